@@ -1,0 +1,75 @@
+"""Everything that the rules decide from."""
+
+import posixpath
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
+from hermit.model.config import Config
+from hermit.model.errors import Problem
+from hermit.model.pause import Pause
+from hermit.model.profile import SHELL_PROFILE, Profile
+from hermit.model.session import Session
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """A change by hand that Hermit has not taken yet."""
+
+    path: str
+    takes_at: datetime | None  # None while it waits for something else, such as its writer
+
+
+@dataclass(kw_only=True)
+class Board:
+    root: str = "/"
+    user_home: str = "/"
+    config: Config = field(default_factory=Config)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    # Every open card, and each archived one that was asked for or is an open card's parent.
+    cards: dict[str, Entry] = field(default_factory=dict)
+    live: dict[str, Session] = field(default_factory=dict)
+    pauses: dict[str, Pause] = field(default_factory=dict)  # by authority
+    profile_pauses: dict[str, Pause] = field(default_factory=dict)
+    other_dispatcher: str | None = None  # its machine, if another clone dispatches
+
+    broken_cards: dict[str, Problem] = field(default_factory=dict)
+    broken_profiles: dict[str, Problem] = field(default_factory=dict)
+    other_problems: list[Problem] = field(default_factory=list)
+
+    card_edits: dict[str, Edit] = field(default_factory=dict)
+    profile_edits: dict[str, Edit] = field(default_factory=dict)
+    config_edit: Edit | None = None
+
+    def assignee(self, card: Card) -> str:
+        return card.assignee or (SHELL_PROFILE if card.run else self.config.default_profile)
+
+    def pause(self, now: datetime) -> tuple[str, Pause] | None:
+        """A pause of the whole home that is in force, with its authority."""
+        in_force = ((name, each) for name, each in self.pauses.items() if each.holds(now))
+        return next(in_force, None)
+
+    def card_of(self, session: Session) -> Entry | None:
+        """The card that a session was claimed for, under whatever name it has now."""
+        entry = self.cards.get(session.card)
+        if entry and entry.tally.open_session == session.id:
+            return entry
+        claimed = (each for each in self.cards.values() if each.tally.open_session == session.id)
+        return next(claimed, None)
+
+    def workspace(self, card: Card) -> str:
+        """`scratch`, `worktree`, or the absolute path of the card's directory."""
+        profile = self.profiles.get(self.assignee(card))
+        place = card.workspace or (profile and profile.workspace) or SCRATCH
+        if place in (SCRATCH, WORKTREE):
+            return place
+        project = self._absolute(self.config.project or ".", self.root)
+        return self._absolute(place, project)
+
+    def _absolute(self, path: str, start: str) -> str:
+        if path == "~" or path.startswith("~/"):
+            path = self.user_home + path[1:]
+        return posixpath.normpath(posixpath.join(start, path))
+
+    def cost_limit(self, card: Card) -> float:
+        return card.max_cost_usd or self.config.max_cost_usd

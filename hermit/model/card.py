@@ -1,0 +1,121 @@
+"""A card: what its file says, and where that file is."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+
+from hermit.model.events import Event, Kind, Status
+from hermit.model.forms import (
+    Dollars,
+    Duration,
+    Flag,
+    ListOf,
+    Name,
+    Nested,
+    Place,
+    Text,
+    Time,
+    Whole,
+    Word,
+    key,
+)
+from hermit.model.tally import Tally, tally_of
+
+SCRATCH = "scratch"
+WORKTREE = "worktree"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """A piece of work. Its folder is its status, and its file name is its id."""
+
+    title: str = key(Text(), "What is to be done, in a line.")
+    body: str | None = key(Text(), "The details.", None)
+    assignee: str | None = key(
+        Name(), "A profile, or `human`. Default: `shell` with `run`, else `default_profile`.", None
+    )
+    run: str | None = key(Text(), "A shell card's command.", None)
+    parents: tuple[str, ...] = key(ListOf(Word()), "Cards that must be done first.", ())
+    priority: int = key(Whole(), "Higher goes first, then older.", 0)
+    tags: tuple[str, ...] = key(ListOf(Word()), "Labels to filter by.", ())
+    not_before: datetime | None = key(Time(), "Do not start before this time.", None)
+    workspace: str | None = key(Place(), "`scratch`, or a directory that exists.", None)
+    verify: str | None = key(Text(), "A command that must pass before the card is done.", None)
+    review: bool = key(Flag(), "Stop in review/ for your approval.", False)
+    model: str | None = key(Word(), "The model, instead of the profile's.", None)
+    skills: tuple[str, ...] = key(ListOf(Word()), "Skills that the agent is asked to use.", ())
+    goal: str | None = key(Text(), "What must be true for the card to be done.", None)
+    failure_limit: int | None = key(Whole(), "Instead of the config's.", None, minimum=1)
+    max_runtime: float | None = key(
+        Duration(), "Instead of the config's.", None, exclusiveMinimum=0
+    )
+    max_cost_usd: float | None = key(
+        Dollars(), "Instead of the config's.", None, exclusiveMinimum=0
+    )
+    reply: str | None = key(Text(), "Moves into the log as a comment, and unblocks.", None)
+    log: tuple[Event, ...] = key(ListOf(Nested(Event)), "Hermit's own record of the card.", ())
+    key: str | None = key(Text(), "Adding a card with the same key again adds nothing.", None)
+
+    # The user's own keys, each with its lines as typed.
+    own: dict[str, str] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict, compare=False)  # where each key is
+
+    @property
+    def sessions(self) -> list[str]:
+        """The ids of the card's sessions, oldest first."""
+        return [each.session for each in self.log if each.event is Kind.CLAIMED and each.session]
+
+    @property
+    def comments(self) -> list[Event]:
+        return [each for each in self.log if each.event is Kind.COMMENTED]
+
+    @property
+    def text_digest(self) -> str:
+        """Changes when the card is rewritten, which is what ends a block loop."""
+        return _digest(self.title.strip(), (self.body or "").strip())
+
+    @property
+    def powers_digest(self) -> str:
+        """Covers the fields that decide what runs, and where."""
+        return _digest(self.run, self.verify, self.workspace, self.assignee)
+
+
+def _digest(*parts: str | None) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A card on the board."""
+
+    id: str
+    status: Status
+    path: str
+    card: Card
+    tally: Tally
+
+    @classmethod
+    def of(cls, id: str, status: Status, path: str, card: Card) -> "Entry":
+        return cls(id=id, status=status, path=path, card=card, tally=tally_of(card.log))
+
+    @property
+    def taken(self) -> bool:
+        """Whether the log agrees with the file's name and folder, and no reply is waiting."""
+        return self.tally.id == self.id and self.tally.folder is self.status and not self.card.reply
+
+    @property
+    def session(self) -> str | None:
+        """The session that the card is running under."""
+        return self.tally.running_under if self.status is Status.RUNNING else None
+
+    @property
+    def satisfies_children(self) -> bool:
+        return self.status is Status.DONE or (
+            self.status is Status.ARCHIVED and self.tally.was_done
+        )
+
+    @property
+    def rank(self) -> tuple[int, float, str]:
+        """Sorts by priority, then by age."""
+        created = self.tally.created
+        return (-self.card.priority, created.at.timestamp() if created else float("inf"), self.id)

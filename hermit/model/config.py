@@ -1,0 +1,66 @@
+"""The home's settings, and Hermit's own record of the home."""
+
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+from hermit.model.forms import Dollars, Duration, Name, Text, Whole, Word, Zone, key
+from hermit.model.spelling import DAY, HOUR
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """The home's settings. Every key is optional, and a save takes effect without a restart."""
+
+    max_workers: int = key(Whole(), "How many workers may run at once.", 4, minimum=0)
+    failure_limit: int = key(Whole(), "Failures in a row before giving up.", 2, minimum=1)
+    violation_limit: int = key(
+        Whole(), "Exits without an answer before the card is blocked.", 3, minimum=1
+    )
+    max_sessions: int = key(Whole(), "Counted attempts before giving up.", 10, minimum=1)
+    retry_delay: float = key(Duration(), "The wait before a retry. It doubles.", 10.0)
+    stale_after: float = key(Duration(), "A younger session is never stale.", 4 * HOUR)
+    heartbeat_within: float = key(
+        Duration(), "An older one is stale after this much silence.", HOUR, exclusiveMinimum=0
+    )
+    max_runtime: float = key(Duration(), "The longest session.", 12 * HOUR, exclusiveMinimum=0)
+    verify_timeout: float = key(
+        Duration(), "The longest `verify` command.", HOUR / 2, exclusiveMinimum=0
+    )
+    max_cost_usd: float = key(
+        Dollars(), "What one card's sessions may cost together.", 10.0, exclusiveMinimum=0
+    )
+    max_created_cards: int = key(
+        Whole(), "How many cards workers may create under one card of yours.", 20, minimum=0
+    )
+    max_created_depth: int = key(
+        Whole(), "How many generations of cards workers may create.", 3, minimum=0
+    )
+    settle: float = key(Duration(), "How long a saved file must be quiet to be taken.", 10.0)
+    archive_after: float = key(Duration(), "How long a card stays in done/.", 7 * DAY)
+    timezone: str | None = key(Zone(), "For times without a zone. Default: the machine's.", None)
+    default_profile: str = key(Name(), "Works cards with no assignee and no `run`.", "claude")
+    project: str | None = key(
+        Text(), "Where relative workspaces start from, itself relative to the home.", None
+    )
+
+    own: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """`None` stands for the machine's zone, as it does in `datetime`."""
+        if self.timezone is None:
+            return None
+        from zoneinfo import ZoneInfo
+
+        return ZoneInfo(self.timezone)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HomeRecord:
+    """The home's format, and the clone that dispatches. Hermit writes it."""
+
+    format: int = key(Whole(), "The version of the home's layout and records.")
+    dispatcher: str | None = key(Word(), "The id of the one clone that starts work.", None)
+    host: str | None = key(Word(), "The machine that this clone is on.", None)

@@ -1,0 +1,92 @@
+"""The folders that a card can be in, and the events of its log."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum, auto
+
+from hermit.model.forms import Choice, Dollars, Flag, Text, Time, Word, key
+
+OPERATOR = "operator"
+WATCHER = "watcher"
+HUMAN = "human"
+
+
+class Status(StrEnum):
+    TRIAGE = auto()
+    TODO = auto()
+    SCHEDULED = auto()
+    READY = auto()
+    RUNNING = auto()
+    BLOCKED = auto()
+    REVIEW = auto()
+    DONE = auto()
+    ARCHIVED = auto()
+
+
+WAITING = frozenset({Status.TODO, Status.SCHEDULED, Status.READY})
+# A card put in any of these is filed where it belongs, and runs when it can.
+QUEUED = WAITING | {Status.RUNNING}
+FINISHED = frozenset({Status.DONE, Status.ARCHIVED})
+
+
+class Kind(StrEnum):
+    """What happened."""
+
+    CREATED = auto()
+    EDITED = auto()
+    RENAMED = auto()
+    DELETED = auto()
+    COMMENTED = auto()
+    ASSIGNED = auto()
+    LINKED = auto()
+    UNLINKED = auto()
+    MOVED = auto()
+    FILED = auto()
+    CLAIMED = auto()
+    REQUEUED = auto()
+    COMPLETED = auto()
+    CRASHED = auto()
+    FAILED = auto()
+    SPAWN_FAILED = auto()
+    VERIFY_FAILED = auto()
+    TIMED_OUT = auto()
+    STALE = auto()
+    GAVE_UP = auto()
+    PROTOCOL_VIOLATION = auto()
+    BLOCKED = auto()
+    UNBLOCKED = auto()
+    BLOCK_LOOP_DETECTED = auto()
+    OVER_BUDGET = auto()
+    RATE_LIMITED = auto()
+    PROFILE_HALTED = auto()
+    INTERRUPTED = auto()
+    NEEDS_APPROVAL = auto()
+    APPROVED = auto()
+    ARCHIVED = auto()
+    CANCELLED = auto()
+    REWOUND = auto()
+    UNDONE = auto()
+
+
+FAILURES = frozenset(
+    {Kind.CRASHED, Kind.FAILED, Kind.SPAWN_FAILED, Kind.VERIFY_FAILED, Kind.TIMED_OUT, Kind.STALE}
+)
+# Not the card's fault: these neither count nor end a streak.
+BLAMELESS = frozenset({Kind.RATE_LIMITED, Kind.PROFILE_HALTED, Kind.INTERRUPTED, Kind.REQUEUED})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """One line of a card's log."""
+
+    at: datetime = key(Time(), "When it happened.")
+    event: Kind = key(Choice(Kind), "What happened.")
+    by: str = key(Word(), "Who acted: `operator`, `watcher` or a profile.")
+    to: Status | None = key(Choice(Status), "The folder that the card was in afterwards.", None)
+    id: str | None = key(Word(), "The card's id from here on.", None)
+    session: str | None = key(Word(), "The session that began or ended.", None)
+    cost_usd: float | None = key(Dollars(), "What that session cost.", None)
+    source: str | None = key(Text(), "The card or file that this card came from.", None)
+    digest: str | None = key(Word(), "A hash of the fields that the event is about.", None)
+    reply: bool = key(Flag(), "The comment was the operator's reply.", False)
+    text: str | None = key(Text(), "The comment, question, error or note.", None)

@@ -1,0 +1,236 @@
+"""How a record declares its keys.
+
+A key is declared once, with its form, meaning and bounds. The reader, the JSON form and the
+JSON Schema all follow from that declaration.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING, field, fields
+from datetime import datetime, tzinfo
+from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from hermit.model import spelling
+from hermit.model.errors import Unreadable
+
+R = TypeVar("R")
+Json = dict[str, Any]
+
+
+class Form:
+    """The kind of value that a key holds."""
+
+    expects = "a value"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        """The value that one typed scalar stands for."""
+        raise Unreadable(f"must be {self.expects}, not {typed[:40]!r}")
+
+    def to_json(self, value: Any) -> Any:
+        return value
+
+    def from_json(self, value: Any) -> Any:
+        return value
+
+
+class Text(Form):
+    """Prose or a command, read exactly as typed."""
+
+    expects = "text"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return typed
+
+
+class Word(Form):
+    """An id, a tag or a variable's name."""
+
+    expects = "a name"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return typed.strip()
+
+
+class Name(Word):
+    """A profile's name, which ignores letter case."""
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return typed.strip().lower()
+
+
+class Place(Text):
+    """`scratch`, `worktree`, or a directory."""
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        word = typed.strip().lower()
+        return word if word in ("scratch", "worktree") else typed.strip()
+
+
+class Flag(Form):
+    expects = "true or false"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        word = typed.strip().lower()
+        if word in ("true", "yes", "on", "y", "1"):
+            return True
+        if word in ("false", "no", "off", "n", "0"):
+            return False
+        return super().parse(typed, zone)
+
+
+class Whole(Form):
+    expects = "a whole number"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        if digits := re.fullmatch(r"([+-]?\d{1,15})(\.0)?", typed.strip()):
+            return int(digits[1])
+        return super().parse(typed, zone)
+
+
+class Dollars(Form):
+    expects = "an amount such as 2.50"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            amount = float(typed.strip().removeprefix("$"))
+        except ValueError:
+            amount = math.nan
+        return amount if math.isfinite(amount) else super().parse(typed, zone)
+
+
+class Duration(Form):
+    """Held as seconds."""
+
+    expects = "a duration such as 10m"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return spelling.parse_duration(typed)
+
+
+class Time(Form):
+    expects = "a time such as 2026-12-31 09:00"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return spelling.parse_time(typed, zone)
+
+    def to_json(self, value: Any) -> Any:
+        return spelling.spell_time(value)
+
+    def from_json(self, value: Any) -> Any:
+        return datetime.fromisoformat(value)
+
+
+class Zone(Form):
+    expects = "a time zone such as Europe/Berlin"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        from zoneinfo import available_timezones
+
+        names = {name.lower(): name for name in available_timezones()}
+        return names.get(typed.strip().lower()) or super().parse(typed, zone)
+
+
+class Choice(Form):
+    def __init__(self, options: type[StrEnum]) -> None:
+        self.options = options
+        self.expects = "one of " + ", ".join(options)
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            return self.options(typed.strip().lower())
+        except ValueError:
+            return super().parse(typed, zone)
+
+    def to_json(self, value: Any) -> Any:
+        return str(value)
+
+    def from_json(self, value: Any) -> Any:
+        return self.options(value)
+
+
+class ListOf(Form):
+    """Held as a tuple."""
+
+    expects = "a list"
+
+    def __init__(self, item: Form) -> None:
+        self.item = item
+
+    def to_json(self, value: Any) -> Any:
+        return [self.item.to_json(item) for item in value]
+
+    def from_json(self, value: Any) -> Any:
+        return tuple(self.item.from_json(item) for item in value)
+
+
+class MapOf(Form):
+    expects = "`name: value` lines"
+
+    def __init__(self, item: Form) -> None:
+        self.item = item
+
+    def to_json(self, value: Any) -> Any:
+        return {name: self.item.to_json(item) for name, item in value.items()}
+
+    def from_json(self, value: Any) -> Any:
+        return {name: self.item.from_json(item) for name, item in value.items()}
+
+
+class Nested(Form):
+    expects = "`key: value` lines"
+
+    def __init__(self, record: type) -> None:
+        self.record = record
+
+    def to_json(self, value: Any) -> Any:
+        return to_json(value)
+
+    def from_json(self, value: Any) -> Any:
+        return from_json(self.record, value)
+
+
+class Key(NamedTuple):
+    form: Form
+    meaning: str
+    default: Any
+    bounds: Json  # JSON Schema keywords
+
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
+
+
+def key(form: Form, meaning: str, default: Any = MISSING, **bounds: Any) -> Any:
+    """Declare a dataclass field as a key of its record. Without a default it is required."""
+    metadata = {"key": Key(form, meaning, default, bounds)}
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@cache
+def keys_of(record: type) -> Mapping[str, Key]:
+    return {each.name: each.metadata["key"] for each in fields(record) if each.metadata}
+
+
+def to_json(record: object, *, defaults: bool = False) -> Json:
+    """A record as plain data. Keys at their default are left out unless `defaults`."""
+    data: Json = {}
+    for name, declared in keys_of(record.__class__).items():
+        value = getattr(record, name)
+        if defaults or value != declared.default:
+            data[name] = None if value is None else declared.form.to_json(value)
+    return data
+
+
+def from_json(record: type[R], data: Json) -> R:
+    """The reverse of `to_json`. Keys from a later version are passed over."""
+    values = {
+        name: declared.form.from_json(data[name])
+        for name, declared in keys_of(record).items()
+        if data.get(name) is not None
+    }
+    return record(**values)

@@ -1,0 +1,46 @@
+"""Making ids, and finding a record by a part of its id."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from datetime import datetime
+from random import SystemRandom
+
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.text import one_line
+
+_SLUG_LENGTH = 24
+# No vowels, so that a suffix never spells a word, and nothing that looks like something else.
+_ALPHABET = "23456789bcdfghjkmnpqrstvwxz"
+
+
+def _suffix() -> str:
+    return "".join(SystemRandom().choices(_ALPHABET, k=5))
+
+
+def new_card_id(title: str) -> str:
+    """A short slug and a random suffix, so that clones do not collide."""
+    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))
+    if len(slug) > _SLUG_LENGTH:
+        slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0] or slug[:_SLUG_LENGTH]
+    return f"{slug or 'card'}-{_suffix()}"
+
+
+def new_session_id(now: datetime) -> str:
+    return f"{now:%Y%m%d-%H%M%S}-{_suffix()}"
+
+
+def resolve(typed: str, known: Collection[str], noun: str, listing: str) -> str:
+    """The exact id, else the only one that contains `typed`."""
+    if typed in known:
+        return typed
+    matches = sorted(each for each in known if typed and typed.lower() in each.lower())
+    if len(matches) == 1:
+        return matches[0]
+    shown = repr(one_line(typed, 60))
+    if not matches:
+        hint = did_you_mean(typed, known)
+        raise Refusal(f"there is no {noun} {shown}{hint}; `hermit {listing}` lists them")
+    some = ", ".join(matches[:4]) + (", …" if len(matches) > 4 else "")
+    raise Refusal(f"{shown} fits {len(matches)} {noun}s ({some}); type more of the id")

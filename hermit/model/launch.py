@@ -1,0 +1,30 @@
+"""What a supervisor is told: everything that it needs to run one session by itself."""
+
+from dataclasses import dataclass
+
+from hermit.model.forms import Choice, Dollars, Duration, ListOf, MapOf, Nested, Text, key
+from hermit.model.profile import WorkerKind
+from hermit.model.session import Session
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """One session's orders. It holds secrets, so it travels by pipe and is never stored."""
+
+    session: Session = key(Nested(Session), "The session so far.")
+    kind: WorkerKind = key(Choice(WorkerKind), "How to read the worker.")
+    command: tuple[str, ...] = key(ListOf(Text()), "The worker's argument list.")
+    env: dict[str, str] = key(MapOf(Text()), "Its whole environment.", {})
+    workspace: str = key(Text(), "Its directory.")
+    brief: str = key(Text(), "The file that holds its brief.")
+    log: str = key(Text(), "The file for its output.")
+    socket: str = key(Text(), "Where its tools and hooks reach the supervisor.")
+    pauses: str = key(Text(), "The folder of the home's pause files.")
+    board_command: tuple[str, ...] = key(ListOf(Text()), "Runs the tools that change cards.")
+    secrets: tuple[str, ...] = key(ListOf(Text()), "Values to keep out of the session.", ())
+    verify: str | None = key(Text(), "The check to run after it completes.", None)
+    verify_timeout: float = key(Duration(), "How long that may take.")
+    max_runtime: float = key(Duration(), "How long the worker may run.")
+    stale_after: float = key(Duration(), "The age from which silence counts.")
+    heartbeat_within: float = key(Duration(), "How long it may then be silent.")
+    cost_left: float = key(Dollars(), "What the card may still spend.")

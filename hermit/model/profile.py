@@ -1,0 +1,86 @@
+"""A profile: one way to do work."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from hermit.model.events import HUMAN, OPERATOR, WATCHER
+from hermit.model.forms import Choice, ListOf, MapOf, Name, Nested, Place, Text, Whole, Word, key
+
+SHELL_PROFILE = "shell"
+# These names mean someone else, in a log or as an assignee.
+RESERVED_NAMES = frozenset({HUMAN, OPERATOR, WATCHER})
+
+
+class WorkerKind(StrEnum):
+    SHELL = auto()
+    COMMAND = auto()
+    CLAUDE = auto()
+
+    @property
+    def is_agent(self) -> bool:
+        return self is WorkerKind.CLAUDE
+
+
+class Inherited(StrEnum):
+    SKILLS = auto()
+    SUBAGENTS = auto()
+    MCP_SERVERS = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class McpServer:
+    """An MCP server: a program to start, or an address."""
+
+    command: str | None = key(Text(), "The program.", None)
+    args: tuple[str, ...] = key(ListOf(Text()), "Its arguments.", ())
+    env: dict[str, str] = key(MapOf(Text()), "Its variables. `${NAME}` is expanded.", {})
+    url: str | None = key(Text(), "The address of a server that is already running.", None)
+    type: str | None = key(Name(), "`http` (the default with `url`) or `sse`.", None)
+    headers: dict[str, str] = key(MapOf(Text()), "HTTP headers. `${NAME}` is expanded.", {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """One way to do work. Its file name is its name, which cards give as `assignee`."""
+
+    kind: WorkerKind = key(Choice(WorkerKind), "What sort of worker it starts.")
+    description: str | None = key(Text(), "What it is good for.", None)
+    command: tuple[str, ...] = key(
+        ListOf(Text()), "The program and its arguments. For an agent, it replaces the CLI.", ()
+    )
+    instructions: str | None = key(Text(), "Goes into every brief.", None)
+    model: str | None = key(Word(), "The model, as the CLI names it.", None)
+    env: dict[str, str] = key(
+        MapOf(Text()),
+        "Variables to set. This file is committed, so keep secrets out of it.",
+        {},
+        propertyNames={"pattern": "^[^=]+$"},
+    )
+    pass_env: tuple[str, ...] = key(
+        ListOf(Word()), "Variables to pass on from state/secrets.env or the watcher.", ()
+    )
+    max_workers: int | None = key(Whole(), "How many may run at once.", None, minimum=0)
+    may_assign: tuple[str, ...] | None = key(
+        ListOf(Name()),
+        "Profiles that its workers may give cards to without approval. Default: the agents.",
+        None,
+    )
+    workspace: str | None = key(Place(), "For its cards that name none. Default: scratch.", None)
+    verify: str | None = key(Text(), "For its cards that name none.", None)
+    mcp_servers: dict[str, McpServer] = key(
+        MapOf(Nested(McpServer)), "More MCP servers for an agent, by name.", {}
+    )
+    inherit: tuple[Inherited, ...] = key(
+        ListOf(Choice(Inherited)), "What an agent keeps of your own Claude Code set-up.", ()
+    )
+    tools: tuple[str, ...] = key(
+        ListOf(Word()),
+        "The CLI's own tools that an agent may use.",
+        ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "WebSearch", "WebFetch", "Task", "Skill"),
+    )
+    thinking_tokens: int = key(Whole(), "An agent's thinking budget.", 10_000, minimum=0)
+    compact_at: int = key(
+        Whole(), "Compact when the context is this many percent full.", 65, minimum=1, maximum=100
+    )
+
+    own: dict[str, str] = field(default_factory=dict)

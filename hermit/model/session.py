@@ -1,0 +1,67 @@
+"""A session: one attempt at one card, by one worker."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermit.model.events import Kind
+from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
+
+# The reason given to a worker that a pause interrupts.
+PAUSE_STOP = "the home was paused"
+
+# The kinds of note that a worker can make, and the session's key for each.
+NOTE_KEYS = {
+    "progress": "progress",
+    "finding": "findings",
+    "blocker": "blockers",
+    "lesson": "lessons",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tokens:
+    """Tokens used, by kind."""
+
+    input: int = key(Whole(), "Read at full price.", 0)
+    output: int = key(Whole(), "Written.", 0)
+    cache_read: int = key(Whole(), "Read from the prompt cache.", 0)
+    cache_write: int = key(Whole(), "Written to the prompt cache.", 0)
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            input=self.input + other.input,
+            output=self.output + other.output,
+            cache_read=self.cache_read + other.cache_read,
+            cache_write=self.cache_write + other.cache_write,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    """One attempt at one card, by one worker. Hermit writes it."""
+
+    id: str = key(Word(), "The session's id, which begins with its date in UTC.")
+    card: str = key(Word(), "The card's id when the session began.")
+    commit: str | None = key(Word(), "The commit of the card that the worker was given.", None)
+    profile: str = key(Word(), "The profile that worked.")
+    model: str | None = key(Word(), "The model that it used.", None)
+    source: str = key(Word(), "Who made the card.")
+    workspace: str | None = key(Text(), "The directory that it worked in.", None)
+    started_at: datetime = key(Time(), "When the card was claimed.")
+    ended_at: datetime | None = key(Time(), "When its last process was gone.", None)
+    outcome: Kind | None = key(Choice(Kind), "How it ended.", None)
+    error: str | None = key(Text(), "Why it did not complete.", None)
+    summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
+    question: str | None = key(Text(), "What the worker asked when it blocked.", None)
+    waits_for: str | None = key(Word(), "The card that it asked to wait for.", None)
+    repeat: bool = key(Flag(), "It said that its question is the last one again.", False)
+    retry_at: datetime | None = key(Time(), "When the provider's limit resets.", None)
+    progress: tuple[str, ...] = key(ListOf(Text()), "Its notes of progress.", ())
+    findings: tuple[str, ...] = key(ListOf(Text()), "What it found out.", ())
+    blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
+    lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
+    artifacts: tuple[str, ...] = key(ListOf(Text()), "Files kept, relative to the home.", ())
+    not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
+    conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)
+    tokens: Tokens | None = key(Nested(Tokens), "Tokens used, subagents included.", None)
+    cost_usd: float | None = key(Dollars(), "The cost. Absent where it is not known.", None)

@@ -1,0 +1,82 @@
+"""What a card's log adds up to. Every counter is derived here, and stored nowhere else."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermit.model.events import BLAMELESS, FAILURES, OPERATOR, Event, Kind, Status
+
+_CAUSES = FAILURES | {Kind.PROTOCOL_VIOLATION}
+
+
+@dataclass(kw_only=True)
+class Tally:
+    id: str | None = None
+    folder: Status | None = None
+    created: Event | None = None
+    arrival: Event | None = None  # what put the card in its folder
+    was_done: bool = False  # in done/, or archived from there
+    awaits_approval: bool = False
+
+    open_session: str | None = None  # claimed, and no outcome is logged
+    running_under: str | None = None  # the open session, unless the card has moved since
+    last_block: Event | None = None  # the worker's question, if its last attempt was one
+    loop: Event | None = None  # the block loop that holds the card in triage/
+
+    # Since the operator last moved, replied or unblocked:
+    failures: int = 0
+    violations: int = 0
+    sessions: int = 0
+    false_starts: int = 0
+    cost_usd: float = 0.0
+    failed_at: datetime | None = None  # the attempt that a retry waits after
+
+    def add(self, event: Event) -> None:
+        if event.id:
+            self.id = event.id
+        if event.event is Kind.CREATED:
+            self.created = event
+        if event.to:
+            self._move(event, event.to)
+        if event.event is Kind.CLAIMED:
+            self.open_session = self.running_under = event.session
+        elif event.session:
+            self._end_session(event)
+        if event.by == OPERATOR and (event.to or event.reply):
+            self.failures = self.violations = self.sessions = self.false_starts = 0
+            self.cost_usd = 0.0
+            self.failed_at = None
+
+    def _move(self, event: Event, to: Status) -> None:
+        self.was_done = to is Status.DONE or (self.was_done and to is Status.ARCHIVED)
+        self.folder = to
+        self.arrival = event
+        self.running_under = None
+        if event.event is Kind.NEEDS_APPROVAL:
+            self.awaits_approval = True
+        elif event.event is Kind.APPROVED:
+            self.awaits_approval = False
+        if event.event is Kind.BLOCK_LOOP_DETECTED:
+            self.loop = event
+        elif to is not Status.TRIAGE:
+            self.loop = None
+
+    def _end_session(self, event: Event) -> None:
+        kind = event.event
+        self.open_session = self.running_under = None
+        self.cost_usd += event.cost_usd or 0.0
+        self.false_starts = self.false_starts + 1 if kind is Kind.REQUEUED else 0
+        if kind in BLAMELESS:
+            return
+        self.sessions += 1
+        self.failures = self.failures + 1 if kind in FAILURES else 0
+        self.violations += kind is Kind.PROTOCOL_VIOLATION
+        self.failed_at = event.at if kind in _CAUSES else None
+        self.last_block = event if kind is Kind.BLOCKED else None
+
+
+def tally_of(log: Iterable[Event]) -> Tally:
+    tally = Tally()
+    for event in log:
+        tally.add(event)
+    return tally

@@ -1,0 +1,33 @@
+"""Fitting people's and workers' text into a bounded space."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` without anything that a terminal would obey."""
+    return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def head(text: str, limit: int) -> str:
+    """The start of `text`, marked where it was cut."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def tail(text: str, limit: int) -> str:
+    """The end of `text`, marked where it was cut."""
+    return text if len(text) <= limit else "…" + text[-(limit - 1) :].lstrip()
+
+
+def one_line(text: str, limit: int = 1000) -> str:
+    return head(" ".join(printable(text).split()), limit)
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2].strip()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -1,0 +1,130 @@
+"""The board's tools: what a worker can say, over MCP or as `hermit worker.NAME`."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.forms import (
+    Choice,
+    Flag,
+    Form,
+    Json,
+    ListOf,
+    Name,
+    Place,
+    Text,
+    Whole,
+    Word,
+    key,
+    keys_of,
+)
+
+MAX_TEXT = 20_000
+
+
+class NoteKind(StrEnum):
+    PROGRESS = auto()
+    FINDING = auto()
+    BLOCKER = auto()
+    LESSON = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Show:
+    """Read a card as it is now, with its comments. By default, your own."""
+
+    card: str | None = key(Word(), "Another card's id.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Complete:
+    """Say that the card is done, then end your turn."""
+
+    summary: str = key(Text(), "What you did and where the result is. Later cards read this.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    """Say that you cannot go on without an answer or another card, then end your turn."""
+
+    reason: str = key(Text(), "The question, put so that it can be answered in a line.")
+    wait_for: str | None = key(Word(), "A card's id. Yours runs again when that is done.", None)
+    repeat: bool = key(Flag(), "True if this is the question that you asked last time.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heartbeat:
+    """Say that you are still working. Output and tool calls count as well."""
+
+    note: str | None = key(Text(), "A line of progress.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """Record something in your session. The next attempt at the card reads it."""
+
+    text: str = key(Text(), "The note.")
+    kind: NoteKind = key(Choice(NoteKind), "What sort of note it is.", NoteKind.PROGRESS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comment:
+    """Leave a comment on a card. By default, your own."""
+
+    text: str = key(Text(), "The comment.")
+    card: str | None = key(Word(), "Another card's id.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Create:
+    """Add a card for work that is apart from yours. It returns the new id."""
+
+    title: str = key(Text(), "What is to be done, in a line.")
+    body: str | None = key(Text(), "The details. Its worker knows nothing else.", None)
+    assignee: str | None = key(Name(), "A profile, or `human`. By default, yours.", None)
+    parents: tuple[str, ...] = key(ListOf(Word()), "Cards that must be done first.", ())
+    priority: int = key(Whole(), "Higher goes first.", 0)
+    run: str | None = key(Text(), "A shell command. It needs the operator's approval.", None)
+    verify: str | None = key(Text(), "A check. It needs the operator's approval.", None)
+    workspace: str | None = key(Place(), "`scratch`, or a directory. By default, yours.", None)
+    key: str | None = key(Text(), "Creating with the same key again adds nothing.", None)
+
+
+Call = Show | Complete | Block | Heartbeat | Note | Comment | Create
+
+TOOLS: dict[str, type[Call]] = {
+    tool.__name__.lower(): tool
+    for tool in (Show, Complete, Block, Heartbeat, Note, Comment, Create)
+}
+
+
+def read_call(name: str, arguments: Json) -> Call:
+    """A tool call from its JSON arguments, or a refusal that the worker can act on."""
+    if name not in TOOLS:
+        raise Refusal(f"there is no tool {name}; the tools are {', '.join(TOOLS)}")
+    keys = keys_of(TOOLS[name])
+    if unknown := sorted(arguments.keys() - keys.keys()):
+        raise Refusal(f"{name} has no argument {unknown[0]}; it takes {', '.join(keys)}")
+    values = {}
+    for argument, declared in keys.items():
+        given = arguments.get(argument)
+        if given is None or not str(given).strip():
+            if declared.required:
+                raise Refusal(f"{name} needs `{argument}`: {declared.meaning}")
+            continue
+        try:
+            values[argument] = _read_argument(declared.form, given)
+        except Unreadable as error:
+            raise Refusal(f"`{argument}` {error}") from None
+    return TOOLS[name](**values)
+
+
+def _read_argument(form: Form, given: object) -> object:
+    if isinstance(form, ListOf):
+        items = given if isinstance(given, list) else [given]
+        return tuple(_read_argument(form.item, item) for item in items)
+    if isinstance(given, list | dict):
+        raise Unreadable(f"must be {form.expects}")
+    if len(str(given)) > MAX_TEXT:
+        raise Unreadable(f"is longer than {MAX_TEXT:,} characters; put the rest in a file")
+    return form.parse(str(given), None)

@@ -1,0 +1,158 @@
+"""What a queued card is waiting for. The plan dispatches by it, and `why` puts it into words."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from hermit.model.board import Board, Edit
+from hermit.model.card import Entry
+from hermit.model.events import HUMAN, Kind, Status
+from hermit.model.profile import WorkerKind
+from hermit.model.spelling import HOUR
+
+
+class Reason(StrEnum):
+    SETTLING = auto()
+    PROBLEM = auto()
+    WAITING_ON_PARENT = auto()
+    UNKNOWN_ASSIGNEE = auto()
+    NOT_BEFORE = auto()
+    WAITING_ON_HUMAN = auto()
+    OVER_BUDGET = auto()
+    STOPPING = auto()
+    RETRY_DELAY = auto()
+    PAUSED = auto()
+    PROFILE_HALTED = auto()
+    RATE_LIMITED = auto()
+    OTHER_DISPATCHER = auto()
+    WORKSPACE_BUSY = auto()
+    AT_CAPACITY = auto()
+
+
+class Wait(NamedTuple):
+    reason: Reason
+    folder: Status | None  # where the card belongs meanwhile; None leaves it where it is
+    subject: str = ""  # the parent, profile, file or session in question
+    until: datetime | None = None
+
+
+def wait_of(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    """What keeps the card from starting, apart from the lack of a free place."""
+    return _on_edits(board, entry) or wait_once_taken(board, entry, now)
+
+
+def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    """The same, as if every save that concerns the card had been taken."""
+    return (
+        _on_parents(board, entry)
+        or _on_its_fields(board, entry, now)
+        or _on_last_attempt(board, entry, now)
+        or _on_the_home(board, entry, now)
+    )
+
+
+def _settling(edit: Edit) -> Wait:
+    return Wait(Reason.SETTLING, None, edit.path, edit.takes_at)
+
+
+def _on_edits(board: Board, entry: Entry) -> Wait | None:
+    if entry.id in board.broken_cards:
+        return Wait(Reason.PROBLEM, None, entry.id)
+    edit = (
+        board.card_edits.get(entry.id)
+        or board.profile_edits.get(board.assignee(entry.card))
+        or board.config_edit
+    )
+    return _settling(edit) if edit else None
+
+
+def _on_parents(board: Board, entry: Entry) -> Wait | None:
+    for parent_id in entry.card.parents:
+        parent = board.cards.get(parent_id)
+        if parent is None and parent_id in board.card_edits:
+            # An editor may have renamed it away for a moment, to save it.
+            return _settling(board.card_edits[parent_id])
+        if parent is None or not parent.satisfies_children:
+            return Wait(Reason.WAITING_ON_PARENT, Status.TODO, parent_id)
+    return None
+
+
+def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    card = entry.card
+    assignee = board.assignee(card)
+    profile = board.profiles.get(assignee)
+    if assignee in board.broken_profiles or lacks_command(board, entry):
+        return Wait(Reason.PROBLEM, Status.TODO, assignee)
+    if profile is None and assignee != HUMAN:
+        return Wait(Reason.UNKNOWN_ASSIGNEE, Status.TODO, assignee)
+    if card.not_before and now < card.not_before:
+        return Wait(Reason.NOT_BEFORE, Status.SCHEDULED, until=card.not_before)
+    if assignee == HUMAN:
+        return Wait(Reason.WAITING_ON_HUMAN, Status.TODO)
+    return None
+
+
+def lacks_command(board: Board, entry: Entry) -> bool:
+    """Whether the card is for a shell profile and gives it nothing to run."""
+    if entry.card.run:
+        return False
+    profile = board.profiles.get(board.assignee(entry.card))
+    return profile is not None and profile.kind is WorkerKind.SHELL
+
+
+def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    tally = entry.tally
+    if tally.open_session:
+        return Wait(Reason.STOPPING, Status.READY, tally.open_session)
+    if tally.cost_usd >= board.cost_limit(entry.card):
+        return Wait(Reason.OVER_BUDGET, Status.BLOCKED)
+    if tally.failed_at:
+        doublings = min((tally.failures or tally.violations) - 1, 20)
+        base = board.config.retry_delay
+        retry_at = tally.failed_at + timedelta(seconds=min(base * 2**doublings, max(base, HOUR)))
+        if now < retry_at:
+            return Wait(Reason.RETRY_DELAY, Status.READY, until=retry_at)
+    return None
+
+
+def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    if pause := board.pause(now):
+        return Wait(Reason.PAUSED, Status.READY, pause[0], pause[1].until)
+    assignee = board.assignee(entry.card)
+    rest = board.profile_pauses.get(assignee)
+    if rest and rest.holds(now):
+        reason = Reason.RATE_LIMITED if rest.event is Kind.RATE_LIMITED else Reason.PROFILE_HALTED
+        return Wait(reason, Status.READY, assignee, rest.until)
+    if board.other_dispatcher:
+        return Wait(Reason.OTHER_DISPATCHER, Status.READY, board.other_dispatcher)
+    return None
+
+
+class Places:
+    """The workers' places and directories that are in use."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        live = board.live.values()
+        self._total = len(live)
+        self._by_profile = Counter(session.profile for session in live)
+        self._directories = {each.workspace: each.card for each in live if each.workspace}
+
+    def take(self, entry: Entry) -> Wait | None:
+        """Give the card a place, or say why there is none."""
+        board = self._board
+        if self._total >= board.config.max_workers:
+            return Wait(Reason.AT_CAPACITY, Status.READY)
+        name = board.assignee(entry.card)
+        limit = board.profiles[name].max_workers
+        if limit is not None and self._by_profile[name] >= limit:
+            return Wait(Reason.AT_CAPACITY, Status.READY, name)
+        workspace = board.workspace(entry.card)
+        if workspace in self._directories:
+            return Wait(Reason.WORKSPACE_BUSY, Status.READY, self._directories[workspace])
+        if workspace.startswith("/"):
+            self._directories[workspace] = entry.id
+        self._total += 1
+        self._by_profile[name] += 1
+        return None

@@ -1,0 +1,250 @@
+"""Why a card is where it is, and the one command that helps. It reads the dispatcher's plan."""
+
+import shlex
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermit.model.board import Board
+from hermit.model.card import Entry
+from hermit.model.errors import Problem, did_you_mean, nearest
+from hermit.model.events import FAILURES, OPERATOR, QUEUED, Event, Kind, Status
+from hermit.model.graph import Roots
+from hermit.model.plan import make_plan
+from hermit.model.problems import card_problems
+from hermit.model.spelling import local_time, roughly
+from hermit.model.text import counted
+from hermit.model.waiting import Reason, Wait, wait_once_taken
+
+NOTHING = "nothing to do"
+
+
+@dataclass(frozen=True)
+class Why:
+    code: str
+    cause: str
+    fix: str
+    needs_operator: bool = False
+
+
+# What helps when every attempt ends the same way.
+_ADVICE = {
+    Kind.TIMED_OUT: "split the card, or raise the limit: hermit card.edit {id} --max-runtime TIME",
+    Kind.STALE: "see where it went silent: hermit card.log {id}",
+    Kind.PROTOCOL_VIOLATION: "change the profile, not the card: hermit profile.show {profile}",
+    Kind.CRASHED: "see its last output: hermit card.log {id}",
+}
+
+
+class Explainer:
+    """Explains any card of one board at one moment.
+
+    `stall` is what keeps the watcher from acting at all, if anything does.
+    """
+
+    def __init__(self, board: Board, now: datetime, stall: Why | None) -> None:
+        self._board = board
+        self._now = now
+        self._stall = stall
+        self._plan = make_plan(board, now)
+        self._roots = Roots(board)
+        self.problems = card_problems(board)
+
+    def why(self, card_id: str) -> Why:
+        if card_id in self.problems:
+            return _problem(self.problems[card_id])
+        entry = self._board.cards.get(card_id)
+        if entry is None:
+            cause = "its file is gone; it counts as deleted after 2s"
+            return Why(Reason.SETTLING, cause, "put the file back to keep it")
+        if entry.status not in QUEUED:
+            return self._held(entry)
+        if entry.session:
+            return self._running(entry)
+        wait = self._plan.waits.get(card_id)
+        if self._stall and wait and wait.reason is Reason.SETTLING:
+            # Nothing will take the save, so say what the card would wait for after that.
+            wait = wait_once_taken(self._board, entry, self._now)
+        if wait and not (self._stall and wait.reason in _PASS_BY_THEMSELVES):
+            return self._waiting(entry, wait)
+        return self._stall or Why("ready", "it is next, and starts now", NOTHING)
+
+    def _running(self, entry: Entry) -> Why:
+        session = self._board.live.get(entry.session or "")
+        if session is None or session.outcome:
+            return self._stall or Why("collecting", "its worker has ended", NOTHING)
+        cause = f"{session.profile} has been on it for {roughly(self._now - session.started_at)}"
+        if session.progress:
+            cause += f": {session.progress[-1]}"
+        return Why("running", cause, f"hermit card.log {shlex.quote(entry.id)} --follow")
+
+    def _held(self, entry: Entry) -> Why:
+        id = shlex.quote(entry.id)
+        arrival = entry.tally.arrival
+        if arrival and arrival.to is not entry.status:
+            arrival = None  # moved by hand, and not taken yet
+        if entry.status is Status.DONE or entry.satisfies_children:
+            return Why(Kind.COMPLETED, "it is done", NOTHING)
+        if entry.status is Status.ARCHIVED:
+            return Why(Kind.CANCELLED, "it was archived unfinished", f"hermit card.move {id} todo")
+        if entry.status is Status.REVIEW:
+            return Why("review", "it waits for your approval", f"hermit card.approve {id}", True)
+        if arrival and (why := self._held_by_hermit(entry, arrival)):
+            return why
+        note = f": {arrival.text}" if arrival and arrival.text else ""
+        if entry.status is Status.BLOCKED:
+            return Why(Kind.BLOCKED, f"held by you{note}", f"hermit card.unblock {id}", True)
+        from_twin = bool(arrival and arrival.source and arrival.text)
+        cause = f"nothing in triage/ starts by itself{note}"
+        return Why("triage", cause, f"hermit card.move {id} todo", from_twin)
+
+    def _held_by_hermit(self, entry: Entry, arrival: Event) -> Why | None:
+        id = shlex.quote(entry.id)
+        kind, text = arrival.event, arrival.text or ""
+        if entry.tally.awaits_approval:
+            cause = text if kind is Kind.NEEDS_APPROVAL else "a worker created it"
+            return Why(Kind.NEEDS_APPROVAL, cause, f"hermit card.approve {id}", True)
+        match kind:
+            case Kind.BLOCKED if arrival.by != OPERATOR:
+                cause = f"{arrival.by} asks: {text}"
+                fix = f'hermit card.unblock {id} --reply "ANSWER" (or add `reply:` to the file)'
+            case Kind.GAVE_UP:
+                cause, fix = self._gave_up(entry, text)
+            case Kind.PROTOCOL_VIOLATION:
+                times = counted(entry.tally.violations, "time")
+                cause = f"its worker exited {times} without completing or blocking: {text}"
+                fix = self._advice(entry, kind)
+            case Kind.BLOCK_LOOP_DETECTED if arrival.digest == entry.card.text_digest:
+                cause = f"it blocked twice running on the same question: {text}"
+                fix = f"rewrite the card; unblocking again won't help: hermit card.edit {id}"
+            case Kind.BLOCK_LOOP_DETECTED:
+                cause = "it was in a block loop, and has been rewritten since"
+                fix = f"hermit card.move {id} todo"
+            case Kind.OVER_BUDGET:
+                cause, fix = text, f"to let it spend that much again: hermit card.unblock {id}"
+            case Kind.REWOUND | Kind.UNDONE:
+                cause, fix = text, f"to run it: hermit card.move {id} todo"
+            case _:
+                return None
+        return Why(kind, cause, fix, True)
+
+    def _gave_up(self, entry: Entry, text: str) -> tuple[str, str]:
+        ended = [
+            event
+            for event in entry.card.log
+            if event.session and (event.event in FAILURES or event.event in _OTHER_ATTEMPTS)
+        ]
+        attempts = ended[-max(entry.tally.sessions, 1) :]
+        errors = [f"{event.event}: {event.text}" for event in attempts]
+        cause = f"{text}. " + " ".join(f"({n}) {error}" for n, error in enumerate(errors, 1))
+        kinds = {event.event for event in attempts}
+        if len(errors) > 1 and len(set(errors)) == 1 and Kind.TIMED_OUT not in kinds:
+            cause += ". The errors match, so suspect the environment, not the card"
+        unblock = f"hermit card.unblock {shlex.quote(entry.id)}"
+        if len(kinds) == 1 and kinds <= _ADVICE.keys():
+            return cause, f"{self._advice(entry, kinds.pop())}; then {unblock}"
+        return cause, f"mend the cause, then {unblock}"
+
+    def _advice(self, entry: Entry, kind: Kind) -> str:
+        advice = _ADVICE.get(kind, "see its output: hermit card.log {id}")
+        return advice.format(id=shlex.quote(entry.id), profile=self._board.assignee(entry.card))
+
+    def _waiting(self, entry: Entry, wait: Wait) -> Why:
+        board, reason, subject = self._board, wait.reason, wait.subject
+        id = shlex.quote(entry.id)
+        left = roughly(wait.until - self._now) if wait.until else None
+        match reason:
+            case Reason.SETTLING if left:
+                return Why(reason, f"{subject} was just saved, and is taken in {left}", NOTHING)
+            case Reason.SETTLING:
+                cause = f"{subject} is still open for writing, or waits for another file"
+                return Why(reason, cause, "let the program that writes it finish")
+            case Reason.PROBLEM:
+                return _problem(board.broken_profiles[subject])
+            case Reason.WAITING_ON_PARENT:
+                return self._on_parent(entry, subject)
+            case Reason.UNKNOWN_ASSIGNEE:
+                cause = f"there is no profile {subject}{did_you_mean(subject, board.profiles)}"
+                guess = nearest(subject, board.profiles, cutoff=0) or "PROFILE"
+                return Why(reason, cause, f"hermit card.assign {id} {guess}", True)
+            case Reason.NOT_BEFORE if wait.until:
+                cause = f"not before {local_time(wait.until, board.config.zone)}, in {left}"
+                return Why(reason, cause, f"to start it now: hermit card.edit {id} --not-before ''")
+            case Reason.WAITING_ON_HUMAN:
+                return Why(reason, "it is yours to do", f"hermit card.complete {id}", True)
+            case Reason.OVER_BUDGET:
+                cause = f"its sessions have cost ${entry.tally.cost_usd:.2f}, which is its limit"
+                return Why(reason, cause, f"hermit card.edit {id} --max-cost-usd AMOUNT", True)
+            case Reason.STOPPING:
+                return Why(reason, "its last worker is still being ended", NOTHING)
+            case Reason.RETRY_DELAY:
+                last = next(event for event in reversed(entry.card.log) if event.session)
+                cause = f"{last.text}; it is retried in {left}, and the retry is told why"
+                return Why(last.event, cause, self._advice(entry, last.event))
+            case Reason.PAUSED:
+                return paused(board, subject, self._now)
+            case Reason.PROFILE_HALTED | Reason.RATE_LIMITED:
+                return profile_paused(board, subject, self._now)
+            case Reason.OTHER_DISPATCHER:
+                return other_dispatcher(board)
+            case Reason.WORKSPACE_BUSY:
+                return Why(reason, f"{subject} is working in the same directory", NOTHING)
+        limit = board.profiles[subject].max_workers if subject else board.config.max_workers
+        file = f"state/profiles/{subject}.yaml" if subject else "state/config.yaml"
+        cause = f"it waits for a free worker (max_workers is {limit})"
+        return Why(Reason.AT_CAPACITY, cause, f"wait, or raise max_workers in {file}")
+
+    def _on_parent(self, entry: Entry, parent_id: str) -> Why:
+        root_id = self._roots.of(parent_id)
+        root = self._board.cards.get(root_id)
+        cause = f"waits for {parent_id}"
+        if root_id != parent_id:
+            cause += f", and through it for {root_id}"
+        if root_id in self.problems:
+            state = "has a problem"
+        elif root and root.status is Status.ARCHIVED:
+            unlink = f"hermit card.unlink {shlex.quote(entry.id)} {shlex.quote(parent_id)}"
+            return Why(Reason.WAITING_ON_PARENT, f"{cause}, which was cancelled", unlink, True)
+        else:
+            state = f"is in {root.status}/" if root else "is being saved"
+        fix = f"hermit card.why {shlex.quote(root_id)}"
+        return Why(Reason.WAITING_ON_PARENT, f"{cause}, which {state}", fix)
+
+
+_OTHER_ATTEMPTS = {Kind.PROTOCOL_VIOLATION, Kind.BLOCKED}
+# A working watcher ends these waits, so without one the lack of it is the cause.
+_PASS_BY_THEMSELVES = {Reason.SETTLING, Reason.STOPPING, Reason.AT_CAPACITY, Reason.WORKSPACE_BUSY}
+
+
+def _problem(problem: Problem) -> Why:
+    fix = f"open {problem.path} at line {problem.line}, then: hermit board.check"
+    return Why(Reason.PROBLEM, str(problem), fix, True)
+
+
+def no_watcher(root: str) -> Why:
+    return Why("no_watcher", f"no watcher is running in {root}", "hermit watcher.start")
+
+
+def other_dispatcher(board: Board) -> Why:
+    cause = f"another clone, on {board.other_dispatcher}, starts the work; this is {board.root}"
+    return Why(Reason.OTHER_DISPATCHER, cause, "to work from here instead: hermit home.takeover")
+
+
+def paused(board: Board, authority: str, now: datetime) -> Why:
+    pause = board.pauses[authority]
+    cause = f"{board.root} is paused by {authority}"
+    if pause.until:
+        cause += f" for another {roughly(pause.until - now)}"
+    if pause.reason:
+        cause += f": {pause.reason}"
+    fix = "hermit resume" if authority == OPERATOR else f"delete {authority} in state/pauses/"
+    return Why(Reason.PAUSED, cause, fix)
+
+
+def profile_paused(board: Board, name: str, now: datetime) -> Why:
+    pause = board.profile_pauses[name]
+    resume = f"hermit profile.resume {shlex.quote(name)}"
+    if pause.event is Kind.RATE_LIMITED and pause.until:
+        cause = f"{name} rests for another {roughly(pause.until - now)}: {pause.reason}"
+        return Why(Reason.RATE_LIMITED, cause, f"wait, or to try now: {resume}")
+    cause = f"{name} is halted: {pause.reason or 'no reason given'}"
+    return Why(Reason.PROFILE_HALTED, cause, f"mend that, then {resume}")
