@@ -104,6 +104,12 @@ class Entry:
         return self.tally.id == self.id and self.tally.folder is self.status and not self.card.reply
 
     @property
+    def first_id(self) -> str:
+        """The id that it was created with, which a rename does not change."""
+        created = self.tally.created
+        return created.id if created and created.id else self.id
+
+    @property
     def session(self) -> str | None:
         """The session that the card is running under."""
         return self.tally.running_under if self.status is Status.RUNNING else None

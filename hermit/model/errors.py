@@ -36,7 +36,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return matches[0] if matches else None
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A suggestion to put after a message, or nothing."""
-    match = nearest(word, known)
+    match = nearest(word, known, cutoff)
     return f" (did you mean {match}?)" if match else ""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 
+from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.forms import Choice, Dollars, Flag, Text, Time, Word, key
 
 OPERATOR = "operator"
@@ -27,6 +28,15 @@ WAITING = frozenset({Status.TODO, Status.SCHEDULED, Status.READY})
 # A card put in any of these is filed where it belongs, and runs when it can.
 QUEUED = WAITING | {Status.RUNNING}
 FINISHED = frozenset({Status.DONE, Status.ARCHIVED})
+
+
+def read_status(typed: str) -> Status:
+    word = typed.strip().strip("/").lower().removeprefix("board/")
+    try:
+        return Status(word)
+    except ValueError:
+        hint = did_you_mean(word, Status)
+        raise Refusal(f"{typed!r} is not a status{hint}; use one of {', '.join(Status)}") from None
 
 
 class Kind(StrEnum):

@@ -211,8 +211,12 @@ def key(form: Form, meaning: str, default: Any = MISSING, **bounds: Any) -> Any:
     return field(default=default, metadata=metadata)
 
 
-@cache
 def keys_of(record: type) -> Mapping[str, Key]:
+    return _declared_keys(record)
+
+
+@cache
+def _declared_keys(record: type) -> Mapping[str, Key]:
     return {each.name: each.metadata["key"] for each in fields(record) if each.metadata}
 
 

@@ -39,5 +39,4 @@ def lineage(entry: Entry) -> list[str]:
 
 def lineage_under(origin: Entry) -> list[str]:
     """The lineage of a card that this card's worker creates. A rename does not change it."""
-    created = origin.tally.created
-    return [*lineage(origin), created.id if created and created.id else origin.id]
+    return [*lineage(origin), origin.first_id]

@@ -105,7 +105,7 @@ def read_call(name: str, arguments: Json) -> Call:
     keys = keys_of(TOOLS[name])
     if unknown := sorted(arguments.keys() - keys.keys()):
         raise Refusal(f"{name} has no argument {unknown[0]}; it takes {', '.join(keys)}")
-    values = {}
+    values: Json = {}
     for argument, declared in keys.items():
         given = arguments.get(argument)
         if given is None or not str(given).strip():

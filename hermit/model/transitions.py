@@ -63,7 +63,5 @@ def operator_move(entry: Entry, to: Status, now: datetime, text: str | None = No
         digest = entry.card.powers_digest
         return Event(at=now, event=Kind.APPROVED, by=OPERATOR, to=to, digest=digest, text=text)
     source = entry.tally.folder or entry.status
-    kind = next(
-        kind for kind, move in BY_OPERATOR if source in move.sources and to in move.targets
-    )
+    kind = next(kind for kind, move in BY_OPERATOR if source in move.sources and to in move.targets)
     return Event(at=now, event=kind, by=OPERATOR, to=to, text=text)

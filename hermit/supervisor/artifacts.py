@@ -1,0 +1,72 @@
+"""Choosing which files of a scratch workspace go into the home's history."""
+
+import os
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hermit.model.redaction import Redactor
+
+MAX_BYTES = 25_000_000
+MAX_FILES = 1_000
+_MOST_REASONS = 20
+
+
+class Selection(NamedTuple):
+    kept: list[str]  # relative to the workspace
+    reasons: list[str]  # what stays behind, and why
+
+
+def select(workspace: str, redactor: Redactor) -> Selection:
+    reasons: list[str] = []
+    sizes: dict[str, int] = {}
+    for name, size in _files(workspace, reasons):
+        sizes[name] = size
+        if len(sizes) > MAX_FILES:
+            return Selection([], [f"all of it is in {workspace}: over {MAX_FILES:,} files"])
+
+    kept, room = [], MAX_BYTES
+    for name in sorted(sizes, key=lambda each: sizes[each]):
+        location = os.path.join(workspace, name)
+        if sizes[name] > room:
+            reasons.append(f"{location}: over the limit of 25 MB")
+        elif reason := _unfit(location, name, redactor):
+            reasons.append(f"{location}: {reason}")
+        else:
+            kept.append(name)
+            room -= sizes[name]
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [f"and {len(reasons) - _MOST_REASONS} more in {workspace}"]
+    return Selection(sorted(kept), reasons)
+
+
+def _files(workspace: str, reasons: list[str]) -> Iterator[tuple[str, int]]:
+    waiting = [workspace]
+    while waiting:
+        folder = waiting.pop()
+        try:
+            entries = [(each, each.stat(follow_symlinks=False)) for each in os.scandir(folder)]
+        except OSError as error:
+            reasons.append(f"{folder}: {error.strerror}")
+            continue
+        for entry, status in entries:
+            if entry.name.lower().startswith((".git", "git~")) or entry.name == "secrets.env":
+                reasons.append(f"{entry.path}: not a name that the home's history can hold")
+            elif not entry.name.isprintable() or len(entry.path) - len(workspace) > 400:
+                reasons.append(f"{entry.path!a}: its name is too long, or cannot be shown")
+            elif stat.S_ISDIR(status.st_mode):
+                waiting.append(entry.path)
+            elif stat.S_ISREG(status.st_mode):
+                yield os.path.relpath(entry.path, workspace), status.st_size
+            else:
+                reasons.append(f"{entry.path}: not a regular file")
+
+
+def _unfit(location: str, name: str, redactor: Redactor) -> str | None:
+    try:
+        with open(location, "rb") as file:
+            content = file.read()
+    except OSError as error:
+        return error.strerror
+    holds_secret = redactor.finds_in(content) or redactor.finds_in(os.fsencode(name))
+    return "it holds a secret" if holds_secret else None

@@ -1,0 +1,180 @@
+"""One attempt, from the worker's start to its outcome. The limits are enforced here."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from typing import IO
+
+from hermit.model import tools
+from hermit.model.events import Kind
+from hermit.model.launch import Launch
+from hermit.model.profile import WorkerKind
+from hermit.model.session import CANNOT_START, PAUSE_STOP
+from hermit.model.spelling import roughly
+from hermit.model.text import head, last_line, tail
+from hermit.supervisor import machine
+from hermit.supervisor.claude_stream import ClaudeStream, Ending
+from hermit.supervisor.output import Output
+from hermit.supervisor.room import Room
+from hermit.supervisor.runs import Run
+
+TEMPORARY_FAILURE = 75  # EX_TEMPFAIL in sysexits.h
+_AFTER_ANSWER = 60.0
+_SUMMARY_LENGTH = 4000
+_ERROR_LENGTH = 2000
+_NUDGE = (
+    "You were silent for {silence}, so Hermit interrupted you. If a command hung, do not run it "
+    "the same way again. Go on with the card, and end it with `complete` or `block`."
+)
+
+
+class Attempt:
+    def __init__(self, launch: Launch, run: Run, room: Room) -> None:
+        self._launch, self._run, self._room = launch, run, room
+        self._desk = room.desk
+        self._output = Output(launch.log)
+        self._stream = ClaudeStream(self._output.say) if launch.kind.is_agent else None
+        self._oom_kills = machine.out_of_memory_kills()
+        self._answered_at: float | None = None
+
+    def run(self) -> Ending:
+        ending = self._stop_asked() or self._work()
+        self._desk.closed = "its worker has ended"
+        if ending.outcome is Kind.COMPLETED and self._launch.verify:
+            ending = self._verify(self._launch.verify)
+        error = ending.error and head(self._desk.clean(ending.error), _ERROR_LENGTH)
+        return Ending(ending.outcome, error)
+
+    def _work(self) -> Ending:
+        launch, stream = self._launch, self._stream
+        try:
+            with open(launch.brief, "rb") as brief:
+                worker = self._start(None if launch.kind is WorkerKind.SHELL else brief)
+            cut_short = self._watch(worker)
+            if stream and stream.conversation and self._is_nudge(cut_short):
+                worker = self._nudge(stream, stream.conversation)
+                cut_short = self._watch(worker)
+        except (OSError, ValueError) as error:
+            return Ending(Kind.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
+        printed = self._desk.clean(self._output.take_tail()).strip()
+        said = self._desk.clean(stream.last_words) if stream else printed
+        self._publish()
+        if self._desk.session.summary is None:
+            self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
+        return self._judge(worker.returncode, cut_short, last_line(printed))
+
+    def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> subprocess.Popen[bytes]:
+        launch, stream = self._launch, self._stream
+        if stream is None:
+            return self._room.start(launch.command, stdin, self._output.write)
+        left = max(launch.cost_left - (stream.cost_usd or 0.0), 0.0001)
+        command = [*launch.command, *more, "--max-budget-usd", f"{left:.4f}"]
+        return self._room.start(command, stdin, stream.feed, self._output.write)
+
+    def _is_nudge(self, ending: Ending | None) -> bool:
+        return ending is not None and ending.outcome is Kind.STALE and not self._desk.answer
+
+    def _nudge(self, stream: ClaudeStream, conversation: str) -> subprocess.Popen[bytes]:
+        silence = roughly(self._launch.heartbeat_within)
+        self._output.say(f"[hermit] silent for {silence}: interrupted, and resumed")
+        stream.resumed()
+        self._desk.closed = None
+        with tempfile.TemporaryFile() as prompt:
+            prompt.write(_NUDGE.format(silence=silence).encode())
+            prompt.seek(0)
+            return self._start(prompt, ("--resume", conversation))
+
+    def _watch(self, worker: subprocess.Popen[bytes]) -> Ending | None:
+        """Wait until every process is gone. Returns why the worker was ended, if it was."""
+        ending = None
+        while worker.returncode is None and ending is None:
+            self._room.tick()
+            self._publish()
+            if worker.returncode is None:
+                ending = self._stop_asked() or self._limit_passed() or self._agent_fault()
+        if ending:
+            self._desk.closed = ending.error
+            if self._stream:
+                self._room.interrupt(worker)
+        self._room.clear()
+        return ending or self._agent_fault()
+
+    def _publish(self) -> None:
+        if stream := self._stream:
+            self._desk.update(
+                conversation=stream.conversation,
+                model=stream.model or self._desk.session.model,
+                tokens=stream.tokens,
+                cost_usd=stream.cost_usd,
+                retry_at=stream.retry_at,
+            )
+
+    def _stop_asked(self) -> Ending | None:
+        reason = self._run.stop_reason() or self._room.signalled
+        return Ending(Kind.INTERRUPTED, reason) if reason else None
+
+    def _limit_passed(self) -> Ending | None:
+        launch, now = self._launch, self._room.clock.now()
+        if now > launch.max_runtime:
+            return Ending(Kind.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}")
+        silence = now - self._room.heard_at
+        if now > launch.stale_after and silence > launch.heartbeat_within:
+            return Ending(Kind.STALE, f"silent for {roughly(silence)}")
+        if self._desk.answer and launch.kind is not WorkerKind.SHELL:
+            self._answered_at = self._answered_at or now
+            if now > self._answered_at + _AFTER_ANSWER:
+                return Ending(Kind.INTERRUPTED, "it answered, and did not exit")
+        return None
+
+    def _agent_fault(self) -> Ending | None:
+        stream = self._stream
+        if stream and stream.began and not self._desk.checked_in:
+            cause = "Hermit's hooks did not check in, so the agent could not be steered"
+            return Ending(Kind.PROFILE_HALTED, f"{cause}; look for a setting that disables hooks")
+        return stream.fatal if stream else None
+
+    def _judge(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
+        answer, is_shell = self._desk.answer, self._launch.kind is WorkerKind.SHELL
+        if isinstance(answer, tools.Block):
+            return Ending(Kind.BLOCKED)
+        if answer and not is_shell:
+            return Ending(Kind.COMPLETED)
+        # At a shutdown the worker may die of the same signal before it can be asked to stop.
+        if cut_short := cut_short or (self._stop_asked() if status else None):
+            return cut_short
+        if status < 0:
+            ran_out = machine.out_of_memory_kills() > self._oom_kills
+            return Ending(Kind.CRASHED, machine.death_by(-status, memory_ran_out=ran_out))
+        if failure := self._stream and self._stream.failure():
+            return failure
+        if status:
+            outcome = Kind.RATE_LIMITED if status == TEMPORARY_FAILURE else Kind.FAILED
+            return Ending(
+                outcome, f"exit {status}: {last_words}" if last_words else f"exit {status}"
+            )
+        if is_shell:
+            return Ending(Kind.COMPLETED)
+        return Ending(Kind.PROTOCOL_VIOLATION, "it exited without calling complete or block")
+
+    def _verify(self, command: str) -> Ending:
+        room, limit = self._room, self._launch.verify_timeout
+        self._output.say(f"[hermit] verify: {command}")
+        self._output.take_tail()
+        try:
+            check = room.start(["/bin/sh", "-c", command], None, self._output.write)
+        except (OSError, ValueError) as error:
+            return Ending(Kind.VERIFY_FAILED, f"{CANNOT_START} the check: {error}")
+        deadline, ending = room.clock.now() + limit, None
+        while check.returncode is None and ending is None:
+            room.tick()
+            ending = self._stop_asked()
+            if ending and ending.error == PAUSE_STOP:
+                ending = None  # the work is done, and a check spends nothing
+            if room.clock.now() > deadline:
+                ending = Ending(Kind.VERIFY_FAILED, f"`{command}` ran past {roughly(limit)}")
+        room.clear()
+        if check.returncode == 0 and ending is None:
+            return Ending(Kind.COMPLETED)
+        printed = tail(self._desk.clean(self._output.take_tail()).strip(), _ERROR_LENGTH - 300)
+        failed = f"`{head(command, 200)}` exited {check.returncode}"
+        return ending or Ending(Kind.VERIFY_FAILED, f"{failed}: {printed}" if printed else failed)

@@ -1,0 +1,175 @@
+"""Reading Claude Code's `stream-json` output: what it did, what it cost, and why it stopped."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from hermit.model.events import Kind
+from hermit.model.forms import Json
+from hermit.model.session import Tokens
+from hermit.model.text import head, one_line
+
+BOARD_SERVER = "board"
+_LONGEST_LINE = 16_000_000
+_HALTING_ERRORS = ("authentication_failed", "billing_error")
+_HALTING_STATUSES = (401, 402, 403)
+
+
+class Ending(NamedTuple):
+    outcome: Kind
+    error: str | None = None
+
+
+class ClaudeStream:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._partial = bytearray()
+        self._unbilled: dict[str, Tokens] = {}  # by message, since the last total
+        self._billed = Tokens()
+        self._api_error: str | None = None
+        self._result: Json | None = None
+        self.began = False
+        self.conversation: str | None = None
+        self.model: str | None = None
+        self.cost_usd: float | None = None
+        self.retry_at: datetime | None = None
+        self.last_words = ""
+        self.fatal: Ending | None = None  # a reason to end the run without waiting for it
+
+    @property
+    def tokens(self) -> Tokens | None:
+        total = sum(self._unbilled.values(), self._billed)
+        return None if total == Tokens() else total
+
+    def resumed(self) -> None:
+        self._result = self._api_error = None
+        self._partial.clear()
+
+    def feed(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._line(bytes(self._partial) + end)
+            self._partial.clear()
+        if len(self._partial) < _LONGEST_LINE:
+            self._partial += rest
+
+    def _line(self, line: bytes) -> None:
+        try:
+            self._event(json.loads(line))
+        except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
+            # Not an event, or one of a shape that this version does not know.
+            self._say(line[:2000].decode(errors="replace"))
+
+    def _event(self, event: Json) -> None:
+        match event.get("type"), event.get("subtype"):
+            case "system", "init":
+                self._began(event)
+            case "system", "api_retry":
+                self._retrying(event)
+            case "assistant", _:
+                self._assistant(event)
+            case "user", _:
+                for block in _blocks(event, "tool_result"):
+                    self._say("  ← " + one_line(_text_of(block.get("content"))[:2000], 300))
+            case "rate_limit_event", _:
+                limit = event["rate_limit_info"]
+                if limit.get("status") == "rejected" and limit.get("resetsAt"):
+                    self.retry_at = datetime.fromtimestamp(limit["resetsAt"], UTC)
+            case "result", _:
+                self._totals(event)
+
+    def _began(self, event: Json) -> None:
+        self.began = True
+        self.conversation, self.model = str(event["session_id"]), str(event["model"])
+        states = {server["name"]: server["status"] for server in event.get("mcp_servers", [])}
+        if (state := states.pop(BOARD_SERVER, "missing")) != "connected":
+            self.fatal = Ending(Kind.SPAWN_FAILED, f"the board's tools did not load ({state})")
+        for name, state in states.items():
+            if state != "connected":
+                self._say(f"[hermit] the MCP server {name} is {state}")
+
+    def _retrying(self, event: Json) -> None:
+        status, error = event.get("error_status"), event.get("error")
+        self._say(f"[claude] retry {event.get('attempt')} after {status or ''} {error}")
+        # One retry may renew a login. The CLI would go on for minutes.
+        if error in _HALTING_ERRORS and event["attempt"] > 1:
+            self.fatal = Ending(Kind.PROFILE_HALTED, _halted(f"{status} {error}", error))
+
+    def _assistant(self, event: Json) -> None:
+        message = event["message"]
+        self._api_error = event.get("error")
+        # There is an event for each block of a message, and each repeats the message's usage.
+        if usage := message.get("usage"):
+            self._unbilled[message["id"]] = Tokens(
+                input=int(usage.get("input_tokens") or 0),
+                output=int(usage.get("output_tokens") or 0),
+                cache_read=int(usage.get("cache_read_input_tokens") or 0),
+                cache_write=int(usage.get("cache_creation_input_tokens") or 0),
+            )
+        for block in _blocks(event, "text"):
+            self._say(block["text"])
+            if not event.get("parent_tool_use_id"):
+                self.last_words = block["text"]
+        for block in _blocks(event, "tool_use"):
+            self._say(
+                f"→ {block['name']} {head(json.dumps(block['input'], ensure_ascii=False), 500)}"
+            )
+
+    def _totals(self, result: Json) -> None:
+        """These cover subagents and every earlier part of the conversation: they are not added."""
+        self._result = result
+        cost = float(result.get("total_cost_usd") or 0.0)
+        if cost < (self.cost_usd or 0.0):
+            return
+        self.cost_usd = round(cost, 6)
+        by_model = [
+            Tokens(
+                input=int(usage.get("inputTokens", 0)),
+                output=int(usage.get("outputTokens", 0)),
+                cache_read=int(usage.get("cacheReadInputTokens", 0)),
+                cache_write=int(usage.get("cacheCreationInputTokens", 0)),
+            )
+            for usage in (result.get("modelUsage") or {}).values()
+        ]
+        if by_model:
+            self._billed = sum(by_model, Tokens())
+            self._unbilled.clear()
+
+    def failure(self) -> Ending | None:
+        """What went wrong, by the CLI's own fields. The words of a message decide nothing."""
+        result = self._result
+        if result is None or not result.get("is_error"):
+            return None
+        if result.get("subtype") == "error_max_budget_usd":
+            return Ending(Kind.OVER_BUDGET, "its sessions reached the card's max_cost_usd")
+        said = str(result.get("result") or "; ".join(map(str, result.get("errors") or [])))
+        said = said or str(result.get("terminal_reason") or result.get("subtype"))
+        if result.get("terminal_reason") != "api_error":
+            return Ending(Kind.FAILED, said)
+        status = result.get("api_error_status")
+        if self._api_error in _HALTING_ERRORS or status in _HALTING_STATUSES:
+            return Ending(Kind.PROFILE_HALTED, _halted(said, self._api_error))
+        unreachable = status is None and self._api_error in (None, "unknown", "server_error")
+        if unreachable or status in (408, 429) or (isinstance(status, int) and status >= 500):
+            return Ending(Kind.RATE_LIMITED, said)
+        return Ending(Kind.RATE_LIMITED if self._api_error == "rate_limit" else Kind.FAILED, said)
+
+
+def _halted(said: str, error: str | None) -> str:
+    if error == "billing_error":
+        return f"billing failed ({said}); add credit to the account"
+    return f"login failed ({said}); run `claude` and log in, or check the key in pass_env"
+
+
+def _blocks(event: Json, kind: str) -> list[Json]:
+    content = event["message"].get("content")
+    return (
+        [block for block in content if block["type"] == kind] if isinstance(content, list) else []
+    )
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return " ".join(str(block.get("text", "")) for block in content)
+    return str(content or "")

@@ -1,0 +1,22 @@
+"""Asking a session's supervisor. Each request is one JSON object, and so is its reply."""
+
+import json
+import socket
+
+
+def ask(address: str, request: dict[str, object]) -> tuple[bool, str]:
+    """Whether the request was granted, and the text of the reply."""
+    try:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(address)
+            connection.sendall(json.dumps(request).encode())
+            connection.shutdown(socket.SHUT_WR)
+            with connection.makefile("rb") as stream:
+                reply = json.load(stream)
+    except (OSError, ValueError) as error:
+        return False, f"the session's supervisor did not answer ({error}); the session may be over"
+    return reply["ok"], reply["text"]
+
+
+def reply(ok: bool, text: str) -> bytes:
+    return json.dumps({"ok": ok, "text": text}).encode()

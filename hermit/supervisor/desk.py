@@ -1,0 +1,176 @@
+"""Where a worker's tool calls and hooks are answered, and its session is kept up to date."""
+
+import json
+import socket
+import subprocess
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from hermit.model import tools
+from hermit.model.errors import Refusal
+from hermit.model.forms import Json, to_json
+from hermit.model.launch import Launch
+from hermit.model.redaction import Redactor
+from hermit.model.session import NOTE_KEYS
+from hermit.model.text import head, printable
+from hermit.supervisor.claude_stream import BOARD_SERVER
+from hermit.supervisor.client import reply
+from hermit.supervisor.processes import Family
+from hermit.supervisor.runs import Run
+
+_REMINDERS = 2
+_REMINDER = (
+    "You have not ended the card. Call the board's `complete` tool with a summary if it is done, "
+    "or its `block` tool with your question if you cannot go on."
+)
+_ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
+_NOTES_KEPT, _NOTE_LENGTH = 40, 1000
+_LONGEST_REQUEST = 2_000_000
+_LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
+_MOST_BOARD_CALLS = 8
+
+
+class Desk:
+    def __init__(self, launch: Launch, run: Run, family: Family) -> None:
+        self._launch, self._run, self._family = launch, run, family
+        self.redactor = Redactor(launch.secrets)
+        self.session = launch.session
+        self.answer: tools.Complete | tools.Block | None = None
+        self.closed: str | None = None  # why no more calls are taken
+        self.checked_in = False
+        self._reminders = 0
+        self._news_read = 0
+        self._board_calls: list[subprocess.Popen[bytes]] = []
+
+    @property
+    def helpers(self) -> list[int]:
+        """The processes that are changing the board for the worker. They are left to finish."""
+        self._board_calls = [call for call in self._board_calls if call.returncode is None]
+        return [call.pid for call in self._board_calls]
+
+    def clean(self, text: str) -> str:
+        return self.redactor.clean(printable(self.redactor.clean(text)))
+
+    def update(self, **values: Any) -> None:
+        session = replace(self.session, **values)
+        if session != self.session:
+            self.session = session
+            # On a full disk it is saved with the outcome, which is tried until it works.
+            with suppress(OSError):
+                self._run.save(session)
+
+    def serve(self, connection: socket.socket) -> None:
+        connection.settimeout(2.0)
+        with connection, suppress(OSError):
+            try:
+                text = self._handle(_request_from(connection), connection)
+            except Refusal as refusal:
+                connection.sendall(reply(False, str(refusal)))
+            else:
+                if text is not None:
+                    connection.sendall(reply(True, text))
+
+    def _handle(self, request: Json, connection: socket.socket) -> str | None:
+        if isinstance(request.get("hook"), dict):
+            return json.dumps(self._hook(request["hook"]))
+        arguments = request.get("arguments") or {}
+        if not isinstance(arguments, dict):
+            raise Refusal("the arguments must be a JSON object")
+        name = str(request.get("tool"))
+        call = tools.read_call(name, {k: self._cleaned(v) for k, v in arguments.items()})
+        if self.closed and not isinstance(call, tools.Show | tools.Note | tools.Heartbeat):
+            raise Refusal(f"the session is ending: {self.closed}")
+        match call:
+            case tools.Complete() | tools.Block():
+                if self._launch.kind.is_agent and not request.get("mcp"):
+                    # Anything that the agent starts inherits its environment, another agent too.
+                    raise Refusal(
+                        f"only the card's own agent can {name} it, with its `{name}` tool"
+                    )
+                return self._take_answer(call)
+            case tools.Heartbeat():
+                return self._note("progress", call.note) if call.note else "ok"
+            case tools.Note():
+                return self._note(NOTE_KEYS[call.kind], call.text)
+        self._pass_to_board(name, call, connection)
+        return None
+
+    def _cleaned(self, value: object) -> object:
+        if isinstance(value, list):
+            return [self._cleaned(item) for item in value]
+        return self.clean(value) if isinstance(value, str) else value
+
+    def _take_answer(self, answer: tools.Complete | tools.Block) -> str:
+        if self.answer and self.answer != answer:
+            raise Refusal(f"this session has already called {type(self.answer).__name__.lower()}")
+        self.answer = answer
+        if isinstance(answer, tools.Complete):
+            self.update(summary=answer.summary)
+        else:
+            self.update(question=answer.reason, waits_for=answer.wait_for, repeat=answer.repeat)
+        return "Recorded. It takes effect when you exit, so stop now."
+
+    def _note(self, key: str, text: str) -> str:
+        notes = (*getattr(self.session, key), head(text, _NOTE_LENGTH))
+        self.update(**{key: notes[-_NOTES_KEPT:]})
+        return "Noted."
+
+    def _pass_to_board(self, name: str, call: tools.Call, connection: socket.socket) -> None:
+        """A `hermit` process does it and replies by itself, so nothing here waits for git."""
+        if len(self.helpers) >= _MOST_BOARD_CALLS:
+            raise Refusal("too many calls at once; make them one after another")
+        request = {"session": self.session.id, "tool": name, "arguments": to_json(call)}
+        connection.setblocking(True)
+        with tempfile.TemporaryFile() as orders:
+            orders.write(json.dumps(request).encode())
+            orders.seek(0)
+            helper = subprocess.Popen(
+                self._launch.board_command, stdin=orders, stdout=connection.fileno()
+            )
+        self._family.add(helper)
+        self._board_calls.append(helper)
+
+    def _hook(self, event: Json) -> Json:
+        match event.get("hook_event_name"):
+            case "SessionStart":
+                self.checked_in = True
+            case "PreToolUse":
+                return self._before_tool(event)
+            case "Stop" if not (self.answer or self.closed) and self._reminders < _REMINDERS:
+                self._reminders += 1
+                return {"decision": "block", "reason": _REMINDER}
+        return {}
+
+    def _before_tool(self, event: Json) -> Json:
+        if reason := self.closed or self._run.stop_reason():
+            return {"continue": False, "stopReason": reason, **_denial(reason)}
+        if event.get("agent_id"):
+            answers = event.get("tool_name") in _ANSWER_TOOLS
+            return _denial("Only the main agent ends the card. Report to it.") if answers else {}
+        news = self._run.news()[self._news_read :]
+        if not news:
+            return {}
+        self._news_read += len(news)
+        text = head("\n\n".join(news), _LONGEST_NEWS)
+        if event.get("tool_name") in _ANSWER_TOOLS:
+            return _denial(f"Read this first, then call the tool again if it still fits.\n\n{text}")
+        return _for_the_model(additionalContext=text)
+
+
+def _request_from(connection: socket.socket) -> Json:
+    with connection.makefile("rb") as stream:
+        data = stream.read(_LONGEST_REQUEST)
+    try:
+        return dict(json.loads(data))
+    except (ValueError, TypeError, RecursionError):
+        raise Refusal("the request is too long, or is not a JSON object") from None
+
+
+def _for_the_model(**fields: str) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}
+
+
+def _denial(reason: str) -> Json:
+    return _for_the_model(permissionDecision="deny", permissionDecisionReason=reason)

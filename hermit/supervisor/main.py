@@ -1,0 +1,54 @@
+"""The supervisor's process. It waits for its orders, and ends when the outcome is on disk."""
+
+import json
+import sys
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hermit.model.forms import from_json
+from hermit.model.launch import Launch
+from hermit.model.session import Session
+from hermit.model.spelling import to_millisecond
+from hermit.supervisor import artifacts
+from hermit.supervisor.attempt import Attempt
+from hermit.supervisor.machine import boot_id
+from hermit.supervisor.room import Room
+from hermit.supervisor.runs import Run, Runs
+
+
+def main() -> None:
+    try:
+        launch = from_json(Launch, json.load(sys.stdin.buffer))
+    except ValueError:
+        return  # no claim was committed, or the watcher died before it could say so
+    runs = Runs(Path(launch.private))
+    run = runs.of(launch.session.id)
+    _leave(run, _supervise(launch, run))
+    runs.wake_watcher()
+
+
+def _supervise(launch: Launch, run: Run) -> Session:
+    with Room(launch, run) as room:
+        run.mark_started(boot_id())
+        outcome, error = Attempt(launch, run, room).run()
+    desk = room.desk
+    ended_at = to_millisecond(datetime.now(UTC))
+    session = replace(desk.session, outcome=outcome, error=error, ended_at=ended_at)
+    if launch.artifacts is None:
+        return session
+    kept, reasons = artifacts.select(launch.workspace, desk.redactor)
+    paths = tuple(f"{launch.artifacts}/{name}" for name in kept)
+    return replace(session, artifacts=paths, not_kept=tuple(map(desk.clean, reasons)))
+
+
+def _leave(run: Run, session: Session) -> None:
+    """On a full disk, wait for room: to exit now would make finished work look like a crash."""
+    while run.folder.exists():
+        try:
+            run.save(session)
+        except OSError:
+            time.sleep(1.0)
+        else:
+            return

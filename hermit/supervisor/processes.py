@@ -1,0 +1,81 @@
+"""Finding every process of a session, also those that left its group or lost their parent."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from hermit.supervisor.runs import Run
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Family:
+    """A supervisor's descendants."""
+
+    def __init__(self) -> None:
+        self._adopts_orphans = _adopt_orphans()
+        self._children: dict[int, subprocess.Popen[bytes]] = {}
+
+    def add(self, child: subprocess.Popen[bytes]) -> None:
+        self._children[child.pid] = child
+
+    def reap(self) -> bool:
+        """Collect those that have ended. True if any child is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            if child := self._children.pop(pid, None):
+                child.returncode = os.waitstatus_to_exitcode(status)
+
+    def living(self, run: Run, sparing: Collection[int]) -> list["Process"]:
+        if not self.reap() and self._adopts_orphans:
+            return []
+        import psutil
+
+        found = set() if self._adopts_orphans else set(marked(run))
+        for child in psutil.Process().children():
+            if child.pid not in sparing:
+                with suppress(psutil.Error):
+                    found |= {child, *child.children(recursive=True)}
+        return list(found)
+
+
+def _adopt_orphans() -> bool:
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+
+
+def marked(run: Run) -> list["Process"]:
+    """The processes that have the session's id in their environment, or hold its tether."""
+    import psutil
+
+    found, tether = [], os.path.realpath(run.tether)
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid == os.getpid() or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            named = process.environ().get("HERMIT_SESSION") == run.id
+            if named or any(file.path == tether for file in process.open_files()):
+                found.append(process)
+    return found
+
+
+def send(processes: Iterable["Process"], number: int) -> None:
+    import psutil
+
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)

@@ -1,0 +1,113 @@
+"""A session's folder in `.git/hermit/runs/`: all that its supervisor and the watcher share.
+
+docs/internals.md says what each combination of these files means.
+"""
+
+import json
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermit.model.forms import from_json, to_json
+from hermit.model.session import Session
+from hermit.supervisor import locks
+from hermit.supervisor.durable import replace_synced
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def lock(self) -> Path:
+        """Held by the supervisor, for as long as it lives."""
+        return self.folder / "lock"
+
+    @property
+    def tether(self) -> Path:
+        """Held open by the worker and whatever it starts, so that they can be found."""
+        return self.folder / "tether"
+
+    @property
+    def errors(self) -> Path:
+        """The supervisor's own standard error."""
+        return self.folder / "errors"
+
+    @property
+    def is_alive(self) -> bool:
+        return locks.is_held(self.lock)
+
+    def mark_started(self, boot: str) -> None:
+        replace_synced(self.folder / "started", boot.encode())
+
+    def started_in(self) -> str | None:
+        """The boot of the machine in which the worker was started, if it was."""
+        return self._read("started")
+
+    def save(self, session: Session) -> None:
+        replace_synced(self.folder / "session.json", json.dumps(to_json(session)).encode())
+
+    def session(self) -> Session | None:
+        """The session so far. It has an outcome once every process of it is gone."""
+        try:
+            return from_json(Session, json.loads(self._read("session.json") or ""))
+        except ValueError:
+            return None
+
+    def ask_to_stop(self, reason: str) -> None:
+        if self.stop_reason() is None:
+            # A link needs no block of its own, so this works on a full disk.
+            with suppress(FileExistsError, FileNotFoundError):
+                os.symlink(reason, self.folder / "stop")
+
+    def stop_reason(self) -> str | None:
+        try:
+            return os.readlink(self.folder / "stop")
+        except OSError:
+            return None
+
+    def tell(self, news: str) -> None:
+        """Leave a line for the agent, which reads it at its next tool call."""
+        with suppress(OSError), open(self.folder / "news", "a", encoding="utf-8") as file:
+            file.write(json.dumps(news) + "\n")
+
+    def news(self) -> list[str]:
+        whole_lines = (self._read("news") or "").split("\n")[:-1]
+        return [json.loads(line) for line in whole_lines]
+
+    def remove(self) -> None:
+        # Without its session the folder is no run, so a kill half-way leaves only litter.
+        (self.folder / "session.json").unlink(missing_ok=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _read(self, name: str) -> str | None:
+        try:
+            return (self.folder / name).read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return None
+
+
+class Runs:
+    def __init__(self, private: Path) -> None:
+        self.folder = private / "runs"
+        self.signals = private / "signals"
+
+    def of(self, session_id: str) -> Run:
+        return Run(self.folder / session_id)
+
+    def all(self) -> list[Run]:
+        try:
+            return [self.of(name) for name in sorted(os.listdir(self.folder))]
+        except FileNotFoundError:
+            return []
+
+    def wake_watcher(self) -> None:
+        """Only a hint: the watcher also looks by itself while any session is live."""
+        with suppress(OSError):
+            (self.signals / "wake").write_bytes(b"")

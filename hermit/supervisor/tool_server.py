@@ -1,0 +1,68 @@
+"""The board's tools, as an MCP server on standard input and output.
+
+The MCP SDK takes over a second to import, and the part of the protocol used here is small.
+"""
+
+import json
+import sys
+
+from hermit import __version__
+from hermit.model.forms import Json
+from hermit.model.schema import schema_of
+from hermit.model.tools import TOOLS
+from hermit.supervisor.client import ask
+
+_PROTOCOLS = ("2025-06-18", "2025-03-26", "2024-11-05")
+_INSTRUCTIONS = "You are working one card of a board. End by calling `complete` or `block`."
+_PARSE_ERROR, _NO_SUCH_METHOD = -32700, -32601
+
+
+def main() -> None:
+    for line in sys.stdin.buffer:
+        if line.strip() and (response := _respond(sys.argv[1], line)):
+            print(json.dumps({"jsonrpc": "2.0", **response}), flush=True)
+
+
+def _respond(address: str, line: bytes) -> Json | None:
+    try:
+        request = dict(json.loads(line))
+    except (ValueError, TypeError):
+        return {"id": None, "error": {"code": _PARSE_ERROR, "message": "not a JSON object"}}
+    if "id" not in request:
+        return None
+    result = _result(address, request.get("method"), request.get("params") or {})
+    if result is None:
+        return {
+            "id": request["id"],
+            "error": {"code": _NO_SUCH_METHOD, "message": "no such method"},
+        }
+    return {"id": request["id"], "result": result}
+
+
+def _result(address: str, method: object, params: Json) -> Json | None:
+    match method:
+        case "initialize":
+            asked = params.get("protocolVersion")
+            return {
+                "protocolVersion": asked if asked in _PROTOCOLS else _PROTOCOLS[0],
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "hermit", "version": __version__},
+                "instructions": _INSTRUCTIONS,
+            }
+        case "ping":
+            return {}
+        case "tools/list":
+            return {"tools": [_described(name, tool) for name, tool in TOOLS.items()]}
+        case "tools/call":
+            call = {"tool": params.get("name"), "arguments": params.get("arguments"), "mcp": True}
+            ok, text = ask(address, call)
+            return {"content": [{"type": "text", "text": text}], "isError": not ok}
+    return None
+
+
+def _described(name: str, tool: type) -> Json:
+    return {
+        "name": name,
+        "description": tool.__doc__,
+        "inputSchema": schema_of(tool, as_typed=False),
+    }
