@@ -1,0 +1,96 @@
+"""Keeps what is slow to work out. Deleting it, or any damage to it, loses nothing."""
+
+import os
+import pickle
+import sqlite3
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import hermit
+
+_KEYS_A_QUERY = 500
+
+
+def _code_stamp() -> str:
+    """What was cached by other code may have another shape or meaning."""
+    package = Path(hermit.__file__).parent
+    sources = (entry for part in ("model", "store") for entry in os.scandir(package / part))
+    newest = max(entry.stat().st_mtime_ns for entry in sources if entry.name.endswith(".py"))
+    return f"{hermit.__version__}-{newest:x}"
+
+
+class Cache:
+    """A dictionary that is shared between processes. What it cannot store stays in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "cache" / f"{_code_stamp()}.sqlite"
+        self._known: dict[str, Any] = {}
+        self._unsaved: dict[str, Any] = {}
+        self._connection: sqlite3.Connection | None = None
+
+    def get(self, key: str) -> Any:
+        if key not in self._known:
+            self.preload([key])
+        return self._known.get(key)
+
+    def preload(self, keys: Iterable[str]) -> None:
+        wanted = [key for key in keys if key not in self._known]
+        try:
+            for start in range(0, len(wanted), _KEYS_A_QUERY):
+                batch = wanted[start : start + _KEYS_A_QUERY]
+                query = f"SELECT key, value FROM cache WHERE key IN ({','.join('?' * len(batch))})"
+                for key, value in self._connect().execute(query, batch):
+                    self._known[key] = pickle.loads(value)
+        except Exception as error:  # damaged bytes can make pickle raise anything
+            self._give_up(error)
+
+    def put(self, key: str, value: Any) -> None:
+        self._known[key] = self._unsaved[key] = value
+
+    def save(self) -> None:
+        rows = [(key, pickle.dumps(value)) for key, value in self._unsaved.items()]
+        self._unsaved.clear()
+        if not rows:
+            return
+        try:
+            with self._connect() as connection:
+                connection.executemany("REPLACE INTO cache VALUES (?, ?)", rows)
+        except (sqlite3.Error, OSError) as error:
+            self._give_up(error)
+
+    def prune(self, prefix: str, wanted: set[str]) -> None:
+        """Forget every key that starts with `prefix` and is not wanted."""
+        known = self._known.items()
+        self._known = {k: v for k, v in known if k in wanted or not k.startswith(prefix)}
+        try:
+            with self._connect() as connection:
+                rows = connection.execute("SELECT key FROM cache").fetchall()
+                old = [row for row in rows if row[0].startswith(prefix) and row[0] not in wanted]
+                connection.executemany("DELETE FROM cache WHERE key = ?", old)
+        except (sqlite3.Error, OSError) as error:
+            self._give_up(error)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            if not self._path.exists():
+                self._path.parent.mkdir(exist_ok=True)
+                for outdated in self._path.parent.iterdir():
+                    if not outdated.name.startswith(self._path.name):
+                        outdated.unlink(missing_ok=True)
+            self._connection = sqlite3.connect(self._path, timeout=0.2)
+            self._connection.execute("PRAGMA synchronous = OFF")
+            self._connection.execute("CREATE TABLE IF NOT EXISTS cache (key PRIMARY KEY, value)")
+        return self._connection
+
+    def _give_up(self, error: Exception) -> None:
+        self.close()
+        if "locked" not in str(error):
+            with suppress(OSError):
+                self._path.unlink()

@@ -1,0 +1,290 @@
+"""Which file is which card, and what has been done to each by hand.
+
+Nothing here is remembered from one look to the next: a card's log names the id and the folder
+that Hermit left it with, so a move, a rename or a copy shows in the files themselves.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from hermit.model.board import Board, Edit
+from hermit.model.card import Card, Entry
+from hermit.model.errors import Problem
+from hermit.model.events import QUEUED, Status
+from hermit.model.tally import tally_of
+from hermit.store.files import File
+from hermit.store.index import Index, Snapshot
+from hermit.store.kept import Caught
+from hermit.store.layout import Role, place_of
+from hermit.store.ripeness import AT_ONCE, Ripeness, is_ripe, latest
+
+
+@dataclass(kw_only=True)
+class CardChange:
+    """What is to be taken for one id."""
+
+    id: str
+    file: File | None  # the real card, or None if it was deleted
+    saved: Card | None = None  # as that file reads, or None if it does not
+    before: Card | None = None  # as Hermit last left it, or None if it is new
+    old_id: str | None = None  # if it was renamed
+    gone: list[str] = field(default_factory=list)  # committed paths that it has left
+    twins: list[File] = field(default_factory=list)
+    caught: list[Caught] = field(default_factory=list)
+    touched: bool = True  # False if only twins are to be taken
+    from_git: bool = False  # someone else's commit or reset is involved
+    rewound: bool = False
+    takes_at: datetime | None = AT_ONCE
+
+
+class CardSurvey:
+    """Fills in a board's cards. Each has its file's fields, and the log that was committed."""
+
+    def __init__(
+        self, index: Index, snapshot: Snapshot, board: Board, ripeness: Ripeness, now: datetime
+    ) -> None:
+        self._index, self._snapshot, self._board = index, snapshot, board
+        self._ripeness, self._now = ripeness, now
+        self._zone = board.config.zone
+        self._present = _by_id(snapshot.files)
+        self._baseline = self._committed = _by_id(snapshot.baseline)
+        if snapshot.committed is not snapshot.baseline:
+            self._committed = _by_id(snapshot.committed)
+        self._caught: dict[str, list[Caught]] = defaultdict(list)
+        for each in snapshot.caught:
+            if (place := place_of(each.file.path)).role is Role.CARD:
+                self._caught[place.name].append(each)
+        self._unwritable = index.unwritable()
+        self._archived: dict[str, File] = {}  # unchanged, and not read unless asked for
+        self.changes: dict[str, CardChange] = {}
+        self._survey()
+
+    @property
+    def ids(self) -> set[str]:
+        return self._board.cards.keys() | self._board.broken_cards.keys() | self._archived.keys()
+
+    def load(self, card_ids: Iterable[str]) -> None:
+        """Put these cards on the board, if they are archived."""
+        files = [self._archived.pop(id) for id in list(card_ids) if id in self._archived]
+        self._index.preload(Card, files, self._zone)
+        for file in files:
+            if not self._enter_unchanged(file):
+                self._changed(place_of(file.path).name)
+
+    def _survey(self) -> None:
+        unchanged, changed = [], []
+        for id in self._present.keys() | self._caught.keys():
+            file = self._unchanged_file(id)
+            if file is None:
+                changed.append(id)
+            elif place_of(file.path).status is Status.ARCHIVED:
+                self._archived[id] = file
+            else:
+                unchanged.append(file)
+        self._index.preload(Card, unchanged, self._zone)
+        changed += [place_of(f.path).name for f in unchanged if not self._enter_unchanged(f)]
+        for id in sorted(changed):
+            self._changed(id)
+        renamed = {change.old_id for change in self.changes.values()}
+        for id in (self._baseline.keys() | self._committed.keys()) - self._present.keys():
+            if id not in renamed and id not in self.changes:
+                self._changed(id)
+        self.load(parent for entry in self._board.cards.values() for parent in entry.card.parents)
+        self._hold_renames_for_children()
+        for change in self.changes.values():
+            self._announce(change)
+
+    def _unchanged_file(self, id: str) -> File | None:
+        paths = self._present.get(id, [])
+        if len(paths) != 1 or id in self._caught:
+            return None
+        snapshot, file = self._snapshot, self._snapshot.files[paths[0]]
+        same_place = self._baseline.get(id) == paths == self._committed.get(id)
+        if not same_place or self._is_from_git(file.path):
+            return None
+        return file if snapshot.baseline[file.path] == file.version else None
+
+    def _enter_unchanged(self, file: File) -> bool:
+        """False if there is something to take after all: it was committed, but not by Hermit."""
+        _, id, status = place_of(file.path)
+        card = self._read(file)
+        if isinstance(card, Problem):
+            self._board.broken_cards[id] = card
+            return True
+        entry = Entry.of(id, status, file.path, card)
+        if entry.taken:
+            self._board.cards[id] = entry
+        return entry.taken
+
+    def _read(self, file: File) -> Card | Problem:
+        if message := self._unwritable.get(file.version):
+            return Problem(path=file.path, message=message)
+        return self._index.read(Card, file, self._zone)
+
+    def _changed(self, id: str) -> None:
+        snapshot = self._snapshot
+        files = [snapshot.files[path] for path in self._present.get(id, [])]
+        known = {*self._baseline.get(id, []), *self._committed.get(id, [])}
+        before = self._believed(id, files)
+        change = CardChange(
+            id=id,
+            file=self._real(files, before),
+            before=before,
+            gone=sorted(known - snapshot.files.keys()),
+            caught=self._caught.get(id, []),
+            from_git=any(map(self._is_from_git, known)),
+        )
+        if change.file:
+            self._enter(change, change.file)
+            if change.file.fault:
+                return
+        self._sort_twins(change, files)
+        if change.touched or change.twins or change.caught or change.gone:
+            change.takes_at = self._takes_at(change)
+            self.changes[id] = change
+
+    def _enter(self, change: CardChange, file: File) -> None:
+        snapshot = self._snapshot
+        committed = snapshot.committed.get(file.path) == file.version
+        change.touched = not committed or self._is_from_git(file.path)
+        saved = self._read(file)
+        if isinstance(saved, Problem):
+            self._board.broken_cards[change.id] = saved
+            return
+        change.saved = saved
+        if change.before is None:
+            self._follow_rename(change, saved)
+        log = change.before.log if change.before else ()
+        status = place_of(file.path).status
+        entry = Entry.of(change.id, status, file.path, replace(saved, log=log))
+        self._board.cards[change.id] = entry
+        change.touched |= not entry.taken or saved.log != log
+        if change.before and _lost_a_session(change.before, saved):
+            by_git = committed and self._is_from_git(file.path)
+            requeued = status in QUEUED and status is not entry.tally.folder and bool(saved.log)
+            change.rewound = by_git or requeued
+
+    def _sort_twins(self, change: CardChange, files: list[File]) -> None:
+        """An unreadable twin is committed and stays, and holds its card until it is mended."""
+        for file in files:
+            if file is change.file:
+                continue
+            problem = self._twin_problem(file)
+            if problem:
+                self._board.broken_cards.setdefault(change.id, problem)
+            is_new = not file.fault and self._snapshot.committed.get(file.path) != file.version
+            if is_new or not (problem or change.saved is None):
+                change.twins.append(file)
+
+    def _twin_problem(self, file: File) -> Problem | None:
+        from hermit.store.card_text import is_fragment
+
+        reading = self._read(file)
+        if not isinstance(reading, Problem):
+            return None
+        stuck = file.fault or file.version in self._unwritable
+        return reading if stuck or not is_fragment(self._index.content(file).data) else None
+
+    def _is_from_git(self, path: str) -> bool:
+        return self._snapshot.baseline.get(path) != self._snapshot.committed.get(path)
+
+    def _last_left(self, id: str) -> Card | None:
+        """The card as Hermit last left it. A log only grows, so the longest is the latest."""
+        snapshot, cards = self._snapshot, []
+        for path in self._baseline.get(id, []):
+            version = snapshot.baseline[path]
+            if card := self._index.read_past(Card, version, self._zone):
+                cards.append(card)
+                if version not in self._unwritable:
+                    continue
+            if commit := snapshot.seen or snapshot.head.commit:
+                earlier = self._index.earlier_versions(commit, path, version)
+                cards += filter(None, (self._index.read_past(Card, v, self._zone) for v in earlier))
+        own = (card for card in cards if tally_of(card.log).id == id)
+        return max(own, key=lambda card: len(card.log), default=None)
+
+    def _believed(self, id: str, files: list[File]) -> Card | None:
+        """The log to go on from: Hermit's last, or a longer one that the operator pulled."""
+        before = self._last_left(id)
+        for file in files:
+            pulled = self._snapshot.committed.get(file.path) == file.version
+            card = self._read(file) if pulled and self._is_from_git(file.path) else None
+            if not isinstance(card, Card) or tally_of(card.log).id != id:
+                continue
+            if before is None or (
+                len(card.log) > len(before.log) and not _lost_a_session(before, card)
+            ):
+                before = card
+        return before
+
+    def _real(self, files: list[File], before: Card | None) -> File | None:
+        folder = tally_of(before.log).folder if before else None
+
+        def claim(file: File) -> tuple[bool, bool, float]:
+            in_place = place_of(file.path).status is folder
+            return in_place, file.path in self._snapshot.baseline, -file.placed_at
+
+        return max(files, key=claim, default=None)
+
+    def _follow_rename(self, change: CardChange, saved: Card) -> None:
+        old_id = tally_of(saved.log).id
+        taken = {other.old_id for other in self.changes.values()}
+        if old_id not in self._baseline or old_id in self._present or old_id in taken:
+            return
+        assert old_id
+        change.before = self._last_left(old_id)
+        if change.before:
+            change.old_id = old_id
+            change.gone += self._baseline[old_id]
+            change.from_git |= any(map(self._is_from_git, self._baseline[old_id]))
+
+    def _takes_at(self, change: CardChange) -> datetime | None:
+        ripeness, now, file = self._ripeness, self._now, change.file
+        moments = [ripeness.of_twin(twin) for twin in change.twins]
+        moments += [ripeness.of_twin(each.file) for each in change.caught]
+        if change.from_git:
+            return AT_ONCE
+        if file is None:
+            moments += [ripeness.of_deletion(path, now) for path in change.gone]
+        elif change.gone:
+            moments += [ripeness.of_departure(path, now) for path in change.gone]
+            moments.append(ripeness.of_command(file))
+        elif change.touched:
+            moments.append(ripeness.of_save(file))
+        return latest(*moments)
+
+    def _hold_renames_for_children(self) -> None:
+        """A rename rewrites the children, so it waits while one of them is being typed in."""
+        renames = {each.old_id: each for each in self.changes.values() if each.old_id}
+        for child in self.changes.values() if renames else []:
+            for parent in child.saved.parents if child.saved else ():
+                if (rename := renames.get(parent)) and not rename.from_git:
+                    rename.takes_at = latest(rename.takes_at, child.takes_at)
+
+    def _announce(self, change: CardChange) -> None:
+        if change.file is None and not change.caught and is_ripe(change.takes_at, self._now):
+            return
+        pending = [*change.twins, *(each.file for each in change.caught)]
+        shown = change.file if change.file and change.touched else next(iter(pending), change.file)
+        edit = Edit(path=shown.path if shown else change.gone[0], takes_at=change.takes_at)
+        self._board.card_edits[change.id] = edit
+        if change.old_id:
+            self._board.card_edits[change.old_id] = edit
+
+
+def _by_id(paths: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path in paths:
+        role, id, _ = place_of(path)
+        if role is Role.CARD:
+            found.setdefault(id, []).append(path)
+    return found
+
+
+def _lost_a_session(before: Card, after: Card) -> bool:
+    def marks(card: Card) -> set[tuple[str, str]]:
+        return {(event.event, event.session) for event in card.log if event.session}
+
+    return not marks(before) <= marks(after)

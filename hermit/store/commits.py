@@ -1,0 +1,85 @@
+"""Building commits without a work tree, an index, an identity or a hook."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from hermit.model.text import one_line
+from hermit.store.files import Content
+from hermit.store.git import Git
+
+_TOLD_IN_SUBJECT = 3
+_UNWRITTEN_REF = b"refs/hermit/unwritten"
+
+
+class Note(NamedTuple):
+    """One event, as history tells it."""
+
+    event: str
+    id: str  # a card's, or the path of another file
+    by: str
+    text: str | None = None
+
+
+@dataclass(kw_only=True)
+class Commit:
+    notes: list[Note] = field(default_factory=list)
+    files: dict[str, Content | None] = field(default_factory=dict)  # None removes
+
+    @property
+    def author(self) -> str:
+        return self.notes[0].by
+
+    @property
+    def message(self) -> str:
+        """People's text appears only inside the subject, where it cannot pass for a trailer."""
+        by_id: dict[str, list[str]] = {}
+        for note in self.notes:
+            told = f"{note.event}, {one_line(note.text, 60)}" if note.text else note.event
+            by_id.setdefault(note.id, []).append(told)
+        parts = [f"{one_line(id)}: {'; '.join(events[:3])}" for id, events in by_id.items()]
+        if len(parts) > _TOLD_IN_SUBJECT + 1:
+            parts[_TOLD_IN_SUBJECT:] = [f"and {len(parts) - _TOLD_IN_SUBJECT:,} more"]
+        trailers = "".join(f"Event: {note.event} {one_line(note.id)}\n" for note in self.notes)
+        return f"{'; '.join(parts)}\n\n{trailers}"
+
+
+def build(git: Git, parent: str | None, commits: Sequence[Commit], now: datetime, lock: int) -> str:
+    """Write the commits to the object store, and return the last. No ref moves."""
+    stream = b"".join(_stream(git, parent, commits, now))
+    return (
+        git.run("fast-import", "--quiet", "--done", data=stream, holding=(lock,)).decode().strip()
+    )
+
+
+def _stream(
+    git: Git, parent: str | None, commits: Sequence[Commit], now: datetime
+) -> Iterator[bytes]:
+    when = f"{int(now.timestamp())} {now.astimezone():%z}"
+    for number, commit in enumerate(commits, 1):
+        name = commit.author.replace("<", "").replace(">", "")
+        yield b"commit %s\nmark :%d\n" % (_UNWRITTEN_REF, number)
+        yield f"author {name} <{name.replace(' ', '-')}@hermit.invalid> {when}\n".encode()
+        yield f"committer hermit <hermit@hermit.invalid> {when}\n".encode()
+        yield _data(commit.message.encode())
+        if number == 1 and parent:
+            yield f"from {parent}\n".encode()
+        for path, content in commit.files.items():
+            quoted = _quoted(git.prefix + path)
+            if content is None:
+                yield b"D %s\n" % quoted
+            else:
+                yield b"M %s inline %s\n" % (content.git_mode.encode(), quoted)
+                yield _data(content.data)
+    # A ref that is reset to nothing is not written.
+    yield b"\nget-mark :%d\nreset %s\n\ndone\n" % (len(commits), _UNWRITTEN_REF)
+
+
+def _data(data: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(data), data)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))

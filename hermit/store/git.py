@@ -1,0 +1,141 @@
+"""The git plumbing that every command needs. It is called directly, to start quickly."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.errors import Refusal
+from hermit.model.text import one_line
+
+# A file's mode and blob, as git lists them: "100644 3b18e5…".
+Version = str
+
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.fsync=all",
+    "core.filesRefLockTimeout=2000",  # packing in the background locks refs for a moment
+)
+_OPTIONS = tuple(part for setting in _SETTINGS for part in ("-c", setting))
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+
+
+class GitFailed(Refusal):
+    pass
+
+
+class NotARepository(Refusal):
+    pass
+
+
+class Head(NamedTuple):
+    commit: str | None  # None before the first commit
+    branch: str | None  # a full ref, or None when detached
+
+
+def escape_glob(name: str) -> str:
+    return re.sub(r"([*?[\\])", r"\\\1", name)
+
+
+def clean_environment() -> dict[str, str]:
+    """Hermit may be run from a git hook, whose variables point at another index or repository."""
+    inherited = os.environ.items()
+    kept = {k: v for k, v in inherited if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+    return kept | {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    data: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    holding: tuple[int, ...] = (),
+) -> bytes:
+    """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process."""
+    try:
+        result = subprocess.run(
+            ["git", "-C", folder, *_OPTIONS, *arguments],
+            input=data,
+            capture_output=True,
+            env=clean_environment() | dict(env or {}),
+            pass_fds=holding,
+            process_group=0,  # Ctrl-C must not stop it half-way
+        )
+    except FileNotFoundError:
+        raise Refusal("git is not on the PATH; install it") from None
+    if result.returncode:
+        said = one_line(os.fsdecode(result.stderr), 300) or f"exit {result.returncode}"
+        raise GitFailed(f"git {arguments[0]} failed: {said}")
+    return result.stdout
+
+
+@dataclass(frozen=True, kw_only=True)
+class Git:
+    directory: Path
+    common: Path  # holds the refs; differs from `directory` in a linked worktree
+    top: Path
+    prefix: str  # the home's folder in the work tree: "" or "sub/"
+    hash_name: str
+
+    @classmethod
+    def discover(cls, root: Path) -> "Git":
+        questions = ("--absolute-git-dir", "--git-common-dir", "--show-toplevel", "--show-prefix")
+        try:
+            answer = run_git(root, "rev-parse", *questions, "--show-object-format")
+        except GitFailed as error:
+            if "not a git repository" not in str(error):
+                raise
+            raise NotARepository(
+                f"{root} is not in a git repository; run `git init` there"
+            ) from None
+        directory, common, top, prefix, hash_name = os.fsdecode(answer).split("\n")[:5]
+        return cls(
+            directory=Path(directory),
+            common=(root / common).resolve(),
+            top=Path(top),
+            prefix=prefix,
+            hash_name=hash_name,
+        )
+
+    def run(
+        self,
+        *arguments: str,
+        data: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        holding: tuple[int, ...] = (),
+    ) -> bytes:
+        return run_git(self.top, *arguments, data=data, env=env, holding=holding)
+
+    def head(self) -> Head:
+        try:
+            commit, name = self._words("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")[
+                :2
+            ]
+        except GitFailed:
+            return Head(None, self._words("symbolic-ref", "HEAD")[0])
+        return Head(commit, None if name == "HEAD" else name)
+
+    def resolve(self, name: str) -> str | None:
+        try:
+            return self._words("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")[0]
+        except GitFailed:
+            return None
+
+    def _words(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self.run(*arguments)).split("\n")
+
+    def tree(self, commit: str, paths: Iterable[str]) -> dict[str, Version]:
+        """The home's files at or under `paths`, as they are in a commit."""
+        listing = self.run("ls-tree", "-rz", commit, "--", *(self.prefix + p for p in paths))
+        versions = {}
+        for line in os.fsdecode(listing).split("\0")[:-1]:
+            about, _, path = line.partition("\t")
+            versions[path[len(self.prefix) :]] = about.replace(" blob ", " ")
+        return versions
+
+    def blob(self, version: Version) -> bytes:
+        return self.run("cat-file", "blob", version.split()[-1])

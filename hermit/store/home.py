@@ -1,0 +1,94 @@
+"""Finding a home, and the places that belong to it."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.store.git import Git
+from hermit.store.layout import HOME_RECORD
+from hermit.supervisor.runs import Runs
+
+NESTED = ".hermit"
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    git: Git
+
+    @classmethod
+    def at(cls, root: Path) -> "Home":
+        root = root.resolve()
+        return cls(root, Git.discover(root))
+
+    @cached_property
+    def private(self) -> Path:
+        """Locks, the journal and caches, where `git clean` cannot reach."""
+        folder = self.git.directory / "hermit"
+        if self.git.prefix:
+            folder = folder / "homes" / _digest(self.git.prefix)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @cached_property
+    def runs(self) -> Runs:
+        return Runs(self.private)
+
+    @cached_property
+    def clone_id(self) -> str:
+        """Tells this clone from others. It survives a move of the folder."""
+        link = self.private / "clone"
+        if not link.is_symlink():
+            # A link is made whole in one step, also by two processes at once.
+            with suppress(FileExistsError):
+                link.symlink_to(os.urandom(6).hex())
+        return os.readlink(link)
+
+    @cached_property
+    def outside(self) -> Path:
+        """Workspaces and logs, outside every work tree."""
+        from platformdirs import user_state_path
+
+        name = self.root.parent.name if self.root.name == NESTED else self.root.name
+        folder = user_state_path("hermit") / f"{name}-{_digest(f'{self.root}{self.clone_id}')}"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    def session_folder(self, session_id: str) -> Path:
+        """Holds a session's brief and output."""
+        return self.outside / "sessions" / session_id
+
+    def session_log(self, session_id: str) -> Path:
+        return self.session_folder(session_id) / "output.log"
+
+
+def _digest(text: str) -> str:
+    return sha256(os.fsencode(text)).hexdigest()[:10]
+
+
+def home_in(folder: Path) -> Path | None:
+    """The folder itself if it is a home, or the home that is nested in it."""
+    for candidate in (folder, folder / NESTED):
+        if (candidate / HOME_RECORD).exists():
+            return candidate
+    return None
+
+
+def find_root() -> Path:
+    if named := os.environ.get("HERMIT_HOME"):
+        if root := home_in(Path(named).expanduser()):
+            return root
+        raise Refusal(f"HERMIT_HOME is {named}, which is not a home; `hermit hatch` makes one")
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if root := home_in(folder):
+            return root
+    raise Refusal(f"there is no home in or above {here}; run `hermit hatch`, or set HERMIT_HOME")
+
+
+def find_home() -> Home:
+    return Home.at(find_root())

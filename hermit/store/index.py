@@ -1,0 +1,192 @@
+"""What a home holds, on disk and in git, and the records that its files read as."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Self, TypeVar
+
+from hermit.model.card import Card
+from hermit.model.errors import Problem, Unreadable
+from hermit.store import journal, kept
+from hermit.store.cache import Cache
+from hermit.store.files import Content, File, Raced, read_content
+from hermit.store.git import GitFailed, Head, Version
+from hermit.store.history import History
+from hermit.store.home import Home
+from hermit.store.layout import HOT, MAX_RECORD_BYTES, TOO_LARGE, Role, is_cold, place_of
+from hermit.store.scan import Scanner
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    head: Head
+    seen: str | None
+    cold: bool  # whether it covers what the plan does not depend on
+    files: dict[str, File]
+    committed: dict[str, Version]
+    # As Hermit last left them. It differs from `committed` after someone else has moved HEAD.
+    baseline: dict[str, Version]
+    caught: list[kept.Caught]
+    keeping: bool
+
+
+class Index:
+    """Open one for a command, or for the life of a watcher."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.history = History(home)
+        self._cache = Cache(home.private)
+        self.scanner = Scanner(home, self._cache)
+        self.missing_since: dict[str, float] = {}  # when each deletion was first noticed
+        self._trees: dict[tuple[str, bool], dict[str, Version]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cache.save()
+        self._cache.close()
+
+    def save(self) -> None:
+        self._cache.save()
+
+    def snapshot(self, *, cold: bool = False) -> Snapshot:
+        seen = journal.last_seen(self.home)
+        head = self.home.git.head()
+        files = self.scanner.scan(cold=cold)
+        caught, keeping = kept.review(self.home, self.scanner)
+        committed = baseline = self._tree(head.commit, cold)
+        if seen and seen != head.commit:
+            try:
+                baseline = self._tree(seen, cold)
+            except GitFailed:
+                seen = None  # pruned, long after a reset
+        self._trees = {k: v for k, v in self._trees.items() if k[0] in (seen, head.commit)}
+        return Snapshot(
+            head=head,
+            seen=seen,
+            cold=cold,
+            files=files,
+            committed=committed,
+            baseline=baseline,
+            caught=caught,
+            keeping=keeping,
+        )
+
+    def _tree(self, commit: str | None, cold: bool) -> dict[str, Version]:
+        if commit is None:
+            return {}
+        if (commit, cold) not in self._trees:
+            self._trees[commit, cold] = self.home.git.tree(
+                commit, ("board", "state") if cold else HOT
+            )
+        return self._trees[commit, cold]
+
+    def note_commit(self, done: journal.Journal) -> None:
+        """Saves listing the tree again after a commit of Hermit's own."""
+        if before := self._trees.get((done.old or "", False)):
+            changed = {path: v for path, v in done.versions.items() if not is_cold(path)}
+            self._trees[done.new, False] = {p: v for p, v in (before | changed).items() if v}
+
+    def content(self, file: File) -> Content:
+        """The bytes that the file had when it was listed."""
+        if known := self.scanner.fresh.get(file.version):
+            return known
+        try:
+            content = read_content(file.location)
+        except OSError:
+            raise Raced(file.path) from None
+        if content.version(self.home.git.hash_name) != file.version:
+            raise Raced(file.path)
+        return content
+
+    def read(self, record: type[R], file: File, zone: tzinfo | None) -> R | Problem:
+        if file.fault:
+            return Problem(path=file.path, message=file.fault)
+        key = _key(record, file.version, zone)
+        reading = self._cache.get(key)
+        if reading is None:
+            reading = _parse(record, self.content(file).data, zone)
+            self._cache.put(key, reading)
+        if isinstance(reading, record):
+            return reading
+        line, message = reading
+        return Problem(path=file.path, line=line, message=message)
+
+    def read_past(self, record: type[R], version: Version, zone: tzinfo | None) -> R | None:
+        """A committed version, if it is readable."""
+        key = _key(record, version, zone)
+        reading = self._cache.get(key)
+        if reading is None:
+            reading = _parse(record, self.home.git.blob(version), zone)
+            self._cache.put(key, reading)
+        return reading if isinstance(reading, record) else None
+
+    def preload(self, record: type, files: Iterable[File], zone: tzinfo | None) -> None:
+        self._cache.preload(_key(record, file.version, zone) for file in files)
+
+    def remember(self, record: object, version: Version, zone: tzinfo | None) -> None:
+        self._cache.put(_key(type(record), version, zone), record)
+
+    def earlier_versions(self, commit: str, path: str, version: Version) -> list[Version]:
+        """What came before a committed version that cannot be read, newest first."""
+        key = f"past {path!a} {version}"
+        if self._cache.get(key) is None:
+            place = place_of(path)
+            if place.role is Role.CARD:
+                self._cache.put(key, self.history.card_versions(commit, place.name))
+            else:
+                self._cache.put(key, list(self.history.versions(commit, path, limit=100)))
+        versions: list[Version] = self._cache.get(key)
+        return versions
+
+    def retired_ids(self, snapshot: Snapshot) -> set[str]:
+        """The ids of cards that were deleted or renamed."""
+        commit = snapshot.head.commit
+        known_at, ids = self._cache.get("retired") or (None, set())
+        if commit and known_at != commit:
+            try:
+                paths = self.history.removed_paths(f"{known_at}..{commit}" if known_at else commit)
+            except GitFailed:
+                paths = self.history.removed_paths(commit)
+            ids = (ids | _card_ids(paths)) - _card_ids(snapshot.committed)
+            self._cache.put("retired", (commit, ids))
+        return set(ids)
+
+    def unwritable(self) -> dict[Version, str]:
+        """The versions of cards that could not be rewritten, each with the reason."""
+        known: dict[Version, str] = self._cache.get("unwritable") or {}
+        return known
+
+    def mark_unwritable(self, version: Version, message: str) -> None:
+        self._cache.put("unwritable", self.unwritable() | {version: message})
+
+    def prune(self, snapshot: Snapshot, zone: tzinfo | None) -> None:
+        versions = {*snapshot.baseline.values(), *(f.version for f in snapshot.files.values())}
+        self._cache.prune("Card ", {_key(Card, version, zone) for version in versions})
+        self._cache.prune("Session ", set())
+
+
+def _key(record: type, version: Version, zone: tzinfo | None) -> str:
+    # A time that was typed without a zone reads differently in another.
+    return f"{record.__name__} {version} {zone or time.tzname[0] + str(time.timezone)}"
+
+
+def _card_ids(paths: Iterable[str]) -> set[str]:
+    return {place.name for place in map(place_of, paths) if place.role is Role.CARD}
+
+
+def _parse(record: type[R], data: bytes, zone: tzinfo | None) -> R | tuple[int, str]:
+    from hermit.store.reading import read_record
+    from hermit.store.yaml_tree import load
+
+    if len(data) > MAX_RECORD_BYTES:
+        return 1, TOO_LARGE
+    try:
+        return read_record(record, load(data), zone)
+    except Unreadable as error:
+        return error.line, str(error)

@@ -1,0 +1,283 @@
+"""Making a transaction happen wholly or not at all. docs/internals.md lists each crash state.
+
+Everything here runs under the home's lock.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.errors import Refusal
+from hermit.store import commits, gate
+from hermit.store.commits import Commit
+from hermit.store.files import Content, Raced, is_being_written, read_content
+from hermit.store.git import GitFailed, Head, Version
+from hermit.store.home import Home
+from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
+
+
+class Replacement(NamedTuple):
+    """One change to the work tree."""
+
+    path: str
+    location: str  # of the old file
+    expected: Version | None  # None if there is none
+    content: Content | None  # None to remove it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Journal:
+    branch: str
+    old: str | None
+    new: str
+    files: list[tuple[str, str, Version | None]]  # path, location, expected
+    versions: dict[str, Version | None]  # what the commits change
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Journal | None":
+        try:
+            return cls(**json.loads((folder / "journal.json").read_bytes()))
+        except FileNotFoundError:
+            return None
+
+
+def is_open(home: Home) -> bool:
+    return (home.private / "transaction").exists()
+
+
+def last_seen(home: Home) -> str | None:
+    """The last commit that Hermit made or reviewed."""
+    try:
+        return (home.private / "seen").read_text(encoding="ascii") or None
+    except FileNotFoundError:
+        return None
+
+
+def mark_seen(home: Home, commit: str) -> None:
+    replace_synced(home.private / "seen", commit.encode())
+
+
+class Applier:
+    def __init__(self, home: Home, lock: int) -> None:
+        self._home = home
+        self._git = home.git
+        self._lock = lock
+        self._folder = home.private / "transaction"
+        self._index_lock = home.git.directory / "index.lock"
+
+    def apply(
+        self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
+    ) -> Journal:
+        self._folder.mkdir()
+        try:
+            journal = self._prepare(head, made, changes, now)
+            self._set_aside(journal)
+            self._move_branch(journal)
+        except BaseException:
+            # Whether the branch moved is for git to say: an interrupt can land just after it has.
+            self._settle()
+            raise
+        self._finish(journal)
+        return journal
+
+    def recover(self) -> None:
+        """Finish or undo a transaction that was cut short."""
+        if not self._folder.exists():
+            return
+        if journal := Journal.in_folder(self._folder):
+            self._drop_ref_locks(journal)
+        self._settle()
+
+    def _settle(self) -> None:
+        journal = Journal.in_folder(self._folder)
+        if journal is None:
+            self._release_index()
+            shutil.rmtree(self._folder)
+            return
+        if not self._is_committed(journal):
+            self._undo(journal)
+            return
+        if not self._holds_index():
+            # Whoever removed the lock may have changed the index since it was prepared.
+            (self._folder / "index").unlink(missing_ok=True)
+            if self._git.head() == (journal.new, journal.branch):
+                self._take_index()
+                self._prepare_index(journal.versions)
+        self._finish(journal)
+
+    def _prepare(
+        self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
+    ) -> Journal:
+        """Do all that needs room on the disk, while nothing has changed yet."""
+        assert head.branch
+        self._take_index()
+        if self._git.head() != head or gate.obstacle(self._home, head):
+            raise Raced("git's HEAD")
+        for number, change in enumerate(changes):
+            if change.content:
+                self._make_folder(change.path)
+                data, mode = change.content
+                write_synced(self._folder / f"new-{number}", data, mode or None)
+        versions = {
+            path: content and content.version(self._git.hash_name)
+            for commit in made
+            for path, content in commit.files.items()
+        }
+        new = commits.build(self._git, head.commit, made, now, self._lock) if made else head.commit
+        assert new
+        self._prepare_index(versions)
+        write_synced(self._folder / "seen", new.encode())
+        files = [(change.path, change.location, change.expected) for change in changes]
+        journal = Journal(
+            branch=head.branch, old=head.commit, new=new, files=files, versions=versions
+        )
+        replace_synced(self._folder / "journal.json", json.dumps(asdict(journal)).encode())
+        sync_folder(self._home.private)
+        return journal
+
+    def _make_folder(self, path: str) -> None:
+        folder = (self._home.root / path).parent
+        if folder.resolve() != folder:
+            raise Refusal(f"{folder} is reached through a link; make it a real folder")
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def _set_aside(self, journal: Journal) -> None:
+        """Take each old file out of editors' reach, and only then check that it is unchanged."""
+        for number, (path, location, expected) in enumerate(journal.files):
+            if expected is None:
+                if os.path.lexists(location):
+                    raise Raced(path)
+                continue
+            aside = self._folder / f"old-{number}"
+            try:
+                os.rename(location, aside)
+            except FileNotFoundError:
+                raise Raced(path) from None
+            if aside.is_symlink() or is_being_written(aside):
+                raise Raced(path)
+            content = read_content(aside)
+            if content.version(self._git.hash_name) != expected:
+                raise Raced(path)
+            (self._folder / f"base-{number}").write_bytes(content.data)
+
+    def _move_branch(self, journal: Journal) -> None:
+        arguments = ("-m", "hermit", journal.branch, journal.new, journal.old or "")
+        identity = {"GIT_COMMITTER_NAME": "hermit", "GIT_COMMITTER_EMAIL": "hermit@hermit.invalid"}
+        try:
+            self._git.run("update-ref", *arguments, env=identity, holding=(self._lock,))
+        except GitFailed:
+            if self._git.resolve(journal.branch) != journal.old:
+                raise Raced("git's HEAD") from None
+            raise
+
+    def _is_committed(self, journal: Journal) -> bool:
+        try:
+            self._git.run("merge-base", "--is-ancestor", journal.new, journal.branch)
+        except GitFailed:
+            return False
+        # With no commit to make, the files alone change, and undoing that is always safe.
+        return journal.new != journal.old
+
+    def _finish(self, journal: Journal) -> None:
+        for number, (path, _, _) in enumerate(journal.files):
+            self._place(f"new-{number}", self._home.root / path, number)
+        self._sync(journal)
+        with suppress(FileNotFoundError):
+            os.replace(self._folder / "index", self._git.directory / "index")
+        with suppress(FileNotFoundError):
+            os.replace(self._folder / "seen", self._home.private / "seen")
+        self._close()
+
+    def _undo(self, journal: Journal) -> None:
+        for number, (_, location, _) in enumerate(journal.files):
+            self._place(f"old-{number}", Path(location), number)
+            (self._folder / f"new-{number}").unlink(missing_ok=True)
+        self._sync(journal)
+        self._close()
+
+    def _place(self, name: str, target: Path, number: int) -> None:
+        """Link a file in without overwriting. A save that is in the way is kept, as a twin."""
+        source = self._folder / name
+        if not os.path.lexists(source):
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        while not self._is_placed(source, target):
+            try:
+                os.link(source, target, follow_symlinks=False)
+            except FileExistsError:
+                with suppress(FileNotFoundError):
+                    os.rename(target, self._folder / f"caught-{number}-{os.urandom(4).hex()}")
+            else:
+                break
+        source.unlink()
+
+    @staticmethod
+    def _is_placed(source: Path, target: Path) -> bool:
+        if source.name.startswith("new-"):
+            # It may have been linked before a crash, and moved by hand since.
+            return source.lstat().st_nlink > 1
+        return os.path.lexists(target) and os.path.samestat(source.lstat(), target.lstat())
+
+    def _sync(self, journal: Journal) -> None:
+        for folder in {(self._home.root / path).parent for path, _, _ in journal.files}:
+            with suppress(FileNotFoundError):
+                sync_folder(folder)
+
+    def _close(self) -> None:
+        self._release_index()
+        kept = self._home.private / "kept"
+        kept.mkdir(exist_ok=True)
+        os.rename(self._folder, kept / os.urandom(8).hex())
+
+    def _take_index(self) -> None:
+        """The lock is a link to a file of this transaction, so it is known to be Hermit's own."""
+        own = self._folder / "index-lock"
+        own.touch()
+        try:
+            os.link(own, self._index_lock)
+        except FileExistsError:
+            raise gate.GitBusy(gate.index_locked(self._home)) from None
+
+    def _holds_index(self) -> bool:
+        try:
+            return self._index_lock.samefile(self._folder / "index-lock")
+        except FileNotFoundError:
+            return False
+
+    def _release_index(self) -> None:
+        if self._holds_index():
+            self._index_lock.unlink()
+
+    def _prepare_index(self, versions: dict[str, Version | None]) -> None:
+        """The user's index with Hermit's paths brought up to date, and the rest as it was."""
+        staged, building = self._folder / "index", self._folder / "index-building"
+        for leftover in (building, building.with_suffix(".lock")):
+            leftover.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.link(self._git.directory / "index", building)
+        removed = "0 " + "0" * (64 if self._git.hash_name == "sha256" else 40)
+        lines = (f"{v or removed}\t{self._git.prefix}{path}\0" for path, v in versions.items())
+        self._git.run(
+            *("update-index", "-z", "--index-info"),
+            data=os.fsencode("".join(lines)),
+            env={"GIT_INDEX_FILE": str(building)},
+            holding=(self._lock,),
+        )
+        with suppress(FileNotFoundError):
+            os.rename(building, staged)
+
+    def _drop_ref_locks(self, journal: Journal) -> None:
+        """Git leaves these if it is killed while it moves the branch."""
+        branch_lock = self._git.common / f"{journal.branch}.lock"
+        if not self._holds_index():
+            return
+        for lock in (branch_lock, self._git.directory / "HEAD.lock"):
+            with suppress(FileNotFoundError):
+                if lock.read_text(encoding="ascii").strip() in ("", journal.new):
+                    lock.unlink()

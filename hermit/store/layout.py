@@ -1,0 +1,149 @@
+"""What each path in a home is. Paths are relative to the home, with forward slashes."""
+
+import re
+from datetime import datetime
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from hermit.model.errors import did_you_mean
+from hermit.model.events import Status
+
+CONFIG = "state/config.yaml"
+HOME_RECORD = "state/home.yaml"
+SECRETS = "state/secrets.env"
+OPERATOR_NOTES = "state/OPERATOR.md"
+PROFILES = "state/profiles"
+PAUSES = "state/pauses"
+PROFILE_PAUSES = "state/pauses/profiles"
+SESSIONS = "state/sessions"
+LIVE_SESSIONS = "state/sessions/live"
+ARTIFACTS = "state/artifacts"
+KEEP = ".gitkeep"
+
+MAX_RECORD_BYTES = 1_000_000
+MAX_FILE_BYTES = 25_000_000
+TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of its own"
+
+_PROPOSAL_STATES = ("proposed", "accepted", "deferred", "dismissed", "resolved")
+_NOT_RUN = ("state/routines", "state/watches")
+FOLDERS = (
+    *(f"board/{status}" for status in Status),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, *_NOT_RUN, "state/skills"),
+    *(f"state/proposals/{state}" for state in _PROPOSAL_STATES),
+    *("state/knowledge/raw", "state/knowledge/compiled"),
+)
+_TEXTS = (OPERATOR_NOTES, "state/HEARTBEAT.md")
+# Everything that the plan depends on. The rest only grows, and is looked at on a slow timer.
+HOT = (
+    *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, *_NOT_RUN),
+)
+COLD = (SESSIONS, ARTIFACTS, "state/skills", "state/proposals", "state/knowledge")
+
+_EDITORS_OWN = re.compile(
+    r"""\..* | .*~ | \#.*\# | \d{4,5} | sed\w{6} | Thumbs\.db | desktop\.ini
+    | .*\.(?:sw[a-p]|swx|tmp|temp|bak|orig|lock|crswap|kate-swp|save(?:\.\d+)?)
+    | .*\.tmp[.-][\w.-]*\d | .*___jb_\w+___""",
+    re.VERBOSE | re.DOTALL,
+)
+_RECORD = re.compile(r"(.+)\.ya?ml", re.IGNORECASE | re.DOTALL)
+_FOLDER_NAMES = frozenset(map(str, Status))
+
+
+class Role(Enum):
+    CARD = auto()
+    CONFIG = auto()
+    HOME = auto()
+    PROFILE = auto()
+    PAUSE = auto()
+    PROFILE_PAUSE = auto()
+    LIVE_SESSION = auto()
+    PLAIN = auto()  # committed as it is, and not read for the plan
+    STRAY = auto()  # reported, and not committed
+    IGNORED = auto()
+
+
+class Place(NamedTuple):
+    role: Role
+    name: str = ""  # a record's id, or what is wrong with a stray
+    status: Status = Status.TRIAGE  # a card's
+
+
+_BY_FOLDER = {
+    PROFILES: Role.PROFILE,
+    PAUSES: Role.PAUSE,
+    PROFILE_PAUSES: Role.PROFILE_PAUSE,
+    LIVE_SESSIONS: Role.LIVE_SESSION,
+}
+
+
+@lru_cache(maxsize=200_000)
+def place_of(path: str) -> Place:
+    folder, _, file = path.rpartition("/")
+    if file == KEEP or path.startswith(ARTIFACTS + "/"):
+        return Place(Role.PLAIN)
+    if _EDITORS_OWN.fullmatch(file) or file == "secrets.env" or "/." in folder:
+        return Place(Role.IGNORED)
+    if not path.isprintable():
+        return Place(Role.STRAY, "its name has characters that cannot be shown; rename it")
+    record = _RECORD.fullmatch(file)
+    name = record[1] if record else None
+    if path.startswith("board/"):
+        return _on_the_board(folder.split("/")[1:], name)
+    return _in_state(path, folder, name)
+
+
+def _on_the_board(folders: list[str], name: str | None) -> Place:
+    if name is None:
+        return Place(Role.STRAY, "this is not a card; end its name in .yaml, or move it away")
+    if not folders:
+        return Place(Role.STRAY, "a card's folder is its status; move it to board/todo/")
+    if folders[0] not in _FOLDER_NAMES:
+        hint = did_you_mean(folders[0].lower(), _FOLDER_NAMES)
+        return Place(Role.STRAY, f"{folders[0]}/ is not a status{hint}; move it to board/todo/")
+    status = Status(folders[0])
+    if len(folders) > (2 if status is Status.ARCHIVED else 1):
+        return Place(Role.STRAY, f"cards are not read in a subfolder; move it to board/{status}/")
+    if name != name.strip():
+        return Place(Role.STRAY, "its name starts or ends with a space; rename it")
+    return Place(Role.CARD, name, status)
+
+
+def _in_state(path: str, folder: str, name: str | None) -> Place:
+    if folder == "state" and name == "config":
+        return Place(Role.CONFIG)
+    if path == HOME_RECORD:
+        return Place(Role.HOME)
+    role = _BY_FOLDER.get(folder)
+    if role is Role.PAUSE:
+        # Whatever is put here was meant to pause, so it does.
+        return Place(role, name or path.rpartition("/")[2])
+    if role and name:
+        return Place(role, name.lower())
+    if role:
+        return Place(Role.STRAY, "this is not read; end its name in .yaml, or move it away")
+    if folder in _NOT_RUN:
+        return Place(Role.STRAY, f"this version does not run what is in {folder}/; move it away")
+    if path in _TEXTS or path.startswith(tuple(each + "/" for each in COLD)):
+        return Place(Role.PLAIN)
+    hint = did_you_mean(path, [CONFIG, *_TEXTS], cutoff=0.85)
+    return Place(Role.STRAY, f"Hermit does not read this file{hint}; rename it or move it away")
+
+
+def is_cold(path: str) -> bool:
+    return path.startswith(COLD) and not path.startswith(LIVE_SESSIONS)
+
+
+def card_path(card_id: str, status: Status, now: datetime, suffix: str = ".yaml") -> str:
+    folder = f"{status}/{now:%Y-%m}" if status is Status.ARCHIVED else status
+    return f"board/{folder}/{card_id}{suffix}"
+
+
+def live_session_path(session_id: str) -> str:
+    return f"{LIVE_SESSIONS}/{session_id}.yaml"
+
+
+def ended_session_path(session_id: str) -> str:
+    year, month, day = session_id[:4], session_id[4:6], session_id[6:8]
+    return f"{SESSIONS}/{year}-{month}-{day}/{session_id}.yaml"

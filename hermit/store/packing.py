@@ -1,0 +1,30 @@
+"""Keeping a repository packed. Only one that Hermit made: a shared one is its owner's to keep."""
+
+import subprocess
+
+from hermit.store.git import clean_environment
+from hermit.store.home import Home
+
+# Every commit writes a folder's whole listing again, so git's own 6,700 would be a lot of disk.
+_LOOSE_OBJECTS = 1500
+
+
+def mark_own_repository(home: Home) -> None:
+    (home.private / "own-repository").touch()
+
+
+def is_own_repository(home: Home) -> bool:
+    return (home.private / "own-repository").exists()
+
+
+def start_packing(home: Home) -> subprocess.Popen[bytes]:
+    """Git decides whether there is enough to pack. Commits go on meanwhile."""
+    settings = (f"gc.auto={_LOOSE_OBJECTS}", "gc.autoDetach=false", "gc.packRefs=false")
+    options = [part for each in (*settings, "core.hooksPath=/dev/null") for part in ("-c", each)]
+    return subprocess.Popen(
+        ["git", "-C", home.git.top, *options, "gc", "--auto", "--quiet"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        env=clean_environment(),
+        start_new_session=True,
+    )

@@ -1,0 +1,48 @@
+"""Whether a watcher is running, and what it has to say. Its lock is the only proof of life."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from hermit.supervisor import locks
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatcherState:
+    pid: int | None = None  # None in the moment before a new watcher has written it
+    started_at: str | None = None
+    trouble: str | None = None  # what makes its steps fail
+
+
+class Presence:
+    """`private` is the home's folder in `.git`."""
+
+    def __init__(self, private: Path) -> None:
+        self.lock = private / "watcher.lock"
+        self._state = private / "watcher.json"
+
+    def running(self) -> WatcherState | None:
+        if not locks.is_held(self.lock):
+            return None
+        try:
+            return WatcherState(**json.loads(self._state.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return WatcherState()
+
+    def announce(self, state: WatcherState) -> None:
+        """Written in place and padded, so that it can still say that the disk is full."""
+        with (
+            suppress(OSError),
+            open(os.open(self._state, os.O_RDWR | os.O_CREAT, 0o600), "wb") as file,
+        ):
+            file.write(json.dumps(asdict(state)).encode().ljust(4000))
+            file.truncate()
+
+    def beat(self) -> None:
+        with suppress(OSError):
+            os.utime(self.lock)
+
+    def last_beat(self) -> float:
+        return self.lock.stat().st_mtime

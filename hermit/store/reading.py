@@ -1,0 +1,218 @@
+"""From a file as it was typed to a record, or to a problem that names its line and its fix."""
+
+import re
+from dataclasses import fields
+from datetime import tzinfo
+from typing import Any, TypeVar
+
+from hermit.model import forms
+from hermit.model.card import Card
+from hermit.model.errors import Refusal, Unreadable, nearest
+from hermit.model.forms import Form, Key, keys_of
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.schema import schema_of
+from hermit.store.yaml_tree import Document, Node
+
+R = TypeVar("R")
+
+# Other tools' names for a card's keys. Taken as the user's own, they would silently do nothing.
+_SYNONYMS = {
+    **dict.fromkeys(("depends_on", "depends", "dependencies", "blocked_by"), "parents"),
+    **dict.fromkeys(("assigned_to", "assign", "profile"), "assignee"),
+    **dict.fromkeys(("command", "cmd"), "run"),
+}
+# Ordinary words that are one letter from a key, and are not meant as it.
+_OWN_WORDS = {"blog", "logo", "mode", "goat", "copy", "fun", "bug", "tabs", "titles", "preview"}
+
+
+def read_record(record: type[R], document: Document, zone: tzinfo | None) -> R:
+    values = read_values(record, document, zone)
+    _require(record, values, 1)
+    result = record(**values)
+    if isinstance(result, Profile) and result.kind is WorkerKind.COMMAND and not result.command:
+        raise Unreadable("a profile of kind `command` needs `command: [PROGRAM, ARGUMENT]`")
+    return result
+
+
+def read_values(record: type, document: Document, zone: tzinfo | None) -> dict[str, Any]:
+    """The keys that the file gives, whether or not they make a whole record."""
+    root = document.root
+    if root is None or root.is_null:
+        return {}
+    if root.pairs is None:
+        example = next(iter(keys_of(record)))
+        message = f"write `key: value` lines, with a space after the colon, like `{example}: …`"
+        raise Unreadable(message, root.line)
+    return _Reader(document, zone).values(record, root)
+
+
+def read_argument(record: type, name: str, typed: str, zone: tzinfo | None) -> Any:
+    """One key's value from a command line. As in a file, an empty one stands for none."""
+    declared = keys_of(record)[name]
+    form = declared.form
+    if not typed.strip():
+        if declared.required:
+            raise Refusal(f"the {name} must not be empty")
+        return declared.default
+    try:
+        typed.encode()
+        if isinstance(form, forms.ListOf):
+            return _words(form.item, typed, zone)
+        value = form.parse(typed, zone)
+        _check_bounds(record, name, declared, value)
+    except UnicodeEncodeError:
+        raise Refusal(f"the {name} is not UTF-8 text; check your terminal's encoding") from None
+    except Unreadable as error:
+        raise Refusal(f"{name}: {error}") from None
+    return value
+
+
+def _words(form: Form, typed: str, zone: tzinfo | None) -> tuple[Any, ...]:
+    return tuple(form.parse(word, zone) for word in typed.split(",") if word.strip())
+
+
+def _require(record: type, values: dict[str, Any], line: int) -> None:
+    for name, declared in keys_of(record).items():
+        if declared.required and name not in values:
+            raise Unreadable(f"`{name}:` is missing or empty; add it", line)
+
+
+class _Reader:
+    def __init__(self, document: Document, zone: tzinfo | None) -> None:
+        self._document = document
+        self._zone = zone
+
+    def values(self, record: type, node: Node) -> dict[str, Any]:
+        known = keys_of(record)
+        values: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        own: dict[str, str] = {}
+        for key, value in node.pairs or []:
+            name = _name_of(key).lower()
+            if name in lines:
+                message = f"`{name}` is already given on line {lines[name]}; keep one of them"
+                raise Unreadable(message, key.line)
+            lines[name] = key.line
+            if name not in known:
+                _check_own_key(record, name, key.line)
+                end = key.end if value.is_blank else value.end
+                own[key.text or ""] = self._document.text[key.start : end].rstrip()
+            elif (read := self._key(record, name, key, value)) is not None:
+                values[name] = read
+        extras = {"own": own, "lines": lines}
+        return values | {f.name: extras[f.name] for f in fields(record) if f.name in extras}
+
+    def _key(self, record: type, name: str, key: Node, value: Node) -> Any:
+        declared = keys_of(record)[name]
+        if record is Card and name == "log":
+            return self._log(declared.form, value)
+        try:
+            self._check_nothing_dropped(declared.form, value, key)
+            empty = value.text is not None and not value.text.strip()
+            if empty or (value.is_null and not declared.required):
+                return None
+            read = self._value(declared.form, value)
+            _check_bounds(record, name, declared, read)
+        except Unreadable as error:
+            raise Unreadable(f"`{name}`: {error}", max(error.line, key.line)) from None
+        return read
+
+    def _log(self, form: Form, node: Node) -> Any:
+        """A damaged log is no problem of the user's: it is restored from the last commit."""
+        try:
+            return None if node.is_null else self._value(form, node)
+        except Unreadable:
+            return None
+
+    def _value(self, form: Form, node: Node) -> Any:
+        self._check_nothing_dropped(form, node, node)
+        if isinstance(form, forms.ListOf):
+            return self._list(form.item, node)
+        if isinstance(form, forms.MapOf) and node.pairs is not None:
+            return self._map(form.item, node.pairs)
+        if isinstance(form, forms.Nested) and node.pairs is not None:
+            values = self.values(form.record, node)
+            _require(form.record, values, node.line)
+            return form.record(**values)
+        if node.text is None:
+            found = "a list" if node.items is not None else "`key: value` pairs"
+            fix = "; put quotes around it" if isinstance(form, forms.Text) else ""
+            raise Unreadable(f"must be {form.expects}, but YAML reads {found}{fix}", node.line)
+        try:
+            return form.parse(node.text, self._zone)
+        except Unreadable as error:
+            raise Unreadable(str(error), node.line) from None
+
+    def _list(self, form: Form, node: Node) -> tuple[Any, ...]:
+        if node.items is not None:
+            return tuple(self._value(form, item) for item in node.items if not item.is_blank)
+        if node.is_plain and isinstance(form, forms.Word | forms.Choice):
+            return _words(form, node.text or "", self._zone)
+        return (self._value(form, node),)
+
+    def _map(self, form: Form, pairs: list[tuple[Node, Node]]) -> dict[str, Any]:
+        read = {}
+        for key, value in pairs:
+            name = _name_of(key)
+            if name in read:
+                raise Unreadable(f"`{name}` is given twice; keep one of them", key.line)
+            read[name] = self._value(form, value)
+        return read
+
+    def _check_nothing_dropped(self, form: Form, node: Node, key: Node) -> None:
+        """YAML takes some of what people type as its own marks, and drops it from the value."""
+        fix = "put quotes around the whole value"
+        if node.tag and node.tag != "tag:yaml.org,2002:str":
+            raise Unreadable(f"YAML drops the `!` at the start; {fix}", key.line)
+        if node.anchor and node.anchor not in self._document.aliased:
+            raise Unreadable(f"YAML drops `&{node.anchor}`; {fix}", key.line)
+        if not node.is_plain or (node.is_blank and key is node):
+            return
+        prose = isinstance(form, forms.Text)
+        if node.is_blank and (prose or isinstance(form, forms.ListOf)):
+            dropped = _AFTER_COLON.match(self._document.text, key.end)
+        elif prose:
+            dropped = _AFTER_TEXT.match(self._document.text, node.end)
+        else:
+            return
+        if dropped:
+            line = key.line if node.is_blank else node.line
+            message = f"YAML drops `{dropped[1][:20]}` as a comment; {fix}, or a space after the #"
+            raise Unreadable(message, line)
+
+
+_AFTER_TEXT = re.compile(r"[ \t]+(#+[^\s#]\S*)")
+_AFTER_COLON = re.compile(r"[ \t]*:[ \t]+(#+[^\s#]\S*)")
+
+
+def _name_of(key: Node) -> str:
+    if key.text is None or key.is_blank:
+        raise Unreadable("a key must be a word; put quotes around this text", key.line)
+    if key.text == "<<":
+        raise Unreadable("`<<` is not supported; write the keys out", key.line)
+    return key.text
+
+
+def _check_own_key(record: type, name: str, line: int) -> None:
+    """Any key is the user's to add, unless it looks like a try at one of Hermit's."""
+    if name.startswith("x-") or name in _OWN_WORDS:
+        return
+    if record is Card and name == "status":
+        raise Unreadable("the folder is the status; remove `status:` and move the file", line)
+    known = keys_of(record)
+    word = re.sub(r"[\s-]+", "_", name.strip())
+    meant = _SYNONYMS.get(word) if record is Card else None
+    meant = meant or next((each for each in known if sorted(each) == sorted(word)), None)
+    if meant := meant or nearest(word, known, cutoff=0.8):
+        fix = f"did you mean `{meant}`? If the key is your own, name it `x-{name}`"
+        raise Unreadable(f"`{name}` is not a key; {fix}", line)
+
+
+def _check_bounds(record: type, name: str, declared: Key, value: Any) -> None:
+    if not declared.bounds:
+        return
+    from jsonschema import Draft202012Validator
+
+    schema = schema_of(record, as_typed=False)["properties"][name]
+    for error in Draft202012Validator(schema).iter_errors(declared.form.to_json(value)):
+        raise Unreadable(error.message)

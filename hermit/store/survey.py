@@ -1,0 +1,210 @@
+"""From a snapshot of the files to the board that the rules decide from."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from hermit.model.board import Board, Edit
+from hermit.model.card import Entry
+from hermit.model.config import FORMAT, Config, HomeRecord
+from hermit.model.errors import Problem, Refusal
+from hermit.model.ids import resolve
+from hermit.model.pause import Pause
+from hermit.model.profile import RESERVED_NAMES, Profile
+from hermit.model.session import Session
+from hermit.store.card_survey import CardSurvey
+from hermit.store.files import File
+from hermit.store.index import Index, Snapshot
+from hermit.store.layout import CONFIG, HOME_RECORD, Role, ended_session_path, place_of
+from hermit.store.ripeness import Ripeness, is_ripe
+
+R = TypeVar("R")
+
+_PAUSES = (Role.PAUSE, Role.PROFILE_PAUSE)
+_ELSEWHERE = (Role.CARD, Role.STRAY, Role.IGNORED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChange:
+    """A change by hand to a file that is not a card."""
+
+    path: str
+    file: File | None  # None if it was deleted
+    takes_at: datetime | None
+
+
+class Survey:
+    """One look at a home. `settle` replaces the config's."""
+
+    def __init__(
+        self, index: Index, snapshot: Snapshot, now: datetime, settle: float | None = None
+    ) -> None:
+        self.index, self.snapshot, self.now = index, snapshot, now
+        self.home = index.home
+        self.board = Board(root=str(self.home.root), user_home=os.path.expanduser("~"))
+        self.file_changes: list[FileChange] = []
+        self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
+        self._by_role: dict[Role, list[File]] = {role: [] for role in Role}
+        for path, file in snapshot.files.items():
+            self._by_role[place_of(path).role].append(file)
+
+        self.home_record = self._read_home_record()
+        self._read_config()
+        settle = self.board.config.settle if settle is None else settle
+        ripeness = Ripeness(self.home.root, settle, index.missing_since)
+        self._read_profiles()
+        self._read_pauses()
+        self._read_live_sessions()
+        self._report_strays()
+        self._find_file_changes(ripeness)
+        self.cards = CardSurvey(index, snapshot, self.board, ripeness, now)
+
+    def find(self, typed: str) -> str:
+        """A card's id, from any unambiguous part of it. An open card comes before an archived."""
+        known = self.cards.ids
+        if typed not in known:
+            current = self.board.cards.keys() | self.board.broken_cards.keys()
+            if any(typed.lower() in id.lower() for id in current):
+                known = current
+        card_id = resolve(typed, known, "card", "board.show --all")
+        self.cards.load([card_id])
+        return card_id
+
+    def entry(self, typed: str) -> Entry:
+        """The card with this id or part of one, which must be readable."""
+        card_id = self.find(typed)
+        if card_id not in self.board.cards:
+            raise Refusal(str(self.board.broken_cards[card_id]))
+        return self.board.cards[card_id]
+
+    def session(self, session_id: str) -> Session | None:
+        return self.board.live.get(session_id) or self.ended_session(session_id)
+
+    def ended_session(self, session_id: str) -> Session | None:
+        if session_id in self.just_ended:
+            return self.just_ended[session_id]
+        file = self.index.scanner.look(ended_session_path(session_id))
+        reading = self.index.read(Session, file, None) if file and "/" not in session_id else None
+        return reading if isinstance(reading, Session) else None
+
+    def sessions_of(self, entry: Entry) -> list[Session]:
+        return [session for id in entry.card.sessions if (session := self.session(id))]
+
+    def _last_good(self, record: type[R], path: str) -> R | None:
+        version, commit = self.snapshot.committed.get(path), self.snapshot.head.commit
+        if version is None or commit is None:
+            return None
+        if good := self.index.read_past(record, version, None):
+            return good
+        earlier = self.index.earlier_versions(commit, path, version)
+        return next(filter(None, (self.index.read_past(record, v, None) for v in earlier)), None)
+
+    def _read_or_last_good(self, record: type[R], path: str) -> R | None:
+        file = self.snapshot.files.get(path)
+        reading = self.index.read(record, file, None) if file else None
+        if isinstance(reading, record):
+            return reading
+        if isinstance(reading, Problem):
+            message = f"{reading.message} (the last good version stays in force)"
+            self.board.other_problems.append(Problem(path=path, line=reading.line, message=message))
+        return self._last_good(record, path)
+
+    def _read_home_record(self) -> HomeRecord:
+        record = self._read_or_last_good(HomeRecord, HOME_RECORD) or HomeRecord(format=FORMAT)
+        if record.format > FORMAT:
+            cause = f"this home has format {record.format}, and this Hermit knows {FORMAT}"
+            raise Refusal(f"{cause}; install a newer Hermit")
+        if record.dispatcher and record.dispatcher != self.home.clone_id:
+            self.board.other_dispatcher = record.host or "another machine"
+        return record
+
+    def _read_config(self) -> None:
+        files = self._one_for_each_name(Role.CONFIG)
+        path = next((file.path for file in files.values()), CONFIG)
+        self.board.config = self._read_or_last_good(Config, path) or Config()
+
+    def _one_for_each_name(self, role: Role) -> dict[str, File]:
+        """Of `a.yaml` and `A.yml`, the committed one counts and the other is a problem."""
+        chosen: dict[str, File] = {}
+        committed = self.snapshot.committed
+        for file in sorted(self._by_role[role], key=lambda f: (f.path not in committed, f.path)):
+            first = chosen.setdefault(place_of(file.path).name, file)
+            if first is not file:
+                message = f"{first.path} has the same name and is the one in force; remove one"
+                self.board.other_problems.append(Problem(path=file.path, message=message))
+        return chosen
+
+    def _read_profiles(self) -> None:
+        for name, file in self._one_for_each_name(Role.PROFILE).items():
+            reading = self.index.read(Profile, file, None)
+            if name in RESERVED_NAMES:
+                problem = Problem(path=file.path, message=f"the name {name} is taken; rename it")
+                self.board.other_problems.append(problem)
+            elif isinstance(reading, Problem):
+                self.board.broken_profiles[name] = reading
+            else:
+                self.board.profiles[name] = reading
+
+    def _pauses(self, role: Role) -> dict[str, Pause]:
+        return self.board.pauses if role is Role.PAUSE else self.board.profile_pauses
+
+    def _read_pauses(self) -> None:
+        for role in _PAUSES:
+            for file in self._by_role[role]:
+                reading = self.index.read(Pause, file, self.board.config.zone)
+                if isinstance(reading, Problem):
+                    self.board.other_problems.append(reading)
+                    reading = Pause(reason=f"{file.path} cannot be read")
+                pauses, name = self._pauses(role), place_of(file.path).name
+                if name not in pauses or reading.holds(self.now):
+                    pauses[name] = reading
+
+    def _read_live_sessions(self) -> None:
+        """A session's own folder knows more than its file, and outlasts a reset."""
+        for run in self.home.runs.all():
+            if session := run.session():
+                self.board.live[session.id] = session
+        for file in self._by_role[Role.LIVE_SESSION]:
+            if place_of(file.path).name not in self.board.live:
+                reading = self.index.read(Session, file, None)
+                if isinstance(reading, Problem):
+                    self.board.other_problems.append(reading)
+                elif reading.id == place_of(file.path).name:
+                    self.board.live[reading.id] = reading
+
+    def _report_strays(self) -> None:
+        for file in self._by_role[Role.STRAY]:
+            message = file.fault or place_of(file.path).name
+            self.board.other_problems.append(Problem(path=file.path, message=message))
+        faulty = (file for file in self._by_role[Role.PLAIN] if file.fault)
+        self.board.other_problems += [Problem(path=f.path, message=f.fault) for f in faulty]
+
+    def _find_file_changes(self, ripeness: Ripeness) -> None:
+        snapshot = self.snapshot
+        for role, files in self._by_role.items():
+            for file in files if role not in _ELSEWHERE else []:
+                if not file.fault and file.version != snapshot.committed.get(file.path):
+                    at_once = role in _PAUSES
+                    ripe = ripeness.of_command(file) if at_once else ripeness.of_save(file)
+                    self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
+        for path in snapshot.committed.keys() - snapshot.files.keys():
+            if place_of(path).role not in _ELSEWHERE:
+                ripe = ripeness.of_deletion(path, self.now)
+                self._add_change(FileChange(path=path, file=None, takes_at=ripe))
+        for file, _ in snapshot.caught:
+            if place_of(file.path).role is not Role.CARD:
+                ripe = ripeness.of_command(file)
+                self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
+
+    def _add_change(self, change: FileChange) -> None:
+        self.file_changes.append(change)
+        role, name, _ = place_of(change.path)
+        edit = Edit(path=change.path, takes_at=change.takes_at)
+        if role is Role.CONFIG:
+            self.board.config_edit = edit
+        elif role is Role.PROFILE:
+            self.board.profile_edits[name] = edit
+        elif role in _PAUSES and change.file is None and not is_ripe(change.takes_at, self.now):
+            # An editor may have renamed it away in order to save it.
+            self._pauses(role).setdefault(name, self._last_good(Pause, change.path) or Pause())

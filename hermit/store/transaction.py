@@ -1,0 +1,110 @@
+"""Reading a home, and changing it one whole step at a time."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from hermit.model.errors import Refusal
+from hermit.model.spelling import to_millisecond
+from hermit.store import gate, journal
+from hermit.store.draft import Draft
+from hermit.store.files import Raced
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.journal import Applier
+from hermit.store.survey import Survey
+from hermit.supervisor import locks
+
+T = TypeVar("T")
+
+LOCK_PATIENCE = 60.0
+_RETRY_PATIENCE = 3.0
+
+
+class HomeBusy(Refusal):
+    pass
+
+
+def clock() -> datetime:
+    return to_millisecond(datetime.now(UTC))
+
+
+@contextmanager
+def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
+    """Hold the home's lock, having first finished or undone whatever a kill interrupted."""
+    lock = locks.acquire(home.private / "lock", patience)
+    if lock is None:
+        fix = "try again, and if it stays so, see `hermit doctor`"
+        raise HomeBusy(f"another hermit process has kept the home locked; {fix}")
+    try:
+        Applier(home, lock).recover()
+        yield lock
+    finally:
+        os.close(lock)
+
+
+def look(index: Index, *, cold: bool = False, settle: float | None = None) -> Survey:
+    """The home as it is. This takes the lock only if it meets a transaction half-way."""
+    home = index.home
+
+    def survey() -> Survey:
+        return Survey(index, index.snapshot(cold=cold), clock(), settle)
+
+    def survey_between_transactions() -> Survey:
+        seen = journal.last_seen(home)
+        if not journal.is_open(home):
+            found = survey()
+            if not journal.is_open(home) and journal.last_seen(home) == seen:
+                return found
+        with suppress(HomeBusy, gate.GitBusy), home_lock(home, _RETRY_PATIENCE):
+            return survey()
+        return survey()
+
+    return retrying(survey_between_transactions)
+
+
+@contextmanager
+def transaction(
+    index: Index,
+    *,
+    cold: bool = False,
+    settle: float | None = None,
+    patience: float = LOCK_PATIENCE,
+) -> Iterator[Draft]:
+    """One try. On `Raced`, or any other exception, nothing has changed."""
+    home = index.home
+    with home_lock(home, patience) as lock:
+        snapshot = index.snapshot(cold=cold)
+        if obstacle := gate.obstacle(home, snapshot.head):
+            raise gate.GitBusy(obstacle)
+        gate.adopt_branch(home, snapshot.head)
+        draft = Draft(Survey(index, snapshot, clock(), settle))
+        yield draft
+        draft.seal()
+        changes = draft.replacements()
+        if draft.commits or changes:
+            done = Applier(home, lock).apply(snapshot.head, draft.commits, changes, draft.now)
+            index.note_commit(done)
+        elif snapshot.head.commit and snapshot.seen != snapshot.head.commit:
+            journal.mark_seen(home, snapshot.head.commit)
+        for step in draft.afterwards:
+            step()
+
+
+def retrying(work: Callable[[], T]) -> T:
+    """Do the work over for as long as a save or a short git command gets in its way."""
+    deadline = time.monotonic() + _RETRY_PATIENCE
+    while True:
+        last_try = time.monotonic() > deadline
+        try:
+            return work()
+        except Raced as race:
+            if last_try:
+                raise Refusal(f"{race} keeps changing; try again once it is saved") from None
+        except gate.GitBusy as busy:
+            if last_try or not busy.obstacle.brief:
+                raise
+        time.sleep(0.02)
