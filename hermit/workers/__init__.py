@@ -1,0 +1,1 @@
+"""Launching: a worker's brief, workspace, environment and command line."""

@@ -1,0 +1,121 @@
+"""Claude Code's command line, settings and MCP servers for one session."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.model.forms import Json, to_json
+from hermit.model.profile import Inherited, McpServer, Profile
+from hermit.supervisor.claude_stream import BOARD_SERVER
+from hermit.supervisor.programs import python_command
+
+PROGRAM = "claude"
+INSTALL = "install it with `npm install -g @anthropic-ai/claude-code`"
+DEFAULT_MODEL = "sonnet"
+_HOOKS = ("SessionStart", "PreToolUse", "Stop")
+_PLUGIN_FOLDERS = {Inherited.SKILLS: "skills", Inherited.SUBAGENTS: "agents"}
+
+
+def variables(profile: Profile) -> dict[str, str]:
+    """What the profile's own `env` does not set otherwise."""
+    return {
+        "MAX_THINKING_TOKENS": str(profile.thinking_tokens),
+        "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": str(profile.compact_at),
+        # A background command would keep the CLI alive, and wake the model again.
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        # The profile rests, with growing delays, so the CLI need not hold a place for minutes.
+        "CLAUDE_CODE_MAX_RETRIES": "3",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+
+
+def command_line(
+    profile: Profile, model: str, env: Mapping[str, str], folder: Path, socket: Path
+) -> list[str]:
+    """Writes the files that the command line names into the session's `folder`."""
+    servers = mcp_servers(profile, env) | {BOARD_SERVER: _board_server(socket)}
+    settings = {
+        "disableAllHooks": False,
+        "hooks": {event: [{"hooks": [_hook(event, socket)]}] for event in _HOOKS},
+        "permissions": {"deny": deny_rules(env)},
+    }
+    (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+    (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
+    allowed = [*profile.tools, *(f"mcp__{name}" for name in servers)]
+    built_in = dict.fromkeys(tool.partition("(")[0] for tool in profile.tools)
+    return [
+        *(profile.command or [PROGRAM]),
+        *("-p", "--output-format", "stream-json", "--verbose"),
+        # The project's CLAUDE.md holds. The user's own hooks and allowances do not.
+        *("--setting-sources", "project", "--settings", str(folder / "settings.json")),
+        *("--strict-mcp-config", "--mcp-config", str(folder / "mcp.json")),
+        *("--permission-mode", "dontAsk"),
+        *("--tools", ",".join(built_in), "--allowedTools", ",".join(allowed)),
+        *_plugin(profile, env, folder),
+        f"--model={model}",
+    ]
+
+
+def _hook(event: str, socket: Path) -> Json:
+    """In exec form, since a project's settings can make the CLI skip a shell command."""
+    program, *arguments = python_command("hermit.supervisor.hook", stdlib_only=True)
+    hook = {"type": "command", "command": program, "args": [*arguments, str(socket)], "timeout": 30}
+    return hook | {"onFailure": "block"} if event == "PreToolUse" else hook
+
+
+def _board_server(socket: Path) -> Json:
+    program, *arguments = python_command("hermit.supervisor.tool_server", stdlib_only=True)
+    return {"command": program, "args": [*arguments, str(socket)], "alwaysLoad": True}
+
+
+def _user_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", "/")) / ".claude")
+
+
+def _user_json(path: Path) -> Json:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError) as error:
+        raise Refusal(f"{path} cannot be read ({error}); mend it") from None
+
+
+def deny_rules(env: Mapping[str, str]) -> list[str]:
+    """The user's own. One wrong type in the settings would make the CLI drop every hook."""
+    path = _user_folder(env) / "settings.json"
+    permissions = _user_json(path).get("permissions", {})
+    rules = permissions.get("deny", []) if isinstance(permissions, dict) else None
+    if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
+        raise Refusal(f"permissions.deny in {path} must be a list of text; mend it")
+    return rules
+
+
+def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
+    servers: Json = {}
+    if Inherited.MCP_SERVERS in profile.inherit:
+        folder = Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", "/"))
+        servers |= _user_json(folder / ".claude.json").get("mcpServers") or {}
+    return servers | {name: _server(server) for name, server in profile.mcp_servers.items()}
+
+
+def _server(server: McpServer) -> Json:
+    return {"type": "http" if server.url else "stdio"} | to_json(server)
+
+
+def inherited_folders(profile: Profile, env: Mapping[str, str]) -> list[Path]:
+    names = (name for kind, name in _PLUGIN_FOLDERS.items() if kind in profile.inherit)
+    return [folder for name in names if (folder := _user_folder(env) / name).is_dir()]
+
+
+def _plugin(profile: Profile, env: Mapping[str, str], folder: Path) -> list[str]:
+    """The user's skills and subagents come in as a plugin, without the rest of their settings."""
+    sources = inherited_folders(profile, env)
+    if not sources:
+        return []
+    plugin = folder / "user"
+    plugin.mkdir()
+    for source in sources:
+        (plugin / source.name).symlink_to(source)
+    return ["--plugin-dir", str(plugin)]

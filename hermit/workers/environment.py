@@ -1,0 +1,86 @@
+"""A worker's environment: a clean one, with what its kind needs and its profile passes on."""
+
+import os
+import shlex
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from hermit.model.errors import Problem, Refusal
+from hermit.model.profile import Profile
+from hermit.model.redaction import secret_values
+from hermit.store.home import Home
+from hermit.store.layout import SECRETS
+from hermit.supervisor.durable import write_synced
+from hermit.supervisor.programs import python_command
+
+_ORDINARY = ("HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
+_FOLDERS = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_FOR_AGENTS = (
+    *("CLAUDE_CONFIG_DIR", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
+    *("DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
+)
+_LONGEST_SOCKET_FOLDER = 70  # macOS allows 104 bytes for the whole path
+
+
+def read_secrets(home: Home) -> tuple[dict[str, str], list[Problem]]:
+    """The variables in `state/secrets.env`, and its lines that cannot be read."""
+    path = home.root / SECRETS
+    if not path.exists() or path.stat().st_size == 0:
+        return {}, []
+    from dotenv.parser import parse_stream
+
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        return {}, [Problem(path=SECRETS, message=f"cannot be read ({cause}); mend that")]
+    values = {line.key: line.value for line in lines if line.key and line.value is not None}
+    problems = [
+        Problem(path=SECRETS, line=line.original.line, message="write it as NAME=value")
+        for line in lines
+        if line.error or (line.key and line.value is None)
+    ]
+    return values, problems
+
+
+def worker_environment(home: Home, profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    names = (*_ORDINARY, *_FOLDERS, *(_FOR_AGENTS if profile.kind.is_agent else ()))
+    env = {name: os.environ[name] for name in names if name in os.environ}
+    available = {**os.environ, **secrets}
+    env |= {name: available[name] for name in profile.pass_env if name in available}
+    env |= profile.env
+    path = env.get("PATH") or os.environ.get("PATH", os.defpath)
+    return env | {"PATH": f"{home.outside / 'bin'}{os.pathsep}{path}"}
+
+
+def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:
+    """A worker can read the secrets file, and may find what the watcher's environment holds."""
+    passed = (os.environ.get(name, "") for name in profile.pass_env)
+    # A path that is passed on, such as VIRTUAL_ENV, is no secret.
+    opaque = (value for value in passed if not value.startswith("/"))
+    return (*secrets.values(), *opaque, *secret_values({**os.environ, **profile.env}))
+
+
+def put_hermit_on_path(home: Home) -> None:
+    script = home.outside / "bin" / "hermit"
+    text = os.fsencode(f'#!/bin/sh\nexec {shlex.join(python_command("hermit.__main__"))} "$@"\n')
+    if not script.exists() or script.read_bytes() != text:
+        script.parent.mkdir(parents=True, exist_ok=True)
+        staged = script.with_name(".hermit")
+        write_synced(staged, text, 0o755)
+        staged.replace(script)
+
+
+def socket_path(home: Home, session_id: str) -> Path:
+    """A socket's path must be short, and its folder must be nobody else's."""
+    folder = home.outside.parent / "sockets"
+    if len(os.fsencode(folder)) > _LONGEST_SOCKET_FOLDER:
+        folder = Path(f"/tmp/hermit-{os.getuid()}")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077 or stat.S_ISLNK(status.st_mode):
+        raise Refusal(f"{folder} must be a folder that only you can use; remove it")
+    return folder / session_id

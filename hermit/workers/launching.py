@@ -1,0 +1,94 @@
+"""Putting together a supervisor's orders for one claimed card."""
+
+import os
+import shutil
+from dataclasses import replace
+
+from hermit.model.card import SCRATCH, Entry
+from hermit.model.errors import Refusal
+from hermit.model.launch import Launch
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.session import Session
+from hermit.store.survey import Survey
+from hermit.supervisor.programs import python_command
+from hermit.workers import claude, environment, workspaces
+from hermit.workers.brief import brief_for
+
+
+class MissingAgent(Refusal):
+    """An agent's CLI is not installed, so none of its cards can run."""
+
+
+def program_of(profile: Profile) -> str:
+    default = claude.PROGRAM if profile.kind is WorkerKind.CLAUDE else "/bin/sh"
+    return profile.command[0] if profile.command else default
+
+
+def check_program(name: str, profile: Profile, path: str) -> None:
+    """A program with a relative path is looked for in the workspace, when it is started."""
+    program = program_of(profile)
+    if ("/" in program and not os.path.isabs(program)) or shutil.which(program, path=path):
+        return
+    fix = claude.INSTALL if program == claude.PROGRAM else "install it"
+    where = "" if "/" in program else " on the watcher's PATH"
+    message = f"{program} was not found{where}; {fix}, or set `command` in the profile {name}"
+    raise MissingAgent(message) if profile.kind.is_agent else Refusal(message)
+
+
+def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
+    """Raises `Refusal` if the worker cannot be started."""
+    home, board, card = survey.home, survey.board, entry.card
+    profile, config = board.profiles[session.profile], board.config
+    secrets, problems = environment.read_secrets(home)
+    if problems:
+        # Its values could not be kept out of the history.
+        raise Refusal(str(problems[0]))
+    env = environment.worker_environment(home, profile, secrets)
+    check_program(session.profile, profile, env["PATH"])
+    workspace = workspaces.prepare(home, board, entry)
+    environment.put_hermit_on_path(home)
+
+    folder = home.session_folder(session.id)
+    folder.mkdir(mode=0o700, parents=True)
+    brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
+    brief.write_bytes(brief_for(survey, entry, profile, workspace).encode(errors="replace"))
+    model = card.model or profile.model
+    if profile.kind is WorkerKind.CLAUDE:
+        env = claude.variables(profile) | env
+        model = model or claude.DEFAULT_MODEL
+        command = claude.command_line(profile, model, env, folder, socket)
+    elif profile.kind is WorkerKind.SHELL:
+        command = [*(profile.command or ["/bin/sh", "-c"]), card.run or ""]
+    else:
+        command = list(profile.command)
+    env |= {
+        "HERMIT_HOME": str(home.root),
+        "HERMIT_CARD": entry.id,
+        "HERMIT_SESSION": session.id,
+        "HERMIT_SOCKET": str(socket),
+        "HERMIT_BRIEF": str(brief),
+    }
+    if model:
+        env["HERMIT_MODEL"] = model
+
+    in_scratch = board.workspace(card) == SCRATCH
+    return Launch(
+        session=replace(session, workspace=str(workspace), model=model),
+        kind=profile.kind,
+        command=tuple(command),
+        env=env,
+        workspace=str(workspace),
+        brief=str(brief),
+        log=str(home.session_log(session.id)),
+        socket=str(socket),
+        artifacts=workspaces.artifacts_of(entry) if in_scratch else None,
+        board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
+        private=str(home.private),
+        secrets=environment.values_to_hide(profile, secrets),
+        verify=card.verify or profile.verify,
+        verify_timeout=config.verify_timeout,
+        max_runtime=card.max_runtime or config.max_runtime,
+        stale_after=config.stale_after,
+        heartbeat_within=config.heartbeat_within,
+        cost_left=board.cost_limit(card) - entry.tally.cost_usd,
+    )

@@ -1,0 +1,44 @@
+"""Where a worker works. Hermit removes only scratch folders, which it made itself."""
+
+import shutil
+from pathlib import Path
+
+from hermit.model.board import Board
+from hermit.model.card import SCRATCH, WORKTREE, Entry
+from hermit.model.errors import Refusal
+from hermit.store.home import Home
+from hermit.store.layout import ARTIFACTS
+
+
+def scratch_root(home: Home) -> Path:
+    return home.outside / "workspaces"
+
+
+def scratch_of(home: Home, entry: Entry) -> Path:
+    return scratch_root(home) / entry.first_id
+
+
+def artifacts_of(entry: Entry) -> str:
+    return f"{ARTIFACTS}/{entry.first_id}"
+
+
+def directory_of(home: Home, board: Board, entry: Entry) -> Path:
+    place = board.workspace(entry.card)
+    if place == WORKTREE:
+        raise Refusal("this version has no `workspace: worktree`; use scratch, or a directory")
+    return scratch_of(home, entry) if place == SCRATCH else Path(place)
+
+
+def prepare(home: Home, board: Board, entry: Entry) -> Path:
+    """A scratch folder lasts from one attempt to the next, so that no work is done again."""
+    directory = directory_of(home, board, entry)
+    if board.workspace(entry.card) == SCRATCH:
+        directory.mkdir(parents=True, exist_ok=True)
+    elif not directory.is_dir():
+        raise Refusal(f"the workspace {directory} is not a directory; make it, or correct the card")
+    return directory
+
+
+def remove_scratch(home: Home, directory: Path) -> None:
+    if directory.parent == scratch_root(home) and not directory.is_symlink():
+        shutil.rmtree(directory, ignore_errors=True)
