@@ -1,0 +1,140 @@
+"""Recording a session's end: in its own file, in the artifacts, on its profile and on its card."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hermit.actions.intake import take_file
+from hermit.actions.pauses import lift
+from hermit.model.board import Board
+from hermit.model.card import Entry
+from hermit.model.events import WATCHER, Kind, Status
+from hermit.model.outcomes import verdict
+from hermit.model.pause import profile_pause_after
+from hermit.model.session import Session
+from hermit.store.draft import Draft
+from hermit.store.files import Content, read_content
+from hermit.store.layout import PROFILE_PAUSES, Role, ended_session_path, live_session_path
+from hermit.store.rendering import render
+from hermit.workers.workspaces import remove_scratch
+
+# These show that the provider answered.
+_PROVIDER_IS_BACK = (Kind.COMPLETED, Kind.BLOCKED, Kind.PROTOCOL_VIOLATION, Kind.VERIFY_FAILED)
+
+
+def collect(draft: Draft, session: Session) -> None:
+    assert session.outcome
+    board, live_path = draft.board, live_session_path(session.id)
+    entry = board.card_of(session)
+    board.live.pop(session.id, None)
+    run = draft.home.runs.of(session.id)
+    draft.afterwards.append(run.remove)
+    was_claimed = entry or draft.content(live_path) or run.started_in() is not None
+    if not was_claimed:
+        return
+
+    recorded = draft.survey.ended_session(session.id)
+    if recorded is None:
+        session = _keep_artifacts(draft, session)
+        draft.write(ended_session_path(session.id), Content(render(session)))
+        draft.survey.just_ended[session.id] = session
+    draft.write(live_path, None)
+    if entry and is_free(board, entry):
+        apply_verdict(draft, entry, recorded or session)
+    else:
+        draft.note("session_ended", entry.id if entry else session.card, WATCHER, session.outcome)
+    if recorded is None:
+        _pause_profile(draft, session)
+
+
+def is_free(board: Board, entry: Entry) -> bool:
+    """A card that is being typed in, or is unreadable, gets its outcome afterwards."""
+    return entry.id not in board.card_edits and entry.id not in board.broken_cards
+
+
+def awaiting_verdict(board: Board) -> list[Entry]:
+    """The cards whose session has been collected without them."""
+    return [
+        entry
+        for entry in board.cards.values()
+        if (session := entry.tally.open_session)
+        and session not in board.live
+        and is_free(board, entry)
+    ]
+
+
+def apply_late_verdict(draft: Draft, entry: Entry) -> None:
+    session_id = entry.tally.open_session
+    assert session_id
+    session = draft.survey.ended_session(session_id)
+    if session is None or session.outcome is None:
+        session = Session(
+            id=session_id,
+            card=entry.id,
+            profile=draft.board.assignee(entry.card),
+            source=WATCHER,
+            started_at=draft.now,
+            outcome=Kind.CRASHED,
+            error="there is no record of its session",
+        )
+    apply_verdict(draft, entry, session)
+
+
+def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
+    if session.waits_for:
+        draft.survey.cards.load([session.waits_for])
+    events, new_parent = verdict(draft.board, entry, session, draft.now)
+    parents = entry.card.parents
+    if new_parent and new_parent not in parents:
+        parents = (*parents, new_parent)
+    entry = draft.log(entry, *events, parents=parents)
+    all_saved = session.outcome is Kind.COMPLETED and not session.not_kept
+    if entry.status is Status.DONE and all_saved and session.workspace:
+        draft.afterwards.append(partial(remove_scratch, draft.home, Path(session.workspace)))
+
+
+def _keep_artifacts(draft: Draft, session: Session) -> Session:
+    if not session.artifacts:
+        return session
+    head = draft.survey.snapshot.head.commit
+    folder = "/".join(session.artifacts[0].split("/")[:3])
+    committed = draft.home.git.tree(head, [folder]) if head else {}
+    kept, not_kept = [], list(session.not_kept)
+    for path in session.artifacts:
+        source = f"{session.workspace}/{path.removeprefix(folder + '/')}"
+        earlier = draft.on_disk(path)
+        try:
+            content = read_content(source)
+        except OSError as error:
+            not_kept.append(f"{source}: {error.strerror}")
+            continue
+        if _is_in_the_way(draft.home.root, path) or (
+            earlier and earlier.version != committed.get(path)
+        ):
+            not_kept.append(f"{source}: something else, or an edit of yours, is at {path}")
+        else:
+            draft.write(path, content)
+            kept.append(path)
+    return replace(session, artifacts=tuple(kept), not_kept=tuple(not_kept[:50]))
+
+
+def _is_in_the_way(root: Path, path: str) -> bool:
+    """Whether an earlier attempt left a file where this one needs a folder."""
+    folders = (root / parent for parent in Path(path).parents)
+    return any(each.is_symlink() or os.path.isfile(each) for each in folders)
+
+
+def _pause_profile(draft: Draft, session: Session) -> None:
+    name, pauses = session.profile, draft.board.profile_pauses
+    earlier = pauses.get(name)
+    pause = profile_pause_after(session, earlier, draft.now)
+    if pause is None:
+        if earlier and session.outcome in _PROVIDER_IS_BACK:
+            lift(draft, Role.PROFILE_PAUSE, name, name, WATCHER)
+    elif pause != earlier:
+        path = f"{PROFILE_PAUSES}/{name}.yaml"
+        take_file(draft, path)
+        draft.write(path, Content(render(pause)))
+        draft.note("resting" if pause.until else "halted", name, WATCHER)
+        pauses[name] = pause

@@ -1,0 +1,54 @@
+"""How a command changes a home: in one transaction, or not at all."""
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from hermit.actions.intake import take_from_git
+from hermit.actions.stops import stop_what_must_end
+from hermit.model.errors import Refusal
+from hermit.model.events import QUEUED, WATCHER, Event, Kind
+from hermit.model.plan import folder_for
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import LOCK_PATIENCE, retrying, transaction
+
+T = TypeVar("T")
+
+
+def require_operator() -> None:
+    if os.environ.get("HERMIT_SESSION"):
+        raise Refusal("inside a session, hermit only reads; act with `hermit worker.*` instead")
+
+
+def as_operator(home: Home, work: Callable[[Draft], T]) -> T:
+    require_operator()
+    return change(home, work)
+
+
+def change(home: Home, work: Callable[[Draft], T], patience: float = LOCK_PATIENCE) -> T:
+    """`work` may be called more than once, so it must do nothing outside its draft."""
+
+    def attempt() -> T:
+        with transaction(index, patience=patience) as draft:
+            take_from_git(draft)
+            result = work(draft)
+            _file_what_follows(draft)
+        stop_what_must_end(draft.survey)
+        return result
+
+    with Index(home) as index:
+        return retrying(attempt)
+
+
+def _file_what_follows(draft: Draft) -> None:
+    """So that the folders are right with no watcher running. Only a watcher starts work."""
+    board, changed = draft.board, set(draft.changed_cards)
+    for entry in list(board.cards.values()):
+        concerned = entry.id in changed or not changed.isdisjoint(entry.card.parents)
+        held = entry.id in board.card_edits or entry.id in board.broken_cards or board.config_edit
+        if concerned and not held and entry.status in QUEUED and entry.session is None:
+            folder = folder_for(board, entry, draft.now)
+            if folder is not entry.status:
+                draft.log(entry, Event(at=draft.now, event=Kind.FILED, by=WATCHER, to=folder))

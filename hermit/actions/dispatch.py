@@ -1,0 +1,87 @@
+"""One step of the watcher: collect what has ended, then do what the plan says."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from hermit.actions.collection import apply_late_verdict, awaiting_verdict, collect
+from hermit.actions.intake import take_from_git
+from hermit.actions.pauses import become_dispatcher
+from hermit.model.card import Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
+from hermit.model.ids import new_session_id
+from hermit.model.plan import Plan, make_plan
+from hermit.model.session import Session
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.layout import live_session_path
+from hermit.store.rendering import render
+from hermit.store.survey import Survey
+from hermit.workers.launching import MissingAgent, launch_for
+from hermit.workers.standby import Supervisors
+
+
+def plan_for(survey: Survey) -> Plan:
+    """A clone that does not dispatch moves nothing by itself, or every sync would conflict."""
+    return Plan() if survey.board.other_dispatcher else make_plan(survey.board, survey.now)
+
+
+def is_due(survey: Survey, plan: Plan) -> bool:
+    if survey.board.other_dispatcher:
+        return False
+    unclaimed = survey.home_record.dispatcher is None
+    return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(survey.board))
+
+
+class Dispatcher:
+    def __init__(self, supervisors: Supervisors) -> None:
+        self._supervisors = supervisors
+        self.missing_agent: str | None = None
+
+    def advance(self, draft: Draft, ended: Sequence[Session], unless_committed: ExitStack) -> None:
+        """`unless_committed` must be closed after the transaction, however that ends."""
+        take_from_git(draft)
+        if draft.survey.home_record.dispatcher is None:
+            become_dispatcher(draft, WATCHER)
+            draft.seal()
+        for session in ended:
+            draft.seal()  # each has its own author; what follows from the last goes in with it
+            collect(draft, session)
+        for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
+            apply_late_verdict(draft, entry)
+        plan = plan_for(draft.survey)
+        for card_id in plan.claims:
+            self._claim(draft, draft.board.cards[card_id], unless_committed)
+        for card_id, event in plan.moves.items():
+            draft.log(draft.board.cards[card_id], event)
+
+    def _claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
+        created = entry.tally.created
+        session = Session(
+            id=new_session_id(draft.now),
+            card=entry.id,
+            commit=draft.survey.snapshot.head.commit,
+            profile=draft.board.assignee(entry.card),
+            source=created.by if created else OPERATOR,
+            started_at=draft.now,
+        )
+        claim = Event(
+            at=draft.now, event=Kind.CLAIMED, by=WATCHER, to=Status.RUNNING, session=session.id
+        )
+        draft.log(entry, claim)
+        try:
+            launch = launch_for(draft.survey, entry, session)
+        except Refusal as refusal:
+            if isinstance(refusal, MissingAgent):
+                self.missing_agent = str(refusal)
+            failed = replace(session, outcome=Kind.SPAWN_FAILED, error=str(refusal))
+            collect(draft, replace(failed, ended_at=draft.now))
+            return
+        standby = self._supervisors.take()
+        unless_committed.callback(standby.dismiss)
+        standby.assign(launch)
+        draft.write(live_session_path(session.id), Content(render(launch.session)))
+        draft.board.live[session.id] = launch.session
+        draft.afterwards.insert(0, partial(standby.go, launch))

@@ -1,0 +1,67 @@
+"""Finding the sessions that are over, also those whose supervisor left no word."""
+
+import signal
+from dataclasses import replace
+
+from hermit.model.events import Kind
+from hermit.model.outcomes import MAX_FALSE_STARTS
+from hermit.model.session import Session
+from hermit.model.text import last_line, one_line
+from hermit.store.survey import Survey
+from hermit.supervisor import processes
+from hermit.supervisor.machine import boot_id
+from hermit.supervisor.runs import Run
+
+
+def ended_sessions(survey: Survey) -> list[Session]:
+    """Each has its outcome, and none of its processes is left. Only the watcher may ask."""
+    endings = (_ending(survey, session) for session in survey.board.live.values())
+    return [session for session in endings if session]
+
+
+def _ending(survey: Survey, listed: Session) -> Session | None:
+    run = survey.home.runs.of(listed.id)
+    # In this order: a supervisor writes its outcome before it lets go of its lock.
+    alive = run.is_alive
+    session = run.session()
+    if session and session.outcome:
+        return session
+    if alive or (session is None and survey.board.other_dispatcher):
+        return None
+    if session and run.started_in() is None:
+        outcome, error = _false_start(survey, session, run)
+    elif left := processes.marked(run):
+        processes.send(left, signal.SIGKILL)
+        return None
+    else:
+        outcome, error = Kind.CRASHED, _crash(run, was_here=session is not None)
+    return replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
+
+
+def _false_start(survey: Survey, session: Session, run: Run) -> tuple[Kind, str]:
+    entry = survey.board.card_of(session)
+    again = entry is not None and entry.tally.false_starts >= MAX_FALSE_STARTS
+    return Kind.SPAWN_FAILED if again else Kind.REQUEUED, f"its worker never started{_said(run)}"
+
+
+def _crash(run: Run, *, was_here: bool) -> str:
+    if not was_here:
+        return "this clone has no record of its worker"
+    if run.started_in() != boot_id():
+        return "the machine was restarted while it ran"
+    return f"its supervisor died{_said(run)}"
+
+
+def _said(run: Run) -> str:
+    try:
+        words = last_line(run.errors.read_text(encoding="utf-8", errors="replace"))
+    except OSError:
+        words = ""
+    return f": {one_line(words, 200)}" if words else ""
+
+
+def clear_litter(survey: Survey) -> None:
+    """Remove the folders of supervisors that were never given a session."""
+    for run in survey.home.runs.all():
+        if run.id not in survey.board.live and not run.is_alive and run.session() is None:
+            run.remove()

@@ -1,0 +1,166 @@
+"""Taking what was done by hand: committing it as the operator's, and logging what it means."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from hermit.actions import news, twins
+from hermit.actions.replies import is_stale_reply, reply_events
+from hermit.model.card import Card, Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
+from hermit.model.transitions import operator_move
+from hermit.store.card_survey import CardChange
+from hermit.store.draft import Draft
+from hermit.store.files import Content, Raced
+from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, Role, place_of
+from hermit.store.ripeness import is_ripe
+from hermit.store.survey import FileChange, Survey
+
+_RESTORED = {HOME_RECORD, *(f"{folder}/{KEEP}" for folder in FOLDERS)}
+_REWOUND = "a reset or an old copy took a session out of its log, so it may have run already"
+
+
+def pending(survey: Survey) -> list[CardChange | FileChange]:
+    return [*survey.cards.changes.values(), *survey.file_changes]
+
+
+def take_ripe(draft: Draft) -> None:
+    _take(draft, (each for each in pending(draft.survey) if is_ripe(each.takes_at, draft.now)))
+
+
+def take_from_git(draft: Draft) -> None:
+    """Review what other commits did. After Hermit's next commit that could not be told apart."""
+    _take(draft, (each for each in draft.survey.cards.changes.values() if each.from_git))
+
+
+def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
+    """The card that a command is about, with any save of it taken first."""
+    card_id = draft.survey.find(typed)
+    if change := draft.survey.cards.changes.get(card_id):
+        if change.takes_at is None:
+            raise Raced(draft.board.card_edits[card_id].path)
+        if not (at_once or is_ripe(change.takes_at, draft.now)):
+            raise Refusal(f"the operator is editing {card_id}; try again in a minute")
+        _take(draft, [change])
+    if problem := draft.board.broken_cards.get(card_id):
+        raise Refusal(str(problem))
+    if card_id not in draft.board.cards:
+        raise Refusal(f"{card_id} was deleted, and an id is not used twice; add a new card")
+    return draft.board.cards[card_id]
+
+
+def take_file(draft: Draft, path: str) -> None:
+    """Commit a save of this file before Hermit replaces it."""
+    _take(draft, (each for each in draft.survey.file_changes if each.path == path))
+
+
+def _take(draft: Draft, changes: Iterable[CardChange | FileChange]) -> None:
+    chosen = list(changes)
+    cards = [each for each in chosen if isinstance(each, CardChange)]
+    if chosen:
+        draft.seal()
+    for change in cards:
+        del draft.survey.cards.changes[change.id]
+        for card_id in (change.id, change.old_id):
+            draft.board.card_edits.pop(card_id or "", None)
+    reused = _reused_ids(draft, cards)
+    for each in chosen:
+        if isinstance(each, FileChange):
+            _take_file(draft, each)
+        elif each.id not in reused:
+            _take_card(draft, each)
+    for change in cards:
+        if change.old_id:
+            _relink_children(draft, change.old_id, change.id)
+    if chosen:
+        draft.seal()
+    for change in cards:
+        twins.take_twins(draft, change, id_is_reused=change.id in reused)
+
+
+def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
+    survey = draft.survey
+    new = {each.id for each in changes if each.saved and not each.before and not each.from_git}
+    return new & survey.index.retired_ids(survey.snapshot) if new else set()
+
+
+def _take_file(draft: Draft, change: FileChange) -> None:
+    survey, path, file = draft.survey, change.path, change.file
+    survey.file_changes.remove(change)
+    role, name, _ = place_of(path)
+    if role is Role.CONFIG:
+        draft.board.config_edit = None
+    elif role is Role.PROFILE:
+        draft.board.profile_edits.pop(name, None)
+
+    version = survey.snapshot.committed.get(path)
+    if file is None and version and path in _RESTORED:
+        draft.write(path, Content(draft.home.git.blob(version)))
+        return
+    if file and file != survey.snapshot.files.get(path):
+        # It was saved while Hermit replaced it. The save wins, unless there is a later one.
+        draft.consume(file)
+        current = draft.on_disk(path)
+        if current is None or current.version == version:
+            draft.write(path, survey.index.content(file))
+    draft.keep(path)
+    event = Kind.DELETED if file is None else Kind.EDITED if version else Kind.CREATED
+    draft.note(event, path, OPERATOR)
+
+
+def _take_card(draft: Draft, change: CardChange) -> None:
+    for path in change.gone:
+        draft.keep(path)
+    if change.file is None:
+        if change.gone:
+            draft.note(Kind.DELETED, change.id, OPERATOR)
+    elif not (change.touched or change.gone):
+        return
+    elif change.saved is None:
+        draft.keep(change.file.path)
+        draft.note(Kind.EDITED, change.id, OPERATOR, "but it cannot be read")
+    else:
+        _take_saved(draft, change, change.saved)
+
+
+def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
+    entry, before = draft.board.cards[change.id], change.before
+    events = _what_was_done(draft, change, entry)
+    replied = saved.reply and not change.rewound and not is_stale_reply(saved, entry.card.log)
+    if saved.reply and replied:
+        events += reply_events(draft, entry, saved.reply)
+    edited = before is not None and replace(entry.card, reply=None) != before
+    if edited or not events:
+        draft.note(Kind.EDITED, entry.id, OPERATOR)
+    entry = draft.log(entry, *events, reply=None)
+    if edited:
+        news.tell_of_edit(draft, entry)
+    if saved.reply and replied:
+        news.tell_of_comment(draft, entry, OPERATOR, saved.reply)
+
+
+def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
+    now = draft.now
+    if change.before is None:
+        return [Event(at=now, event=Kind.CREATED, by=OPERATOR, to=entry.status, id=entry.id)]
+    events = []
+    if change.old_id:
+        text = f"from {change.old_id}"
+        events.append(Event(at=now, event=Kind.RENAMED, by=OPERATOR, id=entry.id, text=text))
+    if change.rewound:
+        events.append(
+            Event(at=now, event=Kind.REWOUND, by=WATCHER, to=Status.TRIAGE, text=_REWOUND)
+        )
+    elif entry.status is not entry.tally.folder:
+        events.append(operator_move(entry, entry.status, now))
+    return events
+
+
+def _relink_children(draft: Draft, old_id: str, new_id: str) -> None:
+    board = draft.board
+    for child in list(board.cards.values()):
+        if old_id in child.card.parents and child.id not in board.card_edits:
+            parents = tuple(new_id if each == old_id else each for each in child.card.parents)
+            text = f"{old_id} is now {new_id}"
+            event = Event(at=draft.now, event=Kind.LINKED, by=OPERATOR, text=text)
+            draft.log(child, event, parents=parents)

@@ -1,0 +1,61 @@
+"""The operator's moves by command. Each means the same as moving the file."""
+
+from hermit.actions.cards import read_text
+from hermit.actions.intake import take_card
+from hermit.actions.replies import reply_events
+from hermit.model.card import Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import FINISHED, QUEUED, Status
+from hermit.model.plan import folder_for
+from hermit.model.transitions import operator_move
+from hermit.store.draft import Draft
+
+
+def move(
+    draft: Draft, typed: str, to: Status, *, text: str | None = None, force: bool = False
+) -> Entry:
+    return _move(draft, take_card(draft, typed), to, read_text(text), force)
+
+
+def _move(draft: Draft, entry: Entry, to: Status, text: str | None, force: bool) -> Entry:
+    if to is entry.status and (to not in QUEUED or entry.session):
+        raise Refusal(f"{entry.id} is already in {to}/; see `hermit card.why {entry.id}`")
+    if to in QUEUED:
+        _refuse_same_loop(entry, force)
+        to = folder_for(draft.board, entry, draft.now)
+    return draft.log(entry, operator_move(entry, to, draft.now, text))
+
+
+def _refuse_same_loop(entry: Entry, force: bool) -> None:
+    loop = entry.tally.loop
+    if loop and loop.digest == entry.card.text_digest and not force:
+        fix = f"rewrite it with `hermit card.edit {entry.id}`, or add --force"
+        raise Refusal(f"{entry.id} would only ask the same question again; {fix}")
+
+
+def block(draft: Draft, typed: str, reason: str | None) -> Entry:
+    entry = take_card(draft, typed)
+    if entry.status in FINISHED:
+        raise Refusal(f"{entry.id} is finished; to reopen it: hermit card.move {entry.id} blocked")
+    return _move(draft, entry, Status.BLOCKED, read_text(reason), force=False)
+
+
+def unblock(draft: Draft, typed: str, reply: str | None, *, force: bool = False) -> Entry:
+    entry = take_card(draft, typed)
+    if entry.status is not Status.BLOCKED and entry.tally.loop is None:
+        cause = f"{entry.id} is in {entry.status}/, not blocked"
+        raise Refusal(f"{cause}; see `hermit card.why {entry.id}`")
+    _refuse_same_loop(entry, force)
+    if answer := read_text(reply):
+        entry = draft.log(entry, *reply_events(draft, entry, answer))
+    return entry if entry.status in QUEUED else _move(draft, entry, Status.TODO, None, force)
+
+
+def approve(draft: Draft, typed: str) -> Entry:
+    """Accept a card's result, or let a card that a worker created run."""
+    entry = take_card(draft, typed)
+    if entry.status is Status.REVIEW:
+        return _move(draft, entry, Status.DONE, None, force=False)
+    if entry.tally.awaits_approval and entry.status not in FINISHED:
+        return _move(draft, entry, Status.TODO, None, force=False)
+    raise Refusal(f"{entry.id} does not wait for approval; see `hermit card.why {entry.id}`")

@@ -1,0 +1,21 @@
+"""Telling a running card's agent what has changed."""
+
+from functools import partial
+
+from hermit.model.card import Entry
+from hermit.model.text import head
+from hermit.store.draft import Draft
+from hermit.workers.brief import card_text, quoted
+
+
+def tell_of_edit(draft: Draft, entry: Entry) -> None:
+    _tell(draft, entry, f"The operator edited your card. It now reads:\n\n{card_text(entry)}")
+
+
+def tell_of_comment(draft: Draft, entry: Entry, by: str, text: str) -> None:
+    _tell(draft, entry, f"{by} commented on your card:\n{quoted(text)}")
+
+
+def _tell(draft: Draft, entry: Entry, text: str) -> None:
+    if entry.session:
+        draft.afterwards.append(partial(draft.home.runs.of(entry.session).tell, head(text, 8000)))

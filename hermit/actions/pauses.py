@@ -1,0 +1,101 @@
+"""Pausing and resuming the home or one profile, and choosing the clone that dispatches."""
+
+import os
+import socket
+from contextlib import suppress
+from datetime import timedelta
+
+from hermit.actions.commands import change, require_operator
+from hermit.actions.intake import take_file
+from hermit.actions.stops import stop_what_must_end
+from hermit.model.config import FORMAT, HomeRecord
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.events import OPERATOR
+from hermit.model.ids import resolve
+from hermit.model.pause import Pause
+from hermit.model.spelling import parse_duration
+from hermit.store import gate
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.layout import HOME_RECORD, PAUSES, Role, place_of
+from hermit.store.reading import read_argument
+from hermit.store.rendering import render
+from hermit.store.transaction import clock, look
+
+_OPERATORS_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
+
+
+def read_pause(reason: str | None, duration: str | None) -> Pause:
+    try:
+        until = clock() + timedelta(seconds=parse_duration(duration)) if duration else None
+    except Unreadable as error:
+        raise Refusal(str(error)) from None
+    return Pause(reason=read_argument(Pause, "reason", reason or "", None), until=until)
+
+
+def pause(home: Home, record: Pause) -> bool:
+    """In force at once, whatever state git is in. False if it could not be committed yet."""
+    require_operator()
+    path = home.root / _OPERATORS_PAUSE
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o666)
+    # On a full disk the file stays empty, and an empty file pauses too.
+    with suppress(OSError), open(descriptor, "wb") as file:
+        file.write(render(record, "# Nothing starts while this file is here."))
+    with Index(home) as index:
+        stop_what_must_end(look(index))
+    try:
+        change(home, lambda draft: _commit_pause(draft, record), patience=1.0)
+    except (Refusal, OSError):
+        return False
+    return True
+
+
+def _commit_pause(draft: Draft, record: Pause) -> None:
+    draft.keep(_OPERATORS_PAUSE)
+    draft.note("paused", "home", OPERATOR, record.reason)
+
+
+def resume(draft: Draft) -> bool:
+    """Lift the operator's pause, and no other. False if there was none."""
+    return lift(draft, Role.PAUSE, OPERATOR, "home", OPERATOR)
+
+
+def resume_profile(draft: Draft, typed: str) -> str:
+    board = draft.board
+    known = {*board.profiles, *board.broken_profiles, *board.profile_pauses}
+    name = resolve(typed.lower(), known, "profile", "profile.list")
+    if not lift(draft, Role.PROFILE_PAUSE, name, name, OPERATOR):
+        raise Refusal(f"{name} is neither halted nor resting; see `hermit status`")
+    return name
+
+
+def lift(draft: Draft, role: Role, name: str, subject: str, by: str) -> bool:
+    snapshot = draft.survey.snapshot
+    known = snapshot.files.keys() | snapshot.committed.keys()
+    paths = [path for path in known if place_of(path)[:2] == (role, name)]
+    for path in paths:
+        if path in snapshot.files:
+            take_file(draft, path)
+        draft.write(path, None)
+    if paths:
+        draft.note("resumed", subject, by)
+        (draft.board.pauses if role is Role.PAUSE else draft.board.profile_pauses).pop(name, None)
+    return bool(paths)
+
+
+def become_dispatcher(draft: Draft, by: str) -> None:
+    take_file(draft, HOME_RECORD)
+    record = HomeRecord(format=FORMAT, dispatcher=draft.home.clone_id, host=socket.gethostname())
+    draft.write(HOME_RECORD, Content(render(record)))
+    draft.note("dispatching", "home", by, f"from {record.host}")
+    draft.board.other_dispatcher = None
+
+
+def take_over(home: Home) -> None:
+    """From now on this clone starts the work, and the branch that it is on is the home's."""
+    require_operator()
+    gate.adopt_branch(home, home.git.head())
+    change(home, lambda draft: become_dispatcher(draft, OPERATOR))

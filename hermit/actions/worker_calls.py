@@ -1,0 +1,122 @@
+"""The tools with which a worker reads and changes cards. Its supervisor runs this for each call."""
+
+import json
+import sys
+from pathlib import Path
+
+from hermit.actions import cards
+from hermit.actions.commands import change
+from hermit.actions.intake import take_card
+from hermit.model import tools
+from hermit.model.card import Card, Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import WATCHER, Event, Kind, Status
+from hermit.model.permissions import lineage, lineage_under, needs_approval
+from hermit.model.profile import WorkerKind
+from hermit.model.text import head
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.survey import Survey
+from hermit.store.transaction import look
+from hermit.supervisor.client import reply
+from hermit.workers import brief
+
+# Leaves a card's file room for its log, whatever workers say.
+_ROOM_FOR_COMMENTS = 100_000
+
+
+def main() -> None:
+    request = json.load(sys.stdin.buffer)
+    try:
+        call = tools.read_call(request["tool"], request["arguments"])
+        answer = reply(True, perform(Home.at(Path(sys.argv[1])), request["session"], call))
+    except (Refusal, OSError) as error:
+        answer = reply(False, str(error))
+    sys.stdout.buffer.write(answer)
+
+
+def perform(home: Home, session_id: str, call: tools.Call) -> str:
+    match call:
+        case tools.Show():
+            with Index(home) as index:
+                return _show(look(index), session_id, call)
+        case tools.Comment():
+            return change(home, lambda draft: _comment(draft, session_id, call))
+        case tools.Create():
+            return change(home, lambda draft: _create(draft, session_id, call))
+    raise Refusal("the supervisor answers that tool itself")
+
+
+def _caller(survey: Survey, session_id: str) -> tuple[Entry, str]:
+    """The worker's card, and its profile."""
+    session = survey.board.live.get(session_id)
+    entry = survey.board.card_of(session) if session else None
+    if session is None or entry is None or entry.session != session_id:
+        raise Refusal(
+            "your card is not running under this session now: it was moved, or is unreadable"
+        )
+    return entry, session.profile
+
+
+def _show(survey: Survey, session_id: str, call: tools.Show) -> str:
+    entry = survey.entry(call.card) if call.card else _caller(survey, session_id)[0]
+    heading = f"{entry.id} is in {entry.status}/, for {survey.board.assignee(entry.card)}."
+    parts = [heading, head(brief.card_text(entry), tools.MAX_TEXT), brief.comments_text(entry)]
+    if entry.card.parents:
+        parts.append(f"Parents: {', '.join(entry.card.parents)}")
+    if entry.satisfies_children:
+        summary, artifacts = brief.result_of(survey, entry)
+        parts.append(f"Its summary:\n{brief.quoted(summary)}")
+        parts.append("\n".join(f"File: {survey.home.root}/{path}" for path in artifacts[:200]))
+    return "\n\n".join(filter(None, parts))
+
+
+def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:
+    own, profile = _caller(draft.survey, session_id)
+    entry = take_card(draft, call.card or own.id, at_once=False)
+    if sum(len(each.text or "") + 100 for each in entry.card.comments) > _ROOM_FOR_COMMENTS:
+        raise Refusal(f"{entry.id} has no room for more comments; use a note or a file")
+    cards.comment(draft, entry, call.text, profile, tell=entry.id != own.id)
+    return f"Commented on {entry.id}."
+
+
+def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
+    origin, creator = _caller(draft.survey, session_id)
+    if existing := cards.with_key(draft, call.key):
+        return existing.id
+    ancestry = lineage_under(origin)
+    _check_bounds(draft, ancestry)
+    profile = draft.board.profiles.get(creator)
+    passes_on = not call.run and profile is not None and profile.kind is not WorkerKind.SHELL
+    card = Card(
+        title=call.title,
+        body=call.body,
+        assignee=call.assignee or (creator if passes_on else None),
+        run=call.run,
+        parents=cards.find_parents(draft, call.parents),
+        priority=call.priority,
+        workspace=call.workspace or origin.card.workspace,
+        verify=call.verify,
+        key=call.key,
+    )
+    reason = needs_approval(draft.board, card, origin, creator)
+    status = Status.TRIAGE if reason else Status.TODO
+    entry = cards.create(draft, card, status, creator, "/".join(ancestry))
+    if reason is None:
+        return entry.id
+    held = Event(at=draft.now, event=Kind.NEEDS_APPROVAL, by=WATCHER, to=status, text=reason)
+    draft.log(entry, held)
+    return f"{entry.id}\nIt waits in triage/ for the operator's approval: {reason}."
+
+
+def _check_bounds(draft: Draft, ancestry: list[str]) -> None:
+    config = draft.board.config
+    if len(ancestry) > config.max_created_depth:
+        cause = f"cards by workers may be {config.max_created_depth} deep (max_created_depth)"
+        raise Refusal(f"{cause}; do the work in this card, or block")
+    draft.survey.cards.load(draft.survey.cards.ids)
+    made = sum(lineage(entry)[:1] == ancestry[:1] for entry in draft.board.cards.values())
+    if made >= config.max_created_cards:
+        cause = f"workers have created {made} cards under {ancestry[0]} (max_created_cards)"
+        raise Refusal(f"{cause}; do the work in this card, or block")

@@ -1,0 +1,1 @@
+"""What reads across the home, as data and as text. Nothing here changes a tracked file."""

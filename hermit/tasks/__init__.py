@@ -1,0 +1,17 @@
+"""The commands. A task parses its arguments, calls an action or a report, and prints.
+
+Each imports what it needs when it runs, so that no command pays for the others.
+"""
+
+import sys
+
+# invoke turns this off, and then every command would compile Hermit anew.
+sys.dont_write_bytecode = False
+
+from invoke.collection import Collection  # noqa: E402
+
+from hermit.tasks import board, card, home, profile, session, top, watcher, worker  # noqa: E402
+
+namespace = Collection.from_module(top)
+for group in (board, card, home, profile, session, watcher, worker):
+    namespace.add_collection(Collection.from_module(group))

@@ -1,0 +1,261 @@
+"""One card."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
+
+if TYPE_CHECKING:
+    from hermit.model.card import Entry
+    from hermit.store.draft import Draft
+
+_FIELD_HELP = {
+    "body": "The details.",
+    "run": "A shell command, which makes it a shell card.",
+    "assignee": "A profile, or `human`.",
+    "priority": "Higher goes first.",
+    "tags": "Labels, with commas between them.",
+    "not_before": "Do not start before this time, e.g. '2027-01-05 09:00'.",
+    "workspace": "`scratch`, or a directory.",
+    "verify": "A command that must pass before it counts as done.",
+    "model": "The model, instead of the profile's.",
+    "goal": "What must be true for it to be done.",
+    "failure_limit": "Failures in a row before giving up.",
+    "max_runtime": "The longest session, e.g. 30m.",
+    "max_cost_usd": "What its sessions may cost together.",
+}
+_FORCE_HELP = "Requeue it even though it is in a block loop and has not been rewritten."
+
+
+def _change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
+    """Say where the card is now, and what it waits for if that needs the operator."""
+    from hermit.model.events import WAITING
+    from hermit.reports.card_view import card_json
+    from hermit.reports.overview import Overview
+
+    card_id, survey = changing(lambda draft: (work(draft).id, draft.survey))
+    entry = survey.board.cards[card_id]
+    if json:
+        print_json(card_json(survey.board, entry))
+        return
+    lines = [f"{entry.id} is in {entry.status}/"]
+    why = Overview(survey).why(card_id)
+    if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
+        lines.append(f"{why.cause} → {why.fix}")
+    print_lines(lines)
+
+
+@command(
+    repeated=("parent", "tag"),
+    title="What is to be done, in a line.",
+    parent="A card that must be done first. Can be repeated.",
+    tag="A label. Can be repeated.",
+    status="The folder; triage holds it as a draft.",
+    key="Adding a card with the same key again adds nothing.",
+    review="Stop in review/ for your approval.",
+    **_FIELD_HELP,
+)
+def add(
+    c: Context,
+    title: str,
+    body: str | None = None,
+    run: str | None = None,
+    assignee: str | None = None,
+    parent: list[str] | None = None,
+    status: str = "todo",
+    key: str | None = None,
+    priority: str | None = None,
+    tag: list[str] | None = None,
+    tags: str | None = None,
+    not_before: str | None = None,
+    workspace: str | None = None,
+    verify: str | None = None,
+    review: bool = False,
+    model: str | None = None,
+    goal: str | None = None,
+    failure_limit: str | None = None,
+    max_runtime: str | None = None,
+    max_cost_usd: str | None = None,
+    json: bool = False,
+) -> None:
+    """Add a card."""
+    typed = {name: value for name, value in locals().items() if name in _FIELD_HELP}
+    typed |= {"title": title, "key": key, "tags": ",".join([*(tag or ()), tags or ""]).strip(",")}
+    from hermit.actions import cards
+    from hermit.model.card import Card
+    from hermit.model.events import read_status
+
+    def work(draft: "Draft") -> "Entry":
+        parents = cards.find_parents(draft, parent or ())
+        card = Card(**cards.read_fields(draft, typed), parents=parents, review=review)
+        return cards.add(draft, card, read_status(status))
+
+    _change_and_tell(work, json)
+
+
+@command(title="What is to be done, in a line.", review="true or false.", **_FIELD_HELP)
+def edit(
+    c: Context,
+    id: str,
+    title: str | None = None,
+    body: str | None = None,
+    run: str | None = None,
+    assignee: str | None = None,
+    priority: str | None = None,
+    tags: str | None = None,
+    not_before: str | None = None,
+    workspace: str | None = None,
+    verify: str | None = None,
+    review: str | None = None,
+    model: str | None = None,
+    goal: str | None = None,
+    failure_limit: str | None = None,
+    max_runtime: str | None = None,
+    max_cost_usd: str | None = None,
+    json: bool = False,
+) -> None:
+    """Set fields ('' removes one), or with none, open the card in $EDITOR."""
+    typed = {name: value for name, value in locals().items() if name in _FIELD_HELP}
+    typed |= {"title": title, "review": review}
+    from hermit.actions import cards, editing, intake
+
+    if all(value is None for value in typed.values()):
+        with reading() as survey:
+            card_id, path = editing.file_of(survey, id)
+        editing.open_in_editor(path)
+        _change_and_tell(lambda draft: intake.take_card(draft, card_id), json)
+    else:
+        _change_and_tell(lambda draft: cards.edit(draft, id, cards.read_fields(draft, typed)), json)
+
+
+@command()
+def show(c: Context, id: str, json: bool = False) -> None:
+    """Show a card with its log."""
+    from hermit.reports.card_view import card_json, card_lines
+    from hermit.reports.overview import Overview
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        entry = survey.entry(id)
+        if json:
+            print_json(card_json(survey.board, entry))
+        else:
+            print_lines(card_lines(Overview(survey), entry, Terminal.current()))
+
+
+@command()
+def why(c: Context, id: str, json: bool = False) -> None:
+    """Say why a card is where it is, and the one command that helps."""
+    from hermit.reports.board_view import why_json
+    from hermit.reports.card_view import why_lines
+    from hermit.reports.overview import Overview
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        card_id = survey.find(id)
+        answer = Overview(survey).why(card_id)
+    if json:
+        print_json(why_json(answer))
+    else:
+        print_lines(why_lines(answer, Terminal.current()))
+
+
+@command()
+def runs(c: Context, id: str, json: bool = False) -> None:
+    """List a card's sessions, oldest first."""
+    from hermit.reports.session_view import run_lines, session_json
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        sessions = survey.sessions_of(survey.entry(id))
+    if json:
+        print_json([session_json(session) for session in sessions])
+    else:
+        print_lines(run_lines(sessions, survey.now, Terminal.current()))
+
+
+@command(status="The folder.", force=_FORCE_HELP)
+def move(c: Context, id: str, status: str, force: bool = False, json: bool = False) -> None:
+    """Move a card to another folder."""
+    from hermit.actions import moves
+    from hermit.model.events import read_status
+
+    _change_and_tell(lambda draft: moves.move(draft, id, read_status(status), force=force), json)
+
+
+@command(assignee="A profile, or `human`.")
+def assign(c: Context, id: str, assignee: str, json: bool = False) -> None:
+    """Give a card to a profile. A session that is running goes on."""
+    from hermit.actions import cards
+
+    _change_and_tell(lambda draft: cards.assign(draft, id, assignee), json)
+
+
+@command(parent="The card that must be done first.")
+def link(c: Context, id: str, parent: str, json: bool = False) -> None:
+    """Make a card wait for another."""
+    from hermit.actions import cards
+
+    _change_and_tell(lambda draft: cards.link(draft, id, parent), json)
+
+
+@command(parent="The card that it need not wait for.")
+def unlink(c: Context, id: str, parent: str, json: bool = False) -> None:
+    """Stop a card from waiting for another."""
+    from hermit.actions import cards
+
+    _change_and_tell(lambda draft: cards.unlink(draft, id, parent), json)
+
+
+@command(text="The comment.")
+def comment(c: Context, id: str, text: str, json: bool = False) -> None:
+    """Comment on a card. Its workers read it; it does not unblock."""
+    from hermit.actions import cards, intake
+
+    _change_and_tell(lambda draft: cards.comment(draft, intake.take_card(draft, id), text), json)
+
+
+@command(reason="Why.")
+def block(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
+    """Hold a card, and end its worker."""
+    from hermit.actions import moves
+
+    _change_and_tell(lambda draft: moves.block(draft, id, reason), json)
+
+
+@command(reply="Your answer to its question.", force=_FORCE_HELP)
+def unblock(
+    c: Context, id: str, reply: str | None = None, force: bool = False, json: bool = False
+) -> None:
+    """Let a blocked card run again, with fresh counts."""
+    from hermit.actions import moves
+
+    _change_and_tell(lambda draft: moves.unblock(draft, id, reply, force=force), json)
+
+
+@command(summary="The result, which its children read.")
+def complete(c: Context, id: str, summary: str | None = None, json: bool = False) -> None:
+    """Count a card as done, by you."""
+    from hermit.actions import moves
+    from hermit.model.events import Status
+
+    _change_and_tell(lambda draft: moves.move(draft, id, Status.DONE, text=summary), json)
+
+
+@command()
+def approve(c: Context, id: str, json: bool = False) -> None:
+    """Accept a card in review/, or let one that a worker created run."""
+    from hermit.actions import moves
+
+    _change_and_tell(lambda draft: moves.approve(draft, id), json)
+
+
+@command()
+def archive(c: Context, id: str, json: bool = False) -> None:
+    """Archive a card. An unfinished one is cancelled, and its children keep waiting."""
+    from hermit.actions import moves
+    from hermit.model.events import Status
+
+    _change_and_tell(lambda draft: moves.move(draft, id, Status.ARCHIVED), json)

@@ -1,0 +1,54 @@
+"""Sessions: each is one attempt by one worker."""
+
+from invoke.context import Context
+
+from hermit.tasks.command import command, print_json, print_lines, reading, whole_number
+
+_ID_HELP = "The session's id, or any unambiguous part of it."
+
+
+@command("list", card="Only this card's.", live="Only those running.", limit="How many; 0 is all.")
+def list_sessions(
+    c: Context, card: str | None = None, live: bool = False, limit: str = "20", json: bool = False
+) -> None:
+    """List sessions, newest first."""
+    from hermit.reports.session_view import session_ids, session_json, session_table
+    from hermit.reports.terminal import Terminal
+
+    most = whole_number("--limit", limit) or None
+    with reading() as survey:
+        ids = survey.entry(card).card.sessions[::-1] if card else session_ids(survey)
+        wanted = [id for id in ids if id in survey.board.live or not live][:most]
+        sessions = [session for id in wanted if (session := survey.session(id))]
+    if json:
+        print_json([session_json(session) for session in sessions])
+    else:
+        print_lines(session_table(sessions, survey.now, Terminal.current()))
+
+
+@command(id=_ID_HELP)
+def show(c: Context, id: str, json: bool = False) -> None:
+    """Show a session."""
+    from hermit.reports.session_view import find_session, session_json, session_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        session = find_session(survey, id)
+    if json:
+        print_json(session_json(session))
+    else:
+        print_lines(session_lines(session, Terminal.current()))
+
+
+@command(id=_ID_HELP)
+def kill(c: Context, id: str) -> None:
+    """End a session's worker. Its card runs again; card.block would hold it."""
+    from hermit.actions.commands import require_operator
+    from hermit.actions.stops import kill_session
+    from hermit.reports.session_view import find_session
+
+    require_operator()
+    with reading() as survey:
+        session = find_session(survey, id)
+        kill_session(survey, session.id)
+    print_lines([f"{session.id} is being ended."])

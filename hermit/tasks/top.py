@@ -1,0 +1,79 @@
+"""The commands that belong to no group."""
+
+import sys
+from pathlib import Path
+
+from invoke.context import Context
+
+from hermit.model.errors import Refusal
+from hermit.tasks.command import changing, command, print_lines
+
+
+@command(
+    path="The folder. In an existing project the home is made in .hermit/.",
+    yes="Ask nothing. This never installs or starts the watcher.",
+    here="Share the project's repository, instead of making one.",
+)
+def hatch(c: Context, path: str = ".", yes: bool = False, here: bool = False) -> None:
+    """Make a home."""
+    from hermit.actions import hatch, starter
+    from hermit.store.home import home_in
+
+    if existing := home_in(Path(path).expanduser()):
+        print_lines([f"{existing.resolve()} is already a home. Nothing was changed."])
+        return
+    site = hatch.choose_site(Path(path), here=here)
+    if not yes and not _agrees(f"Make a home in {site.root}?"):
+        raise Refusal("nothing was made; add --yes to make the home without being asked")
+    home = hatch.hatch(site)
+    lines = [f"Made a home in {home.root}"]
+    if hatch.lacks_tasks(site):
+        lines += [
+            "",
+            "To use it through invoke, add this to your tasks.py:",
+            f"  {starter.TASKS_LINE}",
+        ]
+    lines += [
+        "",
+        f"Next, in {site.folder}:",
+        '  hermit card.add "Say hello" --run "echo hello"',
+        "  hermit watcher.start      # or watcher.install, to keep it running",
+        "  hermit board.show",
+    ]
+    print_lines(lines)
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return sys.stdin.isatty() and input(f"{question} [Y/n] ").strip().lower() in (
+            "",
+            "y",
+            "yes",
+        )
+    except EOFError:
+        return False
+
+
+@command(reason="Why, for the board and the history.", duration="End it by itself, after e.g. 2h.")
+def pause(c: Context, reason: str | None = None, duration: str | None = None) -> None:
+    """Start nothing more, and interrupt every worker but shell cards."""
+    from hermit.actions import pauses
+    from hermit.store.home import find_home
+
+    committed = pauses.pause(find_home(), pauses.read_pause(reason, duration))
+    note = "" if committed else " Git is busy, so the watcher commits this later."
+    print_lines([f"Paused. `hermit resume` ends it.{note}"])
+
+
+@command()
+def resume(c: Context) -> None:
+    """End your pause."""
+    from hermit.actions import pauses
+    from hermit.model.why import paused
+
+    lifted, board, now = changing(lambda draft: (pauses.resume(draft), draft.board, draft.now))
+    lines = ["Resumed." if lifted else "You had not paused it."]
+    if other := board.pause(now):
+        why = paused(board, other[0], now)
+        lines = [f"Still paused: {why.cause}", f"→ {why.fix}"]
+    print_lines(lines)

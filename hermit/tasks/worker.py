@@ -1,0 +1,113 @@
+"""What a worker can say, from inside its session."""
+
+import os
+import sys
+
+from invoke.context import Context
+
+from hermit.model.errors import Refusal
+from hermit.tasks.command import command, print_json, print_lines
+
+_CARD_HELP = "Another card's id."
+
+
+def _call(tool: str, **arguments: object) -> str:
+    from hermit.supervisor.client import ask
+
+    address = os.environ.get("HERMIT_SOCKET")
+    if not address:
+        raise Refusal(f"worker.{tool} works only inside a session; you may want a card.* command")
+    granted, text = ask(address, {"tool": tool, "arguments": arguments})
+    if not granted:
+        raise Refusal(text)
+    return text
+
+
+@command(card=_CARD_HELP)
+def show(c: Context, card: str | None = None, json: bool = False) -> None:
+    """Read a card as it is now. By default, your own."""
+    text = _call("show", card=card)
+    if json:
+        print_json({"text": text})
+    else:
+        print_lines([text])
+
+
+@command(summary="What you did, and where the result is.")
+def complete(c: Context, summary: str) -> None:
+    """Say that the card is done. It takes effect when you exit."""
+    _call("complete", summary=summary)
+
+
+@command(
+    reason="Your question.",
+    wait_for="A card's id. Yours runs again when that is done.",
+    repeat="This is the question that you asked last time.",
+)
+def block(c: Context, reason: str, wait_for: str | None = None, repeat: bool = False) -> None:
+    """Say that you cannot go on. It takes effect when you exit."""
+    _call("block", reason=reason, wait_for=wait_for, repeat=repeat)
+
+
+@command(note="A line of progress.")
+def heartbeat(c: Context, note: str | None = None) -> None:
+    """Say that you are still working."""
+    _call("heartbeat", note=note)
+
+
+@command(text="The note.", kind="progress, finding, blocker or lesson.")
+def note(c: Context, text: str, kind: str = "progress") -> None:
+    """Record something in your session."""
+    _call("note", text=text, kind=kind)
+
+
+@command(text="The comment.", card=_CARD_HELP)
+def comment(c: Context, text: str, card: str | None = None) -> None:
+    """Comment on a card. By default, your own."""
+    _call("comment", text=text, card=card)
+
+
+@command(
+    repeated=("parent",),
+    title="What is to be done, in a line.",
+    body="The details.",
+    assignee="A profile, or `human`. By default, yours.",
+    parent="A card that must be done first. Can be repeated.",
+    priority="Higher goes first.",
+    run="A shell command. It needs the operator's approval.",
+    verify="A check. It needs the operator's approval.",
+    workspace="`scratch`, or a directory. By default, yours.",
+    key="Creating with the same key again adds nothing.",
+)
+def create(
+    c: Context,
+    title: str,
+    body: str | None = None,
+    assignee: str | None = None,
+    parent: list[str] | None = None,
+    priority: str | None = None,
+    run: str | None = None,
+    verify: str | None = None,
+    workspace: str | None = None,
+    key: str | None = None,
+    json: bool = False,
+) -> None:
+    """Add a card, and print its id."""
+    text = _call(
+        "create",
+        title=title,
+        body=body,
+        assignee=assignee,
+        parents=parent or [],
+        priority=priority,
+        run=run,
+        verify=verify,
+        workspace=workspace,
+        key=key,
+    )
+    card_id, _, remark = text.partition("\n")
+    if json:
+        print_json({"id": card_id, "needs_approval": bool(remark)})
+    else:
+        print_lines([card_id])
+        print(remark, end="\n" if remark else "", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The loop that advances a home, and what keeps it running."""

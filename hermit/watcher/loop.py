@@ -1,0 +1,192 @@
+"""The watcher's loop. It holds no state that a restart would lose."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from hermit.actions.commands import require_operator
+from hermit.actions.dispatch import Dispatcher
+from hermit.model.errors import Refusal
+from hermit.model.spelling import spell_time
+from hermit.model.text import one_line
+from hermit.store import packing
+from hermit.store.files import Raced
+from hermit.store.gate import GitBusy
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.presence import Presence, WatcherState
+from hermit.store.transaction import HomeBusy, clock
+from hermit.supervisor import locks
+from hermit.watcher.hints import Hints
+from hermit.watcher.step import Outlook, Stepper
+from hermit.workers.standby import Supervisors
+
+RESCAN_EVERY = 30.0
+_POLL = 1.0
+_SOON = timedelta(seconds=0.1)
+_BREATH = 0.01  # between two waits, so that a stream of events cannot keep the loop spinning
+_QUIET_WAIT = 2.0  # a wait for git that is shorter than this is not worth a word
+_FAILURES_BEFORE_GIVING_UP = 3  # with --until-idle
+
+Say = Callable[[str], None]
+
+
+def print_with_time(text: str) -> None:
+    # A closed terminal or a full disk must not stop the work.
+    with suppress(OSError, UnicodeError):
+        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {text}", flush=True)
+
+
+def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
+    require_operator()
+    with ExitStack() as stack:
+        presence = stack.enter_context(_only_watcher(home))
+        index = stack.enter_context(Index(home))
+        supervisors = stack.enter_context(Supervisors(home))
+        hints = stack.enter_context(Hints(home))
+        dispatcher = Dispatcher(supervisors)
+        stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say)
+        _Loop(index, presence, hints, stepper, supervisors, say).run(until_idle)
+    if until_idle and dispatcher.missing_agent:
+        raise Refusal(dispatcher.missing_agent)
+
+
+@contextmanager
+def _only_watcher(home: Home) -> Iterator[Presence]:
+    presence = Presence(home.private)
+    # Whoever only asks whether a watcher runs holds the lock for a moment.
+    lock = locks.acquire(presence.lock, patience=0.5)
+    if lock is None:
+        first = presence.running() or WatcherState()
+        cause = f"a watcher is already running in {home.root} (pid {first.pid or 'unknown'})"
+        raise Refusal(f"{cause}; `hermit watcher.stop` stops it")
+    try:
+        yield presence
+    finally:
+        os.close(lock)
+
+
+class _Loop:
+    def __init__(
+        self,
+        index: Index,
+        presence: Presence,
+        hints: Hints,
+        stepper: Stepper,
+        supervisors: Supervisors,
+        say: Say,
+    ) -> None:
+        self._index, self._home = index, index.home
+        self._presence, self._hints, self._stepper = presence, hints, stepper
+        self._supervisors, self._say = supervisors, say
+        self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
+        self._stopping = False
+        self._rescan_at = 0.0
+        self._failures = 0
+        self._waiting_since: float | None = None
+        self._last_said: str | None = None
+        self._packing: subprocess.Popen[bytes] | None = None
+
+    def run(self, until_idle: bool) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        self._presence.announce(self._state)
+        while not self._stopping:
+            if not self._home.private.exists():
+                raise Refusal(f"{self._home.root} was moved or removed; start its watcher again")
+            self._presence.beat()
+            self._hints.keep_watching()
+            thorough = time.monotonic() >= self._rescan_at
+            outlook = self._try_step(thorough, until_idle)
+            if until_idle and not outlook.busy:
+                if thorough:
+                    return
+                self._rescan_at = 0.0
+            elif not outlook.changed:
+                self._sleep(outlook)
+
+    def _stop(self, number: int, frame: object) -> None:
+        """The step in hand is finished first. Workers are left running."""
+        self._stopping = True
+        self._hints.wake()
+
+    def _try_step(self, thorough: bool, until_idle: bool) -> Outlook:
+        again = Outlook(busy=True, watchful=True)
+        try:
+            outlook = self._stepper.step(thorough=thorough)
+            self._supervisors.keep_spare(outlook.expects_work)
+        except Raced:
+            time.sleep(_BREATH)
+            self._hints.wake()
+            return again
+        except (GitBusy, HomeBusy) as busy:
+            self._wait_for(busy)
+            return replace(again, wake_at=clock() + _SOON) if self._is_brief_wait else again
+        except Exception as error:  # a watcher that died would leave every worker uncollected
+            self._fail(error, until_idle)
+            return again
+        finally:
+            self._index.save()
+        self._recovered()
+        if thorough:
+            self._rescan_at = time.monotonic() + (_POLL if outlook.cold_edits else RESCAN_EVERY)
+            self._pack()
+        return outlook
+
+    @property
+    def _is_brief_wait(self) -> bool:
+        return time.monotonic() - (self._waiting_since or 0.0) < _QUIET_WAIT
+
+    def _wait_for(self, busy: GitBusy | HomeBusy) -> None:
+        self._waiting_since = self._waiting_since or time.monotonic()
+        if isinstance(busy, GitBusy) and not (busy.obstacle.brief and self._is_brief_wait):
+            self._say_once(f"waiting: {busy.obstacle.cause}; {busy.obstacle.fix}")
+
+    def _fail(self, error: Exception, until_idle: bool) -> None:
+        expected = isinstance(error, Refusal | OSError)
+        trouble = one_line(str(error) if expected else f"a fault in Hermit: {error!r}", 500)
+        self._failures += 1
+        if until_idle and self._failures >= _FAILURES_BEFORE_GIVING_UP:
+            raise Refusal(trouble) from error
+        if trouble != self._state.trouble and not expected:
+            with suppress(OSError):
+                traceback.print_exception(error, file=sys.stderr)
+        self._say_once(f"trouble: {trouble}")
+        self._state = replace(self._state, trouble=trouble)
+        self._presence.announce(self._state)
+        time.sleep(_POLL)  # a failed step causes events of its own
+
+    def _recovered(self) -> None:
+        self._failures, self._waiting_since = 0, None
+        if self._last_said:
+            self._say("going on")
+            self._last_said = None
+        if self._state.trouble:
+            self._state = replace(self._state, trouble=None)
+            self._presence.announce(self._state)
+
+    def _say_once(self, text: str) -> None:
+        if text != self._last_said:
+            self._say(text)
+            self._last_said = text
+
+    def _pack(self) -> None:
+        idle = self._packing is None or self._packing.poll() is not None
+        if idle and packing.is_own_repository(self._home):
+            with suppress(OSError):
+                self._packing = packing.start_packing(self._home)
+
+    def _sleep(self, outlook: Outlook) -> None:
+        polling = outlook.watchful or self._hints.must_poll
+        seconds = _POLL if polling else self._rescan_at - time.monotonic()
+        if outlook.wake_at:
+            seconds = min(seconds, (outlook.wake_at - clock()).total_seconds())
+        time.sleep(_BREATH)
+        self._hints.wait(seconds - _BREATH)

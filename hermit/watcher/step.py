@@ -1,0 +1,99 @@
+"""One look at the home, and whatever follows from it."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermit.actions import intake
+from hermit.actions.dispatch import Dispatcher, is_due, plan_for
+from hermit.actions.endings import clear_litter, ended_sessions
+from hermit.actions.stops import stop_what_must_end
+from hermit.model.errors import Refusal
+from hermit.model.plan import Plan
+from hermit.model.waiting import Reason
+from hermit.store.draft import Draft, Unwritable
+from hermit.store.files import Raced
+from hermit.store.index import Index
+from hermit.store.layout import is_cold
+from hermit.store.ripeness import is_ripe
+from hermit.store.survey import Survey
+from hermit.store.transaction import look, transaction
+
+# Short, because workers cannot be stopped while the watcher waits.
+_LOCK_PATIENCE = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """What the watcher has to wait for."""
+
+    changed: bool = False  # it should look again at once
+    wake_at: datetime | None = None
+    busy: bool = False  # a worker runs, or a retry or an edit is pending
+    watchful: bool = False  # something may happen that sends no event
+    cold_edits: bool = False
+    expects_work: bool = False
+
+
+class Stepper:
+    def __init__(
+        self, index: Index, dispatcher: Dispatcher, settle: float | None, say: Callable[[str], None]
+    ) -> None:
+        self._index, self._dispatcher = index, dispatcher
+        self._settle, self._say = settle, say
+
+    def step(self, *, thorough: bool) -> Outlook:
+        """`thorough` also covers the files that the plan does not depend on."""
+        survey = look(self._index, cold=thorough, settle=self._settle)
+        stop_what_must_end(survey)
+        if thorough:
+            clear_litter(survey)
+            self._index.prune(survey.snapshot, survey.board.config.zone)
+        ended = ended_sessions(survey)
+        plan = plan_for(survey)
+
+        ripe = any(is_ripe(each.takes_at, survey.now) for each in intake.pending(survey))
+        unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
+        took = (ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
+        advanced = False
+        if took or ended or is_due(survey, plan):
+            with ExitStack() as standbys:
+                advanced = self._transact(lambda d: self._dispatcher.advance(d, ended, standbys))
+        return _outlook(survey, plan, changed=took or advanced or bool(ended))
+
+    def _transact(self, work: Callable[[Draft], None], *, cold: bool = False) -> bool:
+        """Whether anything changed."""
+        try:
+            with transaction(
+                self._index, cold=cold, settle=self._settle, patience=_LOCK_PATIENCE
+            ) as draft:
+                work(draft)
+        except Unwritable as error:
+            if error.file is None or error.file.version in self._index.unwritable():
+                raise Refusal(str(error)) from None
+            # From now on it is a problem on the board, and the other cards go on.
+            self._index.mark_unwritable(error.file.version, error.message)
+            raise Raced(error.file.path) from None
+        for commit in draft.commits:
+            self._say(commit.message.partition("\n")[0])
+        return bool(draft.commits or draft.replacements())
+
+
+def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:
+    edits = intake.pending(survey)
+    for edit in edits:
+        if edit.takes_at and edit.takes_at > survey.now:
+            plan.wake_by(edit.takes_at)
+    if plan.wake_at and plan.wake_at <= survey.now:
+        plan.wake_at = None
+    running = any(survey.home.runs.of(id).folder.exists() for id in survey.board.live)
+    retrying = any(wait.reason is Reason.RETRY_DELAY for wait in plan.waits.values())
+    return Outlook(
+        changed=changed,
+        wake_at=plan.wake_at,
+        busy=bool(changed or edits or running or retrying),
+        watchful=bool(edits or survey.board.live or survey.snapshot.keeping),
+        cold_edits=any(is_cold(each.path) for each in survey.file_changes),
+        expects_work=bool(edits or running),
+    )

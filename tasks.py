@@ -1,0 +1,45 @@
+"""Hermit's commands, and those for working on Hermit itself. `./inv --list` shows them."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from invoke.context import Context
+from invoke.exceptions import Exit
+
+from hermit.tasks import namespace
+from hermit.tasks.command import command
+
+ROOT = Path(__file__).parent
+
+
+def _python(*arguments: str) -> None:
+    if status := subprocess.call([sys.executable, *arguments], cwd=ROOT):
+        raise Exit(code=status)
+
+
+@command(only="Run only the tests whose names match this pytest -k expression.")
+def test(c: Context, only: str = "") -> None:
+    """Run the tests. With npm, this first installs the Claude Code that they drive."""
+    if shutil.which("npm"):
+        install = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--silent"]
+        if subprocess.call(install, cwd=ROOT / "tests"):
+            print("npm could not install Claude Code.", file=sys.stderr)
+    _python("-m", "pytest", "--numprocesses=auto", "-k", only)
+
+
+@command(cards="How many cards the board has.")
+def bench(c: Context, cards: int = 1000) -> None:
+    """Measure how quickly the board is shown, and how quickly a child follows its parent."""
+    _python("-m", "tests.bench", str(cards))
+
+
+@command(cards="How many cards to work.", seed="Chooses the kills and the edits.")
+def soak(c: Context, cards: int = 1000, seed: int = 1) -> None:
+    """Work a large board under random kills and edits, and check that nothing is lost."""
+    _python("-m", "tests.soak", str(cards), str(seed))
+
+
+for each in (test, bench, soak):
+    namespace.add_task(each)

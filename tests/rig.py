@@ -1,0 +1,263 @@
+"""A real home in a temporary folder, and the things that a user does to one."""
+
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from invoke import Program
+
+from hermit.actions.dispatch import Dispatcher
+from hermit.store.files import Raced
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.presence import Presence
+from hermit.tasks import namespace
+from hermit.watcher.step import Stepper
+from hermit.workers.standby import Supervisors
+
+CHECKOUT = Path(__file__).parent.parent
+HERMIT = [sys.executable, "-m", "hermit"]
+# Generous, since it only bounds a test that is going to fail.
+PATIENCE = 90
+
+
+def clean_environment(user):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = {"HOME": str(user), "PATH": path, "LANG": "C.UTF-8", "TZ": "UTC", "COLUMNS": "80"}
+    return env | {"GIT_CONFIG_NOSYSTEM": "1"} | ({"CI": "true"} if os.environ.get("CI") else {})
+
+
+def wait_for(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_here(*arguments):
+    """Run a command in this process, which spares the tests Python's start each time."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    status = 0
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            Program(namespace=namespace).run(["hermit", *map(str, arguments)])
+        except SystemExit as exit:
+            status = exit.code
+    return Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+class TempHome:
+    def __init__(self, root):
+        self.root = root
+        self.private = Home.at(root).private
+        self._started = []
+        self._config = {}
+
+    @classmethod
+    def hatch(cls, root):
+        made = run_here("hatch", "--path", root, "--yes")
+        assert made.status == 0, made.err
+        return cls(root)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill_everything()
+
+    # Commands
+
+    def attempt(self, *arguments):
+        with chdir(self.root):
+            return run_here(*arguments)
+
+    def run(self, *arguments):
+        result = self.attempt(*arguments)
+        assert result.status == 0, result.err
+        return result.out
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json"))
+
+    def refusal(self, *arguments):
+        """The one line with which a command is refused."""
+        result = self.attempt(*arguments)
+        assert result.status != 0, result.out
+        assert len(result.err.splitlines()) == 1, result.err
+        return result.err.strip()
+
+    def spawn(self, *arguments, program=HERMIT, **options):
+        """Start a command as a process of its own."""
+        process = subprocess.Popen([*program, *map(str, arguments)], cwd=self.root, **options)
+        self._started.append(process)
+        return process
+
+    def git(self, *arguments, check=True):
+        identity = ("-c", "user.name=user", "-c", "user.email=user@example.invalid")
+        result = subprocess.run(
+            ["git", *identity, *arguments], cwd=self.root, capture_output=True, text=True
+        )
+        assert not (check and result.returncode), result.stderr
+        return result.stdout.rstrip("\n")
+
+    # The watcher
+
+    def until_idle(self):
+        """Run a real watcher until it has nothing to do, and return what it printed."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        watcher = self.spawn("watcher.run", "--until-idle", **pipes)
+        output, _ = watcher.communicate(timeout=PATIENCE)
+        assert watcher.returncode == 0, output
+        return output
+
+    def start_watcher(self):
+        watcher = self.spawn("watcher.run", stdout=subprocess.DEVNULL)
+        presence = Presence(self.private)
+        wait_for(lambda: getattr(presence.running(), "pid", 0) == watcher.pid, "the watcher")
+        return watcher
+
+    def step(self, settle=0.0):
+        """The watcher's steps, in this process, until one changes nothing. Nothing is awaited."""
+        home = Home.at(self.root)
+        with Index(home) as index, Supervisors(home) as supervisors:
+            stepper = Stepper(index, Dispatcher(supervisors), settle, lambda text: None)
+            try:
+                for _ in range(50):
+                    with suppress(Raced):
+                        if not stepper.step(thorough=True).changed:
+                            return
+                raise AssertionError("the watcher never comes to rest")
+            finally:
+                self._started += supervisors.processes
+
+    # Files
+
+    def write(self, path, text):
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return file
+
+    def card(self, id, folder="todo", **fields):
+        """Save a card by hand."""
+        return self.write(f"board/{folder}/{id}.yaml", _yaml({"title": id} | fields))
+
+    def profile(self, name, **fields):
+        return self.write(f"state/profiles/{name}.yaml", _yaml(fields))
+
+    def script_profile(self, name, script, **fields):
+        """A profile of kind `command` that runs a shell script."""
+        return self.profile(name, kind="command", command=["sh", "-c", script], **fields)
+
+    def configure(self, **settings):
+        self._config |= settings
+        self.write("state/config.yaml", _yaml(self._config))
+        self.step()
+
+    def files_of(self, id):
+        return sorted(self.root.glob(f"board/**/{id}.y*ml"))
+
+    def file_of(self, id):
+        (file,) = self.files_of(id)
+        return file
+
+    def move(self, id, folder):
+        """Move a card by hand."""
+        file = self.file_of(id)
+        return file.rename(self.root / "board" / folder / file.name)
+
+    def folder(self, id):
+        """The card's folder, or None if it is in none or in several."""
+        files = self.files_of(id)
+        return files[0].relative_to(self.root).parts[1] if len(files) == 1 else None
+
+    def wait_until_in(self, id, folder):
+        wait_for(lambda: self.folder(id) == folder, f"{id} to be in {folder}/")
+
+    def events(self, id):
+        return [event["event"] for event in self.json("card.show", id)["events"]]
+
+    def outcomes(self, id):
+        return [session["outcome"] for session in self.json("card.runs", id)]
+
+    def why(self, id):
+        return self.json("card.why", id)
+
+    def problems(self):
+        return self.json("board.show")["problems"]
+
+    def subjects(self):
+        """The history, oldest first."""
+        return self.git("log", "--reverse", "--format=%s").splitlines()
+
+    def assert_sound(self):
+        """Everything is committed, each card is in one folder, and git finds no damage."""
+        assert self.git("status", "--porcelain") == ""
+        ids = Counter(file.stem for file in self.root.glob("board/**/*.y*ml"))
+        assert [id for id, count in ids.items() if count > 1] == []
+        assert self.git("fsck", "--no-dangling", "--strict") == ""
+        assert list(self.root.glob(".git/*.lock")) == []
+
+    # Processes
+
+    def supervisors(self):
+        """The supervisors of this home, also those that wait for orders."""
+        return self._processes(lambda process: process.cmdline()[-1:] == [str(self.root)])
+
+    def workers(self):
+        """Every process that runs inside a session of this home."""
+
+        def is_worker(process):
+            env = process.environ()
+            return "HERMIT_SESSION" in env and env.get("HERMIT_HOME") == str(self.root)
+
+        return self._processes(is_worker)
+
+    def _processes(self, matches):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.pid != os.getpid() and is_alive(process.pid) and matches(process):
+                    found.append(process)
+        return found
+
+    def kill_everything(self):
+        """As a power cut would. Only this home's own processes are touched."""
+        for process in self._started:
+            process.kill()
+        while processes := [*self.supervisors(), *self.workers()]:
+            for process in processes:
+                with suppress(psutil.Error):
+                    process.send_signal(signal.SIGKILL)
+            time.sleep(0.01)
+        for process in self._started:
+            with process:  # closes its pipes, and reaps it
+                pass
+        self._started.clear()
+
+
+def _yaml(fields):
+    return "".join(f"{name}: {json.dumps(value)}\n" for name, value in fields.items())
