@@ -1,0 +1,53 @@
+# yaml-language-server: $schema=../schemas/config.schema.json
+# Every key is optional. These are the defaults.
+
+# How many workers may run at once.
+# max_workers: 4
+
+# Failures in a row before giving up.
+# failure_limit: 2
+
+# Exits without an answer before the card is blocked.
+# violation_limit: 3
+
+# Counted attempts before giving up.
+# max_sessions: 10
+
+# The wait before a retry. It doubles.
+# retry_delay: 10s
+
+# A younger session is never stale.
+# stale_after: 4h
+
+# An older one is stale after this much silence.
+# heartbeat_within: 1h
+
+# The longest session.
+# max_runtime: 12h
+
+# The longest `verify` command.
+# verify_timeout: 30m
+
+# What one card's sessions may cost together.
+# max_cost_usd: 10
+
+# How many cards workers may create under one card of yours.
+# max_created_cards: 20
+
+# How many generations of cards workers may create.
+# max_created_depth: 3
+
+# How long a saved file must be quiet to be taken.
+# settle: 10s
+
+# How long a card stays in done/.
+# archive_after: 7d
+
+# For times without a zone. Default: the machine's.
+# timezone:
+
+# Works cards with no assignee and no `run`.
+# default_profile: claude
+
+# Where relative workspaces start from, itself relative to the home.
+# project:
