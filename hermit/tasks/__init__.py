@@ -10,8 +10,19 @@ sys.dont_write_bytecode = False
 
 from invoke.collection import Collection  # noqa: E402
 
-from hermit.tasks import board, card, home, profile, session, top, watcher, worker  # noqa: E402
+from hermit.tasks import (  # noqa: E402
+    board,
+    card,
+    demo,
+    home,
+    profile,
+    session,
+    top,
+    watcher,
+    worker,
+)
 
 namespace = Collection.from_module(top)
+namespace.add_task(demo.demo)
 for group in (board, card, home, profile, session, watcher, worker):
     namespace.add_collection(Collection.from_module(group))
