@@ -1,6 +1,7 @@
 """Recording a session's end: in its own file, in the artifacts, on its profile and on its card."""
 
 import os
+import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,12 +30,20 @@ def collect(draft: Draft, session: Session) -> None:
     entry = board.card_of(session)
     board.live.pop(session.id, None)
     run = draft.home.runs.of(session.id)
-    draft.afterwards.append(run.remove)
-    was_claimed = entry or draft.content(live_path) or run.started_in() is not None
-    if not was_claimed:
+    is_open = entry or draft.content(live_path)
+    recorded = draft.survey.ended_session(session.id)
+    if not is_open and (recorded or run.started_in() is None):
+        # Collected already, or never claimed. It goes at once, or every failed try would add one.
+        if recorded is None:
+            shutil.rmtree(draft.home.session_folder(session.id), ignore_errors=True)
+        run.remove()
+        return
+    if entry is None and not run.folder.exists() and _was_logged(board, session):
+        draft.write(live_path, None)
+        draft.note("session_ended", session.card, WATCHER, "before a reset brought its file back")
         return
 
-    recorded = draft.survey.ended_session(session.id)
+    draft.afterwards.append(run.remove)
     if recorded is None:
         session = _keep_artifacts(draft, session)
         draft.write(ended_session_path(session.id), Content(render(session)))
@@ -46,6 +55,11 @@ def collect(draft: Draft, session: Session) -> None:
         draft.note("session_ended", entry.id if entry else session.card, WATCHER, session.outcome)
     if recorded is None:
         _pause_profile(draft, session)
+
+
+def _was_logged(board: Board, session: Session) -> bool:
+    entry = board.cards.get(session.card)
+    return entry is not None and session.id in entry.card.sessions
 
 
 def is_free(board: Board, entry: Entry) -> bool:

@@ -1,7 +1,10 @@
 """Whether git is in a state in which Hermit may commit."""
 
 import os
+import shlex
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
@@ -32,20 +35,34 @@ class GitBusy(Refusal):
         self.obstacle = obstacle
 
 
-def index_locked(home: Home) -> Obstacle:
-    lock = home.git.directory / "index.lock"
-    fix = f"let that command finish, or if none is running: rm {lock}"
-    return Obstacle("another git command holds index.lock", fix, brief=True)
+def locked_by_git(lock: Path) -> Obstacle:
+    fix = f"let that command finish, or if none is running: rm {shlex.quote(str(lock))}"
+    return Obstacle(f"another git command holds {lock.name}", fix, brief=True)
+
+
+def ref_locks(home: Home, branch: str) -> tuple[Path, Path]:
+    """What git holds while it moves the branch."""
+    return home.git.directory / "HEAD.lock", home.git.common / f"{branch}.lock"
+
+
+def _git_locks(home: Home) -> tuple[Path, ...]:
+    return home.git.directory / "index.lock", *ref_locks(home, _own_branch(home) or "HEAD")
+
+
+def foreign_lock(home: Home) -> Obstacle | None:
+    """To be asked under the home's lock, when none of git's can be Hermit's own."""
+    return next((locked_by_git(lock) for lock in _git_locks(home) if lock.exists()), None)
 
 
 def lasting_index_lock(home: Home) -> Obstacle | None:
-    """Hermit's own lock, like that of `git status`, comes and goes too quickly to mention."""
-    try:
-        age = time.time() - (home.git.directory / "index.lock").stat().st_mtime
-    except FileNotFoundError:
-        return None
-    ours = (home.private / "transaction").exists() and age < _LONGEST_TRANSACTION
-    return index_locked(home) if age > _BRIEF and not ours else None
+    """Hermit's own locks, like that of `git status`, come and go too quickly to mention."""
+    in_transaction = (home.private / "transaction").exists()
+    for lock in _git_locks(home):
+        with suppress(FileNotFoundError):
+            age = time.time() - lock.stat().st_mtime
+            if age > (_LONGEST_TRANSACTION if in_transaction else _BRIEF):
+                return locked_by_git(lock)
+    return None
 
 
 def obstacle(home: Home, head: Head) -> Obstacle | None:
@@ -54,7 +71,7 @@ def obstacle(home: Home, head: Head) -> Obstacle | None:
             fix = f"finish it, or: git {operation} --abort"
             return Obstacle(f"a git {operation} is in progress", fix)
     if is_off_branch(home, head):
-        branch = (_own_branch(home) or "BRANCH").removeprefix("refs/heads/")
+        branch = shlex.quote((_own_branch(home) or "BRANCH").removeprefix("refs/heads/"))
         where = head.branch.removeprefix("refs/heads/") if head.branch else "a detached HEAD"
         return Obstacle(f"git is on {where}, not on the home's branch", f"git switch {branch}")
     return None

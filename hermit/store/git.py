@@ -28,6 +28,10 @@ class GitFailed(Refusal):
     pass
 
 
+class GitKilled(Refusal):
+    """Not a `GitFailed`, which callers take for git's answer."""
+
+
 class NotARepository(Refusal):
     pass
 
@@ -67,6 +71,8 @@ def run_git(
         )
     except FileNotFoundError:
         raise Refusal("git is not on the PATH; install it") from None
+    if result.returncode < 0:
+        raise GitKilled(f"git {arguments[0]} was ended by signal {-result.returncode}; try again")
     if result.returncode:
         said = one_line(os.fsdecode(result.stderr), 300) or f"exit {result.returncode}"
         raise GitFailed(f"git {arguments[0]} failed: {said}")
@@ -112,9 +118,9 @@ class Git:
 
     def head(self) -> Head:
         try:
-            commit, name = self._words("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")[
-                :2
-            ]
+            commit, name, *_ = self._words(
+                "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"
+            )
         except GitFailed:
             return Head(None, self._words("symbolic-ref", "HEAD")[0])
         return Head(commit, None if name == "HEAD" else name)

@@ -17,7 +17,7 @@ from hermit.model.errors import Refusal
 from hermit.store import commits, gate
 from hermit.store.commits import Commit
 from hermit.store.files import Content, Raced, is_being_written, read_content
-from hermit.store.git import GitFailed, Head, Version
+from hermit.store.git import GitFailed, GitKilled, Head, Version
 from hermit.store.home import Home
 from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 
@@ -26,7 +26,7 @@ class Replacement(NamedTuple):
     """One change to the work tree."""
 
     path: str
-    location: str  # of the old file
+    location: str  # of the old file: that path in the work tree, or a save that was caught
     expected: Version | None  # None if there is none
     content: Content | None  # None to remove it
 
@@ -36,7 +36,9 @@ class Journal:
     branch: str
     old: str | None
     new: str
-    files: list[tuple[str, str, Version | None]]  # path, location, expected
+    # Each is a path, the caught save that is meant instead if any, and the expected version.
+    # None is absolute, since the home may be moved or copied between a crash and its recovery.
+    files: list[tuple[str, str | None, Version | None]]
     versions: dict[str, Version | None]  # what the commits change
 
     @classmethod
@@ -69,53 +71,71 @@ class Applier:
         self._git = home.git
         self._lock = lock
         self._folder = home.private / "transaction"
+        self._kept = home.private / "kept"
         self._index_lock = home.git.directory / "index.lock"
 
     def apply(
         self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
     ) -> Journal:
         self._folder.mkdir()
+        journal = None
         try:
             journal = self._prepare(head, made, changes, now)
             self._set_aside(journal)
             self._move_branch(journal)
-        except BaseException:
-            # Whether the branch moved is for git to say: an interrupt can land just after it has.
-            self._settle()
-            raise
-        self._finish(journal)
+            self._finish(journal)
+        except BaseException as error:
+            # Whether the branch moved is for git to say: git or Hermit may be stopped just after.
+            committed = self._settle(git_cut_short=isinstance(error, GitKilled | KeyboardInterrupt))
+            if not (committed and isinstance(error, Exception)):
+                raise
+        assert journal
         return journal
 
     def recover(self) -> None:
         """Finish or undo a transaction that was cut short."""
-        if not self._folder.exists():
-            return
-        if journal := Journal.in_folder(self._folder):
-            self._drop_ref_locks(journal)
-        self._settle()
+        if self._folder.exists():
+            self._settle(git_cut_short=True)
 
-    def _settle(self) -> None:
+    def _settle(self, *, git_cut_short: bool) -> bool:
+        """Whether the transaction turned out to be committed."""
         journal = Journal.in_folder(self._folder)
         if journal is None:
             self._release_index()
-            shutil.rmtree(self._folder)
-            return
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return False
+        if git_cut_short:
+            self._drop_ref_locks(journal)
+        head = self._git.head()
+        if not self._holds_index() and head.branch != journal.branch:
+            self._wait_for_branch(head)
         if not self._is_committed(journal):
             self._undo(journal)
-            return
+            return False
         if not self._holds_index():
             # Whoever removed the lock may have changed the index since it was prepared.
             (self._folder / "index").unlink(missing_ok=True)
-            if self._git.head() == (journal.new, journal.branch):
+            if head == (journal.new, journal.branch):
                 self._take_index()
                 self._prepare_index(journal.versions)
-        self._finish(journal)
+        try:
+            self._finish(journal)
+        except OSError as error:
+            cause = f"a change is committed, but its files cannot be put in place ({error})"
+            raise Refusal(f"{cause}; mend that, and the next command finishes it") from None
+        return True
+
+    def _wait_for_branch(self, head: Head) -> None:
+        """The files belong on the home's branch, and the work tree now shows another."""
+        if obstacle := gate.obstacle(self._home, head):
+            raise gate.GitBusy(obstacle)
 
     def _prepare(
         self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
     ) -> Journal:
         """Do all that needs room on the disk, while nothing has changed yet."""
         assert head.branch
+        self._kept.mkdir(exist_ok=True)
         self._take_index()
         if self._git.head() != head or gate.obstacle(self._home, head):
             raise Raced("git's HEAD")
@@ -133,13 +153,17 @@ class Applier:
         assert new
         self._prepare_index(versions)
         write_synced(self._folder / "seen", new.encode())
-        files = [(change.path, change.location, change.expected) for change in changes]
+        files = [(change.path, self._caught_name(change), change.expected) for change in changes]
         journal = Journal(
             branch=head.branch, old=head.commit, new=new, files=files, versions=versions
         )
         replace_synced(self._folder / "journal.json", json.dumps(asdict(journal)).encode())
         sync_folder(self._home.private)
         return journal
+
+    def _caught_name(self, change: Replacement) -> str | None:
+        location = Path(change.location)
+        return str(location.relative_to(self._kept)) if self._kept in location.parents else None
 
     def _make_folder(self, path: str) -> None:
         folder = (self._home.root / path).parent
@@ -149,14 +173,18 @@ class Applier:
 
     def _set_aside(self, journal: Journal) -> None:
         """Take each old file out of editors' reach, and only then check that it is unchanged."""
-        for number, (path, location, expected) in enumerate(journal.files):
+        for number, (path, caught, expected) in enumerate(journal.files):
             if expected is None:
-                if os.path.lexists(location):
+                if os.path.lexists(self._home.root / path):
                     raise Raced(path)
                 continue
             aside = self._folder / f"old-{number}"
             try:
-                os.rename(location, aside)
+                if caught:
+                    # It stays until the commit, or a reader would clear its folder as empty.
+                    os.link(self._kept / caught, aside, follow_symlinks=False)
+                else:
+                    os.rename(self._home.root / path, aside)
             except FileNotFoundError:
                 raise Raced(path) from None
             if aside.is_symlink() or is_being_written(aside):
@@ -185,7 +213,9 @@ class Applier:
         return journal.new != journal.old
 
     def _finish(self, journal: Journal) -> None:
-        for number, (path, _, _) in enumerate(journal.files):
+        for number, (path, caught, _) in enumerate(journal.files):
+            if caught:
+                (self._kept / caught).unlink(missing_ok=True)
             self._place(f"new-{number}", self._home.root / path, number)
         self._sync(journal)
         with suppress(FileNotFoundError):
@@ -195,8 +225,10 @@ class Applier:
         self._close()
 
     def _undo(self, journal: Journal) -> None:
-        for number, (_, location, _) in enumerate(journal.files):
-            self._place(f"old-{number}", Path(location), number)
+        for number, (path, caught, _) in enumerate(journal.files):
+            if caught:
+                (self._folder / f"old-{number}").unlink(missing_ok=True)
+            self._place(f"old-{number}", self._home.root / path, number)
             (self._folder / f"new-{number}").unlink(missing_ok=True)
         self._sync(journal)
         self._close()
@@ -231,9 +263,8 @@ class Applier:
 
     def _close(self) -> None:
         self._release_index()
-        kept = self._home.private / "kept"
-        kept.mkdir(exist_ok=True)
-        os.rename(self._folder, kept / os.urandom(8).hex())
+        self._kept.mkdir(exist_ok=True)
+        os.rename(self._folder, self._kept / os.urandom(8).hex())
 
     def _take_index(self) -> None:
         """The lock is a link to a file of this transaction, so it is known to be Hermit's own."""
@@ -242,7 +273,7 @@ class Applier:
         try:
             os.link(own, self._index_lock)
         except FileExistsError:
-            raise gate.GitBusy(gate.index_locked(self._home)) from None
+            raise gate.GitBusy(gate.locked_by_git(self._index_lock)) from None
 
     def _holds_index(self) -> bool:
         try:
@@ -274,10 +305,12 @@ class Applier:
 
     def _drop_ref_locks(self, journal: Journal) -> None:
         """Git leaves these if it is killed while it moves the branch."""
-        branch_lock = self._git.common / f"{journal.branch}.lock"
-        if not self._holds_index():
-            return
-        for lock in (branch_lock, self._git.directory / "HEAD.lock"):
-            with suppress(FileNotFoundError):
-                if lock.read_text(encoding="ascii").strip() in ("", journal.new):
-                    lock.unlink()
+        head_lock, branch_lock = gate.ref_locks(self._home, journal.branch)
+        try:
+            moving_to = branch_lock.read_bytes().strip()
+        except FileNotFoundError:
+            moving_to = b""
+        # An empty lock names no owner. It counts as Hermit's only while index.lock is Hermit's.
+        if moving_to == journal.new.encode() or (not moving_to and self._holds_index()):
+            head_lock.unlink(missing_ok=True)
+            branch_lock.unlink(missing_ok=True)

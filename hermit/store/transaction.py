@@ -28,6 +28,10 @@ class HomeBusy(Refusal):
     pass
 
 
+class Glimpse(Survey):
+    """A look that could not wait for a transaction, so a card may only seem gone or moved."""
+
+
 def clock() -> datetime:
     return to_millisecond(datetime.now(UTC))
 
@@ -50,18 +54,23 @@ def look(index: Index, *, cold: bool = False, settle: float | None = None) -> Su
     """The home as it is. This takes the lock only if it meets a transaction half-way."""
     home = index.home
 
-    def survey() -> Survey:
-        return Survey(index, index.snapshot(cold=cold), clock(), settle)
+    def survey(kind: type[Survey] = Survey) -> Survey:
+        return kind(index, index.snapshot(cold=cold), clock(), settle)
+
+    def undisturbed_survey() -> Survey | None:
+        seen = journal.last_seen(home)
+        if journal.is_open(home):
+            return None
+        found = survey()
+        return None if journal.is_open(home) or journal.last_seen(home) != seen else found
 
     def survey_between_transactions() -> Survey:
-        seen = journal.last_seen(home)
-        if not journal.is_open(home):
-            found = survey()
-            if not journal.is_open(home) and journal.last_seen(home) == seen:
-                return found
-        with suppress(HomeBusy, gate.GitBusy), home_lock(home, _RETRY_PATIENCE):
+        if found := undisturbed_survey():
+            return found
+        # A recovery that is stuck must not hide the board, or keep a pause from its workers.
+        with suppress(Refusal, OSError), home_lock(home, _RETRY_PATIENCE):
             return survey()
-        return survey()
+        return undisturbed_survey() or survey(Glimpse)
 
     return retrying(survey_between_transactions)
 
@@ -78,7 +87,8 @@ def transaction(
     home = index.home
     with home_lock(home, patience) as lock:
         snapshot = index.snapshot(cold=cold)
-        if obstacle := gate.obstacle(home, snapshot.head):
+        # Asked before the draft is made, since a claim starts a supervisor.
+        if obstacle := gate.obstacle(home, snapshot.head) or gate.foreign_lock(home):
             raise gate.GitBusy(obstacle)
         gate.adopt_branch(home, snapshot.head)
         draft = Draft(Survey(index, snapshot, clock(), settle))
