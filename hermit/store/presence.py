@@ -2,17 +2,22 @@
 
 import json
 import os
+import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hermit.supervisor import locks
 
+# An idle watcher beats every half minute.
+_LONGEST_SILENCE = 90.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class WatcherState:
     pid: int | None = None  # None in the moment before a new watcher has written it
-    started_at: str | None = None
+    started_at: str | None = None  # None until it is ready to work
+    until_idle: bool = False
     trouble: str | None = None  # what makes its steps fail
 
 
@@ -22,6 +27,7 @@ class Presence:
     def __init__(self, private: Path) -> None:
         self.lock = private / "watcher.lock"
         self._state = private / "watcher.json"
+        self._stop_mark = private / "watcher.stopped"
 
     def running(self) -> WatcherState | None:
         if not locks.is_held(self.lock):
@@ -46,3 +52,17 @@ class Presence:
 
     def last_beat(self) -> float:
         return self.lock.stat().st_mtime
+
+    def is_silent(self) -> bool:
+        """Of a running watcher. It may be hung, or busy, or the machine may have slept."""
+        return abs(time.time() - self.last_beat()) > _LONGEST_SILENCE
+
+    def is_stopped(self) -> bool:
+        """Whether the operator wants it to stay stopped."""
+        return self._stop_mark.exists()
+
+    def remember_stop(self) -> None:
+        self._stop_mark.touch()
+
+    def forget_stop(self) -> None:
+        self._stop_mark.unlink(missing_ok=True)

@@ -1,8 +1,15 @@
 """The watcher, which takes your edits and starts the work."""
 
+from typing import TYPE_CHECKING
+
 from invoke.context import Context
 
-from hermit.tasks.command import command
+from hermit.model.errors import Refusal
+from hermit.tasks.command import command, print_json, print_lines
+
+if TYPE_CHECKING:
+    from hermit.store.home import Home
+    from hermit.watcher.service import Ensured
 
 
 @command(until_idle="Take saves without waiting, and exit once there is nothing left to do.")
@@ -10,5 +17,115 @@ def run(c: Context, until_idle: bool = False) -> None:
     """Run the watcher here, in the foreground. Stopping it leaves workers running."""
     from hermit.store.home import find_home
     from hermit.watcher import loop
+    from hermit.watcher.log import print_with_time
 
-    loop.run(find_home(), loop.print_with_time, until_idle=until_idle)
+    loop.run(find_home(), print_with_time, until_idle=until_idle)
+
+
+@command()
+def start(c: Context) -> None:
+    """Start the watcher in the background."""
+    from hermit.store.home import find_home
+    from hermit.watcher import service
+
+    home = find_home()
+    _tell(home, service.start(home))
+
+
+@command()
+def ensure(c: Context) -> None:
+    """Start the watcher if it died, or replace it if it hangs, unless you stopped it."""
+    from hermit.store.home import find_home
+    from hermit.watcher import service
+
+    home = find_home()
+    _tell(home, service.ensure(home))
+
+
+def _tell(home: "Home", ensured: "Ensured") -> None:
+    from hermit.watcher.service import Ensured
+    from hermit.watcher.standing import standing_of
+
+    standing = standing_of(home)
+    which = f"(pid {standing.pid or 'unknown'})"
+    lines = {
+        Ensured.RUNNING: [f"The watcher is already running {which}."],
+        Ensured.STARTED: [f"Started the watcher {which}.", f"Its log: {standing.log}"],
+        Ensured.REPLACED: [f"The watcher hung. Started a new one {which}."],
+        Ensured.STOPPED: ["You stopped the watcher. `hermit watcher.start` starts it."],
+    }
+    print_lines(lines[ensured])
+
+
+@command()
+def stop(c: Context) -> None:
+    """Stop the watcher until you start it again. Workers are left running."""
+    from hermit.store.home import find_home
+    from hermit.watcher import service
+
+    home = find_home()
+    done = "Stopped the watcher." if service.stop(home) else "No watcher was running."
+    lines = [f"{done} It stays stopped until `hermit watcher.start`."]
+    if any(each.is_alive and each.session() for each in home.runs.all()):
+        lines.append("Workers go on. `hermit pause` interrupts the agents among them.")
+    print_lines(lines)
+
+
+@command()
+def status(c: Context, json: bool = False) -> None:
+    """Show whether the watcher runs, and what keeps it running."""
+    from dataclasses import asdict
+
+    from hermit.store.home import find_home
+    from hermit.watcher.standing import describe, standing_of
+
+    standing = standing_of(find_home())
+    if json:
+        print_json(asdict(standing))
+    else:
+        print_lines(describe(standing))
+
+
+@command(
+    systemd="Write a systemd user unit, instead of a crontab line.",
+    launchd="Write a launchd agent, instead of a crontab line.",
+)
+def install(c: Context, systemd: bool = False, launchd: bool = False) -> None:
+    """Keep the watcher running, also after a crash or a restart. This saves your PATH."""
+    from hermit.store.home import find_home
+    from hermit.watcher import installing, saved_environment, units
+
+    if systemd and launchd:
+        raise Refusal("a home has one installation; choose --systemd or --launchd")
+    home = find_home()
+    left_behind = saved_environment.left_behind(home)
+    scheduler = "systemd" if systemd else "launchd" if launchd else "cron"
+    installation, changed = installing.install(home, scheduler)
+    where = installation.unit or "your crontab"
+    lines = [f"Installed in {where}" if changed else f"Already installed in {where}"]
+    if installation.unit:
+        commands = units.commands_to_enable(installation)
+        lines += ["To turn it on:", *(f"  {each}" for each in commands)]
+    else:
+        lines.append("cron starts the watcher within a minute; `hermit watcher.status` shows it.")
+    if left_behind:
+        lines += [
+            "",
+            f"Not saved, since they may be secret: {', '.join(left_behind)}",
+            "Put them in state/secrets.env, and name them in the profile's pass_env.",
+        ]
+    print_lines(lines)
+
+
+@command()
+def uninstall(c: Context) -> None:
+    """Remove the crontab line or the unit. A watcher that runs is left running."""
+    from hermit.store.home import find_home
+    from hermit.store.presence import Presence
+    from hermit.watcher import installing
+
+    home = find_home()
+    lines = ["Uninstalled." if installing.uninstall(home) else "Nothing was installed."]
+    if Presence(home.private).running():
+        lines.append("The watcher still runs. `hermit watcher.stop` stops it.")
+    print_lines(lines)

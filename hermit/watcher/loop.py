@@ -38,28 +38,22 @@ _FAILURES_BEFORE_GIVING_UP = 3  # with --until-idle
 Say = Callable[[str], None]
 
 
-def print_with_time(text: str) -> None:
-    # A closed terminal or a full disk must not stop the work.
-    with suppress(OSError, UnicodeError):
-        print(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {text}", flush=True)
-
-
 def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
     require_operator()
     with ExitStack() as stack:
-        presence = stack.enter_context(_only_watcher(home))
+        lock = stack.enter_context(_only_watcher(home, until_idle))
         index = stack.enter_context(Index(home))
         supervisors = stack.enter_context(Supervisors(home))
         hints = stack.enter_context(Hints(home))
         dispatcher = Dispatcher(supervisors)
         stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say)
-        _Loop(index, presence, hints, stepper, supervisors, say).run(until_idle)
+        _Loop(index, lock, hints, stepper, supervisors, say).run(until_idle)
     if until_idle and dispatcher.missing_agent:
         raise Refusal(dispatcher.missing_agent)
 
 
 @contextmanager
-def _only_watcher(home: Home) -> Iterator[Presence]:
+def _only_watcher(home: Home, until_idle: bool) -> Iterator[int]:
     presence = Presence(home.private)
     # Whoever only asks whether a watcher runs holds the lock for a moment.
     lock = locks.acquire(presence.lock, patience=0.5)
@@ -68,7 +62,9 @@ def _only_watcher(home: Home) -> Iterator[Presence]:
         cause = f"a watcher is already running in {home.root} (pid {first.pid or 'unknown'})"
         raise Refusal(f"{cause}; `hermit watcher.stop` stops it")
     try:
-        yield presence
+        presence.beat()
+        presence.announce(WatcherState(pid=os.getpid(), until_idle=until_idle))
+        yield lock
     finally:
         os.close(lock)
 
@@ -77,14 +73,15 @@ class _Loop:
     def __init__(
         self,
         index: Index,
-        presence: Presence,
+        lock: int,
         hints: Hints,
         stepper: Stepper,
         supervisors: Supervisors,
         say: Say,
     ) -> None:
         self._index, self._home = index, index.home
-        self._presence, self._hints, self._stepper = presence, hints, stepper
+        self._lock, self._presence = lock, Presence(index.home.private)
+        self._hints, self._stepper = hints, stepper
         self._supervisors, self._say = supervisors, say
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
         self._stopping = False
@@ -97,10 +94,14 @@ class _Loop:
     def run(self, until_idle: bool) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.SIGHUP, self._stop)
+        self._state = replace(self._state, until_idle=until_idle)
         self._presence.announce(self._state)
+        if not until_idle:
+            self._say(f"watching {self._home.root} (pid {os.getpid()})")
         while not self._stopping:
-            if not self._home.private.exists():
-                raise Refusal(f"{self._home.root} was moved or removed; start its watcher again")
+            self._require_home()
             self._presence.beat()
             self._hints.keep_watching()
             thorough = time.monotonic() >= self._rescan_at
@@ -111,6 +112,17 @@ class _Loop:
                 self._rescan_at = 0.0
             elif not outlook.changed:
                 self._sleep(outlook)
+        if until_idle:
+            raise Refusal("the watcher was stopped before it was idle; run it again to go on")
+        self._say("stopped; any workers go on")
+
+    def _require_home(self) -> None:
+        """A home that is made anew in the same place has a new lock, and may have a watcher."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            same_lock = os.path.samestat(os.fstat(self._lock), self._presence.lock.stat())
+            if same_lock and self._home.root.is_dir():
+                return
+        raise Refusal(f"{self._home.root} was moved or removed; start its watcher again")
 
     def _stop(self, number: int, frame: object) -> None:
         """The step in hand is finished first. Workers are left running."""

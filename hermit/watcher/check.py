@@ -1,0 +1,24 @@
+"""What cron runs each minute. When all is well it loads neither invoke nor git."""
+
+import os
+import sys
+from pathlib import Path
+
+from hermit.store.installation import note_check
+from hermit.store.presence import Presence
+from hermit.supervisor.programs import python_command
+
+
+def main() -> None:
+    private, root = map(Path, sys.argv[1:])
+    if not (private.is_dir() and root.is_dir()):
+        fix = "run `hermit watcher.install` in its new place, or drop its line with `crontab -e`"
+        sys.exit(f"hermit: {root} was moved or removed; {fix}")
+    note_check(private)
+    presence = Presence(private)
+    if presence.is_stopped() or (presence.running() and not presence.is_silent()):
+        return
+    # cron mails whatever is printed, and only a failure is worth that.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    command = [*python_command("hermit.__main__"), "watcher.ensure"]
+    os.execve(command[0], command, os.environ | {"HERMIT_HOME": str(root)})

@@ -1,0 +1,116 @@
+"""Having cron, systemd or launchd keep the watcher running."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hermit.actions.commands import require_operator
+from hermit.model.errors import Refusal
+from hermit.store.home import Home, home_in
+from hermit.store.installation import Installation, installed, record, recorded
+from hermit.store.presence import Presence
+from hermit.supervisor import locks
+from hermit.supervisor.durable import replace_synced
+from hermit.supervisor.programs import python_command
+from hermit.watcher import crontab, saved_environment, units
+
+
+def install(home: Home, scheduler: str) -> tuple[Installation, bool]:
+    """It replaces any earlier installation. The flag says whether anything changed."""
+    require_operator()
+    wanted = _installation(home, scheduler)
+    if not f"{wanted.root}{wanted.script}".isprintable():
+        raise Refusal(f"{scheduler} cannot be given the path {wanted.root!a}; rename the folder")
+    script, text = Path(wanted.script), _script(home, scheduler)
+    with _turn(home):
+        earlier = _earlier(home)
+        added = _add(wanted)
+        if earlier and _entry(earlier) != _entry(wanted):
+            try:
+                _remove(earlier)
+            except (Refusal, OSError):
+                _remove(wanted)
+                raise
+        is_new = earlier != wanted or not script.exists() or script.read_bytes() != text
+        if is_new:
+            replace_synced(script, text)
+            record(home.private, wanted)
+    Presence(home.private).forget_stop()
+    return wanted, added or is_new
+
+
+def uninstall(home: Home) -> bool:
+    """A watcher that runs is left running. False if nothing was installed."""
+    require_operator()
+    with _turn(home):
+        if earlier := _earlier(home):
+            _remove(earlier)
+            Path(earlier.script).unlink(missing_ok=True)
+            removed = True
+        else:
+            # The record is gone if the home was removed and made again in the same place.
+            schedulers = ["systemd", "launchd", *(["cron"] if shutil.which("crontab") else [])]
+            found = [each for each in schedulers if _remove(_installation(home, each))]
+            removed = bool(found)
+        record(home.private, None)
+    return removed
+
+
+def _installation(home: Home, scheduler: str) -> Installation:
+    return Installation(
+        scheduler=scheduler,
+        root=str(home.root),
+        script=str(home.outside / "watcher.ensure"),
+        unit=None if scheduler == "cron" else str(units.path_for(scheduler, home.root)),
+    )
+
+
+def _earlier(home: Home) -> Installation | None:
+    """A home that was moved answers for its old entry. A copy leaves the original's alone."""
+    earlier = recorded(home.private)
+    if earlier and home_in(Path(earlier.root)) is None:
+        return earlier
+    return installed(home.private, home.root)
+
+
+def _entry(installation: Installation) -> str:
+    """What tells one line or unit from another."""
+    return installation.unit or installation.root
+
+
+def _add(installation: Installation) -> bool:
+    return units.add(installation) if installation.unit else crontab.add(installation)
+
+
+def _remove(installation: Installation) -> bool:
+    return units.remove(installation) if installation.unit else crontab.remove(installation)
+
+
+def _script(home: Home, scheduler: str) -> bytes:
+    """The environment is kept here, since cron's limit for a line is shorter than many a PATH."""
+    if scheduler == "cron":
+        command = [*python_command("hermit.watcher.check", stdlib_only=True), str(home.private)]
+    else:
+        command = python_command("hermit.watcher.keeper")
+    saved = sorted(saved_environment.to_save(home).items())
+    lines = [
+        "# Written by `hermit watcher.install`. Run that again to save another environment.",
+        *(f"export {name}={shlex.quote(value)}" for name, value in saved),
+        f"exec {shlex.join([*command, str(home.root)])}",
+    ]
+    return os.fsencode("\n".join(lines) + "\n")
+
+
+@contextmanager
+def _turn(home: Home) -> Iterator[None]:
+    """All of a user's homes share one crontab."""
+    lock = locks.acquire(home.outside.parent / "install.lock", patience=60.0)
+    if lock is None:
+        raise Refusal("another watcher.install or watcher.uninstall is running; end that one")
+    try:
+        yield
+    finally:
+        os.close(lock)

@@ -1,0 +1,48 @@
+"""What systemd and launchd run: `ensure` each minute, for as long as it is installed."""
+
+import signal
+import sys
+import time
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.store.home import Home
+from hermit.store.installation import installed, note_check
+from hermit.store.presence import Presence
+from hermit.watcher import holder, service
+from hermit.watcher.log import Log
+
+_EVERY = 60.0
+
+
+class _UnitStopped(BaseException):
+    pass
+
+
+def main() -> None:
+    try:
+        _keep(Home.at(Path(sys.argv[1])))
+    except (Refusal, OSError) as error:
+        sys.exit(f"hermit: {error}")
+
+
+def _keep(home: Home) -> None:
+    installation = installed(home.private, home.root)
+    try:
+        signal.signal(signal.SIGTERM, _stop)
+        while installation and installed(home.private, home.root) == installation:
+            note_check(home.private)
+            try:
+                service.ensure(home)
+            except (Refusal, OSError) as error:
+                Log(home).say(str(error))
+            time.sleep(_EVERY)
+    except _UnitStopped:
+        # The watcher goes with its unit. That is not remembered, so it comes back with it too.
+        if watcher := holder.find(Presence(home.private)):
+            holder.end(watcher)
+
+
+def _stop(number: int, frame: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise _UnitStopped
