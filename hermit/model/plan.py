@@ -7,7 +7,7 @@ from hermit.model.board import Board
 from hermit.model.card import Entry
 from hermit.model.events import QUEUED, WATCHER, Event, Kind, Status
 from hermit.model.profile import WorkerKind
-from hermit.model.session import PAUSE_STOP
+from hermit.model.session import PAUSE_STOP, Session
 from hermit.model.waiting import Places, Reason, Wait, wait_of
 
 
@@ -81,18 +81,23 @@ def folder_for(board: Board, entry: Entry, now: datetime) -> Status:
 def sessions_to_stop(board: Board, now: datetime) -> dict[str, str]:
     """The live sessions that must end, each with the reason."""
     stops = {}
-    paused = board.pause(now) is not None
     for session in board.live.values():
         entry = board.card_of(session)
-        profile = board.profiles.get(session.profile)
         if entry is None:
             if not _may_come_back(board, session.card):
                 stops[session.id] = "the card was deleted, archived or rewound"
         elif entry.session != session.id:
             stops[session.id] = f"the card was moved to {entry.status}/"
-        if paused and not (profile and profile.kind is WorkerKind.SHELL):
+        if is_paused(board, session, now):
             stops.setdefault(session.id, PAUSE_STOP)
     return stops
+
+
+def is_paused(board: Board, session: Session, now: datetime) -> bool:
+    """A pause lets shell cards finish, and interrupts every other worker."""
+    profile = board.profiles.get(session.profile)
+    is_shell = profile is not None and profile.kind is WorkerKind.SHELL
+    return board.pause(now) is not None and not is_shell
 
 
 def _may_come_back(board: Board, card_id: str) -> bool:

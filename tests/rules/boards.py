@@ -1,0 +1,96 @@
+"""Boards in memory, for the pure rules. Time is passed in."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from hermit.model import transitions
+from hermit.model.board import Board
+from hermit.model.card import Card, Entry
+from hermit.model.config import Config
+from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
+from hermit.model.outcomes import verdict
+from hermit.model.plan import make_plan
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.session import Session
+from hermit.model.why import Explainer
+
+START = datetime(2027, 1, 4, 9, tzinfo=UTC)
+
+
+class Model:
+    def __init__(self, **config):
+        profiles = {
+            "shell": Profile(kind=WorkerKind.SHELL),
+            "claude": Profile(kind=WorkerKind.CLAUDE),
+        }
+        self.board = Board(config=Config(**config), profiles=profiles)
+        self.now = START
+        self._numbers = count(1)
+
+    def wait(self, seconds):
+        self.now += timedelta(seconds=seconds)
+
+    def add(self, id, status=Status.TODO, **fields):
+        created = Event(at=self.now, event=Kind.CREATED, by=OPERATOR, to=status, id=id)
+        self._put(id, status, Card(title=id, log=(created,), **fields))
+        self.wait(1)
+
+    def _put(self, id, status, card):
+        self.board.cards[id] = Entry.of(id, status, f"board/{status}/{id}.yaml", card)
+
+    def log(self, id, *events, **fields):
+        entry = self.board.cards[id]
+        status = entry.status
+        for event in events:
+            transitions.check(event, status)
+            status = event.to or status
+        self._put(id, status, replace(entry.card, log=(*entry.card.log, *events), **fields))
+
+    def move(self, id, to):
+        self.log(id, transitions.operator_move(self.board.cards[id], to, self.now))
+
+    def status(self, id):
+        return self.board.cards[id].status
+
+    def last(self, id):
+        return self.board.cards[id].card.log[-1]
+
+    def plan(self):
+        return make_plan(self.board, self.now)
+
+    def why(self, id, stall=None):
+        return Explainer(self.board, self.now, stall).why(id)
+
+    def dispatch(self):
+        """Do what the plan says, and return the cards that were claimed."""
+        plan = self.plan()
+        for id, event in plan.moves.items():
+            self.log(id, event)
+        for id in plan.claims:
+            card = self.board.cards[id].card
+            workspace = self.board.workspace(card)
+            session = Session(
+                id=f"s{next(self._numbers)}",
+                card=id,
+                profile=self.board.assignee(card),
+                source=OPERATOR,
+                started_at=self.now,
+                workspace=workspace if workspace.startswith("/") else None,
+            )
+            self.board.live[session.id] = session
+            claim = Event(at=self.now, event=Kind.CLAIMED, by=WATCHER, to=Status.RUNNING)
+            self.log(id, replace(claim, session=session.id))
+        return plan.claims
+
+    def end(self, id, outcome, **fields):
+        entry = self.board.cards[id]
+        session = replace(self.board.live.pop(entry.tally.open_session), outcome=outcome, **fields)
+        events, parent = verdict(self.board, entry, session, self.now)
+        self.log(id, *events, parents=(*entry.card.parents, *([parent] if parent else [])))
+
+    def attempt(self, id, outcome, **fields):
+        """Wait out any delay, run the card, and end it so."""
+        self.wait(3600)
+        assert id in self.dispatch()
+        self.end(id, outcome, **fields)
