@@ -3,10 +3,14 @@
 Each imports what it needs when it runs, so that no command pays for the others.
 """
 
+import gc
 import sys
 
 # invoke turns this off, and then every command would compile Hermit anew.
 sys.dont_write_bytecode = False
+# Reading a board makes many objects and no garbage, so the usual threshold only wastes time.
+gc.freeze()
+gc.set_threshold(200_000)
 
 from invoke.collection import Collection  # noqa: E402
 
