@@ -6,8 +6,9 @@ import time
 import psutil
 import pytest
 
+from hermit.model.redaction import Redactor
 from hermit.store.home import Home
-from hermit.supervisor.output import LOG_PART_BYTES
+from hermit.supervisor.output import LOG_PART_BYTES, Output
 from tests.rig import is_alive, wait_for
 
 # One that ignores SIGTERM, one in a session of its own, and an orphan with an empty environment.
@@ -180,3 +181,12 @@ def test_a_worker_gets_a_clean_environment(home, monkeypatch):
     assert {"HERMIT_SESSION", "HOME", "PATH"} <= set(names)
     assert not {"AWS_SECRET_ACCESS_KEY", "GIT_DIR"} & set(names)
     assert values == "test job" and hermit.endswith("/bin/hermit")
+
+
+def test_a_secret_that_is_cut_by_the_end_of_the_kept_output_does_not_show_in_part(user):
+    secret = "made-up-value-0001"
+    for padding in (*range(65_510, 65_540), *range(57_520, 57_545), *range(32_750, 32_775)):
+        output = Output(str(user / "missing" / "log"))
+        output.write(b"\0" * 70_000 + secret.encode() + b"\0" * padding)
+        redactor = Redactor([secret])
+        assert "001" not in redactor.clean(output.take_tail(redactor))

@@ -58,8 +58,10 @@ def test_a_retry_may_turn_a_file_into_a_folder_and_back(home):
 def test_a_directory_of_the_users_is_worked_in_and_never_cleaned_up(home, user):
     project = user / "project"
     project.mkdir()
+    (project / "untouched").touch()
     session, workspace = worked(home, run="echo x > made", workspace="~/project")
     assert (workspace, session["artifacts"]) == (project, [])
+    assert session["changed_files"] == ["made"]
     home.run("card.archive", "job")
     home.until_idle()
     assert (project / "made").exists()

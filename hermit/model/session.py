@@ -61,6 +61,7 @@ class Session:
     findings: tuple[str, ...] = key(ListOf(Text()), "What it found out.", ())
     blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
+    changed_files: tuple[str, ...] = key(ListOf(Text()), "Written in a directory of yours.", ())
     artifacts: tuple[str, ...] = key(ListOf(Text()), "Files kept, relative to the home.", ())
     not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
     conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)

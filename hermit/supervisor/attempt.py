@@ -56,12 +56,16 @@ class Attempt:
                 cut_short = self._watch(worker)
         except (OSError, ValueError) as error:
             return Ending(Kind.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
-        printed = self._desk.clean(self._output.take_tail()).strip()
+        printed = self._printed()
         said = self._desk.clean(stream.last_words) if stream else printed
         self._publish()
         if self._desk.session.summary is None:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
         return self._judge(worker.returncode, cut_short, last_line(printed))
+
+    def _printed(self) -> str:
+        """The end of the output since this was last asked, fit to be committed."""
+        return self._desk.clean(self._output.take_tail(self._desk.redactor)).strip()
 
     def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> subprocess.Popen[bytes]:
         launch, stream = self._launch, self._stream
@@ -159,7 +163,7 @@ class Attempt:
     def _verify(self, command: str) -> Ending:
         room, limit = self._room, self._launch.verify_timeout
         self._output.say(f"[hermit] verify: {command}")
-        self._output.take_tail()
+        self._printed()
         try:
             check = room.start(["/bin/sh", "-c", command], None, self._output.write)
         except (OSError, ValueError) as error:
@@ -175,6 +179,6 @@ class Attempt:
         room.clear()
         if check.returncode == 0 and ending is None:
             return Ending(Kind.COMPLETED)
-        printed = tail(self._desk.clean(self._output.take_tail()).strip(), _ERROR_LENGTH - 300)
+        printed = tail(self._printed(), _ERROR_LENGTH - 300)
         failed = f"`{head(command, 200)}` exited {check.returncode}"
         return ending or Ending(Kind.VERIFY_FAILED, f"{failed}: {printed}" if printed else failed)

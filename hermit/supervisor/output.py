@@ -3,8 +3,11 @@
 import os
 from contextlib import suppress
 
+from hermit.model.redaction import Redactor
+
 LOG_PART_BYTES = 8_000_000  # the log is this part and the one before it
 _TAIL_BYTES = 65_536
+_LONGEST_SECRET = 8_000
 
 
 class Output:
@@ -31,9 +34,9 @@ class Output:
     def say(self, text: str) -> None:
         self.write(text.rstrip().encode(errors="replace") + b"\n")
 
-    def take_tail(self) -> str:
+    def take_tail(self, redactor: Redactor) -> str:
         """The end of what was written since this was last asked."""
         tail, self._tail = self._tail, b""
         text = tail.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-        # The cut may have gone through a secret, which then could not be recognised.
-        return text[len(text) // 2 :] if len(tail) == _TAIL_BYTES else text
+        # The cut may have gone through a secret, whose rest cannot be recognised.
+        return redactor.clean(text)[_LONGEST_SECRET:] if len(tail) == _TAIL_BYTES else text

@@ -59,9 +59,10 @@ def worker_environment(home: Home, profile: Profile, secrets: Mapping[str, str])
 def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:
     """A worker can read the secrets file, and may find what the watcher's environment holds."""
     passed = (os.environ.get(name, "") for name in profile.pass_env)
-    # A path that is passed on, such as VIRTUAL_ENV, is no secret.
-    opaque = (value for value in passed if not value.startswith("/"))
-    return (*secrets.values(), *opaque, *secret_values({**os.environ, **profile.env}))
+    suspects = (*passed, *secret_values({**os.environ, **profile.env}))
+    # The path of a file that exists, as in VIRTUAL_ENV or SSH_AUTH_SOCK, is no secret.
+    opaque = (value for value in suspects if not (os.path.isabs(value) and os.path.exists(value)))
+    return (*secrets.values(), *opaque)
 
 
 def put_hermit_on_path(home: Home) -> None:
