@@ -1,5 +1,6 @@
 """The board: whatever needs the operator first, then the rest in the order in which it matters."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 from hermit.model.board import Board
@@ -7,21 +8,25 @@ from hermit.model.card import Entry
 from hermit.model.errors import Problem
 from hermit.model.events import FINISHED, Status
 from hermit.model.forms import Json
-from hermit.model.spelling import roughly
+from hermit.model.spelling import local_time, roughly, spell_time
 from hermit.model.text import counted, one_line
 from hermit.model.waiting import Reason
-from hermit.model.why import NOTHING, Why
+from hermit.model.why import Why
 from hermit.reports.overview import Overview
-from hermit.reports.terminal import Terminal
+from hermit.reports.terminal import Terminal, cells, fit, shorten
 
+_A_SCREEN = 24
+_UNDER = " " * 6
 _ORDER = (
     *(Status.RUNNING, Status.READY, Status.SCHEDULED, Status.TODO, Status.BLOCKED),
     *(Status.REVIEW, Status.TRIAGE, Status.DONE, Status.ARCHIVED),
 )
 # The top of the board says these once, for every card.
 _SAID_ABOVE = {
-    *("no_watcher", "git_busy", "watcher_trouble", "ready", "triage", "completed", "running"),
+    *("no_watcher", "git_busy", "watcher_trouble", "watcher_hung"),
+    *("ready", "triage", "completed", "running"),
     *(Reason.PAUSED, Reason.OTHER_DISPATCHER, Reason.AT_CAPACITY),
+    *(Reason.PROFILE_HALTED, Reason.RATE_LIMITED),
 }
 
 
@@ -76,7 +81,9 @@ def board_json(overview: Overview, selection: Selection) -> Json:
     entries = (entry for group in selected(board, selection).values() for entry in group)
     return {
         "home": board.root,
-        "watcher": {"running": overview.watcher is not None},
+        "watcher": {"running": None if overview.past else overview.watcher is not None},
+        "at": spell_time(overview.now),
+        "commit": overview.survey.snapshot.head.commit,
         "cards": [card_row(board, entry) for entry in entries],
         "problems": [asdict(problem) for problem in overview.problems()],
         "holds": [why_json(hold) for hold in overview.holds()],
@@ -101,6 +108,31 @@ def why_json(why: Why) -> Json:
     return {"code": why.code, "cause": why.cause, "fix": why.fix}
 
 
+def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
+    """Which home this is, and whatever holds all of it up."""
+    board, home = overview.board, overview.board.root
+    if home.startswith(board.user_home + "/"):
+        home = "~" + home.removeprefix(board.user_home)
+    state = "watcher running" if overview.watcher else "no watcher"
+    if overview.past:
+        commit = overview.survey.snapshot.head.commit or ""
+        state = f"as it was at {local_time(overview.now, board.config.zone)} ({commit[:7]})"
+    workers = f"{len(board.live)} of {counted(board.config.max_workers, 'worker')} busy"
+    lines = [terminal.paint(x, "bold") for x in terminal.wrap(f"{home} · {state} · {workers}")]
+    for hold in overview.holds():
+        if hold.code == "no_watcher":
+            told = f"No watcher is running, so nothing moves. Start it: {hold.fix}"
+            lines += [terminal.paint(line, "yellow") for line in terminal.wrap(told)]
+        else:
+            lines += [terminal.paint(x, "yellow") for x in terminal.wrap(f"! {hold.cause}", most=4)]
+            lines += terminal.fix(hold.fix, "  ")
+    return lines
+
+
+def paragraphs(parts: Iterable[list[str]]) -> list[str]:
+    return [line for part in parts if part for line in ("", *part)][1:]
+
+
 class BoardText:
     """`limit` is how many cards each part shows, and 0 shows all."""
 
@@ -109,101 +141,97 @@ class BoardText:
         self._terminal, self._limit = terminal, limit or None
 
     def lines(self, selection: Selection) -> list[str]:
+        overview = self._overview
         groups = selected(self._board, selection)
-        problems = self._overview.problems()
-        parts = [self._heading(), self._problems(problems), self._needs_you(groups)]
-        parts += self._folders(groups)
-        if len(list(filter(None, parts))) == 1:
-            empty = 'No cards yet. Add one: hermit card.add "Say hello" --run "echo hello"'
-            parts.append(["No card fits those filters." if selection.is_narrowed else empty])
-        return [line for part in parts if part for line in ("", *part)][1:]
+        problems, waiting = overview.problems(), overview.needing_operator(groups)
+        parts = [self._problems(problems), self._needs_you(waiting)]
+        shown_above = {entry.id for entry, _ in waiting}
+        for status, entries in groups.items():
+            parts.append(self._folder(status, [e for e in entries if e.id not in shown_above]))
 
-    def _heading(self) -> list[str]:
-        board, terminal = self._board, self._terminal
-        state = "watcher running" if self._overview.watcher else "no watcher"
-        workers = f"{len(board.live)} of {counted(board.config.max_workers, 'worker')} busy"
-        home = board.root
-        if home.startswith(board.user_home + "/"):
-            home = "~" + home.removeprefix(board.user_home)
-        lines = [terminal.paint(x, "bold") for x in terminal.wrap(f"{home} · {state} · {workers}")]
-        for hold in self._overview.holds():
-            if hold.code == "no_watcher":
-                told = [f"No watcher is running, so nothing moves. Start it: {hold.fix}"]
-            else:
-                told = [*terminal.wrap(f"! {hold.cause}", most=4), f"  → {hold.fix}"]
-            lines += [terminal.paint(line, "yellow") for line in told]
-        return lines
+        if selection.is_narrowed and not any(groups.values()):
+            parts.append(["No card fits those filters."])
+        elif not any(parts):
+            parts.append(self._nothing_open())
+        lines = paragraphs([heading_lines(overview, self._terminal), *parts])
+        if len(lines) < _A_SCREEN:
+            return lines
+        # The top has scrolled away by now, so the end says what is there.
+        told = [counted(sum(map(len, groups.values())), "card")]
+        told += [f"{len(waiting):,} for you"] * bool(waiting)
+        told += [counted(len(problems), "problem")] * bool(problems)
+        told += dict.fromkeys(hold.code.replace("_", " ") for hold in overview.holds())
+        ending = self._terminal.wrap(" · ".join(told))
+        return [*lines, "", *(self._terminal.paint(line, "bold") for line in ending)]
 
-    def _title(self, name: str, count: int, style: str = "bold") -> str:
-        return self._terminal.paint(f"{name} ({count:,})", style)
+    def _nothing_open(self) -> list[str]:
+        if self._overview.survey.cards.ids:
+            return ["Every card is archived; --all shows them."]
+        return ['No cards yet. Add one: hermit card.add "Say hello" --run "echo hello"']
 
-    def _more(self, count: int, command: str) -> list[str]:
-        left = count - (self._limit or count)
-        return [self._terminal.paint(f"  … {left:,} more: hermit {command}", "dim")] * (left > 0)
+    def _part(self, name: str, count: int, style: str, lines: list[str], more: str) -> list[str]:
+        paint, left = self._terminal.paint, count - (self._limit or count)
+        rest = [paint(f"  … {left:,} more: {more}", "dim")] if left > 0 else []
+        return [paint(f"{name} ({count:,})", style), *lines, *rest] if count else []
 
     def _problems(self, problems: list[Problem]) -> list[str]:
-        if not problems:
-            return []
-        lines = [self._title("PROBLEMS", len(problems), "red")]
+        lines = []
         for problem in problems[: self._limit]:
             lines.append(f"  {one_line(problem.path)}:{problem.line}")
-            lines += self._terminal.wrap(problem.message, "      ", most=4)
-        return lines + self._more(len(problems), "board.check")
+            lines += self._terminal.wrap(problem.message, _UNDER, most=4)
+        return self._part("PROBLEMS", len(problems), "red", lines, "hermit board.check")
 
-    def _needs_you(self, groups: dict[Status, list[Entry]]) -> list[str]:
-        """Takes its cards out of their folders' lists, so that each is shown once."""
-        overview, terminal = self._overview, self._terminal
-        waiting = [
-            (entry, why)
-            for status in (Status.BLOCKED, Status.REVIEW, Status.TRIAGE, Status.TODO, Status.READY)
-            for entry in groups[status]
-            if entry.id not in overview.card_problems
-            and (why := overview.why(entry.id)).needs_operator
-        ]
-        if not waiting:
-            return []
-        taken = {entry.id for entry, _ in waiting}
-        for entries in groups.values():
-            entries[:] = [entry for entry in entries if entry.id not in taken]
-        shown = waiting[: self._limit]
-        rows = terminal.table([(e.id, e.status, e.card.title) for e, _ in shown], "  ")
-        lines = [self._title("NEEDS YOU", len(waiting), "yellow")]
+    def _needs_you(self, waiting: list[tuple[Entry, Why]]) -> list[str]:
+        terminal, shown, lines = self._terminal, waiting[: self._limit], []
+        rows = self._rows([(entry, entry.status) for entry, _ in shown])
         for row, (_, why) in zip(rows, shown, strict=True):
-            lines += [row, *terminal.wrap(why.cause, "      ", most=4)]
-            lines += [terminal.paint(x, "cyan") for x in terminal.wrap(f"→ {why.fix}", "      ")]
-        return lines + self._more(len(waiting), "board.show --limit 0")
+            lines += [row, *terminal.wrap(why.cause, _UNDER, most=4)]
+            lines += terminal.fix(why.fix, _UNDER)
+        return self._part("NEEDS YOU", len(waiting), "yellow", lines, "add --limit 0")
 
-    def _folders(self, groups: dict[Status, list[Entry]]) -> list[list[str]]:
-        shown = [entry for entries in groups.values() for entry in entries[: self._limit]]
-        table = self._terminal.table([self._row(entry) for entry in shown], "  ")
-        rows = dict(zip((entry.id for entry in shown), table, strict=True))
-        parts = []
-        for status, entries in groups.items():
-            lines = [self._title(status.upper(), len(entries))] if entries else []
-            for entry in entries[: self._limit]:
-                lines += [rows[entry.id], *self._remark(entry)]
-            parts.append(
-                lines + self._more(len(entries), f"board.show --status {status} --limit 0")
-            )
-        return parts
+    def _folder(self, status: Status, entries: list[Entry]) -> list[str]:
+        shown, lines = entries[: self._limit], []
+        rows = self._rows([(entry, self._who(entry)) for entry in shown])
+        for row, entry in zip(rows, shown, strict=True):
+            lines += [row, *self._remark(entry)]
+        return self._part(status.upper(), len(entries), "bold", lines, "add --limit 0")
 
-    def _row(self, entry: Entry) -> tuple[str, ...]:
-        card, arrival = entry.card, entry.tally.arrival
-        age = roughly(self._overview.now - arrival.at) if arrival else "new"
-        priority = f"p{card.priority}" if card.priority else ""
-        tags = "".join(f" #{tag}" for tag in card.tags)
-        return entry.id, one_line(self._board.assignee(card), 12), age, priority, card.title + tags
+    def _who(self, entry: Entry) -> str:
+        priority = entry.card.priority if entry.status not in FINISHED else 0
+        name = one_line(self._board.assignee(entry.card), 12)
+        return f"p{priority} {name}" if priority else name
+
+    def _rows(self, cards: list[tuple[Entry, str]]) -> list[str]:
+        """The id, the title, and on the right a word about it and its time in the folder."""
+        terminal = self._terminal
+        ids = [shorten(entry.id, min(terminal.width * 3 // 8, 60)) for entry, _ in cards]
+        facts = [f"{word} {self._age(entry):>4}" for entry, word in cards]
+        id_width = max(map(cells, ids), default=0)
+        rows = []
+        for (entry, _), id, fact in zip(cards, ids, facts, strict=True):
+            title = entry.card.title + "".join(f" #{tag}" for tag in entry.card.tags)
+            room = max(terminal.width - id_width - cells(fact) - 6, 1)
+            rows.append(f"  {fit(id, id_width)}  {fit(title, room)}  {terminal.paint(fact, 'dim')}")
+        return rows
+
+    def _age(self, entry: Entry) -> str:
+        arrival = entry.tally.arrival
+        return roughly(self._overview.now - arrival.at) if arrival else "new"
 
     def _remark(self, entry: Entry) -> list[str]:
-        why = self._overview.why(entry.id)
+        why, now = self._overview.why(entry.id), self._overview.now
         session = self._board.live.get(entry.session or "")
         edit = self._board.card_edits.get(entry.id)
-        text = None if why.code in _SAID_ABOVE else why.cause
+        texts = []
         if why.code == Reason.PROBLEM:
-            text = "held by a problem, above"
-        elif text is None and edit and edit.takes_at and edit.takes_at > self._overview.now:
-            text = f"just saved; taken in {roughly(edit.takes_at - self._overview.now)}"
-        elif session and session.progress and why.fix != NOTHING:
-            text = session.progress[-1]
-        lines = self._terminal.wrap(text, "      ", most=2) if text else []
+            texts.append("held by a problem, above")
+        elif session and session.outcome:
+            texts.append(f"its worker has ended: {session.outcome}")
+        elif session and session.progress:
+            texts.append(session.progress[-1])
+        elif why.code not in _SAID_ABOVE:
+            texts.append(why.cause)
+        if why.code != Reason.SETTLING and edit and edit.takes_at and edit.takes_at > now:
+            texts.append(f"just saved; settles in {roughly(edit.takes_at - now)}")
+        lines = (line for text in texts for line in self._terminal.wrap(text, _UNDER, most=2))
         return [self._terminal.paint(line, "dim") for line in lines]

@@ -24,7 +24,7 @@ def card_json(board: Board, entry: Entry) -> Json:
 def why_lines(why: Why, terminal: Terminal) -> list[str]:
     lines = terminal.wrap(f"{why.code}: {why.cause}")
     if why.fix != NOTHING:
-        lines.append(terminal.paint(f"→ {one_line(why.fix)}", "cyan"))
+        lines += terminal.fix(why.fix)
     return lines
 
 

@@ -1,19 +1,29 @@
 """A home at one moment: its cards with their reasons, its problems, and what holds it up."""
 
+from collections.abc import Mapping, Sequence
+
 from hermit.model import why
+from hermit.model.card import Entry
 from hermit.model.errors import Problem
+from hermit.model.events import Status
+from hermit.model.spelling import roughly
 from hermit.model.why import Explainer, Why
 from hermit.store import gate
 from hermit.store.presence import Presence
 from hermit.store.survey import Survey
 from hermit.workers.environment import read_secrets
 
+_MAY_NEED_OPERATOR = (Status.BLOCKED, Status.REVIEW, Status.TRIAGE, Status.TODO, Status.READY)
+
 
 class Overview:
-    def __init__(self, survey: Survey) -> None:
+    """Of a survey from the `past`, it knows only what git does."""
+
+    def __init__(self, survey: Survey, *, past: bool = False) -> None:
         self.survey, self.board, self.now = survey, survey.board, survey.now
-        self.watcher = Presence(survey.home.private).running()
-        self.stalls = self._stalls()
+        self.past = past
+        self.watcher = None if past else Presence(survey.home.private).running()
+        self.stalls = [] if past else self._stalls()
         self._explainer = Explainer(self.board, self.now, next(iter(self.stalls), None))
 
     def why(self, card_id: str) -> Why:
@@ -26,8 +36,18 @@ class Overview:
     def problems(self) -> list[Problem]:
         board = self.board
         found = [*self.card_problems.values(), *board.broken_profiles.values()]
-        found += [*board.other_problems, *read_secrets(self.survey.home)[1]]
+        found += board.other_problems
+        found += [] if self.past else read_secrets(self.survey.home)[1]
         return sorted(found, key=lambda problem: (problem.path, problem.line))
+
+    def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:
+        """Questions come first. A card with a problem is left to the list of problems."""
+        return [
+            (entry, reason)
+            for status in _MAY_NEED_OPERATOR
+            for entry in groups[status]
+            if entry.id not in self.card_problems and (reason := self.why(entry.id)).needs_operator
+        ]
 
     def holds(self) -> list[Why]:
         """All that keeps work from starting, apart from what is in the cards themselves."""
@@ -46,6 +66,10 @@ class Overview:
         elif self.watcher.trouble:
             cause = f"the watcher cannot go on: {self.watcher.trouble}"
             stalls.append(Why("watcher_trouble", cause, "hermit doctor"))
+        elif (presence := Presence(home.private)).is_silent():
+            silence = roughly(self.now.timestamp() - presence.last_beat())
+            cause = f"the watcher has been silent for {silence}, and may be hung"
+            stalls.append(Why("watcher_hung", cause, "hermit watcher.start"))
         obstacle = gate.obstacle(home, self.survey.snapshot.head) or gate.lasting_index_lock(home)
         if obstacle:
             stalls.append(Why("git_busy", f"{obstacle.cause}, so Hermit waits", obstacle.fix))

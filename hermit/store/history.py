@@ -1,14 +1,17 @@
 """Questions about a home's past. They are rare, so GitPython is imported on use."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from io import BytesIO
+from typing import NamedTuple
 
 from hermit.store.git import GitFailed, Version, escape_glob
 from hermit.store.home import Home
 
 _ABSENT = "000000"
+_FIRST_PAGE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +23,14 @@ class Logged:
     author: str
     subject: str
     events: tuple[tuple[str, str], ...]  # each trailer's event and id
+
+
+class Difference(NamedTuple):
+    """What one commit did to one path. `None` stands for no file."""
+
+    path: str
+    old: Version | None
+    new: Version | None
 
 
 class History:
@@ -34,7 +45,7 @@ class History:
             changes = self._changes(commit, "-1", f"--skip={skip}", "--", pathspec)
             if not changes:
                 return
-            yield from (version for _, version in changes if version)
+            yield from (change.new for change in changes if change.new)
 
     def card_versions(self, commit: str, card_id: str, limit: int = 20) -> list[Version]:
         """What a card's file has held, in any folder, newest first."""
@@ -42,19 +53,18 @@ class History:
         pathspec = f":(glob){prefix}board/**/{name}.[yY]*[lL]"
         changes = self._changes(commit, f"-{limit}", "--", pathspec)
         names = (f"{card_id}.yaml".lower(), f"{card_id}.yml".lower())
-        return [v for path, v in changes if v and path.rpartition("/")[2].lower() in names]
+        return [v for path, _, v in changes if v and path.rpartition("/")[2].lower() in names]
 
     def removed_paths(self, commits: str) -> set[str]:
         """Every path on the board that a file left, in a range of commits."""
         pathspec = f":(literal){self._git.prefix}board"
-        return {path for path, _ in self._changes(commits, "--diff-filter=D", "--", pathspec)}
+        return {each.path for each in self._changes(commits, "--diff-filter=D", "--", pathspec)}
 
     def commits(self, *arguments: str) -> list[Logged]:
         """The home's commits, newest first. `arguments` select them as for `git log`."""
         layout = "--format=%H%n%aI%n%an%n%s%n%(trailers:key=Event,valueonly)"
-        paths = (f":(literal){self._git.prefix}{top}" for top in ("board", "state"))
         found = []
-        for entry in filter(None, self._log(layout, *arguments, "--", *paths)):
+        for entry in filter(None, self._log(layout, *arguments, "--", *self._own_paths())):
             commit, at, author, subject, *trailers = entry.split("\n")
             pairs = (trailer.partition(" ") for trailer in trailers if trailer)
             found.append(
@@ -68,13 +78,48 @@ class History:
             )
         return found
 
-    def _changes(self, *arguments: str) -> list[tuple[str, Version | None]]:
+    def walk(self, *arguments: str) -> Iterator[Logged]:
+        """Like `commits`, but reads only as far back as the caller goes."""
+        skip, count = 0, _FIRST_PAGE
+        while True:
+            page = self.commits(f"--skip={skip}", f"--max-count={count}", *arguments)
+            yield from page
+            if len(page) < count:
+                return
+            skip, count = skip + count, count * 4
+
+    def differences(self, commit: str) -> list[Difference]:
+        return self._changes("--no-walk", commit, "--", *self._own_paths())
+
+    def commit_at(self, head: str, moment: datetime) -> str | None:
+        """The commit that the branch was at then."""
+        age = f"--min-age={max(int(moment.timestamp()), 1)}"
+        return self._git.run("rev-list", "-1", "--first-parent", age, head).decode().strip() or None
+
+    def blobs(self, versions: Iterable[Version]) -> dict[Version, bytes]:
+        """Many files' bytes, from one git process."""
+        wanted = list(versions)
+        names = "".join(version.split()[-1] + "\n" for version in wanted)
+        answer = BytesIO(self._git.run("cat-file", "--batch", data=names.encode()))
+        found = {}
+        for version in wanted:
+            size = answer.readline().split()[-1]
+            if not size.isdigit():
+                raise GitFailed(f"git has lost the object {version.split()[-1]}; run `git fsck`")
+            found[version] = answer.read(int(size) + 1)[:-1]
+        return found
+
+    def _own_paths(self) -> list[str]:
+        return [f":(literal){self._git.prefix}{top}" for top in ("board", "state")]
+
+    def _changes(self, *arguments: str) -> list[Difference]:
         words = self._log("--format=", "--raw", "--no-abbrev", "--no-renames", "--root", *arguments)
         changes = []
         for about, path in zip(words[::2], words[1::2], strict=False):
-            _, mode, _, blob, _ = about.split()
-            version = None if mode == _ABSENT else f"{mode} {blob}"
-            changes.append((path[len(self._git.prefix) :], version))
+            old_mode, mode, old_blob, blob, _ = about.lstrip("\n:").split()
+            old = None if old_mode == _ABSENT else f"{old_mode} {old_blob}"
+            new = None if mode == _ABSENT else f"{mode} {blob}"
+            changes.append(Difference(path[len(self._git.prefix) :], old, new))
         return changes
 
     def _log(self, *arguments: str) -> list[str]:
@@ -85,7 +130,7 @@ class History:
             git_dir=self._git.directory,
             work_tree=self._git.top,
             no_literal_pathspecs=True,
-            c=["log.follow=false", "log.showSignature=false"],
+            c=["log.follow=false", "log.showSignature=false", "log.mailmap=false"],
         )
         try:
             output = git.log("-z", "--no-color", *arguments, stdout_as_string=False)

@@ -1,9 +1,16 @@
 """The board as a whole."""
 
+from typing import TYPE_CHECKING
+
 from invoke.context import Context
 from invoke.exceptions import Exit
 
+from hermit.model.errors import Refusal
 from hermit.tasks.command import command, print_json, print_lines, reading, whole_number
+
+if TYPE_CHECKING:
+    from hermit.store.history import Logged
+    from hermit.store.survey import Survey
 
 
 @command(
@@ -14,6 +21,8 @@ from hermit.tasks.command import command, print_json, print_lines, reading, whol
     search="Only cards with this in their id, title or body.",
     all="Include archived cards.",
     limit="How many cards each part shows; 0 shows all. JSON always has all.",
+    watch="Keep it on the screen, up to date, until Ctrl-C.",
+    at="The board as it was: '2h ago', 09:30, '2026-12-31 09:00', or a commit.",
 )
 def show(
     c: Context,
@@ -23,6 +32,8 @@ def show(
     search: str | None = None,
     all: bool = False,
     limit: str = "10",
+    watch: bool = False,
+    at: str | None = None,
     json: bool = False,
 ) -> None:
     """Show the board."""
@@ -39,14 +50,31 @@ def show(
         search=search,
         archived=all,
     )
-    with reading() as survey:
+    if watch and (json or at is not None):
+        raise Refusal("--watch draws the board as it is now; leave out --json and --at")
+
+    def overview_of(survey: "Survey") -> Overview:
+        if at is not None:
+            from hermit.reports.past import survey_at
+
+            survey = survey_at(survey, at)
         if selection.covers_archived:
             survey.cards.load(survey.cards.ids)
-        overview = Overview(survey)
+        return Overview(survey, past=at is not None)
+
+    def draw(survey: "Survey") -> list[str]:
+        return BoardText(overview_of(survey), Terminal.current(), most).lines(selection)
+
+    with reading() as survey:
         if json:
-            print_json(board_json(overview, selection))
+            print_json(board_json(overview_of(survey), selection))
+        elif watch:
+            from hermit.reports import watching
+            from hermit.store.transaction import look
+
+            watching.watch(lambda: draw(look(survey.index)))
         else:
-            print_lines(BoardText(overview, Terminal.current(), most).lines(selection))
+            print_lines(draw(survey))
 
 
 @command()
@@ -66,3 +94,129 @@ def check(c: Context, json: bool = False) -> None:
         print_lines(one_line(str(problem), 2000) for problem in problems)
     if problems:
         raise Exit(code=1)
+
+
+@command(
+    card="Only this card's events. A deleted card needs its whole id.",
+    limit="How many commits; 0 is all.",
+    follow="Go on printing until Ctrl-C. With --json, one event a line.",
+)
+def tail(
+    c: Context, card: str | None = None, limit: str = "20", follow: bool = False, json: bool = False
+) -> None:
+    """Show what has happened lately, oldest first."""
+    from json import dumps
+
+    from hermit.reports.tail import arrivals, events_json, recent, tail_lines
+    from hermit.reports.terminal import Terminal
+
+    most = whole_number("--limit", limit) or None
+    with reading() as survey:
+        if card is not None and card not in survey.index.retired_ids(survey.snapshot):
+            card = survey.find(card)
+    head, zone = survey.snapshot.head.commit, survey.board.config.zone
+
+    def tell(commits: list["Logged"]) -> None:
+        if not json:
+            print_lines(tail_lines(commits, zone, Terminal.current()))
+        elif follow:
+            print_lines(map(dumps, events_json(commits)))
+        else:
+            print_json(events_json(commits))
+
+    tell(recent(survey.home, head, card, most) if head else [])
+    for commits in arrivals(survey.home, head, card) if follow else ():
+        tell(commits)
+
+
+@command(since="Count only the work since then: 7d, '2h ago', 2026-12-01.")
+def stats(c: Context, since: str | None = None, json: bool = False) -> None:
+    """Count cards, sessions, outcomes and cost."""
+    from hermit.reports.past import read_moment
+    from hermit.reports.stats import stats_json, stats_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        survey.cards.load(survey.cards.ids)
+    board = survey.board
+    start = None if since is None else read_moment(since, survey.now, board.config.zone)
+    numbers = stats_json(board, survey.now, start)
+    if json:
+        print_json(numbers)
+    else:
+        print_lines(stats_lines(board, numbers, start, Terminal.current()))
+
+
+@command(
+    card="Only this card, what it waits for, and what waits for it.",
+    all="Include archived cards.",
+    mermaid="Print a Mermaid flowchart.",
+    dot="Print DOT, for Graphviz.",
+)
+def graph(
+    c: Context,
+    card: str | None = None,
+    all: bool = False,
+    mermaid: bool = False,
+    dot: bool = False,
+    json: bool = False,
+) -> None:
+    """Show which cards wait for which. Each is under its parent."""
+    from hermit.reports.graph_view import Graph
+    from hermit.reports.terminal import Terminal
+
+    if mermaid + dot + json > 1:
+        raise Refusal("choose one of --mermaid, --dot and --json")
+    with reading() as survey:
+        around = None if card is None else survey.find(card)
+        if all or around:
+            survey.cards.load(survey.cards.ids)
+    drawn = Graph(survey.board, around, archived=all)
+    if json:
+        print_json(drawn.json())
+    elif mermaid or dot:
+        print_lines(drawn.mermaid() if mermaid else drawn.dot())
+    else:
+        print_lines(drawn.text(Terminal.current()))
+
+
+@command(commit="One of your commits, from board.tail. Default: your last that is not undone.")
+def undo(c: Context, commit: str | None = None, json: bool = False) -> None:
+    """Undo a change of yours, by a new commit. This never starts work."""
+    from dataclasses import asdict
+
+    from hermit.actions.undo import undo
+    from hermit.reports.terminal import Terminal
+    from hermit.reports.upkeep_view import undone_lines
+    from hermit.store.home import find_home
+
+    undone = undo(find_home(), commit)
+    if json:
+        print_json(asdict(undone))
+    else:
+        print_lines(undone_lines(undone, Terminal.current()))
+
+
+@command(
+    dry_run="Only say what would be removed.",
+    keep_logs="How long to keep the session logs of finished cards.",
+)
+def gc(c: Context, dry_run: bool = False, keep_logs: str = "30d", json: bool = False) -> None:
+    """Remove saved scratch workspaces and old logs, and pack the repository."""
+    from dataclasses import asdict
+
+    from hermit.actions.cleanup import clean_up
+    from hermit.model.errors import Unreadable
+    from hermit.model.spelling import parse_duration
+    from hermit.reports.upkeep_view import cleanup_lines
+    from hermit.store.home import find_home
+
+    try:
+        keep = parse_duration(keep_logs)
+    except Unreadable as error:
+        raise Refusal(f"--keep-logs: {error}") from None
+    result = clean_up(find_home(), keep, dry_run=dry_run)
+    if json:
+        print_json(asdict(result))
+    else:
+        print_lines(cleanup_lines(result))

@@ -1,6 +1,7 @@
 """One card."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from invoke.context import Context
@@ -9,6 +10,7 @@ from hermit.tasks.command import changing, command, print_json, print_lines, rea
 
 if TYPE_CHECKING:
     from hermit.model.card import Entry
+    from hermit.reports.worker_output import Printed
     from hermit.store.draft import Draft
 
 _FIELD_HELP = {
@@ -34,6 +36,7 @@ def _change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
     from hermit.model.events import WAITING
     from hermit.reports.card_view import card_json
     from hermit.reports.overview import Overview
+    from hermit.reports.terminal import Terminal
 
     card_id, survey = changing(lambda draft: (work(draft).id, draft.survey))
     entry = survey.board.cards[card_id]
@@ -43,7 +46,8 @@ def _change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
     lines = [f"{entry.id} is in {entry.status}/"]
     why = Overview(survey).why(card_id)
     if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
-        lines.append(f"{why.cause} → {why.fix}")
+        terminal = Terminal.current()
+        lines += [*terminal.wrap(why.cause, "  "), *terminal.fix(why.fix, "  ")]
     print_lines(lines)
 
 
@@ -174,6 +178,57 @@ def runs(c: Context, id: str, json: bool = False) -> None:
         print_json([session_json(session) for session in sessions])
     else:
         print_lines(run_lines(sessions, survey.now, Terminal.current()))
+
+
+@command(
+    follow="Go on printing, also through a retry, until the card stops running.",
+    session="One of its sessions, or a part of that id. Default: the latest.",
+)
+def log(
+    c: Context, id: str, follow: bool = False, session: str | None = None, json: bool = False
+) -> None:
+    """Show what a card's worker printed."""
+    from json import dumps
+
+    from hermit.reports import worker_output as output
+    from hermit.store.transaction import look
+
+    with reading() as survey:
+        entry, index = survey.entry(id), survey.index
+        chosen = output.chosen_session(entry, session)
+        if not follow:
+            pieces = output.output_of(survey, chosen) if chosen else iter(())
+        elif chosen and session:
+            pieces = output.follow_session(index, chosen)
+        else:
+            pieces = output.follow_card(index, entry)
+
+        if json and follow:
+            for piece in pieces:
+                print_lines([dumps(piece._asdict())])
+        elif json:
+            print_json({"session": chosen, "output": "".join(piece.output for piece in pieces)})
+        else:
+            printed = _print_output(pieces)
+            if follow and not session:
+                print(f"[hermit] {output.how_it_stands(look(index), entry)}", file=sys.stderr)
+            elif not printed:
+                said = "has printed nothing" if chosen else "has not run yet"
+                print(f"[hermit] {chosen or entry.id} {said}", file=sys.stderr)
+
+
+def _print_output(pieces: Iterable["Printed"]) -> bool:
+    """Hermit's own remarks go to standard error. Returns whether there was any output."""
+    last = None
+    for piece in pieces:
+        if last and last.session != piece.session:
+            print_lines([""] * (not last.output.endswith("\n")))
+            print(f"[hermit] next session: {piece.session}", file=sys.stderr)
+        sys.stdout.buffer.write(piece.output.encode(sys.stdout.encoding, errors="replace"))
+        sys.stdout.buffer.flush()
+        last = piece
+    print_lines([""] * bool(last and not last.output.endswith("\n")))
+    return last is not None
 
 
 @command(status="The folder.", force=_FORCE_HELP)

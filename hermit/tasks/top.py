@@ -4,9 +4,11 @@ import sys
 from pathlib import Path
 
 from invoke.context import Context
+from invoke.exceptions import Exit
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import changing, command, print_lines
+from hermit.model.text import one_line
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
 
 
 @command(
@@ -30,7 +32,7 @@ def hatch(c: Context, path: str = ".", yes: bool = False, here: bool = False) ->
     if hatch.lacks_tasks(site):
         lines += [
             "",
-            "To use it through invoke, add this to your tasks.py:",
+            "To use it through invoke, add this to the end of your tasks.py:",
             f"  {starter.TASKS_LINE}",
         ]
     lines += [
@@ -54,6 +56,44 @@ def _agrees(question: str) -> bool:
         return False
 
 
+@command()
+def status(c: Context, json: bool = False) -> None:
+    """Show the home on one screen: its watcher, what runs, and what needs you."""
+    from hermit.reports.overview import Overview
+    from hermit.reports.status import status_json, status_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        if json:
+            print_json(status_json(Overview(survey)))
+        else:
+            print_lines(status_lines(Overview(survey), Terminal.current()))
+
+
+@command(update_schemas="First write and commit this version's files in schemas/.")
+def doctor(c: Context, update_schemas: bool = False, json: bool = False) -> None:
+    """Check the home and the machine. Exits 1 if something keeps work from being done."""
+    from dataclasses import asdict
+
+    from hermit.actions import schema_update
+    from hermit.reports.doctor import examine
+    from hermit.reports.findings import Level, finding_lines
+    from hermit.reports.terminal import Terminal
+    from hermit.store.home import find_root
+
+    if update_schemas:
+        changing(schema_update.update_schemas)
+    root = find_root().resolve()
+    findings = examine(root)
+    sound = all(finding.level is not Level.FAULT for finding in findings)
+    if json:
+        print_json({"home": str(root), "ok": sound, "findings": list(map(asdict, findings))})
+    else:
+        print_lines(finding_lines(root, findings, Terminal.current()))
+    if not sound:
+        raise Exit(code=1)
+
+
 @command(reason="Why, for the board and the history.", duration="End it by itself, after e.g. 2h.")
 def pause(c: Context, reason: str | None = None, duration: str | None = None) -> None:
     """Start nothing more, and interrupt every worker but shell cards."""
@@ -75,5 +115,5 @@ def resume(c: Context) -> None:
     lines = ["Resumed." if lifted else "You had not paused it."]
     if other := board.pause(now):
         why = paused(board, other[0], now)
-        lines = [f"Still paused: {why.cause}", f"→ {why.fix}"]
+        lines = [f"Still paused: {one_line(why.cause)}", f"→ {why.fix}"]
     print_lines(lines)

@@ -1,0 +1,135 @@
+"""Removing what Hermit made and no longer needs. Whatever is in doubt stays, and is listed."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.actions.commands import require_operator
+from hermit.model.card import Entry
+from hermit.model.events import FINISHED
+from hermit.store.files import fault_of, read_content
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.packing import is_own_repository
+from hermit.store.survey import Survey
+from hermit.store.transaction import clock, home_lock
+from hermit.workers.workspaces import artifacts_of, scratch_root
+
+_SESSION_ID = re.compile(r"\d{8}-\d{6}-\w+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leftover:
+    kind: str  # `workspace` or `log`
+    path: str
+    bytes: int
+    reason: str
+
+
+@dataclass(kw_only=True)
+class Cleanup:
+    dry_run: bool
+    removed: list[Leftover] = field(default_factory=list)
+    kept: list[Leftover] = field(default_factory=list)
+    packed: bool = False
+
+
+def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
+    require_operator()
+    result = Cleanup(dry_run=dry_run, packed=is_own_repository(home))
+    # With the lock held, no card is reopened and claimed between the look and the removal.
+    with Index(home) as index, home_lock(home):
+        survey = Survey(index, index.snapshot(), clock())
+        survey.cards.load(survey.cards.ids)
+        for kind, folder, spent, reason in [*_workspaces(survey), *_logs(survey, keep_logs)]:
+            size = _size(folder) if spent else 0
+            if spent and not dry_run:
+                try:
+                    shutil.rmtree(folder)
+                except OSError as error:
+                    spent, reason = False, f"it could not be removed: {error.strerror}"
+            found = Leftover(kind=kind, path=str(folder), bytes=size, reason=reason)
+            (result.removed if spent else result.kept).append(found)
+    # What stays can be large, so it is measured with the lock let go.
+    result.kept = [replace(each, bytes=_size(Path(each.path))) for each in result.kept]
+    if result.packed and not dry_run:
+        home.git.run("-c", "gc.packRefs=false", "gc", "--quiet")
+    return result
+
+
+class _Verdict(NamedTuple):
+    kind: str
+    folder: Path
+    spent: bool
+    reason: str
+
+
+def _folders_in(parent: Path) -> list[Path]:
+    return sorted(each for each in parent.glob("*") if each.is_dir() and not each.is_symlink())
+
+
+def _workspaces(survey: Survey) -> Iterator[_Verdict]:
+    board = survey.board
+    owners = {entry.first_id: entry for entry in board.cards.values()}
+    named = {board.workspace(entry.card) for entry in board.cards.values()}
+    named |= {session.workspace for session in board.live.values() if session.workspace}
+    in_use = [Path(place).resolve() for place in named if place.startswith("/")]
+    for folder in _folders_in(scratch_root(survey.home)):
+        entry = owners.get(folder.name)
+        if any(place.is_relative_to(folder.resolve()) for place in in_use):
+            continue
+        if entry is None:
+            yield _Verdict("workspace", folder, False, "no readable card owns it")
+        elif entry.status in FINISHED and entry.id not in board.card_edits:
+            unsaved = _first_unsaved(survey, entry, folder)
+            reason = f"{unsaved} was never saved" if unsaved else "all of it is in the history"
+            yield _Verdict("workspace", folder, unsaved is None, reason)
+
+
+def _first_unsaved(survey: Survey, entry: Entry, workspace: Path) -> str | None:
+    """A file that is not, byte for byte, among the card's committed artifacts."""
+    git, head = survey.home.git, survey.snapshot.head.commit
+    committed = git.tree(head, [artifacts_of(entry)]) if head else {}
+    waiting = [workspace]
+    while waiting:
+        path = waiting.pop()
+        name = str(path.relative_to(workspace))
+        version = committed.get(f"{artifacts_of(entry)}/{name}")
+        try:
+            if path.is_dir() and not path.is_symlink():
+                waiting += path.iterdir()
+            elif not version or fault_of(path.lstat()):
+                return name
+            elif read_content(path).version(git.hash_name) != version:
+                return f"a change to {name}"
+        except OSError:
+            return name
+    return None
+
+
+def _logs(survey: Survey, keep: float) -> Iterator[_Verdict]:
+    board, home = survey.board, survey.home
+    unfinished = (entry for entry in board.cards.values() if entry.status not in FINISHED)
+    wanted = {*board.live, *(id for entry in unfinished for id in entry.card.sessions)}
+    for folder in _folders_in(home.session_folder("any").parent):
+        if folder.name in wanted or not _SESSION_ID.fullmatch(folder.name):
+            continue
+        session = survey.ended_session(folder.name)
+        if session is None or session.card in board.broken_cards:
+            continue
+        if (survey.now - (session.ended_at or session.started_at)).total_seconds() >= keep:
+            yield _Verdict("log", folder, True, f"an old session of {session.card}")
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total

@@ -1,0 +1,22 @@
+"""Bringing a home's `schemas/` up to this version of Hermit."""
+
+from hermit.model.events import WATCHER, Kind
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.home import Home
+from hermit.store.schemas import schema_files
+
+
+def stale_schemas(home: Home) -> dict[str, bytes]:
+    """Each schema that is missing or differs, with what it should hold."""
+    return {
+        path: data
+        for path, data in schema_files().items()
+        if not (home.root / path).is_file() or (home.root / path).read_bytes() != data
+    }
+
+
+def update_schemas(draft: Draft) -> None:
+    for path, data in stale_schemas(draft.home).items():
+        draft.write(path, Content(data))
+        draft.note(Kind.EDITED, path, WATCHER)

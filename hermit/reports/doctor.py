@@ -1,0 +1,156 @@
+"""Checking a home and its machine. A check that cannot be made is a finding, and the rest go on."""
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from hermit.actions.schema_update import stale_schemas
+from hermit.model.errors import Refusal
+from hermit.model.text import counted
+from hermit.reports import doctor_board, doctor_watcher
+from hermit.reports.findings import Finding, fault, ok, warning
+from hermit.reports.overview import Overview
+from hermit.reports.upkeep_view import size
+from hermit.store.git import Git, GitFailed, NotARepository, run_git
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.layout import SECRETS
+from hermit.store.transaction import HomeBusy, home_lock, look
+
+_GIT_THAT_SYNCS = (2, 36)  # the first with core.fsync
+_DISK_FULL, _DISK_LOW = 50_000_000, 1_000_000_000
+_LOCK_PATIENCE = 5.0
+
+
+def examine(root: Path) -> list[Finding]:
+    findings: list[Finding] = []
+
+    def run(name: str, check: Callable[[], Iterable[Finding]]) -> None:
+        try:
+            findings.extend(check())
+        except (Refusal, OSError) as error:
+            cause, _, fix = str(error).rpartition("; ")
+            told = f"{name} could not be checked: {cause or fix}"
+            findings.append(fault(name, told, fix if cause else "mend that, then: hermit doctor"))
+
+    def all_of_home() -> Iterator[Finding]:
+        home = Home.at(root)
+        for name, check in _OF_THE_HOME.items():
+            run(name, partial(check, home))
+        with Index(home) as index:
+            survey = look(index, cold=True)
+            survey.cards.load(survey.cards.ids)
+            overview = Overview(survey)
+        for name, board_check in _OF_THE_BOARD.items():
+            run(name, partial(board_check, overview))
+        yield ok("board", f"the board can be read: {counted(len(survey.cards.ids), 'card')}")
+
+    run("git", partial(_git_version, root))
+    run("board", all_of_home)
+    return findings
+
+
+def _git_version(root: Path) -> Iterator[Finding]:
+    version = run_git(root.parent, "version").decode().strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= _GIT_THAT_SYNCS:
+        yield ok("git", version)
+    else:
+        cause = f"{version} does not sync all that it writes, so a power cut can lose commits"
+        yield warning("git", cause, "install version 2.36 or later")
+
+
+def _hard_links(home: Home) -> Iterator[Finding]:
+    """Every change links a file from Hermit's folder in .git to the board."""
+    fix = "move the home, with its .git, to one local file system that has hard links"
+    if home.private.stat().st_dev != home.root.stat().st_dev:
+        yield fault("hard_links", "the home and its .git are on different file systems", fix)
+        return
+    with tempfile.TemporaryDirectory(dir=home.private) as folder:
+        Path(folder, "file").touch()
+        try:
+            os.link(Path(folder, "file"), Path(folder, "link"))
+        except OSError as error:
+            yield fault("hard_links", f"hard links do not work here: {error.strerror}", fix)
+        else:
+            yield ok("hard_links", "hard links work")
+
+
+def _lock(home: Home) -> Iterator[Finding]:
+    try:
+        with home_lock(home, _LOCK_PATIENCE):
+            pass
+    except HomeBusy:
+        fix = f"if that lasts, end the process that this shows: lsof {home.private / 'lock'}"
+        yield fault("lock", "another hermit process keeps the home locked", fix)
+    else:
+        yield ok("lock", "the home's lock is free")
+
+
+def _disk(home: Home) -> Iterator[Finding]:
+    by_device = {folder.stat().st_dev: folder for folder in (home.outside, home.root)}
+    for folder in by_device.values():
+        free = shutil.disk_usage(folder).free
+        told = f"{size(free)} free on the disk of {'the home' if folder == home.root else folder}"
+        if free >= _DISK_LOW:
+            yield ok("disk", told)
+        else:
+            level = fault if free < _DISK_FULL else warning
+            yield level("disk", f"only {told}", "free some space; this may help: hermit board.gc")
+
+
+def _secrets(home: Home) -> Iterator[Finding]:
+    path, head = home.root / SECRETS, home.git.head().commit
+    quoted, found = shlex.quote(str(path)), []
+    if path.exists() and path.stat().st_mode & 0o077:
+        found.append(fault("secrets", f"other users can use {SECRETS}", f"chmod 600 {quoted}"))
+    staged = home.git.run("ls-files", "--", home.git.prefix + SECRETS)
+    if staged or (head and home.git.tree(head, [SECRETS])):
+        fix = f"replace its keys, and commit after: git rm --cached {quoted}"
+        found.append(fault("secrets", f"git tracks {SECRETS}", fix))
+    if path.exists() and not found:
+        yield ok("secrets", f"{SECRETS} is private, and not in git")
+    yield from found
+
+
+def _schemas(home: Home) -> Iterator[Finding]:
+    if stale := stale_schemas(home):
+        cause = f"schemas/ has {counted(len(stale), 'file')} missing or not of this version"
+        yield warning(
+            "schemas", f"{cause}, which misleads editors", "hermit doctor --update-schemas"
+        )
+    else:
+        yield ok("schemas", "schemas/ is up to date")
+
+
+def _state_directory(home: Home) -> Iterator[Finding]:
+    try:
+        top = Git.discover(home.outside).top
+    except (NotARepository, GitFailed):
+        yield ok("state_directory", f"workspaces and logs are in {home.outside}")
+    else:
+        cause = f"workspaces are inside the git work tree {top}, so a worker's `git` acts on that"
+        fix = "set XDG_STATE_HOME to a folder outside it, and restart the watcher"
+        yield warning("state_directory", cause, fix)
+
+
+_OF_THE_HOME = {
+    "hard_links": _hard_links,
+    "lock": _lock,
+    "disk": _disk,
+    "secrets": _secrets,
+    "schemas": _schemas,
+    "state_directory": _state_directory,
+    "installation": doctor_watcher.installation,
+}
+_OF_THE_BOARD = {
+    "watcher": doctor_watcher.liveness,
+    "holds": doctor_board.holds,
+    "problems": doctor_board.problems,
+    "profiles": doctor_board.profiles,
+    "unknown_keys": doctor_board.unknown_keys,
+}

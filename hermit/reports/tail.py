@@ -1,0 +1,63 @@
+"""What has happened lately, from the commits and their trailers."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import tzinfo
+from itertools import islice
+
+from hermit.model.forms import Json
+from hermit.model.spelling import spell_time
+from hermit.reports.terminal import Terminal, fit
+from hermit.store.history import History, Logged
+from hermit.store.home import Home
+
+_POLL = 0.5
+
+
+def recent(home: Home, commits: str, card_id: str | None, most: int | None) -> list[Logged]:
+    """Oldest first. With a card, only the commits about it, and only its events."""
+    found = History(home).walk(commits)
+    if card_id:
+        mentions = History(home).walk("--fixed-strings", f"--grep= {card_id}", commits)
+        narrowed = (
+            replace(each, events=tuple(pair for pair in each.events if pair[1] == card_id))
+            for each in mentions
+        )
+        found = (each for each in narrowed if each.events)
+    return list(islice(found, most))[::-1]
+
+
+def arrivals(home: Home, seen: str | None, card_id: str | None) -> Iterator[list[Logged]]:
+    """The commits after `seen`, as they are made. It never ends."""
+    while True:
+        head = home.git.head().commit
+        if head and head != seen:
+            yield recent(home, f"{seen}..{head}" if seen else head, card_id, None)
+            seen = head
+        time.sleep(_POLL)
+
+
+def events_json(commits: list[Logged]) -> list[Json]:
+    return [
+        {
+            "at": spell_time(each.at),
+            "event": event,
+            "id": id,
+            "author": each.author,
+            "commit": each.commit,
+            "subject": each.subject,
+        }
+        for each in commits
+        for event, id in each.events
+    ]
+
+
+def tail_lines(commits: list[Logged], zone: tzinfo | None, terminal: Terminal) -> list[str]:
+    lines = []
+    for each in commits:
+        start = f"{each.at.astimezone(zone):%m-%d %H:%M} {each.commit[:7]} {fit(each.author, 8)} "
+        indent = " " * min(len(start), terminal.width - 20)
+        first, *rest = terminal.wrap(each.subject, indent, most=3) or [""]
+        lines += [terminal.paint(start, "dim") + first.lstrip(), *rest]
+    return lines

@@ -1,0 +1,37 @@
+"""Keeping a view on the screen, and up to date."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from hermit.model.errors import Refusal
+from hermit.model.text import one_line
+
+_EVERY = 1.0
+_REST_PER_WORK = 5  # so that watching a large board leaves the processor to the workers
+
+
+def watch(draw: Callable[[], list[str]]) -> None:
+    """Until Ctrl-C."""
+    console = Console()
+    if not sys.stdout.isatty() or console.is_dumb_terminal:
+        raise Refusal("--watch needs a terminal; for a stream, use `hermit board.tail --follow`")
+    lines = draw()
+    with Live(console=console, screen=True, auto_refresh=False) as live:
+        while True:
+            room = max(console.height - 1, 1)
+            hidden = f"{len(lines) - room} more lines; " if len(lines) > room else ""
+            screen = Text.from_ansi("\n".join(lines[:room]), no_wrap=True, overflow="ellipsis")
+            screen.append(f"\n{hidden}Ctrl-C ends this", "dim")
+            live.update(screen, refresh=True)
+            time.sleep(_EVERY)
+            began = time.process_time()
+            try:
+                lines = draw()
+            except Refusal as refusal:
+                lines = [one_line(str(refusal))]
+            time.sleep(max((time.process_time() - began) * _REST_PER_WORK - _EVERY, 0))
