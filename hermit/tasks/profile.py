@@ -2,9 +2,37 @@
 
 from invoke.context import Context
 
-from hermit.tasks.command import changing, command, print_lines
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
 
 _NAME_HELP = "The profile's name."
+
+
+@command("list")
+def list_profiles(c: Context, json: bool = False) -> None:
+    """List the profiles, and say which are halted or resting."""
+    from hermit.reports.profile_view import list_lines, profile_rows
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        rows = profile_rows(survey)
+    if json:
+        print_json(rows)
+    else:
+        print_lines(list_lines(rows, Terminal.current()))
+
+
+@command(name=_NAME_HELP)
+def show(c: Context, name: str, json: bool = False) -> None:
+    """Show all that a profile's workers get."""
+    from hermit.reports.profile_view import profile_json, profile_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        facts = profile_json(survey, name)
+    if json:
+        print_json(facts)
+    else:
+        print_lines(profile_lines(facts, Terminal.current()))
 
 
 @command(name=_NAME_HELP)

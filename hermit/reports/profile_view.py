@@ -1,0 +1,199 @@
+"""Profiles, and all that one gives to its workers. No variable's value is ever shown."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+
+from hermit.model.card import SCRATCH
+from hermit.model.errors import Refusal
+from hermit.model.forms import Json
+from hermit.model.ids import resolve
+from hermit.model.permissions import may_assign
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.redaction import Redactor
+from hermit.model.spelling import spell_time
+from hermit.model.tools import TOOLS
+from hermit.model.why import profile_paused
+from hermit.reports.terminal import Terminal
+from hermit.store.survey import Survey
+from hermit.workers import brief, claude, environment, launching
+
+_READY, _PROBLEM = "ready", "problem"
+_SESSION_VARIABLES = ("HOME", "CARD", "SESSION", "SOCKET", "BRIEF")
+_LABEL_WIDTH = 16
+
+
+def profile_rows(survey: Survey) -> list[Json]:
+    board = survey.board
+    return [_row(survey, name) for name in sorted({*board.profiles, *board.broken_profiles})]
+
+
+def _row(survey: Survey, name: str) -> Json:
+    board = survey.board
+    profile = board.profiles.get(name)
+    return {
+        "name": name,
+        "kind": profile and profile.kind,
+        "model": profile and _model(profile),
+        "description": profile and profile.description,
+        "default": name == board.config.default_profile,
+        "running": sum(session.profile == name for session in board.live.values()),
+        **_state(survey, name),
+    }
+
+
+def _model(profile: Profile) -> str | None:
+    return profile.model or (claude.DEFAULT_MODEL if profile.kind is WorkerKind.CLAUDE else None)
+
+
+def _state(survey: Survey, name: str) -> Json:
+    state: Json = {"state": _READY, "cause": None, "fix": None, "until": None}
+    if problem := survey.board.broken_profiles.get(name):
+        return state | {"state": _PROBLEM, "cause": str(problem), "fix": "hermit board.check"}
+    pause = survey.board.profile_pauses.get(name)
+    if pause is None or not pause.holds(survey.now):
+        return state
+    why = profile_paused(survey.board, name, survey.now)
+    return {
+        "state": "resting" if pause.until else "halted",
+        "cause": why.cause,
+        "fix": why.fix,
+        "until": pause.until and spell_time(pause.until),
+    }
+
+
+def profile_json(survey: Survey, typed: str) -> Json:
+    board = survey.board
+    known = {*board.profiles, *board.broken_profiles}
+    name = resolve(typed.lower(), known, "profile", "profile.list")
+    if problem := board.broken_profiles.get(name):
+        raise Refusal(str(problem))
+    profile = board.profiles[name]
+    secrets, _ = environment.read_secrets(survey.home)
+    env = environment.worker_environment(survey.home, profile, secrets)
+    hide = Redactor(environment.values_to_hide(profile, secrets)).clean
+    facts = _row(survey, name) | {
+        "command": [hide(word) for word in _command(profile)],
+        "warning": _missing_program(name, profile, env),
+        "workspace": profile.workspace or SCRATCH,
+        "verify": profile.verify,
+        "max_workers": profile.max_workers,
+        "may_assign": sorted({name, *may_assign(board, name)}),
+        "board_tools": list(TOOLS),
+        "environment": _variable_names(profile, env),
+        "not_set": [each for each in profile.pass_env if each not in env],
+        "brief": dict(brief.LIMITS),
+        "operator_notes": hide(brief.operator_notes(survey).strip()) or None,
+        "instructions": profile.instructions and hide(profile.instructions),
+    }
+    return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})
+
+
+def _command(profile: Profile) -> list[str]:
+    if profile.kind is WorkerKind.SHELL:
+        return list(profile.command or ["/bin/sh", "-c"])
+    return list(profile.command or [launching.program_of(profile)])
+
+
+def _missing_program(name: str, profile: Profile, env: Mapping[str, str]) -> str | None:
+    try:
+        launching.check_program(name, profile, env["PATH"])
+    except Refusal as refusal:
+        return str(refusal).replace("the watcher's PATH", "this shell's PATH")
+    return None
+
+
+def _variable_names(profile: Profile, env: Mapping[str, str]) -> list[str]:
+    names = {*env, *(f"HERMIT_{name}" for name in _SESSION_VARIABLES)}
+    if _model(profile):
+        names.add("HERMIT_MODEL")
+    if profile.kind is WorkerKind.CLAUDE:
+        names.update(claude.variables(profile))
+    return sorted(names)
+
+
+def _of_claude(profile: Profile, env: Mapping[str, str]) -> Json:
+    """Servers are only named, since their arguments and addresses often hold keys."""
+    folders = claude.inherited_folders(profile, env)
+    return {
+        "tools": list(profile.tools),
+        "mcp_servers": sorted(claude.mcp_servers(profile, env)),
+        "inherit": list(profile.inherit),
+        "inherited": [str(path) for folder in folders for path in sorted(folder.iterdir())],
+        "deny": claude.deny_rules(env),
+        "thinking_tokens": profile.thinking_tokens,
+        "compact_at": profile.compact_at,
+    }
+
+
+def list_lines(rows: list[Json], terminal: Terminal) -> list[str]:
+    if not rows:
+        return ["There are no profiles. Each is a file in state/profiles/."]
+    table = [("PROFILE", "KIND", "MODEL", "STATE", "DESCRIPTION")]
+    for row in rows:
+        name = row["name"] + (" (default)" if row["default"] else "")
+        busy = row["state"] == _READY and row["running"]
+        state = f"{row['running']} running" if busy else row["state"]
+        table.append(
+            (name, row["kind"] or "-", row["model"] or "-", state, row["description"] or "")
+        )
+    troubles = [line for row in rows for line in _trouble(row, terminal)]
+    return terminal.table(table, header=True) + troubles
+
+
+def _trouble(row: Json, terminal: Terminal) -> list[str]:
+    if row["cause"] is None:
+        return []
+    return ["", *terminal.wrap(row["cause"]), terminal.paint(f"→ {row['fix']}", "cyan")]
+
+
+def profile_lines(facts: Json, terminal: Terminal) -> list[str]:
+    lines = [terminal.paint(f"{facts['name']}: {facts['state']}", "bold")]
+    lines += terminal.wrap(facts["description"] or "")
+    lines.append("")
+    for label, text in _labelled(facts):
+        first, *rest = terminal.wrap(text, " " * _LABEL_WIDTH) or [""]
+        lines += [f"  {label}".ljust(_LABEL_WIDTH) + first.lstrip(), *rest]
+    for key, title in (("operator_notes", "From the operator"), ("instructions", "Instructions")):
+        if facts[key]:
+            lines += ["", terminal.paint(title, "bold"), *terminal.block(facts[key])]
+    if facts["warning"]:
+        lines += ["", *terminal.wrap(facts["warning"])]
+    return lines + _trouble(facts, terminal)
+
+
+def _labelled(facts: Json) -> list[tuple[str, str]]:
+    is_agent = "tools" in facts
+    board_tools = _listed(facts["board_tools"]) + ("" if is_agent else " (as hermit worker.NAME)")
+    parts = _listed(f"{part} {limit:,}" for part, limit in facts["brief"].items())
+    rows = [
+        ("kind", facts["kind"]),
+        ("command", shlex.join(facts["command"])),
+        ("model", facts["model"]),
+        *(_labelled_for_agent(facts) if is_agent else ()),
+        ("board tools", board_tools),
+        ("may assign", _listed(facts["may_assign"])),
+        ("workspace", facts["workspace"]),
+        ("verify", facts["verify"]),
+        ("max workers", facts["max_workers"]),
+        ("environment", _listed(facts["environment"])),
+        ("not set", f"{_listed(facts['not_set'])} (in pass_env)" if facts["not_set"] else None),
+        ("brief", f"in characters, at most: {parts}"),
+    ]
+    return [(label, str(value)) for label, value in rows if value is not None]
+
+
+def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
+    return [
+        ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
+        ("compacts at", f"{facts['compact_at']}%"),
+        ("tools", _listed(facts["tools"])),
+        ("MCP servers", _listed(facts["mcp_servers"])),
+        ("inherits", _listed(facts["inherit"])),
+        ("inherited", _listed(facts["inherited"]) if facts["inherited"] else None),
+        ("deny rules", _listed(facts["deny"])),
+        ("project", "its workspace's CLAUDE.md and .claude/ hold"),
+    ]
+
+
+def _listed(items: Iterable[str]) -> str:
+    return ", ".join(items) or "none"
