@@ -84,7 +84,7 @@ def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:
 def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
     origin, creator = _caller(draft.survey, session_id)
     if existing := cards.with_key(draft, call.key):
-        return existing.id
+        return _receipt(existing)
     ancestry = lineage_under(origin)
     _check_bounds(draft, ancestry)
     profile = draft.board.profiles.get(creator)
@@ -103,11 +103,18 @@ def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
     reason = needs_approval(draft.board, card, origin, creator)
     status = Status.TRIAGE if reason else Status.TODO
     entry = cards.create(draft, card, status, creator, "/".join(ancestry))
-    if reason is None:
+    if reason:
+        held = Event(at=draft.now, event=Kind.NEEDS_APPROVAL, by=WATCHER, to=status, text=reason)
+        entry = draft.log(entry, held)
+    return _receipt(entry)
+
+
+def _receipt(entry: Entry) -> str:
+    """The card's id, and on a second line why it is held, if it is."""
+    arrival = entry.tally.arrival
+    if arrival is None or arrival.event is not Kind.NEEDS_APPROVAL:
         return entry.id
-    held = Event(at=draft.now, event=Kind.NEEDS_APPROVAL, by=WATCHER, to=status, text=reason)
-    draft.log(entry, held)
-    return f"{entry.id}\nIt waits in triage/ for the operator's approval: {reason}."
+    return f"{entry.id}\nIt waits in triage/ for the operator's approval: {arrival.text}."
 
 
 def _check_bounds(draft: Draft, ancestry: list[str]) -> None:

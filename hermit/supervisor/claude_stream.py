@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ class ClaudeStream:
         self._api_error: str | None = None
         self._result: Json | None = None
         self.began = False
+        self.signs_of_life = 0
         self.conversation: str | None = None
         self.model: str | None = None
         self.cost_usd: float | None = None
@@ -62,6 +64,9 @@ class ClaudeStream:
             self._say(line[:2000].decode(errors="replace"))
 
     def _event(self, event: Json) -> None:
+        if event.get("type") == "tool_progress":
+            return  # printed every 30 seconds, also for a tool that hangs
+        self.signs_of_life += 1
         match event.get("type"), event.get("subtype"):
             case "system", "init":
                 self._began(event)
@@ -69,6 +74,8 @@ class ClaudeStream:
                 self._retrying(event)
             case "assistant", _:
                 self._assistant(event)
+            case "stream_event", _ if event["event"]["type"] == "message_delta":
+                self._written(event.get("api_message_id"), event["event"]["usage"])
             case "user", _:
                 for block in _blocks(event, "tool_result"):
                     self._say("  ← " + one_line(_text_of(block.get("content"))[:2000], 300))
@@ -101,12 +108,13 @@ class ClaudeStream:
         self._api_error = event.get("error")
         # There is an event for each block of a message, and each repeats the message's usage.
         if usage := message.get("usage"):
-            self._unbilled[message["id"]] = Tokens(
+            tokens = Tokens(
                 input=int(usage.get("input_tokens") or 0),
                 output=int(usage.get("output_tokens") or 0),
                 cache_read=int(usage.get("cache_read_input_tokens") or 0),
                 cache_write=int(usage.get("cache_creation_input_tokens") or 0),
             )
+            self._unbilled.setdefault(message["id"], tokens)
         for block in _blocks(event, "text"):
             self._say(block["text"])
             if not event.get("parent_tool_use_id"):
@@ -115,6 +123,11 @@ class ClaudeStream:
             self._say(
                 f"→ {block['name']} {head(json.dumps(block['input'], ensure_ascii=False), 500)}"
             )
+
+    def _written(self, message_id: str | None, usage: Json) -> None:
+        """A message's true length comes only at its end. A killed run has no other total."""
+        if message_id and (tokens := self._unbilled.get(message_id)):
+            self._unbilled[message_id] = replace(tokens, output=int(usage["output_tokens"]))
 
     def _totals(self, result: Json) -> None:
         """These cover subagents and every earlier part of the conversation: they are not added."""

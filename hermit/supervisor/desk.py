@@ -15,6 +15,7 @@ from hermit.model.launch import Launch
 from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
 from hermit.model.text import head, printable
+from hermit.supervisor import hook
 from hermit.supervisor.claude_stream import BOARD_SERVER
 from hermit.supervisor.client import reply
 from hermit.supervisor.processes import Family
@@ -25,6 +26,8 @@ _REMINDER = (
     "You have not ended the card. Call the board's `complete` tool with a summary if it is done, "
     "or its `block` tool with your question if you cannot go on."
 )
+_NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
+_READ_FIRST = "Read this first, then call the tool again if it still fits."
 _ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
 _LONGEST_REQUEST = 2_000_000
@@ -99,7 +102,7 @@ class Desk:
 
     def _cleaned(self, value: object) -> object:
         if isinstance(value, list):
-            return [self._cleaned(item) for item in value]
+            return [self.clean(item) if isinstance(item, str) else item for item in value]
         return self.clean(value) if isinstance(value, str) else value
 
     def _take_answer(self, answer: tools.Complete | tools.Block) -> str:
@@ -145,18 +148,24 @@ class Desk:
 
     def _before_tool(self, event: Json) -> Json:
         if reason := self.closed or self._run.stop_reason():
-            return {"continue": False, "stopReason": reason, **_denial(reason)}
+            return hook.stop(reason)
+        answers = event.get("tool_name") in _ANSWER_TOOLS
         if event.get("agent_id"):
-            answers = event.get("tool_name") in _ANSWER_TOOLS
-            return _denial("Only the main agent ends the card. Report to it.") if answers else {}
-        news = self._run.news()[self._news_read :]
+            return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
+        news = self._take_news()
         if not news:
             return {}
-        self._news_read += len(news)
-        text = head("\n\n".join(news), _LONGEST_NEWS)
-        if event.get("tool_name") in _ANSWER_TOOLS:
-            return _denial(f"Read this first, then call the tool again if it still fits.\n\n{text}")
-        return _for_the_model(additionalContext=text)
+        return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)
+
+    def _take_news(self) -> str:
+        """As many items as fit. The rest wait for the next tool call."""
+        text = ""
+        for item in self._run.news()[self._news_read :]:
+            if text and len(text) + len(item) > _LONGEST_NEWS:
+                break
+            text += head(item, _LONGEST_NEWS) + "\n\n"
+            self._news_read += 1
+        return text.strip()
 
 
 def _request_from(connection: socket.socket) -> Json:
@@ -166,11 +175,3 @@ def _request_from(connection: socket.socket) -> Json:
         return dict(json.loads(data))
     except (ValueError, TypeError, RecursionError):
         raise Refusal("the request is too long, or is not a JSON object") from None
-
-
-def _for_the_model(**fields: str) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}
-
-
-def _denial(reason: str) -> Json:
-    return _for_the_model(permissionDecision="deny", permissionDecisionReason=reason)

@@ -13,7 +13,24 @@ def main() -> None:
     ok, text = ask(sys.argv[1], {"hook": {name: event.get(name) for name in _RELAYED}})
     if ok:
         print(text)
-    elif event.get("hook_event_name") != "Stop":
-        # Exit 2 denies the call. At a stop it would keep an orphaned agent going instead.
-        print(text, file=sys.stderr)
-        sys.exit(2)
+    elif event.get("hook_event_name") == "PreToolUse":
+        # Nobody enforces its limits now. Only denied, it would keep trying, and spending.
+        print(json.dumps(stop(text)))
+
+
+def context(text: str) -> dict[str, object]:
+    """The model reads this after the tool's result."""
+    return _before_tool(additionalContext=text)
+
+
+def denial(reason: str) -> dict[str, object]:
+    return _before_tool(permissionDecision="deny", permissionDecisionReason=reason)
+
+
+def stop(reason: str) -> dict[str, object]:
+    """Without the denial, the tool would still run."""
+    return {"continue": False, "stopReason": reason, **denial(reason)}
+
+
+def _before_tool(**fields: str) -> dict[str, object]:
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}

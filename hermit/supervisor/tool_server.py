@@ -14,7 +14,7 @@ from hermit.supervisor.client import ask
 
 _PROTOCOLS = ("2025-06-18", "2025-03-26", "2024-11-05")
 _INSTRUCTIONS = "You are working one card of a board. End by calling `complete` or `block`."
-_PARSE_ERROR, _NO_SUCH_METHOD = -32700, -32601
+_PARSE_ERROR, _NO_SUCH_METHOD, _INVALID_PARAMS = -32700, -32601, -32602
 
 
 def main() -> None:
@@ -26,17 +26,21 @@ def main() -> None:
 def _respond(address: str, line: bytes) -> Json | None:
     try:
         request = dict(json.loads(line))
-    except (ValueError, TypeError):
-        return {"id": None, "error": {"code": _PARSE_ERROR, "message": "not a JSON object"}}
+    except (ValueError, TypeError, RecursionError):
+        return _error(None, _PARSE_ERROR, "not a JSON object")
     if "id" not in request:
         return None
-    result = _result(address, request.get("method"), request.get("params") or {})
+    params = request.get("params") or {}
+    if not isinstance(params, dict):
+        return _error(request["id"], _INVALID_PARAMS, "params must be an object")
+    result = _result(address, request.get("method"), params)
     if result is None:
-        return {
-            "id": request["id"],
-            "error": {"code": _NO_SUCH_METHOD, "message": "no such method"},
-        }
+        return _error(request["id"], _NO_SUCH_METHOD, "no such method")
     return {"id": request["id"], "result": result}
+
+
+def _error(request_id: object, code: int, message: str) -> Json:
+    return {"id": request_id, "error": {"code": code, "message": message}}
 
 
 def _result(address: str, method: object, params: Json) -> Json | None:

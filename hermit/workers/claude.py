@@ -1,6 +1,7 @@
 """Claude Code's command line, settings and MCP servers for one session."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _PLUGIN_FOLDERS = {Inherited.SKILLS: "skills", Inherited.SUBAGENTS: "agents"}
 def variables(profile: Profile) -> dict[str, str]:
     """What the profile's own `env` does not set otherwise."""
     return {
+        # Newer models take no budget, and the CLI then leaves this out of its requests.
         "MAX_THINKING_TOKENS": str(profile.thinking_tokens),
         "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": str(profile.compact_at),
         # A background command would keep the CLI alive, and wake the model again.
@@ -42,11 +44,11 @@ def command_line(
     }
     (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
-    allowed = [*profile.tools, *(f"mcp__{name}" for name in servers)]
+    allowed = [*profile.tools, *map(_tools_of, servers)]
     built_in = dict.fromkeys(tool.partition("(")[0] for tool in profile.tools)
     return [
         *(profile.command or [PROGRAM]),
-        *("-p", "--output-format", "stream-json", "--verbose"),
+        *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
         # The project's CLAUDE.md holds. The user's own hooks and allowances do not.
         *("--setting-sources", "project", "--settings", str(folder / "settings.json")),
         *("--strict-mcp-config", "--mcp-config", str(folder / "mcp.json")),
@@ -55,6 +57,11 @@ def command_line(
         *_plugin(profile, env, folder),
         f"--model={model}",
     ]
+
+
+def _tools_of(server: str) -> str:
+    """The rule that allows a server's tools, whose names have `_` for any odd character."""
+    return "mcp__" + re.sub(r"[^A-Za-z0-9_-]", "_", server)
 
 
 def _hook(event: str, socket: Path) -> Json:
@@ -89,14 +96,23 @@ def deny_rules(env: Mapping[str, str]) -> list[str]:
     rules = permissions.get("deny", []) if isinstance(permissions, dict) else None
     if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
         raise Refusal(f"permissions.deny in {path} must be a list of text; mend it")
-    return rules
+    return [_anchored(rule, path.parent) for rule in rules]
+
+
+def _anchored(rule: str, folder: Path) -> str:
+    """A path with one leading slash starts from its settings file. With two it is absolute."""
+    relative = re.fullmatch(r"(Read|Edit|Write|Glob|Grep)\((/(?!/).*)\)", rule)
+    return f"{relative[1]}(/{folder.absolute()}{relative[2]})" if relative else rule
 
 
 def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
     servers: Json = {}
     if Inherited.MCP_SERVERS in profile.inherit:
         folder = Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", "/"))
-        servers |= _user_json(folder / ".claude.json").get("mcpServers") or {}
+        path = folder / ".claude.json"
+        servers = _user_json(path).get("mcpServers") or {}
+        if not isinstance(servers, dict):
+            raise Refusal(f"mcpServers in {path} must be an object; mend it")
     return servers | {name: _server(server) for name, server in profile.mcp_servers.items()}
 
 
