@@ -3,13 +3,18 @@
 import json
 import socket
 
+LONGEST_REQUEST = 2_000_000
+
 
 def ask(address: str, request: dict[str, object]) -> tuple[bool, str]:
     """Whether the request was granted, and the text of the reply."""
+    data = json.dumps(request).encode()
+    if len(data) > LONGEST_REQUEST:
+        return False, "the text is too long; put it in a file"
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(address)
-            connection.sendall(json.dumps(request).encode())
+            connection.sendall(data)
             connection.shutdown(socket.SHUT_WR)
             with connection.makefile("rb") as stream:
                 reply = json.load(stream)

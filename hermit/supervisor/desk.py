@@ -17,7 +17,7 @@ from hermit.model.session import NOTE_KEYS
 from hermit.model.text import head, printable
 from hermit.supervisor import hook
 from hermit.supervisor.claude_stream import BOARD_SERVER
-from hermit.supervisor.client import reply
+from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
 
@@ -30,7 +30,6 @@ _NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
 _READ_FIRST = "Read this first, then call the tool again if it still fits."
 _ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
-_LONGEST_REQUEST = 2_000_000
 _LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
 _MOST_BOARD_CALLS = 8
 
@@ -170,7 +169,7 @@ class Desk:
 
 def _request_from(connection: socket.socket) -> Json:
     with connection.makefile("rb") as stream:
-        data = stream.read(_LONGEST_REQUEST)
+        data = stream.read(LONGEST_REQUEST)
     try:
         return dict(json.loads(data))
     except (ValueError, TypeError, RecursionError):

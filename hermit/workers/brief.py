@@ -13,7 +13,7 @@ from hermit.model.text import head, one_line, tail
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.survey import Survey
 
-# In characters. With the fixed text, a brief is under 80,000.
+# In characters. With the fixed text, a brief is under 85,000.
 LIMITS = {
     "operator": 8_000,
     "instructions": 8_000,

@@ -61,6 +61,17 @@ def test_by_default_it_gets_the_listed_tools_and_none_of_the_users_setup(agent, 
     assert request.headers["x-api-key"] == KEY
 
 
+def test_with_no_key_it_uses_the_clis_own_login(agent, user):
+    login = {"accessToken": "made-up-token", "expiresAt": 2**42, "scopes": ["user:inference"]}
+    save(user / ".claude/.credentials.json", {"claudeAiOauth": login})
+    agent.profile(pass_env=[])
+    session = agent.work(*finish())
+
+    headers = agent.api.requests[0].headers
+    assert headers["authorization"] == "Bearer made-up-token" and "x-api-key" not in headers
+    assert session["outcome"] == "completed"
+
+
 def test_it_can_use_what_it_inherits_and_the_profiles_own_servers(agent, user, own_setup):
     servers = {"wiki": server_saying("from the wiki")}
     agent.profile(inherit=["skills", "subagents", "mcp_servers"], mcp_servers=servers)

@@ -1,0 +1,87 @@
+"""The board's tools over MCP, spoken to as a client would."""
+
+import json
+import subprocess
+
+from jsonschema import Draft202012Validator
+
+from hermit.supervisor.client import ask
+from hermit.supervisor.programs import python_command
+
+
+def exchange(socket, *messages):
+    lines = (m if isinstance(m, str) else json.dumps({"jsonrpc": "2.0", **m}) for m in messages)
+    command = [*python_command("hermit.supervisor.tool_server", stdlib_only=True), socket]
+    server = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    assert (server.returncode, server.stderr) == (0, "")
+    return [json.loads(line) for line in server.stdout.splitlines()]
+
+
+def call(tool, arguments):
+    return {"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+
+
+def test_it_agrees_on_a_protocol_and_answers_no_notification():
+    known, unknown, pong = exchange(
+        "nowhere",
+        {"id": 0, "method": "initialize", "params": {"protocolVersion": "2024-11-05"}},
+        {"method": "notifications/initialized"},
+        {"id": "b", "method": "initialize", "params": {"protocolVersion": "2099-01-01"}},
+        {"id": 2, "method": "ping"},
+    )
+    assert (known["id"], known["result"]["protocolVersion"]) == (0, "2024-11-05")
+    assert (unknown["id"], unknown["result"]["protocolVersion"]) == ("b", "2025-06-18")
+    assert known["result"]["capabilities"] == {"tools": {}}
+    assert pong == {"jsonrpc": "2.0", "id": 2, "result": {}}
+
+
+def test_it_lists_the_tools_with_valid_schemas():
+    (response,) = exchange("nowhere", {"id": 1, "method": "tools/list"})
+
+    schemas = {tool["name"]: tool["inputSchema"] for tool in response["result"]["tools"]}
+    assert " ".join(schemas) == "show complete block heartbeat note comment create"
+    assert schemas["complete"]["required"] == ["summary"]
+    for schema in schemas.values():
+        Draft202012Validator.check_schema(schema)
+
+
+def test_a_bad_message_gets_an_error_and_the_server_goes_on():
+    *errors, pong = exchange(
+        "nowhere",
+        "not JSON",
+        "[" * 100_000,
+        {"id": 1, "method": "server/discover"},
+        {"id": 2, "method": "tools/call", "params": [1]},
+        {"id": 3, "method": "ping"},
+    )
+    assert [each["error"]["code"] for each in errors] == [-32700, -32700, -32601, -32602]
+    assert pong["id"] == 3
+
+
+def test_a_refused_call_is_a_result_that_the_model_can_read(worker):
+    refusals = {
+        "there is no tool finish": call("finish", {}),
+        "complete needs `summary`": call("complete", None),
+        "has no argument card": call("complete", {"summary": "done", "card": "other"}),
+        "must be a JSON object": call("note", ["text"]),
+        "`text` must be text": call("note", {"text": json.loads("[" * 600 + "]" * 600)}),
+    }
+    *refused, granted = exchange(worker.socket, *refusals.values(), call("note", {"text": "é\n☃"}))
+
+    for words, response in zip(refusals, refused, strict=True):
+        assert response["result"]["isError"] and words in response["result"]["content"][0]["text"]
+    assert not granted["result"]["isError"]
+    assert worker.exit()["progress"] == ["é\n☃"]
+
+
+def test_a_request_that_is_too_long_is_refused_and_the_session_goes_on(worker):
+    granted, text = ask(worker.socket, {"tool": "note", "arguments": {"text": "x" * 5_000_000}})
+
+    assert not granted and "too long" in text
+    assert ask(worker.socket, {"tool": "heartbeat"}) == (True, "ok")
+
+
+def test_a_call_with_no_supervisor_is_an_error_for_the_model():
+    (response,) = exchange("nowhere", call("heartbeat", {}))
+    assert response["result"]["isError"]
+    assert "the session may be over" in response["result"]["content"][0]["text"]
