@@ -191,7 +191,7 @@ def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
         ("inherits", _listed(facts["inherit"])),
         ("inherited", _listed(facts["inherited"]) if facts["inherited"] else None),
         ("deny rules", _listed(facts["deny"])),
-        ("project", "its workspace's CLAUDE.md and .claude/ hold"),
+        ("project", "the workspace's .claude/, and each CLAUDE.md in or above it"),
     ]
 
 

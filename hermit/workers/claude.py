@@ -28,6 +28,8 @@ def variables(profile: Profile) -> dict[str, str]:
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
         # The profile rests, with growing delays, so the CLI need not hold a place for minutes.
         "CLAUDE_CODE_MAX_RETRIES": "3",
+        # An unattended agent would write to the user's own memory, where git does not see it.
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         "DISABLE_AUTOUPDATER": "1",
     }
 

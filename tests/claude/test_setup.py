@@ -57,6 +57,7 @@ def test_by_default_it_gets_the_listed_tools_and_none_of_the_users_setup(agent, 
     board_tools = {f"mcp__board__{name}" for name in TOOLS}
     assert offered == {"Bash", "Agent", "Skill", *files, *web, *board_tools}
     assert "Knits a scarf" not in request.text and "Finds fault" not in request.text
+    assert "MEMORY.md" not in request.text
     assert not (user / "hook-ran").exists()
     assert request.headers["x-api-key"] == KEY
 
