@@ -1,6 +1,8 @@
 """Making a home."""
 
 import os
+import shutil
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +12,12 @@ from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.store.draft import Draft
 from hermit.store.files import Content
-from hermit.store.git import Git, NotARepository, escape_glob, run_git
+from hermit.store.git import Git, GitFailed, NotARepository, escape_glob, run_git
 from hermit.store.home import NESTED, Home
-from hermit.store.layout import SECRETS
+from hermit.store.layout import HOME_RECORD, SECRETS
 from hermit.store.packing import mark_own_repository
+
+_FOLDERS = ("board", "state", "schemas", ".vscode")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,67 +37,146 @@ def choose_site(folder: Path, *, here: bool) -> Site:
     folder = folder.expanduser().resolve()
     if folder.exists() and not folder.is_dir():
         raise Refusal(f"{folder} is a file; name a folder with --path")
+    if not str(folder).isprintable():
+        raise Refusal(f"{str(folder)!a} has characters that cannot be shown; choose another name")
+    for each in (folder, *folder.parents):
+        if each.name in ("board", "state") and (each.parent / HOME_RECORD).exists():
+            raise Refusal(f"{folder} is a part of the home {each.parent}; hatch somewhere else")
     if here:
         if not folder.is_dir():
             raise Refusal(f"{folder} does not exist; leave out --here to make a new repository")
         return Site(folder=folder, root=folder, shares_repository=True)
-    in_use = folder.exists() and set(os.listdir(folder)) - {".git", ".DS_Store"}
-    has_history = (folder / ".git").exists() and Git.discover(folder).head().commit
-    root = folder / NESTED if in_use or has_history else folder
+    root = folder / NESTED if _is_in_use(folder) else folder
     return Site(folder=folder, root=root, shares_repository=False)
 
 
-def hatch(site: Site) -> Home:
-    require_operator()
-    files = starter.home_files(".." if site.is_nested else None)
-    for taken in ("board", "state", *(path for path in files if path.startswith("schemas/"))):
-        if _holds_files(site.root / taken):
-            raise Refusal(f"{site.root / taken} already exists; move it, or hatch somewhere else")
-    if not os.path.lexists(site.root / "tasks.py"):
-        files["tasks.py"] = starter.TASKS.encode()
-    if not site.shares_repository:
-        files |= starter.editor_settings()
-        site.root.mkdir(parents=True, exist_ok=True)
-        if not (site.root / ".git").exists():
-            run_git(site.root, "init", "--quiet", "--template=", "--initial-branch=main")
-    home = Home.at(site.root)
-
-    def write_all(draft: Draft) -> None:
-        for path, data in files.items():
-            draft.write(path, Content(data))
-        draft.note("hatched", "home", OPERATOR)
-
-    as_operator(home, write_all)
-    (home.root / SECRETS).touch(mode=0o600)
-    if not site.shares_repository:
-        mark_own_repository(home)
-    if site.is_nested:
-        _join_project(site.folder)
-    return home
+def _is_in_use(folder: Path) -> bool:
+    """What a hatch that was killed leaves behind does not count."""
+    if not folder.is_dir():
+        return os.path.lexists(folder)
+    names = set(os.listdir(folder)) - {".git", ".DS_Store"}
+    if any(name not in _FOLDERS or _holds_files(folder / name) for name in names):
+        return True
+    return (folder / ".git").exists() and Git.discover(folder).head().commit is not None
 
 
 def _holds_files(path: Path) -> bool:
-    """Empty folders, as from a hatch that was refused, are not in the way."""
-    return path.is_file() or any(not each.is_dir() for each in path.rglob("*"))
+    if path.is_symlink() or path.is_file():
+        return True
+    return any(each.is_symlink() or not each.is_dir() for each in path.rglob("*"))
+
+
+def hatch(site: Site) -> Home:
+    """The commit comes last, so that a home that exists is whole."""
+    require_operator()
+    files = starter.home_files(".." if site.is_nested else None)
+    _require_room(site, files)
+    if not _tasks_file(site.root):
+        files["tasks.py"] = starter.TASKS.encode()
+    with ExitStack() as unless_made:
+        undo = _Undo(site.root, unless_made)
+        if not site.shares_repository:
+            files |= starter.editor_settings()
+            _make_repository(site.root, undo)
+            _hide_from_project(site, undo)
+        home = Home.at(site.root)
+        if not site.shares_repository:
+            mark_own_repository(home)
+        for name in _FOLDERS:
+            undo.if_new(site.root / name)
+
+        def write_all(draft: Draft) -> None:
+            for path, data in files.items():
+                draft.write(path, Content(data))
+            draft.note("hatched", "home", OPERATOR)
+
+        as_operator(home, write_all)
+        unless_made.pop_all()
+    (home.root / SECRETS).touch(mode=0o600)
+    return home
+
+
+def _require_room(site: Site, files: dict[str, bytes]) -> None:
+    wanted = ("board", "state", *(path for path in files if path.startswith("schemas/")))
+    taken = [site.root / name for name in wanted if _holds_files(site.root / name)]
+    if (site.root / "schemas").is_file():
+        taken.append(site.root / "schemas")
+    if site.is_nested and _is_in_use(site.root):
+        taken.insert(0, site.root)
+    if taken:
+        raise Refusal(f"{taken[0]} already exists; move it, or hatch somewhere else")
+
+
+class _Undo:
+    """Takes back what a refused hatch made, unless another has made a home there meanwhile."""
+
+    def __init__(self, root: Path, stack: ExitStack) -> None:
+        self._root, self._stack = root, stack
+
+    def if_new(self, path: Path) -> None:
+        if not os.path.lexists(path):
+            self._stack.callback(self._remove, path)
+
+    def keep_text_of(self, file: Path) -> None:
+        if file.exists():
+            self._stack.callback(self._restore, file, file.read_bytes())
+        self.if_new(file)
+
+    def _remove(self, path: Path) -> None:
+        if (self._root / HOME_RECORD).exists():
+            return
+        with suppress(OSError):
+            if not path.is_dir():
+                path.unlink()
+            elif path.name == ".git" or not _holds_files(path):
+                shutil.rmtree(path)
+
+    def _restore(self, file: Path, data: bytes) -> None:
+        if not (self._root / HOME_RECORD).exists():
+            with suppress(OSError):
+                file.write_bytes(data)
+
+
+def _make_repository(root: Path, undo: _Undo) -> None:
+    for path in (*reversed(root.parents), root, root / ".git"):
+        undo.if_new(path)
+    root.mkdir(parents=True, exist_ok=True)
+    if not (root / ".git").exists():
+        run_git(root, "init", "--quiet", "--template=", "--initial-branch=main")
+
+
+def _tasks_file(folder: Path) -> Path | None:
+    """The one that invoke would load there."""
+    candidates = (folder / "tasks.py", folder / "tasks" / "__init__.py")
+    return next((each for each in candidates if os.path.lexists(each)), None)
 
 
 def lacks_tasks(site: Site) -> bool:
     """Whether the folder has invoke tasks of the user's own, without Hermit's."""
-    tasks = site.folder / "tasks.py"
-    return not (tasks.is_file() and b"hermit.tasks" in tasks.read_bytes())
+    tasks = _tasks_file(site.folder)
+    return not (tasks and tasks.is_file() and b"hermit.tasks" in tasks.read_bytes())
 
 
-def _join_project(project: Path) -> None:
-    hidden = [f"{NESTED}/"]
-    if not any(os.path.lexists(project / name) for name in ("tasks.py", "tasks")):
-        (project / "tasks.py").write_text(starter.TASKS, encoding="utf-8")
+def _hide_from_project(site: Site, undo: _Undo) -> None:
+    """The home is its own repository, so one around it must not list it as untracked."""
+    hidden = [f"{site.root.name}/"]
+    if site.is_nested and not _tasks_file(site.folder):
+        undo.if_new(site.folder / "tasks.py")
+        (site.folder / "tasks.py").write_text(starter.TASKS, encoding="utf-8")
         hidden.append("tasks.py")
     try:
-        git = Git.discover(project)
-    except NotARepository:
+        git = Git.discover(site.root.parent)
+    except (NotARepository, GitFailed):  # such as another user's, which git will not read
         return
     exclude = git.common / "info" / "exclude"
+    undo.if_new(exclude.parent)
+    undo.keep_text_of(exclude)
     exclude.parent.mkdir(exist_ok=True)
-    prefix = escape_glob(git.prefix)
-    with open(exclude, "ab") as file:
-        file.write(os.fsencode("".join(f"\n/{prefix}{name}" for name in hidden) + "\n"))
+    with open(exclude, "a+b") as file:
+        file.seek(0)
+        text = file.read()
+        patterns = (os.fsencode(f"/{escape_glob(git.prefix + name)}") for name in hidden)
+        lines = [pattern + b"\n" for pattern in patterns if pattern not in text.splitlines()]
+        if lines and text and not text.endswith(b"\n"):
+            file.write(b"\n")
+        file.writelines(lines)

@@ -9,10 +9,11 @@ from hermit.store import layout
 from hermit.store.rendering import Typed, inline, render
 from hermit.store.schemas import editor_hint, schema_files
 
-TASKS_LINE = "from hermit.tasks import namespace"
-TASKS = f'''"""Hermit's commands. `invoke --list` shows them."""
+# For the end of a tasks.py that is the user's own.
+TASKS_LINE = "from hermit.tasks.joining import with_hermit; ns = with_hermit(globals())"
+TASKS = '''"""Hermit's commands. `invoke --list` shows them."""
 
-{TASKS_LINE}
+from hermit.tasks import namespace
 
 __all__ = ["namespace"]
 '''

@@ -7,6 +7,15 @@ from hermit.store.home import Home
 
 # Every commit writes a folder's whole listing again, so git's own 6,700 would be a lot of disk.
 _LOOSE_OBJECTS = 1500
+_SETTINGS = (
+    f"gc.auto={_LOOSE_OBJECTS}",
+    "gc.autoDetach=false",
+    # These steps lock the branch, and a power cut would leave that lock in Hermit's way.
+    "gc.packRefs=false",
+    "gc.reflogExpire=never",
+    "gc.reflogExpireUnreachable=never",
+    "core.hooksPath=/dev/null",
+)
 
 
 def mark_own_repository(home: Home) -> None:
@@ -19,8 +28,7 @@ def is_own_repository(home: Home) -> bool:
 
 def start_packing(home: Home) -> subprocess.Popen[bytes]:
     """Git decides whether there is enough to pack. Commits go on meanwhile."""
-    settings = (f"gc.auto={_LOOSE_OBJECTS}", "gc.autoDetach=false", "gc.packRefs=false")
-    options = [part for each in (*settings, "core.hooksPath=/dev/null") for part in ("-c", each)]
+    options = [part for each in _SETTINGS for part in ("-c", each)]
     return subprocess.Popen(
         ["git", "-C", home.git.top, *options, "gc", "--auto", "--quiet"],
         stdin=subprocess.DEVNULL,

@@ -2,7 +2,9 @@
 
 import os
 import select
-import sys
+import signal
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -37,11 +39,15 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
     events.DirMovedEvent,
     events.DirDeletedEvent,
 ]
+# The least time between two looks. It grows while a stream of events leads to nothing.
+_BREATH, _LONG_BREATH = 0.01, 0.25
+_STREAM = 20
 
 
 class Hints(events.FileSystemEventHandler):
-    def __init__(self, home: Home) -> None:
-        home.runs.signals.mkdir(exist_ok=True)
+    def __init__(self, home: Home, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._signals = home.runs.signals
         self._folders = {
             home.root / "board": True,
             home.root / "state": False,
@@ -53,23 +59,29 @@ class Hints(events.FileSystemEventHandler):
         self._observer: BaseObserver | None = None
         self._watched: list[int | None] = []
         self._renew = False
+        self._in_vain = 0
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
 
     def __enter__(self) -> Self:
+        # A signal that one of watchdog's threads receives would not end the wait.
+        signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        signal.set_wakeup_fd(-1)
         self._stop()
         os.close(self._woken)
         os.close(self._waker)
 
     @property
     def must_poll(self) -> bool:
-        return self._silent or self._observer is None
+        return self._silent or self._observer is None or None in self._watched
 
     def keep_watching(self) -> None:
         """A watch ends with its folder, as when a branch without the home is checked out."""
+        with suppress(OSError):
+            self._signals.mkdir(exist_ok=True)
         inodes = [_inode(folder) for folder in self._folders]
         if inodes == self._watched and not self._renew:
             return
@@ -79,10 +91,13 @@ class Hints(events.FileSystemEventHandler):
         try:
             observer.start()
             for folder, recursive in self._folders.items():
-                observer.schedule(self, str(folder), recursive=recursive, event_filter=_CHANGES)
+                if folder.is_dir():
+                    observer.schedule(self, str(folder), recursive=recursive, event_filter=_CHANGES)
         except OSError as error:
             observer.stop()
-            print(f"file events are not available ({error}); polling instead", file=sys.stderr)
+            self._renew = isinstance(error, FileNotFoundError)  # it went just now
+            if not self._renew:
+                self._say(f"file events are not available ({error}); polling instead")
         else:
             self._observer = observer
 
@@ -96,8 +111,17 @@ class Hints(events.FileSystemEventHandler):
             os.write(self._waker, b".")
 
     def wait(self, seconds: float) -> None:
-        if select.select([self._woken], [], [], max(seconds, 0.0))[0]:
+        began = time.monotonic()
+        breath = _LONG_BREATH if self._in_vain > _STREAM else _BREATH
+        time.sleep(breath)
+        if select.select([self._woken], [], [], max(seconds - breath, 0.0))[0]:
             os.read(self._woken, 65_536)
+        was_quiet = time.monotonic() - began > 2 * _LONG_BREATH
+        self._in_vain = 0 if was_quiet else self._in_vain + 1
+
+    def paid_off(self) -> None:
+        """The last look led to a change."""
+        self._in_vain = 0
 
     def _stop(self) -> None:
         if self._observer:
@@ -115,5 +139,5 @@ def _inode(folder: Path) -> int | None:
 
 def _file_system_of(folder: Path) -> str:
     mounts = (m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint))
-    deepest = max(mounts, key=lambda mount: len(mount.mountpoint), default=None)
-    return deepest.fstype if deepest else ""
+    by_depth = sorted(mounts, key=lambda mount: len(mount.mountpoint))
+    return by_depth[-1].fstype if by_depth else ""

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -16,7 +17,7 @@ from hermit.actions.dispatch import Dispatcher
 from hermit.model.errors import Refusal
 from hermit.model.spelling import spell_time
 from hermit.model.text import one_line
-from hermit.store import packing
+from hermit.store import journal, packing
 from hermit.store.files import Raced
 from hermit.store.gate import GitBusy
 from hermit.store.home import Home
@@ -29,9 +30,10 @@ from hermit.watcher.step import Outlook, Stepper
 from hermit.workers.standby import Supervisors
 
 RESCAN_EVERY = 30.0
-_POLL = 1.0
+_POLL, _SLOWEST_POLL = 1.0, 5.0
 _SOON = timedelta(seconds=0.1)
-_BREATH = 0.01  # between two waits, so that a stream of events cannot keep the loop spinning
+_POLLING_SHARE = 0.05  # of a processor; a large board is polled less often
+_RACES_BEFORE_TROUBLE = 30
 _QUIET_WAIT = 2.0  # a wait for git that is shorter than this is not worth a word
 _FAILURES_BEFORE_GIVING_UP = 3  # with --until-idle
 
@@ -44,7 +46,7 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
         lock = stack.enter_context(_only_watcher(home, until_idle))
         index = stack.enter_context(Index(home))
         supervisors = stack.enter_context(Supervisors(home))
-        hints = stack.enter_context(Hints(home))
+        hints = stack.enter_context(Hints(home, say))
         dispatcher = Dispatcher(supervisors)
         stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say)
         _Loop(index, lock, hints, stepper, supervisors, say).run(until_idle)
@@ -86,7 +88,9 @@ class _Loop:
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
         self._stopping = False
         self._rescan_at = 0.0
+        self._packed_at: str | None = None  # a commit
         self._failures = 0
+        self._races: Counter[str] = Counter()  # since the last step that went through
         self._waiting_since: float | None = None
         self._last_said: str | None = None
         self._packing: subprocess.Popen[bytes] | None = None
@@ -105,13 +109,16 @@ class _Loop:
             self._presence.beat()
             self._hints.keep_watching()
             thorough = time.monotonic() >= self._rescan_at
+            worked = time.thread_time()
             outlook = self._try_step(thorough, until_idle)
             if until_idle and not outlook.busy:
                 if thorough:
                     return
                 self._rescan_at = 0.0
-            elif not outlook.changed:
-                self._sleep(outlook)
+            elif outlook.changed:
+                self._hints.paid_off()
+            else:
+                self._sleep(outlook, cost=time.thread_time() - worked)
         if until_idle:
             raise Refusal("the watcher was stopped before it was idle; run it again to go on")
         self._say("stopped; any workers go on")
@@ -134,9 +141,10 @@ class _Loop:
         try:
             outlook = self._stepper.step(thorough=thorough)
             self._supervisors.keep_spare(outlook.expects_work)
-        except Raced:
-            time.sleep(_BREATH)
-            self._hints.wake()
+            if outlook.untaken and not outlook.changed:
+                raise Raced(outlook.untaken)
+        except Raced as race:
+            self._lose(race, until_idle)
             return again
         except (GitBusy, HomeBusy) as busy:
             self._wait_for(busy)
@@ -155,6 +163,15 @@ class _Loop:
     @property
     def _is_brief_wait(self) -> bool:
         return time.monotonic() - (self._waiting_since or 0.0) < _QUIET_WAIT
+
+    def _lose(self, race: Raced, until_idle: bool) -> None:
+        """A save gets in the way now and then. What is in the way every time is trouble."""
+        self._races[str(race)] += 1
+        if self._races[str(race)] < _RACES_BEFORE_TROUBLE:
+            self._hints.wake()
+        else:
+            cause = f"{race} keeps changing, or is in the way"
+            self._fail(Refusal(f"{cause}; end what writes to it, or move it away"), until_idle)
 
     def _wait_for(self, busy: GitBusy | HomeBusy) -> None:
         self._waiting_since = self._waiting_since or time.monotonic()
@@ -177,6 +194,7 @@ class _Loop:
 
     def _recovered(self) -> None:
         self._failures, self._waiting_since = 0, None
+        self._races.clear()
         if self._last_said:
             self._say("going on")
             self._last_said = None
@@ -191,14 +209,15 @@ class _Loop:
 
     def _pack(self) -> None:
         idle = self._packing is None or self._packing.poll() is not None
-        if idle and packing.is_own_repository(self._home):
-            with suppress(OSError):
-                self._packing = packing.start_packing(self._home)
+        with suppress(OSError):
+            commit = journal.last_seen(self._home)
+            if idle and commit != self._packed_at and packing.is_own_repository(self._home):
+                self._packing, self._packed_at = packing.start_packing(self._home), commit
 
-    def _sleep(self, outlook: Outlook) -> None:
-        polling = outlook.watchful or self._hints.must_poll
-        seconds = _POLL if polling else self._rescan_at - time.monotonic()
+    def _sleep(self, outlook: Outlook, cost: float) -> None:
+        seconds = self._rescan_at - time.monotonic()
+        if outlook.watchful or self._hints.must_poll:
+            seconds = min(max(_POLL, cost / _POLLING_SHARE), _SLOWEST_POLL)
         if outlook.wake_at:
             seconds = min(seconds, (outlook.wake_at - clock()).total_seconds())
-        time.sleep(_BREATH)
-        self._hints.wait(seconds - _BREATH)
+        self._hints.wait(seconds)

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from hermit.actions import intake
 from hermit.actions.dispatch import Dispatcher, is_due, plan_for
 from hermit.actions.endings import clear_litter, ended_sessions
 from hermit.actions.stops import stop_what_must_end
+from hermit.model.board import Board
 from hermit.model.errors import Refusal
 from hermit.model.plan import Plan
+from hermit.model.session import Session
 from hermit.model.waiting import Reason
 from hermit.store.draft import Draft, Unwritable
 from hermit.store.files import Raced
 from hermit.store.index import Index
 from hermit.store.layout import is_cold
 from hermit.store.ripeness import is_ripe
-from hermit.store.survey import Survey
+from hermit.store.survey import FileChange, Survey
 from hermit.store.transaction import look, transaction
 
 # Short, because workers cannot be stopped while the watcher waits.
@@ -34,6 +36,7 @@ class Outlook:
     watchful: bool = False  # something may happen that sends no event
     cold_edits: bool = False
     expects_work: bool = False
+    untaken: str | None = None  # a change that was due, and that the step left as it was
 
 
 class Stepper:
@@ -53,14 +56,28 @@ class Stepper:
         ended = ended_sessions(survey)
         plan = plan_for(survey)
 
-        ripe = any(is_ripe(each.takes_at, survey.now) for each in intake.pending(survey))
+        due = bool(ended) or is_due(survey, plan)
+
+        ripe = [each for each in intake.pending(survey) if is_ripe(each.takes_at, survey.now)]
         unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
-        took = (ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
-        advanced = False
-        if took or ended or is_due(survey, plan):
-            with ExitStack() as standbys:
-                advanced = self._transact(lambda d: self._dispatcher.advance(d, ended, standbys))
-        return _outlook(survey, plan, changed=took or advanced or bool(ended))
+        try:
+            took = bool(ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
+        except (Raced, OSError):
+            if due:  # one file that cannot be taken must not hold up every other card
+                self._advance(ended)
+            raise
+        advanced = (took or due) and self._advance(ended)
+        # A session that was never claimed is cleared away without a commit.
+        cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
+        outlook = _outlook(survey, plan, changed=took or advanced or cleared)
+        if ripe and not took:
+            name = ripe[0].path if isinstance(ripe[0], FileChange) else f"the card {ripe[0].id}"
+            return replace(outlook, untaken=name)
+        return outlook
+
+    def _advance(self, ended: list[Session]) -> bool:
+        with ExitStack() as standbys:
+            return self._transact(lambda draft: self._dispatcher.advance(draft, ended, standbys))
 
     def _transact(self, work: Callable[[Draft], None], *, cold: bool = False) -> bool:
         """Whether anything changed."""
@@ -88,12 +105,18 @@ def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:
     if plan.wake_at and plan.wake_at <= survey.now:
         plan.wake_at = None
     running = any(survey.home.runs.of(id).folder.exists() for id in survey.board.live)
-    retrying = any(wait.reason is Reason.RETRY_DELAY for wait in plan.waits.values())
+    delayed = (id for id, wait in plan.waits.items() if wait.reason is Reason.RETRY_DELAY)
+    retrying = any(not _is_paused(survey.board, id, survey.now) for id in delayed)
     return Outlook(
         changed=changed,
         wake_at=plan.wake_at,
         busy=bool(changed or edits or running or retrying),
-        watchful=bool(edits or survey.board.live or survey.snapshot.keeping),
+        watchful=bool(edits or running or survey.snapshot.keeping),
         cold_edits=any(is_cold(each.path) for each in survey.file_changes),
-        expects_work=bool(edits or running),
+        expects_work=bool(edits or running) and not survey.board.other_dispatcher,
     )
+
+
+def _is_paused(board: Board, card_id: str, now: datetime) -> bool:
+    rest = board.profile_pauses.get(board.assignee(board.cards[card_id].card))
+    return bool(board.pause(now) or (rest and rest.holds(now)))

@@ -1,0 +1,26 @@
+"""For a project that has invoke tasks of its own."""
+
+from types import ModuleType
+from typing import Any
+
+from invoke.collection import Collection
+
+from hermit.tasks import namespace
+
+
+def with_hermit(names: dict[str, Any]) -> Collection:
+    """The tasks among a tasks file's `globals()`, and Hermit's under the names that are left.
+
+    Importing Hermit's namespace alone would hide the project's tasks from invoke.
+    """
+    module = ModuleType("tasks")
+    vars(module).update(names)
+    joined = Collection.from_module(module)
+    taken = {*joined.task_names, *joined.collections}
+    for name, task in namespace.tasks.items():
+        if name not in taken:
+            joined.add_task(task, name)
+    for name, group in namespace.collections.items():
+        if name not in taken:
+            joined.add_collection(group, name)
+    return joined
