@@ -3,7 +3,7 @@
 import pytest
 
 from hermit.supervisor.client import ask
-from tests.claude.messages_api import REPLY_COST, bash, board, finish, tokens_of
+from tests.claude.messages_api import REPLY_COST, bash, board, finish, tokens_of, use
 from tests.rig import is_alive, wait_for
 
 
@@ -142,3 +142,20 @@ def test_an_agent_whose_supervisor_died_stops_with_no_watcher_to_end_it(agent, h
 
     assert len(agent.api.requests) == 1
     assert not (user / "ran").exists()
+
+
+def test_a_pause_while_a_subagent_waits_for_the_model_keeps_the_cost(agent, home):
+    def never_in_time(request):
+        wait_for(lambda: home.folder("x") == "ready")
+        return bash("true")
+
+    agent.api.script(use("Agent", description="Help", prompt="Help"), bash("true"), never_in_time)
+    home.card("x")
+    agent.start_watcher()
+    wait_for(lambda: len(agent.api.requests) == 3)
+    home.run("pause")
+    home.wait_until_in("x", "ready")
+
+    (session,) = home.json("card.runs", "x")
+    assert (session["outcome"], session["tokens"]) == ("interrupted", tokens_of(2))
+    assert session["cost_usd"] == pytest.approx(2 * REPLY_COST)
