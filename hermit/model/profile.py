@@ -76,9 +76,22 @@ class Profile:
     tools: tuple[str, ...] = key(
         ListOf(Word()),
         "The CLI's own tools that an agent may use.",
-        ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "WebSearch", "WebFetch", "Task", "Skill"),
+        (
+            "Bash",
+            "Read",
+            "Edit",
+            "Write",
+            "Glob",
+            "Grep",
+            "WebSearch",
+            "WebFetch",
+            "Agent",
+            "Skill",
+        ),
     )
-    thinking_tokens: int = key(Whole(), "An agent's thinking budget.", 10_000, minimum=0)
+    thinking_tokens: int = key(
+        Whole(), "An agent's thinking budget, for models that take one.", 10_000, minimum=0
+    )
     compact_at: int = key(
         Whole(), "Compact when the context is this many percent full.", 65, minimum=1, maximum=100
     )

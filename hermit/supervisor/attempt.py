@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from typing import IO
 
 from hermit.model import tools
@@ -26,6 +27,13 @@ _NUDGE = (
     "You were silent for {silence}, so Hermit interrupted you. If a command hung, do not run it "
     "the same way again. Go on with the card, and end it with `complete` or `block`."
 )
+
+
+def _hear(stream: ClaudeStream, data: bytes) -> bool:
+    """The CLI goes on printing that it waits while a tool hangs. That is still silence."""
+    before = stream.signs_of_life
+    stream.feed(data)
+    return stream.signs_of_life > before
 
 
 class Attempt:
@@ -73,7 +81,7 @@ class Attempt:
             return self._room.start(launch.command, stdin, self._output.write)
         left = max(launch.cost_left - (stream.cost_usd or 0.0), 0.0001)
         command = [*launch.command, *more, "--max-budget-usd", f"{left:.4f}"]
-        return self._room.start(command, stdin, stream.feed, self._output.write)
+        return self._room.start(command, stdin, partial(_hear, stream), self._output.write)
 
     def _is_nudge(self, ending: Ending | None) -> bool:
         return ending is not None and ending.outcome is Kind.STALE and not self._desk.answer
@@ -143,8 +151,9 @@ class Attempt:
             return Ending(Kind.BLOCKED)
         if answer and not is_shell:
             return Ending(Kind.COMPLETED)
-        # At a shutdown the worker may die of the same signal before it can be asked to stop.
-        if cut_short := cut_short or (self._stop_asked() if status else None):
+        # It may have gone first: by the shutdown's own signal, or because a hook stopped it.
+        finished = is_shell and status == 0
+        if cut_short := cut_short or (None if finished else self._stop_asked()):
             return cut_short
         if status < 0:
             ran_out = machine.out_of_memory_kills() > self._oom_kills

@@ -16,7 +16,7 @@ from hermit.supervisor.desk import Desk
 from hermit.supervisor.machine import AwakeClock
 from hermit.supervisor.runs import Run
 
-Sink = Callable[[bytes], None]
+Sink = Callable[[bytes], bool | None]  # False if the data is no sign of life
 
 _TICK = 0.1
 _AFTER_INTERRUPT = 5.0
@@ -99,11 +99,10 @@ class Room:
             data = os.read(pipe, _CHUNK)
         except BlockingIOError:
             return False
-        if data:
-            self.heard_at = self.clock.now()
-            self._pipes[pipe](data)
-        else:
+        if not data:
             self._close(pipe)
+        elif self._pipes[pipe](data) is not False:
+            self.heard_at = self.clock.now()
         return bool(data)
 
     def _close(self, pipe: int) -> None:
