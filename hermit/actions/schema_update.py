@@ -1,5 +1,8 @@
 """Bringing a home's `schemas/` up to this version of Hermit."""
 
+from functools import partial
+from pathlib import Path
+
 from hermit.model.events import WATCHER, Kind
 from hermit.store.draft import Draft
 from hermit.store.files import Content
@@ -18,5 +21,13 @@ def stale_schemas(home: Home) -> dict[str, bytes]:
 
 def update_schemas(draft: Draft) -> None:
     for path, data in stale_schemas(draft.home).items():
-        draft.write(path, Content(data))
+        # A draft replaces files only in board/ and state/. These hold nobody's edits.
+        draft.commit_only(path, Content(data))
+        draft.afterwards.append(partial(_write, draft.home.root / path, data))
         draft.note(Kind.EDITED, path, WATCHER)
+
+
+def _write(file: Path, data: bytes) -> None:
+    file.parent.mkdir(exist_ok=True)
+    file.unlink(missing_ok=True)
+    file.write_bytes(data)

@@ -166,6 +166,11 @@ def _prospects(draft: Draft) -> set[tuple[str, str, str]]:
 
 def _restore_files(draft: Draft, changes: list[Difference]) -> None:
     board = draft.board
+    for path, _, _ in changes:
+        if place_of(path).role in (Role.HOME, Role.LIVE_SESSION):
+            raise CannotUndo(
+                f"{path} is Hermit's own; name another commit from `hermit board.tail`"
+            )
 
     def startable() -> tuple[set[str], set[str]]:
         settled = replace(board, card_edits={}, profile_edits={}, config_edit=None)
@@ -184,8 +189,6 @@ def _restore_files(draft: Draft, changes: list[Difference]) -> None:
 
 def _restore_file(draft: Draft, change: Difference) -> None:
     path, role = change.path, place_of(change.path).role
-    if role in (Role.HOME, Role.LIVE_SESSION):
-        raise CannotUndo(f"{path} is Hermit's own; `hermit board.tail` lists commits to name")
     if role in (Role.PAUSE, Role.PROFILE_PAUSE) and change.new:
         resume = "resume" if role is Role.PAUSE else "profile.resume"
         fix = f"use `hermit {resume}`, or name an earlier commit from `hermit board.tail`"

@@ -8,7 +8,7 @@ from itertools import islice
 
 from hermit.model.forms import Json
 from hermit.model.spelling import spell_time
-from hermit.reports.terminal import Terminal, fit
+from hermit.reports.terminal import Terminal, cells, fit
 from hermit.store.history import History, Logged
 from hermit.store.home import Home
 
@@ -57,7 +57,7 @@ def tail_lines(commits: list[Logged], zone: tzinfo | None, terminal: Terminal) -
     lines = []
     for each in commits:
         start = f"{each.at.astimezone(zone):%m-%d %H:%M} {each.commit[:7]} {fit(each.author, 8)} "
-        indent = " " * min(len(start), terminal.width - 20)
+        indent = " " * cells(start)
         first, *rest = terminal.wrap(each.subject, indent, most=3) or [""]
         lines += [terminal.paint(start, "dim") + first.lstrip(), *rest]
     return lines
