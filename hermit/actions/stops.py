@@ -2,8 +2,7 @@
 
 from hermit.model.errors import Refusal
 from hermit.model.events import Status
-from hermit.model.plan import sessions_to_stop
-from hermit.model.profile import WorkerKind
+from hermit.model.plan import is_paused, sessions_to_stop
 from hermit.model.session import PAUSE_STOP, Session
 from hermit.store import gate
 from hermit.store.layout import place_of
@@ -18,14 +17,8 @@ def stop_what_must_end(survey: Survey) -> None:
         session, run = board.live[session_id], survey.home.runs.of(session_id)
         if reason == PAUSE_STOP or _has_really_left(survey, session):
             run.ask_to_stop(reason)
-        elif _is_paused(survey, session):
+        elif is_paused(board, session, survey.now):
             run.ask_to_stop(PAUSE_STOP)
-
-
-def _is_paused(survey: Survey, session: Session) -> bool:
-    profile = survey.board.profiles.get(session.profile)
-    is_shell = profile and profile.kind is WorkerKind.SHELL
-    return survey.board.pause(survey.now) is not None and not is_shell
 
 
 def _has_really_left(survey: Survey, session: Session) -> bool:

@@ -21,6 +21,8 @@ from hermit.store.git import GitFailed, GitKilled, Head, Version
 from hermit.store.home import Home
 from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 
+SPARE_BYTES = 2_000_000  # for git's trees and index
+
 
 class Replacement(NamedTuple):
     """One change to the work tree."""
@@ -39,7 +41,7 @@ class Journal:
     # Each is a path, the caught save that is meant instead if any, and the expected version.
     # None is absolute, since the home may be moved or copied between a crash and its recovery.
     files: list[tuple[str, str | None, Version | None]]
-    versions: dict[str, Version | None]  # what the commits change
+    versions: dict[str, Version | None]  # of Hermit's paths, afterwards
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Journal | None":
@@ -77,6 +79,7 @@ class Applier:
     def apply(
         self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
     ) -> Journal:
+        self._require_room(made)
         self._folder.mkdir()
         journal = None
         try:
@@ -91,6 +94,14 @@ class Applier:
                 raise
         assert journal
         return journal
+
+    def _require_room(self, made: Sequence[Commit]) -> None:
+        """A git that runs out of room leaves its temporary files behind, at every try."""
+        size = sum(len(c.data) for commit in made for c in commit.files.values() if c)
+        # Each file is written for the work tree, for git's pack, and as a loose object.
+        if shutil.disk_usage(self._home.private).free < SPARE_BYTES + 3 * size:
+            cause = f"there is no space left on the disk of {self._home.root}"
+            raise Refusal(f"{cause}, so nothing was changed; make room")
 
     def recover(self) -> None:
         """Finish or undo a transaction that was cut short."""
@@ -112,18 +123,23 @@ class Applier:
         if not self._is_committed(journal):
             self._undo(journal)
             return False
-        if not self._holds_index():
-            # Whoever removed the lock may have changed the index since it was prepared.
-            (self._folder / "index").unlink(missing_ok=True)
-            if head == (journal.new, journal.branch):
-                self._take_index()
-                self._prepare_index(journal.versions)
+        self._restage(journal, head)
         try:
             self._finish(journal)
         except OSError as error:
             cause = f"a change is committed, but its files cannot be put in place ({error})"
             raise Refusal(f"{cause}; mend that, and the next command finishes it") from None
         return True
+
+    def _restage(self, journal: Journal, head: Head) -> None:
+        staged = self._folder / "index"
+        if not self._holds_index():
+            # Whoever removed the lock may have changed the index since it was prepared.
+            staged.unlink(missing_ok=True)
+        if not staged.exists() and head == (journal.new, journal.branch):
+            if not self._holds_index():
+                self._take_index()
+            self._prepare_index(journal.versions)
 
     def _wait_for_branch(self, head: Head) -> None:
         """The files belong on the home's branch, and the work tree now shows another."""
@@ -144,11 +160,11 @@ class Applier:
                 self._make_folder(change.path)
                 data, mode = change.content
                 write_synced(self._folder / f"new-{number}", data, mode or None)
-        versions = {
-            path: content and content.version(self._git.hash_name)
-            for commit in made
-            for path, content in commit.files.items()
-        }
+        # A file that no commit changes may still be staged, as after `git mv` to a wrong folder.
+        contents = {each.path: each.content for each in changes if not self._caught_name(each)}
+        for commit in made:
+            contents |= commit.files
+        versions = {path: c and c.version(self._git.hash_name) for path, c in contents.items()}
         new = commits.build(self._git, head.commit, made, now, self._lock) if made else head.commit
         assert new
         self._prepare_index(versions)
