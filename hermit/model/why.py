@@ -121,6 +121,8 @@ class Explainer:
                 fix = f"hermit card.move {id} todo"
             case Kind.OVER_BUDGET:
                 cause, fix = text, f"to let it spend that much again: hermit card.unblock {id}"
+            case Kind.UNDONE if entry.status is Status.BLOCKED:
+                cause, fix = text, f"hermit card.unblock {id}"
             case Kind.REWOUND | Kind.UNDONE:
                 cause, fix = text, f"to run it: hermit card.move {id} todo"
             case _:

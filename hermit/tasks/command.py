@@ -51,6 +51,7 @@ def command(
 def _refusing_in_one_line(body: Callable[..., None]) -> Callable[..., None]:
     @wraps(body)
     def run(*arguments: Any, **values: Any) -> None:
+        sys.dont_write_bytecode = False  # invoke has turned it on again since the import
         try:
             _refuse_flags_as_text(body, values)
             body(*arguments, **values)
