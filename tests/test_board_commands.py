@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import product
 
 import pytest
 from rich.cells import cell_len
@@ -59,8 +60,7 @@ def test_filters_narrow_the_board_together(home):
     assert "No card fits" in home.run("board.show", "--tag", "x", "--status", "done")
 
 
-@pytest.mark.parametrize("columns", [40, 80, 120])
-def test_an_awkward_board_fits_the_terminal(home, monkeypatch, columns):
+def test_an_awkward_board_fits_the_terminal(home, monkeypatch):
     titles = ["日本語のとても長いタイトル" * 9, "🎉❤️ " * 50, "x" * 300, "a\x1b[2J\u202e\tb\nc"]
     for folder in ("triage", "todo", "done"):
         for number, title in enumerate(titles):
@@ -69,8 +69,9 @@ def test_an_awkward_board_fits_the_terminal(home, monkeypatch, columns):
     home.card("held", "triage", assignee="a-profile-with-a-long-name")
     home.run("card.block", "held", "--reason", "理由" * 400)
     home.step()
-    monkeypatch.setenv("COLUMNS", str(columns))
-    for command in ("board.show", "board.graph", "board.tail", "status"):
+    commands = ("board.show", "board.graph", "board.tail", "status")
+    for columns, command in product((120, 80, 40), commands):
+        monkeypatch.setenv("COLUMNS", str(columns))
         text = home.run(command)
         assert [line for line in text.split("\n") if cell_len(line) > columns] == []
         assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", text)

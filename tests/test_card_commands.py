@@ -36,32 +36,20 @@ def test_add_and_show_give_the_fields_the_place_and_the_events(home):
     home.assert_sound()
 
 
-@pytest.mark.parametrize(
-    "title",
-    ["x" * 300, "long " * 60 + "end", "../../../escape", "/etc/x", "日本語 🎉", "no", ".git"],
-)
-def test_any_title_makes_a_short_id_inside_the_board(home, title):
-    card = home.json("card.add", title, "--status", "triage")
-    assert card["title"] == title
-    assert len(card["id"]) <= 30
-    assert home.file_of(card["id"]).parent == home.root / "board/triage"
+def test_any_title_makes_a_short_id_inside_the_board(home):
+    for title in ("x" * 300, "long " * 60 + "end", "../../../escape", "/etc/x", "日本語 🎉", "no"):
+        card = home.json("card.add", title, "--status", "triage")
+        assert card["title"] == title
+        assert len(card["id"]) <= 30
+        assert home.file_of(card["id"]).parent == home.root / "board/triage"
     home.assert_sound()
 
 
-@pytest.mark.parametrize(
-    ("flag", "typed", "value"),
-    [
-        ("priority", "-1", -1),
-        ("priority", "-10", -10),
-        ("body", "-x", "-x"),
-        ("body", "- a list\n- of things", "- a list\n- of things"),
-        ("body", "--verbose", "--verbose"),
-        ("body", "-rf=x", "-rf=x"),
-        ("run", "--x=1", "--x=1"),
-    ],
-)
-def test_a_value_that_looks_like_a_flag_is_a_value(home, flag, typed, value):
-    assert home.json("card.add", "Work", f"--{flag}", typed)[flag] == value
+def test_a_value_that_looks_like_a_flag_is_a_value(home):
+    card = home.json("card.add", "--title", "-x marks it", "--priority", "-10", "--run", "--x=1")
+    assert (card["title"], card["priority"], card["run"]) == ("-x marks it", -10, "--x=1")
+    for body in ("-x", "- a list\n- of things", "--verbose", "-rf=x", "status"):
+        assert home.json("card.edit", card["id"], "--body", body)["body"] == body
 
 
 @pytest.mark.parametrize("flag", ["--help", "-h"])

@@ -254,9 +254,9 @@ def test_a_save_that_is_still_settling_is_neither_skipped_nor_taken(home):
     assert home.git("status", "--porcelain") == "?? board/todo/half.yaml"
 
 
-@pytest.mark.parametrize("name", ["nothing", "--all", "HEAD~99", "HEAD:state"])
-def test_what_is_not_a_commit_is_refused(home, name):
-    assert "not a commit" in refused(home, f"--commit={name}")
+def test_what_is_not_a_commit_is_refused(home):
+    for name in ("nothing", "--all", "HEAD~99", "HEAD:state"):
+        assert "not a commit" in refused(home, f"--commit={name}")
 
 
 def test_a_commit_of_another_branch_and_the_first_commit_are_refused(home):
@@ -267,3 +267,54 @@ def test_a_commit_of_another_branch_and_the_first_commit_are_refused(home):
     home.git("reset", "--hard", "HEAD~")
     home.step()
     assert "not a commit of this home" in refused(home, "--commit", lost)
+
+
+@pytest.mark.parametrize("how", ["blocked", "deleted"])
+def test_a_card_whose_worker_was_ended_comes_back_held(home, ledger, how):
+    saved(home, "slow", run=f"echo once >> {ledger}; exec sleep 600")
+    wait_for(ledger.exists)
+    if how == "blocked":
+        home.run("card.block", "slow")
+    else:
+        home.file_of("slow").unlink()
+    home.until_idle()
+
+    home.run("board.undo")
+    home.step()
+
+    assert (home.folder("slow"), home.outcomes("slow")) == ("triage", ["interrupted"])
+    assert ledger.read_text() == "once\n"
+    home.assert_sound()
+
+
+def test_undoing_an_answer_blocks_the_card_again(home):
+    saved(home, "a", "triage", run="true")
+    home.run("card.block", "a", "--reason", "which database?")
+    home.run("card.unblock", "a", "--reply", "production")
+    home.run("board.undo")
+    assert home.folder("a") == "blocked"
+    assert "which database?" in home.why("a")["cause"]
+    assert home.json("card.show", "a")["events"][-1]["text"] == "Disregard this: production"
+
+
+def test_a_child_that_is_being_typed_is_neither_released_nor_moved(home):
+    home.configure(settle="1h")
+    parent = home.json("card.add", "Parent", "--status", "done")["id"]
+    home.run("card.move", parent, "triage")
+    home.card("child", run="true", parents=[parent])
+    assert "could start child" in home.refusal("board.undo", "--commit", "HEAD")
+
+
+def test_an_edit_from_a_stale_buffer_is_undone_in_the_real_card(home):
+    saved(home, "a", "triage", body="old")
+    buffer = home.file_of("a").read_text()
+    home.run("card.block", "a")
+    home.write("board/triage/a.yaml", buffer.replace("old", "new"))
+    home.step()
+    assert home.json("card.show", "a")["body"] == "new"
+
+    home.run("board.undo")
+    assert (home.folder("a"), home.json("card.show", "a")["body"]) == ("blocked", "old")
+    home.run("board.undo")
+    assert home.folder("a") == "triage"
+    home.assert_sound()

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -42,21 +42,15 @@ class Cleanup:
 def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
     require_operator()
     result = Cleanup(dry_run=dry_run, packed=is_own_repository(home))
-    # With the lock held, no card is reopened and claimed between the look and the removal.
-    with Index(home) as index, home_lock(home):
-        survey = Survey(index, index.snapshot(), clock())
-        survey.cards.load(survey.cards.ids)
-        for kind, folder, spent, reason in [*_workspaces(survey), *_logs(survey, keep_logs)]:
-            size = _size(folder) if spent else 0
-            if spent and not dry_run:
-                try:
-                    shutil.rmtree(folder)
-                except OSError as error:
-                    spent, reason = False, f"it could not be removed: {error.strerror}"
-            found = Leftover(kind=kind, path=str(folder), bytes=size, reason=reason)
-            (result.removed if spent else result.kept).append(found)
-    # What stays can be large, so it is measured with the lock let go.
-    result.kept = [replace(each, bytes=_size(Path(each.path))) for each in result.kept]
+    with Index(home) as index:
+        # With the lock held, no card is reopened and claimed between the look and the removal.
+        with home_lock(home):
+            survey = Survey(index, index.snapshot(), clock())
+            survey.cards.load(survey.cards.ids)
+            verdicts = list(_workspaces(survey))
+            _remove((each for each in verdicts if each.spent), result)
+        _remove(_logs(survey, keep_logs), result)
+    result.kept += [each.leftover() for each in verdicts if not each.spent]
     if result.packed and not dry_run:
         home.git.run("-c", "gc.packRefs=false", "gc", "--quiet")
     return result
@@ -67,6 +61,22 @@ class _Verdict(NamedTuple):
     folder: Path
     spent: bool
     reason: str
+
+    def leftover(self) -> Leftover:
+        size = _size(self.folder)
+        return Leftover(kind=self.kind, path=str(self.folder), bytes=size, reason=self.reason)
+
+
+def _remove(spent: Iterable[_Verdict], result: Cleanup) -> None:
+    for verdict in spent:
+        found = verdict.leftover()
+        try:
+            if not result.dry_run:
+                shutil.rmtree(verdict.folder)
+        except OSError as error:
+            result.kept.append(replace(found, reason=f"it could not be removed: {error.strerror}"))
+        else:
+            result.removed.append(found)
 
 
 def _folders_in(parent: Path) -> list[Path]:

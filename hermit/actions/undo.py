@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from hermit.actions import intake
 from hermit.actions.commands import as_operator
-from hermit.actions.undo_cards import CannotUndo, CardUndoer
+from hermit.actions.undo_cards import TWIN, CannotUndo, CardUndoer
 from hermit.model.config import Config
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR, QUEUED, Event, Kind, Status
@@ -95,7 +95,7 @@ def _is_bookkeeping(logged: Logged, changes: list[Difference]) -> bool:
     """Keeping the bytes of a second save of a card, or removing one that changed nothing."""
     events = {event for event, _ in logged.events}
     only_removes_cards = all(not c.new and place_of(c.path).role is Role.CARD for c in changes)
-    return events == {"twin"} or (only_removes_cards and Kind.DELETED not in events)
+    return events == {TWIN} or (only_removes_cards and Kind.DELETED not in events)
 
 
 def _named(draft: Draft, head: str, named: str) -> Logged:
@@ -137,6 +137,10 @@ def _revert(draft: Draft, head: str, target: Logged) -> Undone:
     undoer = CardUndoer(draft, target, since)
     undoer.restore(of_cards)
     for card_id, _, _ in sorted(_prospects(draft) - before):
+        if card_id in board.card_edits:
+            raise CannotUndo(
+                f"that could start {card_id}, which was just saved; move it to triage/"
+            )
         if board.cards[card_id].status in QUEUED:
             text = f"undoing {target.commit[:7]} would have let it start"
             event = Event(at=draft.now, event=Kind.UNDONE, by=OPERATOR, to=Status.TRIAGE, text=text)
@@ -208,8 +212,9 @@ def _restore_file(draft: Draft, change: Difference) -> None:
 def _put_in_force(draft: Draft, path: str, version: Version | None) -> None:
     board, index = draft.board, draft.survey.index
     role, name, _ = place_of(path)
-    if role is Role.CONFIG and version:
-        board.config = index.read_past(Config, version, None) or board.config
+    if role is Role.CONFIG:
+        restored = index.read_past(Config, version, None) if version else Config()
+        board.config = restored or board.config
     elif role is Role.PROFILE:
         board.profiles.pop(name, None)
         if version and (profile := index.read_past(Profile, version, None)):

@@ -16,8 +16,13 @@ from hermit.store.git import Version
 from hermit.store.history import Difference, Logged
 from hermit.store.layout import place_of
 
+TWIN = "twin"  # the event of a commit that only keeps the bytes of a second save
 # These leave a card where the operator put it.
-_NOT_MOVES = {Kind.FILED, Kind.EDITED, Kind.COMMENTED, Kind.ASSIGNED, Kind.LINKED, Kind.UNLINKED}
+_NOT_MOVES = {
+    *(Kind.FILED, Kind.EDITED, Kind.COMMENTED, Kind.ASSIGNED, Kind.LINKED, Kind.UNLINKED),
+    TWIN,
+    *(Kind.INTERRUPTED, "session_ended"),  # the end of the worker that the move stopped
+}
 
 
 class CannotUndo(Exception):
@@ -80,7 +85,7 @@ class CardUndoer:
 
     def _note(self, to: Status | None, more: str = "", new_id: str | None = None) -> Event:
         subject = self._target.subject.partition(": ")[2]
-        text = f"undid {self._target.commit[:7]} ({one_line(subject, 60)}){more}"
+        text = f"took back {self._target.commit[:7]} ({one_line(subject, 60)}){more}"
         now = self._draft.now
         return Event(at=now, event=Kind.UNDONE, by=OPERATOR, to=to, id=new_id, text=text)
 
@@ -103,7 +108,7 @@ class CardUndoer:
             raise CannotUndo(f"{card_id} has changed since ({what}); {fix}")
 
     def _remove(self, card_id: str, made: _Past) -> None:
-        self._refuse_if_changed(card_id, {Kind.FILED})
+        self._refuse_if_changed(card_id, {Kind.FILED, TWIN})
         found = self._board.cards.pop(card_id, None) or self._board.broken_cards.pop(card_id, None)
         if found is None:
             raise CannotUndo(f"{made.path} is already gone; name another commit")

@@ -143,7 +143,7 @@ def _same_card(survey: Survey, entry: Entry) -> Entry | None:
 
 
 def _will_run(survey: Survey, entry: Entry) -> bool:
-    if entry.status not in QUEUED or Overview(survey).watcher is None:
+    if entry.status not in QUEUED or Overview(survey).stalls:
         return False
     wait = None if entry.session else wait_of(survey.board, entry, survey.now)
     return wait is None or wait.reason in _SOON

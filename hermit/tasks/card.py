@@ -196,7 +196,7 @@ def log(
     with reading() as survey:
         entry, index = survey.entry(id), survey.index
         chosen = output.chosen_session(entry, session)
-        if not follow:
+        if not follow or (session and chosen not in survey.board.live):
             pieces = output.output_of(survey, chosen) if chosen else iter(())
         elif chosen and session:
             pieces = output.follow_session(index, chosen)
