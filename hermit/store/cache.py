@@ -11,6 +11,7 @@ from typing import Any
 import hermit
 
 _KEYS_A_QUERY = 500
+_WORTH_BUNDLING = 50
 
 
 def _code_stamp() -> str:
@@ -45,6 +46,19 @@ class Cache:
                     self._known[key] = pickle.loads(value)
         except Exception as error:  # damaged bytes can make pickle raise anything
             self._give_up(error)
+
+    def preload_together(self, name: str, keys: list[str]) -> None:
+        """For keys whose values never change. One large pickle loads far faster than many small."""
+        wanted = [key for key in keys if key not in self._known]
+        if len(wanted) < _WORTH_BUNDLING:
+            self.preload(wanted)
+            return
+        bundle = self.get(name) or {}
+        self._known |= {key: bundle[key] for key in wanted if key in bundle}
+        missing = [key for key in wanted if key not in self._known]
+        self.preload(missing)
+        if sum(key in self._known for key in missing) >= _WORTH_BUNDLING:
+            self.put(name, {key: self._known[key] for key in keys if key in self._known})
 
     def put(self, key: str, value: Any) -> None:
         self._known[key] = self._unsaved[key] = value

@@ -1,13 +1,14 @@
 """What a home holds, on disk and in git, and the records that its files read as."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Self, TypeVar
 
 from hermit.model.card import Card
 from hermit.model.errors import Problem, Unreadable
+from hermit.model.events import Status
 from hermit.store import journal, kept
 from hermit.store.cache import Cache
 from hermit.store.files import Content, File, Raced, read_content
@@ -126,8 +127,10 @@ class Index:
             self._cache.put(key, reading)
         return reading if isinstance(reading, record) else None
 
-    def preload(self, record: type, files: Iterable[File], zone: tzinfo | None) -> None:
-        self._cache.preload(_key(record, file.version, zone) for file in files)
+    def preload(self, record: type, files: Sequence[File], zone: tzinfo | None) -> None:
+        archived = bool(files) and place_of(files[0].path).status is Status.ARCHIVED
+        keys = [_key(record, file.version, zone) for file in files]
+        self._cache.preload_together("archived cards" if archived else "open cards", keys)
 
     def remember(self, record: object, version: Version, zone: tzinfo | None) -> None:
         self._cache.put(_key(type(record), version, zone), record)
