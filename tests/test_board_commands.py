@@ -272,6 +272,11 @@ def test_a_users_text_stays_text_in_mermaid_and_dot(home):
     )
 
 
+def test_a_title_is_not_taken_for_a_mermaid_statement(home):
+    home.card("a", title="Set direction LR")
+    assert "Set direction#32;LR" in home.run("board.graph", "--mermaid")
+
+
 def test_a_chain_ten_thousand_deep_is_drawn_whole_and_within_the_width():
     board = Board()
     for number in range(10_000):

@@ -158,7 +158,8 @@ def _label(node: Node) -> list[str]:
 
 def _for_mermaid(text: str) -> str:
     """Mermaid reads Markdown, HTML and its own directives in a label, but not in entity codes."""
-    return re.sub(r"[^\w ().,-]|_", lambda match: f"#{ord(match[0])};", text)
+    # It takes any line with `direction TB` in it for a statement, even inside quotes.
+    return re.sub(r"[^\w ().,-]|_|(?<=direction) ", lambda match: f"#{ord(match[0])};", text)
 
 
 def _for_dot(text: str) -> str:
