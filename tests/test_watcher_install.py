@@ -67,17 +67,19 @@ def test_cron_starts_the_watcher_with_the_saved_path_whatever_the_home_is_called
 ):
     tool = user / f"{ODD} tools/greet"
     tool.parent.mkdir()
-    tool.write_text('#!/bin/sh\necho "hello in $LANG"\n')
+    tool.write_text('#!/bin/sh\necho "hello in $LANG $(umask)"\n')
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tool.parent}:{'/a/long/way' * 100}", prepend=":")
     monkeypatch.setenv("XDG_STATE_HOME", str(user / "state"))
     odd_home.run("card.add", "a", "--run", "greet")
+    usual = os.umask(0o027)
     odd_home.run("watcher.install")
+    os.umask(usual)
     assert len(table.read_text()) < 999
     assert "has not checked yet" in odd_home.run("watcher.status")
 
     tick(table, user)
-    wait_for(lambda: any(each.endswith("hello in C.UTF-8") for each in odd_home.subjects()))
+    wait_for(lambda: any(each.endswith("hello in C.UTF-8 0027") for each in odd_home.subjects()))
     status = odd_home.json("watcher.status")
     assert (status["running"], status["installed"]) == (True, "cron")
     assert "watching" in Path(status["log"]).read_text()

@@ -98,6 +98,7 @@ def _script(home: Home, scheduler: str) -> bytes:
     saved = sorted(saved_environment.to_save(home).items())
     lines = [
         "# Written by `hermit watcher.install`. Run that again to save another environment.",
+        f"umask {saved_environment.umask():03o}",
         *(f"export {name}={shlex.quote(value)}" for name, value in saved),
         f"exec {shlex.join([*command, str(home.root)])}",
     ]

@@ -17,6 +17,12 @@ def to_save(home: Home) -> dict[str, str]:
     return saved | {"PATH": os.pathsep.join(folders)}
 
 
+def umask() -> int:
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
+
+
 def left_behind(home: Home) -> list[str]:
     """The variables that workers get from this shell, and would not get under a scheduler."""
     with Index(home) as index:
