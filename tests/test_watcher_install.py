@@ -84,6 +84,8 @@ def test_cron_starts_the_watcher_with_the_saved_path_whatever_the_home_is_called
     assert (status["running"], status["installed"]) == (True, "cron")
     assert "watching" in Path(status["log"]).read_text()
     assert "last checked at" in odd_home.run("watcher.status")
+    os.utime(odd_home.private / "installation.checked", (1, 1))
+    assert "has not checked since 1970" in odd_home.run("watcher.status")
 
 
 def test_cron_revives_a_dead_watcher_and_respects_a_stop_until_the_next_install(home, table, user):

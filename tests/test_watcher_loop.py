@@ -343,15 +343,14 @@ def test_one_clone_dispatches_until_another_takes_over(home, user):
 
 @pytest.mark.parametrize("made_again", [False, True])
 def test_a_watcher_leaves_when_its_home_is_gone(home, user, made_again):
-    watcher = altered_watcher(home, "loop.RESCAN_EVERY = 2", **PIPES)
-    wait_for(lambda: looks_in(home, 0.3) == 0, "the watcher to sleep")
-    watcher.send_signal(signal.SIGSTOP)
+    sleep_until_told = "hints.Hints.wait = lambda self, seconds: input('asleep' + chr(10))"
+    watcher = altered_watcher(home, sleep_until_told, stdin=subprocess.PIPE, **PIPES)
+    assert "asleep\n" in iter(watcher.stdout.readline, "")
     home.root.rename(user / "elsewhere")
     if made_again:
         TempHome.hatch(home.root)
-    watcher.send_signal(signal.SIGCONT)
 
-    output, _ = watcher.communicate(timeout=PATIENCE)
+    output, _ = watcher.communicate("\n", timeout=PATIENCE)
     assert watcher.returncode == 1
     assert f"{home.root} was moved or removed" in output
     assert home.root.exists() == made_again

@@ -1,6 +1,7 @@
 """The record of what keeps a home's watcher running, and of whether that really happens."""
 
 import json
+import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from hermit.supervisor.durable import replace_synced
 
 _RECORD = "installation.json"
 _CHECKED = "installation.checked"
+_OVERDUE = 300.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,3 +53,9 @@ def last_check(private: Path) -> float | None:
         return (private / _CHECKED).stat().st_mtime
     except FileNotFoundError:
         return None
+
+
+def is_overdue(private: Path) -> bool:
+    """Whether the scheduler, having run the script before, has stopped doing so."""
+    checked = last_check(private)
+    return checked is not None and time.time() - checked > _OVERDUE

@@ -1,16 +1,13 @@
 """How a home's watcher stands: whether it runs, and what would start it again."""
 
-import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from hermit.model.spelling import spell_time, to_millisecond
 from hermit.store.home import Home
-from hermit.store.installation import installed, last_check
+from hermit.store.installation import installed, is_overdue, last_check
 from hermit.store.presence import Presence, WatcherState
 from hermit.watcher.log import Log
-
-_CHECKS_OVERDUE = 300.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +41,7 @@ def standing_of(home: Home) -> Standing:
         stopped=presence.is_stopped(),
         installed=installation.scheduler if installation else None,
         checked_at=_spell(checked) if checked else None,
-        checks_overdue=checked is not None and time.time() - checked > _CHECKS_OVERDUE,
+        checks_overdue=checked is not None and is_overdue(home.private),
         log=str(Log(home).path),
     )
 
