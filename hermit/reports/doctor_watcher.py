@@ -9,10 +9,8 @@ from hermit.model.text import counted
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.store.home import Home
-from hermit.store.installation import installed, last_check, recorded
+from hermit.store.installation import installed, is_overdue, last_check, recorded
 from hermit.store.presence import Presence
-
-_CHECKS_OVERDUE = 300.0
 
 
 def liveness(overview: Overview) -> Iterator[Finding]:
@@ -44,7 +42,7 @@ def installation(home: Home) -> Iterator[Finding]:
         earlier = recorded(home.private)
         cause = f"it was installed for {earlier.root}" if earlier else "it is not installed"
         yield warning(check, f"nothing restarts the watcher after a reboot: {cause}", install)
-    elif checked is None or time.time() - checked > _CHECKS_OVERDUE:
+    elif checked is None or is_overdue(home.private):
         when = f"for {roughly(time.time() - checked)}" if checked else "yet"
         fix = "start cron" if found.scheduler == "cron" else f"enable {found.unit}"
         told = f"{found.scheduler} has not checked on the watcher {when}"
