@@ -47,6 +47,11 @@ _EDITORS_OWN = re.compile(
     | .*\.tmp[.-][\w.-]*\d | .*___jb_\w+___""",
     re.VERBOSE | re.DOTALL,
 )
+# What Syncthing, Dropbox, Nextcloud and `git mergetool` name their copies. As cards they would run.
+_CONFLICT_COPY = re.compile(
+    r"\.sync-conflict-\d|\(.*conflicted copy.*\)|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+$"
+)
+_GITS_OWN = re.compile(r"/(?:\.git|git~1)[ .]*(?:[/\\:]|$)", re.IGNORECASE)
 _RECORD = re.compile(r"(.+)\.ya?ml", re.IGNORECASE | re.DOTALL)
 _FOLDER_NAMES = frozenset(map(str, Status))
 
@@ -81,6 +86,8 @@ _BY_FOLDER = {
 @lru_cache(maxsize=200_000)
 def place_of(path: str) -> Place:
     folder, _, file = path.rpartition("/")
+    if _GITS_OWN.search(path):
+        return Place(Role.STRAY, "git cannot store a file under this name; rename it or remove it")
     if file == KEEP or path.startswith(ARTIFACTS + "/"):
         return Place(Role.PLAIN)
     if _EDITORS_OWN.fullmatch(file) or file == "secrets.env" or "/." in folder:
@@ -105,6 +112,8 @@ def _on_the_board(folders: list[str], name: str | None) -> Place:
     status = Status(folders[0])
     if len(folders) > (2 if status is Status.ARCHIVED else 1):
         return Place(Role.STRAY, f"cards are not read in a subfolder; move it to board/{status}/")
+    if _CONFLICT_COPY.search(name):
+        return Place(Role.STRAY, "this copy was left by a conflict; remove it, or rename it")
     if name != name.strip():
         return Place(Role.STRAY, "its name starts or ends with a space; rename it")
     return Place(Role.CARD, name, status)

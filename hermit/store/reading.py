@@ -1,28 +1,28 @@
 """From a file as it was typed to a record, or to a problem that names its line and its fix."""
 
 import re
+import shlex
 from dataclasses import fields
 from datetime import tzinfo
 from typing import Any, TypeVar
 
 from hermit.model import forms
 from hermit.model.card import Card
-from hermit.model.errors import Refusal, Unreadable, nearest
+from hermit.model.errors import Refusal, Unreadable
 from hermit.model.forms import Form, Key, keys_of
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.schema import schema_of
-from hermit.store.yaml_tree import Document, Node
+from hermit.store.own_keys import check_own_key
+from hermit.store.yaml_tree import LINE_END, MAX_VALUES, Document, Node
 
 R = TypeVar("R")
 
-# Other tools' names for a card's keys. Taken as the user's own, they would silently do nothing.
-_SYNONYMS = {
-    **dict.fromkeys(("depends_on", "depends", "dependencies", "blocked_by"), "parents"),
-    **dict.fromkeys(("assigned_to", "assign", "profile"), "assignee"),
-    **dict.fromkeys(("command", "cmd"), "run"),
-}
-# Ordinary words that are one letter from a key, and are not meant as it.
-_OWN_WORDS = {"blog", "logo", "mode", "goat", "copy", "fun", "bug", "tabs", "titles", "preview"}
+_LONGEST_WORD = 1000
+_COMMANDS = ("run", "verify")
+_PATHS = ("workspace", "project")
+_SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~\n]|^\w+=")
+# A comma inside brackets belongs to its word, as in the tool `Bash(cut -d,:*)`.
+_WORD = re.compile(r"(?:\([^()]*\)|[^,])+")
 
 
 def read_record(record: type[R], document: Document, zone: tzinfo | None) -> R:
@@ -58,7 +58,7 @@ def read_argument(record: type, name: str, typed: str, zone: tzinfo | None) -> A
         typed.encode()
         if isinstance(form, forms.ListOf):
             return _words(form.item, typed, zone)
-        value = form.parse(typed, zone)
+        value = _parse(form, typed, zone)
         _check_bounds(record, name, declared, value)
     except UnicodeEncodeError:
         raise Refusal(f"the {name} is not UTF-8 text; check your terminal's encoding") from None
@@ -68,7 +68,16 @@ def read_argument(record: type, name: str, typed: str, zone: tzinfo | None) -> A
 
 
 def _words(form: Form, typed: str, zone: tzinfo | None) -> tuple[Any, ...]:
-    return tuple(form.parse(word, zone) for word in typed.split(",") if word.strip())
+    words = [word for word in _WORD.findall(typed) if word.strip()]
+    if len(words) > MAX_VALUES:
+        raise Unreadable(f"more than {MAX_VALUES:,} values; make it smaller")
+    return tuple(_parse(form, word, zone) for word in words)
+
+
+def _parse(form: Form, typed: str, zone: tzinfo | None) -> Any:
+    if len(typed) > _LONGEST_WORD and not isinstance(form, forms.Text):
+        raise Unreadable(f"must be {form.expects}, of at most {_LONGEST_WORD:,} characters")
+    return form.parse(typed, zone)
 
 
 def _require(record: type, values: dict[str, Any], line: int) -> None:
@@ -94,7 +103,7 @@ class _Reader:
                 raise Unreadable(message, key.line)
             lines[name] = key.line
             if name not in known:
-                _check_own_key(record, name, key.line)
+                check_own_key(record, name, value, key.line)
                 end = key.end if value.is_blank else value.end
                 own[key.text or ""] = self._document.text[key.start : end].rstrip()
             elif (read := self._key(record, name, key, value)) is not None:
@@ -108,10 +117,15 @@ class _Reader:
             return self._log(declared.form, value)
         try:
             self._check_nothing_dropped(declared.form, value, key)
+            _check_as_meant(name, key, value, self._document.text)
             empty = value.text is not None and not value.text.strip()
             if empty or (value.is_null and not declared.required):
                 return None
+            if record is Profile and name == "command" and value.text:
+                return _command_words(value.text)
             read = self._value(declared.form, value)
+            if record is Profile and name == "pass_env":
+                _check_variables(read)
             _check_bounds(record, name, declared, read)
         except Unreadable as error:
             raise Unreadable(f"`{name}`: {error}", max(error.line, key.line)) from None
@@ -139,7 +153,7 @@ class _Reader:
             fix = "; put quotes around it" if isinstance(form, forms.Text) else ""
             raise Unreadable(f"must be {form.expects}, but YAML reads {found}{fix}", node.line)
         try:
-            return form.parse(node.text, self._zone)
+            return _parse(form, node.text, self._zone)
         except Unreadable as error:
             raise Unreadable(str(error), node.line) from None
 
@@ -156,6 +170,7 @@ class _Reader:
             name = _name_of(key)
             if name in read:
                 raise Unreadable(f"`{name}` is given twice; keep one of them", key.line)
+            self._check_nothing_dropped(form, value, key)
             read[name] = self._value(form, value)
         return read
 
@@ -193,19 +208,35 @@ def _name_of(key: Node) -> str:
     return key.text
 
 
-def _check_own_key(record: type, name: str, line: int) -> None:
-    """Any key is the user's to add, unless it looks like a try at one of Hermit's."""
-    if name.startswith("x-") or name in _OWN_WORDS:
+def _check_as_meant(name: str, key: Node, value: Node, text: str) -> None:
+    """Forms that YAML reads without complaint, and not as their author would."""
+    if name in _COMMANDS and "\0" in (value.text or ""):
+        raise Unreadable("YAML reads `\\0` as a NUL; use single quotes around it", key.line)
+    if not value.is_plain:
         return
-    if record is Card and name == "status":
-        raise Unreadable("the folder is the status; remove `status:` and move the file", line)
-    known = keys_of(record)
-    word = re.sub(r"[\s-]+", "_", name.strip())
-    meant = _SYNONYMS.get(word) if record is Card else None
-    meant = meant or next((each for each in known if sorted(each) == sorted(word)), None)
-    if meant := meant or nearest(word, known, cutoff=0.8):
-        fix = f"did you mean `{meant}`? If the key is your own, name it `x-{name}`"
-        raise Unreadable(f"`{name}` is not a key; {fix}", line)
+    if name in _PATHS and value.text == "~":
+        raise Unreadable("YAML reads `~` as nothing; write `~/` for your home folder", key.line)
+    starts_below = name in _COMMANDS and value.line > key.line and not value.is_blank
+    if starts_below and LINE_END.search(text, value.start, value.end):
+        fix = f"write `{name}: |` to keep them apart"
+        raise Unreadable(f"YAML joins these lines into one command; {fix}", key.line)
+
+
+def _command_words(typed: str) -> tuple[str, ...]:
+    """A profile's command as one string. No shell runs it, so it must not need one."""
+    if _SHELL_SYNTAX.search(typed.strip()):
+        fix = "write a list, such as [sh, -c, 'COMMAND']"
+        raise Unreadable(f"this needs a shell, and none is started; {fix}")
+    try:
+        return tuple(shlex.split(typed))
+    except ValueError:
+        raise Unreadable("a quote is not closed; write a list: [PROGRAM, ARGUMENT]") from None
+
+
+def _check_variables(names: tuple[str, ...]) -> None:
+    for name in names:
+        if re.search(r"[\s=$,]", name):
+            raise Unreadable("give only the variables' names, as in [NAME, OTHER_NAME]")
 
 
 def _check_bounds(record: type, name: str, declared: Key, value: Any) -> None:

@@ -1,10 +1,12 @@
 """When a change by hand may be taken. Autosave must not run half a command."""
 
 import os
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hermit.store.files import File, is_being_written
+from hermit.store.layout import is_cold
 
 # vim renames a file away in order to save it.
 DELETED_AFTER = 2.0
@@ -15,12 +17,17 @@ AT_ONCE = datetime.fromtimestamp(0, UTC)
 class Ripeness:
     """Each answer is the moment from which to take the change, or `None` while it is written."""
 
-    def __init__(self, root: Path, settle: float, missing_since: dict[str, float]) -> None:
+    def __init__(
+        self, root: Path, settle: float, missing_since: dict[str, float], *, cold: bool
+    ) -> None:
+        """`cold` is whether this look covers the files that the plan does not depend on."""
         self._root = root
         self._settle = settle
         self._earlier = dict(missing_since)
         self._missing_since = missing_since
-        missing_since.clear()
+        for path in self._earlier:
+            if cold or not is_cold(path):
+                del missing_since[path]
 
     def of_save(self, file: File) -> datetime | None:
         return self._once_closed(file, file.saved_at + self._settle)
@@ -28,6 +35,10 @@ class Ripeness:
     def of_twin(self, file: File) -> datetime | None:
         """A file that is moved or copied keeps an old time, but a second one needs time too."""
         return self._once_closed(file, file.placed_at + self._settle)
+
+    def of_old_copy(self, file: File) -> datetime | None:
+        """Git puts another commit's files in place a moment before it moves HEAD."""
+        return self._once_closed(file, file.placed_at + DELETED_AFTER)
 
     def of_command(self, file: File) -> datetime | None:
         return self._once_closed(file, 0.0)
@@ -44,10 +55,11 @@ class Ripeness:
         return self.of_deletion(path, now) if saving else AT_ONCE
 
     def _went_missing(self, path: str, now: datetime) -> float:
-        try:
-            return min(os.stat((self._root / path).parent).st_ctime, now.timestamp())
-        except OSError:
-            return now.timestamp()
+        """No later than the last change to its folder, or to the nearest one that is left."""
+        for folder in (self._root / path).parents:
+            with suppress(OSError):
+                return min(os.stat(folder).st_ctime, now.timestamp())
+        return now.timestamp()
 
     def _backup_age(self, path: str, now: datetime) -> float:
         try:

@@ -23,6 +23,10 @@ R = TypeVar("R")
 
 _PAUSES = (Role.PAUSE, Role.PROFILE_PAUSE)
 _ELSEWHERE = (Role.CARD, Role.STRAY, Role.IGNORED)
+_NO_BUDGET = (
+    "this version has no `budget`, so nothing limits a day's spending; remove it, and limit "
+    "each card with `max_cost_usd` (the other settings are in force)"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +56,7 @@ class Survey:
         self.home_record = self._read_home_record()
         self._read_config()
         settle = self.board.config.settle if settle is None else settle
-        ripeness = Ripeness(self.home.root, settle, index.missing_since)
+        ripeness = Ripeness(self.home.root, settle, index.missing_since, cold=snapshot.cold)
         self._read_profiles()
         self._read_pauses()
         self._read_live_sessions()
@@ -123,6 +127,18 @@ class Survey:
         files = self._one_for_each_name(Role.CONFIG)
         path = next((file.path for file in files.values()), CONFIG)
         self.board.config = self._read_or_last_good(Config, path) or Config()
+        if files and "budget" in map(str.lower, self.board.config.own):
+            self._report_budget(self.snapshot.files[path])
+
+    def _report_budget(self, file: File) -> None:
+        from hermit.store.yaml_tree import load
+
+        # If the file is broken, that is reported, and the key is from an earlier version of it.
+        if isinstance(self.index.read(Config, file, None), Config):
+            key, value = load(self.index.content(file).data).pairs["budget"]
+            if not value.is_null:
+                problem = Problem(path=file.path, line=key.line, message=_NO_BUDGET)
+                self.board.other_problems.append(problem)
 
     def _one_for_each_name(self, role: Role) -> dict[str, File]:
         """Of `a.yaml` and `A.yml`, the committed one counts and the other is a problem."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML, events
@@ -14,11 +15,11 @@ from ruamel.yaml.reader import Reader, ReaderError
 from hermit.model.errors import Unreadable
 
 MAX_DEPTH = 32
-MAX_VALUES = 100_000
+MAX_VALUES = 30_000  # the parser reads about this many a second
 MAX_EXPANDED = 4_000_000  # characters, once aliases are followed
 
 LINE_END = re.compile(r"\r\n|\r|\n")
-_CONFLICT = re.compile(r"^<{7} .*?^={7}\s*$.*?^>{7} ", re.MULTILINE | re.DOTALL)
+_CONFLICT = re.compile(r"(?<![^\r\n\ufeff])(?:<{7}|>{7}|={7})(?:[ \r\n]|$)")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -95,9 +96,11 @@ def _not_text(data: bytes, error: ReaderError | UnicodeDecodeError) -> Unreadabl
     return Unreadable("this is not UTF-8 text; save it as UTF-8", line)
 
 
+# A step reads a card, then rewrites it more than once, and a large one takes a second each time.
+@lru_cache(maxsize=4)
 def parse(text: str, encoding: str) -> Document:
-    if "\n>>>>>>> " in text and (conflict := _CONFLICT.search(text)):
-        line = text.count("\n", 0, conflict.start()) + 1
+    if conflict := _CONFLICT.search(text):
+        line = len(LINE_END.findall(text, 0, conflict.start())) + 1
         raise Unreadable("conflict markers from a merge; keep one side and remove them", line)
     builder = _Builder(YAML(typ="safe", pure=True).parse(text))
     try:
