@@ -1,7 +1,7 @@
 """A twin is a save at a path that its card has left. It is an edit, never a second run."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from hermit.actions import news
 from hermit.actions.replies import is_stale_reply, reply_events
@@ -9,10 +9,11 @@ from hermit.model.card import Card, Entry
 from hermit.model.errors import Unreadable
 from hermit.model.events import FINISHED, OPERATOR, Event, Kind, Status
 from hermit.store.card_survey import CardChange
-from hermit.store.card_text import differences, is_fragment, read_card, with_keys
+from hermit.store.card_text import Differences, differences, is_fragment, read_card, with_keys
 from hermit.store.draft import Draft, Unwritable
 from hermit.store.files import Content, File
 from hermit.store.kept import Caught
+from hermit.store.layout import place_of
 
 _KEPT = "twin"
 
@@ -61,7 +62,7 @@ def _take_caught(draft: Draft, change: CardChange, caught: Caught) -> None:
     keys = _changed_keys(draft, file, content, base)
     if saved_since and change.file:
         later = _changed_keys(draft, change.file, draft.survey.index.content(change.file), base)
-        keys = {name: value for name, value in keys.items() if name not in later}
+        keys = {name: save for name, save in keys.items() if name not in later}
     _absorb(draft, change.id, file, content, keys)
 
 
@@ -74,7 +75,7 @@ def _read(draft: Draft, data: bytes) -> Card | None:
 
 def _changed_keys(
     draft: Draft, file: File, content: Content, base: bytes | None = None
-) -> dict[str, Any]:
+) -> Differences:
     """What the save changed, against the last readable version that was seen at its path."""
     survey = draft.survey
     head = survey.snapshot.head.commit
@@ -85,11 +86,24 @@ def _changed_keys(
         earlier = survey.index.read_past(Card, version, draft.board.config.zone)
         if earlier and not (itself and version == file.version):
             return differences(content.data, draft.home.git.blob(version))
-    return differences(content.data, None)
+    return differences(content.data, _version_copied(draft, file, content))
 
 
-def _absorb(draft: Draft, card_id: str, file: File, content: Content, keys: dict[str, Any]) -> None:
-    real = draft.board.cards.get(card_id)
+def _version_copied(draft: Draft, file: File, content: Content) -> bytes | None:
+    """For a twin at a path that is new to its card, as after a merge: the first with its log."""
+    survey, zone = draft.survey, draft.board.config.zone
+    head, twin = survey.snapshot.head.commit, _read(draft, content.data)
+    if not (head and twin and twin.log):
+        return None
+    for version in reversed(survey.index.history.card_versions(head, place_of(file.path).name)):
+        earlier = survey.index.read_past(Card, version, zone)
+        if earlier and earlier.log == twin.log:
+            return draft.home.git.blob(version)
+    return None
+
+
+def _absorb(draft: Draft, card_id: str, file: File, content: Content, keys: Differences) -> None:
+    real = draft.board.cards.get(card_id) or _renamed_from(draft, card_id)
     over = real is None or real.status in FINISHED
     target = (_earlier_spin_off(draft, file) if over else None) or real
     twin = _read(draft, content.data)
@@ -97,7 +111,7 @@ def _absorb(draft: Draft, card_id: str, file: File, content: Content, keys: dict
         _spin_off(draft, file, content, f"{card_id} had been deleted or renamed")
         return
     if twin and is_stale_reply(twin, target.card.log):
-        keys = {name: value for name, value in keys.items() if name.lower() != "reply"}
+        keys = {name: save for name, save in keys.items() if name != "reply"}
     old = draft.content(target.path)
     assert old
     try:
@@ -108,7 +122,8 @@ def _absorb(draft: Draft, card_id: str, file: File, content: Content, keys: dict
     if card == target.card:
         draft.note(Kind.EDITED, card_id, OPERATOR, "which changed nothing")
     elif target.status in FINISHED:
-        _spin_off(draft, file, content if twin else merged, f"{card_id} was already finished")
+        reason = f"{card_id} was already finished"
+        _spin_off(draft, file, content if twin else merged, reason, with_reply="reply" in keys)
     else:
         _merge(draft, target, card, merged)
 
@@ -126,18 +141,29 @@ def _merge(draft: Draft, target: Entry, card: Card, merged: Content) -> None:
         news.tell_of_comment(draft, entry, OPERATOR, card.reply)
 
 
+def _free_cards(draft: Draft) -> Iterator[Entry]:
+    board = draft.board
+    held = board.card_edits.keys() | board.broken_cards.keys()
+    return (entry for entry in board.cards.values() if entry.id not in held)
+
+
+def _renamed_from(draft: Draft, old_id: str) -> Entry | None:
+    named = (each for each in _free_cards(draft) if any(e.id == old_id for e in each.card.log))
+    return next(named, None)
+
+
 def _earlier_spin_off(draft: Draft, file: File) -> Entry | None:
     """An editor that is still open saves again and again. That makes one card, not many."""
-    board = draft.board
-    for entry in board.cards.values():
+    for entry in _free_cards(draft):
         created = entry.tally.created
-        free = entry.id not in board.card_edits and entry.id not in board.broken_cards
-        if entry.status is Status.TRIAGE and free and created and created.source == file.path:
+        if entry.status is Status.TRIAGE and created and created.source == file.path:
             return entry
     return None
 
 
-def _spin_off(draft: Draft, file: File, content: Content, reason: str) -> None:
+def _spin_off(
+    draft: Draft, file: File, content: Content, reason: str, *, with_reply: bool = True
+) -> None:
     card = _read(draft, content.data)
     if card is None:
         raise Unwritable(file.path, "`title:` is missing or empty; add it", file)
@@ -154,7 +180,7 @@ def _spin_off(draft: Draft, file: File, content: Content, reason: str) -> None:
             text=text,
         )
     ]
-    events += reply_events(draft, entry, card.reply) if card.reply else []
+    events += reply_events(draft, entry, card.reply) if card.reply and with_reply else []
     try:
         draft.log(entry, *events, source=content, reply=None)
     except Unwritable as error:

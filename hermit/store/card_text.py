@@ -14,6 +14,9 @@ from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE
 from hermit.store.reading import read_record, read_values
 from hermit.store.yaml_tree import Document, load
 
+# The top-level keys that a save changed or removed, in lower case, each with that save.
+Differences = dict[str, Document]
+
 
 def rewrite(
     data: bytes, fields: Mapping[str, Any], log: tuple[Event, ...], zone: tzinfo | None
@@ -63,24 +66,27 @@ def is_fragment(data: bytes) -> bool:
         return False
 
 
-def differences(twin: bytes, base: bytes | None) -> dict[str, Any]:
-    """The top-level keys that a save changed, with `None` for each that it removed."""
-    saved = load(twin)
+def differences(twin: bytes, base: bytes | None) -> Differences:
+    source = load(twin)
+    saved = source.pairs
     earlier = load(base).pairs if base else {}
-    changed = {
-        key.text or name: splice.value_of(value)
-        for name, (key, value) in saved.pairs.items()
+    changed = [
+        name
+        for name, (_, value) in saved.items()
         if name not in earlier or earlier[name][1].content() != value.content()
-    }
-    removed = {} if is_fragment(twin) else dict.fromkeys(earlier.keys() - saved.pairs.keys())
-    return {name: value for name, value in (changed | removed).items() if name.lower() != "log"}
+    ]
+    removed = [] if is_fragment(twin) else [name for name in earlier if name not in saved]
+    removed.reverse()  # an alias must go before its anchor
+    return {name: source for name in (*changed, *removed) if name != "log"}
 
 
-def with_keys(data: bytes, keys: Mapping[str, Any]) -> bytes:
-    """The file with keys from `differences` put in."""
+def with_keys(data: bytes, keys: Differences) -> bytes:
+    """The file with these keys as the save has them."""
     document = load(data)
-    for name, value in keys.items():
-        _, old = document.pairs.get(name.lower(), (None, None))
-        if old is None or value is None or splice.value_of(old) != value:
-            document = splice.set_key(document, name, value)
+    for name, source in keys.items():
+        _, old = document.pairs.get(name, (None, None))
+        if name not in source.pairs:
+            document = splice.set_key(document, name, None)
+        elif old is None or old.content() != source.pairs[name][1].content():
+            document = splice.copy_key(document, source, name)
     return document.encode()

@@ -4,7 +4,9 @@ Each change is parsed again, and refused unless the result says exactly what was
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from hermit.model.errors import Unreadable
@@ -13,14 +15,26 @@ from hermit.store.yaml_tree import LINE_END, Document, Node, parse
 
 _COLON = re.compile(r"\s*:")
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
+_ANY_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
 _BLOCK_HEADER = re.compile(r"[^|>]*[|>]([-+\d]*)")
 
 
 def set_key(document: Document, name: str, value: Any) -> Document:
     """Give a key a value, or remove it for `None`."""
-    editor = _editor(document)
+    if value is None and name.lower() not in document.pairs:
+        return document
+    with suppress(Unreadable):
+        new = _set_key(document, name, value, guarded=False)
+        if not isinstance(value, str) or new.pairs[name.lower()][1].text == value:
+            return new
+    # A block of text has taken in the blank lines or the indented comment that now follow it.
+    return _set_key(document, name, value, guarded=True)
+
+
+def _set_key(document: Document, name: str, value: Any, *, guarded: bool) -> Document:
+    editor = _editor(document, guarded)
     if name.lower() not in document.pairs:
-        return document if value is None else _checked(document, editor.add(name, value), name)
+        return _checked(document, editor.add(name, value), name)
     key, old = document.pairs[name.lower()]
     text = editor.remove(key, old) if value is None else editor.replace(key, old, value)
     return _checked(document, text, name)
@@ -32,6 +46,18 @@ def append_items(document: Document, name: str, items: Sequence[Any], whole: Any
     if old is None or not old.items or old.flow:
         return set_key(document, name, whole)
     return _checked(document, _Block(document).append(old, items), name)
+
+
+def copy_key(document: Document, source: Document, name: str) -> Document:
+    """Give a key what it has in another file: the very lines, wherever they fit."""
+    key, value = source.pairs[name]
+    if isinstance(editor := _editor(document), _Block) and not (source.root and source.root.flow):
+        lines = _Block(source).lines_of(key, value)
+        with suppress(Unreadable):
+            copied = _checked(document, editor.put_lines(name, lines), name)
+            if name in copied.pairs and copied.pairs[name][1].content() == value.content():
+                return copied
+    return set_key(document, key.text or name, value_of(value))
 
 
 def value_of(node: Node) -> Any:
@@ -64,8 +90,23 @@ def cannot_rewrite(name: str) -> Unreadable:
     return Unreadable(f"`{name}` cannot be changed without harm to the rest; {fix}")
 
 
-def _editor(document: Document) -> "_Block | _Flow":
-    return _Flow(document) if document.root and document.root.flow else _Block(document)
+def _editor(document: Document, guarded: bool = False) -> "_Block | _Flow":
+    return _Flow(document) if document.root and document.root.flow else _Block(document, guarded)
+
+
+def _scalars(node: Node) -> Iterator[Node]:
+    """The text that was typed in a node, in order. An alias counts as text."""
+    if node.text is not None or node.style == "*":
+        yield from [] if node.is_blank else [node]
+        return
+    for child in node.items or chain.from_iterable(node.pairs or []):
+        yield from _scalars(child)
+
+
+def _quoted_like(old: Node, value: str) -> str | None:
+    if old.style == "'" and value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    return as_json(value) if old.style == '"' else None
 
 
 class _Text:
@@ -96,7 +137,11 @@ class _Text:
 
 
 class _Block(_Text):
-    """A file of `key: value` lines."""
+    """A file of `key: value` lines. `guarded` keeps a block of text from growing."""
+
+    def __init__(self, document: Document, guarded: bool = False) -> None:
+        super().__init__(document)
+        self._guarded = guarded
 
     @property
     def indent(self) -> str:
@@ -105,7 +150,21 @@ class _Block(_Text):
 
     def add(self, name: str, value: Any) -> str:
         first, *rest = after_colon(value, self.indent)
-        lines = self._lines([f"{self.indent}{inline(name)}:{first}", *rest])
+        return self._add(self._lines([f"{self.indent}{inline(name)}:{first}", *rest]))
+
+    def lines_of(self, key: Node, value: Node) -> list[str]:
+        start, end = self.line_start(key.start), self.line_end(self._end(key, value))
+        return [line.removeprefix(self.indent) for line in LINE_END.split(self.text[start:end])]
+
+    def put_lines(self, name: str, lines: list[str]) -> str:
+        lines = [line and self.indent + line for line in lines]
+        for key, old in self.pairs:
+            if (key.text or "").lower() == name:
+                end = self.next_line(self._end(key, old))
+                return self.put(self.line_start(key.start), end, self._lines(lines))
+        return self._add(self._lines(lines))
+
+    def _add(self, lines: str) -> str:
         logs = [key for key, _ in self.pairs if (key.text or "").lower() == "log"]
         if logs:
             at = self.line_start(logs[0].start)
@@ -117,25 +176,27 @@ class _Block(_Text):
         return self._insert(at, lines)
 
     def replace(self, key: Node, old: Node, value: Any) -> str:
-        if isinstance(value, list) and old.items and not old.flow:
-            kept = [item.text for item in old.items if item.text in value]
-            if kept and kept == value[: len(kept)]:
-                return self._edit_list(old, value[len(kept) :], keep=kept)
+        if isinstance(value, list) and (edited := self._edit_list(old, value)):
+            return edited
         first, *rest = after_colon(value, self.indent)
-        if old.style == "'" and isinstance(value, str) and value.isprintable():
-            first = " '" + value.replace("'", "''") + "'"
-        elif old.style == '"' and isinstance(value, str) and not rest:
-            first = " " + as_json(value)
+        if rest and self._guarded:
+            first, rest = " " + inline(value), []
+        if isinstance(value, str) and not rest and (quoted := _quoted_like(old, value)):
+            first = " " + quoted
         start, end = self.past_colon(key), self.line_end(self._end(key, old))
-        lines = [first + self._comment(key, old), *rest]
+        comment = self._comment(key, old)
+        inside = self._comments(key, old)
+        with suppress(ValueError):
+            inside.remove(self.indent + comment.lstrip())
+        lines = [first + comment, *rest, *inside]
         if end == len(self.text) and rest:
             lines.append("")
         return self.put(start, end, self.newline.join(lines))
 
     def remove(self, key: Node, old: Node) -> str:
-        comment = self._comment(key, old).strip()
-        kept = self._lines([self.indent + comment]) if comment else ""
-        return self.put(self.line_start(key.start), self.next_line(self._end(key, old)), kept)
+        kept = self._comments(key, old) or [self.indent + "#"] * self._guarded
+        end = self.next_line(self._end(key, old))
+        return self.put(self.line_start(key.start), end, self._lines(kept))
 
     def append(self, old: Node, items: Sequence[Any]) -> str:
         assert old.items
@@ -146,11 +207,32 @@ class _Block(_Text):
         lines = self._lines([lead + inline(item) for item in items])
         return self._insert(self.next_line(self._last_character(old)), lines)
 
-    def _edit_list(self, old: Node, added: list[Any], keep: list[str | None]) -> str:
-        text = self.append(old, added) if added else self.text
-        for item in reversed(old.items or []):
-            if item.text not in keep and not item.is_blank:
-                text = text[: self.line_start(item.start)] + text[self.next_line(item.end) :]
+    def _edit_list(self, old: Node, value: list[Any]) -> str | None:
+        """Change only the items that differ, if the list holds words and keeps their order."""
+        items = old.items or []
+        words = all(each.text and each.style in (None, "", "'", '"') for each in items)
+        if not (items and words and old.style != "*" and all(isinstance(v, str) for v in value)):
+            return None
+        pairs = zip(items, value, strict=False)
+        if len(items) == len(value) and all(a.text == b or a.text not in value for a, b in pairs):
+            return self._swap_items(old, value)
+        kept = [item.text for item in items if item.text in value]
+        if old.flow or not kept or kept != value[: len(kept)]:
+            return None
+        text = self.append(old, value[len(kept) :]) if value[len(kept) :] else self.text
+        for item in reversed(items):
+            if item.text not in kept:
+                comment = _COMMENT.match(self.text, item.end)
+                left = self._lines([self.indent + comment[0].lstrip()] if comment else [])
+                text = text[: self.line_start(item.start)] + left + text[self.next_line(item.end) :]
+        return text
+
+    def _swap_items(self, old: Node, value: list[str]) -> str:
+        text = self.text
+        for item, new in reversed(list(zip(old.items or [], value, strict=True))):
+            if item.text != new:
+                typed = _quoted_like(item, new) or inline(new, in_flow=old.flow)
+                text = text[: item.start] + typed + text[item.end :]
         return text
 
     def _lines(self, lines: list[str]) -> str:
@@ -165,7 +247,7 @@ class _Block(_Text):
 
     def _last_character(self, node: Node) -> int:
         """A block of text ends, for the parser, after the blank lines that follow it."""
-        return node.start + len(self.text[node.start : node.end].rstrip())
+        return node.start + len(self.text[node.start : node.end].rstrip(" \t\r\n"))
 
     def _comment(self, key: Node, value: Node) -> str:
         """The comment on the key's line, or after a value that is wrapped."""
@@ -177,6 +259,18 @@ class _Block(_Text):
             at = self._end(key, value)
         match = _COMMENT.match(self.text, at)
         return match[0] if match else ""
+
+    def _comments(self, key: Node, value: Node) -> list[str]:
+        """Every comment among a key's lines, each as a line of its own."""
+        found, at = [], key.end
+        for scalar in _scalars(value):
+            header = scalar.style in ("|", ">")
+            found += _ANY_COMMENT.findall(
+                self.text, at, self.line_end(scalar.start) if header else scalar.start
+            )
+            at = scalar.end
+        found += _ANY_COMMENT.findall(self.text, at, self.line_end(self._end(key, value)))
+        return [self.indent + comment for comment in found]
 
     def _ends_inside_text(self) -> bool:
         if not self.pairs or self.text.endswith(("\n", "\r")):
