@@ -17,6 +17,7 @@ from hermit.store.ripeness import is_ripe
 from hermit.store.survey import FileChange, Survey
 
 _RESTORED = {HOME_RECORD, *(f"{folder}/{KEEP}" for folder in FOLDERS)}
+_MOST_COMMITS = 50  # more changes than this at once share one
 _REWOUND = "a reset or an old copy took a session out of its log, so it may have run already"
 
 
@@ -64,14 +65,20 @@ def _take(draft: Draft, changes: Iterable[CardChange | FileChange]) -> None:
         for card_id in (change.id, change.old_id):
             draft.board.card_edits.pop(card_id or "", None)
     reused = _reused_ids(draft, cards)
+    renames = [change for change in cards if change.old_id]
     for each in chosen:
         if isinstance(each, FileChange):
             _take_file(draft, each)
-        elif each.id not in reused:
+        elif each.id not in reused and not each.old_id:
             _take_card(draft, each)
-    for change in cards:
-        if change.old_id:
-            _relink_children(draft, change.old_id, change.id)
+        if len(chosen) <= _MOST_COMMITS:
+            draft.seal()
+    # Last, and together: their children must have been taken, and may be renamed themselves.
+    for change in renames:
+        _take_card(draft, change)
+    for change in renames:
+        assert change.old_id
+        _relink_children(draft, change.old_id, change.id)
     if chosen:
         draft.seal()
     for change in cards:
@@ -80,8 +87,29 @@ def _take(draft: Draft, changes: Iterable[CardChange | FileChange]) -> None:
 
 def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
     survey = draft.survey
-    new = {each.id for each in changes if each.saved and not each.before and not each.from_git}
-    return new & survey.index.retired_ids(survey.snapshot) if new else set()
+    by_hand = [each for each in changes if each.saved and not each.from_git]
+    new = {each.id for each in by_hand if not each.before}
+    reused = new & survey.index.retired_ids(survey.snapshot) if new else set()
+    return reused | {each.id for each in by_hand if _came_back_unreadable(survey, each)}
+
+
+def _came_back_unreadable(survey: Survey, change: CardChange) -> bool:
+    """Whether this mends a file that was saved, and so committed, after its card was deleted."""
+    file, committed, git = change.file, survey.snapshot.committed, survey.home.git
+    if not (file and change.before and file.path in committed):
+        return False
+    zone = survey.board.config.zone
+    if survey.index.read_past(Card, committed[file.path], zone):
+        return False
+    added = ("-1", "--diff-filter=A", "--no-renames", "--no-follow", "--no-show-signature")
+    found = git.run("log", *added, "--format=%H %P", "--", git.prefix + file.path).decode().split()
+    if len(found) < 2:
+        return False
+    arrived = git.tree(found[0], [file.path])[file.path]
+    if survey.index.read_past(Card, arrived, zone):
+        return False
+    places = map(place_of, git.tree(found[1], ["board"]))
+    return not any(role is Role.CARD and id == change.id for role, id, _ in places)
 
 
 def _take_file(draft: Draft, change: FileChange) -> None:
@@ -126,17 +154,23 @@ def _take_card(draft: Draft, change: CardChange) -> None:
 def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     entry, before = draft.board.cards[change.id], change.before
     events = _what_was_done(draft, change, entry)
-    replied = saved.reply and not change.rewound and not is_stale_reply(saved, entry.card.log)
-    if saved.reply and replied:
-        events += reply_events(draft, entry, saved.reply)
+    reply = None if is_stale_reply(saved, entry.card.log) else saved.reply
+    if reply:
+        # A card that is being sent to triage/ stays there.
+        held = replace(entry, status=Status.TRIAGE) if change.rewound else entry
+        events += reply_events(draft, held, reply)
     edited = before is not None and replace(entry.card, reply=None) != before
     if edited or not events:
         draft.note(Kind.EDITED, entry.id, OPERATOR)
+    if edited and reply and events[-1].to and not change.old_id:
+        # The next save at this path is compared with the last one that was committed there.
+        entry = draft.log(entry, reply=None)
+        draft.seal()
     entry = draft.log(entry, *events, reply=None)
     if edited:
         news.tell_of_edit(draft, entry)
-    if saved.reply and replied:
-        news.tell_of_comment(draft, entry, OPERATOR, saved.reply)
+    if reply:
+        news.tell_of_comment(draft, entry, OPERATOR, reply)
 
 
 def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:

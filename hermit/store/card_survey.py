@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
 from hermit.model.board import Board, Edit
 from hermit.model.card import Card, Entry
@@ -191,7 +192,7 @@ class CardSurvey:
         return self._snapshot.baseline.get(path) != self._snapshot.committed.get(path)
 
     def _last_left(self, id: str) -> Card | None:
-        """The card as Hermit last left it. A log only grows, so the longest is the latest."""
+        """The card as Hermit last left it."""
         snapshot, cards = self._snapshot, []
         for path in self._baseline.get(id, []):
             version = snapshot.baseline[path]
@@ -202,12 +203,27 @@ class CardSurvey:
             if commit := snapshot.seen or snapshot.head.commit:
                 earlier = self._index.earlier_versions(commit, path, version)
                 cards += filter(None, (self._index.read_past(Card, v, self._zone) for v in earlier))
-        own = (card for card in cards if tally_of(card.log).id == id)
-        return max(own, key=lambda card: len(card.log), default=None)
+        return _latest_of(id, cards)
+
+    @cached_property
+    def _removed(self) -> set[str]:
+        """The ids that a file has left, in the history that Hermit has reviewed."""
+        seen = self._snapshot.seen
+        return set(_by_id(self._index.history.removed_paths(seen))) if seen else set()
+
+    def _last_before_removal(self, id: str) -> Card | None:
+        """A reset or a revert can bring back a deleted card, as it was before it ran."""
+        index, seen = self._index, self._snapshot.seen
+        if not seen or id not in self._removed:
+            return None
+        versions = index.history.card_versions(seen, id)
+        return _latest_of(id, (index.read_past(Card, each, self._zone) for each in versions))
 
     def _believed(self, id: str, files: list[File]) -> Card | None:
         """The log to go on from: Hermit's last, or a longer one that the operator pulled."""
         before = self._last_left(id)
+        if before is None and any(self._is_from_git(file.path) for file in files):
+            before = self._last_before_removal(id)
         for file in files:
             pulled = self._snapshot.committed.get(file.path) == file.version
             card = self._read(file) if pulled and self._is_from_git(file.path) else None
@@ -222,9 +238,13 @@ class CardSurvey:
     def _real(self, files: list[File], before: Card | None) -> File | None:
         folder = tally_of(before.log).folder if before else None
 
-        def claim(file: File) -> tuple[bool, bool, float]:
+        def claim(file: File) -> tuple[bool, bool, bool, bool, float]:
             in_place = place_of(file.path).status is folder
-            return in_place, file.path in self._snapshot.baseline, -file.placed_at
+            # If the card was moved by hand while it had a twin, its log tells the two apart.
+            card = self._read(file)
+            up_to_date = bool(before and isinstance(card, Card) and card.log == before.log)
+            committed = file.path in self._snapshot.baseline
+            return in_place, committed and in_place, up_to_date, committed, -file.placed_at
 
         return max(files, key=claim, default=None)
 
@@ -251,6 +271,8 @@ class CardSurvey:
         elif change.gone:
             moments += [ripeness.of_departure(path, now) for path in change.gone]
             moments.append(ripeness.of_command(file))
+            if change.saved and change.before and change.saved.log != change.before.log:
+                moments.append(ripeness.of_old_copy(file))
         elif change.touched:
             moments.append(ripeness.of_save(file))
         return latest(*moments)
@@ -281,6 +303,12 @@ def _by_id(paths: Iterable[str]) -> dict[str, list[str]]:
         if role is Role.CARD:
             found.setdefault(id, []).append(path)
     return found
+
+
+def _latest_of(id: str, cards: Iterable[Card | None]) -> Card | None:
+    """A log only grows, so the longest is the latest."""
+    own = (card for card in cards if card and tally_of(card.log).id == id)
+    return max(own, key=lambda card: len(card.log), default=None)
 
 
 def _lost_a_session(before: Card, after: Card) -> bool:

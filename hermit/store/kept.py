@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hermit.store.files import File, is_being_written
 from hermit.store.home import Home
-from hermit.store.journal import Journal
+from hermit.store.journal import Journal, is_open
 from hermit.store.scan import Scanner
 
 _QUIET = 1.0
@@ -30,12 +30,20 @@ def review(home: Home, scanner: Scanner) -> tuple[list[Caught], bool]:
     for folder in (home.private / "kept").glob("*"):
         # Another process may be clearing the same folder.
         with suppress(FileNotFoundError):
-            keeping |= _review_folder(folder, scanner, caught)
+            if _review_folder(folder, scanner, caught):
+                keeping = True
+            elif not is_open(home) and not _saves_in(folder):
+                # An open transaction may have borrowed a save from here, and may put it back.
+                shutil.rmtree(folder, ignore_errors=True)
     return sorted(caught, key=lambda each: each.file.saved_at), keeping
 
 
+def _saves_in(folder: Path) -> list[str]:
+    return [name for name in os.listdir(folder) if name.startswith(("old-", "caught-"))]
+
+
 def _review_folder(folder: Path, scanner: Scanner, caught: list[Caught]) -> bool:
-    names = [name for name in os.listdir(folder) if name.startswith(("old-", "caught-"))]
+    names = _saves_in(folder)
     journal = Journal.in_folder(folder) if names else None
     keeping = False
     for name in names if journal else []:
@@ -54,6 +62,4 @@ def _review_folder(folder: Path, scanner: Scanner, caught: list[Caught]) -> bool
             (folder / name).unlink()
             continue
         keeping = True
-    if not keeping:
-        shutil.rmtree(folder, ignore_errors=True)
     return keeping
