@@ -96,6 +96,8 @@ def test_a_value_is_read_as_it_was_meant(record, text, value):
         (Card, 'body: "open\nrun: x', 2, "close the quote"),
         (Card, "tags:\n\t- a", 3, "not a tab"),
         (Card, "body: a\nTITLE: y", 3, "already given on line 1"),
+        (Card, "body:\xa0pasted\nrun: x", 2, "no-break space"),
+        (Card, "```", 2, "Markdown fence"),
         (Card, "status: done", 2, "move the file"),
         (Card, "priority: high", 2, "whole number"),
         (Card, "review: maybe", 2, "true or false"),

@@ -20,6 +20,7 @@ MAX_EXPANDED = 4_000_000  # characters, once aliases are followed
 
 LINE_END = re.compile(r"\r\n|\r|\n")
 _CONFLICT = re.compile(r"(?<![^\r\n\ufeff])(?:<{7}|>{7}|={7})(?:[ \r\n]|$)")
+_NO_BREAK_SPACE = re.compile(r"^\ufeff?\w+:\xa0", re.MULTILINE)
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -120,6 +121,11 @@ def _bad_yaml(text: str, error: MarkedYAMLError) -> Unreadable:
     line = min(mark.line, len(lines) - 1) if mark else 0
     if "\\t" in problem or lines[line].startswith("\t"):
         fix = "use spaces here, not a tab"
+    elif lines[line].lstrip("\ufeff").startswith("```"):
+        fix = "remove the Markdown fence"
+    elif pasted := _NO_BREAK_SPACE.search(text):
+        line = len(LINE_END.findall(text, 0, pasted.end()))
+        fix = "replace the no-break space after the colon with an ordinary one"
     elif "escape" in problem:
         fix = "use single quotes around text with a backslash"
     elif "simple key" in context:
