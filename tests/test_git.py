@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -288,6 +289,22 @@ def test_a_worker_survives_a_branch_switch_and_is_collected_afterwards(
     assert len(ledger.starts("a")) == 1
 
 
+def test_a_switch_that_has_not_moved_head_yet_is_not_taken_for_moves(home, ledger, user):
+    start_long_card(home, ledger, user)
+    home.git("branch", "old", "HEAD~")
+    head = home.git("rev-parse", "HEAD")
+
+    # The two halves of `git switch`, with the watcher's step between them.
+    home.git("update-index", "--refresh")
+    home.git("read-tree", "-m", "-u", "HEAD", "old")
+    began = time.time()
+    home.step()
+    if time.time() - began > 1.5:
+        pytest.skip("the machine is too slow to take a step within the switch")
+    assert home.git("rev-parse", "HEAD") == head
+    assert [run.stop_reason() for run in runs_of(home)] == [None]
+
+
 def test_a_pause_ends_an_agent_whose_card_is_on_another_branch(home, ledger, user):
     start_long_card(home, ledger, user, as_agent=True)
     home.git("switch", "--create", "old", "HEAD~")
@@ -314,6 +331,7 @@ def test_a_renamed_branch_is_still_the_homes(home):
         "revert --no-edit HEAD",
         "revert --no-edit {waiting}..HEAD",
         "restore --source {waiting} board",
+        "checkout --no-overlay {waiting} -- board state",
     ],
 )
 def test_a_card_whose_log_lost_a_session_goes_to_triage_and_does_not_run(home, ledger, how):
@@ -332,6 +350,17 @@ def test_a_command_before_the_watcher_sees_the_reset_does_not_hide_it(home, ledg
     waiting, _ = work_a_card(home, ledger)
     home.git("reset", "--hard", waiting)
     home.run("card.add", "Unrelated", "--status", "triage")
+    come_to_rest(home)
+
+    assert (home.folder("a"), len(ledger.starts("a"))) == ("triage", 1)
+
+
+def test_a_reset_does_not_run_a_card_again_that_had_been_deleted(home, ledger):
+    waiting, _ = work_a_card(home, ledger)
+    home.git("rm", "board/done/a.yaml")
+    home.git("commit", "-m", "Tidy")
+    home.step()
+    home.git("reset", "--hard", waiting)
     come_to_rest(home)
 
     assert (home.folder("a"), len(ledger.starts("a"))) == ("triage", 1)
