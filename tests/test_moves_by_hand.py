@@ -175,7 +175,7 @@ def test_an_edit_of_a_running_card_is_passed_to_its_worker(home, user):
     change(home.file_of("job"), "red", "blue")
     home.step()
     (run,) = Home.at(home.root).runs.all()
-    assert "paint it blue" in run.news()[0]  # what an agent is given at its next tool call
+    assert "paint it blue" in run.news()[0].text  # what an agent is given at its next tool call
     gate.touch()
     step_until_in(home, "job", "done")
     assert "paint it blue" in told.read_text()

@@ -72,7 +72,7 @@ def test_gave_up_lists_each_error_and_suspects_the_environment_if_they_match(hom
     home.card("varied", run='echo x >> tries; echo "try $(wc -l < tries | tr -d " ")"; exit 1')
     home.until_idle()
     same, varied = explained(home, "same", "gave_up"), explained(home, "varied", "gave_up")
-    assert same["cause"].count("exit 1: no route to the database") == 2
+    assert same["cause"].endswith("failed: exit 1: no route to the database")
     assert "suspect the environment" in same["cause"]
     assert "(1) failed: exit 1: try 1 (2) failed: exit 1: try 2" in varied["cause"]
     assert "environment" not in varied["cause"]

@@ -72,3 +72,18 @@ def test_a_relative_directory_starts_from_the_project(home, user):
     home.configure(project="../project")
     _, workspace = worked(home, run="true", workspace="src")
     assert workspace == user / "project/src"
+
+
+def test_a_file_that_the_retry_deleted_is_not_kept(home):
+    worked(home, run="if [ -e bad ]; then rm bad; touch good; else touch bad; exit 1; fi")
+    assert home.git("ls-files", "state/artifacts/job") == "state/artifacts/job/good"
+    home.assert_sound()
+
+
+def test_two_names_for_one_directory_do_not_let_two_workers_in(home, user):
+    (user / "real").mkdir()
+    (user / "link").symlink_to("real")
+    home.card("first", run="sleep 600", workspace="~/real", priority=1)
+    home.card("second", run="sleep 600", workspace="~/link")
+    home.step()
+    assert (home.folder("first"), home.folder("second")) == ("running", "ready")

@@ -1,21 +1,23 @@
 """Recording a session's end: in its own file, in the artifacts, on its profile and on its card."""
 
-import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from hermit.actions.artifacts import keep_artifacts
 from hermit.actions.intake import take_file
 from hermit.actions.pauses import lift
 from hermit.model.board import Board
 from hermit.model.card import Entry
+from hermit.model.errors import Refusal
 from hermit.model.events import WATCHER, Kind, Status
 from hermit.model.outcomes import verdict
 from hermit.model.pause import profile_pause_after
 from hermit.model.session import Session
 from hermit.store.draft import Draft
-from hermit.store.files import Content, read_content
+from hermit.store.files import Content
 from hermit.store.layout import PROFILE_PAUSES, Role, ended_session_path, live_session_path
 from hermit.store.rendering import render
 from hermit.workers.workspaces import remove_scratch
@@ -45,7 +47,7 @@ def collect(draft: Draft, session: Session) -> None:
 
     draft.afterwards.append(run.remove)
     if recorded is None:
-        session = _keep_artifacts(draft, session)
+        session = keep_artifacts(draft, entry, session)
         draft.write(ended_session_path(session.id), Content(render(session)))
         draft.survey.just_ended[session.id] = session
     draft.write(live_path, None)
@@ -97,7 +99,9 @@ def apply_late_verdict(draft: Draft, entry: Entry) -> None:
 
 def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
     if session.waits_for:
-        draft.survey.cards.load([session.waits_for])
+        # If there is no such card, the verdict says so.
+        with suppress(Refusal):
+            session = replace(session, waits_for=draft.survey.find(session.waits_for))
     events, new_parent = verdict(draft.board, entry, session, draft.now)
     parents = entry.card.parents
     if new_parent and new_parent not in parents:
@@ -106,37 +110,6 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
     all_saved = session.outcome is Kind.COMPLETED and not session.not_kept
     if entry.status is Status.DONE and all_saved and session.workspace:
         draft.afterwards.append(partial(remove_scratch, draft.home, Path(session.workspace)))
-
-
-def _keep_artifacts(draft: Draft, session: Session) -> Session:
-    if not session.artifacts:
-        return session
-    head = draft.survey.snapshot.head.commit
-    folder = "/".join(session.artifacts[0].split("/")[:3])
-    committed = draft.home.git.tree(head, [folder]) if head else {}
-    kept, not_kept = [], list(session.not_kept)
-    for path in session.artifacts:
-        source = f"{session.workspace}/{path.removeprefix(folder + '/')}"
-        earlier = draft.on_disk(path)
-        try:
-            content = read_content(source)
-        except OSError as error:
-            not_kept.append(f"{source}: {error.strerror}")
-            continue
-        if _is_in_the_way(draft.home.root, path) or (
-            earlier and earlier.version != committed.get(path)
-        ):
-            not_kept.append(f"{source}: something else, or an edit of yours, is at {path}")
-        else:
-            draft.write(path, content)
-            kept.append(path)
-    return replace(session, artifacts=tuple(kept), not_kept=tuple(not_kept[:50]))
-
-
-def _is_in_the_way(root: Path, path: str) -> bool:
-    """Whether an earlier attempt left a file where this one needs a folder."""
-    folders = (root / parent for parent in Path(path).parents)
-    return any(each.is_symlink() or os.path.isfile(each) for each in folders)
 
 
 def _pause_profile(draft: Draft, session: Session) -> None:

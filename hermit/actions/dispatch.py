@@ -63,6 +63,7 @@ class Dispatcher:
             id=new_session_id(draft.now),
             card=entry.id,
             commit=draft.survey.snapshot.head.commit,
+            orders=entry.card.orders_digest,
             profile=draft.board.assignee(entry.card),
             source=created.by if created else OPERATOR,
             started_at=draft.now,

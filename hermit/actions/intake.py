@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hermit.actions import news, twins
 from hermit.actions.replies import is_stale_reply, reply_events
+from hermit.actions.stale_fields import fields_to_restore
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
@@ -146,13 +147,16 @@ def _take_card(draft: Draft, change: CardChange) -> None:
         return
     elif change.saved is None:
         draft.keep(change.file.path)
-        draft.note(Kind.EDITED, change.id, OPERATOR, "but it cannot be read")
+        event = Kind.EDITED if change.before or change.gone else "saved"
+        draft.note(event, change.id, OPERATOR, "but it cannot be read")
     else:
         _take_saved(draft, change, change.saved)
 
 
 def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     entry, before = draft.board.cards[change.id], change.before
+    restored = fields_to_restore(draft.survey, entry.id, saved, before) if before else {}
+    entry = replace(entry, card=replace(entry.card, **restored))
     events = _what_was_done(draft, change, entry)
     reply = None if is_stale_reply(saved, entry.card.log) else saved.reply
     if reply:
@@ -164,9 +168,9 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
         draft.note(Kind.EDITED, entry.id, OPERATOR)
     if edited and reply and events[-1].to and not change.old_id:
         # The next save at this path is compared with the last one that was committed there.
-        entry = draft.log(entry, reply=None)
+        entry = draft.log(entry, reply=None, **restored)
         draft.seal()
-    entry = draft.log(entry, *events, reply=None)
+    entry = draft.log(entry, *events, reply=None, **restored)
     if edited:
         news.tell_of_edit(draft, entry)
     if reply:

@@ -5,6 +5,7 @@ from functools import partial
 from hermit.model.card import Entry
 from hermit.model.text import head
 from hermit.store.draft import Draft
+from hermit.supervisor.runs import News
 from hermit.workers.brief import card_text, quoted
 
 
@@ -18,4 +19,5 @@ def tell_of_comment(draft: Draft, entry: Entry, by: str, text: str) -> None:
 
 def _tell(draft: Draft, entry: Entry, text: str) -> None:
     if entry.session:
-        draft.afterwards.append(partial(draft.home.runs.of(entry.session).tell, head(text, 8000)))
+        news = News(head(text, 8000), entry.card.orders_digest)
+        draft.afterwards.append(partial(draft.home.runs.of(entry.session).tell, news))

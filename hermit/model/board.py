@@ -31,6 +31,7 @@ class Board:
     live: dict[str, Session] = field(default_factory=dict)
     pauses: dict[str, Pause] = field(default_factory=dict)  # by authority
     profile_pauses: dict[str, Pause] = field(default_factory=dict)
+    real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed
     other_dispatcher: str | None = None  # its machine, if another clone dispatches
 
     broken_cards: dict[str, Problem] = field(default_factory=dict)
@@ -64,7 +65,8 @@ class Board:
         if place in (SCRATCH, WORKTREE):
             return place
         project = self._absolute(self.config.project or ".", self.root)
-        return self._absolute(place, project)
+        directory = self._absolute(place, project)
+        return self.real_paths.get(directory, directory)
 
     def _absolute(self, path: str, start: str) -> str:
         if path == "~" or path.startswith("~/"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
-from hermit.model.events import Event, Kind, Status
+from hermit.model.events import OPERATOR, Event, Kind, Status
 from hermit.model.forms import (
     Dollars,
     Duration,
@@ -73,6 +73,12 @@ class Card:
     def text_digest(self) -> str:
         """Changes when the card is rewritten, which is what ends a block loop."""
         return _digest(self.title.strip(), (self.body or "").strip())
+
+    @property
+    def orders_digest(self) -> str:
+        """Covers all that the operator has told a worker through the card."""
+        said = (each.text for each in self.comments if each.by == OPERATOR)
+        return _digest(self.text_digest, self.goal, self.run, *said)
 
     @property
     def powers_digest(self) -> str:

@@ -16,6 +16,8 @@ from hermit.model.text import counted, last_line, one_line
 
 # A worker that never starts is requeued for free this often. Then it is a failure.
 MAX_FALSE_STARTS = 3
+UNREAD = "it finished before it could read your last edit or comment"
+UNCHECKED = "its `verify` changed while it ran, and the new one has not been run"
 _TEXT_LIMIT = 300
 _QUESTION_LIMIT = 2000
 
@@ -43,8 +45,7 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Verd
             text = f"ended as {session.outcome} after the card had moved"
         return Verdict([replace(ended, event=Kind.INTERRUPTED, text=text)])
     if session.outcome is Kind.COMPLETED:
-        to = Status.REVIEW if entry.card.review else Status.DONE
-        return Verdict([replace(ended, by=session.profile, to=to, text=_gist(board, session))])
+        return Verdict([_completed(board, entry, session, replace(ended, by=session.profile))])
     if session.outcome is Kind.BLOCKED:
         return _blocked(board, entry, session, ended)
     if session.outcome is Kind.OVER_BUDGET:
@@ -57,6 +58,20 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Verd
     if violation and tally.violations >= board.config.violation_limit:
         return Verdict([replace(ended, to=Status.BLOCKED)])
     return Verdict(_give_up(board, entry, ended, tally) or [replace(ended, to=Status.READY)])
+
+
+def _completed(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
+    """A change that came too late for the worker is never passed over in silence."""
+    card, profile = entry.card, board.profiles.get(session.profile)
+    unread = session.orders not in (None, card.orders_digest)
+    if card.verify and card.verify != session.verify:
+        return replace(ended, to=Status.REVIEW, text=UNCHECKED)
+    if unread and profile and profile.kind.is_agent:
+        return replace(ended, to=Status.REVIEW, text=UNREAD)
+    # Only an agent can be told during its run. For the others, the log says so.
+    told = [_gist(board, session), "(the card changed while it ran)" if unread else None]
+    to = Status.REVIEW if card.review else Status.DONE
+    return replace(ended, to=to, text=" ".join(filter(None, told)) or None)
 
 
 def _gist(board: Board, session: Session) -> str | None:

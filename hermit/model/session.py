@@ -44,6 +44,8 @@ class Session:
     id: str = key(Word(), "The session's id, which begins with its date in UTC.")
     card: str = key(Word(), "The card's id when the session began.")
     commit: str | None = key(Word(), "The commit of the card that the worker was given.", None)
+    orders: str | None = key(Word(), "A hash of the card as its worker last read it.", None)
+    verify: str | None = key(Text(), "The check that it had to pass.", None)
     profile: str = key(Word(), "The profile that worked.")
     model: str | None = key(Word(), "The model that it used.", None)
     source: str = key(Word(), "Who made the card.")

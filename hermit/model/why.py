@@ -9,6 +9,7 @@ from hermit.model.card import Entry
 from hermit.model.errors import Problem, did_you_mean, nearest
 from hermit.model.events import FAILURES, OPERATOR, QUEUED, Event, Kind, Status
 from hermit.model.graph import Roots
+from hermit.model.outcomes import UNCHECKED, UNREAD
 from hermit.model.plan import make_plan
 from hermit.model.problems import card_problems
 from hermit.model.spelling import local_time, roughly
@@ -87,7 +88,9 @@ class Explainer:
         if entry.status is Status.ARCHIVED:
             return Why(Kind.CANCELLED, "it was archived unfinished", f"hermit card.move {id} todo")
         if entry.status is Status.REVIEW:
-            return Why("review", "it waits for your approval", f"hermit card.approve {id}", True)
+            doubt = arrival.text if arrival and arrival.text in (UNREAD, UNCHECKED) else None
+            fix = f"hermit card.approve {id} (or, to run it again: hermit card.move {id} todo)"
+            return Why("review", doubt or "it waits for your approval", fix, True)
         if arrival and (why := self._held_by_hermit(entry, arrival)):
             return why
         note = f": {arrival.text}" if arrival and arrival.text else ""
@@ -111,7 +114,7 @@ class Explainer:
                 cause, fix = self._gave_up(entry, text)
             case Kind.PROTOCOL_VIOLATION:
                 times = counted(entry.tally.violations, "time")
-                cause = f"its worker exited {times} without completing or blocking: {text}"
+                cause = f"its worker exited {times} without completing or blocking"
                 fix = self._advice(entry, kind)
             case Kind.BLOCK_LOOP_DETECTED if arrival.digest == entry.card.text_digest:
                 cause = f"it blocked twice running on the same question: {text}"
@@ -139,8 +142,9 @@ class Explainer:
         errors = [f"{event.event}: {event.text}" for event in attempts]
         cause = f"{text}. " + " ".join(f"({n}) {error}" for n, error in enumerate(errors, 1))
         kinds = {event.event for event in attempts}
-        if len(errors) > 1 and len(set(errors)) == 1 and Kind.TIMED_OUT not in kinds:
-            cause += ". The errors match, so suspect the environment, not the card"
+        if len(errors) > 1 and len(set(errors)) == 1:
+            hint = "" if Kind.TIMED_OUT in kinds else ", so suspect the environment"
+            cause = f"{text}. The errors match{hint}: {errors[0]}"
         unblock = f"hermit card.unblock {shlex.quote(entry.id)}"
         if len(kinds) == 1 and kinds <= _ADVICE.keys():
             return cause, f"{self._advice(entry, kinds.pop())}; then {unblock}"

@@ -9,6 +9,7 @@ from hermit.model.events import Status
 from hermit.model.spelling import roughly
 from hermit.model.why import Explainer, Why
 from hermit.store import gate
+from hermit.store.operator_notes import problems_in_notes
 from hermit.store.presence import Presence
 from hermit.store.survey import Survey
 from hermit.workers.environment import read_secrets
@@ -38,6 +39,7 @@ class Overview:
         found = [*self.card_problems.values(), *board.broken_profiles.values()]
         found += board.other_problems
         found += [] if self.past else read_secrets(self.survey.home)[1]
+        found += problems_in_notes(self.survey)
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:

@@ -14,6 +14,7 @@ from hermit.model.spelling import spell_time
 from hermit.model.tools import TOOLS
 from hermit.model.why import profile_paused
 from hermit.reports.terminal import Terminal
+from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
 from hermit.workers import brief, claude, environment, launching
 
@@ -82,7 +83,7 @@ def profile_json(survey: Survey, typed: str) -> Json:
         "environment": _variable_names(profile, env),
         "not_set": [each for each in profile.pass_env if each not in env],
         "brief": dict(brief.LIMITS),
-        "operator_notes": hide(brief.operator_notes(survey).strip()) or None,
+        "operator_notes": hide(operator_notes(survey).strip()) or None,
         "instructions": profile.instructions and hide(profile.instructions),
     }
     return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from hermit.model.text import one_line
+from hermit.model.text import head, one_line
 from hermit.store.files import Content
 from hermit.store.git import Git
 
 _TOLD_IN_SUBJECT = 3
+_LONGEST_SUBJECT = 200
 _UNWRITTEN_REF = b"refs/hermit/unwritten"
 
 
@@ -43,7 +44,7 @@ class Commit:
         if len(parts) > _TOLD_IN_SUBJECT + 1:
             parts[_TOLD_IN_SUBJECT:] = [f"and {len(parts) - _TOLD_IN_SUBJECT:,} more"]
         trailers = "".join(f"Event: {note.event} {one_line(note.id)}\n" for note in self.notes)
-        return f"{'; '.join(parts)}\n\n{trailers}"
+        return f"{head('; '.join(parts), _LONGEST_SUBJECT)}\n\n{trailers}"
 
 
 def build(git: Git, parent: str | None, commits: Sequence[Commit], now: datetime, lock: int) -> str:

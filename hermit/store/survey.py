@@ -9,6 +9,7 @@ from hermit.model.board import Board, Edit
 from hermit.model.card import Entry
 from hermit.model.config import FORMAT, Config, HomeRecord
 from hermit.model.errors import Problem, Refusal
+from hermit.model.events import QUEUED
 from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.profile import RESERVED_NAMES, Profile
@@ -63,6 +64,14 @@ class Survey:
         self._report_strays()
         self._find_file_changes(ripeness)
         self.cards = CardSurvey(index, snapshot, self.board, ripeness, now)
+        self._follow_links_to_workspaces()
+
+    def _follow_links_to_workspaces(self) -> None:
+        """Two names for one directory must not let two workers into it."""
+        board = self.board
+        queued = (entry.card for entry in board.cards.values() if entry.status in QUEUED)
+        directories = filter(os.path.isabs, {board.workspace(card) for card in queued})
+        board.real_paths = {d: os.path.realpath(d) for d in directories if "\0" not in d}
 
     def find(self, typed: str) -> str:
         """A card's id, from any unambiguous part of it. An open card comes before an archived."""

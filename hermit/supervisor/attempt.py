@@ -48,8 +48,8 @@ class Attempt:
     def run(self) -> Ending:
         ending = self._stop_asked() or self._work()
         self._desk.closed = "its worker has ended"
-        if ending.outcome is Kind.COMPLETED and self._launch.verify:
-            ending = self._verify(self._launch.verify)
+        if ending.outcome is Kind.COMPLETED and self._launch.session.verify:
+            ending = self._verify(self._launch.session.verify)
         error = ending.error and head(self._desk.clean(ending.error), _ERROR_LENGTH)
         return Ending(ending.outcome, error)
 

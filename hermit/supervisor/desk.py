@@ -159,11 +159,12 @@ class Desk:
     def _take_news(self) -> str:
         """As many items as fit. The rest wait for the next tool call."""
         text = ""
-        for item in self._run.news()[self._news_read :]:
+        for item, orders in self._run.news()[self._news_read :]:
             if text and len(text) + len(item) > _LONGEST_NEWS:
                 break
             text += head(item, _LONGEST_NEWS) + "\n\n"
             self._news_read += 1
+            self.update(orders=orders)
         return text.strip()
 
 

@@ -9,11 +9,17 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hermit.model.forms import from_json, to_json
 from hermit.model.session import Session
 from hermit.supervisor import locks
 from hermit.supervisor.durable import replace_synced
+
+
+class News(NamedTuple):
+    text: str
+    orders: str  # the card's digest, for an agent that has read this far
 
 
 @dataclass(frozen=True)
@@ -72,14 +78,14 @@ class Run:
         except OSError:
             return None
 
-    def tell(self, news: str) -> None:
+    def tell(self, news: News) -> None:
         """Leave a line for the agent, which reads it at its next tool call."""
         with suppress(OSError), open(self.folder / "news", "a", encoding="utf-8") as file:
             file.write(json.dumps(news) + "\n")
 
-    def news(self) -> list[str]:
+    def news(self) -> list[News]:
         whole_lines = (self._read("news") or "").split("\n")[:-1]
-        return [json.loads(line) for line in whole_lines]
+        return [News(*json.loads(line)) for line in whole_lines]
 
     def remove(self) -> None:
         # Without its session the folder is no run, so a kill half-way leaves only litter.

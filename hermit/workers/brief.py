@@ -1,16 +1,16 @@
 """The brief: all that a worker is told. Each part has a limit, so the whole has one."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hermit.model.card import SCRATCH, Card, Entry
-from hermit.model.events import OPERATOR, Kind
+from hermit.model.events import OPERATOR, Kind, Status
 from hermit.model.profile import Profile
 from hermit.model.session import Session
 from hermit.model.spelling import spell_time
 from hermit.model.text import head, one_line, tail
 from hermit.store.layout import OPERATOR_NOTES
+from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
 
 # In characters. With the fixed text, a brief is under 85,000.
@@ -54,19 +54,6 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, workspace: Path) -
     }
     parts = (f"# {title}\n\n{text.strip()}" for title, text in sections.items() if text.strip())
     return "\n\n".join([_RULES, *parts]) + "\n"
-
-
-def operator_notes(survey: Survey) -> str:
-    """As last committed, so that half-typed text is not obeyed. Its comments are left out."""
-    file = survey.snapshot.files.get(OPERATOR_NOTES)
-    version = survey.snapshot.committed.get(OPERATOR_NOTES)
-    if version is None:
-        return ""
-    if file and file.version == version:
-        data = survey.index.content(file).data
-    else:
-        data = survey.home.git.blob(version)
-    return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", data.decode("utf-8-sig", errors="replace"))
 
 
 def card_text(entry: Entry) -> str:
@@ -135,10 +122,12 @@ def result_of(survey: Survey, entry: Entry) -> tuple[str, tuple[str, ...]]:
     """A finished card's summary, and its artifacts."""
     sessions = entry.card.sessions
     last = survey.session(sessions[-1]) if sessions else None
-    completions = [event for event in entry.card.log if event.event is Kind.COMPLETED]
-    by_hand = completions and not completions[-1].session
-    summary = completions[-1].text if by_hand else last and last.summary
-    return summary or "", last.artifacts if last else ()
+    ends = [each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW)]
+    by_hand = [each for each in ends[-1:] if each.by == OPERATOR]
+    worked = not by_hand or by_hand[0].event is Kind.APPROVED
+    told = [last.summary if last and worked else None, *(each.text for each in by_hand)]
+    summary = "\n\n".join(filter(None, told))
+    return summary, last.artifacts if last else ()
 
 
 def _parent(survey: Survey, parent: Entry, room: int) -> str:

@@ -72,8 +72,9 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         env["HERMIT_MODEL"] = model
 
     in_scratch = board.workspace(card) == SCRATCH
+    verify = card.verify or profile.verify
     return Launch(
-        session=replace(session, workspace=str(workspace), model=model),
+        session=replace(session, workspace=str(workspace), model=model, verify=verify),
         kind=profile.kind,
         command=tuple(command),
         env=env,
@@ -85,7 +86,6 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
         private=str(home.private),
         secrets=environment.values_to_hide(profile, secrets),
-        verify=card.verify or profile.verify,
         verify_timeout=config.verify_timeout,
         max_runtime=card.max_runtime or config.max_runtime,
         stale_after=config.stale_after,

@@ -162,3 +162,20 @@ def test_a_profile_rests_until_the_reset_or_else_for_growing_delays():
         minutes.append((pause.until - now) / timedelta(minutes=1))
         now = pause.until
     assert minutes == [1, 2, 4, 8, 16, 32, 60, 60]
+
+
+def test_an_agent_that_finished_before_it_read_the_operators_comment_goes_to_review(model):
+    model.dispatch()
+    claimed = model.board.cards["card"].card.orders_digest
+    model.log("card", Event(at=model.now, event=Kind.COMMENTED, by=OPERATOR, text="Stop!"))
+    model.end("card", Kind.COMPLETED, orders=claimed)
+    assert model.status("card") is Status.REVIEW
+    assert model.why("card").cause == "it finished before it could read your last edit or comment"
+
+
+def test_another_workers_comment_or_a_new_priority_does_not_hold_a_finished_card(model):
+    model.dispatch()
+    claimed = model.board.cards["card"].card.orders_digest
+    model.log("card", Event(at=model.now, event=Kind.COMMENTED, by="shell", text="Hi"), priority=2)
+    model.end("card", Kind.COMPLETED, orders=claimed)
+    assert model.status("card") is Status.DONE

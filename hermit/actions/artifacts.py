@@ -1,0 +1,68 @@
+"""Committing what a worker left in its scratch workspace. An edit of the operator's stays."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from hermit.model.card import Entry
+from hermit.model.events import Kind
+from hermit.model.session import Session
+from hermit.store.draft import Draft
+from hermit.store.files import read_content
+
+_MOST_REASONS = 50
+
+
+def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Session:
+    deleted = _deleted_since_last_attempt(draft, entry, session) if entry else []
+    paths = [*session.artifacts, *deleted]
+    if not paths:
+        return session
+    head = draft.survey.snapshot.head.commit
+    committed = draft.home.git.tree(head, [_folder_of(paths[0])]) if head else {}
+
+    def is_untouched(path: str) -> bool:
+        earlier = draft.on_disk(path)
+        return earlier is None or earlier.version == committed.get(path)
+
+    for path in filter(is_untouched, deleted):
+        draft.write(path, None)
+    kept, not_kept = [], list(session.not_kept)
+    for path in session.artifacts:
+        source = _source_of(session, path)
+        try:
+            content = read_content(source)
+        except OSError as error:
+            not_kept.append(f"{source}: {error.strerror}")
+            continue
+        if is_untouched(path) and not _is_in_the_way(draft.home.root, path):
+            draft.write(path, content)
+            kept.append(path)
+        else:
+            not_kept.append(f"{source}: something else, or an edit of yours, is at {path}")
+    return replace(session, artifacts=tuple(kept), not_kept=tuple(not_kept[:_MOST_REASONS]))
+
+
+def _deleted_since_last_attempt(draft: Draft, entry: Entry, session: Session) -> list[str]:
+    """After a completion the workspace starts empty, so what is missing then was not deleted."""
+    earlier_ids = entry.card.sessions[:-1]
+    last = draft.survey.ended_session(earlier_ids[-1]) if earlier_ids else None
+    if last is None or last.outcome is Kind.COMPLETED or last.workspace != session.workspace:
+        return []
+    if session.outcome is not Kind.COMPLETED and not session.artifacts:
+        return []  # the workspace itself may have been lost
+    return [path for path in last.artifacts if not os.path.lexists(_source_of(session, path))]
+
+
+def _folder_of(path: str) -> str:
+    return "/".join(path.split("/")[:3])
+
+
+def _source_of(session: Session, path: str) -> str:
+    return f"{session.workspace}{path.removeprefix(_folder_of(path))}"
+
+
+def _is_in_the_way(root: Path, path: str) -> bool:
+    """Whether an earlier attempt left a file where this one needs a folder."""
+    folders = (root / parent for parent in Path(path).parents)
+    return any(each.is_symlink() or os.path.isfile(each) for each in folders)
