@@ -1,0 +1,30 @@
+"""The docs say what the code does."""
+
+import re
+
+from hermit.tasks import namespace
+from tests.diagram import diagram
+from tests.rig import CHECKOUT
+
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+
+
+def test_the_diagram_is_drawn_from_the_transition_table():
+    assert diagram() in (CHECKOUT / "docs/sessions.md").read_text()
+
+
+def test_every_command_that_a_page_or_a_message_names_exists():
+    texts = [file.read_text() for file in [*PAGES, *CHECKOUT.glob("hermit/**/*.py")]]
+    named = {name for text in texts for name in re.findall(r"\bhermit ([a-z]+\.[a-z]+)\b", text)}
+    assert len(named) > 20
+    assert named - namespace.task_names.keys() == set()
+
+
+def test_every_link_between_pages_leads_somewhere():
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    ]
+    assert len(links) > 5
+    assert [link for link in links if not link.exists()] == []
