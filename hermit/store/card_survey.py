@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 
 from hermit.model.board import Board, Edit
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Problem
 from hermit.model.events import QUEUED, Status
 from hermit.model.tally import tally_of
+from hermit.store.card_past import CardPast, lost_a_session, paths_by_id
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.kept import Caught
@@ -35,7 +35,7 @@ class CardChange:
     twins: list[File] = field(default_factory=list)
     caught: list[Caught] = field(default_factory=list)
     touched: bool = True  # False if only twins are to be taken
-    from_git: bool = False  # someone else's commit or reset is involved
+    from_git: bool = False  # someone else's commit or reset is involved, or its log is from history
     rewound: bool = False
     takes_at: datetime | None = AT_ONCE
 
@@ -49,10 +49,11 @@ class CardSurvey:
         self._index, self._snapshot, self._board = index, snapshot, board
         self._ripeness, self._now = ripeness, now
         self._zone = board.config.zone
-        self._present = _by_id(snapshot.files)
-        self._baseline = self._committed = _by_id(snapshot.baseline)
+        self._present = paths_by_id(snapshot.files)
+        self._past = CardPast(index, snapshot, self._zone)
+        self._baseline = self._committed = self._past.baseline
         if snapshot.committed is not snapshot.baseline:
-            self._committed = _by_id(snapshot.committed)
+            self._committed = paths_by_id(snapshot.committed)
         self._caught: dict[str, list[Caught]] = defaultdict(list)
         for each in snapshot.caught:
             if (place := place_of(each.file.path)).role is Role.CARD:
@@ -144,6 +145,10 @@ class CardSurvey:
         self._sort_twins(change, files)
         if change.touched or change.twins or change.caught or change.gone:
             change.takes_at = self._takes_at(change)
+            # A mended rename still settles, but must not pass for a deleted card that came back.
+            change.from_git |= bool(
+                change.old_id and id in self._baseline and _has_run(change.before)
+            )
             self.changes[id] = change
 
     def _enter(self, change: CardChange, file: File) -> None:
@@ -157,15 +162,17 @@ class CardSurvey:
         change.saved = saved
         if change.before is None:
             self._follow_rename(change, saved)
+        elif (last_id := tally_of(change.before.log).id) and last_id != change.id:
+            self._follow_rename_back(change, saved, last_id)
         log = change.before.log if change.before else ()
         status = place_of(file.path).status
         entry = Entry.of(change.id, status, file.path, replace(saved, log=log))
         self._board.cards[change.id] = entry
         change.touched |= not entry.taken or saved.log != log
-        if change.before and _lost_a_session(change.before, saved):
+        if change.before and lost_a_session(change.before, saved):
             by_git = committed and self._is_from_git(file.path)
             requeued = status in QUEUED and status is not entry.tally.folder and bool(saved.log)
-            change.rewound = by_git or requeued
+            change.rewound |= by_git or requeued
 
     def _sort_twins(self, change: CardChange, files: list[File]) -> None:
         """An unreadable twin is committed and stays, and holds its card until it is mended."""
@@ -191,46 +198,18 @@ class CardSurvey:
     def _is_from_git(self, path: str) -> bool:
         return self._snapshot.baseline.get(path) != self._snapshot.committed.get(path)
 
-    def _last_left(self, id: str) -> Card | None:
-        """The card as Hermit last left it."""
-        snapshot, cards = self._snapshot, []
-        for path in self._baseline.get(id, []):
-            version = snapshot.baseline[path]
-            if card := self._index.read_past(Card, version, self._zone):
-                cards.append(card)
-                if version not in self._unwritable:
-                    continue
-            if commit := snapshot.seen or snapshot.head.commit:
-                earlier = self._index.earlier_versions(commit, path, version)
-                cards += filter(None, (self._index.read_past(Card, v, self._zone) for v in earlier))
-        return _latest_of(id, cards)
-
-    @cached_property
-    def _removed(self) -> set[str]:
-        """The ids that a file has left, in the history that Hermit has reviewed."""
-        seen = self._snapshot.seen
-        return set(_by_id(self._index.history.removed_paths(seen))) if seen else set()
-
-    def _last_before_removal(self, id: str) -> Card | None:
-        """A reset or a revert can bring back a deleted card, as it was before it ran."""
-        index, seen = self._index, self._snapshot.seen
-        if not seen or id not in self._removed:
-            return None
-        versions = index.history.card_versions(seen, id)
-        return _latest_of(id, (index.read_past(Card, each, self._zone) for each in versions))
-
     def _believed(self, id: str, files: list[File]) -> Card | None:
         """The log to go on from: Hermit's last, or a longer one that the operator pulled."""
-        before = self._last_left(id)
+        before = self._past.last_left(id)
         if before is None and any(self._is_from_git(file.path) for file in files):
-            before = self._last_before_removal(id)
+            before = self._past.latest(id)
         for file in files:
             pulled = self._snapshot.committed.get(file.path) == file.version
             card = self._read(file) if pulled and self._is_from_git(file.path) else None
             if not isinstance(card, Card) or tally_of(card.log).id != id:
                 continue
             if before is None or (
-                len(card.log) > len(before.log) and not _lost_a_session(before, card)
+                len(card.log) > len(before.log) and not lost_a_session(before, card)
             ):
                 before = card
         return before
@@ -249,16 +228,41 @@ class CardSurvey:
         return max(files, key=claim, default=None)
 
     def _follow_rename(self, change: CardChange, saved: Card) -> None:
-        old_id = tally_of(saved.log).id
-        taken = {other.old_id for other in self.changes.values()}
-        if old_id not in self._baseline or old_id in self._present or old_id in taken:
+        old_id = tally_of(saved.log).id or self._past.id_in_text(change.id)
+        if not old_id or not self._is_vacant(old_id):
             return
-        assert old_id
-        change.before = self._last_left(old_id)
-        if change.before:
-            change.old_id = old_id
-            change.gone += self._baseline[old_id]
-            change.from_git |= any(map(self._is_from_git, self._baseline[old_id]))
+        if old_id in self._baseline:
+            if before := self._past.last_left(old_id):
+                self._rename(change, old_id, before)
+        elif self._was_unreadable(change.id):
+            # The rename could not be seen, so the card counted as deleted and lost its worker.
+            before = self._past.latest(old_id)
+            if before and _has_run(before) and tally_of(before.log).id == old_id:
+                self._rename(change, old_id, before)
+                assert change.file
+                change.rewound = place_of(change.file.path).status in QUEUED
+
+    def _follow_rename_back(self, change: CardChange, saved: Card, last_id: str) -> None:
+        """Git has brought back an earlier name of a card."""
+        assert change.before
+        if self._is_vacant(last_id):
+            self._rename(change, last_id, change.before)
+        else:  # the card is still there, and keeps its sessions to itself
+            change.before, change.rewound = self._past.last_named(change.id) or saved, True
+
+    def _is_vacant(self, id: str) -> bool:
+        return id not in self._present and all(each.old_id != id for each in self.changes.values())
+
+    def _was_unreadable(self, id: str) -> bool:
+        """Whether this file, or one that has just gone, was never readable under its name."""
+        ids = {id} if id in self._baseline else self._baseline.keys() - self._present.keys()
+        return any(self._past.last_left(each) is None for each in ids)
+
+    def _rename(self, change: CardChange, old_id: str, before: Card) -> None:
+        paths = self._baseline.get(old_id, [])
+        change.old_id, change.before = old_id, before
+        change.gone += paths
+        change.from_git |= any(map(self._is_from_git, paths))
 
     def _takes_at(self, change: CardChange) -> datetime | None:
         ripeness, now, file = self._ripeness, self._now, change.file
@@ -296,23 +300,5 @@ class CardSurvey:
             self._board.card_edits[change.old_id] = edit
 
 
-def _by_id(paths: Iterable[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for path in paths:
-        role, id, _ = place_of(path)
-        if role is Role.CARD:
-            found.setdefault(id, []).append(path)
-    return found
-
-
-def _latest_of(id: str, cards: Iterable[Card | None]) -> Card | None:
-    """A log only grows, so the longest is the latest."""
-    own = (card for card in cards if card and tally_of(card.log).id == id)
-    return max(own, key=lambda card: len(card.log), default=None)
-
-
-def _lost_a_session(before: Card, after: Card) -> bool:
-    def marks(card: Card) -> set[tuple[str, str]]:
-        return {(event.event, event.session) for event in card.log if event.session}
-
-    return not marks(before) <= marks(after)
+def _has_run(card: Card | None) -> bool:
+    return bool(card and card.sessions)

@@ -60,6 +60,10 @@ class History:
         pathspec = f":(literal){self._git.prefix}board"
         return {each.path for each in self._changes(commits, "--diff-filter=D", "--", pathspec)}
 
+    def ids_with_event(self, commit: str, event: str) -> set[str]:
+        found = self.commits("--basic-regexp", f"--grep=^Event: {event} ", commit)
+        return {id for each in found for kind, id in each.events if kind == event}
+
     def commits(self, *arguments: str) -> list[Logged]:
         """The home's commits, newest first. `arguments` select them as for `git log`."""
         layout = "--format=%H%n%aI%n%an%n%s%n%(trailers:key=Event,valueonly)"

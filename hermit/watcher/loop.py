@@ -34,6 +34,8 @@ _POLL, _SLOWEST_POLL = 1.0, 5.0
 _SOON = timedelta(seconds=0.1)
 _POLLING_SHARE = 0.05  # of a processor; a large board is polled less often
 _RACES_BEFORE_TROUBLE = 30
+_COMMITS_BEFORE_TROUBLE = 10
+_HEAD = "git's HEAD"  # how a race with a commit is named
 _QUIET_WAIT = 2.0  # a wait for git that is shorter than this is not worth a word
 _FAILURES_BEFORE_GIVING_UP = 3  # with --until-idle
 
@@ -91,6 +93,7 @@ class _Loop:
         self._packed_at: str | None = None  # a commit
         self._failures = 0
         self._races: Counter[str] = Counter()  # since the last step that went through
+        self._lost_to: set[str | None] = set()  # other programs' commits, since then too
         self._waiting_since: float | None = None
         self._last_said: str | None = None
         self._packing: subprocess.Popen[bytes] | None = None
@@ -144,9 +147,16 @@ class _Loop:
             if outlook.untaken and not outlook.changed:
                 raise Raced(outlook.untaken)
         except Raced as race:
-            self._lose(race, until_idle)
+            if not (str(race) == _HEAD and self._report_starving(until_idle)):
+                self._lose(race, until_idle)
             return again
         except (GitBusy, HomeBusy) as busy:
+            if (
+                isinstance(busy, GitBusy)
+                and busy.obstacle.brief
+                and self._report_starving(until_idle)
+            ):
+                return again
             self._wait_for(busy)
             return replace(again, wake_at=clock() + _SOON) if self._is_brief_wait else again
         except Exception as error:  # a watcher that died would leave every worker uncollected
@@ -163,6 +173,16 @@ class _Loop:
     @property
     def _is_brief_wait(self) -> bool:
         return time.monotonic() - (self._waiting_since or 0.0) < _QUIET_WAIT
+
+    def _report_starving(self, until_idle: bool) -> bool:
+        """Each commit's locks are too brief to show, yet together they can leave no gap."""
+        with suppress(Refusal, OSError):
+            self._lost_to.add(self._home.git.head().commit)
+        if len(self._lost_to) < _COMMITS_BEFORE_TROUBLE:
+            return False
+        cause = "another program keeps committing to this branch, so Hermit cannot"
+        self._fail(Refusal(f"{cause}; end it, or have it commit less often"), until_idle)
+        return True
 
     def _lose(self, race: Raced, until_idle: bool) -> None:
         """A save gets in the way now and then. What is in the way every time is trouble."""
@@ -195,6 +215,7 @@ class _Loop:
     def _recovered(self) -> None:
         self._failures, self._waiting_since = 0, None
         self._races.clear()
+        self._lost_to.clear()
         if self._last_said:
             self._say("going on")
             self._last_said = None
