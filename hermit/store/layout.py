@@ -54,6 +54,8 @@ _CONFLICT_COPY = re.compile(
 _GITS_OWN = re.compile(r"/(?:\.git|git~1)[ .]*(?:[/\\:]|$)", re.IGNORECASE)
 _RECORD = re.compile(r"(.+)\.ya?ml", re.IGNORECASE | re.DOTALL)
 _FOLDER_NAMES = frozenset(map(str, Status))
+# No rule above can apply to such a name, and trying them all would slow every command.
+_USUAL_CARD = re.compile(rf"board/({'|'.join(Status)})/([a-z0-9-]+)\.yaml")
 
 
 class Role(Enum):
@@ -85,6 +87,8 @@ _BY_FOLDER = {
 
 @lru_cache(maxsize=200_000)
 def place_of(path: str) -> Place:
+    if usual := _USUAL_CARD.fullmatch(path):
+        return Place(Role.CARD, usual[2], Status(usual[1]))
     folder, _, file = path.rpartition("/")
     if _GITS_OWN.search(path):
         return Place(Role.STRAY, "git cannot store a file under this name; rename it or remove it")

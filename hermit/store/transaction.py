@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 LOCK_PATIENCE = 60.0
 _RETRY_PATIENCE = 3.0
+_RECENT = 0.2
 
 
 class HomeBusy(Refusal):
@@ -82,16 +83,21 @@ def transaction(
     cold: bool = False,
     settle: float | None = None,
     patience: float = LOCK_PATIENCE,
+    recent: Survey | None = None,
 ) -> Iterator[Draft]:
-    """One try. On `Raced`, or any other exception, nothing has changed."""
+    """One try. On `Raced`, or any other exception, nothing has changed.
+
+    A `recent` survey that nothing has been drafted on saves a second look, if it still holds.
+    """
     home = index.home
     with home_lock(home, patience) as lock:
-        snapshot = index.snapshot(cold=cold)
+        recent = recent if recent and _still_holds(recent) else None
+        snapshot = recent.snapshot if recent else index.snapshot(cold=cold)
         # Asked before the draft is made, since a claim starts a supervisor.
         if obstacle := gate.obstacle(home, snapshot.head) or gate.foreign_lock(home):
             raise gate.GitBusy(obstacle)
         gate.adopt_branch(home, snapshot.head)
-        draft = Draft(Survey(index, snapshot, clock(), settle))
+        draft = Draft(recent or Survey(index, snapshot, clock(), settle))
         yield draft
         draft.seal()
         changes = draft.replacements()
@@ -102,6 +108,14 @@ def transaction(
             journal.mark_seen(home, snapshot.head.commit)
         for step in draft.afterwards:
             step()
+
+
+def _still_holds(survey: Survey) -> bool:
+    """A save or someone else's commit since then is caught when the draft is applied."""
+    snapshot = survey.snapshot
+    same_commit = journal.last_seen(survey.home) == snapshot.seen == snapshot.head.commit
+    is_fresh = 0 <= (clock() - survey.now).total_seconds() < _RECENT
+    return same_commit and is_fresh and not isinstance(survey, Glimpse)
 
 
 def retrying(work: Callable[[], T]) -> T:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from hermit.actions import intake
 from hermit.actions.dispatch import Dispatcher, is_due, plan_for
@@ -66,7 +67,7 @@ class Stepper:
             if due:  # one file that cannot be taken must not hold up every other card
                 self._advance(ended)
             raise
-        advanced = (took or due) and self._advance(ended)
+        advanced = (took or due) and self._advance(ended, None if ripe or unreviewed else survey)
         # A session that was never claimed is cleared away without a commit.
         cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
         outlook = _outlook(survey, plan, changed=took or advanced or cleared)
@@ -75,15 +76,18 @@ class Stepper:
             return replace(outlook, untaken=name)
         return outlook
 
-    def _advance(self, ended: list[Session]) -> bool:
+    def _advance(self, ended: list[Session], recent: Survey | None = None) -> bool:
         with ExitStack() as standbys:
-            return self._transact(lambda draft: self._dispatcher.advance(draft, ended, standbys))
+            advance = partial(self._dispatcher.advance, ended=ended, unless_committed=standbys)
+            return self._transact(advance, recent=recent)
 
-    def _transact(self, work: Callable[[Draft], None], *, cold: bool = False) -> bool:
+    def _transact(
+        self, work: Callable[[Draft], None], *, cold: bool = False, recent: Survey | None = None
+    ) -> bool:
         """Whether anything changed."""
         try:
             with transaction(
-                self._index, cold=cold, settle=self._settle, patience=_LOCK_PATIENCE
+                self._index, cold=cold, settle=self._settle, patience=_LOCK_PATIENCE, recent=recent
             ) as draft:
                 work(draft)
         except Unwritable as error:
