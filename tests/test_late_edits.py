@@ -92,3 +92,27 @@ def test_operators_notes_that_cannot_be_decoded_are_a_problem(home):
     home.step()
     (problem,) = home.problems()
     assert (problem["path"], problem["line"]) == ("state/OPERATOR.md", 2)
+
+
+def test_a_half_typed_config_does_not_decide_an_outcome(home, user):
+    home.card("job", run=f"until [ -e {user}/go ]; do sleep 0.05; done; [ -e x ] || ! touch x")
+    home.step()
+    home.write("state/config.yaml", "retry_delay: 0s\nfailure_limit: 1")
+    (user / "go").touch()
+    wait_for(lambda: not home.supervisors())
+    home.step(settle=3600)
+    home.write("state/config.yaml", "retry_delay: 0s\nfailure_limit: 10\n")
+    home.until_idle()
+    assert home.outcomes("job") == ["failed", "completed"]
+
+
+@pytest.mark.parametrize("typed", ["  reply: go\n", "    reply: go\n", "  - reply: go\n"])
+def test_a_reply_that_an_editor_indented_into_the_log_is_a_problem_that_says_so(home, typed):
+    home.card("job", "blocked", run="true")
+    home.step()
+    file = home.file_of("job")
+    file.write_text(file.read_text() + typed)
+    home.step()
+    (problem,) = home.problems()
+    assert problem["line"] == len(file.read_text().splitlines())
+    assert "start `reply:` in the first column" in problem["message"]

@@ -2,6 +2,7 @@
 
 import shutil
 
+from hermit.supervisor.machine import death_by
 from tests.rig import TempHome, wait_for
 
 SLEEP = "echo started; sleep 600"
@@ -186,3 +187,33 @@ def test_a_worker_that_cannot_start_says_why(home, user):
     assert "no-such-program was not found" in explained(home, "no-program", "gave_up")["cause"]
     assert "gone is not a directory" in explained(home, "no-folder", "gave_up")["cause"]
     assert home.outcomes("bad-program") == ["spawn_failed"] * 2
+
+
+def test_a_program_that_is_killed_under_its_shell_has_crashed(home):
+    home.card("job", run="sh -c 'kill -KILL $$'; exit $?", failure_limit=1)
+    home.until_idle()
+    (session,) = home.json("card.runs", "job")
+    assert (session["outcome"], session["error"]) == ("crashed", "killed by SIGKILL (exit 137)")
+
+
+def test_a_kill_while_the_kernel_frees_memory_is_named_so():
+    assert death_by(9, memory_ran_out=True).endswith("while the machine was out of memory")
+    assert death_by(11, memory_ran_out=True) == "killed by SIGSEGV"
+
+
+def test_a_card_whose_worker_died_with_the_watcher_is_not_said_to_be_running(home):
+    home.card("job", run=SLEEP)
+    home.step()
+    wait_for(home.workers)
+    assert home.why("job")["code"] == "running"
+    home.kill_everything()
+    assert home.why("job")["code"] == "no_watcher"
+
+
+def test_the_grandchild_of_a_cancelled_card_is_pointed_at_that_card(home):
+    home.card("root", "archived")
+    home.card("middle", run="true", parents=["root"])
+    home.card("leaf", run="true", parents=["middle"])
+    home.step()
+    assert home.why("middle")["fix"] == "hermit card.unlink middle root"
+    assert home.why("leaf")["fix"] == "hermit card.why root"

@@ -65,8 +65,8 @@ def _was_logged(board: Board, session: Session) -> bool:
 
 
 def is_free(board: Board, entry: Entry) -> bool:
-    """A card that is being typed in, or is unreadable, gets its outcome afterwards."""
-    return entry.id not in board.card_edits and entry.id not in board.broken_cards
+    """An outcome waits while its card is unreadable, or it or the config is being typed in."""
+    return not (entry.id in board.card_edits or entry.id in board.broken_cards or board.config_edit)
 
 
 def awaiting_verdict(board: Board) -> list[Entry]:

@@ -14,6 +14,8 @@ from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
 from hermit.model.ids import new_session_id
 from hermit.model.plan import Plan, make_plan
 from hermit.model.session import Session
+from hermit.model.transitions import rewound
+from hermit.store.claims import forgotten_claim, remember_claim
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.layout import live_session_path
@@ -58,6 +60,9 @@ class Dispatcher:
             draft.log(draft.board.cards[card_id], event)
 
     def _claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
+        if lost := forgotten_claim(draft.home, entry):
+            draft.log(entry, replace(rewound(draft.now), source=lost))
+            return
         created = entry.tally.created
         session = Session(
             id=new_session_id(draft.now),
@@ -85,4 +90,6 @@ class Dispatcher:
         standby.assign(launch)
         draft.write(live_session_path(session.id), Content(render(launch.session)))
         draft.board.live[session.id] = launch.session
-        draft.afterwards.insert(0, partial(standby.go, launch))
+        # In this order: if the claim cannot be remembered, its worker does not start.
+        remember = partial(remember_claim, draft.home, entry, session.id)
+        draft.afterwards[:0] = [remember, partial(standby.go, launch)]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hermit.actions import news, twins
+from hermit.actions import news, pulled_comments, twins
 from hermit.actions.replies import is_stale_reply, reply_events
 from hermit.actions.stale_fields import fields_to_restore
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
-from hermit.model.transitions import operator_move
+from hermit.model.events import OPERATOR, Event, Kind, Status
+from hermit.model.transitions import operator_move, rewound
 from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft
 from hermit.store.files import Content, Raced
@@ -19,7 +19,6 @@ from hermit.store.survey import FileChange, Survey
 
 _RESTORED = {HOME_RECORD, *(f"{folder}/{KEEP}" for folder in FOLDERS)}
 _MOST_COMMITS = 50  # more changes than this at once share one
-_REWOUND = "a reset or an old copy took a session out of its log, so it may have run already"
 
 
 def pending(survey: Survey) -> list[CardChange | FileChange]:
@@ -84,6 +83,7 @@ def _take(draft: Draft, changes: Iterable[CardChange | FileChange]) -> None:
         draft.seal()
     for change in cards:
         twins.take_twins(draft, change, id_is_reused=change.id in reused)
+        pulled_comments.carry_over(draft, change)
 
 
 def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
@@ -186,9 +186,7 @@ def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event
         text = f"from {change.old_id}"
         events.append(Event(at=now, event=Kind.RENAMED, by=OPERATOR, id=entry.id, text=text))
     if change.rewound:
-        events.append(
-            Event(at=now, event=Kind.REWOUND, by=WATCHER, to=Status.TRIAGE, text=_REWOUND)
-        )
+        events.append(rewound(now))
     elif entry.status is not entry.tally.folder:
         events.append(operator_move(entry, entry.status, now))
     return events

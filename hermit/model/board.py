@@ -29,6 +29,7 @@ class Board:
     # Every open card, and each archived one that was asked for or is an open card's parent.
     cards: dict[str, Entry] = field(default_factory=dict)
     live: dict[str, Session] = field(default_factory=dict)
+    unsupervised: set[str] = field(default_factory=set)  # live sessions whose supervisor is gone
     pauses: dict[str, Pause] = field(default_factory=dict)  # by authority
     profile_pauses: dict[str, Pause] = field(default_factory=dict)
     real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hermit.model.card import Entry
-from hermit.model.events import FAILURES, OPERATOR, QUEUED, WAITING, Event, Kind, Status
+from hermit.model.events import FAILURES, OPERATOR, QUEUED, WAITING, WATCHER, Event, Kind, Status
 
 
 class Transition(NamedTuple):
@@ -55,6 +55,11 @@ def check(event: Event, source: Status) -> None:
     allowed = BY_HERMIT[event.event]
     if source not in allowed.sources or event.to not in allowed.targets:
         raise AssertionError(f"{event.event} cannot move a card from {source} to {event.to}")
+
+
+def rewound(now: datetime) -> Event:
+    text = "a reset or an old copy took a session out of its log, so it may have run already"
+    return Event(at=now, event=Kind.REWOUND, by=WATCHER, to=Status.TRIAGE, text=text)
 
 
 def operator_move(entry: Entry, to: Status, now: datetime, text: str | None = None) -> Event:

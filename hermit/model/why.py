@@ -71,7 +71,7 @@ class Explainer:
 
     def _running(self, entry: Entry) -> Why:
         session = self._board.live.get(entry.session or "")
-        if session is None or session.outcome:
+        if session is None or session.outcome or session.id in self._board.unsupervised:
             return self._stall or Why("collecting", "its worker has ended", NOTHING)
         cause = f"{session.profile} has been on it for {roughly(self._now - session.started_at)}"
         if session.progress:
@@ -208,8 +208,10 @@ class Explainer:
         if root_id in self.problems:
             state = "has a problem"
         elif root and root.status is Status.ARCHIVED:
-            unlink = f"hermit card.unlink {shlex.quote(entry.id)} {shlex.quote(parent_id)}"
-            return Why(Reason.WAITING_ON_PARENT, f"{cause}, which was cancelled", unlink, True)
+            if root_id == parent_id:
+                unlink = f"hermit card.unlink {shlex.quote(entry.id)} {shlex.quote(parent_id)}"
+                return Why(Reason.WAITING_ON_PARENT, f"{cause}, which was cancelled", unlink, True)
+            state = "was cancelled"
         else:
             state = f"is in {root.status}/" if root else "is being saved"
         fix = f"hermit card.why {shlex.quote(root_id)}"

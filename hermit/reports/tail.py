@@ -1,7 +1,7 @@
 """What has happened lately, from the commits and their trailers."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import tzinfo
 from itertools import islice
@@ -11,29 +11,39 @@ from hermit.model.spelling import spell_time
 from hermit.reports.terminal import Terminal, cells, fit
 from hermit.store.history import History, Logged
 from hermit.store.home import Home
+from hermit.store.survey import Survey
 
 _POLL = 0.5
 
 
-def recent(home: Home, commits: str, card_id: str | None, most: int | None) -> list[Logged]:
-    """Oldest first. With a card, only the commits about it, and only its events."""
+def ids_of(survey: Survey, typed: str) -> set[str]:
+    """Every id that a card has had. It may have been deleted."""
+    if typed in survey.index.retired_ids(survey.snapshot):
+        return {typed}
+    card_id = survey.find(typed)
+    entry = survey.board.cards.get(card_id)
+    return {card_id, *(event.id for event in (entry.card.log if entry else ()) if event.id)}
+
+
+def recent(home: Home, commits: str, ids: Collection[str], most: int | None) -> list[Logged]:
+    """Oldest first. With a card's ids, only the commits about it, and only its events."""
     found = History(home).walk(commits)
-    if card_id:
-        mentions = History(home).walk("--fixed-strings", f"--grep= {card_id}", commits)
+    if ids:
+        mentions = History(home).walk("--fixed-strings", *(f"--grep= {id}" for id in ids), commits)
         narrowed = (
-            replace(each, events=tuple(pair for pair in each.events if pair[1] == card_id))
+            replace(each, events=tuple(pair for pair in each.events if pair[1] in ids))
             for each in mentions
         )
         found = (each for each in narrowed if each.events)
     return list(islice(found, most))[::-1]
 
 
-def arrivals(home: Home, seen: str | None, card_id: str | None) -> Iterator[list[Logged]]:
+def arrivals(home: Home, seen: str | None, ids: Collection[str]) -> Iterator[list[Logged]]:
     """The commits after `seen`, as they are made. It never ends."""
     while True:
         head = home.git.head().commit
         if head and head != seen:
-            yield recent(home, f"{seen}..{head}" if seen else head, card_id, None)
+            yield recent(home, f"{seen}..{head}" if seen else head, ids, None)
             seen = head
         time.sleep(_POLL)
 

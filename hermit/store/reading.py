@@ -13,7 +13,7 @@ from hermit.model.forms import Form, Key, keys_of
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.schema import schema_of
 from hermit.store.own_keys import check_own_key
-from hermit.store.yaml_tree import LINE_END, MAX_VALUES, Document, Node
+from hermit.store.yaml_tree import LINE_END, MAX_VALUES, UNINDENT_REPLY, Document, Node
 
 R = TypeVar("R")
 
@@ -133,6 +133,9 @@ class _Reader:
 
     def _log(self, form: Form, node: Node) -> Any:
         """A damaged log is no problem of the user's: it is restored from the last commit."""
+        for item in node.items or []:
+            if [(key.text or "").lower() for key, _ in item.pairs or []] == ["reply"]:
+                raise Unreadable(UNINDENT_REPLY, item.line)
         try:
             return None if node.is_null else self._value(form, node)
         except Unreadable:

@@ -190,6 +190,8 @@ class Survey:
         for run in self.home.runs.all():
             if session := run.session():
                 self.board.live[session.id] = session
+                if not run.is_alive:
+                    self.board.unsupervised.add(session.id)
         for file in self._by_role[Role.LIVE_SESSION]:
             if place_of(file.path).name not in self.board.live:
                 reading = self.index.read(Session, file, None)

@@ -18,6 +18,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 30_000  # the parser reads about this many a second
 MAX_EXPANDED = 4_000_000  # characters, once aliases are followed
 
+UNINDENT_REPLY = "start `reply:` in the first column, or it is read as a part of the log"
 LINE_END = re.compile(r"\r\n|\r|\n")
 _CONFLICT = re.compile(r"(?<![^\r\n\ufeff])(?:<{7}|>{7}|={7})(?:[ \r\n]|$)")
 _NO_BREAK_SPACE = re.compile(r"^\ufeff?\w+:\xa0", re.MULTILINE)
@@ -121,6 +122,8 @@ def _bad_yaml(text: str, error: MarkedYAMLError) -> Unreadable:
     line = min(mark.line, len(lines) - 1) if mark else 0
     if "\\t" in problem or lines[line].startswith("\t"):
         fix = "use spaces here, not a tab"
+    elif lines[line].startswith(" ") and lines[line].lstrip().lower().startswith("reply:"):
+        fix = UNINDENT_REPLY
     elif lines[line].lstrip("\ufeff").startswith("```"):
         fix = "remove the Markdown fence"
     elif pasted := _NO_BREAK_SPACE.search(text):

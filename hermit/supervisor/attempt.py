@@ -155,9 +155,10 @@ class Attempt:
         finished = is_shell and status == 0
         if cut_short := cut_short or (None if finished else self._stop_asked()):
             return cut_short
-        if status < 0:
+        if number := machine.fatal_signal(status):
             ran_out = machine.out_of_memory_kills() > self._oom_kills
-            return Ending(Kind.CRASHED, machine.death_by(-status, memory_ran_out=ran_out))
+            death = machine.death_by(number, memory_ran_out=ran_out)
+            return Ending(Kind.CRASHED, death if status < 0 else f"{death} (exit {status})")
         if failure := self._stream and self._stream.failure():
             return failure
         if status:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 # The supervisor looks ten times a second, so a longer gap means that the machine was asleep.
 _LONGEST_TICK = 2.0
+_DEATHS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
 
 
 class AwakeClock:
@@ -38,6 +39,13 @@ def boot_id() -> str:
 def out_of_memory_kills() -> int:
     count = re.search(r"^oom_kill (\d+)", _kernel_says("/proc/vmstat"), re.MULTILINE)
     return int(count[1]) if count else 0
+
+
+def fatal_signal(status: int) -> int | None:
+    """A shell outlives a program that is killed, and exits with 128 more than the signal."""
+    if status < 0:
+        return -status
+    return status - 128 if status - 128 in _DEATHS else None
 
 
 def death_by(number: int, *, memory_ran_out: bool) -> str:

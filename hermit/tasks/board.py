@@ -107,13 +107,12 @@ def tail(
     """Show what has happened lately, oldest first."""
     from json import dumps
 
-    from hermit.reports.tail import arrivals, events_json, recent, tail_lines
+    from hermit.reports.tail import arrivals, events_json, ids_of, recent, tail_lines
     from hermit.reports.terminal import Terminal
 
     most = whole_number("--limit", limit) or None
     with reading() as survey:
-        if card is not None and card not in survey.index.retired_ids(survey.snapshot):
-            card = survey.find(card)
+        ids = set() if card is None else ids_of(survey, card)
     head, zone = survey.snapshot.head.commit, survey.board.config.zone
 
     def tell(commits: list["Logged"]) -> None:
@@ -124,8 +123,8 @@ def tail(
         else:
             print_json(events_json(commits))
 
-    tell(recent(survey.home, head, card, most) if head else [])
-    for commits in arrivals(survey.home, head, card) if follow else ():
+    tell(recent(survey.home, head, ids, most) if head else [])
+    for commits in arrivals(survey.home, head, ids) if follow else ():
         tell(commits)
 
 
