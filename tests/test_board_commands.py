@@ -203,8 +203,8 @@ def test_tail_tells_one_cards_events_also_once_it_is_gone(home):
     home.card("a-b", "triage")
     home.step()
     home.run("card.comment", "a-b", "about a")
-    home.run("board.undo")
-    home.run("board.undo")
+    for _ in ("the comment", "a-b", "a"):
+        home.run("board.undo")
     events = home.json("board.tail", "--card", "a")
     assert [(e["event"], e["id"], e["author"]) for e in events] == [
         ("created", "a", "operator"),

@@ -97,7 +97,7 @@ def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
 def _came_back_unreadable(survey: Survey, change: CardChange) -> bool:
     """Whether this mends a file that was saved, and so committed, after its card was deleted."""
     file, committed, git = change.file, survey.snapshot.committed, survey.home.git
-    if not (file and change.before and file.path in committed):
+    if change.old_id or not (file and change.before and file.path in committed):
         return False
     zone = survey.board.config.zone
     if survey.index.read_past(Card, committed[file.path], zone):

@@ -145,10 +145,6 @@ class CardSurvey:
         self._sort_twins(change, files)
         if change.touched or change.twins or change.caught or change.gone:
             change.takes_at = self._takes_at(change)
-            # A mended rename still settles, but must not pass for a deleted card that came back.
-            change.from_git |= bool(
-                change.old_id and id in self._baseline and _has_run(change.before)
-            )
             self.changes[id] = change
 
     def _enter(self, change: CardChange, file: File) -> None:
