@@ -82,9 +82,12 @@ class Index:
         if commit is None:
             return {}
         if (commit, cold) not in self._trees:
-            self._trees[commit, cold] = self.home.git.tree(
-                commit, ("board", "state") if cold else HOT
-            )
+            key = f"tree {cold}"
+            listed_at, tree = self._cache.get(key) or (None, {})
+            if listed_at != commit:
+                tree = self.home.git.tree(commit, ("board", "state") if cold else HOT)
+                self._cache.put(key, (commit, tree))
+            self._trees[commit, cold] = tree
         return self._trees[commit, cold]
 
     def note_commit(self, done: journal.Journal) -> None:

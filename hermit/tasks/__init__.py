@@ -3,6 +3,7 @@
 Each imports what it needs when it runs, so that no command pays for the others.
 """
 
+import atexit
 import gc
 import sys
 
@@ -11,6 +12,7 @@ sys.dont_write_bytecode = False
 # Reading a board makes many objects and no garbage, so the usual threshold only wastes time.
 gc.freeze()
 gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 from invoke.collection import Collection  # noqa: E402
 
