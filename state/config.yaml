@@ -25,8 +25,11 @@
 # The longest session.
 # max_runtime: 12h
 
-# The longest `verify` command.
+# The longest `verify` or `setup` command.
 # verify_timeout: 30m
+
+# How often an agent reviews a card before it comes to you.
+# review_rounds: 3
 
 # What one card's sessions may cost together.
 # max_cost_usd: 10
@@ -49,5 +52,23 @@
 # Works cards with no assignee and no `run`.
 # default_profile: claude
 
-# Where relative workspaces start from, itself relative to the home.
+# The repository for worktrees, and where relative workspaces start.
 # project:
+
+# What arrives from other clones.
+# sync:
+
+# A command that must pass before a card is done.
+# verify:
+
+# The branch that worktrees start from and land on. Default: the project's.
+# base:
+
+# A command that prepares a new worktree.
+# setup:
+
+# Ignored files of the project, such as .env, to copy to a worktree.
+# copy:
+
+# An agent's clean-up pass: `budget` never, `balanced` if code changed, `quality` always.
+# quality_gate:

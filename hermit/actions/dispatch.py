@@ -21,7 +21,8 @@ from hermit.store.files import Content
 from hermit.store.layout import live_session_path
 from hermit.store.rendering import render
 from hermit.store.survey import Survey
-from hermit.workers.launching import MissingAgent, launch_for
+from hermit.workers.invocation import MissingAgent
+from hermit.workers.launching import launch_for
 from hermit.workers.standby import Supervisors
 
 

@@ -10,9 +10,10 @@ from hermit.actions import starter
 from hermit.actions.commands import as_operator, require_operator
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
+from hermit.project.git_calls import GitFailed, run_git
 from hermit.store.draft import Draft
 from hermit.store.files import Content
-from hermit.store.git import Git, GitFailed, NotARepository, escape_glob, run_git
+from hermit.store.git import Git, NotARepository, escape_glob
 from hermit.store.home import NESTED, Home
 from hermit.store.layout import HOME_RECORD, SECRETS
 from hermit.store.packing import mark_own_repository

@@ -9,6 +9,7 @@ from hermit.model.forms import (
     Dollars,
     Duration,
     Flag,
+    FlagOrName,
     ListOf,
     Name,
     Nested,
@@ -20,13 +21,14 @@ from hermit.model.forms import (
     key,
 )
 from hermit.model.tally import Tally, tally_of
+from hermit.model.workshop import Workshop
 
 SCRATCH = "scratch"
 WORKTREE = "worktree"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Card:
+class Card(Workshop):
     """A piece of work. Its folder is its status, and its file name is its id."""
 
     title: str = key(Text(), "What is to be done, in a line.")
@@ -39,9 +41,11 @@ class Card:
     priority: int = key(Whole(), "Higher goes first, then older.", 0)
     tags: tuple[str, ...] = key(ListOf(Word()), "Labels to filter by.", ())
     not_before: datetime | None = key(Time(), "Do not start before this time.", None)
-    workspace: str | None = key(Place(), "`scratch`, or a directory that exists.", None)
-    verify: str | None = key(Text(), "A command that must pass before the card is done.", None)
-    review: bool = key(Flag(), "Stop in review/ for your approval.", False)
+    workspace: str | None = key(Place(), "`scratch`, `worktree`, or a directory.", None)
+    review: bool | str = key(
+        FlagOrName(), "Stop in review/ for your approval. A profile's name reviews it first.", False
+    )
+    land: bool = key(Flag(), "Merge its branch into `base` once it is done.", False)
     model: str | None = key(Word(), "The model, instead of the profile's.", None)
     skills: tuple[str, ...] = key(ListOf(Word()), "Skills that the agent is asked to use.", ())
     goal: str | None = key(Text(), "What must be true for the card to be done.", None)
@@ -83,7 +87,18 @@ class Card:
     @property
     def powers_digest(self) -> str:
         """Covers the fields that decide what runs, and where."""
-        return _digest(self.run, self.verify, self.workspace, self.assignee)
+        runs = (self.run, self.verify, self.setup, self.assignee, self.reviewer)
+        return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()))
+
+    @property
+    def reviewer(self) -> str | None:
+        return self.review if isinstance(self.review, str) else None
+
+    @property
+    def attachments(self) -> list[str]:
+        """Their paths in the home, oldest first."""
+        paths = (each.source for each in self.log if each.event is Kind.ATTACHED)
+        return list(dict.fromkeys(filter(None, paths)))
 
 
 def _digest(*parts: str | None) -> str:

@@ -3,14 +3,22 @@
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
-from hermit.model.forms import Dollars, Duration, Name, Text, Whole, Word, Zone, key
+from hermit.model.forms import Dollars, Duration, Flag, Name, Nested, Text, Whole, Word, Zone, key
 from hermit.model.spelling import DAY, HOUR
+from hermit.model.workshop import Workshop
 
 FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
+class Sync:
+    """What arrives from other clones."""
+
+    trust: bool = key(Flag(), "Run pulled cards without asking for approval.", False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(Workshop):
     """The home's settings. Every key is optional, and a save takes effect without a restart."""
 
     max_workers: int = key(Whole(), "How many workers may run at once.", 4, minimum=0)
@@ -26,7 +34,10 @@ class Config:
     )
     max_runtime: float = key(Duration(), "The longest session.", 12 * HOUR, exclusiveMinimum=0)
     verify_timeout: float = key(
-        Duration(), "The longest `verify` command.", HOUR / 2, exclusiveMinimum=0
+        Duration(), "The longest `verify` or `setup` command.", HOUR / 2, exclusiveMinimum=0
+    )
+    review_rounds: int = key(
+        Whole(), "How often an agent reviews a card before it comes to you.", 3, minimum=1
     )
     max_cost_usd: float = key(
         Dollars(), "What one card's sessions may cost together.", 10.0, exclusiveMinimum=0
@@ -42,8 +53,9 @@ class Config:
     timezone: str | None = key(Zone(), "For times without a zone. Default: the machine's.", None)
     default_profile: str = key(Name(), "Works cards with no assignee and no `run`.", "claude")
     project: str | None = key(
-        Text(), "Where relative workspaces start from, itself relative to the home.", None
+        Text(), "The repository for worktrees, and where relative workspaces start.", None
     )
+    sync: Sync | None = key(Nested(Sync), "What arrives from other clones.", None)
 
     own: dict[str, str] = field(default_factory=dict)
 

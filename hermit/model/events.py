@@ -50,6 +50,7 @@ class Kind(StrEnum):
     ASSIGNED = auto()
     LINKED = auto()
     UNLINKED = auto()
+    ATTACHED = auto()
     MOVED = auto()
     FILED = auto()
     CLAIMED = auto()

@@ -81,6 +81,19 @@ class Flag(Form):
         return super().parse(typed, zone)
 
 
+class FlagOrName(Flag):
+    """True, false, or a profile."""
+
+    expects = "true, false or a profile's name"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        word = typed.strip().lower()
+        try:
+            return word in ("human", "operator") or super().parse(typed, zone)
+        except Unreadable:
+            return word
+
+
 class Whole(Form):
     expects = "a whole number"
 
@@ -217,7 +230,9 @@ def keys_of(record: type) -> Mapping[str, Key]:
 
 @cache
 def _declared_keys(record: type) -> Mapping[str, Key]:
-    return {each.name: each.metadata["key"] for each in fields(record) if each.metadata}
+    """A record's own keys come before those that it shares with others."""
+    own_first = sorted(fields(record), key=lambda each: each.name not in record.__annotations__)
+    return {each.name: each.metadata["key"] for each in own_first if each.metadata}
 
 
 def to_json(record: object, *, defaults: bool = False) -> Json:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hermit.model.agent_orders import AgentOrders
 from hermit.model.forms import Choice, Dollars, Duration, ListOf, MapOf, Nested, Text, key
 from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
@@ -14,6 +15,7 @@ class Launch:
     session: Session = key(Nested(Session), "The session so far.")
     kind: WorkerKind = key(Choice(WorkerKind), "How to read the worker.")
     command: tuple[str, ...] = key(ListOf(Text()), "The worker's argument list.")
+    agent: AgentOrders | None = key(Nested(AgentOrders), "For an agent's CLI.", None)
     env: dict[str, str] = key(MapOf(Text()), "Its whole environment.", {})
     workspace: str = key(Text(), "Its directory.")
     brief: str = key(Text(), "The file that holds its brief.")

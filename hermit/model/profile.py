@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 
 from hermit.model.events import HUMAN, OPERATOR, WATCHER
 from hermit.model.forms import Choice, ListOf, MapOf, Name, Nested, Place, Text, Whole, Word, key
+from hermit.model.workshop import Workshop
 
 SHELL_PROFILE = "shell"
 # These names mean someone else, in a log or as an assignee.
@@ -40,7 +41,7 @@ class McpServer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Profile:
+class Profile(Workshop):
     """One way to do work. Its file name is its name, which cards give as `assignee`."""
 
     kind: WorkerKind = key(Choice(WorkerKind), "What sort of worker it starts.")
@@ -66,7 +67,6 @@ class Profile:
         None,
     )
     workspace: str | None = key(Place(), "For its cards that name none. Default: scratch.", None)
-    verify: str | None = key(Text(), "For its cards that name none.", None)
     mcp_servers: dict[str, McpServer] = key(
         MapOf(Nested(McpServer)), "More MCP servers for an agent, by name.", {}
     )

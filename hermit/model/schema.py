@@ -36,6 +36,8 @@ def _of_form(form: Form, as_typed: bool) -> Json:
             return {"type": "object", "additionalProperties": _of_form(form.item, as_typed)}
         case forms.Choice():
             return {"type": "string", "enum": [str(option) for option in form.options]}
+        case forms.FlagOrName():
+            return {"type": ["boolean", "string"]}
         case forms.Flag():
             return {"type": ["boolean", "string"] if as_typed else "boolean"}
         case forms.Whole():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from hermit.model.events import Kind
 from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
@@ -17,6 +18,11 @@ NOTE_KEYS = {
     "blocker": "blockers",
     "lesson": "lessons",
 }
+
+
+class Ending(NamedTuple):
+    outcome: Kind
+    error: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

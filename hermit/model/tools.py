@@ -19,6 +19,7 @@ from hermit.model.forms import (
     keys_of,
 )
 
+BOARD_SERVER = "board"  # the MCP server's name
 MAX_TEXT = 20_000
 
 
@@ -41,6 +42,7 @@ class Complete:
     """Say that the card is done, then end your turn."""
 
     summary: str = key(Text(), "What you did and where the result is. Later cards read this.")
+    answer: str | None = key(Text(), "The JSON object that your brief asks for.", None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,11 +92,27 @@ class Create:
     key: str | None = key(Text(), "Creating with the same key again adds nothing.", None)
 
 
-Call = Show | Complete | Block | Heartbeat | Note | Comment | Create
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """Make a card that has not started wait for another."""
+
+    card: str = key(Word(), "The id of the card that is to wait.")
+    parent: str = key(Word(), "The id of the card that must be done first.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attach:
+    """Keep a file with a card, for the operator and for its workers. By default, your own."""
+
+    path: str = key(Text(), "A file in your directory.")
+    card: str | None = key(Word(), "Another card's id.", None)
+
+
+Call = Show | Complete | Block | Heartbeat | Note | Comment | Create | Link | Attach
 
 TOOLS: dict[str, type[Call]] = {
     tool.__name__.lower(): tool
-    for tool in (Show, Complete, Block, Heartbeat, Note, Comment, Create)
+    for tool in (Show, Complete, Block, Heartbeat, Note, Comment, Create, Link, Attach)
 }
 
 

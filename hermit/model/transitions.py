@@ -5,7 +5,17 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hermit.model.card import Entry
-from hermit.model.events import FAILURES, OPERATOR, QUEUED, WAITING, WATCHER, Event, Kind, Status
+from hermit.model.events import (
+    FAILURES,
+    FINISHED,
+    OPERATOR,
+    QUEUED,
+    WAITING,
+    WATCHER,
+    Event,
+    Kind,
+    Status,
+)
 
 
 class Transition(NamedTuple):
@@ -31,7 +41,7 @@ BY_HERMIT: dict[Kind, Transition] = {
     Kind.GAVE_UP: Transition(_RUNNING, {Status.BLOCKED}),
     Kind.OVER_BUDGET: Transition(QUEUED, {Status.BLOCKED}),
     Kind.BLOCK_LOOP_DETECTED: Transition(_RUNNING, {Status.TRIAGE}),
-    Kind.NEEDS_APPROVAL: Transition(QUEUED | {Status.TRIAGE}, {Status.TRIAGE}),
+    Kind.NEEDS_APPROVAL: Transition(_ANY - FINISHED, {Status.TRIAGE}),
     Kind.ARCHIVED: Transition({Status.DONE}, {Status.ARCHIVED}),
     Kind.REWOUND: Transition(_ANY, {Status.TRIAGE}),
 }

@@ -104,7 +104,7 @@ class Explainer:
         id = shlex.quote(entry.id)
         kind, text = arrival.event, arrival.text or ""
         if entry.tally.awaits_approval:
-            cause = text if kind is Kind.NEEDS_APPROVAL else "a worker created it"
+            cause = text if kind is Kind.NEEDS_APPROVAL else "it has not been approved"
             return Why(Kind.NEEDS_APPROVAL, cause, f"hermit card.approve {id}", True)
         match kind:
             case Kind.BLOCKED if arrival.by != OPERATOR:

@@ -12,11 +12,12 @@ from pathlib import Path
 from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
 from hermit.model.text import counted
+from hermit.project.git_calls import GitFailed, run_git
 from hermit.reports import doctor_board, doctor_watcher
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.reports.upkeep_view import size
-from hermit.store.git import Git, GitFailed, NotARepository, run_git
+from hermit.store.git import Git, NotARepository
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.layout import SECRETS

@@ -14,7 +14,7 @@ from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.store.layout import CONFIG, PROFILES, SECRETS
 from hermit.workers.environment import read_secrets
-from hermit.workers.launching import check_program, program_of
+from hermit.workers.invocation import check_program, program_of
 
 _MOST_PROBLEMS = 10
 _HOLDS = {

@@ -16,7 +16,7 @@ from hermit.model.why import profile_paused
 from hermit.reports.terminal import Terminal
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
-from hermit.workers import brief, claude, environment, launching
+from hermit.workers import brief, claude, environment, invocation
 
 _READY, _PROBLEM = "ready", "problem"
 _SESSION_VARIABLES = ("HOME", "CARD", "SESSION", "SOCKET", "BRIEF")
@@ -92,12 +92,12 @@ def profile_json(survey: Survey, typed: str) -> Json:
 def _command(profile: Profile) -> list[str]:
     if profile.kind is WorkerKind.SHELL:
         return list(profile.command or ["/bin/sh", "-c"])
-    return list(profile.command or [launching.program_of(profile)])
+    return list(profile.command or [invocation.program_of(profile)])
 
 
 def _missing_program(name: str, profile: Profile, env: Mapping[str, str]) -> str | None:
     try:
-        launching.check_program(name, profile, env["PATH"])
+        invocation.check_program(name, profile, env["PATH"])
     except Refusal as refusal:
         return str(refusal).replace("the watcher's PATH", "this shell's PATH")
     return None

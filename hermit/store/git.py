@@ -2,34 +2,16 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
-from hermit.model.text import one_line
+from hermit.project.git_calls import GitFailed, run_git
 
 # A file's mode and blob, as git lists them: "100644 3b18e5…".
 Version = str
-
-_SETTINGS = (
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.fsync=all",
-    "core.filesRefLockTimeout=2000",  # packing in the background locks refs for a moment
-)
-_OPTIONS = tuple(part for setting in _SETTINGS for part in ("-c", setting))
-_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
-
-
-class GitFailed(Refusal):
-    pass
-
-
-class GitKilled(Refusal):
-    """Not a `GitFailed`, which callers take for git's answer."""
 
 
 class NotARepository(Refusal):
@@ -43,40 +25,6 @@ class Head(NamedTuple):
 
 def escape_glob(name: str) -> str:
     return re.sub(r"([*?[\\])", r"\\\1", name)
-
-
-def clean_environment() -> dict[str, str]:
-    """Hermit may be run from a git hook, whose variables point at another index or repository."""
-    inherited = os.environ.items()
-    kept = {k: v for k, v in inherited if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
-    return kept | {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
-
-
-def run_git(
-    folder: Path,
-    *arguments: str,
-    data: bytes = b"",
-    env: Mapping[str, str] | None = None,
-    holding: tuple[int, ...] = (),
-) -> bytes:
-    """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process."""
-    try:
-        result = subprocess.run(
-            ["git", "-C", folder, *_OPTIONS, *arguments],
-            input=data,
-            capture_output=True,
-            env=clean_environment() | dict(env or {}),
-            pass_fds=holding,
-            process_group=0,  # Ctrl-C must not stop it half-way
-        )
-    except FileNotFoundError:
-        raise Refusal("git is not on the PATH; install it") from None
-    if result.returncode < 0:
-        raise GitKilled(f"git {arguments[0]} was ended by signal {-result.returncode}; try again")
-    if result.returncode:
-        said = one_line(os.fsdecode(result.stderr), 300) or f"exit {result.returncode}"
-        raise GitFailed(f"git {arguments[0]} failed: {said}")
-    return result.stdout
 
 
 @dataclass(frozen=True, kw_only=True)

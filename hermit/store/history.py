@@ -7,7 +7,8 @@ from datetime import datetime
 from io import BytesIO
 from typing import NamedTuple
 
-from hermit.store.git import GitFailed, Version, escape_glob
+from hermit.project.git_calls import GitFailed
+from hermit.store.git import Version, escape_glob
 from hermit.store.home import Home
 
 _ABSENT = "000000"

@@ -9,10 +9,11 @@ from typing import Self, TypeVar
 from hermit.model.card import Card
 from hermit.model.errors import Problem, Unreadable
 from hermit.model.events import Status
+from hermit.project.git_calls import GitFailed
 from hermit.store import journal, kept
 from hermit.store.cache import Cache
 from hermit.store.files import Content, File, Raced, read_content
-from hermit.store.git import GitFailed, Head, Version
+from hermit.store.git import Head, Version
 from hermit.store.history import History
 from hermit.store.home import Home
 from hermit.store.layout import HOT, MAX_RECORD_BYTES, TOO_LARGE, Role, is_cold, place_of

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
+from hermit.project.git_calls import GitFailed, GitKilled
 from hermit.store import commits, gate
 from hermit.store.commits import Commit
 from hermit.store.files import Content, Raced, is_being_written, read_content
-from hermit.store.git import GitFailed, GitKilled, Head, Version
+from hermit.store.git import Head, Version
 from hermit.store.home import Home
 from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from hermit.store.git import clean_environment
+from hermit.project.git_calls import clean_environment
 from hermit.store.home import Home
 
 # Every commit writes a folder's whole listing again, so git's own 6,700 would be a lot of disk.

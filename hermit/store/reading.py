@@ -18,7 +18,7 @@ from hermit.store.yaml_tree import LINE_END, MAX_VALUES, UNINDENT_REPLY, Documen
 R = TypeVar("R")
 
 _LONGEST_WORD = 1000
-_COMMANDS = ("run", "verify")
+_COMMANDS = ("run", "verify", "setup")
 _PATHS = ("workspace", "project")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~\n]|^\w+=")
 # A comma inside brackets belongs to its word, as in the tool `Bash(cut -d,:*)`.

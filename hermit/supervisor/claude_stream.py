@@ -4,22 +4,17 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from hermit.model.events import Kind
 from hermit.model.forms import Json
-from hermit.model.session import Tokens
+from hermit.model.session import Ending, Tokens
 from hermit.model.text import head, one_line
+from hermit.model.tools import BOARD_SERVER
 
-BOARD_SERVER = "board"
 _LONGEST_LINE = 16_000_000
 _HALTING_ERRORS = ("authentication_failed", "billing_error")
 _HALTING_STATUSES = (401, 402, 403)
-
-
-class Ending(NamedTuple):
-    outcome: Kind
-    error: str | None = None
 
 
 class ClaudeStream:

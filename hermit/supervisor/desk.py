@@ -1,4 +1,4 @@
-"""Where a worker's tool calls and hooks are answered, and its session is kept up to date."""
+"""Where a worker's tool calls are answered, and its session is kept up to date."""
 
 import json
 import socket
@@ -15,22 +15,12 @@ from hermit.model.launch import Launch
 from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
 from hermit.model.text import head, printable
-from hermit.supervisor import hook
-from hermit.supervisor.claude_stream import BOARD_SERVER
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
+from hermit.supervisor.steering import Steering
 
-_REMINDERS = 2
-_REMINDER = (
-    "You have not ended the card. Call the board's `complete` tool with a summary if it is done, "
-    "or its `block` tool with your question if you cannot go on."
-)
-_NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
-_READ_FIRST = "Read this first, then call the tool again if it still fits."
-_ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
-_LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
 _MOST_BOARD_CALLS = 8
 
 
@@ -41,9 +31,8 @@ class Desk:
         self.session = launch.session
         self.answer: tools.Complete | tools.Block | None = None
         self.closed: str | None = None  # why no more calls are taken
-        self.checked_in = False
-        self._reminders = 0
-        self._news_read = 0
+        self.malformed: str | None = None  # what was wrong with its last structured answer
+        self.steering = Steering(launch, run, self.update)
         self._board_calls: list[subprocess.Popen[bytes]] = []
 
     @property
@@ -76,7 +65,8 @@ class Desk:
 
     def _handle(self, request: Json, connection: socket.socket) -> str | None:
         if isinstance(request.get("hook"), dict):
-            return json.dumps(self._hook(request["hook"]))
+            answered = self.answer is not None
+            return json.dumps(self.steering.reply_to(request["hook"], self.closed, answered))
         arguments = request.get("arguments") or {}
         if not isinstance(arguments, dict):
             raise Refusal("the arguments must be a JSON object")
@@ -133,39 +123,6 @@ class Desk:
             )
         self._family.add(helper)
         self._board_calls.append(helper)
-
-    def _hook(self, event: Json) -> Json:
-        match event.get("hook_event_name"):
-            case "SessionStart":
-                self.checked_in = True
-            case "PreToolUse":
-                return self._before_tool(event)
-            case "Stop" if not (self.answer or self.closed) and self._reminders < _REMINDERS:
-                self._reminders += 1
-                return {"decision": "block", "reason": _REMINDER}
-        return {}
-
-    def _before_tool(self, event: Json) -> Json:
-        if reason := self.closed or self._run.stop_reason():
-            return hook.stop(reason)
-        answers = event.get("tool_name") in _ANSWER_TOOLS
-        if event.get("agent_id"):
-            return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
-        news = self._take_news()
-        if not news:
-            return {}
-        return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)
-
-    def _take_news(self) -> str:
-        """As many items as fit. The rest wait for the next tool call."""
-        text = ""
-        for item, orders in self._run.news()[self._news_read :]:
-            if text and len(text) + len(item) > _LONGEST_NEWS:
-                break
-            text += head(item, _LONGEST_NEWS) + "\n\n"
-            self._news_read += 1
-            self.update(orders=orders)
-        return text.strip()
 
 
 def _request_from(connection: socket.socket) -> Json:

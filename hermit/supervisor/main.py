@@ -13,11 +13,13 @@ from hermit.model.session import Session
 from hermit.model.spelling import to_millisecond
 from hermit.model.text import head
 from hermit.supervisor import artifacts
-from hermit.supervisor.attempt import Attempt
+from hermit.supervisor.attempt import attempt
 from hermit.supervisor.changes import changed_since
 from hermit.supervisor.machine import boot_id
 from hermit.supervisor.room import Room
 from hermit.supervisor.runs import Run, Runs
+
+_ERROR_LENGTH = 4000
 
 
 def main() -> None:
@@ -36,8 +38,9 @@ def _supervise(launch: Launch, run: Run) -> Session:
         run.mark_started(boot_id())
         # By the file system's clock, which runs a little behind the machine's.
         started_ns = run.folder.stat().st_mtime_ns
-        outcome, error = Attempt(launch, run, room).run()
+        outcome, error = attempt(launch, room)
     desk = room.desk
+    error = error and head(desk.clean(error), _ERROR_LENGTH)
     ended_at = to_millisecond(datetime.now(UTC))
     session = replace(desk.session, outcome=outcome, error=error, ended_at=ended_at)
     if launch.artifacts is None:

@@ -10,10 +10,13 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Self
 
+from hermit.model.events import Kind
 from hermit.model.launch import Launch
+from hermit.model.session import Ending
 from hermit.supervisor import processes
 from hermit.supervisor.desk import Desk
 from hermit.supervisor.machine import AwakeClock
+from hermit.supervisor.output import Output
 from hermit.supervisor.runs import Run
 
 Sink = Callable[[bytes], bool | None]  # False if the data is no sign of life
@@ -34,7 +37,10 @@ class Room:
         self.desk = Desk(launch, run, self._family)
         self.clock = AwakeClock()
         self.heard_at = 0.0
-        self.signalled: str | None = None
+        self.output = Output(launch.log)
+        self.env = dict(launch.env)
+        self.directory = launch.workspace
+        self._signalled: str | None = None
 
     def __enter__(self) -> Self:
         listener = self._exit.enter_context(socket.socket(socket.AF_UNIX))
@@ -62,7 +68,15 @@ class Room:
             os.unlink(self._launch.socket)
 
     def _on_signal(self, number: int, frame: object) -> None:
-        self.signalled = f"its supervisor was sent {signal.Signals(number).name}"
+        self._signalled = f"its supervisor was sent {signal.Signals(number).name}"
+
+    def stop_asked(self) -> Ending | None:
+        reason = self._run.stop_reason() or self._signalled
+        return Ending(Kind.INTERRUPTED, reason) if reason else None
+
+    def printed(self) -> str:
+        """The end of the output since this was last asked, fit to be committed."""
+        return self.desk.clean(self.output.take_tail(self.desk.redactor)).strip()
 
     def start(
         self, command: Sequence[str], stdin: IO[bytes] | None, out: Sink, err: Sink | None = None
@@ -76,8 +90,8 @@ class Room:
                 stdin=stdin or subprocess.DEVNULL,
                 stdout=ends[0],
                 stderr=ends[-1],
-                cwd=self._launch.workspace,
-                env=self._launch.env,
+                cwd=self.directory,
+                env=self.env,
                 pass_fds=(tether.fileno(),),
                 start_new_session=True,
             )

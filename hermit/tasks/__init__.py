@@ -19,6 +19,9 @@ from invoke.collection import Collection  # noqa: E402
 from hermit.tasks import (  # noqa: E402
     board,
     card,
+    card_attach,
+    card_plans,
+    card_review,
     demo,
     home,
     profile,
@@ -32,3 +35,6 @@ namespace = Collection.from_module(top)
 namespace.add_task(demo.demo)
 for group in (board, card, home, profile, session, watcher, worker):
     namespace.add_collection(Collection.from_module(group))
+for part in (card_attach, card_plans, card_review):
+    for task in Collection.from_module(part).tasks.values():
+        namespace.collections["card"].add_task(task)

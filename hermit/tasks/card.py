@@ -1,12 +1,13 @@
 """One card."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.command import command, print_json, print_lines, reading
+from hermit.tasks.telling import change_and_tell
 
 if TYPE_CHECKING:
     from hermit.model.card import Entry
@@ -29,26 +30,6 @@ _FIELD_HELP = {
     "max_cost_usd": "What its sessions may cost together.",
 }
 _FORCE_HELP = "Requeue it even though it is in a block loop and has not been rewritten."
-
-
-def _change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
-    """Say where the card is now, and what it waits for if that needs the operator."""
-    from hermit.model.events import WAITING
-    from hermit.reports.card_view import card_json
-    from hermit.reports.overview import Overview
-    from hermit.reports.terminal import Terminal
-
-    card_id, survey = changing(lambda draft: (work(draft).id, draft.survey))
-    entry = survey.board.cards[card_id]
-    if json:
-        print_json(card_json(survey.board, entry))
-        return
-    lines = [f"{entry.id} is in {entry.status}/"]
-    why = Overview(survey).why(card_id)
-    if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
-        terminal = Terminal.current()
-        lines += [*terminal.wrap(why.cause, "  "), *terminal.fix(why.fix, "  ")]
-    print_lines(lines)
 
 
 @command(
@@ -96,7 +77,7 @@ def add(
         card = Card(**cards.read_fields(draft, typed), parents=parents, review=review)
         return cards.add(draft, card, read_status(status))
 
-    _change_and_tell(work, json)
+    change_and_tell(work, json)
 
 
 @command(title="What is to be done, in a line.", review="true or false.", **_FIELD_HELP)
@@ -129,9 +110,9 @@ def edit(
         with reading() as survey:
             card_id, path = editing.file_of(survey, id)
         editing.open_in_editor(path)
-        _change_and_tell(lambda draft: intake.take_card(draft, card_id), json)
+        change_and_tell(lambda draft: intake.take_card(draft, card_id), json)
     else:
-        _change_and_tell(lambda draft: cards.edit(draft, id, cards.read_fields(draft, typed)), json)
+        change_and_tell(lambda draft: cards.edit(draft, id, cards.read_fields(draft, typed)), json)
 
 
 @command()
@@ -237,7 +218,7 @@ def move(c: Context, id: str, status: str, force: bool = False, json: bool = Fal
     from hermit.actions import moves
     from hermit.model.events import read_status
 
-    _change_and_tell(lambda draft: moves.move(draft, id, read_status(status), force=force), json)
+    change_and_tell(lambda draft: moves.move(draft, id, read_status(status), force=force), json)
 
 
 @command(assignee="A profile, or `human`.")
@@ -245,7 +226,7 @@ def assign(c: Context, id: str, assignee: str, json: bool = False) -> None:
     """Give a card to a profile. A session that is running goes on."""
     from hermit.actions import cards
 
-    _change_and_tell(lambda draft: cards.assign(draft, id, assignee), json)
+    change_and_tell(lambda draft: cards.assign(draft, id, assignee), json)
 
 
 @command(parent="The card that must be done first.")
@@ -253,7 +234,7 @@ def link(c: Context, id: str, parent: str, json: bool = False) -> None:
     """Make a card wait for another."""
     from hermit.actions import cards
 
-    _change_and_tell(lambda draft: cards.link(draft, id, parent), json)
+    change_and_tell(lambda draft: cards.link(draft, id, parent), json)
 
 
 @command(parent="The card that it need not wait for.")
@@ -261,7 +242,7 @@ def unlink(c: Context, id: str, parent: str, json: bool = False) -> None:
     """Stop a card from waiting for another."""
     from hermit.actions import cards
 
-    _change_and_tell(lambda draft: cards.unlink(draft, id, parent), json)
+    change_and_tell(lambda draft: cards.unlink(draft, id, parent), json)
 
 
 @command(text="The comment.")
@@ -269,7 +250,7 @@ def comment(c: Context, id: str, text: str, json: bool = False) -> None:
     """Comment on a card. Its workers read it; it does not unblock."""
     from hermit.actions import cards, intake
 
-    _change_and_tell(lambda draft: cards.comment(draft, intake.take_card(draft, id), text), json)
+    change_and_tell(lambda draft: cards.comment(draft, intake.take_card(draft, id), text), json)
 
 
 @command(reason="Why.")
@@ -277,7 +258,7 @@ def block(c: Context, id: str, reason: str | None = None, json: bool = False) ->
     """Hold a card, and end its worker."""
     from hermit.actions import moves
 
-    _change_and_tell(lambda draft: moves.block(draft, id, reason), json)
+    change_and_tell(lambda draft: moves.block(draft, id, reason), json)
 
 
 @command(reply="Your answer to its question.", force=_FORCE_HELP)
@@ -287,7 +268,7 @@ def unblock(
     """Let a blocked card run again, with fresh counts."""
     from hermit.actions import moves
 
-    _change_and_tell(lambda draft: moves.unblock(draft, id, reply, force=force), json)
+    change_and_tell(lambda draft: moves.unblock(draft, id, reply, force=force), json)
 
 
 @command(summary="The result, which its children read.")
@@ -296,15 +277,7 @@ def complete(c: Context, id: str, summary: str | None = None, json: bool = False
     from hermit.actions import moves
     from hermit.model.events import Status
 
-    _change_and_tell(lambda draft: moves.move(draft, id, Status.DONE, text=summary), json)
-
-
-@command()
-def approve(c: Context, id: str, json: bool = False) -> None:
-    """Accept a card in review/, or let one that a worker created run."""
-    from hermit.actions import moves
-
-    _change_and_tell(lambda draft: moves.approve(draft, id), json)
+    change_and_tell(lambda draft: moves.move(draft, id, Status.DONE, text=summary), json)
 
 
 @command()
@@ -313,4 +286,4 @@ def archive(c: Context, id: str, json: bool = False) -> None:
     from hermit.actions import moves
     from hermit.model.events import Status
 
-    _change_and_tell(lambda draft: moves.move(draft, id, Status.ARCHIVED), json)
+    change_and_tell(lambda draft: moves.move(draft, id, Status.ARCHIVED), json)

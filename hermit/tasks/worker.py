@@ -33,10 +33,13 @@ def show(c: Context, card: str | None = None, json: bool = False) -> None:
         print_lines([text])
 
 
-@command(summary="What you did, and where the result is.")
-def complete(c: Context, summary: str) -> None:
+@command(
+    summary="What you did, and where the result is.",
+    answer="The JSON object that your brief asks for, if it asks for one.",
+)
+def complete(c: Context, summary: str, answer: str | None = None) -> None:
     """Say that the card is done. It takes effect when you exit."""
-    _call("complete", summary=summary)
+    _call("complete", summary=summary, answer=answer)
 
 
 @command(

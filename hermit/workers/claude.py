@@ -8,7 +8,7 @@ from pathlib import Path
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.profile import Inherited, McpServer, Profile
-from hermit.supervisor.claude_stream import BOARD_SERVER
+from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor.programs import python_command
 
 PROGRAM = "claude"

@@ -1,38 +1,16 @@
 """Putting together a supervisor's orders for one claimed card."""
 
-import os
-import shutil
 from dataclasses import replace
 
 from hermit.model.card import SCRATCH, Entry
 from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
-from hermit.model.profile import Profile, WorkerKind
 from hermit.model.session import Session
 from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
-from hermit.workers import claude, environment, workspaces
+from hermit.workers import environment, workspaces
 from hermit.workers.brief import brief_for
-
-
-class MissingAgent(Refusal):
-    """An agent's CLI is not installed, so none of its cards can run."""
-
-
-def program_of(profile: Profile) -> str:
-    default = claude.PROGRAM if profile.kind is WorkerKind.CLAUDE else "/bin/sh"
-    return profile.command[0] if profile.command else default
-
-
-def check_program(name: str, profile: Profile, path: str) -> None:
-    """A program with a relative path is looked for in the workspace, when it is started."""
-    program = program_of(profile)
-    if ("/" in program and not os.path.isabs(program)) or shutil.which(program, path=path):
-        return
-    fix = claude.INSTALL if program == claude.PROGRAM else "install it"
-    where = "" if "/" in program else " on the watcher's PATH"
-    message = f"{program} was not found{where}; {fix}, or set `command` in the profile {name}"
-    raise MissingAgent(message) if profile.kind.is_agent else Refusal(message)
+from hermit.workers.invocation import check_program, invocation_of
 
 
 def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
@@ -52,15 +30,6 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
     brief.write_bytes(brief_for(survey, entry, profile, workspace).encode(errors="replace"))
-    model = card.model or profile.model
-    if profile.kind is WorkerKind.CLAUDE:
-        env = claude.variables(profile) | env
-        model = model or claude.DEFAULT_MODEL
-        command = claude.command_line(profile, model, env, folder, socket)
-    elif profile.kind is WorkerKind.SHELL:
-        command = [*(profile.command or ["/bin/sh", "-c"]), card.run or ""]
-    else:
-        command = list(profile.command)
     env |= {
         "HERMIT_HOME": str(home.root),
         "HERMIT_CARD": entry.id,
@@ -68,8 +37,9 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         "HERMIT_SOCKET": str(socket),
         "HERMIT_BRIEF": str(brief),
     }
-    if model:
-        env["HERMIT_MODEL"] = model
+    command, env, model, agent = invocation_of(
+        profile, card, card.model or profile.model, env, folder
+    )
 
     in_scratch = board.workspace(card) == SCRATCH
     verify = card.verify or profile.verify
@@ -77,6 +47,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         session=replace(session, workspace=str(workspace), model=model, verify=verify),
         kind=profile.kind,
         command=tuple(command),
+        agent=agent,
         env=env,
         workspace=str(workspace),
         brief=str(brief),

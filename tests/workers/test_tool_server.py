@@ -39,7 +39,7 @@ def test_it_lists_the_tools_with_valid_schemas():
     (response,) = exchange("nowhere", {"id": 1, "method": "tools/list"})
 
     schemas = {tool["name"]: tool["inputSchema"] for tool in response["result"]["tools"]}
-    assert " ".join(schemas) == "show complete block heartbeat note comment create"
+    assert " ".join(schemas) == "show complete block heartbeat note comment create link attach"
     assert schemas["complete"]["required"] == ["summary"]
     for schema in schemas.values():
         Draft202012Validator.check_schema(schema)

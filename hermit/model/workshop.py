@@ -1,0 +1,41 @@
+"""The keys that say how a card's work is prepared and checked.
+
+A card, a profile and the config all have them. The first of those that gives a key decides it.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any
+
+from hermit.model.forms import Choice, ListOf, Text, Word, key, keys_of
+
+
+class QualityGate(StrEnum):
+    BUDGET = auto()
+    BALANCED = auto()
+    QUALITY = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workshop:
+    verify: str | None = key(Text(), "A command that must pass before a card is done.", None)
+    base: str | None = key(
+        Word(), "The branch that worktrees start from and land on. Default: the project's.", None
+    )
+    setup: str | None = key(Text(), "A command that prepares a new worktree.", None)
+    copy: tuple[str, ...] | None = key(
+        ListOf(Word()), "Ignored files of the project, such as .env, to copy to a worktree.", None
+    )
+    quality_gate: QualityGate | None = key(
+        Choice(QualityGate),
+        "An agent's clean-up pass: `budget` never, `balanced` if code changed, `quality` always.",
+        None,
+    )
+
+
+def in_force(*sources: Workshop | None) -> Workshop:
+    def first(name: str) -> Any:
+        given = (getattr(source, name, None) for source in sources)
+        return next((value for value in given if value is not None), None)
+
+    return Workshop(**{name: first(name) for name in keys_of(Workshop)})

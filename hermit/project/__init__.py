@@ -1,0 +1,1 @@
+"""The project's repository: worktrees, branches and landing. Only the standard library is used."""

@@ -1,0 +1,60 @@
+"""Calling git: with no hooks, and without the variables of whatever started Hermit."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.model.text import one_line
+
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.fsync=all",
+    "core.filesRefLockTimeout=2000",  # packing in the background locks refs for a moment
+)
+_OPTIONS = tuple(part for setting in _SETTINGS for part in ("-c", setting))
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+
+
+class GitFailed(Refusal):
+    pass
+
+
+class GitKilled(Refusal):
+    """Not a `GitFailed`, which callers take for git's answer."""
+
+
+def clean_environment() -> dict[str, str]:
+    """Hermit may be run from a git hook, whose variables point at another index or repository."""
+    inherited = os.environ.items()
+    kept = {k: v for k, v in inherited if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+    return kept | {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    data: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    holding: tuple[int, ...] = (),
+) -> bytes:
+    """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process."""
+    try:
+        result = subprocess.run(
+            ["git", "-C", folder, *_OPTIONS, *arguments],
+            input=data,
+            capture_output=True,
+            env=clean_environment() | dict(env or {}),
+            pass_fds=holding,
+            process_group=0,  # Ctrl-C must not stop it half-way
+        )
+    except FileNotFoundError:
+        raise Refusal("git is not on the PATH; install it") from None
+    if result.returncode < 0:
+        raise GitKilled(f"git {arguments[0]} was ended by signal {-result.returncode}; try again")
+    if result.returncode:
+        said = one_line(os.fsdecode(result.stderr), 300) or f"exit {result.returncode}"
+        raise GitFailed(f"git {arguments[0]} failed: {said}")
+    return result.stdout

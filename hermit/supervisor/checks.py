@@ -1,0 +1,32 @@
+"""Running `verify` and `setup`: outside the worker, and with a time limit."""
+
+from hermit.model.events import Kind
+from hermit.model.session import CANNOT_START, PAUSE_STOP, Ending
+from hermit.model.spelling import roughly
+from hermit.model.text import head, tail
+from hermit.supervisor.room import Room
+
+_OUTPUT_LENGTH = 3_600
+
+
+def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) -> Ending | None:
+    """How it failed, with the end of its output, or None if it passed."""
+    room.output.say(f"[hermit] {name}: {command}")
+    room.printed()
+    try:
+        check = room.start(["/bin/sh", "-c", command], None, room.output.write)
+    except (OSError, ValueError) as error:
+        return Ending(failure, f"{CANNOT_START} `{name}`: {error}")
+    deadline, stop = room.clock.now() + limit, None
+    while check.returncode is None and stop is None and room.clock.now() <= deadline:
+        room.tick()
+        stop = room.stop_asked()
+        if stop and stop.error == PAUSE_STOP:
+            stop = None  # it spends nothing
+    status = check.returncode
+    room.clear()
+    if stop or status == 0:
+        return stop
+    how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
+    failed, printed = f"`{head(command, 200)}` {how}", tail(room.printed(), _OUTPUT_LENGTH)
+    return Ending(failure, f"{failed}: {printed}" if printed else failed)

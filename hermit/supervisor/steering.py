@@ -1,0 +1,63 @@
+"""What an agent CLI's hooks are told: to stop, to read the news, or to end the card properly."""
+
+from collections.abc import Callable
+
+from hermit.model.forms import Json
+from hermit.model.launch import Launch
+from hermit.model.text import head
+from hermit.model.tools import BOARD_SERVER
+from hermit.supervisor import hook
+from hermit.supervisor.runs import Run
+
+_REMINDERS = 2
+_REMINDER = (
+    "You have not ended the card. Call the board's `complete` tool with a summary if it is done, "
+    "or its `block` tool with your question if you cannot go on."
+)
+_NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
+_READ_FIRST = "Read this first, then call the tool again if it still fits."
+_ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
+_LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
+
+
+class Steering:
+    """`update` sets keys of the session."""
+
+    def __init__(self, launch: Launch, run: Run, update: Callable[..., None]) -> None:
+        self._launch, self._run, self._update = launch, run, update
+        self.checked_in = False
+        self._reminders = 0
+        self._news_read = 0
+
+    def reply_to(self, event: Json, closed: str | None, answered: bool) -> Json:
+        """`closed` is why the session is ending, if it is."""
+        match event.get("hook_event_name"):
+            case "SessionStart":
+                self.checked_in = True
+            case "PreToolUse":
+                reason = closed or self._run.stop_reason()
+                return hook.stop(reason) if reason else self._before_tool(event)
+            case "Stop" if not (answered or closed) and self._reminders < _REMINDERS:
+                self._reminders += 1
+                return {"decision": "block", "reason": _REMINDER}
+        return {}
+
+    def _before_tool(self, event: Json) -> Json:
+        answers = event.get("tool_name") in _ANSWER_TOOLS
+        if event.get("agent_id"):
+            return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
+        news = self._take_news()
+        if not news:
+            return {}
+        return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)
+
+    def _take_news(self) -> str:
+        """As many items as fit. The rest wait for the next tool call."""
+        text = ""
+        for item, orders in self._run.news()[self._news_read :]:
+            if text and len(text) + len(item) > _LONGEST_NEWS:
+                break
+            text += head(item, _LONGEST_NEWS) + "\n\n"
+            self._news_read += 1
+            self._update(orders=orders)
+        return text.strip()

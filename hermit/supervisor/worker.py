@@ -1,0 +1,170 @@
+"""Running the worker, within its limits, and judging how it ended."""
+
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import IO
+
+from hermit.model import tools
+from hermit.model.events import Kind
+from hermit.model.launch import Launch
+from hermit.model.profile import WorkerKind
+from hermit.model.session import CANNOT_START, Ending
+from hermit.model.spelling import roughly
+from hermit.model.text import last_line, tail
+from hermit.supervisor import machine
+from hermit.supervisor.claude_stream import ClaudeStream
+from hermit.supervisor.room import Room
+
+TEMPORARY_FAILURE = 75  # EX_TEMPFAIL in sysexits.h
+_AFTER_ANSWER = 60.0
+_SUMMARY_LENGTH = 4000
+_NUDGE = (
+    "You were silent for {silence}, so Hermit interrupted you. If a command hung, do not run it "
+    "the same way again. Go on with the card, and end it with `complete` or `block`."
+)
+
+
+def _hear(stream: ClaudeStream, data: bytes) -> bool:
+    """The CLI goes on printing that it waits while a tool hangs. That is still silence."""
+    before = stream.signs_of_life
+    stream.feed(data)
+    return stream.signs_of_life > before
+
+
+class Worker:
+    def __init__(self, launch: Launch, room: Room) -> None:
+        self._launch, self._room = launch, room
+        self._desk, self._output = room.desk, room.output
+        self._stream = ClaudeStream(self._output.say) if launch.kind.is_agent else None
+        self._oom_kills = machine.out_of_memory_kills()
+        self._answered_at: float | None = None
+        self._nudged = False
+
+    def work(self) -> Ending:
+        with open(self._launch.brief, "rb") as brief:
+            is_shell = self._launch.kind is WorkerKind.SHELL
+            return self._see_through(partial(self._start, None if is_shell else brief))
+
+    def go_on(self, prompt: str) -> Ending:
+        """Give an agent that has ended another turn, in the same conversation."""
+        self._answered_at = None
+        return self._see_through(partial(self._resume, prompt))
+
+    def _see_through(self, start: Callable[[], subprocess.Popen[bytes]]) -> Ending:
+        launch, stream = self._launch, self._stream
+        try:
+            worker = start()
+            cut_short = self._watch(worker)
+            if stream and stream.conversation and self._is_nudge(cut_short):
+                worker = self._nudge()
+                cut_short = self._watch(worker)
+        except (OSError, ValueError) as error:
+            return Ending(Kind.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
+        printed = self._room.printed()
+        said = self._desk.clean(stream.last_words) if stream else printed
+        self._publish()
+        if self._desk.session.summary is None:
+            self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
+        return self._judge(worker.returncode, cut_short, last_line(printed))
+
+    def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> subprocess.Popen[bytes]:
+        launch, stream = self._launch, self._stream
+        if stream is None:
+            return self._room.start(launch.command, stdin, self._output.write)
+        left = max(launch.cost_left - (stream.cost_usd or 0.0), 0.0001)
+        command = [*launch.command, *more, "--max-budget-usd", f"{left:.4f}"]
+        return self._room.start(command, stdin, partial(_hear, stream), self._output.write)
+
+    def _is_nudge(self, ending: Ending | None) -> bool:
+        is_stale = ending is not None and ending.outcome is Kind.STALE
+        return is_stale and not (self._desk.answer or self._nudged)
+
+    def _nudge(self) -> subprocess.Popen[bytes]:
+        self._nudged = True
+        silence = roughly(self._launch.heartbeat_within)
+        self._output.say(f"[hermit] silent for {silence}: interrupted, and resumed")
+        return self._resume(_NUDGE.format(silence=silence))
+
+    def _resume(self, text: str) -> subprocess.Popen[bytes]:
+        stream = self._stream
+        assert stream and stream.conversation and self._launch.agent
+        stream.resumed()
+        self._desk.closed = None
+        with tempfile.TemporaryFile() as prompt:
+            prompt.write(text.encode(errors="replace"))
+            prompt.seek(0)
+            return self._start(prompt, (*self._launch.agent.resume, stream.conversation))
+
+    def _watch(self, worker: subprocess.Popen[bytes]) -> Ending | None:
+        """Wait until every process is gone. Returns why the worker was ended, if it was."""
+        ending = None
+        while worker.returncode is None and ending is None:
+            self._room.tick()
+            self._publish()
+            if worker.returncode is None:
+                ending = self._room.stop_asked() or self._limit_passed() or self._agent_fault()
+        if ending:
+            self._desk.closed = ending.error
+            if self._stream:
+                self._room.interrupt(worker)
+        self._room.clear()
+        return ending or self._agent_fault()
+
+    def _publish(self) -> None:
+        if stream := self._stream:
+            self._desk.update(
+                conversation=stream.conversation,
+                model=stream.model or self._desk.session.model,
+                tokens=stream.tokens,
+                cost_usd=stream.cost_usd,
+                retry_at=stream.retry_at,
+            )
+
+    def _limit_passed(self) -> Ending | None:
+        launch, now = self._launch, self._room.clock.now()
+        if now > launch.max_runtime:
+            return Ending(Kind.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}")
+        silence = now - self._room.heard_at
+        if now > launch.stale_after and silence > launch.heartbeat_within:
+            return Ending(Kind.STALE, f"silent for {roughly(silence)}")
+        if self._desk.answer and launch.kind is not WorkerKind.SHELL:
+            self._answered_at = self._answered_at or now
+            if now > self._answered_at + _AFTER_ANSWER:
+                return Ending(Kind.INTERRUPTED, "it answered, and did not exit")
+        return None
+
+    def _agent_fault(self) -> Ending | None:
+        stream = self._stream
+        if stream and stream.began and not self._desk.steering.checked_in:
+            cause = "Hermit's hooks did not check in, so the agent could not be steered"
+            return Ending(Kind.PROFILE_HALTED, f"{cause}; look for a setting that disables hooks")
+        return stream.fatal if stream else None
+
+    def _judge(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
+        answer, is_shell = self._desk.answer, self._launch.kind is WorkerKind.SHELL
+        if isinstance(answer, tools.Block):
+            return Ending(Kind.BLOCKED)
+        if answer and not is_shell:
+            return Ending(Kind.COMPLETED)
+        # It may have gone first: by the shutdown's own signal, or because a hook stopped it.
+        finished = is_shell and status == 0
+        if cut_short := cut_short or (None if finished else self._room.stop_asked()):
+            return cut_short
+        if number := machine.fatal_signal(status):
+            ran_out = machine.out_of_memory_kills() > self._oom_kills
+            death = machine.death_by(number, memory_ran_out=ran_out)
+            return Ending(Kind.CRASHED, death if status < 0 else f"{death} (exit {status})")
+        if failure := self._stream and self._stream.failure():
+            return failure
+        if self._desk.malformed and status != TEMPORARY_FAILURE:
+            return Ending(Kind.PROTOCOL_VIOLATION, self._desk.malformed)
+        if status:
+            outcome = Kind.RATE_LIMITED if status == TEMPORARY_FAILURE else Kind.FAILED
+            return Ending(
+                outcome, f"exit {status}: {last_words}" if last_words else f"exit {status}"
+            )
+        if is_shell:
+            return Ending(Kind.COMPLETED)
+        return Ending(Kind.PROTOCOL_VIOLATION, "it exited without calling complete or block")

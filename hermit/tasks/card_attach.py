@@ -1,0 +1,1 @@
+"""Keeping a file with a card."""

@@ -1,0 +1,1 @@
+"""Having an agent plan a card."""

@@ -1,0 +1,30 @@
+"""What a command that changes a card says afterwards."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from hermit.tasks.command import changing, print_json, print_lines
+
+if TYPE_CHECKING:
+    from hermit.model.card import Entry
+    from hermit.store.draft import Draft
+
+
+def change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
+    """Say where the card is now, and what it waits for if that needs the operator."""
+    from hermit.model.events import WAITING
+    from hermit.reports.card_view import card_json
+    from hermit.reports.overview import Overview
+    from hermit.reports.terminal import Terminal
+
+    card_id, survey = changing(lambda draft: (work(draft).id, draft.survey))
+    entry = survey.board.cards[card_id]
+    if json:
+        print_json(card_json(survey.board, entry))
+        return
+    lines = [f"{entry.id} is in {entry.status}/"]
+    why = Overview(survey).why(card_id)
+    if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
+        terminal = Terminal.current()
+        lines += [*terminal.wrap(why.cause, "  "), *terminal.fix(why.fix, "  ")]
+    print_lines(lines)

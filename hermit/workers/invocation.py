@@ -1,0 +1,56 @@
+"""How each kind of worker is started."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.agent_orders import AgentOrders
+from hermit.model.card import Card
+from hermit.model.errors import Refusal
+from hermit.model.profile import Profile, WorkerKind
+from hermit.workers import claude
+
+
+class Invocation(NamedTuple):
+    command: list[str]
+    env: dict[str, str]
+    model: str | None
+    agent: AgentOrders | None
+
+
+class MissingAgent(Refusal):
+    """An agent's CLI is not installed, so none of its cards can run."""
+
+
+def program_of(profile: Profile) -> str:
+    default = claude.PROGRAM if profile.kind is WorkerKind.CLAUDE else "/bin/sh"
+    return profile.command[0] if profile.command else default
+
+
+def check_program(name: str, profile: Profile, path: str) -> None:
+    """A program with a relative path is looked for in the workspace, when it is started."""
+    program = program_of(profile)
+    if ("/" in program and not os.path.isabs(program)) or shutil.which(program, path=path):
+        return
+    fix = claude.INSTALL if program == claude.PROGRAM else "install it"
+    where = "" if "/" in program else " on the watcher's PATH"
+    message = f"{program} was not found{where}; {fix}, or set `command` in the profile {name}"
+    raise MissingAgent(message) if profile.kind.is_agent else Refusal(message)
+
+
+def invocation_of(
+    profile: Profile, card: Card, model: str | None, env: dict[str, str], folder: Path
+) -> Invocation:
+    """`env` has the session's variables. Files that the command names are written to `folder`."""
+    agent = None
+    if profile.kind is WorkerKind.CLAUDE:
+        agent = AgentOrders(resume=("--resume",))
+        env = claude.variables(profile) | env
+        model = model or claude.DEFAULT_MODEL
+        command = claude.command_line(profile, model, env, folder, Path(env["HERMIT_SOCKET"]))
+    elif profile.kind is WorkerKind.SHELL:
+        command = [*(profile.command or ["/bin/sh", "-c"]), card.run or ""]
+    else:
+        command = list(profile.command)
+    return Invocation(command, env | {"HERMIT_MODEL": model} if model else env, model, agent)
