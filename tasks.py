@@ -21,11 +21,11 @@ def _python(*arguments: str) -> None:
 
 @command(only="Run only the tests whose names match this pytest -k expression.")
 def test(c: Context, only: str = "") -> None:
-    """Run the tests. With npm, this first installs the Claude Code that they drive."""
+    """Run the tests. With npm, this first installs the agent CLIs that they drive."""
     if shutil.which("npm"):
         install = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--silent"]
         if subprocess.call(install, cwd=ROOT / "tests"):
-            print("npm could not install Claude Code.", file=sys.stderr)
+            print("npm could not install Claude Code and Codex.", file=sys.stderr)
     _python("-m", "pytest", "--numprocesses=auto", "-k", only)
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.agents import PROGRAMS, Enclosure
+from tests.claude.agent import Claude
+from tests.codex.agent import Codex
 from tests.rig import TempHome, clean_environment
 
 settings.register_profile(
@@ -39,3 +42,26 @@ def home(user, monkeypatch):
         made.configure(settle="0s", retry_delay="0s")
         monkeypatch.chdir(made.root)
         yield made
+
+
+@pytest.fixture
+def enclosure(home, user, monkeypatch):
+    monkeypatch.setenv("PATH", f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
+    (user / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(user / "tmp"))
+    made = Enclosure(home)
+    yield made
+    home.kill_everything()
+    made.close()
+
+
+@pytest.fixture
+def claude(enclosure):
+    """The real Claude Code, as the profile `claude`."""
+    return Claude(enclosure)
+
+
+@pytest.fixture
+def codex(enclosure):
+    """The real Codex, as the profile `codex`. One watcher runs both, if a test has both."""
+    return Codex(enclosure)

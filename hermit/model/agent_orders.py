@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
-from hermit.model.forms import ListOf, Text, key
+from hermit.model.forms import ListOf, MapOf, Nested, Text, key
+from hermit.model.prices import Rate
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentOrders:
-    """How to go on with an agent's conversation."""
+    """How to go on with an agent's conversation, and how to price it."""
 
     resume: tuple[str, ...] = key(ListOf(Text()), "The arguments before a conversation's id.")
+    prices: dict[str, tuple[Rate, ...]] = key(
+        MapOf(ListOf(Nested(Rate))), "By model, for a CLI that reports no cost.", {}
+    )

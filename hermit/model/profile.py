@@ -16,10 +16,11 @@ class WorkerKind(StrEnum):
     SHELL = auto()
     COMMAND = auto()
     CLAUDE = auto()
+    CODEX = auto()
 
     @property
     def is_agent(self) -> bool:
-        return self is WorkerKind.CLAUDE
+        return self in (WorkerKind.CLAUDE, WorkerKind.CODEX)
 
 
 class Inherited(StrEnum):
@@ -71,11 +72,11 @@ class Profile(Workshop):
         MapOf(Nested(McpServer)), "More MCP servers for an agent, by name.", {}
     )
     inherit: tuple[Inherited, ...] = key(
-        ListOf(Choice(Inherited)), "What an agent keeps of your own Claude Code set-up.", ()
+        ListOf(Choice(Inherited)), "What an agent keeps of your own set-up of its CLI.", ()
     )
     tools: tuple[str, ...] = key(
         ListOf(Word()),
-        "The CLI's own tools that an agent may use.",
+        "For `claude`: the CLI's own tools that it may use.",
         (
             "Bash",
             "Read",
@@ -90,10 +91,14 @@ class Profile(Workshop):
         ),
     )
     thinking_tokens: int = key(
-        Whole(), "An agent's thinking budget, for models that take one.", 10_000, minimum=0
+        Whole(), "For `claude`: the thinking budget, for models that take one.", 10_000, minimum=0
     )
     compact_at: int = key(
-        Whole(), "Compact when the context is this many percent full.", 65, minimum=1, maximum=100
+        Whole(),
+        "For `claude`: compact when the context is this many percent full.",
+        65,
+        minimum=1,
+        maximum=100,
     )
 
     own: dict[str, str] = field(default_factory=dict)

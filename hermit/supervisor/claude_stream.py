@@ -1,7 +1,7 @@
 """Reading Claude Code's `stream-json` output: what it did, what it cost, and why it stopped."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,16 +11,15 @@ from hermit.model.forms import Json
 from hermit.model.session import Ending, Tokens
 from hermit.model.text import head, one_line
 from hermit.model.tools import BOARD_SERVER
+from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
 
-_LONGEST_LINE = 16_000_000
 _HALTING_ERRORS = ("authentication_failed", "billing_error")
-_HALTING_STATUSES = (401, 402, 403)
 
 
 class ClaudeStream:
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
-        self._partial = bytearray()
+        self._lines = JsonLines(self._event, say)
         self._unbilled: dict[str, Tokens] = {}  # by message, since the last total
         self._billed = Tokens()
         self._api_error: str | None = None
@@ -32,31 +31,24 @@ class ClaudeStream:
         self.cost_usd: float | None = None
         self.retry_at: datetime | None = None
         self.last_words = ""
-        self.fatal: Ending | None = None  # a reason to end the run without waiting for it
+        self.fatal: Ending | None = None
 
     @property
     def tokens(self) -> Tokens | None:
         total = sum(self._unbilled.values(), self._billed)
         return None if total == Tokens() else total
 
-    def resumed(self) -> None:
+    def starting(self, budget: float) -> list[str]:
         self._result = self._api_error = None
-        self._partial.clear()
+        self._lines = JsonLines(self._event, self._say)
+        left = max(budget - (self.cost_usd or 0.0), 0.0001)
+        return ["--max-budget-usd", f"{left:.4f}"]
 
     def feed(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\n")
-        for end in ends:
-            self._line(bytes(self._partial) + end)
-            self._partial.clear()
-        if len(self._partial) < _LONGEST_LINE:
-            self._partial += rest
+        self._lines.feed(data)
 
-    def _line(self, line: bytes) -> None:
-        try:
-            self._event(json.loads(line))
-        except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
-            # Not an event, or one of a shape that this version does not know.
-            self._say(line[:2000].decode(errors="replace"))
+    def catch_up(self, transcripts: Iterable[str]) -> None:
+        """Its output tells everything."""
 
     def _event(self, event: Json) -> None:
         if event.get("type") == "tool_progress":
@@ -150,16 +142,16 @@ class ClaudeStream:
         if result is None or not result.get("is_error"):
             return None
         if result.get("subtype") == "error_max_budget_usd":
-            return Ending(Kind.OVER_BUDGET, "its sessions reached the card's max_cost_usd")
+            return OVER_BUDGET
         said = str(result.get("result") or "; ".join(map(str, result.get("errors") or [])))
         said = said or str(result.get("terminal_reason") or result.get("subtype"))
         if result.get("terminal_reason") != "api_error":
             return Ending(Kind.FAILED, said)
         status = result.get("api_error_status")
-        if self._api_error in _HALTING_ERRORS or status in _HALTING_STATUSES:
+        if self._api_error in _HALTING_ERRORS or status in HALTING_STATUSES:
             return Ending(Kind.PROFILE_HALTED, _halted(said, self._api_error))
         unreachable = status is None and self._api_error in (None, "unknown", "server_error")
-        if unreachable or status in (408, 429) or (isinstance(status, int) and status >= 500):
+        if unreachable or is_outage(status):
             return Ending(Kind.RATE_LIMITED, said)
         return Ending(Kind.RATE_LIMITED if self._api_error == "rate_limit" else Kind.FAILED, said)
 

@@ -1,21 +1,37 @@
 """An agent CLI's hook. It runs at every tool call, so it only relays, and imports little."""
 
 import json
+import os
 import sys
 
 from hermit.supervisor.client import ask
 
-_RELAYED = ("hook_event_name", "tool_name", "agent_id")
+_RELAYED = ("hook_event_name", "tool_name", "agent_id", "transcript_path")
 
 
 def main() -> None:
+    """Its arguments are the supervisor's socket and, for Codex, the word `codex`."""
     event = json.load(sys.stdin.buffer)
     ok, text = ask(sys.argv[1], {"hook": {name: event.get(name) for name in _RELAYED}})
-    if ok:
-        print(text)
-    elif event.get("hook_event_name") == "PreToolUse":
-        # Nobody enforces its limits now. Only denied, it would keep trying, and spending.
-        print(json.dumps(stop(text)))
+    if not ok and event.get("hook_event_name") != "PreToolUse":
+        return
+    # With no supervisor, nobody enforces its limits. Only denied, it would go on spending.
+    reply = json.loads(text) if ok else stop(text)
+    if sys.argv[2:] == ["codex"] and "stopReason" in reply:
+        _stop_codex(str(reply["stopReason"]), supervised=ok)
+    else:
+        print(json.dumps(reply))
+
+
+def _stop_codex(reason: str, supervised: bool) -> None:
+    """Codex takes a reply that tells it to stop for a broken one. Only a signal stops it."""
+    import signal
+
+    codex = os.getppid()
+    # This fails if Codex has gone, and so if the parent could be any other process.
+    print(json.dumps(denial(reason)), flush=True)
+    if not supervised:
+        os.kill(codex, signal.SIGINT)
 
 
 def context(text: str) -> dict[str, object]:

@@ -26,11 +26,15 @@ class Steering:
     def __init__(self, launch: Launch, run: Run, update: Callable[..., None]) -> None:
         self._launch, self._run, self._update = launch, run, update
         self.checked_in = False
+        self.transcripts: list[str] = []  # the agent's own, then its subagents'
         self._reminders = 0
         self._news_read = 0
 
     def reply_to(self, event: Json, closed: str | None, answered: bool) -> Json:
         """`closed` is why the session is ending, if it is."""
+        transcript = event.get("transcript_path")
+        if isinstance(transcript, str) and transcript not in self.transcripts:
+            self.transcripts.append(transcript)
         match event.get("hook_event_name"):
             case "SessionStart":
                 self.checked_in = True

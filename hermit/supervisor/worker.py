@@ -14,7 +14,9 @@ from hermit.model.session import CANNOT_START, Ending
 from hermit.model.spelling import roughly
 from hermit.model.text import last_line, tail
 from hermit.supervisor import machine
+from hermit.supervisor.agent_stream import AgentStream
 from hermit.supervisor.claude_stream import ClaudeStream
+from hermit.supervisor.codex_stream import CodexStream
 from hermit.supervisor.room import Room
 
 TEMPORARY_FAILURE = 75  # EX_TEMPFAIL in sysexits.h
@@ -26,7 +28,15 @@ _NUDGE = (
 )
 
 
-def _hear(stream: ClaudeStream, data: bytes) -> bool:
+def _stream_for(launch: Launch, say: Callable[[str], None]) -> AgentStream | None:
+    if launch.agent is None:
+        return None
+    if launch.kind is WorkerKind.CODEX:
+        return CodexStream(say, launch.agent.prices)
+    return ClaudeStream(say)
+
+
+def _hear(stream: AgentStream, data: bytes) -> bool:
     """The CLI goes on printing that it waits while a tool hangs. That is still silence."""
     before = stream.signs_of_life
     stream.feed(data)
@@ -37,7 +47,7 @@ class Worker:
     def __init__(self, launch: Launch, room: Room) -> None:
         self._launch, self._room = launch, room
         self._desk, self._output = room.desk, room.output
-        self._stream = ClaudeStream(self._output.say) if launch.kind.is_agent else None
+        self._stream = _stream_for(launch, self._output.say)
         self._oom_kills = machine.out_of_memory_kills()
         self._answered_at: float | None = None
         self._nudged = False
@@ -64,7 +74,6 @@ class Worker:
             return Ending(Kind.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
         printed = self._room.printed()
         said = self._desk.clean(stream.last_words) if stream else printed
-        self._publish()
         if self._desk.session.summary is None:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
         return self._judge(worker.returncode, cut_short, last_line(printed))
@@ -73,8 +82,7 @@ class Worker:
         launch, stream = self._launch, self._stream
         if stream is None:
             return self._room.start(launch.command, stdin, self._output.write)
-        left = max(launch.cost_left - (stream.cost_usd or 0.0), 0.0001)
-        command = [*launch.command, *more, "--max-budget-usd", f"{left:.4f}"]
+        command = [*launch.command, *more, *stream.starting(launch.cost_left)]
         return self._room.start(command, stdin, partial(_hear, stream), self._output.write)
 
     def _is_nudge(self, ending: Ending | None) -> bool:
@@ -90,7 +98,6 @@ class Worker:
     def _resume(self, text: str) -> subprocess.Popen[bytes]:
         stream = self._stream
         assert stream and stream.conversation and self._launch.agent
-        stream.resumed()
         self._desk.closed = None
         with tempfile.TemporaryFile() as prompt:
             prompt.write(text.encode(errors="replace"))
@@ -110,10 +117,12 @@ class Worker:
             if self._stream:
                 self._room.interrupt(worker)
         self._room.clear()
+        self._publish()
         return ending or self._agent_fault()
 
     def _publish(self) -> None:
         if stream := self._stream:
+            stream.catch_up(self._desk.steering.transcripts)
             self._desk.update(
                 conversation=stream.conversation,
                 model=stream.model or self._desk.session.model,

@@ -9,7 +9,10 @@ from hermit.model.agent_orders import AgentOrders
 from hermit.model.card import Card
 from hermit.model.errors import Refusal
 from hermit.model.profile import Profile, WorkerKind
-from hermit.workers import claude
+from hermit.workers import claude, codex
+
+_PROGRAMS = {WorkerKind.CLAUDE: claude.PROGRAM, WorkerKind.CODEX: codex.PROGRAM}
+_INSTALLS = {claude.PROGRAM: claude.INSTALL, codex.PROGRAM: codex.INSTALL}
 
 
 class Invocation(NamedTuple):
@@ -24,8 +27,7 @@ class MissingAgent(Refusal):
 
 
 def program_of(profile: Profile) -> str:
-    default = claude.PROGRAM if profile.kind is WorkerKind.CLAUDE else "/bin/sh"
-    return profile.command[0] if profile.command else default
+    return profile.command[0] if profile.command else _PROGRAMS.get(profile.kind, "/bin/sh")
 
 
 def check_program(name: str, profile: Profile, path: str) -> None:
@@ -33,7 +35,7 @@ def check_program(name: str, profile: Profile, path: str) -> None:
     program = program_of(profile)
     if ("/" in program and not os.path.isabs(program)) or shutil.which(program, path=path):
         return
-    fix = claude.INSTALL if program == claude.PROGRAM else "install it"
+    fix = _INSTALLS.get(program, "install it")
     where = "" if "/" in program else " on the watcher's PATH"
     message = f"{program} was not found{where}; {fix}, or set `command` in the profile {name}"
     raise MissingAgent(message) if profile.kind.is_agent else Refusal(message)
@@ -49,6 +51,12 @@ def invocation_of(
         env = claude.variables(profile) | env
         model = model or claude.DEFAULT_MODEL
         command = claude.command_line(profile, model, env, folder, Path(env["HERMIT_SOCKET"]))
+    elif profile.kind is WorkerKind.CODEX:
+        from hermit.workers.price_list import openai_prices  # slow to import
+
+        agent = AgentOrders(resume=("resume",), prices=openai_prices(model))
+        command, named = codex.command_line(profile, model, env, Path(env["HERMIT_SOCKET"]))
+        env = env | named
     elif profile.kind is WorkerKind.SHELL:
         command = [*(profile.command or ["/bin/sh", "-c"]), card.run or ""]
     else:

@@ -1,11 +1,10 @@
 """A scripted stand-in for the Messages API. Its errors imitate the real ones."""
 
 import json
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from typing import NamedTuple
+
+from tests.scripted_api import Failure, Handler, ScriptedApi
 
 # What every reply says that it used.
 USAGE = {
@@ -27,13 +26,6 @@ def tokens_of(replies):
 class Reply(NamedTuple):
     blocks: list
     usage: dict = USAGE
-
-
-class Failure(NamedTuple):
-    status: int
-    type: str
-    message: str
-    headers: dict | None = None
 
 
 class Request(NamedTuple):
@@ -87,67 +79,19 @@ def finish(summary="done"):
     return [board("complete", summary=summary), say("That is all.")]
 
 
-class MessagesApi:
-    """Gives the replies of its script in order, and the last one from then on.
-
-    A function in the script is called with the request, and returns the reply.
-    """
-
-    def __init__(self):
-        self.requests = []
-        self._script = []
-        self._servers = []
-
-    def script(self, *replies):
-        self._script = list(replies)
-
-    def serve(self, listener):
-        server = ThreadingHTTPServer(listener.getsockname(), _Handler, bind_and_activate=False)
-        server.socket.close()
-        server.socket, server.api = listener, self
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        self._servers.append(server)
-
-    def close(self):
-        for server in self._servers:
-            server.shutdown()
-            server.server_close()
-
-    def reply_to(self, request):
-        self.requests.append(request)
-        reply = self._script.pop(0) if len(self._script) > 1 else self._script[0]
-        return reply(request) if callable(reply) else reply
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def handle(self):
-        with suppress(ConnectionError):  # the CLI was interrupted
-            super().handle()
-
-    def log_message(self, *arguments):
-        pass
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        if self.path.partition("?")[0] != "/v1/messages":
+class _Handler(Handler):
+    def answer(self, path, headers, body):
+        if path != "/v1/messages":
             return self.send_error(404)
-        headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.api.reply_to(Request(headers, body))
         if isinstance(reply, Failure):
             error = {"type": "error", "error": {"type": reply.type, "message": reply.message}}
-            return self._send(reply.status, "application/json", json.dumps(error), reply.headers)
-        events = _events(reply, body["model"])
-        text = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
-        return self._send(200, "text/event-stream", text)
+            return self.send_failure(reply, error)
+        return self.send_events(_events(reply, body["model"]))
 
-    def _send(self, status, content_type, text, headers=None):
-        data = text.encode()
-        self.send_response(status)
-        for name, value in {"content-type": content_type, **(headers or {})}.items():
-            self.send_header(name, value)
-        self.send_header("content-length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
+
+class MessagesApi(ScriptedApi):
+    handler = _Handler
 
 
 def _events(reply, model):

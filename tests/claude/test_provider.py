@@ -5,7 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.claude.messages_api import REPLY_COST, Failure, bash, finish
+from tests.claude.messages_api import REPLY_COST, bash, finish
+from tests.scripted_api import Failure
 
 TOO_MANY = Failure(429, "rate_limit_error", "Too many requests", {"retry-after": "3600"})
 OVERLOADED = Failure(529, "overloaded_error", "Overloaded")
@@ -59,7 +60,7 @@ def test_a_529_rests_the_profile(agent, home):
 
 def test_an_api_that_cannot_be_reached_rests_the_profile(agent, home):
     # Nothing listens on this port of the namespace's own loopback.
-    agent.profile(env={"ANTHROPIC_BASE_URL": "http://127.0.0.1:8902"} | NO_RETRIES)
+    agent.profile(env={"ANTHROPIC_BASE_URL": "http://127.0.0.1:8909"} | NO_RETRIES)
     agent.work()
     assert_waits(home, "rate_limited", "onnect")
 

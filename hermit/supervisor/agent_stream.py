@@ -1,0 +1,69 @@
+"""What a supervisor learns from an agent's CLI, whichever it is."""
+
+import json
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Protocol
+
+from hermit.model.events import Kind
+from hermit.model.forms import Json
+from hermit.model.session import Ending, Tokens
+
+OVER_BUDGET = Ending(Kind.OVER_BUDGET, "its sessions reached the card's max_cost_usd")
+HALTING_STATUSES = (401, 402, 403)
+_LONGEST_LINE = 16_000_000
+
+
+class AgentStream(Protocol):
+    began: bool  # it has come so far that its hooks must have checked in
+    signs_of_life: int
+    conversation: str | None
+    model: str | None
+    retry_at: datetime | None
+    last_words: str
+    fatal: Ending | None  # a reason to end the run without waiting for it
+
+    @property
+    def tokens(self) -> Tokens | None: ...
+
+    @property
+    def cost_usd(self) -> float | None: ...
+
+    def starting(self, budget: float) -> list[str]:
+        """Before each start of the CLI: its last arguments. `budget` is for all starts together."""
+
+    def feed(self, data: bytes) -> None:
+        """Take more of its standard output."""
+
+    def catch_up(self, transcripts: Iterable[str]) -> None:
+        """Read what only the files that its hooks have named can tell."""
+
+    def failure(self) -> Ending | None:
+        """What went wrong, once it has exited."""
+
+
+def is_outage(status: object) -> bool:
+    """Whether an HTTP status says that the provider may do better later."""
+    return isinstance(status, int) and (status in (408, 429) or status >= 500)
+
+
+class JsonLines:
+    """Turns chunks of output into events. A line of an unknown shape goes to `say`."""
+
+    def __init__(self, take: Callable[[Json], None], say: Callable[[str], None]) -> None:
+        self._take, self._say = take, say
+        self._partial = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._line(bytes(self._partial) + end)
+            self._partial.clear()
+        if len(self._partial) < _LONGEST_LINE:
+            self._partial += rest
+
+    def _line(self, line: bytes) -> None:
+        try:
+            self._take(json.loads(line))
+        except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
+            self._say(line[:2000].decode(errors="replace"))

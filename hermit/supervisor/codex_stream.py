@@ -1,0 +1,204 @@
+"""Reading `codex exec --json`: what it did, what it cost, and why it stopped.
+
+Its output has tokens only at the end, leaves subagents out, and gives an error as mere text.
+Its transcripts have each request's tokens and each error's code, as they happen.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from hermit.model.events import Kind
+from hermit.model.forms import Json
+from hermit.model.prices import Rate, cost_of
+from hermit.model.session import Ending, Tokens
+from hermit.model.text import head, one_line
+from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
+
+_PASSING_ERRORS = (
+    *("rate_limit_exceeded", "server_overloaded", "internal_server_error"),
+    *("http_connection_failed", "response_stream_connection_failed"),
+    *("response_stream_disconnected", "response_too_many_failed_attempts"),
+)
+_CHUNK = 1 << 20
+
+
+class _Transcript:
+    """A file that is read as it grows."""
+
+    def __init__(self, path: str, lines: JsonLines) -> None:
+        self._path, self._lines = path, lines
+        self._read = 0
+
+    def catch_up(self) -> None:
+        with suppress(OSError), open(self._path, "rb") as file:
+            file.seek(self._read)
+            while data := file.read(_CHUNK):
+                self._read += len(data)
+                self._lines.feed(data)
+
+
+class CodexStream:
+    def __init__(self, say: Callable[[str], None], prices: Mapping[str, Sequence[Rate]]) -> None:
+        self._say, self._prices = say, prices
+        self._lines = JsonLines(self._event, say)
+        self._transcripts: dict[str, _Transcript] = {}
+        self._counted: Tokens | None = None  # by the transcripts
+        self._reported: Tokens | None = None  # by the output
+        self._unpriced: set[str] = set()
+        self._spent = self._budget = 0.0
+        self._failed: str | None = None
+        self._error_codes: Json = {}  # by message
+        self._resets_at: datetime | None = None
+        self.began = False
+        self.signs_of_life = 0
+        self.conversation: str | None = None
+        self.model: str | None = None
+        self.retry_at: datetime | None = None
+        self.last_words = ""
+        self.fatal: Ending | None = None
+
+    @property
+    def tokens(self) -> Tokens | None:
+        return self._counted or self._reported
+
+    @property
+    def cost_usd(self) -> float | None:
+        return round(self._spent, 6) if self._counted and not self._unpriced else None
+
+    def starting(self, budget: float) -> list[str]:
+        self._budget, self._failed = budget, None
+        self._lines = JsonLines(self._event, self._say)
+        return ["-"]  # the prompt is on standard input
+
+    def feed(self, data: bytes) -> None:
+        self._lines.feed(data)
+
+    def _event(self, event: Json) -> None:
+        self.signs_of_life += 1
+        match event.get("type"):
+            case "thread.started":
+                self.conversation = str(event["thread_id"])
+            case "item.started" | "item.completed" as stage:
+                self._item(event["item"], ended=stage == "item.completed")
+            case "error":
+                self._say(f"[codex] {event['message']}")
+            case "turn.failed":
+                self._failed = str(event["error"]["message"])
+            case "turn.completed":
+                self.began = True
+                self._reported = _tokens(event["usage"])
+
+    def _item(self, item: Json, ended: bool) -> None:
+        kind = item["type"]
+        if kind == "error":  # a warning
+            if "--dangerously-bypass-hook-trust" not in item["message"]:
+                self._say(f"[codex] {item['message']}")
+            return
+        self.began = True
+        if kind == "agent_message":
+            self.last_words = str(item["text"])
+            self._say(self.last_words)
+        elif not ended:
+            self._say("→ " + head(_call(item), 500))
+        elif kind != "reasoning":
+            self._say("  ← " + one_line(_result(item)[:2000], 300))
+
+    def catch_up(self, transcripts: Iterable[str]) -> None:
+        for path in transcripts:
+            if path not in self._transcripts:
+                self._transcripts[path] = _Transcript(path, JsonLines(self._record, self._say))
+            self._transcripts[path].catch_up()
+        if self._counted and self._spent >= self._budget:
+            self.fatal = OVER_BUDGET
+        self.retry_at = self._resets_at if self._failed else None
+
+    def _record(self, record: Json) -> None:
+        payload = record["payload"]
+        match record["type"], payload.get("type"):
+            case "token_usage_record", _:
+                self._count(str(payload["model"]), _tokens(payload["usage"]))
+            case "event_msg", "token_count":
+                self._resets_at = _reset_of(payload.get("rate_limits") or {})
+            case "event_msg", "task_complete" if error := payload.get("error"):
+                self._error_codes[error["message"]] = error.get("codex_error_info")
+
+    def _count(self, model: str, request: Tokens) -> None:
+        self.model = self.model or model
+        self._counted = (self._counted or Tokens()) + request
+        if rates := self._prices.get(model):
+            self._spent += cost_of(request, rates)
+        elif model not in self._unpriced:
+            self._unpriced.add(model)
+            self._say(f"[hermit] {model} has no known price, so max_cost_usd cannot count it")
+
+    def failure(self) -> Ending | None:
+        said = self._failed
+        if said is None:
+            return None
+        code, status = _code_and_status(self._error_codes.get(said))
+        if code == "usage_limit_exceeded":
+            # A plan's limit, which resets, has the same code as an account without credit.
+            if self._resets_at or "usage limit" in said:
+                return Ending(Kind.RATE_LIMITED, said)
+            return _billing_failed(said)
+        if status == 402:
+            return _billing_failed(said)
+        if code == "unauthorized" or status in HALTING_STATUSES:
+            fix = "run `codex login`, or check the key in pass_env"
+            return Ending(Kind.PROFILE_HALTED, f"login failed ({said}); {fix}")
+        passing = is_outage(status) if status else code in _PASSING_ERRORS
+        return Ending(Kind.RATE_LIMITED if passing else Kind.FAILED, said)
+
+
+def _billing_failed(said: str) -> Ending:
+    return Ending(Kind.PROFILE_HALTED, f"billing failed ({said}); add credit to the account")
+
+
+def _code_and_status(info: object) -> tuple[object, object]:
+    """A code is a word, or an object whose one key is that word."""
+    if isinstance(info, dict) and info:
+        code, details = next(iter(info.items()))
+        return code, details.get("http_status_code") if isinstance(details, dict) else None
+    return info, None
+
+
+def _reset_of(limits: Json) -> datetime | None:
+    """When the last of the windows that are used up opens again."""
+    windows = (limits.get(name) or {} for name in ("primary", "secondary"))
+    resets = [w["resets_at"] for w in windows if w.get("resets_at") and w["used_percent"] >= 100]
+    return datetime.fromtimestamp(max(resets), UTC) if resets else None
+
+
+def _tokens(usage: Json) -> Tokens:
+    """Codex's `input_tokens` includes those of the cache."""
+    cache_read = int(usage.get("cached_input_tokens") or 0)
+    cache_write = int(usage.get("cache_write_input_tokens") or 0)
+    return Tokens(
+        input=max(int(usage["input_tokens"]) - cache_read - cache_write, 0),
+        output=int(usage["output_tokens"]),
+        cache_read=cache_read,
+        cache_write=cache_write,
+    )
+
+
+def _call(item: Json) -> str:
+    match item["type"]:
+        case "command_execution":
+            return str(item["command"])
+        case "mcp_tool_call":
+            arguments = json.dumps(item["arguments"], ensure_ascii=False)
+            return f"mcp__{item['server']}__{item['tool']} {arguments}"
+        case "file_change":
+            return ", ".join(f"{change['kind']} {change['path']}" for change in item["changes"])
+    return f"{item['type']} {item.get('tool') or item.get('query') or ''}"
+
+
+def _result(item: Json) -> str:
+    if item["type"] == "command_execution":
+        return str(item["aggregated_output"] or f"exit {item['exit_code']}")
+    if error := item.get("error"):
+        return str(error["message"])
+    blocks = (item.get("result") or {}).get("content") or []
+    return " ".join(str(block.get("text", "")) for block in blocks) or item.get("status", "done")

@@ -1,0 +1,205 @@
+"""Codex's command line for one session.
+
+Codex keeps its login and its conversations in the user's own folder. Hermit changes nothing
+there: the user's config is left out, and every setting goes on the command line.
+"""
+
+import json
+import re
+import shlex
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.model.forms import Json, keys_of
+from hermit.model.profile import Inherited, McpServer, Profile, WorkerKind
+from hermit.model.tools import BOARD_SERVER
+from hermit.supervisor.programs import python_command
+
+PROGRAM = "codex"
+INSTALL = "install it with `npm install -g @openai/codex`"
+KEY_VARIABLE = "CODEX_API_KEY"
+# SubagentStart names the file in which a subagent's tokens are counted.
+_HOOKS = ("SessionStart", "SubagentStart", "PreToolUse", "Stop")
+_HIDDEN = "HERMIT_MCP_"
+# Of the user's config: where the login and the conversations are, and what may be reported.
+_KEPT = (
+    *("cli_auth_credentials_store", "mcp_oauth_credentials_store", "sqlite_home"),
+    *("forced_login_method", "forced_chatgpt_workspace_id", "analytics"),
+)
+_SETTINGS = {
+    "approval_policy": "never",
+    # Its sandbox keeps git's data read-only, and cuts `hermit` off from the supervisor.
+    "sandbox_mode": "danger-full-access",
+    # A login shell would replace the worker's PATH, and add the user's own variables.
+    "allow_login_shell": False,
+    "features.shell_snapshot": False,
+    "shell_environment_policy.exclude": [f"{_HIDDEN}*"],
+    "features.plugins": False,
+    "features.apps": False,
+    # The profile rests, with growing delays, so the CLI need not hold a place in an outage.
+    "features.unbounded_connection_retries": False,
+    "check_for_update_on_startup": False,
+}
+
+
+def command_line(
+    profile: Profile, model: str | None, env: Mapping[str, str], socket: Path
+) -> tuple[list[str], dict[str, str]]:
+    """The arguments, and the variables that they name."""
+    check(profile)
+    hidden: dict[str, str] = {}
+    servers = {name: _hiding(each, hidden) for name, each in mcp_servers(profile, env).items()}
+    user = _user_config(env)
+    settings = {
+        **{name: user[name] for name in _KEPT if name in user},
+        **_SETTINGS,
+        "mcp_servers": servers | {BOARD_SERVER: _board_server(socket)},
+        **{f"hooks.{event}": [{"hooks": [_hook(event, socket)]}] for event in _HOOKS},
+        "hooks.state": {name: {"enabled": False} for name in _user_hooks(env)},
+    }
+    if Inherited.SKILLS not in profile.inherit:
+        skills = _user_skills(env)
+        settings["skills.config"] = [{"path": str(file), "enabled": False} for file in skills]
+    command = [
+        *(profile.command or [PROGRAM]),
+        *(word for name, value in settings.items() for word in ("-c", f"{name}={_toml(value)}")),
+        *("exec", "--json", "--skip-git-repo-check", "--ignore-user-config"),
+        # Only Hermit's are left: the user's are switched off, and no project is trusted.
+        "--dangerously-bypass-hook-trust",
+        *([f"--model={model}"] if model else []),
+    ]
+    return command, hidden
+
+
+def check(profile: Profile) -> None:
+    """A limit that cannot be kept must not be passed over."""
+    if profile.tools != keys_of(Profile)["tools"].default:
+        raise Refusal("Codex cannot be held to a list of `tools`; remove that key from the profile")
+    for name, server in profile.mcp_servers.items():
+        if server.type == "sse":
+            raise Refusal(f"Codex cannot use `sse`, as the MCP server {name} does; use `http`")
+
+
+def _toml(value: object) -> str:
+    """On one line. JSON spells text, numbers and flags as TOML does, but for one character."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(k)}={_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+
+
+def _hook(event: str, socket: Path) -> Json:
+    """With `exec`, the hook's parent is the CLI itself."""
+    relay = python_command("hermit.supervisor.hook", stdlib_only=True)
+    command = shlex.join(["exec", *relay, str(socket), WorkerKind.CODEX])
+    hook = {"type": "command", "command": command, "timeout": 30}
+    return hook | {"onFailure": "block"} if event == "PreToolUse" else hook
+
+
+def _board_server(socket: Path) -> Json:
+    program, *arguments = python_command("hermit.supervisor.tool_server", stdlib_only=True)
+    return {"command": program, "args": [*arguments, str(socket)], "required": True}
+
+
+def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
+    servers: Json = {}
+    if Inherited.MCP_SERVERS in profile.inherit:
+        servers = _user_config(env).get("mcp_servers", {})
+        if not isinstance(servers, dict) or not all(isinstance(s, dict) for s in servers.values()):
+            path = _user_folder(env) / "config.toml"
+            raise Refusal(f"mcp_servers in {path} must hold one table for each server; mend it")
+    return servers | {name: _server(server, env) for name, server in profile.mcp_servers.items()}
+
+
+def _server(server: McpServer, env: Mapping[str, str]) -> Json:
+    """Unless it is required, Codex starts without it, and does not say so."""
+    if server.url:
+        headers = _expanded(server.headers, env)
+        return {"url": server.url, "http_headers": headers, "required": True}
+    return {
+        "command": server.command or "",
+        "args": list(server.args),
+        "env": _expanded(server.env, env),
+        "env_vars": sorted(env),
+        "required": True,
+    }
+
+
+def _expanded(values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    def value_of(reference: re.Match[str]) -> str:
+        return env.get(reference[1], reference[0])
+
+    return {name: re.sub(r"\$\{(\w+)\}", value_of, text) for name, text in values.items()}
+
+
+def _hiding(server: Json, hidden: dict[str, str]) -> Json:
+    """Every user of a machine can read a command line, so these values travel in variables."""
+
+    def hide(values: Json) -> dict[str, str]:
+        names = {name: f"{_HIDDEN}{len(hidden) + place}" for place, name in enumerate(values)}
+        hidden.update({names[name]: str(value) for name, value in values.items()})
+        return names
+
+    server = dict(server)
+    if headers := hide(server.pop("http_headers", {})):
+        server["env_http_headers"] = headers | server.get("env_http_headers", {})
+    if variables := hide(server.pop("env", {})):
+        exports = (f'export {shlex.quote(name)}="${held}"; ' for name, held in variables.items())
+        program = [server.get("command", ""), *server.get("args", [])]
+        server["command"] = "/bin/sh"
+        server["args"] = ["-c", "".join(exports) + 'exec "$@"', "sh", *program]
+        server["env_vars"] = [*server.get("env_vars", []), *variables.values()]
+    return server
+
+
+def _user_folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CODEX_HOME") or Path(env.get("HOME", "/")) / ".codex")
+
+
+def _user_file(path: Path, parse: Callable[[str], Json]) -> Json:
+    try:
+        return dict(parse(path.read_text(encoding="utf-8")))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError) as error:
+        raise Refusal(f"{path} cannot be read ({error}); mend it") from None
+
+
+def _user_config(env: Mapping[str, str]) -> Json:
+    return _user_file(_user_folder(env) / "config.toml", tomllib.loads)
+
+
+def _user_hooks(env: Mapping[str, str]) -> list[str]:
+    """Codex names a hook by its file, its event and its place there."""
+    folder = _user_folder(env)
+    path = folder / "hooks.json"
+    try:
+        places = [
+            f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group_place}:{place}"
+            for event, groups in _user_file(path, json.loads).get("hooks", {}).items()
+            for group_place, group in enumerate(groups)
+            for place in range(len(group.get("hooks", [])))
+        ]
+    except (AttributeError, TypeError):
+        raise Refusal(f"{path} does not have the shape of a hooks file; mend it") from None
+    return [f"{file}:{place}" for file in (path, folder.resolve() / path.name) for place in places]
+
+
+def _user_skills(env: Mapping[str, str]) -> list[Path]:
+    """Codex keeps its own in `.system`."""
+    roots = (_user_folder(env) / "skills", Path(env.get("HOME", "/")) / ".agents/skills")
+    folders = (each for root in roots for each in root.glob("[!.]*"))
+    return sorted(file for folder in folders for file in folder.rglob("SKILL.md"))
+
+
+def inherited(profile: Profile, env: Mapping[str, str]) -> list[Path]:
+    """Codex loads the user's subagents whatever it is told."""
+    skills = _user_skills(env) if Inherited.SKILLS in profile.inherit else []
+    return [*(file.parent for file in skills), *sorted(_user_folder(env).glob("agents/*.toml"))]
+
+
+def rule_files(env: Mapping[str, str]) -> list[Path]:
+    return sorted(_user_folder(env).glob("rules/*.rules"))

@@ -1,0 +1,89 @@
+"""Real agent CLIs, in a home, where they can reach nothing but their stand-in APIs."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from hermit.store.presence import Presence
+from tests.rig import CHECKOUT, HERMIT, PATIENCE, wait_for
+
+PROGRAMS = CHECKOUT / "tests/node_modules/.bin"
+UNSHARE = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
+_ENCLOSE = CHECKOUT / "tests/enclose.py"
+
+
+def _unavailable(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+class Enclosure:
+    """Runs commands in a network namespace whose loopback has each agent's API."""
+
+    def __init__(self, home):
+        if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"]).returncode:
+            _unavailable(f"`{' '.join(UNSHARE)}` fails, so agents cannot be kept off the network")
+        self.home = home
+        self.apis = {}  # by port
+
+    def start_watcher(self):
+        watcher = self.spawn("watcher.run", stdout=subprocess.DEVNULL)
+        presence = Presence(self.home.private)
+        wait_for(lambda: getattr(presence.running(), "pid", 0) == watcher.pid, "the watcher")
+        return watcher
+
+    def until_idle(self):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        watcher = self.spawn("watcher.run", "--until-idle", **pipes)
+        output, _ = watcher.communicate(timeout=PATIENCE)
+        assert watcher.returncode == 0, output
+        return output
+
+    def spawn(self, *arguments, program=HERMIT, **options):
+        ours, theirs = socket.socketpair()
+        ports = ",".join(map(str, self.apis))
+        with ours:
+            with theirs:
+                enclose = [sys.executable, "-I", "-S", _ENCLOSE, str(theirs.fileno()), ports]
+                process = self.home.spawn(
+                    *arguments,
+                    program=[*UNSHARE, *enclose, *program],
+                    pass_fds=[theirs.fileno()],
+                    **options,
+                )
+            _, listeners, _, _ = socket.recv_fds(ours, 1, len(self.apis))
+        for api, listener in zip(self.apis.values(), listeners, strict=True):
+            api.serve(socket.socket(fileno=listener))
+        return process
+
+    def close(self):
+        for api in self.apis.values():
+            api.close()
+
+
+class Agent:
+    """One CLI. A subclass has `profile`, which writes a profile that reaches its API."""
+
+    def __init__(self, enclosure, kind, api, port, secret):
+        if not (PROGRAMS / kind).exists():
+            _unavailable(f"{kind} is not in tests/node_modules; with npm, `./inv test` installs it")
+        self.home, self.kind, self.api = enclosure.home, kind, api
+        self.start_watcher, self.until_idle = enclosure.start_watcher, enclosure.until_idle
+        enclosure.apis[port] = api
+        secrets = self.home.root / "state/secrets.env"
+        with open(secrets, "a") as file:
+            print(secret, file=file)
+        secrets.chmod(0o600)
+        self.profile()
+
+    def work(self, *replies, **fields):
+        """Save the card `x`, let the model give these replies, and return the last session."""
+        self.api.script(*replies)
+        self.home.card("x", **{"assignee": self.kind} | fields)
+        self.until_idle()
+        return self.home.json("card.runs", "x")[-1]
