@@ -448,6 +448,7 @@ def test_a_second_clone_follows_by_pulling_and_runs_nothing(home, clone, ledger,
 def test_two_clones_add_the_same_title_and_both_cards_run_once(home, clone, ledger):
     ids = {each.json("card.add", "Same", "--run", ledger.run())["id"] for each in (home, clone)}
     clone.step()
+    home.configure(sync={"trust": True})
     home.git("pull", "--rebase", str(clone.root), "main")
     come_to_rest(home)
 

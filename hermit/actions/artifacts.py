@@ -25,8 +25,10 @@ def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Sessi
         earlier = draft.on_disk(path)
         return earlier is None or earlier.version == committed.get(path)
 
-    for path in filter(is_untouched, deleted):
-        draft.write(path, None)
+    attached = entry.card.attachments if entry else []
+    for path in deleted:
+        if is_untouched(path) and path not in attached:
+            draft.write(path, None)
     kept, not_kept = [], list(session.not_kept)
     for path in session.artifacts:
         source = _source_of(session, path)
@@ -35,7 +37,9 @@ def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Sessi
         except OSError as error:
             not_kept.append(f"{source}: {error.strerror}")
             continue
-        if is_untouched(path) and not _is_in_the_way(draft.home.root, path):
+        if path in attached:
+            not_kept.append(f"{source}: an attachment is at {path}")
+        elif is_untouched(path) and not is_in_the_way(draft.home.root, path):
             draft.write(path, content)
             kept.append(path)
         else:
@@ -62,7 +66,7 @@ def _source_of(session: Session, path: str) -> str:
     return f"{session.workspace}{path.removeprefix(_folder_of(path))}"
 
 
-def _is_in_the_way(root: Path, path: str) -> bool:
-    """Whether an earlier attempt left a file where this one needs a folder."""
+def is_in_the_way(root: Path, path: str) -> bool:
+    """Whether a file or a link is where this path needs a folder."""
     folders = (root / parent for parent in Path(path).parents)
     return any(each.is_symlink() or os.path.isfile(each) for each in folders)

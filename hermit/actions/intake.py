@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hermit.actions import news, pulled_comments, twins
+from hermit.actions import holds, news, pulled_comments, twins
 from hermit.actions.replies import is_stale_reply, reply_events
 from hermit.actions.stale_fields import fields_to_restore
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR, Event, Kind, Status
+from hermit.model.events import OPERATOR, QUEUED, Event, Kind, Status
 from hermit.model.transitions import operator_move, rewound
 from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft
@@ -82,7 +82,9 @@ def _take(draft: Draft, changes: Iterable[CardChange | FileChange]) -> None:
     if chosen:
         draft.seal()
     for change in cards:
+        before_twins = dict(draft.board.cards) if change.pulled and change.twins else {}
         twins.take_twins(draft, change, id_is_reused=change.id in reused)
+        holds.judge_pull(draft, change, before_twins)
         pulled_comments.carry_over(draft, change)
 
 
@@ -180,16 +182,22 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
 def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
     now = draft.now
     if change.before is None:
-        return [Event(at=now, event=Kind.CREATED, by=OPERATOR, to=entry.status, id=entry.id)]
+        created = Event(at=now, event=Kind.CREATED, by=OPERATOR, to=entry.status, id=entry.id)
+        return [replace(created, text="in another clone") if change.pulled else created]
     events = []
     if change.old_id:
         text = f"from {change.old_id}"
         events.append(Event(at=now, event=Kind.RENAMED, by=OPERATOR, id=entry.id, text=text))
     if change.rewound:
         events.append(rewound(now))
-    elif entry.status is not entry.tally.folder:
+    elif entry.status is not entry.tally.folder and not _escapes_its_hold(change, entry):
         events.append(operator_move(entry, entry.status, now))
     return events
+
+
+def _escapes_its_hold(change: CardChange, entry: Entry) -> bool:
+    """A pulled move is no approval. The card goes back when the pull is judged."""
+    return bool(change.pulled) and entry.tally.awaits_approval and entry.status in QUEUED
 
 
 def _relink_children(draft: Draft, old_id: str, new_id: str) -> None:

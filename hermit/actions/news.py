@@ -17,6 +17,10 @@ def tell_of_comment(draft: Draft, entry: Entry, by: str, text: str) -> None:
     _tell(draft, entry, f"{by} commented on your card:\n{quoted(text)}")
 
 
+def tell_of_attachment(draft: Draft, entry: Entry, by: str, path: str) -> None:
+    _tell(draft, entry, f"{by} attached a file to your card: {draft.home.root}/{path}")
+
+
 def _tell(draft: Draft, entry: Entry, text: str) -> None:
     if entry.session:
         news = News(head(text, 8000), entry.card.orders_digest)

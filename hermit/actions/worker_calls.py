@@ -4,16 +4,19 @@ import json
 import sys
 from pathlib import Path
 
-from hermit.actions import cards
+from hermit.actions import attachments, cards, holds
 from hermit.actions.commands import change
 from hermit.actions.intake import take_card
 from hermit.model import tools
+from hermit.model.board import Board
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import WATCHER, Event, Kind, Status
-from hermit.model.permissions import lineage, lineage_under, needs_approval
+from hermit.model.events import FINISHED, OPERATOR, WAITING, Event, Kind, Status
+from hermit.model.graph import link_obstacle
+from hermit.model.permissions import inheriting, lineage, lineage_under, may_delay, needs_approval
 from hermit.model.profile import WorkerKind
 from hermit.model.text import head
+from hermit.store.attached import attachments_of
 from hermit.store.draft import Draft
 from hermit.store.home import Home
 from hermit.store.index import Index
@@ -24,6 +27,7 @@ from hermit.workers import brief
 
 # Leaves a card's file room for its log, whatever workers say.
 _ROOM_FOR_COMMENTS = 100_000
+_MOST_ATTACHMENTS = 20  # by workers, on one card
 
 
 def main() -> None:
@@ -45,6 +49,11 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
             return change(home, lambda draft: _comment(draft, session_id, call))
         case tools.Create():
             return change(home, lambda draft: _create(draft, session_id, call))
+        case tools.Link():
+            return change(home, lambda draft: _link(draft, session_id, call))
+        case tools.Attach():
+            attachment = _read_attachment(home, session_id, call)
+            return change(home, lambda draft: _attach(draft, session_id, call, attachment))
     raise Refusal("the supervisor answers that tool itself")
 
 
@@ -65,6 +74,8 @@ def _show(survey: Survey, session_id: str, call: tools.Show) -> str:
     parts = [heading, head(brief.card_text(entry), tools.MAX_TEXT), brief.comments_text(entry)]
     if entry.card.parents:
         parts.append(f"Parents: {', '.join(entry.card.parents)}")
+    attached = attachments_of(survey.board.root, entry)
+    parts.append("\n".join(f"Attachment: {survey.home.root}/{path}" for path in attached))
     if entry.satisfies_children:
         summary, artifacts = brief.result_of(survey, entry)
         parts.append(f"Its summary:\n{brief.quoted(summary)}")
@@ -79,6 +90,55 @@ def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:
         raise Refusal(f"{entry.id} has no room for more comments; use a note or a file")
     cards.comment(draft, entry, call.text, profile, tell=entry.id != own.id)
     return f"Commented on {entry.id}."
+
+
+def _link(draft: Draft, session_id: str, call: tools.Link) -> str:
+    own, profile = _caller(draft.survey, session_id)
+    entry = take_card(draft, call.card, at_once=False)
+    parent = draft.survey.entry(call.parent)
+    if parent.id not in entry.card.parents:
+        if obstacle := _why_not_wait(draft.board, entry, parent, own):
+            raise Refusal(f"{entry.id} cannot wait for {parent.id}: {obstacle}")
+        event = Event(at=draft.now, event=Kind.LINKED, by=profile, text=f"waits for {parent.id}")
+        draft.log(entry, event, parents=(*entry.card.parents, parent.id))
+    return f"{entry.id} waits for {parent.id}."
+
+
+def _why_not_wait(board: Board, entry: Entry, parent: Entry, own: Entry) -> str | None:
+    if entry.id == own.id:
+        return "it is your own card; block, and name the card to wait for"
+    if entry.status not in (*WAITING, Status.TRIAGE):
+        return f"it is in {entry.status}/, and only a card that has not started can be linked"
+    if not may_delay(board, entry, own):
+        root = lineage_under(own)[0]
+        return f"it is not part of {root}, and does not wait for your card; comment on it instead"
+    if parent.status in FINISHED and not parent.satisfies_children:
+        return "that card was cancelled, and will never be done"
+    return link_obstacle(board, entry.id, parent.id)
+
+
+def _read_attachment(home: Home, session_id: str, call: tools.Attach) -> attachments.Attachment:
+    with Index(home) as index:
+        survey = look(index)
+    _, name = _caller(survey, session_id)
+    workspace, profile = survey.board.live[session_id].workspace, survey.board.profiles.get(name)
+    if workspace is None or profile is None:
+        raise Refusal(f"the profile {name} is gone or unreadable; try again later")
+    return attachments.read_for_worker(home, call.path, workspace, profile)
+
+
+def _attach(
+    draft: Draft, session_id: str, call: tools.Attach, attachment: attachments.Attachment
+) -> str:
+    own, profile = _caller(draft.survey, session_id)
+    entry = take_card(draft, call.card or own.id, at_once=False)
+    entry, path = attachments.attach(draft, entry, attachment, profile, tell=entry.id != own.id)
+    # Counted afterwards, since the same file again adds nothing.
+    made = sum(each.event is Kind.ATTACHED and each.by != OPERATOR for each in entry.card.log)
+    if made > _MOST_ATTACHMENTS:
+        cause = f"workers have attached {_MOST_ATTACHMENTS} files to {entry.id}"
+        raise Refusal(f"{cause}, which is the limit; name the file in your summary instead")
+    return f"Attached to {entry.id} as {draft.home.root}/{path}"
 
 
 def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
@@ -96,17 +156,15 @@ def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
         run=call.run,
         parents=cards.find_parents(draft, call.parents),
         priority=call.priority,
-        workspace=call.workspace or origin.card.workspace,
+        workspace=call.workspace,
         verify=call.verify,
         key=call.key,
     )
+    card = inheriting(draft.board, card, origin)
     reason = needs_approval(draft.board, card, origin, creator)
     status = Status.TRIAGE if reason else Status.TODO
     entry = cards.create(draft, card, status, creator, "/".join(ancestry))
-    if reason:
-        held = Event(at=draft.now, event=Kind.NEEDS_APPROVAL, by=WATCHER, to=status, text=reason)
-        entry = draft.log(entry, held)
-    return _receipt(entry)
+    return _receipt(holds.hold(draft, entry, reason) if reason else entry)
 
 
 def _receipt(entry: Entry) -> str:

@@ -1,32 +1,126 @@
-"""What a worker may do to the board without asking. This prevents accidents; it is no sandbox."""
+"""What may be done to the board without asking. This prevents accidents; it is no sandbox."""
+
+from dataclasses import replace
+from typing import Any
 
 from hermit.model.board import Board
 from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
-from hermit.model.events import HUMAN, OPERATOR
+from hermit.model.events import FINISHED, HUMAN, OPERATOR, QUEUED, Kind
+from hermit.model.graph import path_up
+from hermit.model.tally import tally_of
+from hermit.model.workshop import Workshop, in_force
+
+_LET_GO = "a pull or a reset let it go, and only an approval in this clone counts"
 
 
 def may_assign(board: Board, creator: str) -> set[str]:
     profile = board.profiles.get(creator)
     if profile and profile.may_assign is not None:
         return {*profile.may_assign, HUMAN}
+    return _default_may_assign(board)
+
+
+def _default_may_assign(board: Board) -> set[str]:
     agents = {name for name, each in board.profiles.items() if each.kind.is_agent}
     return agents | {HUMAN}
 
 
+def inheriting(board: Board, card: Card, origin: Entry) -> Card:
+    """A new card, with what it leaves open filled in from the card that it comes from."""
+    # What the origin has from its profile is written out only for a card that has another.
+    same_profile = board.assignee(card) == board.assignee(origin.card)
+    profile = None if same_profile else board.profiles.get(board.assignee(origin.card))
+    workspace = card.workspace or origin.card.workspace or (profile.workspace if profile else None)
+    card = replace(card, workspace=workspace)
+
+    names = ["base", "setup", "copy"]
+    # Each scratch folder starts empty, so the origin's check would find nothing to check.
+    if board.workspace(card) == board.workspace(origin.card) != SCRATCH:
+        names.append("verify")
+    workshop = in_force(card, origin.card, profile)
+    inherited: dict[str, Any] = {name: getattr(workshop, name) for name in names}
+    return replace(card, **inherited)
+
+
 def needs_approval(board: Board, card: Card, origin: Entry, creator: str) -> str | None:
     """What a worker's new card brings that it did not inherit from the worker's own card."""
-    brought = []
-    if card.run and card.run != origin.card.run:
-        brought.append("its own `run`")
-    if card.verify and card.verify != origin.card.verify:
-        brought.append("its own `verify`")
-    own_directory = card.workspace and card.workspace not in (SCRATCH, WORKTREE)
-    if own_directory and board.workspace(card) != board.workspace(origin.card):
-        brought.append("its own directory")
-    assignee = board.assignee(card)
-    if assignee != creator and assignee not in may_assign(board, creator):
-        brought.append(f"the assignee {assignee}")
-    return f"{creator} created it with {' and '.join(brought)}" if brought else None
+    inherited = {creator, board.assignee(origin.card), origin.card.reviewer or creator}
+    brought = _brought(board, card, origin.card, may_assign(board, creator) | inherited)
+    return f"{creator} created it with {brought}" if brought else None
+
+
+def _brought(board: Board, card: Card, origin: Card | None, profiles: set[str]) -> str:
+    """In words, the card's powers that are not the origin's, and its profiles beyond these."""
+    given = in_force(origin, board.profiles.get(board.assignee(origin))) if origin else Workshop()
+    powers = {
+        "its own `run`": (card.run, origin and origin.run),
+        "its own `verify`": (card.verify, given.verify),
+        "its own `setup`": (card.setup, given.setup),
+        "its own `copy`": (card.copy, given.copy),
+        "`land`": (card.land, origin and origin.land),
+        "its own directory": (
+            _named_directory(board, card),
+            origin and board.workspace(origin),
+        ),
+    }
+    brought = [words for words, (own, inherited) in powers.items() if own and own != inherited]
+    roles = {"assignee": board.assignee(card), "reviewer": card.reviewer}
+    brought += [f"the {role} {who}" for role, who in roles.items() if who and who not in profiles]
+    return " and ".join(brought)
+
+
+def _named_directory(board: Board, card: Card) -> str | None:
+    return None if card.workspace in (None, SCRATCH, WORKTREE) else board.workspace(card)
+
+
+def pull_needs_approval(
+    board: Board, entry: Entry, known: Card | None, pulled: list[Card]
+) -> str | None:
+    """Why a card must wait after a pull, if it must.
+
+    `known` is the card as this clone had it before, and `pulled` are the versions that arrived.
+    Only the log of `known` can vouch for anything.
+    """
+    if entry.status in FINISHED:
+        return None
+    brought = _brought(board, entry.card, None, _default_may_assign(board))
+    if known and (cause := _pulled_change(entry, known, pulled, brings=bool(brought))):
+        return f"{cause}; it has {brought}" if brought else cause
+    if known is None and brought:
+        return f"a pull brought it with {brought}"
+    if entry.tally.awaits_approval and entry.status in QUEUED:
+        return _LET_GO
+    return None
+
+
+def _pulled_change(entry: Entry, known: Card, pulled: list[Card], *, brings: bool) -> str | None:
+    tally = tally_of(known.log)
+    if tally.folder in FINISHED and brings:
+        # A finished card is never held, so an earlier pull may have put anything into it.
+        return "a pull reopened it"
+    # If only the card as it is now differs, the operator made the change.
+    changed = _differ(known, entry.card) and any(_differ(known, each) for each in pulled)
+    if changed and (brings or was_ever_held(known)):
+        return "a pull changed what it runs, or where"
+    if tally.awaits_approval and (entry.status in QUEUED or not entry.tally.awaits_approval):
+        return _LET_GO
+    return None
+
+
+def _differ(known: Card, card: Card) -> bool:
+    # With `land`, the review is all that stands between the work and the branch.
+    skips_review = card.land and bool(known.review) and not card.review
+    return card.powers_digest != known.powers_digest or skips_review
+
+
+def was_ever_held(card: Card) -> bool:
+    return any(event.event is Kind.NEEDS_APPROVAL for event in card.log)
+
+
+def may_delay(board: Board, entry: Entry, own: Entry) -> bool:
+    """Whether the worker of `own` may give this card a parent. Other work is the operator's."""
+    same_root = lineage_under(entry)[0] == lineage_under(own)[0]
+    return same_root or path_up(board, entry.id, own.id) is not None
 
 
 def lineage(entry: Entry) -> list[str]:

@@ -10,6 +10,7 @@ from hermit.model.why import NOTHING, Why
 from hermit.reports.board_view import card_row
 from hermit.reports.overview import Overview
 from hermit.reports.terminal import Terminal
+from hermit.store.attached import attachments_of
 from hermit.workers.brief import result_of
 
 _SHOWN_APART = ("title", "body", "assignee", "log")
@@ -18,7 +19,8 @@ _SHOWN_APART = ("title", "body", "assignee", "log")
 def card_json(board: Board, entry: Entry) -> Json:
     fields = to_json(entry.card, defaults=True)
     events = fields.pop("log")
-    return fields | card_row(board, entry) | {"events": events}
+    attachments = attachments_of(board.root, entry)
+    return fields | card_row(board, entry) | {"attachments": attachments, "events": events}
 
 
 def why_lines(why: Why, terminal: Terminal) -> list[str]:
@@ -60,6 +62,8 @@ def _fields(board: Board, entry: Entry) -> dict[str, str]:
         fields["not_before"] = local_time(card.not_before, board.config.zone)
     if children := [each.id for each in board.cards.values() if entry.id in each.card.parents]:
         fields["children"] = one_line(", ".join(sorted(children)), 300)
+    if attachments := attachments_of(board.root, entry):
+        fields["attachments"] = "\n".join(attachments)
     return fields
 
 

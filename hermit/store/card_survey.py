@@ -19,6 +19,7 @@ from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.kept import Caught
 from hermit.store.layout import Role, place_of
+from hermit.store.pulls import Pulled, Pulls
 from hermit.store.ripeness import AT_ONCE, Ripeness, is_ripe, latest
 
 
@@ -36,8 +37,13 @@ class CardChange:
     caught: list[Caught] = field(default_factory=list)
     touched: bool = True  # False if only twins are to be taken
     from_git: bool = False  # someone else's commit or reset is involved, or its log is from history
+    pulled: Pulled | None = None  # if another clone had a hand in it, and is not trusted
     rewound: bool = False
     takes_at: datetime | None = AT_ONCE
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.id, self.old_id] if self.old_id else [self.id]
 
 
 class CardSurvey:
@@ -58,6 +64,8 @@ class CardSurvey:
         for each in snapshot.caught:
             if (place := place_of(each.file.path)).role is Role.CARD:
                 self._caught[place.name].append(each)
+        self._pulls = Pulls(index, snapshot, board)
+        self._in_doubt = self._pulls.hidden()
         self._unwritable = index.unwritable()
         self._archived: dict[str, File] = {}  # unchanged, and not read unless asked for
         self.changes: dict[str, CardChange] = {}
@@ -100,7 +108,7 @@ class CardSurvey:
 
     def _unchanged_file(self, id: str) -> File | None:
         paths = self._present.get(id, [])
-        if len(paths) != 1 or id in self._caught:
+        if len(paths) != 1 or id in self._caught or id in self._in_doubt:
             return None
         snapshot, file = self._snapshot, self._snapshot.files[paths[0]]
         same_place = self._baseline.get(id) == paths == self._committed.get(id)
@@ -143,9 +151,19 @@ class CardSurvey:
             if change.file.fault:
                 return
         self._sort_twins(change, files)
-        if change.touched or change.twins or change.caught or change.gone:
+        self._find_pull(change, files)
+        to_judge = change.pulled and (change.from_git or id not in self._board.broken_cards)
+        if change.touched or change.twins or change.caught or change.gone or to_judge:
             change.takes_at = self._takes_at(change)
             self.changes[id] = change
+
+    def _find_pull(self, change: CardChange, files: list[File]) -> None:
+        # `before` may be the pulled file itself, whose log is gone on from but proves nothing.
+        known = self._left_here(change.id, files)
+        if change.old_id:
+            known = self._past.last_left(change.old_id) or known
+        change.pulled = self._pulls.of(change.ids, files, known, by_git=change.from_git)
+        change.from_git |= change.pulled is not None and self._snapshot.seen is None
 
     def _enter(self, change: CardChange, file: File) -> None:
         snapshot = self._snapshot
@@ -194,11 +212,15 @@ class CardSurvey:
     def _is_from_git(self, path: str) -> bool:
         return self._snapshot.baseline.get(path) != self._snapshot.committed.get(path)
 
-    def _believed(self, id: str, files: list[File]) -> Card | None:
-        """The log to go on from: Hermit's last, or a longer one that the operator pulled."""
+    def _left_here(self, id: str, files: list[File]) -> Card | None:
         before = self._past.last_left(id)
         if before is None and any(self._is_from_git(file.path) for file in files):
-            before = self._past.latest(id)
+            return self._past.latest(id)
+        return before
+
+    def _believed(self, id: str, files: list[File]) -> Card | None:
+        """The log to go on from: Hermit's last, or a longer one that the operator pulled."""
+        before = self._left_here(id, files)
         for file in files:
             pulled = self._snapshot.committed.get(file.path) == file.version
             card = self._read(file) if pulled and self._is_from_git(file.path) else None

@@ -12,6 +12,7 @@ from hermit.project.git_calls import GitFailed, run_git
 
 # A file's mode and blob, as git lists them: "100644 3b18e5…".
 Version = str
+_SUBMODULE = "160000"
 
 
 class NotARepository(Refusal):
@@ -90,6 +91,32 @@ class Git:
             about, _, path = line.partition("\t")
             versions[path[len(self.prefix) :]] = about.replace(" blob ", " ")
         return versions
+
+    def written_by(self, commits: list[str], paths: Iterable[str]) -> dict[str, set[Version]]:
+        """What these commits put at or under `paths`. A merge is compared with each parent."""
+        if not commits:
+            return {}
+        options = (
+            "--stdin",
+            "-r",
+            "-z",
+            "-m",
+            "--root",
+            "--no-commit-id",
+            "--no-renames",
+            "--diff-filter=d",
+        )
+        names = "".join(commit + "\n" for commit in commits).encode()
+        listing = self.run(
+            "diff-tree", *options, "--", *(self.prefix + p for p in paths), data=names
+        )
+        words = os.fsdecode(listing).split("\0")[:-1]
+        written: dict[str, set[Version]] = {}
+        for about, path in zip(words[::2], words[1::2], strict=True):
+            _, mode, _, blob, _ = about.split()
+            if mode != _SUBMODULE:
+                written.setdefault(path[len(self.prefix) :], set()).add(f"{mode} {blob}")
+        return written
 
     def blob(self, version: Version) -> bytes:
         return self.run("cat-file", "blob", version.split()[-1])

@@ -70,6 +70,18 @@ def comment(c: Context, text: str, card: str | None = None) -> None:
     _call("comment", text=text, card=card)
 
 
+@command(card="The card that is to wait.", parent="The card that must be done first.")
+def link(c: Context, card: str, parent: str) -> None:
+    """Make a card that has not started wait for another."""
+    _call("link", card=card, parent=parent)
+
+
+@command(path="A file in your workspace, of up to 25 MB.", card=_CARD_HELP)
+def attach(c: Context, path: str, card: str | None = None) -> None:
+    """Keep a file with a card. By default, your own."""
+    print_lines([_call("attach", path=os.path.join(os.getcwd(), path), card=card)])
+
+
 @command(
     repeated=("parent",),
     title="What is to be done, in a line.",
@@ -79,7 +91,7 @@ def comment(c: Context, text: str, card: str | None = None) -> None:
     priority="Higher goes first.",
     run="A shell command. It needs the operator's approval.",
     verify="A check. It needs the operator's approval.",
-    workspace="`scratch`, or a directory. By default, yours.",
+    workspace="`scratch`, `worktree`, or a directory. By default, yours.",
     key="Creating with the same key again adds nothing.",
 )
 def create(

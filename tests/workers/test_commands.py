@@ -128,6 +128,8 @@ def test_a_worker_whose_card_was_moved_can_no_longer_change_the_board(home, work
         "note text",
         "comment text",
         "create text",
+        "link one another",
+        "attach file",
     ],
 )
 def test_worker_commands_are_refused_outside_a_session(user, command):

@@ -1,8 +1,16 @@
 """Who may do what: the cards that workers create, and the commands that are the operator's."""
 
+import inspect
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+from hermit.model.board import Board
+from hermit.model.card import Card, Entry
+from hermit.model.events import Status
+from hermit.model.permissions import inheriting, needs_approval
+from hermit.model.profile import Profile, WorkerKind
 from hermit.supervisor.client import ask
+from hermit.tasks import namespace
 from tests.workers.held import Held, waiting_profile
 
 
@@ -41,24 +49,51 @@ def test_only_the_operators_approval_lets_it_run(home, worker, user):
 
 def test_what_a_card_inherits_from_its_creators_needs_no_approval(home, user):
     waiting_profile(home)
-    worker = Held.start(home, workspace=str(user), verify="true")
-    made = worker.json("worker.create", "More", "--verify", "true")
+    worker = Held.start(home, workspace=str(user), verify="true", setup="make")
+    made = worker.json("worker.create", "More")
 
     card = home.json("card.show", made["id"])
     assert not made["needs_approval"]
     assert (card["status"], card["assignee"], card["workspace"]) == ("ready", "bot", str(user))
+    assert (card["verify"], card["setup"]) == ("true", "make")
+
+
+def test_a_card_inherits_the_workshop_and_the_check_only_where_it_works_alike():
+    coder = Profile(kind=WorkerKind.CLAUDE, workspace="worktree", verify="pytest", setup="make")
+    other, script = Profile(kind=WorkerKind.CLAUDE), Profile(kind=WorkerKind.COMMAND)
+    board = Board(profiles={"coder": coder, "other": other, "script": script})
+    big = Card(title="Big", assignee="coder", base="dev", copy=(".env",), land=True, review=True)
+    origin = Entry.of("big", Status.RUNNING, "board/running/big.yaml", big)
+
+    def made(**fields):
+        return inheriting(board, Card(title="Piece", **fields), origin)
+
+    piece = made(assignee="other")
+    alike = Card(title="Piece", assignee="coder", base="dev", copy=(".env",))
+    assert made(assignee="coder") == alike
+    assert piece == replace(
+        alike, assignee="other", workspace="worktree", verify="pytest", setup="make"
+    )
+    assert made(assignee="other", workspace="scratch").verify is None
+    assert made(assignee="other", verify="true").verify == "true"
+
+    assert needs_approval(board, replace(piece, review="coder"), origin, "coder") is None
+    own = {"setup": "its own `setup`", "copy": "its own `copy`", "review": "the reviewer script"}
+    for name, value in {"setup": "sh x", "copy": ("id_rsa",), "review": "script"}.items():
+        reason = needs_approval(board, replace(piece, **{name: value}), origin, "coder")
+        assert reason == f"coder created it with {own[name]}"
 
 
 def test_may_assign_replaces_the_agents_as_those_who_can_be_given_cards(home, worker):
-    def needs_approval(assignee):
+    def is_held(assignee):
         flags = ("--assignee", assignee, "--parent", "x")
         return worker.json("worker.create", "More", *flags)["needs_approval"]
 
-    assert not needs_approval("claude")
+    assert not is_held("claude")
     waiting_profile(home, "helper")
     waiting_profile(home, may_assign=["Helper"])
     home.step()
-    assert [needs_approval(name) for name in ("claude", "helper", "human")] == [True, False, False]
+    assert [is_held(name) for name in ("claude", "helper", "human")] == [True, False, False]
 
 
 def test_workers_cards_are_bounded_in_depth_and_in_number_under_one_root(home, worker):
@@ -92,21 +127,70 @@ def test_a_workers_text_never_becomes_a_field(home, worker):
     assert (card["run"], card["verify"], card["assignee"]) == (None, None, "human")
 
 
-def test_inside_a_session_hermit_reads_and_changes_nothing(home, worker):
+def test_a_worker_delays_the_cards_of_its_own_work_and_those_that_wait_for_it(home, worker):
+    home.card("after", parents=["x"])
+    home.card("unrelated", assignee="human")
+    home.card("dropped", "archived")
+    home.step()
+    first, second, held = (
+        worker.run("worker.create", title, "--assignee", "human") for title in "ABC"
+    )
+    home.run("card.block", held)
+    for card, parent in [(second, first), (second, first), ("after", second), (first, "unrelated")]:
+        worker.run("worker.link", card, parent)
+
+    assert home.json("card.show", "after")["parents"] == ["x", second]
+    events = [(each["event"], each["by"]) for each in home.json("card.show", second)["events"]]
+    assert events == [("created", "bot"), ("linked", "bot")]
+    commits = home.subjects()
+    refusals = {
+        (first, "after"): f"a cycle: {first} → after → {second} → {first}",
+        (first, first): "cannot wait for itself",
+        (first, "nowhere"): "there is no card 'nowhere'",
+        ("nowhere", first): "there is no card 'nowhere'",
+        (first, "dropped"): "was cancelled",
+        ("unrelated", "x"): "it is not part of x",
+        (held, first): "it is in blocked/",
+        ("x", first): "your own card; block",
+    }
+    for cards, words in refusals.items():
+        assert words in worker.refusal("worker.link", *cards)
+    assert home.subjects() == commits
+
+
+# Each with its arguments. A command that is not here must be refused inside a session.
+READS = {
+    **dict.fromkeys(["status", "doctor", "watcher.status", "profile.list", "session.list"], ""),
+    **dict.fromkeys(["board.show", "board.check", "board.graph", "board.stats", "board.tail"], ""),
+    **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log"], "x"),
+    "profile.show": "bot",
+    "session.show": "{session}",
+}
+# It works in a temporary home of its own.
+ELSEWHERE = {"demo"}
+# What it takes for these to set about a change.
+FLAGS = {"hatch": "--yes --path {user}/new", "watcher.run": "--until-idle"}
+
+
+def test_inside_a_session_every_command_is_a_read_or_the_workers_or_is_refused(
+    home, worker, user, monkeypatch
+):
     home.card("other", "blocked")
     home.step()
     commits = home.subjects()
-    commands = [
-        *("card.add More", "card.edit other --title New", "card.move other todo"),
-        *("card.assign other shell", "card.link other x", "card.unlink other x"),
-        *("card.comment other Hi", "card.block x", "card.unblock other", "card.complete x"),
-        *("card.approve other", "card.archive other", "pause", "resume", "board.undo", "board.gc"),
-        *("profile.resume claude", f"session.kill {worker.session}", "home.takeover"),
-        *("watcher.run --until-idle", "watcher.start", "watcher.stop"),
-    ]
-    for command in commands:
-        assert "inside a session" in worker.refusal(*command.split()), command
-    for command in ("board.show", "card.show other", "card.why other", "profile.show bot"):
-        assert worker.json(*command.split())
+    monkeypatch.setenv("HERMIT_SESSION", worker.session)
+    assert READS.keys() | ELSEWHERE | FLAGS.keys() <= namespace.task_names.keys()
+
+    for name in sorted(namespace.task_names.keys() - ELSEWHERE):
+        flags = (READS | FLAGS).get(name, "").format(session=worker.session, user=user).split()
+        if name in READS:
+            result = home.attempt(name, *flags)
+            assert result.status == 0 or (name == "doctor" and not result.err), name
+        elif not name.startswith("worker."):
+            _, *parameters = inspect.signature(namespace[name].body).parameters.values()
+            required = ["other" for each in parameters if each.default is each.empty]
+            assert "inside a session" in worker.refusal(name, *required, *flags), name
+    assert "inside a session" in worker.refusal("doctor", "--update-schemas")
+    assert "inside a session" in worker.refusal("card.edit", "other", "--title", "New")
     assert home.subjects() == commits
     home.assert_sound()

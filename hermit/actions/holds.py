@@ -1,0 +1,42 @@
+"""Holding a card in triage/ until the operator approves it."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from hermit.model.card import Entry
+from hermit.model.events import WATCHER, Event, Kind, Status
+from hermit.model.permissions import pull_needs_approval
+from hermit.store.card_survey import CardChange
+from hermit.store.draft import Draft
+from hermit.store.pulls import Pulled, set_unjudged
+
+
+def hold(draft: Draft, entry: Entry, reason: str) -> Entry:
+    held = Event(at=draft.now, event=Kind.NEEDS_APPROVAL, by=WATCHER, to=Status.TRIAGE, text=reason)
+    return draft.log(entry, held)
+
+
+def judge_pull(draft: Draft, change: CardChange, before_twins: Mapping[str, Entry]) -> None:
+    """Call it once the card and its twins are taken, so that it judges what they came to."""
+    if change.pulled is None:
+        return
+    board = draft.board
+    if entry := board.cards.get(change.id):
+        _judge(draft, entry, change.pulled)
+    # A twin can also edit a card of another name, or become a new one.
+    for other in list(board.cards.values()) if change.twins else []:
+        earlier = before_twins.get(other.id)
+        if other.id != change.id and other is not earlier:
+            _judge(draft, other, Pulled(earlier.card if earlier else None, [other.card]))
+    draft.seal()
+
+    if change.id in board.broken_cards:
+        # Before the commit, after which nothing else would show that it was pulled.
+        set_unjudged(draft.home, [change.id], to=True)
+    else:
+        draft.afterwards.append(partial(set_unjudged, draft.home, change.ids, to=False))
+
+
+def _judge(draft: Draft, entry: Entry, pulled: Pulled) -> None:
+    if reason := pull_needs_approval(draft.board, entry, pulled.known, pulled.versions):
+        hold(draft, entry, reason)
