@@ -18,4 +18,4 @@ if __name__ == "__main__":
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
         listeners = [socket.create_server(("127.0.0.1", int(port))) for port in ports.split(",")]
         socket.send_fds(test, [b"."], [listener.fileno() for listener in listeners])
-    os.execv(command[0], command)
+    os.execvp(command[0], command)

@@ -1,18 +1,20 @@
 """Doctor's checks of what the home's files say: holds, problems, profiles and settings."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 import psutil
 
 from hermit.model.errors import Refusal
 from hermit.model.events import HUMAN, QUEUED
-from hermit.model.profile import Profile
+from hermit.model.forms import to_json
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.waiting import Reason
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.store.layout import CONFIG, PROFILES, SECRETS
+from hermit.workers import codex
 from hermit.workers.environment import read_secrets
 from hermit.workers.invocation import check_program, program_of
 
@@ -63,11 +65,33 @@ def profiles(overview: Overview) -> Iterator[Finding]:
             if not (available.get(variable) or profile.env.get(variable)):
                 cause = f"profile {name} passes on {variable}, which has no value"
                 yield level("pass_env", cause, f"add {variable}=VALUE to {SECRETS}")
+        if profile.kind is WorkerKind.CODEX:
+            yield from _codex(name, profile, {**env, **profile.env}, level)
     default = board.config.default_profile
     if default not in {*board.profiles, *board.broken_profiles, HUMAN}:
         level = fault if default in wanted else warning
         cause = f"default_profile is {default}, and there is no such profile"
         yield level("profiles", cause, f"add {PROFILES}/{default}.yaml, or correct {CONFIG}")
+
+
+def _codex(
+    name: str, profile: Profile, env: Mapping[str, str], level: Callable[[str, str, str], Finding]
+) -> Iterator[Finding]:
+    from hermit.workers.price_list import openai_prices  # slow to import
+
+    try:
+        codex.check(profile, env)
+    except Refusal as refusal:
+        cause, _, fix = str(refusal).rpartition("; ")
+        yield level("codex", f"profile {name}: {cause}", fix)
+    for key in sorted(to_json(profile).keys() & {"thinking_tokens", "compact_at"}):
+        yield warning("codex", f"profile {name} has `{key}`, which Codex ignores", "remove it")
+    if "OPENAI_API_KEY" in profile.pass_env and codex.KEY_VARIABLE not in profile.pass_env:
+        cause = f"profile {name} passes on OPENAI_API_KEY, which Codex does not log in with"
+        yield warning("codex", cause, f"to use a key, name it {codex.KEY_VARIABLE}")
+    if profile.model and profile.model not in openai_prices(profile.model):
+        cause = f"profile {name}: {profile.model} has no known price, so max_cost_usd cannot bind"
+        yield warning("codex", cause, "check the name, or upgrade the package genai-prices")
 
 
 def _watchers_environment(overview: Overview) -> Mapping[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from hermit.model.card import SCRATCH
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json
+from hermit.model.forms import Json, to_json
 from hermit.model.ids import resolve
 from hermit.model.permissions import may_assign
 from hermit.model.profile import Profile, WorkerKind
@@ -16,7 +16,7 @@ from hermit.model.why import profile_paused
 from hermit.reports.terminal import Terminal
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
-from hermit.workers import brief, claude, environment, invocation
+from hermit.workers import brief, claude, codex, environment, invocation
 
 _READY, _PROBLEM = "ready", "problem"
 _SESSION_VARIABLES = ("HOME", "CARD", "SESSION", "SOCKET", "BRIEF")
@@ -86,6 +86,8 @@ def profile_json(survey: Survey, typed: str) -> Json:
         "operator_notes": hide(operator_notes(survey).strip()) or None,
         "instructions": profile.instructions and hide(profile.instructions),
     }
+    if profile.kind is WorkerKind.CODEX:
+        return facts | _of_codex(profile, env)
     return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})
 
 
@@ -126,6 +128,20 @@ def _of_claude(profile: Profile, env: Mapping[str, str]) -> Json:
     }
 
 
+def _of_codex(profile: Profile, env: Mapping[str, str]) -> Json:
+    from hermit.workers.price_list import openai_prices  # slow to import
+
+    codex.check(profile, env)
+    rates = openai_prices(profile.model).get(profile.model or "")
+    return {
+        "mcp_servers": sorted(codex.mcp_servers(profile, env)),
+        "inherit": list(profile.inherit),
+        "inherited": list(map(str, codex.inherited(profile, env))),
+        "deny": list(map(str, codex.rule_files(env))),
+        "price": to_json(rates[0]) if rates else None,
+    }
+
+
 def list_lines(rows: list[Json], terminal: Terminal) -> list[str]:
     if not rows:
         return ["There are no profiles. Each is a file in state/profiles/."]
@@ -163,7 +179,7 @@ def profile_lines(facts: Json, terminal: Terminal) -> list[str]:
 
 
 def _labelled(facts: Json) -> list[tuple[str, str]]:
-    is_agent = "tools" in facts
+    is_agent = WorkerKind(facts["kind"]).is_agent
     board_tools = _listed(facts["board_tools"]) + ("" if is_agent else " (as hermit worker.NAME)")
     parts = _listed(f"{part} {limit:,}" for part, limit in facts["brief"].items())
     rows = [
@@ -184,16 +200,34 @@ def _labelled(facts: Json) -> list[tuple[str, str]]:
 
 
 def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
-    return [
-        ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
-        ("compacts at", f"{facts['compact_at']}%"),
-        ("tools", _listed(facts["tools"])),
+    of_the_user = [
         ("MCP servers", _listed(facts["mcp_servers"])),
         ("inherits", _listed(facts["inherit"])),
         ("inherited", _listed(facts["inherited"]) if facts["inherited"] else None),
         ("deny rules", _listed(facts["deny"])),
+    ]
+    if facts["kind"] is WorkerKind.CODEX:
+        return [
+            ("model", None if facts["model"] else "Codex's default"),
+            ("price", _price(facts["price"]) if facts["model"] else None),
+            ("tools", "all of Codex's own, without its sandbox"),
+            *of_the_user,
+            ("project", "the project's AGENTS.md files, and your own; not its .codex/"),
+        ]
+    return [
+        ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
+        ("compacts at", f"{facts['compact_at']}%"),
+        ("tools", _listed(facts["tools"])),
+        *of_the_user,
         ("project", "the workspace's .claude/, and each CLAUDE.md in or above it"),
     ]
+
+
+def _price(rate: Json | None) -> str:
+    if rate is None:
+        return "not known, so max_cost_usd cannot bind"
+    kinds = _listed(f"{kind.replace('_', ' ')} ${dollars:g}" for kind, dollars in rate.items())
+    return f"for a million tokens: {kinds}"
 
 
 def _listed(items: Iterable[str]) -> str:

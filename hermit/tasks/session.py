@@ -1,8 +1,11 @@
 """Sessions: each is one attempt by one worker."""
 
+import sys
+
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines, reading, whole_number
+from hermit.model.errors import Refusal
+from hermit.tasks.command import changing, command, print_json, print_lines, reading, whole_number
 
 _ID_HELP = "The session's id, or any unambiguous part of it."
 
@@ -52,3 +55,28 @@ def kill(c: Context, id: str) -> None:
         session = find_session(survey, id)
         kill_session(survey, session.id)
     print_lines([f"{session.id} is being ended."])
+
+
+@command(id=_ID_HELP)
+def attach(c: Context, id: str) -> None:
+    """Take over an agent's conversation. Its worker is ended, and its card is held."""
+    from hermit.actions import attaching
+    from hermit.actions.commands import require_operator
+    from hermit.reports.session_view import find_session
+
+    require_operator()
+    with reading() as survey:
+        session = find_session(survey, id)
+        conversation = attaching.conversation_of(survey, session)
+        run = survey.home.runs.of(session.id)
+    if not (sys.stdout.isatty() and sys.stdin.isatty()):
+        raise Refusal("session.attach needs a terminal; run it in one, or with `ssh -t`")
+    changing(lambda draft: attaching.hold(draft, session))
+    if run.is_alive:
+        print_lines([f"Ending the worker of {session.card}…"])
+    attaching.wait_until_gone(run)
+    status = attaching.converse(conversation)
+    with reading() as survey:
+        print_lines(attaching.how_to_go_on(survey.board, session))
+    if status:
+        raise Refusal(f"{conversation.command[0]} exited with {status}; see what it printed above")

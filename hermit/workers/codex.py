@@ -48,7 +48,7 @@ def command_line(
     profile: Profile, model: str | None, env: Mapping[str, str], socket: Path
 ) -> tuple[list[str], dict[str, str]]:
     """The arguments, and the variables that they name."""
-    check(profile)
+    check(profile, env)
     hidden: dict[str, str] = {}
     servers = {name: _hiding(each, hidden) for name, each in mcp_servers(profile, env).items()}
     user = _user_config(env)
@@ -73,8 +73,10 @@ def command_line(
     return command, hidden
 
 
-def check(profile: Profile) -> None:
-    """A limit that cannot be kept must not be passed over."""
+def check(profile: Profile, env: Mapping[str, str]) -> None:
+    """Raises `Refusal` for what keeps Codex from starting, such as a limit that it cannot keep."""
+    _user_config(env)
+    _user_hooks(env)
     if profile.tools != keys_of(Profile)["tools"].default:
         raise Refusal("Codex cannot be held to a list of `tools`; remove that key from the profile")
     for name, server in profile.mcp_servers.items():

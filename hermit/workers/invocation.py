@@ -41,6 +41,13 @@ def check_program(name: str, profile: Profile, path: str) -> None:
     raise MissingAgent(message) if profile.kind.is_agent else Refusal(message)
 
 
+def interactive_command(profile: Profile, conversation: str) -> list[str]:
+    """Opens an agent's conversation with the user's own set-up, and nothing of the board's."""
+    # Codex's shared server would outlive the terminal, and go on working in the workspace.
+    resume = ["resume", "--no-daemon"] if profile.kind is WorkerKind.CODEX else ["--resume"]
+    return [*(profile.command or [program_of(profile)]), *resume, conversation]
+
+
 def invocation_of(
     profile: Profile, card: Card, model: str | None, env: dict[str, str], folder: Path
 ) -> Invocation:

@@ -27,7 +27,7 @@ def cost_of(replies, model=MODEL):
     used = Usage(
         input_tokens=4200, cache_read_tokens=3000, cache_write_tokens=200, output_tokens=50
     )
-    return float(replies * calc_price(used, model, provider_id="openai").total_price)
+    return replies * float(calc_price(used, model, provider_id="openai").total_price)
 
 
 def tokens_of(replies):

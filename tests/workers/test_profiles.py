@@ -67,3 +67,40 @@ def test_deny_rules_that_cannot_be_read_keep_the_agent_from_starting(home, user)
     assert "settings.json cannot be read" in home.why("x")["cause"]
     assert "settings.json cannot be read" in home.refusal("profile.show", "claude")
     assert home.supervisors() == [] and not (user / "started").exists()
+
+
+def test_show_lists_what_codex_gets_and_its_price(home, user):
+    for path in ("skills/knit/SKILL.md", "agents/critic.toml", "rules/mine.rules"):
+        (user / ".codex" / path).parent.mkdir(parents=True)
+        (user / ".codex" / path).touch()
+    (user / ".codex/config.toml").write_text('[mcp_servers.mine]\nurl = "http://127.0.0.1/hidden"')
+    home.profile("codex", kind="codex", model="gpt-5.5", inherit=["skills", "mcp_servers"])
+    home.profile("plain", kind="codex", env={"PATH": str(user)})
+    home.step()
+
+    facts = home.json("profile.show", "codex")
+    assert (facts["mcp_servers"], facts["deny"]) == (["mine"], [f"{user}/.codex/rules/mine.rules"])
+    assert facts["inherited"] == [f"{user}/.codex/skills/knit", f"{user}/.codex/agents/critic.toml"]
+    shown = home.run("profile.show", "codex")
+    assert f"input ${facts['price']['input']:g}" in shown and "hidden" not in shown
+    plain = " ".join(home.run("profile.show", "plain").split())
+    assert "Codex's default" in plain and "npm install -g @openai/codex" in plain
+    assert "knit" not in plain
+
+
+def test_what_codex_cannot_do_is_refused_or_shown_by_doctor(home, user):
+    started = ["touch", str(user / "started")]
+    home.profile("narrow", kind="codex", command=started, tools=["Read"])
+    odd = {"model": "home-made", "compact_at": 50, "pass_env": ["OPENAI_API_KEY"]}
+    home.profile("odd", kind="codex", command=started, **odd)
+    home.card("x", assignee="narrow")
+    home.step()
+
+    assert "cannot be held to a list of `tools`" in home.why("x")["cause"]
+    assert not (user / "started").exists()
+    found = " ".join(home.attempt("doctor").out.split())
+    for words in ("list of `tools`", "no known price", "`compact_at`", "name it CODEX_API_KEY"):
+        assert words in found
+    (user / ".codex").mkdir()
+    (user / ".codex/config.toml").write_text("model = ")
+    assert "config.toml cannot be read" in home.refusal("profile.show", "odd")
