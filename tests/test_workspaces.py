@@ -61,7 +61,7 @@ def test_a_directory_of_the_users_is_worked_in_and_never_cleaned_up(home, user):
     (project / "untouched").touch()
     session, workspace = worked(home, run="echo x > made", workspace="~/project")
     assert (workspace, session["artifacts"]) == (project, [])
-    assert session["changed_files"] == ["made"]
+    assert (session["created_files"], session["changed_files"]) == (["made"], [])
     home.run("card.archive", "job")
     home.until_idle()
     assert (project / "made").exists()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from hermit.actions import sweeping
 from hermit.actions.commands import require_operator
 from hermit.model.card import Entry
 from hermit.model.events import FINISHED
@@ -21,11 +22,12 @@ from hermit.store.transaction import clock, home_lock
 from hermit.workers.workspaces import artifacts_of, scratch_root
 
 _SESSION_ID = re.compile(r"\d{8}-\d{6}-\w+")
+_UNOWNED = "no readable card owns it"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Leftover:
-    kind: str  # `workspace` or `log`
+    kind: str  # `workspace`, `worktree`, `branch` or `log`
     path: str
     bytes: int
     reason: str
@@ -50,6 +52,7 @@ def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
             verdicts = list(_workspaces(survey))
             _remove((each for each in verdicts if each.spent), result)
         _remove(_logs(survey, keep_logs), result)
+        _clear_project(survey, result)
     result.kept += [each.leftover() for each in verdicts if not each.spent]
     if result.packed and not dry_run:
         home.git.run("-c", "gc.packRefs=false", "gc", "--quiet")
@@ -79,6 +82,20 @@ def _remove(spent: Iterable[_Verdict], result: Cleanup) -> None:
             result.removed.append(found)
 
 
+def _clear_project(survey: Survey, result: Cleanup) -> None:
+    folders = sweeping.worktree_folders(survey)
+    for folder in sorted(folders - sweeping.owners_of(survey, folders).keys()):
+        result.kept.append(_Verdict("worktree", folder, False, _UNOWNED).leftover())
+    for spent in sweeping.spent_worktrees(survey):
+        found = _Verdict("worktree", spent.folder, True, f"all of it is on {spent.branch.name}").leftover()
+        if reason := sweeping.remove_if_saved(spent, dry_run=result.dry_run):
+            result.kept.append(replace(found, reason=reason))
+        else:
+            result.removed.append(found)
+    for name in sweeping.remove_landed_branches(survey, dry_run=result.dry_run):
+        result.removed.append(Leftover(kind="branch", path=name, bytes=0, reason="it has landed"))
+
+
 def _folders_in(parent: Path) -> list[Path]:
     return sorted(each for each in parent.glob("*") if each.is_dir() and not each.is_symlink())
 
@@ -94,7 +111,7 @@ def _workspaces(survey: Survey) -> Iterator[_Verdict]:
         if any(place.is_relative_to(folder.resolve()) for place in in_use):
             continue
         if entry is None:
-            yield _Verdict("workspace", folder, False, "no readable card owns it")
+            yield _Verdict("workspace", folder, False, _UNOWNED)
         elif entry.status in FINISHED and entry.id not in board.card_edits:
             unsaved = _first_unsaved(survey, entry, folder)
             reason = f"{unsaved} was never saved" if unsaved else "all of it is in the history"

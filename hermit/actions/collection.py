@@ -9,10 +9,12 @@ from pathlib import Path
 from hermit.actions.artifacts import keep_artifacts
 from hermit.actions.intake import take_file
 from hermit.actions.pauses import lift
+from hermit.actions.plan_answers import apply_plan, with_answer_checked
+from hermit.model.asking import target_of
 from hermit.model.board import Board
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import WATCHER, Kind, Status
+from hermit.model.events import WATCHER, Event, Kind, Stage, Status
 from hermit.model.outcomes import verdict
 from hermit.model.pause import profile_pause_after
 from hermit.model.session import Session
@@ -65,8 +67,11 @@ def _was_logged(board: Board, session: Session) -> bool:
 
 
 def is_free(board: Board, entry: Entry) -> bool:
-    """An outcome waits while its card is unreadable, or it or the config is being typed in."""
-    return not (entry.id in board.card_edits or entry.id in board.broken_cards or board.config_edit)
+    """An outcome waits while a card that it changes is unreadable, or is being typed in."""
+    target = target_of(board, entry)
+    ids = {entry.id, target.id} if target else {entry.id}
+    in_hand = any(id in board.card_edits or id in board.broken_cards for id in ids)
+    return not (in_hand or board.config_edit)
 
 
 def awaiting_verdict(board: Board) -> list[Entry]:
@@ -88,7 +93,8 @@ def apply_late_verdict(draft: Draft, entry: Entry) -> None:
         session = Session(
             id=session_id,
             card=entry.id,
-            profile=draft.board.assignee(entry.card),
+            profile=draft.board.worker(entry),
+            stage=entry.tally.stage,
             source=WATCHER,
             started_at=draft.now,
             outcome=Kind.CRASHED,
@@ -102,14 +108,28 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
         # If there is no such card, the verdict says so.
         with suppress(Refusal):
             session = replace(session, waits_for=draft.survey.find(session.waits_for))
+    session = with_answer_checked(draft, entry, session)
     events, new_parent = verdict(draft.board, entry, session, draft.now)
     parents = entry.card.parents
     if new_parent and new_parent not in parents:
         parents = (*parents, new_parent)
     entry = draft.log(entry, *events, parents=parents)
-    all_saved = session.outcome is Kind.COMPLETED and not session.not_kept
+    if entry.card.plan_for and events[0].event is Kind.COMPLETED:
+        apply_plan(draft, entry, session)
+    _note_carried(draft, entry, session)
+    worked = session.outcome is Kind.COMPLETED and session.stage is Stage.WORK
+    all_saved = worked and not session.not_kept
     if entry.status is Status.DONE and all_saved and session.workspace:
         draft.afterwards.append(partial(remove_scratch, draft.home, Path(session.workspace)))
+
+
+def _note_carried(draft: Draft, landed: Entry, session: Session) -> None:
+    """A card's parents are in its branch, so they land with it."""
+    for entry in list(draft.board.cards.values()) if session.carried else []:
+        is_carried = entry.status is Status.DONE and entry.tally.branch in session.carried
+        if is_carried and entry.is_unlanded and is_free(draft.board, entry):
+            text = f"with {landed.id}"
+            draft.log(entry, Event(at=draft.now, event=Kind.LANDED, by=WATCHER, text=text))
 
 
 def _pause_profile(draft: Draft, session: Session) -> None:

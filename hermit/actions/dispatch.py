@@ -10,7 +10,7 @@ from hermit.actions.intake import take_from_git
 from hermit.actions.pauses import become_dispatcher
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
+from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Stage, Status
 from hermit.model.ids import new_session_id
 from hermit.model.plan import Plan, make_plan
 from hermit.model.session import Session
@@ -56,27 +56,30 @@ class Dispatcher:
             apply_late_verdict(draft, entry)
         plan = plan_for(draft.survey)
         for card_id in plan.claims:
-            self._claim(draft, draft.board.cards[card_id], unless_committed)
+            self.claim(draft, draft.board.cards[card_id], unless_committed)
         for card_id, event in plan.moves.items():
             draft.log(draft.board.cards[card_id], event)
 
-    def _claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
+    def claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
         if lost := forgotten_claim(draft.home, entry):
             draft.log(entry, replace(rewound(draft.now), source=lost))
             return
-        created = entry.tally.created
+        created, stage = entry.tally.created, entry.tally.stage
         session = Session(
             id=new_session_id(draft.now),
             card=entry.id,
             commit=draft.survey.snapshot.head.commit,
             orders=entry.card.orders_digest,
-            profile=draft.board.assignee(entry.card),
+            profile=draft.board.worker(entry),
+            stage=stage,
             source=created.by if created else OPERATOR,
             started_at=draft.now,
         )
         claim = Event(
             at=draft.now, event=Kind.CLAIMED, by=WATCHER, to=Status.RUNNING, session=session.id
         )
+        if stage is not Stage.WORK:
+            claim = replace(claim, stage=stage, text=f"for {session.profile} to {stage}")
         draft.log(entry, claim)
         try:
             launch = launch_for(draft.survey, entry, session)

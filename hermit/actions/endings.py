@@ -14,12 +14,12 @@ from hermit.supervisor.runs import Run
 
 
 def ended_sessions(survey: Survey) -> list[Session]:
-    """Each has its outcome, and none of its processes is left. Only the watcher may ask."""
-    endings = (_ending(survey, session) for session in survey.board.live.values())
+    """Each has its outcome, and none of its processes is left."""
+    endings = (ending_of(survey, session) for session in survey.board.live.values())
     return [session for session in endings if session]
 
 
-def _ending(survey: Survey, listed: Session) -> Session | None:
+def ending_of(survey: Survey, listed: Session) -> Session | None:
     run = survey.home.runs.of(listed.id)
     # In this order: a supervisor writes its outcome before it lets go of its lock.
     alive = run.is_alive

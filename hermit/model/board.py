@@ -7,9 +7,11 @@ from datetime import datetime
 from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
 from hermit.model.config import Config
 from hermit.model.errors import Problem
+from hermit.model.events import WATCHER, Stage
 from hermit.model.pause import Pause
-from hermit.model.profile import SHELL_PROFILE, Profile
+from hermit.model.profile import SHELL_PROFILE, Profile, WorkerKind
 from hermit.model.session import Session
+from hermit.model.workshop import Workshop, in_force
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,32 @@ class Board:
     def assignee(self, card: Card) -> str:
         return card.assignee or (SHELL_PROFILE if card.run else self.config.default_profile)
 
+    def can_think(self, name: str) -> bool:
+        """Whether it is a profile that reads a brief."""
+        profile = self.profiles.get(name)
+        return profile is not None and profile.kind is not WorkerKind.SHELL
+
+    def reviewer(self, card: Card) -> str | None:
+        """A goal is judged by the card's own profile, in a fresh conversation."""
+        if card.reviewer or not card.goal:
+            return card.reviewer
+        assignee = self.assignee(card)
+        return assignee if self.can_think(assignee) else self.config.default_profile
+
+    def worker(self, entry: Entry) -> str:
+        """Who takes the card's next session."""
+        stage = entry.tally.stage
+        if stage is Stage.LAND:
+            return WATCHER
+        return (stage is Stage.REVIEW and self.reviewer(entry.card)) or self.assignee(entry.card)
+
+    def workshop(self, card: Card) -> Workshop:
+        return in_force(card, self.profiles.get(self.assignee(card)), self.config)
+
+    @property
+    def project(self) -> str | None:
+        return self.config.project and self._absolute(self.config.project, self.root)
+
     def pause(self, now: datetime) -> tuple[str, Pause] | None:
         """A pause of the whole home that is in force, with its authority."""
         in_force = ((name, each) for name, each in self.pauses.items() if each.holds(now))
@@ -65,8 +93,7 @@ class Board:
         place = card.workspace or (profile and profile.workspace) or SCRATCH
         if place in (SCRATCH, WORKTREE):
             return place
-        project = self._absolute(self.config.project or ".", self.root)
-        directory = self._absolute(place, project)
+        directory = self._absolute(place, self.project or self.root)
         return self.real_paths.get(directory, directory)
 
     def _absolute(self, path: str, start: str) -> str:

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
+from hermit.model.answers import Shape
 from hermit.model.events import OPERATOR, Event, Kind, Status
 from hermit.model.forms import (
+    Choice,
     Dollars,
     Duration,
     Flag,
@@ -49,6 +51,8 @@ class Card(Workshop):
     model: str | None = key(Word(), "The model, instead of the profile's.", None)
     skills: tuple[str, ...] = key(ListOf(Word()), "Skills that the agent is asked to use.", ())
     goal: str | None = key(Text(), "What must be true for the card to be done.", None)
+    delivers: Shape | None = key(Choice(Shape), "The answer that its worker must give.", None)
+    plan_for: str | None = key(Word(), "The card that this answer is applied to.", None)
     failure_limit: int | None = key(Whole(), "Instead of the config's.", None, minimum=1)
     max_runtime: float | None = key(
         Duration(), "Instead of the config's.", None, exclusiveMinimum=0
@@ -68,6 +72,12 @@ class Card(Workshop):
     def sessions(self) -> list[str]:
         """The ids of the card's sessions, oldest first."""
         return [each.session for each in self.log if each.event is Kind.CLAIMED and each.session]
+
+    @property
+    def work_sessions(self) -> list[str]:
+        """The same, without its reviews and landings."""
+        claims = (each for each in self.log if each.event is Kind.CLAIMED)
+        return [each.session for each in claims if each.session and each.stage is None]
 
     @property
     def comments(self) -> list[Event]:
@@ -137,9 +147,20 @@ class Entry:
 
     @property
     def satisfies_children(self) -> bool:
-        return self.status is Status.DONE or (
-            self.status is Status.ARCHIVED and self.tally.was_done
-        )
+        if self.status is Status.DONE:
+            return not self.lands_next
+        return self.status is Status.ARCHIVED and self.tally.was_done
+
+    @property
+    def is_unlanded(self) -> bool:
+        return self.tally.branch is not None and not self.tally.landed
+
+    @property
+    def lands_next(self) -> bool:
+        """Whether it is done, and asks to be landed. After a refusal it waits for the operator."""
+        arrival = self.tally.arrival
+        refused = arrival is not None and arrival.event in (Kind.NOT_LANDED, Kind.UNDONE)
+        return self.card.land and self.status is Status.DONE and self.is_unlanded and not refused
 
     @property
     def rank(self) -> tuple[int, float, str]:

@@ -39,6 +39,14 @@ def read_status(typed: str) -> Status:
         raise Refusal(f"{typed!r} is not a status{hint}; use one of {', '.join(Status)}") from None
 
 
+class Stage(StrEnum):
+    """What a session of a card is for."""
+
+    WORK = auto()
+    REVIEW = auto()
+    LAND = auto()
+
+
 class Kind(StrEnum):
     """What happened."""
 
@@ -73,6 +81,14 @@ class Kind(StrEnum):
     INTERRUPTED = auto()
     NEEDS_APPROVAL = auto()
     APPROVED = auto()
+    REVIEWED = auto()
+    REJECTED = auto()
+    LANDING = auto()
+    LANDED = auto()
+    NOT_LANDED = auto()
+    CONFLICT = auto()
+    SPECIFIED = auto()
+    DECOMPOSED = auto()
     ARCHIVED = auto()
     CANCELLED = auto()
     REWOUND = auto()
@@ -96,6 +112,8 @@ class Event:
     to: Status | None = key(Choice(Status), "The folder that the card was in afterwards.", None)
     id: str | None = key(Word(), "The card's id from here on.", None)
     session: str | None = key(Word(), "The session that began or ended.", None)
+    stage: Stage | None = key(Choice(Stage), "What the card's next session is for.", None)
+    branch: str | None = key(Word(), "The branch that holds the card's work.", None)
     cost_usd: float | None = key(Dollars(), "What that session cost.", None)
     source: str | None = key(Text(), "The card or file that this card came from.", None)
     digest: str | None = key(Word(), "A hash of the fields that the event is about.", None)

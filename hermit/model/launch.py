@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from hermit.model.agent_orders import AgentOrders
+from hermit.model.answers import Asked
+from hermit.model.branches import WorktreeOrders
 from hermit.model.forms import Choice, Dollars, Duration, ListOf, MapOf, Nested, Text, key
 from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
+from hermit.model.workshop import QualityGate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +21,9 @@ class Launch:
     agent: AgentOrders | None = key(Nested(AgentOrders), "For an agent's CLI.", None)
     env: dict[str, str] = key(MapOf(Text()), "Its whole environment.", {})
     workspace: str = key(Text(), "Its directory.")
+    worktree: WorktreeOrders | None = key(Nested(WorktreeOrders), "If that is a worktree.", None)
+    asked: Asked | None = key(Nested(Asked), "The structured answer that it must give.", None)
+    quality_gate: QualityGate | None = key(Choice(QualityGate), "For an agent's work.", None)
     brief: str = key(Text(), "The file that holds its brief.")
     log: str = key(Text(), "The file for its output.")
     socket: str = key(Text(), "Where its tools and hooks reach the supervisor.")

@@ -7,17 +7,15 @@ from typing import NamedTuple
 
 from hermit.model.board import Board
 from hermit.model.card import Entry
-from hermit.model.events import BLAMELESS, FAILURES, WATCHER, Event, Kind, Status
+from hermit.model.completions import completion
+from hermit.model.events import BLAMELESS, FAILURES, WATCHER, Event, Kind, Stage, Status
 from hermit.model.graph import link_obstacle
-from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
 from hermit.model.tally import Tally, tally_of
-from hermit.model.text import counted, last_line, one_line
+from hermit.model.text import counted, one_line
 
 # A worker that never starts is requeued for free this often. Then it is a failure.
 MAX_FALSE_STARTS = 3
-UNREAD = "it finished before it could read your last edit or comment"
-UNCHECKED = "its `verify` changed while it ran, and the new one has not been run"
 _TEXT_LIMIT = 300
 _QUESTION_LIMIT = 2000
 
@@ -35,6 +33,7 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Verd
         event=session.outcome,
         by=WATCHER,
         session=session.id,
+        branch=session.branch if _holds_work(entry, session) else None,
         cost_usd=session.cost_usd or None,
         text=one_line(session.error, _TEXT_LIMIT) if session.error else None,
     )
@@ -44,8 +43,12 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Verd
         if session.outcome is not Kind.INTERRUPTED:
             text = f"ended as {session.outcome} after the card had moved"
         return Verdict([replace(ended, event=Kind.INTERRUPTED, text=text)])
+    if session.stage is Stage.LAND and (events := _after_landing(board, entry, session, ended)):
+        return Verdict(events)
     if session.outcome is Kind.COMPLETED:
-        return Verdict([_completed(board, entry, session, replace(ended, by=session.profile))])
+        return Verdict([completion(board, entry, session, replace(ended, by=session.profile))])
+    if session.outcome is Kind.CONFLICT:
+        return Verdict([replace(ended, to=Status.BLOCKED, text=_in_full(session))])
     if session.outcome is Kind.BLOCKED:
         return _blocked(board, entry, session, ended)
     if session.outcome is Kind.OVER_BUDGET:
@@ -60,27 +63,30 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Verd
     return Verdict(_give_up(board, entry, ended, tally) or [replace(ended, to=Status.READY)])
 
 
-def _completed(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
-    """A change that came too late for the worker is never passed over in silence."""
-    card, profile = entry.card, board.profiles.get(session.profile)
-    unread = session.orders not in (None, card.orders_digest)
-    if card.verify and card.verify != session.verify:
-        return replace(ended, to=Status.REVIEW, text=UNCHECKED)
-    if unread and profile and profile.kind.is_agent:
-        return replace(ended, to=Status.REVIEW, text=UNREAD)
-    # Only an agent can be told during its run. For the others, the log says so.
-    told = [_gist(board, session), "(the card changed while it ran)" if unread else None]
-    to = Status.REVIEW if card.review else Status.DONE
-    return replace(ended, to=to, text=" ".join(filter(None, told)) or None)
+def _holds_work(entry: Entry, session: Session) -> bool:
+    own_work = session.stage is Stage.WORK and entry.card.delivers is None
+    return own_work and session.tip is not None and session.tip != session.fork
 
 
-def _gist(board: Board, session: Session) -> str | None:
-    """A line for the log and the commit's subject. A shell's last words are its result."""
-    summary = session.summary or ""
-    profile = board.profiles.get(session.profile)
-    if profile and profile.kind is WorkerKind.SHELL:
-        summary = last_line(summary)
-    return one_line(summary, 120) or None
+def _in_full(session: Session) -> str:
+    return one_line(session.error or "", _QUESTION_LIMIT)
+
+
+def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -> list[Event]:
+    """Nothing, for an end that is like that of any other session."""
+    if session.outcome is Kind.LANDED:
+        return [replace(ended, to=Status.DONE, text=session.summary)]
+    if session.outcome is Kind.SPAWN_FAILED:
+        return [replace(ended, event=Kind.NOT_LANDED, to=Status.DONE, text=_in_full(session))]
+    if session.outcome not in (Kind.CONFLICT, Kind.VERIFY_FAILED):
+        return []
+    if not board.can_think(board.assignee(entry.card)):
+        # A command cannot mend that, and must not run twice. Unblocked, it is landed again.
+        fix = f"merge {session.base} into {session.branch} and mend it there"
+        return [replace(ended, to=Status.BLOCKED, text=f"{ended.text}; {fix}")]
+    sent_back = replace(ended, stage=Stage.WORK)
+    given_up = _give_up(board, entry, sent_back, tally_of([*entry.card.log, sent_back]))
+    return given_up or [replace(sent_back, to=Status.READY)]
 
 
 def _give_up(board: Board, entry: Entry, ended: Event, tally: Tally) -> list[Event] | None:

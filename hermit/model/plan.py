@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 
 from hermit.model.board import Board
 from hermit.model.card import Entry
-from hermit.model.events import QUEUED, WATCHER, Event, Kind, Status
+from hermit.model.events import QUEUED, WATCHER, Event, Kind, Stage, Status
 from hermit.model.profile import WorkerKind
 from hermit.model.session import PAUSE_STOP, Session
+from hermit.model.transitions import landing
 from hermit.model.waiting import Places, Reason, Wait, wait_of
 
 
@@ -29,7 +30,7 @@ def make_plan(board: Board, now: datetime) -> Plan:
     keep_done = timedelta(seconds=board.config.archive_after)
     for entry in board.cards.values():
         if entry.status is Status.DONE:
-            _archive_when_due(plan, board, entry, keep_done, now)
+            _move_on_from_done(plan, board, entry, keep_done, now)
         elif entry.status in QUEUED and entry.session is None:
             if wait := wait_of(board, entry, now):
                 _hold(plan, board, entry, wait, now)
@@ -57,14 +58,18 @@ def _hold(plan: Plan, board: Board, entry: Entry, wait: Wait, now: datetime) -> 
         plan.moves[entry.id] = Event(at=now, event=Kind.FILED, by=WATCHER, to=wait.folder)
 
 
-def _archive_when_due(
+def _move_on_from_done(
     plan: Plan, board: Board, entry: Entry, keep: timedelta, now: datetime
 ) -> None:
     arrival = entry.tally.arrival
     in_use = entry.tally.open_session or entry.id in board.card_edits
     if arrival is None or in_use or entry.id in board.broken_cards or board.config_edit:
         return
-    if now < arrival.at + keep:
+    if entry.lands_next:
+        plan.moves[entry.id] = landing(WATCHER, now)
+    elif entry.is_unlanded:
+        return
+    elif now < arrival.at + keep:
         plan.wake_by(arrival.at + keep)
     else:
         plan.moves[entry.id] = Event(at=now, event=Kind.ARCHIVED, by=WATCHER, to=Status.ARCHIVED)
@@ -94,10 +99,10 @@ def sessions_to_stop(board: Board, now: datetime) -> dict[str, str]:
 
 
 def is_paused(board: Board, session: Session, now: datetime) -> bool:
-    """A pause lets shell cards finish, and interrupts every other worker."""
+    """A pause lets shell cards and landings finish, and interrupts every other worker."""
     profile = board.profiles.get(session.profile)
     is_shell = profile is not None and profile.kind is WorkerKind.SHELL
-    return board.pause(now) is not None and not is_shell
+    return board.pause(now) is not None and not is_shell and session.stage is not Stage.LAND
 
 
 def _may_come_back(board: Board, card_id: str) -> bool:

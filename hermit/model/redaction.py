@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 MARK = "[redacted]"
 # A shorter value would match ordinary words and numbers.
 _SHORTEST = 6
+_SHORTEST_IN_CODE = 16
+_NOTHING = "(?!)"
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|_PASS\b", re.IGNORECASE)
 _KNOWN_SHAPES = [
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
@@ -28,10 +30,12 @@ def secret_values(variables: Mapping[str, str]) -> list[str]:
 class Redactor:
     """Finds the given values, and text in the shape of well-known keys."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], *, for_code: bool = False) -> None:
+        """Code has made-up keys in its tests, and short words that are also someone's password."""
+        shapes, shortest = ([], _SHORTEST_IN_CODE) if for_code else (_KNOWN_SHAPES, _SHORTEST)
         lines = {line.strip() for secret in secrets for line in secret.splitlines()}
-        values = sorted((each for each in lines if len(each) >= _SHORTEST), key=len, reverse=True)
-        self._pattern = "|".join([*_KNOWN_SHAPES, *map(re.escape, values)])
+        values = sorted((each for each in lines if len(each) >= shortest), key=len, reverse=True)
+        self._pattern = "|".join([*shapes, *map(re.escape, values)]) or _NOTHING
 
     def clean(self, text: str) -> str:
         return re.sub(self._pattern, MARK, text)

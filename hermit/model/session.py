@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from hermit.model.events import Kind
+from hermit.model.events import Kind, Stage
 from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
 
 # The reason given to a worker that a pause interrupts.
@@ -53,14 +53,21 @@ class Session:
     orders: str | None = key(Word(), "A hash of the card as its worker last read it.", None)
     verify: str | None = key(Text(), "The check that it had to pass.", None)
     profile: str = key(Word(), "The profile that worked.")
+    stage: Stage = key(Choice(Stage), "What it was for.", Stage.WORK)
     model: str | None = key(Word(), "The model that it used.", None)
     source: str = key(Word(), "Who made the card.")
     workspace: str | None = key(Text(), "The directory that it worked in.", None)
+    branch: str | None = key(Word(), "Its worktree's branch.", None)
+    base: str | None = key(Word(), "The branch that that lands on.", None)
+    fork: str | None = key(Word(), "The commit of the base that the branch last shared.", None)
+    tip: str | None = key(Word(), "The branch's commit afterwards.", None)
+    carried: tuple[str, ...] = key(ListOf(Word()), "Other branches that landed with it.", ())
     started_at: datetime = key(Time(), "When the card was claimed.")
     ended_at: datetime | None = key(Time(), "When its last process was gone.", None)
     outcome: Kind | None = key(Choice(Kind), "How it ended.", None)
     error: str | None = key(Text(), "Why it did not complete.", None)
     summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
+    answer: str | None = key(Text(), "Its verdict or plan, as JSON.", None)
     question: str | None = key(Text(), "What the worker asked when it blocked.", None)
     waits_for: str | None = key(Word(), "The card that it asked to wait for.", None)
     repeat: bool = key(Flag(), "It said that its question is the last one again.", False)
@@ -69,7 +76,10 @@ class Session:
     findings: tuple[str, ...] = key(ListOf(Text()), "What it found out.", ())
     blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
-    changed_files: tuple[str, ...] = key(ListOf(Text()), "Written in a directory of yours.", ())
+    created_files: tuple[str, ...] = key(ListOf(Text()), "New in its workspace.", ())
+    changed_files: tuple[str, ...] = key(ListOf(Text()), "Changed there.", ())
+    deleted_files: tuple[str, ...] = key(ListOf(Text()), "Deleted there.", ())
+    remarks: tuple[str, ...] = key(ListOf(Text()), "What Hermit found amiss there.", ())
     artifacts: tuple[str, ...] = key(ListOf(Text()), "Files kept, relative to the home.", ())
     not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
     conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from hermit.model.events import BLAMELESS, FAILURES, OPERATOR, Event, Kind, Status
+from hermit.model.events import BLAMELESS, FAILURES, OPERATOR, Event, Kind, Stage, Status
 
 _CAUSES = FAILURES | {Kind.PROTOCOL_VIOLATION}
+# A review or a landing that came to an end is no attempt at the work.
+_UNCOUNTED = {Kind.REVIEWED, Kind.REJECTED, Kind.LANDED, Kind.NOT_LANDED}
 
 
 @dataclass(kw_only=True)
@@ -18,6 +20,11 @@ class Tally:
     was_done: bool = False  # in done/, or archived from there
     awaits_approval: bool = False
 
+    stage: Stage = Stage.WORK
+    branch: str | None = None  # once it has work on it
+    landed: bool = False
+    landing_failed: bool = False  # the base does not fit the branch, and must be merged into it
+
     open_session: str | None = None  # claimed, and no outcome is logged
     running_under: str | None = None  # the open session, unless the card has moved since
     last_block: Event | None = None  # the worker's question, if its last attempt was one
@@ -28,6 +35,7 @@ class Tally:
     violations: int = 0
     sessions: int = 0
     false_starts: int = 0
+    rejections: int = 0
     cost_usd: float = 0.0
     failed_at: datetime | None = None  # the attempt that a retry waits after
 
@@ -36,6 +44,7 @@ class Tally:
             self.id = event.id
         if event.event is Kind.CREATED:
             self.created = event
+        self._follow_work(event)
         if event.to:
             self._move(event, event.to)
         if event.event is Kind.CLAIMED:
@@ -44,8 +53,21 @@ class Tally:
             self._end_session(event)
         if event.by == OPERATOR and (event.to or event.reply):
             self.failures = self.violations = self.sessions = self.false_starts = 0
+            self.rejections = 0
             self.cost_usd = 0.0
             self.failed_at = None
+
+    def _follow_work(self, event: Event) -> None:
+        if event.branch:
+            self.branch, self.landed = event.branch, False
+        self.landed |= event.event is Kind.LANDED
+        self.rejections += event.event is Kind.REJECTED
+        if self.stage is Stage.LAND and event.event in (Kind.CONFLICT, Kind.VERIFY_FAILED):
+            self.landing_failed = True
+        elif event.event in (Kind.COMPLETED, Kind.LANDED):
+            self.landing_failed = False
+        at_rest = event.to in (Status.REVIEW, Status.DONE)
+        self.stage = Stage.WORK if at_rest else event.stage or self.stage
 
     def _move(self, event: Event, to: Status) -> None:
         self.was_done = to is Status.DONE or (self.was_done and to is Status.ARCHIVED)
@@ -68,7 +90,7 @@ class Tally:
         self.false_starts = self.false_starts + 1 if kind is Kind.REQUEUED else 0
         if kind in BLAMELESS:
             return
-        self.sessions += 1
+        self.sessions += kind not in _UNCOUNTED
         self.failures = self.failures + 1 if kind in FAILURES else 0
         self.violations += kind is Kind.PROTOCOL_VIOLATION
         self.failed_at = event.at if kind in _CAUSES else None

@@ -30,4 +30,10 @@ def last_line(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+    plural = "es" if noun.endswith("ch") else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def quoted(text: str) -> str:
+    """Marked line by line, so that it cannot pass for a heading or for someone else's comment."""
+    return "\n".join(f"> {line}" for line in text.strip().splitlines())

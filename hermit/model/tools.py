@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from hermit.model.errors import Refusal, Unreadable
+from hermit.model.arguments import MAX_TEXT as MAX_TEXT
+from hermit.model.arguments import JsonText, read_arguments
+from hermit.model.errors import Refusal
 from hermit.model.forms import (
     Choice,
     Flag,
-    Form,
     Json,
     ListOf,
     Name,
@@ -16,11 +17,10 @@ from hermit.model.forms import (
     Whole,
     Word,
     key,
-    keys_of,
 )
+from hermit.model.schema import schema_of
 
 BOARD_SERVER = "board"  # the MCP server's name
-MAX_TEXT = 20_000
 
 
 class NoteKind(StrEnum):
@@ -42,7 +42,7 @@ class Complete:
     """Say that the card is done, then end your turn."""
 
     summary: str = key(Text(), "What you did and where the result is. Later cards read this.")
-    answer: str | None = key(Text(), "The JSON object that your brief asks for.", None)
+    answer: str | None = key(JsonText(), "The JSON object that your brief asks for.", None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,29 +120,18 @@ def read_call(name: str, arguments: Json) -> Call:
     """A tool call from its JSON arguments, or a refusal that the worker can act on."""
     if name not in TOOLS:
         raise Refusal(f"there is no tool {name}; the tools are {', '.join(TOOLS)}")
-    keys = keys_of(TOOLS[name])
-    if unknown := sorted(arguments.keys() - keys.keys()):
-        raise Refusal(f"{name} has no argument {unknown[0]}; it takes {', '.join(keys)}")
-    values: Json = {}
-    for argument, declared in keys.items():
-        given = arguments.get(argument)
-        if given is None or not str(given).strip():
-            if declared.required:
-                raise Refusal(f"{name} needs `{argument}`: {declared.meaning}")
-            continue
-        try:
-            values[argument] = _read_argument(declared.form, given)
-        except Unreadable as error:
-            raise Refusal(f"`{argument}` {error}") from None
-    return TOOLS[name](**values)
+    return read_arguments(TOOLS[name], arguments, name)
 
 
-def _read_argument(form: Form, given: object) -> object:
-    if isinstance(form, ListOf):
-        items = given if isinstance(given, list) else [given]
-        return tuple(_read_argument(form.item, item) for item in items)
-    if isinstance(given, list | dict):
-        raise Unreadable(f"must be {form.expects}")
-    if len(str(given)) > MAX_TEXT:
-        raise Unreadable(f"is longer than {MAX_TEXT:,} characters; put the rest in a file")
-    return form.parse(str(given), None)
+def described(answer: type | None) -> list[Json]:
+    """The tools as MCP lists them, for a session that must give this answer, or none."""
+    schemas = {name: schema_of(tool, as_typed=False) for name, tool in TOOLS.items()}
+    complete = schemas["complete"]
+    del complete["properties"]["answer"]
+    if answer:
+        complete["properties"]["answer"] = schema_of(answer, as_typed=False)
+        complete["required"].append("answer")
+    return [
+        {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
+        for name, schema in schemas.items()
+    ]

@@ -14,6 +14,7 @@ from hermit.model.events import (
     WATCHER,
     Event,
     Kind,
+    Stage,
     Status,
 )
 
@@ -30,8 +31,15 @@ _RETRY = Transition(_RUNNING, {Status.READY})
 BY_HERMIT: dict[Kind, Transition] = {
     Kind.FILED: Transition(QUEUED, WAITING),
     Kind.CLAIMED: Transition(QUEUED, _RUNNING),
-    Kind.COMPLETED: Transition(_RUNNING, {Status.DONE, Status.REVIEW}),
+    Kind.COMPLETED: Transition(_RUNNING, {Status.DONE, Status.REVIEW, Status.READY}),
+    Kind.REVIEWED: Transition(_RUNNING, {Status.DONE, Status.REVIEW}),
+    Kind.REJECTED: Transition(_RUNNING, {Status.READY, Status.REVIEW, Status.BLOCKED}),
+    Kind.LANDING: Transition({Status.DONE}, {Status.READY}),
+    Kind.LANDED: Transition(_RUNNING, {Status.DONE}),
+    Kind.NOT_LANDED: Transition(_RUNNING, {Status.DONE}),
+    Kind.CONFLICT: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
     **dict.fromkeys(sorted(FAILURES), _RETRY),
+    Kind.VERIFY_FAILED: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
     Kind.REQUEUED: _RETRY,
     Kind.RATE_LIMITED: _RETRY,
     Kind.PROFILE_HALTED: _RETRY,
@@ -70,6 +78,10 @@ def check(event: Event, source: Status) -> None:
 def rewound(now: datetime) -> Event:
     text = "a reset or an old copy took a session out of its log, so it may have run already"
     return Event(at=now, event=Kind.REWOUND, by=WATCHER, to=Status.TRIAGE, text=text)
+
+
+def landing(by: str, now: datetime) -> Event:
+    return Event(at=now, event=Kind.LANDING, by=by, to=Status.READY, stage=Stage.LAND)
 
 
 def operator_move(entry: Entry, to: Status, now: datetime, text: str | None = None) -> Event:

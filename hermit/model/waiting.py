@@ -6,9 +6,10 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from hermit.model.board import Board, Edit
-from hermit.model.card import Entry
-from hermit.model.events import HUMAN, Kind, Status
+from hermit.model.card import WORKTREE, Entry
+from hermit.model.events import HUMAN, OPERATOR, Kind, Stage, Status
 from hermit.model.profile import WorkerKind
+from hermit.model.session import Session
 from hermit.model.spelling import HOUR
 
 
@@ -17,6 +18,8 @@ class Reason(StrEnum):
     PROBLEM = auto()
     WAITING_ON_PARENT = auto()
     UNKNOWN_ASSIGNEE = auto()
+    UNKNOWN_REVIEWER = auto()
+    NO_PROJECT = auto()
     NOT_BEFORE = auto()
     WAITING_ON_HUMAN = auto()
     OVER_BUDGET = auto()
@@ -27,6 +30,7 @@ class Reason(StrEnum):
     RATE_LIMITED = auto()
     OTHER_DISPATCHER = auto()
     WORKSPACE_BUSY = auto()
+    LANDING_BUSY = auto()
     AT_CAPACITY = auto()
 
 
@@ -44,6 +48,8 @@ def wait_of(board: Board, entry: Entry, now: datetime) -> Wait | None:
 
 def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
     """The same, as if every save that concerns the card had been taken."""
+    if entry.tally.stage is Stage.LAND:
+        return _on_last_attempt(board, entry, now) or _on_the_home(board, entry, now)
     return (
         _on_parents(board, entry)
         or _on_its_fields(board, entry, now)
@@ -62,6 +68,7 @@ def _on_edits(board: Board, entry: Entry) -> Wait | None:
     edit = (
         board.card_edits.get(entry.id)
         or board.profile_edits.get(board.assignee(entry.card))
+        or board.profile_edits.get(board.worker(entry))
         or board.config_edit
     )
     return _settling(edit) if edit else None
@@ -86,6 +93,13 @@ def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
         return Wait(Reason.PROBLEM, Status.TODO, assignee)
     if profile is None and assignee != HUMAN:
         return Wait(Reason.UNKNOWN_ASSIGNEE, Status.TODO, assignee)
+    if (reviewer := board.reviewer(card)) and assignee != HUMAN:
+        if reviewer in board.broken_profiles:
+            return Wait(Reason.PROBLEM, Status.TODO, reviewer)
+        if not board.can_think(reviewer):
+            return Wait(Reason.UNKNOWN_REVIEWER, Status.TODO, reviewer)
+    if profile and not board.project and board.workspace(card) == WORKTREE:
+        return Wait(Reason.NO_PROJECT, Status.TODO)
     if card.not_before and now < card.not_before:
         return Wait(Reason.NOT_BEFORE, Status.SCHEDULED, until=card.not_before)
     if assignee == HUMAN:
@@ -105,7 +119,7 @@ def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
     tally = entry.tally
     if tally.open_session:
         return Wait(Reason.STOPPING, Status.READY, tally.open_session)
-    if tally.cost_usd >= board.cost_limit(entry.card):
+    if tally.cost_usd >= board.cost_limit(entry.card) and tally.stage is not Stage.LAND:
         return Wait(Reason.OVER_BUDGET, Status.BLOCKED)
     if tally.failed_at:
         doublings = min((tally.failures or tally.violations) - 1, 20)
@@ -117,9 +131,9 @@ def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
 
 
 def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
-    if pause := board.pause(now):
+    if (pause := board.pause(now)) and not _lands_on_command(entry):
         return Wait(Reason.PAUSED, Status.READY, pause[0], pause[1].until)
-    assignee = board.assignee(entry.card)
+    assignee = board.worker(entry)
     rest = board.profile_pauses.get(assignee)
     if rest and rest.holds(now):
         reason = Reason.RATE_LIMITED if rest.event is Kind.RATE_LIMITED else Reason.PROFILE_HALTED
@@ -129,30 +143,59 @@ def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
     return None
 
 
+def _lands_on_command(entry: Entry) -> bool:
+    arrival = entry.tally.arrival
+    return arrival is not None and arrival.event is Kind.LANDING and arrival.by == OPERATOR
+
+
 class Places:
-    """The workers' places and directories that are in use."""
+    """The workers' places and directories that are in use. Landings have one place of their own."""
 
     def __init__(self, board: Board) -> None:
         self._board = board
-        live = board.live.values()
+        live = [each for each in board.live.values() if each.stage is not Stage.LAND]
+        landings = (each.card for each in board.live.values() if each.stage is Stage.LAND)
+        self._landing = next(landings, None)
         self._total = len(live)
         self._by_profile = Counter(session.profile for session in live)
+        # Hermit's own folders are each one card's, although they may lie under a user's directory.
         self._directories = {each.workspace: each.card for each in live if each.workspace}
+        self._own = {each.workspace for each in live if self._is_in_own_folder(each)}
 
     def take(self, entry: Entry) -> Wait | None:
         """Give the card a place, or say why there is none."""
         board = self._board
+        if entry.tally.stage is Stage.LAND:
+            if self._landing:
+                return Wait(Reason.LANDING_BUSY, Status.READY, self._landing)
+            self._landing = entry.id
+            return None
         if self._total >= board.config.max_workers:
             return Wait(Reason.AT_CAPACITY, Status.READY)
-        name = board.assignee(entry.card)
+        name = board.worker(entry)
         limit = board.profiles[name].max_workers
         if limit is not None and self._by_profile[name] >= limit:
             return Wait(Reason.AT_CAPACITY, Status.READY, name)
         workspace = board.workspace(entry.card)
-        if workspace in self._directories:
-            return Wait(Reason.WORKSPACE_BUSY, Status.READY, self._directories[workspace])
         if workspace.startswith("/"):
+            if user := self._user_of(workspace):
+                return Wait(Reason.WORKSPACE_BUSY, Status.READY, user)
             self._directories[workspace] = entry.id
         self._total += 1
         self._by_profile[name] += 1
         return None
+
+    def _is_in_own_folder(self, session: Session) -> bool:
+        entry = self._board.card_of(session)
+        return entry is not None and not self._board.workspace(entry.card).startswith("/")
+
+    def _user_of(self, wanted: str) -> str | None:
+        """One directory inside another is shared as well."""
+        for taken, card_id in self._directories.items():
+            if _is_within(wanted, taken) or (taken not in self._own and _is_within(taken, wanted)):
+                return card_id
+        return None
+
+
+def _is_within(inner: str, outer: str) -> bool:
+    return f"{inner}/".startswith(f"{outer.rstrip('/')}/")

@@ -6,14 +6,15 @@ from datetime import datetime
 
 from hermit.model.board import Board
 from hermit.model.card import Entry
+from hermit.model.completions import UNCHECKED, UNREAD
 from hermit.model.errors import Problem, did_you_mean, nearest
-from hermit.model.events import FAILURES, OPERATOR, QUEUED, Event, Kind, Status
+from hermit.model.events import FAILURES, OPERATOR, QUEUED, Event, Kind, Stage, Status
 from hermit.model.graph import Roots
-from hermit.model.outcomes import UNCHECKED, UNREAD
+from hermit.model.permissions import lineage
 from hermit.model.plan import make_plan
 from hermit.model.problems import card_problems
 from hermit.model.spelling import local_time, roughly
-from hermit.model.text import counted
+from hermit.model.text import counted, one_line
 from hermit.model.waiting import Reason, Wait, wait_once_taken
 
 NOTHING = "nothing to do"
@@ -48,6 +49,7 @@ class Explainer:
         self._stall = stall
         self._plan = make_plan(board, now)
         self._roots = Roots(board)
+        self._by_first_id: dict[str, Entry] | None = None
         self.problems = card_problems(board)
 
     def why(self, card_id: str) -> Why:
@@ -73,7 +75,8 @@ class Explainer:
         session = self._board.live.get(entry.session or "")
         if session is None or session.outcome or session.id in self._board.unsupervised:
             return self._stall or Why("collecting", "its worker has ended", NOTHING)
-        cause = f"{session.profile} has been on it for {roughly(self._now - session.started_at)}"
+        doing = _DOING[session.stage]
+        cause = f"{session.profile} has been {doing} for {roughly(self._now - session.started_at)}"
         if session.progress:
             cause += f": {session.progress[-1]}"
         return Why("running", cause, f"hermit card.log {shlex.quote(entry.id)} --follow")
@@ -83,14 +86,14 @@ class Explainer:
         arrival = entry.tally.arrival
         if arrival and arrival.to is not entry.status:
             arrival = None  # moved by hand, and not taken yet
+        if entry.status is Status.DONE and entry.is_unlanded:
+            return self._unlanded(entry, arrival)
         if entry.status is Status.DONE or entry.satisfies_children:
             return Why(Kind.COMPLETED, "it is done", NOTHING)
         if entry.status is Status.ARCHIVED:
             return Why(Kind.CANCELLED, "it was archived unfinished", f"hermit card.move {id} todo")
         if entry.status is Status.REVIEW:
-            doubt = arrival.text if arrival and arrival.text in (UNREAD, UNCHECKED) else None
-            fix = f"hermit card.approve {id} (or, to run it again: hermit card.move {id} todo)"
-            return Why("review", doubt or "it waits for your approval", fix, True)
+            return _in_review(entry, arrival)
         if arrival and (why := self._held_by_hermit(entry, arrival)):
             return why
         note = f": {arrival.text}" if arrival and arrival.text else ""
@@ -99,6 +102,26 @@ class Explainer:
         from_twin = bool(arrival and arrival.source and arrival.text)
         cause = f"nothing in triage/ starts by itself{note}"
         return Why("triage", cause, f"hermit card.move {id} todo", from_twin)
+
+    def _unlanded(self, entry: Entry, arrival: Event | None) -> Why:
+        land = f"hermit card.land {shlex.quote(entry.id)}"
+        if entry.lands_next:
+            return self._stall or Why(Kind.LANDING, "it is done, and is landed next", NOTHING)
+        if arrival and arrival.event is Kind.NOT_LANDED:
+            return Why(Kind.NOT_LANDED, arrival.text or "", f"mend that, then {land}", True)
+        if whole := self._whole_of(entry):
+            return Why(Kind.COMPLETED, f"it is done, and lands as a part of {whole.id}", NOTHING)
+        cause = f"it is done, and its branch {entry.tally.branch} is not landed"
+        return Why(Kind.NOT_LANDED, cause, f"{land} (to drop it instead: card.archive)", True)
+
+    def _whole_of(self, piece: Entry) -> Entry | None:
+        """The card that this one was split from, while that has yet to land."""
+        if self._by_first_id is None:
+            self._by_first_id = {each.first_id: each for each in self._board.cards.values()}
+        whole = self._by_first_id.get("".join(lineage(piece)[-1:]))
+        if whole is None or whole.status is Status.ARCHIVED or piece.id not in whole.card.parents:
+            return None
+        return whole if whole.status is not Status.DONE or whole.is_unlanded else None
 
     def _held_by_hermit(self, entry: Entry, arrival: Event) -> Why | None:
         id = shlex.quote(entry.id)
@@ -110,11 +133,17 @@ class Explainer:
             case Kind.BLOCKED if arrival.by != OPERATOR:
                 cause = f"{arrival.by} asks: {text}"
                 fix = f'hermit card.unblock {id} --reply "ANSWER" (or add `reply:` to the file)'
+            case Kind.CONFLICT | Kind.VERIFY_FAILED:
+                cause, fix = text, f"once that is done: hermit card.unblock {id}"
+            case Kind.REJECTED:
+                cause = f"{arrival.by}'s verdict is no: {one_line(text, 600)}"
+                fix = f"mend that, then hermit card.unblock {id} (to overrule it: card.complete)"
             case Kind.GAVE_UP:
                 cause, fix = self._gave_up(entry, text)
             case Kind.PROTOCOL_VIOLATION:
                 times = counted(entry.tally.violations, "time")
                 cause = f"its worker exited {times} without completing or blocking"
+                cause += f": {text}" if entry.card.delivers or entry.tally.stage is Stage.REVIEW else ""
                 fix = self._advice(entry, kind)
             case Kind.BLOCK_LOOP_DETECTED if arrival.digest == entry.card.text_digest:
                 cause = f"it blocked twice running on the same question: {text}"
@@ -152,7 +181,7 @@ class Explainer:
 
     def _advice(self, entry: Entry, kind: Kind) -> str:
         advice = _ADVICE.get(kind, "see its output: hermit card.log {id}")
-        return advice.format(id=shlex.quote(entry.id), profile=self._board.assignee(entry.card))
+        return advice.format(id=shlex.quote(entry.id), profile=self._board.worker(entry))
 
     def _waiting(self, entry: Entry, wait: Wait) -> Why:
         board, reason, subject = self._board, wait.reason, wait.subject
@@ -172,6 +201,18 @@ class Explainer:
                 cause = f"there is no profile {subject}{did_you_mean(subject, board.profiles)}"
                 guess = nearest(subject, board.profiles, cutoff=0) or "PROFILE"
                 return Why(reason, cause, f"hermit card.assign {id} {guess}", True)
+            case Reason.UNKNOWN_REVIEWER:
+                able = list(filter(board.can_think, board.profiles))
+                cause = (
+                    f"there is no profile {subject} that can review{did_you_mean(subject, able)}"
+                )
+                guess = nearest(subject, able, cutoff=0) or "PROFILE"
+                return Why(reason, cause, f"hermit card.edit {id} --review {guess}", True)
+            case Reason.NO_PROJECT:
+                cause = "it works in a worktree, and the home has no project"
+                return Why(reason, cause, "add `project: DIRECTORY` to state/config.yaml", True)
+            case Reason.LANDING_BUSY:
+                return Why(reason, f"cards land one at a time, and {subject} is first", NOTHING)
             case Reason.NOT_BEFORE if wait.until:
                 cause = f"not before {local_time(wait.until, board.config.zone)}, in {left}"
                 return Why(reason, cause, f"to start it now: hermit card.edit {id} --not-before ''")
@@ -218,9 +259,30 @@ class Explainer:
         return Why(Reason.WAITING_ON_PARENT, f"{cause}, which {state}", fix)
 
 
-_OTHER_ATTEMPTS = {Kind.PROTOCOL_VIOLATION, Kind.BLOCKED}
+_DOING = {Stage.WORK: "on it", Stage.REVIEW: "reviewing it", Stage.LAND: "landing it"}
+_OTHER_ATTEMPTS = {Kind.PROTOCOL_VIOLATION, Kind.BLOCKED, Kind.CONFLICT}
 # A working watcher ends these waits, so without one the lack of it is the cause.
-_PASS_BY_THEMSELVES = {Reason.SETTLING, Reason.STOPPING, Reason.AT_CAPACITY, Reason.WORKSPACE_BUSY}
+_PASS_BY_THEMSELVES = {
+    Reason.SETTLING,
+    Reason.STOPPING,
+    Reason.AT_CAPACITY,
+    Reason.WORKSPACE_BUSY,
+    Reason.LANDING_BUSY,
+}
+
+
+def _in_review(entry: Entry, arrival: Event | None) -> Why:
+    id, cause = shlex.quote(entry.id), "it waits for your approval"
+    if arrival and arrival.text in (UNREAD, UNCHECKED):
+        again = f"(or, to run it again: hermit card.move {id} todo)"
+        return Why("review", arrival.text or "", f"hermit card.approve {id} {again}", True)
+    if arrival and arrival.event is Kind.REJECTED:
+        rounds, text = counted(entry.tally.rejections, "round"), one_line(arrival.text or "", 600)
+        cause = f"{arrival.by} does not pass it, after {rounds}: {text}"
+    elif arrival and arrival.event is Kind.REVIEWED:
+        cause = f"{arrival.by} has passed it, and {cause}"
+    others = "card.diff shows it, card.reject sends it back"
+    return Why("review", cause, f"hermit card.approve {id} ({others})", True)
 
 
 def _problem(problem: Problem) -> Why:

@@ -14,7 +14,14 @@ from hermit.store.presence import Presence
 from hermit.store.survey import Survey
 from hermit.workers.environment import read_secrets
 
-_MAY_NEED_OPERATOR = (Status.BLOCKED, Status.REVIEW, Status.TRIAGE, Status.TODO, Status.READY)
+_MAY_NEED_OPERATOR = (
+    Status.BLOCKED,
+    Status.REVIEW,
+    Status.DONE,
+    Status.TRIAGE,
+    Status.TODO,
+    Status.READY,
+)
 
 
 class Overview:

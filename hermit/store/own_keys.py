@@ -40,6 +40,7 @@ _SYNONYMS: dict[type, dict[str, str]] = {
 _OWN_WORDS = {
     *("blog", "logo", "long", "loc", "lot", "mode", "modal", "goat", "fun", "tabs", "titles"),
     *("preview", "reviewer", "reviewers", "reviewed", "kids", "projects"),
+    *("lang", "lane", "hand", "band", "case", "bash", "delivery", "deliverable", "deliverables"),
 }
 
 

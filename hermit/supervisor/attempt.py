@@ -1,17 +1,105 @@
-"""One attempt, from the worker's start to its outcome."""
+"""One attempt, from preparing its workspace to its outcome."""
 
-from hermit.model.events import Kind
+from functools import partial
+from pathlib import Path
+
+from hermit.model.branches import WorktreeOrders
+from hermit.model.errors import Refusal
+from hermit.model.events import Kind, Stage
 from hermit.model.launch import Launch
 from hermit.model.session import Ending
+from hermit.model.workshop import QualityGate
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.room import Room
+from hermit.supervisor.site import Site
 from hermit.supervisor.worker import Worker
+
+_CLEAN_UP = (
+    "Before your work is checked, make one clean-up pass over what you changed: remove dead code, "
+    "debugging output and repetition, and correct names and comments. Change no behaviour, and "
+    "nothing that is not yours. Then call `complete` again, with a line on this pass."
+)
 
 
 def attempt(launch: Launch, room: Room) -> Ending:
-    ending = room.stop_asked() or Worker(launch, room).work()
+    if launch.worktree:
+        return _in_worktree(launch, room, launch.worktree)
+    return _on_site(launch, room, Site(launch, room))
+
+
+def _in_worktree(launch: Launch, room: Room, orders: WorktreeOrders) -> Ending:
+    from hermit.project.worktree import lock_of
+    from hermit.supervisor.landing import Landing
+    from hermit.supervisor.worktree_site import WorktreeSite
+    from hermit.supervisor.worktree_steps import Stopped, holding
+
+    site = WorktreeSite(launch, room, orders)
+    try:
+        with holding(lock_of(Path(orders.folder)), room):
+            if launch.session.stage is Stage.LAND:
+                return Landing(launch, room, orders, site.remark).land()
+            return _on_site(launch, room, site)
+    except Stopped as stopped:
+        return stopped.ending
+    except (Refusal, OSError) as error:
+        return Ending(Kind.SPAWN_FAILED, str(error))
+
+
+def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
+    ending = site.prepare() or room.stop_asked()
+    try:
+        ending = ending or _work(launch, room, site)
+        room.clear()
+        site.close()
+    except (Refusal, OSError) as error:
+        if ending is None or ending.outcome is Kind.COMPLETED:
+            return Ending(Kind.FAILED, f"its work could not be saved: {error}")
+        site.remark(f"its work could not be saved: {error}")
+    assert ending
+    return ending
+
+
+def _work(launch: Launch, room: Room, site: Site) -> Ending:
+    worker = Worker(launch, room)
+    go_on = partial(_go_on, launch, room, worker)
+
+    def settled(ending: Ending) -> Ending:
+        return (site.settle(go_on) or ending) if ending.outcome is Kind.COMPLETED else ending
+
+    ending = settled(worker.work())
+    if ending.outcome is Kind.COMPLETED and _wants_clean_up(launch, site):
+        room.output.say("[hermit] clean-up pass")
+        ending = go_on(_CLEAN_UP)
+        # It has completed once, and `verify` judges the rest.
+        forgot = ending.outcome is Kind.PROTOCOL_VIOLATION
+        ending = settled(Ending(Kind.COMPLETED) if forgot else ending)
     room.desk.closed = "its worker has ended"
     if ending.outcome is Kind.COMPLETED and (verify := launch.session.verify):
-        failure = run_check(room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)
+        with site.checking():
+            failure = run_check(room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)
         return failure or ending
+    return ending
+
+
+def _wants_clean_up(launch: Launch, site: Site) -> bool:
+    if launch.quality_gate is QualityGate.BALANCED:
+        return site.changes().touch_code
+    return launch.quality_gate is QualityGate.QUALITY
+
+
+def _go_on(launch: Launch, room: Room, worker: Worker, prompt: str) -> Ending:
+    """An agent goes on in its conversation. Any other program is started again."""
+    if stop := room.stop_asked():
+        return stop
+    desk = room.desk
+    earlier = desk.session.summary
+    desk.reopen()
+    if launch.kind.is_agent:
+        ending = worker.go_on(prompt)
+    else:
+        with open(launch.brief, "a", encoding="utf-8", errors="replace") as brief:
+            brief.write(f"\n# You have completed once, and this is left\n\n{prompt}\n")
+        ending = worker.work()
+    if earlier and earlier != desk.session.summary:
+        desk.update(summary=f"{earlier}\n\n{desk.session.summary}")
     return ending

@@ -1,24 +1,35 @@
-"""Which files a worker wrote, going by their times. A deletion leaves no time, so it is missed."""
+"""Which files a worker created, changed and deleted in a directory, going by their times."""
 
 import os
 from contextlib import suppress
 
+from hermit.model.changes import Changes
+
 _MOST_LOOKED_AT = 100_000
-_MOST_LISTED = 200
 _NOT_ENTERED = {".git", ".hermit", ".venv", "node_modules", "__pycache__"}
 
 
-def changed_since(workspace: str, moment_ns: int) -> list[str]:
-    changed: list[str] = []
-    looked_at = 0
-    for folder, folders, names in os.walk(workspace):
-        folders[:] = sorted(set(folders) - _NOT_ENTERED)
-        for name in sorted(names):
-            path = os.path.join(folder, name)
-            with suppress(OSError):
-                if os.lstat(path).st_ctime_ns >= moment_ns:
-                    changed.append(os.path.relpath(path, workspace))
-        looked_at += len(names) + 1
-        if looked_at > _MOST_LOOKED_AT or len(changed) > _MOST_LISTED:
-            return [*changed[:_MOST_LISTED], "… and perhaps more"]
-    return changed
+class Listing:
+    def __init__(self, directory: str) -> None:
+        self.stamps: dict[str, tuple[int, int, int]] = {}
+        self.is_whole = True
+        for looked_at, (folder, folders, names) in enumerate(os.walk(directory)):
+            if looked_at + len(self.stamps) > _MOST_LOOKED_AT:
+                self.is_whole = False
+                return
+            folders[:] = sorted(set(folders) - _NOT_ENTERED)
+            within = folder[len(directory) :].strip("/")
+            for name in sorted(names):
+                with suppress(OSError):
+                    status = os.lstat(os.path.join(folder, name))
+                    stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                    self.stamps[os.path.join(within, name)] = stamp
+
+    def since(self, earlier: "Listing") -> Changes:
+        """A file that lies past the end of a listing is not known to be missing from it."""
+        old, new = earlier.stamps, self.stamps
+        return Changes(
+            created=[name for name in new if name not in old and earlier.is_whole],
+            changed=[name for name, stamp in new.items() if old.get(name, stamp) != stamp],
+            deleted=[name for name in old if name not in new and self.is_whole],
+        )

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from hermit.model import tools
+from hermit.model.answers import RECORDS, read_answer
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.launch import Launch
@@ -67,6 +68,9 @@ class Desk:
         if isinstance(request.get("hook"), dict):
             answered = self.answer is not None
             return json.dumps(self.steering.reply_to(request["hook"], self.closed, answered))
+        if request.get("list"):
+            asked = self._launch.asked
+            return json.dumps(tools.described(RECORDS[asked.shape] if asked else None))
         arguments = request.get("arguments") or {}
         if not isinstance(arguments, dict):
             raise Refusal("the arguments must be a JSON object")
@@ -91,18 +95,35 @@ class Desk:
 
     def _cleaned(self, value: object) -> object:
         if isinstance(value, list):
-            return [self.clean(item) if isinstance(item, str) else item for item in value]
+            return [self._cleaned(item) for item in value]
+        if isinstance(value, dict):
+            return {name: self._cleaned(item) for name, item in value.items()}
         return self.clean(value) if isinstance(value, str) else value
 
     def _take_answer(self, answer: tools.Complete | tools.Block) -> str:
         if self.answer and self.answer != answer:
             raise Refusal(f"this session has already called {type(self.answer).__name__.lower()}")
-        self.answer = answer
         if isinstance(answer, tools.Complete):
-            self.update(summary=answer.summary)
+            self.update(answer=self._checked(answer.answer), summary=answer.summary)
         else:
             self.update(question=answer.reason, waits_for=answer.wait_for, repeat=answer.repeat)
+        self.answer = answer
         return "Recorded. It takes effect when you exit, so stop now."
+
+    def _checked(self, structured: str | None) -> str | None:
+        """A worker that is refused here can still mend its answer."""
+        if self._launch.asked is None:
+            return None
+        try:
+            read_answer(self._launch.asked, structured)
+        except Refusal as refusal:
+            self.malformed = str(refusal)
+            raise
+        return structured
+
+    def reopen(self) -> None:
+        """Its worker has completed, and is asked for more."""
+        self.answer = self.closed = None
 
     def _note(self, key: str, text: str) -> str:
         notes = (*getattr(self.session, key), head(text, _NOTE_LENGTH))

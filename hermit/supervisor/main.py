@@ -12,9 +12,7 @@ from hermit.model.launch import Launch
 from hermit.model.session import Session
 from hermit.model.spelling import to_millisecond
 from hermit.model.text import head
-from hermit.supervisor import artifacts
 from hermit.supervisor.attempt import attempt
-from hermit.supervisor.changes import changed_since
 from hermit.supervisor.machine import boot_id
 from hermit.supervisor.room import Room
 from hermit.supervisor.runs import Run, Runs
@@ -36,21 +34,10 @@ def main() -> None:
 def _supervise(launch: Launch, run: Run) -> Session:
     with Room(launch, run) as room:
         run.mark_started(boot_id())
-        # By the file system's clock, which runs a little behind the machine's.
-        started_ns = run.folder.stat().st_mtime_ns
         outcome, error = attempt(launch, room)
-    desk = room.desk
-    error = error and head(desk.clean(error), _ERROR_LENGTH)
+    error = error and head(room.desk.clean(error), _ERROR_LENGTH)
     ended_at = to_millisecond(datetime.now(UTC))
-    session = replace(desk.session, outcome=outcome, error=error, ended_at=ended_at)
-    if launch.artifacts is None:
-        changed = (
-            head(desk.clean(name), 400) for name in changed_since(launch.workspace, started_ns)
-        )
-        return replace(session, changed_files=tuple(changed))
-    kept, reasons = artifacts.select(launch.workspace, desk.redactor)
-    paths = tuple(f"{launch.artifacts}/{name}" for name in kept)
-    return replace(session, artifacts=paths, not_kept=tuple(map(desk.clean, reasons)))
+    return replace(room.desk.session, outcome=outcome, error=error, ended_at=ended_at)
 
 
 def _leave(run: Run, session: Session) -> None:

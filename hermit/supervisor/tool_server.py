@@ -8,8 +8,6 @@ import sys
 
 from hermit import __version__
 from hermit.model.forms import Json
-from hermit.model.schema import schema_of
-from hermit.model.tools import TOOLS
 from hermit.supervisor.client import ask
 
 _PROTOCOLS = ("2025-06-18", "2025-03-26", "2024-11-05")
@@ -56,17 +54,10 @@ def _result(address: str, method: object, params: Json) -> Json | None:
         case "ping":
             return {}
         case "tools/list":
-            return {"tools": [_described(name, tool) for name, tool in TOOLS.items()]}
+            ok, text = ask(address, {"list": True})
+            return {"tools": json.loads(text) if ok else []}
         case "tools/call":
             call = {"tool": params.get("name"), "arguments": params.get("arguments"), "mcp": True}
             ok, text = ask(address, call)
             return {"content": [{"type": "text", "text": text}], "isError": not ok}
     return None
-
-
-def _described(name: str, tool: type) -> Json:
-    return {
-        "name": name,
-        "description": tool.__doc__,
-        "inputSchema": schema_of(tool, as_typed=False),
-    }

@@ -21,7 +21,8 @@ _FIELD_HELP = {
     "priority": "Higher goes first.",
     "tags": "Labels, with commas between them.",
     "not_before": "Do not start before this time, e.g. '2027-01-05 09:00'.",
-    "workspace": "`scratch`, or a directory.",
+    "workspace": "`scratch`, `worktree`, or a directory.",
+    "base": "The branch that its worktree starts from and lands on.",
     "verify": "A command that must pass before it counts as done.",
     "model": "The model, instead of the profile's.",
     "goal": "What must be true for it to be done.",
@@ -40,6 +41,8 @@ _FORCE_HELP = "Requeue it even though it is in a block loop and has not been rew
     status="The folder; triage holds it as a draft.",
     key="Adding a card with the same key again adds nothing.",
     review="Stop in review/ for your approval.",
+    reviewer="The same, after this profile has reviewed it.",
+    land="Merge its branch into its base once it is done.",
     **_FIELD_HELP,
 )
 def add(
@@ -57,7 +60,10 @@ def add(
     not_before: str | None = None,
     workspace: str | None = None,
     verify: str | None = None,
+    base: str | None = None,
     review: bool = False,
+    reviewer: str | None = None,
+    land: bool = False,
     model: str | None = None,
     goal: str | None = None,
     failure_limit: str | None = None,
@@ -68,19 +74,25 @@ def add(
     """Add a card."""
     typed = {name: value for name, value in locals().items() if name in _FIELD_HELP}
     typed |= {"title": title, "key": key, "tags": ",".join([*(tag or ()), tags or ""]).strip(",")}
+    typed |= {"review": reviewer or str(review), "land": str(land)}
     from hermit.actions import cards
     from hermit.model.card import Card
     from hermit.model.events import read_status
 
     def work(draft: "Draft") -> "Entry":
         parents = cards.find_parents(draft, parent or ())
-        card = Card(**cards.read_fields(draft, typed), parents=parents, review=review)
+        card = Card(**cards.read_fields(draft, typed), parents=parents)
         return cards.add(draft, card, read_status(status))
 
     change_and_tell(work, json)
 
 
-@command(title="What is to be done, in a line.", review="true or false.", **_FIELD_HELP)
+@command(
+    title="What is to be done, in a line.",
+    review="true, false or a profile.",
+    land="true or false.",
+    **_FIELD_HELP,
+)
 def edit(
     c: Context,
     id: str,
@@ -93,7 +105,9 @@ def edit(
     not_before: str | None = None,
     workspace: str | None = None,
     verify: str | None = None,
+    base: str | None = None,
     review: str | None = None,
+    land: str | None = None,
     model: str | None = None,
     goal: str | None = None,
     failure_limit: str | None = None,
@@ -103,7 +117,7 @@ def edit(
 ) -> None:
     """Set fields ('' removes one), or with none, open the card in $EDITOR."""
     typed = {name: value for name, value in locals().items() if name in _FIELD_HELP}
-    typed |= {"title": title, "review": review}
+    typed |= {"title": title, "review": review, "land": land}
     from hermit.actions import cards, editing, intake
 
     if all(value is None for value in typed.values()):

@@ -1,1 +1,43 @@
 """Having an agent plan a card."""
+
+from invoke.context import Context
+
+from hermit.tasks.command import command
+from hermit.tasks.telling import change_and_tell
+
+_HELP = {
+    "id": "The card's id, any unambiguous part of it, or the words of a new card.",
+    "assignee": "The profile that plans. Default: `default_profile`.",
+    "note": "Anything else that the planner should know.",
+}
+
+
+def _ask(id: str, shape: str, assignee: str | None, note: str | None, json: bool) -> None:
+    from hermit.actions.plans import ask_for
+    from hermit.model.answers import Shape
+
+    change_and_tell(lambda draft: ask_for(draft, id, Shape(shape), assignee, note), json)
+
+
+@command(**_HELP)
+def specify(
+    c: Context, id: str, assignee: str | None = None, note: str | None = None, json: bool = False
+) -> None:
+    """Have an agent turn a rough card into a goal, acceptance criteria and exclusions."""
+    _ask(id, "spec", assignee, note, json)
+
+
+@command(**_HELP)
+def decompose(
+    c: Context, id: str, assignee: str | None = None, note: str | None = None, json: bool = False
+) -> None:
+    """Have an agent split a card into pieces, and run them. The card itself runs last."""
+    _ask(id, "pieces", assignee, note, json)
+
+
+@command(**_HELP)
+def swarm(
+    c: Context, id: str, assignee: str | None = None, note: str | None = None, json: bool = False
+) -> None:
+    """Have an agent plan parallel workers and a verifier. The card itself sums them up."""
+    _ask(id, "swarm", assignee, note, json)

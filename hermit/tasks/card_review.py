@@ -1,8 +1,10 @@
 """Reviewing a card's work, and landing it."""
 
+import sys
+
 from invoke.context import Context
 
-from hermit.tasks.command import command
+from hermit.tasks.command import command, print_json, print_lines, reading
 from hermit.tasks.telling import change_and_tell
 
 
@@ -12,3 +14,48 @@ def approve(c: Context, id: str, json: bool = False) -> None:
     from hermit.actions import moves
 
     change_and_tell(lambda draft: moves.approve(draft, id), json)
+
+
+@command(reason="What must change. Its worker reads this.")
+def reject(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
+    """Send a card's result back to its worker, or cancel one that waits for approval."""
+    from hermit.actions import moves
+
+    change_and_tell(lambda draft: moves.reject(draft, id, reason), json)
+
+
+@command(names="List the files only.")
+def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
+    """Show what a card has changed."""
+    from dataclasses import asdict
+
+    from hermit.reports.diff_view import diff_lines, diff_of
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        found = diff_of(survey, survey.entry(id))
+    if json:
+        print_json(asdict(found))
+    else:
+        print_lines(diff_lines(found, Terminal.current(), names_only=names))
+
+
+@command()
+def land(c: Context, id: str, json: bool = False) -> None:
+    """Merge a card's branch into its base, if `verify` passes on the result."""
+    from hermit.actions.landing import ask_to_land, see_through
+    from hermit.reports.card_view import card_json
+    from hermit.reports.landing_view import landing_result
+    from hermit.store.home import find_home
+
+    home = find_home()
+    card_id = ask_to_land(home, id)
+    if sys.stderr.isatty():
+        print(f"Landing {card_id}. `hermit card.log {card_id}` shows its check.", file=sys.stderr)
+    survey = see_through(home, card_id)
+    entry = survey.entry(card_id)
+    result = landing_result(survey, entry)
+    if json:
+        print_json(card_json(survey.board, entry))
+    else:
+        print_lines([result])

@@ -22,6 +22,7 @@ from hermit.store.layout import is_cold
 from hermit.store.ripeness import is_ripe
 from hermit.store.survey import FileChange, Survey
 from hermit.store.transaction import look, transaction
+from hermit.watcher.sweeper import Sweeper
 
 # Short, because workers cannot be stopped while the watcher waits.
 _LOCK_PATIENCE = 1.0
@@ -46,6 +47,7 @@ class Stepper:
     ) -> None:
         self._index, self._dispatcher = index, dispatcher
         self._settle, self._say = settle, say
+        self._sweeper = Sweeper()
 
     def step(self, *, thorough: bool) -> Outlook:
         """`thorough` also covers the files that the plan does not depend on."""
@@ -53,6 +55,7 @@ class Stepper:
         stop_what_must_end(survey)
         if thorough:
             clear_litter(survey)
+            self._sweeper.sweep(survey)
             self._index.prune(survey.snapshot, survey.board.config.zone)
         ended = ended_sessions(survey)
         plan = plan_for(survey)
@@ -122,5 +125,5 @@ def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:
 
 
 def _is_paused(board: Board, card_id: str, now: datetime) -> bool:
-    rest = board.profile_pauses.get(board.assignee(board.cards[card_id].card))
+    rest = board.profile_pauses.get(board.worker(board.cards[card_id]))
     return bool(board.pause(now) or (rest and rest.holds(now)))

@@ -1,14 +1,18 @@
 """Putting together a supervisor's orders for one claimed card."""
 
 from dataclasses import replace
+from pathlib import Path
 
-from hermit.model.card import SCRATCH, Entry
+from hermit.model.asking import asked_of
+from hermit.model.card import SCRATCH, WORKTREE, Entry
 from hermit.model.errors import Refusal
+from hermit.model.events import Stage
 from hermit.model.launch import Launch
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.session import Session
 from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
-from hermit.workers import environment, workspaces
+from hermit.workers import environment, workspaces, worktrees
 from hermit.workers.brief import brief_for
 from hermit.workers.invocation import check_program, invocation_of
 
@@ -16,20 +20,36 @@ from hermit.workers.invocation import check_program, invocation_of
 def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     """Raises `Refusal` if the worker cannot be started."""
     home, board, card = survey.home, survey.board, entry.card
-    profile, config = board.profiles[session.profile], board.config
+    profile, config = _profile(survey, entry, session), board.config
     secrets, problems = environment.read_secrets(home)
     if problems:
         # Its values could not be kept out of the history.
         raise Refusal(str(problems[0]))
     env = environment.worker_environment(home, profile, secrets)
     check_program(session.profile, profile, env["PATH"])
-    workspace = workspaces.prepare(home, board, entry)
+    place, worktree = board.workspace(card), None
+    if place == WORKTREE or session.stage is Stage.LAND:
+        worktree = worktrees.orders_for(survey, entry)
+        workspace = Path(worktree.folder) / worktree.prefix
+        session = replace(session, branch=worktree.branch.name, base=worktree.base)
+    else:
+        workspace = workspaces.prepare(home, board, entry)
     environment.put_hermit_on_path(home)
+
+    if card.plan_for:
+        survey.cards.load(survey.cards.ids)
+    asked = asked_of(board, entry, session.stage)
+    is_work = session.stage is Stage.WORK and asked is None
+    workshop = board.workshop(card)
+    # A worker that only reads answers for no default check.
+    verify = card.verify if card.delivers else workshop.verify
+    verify = None if session.stage is Stage.REVIEW else verify
+    session = replace(session, workspace=str(workspace), verify=verify)
 
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
-    brief.write_bytes(brief_for(survey, entry, profile, workspace).encode(errors="replace"))
+    brief.write_bytes(brief_for(survey, entry, profile, session).encode(errors="replace"))
     env |= {
         "HERMIT_HOME": str(home.root),
         "HERMIT_CARD": entry.id,
@@ -37,23 +57,25 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         "HERMIT_SOCKET": str(socket),
         "HERMIT_BRIEF": str(brief),
     }
-    command, env, model, agent = invocation_of(
-        profile, card, card.model or profile.model, env, folder
-    )
+    model = card.model if session.profile == board.assignee(card) else None
+    command, env, model, agent = invocation_of(profile, card, model or profile.model, env, folder)
 
-    in_scratch = board.workspace(card) == SCRATCH
-    verify = card.verify or profile.verify
     return Launch(
-        session=replace(session, workspace=str(workspace), model=model, verify=verify),
+        session=replace(session, model=model),
         kind=profile.kind,
         command=tuple(command),
         agent=agent,
         env=env,
         workspace=str(workspace),
+        worktree=worktree,
+        asked=asked,
+        quality_gate=workshop.quality_gate if is_work and profile.kind.is_agent else None,
         brief=str(brief),
         log=str(home.session_log(session.id)),
         socket=str(socket),
-        artifacts=workspaces.artifacts_of(entry) if in_scratch else None,
+        artifacts=workspaces.artifacts_of(entry)
+        if place == SCRATCH and session.stage is Stage.WORK
+        else None,
         board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
         private=str(home.private),
         secrets=environment.values_to_hide(profile, secrets),
@@ -63,3 +85,12 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         heartbeat_within=config.heartbeat_within,
         cost_left=board.cost_limit(card) - entry.tally.cost_usd,
     )
+
+
+def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
+    """A landing has no worker. Its check gets the variables that the card's own had."""
+    board = survey.board
+    if session.stage is not Stage.LAND:
+        return board.profiles[session.profile]
+    own = board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
+    return Profile(kind=WorkerKind.SHELL, env=own.env, pass_env=own.pass_env)

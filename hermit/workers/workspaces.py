@@ -1,4 +1,4 @@
-"""Where a worker works. Hermit removes only scratch folders, which it made itself."""
+"""Where a worker works. Hermit removes only folders that it made itself."""
 
 import shutil
 from pathlib import Path
@@ -8,6 +8,7 @@ from hermit.model.card import SCRATCH, WORKTREE, Entry
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS
+from hermit.workers.worktrees import worktree_of
 
 
 def scratch_root(home: Home) -> Path:
@@ -25,7 +26,7 @@ def artifacts_of(entry: Entry) -> str:
 def directory_of(home: Home, board: Board, entry: Entry) -> Path:
     place = board.workspace(entry.card)
     if place == WORKTREE:
-        raise Refusal("this version has no `workspace: worktree`; use scratch, or a directory")
+        return worktree_of(home, entry)
     return scratch_of(home, entry) if place == SCRATCH else Path(place)
 
 

@@ -5,6 +5,8 @@ import subprocess
 
 from jsonschema import Draft202012Validator
 
+from hermit.model.answers import RECORDS
+from hermit.model.tools import described
 from hermit.supervisor.client import ask
 from hermit.supervisor.programs import python_command
 
@@ -36,13 +38,15 @@ def test_it_agrees_on_a_protocol_and_answers_no_notification():
 
 
 def test_it_lists_the_tools_with_valid_schemas():
-    (response,) = exchange("nowhere", {"id": 1, "method": "tools/list"})
-
-    schemas = {tool["name"]: tool["inputSchema"] for tool in response["result"]["tools"]}
+    schemas = {tool["name"]: tool["inputSchema"] for tool in described(None)}
     assert " ".join(schemas) == "show complete block heartbeat note comment create link attach"
-    assert schemas["complete"]["required"] == ["summary"]
+    assert list(schemas["complete"]["properties"]) == ["summary"]
     for schema in schemas.values():
         Draft202012Validator.check_schema(schema)
+    for record in RECORDS.values():
+        (complete,) = (tool for tool in described(record) if tool["name"] == "complete")
+        assert complete["inputSchema"]["required"] == ["summary", "answer"]
+        Draft202012Validator.check_schema(complete["inputSchema"])
 
 
 def test_a_bad_message_gets_an_error_and_the_server_goes_on():

@@ -1,0 +1,93 @@
+"""Landing on command. It starts and collects the session itself, so it needs no watcher."""
+
+import time
+from contextlib import ExitStack
+from functools import partial
+
+from hermit.actions import moves
+from hermit.actions.collection import collect
+from hermit.actions.commands import as_operator, change
+from hermit.actions.dispatch import Dispatcher, plan_for
+from hermit.actions.endings import ending_of
+from hermit.actions.intake import take_card
+from hermit.model import why
+from hermit.model.card import Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import OPERATOR, QUEUED, Stage, Status
+from hermit.model.session import Session
+from hermit.model.transitions import landing
+from hermit.model.waiting import Reason
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.survey import Survey
+from hermit.store.transaction import look
+from hermit.workers.standby import Supervisors
+
+_POLL = 0.1
+_SOON_OVER = (Reason.LANDING_BUSY, Reason.RETRY_DELAY, Reason.STOPPING)
+
+
+def ask_to_land(home: Home, typed: str) -> str:
+    return as_operator(home, lambda draft: _ask(draft, typed).id)
+
+
+def _ask(draft: Draft, typed: str) -> Entry:
+    entry = take_card(draft, typed)
+    if draft.board.other_dispatcher:
+        fix = "land it there, or set `land: true` on the card"
+        raise Refusal(f"{why.other_dispatcher(draft.board).cause}; {fix}")
+    if _is_landing(entry):
+        return entry
+    if entry.status not in (Status.REVIEW, Status.DONE) and not entry.satisfies_children:
+        raise Refusal(
+            f"{entry.id} is in {entry.status}/, not done; see `hermit card.why {entry.id}`"
+        )
+    if not entry.is_unlanded:
+        state = "has landed already" if entry.tally.landed else "has no branch with work on it"
+        raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
+    if entry.status is Status.REVIEW:
+        entry = moves.approve(draft, entry.id)
+    return draft.log(entry, landing(OPERATOR, draft.now))
+
+
+def _is_landing(entry: Entry) -> bool:
+    return entry.tally.stage is Stage.LAND and entry.status in QUEUED
+
+
+def see_through(home: Home, card_id: str) -> Survey:
+    """Returns once the card's landing is over, or waits for more than another landing."""
+    with Index(home) as index, Supervisors(home) as supervisors:
+        dispatcher = Dispatcher(supervisors)
+        while True:
+            survey = look(index)
+            entry, plan = survey.board.cards.get(card_id), plan_for(survey)
+            wait = plan.waits.get(card_id)
+            if entry is None or not _is_landing(entry) or (wait and wait.reason not in _SOON_OVER):
+                return survey
+            if ended := _ended_landing(survey):
+                change(home, partial(collect, session=ended))
+            elif _next_landing(survey):
+                with ExitStack() as unless_committed:
+                    change(home, partial(_claim, dispatcher, unless_committed))
+            elif entry.session and entry.session not in survey.board.live:
+                return survey  # its outcome waits for an edit of the card
+            else:
+                time.sleep(_POLL)
+            supervisors.keep_spare(False)
+
+
+def _ended_landing(survey: Survey) -> Session | None:
+    landings = (each for each in survey.board.live.values() if each.stage is Stage.LAND)
+    return next(filter(None, (ending_of(survey, each) for each in landings)), None)
+
+
+def _next_landing(survey: Survey) -> Entry | None:
+    """This card's, or one that is before it."""
+    claims = (survey.board.cards[id] for id in plan_for(survey).claims)
+    return next(filter(_is_landing, claims), None)
+
+
+def _claim(dispatcher: Dispatcher, unless_committed: ExitStack, draft: Draft) -> None:
+    if entry := _next_landing(draft.survey):
+        dispatcher.claim(draft, entry, unless_committed)

@@ -1,0 +1,87 @@
+"""Asking for a plan. It is an ordinary card, and the card that it is for waits for it."""
+
+from hermit.actions import cards
+from hermit.actions.intake import take_card
+from hermit.model.answers import Shape
+from hermit.model.asking import room_under
+from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.events import FINISHED, OPERATOR, Event, Kind, Status
+from hermit.model.text import one_line
+from hermit.store.draft import Draft
+
+_VERBS = {Shape.SPEC: "Specify", Shape.PIECES: "Decompose", Shape.SWARM: "Plan a swarm for"}
+_TASKS = {
+    Shape.SPEC: (
+        "Turn the card below from a rough note into a goal, acceptance criteria and exclusions. "
+        "Look at what is there first. Keep to what its author meant, and do not do the work."
+    ),
+    Shape.PIECES: (
+        "Split the card below into a few pieces, each small enough for one sitting. Pieces run "
+        "side by side unless one comes after another, so keep them out of each other's files. "
+        "Each must leave the project's checks passing. The card itself runs last, to put them "
+        "together, so add no piece for that or for review. Do not do the work."
+    ),
+    Shape.SWARM: (
+        "Plan several workers that go at the card below side by side, each from its own angle, "
+        "and one verifier that judges their results. The card itself then runs, to make one "
+        "result of them. Do not do the work."
+    ),
+}
+
+
+def ask_for(draft: Draft, typed: str, shape: Shape, planner: str | None, note: str | None) -> Entry:
+    """Returns the card that will make the plan."""
+    board = draft.board
+    planner = (planner or board.config.default_profile).lower()
+    if not board.can_think(planner):
+        hint = did_you_mean(planner, filter(board.can_think, board.profiles))
+        raise Refusal(f"there is no profile {planner} that can plan{hint}; give --assignee")
+    target = _target(draft, typed)
+    _require_plannable(draft, target, shape)
+    place = board.workspace(target.card)
+    plan = Card(
+        title=f"{_VERBS[shape]}: {one_line(target.card.title, 200)}",
+        body="\n\n".join(filter(None, [_TASKS[shape], cards.read_text(note)])),
+        assignee=planner,
+        priority=target.card.priority,
+        workspace=place if place in (SCRATCH, WORKTREE) else target.card.workspace or place,
+        base=board.workshop(target.card).base,
+        delivers=shape,
+        plan_for=target.first_id,
+    )
+    entry = cards.create(draft, plan, Status.TODO, OPERATOR)
+    waits = Event(at=draft.now, event=Kind.LINKED, by=OPERATOR, text=f"waits for {entry.id}")
+    draft.log(target, waits, parents=(*target.card.parents, entry.id))
+    return entry
+
+
+def _target(draft: Draft, typed: str) -> Entry:
+    """Words that name no card are a new one, which nothing starts until it is planned."""
+    is_id = any(typed.lower() in id.lower() for id in draft.survey.cards.ids)
+    if is_id or len(typed.split()) < 2:
+        return take_card(draft, typed)
+    title, _, body = typed.strip().partition("\n")
+    fields = cards.read_fields(draft, {"title": title, "body": body.strip() or None})
+    return cards.add(draft, Card(**fields), Status.TRIAGE)
+
+
+def _require_plannable(draft: Draft, target: Entry, shape: Shape) -> None:
+    board, id = draft.board, target.id
+    if obstacle := obstacle_to_plan(target):
+        raise Refusal(f"{obstacle}; to hold it first: hermit card.move {id} triage")
+    if target.tally.awaits_approval:
+        raise Refusal(f"{id} has not been approved; see `hermit card.why {id}`")
+    for parent in filter(None, map(board.cards.get, target.card.parents)):
+        if parent.card.plan_for and parent.status not in FINISHED:
+            raise Refusal(f"{id} is being planned already; see `hermit card.why {parent.id}`")
+    draft.survey.cards.load(draft.survey.cards.ids)
+    if shape is not Shape.SPEC and room_under(board, target) < 2:
+        fix = "raise max_created_cards or max_created_depth in state/config.yaml"
+        raise Refusal(f"there is no room for more cards under {id}; {fix}")
+
+
+def obstacle_to_plan(target: Entry) -> str | None:
+    if target.status in (*FINISHED, Status.REVIEW, Status.RUNNING):
+        return f"{target.id} is in {target.status}/, so it cannot be planned"
+    return None

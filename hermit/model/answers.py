@@ -1,0 +1,112 @@
+"""Structured answers: a verdict or a plan. Code checks each before anything follows from it."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from graphlib import CycleError, TopologicalSorter
+
+from hermit.model.arguments import read_arguments
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.forms import Choice, Flag, ListOf, Name, Nested, Text, Whole, Word, key
+
+
+class Shape(StrEnum):
+    VERDICT = auto()
+    SPEC = auto()
+    PIECES = auto()
+    SWARM = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    passed: bool = key(Flag(), "True only if the work does all that was asked.")
+    reasons: str = key(Text(), "What you checked. If it did not pass, what must change.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    goal: str = key(Text(), "What must be true for the card to be done, in a sentence or two.")
+    acceptance: tuple[str, ...] = key(ListOf(Text()), "Criteria that can each be checked.")
+    exclusions: tuple[str, ...] = key(ListOf(Text()), "What is not part of the card.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    title: str = key(Text(), "What is to be done, in a line.")
+    body: str | None = key(Text(), "The details. Its worker knows little else.", None)
+    assignee: str | None = key(Name(), "A profile. Default: that of the whole card.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Piece(Task):
+    name: str = key(Word(), "A short name, by which other pieces wait for this one.")
+    after: tuple[str, ...] = key(ListOf(Word()), "The pieces that must be done first.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pieces:
+    pieces: tuple[Piece, ...] = key(ListOf(Nested(Piece)), "The cards that the work is split into.")
+
+    def in_order(self) -> list[Piece]:
+        """Each comes after those that it waits for."""
+        by_name = {piece.name: piece for piece in self.pieces}
+        if len(by_name) < len(self.pieces):
+            raise Refusal("two pieces have the same name; give each its own")
+        for piece in self.pieces:
+            if unknown := [name for name in piece.after if name not in by_name]:
+                hint = did_you_mean(unknown[0], by_name)
+                raise Refusal(f"{piece.name} comes after {unknown[0]}, which is no piece{hint}")
+        sorter = TopologicalSorter({piece.name: piece.after for piece in self.pieces})
+        try:
+            return [by_name[name] for name in sorter.static_order()]
+        except CycleError as error:
+            cycle = " → ".join(error.args[1])
+            raise Refusal(f"the pieces wait for each other in a cycle: {cycle}") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Swarm:
+    workers: tuple[Task, ...] = key(ListOf(Nested(Task)), "Cards that can all run at once.")
+    verifier: Task = key(Nested(Task), "The card that checks what they all did.")
+
+
+Answer = Verdict | Spec | Pieces | Swarm
+
+RECORDS: dict[Shape, type[Answer]] = {
+    Shape.VERDICT: Verdict,
+    Shape.SPEC: Spec,
+    Shape.PIECES: Pieces,
+    Shape.SWARM: Swarm,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    """The answer that a session must give, and its bounds."""
+
+    shape: Shape = key(Choice(Shape), "What sort of answer.")
+    assignees: tuple[str, ...] = key(ListOf(Name()), "Whom a plan may give cards to.", ())
+    most_cards: int = key(Whole(), "How many cards a plan may make.", 0)
+
+
+def read_answer(asked: Asked, text: str | None) -> Answer:
+    try:
+        given = json.loads(text or "null")
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"the answer is not JSON: {error}") from None
+    answer = read_arguments(RECORDS[asked.shape], given, "the answer")
+    if isinstance(answer, Pieces):
+        _check_tasks(asked, [*answer.in_order()])
+    elif isinstance(answer, Swarm):
+        _check_tasks(asked, [*answer.workers, answer.verifier])
+    return answer
+
+
+def _check_tasks(asked: Asked, tasks: list[Task]) -> None:
+    if len(tasks) > asked.most_cards:
+        limit = f"there is room for {asked.most_cards} (max_created_cards, max_created_depth)"
+        raise Refusal(f"the plan makes {len(tasks)} cards, and {limit}")
+    for task in tasks:
+        if task.assignee and task.assignee not in asked.assignees:
+            cause = f"the plan names the unknown profile {task.assignee}"
+            raise Refusal(f"{cause}; choose from {', '.join(asked.assignees)}")

@@ -1,0 +1,36 @@
+"""Which structured answer a card's next session must give, and within what bounds."""
+
+from hermit.model.answers import Asked, Shape
+from hermit.model.board import Board
+from hermit.model.card import Entry
+from hermit.model.events import HUMAN, Stage
+from hermit.model.permissions import lineage, lineage_under
+
+
+def target_of(board: Board, plan: Entry) -> Entry | None:
+    """The card that a plan is for. It must be waiting for that plan."""
+    if plan.card.plan_for is None:
+        return None
+    waiting = (each for each in board.cards.values() if plan.id in each.card.parents)
+    return next((each for each in waiting if plan.card.plan_for in (each.id, each.first_id)), None)
+
+
+def asked_of(board: Board, entry: Entry, stage: Stage) -> Asked | None:
+    """For a plan, the board must hold the archived cards too."""
+    shape = Shape.VERDICT if stage is Stage.REVIEW else entry.card.delivers
+    if shape is None or stage is Stage.LAND:
+        return None
+    if shape in (Shape.VERDICT, Shape.SPEC):
+        return Asked(shape=shape)
+    assignees = (*sorted(filter(board.can_think, board.profiles)), HUMAN)
+    room = room_under(board, target_of(board, entry) or entry)
+    return Asked(shape=shape, assignees=assignees, most_cards=room)
+
+
+def room_under(board: Board, origin: Entry) -> int:
+    """How many more cards may be created under this one."""
+    ancestry, config = lineage_under(origin), board.config
+    if len(ancestry) > config.max_created_depth:
+        return 0
+    made = sum(lineage(each)[:1] == ancestry[:1] for each in board.cards.values())
+    return max(config.max_created_cards - made, 0)

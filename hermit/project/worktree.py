@@ -1,0 +1,112 @@
+"""A card's worktree: making it, finding it again, and removing it once nothing can be lost."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hermit.model.branches import Branch
+from hermit.model.errors import Refusal
+from hermit.project import leftovers
+from hermit.project.git_calls import GitFailed
+from hermit.project.leftovers import Notes
+from hermit.project.repo import Repo
+
+
+def lock_of(folder: Path) -> Path:
+    """Held by whoever works in the worktree, or removes it."""
+    return folder.with_name(f".{folder.name}.lock")
+
+
+def base_commit(project: Repo, base: str) -> str:
+    if commit := project.commit(f"refs/heads/{base}") or project.commit(base):
+        return commit
+    raise Refusal(f"the project has no branch {base}; make it, or correct `base`")
+
+
+def find_tip(project: Repo, branch: Branch) -> str | None:
+    """A branch that was deleted is still known by its marker."""
+    saved = project.commit(branch.marker)
+    return saved and (project.commit(branch.ref) or saved)
+
+
+def claim_branch(project: Repo, branch: Branch, base: str) -> str | None:
+    """Make the branch if it is not there. Returns a remark if it had to be brought back."""
+    tip, saved = project.commit(branch.ref), project.commit(branch.marker)
+    if tip and not saved:
+        cause = f"the project has a branch {branch.name} that was not made for this card"
+        raise Refusal(f"{cause}; rename that branch")
+    if tip:
+        return None
+    start = saved or base_commit(project, base)
+    orders = f"update {branch.marker} {start}\ncreate {branch.ref} {start}\n"
+    project.run("update-ref", "--stdin", data=orders.encode())
+    return saved and f"the branch {branch.name} had been deleted, and is back as it was last saved"
+
+
+class Worktree:
+    def __init__(self, git: Repo, git_folder: Path, notes: Notes) -> None:
+        self.git, self.git_folder, self.notes = git, git_folder, notes
+
+    @classmethod
+    def find(cls, project: Repo, folder: Path) -> "Worktree | None":
+        """None unless the folder is a whole worktree of this project, made by Hermit."""
+        git = Repo(folder.resolve())
+        with suppress(GitFailed):
+            # Without its .git file, git would answer for whatever repository lies above it.
+            is_top = git.path_of("--show-toplevel") == git.top
+            if is_top and git.path_of("--git-common-dir") == project.path_of("--git-common-dir"):
+                git_folder = git.path_of("--git-dir")
+                if notes := Notes.read(git_folder):
+                    return cls(git, git_folder, notes)
+        return None
+
+    @classmethod
+    def make(cls, project: Repo, folder: Path, *start: str) -> "Worktree":
+        # Twice, for a worktree that git still lists although its folder is gone.
+        project.run("worktree", "add", "--quiet", "--force", "--force", str(folder), *start)
+        git = Repo(folder.resolve())
+        made = cls(git, git.path_of("--git-dir"), Notes())
+        made.write_notes()  # last, so a checkout that was cut short never counts as deletions
+        return made
+
+    @classmethod
+    def open(cls, project: Repo, folder: Path, branch: Branch, remarks: list[str]) -> "Worktree":
+        others = [each for each in project.checkouts_of(branch.ref) if each != folder.resolve()]
+        if others:
+            cause = f"the branch {branch.name} is checked out in {others[0]}"
+            raise Refusal(f"{cause}; switch to another branch there")
+        if found := cls.find(project, folder):
+            return found
+        if os.path.lexists(folder):
+            aside = folder.rename(folder.with_name(f"{folder.name}.lost-{os.urandom(3).hex()}"))
+            if (aside / ".git").is_file():
+                (aside / ".git").unlink()  # it would lead to the new worktree's data
+            remarks.append(f"git no longer knew the worktree, so its files are now in {aside}")
+        return cls.make(project, folder, branch.name)
+
+    def write_notes(self) -> None:
+        self.notes.write(self.git_folder)
+
+    @contextmanager
+    def making(self) -> Iterator[None]:
+        with leftovers.making(self.git, self.notes):
+            yield
+        self.write_notes()
+
+    def first_unsaved(self, branch: Branch) -> str | None:
+        """Something that removing the worktree would lose."""
+        head = self.git.commit("HEAD")
+        if head is None or not self.git.contains(branch.ref, head):
+            return f"a commit that is not on {branch.name}"
+        if (self.git_folder / "modules").exists():
+            return "its submodules"
+        staged = self.git.names("diff", "--cached", "--name-only", "-z")
+        return next(iter(staged or leftovers.unsaved(self.git, self.notes)), None)
+
+    def remove(self) -> None:
+        # Without its notes it is no longer taken for whole, however this ends.
+        (self.git_folder / "hermit.json").unlink()
+        shutil.rmtree(self.git.top)
+        shutil.rmtree(self.git_folder)

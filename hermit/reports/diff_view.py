@@ -1,0 +1,116 @@
+"""What a card has changed: its branch against its base, or else the files that it touched."""
+
+from dataclasses import dataclass, field
+
+from hermit.model.branches import branch_of
+from hermit.model.card import Entry
+from hermit.model.changes import Changes
+from hermit.model.errors import Refusal
+from hermit.model.events import Stage
+from hermit.model.redaction import Redactor
+from hermit.model.session import Session
+from hermit.model.text import printable
+from hermit.project import differences, merging, saving
+from hermit.project.repo import Repo
+from hermit.project.worktree import Worktree, base_commit, find_tip
+from hermit.reports.terminal import Terminal
+from hermit.store.survey import Survey
+from hermit.workers.environment import read_secrets
+from hermit.workers.worktrees import project_of, worktree_of
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@dataclass(kw_only=True)
+class Diff:
+    id: str
+    branch: str | None = None
+    base: str | None = None
+    landed: bool = False
+    workspace: str | None = None
+    created: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    diff: str = ""
+
+    def list_files(self, changes: Changes) -> None:
+        self.created, self.changed, self.deleted = changes
+
+
+def diff_of(survey: Survey, entry: Entry) -> Diff:
+    sessions = survey.sessions_of(entry)
+    if not sessions:
+        raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {entry.id}`")
+    if on_branch := [each for each in sessions if each.branch]:
+        return _of_branch(survey, entry, on_branch)
+    found = Diff(id=entry.id, workspace=sessions[-1].workspace)
+    found.list_files(_touched([each for each in sessions if each.stage is Stage.WORK]))
+    return found
+
+
+def _touched(sessions: list[Session]) -> Changes:
+    """A file that one attempt made and the next changed is still new."""
+    existed: dict[str, bool] = {}
+    exists: dict[str, bool] = {}
+    for each in sessions:
+        for name in (*each.created_files, *each.changed_files, *each.deleted_files):
+            existed.setdefault(name, name not in each.created_files)
+            exists[name] = name not in each.deleted_files
+    return Changes(
+        created=[name for name in exists if exists[name] and not existed[name]],
+        changed=[name for name in exists if exists[name] and existed[name]],
+        deleted=[name for name in exists if existed[name] and not exists[name]],
+    )
+
+
+def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
+    project, branch = project_of(survey)[0], branch_of(entry)
+    base = entry.card.base or sessions[-1].base or project.default_branch()
+    tree = Worktree.find(project, worktree_of(survey.home, entry))
+    found = Diff(id=entry.id, branch=branch.name, base=base, landed=entry.tally.landed)
+    found.workspace = str(tree.git.top) if tree else None
+    recorded = [(each.fork, each.tip) for each in sessions if each.fork and each.tip]
+    if entry.tally.landed and recorded:
+        old, new = recorded[-1]
+    elif tip := find_tip(project, branch):
+        old = differences.fork_point(project, base_commit(project, base), tip)
+        new = _with_uncommitted(survey, project, tree, branch.ref) or tip
+    else:
+        raise Refusal(
+            f"{project.top} has no branch {branch.name}; see `hermit card.runs {entry.id}`"
+        )
+    found.list_files(differences.changes_between(project, old, new))
+    found.diff = differences.patch_between(project, old, new)
+    return found
+
+
+def _with_uncommitted(survey: Survey, project: Repo, tree: Worktree | None, ref: str) -> str | None:
+    if (
+        tree is None
+        or project.checkouts_of(ref) != [tree.git.top]
+        or merging.unmerged_files(tree.git)
+    ):
+        return None
+    return saving.content_of(tree, Redactor(read_secrets(survey.home)[0].values(), for_code=True))
+
+
+def diff_lines(diff: Diff, terminal: Terminal, *, names_only: bool) -> list[str]:
+    """Git reads the whole as a patch, since it passes over what comes before one."""
+    lines = []
+    if diff.branch:
+        lines.append(f"{diff.branch}, {'landed on' if diff.landed else 'against'} {diff.base}")
+    if diff.workspace:
+        lines.append(f"in {diff.workspace}")
+    lists = {"created": diff.created, "changed": diff.changed, "deleted": diff.deleted}
+    files = [f"  {how}  {printable(name)}" for how, names in lists.items() for name in names]
+    lines += files or ["It has changed no file."]
+    if diff.diff and not names_only:
+        lines += ["", *(_painted(line, terminal) for line in diff.diff[:-1].split("\n"))]
+    return lines
+
+
+def _painted(line: str, terminal: Terminal) -> str:
+    if not terminal.colour:
+        return line
+    colour = "bold" if line.startswith("diff ") else _COLOURS.get(line[:1])
+    return terminal.paint(printable(line), colour) if colour else printable(line)

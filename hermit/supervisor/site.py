@@ -1,0 +1,67 @@
+"""Where a worker works: a plain directory here, and a worktree in `worktree_site`."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+
+from hermit.model.changes import Changes
+from hermit.model.launch import Launch
+from hermit.model.session import Ending
+from hermit.model.text import head
+from hermit.supervisor import artifacts
+from hermit.supervisor.changes import Listing
+from hermit.supervisor.room import Room
+
+_MOST_LISTED = 200
+
+
+class Site:
+    def __init__(self, launch: Launch, room: Room) -> None:
+        self._launch, self._room = launch, room
+        self._before: Listing | None = None
+
+    def prepare(self) -> Ending | None:
+        """Returns why the worker cannot start, if it cannot."""
+        self._before = Listing(self._launch.workspace)
+        return None
+
+    def settle(self, go_on: Callable[[str], Ending]) -> Ending | None:
+        """The worker has completed. Returns why that does not count, if it does not."""
+        return None
+
+    def checking(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def changes(self) -> Changes:
+        assert self._before
+        now = Listing(self._launch.workspace)
+        if not now.is_whole:
+            self.remark("it has too many files to list every change")
+        return now.since(self._before)
+
+    def close(self) -> None:
+        """Every process is gone. Record in the session what they left."""
+        launch, desk = self._launch, self._room.desk
+        if self._before:
+            self._record(self.changes())
+        if launch.artifacts:
+            kept, reasons = artifacts.select(launch.workspace, desk.redactor)
+            paths = tuple(f"{launch.artifacts}/{name}" for name in kept)
+            desk.update(artifacts=paths, not_kept=tuple(map(desk.clean, reasons)))
+
+    def remark(self, text: str) -> None:
+        desk = self._room.desk
+        if (said := desk.clean(text)) not in desk.session.remarks:
+            self._room.output.say(f"[hermit] {said}")
+            desk.update(remarks=(*desk.session.remarks, said))
+
+    def _record(self, changes: Changes) -> None:
+        self._room.desk.update(
+            created_files=self._listed(changes.created),
+            changed_files=self._listed(changes.changed),
+            deleted_files=self._listed(changes.deleted),
+        )
+
+    def _listed(self, texts: Iterable[str], most: int = _MOST_LISTED) -> tuple[str, ...]:
+        texts = list(texts)
+        shown = [head(self._room.desk.clean(text), 400) for text in texts[:most]]
+        return (*shown, *([f"… and {len(texts) - most:,} more"] if len(texts) > most else []))

@@ -1,0 +1,22 @@
+"""Removes spent worktrees on a thread, since one with its dependencies can take a minute."""
+
+from threading import Thread
+
+from hermit.actions.sweeping import Spent, remove_if_saved, spent_worktrees
+from hermit.store.survey import Survey
+
+
+class Sweeper:
+    def __init__(self) -> None:
+        self._judged: set[Spent] = set()  # one that stays is left to `board.gc`
+
+    def sweep(self, survey: Survey) -> None:
+        spent = set(spent_worktrees(survey))
+        if new := spent - self._judged:
+            Thread(target=_remove_all, args=(new,)).start()
+        self._judged = spent
+
+
+def _remove_all(worktrees: set[Spent]) -> None:
+    for each in worktrees:
+        remove_if_saved(each)

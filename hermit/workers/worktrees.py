@@ -1,0 +1,82 @@
+"""The orders for a card's worktree: where it is, what it starts from, and what it merges."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hermit.model.branches import WorktreeOrders, branch_of, slug_of
+from hermit.model.card import Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import Stage, Status
+from hermit.model.text import one_line
+from hermit.project.repo import Repo, open_project
+from hermit.store.home import Home
+from hermit.store.survey import Survey
+
+
+def worktree_root(home: Home) -> Path:
+    return home.outside / "worktrees"
+
+
+def worktree_of(home: Home, entry: Entry) -> Path:
+    return worktree_root(home) / slug_of(entry)
+
+
+def project_of(survey: Survey) -> tuple[Repo, str]:
+    if survey.board.project is None:
+        raise Refusal("the home has no project; add `project: DIRECTORY` to state/config.yaml")
+    return open_project(survey.board.project)
+
+
+def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
+    board, stage = survey.board, entry.tally.stage
+    project, prefix = project_of(survey)
+    workshop, parents = board.workshop(entry.card), list(_parents_with_branches(survey, entry))
+    done = (each for each in board.cards.values() if each.status is Status.DONE)
+    unlanded = [each for each in done if each.is_unlanded] if stage is Stage.LAND else []
+    return WorktreeOrders(
+        project=str(project.top),
+        folder=str(worktree_of(survey.home, entry)),
+        prefix=prefix,
+        branch=branch_of(entry),
+        base=_base(survey, entry, parents) or project.default_branch(),
+        title=one_line(entry.card.title, 100),
+        parents=tuple(map(branch_of, parents)) if stage is Stage.WORK else (),
+        merge_base=entry.tally.landing_failed and stage is Stage.WORK,
+        setup=workshop.setup,
+        copy=workshop.copy or (),
+        reads_only=stage is Stage.REVIEW or entry.card.delivers is not None,
+        unlanded=tuple(branch_of(each).name for each in unlanded),
+        records=_records_in(survey.home, project),
+    )
+
+
+def _parents_with_branches(survey: Survey, entry: Entry) -> Iterator[Entry]:
+    """A parent with no branch of its own passes on those of its parents."""
+    waiting = list(dict.fromkeys(entry.card.parents))
+    seen = {entry.id, *waiting}
+    for card_id in waiting:
+        survey.cards.load([card_id] if card_id in survey.cards.ids else [])
+        parent = survey.board.cards.get(card_id)
+        if parent and parent.tally.branch:
+            yield parent
+        elif parent:
+            waiting += [each for each in parent.card.parents if each not in seen]
+            seen.update(parent.card.parents)
+
+
+def _base(survey: Survey, entry: Entry, parents: list[Entry]) -> str | None:
+    """Once it has run, a card keeps its base, whatever becomes of the defaults."""
+    recorded = (_last_base(survey, each) for each in (entry, *parents))
+    return entry.card.base or next(filter(None, recorded), survey.board.workshop(entry.card).base)
+
+
+def _last_base(survey: Survey, entry: Entry) -> str | None:
+    sessions = (survey.ended_session(id) for id in reversed(entry.card.sessions))
+    return next((each.base for each in sessions if each and each.fork), None)
+
+
+def _records_in(home: Home, project: Repo) -> tuple[str, ...]:
+    """A home may share its project's repository."""
+    if home.root != project.top / home.git.prefix:
+        return ()
+    return tuple(f"{home.git.prefix}{folder}/" for folder in ("board", "state"))
