@@ -87,7 +87,9 @@ def _clear_project(survey: Survey, result: Cleanup) -> None:
     for folder in sorted(folders - sweeping.owners_of(survey, folders).keys()):
         result.kept.append(_Verdict("worktree", folder, False, _UNOWNED).leftover())
     for spent in sweeping.spent_worktrees(survey):
-        found = _Verdict("worktree", spent.folder, True, f"all of it is on {spent.branch.name}").leftover()
+        found = _Verdict(
+            "worktree", spent.folder, True, f"all of it is on {spent.branch.name}"
+        ).leftover()
         if reason := sweeping.remove_if_saved(spent, dry_run=result.dry_run):
             result.kept.append(replace(found, reason=reason))
         else:

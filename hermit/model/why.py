@@ -143,7 +143,9 @@ class Explainer:
             case Kind.PROTOCOL_VIOLATION:
                 times = counted(entry.tally.violations, "time")
                 cause = f"its worker exited {times} without completing or blocking"
-                cause += f": {text}" if entry.card.delivers or entry.tally.stage is Stage.REVIEW else ""
+                cause += (
+                    f": {text}" if entry.card.delivers or entry.tally.stage is Stage.REVIEW else ""
+                )
                 fix = self._advice(entry, kind)
             case Kind.BLOCK_LOOP_DETECTED if arrival.digest == entry.card.text_digest:
                 cause = f"it blocked twice running on the same question: {text}"

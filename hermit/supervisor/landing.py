@@ -33,7 +33,7 @@ class Landing:
 
     def land(self) -> Ending:
         # In the project, so that it also holds between two homes.
-        lock = self._project.path_of("--git-common-dir") / "hermit-landing.lock"
+        lock = self._project.path_of("--git-common-dir") / "hermit-landing"
         with holding(lock, self._room):
             tip = self._tip()
             for _ in range(_MOST_TRIES):

@@ -31,7 +31,10 @@ class Project:
     def git(self, *arguments, at=None):
         identity = ("-c", "user.name=user", "-c", "user.email=user@example.invalid")
         result = subprocess.run(
-            ["git", *identity, *map(str, arguments)], cwd=at or self.root, capture_output=True, text=True
+            ["git", *identity, *map(str, arguments)],
+            cwd=at or self.root,
+            capture_output=True,
+            text=True,
         )
         assert result.returncode == 0, result.stderr
         return result.stdout.rstrip("\n")

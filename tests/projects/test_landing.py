@@ -66,7 +66,9 @@ def test_the_merged_result_must_pass(home, project, user):
 
 
 def test_a_conflict_sends_the_card_back_with_the_base_merged_in(home, project, user):
-    home.script_profile("bot", f"grep -q '^<' a.txt && echo both > a.txt || echo new > a.txt; {COMPLETE}")
+    home.script_profile(
+        "bot", f"grep -q '^<' a.txt && echo both > a.txt || echo new > a.txt; {COMPLETE}"
+    )
     finish(home, run=None, assignee="bot")
     project.commit({"a.txt": "other\n"})
     assert "goes back to its worker" in home.refusal("card.land", "job")
@@ -120,7 +122,9 @@ def test_a_home_that_shares_the_repository_lands_and_keeps_its_records(user):
     assert run_here("hatch", "--path", project.root, "--here", "--yes").status == 0
     with TempHome(project.root) as home:
         home.configure(project=".", settle="0s")
-        comment = f"cd {project.root} && env -u HERMIT_SESSION hermit card.add other --status triage"
+        comment = (
+            f"cd {project.root} && env -u HERMIT_SESSION hermit card.add other --status triage"
+        )
         finish(home, verify=comment, land=True)
         assert (project.root / "a.txt").read_text() == "new\n"
         finish(home, "meddler", run="touch board/todo/x.yaml", land=True)

@@ -25,7 +25,10 @@ def test_specify_adds_criteria_and_keeps_what_was_typed(home):
     home.until_idle()
     card = home.json("card.show", "note")
     assert (card["status"], card["goal"], card["parents"]) == ("triage", "it is fast", [])
-    assert card["body"] == "make it go\n\nAcceptance criteria:\n- under 1 s\n- tested\n\nExclusions:\n- UI\n"
+    assert (
+        card["body"]
+        == "make it go\n\nAcceptance criteria:\n- under 1 s\n- tested\n\nExclusions:\n- UI\n"
+    )
     assert "# mine" in home.file_of("note").read_text()
 
 
@@ -48,7 +51,11 @@ def test_pieces_inherit_run_in_order_and_only_the_whole_needs_the_operator(home,
 
 
 def test_a_piece_for_a_profile_beyond_may_assign_waits_for_approval(home):
-    planner(home, {"pieces": [{"name": "a", "title": "part", "assignee": "bot"}]}, may_assign=["planner"])
+    planner(
+        home,
+        {"pieces": [{"name": "a", "title": "part", "assignee": "bot"}]},
+        may_assign=["planner"],
+    )
     home.run("card.decompose", "do a big thing")
     home.until_idle()
     assert home.why(by_title(home)["part"]["id"])["code"] == "needs_approval"
@@ -78,7 +85,11 @@ def test_a_plan_for_a_card_that_has_gone_is_not_applied(home):
 @pytest.mark.parametrize("passed", [True, False])
 def test_a_swarms_synthesizer_runs_only_after_a_passing_verdict(home, passed):
     workers = [{"title": "one"}, {"title": "two"}]
-    planner(home, {"workers": workers, "verifier": {"title": "check", "assignee": "judge"}}, may_assign=["judge"])
+    planner(
+        home,
+        {"workers": workers, "verifier": {"title": "check", "assignee": "judge"}},
+        may_assign=["judge"],
+    )
     home.script_profile("judge", answering({"passed": passed, "reasons": "two is wrong"}))
     home.card("big", assignee="bot")
     home.run("card.swarm", "big")
