@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.crashing import cards_of
 from tests.rig import TempHome
 
 AT = {"at": "2026-01-01T00:00:00Z", "by": "operator"}
@@ -61,7 +62,8 @@ def test_a_pulled_card_waits_if_it_brings_powers_of_its_own(home, laptop):
     for name, (value, _) in powers.items():
         laptop.card(name, **{name: value})
     laptop.card("draft", "triage", run="true")
-    laptop.card("plain", workspace="worktree", base="dev", review="claude")
+    laptop.card("plain", review="claude")
+    laptop.card("on-a-branch", workspace="worktree", base="dev")
     laptop.card("finished", "done", run="true", land=True)
     pull(home, laptop)
 
@@ -69,6 +71,7 @@ def test_a_pulled_card_waits_if_it_brings_powers_of_its_own(home, laptop):
     for name, (_, words) in powers.items():
         assert f"a pull brought it with {words}" in home.why(name)["cause"]
     assert (home.folder("plain"), home.folder("finished")) == ("ready", "done")
+    assert "has no project" in home.why("on-a-branch")["cause"]
 
 
 def test_an_arriving_approval_counts_for_nothing_and_one_here_lets_it_run(home, laptop, user):
@@ -166,6 +169,37 @@ def test_powers_that_arrive_by_a_detour_are_held_as_well(home, laptop):
     assert list(home.root.glob("board/ready/*.yaml")) == []
     home.run("card.approve", "mended-here")
     assert "mended-here" not in held(home)
+
+
+def test_nothing_that_arrives_starts_a_landing_or_skips_the_work(home, laptop):
+    def worked(id, folder, **last):
+        created = AT | {"event": "created", "id": id, "to": "ready"}
+        completed = AT | {"event": "completed", "to": folder, "branch": f"hermit/{id}"}
+        return {"id": id, "folder": folder, "log": [created, completed | last]}
+
+    home.card(**worked("asked-later", "done"))
+    home.card(**worked("approved-there", "review"), land=True, review=True)
+    home.card(**worked("landed-there", "done"))
+    commit(home)
+    catch_up(home, laptop)
+    laptop.card(**worked("arrived", "done"), land=True)
+    laptop.card(**worked("queued", "ready", stage="land"))
+    laptop.card(**worked("unworked", "ready", stage="review"))
+    laptop.card(**worked("only-done", "done"))
+    laptop.move("approved-there", "done")
+    change(laptop, "asked-later", "title:", "land: true\ntitle:")
+    laptop.file_of("landed-there").unlink()
+    queued = worked("landed-there", "done")["log"]
+    queued.append(AT | {"event": "landing", "to": "ready", "stage": "land"})
+    laptop.card("landed-there", "ready", log=queued)
+    pull(home, laptop)
+
+    landings = {"asked-later", "approved-there", "landed-there", "arrived", "queued"}
+    assert held(home) == {*landings, "unworked"}
+    assert all("asks to land it" in home.why(id)["cause"] for id in landings)
+    home.run("card.approve", "arrived")
+    assert cards_of(home)["arrived"].tally.stage == "land"
+    assert (home.folder("arrived"), home.folder("only-done")) == ("ready", "done")
 
 
 def test_a_reset_to_what_was_pulled_is_no_approval(home, laptop):

@@ -6,6 +6,7 @@ from functools import partial
 from hermit.model.card import Entry
 from hermit.model.events import WATCHER, Event, Kind, Status
 from hermit.model.permissions import pull_needs_approval
+from hermit.model.transitions import landing
 from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft
 from hermit.store.pulls import Pulled, set_unjudged
@@ -39,4 +40,7 @@ def judge_pull(draft: Draft, change: CardChange, before_twins: Mapping[str, Entr
 
 def _judge(draft: Draft, entry: Entry, pulled: Pulled) -> None:
     if reason := pull_needs_approval(draft.board, entry, pulled.known, pulled.versions):
+        if entry.lands_next:
+            # It is held on its way to the landing, so that an approval lands it.
+            entry = draft.log(entry, landing(WATCHER, draft.now))
         hold(draft, entry, reason)

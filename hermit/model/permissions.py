@@ -5,12 +5,17 @@ from typing import Any
 
 from hermit.model.board import Board
 from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
-from hermit.model.events import FINISHED, HUMAN, OPERATOR, QUEUED, Kind
+from hermit.model.events import FINISHED, HUMAN, OPERATOR, QUEUED, Kind, Stage, Status
 from hermit.model.graph import path_up
 from hermit.model.tally import tally_of
 from hermit.model.workshop import Workshop, in_force
 
 _LET_GO = "a pull or a reset let it go, and only an approval in this clone counts"
+_NEXT = {
+    Stage.WORK: "a pull took it out of its review or its landing",
+    Stage.REVIEW: "a pull sent it on to its review",
+    Stage.LAND: "a pull asks to land it, and approving does that",
+}
 
 
 def may_assign(board: Board, creator: str) -> set[str]:
@@ -81,15 +86,33 @@ def pull_needs_approval(
     `known` is the card as this clone had it before, and `pulled` are the versions that arrived.
     Only the log of `known` can vouch for anything.
     """
+    brought = _brought(board, entry.card, None, _default_may_assign(board))
+    if cause := _pulled_stage(entry, known):
+        return f"{cause}; it has {brought}" if brought else cause
     if entry.status in FINISHED:
         return None
-    brought = _brought(board, entry.card, None, _default_may_assign(board))
     if known and (cause := _pulled_change(entry, known, pulled, brings=bool(brought))):
         return f"{cause}; it has {brought}" if brought else cause
     if known is None and brought:
         return f"a pull brought it with {brought}"
     if entry.tally.awaits_approval and entry.status in QUEUED:
         return _LET_GO
+    return None
+
+
+def _pulled_stage(entry: Entry, known: Card | None) -> str | None:
+    """An arriving log can say that the work is over, and that a review or a landing is next."""
+    tally = tally_of(known.log if known else ())
+    if entry.lands_next:
+        was_due = (
+            known is not None
+            and Entry.of(entry.id, tally.folder or Status.TRIAGE, entry.path, known).lands_next
+            and tally.branch == entry.tally.branch
+            and not _differ(known, entry.card)
+        )
+        return None if was_due else _NEXT[Stage.LAND]
+    if entry.status not in FINISHED and entry.tally.stage is not tally.stage:
+        return _NEXT[entry.tally.stage]
     return None
 
 

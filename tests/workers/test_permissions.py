@@ -162,10 +162,12 @@ def test_a_worker_delays_the_cards_of_its_own_work_and_those_that_wait_for_it(ho
 READS = {
     **dict.fromkeys(["status", "doctor", "watcher.status", "profile.list", "session.list"], ""),
     **dict.fromkeys(["board.show", "board.check", "board.graph", "board.stats", "board.tail"], ""),
-    **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log"], "x"),
+    **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log", "card.diff"], "x"),
     "profile.show": "bot",
     "session.show": "{session}",
 }
+# The machine may have no agent CLI, and a scratch card has no branch.
+MAY_FIND_FAULT = {"doctor", "card.diff"}
 # It works in a temporary home of its own.
 ELSEWHERE = {"demo"}
 # What it takes for these to set about a change.
@@ -185,7 +187,8 @@ def test_inside_a_session_every_command_is_a_read_or_the_workers_or_is_refused(
         flags = (READS | FLAGS).get(name, "").format(session=worker.session, user=user).split()
         if name in READS:
             result = home.attempt(name, *flags)
-            assert result.status == 0 or (name == "doctor" and not result.err), name
+            assert result.status == 0 or name in MAY_FIND_FAULT, name
+            assert "inside a session" not in result.err, name
         elif not name.startswith("worker."):
             _, *parameters = inspect.signature(namespace[name].body).parameters.values()
             required = ["other" for each in parameters if each.default is each.empty]
