@@ -8,9 +8,11 @@ from pathlib import Path
 
 from hermit.actions import starter
 from hermit.actions.commands import as_operator, require_operator
+from hermit.actions.suggestions import Suggestion
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.project.git_calls import GitFailed, run_git
+from hermit.project.repo import Repo
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.git import Git, NotARepository, escape_glob
@@ -28,6 +30,7 @@ class Site:
     folder: Path  # as the user named it
     root: Path
     shares_repository: bool
+    project: Path | None
 
     @property
     def is_nested(self) -> bool:
@@ -46,9 +49,25 @@ def choose_site(folder: Path, *, here: bool) -> Site:
     if here:
         if not folder.is_dir():
             raise Refusal(f"{folder} does not exist; leave out --here to make a new repository")
-        return Site(folder=folder, root=folder, shares_repository=True)
-    root = folder / NESTED if _is_in_use(folder) else folder
-    return Site(folder=folder, root=root, shares_repository=False)
+        return Site(folder=folder, root=folder, shares_repository=True, project=_own(folder))
+    if _is_in_use(folder):
+        return Site(folder=folder, root=folder / NESTED, shares_repository=False, project=folder)
+    project = None if (folder / ".git").exists() else _repository_around(folder)
+    return Site(folder=folder, root=folder, shares_repository=False, project=project)
+
+
+def _own(folder: Path) -> Path | None:
+    """The project of a home that shares its repository. A folder with no code is not one."""
+    if (folder / ".git").exists() or Repo(folder).answer("ls-files"):
+        return folder
+    return _repository_around(folder)
+
+
+def _repository_around(folder: Path) -> Path | None:
+    """One at the user's home directory keeps their settings, and is no project."""
+    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    top = Repo(existing).answer("rev-parse", "--show-toplevel")
+    return Path(top) if top and Path(top) != Path.home().resolve() else None
 
 
 def _is_in_use(folder: Path) -> bool:
@@ -67,10 +86,11 @@ def _holds_files(path: Path) -> bool:
     return any(each.is_symlink() or not each.is_dir() for each in path.rglob("*"))
 
 
-def hatch(site: Site) -> Home:
+def hatch(site: Site, suggestion: Suggestion | None, *, accepted: bool) -> Home:
     """The commit comes last, so that a home that exists is whole."""
     require_operator()
-    files = starter.home_files(".." if site.is_nested else None)
+    project = os.path.relpath(site.project, site.root) if site.project else None
+    files = starter.home_files(project, suggestion, accepted=accepted)
     _require_room(site, files)
     if not _tasks_file(site.root):
         files["tasks.py"] = starter.TASKS.encode()

@@ -2,6 +2,7 @@
 
 import json
 
+from hermit.actions.suggestions import Suggestion
 from hermit.model.config import FORMAT, Config, HomeRecord
 from hermit.model.forms import Duration, keys_of
 from hermit.model.spelling import spell_duration
@@ -9,6 +10,8 @@ from hermit.store import layout
 from hermit.store.rendering import Typed, inline, render
 from hermit.store.schemas import editor_hint, schema_files
 
+CODER = "coder"
+CODER_FILE = f"{layout.PROFILES}/{CODER}.yaml"
 # For the end of a tasks.py that is the user's own.
 TASKS_LINE = "from hermit.tasks.joining import with_hermit; ns = with_hermit(globals())"
 TASKS = '''"""Hermit's commands. `invoke --list` shows them."""
@@ -34,6 +37,16 @@ description: Runs the card's `run` with /bin/sh.
 _CLAUDE = """\
 kind: claude
 description: Claude Code. It can run commands, edit files, search the web and delegate.
+"""
+_CODER = """\
+kind: claude
+description: >-
+  Changes the project's code, on a branch of its own: features, fixes, refactoring, tests and
+  docs. Choose it for any work that reads or edits the repository.
+workspace: worktree
+# A command that must pass in the worktree before a card is done. `hermit doctor` tries it.
+"""
+_CLAUDE_SETTINGS = """\
 model: sonnet
 thinking_tokens: 10000
 compact_at: 65
@@ -54,11 +67,26 @@ _COMPLETION = {
 }
 
 
-def home_files(project: str | None) -> dict[str, bytes]:
-    """Everything in `board/`, `state/` and `schemas/`."""
+def home_files(
+    project: str | None, suggestion: Suggestion | None = None, *, accepted: bool = True
+) -> dict[str, bytes]:
+    """Everything in `board/`, `state/` and `schemas/`.
+
+    A suggestion brings the coder. One that is not accepted is written as comments.
+    """
+    settings = {"project": f"project: {project}"} if project else {}
+    profiles = {"shell": _SHELL, "claude": _CLAUDE + _CLAUDE_SETTINGS}
+    if suggestion:
+        settings |= {
+            "default_profile": f"default_profile: {CODER}",
+            "setup": _setting("setup", suggestion.setup, accepted),
+            "copy": _setting("copy", suggestion.copy, accepted),
+        }
+        verify = _setting("verify", suggestion.verify, accepted)
+        profiles[CODER] = f"{_CODER}{verify}\n{_CLAUDE_SETTINGS}"
     texts = {
         **{f"{folder}/{layout.KEEP}": "" for folder in layout.FOLDERS},
-        layout.CONFIG: _config(project),
+        layout.CONFIG: _config(settings),
         layout.OPERATOR_NOTES: _OPERATOR,
         "state/HEARTBEAT.md": _HEARTBEAT,
         "board/.gitignore": _EDITORS_FILES,
@@ -66,7 +94,7 @@ def home_files(project: str | None) -> dict[str, bytes]:
         "board/.gitattributes": _ATTRIBUTES,
         "state/.gitattributes": _ATTRIBUTES,
     }
-    for name, text in (("shell", _SHELL), ("claude", _CLAUDE)):
+    for name, text in profiles.items():
         path = f"{layout.PROFILES}/{name}.yaml"
         texts[path] = f"{editor_hint('profile', path)}\n{text}"
     files = {path: text.encode() for path, text in texts.items()}
@@ -77,7 +105,13 @@ def editor_settings() -> dict[str, bytes]:
     return {".vscode/settings.json": (json.dumps(_COMPLETION, indent=2) + "\n").encode()}
 
 
-def _config(project: str | None) -> str:
+def _setting(name: str, value: object, is_active: bool) -> str:
+    if not value:
+        return f"# {name}:"
+    return f"{'' if is_active else '# '}{name}: {inline(value)}"
+
+
+def _config(settings: dict[str, str]) -> str:
     lines = [
         editor_hint("config", layout.CONFIG),
         "# Every key is optional. These are the defaults.",
@@ -87,7 +121,5 @@ def _config(project: str | None) -> str:
         if isinstance(declared.form, Duration):
             value = Typed(spell_duration(value))
         setting = f"# {name}:" if value is None else f"# {name}: {inline(value)}"
-        if name == "project" and project:
-            setting = f"{name}: {project}"
-        lines += ["", f"# {declared.meaning}", setting]
+        lines += ["", f"# {declared.meaning}", settings.get(name, setting)]
     return "\n".join(lines) + "\n"

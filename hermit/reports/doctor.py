@@ -13,7 +13,7 @@ from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
 from hermit.model.text import counted
 from hermit.project.git_calls import GitFailed, run_git
-from hermit.reports import doctor_board, doctor_watcher
+from hermit.reports import doctor_board, doctor_project, doctor_watcher
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.reports.upkeep_view import size
@@ -23,12 +23,13 @@ from hermit.store.index import Index
 from hermit.store.layout import SECRETS
 from hermit.store.transaction import HomeBusy, home_lock, look
 
-_GIT_THAT_SYNCS = (2, 36)  # the first with core.fsync
+_GIT_WANTED = (2, 36)  # the first with core.fsync, and with `worktree list -z`
 _DISK_FULL, _DISK_LOW = 50_000_000, 1_000_000_000
 _LOCK_PATIENCE = 5.0
 
 
-def examine(root: Path) -> list[Finding]:
+def examine(root: Path, progress: doctor_project.Progress | None = None) -> list[Finding]:
+    """With `progress`, the project's `setup` and `verify` are run too, which can take minutes."""
     findings: list[Finding] = []
 
     def run(name: str, check: Callable[[], Iterable[Finding]]) -> None:
@@ -49,6 +50,11 @@ def examine(root: Path) -> list[Finding]:
             overview = Overview(survey)
         for name, board_check in _OF_THE_BOARD.items():
             run(name, partial(board_check, overview))
+        if doctor_project.uses_worktrees(overview.board) and not _is_recent(_version(root)):
+            cause = "this git cannot list worktrees safely, so no card can start in one"
+            yield fault("worktrees", cause, "install version 2.36 or later")
+        else:
+            run("project", partial(doctor_project.project, overview, progress))
         yield ok("board", f"the board can be read: {counted(len(survey.cards.ids), 'card')}")
 
     run("git", partial(_git_version, root))
@@ -56,9 +62,17 @@ def examine(root: Path) -> list[Finding]:
     return findings
 
 
+def _version(root: Path) -> str:
+    return run_git(root.parent, "version").decode().strip()
+
+
+def _is_recent(version: str) -> bool:
+    return tuple(map(int, re.findall(r"\d+", version)[:2])) >= _GIT_WANTED
+
+
 def _git_version(root: Path) -> Iterator[Finding]:
-    version = run_git(root.parent, "version").decode().strip()
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= _GIT_THAT_SYNCS:
+    version = _version(root)
+    if _is_recent(version):
         yield ok("git", version)
     else:
         cause = f"{version} does not sync all that it writes, so a power cut can lose commits"

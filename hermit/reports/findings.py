@@ -20,6 +20,7 @@ class Finding:
     level: Level
     message: str
     fix: str | None = None
+    output: str | None = None  # the end of what a failed command printed
 
 
 def ok(check: str, message: str) -> Finding:
@@ -45,7 +46,9 @@ def finding_lines(root: Path, findings: list[Finding], terminal: Terminal) -> li
         for finding in (each for each in findings if each.level is level):
             first, *rest = terminal.wrap(finding.message, _INDENT)
             lines += [terminal.paint(level.ljust(len(_INDENT)), _STYLES[level]) + first.lstrip()]
-            lines += rest + (terminal.fix(finding.fix, _INDENT) if finding.fix else [])
+            lines += rest
+            lines += terminal.block(finding.output, _INDENT + "| ") if finding.output else []
+            lines += terminal.fix(finding.fix, _INDENT) if finding.fix else []
     levels = [finding.level for finding in findings]
     counts = (counted(levels.count(level), level) for level in (Level.FAULT, Level.WARNING))
     return [*lines, "", ", ".join(counts) + "."]

@@ -1,5 +1,6 @@
 """The commands that belong to no group."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -13,12 +14,14 @@ from hermit.tasks.command import changing, command, print_json, print_lines, rea
 
 @command(
     path="The folder. In an existing project the home is made in .hermit/.",
-    yes="Ask nothing. This never installs or starts the watcher.",
+    yes="Ask nothing, and take the suggested settings. This never installs or starts the watcher.",
     here="Share the project's repository, instead of making one.",
 )
 def hatch(c: Context, path: str = ".", yes: bool = False, here: bool = False) -> None:
     """Make a home."""
     from hermit.actions import hatch, starter
+    from hermit.actions.suggestions import suggest
+    from hermit.reports.hatch_view import project_lines, suggestion_lines
     from hermit.store.home import home_in
 
     if existing := home_in(Path(path).expanduser()):
@@ -27,8 +30,12 @@ def hatch(c: Context, path: str = ".", yes: bool = False, here: bool = False) ->
     site = hatch.choose_site(Path(path), here=here)
     if not yes and not _agrees(f"Make a home in {site.root}?"):
         raise Refusal("nothing was made; add --yes to make the home without being asked")
-    home = hatch.hatch(site)
-    lines = [f"Made a home in {home.root}"]
+    suggestion, accepted = suggest(site.project) if site.project else None, True
+    if suggestion and not suggestion.is_empty and not yes:
+        print_lines([f"Its project is {site.project}", *suggestion_lines(suggestion)])
+        accepted = _agrees("Use these?")
+    home = hatch.hatch(site, suggestion, accepted=accepted)
+    lines = [f"Made a home in {home.root}", *project_lines(site, suggestion, accepted=accepted)]
     if hatch.lacks_tasks(site):
         lines += [
             "",
@@ -38,6 +45,7 @@ def hatch(c: Context, path: str = ".", yes: bool = False, here: bool = False) ->
     lines += [
         "",
         f"Next, in {site.folder}:",
+        *(["  hermit doctor"] if suggestion else []),
         '  hermit card.add "Say hello" --run "echo hello"',
         "  hermit watcher.start      # or watcher.install, to keep it running",
         "  hermit board.show",
@@ -70,8 +78,13 @@ def status(c: Context, json: bool = False) -> None:
             print_lines(status_lines(Overview(survey), Terminal.current()))
 
 
-@command(update_schemas="First write and commit this version's files in schemas/.")
-def doctor(c: Context, update_schemas: bool = False, json: bool = False) -> None:
+@command(
+    update_schemas="First write and commit this version's files in schemas/.",
+    quick="Do not try the project's `copy`, `setup` and `verify`, which can take minutes.",
+)
+def doctor(
+    c: Context, update_schemas: bool = False, quick: bool = False, json: bool = False
+) -> None:
     """Check the home and the machine. Exits 1 if something keeps work from being done."""
     from dataclasses import asdict
 
@@ -84,7 +97,8 @@ def doctor(c: Context, update_schemas: bool = False, json: bool = False) -> None
     if update_schemas:
         changing(schema_update.update_schemas)
     root = find_root().resolve()
-    findings = examine(root)
+    in_session = bool(os.environ.get("HERMIT_SESSION"))
+    findings = examine(root, None if quick or in_session else _tell_terminal)
     sound = all(finding.level is not Level.FAULT for finding in findings)
     if json:
         print_json({"home": str(root), "ok": sound, "findings": list(map(asdict, findings))})
@@ -92,6 +106,11 @@ def doctor(c: Context, update_schemas: bool = False, json: bool = False) -> None
         print_lines(finding_lines(root, findings, Terminal.current()))
     if not sound:
         raise Exit(code=1)
+
+
+def _tell_terminal(text: str) -> None:
+    if sys.stderr.isatty():
+        print(one_line(text), file=sys.stderr, flush=True)
 
 
 @command(reason="Why, for the board and the history.", duration="End it by itself, after e.g. 2h.")

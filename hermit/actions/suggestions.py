@@ -1,0 +1,110 @@
+"""What hatch suggests for a project's worktrees. It only looks at files."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermit.actions.project_facts import Files, facts_of
+from hermit.actions.recipes import LANGUAGES, LAST_RESORT, WORTH_COPYING, Recipe
+from hermit.model.errors import Refusal
+from hermit.project.git_calls import GitFailed
+from hermit.project.repo import Repo, listing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestion:
+    kinds: tuple[str, ...] = ()  # what the project was taken for
+    setup: str | None = None
+    copy: tuple[str, ...] = ()
+    verify: str | None = None
+    missing: tuple[str, ...] = ()  # programs that it uses, and that are not on the PATH
+    is_committed: bool = True
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.setup or self.copy or self.verify)
+
+
+def suggest(folder: Path) -> Suggestion | None:
+    """None if the folder is not in a git checkout."""
+    git = Repo(folder)
+    if git.answer("rev-parse", "--is-inside-work-tree") != "true":
+        return None
+    committed = _committed_files(git)
+    files = committed or _files_to_commit(git)
+    facts, missing = facts_of(files), list[str]()
+    chosen = [each for recipes in LANGUAGES if (each := _first(recipes, files, facts, missing))]
+    if not any(_filled(each.verify, facts) for each in chosen):
+        chosen += filter(None, [_first(LAST_RESORT, files, facts, missing)])
+    return Suggestion(
+        kinds=tuple(each.name for each in chosen),
+        setup=_joined([each.setup for each in chosen], facts),
+        copy=_ignored_files(git),
+        verify=_joined([each.verify for each in chosen], facts),
+        missing=tuple(dict.fromkeys(missing)),
+        is_committed=committed is not None,
+    )
+
+
+def _committed_files(git: Repo) -> Files | None:
+    """Those of the base, which need not be what is checked out."""
+    try:
+        base = f"refs/heads/{git.default_branch()}"
+    except Refusal:
+        base = "HEAD"
+    names = git.names("ls-tree", "-r", "-z", "--name-only", base) if git.commit(base) else []
+    if not names:
+        return None
+
+    def read(name: str) -> bytes:
+        with suppress(GitFailed):  # such as a submodule
+            return git.run("cat-file", "blob", f"{base}:./{name}")
+        return b""
+
+    return Files(folder=git.top, names=frozenset(names), read=read)
+
+
+def _files_to_commit(git: Repo) -> Files:
+    listed = git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    tools_own = (".venv/", "venv/", "node_modules/")
+    names = (name for name in listed if not name.startswith(tools_own))
+    present = frozenset(name for name in names if (git.top / name).is_file())
+    return Files(folder=git.top, names=present, read=lambda name: (git.top / name).read_bytes())
+
+
+def _first(
+    recipes: Sequence[Recipe], files: Files, facts: Mapping[str, str], missing: list[str]
+) -> Recipe | None:
+    """The programs of those that would have fitted are added to `missing`."""
+    for recipe in recipes:
+        if not files.has(*recipe.signs) or files.has(*recipe.rivals):
+            continue
+        has_use = _filled(recipe.setup, facts) or _filled(recipe.verify, facts)
+        if has_use and (recipe.needs is None or recipe.needs in facts):
+            if shutil.which(recipe.program):
+                return recipe
+            missing.append(recipe.program)
+    return None
+
+
+def _filled(command: str | None, facts: Mapping[str, str]) -> str | None:
+    try:
+        return command and command.format_map(facts)
+    except KeyError:
+        return None
+
+
+def _joined(commands: Sequence[str | None], facts: Mapping[str, str]) -> str | None:
+    return " && ".join(filter(None, (_filled(each, facts) for each in commands))) or None
+
+
+def _ignored_files(git: Repo) -> tuple[str, ...]:
+    present = [name for name in WORTH_COPYING if (git.top / name).is_file()]
+    # This one command refuses literal pathspecs, and fails if nothing is ignored.
+    plain = {"GIT_LITERAL_PATHSPECS": "0"}
+    with suppress(GitFailed):
+        ignored = git.text("check-ignore", "-z", "--stdin", data=listing(present), env=plain)
+        return tuple(ignored.split("\0")[:-1])
+    return ()

@@ -1,0 +1,173 @@
+"""Doctor's checks of the project: that it can have worktrees, and that `verify` means something."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hermit.model.board import Board
+from hermit.model.card import WORKTREE
+from hermit.model.errors import Refusal
+from hermit.model.events import QUEUED
+from hermit.model.profile import Profile
+from hermit.model.text import counted, head
+from hermit.model.workshop import Workshop, in_force
+from hermit.project.repo import Repo
+from hermit.project.worktree import base_commit
+from hermit.reports.findings import Finding, fault, ok, warning
+from hermit.reports.overview import Overview
+from hermit.store.home import Home
+from hermit.store.layout import CONFIG, PROFILES
+from hermit.workers.breakage import break_sources
+from hermit.workers.trial import Failure, Trial, trial
+from hermit.workers.worktrees import project_of, worktree_root
+
+Progress = Callable[[str], None]
+
+_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Way:
+    """How one or more profiles prepare and check their worktrees."""
+
+    names: tuple[str, ...]
+    profile: Profile
+    workshop: Workshop
+
+    def __str__(self) -> str:
+        return f"profile{'s' if len(self.names) > 1 else ''} {', '.join(self.names)}"
+
+    def file_of(self, key: str) -> str:
+        is_own = getattr(self.profile, key) is not None
+        return f"{PROFILES}/{self.names[0]}.yaml" if is_own else CONFIG
+
+
+def uses_worktrees(board: Board) -> bool:
+    waiting = (each.card for each in board.cards.values() if each.status in QUEUED)
+    return bool(_ways(board)) or any(board.workspace(card) == WORKTREE for card in waiting)
+
+
+def _ways(board: Board) -> list[_Way]:
+    """Profiles share one if they have the same keys, and the same variables."""
+    ways: dict[object, _Way] = {}
+    for name, profile in sorted(board.profiles.items()):
+        if profile.workspace == WORKTREE:
+            workshop = replace(in_force(profile, board.config), quality_gate=None)
+            key = (workshop, frozenset(profile.env.items()), frozenset(profile.pass_env))
+            way = ways.get(key) or _Way(names=(), profile=profile, workshop=workshop)
+            ways[key] = replace(way, names=(*way.names, name))
+    return list(ways.values())
+
+
+def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
+    """Without `progress`, none of the project's commands is run."""
+    board, home = overview.board, overview.survey.home
+    if not uses_worktrees(board):
+        if board.project and not os.path.isdir(board.project):
+            cause = f"the project {board.project} is not a directory"
+            yield warning("project", cause, f"correct `project` in {CONFIG}")
+        return
+    yield from _lasting_place(home)
+    try:
+        repo, prefix = project_of(overview.survey)
+    except Refusal as refusal:
+        yield _refused("project", refusal)
+        return
+    yield ok("project", f"the project is {board.project}")
+    for way in _ways(board):
+        try:
+            base = way.workshop.base or repo.default_branch()
+            commit = base_commit(repo, base)
+            if not repo.answer("ls-tree", "--name-only", f"{commit}:{prefix}"):
+                raise Refusal(f"{base} has no files of the project; commit them")
+            yield from _tried(overview, way, repo, prefix, commit, progress)
+        except Refusal as refusal:
+            yield _refused("project", refusal, f"{way}: ")
+
+
+def _refused(check: str, refusal: Refusal, about: str = "") -> Finding:
+    cause, _, fix = str(refusal).rpartition("; ")
+    return fault(check, about + (cause or fix), fix if cause else "mend that, then: hermit doctor")
+
+
+def _lasting_place(home: Home) -> Iterator[Finding]:
+    root = worktree_root(home).resolve()
+    temporary = (Path(each).resolve() for each in (*_TEMPORARY, tempfile.gettempdir()))
+    if folder := next(filter(root.is_relative_to, temporary), None):
+        cause = f"worktrees are under {folder}, which the system may empty during a card's work"
+        fix = "set XDG_STATE_HOME to a lasting folder, and restart the watcher"
+        yield warning("worktrees", cause, fix)
+
+
+def _tried(
+    overview: Overview, way: _Way, repo: Repo, prefix: str, commit: str, progress: Progress | None
+) -> Iterator[Finding]:
+    workshop, limit = way.workshop, overview.board.config.verify_timeout
+    if not workshop.verify:
+        cause = f"{way}: there is no `verify`, so a worker's word is all the proof of its work"
+        yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{way.names[0]}.yaml")
+    if not (workshop.setup or workshop.copy or workshop.verify):
+        return
+    if progress is None:
+        yield ok("trial", f"{way}: `copy`, `setup` and `verify` were not tried")
+        return
+    progress(f"Trying {way} in a throw-away worktree (--quick skips this)")
+    # A list, so that the worktree is gone before anyone sees a finding.
+    with trial(overview.survey.home, way.profile, repo, prefix, commit) as place:
+        found = []
+        for pattern in place.copy(repo, prefix, workshop.copy or ()):
+            cause = f"{way}: `copy` names {pattern}, which the project does not have"
+            found.append(warning("copy", cause, f"make it, or correct {way.file_of('copy')}"))
+        found += _commands(place, way, limit, progress)
+    yield from found
+
+
+def _commands(place: Trial, way: _Way, limit: float, progress: Progress) -> Iterator[Finding]:
+    for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
+        if command:
+            progress(f"  {key}: {command}")
+            if failure := place.run(command, limit):
+                yield _failed(way, key, command, failure)
+                return
+            yield ok(key, f"{way}: `{key}` passes in a new worktree")
+    if way.workshop.verify:
+        yield _on_broken_code(place, way, way.workshop.verify, limit, progress)
+
+
+def _failed(way: _Way, key: str, command: str, failure: Failure) -> Finding:
+    cause = f"{way}: `{key}` {failure.how} in a new worktree: {head(command, 200)}"
+    if failure.timed_out:
+        fix = f"raise `verify_timeout` in {CONFIG}, or correct `{key}` in {way.file_of(key)}"
+    else:
+        fix = (
+            f"correct `{key}` in {way.file_of(key)}, or the project; "
+            "a worktree has only what is committed, and what `copy` and `setup` add"
+        )
+    return replace(fault(key, cause, fix), output=failure.output or None)
+
+
+def _on_broken_code(
+    place: Trial, way: _Way, verify: str, limit: float, progress: Progress
+) -> Finding:
+    by_hand = "break the code in a worktree yourself, and see that `verify` fails"
+    if not (broken := break_sources(place.directory, verify)):
+        cause = f"{way}: `verify` was not tried on broken code, as no source file was recognised"
+        return warning("broken_code", cause, by_hand)
+    files = counted(broken, "source file")
+    progress(f"  verify again, with {files} broken")
+    failure = place.run(verify, limit)
+    if failure and failure.timed_out:
+        return warning("broken_code", f"{way}: `verify` {failure.how} on broken code", by_hand)
+    if failure:
+        return ok("broken_code", f"{way}: `verify` fails on broken code, as it should")
+    cause = (
+        f"{way}: `verify` passes on broken code ({files}). It runs no test of that code, or "
+        "it tests another copy: an editable install (pip install -e) imports your own checkout"
+    )
+    fix = (
+        "have `setup` install the project in the worktree's own .venv, and use that in `verify`; "
+        f"it is in {way.file_of('verify')}"
+    )
+    return warning("broken_code", cause, fix)

@@ -1,0 +1,55 @@
+"""Breaking a throw-away worktree's code, to see whether `verify` notices."""
+
+import re
+from pathlib import Path
+
+from hermit.project.repo import Repo
+
+_SOURCES = frozenset(
+    {
+        *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte"),
+        *(".rs", ".go", ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".java", ".kt", ".scala"),
+        *(".swift", ".rb", ".php", ".pl", ".lua", ".ex", ".hs", ".ml", ".dart", ".zig", ".sh"),
+    }
+)
+_TESTS = re.compile(r"(^|[/._-])(tests?|specs?|testing|testdata|conftest|e2e)([/._-]|$)|Tests?\.")
+# A check that fails on one of these has not shown that it reaches the code.
+_TOOLING = re.compile(
+    r"(^|/)(\.|(setup|noxfile|manage|hatch_build)\.py$|build\.rs$)|\.(config|conf|setup)\.\w+$"
+)
+_PYTHON_TESTS = re.compile(r"\b(pytest|unittest)\b")
+_NO_LANGUAGE = b") ] } this file was broken by hermit doctor\n"
+_FAILS_ON_IMPORT = b'\n\nraise RuntimeError("broken by hermit doctor")\n'
+
+
+def break_sources(directory: Path, verify: str) -> int:
+    """Returns how many files it broke."""
+    names = Repo(directory).names("ls-files", "-z")
+    names = [name for name in names if _is_source(directory, name)]
+    # A script that the command names is the check itself, unless it is all there is.
+    words = {word.removeprefix("./") for word in verify.split()}
+    names = [name for name in names if name not in words] or names
+    python = [name for name in names if name.endswith(".py")]
+    if python and _PYTHON_TESTS.search(verify):
+        # A linter, or another language's tests, must not fail in the place of Python's.
+        for path in (directory / name for name in python):
+            _replace(path, path.read_bytes() + _FAILS_ON_IMPORT)
+        return len(python)
+    for name in names:
+        _replace(directory / name, _NO_LANGUAGE)
+    return len(names)
+
+
+def _is_source(directory: Path, name: str) -> bool:
+    path = directory / name
+    if path.suffix not in _SOURCES or _TESTS.search(name) or _TOOLING.search(name):
+        return False
+    # A link, also one that `setup` made of a folder, may lead to the user's own files.
+    return path.is_file() and path.resolve() == path
+
+
+def _replace(path: Path, content: bytes) -> None:
+    mode = path.stat().st_mode
+    path.unlink()  # it may be a hard link
+    path.write_bytes(content)
+    path.chmod(mode)

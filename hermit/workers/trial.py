@@ -1,0 +1,163 @@
+"""Running `setup` and `verify` as a session would, in a worktree that is then thrown away."""
+
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.errors import Refusal
+from hermit.model.profile import Profile
+from hermit.model.redaction import Redactor
+from hermit.model.spelling import roughly
+from hermit.model.text import tail
+from hermit.project import furnishing
+from hermit.project.repo import Repo
+from hermit.project.worktree import Worktree, lock_of
+from hermit.store.home import Home
+from hermit.supervisor import locks, processes
+from hermit.supervisor.machine import AwakeClock
+from hermit.supervisor.output import Output
+from hermit.supervisor.runs import Run
+from hermit.workers import environment
+
+_TICK = 0.05
+_AFTER_TERMINATE = 3.0
+_CHUNK = 65_536
+_OUTPUT_LINES, _OUTPUT_LENGTH = 20, 2_000
+
+
+class Failure(NamedTuple):
+    how: str
+    output: str  # its end, redacted
+    timed_out: bool
+
+
+class Trial:
+    def __init__(
+        self, tree: Worktree, directory: Path, run: Run, env: Mapping[str, str], signals: list[int]
+    ) -> None:
+        self.tree, self.directory = tree, directory
+        self.secrets: list[str] = []
+        self._run, self._signals = run, signals
+        self._env = furnishing.environment_in(tree.git, directory, env)
+        self._output = Output(str(run.folder / "output.log"))
+
+    def copy(self, project: Repo, prefix: str, patterns: Sequence[str]) -> list[str]:
+        """Returns the patterns that match no file."""
+        from dotenv import dotenv_values
+
+        unmatched = furnishing.copy_files(project, self.tree, prefix, patterns)
+        for path in (self.tree.git.top / name for name in self.tree.notes.copied):
+            if ".env" in path.name or path.name == ".dev.vars":
+                with suppress(UnicodeDecodeError):
+                    self.secrets += filter(None, dotenv_values(path, interpolate=False).values())
+        return unmatched
+
+    def run(self, command: str, limit: float) -> Failure | None:
+        with ExitStack() as stack:
+            process = subprocess.Popen(
+                ["/bin/sh", "-c", command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=self.directory,
+                env=self._env,
+                pass_fds=(stack.enter_context(open(self._run.tether, "ab")).fileno(),),
+                start_new_session=True,
+            )
+        with process:
+            try:
+                status = self._follow(process, limit)
+            finally:
+                _end_processes(self._run)
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            for _ in range(64):  # a process that is out of reach may keep writing
+                if not self._carry(process):
+                    break
+        if self._signals:
+            raise KeyboardInterrupt
+        redactor = Redactor(self.secrets)
+        lines = redactor.clean(self._output.take_tail(redactor)).strip().splitlines()
+        if status == 0:
+            return None
+        how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
+        return Failure(how, tail("\n".join(lines[-_OUTPUT_LINES:]), _OUTPUT_LENGTH), status is None)
+
+    def _follow(self, process: subprocess.Popen[bytes], limit: float) -> int | None:
+        clock = AwakeClock()
+        while process.poll() is None and not self._signals and clock.now() <= limit:
+            if not self._carry(process):
+                time.sleep(_TICK)
+        return process.returncode
+
+    def _carry(self, process: subprocess.Popen[bytes]) -> bool:
+        """Whether there was output."""
+        assert process.stdout
+        if not select.select([process.stdout], [], [], 0)[0]:
+            return False
+        data = os.read(process.stdout.fileno(), _CHUNK)
+        self._output.write(data)
+        return bool(data)
+
+
+@contextmanager
+def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str) -> Iterator[Trial]:
+    """Its place is always the same, so the next trial clears up after one that was killed."""
+    secrets, problems = environment.read_secrets(home)
+    if problems:
+        raise Refusal(str(problems[0]))  # its values could not be kept out of the output
+    run = Run(home.outside / f"trial-{home.outside.name}")
+    env = environment.worker_environment(home, profile, secrets)
+    # As in a session, `hermit` only reads there, and every process can be found by this.
+    env |= {"HERMIT_HOME": str(home.root), "HERMIT_SESSION": run.id}
+    environment.put_hermit_on_path(home)
+    with ExitStack() as stack:
+        if (lock := locks.acquire(lock_of(run.folder))) is None:
+            raise Refusal("another doctor is trying this home's project; let it finish")
+        stack.callback(os.close, lock)
+        signals = stack.enter_context(_signals_noted())
+        _clear(project, run)
+        stack.callback(_clear, project, run)
+        run.folder.mkdir()
+        tree = Worktree.make(project, run.folder / "trial", "--detach", commit)
+        made = Trial(tree, tree.git.top / prefix, run, env, signals)
+        made.secrets += environment.values_to_hide(profile, secrets)
+        yield made
+
+
+@contextmanager
+def _signals_noted() -> Iterator[list[int]]:
+    """Ctrl-C is acted on between steps, so that a second one cannot cut the clearing-up short."""
+    noted: list[int] = []
+    with ExitStack() as stack:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            before = signal.signal(number, lambda number, _: noted.append(number))
+            stack.callback(signal.signal, number, before)
+        yield noted
+    if noted:
+        raise KeyboardInterrupt
+
+
+def _end_processes(run: Run) -> None:
+    deadline = time.monotonic() + _AFTER_TERMINATE
+    processes.send(processes.marked(run), signal.SIGTERM)
+    while processes.marked(run) and time.monotonic() < deadline:
+        time.sleep(_TICK)
+    processes.send(processes.marked(run), signal.SIGKILL)
+
+
+def _clear(project: Repo, run: Run) -> None:
+    folder = run.folder.resolve() / "trial"
+    if run.folder.exists():
+        _end_processes(run)
+        # Unlike rmtree, this also removes folders that a tool has made read-only.
+        with tempfile.TemporaryDirectory(dir=run.folder.parent) as waste:
+            run.folder.rename(Path(waste, "trial"))
+    project.answer("worktree", "remove", "--force", "--force", str(folder))
