@@ -143,7 +143,7 @@ def _failed(way: _Way, key: str, command: str, failure: Failure) -> Finding:
     else:
         fix = (
             f"correct `{key}` in {way.file_of(key)}, or the project; "
-            "a worktree has only what is committed, and what `copy` and `setup` add"
+            "a worktree has only committed files and `copy`, and of your variables only `pass_env`"
         )
     return replace(fault(key, cause, fix), output=failure.output or None)
 

@@ -21,6 +21,11 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
 def project_lines(site: Site, suggestion: Suggestion | None, *, accepted: bool) -> list[str]:
     if site.project is None:
         return [f"It has no project. For work on code, set `project` in {CONFIG}."]
+    if suggestion is None and (site.project / ".git").exists():
+        return [
+            f"Git cannot use {site.project}, so cards run in scratch folders.",
+            "`git status` there says why. Then give a profile `workspace: worktree`.",
+        ]
     if suggestion is None:
         return [
             f"{site.project} is not a git repository, so cards run in scratch folders.",

@@ -132,12 +132,15 @@ def test_suggestions_that_are_turned_down_become_comments(user, monkeypatch):
 
 
 def test_a_project_that_is_not_ready_hatches_and_is_told_what_follows(user):
-    for name in ("plain", "young"):
+    for name in ("plain", "young", "damaged"):
         (user / name).mkdir()
         (user / name / "notes.txt").touch()
     assert "is not a git repository" in hatch(user / "plain")
     assert not (user / "plain/.hermit/state/profiles/coder.yaml").exists()
     assert doctor(TempHome(user / "plain/.hermit")) == {}
+
+    (user / "damaged/.git").mkdir()
+    assert "Git cannot use" in hatch(user / "damaged")
 
     subprocess.run(["git", "init", "-q", user / "young"], check=True)
     assert "Commit before coder gets a card" in hatch(user / "young")
