@@ -12,6 +12,7 @@ from tests.claude.agent import KEY
 from tests.claude.test_setup import save
 from tests.claude.test_steering import pid_in
 from tests.codex import responses_api
+from tests.projects.project import Project
 from tests.rig import HERMIT, is_alive, wait_for
 
 
@@ -150,3 +151,26 @@ def test_what_cannot_be_taken_over_is_refused_and_an_ended_session_can(
     screen.enter(shlex.join(command))
     screen.wait_for("hermit card.unblock x")
     assert screen.shows("resumed talk in project") and home.folder("x") == "blocked"
+
+
+def test_what_the_operator_does_in_a_worktree_can_be_landed(home, user, claude, terminal):
+    project = Project(user / "project")
+    home.configure(project=str(project.root), violation_limit=1, failure_limit=1)
+    init = '{"type": "system", "subtype": "init", "session_id": "talk", "model": "m"}'
+    script = f'[ "$1" = --resume ] && {{ echo Listening; read line; touch "$line"; exit; }}; echo {init!r}'
+    home.profile("talks", kind="claude", command=["sh", "-c", script, "sh"], workspace="worktree")
+    home.card("x", assignee="talks")
+    home.until_idle()
+    session = home.json("card.runs", "x")[-1]
+
+    screen = terminal()
+    screen.enter(shlex.join([*HERMIT, "session.attach", session["id"]]))
+    screen.wait_for("Listening")
+    home.card("other", run="true", workspace=session["workspace"])
+    home.step()
+    assert home.why("other")["code"] == "no_watcher" and home.outcomes("other") == []
+    screen.enter("by-hand")
+    screen.wait_for("The work is in")
+    home.run("card.complete", "x")
+    home.run("card.land", "x")
+    assert (project.root / "by-hand").exists()

@@ -87,3 +87,26 @@ def test_two_names_for_one_directory_do_not_let_two_workers_in(home, user):
     home.card("second", run="sleep 600", workspace="~/link")
     home.step()
     assert (home.folder("first"), home.folder("second")) == ("running", "ready")
+
+
+def test_a_directory_inside_another_is_not_shared(home, user):
+    for folder in ("top/inner", "topic"):
+        (user / folder).mkdir(parents=True)
+    home.card("first", run="sleep 600", workspace="~/top", priority=1)
+    home.card("inner", run="sleep 600", workspace="~/top/inner")
+    home.card("apart", run="sleep 600", workspace="~/topic")
+    home.step()
+    assert [home.folder(id) for id in ("first", "inner", "apart")] == [
+        "running",
+        "ready",
+        "running",
+    ]
+
+
+def test_the_session_lists_what_was_created_changed_and_deleted(home, user):
+    (user / "dir").mkdir()
+    for name in ("kept", "changed", "deleted"):
+        (user / "dir" / name).touch()
+    session, _ = worked(home, run="touch created; echo x > changed; rm deleted", workspace="~/dir")
+    for how in ("created", "changed", "deleted"):
+        assert session[f"{how}_files"] == home.json("card.diff", "job")[how] == [how]

@@ -5,19 +5,32 @@ import shlex
 import signal
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from hermit.actions import moves
+from hermit.actions.commands import change
+from hermit.actions.intake import take_card
 from hermit.model.board import Board
+from hermit.model.branches import branch_of
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import FINISHED, QUEUED, Status
+from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Status
+from hermit.model.redaction import Redactor
 from hermit.model.session import Session
+from hermit.project.saving import latest_tip
+from hermit.project.worktree import lock_of
 from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
 from hermit.store.survey import Survey
-from hermit.supervisor import processes
+from hermit.store.transaction import look
+from hermit.supervisor import locks, processes
 from hermit.supervisor.runs import Run
 from hermit.workers import environment, invocation
+from hermit.workers.worktrees import project_of, worktree_of
 
 _POLL = 0.05
 
@@ -108,6 +121,39 @@ def converse(conversation: Conversation) -> int:
         return subprocess.call(conversation.command, cwd=conversation.workspace, env=env)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def worktree_held(home: Home, session: Session) -> Iterator[None]:
+    """Meanwhile nothing lands from it or removes it. Afterwards its work is on the branch."""
+    with Index(home) as index:
+        survey = look(index)
+    entry = _card_of(survey.board, session)
+    if entry is None or session.branch is None:
+        yield
+        return
+    folder, branch = worktree_of(home, entry), branch_of(entry)
+    lock = locks.acquire(lock_of(folder), patience=10.0)
+    if lock is None:
+        raise Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
+    try:
+        yield
+        project, secrets = project_of(survey)[0], environment.read_secrets(home)[0]
+        tip = latest_tip(project, branch, folder, Redactor(secrets.values(), for_code=True))
+    finally:
+        os.close(lock)
+    if tip and not project.contains(session.base or "HEAD", tip):
+        change(home, partial(_note_branch, session, branch.name))
+
+
+def _note_branch(session: Session, name: str, draft: Draft) -> None:
+    """So that it can be landed, even if its worker had changed nothing."""
+    entry = _card_of(draft.board, session)
+    if entry and not entry.is_unlanded:
+        entry, text = take_card(draft, entry.id), f"its branch, in {session.id}"
+        draft.log(
+            entry, Event(at=draft.now, event=Kind.EDITED, by=OPERATOR, branch=name, text=text)
+        )
 
 
 def how_to_go_on(board: Board, session: Session) -> list[str]:

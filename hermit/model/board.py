@@ -35,6 +35,7 @@ class Board:
     pauses: dict[str, Pause] = field(default_factory=dict)  # by authority
     profile_pauses: dict[str, Pause] = field(default_factory=dict)
     real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed
+    taken_over: list[str] = field(default_factory=list)  # directories of `session.attach`
     other_dispatcher: str | None = None  # its machine, if another clone dispatches
 
     broken_cards: dict[str, Problem] = field(default_factory=dict)

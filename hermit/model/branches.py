@@ -17,6 +17,11 @@ class Branch:
     landed: bool = key(Flag(), "Its work is in the base, so the branch may be gone.", False)
 
     @property
+    def slug(self) -> str:
+        """Also the name of its worktree's folder."""
+        return self.name.removeprefix("hermit/")
+
+    @property
     def ref(self) -> str:
         return f"refs/heads/{self.name}"
 

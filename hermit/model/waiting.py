@@ -160,6 +160,7 @@ class Places:
         self._by_profile = Counter(session.profile for session in live)
         # Hermit's own folders are each one card's, although they may lie under a user's directory.
         self._directories = {each.workspace: each.card for each in live if each.workspace}
+        self._directories |= dict.fromkeys(board.taken_over, "your `session.attach`")
         self._own = {each.workspace for each in live if self._is_in_own_folder(each)}
 
     def take(self, entry: Entry) -> Wait | None:

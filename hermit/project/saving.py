@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hermit.model.branches import Branch
+from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
-from hermit.project import leftovers
+from hermit.project import leftovers, merging
 from hermit.project.repo import Repo, listing
-from hermit.project.worktree import Worktree
+from hermit.project.worktree import Worktree, find_tip
 
 
 def save(tree: Worktree, branch: Branch, message: str, secrets: Redactor) -> dict[str, str]:
@@ -28,6 +29,17 @@ def save(tree: Worktree, branch: Branch, message: str, secrets: Redactor) -> dic
         tip = _commit(git, content, parents, message)
     _put_on_branch(tree, branch, tip)
     return files.unfit
+
+
+def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:
+    """With what the operator changed in the worktree since its last session. Hold its lock."""
+    tip, tree = find_tip(project, branch), Worktree.find(project, folder)
+    if tip is None or tree is None or set(project.checkouts_of(branch.ref)) - {tree.git.top}:
+        return tip
+    if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
+        raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
+    save(tree, branch, f"Keep what was changed by hand in the worktree of {branch.name}\n", secrets)
+    return project.commit(branch.ref)
 
 
 def content_of(tree: Worktree, secrets: Redactor) -> str:

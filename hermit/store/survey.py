@@ -14,6 +14,7 @@ from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.profile import RESERVED_NAMES, Profile
 from hermit.model.session import Session
+from hermit.store import takeovers
 from hermit.store.card_survey import CardSurvey
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
@@ -61,6 +62,7 @@ class Survey:
         self._read_profiles()
         self._read_pauses()
         self._read_live_sessions()
+        self.board.taken_over = takeovers.directories(self.home)
         self._report_strays()
         self._find_file_changes(ripeness)
         self.cards = CardSurvey(index, snapshot, self.board, ripeness, now)

@@ -14,7 +14,7 @@ from hermit.project import differences, merging, saving
 from hermit.project.advancing import advance
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree, find_tip
+from hermit.project.worktree import Worktree
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.room import Room
 from hermit.supervisor.worktree_steps import enter, furnish, holding
@@ -42,20 +42,10 @@ class Landing:
         raise Refusal(f"{self._orders.base} kept moving while the merge was checked; try again")
 
     def _tip(self) -> str:
-        """With what the operator changed in the card's worktree, which `card.diff` showed."""
-        orders = self._orders
-        tip = find_tip(self._project, orders.branch)
-        if tip is None:
-            raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
-        tree = Worktree.find(self._project, Path(orders.folder))
-        elsewhere = set(self._project.checkouts_of(orders.branch.ref)) - {tree and tree.git.top}
-        if tree is None or elsewhere:
+        orders, secrets = self._orders, Redactor(self._launch.secrets, for_code=True)
+        if tip := saving.latest_tip(self._project, orders.branch, Path(orders.folder), secrets):
             return tip
-        if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
-            raise Refusal(f"a merge is not finished in {orders.folder}; resolve and commit it")
-        secrets = Redactor(self._launch.secrets, for_code=True)
-        saving.save(tree, orders.branch, f"{orders.title}\n", secrets)
-        return self._project.text("rev-parse", orders.branch.ref)
+        raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
 
     def _try(self, tip: str) -> Ending | None:
         """None if the target moved meanwhile."""

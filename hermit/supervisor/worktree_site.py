@@ -16,10 +16,10 @@ from hermit.model.text import head, quoted
 from hermit.project import differences, merging, saving
 from hermit.project.merging import Conflict
 from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree, base_commit, claim_branch, find_tip
+from hermit.project.worktree import Worktree, base_commit, claim_branch, lock_of
 from hermit.supervisor.room import Room
 from hermit.supervisor.site import Site
-from hermit.supervisor.worktree_steps import enter, furnish
+from hermit.supervisor.worktree_steps import enter, furnish, holding
 
 _LONGEST_PATCH = 40_000
 _RESOLVE = (
@@ -69,7 +69,10 @@ class WorktreeSite(Site):
         for remark in remarks:
             self.remark(remark)
         for parent in orders.parents:
-            if tip := find_tip(self._project, parent):
+            folder = Path(orders.folder).with_name(parent.slug)
+            with holding(lock_of(folder), self._room):
+                tip = saving.latest_tip(self._project, parent, folder, self._secrets)
+            if tip:
                 self._tips[parent.name] = tip
             elif not parent.landed:
                 cause = f"its parent's branch {parent.name} is gone from {orders.project}"

@@ -63,6 +63,7 @@ def attach(c: Context, id: str) -> None:
     from hermit.actions import attaching
     from hermit.actions.commands import require_operator
     from hermit.reports.session_view import find_session
+    from hermit.store.takeovers import taken_over
 
     require_operator()
     with reading() as survey:
@@ -71,11 +72,13 @@ def attach(c: Context, id: str) -> None:
         run = survey.home.runs.of(session.id)
     if not (sys.stdout.isatty() and sys.stdin.isatty()):
         raise Refusal("session.attach needs a terminal; run it in one, or with `ssh -t`")
-    changing(lambda draft: attaching.hold(draft, session))
-    if run.is_alive:
-        print_lines([f"Ending the worker of {session.card}…"])
-    attaching.wait_until_gone(run)
-    status = attaching.converse(conversation)
+    with taken_over(survey.home, session):
+        changing(lambda draft: attaching.hold(draft, session))
+        if run.is_alive:
+            print_lines([f"Ending the worker of {session.card}…"])
+        attaching.wait_until_gone(run)
+        with attaching.worktree_held(survey.home, session):
+            status = attaching.converse(conversation)
     with reading() as survey:
         print_lines(attaching.how_to_go_on(survey.board, session))
     if status:

@@ -15,7 +15,7 @@ from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
 from hermit.workers import brief_answers
 
-# In characters. With the fixed text, a brief is under 150,000, or 190,000 with a diff to review.
+# In characters.
 LIMITS = {
     "operator": 8_000,
     "instructions": 8_000,

@@ -210,3 +210,13 @@ def test_a_project_in_a_subfolder_and_a_card_with_an_odd_name(home, project):
     home.card("Fix it..now", run="touch y", **WT)
     home.until_idle()
     assert "app/y" in project.files_on(last_run(home, "Fix it..now")["branch"])
+
+
+def test_a_child_gets_what_the_operator_changed_in_its_parents_worktree(home, project):
+    home.card("parent", run="touch p", review=True, **WT)
+    home.card("child", run="test -f mine", parents=["parent"], **WT)
+    home.until_idle()
+    (project.worktrees()[0] / "mine").touch()
+    home.run("card.approve", "parent")
+    home.until_idle()
+    assert home.outcomes("child") == ["completed"]
