@@ -157,7 +157,8 @@ def test_what_the_operator_does_in_a_worktree_can_be_landed(home, user, claude, 
     project = Project(user / "project")
     home.configure(project=str(project.root), violation_limit=1, failure_limit=1)
     init = '{"type": "system", "subtype": "init", "session_id": "talk", "model": "m"}'
-    script = f'[ "$1" = --resume ] && {{ echo Listening; read line; touch "$line"; exit; }}; echo {init!r}'
+    resumed = '[ "$1" = --resume ] && { echo Listening; read line; touch "$line"; exit; }'
+    script = f"{resumed}; echo {init!r}"
     home.profile("talks", kind="claude", command=["sh", "-c", script, "sh"], workspace="worktree")
     home.card("x", assignee="talks")
     home.until_idle()

@@ -113,7 +113,7 @@ def test_each_refusal_is_one_line_and_changes_nothing(home):
         ("card.runs", "nope"): "no card",
         ("card.log", "open", "--session", "1"): "no session",
         ("card.edit", "open", "--title", ""): "must not be empty",
-        ("card.edit", "open", "--review", "maybe"): "review",
+        ("card.edit", "open", "--land", "maybe"): "land",
         ("card.edit", "broken", "--title", "x"): "broken.yaml:",
         ("card.move", "open", "triage"): "already in",
         ("card.move", "open", "../x"): "not a status",

@@ -35,8 +35,7 @@ def ask_to_land(home: Home, typed: str) -> str:
 def _ask(draft: Draft, typed: str) -> Entry:
     entry = take_card(draft, typed)
     if draft.board.other_dispatcher:
-        fix = "land it there, or set `land: true` on the card"
-        raise Refusal(f"{why.other_dispatcher(draft.board).cause}; {fix}")
+        raise Refusal(f"{why.other_dispatcher(draft.board).cause}; land it there")
     if _is_landing(entry):
         return entry
     if entry.status not in (Status.REVIEW, Status.DONE) and not entry.satisfies_children:

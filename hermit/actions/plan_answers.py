@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from hermit.actions import cards
+from hermit.actions.holds import hold
 from hermit.actions.plans import obstacle_to_plan
 from hermit.model.answers import Pieces, Shape, Spec, Swarm, Task, read_answer
 from hermit.model.asking import asked_of, target_of
 from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import HUMAN, OPERATOR, WATCHER, Event, Kind, Stage, Status
+from hermit.model.events import HUMAN, OPERATOR, Event, Kind, Stage, Status
 from hermit.model.permissions import lineage_under, needs_approval
 from hermit.model.session import Session
 from hermit.model.text import counted, head, one_line
@@ -124,10 +125,7 @@ class _Maker:
         source = "/".join(lineage_under(self._target))
         entry = cards.create(draft, inherited, status, self._planner, source)
         if reason:
-            held = Event(
-                at=draft.now, event=Kind.NEEDS_APPROVAL, by=WATCHER, to=status, text=reason
-            )
-            draft.log(entry, held)
+            hold(draft, entry, reason)
         return entry.id
 
     def _needs_approval(self, card: Card) -> str | None:

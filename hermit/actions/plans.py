@@ -69,9 +69,8 @@ def _target(draft: Draft, typed: str) -> Entry:
 def _require_plannable(draft: Draft, target: Entry, shape: Shape) -> None:
     board, id = draft.board, target.id
     if obstacle := obstacle_to_plan(target):
-        raise Refusal(f"{obstacle}; to hold it first: hermit card.move {id} triage")
-    if target.tally.awaits_approval:
-        raise Refusal(f"{id} has not been approved; see `hermit card.why {id}`")
+        fix = f"approve {id}" if target.tally.awaits_approval else f"move {id} triage"
+        raise Refusal(f"{obstacle}; first: hermit card.{fix}")
     for parent in filter(None, map(board.cards.get, target.card.parents)):
         if parent.card.plan_for and parent.status not in FINISHED:
             raise Refusal(f"{id} is being planned already; see `hermit card.why {parent.id}`")
@@ -84,4 +83,6 @@ def _require_plannable(draft: Draft, target: Entry, shape: Shape) -> None:
 def obstacle_to_plan(target: Entry) -> str | None:
     if target.status in (*FINISHED, Status.REVIEW, Status.RUNNING):
         return f"{target.id} is in {target.status}/, so it cannot be planned"
+    if target.tally.awaits_approval:
+        return f"{target.id} waits for approval, and its pieces would inherit what it brings"
     return None

@@ -20,7 +20,7 @@ TWIN = "twin"  # the event of a commit that only keeps the bytes of a second sav
 # These leave a card where the operator put it.
 _NOT_MOVES = {
     *(Kind.FILED, Kind.EDITED, Kind.COMMENTED, Kind.ASSIGNED, Kind.LINKED, Kind.UNLINKED),
-    TWIN,
+    *(TWIN, Kind.ATTACHED),
     *(Kind.INTERRUPTED, "session_ended"),  # the end of the worker that the move stopped
 }
 

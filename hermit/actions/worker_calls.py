@@ -8,12 +8,13 @@ from hermit.actions import attachments, cards, holds
 from hermit.actions.commands import change
 from hermit.actions.intake import take_card
 from hermit.model import tools
+from hermit.model.asking import room_under
 from hermit.model.board import Board
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, WAITING, Event, Kind, Status
 from hermit.model.graph import link_obstacle
-from hermit.model.permissions import inheriting, lineage, lineage_under, may_delay, needs_approval
+from hermit.model.permissions import inheriting, lineage_under, may_delay, needs_approval
 from hermit.model.profile import WorkerKind
 from hermit.model.text import head
 from hermit.store.attached import attachments_of
@@ -146,7 +147,7 @@ def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
     if existing := cards.with_key(draft, call.key):
         return _receipt(existing)
     ancestry = lineage_under(origin)
-    _check_bounds(draft, ancestry)
+    _check_bounds(draft, origin)
     profile = draft.board.profiles.get(creator)
     passes_on = not call.run and profile is not None and profile.kind is not WorkerKind.SHELL
     card = Card(
@@ -175,13 +176,13 @@ def _receipt(entry: Entry) -> str:
     return f"{entry.id}\nIt waits in triage/ for the operator's approval: {arrival.text}."
 
 
-def _check_bounds(draft: Draft, ancestry: list[str]) -> None:
-    config = draft.board.config
+def _check_bounds(draft: Draft, origin: Entry) -> None:
+    config, ancestry = draft.board.config, lineage_under(origin)
+    draft.survey.cards.load(draft.survey.cards.ids)
+    if room_under(draft.board, origin):
+        return
+    most = config.max_created_cards
+    cause = f"workers have created {most} cards under {ancestry[0]} (max_created_cards)"
     if len(ancestry) > config.max_created_depth:
         cause = f"cards by workers may be {config.max_created_depth} deep (max_created_depth)"
-        raise Refusal(f"{cause}; do the work in this card, or block")
-    draft.survey.cards.load(draft.survey.cards.ids)
-    made = sum(lineage(entry)[:1] == ancestry[:1] for entry in draft.board.cards.values())
-    if made >= config.max_created_cards:
-        cause = f"workers have created {made} cards under {ancestry[0]} (max_created_cards)"
-        raise Refusal(f"{cause}; do the work in this card, or block")
+    raise Refusal(f"{cause}; do the work in this card, or block")

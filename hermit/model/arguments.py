@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.forms import Form, ListOf, Nested, Text, keys_of
+from hermit.model.text import printable
 
 R = TypeVar("R")
 
@@ -24,7 +25,7 @@ def read_arguments(record: type[R], given: object, name: str) -> R:
     values = {}
     for argument, declared in keys.items():
         value = given.get(argument)
-        if value is None or value == [] or not str(value).strip():
+        if value is None or value == [] or not printable(str(value)).strip():
             if declared.required:
                 raise Refusal(f"{name} needs `{argument}`: {declared.meaning}")
             continue
@@ -47,4 +48,4 @@ def _read(form: Form, given: object, name: str) -> object:
         raise Unreadable(f"must be {form.expects}")
     if len(str(given)) > MAX_TEXT:
         raise Unreadable(f"is longer than {MAX_TEXT:,} characters; put the rest in a file")
-    return form.parse(str(given), None)
+    return form.parse(printable(str(given)), None)

@@ -24,9 +24,12 @@ def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) 
         if stop and stop.error == PAUSE_STOP:
             stop = None  # it spends nothing
     status = check.returncode
+    # Read now, before a shell adds that it was terminated.
+    printed = room.printed() if status is None else ""
     room.clear()
     if stop or status == 0:
         return stop
     how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
-    failed, printed = f"`{head(command, 200)}` {how}", tail(room.printed(), _OUTPUT_LENGTH)
+    failed = f"`{head(command, 200)}` {how}"
+    printed = tail(printed if status is None else room.printed(), _OUTPUT_LENGTH)
     return Ending(failure, f"{failed}: {printed}" if printed else failed)

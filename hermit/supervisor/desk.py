@@ -95,9 +95,7 @@ class Desk:
 
     def _cleaned(self, value: object) -> object:
         if isinstance(value, list):
-            return [self._cleaned(item) for item in value]
-        if isinstance(value, dict):
-            return {name: self._cleaned(item) for name, item in value.items()}
+            return [self.clean(item) if isinstance(item, str) else item for item in value]
         return self.clean(value) if isinstance(value, str) else value
 
     def _take_answer(self, answer: tools.Complete | tools.Block) -> str:
@@ -114,6 +112,7 @@ class Desk:
         """A worker that is refused here can still mend its answer."""
         if self._launch.asked is None:
             return None
+        structured = structured and self.clean(structured)
         try:
             read_answer(self._launch.asked, structured)
         except Refusal as refusal:

@@ -10,7 +10,7 @@ from hermit.tasks.telling import change_and_tell
 
 @command()
 def approve(c: Context, id: str, json: bool = False) -> None:
-    """Accept a card in review/, or let one that a worker created run."""
+    """Accept a card in review/, or let one that a worker or a pull brought run."""
     from hermit.actions import moves
 
     change_and_tell(lambda draft: moves.approve(draft, id), json)

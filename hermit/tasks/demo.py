@@ -83,6 +83,9 @@ def demo(c: Context) -> None:
     """Work a small board in a temporary home. It needs no key and calls no model."""
     from tempfile import TemporaryDirectory
 
+    from hermit.actions.commands import require_operator
+
+    require_operator()
     with TemporaryDirectory(prefix="hermit-") as folder:
         tour = _Tour(Path(folder).resolve())
         print_lines(["# A temporary home. Its workers are shell commands, not a model."])

@@ -10,6 +10,7 @@ from hermit.model.session import Session
 from hermit.model.spelling import spell_time
 from hermit.model.text import head, one_line, tail
 from hermit.model.text import quoted as quoted
+from hermit.store.attached import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
@@ -86,7 +87,9 @@ def _to_plan(survey: Survey, target: Entry) -> str:
 
 
 def _attachments(survey: Survey, entry: Entry) -> str:
-    files = [f"File: {survey.home.root}/{path}" for path in entry.card.attachments]
+    files = [
+        f"File: {survey.home.root}/{path}" for path in attachments_of(survey.board.root, entry)
+    ]
     return _newest_that_fit(files, LIMITS["attachments"], "files")
 
 

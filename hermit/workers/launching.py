@@ -26,6 +26,8 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         # Its values could not be kept out of the history.
         raise Refusal(str(problems[0]))
     env = environment.worker_environment(home, profile, secrets)
+    if session.stage is Stage.LAND:
+        profile = Profile(kind=WorkerKind.SHELL, env=profile.env, pass_env=profile.pass_env)
     check_program(session.profile, profile, env["PATH"])
     place, worktree = board.workspace(card), None
     if place == WORKTREE or session.stage is Stage.LAND:
@@ -92,5 +94,4 @@ def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
     board = survey.board
     if session.stage is not Stage.LAND:
         return board.profiles[session.profile]
-    own = board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
-    return Profile(kind=WorkerKind.SHELL, env=own.env, pass_env=own.pass_env)
+    return board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)

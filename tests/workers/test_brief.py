@@ -100,7 +100,8 @@ def test_it_is_bounded_whatever_goes_in_and_keeps_the_newest_and_the_ending(home
     home.run("card.unblock", "x", "--reply", "the newest word")
     brief = Held(home, "x").brief
 
-    assert sum(LIMITS.values()) * 0.8 < len(brief) < 85_000
+    flooded = ("operator", "instructions", "card", "comments", "parents", "attempts")
+    assert sum(LIMITS[part] for part in flooded) * 0.8 < len(brief) < 85_000
     assert "> the newest word" in brief and "earlier comments are left out" in brief
     assert brief.count("[cut here: ") == 4
     assert "ended as blocked" in brief and "hermit worker.complete" in brief

@@ -168,8 +168,6 @@ READS = {
 }
 # The machine may have no agent CLI, and a scratch card has no branch.
 MAY_FIND_FAULT = {"doctor", "card.diff"}
-# It works in a temporary home of its own.
-ELSEWHERE = {"demo"}
 # What it takes for these to set about a change.
 FLAGS = {"hatch": "--yes --path {user}/new", "watcher.run": "--until-idle"}
 
@@ -181,9 +179,9 @@ def test_inside_a_session_every_command_is_a_read_or_the_workers_or_is_refused(
     home.step()
     commits = home.subjects()
     monkeypatch.setenv("HERMIT_SESSION", worker.session)
-    assert READS.keys() | ELSEWHERE | FLAGS.keys() <= namespace.task_names.keys()
+    assert READS.keys() | FLAGS.keys() <= namespace.task_names.keys()
 
-    for name in sorted(namespace.task_names.keys() - ELSEWHERE):
+    for name in sorted(namespace.task_names.keys()):
         flags = (READS | FLAGS).get(name, "").format(session=worker.session, user=user).split()
         if name in READS:
             result = home.attempt(name, *flags)
