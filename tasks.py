@@ -1,5 +1,6 @@
 """Hermit's commands, and those for working on Hermit itself. `./inv --list` shows them."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -22,11 +23,10 @@ def _python(*arguments: str) -> None:
 @command(only="Run only the tests whose names match this pytest -k expression.")
 def test(c: Context, only: str = "") -> None:
     """Run the tests. With npm, this first installs the agent CLIs that they drive."""
-    if shutil.which("npm"):
-        install = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--silent"]
-        if subprocess.call(install, cwd=ROOT / "tests"):
-            print("npm could not install Claude Code and Codex.", file=sys.stderr)
-    _python("-m", "pytest", "--numprocesses=auto", "-k", only)
+    if shutil.which("npm") and subprocess.call(["npm", "install", "--silent"], cwd=ROOT / "tests"):
+        print("npm could not install Claude Code and Codex.", file=sys.stderr)
+    workers = (os.cpu_count() or 1) + 1  # a test spends a part of its time waiting
+    _python("-m", "pytest", f"--numprocesses={workers}", "--maxschedchunk=1", "-k", only)
 
 
 @command(cards="How many cards the board has.")

@@ -1,7 +1,9 @@
 import os
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from tests.agents import PROGRAMS, Enclosure
 from tests.claude.agent import Claude
 from tests.codex.agent import Codex
+from tests.fork_server import ForkServer
 from tests.rig import TempHome, clean_environment
 
 settings.register_profile(
@@ -20,11 +23,29 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# They start first, so that no worker is left alone with one at the end.
+_SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_a_night.py")
+_UNHURRIED_EVERY = 8
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in _SLOW_FILES)
+
+
+def _is_unhurried(test):
+    """Whether it takes no short cut: no forked watcher, and no TMPDIR, which may be in memory.
+
+    The watcher's own tests need both the true start and a disk, which reuses inode numbers.
+    """
+    is_drawn = zlib.crc32(test.nodeid.encode()) % _UNHURRIED_EVERY == 0
+    return is_drawn or test.path.name == "test_watcher_loop.py"
+
 
 @pytest.fixture(autouse=True)
-def user(monkeypatch):
+def user(request, monkeypatch):
     """A temporary HOME and a clean environment. Its path is short, since sockets live under it."""
-    folder = Path(tempfile.mkdtemp(prefix="h")).resolve()
+    parent = "/tmp" if _is_unhurried(request.node) else tempfile.gettempdir()
+    folder = Path(tempfile.mkdtemp(prefix="h", dir=parent)).resolve()
     env = clean_environment(folder)
     for name in os.environ.keys() - env.keys() - {"PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
@@ -35,11 +56,32 @@ def user(monkeypatch):
     shutil.rmtree(folder, ignore_errors=True)
 
 
+@pytest.fixture(scope="session")
+def fork_server():
+    with ForkServer() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def forked_watchers(request, monkeypatch, fork_server):
+    if not _is_unhurried(request.node):
+        monkeypatch.setattr(TempHome, "fork_server", fork_server)
+
+
+@pytest.fixture(scope="session")
+def home_to_copy():
+    with tempfile.TemporaryDirectory(prefix="h") as name:
+        folder = Path(name).resolve()
+        with mock.patch.dict(os.environ, clean_environment(folder), clear=True):
+            made = TempHome.hatch(folder / "home")
+            made.configure(settle="0s", retry_delay="0s")
+        yield made
+
+
 @pytest.fixture
-def home(user, monkeypatch):
+def home(home_to_copy, user, monkeypatch):
     """A new home, as the current folder, that takes saves at once and retries at once."""
-    with TempHome.hatch(user / "home") as made:
-        made.configure(settle="0s", retry_delay="0s")
+    with home_to_copy.copy_to(user / "home") as made:
         monkeypatch.chdir(made.root)
         yield made
 

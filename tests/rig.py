@@ -1,8 +1,10 @@
 """A real home in a temporary folder, and the things that a user does to one."""
 
+import copy
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,11 +25,13 @@ from hermit.store.presence import Presence
 from hermit.tasks import namespace
 from hermit.watcher.step import Stepper
 from hermit.workers.standby import Supervisors
+from tests.fork_server import is_forked_supervisor
 
 CHECKOUT = Path(__file__).parent.parent
 HERMIT = [sys.executable, "-m", "hermit"]
 # Generous, since it only bounds a test that is going to fail.
 PATIENCE = 90
+_PARSERS = namespace.to_contexts()
 
 
 def clean_environment(user):
@@ -38,10 +42,13 @@ def clean_environment(user):
 
 def wait_for(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
+    while True:
+        began = time.thread_time()
+        if result := condition():
+            return result
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
-    return result
+        # A costly question is asked less often, or it takes the processor from what it awaits.
+        time.sleep(min(0.02 + 8 * (time.thread_time() - began), 0.2))
 
 
 def is_alive(pid):
@@ -60,16 +67,26 @@ class Result(NamedTuple):
 def run_here(*arguments):
     """Run a command in this process, which spares the tests Python's start each time."""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
-    status = 0
+    words, status = [str(each) for each in arguments], 0
     with redirect_stdout(out), redirect_stderr(err):
         try:
-            Program(namespace=namespace).run(["hermit", *map(str, arguments)])
+            Program(namespace=_namespace_for(words)).run(["hermit", *words])
         except SystemExit as exit:
             status = exit.code
     return Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
 
 
+def _namespace_for(words):
+    """invoke builds and copies the parser of every task, which takes longer than most commands."""
+    named = [each for each in _PARSERS if {each.name, *each.aliases} & set(words)]
+    narrowed = copy.copy(namespace)
+    narrowed.to_contexts = lambda **options: named or _PARSERS
+    return narrowed
+
+
 class TempHome:
+    fork_server = None  # when there is one, `until_idle` forks its watcher from it
+
     def __init__(self, root):
         self.root = root
         self.private = Home.at(root).private
@@ -81,6 +98,14 @@ class TempHome:
         made = run_here("hatch", "--path", root, "--yes")
         assert made.status == 0, made.err
         return cls(root)
+
+    def copy_to(self, root):
+        """The same home in another place. It keeps the clone id that makes it the dispatcher."""
+        shutil.copytree(self.root, root, symlinks=True)
+        made = type(self)(root)
+        made._config = dict(self._config)
+        made.git("update-index", "--refresh")
+        return made
 
     def __enter__(self):
         return self
@@ -127,10 +152,15 @@ class TempHome:
 
     def until_idle(self):
         """Run a real watcher until it has nothing to do, and return what it printed."""
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        watcher = self.spawn("watcher.run", "--until-idle", **pipes)
-        output, _ = watcher.communicate(timeout=PATIENCE)
-        assert watcher.returncode == 0, output
+        command = ["watcher.run", "--until-idle"]
+        if self.fork_server:
+            status, output = self.fork_server.run(command, self.root, PATIENCE)
+        else:
+            watcher = self.spawn(
+                *command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            )
+            output, status = watcher.communicate(timeout=PATIENCE)[0], watcher.returncode
+        assert status == 0, output
         return output
 
     def start_watcher(self):
@@ -225,7 +255,12 @@ class TempHome:
 
     def supervisors(self):
         """The supervisors of this home, also those that wait for orders."""
-        return self._processes(lambda process: process.cmdline()[-1:] == [str(self.root)])
+
+        def is_supervisor(process):
+            named = process.cmdline()[-1:] == [str(self.root)]
+            return named or is_forked_supervisor(process, self.private)
+
+        return self._processes(is_supervisor)
 
     def workers(self):
         """Every process that runs inside a session of this home."""
@@ -237,10 +272,12 @@ class TempHome:
         return self._processes(is_worker)
 
     def _processes(self, matches):
-        found = []
+        found, me = [], psutil.Process()
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.pid != os.getpid() and is_alive(process.pid) and matches(process):
+                # psutil remembers each start time, so older processes cost nothing.
+                is_new = process.create_time() >= me.create_time() and process != me
+                if is_new and matches(process) and is_alive(process.pid):
                     found.append(process)
         return found
 
