@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from contextlib import suppress
@@ -96,6 +97,7 @@ def _fork_supervisor(command, *, pass_fds, **options):
     def be_supervisor():
         # What exec would do. The watcher's objects must not close descriptors that are reused.
         gc.freeze()
+        gc.enable()
         signal.set_wakeup_fd(-1)
         for number in signal.valid_signals():
             if callable(signal.getsignal(number)):
@@ -122,6 +124,9 @@ def _exit_after(work, **arguments):
     except BaseException:
         traceback.print_exc()
     finally:
+        for thread in threading.enumerate():
+            if not thread.daemon and thread is not threading.current_thread():
+                thread.join()
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)
