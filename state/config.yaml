@@ -34,6 +34,9 @@
 # What one card's sessions may cost together.
 # max_cost_usd: 10
 
+# Caps on what all sessions together may cost.
+# budget: {daily_usd: 25, action: pause}
+
 # How many cards workers may create under one card of yours.
 # max_created_cards: 20
 
@@ -48,6 +51,18 @@
 
 # For times without a zone. Default: the machine's.
 # timezone:
+
+# When heartbeats run. It may cross midnight.
+# active_hours: "08:00-23:00"
+
+# A regular look at the board.
+# heartbeat: {enabled: true, every: 2h, stale_threshold: 2h, waiting_timeout: 1d}
+
+# `discover` looks for work to suggest, once a day.
+# idle_behavior: wait
+
+# The longest `precheck` or polled command.
+# precheck_timeout: 1m
 
 # Works cards with no assignee and no `run`.
 # default_profile: claude
@@ -72,3 +87,12 @@
 
 # An agent's clean-up pass: `budget` never, `balanced` if code changed, `quality` always.
 # quality_gate:
+
+# What an agent's tool calls are checked for. Default: standard.
+# guard:
+
+# How much an agent asks first. Default: balanced.
+# escalation:
+
+# Whether workers are confined. Default: auto for agents.
+# sandbox:

@@ -137,7 +137,7 @@ def test_each_refusal_is_one_line_and_changes_nothing(home):
         ("board.stats", "--since", "999999999999d"): "not a time",
         ("board.graph", "--dot", "--mermaid"): "choose one",
         ("board.gc", "--keep-logs", "ever"): "not a duration",
-        ("pause", "--duration", "long"): "not a duration",
+        ("pause", "--for", "long"): "not a duration",
     }
     for arguments, cause in refusals.items():
         assert cause in home.refusal(*arguments), arguments[:3]

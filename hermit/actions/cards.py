@@ -44,10 +44,17 @@ def add(draft: Draft, card: Card, status: Status = Status.TODO) -> Entry:
     return with_key(draft, card.key) or create(draft, card, status, OPERATOR)
 
 
-def create(draft: Draft, card: Card, status: Status, by: str, source: str | None = None) -> Entry:
-    entry = draft.new_entry(card, status)
+def create(
+    draft: Draft,
+    card: Card,
+    status: Status,
+    by: str,
+    source: str | None = None,
+    id: str | None = None,
+) -> Entry:
+    entry = draft.new_entry(card, status, id)
     if status in QUEUED:
-        entry = draft.new_entry(card, folder_for(draft.board, entry, draft.now))
+        entry = draft.new_entry(card, folder_for(draft.board, entry, draft.now), entry.id)
     created = Event(
         at=draft.now, event=Kind.CREATED, by=by, to=entry.status, id=entry.id, source=source
     )

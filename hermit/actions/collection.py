@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from hermit.actions.artifacts import keep_artifacts
+from hermit.actions.deliveries import deliver
 from hermit.actions.intake import take_file
 from hermit.actions.pauses import lift
-from hermit.actions.plan_answers import apply_plan, with_answer_checked
+from hermit.actions.plan_answers import with_answer_checked
 from hermit.model.asking import target_of
 from hermit.model.board import Board
 from hermit.model.card import Entry
@@ -114,8 +115,8 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
     if new_parent and new_parent not in parents:
         parents = (*parents, new_parent)
     entry = draft.log(entry, *events, parents=parents)
-    if entry.card.plan_for and events[0].event is Kind.COMPLETED:
-        apply_plan(draft, entry, session)
+    if entry.card.delivers and events[0].event is Kind.COMPLETED:
+        deliver(draft, entry, session)
     _note_carried(draft, entry, session)
     worked = session.outcome is Kind.COMPLETED and session.stage is Stage.WORK
     all_saved = worked and not session.not_kept

@@ -10,7 +10,7 @@ from hermit.actions.intake import take_from_git
 from hermit.actions.pauses import become_dispatcher
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Stage, Status
+from hermit.model.events import WATCHER, Event, Kind, Stage, Status
 from hermit.model.ids import new_session_id
 from hermit.model.plan import Plan, make_plan
 from hermit.model.session import Session
@@ -64,7 +64,7 @@ class Dispatcher:
         if lost := forgotten_claim(draft.home, entry):
             draft.log(entry, replace(rewound(draft.now), source=lost))
             return
-        created, stage = entry.tally.created, entry.tally.stage
+        stage = entry.tally.stage
         session = Session(
             id=new_session_id(draft.now),
             card=entry.id,
@@ -72,7 +72,7 @@ class Dispatcher:
             orders=entry.card.orders_digest,
             profile=draft.board.worker(entry),
             stage=stage,
-            source=created.by if created else OPERATOR,
+            source=entry.source,
             started_at=draft.now,
         )
         claim = Event(

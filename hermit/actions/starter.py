@@ -4,10 +4,9 @@ import json
 
 from hermit.actions.suggestions import Suggestion
 from hermit.model.config import FORMAT, Config, HomeRecord
-from hermit.model.forms import Duration, keys_of
-from hermit.model.spelling import spell_duration
+from hermit.model.forms import keys_of
 from hermit.store import layout
-from hermit.store.rendering import Typed, inline, render
+from hermit.store.rendering import as_typed, inline, render
 from hermit.store.schemas import editor_hint, schema_files
 
 CODER = "coder"
@@ -28,7 +27,13 @@ working towards, and what a worker must never do without asking. Keep it short.
 -->
 """
 _HEARTBEAT = """\
-<!-- Kept for a standing checklist. This version of Hermit does not read it. -->
+<!--
+A checklist below this comment is gone through by a cheap model, every two hours of the day, and
+only if the board, the project or the list has changed. While it is empty no model is called.
+For example:
+- Does a card look stuck, or like a repeat of another?
+- Is there a branch in the project that nobody has touched for a week?
+-->
 """
 _SHELL = """\
 kind: shell
@@ -62,6 +67,8 @@ _COMPLETION = {
     "yaml.schemas": {
         "schemas/card.schema.json": ["board/**/*.yaml", "board/**/*.yml"],
         "schemas/profile.schema.json": ["state/profiles/*.yaml"],
+        "schemas/routine.schema.json": ["state/routines/*.yaml"],
+        "schemas/watch.schema.json": ["state/watches/*.yaml"],
         "schemas/pause.schema.json": ["state/pauses/**/*.yaml"],
     }
 }
@@ -118,8 +125,8 @@ def _config(settings: dict[str, str]) -> str:
     ]
     for name, declared in keys_of(Config).items():
         value = declared.default
-        if isinstance(declared.form, Duration):
-            value = Typed(spell_duration(value))
-        setting = f"# {name}:" if value is None else f"# {name}: {inline(value)}"
+        setting = (
+            f"# {name}:" if value is None else f"# {name}: {inline(as_typed(declared.form, value))}"
+        )
         lines += ["", f"# {declared.meaning}", settings.get(name, setting)]
     return "\n".join(lines) + "\n"

@@ -15,6 +15,12 @@ class Shape(StrEnum):
     SPEC = auto()
     PIECES = auto()
     SWARM = auto()
+    ALERTS = auto()
+    SUGGESTIONS = auto()
+
+    @property
+    def makes_work(self) -> bool:
+        return self in (Shape.PIECES, Shape.SWARM)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,13 +76,37 @@ class Swarm:
     verifier: Task = key(Nested(Task), "The card that checks what they all did.")
 
 
-Answer = Verdict | Spec | Pieces | Swarm
+@dataclass(frozen=True, kw_only=True)
+class Alert:
+    name: str = key(Name(), "A few words that stay the same for as long as it lasts.")
+    text: str = key(Text(), "What needs the operator, in a line.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alerts:
+    alerts: tuple[Alert, ...] = key(ListOf(Nested(Alert)), "All that is amiss now, if any.", ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestion:
+    title: str = key(Text(), "What could be done, in a line.")
+    body: str | None = key(Text(), "Why, and the details.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestions:
+    suggestions: tuple[Suggestion, ...] = key(ListOf(Nested(Suggestion)), "The best first.", ())
+
+
+Answer = Verdict | Spec | Pieces | Swarm | Alerts | Suggestions
 
 RECORDS: dict[Shape, type[Answer]] = {
     Shape.VERDICT: Verdict,
     Shape.SPEC: Spec,
     Shape.PIECES: Pieces,
     Shape.SWARM: Swarm,
+    Shape.ALERTS: Alerts,
+    Shape.SUGGESTIONS: Suggestions,
 }
 
 

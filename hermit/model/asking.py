@@ -20,7 +20,7 @@ def asked_of(board: Board, entry: Entry, stage: Stage) -> Asked | None:
     shape = Shape.VERDICT if stage is Stage.REVIEW else entry.card.delivers
     if shape is None or stage is Stage.LAND:
         return None
-    if shape in (Shape.VERDICT, Shape.SPEC):
+    if not shape.makes_work:
         return Asked(shape=shape)
     assignees = (*sorted(filter(board.can_think, board.profiles)), HUMAN)
     room = room_under(board, target_of(board, entry) or entry)

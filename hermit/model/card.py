@@ -1,11 +1,12 @@
 """A card: what its file says, and where that file is."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
 from hermit.model.answers import Shape
-from hermit.model.events import OPERATOR, Event, Kind, Status
+from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
 from hermit.model.forms import (
     Choice,
     Dollars,
@@ -27,6 +28,9 @@ from hermit.model.workshop import Workshop
 
 SCRATCH = "scratch"
 WORKTREE = "worktree"
+HEARTBEAT, DISCOVERY = "heartbeat", "discover"
+_GIVING_UP = (Kind.GAVE_UP, Kind.OVER_BUDGET, Kind.PROTOCOL_VIOLATION)
+_STANDING_ORDER = re.compile(rf"(?:routine|watch|channel):.+|{HEARTBEAT}|{DISCOVERY}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,7 @@ class Card(Workshop):
     tags: tuple[str, ...] = key(ListOf(Word()), "Labels to filter by.", ())
     not_before: datetime | None = key(Time(), "Do not start before this time.", None)
     workspace: str | None = key(Place(), "`scratch`, `worktree`, or a directory.", None)
+    expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change for a run to count.", ())
     review: bool | str = key(
         FlagOrName(), "Stop in review/ for your approval. A profile's name reviews it first.", False
     )
@@ -139,6 +144,31 @@ class Entry:
         """The id that it was created with, which a rename does not change."""
         created = self.tally.created
         return created.id if created and created.id else self.id
+
+    @property
+    def is_by_worker(self) -> bool:
+        created = self.tally.created
+        return created is not None and created.by not in (OPERATOR, WATCHER)
+
+    @property
+    def source(self) -> str:
+        """What made it: `operator`, a profile, `heartbeat`, `routine:NAME`, `watch:NAME`, …"""
+        created = self.tally.created
+        if created is None:
+            return OPERATOR
+        is_standing = not self.is_by_worker and _STANDING_ORDER.fullmatch(created.source or "")
+        return (is_standing and created.source) or created.by
+
+    @property
+    def sources(self) -> list[str]:
+        """A card that routines share has one for each."""
+        return self.source.split("/")
+
+    @property
+    def has_failed(self) -> bool:
+        """Hermit has stopped trying. A question, or the operator's own hold, is no failure."""
+        arrival = self.tally.arrival
+        return self.status is Status.BLOCKED and arrival is not None and arrival.event in _GIVING_UP
 
     @property
     def session(self) -> str | None:

@@ -3,9 +3,24 @@
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
-from hermit.model.forms import Dollars, Duration, Flag, Name, Nested, Text, Whole, Word, Zone, key
+from hermit.model.budget import Budget
+from hermit.model.conduct import Conduct
+from hermit.model.forms import (
+    Choice,
+    Dollars,
+    Duration,
+    Flag,
+    Name,
+    Nested,
+    Text,
+    Whole,
+    Word,
+    Zone,
+    key,
+)
+from hermit.model.heartbeat import Heartbeat, IdleBehavior
+from hermit.model.hours import Hours
 from hermit.model.spelling import DAY, HOUR
-from hermit.model.workshop import Workshop
 
 FORMAT = 1
 
@@ -18,7 +33,7 @@ class Sync:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(Workshop):
+class Config(Conduct):
     """The home's settings. Every key is optional, and a save takes effect without a restart."""
 
     max_workers: int = key(Whole(), "How many workers may run at once.", 4, minimum=0)
@@ -42,6 +57,7 @@ class Config(Workshop):
     max_cost_usd: float = key(
         Dollars(), "What one card's sessions may cost together.", 10.0, exclusiveMinimum=0
     )
+    budget: Budget = key(Nested(Budget), "Caps on what all sessions together may cost.", Budget())
     max_created_cards: int = key(
         Whole(), "How many cards workers may create under one card of yours.", 20, minimum=0
     )
@@ -51,6 +67,14 @@ class Config(Workshop):
     settle: float = key(Duration(), "How long a saved file must be quiet to be taken.", 10.0)
     archive_after: float = key(Duration(), "How long a card stays in done/.", 7 * DAY)
     timezone: str | None = key(Zone(), "For times without a zone. Default: the machine's.", None)
+    active_hours: str = key(Hours(), "When heartbeats run. It may cross midnight.", "08:00-23:00")
+    heartbeat: Heartbeat = key(Nested(Heartbeat), "A regular look at the board.", Heartbeat())
+    idle_behavior: IdleBehavior = key(
+        Choice(IdleBehavior), "`discover` looks for work to suggest, once a day.", IdleBehavior.WAIT
+    )
+    precheck_timeout: float = key(
+        Duration(), "The longest `precheck` or polled command.", 60.0, exclusiveMinimum=0
+    )
     default_profile: str = key(Name(), "Works cards with no assignee and no `run`.", "claude")
     project: str | None = key(
         Text(), "The repository for worktrees, and where relative workspaces start.", None

@@ -91,6 +91,7 @@ class Kind(StrEnum):
     DECOMPOSED = auto()
     ARCHIVED = auto()
     CANCELLED = auto()
+    SUPERSEDED = auto()
     REWOUND = auto()
     UNDONE = auto()
 

@@ -24,6 +24,7 @@ class Launch:
     worktree: WorktreeOrders | None = key(Nested(WorktreeOrders), "If that is a worktree.", None)
     asked: Asked | None = key(Nested(Asked), "The structured answer that it must give.", None)
     quality_gate: QualityGate | None = key(Choice(QualityGate), "For an agent's work.", None)
+    expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change.", ())
     brief: str = key(Text(), "The file that holds its brief.")
     log: str = key(Text(), "The file for its output.")
     socket: str = key(Text(), "Where its tools and hooks reach the supervisor.")

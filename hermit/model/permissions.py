@@ -5,7 +5,7 @@ from typing import Any
 
 from hermit.model.board import Board
 from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
-from hermit.model.events import FINISHED, HUMAN, OPERATOR, QUEUED, Kind, Stage, Status
+from hermit.model.events import FINISHED, HUMAN, QUEUED, Kind, Stage, Status
 from hermit.model.graph import path_up
 from hermit.model.tally import tally_of
 from hermit.model.workshop import Workshop, in_force
@@ -149,7 +149,7 @@ def may_delay(board: Board, entry: Entry, own: Entry) -> bool:
 def lineage(entry: Entry) -> list[str]:
     """The cards whose workers led to this one, from the operator's own card down."""
     created = entry.tally.created
-    if created is None or created.by == OPERATOR or not created.source:
+    if created is None or not entry.is_by_worker or not created.source:
         return []
     return created.source.split("/")
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from hermit.model.conduct import Conduct
+from hermit.model.errors import Unreadable
 from hermit.model.events import HUMAN, OPERATOR, WATCHER
 from hermit.model.forms import Choice, ListOf, MapOf, Name, Nested, Place, Text, Whole, Word, key
-from hermit.model.workshop import Workshop
 
 SHELL_PROFILE = "shell"
 # These names mean someone else, in a log or as an assignee.
@@ -42,7 +43,7 @@ class McpServer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Profile(Workshop):
+class Profile(Conduct):
     """One way to do work. Its file name is its name, which cards give as `assignee`."""
 
     kind: WorkerKind = key(Choice(WorkerKind), "What sort of worker it starts.")
@@ -102,3 +103,7 @@ class Profile(Workshop):
     )
 
     own: dict[str, str] = field(default_factory=dict)
+
+    def check(self) -> None:
+        if self.kind is WorkerKind.COMMAND and not self.command:
+            raise Unreadable("a profile of kind `command` needs `command: [PROGRAM, ARGUMENT]`")

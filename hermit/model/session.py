@@ -73,6 +73,7 @@ class Session:
     repeat: bool = key(Flag(), "It said that its question is the last one again.", False)
     retry_at: datetime | None = key(Time(), "When the provider's limit resets.", None)
     progress: tuple[str, ...] = key(ListOf(Text()), "Its notes of progress.", ())
+    progress_at: datetime | None = key(Time(), "When it last made any note.", None)
     findings: tuple[str, ...] = key(ListOf(Text()), "What it found out.", ())
     blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())

@@ -51,6 +51,7 @@ BY_HERMIT: dict[Kind, Transition] = {
     Kind.BLOCK_LOOP_DETECTED: Transition(_RUNNING, {Status.TRIAGE}),
     Kind.NEEDS_APPROVAL: Transition(_ANY - FINISHED, {Status.TRIAGE}),
     Kind.ARCHIVED: Transition({Status.DONE}, {Status.ARCHIVED}),
+    Kind.SUPERSEDED: Transition({Status.BLOCKED}, {Status.ARCHIVED}),
     Kind.REWOUND: Transition(_ANY, {Status.TRIAGE}),
 }
 

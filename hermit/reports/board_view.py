@@ -12,6 +12,7 @@ from hermit.model.spelling import local_time, roughly, spell_time
 from hermit.model.text import counted, one_line
 from hermit.model.waiting import Reason
 from hermit.model.why import Why
+from hermit.reports.notice_view import newest_lines
 from hermit.reports.overview import Overview
 from hermit.reports.terminal import Terminal, cells, fit, shorten
 
@@ -145,6 +146,8 @@ class BoardText:
         groups = selected(self._board, selection)
         problems, waiting = overview.problems(), overview.needing_operator(groups)
         parts = [self._problems(problems), self._needs_you(waiting)]
+        if not selection.is_narrowed:
+            parts.append(newest_lines(overview.notices(), self._terminal))
         shown_above = {entry.id for entry, _ in waiting}
         for status, entries in groups.items():
             parts.append(self._folder(status, [e for e in entries if e.id not in shown_above]))

@@ -6,9 +6,10 @@ from hermit.model import why
 from hermit.model.card import Entry
 from hermit.model.errors import Problem
 from hermit.model.events import Status
+from hermit.model.notice import Notice
 from hermit.model.spelling import roughly
 from hermit.model.why import Explainer, Why
-from hermit.store import gate
+from hermit.store import gate, outbox
 from hermit.store.operator_notes import problems_in_notes
 from hermit.store.presence import Presence
 from hermit.store.survey import Survey
@@ -48,6 +49,9 @@ class Overview:
         found += [] if self.past else read_secrets(self.survey.home)[1]
         found += problems_in_notes(self.survey)
         return sorted(found, key=lambda problem: (problem.path, problem.line))
+
+    def notices(self) -> list[Notice]:
+        return [] if self.past else outbox.notices(self.survey.home)
 
     def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:
         """Questions come first. A card with a problem is left to the list of problems."""

@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import asdict
 
 from hermit.model.events import Status
-from hermit.model.forms import Json
+from hermit.model.forms import Json, to_json
 from hermit.model.spelling import roughly, spell_time
 from hermit.reports.board_view import Selection, heading_lines, paragraphs, selected, why_json
+from hermit.reports.notice_view import newest_lines
 from hermit.reports.overview import Overview
 from hermit.reports.terminal import Terminal, shorten
 
@@ -44,12 +45,14 @@ def status_json(overview: Overview) -> Json:
         ],
         "needs_you": [{"id": e.id, "status": e.status} | why_json(why) for e, why in waiting],
         "problems": [asdict(problem) for problem in overview.problems()],
+        "notices": [to_json(notice, defaults=True) for notice in overview.notices()],
     }
 
 
 def status_lines(overview: Overview, terminal: Terminal) -> list[str]:
     counts = [f"{count:,} {status}" for status, count in _counts(overview).items() if count]
     attention = [_needs_you(overview, terminal), _problems(overview, terminal)]
+    attention.append(newest_lines(overview.notices(), terminal))
     at_ease = not any(attention) and not overview.holds()
     return paragraphs(
         [

@@ -103,10 +103,10 @@ class Draft:
                 changes.append(Replacement(path, f"{self.home.root}/{path}", expected, content))
         return changes
 
-    def new_entry(self, card: Card, status: Status) -> Entry:
+    def new_entry(self, card: Card, status: Status, card_id: str | None = None) -> Entry:
         """An unused id for a card. `log` writes it, given its text as `source`."""
-        while (card_id := new_card_id(card.title)) in self.survey.cards.ids:
-            continue
+        while card_id is None or card_id in self.survey.cards.ids:
+            card_id = new_card_id(card.title)
         path = card_path(card_id, status, self.now)
         return Entry.of(card_id, status, path, replace(card, log=()))
 

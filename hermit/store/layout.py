@@ -19,6 +19,9 @@ PROFILE_PAUSES = "state/pauses/profiles"
 SESSIONS = "state/sessions"
 LIVE_SESSIONS = "state/sessions/live"
 ARTIFACTS = "state/artifacts"
+ROUTINES = "state/routines"
+WATCHES = "state/watches"
+CHECKLIST = "state/HEARTBEAT.md"
 KEEP = ".gitkeep"
 
 MAX_RECORD_BYTES = 1_000_000
@@ -26,18 +29,17 @@ MAX_FILE_BYTES = 25_000_000
 TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of its own"
 
 _PROPOSAL_STATES = ("proposed", "accepted", "deferred", "dismissed", "resolved")
-_NOT_RUN = ("state/routines", "state/watches")
 FOLDERS = (
     *(f"board/{status}" for status in Status),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, *_NOT_RUN, "state/skills"),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, "state/skills"),
     *(f"state/proposals/{state}" for state in _PROPOSAL_STATES),
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
-_TEXTS = (OPERATOR_NOTES, "state/HEARTBEAT.md")
+_TEXTS = (OPERATOR_NOTES, CHECKLIST)
 # Everything that the plan depends on. The rest only grows, and is looked at on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, *_NOT_RUN),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES),
 )
 COLD = (SESSIONS, ARTIFACTS, "state/skills", "state/proposals", "state/knowledge")
 
@@ -63,6 +65,8 @@ class Role(Enum):
     CONFIG = auto()
     HOME = auto()
     PROFILE = auto()
+    ROUTINE = auto()
+    WATCH = auto()
     PAUSE = auto()
     PROFILE_PAUSE = auto()
     LIVE_SESSION = auto()
@@ -79,6 +83,8 @@ class Place(NamedTuple):
 
 _BY_FOLDER = {
     PROFILES: Role.PROFILE,
+    ROUTINES: Role.ROUTINE,
+    WATCHES: Role.WATCH,
     PAUSES: Role.PAUSE,
     PROFILE_PAUSES: Role.PROFILE_PAUSE,
     LIVE_SESSIONS: Role.LIVE_SESSION,
@@ -136,8 +142,6 @@ def _in_state(path: str, folder: str, name: str | None) -> Place:
         return Place(role, name.lower())
     if role:
         return Place(Role.STRAY, "this is not read; end its name in .yaml, or move it away")
-    if folder in _NOT_RUN:
-        return Place(Role.STRAY, f"this version does not run what is in {folder}/; move it away")
     if path in _TEXTS or path.startswith(tuple(each + "/" for each in COLD)):
         return Place(Role.PLAIN)
     hint = did_you_mean(path, [CONFIG, *_TEXTS], cutoff=0.85)

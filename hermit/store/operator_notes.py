@@ -1,4 +1,4 @@
-"""OPERATOR.md, which goes into every brief."""
+"""OPERATOR.md, which goes into every brief, and HEARTBEAT.md."""
 
 import re
 from contextlib import suppress
@@ -6,34 +6,38 @@ from json import detect_encoding
 
 from hermit.model.errors import Problem
 from hermit.store.files import Raced
-from hermit.store.layout import OPERATOR_NOTES
+from hermit.store.layout import CHECKLIST, OPERATOR_NOTES
 from hermit.store.survey import Survey
 
 
-def operator_notes(survey: Survey) -> str:
+def operator_notes(survey: Survey, path: str = OPERATOR_NOTES) -> str:
     """As last committed, so that half-typed text is not obeyed. Its comments are left out."""
-    data = _committed(survey)
+    data = _committed(survey, path)
     # What cannot be decoded is a problem on the board. The rest may still hold a "never".
     text = data.decode(detect_encoding(data), errors="replace").replace("\r\n", "\n")
     return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
 
 
 def problems_in_notes(survey: Survey) -> list[Problem]:
-    data = _committed(survey)
+    return [each for path in (OPERATOR_NOTES, CHECKLIST) for each in _problems_in(survey, path)]
+
+
+def _problems_in(survey: Survey, path: str) -> list[Problem]:
+    data = _committed(survey, path)
     try:
         data.decode(detect_encoding(data))
     except UnicodeDecodeError as error:
         message = "this is not UTF-8 text, so workers get it garbled; save it as UTF-8"
         line = data.count(b"\n", 0, error.start) + 1
-        return [Problem(path=OPERATOR_NOTES, line=line, message=message)]
+        return [Problem(path=path, line=line, message=message)]
     return []
 
 
-def _committed(survey: Survey) -> bytes:
-    version = survey.snapshot.committed.get(OPERATOR_NOTES)
+def _committed(survey: Survey, path: str) -> bytes:
+    version = survey.snapshot.committed.get(path)
     if version is None:
         return b""
-    file = survey.snapshot.files.get(OPERATOR_NOTES)
+    file = survey.snapshot.files.get(path)
     if file and file.version == version:
         with suppress(Raced):
             return survey.index.content(file).data

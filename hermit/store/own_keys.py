@@ -2,20 +2,19 @@
 
 import re
 
+from hermit.model.budget import Budget
 from hermit.model.card import Card
-from hermit.model.config import Config
+from hermit.model.config import Config, Sync
 from hermit.model.errors import Unreadable, nearest
-from hermit.model.forms import Flag, keys_of
+from hermit.model.forms import keys_of
+from hermit.model.heartbeat import Heartbeat
 from hermit.model.profile import Profile
-from hermit.store.yaml_tree import Node
+from hermit.model.routine import Routine
 
+# A card must not choose these for itself.
 _PROTECTIONS = ("sandbox", "guard")
-# Keys that people expect and that nothing acts on. The survey reports `budget`.
-_ABSENT: dict[type, tuple[str, ...]] = {
-    Card: _PROTECTIONS,
-    Profile: _PROTECTIONS,
-    Config: (*_PROTECTIONS, "budget"),
-}
+# Every key of these has an effect on money or time, so one that is unknown is a mistake.
+_CLOSED = (Budget, Heartbeat, Sync)
 
 # Other tools' names for Hermit's keys.
 _SYNONYMS: dict[type, dict[str, str]] = {
@@ -27,6 +26,7 @@ _SYNONYMS: dict[type, dict[str, str]] = {
         "max_runtime": "timeout",
         "priority": "prio",
     },
+    Routine: {"schedule": "cron at when", "every": "interval", "enabled": "disabled active paused"},
     Profile: {
         "command": "run cmd args",
         "env": "environment",
@@ -44,19 +44,21 @@ _OWN_WORDS = {
 }
 
 
-def check_own_key(record: type, name: str, value: Node, line: int) -> None:
+def check_own_key(record: type, name: str, line: int) -> None:
     """`name` is in lower case, and is not one of the record's."""
-    if name.startswith("x-") or name in _OWN_WORDS:
+    if name.startswith("x-"):
+        return
+    if record in _CLOSED:
+        raise Unreadable(f"`{name}` is not a key; use {', '.join(keys_of(record))}", line)
+    if name in _OWN_WORDS:
         return
     if record is Card and name == "status":
         raise Unreadable("the folder is the status; remove `status:` and move the file", line)
-    if name in _PROTECTIONS and record in _ABSENT:
-        if not _is_off(value):
-            message = f"this version has no {name}, so the work would run without one"
-            raise Unreadable(f"{message}; remove `{name}:` to accept that", line)
-        return
-    if name in _ABSENT.get(record, ()):
-        return
+    if name in _PROTECTIONS and issubclass(record, Card):
+        raise Unreadable(f"`{name}` has no effect here; move it to the profile", line)
+    group, dot, inner = name.partition(".")
+    if dot and group in keys_of(record):
+        raise Unreadable(f"write it as `{group}: {{{inner}: VALUE}}`", line)
     start, colon, _ = name.partition(":")
     if colon and start in keys_of(record):
         raise Unreadable(f"put a space after `{start}:`, and quotes around its value", line)
@@ -65,21 +67,13 @@ def check_own_key(record: type, name: str, value: Node, line: int) -> None:
         raise Unreadable(f"`{name}` is not a key; {fix}", line)
 
 
-def _is_off(value: Node) -> bool:
-    if value.is_null or (value.text or "").lower() == "none":
-        return True
-    try:
-        return not Flag().parse(value.text or "", None)
-    except Unreadable:
-        return False
-
-
 def _key_meant(record: type, name: str) -> str | None:
     word = re.sub(r"[\s-]+", "_", name.strip()[:200])
-    for meant, others in _SYNONYMS.get(record, {}).items():
+    synonyms = (_SYNONYMS.get(each, {}) for each in record.__mro__)
+    for meant, others in (pair for each in synonyms for pair in each.items()):
         if word.replace("_", "") in others.replace("_", "").split():
             return meant
-    known = [*keys_of(record), *_ABSENT.get(record, ())]
+    known = [*keys_of(record), *(_PROTECTIONS if issubclass(record, Card) else ())]
     slips = (each for each in known if _is_slip(word, each))
     # The second test is slow, and a file may hold thousands of keys.
     alike = [each for each in known if len(set(each) - set(word)) <= len(each) // 3]

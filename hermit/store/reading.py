@@ -10,7 +10,7 @@ from hermit.model import forms
 from hermit.model.card import Card
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.forms import Form, Key, keys_of
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.profile import Profile
 from hermit.model.schema import schema_of
 from hermit.store.own_keys import check_own_key
 from hermit.store.yaml_tree import LINE_END, MAX_VALUES, UNINDENT_REPLY, Document, Node
@@ -18,8 +18,8 @@ from hermit.store.yaml_tree import LINE_END, MAX_VALUES, UNINDENT_REPLY, Documen
 R = TypeVar("R")
 
 _LONGEST_WORD = 1000
-_COMMANDS = ("run", "verify", "setup")
-_PATHS = ("workspace", "project")
+_COMMANDS = ("run", "verify", "setup", "precheck", "poll", "stream")
+_PATHS = ("workspace", "project", "path")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~\n]|^\w+=")
 # A comma inside brackets belongs to its word, as in the tool `Bash(cut -d,:*)`.
 _WORD = re.compile(r"(?:\([^()]*\)|[^,])+")
@@ -29,8 +29,9 @@ def read_record(record: type[R], document: Document, zone: tzinfo | None) -> R:
     values = read_values(record, document, zone)
     _require(record, values, 1)
     result = record(**values)
-    if isinstance(result, Profile) and result.kind is WorkerKind.COMMAND and not result.command:
-        raise Unreadable("a profile of kind `command` needs `command: [PROGRAM, ARGUMENT]`")
+    # A record's `check` says what is wrong with its keys taken together.
+    if check := getattr(result, "check", None):
+        check()
     return result
 
 
@@ -103,7 +104,7 @@ class _Reader:
                 raise Unreadable(message, key.line)
             lines[name] = key.line
             if name not in known:
-                check_own_key(record, name, value, key.line)
+                check_own_key(record, name, key.line)
                 end = key.end if value.is_blank else value.end
                 own[key.text or ""] = self._document.text[key.start : end].rstrip()
             elif (read := self._key(record, name, key, value)) is not None:

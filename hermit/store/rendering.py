@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from hermit.model.forms import to_json
+from hermit.model.forms import Duration, Form, Nested, keys_of, to_json
+from hermit.model.spelling import spell_duration
 
 _SAFE_START = re.compile(r"[^\W\d_]|[/(]|\./")
 _SAFE_IN_FLOW = re.compile(r"[\w./-]+")
@@ -73,10 +74,25 @@ def _is_word(item: Any) -> bool:
     return isinstance(item, str) and len(item) <= 40 and " " not in item and "/" not in item
 
 
+def as_typed(form: Form, value: Any) -> Any:
+    """A value as a person would write it: `2h`, not 7200. A record shows its defaults too."""
+    if isinstance(form, Duration):
+        return Typed(spell_duration(value))
+    if isinstance(form, Nested):
+        given = ((name, each, getattr(value, name)) for name, each in keys_of(form.record).items())
+        return {
+            name: as_typed(each.form, inner) for name, each, inner in given if inner is not None
+        }
+    return form.to_json(value)
+
+
 def render(record: object, heading: str = "") -> bytes:
     """A new file for a record."""
     lines = [heading] if heading else []
     for name, value in to_json(record).items():
-        first, *rest = after_colon(value, "")
+        form = keys_of(type(record))[name].form
+        first, *rest = after_colon(
+            as_typed(form, value) if isinstance(form, Duration) else value, ""
+        )
         lines += [f"{name}:{first}", *rest]
     return "".join(line + "\n" for line in lines).encode()

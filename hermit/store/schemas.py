@@ -6,8 +6,10 @@ from hermit.model.card import Card
 from hermit.model.config import Config, HomeRecord
 from hermit.model.pause import Pause
 from hermit.model.profile import Profile
+from hermit.model.routine import Routine
 from hermit.model.schema import schema_of
 from hermit.model.session import Session
+from hermit.model.watch import Watch
 
 _RECORDS: dict[str, type] = {
     "card": Card,
@@ -15,7 +17,9 @@ _RECORDS: dict[str, type] = {
     "home": HomeRecord,
     "pause": Pause,
     "profile": Profile,
+    "routine": Routine,
     "session": Session,
+    "watch": Watch,
 }
 
 

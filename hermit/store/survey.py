@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from hermit.model.board import Board, Edit
 from hermit.model.card import Entry
@@ -13,7 +13,9 @@ from hermit.model.events import QUEUED
 from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.profile import RESERVED_NAMES, Profile
+from hermit.model.routine import Routine
 from hermit.model.session import Session
+from hermit.model.watch import Watch
 from hermit.store import takeovers
 from hermit.store.card_survey import CardSurvey
 from hermit.store.files import File
@@ -25,10 +27,6 @@ R = TypeVar("R")
 
 _PAUSES = (Role.PAUSE, Role.PROFILE_PAUSE)
 _ELSEWHERE = (Role.CARD, Role.STRAY, Role.IGNORED)
-_NO_BUDGET = (
-    "this version has no `budget`, so nothing limits a day's spending; remove it, and limit "
-    "each card with `max_cost_usd` (the other settings are in force)"
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +36,16 @@ class FileChange:
     path: str
     file: File | None  # None if it was deleted
     takes_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saved(Generic[R]):
+    """A routine or a watch."""
+
+    name: str
+    file: File
+    record: R | None  # None if it cannot be read
+    is_taken: bool  # as it is, it has been committed
 
 
 class Survey:
@@ -60,6 +68,8 @@ class Survey:
         settle = self.board.config.settle if settle is None else settle
         ripeness = Ripeness(self.home.root, settle, index.missing_since, cold=snapshot.cold)
         self._read_profiles()
+        self.routines = self._read_saved(Routine, Role.ROUTINE)
+        self.watches = self._read_saved(Watch, Role.WATCH)
         self._read_pauses()
         self._read_live_sessions()
         self.board.taken_over = takeovers.directories(self.home)
@@ -138,18 +148,6 @@ class Survey:
         files = self._one_for_each_name(Role.CONFIG)
         path = next((file.path for file in files.values()), CONFIG)
         self.board.config = self._read_or_last_good(Config, path) or Config()
-        if files and "budget" in map(str.lower, self.board.config.own):
-            self._report_budget(self.snapshot.files[path])
-
-    def _report_budget(self, file: File) -> None:
-        from hermit.store.yaml_tree import load
-
-        # If the file is broken, that is reported, and the key is from an earlier version of it.
-        if isinstance(self.index.read(Config, file, None), Config):
-            key, value = load(self.index.content(file).data).pairs["budget"]
-            if not value.is_null:
-                problem = Problem(path=file.path, line=key.line, message=_NO_BUDGET)
-                self.board.other_problems.append(problem)
 
     def _one_for_each_name(self, role: Role) -> dict[str, File]:
         """Of `a.yaml` and `A.yml`, the committed one counts and the other is a problem."""
@@ -172,6 +170,20 @@ class Survey:
                 self.board.broken_profiles[name] = reading
             else:
                 self.board.profiles[name] = reading
+
+    def _read_saved(self, record: type[R], role: Role) -> dict[str, Saved[R]]:
+        found: dict[str, Saved[R]] = {}
+        for name, file in sorted(self._one_for_each_name(role).items()):
+            reading = self.index.read(record, file, self.board.config.zone)
+            if isinstance(reading, Problem):
+                self.board.other_problems.append(reading)
+            found[name] = Saved(
+                name=name,
+                file=file,
+                record=None if isinstance(reading, Problem) else reading,
+                is_taken=file.version == self.snapshot.committed.get(file.path),
+            )
+        return found
 
     def _pauses(self, role: Role) -> dict[str, Pause]:
         return self.board.pauses if role is Role.PAUSE else self.board.profile_pauses

@@ -10,6 +10,7 @@ from hermit.model.launch import Launch
 from hermit.model.session import Ending
 from hermit.model.workshop import QualityGate
 from hermit.supervisor.checks import run_check
+from hermit.supervisor.expecting import Expectation
 from hermit.supervisor.room import Room
 from hermit.supervisor.site import Site
 from hermit.supervisor.worker import Worker
@@ -61,6 +62,7 @@ def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
 
 def _work(launch: Launch, room: Room, site: Site) -> Ending:
     worker = Worker(launch, room)
+    expectation = Expectation(launch.expect, room.directory)
     go_on = partial(_go_on, launch, room, worker)
 
     def settled(ending: Ending) -> Ending:
@@ -74,6 +76,8 @@ def _work(launch: Launch, room: Room, site: Site) -> Ending:
         forgot = ending.outcome is Kind.PROTOCOL_VIOLATION
         ending = settled(Ending(Kind.COMPLETED) if forgot else ending)
     room.desk.closed = "its worker has ended"
+    if ending.outcome is Kind.COMPLETED:
+        ending = expectation.failure() or ending
     if ending.outcome is Kind.COMPLETED and (verify := launch.session.verify):
         with site.checking():
             failure = run_check(room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from hermit.model import tools
@@ -15,6 +16,7 @@ from hermit.model.forms import Json, to_json
 from hermit.model.launch import Launch
 from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
+from hermit.model.spelling import to_millisecond
 from hermit.model.text import head, printable
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.processes import Family
@@ -126,7 +128,7 @@ class Desk:
 
     def _note(self, key: str, text: str) -> str:
         notes = (*getattr(self.session, key), head(text, _NOTE_LENGTH))
-        self.update(**{key: notes[-_NOTES_KEPT:]})
+        self.update(**{key: notes[-_NOTES_KEPT:]}, progress_at=to_millisecond(datetime.now(UTC)))
         return "Noted."
 
     def _pass_to_board(self, name: str, call: tools.Call, connection: socket.socket) -> None:

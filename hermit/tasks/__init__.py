@@ -18,22 +18,32 @@ from invoke.collection import Collection  # noqa: E402
 
 from hermit.tasks import (  # noqa: E402
     board,
+    budget,
     card,
     card_attach,
     card_plans,
     card_review,
+    channel,
+    config,
+    cost,
     demo,
+    docker,
     home,
     profile,
+    routine,
     session,
     top,
+    watch,
     watcher,
     worker,
 )
 
 namespace = Collection.from_module(top)
 namespace.add_task(demo.demo)
-for group in (board, card, home, profile, session, watcher, worker):
+for group in (
+    *(board, budget, card, channel, config, cost, docker, home),
+    *(profile, routine, session, watch, watcher, worker),
+):
     namespace.add_collection(Collection.from_module(group))
 for part in (card_attach, card_plans, card_review):
     for task in Collection.from_module(part).tasks.values():

@@ -113,13 +113,13 @@ def _tell_terminal(text: str) -> None:
         print(one_line(text), file=sys.stderr, flush=True)
 
 
-@command(reason="Why, for the board and the history.", duration="End it by itself, after e.g. 2h.")
-def pause(c: Context, reason: str | None = None, duration: str | None = None) -> None:
+@command(reason="Why, for the board and the history.", for_="End it by itself, after e.g. 2h.")
+def pause(c: Context, reason: str | None = None, for_: str | None = None) -> None:
     """Start nothing more, and interrupt every worker but shell cards."""
     from hermit.actions import pauses
     from hermit.store.home import find_home
 
-    committed = pauses.pause(find_home(), pauses.read_pause(reason, duration))
+    committed = pauses.pause(find_home(), pauses.read_pause(reason, for_))
     note = "" if committed else " Git is busy, so the watcher commits this later."
     print_lines([f"Paused. `hermit resume` ends it.{note}"])
 

@@ -15,7 +15,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from hermit.store.home import Home
-from hermit.store.layout import PAUSES, PROFILES
+from hermit.store.layout import PAUSES, PROFILES, ROUTINES, WATCHES
 
 # These send no events for changes that are made from the other side.
 _SILENT_FILE_SYSTEMS = (
@@ -52,6 +52,8 @@ class Hints(events.FileSystemEventHandler):
             home.root / "board": True,
             home.root / "state": False,
             home.root / PROFILES: False,
+            home.root / ROUTINES: False,
+            home.root / WATCHES: False,
             home.root / PAUSES: True,
             home.runs.signals: False,
         }

@@ -8,7 +8,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -25,6 +25,7 @@ from hermit.store.index import Index
 from hermit.store.presence import Presence, WatcherState
 from hermit.store.transaction import HomeBusy, clock
 from hermit.supervisor import locks
+from hermit.watcher.duties import Duties
 from hermit.watcher.hints import Hints
 from hermit.watcher.step import Outlook, Stepper
 from hermit.workers.standby import Supervisors
@@ -50,7 +51,8 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
         supervisors = stack.enter_context(Supervisors(home))
         hints = stack.enter_context(Hints(home, say))
         dispatcher = Dispatcher(supervisors)
-        stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say)
+        duties = stack.enter_context(closing(Duties.all(hints.wake, until_idle=until_idle)))
+        stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, duties)
         _Loop(index, lock, hints, stepper, supervisors, say).run(until_idle)
     if until_idle and dispatcher.missing_agent:
         raise Refusal(dispatcher.missing_agent)

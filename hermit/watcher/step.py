@@ -1,5 +1,6 @@
 """One look at the home, and whatever follows from it."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -15,17 +16,20 @@ from hermit.model.errors import Refusal
 from hermit.model.plan import Plan
 from hermit.model.session import Session
 from hermit.model.waiting import Reason
+from hermit.store import gate
 from hermit.store.draft import Draft, Unwritable
 from hermit.store.files import Raced
 from hermit.store.index import Index
 from hermit.store.layout import is_cold
 from hermit.store.ripeness import is_ripe
 from hermit.store.survey import FileChange, Survey
-from hermit.store.transaction import look, transaction
+from hermit.store.transaction import Glimpse, look, transaction
+from hermit.watcher.duties import Duties
 from hermit.watcher.sweeper import Sweeper
 
 # Short, because workers cannot be stopped while the watcher waits.
 _LOCK_PATIENCE = 1.0
+_DUTY_PATIENCE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +47,17 @@ class Outlook:
 
 class Stepper:
     def __init__(
-        self, index: Index, dispatcher: Dispatcher, settle: float | None, say: Callable[[str], None]
+        self,
+        index: Index,
+        dispatcher: Dispatcher,
+        settle: float | None,
+        say: Callable[[str], None],
+        duties: Duties | None = None,
     ) -> None:
         self._index, self._dispatcher = index, dispatcher
         self._settle, self._say = settle, say
-        self._sweeper = Sweeper()
+        self._sweeper, self._duties = Sweeper(), duties or Duties()
+        self._attended_at = time.monotonic()
 
     def step(self, *, thorough: bool) -> Outlook:
         """`thorough` also covers the files that the plan does not depend on."""
@@ -76,8 +86,34 @@ class Stepper:
         outlook = _outlook(survey, plan, changed=took or advanced or cleared)
         if ripe and not took:
             name = ripe[0].path if isinstance(ripe[0], FileChange) else f"the card {ripe[0].id}"
-            return replace(outlook, untaken=name)
-        return outlook
+            outlook = replace(outlook, untaken=name)
+        return self._attend(survey, outlook)
+
+    def _attend(self, survey: Survey, outlook: Outlook) -> Outlook:
+        """Duties wait for a look at which nothing moved, but not for long."""
+        if outlook.changed:
+            if time.monotonic() < self._attended_at + _DUTY_PATIENCE:
+                return outlook
+            survey = look(self._index, settle=self._settle)
+        if isinstance(survey, Glimpse) or gate.obstacle(survey.home, survey.snapshot.head):
+            return outlook  # the files may be another branch's, or half-way
+        self._attended_at = time.monotonic()
+        changes: list[bool] = []
+
+        def transact(work: Callable[[Draft], None]) -> bool:
+            def after_others(draft: Draft) -> None:
+                intake.take_from_git(draft)
+                work(draft)
+
+            changes.append(self._transact(after_others))
+            return changes[-1]
+
+        wake_at, busy = self._duties.attend(survey, transact)
+        changed = outlook.changed or any(changes)
+        wake_at = min(filter(None, (wake_at, outlook.wake_at)), default=None)
+        return replace(
+            outlook, changed=changed, wake_at=wake_at, busy=outlook.busy or busy or changed
+        )
 
     def _advance(self, ended: list[Session], recent: Survey | None = None) -> bool:
         with ExitStack() as standbys:

@@ -114,7 +114,7 @@ def _result(survey: Survey, entry: Entry) -> str:
 def card_text(entry: Entry) -> str:
     """A worker's card is quoted, so that it cannot pass for the operator's words."""
     text, created = _fields_text(entry.card), entry.tally.created
-    if created is None or created.by == OPERATOR:
+    if created is None or not entry.is_by_worker:
         return text
     return f"A worker ({created.by}) created this card. What it asks:\n{quoted(text)}"
 
@@ -239,6 +239,8 @@ def _setting(survey: Survey, entry: Entry, session: Session) -> str:
         )
     elif survey.board.workspace(entry.card) == SCRATCH:
         text += " Files that you leave there are kept, and later cards can read them."
+    if entry.card.expect and session.stage is Stage.WORK:
+        text += f"\nThe run counts only if you write: {head(', '.join(entry.card.expect), 1000)}"
     if session.verify:
         text += f"\nAfter you complete, this must pass there: {head(session.verify, 1000)}"
     return text

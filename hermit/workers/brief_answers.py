@@ -13,6 +13,8 @@ word for anything that you can check. Change nothing: say what must change."""
 _EXAMPLES = {
     Shape.VERDICT: '{"passed": false, "reasons": "what you checked, and what must change"}',
     Shape.SPEC: '{"goal": "...", "acceptance": ["...", "..."], "exclusions": ["..."]}',
+    Shape.ALERTS: '{"alerts": [{"name": "disk-full", "text": "..."}]}',
+    Shape.SUGGESTIONS: '{"suggestions": [{"title": "...", "body": "..."}]}',
     Shape.PIECES: (
         '{"pieces": [{"name": "a", "title": "...", "body": "...", "assignee": "PROFILE"},\n'
         '            {"name": "b", "title": "...", "body": "...", "after": ["a"]}]}'

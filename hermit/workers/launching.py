@@ -71,6 +71,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         workspace=str(workspace),
         worktree=worktree,
         asked=asked,
+        expect=card.expect if session.stage is Stage.WORK else (),
         quality_gate=workshop.quality_gate if is_work and profile.kind.is_agent else None,
         brief=str(brief),
         log=str(home.session_log(session.id)),

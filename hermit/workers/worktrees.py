@@ -46,7 +46,7 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         copy=workshop.copy or (),
         reads_only=stage is Stage.REVIEW or entry.card.delivers is not None,
         unlanded=tuple(branch_of(each).name for each in unlanded),
-        records=_records_in(survey.home, project),
+        records=records_in(survey.home, project),
     )
 
 
@@ -75,7 +75,7 @@ def _last_base(survey: Survey, entry: Entry) -> str | None:
     return next((each.base for each in sessions if each and each.fork), None)
 
 
-def _records_in(home: Home, project: Repo) -> tuple[str, ...]:
+def records_in(home: Home, project: Repo) -> tuple[str, ...]:
     """A home may share its project's repository."""
     if home.root != project.top / home.git.prefix:
         return ()

@@ -1,0 +1,69 @@
+"""Adding a routine or a watch, and switching one on or off."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+from hermit.actions.intake import take_file
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.events import OPERATOR, Kind
+from hermit.model.ids import resolve
+from hermit.model.template import Template
+from hermit.store import splice
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.layout import place_of
+from hermit.store.reading import read_record
+from hermit.store.rendering import render
+from hermit.store.schemas import editor_hint
+from hermit.store.survey import Saved, Survey
+from hermit.store.yaml_tree import load
+
+T = TypeVar("T", bound=Template)
+
+_NAME = re.compile(r"\w[\w.-]{0,59}")
+
+
+def find(
+    survey: Survey, known: Mapping[str, Saved[T]], typed: str, noun: str
+) -> tuple[Saved[T], T]:
+    """One that can be read, by any unambiguous part of its name."""
+    saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
+    if saved.record is None:
+        problems = survey.board.other_problems
+        raise Refusal(str(next(each for each in problems if each.path == saved.file.path)))
+    return saved, saved.record
+
+
+def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = OPERATOR) -> str:
+    """Returns its path."""
+    name, noun = typed_name.strip().lower(), type(record).__name__.lower()
+    if not _NAME.fullmatch(name):
+        raise Refusal(f"{typed_name[:80]!r} cannot name a {noun}; use letters, digits and dashes")
+    path = f"{folder}/{name}.yaml"
+    taken = (each for each in draft.survey.snapshot.files if place_of(each) == place_of(path))
+    if existing := next(taken, None):
+        raise Refusal(f"{existing} exists already; edit that file, or choose another name")
+    data = render(record, editor_hint(noun, path))
+    try:
+        read_record(type(record), load(data), draft.board.config.zone)
+    except Unreadable as error:
+        raise Refusal(str(error)) from None
+    draft.write(path, Content(data))
+    draft.note(Kind.CREATED, path, by)
+    return path
+
+
+def set_enabled(draft: Draft, saved: Saved[T], enabled: bool) -> None:
+    path = saved.file.path
+    if saved.record and saved.record.enabled == enabled:
+        return
+    take_file(draft, path)
+    content = draft.content(path)
+    assert content, "it was just read"
+    try:
+        document = splice.set_key(load(content.data), "enabled", None if enabled else False)
+    except Unreadable as error:
+        raise Refusal(f"{path}: {error}") from None
+    draft.write(path, content._replace(data=document.encode()))
+    draft.note("enabled" if enabled else "disabled", path, OPERATOR)

@@ -1,0 +1,49 @@
+"""A routine: a card that is made again at each slot of a schedule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from enum import StrEnum, auto
+from itertools import count
+
+from hermit.model.errors import Unreadable
+from hermit.model.forms import Choice, Duration, Flag, Text, key
+from hermit.model.schedule import Cron, cron_times
+from hermit.model.template import Template
+
+
+class Report(StrEnum):
+    STATUS = auto()
+    COST = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routine(Template):
+    """A card's fields, and when to make that card. Its file name is its name."""
+
+    schedule: str | None = key(Cron(), "When, as cron has it, in the config's `timezone`.", None)
+    every: float | None = key(Duration(), "Or how often.", None, minimum=1)
+    late: float | None = key(
+        Duration(), "How late a slot may fire. Default: half the interval, at most 12h.", None
+    )
+    precheck: str | None = key(
+        Text(), "A command: exit 0 makes the card, with its output, and exit 1 does not.", None
+    )
+    batch: bool = key(Flag(), "Share a card with like routines that are due together.", False)
+    report: Report | None = key(Choice(Report), "Send this report, and make no card.", None)
+
+    def check(self) -> None:
+        if self.schedule and self.every:
+            raise Unreadable("it has both `schedule` and `every`; keep one", self.lines["every"])
+        if not (self.schedule or self.every):
+            raise Unreadable("say when it runs: add `schedule: 0 9 * * *`, or `every: 2h`")
+        if self.report and (self.run or self.body):
+            message = "a `report` makes no card, so `run` and `body` would be lost; keep one"
+            raise Unreadable(message, self.lines["report"])
+
+    def times(self, after: datetime, anchor: datetime, zone: tzinfo | None) -> Iterator[datetime]:
+        """Its slots. Those of `every` are counted from `anchor`."""
+        if self.schedule:
+            return cron_times(self.schedule, after, zone)
+        step = timedelta(milliseconds=round((self.every or 0) * 1000))
+        return (anchor + step * number for number in count((after - anchor) // step + 1))

@@ -1,0 +1,54 @@
+"""What a heartbeat finds without a model."""
+
+from datetime import datetime, timedelta
+
+from hermit.model.board import Board
+from hermit.model.card import DISCOVERY, HEARTBEAT, Entry
+from hermit.model.events import OPERATOR, Kind, Status
+from hermit.model.permissions import lineage
+from hermit.model.spelling import roughly
+from hermit.model.text import one_line
+
+_HOUSEKEEPING = (Kind.ARCHIVED, Kind.FILED, Kind.SUPERSEDED)
+
+
+def alerts_in(board: Board, now: datetime) -> dict[str, str]:
+    """By a name that lasts for as long as the cause does."""
+    settings, found = board.config.heartbeat, {}
+    for entry in board.cards.values():
+        arrival, session = entry.tally.arrival, board.live.get(entry.session or "")
+        if session and not session.outcome:
+            quiet = now - (session.progress_at or session.started_at)
+            if quiet > timedelta(seconds=settings.stale_threshold):
+                text = f"{entry.id} has been running for {roughly(quiet)} with no note of progress"
+                found[f"stale {session.id}"] = f"{text}; see `hermit card.log {entry.id}`"
+        elif arrival and _is_question(entry):
+            waited = now - arrival.at
+            if waited > timedelta(seconds=settings.waiting_timeout):
+                text = f"{entry.id} has waited {roughly(waited)} for an answer"
+                found[f"question {arrival.session}"] = (
+                    f"{text}: {one_line(arrival.text or '', 200)}"
+                )
+    return found
+
+
+def _is_question(entry: Entry) -> bool:
+    arrival = entry.tally.arrival
+    asked = arrival is not None and arrival.event is Kind.BLOCKED and arrival.by != OPERATOR
+    return asked and entry.status is Status.BLOCKED
+
+
+def others_cards(board: Board) -> list[Entry]:
+    """Without the heartbeat's own and what they led to, or each would be cause for the next."""
+    own = {each.first_id for each in board.cards.values() if each.source in (HEARTBEAT, DISCOVERY)}
+    prefixes = (f"{HEARTBEAT}-", f"{DISCOVERY}-")  # one that is archived is known only by its id
+
+    def is_own(entry: Entry) -> bool:
+        return entry.first_id in own or "".join(lineage(entry)[:1]).startswith(prefixes)
+
+    return [each for each in board.cards.values() if not is_own(each)]
+
+
+def has_changed(board: Board, since: datetime) -> bool:
+    events = (event for entry in others_cards(board) for event in entry.card.log)
+    return any(event.at > since and event.event not in _HOUSEKEEPING for event in events)

@@ -1,0 +1,70 @@
+"""Routines: when each runs next, and what became of its last slots."""
+
+from datetime import datetime
+from itertools import islice
+
+from hermit.model.forms import Json, to_json
+from hermit.model.routine import Routine
+from hermit.model.slots import Result, Slot
+from hermit.model.spelling import local_time, spell_duration
+from hermit.reports.terminal import Terminal
+from hermit.routines import cursors
+from hermit.store.survey import Saved, Survey
+
+
+def next_times(
+    survey: Survey, saved: Saved[Routine], after: datetime, count: int
+) -> list[datetime]:
+    assert saved.record
+    zone, anchor = survey.board.config.zone, cursors.current(survey, saved, saved.record).anchor
+    return [
+        each.astimezone(zone) for each in islice(saved.record.times(after, anchor, zone), count)
+    ]
+
+
+def routine_json(survey: Survey, saved: Saved[Routine]) -> Json:
+    routine = saved.record
+    cursor = cursors.current(survey, saved, routine) if routine else None
+    runs = routine is not None and routine.enabled
+    problems = (each for each in survey.board.other_problems if each.path == saved.file.path)
+    return {
+        "name": saved.name,
+        "path": saved.file.path,
+        "title": routine and (routine.title or saved.name),
+        "enabled": runs,
+        "schedule": routine and routine.schedule,
+        "every": routine and routine.every,
+        "next": next_times(survey, saved, survey.now, 1)[0].isoformat() if runs else None,
+        "misses": cursor.misses if cursor else 0,
+        "slots": [to_json(slot, defaults=True) for slot in cursor.history] if cursor else [],
+        "problem": next(map(str, problems), None),
+    }
+
+
+def routine_lines(survey: Survey, terminal: Terminal) -> list[str]:
+    if not survey.routines:
+        return ["No routines yet. Add one: hermit routine.add NAME --every 1d --body TEXT"]
+    return [
+        line for saved in survey.routines.values() for line in lines_of(survey, saved, terminal)
+    ]
+
+
+def lines_of(survey: Survey, saved: Saved[Routine], terminal: Terminal) -> list[str]:
+    routine, name = saved.record, terminal.paint(saved.name, "bold")
+    if routine is None:
+        return [name, *terminal.wrap(routine_json(survey, saved)["problem"], "    ")]
+    when = routine.schedule or f"every {spell_duration(routine.every or 0)}"
+    upcoming = local_time(next_times(survey, saved, survey.now, 1)[0], survey.board.config.zone)
+    lines = [f"{name}  {when}  {f'next {upcoming}' if routine.enabled else 'disabled'}"]
+    for slot in cursors.current(survey, saved, routine).history[-3:]:
+        lines += terminal.wrap(_slot_text(survey, slot), "    ")
+    return lines
+
+
+def _slot_text(survey: Survey, slot: Slot) -> str:
+    text = f"{local_time(slot.at, survey.board.config.zone)} {slot.result}"
+    text += f" {slot.count:,} times" if slot.count > 1 else ""
+    if slot.result is Result.FIRED:
+        entry = survey.board.cards.get(slot.card or "")
+        text += f" {slot.card}" + (f", now in {entry.status}/" if entry else "")
+    return f"{text}: {slot.text}" if slot.text else text

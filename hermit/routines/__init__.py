@@ -1,0 +1,1 @@
+"""What makes cards and notices by itself: routines, the heartbeat and watches."""

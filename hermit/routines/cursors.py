@@ -1,0 +1,68 @@
+"""Where each routine has got to. Without its cursor a routine goes on from its last card."""
+
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
+
+from hermit.model.card import Entry
+from hermit.model.notice import Notice, Topic
+from hermit.model.routine import Routine
+from hermit.model.slots import MISSES_BEFORE_ALERT, Cursor, Slot, cursor_for
+from hermit.model.spelling import spell_time, to_millisecond
+from hermit.store import outbox, private_records
+from hermit.store.home import Home
+from hermit.store.survey import Saved, Survey
+
+
+def source_of(name: str) -> str:
+    return f"routine:{name}"
+
+
+def cards_of(survey: Survey, name: str) -> list[Entry]:
+    source = source_of(name)
+    return [each for each in survey.board.cards.values() if source in each.sources]
+
+
+def stored(home: Home, name: str) -> Cursor | None:
+    return private_records.load(Cursor, _file(home, name))
+
+
+def current(survey: Survey, saved: Saved[Routine], routine: Routine) -> Cursor:
+    known = stored(survey.home, saved.name)
+    since = to_millisecond(datetime.fromtimestamp(saved.file.placed_at, UTC))
+    if known is None:
+        made = (each.tally.created for each in cards_of(survey, saved.name))
+        since = max([since, *(created.at for created in made if created)])
+    elif known.pending and known.pending.card in survey.cards.ids:
+        known = known.after(known.pending)  # the watcher died just after its commit
+    return cursor_for(routine, known, since, survey.now)
+
+
+def save(home: Home, name: str, cursor: Cursor) -> None:
+    private_records.save(cursor, _file(home, name))
+
+
+def record(survey: Survey, name: str, cursor: Cursor, slot: Slot) -> None:
+    """A run of misses is told once."""
+    after = cursor.after(slot)
+    if cursor.misses < MISSES_BEFORE_ALERT <= after.misses:
+        notice = Notice(
+            at=survey.now,
+            topic=Topic.ROUTINE,
+            text=f"The routine {name} has missed {after.misses:,} times running: {slot.text}",
+            fix="hermit routine.list",
+            key=f"missed {name} {spell_time(slot.at)}",
+        )
+        outbox.post(survey.home, notice)
+    save(survey.home, name, after)
+
+
+def forget_all_but(home: Home, names: set[str]) -> None:
+    """So that a routine that is added again under an old name owes nothing."""
+    kept = {_file(home, name) for name in names}
+    for file in set((home.private / "routines").glob("*.json")) - kept:
+        file.unlink()
+
+
+def _file(home: Home, name: str) -> Path:
+    return home.private / "routines" / f"{sha256(name.encode()).hexdigest()[:16]}.json"

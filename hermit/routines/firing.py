@@ -1,0 +1,161 @@
+"""The watcher's duty to routines: each slot makes one card, once, or says why it did not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from hermit.model.errors import Refusal
+from hermit.model.events import WATCHER
+from hermit.model.ids import new_card_id
+from hermit.model.notice import Notice, Topic
+from hermit.model.routine import Report, Routine
+from hermit.model.slots import Cursor, Result, Slot, due
+from hermit.model.spelling import spell_time
+from hermit.routines import cursors, making
+from hermit.routines.duty import Attention, Transact
+from hermit.routines.making import Job
+from hermit.routines.probe import Probe, setting_for
+from hermit.store import outbox
+from hermit.store.draft import Draft
+from hermit.store.layout import Role, place_of
+from hermit.store.survey import Saved, Survey
+
+_DECLINED = 1
+
+
+@dataclass
+class _Firing:
+    """A slot in hand. It counts as dealt with only once its cursor says so."""
+
+    job: Job
+    cursor: Cursor
+    at: datetime
+    precheck: Probe | None = None
+
+
+class Routines:
+    def __init__(self, wake: Callable[[], None], report: Callable[[Survey, Report], str]) -> None:
+        self._wake, self._report = wake, report
+        self._in_hand: dict[str, _Firing] = {}
+
+    def close(self) -> None:
+        for firing in self._in_hand.values():
+            if firing.precheck:
+                firing.precheck.stop()
+        self._in_hand.clear()
+
+    def attend(self, survey: Survey, transact: Transact) -> Attention:
+        board = survey.board
+        if survey.snapshot.cold:  # on the slow timer
+            places = map(place_of, survey.snapshot.committed)
+            known = {name for role, name, _ in places if role is Role.ROUTINE}
+            cursors.forget_all_but(survey.home, known | survey.routines.keys())
+        pause = board.pause(survey.now)
+        wake_at = [pause[1].until] if pause else []
+        if not (pause or board.config_edit):
+            wake_at = [self._look_at(survey, saved) for saved in survey.routines.values()]
+        for firing in list(self._in_hand.values()):
+            self._read_precheck(survey, firing)
+        self._fire(survey, transact)
+        return Attention(min(filter(None, wake_at), default=None), busy=bool(self._in_hand))
+
+    def _look_at(self, survey: Survey, saved: Saved[Routine]) -> datetime | None:
+        """Returns when its next slot is."""
+        name, routine = saved.name, saved.record
+        if routine is None or not saved.is_taken or name in self._in_hand:
+            return None
+        cursor = cursors.current(survey, saved, routine)
+        if cursor != cursors.stored(survey.home, name):
+            cursors.save(survey.home, name, cursor)
+        if not routine.enabled:
+            return None
+        slot, skipped, upcoming = due(routine, cursor, survey.now, survey.board.config.zone)
+        if skipped and slot:
+            # They collapse into the one that fires, so they are no run of misses.
+            cursor = replace(cursor.after(skipped), misses=cursor.misses)
+        elif skipped:
+            cursors.record(survey, name, cursor, skipped)
+        if slot:
+            self._take_up(survey, _Firing(Job(name, routine), cursor, slot))
+        return upcoming
+
+    def _take_up(self, survey: Survey, firing: _Firing) -> None:
+        name, routine, _ = firing.job
+        self._in_hand[name] = firing
+        if entry := making.in_the_way(survey, name):
+            self._end(survey, firing, Result.SKIPPED, f"{entry.id} was still in {entry.status}/")
+        elif routine.precheck:
+            try:
+                setting = setting_for(survey, firing.job.card)
+            except (Refusal, OSError) as error:
+                self._end(survey, firing, Result.SKIPPED, f"its precheck cannot run: {error}")
+            else:
+                limit = survey.board.config.precheck_timeout
+                firing.precheck = Probe(routine.precheck, setting, limit, self._wake)
+
+    def _read_precheck(self, survey: Survey, firing: _Firing) -> None:
+        finding = firing.precheck and firing.precheck.finding
+        if not finding:
+            return
+        if finding.status == 0:
+            firing.job, firing.precheck = firing.job._replace(output=finding.output), None
+        elif finding.status == _DECLINED:
+            self._end(survey, firing, Result.DECLINED)
+        else:
+            self._end(survey, firing, Result.SKIPPED, f"its precheck {finding.trouble}")
+
+    def _end(
+        self, survey: Survey, firing: _Firing, result: Result, text: str | None = None
+    ) -> None:
+        del self._in_hand[firing.job.name]
+        slot = Slot(at=firing.at, result=result, text=text)
+        cursors.record(survey, firing.job.name, firing.cursor, slot)
+
+    def _fire(self, survey: Survey, transact: Transact) -> None:
+        in_hand = list(self._in_hand.values())
+        batch_waits = any(each.precheck and each.job.routine.batch for each in in_hand)
+        jobs = []
+        for firing in in_hand:
+            routine, pending = firing.job.routine, firing.cursor.pending
+            if pending and pending.card in survey.cards.ids:
+                # Its transaction failed late, and the next one has finished it.
+                del self._in_hand[firing.job.name]
+                continue
+            if firing.precheck or (routine.batch and batch_waits):
+                continue
+            if routine.report:
+                self._send_report(survey, firing, routine.report)
+            else:
+                jobs.append(firing.job)
+        for batch in making.batches(survey.board, jobs):
+            self._make_card(survey, batch, transact)
+
+    def _send_report(self, survey: Survey, firing: _Firing, report: Report) -> None:
+        name, routine, _ = firing.job
+        text = f"{routine.title or name}\n\n{self._report(survey, report)}"
+        key = f"report {name} {spell_time(firing.at)}"
+        outbox.post(survey.home, Notice(at=survey.now, topic=Topic.REPORT, text=text, key=key))
+        self._end(survey, firing, Result.REPORTED)
+
+    def _make_card(self, survey: Survey, jobs: list[Job], transact: Transact) -> None:
+        """The cursors name the card before it is committed, so a kill between the two is safe."""
+        firings = [self._in_hand[job.name] for job in jobs]
+        day = firings[0].at.astimezone(survey.board.config.zone)
+        card_id = new_card_id(f"{jobs[0].name[:19]} {day:%m%d}")
+        slots = [self._intend(survey, firing, card_id) for firing in firings]
+
+        def make(draft: Draft) -> None:
+            making.make_card(draft, jobs, WATCHER, card_id)
+
+        transact(make)
+        for firing, slot in zip(firings, slots, strict=True):
+            del self._in_hand[firing.job.name]
+            cursors.record(survey, firing.job.name, firing.cursor, slot)
+
+    def _intend(self, survey: Survey, firing: _Firing, card_id: str) -> Slot:
+        failed = making.failed_cards(survey, firing.job.name)
+        text = f"{failed[-1].id} had failed" if failed else None
+        slot = Slot(at=firing.at, result=Result.FIRED, card=card_id, text=text)
+        firing.cursor = replace(firing.cursor, pending=slot)
+        cursors.save(survey.home, firing.job.name, firing.cursor)
+        return slot

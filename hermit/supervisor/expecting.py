@@ -1,0 +1,33 @@
+"""`expect`: a run that says it succeeded, and wrote nothing, does not count."""
+
+import glob
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hermit.model.events import Kind
+from hermit.model.session import Ending
+
+
+class Expectation:
+    def __init__(self, patterns: Sequence[str], directory: str) -> None:
+        self._directory = directory
+        self._before = {pattern: self._stamps(pattern) for pattern in patterns}
+
+    def failure(self) -> Ending | None:
+        for pattern, before in self._before.items():
+            if self._stamps(pattern) <= before:
+                state = "did not change" if before else "is missing or empty"
+                return Ending(Kind.VERIFY_FAILED, f"{pattern} {state}, and `expect` names it")
+        return None
+
+    def _stamps(self, pattern: str) -> set[tuple[str, int, int]]:
+        """Of the files that have something in them. A dated name can be given as a glob."""
+        named = os.path.expanduser(pattern.strip())
+        stamps = set()
+        for name in {named, *glob.glob(named, root_dir=self._directory)}:
+            with suppress(OSError, ValueError):
+                status = os.stat(os.path.join(self._directory, name))
+                if status.st_size:
+                    stamps.add((name, status.st_size, status.st_mtime_ns))
+        return stamps

@@ -1,0 +1,1 @@
+"""What the work has cost."""

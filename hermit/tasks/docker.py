@@ -1,0 +1,1 @@
+"""Running a home in a container."""

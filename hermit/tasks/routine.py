@@ -1,0 +1,161 @@
+"""Routines: cards that are made on a schedule."""
+
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from hermit.model.errors import Refusal, Unreadable
+from hermit.tasks.command import changing, command, print_json, print_lines, reading, whole_number
+from hermit.tasks.telling import change_and_tell
+
+if TYPE_CHECKING:
+    from hermit.store.draft import Draft
+
+_NAME_HELP = "The routine's name."
+_MOST_TIMES = 10_000
+_FIELD_HELP = {
+    "schedule": "When, as cron has it, e.g. '0 9 * * mon-fri'.",
+    "every": "Or how often, e.g. 2h.",
+    "title": "The title of its cards. Default: its name.",
+    "body": "What its cards are to do.",
+    "run": "A shell command, which makes them shell cards.",
+    "skills": "Skills for the agent to use, with commas between them.",
+    "assignee": "A profile.",
+    "model": "The model, instead of the profile's.",
+    "workspace": "`scratch`, `worktree`, or a directory.",
+    "verify": "A command that must pass before a card is done.",
+    "expect": "A file that must change for a run to count.",
+    "precheck": "A command: exit 0 makes the card, and exit 1 does not.",
+    "late": "How late a slot may still fire.",
+    "report": "Send this computed report, and make no card: status or cost.",
+}
+
+
+def _tell(name: str, json: bool) -> None:
+    from hermit.reports.routine_view import lines_of, routine_json
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        saved = survey.routines[name]
+        if json:
+            print_json(routine_json(survey, saved))
+        else:
+            print_lines(lines_of(survey, saved, Terminal.current()))
+
+
+@command(name=_NAME_HELP, batch="Share a card with like routines due together.", **_FIELD_HELP)
+def add(
+    c: Context,
+    name: str,
+    schedule: str | None = None,
+    every: str | None = None,
+    title: str | None = None,
+    body: str | None = None,
+    run: str | None = None,
+    skills: str | None = None,
+    assignee: str | None = None,
+    model: str | None = None,
+    workspace: str | None = None,
+    verify: str | None = None,
+    expect: str | None = None,
+    precheck: str | None = None,
+    late: str | None = None,
+    report: str | None = None,
+    batch: bool = False,
+    json: bool = False,
+) -> None:
+    """Add a routine."""
+    typed = {key: text for key, text in locals().items() if key in _FIELD_HELP and text is not None}
+    from hermit.actions import named_files
+    from hermit.model.routine import Routine
+    from hermit.store.layout import ROUTINES, place_of
+    from hermit.store.reading import read_argument
+
+    fields = {key: read_argument(Routine, key, text, None) for key, text in typed.items()}
+    routine = Routine(**fields, batch=batch)
+    path = changing(lambda draft: named_files.add(draft, ROUTINES, name, routine))
+    _tell(place_of(path).name, json)
+
+
+@command("list")
+def list_routines(c: Context, json: bool = False) -> None:
+    """List the routines, each with its next slot and its last ones."""
+    from hermit.reports.routine_view import routine_json, routine_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        if json:
+            print_json([routine_json(survey, saved) for saved in survey.routines.values()])
+        else:
+            print_lines(routine_lines(survey, Terminal.current()))
+
+
+@command("next", name=_NAME_HELP, after="From this time. Default: now.", count="How many.")
+def next_slots(
+    c: Context, name: str, after: str | None = None, count: str = "5", json: bool = False
+) -> None:
+    """Say when a routine runs next."""
+    from hermit.actions.named_files import find
+    from hermit.model.spelling import parse_time
+    from hermit.reports.routine_view import next_times
+
+    if (wanted := whole_number("--count", count)) > _MOST_TIMES:
+        raise Refusal(f"--count can be {_MOST_TIMES:,} at most")
+    with reading() as survey:
+        saved, _ = find(survey, survey.routines, name, "routine")
+        try:
+            start = parse_time(after, survey.board.config.zone) if after else survey.now
+            times = next_times(survey, saved, start, wanted)
+        except Unreadable as error:
+            raise Refusal(f"--after: {error}") from None
+        except (OverflowError, ValueError):
+            raise Refusal("that runs past the year 9999; ask for fewer") from None
+    if json:
+        print_json([each.isoformat() for each in times])
+    else:
+        print_lines(f"{each:%a %Y-%m-%d %H:%M:%S %z}" for each in times)
+
+
+@command(name=_NAME_HELP, force="Make the card without asking its precheck.")
+def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
+    """Make a routine's card now. Its schedule goes on as before."""
+    from hermit.actions.commands import require_operator
+    from hermit.actions.named_files import find
+    from hermit.reports.computed import report_text
+    from hermit.routines.making import Job, prechecked, run_now
+
+    require_operator()
+    with reading() as survey:
+        saved, routine = find(survey, survey.routines, name, "routine")
+        text = report_text(survey, routine.report) if routine.report else None
+    if text is None:
+        job = Job(saved.name, routine)
+        job = job if force else prechecked(survey, job)
+        change_and_tell(lambda draft: run_now(draft, job), json)
+    elif json:
+        print_json({"report": text})
+    else:
+        print_lines([text])
+
+
+def _switch(name: str, enabled: bool, json: bool) -> None:
+    from hermit.actions.named_files import find, set_enabled
+
+    def work(draft: "Draft") -> str:
+        saved, _ = find(draft.survey, draft.survey.routines, name, "routine")
+        set_enabled(draft, saved, enabled)
+        return saved.name
+
+    _tell(changing(work), json)
+
+
+@command(name=_NAME_HELP)
+def enable(c: Context, name: str, json: bool = False) -> None:
+    """Let a routine run, from its next slot on."""
+    _switch(name, True, json)
+
+
+@command(name=_NAME_HELP)
+def disable(c: Context, name: str, json: bool = False) -> None:
+    """Keep a routine from running. A card that it has made goes on."""
+    _switch(name, False, json)

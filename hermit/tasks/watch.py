@@ -1,0 +1,1 @@
+"""Watches: changes outside the board that become notices or cards."""

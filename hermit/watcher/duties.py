@@ -1,0 +1,40 @@
+"""What the watcher does by the clock, between its steps."""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from hermit.reports.computed import report_text
+from hermit.routines.duty import Attention, Duty, Transact
+from hermit.routines.firing import Routines
+from hermit.routines.heartbeat import Heartbeats
+from hermit.store.survey import Survey
+
+
+class Duties:
+    def __init__(self, duties: Sequence[Duty] = ()) -> None:
+        self._duties = duties
+
+    @classmethod
+    def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
+        always: list[Duty] = [Routines(wake, report_text)]
+        return cls(always if until_idle else [*always, Heartbeats()])
+
+    def attend(self, survey: Survey, transact: Transact) -> Attention:
+        """One that fails does not keep the others from their turn."""
+        if survey.board.other_dispatcher:
+            self.close()
+            return Attention()
+        found, failures = [], []
+        for duty in self._duties:
+            try:
+                found.append(duty.attend(survey, transact))
+            except Exception as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        wake_at = min(filter(None, (each.wake_at for each in found)), default=None)
+        return Attention(wake_at, any(each.busy for each in found))
+
+    def close(self) -> None:
+        for duty in self._duties:
+            duty.close()
