@@ -69,7 +69,7 @@ class Dispatcher:
             id=new_session_id(draft.now),
             card=entry.id,
             commit=draft.survey.snapshot.head.commit,
-            orders=entry.card.orders_digest,
+            orders=entry.card.landing_digest if stage is Stage.LAND else entry.card.orders_digest,
             profile=draft.board.worker(entry),
             stage=stage,
             source=entry.source,

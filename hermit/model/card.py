@@ -106,6 +106,15 @@ class Card(Workshop):
         return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()))
 
     @property
+    def landing_digest(self) -> str:
+        """Covers all that could be meant to stop a landing."""
+        return _digest(self.orders_digest, self.powers_digest, str(self.review))
+
+    @property
+    def verify_digest(self) -> str:
+        return _digest(self.verify)
+
+    @property
     def reviewer(self) -> str | None:
         return self.review if isinstance(self.review, str) else None
 

@@ -10,7 +10,7 @@ from hermit.model.card import Entry
 from hermit.model.completions import completion
 from hermit.model.events import BLAMELESS, FAILURES, WATCHER, Event, Kind, Stage, Status
 from hermit.model.graph import link_obstacle
-from hermit.model.session import Session
+from hermit.model.session import CHANGED_IN_LANDING, Session
 from hermit.model.tally import Tally, tally_of
 from hermit.model.text import counted, one_line
 
@@ -76,7 +76,7 @@ def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -
     """Nothing, for an end that is like that of any other session."""
     if session.outcome is Kind.LANDED:
         return [replace(ended, to=Status.DONE, text=session.summary)]
-    if session.outcome is Kind.SPAWN_FAILED:
+    if session.outcome is Kind.SPAWN_FAILED or session.error == CHANGED_IN_LANDING:
         return [replace(ended, event=Kind.NOT_LANDED, to=Status.DONE, text=_in_full(session))]
     if session.outcome not in (Kind.CONFLICT, Kind.VERIFY_FAILED):
         return []
@@ -93,6 +93,8 @@ def _give_up(board: Board, entry: Entry, ended: Event, tally: Tally) -> list[Eve
     limit = entry.card.failure_limit or board.config.failure_limit
     if ended.event in FAILURES and tally.failures >= limit:
         text = f"{counted(tally.failures, 'failure')} in a row"
+    elif ended.event in FAILURES and tally.failed_landings >= limit:
+        text = f"its check failed in {counted(tally.failed_landings, 'landing')}"
     elif tally.sessions >= board.config.max_sessions:
         text = f"{counted(tally.sessions, 'attempt')} without finishing"
     else:

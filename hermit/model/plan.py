@@ -7,7 +7,7 @@ from hermit.model.board import Board
 from hermit.model.card import Entry
 from hermit.model.events import QUEUED, WATCHER, Event, Kind, Stage, Status
 from hermit.model.profile import WorkerKind
-from hermit.model.session import PAUSE_STOP, Session
+from hermit.model.session import CHANGED_IN_LANDING, PAUSE_STOP, Session
 from hermit.model.transitions import landing
 from hermit.model.waiting import Places, Reason, Wait, wait_of
 
@@ -32,7 +32,15 @@ def make_plan(board: Board, now: datetime) -> Plan:
         if entry.status is Status.DONE:
             _move_on_from_done(plan, board, entry, keep_done, now)
         elif entry.status in QUEUED and entry.session is None:
-            if wait := wait_of(board, entry, now):
+            if _no_longer_lands(board, entry):
+                plan.moves[entry.id] = Event(
+                    at=now,
+                    event=Kind.NOT_LANDED,
+                    by=WATCHER,
+                    to=Status.DONE,
+                    text=CHANGED_IN_LANDING,
+                )
+            elif wait := wait_of(board, entry, now):
                 _hold(plan, board, entry, wait, now)
             else:
                 startable.append(entry)
@@ -44,6 +52,13 @@ def make_plan(board: Board, now: datetime) -> Plan:
         else:
             plan.claims.append(entry.id)
     return plan
+
+
+def _no_longer_lands(board: Board, entry: Entry) -> bool:
+    tally = entry.tally
+    by_itself = tally.stage is Stage.LAND and tally.landing_asked_by == WATCHER
+    in_hand = tally.open_session or entry.id in board.card_edits or entry.id in board.broken_cards
+    return by_itself and not entry.card.land and not in_hand
 
 
 def _hold(plan: Plan, board: Board, entry: Entry, wait: Wait, now: datetime) -> None:
@@ -93,6 +108,8 @@ def sessions_to_stop(board: Board, now: datetime) -> dict[str, str]:
                 stops[session.id] = "the card was deleted, archived or rewound"
         elif entry.session != session.id:
             stops[session.id] = f"the card was moved to {entry.status}/"
+        elif session.stage is Stage.LAND and session.orders != entry.card.landing_digest:
+            stops[session.id] = CHANGED_IN_LANDING
         if is_paused(board, session, now):
             stops.setdefault(session.id, PAUSE_STOP)
     return stops

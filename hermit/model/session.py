@@ -9,6 +9,7 @@ from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time
 
 # The reason given to a worker that a pause interrupts.
 PAUSE_STOP = "the home was paused"
+CHANGED_IN_LANDING = "the card was changed while it was being landed"
 CANNOT_START = "cannot start"
 
 # The kinds of note that a worker can make, and the session's key for each.

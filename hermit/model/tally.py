@@ -23,6 +23,7 @@ class Tally:
     stage: Stage = Stage.WORK
     branch: str | None = None  # once it has work on it
     landed: bool = False
+    landing_asked_by: str | None = None
     landing_failed: bool = False  # the base does not fit the branch, and must be merged into it
 
     open_session: str | None = None  # claimed, and no outcome is logged
@@ -36,6 +37,7 @@ class Tally:
     sessions: int = 0
     false_starts: int = 0
     rejections: int = 0
+    failed_landings: int = 0
     cost_usd: float = 0.0
     failed_at: datetime | None = None  # the attempt that a retry waits after
 
@@ -53,7 +55,7 @@ class Tally:
             self._end_session(event)
         if event.by == OPERATOR and (event.to or event.reply):
             self.failures = self.violations = self.sessions = self.false_starts = 0
-            self.rejections = 0
+            self.rejections = self.failed_landings = 0
             self.cost_usd = 0.0
             self.failed_at = None
 
@@ -66,8 +68,17 @@ class Tally:
             self.landing_failed = True
         elif event.event in (Kind.COMPLETED, Kind.LANDED):
             self.landing_failed = False
+        if event.event is Kind.LANDING:
+            self.landing_asked_by = event.by
+        self.failed_landings += self.stage is Stage.LAND and event.event is Kind.VERIFY_FAILED
         at_rest = event.to in (Status.REVIEW, Status.DONE)
-        self.stage = Stage.WORK if at_rest else event.stage or self.stage
+        self.stage = Stage.WORK if at_rest or self._reopens(event) else event.stage or self.stage
+
+    def _reopens(self, event: Event) -> bool:
+        """A rewrite, or a reply that answers no reviewer's question, is for the card's worker."""
+        answers_reviewer = self.stage is Stage.REVIEW and self.last_block is not None
+        says_more = event.reply and not answers_reviewer
+        return event.by == OPERATOR and (event.to is Status.TRIAGE or says_more)
 
     def _move(self, event: Event, to: Status) -> None:
         self.was_done = to is Status.DONE or (self.was_done and to is Status.ARCHIVED)

@@ -36,7 +36,7 @@ BY_HERMIT: dict[Kind, Transition] = {
     Kind.REJECTED: Transition(_RUNNING, {Status.READY, Status.REVIEW, Status.BLOCKED}),
     Kind.LANDING: Transition({Status.DONE}, {Status.READY}),
     Kind.LANDED: Transition(_RUNNING, {Status.DONE}),
-    Kind.NOT_LANDED: Transition(_RUNNING, {Status.DONE}),
+    Kind.NOT_LANDED: Transition(QUEUED, {Status.DONE}),
     Kind.CONFLICT: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
     **dict.fromkeys(sorted(FAILURES), _RETRY),
     Kind.VERIFY_FAILED: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ _CACHES = (
     *("*.egg-info/", ".venv/", "node_modules/", ".coverage", ".DS_Store"),
 )
 _CACHE_MARKS = ("/CACHEDIR.TAG", "/pyvenv.cfg")
+_IN_CACHE = re.compile(r"(?:.*/)?(?:node_modules|\.venv|\.tox|[^/]+\.egg-info)/")
+_SUBMODULE_MODE = "160000"
 _GONE = "gone"
 
 
@@ -29,6 +32,8 @@ class Notes:
     prepared: list[str | None] | None = None  # the `setup` and `copy` that have succeeded there
     made: dict[str, str] = field(default_factory=dict)  # by `copy`, `setup` and `verify`
     copied: list[str] = field(default_factory=list)
+    # While a reviewer or a check runs, the commit to return to if their supervisor is killed.
+    return_to: str | None = None
     conflicts: list[str] = field(default_factory=list)  # files that Hermit's merges marked
 
     @classmethod
@@ -55,7 +60,21 @@ def stamps(git: Repo) -> dict[str, str]:
     others = git.names("ls-files", "-z", "--others", *(f"--exclude={each}" for each in _CACHES))
     caches = tuple(os.path.dirname(name) + "/" for name in others if name.endswith(_CACHE_MARKS))
     names = (*changed, *(name for name in others if not name.startswith(caches)))
-    return {name: _stamp(git.top / name) for name in names}
+    return {name: _stamp(git.top / name) for name in (*names, *_passed_over(git))}
+
+
+def _passed_over(git: Repo) -> list[str]:
+    """New files in a cache's folder that the project tracks, or in an empty submodule's."""
+    vendored, found = set(), list[str]()
+    for entry in git.names("ls-files", "-z", "--stage"):
+        name = entry.partition("\t")[2]
+        if entry.startswith(_SUBMODULE_MODE) and not (git.top / name / ".git").exists():
+            inside = (path for path in (git.top / name).rglob("*") if not path.is_dir())
+            found += (str(path.relative_to(git.top)) for path in inside)
+        elif folder := _IN_CACHE.match(name):
+            vendored.add(folder[0])
+    listed = ("ls-files", "-z", "--others", "--exclude-standard", "--", *sorted(vendored))
+    return found + (git.names(*listed) if vendored else [])
 
 
 def _stamp(path: Path) -> str:
@@ -86,7 +105,7 @@ def sort(git: Repo, notes: Notes, secrets: Redactor) -> Sorted:
     found = Sorted([], {})
     for name in names:
         if name not in visible:
-            found.unfit[name] = "git ignores it"
+            found.unfit[name] = "git ignores it, or it is in a submodule"
         elif name in notes.copied:
             found.unfit[name] = "it is a changed copy of a file that the project keeps out of git"
         elif reason := _unfit(git.top, name, secrets):
@@ -100,6 +119,8 @@ def _unfit(top: Path, name: str, secrets: Redactor) -> str | None:
     path = top / name
     if name.endswith("/"):
         return "it is a repository of its own"
+    if (path / ".git").exists() and Repo(path).text("status", "--porcelain"):
+        return "it is a submodule, and has uncommitted changes of its own"
     if _stamp(path) == _GONE or not stat.S_ISREG(path.lstat().st_mode):
         return None
     if path.stat().st_size > MAX_BYTES:

@@ -11,6 +11,7 @@ from hermit.project.git_calls import GitFailed, run_git
 
 # Nothing may go on in the background, or settle a conflict unseen.
 _QUIET = {"gc.auto": "0", "maintenance.auto": "false", "rerere.enabled": "false"}
+_QUIET["core.safecrlf"] = "false"  # it would refuse to save a file over its line ends
 _SETTINGS = {"GIT_CONFIG_COUNT": str(len(_QUIET)), "GIT_OPTIONAL_LOCKS": "0"}
 for _number, (_name, _value) in enumerate(_QUIET.items()):
     _SETTINGS |= {f"GIT_CONFIG_KEY_{_number}": _name, f"GIT_CONFIG_VALUE_{_number}": _value}

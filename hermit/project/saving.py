@@ -1,5 +1,6 @@
 """Committing what is in a worktree, whatever state its worker left git in."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -18,6 +19,9 @@ def save(tree: Worktree, branch: Branch, message: str, secrets: Redactor) -> dic
     git = tree.git
     _release(tree)
     files = leftovers.sort(git, tree.notes, secrets)
+    if tree.notes.copied:  # the worker may have staged them
+        forget = ("update-index", "--force-remove", "-z", "--stdin")
+        git.run(*forget, data=listing(tree.notes.copied))
     content = _stage(git, files.fit, {})
     # The worker may have switched to another branch, or be in the middle of a merge.
     heads = [commit for ref in (branch.ref, "HEAD", "MERGE_HEAD") if (commit := git.commit(ref))]
@@ -38,6 +42,7 @@ def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -
         return tip
     if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
         raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
+    recover(tree, branch, secrets)
     save(tree, branch, f"Keep what was changed by hand in the worktree of {branch.name}\n", secrets)
     return project.commit(branch.ref)
 
@@ -66,6 +71,20 @@ def take_back(tree: Worktree, branch: Branch, start: str, secrets: Redactor) -> 
     _stage(tree.git, leftovers.sort(tree.git, tree.notes, secrets).fit, {})
     tree.git.run("read-tree", "--reset", "-u", start)
     _put_on_branch(tree, branch, start)
+
+
+def recover(tree: Worktree, branch: Branch, secrets: Redactor) -> str | None:
+    """What a reviewer or a check left, when it was cut short, is not the card's work.
+
+    Returns the ref under which it is kept, if there was any.
+    """
+    start, ref = tree.notes.return_to, f"refs/hermit/aside/{branch.slug}-{os.urandom(3).hex()}"
+    if start is None:
+        return None
+    if differs := set_aside(tree, start, ref, "Left by a review or a check\n", secrets):
+        take_back(tree, branch, start, secrets)
+    tree.return_to(None)
+    return ref if differs else None
 
 
 def _release(tree: Worktree) -> None:

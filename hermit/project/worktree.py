@@ -91,8 +91,14 @@ class Worktree:
 
     @contextmanager
     def making(self) -> Iterator[None]:
+        before = self.notes.return_to
+        self.return_to(before or self.git.commit("HEAD"))
         with leftovers.making(self.git, self.notes):
             yield
+        self.return_to(before)
+
+    def return_to(self, commit: str | None) -> None:
+        self.notes.return_to = commit
         self.write_notes()
 
     def first_unsaved(self, branch: Branch) -> str | None:
@@ -101,7 +107,7 @@ class Worktree:
         if head is None or not self.git.contains(branch.ref, head):
             return f"a commit that is not on {branch.name}"
         if (self.git_folder / "modules").exists():
-            return "its submodules"
+            return "the git data of its submodules"
         staged = self.git.names("diff", "--cached", "--name-only", "-z")
         return next(iter(staged or leftovers.unsaved(self.git, self.notes)), None)
 

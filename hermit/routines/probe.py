@@ -24,7 +24,7 @@ _MOST_READ = 4 * LONGEST_OUTPUT  # so that a secret at the cut is still whole wh
 
 
 class Setting(NamedTuple):
-    """Where such a command runs: as the worker of its cards would, but in no workspace of Hermit's."""
+    """Where such a command runs: like its cards' worker, but in no workspace of Hermit's."""
 
     directory: str
     env: dict[str, str]

@@ -40,6 +40,8 @@ class WorktreeSite(Site):
     def prepare(self) -> Ending | None:
         launch, room, orders = self._launch, self._room, self._orders
         self._open()
+        if ref := saving.recover(self._tree, orders.branch, self._secrets):
+            self.remark(f"a review or a check was cut short, and what it had changed is in {ref}")
         conflicts = []
         if still_open := merging.unmerged_files(self._tree.git):
             conflict: Conflict | None = Conflict("the branches", still_open)
@@ -51,6 +53,7 @@ class WorktreeSite(Site):
         if not conflict and (failure := furnish(launch, room, self._tree, orders, self.remark)):
             return failure
         if orders.reads_only:
+            self._tree.return_to(self._tree.git.commit("HEAD"))
             self._show(conflicts)
         else:
             conflict = conflict or self._hand_over(conflicts)
@@ -153,6 +156,7 @@ class WorktreeSite(Site):
                 self.remark(f"{why}, so its changes are not on the branch, but in {ref}")
                 if orders.reads_only:
                     saving.take_back(tree, orders.branch, self._start, self._secrets)
+            tree.return_to(None)
         else:
             self._save()
         self._record(self.changes())

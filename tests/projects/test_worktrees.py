@@ -173,7 +173,9 @@ def test_clean_up_leaves_a_worktree_with_anything_unsaved(home, project):
     home.card("ignored", run="mkdir out; echo result > out/data", **WT)
     home.card("leaky", run='cp "$HERMIT_HOME/state/secrets.env" keys; touch fine', **WT)
     home.until_idle()
-    assert last_run(home, "ignored")["not_kept"][0].endswith("out/data: git ignores it")
+    assert last_run(home, "ignored")["not_kept"][0].endswith(
+        "out/data: git ignores it, or it is in a submodule"
+    )
     assert project.files_on("hermit/leaky") == {"a.txt", "b.txt", "fine"}
     reasons = [each["reason"] for each in home.json("board.gc")["kept"]]
     assert reasons == ["out/data was never saved", "keys was never saved"]
