@@ -10,6 +10,7 @@ from hermit.actions.commands import as_operator, change
 from hermit.actions.dispatch import Dispatcher, plan_for
 from hermit.actions.endings import ending_of
 from hermit.actions.intake import take_card
+from hermit.actions.stops import stop_what_must_end
 from hermit.model import why
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
@@ -28,8 +29,8 @@ _POLL = 0.1
 _SOON_OVER = (Reason.LANDING_BUSY, Reason.RETRY_DELAY, Reason.STOPPING)
 
 
-def ask_to_land(home: Home, typed: str) -> str:
-    return as_operator(home, lambda draft: _ask(draft, typed).id)
+def ask_to_land(home: Home, typed: str) -> Entry:
+    return as_operator(home, lambda draft: _ask(draft, typed))
 
 
 def _ask(draft: Draft, typed: str) -> Entry:
@@ -54,23 +55,31 @@ def _is_landing(entry: Entry) -> bool:
     return entry.tally.stage is Stage.LAND and entry.status in QUEUED
 
 
-def see_through(home: Home, card_id: str) -> Survey:
-    """Returns once the card's landing is over, or waits for more than another landing."""
+def see_through(home: Home, asked: Entry) -> tuple[Survey, str]:
+    """Returns once the card's landing is over, or waits for more than another landing.
+
+    Also returns the card's id, since it may have been renamed.
+    """
     with Index(home) as index, Supervisors(home) as supervisors:
         dispatcher = Dispatcher(supervisors)
         while True:
             survey = look(index)
+            stop_what_must_end(survey)
+            same = (
+                id for id, each in survey.board.cards.items() if each.first_id == asked.first_id
+            )
+            card_id = next(same, asked.id)
             entry, plan = survey.board.cards.get(card_id), plan_for(survey)
             wait = plan.waits.get(card_id)
             if entry is None or not _is_landing(entry) or (wait and wait.reason not in _SOON_OVER):
-                return survey
+                return survey, card_id
             if ended := _ended_landing(survey):
                 change(home, partial(collect, session=ended))
             elif _next_landing(survey):
                 with ExitStack() as unless_committed:
                     change(home, partial(_claim, dispatcher, unless_committed))
             elif entry.session and entry.session not in survey.board.live:
-                return survey  # its outcome waits for an edit of the card
+                return survey, card_id  # its outcome waits for an edit of the card
             else:
                 time.sleep(_POLL)
             supervisors.keep_spare(False)

@@ -5,7 +5,7 @@ from hermit.actions.intake import take_card
 from hermit.actions.replies import reply_events
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Status
+from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Stage, Status
 from hermit.model.plan import folder_for
 from hermit.model.transitions import operator_move
 from hermit.store.draft import Draft
@@ -68,10 +68,14 @@ def reject(draft: Draft, typed: str, reason: str | None) -> Entry:
         raise Refusal(f"say what must change: hermit card.reject {entry.id} --reason TEXT")
     if entry.tally.awaits_approval and entry.status not in FINISHED:
         return _move(draft, entry, Status.ARCHIVED, text, force=False)
-    if entry.status not in (Status.REVIEW, Status.DONE):
+    has_result = entry.tally.stage is not Stage.WORK and entry.status not in FINISHED
+    if not has_result and entry.status not in (Status.REVIEW, Status.DONE):
         cause = f"{entry.id} is in {entry.status}/, so it has no result to reject"
         raise Refusal(f"{cause}; to tell its worker: hermit card.comment {entry.id} TEXT")
     if entry.tally.landed:
         raise Refusal(f"{entry.id} has landed already; add a card for what must change")
     to = folder_for(draft.board, entry, draft.now)
-    return draft.log(entry, Event(at=draft.now, event=Kind.REJECTED, by=OPERATOR, to=to, text=text))
+    rejected = Event(
+        at=draft.now, event=Kind.REJECTED, by=OPERATOR, to=to, stage=Stage.WORK, text=text
+    )
+    return draft.log(entry, rejected)

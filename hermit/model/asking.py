@@ -1,5 +1,7 @@
 """Which structured answer a card's next session must give, and within what bounds."""
 
+from collections.abc import Collection
+
 from hermit.model.answers import Asked, Shape
 from hermit.model.board import Board
 from hermit.model.card import Entry
@@ -34,3 +36,13 @@ def room_under(board: Board, origin: Entry) -> int:
         return 0
     made = sum(lineage(each)[:1] == ancestry[:1] for each in board.cards.values())
     return max(config.max_created_cards - made, 0)
+
+
+def whole_among(board: Board, typed: str, ids: Collection[str]) -> set[str]:
+    """A plan and its pieces are named after their card. A part that fits them all means it."""
+    fitting = [board.cards.get(id) for id in ids if typed and typed.lower() in id.lower()]
+    entries = [each for each in fitting if each]
+    roots = {each.card.plan_for or lineage_under(each)[0] for each in entries}
+    if len(roots) != 1 or len(entries) < len(fitting):
+        return set()
+    return {each.id for each in entries if each.first_id in roots}

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from hermit.model.answers import Asked, Shape, Verdict, read_answer
 from hermit.model.board import Board
-from hermit.model.card import Entry
+from hermit.model.card import Card, Entry
 from hermit.model.events import Event, Kind, Stage, Status
 from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
-from hermit.model.text import head, last_line, one_line
+from hermit.model.text import counted, head, last_line, one_line
 
 UNREAD = "it finished before it could read your last edit or comment"
 UNCHECKED = "its `verify` changed while it ran, and the new one has not been run"
@@ -26,17 +26,27 @@ def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Ev
             return _rejection(board, entry, session, replace(ended, text=verdict.reasons))
     if in_review:
         ended = replace(ended, event=Kind.REVIEWED)
-    elif card.verify and card.verify != session.verify:
+    if card.verify and not _was_checked(card, session):
         return replace(ended, to=Status.REVIEW, text=UNCHECKED)
     unread = session.orders not in (None, card.orders_digest)
     if unread and profile and profile.kind.is_agent:
         return replace(ended, to=Status.REVIEW, text=UNREAD)
     # Only an agent can be told during its run. For the others, the log says so.
     told = [_gist(board, session), "(the card changed while it ran)" if unread else None]
+    told += [f"({counted(len(session.not_kept), 'file')} not saved)"] * bool(
+        session.branch and session.not_kept
+    )
     ended = replace(ended, text=" ".join(filter(None, told)) or None)
     if board.reviewer(card) and not in_review:
-        return replace(ended, to=Status.READY, stage=Stage.REVIEW)
+        return replace(ended, to=Status.READY, stage=Stage.REVIEW, digest=card.verify_digest)
     return replace(ended, to=Status.REVIEW if card.review else Status.DONE)
+
+
+def _was_checked(card: Card, session: Session) -> bool:
+    if session.stage is Stage.WORK:
+        return card.verify == session.verify
+    completions = [event for event in card.log if event.event is Kind.COMPLETED]
+    return bool(completions) and completions[-1].digest == card.verify_digest
 
 
 def _rejection(board: Board, entry: Entry, session: Session, ended: Event) -> Event:

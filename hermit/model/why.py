@@ -98,6 +98,7 @@ class Explainer:
             return why
         note = f": {arrival.text}" if arrival and arrival.text else ""
         if entry.status is Status.BLOCKED:
+            note += _RESUMES.get(entry.tally.stage, "")
             return Why(Kind.BLOCKED, f"held by you{note}", f"hermit card.unblock {id}", True)
         from_twin = bool(arrival and arrival.source and arrival.text)
         cause = f"nothing in triage/ starts by itself{note}"
@@ -261,6 +262,10 @@ class Explainer:
         return Why(Reason.WAITING_ON_PARENT, f"{cause}, which {state}", fix)
 
 
+_RESUMES = {
+    Stage.REVIEW: ". Unblocked, it goes to its reviewer; with a reply, to its worker",
+    Stage.LAND: ". Unblocked, it is landed; with a reply, it goes to its worker",
+}
 _DOING = {Stage.WORK: "on it", Stage.REVIEW: "reviewing it", Stage.LAND: "landing it"}
 _OTHER_ATTEMPTS = {Kind.PROTOCOL_VIOLATION, Kind.BLOCKED, Kind.CONFLICT}
 # A working watcher ends these waits, so without one the lack of it is the cause.

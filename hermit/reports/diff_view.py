@@ -31,6 +31,7 @@ class Diff:
     created: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
+    not_kept: list[str] = field(default_factory=list)
     diff: str = ""
 
     def list_files(self, changes: Changes) -> None:
@@ -68,6 +69,8 @@ def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
     base = entry.card.base or sessions[-1].base or project.default_branch()
     tree = Worktree.find(project, worktree_of(survey.home, entry))
     found = Diff(id=entry.id, branch=branch.name, base=base, landed=entry.tally.landed)
+    worked = [each for each in sessions if each.stage is Stage.WORK]
+    found.not_kept = list(worked[-1].not_kept) if worked else []
     found.workspace = str(tree.git.top) if tree else None
     recorded = [(each.fork, each.tip) for each in sessions if each.fork and each.tip]
     if entry.tally.landed and recorded:
@@ -102,8 +105,13 @@ def diff_lines(diff: Diff, terminal: Terminal, *, names_only: bool) -> list[str]
     if diff.workspace:
         lines.append(f"in {diff.workspace}")
     lists = {"created": diff.created, "changed": diff.changed, "deleted": diff.deleted}
-    files = [f"  {how}  {printable(name)}" for how, names in lists.items() for name in names]
+    files = [
+        f"  {how}  {name if name.isprintable() else ascii(name)}"
+        for how, names in lists.items()
+        for name in names
+    ]
     lines += files or ["It has changed no file."]
+    lines += [f"  not on the branch: {printable(each)}" for each in diff.not_kept]
     if diff.diff and not names_only:
         lines += ["", *(_painted(line, terminal) for line in diff.diff[:-1].split("\n"))]
     return lines

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
+from hermit.model.asking import whole_among
 from hermit.model.board import Board, Edit
 from hermit.model.card import Entry
 from hermit.model.config import FORMAT, Config, HomeRecord
@@ -92,6 +93,7 @@ class Survey:
             current = self.board.cards.keys() | self.board.broken_cards.keys()
             if any(typed.lower() in id.lower() for id in current):
                 known = current
+            known = whole_among(self.board, typed, known) or known
         card_id = resolve(typed, known, "card", "board.show --all")
         self.cards.load([card_id])
         return card_id

@@ -14,7 +14,7 @@ from hermit.project import differences, merging, saving
 from hermit.project.advancing import advance
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree
+from hermit.project.worktree import Worktree, find_tip
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.room import Room
 from hermit.supervisor.worktree_steps import enter, furnish, holding
@@ -36,6 +36,7 @@ class Landing:
         lock = self._project.path_of("--git-common-dir") / "hermit-landing"
         with holding(lock, self._room):
             tip = self._tip()
+            self._require_parents_in(tip)
             for _ in range(_MOST_TRIES):
                 if ending := self._try(tip):
                     return ending
@@ -46,6 +47,13 @@ class Landing:
         if tip := saving.latest_tip(self._project, orders.branch, Path(orders.folder), secrets):
             return tip
         raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
+
+    def _require_parents_in(self, tip: str) -> None:
+        for parent in self._orders.parents:
+            theirs = find_tip(self._project, parent)
+            if theirs and not parent.landed and not self._project.contains(tip, theirs):
+                fix = "have it merged in by `hermit card.reject ID --reason TEXT`"
+                raise Refusal(f"{parent.name} has changed since this card was built on it; {fix}")
 
     def _try(self, tip: str) -> Ending | None:
         """None if the target moved meanwhile."""
@@ -59,7 +67,7 @@ class Landing:
         shutil.rmtree(self._folder, ignore_errors=True)  # left by a landing that was killed
         tree = Worktree.make(self._project, self._folder, "--detach", start)
         try:
-            ending = self._merge(tree, tip) or self._check(tree) or self._room.stop_asked()
+            ending = self._merge(tree, tip) or self._check(tree)
             return ending or self._advance(tree, start, tip)
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
@@ -100,6 +108,8 @@ class Landing:
     def _advance(self, tree: Worktree, start: str, tip: str) -> Ending | None:
         # The home may share this branch, and must not commit to it half-way through.
         with holding(Path(self._launch.private) / "lock", self._room):
+            if stop := self._room.stop_asked():
+                return stop
             now = self._target_now()
             if now != start:
                 if not all(map(self._is_record, self._changed(start, now))):

@@ -49,10 +49,10 @@ def land(c: Context, id: str, json: bool = False) -> None:
     from hermit.store.home import find_home
 
     home = find_home()
-    card_id = ask_to_land(home, id)
+    asked = ask_to_land(home, id)
     if sys.stderr.isatty():
-        print(f"Landing {card_id}. `hermit card.log {card_id}` shows its check.", file=sys.stderr)
-    survey = see_through(home, card_id)
+        print(f"Landing {asked.id}. `hermit card.log {asked.id}` shows its check.", file=sys.stderr)
+    survey, card_id = see_through(home, asked)
     entry = survey.entry(card_id)
     result = landing_result(survey, entry)
     if json:

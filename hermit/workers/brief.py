@@ -216,6 +216,7 @@ def _attempt(session: Session) -> str:
         ("Error", session.error),
         ("Asked", session.question and head(session.question, 1000)),
         ("Last said", session.summary and tail(session.summary, 1000)),
+        ("Left in the directory, and not saved", head("\n".join(session.not_kept), 1500)),
         ("Progress", "\n".join(session.progress[-3:])),
         ("Findings", "\n".join(session.findings[-10:])),
         ("Blockers", "\n".join(session.blockers[-5:])),

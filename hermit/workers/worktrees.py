@@ -30,7 +30,12 @@ def project_of(survey: Survey) -> tuple[Repo, str]:
 def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     board, stage = survey.board, entry.tally.stage
     project, prefix = project_of(survey)
-    workshop, parents = board.workshop(entry.card), list(_parents_with_branches(survey, entry))
+    workshop, parents = board.workshop(entry.card), list(_ancestors_with_branches(survey, entry))
+    finished = [each for each in parents if each.satisfies_children]
+    taken_back = [each for each in parents if each.is_unlanded and each not in finished]
+    if stage is Stage.LAND and taken_back:
+        cause = f"it would bring in the work of {taken_back[0].id}, which is no longer done"
+        raise Refusal(f"{cause}; see `hermit card.why {taken_back[0].id}`")
     done = (each for each in board.cards.values() if each.status is Status.DONE)
     unlanded = [each for each in done if each.is_unlanded] if stage is Stage.LAND else []
     return WorktreeOrders(
@@ -40,7 +45,7 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         branch=branch_of(entry),
         base=_base(survey, entry, parents) or project.default_branch(),
         title=one_line(entry.card.title, 100),
-        parents=tuple(map(branch_of, parents)) if stage is Stage.WORK else (),
+        parents=() if stage is Stage.REVIEW else tuple(map(branch_of, finished)),
         merge_base=entry.tally.landing_failed and stage is Stage.WORK,
         setup=workshop.setup,
         copy=workshop.copy or (),
@@ -50,16 +55,16 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     )
 
 
-def _parents_with_branches(survey: Survey, entry: Entry) -> Iterator[Entry]:
-    """A parent with no branch of its own passes on those of its parents."""
+def _ancestors_with_branches(survey: Survey, entry: Entry) -> Iterator[Entry]:
+    """The nearest first. What lies beyond one that has landed is in the base."""
     waiting = list(dict.fromkeys(entry.card.parents))
     seen = {entry.id, *waiting}
     for card_id in waiting:
-        survey.cards.load([card_id] if card_id in survey.cards.ids else [])
+        survey.cards.load([card_id])
         parent = survey.board.cards.get(card_id)
         if parent and parent.tally.branch:
             yield parent
-        elif parent:
+        if parent and not parent.tally.landed:
             waiting += [each for each in parent.card.parents if each not in seen]
             seen.update(parent.card.parents)
 

@@ -130,3 +130,49 @@ def test_a_home_that_shares_the_repository_lands_and_keeps_its_records(user):
         finish(home, "meddler", run="touch board/todo/x.yaml", land=True)
         assert "home's own board/todo/x.yaml" in last_run(home, "meddler")["error"]
         home.assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("commands", "last"),
+    [
+        ([("card.edit", "job", "--land", "false")], "not_landed"),
+        ([("card.reject", "job", "--reason", "no")], "interrupted"),
+        ([("card.block", "job"), ("card.unblock", "job", "--reply", "redo")], "interrupted"),
+    ],
+)
+def test_a_word_against_it_stops_a_landing(home, project, user, commands, last):
+    slow = f"case $PWD in *.landing) touch {user}/waiting; sleep 600;; esac"
+    home.card("job", run="touch x", verify=slow, land=True, **WT)
+    watcher = home.start_watcher()
+    wait_for((user / "waiting").exists)
+    home.run("pause")
+    for command in commands:
+        home.run(*command)
+    wait_for(lambda: last in home.events("job"))
+    watcher.terminate()
+    watcher.wait()
+    assert "x" not in project.files_on("main")
+    if last == "interrupted":
+        home.run("resume")
+        home.step()
+        assert home.json("card.runs", "job")[2]["stage"] == "work"
+
+
+def test_rejected_or_reworked_work_does_not_land_through_a_child(home, project):
+    home.card("parent", run="echo more >> p", **WT)
+    finish(home, parents=["parent"])
+    home.run("card.reject", "parent", "--reason", "no")
+    assert "parent, which is no longer done" in home.refusal("card.land", "job")
+    home.until_idle()
+    assert "hermit/parent has changed" in home.refusal("card.land", "job")
+    home.run("card.reject", "job", "--reason", "take the new parent")
+    home.until_idle()
+    home.run("card.land", "job")
+    assert project.show("main", "p") == "more\nmore"
+
+
+def test_a_check_that_passes_only_on_unsaved_files_is_given_up(home, project, user):
+    home.script_profile("bot", f"mkdir -p out; touch x out/needed; {COMPLETE}")
+    finish(home, run=None, assignee="bot", verify="test -f out/needed", land=True)
+    assert home.outcomes("job") == ["completed", "verify_failed"] * 2
+    assert "out/needed: git ignores" in brief_of(home, user, home.json("card.runs", "job")[2])

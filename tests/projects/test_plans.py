@@ -45,6 +45,7 @@ def test_pieces_inherit_run_in_order_and_only_the_whole_needs_the_operator(home,
     assert {name: second[name] for name in fields} == fields | {"review": False}
     assert project.files_on("hermit/big") == {"a.txt", "b.txt", "big", first["id"], second["id"]}
     assert "- bot: Touches a file." in brief_of(home, user, last_run(home, plan))
+    assert home.json("card.diff", "bi")["id"] == "big"
     assert "NEEDS YOU (1)" in home.run("board.show")
     commit = home.git("log", "--format=%B", "--grep=Event: decomposed big")
     assert f"Event: completed {plan}" in commit and commit.count("Event: created") == 2

@@ -83,3 +83,21 @@ def test_verify_comes_from_the_card_then_the_profile_then_the_config(home):
     home.until_idle()
     said = [last_run(home, id)["error"].split()[-1] for id in ("one", "two", "three")]
     assert said == ["config", "profile", "card"]
+
+
+def test_what_a_killed_reviewer_changed_stays_off_the_branch(home, project, user):
+    home.script_profile("bot", WORK, workspace="worktree")
+    once = f"test -f {user}/once || {{ touch {user}/once; echo x > b.txt; kill -9 $PPID; exit; }}"
+    home.script_profile("critic", f"{once}; {PASS}")
+    home.card("job", assignee="bot", review="critic")
+    home.until_idle()
+    assert home.outcomes("job") == ["completed", "crashed", "completed"]
+    assert project.git("diff", "--name-only", "main", "hermit/job") == "a.txt"
+
+
+def test_a_check_that_changes_during_the_review_is_not_taken_for_passed(home):
+    edit = "env -u HERMIT_SESSION hermit card.edit job --verify false"
+    home.script_profile("critic", f"{edit}; {PASS}")
+    home.card("job", run="true", verify="true", review="critic")
+    home.until_idle()
+    assert "has not been run" in home.why("job")["cause"]

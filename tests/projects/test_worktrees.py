@@ -222,3 +222,23 @@ def test_a_child_gets_what_the_operator_changed_in_its_parents_worktree(home, pr
     home.run("card.approve", "parent")
     home.until_idle()
     assert home.outcomes("child") == ["completed"]
+
+
+def test_work_in_a_submodules_or_a_vendored_folder_is_not_lost(home, project, user):
+    library = Project(user / "library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "lib")
+    project.commit({"fixtures/node_modules/old.js": "x"})
+    project.git("config", "core.autocrlf", "true")
+    project.git("config", "core.safecrlf", "true")
+    home.card("job", run="echo x | tee lib/new fixtures/node_modules/new.js", **WT)
+    home.until_idle()
+    assert "fixtures/node_modules/new.js" in project.files_on("hermit/job")
+    assert "not on the branch" in home.run("card.diff", "job")
+    assert (project.worktrees()[0] / "lib/new").exists()
+
+
+def test_a_copied_file_stays_off_the_branch_although_the_worker_stages_it(home, project):
+    project.write({"local.cfg": "password"})
+    home.card("job", run="touch x; git add -A", copy="local.cfg", **WT)
+    home.until_idle()
+    assert project.files_on("hermit/job") == {"a.txt", "b.txt", "x"}
