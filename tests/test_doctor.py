@@ -109,13 +109,11 @@ def test_the_fix_for_stale_schemas_works(home):
 
 
 def test_keys_that_have_no_effect_are_named(home):
-    home.write("state/config.yaml", "budget: {daily_usd: 5}\nx-mine: 1\n")
-    home.script_profile("tool", "true", sandbox=True)
+    home.write("state/config.yaml", "colour: blue\nx-mine: 1\n")
     home.script_profile("other", "true", flavour="mint")
     home.step()
     told = " ".join(each["message"] for each in findings(home))
-    assert "`budget`" in told
-    assert "this version has no sandbox" in told
+    assert "`colour`" in told
     assert "`flavour`" in told
     assert "x-mine" not in told
 

@@ -113,9 +113,9 @@ def test_a_value_is_read_as_it_was_meant(record, text, value):
         (Card, "body: a\n>>>>>>> other: side", 3, "conflict markers"),
         (Card, "---\ntitle: y", 3, "second YAML document"),
         (Card, "body: \x1b[0m", 2, "control character"),
-        (Card, "sandbox: true", 2, "has no sandbox"),
-        (Profile, "sandbox: true", 2, "has no sandbox"),
-        (Profile, "Guard:\n  deny: [rm]", 2, "has no guard"),
+        (Card, "sandbox: true", 2, "move it to the profile"),
+        (Profile, "sandbox: maybe", 2, "one of auto, on, off"),
+        (Profile, "guard: off", 2, "one of minimal, standard, strict"),
         (Profile, "sandbx: true", 2, "did you mean `sandbox`"),
         (Profile, "command: prog | tee log", 2, "[sh, -c"),
         (Profile, "command: prog $HOME", 2, "[sh, -c"),
@@ -181,9 +181,12 @@ def test_ordinary_own_keys_are_kept_as_typed():
     assert card.own == {word: f"{word}: 1.10" for word in words.split()}
 
 
-@pytest.mark.parametrize("off", ["false", "No", "off", "none", ""])
-def test_a_protection_that_is_turned_off_is_no_problem(off):
-    assert read(Profile, f"sandbox: {off}\nguard: {off}").kind == "claude"
+@pytest.mark.parametrize(
+    ("typed", "mode"),
+    [("false", "off"), ("No", "off"), ("none", "off"), ("TRUE", "on"), ("yes", "on"), ("", None)],
+)
+def test_the_sandbox_is_switched_in_the_usual_words(typed, mode):
+    assert read(Profile, f"sandbox: {typed}").sandbox == mode
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -219,7 +222,6 @@ def test_strays_are_reported_and_neither_run_nor_committed(home):
         "state/artifacts/a/.git": "git cannot store",
         "state/skills/.GIT/x": "git cannot store",
         "state/confg.yaml": "did you mean state/config.yaml?",
-        "state/routines/daily.yaml": "does not run",
     }
     for path in (*strays, "board/todo/.real.yml.swp", "board/todo/real.yml"):
         home.write(path, "title: x\nrun: 'true'\n")
@@ -288,26 +290,6 @@ def test_a_broken_config_leaves_the_last_good_one_in_force_loudly(home):
     assert (problem["path"], problem["line"]) == ("state/config.yaml", 2)
     assert "last good version" in problem["message"]
     home.assert_sound()
-
-
-def test_a_budget_is_reported_and_the_other_settings_hold(home):
-    home.write("state/config.yaml", "max_workers: 0\nBudget: {daily_usd: 25}\n")
-    home.card("job", run="true")
-    home.step()
-
-    assert home.folder("job") == "ready"
-    (problem,) = home.problems()
-    assert problem["line"] == 2
-    assert "this version has no `budget`" in problem["message"]
-
-
-def test_the_cards_of_a_profile_that_asks_for_a_sandbox_do_not_run(home):
-    home.script_profile("boxed", "hermit worker.complete --summary ok", sandbox=True)
-    home.card("job", assignee="boxed")
-    home.step()
-
-    assert home.outcomes("job") == []
-    assert "has no sandbox" in home.why("job")["cause"]
 
 
 @pytest.mark.parametrize("text", [b"", b"until: [", b"until: soon", b"\xff\x00", b"back at five"])

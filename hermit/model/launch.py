@@ -6,7 +6,9 @@ from hermit.model.agent_orders import AgentOrders
 from hermit.model.answers import Asked
 from hermit.model.branches import WorktreeOrders
 from hermit.model.forms import Choice, Dollars, Duration, ListOf, MapOf, Nested, Text, key
+from hermit.model.guard import GuardOrders
 from hermit.model.profile import WorkerKind
+from hermit.model.sandbox import SandboxOrders
 from hermit.model.session import Session
 from hermit.model.workshop import QualityGate
 
@@ -32,6 +34,8 @@ class Launch:
     board_command: tuple[str, ...] = key(ListOf(Text()), "Runs the tools that change cards.")
     private: str = key(Text(), "The folder that holds the home's runs.")
     secrets: tuple[str, ...] = key(ListOf(Text()), "Values to keep out of the session.", ())
+    guard: GuardOrders | None = key(Nested(GuardOrders), "For an agent's tool calls.", None)
+    sandbox: SandboxOrders | None = key(Nested(SandboxOrders), "If it is confined.", None)
     verify_timeout: float = key(Duration(), "How long its check may take.")
     max_runtime: float = key(Duration(), "How long the worker may run.")
     stale_after: float = key(Duration(), "The age from which silence counts.")

@@ -78,6 +78,7 @@ class Session:
     findings: tuple[str, ...] = key(ListOf(Text()), "What it found out.", ())
     blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
+    denials: tuple[str, ...] = key(ListOf(Text()), "The calls that the guard refused.", ())
     created_files: tuple[str, ...] = key(ListOf(Text()), "New in its workspace.", ())
     changed_files: tuple[str, ...] = key(ListOf(Text()), "Changed there.", ())
     deleted_files: tuple[str, ...] = key(ListOf(Text()), "Deleted there.", ())

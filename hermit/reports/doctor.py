@@ -13,7 +13,7 @@ from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
 from hermit.model.text import counted
 from hermit.project.git_calls import GitFailed, run_git
-from hermit.reports import doctor_board, doctor_project, doctor_watcher
+from hermit.reports import doctor_board, doctor_project, doctor_sandbox, doctor_watcher
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.reports.upkeep_view import size
@@ -167,5 +167,6 @@ _OF_THE_BOARD = {
     "holds": doctor_board.holds,
     "problems": doctor_board.problems,
     "profiles": doctor_board.profiles,
+    "sandbox": doctor_sandbox.sandbox,
     "unknown_keys": doctor_board.unknown_keys,
 }

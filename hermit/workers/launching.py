@@ -14,7 +14,9 @@ from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
 from hermit.workers import environment, workspaces, worktrees
 from hermit.workers.brief import brief_for
+from hermit.workers.guarding import guarded
 from hermit.workers.invocation import check_program, invocation_of
+from hermit.workers.sandboxing import sandboxed
 
 
 def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
@@ -26,6 +28,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         # Its values could not be kept out of the history.
         raise Refusal(str(problems[0]))
     env = environment.worker_environment(home, profile, secrets)
+    confined_as = profile  # a landing runs the worker's code too
     if session.stage is Stage.LAND:
         profile = Profile(kind=WorkerKind.SHELL, env=profile.env, pass_env=profile.pass_env)
     check_program(session.profile, profile, env["PATH"])
@@ -62,7 +65,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     model = card.model if session.profile == board.assignee(card) else None
     command, env, model, agent = invocation_of(profile, card, model or profile.model, env, folder)
 
-    return Launch(
+    launch = Launch(
         session=replace(session, model=model),
         kind=profile.kind,
         command=tuple(command),
@@ -88,11 +91,11 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         heartbeat_within=config.heartbeat_within,
         cost_left=board.cost_limit(card) - entry.tally.cost_usd,
     )
+    return sandboxed(guarded(launch, survey, profile), survey, confined_as)
 
 
 def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
     """A landing has no worker. Its check gets the variables that the card's own had."""
     board = survey.board
-    if session.stage is not Stage.LAND:
-        return board.profiles[session.profile]
-    return board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
+    name = board.assignee(entry.card) if session.stage is Stage.LAND else session.profile
+    return board.profiles.get(name) or Profile(kind=WorkerKind.SHELL)

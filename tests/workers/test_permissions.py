@@ -163,11 +163,13 @@ READS = {
     **dict.fromkeys(["status", "doctor", "watcher.status", "profile.list", "session.list"], ""),
     **dict.fromkeys(["board.show", "board.check", "board.graph", "board.stats", "board.tail"], ""),
     **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log", "card.diff"], "x"),
+    **dict.fromkeys(["routine.list", "channel.outbox"], ""),
+    "routine.next": "x",
     "profile.show": "bot",
     "session.show": "{session}",
 }
-# The machine may have no agent CLI, and a scratch card has no branch.
-MAY_FIND_FAULT = {"doctor", "card.diff"}
+# The machine may have no agent CLI, a scratch card has no branch, and the home no routine.
+MAY_FIND_FAULT = {"doctor", "card.diff", "routine.next"}
 # What it takes for these to set about a change.
 FLAGS = {"hatch": "--yes --path {user}/new", "watcher.run": "--until-idle"}
 
