@@ -2,7 +2,8 @@
 
 from hermit.actions import cards
 from hermit.actions.plan_answers import apply_plan
-from hermit.model.answers import Suggestions, read_answer
+from hermit.actions.watch_drafts import save_draft
+from hermit.model.answers import Suggestions, WatchDraft, read_answer
 from hermit.model.asking import asked_of
 from hermit.model.board import Board
 from hermit.model.card import Card, Entry
@@ -23,6 +24,8 @@ def deliver(draft: Draft, entry: Entry, session: Session) -> None:
         answer = read_answer(asked, session.answer)
         if isinstance(answer, Suggestions):
             _suggest(draft, entry, session, answer)
+        elif isinstance(answer, WatchDraft):
+            save_draft(draft, entry, session, answer)
 
 
 def waiting_suggestions(board: Board) -> list[Entry]:

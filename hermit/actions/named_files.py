@@ -1,4 +1,4 @@
-"""Adding a routine or a watch, and switching one on or off."""
+"""Adding and removing a routine or a watch, and switching one on or off."""
 
 import re
 from collections.abc import Mapping
@@ -35,14 +35,20 @@ def find(
     return saved, saved.record
 
 
+def file_named(draft: Draft, folder: str, name: str) -> str | None:
+    """Also one that this transaction adds."""
+    path, snapshot = f"{folder}/{name}.yaml", draft.survey.snapshot
+    same = (each for each in snapshot.files if place_of(each) == place_of(path))
+    return path if draft.content(path) else next(same, None)
+
+
 def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = OPERATOR) -> str:
     """Returns its path."""
     name, noun = typed_name.strip().lower(), type(record).__name__.lower()
     if not _NAME.fullmatch(name):
         raise Refusal(f"{typed_name[:80]!r} cannot name a {noun}; use letters, digits and dashes")
     path = f"{folder}/{name}.yaml"
-    taken = (each for each in draft.survey.snapshot.files if place_of(each) == place_of(path))
-    if existing := next(taken, None):
+    if existing := file_named(draft, folder, name):
         raise Refusal(f"{existing} exists already; edit that file, or choose another name")
     data = render(record, editor_hint(noun, path))
     try:
@@ -67,3 +73,12 @@ def set_enabled(draft: Draft, saved: Saved[T], enabled: bool) -> None:
         raise Refusal(f"{path}: {error}") from None
     draft.write(path, content._replace(data=document.encode()))
     draft.note("enabled" if enabled else "disabled", path, OPERATOR)
+
+
+def remove(draft: Draft, known: Mapping[str, Saved[T]], typed: str, noun: str) -> Saved[T]:
+    """Also one that cannot be read. Its last save is committed first, so nothing is lost."""
+    saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
+    take_file(draft, saved.file.path)
+    draft.write(saved.file.path, None)
+    draft.note(Kind.DELETED, saved.file.path, OPERATOR)
+    return saved

@@ -8,6 +8,9 @@ from graphlib import CycleError, TopologicalSorter
 from hermit.model.arguments import read_arguments
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.forms import Choice, Flag, ListOf, Name, Nested, Text, Whole, Word, key
+from hermit.model.watched import Makes, Watched
+
+_LONGEST_DRAFTED = 1000
 
 
 class Shape(StrEnum):
@@ -17,6 +20,7 @@ class Shape(StrEnum):
     SWARM = auto()
     ALERTS = auto()
     SUGGESTIONS = auto()
+    WATCH = auto()
 
     @property
     def makes_work(self) -> bool:
@@ -98,7 +102,25 @@ class Suggestions:
     suggestions: tuple[Suggestion, ...] = key(ListOf(Nested(Suggestion)), "The best first.", ())
 
 
-Answer = Verdict | Spec | Pieces | Swarm | Alerts | Suggestions
+@dataclass(frozen=True, kw_only=True)
+class WatchDraft(Watched):
+    """It has no `run` and no profile, so its one command is all that there is to approve."""
+
+    name: str = key(Name(), "A word or two, for its file.")
+    title: str | None = key(Text(), "What a change means, in a line.", None)
+    body: str | None = key(Text(), "With `makes: card`, what the agent is to do.", None)
+
+    def check(self) -> None:
+        if fault := self.fault():
+            raise Refusal(f"in the answer, {fault[1]}")
+        if self.body and self.makes is Makes.NOTICE:
+            raise Refusal("a notice has no `body`; leave it out, or give `makes: card`")
+        if len(self.subject) > _LONGEST_DRAFTED or not self.subject.isprintable():
+            limit = f"one line of at most {_LONGEST_DRAFTED:,} visible characters"
+            raise Refusal(f"`{self.kind}` must be {limit}, since the operator has to read it")
+
+
+Answer = Verdict | Spec | Pieces | Swarm | Alerts | Suggestions | WatchDraft
 
 RECORDS: dict[Shape, type[Answer]] = {
     Shape.VERDICT: Verdict,
@@ -107,6 +129,7 @@ RECORDS: dict[Shape, type[Answer]] = {
     Shape.SWARM: Swarm,
     Shape.ALERTS: Alerts,
     Shape.SUGGESTIONS: Suggestions,
+    Shape.WATCH: WatchDraft,
 }
 
 
@@ -129,6 +152,8 @@ def read_answer(asked: Asked, text: str | None) -> Answer:
         _check_tasks(asked, [*answer.in_order()])
     elif isinstance(answer, Swarm):
         _check_tasks(asked, [*answer.workers, answer.verifier])
+    elif isinstance(answer, WatchDraft):
+        answer.check()
     return answer
 
 

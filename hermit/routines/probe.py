@@ -2,25 +2,25 @@
 
 import os
 import select
-import signal
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from threading import Thread
 from typing import NamedTuple
 
+from hermit.model.board import Board
 from hermit.model.card import Card
 from hermit.model.errors import Refusal
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
 from hermit.model.spelling import roughly
 from hermit.model.text import head, last_line, one_line, printable
+from hermit.routines.leash import leashed
 from hermit.store.survey import Survey
 from hermit.workers import environment
 
 LONGEST_OUTPUT = 16_000
-_MOST_READ = 4 * LONGEST_OUTPUT  # so that a secret at the cut is still whole when it is looked for
+_PAST_THE_CUT = 48_000  # so that a secret at the cut is still whole when it is looked for
 
 
 class Setting(NamedTuple):
@@ -34,6 +34,9 @@ class Setting(NamedTuple):
         text = data.decode(errors="replace").replace("\r\n", "\n")
         return self.redactor.clean(printable(self.redactor.clean(text)))
 
+    def last_words(self, errors: bytes) -> str:
+        return one_line(last_line(self.clean(errors)), 300)
+
 
 def setting_for(survey: Survey, card: Card) -> Setting:
     """Raises `Refusal` while the secrets cannot be read."""
@@ -44,25 +47,37 @@ def setting_for(survey: Survey, card: Card) -> Setting:
     profile = board.profiles.get(board.assignee(card)) or Profile(kind=WorkerKind.SHELL)
     environment.put_hermit_on_path(home)
     env = environment.worker_environment(home, profile, secrets) | {"HERMIT_HOME": board.root}
+    redactor = Redactor(environment.values_to_hide(profile, secrets))
+    return Setting(directory_for(board, card), env, redactor)
+
+
+def directory_for(board: Board, card: Card) -> str:
     place = board.workspace(card)
-    directory = place if os.path.isabs(place) else board.project or board.root
-    return Setting(directory, env, Redactor(environment.values_to_hide(profile, secrets)))
+    return place if os.path.isabs(place) else board.project or board.root
 
 
 class Finding(NamedTuple):
     status: int | None  # None if it did not come to an end of its own
     output: str  # its standard output, without secrets
     trouble: str  # how it ended, for when that counts as a failure
+    complained: bool = False  # on standard error
 
 
 class Probe:
     """`finding` is set, and `wake` is called, once it is over."""
 
     def __init__(
-        self, command: str, setting: Setting, limit: float, wake: Callable[[], None]
+        self,
+        command: str,
+        setting: Setting,
+        limit: float,
+        wake: Callable[[], None],
+        ended_at: int | None = None,
     ) -> None:
+        """Long output is cut. With `ended_at`, the command is ended at that many bytes instead."""
         self.finding: Finding | None = None
         self._setting, self._limit, self._wake = setting, limit, wake
+        self._longest, self._ends_if_long = ended_at or LONGEST_OUTPUT, ended_at is not None
         self._stopped = False
         self._thread = Thread(target=self._run, args=(command,))
         self._thread.start()
@@ -81,15 +96,7 @@ class Probe:
 
     def _run(self, command: str) -> None:
         try:
-            with subprocess.Popen(
-                ["/bin/sh", "-c", command],
-                cwd=self._setting.directory,
-                env=self._setting.env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            ) as process:
+            with leashed(command, self._setting.directory, self._setting.env) as process:
                 self.finding = self._follow(process)
         except (OSError, ValueError) as error:
             self.finding = Finding(None, "", f"could not be started: {error}")
@@ -101,6 +108,8 @@ class Probe:
         printed, still_open = {out: b"", err: b""}, [out, err]
         deadline, status = time.monotonic() + self._limit, None
         while time.monotonic() < deadline and not self._stopped:
+            if self._ends_if_long and len(printed[out]) > self._longest:
+                return Finding(None, "", f"printed more than {self._longest:,} bytes")
             status = process.poll()
             # After its end, only what is there is read: a child of it may hold the pipes.
             wait = 0 if status is not None else 0.05 if still_open else 0.005
@@ -109,12 +118,10 @@ class Probe:
                 break
             for pipe in readable:
                 if data := os.read(pipe, 65_536):
-                    printed[pipe] = (printed[pipe] + data)[:_MOST_READ]
+                    printed[pipe] = (printed[pipe] + data)[: self._longest + _PAST_THE_CUT]
                 else:
                     still_open.remove(pipe)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
         how = f"ran past {roughly(self._limit)}" if status is None else f"exited {status}"
-        said = one_line(last_line(self._setting.clean(printed[err])), 300)
-        output = head(self._setting.clean(printed[out]).strip(), LONGEST_OUTPUT)
-        return Finding(status, output, f"{how}: {said}" if said else how)
+        said = self._setting.last_words(printed[err])
+        output = head(self._setting.clean(printed[out]).strip(), self._longest)
+        return Finding(status, output, f"{how}: {said}" if said else how, bool(said))

@@ -159,3 +159,17 @@ def enable(c: Context, name: str, json: bool = False) -> None:
 def disable(c: Context, name: str, json: bool = False) -> None:
     """Keep a routine from running. A card that it has made goes on."""
     _switch(name, False, json)
+
+
+@command(name=_NAME_HELP)
+def remove(c: Context, name: str, json: bool = False) -> None:
+    """Delete a routine's file. Its cards stay, and git keeps the file."""
+    from hermit.actions import named_files
+
+    saved = changing(
+        lambda draft: named_files.remove(draft, draft.survey.routines, name, "routine")
+    )
+    if json:
+        print_json({"name": saved.name, "path": saved.file.path})
+    else:
+        print_lines([f"removed {saved.file.path}"])

@@ -7,6 +7,7 @@ from hermit.reports.computed import report_text
 from hermit.routines.duty import Attention, Duty, Transact
 from hermit.routines.firing import Routines
 from hermit.routines.heartbeat import Heartbeats
+from hermit.routines.watching import Watches
 from hermit.store.survey import Survey
 
 
@@ -17,7 +18,7 @@ class Duties:
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
         always: list[Duty] = [Routines(wake, report_text)]
-        return cls(always if until_idle else [*always, Heartbeats()])
+        return cls(always if until_idle else [*always, Heartbeats(), Watches(wake)])
 
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         """One that fails does not keep the others from their turn."""

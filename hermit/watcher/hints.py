@@ -14,6 +14,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from hermit.routines.path_events import CHANGES
 from hermit.store.home import Home
 from hermit.store.layout import PAUSES, PROFILES, ROUTINES, WATCHES
 
@@ -29,16 +30,6 @@ _SILENT_FILE_SYSTEMS = (
     "virtiofs",
     "macfuse",
 )
-_CHANGES: list[type[events.FileSystemEvent]] = [
-    events.FileCreatedEvent,
-    events.FileModifiedEvent,
-    events.FileMovedEvent,
-    events.FileDeletedEvent,
-    events.FileClosedEvent,
-    events.DirCreatedEvent,
-    events.DirMovedEvent,
-    events.DirDeletedEvent,
-]
 # The least time between two looks. It grows while a stream of events leads to nothing.
 _BREATH, _LONG_BREATH = 0.01, 0.25
 _STREAM = 20
@@ -94,7 +85,7 @@ class Hints(events.FileSystemEventHandler):
             observer.start()
             for folder, recursive in self._folders.items():
                 if folder.is_dir():
-                    observer.schedule(self, str(folder), recursive=recursive, event_filter=_CHANGES)
+                    observer.schedule(self, str(folder), recursive=recursive, event_filter=CHANGES)
         except OSError as error:
             observer.stop()
             self._renew = isinstance(error, FileNotFoundError)  # it went just now

@@ -15,6 +15,10 @@ _EXAMPLES = {
     Shape.SPEC: '{"goal": "...", "acceptance": ["...", "..."], "exclusions": ["..."]}',
     Shape.ALERTS: '{"alerts": [{"name": "disk-full", "text": "..."}]}',
     Shape.SUGGESTIONS: '{"suggestions": [{"title": "...", "body": "..."}]}',
+    Shape.WATCH: (
+        '{"name": "disk", "title": "...", "poll": "COMMAND", "every": "5m", "match": "REGEX",\n'
+        ' "makes": "notice"}'
+    ),
     Shape.PIECES: (
         '{"pieces": [{"name": "a", "title": "...", "body": "...", "assignee": "PROFILE"},\n'
         '            {"name": "b", "title": "...", "body": "...", "after": ["a"]}]}'

@@ -1,0 +1,176 @@
+"""Where a watch has got to, and when what it has seen may be told."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from hashlib import sha256
+from typing import NamedTuple
+
+from hermit.model.board import Board
+from hermit.model.events import QUEUED
+from hermit.model.forms import ListOf, MapOf, Nested, Text, Time, Whole, Word, key
+from hermit.model.permissions import lineage_under
+from hermit.model.sightings import Heap
+from hermit.model.spelling import MINUTE, roughly
+from hermit.model.text import counted
+from hermit.model.watch import Watch
+from hermit.model.watched import Makes
+
+FAILURES_BEFORE_ALERT = 5
+MOST_IN_A_CHAIN = 5
+_LINES_TOLD = 40
+_LINES_REMEMBERED = 1000
+_MOST_DEBOUNCES = 12  # or what never goes quiet would never be told
+_LONGEST_BACKOFF = 5 * MINUTE
+_ECHO = timedelta(seconds=3)  # a change this soon after a card's end may be that card's doing
+_AN_HOUR = timedelta(hours=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lookout:
+    aim: str = key(Word(), "A hash of what is watched. The baseline is of that.", "")
+    baseline: tuple[str, ...] | None = key(ListOf(Text()), "The last output, or the files.", None)
+
+    waiting: Heap = key(Nested(Heap), "Changes that have not been told.", Heap())
+    first_at: datetime | None = key(Time(), "When the first of them came.", None)
+    last_at: datetime | None = key(Time(), "And the last.", None)
+    recent: dict[str, datetime] = key(MapOf(Time()), "When each line was new, by its hash.", {})
+    repeats: int = key(Whole(), "Lines left out as repeats since it last told.", 0)
+
+    told: tuple[datetime, ...] = key(ListOf(Time()), "The last hour's notices or cards.", ())
+    times_told: int = key(Whole(), "How many there have been in all.", 0)
+    card: str | None = key(Word(), "Its latest card.", None)
+    making: str | None = key(Word(), "What waits has been told if this card exists.", None)
+    chain: int = key(Whole(), "Cards in a row, each for changes during the one before.", 0)
+
+    failures: int = key(Whole(), "In a row.", 0)
+    trouble: str | None = key(Text(), "The last of them.", None)
+    failing_since: datetime | None = key(Time(), "The first of them.", None)
+    alerted_at: datetime | None = key(Time(), "When failures were last told.", None)
+
+    def aimed_at(self, aim: str) -> "Lookout":
+        """Another command or path begins with a new baseline. What waits is still told."""
+        if aim == self.aim:
+            return self
+        return replace(self.recovered(), aim=aim, baseline=None, recent={}, alerted_at=None)
+
+    def seeing(self, seen: Heap, at: datetime) -> "Lookout":
+        if not seen.total:
+            return self
+        waiting = self.waiting.plus(seen, _LINES_TOLD)
+        return replace(self, waiting=waiting, first_at=self.first_at or at, last_at=at)
+
+    def hearing(self, heard: Heap, at: datetime, dedupe: float) -> "Lookout":
+        """A stream's lines. One that was told lately is only counted."""
+        if not heard.total:
+            return self
+        since = at - timedelta(seconds=dedupe)
+        recent = {digest: when for digest, when in self.recent.items() if when > since}
+        news, repeats = {}, self.repeats
+        for line, count in heard.lines.items():
+            digest = sha256(line.encode()).hexdigest()[:12]
+            if digest in recent and line not in self.waiting.lines:
+                repeats += count
+            else:
+                news[line] = count
+                recent.setdefault(digest, at)
+        recent = dict(list(recent.items())[-_LINES_REMEMBERED:])
+        counted_in = replace(self, recent=recent, repeats=repeats)
+        return counted_in.seeing(replace(heard, lines=news), at)
+
+    def having_told(self, now: datetime) -> "Lookout":
+        told = (*(each for each in self.told if now - _AN_HOUR < each <= now), now)
+        emptied = replace(self, waiting=Heap(), first_at=None, last_at=None, repeats=0)
+        return replace(emptied, told=told, times_told=self.times_told + 1, making=None)
+
+    def failing(self, trouble: str, now: datetime) -> "Lookout":
+        since = self.failing_since or now
+        return replace(self, failures=self.failures + 1, trouble=trouble, failing_since=since)
+
+    def recovered(self) -> "Lookout":
+        return replace(self, failures=0, trouble=None, failing_since=None)
+
+    def backoff(self, watch: Watch) -> timedelta:
+        longest = max(_LONGEST_BACKOFF, watch.every or 0)
+        return timedelta(seconds=min(2 ** min(self.failures, 30), longest))
+
+    def owes_alert(self, now: datetime) -> bool:
+        """Once for each run of failures, and hourly at most for what keeps coming and going."""
+        if self.failures < FAILURES_BEFORE_ALERT or self.failing_since is None:
+            return False
+        return self.alerted_at is None or self.alerted_at < min(self.failing_since, now - _AN_HOUR)
+
+
+class OwnWork(NamedTuple):
+    """A watch's latest card, with the cards that its worker created."""
+
+    open_card: str | None
+    ended_at: datetime | None
+
+
+def own_work(board: Board, lookout: Lookout) -> OwnWork:
+    if lookout.card is None:
+        return OwnWork(None, None)
+    family = [each for each in board.cards.values() if lineage_under(each)[0] == lookout.card]
+    if unfinished := [each.id for each in family if each.status in QUEUED]:
+        return OwnWork(unfinished[0], None)
+    arrivals = (each.tally.arrival for each in family)
+    return OwnWork(None, max((each.at for each in arrivals if each), default=None))
+
+
+def is_echo(lookout: Lookout, work: OwnWork) -> bool:
+    """Whether its own card may have caused all that waits. Nothing shows who made a change."""
+    return bool(work.ended_at and lookout.last_at and lookout.last_at <= work.ended_at + _ECHO)
+
+
+class Hold(NamedTuple):
+    cause: str
+    until: datetime | None = None
+    is_loop: bool = False
+
+
+def hold_on(board: Board, watch: Watch, lookout: Lookout, now: datetime) -> Hold | None:
+    """Why the changes that wait are not told now."""
+    if watch.makes is Makes.CARD and (hold := _hold_on_card(board, lookout, now)):
+        return hold
+    if (free_at := _limited_until(watch, lookout, now)) and free_at > now:
+        return Hold(f"it has reached its limit of {watch.max_per_hour} an hour", free_at)
+    if (quiet_at := _quiet_at(watch, lookout)) > now >= (lookout.last_at or now):
+        return Hold("more may follow", quiet_at)
+    return None
+
+
+def _hold_on_card(board: Board, lookout: Lookout, now: datetime) -> Hold | None:
+    if pause := board.pause(now):
+        return Hold("the home is paused", pause[1].until)
+    work = own_work(board, lookout)
+    if work.open_card:
+        return Hold(f"its card {work.open_card} is not finished")
+    if work.ended_at and lookout.chain >= MOST_IN_A_CHAIN and is_echo(lookout, work):
+        if now <= work.ended_at + _ECHO:
+            return Hold("more may follow", work.ended_at + 2 * _ECHO)
+        cause = f"each of its last {lookout.chain} cards changed what it watches, or seemed to"
+        return Hold(f"{cause}, so the next waits for a change from elsewhere", is_loop=True)
+    return None
+
+
+def _quiet_at(watch: Watch, lookout: Lookout) -> datetime:
+    assert lookout.first_at and lookout.last_at
+    debounce = timedelta(seconds=watch.debounce)
+    return min(lookout.last_at + debounce, lookout.first_at + _MOST_DEBOUNCES * debounce)
+
+
+def _limited_until(watch: Watch, lookout: Lookout, now: datetime) -> datetime | None:
+    told = [each for each in lookout.told if each <= now]  # the clock may have been set back
+    return told[-watch.max_per_hour] + _AN_HOUR if len(told) >= watch.max_per_hour else None
+
+
+def remarks(watch: Watch, lookout: Lookout, now: datetime) -> list[str]:
+    """On what was held back or left out."""
+    said = []
+    free_at = _limited_until(watch, lookout, now)
+    if free_at and lookout.first_at and free_at > _quiet_at(watch, lookout):
+        held = f"{counted(lookout.waiting.total, 'change')} for {roughly(now - lookout.first_at)}"
+        said.append(f"Its limit of {watch.max_per_hour} an hour held back {held}.")
+    if lookout.repeats:
+        said.append(f"It left out {counted(lookout.repeats, 'repeat')} of lines told before.")
+    return said

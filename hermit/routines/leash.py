@@ -1,0 +1,54 @@
+"""A command whose processes end with the watcher, also when that is killed."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from hermit.supervisor.processes import send
+
+MARK = "HERMIT_WATCH"
+# Standard input is a pipe that only Hermit holds open. When it closes, the whole group is killed.
+_LEASH = """\
+exec 3<&0 </dev/null
+{ read _ <&3; kill -s KILL 0; } >/dev/null 2>&1 &
+/bin/sh -c "$1" 3<&-
+status=$?
+{ kill $!; wait; } 2>/dev/null
+exit $status"""
+
+
+@contextmanager
+def leashed(
+    command: str, directory: str, env: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _LEASH, "sh", command],
+        cwd=directory,
+        env=env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            was_cut_short = process.poll() is None
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            if was_cut_short and MARK in env:
+                end_marked(env[MARK])
+
+
+def end_marked(prefix: str) -> None:
+    """Those that left their group, as `timeout` does, are known by their environment."""
+    import psutil
+
+    marked = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() and process.environ().get(MARK, "").startswith(prefix):
+                marked.append(process)
+    send(marked, signal.SIGKILL)

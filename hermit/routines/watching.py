@@ -1,0 +1,72 @@
+"""The watcher's duty to watches: a sentry for each file, as that was last committed."""
+
+from collections.abc import Callable
+
+from hermit.model.watch import Watch
+from hermit.routines import lookouts
+from hermit.routines.duty import Attention, Transact
+from hermit.routines.leash import end_marked
+from hermit.routines.sentry import Sentry
+from hermit.routines.sources import mark_of
+from hermit.store.layout import Role, place_of
+from hermit.store.survey import Saved, Survey
+
+_BUDGET = "budget"  # its pause is about money, and to look costs none
+
+
+class Watches:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._sentries: dict[str, Sentry] = {}
+        self._has_begun = False
+
+    def close(self) -> None:
+        while self._sentries:
+            self._sentries.popitem()[1].close()
+
+    def attend(self, survey: Survey, transact: Transact) -> Attention:
+        board = survey.board
+        if not self._has_begun and lookouts.have_been_kept(survey.home):
+            end_marked(mark_of(survey.home))  # what a killed watcher left
+        self._has_begun = True
+        if board.config_edit:
+            return Attention()
+        self._forget_deleted(survey)
+        for saved in survey.watches.values():
+            if saved.is_taken:  # until then the last version goes on
+                self._reload(survey, saved)
+
+        pauses = (each for name, each in board.pauses.items() if name != _BUDGET)
+        holding = [each for each in pauses if each.holds(survey.now)]
+        sentries = self._sentries.values()
+        for sentry in sentries:
+            sentry.look(survey, may_start=not holding)
+        wake_at = [sentry.tell(survey, transact) for sentry in sentries]
+        wake_at += [sentry.source.wake_at for sentry in sentries]
+        wake_at += [each.until for each in holding if sentries]
+        busy = any(sentry.source.is_busy for sentry in sentries)
+        return Attention(min(filter(None, wake_at), default=None), busy)
+
+    def _forget_deleted(self, survey: Survey) -> None:
+        """Not before the deletion is committed: an editor may have renamed the file to save it."""
+        if self._sentries.keys() <= survey.watches.keys() and not survey.snapshot.cold:
+            return
+        places = map(place_of, survey.snapshot.committed)
+        known = {name for role, name, _ in places if role is Role.WATCH} | survey.watches.keys()
+        for name in self._sentries.keys() - known:
+            self._sentries.pop(name).close()
+        lookouts.forget_all_but(survey.home, known)
+
+    def _reload(self, survey: Survey, saved: Saved[Watch]) -> None:
+        name, watch = saved.name, saved.record
+        sentry = self._sentries.get(name)
+        if sentry and watch and watch.enabled and sentry.can_take_on(survey, watch):
+            sentry.watch = watch
+            return
+        if sentry:
+            self._sentries.pop(name).close()
+        if watch and watch.enabled:
+            self._sentries[name] = Sentry(survey, name, watch, self._wake)
+        elif watch and (lookout := lookouts.stored(survey.home, name)).aim:
+            # Once it is enabled again, it owes nothing from meanwhile.
+            lookouts.save(survey.home, name, lookout.aimed_at(""))

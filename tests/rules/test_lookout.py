@@ -1,0 +1,117 @@
+"""What a watch keeps of what it sees, and when it tells."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hermit.model.answers import Asked, Shape, read_answer
+from hermit.model.board import Board
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.forms import from_json, to_json
+from hermit.model.lookout import Lookout, hold_on, remarks
+from hermit.model.sightings import Heap, file_changes, output_changes
+from hermit.model.watch import Watch
+from hermit.model.watched import Pattern
+from hermit.routines.stream import Lines
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+def at(seconds):
+    return START + timedelta(seconds=seconds)
+
+
+def heap(*lines):
+    return Heap(lines=dict.fromkeys(lines, 1))
+
+
+def test_a_flood_keeps_its_first_and_last_lines_and_counts_the_rest():
+    lookout = Lookout()
+    for batch in range(50):
+        lines = (str(batch * 1000 + number) for number in range(1000))
+        lookout = lookout.hearing(heap(*lines), at(batch), 3600)
+    rows = lookout.waiting.text().split("\n")
+    assert (rows[0], rows[20], rows[-1]) == ("0", "[49,960 more lines left out]", "49999")
+    assert len(json.dumps(to_json(lookout))) < 50_000
+    assert from_json(Lookout, to_json(lookout)) == lookout
+
+
+def test_a_line_is_told_once_within_dedupe_and_its_repeats_are_counted():
+    lookout = Lookout().hearing(heap("a"), at(0), 60).hearing(heap("b", "a"), at(1), 60)
+    assert lookout.waiting.text() == "b\na  [2 times]"
+    lookout = lookout.having_told(at(2)).hearing(heap("a"), at(59), 60)
+    assert lookout.waiting.total == 0
+    lookout = lookout.hearing(heap("a"), at(61), 60)
+    assert lookout.waiting.text() == "a"
+    said = remarks(Watch(stream="x"), lookout, at(70))
+    assert said == ["It left out 1 repeat of lines told before."]
+
+
+def test_what_never_goes_quiet_is_told_all_the_same():
+    watch, lookout, held = Watch(stream="x", debounce=5), Lookout(), []
+    for second in range(62):
+        lookout = lookout.seeing(heap(str(second)), at(second))
+        held.append(hold_on(Board(), watch, lookout, at(second)) is not None)
+    assert held.index(False) == 60
+
+
+def test_a_clock_that_was_set_back_holds_nothing_up():
+    lookout = Lookout().having_told(at(90_000)).seeing(heap("a"), at(90_001))
+    assert hold_on(Board(), Watch(stream="x", max_per_hour=1), lookout, at(0)) is None
+
+
+def test_backoff_doubles_up_to_five_minutes_or_the_interval():
+    def waits(watch):
+        return [Lookout(failures=n).backoff(watch).total_seconds() for n in (1, 2, 5, 10_000)]
+
+    assert waits(Watch(stream="x")) == [2, 4, 32, 300]
+    assert waits(Watch(poll="x", every=3600)) == [2, 4, 32, 3600]
+
+
+def test_changes_read_as_lines():
+    assert output_changes(("a", "b", "b"), ("b", "c")) == ["- a", "- b", "+ c"]
+    assert output_changes(("a", "b"), ("b", "a")) == ["the same lines, in another order"]
+    before, after = ("1:1 /a b", "1:1 /c", "1:1 /d"), ("2:2 /a b", "1:1 /d", "1:1 /e")
+    assert file_changes(before, after) == ["deleted /c", "changed /a b", "created /e"]
+
+
+def test_lines_are_whole_and_bounded_and_a_private_key_has_no_inside():
+    lines = Lines()
+    assert lines.feed(b"one\ntw") == [b"one"]
+    assert lines.feed(b"o\r") == [b"two"]
+    assert [lines.feed(b"x" * 65_536) for _ in range(100)] == [[]] * 100
+    assert lines.feed(b"end\nnext\n") == [b"x" * 8000, b"next"]
+    begin, end = (b"-----%s RSA PRIVATE KEY-----" % word for word in (b"BEGIN", b"END"))
+    assert lines.feed(begin + b"\nmade up\n") == [begin]
+    assert lines.feed(b"made up too\n" + end + b"\nafter\n") == [b"after"]
+
+
+@pytest.mark.parametrize("typed", ["ERROR|WARN", r"(\d+\.){3}\d+", "(?i)fail(ed)?", r"(a\+)+"])
+def test_usual_patterns_are_taken(typed):
+    assert Pattern().parse(typed, None) == typed
+
+
+@pytest.mark.parametrize("typed", ["*.log", "(a", "[[:digit:]]", "(a+)+$", r"(\w+\s?)*$"])
+def test_a_pattern_that_is_broken_or_could_hang_is_refused(typed):
+    with pytest.raises(Unreadable):
+        Pattern().parse(typed, None)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({}, "say what to watch"),
+        ({"poll": "df"}, "how often"),
+        ({"path": "a", "stream": "b"}, "keep one"),
+        ({"path": "a", "match": "("}, "not a regular expression"),
+        ({"path": "a", "enabled": True}, "no argument enabled"),
+        ({"path": "a", "makes": "card", "run": "x"}, "no argument run"),
+        ({"path": "a", "body": "x"}, "no `body`"),
+        ({"stream": "true\nsecond"}, "one line"),
+        ({"stream": "true \u202e"}, "visible"),
+    ],
+)
+def test_a_models_draft_is_checked_by_code(given, cause):
+    with pytest.raises(Refusal, match=cause):
+        read_answer(Asked(shape=Shape.WATCH), json.dumps({"name": "x"} | given))
