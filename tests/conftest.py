@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.always_on.calendar import Calendar
 from tests.agents import PROGRAMS, Enclosure
 from tests.claude.agent import Claude
 from tests.codex.agent import Codex
@@ -107,3 +108,10 @@ def claude(enclosure):
 def codex(enclosure):
     """The real Codex, as the profile `codex`. One watcher runs both, if a test has both."""
     return Codex(enclosure)
+
+
+@pytest.fixture
+def calendar(home, monkeypatch):
+    made = Calendar(home, monkeypatch)
+    yield made
+    made.close()

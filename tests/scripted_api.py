@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def send_events(self, events):
         text = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
-        self._send(200, "text/event-stream", text)
+        self._send(200, "text/event-stream", text, self.server.api.headers)
 
     def _send(self, status, content_type, text, headers=None):
         data = text.encode()
@@ -56,6 +56,7 @@ class ScriptedApi:
 
     def __init__(self):
         self.requests = []
+        self.headers = {}  # of every reply that is no failure
         self._script = []
         self._scripts_by_text = {}
         self._servers = []

@@ -19,6 +19,7 @@ from hermit.model.events import WATCHER, Event, Kind, Stage, Status
 from hermit.model.outcomes import verdict
 from hermit.model.pause import profile_pause_after
 from hermit.model.session import Session
+from hermit.store import subscriptions
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.layout import PROFILE_PAUSES, Role, ended_session_path, live_session_path
@@ -60,6 +61,9 @@ def collect(draft: Draft, session: Session) -> None:
         draft.note("session_ended", entry.id if entry else session.card, WATCHER, session.outcome)
     if recorded is None:
         _pause_profile(draft, session)
+    if session.windows:
+        board.windows = subscriptions.windows_by_kind(draft.home, board, session)
+        draft.afterwards.append(partial(subscriptions.remember, draft.home, board.windows))
 
 
 def _was_logged(board: Board, session: Session) -> bool:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+from hermit.actions import budget
 from hermit.actions.collection import apply_late_verdict, awaiting_verdict, collect
 from hermit.actions.intake import take_from_git
 from hermit.actions.pauses import become_dispatcher
@@ -55,6 +56,8 @@ class Dispatcher:
         for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
             apply_late_verdict(draft, entry)
         plan = plan_for(draft.survey)
+        if budget.matters(draft.survey, plan) and budget.keep_budget(draft):
+            plan = plan_for(draft.survey)
         for card_id in plan.claims:
             self.claim(draft, draft.board.cards[card_id], unless_committed)
         for card_id, event in plan.moves.items():

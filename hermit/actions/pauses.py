@@ -3,12 +3,13 @@
 import os
 import socket
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from hermit.actions.commands import change, require_operator
 from hermit.actions.intake import take_file
 from hermit.actions.stops import stop_what_must_end
-from hermit.model.config import FORMAT, HomeRecord
+from hermit.model.config import HomeRecord
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR
 from hermit.model.ids import resolve
@@ -86,10 +87,16 @@ def lift(draft: Draft, role: Role, name: str, subject: str, by: str) -> bool:
     return bool(paths)
 
 
-def become_dispatcher(draft: Draft, by: str) -> None:
+def write_home_record(draft: Draft, record: HomeRecord) -> None:
     take_file(draft, HOME_RECORD)
-    record = HomeRecord(format=FORMAT, dispatcher=draft.home.clone_id, host=socket.gethostname())
     draft.write(HOME_RECORD, Content(render(record)))
+    draft.survey.home_record = record
+
+
+def become_dispatcher(draft: Draft, by: str) -> None:
+    host = socket.gethostname()
+    record = replace(draft.survey.home_record, dispatcher=draft.home.clone_id, host=host)
+    write_home_record(draft, record)
     draft.note("dispatching", "home", by, f"from {record.host}")
     draft.board.other_dispatcher = None
 

@@ -12,5 +12,5 @@ class AgentOrders:
 
     resume: tuple[str, ...] = key(ListOf(Text()), "The arguments before a conversation's id.")
     prices: dict[str, tuple[Rate, ...]] = key(
-        MapOf(ListOf(Nested(Rate))), "By model, for a CLI that reports no cost.", {}
+        MapOf(ListOf(Nested(Rate))), "By model, for calls that the CLI has not priced.", {}
     )

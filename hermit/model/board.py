@@ -11,6 +11,7 @@ from hermit.model.events import WATCHER, Stage
 from hermit.model.pause import Pause
 from hermit.model.profile import SHELL_PROFILE, Profile, WorkerKind
 from hermit.model.session import Session
+from hermit.model.usage import Window
 from hermit.model.workshop import Workshop, in_force
 
 
@@ -34,6 +35,7 @@ class Board:
     unsupervised: set[str] = field(default_factory=set)  # live sessions whose supervisor is gone
     pauses: dict[str, Pause] = field(default_factory=dict)  # by authority
     profile_pauses: dict[str, Pause] = field(default_factory=dict)
+    windows: dict[str, tuple[Window, ...]] = field(default_factory=dict)  # by kind of agent
     real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed
     taken_over: list[str] = field(default_factory=list)  # directories of `session.attach`
     other_dispatcher: str | None = None  # its machine, if another clone dispatches

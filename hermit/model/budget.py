@@ -1,14 +1,32 @@
 """The home's limits on spending."""
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from enum import StrEnum, auto
 
-from hermit.model.forms import Choice, Dollars, key
+from hermit.model.forms import Choice, Day, Dollars, Share, key
+
+AUTHORITY = "budget"  # the name of its pause
 
 
 class BudgetAction(StrEnum):
     ALERT = auto()
     PAUSE = auto()
+
+
+class Period(StrEnum):
+    DAILY = auto()
+    WEEKLY = auto()
+    MONTHLY = auto()
+
+    def first_day(self, today: date) -> date:
+        if self is Period.WEEKLY:
+            return today - timedelta(days=today.weekday())
+        return today if self is Period.DAILY else today.replace(day=1)
+
+    def next_start(self, today: date) -> date:
+        longest = {Period.DAILY: 1, Period.WEEKLY: 7, Period.MONTHLY: 31}[self]
+        return self.first_day(self.first_day(today) + timedelta(days=longest))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,9 +38,26 @@ class Budget:
     monthly_usd: float | None = key(Dollars(), "For a calendar month.", None, minimum=0)
     action: BudgetAction = key(Choice(BudgetAction), "What a cap does.", BudgetAction.PAUSE)
     max_utilization: float | None = key(
-        Dollars(),
+        Share(),
         "On a subscription: start no card once this share of the plan's limit is used.",
         None,
         exclusiveMinimum=0,
         maximum=1,
     )
+
+    @property
+    def caps(self) -> dict[Period, float]:
+        caps = zip(Period, (self.daily_usd, self.weekly_usd, self.monthly_usd), strict=True)
+        return {period: cap for period, cap in caps if cap is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grant:
+    """What `budget.extend` has added to one cap, for one period."""
+
+    period: Period = key(Choice(Period), "Which cap.")
+    since: date = key(Day(), "The period's first day.")
+    usd: float = key(Dollars(), "How much more.", minimum=0)
+
+    def holds(self, today: date) -> bool:
+        return self.since == self.period.first_day(today)

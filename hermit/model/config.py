@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
-from hermit.model.budget import Budget
+from hermit.model.budget import Budget, Grant
 from hermit.model.conduct import Conduct
 from hermit.model.forms import (
     Choice,
     Dollars,
     Duration,
     Flag,
+    ListOf,
     Name,
     Nested,
     Text,
@@ -20,7 +21,7 @@ from hermit.model.forms import (
 )
 from hermit.model.heartbeat import Heartbeat, IdleBehavior
 from hermit.model.hours import Hours
-from hermit.model.spelling import DAY, HOUR
+from hermit.model.spelling import DAY, HOUR, zone_named
 
 FORMAT = 1
 
@@ -85,18 +86,14 @@ class Config(Conduct):
 
     @property
     def zone(self) -> tzinfo | None:
-        """`None` stands for the machine's zone, as it does in `datetime`."""
-        if self.timezone is None:
-            return None
-        from zoneinfo import ZoneInfo
-
-        return ZoneInfo(self.timezone)
+        return zone_named(self.timezone)
 
 
 @dataclass(frozen=True, kw_only=True)
 class HomeRecord:
-    """The home's format, and the clone that dispatches. Hermit writes it."""
+    """The home's format, its dispatching clone, and its budget's extensions. Hermit writes it."""
 
     format: int = key(Whole(), "The version of the home's layout and records.")
     dispatcher: str | None = key(Word(), "The id of the one clone that starts work.", None)
     host: str | None = key(Word(), "The machine that this clone is on.", None)
+    grants: tuple[Grant, ...] = key(ListOf(Nested(Grant)), "Extensions of the budget.", ())

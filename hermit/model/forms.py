@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import MISSING, field, fields
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from enum import StrEnum
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -134,6 +134,31 @@ class Time(Form):
 
     def from_json(self, value: Any) -> Any:
         return datetime.fromisoformat(value)
+
+
+class Day(Form):
+    expects = "a date such as 2026-12-31"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            return date.fromisoformat(typed.strip())
+        except ValueError:
+            return super().parse(typed, zone)
+
+    def to_json(self, value: Any) -> Any:
+        return value.isoformat()
+
+    def from_json(self, value: Any) -> Any:
+        return date.fromisoformat(value)
+
+
+class Share(Form):
+    expects = "a share such as 0.8 or 80%"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        if number := re.fullmatch(r"(-?\d*\.?\d+) ?(%?)", typed.strip()):
+            return float(number[1]) / (100 if number[2] else 1)
+        return super().parse(typed, zone)
 
 
 class Zone(Form):

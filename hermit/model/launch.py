@@ -8,6 +8,7 @@ from hermit.model.branches import WorktreeOrders
 from hermit.model.forms import Choice, Dollars, Duration, ListOf, MapOf, Nested, Text, key
 from hermit.model.guard import GuardOrders
 from hermit.model.profile import WorkerKind
+from hermit.model.purse import Purse
 from hermit.model.sandbox import SandboxOrders
 from hermit.model.session import Session
 from hermit.model.workshop import QualityGate
@@ -41,3 +42,6 @@ class Launch:
     stale_after: float = key(Duration(), "The age from which silence counts.")
     heartbeat_within: float = key(Duration(), "How long it may then be silent.")
     cost_left: float = key(Dollars(), "What the card may still spend.")
+    purse: Purse | None = key(Nested(Purse), "The home's budget as it stood, for an agent.", None)
+    pauses: str | None = key(Text(), "The folder of pauses, if one interrupts this worker.", None)
+    spent_pauses: dict[str, str] = key(MapOf(Text()), "Its files that had run out, by name.", {})

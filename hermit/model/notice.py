@@ -14,6 +14,7 @@ class Topic(StrEnum):
     REPORT = auto()
     WATCH = auto()
     BUDGET = auto()
+    BUDGET_PAUSE = auto()
     GUARD = auto()
 
 

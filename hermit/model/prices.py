@@ -1,10 +1,11 @@
-"""What a model's tokens cost, for an agent CLI that reports tokens and no dollars."""
+"""What a model's tokens cost, until an agent CLI reports dollars, or where it never does."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hermit.model.forms import Dollars, Whole, key
-from hermit.model.session import Tokens
+from hermit.model.usage import Basis, Tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +21,7 @@ class Rate:
 
 def cost_of(request: Tokens, rates: Sequence[Rate]) -> float:
     """`rates` are in rising order. The last that applies prices the whole request."""
-    read = request.input + request.cache_read + request.cache_write
-    rate = next((each for each in reversed(rates) if read > each.above), rates[0])
+    rate = next((each for each in reversed(rates) if request.read > each.above), rates[0])
     millionths = (
         request.input * rate.input
         + request.output * rate.output
@@ -29,3 +29,20 @@ def cost_of(request: Tokens, rates: Sequence[Rate]) -> float:
         + request.cache_write * rate.cache_write
     )
     return millionths / 1_000_000
+
+
+Prices = Mapping[str, Sequence[Rate]]  # by model
+
+_CLAUDE_FAMILY = re.compile(r"claude-[a-z]+-(?=\d)")
+
+
+def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, Basis]:
+    """A Claude model that is newer than the list is priced like the latest of its family."""
+    if rates := prices.get(model) or prices.get(re.sub(r"-\d{8}$", "", model)):
+        return cost_of(request, rates), Basis.LIST
+    family = _CLAUDE_FAMILY.search(model)
+    similar = [name for name in prices if family and name.startswith(family[0])]
+    if not similar:
+        return None, Basis.UNKNOWN
+    latest = max(similar, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
+    return cost_of(request, prices[latest]), Basis.SIMILAR

@@ -42,7 +42,7 @@ def _of_form(form: Form, as_typed: bool) -> Json:
             return {"type": ["boolean", "string"] if as_typed else "boolean"}
         case forms.Whole():
             return {"type": "integer"}
-        case forms.Dollars() | forms.Duration():
+        case forms.Dollars() | forms.Duration() | forms.Share():
             return {"type": ["number", "string"] if as_typed else "number"}
     return {"type": _SCALAR if as_typed else "string"}
 

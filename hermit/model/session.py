@@ -1,11 +1,12 @@
 """A session: one attempt at one card, by one worker."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from hermit.model.events import Kind, Stage
-from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
+from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Word, key
+from hermit.model.usage import Basis, Tokens, Usage, Window
 
 # The reason given to a worker that a pause interrupts.
 PAUSE_STOP = "the home was paused"
@@ -24,24 +25,6 @@ NOTE_KEYS = {
 class Ending(NamedTuple):
     outcome: Kind
     error: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tokens:
-    """Tokens used, by kind."""
-
-    input: int = key(Whole(), "Read at full price.", 0)
-    output: int = key(Whole(), "Written.", 0)
-    cache_read: int = key(Whole(), "Read from the prompt cache.", 0)
-    cache_write: int = key(Whole(), "Written to the prompt cache.", 0)
-
-    def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(
-            input=self.input + other.input,
-            output=self.output + other.output,
-            cache_read=self.cache_read + other.cache_read,
-            cache_write=self.cache_write + other.cache_write,
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,5 +69,21 @@ class Session:
     artifacts: tuple[str, ...] = key(ListOf(Text()), "Files kept, relative to the home.", ())
     not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
     conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)
+    resumes: str | None = key(Word(), "The session whose conversation it went on with.", None)
     tokens: Tokens | None = key(Nested(Tokens), "Tokens used, subagents included.", None)
     cost_usd: float | None = key(Dollars(), "The cost. Absent where it is not known.", None)
+    usage: tuple[Usage, ...] = key(ListOf(Nested(Usage)), "The same, by day and model.", ())
+    windows: tuple[Window, ...] = key(ListOf(Nested(Window)), "Its subscription's limits.", ())
+
+    def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
+        """A session that has only totals counts on the day when it began."""
+        if self.usage or (self.tokens is None and self.cost_usd is None):
+            return self.usage
+        whole = Usage(
+            day=self.started_at.astimezone(zone).date(),
+            model=self.model or "unknown",
+            tokens=self.tokens or Tokens(),
+            cost_usd=self.cost_usd,
+            basis=Basis.UNKNOWN if self.cost_usd is None else Basis.CLI,
+        )
+        return (whole,)

@@ -119,3 +119,17 @@ def local_time(moment: datetime, zone: tzinfo | None) -> str:
 def to_millisecond(moment: datetime) -> datetime:
     """The moment as it will be read back from a file."""
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+def zone_named(name: str | None) -> tzinfo | None:
+    """`None` stands for the machine's zone, as it does in `datetime`."""
+    if name is None:
+        return None
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
+
+
+def dollars(amount: float) -> str:
+    """An amount below a cent does not look like nothing."""
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"

@@ -11,6 +11,7 @@ from hermit.model.events import HUMAN, OPERATOR, Kind, Stage, Status
 from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
 from hermit.model.spelling import HOUR
+from hermit.model.subscription import full_window
 
 
 class Reason(StrEnum):
@@ -28,6 +29,7 @@ class Reason(StrEnum):
     PAUSED = auto()
     PROFILE_HALTED = auto()
     RATE_LIMITED = auto()
+    MAX_UTILIZATION = auto()
     OTHER_DISPATCHER = auto()
     WORKSPACE_BUSY = auto()
     LANDING_BUSY = auto()
@@ -138,6 +140,8 @@ def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
     if rest and rest.holds(now):
         reason = Reason.RATE_LIMITED if rest.event is Kind.RATE_LIMITED else Reason.PROFILE_HALTED
         return Wait(reason, Status.READY, assignee, rest.until)
+    if window := full_window(board, assignee, now):
+        return Wait(Reason.MAX_UTILIZATION, Status.READY, assignee, window.resets_at)
     if board.other_dispatcher:
         return Wait(Reason.OTHER_DISPATCHER, Status.READY, board.other_dispatcher)
     return None

@@ -14,10 +14,12 @@ from hermit.model.permissions import lineage
 from hermit.model.plan import make_plan
 from hermit.model.problems import card_problems
 from hermit.model.spelling import local_time, roughly
+from hermit.model.subscription import full_window
 from hermit.model.text import counted, one_line
 from hermit.model.waiting import Reason, Wait, wait_once_taken
 
 NOTHING = "nothing to do"
+EXTEND = "hermit budget.extend 10"
 
 
 @dataclass(frozen=True)
@@ -234,6 +236,8 @@ class Explainer:
                 return paused(board, subject, self._now)
             case Reason.PROFILE_HALTED | Reason.RATE_LIMITED:
                 return profile_paused(board, subject, self._now)
+            case Reason.MAX_UTILIZATION if hold := share_kept(board, subject, self._now):
+                return hold
             case Reason.OTHER_DISPATCHER:
                 return other_dispatcher(board)
             case Reason.WORKSPACE_BUSY:
@@ -314,6 +318,8 @@ def paused(board: Board, authority: str, now: datetime) -> Why:
     if pause.reason:
         cause += f": {pause.reason}"
     fix = "hermit resume" if authority == OPERATOR else f"delete {authority} in state/pauses/"
+    if pause.event is Kind.OVER_BUDGET:
+        fix = f"wait, or to spend more: {EXTEND}"
     return Why(Reason.PAUSED, cause, fix)
 
 
@@ -325,3 +331,14 @@ def profile_paused(board: Board, name: str, now: datetime) -> Why:
         return Why(Reason.RATE_LIMITED, cause, f"wait, or to try now: {resume}")
     cause = f"{name} is halted: {pause.reason or 'no reason given'}"
     return Why(Reason.PROFILE_HALTED, cause, f"mend that, then {resume}")
+
+
+def share_kept(board: Board, name: str, now: datetime) -> Why | None:
+    window = full_window(board, name, now)
+    if window is None:
+        return None
+    cause = (
+        f"{name} starts no card for {roughly(window.resets_at - now)}: its subscription's "
+        f"{window.name} limit is {window.used:.0%} used, and the rest is kept for you"
+    )
+    return Why(Reason.MAX_UTILIZATION, cause, "wait, or raise budget.max_utilization")

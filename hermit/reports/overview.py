@@ -68,6 +68,7 @@ class Overview:
         holds = [why.paused(board, name, now) for name, p in board.pauses.items() if p.holds(now)]
         if board.other_dispatcher:
             holds.append(why.other_dispatcher(board))
+        holds += filter(None, (why.share_kept(board, name, now) for name in board.profiles))
         resting = (name for name, pause in board.profile_pauses.items() if pause.holds(now))
         return [*self.stalls, *holds, *(why.profile_paused(board, name, now) for name in resting)]
 

@@ -41,8 +41,8 @@ class Index:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.history = History(home)
-        self._cache = Cache(home.private)
-        self.scanner = Scanner(home, self._cache)
+        self.cache = Cache(home.private)
+        self.scanner = Scanner(home, self.cache)
         self.missing_since: dict[str, float] = {}  # when each deletion was first noticed
         self._trees: dict[tuple[str, bool], dict[str, Version]] = {}
 
@@ -50,11 +50,11 @@ class Index:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._cache.save()
-        self._cache.close()
+        self.cache.save()
+        self.cache.close()
 
     def save(self) -> None:
-        self._cache.save()
+        self.cache.save()
 
     def snapshot(self, *, cold: bool = False) -> Snapshot:
         seen = journal.last_seen(self.home)
@@ -84,10 +84,10 @@ class Index:
             return {}
         if (commit, cold) not in self._trees:
             key = f"tree {cold}"
-            listed_at, tree = self._cache.get(key) or (None, {})
+            listed_at, tree = self.cache.get(key) or (None, {})
             if listed_at != commit:
                 tree = self.home.git.tree(commit, ("board", "state") if cold else HOT)
-                self._cache.put(key, (commit, tree))
+                self.cache.put(key, (commit, tree))
             self._trees[commit, cold] = tree
         return self._trees[commit, cold]
 
@@ -113,10 +113,10 @@ class Index:
         if file.fault:
             return Problem(path=file.path, message=file.fault)
         key = _key(record, file.version, zone)
-        reading = self._cache.get(key)
+        reading = self.cache.get(key)
         if reading is None:
             reading = _parse(record, self.content(file).data, zone)
-            self._cache.put(key, reading)
+            self.cache.put(key, reading)
         if isinstance(reading, record):
             return reading
         line, message = reading
@@ -125,57 +125,57 @@ class Index:
     def read_past(self, record: type[R], version: Version, zone: tzinfo | None) -> R | None:
         """A committed version, if it is readable."""
         key = _key(record, version, zone)
-        reading = self._cache.get(key)
+        reading = self.cache.get(key)
         if reading is None:
             reading = _parse(record, self.home.git.blob(version), zone)
-            self._cache.put(key, reading)
+            self.cache.put(key, reading)
         return reading if isinstance(reading, record) else None
 
     def preload(self, record: type, files: Sequence[File], zone: tzinfo | None) -> None:
         archived = bool(files) and place_of(files[0].path).status is Status.ARCHIVED
         keys = [_key(record, file.version, zone) for file in files]
-        self._cache.preload_together("archived cards" if archived else "open cards", keys)
+        self.cache.preload_together("archived cards" if archived else "open cards", keys)
 
     def remember(self, record: object, version: Version, zone: tzinfo | None) -> None:
-        self._cache.put(_key(type(record), version, zone), record)
+        self.cache.put(_key(type(record), version, zone), record)
 
     def earlier_versions(self, commit: str, path: str, version: Version) -> list[Version]:
         """What came before a committed version that cannot be read, newest first."""
         key = f"past {path!a} {version}"
-        if self._cache.get(key) is None:
+        if self.cache.get(key) is None:
             place = place_of(path)
             if place.role is Role.CARD:
-                self._cache.put(key, self.history.card_versions(commit, place.name))
+                self.cache.put(key, self.history.card_versions(commit, place.name))
             else:
-                self._cache.put(key, list(self.history.versions(commit, path, limit=100)))
-        versions: list[Version] = self._cache.get(key)
+                self.cache.put(key, list(self.history.versions(commit, path, limit=100)))
+        versions: list[Version] = self.cache.get(key)
         return versions
 
     def retired_ids(self, snapshot: Snapshot) -> set[str]:
         """The ids of cards that were deleted or renamed."""
         commit = snapshot.head.commit
-        known_at, ids = self._cache.get("retired") or (None, set())
+        known_at, ids = self.cache.get("retired") or (None, set())
         if commit and known_at != commit:
             try:
                 paths = self.history.removed_paths(f"{known_at}..{commit}" if known_at else commit)
             except GitFailed:
                 paths = self.history.removed_paths(commit)
             ids = (ids | _card_ids(paths)) - _card_ids(snapshot.committed)
-            self._cache.put("retired", (commit, ids))
+            self.cache.put("retired", (commit, ids))
         return set(ids)
 
     def unwritable(self) -> dict[Version, str]:
         """The versions of cards that could not be rewritten, each with the reason."""
-        known: dict[Version, str] = self._cache.get("unwritable") or {}
+        known: dict[Version, str] = self.cache.get("unwritable") or {}
         return known
 
     def mark_unwritable(self, version: Version, message: str) -> None:
-        self._cache.put("unwritable", self.unwritable() | {version: message})
+        self.cache.put("unwritable", self.unwritable() | {version: message})
 
     def prune(self, snapshot: Snapshot, zone: tzinfo | None) -> None:
         versions = {*snapshot.baseline.values(), *(f.version for f in snapshot.files.values())}
-        self._cache.prune("Card ", {_key(Card, version, zone) for version in versions})
-        self._cache.prune("Session ", set())
+        self.cache.prune("Card ", {_key(Card, version, zone) for version in versions})
+        self.cache.prune("Session ", set())
 
 
 def _key(record: type, version: Version, zone: tzinfo | None) -> str:

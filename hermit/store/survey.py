@@ -17,7 +17,7 @@ from hermit.model.profile import RESERVED_NAMES, Profile
 from hermit.model.routine import Routine
 from hermit.model.session import Session
 from hermit.model.watch import Watch
-from hermit.store import takeovers
+from hermit.store import subscriptions, takeovers
 from hermit.store.card_survey import CardSurvey
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
@@ -73,6 +73,7 @@ class Survey:
         self.watches = self._read_saved(Watch, Role.WATCH)
         self._read_pauses()
         self._read_live_sessions()
+        self.board.windows = subscriptions.windows_by_kind(self.home, self.board)
         self.board.taken_over = takeovers.directories(self.home)
         self._report_strays()
         self._find_file_changes(ripeness)

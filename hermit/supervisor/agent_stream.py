@@ -7,7 +7,8 @@ from typing import Protocol
 
 from hermit.model.events import Kind
 from hermit.model.forms import Json
-from hermit.model.session import Ending, Tokens
+from hermit.model.session import Ending
+from hermit.model.usage import Usage, Window
 
 OVER_BUDGET = Ending(Kind.OVER_BUDGET, "its sessions reached the card's max_cost_usd")
 HALTING_STATUSES = (401, 402, 403)
@@ -22,15 +23,14 @@ class AgentStream(Protocol):
     retry_at: datetime | None
     last_words: str
     fatal: Ending | None  # a reason to end the run without waiting for it
+    windows: tuple[Window, ...]
 
     @property
-    def tokens(self) -> Tokens | None: ...
+    def usage(self) -> tuple[Usage, ...]:
+        """Of all its starts together."""
 
-    @property
-    def cost_usd(self) -> float | None: ...
-
-    def starting(self, budget: float) -> list[str]:
-        """Before each start of the CLI: its last arguments. `budget` is for all starts together."""
+    def starting(self, left: float) -> list[str]:
+        """Before each start of the CLI: its last arguments. It may spend `left`."""
 
     def feed(self, data: bytes) -> None:
         """Take more of its standard output."""

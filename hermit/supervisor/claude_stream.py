@@ -2,47 +2,46 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from hermit.model.events import Kind
 from hermit.model.forms import Json
-from hermit.model.session import Ending, Tokens
+from hermit.model.meter import Meter
+from hermit.model.prices import Prices
+from hermit.model.session import Ending
 from hermit.model.text import head, one_line
 from hermit.model.tools import BOARD_SERVER
+from hermit.model.usage import Tokens, Usage, Window
 from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
 
 _HALTING_ERRORS = ("authentication_failed", "billing_error")
 
 
 class ClaudeStream:
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
+    def __init__(self, say: Callable[[str], None], prices: Prices, zone: tzinfo | None) -> None:
+        self._say, self._meter, self._zone = say, Meter(prices), zone
         self._lines = JsonLines(self._event, say)
-        self._unbilled: dict[str, Tokens] = {}  # by message, since the last total
-        self._billed = Tokens()
         self._api_error: str | None = None
         self._result: Json | None = None
         self.began = False
         self.signs_of_life = 0
         self.conversation: str | None = None
         self.model: str | None = None
-        self.cost_usd: float | None = None
+        self.windows: tuple[Window, ...] = ()
         self.retry_at: datetime | None = None
         self.last_words = ""
         self.fatal: Ending | None = None
 
     @property
-    def tokens(self) -> Tokens | None:
-        total = sum(self._unbilled.values(), self._billed)
-        return None if total == Tokens() else total
+    def usage(self) -> tuple[Usage, ...]:
+        return self._meter.usage
 
-    def starting(self, budget: float) -> list[str]:
+    def starting(self, left: float) -> list[str]:
         self._result = self._api_error = None
         self._lines = JsonLines(self._event, self._say)
-        left = max(budget - (self.cost_usd or 0.0), 0.0001)
-        return ["--max-budget-usd", f"{left:.4f}"]
+        self._meter.close_run()
+        return ["--max-budget-usd", f"{max(left, 0.000001):.6f}"]
 
     def feed(self, data: bytes) -> None:
         self._lines.feed(data)
@@ -62,14 +61,13 @@ class ClaudeStream:
             case "assistant", _:
                 self._assistant(event)
             case "stream_event", _ if event["event"]["type"] == "message_delta":
-                self._written(event.get("api_message_id"), event["event"]["usage"])
+                written = int(event["event"]["usage"]["output_tokens"])
+                self._meter.correct(str(event.get("api_message_id")), written)
             case "user", _:
                 for block in _blocks(event, "tool_result"):
                     self._say("  ← " + one_line(_text_of(block.get("content"))[:2000], 300))
             case "rate_limit_event", _:
-                limit = event["rate_limit_info"]
-                if limit.get("status") == "rejected" and limit.get("resetsAt"):
-                    self.retry_at = datetime.fromtimestamp(limit["resetsAt"], UTC)
+                self._limits(event["rate_limit_info"])
             case "result", _:
                 self._totals(event)
 
@@ -90,6 +88,22 @@ class ClaudeStream:
         if error in _HALTING_ERRORS and event["attempt"] > 1:
             self.fatal = Ending(Kind.PROFILE_HALTED, _halted(f"{status} {error}", error))
 
+    def _limits(self, limit: Json) -> None:
+        if limit.get("status") == "rejected" and limit.get("resetsAt"):
+            self.retry_at = datetime.fromtimestamp(limit["resetsAt"], UTC)
+        # Older versions name only the window that is nearly used up.
+        windows = limit.get("unifiedWindows") or {limit.get("rateLimitType", "plan"): limit}
+        reported = tuple(
+            Window(
+                name=str(name),
+                used=float(window["utilization"]),
+                resets_at=datetime.fromtimestamp(window["resetsAt"], UTC),
+            )
+            for name, window in windows.items()
+            if window.get("utilization") is not None and window.get("resetsAt")
+        )
+        self.windows = reported or self.windows
+
     def _assistant(self, event: Json) -> None:
         message = event["message"]
         self._api_error = event.get("error")
@@ -101,7 +115,9 @@ class ClaudeStream:
                 cache_read=int(usage.get("cache_read_input_tokens") or 0),
                 cache_write=int(usage.get("cache_creation_input_tokens") or 0),
             )
-            self._unbilled.setdefault(message["id"], tokens)
+            if tokens.total:
+                today = datetime.now(self._zone).date()
+                self._meter.count(message["id"], str(message["model"]), tokens, today)
         for block in _blocks(event, "text"):
             self._say(block["text"])
             if not event.get("parent_tool_use_id"):
@@ -111,30 +127,16 @@ class ClaudeStream:
                 f"→ {block['name']} {head(json.dumps(block['input'], ensure_ascii=False), 500)}"
             )
 
-    def _written(self, message_id: str | None, usage: Json) -> None:
-        """A message's true length comes only at its end. A killed run has no other total."""
-        if message_id and (tokens := self._unbilled.get(message_id)):
-            self._unbilled[message_id] = replace(tokens, output=int(usage["output_tokens"]))
-
     def _totals(self, result: Json) -> None:
-        """These cover subagents and every earlier part of the conversation: they are not added."""
+        """Its other totals also cover earlier parts of the conversation, which are counted."""
         self._result = result
-        cost = float(result.get("total_cost_usd") or 0.0)
-        if cost < (self.cost_usd or 0.0):
-            return
-        self.cost_usd = round(cost, 6)
-        by_model = [
-            Tokens(
-                input=int(usage.get("inputTokens", 0)),
-                output=int(usage.get("outputTokens", 0)),
-                cache_read=int(usage.get("cacheReadInputTokens", 0)),
-                cache_write=int(usage.get("cacheCreationInputTokens", 0)),
-            )
-            for usage in (result.get("modelUsage") or {}).values()
-        ]
-        if by_model:
-            self._billed = sum(by_model, Tokens())
-            self._unbilled.clear()
+        by_model = result.get("model_usage_since_last_result", result.get("modelUsage")) or {}
+        figures = {
+            str(model): (_tokens(usage), float(usage["costUSD"]))
+            for model, usage in by_model.items()
+        }
+        if figures:
+            self._meter.settle(figures, datetime.now(self._zone).date())
 
     def failure(self) -> Ending | None:
         """What went wrong, by the CLI's own fields. The words of a message decide nothing."""
@@ -154,6 +156,15 @@ class ClaudeStream:
         if unreachable or is_outage(status):
             return Ending(Kind.RATE_LIMITED, said)
         return Ending(Kind.RATE_LIMITED if self._api_error == "rate_limit" else Kind.FAILED, said)
+
+
+def _tokens(usage: Json) -> Tokens:
+    return Tokens(
+        input=int(usage.get("inputTokens", 0)),
+        output=int(usage.get("outputTokens", 0)),
+        cache_read=int(usage.get("cacheReadInputTokens", 0)),
+        cache_write=int(usage.get("cacheCreationInputTokens", 0)),
+    )
 
 
 def _halted(said: str, error: str | None) -> str:

@@ -5,15 +5,17 @@ Its transcripts have each request's tokens and each error's code, as they happen
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from hermit.model.events import Kind
 from hermit.model.forms import Json
-from hermit.model.prices import Rate, cost_of
-from hermit.model.session import Ending, Tokens
+from hermit.model.meter import Meter
+from hermit.model.prices import Prices
+from hermit.model.session import Ending
 from hermit.model.text import head, one_line
+from hermit.model.usage import Basis, Tokens, Usage, Window, cost_in
 from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
 
 _PASSING_ERRORS = (
@@ -40,14 +42,14 @@ class _Transcript:
 
 
 class CodexStream:
-    def __init__(self, say: Callable[[str], None], prices: Mapping[str, Sequence[Rate]]) -> None:
-        self._say, self._prices = say, prices
+    def __init__(self, say: Callable[[str], None], prices: Prices, zone: tzinfo | None) -> None:
+        self._say, self._meter, self._zone = say, Meter(prices), zone
         self._lines = JsonLines(self._event, say)
         self._transcripts: dict[str, _Transcript] = {}
-        self._counted: Tokens | None = None  # by the transcripts
-        self._reported: Tokens | None = None  # by the output
+        self._since = datetime.now(UTC)  # what a transcript has from before is another session's
+        self._requests = 0
         self._unpriced: set[str] = set()
-        self._spent = self._budget = 0.0
+        self._limit = 0.0
         self._failed: str | None = None
         self._error_codes: Json = {}  # by message
         self._resets_at: datetime | None = None
@@ -56,19 +58,16 @@ class CodexStream:
         self.conversation: str | None = None
         self.model: str | None = None
         self.retry_at: datetime | None = None
+        self.windows: tuple[Window, ...] = ()
         self.last_words = ""
         self.fatal: Ending | None = None
 
     @property
-    def tokens(self) -> Tokens | None:
-        return self._counted or self._reported
+    def usage(self) -> tuple[Usage, ...]:
+        return self._meter.usage
 
-    @property
-    def cost_usd(self) -> float | None:
-        return round(self._spent, 6) if self._counted and not self._unpriced else None
-
-    def starting(self, budget: float) -> list[str]:
-        self._budget, self._failed = budget, None
+    def starting(self, left: float) -> list[str]:
+        self._limit, self._failed = (cost_in(self.usage) or 0.0) + left, None
         self._lines = JsonLines(self._event, self._say)
         return ["-"]  # the prompt is on standard input
 
@@ -88,7 +87,6 @@ class CodexStream:
                 self._failed = str(event["error"]["message"])
             case "turn.completed":
                 self.began = True
-                self._reported = _tokens(event["usage"])
 
     def _item(self, item: Json, ended: bool) -> None:
         kind = item["type"]
@@ -110,28 +108,33 @@ class CodexStream:
             if path not in self._transcripts:
                 self._transcripts[path] = _Transcript(path, JsonLines(self._record, self._say))
             self._transcripts[path].catch_up()
-        if self._counted and self._spent >= self._budget:
+        if (spent := cost_in(self.usage)) and spent >= self._limit:
             self.fatal = OVER_BUDGET
         self.retry_at = self._resets_at if self._failed else None
 
     def _record(self, record: Json) -> None:
         payload = record["payload"]
+        if datetime.fromisoformat(record["timestamp"]) < self._since:
+            return
         match record["type"], payload.get("type"):
             case "token_usage_record", _:
                 self._count(str(payload["model"]), _tokens(payload["usage"]))
             case "event_msg", "token_count":
-                self._resets_at = _reset_of(payload.get("rate_limits") or {})
+                self.windows = _windows(payload.get("rate_limits") or {}) or self.windows
+                used_up = (each.resets_at for each in self.windows if each.used >= 1)
+                self._resets_at = max(used_up, default=None)
             case "event_msg", "task_complete" if error := payload.get("error"):
                 self._error_codes[error["message"]] = error.get("codex_error_info")
 
     def _count(self, model: str, request: Tokens) -> None:
         self.model = self.model or model
-        self._counted = (self._counted or Tokens()) + request
-        if rates := self._prices.get(model):
-            self._spent += cost_of(request, rates)
-        elif model not in self._unpriced:
+        self._requests += 1
+        today = datetime.now(self._zone).date()
+        call = self._meter.count(str(self._requests), model, request, today)
+        self._meter.close_run()
+        if call.basis is Basis.UNKNOWN and model not in self._unpriced:
             self._unpriced.add(model)
-            self._say(f"[hermit] {model} has no known price, so max_cost_usd cannot count it")
+            self._say(f"[hermit] {model} has no known price, so no limit on cost can count it")
 
     def failure(self) -> Ending | None:
         said = self._failed
@@ -164,11 +167,16 @@ def _code_and_status(info: object) -> tuple[object, object]:
     return info, None
 
 
-def _reset_of(limits: Json) -> datetime | None:
-    """When the last of the windows that are used up opens again."""
-    windows = (limits.get(name) or {} for name in ("primary", "secondary"))
-    resets = [w["resets_at"] for w in windows if w.get("resets_at") and w["used_percent"] >= 100]
-    return datetime.fromtimestamp(max(resets), UTC) if resets else None
+def _windows(limits: Json) -> tuple[Window, ...]:
+    return tuple(
+        Window(
+            name=name,
+            used=window["used_percent"] / 100,
+            resets_at=datetime.fromtimestamp(window["resets_at"], UTC),
+        )
+        for name in ("primary", "secondary")
+        if (window := limits.get(name)) and window.get("resets_at")
+    )
 
 
 def _tokens(usage: Json) -> Tokens:

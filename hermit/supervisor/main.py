@@ -13,6 +13,7 @@ from hermit.model.session import Session
 from hermit.model.spelling import to_millisecond
 from hermit.model.text import head
 from hermit.supervisor.attempt import attempt
+from hermit.supervisor.lookout import OwnRun
 from hermit.supervisor.machine import boot_id
 from hermit.supervisor.room import Room
 from hermit.supervisor.runs import Run, Runs
@@ -26,7 +27,7 @@ def main() -> None:
     except ValueError:
         return  # no claim was committed, or the watcher died before it could say so
     runs = Runs(Path(launch.private))
-    run = runs.of(launch.session.id)
+    run = OwnRun(runs.of(launch.session.id).folder, launch)
     _leave(run, _supervise(launch, run))
     runs.wake_watcher()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.forms import from_json, to_json
+from hermit.model.purse import Purse
 from hermit.model.session import Session
 from hermit.supervisor import locks
 from hermit.supervisor.durable import replace_synced
@@ -103,6 +104,7 @@ class Runs:
     def __init__(self, private: Path) -> None:
         self.folder = private / "runs"
         self.signals = private / "signals"
+        self._purse = private / "purse.json"
 
     def of(self, session_id: str) -> Run:
         return Run(self.folder / session_id)
@@ -112,6 +114,17 @@ class Runs:
             return [self.of(name) for name in sorted(os.listdir(self.folder))]
         except FileNotFoundError:
             return []
+
+    def purse(self) -> Purse | None:
+        """What every supervisor adds the live sessions' cost to."""
+        try:
+            return from_json(Purse, json.loads(self._purse.read_bytes()))
+        except (OSError, ValueError, TypeError, AttributeError):
+            return None
+
+    def publish(self, purse: Purse) -> None:
+        if purse != self.purse():
+            replace_synced(self._purse, json.dumps(to_json(purse)).encode())
 
     def wake_watcher(self) -> None:
         """Only a hint: the watcher also looks by itself while any session is live."""

@@ -4,19 +4,22 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 from hermit.model import tools
 from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.profile import WorkerKind
-from hermit.model.session import CANNOT_START, Ending
+from hermit.model.session import CANNOT_START, PAUSE_STOP, Ending
 from hermit.model.spelling import roughly
 from hermit.model.text import last_line, tail
+from hermit.model.usage import cost_in, tokens_in
 from hermit.supervisor import machine
 from hermit.supervisor.agent_stream import AgentStream
 from hermit.supervisor.claude_stream import ClaudeStream
 from hermit.supervisor.codex_stream import CodexStream
+from hermit.supervisor.lookout import budget_left
 from hermit.supervisor.room import Room
 
 TEMPORARY_FAILURE = 75  # EX_TEMPFAIL in sysexits.h
@@ -26,14 +29,17 @@ _NUDGE = (
     "You were silent for {silence}, so Hermit interrupted you. If a command hung, do not run it "
     "the same way again. Go on with the card, and end it with `complete` or `block`."
 )
+_RESUMED = (
+    "Hermit interrupted you, and you can now go on where you stopped. A command that was running "
+    "may not have finished, so check before you repeat it. This is your brief as it now stands.\n\n"
+)
 
 
 def _stream_for(launch: Launch, say: Callable[[str], None]) -> AgentStream | None:
     if launch.agent is None:
         return None
-    if launch.kind is WorkerKind.CODEX:
-        return CodexStream(say, launch.agent.prices)
-    return ClaudeStream(say)
+    stream = CodexStream if launch.kind is WorkerKind.CODEX else ClaudeStream
+    return stream(say, launch.agent.prices, launch.purse.zone if launch.purse else None)
 
 
 def _hear(stream: AgentStream, data: bytes) -> bool:
@@ -50,9 +56,18 @@ class Worker:
         self._stream = _stream_for(launch, self._output.say)
         self._oom_kills = machine.out_of_memory_kills()
         self._answered_at: float | None = None
-        self._nudged = False
+        self._nudged = self._held_to_budget = False
 
     def work(self) -> Ending:
+        if (stream := self._stream) and self._launch.session.resumes:
+            stream.conversation = self._launch.session.conversation
+            brief_text = Path(self._launch.brief).read_text(encoding="utf-8")
+            ending = self.go_on(_RESUMED + brief_text)
+            if stream.began or ending.outcome not in (Kind.FAILED, Kind.PROTOCOL_VIOLATION):
+                return ending
+            self._output.say("[hermit] its conversation could not be resumed, so it starts anew")
+            stream.conversation = None
+            self._desk.update(resumes=None)
         with open(self._launch.brief, "rb") as brief:
             is_shell = self._launch.kind is WorkerKind.SHELL
             return self._see_through(partial(self._start, None if is_shell else brief))
@@ -76,13 +91,26 @@ class Worker:
         said = self._desk.clean(stream.last_words) if stream else printed
         if self._desk.session.summary is None:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
-        return self._judge(worker.returncode, cut_short, last_line(printed))
+        ending = self._judge(worker.returncode, cut_short, last_line(printed))
+        if ending.outcome is Kind.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
+            return Ending(Kind.INTERRUPTED, PAUSE_STOP)
+        return ending
+
+    @property
+    def _card_left(self) -> float:
+        return self._launch.cost_left - (self._desk.session.cost_usd or 0.0)
+
+    def _allowance(self) -> float:
+        """The CLI is told it too, since it knows prices that the list lacks."""
+        home_left = budget_left(self._launch)
+        self._held_to_budget = home_left is not None and home_left < self._card_left
+        return self._card_left if home_left is None else min(home_left, self._card_left)
 
     def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> subprocess.Popen[bytes]:
         launch, stream = self._launch, self._stream
         if stream is None:
             return self._room.start(launch.command, stdin, self._output.write)
-        command = [*launch.command, *more, *stream.starting(launch.cost_left)]
+        command = [*launch.command, *more, *stream.starting(self._allowance())]
         return self._room.start(command, stdin, partial(_hear, stream), self._output.write)
 
     def _is_nudge(self, ending: Ending | None) -> bool:
@@ -126,8 +154,10 @@ class Worker:
             self._desk.update(
                 conversation=stream.conversation,
                 model=stream.model or self._desk.session.model,
-                tokens=stream.tokens,
-                cost_usd=stream.cost_usd,
+                tokens=tokens_in(stream.usage),
+                cost_usd=cost_in(stream.usage),
+                usage=stream.usage,
+                windows=stream.windows,
                 retry_at=stream.retry_at,
             )
 

@@ -1,1 +1,49 @@
 """The limits on spending."""
+
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from hermit.tasks.command import changing, choice, command, print_json, print_lines, reading
+
+if TYPE_CHECKING:
+    from hermit.store.survey import Survey
+
+
+@command()
+def show(c: Context, json: bool = False) -> None:
+    """Show each cap, what is spent of it, and how much of a subscription is used."""
+    with reading() as survey:
+        _tell(survey, json)
+
+
+@command(
+    amount="Dollars.",
+    period="daily, weekly or monthly. Default: each cap that is reached, else the tightest.",
+)
+def extend(c: Context, amount: str, period: str | None = None, json: bool = False) -> None:
+    """Allow more spending, for this period only."""
+    from hermit.actions import budget
+    from hermit.model.budget import Period
+
+    usd = budget.read_amount(amount)
+    chosen = choice("--period", period, Period) if period else None
+    changing(lambda draft: budget.extend(draft, usd, chosen))
+    with reading() as survey:
+        _tell(survey, json)
+
+
+def _tell(survey: "Survey", json: bool) -> None:
+    from hermit.model.why import paused
+    from hermit.reports.cost_view import budget_json, budget_lines
+    from hermit.reports.terminal import Terminal
+
+    if json:
+        print_json(budget_json(survey))
+        return
+    terminal = Terminal.current()
+    lines = budget_lines(survey, terminal)
+    if pause := survey.board.pause(survey.now):
+        why = paused(survey.board, pause[0], survey.now)
+        lines += [*terminal.wrap(why.cause), *terminal.fix(why.fix)]
+    print_lines(lines)

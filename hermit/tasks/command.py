@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from hermit.store.survey import Survey
 
 T = TypeVar("T")
+E = TypeVar("E", bound=StrEnum)
 
 _SHARED_HELP = {
     "id": "The card's id, or any unambiguous part of it.",
@@ -112,3 +114,10 @@ def whole_number(flag: str, typed: str) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", typed):
         raise Refusal(f"{flag} must be a whole number, not {typed!r}")
     return int(typed)
+
+
+def choice(flag: str, typed: str, options: type[E]) -> E:
+    try:
+        return options(typed.strip().lower())
+    except ValueError:
+        raise Refusal(f"{flag} must be one of {', '.join(options)}, not {typed!r}") from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from hermit.actions import intake
+from hermit.actions import budget, intake
 from hermit.actions.dispatch import Dispatcher, is_due, plan_for
 from hermit.actions.endings import clear_litter, ended_sessions
 from hermit.actions.stops import stop_what_must_end
@@ -71,6 +71,8 @@ class Stepper:
         plan = plan_for(survey)
 
         due = bool(ended) or is_due(survey, plan)
+        if not due and budget.matters(survey, plan) and _is_trustworthy(survey):
+            due = budget.look_at_budget(survey)
 
         ripe = [each for each in intake.pending(survey) if is_ripe(each.takes_at, survey.now)]
         unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
@@ -95,8 +97,8 @@ class Stepper:
             if time.monotonic() < self._attended_at + _DUTY_PATIENCE:
                 return outlook
             survey = look(self._index, settle=self._settle)
-        if isinstance(survey, Glimpse) or gate.obstacle(survey.home, survey.snapshot.head):
-            return outlook  # the files may be another branch's, or half-way
+        if not _is_trustworthy(survey):
+            return outlook
         self._attended_at = time.monotonic()
         changes: list[bool] = []
 
@@ -138,6 +140,11 @@ class Stepper:
         for commit in draft.commits:
             self._say(commit.message.partition("\n")[0])
         return bool(draft.commits or draft.replacements())
+
+
+def _is_trustworthy(survey: Survey) -> bool:
+    """Otherwise the files may be another branch's, or half-way."""
+    return not (isinstance(survey, Glimpse) or gate.obstacle(survey.home, survey.snapshot.head))
 
 
 def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:

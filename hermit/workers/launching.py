@@ -16,6 +16,8 @@ from hermit.workers import environment, workspaces, worktrees
 from hermit.workers.brief import brief_for
 from hermit.workers.guarding import guarded
 from hermit.workers.invocation import check_program, invocation_of
+from hermit.workers.metering import metered
+from hermit.workers.resuming import resumed
 from hermit.workers.sandboxing import sandboxed
 
 
@@ -50,6 +52,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     verify = card.verify if card.delivers else workshop.verify
     verify = None if session.stage is Stage.REVIEW else verify
     session = replace(session, workspace=str(workspace), verify=verify)
+    session = resumed(survey, entry, session) if profile.kind.is_agent else session
 
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
@@ -91,7 +94,8 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         heartbeat_within=config.heartbeat_within,
         cost_left=board.cost_limit(card) - entry.tally.cost_usd,
     )
-    return sandboxed(guarded(launch, survey, profile), survey, confined_as)
+    launch = guarded(metered(launch, survey), survey, profile)
+    return sandboxed(launch, survey, confined_as)
 
 
 def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:

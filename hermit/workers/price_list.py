@@ -1,4 +1,4 @@
-"""OpenAI's list prices, from the data that comes with genai-prices. Nothing is fetched."""
+"""List prices, from the data that comes with genai-prices. Nothing is fetched."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,17 +9,23 @@ from genai_prices.types import ModelInfo, TieredPrices
 
 from hermit.model.prices import Rate
 
-_PROVIDER = "openai"
-
 
 def openai_prices(named: str | None) -> dict[str, tuple[Rate, ...]]:
+    return _prices("openai", named)
+
+
+def anthropic_prices() -> dict[str, tuple[Rate, ...]]:
+    return _prices("anthropic", None)
+
+
+def _prices(provider_id: str, named: str | None) -> dict[str, tuple[Rate, ...]]:
     """Of every model, since the CLI may choose its own, and so may a subagent."""
     snapshot = get_snapshot()
-    provider = snapshot.find_provider(None, _PROVIDER, None)
+    provider = snapshot.find_provider(None, provider_id, None)
     models = {model.id: model for model in provider.models}
     if named:  # it may be an alias, or have a date
         with suppress(LookupError):
-            models[named] = snapshot.find_provider_model(named, provider, _PROVIDER, None)[1]
+            models[named] = snapshot.find_provider_model(named, provider, provider_id, None)[1]
     return {name: rates for name, model in models.items() if (rates := _rates(model))}
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+from hermit.model.usage import cost_in
 from hermit.supervisor.claude_stream import ClaudeStream
 
 
@@ -18,11 +19,11 @@ def test_the_clis_ticking_while_a_tool_hangs_is_not_a_sign_of_life(home):
 
 def test_lines_of_unknown_shapes_are_logged_and_the_result_is_still_read():
     said = []
-    stream = ClaudeStream(said.append)
+    stream = ClaudeStream(said.append, {}, None)
     odd = [b"a warning", b"\xff\xfe", b"[1]", b'{"type": "assistant"}', b"[" * 100_000]
-    result = json.dumps({"type": "result", "total_cost_usd": 0.25}).encode()
+    result = json.dumps({"type": "result", "modelUsage": {"m": {"costUSD": 0.25}}}).encode()
     stream.feed(b"\n".join([*odd, b'{"type": "new"}', result[:10]]))
     stream.feed(result[10:] + b"\n")
 
     assert len(said) == len(odd) and said[0] == "a warning"
-    assert (stream.cost_usd, stream.failure()) == (0.25, None)
+    assert (cost_in(stream.usage), stream.failure()) == (0.25, None)

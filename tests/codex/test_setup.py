@@ -6,7 +6,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from hermit.model.prices import cost_of
-from hermit.model.session import Tokens
+from hermit.model.usage import Tokens
 from hermit.workers.price_list import openai_prices
 from tests.claude.test_setup import MCP_SERVER, save, server_saying
 from tests.codex.agent import command

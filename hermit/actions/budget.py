@@ -1,0 +1,126 @@
+"""Holding the home to its budget: the pause, the warnings, and extensions."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from hermit.actions.intake import take_file
+from hermit.actions.pauses import lift, write_home_record
+from hermit.model.board import Board
+from hermit.model.budget import AUTHORITY, BudgetAction, Grant, Period
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.events import OPERATOR, WATCHER, Kind
+from hermit.model.forms import Dollars
+from hermit.model.notice import Notice, Topic
+from hermit.model.pause import Pause
+from hermit.model.plan import Plan
+from hermit.model.purse import WARN_AT, Purse, Standing
+from hermit.model.spelling import dollars, local_time
+from hermit.model.why import EXTEND
+from hermit.store import outbox
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.layout import PAUSES, Role
+from hermit.store.rendering import render
+from hermit.store.spending import purse_of
+from hermit.store.survey import Survey
+
+_PAUSE = f"{PAUSES}/{AUTHORITY}.yaml"
+_LARGEST_GRANT = 100_000
+_HEADING = f"# Hermit writes this again while a cap is reached. To spend more: {EXTEND}"
+
+
+def matters(survey: Survey, plan: Plan) -> bool:
+    """A board on which no agent works is spared the sums."""
+    board = survey.board
+    if board.other_dispatcher:
+        return False
+    starting = (board.worker(board.cards[id]) for id in plan.claims)
+    at_work = (each.profile for each in (*board.live.values(), *survey.just_ended.values()))
+    profiles = filter(None, map(board.profiles.get, (*starting, *at_work)))
+    return AUTHORITY in board.pauses or any(profile.kind.is_agent for profile in profiles)
+
+
+def look_at_budget(survey: Survey) -> bool:
+    """Tell the supervisors and the operator. True if the pause must be written or lifted."""
+    purse = purse_of(survey)
+    _announce(survey, purse)
+    return _differs(survey.board, purse.pause(survey.board.live.values(), survey.now))
+
+
+def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
+    """True if the pause was written or lifted."""
+    board, purse = draft.board, purse_of(draft.survey)
+    # First, since a collected session must be in the purse before its folder goes.
+    draft.afterwards.insert(0, partial(_announce, draft.survey, purse))
+    pause = purse.pause(board.live.values(), draft.now)
+    if not _differs(board, pause):
+        return False
+    if pause is None:
+        return lift(draft, Role.PAUSE, AUTHORITY, AUTHORITY, by)
+    take_file(draft, _PAUSE)
+    draft.write(_PAUSE, Content(render(pause, _HEADING)))
+    draft.note("paused", AUTHORITY, by, pause.reason)
+    board.pauses[AUTHORITY] = pause
+    return True
+
+
+def _differs(board: Board, wanted: Pause | None) -> bool:
+    """A file of that name that Hermit did not write, or cannot read, stays."""
+    present = board.pauses.get(AUTHORITY)
+    return present != wanted and (wanted is not None or _is_ours(present))
+
+
+def _is_ours(pause: Pause | None) -> bool:
+    return pause is not None and pause.event is Kind.OVER_BUDGET
+
+
+def _announce(survey: Survey, purse: Purse) -> None:
+    # On a full disk the supervisors have the purse that they were given.
+    with suppress(OSError):
+        survey.home.runs.publish(purse)
+        for standing in purse.standings(survey.board.live.values(), survey.now):
+            if standing.spent_usd >= WARN_AT * standing.cap_usd:
+                outbox.post(survey.home, _notice(survey, purse, standing))
+
+
+def _notice(survey: Survey, purse: Purse, standing: Standing) -> Notice:
+    key = f"budget {standing.period} {standing.since}"
+    notice = Notice(
+        at=survey.now, topic=Topic.BUDGET, text=f"{standing}.", fix="hermit cost.reflect", key=key
+    )
+    if not standing.is_reached:
+        return notice
+    key += f" {standing.cap_usd} {purse.budget.action}"
+    if purse.budget.action is BudgetAction.ALERT:
+        return replace(notice, text=f"{standing}. Work goes on: the cap only alerts.", key=key)
+    text = f"Paused until {local_time(standing.until, purse.zone)}: {standing}."
+    return replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
+
+
+def read_amount(typed: str) -> float:
+    with suppress(Unreadable):
+        if 0 < (amount := float(Dollars().parse(typed, None))) <= _LARGEST_GRANT:
+            return amount
+    limit = dollars(_LARGEST_GRANT)
+    raise Refusal(f"{typed[:40]!r} is not an amount above 0 and up to {limit}; write it like 10")
+
+
+def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
+    """Without `period`: each cap that is reached, or else the one with the least left."""
+    survey, live = draft.survey, draft.board.live.values()
+    standings = purse_of(survey).standings(live, draft.now)
+    if period:
+        chosen = [each for each in standings if each.period is period]
+    else:
+        tightest = min(standings, key=lambda standing: standing.left_usd)
+        chosen = [each for each in standings if each.is_reached] or [tightest]
+    if not chosen:
+        raise Refusal(f"there is no {period} cap to extend; set budget.{period}_usd for one")
+    today = draft.now.astimezone(draft.board.config.zone).date()
+    grants = [each for each in survey.home_record.grants if each.holds(today)]
+    grants += [Grant(period=each.period, since=each.since, usd=amount) for each in chosen]
+    write_home_record(draft, replace(survey.home_record, grants=tuple(grants)))
+    caps = " and ".join(each.period for each in chosen)
+    draft.note("extended", AUTHORITY, OPERATOR, f"the {caps} cap by {dollars(amount)}")
+    keep_budget(draft, OPERATOR)

@@ -1,0 +1,36 @@
+"""How much of each subscription is used, as its CLI last said. The next session says it again."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermit.model.board import Board
+from hermit.model.forms import ListOf, MapOf, Nested, key
+from hermit.model.session import Session
+from hermit.model.usage import Window
+from hermit.store import private_records
+from hermit.store.home import Home
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Reported:
+    windows: dict[str, tuple[Window, ...]] = key(MapOf(ListOf(Nested(Window))), "By kind.", {})
+
+
+def windows_by_kind(home: Home, board: Board, *ended: Session) -> dict[str, tuple[Window, ...]]:
+    kept = private_records.load(_Reported, _file(home)) or _Reported()
+    windows = kept.windows | board.windows
+    for session in (*board.live.values(), *ended):
+        if session.windows and (profile := board.profiles.get(session.profile)):
+            both = (*windows.get(profile.kind, ()), *session.windows)
+            # Use only grows until a reset, so the order of the reports does not matter.
+            in_order = sorted(both, key=lambda window: (window.resets_at, window.used))
+            windows[profile.kind] = tuple({each.name: each for each in in_order}.values())
+    return windows
+
+
+def remember(home: Home, windows: dict[str, tuple[Window, ...]]) -> None:
+    private_records.save(_Reported(windows=windows), _file(home))
+
+
+def _file(home: Home) -> Path:
+    return home.private / "subscriptions.json"

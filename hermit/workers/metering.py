@@ -1,0 +1,35 @@
+"""A session's orders for what stops it in its run: a pause, and the budget."""
+
+from dataclasses import replace
+
+from hermit.model.launch import Launch
+from hermit.model.profile import WorkerKind
+from hermit.store.layout import PAUSES, Role, place_of
+from hermit.store.spending import purse_of
+from hermit.store.survey import Survey
+from hermit.supervisor.lookout import pause_files
+
+
+def metered(launch: Launch, survey: Survey) -> Launch:
+    if launch.kind is WorkerKind.SHELL:
+        return launch
+    folder = str(survey.home.root / PAUSES)
+    files = pause_files(folder).items()
+    spent = {name: stamp for name, stamp in files if _holds_nothing(survey, f"{PAUSES}/{name}")}
+    launch = replace(launch, pauses=folder, spent_pauses=spent)
+    if launch.agent is None:
+        return launch
+    agent = launch.agent
+    if launch.kind is WorkerKind.CLAUDE:
+        from hermit.workers.price_list import anthropic_prices  # slow to import
+
+        agent = replace(agent, prices=anthropic_prices())
+    return replace(launch, agent=agent, purse=purse_of(survey))
+
+
+def _holds_nothing(survey: Survey, path: str) -> bool:
+    """The plan found no pause in force, but a file may have come or changed since."""
+    if place_of(path).role is not Role.PAUSE:
+        return True
+    surveyed, present = survey.snapshot.files.get(path), survey.index.scanner.look(path)
+    return surveyed is not None and present is not None and surveyed.version == present.version

@@ -1,0 +1,162 @@
+"""The budget's pause, its warnings, and the reports, from sessions that are already in git."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+
+from hermit.model.events import Kind
+from hermit.model.session import Session
+from hermit.model.usage import Basis, Tokens, Usage
+from hermit.store.layout import ended_session_path
+from hermit.store.rendering import render
+
+_numbers = count()
+TOKENS = Tokens(input=1000, cache_read=9000)
+
+
+def spend(home, usd, at=None, model="claude-sonnet-5", **fields):
+    at = at or datetime.now(UTC)
+    basis = Basis.UNKNOWN if usd is None else Basis.CLI
+    usage = (Usage(day=at.date(), model=model, tokens=TOKENS, cost_usd=usd, basis=basis),)
+    fields = {"card": "old", "source": "operator", "outcome": Kind.COMPLETED} | fields
+    id = f"{at:%Y%m%d-%H%M%S}-n{next(_numbers)}"
+    session = Session(id=id, profile="claude", started_at=at, usage=usage, **fields)
+    return home.write(ended_session_path(id), render(session))
+
+
+@pytest.fixture
+def wanting(home):
+    """A card for an agent whose CLI only fails."""
+    home.profile("claude", kind="claude", command=["false"], sandbox="off")
+    home.card("x", failure_limit=1)
+
+
+def notices(home):
+    return [notice["text"] for notice in home.json("channel.outbox", "--clear")]
+
+
+def test_a_reached_cap_starts_nothing_until_the_period_ends(home, calendar, wanting):
+    home.write("state/config.yaml", "heartbeat: {enabled: false}")
+    spend(home, 25, calendar.now)
+    calendar.run_for(hours=23)
+    assert home.outcomes("x") == []
+    (told,) = (text for text in notices(home) if "daily" in text)
+    assert "Paused until" in told and "$25.00 of the daily $25.00" in told
+
+    calendar.run_for(hours=2)
+    assert home.outcomes("x") == ["failed"]
+    assert not (home.root / "state/pauses/budget.yaml").exists()
+
+
+def test_the_budgets_pause_and_the_operators_never_lift_each_other(home, wanting):
+    spend(home, 30)
+    home.until_idle()
+    home.run("pause")
+    home.run("resume")
+    assert "paused by budget" in home.why("x")["cause"]
+
+    home.run("pause")
+    assert "paused by operator" in home.run("budget.extend", "$10")
+    home.until_idle()
+    assert home.outcomes("x") == []
+    assert [file.name for file in home.root.glob("state/pauses/*.yaml")] == ["operator.yaml"]
+    home.assert_sound()
+
+
+def test_deleting_the_pause_buys_nothing_and_raising_the_cap_lifts_it(home, wanting):
+    spend(home, 30)
+    home.until_idle()
+    (home.root / "state/pauses/budget.yaml").unlink()
+    home.until_idle()
+    assert home.outcomes("x") == []
+
+    home.configure(budget={"daily_usd": 50})
+    home.until_idle()
+    assert home.outcomes("x") == ["failed"]
+
+
+def test_it_warns_once_and_a_cap_that_alerts_stops_nothing(home, wanting):
+    home.configure(budget={"daily_usd": 10, "action": "alert"}, max_workers=0)
+    spend(home, 8)
+    home.configure(max_workers=1)
+    home.until_idle()
+    assert notices(home) == ["$8.00 of the daily $10.00 is spent."]
+
+    for id, usd, expected in (("y", 1, 0), ("z", 2, 1)):
+        spend(home, usd)
+        home.card(id, failure_limit=1)
+        home.until_idle()
+        assert home.outcomes(id) == ["failed"]
+        assert len([text for text in notices(home) if "daily" in text]) == expected
+
+
+def test_an_extension_is_in_git_and_goes_to_the_caps_that_are_reached(home):
+    home.configure(budget={"daily_usd": 5, "weekly_usd": 6, "monthly_usd": 50})
+    spend(home, 7)
+    caps = home.json("budget.extend", "10")["caps"]
+
+    assert [cap["cap_usd"] for cap in caps] == [15, 16, 50]
+    assert "budget: extended, the daily and weekly cap by $10.00" in home.subjects()
+    home.run("home.takeover")
+    assert home.json("budget.show")["caps"] == caps
+
+
+@pytest.mark.parametrize("words", ["0", "ten", "1e9", "nan", "5 --period yearly"])
+def test_a_bad_extension_is_refused(home, words):
+    before = home.subjects()
+    assert words.split()[-1] in home.refusal("budget.extend", *words.split())
+    assert home.subjects() == before
+
+
+@pytest.mark.parametrize("key", ["daily_usd: -1", "max_utilization: 80", "action: stop"])
+def test_a_bad_cap_is_a_problem_with_its_line_and_the_rest_runs_on(home, key):
+    home.write("state/config.yaml", f"settle: 0s\nbudget:\n  {key}\n")
+    home.card("job", run="true")
+    home.until_idle()
+
+    assert [problem["line"] for problem in home.problems()] == [3]
+    assert (home.folder("job"), home.json("budget.show")["caps"][0]["cap_usd"]) == ("done", 25)
+
+
+def test_costs_are_summed_each_way_and_an_unknown_price_is_marked(home):
+    yesterday = datetime.now(UTC) - timedelta(days=1)
+    spend(home, 1, yesterday, card="a", source="routine:news")
+    spend(home, 2, card="b", source="routine:news")
+    spend(home, None, card="c", model="home-made")
+    spend(home, 50, yesterday - timedelta(days=40))
+    shown = home.json("cost.show")
+
+    def column(by):
+        return [(row["name"], row["cost_usd"], row["unpriced"]) for row in shown[f"by_{by}"]]
+
+    assert [row["cost_usd"] for row in shown["by_day"]] == [2, 1]
+    assert column("card") == [("b", 2, False), ("a", 1, False), ("c", None, True)]
+    assert column("source") == [("routine:news", 3, False), ("operator", None, True)]
+    assert column("model")[1] == ("home-made", None, True)
+    assert "$3.00+? in 3 sessions" in home.run("cost.show")
+    assert home.json("cost.show", "--since", "60d")["total"]["cost_usd"] == 53
+
+
+def test_a_damaged_session_is_named_until_it_is_mended(home):
+    file = spend(home, 4)
+    whole = file.read_text()
+    file.write_text(whole + "x: [")
+    assert home.json("cost.show")["unreadable"] == [str(file.relative_to(home.root))]
+    file.write_text(whole)
+    assert home.json("cost.show")["total"]["cost_usd"] == 4
+
+
+def test_reflection_names_what_drives_the_spending(home):
+    assert "No model has been called" in home.run("cost.reflect")
+    for number in range(12):
+        spend(home, 0.5, card=f"news-{number}", source="routine:news")
+    spend(home, 3, card="flaky", outcome=Kind.VERIFY_FAILED)
+    drivers = home.json("cost.reflect")["drivers"]
+
+    assert [(d["code"], d["cost_usd"]) for d in drivers] == [
+        ("source", 6),
+        ("card", 3),
+        ("failures", 3),
+    ]
+    assert "state/routines/news.yaml" in home.run("cost.reflect")

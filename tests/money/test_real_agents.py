@@ -1,0 +1,159 @@
+"""The real Claude Code and Codex obey a pause and the budget, and go on where they were."""
+
+import shutil
+import time
+
+import pytest
+
+from tests.claude import messages_api
+from tests.claude.messages_api import bash, finish, use
+from tests.codex import responses_api
+from tests.rig import wait_for
+
+
+def meet(user, name):
+    return f"touch {user}/at-{name}; until [ -e {user}/go ]; do sleep 0.05; done"
+
+
+@pytest.fixture(autouse=True)
+def unconfined(home):
+    """The agents leave their marks in the user's folder."""
+    home.configure(sandbox="off")
+
+
+def test_a_pause_file_stops_it_with_no_watcher_and_it_resumes_the_conversation(cli, home, user):
+    def pause_then_work(request):
+        watcher.kill()
+        watcher.wait()
+        home.write("state/pauses/operator.yaml", "")
+        return says.bash(f"touch {user}/ran")
+
+    agent, says = cli.agent, cli.says
+    agent.api.script(says.bash("echo the-first-step"), pause_then_work, *says.finish())
+    watcher = agent.start_watcher()
+    home.card("x", assignee=agent.kind)
+    wait_for(lambda: len(agent.api.requests) == 2 and not home.workers())
+    assert not (user / "ran").exists()
+
+    agent.until_idle()
+    assert (home.folder("x"), len(agent.api.requests)) == ("ready", 2)
+    home.run("resume")
+    agent.until_idle()
+
+    first, second = home.json("card.runs", "x")
+    assert (first["outcome"], second["outcome"]) == ("interrupted", "completed")
+    assert (second["resumes"], second["conversation"]) == (first["id"], first["conversation"])
+    assert "the-first-step" in agent.api.requests[2].results[0]
+    assert second["tokens"] == says.tokens_of(2)
+    assert second["cost_usd"] == pytest.approx(2 * cli.reply_cost)
+    assert not (user / "ran").exists()
+
+
+def test_no_tool_call_of_a_subagent_starts_after_a_pause(claude, home, user):
+    def pause_then_work(request):
+        home.write("state/pauses/operator.yaml", "")
+        return bash(f"touch {user}/ran")
+
+    helper = use("Agent", description="Help", prompt="Help")
+    session = claude.work(helper, pause_then_work, bash(f"touch {user}/ran"))
+
+    assert session["outcome"] == "interrupted" and not (user / "ran").exists()
+
+
+def test_a_conversation_that_is_gone_starts_anew(cli, home, user):
+    def pause(request):
+        home.write("state/pauses/operator.yaml", "")
+        return says.bash("true")
+
+    agent, says = cli.agent, cli.says
+    agent.work(says.bash("true"), pause, *says.finish())
+    for folder in (".claude/projects", ".codex"):
+        shutil.rmtree(user / folder, ignore_errors=True)
+    home.run("resume")
+    agent.until_idle()
+
+    first, second = home.json("card.runs", "x")
+    assert (second["outcome"], second["resumes"]) == ("completed", None)
+    assert second["conversation"] != first["conversation"]
+
+
+def test_the_budget_stops_a_run_and_an_extension_resumes_it(cli, home, user):
+    agent, says = cli.agent, cli.says
+    home.configure(budget={"daily_usd": 1.5 * cli.reply_cost})
+    slow = says.bash(f"sleep 20; touch {user}/ran")
+    session = agent.work(says.bash("true"), slow, *says.finish())
+
+    assert (session["outcome"], len(agent.api.requests)) == ("interrupted", 2)
+    assert not (user / "ran").exists()
+    why = home.why("x")
+    assert "the daily cap" in why["cause"] and "budget.extend" in why["fix"]
+    assert "Still paused" in home.run("resume")
+
+    home.run("budget.extend", "5")
+    agent.until_idle()
+    assert home.json("card.runs", "x")[-1]["resumes"] == session["id"]
+    assert home.folder("x") == "done"
+    assert home.json("cost.show")["total"]["cost_usd"] == pytest.approx(4 * cli.reply_cost)
+    home.assert_sound()
+
+
+def test_agents_share_one_budget_with_no_watcher(claude, codex, home, user):
+    """Neither reaches the cap alone."""
+    both = messages_api.REPLY_COST * 2 + responses_api.cost_of(1)
+    home.configure(budget={"daily_usd": both - messages_api.REPLY_COST / 2})
+    claude.api.script(bash(meet(user, "a")), bash("sleep 600"))
+    codex.api.script(responses_api.bash(f"touch {user}/at-b; sleep 600"))
+    home.card("a")
+    home.card("b", assignee="codex")
+    watcher = claude.start_watcher()
+    wait_for(lambda: (user / "at-a").exists() and (user / "at-b").exists())
+    watcher.kill()
+    (user / "go").touch()
+    wait_for(lambda: not home.workers())
+
+    claude.until_idle()
+    assert home.outcomes("a") == home.outcomes("b") == ["interrupted"]
+    assert home.json("budget.show")["caps"][0]["spent_usd"] == pytest.approx(both)
+    assert (home.root / "state/pauses/budget.yaml").exists()
+
+
+def test_a_killed_claude_is_priced_from_the_list(claude, home):
+    home.configure(failure_limit=1)
+    claude.work(bash("true"), bash("kill -9 $CLAUDE_PID; sleep 600"))
+
+    total = home.json("cost.show")["total"]
+    assert total["tokens"] == messages_api.tokens_of(2)
+    assert total["cost_usd"] == pytest.approx(2 * messages_api.REPLY_COST, rel=0.5)
+
+
+def test_a_part_of_claudes_subscription_is_kept(claude, home):
+    reset = str(int(time.time()) + 3600)
+    limits = {"status": "allowed", "reset": reset, "5h-reset": reset, "5h-utilization": "0.85"}
+    claude.api.headers = {f"anthropic-ratelimit-unified-{k}": v for k, v in limits.items()}
+    claude.profile(pass_env=[], env={"CLAUDE_CODE_OAUTH_TOKEN": "made-up"})
+    home.configure(budget={"max_utilization": "80%"}, max_workers=1)
+    home.card("y", priority=-1)
+    home.card("z", priority=-1, run="true")
+    claude.work(*finish())
+
+    assert [home.folder(id) for id in "xyz"] == ["done", "ready", "done"]
+    why = home.why("y")
+    assert why["code"] == "max_utilization" and "five_hour limit is 85% used" in why["cause"]
+    assert "On a subscription, dollars are an estimate" in home.run("cost.show")
+
+    home.configure(budget={"max_utilization": 0.9}, max_workers=0)
+    assert home.why("y")["code"] == "no_watcher"
+
+
+def test_a_part_of_codexs_subscription_is_kept(codex, home, user):
+    limits = {"used-percent": "91", "window-minutes": "300", "reset-at": int(time.time()) + 3600}
+    codex.api.headers = {f"x-codex-primary-{k}": str(v) for k, v in limits.items()}
+    session = codex.work(*responses_api.finish())
+    assert [window["used"] for window in session["windows"]] == [0.91]
+
+    codex.profile("by-login", pass_env=[])
+    home.configure(budget={"max_utilization": 0.8}, max_workers=0)
+    home.card("y", assignee="by-login")
+    home.card("z", assignee="codex")
+    home.step()
+    assert (home.why("y")["code"], home.why("z")["code"]) == ("max_utilization", "no_watcher")

@@ -1,0 +1,100 @@
+"""Counting calls, and holding the sums against the caps."""
+
+import random
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from hermit.model.budget import Budget, Grant, Period
+from hermit.model.meter import Meter
+from hermit.model.prices import Rate, price
+from hermit.model.purse import Purse
+from hermit.model.session import Session
+from hermit.model.usage import Basis, Tokens, Usage, cost_in, tokens_in
+
+DAY = date(2027, 3, 10)  # a Wednesday
+NOON = datetime(2027, 3, 10, 12, tzinfo=UTC)
+MILLION = Tokens(input=1_000_000)
+
+
+def flat(usd):
+    return (Rate(input=usd, output=usd, cache_read=usd, cache_write=usd),)
+
+
+PRICES = {"claude-sonnet-4-5": flat(3), "claude-sonnet-5": flat(2), "claude-opus-5": flat(5)}
+
+
+@pytest.mark.parametrize(
+    ("model", "priced"),
+    [
+        ("claude-sonnet-4-5", (3, Basis.LIST)),
+        ("claude-sonnet-4-5-20250929", (3, Basis.LIST)),
+        ("claude-sonnet-9-1", (2, Basis.SIMILAR)),
+        ("us.anthropic.claude-opus-6-v1:0", (5, Basis.SIMILAR)),
+        ("home-made", (None, Basis.UNKNOWN)),
+    ],
+)
+def test_a_price_says_where_it_comes_from(model, priced):
+    assert price(model, MILLION, PRICES) == priced
+
+
+def test_a_call_counts_once_and_the_clis_figure_replaces_the_estimate():
+    meter = Meter(PRICES)
+    for _ in range(3):
+        meter.count("a", "claude-sonnet-5", MILLION, DAY)
+    meter.correct("a", 500_000)
+    assert cost_in(meter.usage) == 3
+    meter.settle({"claude-sonnet-5": (MILLION, 2.5), "small": (MILLION, 0.25)}, DAY)
+    assert cost_in(meter.usage) == 2.75
+
+
+def test_what_a_killed_start_used_outlives_the_next_starts_figure():
+    meter = Meter(PRICES)
+    meter.count("a", "claude-sonnet-5", MILLION, DAY)
+    meter.close_run()
+    meter.count("b", "claude-sonnet-5", MILLION, DAY)
+    meter.settle({"claude-sonnet-5": (MILLION, 1.0)}, DAY)
+    assert {row.basis: row.cost_usd for row in meter.usage} == {Basis.LIST: 2, Basis.CLI: 1}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_run_over_several_days_adds_up_to_the_clis_figure(seed):
+    chance, meter = random.Random(seed), Meter(PRICES)
+    days = [DAY + timedelta(days=chance.randrange(3)) for _ in range(10)]
+    for number, day in enumerate(days):
+        meter.count(str(number), "any", Tokens(input=chance.randint(1, 999)), day)
+    whole = Tokens(input=chance.randrange(9999), output=chance.randint(1, 9999))
+    meter.settle({"any": (whole, 7.0)}, DAY)
+
+    assert {row.day for row in meter.usage} == set(days)
+    assert (tokens_in(meter.usage), cost_in(meter.usage)) == (whole, pytest.approx(7, abs=1e-5))
+
+
+def live(id, usd, day=DAY):
+    usage = (Usage(day=day, model="m", cost_usd=usd),)
+    return Session(id=id, card=id, profile="p", source="operator", started_at=NOON, usage=usage)
+
+
+def test_each_cap_counts_its_own_days_and_a_collected_session_once():
+    spent = {"2027-02-28": 100, "2027-03-07": 8, "2027-03-08": 4, "2027-03-10": 2}
+    budget = Budget(weekly_usd=50, monthly_usd=90)
+    purse = Purse(budget=budget, timezone="UTC", spent=spent, counted=("old",))
+    standings = purse.standings([live("old", 2), live("new", 1)], NOON)
+
+    assert [each.spent_usd for each in standings] == [3, 7, 15]
+    assert [f"{each.until:%m-%d}" for each in standings] == ["03-11", "03-15", "04-01"]
+
+
+def test_a_day_ends_at_midnight_in_the_homes_zone_also_when_the_clocks_change():
+    purse = Purse(timezone="America/New_York", spent={"2027-03-14": 25})
+    pause = purse.pause([], datetime(2027, 3, 14, 6, tzinfo=UTC))
+
+    assert pause.until == datetime(2027, 3, 15, 4, tzinfo=UTC)
+    assert purse.pause([], pause.until - timedelta(seconds=1)) == pause
+    assert purse.pause([], pause.until) is None
+
+
+def test_a_grant_holds_for_its_period_only():
+    grant = Grant(period=Period.DAILY, since=DAY, usd=10)
+    purse = Purse(timezone="UTC", grants=(grant,))
+    assert (purse.left([], NOON), purse.left([], NOON + timedelta(days=1))) == (35, 25)
