@@ -8,8 +8,8 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.always_on.calendar import Calendar
 from tests.agents import PROGRAMS, Enclosure
+from tests.always_on.calendar import Calendar
 from tests.claude.agent import Claude
 from tests.codex.agent import Codex
 from tests.fork_server import ForkServer

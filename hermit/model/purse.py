@@ -56,10 +56,10 @@ class Purse:
         days = [*self.spent.items(), *running.items()]
         found = []
         for period, cap in self.budget.caps.items():
-            since = period.first_day(today)
-            until = datetime.combine(period.next_start(today), time(), zone).astimezone(now.tzinfo)
+            since, end = period.first_day(today), period.next_start(today)
+            until = datetime.combine(end, time(), zone).astimezone(now.tzinfo)
             granted = sum(g.usd for g in self.grants if g.period is period and g.holds(today))
-            spent = sum(usd for day, usd in days if day >= since.isoformat())
+            spent = sum(usd for day, usd in days if since.isoformat() <= day < end.isoformat())
             found.append(Standing(period, since, until, cap + granted, round(spent, 6)))
         return found
 

@@ -77,6 +77,7 @@ def live(id, usd, day=DAY):
 
 def test_each_cap_counts_its_own_days_and_a_collected_session_once():
     spent = {"2027-02-28": 100, "2027-03-07": 8, "2027-03-08": 4, "2027-03-10": 2}
+    spent["2031-01-01"] = 100  # while the clock was wrong
     budget = Budget(weekly_usd=50, monthly_usd=90)
     purse = Purse(budget=budget, timezone="UTC", spent=spent, counted=("old",))
     standings = purse.standings([live("old", 2), live("new", 1)], NOON)
