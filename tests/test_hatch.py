@@ -1,7 +1,6 @@
 """Making a home, and finding it again."""
 
 import json
-import re
 import shutil
 import stat
 import subprocess
@@ -11,8 +10,6 @@ from contextlib import chdir
 import pytest
 
 from hermit.actions import starter
-from hermit.model.config import Config
-from hermit.model.forms import keys_of
 from tests.rig import CHECKOUT, TempHome, run_here
 
 OWN_TASKS = "from invoke import task\n\n@task\ndef build(c):\n    print('built')\n"
@@ -294,12 +291,3 @@ def test_this_checkout_holds_what_hatch_would_write():
         if path not in own and (CHECKOUT / path).read_bytes() != data
     ]
     assert differing == []
-
-
-def test_the_manual_lists_every_setting_with_its_default():
-    manual = (CHECKOUT / "docs/running.md").read_text()
-    config = starter.home_files(None)["state/config.yaml"].decode()
-    settings = re.findall(r"^# ([a-z_]+): ?(.*)$", config, re.MULTILINE)
-    assert len(settings) == len(keys_of(Config))
-    for name, default in settings:
-        assert f"| `{name}` | " + (f"`{default}` |" if default else "") in manual

@@ -13,6 +13,7 @@ from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.project.git_calls import GitFailed, run_git
 from hermit.project.repo import Repo
+from hermit.store import known_homes
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.git import Git, NotARepository, escape_glob
@@ -114,6 +115,7 @@ def hatch(site: Site, suggestion: Suggestion | None, *, accepted: bool) -> Home:
         as_operator(home, write_all)
         unless_made.pop_all()
     (home.root / SECRETS).touch(mode=0o600)
+    known_homes.remember(home.root)
     return home
 
 

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.store import known_homes
 from hermit.store.git import Git
 from hermit.store.layout import HOME_RECORD
 from hermit.supervisor.runs import Runs
@@ -56,6 +57,8 @@ class Home:
         name = self.root.parent.name if self.root.name == NESTED else self.root.name
         folder = user_state_path("hermit") / f"{name}-{_digest(f'{self.root}{self.clone_id}')}"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Every watcher asks for this, so a home that was cloned or moved is listed too.
+        known_homes.remember(self.root)
         return folder
 
     def session_folder(self, session_id: str) -> Path:

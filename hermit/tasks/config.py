@@ -1,1 +1,89 @@
-"""The home's settings."""
+"""The home's settings, and its profiles'."""
+
+import sys
+
+from invoke.context import Context
+
+from hermit.model.text import one_line, printable
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
+
+_KEY_HELP = "The key, with dots for one inside another: budget.daily_usd."
+_PROFILE_HELP = "This profile's keys, instead of the config's."
+
+
+def _warn(lines: list[str]) -> None:
+    for line in lines:
+        print(f"hermit: {one_line(line)}", file=sys.stderr)
+
+
+@command("list", profile=_PROFILE_HELP)
+def list_settings(c: Context, profile: str | None = None, json: bool = False) -> None:
+    """List every setting, with its value, default and meaning."""
+    from hermit.reports.settings_view import config_problems, list_lines, setting_rows
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        rows = setting_rows(survey, profile)
+        _warn(config_problems(survey))
+    if json:
+        print_json(rows)
+    else:
+        print_lines(list_lines(rows, Terminal.current()))
+
+
+@command(key=_KEY_HELP, profile=_PROFILE_HELP)
+def get(c: Context, key: str, profile: str | None = None, json: bool = False) -> None:
+    """Print one setting's value."""
+    from hermit.reports.settings_view import config_problems, setting_rows, spell
+
+    with reading() as survey:
+        (row,) = setting_rows(survey, profile, key)
+        _warn(config_problems(survey))
+    if json:
+        print_json(row)
+    elif row["value"] is None:
+        _warn([f"{row['key']} is not set. {row['meaning']}"])
+    else:
+        print_lines([printable(spell(row["value"])).rstrip("\n")])
+
+
+@command(
+    "set",
+    key=_KEY_HELP,
+    value="Text is taken as it is. A list is a,b or '[a, b]', and a group is '{key: value}'.",
+    profile=_PROFILE_HELP,
+)
+def set_setting(
+    c: Context, key: str, value: str, profile: str | None = None, json: bool = False
+) -> None:
+    """Change one setting. The file keeps its comments and its layout."""
+    _change(key, value, profile, json)
+
+
+@command(key=_KEY_HELP, profile=_PROFILE_HELP)
+def unset(c: Context, key: str, profile: str | None = None, json: bool = False) -> None:
+    """Remove one setting, so that its default holds."""
+    _change(key, None, profile, json)
+
+
+def _change(key: str, value: str | None, profile: str | None, json: bool) -> None:
+    from hermit.actions import settings
+    from hermit.reports.settings_view import setting_rows, spell
+
+    done, survey = changing(
+        lambda draft: (settings.change(draft, key, value, profile), draft.survey)
+    )
+    (row,) = setting_rows(survey, profile, key)
+    if json:
+        print_json(row | {"path": done.path, "changed": done.changes})
+        return
+    state = one_line(spell(row["value"]), 200) or "not set"
+    print_lines([f"{row['key']} is {'now' if done.changes else 'already'} {state} ({done.path})"])
+
+
+@command()
+def reference(c: Context) -> None:
+    """Print every key of the config, profiles, cards, routines and watches, as Markdown."""
+    from hermit.reports.reference import reference_lines
+
+    print_lines(reference_lines())

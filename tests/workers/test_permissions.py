@@ -164,6 +164,8 @@ READS = {
     **dict.fromkeys(["board.show", "board.check", "board.graph", "board.stats", "board.tail"], ""),
     **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log", "card.diff"], "x"),
     **dict.fromkeys(["routine.list", "channel.outbox"], ""),
+    **dict.fromkeys(["config.list", "config.reference", "home.list"], ""),
+    "config.get": "max_workers",
     "routine.next": "x",
     "profile.show": "bot",
     "session.show": "{session}",
@@ -194,6 +196,7 @@ def test_inside_a_session_every_command_is_a_read_or_the_workers_or_is_refused(
             required = ["other" for each in parameters if each.default is each.empty]
             assert "inside a session" in worker.refusal(name, *required, *flags), name
     assert "inside a session" in worker.refusal("doctor", "--update-schemas")
+    assert "inside a session" in worker.refusal("home.list", "--prune")
     assert "inside a session" in worker.refusal("card.edit", "other", "--title", "New")
     assert home.subjects() == commits
     home.assert_sound()

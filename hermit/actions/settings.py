@@ -1,0 +1,126 @@
+"""Changing a key of the config or of a profile, as a careful save would."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hermit.actions.intake import take_file
+from hermit.model.config import Config
+from hermit.model.errors import Refusal, Unreadable, did_you_mean
+from hermit.model.events import OPERATOR, Kind
+from hermit.model.profile import Profile
+from hermit.model.redaction import Redactor
+from hermit.model.settings import Setting, find_setting
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.layout import CONFIG, PROFILES, SECRETS, Role, place_of
+from hermit.store.reading import read_record, read_values
+from hermit.store.settings_text import read_value, with_setting
+from hermit.store.survey import Survey
+from hermit.store.yaml_tree import load
+from hermit.workers.environment import read_secrets
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewrite:
+    path: str
+    setting: Setting
+    old: bytes
+    new: bytes
+    record: Config | Profile  # what the new text says
+
+    @property
+    def changes(self) -> bool:
+        return self.new != self.old
+
+
+def setting_named(key: str, profile: str | None) -> Setting:
+    if profile is None:
+        return find_setting(Config, key)
+    return find_setting(Profile, key, f"config.list --profile {profile}")
+
+
+def profile_named(survey: Survey, typed: str | None) -> str | None:
+    """Only a whole name will do: a part of one could change the wrong profile."""
+    if typed is None:
+        return None
+    name, known = typed.strip().lower(), {*survey.board.profiles, *survey.board.broken_profiles}
+    if name not in known:
+        hint = did_you_mean(name, known)
+        raise Refusal(f"there is no profile {typed[:80]!r}{hint}; `hermit profile.list` shows them")
+    return name
+
+
+def path_of(survey: Survey, profile: str | None) -> str:
+    """The file in force, which may end in `.yml` or have capitals in its name."""
+    wanted = (Role.CONFIG, "") if profile is None else (Role.PROFILE, profile)
+    snapshot = survey.snapshot
+    found = sorted(path for path in snapshot.files if place_of(path)[:2] == wanted)
+    committed = [path for path in found if path in snapshot.committed]
+    return (committed or found or [CONFIG if profile is None else f"{PROFILES}/{profile}.yaml"])[0]
+
+
+def check(key: str, typed: str) -> None:
+    """Refuse a value that no config could hold."""
+    _value(Config, setting_named(key, None), typed)
+
+
+def _value(record: type, setting: Setting, typed: str | None) -> Any:
+    """It is tried alone first, so that a fault of its own is not blamed on the file."""
+    try:
+        value = read_value(setting, typed)
+        read_values(record, load(with_setting(b"", setting, value)), None)
+    except Unreadable as error:
+        cause = str(error).removeprefix("".join(f"`{step}`: " for step in setting.path))
+        raise Refusal(f"{setting.name}: {cause}") from None
+    return value
+
+
+def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
+    """The file as it would be, with nothing written. `None` unsets the key."""
+    profile = profile_named(draft.survey, profile)
+    record: type[Config | Profile] = Config if profile is None else Profile
+    setting = setting_named(key, profile)
+    value = _value(record, setting, typed)
+    secrets, _ = read_secrets(draft.home)
+    hidden = Redactor(secrets.values(), for_code=True), Redactor([])
+    if typed and any(each.finds_in(typed.encode()) for each in hidden):
+        fix = f"put it in {SECRETS}, and name it in the profile's pass_env"
+        raise Refusal(f"that value holds a secret, and settings are committed; {fix}")
+    path = path_of(draft.survey, profile)
+    if (file := draft.on_disk(path)) and file.fault:
+        raise Refusal(f"{path}: {file.fault}")
+    old = content.data if (content := draft.content(path)) else b""
+    try:
+        new = with_setting(old, setting, value)
+        read = read_record(record, load(new), None)
+    except Unreadable as error:
+        raise Refusal(f"{setting.name} was not changed: {path}:{error.line}: {error}") from None
+    return Rewrite(path=path, setting=setting, old=old, new=new, record=read)
+
+
+def write(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
+    """For a caller that has taken the file's last save, and notes the change itself."""
+    done = rewrite(draft, key, typed, profile)
+    if not done.changes:
+        return done
+    old = draft.content(done.path) or Content(b"")
+    draft.write(done.path, old._replace(data=done.new))
+    if isinstance(done.record, Config):
+        draft.board.config = done.record
+    else:
+        name = place_of(done.path).name
+        draft.board.profiles[name] = done.record
+        draft.board.broken_profiles.pop(name, None)
+    return done
+
+
+def change(
+    draft: Draft, key: str, typed: str | None, profile: str | None = None, by: str = OPERATOR
+) -> Rewrite:
+    """A save that is still settling is committed first, as the operator's own."""
+    take_file(draft, path_of(draft.survey, profile_named(draft.survey, profile)))
+    done = write(draft, key, typed, profile)
+    if done.changes:
+        verb = "set" if typed and typed.strip() else "unset"
+        draft.note(Kind.EDITED, done.path, by, f"{verb} {done.setting.name}")
+    return done
