@@ -6,11 +6,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermit.actions import starter
+from hermit.actions import hatch_answers, starter
 from hermit.actions.commands import as_operator, require_operator
+from hermit.actions.hatch_answers import Answers
 from hermit.actions.suggestions import Suggestion
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
+from hermit.model.profile import WorkerKind
 from hermit.project.git_calls import GitFailed, run_git
 from hermit.project.repo import Repo
 from hermit.store import known_homes
@@ -87,12 +89,21 @@ def _holds_files(path: Path) -> bool:
     return any(each.is_symlink() or not each.is_dir() for each in path.rglob("*"))
 
 
-def hatch(site: Site, suggestion: Suggestion | None, *, accepted: bool) -> Home:
+def files_for(
+    site: Site, suggestion: Suggestion | None, *, accepted: bool, agent: WorkerKind
+) -> dict[str, bytes]:
+    """Refused if something is in their way."""
+    project = os.path.relpath(site.project, site.root) if site.project else None
+    files = starter.home_files(project, suggestion, accepted=accepted, agent=agent)
+    _require_room(site, files)
+    return files
+
+
+def hatch(site: Site, suggestion: Suggestion | None, answers: Answers, *, accepted: bool) -> Home:
     """The commit comes last, so that a home that exists is whole."""
     require_operator()
-    project = os.path.relpath(site.project, site.root) if site.project else None
-    files = starter.home_files(project, suggestion, accepted=accepted)
-    _require_room(site, files)
+    agent = answers.agent or WorkerKind.CLAUDE
+    files = files_for(site, suggestion, accepted=accepted, agent=agent)
     if not _tasks_file(site.root):
         files["tasks.py"] = starter.TASKS.encode()
     with ExitStack() as unless_made:
@@ -110,6 +121,10 @@ def hatch(site: Site, suggestion: Suggestion | None, *, accepted: bool) -> Home:
         def write_all(draft: Draft) -> None:
             for path, data in files.items():
                 draft.write(path, Content(data))
+            if answers.settings or answers.notes or answers.model is not None:
+                made = starter.board_of(files)
+                draft.board.config, draft.board.profiles = made.config, made.profiles
+                hatch_answers.apply(draft, answers)
             draft.note("hatched", "home", OPERATOR)
 
         as_operator(home, write_all)

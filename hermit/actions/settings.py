@@ -12,6 +12,7 @@ from hermit.model.redaction import Redactor
 from hermit.model.settings import Setting, find_setting
 from hermit.store.draft import Draft
 from hermit.store.files import Content
+from hermit.store.home import Home
 from hermit.store.layout import CONFIG, PROFILES, SECRETS, Role, place_of
 from hermit.store.reading import read_record, read_values
 from hermit.store.settings_text import read_value, with_setting
@@ -75,17 +76,22 @@ def _value(record: type, setting: Setting, typed: str | None) -> Any:
     return value
 
 
+def require_no_secret(home: Home, typed: str) -> None:
+    secrets, _ = read_secrets(home)
+    # A short value in the secrets file may well be an ordinary word.
+    redactors = Redactor(secrets.values(), for_code=True), Redactor([])
+    if any(each.finds_in(typed.encode()) for each in redactors):
+        fix = f"put it in {SECRETS}, and name it in the profile's pass_env"
+        raise Refusal(f"that value holds a secret, and it would be committed; {fix}")
+
+
 def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
     """The file as it would be, with nothing written. `None` unsets the key."""
     profile = profile_named(draft.survey, profile)
     record: type[Config | Profile] = Config if profile is None else Profile
     setting = setting_named(key, profile)
     value = _value(record, setting, typed)
-    secrets, _ = read_secrets(draft.home)
-    hidden = Redactor(secrets.values(), for_code=True), Redactor([])
-    if typed and any(each.finds_in(typed.encode()) for each in hidden):
-        fix = f"put it in {SECRETS}, and name it in the profile's pass_env"
-        raise Refusal(f"that value holds a secret, and settings are committed; {fix}")
+    require_no_secret(draft.home, typed or "")
     path = path_of(draft.survey, profile)
     if (file := draft.on_disk(path)) and file.fault:
         raise Refusal(f"{path}: {file.fault}")

@@ -3,11 +3,16 @@
 import json
 
 from hermit.actions.suggestions import Suggestion
+from hermit.model.board import Board
+from hermit.model.conduct import Conduct
 from hermit.model.config import FORMAT, Config, HomeRecord
-from hermit.model.forms import keys_of
+from hermit.model.forms import keys_of, to_json
+from hermit.model.profile import Profile, WorkerKind
 from hermit.store import layout
+from hermit.store.reading import read_record
 from hermit.store.rendering import as_typed, inline, render
 from hermit.store.schemas import editor_hint, schema_files
+from hermit.store.yaml_tree import load
 
 CODER = "coder"
 CODER_FILE = f"{layout.PROFILES}/{CODER}.yaml"
@@ -39,12 +44,11 @@ _SHELL = """\
 kind: shell
 description: Runs the card's `run` with /bin/sh.
 """
-_CLAUDE = """\
-kind: claude
-description: Claude Code. It can run commands, edit files, search the web and delegate.
-"""
+_DESCRIPTIONS = {
+    WorkerKind.CLAUDE: "Claude Code. It can run commands, edit files, search the web and delegate.",
+    WorkerKind.CODEX: "Codex. It can run commands and edit files.",
+}
 _CODER = """\
-kind: claude
 description: >-
   Changes the project's code, on a branch of its own: features, fixes, refactoring, tests and
   docs. Choose it for any work that reads or edits the repository.
@@ -60,6 +64,11 @@ compact_at: 65
 # To let it use your own Claude Code set-up:
 # inherit: [skills, subagents, mcp_servers]
 """
+_CODEX_SETTINGS = """\
+# It uses Codex's own login. To use a key from state/secrets.env instead:
+# pass_env: [CODEX_API_KEY]
+"""
+_SETTINGS = {WorkerKind.CLAUDE: _CLAUDE_SETTINGS, WorkerKind.CODEX: _CODEX_SETTINGS}
 _EDITORS_FILES = "*~\n.*.sw?\n.#*\n\\#*#\n*.bak\n*.orig\n*.save\n*.tmp\n.DS_Store\n"
 # Git must store what Hermit reads, byte for byte.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -75,14 +84,21 @@ _COMPLETION = {
 
 
 def home_files(
-    project: str | None, suggestion: Suggestion | None = None, *, accepted: bool = True
+    project: str | None,
+    suggestion: Suggestion | None = None,
+    *,
+    accepted: bool = True,
+    agent: WorkerKind = WorkerKind.CLAUDE,
 ) -> dict[str, bytes]:
     """Everything in `board/`, `state/` and `schemas/`.
 
     A suggestion brings the coder. One that is not accepted is written as comments.
     """
     settings = {"project": f"project: {project}"} if project else {}
-    profiles = {"shell": _SHELL, "claude": _CLAUDE + _CLAUDE_SETTINGS}
+    profiles = {"shell": _SHELL, "claude": _agent(WorkerKind.CLAUDE)}
+    if agent is not WorkerKind.CLAUDE:
+        profiles[agent] = _agent(agent)
+        settings["default_profile"] = f"default_profile: {agent}"
     if suggestion:
         settings |= {
             "default_profile": f"default_profile: {CODER}",
@@ -90,7 +106,7 @@ def home_files(
             "copy": _setting("copy", suggestion.copy, accepted),
         }
         verify = _setting("verify", suggestion.verify, accepted)
-        profiles[CODER] = f"{_CODER}{verify}\n{_CLAUDE_SETTINGS}"
+        profiles[CODER] = f"kind: {agent}\n{_CODER}{verify}\n{_SETTINGS[agent]}"
     texts = {
         **{f"{folder}/{layout.KEEP}": "" for folder in layout.FOLDERS},
         layout.CONFIG: _config(settings),
@@ -101,11 +117,43 @@ def home_files(
         "board/.gitattributes": _ATTRIBUTES,
         "state/.gitattributes": _ATTRIBUTES,
     }
-    for name, text in profiles.items():
-        path = f"{layout.PROFILES}/{name}.yaml"
-        texts[path] = f"{editor_hint('profile', path)}\n{text}"
     files = {path: text.encode() for path, text in texts.items()}
+    files |= {_path_of(name): _profile_file(name, text) for name, text in profiles.items()}
     return files | {layout.HOME_RECORD: render(HomeRecord(format=FORMAT))} | schema_files()
+
+
+def _path_of(profile: str) -> str:
+    return f"{layout.PROFILES}/{profile}.yaml"
+
+
+def _profile_file(name: str, text: str) -> bytes:
+    return f"{editor_hint('profile', _path_of(name))}\n{text}".encode()
+
+
+def _agent(kind: WorkerKind) -> str:
+    return f"kind: {kind}\ndescription: {_DESCRIPTIONS[kind]}\n{_SETTINGS[kind]}"
+
+
+def profile_like(other: Profile | None, name: str, agent: WorkerKind) -> bytes:
+    """A new profile, with those of another's keys that do not depend on its CLI."""
+    given = to_json(other) if other else {}
+    shared = ("workspace", "instructions", "max_workers", "may_assign", *keys_of(Conduct))
+    lines = [f"{key}: {inline(given[key])}\n" for key in shared if key in given]
+    return _profile_file(name, _agent(agent) + "".join(lines))
+
+
+def read_profile(data: bytes) -> Profile:
+    return read_record(Profile, load(data), None)
+
+
+def board_of(files: dict[str, bytes]) -> Board:
+    """The settings and the profiles that a new home's files give."""
+    board = Board(config=read_record(Config, load(files[layout.CONFIG]), None))
+    for path, data in files.items():
+        role, name, _ = layout.place_of(path)
+        if role is layout.Role.PROFILE:
+            board.profiles[name] = read_profile(data)
+    return board
 
 
 def editor_settings() -> dict[str, bytes]:

@@ -1,10 +1,67 @@
-"""What hatch says about the project."""
+"""What hatch says about the project, the agents and the money."""
+
+from pathlib import Path
 
 from hermit.actions.hatch import Site
+from hermit.actions.machine_facts import AGENTS, Payer, is_on_subscription
 from hermit.actions.starter import CODER_FILE
 from hermit.actions.suggestions import Suggestion
+from hermit.model.budget import Budget, BudgetAction
+from hermit.model.profile import WorkerKind
 from hermit.model.text import one_line
-from hermit.store.layout import CONFIG
+from hermit.store.layout import CONFIG, SECRETS
+from hermit.workers import claude, codex
+from hermit.workers.accounts import Billing
+
+_NAMES = {WorkerKind.CLAUDE: "Claude Code", WorkerKind.CODEX: "Codex"}
+_INSTALLS = {WorkerKind.CLAUDE: claude.INSTALL, WorkerKind.CODEX: codex.INSTALL}
+_LOGINS = {WorkerKind.CLAUDE: "claude auth login", WorkerKind.CODEX: "codex login"}
+
+
+def agent_lines(found: dict[WorkerKind, Path]) -> list[str]:
+    return [f"{_NAMES[kind]}: {found.get(kind, 'not on the PATH')}" for kind in AGENTS]
+
+
+def payer_lines(payers: list[Payer]) -> list[str]:
+    """Profiles with the same account share their lines."""
+    alike: dict[tuple[object, ...], list[Payer]] = {}
+    for each in payers:
+        alike.setdefault((each.kind, each.account, each.unpassed), []).append(each)
+    lines = []
+    for group in alike.values():
+        first, names = group[0], ", ".join(each.profile for each in group)
+        lines.append(f"Who pays for the profile{'s' * (len(group) > 1)} {names}: {_payer(first)}")
+        if first.unpassed:
+            lines += [
+                f"  {first.unpassed[0]} is set, but no worker gets it. To pay with that instead,",
+                f"  put it in {SECRETS}, and add its name to the profile's `pass_env`.",
+            ]
+    return lines
+
+
+def _payer(payer: Payer) -> str:
+    cli, account = _NAMES[payer.kind], payer.account
+    return {
+        Billing.SUBSCRIPTION: account.payer,
+        Billing.BY_USE: f"{account.payer}, for every token",
+        Billing.NO_LOGIN: f"nobody yet. {cli} is not logged in; run `{_LOGINS[payer.kind]}`",
+        Billing.NOT_INSTALLED: f"nobody yet. {cli} was not found; {_INSTALLS[payer.kind]}",
+        Billing.UNKNOWN: f"unknown. {cli} was asked, but {account.payer}",
+    }[account.billing]
+
+
+def budget_lines(budget: Budget, payers: list[Payer]) -> list[str]:
+    pauses = budget.action is BudgetAction.PAUSE
+    lines = [
+        f"At ${budget.daily_usd:,.2f} in a day, Hermit {'pauses' if pauses else 'only alerts'}."
+    ]
+    if is_on_subscription(payers):
+        lines[0] += " On a subscription, dollars are an estimate."
+    if budget.max_utilization:
+        lines += [f"No card starts once {budget.max_utilization:.0%} of a plan's limit is used."]
+    if not pauses and any(each.account.billing is Billing.BY_USE for each in payers):
+        lines += ["That is real money. To make the cap bind: hermit config.set budget.action pause"]
+    return lines
 
 
 def suggestion_lines(suggestion: Suggestion) -> list[str]:

@@ -28,6 +28,7 @@ from hermit.tasks import (  # noqa: E402
     cost,
     demo,
     docker,
+    hatch,
     home,
     profile,
     routine,
@@ -40,6 +41,7 @@ from hermit.tasks import (  # noqa: E402
 
 namespace = Collection.from_module(top)
 namespace.add_task(demo.demo)
+namespace.add_task(hatch.hatch)
 for group in (
     *(board, budget, card, channel, config, cost, docker, home),
     *(profile, routine, session, watch, watcher, worker),

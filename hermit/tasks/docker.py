@@ -1,1 +1,86 @@
 """Running a home in a container."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from hermit.model.errors import Refusal
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
+
+if TYPE_CHECKING:
+    from hermit.store.survey import Survey
+
+
+@command(
+    repeated=("allow",),
+    secure="Also bound its processor and memory, and let it reach only the listed domains.",
+    plain="Go back from --secure, which is otherwise remembered.",
+    allow="With --secure: a domain to add to the list. Can be repeated.",
+    path="The folder for the files. Default: docker/ in the home.",
+    force="Replace files that you have edited, and keep a copy of each.",
+    yes="Do not ask for a token.",
+)
+def setup(
+    c: Context,
+    secure: bool = False,
+    plain: bool = False,
+    allow: list[str] | None = None,
+    path: str | None = None,
+    force: bool = False,
+    yes: bool = False,
+    json: bool = False,
+) -> None:
+    """Write a hardened Dockerfile and compose file for this home, and arrange its login."""
+    from hermit.actions import container_login, docker_setup
+    from hermit.model.profile import WorkerKind
+    from hermit.reports import docker_view
+    from hermit.workers.environment import read_secrets
+
+    if secure and plain:
+        raise Refusal("choose --secure or --plain")
+    say = (lambda lines: None) if json else print_lines
+    with reading() as survey:
+        folder = Path(path).expanduser().resolve() if path else survey.home.root / "docker"
+        chosen = secure if secure or plain else None
+        written = docker_setup.set_up(survey, folder, secure=chosen, allow=allow or (), force=force)
+    say(docker_view.written_lines(written))
+    container = written.container
+    lacking = _log_in(survey, asks=sys.stdin.isatty() and not (yes or json), quietly=json)
+    if lacking:
+        say(docker_view.login_lines(WorkerKind.CLAUDE))
+    secrets, _ = read_secrets(survey.home)
+    if for_codex := container_login.without_login(survey.board, secrets, WorkerKind.CODEX):
+        say(["", *docker_view.login_lines(WorkerKind.CODEX)])
+    warnings = docker_view.warnings(survey, container)
+    say([*[""] * bool(warnings), *warnings, *docker_view.next_lines(container)])
+    if json:
+        facts = {"folder": str(folder), "secure": container.secure, "warnings": warnings}
+        files = {"changed": written.changed, "kept": written.kept, "backups": written.backups}
+        print_json(facts | files | {"without_login": lacking + for_codex})
+
+
+def _log_in(survey: "Survey", *, asks: bool, quietly: bool) -> list[str]:
+    """Returns Claude's profiles that still have no login."""
+    from hermit.actions import container_login
+    from hermit.model.profile import WorkerKind
+    from hermit.reports.docker_view import LOGIN_OPENING
+    from hermit.tasks import prompts
+    from hermit.workers.accounts import SUBSCRIPTION_TOKEN
+    from hermit.workers.environment import read_secrets
+
+    secrets, _ = read_secrets(survey.home)
+    profiles = container_login.without_login(survey.board, secrets, WorkerKind.CLAUDE)
+    if profiles and not secrets.get(SUBSCRIPTION_TOKEN):
+        print_lines([] if quietly else LOGIN_OPENING)
+        question = "Paste it here, where it is not shown. Enter skips"
+        token = asks and prompts.ask(question, "", container_login.read_token, secret=True)
+        if not token:
+            return profiles
+        container_login.save_token(survey.home, token)
+    if profiles:
+        changing(lambda draft: container_login.pass_token_on(draft, profiles))
+        said = f"The token in state/secrets.env now goes to: {', '.join(profiles)}"
+        print_lines([] if quietly else [said])
+    return []

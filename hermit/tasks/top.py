@@ -2,66 +2,12 @@
 
 import os
 import sys
-from pathlib import Path
 
 from invoke.context import Context
 from invoke.exceptions import Exit
 
-from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.tasks.command import changing, command, print_json, print_lines, reading
-
-
-@command(
-    path="The folder. In an existing project the home is made in .hermit/.",
-    yes="Ask nothing, and take the suggested settings. This never installs or starts the watcher.",
-    here="Share the project's repository, instead of making one.",
-)
-def hatch(c: Context, path: str = ".", yes: bool = False, here: bool = False) -> None:
-    """Make a home."""
-    from hermit.actions import hatch, starter
-    from hermit.actions.suggestions import suggest
-    from hermit.reports.hatch_view import project_lines, suggestion_lines
-    from hermit.store.home import home_in
-
-    if existing := home_in(Path(path).expanduser()):
-        print_lines([f"{existing.resolve()} is already a home. Nothing was changed."])
-        return
-    site = hatch.choose_site(Path(path), here=here)
-    if not yes and not _agrees(f"Make a home in {site.root}?"):
-        raise Refusal("nothing was made; add --yes to make the home without being asked")
-    suggestion, accepted = suggest(site.project) if site.project else None, True
-    if suggestion and not suggestion.is_empty and not yes:
-        print_lines([f"Its project is {site.project}", *suggestion_lines(suggestion)])
-        accepted = _agrees("Use these?")
-    home = hatch.hatch(site, suggestion, accepted=accepted)
-    lines = [f"Made a home in {home.root}", *project_lines(site, suggestion, accepted=accepted)]
-    if hatch.lacks_tasks(site):
-        lines += [
-            "",
-            "To use it through invoke, add this to the end of your tasks.py:",
-            f"  {starter.TASKS_LINE}",
-        ]
-    lines += [
-        "",
-        f"Next, in {site.folder}:",
-        *(["  hermit doctor"] if suggestion else []),
-        '  hermit card.add "Say hello" --run "echo hello"',
-        "  hermit watcher.start      # or watcher.install, to keep it running",
-        "  hermit board.show",
-    ]
-    print_lines(lines)
-
-
-def _agrees(question: str) -> bool:
-    try:
-        return sys.stdin.isatty() and input(f"{question} [Y/n] ").strip().lower() in (
-            "",
-            "y",
-            "yes",
-        )
-    except EOFError:
-        return False
 
 
 @command()

@@ -1,0 +1,42 @@
+"""The Hermit that is running, as a wheel. No index has it, and its source tree may be gone."""
+
+import io
+from base64 import urlsafe_b64encode
+from hashlib import sha256
+from importlib import metadata
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import hermit
+from hermit.model.errors import Refusal
+
+_WHEEL = b"Wheel-Version: 1.0\nGenerator: hermit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def own_wheel() -> tuple[str, bytes]:
+    """Its file name and its bytes, which are the same for the same source."""
+    try:
+        installed = metadata.distribution("hermit-board")
+    except metadata.PackageNotFoundError:
+        raise Refusal("Hermit is not installed as a package; run `pip install` on it") from None
+    package, stem = Path(hermit.__file__).parent, f"hermit_board-{installed.version}"
+    files = {
+        str(path.relative_to(package.parent)): path.read_bytes()
+        for path in sorted(package.rglob("*"))
+        if path.is_file() and path.parent.name != "__pycache__" and path.name[0] != "."
+    }
+    for name in ("METADATA", "entry_points.txt"):
+        files[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
+    files[f"{stem}.dist-info/WHEEL"] = _WHEEL
+    record = f"{stem}.dist-info/RECORD"
+    rows = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
+    files[record] = "".join([*rows, f"{record},,\n"]).encode()
+    wheel = io.BytesIO()
+    with ZipFile(wheel, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
+    return f"{stem}-py3-none-any.whl", wheel.getvalue()
+
+
+def _digest(data: bytes) -> str:
+    return urlsafe_b64encode(sha256(data).digest()).decode().rstrip("=")

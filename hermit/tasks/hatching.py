@@ -1,0 +1,184 @@
+"""The course of `hatch`: it looks, asks, writes in one commit, and then makes its two offers."""
+
+from dataclasses import dataclass, replace
+
+from hermit.actions import cards, hatch, hatch_answers, machine_facts, starter
+from hermit.actions.commands import as_operator
+from hermit.actions.hatch_answers import FOR_A_SUBSCRIPTION, Answers, profile_for
+from hermit.actions.suggestions import suggest
+from hermit.model.board import Board
+from hermit.model.card import Card
+from hermit.model.errors import Refusal
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.text import one_line
+from hermit.reports import hatch_view
+from hermit.store import known_homes
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.installation import installed
+from hermit.store.layout import OPERATOR_NOTES
+from hermit.store.survey import Survey
+from hermit.store.transaction import look
+from hermit.tasks import prompts, wizard
+from hermit.tasks.command import print_lines
+from hermit.watcher import installing, saved_environment
+from hermit.workers.environment import read_secrets
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The flags. `None` is a question that none of them has answered."""
+
+    answers: Answers
+    asks: bool
+    advanced: bool | None
+    suggestions: bool | None
+    first_card: str | None
+    install_watcher: bool | None
+
+
+def make(request: Request, site: hatch.Site) -> None:
+    suggestion = suggest(site.project) if site.project else None
+    found = machine_facts.agents_found()
+    agent = request.answers.agent or next(iter(found), WorkerKind.CLAUDE)
+    # Before the first question, so that nobody answers them all for a place that is refused.
+    files = hatch.files_for(site, suggestion, accepted=True, agent=agent)
+    answers, accepted, advanced = request.answers, request.suggestions is not False, False
+    if request.asks:
+        project = [f"Its project is {site.project}"] if site.project else []
+        print_lines([f"A new home in {site.root}", *project, *hatch_view.agent_lines(found), ""])
+        answers, advanced = _ask_basics(request, starter.board_of(files), {})
+        if advanced and answers.agent is None:
+            agent = wizard.ask_agent(agent)
+            files = hatch.files_for(site, suggestion, accepted=True, agent=agent)
+    board, answers = starter.board_of(files), replace(answers, agent=agent)
+    default = board.config.default_profile
+    payers = machine_facts.payers(board.profiles, {})
+    shown = [each for each in payers if each.profile == default]
+    # A profile that nobody chose must not loosen the caps, but it may keep them binding.
+    on_subscription = all(map(machine_facts.is_on_subscription, (shown, payers)))
+    suggested = FOR_A_SUBSCRIPTION if on_subscription else {}
+    if request.asks:
+        print_lines(["", *hatch_view.payer_lines(shown)])
+    if advanced:
+        answers = wizard.ask_advanced(answers, board, suggested)
+    else:
+        answers = replace(answers, settings=suggested | answers.settings)
+    if request.asks and request.suggestions is None and suggestion and not suggestion.is_empty:
+        print_lines(["", *hatch_view.suggestion_lines(suggestion)])
+        accepted = prompts.agrees("Use these?")
+    if request.asks and not prompts.agrees(f"Make the home in {site.root}?"):
+        raise Refusal("nothing was made")
+
+    home = hatch.hatch(site, suggestion, answers, accepted=accepted)
+    lines = [""] * request.asks + [f"Made a home in {home.root}"]
+    lines += hatch_view.project_lines(site, suggestion, accepted=accepted)
+    lines += [""] if request.asks else ["", *hatch_view.payer_lines(shown)]
+    lines += hatch_view.budget_lines(_look(home).board.config.budget, shown)
+    if hatch.lacks_tasks(site):
+        hint = "To use it through invoke, add this to the end of your tasks.py:"
+        lines += ["", hint, f"  {starter.TASKS_LINE}"]
+    print_lines(lines)
+    has_card, is_installed = _offer(request, home, has_cards=False)
+    steps = {
+        "hermit doctor": suggestion is not None,
+        'hermit card.add "Say hello" --run "echo hello"': not has_card,
+        "hermit watcher.start      # or watcher.install, to keep it running": not is_installed,
+        "hermit board.show": True,
+    }
+    print_lines(["", f"Next, in {site.folder}:", *(f"  {s}" for s, due in steps.items() if due)])
+
+
+def revise(request: Request, home: Home) -> None:
+    """What is not answered anew stays as it is."""
+    survey, answers = _look(home), request.answers
+    has_cards = bool(survey.cards.ids)
+    if request.asks:
+        found = hatch_view.agent_lines(machine_facts.agents_found())
+        print_lines([f"{home.root} is already a home. You can change your answers.", *found, ""])
+        answers = _ask_again(request, home, survey.board)
+    changed = []
+    if answers != Answers():
+        changed = as_operator(home, lambda draft: hatch_answers.revise(draft, answers))
+    known_homes.remember(home.root)
+    said = f"Changed {', '.join(changed)}" if changed else "Its settings are as they were."
+    lines = ["", said] if request.asks else [f"{home.root} is already a home. {said}"]
+    if changed or request.asks:
+        board = _look(home).board
+        payers = machine_facts.payers(board.profiles, read_secrets(home)[0])
+        lines += hatch_view.payer_lines(payers) + hatch_view.budget_lines(
+            board.config.budget, payers
+        )
+    print_lines(lines)
+    _offer(request, home, has_cards=has_cards)
+
+
+def _look(home: Home) -> Survey:
+    with Index(home) as index:
+        return look(index)
+
+
+def _ask_basics(request: Request, board: Board, notes: dict[str, str]) -> tuple[Answers, bool]:
+    advanced = wizard.wants_advanced() if request.advanced is None else request.advanced
+    return wizard.ask_zone(wizard.ask_notes(request.answers, notes), board.config), advanced
+
+
+def _ask_again(request: Request, home: Home, board: Board) -> Answers:
+    file = home.root / OPERATOR_NOTES
+    notes = hatch_answers.notes_in(file.read_bytes()) if file.exists() else {}
+    answers, advanced = _ask_basics(request, board, notes)
+    default = board.profiles.get(board.config.default_profile)
+    if advanced and answers.agent is None and default and default.kind.is_agent:
+        answers = replace(answers, agent=wizard.ask_agent(default.kind))
+    if advanced:
+        return wizard.ask_advanced(answers, board, {})
+    # The user may have logged in since the home was made.
+    is_open = FOR_A_SUBSCRIPTION.keys().isdisjoint(answers.settings)
+    if is_open and board.config.budget.max_utilization is None:
+        profiles = dict(board.profiles)
+        if answers.agent:
+            profiles.setdefault(profile_for(board, answers.agent), Profile(kind=answers.agent))
+        payers = machine_facts.payers(profiles, read_secrets(home)[0])
+        if machine_facts.is_on_subscription(payers) and wizard.wants_subscription_settings():
+            return replace(answers, settings=answers.settings | FOR_A_SUBSCRIPTION)
+    return answers
+
+
+def _offer(request: Request, home: Home, *, has_cards: bool) -> tuple[bool, bool]:
+    """Whether a card was added, and whether the watcher is installed."""
+    title, install = request.first_card, request.install_watcher
+    is_installed = installed(home.private, home.root) is not None
+    try:
+        if request.asks and install is None and not is_installed:
+            print_lines([""])
+            question = "Install the watcher in your crontab, so that cards are worked from now on?"
+            install = prompts.agrees(question, default=False)
+        if request.asks and title is None and not has_cards:
+            title = prompts.ask("A first card: what should be done? Enter skips", "", str)
+    except KeyboardInterrupt:
+        raise Refusal("stopped; the home is complete, and nothing was installed or added") from None
+    if title and title.strip():
+        _add_card(home, title)
+    if install and not is_installed:
+        _install(home)
+    return bool(title), is_installed or bool(install)
+
+
+def _add_card(home: Home, title: str) -> None:
+    """Its key keeps the same command, run again, from adding it twice."""
+    typed = {"title": title, "key": f"hatch: {title}"}
+    entry = as_operator(
+        home, lambda draft: cards.add(draft, Card(**cards.read_fields(draft, typed)))
+    )
+    print_lines([f"{entry.id} is in {entry.status}/"])
+
+
+def _install(home: Home) -> None:
+    try:
+        installing.install(home, "cron")
+    except Refusal as refusal:
+        raise Refusal(f"the home is complete, but no watcher was installed: {refusal}") from None
+    lines = ["Installed in your crontab. cron starts the watcher within a minute."]
+    if left_behind := saved_environment.left_behind(home):
+        lines += [f"Not saved, since they may be secret: {one_line(', '.join(left_behind))}"]
+    print_lines(lines)

@@ -1,0 +1,133 @@
+"""Which account would pay for a profile's work. No secret is kept, or shown."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from pathlib import Path
+
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.text import one_line
+from hermit.workers import codex
+from hermit.workers.invocation import program_of
+
+SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+PATIENCE = 10.0
+_FOR_A_LOGIN = (
+    *("PATH", "HOME", "USER", "TMPDIR", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
+)
+
+
+class Billing(StrEnum):
+    SUBSCRIPTION = auto()
+    BY_USE = auto()
+    NO_LOGIN = auto()
+    NOT_INSTALLED = auto()
+    UNKNOWN = auto()
+
+
+# These come before a stored login, in this order. The status commands do not tell them apart:
+# Claude's calls both tokens `oauth_token`, and Codex's passes over its key.
+_VARIABLES = {
+    WorkerKind.CLAUDE: {
+        "CLAUDE_CODE_USE_BEDROCK": (Billing.BY_USE, "your AWS account"),
+        "CLAUDE_CODE_USE_VERTEX": (Billing.BY_USE, "your Google Cloud account"),
+        "CLAUDE_CODE_USE_FOUNDRY": (Billing.BY_USE, "your Azure account"),
+        "ANTHROPIC_AUTH_TOKEN": (Billing.BY_USE, "the owner of ANTHROPIC_AUTH_TOKEN"),
+        "ANTHROPIC_API_KEY": (Billing.BY_USE, "the API key in ANTHROPIC_API_KEY"),
+        SUBSCRIPTION_TOKEN: (Billing.SUBSCRIPTION, f"the subscription in {SUBSCRIPTION_TOKEN}"),
+    },
+    WorkerKind.CODEX: {
+        codex.KEY_VARIABLE: (Billing.BY_USE, f"the API key in {codex.KEY_VARIABLE}"),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Account:
+    billing: Billing
+    payer: str = ""  # or, if it is not known, why not
+
+
+def credential_names(kind: WorkerKind) -> list[str]:
+    return list(_VARIABLES.get(kind, {}))
+
+
+def login_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    """The part of its workers' environment that decides the login. It needs no home."""
+    at_hand = {**os.environ, **secrets}
+    env = {name: os.environ[name] for name in _FOR_A_LOGIN if name in os.environ}
+    env |= {name: at_hand[name] for name in profile.pass_env if name in at_hand}
+    return {"PATH": os.defpath} | env | profile.env
+
+
+def account_of(profile: Profile, env: Mapping[str, str]) -> Account:
+    if not shutil.which(program_of(profile), path=env["PATH"]):
+        return Account(Billing.NOT_INSTALLED)
+    for name, found in _VARIABLES[profile.kind].items():
+        if env.get(name, "").lower() not in ("", "0", "false"):
+            return Account(*found)
+    # A CLI that has never run has no login, and asking it would make its files.
+    if not any(map(os.path.exists, _own_files(profile.kind, env))):
+        return Account(Billing.NO_LOGIN)
+    try:
+        return (_of_claude if profile.kind is WorkerKind.CLAUDE else _of_codex)(profile, env)
+    except subprocess.TimeoutExpired:
+        return Account(Billing.UNKNOWN, f"it did not answer within {PATIENCE:g} seconds")
+    except OSError as error:
+        return Account(Billing.UNKNOWN, f"it could not be started: {error.strerror}")
+    except (ValueError, KeyError, TypeError):
+        return Account(Billing.UNKNOWN, "its status could not be read")
+
+
+def _own_files(kind: WorkerKind, env: Mapping[str, str]) -> list[Path]:
+    user = Path(env.get("HOME", "/"))
+    if kind is WorkerKind.CODEX:
+        return [Path(env.get("CODEX_HOME") or user / ".codex")]
+    return [Path(env.get("CLAUDE_CONFIG_DIR") or user / ".claude"), user / ".claude.json"]
+
+
+def _ask(
+    profile: Profile, env: Mapping[str, str], *arguments: str
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [*(profile.command or [program_of(profile)]), *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd="/",  # so that no project's settings count
+        env=env,
+        timeout=PATIENCE,
+        errors="replace",
+    )
+
+
+def _of_claude(profile: Profile, env: Mapping[str, str]) -> Account:
+    # Workers run without the user's own settings, where an `apiKeyHelper` may be.
+    said = _ask(profile, env, "--setting-sources", "project", "auth", "status", "--json")
+    status = json.loads(said.stdout)
+    if not status["loggedIn"]:
+        return Account(Billing.NO_LOGIN)
+    owner = f" of {one_line(str(status['email']), 100)}" if status.get("email") else ""
+    if status["authMethod"] == "claude.ai":
+        plan = one_line(f"Claude {status.get('subscriptionType') or ''}".strip(), 40).title()
+        return Account(Billing.SUBSCRIPTION, f"the {plan} subscription{owner}")
+    if status["authMethod"] in ("api_key", "api_key_helper", "third_party"):
+        return Account(Billing.BY_USE, f"the API account{owner} that Claude Code is logged in to")
+    return Account(Billing.UNKNOWN, "its kind of login is not one that Hermit knows")
+
+
+def _of_codex(profile: Profile, env: Mapping[str, str]) -> Account:
+    """What it prints holds a part of the key, so none of that is passed on."""
+    said = _ask(profile, env, "login", "status")
+    text = said.stdout + said.stderr
+    if "Not logged in" in text:
+        return Account(Billing.NO_LOGIN)
+    if said.returncode == 0 and "API key" in text:
+        return Account(Billing.BY_USE, "the API key that Codex is logged in with")
+    if said.returncode == 0 and "ChatGPT" in text:
+        return Account(Billing.SUBSCRIPTION, "the ChatGPT subscription that Codex is logged in to")
+    return Account(Billing.UNKNOWN, "its status could not be read")
