@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from zoneinfo import available_timezones
 
 from hermit.model.profile import Profile, WorkerKind
@@ -30,9 +29,9 @@ def machine_zone() -> str | None:
     return name if name in available_timezones() else None
 
 
-def agents_found() -> dict[WorkerKind, Path]:
+def agents_found() -> dict[WorkerKind, str]:
     found = {kind: shutil.which(program_of(Profile(kind=kind))) for kind in AGENTS}
-    return {kind: Path(path) for kind, path in found.items() if path}
+    return {kind: path for kind, path in found.items() if path}
 
 
 def payers(profiles: Mapping[str, Profile], secrets: Mapping[str, str]) -> list[Payer]:

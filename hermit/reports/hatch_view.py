@@ -1,7 +1,5 @@
 """What hatch says about the project, the agents and the money."""
 
-from pathlib import Path
-
 from hermit.actions.hatch import Site
 from hermit.actions.machine_facts import AGENTS, Payer, is_on_subscription
 from hermit.actions.starter import CODER_FILE
@@ -18,7 +16,7 @@ _INSTALLS = {WorkerKind.CLAUDE: claude.INSTALL, WorkerKind.CODEX: codex.INSTALL}
 _LOGINS = {WorkerKind.CLAUDE: "claude auth login", WorkerKind.CODEX: "codex login"}
 
 
-def agent_lines(found: dict[WorkerKind, Path]) -> list[str]:
+def agent_lines(found: dict[WorkerKind, str]) -> list[str]:
     return [f"{_NAMES[kind]}: {found.get(kind, 'not on the PATH')}" for kind in AGENTS]
 
 

@@ -163,7 +163,7 @@ READS = {
     **dict.fromkeys(["status", "doctor", "watcher.status", "profile.list", "session.list"], ""),
     **dict.fromkeys(["board.show", "board.check", "board.graph", "board.stats", "board.tail"], ""),
     **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log", "card.diff"], "x"),
-    **dict.fromkeys(["routine.list", "channel.outbox"], ""),
+    **dict.fromkeys(["routine.list", "watch.list", "channel.outbox"], ""),
     **dict.fromkeys(["config.list", "config.reference", "home.list"], ""),
     "config.get": "max_workers",
     "routine.next": "x",
