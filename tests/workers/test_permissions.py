@@ -165,6 +165,7 @@ READS = {
     **dict.fromkeys(["card.show", "card.why", "card.runs", "card.log", "card.diff"], "x"),
     **dict.fromkeys(["routine.list", "watch.list", "channel.outbox"], ""),
     **dict.fromkeys(["config.list", "config.reference", "home.list"], ""),
+    **dict.fromkeys(["budget.show", "cost.show", "cost.reflect"], ""),
     "config.get": "max_workers",
     "routine.next": "x",
     "profile.show": "bot",
@@ -193,7 +194,8 @@ def test_inside_a_session_every_command_is_a_read_or_the_workers_or_is_refused(
             assert "inside a session" not in result.err, name
         elif not name.startswith("worker."):
             _, *parameters = inspect.signature(namespace[name].body).parameters.values()
-            required = ["other" for each in parameters if each.default is each.empty]
+            names = [each.name for each in parameters if each.default is each.empty]
+            required = ["5" if each == "amount" else "other" for each in names]
             assert "inside a session" in worker.refusal(name, *required, *flags), name
     assert "inside a session" in worker.refusal("doctor", "--update-schemas")
     assert "inside a session" in worker.refusal("home.list", "--prune")
