@@ -64,6 +64,12 @@
 # The longest `precheck` or polled command.
 # precheck_timeout: 1m
 
+# How Hermit reaches you.
+# channels:
+
+# Called each minute while the watcher is well.
+# ping_url:
+
 # Works cards with no assignee and no `run`.
 # default_profile: claude
 

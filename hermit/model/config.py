@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 
 from hermit.model.budget import Budget, Grant
+from hermit.model.channels import Channels, Url
 from hermit.model.conduct import Conduct
 from hermit.model.forms import (
     Choice,
@@ -76,6 +77,8 @@ class Config(Conduct):
     precheck_timeout: float = key(
         Duration(), "The longest `precheck` or polled command.", 60.0, exclusiveMinimum=0
     )
+    channels: Channels | None = key(Nested(Channels), "How Hermit reaches you.", None)
+    ping_url: str | None = key(Url(), "Called each minute while the watcher is well.", None)
     default_profile: str = key(Name(), "Works cards with no assignee and no `run`.", "claude")
     project: str | None = key(
         Text(), "The repository for worktrees, and where relative workspaces start.", None

@@ -1,0 +1,1 @@
+"""Reaching the operator, and hearing them: Telegram, Discord, push and the terminal."""
