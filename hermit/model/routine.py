@@ -11,6 +11,8 @@ from hermit.model.forms import Choice, Duration, Flag, Text, key
 from hermit.model.schedule import Cron, cron_times
 from hermit.model.template import Template
 
+_ZONE_KEYS = ("timezone", "time_zone", "tz", "zone")
+
 
 class Report(StrEnum):
     STATUS = auto()
@@ -37,6 +39,9 @@ class Routine(Template):
             raise Unreadable("it has both `schedule` and `every`; keep one", self.lines["every"])
         if not (self.schedule or self.every):
             raise Unreadable("say when it runs: add `schedule: 0 9 * * *`, or `every: 2h`")
+        if zones := [name for name in _ZONE_KEYS if name in self.lines]:
+            message = "a routine has no zone of its own; set `timezone` in state/config.yaml"
+            raise Unreadable(message, self.lines[zones[0]])
         if self.report and (self.run or self.body):
             message = "a `report` makes no card, so `run` and `body` would be lost; keep one"
             raise Unreadable(message, self.lines["report"])

@@ -32,7 +32,11 @@ class Slot:
     result: Result = key(Choice(Result), "What became of it.")
     count: int = key(Whole(), "How many.", 1)
     card: str | None = key(Word(), "The card that it made.", None)
-    text: str | None = key(Text(), "Why it was skipped, or which failed card it superseded.", None)
+    text: str | None = key(Text(), "Why it made no card, or which failed card it superseded.", None)
+
+    @property
+    def is_miss(self) -> bool:
+        return bool(self.text) and self.result is not Result.DECLINED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +61,7 @@ class Cursor:
         return replace(
             self,
             through=max(self.through, slot.at),
-            misses=self.misses + slot.count if slot.text else 0,
+            misses=self.misses + slot.count if slot.is_miss else 0,
             history=(*history, merged)[-_REMEMBERED:],
             pending=None,
         )

@@ -4,11 +4,14 @@ from datetime import datetime
 from itertools import islice
 
 from hermit.model.forms import Json, to_json
+from hermit.model.heartbeat import Pulse
 from hermit.model.routine import Routine
 from hermit.model.slots import Result, Slot
-from hermit.model.spelling import local_time, spell_duration
+from hermit.model.spelling import local_time, roughly, spell_duration
+from hermit.reports.standing_orders import assignee_lines, standstill_lines
 from hermit.reports.terminal import Terminal
 from hermit.routines import cursors
+from hermit.routines.heartbeat import next_beat, stored_pulse
 from hermit.store.survey import Saved, Survey
 
 
@@ -42,11 +45,22 @@ def routine_json(survey: Survey, saved: Saved[Routine]) -> Json:
 
 
 def routine_lines(survey: Survey, terminal: Terminal) -> list[str]:
-    if not survey.routines:
-        return ["No routines yet. Add one: hermit routine.add NAME --every 1d --body TEXT"]
-    return [
-        line for saved in survey.routines.values() for line in lines_of(survey, saved, terminal)
-    ]
+    saved = survey.routines.values()
+    lines = [line for each in saved for line in lines_of(survey, each, terminal)]
+    lines = lines or ["No routines yet. Add one: hermit routine.add NAME --every 1d --body TEXT"]
+    return [*lines, "", *_heartbeat_lines(survey, terminal), *standstill_lines(survey, terminal)]
+
+
+def _heartbeat_lines(survey: Survey, terminal: Terminal) -> list[str]:
+    config, now = survey.board.config, survey.now
+    if not config.heartbeat.enabled:
+        return ["The heartbeat is disabled."]
+    pulse = stored_pulse(survey.home) or Pulse(at=now)
+    upcoming = local_time(next_beat(config, pulse, now), config.zone)
+    lines = [f"The heartbeat is every {spell_duration(config.heartbeat.every)}, next {upcoming}."]
+    for alert in (*pulse.by_code.values(), *pulse.by_model.values()):
+        lines += terminal.wrap(f"open for {roughly(now - alert.since)}: {alert.text}", "    ")
+    return lines
 
 
 def lines_of(survey: Survey, saved: Saved[Routine], terminal: Terminal) -> list[str]:
@@ -58,6 +72,8 @@ def lines_of(survey: Survey, saved: Saved[Routine], terminal: Terminal) -> list[
     lines = [f"{name}  {when}  {f'next {upcoming}' if routine.enabled else 'disabled'}"]
     for slot in cursors.current(survey, saved, routine).history[-3:]:
         lines += terminal.wrap(_slot_text(survey, slot), "    ")
+    if not routine.report:
+        lines += assignee_lines(survey, routine.card(saved.name), terminal)
     return lines
 
 

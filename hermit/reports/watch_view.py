@@ -5,9 +5,10 @@ from hermit.model.lookout import Lookout, hold_on
 from hermit.model.spelling import local_time, spell_duration, spell_time
 from hermit.model.text import counted
 from hermit.model.watch import Watch
+from hermit.model.watched import Makes
+from hermit.reports.standing_orders import assignee_lines, is_watched, standstill_lines
 from hermit.reports.terminal import Terminal
 from hermit.routines import lookouts
-from hermit.store.presence import Presence
 from hermit.store.survey import Saved, Survey
 
 _SETTINGS = ("stream", "poll", "path", "every", "match", "makes")
@@ -43,8 +44,7 @@ def _state(survey: Survey, watch: Watch | None, lookout: Lookout) -> str:
         return "problem"
     if not watch.enabled:
         return "disabled"
-    watcher = Presence(survey.home.private).running()
-    if watcher is None or watcher.until_idle or survey.board.other_dispatcher:
+    if not is_watched(survey):
         return "no_watcher"
     if lookout.failures:
         return "failing"
@@ -54,7 +54,8 @@ def _state(survey: Survey, watch: Watch | None, lookout: Lookout) -> str:
 def watch_lines(survey: Survey, terminal: Terminal) -> list[str]:
     if not survey.watches:
         return ["No watches yet. Add one: hermit watch.add NAME --path FOLDER"]
-    return [line for each in survey.watches.values() for line in lines_of(survey, each, terminal)]
+    lines = [line for each in survey.watches.values() for line in lines_of(survey, each, terminal)]
+    return [*lines, *standstill_lines(survey, terminal)]
 
 
 def lines_of(survey: Survey, saved: Saved[Watch], terminal: Terminal) -> list[str]:
@@ -69,8 +70,8 @@ def lines_of(survey: Survey, saved: Saved[Watch], terminal: Terminal) -> list[st
     lines += terminal.block(f"match: {watch.match}", "    ") if watch.match else []
     for text in _doings(survey, watch, lookouts.stored(survey.home, saved.name), facts["held"]):
         lines += terminal.wrap(text, "    ")
-    if facts["state"] == "no_watcher" and not survey.board.other_dispatcher:
-        lines += terminal.fix("hermit watcher.start", "    ")
+    if watch.makes is Makes.CARD:
+        lines += assignee_lines(survey, watch.card(saved.name), terminal)
     return lines
 
 

@@ -50,14 +50,27 @@ class Routines:
             places = map(place_of, survey.snapshot.committed)
             known = {name for role, name, _ in places if role is Role.ROUTINE}
             cursors.forget_all_but(survey.home, known | survey.routines.keys())
-        pause = board.pause(survey.now)
+        self._drop_withdrawn(survey)
+        pause, earlier = board.pause(survey.now), set(self._in_hand)
         wake_at = [pause[1].until] if pause else []
         if not (pause or board.config_edit):
             wake_at = [self._look_at(survey, saved) for saved in survey.routines.values()]
         for firing in list(self._in_hand.values()):
             self._read_precheck(survey, firing)
         self._fire(survey, transact)
-        return Attention(min(filter(None, wake_at), default=None), busy=bool(self._in_hand))
+        if earlier - self._in_hand.keys():
+            self._wake()  # the next look finds when their next slots are
+        busy = bool(earlier or self._in_hand)
+        return Attention(min(filter(None, wake_at), default=None), busy)
+
+    def _drop_withdrawn(self, survey: Survey) -> None:
+        """A routine that is disabled or removed while its precheck runs makes no card."""
+        for name, firing in list(self._in_hand.items()):
+            saved = survey.routines.get(name)
+            if saved is None or (saved.record and not saved.record.enabled):
+                del self._in_hand[name]
+                if firing.precheck:
+                    firing.precheck.stop()
 
     def _look_at(self, survey: Survey, saved: Saved[Routine]) -> datetime | None:
         """Returns when its next slot is."""
@@ -100,7 +113,9 @@ class Routines:
         if finding.status == 0:
             firing.job, firing.precheck = firing.job._replace(output=finding.output), None
         elif finding.status == _DECLINED:
-            self._end(survey, firing, Result.DECLINED)
+            # A script that breaks often exits 1 too, so what it said is shown.
+            said = f"its precheck {finding.trouble}" if finding.complained else None
+            self._end(survey, firing, Result.DECLINED, said)
         else:
             self._end(survey, firing, Result.SKIPPED, f"its precheck {finding.trouble}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hermit.actions.deliveries import room_for_suggestions
 from hermit.model import vigil
 from hermit.model.answers import Alerts, Asked, Shape, read_answer
 from hermit.model.card import DISCOVERY, HEARTBEAT, Card, Entry
+from hermit.model.config import Config
 from hermit.model.errors import Refusal
 from hermit.model.events import QUEUED, WATCHER, Status
 from hermit.model.heartbeat import IdleBehavior, OpenAlert, Pass, Pulse, count, due_for_digest
@@ -38,23 +39,31 @@ def pulse_file(home: Home) -> Path:
     return home.private / "heartbeat.json"
 
 
+def stored_pulse(home: Home) -> Pulse | None:
+    return private_records.load(Pulse, pulse_file(home))
+
+
+def next_beat(config: Config, pulse: Pulse, now: datetime) -> datetime:
+    due_at = pulse.at + timedelta(seconds=config.heartbeat.every)
+    return next_within(config.active_hours, max(due_at, now), config.zone)
+
+
 class Heartbeats:
     def close(self) -> None:
         """It holds nothing."""
 
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         config, now = survey.board.config, survey.now
-        pulse = private_records.load(Pulse, pulse_file(survey.home))
+        pulse = stored_pulse(survey.home)
         if pulse is None or pulse.at > now + timedelta(days=1):
             pulse = _save(survey, Pulse(at=now))
         pulse = _read_answer(survey, pulse)
         pause = survey.board.pause(now)
         if pause or survey.board.config_edit or not config.heartbeat.enabled:
             return Attention(pause[1].until if pause else None)
-        every = timedelta(seconds=config.heartbeat.every)
-        if next_within(config.active_hours, max(pulse.at + every, now), config.zone) <= now:
+        if next_beat(config, pulse, now) <= now:
             pulse = _beat(survey, pulse, transact)
-        return Attention(next_within(config.active_hours, max(pulse.at + every, now), config.zone))
+        return Attention(next_beat(config, pulse, now))
 
 
 def _save(survey: Survey, pulse: Pulse) -> Pulse:

@@ -37,6 +37,7 @@ class PathEvents(events.FileSystemEventHandler):
 
     def arm(self, pattern: str) -> None:
         """Before each scan, since folders come and go. Where this fails, the timer remains."""
+        pattern = os.path.realpath(pattern)  # a link to a folder sends no events of its own
         self._pattern = pattern.replace("**/", "*")  # it fits all that the glob does, and more
         with suppress(OSError):
             wanted = {(path, deep, os.stat(path).st_ino) for path, deep in _folders(pattern)}

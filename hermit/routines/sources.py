@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from hermit.model.errors import Refusal
 from hermit.model.lookout import Lookout, own_work
 from hermit.model.sightings import LONGEST_LINE, Heap, file_changes, output_changes
-from hermit.model.spelling import MINUTE
+from hermit.model.spelling import MINUTE, roughly
 from hermit.model.text import head
 from hermit.model.watch import Watch
 from hermit.routines.leash import MARK
@@ -93,7 +93,7 @@ class Sampler:
         now, self.wake_at = survey.now, None
         if self._taking:
             if (sample := self._taking.sample) is None:
-                return lookout
+                return self._await_scan(survey, lookout) if self._watch.path else lookout
             self._taking, lookout = None, self._compare(lookout, sample, now)
         if not may_start:
             return lookout
@@ -110,6 +110,16 @@ class Sampler:
         self._events.close()
         if self._taking:
             self._taking.stop()
+        return lookout
+
+    def _await_scan(self, survey: Survey, lookout: Lookout) -> Lookout:
+        """One that hangs cannot be ended. It counts as a failure each time the limit passes."""
+        assert self._started_at
+        limit = timedelta(seconds=survey.board.config.precheck_timeout)
+        if survey.now >= self._started_at + limit:
+            self._started_at = survey.now
+            lookout = lookout.failing(f"takes over {roughly(limit)} to scan", survey.now)
+        self.wake_at = self._started_at + limit
         return lookout
 
     def _due_at(self, lookout: Lookout, now: datetime) -> datetime:

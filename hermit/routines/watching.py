@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from hermit.model import budget
 from hermit.model.watch import Watch
 from hermit.routines import lookouts
 from hermit.routines.duty import Attention, Transact
@@ -10,8 +11,6 @@ from hermit.routines.sentry import Sentry
 from hermit.routines.sources import mark_of
 from hermit.store.layout import Role, place_of
 from hermit.store.survey import Saved, Survey
-
-_BUDGET = "budget"  # its pause is about money, and to look costs none
 
 
 class Watches:
@@ -36,7 +35,8 @@ class Watches:
             if saved.is_taken:  # until then the last version goes on
                 self._reload(survey, saved)
 
-        pauses = (each for name, each in board.pauses.items() if name != _BUDGET)
+        # A budget's pause is about money, and to look costs none.
+        pauses = (each for name, each in board.pauses.items() if name != budget.AUTHORITY)
         holding = [each for each in pauses if each.holds(survey.now)]
         sentries = self._sentries.values()
         for sentry in sentries:

@@ -33,6 +33,7 @@ _FIELD_HELP = {
 
 def _tell(name: str, json: bool) -> None:
     from hermit.reports.routine_view import lines_of, routine_json
+    from hermit.reports.standing_orders import standstill_lines
     from hermit.reports.terminal import Terminal
 
     with reading() as survey:
@@ -40,7 +41,8 @@ def _tell(name: str, json: bool) -> None:
         if json:
             print_json(routine_json(survey, saved))
         else:
-            print_lines(lines_of(survey, saved, Terminal.current()))
+            terminal = Terminal.current()
+            print_lines([*lines_of(survey, saved, terminal), *standstill_lines(survey, terminal)])
 
 
 @command(name=_NAME_HELP, batch="Share a card with like routines due together.", **_FIELD_HELP)

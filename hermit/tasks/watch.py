@@ -31,14 +31,16 @@ _FIELD_HELP = {
 
 
 def _tell(name: str, json: bool) -> None:
+    from hermit.reports.standing_orders import standstill_lines
     from hermit.reports.terminal import Terminal
     from hermit.reports.watch_view import lines_of, watch_json
 
     with reading() as survey:
+        saved, terminal = survey.watches[name], Terminal.current()
         if json:
-            print_json(watch_json(survey, survey.watches[name]))
+            print_json(watch_json(survey, saved))
         else:
-            print_lines(lines_of(survey, survey.watches[name], Terminal.current()))
+            print_lines([*lines_of(survey, saved, terminal), *standstill_lines(survey, terminal)])
 
 
 @command(name="Its name. Or say in plain words what to watch, for a draft.", **_FIELD_HELP)

@@ -9,7 +9,7 @@ import pytest
 
 from hermit.routines import cursors
 from tests.always_on.calendar import YEAR
-from tests.rig import wait_for
+from tests.rig import is_alive, wait_for
 
 
 def routine(home, name, **fields):
@@ -224,3 +224,34 @@ def test_add_refuses_what_could_not_be_read_back(home):
     assert "cannot name" in home.refusal("routine.add", "../x", "--every", "1d")
     assert "say when" in home.refusal("routine.add", "x")
     home.assert_sound()
+
+
+def test_a_zone_in_a_routine_is_not_passed_over(home):
+    routine(home, "r", schedule="0 9 * * *", timezone="Asia/Tokyo")
+    (problem,) = home.problems()
+    assert problem["line"] == 2 and "state/config.yaml" in problem["message"]
+
+
+def test_the_list_says_what_keeps_a_routine_from_its_effect(home):
+    routine(home, "r", every="1h", assignee="claud")
+    shown = home.run("routine.list")
+    assert "no profile claud" in shown and "No watcher is running" in shown
+    assert "The heartbeat is every 2h, next " in shown
+
+
+def test_what_a_declining_precheck_complained_of_is_shown_and_is_no_miss(home, calendar, begun):
+    begun(r={"every": "1h", "precheck": "echo no login >&2; exit 1"})
+    calendar.run_for(hours=3)
+    assert "declined 3 times: its precheck exited 1: no login" in home.run("routine.list")
+    assert notices(home) == []
+
+
+@pytest.mark.parametrize("command", ["routine.disable", "routine.remove"])
+def test_a_routine_withdrawn_during_its_precheck_makes_no_card(home, user, command):
+    routine(home, "r", every="1s", run="true", precheck="echo $$ > ~/p; mv ~/p ~/pid; sleep 99")
+    home.start_watcher()
+    wait_for((user / "pid").exists)
+    home.run(command, "r")
+    wait_for(lambda: not is_alive(int((user / "pid").read_text())))
+    assert cards(home) == []
+    assert "ran past" not in home.run("routine.list")

@@ -25,6 +25,10 @@ def cards(home):
     return sorted(found, key=lambda card: card["events"][0]["at"])
 
 
+def baselines(home):
+    return sum('"baseline"' in file.read_text() for file in home.private.glob("watches/*.json"))
+
+
 def listed(home):
     (only,) = home.json("watch.list")
     return only
@@ -199,7 +203,7 @@ def test_a_real_watcher_sees_a_path_that_did_not_exist_and_never_its_own_records
     watch(home, path="~/in box/**/*.csv", debounce="0s")
     watch(home, "self", path=".", debounce="0s", match="board|sessions|index")
     home.start_watcher()
-    wait_for(lambda: len(list(home.private.glob("watches/*.json"))) == 2)
+    wait_for(lambda: baselines(home) == 2)
     home.card("x", run="true")
     home.wait_until_in("x", "done")
     file = user / "in box/deep/a.csv"
@@ -210,6 +214,16 @@ def test_a_real_watcher_sees_a_path_that_did_not_exist_and_never_its_own_records
     file.unlink()
     wait_for(lambda: len(notices(home)) == 2)
     assert notices(home)[1] == f"The watch w:\n> deleted {file}"
+
+
+def test_a_link_to_a_folder_is_watched_by_events(home, user):
+    (user / "real").mkdir()
+    (user / "link").symlink_to("real")
+    watch(home, path="~/link", debounce="0s")
+    home.start_watcher()
+    wait_for(lambda: baselines(home))
+    (user / "real/a").touch()
+    assert wait_for(lambda: notices(home)) == [f"The watch w:\n> created {user}/link/a"]
 
 
 def test_a_streams_processes_end_with_a_save_and_with_the_watcher_however_that_ends(home, user):
@@ -284,3 +298,10 @@ def test_the_real_claude_drafts_a_watch_that_runs_only_once_it_is_enabled(home, 
     assert (listed(home)["state"], (user / "ran").exists()) == ("disabled", False)
     home.run("watch.enable", "disk-space")
     wait_for((user / "ran").exists)
+
+
+def test_a_watchs_cards_are_costed_under_its_name(home, calendar, value):
+    watch(home, **POLL, makes="card", run="true")
+    calendar.settle()
+    value("second")
+    assert [each["source"] for each in home.json("session.list")] == ["watch:w"]
