@@ -5,7 +5,9 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from hermit.store.presence import Presence
@@ -13,7 +15,28 @@ from tests.rig import CHECKOUT, HERMIT, PATIENCE, wait_for
 
 PROGRAMS = CHECKOUT / "tests/node_modules/.bin"
 UNSHARE = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
+NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+# Tests leave marks in their HOME. Were it read-only, a missing one would prove nothing.
+WRITABLE = ["~"]
 _ENCLOSE = CHECKOUT / "tests/enclose.py"
+_NO_PROCESS = 2**22 + 1  # past the highest pid
+
+
+def hanging(file):
+    """A command that makes the file, and holds it open for ever."""
+    return f"exec 9> {file}.new; mv {file}.new {file}; exec sleep 600"
+
+
+def pid_in(file):
+    """Of the command that is `hanging` on the file. In the sandbox it knows itself by another."""
+    if not file.exists():
+        return None
+    holders = []
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.readlink(f"/proc/{pid}/fd/9") == str(file):
+                holders.append(pid)
+    return min(holders, default=_NO_PROCESS)
 
 
 def _unavailable(reason):
@@ -30,6 +53,7 @@ class Enclosure:
             _unavailable(f"`{' '.join(UNSHARE)}` fails, so agents cannot be kept off the network")
         self.home = home
         self.apis = {}  # by port
+        self.prefix = []  # such as NOT_ROOT
 
     def start_watcher(self):
         watcher = self.spawn("watcher.run", stdout=subprocess.DEVNULL)
@@ -52,7 +76,7 @@ class Enclosure:
                 enclose = [sys.executable, "-I", "-S", _ENCLOSE, str(theirs.fileno()), ports]
                 process = self.home.spawn(
                     *arguments,
-                    program=[*UNSHARE, *enclose, *program],
+                    program=[*UNSHARE, *enclose, *self.prefix, *program],
                     pass_fds=[theirs.fileno()],
                     **options,
                 )

@@ -6,7 +6,20 @@ from enum import StrEnum, auto
 from hermit.model.conduct import Conduct
 from hermit.model.errors import Unreadable
 from hermit.model.events import HUMAN, OPERATOR, WATCHER
-from hermit.model.forms import Choice, ListOf, MapOf, Name, Nested, Place, Text, Whole, Word, key
+from hermit.model.forms import (
+    Choice,
+    Flag,
+    ListOf,
+    MapOf,
+    Name,
+    Nested,
+    Place,
+    Text,
+    Whole,
+    Word,
+    key,
+)
+from hermit.model.sandbox import SandboxMode
 
 SHELL_PROFILE = "shell"
 # These names mean someone else, in a log or as an assignee.
@@ -28,6 +41,22 @@ class Inherited(StrEnum):
     SKILLS = auto()
     SUBAGENTS = auto()
     MCP_SERVERS = auto()
+
+
+class PermissionMode(StrEnum):
+    """As Claude Code spells them. Its `plan` is left out, since nobody would approve the plan."""
+
+    DONT_ASK = "dontAsk"
+    ACCEPT_EDITS = "acceptEdits"
+    AUTO = "auto"
+    BYPASS_PERMISSIONS = "bypassPermissions"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "PermissionMode | None":
+        word = "".join(filter(str.isalpha, str(value))).lower()
+        if word in ("default", "manual"):  # with nobody to ask, they deny as well
+            return cls.DONT_ASK
+        return next((mode for mode in cls if mode.lower() == word), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +120,21 @@ class Profile(Conduct):
             "Skill",
         ),
     )
+    permission_mode: PermissionMode = key(
+        Choice(PermissionMode),
+        "For `claude`: what becomes of a call that `tools` does not allow. `dontAsk` denies it.",
+        PermissionMode.DONT_ASK,
+    )
+    delegate: bool = key(Flag(), "Whether an agent may hand work to subagents.", True)
+    subagent_model: str | None = key(
+        Word(), "The model of subagents that name none. Default: the CLI's choice.", None
+    )
+    writable: tuple[str, ...] = key(
+        ListOf(Word()), "More paths that its workers may change in the sandbox.", ()
+    )
+    readable: tuple[str, ...] = key(
+        ListOf(Word()), "Paths that the sandbox would hide, and its workers may read.", ()
+    )
     thinking_tokens: int = key(
         Whole(), "For `claude`: the thinking budget, for models that take one.", 10_000, minimum=0
     )
@@ -103,6 +147,13 @@ class Profile(Conduct):
     )
 
     own: dict[str, str] = field(default_factory=dict)
+
+    def sandbox_under(self, config: Conduct) -> SandboxMode:
+        """The config's `auto` is the default, which leaves all but the agents alone."""
+        shared = config.sandbox or SandboxMode.AUTO
+        if shared is SandboxMode.AUTO and not self.kind.is_agent:
+            shared = SandboxMode.OFF
+        return self.sandbox or shared
 
     def check(self) -> None:
         if self.kind is WorkerKind.COMMAND and not self.command:

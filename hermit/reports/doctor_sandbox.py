@@ -1,10 +1,41 @@
 """Whether workers can be confined on this machine."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 
-from hermit.reports.findings import Finding
+from hermit.model.errors import Refusal
+from hermit.model.profile import Profile
+from hermit.model.sandbox import SandboxMode
+from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
+from hermit.workers.sandboxing import ONLY_THE_CLIS, confiner_of
 
 
 def sandbox(overview: Overview) -> Iterator[Finding]:
-    yield from ()
+    """Profiles of which the same is true share a finding."""
+    private = overview.survey.home.private
+    if "HERMIT_SESSION" in os.environ and os.statvfs(private).f_flag & os.ST_RDONLY:
+        cause = "this runs in a sandbox, where the home is read-only, so checks that write fail"
+        yield warning("sandbox", cause, "have the operator run `hermit doctor`")
+        return
+    board, names = overview.board, defaultdict(list)
+    for name, profile in sorted(board.profiles.items()):
+        if finding := _finding(profile, profile.sandbox_under(board.config)):
+            names[finding].append(name)
+    for finding, named in names.items():
+        about = f"profile{'s' if len(named) > 1 else ''} {', '.join(named)}"
+        yield Finding(finding.check, finding.level, f"{about}: {finding.message}", finding.fix)
+
+
+def _finding(profile: Profile, mode: SandboxMode) -> Finding | None:
+    if mode is SandboxMode.OFF:
+        return ok("sandbox", "`sandbox` is off") if profile.kind.is_agent else None
+    try:
+        program = confiner_of(profile)
+    except Refusal as refusal:
+        cause, _, fix = str(refusal).rpartition("; ")
+        if mode is SandboxMode.ON:
+            return fault("sandbox", f"no worker starts, since `sandbox` is on and {cause}", fix)
+        return warning("sandbox", f"workers run without a sandbox, since {cause}", fix)
+    return ok("sandbox", f"workers are confined by {program}" if program else ONLY_THE_CLIS)

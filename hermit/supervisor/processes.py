@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -20,10 +20,11 @@ class Family:
 
     def __init__(self) -> None:
         self._adopts_orphans = _adopt_orphans()
-        self._children: dict[int, subprocess.Popen[bytes]] = {}
+        self._children: dict[int, tuple[subprocess.Popen[bytes], Callable[[int], int]]] = {}
 
-    def add(self, child: subprocess.Popen[bytes]) -> None:
-        self._children[child.pid] = child
+    def add(self, child: subprocess.Popen[bytes], status_of: Callable[[int], int] = int) -> None:
+        """`status_of` is for a child that only stands for another process."""
+        self._children[child.pid] = child, status_of
 
     def reap(self) -> bool:
         """Collect those that have ended. True if any child is left."""
@@ -34,8 +35,9 @@ class Family:
                 return False
             if pid == 0:
                 return True
-            if child := self._children.pop(pid, None):
-                child.returncode = os.waitstatus_to_exitcode(status)
+            if pid in self._children:
+                child, status_of = self._children.pop(pid)
+                child.returncode = status_of(os.waitstatus_to_exitcode(status))
 
     def living(self, run: Run, sparing: Collection[int]) -> list["Process"]:
         if not self.reap() and self._adopts_orphans:

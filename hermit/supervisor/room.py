@@ -8,16 +8,18 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.session import Ending
+from hermit.model.text import last_line
 from hermit.supervisor import processes
 from hermit.supervisor.desk import Desk
 from hermit.supervisor.machine import AwakeClock
 from hermit.supervisor.output import Output
 from hermit.supervisor.runs import Run
+from hermit.supervisor.sandbox import Confined, Sandbox, SandboxFailed
 
 Sink = Callable[[bytes], bool | None]  # False if the data is no sign of life
 
@@ -40,12 +42,16 @@ class Room:
         self.output = Output(launch.log)
         self.env = dict(launch.env)
         self.directory = launch.workspace
+        self.sandbox = Sandbox(launch.sandbox, launch.workspace) if launch.sandbox else None
+        self._confined: dict[int, Confined] = {}  # by the pid of its bubblewrap
         self._signalled: str | None = None
 
     def __enter__(self) -> Self:
         listener = self._exit.enter_context(socket.socket(socket.AF_UNIX))
         listener.bind(self._launch.socket)
         self._exit.callback(self._remove_socket)
+        if self.sandbox:
+            self._exit.callback(self.sandbox.close)
         listener.listen(64)
         self._selector.register(listener, selectors.EVENT_READ, partial(self._accept, listener))
 
@@ -85,19 +91,33 @@ class Room:
         with ExitStack() as given_away:
             tether = given_away.enter_context(open(self._run.tether, "ab"))
             ends = [self._pipe_to(sink, given_away) for sink in (out, err) if sink]
-            process = subprocess.Popen(
-                command,
-                stdin=stdin or subprocess.DEVNULL,
-                stdout=ends[0],
-                stderr=ends[-1],
-                cwd=self.directory,
-                env=self.env,
-                pass_fds=(tether.fileno(),),
-                start_new_session=True,
-            )
-        self._family.add(process)
+            streams: dict[str, Any] = {"stdout": ends[0], "stderr": ends[-1]}
+            streams["stdin"] = stdin or subprocess.DEVNULL
+            if self.sandbox:
+                confined = self.sandbox.start(self.directory, self.env, tether.fileno(), **streams)
+                process = self._begin(confined, command)
+            else:
+                process = subprocess.Popen(
+                    command,
+                    cwd=self.directory,
+                    env=self.env,
+                    pass_fds=(tether.fileno(),),
+                    start_new_session=True,
+                    **streams,
+                )
+                self._family.add(process)
         self.heard_at = self.clock.now()
         return process
+
+    def _begin(self, confined: Confined, command: Sequence[str]) -> subprocess.Popen[bytes]:
+        self._family.add(confined.process, confined.status)
+        self._confined[confined.process.pid] = confined
+        try:
+            confined.begin(command, self.env)
+        except SandboxFailed as error:
+            self.clear()
+            raise OSError(f"{error}: {last_line(self.printed())}") from None
+        return confined.process
 
     def _pipe_to(self, sink: Sink, given_away: ExitStack) -> int:
         reading, writing = os.pipe()
@@ -135,7 +155,9 @@ class Room:
 
     def interrupt(self, process: subprocess.Popen[bytes]) -> None:
         """An agent CLI reports its cost on SIGINT, and on no other signal."""
-        if process.returncode is None:
+        if process.returncode is None and self.sandbox:
+            self._confined[process.pid].interrupt()
+        elif process.returncode is None:
             os.kill(process.pid, signal.SIGINT)
         deadline = self.clock.now() + _AFTER_INTERRUPT
         while process.returncode is None and self.clock.now() < deadline:
@@ -159,3 +181,7 @@ class Room:
                     break
             if pipe in self._pipes:
                 self._close(pipe)
+        if self.sandbox:
+            # Not said in the output, whose end is the worker's last words.
+            remarks = (*self.desk.session.remarks, *map(self.desk.clean, self.sandbox.tidy()))
+            self.desk.update(remarks=tuple(dict.fromkeys(remarks)))

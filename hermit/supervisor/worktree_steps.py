@@ -42,6 +42,8 @@ def enter(launch: Launch, room: Room, tree: Worktree, orders: WorktreeOrders) ->
     if not directory.is_dir():
         raise Refusal(f"{orders.base} has no folder {orders.prefix}; commit the project first")
     room.directory = str(directory)
+    if room.sandbox:
+        room.sandbox.enter_worktree(tree.git.top, tree.git_folder)
     room.env = furnishing.environment_in(tree.git, directory, launch.env)
 
 

@@ -8,19 +8,25 @@ from pathlib import Path
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.profile import Inherited, McpServer, Profile
+from hermit.model.sandbox import Walls
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor.programs import python_command
+from hermit.workers.cli_folder import CliFolder
 
 PROGRAM = "claude"
 INSTALL = "install it with `npm install -g @anthropic-ai/claude-code`"
 DEFAULT_MODEL = "sonnet"
 _HOOKS = ("SessionStart", "PreToolUse", "Stop")
+_DELEGATING = ("Agent", "Task")
 _PLUGIN_FOLDERS = {Inherited.SKILLS: "skills", Inherited.SUBAGENTS: "agents"}
 
 
 def variables(profile: Profile) -> dict[str, str]:
     """What the profile's own `env` does not set otherwise."""
-    return {
+    chosen = (
+        {"CLAUDE_CODE_SUBAGENT_MODEL": profile.subagent_model} if profile.subagent_model else {}
+    )
+    return chosen | {
         # Newer models take no budget, and the CLI then leaves this out of its requests.
         "MAX_THINKING_TOKENS": str(profile.thinking_tokens),
         "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": str(profile.compact_at),
@@ -46,19 +52,67 @@ def command_line(
     }
     (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
-    allowed = [*profile.tools, *map(_tools_of, servers)]
-    built_in = dict.fromkeys(tool.partition("(")[0] for tool in profile.tools)
+    allowed = [*tools(profile), *map(_tools_of, servers)]
+    built_in = dict.fromkeys(tool.partition("(")[0] for tool in tools(profile))
     return [
         *(profile.command or [PROGRAM]),
         *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
         # The project's CLAUDE.md holds. The user's own hooks and allowances do not.
         *("--setting-sources", "project", "--settings", str(folder / "settings.json")),
         *("--strict-mcp-config", "--mcp-config", str(folder / "mcp.json")),
-        *("--permission-mode", "dontAsk"),
+        *("--permission-mode", profile.permission_mode),
         *("--tools", ",".join(built_in), "--allowedTools", ",".join(allowed)),
         *_plugin(profile, env, folder),
         f"--model={model}",
     ]
+
+
+def tools(profile: Profile) -> list[str]:
+    left_out = () if profile.delegate else _DELEGATING
+    return [tool for tool in profile.tools if tool.partition("(")[0] not in left_out]
+
+
+def confine(folder: Path, walls: Walls, workspace: str, socket: str) -> None:
+    """Turn on the CLI's own sandbox, in the settings that `command_line` has written."""
+    path = folder / "settings.json"
+    settings = json.loads(path.read_bytes())
+    settings["sandbox"] = {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "autoAllowBashIfSandboxed": False,  # `tools` still decides
+        "filesystem": {
+            "allowWrite": walls.writable,
+            "denyWrite": walls.protected,
+            "denyRead": walls.hidden,
+            "allowRead": [*walls.readable, *walls.writable, workspace],
+        },
+        "network": {"allowUnixSockets": [socket], "allowLocalBinding": True},
+    }
+    # Its sandbox holds only commands, and takes the hosts that they may reach from this rule.
+    settings["permissions"]["allow"] = ["WebFetch(domain:*)"]
+    # A rule has no exceptions, so a hidden folder with something to show gets none.
+    shown = [Path(each) for each in (*walls.readable, workspace)]
+    closed = [each for each in walls.hidden if not any(p.is_relative_to(each) for p in shown)]
+    for tool, paths in (("Edit", walls.protected), ("Read", closed)):
+        rules = (f"{tool}(/{each}{inside})" for each in paths for inside in ("", "/**"))
+        settings["permissions"]["deny"] += rules
+    path.write_text(json.dumps(settings), encoding="utf-8")
+
+
+def own_folder(env: Mapping[str, str]) -> CliFolder:
+    files = {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
+    return CliFolder(
+        path=_user_folder(env),
+        login=".credentials.json",
+        state=(
+            *(".credentials.json*", "*.lock", "*.lock.*", "*.tmp.*", "projects", "file-history"),
+            *("todos", "tasks", "plans", "debug", "statsig", "telemetry", "rm-guard"),
+        ),
+        throwaway=("shell-snapshots", "session-env", "sessions", "backups"),
+        folders=("agents", "commands", "hooks", "output-styles", "plugins", "rules", "skills"),
+        files=files | ({".claude.json": "{}\n"} if env.get("CLAUDE_CONFIG_DIR") else {}),
+    )
 
 
 def _tools_of(server: str) -> str:

@@ -1,21 +1,23 @@
 """Codex's command line for one session.
 
-Codex keeps its login and its conversations in the user's own folder. Hermit changes nothing
-there: the user's config is left out, and every setting goes on the command line.
+Codex keeps its login and its conversations in the user's own folder. Hermit changes no
+setting there: the user's config is left out, and every setting goes on the command line.
 """
 
 import json
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, keys_of
-from hermit.model.profile import Inherited, McpServer, Profile, WorkerKind
+from hermit.model.profile import Inherited, McpServer, PermissionMode, Profile, WorkerKind
+from hermit.model.sandbox import Walls
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor.programs import python_command
+from hermit.workers.cli_folder import CliFolder
 
 PROGRAM = "codex"
 INSTALL = "install it with `npm install -g @openai/codex`"
@@ -31,6 +33,7 @@ _KEPT = (
 _SETTINGS = {
     "approval_policy": "never",
     # Its sandbox keeps git's data read-only, and cuts `hermit` off from the supervisor.
+    # On Linux it runs in Hermit's.
     "sandbox_mode": "danger-full-access",
     # A login shell would replace the worker's PATH, and add the user's own variables.
     "allow_login_shell": False,
@@ -59,6 +62,10 @@ def command_line(
         **{f"hooks.{event}": [{"hooks": [_hook(event, socket)]}] for event in _HOOKS},
         "hooks.state": {name: {"enabled": False} for name in _user_hooks(env)},
     }
+    if not profile.delegate:
+        settings["agents.enabled"] = False
+    if profile.subagent_model:
+        settings["agents.default_subagent_model"] = profile.subagent_model
     if Inherited.SKILLS not in profile.inherit:
         skills = _user_skills(env)
         settings["skills.config"] = [{"path": str(file), "enabled": False} for file in skills]
@@ -79,9 +86,34 @@ def check(profile: Profile, env: Mapping[str, str]) -> None:
     _user_hooks(env)
     if profile.tools != keys_of(Profile)["tools"].default:
         raise Refusal("Codex cannot be held to a list of `tools`; remove that key from the profile")
+    if profile.permission_mode is not PermissionMode.DONT_ASK:
+        raise Refusal("Codex has no `permission_mode`; remove that key from the profile")
     for name, server in profile.mcp_servers.items():
         if server.type == "sse":
             raise Refusal(f"Codex cannot use `sse`, as the MCP server {name} does; use `http`")
+
+
+def confined(command: Sequence[str], walls: Walls) -> tuple[str, ...]:
+    """A command line of `command_line`, with Codex's own sandbox turned on."""
+    place = command.index(f"sandbox_mode={_toml(_SETTINGS['sandbox_mode'])}")
+    allowed = {"network_access": True, "writable_roots": list(walls.writable)}
+    settings = ('sandbox_mode="workspace-write"', "-c", f"sandbox_workspace_write={_toml(allowed)}")
+    return (*command[:place], *settings, *command[place + 1 :])
+
+
+def own_folder(env: Mapping[str, str]) -> CliFolder:
+    return CliFolder(
+        path=_user_folder(env),
+        login="auth.json",
+        state=(
+            *("auth.json*", ".credentials.json", "*.lock", "*-locks", "*.sqlite*", "*.jsonl"),
+            *("sessions", "archived_sessions", "log", "installation_id", ".*_migration"),
+            *("models_cache.json", "version.json"),
+        ),
+        throwaway=("tmp", ".tmp", "shell_snapshots"),
+        folders=("agents", "plugins", "prompts", "rules", "skills"),
+        files={"config.toml": "", "hooks.json": "{}\n", ".env": "", "AGENTS.md": ""},
+    )
 
 
 def _toml(value: object) -> str:

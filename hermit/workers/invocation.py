@@ -23,7 +23,7 @@ class Invocation(NamedTuple):
 
 
 class MissingAgent(Refusal):
-    """An agent's CLI is not installed, so none of its cards can run."""
+    """An agent's CLI, or the sandbox that it must have, is missing: none of its cards can run."""
 
 
 def program_of(profile: Profile) -> str:

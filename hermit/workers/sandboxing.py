@@ -1,9 +1,174 @@
 """A session's orders for the sandbox."""
 
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import hermit
+from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
-from hermit.model.profile import Profile
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.sandbox import SandboxMode, SandboxOrders, Walls
+from hermit.store.home import NESTED, Home
+from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
+from hermit.supervisor import bubblewrap
+from hermit.workers import claude, codex, user_places
+from hermit.workers.invocation import MissingAgent
+from hermit.workers.workspaces import scratch_root
+
+_CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
+# The keys for signing are hidden, and only part of the repository can be packed.
+_GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
+ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
 
 def sandboxed(launch: Launch, survey: Survey, profile: Profile) -> Launch:
+    """Raises `Refusal` if the profile needs a sandbox, and there is none."""
+    mode = profile.sandbox_under(survey.board.config)
+    if mode is SandboxMode.OFF:
+        return launch
+    try:
+        program = confiner_of(profile)
+    except Refusal as lack:
+        if mode is SandboxMode.ON:
+            raise MissingAgent(f"`sandbox` is on, but {lack}") from None
+        return _remarking(launch, f"it ran without a sandbox, since {lack}")
+    own = Path(launch.brief).parent
+    walls = Walls(readable=(str(own), launch.socket))
+    walls += walls_of(survey, profile, launch.kind, launch.env, launch.workspace)
+    if program is None:
+        return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
+    orders, env = orders_for(survey, program, walls, launch.env, own, launch.command)
+    is_scratch = Path(launch.workspace).parent == scratch_root(survey.home)
+    return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
+
+
+def confiner_of(profile: Profile) -> str | None:
+    """bubblewrap's path, or None where the CLI confines itself. Raises `Refusal` for neither."""
+    if sys.platform != "darwin":
+        return bubblewrap.find_working()
+    if not profile.kind.is_agent:
+        raise Refusal(f"{ONLY_THE_CLIS}; set `sandbox: off` in this profile")
+    return None
+
+
+def _remarking(launch: Launch, remark: str) -> Launch:
+    remarks = (*launch.session.remarks, remark)
+    return replace(launch, session=replace(launch.session, remarks=remarks))
+
+
+def _by_its_cli(launch: Launch, walls: Walls) -> Launch:
+    if launch.kind is WorkerKind.CLAUDE:
+        claude.confine(Path(launch.brief).parent, walls, launch.workspace, launch.socket)
+    elif launch.kind is WorkerKind.CODEX:
+        return replace(launch, command=codex.confined(launch.command, walls))
     return launch
+
+
+def walls_of(
+    survey: Survey, profile: Profile, runs: WorkerKind, env: Mapping[str, str], workspace: str
+) -> Walls:
+    """`runs` is the kind that is started. For a landing it is not the profile's."""
+    writable = _places(survey, env, profile.writable)
+    readable = _places(survey, env, profile.readable)
+    for path in writable:
+        if not os.path.exists(path):
+            raise Refusal(f"`writable` names {path}, which is not there; make it, or remove that")
+    users = user_places.walls(env)
+    for kind, folder_in in _CLI_FOLDERS.items():
+        if kind is not runs:
+            folder = folder_in(env)
+            users += Walls(hidden=(str(folder.path / folder.login),), protected=(str(folder.path),))
+    granted = bubblewrap.real(writable + readable)
+    hidden = (path for path in users.hidden if Path(os.path.realpath(path)) not in granted)
+    walls = replace(users, writable=writable, readable=readable, hidden=tuple(hidden))
+    # Git ignores it, so a hook that was put there would not show in a diff.
+    walls += Walls(protected=(f"{workspace}/.claude/settings.local.json",))
+    if runs.is_agent and sys.platform != "darwin":
+        walls += _CLI_FOLDERS[runs](env).walls()
+    return walls + _of_home(survey, (workspace, *writable)) + _of_hermit(survey.home)
+
+
+def _places(survey: Survey, env: Mapping[str, str], typed: Sequence[str]) -> tuple[str, ...]:
+    start, user = survey.board.project or survey.home.root, user_places.user_folder(env)
+    paths = (f"{user}{each[1:]}" if each.partition("/")[0] == "~" else each for each in typed)
+    return tuple(os.path.normpath(os.path.join(start, path)) for path in paths)
+
+
+def _of_home(survey: Survey, writable: Sequence[str]) -> Walls:
+    home, project = survey.home, survey.board.project
+    protected = [home.root / name for name in ("board", "state", "schemas", "tasks.py")]
+    protected += [home.git.directory / "hermit", home.git.common / "config"]
+    protected.append(home.git.common / "hooks")
+    shares_repository = home.git.prefix or (project and _is_in(project, home.root))
+    if not shares_repository:
+        protected += [home.root / ".git", home.git.common]
+        if not any(_is_in(path, home.root) for path in writable):
+            protected.append(home.root)
+    with suppress(OSError):
+        if (
+            home.root.name == NESTED
+            and b"hermit.tasks" in (home.root.parent / "tasks.py").read_bytes()
+        ):
+            protected.append(home.root.parent / "tasks.py")
+    # A mount on the file itself would be gone once an editor had saved it, or made it.
+    secrets = home.root / SECRETS
+    others = (each for each in secrets.parent.iterdir() if secrets.name not in each.name)
+    return Walls(
+        protected=tuple(map(str, protected)),
+        # A read would try to clear away the replaced files that are kept for a while.
+        hidden=(str(secrets.parent), str(secrets), str(home.private / "kept")),
+        readable=tuple(map(str, others)),
+    )
+
+
+def _is_in(path: str, folder: Path) -> bool:
+    return Path(path).resolve().is_relative_to(folder)
+
+
+def _of_hermit(home: Home) -> Walls:
+    """Its own code, and every session's folders and sockets, also those of other homes."""
+    code = [os.path.dirname(hermit.__file__)]
+    if sys.prefix != sys.base_prefix:
+        code.append(sys.prefix)
+    return Walls(
+        protected=tuple(code),
+        hidden=(str(home.outside.parent), f"/tmp/hermit-{os.getuid()}"),
+        readable=(str(home.outside / "bin"),),
+    )
+
+
+def orders_for(
+    survey: Survey,
+    program: str,
+    walls: Walls,
+    env: Mapping[str, str],
+    folder: Path,
+    command: Sequence[str] = (),
+) -> tuple[SandboxOrders, dict[str, str]]:
+    """With the environment for the inside. `folder` is the session's own."""
+    caches = survey.home.outside / "caches"
+    inside = {**env, **user_places.own_caches(caches, env, walls.writable)}
+    inside["TMPDIR"] = str(bubblewrap.TEMP)
+    place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
+    for number, (name, value) in enumerate(_GIT.items(), place):
+        inside |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    inside["GIT_CONFIG_COUNT"] = str(place + len(_GIT))
+
+    named = (part for name, value in env.items() if name != "TMPDIR" for part in value.split(":"))
+    needed = {*named, *command, sys.executable, hermit.__file__, survey.board.project or ""}
+    orders = SandboxOrders(
+        writable=(*walls.writable, str(caches)),
+        protected=walls.protected,
+        hidden=walls.hidden,
+        readable=walls.readable,
+        throwaway=(*walls.throwaway, "/var/tmp"),
+        program=program,
+        folder=str(folder / "sandbox"),
+        needed=tuple(sorted(filter(os.path.isabs, needed))),
+    )
+    return orders, inside

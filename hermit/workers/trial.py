@@ -9,22 +9,26 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hermit.model.errors import Refusal
-from hermit.model.profile import Profile
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
+from hermit.model.sandbox import SandboxMode
 from hermit.model.spelling import roughly
 from hermit.model.text import tail
 from hermit.project import furnishing
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree, lock_of
 from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import look
 from hermit.supervisor import locks, processes
 from hermit.supervisor.machine import AwakeClock
 from hermit.supervisor.output import Output
 from hermit.supervisor.runs import Run
-from hermit.workers import environment
+from hermit.supervisor.sandbox import Sandbox, SandboxFailed
+from hermit.workers import environment, sandboxing
 
 _TICK = 0.05
 _AFTER_TERMINATE = 3.0
@@ -47,6 +51,23 @@ class Trial:
         self._run, self._signals = run, signals
         self._env = furnishing.environment_in(tree.git, directory, env)
         self._output = Output(str(run.folder / "output.log"))
+        self._sandbox: Sandbox | None = None
+
+    def confine(self, home: Home, profile: Profile) -> None:
+        """As the profile's sessions are. The lack of a sandbox is another check's to report."""
+        with Index(home) as index:
+            survey = look(index)
+        try:
+            is_off = profile.sandbox_under(survey.board.config) is SandboxMode.OFF
+            program = None if is_off else sandboxing.confiner_of(profile)
+        except Refusal:
+            program = None
+        if program:
+            place, folder = str(self.directory), self._run.folder
+            walls = sandboxing.walls_of(survey, profile, WorkerKind.SHELL, self._env, place)
+            orders, self._env = sandboxing.orders_for(survey, program, walls, self._env, folder)
+            self._sandbox = Sandbox(orders, place)
+            self._sandbox.enter_worktree(self.tree.git.top, self.tree.git_folder)
 
     def copy(self, project: Repo, prefix: str, patterns: Sequence[str]) -> list[str]:
         """Returns the patterns that match no file."""
@@ -61,16 +82,31 @@ class Trial:
 
     def run(self, command: str, limit: float) -> Failure | None:
         with ExitStack() as stack:
-            process = subprocess.Popen(
-                ["/bin/sh", "-c", command],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                cwd=self.directory,
-                env=self._env,
-                pass_fds=(stack.enter_context(open(self._run.tether, "ab")).fileno(),),
-                start_new_session=True,
+            return self._see_through(self._start(["/bin/sh", "-c", command], stack), limit)
+
+    def _start(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
+        streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        streams["stdin"] = subprocess.DEVNULL
+        with open(self._run.tether, "ab") as tether:
+            if self._sandbox is None:
+                return subprocess.Popen(
+                    command,
+                    cwd=self.directory,
+                    env=self._env,
+                    pass_fds=(tether.fileno(),),
+                    start_new_session=True,
+                    **streams,
+                )
+            confined = self._sandbox.start(
+                str(self.directory), self._env, tether.fileno(), **streams
             )
+        stack.callback(self._sandbox.tidy)
+        stack.callback(confined.close)
+        with suppress(SandboxFailed):  # bubblewrap's own exit and output say why
+            confined.begin(command, self._env)
+        return confined.process
+
+    def _see_through(self, process: subprocess.Popen[bytes], limit: float) -> Failure | None:
         with process:
             try:
                 status = self._follow(process, limit)
@@ -128,6 +164,7 @@ def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str)
         run.folder.mkdir()
         tree = Worktree.make(project, run.folder / "trial", "--detach", commit)
         made = Trial(tree, tree.git.top / prefix, run, env, signals)
+        made.confine(home, profile)
         made.secrets += environment.values_to_hide(profile, secrets)
         yield made
 

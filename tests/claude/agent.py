@@ -1,6 +1,6 @@
 """The real Claude Code, against a stand-in for the Messages API."""
 
-from tests.agents import Agent
+from tests.agents import WRITABLE, Agent
 from tests.claude.messages_api import MessagesApi
 
 PORT = 8901
@@ -18,5 +18,5 @@ class Claude(Agent):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_TELEMETRY": "1",
         }
-        fields = {"pass_env": ["ANTHROPIC_API_KEY"]} | fields
+        fields = {"pass_env": ["ANTHROPIC_API_KEY"], "writable": WRITABLE} | fields
         self.home.profile(name, kind="claude", env=stand_in | (env or {}), **fields)

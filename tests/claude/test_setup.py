@@ -173,3 +173,19 @@ def test_a_missing_cli_is_one_line_and_a_failing_exit(home, user):
     line = home.refusal("watcher.run", "--until-idle")
 
     assert "claude was not found" in line and "npm install -g @anthropic-ai/claude-code" in line
+
+
+def test_the_profile_chooses_the_permission_mode_and_can_forbid_subagents(agent):
+    agent.profile(tools=["Bash(ls *)", "Agent"], permission_mode="accept_edits", delegate=False)
+    session = agent.work(bash("touch made"), *finish())
+
+    assert session["artifacts"] == ["state/artifacts/x/made"]
+    assert agent.api.requests[0].tools.keys() & {"Bash", "Agent", "Task"} == {"Bash"}
+
+
+def test_the_profile_chooses_the_model_of_subagents(agent):
+    agent.profile(subagent_model="haiku")
+    agent.work(use("Agent", description="Help", prompt="Help"), say("Helped."), *finish())
+
+    models = [request.body["model"].split("-")[1] for request in agent.api.requests]
+    assert models == ["sonnet", "haiku", "sonnet", "sonnet"]

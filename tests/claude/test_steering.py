@@ -3,16 +3,13 @@
 import pytest
 
 from hermit.supervisor.client import ask
+from tests.agents import hanging, pid_in
 from tests.claude.messages_api import REPLY_COST, bash, board, finish, tokens_of, use
 from tests.rig import is_alive, wait_for
 
 
 def hang(file):
-    return bash(f"echo $$ > {file}.new; mv {file}.new {file}; exec sleep 600")
-
-
-def pid_in(file):
-    return int(file.read_text()) if file.exists() else None
+    return bash(hanging(file))
 
 
 def fall_silent(user, file):
@@ -118,7 +115,7 @@ def test_a_card_that_passes_its_cost_limit_is_blocked(agent, home):
 
 def test_a_killed_agent_leaves_no_process_and_its_tokens_are_counted(agent, home, user):
     home.configure(failure_limit=1)
-    kill = bash(f"echo $$ > {user}/pid; kill -9 $CLAUDE_PID; exec sleep 600")
+    kill = bash(f"exec 9> {user}/pid; kill -9 $CLAUDE_PID; exec sleep 600")
     session = agent.work(bash("true"), kill)
 
     assert (session["outcome"], session["error"]) == ("crashed", "killed by SIGKILL")

@@ -1,6 +1,6 @@
 """The real Codex, against a stand-in for the Responses API."""
 
-from tests.agents import Agent
+from tests.agents import WRITABLE, Agent
 from tests.codex.responses_api import ResponsesApi
 
 PORT = 8902
@@ -24,5 +24,9 @@ class Codex(Agent):
 
     def profile(self, name="codex", **fields):
         """Write a profile. What is not given has its default."""
-        fields = {"command": command(), "pass_env": ["CODEX_API_KEY"]} | fields
+        fields = {
+            "command": command(),
+            "pass_env": ["CODEX_API_KEY"],
+            "writable": WRITABLE,
+        } | fields
         self.home.profile(name, kind="codex", **fields)

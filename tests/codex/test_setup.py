@@ -10,7 +10,7 @@ from hermit.model.usage import Tokens
 from hermit.workers.price_list import openai_prices
 from tests.claude.test_setup import MCP_SERVER, save, server_saying
 from tests.codex.agent import command
-from tests.codex.responses_api import MODEL, bash, finish, javascript, say, use
+from tests.codex.responses_api import MODEL, bash, collaborate, finish, javascript, say, use
 
 TELLING_A_VARIABLE = MCP_SERVER.replace("sys.argv[1]", "__import__('os').environ['WORD']")
 
@@ -86,7 +86,7 @@ def test_it_uses_the_clis_own_login_and_no_key_that_is_not_named(agent, user, mo
 
     assert agent.api.requests[0].headers["authorization"] == "Bearer made-up-login"
     assert session["outcome"] == "completed" and not (user / "hook-ran").exists()
-    assert not (user / "elsewhere/config.toml").exists()
+    assert (user / "elsewhere/config.toml").read_text() == ""
 
 
 def test_an_agent_that_runs_without_the_hooks_halts_its_profile(agent, home):
@@ -113,3 +113,20 @@ def test_a_request_costs_what_the_price_library_says(model, read):
     tokens = Tokens(input=read - 730, cache_read=700, cache_write=30, output=9)
     expected = calc_price(used, model, provider_id="openai").total_price
     assert cost_of(tokens, openai_prices(model)[model]) == pytest.approx(float(expected))
+
+
+def test_the_profile_can_forbid_subagents_and_choose_their_model(agent, home):
+    agent.profile(delegate=False)
+    agent.profile("thrifty", subagent_model="gpt-5.5")
+    agent.api.script(say("Helped."))
+    helper = collaborate("spawn_agent", task_name="helper", message="Help", fork_turns="none")
+    waiting = collaborate("wait_agent", timeout_ms=60_000)
+    agent.api.script_for("# The card: alone", *finish())
+    agent.api.script_for("# The card: helped", helper, waiting, *finish())
+    home.card("alone", assignee="codex")
+    home.card("helped", assignee="thrifty")
+    agent.until_idle()
+
+    alone, helped = (agent.api.requests_with(f"# The card: {id}")[0] for id in ("alone", "helped"))
+    assert "spawn_agent" in json.dumps(helped.body) and "spawn_agent" not in json.dumps(alone.body)
+    assert {request.body["model"] for request in agent.api.requests} == {MODEL, "gpt-5.5"}

@@ -5,13 +5,14 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.claude.test_steering import beat, fall_silent, pid_in
+from tests.agents import hanging, pid_in
+from tests.claude.test_steering import beat, fall_silent
 from tests.codex.responses_api import bash, board, cost_of, finish, tokens_of
 from tests.rig import is_alive, wait_for
 
 
 def hang(file):
-    return bash(f"echo $$ > {file}.new; mv {file}.new {file}; exec sleep 600")
+    return bash(hanging(file))
 
 
 def test_a_silent_agent_is_resumed_and_both_parts_are_counted_once(agent, home, user):

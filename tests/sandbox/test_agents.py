@@ -1,0 +1,116 @@
+"""The real CLIs in the sandbox as it is by default, and as a user who is not root."""
+
+import base64
+import json
+import ssl
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.agents import NOT_ROOT
+from tests.claude import messages_api
+from tests.claude.test_setup import save
+from tests.codex import responses_api
+from tests.codex.agent import command
+from tests.sandbox.probing import write
+from tests.scripted_api import Handler, ScriptedApi
+
+LOGIN_PORT = 8903
+COMMIT = "id -u; echo c > c.py && git add c.py && git commit -qm 'Add c' && echo committed"
+
+
+def jwt(**claims):
+    return "e30." + base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().strip("=") + ".x"
+
+
+RENEWED = jwt(exp=2**33)
+
+
+class _Renewing(Handler):
+    """Also as a proxy, which ends every tunnel here."""
+
+    def do_CONNECT(self):
+        self.send_response(200)
+        self.end_headers()
+        tls = self.server.api.tls
+        with suppress(OSError), tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            _Renewing(tunnel, self.client_address, self.server)
+
+    def do_GET(self):
+        self.send_error(404)
+
+    def answer(self, path, headers, body):
+        if not path.endswith("/oauth/token"):
+            return self.send_error(404)
+        self.server.api.requests.append(body)
+        tokens = {"access_token": RENEWED, "refresh_token": "second", "expires_in": 36_000}
+        return self._send(200, "application/json", json.dumps(tokens | {"scope": "user:inference"}))
+
+
+class LoginApi(ScriptedApi):
+    handler = _Renewing
+
+    def certify(self, folder, host):
+        key, certificate = folder / "key.pem", folder / "certificate.pem"
+        request = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN={host}".split()
+        files = ["-addext", f"subjectAltName=DNS:{host}", "-keyout", key, "-out", certificate]
+        subprocess.run([*request, *files], check=True, capture_output=True)
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(certificate, key)
+        return str(certificate)
+
+
+@pytest.fixture
+def logins(enclosure):
+    enclosure.prefix = NOT_ROOT
+    enclosure.apis[LOGIN_PORT] = LoginApi()
+    return enclosure.apis[LOGIN_PORT]
+
+
+def commit_and_resume(agent, api, project, files):
+    """The clean-up pass resumes the conversation, in a sandbox of its own."""
+    # In a file, since Claude Code itself refuses a command that names its settings.
+    project.commit({"try.sh": "\n".join(map(write, files))})
+    replies = (api.bash(COMMIT), api.bash("sh try.sh"), *api.finish(), *api.finish("tidied"))
+    session = agent.work(*replies, workspace="worktree", quality_gate="quality")
+
+    assert (session["outcome"], session["remarks"]) == ("completed", []), session["error"]
+    resumed = agent.api.requests[-1]
+    assert "clean-up pass" in resumed.text and "1000\ncommitted" in resumed.results[0]
+    assert resumed.results[1].count("Read-only file system") == len(files)
+    assert project.git("log", "--format=%s", f"main..{session['branch']}") == "Add c"
+    assert {each.headers["authorization"] for each in agent.api.requests} == {f"Bearer {RENEWED}"}
+
+
+def test_claude_renews_its_login_commits_and_resumes(claude, logins, user, project):
+    login = {"accessToken": "old", "refreshToken": "first", "expiresAt": 1000}
+    file = user / ".claude/.credentials.json"
+    save(file, {"claudeAiOauth": login | {"scopes": ["user:inference"]}})
+    save(user / ".claude/status.sh", "")
+    env = {"HTTPS_PROXY": f"http://127.0.0.1:{LOGIN_PORT}", "NO_PROXY": "127.0.0.1"}
+    env["NODE_EXTRA_CA_CERTS"] = logins.certify(user, "platform.claude.com")
+    claude.profile(pass_env=[], writable=[], env=env)
+    names = ("settings.json", "status.sh", "CLAUDE.md", "skills/new", "plugins/new")
+    commit_and_resume(
+        claude, messages_api, project, ["~/.claude.json", *(f"~/.claude/{n}" for n in names)]
+    )
+
+    assert [each["refresh_token"] for each in logins.requests] == ["first"]
+    assert json.loads(file.read_text())["claudeAiOauth"]["refreshToken"] == "second"
+
+
+def test_codex_renews_its_login_commits_and_resumes(codex, logins, user, project):
+    tokens = {"id_token": jwt(), "access_token": jwt(exp=1000), "refresh_token": "first"}
+    file = user / ".codex/auth.json"
+    save(
+        file, {"tokens": tokens | {"account_id": "made-up"}, "last_refresh": "2020-01-01T00:00:00Z"}
+    )
+    env = {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"http://127.0.0.1:{LOGIN_PORT}/oauth/token"}
+    accounts = ["-c", f'chatgpt_base_url="http://127.0.0.1:{LOGIN_PORT}"']
+    codex.profile(pass_env=[], writable=[], env=env, command=[*command(), *accounts])
+    names = ("config.toml", "hooks.json", ".env", "rules/new")
+    commit_and_resume(codex, responses_api, project, ["~/new", *(f"~/.codex/{n}" for n in names)])
+
+    assert [each["refresh_token"] for each in logins.requests] == ["first"]
+    assert json.loads(file.read_text())["tokens"]["refresh_token"] == "second"

@@ -1,0 +1,48 @@
+"""The orders that macOS would get. Nothing here runs there."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from hermit.actions import dispatch
+from hermit.model.errors import Refusal
+from hermit.workers import sandboxing
+from hermit.workers.launching import launch_for
+from tests.projects.project import last_run
+
+
+@pytest.fixture
+def launches(home, monkeypatch):
+    """Each is noted, and not started."""
+
+    def note(*arguments):
+        noted.append(launch_for(*arguments))
+        raise Refusal("not started")
+
+    noted = []
+    on_a_mac = SimpleNamespace(platform="darwin", prefix="", base_prefix="")
+    monkeypatch.setattr(sandboxing, "sys", on_a_mac)
+    monkeypatch.setattr(dispatch, "launch_for", note)
+    home.configure(failure_limit=1)
+    return noted
+
+
+def test_each_cli_confines_itself_and_no_other_kind_can(home, user, launches):
+    for kind in ("claude", "codex", "command"):
+        home.profile(kind, kind=kind, command=["true"], sandbox="on", writable=["~"])
+        home.card(kind, assignee=kind)
+    home.step()
+    claude, codex = sorted(launches, key=lambda launch: launch.kind)
+
+    settings = json.loads(Path(claude.brief).with_name("settings.json").read_text())
+    paths = settings["sandbox"]["filesystem"]
+    assert settings["sandbox"]["failIfUnavailable"] and paths["allowWrite"] == [str(user)]
+    assert f"{home.root}/state/secrets.env" in paths["denyRead"]
+    rules = {f"Edit(/{home.root}/board/**)", f"Read(/{home.root}/state/secrets.env)"}
+    assert rules <= set(settings["permissions"]["deny"])
+    assert 'sandbox_mode="workspace-write"' in codex.command
+    assert "danger-full-access" not in " ".join(codex.command)
+    assert claude.sandbox is None and "on macOS only" in claude.session.remarks[0]
+    assert "set `sandbox: off`" in last_run(home, "command")["error"]

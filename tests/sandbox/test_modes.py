@@ -1,0 +1,111 @@
+"""Who is confined, what happens without bubblewrap, and that a sandbox changes no outcome."""
+
+import os
+import shutil
+
+import pytest
+
+from hermit.model.config import Config
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.sandbox import SandboxMode
+from tests.agents import hanging, pid_in
+from tests.projects.project import last_run
+from tests.rig import is_alive, wait_for
+from tests.sandbox.probing import doctor
+
+REFUSING = "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
+
+
+@pytest.mark.parametrize(
+    ("kind", "own", "shared", "mode"),
+    [
+        ("claude", None, None, "auto"),
+        ("codex", None, "off", "off"),
+        ("codex", "on", "off", "on"),
+        ("shell", None, None, "off"),
+        ("shell", None, "auto", "off"),
+        ("shell", None, "on", "on"),
+        ("shell", "off", "on", "off"),
+        ("command", "auto", None, "auto"),
+    ],
+)
+def test_the_profile_decides_and_then_the_config(kind, own, shared, mode):
+    profile = Profile(kind=WorkerKind(kind), sandbox=own and SandboxMode(own))
+    assert profile.sandbox_under(Config(sandbox=shared and SandboxMode(shared))) == mode
+
+
+def replace_bubblewrap(user, monkeypatch, script):
+    (user / "bin").mkdir()
+    (user / "bin/bwrap").write_text(f"#!/bin/sh\n{script}\n")
+    (user / "bin/bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{user}/bin:{os.environ['PATH']}")
+
+
+def test_where_bubblewrap_does_not_work_auto_says_so_and_on_refuses(home, user, monkeypatch):
+    replace_bubblewrap(user, monkeypatch, REFUSING)
+    for mode in ("auto", "on"):
+        home.profile(f"is-{mode}", kind="shell", sandbox=mode)
+        home.card(mode, assignee=f"is-{mode}", run=f"touch ~/{mode}")
+    line = home.refusal("watcher.run", "--until-idle")
+
+    assert "uid map: Permission denied" in line and "allow it user namespaces" in line
+    assert (user / "auto").exists() and not (user / "on").exists()
+    (remark,) = last_run(home, "auto")["remarks"]
+    assert remark.startswith("it ran without a sandbox, since bubblewrap does not work here")
+    found = {f["level"]: f["message"] for f in doctor(home) if f["check"] == "sandbox"}
+    assert found["warning"].startswith("profiles claude, is-auto: workers run without a sandbox")
+    assert found["fault"].startswith("profile is-on: no worker starts")
+
+
+def test_a_sandbox_that_cannot_be_made_runs_nothing_even_under_auto(home, user, monkeypatch):
+    only_the_trial = f'case "$*" in *--chdir*) {REFUSING};; esac; exec {shutil.which("bwrap")} "$@"'
+    replace_bubblewrap(user, monkeypatch, only_the_trial)
+    home.profile("boxed", kind="shell", sandbox="auto")
+    home.card("x", assignee="boxed", run="touch ~/ran", failure_limit=1)
+    home.until_idle()
+
+    session = last_run(home, "x")
+    assert "uid map" in session["error"] and session["outcome"] == "spawn_failed"
+    assert not (user / "ran").exists()
+
+
+def test_every_ending_is_judged_as_it_is_outside(home):
+    runs = ["exit 3", "exit 143", "kill -TERM $$", "kill -KILL $$", "kill -INT 0", "yes | head -1"]
+    home.configure(failure_limit=1)
+    for mode in ("on", "off"):
+        home.profile(f"is-{mode}", kind="shell", sandbox=mode)
+        home.profile(f"lost-{mode}", kind="command", command=["./lost"], sandbox=mode)
+        home.card(f"{mode}-{len(runs)}", assignee=f"lost-{mode}")
+        for number, run in enumerate(runs):
+            home.card(f"{mode}-{number}", assignee=f"is-{mode}", run=run)
+    home.until_idle()
+
+    def endings(mode):
+        sessions = (last_run(home, f"{mode}-{number}") for number in range(len(runs) + 1))
+        return [(each["outcome"], each["error"], each["summary"]) for each in sessions]
+
+    assert endings("on") == endings("off")
+    outcomes = ["failed"] * 2 + ["crashed"] * 3 + ["completed", "spawn_failed"]
+    assert [outcome for outcome, _, _ in endings("on")] == outcomes
+
+
+def test_the_whole_tree_ends_also_when_its_supervisor_is_killed(home, user):
+    home.profile("boxed", kind="shell", sandbox="on", writable=["~"])
+    run = f"env -i setsid sh -c '{hanging(user / 'pid')}' & sleep 600"
+    home.card("x", assignee="boxed", run=run, failure_limit=1)
+    home.start_watcher()
+    pid = wait_for(lambda: pid_in(user / "pid"))
+    assert is_alive(pid)
+    for supervisor in home.supervisors():
+        supervisor.kill()
+    home.wait_until_in("x", "blocked")
+
+    assert not is_alive(pid) and home.workers() == [] and home.outcomes("x") == ["crashed"]
+
+
+def test_a_writable_path_that_is_not_there_is_named(home):
+    home.profile("boxed", kind="shell", sandbox="on", writable=["~/nowhere"])
+    home.card("x", assignee="boxed", run="true", failure_limit=1)
+    home.until_idle()
+
+    assert "nowhere, which is not there; make it" in last_run(home, "x")["error"]

@@ -1,0 +1,143 @@
+"""What a worker can and cannot touch, in the real bubblewrap."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from hermit.store.home import Home
+from tests.claude.test_setup import save
+from tests.projects.project import Project, last_run
+from tests.rig import TempHome, run_here, wait_for
+from tests.sandbox.probing import doctor, tried, write
+
+COMMIT = "git -c user.name=w -c user.email=w@example.invalid commit -qm"
+
+
+def test_it_changes_its_workspace_and_what_its_profile_lists_and_sees_no_secret(home, user):
+    outside = Home.at(home.root).outside
+    for name in (".ssh/key", ".aws/config", ".codex/auth.json", ".claude/.credentials.json"):
+        save(user / name, "made up")
+    for file in (user / "notes", user / "shared/file", outside / "sessions/other/output.log"):
+        save(file, "text")
+    save(outside.parent / "sockets/other", "")
+    (outside.parent / "sockets").chmod(0o700)
+    save(user / ".npmrc", "//registry.example.invalid/:_authToken=made-up")
+    home.write("state/secrets.env", "WORD=made-up-secret\n")
+    home.write("state/.secrets.env.swp", "WORD=made-up-secret\n")
+    with tempfile.NamedTemporaryFile(dir="/tmp") as in_temp:
+        allowed = [
+            *(write("file"), write("~/shared/file"), f"mktemp && touch {in_temp.name}.inside"),
+            *("grep text ~/notes", "grep made ~/.aws/config", "grep . $HERMIT_BRIEF"),
+            'mkdir -p "$XDG_CACHE_HOME/pip" "$npm_config_cache" "$CARGO_HOME/registry"',
+            "hermit worker.note seen",
+            "hermit card.show x | grep running",
+            "hermit status | grep -i running",
+            "hermit doctor --quick | grep 'runs in a sandbox'",
+        ]
+        denied = [
+            *(write("~/notes"), write("~/.aws/config"), write(outside / "bin/hermit")),
+            *(write(home.root / name) for name in ("board/todo/y.yaml", "state/config.yaml")),
+            *(write(home.root / name) for name in ("state/new", "tasks.py", ".git/hermit/new")),
+            *(f"grep -r made-up {home.root}/state", "grep made ~/.ssh/key", "grep made ~/.npmrc"),
+            *("grep made ~/.codex/auth.json", "grep made ~/.claude/.credentials.json"),
+            *(f"ls {outside}/sessions/other", f"ls {outside.parent}/sockets/other"),
+            *(f"ls {in_temp.name}", "grep 'CapEff.*[1-9]' /proc/self/status"),
+        ]
+        profile = {"writable": ["~/shared"], "readable": ["~/.aws"]}
+        worked, session = tried(home, allowed + denied, profile)
+
+    assert worked == allowed
+    assert session["artifacts"] == ["state/artifacts/x/file"] and session["progress"] == ["seen"]
+    assert not Path(f"{in_temp.name}.inside").exists() and not list(
+        outside.glob("sessions/*/sand*")
+    )
+    assert not (user / ".cache").exists()
+
+
+def test_secrets_that_are_saved_while_it_runs_stay_hidden(home, user):
+    (user / "marks").mkdir()
+    home.write("state/secrets.env", "WORD=first\n")
+    home.profile("boxed", kind="shell", sandbox="on", writable=["~/marks"])
+    wait = "touch ~/marks/began; until [ -e ~/marks/saved ]; do sleep 0.05; done"
+    home.card("x", assignee="boxed", run=f"{wait}; cat $HERMIT_HOME/state/secrets.env; true")
+    home.start_watcher()
+    wait_for((user / "marks/began").exists)
+    home.write("state/.new", "WORD=second\n").replace(home.root / "state/secrets.env")
+    (user / "marks/saved").touch()
+    home.wait_until_in("x", "done")
+
+    assert "No such file" in last_run(home, "x")["summary"]
+
+
+def test_in_a_worktree_it_commits_and_reaches_nothing_that_git_would_run(home, user, project):
+    save(user / ".gitconfig", "[commit]\ngpgsign = true\n")
+    git, own = project.root / ".git", "$(git rev-parse --git-dir)"
+    allowed = [
+        f"echo c > c.txt && git add c.txt && {COMMIT} 'Add c'",
+        f"{COMMIT} 'Add c.txt' --amend",
+        f"ln -s {user}/victim {own}/hermit.json.new",
+    ]
+    denied = [
+        *("git config core.editor mine", write(git / "hooks/post-merge"), write(git / "commondir")),
+        *(write(".git"), "rm .git", write(f"{own}/commondir"), write(f"{own}/config.worktree")),
+        *(
+            write(f"{own}/hermit.json"),
+            "git update-ref refs/heads/main HEAD",
+            "git pack-refs --all",
+        ),
+        write(project.root / "a.txt"),
+    ]
+    worked, session = tried(home, allowed + denied, workspace="worktree")
+
+    assert worked == allowed
+    assert project.git("log", "--format=%s", f"main..{session['branch']}") == "Add c.txt"
+    assert "hermit.json.new was removed" in session["remarks"][0]
+    assert not (user / "victim").exists() and project.git("fsck", "--no-dangling") == ""
+
+
+def test_its_setup_its_check_and_its_landing_are_confined_too(home, user, project):
+    check = "echo $0 >> ~/marks/ran; ! touch ~/escaped"
+    (user / "marks").mkdir()
+    keys = {"setup": check.replace("$0", "setup"), "verify": check.replace("$0", "verify")}
+    keys |= {"writable": ["~/marks"], "workspace": "worktree"}
+    home.profile("boxed", kind="shell", sandbox="on", **keys)
+    home.card("x", assignee="boxed", run="echo c > c.txt", land=True)
+    home.until_idle()
+    findings = {(each["check"], each["level"]) for each in doctor(home)}
+
+    assert project.show("main", "c.txt") == "c" and not (user / "escaped").exists()
+    assert (user / "marks/ran").read_text().split() == ["setup", "verify"] * 3
+    assert {("setup", "ok"), ("verify", "ok"), ("sandbox", "ok")} <= findings
+
+
+@pytest.mark.parametrize("flags", [[], ["--here"]], ids=["nested", "sharing"])
+def test_a_home_inside_the_workspace_stays_as_it_is(user, flags):
+    project = Project(user / "project")
+    assert run_here("hatch", "--path", project.root, "--yes", *flags).status == 0
+    root = project.root if flags else project.root / ".hermit"
+    with TempHome(root) as home:
+        home.write("state/secrets.env", "WORD=made-up-secret\n")
+        home.configure(settle="0s", project=str(project.root))
+        allowed = [
+            f"echo c > c.txt && git add c.txt && {COMMIT} 'Add c'",
+            "echo . > .git/commondir",
+        ]
+        denied = [
+            *(write(root / name) for name in ("board/todo/y.yaml", "state/profiles/boxed.yaml")),
+            *(write(root / name) for name in (".git/hermit/new", ".git/config", "tasks.py")),
+            *(write("tasks.py"), write(".git/config"), write(".git/hooks/pre-commit")),
+            *(f"mv {root}/board b", "mv .hermit h", "mv .git g", "grep -r made-up-secre[t] ."),
+        ]
+        worked, session = tried(home, allowed + denied, workspace=str(project.root))
+
+    assert worked == allowed
+    assert project.show("main", "c.txt") == "c"
+    assert not (project.root / ".git/commondir").exists() and "commondir" in session["remarks"][0]
+
+
+def test_a_git_link_that_a_worker_left_opens_no_repository(home, user, project):
+    save(user / "folder/.git", f"gitdir: {project.root}/.git\n")
+    commands = [write("file"), write(project.root / ".git/objects/new")]
+
+    assert tried(home, commands, workspace=str(user / "folder"))[0] == commands[:1]
