@@ -30,6 +30,8 @@ _KEPT = (
     *("cli_auth_credentials_store", "mcp_oauth_credentials_store", "sqlite_home"),
     *("forced_login_method", "forced_chatgpt_workspace_id", "analytics"),
 )
+# In its own sandbox, Codex would otherwise ask before each call.
+_APPROVED = {"default_tools_approval_mode": "approve"}
 _SETTINGS = {
     "approval_policy": "never",
     # Its sandbox keeps git's data read-only, and cuts `hermit` off from the supervisor.
@@ -54,11 +56,12 @@ def command_line(
     check(profile, env)
     hidden: dict[str, str] = {}
     servers = {name: _hiding(each, hidden) for name, each in mcp_servers(profile, env).items()}
+    servers[BOARD_SERVER] = _board_server(socket)
     user = _user_config(env)
     settings = {
         **{name: user[name] for name in _KEPT if name in user},
         **_SETTINGS,
-        "mcp_servers": servers | {BOARD_SERVER: _board_server(socket)},
+        "mcp_servers": {name: _APPROVED | each for name, each in servers.items()},
         **{f"hooks.{event}": [{"hooks": [_hook(event, socket)]}] for event in _HOOKS},
         "hooks.state": {name: {"enabled": False} for name in _user_hooks(env)},
     }

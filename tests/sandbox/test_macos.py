@@ -1,6 +1,7 @@
 """The orders that macOS would get. Nothing here runs there."""
 
 import json
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,7 +11,17 @@ from hermit.actions import dispatch
 from hermit.model.errors import Refusal
 from hermit.workers import sandboxing
 from hermit.workers.launching import launch_for
+from tests.codex.responses_api import bash, finish
 from tests.projects.project import last_run
+from tests.rig import PATIENCE
+
+AS_MAC = """
+from types import SimpleNamespace
+from hermit.__main__ import main
+from hermit.workers import sandboxing
+sandboxing.sys = SimpleNamespace(platform="darwin", prefix="", base_prefix="")
+main()
+"""
 
 
 @pytest.fixture
@@ -46,3 +57,15 @@ def test_each_cli_confines_itself_and_no_other_kind_can(home, user, launches):
     assert "danger-full-access" not in " ".join(codex.command)
     assert claude.sandbox is None and "on macOS only" in claude.session.remarks[0]
     assert "set `sandbox: off`" in last_run(home, "command")["error"]
+
+
+def test_codex_completes_a_card_in_its_own_sandbox_as_that_is_on_linux(codex, enclosure):
+    codex.profile(writable=[])
+    codex.api.script(bash("touch made; test -w /usr || echo confined"), *finish())
+    codex.home.card("x", assignee="codex")
+    watcher = enclosure.spawn("watcher.run", "--until-idle", program=[sys.executable, "-c", AS_MAC])
+
+    assert watcher.wait(PATIENCE) == 0
+    assert last_run(codex.home, "x")["artifacts"] == ["state/artifacts/x/made"]
+    assert codex.home.outcomes("x") == ["completed"]
+    assert "confined" in codex.api.requests[1].results[0]
