@@ -23,6 +23,13 @@ from hermit.workers.workspaces import scratch_root
 _CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
 # The keys for signing are hidden, and only part of the repository can be packed.
 _GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
+_IN_THE_BRIEF = """
+# The sandbox
+
+You can write in your directory and in /tmp, which is your own. Most else is read-only, and the
+user's credentials are hidden. In a worktree you can commit on your branch, but not stash, fetch or
+make another branch. If the work needs more, do not look for a way round: block, and name the path.
+"""
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
 
@@ -43,6 +50,8 @@ def sandboxed(launch: Launch, survey: Survey, profile: Profile) -> Launch:
     if program is None:
         return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
     orders, env = orders_for(survey, program, walls, launch.env, own, launch.command)
+    with open(launch.brief, "a", encoding="utf-8") as brief:
+        brief.write(_IN_THE_BRIEF)
     is_scratch = Path(launch.workspace).parent == scratch_root(survey.home)
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
 
@@ -90,7 +99,7 @@ def walls_of(
     walls += Walls(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
         walls += _CLI_FOLDERS[runs](env).walls()
-    return walls + _of_home(survey, (workspace, *writable)) + _of_hermit(survey.home)
+    return walls + _of_home(survey, (workspace, *writable)) + _of_hermit(survey.home, workspace)
 
 
 def _places(survey: Survey, env: Mapping[str, str], typed: Sequence[str]) -> tuple[str, ...]:
@@ -130,11 +139,14 @@ def _is_in(path: str, folder: Path) -> bool:
     return Path(path).resolve().is_relative_to(folder)
 
 
-def _of_hermit(home: Home) -> Walls:
+def _of_hermit(home: Home, workspace: str) -> Walls:
     """Its own code, and every session's folders and sockets, also those of other homes."""
     code = [os.path.dirname(hermit.__file__)]
     if sys.prefix != sys.base_prefix:
         code.append(sys.prefix)
+    # The watcher looks there for git and for bubblewrap.
+    programs = bubblewrap.real(filter(os.path.isabs, os.get_exec_path()))
+    code += [str(folder) for folder in programs if not _is_in(workspace, folder)]
     return Walls(
         protected=tuple(code),
         hidden=(str(home.outside.parent), f"/tmp/hermit-{os.getuid()}"),
@@ -153,6 +165,7 @@ def orders_for(
     """With the environment for the inside. `folder` is the session's own."""
     caches = survey.home.outside / "caches"
     inside = {**env, **user_places.own_caches(caches, env, walls.writable)}
+    inside["PATH"] = user_places.reachable(env["PATH"])
     inside["TMPDIR"] = str(bubblewrap.TEMP)
     place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
     for number, (name, value) in enumerate(_GIT.items(), place):

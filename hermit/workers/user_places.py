@@ -61,6 +61,12 @@ def walls(env: Mapping[str, str]) -> Walls:
     return Walls(hidden=tuple(hidden), protected=tuple(protected))
 
 
+def reachable(path: str) -> str:
+    """A PATH without detours through a hidden folder. Version managers keep links in /run/user."""
+    folders = path.split(os.pathsep)
+    return os.pathsep.join(os.path.realpath(f) if f.startswith(_SERVICES) else f for f in folders)
+
+
 def own_caches(folder: Path, env: Mapping[str, str], writable: Sequence[str]) -> dict[str, str]:
     """Variables that lead to caches in `folder`. The user's own hold code that runs outside."""
     user, variables = user_folder(env), {}

@@ -1,5 +1,6 @@
 """What a worker can and cannot touch, in the real bubblewrap."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -141,3 +142,22 @@ def test_a_git_link_that_a_worker_left_opens_no_repository(home, user, project):
     commands = [write("file"), write(project.root / ".git/objects/new")]
 
     assert tried(home, commands, workspace=str(user / "folder"))[0] == commands[:1]
+
+
+def test_a_writable_folder_keeps_the_users_programs_and_linked_settings(home, user, monkeypatch):
+    save(user / "programs/tool", "")
+    save(user / "dotfiles/bashrc", "mine")
+    (user / ".bashrc").symlink_to("dotfiles/bashrc")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{user}/programs")
+    allowed = [write("~/notes"), "rm ~/.bashrc && echo theirs > ~/.bashrc"]
+    denied = [
+        write("~/programs/git"),
+        write("~/dotfiles/bashrc"),
+        "mv ~/dotfiles ~/d",
+        "mv ~/home ~/h",
+    ]
+    worked, session = tried(home, allowed + denied, {"writable": ["~"]})
+
+    assert worked == allowed and (user / ".bashrc").read_text() == "mine"
+    (aside,) = user.glob(".bashrc.set-aside-*")
+    assert aside.read_text() == "theirs\n" and str(aside) in session["remarks"][0]

@@ -1,0 +1,39 @@
+"""Measures what the sandbox adds to a session: `python -m tests.sandbox.bench`."""
+
+import os
+import statistics
+import tempfile
+from datetime import datetime
+from pathlib import Path
+
+from tests.rig import TempHome, clean_environment
+
+ROUNDS = 21
+
+
+def milliseconds(home, card):
+    (session,) = home.json("card.runs", card)
+    assert session["outcome"] == "completed", session["error"]
+    began, ended = (datetime.fromisoformat(session[key]) for key in ("started_at", "ended_at"))
+    return (ended - began).total_seconds() * 1000
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        env = clean_environment(Path(folder))
+        os.environ.clear()
+        os.environ.update(env)
+        with TempHome.hatch(Path(folder, "home")) as home:
+            home.configure(settle="0s", max_workers=1)
+            for mode in ("off", "on"):
+                home.profile(f"is-{mode}", kind="shell", sandbox=mode)
+                for number in range(ROUNDS):
+                    home.card(f"{number:02}-{mode}", assignee=f"is-{mode}", run="true")
+            home.until_idle()
+            for mode in ("off", "on"):
+                times = [milliseconds(home, f"{number:02}-{mode}") for number in range(ROUNDS)]
+                print(f"sandbox {mode}: {statistics.median(times):.0f} ms from claim to end")
+
+
+if __name__ == "__main__":
+    main()
