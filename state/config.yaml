@@ -97,6 +97,9 @@
 # What an agent's tool calls are checked for. Default: standard.
 # guard:
 
+# Your own rules, such as `- deny: terraform apply`. The config's and a profile's add up.
+# guard_rules: []
+
 # How much an agent asks first. Default: balanced.
 # escalation:
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from hermit.model.forms import Choice, key
+from hermit.model.forms import Choice, ListOf, Nested, key
+from hermit.model.guard_rules import GuardRule
 from hermit.model.sandbox import SandboxMode
 from hermit.model.workshop import Workshop
 
@@ -12,6 +13,10 @@ class GuardLevel(StrEnum):
     MINIMAL = auto()
     STANDARD = auto()
     STRICT = auto()
+
+    def includes(self, other: "GuardLevel") -> bool:
+        levels = list(GuardLevel)
+        return levels.index(self) >= levels.index(other)
 
 
 class Escalation(StrEnum):
@@ -25,9 +30,26 @@ class Conduct(Workshop):
     guard: GuardLevel | None = key(
         Choice(GuardLevel), "What an agent's tool calls are checked for. Default: standard.", None
     )
+    guard_rules: tuple[GuardRule, ...] = key(
+        ListOf(Nested(GuardRule)),
+        "Your own rules, such as `- deny: terraform apply`. The config's and a profile's add up.",
+        (),
+    )
     escalation: Escalation | None = key(
         Choice(Escalation), "How much an agent asks first. Default: balanced.", None
     )
     sandbox: SandboxMode | None = key(
         Choice(SandboxMode), "Whether workers are confined. Default: auto for agents.", None
     )
+
+
+def guard_level(own: Conduct, config: Conduct) -> GuardLevel:
+    return own.guard or config.guard or GuardLevel.STANDARD
+
+
+def guard_rules(own: Conduct, config: Conduct) -> tuple[GuardRule, ...]:
+    return (*own.guard_rules, *config.guard_rules)
+
+
+def escalation(own: Conduct, config: Conduct) -> Escalation:
+    return own.escalation or config.escalation or Escalation.BALANCED

@@ -5,11 +5,16 @@ from typing import Any
 
 from hermit.model.board import Board
 from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
+from hermit.model.conduct import Conduct, guard_level, guard_rules
 from hermit.model.events import FINISHED, HUMAN, QUEUED, Kind, Stage, Status
 from hermit.model.graph import path_up
+from hermit.model.guard_rules import ALLOWING, DENYING
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.sandbox import SandboxMode
 from hermit.model.tally import tally_of
 from hermit.model.workshop import Workshop, in_force
 
+_USUAL_AGENT = Profile(kind=WorkerKind.CLAUDE)
 _LET_GO = "a pull or a reset let it go, and only an approval in this clone counts"
 _NEXT = {
     Stage.WORK: "a pull took it out of its review or its landing",
@@ -22,12 +27,45 @@ def may_assign(board: Board, creator: str) -> set[str]:
     profile = board.profiles.get(creator)
     if profile and profile.may_assign is not None:
         return {*profile.may_assign, HUMAN}
-    return _default_may_assign(board)
+    return _held_no_less(board, profile or _USUAL_AGENT) | {HUMAN}
 
 
-def _default_may_assign(board: Board) -> set[str]:
-    agents = {name for name, each in board.profiles.items() if each.kind.is_agent}
-    return agents | {HUMAN}
+def _pull_may_assign(board: Board) -> set[str]:
+    """A pull has no profile, so it counts as an agent that has the config's settings."""
+    default = board.config.default_profile
+    usual = {default} if default in _agents(board) else set()
+    return _held_no_less(board, _USUAL_AGENT) | usual | {HUMAN}
+
+
+def _agents(board: Board) -> dict[str, Profile]:
+    return {name: each for name, each in board.profiles.items() if each.kind.is_agent}
+
+
+def _held_no_less(board: Board, creator: Profile) -> set[str]:
+    """The agents through which the creator could do nothing that it may not do itself."""
+    config = board.config
+    return {
+        name
+        for name, each in _agents(board).items()
+        if _is_guarded_no_less(each, creator, config)
+        and _confinement(each, config) >= _confinement(creator, config)
+    }
+
+
+def _is_guarded_no_less(other: Profile, creator: Profile, config: Conduct) -> bool:
+    def entries(profile: Profile, verbs: tuple[str, ...]) -> set[tuple[str, str]]:
+        return {entry for rule in guard_rules(profile, config) for entry in rule.entries(verbs)}
+
+    return not creator.kind.is_agent or (
+        guard_level(other, config).includes(guard_level(creator, config))
+        and entries(other, DENYING) >= entries(creator, DENYING)
+        and entries(other, ALLOWING) <= entries(creator, ALLOWING)
+    )
+
+
+def _confinement(profile: Profile, config: Conduct) -> int:
+    usual = config.sandbox or SandboxMode.AUTO if profile.kind.is_agent else SandboxMode.OFF
+    return (SandboxMode.OFF, SandboxMode.AUTO, SandboxMode.ON).index(profile.sandbox or usual)
 
 
 def inheriting(board: Board, card: Card, origin: Entry) -> Card:
@@ -86,7 +124,7 @@ def pull_needs_approval(
     `known` is the card as this clone had it before, and `pulled` are the versions that arrived.
     Only the log of `known` can vouch for anything.
     """
-    brought = _brought(board, entry.card, None, _default_may_assign(board))
+    brought = _brought(board, entry.card, None, _pull_may_assign(board))
     if cause := _pulled_stage(entry, known):
         return f"{cause}; it has {brought}" if brought else cause
     if entry.status in FINISHED:

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 from hermit.model.card import SCRATCH
+from hermit.model.conduct import escalation, guard_level, guard_rules
+from hermit.model.config import Config
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.ids import resolve
@@ -79,6 +81,7 @@ def profile_json(survey: Survey, typed: str) -> Json:
         "verify": profile.verify,
         "max_workers": profile.max_workers,
         "may_assign": sorted({name, *may_assign(board, name)}),
+        **_conduct(profile, board.config),
         "board_tools": list(TOOLS),
         "environment": _variable_names(profile, env),
         "not_set": [each for each in profile.pass_env if each not in env],
@@ -89,6 +92,15 @@ def profile_json(survey: Survey, typed: str) -> Json:
     if profile.kind is WorkerKind.CODEX:
         return facts | _of_codex(profile, env)
     return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})
+
+
+def _conduct(profile: Profile, config: Config) -> Json:
+    is_agent, is_shell = profile.kind.is_agent, profile.kind is WorkerKind.SHELL
+    return {
+        "guard": guard_level(profile, config) if is_agent else None,
+        "guard_rules": [to_json(rule) for rule in guard_rules(profile, config) if is_agent],
+        "escalation": None if is_shell else escalation(profile, config),
+    }
 
 
 def _command(profile: Profile) -> list[str]:
@@ -187,6 +199,9 @@ def _labelled(facts: Json) -> list[tuple[str, str]]:
         ("command", shlex.join(facts["command"])),
         ("model", facts["model"]),
         *(_labelled_for_agent(facts) if is_agent else ()),
+        ("guard", facts["guard"] or "none"),
+        *(("guard rule", _rule_text(rule)) for rule in facts["guard_rules"]),
+        ("escalation", facts["escalation"]),
         ("board tools", board_tools),
         ("may assign", _listed(facts["may_assign"])),
         ("workspace", facts["workspace"]),
@@ -221,6 +236,11 @@ def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
         *of_the_user,
         ("project", "the workspace's .claude/, and each CLAUDE.md in or above it"),
     ]
+
+
+def _rule_text(rule: Json) -> str:
+    verbs = [f"{verb}: {_listed(values)}" for verb, values in rule.items() if verb != "reason"]
+    return "; ".join(verbs) + (f" ({rule['reason']})" if "reason" in rule else "")
 
 
 def _price(rate: Json | None) -> str:

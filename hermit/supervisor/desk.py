@@ -14,10 +14,11 @@ from hermit.model.answers import RECORDS, read_answer
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.launch import Launch
+from hermit.model.notice import Notice, Topic
 from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
 from hermit.model.spelling import to_millisecond
-from hermit.model.text import head, printable
+from hermit.model.text import head, one_line, printable
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
@@ -25,6 +26,7 @@ from hermit.supervisor.steering import Steering
 
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
 _MOST_BOARD_CALLS = 8
+_DENIALS_KEPT, _DENIAL_PART = 20, 300
 
 
 class Desk:
@@ -35,7 +37,8 @@ class Desk:
         self.answer: tools.Complete | tools.Block | None = None
         self.closed: str | None = None  # why no more calls are taken
         self.malformed: str | None = None  # what was wrong with its last structured answer
-        self.steering = Steering(launch, run, self.update)
+        self.steering = Steering(launch, run, self.update, self._record_denial)
+        self._alerted = False
         self._board_calls: list[subprocess.Popen[bytes]] = []
 
     @property
@@ -131,18 +134,43 @@ class Desk:
         self.update(**{key: notes[-_NOTES_KEPT:]}, progress_at=to_millisecond(datetime.now(UTC)))
         return "Noted."
 
+    def _record_denial(self, call: str, cause: str) -> None:
+        """Secrets go before the text is cut, or half of one could stay."""
+        call, cause = (one_line(self.clean(part), _DENIAL_PART) for part in (call, cause))
+        told = f"{call} ({cause})"
+        self.update(denials=(*self.session.denials, told)[-_DENIALS_KEPT:])
+        if not self._alerted:
+            # The call is denied all the same, and the next denial tries again.
+            with suppress(OSError):
+                self._alert(told)
+                self._alerted = True
+
+    def _alert(self, denial: str) -> None:
+        assert self._launch.guard
+        card = self.session.card
+        notice = Notice(
+            at=to_millisecond(datetime.now(UTC)),
+            topic=Topic.GUARD,
+            text=f"{card}: the guard denied {denial}",
+            fix=f"hermit session.show {self.session.id}",
+            card=card,
+            key=f"guard:{card}",
+        )
+        self._start_helper(self._launch.guard.alert_command, to_json(notice), subprocess.DEVNULL)
+
     def _pass_to_board(self, name: str, call: tools.Call, connection: socket.socket) -> None:
         """A `hermit` process does it and replies by itself, so nothing here waits for git."""
         if len(self.helpers) >= _MOST_BOARD_CALLS:
             raise Refusal("too many calls at once; make them one after another")
         request = {"session": self.session.id, "tool": name, "arguments": to_json(call)}
         connection.setblocking(True)
+        self._start_helper(self._launch.board_command, request, connection.fileno())
+
+    def _start_helper(self, command: tuple[str, ...], request: Json, output: int) -> None:
         with tempfile.TemporaryFile() as orders:
             orders.write(json.dumps(request).encode())
             orders.seek(0)
-            helper = subprocess.Popen(
-                self._launch.board_command, stdin=orders, stdout=connection.fileno()
-            )
+            helper = subprocess.Popen(command, stdin=orders, stdout=output)
         self._family.add(helper)
         self._board_calls.append(helper)
 

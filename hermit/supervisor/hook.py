@@ -4,15 +4,19 @@ import json
 import os
 import sys
 
-from hermit.supervisor.client import ask
+from hermit.supervisor.client import LONGEST_REQUEST, ask
 
-_RELAYED = ("hook_event_name", "tool_name", "agent_id", "transcript_path")
+_RELAYED = ("hook_event_name", "tool_name", "agent_id", "transcript_path", "cwd")
+# Of a tool's input, what names a command or a place. What a file is to hold stays here.
+_INPUTS = ("command", "workdir", "file_path", "notebook_path", "path", "pattern", "glob")
 
 
 def main() -> None:
     """Its arguments are the supervisor's socket and, for Codex, the word `codex`."""
     event = json.load(sys.stdin.buffer)
-    ok, text = ask(sys.argv[1], {"hook": {name: event.get(name) for name in _RELAYED}})
+    relayed = {name: event.get(name) for name in _RELAYED}
+    relayed["tool_input"] = _input_of(event.get("tool_input"))
+    ok, text = ask(sys.argv[1], {"hook": relayed})
     if not ok and event.get("hook_event_name") != "PreToolUse":
         return
     # With no supervisor, nobody enforces its limits. Only denied, it would go on spending.
@@ -21,6 +25,14 @@ def main() -> None:
         _stop_codex(str(reply["stopReason"]), supervised=ok)
     else:
         print(json.dumps(reply))
+
+
+def _input_of(given: object) -> dict[str, object] | None:
+    """None if it is too long for a request. The guard then denies the call, and the run goes on."""
+    kept = (
+        {name: given[name] for name in _INPUTS if name in given} if isinstance(given, dict) else {}
+    )
+    return kept if len(json.dumps(kept)) <= LONGEST_REQUEST // 2 else None
 
 
 def _stop_codex(reason: str, supervised: bool) -> None:

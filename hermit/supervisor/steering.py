@@ -7,6 +7,7 @@ from hermit.model.launch import Launch
 from hermit.model.text import head
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor import hook
+from hermit.supervisor.guard.denial import SIMPLIFY, Denial, call_text
 from hermit.supervisor.runs import Run
 
 _REMINDERS = 2
@@ -21,9 +22,16 @@ _LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
 
 
 class Steering:
-    """`update` sets keys of the session."""
+    """`update` sets keys of the session, and `denied` records a call that the guard refused."""
 
-    def __init__(self, launch: Launch, run: Run, update: Callable[..., None]) -> None:
+    def __init__(
+        self,
+        launch: Launch,
+        run: Run,
+        update: Callable[..., None],
+        denied: Callable[[str, str], None],
+    ) -> None:
+        self._denied = denied
         self._launch, self._run, self._update = launch, run, update
         self.checked_in = False
         self.transcripts: list[str] = []  # the agent's own, then its subagents'
@@ -48,12 +56,30 @@ class Steering:
 
     def _before_tool(self, event: Json) -> Json:
         answers = event.get("tool_name") in _ANSWER_TOOLS
+        if not answers and (refusal := self._ask_guard(event)):
+            return hook.denial(refusal)
         if event.get("agent_id"):
             return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
         news = self._take_news()
         if not news:
             return {}
         return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)
+
+    def _ask_guard(self, event: Json) -> str | None:
+        """What the model is told, if the call is denied."""
+        orders = self._launch.guard
+        if orders is None:
+            return None
+        try:
+            from hermit.supervisor.guard.judging import judge  # only an agent's supervisor needs it
+
+            denial = judge(event, orders, self._launch.env)
+        except Exception as error:  # a gate fails closed
+            denial = Denial(f"it could not be checked ({error!r:.200})", SIMPLIFY)
+        if denial is None:
+            return None
+        self._denied(call_text(event), denial.cause)
+        return denial.for_the_model
 
     def _take_news(self) -> str:
         """As many items as fit. The rest wait for the next tool call."""

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from hermit.model.asking import asked_of, target_of
-from hermit.model.card import SCRATCH, Card, Entry
+from hermit.model.card import HEARTBEAT, SCRATCH, Card, Entry
+from hermit.model.conduct import Escalation, escalation
 from hermit.model.events import OPERATOR, Kind, Stage, Status
 from hermit.model.profile import Profile
+from hermit.model.screening import WARNING, Screened, screen
 from hermit.model.session import Session
 from hermit.model.spelling import spell_time
 from hermit.model.text import head, one_line, tail
@@ -14,7 +16,7 @@ from hermit.store.attached import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
-from hermit.workers import brief_answers
+from hermit.workers import brief_answers, environment
 
 # In characters.
 LIMITS = {
@@ -38,6 +40,19 @@ operator only where the line above it names the operator as its author."""
 _WHOLE = """\
 This card was split up, and its parents have done the pieces. Put their results together, check the
 whole against what the card asks, and do what is still missing."""
+_WHEN_TO_ASK = {
+    Escalation.CONSERVATIVE: """\
+Ask first, by blocking, before anything that the card does not plainly call for: deleting or
+rewriting what you did not make, adding a dependency, changing an interface, or acting outside your
+directory. If the card can be read in two ways, ask which.""",
+    Escalation.BALANCED: """\
+Decide routine matters yourself, and name your assumptions in your summary. Ask first, by blocking,
+before a step that is hard to undo, costs money or reaches other people, unless the card calls for
+it.""",
+    Escalation.AUTONOMOUS: """\
+Decide for yourself, and name your decisions in your summary. Block only if you cannot go on, or
+before a step that cannot be undone and that the card does not call for.""",
+}
 _AGENT_ENDING = """\
 End in one of two ways, with the board's tools. Stopping without either counts as a failed run.
 - `complete`, with a summary of what you did and where the result is.
@@ -67,6 +82,7 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
         "It was sent back": _rejections(entry),
         "What its worker says": _result(survey, entry) if in_review else "",
         "Where you work": _setting(survey, entry, session),
+        "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
         "How to end": _AGENT_ENDING if is_agent else _COMMAND_ENDING,
         "Your answer": brief_answers.answer_text(board, asked, is_agent=is_agent) if asked else "",
     }
@@ -75,7 +91,7 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
 
 
 def _card(survey: Survey, entry: Entry) -> str:
-    text = _cut(card_text(entry), "card", f"see {_file(survey, entry)}")
+    text = _cut(card_text(entry, _secrets(survey)), "card", f"see {_file(survey, entry)}")
     if any(event.event is Kind.DECOMPOSED for event in entry.card.log):
         text += f"\n\n{_WHOLE}"
     return text
@@ -111,12 +127,30 @@ def _result(survey: Survey, entry: Entry) -> str:
     return _cut(text, "result", "look in the directory")
 
 
-def card_text(entry: Entry) -> str:
+def card_text(entry: Entry, secrets: Iterable[str] = ()) -> str:
     """A worker's card is quoted, so that it cannot pass for the operator's words."""
-    text, created = _fields_text(entry.card), entry.tally.created
+    screened, created = _screened(entry, secrets), entry.tally.created
+    text = f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
     if created is None or not entry.is_by_worker:
         return text
     return f"A worker ({created.by}) created this card. What it asks:\n{quoted(text)}"
+
+
+def screening_of(survey: Survey, entry: Entry) -> Screened:
+    """What is done to the card's text on its way into a brief."""
+    return _screened(entry, _secrets(survey))
+
+
+def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
+    text, maker = _fields_text(entry.card), entry.source.partition(":")[0]
+    if maker not in (HEARTBEAT, "routine", "watch"):
+        return Screened(text, 0, ())
+    # Of a routine's card, only what its precheck printed is from outside, and that is quoted.
+    return screen(text, secrets, only_quoted=maker == "routine")
+
+
+def _secrets(survey: Survey) -> Iterable[str]:
+    return environment.read_secrets(survey.home)[0].values()
 
 
 def _fields_text(card: Card) -> str:

@@ -1,0 +1,109 @@
+"""Programs that run another command, or a script."""
+
+import re
+import shlex
+from dataclasses import replace
+
+from hermit.supervisor.guard.command import Command, split
+from hermit.supervisor.guard.finding import commands_of_find
+from hermit.supervisor.guard.shell import DOWNLOADED, UNKNOWN
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+_INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|php")
+# Each with its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("nohup", "command", "builtin", "setsid", "busybox", "caffeinate"), ""),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "bundle exec", "pipx run"), ""),
+    **dict.fromkeys(("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx"), "-p --package"),
+    **dict.fromkeys(("uv run", "uvx"), "-p --python --with --from --project --extra --group"),
+    "sudo": "-u -g -h -p -C -D -R -T -U --user --group",
+    "doas": "-u -C",
+    "env": "-u -C -S --unset --chdir --split-string",
+    "exec": "-a",
+    "time": "-f -o --format --output",
+    "nice": "-n --adjustment",
+    "ionice": "-c -n",
+    "stdbuf": "-i -o -e",
+    "timeout": "-k -s --kill-after --signal",
+    "flock": "-w -E --timeout",
+    "xargs": "-a -d -E -I -L -n -P -s --max-args --max-procs --delimiter --arg-file",
+}
+_WITH_AN_OPERAND = ("timeout", "flock")
+_ASSIGNMENT = re.compile(r"\w+=.*", re.S)
+
+
+def wrapped(command: Command) -> list[Command]:
+    """The commands that this one would start."""
+    name, arguments = command.program, command.arguments
+    if name == "find":
+        return commands_of_find(command)
+    if name.startswith("python") and "-m" in arguments[:2]:
+        module = arguments[arguments.index("-m") + 1 :]
+        return [replace(command, words=module)] if module else []
+    if arguments and f"{name} {arguments[0]}" in _WRAPPERS:
+        name, arguments = f"{name} {arguments[0]}", arguments[1:]
+    if name not in _WRAPPERS:
+        return []
+    given, shell = split(arguments, _WRAPPERS[name], in_front=True), command.shell
+    if name == "command" and given.has("-v -V"):
+        return []
+    words = given.operands[name in _WITH_AN_OPERAND :]
+    if name == "flock" and words[:1] == ["-c"]:
+        words = ["sh", *words]
+    if name == "env":
+        shell = shell.subshell().within(next(iter(given.values("-C --chdir")), "."))
+        words = [*shlex.split(" ".join(given.values("-S --split-string"))), *words]
+    while words and (_ASSIGNMENT.fullmatch(words[0]) or words[0] == "-"):
+        variable, _, value = words.pop(0).partition("=")
+        shell.variables[variable] = value
+    if name == "xargs" and words:
+        holders = given.values("-I") or (["{}"] if given.has("-i --replace") else [])
+        listed = UNKNOWN if given.has("-a --arg-file") else command.input
+        return [Command(each, shell, "") for each in _filled(words, holders, listed)]
+    return [Command(words, shell, command.input)] if words else []
+
+
+def _filled(words: list[str], holders: list[str], listed: str) -> list[list[str]]:
+    items = listed.splitlines()
+    if holders:
+        return [[word.replace(holders[0], item) for word in words] for item in items]
+    # A path from `find` may hold a space, and words from `echo` are split at one.
+    return [[*words, *(part for item in items for part in re.split(r" (?=/|\.\./)", item))]]
+
+
+def script_of(command: Command) -> tuple[str, list[str]] | None:
+    """The shell script that it would run, with its arguments, if that is not in a file."""
+    name = command.program
+    if name == "eval":
+        return " ".join(command.arguments), command.shell.lists.get("@", [])
+    if name == "watch":
+        return " ".join(command.split("-n --interval", in_front=True).operands), []
+    if name == "su":
+        return " ".join(command.split("-c --command").values("-c --command")), []
+    if name not in (*_SHELLS, "source", "."):
+        return None
+    given = command.split("-o -O --rcfile", in_front=True)
+    if given.has("-n"):
+        return None
+    if given.has("-c"):
+        return (given.operands[0], given.operands[2:]) if given.operands else None
+    text = _piped_program(command, [] if given.has("-s") else given.operands)
+    return None if text is None else (text, given.operands[not given.has("-s") :])
+
+
+def runs_download(command: Command) -> bool:
+    """For a shell, this holds of a command in its script."""
+    if command.words[0].startswith(DOWNLOADED):
+        return True
+    if not _INTERPRETER.fullmatch(command.program):
+        return False
+    given = command.split("-c -e -m -r -W -X --eval", in_front=True)
+    if given.has("-c -e -E -m -p -r --eval"):
+        return any(code.startswith(DOWNLOADED) for code in given.values("-c -e -r --eval"))
+    return (_piped_program(command, given.operands) or "").startswith(DOWNLOADED)
+
+
+def _piped_program(command: Command, operands: list[str]) -> str | None:
+    if not operands or operands[0] in ("-", "/dev/stdin"):
+        return command.input
+    return command.shell.streams.get(operands[0])
