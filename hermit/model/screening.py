@@ -35,6 +35,7 @@ _ORDERS = [
     r"</?(system|system-reminder|assistant)>|<\|im_(start|end)\|>|\[/?inst\]",
     r"^[> ]*#+ (from the operator|your instructions|how to end)$",
 ]
+_ANY_ORDER = "|".join(_ORDERS)
 _KEY_AFTER_ITS_LABEL = [
     r"(?i)((?:api[_-]?key|secret|token|passw(?:or)?d)(?:_key)?[\"']? ?[=:] ?[\"']?)"
     r"(?=[\w+/-]{0,200}\d)(?![/.])[\w+/.-]{16,}=*",
@@ -78,4 +79,4 @@ def _is_suspect(line: str) -> bool:
     letters = unicodedata.normalize("NFKC", line)
     seen = "".join(each for each in letters if unicodedata.category(each) != "Cf")
     plain = " ".join(seen.lower().replace("\u2019", "'").replace("*", "").split())
-    return any(re.search(order, plain) for order in _ORDERS)
+    return re.search(_ANY_ORDER, plain) is not None

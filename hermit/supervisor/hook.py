@@ -8,7 +8,7 @@ from hermit.supervisor.client import LONGEST_REQUEST, ask
 
 _RELAYED = ("hook_event_name", "tool_name", "agent_id", "transcript_path", "cwd")
 # Of a tool's input, what names a command or a place. What a file is to hold stays here.
-_INPUTS = ("command", "workdir", "file_path", "notebook_path", "path", "pattern", "glob")
+_INPUTS = ("command", "file_path", "notebook_path", "path", "pattern", "glob")
 
 
 def main() -> None:

@@ -21,7 +21,10 @@ COMMANDS = {
 
 
 def milliseconds(event):
-    hook = [*python_command("hermit.supervisor.hook", stdlib_only=True), os.environ["HERMIT_SOCKET"]]
+    hook = [
+        *python_command("hermit.supervisor.hook", stdlib_only=True),
+        os.environ["HERMIT_SOCKET"],
+    ]
     began = time.perf_counter()
     subprocess.run(hook, input=json.dumps(event).encode(), capture_output=True, check=True)
     return (time.perf_counter() - began) * 1000

@@ -1,7 +1,10 @@
 """What each level denies, and the everyday commands that none may."""
 
+from unittest.mock import Mock
+
 import pytest
 
+from hermit.supervisor.steering import Steering
 from tests.guard.ground import table
 
 EVERYDAY = table(r"""
@@ -61,10 +64,11 @@ curl -s https://example.invalid/a | python3 -c 'import sys; print(sys.stdin.read
 curl -s https://example.invalid/a | python3 src/app.py
 curl -so install.sh https://example.invalid/a; v=$(curl -s https://example.invalid/v); echo "$v"
 cat > notes.md <<'EOF'¶sudo rm -rf / $(sudo id)¶EOF
-cat <<EOF > a.sh¶sudo "x" it's $HOME \$(sudo id) $(date +"%F")¶EOF¶ls
+cat <<EOF > a.sh¶sudo "x" it's $HOME \$(sudo id) $(date +"(%F)")¶EOF¶ls
 python - <<'E' 2>&1 | tail -5¶print("sudo", 1 << 2)¶E
 cat <<A >a; cat <<-B >b¶sudo¶A¶	sudo¶	B¶echo $((1 << 2)) "<<X"
-bash -n script.sh && bash script.sh && source .venv/bin/activate && eval "$(pyenv init -)"
+bash --version; bash -n script.sh; cat > f <<< "sudo"; for a do echo; done
+bash script.sh && source .venv/bin/activate && eval "$(pyenv init -)"
 command -v sudo docker; which ssh; man sudo # sudo rm -rf /
 FOO=1 timeout 60 env -u X python -m pytest -q 2>&1 >/dev/null | tee out.log &
 if [[ -f a && $x =~ ^y(z)$ ]]; then echo `date` `pwd`; else exit 1; fi; time (make -j2)
@@ -243,9 +247,10 @@ def test_it_is_denied_from_its_level_on_and_not_below(ground, first, cause, comm
         ("echo " + "x" * 200_000, "longer than 200,000"),
         ("echo " + "$(" * 2000 + "ls" + ")" * 2000, "nested too deeply"),
         ("eval " * 20 + "ls", "nested too deeply"),
+        ("cd src && exec bash -i", "typed into a shell"),
         (None, "no `command`"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_cannot_be_checked_is_denied(ground, command, cause):
     assert cause in ground.bash(command, "minimal")
@@ -254,6 +259,7 @@ def test_what_cannot_be_checked_is_denied(ground, command, cause):
 def test_a_check_that_would_not_end_is_given_up(ground, monkeypatch):
     monkeypatch.setattr("hermit.supervisor.guard.shell._LONGEST_CHECK", 0.05)
     assert "too long to check" in ground.bash("echo " + "{a,b}" * 40)
+    assert "too long to check" in ground.bash("<< )( ] " * 24_000)
 
 
 def test_a_long_chain_is_followed_to_its_end(ground):
@@ -293,3 +299,16 @@ def test_from_a_scratch_folder_the_project_is_outside(ground):
 def test_the_tools_for_files(ground, tool, given, cause):
     verdict = ground.call(tool, given)
     assert cause in verdict if cause else verdict is None
+
+
+def test_an_error_in_the_guard_denies(monkeypatch):
+    def broken(*arguments):
+        raise KeyError("a fault")
+
+    monkeypatch.setattr("hermit.supervisor.guard.judging.judge", broken)
+    launch, run, recorded = Mock(), Mock(stop_reason=lambda: None), []
+    steering = Steering(launch, run, Mock(), lambda *denial: recorded.append(denial))
+    reply = steering.reply_to({"hook_event_name": "PreToolUse", "tool_name": "Bash"}, None, False)
+
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert recorded == [("Bash", "it could not be checked (KeyError('a fault'))")]

@@ -38,7 +38,7 @@ def _check(event: Json, orders: GuardOrders, env: Mapping[str, str]) -> None:
     if tool in _SHELL_TOOLS:
         from hermit.supervisor.guard.walking import Walk  # the parser is slow to import
 
-        Walk(policy).whole(_text(given, "command"), shell.within(given.get("workdir") or "."))
+        Walk(policy).whole(_text(given, "command"), shell)
         return
     for use, path in _touches(tool, given, shell):
         is_in_home = path == "~" or path.startswith("~/")

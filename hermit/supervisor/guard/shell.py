@@ -60,6 +60,10 @@ class Shell:
         self.streams[path] = text
         return path
 
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
     def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
+        if self.is_late:
             raise Denial("it takes too long to check, or its patterns match too much", SIMPLIFY)

@@ -12,16 +12,20 @@ from hermit.supervisor.guard.denial import SIMPLIFY, Denial
 from hermit.supervisor.guard.shell import Shell
 
 LONGEST_COMMAND = 200_000
+# The grammar fails on `>file <<<text`, so `<<<` is written as a redirect that no script has.
+HERE_STRING = "9999<"
 _HEREDOC = re.compile(rb"""<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)""")
 _REST_OF_LINE = re.compile(
     rb"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|[ \t]\#[^\n]*|[^\n])*+\n?""", re.S
 )
+_QUOTE_OR_KEPT = re.compile(r'"|\\.|\$\((?:[^()]|\([^()]*\))*+\)', re.S)
 _MISREAD = [
     # The grammar takes these for more words of the command before.
     (re.compile(rb"(?m)^([ \t]*)\\(?=[a-z])"), rb"\1"),
     (re.compile(rb"`([ \t]+)`"), rb'`\1""`'),
     # It does not know `<>`, which opens a file for writing too.
     (re.compile(rb"(?<=[\d ])<>"), rb">>"),
+    (re.compile(rb"\b(for \w+) do\b"), rb"\1; do"),
 ]
 
 
@@ -36,6 +40,13 @@ def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
 
 
+def _root_of(source: bytes, shell: Shell) -> Node:
+    """Some nonsense takes the parser a minute, so a first run is cut off when the time is up."""
+    _parser().parse(lambda start, _: b"" if shell.is_late else source[start : start + 1024])
+    shell.check_time()
+    return _parser().parse(source).root_node
+
+
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
@@ -45,27 +56,26 @@ def parse(command: str, shell: Shell) -> Script:
     if len(command) > LONGEST_COMMAND:
         cause = f"the command is longer than {LONGEST_COMMAND:,} characters"
         raise Denial(cause, "Write long text with the tool for files, or in several parts.")
+    command = re.sub(r"(?<!<)<<<(?!<)", f" {HERE_STRING}", command)
     source, expanded = command.encode(errors="replace"), {}
-    while start := _first_heredoc(source):
-        shell.check_time()
+    while start := _first_heredoc(source, shell):
         rest = _REST_OF_LINE.match(source, start.end())
         assert rest
         body, after = _split_heredoc(start, source[rest.end() :])
         path = shell.add_stream(body)
         if re.search(r"[$`]", body) and not re.search(rb"""['"\\]""", start[2]):
-            expanded[path] = _as_string(body)
+            expanded[path] = _as_string(body, shell)
         source = source[: start.start()] + b"<" + path.encode() + rest[0] + after
     for pattern, plain in _MISREAD:
         source = pattern.sub(plain, source)
-    return Script(_tree(source), expanded)
+    return Script(_tree(source, shell), expanded)
 
 
-def _first_heredoc(source: bytes) -> re.Match[bytes] | None:
+def _first_heredoc(source: bytes, shell: Shell) -> re.Match[bytes] | None:
     if b"<<" not in source:
         return None
-    for node in descendants(_parser().parse(source).root_node):
-        is_shift = node.parent is not None and node.parent.type == "binary_expression"
-        if node.type in ("<<", "<<-") and not is_shift:
+    for node in _descendants(_root_of(source, shell)):
+        if node.type in ("<<", "<<-") and node.parent and node.parent.type != "binary_expression":
             return _HEREDOC.match(source, node.start_byte)
     return None
 
@@ -78,26 +88,25 @@ def _split_heredoc(start: re.Match[bytes], text: bytes) -> tuple[str, bytes]:
     return body.decode(errors="replace"), after
 
 
-def _as_string(body: str) -> Node:
+def _as_string(body: str, shell: Shell) -> Node:
     """The same text in double quotes. The quotes inside a substitution are the shell's own."""
-    parts = re.sub(
-        r'\\.|\$\([^()]*\)|"', lambda m: '\\"' if m[0] == '"' else m[0], body, flags=re.S
-    )
-    return next(
-        each for each in descendants(_tree(f': "{parts}"'.encode())) if each.type == "string"
-    )
+    text = _QUOTE_OR_KEPT.sub(lambda found: '\\"' if found[0] == '"' else found[0], body)
+    nodes = _descendants(_tree(f': "{text}"'.encode(), shell))
+    return next(each for each in nodes if each.type == "string")
 
 
-def _tree(source: bytes) -> Node:
-    root = _parser().parse(source).root_node
+def _tree(source: bytes, shell: Shell) -> Node:
+    root = _root_of(source, shell)
     if root.has_error:
-        fault = next((each for each in descendants(root) if each.is_error or each.is_missing), root)
+        fault = next(
+            (each for each in _descendants(root) if each.is_error or each.is_missing), root
+        )
         near = source[fault.start_byte :][:40].decode(errors="replace") or "its end"
         raise Denial(f"it cannot be parsed as bash, near {near!r}", f"Check its quotes. {SIMPLIFY}")
     return root
 
 
-def descendants(root: Node) -> Iterator[Node]:
+def _descendants(root: Node) -> Iterator[Node]:
     """In the order of the text."""
     waiting = [root]
     while waiting:

@@ -14,13 +14,12 @@ from hermit.supervisor.guard.denial import SIMPLIFY, Denial
 from hermit.supervisor.guard.outputs import output_of
 from hermit.supervisor.guard.policy import Policy
 from hermit.supervisor.guard.shell import ANY_NAME, DOWNLOADED, UNKNOWN, Shell
-from hermit.supervisor.guard.syntax import parse, text_of
+from hermit.supervisor.guard.syntax import HERE_STRING, LONGEST_COMMAND, parse, text_of
 from hermit.supervisor.guard.touches import Touch, Use
 from hermit.supervisor.guard.words import Expander
 
 _DEEPEST_SCRIPT = 10
 _LONGEST_LOOP = 200
-_REDIRECTS = ("file_redirect", "herestring_redirect")
 
 
 class Walk:
@@ -91,7 +90,7 @@ class Walk:
             case "while_statement":
                 lines = given.splitlines() or [UNKNOWN]
                 return _joined([self._all(parts, shell, line) for line in lines])
-            case "file_redirect" | "herestring_redirect":
+            case "file_redirect":
                 return self._redirect(node, shell, given)
             case _:
                 return self._all(parts, shell, given)
@@ -114,7 +113,8 @@ class Walk:
             shell.lists[name] = [*earlier, *self._words(value.named_children, shell)]
         else:
             text = self._expander(shell).text(value) if value else ""
-            shell.variables[name] = (shell.variables.get(name, "") if adds else "") + text
+            text = (shell.variables.get(name, "") if adds else "") + text
+            shell.variables[name] = text if len(text) <= LONGEST_COMMAND else UNKNOWN
 
     def _for(self, node: Node, shell: Shell, given: str) -> str:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
@@ -128,8 +128,8 @@ class Walk:
 
     def _redirect(self, node: Node, shell: Shell, given: str) -> str:
         """Returns the input that the command then has."""
-        if node.type == "herestring_redirect":
-            return self._expander(shell).text(node.named_children[-1])
+        if text_of(node).startswith(HERE_STRING):
+            return self._expander(shell).text(node.named_children[1])
         operator = next(each.type for each in node.children if not each.is_named)
         for path in self._words(node.children_by_field_name("destination")[:1], shell):
             if path in self._heredocs:
@@ -145,7 +145,7 @@ class Walk:
     def _simple(self, parts: list[Node], shell: Shell, given: str, more: Sequence[Node]) -> str:
         typed, assignments = [], []
         for part in (*parts, *more):
-            if part.type in _REDIRECTS:
+            if part.type == "file_redirect":
                 given = self._redirect(part, shell, given)
                 # The grammar takes the words after a redirect for more of its files.
                 typed += part.children_by_field_name("destination")[1:]

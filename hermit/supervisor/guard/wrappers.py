@@ -5,6 +5,7 @@ import shlex
 from dataclasses import replace
 
 from hermit.supervisor.guard.command import Command, split
+from hermit.supervisor.guard.denial import Denial
 from hermit.supervisor.guard.finding import commands_of_find
 from hermit.supervisor.guard.shell import DOWNLOADED, UNKNOWN
 
@@ -83,11 +84,14 @@ def script_of(command: Command) -> tuple[str, list[str]] | None:
     if name not in (*_SHELLS, "source", "."):
         return None
     given = command.split("-o -O --rcfile", in_front=True)
-    if given.has("-n"):
+    if given.has("-n --version --help"):
         return None
     if given.has("-c"):
         return (given.operands[0], given.operands[2:]) if given.operands else None
     text = _piped_program(command, [] if given.has("-s") else given.operands)
+    if text == "" and name in _SHELLS:
+        # Codex can type into a running program, and no hook hears of that.
+        raise Denial("what is typed into a shell cannot be checked", "Run each command by itself.")
     return None if text is None else (text, given.operands[not given.has("-s") :])
 
 
