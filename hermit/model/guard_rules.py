@@ -17,6 +17,7 @@ class CommandWords(Word):
     expects = "the first words of one command, such as `terraform apply`"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        typed = typed.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
         try:
             words = shlex.split(typed)
         except ValueError:

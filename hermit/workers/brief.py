@@ -145,8 +145,8 @@ def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
     text, maker = _fields_text(entry.card), entry.source.partition(":")[0]
     if maker not in (HEARTBEAT, "routine", "watch"):
         return Screened(text, 0, ())
-    # Of a routine's card, only what its precheck printed is from outside, and that is quoted.
-    return screen(text, secrets, only_quoted=maker == "routine")
+    # What a precheck or a watch brought is quoted. The rest of such a card is the operator's.
+    return screen(text, secrets, only_quoted=maker != HEARTBEAT)
 
 
 def _secrets(survey: Survey) -> Iterable[str]:
