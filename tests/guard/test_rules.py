@@ -49,7 +49,9 @@ def test_they_match_the_names_of_tools(ground):
 
 def test_the_configs_and_the_profiles_add_up(home):
     home.configure(guard="strict", escalation="autonomous", guard_rules={"deny": "make deploy"})
-    text = "kind: claude\nGuard: Minimal\nguard_rules:\n- Deny: a\xa0b, c\n  reason: No\n  x-by: me\n"
+    text = (
+        "kind: claude\nGuard: Minimal\nguard_rules:\n- Deny: a\xa0b, c\n  reason: No\n  x-by: me\n"
+    )
     home.write("state/profiles/bot.yaml", text)
     home.step()
 
