@@ -130,10 +130,10 @@ class Profile(Conduct):
         Word(), "The model of subagents that name none. Default: the CLI's choice.", None
     )
     writable: tuple[str, ...] = key(
-        ListOf(Word()), "More paths that its workers may change in the sandbox.", ()
+        ListOf(Text()), "More paths that its workers may change in the sandbox.", ()
     )
     readable: tuple[str, ...] = key(
-        ListOf(Word()), "Paths that the sandbox would hide, and its workers may read.", ()
+        ListOf(Text()), "Paths that the sandbox would hide, and its workers may read.", ()
     )
     thinking_tokens: int = key(
         Whole(), "For `claude`: the thinking budget, for models that take one.", 10_000, minimum=0

@@ -166,6 +166,8 @@ class Room:
     def clear(self) -> None:
         """End every process of the session. This returns only when they are all gone."""
         deadline = self.clock.now() + _AFTER_TERMINATE
+        if self.sandbox and self._family.reap():
+            self.tick(_TICK / 5)  # its first process is about to end, and a search takes longer
         asked: set[int] = set()
         while living := self._family.living(self._run, sparing=self.desk.helpers):
             if self.clock.now() < deadline:
