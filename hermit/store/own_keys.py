@@ -10,6 +10,7 @@ from hermit.model.forms import keys_of
 from hermit.model.heartbeat import Heartbeat
 from hermit.model.profile import Profile
 from hermit.model.routine import Routine
+from hermit.model.watch import Watch
 
 # A card must not choose these for itself.
 _PROTECTIONS = ("sandbox", "guard")
@@ -27,6 +28,15 @@ _SYNONYMS: dict[type, dict[str, str]] = {
         "priority": "prio",
     },
     Routine: {"schedule": "cron at when", "every": "interval", "enabled": "disabled active paused"},
+    Watch: {
+        "match": "filter pattern regex grep",
+        "every": "interval schedule",
+        "path": "glob file files dir folder",
+        "stream": "command cmd",
+        "makes": "action notify",
+        "max_per_hour": "rate_limit limit",
+        "enabled": "disabled active paused",
+    },
     Profile: {
         "command": "run cmd args",
         "env": "environment",

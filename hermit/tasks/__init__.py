@@ -30,7 +30,11 @@ from hermit.tasks import (  # noqa: E402
     docker,
     hatch,
     home,
+    knowledge,
     profile,
+    proposal,
+    recall,
+    report,
     routine,
     session,
     top,
@@ -42,9 +46,11 @@ from hermit.tasks import (  # noqa: E402
 namespace = Collection.from_module(top)
 namespace.add_task(demo.demo)
 namespace.add_task(hatch.hatch)
+for task in Collection.from_module(recall).tasks.values():
+    namespace.add_task(task)
 for group in (
-    *(board, budget, card, channel, config, cost, docker, home),
-    *(profile, routine, session, watch, watcher, worker),
+    *(board, budget, card, channel, config, cost, docker, home, knowledge),
+    *(profile, proposal, report, routine, session, watch, watcher, worker),
 ):
     namespace.add_collection(Collection.from_module(group))
 for part in (card_attach, card_plans, card_review):

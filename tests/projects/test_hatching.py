@@ -91,7 +91,7 @@ def test_what_is_suggested(user, monkeypatch, files, setup, verify):
 
 
 def test_only_what_a_worktree_can_have_is_suggested(user, monkeypatch):
-    monkeypatch.setattr(shutil, "which", lambda program: program != "pnpm")
+    monkeypatch.setattr(shutil, "which", lambda program, path=None: program != "pnpm")
     tracked = {".gitignore": ".env*\ngo.mod\n", ".npmrc": "", "pnpm-lock.yaml": ""}
     project = Project(user / "project", NODE | tracked)
     project.write({".env": "", ".env.production": "", ".dev.vars": "", "go.mod": ""})
@@ -122,11 +122,9 @@ def test_a_repository_gets_a_coder_whose_verify_doctor_proves(user, path, flags,
     assert levels(home) == {"project": "ok", "verify": "ok", "broken_code": "ok"}
 
 
-def test_suggestions_that_are_turned_down_become_comments(user, monkeypatch):
-    project, answers = Project(user / "project", CALC), iter(["y", "n"])
-    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
-    monkeypatch.setattr("builtins.input", lambda question: next(answers))
-    assert "pip install" in run_here("hatch", "--path", project.root).out
+def test_suggestions_that_are_turned_down_become_comments(user):
+    project = Project(user / "project", CALC)
+    assert "written as comments" in hatch(project.root, "--suggestions", "no")
     assert "\n# setup: python3" in (project.root / ".hermit/state/config.yaml").read_text()
     assert levels(TempHome(project.root / ".hermit")) == {"project": "ok", "verify": "warning"}
 

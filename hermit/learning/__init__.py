@@ -1,0 +1,1 @@
+"""Remembering, and getting better with the operator's yes."""

@@ -1,0 +1,1 @@
+"""Proposed changes to the home, and your yes or no."""

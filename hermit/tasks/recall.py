@@ -1,0 +1,1 @@
+"""Searching everything that the home remembers."""
