@@ -13,6 +13,7 @@ CONFIG = "state/config.yaml"
 HOME_RECORD = "state/home.yaml"
 SECRETS = "state/secrets.env"
 OPERATOR_NOTES = "state/OPERATOR.md"
+MEMORY = "state/MEMORY.md"
 PROFILES = "state/profiles"
 PAUSES = "state/pauses"
 PROFILE_PAUSES = "state/pauses/profiles"
@@ -35,7 +36,7 @@ FOLDERS = (
     *(f"state/proposals/{state}" for state in _PROPOSAL_STATES),
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
-_TEXTS = (OPERATOR_NOTES, CHECKLIST)
+_TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST)
 # Everything that the plan depends on. The rest only grows, and is looked at on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
