@@ -64,8 +64,7 @@ def _is_guarded_no_less(other: Profile, creator: Profile, config: Conduct) -> bo
 
 
 def _confinement(profile: Profile, config: Conduct) -> int:
-    usual = config.sandbox or SandboxMode.AUTO if profile.kind.is_agent else SandboxMode.OFF
-    return (SandboxMode.OFF, SandboxMode.AUTO, SandboxMode.ON).index(profile.sandbox or usual)
+    return (SandboxMode.OFF, SandboxMode.AUTO, SandboxMode.ON).index(profile.sandbox_under(config))
 
 
 def inheriting(board: Board, card: Card, origin: Entry) -> Card:
