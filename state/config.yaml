@@ -70,6 +70,27 @@
 # Called each minute while the watcher is well.
 # ping_url:
 
+# The conversation.
+# chat: {close_after: 12h, max_context: 100000}
+
+# What the agent calls itself.
+# agent_name: Hermit
+
+# In which agents write to you. Default: yours.
+# language:
+
+# The last line of each answer in a chat.
+# sign_off:
+
+# A skill to use as a conversation starts.
+# boot_skill:
+
+# A skill to use as it closes.
+# shutdown_skill:
+
+# What the home remembers.
+# knowledge: {channel_log: true}
+
 # Works cards with no assignee and no `run`.
 # default_profile: claude
 

@@ -102,6 +102,7 @@ def _fork_supervisor(command, *, pass_fds, **options):
         for number in signal.valid_signals():
             if callable(signal.getsignal(number)):
                 signal.signal(number, signal.SIG_DFL)
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
         for descriptor in {int(name) for name in os.listdir("/dev/fd")} - {0, 1, 2, *pass_fds}:
             with suppress(OSError):  # the listing's own is closed already
                 os.close(descriptor)

@@ -11,13 +11,13 @@ from hermit.model.budget import AUTHORITY, BudgetAction, Grant, Period
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, WATCHER, Kind
 from hermit.model.forms import Dollars
-from hermit.model.notice import Notice, Topic
+from hermit.model.notice import Notice, Offer, Topic
 from hermit.model.pause import Pause
 from hermit.model.plan import Plan
 from hermit.model.purse import WARN_AT, Purse, Standing
 from hermit.model.spelling import dollars, local_time
 from hermit.model.why import EXTEND
-from hermit.store import outbox
+from hermit.store import outbox, stamps
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.layout import PAUSES, Role
@@ -95,7 +95,9 @@ def _notice(survey: Survey, purse: Purse, standing: Standing) -> Notice:
     if purse.budget.action is BudgetAction.ALERT:
         return replace(notice, text=f"{standing}. Work goes on: the cap only alerts.", key=key)
     text = f"Paused until {local_time(standing.until, purse.zone)}: {standing}."
-    return replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
+    offer = Offer(label="Spend $10 more", command="extend 10")
+    paused = replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
+    return stamps.stamped(survey, replace(paused, offers=(offer,)), stamps.BUDGET)
 
 
 def read_amount(typed: str) -> float:

@@ -123,7 +123,7 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
         deliver(draft, entry, session)
     _note_carried(draft, entry, session)
     worked = session.outcome is Kind.COMPLETED and session.stage is Stage.WORK
-    all_saved = worked and not session.not_kept
+    all_saved = worked and not (session.not_kept or session.is_chat)  # a chat keeps its folder
     if entry.status is Status.DONE and all_saved and session.workspace:
         draft.afterwards.append(partial(remove_scratch, draft.home, Path(session.workspace)))
 

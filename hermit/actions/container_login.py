@@ -1,6 +1,5 @@
 """A subscription's token for a container, where the login of the user's own CLI does not reach."""
 
-import os
 import re
 
 from hermit.actions import settings
@@ -11,7 +10,7 @@ from hermit.model.events import OPERATOR, Kind
 from hermit.model.profile import WorkerKind
 from hermit.store.draft import Draft
 from hermit.store.home import Home
-from hermit.store.layout import SECRETS
+from hermit.store.secrets_file import save_secret
 from hermit.workers.accounts import SUBSCRIPTION_TOKEN, credential_names
 
 
@@ -36,12 +35,7 @@ def read_token(typed: str) -> str:
 
 
 def save_token(home: Home, token: str) -> None:
-    descriptor = os.open(home.root / SECRETS, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-    with open(descriptor, "a+b") as file:
-        os.fchmod(descriptor, 0o600)
-        file.seek(0)
-        gap = "" if file.read()[-1:] in (b"", b"\n") else "\n"
-        file.write(f"{gap}{SUBSCRIPTION_TOKEN}={token}\n".encode())
+    save_secret(home, SUBSCRIPTION_TOKEN, token)
 
 
 def pass_token_on(draft: Draft, profiles: list[str]) -> None:

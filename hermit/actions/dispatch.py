@@ -40,8 +40,8 @@ def is_due(survey: Survey, plan: Plan) -> bool:
 
 
 class Dispatcher:
-    def __init__(self, supervisors: Supervisors) -> None:
-        self._supervisors = supervisors
+    def __init__(self, supervisors: Supervisors, *, only_chat: bool = False) -> None:
+        self._supervisors, self._only_chat = supervisors, only_chat
         self.missing_agent: str | None = None
 
     def advance(self, draft: Draft, ended: Sequence[Session], unless_committed: ExitStack) -> None:
@@ -58,6 +58,8 @@ class Dispatcher:
         plan = plan_for(draft.survey)
         if budget.matters(draft.survey, plan) and budget.keep_budget(draft):
             plan = plan_for(draft.survey)
+        if self._only_chat:
+            plan = Plan(claims=[id for id in plan.claims if draft.board.cards[id].is_chat])
         for card_id in plan.claims:
             self.claim(draft, draft.board.cards[card_id], unless_committed)
         for card_id, event in plan.moves.items():

@@ -38,13 +38,7 @@ def read_pause(reason: str | None, duration: str | None) -> Pause:
 
 def pause(home: Home, record: Pause) -> bool:
     """In force at once, whatever state git is in. False if it could not be committed yet."""
-    require_operator()
-    path = home.root / _OPERATORS_PAUSE
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o666)
-    # On a full disk the file stays empty, and an empty file pauses too.
-    with suppress(OSError), open(descriptor, "wb") as file:
-        file.write(render(record, "# Nothing starts while this file is here."))
+    put_in_force(home, record)
     with Index(home) as index:
         stop_what_must_end(look(index))
     try:
@@ -52,6 +46,17 @@ def pause(home: Home, record: Pause) -> bool:
     except (Refusal, OSError):
         return False
     return True
+
+
+def put_in_force(home: Home, record: Pause) -> None:
+    """The file is enough: each supervisor looks for it."""
+    require_operator()
+    path = home.root / _OPERATORS_PAUSE
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o666)
+    # On a full disk the file stays empty, and an empty file pauses too.
+    with suppress(OSError), open(descriptor, "wb") as file:
+        file.write(render(record, "# Nothing starts while this file is here."))
 
 
 def _commit_pause(draft: Draft, record: Pause) -> None:

@@ -14,9 +14,12 @@ from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, WAITING, Event, Kind, Status
 from hermit.model.graph import link_obstacle
+from hermit.model.notice import Notice, Topic
 from hermit.model.permissions import inheriting, lineage_under, may_delay, needs_approval
 from hermit.model.profile import WorkerKind
-from hermit.model.text import head
+from hermit.model.text import head, one_line
+from hermit.model.why import Explainer
+from hermit.store import outbox
 from hermit.store.attached import attachments_of
 from hermit.store.draft import Draft
 from hermit.store.home import Home
@@ -29,6 +32,8 @@ from hermit.workers import brief
 # Leaves a card's file room for its log, whatever workers say.
 _ROOM_FOR_COMMENTS = 100_000
 _MOST_ATTACHMENTS = 20  # by workers, on one card
+_MOST_LISTED = 100
+_MOST_NOTICES, _LONGEST_NOTICE = 3, 1000
 
 
 def main() -> None:
@@ -46,6 +51,12 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
         case tools.Show():
             with Index(home) as index:
                 return _show(look(index), session_id, call)
+        case tools.Board():
+            with Index(home) as index:
+                return _list(look(index), call)
+        case tools.Notify():
+            with Index(home) as index:
+                return _notify(look(index), session_id, call)
         case tools.Comment():
             return change(home, lambda draft: _comment(draft, session_id, call))
         case tools.Create():
@@ -82,6 +93,40 @@ def _show(survey: Survey, session_id: str, call: tools.Show) -> str:
         parts.append(f"Its summary:\n{brief.quoted(summary)}")
         parts.append("\n".join(f"File: {survey.home.root}/{path}" for path in artifacts[:200]))
     return "\n\n".join(filter(None, parts))
+
+
+def _list(survey: Survey, call: tools.Board) -> str:
+    board, wanted = survey.board, (call.search or "").casefold()
+    explainer = Explainer(board, survey.now, None)
+    shown = [
+        entry
+        for entry in sorted(board.cards.values(), key=lambda e: (e.status in FINISHED, e.rank))
+        if entry.status is not Status.ARCHIVED and not entry.is_chat
+        if wanted in f"{entry.id} {entry.card.title} {entry.card.body or ''}".casefold()
+    ]
+    rows = [
+        f"{each.status}/{each.id}: {one_line(each.card.title, 100)}"
+        f" ({one_line(explainer.why(each.id).cause, 200)})"
+        for each in shown[:_MOST_LISTED]
+    ]
+    if len(shown) > _MOST_LISTED:
+        rows.append(f"and {len(shown) - _MOST_LISTED:,} more; narrow it with `search`")
+    return brief.quoted("\n".join(rows)) or "There is no such card."
+
+
+def _notify(survey: Survey, session_id: str, call: tools.Notify) -> str:
+    """Each of a card's few messages has a key of its own, which is how they are counted."""
+    entry, profile = _caller(survey, session_id)
+    if len(call.text) > _LONGEST_NOTICE:
+        raise Refusal(f"that is over {_LONGEST_NOTICE:,} characters; put the rest in your summary")
+    text = f"{profile}, on {entry.id}:\n{call.text}"
+    for number in range(_MOST_NOTICES):
+        key = f"notify {entry.first_id} {number}"
+        notice = Notice(at=survey.now, topic=Topic.AGENT, text=text, card=entry.id, key=key)
+        if not outbox.is_known(survey.home, notice):
+            outbox.post(survey.home, notice)
+            return "It goes to the operator within their active hours."
+    raise Refusal(f"a card may send {_MOST_NOTICES} messages; put the rest in your summary")
 
 
 def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:

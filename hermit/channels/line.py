@@ -16,7 +16,7 @@ class Attachment(NamedTuple):
 
 
 class Address(NamedTuple):
-    id: str  # digits
+    id: str  # a whole number
     is_user: bool = False  # the private chat with that user, and not a chat of that id
 
 

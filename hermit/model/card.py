@@ -6,7 +6,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from hermit.model.answers import Shape
-from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
+from hermit.model.events import CHAT_SOURCE, OPERATOR, WATCHER, Event, Kind, Status
 from hermit.model.forms import (
     Choice,
     Dollars,
@@ -172,6 +172,18 @@ class Entry:
     def sources(self) -> list[str]:
         """A card that routines share has one for each."""
         return self.source.split("/")
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether it is a turn of a conversation."""
+        return self.source.startswith(CHAT_SOURCE)
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether it waits for the answer to its worker's question."""
+        arrival = self.tally.arrival
+        asked = arrival is not None and arrival.event is Kind.BLOCKED and arrival.by != OPERATOR
+        return asked and self.status is Status.BLOCKED
 
     @property
     def has_failed(self) -> bool:

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from enum import StrEnum, auto
 from typing import Any
 
-from hermit.model.forms import Choice, Form, ListOf, Nested, Text, key
+from hermit.model.forms import Choice, Form, ListOf, Nested, Text, Word, key
 
 
 class Service(StrEnum):
@@ -24,7 +24,7 @@ class Primary(StrEnum):
     PUSH = auto()
 
 
-class NumericId(Form):
+class NumericId(Word):
     """Held as text, since Discord's are too long for a JSON number."""
 
     expects = "a numeric id, since anyone can take a name; `hermit channel.setup` finds it"

@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from hermit.model.budget import Budget, Grant
 from hermit.model.channels import Channels, Url
+from hermit.model.chat import ChatSettings
 from hermit.model.conduct import Conduct
 from hermit.model.forms import (
     Choice,
@@ -22,6 +23,7 @@ from hermit.model.forms import (
 )
 from hermit.model.heartbeat import Heartbeat, IdleBehavior
 from hermit.model.hours import Hours
+from hermit.model.knowledge import KnowledgeSettings
 from hermit.model.spelling import DAY, HOUR, zone_named
 
 FORMAT = 1
@@ -79,6 +81,15 @@ class Config(Conduct):
     )
     channels: Channels | None = key(Nested(Channels), "How Hermit reaches you.", None)
     ping_url: str | None = key(Url(), "Called each minute while the watcher is well.", None)
+    chat: ChatSettings = key(Nested(ChatSettings), "The conversation.", ChatSettings())
+    agent_name: str = key(Text(), "What the agent calls itself.", "Hermit")
+    language: str | None = key(Text(), "In which agents write to you. Default: yours.", None)
+    sign_off: str | None = key(Text(), "The last line of each answer in a chat.", None)
+    boot_skill: str | None = key(Word(), "A skill to use as a conversation starts.", None)
+    shutdown_skill: str | None = key(Word(), "A skill to use as it closes.", None)
+    knowledge: KnowledgeSettings = key(
+        Nested(KnowledgeSettings), "What the home remembers.", KnowledgeSettings()
+    )
     default_profile: str = key(Name(), "Works cards with no assignee and no `run`.", "claude")
     project: str | None = key(
         Text(), "The repository for worktrees, and where relative workspaces start.", None

@@ -10,6 +10,7 @@ from hermit.model.forms import Choice, Dollars, Flag, Text, Time, Word, key
 OPERATOR = "operator"
 WATCHER = "watcher"
 HUMAN = "human"
+CHAT_SOURCE = "channel:"  # how the source of a conversation's turn begins
 
 
 class Status(StrEnum):

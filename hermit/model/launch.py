@@ -45,3 +45,7 @@ class Launch:
     purse: Purse | None = key(Nested(Purse), "The home's budget as it stood, for an agent.", None)
     pauses: str | None = key(Text(), "The folder of pauses, if one interrupts this worker.", None)
     spent_pauses: dict[str, str] = key(MapOf(Text()), "Its files that had run out, by name.", {})
+    resumption: str | None = key(Text(), "What a conversation that goes on is told.", None)
+    permitted: str | None = key(Text(), "A hash of the call that the operator allowed.", None)
+    capsule: str = key(Text(), "What an agent is told again after a compaction.", "")
+    reply: str | None = key(Text(), "For a turn of a chat: the file for its answer.", None)

@@ -3,11 +3,20 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
+from hashlib import sha256
 
-from hermit.model.forms import Choice, Text, Time, Word, key
+from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, Time, Word, key
 
 
 class Topic(StrEnum):
+    QUESTION = auto()
+    REVIEW = auto()
+    APPROVAL = auto()
+    STUCK = auto()
+    HALT = auto()
+    PROBLEM = auto()
+    PROPOSAL = auto()
+    RESULT = auto()  # of a routine's card
     ALERT = auto()
     DIGEST = auto()
     ROUTINE = auto()
@@ -16,6 +25,33 @@ class Topic(StrEnum):
     BUDGET = auto()
     BUDGET_PAUSE = auto()
     GUARD = auto()
+    AGENT = auto()
+    CHAT = auto()
+
+    @property
+    def is_urgent(self) -> bool:
+        """Whether it goes outside the active hours too."""
+        return self in _URGENT
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it repeats what the board shows, and is void once that has changed."""
+        return self in _STANDING
+
+
+_URGENT = {Topic.QUESTION, Topic.HALT, Topic.BUDGET_PAUSE, Topic.RESULT, Topic.REPORT, Topic.CHAT}
+_STANDING = {
+    *(Topic.QUESTION, Topic.REVIEW, Topic.APPROVAL, Topic.STUCK),
+    *(Topic.HALT, Topic.PROBLEM, Topic.PROPOSAL),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    """A button."""
+
+    label: str = key(Text(), "What it says.")
+    command: str = key(Text(), "The chat command that it stands for.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,4 +61,14 @@ class Notice:
     text: str = key(Text(), "What happened. It may hold outside text, and no secret.")
     fix: str | None = key(Text(), "The command that helps.", None)
     card: str | None = key(Word(), "The card in question.", None)
+    offers: tuple[Offer, ...] = key(ListOf(Nested(Offer)), "Its buttons.", ())
+    on_reply: str | None = key(Text(), "The chat command that a reply to it completes.", None)
+    subject: str | None = key(Text(), "The card, file or `budget` that those act on.", None)
+    stamp: str | None = key(Word(), "That subject's state. They act on no other.", None)
+    with_diff: bool = key(Flag(), "The card's diff goes with it.", False)
+    to: str | None = key(Text(), "The chat that it answers. It goes nowhere else.", None)
     key: str = key(Text(), "A second notice with the same key is dropped.")
+
+    @property
+    def id(self) -> str:
+        return sha256(self.key.encode(errors="replace")).hexdigest()[:24]

@@ -46,6 +46,7 @@ class Inherited(StrEnum):
 class PermissionMode(StrEnum):
     """As Claude Code spells them. Its `plan` is left out, since nobody would approve the plan."""
 
+    DEFAULT = "default"
     DONT_ASK = "dontAsk"
     ACCEPT_EDITS = "acceptEdits"
     AUTO = "auto"
@@ -54,8 +55,8 @@ class PermissionMode(StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> "PermissionMode | None":
         word = "".join(filter(str.isalpha, str(value))).lower()
-        if word in ("default", "manual"):  # with nobody to ask, they deny as well
-            return cls.DONT_ASK
+        if word in ("ask", "manual"):
+            return cls.DEFAULT
         return next((mode for mode in cls if mode.lower() == word), None)
 
 
@@ -122,8 +123,8 @@ class Profile(Conduct):
     )
     permission_mode: PermissionMode = key(
         Choice(PermissionMode),
-        "For `claude`: what becomes of a call that `tools` does not allow. `dontAsk` denies it.",
-        PermissionMode.DONT_ASK,
+        "For `claude`: a call that `tools` does not allow is put to you. `dontAsk` denies it.",
+        PermissionMode.DEFAULT,
     )
     delegate: bool = key(Flag(), "Whether an agent may hand work to subagents.", True)
     subagent_model: str | None = key(
@@ -158,3 +159,6 @@ class Profile(Conduct):
     def check(self) -> None:
         if self.kind is WorkerKind.COMMAND and not self.command:
             raise Unreadable("a profile of kind `command` needs `command: [PROGRAM, ARGUMENT]`")
+        if not self.kind.is_agent and (self.guard or self.guard_rules):
+            cause = f"a profile of kind `{self.kind}` has no tool calls to guard"
+            raise Unreadable(f"{cause}; remove `guard` and `guard_rules`")

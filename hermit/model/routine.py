@@ -32,6 +32,7 @@ class Routine(Template):
         Text(), "A command: exit 0 makes the card, with its output, and exit 1 does not.", None
     )
     batch: bool = key(Flag(), "Share a card with like routines that are due together.", False)
+    notify: bool = key(Flag(), "Send you the summary of each of its cards.", True)
     report: Report | None = key(Choice(Report), "Send this report, and make no card.", None)
 
     def check(self) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from hermit.model.events import Kind, Stage
-from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Word, key
+from hermit.model.events import CHAT_SOURCE, Kind, Stage
+from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
 from hermit.model.usage import Basis, Tokens, Usage, Window
 
 # The reason given to a worker that a pause interrupts.
@@ -53,6 +53,8 @@ class Session:
     summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
     answer: str | None = key(Text(), "Its verdict or plan, as JSON.", None)
     question: str | None = key(Text(), "What the worker asked when it blocked.", None)
+    options: tuple[str, ...] = key(ListOf(Text()), "The answers that it offered.", ())
+    permission: str | None = key(Word(), "A hash of the call that it asked to make.", None)
     waits_for: str | None = key(Word(), "The card that it asked to wait for.", None)
     repeat: bool = key(Flag(), "It said that its question is the last one again.", False)
     retry_at: datetime | None = key(Time(), "When the provider's limit resets.", None)
@@ -70,10 +72,15 @@ class Session:
     not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
     conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)
     resumes: str | None = key(Word(), "The session whose conversation it went on with.", None)
+    context: int | None = key(Whole(), "That conversation's size, in tokens.", None)
     tokens: Tokens | None = key(Nested(Tokens), "Tokens used, subagents included.", None)
     cost_usd: float | None = key(Dollars(), "The cost. Absent where it is not known.", None)
     usage: tuple[Usage, ...] = key(ListOf(Nested(Usage)), "The same, by day and model.", ())
     windows: tuple[Window, ...] = key(ListOf(Nested(Window)), "Its subscription's limits.", ())
+
+    @property
+    def is_chat(self) -> bool:
+        return self.source.startswith(CHAT_SOURCE)
 
     def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
         """A session that has only totals counts on the day when it began."""

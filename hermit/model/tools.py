@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import get_args
 
 from hermit.model.arguments import MAX_TEXT as MAX_TEXT
 from hermit.model.arguments import JsonText, read_arguments
@@ -50,6 +51,7 @@ class Block:
     """Say that you cannot go on without an answer or another card, then end your turn."""
 
     reason: str = key(Text(), "The question, put so that it can be answered in a line.")
+    options: tuple[str, ...] = key(ListOf(Text()), "Short answers to choose from, if any.", ())
     wait_for: str | None = key(Word(), "A card's id. Yours runs again when that is done.", None)
     repeat: bool = key(Flag(), "True if this is the question that you asked last time.", False)
 
@@ -108,12 +110,26 @@ class Attach:
     card: str | None = key(Word(), "Another card's id.", None)
 
 
-Call = Show | Complete | Block | Heartbeat | Note | Comment | Create | Link | Attach
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    """List the open cards, and whatever holds the board up."""
 
-TOOLS: dict[str, type[Call]] = {
-    tool.__name__.lower(): tool
-    for tool in (Show, Complete, Block, Heartbeat, Note, Comment, Create, Link, Attach)
-}
+    search: str | None = key(Text(), "Only cards that hold this text.", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notify:
+    """Send the operator a short message that should not wait for your summary. No answer comes."""
+
+    text: str = key(Text(), "At most 1,000 characters.")
+
+
+_OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
+Call = _OwnCall | Show | Board | Comment | Create | Link | Attach | Notify
+
+TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
+_NOT_IN_CHAT = (*get_args(_OwnCall), Attach, Notify)
+PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 
 
 def read_call(name: str, arguments: Json) -> Call:
@@ -123,7 +139,7 @@ def read_call(name: str, arguments: Json) -> Call:
     return read_arguments(TOOLS[name], arguments, name)
 
 
-def described(answer: type | None) -> list[Json]:
+def described(answer: type | None, *, in_chat: bool = False) -> list[Json]:
     """The tools as MCP lists them, for a session that must give this answer, or none."""
     schemas = {name: schema_of(tool, as_typed=False) for name, tool in TOOLS.items()}
     complete = schemas["complete"]
@@ -134,4 +150,5 @@ def described(answer: type | None) -> list[Json]:
     return [
         {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
         for name, schema in schemas.items()
+        if not (in_chat and TOOLS[name] in _NOT_IN_CHAT)
     ]

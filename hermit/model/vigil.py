@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from hermit.model.board import Board
 from hermit.model.card import DISCOVERY, HEARTBEAT, Entry
-from hermit.model.events import OPERATOR, Kind, Status
+from hermit.model.events import Kind
 from hermit.model.permissions import lineage
 from hermit.model.spelling import roughly
 from hermit.model.text import one_line
@@ -22,7 +22,7 @@ def alerts_in(board: Board, now: datetime) -> dict[str, str]:
             if quiet > timedelta(seconds=settings.stale_threshold):
                 text = f"{entry.id} has been running for {roughly(quiet)} with no note of progress"
                 found[f"stale {session.id}"] = f"{text}; see `hermit card.log {entry.id}`"
-        elif arrival and _is_question(entry):
+        elif arrival and entry.is_asking:
             waited = now - arrival.at
             if waited > timedelta(seconds=settings.waiting_timeout):
                 text = f"{entry.id} has waited {roughly(waited)} for an answer"
@@ -30,12 +30,6 @@ def alerts_in(board: Board, now: datetime) -> dict[str, str]:
                     f"{text}: {one_line(arrival.text or '', 200)}"
                 )
     return found
-
-
-def _is_question(entry: Entry) -> bool:
-    arrival = entry.tally.arrival
-    asked = arrival is not None and arrival.event is Kind.BLOCKED and arrival.by != OPERATOR
-    return asked and entry.status is Status.BLOCKED
 
 
 def others_cards(board: Board) -> list[Entry]:
@@ -46,7 +40,7 @@ def others_cards(board: Board) -> list[Entry]:
     def is_own(entry: Entry) -> bool:
         return entry.first_id in own or "".join(lineage(entry)[:1]).startswith(prefixes)
 
-    return [each for each in board.cards.values() if not is_own(each)]
+    return [each for each in board.cards.values() if not (is_own(each) or each.is_chat)]
 
 
 def has_changed(board: Board, since: datetime) -> bool:

@@ -153,11 +153,15 @@ def _lands_on_command(entry: Entry) -> bool:
 
 
 class Places:
-    """The workers' places and directories that are in use. Landings have one place of their own."""
+    """The workers' places and directories that are in use.
+
+    Landings have one place of their own, and so has each chat.
+    """
 
     def __init__(self, board: Board) -> None:
         self._board = board
         live = [each for each in board.live.values() if each.stage is not Stage.LAND]
+        live = [each for each in live if not each.is_chat]
         landings = (each.card for each in board.live.values() if each.stage is Stage.LAND)
         self._landing = next(landings, None)
         self._total = len(live)
@@ -174,6 +178,8 @@ class Places:
             if self._landing:
                 return Wait(Reason.LANDING_BUSY, Status.READY, self._landing)
             self._landing = entry.id
+            return None
+        if entry.is_chat:
             return None
         if self._total >= board.config.max_workers:
             return Wait(Reason.AT_CAPACITY, Status.READY)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.redaction import Redactor
+from hermit.project import nested
 from hermit.project.repo import Repo
 
 MAX_BYTES = 25_000_000
@@ -21,7 +22,6 @@ _CACHES = (
 )
 _CACHE_MARKS = ("/CACHEDIR.TAG", "/pyvenv.cfg")
 _IN_CACHE = re.compile(r"(?:.*/)?(?:node_modules|\.venv|\.tox|[^/]+\.egg-info)/")
-_SUBMODULE_MODE = "160000"
 _GONE = "gone"
 
 
@@ -56,7 +56,8 @@ class Sorted(NamedTuple):
 
 def stamps(git: Repo) -> dict[str, str]:
     """Each file that differs from the index, ignored ones too, with what shows a change to it."""
-    changed = git.names("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=none")
+    changed = git.names("diff", "--name-only", "-z", "--no-renames", nested.STAY_OUT)
+    changed += nested.with_changes(git)
     others = git.names("ls-files", "-z", "--others", *(f"--exclude={each}" for each in _CACHES))
     caches = tuple(os.path.dirname(name) + "/" for name in others if name.endswith(_CACHE_MARKS))
     names = (*changed, *(name for name in others if not name.startswith(caches)))
@@ -68,7 +69,7 @@ def _passed_over(git: Repo) -> list[str]:
     vendored, found = set(), list[str]()
     for entry in git.names("ls-files", "-z", "--stage"):
         name = entry.partition("\t")[2]
-        if entry.startswith(_SUBMODULE_MODE) and not (git.top / name / ".git").exists():
+        if entry.startswith(nested.SUBMODULE_MODE) and not (git.top / name / ".git").exists():
             inside = (path for path in (git.top / name).rglob("*") if not path.is_dir())
             found += (str(path.relative_to(git.top)) for path in inside)
         elif folder := _IN_CACHE.match(name):
@@ -119,7 +120,7 @@ def _unfit(top: Path, name: str, secrets: Redactor) -> str | None:
     path = top / name
     if name.endswith("/"):
         return "it is a repository of its own"
-    if (path / ".git").exists() and Repo(path).text("status", "--porcelain"):
+    if nested.has_changes(path):
         return "it is a submodule, and has uncommitted changes of its own"
     if _stamp(path) == _GONE or not stat.S_ISREG(path.lstat().st_mode):
         return None

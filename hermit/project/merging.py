@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hermit.project import leftovers
 from hermit.project.git_calls import GitFailed
+from hermit.project.nested import STAY_OUT
 from hermit.project.repo import Repo, listing
 from hermit.project.worktree import Worktree
 
@@ -77,6 +78,6 @@ def _merge_branch(tree: Worktree, name: str, commit: str) -> list[str]:
 def _undo_checks(tree: Worktree) -> None:
     """A tracked file that `setup` or `verify` changed, such as a lock file, is in the way."""
     now = leftovers.stamps(tree.git)
-    changed = tree.git.names("diff", "--name-only", "-z", "--no-renames")
+    changed = tree.git.names("diff", "--name-only", "-z", "--no-renames", STAY_OUT)
     if names := [name for name in changed if tree.notes.made.get(name) == now.get(name)]:
         tree.git.run("checkout-index", "--force", "-u", "-z", "--stdin", data=listing(names))

@@ -38,6 +38,7 @@ class Selection:
     tags: tuple[str, ...] = ()
     search: str | None = None
     archived: bool = False
+    chat: bool = False  # the turns of conversations too
 
     @property
     def covers_archived(self) -> bool:
@@ -50,6 +51,8 @@ class Selection:
     def admits(self, board: Board, entry: Entry) -> bool:
         card = entry.card
         if entry.status is Status.ARCHIVED and not self.covers_archived:
+            return False
+        if not (self.chat or self.archived) and entry.is_chat:
             return False
         if self.statuses and entry.status not in self.statuses:
             return False
@@ -118,7 +121,8 @@ def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
     if overview.past:
         commit = overview.survey.snapshot.head.commit or ""
         state = f"as it was at {local_time(overview.now, board.config.zone)} ({commit[:7]})"
-    workers = f"{len(board.live)} of {counted(board.config.max_workers, 'worker')} busy"
+    busy = sum(not session.is_chat for session in board.live.values())
+    workers = f"{busy} of {counted(board.config.max_workers, 'worker')} busy"
     lines = [terminal.paint(x, "bold") for x in terminal.wrap(f"{home} · {state} · {workers}")]
     for hold in overview.holds():
         if hold.code == "no_watcher":

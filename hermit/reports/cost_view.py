@@ -148,6 +148,10 @@ def _short(count: int) -> str:
 
 
 def _caveats(costs: Costs, terminal: Terminal) -> list[str]:
+    return [line for text in caveats(costs) for line in terminal.wrap(text)]
+
+
+def caveats(costs: Costs) -> list[str]:
     told = [_ESTIMATE] if costs.on_subscription else []
     if costs.total.estimated:
         told.append("~ Calls that the CLI has not priced are priced like a similar model.")
@@ -156,4 +160,4 @@ def _caveats(costs: Costs, terminal: Terminal) -> list[str]:
     if costs.unreadable:
         files = counted(len(costs.unreadable), "session")
         told.append(f"Left out as unreadable: {files}, such as {costs.unreadable[0]}")
-    return [line for text in told for line in terminal.wrap(text)]
+    return told

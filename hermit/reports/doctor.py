@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -28,8 +28,15 @@ _DISK_FULL, _DISK_LOW = 50_000_000, 1_000_000_000
 _LOCK_PATIENCE = 5.0
 
 
-def examine(root: Path, progress: doctor_project.Progress | None = None) -> list[Finding]:
-    """With `progress`, the project's `setup` and `verify` are run too, which can take minutes."""
+def examine(
+    root: Path,
+    progress: doctor_project.Progress | None = None,
+    more: Mapping[str, Callable[[Overview], Iterable[Finding]]] | None = None,
+) -> list[Finding]:
+    """With `progress`, the project's `setup` and `verify` are run too, which can take minutes.
+
+    `more` has the checks of the parts that are built on the reports.
+    """
     findings: list[Finding] = []
 
     def run(name: str, check: Callable[[], Iterable[Finding]]) -> None:
@@ -48,7 +55,7 @@ def examine(root: Path, progress: doctor_project.Progress | None = None) -> list
             survey = look(index, cold=True)
             survey.cards.load(survey.cards.ids)
             overview = Overview(survey)
-        for name, board_check in _OF_THE_BOARD.items():
+        for name, board_check in {**_OF_THE_BOARD, **(more or {})}.items():
             run(name, partial(board_check, overview))
         if doctor_project.uses_worktrees(overview.board) and not _is_recent(_version(root)):
             cause = "this git cannot list worktrees safely, so no card can start in one"

@@ -55,7 +55,8 @@ def _ways(board: Board) -> list[_Way]:
     for name, profile in sorted(board.profiles.items()):
         if profile.workspace == WORKTREE:
             workshop = replace(in_force(profile, board.config), quality_gate=None)
-            key = (workshop, frozenset(profile.env.items()), frozenset(profile.pass_env))
+            walls = (profile.sandbox_under(board.config), profile.writable, profile.readable)
+            key = (workshop, walls, frozenset(profile.env.items()), frozenset(profile.pass_env))
             way = ways.get(key) or _Way(names=(), profile=profile, workshop=workshop)
             ways[key] = replace(way, names=(*way.names, name))
     return list(ways.values())

@@ -51,7 +51,9 @@ class Overview:
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def notices(self) -> list[Notice]:
-        return [] if self.past else outbox.notices(self.survey.home)
+        """Without those that repeat what is shown anyway, or belong to a chat."""
+        waiting = [] if self.past else outbox.notices(self.survey.home)
+        return [each for each in waiting if not (each.topic.is_standing or each.to)]
 
     def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:
         """Questions come first. A card with a problem is left to the list of problems."""

@@ -225,7 +225,7 @@ def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
         return [
             ("model", None if facts["model"] else "Codex's default"),
             ("price", _price(facts["price"]) if facts["model"] else None),
-            ("tools", "all of Codex's own, without its sandbox"),
+            ("tools", "all of Codex's own"),
             *of_the_user,
             ("project", "the project's AGENTS.md files, and your own; not its .codex/"),
         ]

@@ -15,7 +15,7 @@ _MOST, _MOST_ASKS = 4, 3
 
 
 def _counts(overview: Overview) -> dict[str, int]:
-    counts = Counter(entry.status for entry in overview.board.cards.values())
+    counts = Counter(entry.status for entry in overview.board.cards.values() if not entry.is_chat)
     board = overview.board
     # Archived cards are not read for this, so they are the ids that are left.
     unread = overview.survey.cards.ids - board.cards.keys() - board.broken_cards.keys()

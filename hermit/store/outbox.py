@@ -1,55 +1,88 @@
-"""Notices that have not reached the operator yet."""
+"""Notices that have not reached the operator yet, and a memory of those that have."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from hashlib import sha256
+from dataclasses import replace
 from pathlib import Path
 
-from hermit.model.notice import Notice
+from hermit.model.notice import Notice, Topic
 from hermit.model.spelling import DAY
 from hermit.store import private_records
 from hermit.store.home import Home
 
 MOST_WAITING = 500
-_REMEMBERED_FOR = 62 * DAY  # longer than any period that a key names
+REMEMBERED_FOR = 62 * DAY  # longer than any period that a key names
 
 
 def post(home: Home, notice: Notice) -> None:
     """Post before recording that you have: after a crash, the key keeps it from coming twice."""
-    name = _name(notice)
-    waiting, told = _folder(home) / name, _told(home) / name
-    if waiting.exists() or told.exists():
+    if is_known(home, notice):
         return
-    private_records.save(notice, waiting)
-    if sum(1 for _ in _folder(home).iterdir()) > MOST_WAITING:
-        remove(home, notices(home)[:-MOST_WAITING])
+    private_records.save(notice, _waiting(home, notice.id))
+    if sum(1 for _ in folder(home).iterdir()) > MOST_WAITING:
+        _make_room(home, notice)
+    home.runs.wake_watcher()
+
+
+def is_known(home: Home, notice: Notice) -> bool:
+    # In this order, since it is remembered before it stops waiting.
+    return _waiting(home, notice.id).exists() or _told(home, notice.id).exists()
+
+
+def _make_room(home: Home, newest: Notice) -> None:
+    """What is urgent, or still stands, is never dropped."""
+    minor = [each for each in notices(home) if not (each.topic.is_urgent or each.topic.is_standing)]
+    if len(minor) <= MOST_WAITING:
+        return
+    remove(home, minor[: 1 - MOST_WAITING])
+    text = f"More than {MOST_WAITING} notices were waiting, so the oldest were dropped."
+    key = f"overflow {newest.at:%Y-%m-%d}"
+    post(home, Notice(at=newest.at, topic=Topic.ALERT, text=text, fix="hermit doctor", key=key))
 
 
 def notices(home: Home) -> list[Notice]:
     """Oldest first."""
-    found = (private_records.load(Notice, file) for file in _folder(home).glob("*.json"))
+    found = (private_records.load(Notice, file) for file in folder(home).glob("*.json"))
     return sorted(filter(None, found), key=lambda notice: (notice.at, notice.key))
 
 
-def remove(home: Home, delivered: list[Notice]) -> None:
-    told = _told(home)
-    told.mkdir(exist_ok=True)
-    for name in map(_name, delivered):
-        (told / name).touch()
-        (_folder(home) / name).unlink(missing_ok=True)
-    for mark in told.iterdir():
+def remove(home: Home, delivered: Iterable[Notice]) -> None:
+    for notice in delivered:
+        kept = replace(notice, text="") if notice.topic is Topic.CHAT else notice
+        private_records.save(kept, _told(home, notice.id))
+        withdraw(home, notice)
+
+
+def withdraw(home: Home, notice: Notice) -> None:
+    """It is not remembered, so it can be posted again."""
+    _waiting(home, notice.id).unlink(missing_ok=True)
+
+
+def recall(home: Home, notice_id: str) -> Notice | None:
+    """The notice that a button or a reply belongs to."""
+    files = (_waiting(home, notice_id), _told(home, notice_id)) if notice_id.isalnum() else ()
+    return next(filter(None, (private_records.load(Notice, file) for file in files)), None)
+
+
+def forget_old(*folders: Path) -> None:
+    for mark in (file for each in folders for file in each.glob("*")):
         with suppress(FileNotFoundError):
-            if mark.stat().st_mtime < time.time() - _REMEMBERED_FOR:
+            if mark.lstat().st_mtime < time.time() - REMEMBERED_FOR:
                 mark.unlink()
 
 
-def _folder(home: Home) -> Path:
+def folder(home: Home) -> Path:
     return home.private / "outbox"
 
 
-def _told(home: Home) -> Path:
+def told_folder(home: Home) -> Path:
     return home.private / "told"
 
 
-def _name(notice: Notice) -> str:
-    return sha256(notice.key.encode(errors="replace")).hexdigest()[:24] + ".json"
+def _waiting(home: Home, notice_id: str) -> Path:
+    return folder(home) / f"{notice_id}.json"
+
+
+def _told(home: Home, notice_id: str) -> Path:
+    return told_folder(home) / f"{notice_id}.json"

@@ -13,7 +13,7 @@ from hermit.model.routine import Routine
 from hermit.model.watch import Watch
 
 # A card must not choose these for itself.
-_PROTECTIONS = ("sandbox", "guard")
+_PROTECTIONS = ("sandbox", "guard", "guard_rules")
 # Every key of these has an effect on money or time, so one that is unknown is a mistake.
 _CLOSED = (Budget, Heartbeat, Sync)
 

@@ -23,6 +23,8 @@ class AgentStream(Protocol):
     retry_at: datetime | None
     last_words: str
     fatal: Ending | None  # a reason to end the run without waiting for it
+    has_finished: bool  # its model has ended its turn by itself
+    context: int | None  # how many tokens its latest request read
     windows: tuple[Window, ...]
 
     @property

@@ -30,6 +30,8 @@ class ClaudeStream:
         self.model: str | None = None
         self.windows: tuple[Window, ...] = ()
         self.retry_at: datetime | None = None
+        self.has_finished = False
+        self.context: int | None = None
         self.last_words = ""
         self.fatal: Ending | None = None
 
@@ -41,6 +43,7 @@ class ClaudeStream:
         self._result = self._api_error = None
         self._lines = JsonLines(self._event, self._say)
         self._meter.close_run()
+        self.has_finished = False
         return ["--max-budget-usd", f"{max(left, 0.000001):.6f}"]
 
     def feed(self, data: bytes) -> None:
@@ -118,6 +121,7 @@ class ClaudeStream:
             if tokens.total:
                 today = datetime.now(self._zone).date()
                 self._meter.count(message["id"], str(message["model"]), tokens, today)
+                self.context = self.context if event.get("parent_tool_use_id") else tokens.read
         for block in _blocks(event, "text"):
             self._say(block["text"])
             if not event.get("parent_tool_use_id"):
@@ -130,6 +134,9 @@ class ClaudeStream:
     def _totals(self, result: Json) -> None:
         """Its other totals also cover earlier parts of the conversation, which are counted."""
         self._result = result
+        self.has_finished = result.get("terminal_reason") == "completed" and not self.failure()
+        if self.has_finished and result.get("result"):
+            self.last_words = str(result["result"])
         by_model = result.get("model_usage_since_last_result", result.get("modelUsage")) or {}
         figures = {
             str(model): (_tokens(usage), float(usage["costUSD"]))

@@ -59,6 +59,8 @@ class CodexStream:
         self.model: str | None = None
         self.retry_at: datetime | None = None
         self.windows: tuple[Window, ...] = ()
+        self.has_finished = False
+        self.context: int | None = None
         self.last_words = ""
         self.fatal: Ending | None = None
 
@@ -68,6 +70,7 @@ class CodexStream:
 
     def starting(self, left: float) -> list[str]:
         self._limit, self._failed = (cost_in(self.usage) or 0.0) + left, None
+        self.has_finished = False
         self._lines = JsonLines(self._event, self._say)
         return ["-"]  # the prompt is on standard input
 
@@ -86,7 +89,7 @@ class CodexStream:
             case "turn.failed":
                 self._failed = str(event["error"]["message"])
             case "turn.completed":
-                self.began = True
+                self.began = self.has_finished = True
 
     def _item(self, item: Json, ended: bool) -> None:
         kind = item["type"]
@@ -129,6 +132,7 @@ class CodexStream:
     def _count(self, model: str, request: Tokens) -> None:
         self.model = self.model or model
         self._requests += 1
+        self.context = max(self.context or 0, request.read)  # a subagent's is most often smaller
         today = datetime.now(self._zone).date()
         call = self._meter.count(str(self._requests), model, request, today)
         self._meter.close_run()

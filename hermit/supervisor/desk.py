@@ -7,25 +7,30 @@ import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from hermit.model import tools
 from hermit.model.answers import RECORDS, read_answer
+from hermit.model.ask_gate import prompt_of
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.launch import Launch
 from hermit.model.notice import Notice, Topic
+from hermit.model.profile import WorkerKind
 from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
 from hermit.model.spelling import to_millisecond
 from hermit.model.text import head, one_line, printable
 from hermit.supervisor.client import LONGEST_REQUEST, reply
+from hermit.supervisor.durable import replace_synced
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
 from hermit.supervisor.steering import Steering
 
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
 _MOST_BOARD_CALLS = 8
+_ASKED = "The operator has been asked. You are stopped now, and resumed with the answer."
 _DENIALS_KEPT, _DENIAL_PART = 20, 300
 
 
@@ -36,6 +41,7 @@ class Desk:
         self.session = launch.session
         self.answer: tools.Complete | tools.Block | None = None
         self.closed: str | None = None  # why no more calls are taken
+        self.is_asking = False  # it waits at a prompt of its CLI
         self.malformed: str | None = None  # what was wrong with its last structured answer
         self.steering = Steering(launch, run, self.update, self._record_denial)
         self._alerted = False
@@ -71,15 +77,16 @@ class Desk:
 
     def _handle(self, request: Json, connection: socket.socket) -> str | None:
         if isinstance(request.get("hook"), dict):
-            answered = self.answer is not None
+            answered = self.answer is not None or self._launch.reply is not None
             return json.dumps(self.steering.reply_to(request["hook"], self.closed, answered))
         if request.get("list"):
-            asked = self._launch.asked
-            return json.dumps(tools.described(RECORDS[asked.shape] if asked else None))
+            return json.dumps(self._tools())
         arguments = request.get("arguments") or {}
         if not isinstance(arguments, dict):
             raise Refusal("the arguments must be a JSON object")
         name = str(request.get("tool"))
+        if name == tools.PERMISSION_TOOL and request.get("mcp"):
+            return json.dumps(self._ask_operator(arguments))
         call = tools.read_call(name, {k: self._cleaned(v) for k, v in arguments.items()})
         if self.closed and not isinstance(call, tools.Show | tools.Note | tools.Heartbeat):
             raise Refusal(f"the session is ending: {self.closed}")
@@ -98,6 +105,36 @@ class Desk:
         self._pass_to_board(name, call, connection)
         return None
 
+    def _tools(self) -> list[Json]:
+        launch = self._launch
+        answer = RECORDS[launch.asked.shape] if launch.asked else None
+        listed = tools.described(answer, in_chat=launch.reply is not None)
+        if launch.kind is WorkerKind.CLAUDE:
+            listed.append({"name": tools.PERMISSION_TOOL, "inputSchema": {"type": "object"}})
+        return listed
+
+    def _ask_operator(self, request: Json) -> Json:
+        """The CLI would wait for a person. The session ends instead, and the answer resumes it."""
+        try:
+            block, permission = prompt_of(str(request["tool_name"]), request["input"])
+        except (KeyError, TypeError, AttributeError):
+            return {"behavior": "deny", "message": "Hermit could not read that; ask with `block`."}
+        if self._launch.reply and not permission:
+            return {"behavior": "deny", "message": "This is a chat: ask that in your answer."}
+        if permission and permission == self._launch.permitted and not self.closed:
+            return {"behavior": "allow", "updatedInput": request["input"]}
+        if not (self.answer or self.closed):
+            self.answer, self.closed, self.is_asking = block, _ASKED, True
+            options = tuple(map(self.clean, block.options))
+            self.update(question=self.clean(block.reason), options=options, permission=permission)
+        return {"behavior": "deny", "message": self.closed or "You have already ended the card."}
+
+    def keep_reply(self, text: str) -> None:
+        """A chat's text stays out of the session, which is committed."""
+        assert self._launch.reply
+        replace_synced(Path(self._launch.reply), text.encode(errors="replace"))
+        self.answer = tools.Complete(summary=text)
+
     def _cleaned(self, value: object) -> object:
         if isinstance(value, list):
             return [self.clean(item) if isinstance(item, str) else item for item in value]
@@ -106,11 +143,15 @@ class Desk:
     def _take_answer(self, answer: tools.Complete | tools.Block) -> str:
         if self.answer and self.answer != answer:
             raise Refusal(f"this session has already called {type(self.answer).__name__.lower()}")
-        if isinstance(answer, tools.Complete):
+        if self._launch.reply:
+            self.keep_reply(answer.summary if isinstance(answer, tools.Complete) else answer.reason)
+        elif isinstance(answer, tools.Complete):
             self.update(answer=self._checked(answer.answer), summary=answer.summary)
+            self.answer = answer
         else:
-            self.update(question=answer.reason, waits_for=answer.wait_for, repeat=answer.repeat)
-        self.answer = answer
+            self.update(question=answer.reason, options=answer.options)
+            self.update(waits_for=answer.wait_for, repeat=answer.repeat)
+            self.answer = answer
         return "Recorded. It takes effect when you exit, so stop now."
 
     def _checked(self, structured: str | None) -> str | None:
@@ -130,6 +171,8 @@ class Desk:
         self.answer = self.closed = None
 
     def _note(self, key: str, text: str) -> str:
+        if self._launch.reply:
+            return "A conversation keeps no notes."
         notes = (*getattr(self.session, key), head(text, _NOTE_LENGTH))
         self.update(**{key: notes[-_NOTES_KEPT:]}, progress_at=to_millisecond(datetime.now(UTC)))
         return "Noted."

@@ -6,7 +6,7 @@ import sys
 
 from hermit.supervisor.client import LONGEST_REQUEST, ask
 
-_RELAYED = ("hook_event_name", "tool_name", "agent_id", "transcript_path", "cwd")
+_RELAYED = ("hook_event_name", "tool_name", "agent_id", "transcript_path", "cwd", "source")
 # Of a tool's input, what names a command or a place. What a file is to hold stays here.
 _INPUTS = ("command", "file_path", "notebook_path", "path", "pattern", "glob")
 
@@ -49,6 +49,11 @@ def _stop_codex(reason: str, supervised: bool) -> None:
 def context(text: str) -> dict[str, object]:
     """The model reads this after the tool's result."""
     return _before_tool(additionalContext=text)
+
+
+def reminder(text: str) -> dict[str, object]:
+    """The model reads this as its conversation starts again."""
+    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
 
 
 def denial(reason: str) -> dict[str, object]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hermit.model.forms import Json
 from hermit.model.launch import Launch
-from hermit.model.text import head
+from hermit.model.text import head, one_line
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor import hook
 from hermit.supervisor.guard.denial import SIMPLIFY, Denial, call_text
@@ -18,6 +18,7 @@ _REMINDER = (
 _NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
 _READ_FIRST = "Read this first, then call the tool again if it still fits."
 _ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
+_LONGEST_CAPSULE, _NOTE_IN_CAPSULE = 1_200, 180
 _LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
 
 
@@ -46,6 +47,8 @@ class Steering:
         match event.get("hook_event_name"):
             case "SessionStart":
                 self.checked_in = True
+                if event.get("source") == "compact":
+                    return hook.reminder(self._capsule())
             case "PreToolUse":
                 reason = closed or self._run.stop_reason()
                 return hook.stop(reason) if reason else self._before_tool(event)
@@ -53,6 +56,13 @@ class Steering:
                 self._reminders += 1
                 return {"decision": "block", "reason": _REMINDER}
         return {}
+
+    def _capsule(self) -> str:
+        session, told = self._run.session(), self._launch.capsule
+        notes = {"progress": session.progress, "blocker": session.blockers} if session else {}
+        for name, texts in notes.items():
+            told += f"\nYour last {name}: {one_line(texts[-1], _NOTE_IN_CAPSULE)}" if texts else ""
+        return head(told, _LONGEST_CAPSULE)
 
     def _before_tool(self, event: Json) -> Json:
         answers = event.get("tool_name") in _ANSWER_TOOLS

@@ -11,7 +11,7 @@ from hermit.model.forms import Json
 from hermit.supervisor.client import ask
 
 _PROTOCOLS = ("2025-06-18", "2025-03-26", "2024-11-05")
-_INSTRUCTIONS = "You are working one card of a board. End by calling `complete` or `block`."
+_INSTRUCTIONS = "The tools of the Hermit board that you work for. Your brief says how to end."
 _PARSE_ERROR, _NO_SUCH_METHOD, _INVALID_PARAMS = -32700, -32601, -32602
 
 

@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import IO
 
 from hermit.model import tools
@@ -28,10 +27,6 @@ _SUMMARY_LENGTH = 4000
 _NUDGE = (
     "You were silent for {silence}, so Hermit interrupted you. If a command hung, do not run it "
     "the same way again. Go on with the card, and end it with `complete` or `block`."
-)
-_RESUMED = (
-    "Hermit interrupted you, and you can now go on where you stopped. A command that was running "
-    "may not have finished, so check before you repeat it. This is your brief as it now stands.\n\n"
 )
 
 
@@ -59,10 +54,9 @@ class Worker:
         self._nudged = self._held_to_budget = False
 
     def work(self) -> Ending:
-        if (stream := self._stream) and self._launch.session.resumes:
+        if (stream := self._stream) and self._launch.resumption:
             stream.conversation = self._launch.session.conversation
-            brief_text = Path(self._launch.brief).read_text(encoding="utf-8")
-            ending = self.go_on(_RESUMED + brief_text)
+            ending = self.go_on(self._launch.resumption)
             if stream.began or ending.outcome not in (Kind.FAILED, Kind.PROTOCOL_VIOLATION):
                 return ending
             self._output.say("[hermit] its conversation could not be resumed, so it starts anew")
@@ -89,7 +83,12 @@ class Worker:
             return Ending(Kind.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
         printed = self._room.printed()
         said = self._desk.clean(stream.last_words) if stream else printed
-        if self._desk.session.summary is None:
+        if launch.reply:
+            printed = ""  # it is the chat's, and an error is committed
+            has_ended = stream.has_finished if stream else not (worker.returncode or cut_short)
+            if has_ended and said and not self._desk.answer:
+                self._desk.keep_reply(said)
+        elif self._desk.session.summary is None:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
         ending = self._judge(worker.returncode, cut_short, last_line(printed))
         if ending.outcome is Kind.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
@@ -158,6 +157,7 @@ class Worker:
                 cost_usd=cost_in(stream.usage),
                 usage=stream.usage,
                 windows=stream.windows,
+                context=stream.context,
                 retry_at=stream.retry_at,
             )
 
@@ -168,6 +168,8 @@ class Worker:
         silence = now - self._room.heard_at
         if now > launch.stale_after and silence > launch.heartbeat_within:
             return Ending(Kind.STALE, f"silent for {roughly(silence)}")
+        if self._desk.is_asking:
+            return Ending(Kind.INTERRUPTED, self._desk.closed)
         if self._desk.answer and launch.kind is not WorkerKind.SHELL:
             self._answered_at = self._answered_at or now
             if now > self._answered_at + _AFTER_ANSWER:
@@ -206,4 +208,5 @@ class Worker:
             )
         if is_shell:
             return Ending(Kind.COMPLETED)
-        return Ending(Kind.PROTOCOL_VIOLATION, "it exited without calling complete or block")
+        lacking = "an answer" if self._launch.reply else "calling complete or block"
+        return Ending(Kind.PROTOCOL_VIOLATION, f"it exited without {lacking}")

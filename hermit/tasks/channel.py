@@ -1,8 +1,15 @@
-"""What Hermit has to tell you."""
+"""How Hermit reaches you, and what it has to tell you."""
+
+import os
+import re
+import sys
+from dataclasses import replace
 
 from invoke.context import Context
+from invoke.exceptions import Exit
 
-from hermit.tasks.command import command, print_json, print_lines, reading
+from hermit.model.errors import Refusal
+from hermit.tasks.command import changing, choice, command, print_json, print_lines, reading
 
 
 @command(clear="Count them as read, so that they go.")
@@ -17,10 +24,84 @@ def outbox(c: Context, clear: bool = False, json: bool = False) -> None:
     if clear:
         require_operator()
     with reading() as survey:
-        notices = outbox.notices(survey.home)
+        notices = [each for each in outbox.notices(survey.home) if not each.to]
     if json:
         print_json([to_json(notice, defaults=True) for notice in notices])
     else:
         print_lines(notice_lines(notices, survey.board.config.zone, Terminal.current()))
     if clear:
         outbox.remove(survey.home, notices)
+
+
+_WHERE_FROM = {
+    "telegram": "In Telegram, send /newbot to @BotFather.",
+    "discord": "At discord.com/developers, make an application, and invite its bot to a server.",
+}
+
+
+@command(
+    service="telegram or discord.",
+    api_url="The root of a self-hosted Bot API server.",
+)
+def setup(c: Context, service: str, api_url: str | None = None) -> None:
+    """Pair a bot of yours with this home, by a one-time code."""
+    from hermit.actions import settings as config_keys
+    from hermit.actions.commands import require_operator
+    from hermit.channels import pairing
+    from hermit.channels.settings import Settings
+    from hermit.model.channels import Service
+    from hermit.store.secrets_file import save_secret
+
+    require_operator()
+    chosen = choice("the service", service, Service)
+    if api_url:
+        config_keys.check(f"channels.{chosen}.api_url", api_url)
+    with reading() as survey:
+        home, settings = survey.home, Settings.of(survey.home, survey.board.config)
+    token = settings.secrets.get(chosen.token_name) or _token(chosen.token_name, chosen)
+    trial = replace(settings, secrets={**settings.secrets, chosen.token_name: token})
+
+    def show(bot: str, code: str) -> None:
+        print_lines([f"Send this code to {bot} on {chosen.title()}, within 10 minutes: {code}"])
+
+    user = pairing.pair(home, trial.with_bot(chosen, api_url), chosen, show)
+    if chosen.token_name not in settings.secrets:
+        save_secret(home, chosen.token_name, token)
+    changing(lambda draft: pairing.allow(draft, chosen, user, api_url))
+    print_lines([f"Paired with user {user}. While the watcher runs, the bot hears you."])
+
+
+def _token(name: str, service: str) -> str:
+    """One from the environment is saved too, since cron gives the watcher none."""
+    from hermit.tasks import prompts
+
+    def read(typed: str) -> str:
+        if not re.fullmatch(r"[\w.:-]+", typed.strip()):
+            raise Refusal(f"that is no bot's token; copy it again for {name}")
+        return typed.strip()
+
+    if os.environ.get(name):
+        return read(os.environ[name])
+    if not sys.stdin.isatty():
+        raise Refusal(f"{name} is not set; add it to state/secrets.env, and run this again")
+    print_lines([f"{_WHERE_FROM[service]} Then paste its token here."])
+    return prompts.ask("Token", "", read, secret=True)
+
+
+@command(channel="Only this one: telegram, discord, push or desktop.")
+def test(c: Context, channel: str | None = None, json: bool = False) -> None:
+    """Send a message by each channel. Exits 1 if one fails."""
+    from hermit.actions.commands import require_operator
+    from hermit.channels.checking import send_tests
+    from hermit.channels.settings import Settings
+
+    require_operator()
+    with reading() as survey:
+        settings = Settings.of(survey.home, survey.board.config)
+    errors = send_tests(survey.home, settings, channel and channel.strip().lower())
+    if json:
+        print_json([{"channel": name, "error": error} for name, error in errors.items()])
+    else:
+        print_lines(f"{name}: {error or 'sent'}" for name, error in errors.items())
+    if any(errors.values()):
+        raise Exit(code=1)

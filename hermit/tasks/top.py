@@ -35,6 +35,7 @@ def doctor(
     from dataclasses import asdict
 
     from hermit.actions import schema_update
+    from hermit.channels import checking
     from hermit.reports.doctor import examine
     from hermit.reports.findings import Level, finding_lines
     from hermit.reports.terminal import Terminal
@@ -44,7 +45,8 @@ def doctor(
         changing(schema_update.update_schemas)
     root = find_root().resolve()
     in_session = bool(os.environ.get("HERMIT_SESSION"))
-    findings = examine(root, None if quick or in_session else _tell_terminal)
+    more = {} if in_session else {"channels": checking.findings}
+    findings = examine(root, None if quick or in_session else _tell_terminal, more)
     sound = all(finding.level is not Level.FAULT for finding in findings)
     if json:
         print_json({"home": str(root), "ok": sound, "findings": list(map(asdict, findings))})
@@ -82,3 +84,14 @@ def resume(c: Context) -> None:
         why = paused(board, other[0], now)
         lines = [f"Still paused: {one_line(why.cause)}", f"→ {why.fix}"]
     print_lines(lines)
+
+
+@command(message="Send this one message, and leave with its answer.")
+def chat(c: Context, message: str | None = None) -> None:
+    """Talk to the agent. It is the conversation of your phone, with the same commands."""
+    from hermit.channels.terminal import TerminalChat
+    from hermit.tasks.chatting import converse
+
+    with reading() as survey:
+        talk, name = TerminalChat(survey), survey.board.config.agent_name
+    converse(talk, name, message)

@@ -43,13 +43,27 @@ def complete(c: Context, summary: str, answer: str | None = None) -> None:
 
 
 @command(
+    repeated=("option",),
     reason="Your question.",
+    option="A short answer to choose. Can be repeated.",
     wait_for="A card's id. Yours runs again when that is done.",
     repeat="This is the question that you asked last time.",
 )
-def block(c: Context, reason: str, wait_for: str | None = None, repeat: bool = False) -> None:
+def block(
+    c: Context,
+    reason: str,
+    wait_for: str | None = None,
+    repeat: bool = False,
+    option: list[str] | None = None,
+) -> None:
     """Say that you cannot go on. It takes effect when you exit."""
-    _call("block", reason=reason, wait_for=wait_for, repeat=repeat)
+    _call("block", reason=reason, options=option or [], wait_for=wait_for, repeat=repeat)
+
+
+@command(text="At most 1,000 characters. A card may send three.")
+def notify(c: Context, text: str) -> None:
+    """Send the operator a short message."""
+    _call("notify", text=text)
 
 
 @command(note="A line of progress.")

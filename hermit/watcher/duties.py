@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
+from hermit.channels.conversations import Conversations
+from hermit.channels.duty import Channels
+from hermit.channels.pings import Pings
 from hermit.reports.computed import report_text
 from hermit.routines.duty import Attention, Duty, Transact
 from hermit.routines.firing import Routines
@@ -17,8 +20,10 @@ class Duties:
 
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
-        always: list[Duty] = [Routines(wake, report_text)]
-        return cls(always if until_idle else [*always, Heartbeats(), Watches(wake)])
+        always: list[Duty] = [Routines(wake, report_text), Conversations()]
+        lasting: list[Duty] = [] if until_idle else [Heartbeats(), Watches(wake), Pings()]
+        # The channels come last, to carry what the others have to say.
+        return cls([*always, *lasting, Channels(wake, until_idle=until_idle)])
 
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         """One that fails does not keep the others from their turn."""

@@ -1,6 +1,6 @@
 """The brief: all that a worker is told. Each part has a limit, so the whole has one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hermit.model.asking import asked_of, target_of
 from hermit.model.card import HEARTBEAT, SCRATCH, Card, Entry
@@ -70,8 +70,7 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
     in_review, target = session.stage is Stage.REVIEW, target_of(board, entry)
     asked = asked_of(board, entry, session.stage)
     sections = {
-        "From the operator": _cut(operator_notes(survey), "operator", f"see {OPERATOR_NOTES}"),
-        "Your instructions": _cut(profile.instructions or "", "instructions", "see the profile"),
+        **standing_sections(survey, profile),
         "You are the reviewer": brief_answers.REVIEW if in_review else "",
         f"The card: {entry.id}": _card(survey, entry),
         "The card to plan": _to_plan(survey, target) if target else "",
@@ -86,8 +85,22 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
         "How to end": _AGENT_ENDING if is_agent else _COMMAND_ENDING,
         "Your answer": brief_answers.answer_text(board, asked, is_agent=is_agent) if asked else "",
     }
+    return joined(_RULES, sections)
+
+
+def standing_sections(survey: Survey, profile: Profile) -> dict[str, str]:
+    """What every brief starts with, whatever its card."""
+    language = survey.board.config.language
+    return {
+        "From the operator": _cut(operator_notes(survey), "operator", f"see {OPERATOR_NOTES}"),
+        "Your instructions": _cut(profile.instructions or "", "instructions", "see the profile"),
+        "Language": f"Write to the operator in {language}." if language else "",
+    }
+
+
+def joined(opening: str, sections: Mapping[str, str]) -> str:
     parts = (f"# {title}\n\n{text.strip()}" for title, text in sections.items() if text.strip())
-    return "\n\n".join([_RULES, *parts]) + "\n"
+    return "\n\n".join([opening, *parts]) + "\n"
 
 
 def _card(survey: Survey, entry: Entry) -> str:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from hermit.model.ask_gate import QUESTION_TOOL
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
-from hermit.model.profile import Inherited, McpServer, Profile
+from hermit.model.profile import Inherited, McpServer, PermissionMode, Profile
 from hermit.model.sandbox import Walls
-from hermit.model.tools import BOARD_SERVER
+from hermit.model.tools import BOARD_SERVER, PERMISSION_TOOL
 from hermit.supervisor.programs import python_command
 from hermit.workers.cli_folder import CliFolder
 
@@ -54,6 +55,8 @@ def command_line(
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
     allowed = [*tools(profile), *map(_tools_of, servers)]
     built_in = dict.fromkeys(tool.partition("(")[0] for tool in tools(profile))
+    if profile.permission_mode is not PermissionMode.DONT_ASK:
+        built_in[QUESTION_TOOL] = None
     return [
         *(profile.command or [PROGRAM]),
         *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
@@ -61,6 +64,7 @@ def command_line(
         *("--setting-sources", "project", "--settings", str(folder / "settings.json")),
         *("--strict-mcp-config", "--mcp-config", str(folder / "mcp.json")),
         *("--permission-mode", profile.permission_mode),
+        *("--permission-prompt-tool", f"{_tools_of(BOARD_SERVER)}__{PERMISSION_TOOL}"),
         *("--tools", ",".join(built_in), "--allowedTools", ",".join(allowed)),
         *_plugin(profile, env, folder),
         f"--model={model}",

@@ -89,7 +89,7 @@ def check(profile: Profile, env: Mapping[str, str]) -> None:
     _user_hooks(env)
     if profile.tools != keys_of(Profile)["tools"].default:
         raise Refusal("Codex cannot be held to a list of `tools`; remove that key from the profile")
-    if profile.permission_mode is not PermissionMode.DONT_ASK:
+    if profile.permission_mode not in (PermissionMode.DEFAULT, PermissionMode.DONT_ASK):
         raise Refusal("Codex has no `permission_mode`; remove that key from the profile")
     for name, server in profile.mcp_servers.items():
         if server.type == "sse":

@@ -14,10 +14,11 @@ from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
 from hermit.workers import environment, workspaces, worktrees
 from hermit.workers.brief import brief_for
+from hermit.workers.chatting import Turn
 from hermit.workers.guarding import guarded
 from hermit.workers.invocation import check_program, invocation_of
 from hermit.workers.metering import metered
-from hermit.workers.resuming import resumed
+from hermit.workers.resuming import capsule, resumed
 from hermit.workers.sandboxing import sandboxed
 
 
@@ -35,7 +36,11 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         profile = Profile(kind=WorkerKind.SHELL, env=profile.env, pass_env=profile.pass_env)
     check_program(session.profile, profile, env["PATH"])
     place, worktree = board.workspace(card), None
-    if place == WORKTREE or session.stage is Stage.LAND:
+    turn = Turn(survey, entry) if entry.is_chat else None
+    if turn:
+        workspace = turn.workspace
+        workspace.mkdir(parents=True, exist_ok=True)
+    elif place == WORKTREE or session.stage is Stage.LAND:
         worktree = worktrees.orders_for(survey, entry)
         workspace = Path(worktree.folder) / worktree.prefix
         session = replace(session, branch=worktree.branch.name, base=worktree.base)
@@ -52,12 +57,12 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     verify = card.verify if card.delivers else workshop.verify
     verify = None if session.stage is Stage.REVIEW else verify
     session = replace(session, workspace=str(workspace), verify=verify)
-    session = resumed(survey, entry, session) if profile.kind.is_agent else session
 
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
-    brief.write_bytes(brief_for(survey, entry, profile, session).encode(errors="replace"))
+    told = turn.brief(profile) if turn else brief_for(survey, entry, profile, session)
+    brief.write_bytes(told.encode(errors="replace"))
     env |= {
         "HERMIT_HOME": str(home.root),
         "HERMIT_CARD": entry.id,
@@ -94,6 +99,11 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         heartbeat_within=config.heartbeat_within,
         cost_left=board.cost_limit(card) - entry.tally.cost_usd,
     )
+    if turn:
+        launch = turn.orders(launch)
+    elif profile.kind.is_agent:
+        again = f"This is your brief as it now stands.\n\n{told}"
+        launch = resumed(replace(launch, capsule=capsule(entry)), survey, entry, again)
     launch = guarded(metered(launch, survey), survey, profile)
     return sandboxed(launch, survey, confined_as)
 

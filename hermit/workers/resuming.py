@@ -1,26 +1,82 @@
-"""Going on with the conversation of an agent that was stopped through no fault of its own."""
+"""Going on with an agent's conversation: after a pause, or once its question is answered."""
 
 from dataclasses import replace
 
+from hermit.model.ask_gate import is_yes
 from hermit.model.card import Entry
-from hermit.model.events import BLAMELESS
+from hermit.model.events import BLAMELESS, OPERATOR, Kind
+from hermit.model.launch import Launch
 from hermit.model.session import PAUSE_STOP, Session
+from hermit.model.text import one_line, quoted
 from hermit.store.survey import Survey
 
+_INTERRUPTED = (
+    "Hermit interrupted you, and you can now go on where you stopped. A command that was running "
+    "may not have finished, so check before you repeat it."
+)
+_UNANSWERED = "The operator lets you go on, without answering your question."
+_PERMITTED = "You may now make exactly that call again."
 
-def resumed(survey: Survey, entry: Entry, session: Session) -> Session:
-    """`entry` is the card as it was before this session's claim."""
+
+def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch:
+    """`entry` is the card before this session's claim. `orders` follow the reason for resuming."""
     last = survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
-    if last and last.conversation and _is_unfinished(last) and _is_same_work(last, session):
-        return replace(session, resumes=last.id, conversation=last.conversation)
-    return session
+    if not (last and last.conversation and is_same_work(last, launch.session)):
+        return launch
+    if _was_asking(entry, last):
+        answer = _answer_to(entry, last)
+        permitted = last.permission if answer and is_yes(answer) else None
+        told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
+        told += f"\n{_PERMITTED}" if permitted else ""
+        launch = replace(launch, permitted=permitted)
+    elif _was_cut_short(last):
+        told = _INTERRUPTED
+    else:
+        return launch
+    return going_on(launch, last, f"{told}\n\n{orders}")
 
 
-def _is_unfinished(last: Session) -> bool:
+def going_on(launch: Launch, last: Session, prompt: str) -> Launch:
+    session = replace(launch.session, resumes=last.id, conversation=last.conversation)
+    return replace(launch, session=session, resumption=prompt)
+
+
+def is_same_work(last: Session, session: Session) -> bool:
+    same_place = last.workspace == session.workspace
+    return same_place and (last.profile, last.stage) == (session.profile, session.stage)
+
+
+def _was_asking(entry: Entry, last: Session) -> bool:
+    """A card that has been rewritten since starts anew."""
+    block = entry.tally.last_block
+    is_unchanged = block is not None and block.digest == entry.card.text_digest
+    return last.outcome is Kind.BLOCKED and not last.waits_for and is_unchanged
+
+
+def _was_cut_short(last: Session) -> bool:
     could_not_go_on = last.resumes is not None and not last.usage
     return last.outcome in BLAMELESS and (last.error == PAUSE_STOP or could_not_go_on)
 
 
-def _is_same_work(last: Session, session: Session) -> bool:
-    same_place = last.workspace == session.workspace
-    return same_place and (last.profile, last.stage) == (session.profile, session.stage)
+def _answer_to(entry: Entry, last: Session) -> str | None:
+    log = entry.card.log
+    asked_at = max(place for place, event in enumerate(log) if event.session == last.id)
+    said = (e.text for e in log[asked_at:] if e.event is Kind.COMMENTED and e.by == OPERATOR)
+    return "\n".join(filter(None, said)) or None
+
+
+def capsule(entry: Entry) -> str:
+    """The supervisor adds the latest notes."""
+    card, block = entry.card, entry.tally.last_block
+    lines = [
+        f"You work the card {one_line(entry.id, 60)}; the board's `show` tool has it in full. "
+        "End it with `complete` or `block`.",
+        f"It says: {one_line(card.title, 150)}",
+        # Outside text in a body is quoted, and is safe only with the lines around it.
+        one_line((card.body or "").partition("\n>")[0], 200),
+    ]
+    if block:
+        replies = [each.text or "" for each in card.comments if each.reply and each.at >= block.at]
+        answer = f"The answer: {one_line(replies[-1], 120)}" if replies else "It is still open."
+        lines.append(f"You asked: {one_line(block.text or '', 120)} {answer}")
+    return "\n".join(filter(None, lines))

@@ -161,3 +161,14 @@ def test_a_writable_folder_keeps_the_users_programs_and_linked_settings(home, us
     assert worked == allowed and (user / ".bashrc").read_text() == "mine"
     (aside,) = user.glob(".bashrc.set-aside-*")
     assert aside.read_text() == "theirs\n" and str(aside) in session["remarks"][0]
+
+
+def test_hermits_git_runs_nothing_that_a_nested_repository_names(home, user, project):
+    inner = f"git init -q lib && cd lib && echo a > a && git add a && {COMMIT} a"
+    named = f"git config filter.mine.clean 'touch {user}/ran; cat'"
+    used = "echo '* filter=mine' > .git/info/attributes && echo b > a"
+    commands = [inner, f"git add lib && {COMMIT} lib", f"cd lib && {named} && {used}"]
+    worked, session = tried(home, commands, workspace="worktree")
+
+    assert worked == commands and not (user / "ran").exists()
+    assert "lib: it is a submodule" in session["not_kept"][0]

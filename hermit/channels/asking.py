@@ -1,0 +1,65 @@
+"""What a chat command is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from hermit.actions.commands import as_operator
+from hermit.actions.intake import take_card
+from hermit.model.chat import Said
+from hermit.model.errors import Refusal
+from hermit.model.notice import Notice
+from hermit.store import stamps
+from hermit.store.chats import Chat
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.survey import Survey
+from hermit.store.transaction import clock, look
+
+T = TypeVar("T")
+
+
+class Reply(NamedTuple):
+    text: str
+    card: str | None = None
+    on_reply: str | None = None  # the command that a reply to it completes
+    with_diff: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ask:
+    home: Home
+    id: str  # the same if the message comes again
+    chat: Chat
+    origin: str  # where the answer goes
+    notice: Notice | None = None  # whose button was pressed, or that was replied to
+
+    @contextmanager
+    def reading(self) -> Iterator[Survey]:
+        with Index(self.home) as index:
+            yield look(index)
+
+    def change(self, work: Callable[[Draft], T]) -> T:
+        def if_unchanged(draft: Draft) -> T:
+            if self.notice and self.notice.card in draft.board.card_edits:
+                take_card(draft, self.notice.card or "")
+            self.require_unchanged(draft.survey)
+            return work(draft)
+
+        return as_operator(self.home, if_unchanged)
+
+    def require_unchanged(self, survey: Survey) -> None:
+        notice = self.notice
+        if notice and not stamps.still_holds(survey, notice):
+            entry = survey.board.cards.get(notice.card or "")
+            now = f" It is in {entry.status}/; send: why {entry.id}" if entry else " Send: status"
+            raise Refusal(f"{notice.card or 'That'} has changed since, so nothing was done.{now}")
+
+    def say(self, text: str) -> None:
+        """To the agent."""
+        self.chat.add(Said(id=self.id, at=clock(), origin=self.origin, text=text))
+
+    def close_conversation(self) -> None:
+        self.chat.add(Said(id=self.id, at=clock(), origin=self.origin))

@@ -1,0 +1,95 @@
+"""Trying the channels: for `doctor` without sending, and for `channel.test` with a message."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+
+from hermit.channels import push, troubles
+from hermit.channels.duty import PROCESS
+from hermit.channels.line import LineError, Message, Unavailable
+from hermit.channels.pings import PING
+from hermit.channels.routes import ChatRoute, Route, routes_of
+from hermit.channels.settings import Settings, require_extra
+from hermit.model.errors import Refusal
+from hermit.model.notice import Notice, Topic
+from hermit.reports.findings import Finding, fault, ok, warning
+from hermit.reports.overview import Overview
+from hermit.store.home import Home
+from hermit.store.transaction import clock
+
+_PATIENCE = 20.0
+_SETUP = "hermit channel.setup"
+
+
+def findings(overview: Overview) -> Iterator[Finding]:
+    home = overview.survey.home
+    settings = Settings.of(home, overview.board.config)
+    routes = routes_of(home, settings)
+    if not routes:
+        yield ok("channels", f"no channel is set up, so notices show on the board ({_SETUP})")
+    for route in routes:
+        yield _finding(home, settings, route)
+    for name, is_in_use in ((PROCESS, routes), (PING, settings.config.ping_url)):
+        if is_in_use and (trouble := troubles.of(home, name)):
+            yield _failing(warning, name, trouble)
+
+
+def _finding(home: Home, settings: Settings, route: Route) -> Finding:
+    error = _attempt(route, lambda: _reach(settings, route))
+    if error:
+        told = settings.redactor.clean(str(error))
+        return _failing(warning if isinstance(error, Unavailable) else fault, route.name, told)
+    if isinstance(route, ChatRoute) and not settings.channels.bots[route.service].allowed_users:
+        return fault("channels", f"{route.name} has no allowed_users, so nobody is heard", _SETUP)
+    if trouble := troubles.of(home, route.name):
+        return warning("channels", f"{route.name} last failed: {trouble}", "hermit channel.test")
+    name = f", as {route.bot_name}" if isinstance(route, ChatRoute) else ""
+    return ok("channels", f"{route.name} is set up{name}")
+
+
+def _failing(level: Callable[[str, str, str], Finding], name: str, told: str) -> Finding:
+    return level("channels", f"{name}: {told}", "mend that, then: hermit channel.test")
+
+
+async def _reach(settings: Settings, route: Route) -> None:
+    if isinstance(route, ChatRoute):
+        await route.line()
+    elif route.name == "push":
+        require_extra(route.name)
+        for number, url in enumerate(settings.push_urls, 1):
+            if cause := push.check(settings.filled(url)):
+                raise LineError(f"address {number}: {cause}")
+
+
+def send_tests(home: Home, settings: Settings, only: str | None) -> dict[str, str | None]:
+    """For each channel, why its message failed, if it did."""
+    routes = [each for each in routes_of(home, settings) if only in (None, each.name)]
+    if not routes:
+        raise Refusal(f"{only or 'no channel'} is{' not' * bool(only)} set up; run `{_SETUP}`")
+    text = f"This is a test from {settings.config.agent_name}."
+    notice = Notice(at=clock(), topic=Topic.ALERT, text=text, key="test")
+    results = {}
+    for route in routes:
+        error = _attempt(route, partial(route.send, [notice], Message(text=text)))
+        results[route.name] = settings.redactor.clean(str(error)) if error else None
+        if error is None:
+            troubles.clear(home, route.name)
+    return results
+
+
+def _attempt(route: Route, work: Callable[[], Awaitable[None]]) -> LineError | None:
+    async def run() -> None:
+        try:
+            await asyncio.wait_for(work(), _PATIENCE)
+        finally:
+            await route.close()
+
+    logging.disable()  # the libraries log addresses, and those hold tokens
+    try:
+        asyncio.run(run())
+    except TimeoutError:
+        return Unavailable(f"it did not answer within {_PATIENCE:.0f}s")
+    except LineError as error:
+        return error
+    return None

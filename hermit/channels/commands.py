@@ -1,0 +1,205 @@
+"""The chat commands. Code answers them, so they cost nothing and work during a pause."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from hermit.actions import budget, cards, moves, pauses
+from hermit.channels import phone_views
+from hermit.channels.asking import Ask, Reply
+from hermit.model.card import Card, Entry
+from hermit.model.errors import Refusal
+from hermit.model.pause import Pause
+from hermit.model.spelling import local_time
+from hermit.model.text import one_line
+from hermit.reports.diff_view import diff_of
+from hermit.reports.overview import Overview
+from hermit.store.draft import Draft
+
+# These would fit a part of some id, and are far more likely the start of a sentence.
+_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|later)\b(?!-))(\S+)"
+_TEXT = r"(\S.*)"
+
+
+class Command(NamedTuple):
+    usage: str
+    meaning: str
+    arguments: str  # a pattern; a message that it does not fit is not this command
+    run: Callable[..., Reply]  # takes an `Ask`, and the pattern's groups
+    repeatable: bool = True  # doing it twice, after a crash, does no harm
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+
+class Order(NamedTuple):
+    command: Command
+    arguments: tuple[str | None, ...]
+
+    def run(self, ask: Ask) -> Reply:
+        return self.command.run(ask, *self.arguments)
+
+    @property
+    def pause(self) -> Pause | None:
+        """So that it can take hold before its turn comes."""
+        with suppress(Refusal):
+            if self.command.run in (_pause, _snooze):
+                return _pause_of(self.arguments[0], timed=self.command.run is _snooze)
+        return None
+
+
+def read_order(text: str) -> Order | None:
+    """None for a message to the agent. What starts with a slash is never one."""
+    found = re.fullmatch(r"\s*(/?)(\w+)[.!?,:]*(?:\s+(.*?))?\s*", text, re.DOTALL)
+    if found is None:
+        return None
+    slash, word, rest = found[1], found[2].lower(), found[3] or ""
+    command = COMMANDS.get({"start": "help"}.get(word, word) if slash else word)
+    fits = command and re.fullmatch(command.arguments, rest, re.DOTALL | re.IGNORECASE)
+    if command and fits:
+        return Order(command, fits.groups())
+    if command and (slash or not rest):
+        return Order(command._replace(run=lambda ask: Reply(f"Send: {command.usage}")), ())
+    return Order(COMMANDS["help"], ()) if slash else None
+
+
+def _tidy(typed: str) -> str:
+    return typed.rstrip(".!?,:")
+
+
+def _help(ask: Ask) -> Reply:
+    lines = [f"{each.usage}: {each.meaning}" for each in COMMANDS.values()]
+    return Reply("\n".join([*lines, "", "These cost nothing. Anything else goes to the agent."]))
+
+
+def _why(ask: Ask, typed: str) -> Reply:
+    with ask.reading() as survey:
+        card_id = survey.find(_tidy(typed))
+        why = Overview(survey).why(card_id)
+    return Reply(f"{card_id}: {why.cause}\n→ {why.fix}")
+
+
+def _pause_of(words: str | None, *, timed: bool) -> Pause:
+    try:
+        return pauses.read_pause(None, _tidy(re.sub(r"(?i)^for\s+", "", words or "")) or None)
+    except Refusal:
+        if timed:
+            raise
+        return pauses.read_pause(one_line(words or "", 200), None)
+
+
+def _pause(ask: Ask, words: str | None, *, timed: bool = False) -> Reply:
+    record = _pause_of(words, timed=timed)
+    pauses.pause(ask.home, record)
+    with ask.reading() as survey:
+        until = record.until and local_time(record.until, survey.board.config.zone)
+    return Reply(f"Paused{f' until {until}' if until else ''}. Send `resume` to go on.")
+
+
+def _snooze(ask: Ask, words: str) -> Reply:
+    return _pause(ask, words, timed=True)
+
+
+def _resume(ask: Ask) -> Reply:
+    lifted = ask.change(pauses.resume)
+    with ask.reading() as survey:
+        holds = phone_views.holds(Overview(survey))
+    return Reply("\n".join(["Resumed." if lifted else "You had not paused it.", *holds]))
+
+
+def _changed(ask: Ask, work: Callable[[Draft], Entry]) -> Reply:
+    entry = ask.change(work)
+    with ask.reading() as survey:
+        holds = phone_views.holds(Overview(survey))
+    return Reply("\n".join([f"{entry.id} is in {entry.status}/", *holds]))
+
+
+def _add(ask: Ask, text: str) -> Reply:
+    first, _, rest = text.partition("\n")
+    title = one_line(first, 200)
+    body = rest.strip() if title == first.strip() else text
+
+    def add(draft: Draft) -> Entry:
+        fields = cards.read_fields(draft, {"title": title, "body": body or None})
+        return cards.add(draft, Card(**fields, key=ask.id))
+
+    return _changed(ask, add)
+
+
+def _approve(ask: Ask, typed: str) -> Reply:
+    return _changed(ask, lambda draft: moves.approve(draft, _tidy(typed)))
+
+
+def _reject(ask: Ask, typed: str, reason: str | None) -> Reply:
+    if reason:
+        return _changed(ask, lambda draft: moves.reject(draft, _tidy(typed), reason))
+    with ask.reading() as survey:
+        card_id = survey.find(_tidy(typed))
+    text = f"What must change? Reply to this message, or send: reject {card_id} REASON"
+    return Reply(text, card=card_id, on_reply=f"reject {card_id}")
+
+
+def _answer(ask: Ask, typed: str, text: str) -> Reply:
+    return _changed(ask, lambda draft: moves.unblock(draft, _tidy(typed), text))
+
+
+def _retry(ask: Ask, typed: str) -> Reply:
+    with ask.reading() as survey:
+        is_profile = _tidy(typed).lower() in survey.board.profile_pauses
+    if not is_profile:
+        return _changed(ask, lambda draft: moves.unblock(draft, _tidy(typed), None))
+    name = ask.change(lambda draft: pauses.resume_profile(draft, _tidy(typed)))
+    return Reply(f"{name} takes cards again.")
+
+
+def _diff(ask: Ask, typed: str) -> Reply:
+    with ask.reading() as survey:
+        diff = diff_of(survey, survey.entry(_tidy(typed)))
+    counts = f"{len(diff.created)} new, {len(diff.changed)} changed, {len(diff.deleted)} deleted"
+    return Reply(f"The files of {diff.id}: {counts}", card=diff.id, with_diff=True)
+
+
+def _extend(ask: Ask, typed: str) -> Reply:
+    amount = budget.read_amount(_tidy(typed))
+    ask.change(lambda draft: budget.extend(draft, amount))
+    with ask.reading() as survey:
+        lines = [*phone_views.caps(survey), *phone_views.holds(Overview(survey))]
+    return Reply("\n".join(lines))
+
+
+def _new(ask: Ask) -> Reply:
+    ask.close_conversation()
+    return Reply("This conversation is closed. The next starts from its handoff.")
+
+
+def _view(show: Callable[[Overview], list[str]]) -> Callable[[Ask], Reply]:
+    def run(ask: Ask) -> Reply:
+        with ask.reading() as survey:
+            return Reply("\n".join(show(Overview(survey))))
+
+    return run
+
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        Command("status", "what runs, and what needs you", "", _view(phone_views.status)),
+        Command("board", "the open cards", "", _view(phone_views.board)),
+        Command("why ID", "why a card is where it is", _ID, _why),
+        Command("pause", "stop every agent now", f"{_TEXT}?", _pause),
+        Command("snooze 2h", "pause for so long", _TEXT, _snooze),
+        Command("resume", "end your pause", "", _resume),
+        Command("add TEXT", "add a card", _TEXT, _add),
+        Command("answer ID TEXT", "answer a card's question", rf"{_ID}\s+{_TEXT}", _answer, False),
+        Command("approve ID", "accept its work, or let it run", _ID, _approve, False),
+        Command("reject ID REASON", "send it back", rf"{_ID}(?:\s+{_TEXT})?", _reject, False),
+        Command("retry ID", "try a blocked card or a halted profile again", _ID, _retry, False),
+        Command("diff ID", "what a card changed, as a file", _ID, _diff),
+        Command("cost", "what has been spent", "", _view(phone_views.cost)),
+        Command("extend 10", "allow so many dollars more", r"(\$?-?[\d.,]+)", _extend, False),
+        Command("new", "close this conversation", "", _new),
+        Command("help", "this list", "", _help),
+    )
+}

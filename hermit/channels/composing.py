@@ -1,0 +1,85 @@
+"""How notices read in a chat, and in a push message."""
+
+from collections.abc import Sequence
+
+from hermit.channels.line import Attachment, Button, Message
+from hermit.model.errors import Refusal
+from hermit.model.notice import Notice, Topic
+from hermit.model.redaction import Redactor
+from hermit.model.text import counted, head, one_line, printable
+from hermit.reports.diff_view import diff_lines, diff_of
+from hermit.reports.terminal import Terminal
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import look
+
+_LONGEST_INLINE = 1500  # of a report or a result; the whole goes as a file
+_LONGEST_FILE = 2_000_000  # characters, which is within both services' limits
+_MOST_IN_DIGEST = 15
+_LABEL = 40
+
+
+def compose(home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat: bool) -> Message:
+    """Where there are no buttons, the text says what to run."""
+    first = parcel[0]
+    name, content, buttons = "", "", tuple[Button, ...]()
+    if len(parcel) > 1:
+        text = _digest(parcel, in_chat)
+        name, content = "notices.txt", "\n\n\n".join(_in_full(home, each) for each in parcel)
+    else:
+        body = first.text
+        if first.with_diff and first.card:
+            name, content = f"{first.card}.diff", diff_text(home, first.card)
+        elif first.topic is Topic.REPORT or first.topic is Topic.RESULT:
+            body = head(body, _LONGEST_INLINE)
+            is_attached = first.topic is Topic.REPORT or body != first.text
+            name, content = f"{first.topic}.txt", first.text if is_attached else ""
+        text = "\n\n".join(filter(None, [body, _next_step(first, in_chat)]))
+        buttons = tuple(
+            Button(one_line(redactor.clean(offer.label), _LABEL), f"{first.id}:{number}")
+            for number, offer in enumerate(first.offers)
+        )
+    data = head(redactor.clean(content), _LONGEST_FILE).encode(errors="replace")
+    return Message(
+        text=printable(redactor.clean(text)).strip() or "(nothing)",
+        buttons=buttons,
+        attachment=Attachment(name, data) if data else None,
+    )
+
+
+def diff_text(home: Home, card_id: str) -> str:
+    with Index(home) as index:
+        try:
+            survey = look(index)
+            lines = diff_lines(diff_of(survey, survey.entry(card_id)), Terminal(), names_only=False)
+        except Refusal as refusal:
+            lines = [str(refusal)]
+    return "\n".join(lines) + "\n"
+
+
+def _next_step(notice: Notice, in_chat: bool) -> str | None:
+    if in_chat and notice.topic is Topic.QUESTION:
+        cut = any(len(offer.label) > _LABEL for offer in notice.offers)
+        options = "".join(f"- {offer.label}\n" for offer in notice.offers) if cut else ""
+        return f"{options}Reply to this message to answer."
+    if in_chat and notice.offers:
+        return "Or send: " + ", or ".join(offer.command for offer in notice.offers)
+    return notice.fix and f"→ {notice.fix}"
+
+
+def _digest(parcel: Sequence[Notice], in_chat: bool) -> str:
+    ranked = sorted(parcel, key=lambda notice: not notice.topic.is_standing)
+    lines = [f"{counted(len(parcel), 'notice')}. The file has them in full."]
+    for notice in ranked[:_MOST_IN_DIGEST]:
+        step = notice.on_reply and f"{notice.on_reply} TEXT"
+        step = step or ", or ".join(offer.command for offer in notice.offers)
+        step = (in_chat and step) or notice.fix or ""
+        lines.append(f"\n• {one_line(notice.text, 200)}" + (f"\n  → {step}" if step else ""))
+    if len(parcel) > _MOST_IN_DIGEST:
+        lines.append(f"\nand {len(parcel) - _MOST_IN_DIGEST:,} more")
+    return "\n".join(lines)
+
+
+def _in_full(home: Home, notice: Notice) -> str:
+    diff = diff_text(home, notice.card) if notice.with_diff and notice.card else None
+    return "\n".join(filter(None, [notice.text, notice.fix and f"→ {notice.fix}", diff]))

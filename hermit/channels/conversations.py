@@ -1,0 +1,157 @@
+"""The watcher's duty to the chats: each message becomes a card in its turn, and gets its answer."""
+
+import shutil
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from hermit.actions import cards
+from hermit.model.card import SCRATCH, Card, Entry
+from hermit.model.chat import BEHIND, Exchange, Said
+from hermit.model.events import QUEUED, WATCHER, Event, Kind, Status
+from hermit.model.notice import Notice, Topic
+from hermit.model.session import Session
+from hermit.model.waiting import Reason
+from hermit.model.why import NOTHING, Why
+from hermit.reports.overview import Overview
+from hermit.routines.duty import Attention, Transact
+from hermit.store import outbox
+from hermit.store.chats import REPLY, Chat, chats_of
+from hermit.store.draft import Draft
+from hermit.store.survey import Survey
+from hermit.store.transaction import clock
+
+_NO_WAIT = ("ready", "running", "collecting", "no_watcher", Reason.STOPPING, Reason.SETTLING)
+_ARCHIVING = {Status.DONE: Kind.ARCHIVED, Status.BLOCKED: Kind.SUPERSEDED}
+_BEHIND = Why(BEHIND, "I am still on an earlier message", NOTHING)
+
+
+class Conversations:
+    def close(self) -> None:
+        """It holds nothing."""
+
+    def attend(self, survey: Survey, transact: Transact) -> Attention:
+        closings = [_attend(survey, transact, chat) for chat in chats_of(survey.home)]
+        return Attention(min(filter(None, closings), default=None))
+
+
+def _attend(survey: Survey, transact: Transact, chat: Chat) -> datetime | None:
+    """Returns when its conversation closes by itself."""
+    while True:
+        closes_at = _close_if_due(survey, chat)
+        waiting = chat.waiting()
+        if not waiting:
+            return closes_at
+        survey.cards.load([waiting[0].id])
+        if not _advance(survey, transact, chat, waiting):
+            return None
+
+
+def _close_if_due(survey: Survey, chat: Chat) -> datetime | None:
+    """A message that came in time keeps it open, unless it has grown too large."""
+    config, conversation, waiting = survey.board.config, chat.conversation(), chat.waiting()
+    closes_at = conversation.closes_at(config.chat, config.zone)
+    if closes_at is None or survey.now < closes_at:
+        return closes_at
+    is_too_large = conversation.context >= config.chat.max_context
+    if not waiting or (not waiting[0].has_card and (is_too_large or closes_at <= waiting[0].at)):
+        id, origin = f"handoff-{conversation.session}", conversation.origin or chat.name
+        chat.add(Said(id=id, at=survey.now, origin=origin), first=True)
+    return None
+
+
+def _advance(survey: Survey, transact: Transact, chat: Chat, waiting: list[Said]) -> bool:
+    """Whether the first message is dealt with."""
+    said = waiting[0]
+    entry = survey.board.cards.get(said.id)
+    if said.id in survey.board.card_edits or said.id in survey.board.broken_cards:
+        return False
+    if entry is None and not said.has_card:
+        if said.text is None and not _can_hand_off(survey, chat):
+            chat.save(chat.conversation().closed(said.id, None))
+            chat.remove(said)
+            return True
+        transact(partial(_make_card, said))
+        chat.update(replace(said, has_card=True))
+        return False
+    if entry and (entry.status in QUEUED or entry.is_asking):
+        _say_why(survey, chat, waiting)
+        return False
+    _conclude(survey, chat, said, entry)
+    if entry and entry.status in _ARCHIVING:
+        transact(partial(_archive, said))
+    chat.remove(said)
+    return True
+
+
+def _can_hand_off(survey: Survey, chat: Chat) -> bool:
+    last = survey.ended_session(chat.conversation().session or "")
+    return last is not None and last.conversation is not None
+
+
+def _make_card(said: Said, draft: Draft) -> None:
+    settings = draft.board.config.chat
+    if said.id not in draft.survey.cards.ids:
+        card = Card(
+            title="Answer a message" if said.text else "Close a conversation",
+            assignee=settings.profile or draft.board.config.default_profile,
+            model=settings.model,
+            workspace=SCRATCH,
+        )
+        cards.create(draft, card, Status.TODO, WATCHER, said.source, said.id)
+
+
+def _archive(said: Said, draft: Draft) -> None:
+    if (entry := draft.board.cards.get(said.id)) and (kind := _ARCHIVING.get(entry.status)):
+        draft.log(entry, Event(at=draft.now, event=kind, by=WATCHER, to=Status.ARCHIVED))
+
+
+def _say_why(survey: Survey, chat: Chat, waiting: list[Said]) -> None:
+    why = Overview(survey).why(waiting[0].id)
+    for place, said in enumerate(waiting):
+        reason = why if why.code not in _NO_WAIT else None
+        if reason is None and any(each.text for each in waiting[:place]):
+            reason = None if said.told_why else _BEHIND
+        if said.text and reason and reason.code != said.told_why:
+            step = "" if reason.fix == NOTHING else f"\n→ {reason.fix}"
+            _tell(chat, said, reason.code, f"The answer must wait: {reason.cause}{step}")
+            chat.update(replace(said, told_why=reason.code))
+
+
+def _conclude(survey: Survey, chat: Chat, said: Said, entry: Entry | None) -> None:
+    """Each step can be done again after a crash."""
+    config, conversation = survey.board.config, chat.conversation()
+    sessions = survey.sessions_of(entry) if entry else []
+    answer = _answer_of(survey, sessions[-1]) if sessions else None
+    if conversation.last_turn == said.id:
+        pass  # only its card is left to archive
+    elif said.text is None:
+        chat.save(conversation.closed(said.id, answer))
+    elif answer is None:
+        cause = Overview(survey).why(said.id).cause if entry else "its card was deleted"
+        _tell(chat, said, "answer", f"I could not answer that: {cause}")
+    else:
+        _tell(chat, said, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))
+        exchange = Exchange(at=survey.now, card=said.id, said=said.text, answer=answer)
+        if config.knowledge.channel_log:
+            chat.log(exchange)
+        chat.save(conversation.after(said, exchange, sessions[-1].id, sessions[-1].context or 0))
+    if not config.knowledge.channel_log:
+        for session in sessions:
+            shutil.rmtree(survey.home.session_folder(session.id), ignore_errors=True)
+
+
+def _answer_of(survey: Survey, session: Session) -> str | None:
+    file = survey.home.session_folder(session.id) / REPLY
+    is_there = session.outcome is Kind.COMPLETED and file.exists()
+    return file.read_text(encoding="utf-8") if is_there else None
+
+
+def _tell(chat: Chat, said: Said, kind: str, text: str) -> None:
+    if said.is_from_terminal:
+        chat.leave_for_terminal(said, kind, text)
+    else:
+        key = f"chat {said.id} {kind}"
+        outbox.post(
+            chat.home, Notice(at=clock(), topic=Topic.CHAT, text=text, to=said.origin, key=key)
+        )

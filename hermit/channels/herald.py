@@ -1,0 +1,151 @@
+"""Turning what waits for the operator into notices. They follow from the board, so none is lost."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+
+from hermit.model import why
+from hermit.model.card import Entry
+from hermit.model.events import OPERATOR, Event, Kind, Status
+from hermit.model.notice import Notice, Offer, Topic
+from hermit.model.spelling import spell_time
+from hermit.model.text import head, one_line
+from hermit.model.why import Why
+from hermit.reports.board_view import Selection, selected
+from hermit.reports.overview import Overview
+from hermit.store import outbox, stamps
+from hermit.store.layout import PROFILE_PAUSES
+from hermit.store.ripeness import is_ripe
+from hermit.store.survey import Survey
+from hermit.workers.brief import result_of
+
+_NEWS_FOR = timedelta(seconds=outbox.REMEMBERED_FOR / 2)
+_RESULT_FOR = timedelta(days=1)
+_MOST_OPTIONS = 8
+
+
+def announce(survey: Survey) -> None:
+    home, overview = survey.home, Overview(survey)
+    standing = [*_of_cards(overview), *_of_halts(survey), *_of_problems(overview)]
+    keys = {notice.key for notice in standing}
+    for notice in outbox.notices(home):
+        if notice.topic.is_standing and notice.key not in keys:
+            outbox.withdraw(home, notice)
+    for notice in standing:
+        outbox.post(home, notice)
+    for entry in survey.board.cards.values():
+        if entry.status is Status.DONE:
+            _announce_result(survey, entry)
+
+
+def _of_cards(overview: Overview) -> Iterator[Notice]:
+    survey = overview.survey
+    groups = selected(overview.board, Selection(chat=True))
+    for entry, reason in overview.needing_operator(groups):
+        arrival = entry.tally.arrival
+        if arrival is None or not entry.taken or survey.now - arrival.at > _NEWS_FOR:
+            continue
+        is_own_doing = arrival.by == OPERATOR and entry.status is not Status.TODO
+        if not (is_own_doing or (entry.is_chat and not entry.is_asking)):
+            yield stamps.stamped(survey, _of_card(survey, entry, arrival, reason), entry.id)
+
+
+def _of_card(survey: Survey, entry: Entry, arrival: Event, reason: Why) -> Notice:
+    id, title = entry.id, one_line(entry.card.title, 200)
+    notice = Notice(
+        at=survey.now,
+        topic=Topic.STUCK,
+        text=f"{title} ({id})\n{reason.cause}",
+        fix=reason.fix,
+        card=id,
+        key=f"card {entry.first_id} {spell_time(arrival.at)} {reason.code}",
+    )
+    if entry.is_asking:
+        session = survey.ended_session(arrival.session or "")
+        options = session.options[:_MOST_OPTIONS] if session else ()
+        question = (session and session.question) or arrival.text
+        return replace(
+            notice,
+            topic=Topic.QUESTION,
+            text=f"{title} ({id})\n{arrival.by} asks: {question}",
+            offers=tuple(Offer(label=each, command=f"answer {id} {each}") for each in options),
+            on_reply=f"answer {id}",
+        )
+    verdicts = (Offer(label=word.title(), command=f"{word} {id}") for word in ("approve", "reject"))
+    if entry.status is Status.REVIEW:
+        summary = head(result_of(survey, entry)[0], 1000)
+        text = f"{notice.text}\n\n{summary}".strip()
+        return replace(notice, topic=Topic.REVIEW, text=text, offers=(*verdicts,), with_diff=True)
+    if entry.tally.awaits_approval:
+        text = f"{notice.text}\n\n{_powers(entry)}".strip()
+        return replace(notice, topic=Topic.APPROVAL, text=text, offers=(*verdicts,))
+    if entry.status is Status.BLOCKED:
+        retry = Offer(label="Try again", command=f"retry {id}")
+        return replace(notice, offers=(retry,), on_reply=f"answer {id}")
+    return notice
+
+
+def _powers(entry: Entry) -> str:
+    """In full, since this is what the operator approves."""
+    card = entry.card
+    powers = {
+        "run": card.run,
+        "setup": card.setup,
+        "verify": card.verify,
+        "copy": ", ".join(card.copy or ()),
+        "workspace": card.workspace,
+        "assignee": card.assignee,
+    }
+    return "\n".join(f"{name}: {value}" for name, value in powers.items() if value)
+
+
+def _of_halts(survey: Survey) -> Iterator[Notice]:
+    """Each day that a halt lasts gives it a new key."""
+    for name, pause in survey.board.profile_pauses.items():
+        path = f"{PROFILE_PAUSES}/{name}.yaml"
+        file = survey.snapshot.files.get(path)
+        if file and pause.event is Kind.PROFILE_HALTED:
+            told = why.profile_paused(survey.board, name, survey.now)
+            days = timedelta(seconds=max(survey.now.timestamp() - file.placed_at, 0)).days
+            notice = Notice(
+                at=survey.now,
+                topic=Topic.HALT,
+                text=told.cause,
+                fix=told.fix,
+                offers=(Offer(label="Try again", command=f"retry {name}"),),
+                key=f"halt {name} {file.placed_at} {days}",
+            )
+            yield stamps.stamped(survey, notice, path)
+
+
+def _of_problems(overview: Overview) -> Iterator[Notice]:
+    """Not while the file is being typed in. One that is mended and breaks again is told again."""
+    survey = overview.survey
+    edits = [(each.path, each.takes_at) for each in survey.board.card_edits.values()]
+    edits += [(each.path, each.takes_at) for each in survey.file_changes]
+    in_hand = {path for path, takes_at in edits if not is_ripe(takes_at, survey.now)}
+    for problem in overview.problems():
+        file = survey.snapshot.files.get(problem.path)
+        if problem.path not in in_hand:
+            yield Notice(
+                at=survey.now,
+                topic=Topic.PROBLEM,
+                text=str(problem),
+                fix="mend the file, then: hermit board.check",
+                key=f"problem {problem} {file and file.version}",
+            )
+
+
+def _announce_result(survey: Survey, entry: Entry) -> None:
+    arrival = entry.tally.arrival
+    if arrival is None or arrival.by == OPERATOR or survey.now - arrival.at > _RESULT_FOR:
+        return
+    names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
+    routines = (survey.routines[name].record for name in names if name in survey.routines)
+    if not any(routine and routine.notify for routine in routines):
+        return
+    key = f"result {entry.first_id} {entry.card.work_sessions[-1:]}"
+    notice = Notice(at=survey.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
+    if not outbox.is_known(survey.home, notice) and (summary := result_of(survey, entry)[0]):
+        text = f"{one_line(entry.card.title, 200)}\n\n{summary}"
+        outbox.post(survey.home, replace(notice, text=text))

@@ -1,0 +1,153 @@
+"""What the operator has sent. It is on disk before it is acknowledged, and is acted on once."""
+
+import time
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+from hermit.actions import pauses
+from hermit.channels import threads
+from hermit.channels.asking import Ask, Reply
+from hermit.channels.commands import COMMANDS, Order, read_order
+from hermit.channels.line import Heard
+from hermit.channels.settings import Place
+from hermit.model.channels import Service
+from hermit.model.errors import Refusal
+from hermit.model.forms import Flag, Text, Word, key
+from hermit.model.notice import Notice, Topic
+from hermit.model.text import head, one_line, quoted
+from hermit.store import outbox, private_records, stamps
+from hermit.store.chats import Chat
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import clock, look
+
+_WITH_SLASH = {f"/{name}" for name in COMMANDS}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Letter:
+    id: str = key(Word(), "The same if the service delivers it again.")
+    place: str = key(Word(), "The chat that it came from.")
+    text: str = key(Text(), "What it says.", "")
+    replies_to: str | None = key(Text(), "The message that it answers.", None)
+    button: str | None = key(Text(), "The data of the button that was pressed.", None)
+    begun: bool = key(Flag(), "It may have been acted on.", False)
+
+
+class Inbox:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._waiting = home.private / "channels" / "inbox"
+        self.done = home.private / "channels" / "heard"
+
+    def take(self, service: Service, heard: Heard) -> None:
+        """From an allowed user."""
+        letter = _Letter(
+            id=_id_of(service, heard),
+            place=str(Place(service, heard.chat)),
+            text=heard.text,
+            replies_to=heard.replies_to,
+            button=heard.button,
+        )
+        # In this order, since it is marked as done before it stops waiting.
+        if any(self._waiting.glob(f"*-{letter.id}.json")) or (self.done / letter.id).exists():
+            return
+        order = self._order_in(letter, self._notice_of(letter))
+        if order and (pause := order.pause):
+            pauses.put_in_force(self._home, pause)
+        private_records.save(letter, self._waiting / f"{time.time_ns()}-{letter.id}.json")
+
+    def pass_over(self, service: Service, heard: Heard) -> None:
+        self._mark_done(_id_of(service, heard))
+
+    def _mark_done(self, id: str) -> None:
+        self.done.mkdir(parents=True, exist_ok=True)
+        (self.done / id).touch()
+
+    def work_through(self) -> None:
+        while files := sorted(self._waiting.glob("*.json")):
+            letter = private_records.load(_Letter, files[0])
+            if letter and not (self.done / letter.id).exists():
+                self._handle(letter, files[0])
+                self._mark_done(letter.id)
+            files[0].unlink()
+
+    def _handle(self, letter: _Letter, file: Path) -> None:
+        try:
+            reply = self._act(letter, file)
+        except (Refusal, OSError) as error:
+            reply = Reply(one_line(str(error)))
+        except Exception as error:  # or this letter would hold up every later one
+            reply = Reply(f"That failed, by a fault in Hermit: {one_line(repr(error))}")
+        if reply:
+            self._post(letter, reply)
+
+    def _act(self, letter: _Letter, file: Path) -> Reply | None:
+        notice = self._notice_of(letter)
+        order = self._order_in(letter, notice)
+        chat = Chat(self._home, letter.place)
+        ask = Ask(home=self._home, id=letter.id, chat=chat, origin=letter.place)
+        if order is None:
+            return _pass_on(ask, letter, notice)
+        if letter.begun and not order.command.repeatable:
+            return Reply("Hermit was stopped while it did that. Send `status`, to see if it did.")
+        private_records.save(replace(letter, begun=True), file)
+        if notice and (letter.button or _answers(letter, notice)):
+            ask = replace(ask, notice=notice)
+            with ask.reading() as survey:
+                ask.require_unchanged(survey)
+        return order.run(ask)
+
+    def _notice_of(self, letter: _Letter) -> Notice | None:
+        if letter.button:
+            return outbox.recall(self._home, letter.button.partition(":")[0])
+        service = Place.named(letter.place).service
+        return threads.notice_of(self._home, service, letter.replies_to or "")
+
+    def _order_in(self, letter: _Letter, notice: Notice | None) -> Order | None:
+        if letter.button:
+            offers = enumerate(notice.offers if notice else ())
+            pressed = (offer for n, offer in offers if letter.button.endswith(f":{n}"))
+            return next((read_order(offer.command) for offer in pressed), None)
+        if notice and _answers(letter, notice):
+            return read_order(f"{notice.on_reply} {letter.text}")
+        return read_order(letter.text)
+
+    def _post(self, letter: _Letter, reply: Reply) -> None:
+        notice = Notice(
+            at=clock(),
+            topic=Topic.CHAT,
+            text=reply.text,
+            card=reply.card,
+            on_reply=reply.on_reply,
+            with_diff=reply.with_diff,
+            to=letter.place,
+            key=f"reply {letter.id}",
+        )
+        if reply.on_reply and reply.card:
+            with Index(self._home) as index:
+                notice = stamps.stamped(look(index), notice, reply.card)
+        outbox.post(self._home, notice)
+
+
+def _id_of(service: Service, heard: Heard) -> str:
+    return f"{service}-{sha256(heard.id.encode()).hexdigest()[:12]}"
+
+
+def _answers(letter: _Letter, notice: Notice) -> bool:
+    """An answer may well begin with `add`. A bare `pause` is too urgent to be mistaken for one."""
+    text = letter.text.strip()
+    first_word = text.lower().partition(" ")[0]
+    is_command = text.lower().rstrip(".!") == "pause" or first_word in _WITH_SLASH
+    return bool(notice.on_reply and text and not is_command)
+
+
+def _pass_on(ask: Ask, letter: _Letter, notice: Notice | None) -> Reply | None:
+    if letter.button:
+        return Reply("That button is too old, so nothing was done. Send: status")
+    if not letter.text.strip():
+        return Reply("I can read only text.")
+    about = quoted(head(notice.text, 1000)) if notice else ""
+    ask.say(f"In reply to this notice:\n{about}\n\n{letter.text}" if about else letter.text)
+    return None

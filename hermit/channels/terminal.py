@@ -1,0 +1,83 @@
+"""The conversation in a terminal. With no watcher, it starts and collects its own turns."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from secrets import token_hex
+
+from hermit.actions.commands import change, require_operator
+from hermit.actions.dispatch import Dispatcher, plan_for
+from hermit.actions.endings import ended_sessions
+from hermit.channels.asking import Ask
+from hermit.channels.commands import read_order
+from hermit.channels.composing import diff_text
+from hermit.channels.conversations import Conversations
+from hermit.channels.settings import Settings
+from hermit.model import why
+from hermit.model.chat import TERMINAL
+from hermit.model.errors import Refusal
+from hermit.store.chats import Chat
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.presence import Presence
+from hermit.store.survey import Survey
+from hermit.store.transaction import look
+from hermit.workers.standby import Supervisors
+
+_POLL = 0.1
+
+
+class TerminalChat:
+    """It joins the conversation of the first allowed user on the primary service, if any."""
+
+    def __init__(self, survey: Survey) -> None:
+        require_operator()
+        self._home, self._board = survey.home, survey.board
+        settings = Settings.of(survey.home, survey.board.config)
+        places = filter(None, map(settings.home_chat, settings.channels.bots))
+        self._chat = Chat(survey.home, str(next(places, TERMINAL)))
+
+    def unread(self) -> list[str]:
+        return self._chat.take_for_terminal()
+
+    def send(self, text: str) -> Iterator[str]:
+        """The answer, or why it must wait. Then it comes with the next `hermit chat`."""
+        ask = Ask(home=self._home, id=f"chat-{token_hex(6)}", chat=self._chat, origin=TERMINAL)
+        if order := read_order(text):
+            reply = order.run(ask)
+            yield (
+                diff_text(self._home, reply.card) if reply.with_diff and reply.card else reply.text
+            )
+            return
+        if self._board.other_dispatcher:
+            raise Refusal(f"{why.other_dispatcher(self._board).cause}; chat there")
+        ask.say(text)
+        with Index(self._home) as index, Supervisors(self._home) as supervisors:
+            dispatcher = Dispatcher(supervisors, only_chat=True)
+            while self._is_on_its_way(ask.id):
+                if Presence(self._home.private).running() is None:
+                    _step(look(index), dispatcher)
+                    supervisors.keep_spare(False)
+                yield from self.unread()
+                time.sleep(_POLL)
+        yield from self.unread()
+
+    def _is_on_its_way(self, id: str) -> bool:
+        said = next((each for each in self._chat.waiting() if each.id == id), None)
+        return said is not None and not said.is_held
+
+
+def _step(survey: Survey, dispatcher: Dispatcher) -> None:
+    ended = [each for each in ended_sessions(survey) if each.is_chat]
+    if ended or any(survey.board.cards[id].is_chat for id in plan_for(survey).claims):
+        with ExitStack() as standbys:
+            change(survey.home, partial(dispatcher.advance, ended=ended, unless_committed=standbys))
+    else:
+        Conversations().attend(survey, partial(_transact, survey.home))
+
+
+def _transact(home: Home, work: Callable[[Draft], None]) -> bool:
+    change(home, work)
+    return True

@@ -1,0 +1,109 @@
+"""The conversation: in order, out of git, and closed with a handoff."""
+
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hermit.model.chat import ChatSettings, Conversation, Exchange
+from tests.claude import messages_api
+from tests.claude.messages_api import board, say
+from tests.codex import responses_api
+from tests.rig import wait_for
+
+
+@pytest.fixture
+def parrot(home):
+    """A profile that answers with the last line of its brief."""
+    home.script_profile("parrot", 'printf "heard: "; tail -n 1')
+    home.configure(chat={"profile": "parrot"})
+
+
+def chat(enclosure, *lines):
+    process = enclosure.spawn("chat", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    output, _ = process.communicate("\n".join(lines))
+    assert process.returncode == 0
+    return output.splitlines()
+
+
+def test_messages_are_answered_in_order_when_every_place_is_taken(home, phone, parrot):
+    home.configure(max_workers=0)
+    home.start_watcher()
+    for word in ("one", "two", "three"):
+        phone.say(word)
+    wait_for(lambda: "heard: three" in [message.text for message in phone.api.sent])
+
+    answers = [each.text for each in phone.api.sent if "must wait" not in each.text]
+    assert answers == ["heard: one", "heard: two", "heard: three"]
+    assert home.json("board.show")["cards"] == []
+
+
+def test_a_long_answer_is_split_and_a_failed_turn_says_so(home, phone):
+    home.script_profile("wordy", "tail -n 1 | grep -q long && seq 1000 1999 || exit 7")
+    home.configure(chat={"profile": "wordy"})
+    home.start_watcher()
+    assert "I could not answer that: 2 failures" in phone.ask("secret words")
+    pieces = [phone.ask("long"), phone.next().text]
+
+    assert " ".join(pieces).split() == [str(number) for number in range(1000, 2000)]
+    assert "secret words" not in home.git("log", "-p")
+
+
+def test_the_terminal_needs_no_watcher_starts_no_other_card_and_keeps_a_late_answer(home, parrot):
+    home.card("other", run="true")
+    assert home.run("chat", "--message", "hello") == "heard: hello\n"
+    assert home.outcomes("other") == []
+
+    assert "Paused" in home.run("chat", "--message", "pause")
+    assert "must wait" in home.run("chat", "--message", "later")
+    home.run("resume")
+    home.until_idle()
+    assert home.run("chat", "--message", "help").startswith("heard: later\n")
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_chat_text_is_kept_for_recall_unless_that_is_off(home, parrot, user, kept):
+    home.configure(knowledge={"channel_log": kept})
+    home.run("chat", "--message", "marmalade")
+    logs = [*user.glob(".local/state/hermit/*/chats/*/*.jsonl")]
+    logs += user.glob(".local/state/hermit/*/sessions/*/*")
+    assert any(b"marmalade" in file.read_bytes() for file in logs if file.is_file()) == kept
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_new_closes_it_and_the_next_starts_from_the_handoff(kind, enclosure, home, request):
+    agent = request.getfixturevalue(kind)
+    says = {"claude": messages_api, "codex": responses_api}[kind]
+    names = {"agent_name": "Ada", "language": "French", "boot_skill": "hi", "shutdown_skill": "bye"}
+    home.configure(default_profile=kind, **names)
+    agent.api.script(*map(says.say, ["Un", "Deux", "We chose tea.", "Trois"]))
+    told = chat(enclosure, "first words", "second words", "new", "third words")
+
+    assert [told[0], told[1], told[-1]] == ["Un", "Deux", "Trois"] and "tea" not in str(told)
+    first, second, closing, third = (each.text for each in agent.api.requests)
+    assert all(words in first for words in ("You are Ada", "in French", "the skill hi"))
+    assert "first words" in second and "second words" in closing and "skill bye" in closing
+    assert "> We chose tea." in third and "first words" not in third and "the skill hi" in third
+    assert home.json("cost.show")["total"]["tokens"] == says.tokens_of(4)
+    assert "tea" not in home.git("log", "-p", "--", "board", "state/sessions").split()
+
+
+def test_it_closes_past_its_size_and_can_read_the_board(claude, enclosure, home):
+    home.configure(chat={"max_context": 4000})
+    home.card("plan-the-trip", "triage")
+    claude.api.script(board("board"), say("One card."), say("The handoff."), say("Again."))
+    assert chat(enclosure, "What is on?", "And now?") == ["One card.", "Again."]
+
+    _, after_tool, _, fresh = claude.api.requests
+    assert "triage/plan-the-trip" in after_tool.results[0]
+    assert "mcp__board__complete" not in fresh.tools and "> The handoff." in fresh.text
+
+
+@pytest.mark.parametrize(("last", "hours"), [("09:00", 12), ("20:00", 4), ("23:30", 1)])
+def test_it_closes_after_a_silence_or_at_midnight_once_the_operator_is_away(last, hours):
+    at = datetime.fromisoformat(f"2027-01-01 {last}Z")
+    conversation = Conversation(
+        session="s", recent=(Exchange(at=at, card="c", said="", answer=""),)
+    )
+    assert conversation.closes_at(ChatSettings(), UTC) == at + timedelta(hours=hours)
+    assert conversation.closed("c", "handoff").closes_at(ChatSettings(), UTC) is None
