@@ -32,7 +32,7 @@ class NumericId(Word):
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         if re.fullmatch(r"-?[0-9]{1,20}", typed.strip()):
             return str(int(typed))
-        return super().parse(typed, zone)
+        return Form.parse(self, typed, zone)
 
 
 class Url(Form):

@@ -55,7 +55,7 @@ def test_by_default_it_gets_the_listed_tools_and_none_of_the_users_setup(agent, 
     offered = request.tools.keys() - {"DeferredToolPlaceholder"}
     files, web = {"Read", "Edit", "Write", "Glob", "Grep"}, {"WebSearch", "WebFetch"}
     board_tools = {f"mcp__board__{name}" for name in TOOLS}
-    assert offered == {"Bash", "Agent", "Skill", *files, *web, *board_tools}
+    assert offered == {"Bash", "Agent", "Skill", "AskUserQuestion", *files, *web, *board_tools}
     assert "Knits a scarf" not in request.text and "Finds fault" not in request.text
     assert "MEMORY.md" not in request.text
     assert not (user / "hook-ran").exists()
@@ -146,7 +146,11 @@ def test_the_profile_chooses_the_tools_the_model_and_its_thinking_budget(agent):
     request = agent.api.requests[-1]
     assert request.body["model"] == "claude-sonnet-4-5"
     assert request.body["thinking"]["budget_tokens"] == 4321
-    assert {name for name in request.tools if not name.startswith("mcp__")} == {"Read", "Bash"}
+    assert {name for name in request.tools if not name.startswith("mcp__")} == {
+        "Read",
+        "Bash",
+        "AskUserQuestion",
+    }
     assert "denied" in request.results[0] and request.results[1].startswith("made")
     assert session["artifacts"] == []
 
