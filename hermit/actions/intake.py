@@ -14,6 +14,7 @@ from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft
 from hermit.store.files import Content, Raced
 from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, Role, place_of
+from hermit.store.proposal_survey import ProposalChange
 from hermit.store.ripeness import is_ripe
 from hermit.store.survey import FileChange, Survey
 
@@ -21,8 +22,12 @@ _RESTORED = {HOME_RECORD, *(f"{folder}/{KEEP}" for folder in FOLDERS)}
 _MOST_COMMITS = 50  # more changes than this at once share one
 
 
-def pending(survey: Survey) -> list[CardChange | FileChange]:
-    return [*survey.cards.changes.values(), *survey.file_changes]
+Change = CardChange | FileChange | ProposalChange
+
+
+def pending(survey: Survey) -> list[Change]:
+    proposals = survey.proposals.changes.values()
+    return [*survey.cards.changes.values(), *survey.file_changes, *proposals]
 
 
 def take_ripe(draft: Draft) -> None:
@@ -32,6 +37,8 @@ def take_ripe(draft: Draft) -> None:
 def take_from_git(draft: Draft) -> None:
     """Review what other commits did. After Hermit's next commit that could not be told apart."""
     _take(draft, (each for each in draft.survey.cards.changes.values() if each.from_git))
+    proposals = draft.survey.proposals.changes.values()
+    _take(draft, (each for each in proposals if each.from_git and each.is_committed))
 
 
 def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
@@ -55,8 +62,18 @@ def take_file(draft: Draft, path: str) -> None:
     _take(draft, (each for each in draft.survey.file_changes if each.path == path))
 
 
-def _take(draft: Draft, changes: Iterable[CardChange | FileChange]) -> None:
+def _take(draft: Draft, changes: Iterable[Change]) -> None:
+    """Proposals come last, since a yes is for its target as that is once it has been taken."""
     chosen = list(changes)
+    _take_cards_and_files(draft, [each for each in chosen if not isinstance(each, ProposalChange)])
+    if proposals := [each for each in chosen if isinstance(each, ProposalChange)]:
+        # A yes adds cards and changes settings, and those actions take saves through this file.
+        from hermit.actions import proposal_intake
+
+        proposal_intake.take(draft, proposals)
+
+
+def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -> None:
     cards = [each for each in chosen if isinstance(each, CardChange)]
     if chosen:
         draft.seal()

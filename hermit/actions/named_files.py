@@ -1,6 +1,5 @@
 """Adding and removing a routine or a watch, and switching one on or off."""
 
-import re
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -8,6 +7,7 @@ from hermit.actions.intake import take_file
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, Kind
 from hermit.model.ids import resolve
+from hermit.model.proposal import FILE_NAME
 from hermit.model.template import Template
 from hermit.store import splice
 from hermit.store.draft import Draft
@@ -20,8 +20,6 @@ from hermit.store.survey import Saved, Survey
 from hermit.store.yaml_tree import load
 
 T = TypeVar("T", bound=Template)
-
-_NAME = re.compile(r"\w[\w.-]{0,59}")
 
 
 def find(
@@ -45,7 +43,7 @@ def file_named(draft: Draft, folder: str, name: str) -> str | None:
 def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = OPERATOR) -> str:
     """Returns its path."""
     name, noun = typed_name.strip().lower(), type(record).__name__.lower()
-    if not _NAME.fullmatch(name):
+    if not FILE_NAME.fullmatch(name):
         raise Refusal(f"{typed_name[:80]!r} cannot name a {noun}; use letters, digits and dashes")
     path = f"{folder}/{name}.yaml"
     if existing := file_named(draft, folder, name):

@@ -88,14 +88,20 @@ def require_no_secret(home: Home, typed: str) -> None:
 def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
     """The file as it would be, with nothing written. `None` unsets the key."""
     profile = profile_named(draft.survey, profile)
-    record: type[Config | Profile] = Config if profile is None else Profile
-    setting = setting_named(key, profile)
-    value = _value(record, setting, typed)
-    require_no_secret(draft.home, typed or "")
     path = path_of(draft.survey, profile)
     if (file := draft.on_disk(path)) and file.fault:
         raise Refusal(f"{path}: {file.fault}")
     old = content.data if (content := draft.content(path)) else b""
+    return rewrite_text(draft.home, path, old, key, typed, profile)
+
+
+def rewrite_text(
+    home: Home, path: str, old: bytes, key: str, typed: str | None, profile: str | None = None
+) -> Rewrite:
+    record: type[Config | Profile] = Config if profile is None else Profile
+    setting = setting_named(key, profile)
+    value = _value(record, setting, typed)
+    require_no_secret(home, typed or "")
     try:
         new = with_setting(old, setting, value)
         read = read_record(record, load(new), None)

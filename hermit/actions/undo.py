@@ -59,8 +59,13 @@ def _undo(draft: Draft, named: str | None) -> Undone:
         raise Refusal(f"cannot undo {what}: {obstacle}") from None
 
 
+def note_reverted(draft: Draft, commit: str) -> None:
+    """Call it last: a proposal's own `reverted` names the proposal."""
+    draft.note(REVERTED, commit[:_SHORT], OPERATOR)
+
+
 def _reverted_by(logged: Logged) -> str | None:
-    return next((id for event, id in logged.events if event == REVERTED), None)
+    return next((id for event, id in reversed(logged.events) if event == REVERTED), None)
 
 
 def _standing(newest_first: Iterable[Logged]) -> Iterator[Logged]:
@@ -78,6 +83,7 @@ def _standing(newest_first: Iterable[Logged]) -> Iterator[Logged]:
 def _last(draft: Draft, head: str) -> Logged:
     pending = [edit.path for edit in draft.board.card_edits.values()]
     pending += [change.path for change in draft.survey.file_changes]
+    pending += draft.survey.proposals.changes
     if pending:
         cause = f"{pending[0]} was just changed, and is not committed yet"
         raise Refusal(f"{cause}; try again in a few seconds, or name a commit")
@@ -146,7 +152,7 @@ def _revert(draft: Draft, head: str, target: Logged) -> Undone:
             event = Event(at=draft.now, event=Kind.UNDONE, by=OPERATOR, to=Status.TRIAGE, text=text)
             draft.log(board.cards[card_id], event)
             undoer.held.append(card_id)
-    draft.note(REVERTED, target.commit[:_SHORT], OPERATOR)
+    note_reverted(draft, target.commit)
     touched = sorted({*undoer.touched, *undoer.held})
     return Undone(
         commit=target.commit,

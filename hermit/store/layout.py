@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hermit.model.errors import did_you_mean
 from hermit.model.events import Status
+from hermit.model.proposal import Standing
 
 CONFIG = "state/config.yaml"
 HOME_RECORD = "state/home.yaml"
@@ -22,6 +23,9 @@ LIVE_SESSIONS = "state/sessions/live"
 ARTIFACTS = "state/artifacts"
 ROUTINES = "state/routines"
 WATCHES = "state/watches"
+SKILLS = "state/skills"
+PROPOSALS = "state/proposals"
+PROPOSED = "state/proposals/proposed"
 CHECKLIST = "state/HEARTBEAT.md"
 KEEP = ".gitkeep"
 
@@ -29,20 +33,21 @@ MAX_RECORD_BYTES = 1_000_000
 MAX_FILE_BYTES = 25_000_000
 TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of its own"
 
-_PROPOSAL_STATES = ("proposed", "accepted", "deferred", "dismissed", "resolved")
+PROPOSAL_FOLDERS = {f"{PROPOSALS}/{standing}": standing for standing in Standing}
 FOLDERS = (
     *(f"board/{status}" for status in Status),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, "state/skills"),
-    *(f"state/proposals/{state}" for state in _PROPOSAL_STATES),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, SKILLS),
+    *PROPOSAL_FOLDERS,
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
 _TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST)
 # Everything that the plan depends on. The rest only grows, and is looked at on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, PROPOSED),
 )
-COLD = (SESSIONS, ARTIFACTS, "state/skills", "state/proposals", "state/knowledge")
+COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge")
+HOT_WITHIN = {SESSIONS: LIVE_SESSIONS, PROPOSALS: PROPOSED}
 
 _EDITORS_OWN = re.compile(
     r"""\..* | .*~ | \#.*\# | \d{4,5} | sed\w{6} | Thumbs\.db | desktop\.ini
@@ -68,6 +73,7 @@ class Role(Enum):
     PROFILE = auto()
     ROUTINE = auto()
     WATCH = auto()
+    PROPOSAL = auto()
     PAUSE = auto()
     PROFILE_PAUSE = auto()
     LIVE_SESSION = auto()
@@ -135,6 +141,8 @@ def _in_state(path: str, folder: str, name: str | None) -> Place:
         return Place(Role.CONFIG)
     if path == HOME_RECORD:
         return Place(Role.HOME)
+    if path.startswith(PROPOSALS + "/"):
+        return _among_proposals(folder, name)
     role = _BY_FOLDER.get(folder)
     if role is Role.PAUSE:
         # Whatever is put here was meant to pause, so it does.
@@ -149,8 +157,22 @@ def _in_state(path: str, folder: str, name: str | None) -> Place:
     return Place(Role.STRAY, f"Hermit does not read this file{hint}; rename it or move it away")
 
 
+def _among_proposals(folder: str, name: str | None) -> Place:
+    if name is None:
+        return Place(Role.STRAY, "this is not a proposal; end its name in .yaml, or move it away")
+    if folder not in PROPOSAL_FOLDERS:
+        return Place(Role.STRAY, f"a proposal's folder is its status; move it to {PROPOSED}/")
+    if _CONFLICT_COPY.search(name):
+        return Place(Role.STRAY, "this copy was left by a conflict; remove it, or rename it")
+    return Place(Role.PROPOSAL, name.strip().upper())
+
+
+def standing_of(path: str) -> Standing:
+    return PROPOSAL_FOLDERS[path.rpartition("/")[0]]
+
+
 def is_cold(path: str) -> bool:
-    return path.startswith(COLD) and not path.startswith(LIVE_SESSIONS)
+    return path.startswith(COLD) and not path.startswith((LIVE_SESSIONS, PROPOSED + "/"))
 
 
 def card_path(card_id: str, status: Status, now: datetime, suffix: str = ".yaml") -> str:

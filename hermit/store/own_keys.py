@@ -9,13 +9,15 @@ from hermit.model.errors import Unreadable, nearest
 from hermit.model.forms import keys_of
 from hermit.model.heartbeat import Heartbeat
 from hermit.model.profile import Profile
+from hermit.model.proposal import NamedRoutine, NamedWatch, Proposal, Skill
 from hermit.model.routine import Routine
+from hermit.model.signal import Signal
 from hermit.model.watch import Watch
 
 # A card must not choose these for itself.
 _PROTECTIONS = ("sandbox", "guard", "guard_rules")
 # Every key of these has an effect on money or time, so one that is unknown is a mistake.
-_CLOSED = (Budget, Heartbeat, Sync)
+_CLOSED = (Budget, Heartbeat, Signal, Skill, Sync)
 
 # Other tools' names for Hermit's keys.
 _SYNONYMS: dict[type, dict[str, str]] = {
@@ -44,6 +46,12 @@ _SYNONYMS: dict[type, dict[str, str]] = {
         "tools": "allowed_tools disallowed_tools",
         "workspace": "cwd workdir working_dir working_directory",
     },
+    Proposal: {
+        "config": "setting settings configuration",
+        "heartbeat": "checklist",
+        "guidance": "operator instructions",
+        "signal": "success_signal metric",
+    },
     Config: {"max_workers": "workers concurrency", "timezone": "tz", "max_runtime": "timeout"},
 }
 # Ordinary words that are close to a key, and are not meant as it.
@@ -62,7 +70,7 @@ def check_own_key(record: type, name: str, line: int) -> None:
         raise Unreadable(f"`{name}` is not a key; use {', '.join(keys_of(record))}", line)
     if name in _OWN_WORDS:
         return
-    if record is Card and name == "status":
+    if record in (Card, Proposal) and name == "status":
         raise Unreadable("the folder is the status; remove `status:` and move the file", line)
     if name in _PROTECTIONS and issubclass(record, Card):
         raise Unreadable(f"`{name}` has no effect here; move it to the profile", line)
@@ -75,6 +83,8 @@ def check_own_key(record: type, name: str, line: int) -> None:
     if meant := _key_meant(record, name):
         fix = f"did you mean `{meant}`? If the key is your own, name it `x-{name}`"
         raise Unreadable(f"`{name}` is not a key; {fix}", line)
+    if record in (NamedRoutine, NamedWatch):
+        raise Unreadable(f"`{name}` is not a key, and would not be saved; remove it", line)
 
 
 def _key_meant(record: type, name: str) -> str | None:

@@ -11,8 +11,11 @@ from hermit.model.card import Card
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.forms import Form, Key, keys_of
 from hermit.model.profile import Profile
+from hermit.model.proposal import Proposal, Settings
 from hermit.model.schema import schema_of
 from hermit.store.own_keys import check_own_key
+from hermit.store.rendering import inline
+from hermit.store.splice import value_of
 from hermit.store.yaml_tree import LINE_END, MAX_VALUES, UNINDENT_REPLY, Document, Node
 
 R = TypeVar("R")
@@ -114,7 +117,7 @@ class _Reader:
 
     def _key(self, record: type, name: str, key: Node, value: Node) -> Any:
         declared = keys_of(record)[name]
-        if record is Card and name == "log":
+        if record in (Card, Proposal) and name == "log":
             return self._log(declared.form, value)
         try:
             self._check_nothing_dropped(declared.form, value, key)
@@ -146,6 +149,8 @@ class _Reader:
         self._check_nothing_dropped(form, node, node)
         if isinstance(form, forms.ListOf):
             return self._list(form.item, node)
+        if isinstance(form, Settings) and node.pairs is not None:
+            return self._settings(form.item, node.pairs)
         if isinstance(form, forms.MapOf) and node.pairs is not None:
             return self._map(form.item, node.pairs)
         if isinstance(form, forms.Nested) and node.pairs is not None:
@@ -176,6 +181,24 @@ class _Reader:
                 raise Unreadable(f"`{name}` is given twice; keep one of them", key.line)
             self._check_nothing_dropped(form, value, key)
             read[name] = self._value(form, value)
+        return read
+
+    def _settings(self, form: Form, pairs: list[tuple[Node, Node]]) -> dict[str, str]:
+        """Groups may be written as in the config itself. They become dotted keys."""
+        read: dict[str, str] = {}
+        for key, value in pairs:
+            name = _name_of(key)
+            self._check_nothing_dropped(form, value, key)
+            if value.pairs is not None:
+                inner = self._settings(form, value.pairs)
+                found = {f"{name}.{below}": typed for below, typed in inner.items()}
+            elif value.text is None:
+                found = {name: inline(value_of(value))}
+            else:
+                found = {name: "" if value.is_null else value.text}
+            if twice := found.keys() & read.keys():
+                raise Unreadable(f"`{min(twice)}` is given twice; keep one of them", key.line)
+            read |= found
         return read
 
     def _check_nothing_dropped(self, form: Form, node: Node, key: Node) -> None:

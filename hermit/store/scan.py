@@ -8,7 +8,7 @@ from hermit.store.cache import Cache
 from hermit.store.files import Content, File, fault_of, read_content
 from hermit.store.git import Version
 from hermit.store.home import Home
-from hermit.store.layout import COLD, LIVE_SESSIONS, SESSIONS, Role, is_cold, place_of
+from hermit.store.layout import COLD, HOT_WITHIN, Role, is_cold, place_of
 
 # A file can change again within its file system's clock tick without changing its stamp.
 _TICK = 2.0
@@ -28,8 +28,11 @@ class Scanner:
 
     def scan(self, *, cold: bool) -> dict[str, File]:
         self.fresh = {}
+        return self.under(["board", "state"], cold=cold)
+
+    def under(self, tops: list[str], *, cold: bool = True) -> dict[str, File]:
         files: dict[str, File] = {}
-        for folder, entries in self._folders(cold):
+        for folder, entries in self._folders(tops, cold):
             key = f"stamps {folder!a}"
             known: _Known = self._cache.get(key) or {}
             settled: _Known = {}
@@ -46,8 +49,8 @@ class Scanner:
         """One file, as it is now."""
         return self._file(path, location or f"{self._root}/{path}", {}, {})
 
-    def _folders(self, cold: bool) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
-        waiting = ["board", "state"]
+    def _folders(self, tops: list[str], cold: bool) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+        waiting = list(tops)
         while waiting:
             folder = waiting.pop()
             try:
@@ -63,8 +66,8 @@ class Scanner:
                 path = f"{folder}/{entry.name}"
                 if entry.name != ".git" and (cold or path not in COLD):
                     waiting.append(path)
-                elif path == SESSIONS:
-                    waiting.append(LIVE_SESSIONS)
+                elif path in HOT_WITHIN:
+                    waiting.append(HOT_WITHIN[path])
             yield folder, files
 
     def _file(self, path: str, location: str, known: _Known, settled: _Known) -> File | None:

@@ -6,6 +6,7 @@ from hermit.model.card import Card
 from hermit.model.config import Config, HomeRecord
 from hermit.model.pause import Pause
 from hermit.model.profile import Profile
+from hermit.model.proposal import Proposal
 from hermit.model.routine import Routine
 from hermit.model.schema import schema_of
 from hermit.model.session import Session
@@ -17,6 +18,7 @@ _RECORDS: dict[str, type] = {
     "home": HomeRecord,
     "pause": Pause,
     "profile": Profile,
+    "proposal": Proposal,
     "routine": Routine,
     "session": Session,
     "watch": Watch,

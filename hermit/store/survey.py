@@ -22,17 +22,18 @@ from hermit.store.card_survey import CardSurvey
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.layout import CONFIG, HOME_RECORD, Role, ended_session_path, place_of
+from hermit.store.proposal_survey import ProposalSurvey
 from hermit.store.ripeness import Ripeness, is_ripe
 
 R = TypeVar("R")
 
 _PAUSES = (Role.PAUSE, Role.PROFILE_PAUSE)
-_ELSEWHERE = (Role.CARD, Role.STRAY, Role.IGNORED)
+_ELSEWHERE = (Role.CARD, Role.PROPOSAL, Role.STRAY, Role.IGNORED)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileChange:
-    """A change by hand to a file that is not a card."""
+    """A change by hand to a file that is neither a card nor a proposal."""
 
     path: str
     file: File | None  # None if it was deleted
@@ -78,6 +79,7 @@ class Survey:
         self._report_strays()
         self._find_file_changes(ripeness)
         self.cards = CardSurvey(index, snapshot, self.board, ripeness, now)
+        self.proposals = ProposalSurvey(index, snapshot, self.board, ripeness, now)
         self._follow_links_to_workspaces()
 
     def _follow_links_to_workspaces(self) -> None:
@@ -237,7 +239,7 @@ class Survey:
                 ripe = ripeness.of_deletion(path, self.now)
                 self._add_change(FileChange(path=path, file=None, takes_at=ripe))
         for file, _ in snapshot.caught:
-            if place_of(file.path).role is not Role.CARD:
+            if place_of(file.path).role not in (Role.CARD, Role.PROPOSAL):
                 ripe = ripeness.of_command(file)
                 self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
 

@@ -1,1 +1,111 @@
 """Proposed changes to the home, and your yes or no."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from hermit.model.errors import Refusal, Unreadable
+from hermit.tasks.command import changing, choice, command, print_json, print_lines, reading
+
+if TYPE_CHECKING:
+    from hermit.actions.proposal_applying import Decided
+
+_ID_HELP = "The proposal: PROP-001, prop-1 or 1."
+_REASON_HELP = "Why. It is kept in the proposal's log."
+
+
+@command("list", status="Only proposed, accepted, deferred, dismissed or resolved.")
+def list_proposals(c: Context, status: str | None = None, json: bool = False) -> None:
+    """List the proposals, the open ones first."""
+    from hermit.model.proposal import Standing
+    from hermit.reports.proposal_view import list_json, list_lines
+    from hermit.reports.terminal import Terminal
+
+    only = choice("--status", status, Standing) if status else None
+    with reading() as survey:
+        if json:
+            print_json(list_json(survey, only))
+        else:
+            print_lines(list_lines(survey, only, Terminal.current()))
+
+
+@command(id=_ID_HELP)
+def show(c: Context, id: str, json: bool = False) -> None:
+    """Show a proposal, its signal, and the diff that accepting would make."""
+    _show(id, json)
+
+
+def _show(id: str, json: bool) -> None:
+    from hermit.reports.proposal_view import proposal_json, proposal_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        filed = survey.proposals.get(id)
+        if json:
+            print_json(proposal_json(survey, filed))
+        else:
+            print_lines(proposal_lines(survey, filed, Terminal.current()))
+
+
+@command(file="A YAML file that holds the proposal, or - for standard input.")
+def add(c: Context, file: str, json: bool = False) -> None:
+    """Add a proposal, under the next number."""
+    from hermit.actions.proposals import propose
+    from hermit.model.events import OPERATOR
+    from hermit.store.layout import MAX_RECORD_BYTES
+    from hermit.store.proposal_text import read_proposal
+
+    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
+        data = source.read(MAX_RECORD_BYTES + 1)
+    with reading() as survey:
+        try:
+            proposal = read_proposal(data, survey.board.config.zone)
+        except Unreadable as error:
+            raise Refusal(f"{file}:{error.line}: {error}") from None
+    _show(changing(lambda draft: propose(draft, proposal, OPERATOR)), json)
+
+
+def _tell(decided: "Decided", json: bool) -> None:
+    from hermit.reports.proposal_view import summary_json
+
+    if decided.asks_again:
+        fix = f"see `hermit proposal.show {decided.filed.id}`, and accept it again"
+        raise Refusal(f"{decided.text}; {fix}")
+    if json:
+        print_json(summary_json(decided.filed) | {"files": decided.files, "card": decided.card})
+    else:
+        print_lines([decided.text])
+
+
+@command(id=_ID_HELP)
+def accept(c: Context, id: str, json: bool = False) -> None:
+    """Apply a proposal's exact change, in one commit. One with none becomes a card."""
+    from hermit.actions import proposals
+
+    _tell(changing(lambda draft: proposals.accept(draft, id)), json)
+
+
+@command(id=_ID_HELP, reason=_REASON_HELP)
+def defer(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
+    """Put a proposal aside for later."""
+    from hermit.actions import proposals
+
+    _tell(changing(lambda draft: proposals.defer(draft, id, reason)), json)
+
+
+@command(id=_ID_HELP, reason=_REASON_HELP)
+def dismiss(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
+    """Say no to a proposal."""
+    from hermit.actions import proposals
+
+    _tell(changing(lambda draft: proposals.dismiss(draft, id, reason)), json)
+
+
+@command(id=_ID_HELP)
+def revert(c: Context, id: str, json: bool = False) -> None:
+    """Undo an accepted proposal in a new commit, and put it back in proposed/."""
+    from hermit.actions import proposal_reverting
+
+    _tell(changing(lambda draft: proposal_reverting.revert(draft, id)), json)

@@ -16,7 +16,7 @@ from watchdog.observers.api import BaseObserver
 
 from hermit.routines.path_events import CHANGES
 from hermit.store.home import Home
-from hermit.store.layout import PAUSES, PROFILES, ROUTINES, WATCHES
+from hermit.store.layout import PAUSES, PROFILES, PROPOSALS, ROUTINES, WATCHES
 
 # These send no events for changes that are made from the other side.
 _SILENT_FILE_SYSTEMS = (
@@ -46,6 +46,7 @@ class Hints(events.FileSystemEventHandler):
             home.root / ROUTINES: False,
             home.root / WATCHES: False,
             home.root / PAUSES: True,
+            home.root / PROPOSALS: True,
             home.runs.signals: False,
         }
         self._silent = _file_system_of(home.root).startswith(_SILENT_FILE_SYSTEMS)

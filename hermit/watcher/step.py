@@ -17,6 +17,7 @@ from hermit.model.plan import Plan
 from hermit.model.session import Session
 from hermit.model.waiting import Reason
 from hermit.store import gate
+from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft, Unwritable
 from hermit.store.files import Raced
 from hermit.store.index import Index
@@ -87,7 +88,8 @@ class Stepper:
         cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
         outlook = _outlook(survey, plan, changed=took or advanced or cleared)
         if ripe and not took:
-            name = ripe[0].path if isinstance(ripe[0], FileChange) else f"the card {ripe[0].id}"
+            name = ripe[0].path if isinstance(ripe[0], FileChange) else ripe[0].id
+            name = f"the card {name}" if isinstance(ripe[0], CardChange) else name
             outlook = replace(outlook, untaken=name)
         return self._attend(survey, outlook)
 

@@ -1,0 +1,162 @@
+"""Taking what was done to proposals by hand. Only the operator's own move is a yes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from hermit.actions import proposal_twins
+from hermit.actions.proposal_applying import apply, ask_again, why_ask_again
+from hermit.actions.proposal_edits import edits_of
+from hermit.actions.proposal_log import log, new_targets, note_edit, tell
+from hermit.model.errors import Refusal
+from hermit.model.events import OPERATOR, Kind
+from hermit.model.proposal import Filed, Proposal, Remark, Standing, Step
+from hermit.store.draft import Draft
+from hermit.store.ended_sessions import ended_since
+from hermit.store.files import File, Raced
+from hermit.store.layout import standing_of
+from hermit.store.proposal_survey import ProposalChange
+from hermit.store.reflog import Reflog
+
+_STILL_APPLIED = "its change stays in force; `hermit proposal.revert` undoes it"
+
+
+def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
+    """Each gets commits of its own."""
+    pending = draft.survey.proposals.changes
+    deleted = [each for each in pending.values() if each.file is None]
+    for change in changes:
+        del pending[change.id]
+        draft.seal()
+        for file in change.files:
+            if (present := draft.on_disk(file.path)) is None or present.version != file.version:
+                raise Raced(file.path)
+        if change.file and change.saved:
+            saves = proposal_twins.lift(draft, change)
+            filed = _believed(draft, change, change.file, change.saved, deleted)
+            _take_saved(draft, change, change.file, filed)
+            draft.seal()
+            proposal_twins.merge(draft, change.id, saves)
+        else:
+            _keep_as_it_is(draft, change)
+        draft.seal()
+
+
+def _keep_as_it_is(draft: Draft, change: ProposalChange) -> None:
+    for path in (*change.gone, *(file.path for file in change.files)):
+        draft.keep(path)
+    if change.file:
+        draft.note("saved", change.id, OPERATOR, "but it cannot be read")
+    else:
+        draft.note(Kind.DELETED, change.id, OPERATOR)
+    proposal_twins.put_back_caught(draft, change)
+
+
+def _as_left(draft: Draft, change: ProposalChange) -> Proposal | None:
+    index, zone = draft.survey.index, draft.board.config.zone
+    readings = (index.read_past(Proposal, version, zone) for version in change.left.values())
+    return max(filter(None, readings), key=lambda each: len(each.log), default=None)
+
+
+def _believed(
+    draft: Draft, change: ProposalChange, file: File, saved: Proposal, gone: list[ProposalChange]
+) -> Filed:
+    """With the log to go on from. That of a stale buffer, or of a copy, is not believed."""
+    remarks = saved.log
+    if change.committed.get(file.path) != file.version:
+        known = replace(change, left=change.committed) if change.from_git else change
+        before = _as_left(draft, change if file.path in change.left else known)
+        renamed = (_as_left(draft, each) for each in gone)
+        if before:
+            remarks = before.log
+        elif not change.left and all(old is None or old.log != remarks for old in renamed):
+            remarks = ()
+    proposal = replace(saved, log=remarks)
+    return Filed(id=change.id, status=standing_of(file.path), path=file.path, proposal=proposal)
+
+
+def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Filed) -> None:
+    proposal, status = filed.proposal, filed.status
+    is_new_yes = status is Standing.ACCEPTED and not proposal.yes
+    if is_new_yes:
+        filed = replace(filed, proposal=_with_targets(draft, proposal, file))
+        _take_yes(draft, change, file, filed)
+    elif not filed.is_taken:
+        log(draft, filed, _move(draft, filed, file))
+    else:
+        before = _as_left(draft, change)
+        noted = note_edit(draft, filed, before, file.saved_at)
+        if not noted:
+            draft.note(Kind.EDITED if change.left else Kind.CREATED, filed.id, OPERATOR)
+        log(draft, filed, *noted)
+    for path in (*change.gone, *(twin.path for twin in change.twins)):
+        draft.keep(path)
+
+
+def _with_targets(draft: Draft, proposal: Proposal, file: File) -> Proposal:
+    """For one that was written or edited, and then moved, before Hermit looked."""
+    targets = new_targets(draft, proposal, file.saved_at)
+    if proposal.log and not targets:
+        return proposal
+    event = Step.EDITED if proposal.log else Step.PROPOSED
+    first = Remark(at=draft.now, event=event, by=OPERATOR, to=Standing.PROPOSED, targets=targets)
+    return replace(proposal, log=(*proposal.log, first))
+
+
+def _move(draft: Draft, filed: Filed, file: File) -> Remark:
+    proposal, status = filed.proposal, filed.status
+    comes_back = bool(proposal.log) and status in (Standing.PROPOSED, Standing.ACCEPTED)
+    set_aside = proposal.yes and status not in (Standing.ACCEPTED, Standing.RESOLVED)
+    return Remark(
+        at=draft.now,
+        event=Step.MOVED if comes_back else Step(status),
+        by=OPERATOR,
+        to=status,
+        targets={} if proposal.yes else new_targets(draft, proposal, file.saved_at),
+        text=_STILL_APPLIED if set_aside else f"to {status}" if comes_back else None,
+    )
+
+
+def _take_yes(draft: Draft, change: ProposalChange, file: File, filed: Filed) -> None:
+    why = _why_no_yes(draft, change, file)
+    try:
+        edits_of(draft, filed.proposal)
+    except Refusal as refusal:
+        why = why or str(refusal)
+    if why := why or why_ask_again(draft, filed):
+        as_left = replace(filed, proposal=change.saved or filed.proposal)
+        tell(draft, as_left, f"was not applied, and waits for your yes: {why}")
+        ask_again(draft, filed, why)
+    else:
+        apply(draft, filed)
+
+
+def _why_no_yes(draft: Draft, change: ProposalChange, file: File) -> str | None:
+    is_in_git = file.path in change.committed
+    if is_in_git and not _was_committed_here(draft, file):
+        return "it came to accepted/ through git, or could not be read there, which is no yes"
+    if change.saved and change.saved.yes:
+        return "it is a copy of an earlier acceptance, which is no yes"
+    # A plain move of a known file cannot be told from the operator's. The guard refuses it.
+    is_plain_move = not is_in_git and file.version in change.committed.values()
+    if not is_plain_move and _a_worker_ran(draft, file.placed_at):
+        return "it appeared in accepted/ while a worker ran, so it may not be yours"
+    return None
+
+
+def _was_committed_here(draft: Draft, file: File) -> bool:
+    """As by `git mv` and `git commit`, since Hermit last looked."""
+    snapshot, git = draft.survey.snapshot, draft.home.git
+    if not (snapshot.seen and snapshot.head.commit):
+        return False
+    own, foreign = Reflog(git).sort(snapshot.seen, snapshot.head.commit)
+    return bool(git.written_by(own, [file.path])) and not git.written_by(foreign, [file.path])
+
+
+def _a_worker_ran(draft: Draft, moment: float) -> bool:
+    then = datetime.fromtimestamp(moment, UTC)
+    first = then - timedelta(days=1, seconds=min(draft.board.config.max_runtime, moment / 2))
+    sessions = [*draft.board.live.values(), *ended_since(draft.survey, first.date()).sessions]
+    # A file's time comes from a coarser clock, which lags.
+    lag = timedelta(milliseconds=10)
+    return any(each.started_at - lag <= then <= (each.ended_at or then) for each in sessions)

@@ -1,0 +1,97 @@
+"""Undoing an accepted proposal, in a new commit that loses no later edit."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hermit.actions.intake import take_card
+from hermit.actions.proposal_applying import Decided, commit_save, write_target
+from hermit.actions.proposal_edits import present_text, target_digests
+from hermit.actions.proposal_log import log
+from hermit.actions.proposals import take_proposal
+from hermit.actions.undo import note_reverted
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.events import OPERATOR, Kind, Status
+from hermit.model.proposal import Filed, Remark, Standing, Step
+from hermit.model.transitions import operator_move
+from hermit.project.git_calls import GitFailed
+from hermit.store.draft import Draft
+from hermit.store.history import Difference
+from hermit.store.layout import Role, place_of
+
+
+def revert(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
+    """It goes back to proposed/. A card that it became is cancelled."""
+    filed = take_proposal(draft, typed)
+    yes = filed.proposal.yes
+    if yes is None:
+        raise Refusal(f"{filed.id} is {filed.status} and not applied, so there is nothing to undo")
+    if yes.at == draft.now and draft.commits:
+        fix = "move it back to proposed/"
+        raise Refusal(f"{filed.id} was just moved to accepted/, and is not applied yet; {fix}")
+    commit = _acceptance(draft, filed)
+    differences = draft.survey.index.history.differences(commit)
+    edits = [e for e in differences if place_of(e.path).role not in (Role.PROPOSAL, Role.CARD)]
+    restored = {each.path: _without(draft, each, commit) for each in edits}
+    for path in restored:
+        commit_save(draft, path)
+    cancelled = _cancel(draft, yes.card) if yes.card else None
+    for path, data in restored.items():
+        try:
+            write_target(draft, path, data)
+        except Unreadable as error:
+            raise Refusal(
+                f"{path} could not be read afterwards ({error}); edit it yourself"
+            ) from None
+    targets = target_digests(draft, filed.proposal)
+    back = Remark(at=draft.now, event=Step.REVERTED, by=by, to=Standing.PROPOSED, targets=targets)
+    filed = log(draft, filed, back)
+    for path in restored:
+        draft.note(Kind.UNDONE, path, by)
+    note_reverted(draft, commit)
+    draft.seal()
+    effects = [f"{path} is without its change" for path in restored]
+    effects += [f"the card {cancelled} is cancelled"] if cancelled else []
+    text = "; ".join([f"{filed.id} is reverted, and proposed again", *effects])
+    return Decided(filed=filed, text=text, files=tuple(restored), card=cancelled)
+
+
+def _acceptance(draft: Draft, filed: Filed) -> str:
+    head = draft.survey.snapshot.head.commit or "HEAD"
+    trailer = f"--grep=Event: {Step.ACCEPTED} {filed.id}"
+    for logged in draft.survey.index.history.walk("--fixed-strings", trailer, head):
+        if (Step.ACCEPTED, filed.id) in logged.events:
+            return logged.commit
+    cause = f"the history has no commit that accepted {filed.id}, as after a rename or a squash"
+    raise Refusal(f"{cause}; undo its change by hand")
+
+
+def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
+    """The file as it is now, less what the acceptance did to it."""
+    git, present = draft.home.git, present_text(draft, edit.path)
+    old, new = (git.blob(version) if version else None for version in (edit.old, edit.new))
+    if present in (old, new):
+        return old
+    fix = f"edit it yourself; `git show {commit[:7]}` has the change"
+    lost = Refusal(f"{edit.path} was edited since, and reverting would lose that; {fix}")
+    if present is None or old is None or new is None:
+        raise lost
+    with TemporaryDirectory() as folder:
+        sides = {f"{folder}/{number}": data for number, data in enumerate((present, new, old))}
+        for location, data in sides.items():
+            Path(location).write_bytes(data)
+        try:
+            return git.run("merge-file", "--stdout", *sides)
+        except GitFailed:
+            raise lost from None
+
+
+def _cancel(draft: Draft, card_id: str) -> str | None:
+    if card_id not in draft.survey.cards.ids:
+        return None
+    entry = take_card(draft, card_id)
+    if entry.status is Status.DONE or entry.tally.was_done:
+        cause = f"it became the card {card_id}, which is done, and that work is not undone here"
+        raise Refusal(f"{cause}; add a card that undoes it")
+    if entry.status is Status.ARCHIVED:
+        return None
+    return draft.log(entry, operator_move(entry, Status.ARCHIVED, draft.now)).id

@@ -1,0 +1,85 @@
+"""Proposing a change, and the operator's answers. Nothing changes before the yes."""
+
+from hermit.actions import proposal_intake
+from hermit.actions.proposal_applying import Decided, apply, ask_again, why_ask_again
+from hermit.actions.proposal_edits import edits_of
+from hermit.actions.proposal_log import file_new, log
+from hermit.actions.settings import require_no_secret
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.events import OPERATOR
+from hermit.model.proposal import Filed, Proposal, Remark, Standing, Step
+from hermit.store.draft import Draft
+from hermit.store.files import Content, Raced
+from hermit.store.layout import PROPOSED
+from hermit.store.proposal_text import read_proposal, render_values, typed_values
+from hermit.store.schemas import editor_hint
+
+MOST_OPEN = 10
+
+
+def propose(draft: Draft, proposal: Proposal, by: str, most_open: int = MOST_OPEN) -> str:
+    """Returns its id. A `Refusal` leaves the draft as it was."""
+    if (count := len(draft.survey.proposals.open)) >= most_open:
+        fix = "answer some first; `hermit proposal.list` shows them"
+        raise Refusal(f"there are as many open proposals as there may be ({count}); {fix}")
+    hint = editor_hint("proposal", f"{PROPOSED}/")
+    data = render_values(typed_values(proposal, without=["log"]), hint)
+    require_no_secret(draft.home, data.decode())
+    try:
+        read = read_proposal(data, draft.board.config.zone)
+    except Unreadable as error:
+        raise Refusal(f"that is not a whole proposal: {error}") from None
+    if read.change and not edits_of(draft, read):
+        raise Refusal("that would change nothing: the home already is as it asks")
+    return file_new(draft, Content(data), read, by).id
+
+
+def take_proposal(draft: Draft, typed: str) -> Filed:
+    """The proposal that a command is about, with any save or move of it taken first."""
+    proposals = draft.survey.proposals
+    id = proposals.find(typed)
+    if change := proposals.changes.get(id):
+        if change.takes_at is None:
+            raise Raced(change.file.path if change.file else id)
+        proposal_intake.take(draft, [change])
+    return proposals.get(id)
+
+
+def accept(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
+    """If a target has changed, nothing is applied, and the result `asks_again`. Commit that too."""
+    filed = take_proposal(draft, typed)
+    last = filed.proposal.log[-1] if filed.proposal.log else None
+    # A move that was taken just now was this same yes, not an earlier one.
+    if last and last.at == draft.now and last.event is Step.ASKED_AGAIN and draft.commits:
+        text = f"{filed.id} was not applied: {last.text}"
+        return Decided(filed=filed, text=text, asks_again=True)
+    if yes := filed.proposal.yes:
+        if filed.status not in (Standing.ACCEPTED, Standing.RESOLVED):
+            moved = Remark(at=draft.now, event=Step.MOVED, by=by, to=Standing.ACCEPTED)
+            filed = log(draft, filed, moved)
+        text = f"{filed.id} is accepted already, and is not applied again"
+        return Decided(filed=filed, text=text, card=yes.card)
+    edits_of(draft, filed.proposal)
+    draft.seal()
+    why = why_ask_again(draft, filed)
+    decided = ask_again(draft, filed, why) if why else apply(draft, filed, by)
+    draft.seal()
+    return decided
+
+
+def defer(draft: Draft, typed: str, reason: str | None = None, by: str = OPERATOR) -> Decided:
+    return _set_aside(draft, typed, Standing.DEFERRED, reason, by)
+
+
+def dismiss(draft: Draft, typed: str, reason: str | None = None, by: str = OPERATOR) -> Decided:
+    return _set_aside(draft, typed, Standing.DISMISSED, reason, by)
+
+
+def _set_aside(draft: Draft, typed: str, to: Standing, reason: str | None, by: str) -> Decided:
+    filed = take_proposal(draft, typed)
+    if filed.status is not to:
+        if filed.proposal.yes:
+            fix = f"undo it first with `hermit proposal.revert {filed.id}`"
+            raise Refusal(f"{filed.id} was accepted, and its change is in force; {fix}")
+        filed = log(draft, filed, Remark(at=draft.now, event=Step(to), by=by, to=to, text=reason))
+    return Decided(filed=filed, text=f"{filed.id} is {to}")
