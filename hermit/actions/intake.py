@@ -38,7 +38,7 @@ def take_from_git(draft: Draft) -> None:
     """Review what other commits did. After Hermit's next commit that could not be told apart."""
     _take(draft, (each for each in draft.survey.cards.changes.values() if each.from_git))
     proposals = draft.survey.proposals.changes.values()
-    _take(draft, (each for each in proposals if each.from_git and each.is_committed))
+    _take(draft, (each for each in proposals if each.from_git and each.takes_at))
 
 
 def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:

@@ -37,6 +37,8 @@ def file_named(draft: Draft, folder: str, name: str) -> str | None:
     """Also one that this transaction adds."""
     path, snapshot = f"{folder}/{name}.yaml", draft.survey.snapshot
     same = (each for each in snapshot.files if place_of(each) == place_of(path))
+    if (file := draft.on_disk(path)) and file.fault:
+        return path
     return path if draft.content(path) else next(same, None)
 
 

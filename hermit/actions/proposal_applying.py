@@ -13,7 +13,7 @@ from hermit.actions.proposal_log import log
 from hermit.model.card import Card
 from hermit.model.config import Config
 from hermit.model.events import OPERATOR, WATCHER, Kind, Status
-from hermit.model.proposal import Filed, Remark, Standing, Step
+from hermit.model.proposal import Filed, Proposal, Remark, Standing, Step
 from hermit.model.text import one_line, quoted
 from hermit.store.draft import Draft
 from hermit.store.files import Content
@@ -31,8 +31,8 @@ class Decided:
     asks_again: bool = False  # nothing was applied
 
 
-def why_ask_again(draft: Draft, filed: Filed) -> str | None:
-    changed = changed_targets(draft, filed.proposal)
+def why_ask_again(draft: Draft, proposal: Proposal) -> str | None:
+    changed = changed_targets(draft, proposal)
     return f"{', '.join(changed)} changed since it was proposed" if changed else None
 
 
@@ -46,8 +46,11 @@ def ask_again(draft: Draft, filed: Filed, why: str) -> Decided:
         targets=target_digests(draft, filed.proposal),
         text=why,
     )
-    text = f"{filed.id} was not applied: {why}"
-    return Decided(filed=log(draft, filed, remark), text=text, asks_again=True)
+    return asked_again(log(draft, filed, remark), why)
+
+
+def asked_again(filed: Filed, why: str) -> Decided:
+    return Decided(filed=filed, text=f"{filed.id} was not applied: {why}", asks_again=True)
 
 
 def apply(draft: Draft, filed: Filed, by: str = OPERATOR) -> Decided:

@@ -89,7 +89,8 @@ def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Filed) 
         if not noted:
             draft.note(Kind.EDITED if change.left else Kind.CREATED, filed.id, OPERATOR)
         log(draft, filed, *noted)
-    for path in (*change.gone, *(twin.path for twin in change.twins)):
+    seconds = (*change.twins, *(each.file for each in change.caught))
+    for path in (*change.gone, *(each.path for each in seconds)):
         draft.keep(path)
 
 
@@ -123,7 +124,7 @@ def _take_yes(draft: Draft, change: ProposalChange, file: File, filed: Filed) ->
         edits_of(draft, filed.proposal)
     except Refusal as refusal:
         why = why or str(refusal)
-    if why := why or why_ask_again(draft, filed):
+    if why := why or why_ask_again(draft, filed.proposal):
         as_left = replace(filed, proposal=change.saved or filed.proposal)
         tell(draft, as_left, f"was not applied, and waits for your yes: {why}")
         ask_again(draft, filed, why)

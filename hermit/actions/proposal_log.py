@@ -48,7 +48,7 @@ def tell(draft: Draft, filed: Filed, text: str, fix: str | None = None) -> None:
     remarks = filed.proposal.log
     notice = Notice(
         at=draft.now,
-        topic=Topic.ALERT,
+        topic=Topic.PROPOSAL,
         text=f"{filed.id} ({one_line(filed.proposal.title, 100)}) {text}",
         fix=fix or f"hermit proposal.show {filed.id}",
         key=f"proposal {filed.id} {len(remarks)} {remarks[-1].at if remarks else ''} {text}",
@@ -80,3 +80,9 @@ def file_new(draft: Draft, content: Content, proposal: Proposal, by: str) -> Fil
     targets = target_digests(draft, proposal)
     first = Remark(at=draft.now, event=Step.PROPOSED, by=by, to=filed.status, targets=targets)
     return log(draft, filed, first, source=content)
+
+
+def was_just_logged(draft: Draft, filed: Filed, step: Step) -> bool:
+    """By this very transaction, as it took a move by hand."""
+    notes = (note for commit in draft.commits for note in commit.notes)
+    return any((note.event, note.id) == (step, filed.id) for note in notes)

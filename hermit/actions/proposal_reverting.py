@@ -2,21 +2,29 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from hermit.actions.intake import take_card
 from hermit.actions.proposal_applying import Decided, commit_save, write_target
 from hermit.actions.proposal_edits import present_text, target_digests
-from hermit.actions.proposal_log import log
+from hermit.actions.proposal_log import log, was_just_logged
 from hermit.actions.proposals import take_proposal
 from hermit.actions.undo import note_reverted
+from hermit.model.config import Config
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, Kind, Status
 from hermit.model.proposal import Filed, Remark, Standing, Step
+from hermit.model.settings import Setting, settings_of
 from hermit.model.transitions import operator_move
 from hermit.project.git_calls import GitFailed
 from hermit.store.draft import Draft
+from hermit.store.git import Git
 from hermit.store.history import Difference
-from hermit.store.layout import Role, place_of
+from hermit.store.layout import CHECKLIST, OPERATOR_NOTES, Role, place_of
+from hermit.store.reading import read_record
+from hermit.store.settings_text import with_setting
+from hermit.store.splice import value_of
+from hermit.store.yaml_tree import load
 
 
 def revert(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
@@ -25,7 +33,7 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
     yes = filed.proposal.yes
     if yes is None:
         raise Refusal(f"{filed.id} is {filed.status} and not applied, so there is nothing to undo")
-    if yes.at == draft.now and draft.commits:
+    if was_just_logged(draft, filed, Step.ACCEPTED):
         fix = "move it back to proposed/"
         raise Refusal(f"{filed.id} was just moved to accepted/, and is not applied yet; {fix}")
     commit = _acceptance(draft, filed)
@@ -72,9 +80,47 @@ def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
     if present in (old, new):
         return old
     fix = f"edit it yourself; `git show {commit[:7]}` has the change"
-    lost = Refusal(f"{edit.path} was edited since, and reverting would lose that; {fix}")
-    if present is None or old is None or new is None:
-        raise lost
+    restored = None
+    if present is not None and old is not None and new is not None:
+        if place_of(edit.path).role is Role.CONFIG:
+            restored = _without_settings(present, old, new)
+        elif edit.path in (CHECKLIST, OPERATOR_NOTES):
+            restored = _without_lines(present, new.removeprefix(old))
+        else:
+            restored = _merged(git, present, old, new)
+    if restored is None:
+        raise Refusal(f"{edit.path} was edited since, and reverting would lose that; {fix}")
+    return restored
+
+
+def _without_settings(present: bytes, old: bytes, new: bytes) -> bytes | None:
+    try:
+        now, before, after = (read_record(Config, load(each), None) for each in (present, old, new))
+        for setting in settings_of(Config):
+            if setting.value_in(before) != setting.value_in(after):
+                if setting.value_in(now) not in (setting.value_in(before), setting.value_in(after)):
+                    return None
+                present = with_setting(present, setting, _as_written(old, setting))
+    except Unreadable:
+        return None
+    return present
+
+
+def _as_written(data: bytes, setting: Setting) -> Any:
+    node = load(data).root
+    for step in setting.path:
+        pairs = (node and node.pairs) or []
+        node = next((value for key, value in pairs if (key.text or "").lower() == step), None)
+    return node and value_of(node)
+
+
+def _without_lines(present: bytes, added: bytes) -> bytes | None:
+    """To git, more lines that were added right below these would be a conflict."""
+    text, block = b"\n" + present, b"\n" + added.lstrip(b"\r\n")
+    return text.replace(block, b"\n")[1:] if text.count(block) == 1 else None
+
+
+def _merged(git: Git, present: bytes, old: bytes, new: bytes) -> bytes | None:
     with TemporaryDirectory() as folder:
         sides = {f"{folder}/{number}": data for number, data in enumerate((present, new, old))}
         for location, data in sides.items():
@@ -82,7 +128,7 @@ def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
         try:
             return git.run("merge-file", "--stdout", *sides)
         except GitFailed:
-            raise lost from None
+            return None
 
 
 def _cancel(draft: Draft, card_id: str) -> str | None:

@@ -22,7 +22,7 @@ class Save(NamedTuple):
 
 
 def lift(draft: Draft, change: ProposalChange) -> list[Save]:
-    """Commit each save's bytes, and take it out of the way."""
+    """Commit each save's bytes, and take it off the disk. The caller commits its removal."""
     index, saves = draft.survey.index, []
     for file in change.twins:
         saves.append(Save(file, index.content(file), _last_at(draft, file)))
@@ -31,12 +31,11 @@ def lift(draft: Draft, change: ProposalChange) -> list[Save]:
         saves.append(Save(file, index.content(file), opened))
         draft.consume(file)
     for save in saves:
+        if change.file and save.file.path != change.file.path:
+            draft.write(save.file.path, None)
         draft.commit_only(save.file.path, save.content)
         draft.note(TWIN, change.id, OPERATOR, f"saved again at {save.file.path}")
         draft.seal()
-    for save in saves:
-        if change.file and save.file.path != change.file.path:
-            draft.write(save.file.path, None)
     return saves
 
 

@@ -1,9 +1,11 @@
 """Proposing a change, and the operator's answers. Nothing changes before the yes."""
 
+from dataclasses import replace
+
 from hermit.actions import proposal_intake
-from hermit.actions.proposal_applying import Decided, apply, ask_again, why_ask_again
+from hermit.actions.proposal_applying import Decided, apply, ask_again, asked_again, why_ask_again
 from hermit.actions.proposal_edits import edits_of
-from hermit.actions.proposal_log import file_new, log
+from hermit.actions.proposal_log import file_new, log, was_just_logged
 from hermit.actions.settings import require_no_secret
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR
@@ -48,11 +50,11 @@ def take_proposal(draft: Draft, typed: str) -> Filed:
 def accept(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
     """If a target has changed, nothing is applied, and the result `asks_again`. Commit that too."""
     filed = take_proposal(draft, typed)
-    last = filed.proposal.log[-1] if filed.proposal.log else None
-    # A move that was taken just now was this same yes, not an earlier one.
-    if last and last.at == draft.now and last.event is Step.ASKED_AGAIN and draft.commits:
-        text = f"{filed.id} was not applied: {last.text}"
-        return Decided(filed=filed, text=text, asks_again=True)
+    if was_just_logged(draft, filed, Step.ASKED_AGAIN):
+        # The operator has not seen that question yet, so this cannot be the answer to it.
+        earlier = replace(filed.proposal, log=filed.proposal.log[:-1])
+        if why := why_ask_again(draft, earlier):
+            return asked_again(filed, why)
     if yes := filed.proposal.yes:
         if filed.status not in (Standing.ACCEPTED, Standing.RESOLVED):
             moved = Remark(at=draft.now, event=Step.MOVED, by=by, to=Standing.ACCEPTED)
@@ -61,7 +63,7 @@ def accept(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
         return Decided(filed=filed, text=text, card=yes.card)
     edits_of(draft, filed.proposal)
     draft.seal()
-    why = why_ask_again(draft, filed)
+    why = why_ask_again(draft, filed.proposal)
     decided = ask_again(draft, filed, why) if why else apply(draft, filed, by)
     draft.seal()
     return decided

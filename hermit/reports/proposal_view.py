@@ -53,7 +53,7 @@ def proposal_json(survey: Survey, filed: Filed) -> Json:
     if proposal.change and not proposal.yes:
         try:
             diff = diff_of(survey, proposal)
-            changed = why_ask_again(Draft(survey), filed)
+            changed = why_ask_again(Draft(survey), proposal)
         except Refusal as refusal:
             obstacle = str(refusal)
     return {

@@ -52,11 +52,13 @@ def _show(id: str, json: bool) -> None:
 @command(file="A YAML file that holds the proposal, or - for standard input.")
 def add(c: Context, file: str, json: bool = False) -> None:
     """Add a proposal, under the next number."""
+    from hermit.actions.commands import require_operator
     from hermit.actions.proposals import propose
     from hermit.model.events import OPERATOR
     from hermit.store.layout import MAX_RECORD_BYTES
     from hermit.store.proposal_text import read_proposal
 
+    require_operator()
     with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
         data = source.read(MAX_RECORD_BYTES + 1)
     with reading() as survey:
