@@ -57,7 +57,7 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
         draft.note(Kind.UNDONE, path, by)
     note_reverted(draft, commit)
     draft.seal()
-    effects = [f"{path} is without its change" for path in restored]
+    effects = [f"its change to {', '.join(restored)} is undone"] if restored else []
     effects += [f"the card {cancelled} is cancelled"] if cancelled else []
     text = "; ".join([f"{filed.id} is reverted, and proposed again", *effects])
     return Decided(filed=filed, text=text, files=tuple(restored), card=cancelled)

@@ -1,6 +1,6 @@
 """Measuring accepted proposals by their signals. Only a verdict is committed."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from hermit.actions.proposal_log import log, tell
 from hermit.model.events import WATCHER, Status
@@ -8,8 +8,10 @@ from hermit.model.proposal import Filed, Remark, Standing, Step
 from hermit.model.signal import LOOKS_BACK, Measurement, Signal, measure
 from hermit.routines.duty import Attention, Transact
 from hermit.store.draft import Draft
-from hermit.store.ended_sessions import ended_since
+from hermit.store.ended_sessions import ended_since, read_ahead
 from hermit.store.survey import Survey
+
+_SOON = timedelta(seconds=0.1)
 
 
 class Signals:
@@ -21,6 +23,9 @@ class Signals:
         # A session that ends is committed, so between two commits no figure moves.
         state = (survey.snapshot.head.commit, waiting)
         if waiting and state != self._measured:
+            first = min(changed_at(survey, each) or survey.now for each in waiting) - LOOKS_BACK
+            if not read_ahead(survey, first.date()):
+                return Attention(survey.now + _SOON, busy=True)
             if any(measurement_of(survey, each).is_complete for each in waiting):
                 transact(_give_verdicts)
             self._measured = state

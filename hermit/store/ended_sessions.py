@@ -1,5 +1,6 @@
 """The sessions that have ended since a day. Each file is parsed once, and then cached."""
 
+import math
 import os
 import time
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ class _Folder:
     """The sessions that began on one day. Hermit never rewrites one."""
 
     changed_ns: int = 0
+    is_read: bool = True  # to its end
     read: set[str] = field(default_factory=set)
     sessions: dict[str, Session] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
@@ -33,19 +35,29 @@ class Ended:
 
 def ended_since(survey: Survey, day: date, *, only_paid: bool = False) -> Ended:
     """Those that began on that day, in UTC, or later. `only_paid` keeps those that used a model."""
-    try:
-        names = sorted(os.listdir(survey.home.root / SESSIONS))
-    except FileNotFoundError:
-        names = []
-    days = (name for name in names if name >= day.isoformat() and name[0].isdigit())
-    folders = [_folder(survey.index, f"{SESSIONS}/{name}", only_paid) for name in days]
+    folders = [_folder(survey.index, path, only_paid) for path in _days_since(survey, day)]
     sessions = {each.id: each for folder in folders for each in folder.sessions.values()}
     sessions |= {id: each for id, each in survey.just_ended.items() if each.usage or not only_paid}
     unreadable = sorted(path for folder in folders for path in folder.unreadable)
     return Ended(sorted(sessions.values(), key=lambda each: (each.started_at, each.id)), unreadable)
 
 
-def _folder(index: Index, path: str, only_paid: bool) -> _Folder:
+def read_ahead(survey: Survey, day: date, seconds: float = 0.2) -> bool:
+    """Whether `ended_since` is now quick. The watcher parses a long history a little at a time."""
+    deadline = time.monotonic() + seconds
+    paths = _days_since(survey, day)
+    return all(_folder(survey.index, path, False, deadline).is_read for path in paths)
+
+
+def _days_since(survey: Survey, day: date) -> list[str]:
+    try:
+        names = sorted(os.listdir(survey.home.root / SESSIONS))
+    except FileNotFoundError:
+        names = []
+    return [f"{SESSIONS}/{name}" for name in names if name >= day.isoformat() and name[0].isdigit()]
+
+
+def _folder(index: Index, path: str, only_paid: bool, deadline: float = math.inf) -> _Folder:
     key = f"{'paid' if only_paid else 'ended'} {path}"
     folder: _Folder = index.cache.get(key) or _Folder()
     location = index.home.root / path
@@ -58,11 +70,16 @@ def _folder(index: Index, path: str, only_paid: bool) -> _Folder:
         return _Folder()
     folder.sessions = {each: session for each, session in folder.sessions.items() if each in paths}
     new, folder.unreadable = paths - folder.read, set()
+    left = set(new)
     for each in new:
         _read(index, each, folder, only_paid)
-    folder.read = paths - folder.unreadable
+        left.remove(each)
+        # Files that cannot be read are tried at every call, and must not use up each one.
+        if time.monotonic() > deadline and each not in folder.unreadable:
+            break
+    folder.read, folder.is_read = paths - folder.unreadable - left, not left
     # A file that arrives within the same tick of the clock would not change the folder's time.
-    is_settled = time.time_ns() > changed_ns + _CLOCK_GRAIN_NS
+    is_settled = folder.is_read and time.time_ns() > changed_ns + _CLOCK_GRAIN_NS
     folder.changed_ns = changed_ns if is_settled else 0
     if new or is_settled:
         index.cache.put(key, folder)

@@ -10,7 +10,7 @@ from hermit.learning import signals
 from hermit.model.events import Kind, Stage
 from hermit.model.session import Session
 from hermit.model.signal import Measure, Signal, measure
-from hermit.store.ended_sessions import ended_since
+from hermit.store.ended_sessions import ended_since, read_ahead
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.layout import ended_session_path
@@ -85,7 +85,8 @@ def attend(home, duty):
     """Returns how many commits it made."""
     count, place = len(home.subjects()), Home.at(home.root)
     with Index(place) as index:
-        duty.attend(look(index), lambda work: bool(change(place, work)))
+        while duty.attend(look(index), lambda work: bool(change(place, work))).busy:
+            pass
     return len(home.subjects()) - count
 
 
@@ -132,7 +133,7 @@ def test_one_that_became_a_card_is_measured_from_when_that_is_done(home):
 
 def test_no_session_is_read_while_no_signal_is_open(home, monkeypatch):
     propose(home, GUIDANCE + SIGNAL)
-    monkeypatch.setattr(signals, "ended_since", lambda *_: pytest.fail("sessions were read"))
+    monkeypatch.setattr(signals, "read_ahead", lambda *_: pytest.fail("sessions were read"))
     assert attend(home, signals.Signals()) == 0
 
 
@@ -144,3 +145,26 @@ def test_the_reader_gives_sessions_in_order_and_names_what_it_cannot_read(home):
         ended = ended_since(look(index), (clock() - timedelta(days=1)).date())
     first, second = ended.sessions
     assert (first.started_at < second.started_at, ended.unreadable) == (True, [broken])
+
+
+def test_a_long_history_is_read_a_little_at_a_time(home):
+    record(home, 0.1, 0.2, 0.3)
+    day = (clock() - timedelta(days=1)).date()
+    with Index(Home.at(home.root)) as index:
+        survey = look(index)
+        done = [read_ahead(survey, day, seconds=0) for _ in range(3)]
+        assert (done[0], done[-1], len(ended_since(survey, day).sessions)) == (False, True, 3)
+
+
+def test_real_runs_of_a_routine_resolve_the_proposal_that_mended_it(home):
+    home.run("routine.add", "backup", "--every", "1d", "--run", "exit 1")
+    home.run("routine.run", "backup")
+    home.until_idle()
+    propose(home, "routine: {name: backup, every: 1d, run: exit 0}\n" + SIGNAL)
+    home.run("proposal.accept", "1")
+    for _ in range(2):
+        home.run("routine.run", "backup")
+        home.until_idle()
+    attend(home, signals.Signals())
+    assert folder_of(home) == "resolved"
+    assert "100% before, 0% after" in home.run("proposal.show", "1")
