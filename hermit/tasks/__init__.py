@@ -31,11 +31,13 @@ from hermit.tasks import (  # noqa: E402
     hatch,
     home,
     knowledge,
+    mcp,
     profile,
     proposal,
     recall,
     report,
     routine,
+    serve,
     session,
     top,
     watch,
@@ -46,8 +48,9 @@ from hermit.tasks import (  # noqa: E402
 namespace = Collection.from_module(top)
 namespace.add_task(demo.demo)
 namespace.add_task(hatch.hatch)
-for task in Collection.from_module(recall).tasks.values():
-    namespace.add_task(task)
+for part in (recall, serve, mcp):
+    for task in Collection.from_module(part).tasks.values():
+        namespace.add_task(task)
 for group in (
     *(board, budget, card, channel, config, cost, docker, home, knowledge),
     *(profile, proposal, report, routine, session, watch, watcher, worker),
