@@ -59,9 +59,7 @@ class Screened(NamedTuple):
 
 def screen(text: str, secrets: Iterable[str] = (), *, only_quoted: bool = False) -> Screened:
     """`only_quoted` is for text whose other lines are the operator's own orders."""
-    cleaned = Redactor(secrets).clean(text)
-    for pattern in _KEY_AFTER_ITS_LABEL:
-        cleaned = re.sub(pattern, rf"\1{MARK}", cleaned)
+    cleaned = without_keys(text, secrets)
     lines, suspects = [], []
     for line in cleaned.splitlines(keepends=True):
         if (line.startswith(">") or not only_quoted) and _is_suspect(line):
@@ -71,6 +69,13 @@ def screen(text: str, secrets: Iterable[str] = (), *, only_quoted: bool = False)
         else:
             lines.append(line)
     return Screened("".join(lines), cleaned.count(MARK) - text.count(MARK), tuple(suspects))
+
+
+def without_keys(text: str, secrets: Iterable[str] = ()) -> str:
+    cleaned = Redactor(secrets).clean(text)
+    for pattern in _KEY_AFTER_ITS_LABEL:
+        cleaned = re.sub(pattern, rf"\1{MARK}", cleaned)
+    return cleaned
 
 
 def _is_suspect(line: str) -> bool:

@@ -1,36 +1,16 @@
 """The board as it was, read from git."""
 
 import re
-from contextlib import suppress
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime
 
-from hermit.model.errors import Refusal, Unreadable
-from hermit.model.spelling import local_time, parse_duration, parse_time
+from hermit.model.errors import Refusal
+from hermit.model.moments import read_moment as read_moment
+from hermit.model.spelling import local_time
 from hermit.store.files import Content, File
 from hermit.store.git import Head
 from hermit.store.index import Snapshot
 from hermit.store.layout import HOME_RECORD, HOT, Role, place_of
 from hermit.store.survey import Survey
-
-
-def read_moment(typed: str, now: datetime, zone: tzinfo | None) -> datetime:
-    """A moment in the past: a date, `2h ago` or `2h`, `yesterday`, or the last `09:30`."""
-    text = typed.strip().lower()
-    text = {"now": "0s", "yesterday": "1d"}.get(text, text)
-    try:
-        if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text):
-            today = now.astimezone(zone)
-            moment = parse_time(f"{today:%Y-%m-%d} {text}", zone)
-            if moment <= now:
-                return moment
-            return parse_time(f"{today - timedelta(days=1):%Y-%m-%d} {text}", zone)
-        if text[-1:].isalpha():
-            with suppress(Unreadable):
-                return now - timedelta(seconds=parse_duration(text.removesuffix(" ago")))
-        return parse_time(typed, zone)
-    except Unreadable:
-        examples = "'2h ago', 09:30 or '2026-12-31 09:00'"
-        raise Refusal(f"{typed[:60]!r} is not a time; write it like {examples}") from None
 
 
 def survey_at(present: Survey, typed: str) -> Survey:

@@ -1,4 +1,4 @@
-"""OPERATOR.md, which goes into every brief, and HEARTBEAT.md."""
+"""OPERATOR.md and MEMORY.md, which go into briefs, and HEARTBEAT.md."""
 
 import re
 from contextlib import suppress
@@ -6,7 +6,7 @@ from json import detect_encoding
 
 from hermit.model.errors import Problem
 from hermit.store.files import Raced
-from hermit.store.layout import CHECKLIST, OPERATOR_NOTES
+from hermit.store.layout import CHECKLIST, MEMORY, OPERATOR_NOTES
 from hermit.store.survey import Survey
 
 
@@ -19,7 +19,8 @@ def operator_notes(survey: Survey, path: str = OPERATOR_NOTES) -> str:
 
 
 def problems_in_notes(survey: Survey) -> list[Problem]:
-    return [each for path in (OPERATOR_NOTES, CHECKLIST) for each in _problems_in(survey, path)]
+    paths = (OPERATOR_NOTES, MEMORY, CHECKLIST)
+    return [each for path in paths for each in _problems_in(survey, path)]
 
 
 def _problems_in(survey: Survey, path: str) -> list[Problem]:

@@ -1,0 +1,112 @@
+"""The home's pages: listing them, showing one, and what is amiss with them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+
+from hermit.model.errors import Problem, Refusal
+from hermit.model.forms import Json
+from hermit.model.ids import resolve
+from hermit.model.knowledge import Page, Shelf, in_catalog_order
+from hermit.model.memory import LONGEST_MEMORY
+from hermit.model.screening import screen
+from hermit.model.spelling import spell_time
+from hermit.model.text import counted
+from hermit.reports.terminal import Terminal
+from hermit.store.files import read_content
+from hermit.store.layout import MEMORY
+from hermit.store.operator_notes import operator_notes, problems_in_notes
+from hermit.store.page_text import KNOWLEDGE, decoded, short_summary, split
+from hermit.store.pages import Pages, problems_in_pages, read_pages
+from hermit.store.survey import Survey
+from hermit.workers.brief_knowledge import catalog_of
+from hermit.workers.environment import read_secrets
+
+
+def in_order(pages: Pages) -> list[Page]:
+    return [page for shelf in Shelf for page in in_catalog_order(pages.on(shelf))]
+
+
+def page_json(page: Page) -> Json:
+    return {
+        "id": page.name,
+        "kind": page.shelf,
+        "path": page.path,
+        "title": page.title,
+        "summary": short_summary(page),
+        "tags": list(page.tags),
+        "at": spell_time(page.at),
+    }
+
+
+def page_table(pages: Sequence[Page], zone: tzinfo | None, terminal: Terminal) -> list[str]:
+    if not pages:
+        return [f"No pages. Save Markdown in {KNOWLEDGE}/compiled/ or raw/."]
+    rows = [
+        (page.name, page.shelf, f"{page.at.astimezone(zone):%Y-%m-%d}", _with_tags(page))
+        for page in pages
+    ]
+    return terminal.table([("PAGE", "IN", "DATE", "TITLE"), *rows], header=True)
+
+
+def _with_tags(page: Page) -> str:
+    return f"{page.title} [{', '.join(page.tags)}]" if page.tags else page.title
+
+
+def find_page(survey: Survey, typed: str) -> Page:
+    """By its name, its path or a part of either. A topic page comes before a note of that name."""
+    pages = read_pages(survey, Shelf)
+    paths = {f"{s}/{name}": path for s in Shelf for name, path in pages.paths(s).items()}
+    wanted = typed.removeprefix(f"{KNOWLEDGE}/").removesuffix(".md")
+    exact = (name for name in paths if name.partition("/")[2].lower() == wanted.lower())
+    path = paths[next(exact, None) or resolve(wanted, paths, "page", "knowledge.list --all")]
+    for problem in pages.problems:
+        if problem.path == path:
+            raise Refusal(str(problem))
+    return next(page for page in pages.readable if page.path == path)
+
+
+def text_of(survey: Survey, page: Page) -> str:
+    text = decoded(read_content(survey.home.root / page.path).data)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def body_of(survey: Survey, page: Page) -> str:
+    return split(text_of(survey, page)).body.strip()
+
+
+def problems_of(survey: Survey) -> list[Problem]:
+    in_memory = (each for each in problems_in_notes(survey) if each.path == MEMORY)
+    return [*in_memory, *problems_in_pages(survey)]
+
+
+def size_warning(survey: Survey, pages: Pages) -> str | None:
+    count, most = len(pages.on(Shelf.COMPILED)), survey.board.config.knowledge.working_set_warn
+    if count <= most:
+        return None
+    cause = f"there are {counted(count, 'topic page')}, over knowledge.working_set_warn ({most})"
+    return f"{cause}; merge some, or move them to {KNOWLEDGE}/archive/"
+
+
+def warnings_of(survey: Survey) -> Iterator[str]:
+    pages = read_pages(survey)
+    if warning := size_warning(survey, pages):
+        yield warning
+    if unnamed := len(pages.on(Shelf.COMPILED)) - catalog_of(survey)[1]:
+        fix = "merge some, or raise knowledge.compiled_budget_chars"
+        yield f"the catalog in a brief has no room for {counted(unnamed, 'topic page')}; {fix}"
+    if len(operator_notes(survey, MEMORY).strip()) > LONGEST_MEMORY:
+        yield f"{MEMORY}: a brief has only its first {LONGEST_MEMORY:,} characters; shorten it"
+    secrets = list(read_secrets(survey.home)[0].values())
+    titled: dict[str, Page] = {}
+    for page in pages.readable:
+        screened = screen(text_of(survey, page), secrets)
+        if screened.keys:
+            yield f"{page.path}: it seems to hold a key; remove that, and replace the key"
+        if screened.suspects:
+            yield f"{page.path}: a line reads like a planted order; look at who wrote it"
+        if not body_of(survey, page):
+            yield f"{page.path}: it has no text; write some, or remove it"
+        if page.shelf is Shelf.COMPILED:
+            first = titled.setdefault(page.title.casefold(), page)
+            if first is not page:
+                yield f"{page.path}: {first.path} has the same title; merge them"

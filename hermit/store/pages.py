@@ -1,0 +1,113 @@
+"""The pages in `state/knowledge/`, as they are on disk. Only one that has changed is read."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+from hermit.model.errors import Problem, Unreadable
+from hermit.model.knowledge import Page, Shelf
+from hermit.store.files import fault_of, read_content
+from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, Role, place_of
+from hermit.store.page_text import KNOWLEDGE, place_of_page, read_page
+from hermit.store.survey import Survey
+
+IN_USE = (Shelf.COMPILED, Shelf.RAW)
+# A file can change again within its file system's clock tick without changing its stamp.
+_TICK = 2.0
+_ATTACHMENTS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".csv", ".json")
+
+_Known = dict[str, tuple[object, Page | Problem]]
+
+
+@dataclass(frozen=True)
+class Pages:
+    readable: list[Page] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def on(self, shelf: Shelf) -> list[Page]:
+        return [page for page in self.readable if page.shelf is shelf]
+
+    def paths(self, shelf: Shelf) -> dict[str, str]:
+        """By name, also of the pages that cannot be read."""
+        paths = [*(each.path for each in self.problems), *(each.path for each in self.readable)]
+        places = ((place_of_page(path), path) for path in paths)
+        return {place[1]: path for place, path in places if place and place[0] is shelf}
+
+
+def read_pages(survey: Survey, shelves: Iterable[Shelf] = IN_USE) -> Pages:
+    pages = Pages()
+    for shelf in shelves:
+        for reading in _readings(survey, shelf):
+            if isinstance(reading, Page):
+                pages.readable.append(reading)
+            else:
+                pages.problems.append(reading)
+    return pages
+
+
+def problems_in_pages(survey: Survey) -> list[Problem]:
+    """With the pages that lie on no shelf."""
+    message = f"pages are not read here; move it to {KNOWLEDGE}/compiled/ or raw/"
+    astray = (path for path, _ in _files(survey, KNOWLEDGE, skipping=tuple(Shelf)))
+    found = [*read_pages(survey).problems, *(Problem(path=p, message=message) for p in astray)]
+    reported = {problem.path for problem in survey.board.other_problems}
+    return [problem for problem in found if problem.path not in reported]
+
+
+def _readings(survey: Survey, shelf: Shelf) -> list[Page | Problem]:
+    cache, zone = survey.index.cache, survey.board.config.zone
+    key = f"pages {shelf} {zone or time.tzname[0]}"
+    known: _Known = cache.get(key) or {}
+    settled: _Known = {}
+    readings = []
+    for path, status in sorted(_files(survey, f"{KNOWLEDGE}/{shelf}")):
+        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+        known_stamp, reading = known.get(path, (None, None))
+        if reading is None or known_stamp != stamp:
+            reading = _read(f"{survey.home.root}/{path}", path, status, zone)
+        if reading is not None:
+            readings.append(reading)
+            if time.time() - status.st_ctime > _TICK:
+                settled[path] = (stamp, reading)
+    if settled != known:
+        cache.put(key, settled)
+    return readings
+
+
+def _files(
+    survey: Survey, folder: str, skipping: tuple[str, ...] = ()
+) -> Iterator[tuple[str, os.stat_result]]:
+    try:
+        with os.scandir(f"{survey.home.root}/{folder}") as listing:
+            entries = [each for each in listing if each.name not in (KEEP, *skipping)]
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        path = f"{folder}/{entry.name}"
+        if place_of(path).role is Role.IGNORED or entry.name.lower().endswith(_ATTACHMENTS):
+            continue
+        try:
+            if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+                yield from _files(survey, path)
+            else:
+                yield path, entry.stat(follow_symlinks=False)
+        except FileNotFoundError:
+            continue
+
+
+def _read(
+    location: str, path: str, status: os.stat_result, zone: tzinfo | None
+) -> Page | Problem | None:
+    if fault := fault_of(status) or (status.st_size > MAX_RECORD_BYTES and TOO_LARGE):
+        return Problem(path=path, message=fault)
+    try:
+        return read_page(path, read_content(location).data, status.st_mtime, zone)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        message = f"it cannot be read ({error.strerror}); check its owner and mode"
+        return Problem(path=path, message=message)
+    except Unreadable as error:
+        return Problem(path=path, line=error.line, message=str(error))
