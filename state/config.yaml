@@ -89,7 +89,7 @@
 # shutdown_skill:
 
 # What the home remembers.
-# knowledge: {channel_log: true}
+# knowledge: {compiled_budget_chars: 2500, raw_retention_days: 14, working_set_warn: 20, channel_log: true}
 
 # Works cards with no assignee and no `run`.
 # default_profile: claude

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from hermit.actions import attachments, cards, holds
+from hermit.actions import attachments, cards, holds, knowledge_calls
 from hermit.actions.commands import change
 from hermit.actions.intake import take_card
 from hermit.model import tools
@@ -14,6 +14,7 @@ from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, WAITING, Event, Kind, Status
 from hermit.model.graph import link_obstacle
+from hermit.model.knowledge_tools import Recall, Writing
 from hermit.model.notice import Notice, Topic
 from hermit.model.permissions import inheriting, lineage_under, may_delay, needs_approval
 from hermit.model.profile import WorkerKind
@@ -57,6 +58,10 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
         case tools.Notify():
             with Index(home) as index:
                 return _notify(look(index), session_id, call)
+        case Recall():
+            with Index(home) as index:
+                survey = look(index)
+            return knowledge_calls.recall(survey, _caller(survey, session_id)[0], call)
         case tools.Comment():
             return change(home, lambda draft: _comment(draft, session_id, call))
         case tools.Create():
@@ -66,6 +71,8 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
         case tools.Attach():
             attachment = _read_attachment(home, session_id, call)
             return change(home, lambda draft: _attach(draft, session_id, call, attachment))
+    if isinstance(call, Writing):
+        return change(home, lambda draft: _write_knowledge(draft, session_id, call))
     raise Refusal("the supervisor answers that tool itself")
 
 
@@ -127,6 +134,10 @@ def _notify(survey: Survey, session_id: str, call: tools.Notify) -> str:
             outbox.post(survey.home, notice)
             return "It goes to the operator within their active hours."
     raise Refusal(f"a card may send {_MOST_NOTICES} messages; put the rest in your summary")
+
+
+def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:
+    return knowledge_calls.write(draft, session_id, *_caller(draft.survey, session_id), call)
 
 
 def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hermit.actions import budget, cards, moves, pauses
 from hermit.channels import phone_views
 from hermit.channels.asking import Ask, Reply
+from hermit.channels.remembering import FACT_TO_FORGET, FACT_TO_REMEMBER, forget, recall, remember
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.pause import Pause
@@ -199,6 +200,9 @@ COMMANDS = {
         Command("diff ID", "what a card changed, as a file", _ID, _diff),
         Command("cost", "what has been spent", "", _view(phone_views.cost)),
         Command("extend 10", "allow so many dollars more", r"(\$?-?[\d.,]+)", _extend, False),
+        Command("recall QUERY", "search all that has happened", _TEXT, recall),
+        Command("remember TEXT", "tell every agent this from now on", FACT_TO_REMEMBER, remember),
+        Command("forget TEXT", "take such a fact back", FACT_TO_FORGET, forget, False),
         Command("new", "close this conversation", "", _new),
         Command("help", "this list", "", _help),
     )

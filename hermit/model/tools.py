@@ -19,6 +19,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
+from hermit.model.knowledge_tools import MemoryCall, Recall, Writing
 from hermit.model.schema import schema_of
 
 BOARD_SERVER = "board"  # the MCP server's name
@@ -125,9 +126,10 @@ class Notify:
 
 
 _OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
-Call = _OwnCall | Show | Board | Comment | Create | Link | Attach | Notify
+Call = _OwnCall | Show | Board | Comment | Create | Link | Attach | Notify | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
+ONLY_IN_CHAT = get_args(MemoryCall)
 _NOT_IN_CHAT = (*get_args(_OwnCall), Attach, Notify)
 PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 
@@ -150,5 +152,5 @@ def described(answer: type | None, *, in_chat: bool = False) -> list[Json]:
     return [
         {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
         for name, schema in schemas.items()
-        if not (in_chat and TOOLS[name] in _NOT_IN_CHAT)
+        if TOOLS[name] not in (_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT)
     ]

@@ -11,6 +11,7 @@ from hermit.model.spelling import roughly
 from hermit.model.why import Explainer, Why
 from hermit.store import gate, outbox
 from hermit.store.operator_notes import problems_in_notes
+from hermit.store.pages import problems_in_pages
 from hermit.store.presence import Presence
 from hermit.store.survey import Survey
 from hermit.workers.environment import read_secrets
@@ -48,6 +49,7 @@ class Overview:
         found += board.other_problems
         found += [] if self.past else read_secrets(self.survey.home)[1]
         found += problems_in_notes(self.survey)
+        found += [] if self.past else problems_in_pages(self.survey)
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def notices(self) -> list[Notice]:

@@ -2,25 +2,21 @@
 
 import heapq
 import os
-import re
 import sqlite3
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
 from hermit.model.errors import Refusal
-from hermit.model.recall import LONGEST_QUERY, Hit, Question, Source
+from hermit.model.recall import LONGEST_QUERY, Hit, Question
 from hermit.model.words import Terms, terms_of
 from hermit.store import recall_tables
 from hermit.store.home import Home
-from hermit.store.layout import SESSIONS
-from hermit.store.page_text import KNOWLEDGE
-from hermit.store.recall_records import PROPOSALS, source_of
+from hermit.store.layout import ARTIFACTS, SKILLS
 from hermit.store.recall_refresh import Tree, refresh
 from hermit.supervisor import locks
 
 INDEX = "recall.sqlite"
-_SEARCHED = ("board/", f"{SESSIONS}/", f"{PROPOSALS}/", f"{KNOWLEDGE}/")
 _PATIENCE = 120.0  # another process may be building it
 # Damaged bytes can also come back as a row that makes no sense.
 _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, OverflowError, MemoryError)
@@ -33,11 +29,11 @@ def search(home: Home, question: Question, *, with_chat: bool) -> list[Hit]:
     terms = terms_of(question.text)
     if not terms.subject:
         return []
-    files = Tree(str(home.root), ("board", "state"), _is_searched, source_of, home.git)
+    files = Tree(str(home.root), ("board", "state"), _is_searched, home.git)
     found = [_search(home.private / INDEX, files, question, terms)]
     if with_chat and (chats := home.outside / "chats").is_dir():
         # It has an index of its own, since a sandboxed worker can read `.git`.
-        logs = Tree("/", (str(chats),), lambda path: Path(path).parent == chats, _source_in_chats)
+        logs = Tree("/", (str(chats),), lambda path: Path(path).parent == chats)
         found.append(_search(home.outside / INDEX, logs, question, terms))
     # The scores of two indexes cannot be compared, so they take turns where that decides nothing.
     ranked = heapq.merge(*map(enumerate, found), key=lambda each: (-each[1].terms, each[0]))
@@ -49,11 +45,7 @@ def drop_chat_index(home: Home) -> None:
 
 
 def _is_searched(folder: str) -> bool:
-    return f"{folder}/".startswith(_SEARCHED) and "/." not in folder
-
-
-def _source_in_chats(path: str) -> Source | None:
-    return Source.CHAT if re.search(r"/\d{4}-\d\d\.jsonl$", path) else None
+    return folder not in (ARTIFACTS, SKILLS) and "/." not in folder
 
 
 def _search(file: Path, tree: Tree, question: Question, terms: Terms) -> list[Hit]:

@@ -12,10 +12,9 @@ from datetime import UTC, datetime
 
 from hermit.model.errors import Unreadable
 from hermit.model.recall import Record, Source
-from hermit.store.layout import MEMORY, SESSIONS, Role, place_of
+from hermit.store.layout import MEMORY, PROPOSALS, SESSIONS, Role, place_of
 from hermit.store.page_text import Parts, first_heading, place_of_page, split
 
-PROPOSALS = "state/proposals"
 _TOLD_IN_A_SESSION = (
     *("summary", "question", "error", "findings", "lessons", "blockers", "progress", "answer"),
     "denials",
@@ -29,6 +28,9 @@ _ITEM = re.compile(rf"^[ \t]*(?:- +)?({_QUOTED}[ \t]*$)?", re.MULTILINE)
 
 
 def source_of(path: str) -> Source | None:
+    """A chat's path is absolute, since it lies outside the home."""
+    if path.startswith("/"):
+        return Source.CHAT if re.search(r"/\d{4}-\d\d\.jsonl$", path) else None
     role = place_of(path).role
     if role is Role.CARD:
         return Source.CARD

@@ -10,13 +10,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from hermit.model.recall import Source
 from hermit.project.git_calls import GitFailed
 from hermit.store import recall_tables
 from hermit.store.files import fault_of, read_content
 from hermit.store.git import Git
 from hermit.store.layout import SESSIONS
-from hermit.store.recall_records import records_in
 
 # A save in place leaves its folder's stamp alone. So many files are looked at all the same.
 ALWAYS_CHECKED = 3000
@@ -32,7 +30,6 @@ class Tree(NamedTuple):
     root: str
     tops: tuple[str, ...]
     enters: Callable[[str], bool]
-    source_of: Callable[[str], Source | None]
     git: Git | None = None
 
 
@@ -140,8 +137,10 @@ def _match_files(
 
 
 def _index_file(database: sqlite3.Connection, tree: Tree, path: str) -> None:
+    from hermit.store.recall_records import records_in, source_of
+
     location, records = os.path.join(tree.root, path), []
-    if kind := tree.source_of(path):
+    if kind := source_of(path):
         # A file that cannot be opened is a problem on the board.
         with suppress(OSError):
             status = os.lstat(location)

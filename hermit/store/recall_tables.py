@@ -23,10 +23,16 @@ CREATE VIRTUAL TABLE words USING fts5 (
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# Of equal scores the later entry wins, which is the newer record unless the index was rebuilt.
 _BEST = """
-SELECT number, path, kind, id, at FROM words CROSS JOIN records ON number = words.rowid
-WHERE words MATCH ? AND at >= ? AND at <= ? AND instr(?, kind)
-ORDER BY bm25(words, 3.0, 1.0, 1.0), at DESC LIMIT ?
+SELECT number, path, kind, id, at FROM records JOIN (
+    SELECT rowid AS found, bm25(words, 3.0, 1.0, 1.0) AS score FROM words(:match)
+    WHERE NOT :is_filtered OR EXISTS (
+        SELECT 1 FROM records
+        WHERE number = words.rowid AND at BETWEEN :since AND :until AND instr(:kinds, kind)
+    )
+    ORDER BY score, found DESC LIMIT :limit
+) ON number = found ORDER BY score, at DESC
 """
 _SHOWN = "SELECT title, snippet(words, 1, '', '', '…', ?) FROM words(?) WHERE rowid = ?"
 _SNIPPET_WORDS, _SNIPPET_CHARACTERS = 28, 60
@@ -53,10 +59,15 @@ def find(database: sqlite3.Connection, question: Question, terms: Terms) -> list
     match = _any_of(terms.subject)
     if terms.framing:
         match = f"({match}) AND ({_any_of(terms.subject + terms.framing)})"
-    since = question.since.timestamp() if question.since else float("-inf")
-    until = question.until.timestamp() if question.until else float("inf")
-    kinds = " ".join(question.kinds or Source)
-    best = database.execute(_BEST, (match, since, until, kinds, question.limit)).fetchall()
+    wanted = {
+        "match": match,
+        "is_filtered": bool(question.since or question.until or question.kinds),
+        "since": question.since.timestamp() if question.since else float("-inf"),
+        "until": question.until.timestamp() if question.until else float("inf"),
+        "kinds": " ".join(question.kinds or Source),
+        "limit": question.limit,
+    }
+    best = database.execute(_BEST, wanted).fetchall()
     length = _SNIPPET_CHARACTERS if GAP in match else _SNIPPET_WORDS
     hits = []
     for number, path, kind, id, at in best:

@@ -8,6 +8,7 @@ from invoke.context import Context
 from hermit.model.errors import Refusal
 from hermit.tasks.command import command, print_json, print_lines
 
+_TAG_HELP = "A label. Can be repeated."
 _CARD_HELP = "Another card's id."
 
 
@@ -140,3 +141,57 @@ def create(
     else:
         print_lines([card_id])
         print(remark, end="\n" if remark else "", file=sys.stderr)
+
+
+@command(
+    query="A question or some words, in quotes.",
+    kind="Only these: card, session, proposal, knowledge, chat.",
+    since="Only from then on: 7d, 2026-12-01.",
+    until="Only up to then.",
+)
+def recall(
+    c: Context,
+    query: str,
+    kind: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    json: bool = False,
+) -> None:
+    """Search what the home remembers."""
+    text = _call("recall", query=query, kind=kind, since=since, until=until)
+    if json:
+        print_json({"text": text})
+    else:
+        print_lines([text])
+
+
+@command(repeated=("tag",), title="What it is about.", text="The note.", tag=_TAG_HELP)
+def jot(c: Context, title: str, text: str, tag: list[str] | None = None) -> None:
+    """Keep a raw note."""
+    print_lines([_call("jot", title=title, text=text, tags=tag or [])])
+
+
+@command(
+    repeated=("tag",),
+    topic="The page's name.",
+    text="What to add at its end.",
+    replaces="An exact passage that the text replaces instead.",
+    tag=_TAG_HELP,
+)
+def learn(
+    c: Context, topic: str, text: str, replaces: str | None = None, tag: list[str] | None = None
+) -> None:
+    """Start a topic page, or bring one up to date."""
+    print_lines([_call("learn", topic=topic, text=text, replaces=replaces, tags=tag or [])])
+
+
+@command(fact="One sentence.")
+def remember(c: Context, fact: str) -> None:
+    """Add a fact to MEMORY.md. Only a conversation may."""
+    print_lines([_call("remember", fact=fact)])
+
+
+@command(fact="The fact, or words that only it has.")
+def forget(c: Context, fact: str) -> None:
+    """Remove a fact from MEMORY.md. Only a conversation may."""
+    print_lines([_call("forget", fact=fact)])

@@ -6,6 +6,7 @@ from typing import Self
 from hermit.channels.conversations import Conversations
 from hermit.channels.duty import Channels
 from hermit.channels.pings import Pings
+from hermit.learning.retention import Retention
 from hermit.reports.computed import report_text
 from hermit.routines.duty import Attention, Duty, Transact
 from hermit.routines.firing import Routines
@@ -20,7 +21,7 @@ class Duties:
 
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
-        always: list[Duty] = [Routines(wake, report_text), Conversations()]
+        always: list[Duty] = [Routines(wake, report_text), Conversations(), Retention()]
         lasting: list[Duty] = [] if until_idle else [Heartbeats(), Watches(wake), Pings()]
         # The channels come last, to carry what the others have to say.
         return cls([*always, *lasting, Channels(wake, until_idle=until_idle)])

@@ -16,7 +16,7 @@ from hermit.store.attached import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
-from hermit.workers import brief_answers, environment
+from hermit.workers import brief_answers, brief_knowledge, environment
 
 # In characters.
 LIMITS = {
@@ -58,7 +58,8 @@ End in one of two ways, with the board's tools. Stopping without either counts a
 - `complete`, with a summary of what you did and where the result is.
 - `block`, with a question that can be answered in a line, if you cannot go on.
 
-Use `note` for a finding, a blocker or a lesson, and `create` for work apart from this card."""
+Use `note` for a finding, a blocker or a lesson, and `create` for work apart from this card.
+`recall` searches earlier work, and `learn` keeps what later cards will need."""
 _COMMAND_ENDING = """\
 End in one of two ways. Exiting without either counts as a failed run.
 - `hermit worker.complete --summary TEXT`
@@ -93,6 +94,8 @@ def standing_sections(survey: Survey, profile: Profile) -> dict[str, str]:
     language = survey.board.config.language
     return {
         "From the operator": _cut(operator_notes(survey), "operator", f"see {OPERATOR_NOTES}"),
+        "The operator's facts and preferences": brief_knowledge.memory_text(survey),
+        "What is known": brief_knowledge.catalog_of(survey)[0],
         "Your instructions": _cut(profile.instructions or "", "instructions", "see the profile"),
         "Language": f"Write to the operator in {language}." if language else "",
     }

@@ -1,15 +1,17 @@
 """Knowledge as workers, the chat and the watcher meet it."""
 
 import pytest
-from hermit.channels.asking import Ask
-from hermit.channels.commands import read_order
-from hermit.model.knowledge_tools import Jot
-from hermit.store.chats import Chat
 
 from hermit.actions import knowledge_calls, worker_calls
+from hermit.channels.asking import Ask
+from hermit.channels.commands import read_order
 from hermit.model.errors import Refusal
+from hermit.model.knowledge_tools import Jot
 from hermit.model.tools import described
+from hermit.store.chats import Chat
 from hermit.store.home import Home
+from tests.channels.test_conversation import chat
+from tests.claude import messages_api
 from tests.learning.test_knowledge import CLEAN, COMPILED, RAW
 from tests.learning.test_recall import say
 from tests.workers.held import Held, waiting_profile
@@ -76,6 +78,24 @@ def test_only_a_conversation_is_offered_the_memory_tools():
     offered = [{each["name"] for each in described(None, in_chat=x)} for x in (True, False)]
     assert offered[0] - offered[1] == {"remember", "forget"}
     assert {"recall", "jot", "learn"} <= offered[0] & offered[1]
+
+
+def test_the_real_claude_remembers_and_recalls_chat_in_a_conversation(claude, enclosure, home):
+    say(home, "my private walrus")
+    home.write("state/MEMORY.md", "- I drink tea\n")
+    home.step()
+    board = messages_api.board
+    claude.api.script(
+        board("recall", query="walruses"),
+        board("forget", fact="tea"),
+        board("remember", fact="I drink coffee"),
+        messages_api.say("Noted."),
+    )
+    assert chat(enclosure, "It is coffee now") == ["Noted."]
+
+    assert "- I drink tea" in claude.api.requests[0].text
+    assert "> my private walrus" in claude.api.requests[1].results[0]
+    assert (home.root / "state/MEMORY.md").read_text() == "- I drink coffee\n"
 
 
 def test_old_notes_that_nothing_cites_are_archived_in_one_commit(home, calendar):

@@ -166,13 +166,15 @@ READS = {
     **dict.fromkeys(["routine.list", "watch.list", "channel.outbox"], ""),
     **dict.fromkeys(["config.list", "config.reference", "home.list"], ""),
     **dict.fromkeys(["budget.show", "cost.show", "cost.reflect"], ""),
+    **dict.fromkeys(["knowledge.list", "knowledge.lint", "proposal.list"], ""),
+    **dict.fromkeys(["knowledge.show", "recall", "proposal.show"], "x"),
     "config.get": "max_workers",
     "routine.next": "x",
     "profile.show": "bot",
     "session.show": "{session}",
 }
-# The machine may have no agent CLI, a scratch card has no branch, and the home no routine.
-MAY_FIND_FAULT = {"doctor", "card.diff", "routine.next"}
+# The machine may have no agent CLI, a scratch card has no branch, and the home lacks the rest.
+MAY_FIND_FAULT = {"doctor", "card.diff", "routine.next", "knowledge.show", "proposal.show"}
 # What it takes for these to set about a change.
 FLAGS = {"hatch": "--yes --path {user}/new", "watcher.run": "--until-idle"}
 

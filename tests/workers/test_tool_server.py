@@ -41,6 +41,7 @@ def test_it_lists_the_tools_with_valid_schemas():
     schemas = {tool["name"]: tool["inputSchema"] for tool in described(None)}
     assert " ".join(schemas) == (
         "complete block heartbeat note show board comment create link attach notify"
+        " recall jot learn"
     )
     assert list(schemas["complete"]["properties"]) == ["summary"]
     for schema in schemas.values():
