@@ -12,6 +12,7 @@ from hermit.model.ids import resolve
 from hermit.model.permissions import may_assign
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
+from hermit.model.sandbox import SandboxMode
 from hermit.model.spelling import spell_time
 from hermit.model.tools import TOOLS
 from hermit.model.why import profile_paused
@@ -100,6 +101,9 @@ def _conduct(profile: Profile, config: Config) -> Json:
         "guard": guard_level(profile, config) if is_agent else None,
         "guard_rules": [to_json(rule) for rule in guard_rules(profile, config) if is_agent],
         "escalation": None if is_shell else escalation(profile, config),
+        "sandbox": profile.sandbox_under(config),
+        "writable": list(profile.writable),
+        "readable": list(profile.readable),
     }
 
 
@@ -130,7 +134,10 @@ def _of_claude(profile: Profile, env: Mapping[str, str]) -> Json:
     """Servers are only named, since their arguments and addresses often hold keys."""
     folders = claude.inherited_folders(profile, env)
     return {
-        "tools": list(profile.tools),
+        "tools": claude.tools(profile),
+        "permission_mode": profile.permission_mode,
+        "delegate": profile.delegate,
+        "subagent_model": profile.subagent_model,
         "mcp_servers": sorted(claude.mcp_servers(profile, env)),
         "inherit": list(profile.inherit),
         "inherited": [str(path) for folder in folders for path in sorted(folder.iterdir())],
@@ -151,6 +158,8 @@ def _of_codex(profile: Profile, env: Mapping[str, str]) -> Json:
         "inherited": list(map(str, codex.inherited(profile, env))),
         "deny": list(map(str, codex.rule_files(env))),
         "price": to_json(rates[0]) if rates else None,
+        "delegate": profile.delegate,
+        "subagent_model": profile.subagent_model,
     }
 
 
@@ -202,6 +211,7 @@ def _labelled(facts: Json) -> list[tuple[str, str]]:
         ("guard", facts["guard"] or "none"),
         *(("guard rule", _rule_text(rule)) for rule in facts["guard_rules"]),
         ("escalation", facts["escalation"]),
+        *_labelled_for_sandbox(facts),
         ("board tools", board_tools),
         ("may assign", _listed(facts["may_assign"])),
         ("workspace", facts["workspace"]),
@@ -226,6 +236,7 @@ def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
             ("model", None if facts["model"] else "Codex's default"),
             ("price", _price(facts["price"]) if facts["model"] else None),
             ("tools", "all of Codex's own"),
+            ("subagents", _subagents(facts)),
             *of_the_user,
             ("project", "the project's AGENTS.md files, and your own; not its .codex/"),
         ]
@@ -233,9 +244,25 @@ def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
         ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
         ("compacts at", f"{facts['compact_at']}%"),
         ("tools", _listed(facts["tools"])),
+        ("permissions", facts["permission_mode"]),
+        ("subagents", _subagents(facts)),
         *of_the_user,
         ("project", "the workspace's .claude/, and each CLAUDE.md in or above it"),
     ]
+
+
+def _subagents(facts: Json) -> str:
+    if not facts["delegate"]:
+        return "none, since `delegate` is off"
+    return "on " + (facts["subagent_model"] or "the model that the CLI chooses")
+
+
+def _labelled_for_sandbox(facts: Json) -> list[tuple[str, str]]:
+    mode = facts["sandbox"]
+    if mode is SandboxMode.OFF:
+        return [("sandbox", mode)]
+    paths = [(key, _listed(facts[key])) for key in ("writable", "readable") if facts[key]]
+    return [("sandbox", f"{mode}; `hermit doctor` says whether this machine has one"), *paths]
 
 
 def _rule_text(rule: Json) -> str:

@@ -57,6 +57,22 @@ def test_show_lists_all_that_an_agent_gets_and_no_secret(home, user):
     home.assert_sound()
 
 
+def test_show_lists_what_confines_a_worker_and_whether_it_delegates(home):
+    home.configure(guard="strict")
+    paths = {"writable": ["~/out"], "readable": ["~/.npmrc"]}
+    home.profile("alone", kind="claude", delegate=False, permission_mode="dontAsk", **paths)
+    home.profile("lead", kind="codex", sandbox="off", subagent_model="small", **paths)
+
+    facts = home.json("profile.show", "alone")
+    assert (facts["sandbox"], facts["guard"], facts["delegate"]) == ("auto", "strict", False)
+    assert "Agent" not in facts["tools"] and "Bash" in facts["tools"]
+    alone = " ".join(home.run("profile.show", "alone").split())
+    for text in ("writable ~/out", "readable ~/.npmrc", "permissions dontAsk", "subagents none"):
+        assert text in alone
+    lead = " ".join(home.run("profile.show", "lead").split())
+    assert "sandbox off" in lead and "subagents on small" in lead and "~/out" not in lead
+
+
 def test_deny_rules_that_cannot_be_read_keep_the_agent_from_starting(home, user):
     (user / ".claude").mkdir()
     (user / ".claude/settings.json").write_text('{"permissions": {"deny": ["Bash(rm *)",]}}')
