@@ -1,12 +1,12 @@
 """Holding the home to its budget: the pause, the warnings, and extensions."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from hermit.actions.intake import take_file
 from hermit.actions.pauses import lift, write_home_record
-from hermit.model.board import Board
 from hermit.model.budget import AUTHORITY, BudgetAction, Grant, Period
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, WATCHER, Kind
@@ -14,8 +14,13 @@ from hermit.model.forms import Dollars
 from hermit.model.notice import Notice, Offer, Topic
 from hermit.model.pause import Pause
 from hermit.model.plan import Plan
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.purse import WARN_AT, Purse, Standing
+from hermit.model.session import Session
 from hermit.model.spelling import dollars, local_time
+from hermit.model.subscription import full_window
+from hermit.model.text import one_line
+from hermit.model.usage import Basis
 from hermit.model.why import EXTEND
 from hermit.store import outbox, stamps
 from hermit.store.draft import Draft
@@ -35,9 +40,9 @@ def matters(survey: Survey, plan: Plan) -> bool:
     board = survey.board
     if board.other_dispatcher:
         return False
-    starting = (board.worker(board.cards[id]) for id in plan.claims)
-    at_work = (each.profile for each in (*board.live.values(), *survey.just_ended.values()))
-    profiles = filter(None, map(board.profiles.get, (*starting, *at_work)))
+    starting = (board.profiles.get(board.worker(board.cards[id])) for id in plan.claims)
+    at_work = (profile for _, profile in _at_work(survey))
+    profiles = filter(None, (*starting, *at_work))
     return AUTHORITY in board.pauses or any(profile.kind.is_agent for profile in profiles)
 
 
@@ -45,7 +50,7 @@ def look_at_budget(survey: Survey) -> bool:
     """Tell the supervisors and the operator. True if the pause must be written or lifted."""
     purse = purse_of(survey)
     _announce(survey, purse)
-    return _differs(survey.board, purse.pause(survey.board.live.values(), survey.now))
+    return _differs(survey, purse.pause(survey.board.live.values(), survey.now))
 
 
 def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
@@ -54,7 +59,7 @@ def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
     # First, since a collected session must be in the purse before its folder goes.
     draft.afterwards.insert(0, partial(_announce, draft.survey, purse))
     pause = purse.pause(board.live.values(), draft.now)
-    if not _differs(board, pause):
+    if not _differs(draft.survey, pause):
         return False
     if pause is None:
         return lift(draft, Role.PAUSE, AUTHORITY, AUTHORITY, by)
@@ -65,14 +70,12 @@ def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
     return True
 
 
-def _differs(board: Board, wanted: Pause | None) -> bool:
-    """A file of that name that Hermit did not write, or cannot read, stays."""
-    present = board.pauses.get(AUTHORITY)
-    return present != wanted and (wanted is not None or _is_ours(present))
-
-
-def _is_ours(pause: Pause | None) -> bool:
-    return pause is not None and pause.event is Kind.OVER_BUDGET
+def _differs(survey: Survey, wanted: Pause | None) -> bool:
+    """A pause of that name that Hermit did not write, or cannot read, is the operator's."""
+    present = survey.board.pauses.get(AUTHORITY)
+    if present and present.event is not Kind.OVER_BUDGET:
+        return wanted is not None and not present.holds(survey.now)
+    return present != wanted
 
 
 def _announce(survey: Survey, purse: Purse) -> None:
@@ -82,6 +85,47 @@ def _announce(survey: Survey, purse: Purse) -> None:
         for standing in purse.standings(survey.board.live.values(), survey.now):
             if standing.spent_usd >= WARN_AT * standing.cap_usd:
                 outbox.post(survey.home, _notice(survey, purse, standing))
+        for notice in (*_unpriced(survey), *_shares_kept(survey)):
+            outbox.post(survey.home, notice)
+
+
+def _unpriced(survey: Survey) -> Iterator[Notice]:
+    """Once a month for each model. Claude Code prices any model itself, when its run ends."""
+    for session, profile in _at_work(survey):
+        for usage in session.usage if profile.kind is WorkerKind.CODEX else ():
+            if usage.basis is Basis.UNKNOWN:
+                cause = f"The model {one_line(usage.model, 100)} has no known price"
+                yield Notice(
+                    at=survey.now,
+                    topic=Topic.BUDGET,
+                    text=f"{cause}, so no cap counts or stops what {session.profile} spends on it.",
+                    fix="hermit cost.show --by model",
+                    key=f"unpriced {usage.model} {usage.day:%Y-%m}",
+                )
+
+
+def _shares_kept(survey: Survey) -> Iterator[Notice]:
+    """A weekly limit can hold the cards for days."""
+    board = survey.board
+    for session, profile in _at_work(survey):
+        if window := full_window(board, session.profile, survey.now):
+            until = local_time(window.resets_at, board.config.zone)
+            used = f"{window.used:.0%} of {profile.kind}'s {window.name} limit is used"
+            yield Notice(
+                at=survey.now,
+                topic=Topic.BUDGET,
+                text=f"{used}, so no card starts on that subscription until {until}.",
+                fix="hermit budget.show",
+                # By the hour, since reports of one reset may differ by seconds.
+                key=f"kept {profile.kind} {window.name} {window.resets_at:%Y-%m-%d %H}",
+            )
+
+
+def _at_work(survey: Survey) -> Iterator[tuple[Session, Profile]]:
+    board = survey.board
+    for session in (*board.live.values(), *survey.just_ended.values()):
+        if profile := board.profiles.get(session.profile):
+            yield session, profile
 
 
 def _notice(survey: Survey, purse: Purse, standing: Standing) -> Notice:

@@ -9,6 +9,7 @@ from zoneinfo import available_timezones
 from hermit.model.profile import Profile, WorkerKind
 from hermit.workers import accounts
 from hermit.workers.accounts import Account, Billing
+from hermit.workers.environment import profile_environment
 from hermit.workers.invocation import program_of
 
 AGENTS = tuple(kind for kind in WorkerKind if kind.is_agent)
@@ -41,7 +42,7 @@ def payers(profiles: Mapping[str, Profile], secrets: Mapping[str, str]) -> list[
     for name, profile in sorted(profiles.items()):
         if not profile.kind.is_agent:
             continue
-        env = accounts.login_environment(profile, secrets)
+        env = profile_environment(profile, secrets)
         alike = repr((profile.kind, profile.command, env))
         if alike not in asked:
             asked[alike] = accounts.account_of(profile, env)

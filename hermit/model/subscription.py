@@ -3,20 +3,31 @@
 from datetime import datetime
 
 from hermit.model.board import Board
-from hermit.model.profile import Profile
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.usage import Window
 
-# With one of these, the CLI pays by the token and not by its login.
-_METERED = frozenset(
-    {
-        *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"),
-        *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
-    }
-)
+# With one of its own, a CLI pays by the token and not by its login. They rank in this order.
+PAYERS_BY_USE = {
+    WorkerKind.CLAUDE: {
+        "CLAUDE_CODE_USE_BEDROCK": "your AWS account",
+        "CLAUDE_CODE_USE_VERTEX": "your Google Cloud account",
+        "CLAUDE_CODE_USE_FOUNDRY": "your Azure account",
+        "ANTHROPIC_AUTH_TOKEN": "the owner of ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_API_KEY": "the API key in ANTHROPIC_API_KEY",
+    },
+    WorkerKind.CODEX: {"CODEX_API_KEY": "the API key in CODEX_API_KEY"},
+}
+
+
+def is_switched_on(value: str) -> bool:
+    return value.lower() not in ("", "0", "false")
 
 
 def uses_login(profile: Profile) -> bool:
-    return profile.kind.is_agent and _METERED.isdisjoint({*profile.pass_env, *profile.env})
+    """A key that is passed on for the work's sake, and that this CLI ignores, changes nothing."""
+    given = dict.fromkeys(profile.pass_env, "1") | profile.env
+    names = PAYERS_BY_USE.get(profile.kind, {})
+    return profile.kind.is_agent and not any(is_switched_on(given.get(name, "")) for name in names)
 
 
 def full_window(board: Board, name: str, now: datetime) -> Window | None:

@@ -10,16 +10,12 @@ from enum import StrEnum, auto
 from pathlib import Path
 
 from hermit.model.profile import Profile, WorkerKind
+from hermit.model.subscription import PAYERS_BY_USE, is_switched_on
 from hermit.model.text import one_line
-from hermit.workers import codex
 from hermit.workers.invocation import program_of
 
 SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 PATIENCE = 10.0
-_FOR_A_LOGIN = (
-    *("PATH", "HOME", "USER", "TMPDIR", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
-    *("DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
-)
 
 
 class Billing(StrEnum):
@@ -30,47 +26,36 @@ class Billing(StrEnum):
     UNKNOWN = auto()
 
 
-# These come before a stored login, in this order. The status commands do not tell them apart:
-# Claude's calls both tokens `oauth_token`, and Codex's passes over its key.
-_VARIABLES = {
-    WorkerKind.CLAUDE: {
-        "CLAUDE_CODE_USE_BEDROCK": (Billing.BY_USE, "your AWS account"),
-        "CLAUDE_CODE_USE_VERTEX": (Billing.BY_USE, "your Google Cloud account"),
-        "CLAUDE_CODE_USE_FOUNDRY": (Billing.BY_USE, "your Azure account"),
-        "ANTHROPIC_AUTH_TOKEN": (Billing.BY_USE, "the owner of ANTHROPIC_AUTH_TOKEN"),
-        "ANTHROPIC_API_KEY": (Billing.BY_USE, "the API key in ANTHROPIC_API_KEY"),
-        SUBSCRIPTION_TOKEN: (Billing.SUBSCRIPTION, f"the subscription in {SUBSCRIPTION_TOKEN}"),
-    },
-    WorkerKind.CODEX: {
-        codex.KEY_VARIABLE: (Billing.BY_USE, f"the API key in {codex.KEY_VARIABLE}"),
-    },
-}
-
-
 @dataclass(frozen=True)
 class Account:
     billing: Billing
     payer: str = ""  # or, if it is not known, why not
 
 
+def _by_variable(kind: WorkerKind) -> dict[str, Account]:
+    """These come before a stored login, in this order.
+
+    The status commands do not tell them apart: Claude's calls both tokens `oauth_token`, and
+    Codex's passes over its key.
+    """
+    payers = PAYERS_BY_USE.get(kind, {})
+    accounts = {name: Account(Billing.BY_USE, payer) for name, payer in payers.items()}
+    if kind is WorkerKind.CLAUDE:
+        payer = f"the subscription in {SUBSCRIPTION_TOKEN}"
+        accounts[SUBSCRIPTION_TOKEN] = Account(Billing.SUBSCRIPTION, payer)
+    return accounts
+
+
 def credential_names(kind: WorkerKind) -> list[str]:
-    return list(_VARIABLES.get(kind, {}))
-
-
-def login_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
-    """The part of its workers' environment that decides the login. It needs no home."""
-    at_hand = {**os.environ, **secrets}
-    env = {name: os.environ[name] for name in _FOR_A_LOGIN if name in os.environ}
-    env |= {name: at_hand[name] for name in profile.pass_env if name in at_hand}
-    return {"PATH": os.defpath} | env | profile.env
+    return list(_by_variable(kind))
 
 
 def account_of(profile: Profile, env: Mapping[str, str]) -> Account:
     if not shutil.which(program_of(profile), path=env["PATH"]):
         return Account(Billing.NOT_INSTALLED)
-    for name, found in _VARIABLES[profile.kind].items():
-        if env.get(name, "").lower() not in ("", "0", "false"):
-            return Account(*found)
+    for name, account in _by_variable(profile.kind).items():
+        if is_switched_on(env.get(name, "")):
+            return account
     # A CLI that has never run has no login, and asking it would make its files.
     if not any(map(os.path.exists, _own_files(profile.kind, env))):
         return Account(Billing.NO_LOGIN)

@@ -49,13 +49,18 @@ def read_secrets(home: Home) -> tuple[dict[str, str], list[Problem]]:
 
 
 def worker_environment(home: Home, profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    env = profile_environment(profile, secrets)
+    return env | {"PATH": f"{home.outside / 'bin'}{os.pathsep}{env['PATH']}"}
+
+
+def profile_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    """All that needs no home."""
     names = (*_ORDINARY, *_FOLDERS, *(_FOR_AGENTS if profile.kind.is_agent else ()))
     env = {name: os.environ[name] for name in names if name in os.environ}
     available = {**os.environ, **secrets}
     env |= {name: available[name] for name in profile.pass_env if name in available}
     env |= profile.env
-    path = env.get("PATH") or os.environ.get("PATH", os.defpath)
-    return env | {"PATH": f"{home.outside / 'bin'}{os.pathsep}{path}"}
+    return env | {"PATH": env.get("PATH") or os.environ.get("PATH", os.defpath)}
 
 
 def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:

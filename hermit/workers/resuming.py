@@ -1,4 +1,4 @@
-"""Going on with an agent's conversation: after a pause, or once its question is answered."""
+"""Going on with an agent's conversation: after a pause or a plan's limit, or with an answer."""
 
 from dataclasses import replace
 
@@ -55,7 +55,10 @@ def _was_asking(entry: Entry, last: Session) -> bool:
 
 def _was_cut_short(last: Session) -> bool:
     could_not_go_on = last.resumes is not None and not last.usage
-    return last.outcome in BLAMELESS and (last.error == PAUSE_STOP or could_not_go_on)
+    # Not after any outage: the conversation itself may be what the provider fails on.
+    met_plans_limit = last.retry_at is not None and bool(last.usage)
+    was_stopped = last.error == PAUSE_STOP or met_plans_limit
+    return last.outcome in BLAMELESS and (was_stopped or could_not_go_on)
 
 
 def _answer_to(entry: Entry, last: Session) -> str | None:

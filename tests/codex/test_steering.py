@@ -99,8 +99,9 @@ def test_a_killed_agent_leaves_no_process_and_its_tokens_are_counted(agent, home
     pid = wait_for(lambda: pid_in(user / "pid"))
     wait_for(lambda: home.json("card.runs", "x")[0]["tokens"], "the live count")
     for worker in home.workers():
-        if "--json" in worker.cmdline():
-            worker.kill()
+        with suppress(psutil.NoSuchProcess):  # such as a hook that has just ended
+            if "--json" in worker.cmdline():
+                worker.kill()
     home.wait_until_in("x", "blocked")
 
     (session,) = home.json("card.runs", "x")

@@ -64,6 +64,14 @@ def test_the_budgets_pause_and_the_operators_never_lift_each_other(home, wanting
     home.assert_sound()
 
 
+def test_the_operators_own_file_with_the_budgets_name_outlasts_the_period(home, calendar, wanting):
+    spend(home, 30, calendar.now)
+    file = home.write("state/pauses/budget.yaml", "reason: too dear\n")
+    calendar.run_for(days=2)
+
+    assert (file.read_text(), home.outcomes("x")) == ("reason: too dear\n", [])
+
+
 def test_deleting_the_pause_buys_nothing_and_raising_the_cap_lifts_it(home, wanting):
     spend(home, 30)
     home.until_idle()

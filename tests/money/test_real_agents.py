@@ -7,12 +7,18 @@ import pytest
 
 from tests.claude import messages_api
 from tests.claude.messages_api import bash, finish, use
+from tests.claude.test_provider import TOO_MANY
 from tests.codex import responses_api
+from tests.codex.responses_api import collaborate
 from tests.rig import wait_for
 
 
 def meet(user, name):
     return f"touch {user}/at-{name}; until [ -e {user}/go ]; do sleep 0.05; done"
+
+
+def budget_notices(home):
+    return [each["text"] for each in home.json("channel.outbox") if each["topic"] == "budget"]
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +64,30 @@ def test_no_tool_call_of_a_subagent_starts_after_a_pause(claude, home, user):
     session = claude.work(helper, pause_then_work, bash(f"touch {user}/ran"))
 
     assert session["outcome"] == "interrupted" and not (user / "ran").exists()
+
+
+def test_no_tool_call_of_codexs_subagent_starts_after_a_pause(codex, home, user):
+    def pause_then_work(request):
+        home.write("state/pauses/operator.yaml", "")
+        return responses_api.bash(f"touch {user}/ran")
+
+    codex.api.script_for(
+        "# The card: x",
+        collaborate("spawn_agent", task_name="helper", message="Help", fork_turns="none"),
+        collaborate("wait_agent", timeout_ms=60_000),
+    )
+    session = codex.work(pause_then_work, responses_api.bash(f"touch {user}/ran"))
+
+    assert session["outcome"] == "interrupted" and not (user / "ran").exists()
+
+
+def test_a_model_that_no_cap_can_count_is_told_of_once(codex, home):
+    home.configure(violation_limit=2, retry_delay="0s")
+    codex.work(responses_api.say("Done."), model="home-made")
+
+    assert [each["cost_usd"] for each in home.json("card.runs", "x")] == [None, None]
+    (told,) = budget_notices(home)
+    assert "home-made has no known price, so no cap counts" in told
 
 
 def test_a_conversation_that_is_gone_starts_anew(cli, home, user):
@@ -140,9 +170,29 @@ def test_a_part_of_claudes_subscription_is_kept(claude, home):
     why = home.why("y")
     assert why["code"] == "max_utilization" and "five_hour limit is 85% used" in why["cause"]
     assert "On a subscription, dollars are an estimate" in home.run("cost.show")
+    (told,) = budget_notices(home)
+    assert "85% of claude's five_hour limit is used, so no card starts" in told
 
     home.configure(budget={"max_utilization": 0.9}, max_workers=0)
     assert home.why("y")["code"] == "no_watcher"
+
+
+def test_work_that_met_the_plans_limit_goes_on_in_its_conversation(claude, home):
+    reset = str(int(time.time()) + 3600)
+    limits = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
+    headers = {f"anthropic-ratelimit-unified-{k}": v for k, v in limits.items()}
+    claude.profile(pass_env=[], env={"CLAUDE_CODE_OAUTH_TOKEN": "made-up"})
+    first = claude.work(bash("echo the-first-step"), TOO_MANY._replace(headers=headers))
+    assert first["outcome"] == "rate_limited"
+
+    claude.api.script(*finish())
+    home.run("profile.resume", "claude")
+    claude.until_idle()
+
+    second = home.json("card.runs", "x")[-1]
+    assert (second["outcome"], second["resumes"]) == ("completed", first["id"])
+    assert "the-first-step" in claude.api.requests[-1].results[0]
+    assert second["cost_usd"] == pytest.approx(2 * messages_api.REPLY_COST)
 
 
 def test_a_part_of_codexs_subscription_is_kept(codex, home, user):

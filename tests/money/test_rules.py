@@ -8,8 +8,10 @@ import pytest
 from hermit.model.budget import Budget, Grant, Period
 from hermit.model.meter import Meter
 from hermit.model.prices import Rate, price
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.purse import Purse
 from hermit.model.session import Session
+from hermit.model.subscription import uses_login
 from hermit.model.usage import Basis, Tokens, Usage, cost_in, tokens_in
 
 DAY = date(2027, 3, 10)  # a Wednesday
@@ -99,3 +101,20 @@ def test_a_grant_holds_for_its_period_only():
     grant = Grant(period=Period.DAILY, since=DAY, usd=10)
     purse = Purse(timezone="UTC", grants=(grant,))
     assert (purse.left([], NOON), purse.left([], NOON + timedelta(days=1))) == (35, 25)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "by_login"),
+    [
+        ("claude", {}, True),
+        ("claude", {"pass_env": ("ANTHROPIC_API_KEY",)}, False),
+        ("claude", {"pass_env": ("OPENAI_API_KEY", "CODEX_API_KEY")}, True),
+        ("claude", {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}, False),
+        ("claude", {"env": {"CLAUDE_CODE_USE_BEDROCK": "0", "ANTHROPIC_API_KEY": ""}}, True),
+        ("codex", {"pass_env": ("CODEX_API_KEY",)}, False),
+        ("codex", {"pass_env": ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")}, True),
+        ("shell", {}, False),
+    ],
+)
+def test_only_a_key_that_its_cli_pays_with_takes_a_profile_off_its_login(kind, fields, by_login):
+    assert uses_login(Profile(kind=WorkerKind(kind), **fields)) is by_login
