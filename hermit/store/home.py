@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hermit.model.errors import Refusal
 from hermit.store import known_homes
 from hermit.store.git import Git
 from hermit.store.layout import HOME_RECORD
-from hermit.supervisor.runs import Runs
+
+if TYPE_CHECKING:
+    from hermit.supervisor.runs import Runs
 
 NESTED = ".hermit"
 
@@ -36,7 +39,9 @@ class Home:
         return folder
 
     @cached_property
-    def runs(self) -> Runs:
+    def runs(self) -> "Runs":
+        from hermit.supervisor.runs import Runs  # slow to import, and recall has no use for it
+
         return Runs(self.private)
 
     @cached_property

@@ -24,6 +24,7 @@ _KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:(?=\s|\Z)[ \t]*(?:[|>][-+\d]*$)?
 _QUOTED = r'"(?:[^"\\\n]|\\.)*"'
 _LOGGED_TEXT = re.compile(rf'\btext"?: ({_QUOTED}|[^\n}}]+)')
 _LOGGED_TIME = re.compile(r"""\bat"?: ["']?([\dT:.+Z-]+)""")
+_NOT_PROSE = re.compile(r"<!--.{0,5000}?-->|^#+ ", re.MULTILINE | re.DOTALL)
 _ITEM = re.compile(rf"^[ \t]*(?:- +)?({_QUOTED}[ \t]*$)?", re.MULTILINE)
 
 
@@ -124,7 +125,7 @@ def _page(name: str, text: str, saved_at: datetime) -> Record:
         kind=Source.KNOWLEDGE,
         id=name,
         title=_prose(values.get("title", "")) or first_heading(parts.body) or name,
-        text="\n".join([parts.body, *about]),
+        text="\n".join([_NOT_PROSE.sub("", parts.body), *about]),
         at=_moment(values.get("updated")) or _moment(values.get("created")) or saved_at,
     )
 

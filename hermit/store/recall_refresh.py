@@ -18,6 +18,7 @@ from hermit.store.layout import SESSIONS
 
 # A save in place leaves its folder's stamp alone. So many files are looked at all the same.
 ALWAYS_CHECKED = 3000
+_SHARE_IN_A_LARGE_HOME = 10
 _HISTORY = ("board/archived", SESSIONS, "state/knowledge/archive")
 # A file can change again within its file system's clock tick without changing its stamp.
 _TICK = 2.0
@@ -64,8 +65,8 @@ def refresh(database: sqlite3.Connection, tree: Tree) -> None:
 
 def _worth_checking(unchanged: list[_Folder]) -> Iterator[_Folder]:
     """In a large home, only where people edit."""
-    room = ALWAYS_CHECKED
-    is_large = sum(folder.size for folder in unchanged) > room
+    is_large = sum(folder.size for folder in unchanged) > ALWAYS_CHECKED
+    room = ALWAYS_CHECKED // _SHARE_IN_A_LARGE_HOME if is_large else ALWAYS_CHECKED
     for folder in sorted(unchanged, key=lambda each: each.size):
         if folder.size <= room and not (is_large and folder.path.startswith(_HISTORY)):
             room -= folder.size
