@@ -17,6 +17,11 @@ _ZONE_KEYS = ("timezone", "time_zone", "tz", "zone")
 class Report(StrEnum):
     STATUS = auto()
     COST = auto()
+    BRIEF = auto()
+    WEEKLY = auto()
+    HEALTH = auto()
+    EVOLUTION = auto()
+    DOCTOR = auto()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,68 @@
+"""Fragile areas: the cards, routines, profiles and files that failures keep gathering around."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from hermit.model.session import Session
+from hermit.model.text import one_line
+from hermit.model.track_record import has_failed
+
+_REPEATED = 2
+_LEAST_SHARE = 0.25  # whatever is used often fails now and then
+
+
+class Area(StrEnum):
+    ROUTINE = auto()
+    PROFILE = auto()
+    FILE = auto()
+    CARD = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fragile:
+    area: Area
+    name: str
+    failures: int
+    attempts: int
+    last_error: str
+
+
+def fragile_areas(sessions: Iterable[Session]) -> list[Fragile]:
+    """From sessions in the order of time. The one with most failures comes first."""
+    attempts: dict[tuple[Area, str], int] = defaultdict(int)
+    failures: dict[tuple[Area, str], list[Session]] = defaultdict(list)
+    for session in sessions:
+        failed = has_failed(session)
+        for place in set(_places_of(session)) if failed is not None else ():
+            attempts[place] += 1
+            if failed:
+                failures[place].append(session)
+    found = [
+        Fragile(
+            area=area,
+            name=name,
+            failures=len(failed),
+            attempts=attempts[area, name],
+            last_error=one_line(failed[-1].error or str(failed[-1].outcome), 200),
+        )
+        for (area, name), failed in failures.items()
+        if _is_repeated(area, failed) and len(failed) >= _LEAST_SHARE * attempts[area, name]
+    ]
+    return sorted(found, key=lambda each: (-each.failures, each.area, each.name))
+
+
+def _places_of(session: Session) -> Iterator[tuple[Area, str]]:
+    yield Area.CARD, session.card
+    yield Area.PROFILE, session.profile
+    for source in session.source.split("/"):
+        if source.startswith("routine:"):
+            yield Area.ROUTINE, source.removeprefix("routine:")
+    for path in (*session.changed_files, *session.deleted_files):
+        yield Area.FILE, path
+
+
+def _is_repeated(area: Area, failed: list[Session]) -> bool:
+    """The retries of one card say nothing against its profile, its routine or its files."""
+    return len(failed if area is Area.CARD else {each.card for each in failed}) >= _REPEATED

@@ -1,0 +1,38 @@
+"""How each channel fared when it was last used. Nothing is sent, and no service is asked."""
+
+from dataclasses import dataclass
+
+from hermit.model.channels import Channels, Service
+from hermit.model.forms import Text, key
+from hermit.store import private_records
+from hermit.store.survey import Survey
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Trouble:
+    text: str = key(Text(), "The cause, and the fix.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelState:
+    name: str
+    trouble: str | None
+
+
+def channel_states(survey: Survey) -> list[ChannelState]:
+    """Those in trouble come first. One that was taken out of the config has no trouble left."""
+    config = survey.board.config
+    channels = config.channels or Channels()
+    is_set_up = {str(service): service in channels.bots for service in Service}
+    is_set_up["push"] = any(":" in each or "$" in each for each in channels.push or ())
+    is_set_up["ping_url"] = bool(config.ping_url)
+    troubles = {
+        file.stem: found.text
+        for file in sorted((survey.home.private / "channels").glob("*.trouble"))
+        if (found := private_records.load(_Trouble, file))
+    }
+    return [
+        ChannelState(name=name, trouble=troubles.get(name))
+        for name in dict.fromkeys([*troubles, *is_set_up])
+        if is_set_up.get(name, True)
+    ]

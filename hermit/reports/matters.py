@@ -1,0 +1,144 @@
+"""What the reports list for the operator: holds, questions, problems, proposals and routines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from hermit.model.card import Entry
+from hermit.model.events import WATCHER, Kind, Status
+from hermit.model.proposal import Step
+from hermit.model.slots import Result, due
+from hermit.model.text import counted
+from hermit.model.track_record import Span, is_upkeep
+from hermit.model.waiting import Reason
+from hermit.model.why import Why
+from hermit.reports.board_view import Selection, selected
+from hermit.reports.overview import Overview
+from hermit.routines import cursors
+from hermit.store.survey import Survey
+
+_QUESTION = "question"
+# The operator has put these there, and knows of them.
+_CHOSEN = (Kind.BLOCKED, Reason.WAITING_ON_HUMAN)
+_UNDECIDED = (Step.PROPOSED, Step.EDITED, Step.MOVED, Step.ASKED_AGAIN)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matter:
+    kind: str
+    subject: str | None = None  # a card, a proposal, a routine, a channel or a file
+    text: str
+    fix: str | None = None
+    at: datetime | None = None
+    is_news: bool = True  # whether a routine speaks for its sake, once
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What waits for the operator now, however long ago it arose."""
+
+    holds: list[Matter]
+    cards: list[Matter]  # questions first
+    problems: list[Matter]
+    unlanded: list[Matter]
+    proposals: list[Matter]
+
+    @property
+    def all(self) -> list[Matter]:
+        return [*self.holds, *self.cards, *self.problems, *self.unlanded, *self.proposals]
+
+
+def needs_of(overview: Overview) -> Needs:
+    cards, unlanded = [], []
+    for entry, why in overview.needing_operator(selected(overview.board, Selection())):
+        if entry.status is Status.DONE:
+            unlanded.append(_of_card(entry, why))
+        else:
+            cards.append(_of_card(entry, why))
+    return Needs(
+        holds=holds(overview),
+        cards=sorted(cards, key=lambda each: each.kind != _QUESTION),
+        problems=problems(overview),
+        unlanded=unlanded,
+        proposals=open_proposals(overview.survey),
+    )
+
+
+def _of_card(entry: Entry, why: Why) -> Matter:
+    kind = _QUESTION if entry.is_asking else why.code
+    return Matter(
+        kind=kind,
+        subject=entry.id,
+        text=why.cause,
+        fix=why.fix,
+        at=entry.tally.arrival.at if entry.tally.arrival else None,
+        is_news=kind not in _CHOSEN and not is_upkeep(entry.source),
+    )
+
+
+def holds(overview: Overview) -> list[Matter]:
+    """The others are the operator's choice, or pass by themselves."""
+    return [
+        Matter(kind=x.code, text=x.cause, fix=x.fix, is_news=x.code == Reason.PROFILE_HALTED)
+        for x in overview.holds()
+    ]
+
+
+def problems(overview: Overview) -> list[Matter]:
+    return [
+        Matter(kind="problem", subject=each.path, text=f"line {each.line}: {each.message}")
+        for each in overview.problems()
+    ]
+
+
+def open_proposals(survey: Survey) -> list[Matter]:
+    return [
+        Matter(
+            kind="proposal",
+            subject=each.id,
+            text=each.proposal.title,
+            fix=f"hermit proposal.show {each.id}",
+            at=each.proposal.log[0].at if each.proposal.log else None,
+        )
+        for each in survey.proposals.open
+    ]
+
+
+def decided_proposals(survey: Survey, span: Span) -> list[Matter]:
+    """The last decision or verdict on each, newest first."""
+    found = []
+    for filed in survey.proposals.all():
+        steps = [each for each in filed.proposal.log if each.event not in _UNDECIDED]
+        if steps and span.holds((last := steps[-1]).at):
+            text = f"{last.event.replace('_', ' ')}: {filed.proposal.title}"
+            is_news = last.by == WATCHER
+            found.append(
+                Matter(kind=last.event, subject=filed.id, text=text, at=last.at, is_news=is_news)
+            )
+    return sorted(found, key=lambda each: each.at or span.since, reverse=True)
+
+
+def skipped_routines(survey: Survey, span: Span) -> Iterator[Matter]:
+    """With the slots that no watcher has come to yet. A report that was not sent is no loss."""
+    for name, saved in survey.routines.items():
+        routine = saved.record
+        if routine is None or routine.report or not routine.enabled:
+            continue
+        cursor, zone = cursors.current(survey, saved, routine), survey.board.config.zone
+        if unseen := due(routine, cursor, survey.now, zone).skipped:
+            cursor = cursor.after(unseen)
+        skipped = [x for x in cursor.history if x.result is Result.SKIPPED and span.holds(x.at)]
+        if not skipped:
+            continue
+        first, count = skipped[0], sum(each.count for each in skipped[1:])
+        # Slots in a row are kept as one, which may have begun before the span.
+        times = islice(routine.times(span.since, cursor.anchor, zone), first.count)
+        count += max(sum(each <= first.at for each in times), 1)
+        yield Matter(
+            kind="skipped",
+            subject=name,
+            text=f"skipped {counted(count, 'time')}: {skipped[-1].text}",
+            at=skipped[-1].at,
+            is_news=count >= cursor.misses,  # or the run of misses is an old one
+        )
