@@ -1,18 +1,21 @@
 """What has happened since a moment, from the cards' logs and the sessions that have ended."""
 
 import re
+import time
 from datetime import UTC, date, datetime, timedelta
 
 from hermit.model.card import Card, Entry
 from hermit.model.events import Status
 from hermit.model.session import Session
 from hermit.model.track_record import Figures, Span, end_of, figures_of, finish_of
-from hermit.store.ended_sessions import Ended, ended_since
-from hermit.store.layout import place_of
+from hermit.store.ended_sessions import Ended, ended_since, read_ahead
+from hermit.store.files import File
+from hermit.store.layout import Role, place_of
 from hermit.store.survey import Survey
 
 _ARCHIVED = f"board/{Status.ARCHIVED}/"
 _MONTH = re.compile(rf"{_ARCHIVED}(\d{{4}}-\d\d)/")
+_A_MOMENT, _A_LOOK_UP = 0.2, 0.0002
 
 
 class Activity:
@@ -33,24 +36,51 @@ class Activity:
 
 
 def sessions_since(survey: Survey, since: datetime) -> Ended:
-    """Those that ended since then. They are filed by the day on which they began."""
-    longest = timedelta(days=2, seconds=survey.board.config.max_runtime)
-    day, span = since.date(), Span(since, survey.now)
-    ended = ended_since(survey, day - min(longest, day - date.min))
+    """Those that ended since then."""
+    ended, span = ended_since(survey, _first_day(survey, since)), Span(since, survey.now)
     return Ended([each for each in ended.sessions if span.holds(end_of(each))], ended.unreadable)
 
 
-def _archived_since(survey: Survey, since: datetime) -> list[Entry]:
-    """They are not put on the board, which the watcher's other duties go on to use."""
-    board, zone = survey.board, survey.board.config.zone
-    first_month = since.astimezone(UTC).isoformat()[:7]
+def _first_day(survey: Survey, since: datetime) -> date:
+    """Sessions are filed by the day on which they began."""
+    longest = timedelta(days=2, seconds=survey.board.config.max_runtime)
+    return since.date() - min(longest, since.date() - date.min)
+
+
+def read_some(survey: Survey, since: datetime) -> bool:
+    """Parses for a moment. True once every archived card, and each session since, is cached."""
+    if not read_ahead(survey, _first_day(survey, since), _A_MOMENT):
+        return False
+    files, zone = list(_archived_files(survey).values()), survey.board.config.zone
+    survey.index.preload(Card, files, zone)
+    parsing = 0.0
+    for file in files:
+        began = time.monotonic()
+        survey.index.read(Card, file, zone)
+        # Only parsing counts, or so many could be cached that the end is never reached.
+        parsing += took if (took := time.monotonic() - began) > _A_LOOK_UP else 0
+        if parsing > _A_MOMENT:
+            return False
+    survey.index.save()  # `doctor` opens the home for itself
+    return True
+
+
+def _archived_files(survey: Survey, first_month: str = "") -> dict[str, File]:
+    """By id, those that are not on the board."""
     files = {}
     for path, file in survey.snapshot.files.items():
         month = _MONTH.match(path)
         if path.startswith(_ARCHIVED) and not (month and month[1] < first_month):
             place = place_of(path)
-            if place.status is Status.ARCHIVED and place.name not in board.cards:
+            if place.role is Role.CARD and place.name not in survey.board.cards:
                 files[place.name] = file
+    return files
+
+
+def _archived_since(survey: Survey, since: datetime) -> list[Entry]:
+    """They are not put on the board, which the watcher's other duties go on to use."""
+    files = _archived_files(survey, since.astimezone(UTC).isoformat()[:7])
+    zone = survey.board.config.zone
     survey.index.preload(Card, list(files.values()), zone)
     return [
         Entry.of(id, Status.ARCHIVED, file.path, card)

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from hermit.model.routine import Report
+from hermit.model.track_record import WEEK
 from hermit.reports import told
+from hermit.reports.activity import read_some
 from hermit.reports.brief import brief_lines, brief_of, occasion_now, usual_start
 from hermit.reports.checkup import checkup, checkup_lines
 from hermit.reports.cost_view import Costs, cost_lines
-from hermit.reports.evolution import evolution_lines, evolution_of
+from hermit.reports.evolution import USUAL_WEEKS, evolution_lines, evolution_of
 from hermit.reports.health import health_lines, health_of
 from hermit.reports.news import FINDERS
 from hermit.reports.overview import Overview
@@ -39,6 +41,11 @@ def _lines(survey: Survey, report: Report) -> list[str]:
             return evolution_lines(evolution_of(survey), zone)
         case Report.DOCTOR:
             return checkup_lines("Findings", checkup(survey))
+
+
+def is_quick(survey: Survey, report: Report) -> bool:
+    """False while a long history is not cached, as after an upgrade. Each call reads some more."""
+    return report not in FINDERS or read_some(survey, survey.now - WEEK * USUAL_WEEKS)
 
 
 def news_of(survey: Survey, report: Report) -> str | None:

@@ -8,7 +8,8 @@ import pytest
 
 from hermit.channels import troubles
 from hermit.model.routine import Report
-from hermit.reports.computed import news_of, note_told, report_text
+from hermit.reports import activity
+from hermit.reports.computed import is_quick, news_of, note_told, report_text
 from hermit.store import transaction
 from hermit.store.home import Home
 from hermit.tasks.command import reading
@@ -174,6 +175,14 @@ def test_weeks_are_compared_and_a_broken_session_hides_no_other(home, clock):
     assert "█▁▃ cost $2.00\n█·▁ failures 0%" in text and "torn.yaml" in text
     weekly = home.run("report.weekly")
     assert "Spent $2.00, after $0.00 the week before." in weekly and "Pin the version." in weekly
+
+
+def test_a_history_that_is_not_cached_is_read_a_little_at_a_time(home, clock, monkeypatch):
+    for id in "abc":
+        ended(home, id, clock())
+    monkeypatch.setattr(activity, "_A_MOMENT", 0)
+    with reading() as survey:
+        assert [is_quick(survey, Report.WEEKLY) for _ in range(3)] == [False, False, True]
 
 
 def test_health_names_stale_proposals_and_only_channels_that_are_set_up(home, clock):
