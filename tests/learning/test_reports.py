@@ -8,6 +8,7 @@ import pytest
 
 from hermit.channels import troubles
 from hermit.model.routine import Report
+from hermit.model.spelling import to_millisecond
 from hermit.reports import activity
 from hermit.reports.computed import is_quick, news_of, note_told, report_text
 from hermit.store import transaction
@@ -23,7 +24,7 @@ class Clock:
         self.ahead = timedelta()
 
     def __call__(self):
-        return datetime.now(UTC) + self.ahead
+        return to_millisecond(datetime.now(UTC)) + self.ahead
 
     def pass_by(self, **span):
         self.ahead += timedelta(**span)
