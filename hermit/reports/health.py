@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from hermit.model import vigil
 from hermit.model.fragility import Fragile, fragile_areas
+from hermit.model.knowledge import Shelf
 from hermit.model.session import Session
 from hermit.model.spelling import roughly
 from hermit.model.text import counted
@@ -18,6 +19,7 @@ from hermit.reports.matters import Matter
 from hermit.reports.overview import Overview
 from hermit.routines import cursors, making
 from hermit.routines.heartbeat import stored_pulse
+from hermit.store.pages import read_pages
 from hermit.store.survey import Survey
 
 LOOKS_BACK = timedelta(days=30)
@@ -33,6 +35,8 @@ class Health:
     fragile: list[Fragile]
     stale_proposals: list[Matter]
     lessons: list[Matter]
+    topic_pages: int
+    raw_notes: int
     unreadable: list[str]
 
     @property
@@ -45,7 +49,7 @@ class Health:
 
 
 def health_of(survey: Survey) -> Health:
-    overview = Overview(survey)
+    overview, pages = Overview(survey), read_pages(survey)
     ended = sessions_since(survey, survey.now - LOOKS_BACK)
     return Health(
         alerts=[*matters.holds(overview), *_alerts(survey), *matters.problems(overview)],
@@ -59,6 +63,8 @@ def health_of(survey: Survey) -> Health:
             if each.at and survey.now - each.at > _STALE
         ],
         lessons=lessons_in(ended.sessions),
+        topic_pages=len(pages.on(Shelf.COMPILED)),
+        raw_notes=len(pages.on(Shelf.RAW)),
         unreadable=ended.unreadable,
     )
 
@@ -119,6 +125,7 @@ def health_lines(health: Health) -> list[str]:
     counts = [
         f"{counted(health.routines, 'routine')} enabled.",
         f"Channels: {channels}." if channels else "No channel is set up.",
+        f"{counted(health.topic_pages, 'topic page')}, {counted(health.raw_notes, 'raw note')}.",
     ]
     return short_lines.joined(
         amiss or ["Nothing is amiss."],

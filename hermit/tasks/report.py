@@ -19,8 +19,8 @@ def brief(
     json: bool = False,
 ) -> None:
     """Show what needs you, what was done, and what comes next."""
+    from hermit.model.moments import read_moment
     from hermit.reports.brief import Occasion, brief_lines, brief_of, occasion_now
-    from hermit.reports.past import read_moment
 
     flags = {Occasion.MORNING: morning, Occasion.EVENING: evening}
     chosen = [each for each, is_set in flags.items() if is_set]
