@@ -7,9 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from hermit.actions.commands import as_operator
 from hermit.actions.intake import take_card
+from hermit.channels.delays import must_wait
 from hermit.model.chat import Said
 from hermit.model.errors import Refusal
 from hermit.model.notice import Notice
+from hermit.reports.overview import Overview
 from hermit.store import stamps
 from hermit.store.chats import Chat
 from hermit.store.draft import Draft
@@ -60,6 +62,12 @@ class Ask:
     def say(self, text: str) -> None:
         """To the agent."""
         self.chat.add(Said(id=self.id, at=clock(), origin=self.origin, text=text))
+
+    def stall(self) -> str | None:
+        """Why no answer can come, where the watcher is in no state to say so itself."""
+        with self.reading() as survey:
+            stalls = [each for each in Overview(survey).stalls if each.code != "no_watcher"]
+        return must_wait(stalls[0]) if stalls else None
 
     def close_conversation(self) -> None:
         self.chat.add(Said(id=self.id, at=clock(), origin=self.origin))

@@ -11,6 +11,7 @@ from hermit.reports.diff_view import diff_lines, diff_of
 from hermit.reports.terminal import Terminal
 from hermit.store.home import Home
 from hermit.store.index import Index
+from hermit.store.survey import Survey
 from hermit.store.transaction import look
 
 _LONGEST_INLINE = 1500  # of a report or a result; the whole goes as a file
@@ -25,7 +26,7 @@ def compose(home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat
     name, content, buttons = "", "", tuple[Button, ...]()
     if len(parcel) > 1:
         text = _digest(parcel, in_chat)
-        name, content = "notices.txt", "\n\n\n".join(_in_full(home, each) for each in parcel)
+        name, content = "notices.txt", _in_full(home, parcel)
     else:
         body = first.text
         if first.with_diff and first.card:
@@ -48,12 +49,26 @@ def compose(home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat
 
 
 def diff_text(home: Home, card_id: str) -> str:
-    with Index(home) as index:
-        try:
+    return _diffs(home, [card_id])[card_id]
+
+
+def _diffs(home: Home, card_ids: Sequence[str]) -> dict[str, str]:
+    """From one look, which takes a while on a large board."""
+    if not card_ids:
+        return {}
+    try:
+        with Index(home) as index:
             survey = look(index)
-            lines = diff_lines(diff_of(survey, survey.entry(card_id)), Terminal(), names_only=False)
-        except Refusal as refusal:
-            lines = [str(refusal)]
+            return {id: _diff(survey, id) for id in card_ids}
+    except Exception as error:  # or this notice would hold up every later one
+        return dict.fromkeys(card_ids, f"The diff could not be made: {one_line(str(error))}\n")
+
+
+def _diff(survey: Survey, card_id: str) -> str:
+    try:
+        lines = diff_lines(diff_of(survey, survey.entry(card_id)), Terminal(), names_only=False)
+    except Refusal as refusal:
+        lines = [str(refusal)]
     return "\n".join(lines) + "\n"
 
 
@@ -62,16 +77,23 @@ def _next_step(notice: Notice, in_chat: bool) -> str | None:
         cut = any(len(offer.label) > _LABEL for offer in notice.offers)
         options = "".join(f"- {offer.label}\n" for offer in notice.offers) if cut else ""
         return f"{options}Reply to this message to answer."
-    if in_chat and notice.offers:
-        return "Or send: " + ", or ".join(offer.command for offer in notice.offers)
-    return notice.fix and f"→ {notice.fix}"
+    advice = notice.fix and f"→ {notice.fix}"
+    if not (in_chat and notice.offers):
+        return advice
+    lines = [
+        # Trying again is no use until the cause is mended.
+        advice if notice.topic in (Topic.STUCK, Topic.HALT) else None,
+        "Or send: " + ", or ".join(offer.command for offer in notice.offers),
+        notice.on_reply and "A reply to this message starts it again, with your words.",
+    ]
+    return "\n".join(filter(None, lines))
 
 
 def _digest(parcel: Sequence[Notice], in_chat: bool) -> str:
     ranked = sorted(parcel, key=lambda notice: not notice.topic.is_standing)
     lines = [f"{counted(len(parcel), 'notice')}. The file has them in full."]
     for notice in ranked[:_MOST_IN_DIGEST]:
-        step = notice.on_reply and f"{notice.on_reply} TEXT"
+        step = f"{notice.on_reply} TEXT" if notice.topic is Topic.QUESTION else ""
         step = step or ", or ".join(offer.command for offer in notice.offers)
         step = (in_chat and step) or notice.fix or ""
         lines.append(f"\n• {one_line(notice.text, 200)}" + (f"\n  → {step}" if step else ""))
@@ -80,6 +102,12 @@ def _digest(parcel: Sequence[Notice], in_chat: bool) -> str:
     return "\n".join(lines)
 
 
-def _in_full(home: Home, notice: Notice) -> str:
-    diff = diff_text(home, notice.card) if notice.with_diff and notice.card else None
-    return "\n".join(filter(None, [notice.text, notice.fix and f"→ {notice.fix}", diff]))
+def _in_full(home: Home, parcel: Sequence[Notice]) -> str:
+    changed = [each.card for each in parcel if each.with_diff and each.card]
+    diffs, parts = _diffs(home, changed[:_MOST_IN_DIGEST]), []
+    for notice in parcel:
+        lines = [notice.text, notice.fix and f"→ {notice.fix}"]
+        if notice.with_diff and notice.card:
+            lines.append(diffs.get(notice.card, f"For its diff, send: diff {notice.card}"))
+        parts.append("\n".join(filter(None, lines)))
+    return "\n\n\n".join(parts)

@@ -6,12 +6,14 @@ from datetime import datetime
 from functools import partial
 
 from hermit.actions import cards
+from hermit.channels.delays import delay_of, is_open, must_wait
+from hermit.model.board import Board
 from hermit.model.card import SCRATCH, Card, Entry
 from hermit.model.chat import BEHIND, Exchange, Said
-from hermit.model.events import QUEUED, WATCHER, Event, Kind, Status
+from hermit.model.errors import did_you_mean
+from hermit.model.events import WATCHER, Event, Kind, Status
 from hermit.model.notice import Notice, Topic
 from hermit.model.session import Session
-from hermit.model.waiting import Reason
 from hermit.model.why import NOTHING, Why
 from hermit.reports.overview import Overview
 from hermit.routines.duty import Attention, Transact
@@ -21,7 +23,6 @@ from hermit.store.draft import Draft
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock
 
-_NO_WAIT = ("ready", "running", "collecting", "no_watcher", Reason.STOPPING, Reason.SETTLING)
 _ARCHIVING = {Status.DONE: Kind.ARCHIVED, Status.BLOCKED: Kind.SUPERSEDED}
 _BEHIND = Why(BEHIND, "I am still on an earlier message", NOTHING)
 
@@ -71,17 +72,43 @@ def _advance(survey: Survey, transact: Transact, chat: Chat, waiting: list[Said]
             chat.save(chat.conversation().closed(said.id, None))
             chat.remove(said)
             return True
+        if lack := _lack_of_profile(survey.board):
+            _conclude(survey, chat, said, None, lack)
+            chat.remove(said)
+            return True
         transact(partial(_make_card, said))
         chat.update(replace(said, has_card=True))
         return False
-    if entry and (entry.status in QUEUED or entry.is_asking):
-        _say_why(survey, chat, waiting)
+    cause = None
+    if entry and _is_dropped(entry, waiting):
+        cause = "you closed the conversation, and the call was not allowed"
+    elif entry and is_open(entry):
+        _say_why(chat, waiting, delay_of(survey, entry))
         return False
-    _conclude(survey, chat, said, entry)
+    _conclude(survey, chat, said, entry, cause)
     if entry and entry.status in _ARCHIVING:
         transact(partial(_archive, said))
     chat.remove(said)
     return True
+
+
+def _is_dropped(turn: Entry, waiting: list[Said]) -> bool:
+    """`new` must not wait behind a question that the operator leaves unanswered."""
+    asked = turn.tally.arrival if turn.is_asking else None
+    return bool(asked and any(each.text is None and each.at >= asked.at for each in waiting[1:]))
+
+
+def _profile(board: Board) -> str:
+    return board.config.chat.profile or board.config.default_profile
+
+
+def _lack_of_profile(board: Board) -> str | None:
+    """A card would keep the wrong name, and hold up the chat even once the setting is mended."""
+    name = _profile(board)
+    if name in board.profiles or name in board.broken_profiles:
+        return None
+    hint = did_you_mean(name, board.profiles)
+    return f"there is no profile {name}{hint}; set chat.profile in state/config.yaml"
 
 
 def _can_hand_off(survey: Survey, chat: Chat) -> bool:
@@ -94,7 +121,7 @@ def _make_card(said: Said, draft: Draft) -> None:
     if said.id not in draft.survey.cards.ids:
         card = Card(
             title="Answer a message" if said.text else "Close a conversation",
-            assignee=settings.profile or draft.board.config.default_profile,
+            assignee=_profile(draft.board),
             model=settings.model,
             workspace=SCRATCH,
         )
@@ -106,19 +133,21 @@ def _archive(said: Said, draft: Draft) -> None:
         draft.log(entry, Event(at=draft.now, event=kind, by=WATCHER, to=Status.ARCHIVED))
 
 
-def _say_why(survey: Survey, chat: Chat, waiting: list[Said]) -> None:
-    why = Overview(survey).why(waiting[0].id)
+def _say_why(chat: Chat, waiting: list[Said], delay: Why | None) -> None:
     for place, said in enumerate(waiting):
-        reason = why if why.code not in _NO_WAIT else None
+        reason = delay
         if reason is None and any(each.text for each in waiting[:place]):
             reason = None if said.told_why else _BEHIND
         if said.text and reason and reason.code != said.told_why:
-            step = "" if reason.fix == NOTHING else f"\n→ {reason.fix}"
-            _tell(chat, said, reason.code, f"The answer must wait: {reason.cause}{step}")
+            _tell(chat, said, reason.code, must_wait(reason))
             chat.update(replace(said, told_why=reason.code))
+        elif delay is None and said.is_held:
+            chat.update(replace(said, told_why=BEHIND))
 
 
-def _conclude(survey: Survey, chat: Chat, said: Said, entry: Entry | None) -> None:
+def _conclude(
+    survey: Survey, chat: Chat, said: Said, entry: Entry | None, cause: str | None
+) -> None:
     """Each step can be done again after a crash."""
     config, conversation = survey.board.config, chat.conversation()
     sessions = survey.sessions_of(entry) if entry else []
@@ -128,7 +157,7 @@ def _conclude(survey: Survey, chat: Chat, said: Said, entry: Entry | None) -> No
     elif said.text is None:
         chat.save(conversation.closed(said.id, answer))
     elif answer is None:
-        cause = Overview(survey).why(said.id).cause if entry else "its card was deleted"
+        cause = cause or (Overview(survey).why(said.id).cause if entry else "its card was deleted")
         _tell(chat, said, "answer", f"I could not answer that: {cause}")
     else:
         _tell(chat, said, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))

@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 
 from hermit.channels import troubles
@@ -13,20 +13,30 @@ from hermit.channels.line import LineError, Unavailable, Undeliverable
 from hermit.channels.routes import DesktopRoute, Route
 from hermit.channels.settings import Place, Settings
 from hermit.model.delivery import plan_delivery, split_by_hours
+from hermit.model.forms import ListOf, Time, key
 from hermit.model.notice import Notice
-from hermit.store import outbox
+from hermit.store import outbox, private_records
 from hermit.store.home import Home
 from hermit.store.transaction import clock
 
 _AFTER_UNDELIVERABLE = 600.0
 _LAST_SEND = 3.0
+_TIMES_KEPT = 20
 _LONGEST_SLEEP = 60.0  # the machine may have slept, or its clock been set
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Pace:
+    """On disk, since without a bot each delivery has a process of its own."""
+
+    sent_at: tuple[datetime, ...] = key(ListOf(Time()), "The latest parcels, but chat's.", ())
 
 
 class Courier:
     def __init__(self, home: Home, settings: Settings, routes: Sequence[Route]) -> None:
         self._home, self._settings, self._routes = home, settings, routes
-        self._sent_at: deque[datetime] = deque(maxlen=20)
+        self._pace_file = home.private / "channels" / "pace.json"
+        self._sent_at = (private_records.load(_Pace, self._pace_file) or _Pace()).sent_at
         self._passed_over: dict[tuple[str, str], float] = {}  # by route and notice: until when
         self._sending = asyncio.Lock()
         self.news = asyncio.Event()
@@ -75,18 +85,24 @@ class Courier:
     async def _deliver(self, parcel: list[Notice]) -> bool:
         """A route that is only resting is waited for. The next stands in for one that is down."""
         for route in self._routes_for(parcel[-1]):
+            part = [each for each in parcel if route in self._routes_for(each)]
             is_rested = route.backoff.until <= time.monotonic()
-            if is_rested and await self._send(route, parcel):
-                if isinstance(route, DesktopRoute) and self._routes[0].in_chat:
-                    # Nobody may be at the desk, so the chat still gets it.
-                    self._pass_over(route, parcel, float("inf"))
-                    return True
-                outbox.remove(self._home, parcel)
-                self._sent_at += [] if parcel[0].to else [clock()]
+            if is_rested and await self._send(route, part):
+                self._record_delivery(route, part)
                 return True
             if not route.backoff.is_down and route in self._routes_for(parcel[-1]):
                 return False
         return False
+
+    def _record_delivery(self, route: Route, parcel: list[Notice]) -> None:
+        if isinstance(route, DesktopRoute) and any(each.in_chat for each in self._routes):
+            # Nobody may be at the desk, so the chat still gets it.
+            self._pass_over(route, parcel, float("inf"))
+            return
+        outbox.remove(self._home, parcel)
+        if not parcel[0].to:
+            self._sent_at = (*self._sent_at, clock())[-_TIMES_KEPT:]
+            private_records.save(_Pace(sent_at=self._sent_at), self._pace_file)
 
     async def _send(self, route: Route, parcel: list[Notice]) -> bool:
         home, redactor = self._home, self._settings.redactor

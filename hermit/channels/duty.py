@@ -21,7 +21,8 @@ from hermit.supervisor import locks
 from hermit.supervisor.programs import python_command
 
 PROCESS = "exchange"  # the name under which its own trouble is noted
-_HERALD_EVERY = 0.5
+_HERALD_EVERY, _HERALD_AT_LEAST_EVERY = 0.5, 5.0
+_HERALD_SHARE = 0.05  # of the watcher's time; a large board is gone through less often
 _RETRY_AFTER = 300.0
 _TO_END = 6.0
 _DAY = 86400.0
@@ -78,7 +79,7 @@ class Channels:
         self._read_from: object = None
         self._reaches_anyone = False
         self._heralded: str | None = None  # a commit
-        self._heralded_at = self._start_at = self._swept_at = -_DAY
+        self._herald_at = self._start_at = self._swept_at = -_DAY
         self._tried: set[str] = set()
         self._crashes = 0
 
@@ -118,11 +119,14 @@ class Channels:
         commit = survey.snapshot.head.commit
         if commit == self._heralded and not survey.snapshot.cold:
             return None
-        left = self._heralded_at + _HERALD_EVERY - time.monotonic()
+        left = self._herald_at - time.monotonic()
         if left > 0 and commit != self._heralded:
             return left
+        began = time.thread_time()
         herald.announce(survey)
-        self._heralded, self._heralded_at = commit, time.monotonic()
+        rest = max((time.thread_time() - began) / _HERALD_SHARE, _HERALD_EVERY)
+        self._heralded = commit
+        self._herald_at = time.monotonic() + min(rest, _HERALD_AT_LEAST_EVERY)
         return None
 
     def _keep_process(self, survey: Survey, settings: Settings) -> list[float]:
@@ -151,7 +155,7 @@ class Channels:
             return
         is_steady = time.monotonic() - process.started > 60
         if process.status is None:
-            if is_steady and self._crashes:
+            if is_steady:
                 self._crashes = 0
                 troubles.clear(home, PROCESS)
             return

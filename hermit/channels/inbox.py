@@ -23,6 +23,7 @@ from hermit.store.index import Index
 from hermit.store.transaction import clock, look
 
 _WITH_SLASH = {f"/{name}" for name in COMMANDS}
+_URGENT = "pause"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,7 @@ class Inbox:
         # In this order, since it is marked as done before it stops waiting.
         if any(self._waiting.glob(f"*-{letter.id}.json")) or (self.done / letter.id).exists():
             return
-        order = self._order_in(letter, self._notice_of(letter))
+        order = _order_in(letter, self._notice_of(letter))
         if order and (pause := order.pause):
             pauses.put_in_force(self._home, pause)
         private_records.save(letter, self._waiting / f"{time.time_ns()}-{letter.id}.json")
@@ -85,7 +86,7 @@ class Inbox:
 
     def _act(self, letter: _Letter, file: Path) -> Reply | None:
         notice = self._notice_of(letter)
-        order = self._order_in(letter, notice)
+        order = _order_in(letter, notice)
         chat = Chat(self._home, letter.place)
         ask = Ask(home=self._home, id=letter.id, chat=chat, origin=letter.place)
         if order is None:
@@ -93,7 +94,7 @@ class Inbox:
         if letter.begun and not order.command.repeatable:
             return Reply("Hermit was stopped while it did that. Send `status`, to see if it did.")
         private_records.save(replace(letter, begun=True), file)
-        if notice and (letter.button or _answers(letter, notice)):
+        if _command_through(notice, letter):
             ask = replace(ask, notice=notice)
             with ask.reading() as survey:
                 ask.require_unchanged(survey)
@@ -104,15 +105,6 @@ class Inbox:
             return outbox.recall(self._home, letter.button.partition(":")[0])
         service = Place.named(letter.place).service
         return threads.notice_of(self._home, service, letter.replies_to or "")
-
-    def _order_in(self, letter: _Letter, notice: Notice | None) -> Order | None:
-        if letter.button:
-            offers = enumerate(notice.offers if notice else ())
-            pressed = (offer for n, offer in offers if letter.button.endswith(f":{n}"))
-            return next((read_order(offer.command) for offer in pressed), None)
-        if notice and _answers(letter, notice):
-            return read_order(f"{notice.on_reply} {letter.text}")
-        return read_order(letter.text)
 
     def _post(self, letter: _Letter, reply: Reply) -> None:
         notice = Notice(
@@ -135,11 +127,30 @@ def _id_of(service: Service, heard: Heard) -> str:
     return f"{service}-{sha256(heard.id.encode()).hexdigest()[:12]}"
 
 
+def _order_in(letter: _Letter, notice: Notice | None) -> Order | None:
+    if command := _command_through(notice, letter):
+        return read_order(f"/{command}")  # so that it is never taken for a sentence
+    return None if letter.button else read_order(letter.text)
+
+
+def _command_through(notice: Notice | None, letter: _Letter) -> str | None:
+    """What a press of its button, or a reply to it, stands for. A button's words press it too."""
+    if notice is None:
+        return None
+    words = letter.text.strip().rstrip(".!").casefold()
+    for number, offer in enumerate(notice.offers):
+        is_named = words == offer.label.casefold() and words != _URGENT
+        if letter.button == f"{notice.id}:{number}" or (is_named and not letter.button):
+            return offer.command
+    is_answer = not letter.button and _answers(letter, notice)
+    return f"{notice.on_reply} {letter.text}" if is_answer else None
+
+
 def _answers(letter: _Letter, notice: Notice) -> bool:
     """An answer may well begin with `add`. A bare `pause` is too urgent to be mistaken for one."""
     text = letter.text.strip()
     first_word = text.lower().partition(" ")[0]
-    is_command = text.lower().rstrip(".!") == "pause" or first_word in _WITH_SLASH
+    is_command = text.lower().rstrip(".!") == _URGENT or first_word in _WITH_SLASH
     return bool(notice.on_reply and text and not is_command)
 
 
@@ -150,4 +161,5 @@ def _pass_on(ask: Ask, letter: _Letter, notice: Notice | None) -> Reply | None:
         return Reply("I can read only text.")
     about = quoted(head(notice.text, 1000)) if notice else ""
     ask.say(f"In reply to this notice:\n{about}\n\n{letter.text}" if about else letter.text)
-    return None
+    stall = ask.stall()
+    return Reply(stall) if stall else None

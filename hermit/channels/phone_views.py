@@ -5,6 +5,7 @@ from hermit.model.events import Kind, Status
 from hermit.model.spelling import dollars, roughly
 from hermit.model.text import one_line
 from hermit.model.waiting import Reason
+from hermit.model.why import Why
 from hermit.reports.board_view import Selection, selected
 from hermit.reports.cost_view import Costs, caveats, price_text, standings
 from hermit.reports.overview import Overview
@@ -15,14 +16,19 @@ _MOST = 8
 
 def holds(overview: Overview) -> list[str]:
     others = (hold for hold in overview.holds() if hold.code != Reason.PAUSED)
-    lines = [f"{hold.cause}\n→ {hold.fix}" for hold in others]
+    return [f"{hold.cause}\n→ {hold.fix}" for hold in (*others, *pauses(overview))]
+
+
+def pauses(overview: Overview) -> list[Why]:
+    """Each with the chat command that ends it."""
+    found = []
     for name, pause in overview.board.pauses.items():
         if pause.holds(overview.now):
             left = f" for another {roughly(pause.until - overview.now)}" if pause.until else ""
             told = f"Paused by {name}{left}" + (f": {pause.reason}" if pause.reason else "")
             step = "extend 10" if pause.event is Kind.OVER_BUDGET else "resume"
-            lines.append(f"{told}\n→ {step}")
-    return lines
+            found.append(Why(Reason.PAUSED, told, step))
+    return found
 
 
 def caps(survey: Survey) -> list[str]:

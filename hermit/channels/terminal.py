@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from secrets import token_hex
 
+from hermit.actions import intake
 from hermit.actions.commands import change, require_operator
 from hermit.actions.dispatch import Dispatcher, plan_for
 from hermit.actions.endings import ended_sessions
@@ -13,15 +14,17 @@ from hermit.channels.asking import Ask
 from hermit.channels.commands import read_order
 from hermit.channels.composing import diff_text
 from hermit.channels.conversations import Conversations
+from hermit.channels.delays import delay_of, is_open
 from hermit.channels.settings import Settings
 from hermit.model import why
-from hermit.model.chat import TERMINAL
+from hermit.model.chat import TERMINAL, Said
 from hermit.model.errors import Refusal
 from hermit.store.chats import Chat
 from hermit.store.draft import Draft
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.presence import Presence
+from hermit.store.ripeness import is_ripe
 from hermit.store.survey import Survey
 from hermit.store.transaction import look
 from hermit.workers.standby import Supervisors
@@ -50,13 +53,22 @@ class TerminalChat:
             yield (
                 diff_text(self._home, reply.card) if reply.with_diff and reply.card else reply.text
             )
-            return
-        if self._board.other_dispatcher:
+        elif self._board.other_dispatcher:
             raise Refusal(f"{why.other_dispatcher(self._board).cause}; chat there")
-        ask.say(text)
+        else:
+            ask.say(text)
+        # A command, such as `resume`, may have freed an earlier message.
+        if self._own_message() is None or self._board.other_dispatcher:
+            return
+        if stall := ask.stall():
+            yield stall
+        else:
+            yield from self._follow()
+
+    def _follow(self) -> Iterator[str]:
         with Index(self._home) as index, Supervisors(self._home) as supervisors:
             dispatcher = Dispatcher(supervisors, only_chat=True)
-            while self._is_on_its_way(ask.id):
+            while self._is_on_its_way(index):
                 if Presence(self._home.private).running() is None:
                     _step(look(index), dispatcher)
                     supervisors.keep_spare(False)
@@ -64,13 +76,25 @@ class TerminalChat:
                 time.sleep(_POLL)
         yield from self.unread()
 
-    def _is_on_its_way(self, id: str) -> bool:
-        said = next((each for each in self._chat.waiting() if each.id == id), None)
-        return said is not None and not said.is_held
+    def _own_message(self) -> Said | None:
+        """The latest that has no answer yet."""
+        own = (each for each in reversed(self._chat.waiting()) if each.is_from_terminal)
+        return next((each for each in own if each.text), None)
+
+    def _is_on_its_way(self, index: Index) -> bool:
+        said = self._own_message()
+        if said is None or not said.is_held:
+            return said is not None
+        survey, first = look(index), next(iter(self._chat.waiting()), said)
+        turn = survey.board.cards.get(first.id)
+        delay = delay_of(survey, turn) if turn and is_open(turn) else None
+        return delay is None or delay.code != said.told_why
 
 
 def _step(survey: Survey, dispatcher: Dispatcher) -> None:
     ended = [each for each in ended_sessions(survey) if each.is_chat]
+    if any(is_ripe(each.takes_at, survey.now) for each in intake.pending(survey)):
+        change(survey.home, intake.take_ripe)  # a turn waits for a saved profile or config
     if ended or any(survey.board.cards[id].is_chat for id in plan_for(survey).claims):
         with ExitStack() as standbys:
             change(survey.home, partial(dispatcher.advance, ended=ended, unless_committed=standbys))

@@ -35,7 +35,12 @@ def note(home: Home, name: str, text: str, *, alert: bool = False) -> None:
 
 
 def clear(home: Home, name: str) -> None:
-    _file(home, name).unlink(missing_ok=True)
+    """An alert that has not gone yet would now be untrue."""
+    if _file(home, name).exists():
+        for notice in outbox.notices(home):
+            if notice.key.startswith(f"channel {name} "):
+                outbox.withdraw(home, notice)
+        _file(home, name).unlink(missing_ok=True)
 
 
 def _file(home: Home, name: str) -> Path:

@@ -20,7 +20,7 @@ def post(home: Home, notice: Notice) -> None:
     if is_known(home, notice):
         return
     private_records.save(notice, _waiting(home, notice.id))
-    if sum(1 for _ in folder(home).iterdir()) > MOST_WAITING:
+    if _is_minor(notice) and sum(1 for _ in folder(home).iterdir()) > MOST_WAITING:
         _make_room(home, notice)
     home.runs.wake_watcher()
 
@@ -30,9 +30,13 @@ def is_known(home: Home, notice: Notice) -> bool:
     return _waiting(home, notice.id).exists() or _told(home, notice.id).exists()
 
 
-def _make_room(home: Home, newest: Notice) -> None:
+def _is_minor(notice: Notice) -> bool:
     """What is urgent, or still stands, is never dropped."""
-    minor = [each for each in notices(home) if not (each.topic.is_urgent or each.topic.is_standing)]
+    return not (notice.topic.is_urgent or notice.topic.is_standing)
+
+
+def _make_room(home: Home, newest: Notice) -> None:
+    minor = list(filter(_is_minor, notices(home)))
     if len(minor) <= MOST_WAITING:
         return
     remove(home, minor[: 1 - MOST_WAITING])
@@ -57,6 +61,11 @@ def remove(home: Home, delivered: Iterable[Notice]) -> None:
 def withdraw(home: Home, notice: Notice) -> None:
     """It is not remembered, so it can be posted again."""
     _waiting(home, notice.id).unlink(missing_ok=True)
+
+
+def forget(home: Home, notice_id: str) -> None:
+    """It was delivered, and may be posted again."""
+    _told(home, notice_id).unlink(missing_ok=True)
 
 
 def recall(home: Home, notice_id: str) -> Notice | None:

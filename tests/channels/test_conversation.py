@@ -107,3 +107,47 @@ def test_it_closes_after_a_silence_or_at_midnight_once_the_operator_is_away(last
     )
     assert conversation.closes_at(ChatSettings(), UTC) == at + timedelta(hours=hours)
     assert conversation.closed("c", "handoff").closes_at(ChatSettings(), UTC) is None
+
+
+def test_a_mistyped_profile_does_not_hold_up_later_messages(home, parrot):
+    home.configure(chat={"profile": "parot"})
+    assert "could not answer that: there is no profile" in home.run("chat", "--message", "one")
+    home.configure(chat={"profile": "parrot"})
+    assert home.run("chat", "--message", "two") == "heard: two\n"
+    assert {card["status"] for card in home.json("board.show", "--all")["cards"]} == {"archived"}
+
+
+def test_resume_in_the_terminal_brings_the_answer_that_waited(home, parrot):
+    home.run("pause")
+    assert home.run("chat", "--message", "later").endswith("Paused by operator\n→ resume\n")
+    assert "must wait" not in home.run("chat", "--message", "cost")
+    assert home.run("chat", "--message", "resume").endswith("heard: later\n")
+
+
+def test_while_git_holds_up_the_watcher_a_message_is_told_so(home, phone, parrot):
+    home.start_watcher()
+    phone.assert_no_more()
+    home.git("switch", "-c", "side")
+    assert "must wait: git is on side" in phone.ask("hello")
+    assert "must wait: git is on side" in home.run("chat", "--message", "here too")
+    home.git("switch", "-")
+    assert phone.next().text == "heard: hello"
+
+
+def test_each_permission_of_a_turn_is_asked_in_the_chat_and_new_drops_it(claude, enclosure, user):
+    claude.profile(tools=["Bash(ls *)"])
+    first, second = (messages_api.bash(f"touch {user}/{name}") for name in ("one", "two"))
+    claude.api.script(first, first, second, say("Afresh."))
+    asked, step = chat(enclosure, "touch both")
+    assert f"touch {user}/one" in asked
+
+    allow = step.removeprefix("→ send: ").partition(",")[0]
+    assert f"touch {user}/two" in chat(enclosure, allow)[-2]
+    told = chat(enclosure, "new", "hello")
+    assert "you closed the conversation" in told[1] and told[-1] == "Afresh."
+    assert (user / "one").exists() and not (user / "two").exists()
+
+
+def test_the_terminal_takes_a_profile_that_was_saved_with_no_watcher(home, parrot):
+    home.script_profile("parrot", "echo changed")
+    assert home.run("chat", "--message", "hello") == "changed\n"

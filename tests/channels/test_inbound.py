@@ -148,3 +148,11 @@ def test_setup_pairs_whoever_sends_the_code(home, monkeypatch):
     assert len(api.sent) == 4 and "These cost nothing" in api.sent[-1].text
     assert api.TOKEN in (home.root / "state/secrets.env").read_text()
     assert api.TOKEN not in home.git("log", "-p")
+
+
+def test_a_reply_with_a_buttons_words_presses_it(home, phone):
+    home.card("poem", run="true", review=True)
+    home.start_watcher()
+    review = phone.next()
+    assert "poem is in done/" in phone.ask("approve!", review)
+    assert "has changed since" in phone.ask("Reject", review)

@@ -55,6 +55,7 @@ def test_a_review_a_failure_and_a_problem_each_come_once_with_what_to_do(home, p
 
     stuck, problem, review = sorted(phone.api.sent, key=lambda m: m.text.replace("board", "e"))
     assert "exit 3" in stuck.text and stuck.buttons == ["Try again"]
+    assert "→ mend the cause" in stuck.text and "A reply to this message starts it" in stuck.text
     assert "typo.yaml:2" in problem.text and "assignee" in problem.text
     assert "written" in review.text and review.buttons == ["Approve", "Reject"]
     assert review.attachment[0] == "poem.diff" and b"poem.txt" in review.attachment[1]
@@ -171,3 +172,16 @@ def test_a_steady_stream_is_held_back_apart_from_what_is_urgent():
         [["halt"]],
         NOON + timedelta(seconds=50),
     )
+
+
+def test_a_mended_channel_does_not_announce_that_it_is_broken(home, phone):
+    secrets = (home.root / "state/secrets.env").read_text()
+    home.write("state/secrets.env", "TELEGRAM_BOT_TOKEN=7000001:a-wrong-one_0123456789\n")
+    home.write("board/todo/typo.yaml", "title: [\n")
+    home.until_idle()
+    assert [each["topic"] for each in home.json("channel.outbox")] == ["problem", "alert"]
+
+    home.write("state/secrets.env", secrets)
+    home.until_idle()
+    (message,) = phone.api.sent
+    assert "typo.yaml" in message.text
