@@ -50,7 +50,9 @@ class Courier:
             delivered = []
             for parcel in parcels:
                 async with self._sending:
-                    delivered.append(await self._deliver(parcel))
+                    # Its cause may have gone while the earlier ones were sent.
+                    standing = [each for each in parcel if outbox.is_known(self._home, each)]
+                    delivered.append(not standing or await self._deliver(standing))
             if any(delivered):
                 continue
             due = split_by_hours(self._waiting(), config, now)[0]
