@@ -91,6 +91,12 @@
 # What the home remembers.
 # knowledge: {compiled_budget_chars: 2500, raw_retention_days: 14, working_set_warn: 20, channel_log: true}
 
+# Looking for something to propose.
+# reflection: {graduation_min_sessions: 2, max_open: 10, delay: 10m, min_gap: 4h}
+
+# The published pages.
+# artifacts:
+
 # Works cards with no assignee and no `run`.
 # default_profile: claude
 

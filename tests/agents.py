@@ -6,11 +6,14 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from hermit.store.presence import Presence
+from hermit.workers import standby
 from tests.rig import CHECKOUT, HERMIT, PATIENCE, wait_for
 
 PROGRAMS = CHECKOUT / "tests/node_modules/.bin"
@@ -69,17 +72,25 @@ class Enclosure:
         return output
 
     def spawn(self, *arguments, program=HERMIT, **options):
+        def start(command, **more):
+            return self.home.spawn(*arguments, program=command, **more)
+
+        return self._enclosed(start, program, **options)
+
+    def hold_supervisors(self, monkeypatch):
+        """For a watcher that steps in the test's own process: each gets a namespace of its own."""
+        enclosed = SimpleNamespace(**vars(subprocess))
+        enclosed.Popen = partial(self._enclosed, subprocess.Popen)
+        monkeypatch.setattr(standby, "subprocess", enclosed)
+
+    def _enclosed(self, start, program, pass_fds=(), **options):
         ours, theirs = socket.socketpair()
         ports = ",".join(map(str, self.apis))
         with ours:
             with theirs:
                 enclose = [sys.executable, "-I", "-S", _ENCLOSE, str(theirs.fileno()), ports]
-                process = self.home.spawn(
-                    *arguments,
-                    program=[*UNSHARE, *enclose, *self.prefix, *program],
-                    pass_fds=[theirs.fileno()],
-                    **options,
-                )
+                command = [*UNSHARE, *enclose, *self.prefix, *program]
+                process = start(command, pass_fds=[theirs.fileno(), *pass_fds], **options)
             _, listeners, _, _ = socket.recv_fds(ours, 1, len(self.apis))
         for api, listener in zip(self.apis.values(), listeners, strict=True):
             api.serve(socket.socket(fileno=listener))

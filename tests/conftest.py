@@ -75,6 +75,8 @@ def home_to_copy():
         folder = Path(name).resolve()
         with mock.patch.dict(os.environ, clean_environment(folder), clear=True):
             made = TempHome.hatch(folder / "home")
+            made.git("rm", "-q", "state/routines/*.yaml")  # a test that wants them adds them
+            made.git("commit", "-qm", "Remove the routines")
             made.configure(settle="0s", retry_delay="0s")
         yield made
 

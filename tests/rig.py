@@ -17,6 +17,7 @@ from typing import NamedTuple
 import psutil
 from invoke import Program
 
+from hermit.actions import starter
 from hermit.actions.dispatch import Dispatcher
 from hermit.store.files import Raced
 from hermit.store.home import Home
@@ -206,6 +207,10 @@ class TempHome:
         self._config |= settings
         self.write("state/config.yaml", _yaml(self._config))
         self.step()
+
+    def add_starter_routines(self):
+        for name, text in starter.ROUTINES.items():
+            self.write(f"state/routines/{name}.yaml", text)
 
     def files_of(self, id):
         return sorted(self.root.glob(f"board/**/{id}.y*ml"))

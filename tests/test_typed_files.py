@@ -114,6 +114,8 @@ def test_a_value_is_read_as_it_was_meant(record, text, value):
         (Card, "---\ntitle: y", 3, "second YAML document"),
         (Card, "body: \x1b[0m", 2, "control character"),
         (Card, "sandbox: true", 2, "move it to the profile"),
+        (Config, "daily_usd: 5", 2, "write it as `budget: {daily_usd: VALUE}`"),
+        (Profile, "max_cost_usd: 5", 2, "move it to state/config.yaml"),
         (Profile, "sandbox: maybe", 2, "one of auto, on, off"),
         (Profile, "guard: off", 2, "one of minimal, standard, strict"),
         (Profile, "sandbx: true", 2, "did you mean `sandbox`"),

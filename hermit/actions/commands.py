@@ -42,6 +42,16 @@ def change(home: Home, work: Callable[[Draft], T], patience: float = LOCK_PATIEN
         return retrying(attempt)
 
 
+def transact_in(home: Home) -> Callable[[Callable[[Draft], None]], bool]:
+    """For a command that does one of the watcher's duties itself."""
+
+    def transact(work: Callable[[Draft], None]) -> bool:
+        change(home, work)
+        return True
+
+    return transact
+
+
 def _file_what_follows(draft: Draft) -> None:
     """So that the folders are right with no watcher running. Only a watcher starts work."""
     board, changed = draft.board, set(draft.changed_cards)

@@ -1,12 +1,13 @@
 """What follows from a structured answer, in the transaction that completes its card."""
 
-from hermit.actions import cards
+from hermit.actions import cards, graduation
 from hermit.actions.plan_answers import apply_plan
 from hermit.actions.watch_drafts import save_draft
 from hermit.model.answers import Suggestions, WatchDraft, read_answer
 from hermit.model.asking import asked_of
 from hermit.model.board import Board
-from hermit.model.card import Card, Entry
+from hermit.model.candidates import Candidates, Ruling, Triage
+from hermit.model.card import REFLECTION, Card, Entry
 from hermit.model.events import Status
 from hermit.model.permissions import lineage_under
 from hermit.model.session import Session
@@ -26,6 +27,10 @@ def deliver(draft: Draft, entry: Entry, session: Session) -> None:
             _suggest(draft, entry, session, answer)
         elif isinstance(answer, WatchDraft):
             save_draft(draft, entry, session, answer)
+        elif isinstance(answer, Candidates) and entry.source == REFLECTION:
+            graduation.take_candidates(draft, entry, session, answer)
+        elif isinstance(answer, Ruling | Triage) and entry.source == REFLECTION:
+            graduation.take_verdict(draft, entry, session, answer)
 
 
 def waiting_suggestions(board: Board) -> list[Entry]:

@@ -8,7 +8,7 @@ from functools import partial
 from hermit.actions import budget
 from hermit.actions.collection import apply_late_verdict, awaiting_verdict, collect
 from hermit.actions.intake import take_from_git
-from hermit.actions.pauses import become_dispatcher
+from hermit.actions.pauses import become_dispatcher, has_run_out, lift_if_run_out
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import WATCHER, Event, Kind, Stage, Status
@@ -36,6 +36,8 @@ def is_due(survey: Survey, plan: Plan) -> bool:
     if survey.board.other_dispatcher:
         return False
     unclaimed = survey.home_record.dispatcher is None
+    if has_run_out(survey.board, survey.now):
+        return True
     return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(survey.board))
 
 
@@ -55,6 +57,7 @@ class Dispatcher:
             collect(draft, session)
         for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
             apply_late_verdict(draft, entry)
+        lift_if_run_out(draft)
         plan = plan_for(draft.survey)
         if budget.matters(draft.survey, plan) and budget.keep_budget(draft):
             plan = plan_for(draft.survey)

@@ -9,6 +9,7 @@ from hermit.model.screening import WARNING, screen
 from hermit.model.text import one_line, quoted
 from hermit.store.draft import Draft
 from hermit.store.survey import Survey
+from hermit.workers.distillation import chat_for
 from hermit.workers.environment import read_secrets
 
 MOST_CHANGES = 20  # by one session
@@ -32,7 +33,8 @@ def _told(survey: Survey, hit: Hit) -> str:
 
 
 def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writing) -> str:
-    if isinstance(call, MemoryCall) and not caller.is_chat:
+    distils_chat = isinstance(call, Remember) and chat_for(draft.survey, caller)
+    if isinstance(call, MemoryCall) and not (caller.is_chat or distils_chat):
         raise Refusal("only a conversation with the operator may change MEMORY.md; use `jot`")
     _count(draft, session_id)
     match call:

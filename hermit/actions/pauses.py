@@ -4,14 +4,15 @@ import os
 import socket
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from hermit.actions.commands import change, require_operator
 from hermit.actions.intake import take_file
 from hermit.actions.stops import stop_what_must_end
+from hermit.model.board import Board
 from hermit.model.config import HomeRecord
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.events import OPERATOR
+from hermit.model.events import OPERATOR, WATCHER
 from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.spelling import parse_duration
@@ -67,6 +68,17 @@ def _commit_pause(draft: Draft, record: Pause) -> None:
 def resume(draft: Draft) -> bool:
     """Lift the operator's pause, and no other. False if there was none."""
     return lift(draft, Role.PAUSE, OPERATOR, "home", OPERATOR)
+
+
+def has_run_out(board: Board, now: datetime) -> bool:
+    own = board.pauses.get(OPERATOR)
+    return own is not None and not own.holds(now) and not board.other_dispatcher
+
+
+def lift_if_run_out(draft: Draft) -> None:
+    """If its file stayed, a `touch` of it would pause nothing."""
+    if has_run_out(draft.board, draft.now):
+        lift(draft, Role.PAUSE, OPERATOR, "home", WATCHER)
 
 
 def resume_profile(draft: Draft, typed: str) -> str:

@@ -49,6 +49,8 @@ def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
         paths["guidance"] = layout.OPERATOR_NOTES
     if proposal.config:
         paths["config"] = settings.path_of(draft.survey, None)
+    if proposal.dashboard:
+        paths["dashboard"] = layout.DASHBOARD
     return paths
 
 
@@ -87,9 +89,9 @@ def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
 def _new_text(draft: Draft, proposal: Proposal, key: str, path: str, old: bytes | None) -> bytes:
     if key in ("routine", "watch"):
         return _saved(draft, getattr(proposal, key), key, path, old)
-    if key == "skill":
-        assert proposal.skill
-        return (proposal.skill.content.removesuffix("\n") + "\n").encode(errors="replace")
+    if key in ("skill", "dashboard"):
+        whole = proposal.skill.content if key == "skill" and proposal.skill else proposal.dashboard
+        return ((whole or "").removesuffix("\n") + "\n").encode(errors="replace")
     data = old or b""
     if key == "config":
         for name, typed in proposal.config.items():
@@ -182,3 +184,9 @@ def diff_lines(edit: FileEdit) -> Iterator[str]:
     source = "/dev/null" if edit.old is None else f"a/{edit.path}"
     for line in unified_diff(lines(edit.old or b""), lines(edit.new), source, f"b/{edit.path}"):
         yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def visible(diff: str) -> str:
+    """What a terminal would obey or hide is spelled out, since the yes is for all of it."""
+    text = diff.replace("\r\n", "\n")
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

@@ -40,6 +40,15 @@ For example:
 - Is there a branch in the project that nobody has touched for a week?
 -->
 """
+# Each is free and silent unless code finds something. One that is missed runs at the next start.
+ROUTINES = {
+    "morning-brief": "title: Morning brief\nschedule: 30 8 * * *\nlate: 1d\nreport: brief\n",
+    "evening-brief": "title: Evening brief\nschedule: 0 20 * * *\nlate: 1d\nreport: brief\n",
+    "weekly-review": "title: Weekly review\nschedule: 0 18 * * 0\nlate: 7d\nreport: weekly\n",
+    "weekly-doctor": "title: Check-up\nschedule: 0 9 * * 1\nlate: 7d\nreport: doctor\n",
+    "reflection": "schedule: 0 7 * * *\nlate: 1d\nchore: reflect\n",
+    "distillation": "schedule: 0 17 * * 0\nlate: 7d\nchore: distil\n",
+}
 _SHELL = """\
 kind: shell
 description: Runs the card's `run` with /bin/sh.
@@ -78,6 +87,7 @@ _COMPLETION = {
         "schemas/profile.schema.json": ["state/profiles/*.yaml"],
         "schemas/routine.schema.json": ["state/routines/*.yaml"],
         "schemas/watch.schema.json": ["state/watches/*.yaml"],
+        "schemas/proposal.schema.json": ["state/proposals/*/*.yaml"],
         "schemas/pause.schema.json": ["state/pauses/**/*.yaml"],
     }
 }
@@ -117,6 +127,9 @@ def home_files(
         "board/.gitattributes": _ATTRIBUTES,
         "state/.gitattributes": _ATTRIBUTES,
     }
+    for name, text in ROUTINES.items():
+        path = f"{layout.ROUTINES}/{name}.yaml"
+        texts[path] = f"{editor_hint('routine', path)}\n{text}"
     files = {path: text.encode() for path, text in texts.items()}
     files |= {_path_of(name): _profile_file(name, text) for name, text in profiles.items()}
     return files | {layout.HOME_RECORD: render(HomeRecord(format=FORMAT))} | schema_files()

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from hermit.actions import attachments, cards, holds, knowledge_calls
+from hermit.actions import attachments, cards, drafting, holds, knowledge_calls
 from hermit.actions.commands import change
 from hermit.actions.intake import take_card
 from hermit.model import tools
@@ -62,6 +62,8 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
             with Index(home) as index:
                 survey = look(index)
             return knowledge_calls.recall(survey, _caller(survey, session_id)[0], call)
+        case tools.Draft():
+            return change(home, lambda draft: _draft(draft, session_id, call))
         case tools.Comment():
             return change(home, lambda draft: _comment(draft, session_id, call))
         case tools.Create():
@@ -134,6 +136,10 @@ def _notify(survey: Survey, session_id: str, call: tools.Notify) -> str:
             outbox.post(survey.home, notice)
             return "It goes to the operator within their active hours."
     raise Refusal(f"a card may send {_MOST_NOTICES} messages; put the rest in your summary")
+
+
+def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:
+    return drafting.propose(draft, *_caller(draft.survey, session_id), call)
 
 
 def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:

@@ -5,7 +5,8 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from hermit.channels import push, troubles
+from hermit.channels import push
+from hermit.store import troubles
 from hermit.channels.duty import PROCESS
 from hermit.channels.line import LineError, Message, Unavailable
 from hermit.channels.pings import PING

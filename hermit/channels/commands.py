@@ -5,22 +5,31 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from hermit.actions import budget, cards, moves, pauses
+from hermit.actions import budget, cards, moves, pauses, proposals
 from hermit.channels import phone_views
 from hermit.channels.asking import Ask, Reply
 from hermit.channels.remembering import FACT_TO_FORGET, FACT_TO_REMEMBER, forget, recall, remember
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
+from hermit.model.moments import read_moment
 from hermit.model.pause import Pause
+from hermit.model.routine import Report
 from hermit.model.spelling import local_time
 from hermit.model.text import one_line
+from hermit.reports.brief import brief_lines, brief_of, occasion_now
+from hermit.reports.computed import report_text
 from hermit.reports.diff_view import diff_of
 from hermit.reports.overview import Overview
+from hermit.reports.proposal_view import proposal_lines
+from hermit.reports.terminal import Terminal
 from hermit.store.draft import Draft
 
 # These would fit a part of some id, and are far more likely the start of a sentence.
 _ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|later)\b(?!-))(\S+)"
 _TEXT = r"(\S.*)"
+_PROPOSAL = r"(prop[-_ ]?\d+|#?\d+|\w+(?:-\w+)+)[.!?,:]*"
+_REASON = rf"(?:\s+{_TEXT})?"
+_SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
 
 
 class Command(NamedTuple):
@@ -170,6 +179,37 @@ def _extend(ask: Ask, typed: str) -> Reply:
     return Reply("\n".join(lines))
 
 
+def _accept(ask: Ask, typed: str) -> Reply:
+    decided = ask.change(lambda draft: proposals.accept(draft, typed))
+    again = f"\nTo see the change as it is now, send: show {decided.filed.id}"
+    return Reply(decided.text + again * decided.asks_again)
+
+
+def _defer(ask: Ask, typed: str, reason: str | None) -> Reply:
+    return Reply(ask.change(lambda draft: proposals.defer(draft, typed, reason)).text)
+
+
+def _dismiss(ask: Ask, typed: str, reason: str | None) -> Reply:
+    return Reply(ask.change(lambda draft: proposals.dismiss(draft, typed, reason)).text)
+
+
+def _show(ask: Ask, typed: str) -> Reply:
+    with ask.reading() as survey:
+        filed = survey.proposals.get(typed)
+        return Reply("\n".join(proposal_lines(survey, filed, Terminal())))
+
+
+def _brief(ask: Ask, since: str | None) -> Reply:
+    with ask.reading() as survey:
+        zone = survey.board.config.zone
+        start = read_moment(_tidy(since), survey.now, zone) if since else None
+        return Reply("\n".join(brief_lines(brief_of(survey, occasion_now(survey), start), zone)))
+
+
+def _report(report: Report) -> Callable[[Ask], Reply]:
+    return _view(lambda overview: [report_text(overview.survey, report)])
+
+
 def _new(ask: Ask) -> Reply:
     ask.close_conversation()
     return Reply("This conversation is closed. The next starts from its handoff.")
@@ -195,7 +235,7 @@ COMMANDS = {
         Command("add TEXT", "add a card", _TEXT, _add),
         Command("answer ID TEXT", "answer a card's question", rf"{_ID}\s+{_TEXT}", _answer, False),
         Command("approve ID", "accept its work, or let it run", _ID, _approve, False),
-        Command("reject ID REASON", "send it back", rf"{_ID}(?:\s+{_TEXT})?", _reject, False),
+        Command("reject ID REASON", "send it back", _ID + _REASON, _reject, False),
         Command("retry ID", "try a blocked card or a halted profile again", _ID, _retry, False),
         Command("diff ID", "what a card changed, as a file", _ID, _diff),
         Command("cost", "what has been spent", "", _view(phone_views.cost)),
@@ -203,6 +243,14 @@ COMMANDS = {
         Command("recall QUERY", "search all that has happened", _TEXT, recall),
         Command("remember TEXT", "tell every agent this from now on", FACT_TO_REMEMBER, remember),
         Command("forget TEXT", "take such a fact back", FACT_TO_FORGET, forget, False),
+        Command("show PROP-001", "a proposal, and its change", _PROPOSAL, _show),
+        Command("accept PROP-001", "make that change", _PROPOSAL, _accept, False),
+        Command("defer PROP-001", "leave it for later", _PROPOSAL + _REASON, _defer),
+        Command("dismiss PROP-001", "say no, perhaps with a reason", _PROPOSAL + _REASON, _dismiss),
+        Command("brief", "what has happened; also `brief since 3d`", _SINCE, _brief),
+        Command("weekly", "the week, with its spend", "", _report(Report.WEEKLY)),
+        Command("health", "what is ailing", "", _report(Report.HEALTH)),
+        Command("evolution", "the trend over weeks", "", _report(Report.EVOLUTION)),
         Command("new", "close this conversation", "", _new),
         Command("help", "this list", "", _help),
     )

@@ -31,7 +31,7 @@ def compose(home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat
         body = first.text
         if first.with_diff and first.card:
             name, content = f"{first.card}.diff", diff_text(home, first.card)
-        elif first.topic is Topic.REPORT or first.topic is Topic.RESULT:
+        elif first.topic in (Topic.REPORT, Topic.RESULT, Topic.PROPOSAL):
             body = head(body, _LONGEST_INLINE)
             is_attached = first.topic is Topic.REPORT or body != first.text
             name, content = f"{first.topic}.txt", first.text if is_attached else ""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from hermit.channels import troubles
+from hermit.store import troubles
 from hermit.channels.composing import compose
 from hermit.channels.line import LineError, Unavailable, Undeliverable
 from hermit.channels.routes import DesktopRoute, Route

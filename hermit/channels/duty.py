@@ -9,7 +9,8 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from hermit.channels import herald, threads, troubles
+from hermit.channels import herald, threads
+from hermit.store import troubles
 from hermit.channels.settings import Settings
 from hermit.model.delivery import split_by_hours
 from hermit.routines.duty import Attention, Transact

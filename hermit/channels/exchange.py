@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.channels import troubles
+from hermit.store import troubles
 from hermit.channels.courier import Courier
 from hermit.channels.duty import lock_of
 from hermit.channels.inbox import Inbox

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
+from hermit.actions.proposal_notices import key_of, notice_of
 from hermit.model import why
 from hermit.model.card import Entry
 from hermit.model.events import OPERATOR, Event, Kind, Status
 from hermit.model.notice import Notice, Offer, Topic
+from hermit.model.proposal import Filed, Step
 from hermit.model.spelling import spell_time
 from hermit.model.text import head, one_line
 from hermit.model.why import Why
@@ -27,7 +29,9 @@ _MOST_OPTIONS = 8
 def announce(survey: Survey) -> None:
     home, overview = survey.home, Overview(survey)
     standing = [*_of_cards(overview), *_of_halts(survey), *_of_problems(overview)]
-    keys = {notice.key for notice in standing}
+    open_ones = [each for each in survey.proposals.open if _is_settled(survey, each)]
+    standing += _of_proposals(survey, open_ones)
+    keys = {notice.key for notice in standing} | set(map(key_of, survey.proposals.open))
     for notice in outbox.notices(home):
         if notice.topic.is_standing and notice.key not in keys:
             outbox.withdraw(home, notice)
@@ -97,6 +101,18 @@ def _powers(entry: Entry) -> str:
         "assignee": card.assignee,
     }
     return "\n".join(f"{name}: {value}" for name, value in powers.items() if value)
+
+
+def _is_settled(survey: Survey, filed: Filed) -> bool:
+    return filed.is_taken and filed.id not in survey.proposals.changes
+
+
+def _of_proposals(survey: Survey, proposals: list[Filed]) -> Iterator[Notice]:
+    for filed in proposals:
+        last = filed.proposal.log[-1]
+        is_own_doing = last.by == OPERATOR and last.event in (Step.MOVED, Step.REVERTED)
+        if not is_own_doing and survey.now - last.at < _NEWS_FOR:
+            yield notice_of(survey, filed)
 
 
 def _of_halts(survey: Survey) -> Iterator[Notice]:

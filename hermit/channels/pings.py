@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from hermit.channels import troubles
+from hermit.store import troubles
 from hermit.channels.line import LineError
 from hermit.channels.settings import Settings
 from hermit.routines.duty import Attention, Transact

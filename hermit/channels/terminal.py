@@ -1,13 +1,13 @@
 """The conversation in a terminal. With no watcher, it starts and collects its own turns."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from secrets import token_hex
 
 from hermit.actions import intake
-from hermit.actions.commands import change, require_operator
+from hermit.actions.commands import change, require_operator, transact_in
 from hermit.actions.dispatch import Dispatcher, plan_for
 from hermit.actions.endings import ended_sessions
 from hermit.channels.asking import Ask
@@ -20,8 +20,6 @@ from hermit.model import why
 from hermit.model.chat import TERMINAL, Said
 from hermit.model.errors import Refusal
 from hermit.store.chats import Chat
-from hermit.store.draft import Draft
-from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.presence import Presence
 from hermit.store.ripeness import is_ripe
@@ -99,9 +97,4 @@ def _step(survey: Survey, dispatcher: Dispatcher) -> None:
         with ExitStack() as standbys:
             change(survey.home, partial(dispatcher.advance, ended=ended, unless_committed=standbys))
     else:
-        Conversations().attend(survey, partial(_transact, survey.home))
-
-
-def _transact(home: Home, work: Callable[[Draft], None]) -> bool:
-    change(home, work)
-    return True
+        Conversations().attend(survey, transact_in(survey.home))

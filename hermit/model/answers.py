@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from graphlib import CycleError, TopologicalSorter
 
 from hermit.model.arguments import read_arguments
+from hermit.model.candidates import Candidates, Ruling, Triage
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.forms import Choice, Flag, ListOf, Name, Nested, Text, Whole, Word, key
 from hermit.model.watched import Makes, Watched
@@ -21,10 +22,18 @@ class Shape(StrEnum):
     ALERTS = auto()
     SUGGESTIONS = auto()
     WATCH = auto()
+    CANDIDATES = auto()
+    RULING = auto()
+    TRIAGE = auto()
 
     @property
     def makes_work(self) -> bool:
         return self in (Shape.PIECES, Shape.SWARM)
+
+    @property
+    def needs_no_tools(self) -> bool:
+        """Its brief holds all that it is to go by."""
+        return self in (Shape.CANDIDATES, Shape.RULING, Shape.TRIAGE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +129,8 @@ class WatchDraft(Watched):
             raise Refusal(f"`{self.kind}` must be {limit}, since the operator has to read it")
 
 
-Answer = Verdict | Spec | Pieces | Swarm | Alerts | Suggestions | WatchDraft
+_Reflecting = Candidates | Ruling | Triage
+Answer = Verdict | Spec | Pieces | Swarm | Alerts | Suggestions | WatchDraft | _Reflecting
 
 RECORDS: dict[Shape, type[Answer]] = {
     Shape.VERDICT: Verdict,
@@ -130,6 +140,9 @@ RECORDS: dict[Shape, type[Answer]] = {
     Shape.ALERTS: Alerts,
     Shape.SUGGESTIONS: Suggestions,
     Shape.WATCH: WatchDraft,
+    Shape.CANDIDATES: Candidates,
+    Shape.RULING: Ruling,
+    Shape.TRIAGE: Triage,
 }
 
 

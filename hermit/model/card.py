@@ -29,8 +29,11 @@ from hermit.model.workshop import Workshop
 SCRATCH = "scratch"
 WORKTREE = "worktree"
 HEARTBEAT, DISCOVERY = "heartbeat", "discover"
+REFLECTION, DISTILLATION = "reflection", "distillation"
+# The sources of the cards that Hermit makes for its own purposes.
+OWN_SOURCES = (HEARTBEAT, DISCOVERY, REFLECTION, DISTILLATION)
 _GIVING_UP = (Kind.GAVE_UP, Kind.OVER_BUDGET, Kind.PROTOCOL_VIOLATION)
-_STANDING_ORDER = re.compile(rf"(?:routine|watch|channel):.+|{HEARTBEAT}|{DISCOVERY}")
+_STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel):.+", *OWN_SOURCES]))
 
 
 @dataclass(frozen=True, kw_only=True)

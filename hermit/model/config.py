@@ -7,6 +7,7 @@ from hermit.model.budget import Budget, Grant
 from hermit.model.channels import Channels, Url
 from hermit.model.chat import ChatSettings
 from hermit.model.conduct import Conduct
+from hermit.model.errors import Unreadable
 from hermit.model.forms import (
     Choice,
     Dollars,
@@ -24,6 +25,8 @@ from hermit.model.forms import (
 from hermit.model.heartbeat import Heartbeat, IdleBehavior
 from hermit.model.hours import Hours
 from hermit.model.knowledge import KnowledgeSettings
+from hermit.model.publishing import Publishing
+from hermit.model.reflection import ReflectionSettings
 from hermit.model.spelling import DAY, HOUR, zone_named
 
 FORMAT = 1
@@ -90,6 +93,10 @@ class Config(Conduct):
     knowledge: KnowledgeSettings = key(
         Nested(KnowledgeSettings), "What the home remembers.", KnowledgeSettings()
     )
+    reflection: ReflectionSettings = key(
+        Nested(ReflectionSettings), "Looking for something to propose.", ReflectionSettings()
+    )
+    artifacts: Publishing | None = key(Nested(Publishing), "The published pages.", None)
     default_profile: str = key(Name(), "Works cards with no assignee and no `run`.", "claude")
     project: str | None = key(
         Text(), "The repository for worktrees, and where relative workspaces start.", None
@@ -97,6 +104,12 @@ class Config(Conduct):
     sync: Sync | None = key(Nested(Sync), "What arrives from other clones.", None)
 
     own: dict[str, str] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict, compare=False)
+
+    def check(self) -> None:
+        backend = self.artifacts.backend if self.artifacts else None
+        if backend and (fault := backend.fault()):
+            raise Unreadable(f"`artifacts`: `backend`: {fault}", self.lines.get("artifacts", 1))
 
     @property
     def zone(self) -> tzinfo | None:

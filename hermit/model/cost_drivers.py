@@ -92,10 +92,14 @@ def _cold_cache(charges: Sequence[Charge]) -> Iterator[Driver]:
         yield Driver("cold_cache", total(cold).known_usd, cause, fix)
 
 
-def _spike(charges: Sequence[Charge]) -> Iterator[Driver]:
+def spikes(charges: Sequence[Charge]) -> Iterator[tuple[Sum, float]]:
+    """Each day that cost far more than the usual one, with what that costs."""
     days = sums(charges, By.DAY)
     usual = median(each.known_usd for each in days) if days else 0.0
-    for day in days:
-        if usual and day.known_usd >= _SPIKE * usual:
-            cause = f"{day.name}, when a usual day costs {dollars(usual)}"
-            yield Driver("spike", day.known_usd, cause, f"hermit cost.show --since {day.name}")
+    return ((day, usual) for day in days if usual and day.known_usd >= _SPIKE * usual)
+
+
+def _spike(charges: Sequence[Charge]) -> Iterator[Driver]:
+    for day, usual in spikes(charges):
+        cause = f"{day.name}, when a usual day costs {dollars(usual)}"
+        yield Driver("spike", day.known_usd, cause, f"hermit cost.show --since {day.name}")

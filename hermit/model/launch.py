@@ -1,11 +1,23 @@
 """What a supervisor is told: everything that it needs to run one session by itself."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from hermit.model.agent_orders import AgentOrders
 from hermit.model.answers import Asked
 from hermit.model.branches import WorktreeOrders
-from hermit.model.forms import Choice, Dollars, Duration, ListOf, MapOf, Nested, Text, key
+from hermit.model.forms import (
+    Choice,
+    Dollars,
+    Duration,
+    Flag,
+    ListOf,
+    MapOf,
+    Nested,
+    Text,
+    Time,
+    key,
+)
 from hermit.model.guard import GuardOrders
 from hermit.model.profile import WorkerKind
 from hermit.model.purse import Purse
@@ -28,6 +40,7 @@ class Launch:
     asked: Asked | None = key(Nested(Asked), "The structured answer that it must give.", None)
     quality_gate: QualityGate | None = key(Choice(QualityGate), "For an agent's work.", None)
     expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change.", ())
+    expect_since: datetime | None = key(Time(), "When the work that it resumes began.", None)
     brief: str = key(Text(), "The file that holds its brief.")
     log: str = key(Text(), "The file for its output.")
     socket: str = key(Text(), "Where its tools and hooks reach the supervisor.")
@@ -49,3 +62,4 @@ class Launch:
     permitted: str | None = key(Text(), "A hash of the call that the operator allowed.", None)
     capsule: str = key(Text(), "What an agent is told again after a compaction.", "")
     reply: str | None = key(Text(), "For a turn of a chat: the file for its answer.", None)
+    may_remember: bool = key(Flag(), "It reads a chat, so it may add to MEMORY.md.", False)

@@ -26,7 +26,7 @@ from hermit.model.settings import find_setting
 from hermit.model.signal import Signal
 from hermit.model.watch import Watch
 
-CHANGE_KEYS = ("routine", "watch", "skill", "heartbeat", "guidance", "config")
+CHANGE_KEYS = ("routine", "watch", "skill", "heartbeat", "guidance", "config", "dashboard")
 FILE_NAME = re.compile(r"\w[\w.-]{0,59}")
 _NUMBERED = re.compile(r"(?:prop[-_ ]?|#)?([0-9]{1,9})", re.IGNORECASE)
 
@@ -130,6 +130,7 @@ class Proposal:
     heartbeat: str | None = key(Text(), "Lines to add to HEARTBEAT.md.", None)
     guidance: str | None = key(Text(), "Lines to add to OPERATOR.md.", None)
     config: dict[str, str] = key(Settings(Text()), "Settings, such as `budget.daily_usd: 5`.", {})
+    dashboard: str | None = key(Text(), "A template for the published dashboard.", None)
     log: tuple[Remark, ...] = key(ListOf(Nested(Remark)), "Hermit's own record of it.", ())
 
     lines: dict[str, int] = field(default_factory=dict, compare=False)

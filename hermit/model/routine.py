@@ -24,6 +24,13 @@ class Report(StrEnum):
     DOCTOR = auto()
 
 
+class Chore(StrEnum):
+    """Work of Hermit's own, for which code decides whether a model is needed."""
+
+    REFLECT = auto()
+    DISTIL = auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Routine(Template):
     """A card's fields, and when to make that card. Its file name is its name."""
@@ -39,6 +46,7 @@ class Routine(Template):
     batch: bool = key(Flag(), "Share a card with like routines that are due together.", False)
     notify: bool = key(Flag(), "Send you the summary of each of its cards.", True)
     report: Report | None = key(Choice(Report), "Send this report, and make no card.", None)
+    chore: Chore | None = key(Choice(Chore), "Do this, if code finds that it is due.", None)
 
     def check(self) -> None:
         if self.schedule and self.every:
@@ -48,9 +56,17 @@ class Routine(Template):
         if zones := [name for name in _ZONE_KEYS if name in self.lines]:
             message = "a routine has no zone of its own; set `timezone` in state/config.yaml"
             raise Unreadable(message, self.lines[zones[0]])
-        if self.report and (self.run or self.body):
-            message = "a `report` makes no card, so `run` and `body` would be lost; keep one"
-            raise Unreadable(message, self.lines["report"])
+        given = [name for name in ("report", "chore", "run", "body") if getattr(self, name)]
+        if self.is_upkeep and len(given) > 1:
+            message = (
+                f"with `{given[0]}` it makes no card of its own, so `{given[1]}` would be lost"
+            )
+            raise Unreadable(f"{message}; keep one", self.lines[given[0]])
+
+    @property
+    def is_upkeep(self) -> bool:
+        """Whether it is Hermit's own work, and makes no card of the operator's."""
+        return bool(self.report or self.chore)
 
     def times(self, after: datetime, anchor: datetime, zone: tzinfo | None) -> Iterator[datetime]:
         """Its slots. Those of `every` are counted from `anchor`."""

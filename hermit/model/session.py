@@ -64,6 +64,8 @@ class Session:
     blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
     denials: tuple[str, ...] = key(ListOf(Text()), "The calls that the guard refused.", ())
+    skills: tuple[str, ...] = key(ListOf(Word()), "The skills that it used.", ())
+    sent_back: str | None = key(Text(), "Why the work before it was rejected.", None)
     created_files: tuple[str, ...] = key(ListOf(Text()), "New in its workspace.", ())
     changed_files: tuple[str, ...] = key(ListOf(Text()), "Changed there.", ())
     deleted_files: tuple[str, ...] = key(ListOf(Text()), "Deleted there.", ())

@@ -6,6 +6,7 @@ from typing import get_args
 
 from hermit.model.arguments import MAX_TEXT as MAX_TEXT
 from hermit.model.arguments import JsonText, read_arguments
+from hermit.model.candidates import Change
 from hermit.model.errors import Refusal
 from hermit.model.forms import (
     Choice,
@@ -19,7 +20,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
-from hermit.model.knowledge_tools import MemoryCall, Recall, Writing
+from hermit.model.knowledge_tools import MemoryCall, Recall, Remember, Writing
 from hermit.model.schema import schema_of
 
 BOARD_SERVER = "board"  # the MCP server's name
@@ -125,11 +126,31 @@ class Notify:
     text: str = key(Text(), "At most 1,000 characters.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Draft(Change):
+    """Propose a routine, a watch, settings or the dashboard, for the operator to confirm."""
+
+    watch: str | None = key(
+        JsonText(),
+        "A JSON object: `name`, one of `stream`, `poll` (with `every`) or `path`, perhaps `match`, "
+        "and `makes: card` with a `body` if a notice is not enough.",
+        None,
+    )
+    dashboard: str | None = key(
+        Text(),
+        "A Jinja template for the published dashboard's body, with no script. It gets `name`, "
+        "`holds`, `needs_you` (id, title, cause, fix), `folders` (each a list of id, title, "
+        "assignee, tags), `counts`, `problems`, `proposals` (id, title) and `caps`.",
+        None,
+    )
+
+
 _OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
-Call = _OwnCall | Show | Board | Comment | Create | Link | Attach | Notify | Recall | Writing
+_CardCall = Show | Board | Comment | Create | Link | Attach
+Call = _OwnCall | _CardCall | Notify | Draft | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
-ONLY_IN_CHAT = get_args(MemoryCall)
+ONLY_IN_CHAT = (*get_args(MemoryCall), Draft)
 _NOT_IN_CHAT = (*get_args(_OwnCall), Attach, Notify)
 PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 
@@ -141,7 +162,9 @@ def read_call(name: str, arguments: Json) -> Call:
     return read_arguments(TOOLS[name], arguments, name)
 
 
-def described(answer: type | None, *, in_chat: bool = False) -> list[Json]:
+def described(
+    answer: type | None, *, in_chat: bool = False, may_remember: bool = False
+) -> list[Json]:
     """The tools as MCP lists them, for a session that must give this answer, or none."""
     schemas = {name: schema_of(tool, as_typed=False) for name, tool in TOOLS.items()}
     complete = schemas["complete"]
@@ -153,4 +176,5 @@ def described(answer: type | None, *, in_chat: bool = False) -> list[Json]:
         {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
         for name, schema in schemas.items()
         if TOOLS[name] not in (_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT)
+        or (may_remember and TOOLS[name] is Remember)
     ]

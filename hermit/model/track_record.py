@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from hermit.model.card import DISCOVERY, HEARTBEAT, Entry
+from hermit.model.card import OWN_SOURCES, Entry
 from hermit.model.costs import Charge, Sum, total
 from hermit.model.events import CHAT_SOURCE, OPERATOR, Kind, Status
 from hermit.model.session import Session
 from hermit.model.signal import Measure, Signal
 
 WEEK = timedelta(days=7)
-_UPKEEP = (HEARTBEAT, DISCOVERY, "reflection")
 _BACK_IN_DONE = (Kind.LANDED, Kind.NOT_LANDED, Kind.UNDONE)
 _FAILURE = Signal(measure=Measure.FAILURE_RATE)
 
@@ -54,7 +53,7 @@ class Figures:
 
 def is_upkeep(source: str) -> bool:
     """Whether Hermit made the card for its own ends. Only its cost counts."""
-    return source in _UPKEEP or source.startswith(CHAT_SOURCE)
+    return source in OWN_SOURCES or source.startswith(CHAT_SOURCE)
 
 
 def finish_of(entry: Entry) -> Finish | None:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from hermit.model.board import Board
-from hermit.model.card import DISCOVERY, HEARTBEAT, Entry
+from hermit.model.card import DISCOVERY, HEARTBEAT, OWN_SOURCES, Entry
 from hermit.model.events import Kind
 from hermit.model.permissions import lineage
 from hermit.model.spelling import roughly
@@ -40,7 +40,10 @@ def others_cards(board: Board) -> list[Entry]:
     def is_own(entry: Entry) -> bool:
         return entry.first_id in own or "".join(lineage(entry)[:1]).startswith(prefixes)
 
-    return [each for each in board.cards.values() if not (is_own(each) or each.is_chat)]
+    def is_news(entry: Entry) -> bool:
+        return not entry.is_chat and entry.source not in OWN_SOURCES
+
+    return [each for each in board.cards.values() if not is_own(each) and is_news(each)]
 
 
 def has_changed(board: Board, since: datetime) -> bool:

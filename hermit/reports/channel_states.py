@@ -4,13 +4,8 @@ from dataclasses import dataclass
 
 from hermit.model.channels import Channels, Service
 from hermit.model.forms import Text, key
-from hermit.store import private_records
+from hermit.store import troubles
 from hermit.store.survey import Survey
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Trouble:
-    text: str = key(Text(), "The cause, and the fix.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,13 +21,9 @@ def channel_states(survey: Survey) -> list[ChannelState]:
     is_set_up = {str(service): service in channels.bots for service in Service}
     is_set_up["push"] = any(":" in each or "$" in each for each in channels.push or ())
     is_set_up["ping_url"] = bool(config.ping_url)
-    troubles = {
-        file.stem: found.text
-        for file in sorted((survey.home.private / "channels").glob("*.trouble"))
-        if (found := private_records.load(_Trouble, file))
-    }
+    noted = troubles.all_in(survey.home)
     return [
-        ChannelState(name=name, trouble=troubles.get(name))
-        for name in dict.fromkeys([*troubles, *is_set_up])
+        ChannelState(name=name, trouble=noted.get(name))
+        for name in dict.fromkeys([*noted, *is_set_up])
         if is_set_up.get(name, True)
     ]

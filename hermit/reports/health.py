@@ -84,7 +84,7 @@ def _ailing_routines(survey: Survey) -> Iterator[Matter]:
     """One that cannot be read is among the problems."""
     for name, saved in survey.routines.items():
         routine = saved.record
-        if routine is None or routine.report or not routine.enabled:
+        if routine is None or routine.is_upkeep or not routine.enabled:
             continue
         cursor = cursors.current(survey, saved, routine)
         if failed := making.failed_cards(survey, name):

@@ -123,7 +123,7 @@ def skipped_routines(survey: Survey, span: Span) -> Iterator[Matter]:
     """With the slots that no watcher has come to yet. A report that was not sent is no loss."""
     for name, saved in survey.routines.items():
         routine = saved.record
-        if routine is None or routine.report or not routine.enabled:
+        if routine is None or routine.is_upkeep or not routine.enabled:
             continue
         cursor, zone = cursors.current(survey, saved, routine), survey.board.config.zone
         if unseen := due(routine, cursor, survey.now, zone).skipped:

@@ -1,7 +1,7 @@
 """Proposals: the list, and one with its diff and its signal."""
 
 from hermit.actions.proposal_applying import why_ask_again
-from hermit.actions.proposal_edits import diff_of
+from hermit.actions.proposal_edits import diff_of, visible
 from hermit.learning.signals import changed_at, figures, measurement_of
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
@@ -131,12 +131,6 @@ def _effect_lines(shown: Json, terminal: Terminal) -> list[str]:
     if shown["would_ask_again"]:
         lines += terminal.wrap(f"{shown['would_ask_again']}, so a first yes only asks again.")
     return [*lines, *terminal.fix(f"hermit proposal.accept {id}")]
-
-
-def visible(diff: str) -> str:
-    """What a terminal would obey or hide is spelled out, since the yes is for all of it."""
-    text = diff.replace("\r\n", "\n")
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
 
 
 def _painted(line: str, terminal: Terminal) -> str:

@@ -8,6 +8,7 @@ from hermit.model.config import Config
 from hermit.model.events import Event
 from hermit.model.forms import Form, Key, keys_of
 from hermit.model.profile import Profile
+from hermit.model.proposal import Proposal
 from hermit.model.routine import Routine
 from hermit.model.watch import Watch
 from hermit.store.rendering import as_typed, inline
@@ -18,6 +19,7 @@ _FILES: dict[type, str] = {
     Card: "board/STATUS/ID.yaml",
     Routine: "state/routines/NAME.yaml",
     Watch: "state/watches/NAME.yaml",
+    Proposal: "state/proposals/proposed/ID.yaml",
 }
 _BOUNDS = {
     "minimum": "at least",

@@ -72,7 +72,7 @@ def lines_of(survey: Survey, saved: Saved[Routine], terminal: Terminal) -> list[
     lines = [f"{name}  {when}  {f'next {upcoming}' if routine.enabled else 'disabled'}"]
     for slot in cursors.current(survey, saved, routine).history[-3:]:
         lines += terminal.wrap(_slot_text(survey, slot), "    ")
-    if not routine.report:
+    if not routine.is_upkeep:
         lines += assignee_lines(survey, routine.card(saved.name), terminal)
     return lines
 

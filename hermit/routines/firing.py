@@ -1,14 +1,15 @@
 """The watcher's duty to routines: each slot makes one card, once, or says why it did not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from hermit.model.errors import Refusal
 from hermit.model.events import WATCHER
 from hermit.model.ids import new_card_id
 from hermit.model.notice import Notice, Topic
-from hermit.model.routine import Report, Routine
+from hermit.model.routine import Chore, Report, Routine
 from hermit.model.slots import Cursor, Result, Slot, due
 from hermit.model.spelling import spell_time
 from hermit.routines import cursors, making
@@ -23,6 +24,20 @@ from hermit.store.survey import Saved, Survey
 _DECLINED = 1
 
 
+class Reporter(NamedTuple):
+    is_quick: Callable[[Survey, Report], bool]  # each call brings it nearer
+    news_of: Callable[[Survey, Report], str | None]
+    note_told: Callable[[Survey, Report], None]
+
+
+class Doer(NamedTuple):
+    is_quick: Callable[[Survey], bool]
+    start: Callable[[Survey, Transact], str | None]  # returns its card, if anything was due
+
+
+Chores = Mapping[Chore, Doer]
+
+
 @dataclass
 class _Firing:
     """A slot in hand. It counts as dealt with only once its cursor says so."""
@@ -34,8 +49,9 @@ class _Firing:
 
 
 class Routines:
-    def __init__(self, wake: Callable[[], None], report: Callable[[Survey, Report], str]) -> None:
-        self._wake, self._report = wake, report
+    def __init__(self, wake: Callable[[], None], reporter: Reporter, chores: Chores) -> None:
+        """A routine whose chore is not among these waits for a watcher that does it."""
+        self._wake, self._reporter, self._chores = wake, reporter, chores
         self._in_hand: dict[str, _Firing] = {}
 
     def close(self) -> None:
@@ -76,6 +92,8 @@ class Routines:
         """Returns when its next slot is."""
         name, routine = saved.name, saved.record
         if routine is None or not saved.is_taken or name in self._in_hand:
+            return None
+        if routine.chore and routine.chore not in self._chores:
             return None
         cursor = cursors.current(survey, saved, routine)
         if cursor != cursors.stored(survey.home, name):
@@ -140,6 +158,8 @@ class Routines:
                 continue
             if routine.report:
                 self._send_report(survey, firing, routine.report)
+            elif routine.chore:
+                self._do_chore(survey, firing, self._chores[routine.chore], transact)
             else:
                 jobs.append(firing.job)
         for batch in making.batches(survey.board, jobs):
@@ -147,10 +167,29 @@ class Routines:
 
     def _send_report(self, survey: Survey, firing: _Firing, report: Report) -> None:
         name, routine, _ = firing.job
-        text = f"{routine.title or name}\n\n{self._report(survey, report)}"
-        key = f"report {name} {spell_time(firing.at)}"
-        outbox.post(survey.home, Notice(at=survey.now, topic=Topic.REPORT, text=text, key=key))
-        self._end(survey, firing, Result.REPORTED)
+        if not self._reporter.is_quick(survey, report):
+            self._wake()
+        elif news := self._reporter.news_of(survey, report):
+            text, key = (
+                f"{routine.title or name}\n\n{news}",
+                f"report {name} {spell_time(firing.at)}",
+            )
+            outbox.post(survey.home, Notice(at=survey.now, topic=Topic.REPORT, text=text, key=key))
+            self._reporter.note_told(survey, report)
+            self._end(survey, firing, Result.REPORTED)
+        else:
+            self._end(survey, firing, Result.DECLINED, "there was nothing to say")
+
+    def _do_chore(self, survey: Survey, firing: _Firing, doer: Doer, transact: Transact) -> None:
+        """After a kill it is asked again, and finds that nothing is due."""
+        if not doer.is_quick(survey):
+            self._wake()
+        elif card_id := doer.start(survey, transact):
+            del self._in_hand[firing.job.name]
+            slot = Slot(at=firing.at, result=Result.FIRED, card=card_id)
+            cursors.record(survey, firing.job.name, firing.cursor, slot)
+        else:
+            self._end(survey, firing, Result.DECLINED, "nothing was due")
 
     def _make_card(self, survey: Survey, jobs: list[Job], transact: Transact) -> None:
         """The cursors name the card before it is committed, so a kill between the two is safe."""

@@ -2,10 +2,13 @@
 
 import json
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from hermit.model.chat import Conversation, Exchange, Said
-from hermit.model.forms import to_json
+from hermit.model.forms import from_json, to_json
 from hermit.store import private_records
 from hermit.store.home import Home
 
@@ -51,6 +54,13 @@ class Chat:
     def log(self, exchange: Exchange) -> None:
         with open(self.folder / f"{exchange.at:%Y-%m}.jsonl", "a", encoding="utf-8") as file:
             file.write(json.dumps(to_json(exchange)) + "\n")
+
+    def exchanges_since(self, since: datetime) -> Iterator[Exchange]:
+        months = (file for file in self.folder.glob("*.jsonl") if file.stem >= f"{since:%Y-%m}")
+        for line in (line for file in months for line in file.read_bytes().splitlines()):
+            with suppress(ValueError, TypeError):  # a crash may have cut a line short
+                if (exchange := from_json(Exchange, json.loads(line))).at > since:
+                    yield exchange
 
     def leave_for_terminal(self, said: Said, kind: str, text: str) -> None:
         folder = self.folder / "terminal"

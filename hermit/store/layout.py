@@ -15,6 +15,7 @@ HOME_RECORD = "state/home.yaml"
 SECRETS = "state/secrets.env"
 OPERATOR_NOTES = "state/OPERATOR.md"
 MEMORY = "state/MEMORY.md"
+DASHBOARD = "state/dashboard.html"
 PROFILES = "state/profiles"
 PAUSES = "state/pauses"
 PROFILE_PAUSES = "state/pauses/profiles"
@@ -40,7 +41,7 @@ FOLDERS = (
     *PROPOSAL_FOLDERS,
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
-_TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST)
+_TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST, DASHBOARD)
 # Everything that the plan depends on. The rest only grows, and is looked at on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),

@@ -6,7 +6,7 @@ from hermit.model.budget import Budget
 from hermit.model.card import Card
 from hermit.model.config import Config, Sync
 from hermit.model.errors import Unreadable, nearest
-from hermit.model.forms import keys_of
+from hermit.model.forms import Nested, keys_of
 from hermit.model.heartbeat import Heartbeat
 from hermit.model.profile import Profile
 from hermit.model.proposal import NamedRoutine, NamedWatch, Proposal, Skill
@@ -54,6 +54,19 @@ _SYNONYMS: dict[type, dict[str, str]] = {
     },
     Config: {"max_workers": "workers concurrency", "timezone": "tz", "max_runtime": "timeout"},
 }
+# A limit that is taken for the author's own key would limit nothing.
+_MISPLACED: dict[type, dict[str, str]] = {
+    Config: {
+        name: f"write it as `{group}: {{{name}: VALUE}}`"
+        for group, declared in keys_of(Config).items()
+        if isinstance(declared.form, Nested)
+        for name in keys_of(declared.form.record)
+    },
+    Profile: dict.fromkeys(
+        ("budget", "daily_usd", "max_cost_usd", "max_runtime", "failure_limit"),
+        "move it to state/config.yaml",
+    ),
+}
 # Ordinary words that are close to a key, and are not meant as it.
 _OWN_WORDS = {
     *("blog", "logo", "long", "loc", "lot", "mode", "modal", "goat", "fun", "tabs", "titles"),
@@ -74,6 +87,8 @@ def check_own_key(record: type, name: str, line: int) -> None:
         raise Unreadable("the folder is the status; remove `status:` and move the file", line)
     if name in _PROTECTIONS and issubclass(record, Card):
         raise Unreadable(f"`{name}` has no effect here; move it to the profile", line)
+    if place := _MISPLACED.get(record, {}).get(name):
+        raise Unreadable(f"`{name}` has no effect here; {place}", line)
     group, dot, inner = name.partition(".")
     if dot and group in keys_of(record):
         raise Unreadable(f"write it as `{group}: {{{inner}: VALUE}}`", line)

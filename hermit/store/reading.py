@@ -22,7 +22,7 @@ R = TypeVar("R")
 
 _LONGEST_WORD = 1000
 _COMMANDS = ("run", "verify", "setup", "precheck", "poll", "stream")
-_PATHS = ("workspace", "project", "path")
+_PATHS = ("workspace", "project", "path", "directory")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~\n]|^\w+=")
 # A comma inside brackets belongs to its word, as in the tool `Bash(cut -d,:*)`.
 _WORD = re.compile(r"(?:\([^()]*\)|[^,])+")

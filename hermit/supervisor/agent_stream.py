@@ -25,6 +25,7 @@ class AgentStream(Protocol):
     fatal: Ending | None  # a reason to end the run without waiting for it
     has_finished: bool  # its model has ended its turn by itself
     context: int | None  # how many tokens its latest request read
+    skills: tuple[str, ...]  # that it has called
     windows: tuple[Window, ...]
 
     @property

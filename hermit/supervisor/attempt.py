@@ -62,7 +62,7 @@ def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
 
 def _work(launch: Launch, room: Room, site: Site) -> Ending:
     worker = Worker(launch, room)
-    expectation = Expectation(launch.expect, room.directory)
+    expectation = Expectation(launch.expect, room.directory, launch.expect_since)
     go_on = partial(_go_on, launch, room, worker)
 
     def settled(ending: Ending) -> Ending:

@@ -15,6 +15,7 @@ from hermit.model.tools import BOARD_SERVER
 from hermit.model.usage import Tokens, Usage, Window
 from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
 
+_MOST_SKILLS = 20
 _HALTING_ERRORS = ("authentication_failed", "billing_error")
 
 
@@ -32,6 +33,7 @@ class ClaudeStream:
         self.retry_at: datetime | None = None
         self.has_finished = False
         self.context: int | None = None
+        self.skills: tuple[str, ...] = ()
         self.last_words = ""
         self.fatal: Ending | None = None
 
@@ -127,6 +129,9 @@ class ClaudeStream:
             if not event.get("parent_tool_use_id"):
                 self.last_words = block["text"]
         for block in _blocks(event, "tool_use"):
+            if block["name"] == "Skill":
+                name = one_line(str(block["input"].get("skill")).rpartition(":")[2], 60)
+                self.skills = tuple(dict.fromkeys([*self.skills, name]))[:_MOST_SKILLS]
             self._say(
                 f"→ {block['name']} {head(json.dumps(block['input'], ensure_ascii=False), 500)}"
             )

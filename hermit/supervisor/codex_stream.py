@@ -61,6 +61,7 @@ class CodexStream:
         self.windows: tuple[Window, ...] = ()
         self.has_finished = False
         self.context: int | None = None
+        self.skills: tuple[str, ...] = ()
         self.last_words = ""
         self.fatal: Ending | None = None
 

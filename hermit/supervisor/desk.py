@@ -108,7 +108,9 @@ class Desk:
     def _tools(self) -> list[Json]:
         launch = self._launch
         answer = RECORDS[launch.asked.shape] if launch.asked else None
-        listed = tools.described(answer, in_chat=launch.reply is not None)
+        listed = tools.described(
+            answer, in_chat=launch.reply is not None, may_remember=launch.may_remember
+        )
         if launch.kind is WorkerKind.CLAUDE:
             listed.append({"name": tools.PERMISSION_TOOL, "inputSchema": {"type": "object"}})
         return listed

@@ -4,15 +4,21 @@ import glob
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from hermit.model.events import Kind
 from hermit.model.session import Ending
 
 
 class Expectation:
-    def __init__(self, patterns: Sequence[str], directory: str) -> None:
+    def __init__(self, patterns: Sequence[str], directory: str, since: datetime | None) -> None:
+        """What was written `since` is the work of the sessions that this one resumes."""
         self._directory = directory
-        self._before = {pattern: self._stamps(pattern) for pattern in patterns}
+        self._before: dict[str, set[tuple[str, int, int]]] = {}
+        for pattern in patterns:
+            stamps = self._stamps(pattern)
+            if not (since and any(at >= since.timestamp() * 1e9 for _, _, at in stamps)):
+                self._before[pattern] = stamps
 
     def failure(self) -> Ending | None:
         for pattern, before in self._before.items():

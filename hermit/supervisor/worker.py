@@ -158,6 +158,7 @@ class Worker:
                 usage=stream.usage,
                 windows=stream.windows,
                 context=stream.context,
+                skills=tuple(dict.fromkeys([*self._launch.session.skills, *stream.skills])),
                 retry_at=stream.retry_at,
             )
 

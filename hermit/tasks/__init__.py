@@ -18,6 +18,7 @@ from invoke.collection import Collection  # noqa: E402
 
 from hermit.tasks import (  # noqa: E402
     board,
+    board_export,
     budget,
     card,
     card_attach,
@@ -59,3 +60,4 @@ for group in (
 for part in (card_attach, card_plans, card_review):
     for task in Collection.from_module(part).tasks.values():
         namespace.collections["card"].add_task(task)
+namespace.collections["board"].add_task(board_export.export)

@@ -121,3 +121,10 @@ def choice(flag: str, typed: str, options: type[E]) -> E:
         return options(typed.strip().lower())
     except ValueError:
         raise Refusal(f"{flag} must be one of {', '.join(options)}, not {typed!r}") from None
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    from importlib.util import find_spec
+
+    if not all(map(find_spec, modules)):
+        raise Refusal(f"this needs the extra `{extra}`; pip install 'hermit-board[{extra}]'")

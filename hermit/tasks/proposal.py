@@ -111,3 +111,22 @@ def revert(c: Context, id: str, json: bool = False) -> None:
     from hermit.actions import proposal_reverting
 
     _tell(changing(lambda draft: proposal_reverting.revert(draft, id)), json)
+
+
+@command()
+def stopped(c: Context, json: bool = False) -> None:
+    """List the candidates that a gate of reflection stopped, and why."""
+    from hermit.actions import graduation
+    from hermit.model.spelling import local_time, spell_time
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        stops, zone = graduation.stopped(survey), survey.board.config.zone
+    if json:
+        print_json([each._asdict() | {"at": spell_time(each.at)} for each in stops])
+        return
+    terminal, lines = Terminal.current(), []
+    for each in stops:
+        lines += terminal.wrap(f"{local_time(each.at, zone)}  {each.title}")
+        lines += terminal.wrap(f"{each.gate}: {each.why} ({each.card})", "  ")
+    print_lines(lines or ["No candidate has been stopped."])

@@ -9,6 +9,7 @@ from hermit.tasks.command import changing, command, print_json, print_lines, rea
 from hermit.tasks.telling import change_and_tell
 
 if TYPE_CHECKING:
+    from hermit.model.routine import Chore
     from hermit.store.draft import Draft
 
 _NAME_HELP = "The routine's name."
@@ -130,7 +131,9 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     with reading() as survey:
         saved, routine = find(survey, survey.routines, name, "routine")
         text = report_text(survey, routine.report) if routine.report else None
-    if text is None:
+    if routine.chore:
+        _do_chore(routine.chore, json)
+    elif text is None:
         job = Job(saved.name, routine)
         job = job if force else prechecked(survey, job)
         change_and_tell(lambda draft: run_now(draft, job), json)
@@ -138,6 +141,20 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
         print_json({"report": text})
     else:
         print_lines([text])
+
+
+def _do_chore(chore: "Chore", json: bool) -> None:
+    from hermit.actions.commands import transact_in
+    from hermit.learning.chores import CHORES
+
+    with reading() as survey:
+        card_id = CHORES[chore].start(survey, transact_in(survey.home))
+    if json:
+        print_json({"id": card_id})
+    else:
+        print_lines(
+            [f"{card_id} is on the board" if card_id else "Nothing is due, so no card is made."]
+        )
 
 
 def _switch(name: str, enabled: bool, json: bool) -> None:

@@ -69,7 +69,8 @@ def pause(c: Context, reason: str | None = None, for_: str | None = None) -> Non
 
     committed = pauses.pause(find_home(), pauses.read_pause(reason, for_))
     note = "" if committed else " Git is busy, so the watcher commits this later."
-    print_lines([f"Paused. `hermit resume` ends it.{note}"])
+    span = f" for {one_line(for_)}" if for_ else ""
+    print_lines([f"Paused{span}. `hermit resume` ends it.{note}"])
 
 
 @command()

@@ -6,13 +6,17 @@ from typing import Self
 from hermit.channels.conversations import Conversations
 from hermit.channels.duty import Channels
 from hermit.channels.pings import Pings
+from hermit.learning.chores import CHORES
+from hermit.learning.reflecting import Reflections
 from hermit.learning.retention import Retention
-from hermit.reports.computed import report_text
+from hermit.learning.signals import Signals
+from hermit.reports import computed
 from hermit.routines.duty import Attention, Duty, Transact
-from hermit.routines.firing import Routines
+from hermit.routines.firing import Reporter, Routines
 from hermit.routines.heartbeat import Heartbeats
 from hermit.routines.watching import Watches
 from hermit.store.survey import Survey
+from hermit.watcher.publisher import Publisher
 
 
 class Duties:
@@ -21,8 +25,12 @@ class Duties:
 
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
-        always: list[Duty] = [Routines(wake, report_text), Conversations(), Retention()]
-        lasting: list[Duty] = [] if until_idle else [Heartbeats(), Watches(wake), Pings()]
+        reporter = Reporter(computed.is_quick, computed.news_of, computed.note_told)
+        routines = Routines(wake, reporter, {} if until_idle else CHORES)
+        always: list[Duty] = [routines, Conversations(), Retention(), Signals()]
+        always.append(Publisher(wake, until_idle=until_idle))
+        lasting: list[Duty] = [Heartbeats(), Reflections(), Watches(wake), Pings()]
+        lasting = [] if until_idle else lasting
         # The channels come last, to carry what the others have to say.
         return cls([*always, *lasting, Channels(wake, until_idle=until_idle)])
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from hermit.model.asking import asked_of, target_of
-from hermit.model.card import HEARTBEAT, SCRATCH, Card, Entry
+from hermit.model.card import DISTILLATION, HEARTBEAT, REFLECTION, SCRATCH, Card, Entry
 from hermit.model.conduct import Escalation, escalation
 from hermit.model.events import OPERATOR, Kind, Stage, Status
 from hermit.model.profile import Profile
@@ -159,7 +159,7 @@ def screening_of(survey: Survey, entry: Entry) -> Screened:
 
 def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
     text, maker = _fields_text(entry.card), entry.source.partition(":")[0]
-    if maker not in (HEARTBEAT, "routine", "watch"):
+    if maker not in (HEARTBEAT, REFLECTION, DISTILLATION, "routine", "watch"):
         return Screened(text, 0, ())
     # What a precheck or a watch brought is quoted. The rest of such a card is the operator's.
     return screen(text, secrets, only_quoted=maker != HEARTBEAT)

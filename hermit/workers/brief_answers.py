@@ -19,6 +19,16 @@ _EXAMPLES = {
         '{"name": "disk", "title": "...", "poll": "COMMAND", "every": "5m", "match": "REGEX",\n'
         ' "makes": "notice"}'
     ),
+    Shape.CANDIDATES: (
+        '{"candidates": [{"title": "...", "category": "bug", "problem": "...",\n'
+        '  "evidence": [{"session": "ID", "quote": "..."}], "guidance": "...",\n'
+        '  "signal": {"measure": "error", "error": "WORDS", "sessions": 5}}]}'
+    ),
+    Shape.RULING: '{"shows_pattern": false, "reasons": "..."}',
+    Shape.TRIAGE: (
+        '{"recurs": true, "has_consequence": true, "is_concrete": true, "is_new": false,\n'
+        ' "reasons": "..."}'
+    ),
     Shape.PIECES: (
         '{"pieces": [{"name": "a", "title": "...", "body": "...", "assignee": "PROFILE"},\n'
         '            {"name": "b", "title": "...", "body": "...", "after": ["a"]}]}'

@@ -10,6 +10,9 @@ from hermit.model.profile import Profile
 from hermit.model.spelling import local_time
 from hermit.model.text import head, one_line, quoted
 from hermit.store.chats import REPLY, Chat, turn_of
+from hermit.model.session import Session
+from hermit.store.layout import MEMORY
+from hermit.workers.brief_knowledge import memory_text
 from hermit.store.survey import Survey
 from hermit.workers import brief
 from hermit.workers.resuming import going_on, is_same_work, resumed
@@ -64,8 +67,16 @@ class Turn:
             return launch
         last = survey.ended_session(self._conversation.session or "")
         if last and last.conversation and is_same_work(last, launch.session):
-            launch = going_on(launch, last, message)
+            launch = going_on(launch, last, self._new_memory(last) + message)
         return resumed(launch, survey, self._entry, message)
+
+    def _new_memory(self, last: Session) -> str:
+        """A conversation that goes on has only the brief that it began with."""
+        file = self._survey.snapshot.files.get(MEMORY)
+        if file is None or file.saved_at < last.started_at.timestamp():
+            return ""
+        facts = memory_text(self._survey) or "(none)"
+        return f"The operator's facts and preferences are now:\n{facts}\n\n"
 
     def _message(self) -> str:
         config, said = self._survey.board.config, self._said

@@ -13,6 +13,7 @@ from hermit.model.sandbox import Walls
 from hermit.model.tools import BOARD_SERVER, PERMISSION_TOOL
 from hermit.supervisor.programs import python_command
 from hermit.workers.cli_folder import CliFolder
+from hermit.workers.own_server import for_a_worker
 
 PROGRAM = "claude"
 INSTALL = "install it with `npm install -g @anthropic-ai/claude-code`"
@@ -55,7 +56,7 @@ def command_line(
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
     allowed = [*tools(profile), *map(_tools_of, servers)]
     built_in = dict.fromkeys(tool.partition("(")[0] for tool in tools(profile))
-    if profile.permission_mode is not PermissionMode.DONT_ASK:
+    if built_in and profile.permission_mode is not PermissionMode.DONT_ASK:
         built_in[QUESTION_TOOL] = None
     return [
         *(profile.command or [PROGRAM]),
@@ -173,6 +174,7 @@ def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
         servers = _user_json(path).get("mcpServers") or {}
         if not isinstance(servers, dict):
             raise Refusal(f"mcpServers in {path} must be an object; mend it")
+    servers = for_a_worker(servers, profile)
     return servers | {name: _server(server) for name, server in profile.mcp_servers.items()}
 
 

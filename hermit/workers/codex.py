@@ -18,6 +18,7 @@ from hermit.model.sandbox import Walls
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor.programs import python_command
 from hermit.workers.cli_folder import CliFolder
+from hermit.workers.own_server import for_a_worker
 
 PROGRAM = "codex"
 INSTALL = "install it with `npm install -g @openai/codex`"
@@ -148,6 +149,7 @@ def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
         if not isinstance(servers, dict) or not all(isinstance(s, dict) for s in servers.values()):
             path = _user_folder(env) / "config.toml"
             raise Refusal(f"mcp_servers in {path} must hold one table for each server; mend it")
+    servers = for_a_worker(servers, profile)
     return servers | {name: _server(server, env) for name, server in profile.mcp_servers.items()}
 
 

@@ -1,19 +1,20 @@
 """Putting together a supervisor's orders for one claimed card."""
 
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from hermit.model.asking import asked_of
 from hermit.model.card import SCRATCH, WORKTREE, Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import Stage
+from hermit.model.events import Kind, Stage
 from hermit.model.launch import Launch
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.session import Session
 from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
-from hermit.workers import environment, workspaces, worktrees
-from hermit.workers.brief import brief_for
+from hermit.workers import distillation, environment, skills, workspaces, worktrees
+from hermit.workers.brief import brief_for, joined
 from hermit.workers.chatting import Turn
 from hermit.workers.guarding import guarded
 from hermit.workers.invocation import check_program, invocation_of
@@ -57,11 +58,17 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     verify = card.verify if card.delivers else workshop.verify
     verify = None if session.stage is Stage.REVIEW else verify
     session = replace(session, workspace=str(workspace), verify=verify)
+    if is_work:
+        session = replace(session, skills=card.skills, sent_back=_rejection(entry))
 
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
     told = turn.brief(profile) if turn else brief_for(survey, entry, profile, session)
+    chat = distillation.chat_for(survey, entry)
+    loads_no_skills = profile.kind in (WorkerKind.CODEX, WorkerKind.COMMAND)
+    listed = skills.catalog(home) if loads_no_skills else ""
+    told = joined(told.rstrip(), {"Skills": listed, "The chat": chat})
     brief.write_bytes(told.encode(errors="replace"))
     env |= {
         "HERMIT_HOME": str(home.root),
@@ -71,7 +78,13 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         "HERMIT_BRIEF": str(brief),
     }
     model = card.model if session.profile == board.assignee(card) else None
-    command, env, model, agent = invocation_of(profile, card, model or profile.model, env, folder)
+    is_claude = profile.kind is WorkerKind.CLAUDE
+    bare = (
+        replace(profile, tools=()) if is_claude and asked and asked.shape.needs_no_tools else None
+    )
+    model = model or profile.model
+    command, env, model, agent = invocation_of(bare or profile, card, model, env, folder)
+    command += skills.plugin_arguments(home, folder) if is_claude and not bare else []
 
     launch = Launch(
         session=replace(session, model=model),
@@ -82,6 +95,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         workspace=str(workspace),
         worktree=worktree,
         asked=asked,
+        may_remember=bool(chat),
         expect=card.expect if session.stage is Stage.WORK else (),
         quality_gate=workshop.quality_gate if is_work and profile.kind.is_agent else None,
         brief=str(brief),
@@ -113,3 +127,9 @@ def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
     board = survey.board
     name = board.assignee(entry.card) if session.stage is Stage.LAND else session.profile
     return board.profiles.get(name) or Profile(kind=WorkerKind.SHELL)
+
+
+def _rejection(entry: Entry) -> str | None:
+    """Only for the first session after it."""
+    since = takewhile(lambda event: event.event is not Kind.CLAIMED, reversed(entry.card.log))
+    return next((event.text for event in since if event.event is Kind.REJECTED), None)

@@ -33,7 +33,16 @@ def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch
         told = _INTERRUPTED
     else:
         return launch
+    launch = replace(launch, expect_since=_first_of(survey, entry, last).started_at)
     return going_on(launch, last, f"{told}\n\n{orders}")
+
+
+def _first_of(survey: Survey, entry: Entry, last: Session) -> Session:
+    """The card's session with which this run of resumed ones began."""
+    for earlier in reversed(survey.sessions_of(entry)):
+        if earlier.id == last.resumes:
+            last = earlier
+    return last
 
 
 def going_on(launch: Launch, last: Session, prompt: str) -> Launch:

@@ -37,12 +37,12 @@ class Calendar:
             with process:
                 process.kill()
 
-    def settle(self):
+    def settle(self, thorough=False):
         """Step until nothing is going on. Returns when the watcher would wake."""
         outlooks = []
 
         def is_idle():
-            outlooks.append(self._stepper.step(thorough=False))
+            outlooks.append(self._stepper.step(thorough=thorough))
             return not outlooks[-1].busy
 
         wait_for(is_idle, "the watcher to come to rest")

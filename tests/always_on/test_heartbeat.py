@@ -26,6 +26,8 @@ def notices(home):
 
 
 def test_an_idle_week_as_hatched_calls_no_model_and_makes_no_commit(home, calendar, calls):
+    home.add_starter_routines()
+    calendar.settle()
     commits = home.subjects()
     calendar.run_for(days=7)
     assert (calls(), home.subjects(), notices(home)) == ([], commits, [])

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermit.model.chat import ChatSettings, Conversation, Exchange
+from tests.channels.phone import Phone
+from tests.channels.telegram_api import TelegramApi
 from tests.claude import messages_api
 from tests.claude.messages_api import board, say
 from tests.codex import responses_api
@@ -77,11 +79,12 @@ def test_new_closes_it_and_the_next_starts_from_the_handoff(kind, enclosure, hom
     names = {"agent_name": "Ada", "language": "French", "boot_skill": "hi", "shutdown_skill": "bye"}
     home.configure(default_profile=kind, **names)
     agent.api.script(*map(says.say, ["Un", "Deux", "We chose tea.", "Trois"]))
-    told = chat(enclosure, "first words", "second words", "new", "third words")
+    told = chat(enclosure, "first words", "remember I row", "second words", "new", "third words")
 
-    assert [told[0], told[1], told[-1]] == ["Un", "Deux", "Trois"] and "tea" not in str(told)
+    assert [told[0], told[2], told[-1]] == ["Un", "Deux", "Trois"] and "tea" not in str(told)
     first, second, closing, third = (each.text for each in agent.api.requests)
     assert all(words in first for words in ("You are Ada", "in French", "the skill hi"))
+    assert "I row" in second and "I row" not in first
     assert "first words" in second and "second words" in closing and "skill bye" in closing
     assert "> We chose tea." in third and "first words" not in third and "the skill hi" in third
     assert home.json("cost.show")["total"]["tokens"] == says.tokens_of(4)
@@ -151,3 +154,27 @@ def test_each_permission_of_a_turn_is_asked_in_the_chat_and_new_drops_it(claude,
 def test_the_terminal_takes_a_profile_that_was_saved_with_no_watcher(home, parrot):
     home.script_profile("parrot", "echo changed")
     assert home.run("chat", "--message", "hello") == "changed\n"
+
+
+def test_a_draft_changes_nothing_until_its_button_is_pressed(claude, enclosure, home):
+    api = enclosure.apis[8903] = TelegramApi(8903)
+    phone = Phone(home, "telegram", api)
+    hour = datetime.now(UTC).hour
+    home.configure(active_hours=f"{(hour + 5) % 24}:00-{(hour + 6) % 24}:00")
+    wanted = {"title": "Daily news", "problem": "You asked."}
+    routine = {"name": "news", "schedule": "0 0 30 2 *", "run": "echo news"}
+    impossible = board("draft", **wanted, routine=routine)
+    mended = board("draft", **wanted, routine=routine | {"schedule": "0 9 * * *"})
+    claude.api.script(impossible, mended, say("Drafted."))
+    claude.start_watcher()
+    phone.say("Send me the news each morning")
+    draft, answer = phone.next(), phone.next()
+
+    assert "schedule" in claude.api.requests[1].results[0] and answer.text == "Drafted."
+    assert "+run: echo news" in draft.text and draft.buttons == ["Accept", "Defer", "Dismiss"]
+    assert home.json("routine.list") == []
+    phone.press(draft, "Accept")
+    assert "PROP-001" in phone.next().text
+    assert [each["name"] for each in home.json("routine.list")] == ["news"]
+    phone.press(draft, "Dismiss")
+    assert "has changed since" in phone.next().text

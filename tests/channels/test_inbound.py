@@ -156,3 +156,16 @@ def test_a_reply_with_a_buttons_words_presses_it(home, phone):
     review = phone.next()
     assert "poem is in done/" in phone.ask("approve!", review)
     assert "has changed since" in phone.ask("Reject", review)
+
+
+def test_a_proposal_comes_with_its_change_and_is_answered_in_words(home, phone):
+    text = "title: Be brief\ncategory: improvement\nproblem: Too long.\nguidance: Say less.\n"
+    home.write("state/proposals/proposed/PROP-014.yaml", text)
+    home.start_watcher()
+    assert "+Say less." in phone.next().text
+    assert "Too long." in phone.ask("show 14")
+    assert "PROP-014" in phone.ask("brief")
+
+    assert "PROP-014" in phone.ask("ACCEPT prop-014.")
+    assert "Say less." in (home.root / "state/OPERATOR.md").read_text()
+    phone.assert_no_more()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.channels import troubles
+from hermit.store import troubles
 from hermit.model.routine import Report
 from hermit.model.spelling import to_millisecond
 from hermit.reports import activity

@@ -168,3 +168,13 @@ def test_reflection_names_what_drives_the_spending(home):
         ("failures", 3),
     ]
     assert "state/routines/news.yaml" in home.run("cost.reflect")
+
+
+def test_a_pause_that_has_run_out_leaves_no_file_for_a_touch_to_miss(home):
+    file = home.write("state/pauses/operator.yaml", "until: 2020-01-01 00:00\n")
+    home.until_idle()
+    file.touch()
+    home.card("job", run="true")
+    home.until_idle()
+
+    assert home.why("job")["code"] == "paused"

@@ -207,3 +207,15 @@ def test_a_part_of_codexs_subscription_is_kept(codex, home, user):
     home.card("z", assignee="codex")
     home.step()
     assert (home.why("y")["code"], home.why("z")["code"]) == ("max_utilization", "no_watcher")
+
+
+def test_what_was_written_before_a_pause_counts_for_expect(claude, home):
+    def pause(request):
+        home.write("state/pauses/operator.yaml", "")
+        return bash("true")
+
+    claude.work(bash("echo news > out.md"), pause, *finish(), expect=["out.md"], failure_limit=1)
+    home.run("resume")
+    claude.until_idle()
+
+    assert home.outcomes("x") == ["interrupted", "completed"]

@@ -21,6 +21,11 @@ def of(home: Home, name: str) -> str | None:
     return found.text if found else None
 
 
+def all_in(home: Home) -> dict[str, str]:
+    names = (file.stem for file in sorted(_file(home, "any").parent.glob("*.trouble")))
+    return {name: text for name in names if (text := of(home, name))}
+
+
 def note(home: Home, name: str, text: str, *, alert: bool = False) -> None:
     """An alert goes by another channel, or else shows on the board."""
     with suppress(OSError):

@@ -1,0 +1,38 @@
+"""An open proposal as the operator is asked about it: with the whole of what a yes would do."""
+
+from hermit.actions.proposal_edits import diff_of, visible
+from hermit.model.errors import Refusal
+from hermit.model.notice import Notice, Offer, Topic
+from hermit.model.proposal import Filed, Step
+from hermit.model.text import head, one_line
+from hermit.store import stamps
+from hermit.store.survey import Survey
+
+_ANSWERS = ("accept", "defer", "dismiss")
+
+
+def notice_of(survey: Survey, filed: Filed) -> Notice:
+    proposal, id = filed.proposal, filed.id
+    try:
+        diff = visible(diff_of(survey, proposal)) if proposal.change else None
+        effect = (
+            f"Accepting makes this change:\n{diff}" if diff else "Accepting makes a card of it."
+        )
+    except Refusal as refusal:
+        effect = f"It cannot be applied: {refusal}"
+    parts = [f"{id}: {one_line(proposal.title, 200)}", head(proposal.problem.strip(), 600), effect]
+    notice = Notice(
+        at=survey.now,
+        topic=Topic.PROPOSAL,
+        text="\n\n".join(parts).strip(),
+        fix=f"hermit proposal.show {id}",
+        offers=tuple(Offer(label=word.title(), command=f"{word} {id}") for word in _ANSWERS),
+        key=key_of(filed),
+    )
+    return stamps.stamped(survey, notice, filed.path)
+
+
+def key_of(filed: Filed) -> str:
+    """One that is asked again, or comes back, is told again."""
+    asked = [each.at for each in filed.proposal.log if each.event is not Step.EDITED]
+    return f"proposal {filed.id} {asked[-1].timestamp() if asked else ''}"

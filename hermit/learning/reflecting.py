@@ -1,0 +1,110 @@
+"""Starting a reflection: by its daily routine, and by a check as sessions end."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from hermit.actions import graduation
+from hermit.actions.reflection_cards import reflect_card
+from hermit.model.card import REFLECTION
+from hermit.model.events import QUEUED
+from hermit.model.occasions import LOOKS_BACK, Past, Reflected, after_showing, occasions
+from hermit.model.routine import Chore
+from hermit.routines.duty import Attention, Transact
+from hermit.routines.making import supersede
+from hermit.store import private_records
+from hermit.store.draft import Draft
+from hermit.store.ended_sessions import ended_since, read_ahead
+from hermit.store.home import Home
+from hermit.store.survey import Survey
+
+_SOON = timedelta(seconds=0.1)
+
+
+def _file(home: Home) -> Path:
+    return home.private / "reflected.json"
+
+
+def _reflected(survey: Survey) -> Reflected:
+    """A card is made before this is saved, so after a kill between the two, the card tells."""
+    saved = private_records.load(Reflected, _file(survey.home)) or Reflected()
+    own = (each for each in survey.board.cards.values() if each.source == REFLECTION)
+    begun = (each.tally.created for each in own if not each.card.key)
+    moments = filter(None, [saved.at, *(event.at for event in begun if event)])
+    return Reflected(at=max(moments, default=None), shown=saved.shown)
+
+
+def is_quick(survey: Survey) -> bool:
+    return not _has_thought(survey) or read_ahead(survey, (survey.now - LOOKS_BACK).date())
+
+
+def reflect(survey: Survey, transact: Transact, *, only_pressing: bool = False) -> str | None:
+    """Returns the card's id, if anything was due."""
+    board, settings = survey.board, survey.board.config.reflection
+    own = [each for each in board.cards.values() if each.source == REFLECTION]
+    is_full = len(survey.proposals.open) >= settings.max_open
+    if is_full or any(each.status in QUEUED for each in own) or not _has_thought(survey):
+        return None
+    sessions = ended_since(survey, (survey.now - LOOKS_BACK).date()).sessions
+    past = Past(
+        sessions=sorted(sessions, key=lambda each: (each.ended_at or each.started_at, each.id)),
+        proposals=survey.proposals.all(),
+        thinkers=frozenset(filter(board.can_think, board.profiles)),
+        reflected=_reflected(survey),
+        least=settings.graduation_min_sessions,
+        now=survey.now,
+        zone=board.config.zone,
+    )
+    due = occasions(past)
+    if not any(each.is_pressing or not only_pressing for each in due):
+        return None
+    made: list[str] = []
+
+    def make(draft: Draft) -> None:
+        entry = graduation.start(draft, reflect_card(draft.survey, due))
+        earlier = (each for each in draft.board.cards.values() if each.source == REFLECTION)
+        supersede(draft, [each for each in earlier if each.has_failed or each.is_asking], entry)
+        made.append(entry.id)
+
+    transact(make)
+    private_records.save(after_showing(past, due), _file(survey.home))
+    return made[-1]
+
+
+def _has_thought(survey: Survey) -> bool:
+    """Spares a board of shell cards the reading of every session."""
+    board = survey.board
+    worked = (each for each in board.cards.values() if each.card.sessions)
+    if any(board.can_think(board.assignee(each.card)) for each in worked):
+        return True
+    return bool(ended_since(survey, (survey.now - LOOKS_BACK).date(), only_paid=True).sessions)
+
+
+class Reflections:
+    """The check as sessions end. It runs only while a routine with that chore is enabled."""
+
+    def __init__(self) -> None:
+        self._seen: str | None = None  # a commit
+        self._check_at: datetime | None = None
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+    def attend(self, survey: Survey, transact: Transact) -> Attention:
+        board, now, settings = survey.board, survey.now, survey.board.config.reflection
+        routines = (each.record for each in survey.routines.values() if each.is_taken)
+        if not any(each and each.enabled and each.chore is Chore.REFLECT for each in routines):
+            return Attention()
+        if survey.snapshot.head.commit != self._seen:
+            self._seen = survey.snapshot.head.commit
+            self._check_at = self._check_at or now + timedelta(seconds=settings.delay)
+        if self._check_at is None or board.pause(now) or board.config_edit:
+            return Attention()
+        if self._check_at <= now:
+            if not is_quick(survey):
+                return Attention(now + _SOON)
+            last = _reflected(survey).at
+            self._check_at = last and last + timedelta(seconds=settings.min_gap)
+            if self._check_at is None or self._check_at <= now:
+                self._check_at = None
+                reflect(survey, transact, only_pressing=True)
+        return Attention(self._check_at)

@@ -1,0 +1,164 @@
+"""Whether there is anything to reflect on. Most of the time there is not, and no model is woken."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from hermit.model.card import OWN_SOURCES
+from hermit.model.cost_drivers import spikes
+from hermit.model.costs import charges_of
+from hermit.model.events import FAILURES, Kind, Stage
+from hermit.model.evidence import masked, share_words, words_in
+from hermit.model.forms import MapOf, Time, Whole, key
+from hermit.model.proposal import Filed, Step
+from hermit.model.session import Session
+from hermit.model.spelling import dollars
+from hermit.model.text import last_line, one_line
+
+LOOKS_BACK = timedelta(days=30)
+_FIRST_DAYS = timedelta(days=3)
+_WEEK = timedelta(days=7)
+_LESSONS_AT_ONCE = 3
+_LEAST_SPIKE = 1.0  # dollars
+_LEAST_REPEATS = 3  # of a procedure
+_MOST_COMPARED, _FEWEST_WORDS = 300, 6
+_WENT_WRONG = FAILURES | {Kind.PROTOCOL_VIOLATION, Kind.OVER_BUDGET}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reflected:
+    """What earlier reflections were shown. Losing it costs one reflection."""
+
+    at: datetime | None = key(Time(), "When the last one began.", None)
+    shown: dict[str, int] = key(MapOf(Whole()), "In how many sessions each pattern was.", {})
+
+
+class Occasion(NamedTuple):
+    text: str
+    sessions: Sequence[Session] = ()
+    pattern: str | None = None  # the same for as long as it is the same thing
+    is_pressing: bool = True  # it does not wait for the daily routine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Past:
+    sessions: Sequence[Session]  # ended, oldest first
+    proposals: Sequence[Filed]
+    thinkers: frozenset[str]  # the profiles that read a brief
+    reflected: Reflected
+    least: int  # sessions that a pattern needs
+    now: datetime
+    zone: tzinfo | None
+
+    def is_new(self, moment: datetime | None) -> bool:
+        return moment is not None and (self.reflected.at is None or moment > self.reflected.at)
+
+
+def occasions(past: Past) -> list[Occasion]:
+    """None in a home where only shell cards have run: its owner has asked for no model."""
+    # Hermit's own looks at the board would otherwise be cause for the next.
+    sessions = [each for each in past.sessions if each.source not in OWN_SOURCES]
+    thought = [each for each in sessions if each.profile in past.thinkers and not each.is_chat]
+    if not thought:
+        return []
+    patterns = [*_troubles(sessions), *_corrections(thought), *_procedures(thought)]
+    found = [each for each in patterns if _has_grown(past, each)]
+    found += [*_spikes(past, sessions), *_verdicts(past), *_lessons(past, thought)]
+    return [*found, *_by_the_calendar(past, thought)]
+
+
+def after_showing(past: Past, shown: Iterable[Occasion]) -> Reflected:
+    counts = {each.pattern: len(each.sessions) for each in shown if each.pattern}
+    newest = list((past.reflected.shown | counts).items())[-200:]
+    return Reflected(at=past.now, shown=dict(newest))
+
+
+def _has_grown(past: Past, occasion: Occasion) -> bool:
+    """One that was shown before must have doubled, or a lasting fault would cost every day."""
+    least = max(past.least, 2, 2 * past.reflected.shown.get(occasion.pattern or "", 0))
+    return len(occasion.sessions) >= least and past.is_new(occasion.sessions[-1].ended_at)
+
+
+def _troubles(sessions: Sequence[Session]) -> Iterator[Occasion]:
+    by_words: dict[str, dict[str, Session]] = defaultdict(dict)
+    examples = {}
+    for session in sessions:
+        error = session.error if session.outcome in _WENT_WRONG else None
+        for text in filter(None, (error and last_line(error), *session.denials)):
+            by_words[masked(text)][session.id] = session
+            examples[masked(text)] = text
+    for words, group in by_words.items():
+        text = f"{len(group)} sessions met this: {one_line(examples[words], 200)}"
+        yield Occasion(text, list(group.values()), f"trouble {words[:200]}")
+
+
+def _corrections(sessions: Sequence[Session]) -> Iterator[Occasion]:
+    """A skill counts as corrected when its session left a lesson, or its work was sent back."""
+    used: Mapping[str, set[str]] = defaultdict(set)  # by card
+    by_skill = defaultdict(list)
+    for session in sessions:
+        earlier = used[session.card] if session.sent_back else set()
+        for skill in {*earlier, *(session.skills if session.lessons else ())}:
+            by_skill[skill].append(session)
+        used[session.card].update(session.skills)
+    for skill, group in by_skill.items():
+        text = f"the skill {skill} was corrected in {len(group)} sessions"
+        yield Occasion(text, group, f"skill {skill}")
+
+
+def _procedures(sessions: Sequence[Session]) -> Iterator[Occasion]:
+    """Different cards that were done in nearly the same words. A routine is one already."""
+    groups: list[tuple[frozenset[str], dict[str, Session]]] = []
+    for session in sessions[-_MOST_COMPARED:]:
+        words = words_in(masked(" ".join([*session.progress, session.summary or ""])))
+        is_by_hand = not (session.skills or session.source.startswith(("routine:", "watch:")))
+        is_work = session.outcome is Kind.COMPLETED and session.stage is Stage.WORK
+        if is_by_hand and is_work and len(words) >= _FEWEST_WORDS:
+            group = next((each for first, each in groups if share_words(first, words)), None)
+            if group is None:
+                groups.append((words, group := {}))
+            group[session.card] = session
+    for words, group in groups:
+        if len(group) >= _LEAST_REPEATS:
+            text = f"{len(group)} cards were done in much the same way"
+            name = f"procedure {' '.join(sorted(words))[:200]}"
+            yield Occasion(text, list(group.values()), name, is_pressing=False)
+
+
+def _spikes(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
+    since = (past.now - LOOKS_BACK).astimezone(past.zone).date()
+    charges = charges_of(sessions, since, past.zone)
+    for day, usual in spikes(charges):
+        of_day = {c.session.id: c.session for c in charges if c.usage.day.isoformat() == day.name}
+        is_new = any(past.is_new(each.ended_at) for each in of_day.values())
+        name = f"spike {day.name}"
+        if is_new and day.known_usd >= _LEAST_SPIKE and name not in past.reflected.shown:
+            dearest = sorted(of_day.values(), key=lambda each: each.cost_usd or 0.0)[-5:]
+            text = f"{day.name} cost {dollars(day.known_usd)}, and a usual day {dollars(usual)}"
+            yield Occasion(text, dearest, name)
+
+
+def _verdicts(past: Past) -> Iterator[Occasion]:
+    for filed in past.proposals:
+        verdict = filed.proposal.verdict
+        if verdict and verdict.event is Step.DID_NOT_HELP and past.is_new(verdict.at):
+            yield Occasion(f"{filed.id} did not help: {one_line(verdict.text or '', 200)}")
+
+
+def _lessons(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
+    taught = [each for each in sessions if each.lessons]
+    new = [each for each in taught if past.is_new(each.ended_at)]
+    if new and len(taught) >= past.least:
+        text = f"{len(new)} of these sessions left new lessons"
+        yield Occasion(text, taught, is_pressing=len(new) >= _LESSONS_AT_ONCE)
+
+
+def _by_the_calendar(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
+    new = [each for each in sessions if past.is_new(each.ended_at)]
+    if len(new) >= max(past.least, _LEAST_REPEATS):
+        if past.now - past.sessions[0].started_at < _FIRST_DAYS:
+            yield Occasion("these are the home's first days of work", new, is_pressing=False)
+        elif past.now - (past.reflected.at or past.sessions[0].started_at) >= _WEEK:
+            yield Occasion("a week has passed", new, is_pressing=False)

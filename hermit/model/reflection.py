@@ -1,0 +1,20 @@
+"""The settings of reflection."""
+
+from dataclasses import dataclass
+
+from hermit.model.forms import Duration, Name, Whole, Word, key
+from hermit.model.spelling import HOUR, MINUTE
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReflectionSettings:
+    """Looking back over the sessions for something to propose."""
+
+    graduation_min_sessions: int = key(
+        Whole(), "In how many different sessions a pattern must show.", 2, minimum=1, maximum=20
+    )
+    max_open: int = key(Whole(), "How many proposals may wait for you.", 10, minimum=0)
+    delay: float = key(Duration(), "From a session's end to the check.", 10 * MINUTE)
+    min_gap: float = key(Duration(), "The least time between two that it starts.", 4 * HOUR)
+    profile: str | None = key(Name(), "Who reflects and judges. Default: `default_profile`.", None)
+    triage_model: str | None = key(Word(), "Default: `haiku`, for a Claude profile.", None)

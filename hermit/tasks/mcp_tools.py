@@ -1,0 +1,120 @@
+"""Which commands are MCP tools. Each tool is its command, so the two cannot differ."""
+
+import inspect
+import json
+import sys
+from typing import Any, NamedTuple
+
+from invoke.context import Context
+from invoke.exceptions import Exit
+
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.forms import Json
+from hermit.tasks import namespace
+
+_READS = """
+    status recall board.show board.check board.graph board.stats board.tail
+    card.show card.why card.runs card.log card.diff session.list session.show
+    profile.list profile.show routine.list routine.next watch.list watcher.status
+    proposal.list proposal.show proposal.stopped knowledge.list knowledge.show knowledge.lint
+    report.brief report.weekly report.health report.evolution
+    cost.show cost.reflect budget.show config.get config.list
+"""
+_CHANGES = """
+    hatch doctor pause resume board.undo watcher.start watcher.stop home.list channel.outbox
+    card.add card.edit card.move card.assign card.link card.unlink card.comment card.attach
+    card.block card.unblock card.complete card.approve card.reject card.archive card.land
+    card.specify card.decompose card.swarm session.kill profile.resume budget.extend
+    routine.add routine.run routine.enable routine.disable routine.remove
+    watch.add watch.enable watch.disable watch.remove config.set config.unset
+    proposal.accept proposal.defer proposal.dismiss proposal.revert
+"""
+# These are for a terminal, or never return. A tool's value for each is fixed, if it has one.
+_FIXED = {"json": True, "yes": True, "watch": False, "follow": False, "advanced": False}
+_HOME = "The home's folder. Default: HERMIT_HOME, else the one that the client was started in."
+
+
+class Verb(NamedTuple):
+    command: str
+    only_reads: bool
+
+    @property
+    def name(self) -> str:
+        return self.command.replace(".", "_")
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(namespace[self.command].body) or ""
+
+    @property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        _, *rest = inspect.signature(namespace[self.command].body).parameters.values()
+        return {each.name: each for each in rest}
+
+    @property
+    def schema(self) -> Json:
+        help = namespace[self.command].help
+        offered = {n: each for n, each in self.parameters.items() if n not in _FIXED}
+        properties = {
+            name.rstrip("_"): _type_of(each) | {"description": help.get(name, "")}
+            for name, each in offered.items()
+        }
+        return {
+            "type": "object",
+            "properties": properties | {"home": {"type": "string", "description": _HOME}},
+            "required": [name for name, each in offered.items() if each.default is each.empty],
+            "additionalProperties": False,
+        }
+
+    def values(self, given: Json) -> Json:
+        """As a command line would have given them."""
+        schema = self.schema
+        given = {name: value for name, value in given.items() if value is not None}
+        for name in given.keys() - schema["properties"].keys():
+            raise Refusal(f"there is no argument {name}{did_you_mean(name, schema['properties'])}")
+        for name in set(schema["required"]) - given.keys():
+            raise Refusal(f"{self.name} needs `{name}`")
+        values: Json = {}
+        for name, parameter in self.parameters.items():
+            if name in _FIXED:
+                values[name] = _FIXED[name]
+            elif (typed := name.rstrip("_")) in given:
+                values[name] = _read(typed, _type_of(parameter)["type"], given[typed])
+            elif _type_of(parameter)["type"] == "array":
+                values[name] = []
+        return values
+
+
+def _type_of(parameter: inspect.Parameter) -> Json:
+    if parameter.annotation is bool:
+        return {"type": "boolean"}
+    if "list" in str(parameter.annotation):
+        return {"type": "array", "items": {"type": "string"}}
+    return {"type": "string"}
+
+
+def _read(name: str, kind: str, value: Any) -> Any:
+    if kind == "array":
+        return [
+            _read(name, "string", each) for each in (value if isinstance(value, list) else [value])
+        ]
+    if isinstance(value, list | dict) or (kind == "boolean" and not isinstance(value, bool)):
+        raise Refusal(f"`{name}` must be a {kind}")
+    return value if kind == "boolean" or isinstance(value, str) else json.dumps(value)
+
+
+VERBS = {
+    verb.name: verb
+    for commands, only_reads in ((_READS, True), (_CHANGES, False))
+    for verb in (Verb(command, only_reads) for command in commands.split())
+}
+
+
+def main() -> None:
+    """Run one command. Its values come as JSON, so that none can be taken for a flag."""
+    call = json.load(sys.stdin.buffer)
+    try:
+        namespace[call["command"]].body(Context(), **call["values"])
+    except Exit as exit:
+        print(exit.message or "", file=sys.stderr)
+        sys.exit(exit.code)

@@ -1,0 +1,1 @@
+"""Pages that stand by themselves, to be put anywhere."""

@@ -1,0 +1,154 @@
+"""Rendering the pages. None holds the time of day, so one changes only when its content does."""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import FileSystemLoader, StrictUndefined, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup
+
+from hermit.actions.proposal_edits import visible
+from hermit.model.errors import Refusal
+from hermit.model.forms import Json
+from hermit.model.knowledge import Page, Shelf
+from hermit.model.proposal import Standing
+from hermit.model.redaction import Redactor
+from hermit.model.text import one_line
+from hermit.reports.board_view import Selection, card_row, selected
+from hermit.reports.cost_view import standings
+from hermit.reports.knowledge_view import body_of
+from hermit.reports.overview import Overview
+from hermit.reports.proposal_view import proposal_json, signal_text
+from hermit.reports.weekly import weekly_lines, weekly_of
+from hermit.store.layout import DASHBOARD
+from hermit.store.pages import read_pages
+from hermit.store.survey import Survey
+from hermit.web.markdown import markdown
+from hermit.workers.environment import read_secrets
+
+_HERE = Path(__file__).parent
+_MOST_CARDS, _MOST_DECIDED = 50, 100
+
+
+class Rendered(NamedTuple):
+    name: str  # its file is NAME.html
+    title: str
+    html: str
+
+
+class Failed(NamedTuple):
+    name: str
+    cause: str
+
+
+def render_pages(survey: Survey, wanted: Callable[[str], bool]) -> list[Rendered | Failed]:
+    """One that fails hides no other."""
+    topics = read_pages(survey, [Shelf.COMPILED]).readable
+    makers: dict[str, tuple[str, Callable[[Survey], str]]] = {
+        "dashboard": ("Dashboard", _dashboard),
+        "proposals": ("Proposals", _proposals),
+        "weekly": ("Weekly review", _weekly),
+        **{_name_of(page): (page.title, partial(_topic, page)) for page in topics},
+    }
+    redactor = Redactor(read_secrets(survey.home)[0].values())
+    pages: list[Rendered | Failed] = []
+    for name, (title, make) in makers.items():
+        try:
+            if wanted(name):
+                html = _whole(survey, title, Markup(make(survey)))
+                pages.append(Rendered(name, redactor.clean(title), redactor.clean(html)))
+        except (Refusal, OSError) as error:
+            pages.append(Failed(name, str(error)))
+    return pages
+
+
+def _name_of(page: Page) -> str:
+    """Names that differ only in what a file name cannot hold still get a file each."""
+    safe = re.sub(r"[^a-z0-9_-]+", "-", page.name.lower())[:80]
+    mark = "" if safe == page.name else "-" + sha256(page.name.encode()).hexdigest()[:6]
+    return f"knowledge-{safe}{mark}"
+
+
+@cache
+def _templates() -> ImmutableSandboxedEnvironment:
+    """An agent may have drafted the dashboard's, so it can call nothing of Python's."""
+    templates = ImmutableSandboxedEnvironment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"markdown": markdown, "visible": visible}
+    return templates
+
+
+def _whole(survey: Survey, title: str, body: Markup) -> str:
+    style = Markup((_HERE.parent / "static" / "hermit.css").read_text(encoding="utf-8"))
+    name = survey.board.config.agent_name
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(name=name, title=title, style=style, body=body)
+    )
+
+
+def _dashboard(survey: Survey) -> str:
+    values, own = _board_values(survey), survey.home.root / DASHBOARD
+    if not own.exists():
+        return _templates().get_template("dashboard.html").render(values)
+    try:
+        return _templates().from_string(own.read_text(encoding="utf-8-sig")).render(values)
+    except Exception as error:  # a template can raise anything
+        line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
+        cause = one_line(str(error), 300)
+        raise Refusal(f"{DASHBOARD}{line}: {cause}; mend it, or delete it") from None
+
+
+def _board_values(survey: Survey) -> Json:
+    board, overview = survey.board, Overview(survey)
+    groups = {folder: cards for folder, cards in selected(board, Selection()).items() if cards}
+    waiting = overview.needing_operator(selected(board, Selection()))
+    pauses = (name for name, pause in board.pauses.items() if pause.holds(survey.now))
+    halts = (name for name, pause in board.profile_pauses.items() if pause.until is None)
+    return {
+        "name": board.config.agent_name,
+        "holds": [*(f"Paused by {name}" for name in pauses), *(f"{p} is halted" for p in halts)],
+        "needs_you": [
+            {"id": entry.id, "title": entry.card.title, "cause": why.cause, "fix": why.fix}
+            for entry, why in waiting[:_MOST_CARDS]
+        ],
+        "folders": {
+            folder.value: [card_row(board, entry) for entry in cards[:_MOST_CARDS]]
+            for folder, cards in groups.items()
+        },
+        "counts": {folder.value: len(cards) for folder, cards in groups.items()},
+        "problems": [str(problem) for problem in overview.problems()[:_MOST_CARDS]],
+        "proposals": [{"id": p.id, "title": p.proposal.title} for p in survey.proposals.open],
+        "caps": [str(standing) for standing in standings(survey)],
+    }
+
+
+def _proposals(survey: Survey) -> str:
+    decided = [each for each in survey.proposals.all() if each.status is not Standing.PROPOSED]
+    return (
+        _templates()
+        .get_template("proposals.html")
+        .render(
+            open=[proposal_json(survey, each) for each in survey.proposals.open],
+            decided=[(each, signal_text(survey, each)) for each in decided[::-1][:_MOST_DECIDED]],
+        )
+    )
+
+
+def _weekly(survey: Survey) -> str:
+    text = "\n".join(weekly_lines(weekly_of(survey), survey.board.config.zone))
+    return _templates().get_template("weekly.html").render(parts=text.split("\n\n"))
+
+
+def _topic(page: Page, survey: Survey) -> str:
+    return _templates().get_template("topic.html").render(page=page, text=body_of(survey, page))

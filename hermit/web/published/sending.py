@@ -1,0 +1,92 @@
+"""Publishing each page that has changed since it was last published."""
+
+import os
+import sys
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.errors import Refusal
+from hermit.model.forms import MapOf, Word, key
+from hermit.model.publishing import Publishing
+from hermit.model.redaction import Redactor
+from hermit.store import private_records
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.survey import Survey
+from hermit.store.transaction import look
+from hermit.supervisor import locks
+from hermit.workers.environment import read_secrets
+
+_MOST_FAILURES = 3  # then the backend is taken to be down
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Published:
+    digests: dict[str, str] = key(MapOf(Word()), "Of each page, with its backend.", {})
+
+
+class Outcome(NamedTuple):
+    sent: list[str]
+    failures: list[str]
+
+
+def main() -> None:
+    """For the watcher, which reads the last line of its standard error."""
+    if not all(map(find_spec, ("jinja2", "nh3", "markdown_it"))):
+        sys.exit("that needs the extra `web`; pip install 'hermit-board[web]'")
+    try:
+        with Index(Home.at(Path(sys.argv[1]))) as index:
+            failures = publish(look(index)).failures
+    except (Refusal, OSError) as error:
+        failures = [str(error)]
+    sys.exit("; ".join(failures) or None)
+
+
+def publish(survey: Survey, *, again: bool = False) -> Outcome:
+    """`again` sends also what has not changed."""
+    settings = survey.board.config.artifacts
+    if settings is None or settings.backend is None:
+        raise Refusal("there is nowhere to publish to; hermit config.set artifacts.backend DIR")
+    lock = locks.acquire(survey.home.private / "publishing.lock", patience=120.0)
+    if lock is None:
+        raise Refusal("another process is still publishing; try again")
+    try:
+        return _publish(survey, settings, again)
+    finally:
+        os.close(lock)
+
+
+def _publish(survey: Survey, settings: Publishing, again: bool) -> Outcome:
+    from hermit.web.published import backends
+    from hermit.web.published.pages import Failed, render_pages
+
+    home, backend, outcome = survey.home, settings.backend, Outcome([], [])
+    assert backend
+    file, secrets = home.private / "published.json", read_secrets(home)[0]
+    digests = dict((private_records.load(_Published, file) or _Published()).digests)
+    patterns = settings.pages or ("*",)
+    pages = render_pages(survey, lambda name: any(fnmatchcase(name, each) for each in patterns))
+    for page in pages:
+        try:
+            if isinstance(page, Failed):
+                raise Refusal(page.cause)
+            digest = sha256(repr((backend, page)).encode(errors="replace")).hexdigest()[:24]
+            # A folder can be looked at, so a page that was deleted there comes back.
+            if again or backend.directory or digests.get(page.name) != digest:
+                backends.send(home, backend, page, {**os.environ, **secrets})
+                outcome.sent.append(page.name)
+                digests[page.name] = digest
+        except (Refusal, OSError) as error:
+            outcome.failures.append(Redactor(secrets.values()).clean(f"{page.name}: {error}"))
+            if len(outcome.failures) >= _MOST_FAILURES:
+                break
+    for name in digests.keys() - {page.name for page in pages}:
+        if backend.directory:
+            backends.remove_page(backends.directory_of(home, backend.directory), name)
+        del digests[name]
+    private_records.save(_Published(digests=digests), file)
+    return outcome

@@ -1,0 +1,199 @@
+"""Code decides whether to reflect, and three gates decide what the operator sees."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hermit.model.events import Kind
+from hermit.model.evidence import fault_in_evidence, repeat_of
+from hermit.model.occasions import Past, Reflected, after_showing, occasions
+from hermit.model.proposal import Evidence, Filed, Proposal, Skill, Standing
+from hermit.model.session import Session
+from hermit.model.usage import Usage
+
+NOW = datetime(2027, 3, 20, 7, tzinfo=UTC)
+FULL = "No space left on device"
+HOW = "Bumped the version, wrote the changelog, tagged it and built the wheel"
+
+
+def ended(number, hours_ago=1, **fields):
+    at = NOW - timedelta(hours=hours_ago)
+    usual = {"card": f"c{number}", "profile": "claude", "source": "operator"}
+    fields = usual | {"outcome": Kind.COMPLETED} | fields
+    return Session(id=f"s{number}", started_at=at, ended_at=at, **fields)
+
+
+def failed(number, hours_ago=1, **fields):
+    error = f"exit 1: /tmp/run{number}: {FULL}"
+    return ended(number, hours_ago, outcome=Kind.FAILED, error=error, **fields)
+
+
+def past(*sessions, reflected_hours_ago=24, shown=None, now=NOW):
+    reflected = Reflected(at=NOW - timedelta(hours=reflected_hours_ago), shown=shown or {})
+    return Past(
+        sessions=[ended(0, 24 * 20), *sessions],
+        proposals=[],
+        thinkers=frozenset({"claude"}),
+        reflected=reflected,
+        least=2,
+        now=now,
+        zone=UTC,
+    )
+
+
+def paid(number, days_ago, usd):
+    usage = (Usage(day=(NOW - timedelta(days=days_ago)).date(), model="m", cost_usd=usd),)
+    return ended(number, 24 * days_ago + 1, usage=usage)
+
+
+@pytest.mark.parametrize(
+    ("sessions", "words"),
+    [
+        ([ended(1), ended(2), failed(3), ended(4, lessons=("Once",))], None),
+        ([failed(1, 50), failed(2, 30)], None),
+        ([failed(1, source="reflection"), failed(2, source="heartbeat")], None),
+        ([failed(1, 50), failed(2)], "2 sessions met this"),
+        ([ended(n, denials=("sudo ls: no sudo",)) for n in (1, 2)], "sudo"),
+        ([ended(1, 50, lessons=("Old",)), ended(2, lessons=("New",))], "new lessons"),
+        ([ended(n, summary=f"{HOW} for 1.{n}") for n in (1, 2, 3)], "much the same way"),
+        ([ended(n, summary=HOW, source="routine:x") for n in (1, 2, 3)], None),
+        ([paid(1, 4, 0.5), paid(2, 3, 0.5), paid(3, 0, 9)], "cost $9.00"),
+        (
+            [ended(n, card="a", skills=("ship",), sent_back=n > 1 and "Wrong") for n in (1, 2, 3)],
+            "the skill ship was corrected",
+        ),
+    ],
+)
+def test_what_is_worth_a_reflection(sessions, words):
+    found = [each.text for each in occasions(past(*sessions))]
+    assert len(found) == bool(words) and (not words or words in found[0])
+
+
+def test_a_week_of_work_is_and_a_home_of_shell_cards_never_is():
+    work = [ended(n) for n in (1, 2, 3)]
+    assert occasions(past(*work, reflected_hours_ago=24 * 7))[0].text == "a week has passed"
+    shell = past(failed(1, profile="shell"), failed(2, profile="shell"))
+    assert occasions(shell) and not occasions(Past(**vars(shell) | {"thinkers": frozenset()}))
+
+
+def test_a_fault_that_lasts_wakes_the_model_only_as_it_doubles():
+    shown, woken = {}, []
+    for count in range(1, 31):
+        state = past(*(failed(n) for n in range(1, count + 1)), shown=shown)
+        if due := occasions(state):
+            woken.append(count)
+            shown = after_showing(state, due).shown
+    assert woken == [2, 4, 8, 16]
+
+
+@pytest.mark.parametrize(
+    ("cited", "words"),
+    [
+        ([("s1", FULL), ("s2", "no  space LEFT\non device")], None),
+        ([("s1", FULL), ("s2", "The disk was quite full")], "is not in s2"),
+        ([("s1", FULL), ("s2", FULL), ("s1", "An invented extra quote")], "is not in s1"),
+        ([("s1", FULL), ("s1", FULL)], "cites 1 of the 2"),
+        ([("s1", FULL), ("s9", FULL)], "no ended session s9"),
+        ([("s1", FULL), ("s3", FULL)], "a reflection's own"),
+        ([("s1", "No"), ("s2", "No")], "too short"),
+        ([], "cites 0"),
+    ],
+)
+def test_evidence_must_really_be_there(cited, words):
+    known = {each.id: each for each in (failed(1), failed(2), failed(3, source="reflection"))}
+    evidence = [Evidence(session=id, quote=quote) for id, quote in cited]
+    fault = fault_in_evidence(evidence, known.get, 2)
+    assert words in fault if words else fault is None
+
+
+def proposal(title, session="s1", quote="Something quite unrelated", **change):
+    evidence = (Evidence(session=session, quote=quote),)
+    return Proposal(title=title, category="bug", problem="p", evidence=evidence, **change)
+
+
+SKILL = Skill(name="ship", content="Steps")
+OLD = proposal("Prune the cache", quote=FULL, guidance="Delete old builds first.", skill=SKILL)
+
+
+@pytest.mark.parametrize(
+    ("status", "new", "words"),
+    [
+        ("dismissed", proposal("Free some room", "s7", f"/tmp/9: {FULL}"), "evidence"),
+        ("deferred", proposal("Tidy", guidance="First, delete the old builds"), "change"),
+        ("proposed", proposal("Tidy", skill=Skill(name="ship", content="Other")), "change"),
+        ("dismissed", proposal("Quote the paths", guidance="Quote every path."), None),
+        ("accepted", proposal("Free some room", "s1", FULL), "evidence"),
+        (
+            "accepted",
+            proposal("Revise it", "s7", FULL, skill=Skill(name="ship", content="x")),
+            None,
+        ),
+    ],
+)
+def test_code_knows_a_rewording_by_its_evidence_or_its_change(status, new, words):
+    earlier = [Filed(id="PROP-001", status=Standing(status), path="", proposal=OLD)]
+    found = repeat_of(new, earlier)
+    assert f"the {words} of PROP-001" in found if words else found is None
+
+
+YES = {"recurs": True, "has_consequence": True, "is_concrete": True, "is_new": True, "reasons": "r"}
+THINKER = """
+brief=$(cat)
+case "$brief" in
+  *'"candidates"'*) gate=reflect;; *'"shows_pattern"'*) gate=judge;; *'"recurs"'*) gate=triage;;
+  *) hermit worker.note 'Run the tests from the root' --kind lesson; gate=work;;
+esac
+hermit worker.complete --summary ok --answer "$(cat ~/$gate.json)" || true
+"""
+
+
+@pytest.mark.parametrize(
+    ("judge", "triage", "gate", "words"),
+    [
+        ({"shows_pattern": False, "reasons": "Chance"}, YES, "judge", "Chance"),
+        ("Looks fine to me!", YES, "judge", "no readable verdict"),
+        ({"shows_pattern": True, "reasons": "r"}, YES | {"is_new": False}, "triage", "not new"),
+    ],
+)
+def test_a_no_or_an_unreadable_verdict_stops_a_candidate(home, user, judge, triage, gate, words):
+    home.script_profile("thinker", THINKER)
+    home.configure(default_profile="thinker", violation_limit=1)
+    home.add_starter_routines()
+    for id in "ab":
+        home.card(id)
+    home.until_idle()
+    assert home.json("board.show", "--search", "Reflect")["cards"] == []
+    evidence = [{"session": s["id"], "quote": s["lessons"][0]} for s in home.json("session.list")]
+    candidate = {"title": "Say where", "category": "bug", "problem": "p", "evidence": evidence}
+    answers = {"reflect": {"candidates": [candidate]}, "judge": judge, "triage": triage}
+    for name, answer in answers.items():
+        (user / f"{name}.json").write_text(json.dumps(answer))
+    home.run("routine.run", "reflection")
+    home.until_idle()
+
+    (stop,) = home.json("proposal.stopped")
+    assert (stop["gate"], stop["title"]) == (gate, "Say where") and words in stop["why"]
+    assert home.json("proposal.list") == []
+    assert "Nothing is due" in home.run("routine.run", "reflection")
+
+
+def test_chat_and_notes_are_distilled_once_and_the_chat_stays_out_of_git(home):
+    script = """
+    case "$(cat)" in
+      *Distil*'> I take my tea, psst, green'*)
+        hermit worker.remember 'Likes green tea' && hermit worker.complete --summary ok;;
+      *) echo Noted;;
+    esac"""
+    home.script_profile("thinker", script)
+    home.configure(default_profile="thinker")
+    home.add_starter_routines()
+    home.step()
+    assert "Nothing is due" in home.run("routine.run", "distillation")
+    home.run("chat", "--message", "I take my tea, psst, green")
+    home.run("routine.run", "distillation")
+    home.until_idle()
+
+    assert "Likes green tea" in (home.root / "state/MEMORY.md").read_text()
+    assert "psst" not in home.git("log", "-p", "--", ":!state/profiles")
+    assert "Nothing is due" in home.run("routine.run", "distillation")
