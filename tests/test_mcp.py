@@ -34,6 +34,7 @@ def test_a_client_reads_and_steers_the_board(home, user):
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert tools["board_show"].annotations.read_only_hint
             assert not tools["card_approve"].annotations.read_only_hint
+            assert "line" in tools["card_add"].input_schema["properties"]["title"]["description"]
             assert not any(name.startswith("worker") for name in tools)
 
             _, added = await call("card_add", title="A $(b)", body="--json", tag="t", priority=2)

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
 from hermit.channels import push
-from hermit.store import troubles
 from hermit.channels.duty import PROCESS
 from hermit.channels.line import LineError, Message, Unavailable
 from hermit.channels.pings import PING
@@ -16,6 +15,7 @@ from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, Topic
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
+from hermit.store import troubles
 from hermit.store.home import Home
 from hermit.store.transaction import clock
 

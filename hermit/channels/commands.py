@@ -25,7 +25,8 @@ from hermit.reports.terminal import Terminal
 from hermit.store.draft import Draft
 
 # These would fit a part of some id, and are far more likely the start of a sentence.
-_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|later)\b(?!-))(\S+)"
+_NO_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|in|later|now)\b(?!-))"
+_ID = rf"{_NO_ID}(\S+)"
 _TEXT = r"(\S.*)"
 _PROPOSAL = r"(prop[-_ ]?\d+|#?\d+|\w+(?:-\w+)+)[.!?,:]*"
 _REASON = rf"(?:\s+{_TEXT})?"
@@ -67,7 +68,9 @@ def read_order(text: str) -> Order | None:
         return None
     slash, word, rest = found[1], found[2].lower(), found[3] or ""
     command = COMMANDS.get({"start": "help"}.get(word, word) if slash else word)
-    fits = command and re.fullmatch(command.arguments, rest, re.DOTALL | re.IGNORECASE)
+    pattern = command.arguments if command else ""
+    pattern = pattern.replace(_NO_ID, "") if slash else pattern  # a card may be called `later`
+    fits = re.fullmatch(pattern, rest, re.DOTALL | re.IGNORECASE)
     if command and fits:
         return Order(command, fits.groups())
     if command and (slash or not rest):
@@ -77,6 +80,14 @@ def read_order(text: str) -> Order | None:
 
 def _tidy(typed: str) -> str:
     return typed.rstrip(".!?,:")
+
+
+def _meant(draft: Draft, typed: str) -> str:
+    """A sentence's word may be within some id by chance, so it must be whole words of that."""
+    card_id = draft.survey.find(_tidy(typed))
+    if f"-{_tidy(typed)}-".lower() not in f"-{card_id}-".lower():
+        raise Refusal(f"Nothing was done. If you mean {card_id}, send that whole id.")
+    return card_id
 
 
 def _help(ask: Ask) -> Reply:
@@ -139,12 +150,12 @@ def _add(ask: Ask, text: str) -> Reply:
 
 
 def _approve(ask: Ask, typed: str) -> Reply:
-    return _changed(ask, lambda draft: moves.approve(draft, _tidy(typed)))
+    return _changed(ask, lambda draft: moves.approve(draft, _meant(draft, typed)))
 
 
 def _reject(ask: Ask, typed: str, reason: str | None) -> Reply:
     if reason:
-        return _changed(ask, lambda draft: moves.reject(draft, _tidy(typed), reason))
+        return _changed(ask, lambda draft: moves.reject(draft, _meant(draft, typed), reason))
     with ask.reading() as survey:
         card_id = survey.find(_tidy(typed))
     text = f"What must change? Reply to this message, or send: reject {card_id} REASON"
@@ -152,14 +163,14 @@ def _reject(ask: Ask, typed: str, reason: str | None) -> Reply:
 
 
 def _answer(ask: Ask, typed: str, text: str) -> Reply:
-    return _changed(ask, lambda draft: moves.unblock(draft, _tidy(typed), text))
+    return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), text))
 
 
 def _retry(ask: Ask, typed: str) -> Reply:
     with ask.reading() as survey:
         is_profile = _tidy(typed).lower() in survey.board.profile_pauses
     if not is_profile:
-        return _changed(ask, lambda draft: moves.unblock(draft, _tidy(typed), None))
+        return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), None))
     name = ask.change(lambda draft: pauses.resume_profile(draft, _tidy(typed)))
     return Reply(f"{name} takes cards again.")
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from hermit.store import troubles
 from hermit.channels.composing import compose
 from hermit.channels.line import LineError, Unavailable, Undeliverable
 from hermit.channels.routes import DesktopRoute, Route
@@ -15,7 +14,7 @@ from hermit.channels.settings import Place, Settings
 from hermit.model.delivery import plan_delivery, split_by_hours
 from hermit.model.forms import ListOf, Time, key
 from hermit.model.notice import Notice
-from hermit.store import outbox, private_records
+from hermit.store import outbox, private_records, troubles
 from hermit.store.home import Home
 from hermit.store.transaction import clock
 

@@ -10,11 +10,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from hermit.channels import herald, threads
-from hermit.store import troubles
 from hermit.channels.settings import Settings
 from hermit.model.delivery import split_by_hours
 from hermit.routines.duty import Attention, Transact
-from hermit.store import outbox
+from hermit.store import outbox, troubles
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey

@@ -8,7 +8,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.store import troubles
 from hermit.channels.courier import Courier
 from hermit.channels.duty import lock_of
 from hermit.channels.inbox import Inbox
@@ -16,6 +15,7 @@ from hermit.channels.line import BadToken, Heard, LineError
 from hermit.channels.routes import Backoff, ChatRoute, routes_of
 from hermit.channels.settings import Place, Settings
 from hermit.model.text import one_line
+from hermit.store import troubles
 from hermit.store.chats import chats_of
 from hermit.store.home import Home
 from hermit.store.index import Index

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 from hermit.actions.proposal_notices import key_of, notice_of
 from hermit.model import why
 from hermit.model.card import Entry
-from hermit.model.events import OPERATOR, Event, Kind, Status
-from hermit.model.notice import Notice, Offer, Topic
+from hermit.model.errors import Problem
+from hermit.model.events import OPERATOR, QUEUED, Event, Kind, Status
+from hermit.model.notice import Notice, Offer, Topic, id_of
 from hermit.model.proposal import Filed, Step
 from hermit.model.spelling import spell_time
 from hermit.model.text import head, one_line
@@ -37,6 +39,8 @@ def announce(survey: Survey) -> None:
             outbox.withdraw(home, notice)
     for notice in standing:
         outbox.post(home, notice)
+    if survey.snapshot.cold:  # only such a look sees every problem
+        _forget_mended(overview)
     for entry in survey.board.cards.values():
         if entry.status is Status.DONE:
             _announce_result(survey, entry)
@@ -47,7 +51,10 @@ def _of_cards(overview: Overview) -> Iterator[Notice]:
     groups = selected(overview.board, Selection(chat=True))
     for entry, reason in overview.needing_operator(groups):
         arrival = entry.tally.arrival
-        if arrival is None or not entry.taken or survey.now - arrival.at > _NEWS_FOR:
+        if arrival is None or not entry.taken:
+            continue
+        # One in the queue can come to need the operator without moving.
+        if entry.status not in QUEUED and survey.now - arrival.at > _NEWS_FOR:
             continue
         is_own_doing = arrival.by == OPERATOR and entry.status is not Status.TODO
         if not (is_own_doing or (entry.is_chat and not entry.is_asking)):
@@ -141,15 +148,39 @@ def _of_problems(overview: Overview) -> Iterator[Notice]:
     edits += [(each.path, each.takes_at) for each in survey.file_changes]
     in_hand = {path for path, takes_at in edits if not is_ripe(takes_at, survey.now)}
     for problem in overview.problems():
-        file = survey.snapshot.files.get(problem.path)
         if problem.path not in in_hand:
+            _problem_mark(survey, problem).touch()
             yield Notice(
                 at=survey.now,
                 topic=Topic.PROBLEM,
                 text=str(problem),
                 fix="mend the file, then: hermit board.check",
-                key=f"problem {problem} {file and file.version}",
+                key=_problem_key(problem),
             )
+
+
+def _problem_key(problem: Problem) -> str:
+    """Without its line, which another edit of the file may shift."""
+    return f"problem {problem.path} {problem.message}"
+
+
+def _problem_marks(survey: Survey) -> Path:
+    """An empty file for each problem that has been posted, by its notice's id."""
+    folder = survey.home.private / "channels" / "problems"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _problem_mark(survey: Survey, problem: Problem) -> Path:
+    return _problem_marks(survey) / id_of(_problem_key(problem))
+
+
+def _forget_mended(overview: Overview) -> None:
+    survey = overview.survey
+    standing = {_problem_mark(survey, problem) for problem in overview.problems()}
+    for mark in set(_problem_marks(survey).iterdir()) - standing:
+        outbox.forget(survey.home, mark.name)
+        mark.unlink()
 
 
 def _announce_result(survey: Survey, entry: Entry) -> None:

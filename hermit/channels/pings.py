@@ -4,10 +4,10 @@ import threading
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from hermit.store import troubles
 from hermit.channels.line import LineError
 from hermit.channels.settings import Settings
 from hermit.routines.duty import Attention, Transact
+from hermit.store import troubles
 from hermit.store.home import Home
 from hermit.store.survey import Survey
 

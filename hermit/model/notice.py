@@ -71,4 +71,8 @@ class Notice:
 
     @property
     def id(self) -> str:
-        return sha256(self.key.encode(errors="replace")).hexdigest()[:24]
+        return id_of(self.key)
+
+
+def id_of(key: str) -> str:
+    return sha256(key.encode(errors="replace")).hexdigest()[:24]

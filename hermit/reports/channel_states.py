@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from hermit.model.channels import Channels, Service
-from hermit.model.forms import Text, key
 from hermit.store import troubles
 from hermit.store.survey import Survey
 

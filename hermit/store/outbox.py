@@ -63,6 +63,11 @@ def withdraw(home: Home, notice: Notice) -> None:
     _waiting(home, notice.id).unlink(missing_ok=True)
 
 
+def forget(home: Home, notice_id: str) -> None:
+    """It was delivered, and may be posted again."""
+    _told(home, notice_id).unlink(missing_ok=True)
+
+
 def recall(home: Home, notice_id: str) -> Notice | None:
     """The notice that a button or a reply belongs to."""
     files = (_waiting(home, notice_id), _told(home, notice_id)) if notice_id.isalnum() else ()

@@ -31,6 +31,12 @@ _SHARED_HELP = {
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
+class Command(Task[Any]):
+    def __init__(self, body: Callable[..., None], help: dict[str, str], **options: Any) -> None:
+        super().__init__(body, help=help, auto_shortflags=False, **options)
+        self.meanings = dict(help)  # invoke empties `help` as it builds a parser
+
+
 def command(
     called: str | None = None, /, repeated: Iterable[str] = (), **help: str
 ) -> Callable[[Callable[..., None]], Task[Any]]:
@@ -39,13 +45,8 @@ def command(
     def decorate(body: Callable[..., None]) -> Task[Any]:
         parameters = body.__code__.co_varnames[1 : body.__code__.co_argcount]
         shared = {key: text for key, text in _SHARED_HELP.items() if key in parameters}
-        return Task(
-            _refusing_in_one_line(body),
-            name=called,
-            help=shared | help,
-            iterable=list(repeated),
-            auto_shortflags=False,
-        )
+        refusing = _refusing_in_one_line(body)
+        return Command(refusing, shared | help, name=called, iterable=list(repeated))
 
     return decorate
 

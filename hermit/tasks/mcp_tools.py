@@ -53,7 +53,7 @@ class Verb(NamedTuple):
 
     @property
     def schema(self) -> Json:
-        help = namespace[self.command].help
+        help = namespace[self.command].meanings
         offered = {n: each for n, each in self.parameters.items() if n not in _FIXED}
         properties = {
             name.rstrip("_"): _type_of(each) | {"description": help.get(name, "")}

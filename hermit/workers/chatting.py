@@ -7,14 +7,14 @@ from hermit.model.chat import LONGEST_HANDOFF, Conversation, Said
 from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
 from hermit.model.profile import Profile
+from hermit.model.session import Session
 from hermit.model.spelling import local_time
 from hermit.model.text import head, one_line, quoted
 from hermit.store.chats import REPLY, Chat, turn_of
-from hermit.model.session import Session
 from hermit.store.layout import MEMORY
-from hermit.workers.brief_knowledge import memory_text
 from hermit.store.survey import Survey
 from hermit.workers import brief
+from hermit.workers.brief_knowledge import memory_text
 from hermit.workers.resuming import going_on, is_same_work, resumed
 
 _RULES = """\

@@ -6,12 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.store import troubles
 from hermit.model.routine import Report
 from hermit.model.spelling import to_millisecond
 from hermit.reports import activity
 from hermit.reports.computed import is_quick, news_of, note_told, report_text
-from hermit.store import transaction
+from hermit.store import transaction, troubles
 from hermit.store.home import Home
 from hermit.tasks.command import reading
 from tests.learning.proposal_files import propose

@@ -1,0 +1,47 @@
+"""What the board makes a notice of, and what a word in a command is taken for."""
+
+from datetime import UTC, datetime, timedelta
+
+from hermit.channels import herald
+from hermit.channels.commands import read_order
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import look
+
+
+def told(home, days=0):
+    home.step()
+    with Index(Home.at(home.root)) as index:
+        survey = look(index, cold=True, settle=0.0)
+        survey.now = datetime.now(UTC) + timedelta(days=days)
+        herald.announce(survey)
+    return [each["topic"] for each in home.json("channel.outbox", "--clear")]
+
+
+def test_a_problem_is_told_once_while_it_lasts_and_again_once_it_comes_back(home):
+    for _ in range(2):
+        home.card("x", "triage", asignee="me")
+        assert told(home) == ["problem"]
+        home.card("x", "triage", body="More.", asignee="me")
+        assert told(home) == []
+        home.card("x", "triage")
+        assert told(home) == []
+
+
+def test_a_card_that_has_long_waited_is_told_of_when_its_parent_is_cancelled(home):
+    home.card("parent", "triage")
+    home.card("child", parents=["parent"])
+    assert told(home) == []
+    home.run("card.archive", "parent")
+    assert told(home, days=40) == ["stuck"]
+
+
+def test_a_word_that_is_within_an_id_by_chance_acts_on_no_card(home):
+    home.card("fix-snowplough", "review")
+    assert "send that whole id" in home.refusal("chat", "--message", "approve no")
+    assert "is in done/" in home.run("chat", "--message", "approve snowplough")
+    assert read_order("answer in French please") is None
+
+
+def test_a_button_reaches_a_card_whose_id_is_a_small_word():
+    assert read_order("/answer later Red").arguments == ("later", "Red")
