@@ -19,6 +19,7 @@ from invoke.collection import Collection  # noqa: E402
 from hermit.tasks import (  # noqa: E402
     board,
     board_export,
+    board_import,
     budget,
     card,
     card_attach,
@@ -33,6 +34,7 @@ from hermit.tasks import (  # noqa: E402
     home,
     knowledge,
     mcp,
+    pack,
     profile,
     proposal,
     recall,
@@ -41,6 +43,7 @@ from hermit.tasks import (  # noqa: E402
     serve,
     session,
     top,
+    upgrade,
     watch,
     watcher,
     worker,
@@ -49,15 +52,15 @@ from hermit.tasks import (  # noqa: E402
 namespace = Collection.from_module(top)
 namespace.add_task(demo.demo)
 namespace.add_task(hatch.hatch)
-for part in (recall, serve, mcp):
+for part in (recall, serve, mcp, upgrade):
     for task in Collection.from_module(part).tasks.values():
         namespace.add_task(task)
 for group in (
     *(board, budget, card, channel, config, cost, docker, home, knowledge),
-    *(profile, proposal, report, routine, session, watch, watcher, worker),
+    *(pack, profile, proposal, report, routine, session, watch, watcher, worker),
 ):
     namespace.add_collection(Collection.from_module(group))
-for part in (card_attach, card_plans, card_review):
-    for task in Collection.from_module(part).tasks.values():
-        namespace.collections["card"].add_task(task)
-namespace.collections["board"].add_task(board_export.export)
+_PARTS = {"card": (card_attach, card_plans, card_review), "board": (board_export, board_import)}
+for name, parts in _PARTS.items():
+    for task in (task for part in parts for task in Collection.from_module(part).tasks.values()):
+        namespace.collections[name].add_task(task)

@@ -1,0 +1,1 @@
+"""Packs, which stack a domain on a home."""

@@ -1,0 +1,1 @@
+"""Moving a home to the installed version."""
