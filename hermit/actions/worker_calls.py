@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from hermit.actions import attachments, cards, drafting, holds, knowledge_calls
+from hermit.actions import attachments, cards, drafting, holds, knowledge_calls, pack_calls
 from hermit.actions.commands import change
 from hermit.actions.intake import take_card
 from hermit.model import tools
@@ -62,6 +62,8 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
             with Index(home) as index:
                 survey = look(index)
             return knowledge_calls.recall(survey, _caller(survey, session_id)[0], call)
+        case tools.Relay():
+            return _relay(home, session_id, call)
         case tools.Draft():
             return change(home, lambda draft: _draft(draft, session_id, call))
         case tools.Comment():
@@ -136,6 +138,19 @@ def _notify(survey: Survey, session_id: str, call: tools.Notify) -> str:
             outbox.post(survey.home, notice)
             return "It goes to the operator within their active hours."
     raise Refusal(f"a card may send {_MOST_NOTICES} messages; put the rest in your summary")
+
+
+def _relay(home: Home, session_id: str, call: tools.Relay) -> str:
+    try:
+        values = dict(json.loads(call.values))
+    except (ValueError, TypeError):
+        raise Refusal("`values` must be a JSON object") from None
+    passed, said = pack_calls.run_task(
+        home, call.command, values, session_id, pack_calls.FOR_A_WORKER
+    )
+    if not passed:
+        raise Refusal(said.strip().removeprefix("hermit: "))
+    return said
 
 
 def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:

@@ -107,7 +107,8 @@ def _powers(entry: Entry) -> str:
         "workspace": card.workspace,
         "assignee": card.assignee,
     }
-    return "\n".join(f"{name}: {value}" for name, value in powers.items() if value)
+    told = "\n".join(f"{name}: {value}" for name, value in powers.items() if value)
+    return f"{head(card.body or '', 3000)}\n\n{told}".strip()
 
 
 def _is_settled(survey: Survey, filed: Filed) -> bool:

@@ -33,7 +33,7 @@ REFLECTION, DISTILLATION = "reflection", "distillation"
 # The sources of the cards that Hermit makes for its own purposes.
 OWN_SOURCES = (HEARTBEAT, DISCOVERY, REFLECTION, DISTILLATION)
 _GIVING_UP = (Kind.GAVE_UP, Kind.OVER_BUDGET, Kind.PROTOCOL_VIOLATION)
-_STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel):.+", *OWN_SOURCES]))
+_STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
 
 
 @dataclass(frozen=True, kw_only=True)

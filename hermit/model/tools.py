@@ -145,9 +145,17 @@ class Draft(Change):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Relay:
+    """A pack's command, which `hermit` passes on from inside a session."""
+
+    command: str = key(Word(), "Such as `feed.fetch`.")
+    values: str = key(JsonText(), "Its arguments.")
+
+
 _OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
 _CardCall = Show | Board | Comment | Create | Link | Attach
-Call = _OwnCall | _CardCall | Notify | Draft | Recall | Writing
+Call = _OwnCall | _CardCall | Notify | Draft | Relay | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
 ONLY_IN_CHAT = (*get_args(MemoryCall), Draft)
@@ -175,6 +183,6 @@ def described(
     return [
         {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
         for name, schema in schemas.items()
-        if TOOLS[name] not in (_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT)
+        if TOOLS[name] not in (Relay, *(_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT))
         or (may_remember and TOOLS[name] is Remember)
     ]

@@ -10,6 +10,7 @@ from hermit.model.notice import Notice
 from hermit.model.spelling import roughly
 from hermit.model.why import Explainer, Why
 from hermit.store import gate, outbox
+from hermit.store.installed_packs import problems_in_packs
 from hermit.store.operator_notes import problems_in_notes
 from hermit.store.pages import problems_in_pages
 from hermit.store.presence import Presence
@@ -50,6 +51,7 @@ class Overview:
         found += [] if self.past else read_secrets(self.survey.home)[1]
         found += problems_in_notes(self.survey)
         found += [] if self.past else problems_in_pages(self.survey)
+        found += [] if self.past else problems_in_packs(self.survey)
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def notices(self) -> list[Notice]:

@@ -14,7 +14,7 @@ from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
 from hermit.model.sandbox import SandboxMode
 from hermit.model.spelling import spell_time
-from hermit.model.tools import ONLY_IN_CHAT, TOOLS
+from hermit.model.tools import ONLY_IN_CHAT, TOOLS, Relay
 from hermit.model.why import profile_paused
 from hermit.reports.terminal import Terminal
 from hermit.store.operator_notes import operator_notes
@@ -83,7 +83,7 @@ def profile_json(survey: Survey, typed: str) -> Json:
         "max_workers": profile.max_workers,
         "may_assign": sorted({name, *may_assign(board, name)}),
         **_conduct(profile, board.config),
-        "board_tools": [name for name, tool in TOOLS.items() if tool not in ONLY_IN_CHAT],
+        "board_tools": [name for name, tool in TOOLS.items() if tool not in (Relay, *ONLY_IN_CHAT)],
         "environment": _variable_names(profile, env),
         "not_set": [each for each in profile.pass_env if each not in env],
         "brief": dict(brief.LIMITS),

@@ -7,6 +7,7 @@ from hermit.model.card import Card
 from hermit.model.config import Config
 from hermit.model.events import Event
 from hermit.model.forms import Form, Key, keys_of
+from hermit.model.pack import Pack
 from hermit.model.profile import Profile
 from hermit.model.proposal import Proposal
 from hermit.model.routine import Routine
@@ -18,6 +19,7 @@ _FILES: dict[type, str] = {
     Profile: "state/profiles/NAME.yaml",
     Card: "board/STATUS/ID.yaml",
     Routine: "state/routines/NAME.yaml",
+    Pack: "state/packs/NAME/pack.yaml",
     Watch: "state/watches/NAME.yaml",
     Proposal: "state/proposals/proposed/ID.yaml",
 }

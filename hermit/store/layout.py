@@ -25,6 +25,8 @@ ARTIFACTS = "state/artifacts"
 ROUTINES = "state/routines"
 WATCHES = "state/watches"
 SKILLS = "state/skills"
+PACKS = "state/packs"
+SHIPPED = "state/shipped"
 PROPOSALS = "state/proposals"
 PROPOSED = "state/proposals/proposed"
 CHECKLIST = "state/HEARTBEAT.md"
@@ -47,7 +49,7 @@ HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
     *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, PROPOSED),
 )
-COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge")
+COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge", PACKS, SHIPPED)
 HOT_WITHIN = {SESSIONS: LIVE_SESSIONS, PROPOSALS: PROPOSED}
 
 _EDITORS_OWN = re.compile(

@@ -8,6 +8,7 @@ from hermit.model.config import Config, Sync
 from hermit.model.errors import Unreadable, nearest
 from hermit.model.forms import Nested, keys_of
 from hermit.model.heartbeat import Heartbeat
+from hermit.model.pack import Pack
 from hermit.model.profile import Profile
 from hermit.model.proposal import NamedRoutine, NamedWatch, Proposal, Skill
 from hermit.model.routine import Routine
@@ -17,7 +18,7 @@ from hermit.model.watch import Watch
 # A card must not choose these for itself.
 _PROTECTIONS = ("sandbox", "guard", "guard_rules")
 # Every key of these has an effect on money or time, so one that is unknown is a mistake.
-_CLOSED = (Budget, Heartbeat, Signal, Skill, Sync)
+_CLOSED = (Pack, Budget, Heartbeat, Signal, Skill, Sync)
 
 # Other tools' names for Hermit's keys.
 _SYNONYMS: dict[type, dict[str, str]] = {

@@ -12,7 +12,7 @@ from hermit.model.recall import LONGEST_QUERY, Hit, Question
 from hermit.model.words import Terms, terms_of
 from hermit.store import recall_tables
 from hermit.store.home import Home
-from hermit.store.layout import ARTIFACTS, SKILLS
+from hermit.store.layout import ARTIFACTS, PACKS, SHIPPED, SKILLS
 from hermit.store.recall_refresh import Tree, refresh
 from hermit.supervisor import locks
 
@@ -45,7 +45,7 @@ def drop_chat_index(home: Home) -> None:
 
 
 def _is_searched(folder: str) -> bool:
-    return folder not in (ARTIFACTS, SKILLS) and "/." not in folder
+    return folder not in (ARTIFACTS, SKILLS, PACKS, SHIPPED) and "/." not in folder
 
 
 def _search(file: Path, tree: Tree, question: Question, terms: Terms) -> list[Hit]:

@@ -64,3 +64,11 @@ _PARTS = {"card": (card_attach, card_plans, card_review), "board": (board_export
 for name, parts in _PARTS.items():
     for task in (task for part in parts for task in Collection.from_module(part).tasks.values()):
         namespace.collections[name].add_task(task)
+GROUPS = frozenset({*namespace.collections, *namespace.tasks})  # no pack may have these names
+
+# Only a word that could be a pack's command, or a list, is worth a look at the home.
+_NAMED = {word.partition(".")[0] for word in sys.argv[1:3] if "." in word}
+if _NAMED - GROUPS or {"-l", "--list"} & {*sys.argv}:
+    from hermit.tasks import pack_tasks
+
+    pack_tasks.add_to(namespace, sys.argv[1:])

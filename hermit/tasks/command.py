@@ -39,11 +39,12 @@ class Command(Task[Any]):
 
 def command(
     called: str | None = None, /, repeated: Iterable[str] = (), **help: str
-) -> Callable[[Callable[..., None]], Task[Any]]:
+) -> Callable[[Callable[..., None]], Command]:
     """Make a task. Each keyword is the help for the argument of that name."""
 
-    def decorate(body: Callable[..., None]) -> Task[Any]:
-        parameters = body.__code__.co_varnames[1 : body.__code__.co_argcount]
+    def decorate(body: Callable[..., None]) -> Command:
+        code = inspect.unwrap(body).__code__
+        parameters = code.co_varnames[1 : code.co_argcount]
         shared = {key: text for key, text in _SHARED_HELP.items() if key in parameters}
         refusing = _refusing_in_one_line(body)
         return Command(refusing, shared | help, name=called, iterable=list(repeated))

@@ -18,7 +18,7 @@ _READS = """
     profile.list profile.show routine.list routine.next watch.list watcher.status
     proposal.list proposal.show proposal.stopped knowledge.list knowledge.show knowledge.lint
     report.brief report.weekly report.health report.evolution
-    cost.show cost.reflect budget.show config.get config.list
+    cost.show cost.reflect budget.show config.get config.list pack.list
 """
 _CHANGES = """
     hatch doctor pause resume board.undo watcher.start watcher.stop home.list channel.outbox

@@ -36,6 +36,7 @@ def doctor(
 
     from hermit.actions import schema_update
     from hermit.channels import checking
+    from hermit.reports import pack_view
     from hermit.reports.doctor import examine
     from hermit.reports.findings import Level, finding_lines
     from hermit.reports.terminal import Terminal
@@ -45,7 +46,7 @@ def doctor(
         changing(schema_update.update_schemas)
     root = find_root().resolve()
     in_session = bool(os.environ.get("HERMIT_SESSION"))
-    more = {} if in_session else {"channels": checking.findings}
+    more = {} if in_session else {"channels": checking.findings, "packs": pack_view.findings}
     findings = examine(root, None if quick or in_session else _tell_terminal, more)
     sound = all(finding.level is not Level.FAULT for finding in findings)
     if json:

@@ -9,6 +9,7 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.text import one_line
 from hermit.store import outbox
+from hermit.store.installed_packs import rules_of_packs
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
@@ -23,7 +24,7 @@ def guarded(launch: Launch, survey: Survey, profile: Profile) -> Launch:
     home, board, worktree = survey.home, survey.board, launch.worktree
     orders = GuardOrders(
         level=guard_level(profile, board.config),
-        rules=guard_rules(profile, board.config),
+        rules=(*guard_rules(profile, board.config), *rules_of_packs(survey)),
         workspace=worktree.folder if worktree else launch.workspace,
         home=str(home.root),
         records=(str(home.root / "board"), str(home.root / "state"), str(home.private)),

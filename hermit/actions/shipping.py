@@ -1,0 +1,122 @@
+"""Files that Hermit or a pack puts in a home, and that the user may then change.
+
+`state/shipped/OWNER/` has each as it came, which tells their changes from the next version's.
+"""
+
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.actions.proposal_applying import commit_save, write_target
+from hermit.actions.proposal_edits import FileEdit, diff_lines, present_text
+from hermit.model.config import Config
+from hermit.model.errors import Unreadable
+from hermit.model.pack import MANIFEST, Pack
+from hermit.model.profile import Profile
+from hermit.model.routine import Routine
+from hermit.model.watch import Watch
+from hermit.project.git_calls import GitFailed, run_git
+from hermit.store.draft import Draft
+from hermit.store.layout import PACKS, SHIPPED, Role, place_of
+from hermit.store.reading import read_record
+from hermit.store.yaml_tree import load
+
+_RECORDS: dict[Role, type] = {
+    Role.CONFIG: Config,
+    Role.PROFILE: Profile,
+    Role.ROUTINE: Routine,
+    Role.WATCH: Watch,
+}
+
+
+class Fate(StrEnum):
+    ADDED = auto()
+    UPDATED = auto()
+    MERGED = auto()  # with the user's changes
+    REMOVED = auto()
+    KEPT = auto()  # the user changed or deleted it, or had a file of that name
+    CONFLICT = auto()  # both changed the same lines, so the user's version stays
+
+
+class Shipment(NamedTuple):
+    path: str
+    fate: Fate
+    data: bytes | None  # what the file holds afterwards
+    missed: str = ""  # as a diff, what the new version would have changed
+
+
+def shipped_before(draft: Draft, owner: str) -> dict[str, bytes]:
+    """By their paths in the home."""
+    folder = draft.home.root / SHIPPED / owner
+    files = (each for each in folder.rglob("*") if each.is_file() and not each.is_symlink())
+    return {f"state/{file.relative_to(folder).as_posix()}": file.read_bytes() for file in files}
+
+
+def read_shipped(path: str, data: bytes) -> object:
+    """Its record, if it is one. Raises `Unreadable`."""
+    is_manifest = path.count("/") == 3 and path.startswith(PACKS) and path.endswith(f"/{MANIFEST}")
+    record = Pack if is_manifest else _RECORDS.get(place_of(path).role)
+    return read_record(record, load(data), None) if record else None
+
+
+def plan_shipping(
+    draft: Draft, before: Mapping[str, bytes], after: Mapping[str, bytes]
+) -> list[Shipment]:
+    """Nothing is written."""
+    changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    found = (
+        _shipment(path, before.get(path), present_text(draft, path), after.get(path))
+        for path in changed
+    )
+    return list(filter(None, found))
+
+
+def _shipment(
+    path: str,
+    base: bytes | None,
+    mine: bytes | None,
+    new: bytes | None,
+) -> Shipment | None:
+    if mine == new:
+        return None
+    if mine == base:
+        fate = Fate.REMOVED if new is None else Fate.ADDED if base is None else Fate.UPDATED
+        return Shipment(path, fate, new)
+    if base is None or mine is None or new is None:
+        return Shipment(path, Fate.KEPT, mine)
+    merged = _merged(base, mine, new)
+    if merged is not None:
+        # Both may have added the same key, each in another place.
+        with suppress(Unreadable):
+            read_shipped(path, merged)
+            return Shipment(path, Fate.MERGED, merged)
+    return Shipment(path, Fate.CONFLICT, mine, "".join(diff_lines(FileEdit(path, base, new))))
+
+
+def _merged(base: bytes, mine: bytes, new: bytes) -> bytes | None:
+    if b"\r\n" in mine and b"\r" not in base + new:  # an editor has changed every line's end
+        base, new = base.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
+    with tempfile.TemporaryDirectory() as folder:
+        versions = {"mine": mine, "base": base, "new": new}
+        for name, data in versions.items():
+            Path(folder, name).write_bytes(data)
+        try:
+            return run_git(Path(folder), "merge-file", "--stdout", *versions)
+        except GitFailed:
+            return None
+
+
+def ship(draft: Draft, owner: str, shipments: list[Shipment], after: Mapping[str, bytes]) -> None:
+    """The caller notes the commit. A save that is still settling is committed before it."""
+    written = [each for each in shipments if each.fate not in (Fate.KEPT, Fate.CONFLICT)]
+    for shipment in written:
+        commit_save(draft, shipment.path)
+    for shipment in written:
+        write_target(draft, shipment.path, shipment.data)
+    before = shipped_before(draft, owner)
+    for path in {*before, *after}:
+        if before.get(path) != after.get(path):
+            write_target(draft, f"{SHIPPED}/{owner}/{path.removeprefix('state/')}", after.get(path))

@@ -1,0 +1,1 @@
+"""The packs that come with Hermit. Each uses only what any pack can."""

@@ -1,0 +1,38 @@
+"""All that a pack's `tasks.py` imports from Hermit. These names keep working in later versions."""
+
+from hermit.model.errors import Refusal
+from hermit.model.forms import (
+    Choice,
+    Dollars,
+    Duration,
+    Flag,
+    ListOf,
+    MapOf,
+    Nested,
+    Text,
+    Whole,
+    Word,
+    key,
+)
+from hermit.packs.runtime import Pack
+from hermit.tasks.command import print_json, print_lines
+from hermit.tasks.pack_task import task
+
+__all__ = [
+    "Choice",
+    "Dollars",
+    "Duration",
+    "Flag",
+    "ListOf",
+    "MapOf",
+    "Nested",
+    "Pack",
+    "Refusal",
+    "Text",
+    "Whole",
+    "Word",
+    "key",
+    "print_json",
+    "print_lines",
+    "task",
+]

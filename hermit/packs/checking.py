@@ -1,0 +1,35 @@
+"""What `doctor` says of the installed packs."""
+
+import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from hermit.actions.pack_calls import run_task
+from hermit.model.pack import Pack
+from hermit.model.text import last_line, one_line
+from hermit.store.home import Home
+from hermit.store.layout import SECRETS
+from hermit.workers.environment import read_secrets
+
+_PATIENCE = 30.0
+
+
+def lacks(home: Home, pack: Pack) -> Iterator[tuple[str, str]]:
+    """Each thing that it needs and the machine has not, with the fix."""
+    for module, package in pack.needs.items():
+        if find_spec(module.partition(".")[0]) is None:
+            yield f"the module {module} is missing", f"pip install '{package}'"
+    for program in pack.programs:
+        if shutil.which(program) is None:
+            yield f"the program {program} is missing", "install it"
+    secrets = read_secrets(home)[0]
+    for name in pack.secrets:
+        if not secrets.get(name):
+            yield f"{name} is not set", f"add it to {SECRETS}"
+
+
+def run_checks(home: Home, pack: Pack) -> Iterator[tuple[bool, str]]:
+    """Whether each passed, and its last line."""
+    for check in pack.checks:
+        passed, said = run_task(home, f"{pack.name}.{check}", {}, None, _PATIENCE)
+        yield passed, one_line(last_line(said).removeprefix("hermit: "), 400) or check

@@ -1,0 +1,97 @@
+"""Adding, updating and removing a pack. Each is one commit, and keeps what the user changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hermit.actions import named_files, shipping
+from hermit.actions.proposal_applying import write_target
+from hermit.actions.shipping import Fate, Shipment
+from hermit.model.errors import Problem, Refusal
+from hermit.model.events import OPERATOR
+from hermit.model.ids import resolve
+from hermit.model.pack import MANIFEST, Origin
+from hermit.packs.sources import Bundle
+from hermit.store.draft import Draft
+from hermit.store.installed_packs import pack_names
+from hermit.store.layout import PACKS, Role, place_of
+from hermit.store.rendering import render
+from hermit.store.survey import Survey
+
+_NAMED = (Role.PROFILE, Role.ROUTINE, Role.WATCH)
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    shipments: list[Shipment]
+    files: Mapping[str, bytes]  # that the pack owns afterwards
+    origin: Origin | None  # None once it is removed
+
+
+def origin_of(survey: Survey, typed: str) -> tuple[str, Origin]:
+    name = resolve(typed.lower(), pack_names(survey.home.root), "installed pack", "pack.list")
+    file = survey.index.scanner.look(_origin_path(name))
+    origin = survey.index.read(Origin, file, None) if file else None
+    if isinstance(origin, Problem):
+        raise Refusal(str(origin))
+    return name, origin or Origin(source=name)
+
+
+def plan_install(draft: Draft, bundle: Bundle) -> Plan:
+    """For an update too. A file that the home had under one of the pack's names stays its own."""
+    name = bundle.manifest.name
+    before = shipping.shipped_before(draft, _owner(name))
+    if _origin_path(name) in bundle.files:
+        raise Refusal("origin.yaml is Hermit's own; remove it from the pack")
+    not_ours = [path for path in bundle.files if path not in before and _is_taken(draft, path)]
+    not_ours = [path for path in not_ours if not path.startswith(PACKS)]
+    files = {path: data for path, data in bundle.files.items() if path not in not_ours}
+    shipments = shipping.plan_shipping(draft, before, files)
+    is_installed = name in pack_names(draft.home.root)
+    told = origin_of(draft.survey, name)[1].not_ours if is_installed else ()
+    shipments += [Shipment(path, Fate.KEPT, None) for path in not_ours if path not in told]
+    return Plan(name, shipments, files, Origin(source=bundle.source, not_ours=tuple(not_ours)))
+
+
+def _is_taken(draft: Draft, path: str) -> bool:
+    """Also as `Coder.yml`."""
+    if place_of(path).role in _NAMED:
+        return (
+            named_files.file_named(draft, path.rpartition("/")[0], place_of(path).name) is not None
+        )
+    return (draft.home.root / path).exists()
+
+
+def plan_removal(draft: Draft, name: str) -> Plan:
+    """Its manifest goes even if it was changed, or the pack would stay. History has it."""
+    before = shipping.shipped_before(draft, _owner(name))
+    manifest = f"{PACKS}/{name}/{MANIFEST}"
+    others = [each for each in shipping.plan_shipping(draft, before, {}) if each.path != manifest]
+    return Plan(name, [Shipment(manifest, Fate.REMOVED, None), *others], {}, None)
+
+
+def carry_out(draft: Draft, plan: Plan, text: str) -> None:
+    shipping.ship(draft, _owner(plan.name), plan.shipments, plan.files)
+    write_target(draft, _origin_path(plan.name), render(plan.origin) if plan.origin else None)
+    draft.note("installed" if plan.origin else "removed", f"{PACKS}/{plan.name}", OPERATOR, text)
+    if plan.origin is None:
+        _disable_what_stays(draft, plan)
+
+
+def _disable_what_stays(draft: Draft, plan: Plan) -> None:
+    """A routine that the user changed is theirs, but the commands that it runs are gone."""
+    kept = {each.path for each in plan.shipments if each.fate is Fate.KEPT}
+    for routine in draft.survey.routines.values():
+        if routine.file.path in kept and routine.record:
+            named_files.set_enabled(draft, routine, False)
+    for watch in draft.survey.watches.values():
+        if watch.file.path in kept and watch.record:
+            named_files.set_enabled(draft, watch, False)
+
+
+def _owner(name: str) -> str:
+    return f"pack-{name}"
+
+
+def _origin_path(name: str) -> str:
+    return f"{PACKS}/{name}/origin.yaml"

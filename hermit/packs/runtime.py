@@ -1,0 +1,189 @@
+"""What a pack's command is given: its settings and secrets, the board, and the operator's yes."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hermit.actions import cards, holds, pages
+from hermit.actions.commands import change
+from hermit.model.card import SCRATCH, Card, Entry
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.events import FINISHED, OPERATOR, WATCHER, Kind, Status
+from hermit.model.notice import Notice, Topic
+from hermit.model.profile import SHELL_PROFILE
+from hermit.model.redaction import Redactor
+from hermit.model.screening import screen
+from hermit.model.text import head, one_line, printable, quoted
+from hermit.store import outbox
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.layout import PACKS, SECRETS
+from hermit.store.reading import read_record
+from hermit.store.secrets_file import save_secret
+from hermit.store.survey import Survey
+from hermit.store.transaction import clock, look
+from hermit.store.yaml_tree import load
+from hermit.supervisor import locks
+from hermit.supervisor.programs import python_command
+from hermit.workers.environment import read_secrets
+
+R = TypeVar("R")
+
+_MOST_ASKING = 10  # cards of one pack that wait for approval
+
+
+class Pack:
+    def __init__(self, name: str, home: Home, command_line: str, session_id: str | None) -> None:
+        self.name, self._home = name, home
+        self._command_line, self._session_id = command_line, session_id
+
+    @property
+    def home(self) -> Path:
+        return self._home.root
+
+    @property
+    def folder(self) -> Path:
+        """Its installed files. What is written here is committed."""
+        return self.home / PACKS / self.name
+
+    @property
+    def data(self) -> Path:
+        """A folder of its own on this machine, outside git."""
+        folder = self._home.outside / "packs" / self.name
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    @property
+    def card(self) -> str | None:
+        """The card whose worker has called, or None for the operator, a precheck or a watch."""
+        with self._surveyed() as survey:
+            caller = self._caller(survey)
+        return caller.id if caller else None
+
+    def settings(self, record: type[R], file: str = "settings.yaml") -> R:
+        """A file of its folder, read as tolerantly as a card into a dataclass of `key`s."""
+        path = self.folder / file
+        try:
+            return read_record(record, load(path.read_bytes() if path.exists() else b""), None)
+        except Unreadable as error:
+            raise Refusal(f"{path.relative_to(self.home)}:{error.line}: {error}") from None
+
+    def secret(self, name: str, default: str | None = None) -> str:
+        value = read_secrets(self._home)[0].get(name) or default
+        if value is None:
+            raise Refusal(f"{name} is not set; add it to {SECRETS}")
+        return value
+
+    def save_secret(self, name: str, value: str) -> None:
+        if not (name.isidentifier() and value.isprintable() and {*" \"'#\\"}.isdisjoint(value)):
+            raise Refusal(f"the new value of {name} is not a plain token, and was not saved")
+        save_secret(self._home, name, value)
+
+    def clean(self, text: str) -> str:
+        """Without the home's secrets, well-known kinds of key, and what a terminal would obey."""
+        return Redactor(read_secrets(self._home)[0].values()).clean(printable(text))
+
+    def as_data(self, text: str) -> str:
+        """Outside text, fit for an agent: quoted, with lines that read like orders marked."""
+        return screen(quoted(self.clean(text)), only_quoted=True).text
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """No other command of this pack is inside this meanwhile."""
+        lock = locks.acquire(self.data / "lock", patience=120.0)
+        if lock is None:
+            raise Refusal(f"another command of {self.name} is still running; try again")
+        try:
+            yield
+        finally:
+            os.close(lock)
+
+    def hermit(self, *words: str) -> Any:
+        """What one of Hermit's own commands prints with `--json`. It acts as the operator."""
+        done = subprocess.run(
+            [*python_command("hermit.__main__"), *words, "--json"],
+            env=os.environ | {"HERMIT_HOME": str(self.home)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if done.returncode:
+            raise Refusal(done.stderr.decode(errors="replace").strip().removeprefix("hermit: "))
+        return json.loads(done.stdout)
+
+    def notify(self, text: str, key: str) -> None:
+        """Tell the operator. The same `key` again tells nothing."""
+        told, key = self.clean(text), f"pack {self.name} {key}"
+        outbox.post(self._home, Notice(at=clock(), topic=Topic.RESULT, text=told, key=key))
+
+    def write_note(self, title: str, text: str, *tags: str) -> str:
+        """Keep a raw note in the home's knowledge, and return its path."""
+        card = self.card or self.name
+
+        def write(draft: Draft) -> str:
+            return pages.write_note(draft, title, text, tags, by=WATCHER, card=card)
+
+        return change(self._home, write)
+
+    def is_approved(self, title: str, details: str = "", *, ask_operator: bool = False) -> bool:
+        """Whether this very call has the operator's yes. If not, they are asked, and it says so.
+
+        Their yes runs the same command again, once, as a card. The operator's own call needs none,
+        unless `ask_operator`: as when they must see `details` first.
+        """
+        if self._session_id is None and not ask_operator:
+            return True
+        with self._surveyed() as survey:
+            caller = self._caller(survey)
+        if caller and self._is_the_approved_call(caller):
+            return True
+        asked = change(self._home, lambda draft: self._ask(draft, title, details))
+        print(f"Not done yet: it waits for the operator's approval, as the card {asked.id}.")
+        return False
+
+    def _is_the_approved_call(self, entry: Entry) -> bool:
+        card = entry.card
+        yeses = (each for each in card.log if each.event is Kind.APPROVED and each.by == OPERATOR)
+        is_approved = any(each.digest == card.powers_digest for each in yeses)
+        return is_approved and card.run == self._command_line
+
+    def _ask(self, draft: Draft, title: str, details: str) -> Entry:
+        if self.clean(self._command_line) != self._command_line:
+            raise Refusal("the call holds a secret or a control character, and would be committed")
+        source = f"pack:{self.name}"
+        caller = self._caller(draft.survey)
+        own = (e for e in draft.board.cards.values() if e.source == source and e is not caller)
+        waiting = [each for each in own if each.status not in FINISHED and not each.has_failed]
+        if same := next((each for each in waiting if each.card.run == self._command_line), None):
+            return same
+        if len(waiting) >= _MOST_ASKING:
+            raise Refusal(f"{len(waiting)} calls of {self.name} wait for approval; wait for those")
+        card = Card(
+            title=one_line(self.clean(title), 200),
+            body=head(self.clean(details), 100_000) or None,
+            assignee=SHELL_PROFILE,
+            run=self._command_line,
+            workspace=SCRATCH,
+        )
+        # After a failure nobody knows whether it was done, so it is not tried again by itself.
+        entry = cards.create(draft, replace(card, failure_limit=1), Status.TRIAGE, WATCHER, source)
+        return holds.hold(draft, entry, f"{caller.id if caller else self.name} asks to run this")
+
+    def _caller(self, survey: Survey) -> Entry | None:
+        if self._session_id is None:
+            return None
+        session = survey.board.live.get(self._session_id)
+        entry = survey.board.card_of(session) if session else None
+        if entry is None or entry.session != self._session_id:
+            raise Refusal("your card is not running under this session now")
+        return entry
+
+    @contextmanager
+    def _surveyed(self) -> Iterator[Survey]:
+        with Index(self._home) as index:
+            yield look(index)

@@ -1,0 +1,82 @@
+"""What a pack is and would do, and what `doctor` finds in those that are installed."""
+
+from collections.abc import Iterator
+
+from hermit.actions.proposal_edits import visible
+from hermit.actions.shipping import Fate, read_shipped
+from hermit.model.errors import Problem
+from hermit.model.forms import Json, to_json
+from hermit.model.guard_rules import ALLOWING, DENYING
+from hermit.model.pack import Pack
+from hermit.model.profile import Profile
+from hermit.model.template import Template
+from hermit.model.text import one_line
+from hermit.packs import checking, sources
+from hermit.packs.installing import Plan, origin_of
+from hermit.reports.findings import Finding, fault, ok
+from hermit.reports.overview import Overview
+from hermit.reports.shipping_view import shipment_lines
+from hermit.store.installed_packs import manifests
+from hermit.store.survey import Survey
+
+# The keys that say when something runs, what it runs, and with what.
+_TOLD = (
+    *("schedule", "every", "stream", "poll", "path", "precheck", "run", "setup", "verify", "land"),
+    *("enabled", "command", "mcp_servers", "env", "pass_env", "guard", "guard_rules", "sandbox"),
+    *("writable", "readable", "permission_mode", "may_assign", "workspace"),
+)
+
+
+def plan_lines(pack: Pack, plan: Plan) -> list[str]:
+    lines = [one_line(f"{pack.name} {pack.version}: {pack.description}")]
+    for shipment in sorted(plan.shipments, key=lambda each: each.fate is Fate.CONFLICT):
+        lines += shipment_lines([shipment])
+        if shipment.data and shipment.fate not in (Fate.KEPT, Fate.CONFLICT):
+            lines += (
+                f"             {x}" for x in _powers(read_shipped(shipment.path, shipment.data))
+            )
+    for rule in pack.guard_rules:
+        entries = sorted(rule.entries((*DENYING, *ALLOWING)))
+        lines += (visible(f"  For every agent, {verb}: {value}") for verb, value in entries)
+    if any(each.path.endswith(".py") for each in plan.shipments):
+        lines.append("  Its commands are Python, which runs as you, outside the sandbox.")
+    return lines
+
+
+def _powers(record: object) -> list[str]:
+    values = to_json(record) if isinstance(record, Profile | Template) else {}
+    told = (f"{name}: {values[name]}" for name in _TOLD if name in values)
+    return [visible(text).replace("\n", "\\n") for text in told]
+
+
+def pack_rows(survey: Survey) -> list[Json]:
+    installed = manifests(survey)
+    others = (
+        sources.fetch(name).manifest for name in sources.built_in_names() if name not in installed
+    )
+    return [
+        *(_row(name, pack, origin_of(survey, name)[1].source) for name, pack in installed.items()),
+        *(_row(pack.name, pack, None) for pack in others),
+    ]
+
+
+def _row(name: str, pack: Pack | Problem, source: str | None) -> Json:
+    return {
+        "name": name,
+        "installed": source is not None,
+        "source": source or name,
+        "version": pack.version if isinstance(pack, Pack) else None,
+        "description": pack.description if isinstance(pack, Pack) else str(pack),
+    }
+
+
+def findings(overview: Overview) -> Iterator[Finding]:
+    """One that cannot be read is among the problems."""
+    home = overview.survey.home
+    for pack in manifests(overview.survey).values():
+        if isinstance(pack, Pack):
+            missing = list(checking.lacks(home, pack))
+            yield from (fault("packs", f"{pack.name}: {cause}", fix) for cause, fix in missing)
+            for passed, said in [] if missing else checking.run_checks(home, pack):
+                told = f"{pack.name}: {said}"
+                yield ok("packs", told) if passed else fault("packs", told, "mend that")

@@ -1,0 +1,177 @@
+"""Installing, updating and removing a pack, and what its commands can do."""
+
+import json
+import subprocess
+
+import pytest
+
+from hermit.store.home import Home
+from hermit.store.secrets_file import save_secret
+from tests.claude.messages_api import bash, finish
+from tests.packs.using import as_worker, asking, attempt, run
+
+DOOR = '''
+
+@task(for_workers=True, which="The door.")
+def unlock(pack: Pack, which: str) -> None:
+    """Unlock a door."""
+    if pack.is_approved(f"Unlock {which}", "It is the real one."):
+        with open(pack.data / "unlocked", "a") as file:
+            print(which, file=file)
+        print("used", pack.secret("DOOR_TOKEN"))
+'''
+ROUTINE = "title: Tidy\nevery: 1d\n\n# what\n\nrun: echo one\n\n# how\n\npriority: 1\n"
+
+
+@pytest.fixture
+def pack(home, user):
+    folder = user / "house"
+    home.run("pack.new", folder)
+    (folder / "tasks.py").write_text((folder / "tasks.py").read_text() + DOOR)
+    (folder / "routines/tidy.yaml").write_text(ROUTINE)
+    save_secret(Home.at(home.root), "DOOR_TOKEN", "made-up-door-token")
+    return folder
+
+
+def edit(file, old, new):
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_it_shows_what_it_will_install_and_changes_nothing_without_a_yes(home, pack):
+    before = home.subjects()
+    shown = home.attempt("pack.add", pack)
+    assert shown.status == 1 and "add --yes" in shown.err and home.subjects() == before
+    assert all(
+        words in shown.out for words in ("routines/tidy.yaml", "run: echo one", "runs as you")
+    )
+
+    home.run("pack.add", pack, "--yes")
+    assert len(home.subjects()) == len(before) + 1
+    assert run(home, "house.hello", "--who", "Bo") == "Hello, Bo.\n"
+    assert "house.unlock" in run(home, "--list")
+    findings = json.loads(home.attempt("doctor", "--quick", "--json").out)["findings"]
+    assert [each["message"] for each in findings if each["check"] == "packs"] == [
+        "house: it says Hello"
+    ]
+    home.step()
+    assert home.problems() == []
+    home.assert_sound()
+
+
+def test_an_update_from_git_keeps_your_changes_and_shows_a_conflict(home, pack):
+    def publish():
+        identity = ("-c", "user.name=a", "-c", "user.email=a@example.invalid")
+        for words in (("init", "-q"), ("add", "-A"), (*identity, "commit", "-qm", "v")):
+            subprocess.run(["git", *words], cwd=pack, check=True)
+
+    publish()
+    home.run("pack.add", pack.as_uri(), "--yes")
+    tidy, settings = (
+        home.root / "state/routines/tidy.yaml",
+        home.root / "state/packs/house/settings.yaml",
+    )
+    edit(tidy, "every: 1d", "every: 2d")
+    edit(settings, "Hello", "Hi")
+    (home.root / "state/routines/house-hello.yaml").unlink()
+    edit(pack / "routines/tidy.yaml", "priority: 1", "priority: 5")
+    edit(pack / "routines/house-hello.yaml", "0 9", "0 8")
+    edit(pack / "settings.yaml", "Hello", "Greetings")
+    (pack / "skills/house/SKILL.md").unlink()
+    publish()
+    files = {each["path"]: each for each in home.json("pack.update", "house", "--yes")["files"]}
+
+    assert sorted(each["fate"] for each in files.values()) == [
+        "conflict",
+        "kept",
+        "merged",
+        "removed",
+    ]
+    assert "every: 2d" in tidy.read_text() and "priority: 5" in tidy.read_text()
+    assert settings.read_text() == "greeting: Hi\n"
+    assert "+greeting: Greetings" in files["state/packs/house/settings.yaml"]["missed"]
+    assert "up to date" in home.run("pack.update", "house")
+
+
+def test_removing_it_leaves_what_was_yours_or_what_you_changed(home, pack):
+    mine = home.write("state/routines/House-hello.yml", "every: 1h\nrun: echo mine\n")
+    home.run("pack.add", pack, "--yes")
+    edit(home.root / "state/routines/tidy.yaml", "one", "two")
+    home.run("pack.remove", "house")
+    home.step()
+
+    assert mine.read_text() == "every: 1h\nrun: echo mine\n"
+    assert {r["name"]: r["enabled"] for r in home.json("routine.list")} == {
+        "house-hello": True,
+        "tidy": False,
+    }
+    assert (
+        home.git("ls-files", "state/packs", "state/shipped/pack-house", "state/skills/house") == ""
+    )
+    home.assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("pack.yaml", "name: house\nversion: 1\ndescription: d\nhermit: 99\n", "needs Hermit >=99"),
+        ("pack.yaml", "name: ../x\nversion: 1\ndescription: d\nhermit: 0.1\n", "pack.yaml:1"),
+        ("pack.yaml", "name: card\nversion: 1\ndescription: d\nhermit: 0.1\n", "another name"),
+        ("routines/bad.yaml", "every: 1d\nschedul: x\n", "routines/bad.yaml:2"),
+        ("big.bin", "x" * 6_000_000, "5 MB"),
+        ("link", None, "is a link"),
+    ],
+    ids=["version", "name", "taken", "routine", "size", "link"],
+)
+def test_a_bad_pack_is_refused_whole(home, pack, name, text, words):
+    if text:
+        (pack / name).write_text(text)
+    else:
+        (pack / name).symlink_to(home.root / "state/secrets.env")
+    assert words in home.refusal("pack.add", pack, "--yes")
+    assert not (home.root / "state/packs").exists()
+
+
+def test_a_workers_call_waits_for_a_yes_that_covers_only_that_call(home, pack, user):
+    home.run("pack.add", pack, "--yes")
+    script = (
+        "hermit house.unlock 'the $(back) door'; hermit house.unlock --which='the $(back) door'"
+    )
+    assert "Not done yet" in as_worker(home, "x", script)["summary"]
+    assert "not allowed" in as_worker(home, "y", "hermit house.check")["summary"]
+    (card,) = asking(home)
+    assert not list(user.glob(".local/state/hermit/*/packs/house/unlocked"))
+
+    home.run("card.approve", card["id"])
+    home.until_idle()
+    (unlocked,) = user.glob(".local/state/hermit/*/packs/house/unlocked")
+    assert unlocked.read_text() == "the $(back) door\n"
+    assert home.json("card.runs", card["id"])[0]["summary"] == "used [redacted]"
+
+    home.run("card.edit", card["id"], "--run", "hermit house.unlock --which=front")
+    home.run("card.move", card["id"], "todo")
+    home.until_idle()
+    assert "front" not in unlocked.read_text() and len(asking(home)) == 1
+
+
+def test_a_sandboxed_agent_uses_it_under_its_guard_rules(claude, home, pack):
+    edit(
+        pack / "pack.yaml",
+        "checks:",
+        "guard_rules: [{deny: whoami, reason: Not in this house.}]\nchecks:",
+    )
+    home.run("pack.add", pack, "--yes")
+    claude.work(bash("hermit house.hello; env | grep -c DOOR"), bash("whoami"), *finish())
+
+    greeted, denied, _ = claude.api.requests[-1].results
+    assert "Hello, world.\n0" in greeted and "Not in this house." in denied
+
+
+def test_a_broken_pack_is_named_and_hides_nothing_else(home, pack):
+    home.run("pack.add", pack, "--yes")
+    home.write("state/packs/house/tasks.py", "def (")
+    assert "house/tasks.py cannot be loaded" in attempt(home, "house.hello").err
+    home.write("state/packs/house/pack.yaml", "name: house\nguard_rule: x\n")
+    assert [(each["path"], each["line"]) for each in home.problems()] == [
+        ("state/packs/house/pack.yaml", 2)
+    ]
+    assert "Removed house" in home.run("pack.remove", "house")
