@@ -1,0 +1,145 @@
+"""The dashboard's addresses, and what answers at each."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import partial
+from urllib.parse import parse_qsl
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from hermit.model.errors import Refusal
+from hermit.model.text import one_line
+from hermit.store.home import Home
+from hermit.web import artifacts, rendering
+from hermit.web.board_page import board_page
+from hermit.web.card_page import card_page, entry_named
+from hermit.web.changes import Form, carry_out
+from hermit.web.cost_page import cost_page
+from hermit.web.feed import Feed
+from hermit.web.knowledge_pages import knowledge_page, topic_page
+from hermit.web.needs import needs_page
+from hermit.web.output import end_of_output
+from hermit.web.proposal_pages import proposal_page, proposals_page
+from hermit.web.reader import Reader
+from hermit.web.reports_page import reports_page
+from hermit.web.routines_page import routines_page
+from hermit.web.sight import Context, Query, Sight
+from hermit.web.stale import Stale
+
+# Each has the template of its name.
+_PAGES: Mapping[str, Callable[[Sight, Query], Context]] = {
+    "board": board_page,
+    "needs": needs_page,
+    "card": card_page,
+    "proposals": proposals_page,
+    "proposal": proposal_page,
+    "cost": cost_page,
+    "routines": routines_page,
+    "knowledge": knowledge_page,
+    "page": topic_page,
+    "reports": reports_page,
+}
+_LARGEST_FORM = 1_000_000
+
+
+class Dashboard:
+    def __init__(self, home: Home, feed: Feed, reader: Reader) -> None:
+        self._home, self._feed, self._reader = home, feed, reader
+
+    def app(self) -> Starlette:
+        routes = [
+            Route("/", partial(self._page, "board")),
+            *(Route(f"/{name}", partial(self._page, name)) for name in _PAGES),
+            Route("/do", self._change, methods=["POST"]),
+            Route("/events", self._events),
+            Route("/output", self._output),
+            Route("/artifact", self._artifact),
+            Mount("/static", _Static(packages=[("hermit.web", "static")])),
+        ]
+        app = Starlette(routes=routes, exception_handlers={Refusal: _failed, OSError: _failed})
+        app.router.redirect_slashes = False  # its redirects would not know a proxy's path
+        return app
+
+    async def _page(self, name: str, request: Request) -> Response:
+        query = dict(request.query_params)
+
+        def draw(sight: Sight) -> Response:
+            try:
+                context = _PAGES[name](sight, query) | {"query": query}
+            except Refusal as refusal:
+                missing = rendering.page("missing", sight, {"cause": _words(refusal)})
+                return HTMLResponse(missing, _status(request, 404))
+            return HTMLResponse(rendering.page(name, sight, context))
+
+        return await self._reader.read(draw)
+
+    async def _change(self, request: Request) -> Response:
+        try:
+            said = await run_in_threadpool(carry_out, self._home, await _form_of(request))
+        except (Refusal, OSError) as error:
+            refusal = rendering.fragment("refusal", cause=_words(error))
+            headers = _event("refused", stale=isinstance(error, Stale))
+            return HTMLResponse(refusal, _status(request, 409), headers)
+        finally:
+            self._feed.note_change()
+        return HTMLResponse("", headers=_event("done", said=said))
+
+    async def _events(self, request: Request) -> Response:
+        stream = self._feed.stream(request.query_params.get("seen", ""))
+        unbuffered = {"X-Accel-Buffering": "no"}
+        return StreamingResponse(stream, media_type="text/event-stream", headers=unbuffered)
+
+    def _output(self, request: Request) -> Response:
+        output = end_of_output(self._home, request.query_params.get("session", ""))
+        return HTMLResponse(rendering.fragment("output", output=output))
+
+    async def _artifact(self, request: Request) -> Response:
+        def find(sight: Sight) -> Response:
+            query = request.query_params
+            try:
+                entry = entry_named(sight, query)
+                return artifacts.served(self._home.root, entry, query.get("name", ""))
+            except Refusal as refusal:
+                return PlainTextResponse(_words(refusal), 404)
+
+        return await self._reader.read(find)
+
+
+class _Static(StaticFiles):
+    def file_response(self, *arguments: object, **options: object) -> Response:
+        response = super().file_response(*arguments, **options)  # type: ignore[arg-type]
+        response.headers["Cache-Control"] = "no-cache"  # kept, and checked for a newer one
+        return response
+
+
+async def _form_of(request: Request) -> Form:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _LARGEST_FORM:
+            raise Refusal("that is over the limit of 1 MB; move the long text to a file of its own")
+    fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
+    return Form((name, text.replace("\r\n", "\n")) for name, text in fields)
+
+
+def _status(request: Request, failure: int) -> int:
+    """A page shows a refusal itself, and a browser would log any other status as an error."""
+    return 200 if "hx-request" in request.headers else failure
+
+
+def _event(name: str, **detail: object) -> dict[str, str]:
+    return {"HX-Trigger": json.dumps({f"hermit:{name}": detail})}
+
+
+def _words(error: Exception) -> str:
+    return one_line(str(error)) + ("" if isinstance(error, Refusal) else "; mend that, and retry")
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    """The home cannot be read at all."""
+    return PlainTextResponse(_words(error), 503)

@@ -1,0 +1,149 @@
+"""What each form does. Each calls the action of the command that it is named for."""
+
+from collections.abc import Callable, Mapping
+
+from hermit.actions import budget, cards, moves, named_files, pauses, proposal_reverting, proposals
+from hermit.actions.commands import as_operator
+from hermit.actions.landing import _ask as ask_to_land
+from hermit.actions.proposal_applying import Decided
+from hermit.model.card import Card, Entry
+from hermit.model.errors import Refusal
+from hermit.model.events import OPERATOR, Status, read_status
+from hermit.model.text import one_line
+from hermit.routines.making import Job, prechecked, run_now
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.layout import PAUSES
+from hermit.store.stamps import BUDGET
+from hermit.store.transaction import look
+from hermit.web import stale
+from hermit.web.card_form import changed_fields, drawn_fields
+
+YOUR_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
+
+
+class Form(dict[str, str]):
+    """A field that was not sent is empty."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+
+def _edit(draft: Draft, id: str, form: Form) -> Entry:
+    drawn = drawn_fields(draft.board.cards[id].card, draft.board.config.zone)
+    return cards.edit(draft, id, cards.read_fields(draft, changed_fields(form, drawn)))
+
+
+_ON_A_CARD: Mapping[str, Callable[[Draft, str, Form], Entry]] = {
+    "card.move": lambda draft, id, form: moves.move(draft, id, read_status(form["status"])),
+    "card.unblock": lambda draft, id, form: moves.unblock(draft, id, form["text"]),
+    "card.approve": lambda draft, id, form: moves.approve(draft, id),
+    "card.reject": lambda draft, id, form: moves.reject(draft, id, form["text"]),
+    "card.complete": lambda draft, id, form: moves.move(draft, id, Status.DONE, text=form["text"]),
+    "card.land": lambda draft, id, form: ask_to_land(draft, id),
+    "card.link": lambda draft, id, form: cards.link(draft, id, form["text"]),
+    "card.unlink": lambda draft, id, form: cards.unlink(draft, id, form["text"]),
+    "card.comment": lambda draft, id, form: cards.comment(
+        draft, draft.board.cards[id], form["text"]
+    ),
+    "card.edit": _edit,
+}
+_ON_A_PROPOSAL: Mapping[str, Callable[[Draft, str, str | None], Decided]] = {
+    "proposal.accept": lambda draft, id, reason: proposals.accept(draft, id),
+    "proposal.defer": proposals.defer,
+    "proposal.dismiss": proposals.dismiss,
+    "proposal.revert": lambda draft, id, reason: proposal_reverting.revert(draft, id),
+}
+_SAID = {"card.edit": "Saved.", "card.comment": "Your comment is added."}
+
+
+def _on_a_card(home: Home, form: Form) -> str:
+    name, action = form["do"], _ON_A_CARD[form["do"]]
+    entry = stale.change_card(
+        home,
+        form["id"],
+        form["stamp"],
+        lambda draft, entry: action(draft, entry.id, form),
+        stale.file_stamp if name == "card.edit" else stale.card_stamp,
+    )
+    return _SAID.get(name) or _where(entry)
+
+
+def _where(entry: Entry) -> str:
+    return f"“{one_line(entry.card.title, 60)}” is in {entry.status}."
+
+
+def _add(home: Home, form: Form) -> str:
+    def work(draft: Draft) -> Entry:
+        parents = cards.find_parents(draft, form["parents"].replace(",", " ").split())
+        fields = cards.read_fields(draft, {"title": ""} | changed_fields(form, {}))
+        status = read_status(form["status"] or Status.TODO)
+        return cards.add(draft, Card(**fields, parents=parents), status)
+
+    return _where(as_operator(home, work))
+
+
+def _on_a_proposal(home: Home, form: Form) -> str:
+    id, action = form["id"], _ON_A_PROPOSAL[form["do"]]
+    reason = cards.read_text(form["text"])
+    decided = stale.change_proposal(home, id, form["stamp"], lambda d: action(d, id, reason))
+    if decided.asks_again:
+        raise Refusal(f"{decided.text}; look at it as it is now, and accept it again")
+    return decided.text
+
+
+def _pause(home: Home, form: Form) -> str:
+    """It carries no stamp, since a pause is never refused as stale."""
+    committed = pauses.pause(home, pauses.read_pause(None, None))
+    return "Paused." if committed else "Paused. Git is busy, so the watcher commits this later."
+
+
+def _resume(home: Home, form: Form) -> str:
+    def work(draft: Draft) -> str:
+        pauses.resume(draft)
+        other = draft.board.pause(draft.now)
+        return f"Still paused by {other[0]}." if other else "Resumed."
+
+    return stale.change_file(home, YOUR_PAUSE, form["stamp"], work)
+
+
+def _extend(home: Home, form: Form) -> str:
+    usd = budget.read_amount(form["text"])
+    stale.change_file(home, BUDGET, form["stamp"], lambda draft: budget.extend(draft, usd))
+    return "The budget is extended."
+
+
+def _on_a_routine(home: Home, form: Form) -> str:
+    with Index(home) as index:
+        survey = look(index)
+        saved, routine = named_files.find(survey, survey.routines, form["id"], "routine")
+        path, stamp = saved.file.path, form["stamp"]
+        if stale.path_stamp(survey, path) != stamp:
+            raise stale.Stale(path)  # before its precheck is run
+        if form["do"] == "routine.run":
+            if routine.report:
+                raise Refusal(f"{saved.name} makes no card; its report is under Reports")
+            job = prechecked(survey, Job(saved.name, routine))
+            return _where(stale.change_file(home, path, stamp, lambda draft: run_now(draft, job)))
+    enabled = form["do"] == "routine.enable"
+    stale.change_file(home, path, stamp, lambda d: named_files.set_enabled(d, saved, enabled))
+    return f"{saved.name} is {'enabled' if enabled else 'disabled'}."
+
+
+_CHANGES: Mapping[str, Callable[[Home, Form], str]] = {
+    **dict.fromkeys(_ON_A_CARD, _on_a_card),
+    **dict.fromkeys(_ON_A_PROPOSAL, _on_a_proposal),
+    **dict.fromkeys(("routine.run", "routine.enable", "routine.disable"), _on_a_routine),
+    "card.add": _add,
+    "pause": _pause,
+    "resume": _resume,
+    "budget.extend": _extend,
+}
+
+
+def carry_out(home: Home, form: Form) -> str:
+    """Returns what to tell the operator."""
+    if form["do"] not in _CHANGES:
+        raise Refusal(f"the dashboard cannot do {form['do'][:40]!r}; reload the page")
+    return _CHANGES[form["do"]](home, form)

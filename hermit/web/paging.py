@@ -1,0 +1,27 @@
+"""One page of a long list."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from hermit.web.sight import Query
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page(Generic[T]):
+    shown: Sequence[T]
+    total: int
+    number: int
+    last: int
+
+
+def page_of(every: Sequence[T], query: Query, size: int) -> Page[T]:
+    """A list shrinks while it is read, so a page past the end is the last one."""
+    typed, last = query.get("page", ""), max(math.ceil(len(every) / size), 1)
+    number = min(int(typed), last) if re.fullmatch(r"[1-9][0-9]{0,8}", typed) else 1
+    shown = every[(number - 1) * size : number * size]
+    return Page(shown=shown, total=len(every), number=number, last=last)

@@ -1,0 +1,60 @@
+"""The one thread that reads the home for pages. Its index stays open, so a second look is quick."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from hermit.store.files import Raced
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import look, retrying
+from hermit.web.feed import Feed
+from hermit.web.sight import Sight
+
+T = TypeVar("T")
+
+_FRESH_FOR = 5.0
+_LOOKS_AN_INDEX = 1000  # it remembers every version that it has read
+
+
+class Reader:
+    def __init__(self, home: Home, feed: Feed) -> None:
+        self._home, self._feed = home, feed
+        self._thread = ThreadPoolExecutor(1, "reader")
+        self._index = Index(home)
+        self._sight: Sight | None = None
+        self._looks, self._looked_at = 0, 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._thread.submit(lambda: self._index.__exit__())
+        self._thread.shutdown()
+
+    async def read(self, work: Callable[[Sight], T]) -> T:
+        def attempt() -> T:
+            try:
+                return work(self._current())
+            except Raced:
+                self._sight = None
+                raise
+
+        answer = self._thread.submit(retrying, attempt)
+        self._thread.submit(lambda: self._index.save())
+        return await asyncio.wrap_future(answer)
+
+    def _current(self) -> Sight:
+        is_fresh = time.monotonic() - self._looked_at < _FRESH_FOR
+        if self._sight and is_fresh and self._sight.changes == self._feed.changes:
+            return self._sight
+        self._looks += 1
+        if self._looks % _LOOKS_AN_INDEX == 0:
+            self._index.__exit__()
+            self._index = Index(self._home)
+        self._feed.keep_watching()
+        changes = self._feed.changes
+        self._sight, self._looked_at = Sight(look(self._index), changes), time.monotonic()
+        return self._sight

@@ -1,0 +1,96 @@
+"""The templates, and what they may call. Whatever they print is escaped."""
+
+import re
+from datetime import datetime
+from hashlib import sha256
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hermit.model.events import Status
+from hermit.model.spelling import dollars, local_time, roughly, spell_duration
+from hermit.model.text import counted, one_line
+from hermit.model.why import NOTHING
+from hermit.reports.cost_view import price_text
+from hermit.reports.proposal_view import visible
+from hermit.reports.short_lines import share
+from hermit.store.stamps import BUDGET
+from hermit.web import graph, stale
+from hermit.web.changes import YOUR_PAUSE
+from hermit.web.diffs import diff_lines
+from hermit.web.links import link
+from hermit.web.markdown import markdown
+from hermit.web.sight import Context, Sight
+
+# In backticks, or from `hermit` to the end of its clause.
+_COMMAND = re.compile(r"`([^`\n]+)`|\b(hermit [a-z][^;(\n]*[^;(\s])")
+
+
+def _key(text: object) -> str:
+    """For an element's id, which a card's cannot always be."""
+    return sha256(str(text).encode(errors="replace")).hexdigest()[:10]
+
+
+def _with_commands(text: str) -> Markup:
+    parts = _COMMAND.split(text)
+    forms = (Markup("{}"), Markup("<code>{}</code>"), Markup("<code>{}</code>"))
+    return Markup().join(forms[place % 3].format(part) for place, part in enumerate(parts) if part)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("hermit.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "markdown": markdown,
+    "commands": _with_commands,
+    "key": _key,
+    "dollars": dollars,
+    "price": price_text,
+    "share": share,
+    "roughly": roughly,
+    "duration": spell_duration,
+    "counted": counted,
+    "one_line": one_line,
+    "visible": visible,
+    "diff_lines": diff_lines,
+    "thousands": "{:,}".format,
+}
+_TEMPLATES.globals |= {
+    "link": link,
+    "statuses": list(Status),
+    "node_size": (graph.WIDTH, graph.HEIGHT),
+    "NOTHING": NOTHING,
+    "BUDGET": BUDGET,
+    "YOUR_PAUSE": YOUR_PAUSE,
+}
+
+
+def fragment(name: str, /, **context: object) -> bytes:
+    # A file's name need not be UTF-8.
+    return _TEMPLATES.get_template(f"{name}.html").render(context).encode(errors="replace")
+
+
+def page(name: str, sight: Sight, context: Context) -> bytes:
+    survey, zone = sight.survey, sight.board.config.zone
+
+    def when(moment: datetime) -> Markup:
+        span = sight.now - moment
+        told = f"{roughly(span)} ago" if moment <= sight.now else f"in {roughly(-span)}"
+        element = Markup('<time datetime="{}" title="{}">{}</time>')
+        return element.format(moment.isoformat(), local_time(moment, zone), told)
+
+    return fragment(
+        name,
+        sight=sight,
+        when=when,
+        clock=lambda moment: f"{moment.astimezone(zone):%a %-d %b, %H:%M}",
+        card_stamp=lambda entry: stale.card_stamp(survey, entry),
+        file_stamp=lambda entry: stale.file_stamp(survey, entry),
+        path_stamp=lambda subject: stale.path_stamp(survey, subject),
+        **context,
+    )

@@ -1,0 +1,32 @@
+"""The reports that code writes, in the words that the commands print."""
+
+from typing import NamedTuple
+
+from hermit.model.errors import Refusal
+from hermit.model.routine import Report
+from hermit.reports.computed import report_text
+from hermit.reports.evolution import evolution_of
+from hermit.web.sight import Context, Query, Sight
+
+_SHOWN = (Report.BRIEF, Report.WEEKLY, Report.HEALTH, Report.EVOLUTION)
+
+
+class Part(NamedTuple):
+    title: str | None
+    lines: list[str]
+
+
+def reports_page(sight: Sight, query: Query) -> Context:
+    name = query.get("id") or Report.BRIEF
+    if name not in _SHOWN:
+        raise Refusal(f"the reports are {', '.join(_SHOWN)}, not {name[:40]!r}")
+    shown = {"names": _SHOWN, "name": name}
+    if name == Report.EVOLUTION:
+        return shown | {"evolution": evolution_of(sight.survey)}
+    paragraphs = report_text(sight.survey, Report(name)).split("\n\n")
+    return shown | {"evolution": None, "sections": list(map(_part, paragraphs))}
+
+
+def _part(paragraph: str) -> Part:
+    first, *rest = paragraph.split("\n")
+    return Part(first[:-1], rest) if first.endswith(":") else Part(None, [first, *rest])

@@ -1,0 +1,62 @@
+"""Listening on loopback, until a signal ends it."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from hashlib import sha256
+
+import uvicorn
+
+from hermit.model.errors import Refusal
+from hermit.store.home import Home
+from hermit.web.address import read_address
+from hermit.web.app import Dashboard
+from hermit.web.feed import Feed
+from hermit.web.gate import Gate
+from hermit.web.reader import Reader
+
+_LOOPBACK = "127.0.0.1"
+_HIGHEST_PORT = 65_535
+
+
+def serve(home: Home, port: int, public_url: str | None, announce: Callable[[str], None]) -> None:
+    addresses = [read_address(public_url)] if public_url else []
+    with _listen(port) as listener, Feed(home) as feed, Reader(home, feed) as reader:
+        port = listener.getsockname()[1]
+        addresses += [read_address(f"http://{name}:{port}") for name in (_LOOPBACK, "localhost")]
+        # It is kept in no file, since workers can read the home.
+        token = secrets.token_urlsafe(32)
+        # A browser shares its cookies between the ports of a host.
+        cookie = f"hermit-{sha256(bytes(home.root)).hexdigest()[:8]}-{port}"
+        config = uvicorn.Config(
+            Gate(Dashboard(home, feed, reader).app(), addresses, token, cookie),
+            log_level="warning",
+            access_log=False,  # it would hold the token
+            proxy_headers=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+        )
+        announce(f"{addresses[0].origin}{addresses[0].path}/?token={token}")
+        _Server(config, feed).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    if port > _HIGHEST_PORT:
+        raise Refusal(f"--port can be {_HIGHEST_PORT} at most; 0 picks a free one")
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        cause = f"cannot listen on port {port}: {error.strerror}".partition(" (")[0]
+        raise Refusal(f"{cause}; --port 0 picks a free one") from None
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, feed: Feed) -> None:
+        super().__init__(config)
+        self._feed = feed
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """It waits for every answer to end, and an open page's stream never would."""
+        self._feed.end_streams()
+        await super().shutdown(sockets)

@@ -1,0 +1,92 @@
+"""The state that a form is drawn from, and acting only while it still holds."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from hermit.actions.commands import as_operator
+from hermit.actions.intake import take_card
+from hermit.actions.proposals import take_proposal
+from hermit.model.card import Card, Entry
+from hermit.model.errors import Refusal
+from hermit.store.draft import Draft
+from hermit.store.home import Home
+from hermit.store.stamps import _stamp as stamp_of
+from hermit.store.survey import Survey
+
+T = TypeVar("T")
+
+
+class Stale(Refusal):
+    def __init__(self, subject: str) -> None:
+        cause = f"{subject} has changed since this was drawn, so nothing was done"
+        super().__init__(f"{cause}; look at it as it is now, and try again")
+
+
+def card_stamp(survey: Survey, entry: Entry) -> str:
+    """A card that Hermit has not taken yet has no log to go by."""
+    return stamp_of(survey, entry.id) if entry.tally.arrival else file_stamp(survey, entry)
+
+
+def file_stamp(survey: Survey, entry: Entry) -> str:
+    """For an edit, which any other save makes stale. It is of the version that was read."""
+    file = survey.snapshot.files.get(entry.path)
+    return file.version.split()[-1] if file and file.version else "gone"
+
+
+def path_stamp(survey: Survey, subject: str) -> str:
+    """Of a path in the home, or of the budget."""
+    file = survey.snapshot.files.get(subject)
+    return file.version.split()[-1] if file and file.version else stamp_of(survey, subject)
+
+
+def change_card(
+    home: Home,
+    id: str,
+    stamp: str,
+    work: Callable[[Draft, Entry], T],
+    stamping: Callable[[Survey, Entry], str] = card_stamp,
+) -> T:
+    def if_unchanged(draft: Draft) -> T | Stale:
+        draft.survey.cards.load([id])
+        if problem := draft.board.broken_cards.get(id):
+            raise Refusal(str(problem))
+        seen = draft.board.cards.get(id)
+        if seen is None or stamping(draft.survey, seen) != stamp:
+            raise Stale(id)
+        entry = take_card(draft, id)
+        # A twin's edit shows only once it is taken, so that much is committed.
+        return work(draft, entry) if _said(entry.card) == _said(seen.card) else Stale(id)
+
+    return _unless_stale(as_operator(home, if_unchanged))
+
+
+def _said(card: Card) -> Card:
+    return replace(card, log=(), reply=None)
+
+
+def change_proposal(home: Home, id: str, stamp: str, work: Callable[[Draft], T]) -> T:
+    def if_unchanged(draft: Draft) -> T | Stale:
+        seen = draft.survey.proposals.get(id)
+        if path_stamp(draft.survey, seen.path) != stamp:
+            raise Stale(id)
+        taken = take_proposal(draft, id).proposal
+        is_same = replace(taken, log=()) == replace(seen.proposal, log=())
+        return work(draft) if is_same else Stale(id)
+
+    return _unless_stale(as_operator(home, if_unchanged))
+
+
+def change_file(home: Home, subject: str, stamp: str, work: Callable[[Draft], T]) -> T:
+    def if_unchanged(draft: Draft) -> T:
+        if path_stamp(draft.survey, subject) != stamp:
+            raise Stale(subject.lstrip("/"))
+        return work(draft)
+
+    return as_operator(home, if_unchanged)
+
+
+def _unless_stale(result: T | Stale) -> T:
+    if isinstance(result, Stale):
+        raise result
+    return result

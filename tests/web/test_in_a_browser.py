@@ -1,0 +1,248 @@
+"""The dashboard in Chromium. Every test ends with no error in the console."""
+
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.learning import proposal_files
+from tests.projects.project import COMPLETE, Project
+from tests.rig import PATIENCE, wait_for
+from tests.web.browser import DESKTOP, PHONE, PUBLIC_URL, enclosed_chromium
+
+expect.set_options(timeout=PATIENCE * 1000)
+ASKS = "hermit worker.block --reason 'Which colour?'"
+
+
+# Not for the whole run: while Playwright is open, no other test could start an event loop.
+@pytest.fixture(scope="module")
+def chromium():
+    with enclosed_chromium() as made:
+        yield made
+
+
+@pytest.fixture
+def open_page(chromium, home):
+    pages = []
+
+    def opened(device=DESKTOP):
+        pages.append(stack.enter_context(chromium.tab(chromium.serve(home), **device)))
+        return pages[-1]
+
+    with ExitStack() as stack:
+        yield opened
+        assert [error for page in pages for error in page.errors] == []
+
+
+def column(page, name):
+    return page.locator(f"#column-{name}")
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def middle(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def pick_up(page, card):
+    x, y = middle(card)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 12, y + 6, steps=3)
+
+
+def drop(page, target):
+    page.mouse.move(*middle(target), steps=4)
+    expect(target.locator(".sortable-ghost")).to_be_attached()
+    page.mouse.up()
+
+
+def drag_by_finger(page, card, target):
+    screen = page.context.new_cdp_session(page)
+
+    def touch(kind, *places):
+        points = [{"x": x, "y": y} for x, y in places]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    target.scroll_into_view_if_needed()
+    x, y = middle(card)
+    touch("touchStart", (x, y))
+    expect(page.locator(".sortable-chosen")).to_be_attached()
+    touch("touchMove", (x, y + 20))
+    touch("touchMove", middle(target))
+    expect(target.locator(".sortable-ghost")).to_be_attached()
+    touch("touchEnd")
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_card_from_its_adding_to_its_approval(home, user, open_page, device):
+    project, go = Project(user / "project"), user / "go"
+    home.configure(project=str(project.root))
+    waits = f"until test -e {go}.$1; do sleep 0.05; done"
+    first = f"step() {{ {waits}; }}; step 1; echo 'mixing paint'; step 2; {ASKS}"
+    second = f"echo teal > a.txt; {COMPLETE}"
+    script = f"if grep -q 'Teal, please'; then {second}; else {first}; fi"
+    home.script_profile("painter", script, workspace="worktree")
+    home.start_watcher()
+    page = open_page(device)
+    assert page.url == f"{PUBLIC_URL}/"
+    assert page.evaluate("document.cookie") == ""
+
+    press(page, "Add your first card")
+    page.get_by_label("Title").fill("Paint the shed")
+    page.get_by_label("Assignee").last.fill("painter")
+    page.get_by_text("More fields").click()
+    page.get_by_label("Review", exact=True).fill("true")
+    page.get_by_label("Hold it as a draft").check()
+    press(page, "Add card")
+    card = column(page, "triage").locator(".card")
+    expect(card).to_contain_text("Paint the shed")
+    (id,) = (each["id"] for each in home.json("board.show")["cards"])
+
+    if device is PHONE:
+        drag_by_finger(page, card, column(page, "todo"))
+    else:
+        pick_up(page, card)
+        drop(page, column(page, "todo"))
+    column(page, "running").get_by_role("link", name="Paint the shed").click()
+    expect(page.locator("#why")).to_contain_text("painter has been on it")
+    (user / "go.1").touch()
+    expect(page.locator(".output")).to_contain_text("mixing paint")
+    assert fits_the_screen(page)
+    page.get_by_role("link", name="Board", exact=True).click()
+    (user / "go.2").touch()
+
+    expect(page.locator("#needs")).to_contain_text("Which colour?")
+    page.get_by_label("Your answer").fill("Teal, please")
+    press(page, "Reply")
+    expect(page.locator(".diff .added")).to_have_text("+teal")
+    press(page, "Approve")
+    expect(column(page, "done")).to_contain_text("Paint the shed")
+    assert "approved" in home.events(id)
+    press(page, "Land")
+    wait_for(lambda: project.show("main", "a.txt") == "teal", "the landing")
+
+    proposal_files.write(home, proposal_files.GUIDANCE)
+    expect(page.locator(".diff .added")).to_have_text("+Never push on Fridays.")
+    wait_for(lambda: home.git("status", "--porcelain") == "", "the proposal to be taken")
+    page.reload()
+    assert fits_the_screen(page)
+    press(page, "Accept")
+    expect(page.locator("#needs")).to_contain_text("Nothing needs you")
+    assert "Never push on Fridays." in proposal_files.text(home, "OPERATOR.md")
+
+    press(page, "Pause")
+    expect(page.locator("main")).to_contain_text("Nothing starts until you resume")
+    assert [hold["code"] for hold in home.json("status")["holds"]] == ["paused"]
+    press(page, "Resume")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    assert home.json("status")["holds"] == []
+
+
+def test_an_update_spares_typing_and_a_refusal_keeps_it(home, open_page):
+    home.script_profile("bot", ASKS)
+    home.card("job", assignee="bot")
+    home.until_idle()
+    page = open_page()
+    answer = page.get_by_label("Your answer")
+    answer.press_sequentially("Te")
+    home.card("job", "blocked", assignee="bot", title="Paint the fence")
+    expect(page.locator("#needs")).to_contain_text("Paint the fence")
+    page.keyboard.type("al")
+    expect(answer).to_have_value("Teal")
+
+    press(page, "Reply")
+    expect(page.locator("#needs .refusal", has_text="job has changed since")).to_be_visible()
+    assert home.folder("job") == "blocked"
+    home.card("other", "triage")
+    expect(column(page, "triage")).to_contain_text("other")
+    press(page, "Reply")
+    expect(column(page, "ready")).to_contain_text("Paint the fence")
+    assert "Teal" in [event.get("text") for event in home.json("card.show", "job")["events"]]
+
+    home.run("card.block", "job")
+    note = page.get_by_label("A note (optional)")
+    note.fill("half a thought")
+    home.run("card.archive", "job")
+    expect(page.locator("#needs")).to_contain_text("Nothing needs you")
+    expect(note).to_have_value("half a thought")
+
+    page.goto(f"{PUBLIC_URL}/card?id=other")
+    page.get_by_text("Edit", exact=True).click()
+    page.locator("#edit-priority").fill("high")
+    press(page, "Save")
+    words = home.refusal("card.edit", "other", "--priority", "high").removeprefix("hermit: ")
+    expect(page.locator("#editing .refusal p")).to_have_text(words)
+    page.locator("#edit-priority").fill("3")
+    home.run("card.edit", "other", "--body", "From the command line")
+    expect(page.locator("#body")).to_have_text("From the command line")
+    press(page, "Save")
+    expect(page.locator("#editing .refusal")).to_contain_text("other has changed since")
+    expect(page.locator("#edit-priority")).to_have_value("3")
+    home.card("child", parents=["other"])
+    expect(page.locator("#graph")).to_contain_text("child")
+    press(page, "Save")
+    expect(page.locator("#toast")).to_have_text("Saved.")
+    saved = home.json("card.show", "other")
+    assert (saved["priority"], saved["body"]) == (3, "From the command line")
+
+
+def test_moving_and_filtering(home, open_page):
+    home.card("one", "triage", tags=["red"])
+    home.card("two", "triage")
+    home.step()
+    page = open_page()
+
+    page.get_by_role("button", name="Move one").focus()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(column(page, "blocked")).to_contain_text("one")
+    assert home.folder("one") == "blocked"
+    expect(page.get_by_role("button", name="Move one")).to_be_focused()
+
+    pick_up(page, column(page, "triage").locator(".card"))
+    home.run("card.edit", "two", "--title", "two, rewritten")
+    drop(page, column(page, "done"))
+    expect(column(page, "triage").locator(".refusal")).to_contain_text("two has changed since")
+    assert home.folder("two") == "triage"
+
+    page.get_by_label("Search cards").fill("REWRIT")
+    expect(page.locator(".card > a")).to_have_text(["two, rewritten"])
+    page.get_by_label("Tag", exact=True).select_option("red")
+    page.get_by_label("Search cards").fill("")
+    expect(page.locator(".card:not(.gone) > a")).to_have_text(["one"])
+    assert page.url.endswith("/?tag=red")
+
+
+def test_what_people_and_workers_write_stays_text(home, open_page):
+    markup = "<img src=x onerror=alert(1)><script>alert(2)</script>"
+    body = f"{markup}\n\n![far](http://127.0.0.1:8000/far.png) [go](javascript:alert(3))"
+    run = f"echo '{markup}' | tee page.html drawing.svg"
+    home.card('a "b" <c>', title=markup + "W" * 200, body=body, run=run, tags=["<b>"])
+    home.write("board/todo/broken.yaml", f"title: x\nasignee: {markup}\n")
+    home.write("state/knowledge/compiled/topic.md", f"# {markup}\n\n{body}")
+    home.run("routine.add", "often", "--every", "1d", "--title", markup, "--run", "true")
+    proposal_files.write(home, f"guidance: {markup}\n")
+    home.until_idle()
+    page = open_page(PHONE)
+    page.on("dialog", lambda dialog: page.errors.append(dialog.message))
+
+    card = "card?id=a+%22b%22+%3Cc%3E"
+    others = ["routines", "page?id=topic", "knowledge?query=alert", "proposal?id=1", "reports"]
+    for path in ["", "needs", *others, card]:
+        page.goto(f"{PUBLIC_URL}/{path}")
+        assert markup[:20] in page.locator("main").inner_text(), path
+        assert page.locator("main :is(img, script, [href^=javascript])").count() == 0, path
+        assert fits_the_screen(page), path
+    for name in ("page.html", "drawing.svg"):
+        page.goto(f"{PUBLIC_URL}/{card}")
+        page.get_by_role("link", name=name).click()
+        expect(page.locator("body")).to_have_text(markup)
