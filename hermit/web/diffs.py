@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hermit.reports.proposal_view import visible
+from hermit.actions.proposal_edits import visible
 
 _MOST_LINES, _MOST_CHARACTERS = 3000, 300_000
 _KINDS = {"+": "added", "-": "removed"}

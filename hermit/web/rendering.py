@@ -7,12 +7,12 @@ from hashlib import sha256
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from hermit.actions.proposal_edits import visible
 from hermit.model.events import Status
 from hermit.model.spelling import dollars, local_time, roughly, spell_duration
 from hermit.model.text import counted, one_line
 from hermit.model.why import NOTHING
 from hermit.reports.cost_view import price_text
-from hermit.reports.proposal_view import visible
 from hermit.reports.short_lines import share
 from hermit.store.stamps import BUDGET
 from hermit.web import graph, stale
