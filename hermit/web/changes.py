@@ -6,6 +6,7 @@ from hermit.actions import budget, cards, moves, named_files, pauses, proposal_r
 from hermit.actions.commands import as_operator
 from hermit.actions.landing import _ask as ask_to_land
 from hermit.actions.proposal_applying import Decided
+from hermit.learning.chores import CHORES
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR, Status, read_status
@@ -16,6 +17,7 @@ from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.layout import PAUSES
 from hermit.store.stamps import BUDGET
+from hermit.store.survey import Survey
 from hermit.store.transaction import look
 from hermit.web import stale
 from hermit.web.card_form import changed_fields, drawn_fields
@@ -122,13 +124,24 @@ def _on_a_routine(home: Home, form: Form) -> str:
         if stale.path_stamp(survey, path) != stamp:
             raise stale.Stale(path)  # before its precheck is run
         if form["do"] == "routine.run":
-            if routine.report:
-                raise Refusal(f"{saved.name} makes no card; its report is under Reports")
-            job = prechecked(survey, Job(saved.name, routine))
-            return _where(stale.change_file(home, path, stamp, lambda draft: run_now(draft, job)))
+            return _run(survey, Job(saved.name, routine), path, stamp)
     enabled = form["do"] == "routine.enable"
     stale.change_file(home, path, stamp, lambda d: named_files.set_enabled(d, saved, enabled))
     return f"{saved.name} is {'enabled' if enabled else 'disabled'}."
+
+
+def _run(survey: Survey, job: Job, path: str, stamp: str) -> str:
+    def transact(work: Callable[[Draft], None]) -> bool:
+        stale.change_file(survey.home, path, stamp, work)
+        return True
+
+    if job.routine.report:
+        raise Refusal(f"{job.name} makes no card; its report is under Reports")
+    if job.routine.chore:
+        card_id = CHORES[job.routine.chore].start(survey, transact)
+        return f"{card_id} is on the board." if card_id else "Nothing is due, so no card is made."
+    checked = prechecked(survey, job)
+    return _where(stale.change_file(survey.home, path, stamp, lambda d: run_now(d, checked)))
 
 
 _CHANGES: Mapping[str, Callable[[Home, Form], str]] = {

@@ -55,12 +55,12 @@ class Served:
         headers = {"Origin": f"http://{self.host}"} | headers
         return self.request("POST", "/do", urlencode(form), **headers)
 
-    def form(self, path, action):
+    def form(self, path, action, id=None):
         """The hidden fields of the first form for this action, if the page has one."""
         for form in re.findall(r"<form.*?</form>", self.page(path), re.DOTALL):
             found = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form)
             fields = {name: unescape(value) for name, value in found}
-            if fields.get("do") == action:
+            if fields.get("do") == action and id in (None, fields["id"]):
                 return fields
         return None
 

@@ -109,7 +109,7 @@ def test_a_stale_form_changes_nothing(home):
     accept = served.form("/needs", "proposal.accept")
     proposal_files.write(home, "guidance: Always push on Fridays.\n")
     assert_stale(accept)
-    run = served.form("/routines", "routine.run")
+    run = served.form("/routines", "routine.run", "often")
     home.run("routine.disable", "often")
     assert_stale(run)
     home.run("pause")
@@ -159,9 +159,14 @@ def test_every_other_form_does_what_its_command_does(home):
         ("/routines", "routine.disable", "", "disabled state/routines/often.yaml"),
         ("/routines", "routine.enable", "", "enabled state/routines/often.yaml"),
     ]:
-        answer = served.post(served.form(path, action) | {"text": text})
+        form = served.form(path, action, "often" if path == "/routines" else None)
+        answer = served.post(form | {"text": text})
         assert answer.status == 200, answer.text
         assert f"Event: {event}" in home.git("log", "-1"), action
+    home.write("state/routines/tidy.yaml", "every: 1d\nchore: distil\n")
+    chore = served.post(served.form("/routines", "routine.run", "tidy"))
+    assert home.run("routine.run", "tidy").strip() in chore.headers["HX-Trigger"]
+    home.step()
     assert served.post(served.form("/cost", "budget.extend") | {"text": "5"}).status == 200
     assert "of $30.00" in served.page("/cost")
 
