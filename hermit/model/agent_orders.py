@@ -1,12 +1,11 @@
 """What a supervisor must know of an agent's CLI, beyond its first command line."""
 
-from dataclasses import dataclass
-
 from hermit.model.forms import ListOf, MapOf, Nested, Text, key
 from hermit.model.prices import Rate
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AgentOrders:
     """How to go on with an agent's conversation, and how to price it."""
 

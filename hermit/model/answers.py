@@ -1,7 +1,6 @@
 """Structured answers: a verdict or a plan. Code checks each before anything follows from it."""
 
 import json
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from graphlib import CycleError, TopologicalSorter
 
@@ -9,6 +8,7 @@ from hermit.model.arguments import read_arguments
 from hermit.model.candidates import Candidates, Ruling, Triage
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.forms import Choice, Flag, ListOf, Name, Nested, Text, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.watched import Makes, Watched
 
 _LONGEST_DRAFTED = 1000
@@ -36,33 +36,33 @@ class Shape(StrEnum):
         return self in (Shape.CANDIDATES, Shape.RULING, Shape.TRIAGE)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Verdict:
     passed: bool = key(Flag(), "True only if the work does all that was asked.")
     reasons: str = key(Text(), "What you checked. If it did not pass, what must change.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Spec:
     goal: str = key(Text(), "What must be true for the card to be done, in a sentence or two.")
     acceptance: tuple[str, ...] = key(ListOf(Text()), "Criteria that can each be checked.")
     exclusions: tuple[str, ...] = key(ListOf(Text()), "What is not part of the card.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Task:
     title: str = key(Text(), "What is to be done, in a line.")
     body: str | None = key(Text(), "The details. Its worker knows little else.", None)
     assignee: str | None = key(Name(), "A profile. Default: that of the whole card.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Piece(Task):
     name: str = key(Word(), "A short name, by which other pieces wait for this one.")
     after: tuple[str, ...] = key(ListOf(Word()), "The pieces that must be done first.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Pieces:
     pieces: tuple[Piece, ...] = key(ListOf(Nested(Piece)), "The cards that the work is split into.")
 
@@ -83,35 +83,35 @@ class Pieces:
             raise Refusal(f"the pieces wait for each other in a cycle: {cycle}") from None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Swarm:
     workers: tuple[Task, ...] = key(ListOf(Nested(Task)), "Cards that can all run at once.")
     verifier: Task = key(Nested(Task), "The card that checks what they all did.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Alert:
     name: str = key(Name(), "A few words that stay the same for as long as it lasts.")
     text: str = key(Text(), "What needs the operator, in a line.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Alerts:
     alerts: tuple[Alert, ...] = key(ListOf(Nested(Alert)), "All that is amiss now, if any.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Suggestion:
     title: str = key(Text(), "What could be done, in a line.")
     body: str | None = key(Text(), "Why, and the details.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Suggestions:
     suggestions: tuple[Suggestion, ...] = key(ListOf(Nested(Suggestion)), "The best first.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WatchDraft(Watched):
     """It has no `run` and no profile, so its one command is all that there is to approve."""
 
@@ -146,7 +146,7 @@ RECORDS: dict[Shape, type[Answer]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Asked:
     """The answer that a session must give, and its bounds."""
 

@@ -10,12 +10,13 @@ from hermit.model.errors import Problem
 from hermit.model.events import WATCHER, Stage
 from hermit.model.pause import Pause
 from hermit.model.profile import SHELL_PROFILE, Profile, WorkerKind
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.usage import Window
 from hermit.model.workshop import Workshop, in_force
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Edit:
     """A change by hand that Hermit has not taken yet."""
 

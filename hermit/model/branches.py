@@ -1,14 +1,14 @@
 """A card's branch in the project, and the orders for working on it."""
 
 import re
-from dataclasses import dataclass
 from hashlib import sha256
 
 from hermit.model.card import Entry
 from hermit.model.forms import Flag, ListOf, Nested, Text, key
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Branch:
     """A branch that Hermit makes for one card."""
 
@@ -26,7 +26,7 @@ class Branch:
         return f"refs/heads/{self.name}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WorktreeOrders:
     """How one session's worktree is made."""
 

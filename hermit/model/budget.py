@@ -1,10 +1,10 @@
 """The home's limits on spending."""
 
-from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import StrEnum, auto
 
 from hermit.model.forms import Choice, Day, Dollars, Share, key
+from hermit.model.records import record
 
 AUTHORITY = "budget"  # the name of its pause
 
@@ -29,7 +29,7 @@ class Period(StrEnum):
         return self.first_day(self.first_day(today) + timedelta(days=longest))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Budget:
     """Caps on what all sessions together may cost."""
 
@@ -51,7 +51,7 @@ class Budget:
         return {period: cap for period, cap in caps if cap is not None}
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Grant:
     """What `budget.extend` has added to one cap, for one period."""
 

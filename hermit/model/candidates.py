@@ -1,24 +1,23 @@
 """What a reflection and its two gates answer. Code checks each before anything follows from it."""
 
-from dataclasses import dataclass
-
 from hermit.model.arguments import JsonText
 from hermit.model.forms import Flag, ListOf, Name, Nested, Text, Word, key
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Citation:
     session: str = key(Word(), "A session's id.")
     quote: str = key(Text(), "Words from that session, copied exactly.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SkillText:
     name: str = key(Name(), "A few words with dashes. A skill of that name is replaced.")
     content: str = key(Text(), "The whole SKILL.md, with `name` and `description` as front matter.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Change:
     """The keys of a proposal that any model may fill in."""
 
@@ -32,7 +31,7 @@ class Change:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Candidate(Change):
     category: str = key(Name(), "improvement, routine, capability, guardrail or bug.")
     evidence: tuple[Citation, ...] = key(ListOf(Nested(Citation)), "Where the pattern shows.")
@@ -47,12 +46,12 @@ class Candidate(Change):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Candidates:
     candidates: tuple[Candidate, ...] = key(ListOf(Nested(Candidate)), "The best first.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Ruling:
     shows_pattern: bool = key(Flag(), "True only if the evidence shows what is claimed.")
     reasons: str = key(Text(), "Why, in a sentence or two.")
@@ -62,7 +61,7 @@ class Ruling:
         return None if self.shows_pattern else f"the evidence does not show it: {self.reasons}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Triage:
     recurs: bool = key(Flag(), "It has happened more than once, and will again.")
     has_consequence: bool = key(Flag(), "It costs real time, money or trust.")

@@ -1,7 +1,7 @@
 """A card: what its file says, and where that file is."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from hashlib import sha256
 
@@ -23,6 +23,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
+from hermit.model.records import record
 from hermit.model.tally import Tally, tally_of
 from hermit.model.workshop import Workshop
 
@@ -36,7 +37,7 @@ _GIVING_UP = (Kind.GAVE_UP, Kind.OVER_BUDGET, Kind.PROTOCOL_VIOLATION)
 _STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Card(Workshop):
     """A piece of work. Its folder is its status, and its file name is its id."""
 
@@ -132,7 +133,7 @@ def _digest(*parts: str | None) -> str:
     return sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Entry:
     """A card on the board."""
 

@@ -1,12 +1,12 @@
 """The settings of the channels."""
 
 import re
-from dataclasses import dataclass
 from datetime import tzinfo
 from enum import StrEnum, auto
 from typing import Any
 
 from hermit.model.forms import Choice, Form, ListOf, Nested, Text, Word, key
+from hermit.model.records import record
 
 
 class Service(StrEnum):
@@ -44,7 +44,7 @@ class Url(Form):
         return super().parse(typed, zone)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Bot:
     """A bot of yours on a chat service. Its token is in state/secrets.env."""
 
@@ -55,7 +55,7 @@ class Bot:
     api_url: str | None = key(Url(), "The root of a server that stands for the service's.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Channels:
     """How Hermit reaches you."""
 

@@ -1,9 +1,10 @@
 """A conversation with the agent. None of its text is ever in git."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
 from hermit.model.forms import Duration, Flag, ListOf, Name, Nested, Text, Time, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.spelling import HOUR
 from hermit.model.text import head
 
@@ -14,7 +15,7 @@ _EXCHANGES_KEPT, _EXCHANGE_LENGTH = 6, 1500
 LONGEST_HANDOFF = 4000
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ChatSettings:
     """The conversation in a chat."""
 
@@ -24,7 +25,7 @@ class ChatSettings:
     max_context: int = key(Whole(), "The size, in tokens, that closes it.", 100_000, minimum=1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Said:
     """A message that waits for its answer. Its id is also that of its card."""
 
@@ -49,7 +50,7 @@ class Said:
         return f"channel:{self.origin.partition('-')[0]}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Exchange:
     """A message and its answer."""
 
@@ -59,7 +60,7 @@ class Exchange:
     answer: str = key(Text(), "By the agent.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Conversation:
     session: str | None = key(Word(), "Its latest session, while it is open.", None)
     origin: str | None = key(Word(), "Where its latest message came from.", None)

@@ -1,10 +1,10 @@
 """The keys that say what an agent may do. A profile's come before the config's."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from hermit.model.forms import Choice, ListOf, Nested, key
 from hermit.model.guard_rules import GuardRule
+from hermit.model.records import record
 from hermit.model.sandbox import SandboxMode
 from hermit.model.workshop import Workshop
 
@@ -25,7 +25,7 @@ class Escalation(StrEnum):
     AUTONOMOUS = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Conduct(Workshop):
     guard: GuardLevel | None = key(
         Choice(GuardLevel), "What an agent's tool calls are checked for. Default: standard.", None

@@ -1,6 +1,6 @@
 """The home's settings, and Hermit's own record of the home."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import tzinfo
 
 from hermit.model.budget import Budget, Grant
@@ -26,20 +26,21 @@ from hermit.model.heartbeat import Heartbeat, IdleBehavior
 from hermit.model.hours import Hours
 from hermit.model.knowledge import KnowledgeSettings
 from hermit.model.publishing import Publishing
+from hermit.model.records import record
 from hermit.model.reflection import ReflectionSettings
 from hermit.model.spelling import DAY, HOUR, zone_named
 
 FORMAT = 1
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Sync:
     """What arrives from other clones."""
 
     trust: bool = key(Flag(), "Run pulled cards without asking for approval.", False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Config(Conduct):
     """The home's settings. Every key is optional, and a save takes effect without a restart."""
 
@@ -116,7 +117,7 @@ class Config(Conduct):
         return zone_named(self.timezone)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class HomeRecord:
     """The home's format, its dispatching clone, and its budget's extensions. Hermit writes it."""
 

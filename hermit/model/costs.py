@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, tzinfo
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.usage import Basis, Tokens, Usage, cost_in, tokens_in
 
@@ -28,7 +28,7 @@ class By(StrEnum):
         return names.get(self) or usage.day.isoformat()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Sum:
     name: str
     sessions: int

@@ -1,7 +1,8 @@
 """The two ways in which Hermit says no: to a command, and to a file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from hermit.model.records import record
 
 
 class Refusal(Exception):
@@ -16,7 +17,7 @@ class Unreadable(Exception):
         self.line = line
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Problem:
     """Something wrong in a file. The path is relative to the home."""
 

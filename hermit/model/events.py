@@ -1,11 +1,11 @@
 """The folders that a card can be in, and the events of its log."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.forms import Choice, Dollars, Flag, Text, Time, Word, key
+from hermit.model.records import record
 
 OPERATOR = "operator"
 WATCHER = "watcher"
@@ -104,7 +104,7 @@ FAILURES = frozenset(
 BLAMELESS = frozenset({Kind.RATE_LIMITED, Kind.PROFILE_HALTED, Kind.INTERRUPTED, Kind.REQUEUED})
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Event:
     """One line of a card's log."""
 

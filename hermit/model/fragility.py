@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.text import one_line
 from hermit.model.track_record import has_failed
@@ -20,7 +20,7 @@ class Area(StrEnum):
     CARD = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Fragile:
     area: Area
     name: str

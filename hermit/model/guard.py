@@ -1,13 +1,12 @@
 """What the guard of one session checks."""
 
-from dataclasses import dataclass
-
 from hermit.model.conduct import GuardLevel
 from hermit.model.forms import Choice, ListOf, Nested, Text, key
 from hermit.model.guard_rules import GuardRule
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class GuardOrders:
     """What a supervisor must know to judge an agent's tool calls."""
 

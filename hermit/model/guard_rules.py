@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import tzinfo
 from typing import Any
 
 from hermit.model.errors import Unreadable
 from hermit.model.forms import ListOf, Text, Word, key
+from hermit.model.records import record
 
 DENYING = ("deny", "deny_path", "deny_write", "deny_tool")
 ALLOWING = ("allow", "allow_path")
@@ -48,7 +49,7 @@ class ToolName(Word):
         return typed.strip()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class GuardRule:
     """What an agent may not do, or may do although its guard's level denies it."""
 

@@ -1,12 +1,13 @@
 """The heartbeat's settings, and the count of the alerts that it has raised."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 from hermit.model.forms import Duration, Flag, MapOf, Name, Nested, Text, Time, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.spelling import DAY, HOUR
 
 
@@ -15,7 +16,7 @@ class IdleBehavior(StrEnum):
     DISCOVER = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Heartbeat:
     """A regular look at the board. A model goes through HEARTBEAT.md only if something changed."""
 
@@ -31,14 +32,14 @@ class Heartbeat:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class OpenAlert:
     text: str = key(Text(), "What is amiss, as last seen.")
     since: datetime = key(Time(), "When it was first seen, and told.")
     seen: int = key(Whole(), "How many heartbeats have seen it.", 1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Pass:
     """The last time that a model was asked."""
 
@@ -47,7 +48,7 @@ class Pass:
     card: str | None = key(Word(), "Its card, until the answer has been read.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Pulse:
     """Where the heartbeat has got to."""
 

@@ -1,17 +1,18 @@
 """What the home remembers: its settings, its pages, and the catalog of them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from enum import StrEnum, auto
 
 from hermit.model.forms import Flag, ListOf, Text, Time, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.text import counted
 
 FOUNDATIONAL = "foundational"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class KnowledgeSettings:
     """What the home remembers."""
 
@@ -31,7 +32,7 @@ class Shelf(StrEnum):
     ARCHIVE = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class FrontMatter:
     """What a page says about itself. Other keys are its author's."""
 
@@ -44,7 +45,7 @@ class FrontMatter:
     own: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Page:
     """All but a page's text."""
 

@@ -1,11 +1,10 @@
 """The tools with which a worker searches, and adds to, what the home remembers."""
 
-from dataclasses import dataclass
-
 from hermit.model.forms import ListOf, Text, Word, key
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Recall:
     """Search past cards, sessions, proposals and pages. It matches words, not meanings."""
 
@@ -17,7 +16,7 @@ class Recall:
     until: str | None = key(Word(), "Up to then.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Jot:
     """Keep a raw note that other cards can recall. It is archived unless a page cites it."""
 
@@ -26,7 +25,7 @@ class Jot:
     tags: tuple[str, ...] = key(ListOf(Word()), "Labels.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Learn:
     """Put what will stay true on a topic page. Every later brief lists the page."""
 
@@ -36,14 +35,14 @@ class Learn:
     tags: tuple[str, ...] = key(ListOf(Word()), "Labels to add.", ())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Remember:
     """Keep a fact or a preference that the operator has told you, for every later brief."""
 
     fact: str = key(Text(), "One sentence.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Forget:
     """Remove one remembered fact, when the operator asks or corrects it."""
 

@@ -1,6 +1,5 @@
 """What a supervisor is told: everything that it needs to run one session by itself."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 from hermit.model.agent_orders import AgentOrders
@@ -21,12 +20,13 @@ from hermit.model.forms import (
 from hermit.model.guard import GuardOrders
 from hermit.model.profile import WorkerKind
 from hermit.model.purse import Purse
+from hermit.model.records import record
 from hermit.model.sandbox import SandboxOrders
 from hermit.model.session import Session
 from hermit.model.workshop import QualityGate
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Launch:
     """One session's orders. It holds secrets, so it travels by pipe and is never stored."""
 

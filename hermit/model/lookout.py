@@ -1,6 +1,6 @@
 """Where a watch has got to, and when what it has seen may be told."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from hermit.model.board import Board
 from hermit.model.events import QUEUED
 from hermit.model.forms import ListOf, MapOf, Nested, Text, Time, Whole, Word, key
 from hermit.model.permissions import lineage_under
+from hermit.model.records import record
 from hermit.model.sightings import Heap
 from hermit.model.spelling import MINUTE, roughly
 from hermit.model.text import counted
@@ -25,7 +26,7 @@ _ECHO = timedelta(seconds=3)  # a change this soon after a card's end may be tha
 _AN_HOUR = timedelta(hours=1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Lookout:
     aim: str = key(Word(), "A hash of what is watched. The baseline is of that.", "")
     baseline: tuple[str, ...] | None = key(ListOf(Text()), "The last output, or the files.", None)

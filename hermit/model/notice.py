@@ -1,11 +1,11 @@
 """A notice: something that the operator is told once."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 from hashlib import sha256
 
 from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, Time, Word, key
+from hermit.model.records import record
 
 
 class Topic(StrEnum):
@@ -46,7 +46,7 @@ _STANDING = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Offer:
     """A button."""
 
@@ -54,7 +54,7 @@ class Offer:
     command: str = key(Text(), "The chat command that it stands for.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Notice:
     at: datetime = key(Time(), "When it arose.")
     topic: Topic = key(Choice(Topic), "What it is about.")

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from hermit.model.events import FAILURES, Kind, Stage
 from hermit.model.evidence import masked, share_words, words_in
 from hermit.model.forms import MapOf, Time, Whole, key
 from hermit.model.proposal import Filed, Step
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.spelling import dollars
 from hermit.model.text import last_line, one_line
@@ -27,7 +27,7 @@ _MOST_COMPARED, _FEWEST_WORDS = 300, 6
 _WENT_WRONG = FAILURES | {Kind.PROTOCOL_VIOLATION, Kind.OVER_BUDGET}
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Reflected:
     """What earlier reflections were shown. Losing it costs one reflection."""
 
@@ -42,7 +42,7 @@ class Occasion(NamedTuple):
     is_pressing: bool = True  # it does not wait for the daily routine
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Past:
     sessions: Sequence[Session]  # ended, oldest first
     proposals: Sequence[Filed]

@@ -1,17 +1,18 @@
 """A pack's manifest."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from hermit.model.errors import Unreadable
 from hermit.model.forms import ListOf, MapOf, Name, Nested, Text, Word, key
 from hermit.model.guard_rules import GuardRule
+from hermit.model.records import record
 
 MANIFEST = "pack.yaml"
 NAME = re.compile(r"[a-z][a-z0-9]{0,29}")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Pack:
     """What a pack is, and what it needs."""
 
@@ -34,7 +35,7 @@ class Pack:
             raise Unreadable(message, self.lines["name"])
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Origin:
     """Where an installed pack came from. Hermit writes it."""
 

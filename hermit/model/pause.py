@@ -1,15 +1,15 @@
 """A pause: of the whole home by one authority, or of one profile by its provider."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hermit.model.events import Kind
 from hermit.model.forms import Choice, Text, Time, Whole, key
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.spelling import HOUR, MINUTE
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Pause:
     """While this file exists nothing starts. An empty or unreadable one pauses too."""
 

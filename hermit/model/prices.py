@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from hermit.model.forms import Dollars, Whole, key
+from hermit.model.records import record
 from hermit.model.usage import Basis, Tokens
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Rate:
     """Dollars for a million tokens of each kind."""
 

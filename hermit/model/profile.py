@@ -1,6 +1,6 @@
 """A profile: one way to do work."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum, auto
 
 from hermit.model.conduct import Conduct
@@ -19,6 +19,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
+from hermit.model.records import record
 from hermit.model.sandbox import SandboxMode
 
 SHELL_PROFILE = "shell"
@@ -60,7 +61,7 @@ class PermissionMode(StrEnum):
         return next((mode for mode in cls if mode.lower() == word), None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class McpServer:
     """An MCP server: a program to start, or an address."""
 
@@ -72,7 +73,7 @@ class McpServer:
     headers: dict[str, str] = key(MapOf(Text()), "HTTP headers. `${NAME}` is expanded.", {})
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Profile(Conduct):
     """One way to do work. Its file name is its name, which cards give as `assignee`."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, tzinfo
 from enum import StrEnum, auto
 from typing import Any
@@ -21,6 +21,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
+from hermit.model.records import record
 from hermit.model.routine import Routine
 from hermit.model.settings import find_setting
 from hermit.model.signal import Signal
@@ -78,29 +79,29 @@ class Settings(MapOf):
     """Values as `config.set` takes them, by dotted keys. An empty one unsets its key."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Evidence:
     session: str = key(Word(), "A session's id.")
     quote: str = key(Text(), "Words from that session.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class NamedRoutine(Routine):
     name: str = key(FileName(), "Its name. A routine of that name is replaced.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class NamedWatch(Watch):
     name: str = key(FileName(), "Its name. A watch of that name is replaced.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Skill:
     name: str = key(FileName(), "Its folder in state/skills/.")
     content: str = key(Text(), "The whole of its SKILL.md.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Remark:
     """One line of a proposal's log."""
 
@@ -115,7 +116,7 @@ class Remark:
     text: str | None = key(Text(), "Why.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Proposal:
     """A change that waits for your yes. Its folder is its status, and its file name is its id."""
 
@@ -183,7 +184,7 @@ class Proposal:
         return next((each for each in reversed(self.log) if each.event in events), None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Filed:
     """A proposal in its folder."""
 

@@ -1,15 +1,15 @@
 """Where the watcher keeps the published pages up to date."""
 
-from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
 
 from hermit.model.errors import Unreadable
 from hermit.model.forms import Duration, ListOf, MapOf, Nested, Text, Word, key
 from hermit.model.profile import McpServer
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Backend:
     """One of `directory`, `command` and `tool`."""
 
@@ -39,7 +39,7 @@ class _Backend(Nested):
         return Backend(directory=typed.strip())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Publishing:
     """The pages that the watcher publishes."""
 

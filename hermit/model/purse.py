@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from hermit.model.budget import Budget, BudgetAction, Grant, Period
 from hermit.model.events import Kind
 from hermit.model.forms import Dollars, ListOf, MapOf, Nested, Word, key
 from hermit.model.pause import Pause
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.spelling import dollars, zone_named
 
@@ -35,7 +35,7 @@ class Standing(NamedTuple):
         return f"{dollars(self.spent_usd)} of the {self.period} {dollars(self.cap_usd)} is spent"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Purse:
     """The caps, and what the sessions that are in git have spent."""
 

@@ -1,11 +1,11 @@
 """What recall is asked, and what it answers."""
 
-from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
+from hermit.model.records import record
 from hermit.model.spelling import zone_named
 
 LONGEST_QUERY = 2000
@@ -28,7 +28,7 @@ class RecallSettings(NamedTuple):
         return zone_named(self.timezone)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Question:
     text: str
     kinds: tuple[Source, ...] = ()  # none is all
@@ -37,7 +37,7 @@ class Question:
     limit: int = 10
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Record:
     """What can be found."""
 
@@ -48,7 +48,7 @@ class Record:
     at: datetime
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Hit:
     kind: Source
     id: str

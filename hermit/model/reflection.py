@@ -1,12 +1,11 @@
 """The settings of reflection."""
 
-from dataclasses import dataclass
-
 from hermit.model.forms import Duration, Name, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.spelling import HOUR, MINUTE
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ReflectionSettings:
     """Looking back over the sessions for something to propose."""
 

@@ -1,13 +1,13 @@
 """A routine: a card that is made again at each slot of a schedule."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
 from itertools import count
 
 from hermit.model.errors import Unreadable
 from hermit.model.forms import Choice, Duration, Flag, Text, key
+from hermit.model.records import record
 from hermit.model.schedule import Cron, cron_times
 from hermit.model.template import Template
 
@@ -31,7 +31,7 @@ class Chore(StrEnum):
     DISTIL = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Routine(Template):
     """A card's fields, and when to make that card. Its file name is its name."""
 

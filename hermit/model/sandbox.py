@@ -1,9 +1,9 @@
 """Whether a worker is confined, and to what."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from hermit.model.forms import Flag, ListOf, Text, key
+from hermit.model.records import record
 
 
 class SandboxMode(StrEnum):
@@ -18,7 +18,7 @@ class SandboxMode(StrEnum):
         return cls.OFF if value in ("false", "no", "none") else None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Walls:
     """What is in no list can be read, and not changed."""
 
@@ -38,7 +38,7 @@ class Walls:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class SandboxOrders(Walls):
     """What a supervisor must know to confine a worker. It adds the workspace and its git data."""
 

@@ -1,11 +1,11 @@
 """A session: one attempt at one card, by one worker."""
 
-from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from hermit.model.events import CHAT_SOURCE, Kind, Stage
 from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.usage import Basis, Tokens, Usage, Window
 
 # The reason given to a worker that a pause interrupts.
@@ -27,7 +27,7 @@ class Ending(NamedTuple):
     error: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Session:
     """One attempt at one card, by one worker. Hermit writes it."""
 

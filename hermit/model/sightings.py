@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from hermit.model.forms import MapOf, Whole, key
+from hermit.model.records import record
 from hermit.model.text import counted
 
 LONGEST_LINE = 500
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Heap:
     lines: dict[str, int] = key(MapOf(Whole()), "Each with its count, the latest last.", {})
     left_out: int = key(Whole(), "How many more there was no room for.", 0)

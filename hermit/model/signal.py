@@ -1,7 +1,6 @@
 """A signal: the figure by which code tells whether an accepted proposal helped."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
 from typing import Any
@@ -10,6 +9,7 @@ from hermit.model import spelling
 from hermit.model.errors import Unreadable
 from hermit.model.events import BLAMELESS, FAILURES, Kind, Stage
 from hermit.model.forms import Choice, Name, Text, Whole, key
+from hermit.model.records import record
 from hermit.model.session import Session
 
 LOOKS_BACK = timedelta(days=30)
@@ -30,7 +30,7 @@ class _Measure(Choice):
         return super().parse("_".join(typed.replace("-", " ").split()), zone)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Signal:
     measure: Measure = key(_Measure(Measure), "What should go down, as a mean of sessions.")
     error: str | None = key(Text(), "For `error`: the words to look for.", None)
@@ -94,7 +94,7 @@ def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Measurement:
     before: float | None
     after: float | None

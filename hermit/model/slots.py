@@ -1,12 +1,13 @@
 """Which slot of a routine is due, and what became of the earlier ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from hermit.model.forms import Choice, ListOf, Nested, Text, Time, Whole, Word, key
+from hermit.model.records import record
 from hermit.model.routine import Routine
 from hermit.model.spelling import HOUR
 
@@ -24,7 +25,7 @@ class Result(StrEnum):
     SKIPPED = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Slot:
     """One slot, or several in a row that went the same way."""
 
@@ -39,7 +40,7 @@ class Slot:
         return bool(self.text) and self.result is not Result.DECLINED
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Cursor:
     """How far a routine has got."""
 

@@ -1,14 +1,15 @@
 """What a routine and a watch have in common: a card's fields, from which cards are made."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hermit.model.card import Card
 from hermit.model.events import Event
 from hermit.model.forms import Flag, Text, key, keys_of
+from hermit.model.records import record
 from hermit.model.text import quoted
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Template(Card):
     title: str = key(Text(), "The title of its cards. Default: the file's name.", "")
     enabled: bool = key(Flag(), "`false` keeps the file, and does nothing.", True)

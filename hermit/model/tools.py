@@ -1,6 +1,5 @@
 """The board's tools: what a worker can say, over MCP or as `hermit worker.NAME`."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import get_args
 
@@ -21,6 +20,7 @@ from hermit.model.forms import (
     key,
 )
 from hermit.model.knowledge_tools import MemoryCall, Recall, Remember, Writing
+from hermit.model.records import record
 from hermit.model.schema import schema_of
 
 BOARD_SERVER = "board"  # the MCP server's name
@@ -33,14 +33,14 @@ class NoteKind(StrEnum):
     LESSON = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Show:
     """Read a card as it is now, with its comments. By default, your own."""
 
     card: str | None = key(Word(), "Another card's id.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Complete:
     """Say that the card is done, then end your turn."""
 
@@ -48,7 +48,7 @@ class Complete:
     answer: str | None = key(JsonText(), "The JSON object that your brief asks for.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Block:
     """Say that you cannot go on without an answer or another card, then end your turn."""
 
@@ -58,14 +58,14 @@ class Block:
     repeat: bool = key(Flag(), "True if this is the question that you asked last time.", False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Heartbeat:
     """Say that you are still working. Output and tool calls count as well."""
 
     note: str | None = key(Text(), "A line of progress.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Note:
     """Record something in your session. The next attempt at the card reads it."""
 
@@ -73,7 +73,7 @@ class Note:
     kind: NoteKind = key(Choice(NoteKind), "What sort of note it is.", NoteKind.PROGRESS)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Comment:
     """Leave a comment on a card. By default, your own."""
 
@@ -81,7 +81,7 @@ class Comment:
     card: str | None = key(Word(), "Another card's id.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Create:
     """Add a card for work that is apart from yours. It returns the new id."""
 
@@ -96,7 +96,7 @@ class Create:
     key: str | None = key(Text(), "Creating with the same key again adds nothing.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Link:
     """Make a card that has not started wait for another."""
 
@@ -104,7 +104,7 @@ class Link:
     parent: str = key(Word(), "The id of the card that must be done first.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Attach:
     """Keep a file with a card, for the operator and for its workers. By default, your own."""
 
@@ -112,21 +112,21 @@ class Attach:
     card: str | None = key(Word(), "Another card's id.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Board:
     """List the open cards, and whatever holds the board up."""
 
     search: str | None = key(Text(), "Only cards that hold this text.", None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Notify:
     """Send the operator a short message that should not wait for your summary. No answer comes."""
 
     text: str = key(Text(), "At most 1,000 characters.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Draft(Change):
     """Propose a routine, a watch, settings or the dashboard, for the operator to confirm."""
 
@@ -145,7 +145,7 @@ class Draft(Change):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Relay:
     """A pack's command, which `hermit` passes on from inside a session."""
 

@@ -1,13 +1,13 @@
 """What the work of a stretch of time adds up to: cards finished, failures, autonomy and cost."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from hermit.model.card import OWN_SOURCES, Entry
 from hermit.model.costs import Charge, Sum, total
 from hermit.model.events import CHAT_SOURCE, OPERATOR, Kind, Status
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.signal import Measure, Signal
 
@@ -26,7 +26,7 @@ class Span(NamedTuple):
         return self.since < moment <= self.until
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Finish:
     id: str
     title: str
@@ -34,7 +34,7 @@ class Finish:
     unaided: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Figures:
     since: datetime
     until: datetime

@@ -1,14 +1,14 @@
 """What a session used: tokens, dollars, and a share of a subscription."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum, auto
 
 from hermit.model.forms import Choice, Day, Dollars, Nested, Share, Time, Whole, Word, key
+from hermit.model.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Tokens:
     """Tokens used, by kind."""
 
@@ -43,7 +43,7 @@ class Basis(StrEnum):
     UNKNOWN = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Usage:
     """A session's calls to one model on one day."""
 
@@ -56,7 +56,7 @@ class Usage:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Window:
     """One of a subscription's limits, as the CLI last reported it."""
 

@@ -1,10 +1,9 @@
 """A watch: something outside the board whose changes become notices or cards."""
 
-from dataclasses import dataclass
-
 from hermit.model.card import Card
 from hermit.model.errors import Unreadable
 from hermit.model.forms import Duration, Whole, key, keys_of, to_json
+from hermit.model.records import record
 from hermit.model.spelling import HOUR
 from hermit.model.template import Template
 from hermit.model.watched import Makes, Watched
@@ -13,7 +12,7 @@ from hermit.model.watched import Makes, Watched
 _ALSO_FOR_NOTICES = ("title", "workspace", "assignee")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Watch(Template, Watched):
     """What to watch, and the fields of the cards that it makes. Its file name is its name."""
 

@@ -2,13 +2,13 @@
 
 import re
 import warnings
-from dataclasses import dataclass
 from datetime import tzinfo
 from enum import StrEnum, auto
 from typing import Any
 
 from hermit.model.errors import Unreadable
 from hermit.model.forms import Choice, Duration, Text, key
+from hermit.model.records import record
 
 _LONGEST_PATTERN = 1000
 # As in `(\w+ ?)+`. On a line that nearly fits, it takes years, and nothing can interrupt it.
@@ -38,7 +38,7 @@ class Pattern(Text):
         return pattern
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Watched:
     stream: str | None = key(Text(), "A command that runs on. Each line is a change.", None)
     poll: str | None = key(Text(), "Or a command whose output is compared with its last.", None)

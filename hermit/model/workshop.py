@@ -3,11 +3,11 @@
 A card, a profile and the config all have them. The first of those that gives a key decides it.
 """
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
 from hermit.model.forms import Choice, ListOf, Text, Word, key, keys_of
+from hermit.model.records import record
 
 
 class QualityGate(StrEnum):
@@ -16,7 +16,7 @@ class QualityGate(StrEnum):
     QUALITY = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Workshop:
     verify: str | None = key(Text(), "A command that must pass before a card is done.", None)
     base: str | None = key(

@@ -1,0 +1,71 @@
+"""`@record`: a frozen, keyword-only dataclass that is quick to define.
+
+`dataclass` compiles six methods for each class, and with this many classes that took longer than
+the rest of a command. Here they share one of each.
+"""
+
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
+
+T = TypeVar("T")
+
+
+class _Shape(NamedTuple):
+    names: frozenset[str]
+    defaults: dict[str, Any]
+    factories: dict[str, Callable[[], Any]]
+    compared: tuple[str, ...]
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+def record(kind: type[T]) -> type[T]:
+    made: Any = kind
+    # Without one, `dataclass` works one out from the signature, slowly.
+    described, made.__doc__ = made.__doc__, made.__doc__ or made.__name__
+    dataclass(made, frozen=True, kw_only=True, init=False, repr=False, eq=False, match_args=False)
+    declared = fields(made)
+    made._shape = _Shape(
+        names=frozenset(each.name for each in declared),
+        defaults={each.name: each.default for each in declared if each.default is not MISSING},
+        factories={
+            each.name: each.default_factory
+            for each in declared
+            if each.default_factory is not MISSING
+        },
+        compared=tuple(each.name for each in declared if each.compare),
+    )
+    made.__init__, made.__eq__, made.__hash__, made.__repr__ = _init, _equals, _hash, _repr
+    made.__doc__ = described
+    return kind
+
+
+def _init(self: Any, /, **given: Any) -> None:
+    shape, values = self._shape, self.__dict__
+    values.update(shape.defaults)
+    values.update(given)
+    for name, make in shape.factories.items():
+        if name not in given:
+            values[name] = make()
+    if values.keys() != shape.names:
+        wrong = ", ".join(sorted(values.keys() ^ shape.names))
+        raise TypeError(f"{type(self).__name__} got missing or unknown arguments: {wrong}")
+    if hasattr(self, "__post_init__"):
+        self.__post_init__()
+
+
+def _compared(self: Any) -> tuple[Any, ...]:
+    return tuple(map(self.__dict__.__getitem__, self._shape.compared))
+
+
+def _equals(self: Any, other: object) -> Any:
+    return _compared(self) == _compared(other) if type(other) is type(self) else NotImplemented
+
+
+def _hash(self: Any) -> int:
+    return hash(_compared(self))
+
+
+def _repr(self: Any) -> str:
+    values = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self))
+    return f"{type(self).__qualname__}({', '.join(values)})"

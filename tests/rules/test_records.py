@@ -1,0 +1,37 @@
+"""A record behaves as the frozen dataclass that it stands for."""
+
+import pickle
+from dataclasses import FrozenInstanceError, asdict, field, replace
+
+import pytest
+
+from hermit.model.records import record
+
+
+@record
+class Thing:
+    name: str
+    size: int = 1
+    lines: dict = field(default_factory=dict, compare=False)
+
+
+@record
+class Other(Thing):
+    pass
+
+
+def test_it_is_compared_copied_and_shown_by_its_fields():
+    one, same = Thing(name="a"), Thing(name="a", lines={"x": 1})
+    assert one == same == pickle.loads(pickle.dumps(one)) and hash(one) == hash(same)
+    assert one != replace(one, size=2) and one != Other(name="a")
+    assert one.lines is not Thing(name="a").lines
+    assert asdict(same) == {"name": "a", "size": 1, "lines": {"x": 1}}
+    assert repr(one) == "Thing(name='a', size=1, lines={})"
+
+
+def test_it_is_frozen_and_takes_only_its_own_keywords():
+    with pytest.raises(FrozenInstanceError):
+        Thing(name="a").size = 2
+    for given in ({}, {"name": "a", "colour": "red"}):
+        with pytest.raises(TypeError):
+            Thing(**given)
