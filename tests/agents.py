@@ -12,9 +12,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from hermit.store.presence import Presence
 from hermit.workers import standby
-from tests.rig import CHECKOUT, HERMIT, PATIENCE, wait_for
+from tests.rig import CAPTURED, CHECKOUT, HERMIT, UNHEARD
 
 PROGRAMS = CHECKOUT / "tests/node_modules/.bin"
 UNSHARE = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
@@ -59,17 +58,15 @@ class Enclosure:
         self.prefix = []  # such as NOT_ROOT
 
     def start_watcher(self):
-        watcher = self.spawn("watcher.run", stdout=subprocess.DEVNULL)
-        presence = Presence(self.home.private)
-        wait_for(lambda: getattr(presence.running(), "pid", 0) == watcher.pid, "the watcher")
-        return watcher
+        return self.home.start_watcher(self._watcher())
 
     def until_idle(self):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        watcher = self.spawn("watcher.run", "--until-idle", **pipes)
-        output, _ = watcher.communicate(timeout=PATIENCE)
-        assert watcher.returncode == 0, output
-        return output
+        return self.home.until_idle(self._watcher("--until-idle"))
+
+    def _watcher(self, *flags):
+        if self.home.fork_server and os.getuid() == 0 and not self.prefix:
+            return self._served(lambda *enclosure: self.home.watcher(*flags, enclosure=enclosure))
+        return self.spawn("watcher.run", *flags, **(CAPTURED if flags else UNHEARD))
 
     def spawn(self, *arguments, program=HERMIT, **options):
         def start(command, **more):
@@ -84,13 +81,19 @@ class Enclosure:
         monkeypatch.setattr(standby, "subprocess", enclosed)
 
     def _enclosed(self, start, program, pass_fds=(), **options):
+        def unshared(descriptor, ports):
+            enclose = [sys.executable, "-I", "-S", _ENCLOSE, str(descriptor), ports]
+            command = [*UNSHARE, *enclose, *self.prefix, *program]
+            return start(command, pass_fds=[descriptor, *pass_fds], **options)
+
+        return self._served(unshared)
+
+    def _served(self, start):
+        """`start` gets the arguments for `enclose`."""
         ours, theirs = socket.socketpair()
-        ports = ",".join(map(str, self.apis))
         with ours:
             with theirs:
-                enclose = [sys.executable, "-I", "-S", _ENCLOSE, str(theirs.fileno()), ports]
-                command = [*UNSHARE, *enclose, *self.prefix, *program]
-                process = start(command, pass_fds=[theirs.fileno(), *pass_fds], **options)
+                process = start(theirs.fileno(), ",".join(map(str, self.apis)))
             _, listeners, _, _ = socket.recv_fds(ours, 1, len(self.apis))
         for api, listener in zip(self.apis.values(), listeners, strict=True):
             api.serve(socket.socket(fileno=listener))

@@ -12,10 +12,16 @@ import sys
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
 
-if __name__ == "__main__":
-    descriptor, ports, *command = sys.argv[1:]
+
+def enclose(descriptor, ports):
     with socket.socket() as control, socket.socket(fileno=int(descriptor)) as test:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
         listeners = [socket.create_server(("127.0.0.1", int(port))) for port in ports.split(",")]
         socket.send_fds(test, [b"."], [listener.fileno() for listener in listeners])
-    os.execvp(command[0], command)
+    for listener in listeners:
+        listener.close()
+
+
+if __name__ == "__main__":
+    enclose(*sys.argv[1:3])
+    os.execvp(sys.argv[3], sys.argv[3:])

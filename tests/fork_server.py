@@ -4,12 +4,15 @@ Imports are most of what a short-lived watcher or supervisor costs. A fork is st
 its own, and the server runs no test, so nothing that a test patches can reach it.
 """
 
+import ctypes
 import gc
 import json
 import os
 import pkgutil
+import runpy
 import select
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -28,59 +31,131 @@ from hermit.workers import standby
 
 COMMAND = [sys.executable, "-P", __file__]
 _PRELOADED = ("actions", "project", "store", "supervisor", "watcher", "workers")
+_WIDTH = 12  # of a number on a socket
+_SLOW_LIBRARIES = ("dotenv", "croniter", "tree_sitter_bash", "hermit.supervisor.guard.judging")
+_NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
 
 class ForkServer:
-    """The tests' end. It runs one command at a time."""
+    """The tests' end."""
 
     def __init__(self):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        self._server = subprocess.Popen(COMMAND, env={"LANG": "C.UTF-8"}, **pipes)
+        self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self._server = subprocess.Popen(COMMAND, env={"LANG": "C.UTF-8"}, stdin=theirs)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *exception):
-        self._server.communicate()
+        self._orders.close()
+        self._server.wait()
 
-    def run(self, arguments, cwd, timeout):
-        """The status and all the output of a command, run with this process's environment."""
+    def start(self, arguments, cwd, enclosure=None):
+        """A command, with this process's environment. `enclosure` is as `enclose` takes it."""
         os.umask(umask := os.umask(0o022))
-        with tempfile.NamedTemporaryFile("r", encoding="utf-8") as output:
-            order = {"arguments": arguments, "cwd": str(cwd), "output": output.name}
-            order |= {"env": dict(os.environ), "umask": umask}
-            self._server.stdin.write(json.dumps(order).encode() + b"\n")
-            pid = int(self._server.stdout.readline())
-            ended = False
-            try:
-                ended = bool(select.select([self._server.stdout], [], [], timeout)[0])
-            finally:
-                if not ended:
-                    with suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
-                status = int(self._server.stdout.readline())
-            assert ended, f"gave up waiting for {arguments}:\n{output.read()}"
-            return status, output.read()
+        order = {"arguments": arguments, "cwd": str(cwd), "env": dict(os.environ), "umask": umask}
+        ours, theirs = socket.socketpair()
+        output = tempfile.TemporaryFile("a+", encoding="utf-8")  # noqa: SIM115
+        with theirs:
+            descriptors = [theirs.fileno(), output.fileno(), *(enclosure or [])[:1]]
+            order["ports"] = enclosure and enclosure[1]
+            socket.send_fds(self._orders, [json.dumps(order).encode()], descriptors)
+        return Forked(ours, output)
+
+
+class Forked:
+    """As much of `Popen` as the tests use. All its output goes to one file."""
+
+    def __init__(self, connection, output):
+        self._connection, self._output = connection, output
+        self.pid, self.returncode = self._number(), None
+
+    def _number(self):
+        return int(self._connection.recv(_WIDTH, socket.MSG_WAITALL))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.wait()
+        self._connection.close()
+        self._output.close()
+
+    def poll(self, timeout=0):
+        if self.returncode is None and select.select([self._connection], [], [], timeout)[0]:
+            self.returncode = self._number()
+        return self.returncode
+
+    def wait(self, timeout=None):
+        if self.poll(timeout) is None:
+            raise subprocess.TimeoutExpired("hermit", timeout, self._printed())
+        return self.returncode
+
+    def communicate(self, timeout=None):
+        self.wait(timeout)
+        return self._printed(), None
+
+    def _printed(self):
+        self._output.seek(0)
+        return self._output.read()
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
 def _serve():
     for package in _PRELOADED:
         for module in pkgutil.iter_modules(import_module(f"hermit.{package}").__path__):
             import_module(f"hermit.{package}.{module.name}")
+    for name in _SLOW_LIBRARIES:
+        import_module(name)
+    import_module("hermit.workers.price_list").anthropic_prices()
     standby.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": _fork_supervisor})
     gc.freeze()
-    for line in sys.stdin:
-        pid = os.fork()
-        if pid == 0:
-            _exit_after(_be_command, **json.loads(line))
-        print(pid, flush=True)
-        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    orders = socket.socket(fileno=os.dup(0))
+    while (received := socket.recv_fds(orders, 1 << 20, 3))[0]:
+        order, descriptors = json.loads(received[0]), received[1]
+        if os.fork() == 0:
+            orders.close()
+            _exit_after(_be_parent, order=order, descriptors=descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
 
 
-def _be_command(arguments, cwd, output, env, umask):
-    with open(os.devnull) as nothing, open(output, "a") as file:
-        for source, target in ((nothing, 0), (file, 1), (file, 2)):
-            os.dup2(source.fileno(), target)
+def _be_parent(order, descriptors):
+    """It tells the test the command's pid, and then its status."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    connection, *rest = descriptors
+    if (pid := os.fork()) == 0:
+        os.close(connection)
+        _exit_after(_be_command, descriptors=rest, **order)
+    for descriptor in rest:
+        os.close(descriptor)
+    os.write(connection, b"%*d" % (_WIDTH, pid))
+    os.write(connection, b"%*d" % (_WIDTH, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+
+
+def _be_command(descriptors, arguments, cwd, env, umask, ports):
+    output = descriptors[0]
+    with open(os.devnull) as nothing:
+        for source, target in ((nothing.fileno(), 0), (output, 1), (output, 2)):
+            os.dup2(source, target)
+    os.close(output)
+    if ports:
+        assert ctypes.CDLL(None).unshare(_NEW_NETWORK) == 0
+        runpy.run_path(str(Path(__file__).with_name("enclose.py")))["enclose"](
+            descriptors[1], ports
+        )
     os.chdir(cwd)
     os.umask(umask)
     os.environ.clear()

@@ -32,6 +32,8 @@ CHECKOUT = Path(__file__).parent.parent
 HERMIT = [sys.executable, "-m", "hermit"]
 # Generous, since it only bounds a test that is going to fail.
 PATIENCE = 90
+CAPTURED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+UNHEARD = {"stdout": subprocess.DEVNULL}
 _PARSERS = namespace.to_contexts()
 
 
@@ -86,7 +88,7 @@ def _namespace_for(words):
 
 
 class TempHome:
-    fork_server = None  # when there is one, `until_idle` forks its watcher from it
+    fork_server = None  # when there is one, watchers are forked from it
 
     def __init__(self, root):
         self.root = root
@@ -151,21 +153,24 @@ class TempHome:
 
     # The watcher
 
-    def until_idle(self):
-        """Run a real watcher until it has nothing to do, and return what it printed."""
-        command = ["watcher.run", "--until-idle"]
+    def watcher(self, *flags, enclosure=None):
+        """Start a real watcher. It is forked, unless the test is one that takes no short cut."""
         if self.fork_server:
-            status, output = self.fork_server.run(command, self.root, PATIENCE)
-        else:
-            watcher = self.spawn(
-                *command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            self._started.append(
+                self.fork_server.start(["watcher.run", *flags], self.root, enclosure)
             )
-            output, status = watcher.communicate(timeout=PATIENCE)[0], watcher.returncode
-        assert status == 0, output
+            return self._started[-1]
+        return self.spawn("watcher.run", *flags, **(CAPTURED if flags else UNHEARD))
+
+    def until_idle(self, watcher=None):
+        """Run a real watcher until it has nothing to do, and return what it printed."""
+        watcher = watcher or self.watcher("--until-idle")
+        output, _ = watcher.communicate(timeout=PATIENCE)
+        assert watcher.returncode == 0, output
         return output
 
-    def start_watcher(self):
-        watcher = self.spawn("watcher.run", stdout=subprocess.DEVNULL)
+    def start_watcher(self, watcher=None):
+        watcher = watcher or self.watcher()
         presence = Presence(self.private)
         wait_for(lambda: getattr(presence.running(), "pid", 0) == watcher.pid, "the watcher")
         return watcher
