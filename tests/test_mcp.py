@@ -45,11 +45,16 @@ def test_a_client_reads_and_steers_the_board(home, user):
                 home.refusal("card.approve", card["id"]),
             )
             assert json.loads((await call("card_approve", id="poem"))[1])["status"] == "done"
+            assert (await call("board_graph", mermaid=True))[0] is False
+            home.write("state/knowledge/astray.md", "Lost\n")
+            listed, warning = (await client.call_tool("knowledge_list", {})).content
+            assert json.loads(listed.text) == [] and "astray.md" in warning.text
+            (home.root / "state/knowledge/astray.md").unlink()
             assert "Paused" in (await call("pause", **{"for": "1h"}))[1]
             assert await call("card_show", di="x") == (True, "there is no argument di")
             assert (await call("card_edit", id="poem"))[0]
 
-            assert not (await call("hatch", path=str(user / "second")))[0]
+            assert not (await call("hatch", home="~/second"))[0]
             _, shown = await call("board_show", home="~/second")
             assert json.loads(shown)["cards"] == []
 

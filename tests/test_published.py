@@ -2,8 +2,11 @@
 
 import json
 import sys
+from datetime import timedelta
 
 import pytest
+
+from hermit.web.published import own_template
 
 SCRIPT = "<script>alert(1)</script>"
 SERVER = """
@@ -25,14 +28,15 @@ def alerts(home):
 
 
 def test_export_writes_each_page_whole_with_text_as_text_and_no_secret(home, user):
-    home.write("state/secrets.env", "KEY=hunter2hunter2\n")
-    home.card("x", "blocked", title=f"{SCRIPT} hunter2hunter2")
+    home.write("state/secrets.env", "KEY=hunter2&*a*\nBOT=Hermit\n")
+    home.card("x", "blocked", title=f"{SCRIPT} hunter2&*a*")
     home.write("state/knowledge/compiled/deploy.md", f"# Deploying\n\nUse **care**. {SCRIPT}\n")
-    home.write("state/knowledge/compiled/Ünï code.md", "Text\n")
+    home.write("state/knowledge/compiled/Ünï code.md", "Text hunter2&*a*\n")
     proposal = {"title": SCRIPT, "category": "bug", "problem": SCRIPT, "guidance": SCRIPT}
     home.write("state/proposals/proposed/PROP-001.yaml", json.dumps(proposal))
     home.step()
-    home.run("board.export", "--html", user / "site")
+    for _ in range(2):
+        home.run("board.export", "--html", user / "site")
 
     pages = {file.stem: file.read_text() for file in (user / "site").iterdir()}
     assert {"dashboard", "proposals", "weekly", "knowledge-deploy"} < pages.keys()
@@ -41,6 +45,29 @@ def test_export_writes_each_page_whole_with_text_as_text_and_no_secret(home, use
     for text in pages.values():
         assert not any(part in text for part in ("<script", "<link", "src=", "url(", "hunter2"))
     home.assert_sound()
+
+
+def test_no_page_changes_with_the_time_alone(home, user, calendar):
+    home.card("x", "review")
+    versions = []
+    for _ in range(2):
+        calendar.now += timedelta(days=1, minutes=7)
+        calendar.settle()
+        home.run("board.export", "--html", user / "site")
+        versions.append({file.name: file.read_text() for file in (user / "site").iterdir()})
+    assert versions[0] == versions[1]
+
+
+def test_a_template_sends_the_reader_nowhere_and_comes_to_an_end(home, user, monkeypatch):
+    away = '<meta http-equiv="refresh" content="0;url=https://example.invalid/{{ name }}">'
+    kept = '<style>p > b { color: red }</style><p class="a">Mine</p><svg viewBox="0 0 9 9"></svg>'
+    home.write("state/dashboard.html", f"{away}{SCRIPT}<iframe srcdoc=x></iframe>{kept}")
+    home.run("board.export", "--html", user / "site")
+    assert f'<main class="stack">\n{kept}\n' in (user / "site/dashboard.html").read_text()
+
+    monkeypatch.setattr(own_template, "PATIENCE", 0.05)
+    home.write("state/dashboard.html", "{% for n in range(99999) %}" * 3 + "{% endfor %}" * 3)
+    assert "it ran past" in home.refusal("board.export", "--html", user / "site")
 
 
 @pytest.mark.parametrize(("folder", "words"), [("mine", "not a page"), ("state/x", "records")])

@@ -10,13 +10,13 @@ from hermit.actions import cards
 from hermit.actions.model_proposals import proposal_from
 from hermit.actions.proposal_edits import edits_of
 from hermit.actions.proposals import propose
-from hermit.actions.reflection_cards import MOST_CANDIDATES, judge_card, triage_card
+from hermit.actions.reflection_cards import MOST_CANDIDATES, has_seen_all, judge_card, triage_card
 from hermit.model.answers import Asked, Shape, read_answer
 from hermit.model.candidates import Candidate, Candidates, Ruling, Triage
 from hermit.model.card import REFLECTION, Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import QUEUED, WATCHER, Event, Kind, Status
-from hermit.model.evidence import fault_in_evidence, repeat_of
+from hermit.model.evidence import fault_in_evidence, is_same_case, repeat_of
 from hermit.model.ids import new_card_id
 from hermit.model.proposal import Proposal
 from hermit.model.session import Session
@@ -25,7 +25,8 @@ from hermit.store.draft import Draft
 from hermit.store.survey import Survey
 
 _STOPPED = re.compile(r"stopped by (?P<gate>\w+): (?P<title>.*?) \| (?P<why>.*)", re.DOTALL)
-_KEY = re.compile(r"candidate (?P<session>\S+) (?P<number>\d+) \w+")
+_KEY = re.compile(r"candidate (?P<session>\S+) (?P<number>\d+) \S+")
+_NO_VERDICT = "there was no readable verdict"
 _GATES = {Shape.RULING: "judge", Shape.TRIAGE: "triage"}
 
 
@@ -46,7 +47,9 @@ def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candid
         try:
             if number >= MOST_CANDIDATES:
                 raise Refusal(f"a reflection may have {MOST_CANDIDATES} candidates")
-            card = judge_card(draft.survey, _checked(draft, candidate))
+            proposal = _checked(draft, candidate)
+            _refuse_second_try(draft.survey, proposal)
+            card = judge_card(draft.survey, proposal)
         except Refusal as refusal:
             entry = _stop(draft, entry, "code", candidate.title, str(refusal))
         else:
@@ -61,10 +64,10 @@ def take_verdict(draft: Draft, entry: Entry, session: Session, verdict: Ruling |
     try:
         # Again, since another proposal may have come meanwhile.
         proposal = _checked(draft, _candidate_of(draft.survey, entry))
-        if isinstance(verdict, Triage):
+        if isinstance(verdict, Triage) and has_seen_all(draft.survey, entry.card):
             propose(draft, proposal, session.profile, draft.board.config.reflection.max_open)
         else:
-            key = (entry.card.key or "").removesuffix("judge") + "triage"
+            key = (entry.card.key or "").rpartition(" ")[0] + f" triage-{session.id}"
             start(draft, replace(triage_card(draft.survey, proposal), key=key))
     except Refusal as refusal:
         _stop(draft, entry, "code", title, str(refusal))
@@ -82,6 +85,25 @@ def _checked(draft: Draft, candidate: Candidate) -> Proposal:
     if proposal.change and not edits_of(draft, proposal):
         raise Refusal("the home already is as it asks")
     return proposal
+
+
+def _refuse_second_try(survey: Survey, proposal: Proposal) -> None:
+    """A model that is asked often enough says yes in the end."""
+    for stop in stopped(survey):
+        earlier = _case_of(survey, stop)
+        if earlier and is_same_case(proposal, earlier):
+            raise Refusal(f"it was turned down in {stop.card}, and has no new evidence")
+
+
+def _case_of(survey: Survey, stop: Stopped) -> Proposal | None:
+    """What a judge or triage said no to."""
+    if stop.gate == "code" or stop.why.startswith(_NO_VERDICT):
+        return None
+    try:
+        candidate = _candidate_of(survey, survey.board.cards[stop.card])
+        return proposal_from(candidate, survey.board.config.zone)
+    except Refusal:
+        return None
 
 
 def _candidate_of(survey: Survey, gate: Entry) -> Candidate:
@@ -121,5 +143,5 @@ def _stops_in(entry: Entry) -> Iterator[Stopped]:
     answered = any(each.event is Kind.COMPLETED and each.session for each in entry.card.log)
     if entry.card.delivers in _GATES and entry.status not in QUEUED and not answered:
         errors = [each.text for each in entry.card.log if each.session and each.text]
-        why = "there was no readable verdict" + (f": {errors[-1]}" if errors else "")
+        why = _NO_VERDICT + (f": {errors[-1]}" if errors else "")
         yield Stopped(entry.card.log[-1].at, _gate_of(entry), _title_of(entry), why, entry.id)

@@ -1,7 +1,7 @@
 """A worker's calls on what the home remembers."""
 
 from hermit.actions import memory, pages, recalling
-from hermit.model.card import Entry
+from hermit.model.card import DISTILLATION, Entry
 from hermit.model.errors import Refusal
 from hermit.model.knowledge_tools import Forget, Jot, Learn, MemoryCall, Recall, Remember, Writing
 from hermit.model.recall import Hit
@@ -36,6 +36,9 @@ def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writ
     distils_chat = isinstance(call, Remember) and chat_for(draft.survey, caller)
     if isinstance(call, MemoryCall) and not (caller.is_chat or distils_chat):
         raise Refusal("only a conversation with the operator may change MEMORY.md; use `jot`")
+    if isinstance(call, Jot) and caller.source == DISTILLATION:
+        # It would be cause for next week's, and so on for ever.
+        raise Refusal("a distillation writes no raw notes; use `learn`, or leave it out")
     _count(draft, session_id)
     match call:
         case Remember():

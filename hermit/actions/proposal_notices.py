@@ -21,12 +21,14 @@ def notice_of(survey: Survey, filed: Filed) -> Notice:
     except Refusal as refusal:
         effect = f"It cannot be applied: {refusal}"
     parts = [f"{id}: {one_line(proposal.title, 200)}", head(proposal.problem.strip(), 600), effect]
+    slash = "" if id.startswith("PROP-") and id[5:].isdigit() else "/"  # or it reads as a sentence
+    offers = (Offer(label=word.title(), command=f"{slash}{word} {id}") for word in _ANSWERS)
     notice = Notice(
         at=survey.now,
         topic=Topic.PROPOSAL,
         text="\n\n".join(parts).strip(),
         fix=f"hermit proposal.show {id}",
-        offers=tuple(Offer(label=word.title(), command=f"{word} {id}") for word in _ANSWERS),
+        offers=tuple(offers),
         key=key_of(filed),
     )
     return stamps.stamped(survey, notice, filed.path)

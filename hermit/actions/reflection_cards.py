@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hermit.model.answers import Shape
+from hermit.model.board import Board
 from hermit.model.card import SCRATCH, Card
 from hermit.model.evidence import quotable
 from hermit.model.occasions import Occasion
@@ -41,6 +42,12 @@ consequence, and offer a concrete change. It must also be new: not an earlier pr
 words, whatever became of that, and not already settled by the memory below or by the operator's
 words above. Only a proposal that was accepted and did not help may be followed by another way to
 the same end. In doubt, say no."""
+
+
+def thinker_of(board: Board) -> str | None:
+    """Who reflects and distils. Nobody does if that is a shell, which reads no brief."""
+    name = board.config.reflection.profile or board.config.default_profile
+    return None if name in board.profiles and not board.can_think(name) else name
 
 
 def reflect_card(survey: Survey, occasions: Sequence[Occasion]) -> Card:
@@ -83,13 +90,20 @@ def triage_card(survey: Survey, proposal: Proposal) -> Card:
     return replace(card, model=survey.board.config.reflection.triage_model or cheap)
 
 
+def has_seen_all(survey: Survey, triage: Card) -> bool:
+    """False if a proposal has come since that card was written, such as its own twin."""
+    listed = _earlier_text(survey.proposals.all(), _EARLIER)
+    due = (each.id for each in survey.proposals.open if f"{each.id} (" in listed)
+    return all(f"{id} (" in (triage.body or "") for id in due)
+
+
 def _card(survey: Survey, title: str, task: str, parts: dict[str, str], shape: Shape) -> Card:
     config = survey.board.config
     sections = (f"{name}:\n{quoted(text)}" for name, text in parts.items() if text.strip())
     return Card(
         title=title,
         body="\n\n".join([task, *sections]) + "\n",
-        assignee=config.reflection.profile or config.default_profile,
+        assignee=thinker_of(survey.board),
         workspace=SCRATCH,
         priority=-1,
         delivers=shape,

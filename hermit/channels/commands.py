@@ -28,7 +28,9 @@ from hermit.store.draft import Draft
 _NO_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|in|later|now)\b(?!-))"
 _ID = rf"{_NO_ID}(\S+)"
 _TEXT = r"(\S.*)"
-_PROPOSAL = r"(prop[-_ ]?\d+|#?\d+|\w+(?:-\w+)+)[.!?,:]*"
+# Only by its name: "accept 2" may be about the agent's second option, and "defer 3 days" a wish.
+_PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
+_ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
 _REASON = rf"(?:\s+{_TEXT})?"
 _SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
 
@@ -69,7 +71,8 @@ def read_order(text: str) -> Order | None:
     slash, word, rest = found[1], found[2].lower(), found[3] or ""
     command = COMMANDS.get({"start": "help"}.get(word, word) if slash else word)
     pattern = command.arguments if command else ""
-    pattern = pattern.replace(_NO_ID, "") if slash else pattern  # a card may be called `later`
+    if slash:  # a card may be called `later`, and a proposal anything
+        pattern = pattern.replace(_NO_ID, "").replace(_PROPOSAL, _ANY_PROPOSAL)
     fits = re.fullmatch(pattern, rest, re.DOTALL | re.IGNORECASE)
     if command and fits:
         return Order(command, fits.groups())
@@ -192,7 +195,7 @@ def _extend(ask: Ask, typed: str) -> Reply:
 
 def _accept(ask: Ask, typed: str) -> Reply:
     decided = ask.change(lambda draft: proposals.accept(draft, typed))
-    again = f"\nTo see the change as it is now, send: show {decided.filed.id}"
+    again = f"\nTo see the change as it is now, send: /show {decided.filed.id}"
     return Reply(decided.text + again * decided.asks_again)
 
 

@@ -129,7 +129,8 @@ def _id_of(service: Service, heard: Heard) -> str:
 
 def _order_in(letter: _Letter, notice: Notice | None) -> Order | None:
     if command := _command_through(notice, letter):
-        return read_order(f"/{command}")  # so that it is never taken for a sentence
+        # With a slash, so that it is never taken for a sentence.
+        return read_order("/" + command.removeprefix("/"))
     return None if letter.button else read_order(letter.text)
 
 

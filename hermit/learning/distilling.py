@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hermit.actions import cards
+from hermit.actions.reflection_cards import thinker_of
 from hermit.model.card import DISTILLATION, SCRATCH, Card
 from hermit.model.events import QUEUED, WATCHER, Status
 from hermit.model.forms import Time, key
@@ -44,7 +45,12 @@ def distil(survey: Survey, transact: Transact) -> str | None:
     last = private_records.load(_Distilled, file)
     # What a failed one was given is still to be done.
     since = last.at if last and not failed else survey.now - _AT_FIRST
+    assignee = thinker_of(survey.board)
+    if assignee is None:
+        return None
     notes = [page for page in read_pages(survey, [Shelf.RAW]).readable if page.at > since]
+    # A note that is dated ahead would be new every week, until its day.
+    notes = [page for page in notes if page.at <= survey.now]
     if any(each.status in QUEUED for each in own) or not (notes or chat_since(survey, since)):
         return None
     newest = sorted(notes, key=lambda page: page.at)[-_MOST_NOTES:]
@@ -52,7 +58,7 @@ def distil(survey: Survey, transact: Transact) -> str | None:
     card = Card(
         title="Distil the week's chat and notes",
         body=f"{_TASK.format(since=since.date())}\n\n{quoted(listed)}".strip() + "\n",
-        assignee=config.reflection.profile or config.default_profile,
+        assignee=assignee,
         workspace=SCRATCH,
         priority=-1,
         failure_limit=1,

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from hermit.actions import graduation
-from hermit.actions.reflection_cards import reflect_card
+from hermit.actions.reflection_cards import reflect_card, thinker_of
 from hermit.model.card import REFLECTION
 from hermit.model.events import QUEUED
 from hermit.model.occasions import LOOKS_BACK, Past, Reflected, after_showing, occasions
@@ -41,8 +41,10 @@ def reflect(survey: Survey, transact: Transact, *, only_pressing: bool = False) 
     """Returns the card's id, if anything was due."""
     board, settings = survey.board, survey.board.config.reflection
     own = [each for each in board.cards.values() if each.source == REFLECTION]
-    is_full = len(survey.proposals.open) >= settings.max_open
-    if is_full or any(each.status in QUEUED for each in own) or not _has_thought(survey):
+    # The gates would stop every candidate, and the occasion would be used up.
+    is_futile = len(survey.proposals.open) >= settings.max_open or survey.proposals.broken
+    is_busy = any(each.status in QUEUED for each in own)
+    if is_futile or is_busy or thinker_of(board) is None or not _has_thought(survey):
         return None
     sessions = ended_since(survey, (survey.now - LOOKS_BACK).date()).sessions
     past = Past(

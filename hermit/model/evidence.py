@@ -65,6 +65,12 @@ def repeat_of(new: Proposal, earlier: Iterable[Filed]) -> str | None:
     return None
 
 
+def is_same_case(new: Proposal, old: Proposal) -> bool:
+    """The same idea, from no session that the old one did not cite."""
+    cited = {each.session for each in old.evidence}
+    return all(each.session in cited for each in new.evidence) and _shares_change(new, old)
+
+
 def _shares_evidence(new: Proposal, old: Proposal, *, in_the_same_session: bool) -> bool:
     def is_known(piece: Evidence) -> bool:
         same = (e for e in old.evidence if e.session == piece.session or not in_the_same_session)

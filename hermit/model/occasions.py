@@ -1,6 +1,6 @@
 """Whether there is anything to reflect on. Most of the time there is not, and no model is woken."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
@@ -24,6 +24,7 @@ _LESSONS_AT_ONCE = 3
 _LEAST_SPIKE = 1.0  # dollars
 _LEAST_REPEATS = 3  # of a procedure
 _MOST_COMPARED, _FEWEST_WORDS = 300, 6
+_SPIKE, _PROCEDURE = "spike ", "procedure "
 _WENT_WRONG = FAILURES | {Kind.PROTOCOL_VIOLATION, Kind.OVER_BUDGET}
 
 
@@ -52,27 +53,41 @@ class Past:
     now: datetime
     zone: tzinfo | None
 
+    @property
+    def work(self) -> list[Session]:
+        """Hermit's own looks at the board would otherwise be cause for the next."""
+        return [each for each in self.sessions if each.source not in OWN_SOURCES]
+
+    @property
+    def thought(self) -> list[Session]:
+        return [each for each in self.work if each.profile in self.thinkers and not each.is_chat]
+
     def is_new(self, moment: datetime | None) -> bool:
         return moment is not None and (self.reflected.at is None or moment > self.reflected.at)
 
 
 def occasions(past: Past) -> list[Occasion]:
     """None in a home where only shell cards have run: its owner has asked for no model."""
-    # Hermit's own looks at the board would otherwise be cause for the next.
-    sessions = [each for each in past.sessions if each.source not in OWN_SOURCES]
-    thought = [each for each in sessions if each.profile in past.thinkers and not each.is_chat]
+    sessions, thought = past.work, past.thought
     if not thought:
         return []
-    patterns = [*_troubles(sessions), *_corrections(thought), *_procedures(thought)]
-    found = [each for each in patterns if _has_grown(past, each)]
+    found = [each for each in _patterns(past) if _has_grown(past, each)]
     found += [*_spikes(past, sessions), *_verdicts(past), *_lessons(past, thought)]
     return [*found, *_by_the_calendar(past, thought)]
 
 
 def after_showing(past: Past, shown: Iterable[Occasion]) -> Reflected:
+    """A pattern that has died out is forgotten, so that it is seen early if it comes back."""
     counts = {each.pattern: len(each.sessions) for each in shown if each.pattern}
-    newest = list((past.reflected.shown | counts).items())[-200:]
-    return Reflected(at=past.now, shown=dict(newest))
+    alive = {each.pattern for each in _patterns(past)}
+    earlier = past.reflected.shown.items()
+    kept = {name: n for name, n in earlier if name in alive or name.startswith(_SPIKE)}
+    return Reflected(at=past.now, shown=dict(list((kept | counts).items())[-200:]))
+
+
+def _patterns(past: Past) -> list[Occasion]:
+    thought = past.thought
+    return [*_troubles(past.work), *_corrections(thought), *_procedures(past, thought)]
 
 
 def _has_grown(past: Past, occasion: Occasion) -> bool:
@@ -108,7 +123,7 @@ def _corrections(sessions: Sequence[Session]) -> Iterator[Occasion]:
         yield Occasion(text, group, f"skill {skill}")
 
 
-def _procedures(sessions: Sequence[Session]) -> Iterator[Occasion]:
+def _procedures(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
     """Different cards that were done in nearly the same words. A routine is one already."""
     groups: list[tuple[frozenset[str], dict[str, Session]]] = []
     for session in sessions[-_MOST_COMPARED:]:
@@ -123,8 +138,15 @@ def _procedures(sessions: Sequence[Session]) -> Iterator[Occasion]:
     for words, group in groups:
         if len(group) >= _LEAST_REPEATS:
             text = f"{len(group)} cards were done in much the same way"
-            name = f"procedure {' '.join(sorted(words))[:200]}"
+            name = _name_of_procedure(past, words)
             yield Occasion(text, list(group.values()), name, is_pressing=False)
+
+
+def _name_of_procedure(past: Past, words: frozenset[str]) -> str:
+    """It keeps its name when the session that gave it that is too old to be looked at."""
+    known = (name for name in past.reflected.shown if name.startswith(_PROCEDURE))
+    same = (name for name in known if share_words(words, words_in(name.removeprefix(_PROCEDURE))))
+    return next(same, _PROCEDURE + " ".join(sorted(words)))
 
 
 def _spikes(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
@@ -133,7 +155,7 @@ def _spikes(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
     for day, usual in spikes(charges):
         of_day = {c.session.id: c.session for c in charges if c.usage.day.isoformat() == day.name}
         is_new = any(past.is_new(each.ended_at) for each in of_day.values())
-        name = f"spike {day.name}"
+        name = _SPIKE + day.name
         if is_new and day.known_usd >= _LEAST_SPIKE and name not in past.reflected.shown:
             dearest = sorted(of_day.values(), key=lambda each: each.cost_usd or 0.0)[-5:]
             text = f"{day.name} cost {dollars(day.known_usd)}, and a usual day {dollars(usual)}"
@@ -149,7 +171,11 @@ def _verdicts(past: Past) -> Iterator[Occasion]:
 
 def _lessons(past: Past, sessions: Sequence[Session]) -> Iterator[Occasion]:
     taught = [each for each in sessions if each.lessons]
-    new = [each for each in taught if past.is_new(each.ended_at)]
+    old = (each for each in taught if not past.is_new(each.ended_at))
+    told = Counter(words for each in old for words in set(map(masked, each.lessons)))
+    # A routine may leave one lesson at every run. Once that could be proposed, it is no news.
+    fresh = (each for each in taught if past.is_new(each.ended_at))
+    new = [s for s in fresh if any(told[masked(lesson)] < past.least for lesson in s.lessons)]
     if new and len(taught) >= past.least:
         text = f"{len(new)} of these sessions left new lessons"
         yield Occasion(text, taught, is_pressing=len(new) >= _LESSONS_AT_ONCE)

@@ -170,10 +170,8 @@ class Routines:
         if not self._reporter.is_quick(survey, report):
             self._wake()
         elif news := self._reporter.news_of(survey, report):
-            text, key = (
-                f"{routine.title or name}\n\n{news}",
-                f"report {name} {spell_time(firing.at)}",
-            )
+            title, key = routine.title or name, f"report {name} {spell_time(firing.at)}"
+            text = news if news.startswith(f"{title},") else f"{title}\n\n{news}"
             outbox.post(survey.home, Notice(at=survey.now, topic=Topic.REPORT, text=text, key=key))
             self._reporter.note_told(survey, report)
             self._end(survey, firing, Result.REPORTED)

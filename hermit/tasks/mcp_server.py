@@ -68,16 +68,21 @@ async def _call_tool(context: Any, call: types.CallToolRequestParams) -> types.C
     try:
         if call.name not in VERBS:
             raise Refusal(f"there is no tool {call.name[:80]}")
-        text, failed = await _run(VERBS[call.name], call.arguments or {})
+        texts, failed = await _run(VERBS[call.name], call.arguments or {})
     except (Refusal, OSError, ValueError) as error:
-        text, failed = str(error), True
-    if len(text) > _LONGEST_ANSWER:
-        cut = f"[Cut: it has {len(text):,} characters. Narrow it with the tool's arguments.]"
-        text = f"{cut}\n{text[:_LONGEST_ANSWER]}"
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+        texts, failed = [str(error)], True
+    content: list[types.ContentBlock] = [types.TextContent(text=_cut(each)) for each in texts]
+    return types.CallToolResult(content=content, is_error=failed)
 
 
-async def _run(verb: Verb, given: Json) -> tuple[str, bool]:
+def _cut(text: str) -> str:
+    if len(text) <= _LONGEST_ANSWER:
+        return text
+    cut = f"[Cut: it has {len(text):,} characters. Narrow it with the tool's arguments.]"
+    return f"{cut}\n{text[:_LONGEST_ANSWER]}"
+
+
+async def _run(verb: Verb, given: Json) -> tuple[list[str], bool]:
     """In a process of its own, so that a pause never waits for a slow call."""
     call = {"command": verb.command, "values": verb.values(given)}
     env = {**os.environ, "VISUAL": "false", "EDITOR": "false"}
@@ -90,4 +95,5 @@ async def _run(verb: Verb, given: Json) -> tuple[str, bool]:
     )
     # `doctor` exits with 1 when it has found something, and that is an answer.
     failed = done.returncode != 0 and bool(complained or not said)
-    return "\n".join(filter(None, [said, complained if failed else ""])) or "Done.", failed
+    # A warning comes apart from the JSON, which must still parse.
+    return [each for each in (said, complained) if each] or ["Done."], failed

@@ -31,6 +31,7 @@ _CHANGES = """
 """
 # These are for a terminal, or never return. A tool's value for each is fixed, if it has one.
 _FIXED = {"json": True, "yes": True, "watch": False, "follow": False, "advanced": False}
+_FORMATS = ("mermaid", "dot")  # each in place of JSON
 _HOME = "The home's folder. Default: HERMIT_HOME, else the one that the client was started in."
 
 
@@ -82,6 +83,10 @@ class Verb(NamedTuple):
                 values[name] = _read(typed, _type_of(parameter)["type"], given[typed])
             elif _type_of(parameter)["type"] == "array":
                 values[name] = []
+        if any(values.get(each) for each in _FORMATS):
+            values["json"] = False
+        if self.command == "hatch" and "home" in given:
+            values.setdefault("path", str(given["home"]))
         return values
 
 

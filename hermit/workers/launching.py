@@ -4,12 +4,14 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from hermit.model.answers import Asked
 from hermit.model.asking import asked_of
-from hermit.model.card import SCRATCH, WORKTREE, Entry
+from hermit.model.branches import WorktreeOrders
+from hermit.model.card import DISTILLATION, SCRATCH, WORKTREE, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind, Stage
 from hermit.model.launch import Launch
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.profile import Inherited, Profile, WorkerKind
 from hermit.model.session import Session
 from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
@@ -36,28 +38,17 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     if session.stage is Stage.LAND:
         profile = Profile(kind=WorkerKind.SHELL, env=profile.env, pass_env=profile.pass_env)
     check_program(session.profile, profile, env["PATH"])
-    place, worktree = board.workspace(card), None
     turn = Turn(survey, entry) if entry.is_chat else None
-    if turn:
-        workspace = turn.workspace
-        workspace.mkdir(parents=True, exist_ok=True)
-    elif place == WORKTREE or session.stage is Stage.LAND:
-        worktree = worktrees.orders_for(survey, entry)
-        workspace = Path(worktree.folder) / worktree.prefix
+    workspace, worktree = _site(survey, entry, session, turn)
+    if worktree:
         session = replace(session, branch=worktree.branch.name, base=worktree.base)
-    else:
-        workspace = workspaces.prepare(home, board, entry)
     environment.put_hermit_on_path(home)
 
     if card.plan_for:
         survey.cards.load(survey.cards.ids)
     asked = asked_of(board, entry, session.stage)
-    is_work = session.stage is Stage.WORK and asked is None
-    workshop = board.workshop(card)
-    # A worker that only reads answers for no default check.
-    verify = card.verify if card.delivers else workshop.verify
-    verify = None if session.stage is Stage.REVIEW else verify
-    session = replace(session, workspace=str(workspace), verify=verify)
+    is_work = session.stage is Stage.WORK and asked is None and entry.source != DISTILLATION
+    session = replace(session, workspace=str(workspace), verify=_check(survey, entry, session))
     if is_work:
         session = replace(session, skills=card.skills, sent_back=_rejection(entry))
 
@@ -66,9 +57,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
     told = turn.brief(profile) if turn else brief_for(survey, entry, profile, session)
     chat = distillation.chat_for(survey, entry)
-    loads_no_skills = profile.kind in (WorkerKind.CODEX, WorkerKind.COMMAND)
-    listed = skills.catalog(home) if loads_no_skills else ""
-    told = joined(told.rstrip(), {"Skills": listed, "The chat": chat})
+    told = joined(told.rstrip(), {"Skills": skills.catalog(home, profile), "The chat": chat})
     brief.write_bytes(told.encode(errors="replace"))
     env |= {
         "HERMIT_HOME": str(home.root),
@@ -78,13 +67,12 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         "HERMIT_BRIEF": str(brief),
     }
     model = card.model if session.profile == board.assignee(card) else None
-    is_claude = profile.kind is WorkerKind.CLAUDE
-    bare = (
-        replace(profile, tools=()) if is_claude and asked and asked.shape.needs_no_tools else None
-    )
-    model = model or profile.model
+    model, bare = model or profile.model, _without_tools(profile, asked)
     command, env, model, agent = invocation_of(bare or profile, card, model, env, folder)
-    command += skills.plugin_arguments(home, folder) if is_claude and not bare else []
+    command += [] if bare else skills.plugin_arguments(home, profile, folder)
+    # Notes that a reader of the chat leaves lying about must not be committed.
+    keeps_files = board.workspace(card) == SCRATCH and session.stage is Stage.WORK and not chat
+    gate = board.workshop(card).quality_gate
 
     launch = Launch(
         session=replace(session, model=model),
@@ -97,13 +85,11 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         asked=asked,
         may_remember=bool(chat),
         expect=card.expect if session.stage is Stage.WORK else (),
-        quality_gate=workshop.quality_gate if is_work and profile.kind.is_agent else None,
+        quality_gate=gate if is_work and profile.kind.is_agent else None,
         brief=str(brief),
         log=str(home.session_log(session.id)),
         socket=str(socket),
-        artifacts=workspaces.artifacts_of(entry)
-        if place == SCRATCH and session.stage is Stage.WORK
-        else None,
+        artifacts=workspaces.artifacts_of(entry) if keeps_files else None,
         board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
         private=str(home.private),
         secrets=environment.values_to_hide(profile, secrets),
@@ -127,6 +113,36 @@ def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
     board = survey.board
     name = board.assignee(entry.card) if session.stage is Stage.LAND else session.profile
     return board.profiles.get(name) or Profile(kind=WorkerKind.SHELL)
+
+
+def _site(
+    survey: Survey, entry: Entry, session: Session, turn: Turn | None
+) -> tuple[Path, WorktreeOrders | None]:
+    if turn:
+        turn.workspace.mkdir(parents=True, exist_ok=True)
+        return turn.workspace, None
+    if survey.board.workspace(entry.card) == WORKTREE or session.stage is Stage.LAND:
+        worktree = worktrees.orders_for(survey, entry)
+        return Path(worktree.folder) / worktree.prefix, worktree
+    return workspaces.prepare(survey.home, survey.board, entry), None
+
+
+def _check(survey: Survey, entry: Entry, session: Session) -> str | None:
+    """A worker that changes no code answers for no default check."""
+    if session.stage is Stage.REVIEW:
+        return None
+    if entry.card.delivers or entry.source == DISTILLATION:
+        return entry.card.verify
+    return survey.board.workshop(entry.card).verify
+
+
+def _without_tools(profile: Profile, asked: Asked | None) -> Profile | None:
+    """For a session whose brief holds all that it is to go by."""
+    if asked is None or not asked.shape.needs_no_tools:
+        return None
+    inherit = tuple(each for each in profile.inherit if each is not Inherited.MCP_SERVERS)
+    tools = () if profile.kind is WorkerKind.CLAUDE else profile.tools
+    return replace(profile, tools=tools, mcp_servers={}, inherit=inherit)
 
 
 def _rejection(entry: Entry) -> str | None:

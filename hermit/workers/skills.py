@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.text import one_line
 from hermit.store.home import Home
 
@@ -36,14 +37,16 @@ def _start_of(file: Path) -> str:
         return opened.read(_LONGEST_READ)
 
 
-def catalog(home: Home) -> str:
+def catalog(home: Home, profile: Profile) -> str:
     """For a worker whose CLI does not load them."""
+    if profile.kind not in (WorkerKind.CODEX, WorkerKind.COMMAND):
+        return ""
     lines = [f"- {each.file}: {each.description}" for each in skills_of(home)[:_MOST_LISTED]]
     return "\n".join(["Read and follow one where it fits:", *lines]) if lines else ""
 
 
-def plugin_arguments(home: Home, session_folder: Path) -> list[str]:
-    if not skills_of(home):
+def plugin_arguments(home: Home, profile: Profile, session_folder: Path) -> list[str]:
+    if profile.kind is not WorkerKind.CLAUDE or not skills_of(home):
         return []
     plugin = session_folder / PLUGIN
     plugin.mkdir()

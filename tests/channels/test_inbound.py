@@ -23,6 +23,9 @@ from tests.rig import wait_for
         ("approve the-plan", ("approve", "the-plan")),
         ("reject x too slow\nand wrong", ("reject", "x", "too slow\nand wrong")),
         ("extend $10", ("extend", "$10")),
+        ("dismiss prop 3 too dear", ("dismiss", "prop 3", "too dear")),
+        ("/accept IDEA", ("accept", "IDEA")),
+        ("/defer 3 not now", ("defer", "3", "not now")),
         ("/start", ("help",)),
         ("/nonsense", ("help",)),
         *[
@@ -30,6 +33,7 @@ from tests.rig import wait_for
             for text in (
                 *("status of the launch?", "why is it slow", "why not", "approve it"),
                 *("reject the idea", "extend the deadline", "new idea: tea", "resume the draft"),
+                *("accept 2", "defer 3 of the cards", "dismiss follow-up mails", "show fix-login"),
                 *("> pause", "adding up", "costs", "/tmp/x is full", ""),
             )
         ],
@@ -163,7 +167,7 @@ def test_a_proposal_comes_with_its_change_and_is_answered_in_words(home, phone):
     home.write("state/proposals/proposed/PROP-014.yaml", text)
     home.start_watcher()
     assert "+Say less." in phone.next().text
-    assert "Too long." in phone.ask("show 14")
+    assert "Too long." in phone.ask("/show 14")
     assert "PROP-014" in phone.ask("brief")
 
     assert "PROP-014" in phone.ask("ACCEPT prop-014.")

@@ -56,6 +56,7 @@ def paid(number, days_ago, usd):
         ([failed(1, 50), failed(2)], "2 sessions met this"),
         ([ended(n, denials=("sudo ls: no sudo",)) for n in (1, 2)], "sudo"),
         ([ended(1, 50, lessons=("Old",)), ended(2, lessons=("New",))], "new lessons"),
+        ([ended(n, 50 if n < 3 else 1, lessons=(f"Wait {n}s",)) for n in (1, 2, 3)], None),
         ([ended(n, summary=f"{HOW} for 1.{n}") for n in (1, 2, 3)], "much the same way"),
         ([ended(n, summary=HOW, source="routine:x") for n in (1, 2, 3)], None),
         ([paid(1, 4, 0.5), paid(2, 3, 0.5), paid(3, 0, 9)], "cost $9.00"),
@@ -85,6 +86,14 @@ def test_a_fault_that_lasts_wakes_the_model_only_as_it_doubles():
             woken.append(count)
             shown = after_showing(state, due).shown
     assert woken == [2, 4, 8, 16]
+    assert after_showing(past(), []).shown == after_showing(past(shown=shown), []).shown == {}
+
+
+def test_a_procedure_is_not_new_when_its_first_session_is_forgotten():
+    runs = [ended(n, summary=f"{HOW} for {who}") for n, who in enumerate("abcd", 1)]
+    first = past(*runs[:3])
+    shown = after_showing(first, occasions(first)).shown
+    assert shown and occasions(past(*runs[1:], shown=shown)) == []
 
 
 @pytest.mark.parametrize(
@@ -148,6 +157,51 @@ hermit worker.complete --summary ok --answer "$(cat ~/$gate.json)" || true
 """
 
 
+def two_lessons(home):
+    home.script_profile("thinker", THINKER)
+    home.configure(default_profile="thinker", violation_limit=1)
+    home.add_starter_routines()
+    for id in "ab":
+        home.card(id)
+    home.until_idle()
+    assert home.json("board.show", "--search", "Reflect")["cards"] == []
+    return [{"session": s["id"], "quote": s["lessons"][0]} for s in home.json("session.list")]
+
+
+def reflect(home, user, candidates, judge, triage):
+    answers = {"reflect": {"candidates": candidates}, "judge": judge, "triage": triage}
+    for name, answer in answers.items():
+        (user / f"{name}.json").write_text(json.dumps(answer))
+    assert "is on the board" in home.run("routine.run", "reflection")
+    home.until_idle()
+
+
+def test_a_no_is_not_asked_again_and_twins_meet_in_triage(home, user):
+    evidence, agreed = two_lessons(home), {"shows_pattern": True, "reasons": "r"}
+
+    def idea(title, quote):
+        cited = [each | {"quote": quote} for each in evidence]
+        return {"title": title, "category": "bug", "problem": "p", "evidence": cited}
+
+    broken = home.write("state/proposals/dismissed/PROP-001.yaml", "title: [")
+    home.step()
+    assert "Nothing is due" in home.run("routine.run", "reflection")
+    broken.unlink()
+    refused = idea("Say where", "Run the tests")
+    reflect(home, user, [refused], agreed | {"shows_pattern": False}, YES)
+
+    home.script_profile("thinker", THINKER.replace("from the root", "with care"))
+    home.card("c")
+    home.until_idle()
+    twins = [idea("Test first", "Run the tests"), idea("Mind the folder", "from the root")]
+    reflect(home, user, [refused, *twins], agreed, YES)
+
+    assert "was turned down in" in home.json("proposal.stopped")[0]["why"]
+    first, second = home.json("proposal.list")
+    triages = home.json("board.show", "--all", "--search", f"Triage: {second['title']}")["cards"]
+    assert any(first["id"] in home.json("card.show", each["id"])["body"] for each in triages)
+
+
 @pytest.mark.parametrize(
     ("judge", "triage", "gate", "words"),
     [
@@ -157,20 +211,9 @@ hermit worker.complete --summary ok --answer "$(cat ~/$gate.json)" || true
     ],
 )
 def test_a_no_or_an_unreadable_verdict_stops_a_candidate(home, user, judge, triage, gate, words):
-    home.script_profile("thinker", THINKER)
-    home.configure(default_profile="thinker", violation_limit=1)
-    home.add_starter_routines()
-    for id in "ab":
-        home.card(id)
-    home.until_idle()
-    assert home.json("board.show", "--search", "Reflect")["cards"] == []
-    evidence = [{"session": s["id"], "quote": s["lessons"][0]} for s in home.json("session.list")]
+    evidence = two_lessons(home)
     candidate = {"title": "Say where", "category": "bug", "problem": "p", "evidence": evidence}
-    answers = {"reflect": {"candidates": [candidate]}, "judge": judge, "triage": triage}
-    for name, answer in answers.items():
-        (user / f"{name}.json").write_text(json.dumps(answer))
-    home.run("routine.run", "reflection")
-    home.until_idle()
+    reflect(home, user, [candidate], judge, triage)
 
     (stop,) = home.json("proposal.stopped")
     assert (stop["gate"], stop["title"]) == (gate, "Say where") and words in stop["why"]
@@ -182,11 +225,13 @@ def test_chat_and_notes_are_distilled_once_and_the_chat_stays_out_of_git(home):
     script = """
     case "$(cat)" in
       *Distil*'> I take my tea, psst, green'*)
+        echo psst > notes.txt
+        hermit worker.jot --title Later --text 'Look at this next week'
         hermit worker.remember 'Likes green tea' && hermit worker.complete --summary ok;;
       *) echo Noted;;
     esac"""
     home.script_profile("thinker", script)
-    home.configure(default_profile="thinker")
+    home.configure(default_profile="thinker", verify="false")
     home.add_starter_routines()
     home.step()
     assert "Nothing is due" in home.run("routine.run", "distillation")
@@ -196,4 +241,5 @@ def test_chat_and_notes_are_distilled_once_and_the_chat_stays_out_of_git(home):
 
     assert "Likes green tea" in (home.root / "state/MEMORY.md").read_text()
     assert "psst" not in home.git("log", "-p", "--", ":!state/profiles")
+    home.write("state/knowledge/raw/ahead.md", "---\ncreated: 2999-01-01\n---\nSome day.\n")
     assert "Nothing is due" in home.run("routine.run", "distillation")

@@ -1,5 +1,6 @@
 """Rendering the pages. None holds the time of day, so one changes only when its content does."""
 
+import html
 import re
 from collections.abc import Callable
 from functools import cache, partial
@@ -7,9 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateSyntaxError
+from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from hermit.actions.proposal_edits import visible
 from hermit.model.errors import Refusal
@@ -17,7 +18,6 @@ from hermit.model.forms import Json
 from hermit.model.knowledge import Page, Shelf
 from hermit.model.proposal import Standing
 from hermit.model.redaction import Redactor
-from hermit.model.text import one_line
 from hermit.reports.board_view import Selection, card_row, selected
 from hermit.reports.cost_view import standings
 from hermit.reports.knowledge_view import body_of
@@ -28,6 +28,7 @@ from hermit.store.layout import DASHBOARD
 from hermit.store.pages import read_pages
 from hermit.store.survey import Survey
 from hermit.web.markdown import markdown
+from hermit.web.published.own_template import rendered
 from hermit.workers.environment import read_secrets
 
 _HERE = Path(__file__).parent
@@ -54,16 +55,25 @@ def render_pages(survey: Survey, wanted: Callable[[str], bool]) -> list[Rendered
         "weekly": ("Weekly review", _weekly),
         **{_name_of(page): (page.title, partial(_topic, page)) for page in topics},
     }
-    redactor = Redactor(read_secrets(survey.home)[0].values())
+    redactor = _redactor(survey)
     pages: list[Rendered | Failed] = []
     for name, (title, make) in makers.items():
         try:
             if wanted(name):
-                html = _whole(survey, title, Markup(make(survey)))
-                pages.append(Rendered(name, redactor.clean(title), redactor.clean(html)))
+                title, body = redactor.clean(title), Markup(redactor.clean(make(survey)))
+                pages.append(Rendered(name, title, _whole(survey, title, body)))
         except (Refusal, OSError) as error:
             pages.append(Failed(name, str(error)))
     return pages
+
+
+def _redactor(survey: Survey) -> Redactor:
+    """It knows each secret also as it would stand in HTML."""
+    secrets, problems = read_secrets(survey.home)
+    if problems:
+        raise Refusal(f"{problems[0]}; until then no page can be cleared of secrets")
+    spellings = (str, escape, partial(html.escape, quote=False))
+    return Redactor(spell(secret) for secret in secrets.values() for spell in spellings)
 
 
 def _name_of(page: Page) -> str:
@@ -101,12 +111,7 @@ def _dashboard(survey: Survey) -> str:
     values, own = _board_values(survey), survey.home.root / DASHBOARD
     if not own.exists():
         return _templates().get_template("dashboard.html").render(values)
-    try:
-        return _templates().from_string(own.read_text(encoding="utf-8-sig")).render(values)
-    except Exception as error:  # a template can raise anything
-        line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
-        cause = one_line(str(error), 300)
-        raise Refusal(f"{DASHBOARD}{line}: {cause}; mend it, or delete it") from None
+    return rendered(_templates(), own, values)
 
 
 def _board_values(survey: Survey) -> Json:
@@ -140,6 +145,7 @@ def _proposals(survey: Survey) -> str:
         .get_template("proposals.html")
         .render(
             open=[proposal_json(survey, each) for each in survey.proposals.open],
+            clean=_redactor(survey).clean,
             decided=[(each, signal_text(survey, each)) for each in decided[::-1][:_MOST_DECIDED]],
         )
     )
@@ -147,8 +153,10 @@ def _proposals(survey: Survey) -> str:
 
 def _weekly(survey: Survey) -> str:
     text = "\n".join(weekly_lines(weekly_of(survey), survey.board.config.zone))
-    return _templates().get_template("weekly.html").render(parts=text.split("\n\n"))
+    _heading, *parts = text.split("\n\n")  # which has the time of day
+    return _templates().get_template("weekly.html").render(parts=parts)
 
 
 def _topic(page: Page, survey: Survey) -> str:
-    return _templates().get_template("topic.html").render(page=page, text=body_of(survey, page))
+    text = _redactor(survey).clean(body_of(survey, page))  # before Markdown takes a `*` out of one
+    return _templates().get_template("topic.html").render(page=page, text=text)
