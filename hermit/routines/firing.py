@@ -22,6 +22,7 @@ from hermit.store.layout import Role, place_of
 from hermit.store.survey import Saved, Survey
 
 _DECLINED = 1
+_BRIEFS = ("Morning brief", "Evening brief")  # a brief says which it is, also when it comes late
 
 
 class Reporter(NamedTuple):
@@ -171,7 +172,7 @@ class Routines:
             self._wake()
         elif news := self._reporter.news_of(survey, report):
             title, key = routine.title or name, f"report {name} {spell_time(firing.at)}"
-            text = news if news.startswith(f"{title},") else f"{title}\n\n{news}"
+            text = news if title in _BRIEFS and news.startswith(_BRIEFS) else f"{title}\n\n{news}"
             outbox.post(survey.home, Notice(at=survey.now, topic=Topic.REPORT, text=text, key=key))
             self._reporter.note_told(survey, report)
             self._end(survey, firing, Result.REPORTED)

@@ -84,7 +84,7 @@ def test_new_closes_it_and_the_next_starts_from_the_handoff(kind, enclosure, hom
     assert [told[0], told[2], told[-1]] == ["Un", "Deux", "Trois"] and "tea" not in str(told)
     first, second, closing, third = (each.text for each in agent.api.requests)
     assert all(words in first for words in ("You are Ada", "in French", "the skill hi"))
-    assert "I row" in second and "I row" not in first
+    assert "- I row" in second and "- I row" not in first
     assert "first words" in second and "second words" in closing and "skill bye" in closing
     assert "> We chose tea." in third and "first words" not in third and "the skill hi" in third
     assert home.json("cost.show")["total"]["tokens"] == says.tokens_of(4)

@@ -228,3 +228,13 @@ def test_doctors_warnings_wait_for_work_and_it_runs_no_command_of_the_project(ho
     ended(home, "a", clock())
     assert "New findings" in news(Report.DOCTOR)
     assert not (user / "ran").exists()
+
+
+def test_a_routine_sends_the_brief_under_one_heading(home, calendar):
+    home.write("state/config.yaml", "settle: 0s\ntimezone: UTC\nheartbeat: {enabled: false}\n")
+    home.add_starter_routines()
+    home.card("poem", "review")
+    calendar.settle(thorough=True)
+    calendar.run_for(hours=9)
+    texts = [each["text"] for each in home.json("channel.outbox") if each["topic"] == "report"]
+    assert any(each.startswith("Morning brief, since") and "poem" in each for each in texts)
