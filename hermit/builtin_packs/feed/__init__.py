@@ -1,0 +1,1 @@
+"""Follows feeds, and writes a brief of what is new."""

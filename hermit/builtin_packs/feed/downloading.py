@@ -1,0 +1,150 @@
+"""Conditional requests for many feeds at once, each bounded in time and size."""
+
+import gzip
+import io
+import ipaddress
+import socket
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import httpx
+
+MOST_BYTES = 10_000_000
+FOR_ONE, FOR_ALL = 15.0, 35.0  # seconds; a precheck has 60
+_AT_ONCE, _MOST_REDIRECTS = 24, 5
+_TOO_LARGE, _TOO_SLOW = "it is larger than 10 MB", "it answers too slowly"
+_HEADERS = {
+    "User-Agent": "Hermit feed reader",
+    "Accept": "application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.5",
+    "Accept-Encoding": "gzip",
+}
+
+
+class Failed(Exception):
+    """One source cannot be read now."""
+
+
+@dataclass(frozen=True)
+class Question:
+    url: str
+    etag: bytes | None = None
+    modified: bytes | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    url: str
+    error: str | None = None
+    body: bytes | None = None  # None if it has not changed
+    found_at: str = ""
+    content_type: str = ""
+    etag: bytes | None = None
+    modified: bytes | None = None
+    rest: float = 0  # for how long the server asked to be left alone
+
+
+def download(questions: list[Question]) -> Iterator[Answer]:
+    """Answers as they come. A source whose turn did not come in time has none."""
+    import httpx
+
+    waiting: SimpleQueue[Question] = SimpleQueue()
+    answers: SimpleQueue[Answer] = SimpleQueue()
+    asked_at: dict[str, float] = {}
+    is_over, deadline = Event(), time.monotonic() + FOR_ALL
+    for question in questions:
+        waiting.put(question)
+
+    def work() -> None:
+        with suppress(Empty):
+            while not is_over.is_set():
+                question = waiting.get_nowait()
+                asked_at[question.url] = time.monotonic()
+                answers.put(_answer(client, question))
+                del asked_at[question.url]
+
+    with httpx.Client(headers=_HEADERS, timeout=FOR_ONE) as client:
+        for _ in questions[:_AT_ONCE]:
+            # No timeout ends a name lookup or dripping headers, so nothing waits for these.
+            Thread(target=work, daemon=True).start()
+        with suppress(Empty):
+            for _ in questions:
+                if (left := deadline - time.monotonic()) <= 0:
+                    break
+                yield answers.get(timeout=left)
+        is_over.set()
+        stuck = [url for url, at in asked_at.copy().items() if time.monotonic() - at > FOR_ONE]
+    yield from (Answer(url=url, error=_TOO_SLOW) for url in stuck)
+
+
+def _answer(client: "httpx.Client", question: Question) -> Answer:
+    import httpx
+
+    try:
+        return _follow(client, question)
+    except httpx.TimeoutException:
+        return Answer(url=question.url, error=_TOO_SLOW)
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        return Answer(url=question.url, error="its compression is damaged")
+    except Exception as error:  # whatever a stranger's server brings about, the others go on
+        return Answer(url=question.url, error=str(error) or type(error).__name__)
+
+
+def _follow(client: "httpx.Client", question: Question) -> Answer:
+    conditions = {b"If-None-Match": question.etag, b"If-Modified-Since": question.modified}
+    headers = {name: value for name, value in conditions.items() if value}
+    request = client.build_request("GET", question.url, headers=headers)
+    own_host, deadline = request.url.host, time.monotonic() + FOR_ONE
+    for _ in range(_MOST_REDIRECTS + 1):
+        response = client.send(request, stream=True)
+        try:
+            if response.next_request is None:
+                return _read(question.url, response, deadline)
+        finally:
+            response.close()
+        request = response.next_request
+        if request.url.host != own_host and _is_private(request.url.host):
+            raise Failed(f"it redirects to the private address {request.url.host}")
+    raise Failed("it redirects in a circle")
+
+
+def _is_private(host: str) -> bool:
+    found = socket.getaddrinfo(host, None)
+    return any(not ipaddress.ip_address(each[4][0]).is_global for each in found)
+
+
+def _read(url: str, response: "httpx.Response", deadline: float) -> Answer:
+    if response.status_code == 304:
+        return Answer(url=url)
+    if not response.is_success:
+        wait = response.headers.get("Retry-After", "")
+        rest = min(float(wait), 86_400) if wait.isdecimal() else 0
+        return Answer(url=url, error=f"HTTP {response.status_code}", rest=rest)
+    body = bytearray()
+    # Raw, since httpx would unpack a small answer into any amount of memory.
+    for chunk in response.iter_raw():
+        body += chunk
+        if len(body) > MOST_BYTES:
+            raise Failed(_TOO_LARGE)
+        if time.monotonic() > deadline:
+            raise Failed(_TOO_SLOW)
+    data = bytes(body)
+    if "gzip" in response.headers.get("Content-Encoding", "").lower():
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise Failed(_TOO_LARGE)
+    raw = {name.lower(): value for name, value in response.headers.raw}
+    return Answer(
+        url=url,
+        body=data,
+        found_at=str(response.url),
+        content_type=response.headers.get("Content-Type", ""),
+        etag=raw.get(b"etag"),
+        modified=raw.get(b"last-modified"),
+    )
