@@ -1,0 +1,1 @@
+"""Analyses new Strava activities, and computes a weekly training load."""

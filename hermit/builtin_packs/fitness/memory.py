@@ -1,0 +1,34 @@
+"""What the pack remembers between commands. It is changed only inside `pack.alone()`."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from hermit.pack_api import Pack, Refusal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    expires_at: float = 0  # the access token
+    rest_until: float = 0  # a rate limit's end
+    known: list[int] | None = None  # None before the first look
+    waiting: list[int] = field(default_factory=list)  # for an analysis, oldest first
+    in_hand: dict[str, str] = field(default_factory=dict)  # given to a card, with headlines
+
+
+def recall(pack: Pack) -> Memory:
+    file = pack.data / "memory.json"
+    try:
+        return Memory(**json.loads(file.read_bytes())) if file.exists() else Memory()
+    except (ValueError, TypeError):
+        raise Refusal(f"{file} is damaged; delete it to start afresh") from None
+
+
+def remember(pack: Pack, **changes: Any) -> None:
+    draft = pack.data / "memory.new"
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump(asdict(replace(recall(pack), **changes)), file)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(pack.data / "memory.json")

@@ -1,0 +1,48 @@
+"""The bounds that stravalib does not put on its requests."""
+
+import io
+import time
+from typing import Any
+
+import requests
+
+from hermit.pack_api import Pack, Refusal
+
+from .limits import RateLimited, rest_until
+from .memory import recall, remember
+from .settings import STRAVA
+
+_PATIENCE, _MOST_BYTES = 20.0, 10_000_000
+
+
+class Bounded(requests.Session):
+    def __init__(self, pack: Pack, address: str) -> None:
+        super().__init__()
+        self._pack, self._address = pack, address.rstrip("/")
+
+    def request(self, method: Any, url: Any, *given: Any, **options: Any) -> requests.Response:
+        # A refused request still counts towards the day's limit, so none is sent.
+        if (until := recall(self._pack).rest_until) > time.time():
+            raise RateLimited(until)
+        if not url.startswith(f"{STRAVA}/"):
+            raise Refusal("this stravalib asks a host that the pack does not know; update Hermit")
+        options |= {"timeout": _PATIENCE, "allow_redirects": False}
+        options |= {"stream": True, "hooks": {"response": _read_within_bounds}}
+        response = super().request(method, self._address + url.removeprefix(STRAVA), **options)
+        if until := rest_until(response.status_code, response.headers, time.time()):
+            remember(self._pack, rest_until=until)
+        if response.status_code == 429:
+            raise RateLimited(until)
+        return response
+
+
+def _read_within_bounds(response: requests.Response, **_: Any) -> None:
+    data, deadline = bytearray(), time.monotonic() + _PATIENCE
+    with response:
+        if response.is_redirect:
+            raise Refusal("Strava answered with a redirect, which no token follows; try later")
+        for chunk in response.raw.stream(8192, decode_content=True):
+            data += chunk
+            if len(data) > _MOST_BYTES or time.monotonic() > deadline:
+                raise Refusal("Strava's answer is too large or too slow; try later")
+    response.raw = io.BytesIO(data)
