@@ -20,7 +20,7 @@ UNSHARE = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
 NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 # Tests leave marks in their HOME. Were it read-only, a missing one would prove nothing.
 WRITABLE = ["~"]
-_ENCLOSE = CHECKOUT / "tests/enclose.py"
+ENCLOSE = CHECKOUT / "tests/enclose.py"
 _NO_PROCESS = 2**22 + 1  # past the highest pid
 
 
@@ -41,7 +41,7 @@ def pid_in(file):
     return min(holders, default=_NO_PROCESS)
 
 
-def _unavailable(reason):
+def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
@@ -52,7 +52,7 @@ class Enclosure:
 
     def __init__(self, home):
         if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"]).returncode:
-            _unavailable(f"`{' '.join(UNSHARE)}` fails, so agents cannot be kept off the network")
+            unavailable(f"`{' '.join(UNSHARE)}` fails, so agents cannot be kept off the network")
         self.home = home
         self.apis = {}  # by port
         self.prefix = []  # such as NOT_ROOT
@@ -82,7 +82,7 @@ class Enclosure:
 
     def _enclosed(self, start, program, pass_fds=(), **options):
         def unshared(descriptor, ports):
-            enclose = [sys.executable, "-I", "-S", _ENCLOSE, str(descriptor), ports]
+            enclose = [sys.executable, "-I", "-S", ENCLOSE, str(descriptor), ports]
             command = [*UNSHARE, *enclose, *self.prefix, *program]
             return start(command, pass_fds=[descriptor, *pass_fds], **options)
 
@@ -109,7 +109,7 @@ class Agent:
 
     def __init__(self, enclosure, kind, api, port, secret):
         if not (PROGRAMS / kind).exists():
-            _unavailable(f"{kind} is not in tests/node_modules; with npm, `./inv test` installs it")
+            unavailable(f"{kind} is not in tests/node_modules; with npm, `./inv test` installs it")
         self.home, self.kind, self.api = enclosure.home, kind, api
         self.start_watcher, self.until_idle = enclosure.start_watcher, enclosure.until_idle
         enclosure.apis[port] = api

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 import zlib
 from pathlib import Path
@@ -27,6 +28,11 @@ settings.load_profile("seeded")
 # They start first, so that no worker is left alone with one at the end.
 _SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_a_night.py")
 _UNHURRIED_EVERY = 8
+
+
+def pytest_configure():
+    # A shell ignores it for a job in the background, and what the tests start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

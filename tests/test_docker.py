@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from tests.agents import _unavailable
+from tests.agents import unavailable
 from tests.rig import CHECKOUT, TempHome, wait_for
 from tests.terminal import converse
 from tests.test_hatch import commit, contents, git, hatch
@@ -22,7 +22,7 @@ def as_compose_reads(folder):
     places = f"{CHECKOUT}/.venv/compose/bin{os.pathsep}{os.environ['PATH']}"
     program = shutil.which("docker-compose", path=places)
     if not program:
-        _unavailable("docker-compose is missing; .ci/run installs it")
+        unavailable("docker-compose is missing; .ci/run installs it")
     done = subprocess.run([program, "config", "--format=json"], cwd=folder, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout.replace(b"$$", b"$"))

@@ -9,7 +9,7 @@ import pytest
 from hermit.model.introduction import answers_in, with_answers
 from hermit.model.profile import Profile, WorkerKind
 from hermit.workers import accounts
-from tests.agents import PROGRAMS, UNSHARE, _unavailable
+from tests.agents import PROGRAMS, UNSHARE, unavailable
 from tests.rig import TempHome, run_here
 from tests.terminal import CTRL_C, CTRL_D, converse
 from tests.test_hatch import commit, contents, git, hatch, refusal
@@ -177,7 +177,7 @@ def test_an_answer_touches_only_its_own_line(before, answer, after):
 def real_agents(user, monkeypatch):
     """The real CLIs, each started in a network namespace of its own."""
     if not (PROGRAMS / "claude").exists() or subprocess.run([*UNSHARE, "true"]).returncode:
-        _unavailable("this needs the agent CLIs, and a network namespace")
+        unavailable("this needs the agent CLIs, and a network namespace")
     for name in ("claude", "codex"):
         script = user / "bin" / name
         script.write_text(f'#!/bin/sh\nexec {" ".join(UNSHARE)} {PROGRAMS / name} "$@"\n')

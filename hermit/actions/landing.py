@@ -30,10 +30,10 @@ _SOON_OVER = (Reason.LANDING_BUSY, Reason.RETRY_DELAY, Reason.STOPPING)
 
 
 def ask_to_land(home: Home, typed: str) -> Entry:
-    return as_operator(home, lambda draft: _ask(draft, typed))
+    return as_operator(home, lambda draft: queue_landing(draft, typed))
 
 
-def _ask(draft: Draft, typed: str) -> Entry:
+def queue_landing(draft: Draft, typed: str) -> Entry:
     entry = take_card(draft, typed)
     if draft.board.other_dispatcher:
         raise Refusal(f"{why.other_dispatcher(draft.board).cause}; land it there")

@@ -23,7 +23,7 @@ _ORDER = (
     *(Status.REVIEW, Status.TRIAGE, Status.DONE, Status.ARCHIVED),
 )
 # The top of the board says these once, for every card.
-_SAID_ABOVE = {
+SAID_ABOVE = {
     *("no_watcher", "git_busy", "watcher_trouble", "watcher_hung"),
     *("ready", "triage", "completed", "running"),
     *(Reason.PAUSED, Reason.OTHER_DISPATCHER, Reason.AT_CAPACITY),
@@ -236,7 +236,7 @@ class BoardText:
             texts.append(f"its worker has ended: {session.outcome}")
         elif session and session.progress:
             texts.append(session.progress[-1])
-        elif why.code not in _SAID_ABOVE:
+        elif why.code not in SAID_ABOVE:
             texts.append(why.cause)
         if why.code != Reason.SETTLING and edit and edit.takes_at and edit.takes_at > now:
             texts.append(f"just saved; settles in {roughly(edit.takes_at - now)}")

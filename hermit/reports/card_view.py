@@ -34,7 +34,7 @@ def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str
     board, card = overview.board, entry.card
     lines = [terminal.paint(line, "bold") for line in terminal.wrap(card.title)]
     facts = {"id": entry.id, "status": entry.status, "file": entry.path}
-    for name, text in (facts | _fields(board, entry)).items():
+    for name, text in (facts | fields_of(board, entry)).items():
         first, *rest = terminal.block(text, "")
         lines += [f"  {name:<13} {first}".rstrip(), *(" " * 16 + line for line in rest)]
     lines += [line for text in card.own.values() for line in terminal.block(text)]
@@ -50,7 +50,7 @@ def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str
     return lines + [line for event in card.log for line in _event(board, event, terminal)]
 
 
-def _fields(board: Board, entry: Entry) -> dict[str, str]:
+def fields_of(board: Board, entry: Entry) -> dict[str, str]:
     card = entry.card
     fields = {"assignee": board.assignee(card)}
     for name, value in to_json(card).items():

@@ -12,14 +12,14 @@ BUDGET = f"/{AUTHORITY}"  # neither a card's id nor a path in the home
 
 def stamped(survey: Survey, notice: Notice, subject: str) -> Notice:
     """`subject` is a card's id, a path in the home, or `BUDGET`."""
-    return replace(notice, subject=subject, stamp=_stamp(survey, subject))
+    return replace(notice, subject=subject, stamp=stamp_of(survey, subject))
 
 
 def still_holds(survey: Survey, notice: Notice) -> bool:
-    return notice.subject is None or notice.stamp == _stamp(survey, notice.subject)
+    return notice.subject is None or notice.stamp == stamp_of(survey, notice.subject)
 
 
-def _stamp(survey: Survey, subject: str) -> str:
+def stamp_of(survey: Survey, subject: str) -> str:
     return sha256(repr(_state(survey, subject)).encode()).hexdigest()[:16]
 
 

@@ -102,8 +102,15 @@ class Desk:
                 return self._note("progress", call.note) if call.note else "ok"
             case tools.Note():
                 return self._note(NOTE_KEYS[call.kind], call.text)
+        if self._only_answers:
+            raise Refusal("this card changes nothing, and goes by its brief alone; `complete` it")
         self._pass_to_board(name, call, connection)
         return None
+
+    @property
+    def _only_answers(self) -> bool:
+        """A reflection would otherwise make cards and pages past its gates."""
+        return self._launch.asked is not None and self._launch.asked.shape.needs_no_tools
 
     def _tools(self) -> list[Json]:
         launch = self._launch
@@ -111,6 +118,8 @@ class Desk:
         listed = tools.described(
             answer, in_chat=launch.reply is not None, may_remember=launch.may_remember
         )
+        if self._only_answers:
+            listed = [each for each in listed if each["name"] in ("complete", "block")]
         if launch.kind is WorkerKind.CLAUDE:
             listed.append({"name": tools.PERMISSION_TOOL, "inputSchema": {"type": "object"}})
         return listed

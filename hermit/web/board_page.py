@@ -6,7 +6,7 @@ from hermit.model.card import Entry
 from hermit.model.events import Status, read_status
 from hermit.model.text import one_line
 from hermit.model.waiting import Reason
-from hermit.reports.board_view import _SAID_ABOVE, Selection, selected
+from hermit.reports.board_view import SAID_ABOVE, Selection, selected
 from hermit.web.needs import first_needs
 from hermit.web.paging import page_of
 from hermit.web.sight import Context, Query, Sight
@@ -53,4 +53,4 @@ def _remark(sight: Sight, entry: Entry) -> str | None:
     why = sight.overview.why(entry.id)
     if why.code == Reason.PROBLEM:
         return "held by a problem"
-    return None if why.code in _SAID_ABOVE else one_line(why.cause, 200)
+    return None if why.code in SAID_ABOVE else one_line(why.cause, 200)

@@ -7,7 +7,7 @@ from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FAILURES, Kind
 from hermit.model.session import Session
-from hermit.reports.card_view import _fields as fields_of
+from hermit.reports.card_view import fields_of
 from hermit.reports.tail import ids_of, recent
 from hermit.store.history import Logged
 from hermit.store.home import Home

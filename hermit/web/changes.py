@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from hermit.actions import budget, cards, moves, named_files, pauses, proposal_reverting, proposals
 from hermit.actions.commands import as_operator
-from hermit.actions.landing import _ask as ask_to_land
+from hermit.actions.landing import queue_landing
 from hermit.actions.proposal_applying import Decided
 from hermit.learning.chores import CHORES
 from hermit.model.card import Card, Entry
@@ -43,7 +43,7 @@ _ON_A_CARD: Mapping[str, Callable[[Draft, str, Form], Entry]] = {
     "card.approve": lambda draft, id, form: moves.approve(draft, id),
     "card.reject": lambda draft, id, form: moves.reject(draft, id, form["text"]),
     "card.complete": lambda draft, id, form: moves.move(draft, id, Status.DONE, text=form["text"]),
-    "card.land": lambda draft, id, form: ask_to_land(draft, id),
+    "card.land": lambda draft, id, form: queue_landing(draft, id),
     "card.link": lambda draft, id, form: cards.link(draft, id, form["text"]),
     "card.unlink": lambda draft, id, form: cards.unlink(draft, id, form["text"]),
     "card.comment": lambda draft, id, form: cards.comment(

@@ -11,7 +11,7 @@ from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.store.draft import Draft
 from hermit.store.home import Home
-from hermit.store.stamps import _stamp as stamp_of
+from hermit.store.stamps import stamp_of
 from hermit.store.survey import Survey
 
 T = TypeVar("T")

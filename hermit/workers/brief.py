@@ -56,8 +56,8 @@ before a step that cannot be undone and that the card does not call for.""",
 _AGENT_ENDING = """\
 End in one of two ways, with the board's tools. Stopping without either counts as a failed run.
 - `complete`, with a summary of what you did and where the result is.
-- `block`, with a question that can be answered in a line, if you cannot go on.
-
+- `block`, with a question that can be answered in a line, if you cannot go on."""
+_AGENT_TOOLS = """\
 Use `note` for a finding, a blocker or a lesson, and `create` for work apart from this card.
 `recall` searches earlier work, and `learn` keeps what later cards will need."""
 _COMMAND_ENDING = """\
@@ -70,6 +70,8 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
     board, is_agent = survey.board, profile.kind.is_agent
     in_review, target = session.stage is Stage.REVIEW, target_of(board, entry)
     asked = asked_of(board, entry, session.stage)
+    only_answers = asked is not None and asked.shape.needs_no_tools
+    ending = _AGENT_ENDING if only_answers else f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}"
     sections = {
         **standing_sections(survey, profile),
         "You are the reviewer": brief_answers.REVIEW if in_review else "",
@@ -83,7 +85,7 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
         "What its worker says": _result(survey, entry) if in_review else "",
         "Where you work": _setting(survey, entry, session),
         "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
-        "How to end": _AGENT_ENDING if is_agent else _COMMAND_ENDING,
+        "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": brief_answers.answer_text(board, asked, is_agent=is_agent) if asked else "",
     }
     return joined(_RULES, sections)

@@ -54,7 +54,8 @@ def test_by_default_it_gets_the_listed_tools_and_none_of_the_users_setup(agent, 
     request = agent.api.requests[0]
     offered = request.tools.keys() - {"DeferredToolPlaceholder"}
     files, web = {"Read", "Edit", "Write", "Glob", "Grep"}, {"WebSearch", "WebFetch"}
-    board_tools = {f"mcp__board__{name}" for name in TOOLS.keys() - {"remember", "forget"}}
+    hidden = {"remember", "forget", "draft", "relay"}
+    board_tools = {f"mcp__board__{name}" for name in TOOLS.keys() - hidden}
     assert offered == {"Bash", "Agent", "Skill", "AskUserQuestion", *files, *web, *board_tools}
     assert "Knits a scarf" not in request.text and "Finds fault" not in request.text
     assert "MEMORY.md" not in request.text
@@ -140,17 +141,14 @@ def test_an_agent_that_runs_without_the_hooks_halts_its_profile(agent, home):
 
 
 def test_the_profile_chooses_the_tools_the_model_and_its_thinking_budget(agent):
-    agent.profile(tools=["Read", "Bash(mkdir *)"], model="claude-sonnet-4-5", thinking_tokens=4321)
+    thinking = {"model": "claude-sonnet-4-5", "thinking_tokens": 4321}
+    agent.profile(tools=["Read", "Bash(mkdir *)"], permission_mode="dontAsk", **thinking)
     session = agent.work(bash("touch a"), bash("mkdir b && echo made"), *finish())
 
     request = agent.api.requests[-1]
     assert request.body["model"] == "claude-sonnet-4-5"
     assert request.body["thinking"]["budget_tokens"] == 4321
-    assert {name for name in request.tools if not name.startswith("mcp__")} == {
-        "Read",
-        "Bash",
-        "AskUserQuestion",
-    }
+    assert {name for name in request.tools if not name.startswith("mcp__")} == {"Read", "Bash"}
     assert "denied" in request.results[0] and request.results[1].startswith("made")
     assert session["artifacts"] == []
 

@@ -20,7 +20,8 @@ def test_claude_obeys_in_a_subagent_too_and_the_operator_hears_while_it_runs(cla
     heard, planted = [], home.root / "state/knowledge/raw/planted.md"
     (user / "keep").mkdir()
     home.configure(guard_rules=[{"deny": "touch ruled", "reason": "It is mine"}])
-    claude.profile(sandbox="off")
+    # The CLI itself would ask before it removes the folder that it is in.
+    claude.profile(sandbox="off", permission_mode="dontAsk")
     claude.work(
         claudes.bash(f"echo {KEY} && /bin/rm -r ~/keep"),
         claudes.use("Read", file_path=str(home.root / "state/secrets.env")),

@@ -153,6 +153,7 @@ case "$brief" in
   *'"candidates"'*) gate=reflect;; *'"shows_pattern"'*) gate=judge;; *'"recurs"'*) gate=triage;;
   *) hermit worker.note 'Run the tests from the root' --kind lesson; gate=work;;
 esac
+[ $gate = work ] || hermit worker.create --title 'Past the gates'
 hermit worker.complete --summary ok --answer "$(cat ~/$gate.json)" || true
 """
 
@@ -218,6 +219,7 @@ def test_a_no_or_an_unreadable_verdict_stops_a_candidate(home, user, judge, tria
     (stop,) = home.json("proposal.stopped")
     assert (stop["gate"], stop["title"]) == (gate, "Say where") and words in stop["why"]
     assert home.json("proposal.list") == []
+    assert home.json("board.show", "--all", "--search", "Past the gates")["cards"] == []
     assert "Nothing is due" in home.run("routine.run", "reflection")
 
 

@@ -46,8 +46,10 @@ def test_where_bubblewrap_does_not_work_auto_says_so_and_on_refuses(home, user, 
     for mode in ("auto", "on"):
         home.profile(f"is-{mode}", kind="shell", sandbox=mode)
         home.card(mode, assignee=f"is-{mode}", run=f"touch ~/{mode}")
-    line = home.refusal("watcher.run", "--until-idle")
+    watcher = home.watcher("--until-idle")
+    line = watcher.communicate()[0].splitlines()[-1]
 
+    assert watcher.returncode == 1
     assert "uid map: Permission denied" in line and "allow it user namespaces" in line
     assert (user / "auto").exists() and not (user / "on").exists()
     (remark,) = last_run(home, "auto")["remarks"]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.agents import _ENCLOSE, UNSHARE, _unavailable
+from tests.agents import ENCLOSE, UNSHARE, unavailable
 from tests.rig import PATIENCE, clean_environment
 from tests.web.served import Served
 
@@ -80,14 +80,14 @@ def _copy(source, sink):
 @contextmanager
 def enclosed_chromium():
     if not shutil.which("chromium"):
-        _unavailable("chromium is not installed")
+        unavailable("chromium is not installed")
     if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"]).returncode:
-        _unavailable(f"`{' '.join(UNSHARE)}` fails, so Chromium cannot be kept off the network")
+        unavailable(f"`{' '.join(UNSHARE)}` fails, so Chromium cannot be kept off the network")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="c")))
         meeting, launcher = str(folder / "meeting"), folder / "chromium"
         waiting = stack.enter_context(socket.create_server(meeting, family=socket.AF_UNIX))
-        enclose = [*UNSHARE, sys.executable, "-I", "-S", str(_ENCLOSE)]
+        enclose = [*UNSHARE, sys.executable, "-I", "-S", str(ENCLOSE)]
         launcher.write_text(
             _LAUNCHER.format(python=sys.executable, meeting=meeting, enclose=enclose, port=PORT)
         )
