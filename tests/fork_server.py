@@ -30,9 +30,12 @@ from hermit.supervisor.programs import python_command
 from hermit.workers import standby
 
 COMMAND = [sys.executable, "-P", __file__]
-_PRELOADED = ("actions", "project", "store", "supervisor", "watcher", "workers")
+_PRELOADED = ("actions", "model", "project", "reports", "store", "supervisor", "watcher", "workers")
 _WIDTH = 12  # of a number on a socket
-_SLOW_LIBRARIES = ("dotenv", "croniter", "tree_sitter_bash", "hermit.supervisor.guard.judging")
+_SLOW_MODULES = (
+    *("croniter", "dateutil.parser", "dotenv", "git", "jsonschema", "tomllib", "zoneinfo"),
+    *("tree_sitter_bash", "hermit.supervisor.guard.judging"),
+)
 _NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
 
@@ -116,7 +119,7 @@ def _serve():
     for package in _PRELOADED:
         for module in pkgutil.iter_modules(import_module(f"hermit.{package}").__path__):
             import_module(f"hermit.{package}.{module.name}")
-    for name in _SLOW_LIBRARIES:
+    for name in _SLOW_MODULES:
         import_module(name)
     import_module("hermit.workers.price_list").anthropic_prices()
     standby.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": _fork_supervisor})

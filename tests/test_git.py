@@ -139,6 +139,7 @@ def test_the_users_commit_is_kept_out_while_hermit_commits(project, user):
 
 def test_a_commit_that_lands_while_a_command_is_drafted_is_built_upon(project, user):
     attempt = '(cd "$2"; "$git" -c user.name=u -c user.email=u@x commit -q --allow-empty -m Mine)'
+    shutil.rmtree(project.private / "cache", ignore_errors=True)  # so that it lists the tree
     with shim_git(project, "ls-tree", f"mkdir {user}/once 2> /dev/null && {attempt}"):
         id = project.json("card.add", "One")["id"]
 

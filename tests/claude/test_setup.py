@@ -172,7 +172,9 @@ def test_the_context_is_compacted_when_it_is_as_full_as_the_profile_says(agent, 
 def test_a_missing_cli_is_one_line_and_a_failing_exit(home, user):
     home.profile("claude", kind="claude", env={"PATH": str(user)})
     home.card("x")
-    line = home.refusal("watcher.run", "--until-idle")
+    watcher = home.watcher("--until-idle")
+    line = watcher.communicate()[0].splitlines()[-1]
+    assert watcher.returncode == 1
 
     assert "claude was not found" in line and "npm install -g @anthropic-ai/claude-code" in line
 
