@@ -5,6 +5,6 @@ from hermit.model.routine import Chore
 from hermit.routines.firing import Chores, Doer
 
 CHORES: Chores = {
-    Chore.REFLECT: Doer(reflecting.is_quick, reflecting.reflect),
+    Chore.REFLECT: Doer(reflecting.is_quick, reflecting.reflect, reflecting.obstacle),
     Chore.DISTIL: Doer(lambda survey: True, distilling.distil),
 }

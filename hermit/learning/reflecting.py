@@ -37,14 +37,22 @@ def is_quick(survey: Survey) -> bool:
     return not _has_thought(survey) or read_ahead(survey, (survey.now - LOOKS_BACK).date())
 
 
+def obstacle(survey: Survey) -> str | None:
+    """With no room or a broken proposal, the gates would stop all, and use the occasion up."""
+    board, proposals = survey.board, survey.proposals
+    if len(proposals.open) >= board.config.reflection.max_open:
+        return "as many proposals are open as reflection.max_open allows; answer some"
+    if proposals.broken:
+        return f"{min(proposals.broken)} cannot be read; see `hermit board.check`"
+    if any(each.source == REFLECTION and each.status in QUEUED for each in board.cards.values()):
+        return "a reflection is under way; wait for it"
+    return None if thinker_of(board) else "no profile can reflect; set reflection.profile"
+
+
 def reflect(survey: Survey, transact: Transact, *, only_pressing: bool = False) -> str | None:
     """Returns the card's id, if anything was due."""
     board, settings = survey.board, survey.board.config.reflection
-    own = [each for each in board.cards.values() if each.source == REFLECTION]
-    # The gates would stop every candidate, and the occasion would be used up.
-    is_futile = len(survey.proposals.open) >= settings.max_open or survey.proposals.broken
-    is_busy = any(each.status in QUEUED for each in own)
-    if is_futile or is_busy or thinker_of(board) is None or not _has_thought(survey):
+    if obstacle(survey) or not _has_thought(survey):
         return None
     sessions = ended_since(survey, (survey.now - LOOKS_BACK).date()).sessions
     past = Past(

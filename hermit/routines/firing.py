@@ -34,6 +34,7 @@ class Reporter(NamedTuple):
 class Doer(NamedTuple):
     is_quick: Callable[[Survey], bool]
     start: Callable[[Survey, Transact], str | None]  # returns its card, if anything was due
+    obstacle: Callable[[Survey], str | None] = lambda survey: None  # whatever is due
 
 
 Chores = Mapping[Chore, Doer]
@@ -188,7 +189,7 @@ class Routines:
             slot = Slot(at=firing.at, result=Result.FIRED, card=card_id)
             cursors.record(survey, firing.job.name, firing.cursor, slot)
         else:
-            self._end(survey, firing, Result.DECLINED, "nothing was due")
+            self._end(survey, firing, Result.DECLINED, doer.obstacle(survey) or "nothing was due")
 
     def _make_card(self, survey: Survey, jobs: list[Job], transact: Transact) -> None:
         """The cursors name the card before it is committed, so a kill between the two is safe."""

@@ -79,8 +79,10 @@ def _work(launch: Launch, room: Room, site: Site) -> Ending:
     if ending.outcome is Kind.COMPLETED:
         ending = expectation.failure() or ending
     if ending.outcome is Kind.COMPLETED and (verify := launch.session.verify):
+        room.desk.is_verifying = True
         with site.checking():
             failure = run_check(room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)
+        room.desk.is_verifying = False
         return failure or ending
     return ending
 

@@ -41,6 +41,7 @@ class Desk:
         self.session = launch.session
         self.answer: tools.Complete | tools.Block | None = None
         self.closed: str | None = None  # why no more calls are taken
+        self.is_verifying = False  # so a pack's command is passed on, though it is closed
         self.is_asking = False  # it waits at a prompt of its CLI
         self.malformed: str | None = None  # what was wrong with its last structured answer
         self.steering = Steering(launch, run, self.update, self._record_denial)
@@ -88,7 +89,9 @@ class Desk:
         if name == tools.PERMISSION_TOOL and request.get("mcp"):
             return json.dumps(self._ask_operator(arguments))
         call = tools.read_call(name, {k: self._cleaned(v) for k, v in arguments.items()})
-        if self.closed and not isinstance(call, tools.Show | tools.Note | tools.Heartbeat):
+        is_harmless = isinstance(call, tools.Show | tools.Note | tools.Heartbeat)
+        is_a_check = self.is_verifying and isinstance(call, tools.Relay)
+        if self.closed and not (is_harmless or is_a_check):
             raise Refusal(f"the session is ending: {self.closed}")
         match call:
             case tools.Complete() | tools.Block():

@@ -148,6 +148,8 @@ def _do_chore(chore: "Chore", json: bool) -> None:
     from hermit.learning.chores import CHORES
 
     with reading() as survey:
+        if obstacle := CHORES[chore].obstacle(survey):
+            raise Refusal(obstacle)
         card_id = CHORES[chore].start(survey, transact_in(survey.home))
     if json:
         print_json({"id": card_id})

@@ -186,7 +186,7 @@ def test_a_no_is_not_asked_again_and_twins_meet_in_triage(home, user):
 
     broken = home.write("state/proposals/dismissed/PROP-001.yaml", "title: [")
     home.step()
-    assert "Nothing is due" in home.run("routine.run", "reflection")
+    assert "PROP-001 cannot be read" in home.refusal("routine.run", "reflection")
     broken.unlink()
     refused = idea("Say where", "Run the tests")
     reflect(home, user, [refused], agreed | {"shows_pattern": False}, YES)

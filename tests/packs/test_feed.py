@@ -16,9 +16,9 @@ from hermit.store.home import Home
 from hermit.tasks.pack_task import RELAYED_FOR
 from tests.packs.feed_site import Site, item, rss
 
-# Its first session fails, and files nothing.
+# Its first session claims to be done, and files nothing.
 EDITOR = r"""
-if mkdir "$HOME/tried"; then exit 1; fi
+if mkdir "$HOME/tried"; then exec hermit worker.complete --summary idle; fi
 scores=$(hermit feed.new | sed -n 's/^> Item \([0-9]*\).*: comet$/\1=9/p; t
   s/^> Item \([0-9]*\).*/\1=1/p')
 hermit feed.brief --scores "$scores" --text 'Look up.' && hermit worker.complete --summary sent
@@ -70,7 +70,7 @@ def test_new_items_become_one_brief_and_then_nothing_wakes(home, site):
     home.until_idle()
 
     (card,) = home.json("board.show")["cards"]
-    assert home.outcomes(card["id"]) == ["failed", "completed"]
+    assert home.outcomes(card["id"]) == ["verify_failed", "completed"]
     text = "Look up.\n\n- [9] comet (Sky) https://news.example/comet"
     assert told(home) == [f"Feed brief\n\n{text}"]
     (note,) = home.root.glob("state/knowledge/raw/*feed-brief.md")

@@ -26,9 +26,9 @@ class Settings:
     client_id: int | None = key(Whole(), "Of your Strava application.", None, minimum=1)
     resting_heart_rate: int = key(Whole(), "Beats a minute.", 60, minimum=20, maximum=150)
     max_heart_rate: int = key(Whole(), "Beats a minute.", 190, minimum=80, maximum=250)
-    weighting: Weighting = key(Choice(Weighting), "The formula's curve.", Weighting.MALE)  # noqa: RUF009
+    weighting: Weighting = key(Choice(Weighting), "The formula's curve.", Weighting.MALE)
     assumed_effort: int = key(Whole(), "Percent, with no heart rate.", 50, minimum=0, maximum=100)
-    units: Units = key(Choice(Units), "For what is printed.", Units.METRIC)  # noqa: RUF009
+    units: Units = key(Choice(Units), "For what is printed.", Units.METRIC)
     goals: str | None = key(Text(), "What you train for.", None)
     use_model: bool = key(Flag(), "Whether a model writes an analysis.", True)
     address: str = key(Word(), "Where Strava is.", STRAVA)

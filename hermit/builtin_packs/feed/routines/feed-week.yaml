@@ -6,6 +6,7 @@ skills: [feed]
 body: |
   Run `hermit feed.week`. Say what these items add up to, and file that with
   `hermit feed.synthesis --text 'TEXT'`.
+verify: hermit feed.filed --weekly
 max_cost_usd: 1
 max_runtime: 20m
 notify: false  # the synthesis itself is sent

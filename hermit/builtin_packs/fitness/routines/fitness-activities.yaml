@@ -6,6 +6,7 @@ skills: [fitness]
 body: |
   Write an analysis of each activity below, and file it with
   `hermit fitness.analysis ID --text 'TEXT'`. Use the figures as they are, and compute none.
+verify: hermit fitness.filed
 max_cost_usd: 1
 max_runtime: 20m
 notify: false  # each analysis is sent
