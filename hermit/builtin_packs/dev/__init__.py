@@ -1,0 +1,1 @@
+"""Reviewed work on a project, and its pull requests."""

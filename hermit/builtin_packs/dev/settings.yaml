@@ -1,0 +1,7 @@
+# The project's remote that branches are pushed to.
+remote: origin
+# Where pull requests are opened, as HOST/OWNER/NAME. It is read from the remote's address, so
+# set it only if that does not tell, as with an alias in ~/.ssh/config.
+# repository: github.com/OWNER/NAME
+# Whether they are opened as drafts.
+draft: false
