@@ -1,0 +1,1 @@
+"""Filing proposals on GitHub."""

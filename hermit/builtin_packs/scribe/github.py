@@ -1,0 +1,115 @@
+"""GitHub's REST API, as the bot."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hermit.pack_api import Refusal
+
+from .letter import Letter
+from .settings import Settings
+
+TOKEN = "SCRIBE_GITHUB_TOKEN"
+_PATIENCE, _LARGEST = 20.0, 30_000_000
+_PAGE, _MOST_PAGES = 100, 50
+_FIXES = {
+    301: "the repository has moved; correct `repository`",
+    401: f"renew {TOKEN}",
+    403: "give the bot's token leave to write issues there",
+    404: "check `repository` and the issue's number, and that the bot can see them",
+    410: "the issue is deleted, or the repository has issues switched off",
+}
+
+
+class Declined(Refusal):
+    """GitHub said no, so it is certain that nothing was made."""
+
+
+class GitHub:
+    def __init__(self, settings: Settings, token: str) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise Refusal(f"{TOKEN} holds a character that no token has; paste it again")
+        self._settings, self._token = settings, token
+
+    def require_bot(self) -> None:
+        login, bot = self._call("GET", "/user")["login"], self._settings.bot
+        if login.lower() != bot.lower():
+            raise Refusal(f"{TOKEN} belongs to {login}, not to {bot}; use the bot's own token")
+
+    def has_issues(self) -> bool:
+        return bool(self._call("GET", f"/repos/{self._settings.repository}")["has_issues"])
+
+    def find(self, repository: str, issue: int | None, mark: str) -> str | None:
+        """By listing, since GitHub's search learns of a new issue only later."""
+        bot = self._settings.bot
+        query = {} if issue else {"creator": bot, "state": "all"}
+        for each in self._list(_path(repository, issue), query):
+            is_own = (each["user"] or {}).get("login", "").lower() == bot.lower()
+            if is_own and mark in (each.get("body") or ""):
+                return str(each["html_url"])
+        return None
+
+    def send(self, letter: Letter) -> str:
+        fields = {"body": letter.body} | ({} if letter.issue else {"title": letter.title})
+        made = self._call("POST", _path(letter.repository, letter.issue), json=fields)
+        return str(made["html_url"])
+
+    def _list(self, path: str, query: Mapping[str, str]) -> Iterator[Any]:
+        for page in range(1, _MOST_PAGES + 1):
+            rows = self._call("GET", path, params={**query, "per_page": _PAGE, "page": page})
+            yield from rows
+            if len(rows) < _PAGE:
+                return
+        cause = f"{path} has too many entries to tell whether it was filed"
+        raise Refusal(f"{cause}; file it elsewhere")
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        import httpx
+
+        address, content = self._settings.address.rstrip("/"), bytearray()
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Accept": "application/vnd.github+json",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        deadline = time.monotonic() + _PATIENCE
+        try:
+            with httpx.stream(
+                method, address + path, headers=headers, timeout=_PATIENCE, **options
+            ) as reply:
+                for chunk in reply.iter_bytes():
+                    content += chunk
+                    if len(content) > _LARGEST or time.monotonic() > deadline:
+                        raise Refusal("GitHub's answer is too large or too slow; try again")
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = f"no answer from {address} ({type(error).__name__})"
+            raise Refusal(f"{cause}; check `address`, and try again") from None
+        if not reply.is_success:
+            raise _refusal(reply.status_code, reply.headers, bytes(content))
+        try:
+            return json.loads(content)
+        except ValueError:
+            raise Refusal(f"{address} does not answer as GitHub does; check `address`") from None
+
+
+def _path(repository: str, issue: int | None) -> str:
+    return f"/repos/{repository}/issues" + (f"/{issue}/comments" if issue else "")
+
+
+def _refusal(status: int, headers: Mapping[str, str], content: bytes) -> Refusal:
+    if status >= 500:
+        return Refusal(f"GitHub failed with {status}; try again later")
+    try:
+        said = str(json.loads(content)["message"])[:200]
+    except (ValueError, LookupError, TypeError):
+        said = "no reason"
+    fix = _FIXES.get(status, "mend that, and try again")
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("retry-after", "").isdecimal():
+        fix = f"try again in {headers['retry-after']}s"
+    elif headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        fix = f"try again in {max(int(reset) - time.time(), 1):.0f}s"
+    elif status == 429 or "rate limit" in said:
+        fix = "try again in 60s"
+    return Declined(f"GitHub answered {status} ({said}); {fix}")
