@@ -1,1 +1,2 @@
 format: 1
+version: "0.1.0"

@@ -23,6 +23,7 @@ from hermit.store.home import NESTED, Home
 from hermit.store.layout import HOME_RECORD, SECRETS
 from hermit.store.packing import mark_own_repository
 
+HATCHED = "hatched"
 _FOLDERS = ("board", "state", "schemas", ".vscode")
 
 
@@ -104,12 +105,15 @@ def hatch(site: Site, suggestion: Suggestion | None, answers: Answers, *, accept
     require_operator()
     agent = answers.agent or WorkerKind.CLAUDE
     files = files_for(site, suggestion, accepted=accepted, agent=agent)
-    if not _tasks_file(site.root):
-        files["tasks.py"] = starter.TASKS.encode()
+    beside = starter.templates_beside()
+    if _tasks_file(site.root):
+        del beside[starter.TASKS_FILE]
+    if site.shares_repository:
+        del beside[starter.EDITOR_FILE]
+    files |= beside | starter.pristine_copies(beside)
     with ExitStack() as unless_made:
         undo = _Undo(site.root, unless_made)
         if not site.shares_repository:
-            files |= starter.editor_settings()
             _make_repository(site.root, undo)
             _hide_from_project(site, undo)
         home = Home.at(site.root)
@@ -125,7 +129,7 @@ def hatch(site: Site, suggestion: Suggestion | None, answers: Answers, *, accept
                 made = starter.board_of(files)
                 draft.board.config, draft.board.profiles = made.config, made.profiles
                 hatch_answers.apply(draft, answers)
-            draft.note("hatched", "home", OPERATOR)
+            draft.note(HATCHED, "home", OPERATOR)
 
         as_operator(home, write_all)
         unless_made.pop_all()

@@ -20,11 +20,17 @@ def stale_schemas(home: Home) -> dict[str, bytes]:
 
 
 def update_schemas(draft: Draft) -> None:
-    for path, data in stale_schemas(draft.home).items():
+    stale = stale_schemas(draft.home)
+    write_schemas(draft, stale)
+    for path in stale:
+        draft.note(Kind.EDITED, path, WATCHER)
+
+
+def write_schemas(draft: Draft, schemas: dict[str, bytes]) -> None:
+    for path, data in schemas.items():
         # A draft replaces files only in board/ and state/. These hold nobody's edits.
         draft.commit_only(path, Content(data))
         draft.afterwards.append(partial(_write, draft.home.root / path, data))
-        draft.note(Kind.EDITED, path, WATCHER)
 
 
 def _write(file: Path, data: bytes) -> None:

@@ -24,6 +24,7 @@ from hermit.store.layout import PACKS, SHIPPED, Role, place_of
 from hermit.store.reading import read_record
 from hermit.store.yaml_tree import load
 
+_ELSEWHERE = "home"  # holds the copies of what is not a plain file of state/
 _RECORDS: dict[Role, type] = {
     Role.CONFIG: Config,
     Role.PROFILE: Profile,
@@ -47,12 +48,31 @@ class Shipment(NamedTuple):
     data: bytes | None  # what the file holds afterwards
     missed: str = ""  # as a diff, what the new version would have changed
 
+    @property
+    def is_written(self) -> bool:
+        return self.fate not in (Fate.KEPT, Fate.CONFLICT)
+
+
+def copy_path(owner: str, path: str) -> str:
+    """Where a file's pristine copy is. One named .gitignore would be obeyed there."""
+    name = path.removeprefix("state/")
+    if name == path or name.startswith("."):
+        name = f"{_ELSEWHERE}/{path}".replace("/.", "/_")
+    return f"{SHIPPED}/{owner}/{name}"
+
+
+def _home_path(name: str) -> str:
+    """The reverse, from a path in the owner's folder."""
+    if name.startswith(f"{_ELSEWHERE}/"):
+        return name.replace("/_", "/.").removeprefix(f"{_ELSEWHERE}/")
+    return f"state/{name}"
+
 
 def shipped_before(draft: Draft, owner: str) -> dict[str, bytes]:
     """By their paths in the home."""
     folder = draft.home.root / SHIPPED / owner
     files = (each for each in folder.rglob("*") if each.is_file() and not each.is_symlink())
-    return {f"state/{file.relative_to(folder).as_posix()}": file.read_bytes() for file in files}
+    return {_home_path(file.relative_to(folder).as_posix()): file.read_bytes() for file in files}
 
 
 def read_shipped(path: str, data: bytes) -> object:
@@ -68,18 +88,19 @@ def plan_shipping(
     """Nothing is written."""
     changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     found = (
-        _shipment(path, before.get(path), present_text(draft, path), after.get(path))
+        shipment_of(path, before.get(path), present_text(draft, path), after.get(path))
         for path in changed
     )
     return list(filter(None, found))
 
 
-def _shipment(
+def shipment_of(
     path: str,
     base: bytes | None,
     mine: bytes | None,
     new: bytes | None,
 ) -> Shipment | None:
+    """`base` is the file as it came, `mine` as it is, and `new` as it comes now."""
     if mine == new:
         return None
     if mine == base:
@@ -111,12 +132,16 @@ def _merged(base: bytes, mine: bytes, new: bytes) -> bytes | None:
 
 def ship(draft: Draft, owner: str, shipments: list[Shipment], after: Mapping[str, bytes]) -> None:
     """The caller notes the commit. A save that is still settling is committed before it."""
-    written = [each for each in shipments if each.fate not in (Fate.KEPT, Fate.CONFLICT)]
+    written = [each for each in shipments if each.is_written]
     for shipment in written:
         commit_save(draft, shipment.path)
     for shipment in written:
         write_target(draft, shipment.path, shipment.data)
+    keep_copies(draft, owner, after)
+
+
+def keep_copies(draft: Draft, owner: str, after: Mapping[str, bytes]) -> None:
     before = shipped_before(draft, owner)
     for path in {*before, *after}:
         if before.get(path) != after.get(path):
-            write_target(draft, f"{SHIPPED}/{owner}/{path.removeprefix('state/')}", after.get(path))
+            write_target(draft, copy_path(owner, path), after.get(path))

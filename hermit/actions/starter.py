@@ -1,7 +1,10 @@
 """The files of a new home."""
 
 import json
+from collections.abc import Mapping
 
+import hermit
+from hermit.actions.shipping import copy_path
 from hermit.actions.suggestions import Suggestion
 from hermit.model.board import Board
 from hermit.model.conduct import Conduct
@@ -16,6 +19,9 @@ from hermit.store.yaml_tree import load
 
 CODER = "coder"
 CODER_FILE = f"{layout.PROFILES}/{CODER}.yaml"
+TASKS_FILE, EDITOR_FILE = "tasks.py", ".vscode/settings.json"
+KEEPS = tuple(f"{folder}/{layout.KEEP}" for folder in layout.FOLDERS)
+OWNER = "hermit"  # in state/shipped/
 # For the end of a tasks.py that is the user's own.
 TASKS_LINE = "from hermit.tasks.joining import with_hermit; ns = with_hermit(globals())"
 TASKS = '''"""Hermit's commands. `invoke --list` shows them."""
@@ -104,10 +110,10 @@ def home_files(
 
     A suggestion brings the coder. One that is not accepted is written as comments.
     """
+    plain = templates(agent, coder=agent if suggestion else None)
+    files = plain | pristine_copies(plain)
     settings = {"project": f"project: {project}"} if project else {}
-    profiles = {"shell": _SHELL, "claude": _agent(WorkerKind.CLAUDE)}
     if agent is not WorkerKind.CLAUDE:
-        profiles[agent] = _agent(agent)
         settings["default_profile"] = f"default_profile: {agent}"
     if suggestion:
         settings |= {
@@ -115,13 +121,18 @@ def home_files(
             "setup": _setting("setup", suggestion.setup, accepted),
             "copy": _setting("copy", suggestion.copy, accepted),
         }
-        verify = _setting("verify", suggestion.verify, accepted)
-        profiles[CODER] = f"kind: {agent}\n{_CODER}{verify}\n{_SETTINGS[agent]}"
+        files[CODER_FILE] = _coder(agent, _setting("verify", suggestion.verify, accepted))
+    files[layout.CONFIG] = _config(settings).encode()
+    files[layout.HOME_RECORD] = render(HomeRecord(format=FORMAT, version=hermit.__version__))
+    return files | dict.fromkeys(KEEPS, b"") | schema_files()
+
+
+def templates(agent: WorkerKind, *, coder: WorkerKind | None) -> dict[str, bytes]:
+    """The files in `board/` and `state/` that are the user's to change, with nothing filled in."""
     texts = {
-        **{f"{folder}/{layout.KEEP}": "" for folder in layout.FOLDERS},
-        layout.CONFIG: _config(settings),
+        layout.CONFIG: _config({}),
         layout.OPERATOR_NOTES: _OPERATOR,
-        "state/HEARTBEAT.md": _HEARTBEAT,
+        layout.CHECKLIST: _HEARTBEAT,
         "board/.gitignore": _EDITORS_FILES,
         "state/.gitignore": "secrets.env*\n" + _EDITORS_FILES,
         "board/.gitattributes": _ATTRIBUTES,
@@ -131,8 +142,25 @@ def home_files(
         path = f"{layout.ROUTINES}/{name}.yaml"
         texts[path] = f"{editor_hint('routine', path)}\n{text}"
     files = {path: text.encode() for path, text in texts.items()}
+    profiles = {"shell": _SHELL, "claude": _agent(WorkerKind.CLAUDE), agent: _agent(agent)}
     files |= {_path_of(name): _profile_file(name, text) for name, text in profiles.items()}
-    return files | {layout.HOME_RECORD: render(HomeRecord(format=FORMAT))} | schema_files()
+    if coder:
+        files[CODER_FILE] = _coder(coder, _setting("verify", None, is_active=False))
+    return files
+
+
+def templates_beside() -> dict[str, bytes]:
+    """Those outside `board/` and `state/`. A home has them unless the project has its own."""
+    editor_settings = json.dumps(_COMPLETION, indent=2) + "\n"
+    return {TASKS_FILE: TASKS.encode(), EDITOR_FILE: editor_settings.encode()}
+
+
+def pristine_copies(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {copy_path(OWNER, path): data for path, data in files.items()}
+
+
+def _coder(agent: WorkerKind, verify: str) -> bytes:
+    return _profile_file(CODER, f"kind: {agent}\n{_CODER}{verify}\n{_SETTINGS[agent]}")
 
 
 def _path_of(profile: str) -> str:
@@ -167,10 +195,6 @@ def board_of(files: dict[str, bytes]) -> Board:
         if role is layout.Role.PROFILE:
             board.profiles[name] = read_profile(data)
     return board
-
-
-def editor_settings() -> dict[str, bytes]:
-    return {".vscode/settings.json": (json.dumps(_COMPLETION, indent=2) + "\n").encode()}
 
 
 def _setting(name: str, value: object, is_active: bool) -> str:

@@ -122,6 +122,7 @@ class HomeRecord:
     """The home's format, its dispatching clone, and its budget's extensions. Hermit writes it."""
 
     format: int = key(Whole(), "The version of the home's layout and records.")
+    version: str | None = key(Word(), "The Hermit that hatched it, or last upgraded it.", None)
     dispatcher: str | None = key(Word(), "The id of the one clone that starts work.", None)
     host: str | None = key(Word(), "The machine that this clone is on.", None)
     grants: tuple[Grant, ...] = key(ListOf(Nested(Grant)), "Extensions of the budget.", ())

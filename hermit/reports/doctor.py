@@ -13,12 +13,19 @@ from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
 from hermit.model.text import counted
 from hermit.project.git_calls import GitFailed, run_git
-from hermit.reports import doctor_board, doctor_project, doctor_sandbox, doctor_watcher
+from hermit.reports import (
+    doctor_board,
+    doctor_project,
+    doctor_sandbox,
+    doctor_watcher,
+    upgrade_view,
+)
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.reports.upkeep_view import size
 from hermit.store.git import Git, NotARepository
 from hermit.store.home import Home
+from hermit.store.home_version import require_known
 from hermit.store.index import Index
 from hermit.store.layout import SECRETS
 from hermit.store.transaction import HomeBusy, home_lock, look
@@ -49,6 +56,8 @@ def examine(
 
     def all_of_home() -> Iterator[Finding]:
         home = Home.at(root)
+        run("hard_links", partial(_hard_links, home))
+        require_known(root)  # taking the lock would already finish another version's transaction
         for name, check in _OF_THE_HOME.items():
             run(name, partial(check, home))
         with Index(home) as index:
@@ -161,7 +170,6 @@ def _state_directory(home: Home) -> Iterator[Finding]:
 
 
 _OF_THE_HOME = {
-    "hard_links": _hard_links,
     "lock": _lock,
     "disk": _disk,
     "secrets": _secrets,
@@ -176,4 +184,5 @@ _OF_THE_BOARD = {
     "profiles": doctor_board.profiles,
     "sandbox": doctor_sandbox.sandbox,
     "unknown_keys": doctor_board.unknown_keys,
+    "upgrade": upgrade_view.findings,
 }

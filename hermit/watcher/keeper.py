@@ -9,8 +9,9 @@ from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.installation import installed, note_check
 from hermit.store.presence import Presence
-from hermit.watcher import holder, service
+from hermit.watcher import handover, holder, service
 from hermit.watcher.log import Log
+from hermit.watcher.new_code import NewCode
 
 _EVERY = 60.0
 
@@ -28,9 +29,13 @@ def main() -> None:
 
 def _keep(home: Home) -> None:
     installation = installed(home.private, home.root)
+    code = NewCode(home.root)
+    handover.reap_inherited_children()
     try:
         signal.signal(signal.SIGTERM, _stop)
         while installation and installed(home.private, home.root) == installation:
+            if code.is_ready():
+                handover.start_over()
             note_check(home.private)
             try:
                 service.ensure(home)

@@ -14,19 +14,25 @@ from datetime import timedelta
 
 from hermit.actions.commands import require_operator
 from hermit.actions.dispatch import Dispatcher
+from hermit.model.card import Entry
 from hermit.model.errors import Refusal
+from hermit.model.notice import Notice, Topic
 from hermit.model.spelling import spell_time
 from hermit.model.text import one_line
-from hermit.store import journal, packing
+from hermit.store import journal, outbox, packing
+from hermit.store.draft import Draft
 from hermit.store.files import Raced
 from hermit.store.gate import GitBusy
 from hermit.store.home import Home
+from hermit.store.home_version import require_known
 from hermit.store.index import Index
 from hermit.store.presence import Presence, WatcherState
 from hermit.store.transaction import HomeBusy, clock
 from hermit.supervisor import locks
+from hermit.watcher import handover
 from hermit.watcher.duties import Duties
 from hermit.watcher.hints import Hints
+from hermit.watcher.new_code import NewCode, import_all
 from hermit.watcher.step import Outlook, Stepper
 from hermit.workers.standby import Supervisors
 
@@ -45,15 +51,23 @@ Say = Callable[[str], None]
 
 def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
     require_operator()
-    with ExitStack() as stack:
-        lock = stack.enter_context(_only_watcher(home, until_idle))
-        index = stack.enter_context(Index(home))
-        supervisors = stack.enter_context(Supervisors(home))
-        hints = stack.enter_context(Hints(home, say))
-        dispatcher = Dispatcher(supervisors)
-        duties = stack.enter_context(closing(Duties.all(hints.wake, until_idle=until_idle)))
-        stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, duties)
-        _Loop(index, lock, hints, stepper, supervisors, say).run(until_idle)
+    require_known(home.root)
+    code = NewCode(home.root)
+    if not until_idle:
+        # Imported on use, a later version's module could rewrite a card for this one.
+        import_all("store", "actions")
+    with _only_watcher(home, until_idle) as lock:
+        with ExitStack() as stack:
+            index = stack.enter_context(Index(home))
+            supervisors = stack.enter_context(Supervisors(home))
+            hints = stack.enter_context(Hints(home, say))
+            dispatcher = Dispatcher(supervisors) if until_idle else _Wary(supervisors, code)
+            duties = stack.enter_context(closing(Duties.all(hints.wake, until_idle=until_idle)))
+            stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, duties)
+            loop = _Loop(index, lock, hints, stepper, supervisors, code, say)
+            loop.run(until_idle)
+        if not until_idle:
+            loop.restart_unless_stopped()
     if until_idle and dispatcher.missing_agent:
         raise Refusal(dispatcher.missing_agent)
 
@@ -61,8 +75,12 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
 @contextmanager
 def _only_watcher(home: Home, until_idle: bool) -> Iterator[int]:
     presence = Presence(home.private)
-    # Whoever only asks whether a watcher runs holds the lock for a moment.
-    lock = locks.acquire(presence.lock, patience=0.5)
+    lock = handover.inherited_lock(presence.lock)
+    if lock is None:
+        # Whoever only asks whether a watcher runs holds the lock for a moment.
+        lock = locks.acquire(presence.lock, patience=0.5)
+    else:
+        handover.reap_inherited_children()
     if lock is None:
         first = presence.running() or WatcherState()
         cause = f"a watcher is already running in {home.root} (pid {first.pid or 'unknown'})"
@@ -75,6 +93,19 @@ def _only_watcher(home: Home, until_idle: bool) -> Iterator[int]:
         os.close(lock)
 
 
+class _Wary(Dispatcher):
+    """Starts nothing once Hermit's files have changed: its supervisor would run on the new ones."""
+
+    def __init__(self, supervisors: Supervisors, code: NewCode) -> None:
+        super().__init__(supervisors)
+        self._code = code
+
+    def claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
+        self._code.look()
+        if not self._code.has_come:
+            super().claim(draft, entry, unless_committed)
+
+
 class _Loop:
     def __init__(
         self,
@@ -83,14 +114,15 @@ class _Loop:
         hints: Hints,
         stepper: Stepper,
         supervisors: Supervisors,
+        code: NewCode,
         say: Say,
     ) -> None:
         self._index, self._home = index, index.home
         self._lock, self._presence = lock, Presence(index.home.private)
         self._hints, self._stepper = hints, stepper
-        self._supervisors, self._say = supervisors, say
+        self._supervisors, self._code, self._say = supervisors, code, say
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
-        self._stopping = False
+        self._stopping, self._is_looping = False, True
         self._rescan_at = 0.0
         self._packed_at: str | None = None  # a commit
         self._failures = 0
@@ -101,6 +133,13 @@ class _Loop:
         self._packing: subprocess.Popen[bytes] | None = None
 
     def run(self, until_idle: bool) -> None:
+        """Until it is idle, is stopped, or has new code to restart on."""
+        try:
+            self._run(until_idle)
+        finally:
+            self._is_looping = False
+
+    def _run(self, until_idle: bool) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
@@ -112,6 +151,8 @@ class _Loop:
         while not self._stopping:
             self._require_home()
             self._presence.beat()
+            if not until_idle and self._code.is_ready():
+                return
             self._hints.keep_watching()
             thorough = time.monotonic() >= self._rescan_at
             worked = time.thread_time()
@@ -126,7 +167,18 @@ class _Loop:
                 self._sleep(outlook, cost=time.thread_time() - worked)
         if until_idle:
             raise Refusal("the watcher was stopped before it was idle; run it again to go on")
-        self._say("stopped; any workers go on")
+
+    def restart_unless_stopped(self) -> None:
+        # From here a signal ends the process. A handler's note of it would be lost with the code.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) == self._stop:
+                signal.signal(number, signal.SIG_DFL)
+        if self._stopping:
+            self._say("stopped; any workers go on")
+            return
+        self._say("restarting on new code; any workers go on")
+        self._presence.beat()
+        handover.start_over(self._lock)
 
     def _require_home(self) -> None:
         """A home that is made anew in the same place has a new lock, and may have a watcher."""
@@ -139,13 +191,15 @@ class _Loop:
     def _stop(self, number: int, frame: object) -> None:
         """The step in hand is finished first. Workers are left running."""
         self._stopping = True
-        self._hints.wake()
+        if self._is_looping:  # afterwards the hints' pipe is closed
+            self._hints.wake()
 
     def _try_step(self, thorough: bool, until_idle: bool) -> Outlook:
         again = Outlook(busy=True, watchful=True)
         try:
+            require_known(self._home.root)
             outlook = self._stepper.step(thorough=thorough)
-            self._supervisors.keep_spare(outlook.expects_work)
+            self._supervisors.keep_spare(outlook.expects_work and not self._code.has_come)
             if outlook.untaken and not outlook.changed:
                 raise Raced(outlook.untaken)
         except Raced as race:
@@ -218,12 +272,23 @@ class _Loop:
         self._failures, self._waiting_since = 0, None
         self._races.clear()
         self._lost_to.clear()
-        if self._last_said:
+        trouble = self._code.trouble  # no step mends this one
+        if trouble:
+            self._say_once(f"trouble: {trouble}")
+        elif self._last_said:
             self._say("going on")
             self._last_said = None
-        if self._state.trouble:
-            self._state = replace(self._state, trouble=None)
+        if self._state.trouble != trouble:
+            self._state = replace(self._state, trouble=trouble)
             self._presence.announce(self._state)
+            if trouble:
+                self._alert(trouble)
+
+    def _alert(self, text: str) -> None:
+        now = clock()
+        notice = Notice(at=now, topic=Topic.ALERT, text=text, key=f"{now:%Y-%m-%d} {text}")
+        with suppress(OSError):
+            outbox.post(self._home, notice)
 
     def _say_once(self, text: str) -> None:
         if text != self._last_said:
@@ -239,7 +304,7 @@ class _Loop:
 
     def _sleep(self, outlook: Outlook, cost: float) -> None:
         seconds = self._rescan_at - time.monotonic()
-        if outlook.watchful or self._hints.must_poll:
+        if outlook.watchful or self._hints.must_poll or self._code.has_come:
             seconds = min(max(_POLL, cost / _POLLING_SHARE), _SLOWEST_POLL)
         if outlook.wake_at:
             seconds = min(seconds, (outlook.wake_at - clock()).total_seconds())
