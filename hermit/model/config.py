@@ -23,14 +23,13 @@ from hermit.model.forms import (
     key,
 )
 from hermit.model.heartbeat import Heartbeat, IdleBehavior
+from hermit.model.home_format import FORMAT as FORMAT
 from hermit.model.hours import Hours
 from hermit.model.knowledge import KnowledgeSettings
 from hermit.model.publishing import Publishing
 from hermit.model.records import record
 from hermit.model.reflection import ReflectionSettings
 from hermit.model.spelling import DAY, HOUR, zone_named
-
-FORMAT = 1
 
 
 @record

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import hermit
-from hermit.model.config import FORMAT
 from hermit.model.errors import Refusal
+from hermit.model.home_format import FORMAT
 from hermit.store.layout import HOME_RECORD, MAX_RECORD_BYTES
 
 # Not read as a record, since its other keys may be of any shape. Every version writes these so.
