@@ -58,7 +58,7 @@ def _destination(pack: Pack) -> tuple[Remote, Repository]:
     project = pack.hermit("config.get", "project")["value"]
     if not project:
         raise Refusal("the home has no project; run `hermit config.set project PATH`")
-    remote = Remote(pack.home / Path(project).expanduser(), settings.remote)
+    remote = Remote((pack.home / Path(project).expanduser()).resolve(), settings.remote)
     return remote, repository_at([settings.repository] if settings.repository else remote.addresses)
 
 
