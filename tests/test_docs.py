@@ -1,7 +1,11 @@
 """The docs say what the code does."""
 
 import re
+from importlib import import_module
 
+from invoke import Collection
+
+from hermit.packs.sources import built_in_names
 from hermit.tasks import namespace
 from tests.diagram import diagram
 from tests.rig import CHECKOUT
@@ -15,9 +19,20 @@ def test_the_diagram_is_drawn_from_the_transition_table():
 
 def test_every_command_that_a_page_or_a_message_names_exists():
     texts = [file.read_text() for file in [*PAGES, *CHECKOUT.glob("hermit/**/*.py")]]
-    named = {name for text in texts for name in re.findall(r"\bhermit ([a-z]+\.[a-z]+)\b", text)}
+    named = {
+        name
+        for text in texts
+        for name in re.findall(r"\bhermit ([a-z]+\.[a-z][a-z-]*[a-z])\b", text)
+    }
     assert len(named) > 20
-    assert named - namespace.task_names.keys() == set()
+    of_packs = {
+        f"{name}.{task}"
+        for name in built_in_names()
+        for task in Collection.from_module(
+            import_module(f"hermit.builtin_packs.{name}.tasks")
+        ).task_names
+    }
+    assert named - namespace.task_names.keys() - of_packs == set()
 
 
 def test_every_link_between_pages_leads_somewhere():

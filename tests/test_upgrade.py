@@ -272,8 +272,13 @@ def test_a_newer_home_is_refused_untouched(home, record):
     home.write("state/home.yaml", record)
     home.card("job", run="true")
     before = untouched_state(home)
-    for words in (["upgrade"], ["upgrade", "--dry-run"], ["watcher.run"]):
-        assert "install a newer Hermit" in home.refusal(*words)
+    commands = (
+        *("upgrade", "upgrade --dry-run", "status", "pause", "card.add x", "recall x", "board.gc"),
+        *("watcher.run", "watcher.start", "watcher.ensure", "home.takeover", "board.undo"),
+        *("config.set max_workers 1", "hatch --yes --max-workers 1", "doctor --update-schemas"),
+    )
+    for command in commands:
+        assert "install a newer Hermit" in home.refusal(*command.split()), command
     assert "install a newer Hermit" in home.attempt("doctor").out
     assert untouched_state(home) == before
 
@@ -373,3 +378,10 @@ def test_a_watcher_restarts_on_new_code_once_that_works_and_its_workers_go_on(ho
     assert log.read_text().count("restarting on new code") == 1 and is_alive(watcher.pid)
     watcher.terminate()
     assert watcher.wait(PATIENCE) == 0 and not presence.running()
+
+
+def test_a_supervisor_has_all_of_the_guard_before_its_agent_starts():
+    code = "import sys, hermit.supervisor.main as m; m.import_ahead(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT, text=True).split()
+    guard = CHECKOUT.glob("hermit/supervisor/guard/[a-z]*.py")
+    assert {"psutil", *(f"hermit.supervisor.guard.{file.stem}" for file in guard)} <= {*loaded}

@@ -12,6 +12,8 @@ from pathlib import Path
 from hermit.channels import herald, threads
 from hermit.channels.settings import Settings
 from hermit.model.delivery import split_by_hours
+from hermit.model.evidence import masked
+from hermit.model.notice import Notice, Topic
 from hermit.routines.duty import Attention, Transact
 from hermit.store import outbox, troubles
 from hermit.store.home import Home
@@ -101,6 +103,15 @@ class Channels:
         wake_at = None if soonest is None else survey.now + timedelta(seconds=max(soonest, 0.05))
         is_delivering = self._process is not None and self._process.once
         return Attention(wake_at, busy=self._until_idle and (is_delivering or waits[0] is not None))
+
+    def sound_alarm(self, survey: Survey, cause: str) -> None:
+        """For a watcher whose steps do not get as far as its duties."""
+        text, key = f"Nothing moves: {cause}", f"stall {survey.now:%F} {masked(cause)}"
+        notice = Notice(at=survey.now, topic=Topic.ALERT, text=text, fix="hermit doctor", key=key)
+        outbox.post(survey.home, notice)
+        settings = self._current_settings(survey)
+        if self._reaches_anyone:
+            self._keep_process(survey, settings)
 
     def _current_settings(self, survey: Survey) -> Settings:
         config, secrets = survey.board.config, None

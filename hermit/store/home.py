@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from hermit.model.errors import Refusal
 from hermit.store import known_homes
 from hermit.store.git import Git
+from hermit.store.home_version import require_known
 from hermit.store.layout import HOME_RECORD
 
 if TYPE_CHECKING:
@@ -99,4 +100,6 @@ def find_root() -> Path:
 
 
 def find_home() -> Home:
-    return Home.at(find_root())
+    root = find_root()
+    require_known(root)
+    return Home.at(root)

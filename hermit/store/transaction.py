@@ -13,6 +13,7 @@ from hermit.store import gate, journal
 from hermit.store.draft import Draft
 from hermit.store.files import Raced
 from hermit.store.home import Home
+from hermit.store.home_version import require_known
 from hermit.store.index import Index
 from hermit.store.journal import Applier
 from hermit.store.survey import Survey
@@ -40,6 +41,7 @@ def clock() -> datetime:
 @contextmanager
 def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
     """Hold the home's lock, having first finished or undone whatever a kill interrupted."""
+    require_known(home.root)
     lock = locks.acquire(home.private / "lock", patience)
     if lock is None:
         fix = "try again, and if it stays so, see `hermit doctor`"
@@ -54,6 +56,7 @@ def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
 def look(index: Index, *, cold: bool = False, settle: float | None = None) -> Survey:
     """The home as it is. This takes the lock only if it meets a transaction half-way."""
     home = index.home
+    require_known(home.root)
 
     def survey(kind: type[Survey] = Survey) -> Survey:
         return kind(index, index.snapshot(cold=cold), clock(), settle)

@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 
 from hermit.model.forms import from_json
@@ -26,10 +27,18 @@ def main() -> None:
         launch = from_json(Launch, json.load(sys.stdin.buffer))
     except ValueError:
         return  # no claim was committed, or the watcher died before it could say so
+    if launch.guard:
+        import_ahead()
     runs = Runs(Path(launch.private))
     run = OwnRun(runs.of(launch.session.id).folder, launch)
     _leave(run, _supervise(launch, run))
     runs.wake_watcher()
+
+
+def import_ahead() -> None:
+    """What an agent's long session first uses when an install may have replaced it."""
+    for module in ("psutil", "hermit.supervisor.guard.judging", "hermit.supervisor.guard.walking"):
+        import_module(module)
 
 
 def _supervise(launch: Launch, run: Run) -> Session:

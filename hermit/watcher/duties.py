@@ -34,6 +34,11 @@ class Duties:
         # The channels come last, to carry what the others have to say.
         return cls([*always, *lasting, Channels(wake, until_idle=until_idle)])
 
+    def sound_alarm(self, survey: Survey, cause: str) -> None:
+        for duty in self._duties:
+            if isinstance(duty, Channels) and not survey.board.other_dispatcher:
+                duty.sound_alarm(survey, cause)
+
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         """One that fails does not keep the others from their turn."""
         if survey.board.other_dispatcher:

@@ -37,6 +37,7 @@ from hermit.watcher.step import Outlook, Stepper
 from hermit.workers.standby import Supervisors
 
 RESCAN_EVERY = 30.0
+ALARM_AFTER = 900.0
 _POLL, _SLOWEST_POLL = 1.0, 5.0
 _SOON = timedelta(seconds=0.1)
 _POLLING_SHARE = 0.05  # of a processor; a large board is polled less often
@@ -130,6 +131,7 @@ class _Loop:
         self._lost_to: set[str | None] = set()  # other programs' commits, since then too
         self._waiting_since: float | None = None
         self._last_said: str | None = None
+        self._alarm_at: float | None = None
         self._packing: subprocess.Popen[bytes] | None = None
 
     def run(self, until_idle: bool) -> None:
@@ -253,6 +255,7 @@ class _Loop:
         self._waiting_since = self._waiting_since or time.monotonic()
         if isinstance(busy, GitBusy) and not (busy.obstacle.brief and self._is_brief_wait):
             self._say_once(f"waiting: {busy.obstacle.cause}; {busy.obstacle.fix}")
+            self._stalled(f"{busy.obstacle.cause}; {busy.obstacle.fix}")
 
     def _fail(self, error: Exception, until_idle: bool) -> None:
         expected = isinstance(error, Refusal | OSError)
@@ -266,9 +269,20 @@ class _Loop:
         self._say_once(f"trouble: {trouble}")
         self._state = replace(self._state, trouble=trouble)
         self._presence.announce(self._state)
+        self._stalled(trouble)
         time.sleep(_POLL)  # a failed step causes events of its own
 
+    def _stalled(self, cause: str) -> None:
+        """Whoever is at the desk mends it sooner, and needs no message."""
+        now = time.monotonic()
+        self._alarm_at = self._alarm_at or now + ALARM_AFTER
+        if now >= self._alarm_at:
+            self._alarm_at = now + RESCAN_EVERY
+            with suppress(Refusal, Raced, OSError):  # what stalls the steps may stall this too
+                self._stepper.sound_alarm(cause)
+
     def _recovered(self) -> None:
+        self._alarm_at = None
         self._failures, self._waiting_since = 0, None
         self._races.clear()
         self._lost_to.clear()

@@ -93,6 +93,9 @@ class Stepper:
             outlook = replace(outlook, untaken=name)
         return self._attend(survey, outlook)
 
+    def sound_alarm(self, cause: str) -> None:
+        self._duties.sound_alarm(look(self._index, settle=self._settle), cause)
+
     def _attend(self, survey: Survey, outlook: Outlook) -> Outlook:
         """Duties wait for a look at which nothing moved, but not for long."""
         if outlook.changed:

@@ -1,6 +1,7 @@
 """What waits for the operator reaches them once."""
 
 import json
+import sys
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -15,7 +16,7 @@ from hermit.model.notice import Notice, Topic
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.survey import Survey
-from tests.rig import wait_for
+from tests.rig import UNHEARD, wait_for
 
 ASKS = "hermit worker.block --reason 'Which one?' --option Red --option Blue"
 NIGHT = datetime(2027, 1, 1, 3, tzinfo=UTC)
@@ -185,3 +186,11 @@ def test_a_mended_channel_does_not_announce_that_it_is_broken(home, phone):
     home.until_idle()
     (message,) = phone.api.sent
     assert "typo.yaml" in message.text
+
+
+def test_a_watcher_that_is_held_up_for_long_says_so(home, phone):
+    home.git("switch", "-c", "side")
+    home.card("x", run="true")
+    impatient = "from hermit.watcher import loop; loop.ALARM_AFTER = 0; import hermit.__main__ as m"
+    home.spawn("watcher.run", program=[sys.executable, "-c", f"{impatient}; m.main()"], **UNHEARD)
+    assert phone.next().text.startswith("Nothing moves: git is on side")

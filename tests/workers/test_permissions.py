@@ -171,6 +171,7 @@ READS = {
     **dict.fromkeys(["report.brief", "report.weekly", "report.health", "report.evolution"], ""),
     "proposal.stopped": "",
     "mcp": "--plugin",
+    "pack.list": "",
     "config.get": "max_workers",
     "routine.next": "x",
     "profile.show": "bot",
