@@ -4,11 +4,15 @@ import json
 import re
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from hermit.pack_api import Refusal
 
 from .settings import Settings
+
+if TYPE_CHECKING:
+    import httpx
 
 TOKEN = "FORGE_API_TOKEN"
 _PATIENCE, _LARGEST, _MOST_PAGES = 20.0, 20_000_000, 50
@@ -19,6 +23,14 @@ _FIXES = {
     429: "it takes 60 requests a minute, so try again in a minute",
     503: "it is down for maintenance, so try again later",
 }
+
+
+@cache
+def _client() -> "httpx.Client":
+    """One for all requests, since making it loads every certificate. It follows no redirect."""
+    import httpx
+
+    return httpx.Client(timeout=_PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 class Declined(Refusal):
@@ -83,7 +95,7 @@ class Api:
         headers["Authorization"] = f"Bearer {self._token}"
         content, deadline = bytearray(), time.monotonic() + _PATIENCE
         try:
-            with httpx.stream(method, url, params=query, headers=headers, timeout=_PATIENCE) as got:
+            with _client().stream(method, url, params=query, headers=headers) as got:
                 for chunk in got.iter_bytes():
                     content += chunk
                     if len(content) > _LARGEST or time.monotonic() > deadline:

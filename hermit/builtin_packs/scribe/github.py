@@ -3,12 +3,16 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from hermit.pack_api import Refusal
 
 from .letter import Letter
 from .settings import Settings
+
+if TYPE_CHECKING:
+    import httpx
 
 TOKEN = "SCRIBE_GITHUB_TOKEN"
 _PATIENCE, _LARGEST = 20.0, 30_000_000
@@ -20,6 +24,14 @@ _FIXES = {
     404: "check `repository` and the issue's number, and that the bot can see them",
     410: "the issue is deleted, or the repository has issues switched off",
 }
+
+
+@cache
+def _client() -> "httpx.Client":
+    """One for all requests, since making it loads every certificate. It follows no redirect."""
+    import httpx
+
+    return httpx.Client(timeout=_PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 class Declined(Refusal):
@@ -75,9 +87,7 @@ class GitHub:
         }
         deadline = time.monotonic() + _PATIENCE
         try:
-            with httpx.stream(
-                method, address + path, headers=headers, timeout=_PATIENCE, **options
-            ) as reply:
+            with _client().stream(method, address + path, headers=headers, **options) as reply:
                 for chunk in reply.iter_bytes():
                     content += chunk
                     if len(content) > _LARGEST or time.monotonic() > deadline:
