@@ -1,0 +1,146 @@
+"""The entities that Home Assistant has now, and which of them stand for others."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from hermit.pack_api import Refusal
+
+from .client import Client
+from .settings import Settings
+
+ALWAYS_PROTECTED = ("lock", "alarm_control_panel", "cover")
+ENTITY_ID = re.compile(r"[a-z0-9_]+\.[a-z0-9_]+")
+
+# These run what the user wrote, though their manifests do not call them helpers.
+_RUN_COMMANDS = {"command_line", "rest", "telnet", "wake_on_lan"}
+# Helpers that follow no other entity, or that list those which they follow.
+_TRANSPARENT = {
+    *("input_boolean", "input_button", "input_datetime", "input_number", "input_select"),
+    *("input_text", "counter", "timer", "schedule", "group", "sun", "moon", "season"),
+    *("time_date", "tod", "workday", "uptime", "person", "zone"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entity:
+    id: str
+    state: str | None = None  # None while it is disabled
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    changed: str | None = None
+    area: str | None = None
+    device: str | None = None
+    registry_id: str | None = None
+    parts: frozenset[str] = frozenset()  # a group's members, or what a helper wraps
+    is_opaque: bool = False  # it may work or follow entities that are not among its parts
+
+    @property
+    def domain(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return str(self.attributes.get("friendly_name", ""))
+
+
+class House:
+    def __init__(self, entities: Iterable[Entity], listed: Iterable[str]) -> None:
+        self.entities = {each.id: each for each in entities}
+        patterns = [*ALWAYS_PROTECTED, *listed]
+        named = {id for each in patterns for id in self.matching(each)}
+        core = self.with_parts(named)
+        # A lock's device often has a switch or a button that opens it too.
+        self.protected = core | self.on_devices_of(core)
+        self.unexplained = sorted(id for id in core if self[id].is_opaque and self[id].state)
+
+    def __getitem__(self, id: str) -> Entity:
+        return self.entities.get(id) or Entity(id=id, is_opaque=True)
+
+    def existing(self, typed: str) -> Entity:
+        entity = self[typed.strip().lower()]
+        if entity.state is None:
+            raise Refusal(f"there is no entity {typed[:100]!r}; see `hermit homeassistant.states`")
+        return entity
+
+    def matching(self, pattern: str) -> list[str]:
+        """By a domain, an id, or a pattern of ids."""
+        pattern = pattern.strip().lower()
+        return [
+            each.id
+            for each in self.entities.values()
+            if each.domain == pattern or fnmatchcase(each.id, pattern)
+        ]
+
+    def with_parts(self, ids: set[str]) -> set[str]:
+        return _closure(ids, lambda id: self[id].parts)
+
+    def on_devices_of(self, ids: Iterable[str]) -> set[str]:
+        devices = {self[id].device for id in ids} - {None}
+        return {each.id for each in self.entities.values() if each.device in devices}
+
+    def changing_with(self, ids: set[str]) -> set[str]:
+        """These, the rest of their devices, and whatever has one of those as a part."""
+        wholes: dict[str, set[str]] = {}
+        for entity in self.entities.values():
+            for part in entity.parts:
+                wholes.setdefault(part, set()).add(entity.id)
+        return _closure(ids | self.on_devices_of(ids), lambda id: wholes.get(id, ()))
+
+
+def _closure(start: set[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    found, waiting = set(start), list(start)
+    while waiting:
+        new = set(following(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def read_house(client: Client, settings: Settings) -> House:
+    states = {each["entity_id"]: each for each in client.ask("get_states")}
+    entries = {each["entity_id"]: each for each in client.ask("config/entity_registry/list")}
+    devices = {each["id"]: each for each in client.ask("config/device_registry/list")}
+    areas = {each["area_id"]: each["name"] for each in client.ask("config/area_registry/list")}
+    sources = client.ask("entity/source")
+    helpers = {each["domain"] for each in client.ask("manifest/list") if _is_helper(each)}
+    opaque = (helpers | _RUN_COMMANDS) - _TRANSPARENT
+    by_registry_id = {each["id"]: id for id, each in entries.items()}
+    told = settings.parts
+
+    def entity(id: str) -> Entity:
+        state, entry = states.get(id, {}), entries.get(id, {})
+        attributes = state.get("attributes", {})
+        platform = sources.get(id, {}).get("domain") or entry.get("platform")
+        wrapped = entry.get("options", {}).get("switch_as_x", {}).get("entity_id")
+        listed = [attributes.get("entity_id"), attributes.get("group_entities"), wrapped]
+        parts = ids_in([*listed, told.get(id)])
+        device = entry.get("device_id")
+        is_unknown = platform is None or platform in opaque or (platform == "group" and not parts)
+        return Entity(
+            id=id,
+            state=state.get("state"),
+            attributes=attributes,
+            changed=state.get("last_changed"),
+            area=areas.get(entry.get("area_id") or devices.get(device, {}).get("area_id")),
+            device=device,
+            registry_id=entry.get("id"),
+            parts=frozenset(by_registry_id.get(each, each) for each in parts),
+            is_opaque=is_unknown and not (wrapped or id in told),
+        )
+
+    return House(map(entity, sorted(states.keys() | entries.keys())), settings.protected)
+
+
+def _is_helper(manifest: Mapping[str, Any]) -> bool:
+    return manifest.get("integration_type") == "helper" or manifest.get("iot_class") == "calculated"
+
+
+def ids_in(value: object) -> list[str]:
+    """As Home Assistant reads an `entity_id`: a list, or text with commas, in any letter case."""
+    if value is None:
+        return []
+    if isinstance(value, list | tuple):
+        return [id for each in value for id in ids_in(each)]
+    return [each.strip().lower() for each in str(value).split(",")]

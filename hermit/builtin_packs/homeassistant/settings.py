@@ -1,0 +1,26 @@
+"""The pack's `settings.yaml`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hermit.pack_api import ListOf, MapOf, Word, key
+
+FILE = "state/packs/homeassistant/settings.yaml"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    url: str | None = key(Word(), "Where Home Assistant answers.", None)
+    protected: tuple[str, ...] = key(ListOf(Word()), "More that needs approval.", ())
+    made_of: Mapping[str, tuple[str, ...]] = key(
+        MapOf(ListOf(Word())), "The entities that a helper works or follows.", {}
+    )
+
+    @property
+    def parts(self) -> dict[str, list[str]]:
+        """An entry left empty explains nothing: that takes the word `nothing`."""
+        return {
+            id.strip().lower(): [each for each in parts if each.lower() != "nothing"]
+            for id, parts in self.made_of.items()
+            if parts
+        }
