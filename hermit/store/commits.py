@@ -1,6 +1,7 @@
 """Building commits without a work tree, an index, an identity or a hook."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +14,7 @@ from hermit.store.git import Git
 _TOLD_IN_SUBJECT = 3
 _LONGEST_SUBJECT = 200
 _UNWRITTEN_REF = b"refs/hermit/unwritten"
+_NOT_PLAIN = re.compile(rb"[^\w./-]")
 
 
 class Note(NamedTuple):
@@ -83,4 +85,4 @@ def _data(data: bytes) -> bytes:
 
 
 def _quoted(path: str) -> bytes:
-    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+    return b'"%s"' % _NOT_PLAIN.sub(lambda found: b"\\%03o" % ord(found[0]), os.fsencode(path))

@@ -75,6 +75,10 @@ class Draft:
     def note(self, event: str, id: str, by: str, text: str | None = None) -> None:
         self._open.notes.append(Note(event, id, by, text))
 
+    def lead(self, note: Note) -> None:
+        """A note that heads the commit, though it could only be written last."""
+        self._open.notes.insert(0, note)
+
     def seal(self) -> None:
         """End a commit. Its author is whoever caused its first event."""
         commit, self._open = self._open, Commit()

@@ -23,6 +23,7 @@ from hermit.store.home import Home
 from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 
 SPARE_BYTES = 2_000_000  # for git's trees and index
+_MANY_FILES, _SYNCS_AT_ONCE = 100, 32
 
 
 class Replacement(NamedTuple):
@@ -156,11 +157,7 @@ class Applier:
         self._take_index()
         if self._git.head() != head or gate.obstacle(self._home, head):
             raise Raced("git's HEAD")
-        for number, change in enumerate(changes):
-            if change.content:
-                self._make_folder(change.path)
-                data, mode = change.content
-                write_synced(self._folder / f"new-{number}", data, mode or None)
+        self._write_new_files(changes)
         # A file that no commit changes may still be staged, as after `git mv` to a wrong folder.
         contents = {each.path: each.content for each in changes if not self._caught_name(each)}
         for commit in made:
@@ -178,12 +175,29 @@ class Applier:
         sync_folder(self._home.private)
         return journal
 
-    def _caught_name(self, change: Replacement) -> str | None:
-        location = Path(change.location)
-        return str(location.relative_to(self._kept)) if self._kept in location.parents else None
+    def _write_new_files(self, changes: Sequence[Replacement]) -> None:
+        new = {number: each.content for number, each in enumerate(changes) if each.content}
+        for name in dict.fromkeys(os.path.dirname(changes[number].path) for number in new):
+            self._make_folder(self._home.root / name)
 
-    def _make_folder(self, path: str) -> None:
-        folder = (self._home.root / path).parent
+        def write(number: int) -> None:
+            write_synced(self._folder / f"new-{number}", new[number].data, new[number].mode or None)
+
+        if len(new) < _MANY_FILES:
+            for number in new:
+                write(number)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        # Syncs that wait together share one flush of the disk.
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            list(pool.map(write, new))
+
+    def _caught_name(self, change: Replacement) -> str | None:
+        kept = f"{self._kept}/"
+        return change.location.removeprefix(kept) if change.location.startswith(kept) else None
+
+    def _make_folder(self, folder: Path) -> None:
         if folder.resolve() != folder:
             raise Refusal(f"{folder} is reached through a link; make it a real folder")
         folder.mkdir(parents=True, exist_ok=True)
@@ -274,9 +288,9 @@ class Applier:
         return os.path.lexists(target) and os.path.samestat(source.lstat(), target.lstat())
 
     def _sync(self, journal: Journal) -> None:
-        for folder in {(self._home.root / path).parent for path, _, _ in journal.files}:
+        for folder in {os.path.dirname(path) for path, _, _ in journal.files}:
             with suppress(FileNotFoundError):
-                sync_folder(folder)
+                sync_folder(self._home.root / folder)
 
     def _close(self) -> None:
         self._release_index()

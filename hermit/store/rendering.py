@@ -15,6 +15,7 @@ _RESERVED = {"true", "false", "yes", "no", "on", "off", "y", "n", "null"}
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_LITERAL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Typed(str):
@@ -23,12 +24,14 @@ class Typed(str):
 
 def as_json(value: Any) -> str:
     """JSON is YAML too, once the characters that YAML treats as special are escaped."""
-    text = _LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+    text = _LONE_SURROGATE.sub("\ufffd", _ENCODER.encode(value))
     return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def inline(value: Any, *, in_flow: bool = False) -> str:
     """A value on one line."""
+    if isinstance(value, str):
+        return value if _can_go_bare(value, in_flow) else as_json(value)
     if isinstance(value, Mapping):
         pairs = (f"{inline(k, in_flow=True)}: {inline(v, in_flow=True)}" for k, v in value.items())
         return "{" + ", ".join(pairs) + "}"
@@ -36,8 +39,6 @@ def inline(value: Any, *, in_flow: bool = False) -> str:
         return "[" + ", ".join(inline(item, in_flow=True) for item in value) + "]"
     if isinstance(value, float):
         return f"{value:.6f}".rstrip("0").rstrip(".")
-    if isinstance(value, str) and _can_go_bare(value, in_flow):
-        return value
     return as_json(value)
 
 

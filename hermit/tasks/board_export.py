@@ -1,5 +1,6 @@
 """The board, for use elsewhere."""
 
+import sys
 from pathlib import Path
 
 from invoke.context import Context
@@ -9,16 +10,42 @@ from hermit.tasks.command import command, print_json, print_lines, reading, requ
 
 
 @command(
+    json="Print every card with its log and sessions. With --html or --publish, print the result.",
+    csv="Print a row for every card, for a spreadsheet.",
     html="Write the dashboard, proposals, weekly review and topic pages to this folder.",
     publish="Send them all to the config's `artifacts.backend` now.",
 )
-def export(c: Context, html: str | None = None, publish: bool = False, json: bool = False) -> None:
-    """Write pages that stand by themselves."""
+def export(
+    c: Context,
+    html: str | None = None,
+    publish: bool = False,
+    json: bool = False,
+    csv: bool = False,
+) -> None:
+    """Give the board as JSON or CSV, or as pages that stand by themselves."""
+    if bool(html) + publish + csv > 1 or (csv and json) or not (html or publish or csv or json):
+        raise Refusal("say where to: give one of --json, --csv, --html DIR and --publish")
+    if html or publish:
+        _export_pages(html, json)
+    else:
+        _print_board(json)
+
+
+def _print_board(json: bool) -> None:
+    from hermit.reports.export import board_as_csv, board_as_json
+
+    with reading() as survey:
+        if json:
+            print_json(board_as_json(survey))
+        else:
+            # As bytes: it is UTF-8 whatever the terminal is, and has its own line ends.
+            sys.stdout.buffer.write(board_as_csv(survey).encode(errors="replace"))
+
+
+def _export_pages(html: str | None, json: bool) -> None:
     from hermit.actions.commands import require_operator
 
     require_operator()
-    if bool(html) == publish:
-        raise Refusal("say where to: give either --html DIR or --publish")
     require_extra("web", "jinja2", "nh3", "markdown_it")
     done, failures = _write(Path(html).expanduser().absolute()) if html else _publish()
     if json:

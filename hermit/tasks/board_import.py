@@ -1,1 +1,67 @@
 """Bringing in another tool's board."""
+
+import sys
+
+from invoke.context import Context
+
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
+
+_TOLD_EVERY = 1000
+
+
+def _show_progress(doing: str, done: int, of: int) -> None:
+    """A terminal keeps one line up to date. A log gets a line for each thousand."""
+    line = f"{doing}: {done:,} of {of:,}"
+    if sys.stderr.isatty() and (done % 50 == 0 or done == of):
+        print(line, end="\n" if done == of else "\r", file=sys.stderr, flush=True)
+    elif not sys.stderr.isatty() and done % _TOLD_EVERY == 0:
+        print(line, file=sys.stderr, flush=True)
+
+
+@command(
+    "import",
+    path="A Hermes kanban.db, a claude-code-hermit project or a Backlog.md project.",
+    dry_run="Only say what would be imported.",
+)
+def import_board(c: Context, path: str, dry_run: bool = False, json: bool = False) -> None:
+    """Bring in another tool's cards, history and routines. Nothing starts."""
+    from hermit.actions.commands import require_operator
+    from hermit.importers.importing import import_into
+    from hermit.importers.recognising import read_source
+    from hermit.reports.import_view import import_json, import_lines
+    from hermit.store.home import find_home
+
+    require_operator()
+    home = find_home()
+    result = import_into(home, read_source(path, _show_progress), _show_progress, dry_run=dry_run)
+    if json:
+        print_json(import_json(result, dry_run=dry_run))
+    else:
+        print_lines(import_lines(result, dry_run=dry_run))
+
+
+@command(
+    approve="Also release what needs approval. Takes the code that this command showed with it.",
+    dry_run="Only say what would be released.",
+)
+def release(
+    c: Context, approve: str | None = None, dry_run: bool = False, json: bool = False
+) -> None:
+    """Let imported cards and routines start."""
+    from dataclasses import asdict
+
+    from hermit.actions.commands import require_operator
+    from hermit.importers.releasing import release
+    from hermit.reports.import_view import release_lines
+    from hermit.store.draft import Draft
+
+    require_operator()
+    if dry_run:
+        with reading() as survey:
+            released = release(Draft(survey), approve)
+    else:
+        released = changing(lambda draft: release(draft, approve))
+    if json:
+        print_json(asdict(released))
+    else:
+        print_lines(release_lines(released, dry_run=dry_run))

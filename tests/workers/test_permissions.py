@@ -170,6 +170,7 @@ READS = {
     **dict.fromkeys(["knowledge.show", "recall", "proposal.show"], "x"),
     **dict.fromkeys(["report.brief", "report.weekly", "report.health", "report.evolution"], ""),
     "proposal.stopped": "",
+    "board.export": "--csv",
     "mcp": "--plugin",
     "pack.list": "",
     "config.get": "max_workers",
@@ -204,6 +205,7 @@ def test_inside_a_session_every_command_is_a_read_or_the_workers_or_is_refused(
             required = ["5" if each == "amount" else "other" for each in names]
             assert "inside a session" in worker.refusal(name, *required, *flags), name
     assert "inside a session" in worker.refusal("doctor", "--update-schemas")
+    assert "inside a session" in worker.refusal("board.export", "--html", user / "site")
     assert "inside a session" in worker.refusal("home.list", "--prune")
     assert "inside a session" in worker.refusal("card.edit", "other", "--title", "New")
     assert home.subjects() == commits

@@ -1,0 +1,1 @@
+"""Reading a claude-code-hermit folder."""
