@@ -1,5 +1,6 @@
 """Reading a Hermes Kanban database."""
 
+import os
 import sqlite3
 from collections import defaultdict
 from dataclasses import replace
@@ -50,7 +51,7 @@ def read(database: Path, progress: Progress) -> Haul:
     haul = Haul(tool="Hermes Kanban")
     with opened_copy(database) as connection:
         tables = _tables(connection, database, haul)
-    is_named_board = database.parent.parent.name == "boards"
+    is_named_board = database.match("*/kanban/boards/*/*")
     haul.secrets += secrets_in(database.parents[3 if is_named_board else 0] / ".env")
     reader = _Reader(database, tables, haul)
     for number, row in enumerate(counting(tables["tasks"], "reading cards", progress), 1):
@@ -131,7 +132,7 @@ class _Reader:
         name = Path(text_of(row.get("stored_path")).replace("\0", "")).name
         for folder in (self._folder / "attachments", self._folder / "kanban" / "attachments"):
             file = folder / id.replace("\0", "") / name
-            if file.is_file() and file.resolve().is_relative_to(folder):
+            if os.path.isfile(file) and file.resolve().is_relative_to(folder):
                 at = moment(row.get("created_at")) or self._saved_at
                 return Enclosure(mark=mark(card, "file", row.get("id"), name), at=at, file=file)
         self._haul.gap(id, f"its attachment {word(row.get('filename'))} is not beside the board")

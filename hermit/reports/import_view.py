@@ -67,7 +67,7 @@ def release_lines(released: Released, *, dry_run: bool) -> list[str]:
         return heading
     approval = [
         f"To approve all of these: hermit board.release --approve {released.code}",
-        "Or one at a time: hermit card.approve ID, hermit routine.enable NAME",
+        "Or to start just one: hermit card.approve ID, hermit routine.enable NAME",
     ]
     requests = map(_request_lines, released.requests)
     return paragraphs([heading, ["These need your approval:"], *requests, approval])
