@@ -10,7 +10,7 @@ from hermit.tasks import namespace
 from tests.diagram import diagram
 from tests.rig import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
 
 def test_the_diagram_is_drawn_from_the_transition_table():

@@ -6,14 +6,14 @@ from datetime import timedelta
 from hermit.actions.attachments import read_for_operator
 from hermit.importers.filing import Filing
 from hermit.importers.filing_sessions import file_run
-from hermit.importers.haul import IMPORT, Mark, OldCard, counting, distinct_marks, mark
+from hermit.importers.haul import Mark, OldCard, counting, distinct_marks, mark
 from hermit.importers.holding import is_held, why_approval
 from hermit.importers.linking import break_cycles
 from hermit.importers.naming import Names
 from hermit.importers.record_files import FACTS, card_text, facts_text, write_card
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.events import FINISHED, OPERATOR, WATCHER, Event, Kind, Status
+from hermit.model.events import FINISHED, IMPORT, OPERATOR, WATCHER, Event, Kind, Status
 from hermit.model.graph import link_obstacle
 from hermit.model.redaction import Redactor
 from hermit.model.text import head, one_line

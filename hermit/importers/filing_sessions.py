@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
 from hermit.importers.filing import Filing
-from hermit.importers.haul import IMPORT, Facts, Mark, Run, Spend
+from hermit.importers.haul import Facts, Mark, Run, Spend
 from hermit.importers.record_files import write_session
-from hermit.model.events import Kind
+from hermit.model.events import IMPORT, Kind
 from hermit.model.session import Session
 from hermit.model.text import head
 from hermit.model.usage import Basis, Tokens, Usage, cost_in, tokens_in

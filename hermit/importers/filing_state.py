@@ -8,7 +8,6 @@ from typing import TypeVar
 from hermit.actions.memory import remember
 from hermit.importers.filing import Filing
 from hermit.importers.haul import (
-    IMPORT,
     Haul,
     OldPage,
     OldProposal,
@@ -19,7 +18,7 @@ from hermit.importers.haul import (
 from hermit.importers.naming import Names, slug
 from hermit.importers.record_files import facts_text
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.events import OPERATOR
+from hermit.model.events import IMPORT, OPERATOR
 from hermit.model.proposal import Proposal, Remark, Standing, Step, proposal_id
 from hermit.model.routine import Routine
 from hermit.model.text import one_line

@@ -19,7 +19,6 @@ from hermit.model.usage import Tokens
 
 T = TypeVar("T")
 
-IMPORT = "import"  # who made an imported record
 Mark = bytes  # what a record is known by when it is met again
 Facts = dict[str, str | tuple[str, ...]]  # what has no key here, and is kept under `x-imported`
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many

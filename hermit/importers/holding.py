@@ -1,9 +1,8 @@
 """Which imported cards still wait to be released, and which of them need approval."""
 
-from hermit.importers.haul import IMPORT
 from hermit.model.board import Board
 from hermit.model.card import Card, Entry
-from hermit.model.events import Status
+from hermit.model.events import IMPORT, Status
 from hermit.model.permissions import needs_approval
 
 # An import inherits nothing.

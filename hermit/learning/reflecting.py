@@ -54,7 +54,8 @@ def reflect(survey: Survey, transact: Transact, *, only_pressing: bool = False) 
     board, settings = survey.board, survey.board.config.reflection
     if obstacle(survey) or not _has_thought(survey):
         return None
-    sessions = ended_since(survey, (survey.now - LOOKS_BACK).date()).sessions
+    ended = ended_since(survey, (survey.now - LOOKS_BACK).date()).sessions
+    sessions = [each for each in ended if not each.is_imported]
     past = Past(
         sessions=sorted(sessions, key=lambda each: (each.ended_at or each.started_at, each.id)),
         proposals=survey.proposals.all(),

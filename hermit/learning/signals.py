@@ -52,7 +52,8 @@ def measurement_of(survey: Survey, filed: Filed) -> Measurement:
         )
     start = changed_at(survey, filed) or survey.now
     yes = filed.proposal.yes
-    sessions = ended_since(survey, (start - LOOKS_BACK).date()).sessions
+    ended = ended_since(survey, (start - LOOKS_BACK).date()).sessions
+    sessions = [each for each in ended if not each.is_imported]
     return measure(signal, (each for each in sessions if not yes or each.card != yes.card), start)
 
 

@@ -10,6 +10,7 @@ from hermit.model.records import record
 OPERATOR = "operator"
 WATCHER = "watcher"
 HUMAN = "human"
+IMPORT = "import"  # who made an imported record
 CHAT_SOURCE = "channel:"  # how the source of a conversation's turn begins
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from hermit.model.events import CHAT_SOURCE, Kind, Stage
+from hermit.model.events import CHAT_SOURCE, IMPORT, Kind, Stage
 from hermit.model.forms import Choice, Dollars, Flag, ListOf, Nested, Text, Time, Whole, Word, key
 from hermit.model.records import record
 from hermit.model.usage import Basis, Tokens, Usage, Window
@@ -83,6 +83,11 @@ class Session:
     @property
     def is_chat(self) -> bool:
         return self.source.startswith(CHAT_SOURCE)
+
+    @property
+    def is_imported(self) -> bool:
+        """Another tool's work. It is shown, and moves no budget, reflection or signal."""
+        return self.profile == IMPORT
 
     def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
         """A session that has only totals counts on the day when it began."""

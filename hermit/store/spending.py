@@ -17,7 +17,7 @@ def purse_of(survey: Survey) -> Purse:
     config = survey.board.config
     today = survey.now.astimezone(config.zone).date()
     since = min(period.first_day(today) for period in config.budget.caps)
-    sessions = books_since(survey, since).sessions
+    sessions = [each for each in books_since(survey, since).sessions if not each.is_imported]
     in_sight = {run.id for run in survey.home.runs.all()} | survey.board.live.keys()
     return Purse(
         budget=config.budget,

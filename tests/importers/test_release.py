@@ -1,7 +1,11 @@
+from datetime import UTC, datetime
+
+from hermit.actions.commands import transact_in
 from hermit.channels.herald import announce
+from hermit.learning.reflecting import reflect
 from hermit.store import outbox
 from hermit.tasks.command import reading
-from tests.importers.sources import claude_hermit, proposal
+from tests.importers.sources import claude_hermit, proposal, spend
 
 
 def test_one_command_sends_each_card_where_it_was(home, hermes, imported):
@@ -90,3 +94,21 @@ def test_old_news_is_not_announced(home, hermes, user, imported):
     home.run("board.release", "--approve", home.json("board.release")["code"])
     assert home.folder("asked") == "blocked"
     assert notices() == []
+
+
+def test_imported_work_spends_no_budget_and_wakes_no_reflection(home, hermes, user, imported):
+    home.script_profile("bot", "hermit worker.complete --summary ok")
+    home.card("own", assignee="bot")
+    home.until_idle()
+    hermes.card("t_1")
+    for _ in range(5):
+        hermes.run("t_1", "crashed", error="out of memory")
+    claude_hermit(user / "kiln")
+    spend(user / "kiln", datetime.now(UTC).isoformat(), 500)
+    imported(hermes.path)
+    imported(user / "kiln")
+
+    shown = home.json("cost.show")
+    assert (shown["total"]["cost_usd"], shown["budget"]["caps"][0]["spent_usd"]) == (500, 0)
+    with reading() as survey:
+        assert reflect(survey, transact_in(survey.home)) is None

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hermit.importers.claude_hermit.reports import Closed
-from hermit.importers.haul import IMPORT, Haul, Mark, Spend, mark
+from hermit.importers.haul import Haul, Mark, Spend, mark
 from hermit.importers.values import amount, json_object, moment, whole, word
 from hermit.model.errors import Unreadable
+from hermit.model.events import IMPORT
 from hermit.model.usage import Tokens
 
 _TRUSTED_ATTRIBUTION = 2
