@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from hermit.importers.backlog_statuses import Statuses
 from hermit.importers.front_matter import Value, read_document, read_keys
 from hermit.importers.haul import Comment, Haul, Mark, OldCard, Progress, counting, mark
 from hermit.importers.old_pages import read_pages
@@ -26,8 +27,6 @@ _PAGES = {
     "archive/milestones": Shelf.ARCHIVE,
 }
 _PLACED = "id title status created_date labels dependencies"
-_HELD = {"blocked": Status.BLOCKED, "on hold": Status.BLOCKED, "draft": Status.TRIAGE}
-_HELD |= dict.fromkeys(("review", "in review"), Status.REVIEW)
 _MARKER = re.compile(r"^<!-- (?:SECTION:\w+|AC|DOD):(?:BEGIN|END) -->[ \t]*\n?", re.MULTILINE)
 _COMMENTS = re.compile(
     r"(?:^## Comments\s*)?^<!-- COMMENTS:BEGIN -->\n(.*?)^<!-- COMMENTS:END -->", re.S | re.M
@@ -37,7 +36,7 @@ _COMMENT = re.compile(r"((?:^\w+:[^\n]*\n)*)^---\n(.*?)\n---[ \t]*$", re.S | re.
 
 class _Settings(NamedTuple):
     project: str
-    statuses: list[str]
+    statuses: Statuses
     priorities: list[str]
 
 
@@ -64,7 +63,7 @@ def _config_of(folder: Path) -> Path | None:
 
 
 def read(folder: Path, progress: Progress) -> Haul:
-    haul = Haul(tool="Backlog.md", secrets=secrets_in(folder.parent / ".env"))
+    haul = Haul(tool="Backlog.md", place=mark(folder), secrets=secrets_in(folder.parent / ".env"))
     settings = _settings(folder, haul)
     files = [(name, file) for name in _FOLDERS for file in files_under(folder / name)]
     found: list[tuple[OldCard, dict[str, Value]]] = []
@@ -73,7 +72,7 @@ def read(folder: Path, progress: Progress) -> Haul:
         if file.suffix.lower() != ".md":
             haul.gap(where, "it is not Markdown, and is left out")
         elif file.name.lower() != "readme.md":
-            with haul.reading(where):
+            with haul.reading(where, card=file.stem.partition(" - ")[0]):
                 keys, body = read_document(read_text(file))
                 found.append((_card(name, file, keys, body, settings, haul), keys))
     haul.cards += _linked(found, haul)
@@ -91,7 +90,7 @@ def _settings(folder: Path, haul: Haul) -> _Settings:
     priorities = words(keys.get("priorities")) or ("high", "medium", "low")
     return _Settings(
         word(keys.get("project_name")) or folder.parent.name,
-        [each.lower() for each in statuses],
+        Statuses(statuses),
         [each.lower() for each in reversed(priorities)],
     )
 
@@ -104,10 +103,10 @@ def _card(
         raise Unreadable("its front matter has no id, or no title")
     created = word(keys.get("created_date"))
     created_at = moment(created) or saved_at(file)
-    is_done = folder == "completed" or was.lower() == settings.statuses[-1]
-    goes_to = Status.DONE if is_done else _unfinished(folder, was.lower(), settings)
-    if goes_to is None:
-        haul.gap(id, f"its status {was!r} is not in the config, so it stays in triage/")
+    goes_to, doubt = settings.statuses.place(folder, was)
+    is_done = goes_to is Status.DONE
+    if doubt:
+        haul.gap(id, f"its status {was!r} {doubt}, so it stays in triage/")
     if keys.get("onStatusChange"):
         haul.gap(id, "its onStatusChange command is kept as text, and never run")
     people, priority = words(keys.get("assignee")), word(keys.get("priority")).lower()
@@ -128,18 +127,12 @@ def _card(
             tags=words(keys.get("labels")),
         ),
         was=was,
-        goes_to=Status.ARCHIVED if folder.startswith("archive") else goes_to or Status.TRIAGE,
+        goes_to=Status.ARCHIVED if folder.startswith("archive") else goes_to,
         created_at=created_at,
         done_at=(moment(keys.get("updated_date")) or created_at) if is_done else None,
         comments=tuple(_comments(remarks, created_at)),
         facts=facts_of(keys, without=_PLACED),
     )
-
-
-def _unfinished(folder: str, status: str, settings: _Settings) -> Status | None:
-    if folder != "tasks":
-        return Status.TRIAGE
-    return _HELD.get(status, Status.TODO if status in settings.statuses else None)
 
 
 def _apart(body: str) -> tuple[str | None, str]:

@@ -7,7 +7,7 @@ from hermit.actions.attachments import read_for_operator
 from hermit.importers.filing import Filing
 from hermit.importers.filing_sessions import file_run
 from hermit.importers.haul import Mark, OldCard, counting, distinct_marks, mark
-from hermit.importers.holding import is_held, why_approval
+from hermit.importers.holding import is_held, standing_there, why_approval
 from hermit.importers.linking import break_cycles
 from hermit.importers.naming import Names
 from hermit.importers.record_files import FACTS, card_text, facts_text, write_card
@@ -24,6 +24,7 @@ from hermit.store.yaml_tree import MAX_VALUES, load
 
 # A card must leave room for what is yet to happen to it.
 _MOST_BYTES, _MOST_VALUES = MAX_RECORD_BYTES // 2, MAX_VALUES // 2
+_CUT_TEXT = 500  # of each event, on a card that is too long
 _WHOLE = "whole-card.txt"
 
 
@@ -35,6 +36,7 @@ class CardFiler:
         self._board = survey.board
         self._by_first_id = {each.first_id: each for each in self._board.cards.values()}
         self._ids: dict[Mark, str] = {}  # here and now; a deleted card has none
+        self.met: dict[str, str] = {}  # by first id, its id in the source
         self._new: list[OldCard] = []
         self._known: list[OldCard] = []
         marks = distinct_marks(each.marks for each in cards)
@@ -54,6 +56,7 @@ class CardFiler:
                 result.known += 1
                 self._find_again(old, first_id)
             self._ledger.enter(old.marks, first_id)
+            self.met[first_id] = old.id
 
     def _find_again(self, old: OldCard, first_id: str) -> None:
         entry, board = self._by_first_id.get(first_id), self._board
@@ -97,9 +100,7 @@ class CardFiler:
         if old.part_of in self._ids:
             own = {"x-part-of": f"x-part-of: {inline(self._ids[old.part_of])}"} | own
         card = replace(old.card, parents=tuple(parents), own=own)
-        text = f"imported from {tool}, where it was {old.was or 'without a status'}"
-        if old.note and old.done_at is None:
-            text += f": {one_line(old.note)}"
+        text = self._standing(old)
         created = Event(
             at=old.created_at, event=Kind.CREATED, by=IMPORT, to=Status.TRIAGE, id=id, text=text
         )
@@ -118,6 +119,18 @@ class CardFiler:
         write_card(self._draft, id, card, old.done_at or old.created_at, data)
         self._filing.note("card", id)
         self._filing.result.added["link"] += len(parents)
+
+    def _standing(self, old: OldCard) -> str:
+        tool = self._filing.result.tool
+        text = f"imported from {tool}, where it was {old.was or 'without a status'}"
+        return f"{text}: {one_line(old.note)}" if old.note and old.done_at is None else text
+
+    def _new_standing(self, old: OldCard, entry: Entry) -> list[Event]:
+        text = self._standing(old)
+        if standing_there(entry) in (text, head(text, _CUT_TEXT)):
+            return []
+        self._filing.result.added["changed card"] += 1
+        return [Event(at=self._draft.now, event=Kind.EDITED, by=IMPORT, text=text)]
 
     def _hold(self, old: OldCard, id: str, card: Card, text: str) -> list[Event]:
         if old.goes_to is not Status.TRIAGE:
@@ -190,7 +203,7 @@ class CardFiler:
         self._filing.gap(id, f"it is too long, and is cut; all of it is in its attachment {_WHOLE}")
         told = [each for each in card.log if each.to is None][-50:]
         log = [card.log[0], *told, *(each for each in card.log[1:] if each.to)]
-        log = [replace(each, text=each.text and head(each.text, 500)) for each in log]
+        log = [replace(each, text=each.text and head(each.text, _CUT_TEXT)) for each in log]
         log.append(self._attach(id, _WHOLE, Content(whole)))
         body = card.body and head(card.body, 40_000)
         return replace(card, title=head(card.title, 1000), body=body, log=tuple(log))
@@ -210,9 +223,12 @@ class CardFiler:
             self._filing.result.added["finished card"] += 1
         elif old.goes_to in FINISHED and entry.status not in FINISHED:
             self._filing.gap(entry.id, f"it is {old.was} there, but in {entry.status}/ here")
-        if held and old.goes_to in (*FINISHED, Status.TRIAGE):
-            self._ledger.cards.pop(entry.first_id, None)
         elif held:
+            events += self._new_standing(old, entry)
+        # Also for one that was moved, since an undo can make it wait again.
+        if old.goes_to in (*FINISHED, Status.TRIAGE):
+            self._ledger.cards.pop(entry.first_id, None)
+        elif held or entry.first_id in self._ledger.cards:
             self._ledger.cards[entry.first_id] = old.goes_to
         for parent in parents:
             text = f"waits for {parent}"

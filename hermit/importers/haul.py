@@ -129,7 +129,9 @@ class OldRoutine:
 @dataclass(kw_only=True)
 class Haul:
     tool: str
+    place: Mark  # of the path that it was read from
     cards: list[OldCard] = field(default_factory=list)
+    damaged_cards: list[str] = field(default_factory=list)  # the ids that could still be told
     loose_runs: list[tuple[str, Run]] = field(default_factory=list)  # each with its work's name
     spends: list[Spend] = field(default_factory=list)
     proposals: list[OldProposal] = field(default_factory=list)
@@ -144,7 +146,7 @@ class Haul:
         self.gaps.append(Gap(where, message))
 
     @contextmanager
-    def reading(self, where: str) -> Iterator[None]:
+    def reading(self, where: str, *, card: str = "") -> Iterator[None]:
         """A record that cannot be read is named, and the rest go on."""
         try:
             yield
@@ -152,6 +154,10 @@ class Haul:
             self.gaps.append(Gap(where, str(error), damaged=True))
         except OSError as error:
             self.gaps.append(Gap(where, f"it cannot be read ({error.strerror})", damaged=True))
+        else:
+            return
+        if card:
+            self.damaged_cards.append(card)
 
 
 def distinct_marks(every: Iterable[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:

@@ -48,14 +48,15 @@ _GOAL = "All that the card's title and body ask for is done."
 
 
 def read(database: Path, progress: Progress) -> Haul:
-    haul = Haul(tool="Hermes Kanban")
+    haul = Haul(tool="Hermes Kanban", place=mark(database))
     with opened_copy(database) as connection:
         tables = _tables(connection, database, haul)
     is_named_board = database.match("*/kanban/boards/*/*")
     haul.secrets += secrets_in(database.parents[3 if is_named_board else 0] / ".env")
     reader = _Reader(database, tables, haul)
     for number, row in enumerate(counting(tables["tasks"], "reading cards", progress), 1):
-        with haul.reading(word(row.get("id")) or f"tasks, row {number}"):
+        id = word(row.get("id"))
+        with haul.reading(id or f"tasks, row {number}", card=id):
             reader.add(row)
     reader.link()
     reader.report_the_rest()

@@ -2,7 +2,7 @@
 
 from hermit.model.board import Board
 from hermit.model.card import Card, Entry
-from hermit.model.events import IMPORT, Status
+from hermit.model.events import FINISHED, IMPORT, OPERATOR, Kind, Status
 from hermit.model.permissions import needs_approval
 
 # An import inherits nothing.
@@ -14,6 +14,24 @@ def why_approval(board: Board, card: Card) -> str | None:
 
 
 def is_held(entry: Entry) -> bool:
-    """A card that was ever moved is the operator's, also when it is back in triage/."""
-    never_moved = all(event.to in (None, Status.TRIAGE) for event in entry.card.log)
-    return entry.status is Status.TRIAGE and entry.source == IMPORT and never_moved
+    """A card that was moved is the operator's, also back in triage/, unless that was undone."""
+    if entry.status is not Status.TRIAGE or entry.source != IMPORT:
+        return False
+    moves, folder = 0, Status.TRIAGE
+    for event in entry.card.log:
+        if event.to is None or event.event is Kind.FILED:
+            continue
+        if event.event is Kind.UNDONE:
+            moves = max(moves - 1, 0)
+        elif event.to is not Status.TRIAGE or folder is not Status.TRIAGE:
+            if event.by != OPERATOR or event.to in FINISHED:
+                return False  # it was worked on or finished, which no undo takes back
+            moves += 1
+        folder = event.to
+    return moves == 0
+
+
+def standing_there(entry: Entry) -> str | None:
+    """Its status in the source and the reason for it, as the last import found them."""
+    told = (each for each in reversed(entry.card.log) if each.by == IMPORT)
+    return next((each.text for each in told if each.event in (Kind.CREATED, Kind.EDITED)), None)

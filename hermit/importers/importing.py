@@ -12,6 +12,7 @@ from hermit.importers.haul import Haul, Progress
 from hermit.importers.ledger import LEDGER, Ledger
 from hermit.importers.releasing import waiting_cards, waiting_routines
 from hermit.importers.rewording import reworded, secrets_of, without_secrets
+from hermit.importers.vanished import keep_back_vanished
 from hermit.model.events import OPERATOR
 from hermit.store.commits import Note
 from hermit.store.draft import Draft
@@ -49,7 +50,9 @@ def _file(filing: Filing, haul: Haul) -> None:
     old_ids = [each.id for each in haul.proposals]
     if ids:
         haul = reworded(haul, filing_state.following(haul.proposals, ids))
-    CardFiler(filing, haul.cards).file()
+    filer = CardFiler(filing, haul.cards)
+    filer.file()
+    keep_back_vanished(filing, haul, filer.met)
     for work, run in haul.loose_runs:
         if ledger.is_new(run.mark):
             file_run(filing, work, run)

@@ -21,6 +21,8 @@ class Ledger:
     # What waits to be released: cards by their first ids, each with its folder, and routines.
     cards: dict[str, Status] = field(default_factory=dict)
     routines: list[str] = field(default_factory=list)
+    # By a card's first id: the mark of its source's path, a space, and its id there.
+    origins: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, draft: Draft) -> "Ledger":
@@ -35,7 +37,12 @@ class Ledger:
         try:
             saved = json.loads(data)
             cards = {id: Status(folder) for id, folder in saved["cards"].items()}
-            return cls(known=dict(saved["known"]), cards=cards, routines=list(saved["routines"]))
+            return cls(
+                known=dict(saved["known"]),
+                cards=cards,
+                routines=list(saved["routines"]),
+                origins={id: str(origin) for id, origin in saved.get("origins", {}).items()},
+            )
         except (ValueError, KeyError, TypeError, AttributeError):
             fix = f"put it back with `git checkout HEAD -- {LEDGER}`"
             raise Refusal(f"{LEDGER} cannot be read; {fix}") from None

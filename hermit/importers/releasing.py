@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from hermit.actions.named_files import set_enabled
 from hermit.importers.haul import mark
-from hermit.importers.holding import is_held, why_approval
+from hermit.importers.holding import is_held, standing_there, why_approval
 from hermit.importers.ledger import LEDGER, Ledger
 from hermit.importers.record_files import move_card
 from hermit.model.card import Card, Entry
@@ -110,8 +110,7 @@ def _request(asking: dict[Powers, Request], card: Card) -> Request:
 
 
 def _let_go(draft: Draft, entry: Entry, to: Status) -> Entry:
-    created = entry.tally.created
-    text = created.text if created and to is Status.BLOCKED else None
+    text = standing_there(entry) if to is Status.BLOCKED else None
     to = folder_for(draft.board, entry, draft.now) if to in QUEUED else to
     event = operator_move(entry, to, draft.now, text)
     if entry.tally.awaits_approval:

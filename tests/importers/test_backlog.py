@@ -1,5 +1,6 @@
 import pytest
 
+from hermit.importers.backlog_statuses import Statuses
 from hermit.importers.front_matter import read_keys
 from hermit.importers.values import moment
 from tests.importers.sources import backlog, backlog_task, files_in, write
@@ -90,7 +91,7 @@ def test_a_card_is_known_again_wherever_it_went_and_another_projects_is_not(home
     backlog_task(root, "TASK-2", "Teapots")
     backlog_task(root, "TASK-1", "Reuses the id")
     moved = (user / "kiln").rename(user / "moved")
-    assert imported(moved)["added"] == {"cards": 1, "finished_cards": 1}
+    assert imported(moved)["added"] == {"cards": 1, "finished_cards": 1, "changed_cards": 1}
     assert folders(home)["TASK-1"] == "archived"
 
     write(user / "loom/backlog.config.yml", "project_name: Loom\nbacklog_directory: work/cards\n")
@@ -133,3 +134,29 @@ def test_times(typed):
 @pytest.mark.parametrize("typed", [None, "", "soon", 0, -5, 1e30, "nan", "0001-01-01T00:00+01:00"])
 def test_what_is_no_time(typed):
     assert moment(typed) is None
+
+
+@pytest.mark.parametrize(
+    ("configured", "folder", "status", "goes_to"),
+    [
+        ("To Do,Done,Cancelled", "completed", "Cancelled", "archived"),
+        ("To Do,Won't Do,Done", "tasks", "won\u2019t do", "archived"),
+        ("Open,Live", "tasks", "DONE", "done"),
+        ("Open,Live,Canceled", "tasks", "Live", "done"),
+        ("Open,Completed,Icebox", "tasks", "Completed", "done"),
+        ("To Do,On Hold,Done", "tasks", "On Hold", "blocked"),
+    ],
+)
+def test_what_a_status_means(configured, folder, status, goes_to):
+    assert Statuses(tuple(configured.split(","))).place(folder, status) == (goes_to, None)
+
+
+def test_done_need_not_be_the_last_status(home, user):
+    statuses = ["To Do", "Done", "Icebox", "Cancelled"]
+    root = backlog(user / "kiln", f"statuses: {statuses}\n")
+    for number, status in enumerate(statuses):
+        backlog_task(root, f"K-{number}", f"Pot {number}", status, "updated_date: 2999-01-01\n")
+
+    assert "'Icebox' comes after done" in gaps(home.json("board.import", root))
+    home.run("board.release")
+    assert [home.folder(f"K-{n}") for n in range(4)] == ["ready", "done", "triage", "archived"]

@@ -112,3 +112,20 @@ def test_imported_work_spends_no_budget_and_wakes_no_reflection(home, hermes, us
     assert (shown["total"]["cost_usd"], shown["budget"]["caps"][0]["spent_usd"]) == (500, 0)
     with reading() as survey:
         assert reflect(survey, transact_in(survey.home)) is None
+
+
+def test_a_release_that_was_undone_can_be_made_again(home, hermes):
+    hermes.card("t_1")
+    hermes.card("t_2", "blocked")
+    hermes.card("t_3", assignee="nobody")
+    home.run("board.import", hermes.path)
+
+    def release():
+        return home.json("board.release", "--approve", code)["cards"]
+
+    code = home.json("board.release", "--dry-run")["code"]
+    first = release()
+    home.run("board.undo")
+    assert sorted(first) == ["t_1", "t_2", "t_3"]
+    assert release() == first
+    home.assert_sound()

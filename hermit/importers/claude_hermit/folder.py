@@ -34,7 +34,7 @@ def folder_in(path: Path) -> Path | None:
 
 def read(root: Path, progress: Progress) -> Haul:
     project = root.parent
-    haul = Haul(tool="claude-code-hermit")
+    haul = Haul(tool="claude-code-hermit", place=mark(root))
     haul.secrets += secrets_in(project / ".env", *project.glob(".claude.local/channels/*/.env"))
     with haul.reading("config.json"):
         _read_config(root, haul)
