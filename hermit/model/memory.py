@@ -38,7 +38,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 def read_fact(typed: str) -> str:
-    fact = re.sub(rf"^{_BULLET}", "", one_line(typed, LONGEST_FACT + 1))
+    fact = re.sub(rf"^{_BULLET}", "", one_line(typed, LONGEST_FACT * 4))
     if not words_of(fact):
         raise Refusal("there is nothing to remember; say it in a sentence")
     if len(fact) > LONGEST_FACT or len(typed) > LONGEST_FACT * 4:

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from json import dumps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -130,7 +131,9 @@ class Pack:
 
         return change(self._home, write)
 
-    def is_approved(self, title: str, details: str = "", *, ask_operator: bool = False) -> bool:
+    def is_approved(
+        self, title: str, details: str = "", *, ask_operator: bool = False, json: bool = False
+    ) -> bool:
         """Whether this very call has the operator's yes. If not, they are asked, and it says so.
 
         Their yes runs the same command again, once, as a card. The operator's own call needs none,
@@ -143,7 +146,10 @@ class Pack:
         if caller and self._is_the_approved_call(caller):
             return True
         asked = change(self._home, lambda draft: self._ask(draft, title, details))
-        print(f"Not done yet: it waits for the operator's approval, as the card {asked.id}.")
+        if json:
+            print(dumps({"awaits_approval": asked.id}))
+        else:
+            print(f"Not done yet: it waits for the operator's approval, as the card {asked.id}.")
         return False
 
     def _is_the_approved_call(self, entry: Entry) -> bool:

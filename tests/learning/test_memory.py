@@ -81,3 +81,9 @@ def test_a_secret_is_refused(home):
     with pytest.raises(Refusal, match="would be committed"):
         change(Home.at(home.root), lambda draft: memory.remember(draft, "it is hunter2hunter2"))
     assert "hunter2" not in home.git("log", "-p")
+
+
+@pytest.mark.parametrize("typed", ["x" * 499 + " and more", "- " + "x" * 501])
+def test_a_fact_that_is_too_long_is_refused_and_never_cut(typed):
+    with pytest.raises(Refusal, match="may have 500 characters"):
+        read_fact(typed)

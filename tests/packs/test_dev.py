@@ -79,6 +79,8 @@ def test_checked_work_becomes_a_pull_request_only_with_the_operators_yes(home, p
 
     command = run(home, "dev.pr", "unreviewed").rpartition("hermit ")[2]
     assert "waits for the operator" in run(home, *command.split())
+    asked = json.loads(run(home, *command.split(), "--json"))
+    assert asked["awaits_approval"] in [each["id"] for each in asking(home)]
     assert published(project).keys() == {"main", "hermit/csv"}
     home.run("card.approve", asking(home)[0]["id"])
     home.until_idle()

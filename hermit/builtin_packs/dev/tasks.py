@@ -34,7 +34,7 @@ def pr(pack: Pack, id: str, dry_run: bool = False, shown: str = "", json: bool =
         _show(request, json)
         return
     title = f"Open a pull request for {work.card}"
-    if not pack.is_approved(title, request.text, ask_operator=not has_yes):
+    if not pack.is_approved(title, request.text, ask_operator=not has_yes, json=json):
         return
     with pack.alone():
         url = request.open(remote)

@@ -93,7 +93,8 @@ def deploy(pack: Pack, server: str, site: str, shown: str = "", json: bool = Fal
         if shown != plan.digest:
             cause = f"{plan.site.name} has changed or been deployed since that plan was shown"
             raise Refusal(f"{cause}; run this without --shown")
-        if not pack.is_approved(f"Deploy {plan.site.name} on {plan.server.name}", plan.text):
+        title = f"Deploy {plan.site.name} on {plan.server.name}"
+        if not pack.is_approved(title, plan.text, json=json):
             return
         started = start(estate.api, plan.site)
     ended = follow(estate.api, plan.site, started, pack.settings(Settings).follow)

@@ -33,7 +33,7 @@ def file(pack: Pack, proposal: str, issue: str = "", shown: str = "", json: bool
         _show(letter, json)
     elif shown != letter.digest:
         raise Refusal(f"{letter.proposal} is not as it was shown; run this without --shown")
-    elif pack.is_approved(f"File {letter.proposal} in {letter.repository}", letter.text):
+    elif pack.is_approved(f"File {letter.proposal} in {letter.repository}", letter.text, json=json):
         github = GitHub(settings, pack.secret(TOKEN))
         with pack.alone():
             url, is_new = file_once(letter, github, ledger, time.time())
