@@ -65,11 +65,13 @@ def card_page(sight: Sight, query: Query) -> Context:
         "drawn": drawn_fields(entry.card, board.config.zone),
         "graph": graph_of(board, entry),
         "timeline": _timeline(sight, sessions[-_MOST_SESSIONS:]),
+        "earlier_sessions": len(sessions[:-_MOST_SESSIONS]),
         "watched": watched,
         "output": end_of_output(survey.home, watched or ""),
         "artifacts": artifacts.listed(survey.home.root, entry),
         "most_artifacts": artifacts.MOST_LISTED,
         "history": _history(sight, entry),
+        "most_commits": _MOST_COMMITS,
     }
 
 

@@ -246,3 +246,37 @@ def test_what_people_and_workers_write_stays_text(home, open_page):
         page.goto(f"{PUBLIC_URL}/{card}")
         page.get_by_role("link", name=name).click()
         expect(page.locator("body")).to_have_text(markup)
+
+
+def test_old_text_never_comes_back_and_a_lost_answer_is_told(home, open_page):
+    home.card("job", "triage", body="First")
+    page = open_page()
+    page.goto(f"{PUBLIC_URL}/card?id=job")
+    page.get_by_text("Edit", exact=True).click()
+    page.locator("#edit-body").fill("Mine")
+    home.run("card.edit", "job", "--body", "Second")
+    expect(page.locator("#body")).to_have_text("Second")
+    press(page, "Undo my changes")
+    expect(page.locator("#edit-body")).to_have_value("Second")
+
+    page.locator("#edit-body").fill("Mine")
+    page.goto(f"{PUBLIC_URL}/cost")
+    home.run("card.edit", "job", "--body", "Third")
+    page.go_back()
+    expect(page.locator("#edit-body")).to_have_value("Third")
+
+    waiting = []
+    page.route("**/do", lambda route: waiting.append(route))
+    comment = page.get_by_label("A comment for its worker")
+    comment.fill("Hello")
+    press(page, "Comment")
+    expect(comment).not_to_be_editable()
+    wait_for(lambda: page.title() and waiting, "the form to be sent")
+    waiting[0].fulfill(status=502)
+    home.run("card.edit", "job", "--body", "Fourth")
+    expect(page.locator("#body")).to_have_text("Fourth")
+    expect(page.locator("#comments .refusal")).to_contain_text("may not have been done")
+    expect(comment).to_have_value("Hello")
+    expect(comment).to_be_editable()
+    assert all("502" in error for error in page.errors)
+    page.errors.clear()

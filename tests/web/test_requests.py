@@ -3,6 +3,10 @@
 import re
 import socket
 
+from hermit.actions import cards
+from hermit.actions.commands import as_operator
+from hermit.actions.intake import take_card
+from hermit.store.home import Home
 from tests.learning import proposal_files
 from tests.projects.project import COMPLETE
 from tests.web.served import Served
@@ -201,3 +205,15 @@ def test_pages_count_every_card_and_show_a_problems_line(home):
         assert "board/todo/typo.yaml:2" in page
         assert re.search(r'"marked">&gt; +2 +asignee: claude', page)
         assert "made-up" not in page
+
+
+def test_a_cut_list_of_comments_says_so(home):
+    home.card("job", "triage")
+
+    def comment(draft):
+        entry = take_card(draft, "job")
+        for number in range(51):
+            entry = cards.comment(draft, entry, f"Number {number}")
+
+    as_operator(Home.at(home.root), comment)
+    assert "Earlier ones left out: 1." in Served(home).page("/card?id=job")

@@ -26,8 +26,25 @@ document.addEventListener("hermit:refused", ({ target: form, detail }) => {
   form.wasToldOfChange = detail.stale;
 });
 
+// What was typed while a form is on its way would be erased when it is done.
+function lockText(form, isLocked) {
+  for (const field of form.querySelectorAll("input, textarea")) field.readOnly = isLocked;
+}
+
+// In the form, since the banner goes with the next update.
+function showDoubt(form) {
+  const doubt = document.getElementById("doubt").content.cloneNode(true);
+  form.querySelector(".refusal").replaceChildren(doubt);
+}
+
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  if (detail.requestConfig.verb === "post") lockText(detail.requestConfig.elt, true);
+});
+
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.requestConfig.verb !== "post") return;
+  lockText(detail.requestConfig.elt, false);
+  if (!detail.successful) showDoubt(detail.requestConfig.elt);
   release(detail.requestConfig.elt);
   refresh();
 });

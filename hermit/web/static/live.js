@@ -31,10 +31,15 @@ function hasTyping(element) {
 }
 
 Object.assign(Idiomorph.defaults.callbacks, {
-  beforeNodeMorphed(node) {
+  beforeNodeMorphed(node, fresh) {
     if (!(node instanceof Element)) return true;
     if (node.matches(".refusal")) return false;
-    if (node.matches(FIELDS)) return !isTypedIn(node);
+    if (node.matches(FIELDS)) {
+      if (!isTypedIn(node)) return true;
+      // A reset must lead to what the file says now, or the next save would bring old text back.
+      if (node.form?.method === "post" && !node.options) node.defaultValue = fresh.defaultValue;
+      return false;
+    }
     if (!node.matches("input[name=stamp]")) return true;
     // An answer belongs to the state in which it was begun, until a refusal has said otherwise.
     const wasTold = node.form.wasToldOfChange;
