@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
+from os.path import expanduser
 from pathlib import Path
 
 from hermit.actions import docker_texts
@@ -126,7 +127,7 @@ def _mounts(survey: Survey) -> tuple[Path, ...]:
         )
     mounts = {home.git.top}
     if project:
-        folder = (home.root / Path(project).expanduser()).resolve()
+        folder = (home.root / Path(expanduser(project))).resolve()
         if not folder.is_dir():
             raise Refusal(f"the project {folder} does not exist; correct `project` in the config")
         repo = Repo(folder)

@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 
 from hermit.actions import hatch_answers, starter
@@ -42,7 +43,7 @@ class Site:
 
 
 def choose_site(folder: Path, *, here: bool) -> Site:
-    folder = folder.expanduser().resolve()
+    folder = Path(expanduser(folder)).resolve()
     if folder.exists() and not folder.is_dir():
         raise Refusal(f"{folder} is a file; name a folder with --path")
     if not str(folder).isprintable():

@@ -5,7 +5,6 @@
 
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -109,12 +108,22 @@ def shipment_of(
     if base is None or mine is None or new is None:
         return Shipment(path, Fate.KEPT, mine)
     merged = _merged(base, mine, new)
-    if merged is not None:
-        # Both may have added the same key, each in another place.
-        with suppress(Unreadable):
-            read_shipped(path, merged)
-            return Shipment(path, Fate.MERGED, merged)
+    if merged is not None and _is_readable(path, merged):
+        return Shipment(path, Fate.MERGED, merged)
     return Shipment(path, Fate.CONFLICT, mine, "".join(diff_lines(FileEdit(path, base, new))))
+
+
+def _is_readable(path: str, merged: bytes) -> bool:
+    """Both sides may have added the same key, each in another place."""
+    if not path.endswith((".yaml", ".yml")):
+        return True
+    try:
+        read_shipped(path, merged)
+        document = load(merged)
+    except Unreadable:
+        return False
+    pairs = document.root.pairs if document.root else None
+    return len(pairs or []) == len(document.pairs)
 
 
 def _merged(base: bytes, mine: bytes, new: bytes) -> bytes | None:

@@ -1,5 +1,6 @@
 """Telling which tool a path is from."""
 
+from os.path import expanduser
 from pathlib import Path
 
 from hermit.importers import backlog, hermes
@@ -12,7 +13,7 @@ _WANTED = "give a Hermes kanban.db, a .claude-code-hermit folder or a Backlog.md
 
 
 def read_source(typed: str, progress: Progress) -> Haul:
-    path = Path(typed).expanduser().resolve()
+    path = Path(expanduser(typed)).resolve()
     if not typed or not path.exists():
         raise Refusal(f"there is no {typed or 'path'}; {_WANTED}")
     try:

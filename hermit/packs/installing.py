@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from hermit.actions import named_files, shipping
 from hermit.actions.proposal_applying import write_target
+from hermit.actions.proposal_edits import FileEdit, diff_lines, present_text
 from hermit.actions.shipping import Fate, Shipment
 from hermit.model.errors import Problem, Refusal
 from hermit.model.events import OPERATOR
@@ -26,6 +27,7 @@ class Plan:
     shipments: list[Shipment]
     files: Mapping[str, bytes]  # that the pack owns afterwards
     origin: Origin | None  # None once it is removed
+    manifest: bytes | None = None  # as it is afterwards, with the user's changes
 
 
 def origin_of(survey: Survey, typed: str) -> tuple[str, Origin]:
@@ -46,11 +48,25 @@ def plan_install(draft: Draft, bundle: Bundle) -> Plan:
     not_ours = [path for path in bundle.files if path not in before and _is_taken(draft, path)]
     not_ours = [path for path in not_ours if not path.startswith(PACKS)]
     files = {path: data for path, data in bundle.files.items() if path not in not_ours}
-    shipments = shipping.plan_shipping(draft, before, files)
+    shipments = [
+        _left_over(each, files[each.path]) if each.path not in before else each
+        for each in shipping.plan_shipping(draft, before, files)
+    ]
     is_installed = name in pack_names(draft.home.root)
     told = origin_of(draft.survey, name)[1].not_ours if is_installed else ()
     shipments += [Shipment(path, Fate.KEPT, None) for path in not_ours if path not in told]
-    return Plan(name, shipments, files, Origin(source=bundle.source, not_ours=tuple(not_ours)))
+    origin = Origin(source=bundle.source, not_ours=tuple(not_ours))
+    shipped = {each.path: each.data for each in shipments}
+    manifest = shipped.get(manifest_path(name), present_text(draft, manifest_path(name)))
+    return Plan(name, shipments, files, origin, manifest)
+
+
+def _left_over(shipment: Shipment, new: bytes) -> Shipment:
+    """A changed file outlasts the pack's removal, and may be far older than what comes now."""
+    if shipment.fate is not Fate.KEPT:
+        return shipment
+    missed = "".join(diff_lines(FileEdit(shipment.path, shipment.data, new)))
+    return shipment._replace(fate=Fate.CONFLICT, missed=missed)
 
 
 def _is_taken(draft: Draft, path: str) -> bool:
@@ -65,14 +81,18 @@ def _is_taken(draft: Draft, path: str) -> bool:
 def plan_removal(draft: Draft, name: str) -> Plan:
     """Its manifest goes even if it was changed, or the pack would stay. History has it."""
     before = shipping.shipped_before(draft, _owner(name))
-    manifest = f"{PACKS}/{name}/{MANIFEST}"
+    manifest = manifest_path(name)
     others = [each for each in shipping.plan_shipping(draft, before, {}) if each.path != manifest]
     return Plan(name, [Shipment(manifest, Fate.REMOVED, None), *others], {}, None)
 
 
 def carry_out(draft: Draft, plan: Plan, text: str) -> None:
+    origin = render(plan.origin) if plan.origin else None
+    has_files = shipping.shipped_before(draft, _owner(plan.name)) == plan.files
+    if has_files and not plan.shipments and present_text(draft, _origin_path(plan.name)) == origin:
+        return
     shipping.ship(draft, _owner(plan.name), plan.shipments, plan.files)
-    write_target(draft, _origin_path(plan.name), render(plan.origin) if plan.origin else None)
+    write_target(draft, _origin_path(plan.name), origin)
     draft.note("installed" if plan.origin else "removed", f"{PACKS}/{plan.name}", OPERATOR, text)
     if plan.origin is None:
         _disable_what_stays(draft, plan)
@@ -91,6 +111,10 @@ def _disable_what_stays(draft: Draft, plan: Plan) -> None:
 
 def _owner(name: str) -> str:
     return f"pack-{name}"
+
+
+def manifest_path(name: str) -> str:
+    return f"{PACKS}/{name}/{MANIFEST}"
 
 
 def _origin_path(name: str) -> str:

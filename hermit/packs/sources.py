@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -48,7 +49,7 @@ def fetch(typed: str) -> Bundle:
         with tempfile.TemporaryDirectory() as folder:
             _clone(typed, folder)
             return _read(typed, Path(folder))
-    path = Path(typed).expanduser().absolute()
+    path = Path(expanduser(typed)).absolute()
     if not path.is_dir():
         names = built_in_names()
         cause = f"{one_line(typed, 80)!r} is no folder, git URL or built-in pack"

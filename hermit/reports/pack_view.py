@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from hermit.actions.proposal_edits import visible
 from hermit.actions.shipping import Fate, read_shipped
-from hermit.model.errors import Problem
+from hermit.model.errors import Problem, Unreadable
 from hermit.model.forms import Json, to_json
 from hermit.model.guard_rules import ALLOWING, DENYING
-from hermit.model.pack import Pack
+from hermit.model.pack import MANIFEST, Pack
 from hermit.model.profile import Profile
 from hermit.model.template import Template
 from hermit.model.text import one_line
 from hermit.packs import checking, sources
-from hermit.packs.installing import Plan, origin_of
+from hermit.packs.installing import Plan, manifest_path, origin_of
 from hermit.reports.findings import Finding, fault, ok
 from hermit.reports.overview import Overview
 from hermit.reports.shipping_view import shipment_lines
@@ -35,12 +35,37 @@ def plan_lines(pack: Pack, plan: Plan) -> list[str]:
             lines += (
                 f"             {x}" for x in _powers(read_shipped(shipment.path, shipment.data))
             )
-    for rule in pack.guard_rules:
-        entries = sorted(rule.entries((*DENYING, *ALLOWING)))
-        lines += (visible(f"  For every agent, {verb}: {value}") for verb, value in entries)
+    in_force = _rules(_manifest_afterwards(plan))
+    lines += (f"  For every agent, {rule}" for rule in in_force)
+    lacking = (rule for rule in _rules(pack) if rule not in in_force)
+    lines += (f"  Not in force, since your {MANIFEST} lacks it, {rule}" for rule in lacking)
     if any(each.path.endswith(".py") for each in plan.shipments):
         lines.append("  Its commands are Python, which runs as you, outside the sandbox.")
     return lines
+
+
+def disabled_lines(survey: Survey, plan: Plan) -> list[str]:
+    """Removing the pack disabled those that the user had changed."""
+    kept = {each.path for each in plan.shipments if each.fate is Fate.KEPT}
+    return [
+        f"  Your {kind} {each.name} is disabled: `hermit {kind}.enable {each.name}` starts it."
+        for kind, saved in (("routine", survey.routines), ("watch", survey.watches))
+        for each in saved.values()
+        if each.file.path in kept and each.record and not each.record.enabled
+    ]
+
+
+def _manifest_afterwards(plan: Plan) -> object:
+    try:
+        return read_shipped(manifest_path(plan.name), plan.manifest or b"")
+    except Unreadable:
+        return None  # the board lists it as a problem
+
+
+def _rules(pack: object) -> list[str]:
+    rules = pack.guard_rules if isinstance(pack, Pack) else ()
+    entries = (entry for rule in rules for entry in sorted(rule.entries((*DENYING, *ALLOWING))))
+    return [visible(f"{verb}: {value}") for verb, value in entries]
 
 
 def _powers(record: object) -> list[str]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -89,7 +90,7 @@ def home_in(folder: Path) -> Path | None:
 
 def find_root() -> Path:
     if named := os.environ.get("HERMIT_HOME"):
-        if root := home_in(Path(named).expanduser()):
+        if root := home_in(Path(expanduser(named))):
             return root
         raise Refusal(f"HERMIT_HOME is {named}, which is not a home; `hermit hatch` makes one")
     here = Path.cwd()

@@ -1,6 +1,7 @@
 """The board, for use elsewhere."""
 
 import sys
+from os.path import expanduser
 from pathlib import Path
 
 from invoke.context import Context
@@ -47,7 +48,7 @@ def _export_pages(html: str | None, json: bool) -> None:
 
     require_operator()
     require_extra("web", "jinja2", "nh3", "markdown_it")
-    done, failures = _write(Path(html).expanduser().absolute()) if html else _publish()
+    done, failures = _write(Path(expanduser(html)).absolute()) if html else _publish()
     if json:
         print_json({"pages": done, "failures": failures})
     else:

@@ -1,6 +1,7 @@
 """Running a home in a container."""
 
 import sys
+from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,7 @@ def setup(
         raise Refusal("choose --secure or --plain")
     say = (lambda lines: None) if json else print_lines
     with reading() as survey:
-        folder = Path(path).expanduser().resolve() if path else survey.home.root / "docker"
+        folder = Path(expanduser(path)).resolve() if path else survey.home.root / "docker"
         chosen = secure if secure or plain else None
         written = docker_setup.set_up(survey, folder, secure=chosen, allow=allow or (), force=force)
     say(docker_view.written_lines(written))

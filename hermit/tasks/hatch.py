@@ -1,6 +1,7 @@
 """Making a home, and changing the answers that made it."""
 
 import sys
+from os.path import expanduser
 from pathlib import Path
 
 from invoke.context import Context
@@ -101,7 +102,7 @@ def hatch(
     if yes and request.install_watcher:
         raise Refusal("--yes never installs the watcher; run `hermit watcher.install` afterwards")
     try:
-        if existing := home_in(Path(path).expanduser()):
+        if existing := home_in(Path(expanduser(path))):
             hatching.revise(request, Home.at(existing))
             return
         site = choose_site(Path(path), here=here)

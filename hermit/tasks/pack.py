@@ -1,6 +1,7 @@
 """Packs, which stack a domain on a home."""
 
 import sys
+from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,14 +79,15 @@ def update(
 
 def _install(bundle: "Bundle", yes: bool, json: bool, *, is_new: bool) -> None:
     from hermit.packs import checking, installing
-    from hermit.reports.pack_view import plan_lines
+    from hermit.reports.pack_view import disabled_lines, plan_lines
     from hermit.store.draft import Draft
 
     pack = bundle.manifest
     with reading() as survey:
         shown = installing.plan_install(Draft(survey), bundle)
+        disabled = disabled_lines(survey, shown)
     if not json:
-        print_lines(plan_lines(pack, shown))
+        print_lines([*plan_lines(pack, shown), *disabled])
     if shown.shipments and not yes:
         _require_yes(json)
 
@@ -142,5 +144,5 @@ def new(c: Context, path: str) -> None:
     from hermit.packs.starting import start_pack
 
     require_operator()
-    folder = Path(path).expanduser().absolute()
+    folder = Path(expanduser(path)).absolute()
     print_lines([*map(str, start_pack(folder)), f"To try it: hermit pack.add {folder}"])

@@ -175,3 +175,33 @@ def test_a_broken_pack_is_named_and_hides_nothing_else(home, pack):
         ("state/packs/house/pack.yaml", 2)
     ]
     assert "Removed house" in home.run("pack.remove", "house")
+
+
+def test_an_update_claims_nothing_that_is_not_so(home, pack):
+    own = home.root / "state/packs/house"
+    comments = "# a\n# b\n# c\n# d\n"
+    (pack / "settings.yaml").write_text(comments)
+    home.run("pack.add", pack, "--yes")
+    before = home.subjects()
+    assert "up to date" in home.run("pack.update", "house") and home.subjects() == before
+
+    (own / "settings.yaml").write_text(comments + "greeting: Mine\n")
+    (pack / "settings.yaml").write_text("greeting: Theirs\n" + comments)
+    edit(own / "pack.yaml", "version: ", "version: 1")
+    edit(pack / "pack.yaml", "version: ", "guard_rules: [{deny: terraform apply}]\nversion: 2")
+    shown = home.run("pack.update", "house", "--yes")
+    assert "Not in force, since your pack.yaml lacks it, deny: terraform apply" in shown
+    assert "For every agent" not in shown
+    assert (own / "settings.yaml").read_text() == comments + "greeting: Mine\n"
+
+    edit(own / "tasks.py", "the real one", "mine")
+    edit(home.root / "state/routines/tidy.yaml", "one", "two")
+    home.run("pack.remove", "house")
+    shown = home.run("pack.add", pack, "--yes")
+    assert "conflict state/packs/house/tasks.py" in shown and "the real one" in shown
+    assert "Your routine tidy is disabled" in shown
+
+
+@pytest.mark.parametrize("command", ["pack.add", "board.import"])
+def test_a_tilde_that_names_nobody_is_a_plain_path(home, command):
+    assert "~nobody-here" in home.refusal(command, "~nobody-here/x")

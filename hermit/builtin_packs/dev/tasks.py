@@ -1,6 +1,7 @@
 """The commands `hermit dev.*`."""
 
 import shlex
+from os.path import expanduser
 from pathlib import Path
 
 from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
@@ -58,7 +59,7 @@ def _destination(pack: Pack) -> tuple[Remote, Repository]:
     project = pack.hermit("config.get", "project")["value"]
     if not project:
         raise Refusal("the home has no project; run `hermit config.set project PATH`")
-    remote = Remote((pack.home / Path(project).expanduser()).resolve(), settings.remote)
+    remote = Remote((pack.home / Path(expanduser(project))).resolve(), settings.remote)
     return remote, repository_at([settings.repository] if settings.repository else remote.addresses)
 
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict
 from datetime import UTC, datetime
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def add(pack: Pack, url: str, name: str = "") -> None:
 @task("import", path="An OPML file, as a feed reader exports it.")
 def import_(pack: Pack, path: str) -> None:
     """Follow every feed in an OPML file."""
-    sources, problems = read_opml(Path(path).expanduser())
+    sources, problems = read_opml(Path(expanduser(path)))
     usable = []
     for source in sources:
         try:
