@@ -1,5 +1,6 @@
 """Each stall, produced for real: `card.why` and the board name its cause and what helps."""
 
+import re
 import shutil
 
 from hermit.supervisor.machine import death_by
@@ -8,12 +9,16 @@ from tests.rig import TempHome, wait_for
 SLEEP = "echo started; sleep 600"
 
 
+def timeless(text):
+    """On one line and without its spans of time, since the clock moves between two commands."""
+    return re.sub(r"\b\d+[smh]\b", "a while", " ".join(text.split()))
+
+
 def explained(home, id, code):
     """The reason, after checking that the board gives the same one."""
     why = home.why(id)
     assert why["code"] == code, why
-    board = " ".join(home.run("board.show").split())
-    assert " ".join(why["cause"].split())[:60] in board
+    assert timeless(why["cause"])[:60] in timeless(home.run("board.show"))
     return why
 
 
