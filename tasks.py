@@ -20,13 +20,17 @@ def _python(*arguments: str) -> None:
         raise Exit(code=status)
 
 
-@command(only="Run only the tests whose names match this pytest -k expression.")
-def test(c: Context, only: str = "") -> None:
+@command(
+    only="Run only the tests whose names match this pytest -k expression.",
+    full="Also run the slow cases that CI has no time for.",
+)
+def test(c: Context, only: str = "", full: bool = False) -> None:
     """Run the tests. With npm, this first installs the agent CLIs that they drive."""
     if shutil.which("npm") and subprocess.call(["npm", "install", "--silent"], cwd=ROOT / "tests"):
         print("npm could not install Claude Code and Codex.", file=sys.stderr)
     workers = (os.cpu_count() or 1) + 1  # a test spends a part of its time waiting
-    _python("-m", "pytest", f"--numprocesses={workers}", "--maxschedchunk=1", "-k", only)
+    chosen = ["-k", only, *(["--full"] if full else [])]
+    _python("-m", "pytest", f"--numprocesses={workers}", "--maxschedchunk=1", *chosen)
 
 
 @command(cards="How many cards the board has.")

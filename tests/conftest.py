@@ -30,12 +30,28 @@ _SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_a_night.py")
 _UNHURRIED_EVERY = 8
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="Also run what CI has no time for.")
+
+
 def pytest_configure():
     # A shell ignores it for a job in the background, and what the tests start would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_modifyitems(items):
+def _only_in_a_full_run(items):
+    first_cases = {}
+    for item in items:
+        first = first_cases.setdefault((item.path, item.originalname), item)
+        is_further_case = item is not first and item.get_closest_marker("first_case")
+        if is_further_case or item.get_closest_marker("long"):
+            yield item
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        for item in _only_in_a_full_run(items):
+            item.add_marker(pytest.mark.skip(reason="it runs with `./inv test --full`"))
     items.sort(key=lambda item: item.path.name not in _SLOW_FILES)
 
 

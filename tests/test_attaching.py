@@ -78,6 +78,7 @@ def has_used_both_before(user, project):
     [("claude", messages_api, "/exit"), ("codex", responses_api, "/quit")],
     ids=["claude", "codex"],
 )
+@pytest.mark.first_case
 def test_the_operator_takes_over_a_running_agent(request, home, user, terminal, kind, model, leave):
     agent, project = request.getfixturevalue(kind), user / "project"
     project.mkdir()

@@ -59,6 +59,7 @@ def test_a_second_watcher_names_the_first_and_leaves(home):
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGKILL"])
+@pytest.mark.first_case
 def test_a_restart_leaves_the_worker_running_and_counts_no_failure(home, user, name):
     gated_card(home, user)
     watcher = home.spawn("watcher.run", start_new_session=True, stdout=subprocess.DEVNULL)
@@ -137,6 +138,7 @@ def looks_in(home, seconds):
         (held_index_lock, 2),
     ],
 )
+@pytest.mark.first_case
 def test_a_watcher_with_nothing_to_do_commits_nothing_and_comes_to_rest(home, situation, most):
     situation(home)
     history = home.subjects()

@@ -56,6 +56,7 @@ def test_a_real_watcher_fires_on_time_and_never_rewrites_the_file(home, user):
 
 
 @pytest.mark.parametrize("month", [3, 10])
+@pytest.mark.first_case
 def test_a_month_with_restarts_and_a_clock_change_makes_one_card_a_day(home, calendar, month):
     home.configure(timezone="Europe/Berlin")
     routine(home, "night", schedule="30 2 * * *", assignee="human", late="2h")

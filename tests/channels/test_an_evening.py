@@ -14,6 +14,7 @@ QUESTION = {"question": "Which one?", "header": "DB", "multiSelect": False, "opt
 
 
 @pytest.mark.parametrize("service", ["telegram", "discord"])
+@pytest.mark.first_case
 def test_an_evening(service, claude, enclosure, home, user):
     api = enclosure.apis[PORT] = {"telegram": TelegramApi, "discord": DiscordApi}[service](PORT)
     phone, model = Phone(home, service, api, sign_off="— H"), claude.api

@@ -73,6 +73,7 @@ def test_chat_text_is_kept_for_recall_unless_that_is_off(home, parrot, user, kep
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
+@pytest.mark.first_case
 def test_new_closes_it_and_the_next_starts_from_the_handoff(kind, enclosure, home, request):
     agent = request.getfixturevalue(kind)
     says = {"claude": messages_api, "codex": responses_api}[kind]
@@ -127,6 +128,7 @@ def test_resume_in_the_terminal_brings_the_answer_that_waited(home, parrot):
     assert home.run("chat", "--message", "resume").endswith("heard: later\n")
 
 
+@pytest.mark.long
 def test_while_git_holds_up_the_watcher_a_message_is_told_so(home, phone, parrot):
     home.start_watcher()
     phone.assert_no_more()

@@ -8,6 +8,8 @@ import random
 import re
 from datetime import timedelta
 
+import pytest
+
 from hermit.model.events import Kind
 from hermit.model.session import Session
 from hermit.store.layout import ended_session_path
@@ -62,6 +64,7 @@ def plant(home, at, name, **fields):
     home.write(ended_session_path(id), render(session))
 
 
+@pytest.mark.long
 def test_a_month(claude, enclosure, calendar, home, monkeypatch):
     enclosure.hold_supervisors(monkeypatch)
     api, chance = claude.api, random.Random(7)

@@ -211,6 +211,7 @@ def test_a_no_is_not_asked_again_and_twins_meet_in_triage(home, user):
         ({"shows_pattern": True, "reasons": "r"}, YES | {"is_new": False}, "triage", "not new"),
     ],
 )
+@pytest.mark.first_case
 def test_a_no_or_an_unreadable_verdict_stops_a_candidate(home, user, judge, triage, gate, words):
     evidence = two_lessons(home)
     candidate = {"title": "Say where", "category": "bug", "problem": "p", "evidence": evidence}

@@ -87,6 +87,7 @@ def test_from_one_card_to_a_landed_branch(home, user, claude, codex):
     ("gate", "file", "passes"),
     [(None, "x.py", 0), ("balanced", "x.md", 0), ("balanced", "x.py", 1), ("quality", "x.md", 1)],
 )
+@pytest.mark.first_case
 def test_the_quality_gate_has_a_clean_up_pass_made_before_verify(claude, gate, file, passes):
     claude.api.script_for("one clean-up pass", m.bash("touch clean"), *m.finish("tidied"))
     verify = "test -f clean" if passes else "! test -f clean"

@@ -82,6 +82,7 @@ def fits_the_screen(page):
 
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+@pytest.mark.first_case
 def test_a_card_from_its_adding_to_its_approval(home, user, open_page, device):
     project, go = Project(user / "project"), user / "go"
     home.configure(project=str(project.root))
