@@ -75,6 +75,15 @@ def set_enabled(draft: Draft, saved: Saved[T], enabled: bool) -> None:
     draft.note("enabled" if enabled else "disabled", path, OPERATOR)
 
 
+def switch(
+    draft: Draft, known: Mapping[str, Saved[T]], typed: str, noun: str, enabled: bool
+) -> str:
+    """Returns its whole name."""
+    saved, _ = find(draft.survey, known, typed, noun)
+    set_enabled(draft, saved, enabled)
+    return saved.name
+
+
 def remove(draft: Draft, known: Mapping[str, Saved[T]], typed: str, noun: str) -> Saved[T]:
     """Also one that cannot be read. Its last save is committed first, so nothing is lost."""
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]

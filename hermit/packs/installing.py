@@ -10,10 +10,10 @@ from hermit.actions.shipping import Fate, Shipment
 from hermit.model.errors import Problem, Refusal
 from hermit.model.events import OPERATOR
 from hermit.model.ids import resolve
-from hermit.model.pack import MANIFEST, Origin
+from hermit.model.pack import Origin
 from hermit.packs.sources import Bundle
 from hermit.store.draft import Draft
-from hermit.store.installed_packs import pack_names
+from hermit.store.installed_packs import manifest_path, pack_names
 from hermit.store.layout import PACKS, Role, place_of
 from hermit.store.rendering import render
 from hermit.store.survey import Survey
@@ -111,10 +111,6 @@ def _disable_what_stays(draft: Draft, plan: Plan) -> None:
 
 def _owner(name: str) -> str:
     return f"pack-{name}"
-
-
-def manifest_path(name: str) -> str:
-    return f"{PACKS}/{name}/{MANIFEST}"
 
 
 def _origin_path(name: str) -> str:

@@ -12,11 +12,11 @@ from hermit.model.profile import Profile
 from hermit.model.template import Template
 from hermit.model.text import one_line
 from hermit.packs import checking, sources
-from hermit.packs.installing import Plan, manifest_path, origin_of
+from hermit.packs.installing import Plan, origin_of
 from hermit.reports.findings import Finding, fault, ok
 from hermit.reports.overview import Overview
 from hermit.reports.shipping_view import shipment_lines
-from hermit.store.installed_packs import manifests
+from hermit.store.installed_packs import manifest_path, manifests
 from hermit.store.survey import Survey
 
 # The keys that say when something runs, what it runs, and with what.

@@ -14,10 +14,14 @@ def pack_names(root: Path) -> list[str]:
     return sorted(folder.name for folder in folders if NAME.fullmatch(folder.name))
 
 
+def manifest_path(name: str) -> str:
+    return f"{PACKS}/{name}/{MANIFEST}"
+
+
 def manifests(survey: Survey) -> dict[str, Pack | Problem]:
     found: dict[str, Pack | Problem] = {}
     for name in pack_names(survey.home.root):
-        if file := survey.index.scanner.look(f"{PACKS}/{name}/{MANIFEST}"):
+        if file := survey.index.scanner.look(manifest_path(name)):
             found[name] = survey.index.read(Pack, file, None)
     return found
 

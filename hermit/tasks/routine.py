@@ -10,7 +10,6 @@ from hermit.tasks.telling import change_and_tell
 
 if TYPE_CHECKING:
     from hermit.model.routine import Chore
-    from hermit.store.draft import Draft
 
 _NAME_HELP = "The routine's name."
 _MOST_TIMES = 10_000
@@ -160,14 +159,10 @@ def _do_chore(chore: "Chore", json: bool) -> None:
 
 
 def _switch(name: str, enabled: bool, json: bool) -> None:
-    from hermit.actions.named_files import find, set_enabled
+    from hermit.actions.named_files import switch
 
-    def work(draft: "Draft") -> str:
-        saved, _ = find(draft.survey, draft.survey.routines, name, "routine")
-        set_enabled(draft, saved, enabled)
-        return saved.name
-
-    _tell(changing(work), json)
+    found = changing(lambda draft: switch(draft, draft.survey.routines, name, "routine", enabled))
+    _tell(found, json)
 
 
 @command(name=_NAME_HELP)

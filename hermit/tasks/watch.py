@@ -120,14 +120,10 @@ def list_watches(c: Context, json: bool = False) -> None:
 
 
 def _switch(name: str, enabled: bool, json: bool) -> None:
-    from hermit.actions.named_files import find, set_enabled
+    from hermit.actions.named_files import switch
 
-    def work(draft: "Draft") -> str:
-        saved, _ = find(draft.survey, draft.survey.watches, name, "watch")
-        set_enabled(draft, saved, enabled)
-        return saved.name
-
-    _tell(changing(work), json)
+    found = changing(lambda draft: switch(draft, draft.survey.watches, name, "watch", enabled))
+    _tell(found, json)
 
 
 @command(name=_NAME_HELP)
