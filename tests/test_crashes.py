@@ -10,6 +10,7 @@ import pytest
 
 from hermit.actions import moves
 from hermit.actions.commands import as_operator
+from hermit.actions.pauses import become_dispatcher
 from hermit.store.home import Home
 from tests.crashing import (
     assert_at_rest,
@@ -82,6 +83,17 @@ def test_a_killed_recovery_that_has_to_take_the_index_again_is_recovered(home, b
     (home.root / ".git/index.lock").unlink()
     for _ in every_kill(home, partial(cards_of, home)):
         assert blocked_or_untouched(home) == "blocked"
+
+
+def test_a_home_is_found_while_its_record_is_set_aside(home):
+    home.write("state/home.yaml", "format: 1\n")
+    take_over = partial(become_dispatcher, by="operator")
+    killed_at(SET_ASIDE, partial(as_operator, Home.at(home.root), take_over))
+    assert not (home.root / "state/home.yaml").exists()
+
+    (row,) = home.json("home.list")
+    assert (row["current"], row["gone"], row["trouble"]) == (True, False, None)
+    assert (home.root / "state/home.yaml").read_text() == "format: 1\n"
 
 
 def test_a_killed_intake_loses_no_edit_and_takes_none_twice(home):

@@ -20,7 +20,7 @@ from hermit.store import known_homes
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.git import Git, NotARepository, escape_glob
-from hermit.store.home import NESTED, Home
+from hermit.store.home import NESTED, Home, is_home
 from hermit.store.layout import HOME_RECORD, SECRETS
 from hermit.store.packing import mark_own_repository
 
@@ -49,7 +49,7 @@ def choose_site(folder: Path, *, here: bool) -> Site:
     if not str(folder).isprintable():
         raise Refusal(f"{str(folder)!a} has characters that cannot be shown; choose another name")
     for each in (folder, *folder.parents):
-        if each.name in ("board", "state") and (each.parent / HOME_RECORD).exists():
+        if each.name in ("board", "state") and is_home(each.parent):
             raise Refusal(f"{folder} is a part of the home {each.parent}; hatch somewhere else")
     if here:
         if not folder.is_dir():

@@ -1,6 +1,5 @@
 """Every home that the user has on this machine."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,18 +9,17 @@ from hermit.model.text import counted, one_line
 from hermit.reports.overview import Overview
 from hermit.reports.status import status_json
 from hermit.reports.terminal import Terminal
-from hermit.store.home import Home, find_root
+from hermit.store.home import Home, find_root, is_home
 from hermit.store.index import Index
 from hermit.store.installation import installed
 from hermit.store.known_homes import known_roots
-from hermit.store.layout import HOME_RECORD
 from hermit.store.transaction import look
 
 _UNKNOWN = dict.fromkeys(("trouble", "watcher", "paused", "counts", "needs_you", "problems"))
 
 
 def is_gone(root: Path) -> bool:
-    return not os.path.exists(root / HOME_RECORD)
+    return not is_home(root)
 
 
 def home_rows() -> list[Json]:

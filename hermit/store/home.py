@@ -13,7 +13,7 @@ from hermit.model.errors import Refusal
 from hermit.store import known_homes
 from hermit.store.git import Git
 from hermit.store.home_version import require_known
-from hermit.store.layout import HOME_RECORD
+from hermit.store.layout import HOME_RECORD, KEEP, LIVE_SESSIONS
 
 if TYPE_CHECKING:
     from hermit.supervisor.runs import Runs
@@ -80,12 +80,14 @@ def _digest(text: str) -> str:
     return sha256(os.fsencode(text)).hexdigest()[:10]
 
 
+def is_home(folder: Path) -> bool:
+    """A transaction sets the record aside to replace it, and a crash can leave it there."""
+    return any(os.path.exists(folder / mark) for mark in (HOME_RECORD, f"{LIVE_SESSIONS}/{KEEP}"))
+
+
 def home_in(folder: Path) -> Path | None:
     """The folder itself if it is a home, or the home that is nested in it."""
-    for candidate in (folder, folder / NESTED):
-        if (candidate / HOME_RECORD).exists():
-            return candidate
-    return None
+    return next(filter(is_home, (folder, folder / NESTED)), None)
 
 
 def find_root() -> Path:
