@@ -18,6 +18,7 @@ from hermit.model.text import one_line
 from hermit.store.home import find_root
 from hermit.store.installed_packs import pack_names
 from hermit.store.layout import PACKS
+from hermit.tasks import GROUPS
 from hermit.tasks.pack_task import PACKAGE, RELAYED_FOR, PackTask
 
 
@@ -48,7 +49,7 @@ def add_to(namespace: Collection, words: Sequence[str]) -> None:
             is_named = any(
                 word.startswith(f"{name}.") or word in ("-l", "--list") for word in words
             )
-            if is_named and name not in namespace.collections and name not in namespace.tasks:
+            if is_named and name not in GROUPS:
                 try:
                     namespace.add_collection(commands_of(root, name))
                 except Refusal as refusal:

@@ -186,6 +186,6 @@ def remove(c: Context, name: str, json: bool = False) -> None:
         lambda draft: named_files.remove(draft, draft.survey.routines, name, "routine")
     )
     if json:
-        print_json({"name": saved.name, "path": saved.file.path})
+        print_json({"name": saved.name, "path": saved.file.path, "file": saved.file.path})
     else:
         print_lines([f"removed {saved.file.path}"])

@@ -145,6 +145,6 @@ def remove(c: Context, name: str, json: bool = False) -> None:
 
     saved = changing(lambda draft: named_files.remove(draft, draft.survey.watches, name, "watch"))
     if json:
-        print_json({"name": saved.name, "file": saved.file.path})
+        print_json({"name": saved.name, "path": saved.file.path, "file": saved.file.path})
     else:
         print_lines([f"removed {saved.file.path}"])

@@ -1,0 +1,37 @@
+"""Which modules of `hermit.tasks` hold which commands."""
+
+# The first module's docstring describes the group.
+GROUPS = {
+    "board": ["board", "board_export", "board_import"],
+    "budget": ["budget"],
+    "card": ["card", "card_attach", "card_plans", "card_review"],
+    "channel": ["channel"],
+    "config": ["config"],
+    "cost": ["cost"],
+    "docker": ["docker"],
+    "home": ["home"],
+    "knowledge": ["knowledge"],
+    "pack": ["pack"],
+    "profile": ["profile"],
+    "proposal": ["proposal"],
+    "report": ["report"],
+    "routine": ["routine"],
+    "session": ["session"],
+    "watch": ["watch"],
+    "watcher": ["watcher"],
+    "worker": ["worker"],
+}
+# The commands of no group, each with its module.
+SINGLES = {
+    "demo": "demo",
+    "hatch": "hatch",
+    "status": "top",
+    "doctor": "top",
+    "chat": "top",
+    "serve": "serve",
+    "recall": "recall",
+    "pause": "top",
+    "resume": "top",
+    "upgrade": "upgrade",
+    "mcp": "mcp",
+}
