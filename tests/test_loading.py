@@ -61,6 +61,6 @@ def test_under_invoke_a_tasks_file_pays_only_for_what_it_looks_up(home):
 
 def test_removing_a_routine_and_a_watch_print_the_same_keys(home):
     home.run("watch.add", "w", "--poll", "true", "--every", "5m")
-    for command, name in (("watch.remove", "w"), ("routine.remove", "heartbeat")):
-        path = f"state/{'watches' if name == 'w' else 'routines'}/{name}.yaml"
-        assert home.json(command, name) == {"name": name, "path": path, "file": path}
+    home.run("routine.add", "w", "--run", "true", "--every", "1d")
+    for group, path in (("watch", "state/watches/w.yaml"), ("routine", "state/routines/w.yaml")):
+        assert home.json(f"{group}.remove", "w") == {"name": "w", "path": path, "file": path}
