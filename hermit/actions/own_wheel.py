@@ -3,29 +3,25 @@
 import io
 from base64 import urlsafe_b64encode
 from hashlib import sha256
-from importlib import metadata
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import hermit
-from hermit.model.errors import Refusal
+from hermit.store.extras import own_distribution
 
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: hermit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
 def own_wheel() -> tuple[str, bytes]:
     """Its file name and its bytes, which are the same for the same source."""
-    try:
-        installed = metadata.distribution("hermit-board")
-    except metadata.PackageNotFoundError:
-        raise Refusal("Hermit is not installed as a package; run `pip install` on it") from None
+    installed = own_distribution()
     package, stem = Path(hermit.__file__).parent, f"hermit_board-{installed.version}"
     files = {
         str(path.relative_to(package.parent)): path.read_bytes()
         for path in sorted(package.rglob("*"))
         if path.is_file() and path.parent.name != "__pycache__" and path.name[0] != "."
     }
-    for name in ("METADATA", "entry_points.txt"):
+    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         files[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
     files[f"{stem}.dist-info/WHEEL"] = _WHEEL
     record = f"{stem}.dist-info/RECORD"

@@ -4,12 +4,12 @@ import json
 import logging
 import re
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from hermit.channels import splitting
 from hermit.channels.desktop import desktop, send_to_desktop
 from hermit.channels.line import Attachment, BadToken, LineError, Unavailable
+from hermit.store.extras import require_extra
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -51,8 +51,7 @@ def check(url: str) -> str | None:
 
 
 def _service(url: str) -> "NotifyBase":
-    if not find_spec("apprise"):
-        raise BadToken("Apprise is not installed: pip install 'hermit-board[push]'")
+    require_extra("push", BadToken)
     from apprise import Apprise, AppriseAsset
     from apprise.common import OverflowMode
 

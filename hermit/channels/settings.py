@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from hermit.channels import push
@@ -12,13 +11,13 @@ from hermit.channels.line import Address, BadToken, Line
 from hermit.model.channels import Bot, Channels, Service
 from hermit.model.config import Config
 from hermit.model.redaction import Redactor, secret_values
+from hermit.store import extras
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
 from hermit.workers.environment import read_secrets
 
 _DESKTOP = "desktop"
 _OFF = ("off", "none", "false", "no")
-_LIBRARIES = {"telegram": "telegram", "discord": "discord", "push": "apprise"}  # by extra
 
 
 class Place(NamedTuple):
@@ -105,5 +104,4 @@ class Settings:
 
 
 def require_extra(extra: str) -> None:
-    if find_spec(_LIBRARIES[extra]) is None:
-        raise BadToken(f"its library is not installed; pip install 'hermit-board[{extra}]'")
+    extras.require_extra(extra, BadToken)

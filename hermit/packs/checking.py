@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from hermit.actions.pack_calls import run_task
 from hermit.model.pack import Pack
 from hermit.model.text import last_line, one_line
+from hermit.store.extras import how_to_install
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
 from hermit.workers.environment import read_secrets
@@ -18,7 +19,7 @@ def lacks(home: Home, pack: Pack) -> Iterator[tuple[str, str]]:
     """Each thing that it needs and the machine has not, with the fix."""
     for module, package in pack.needs.items():
         if find_spec(module.partition(".")[0]) is None:
-            yield f"the module {module} is missing", f"pip install '{package}'"
+            yield f"the module {module} is missing", how_to_install(package)
     for program in pack.programs:
         if shutil.which(program) is None:
             yield f"the program {program} is missing", "install it"

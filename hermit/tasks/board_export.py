@@ -7,7 +7,8 @@ from pathlib import Path
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_json, print_lines, reading, require_extra
+from hermit.store.extras import require_extra
+from hermit.tasks.command import command, print_json, print_lines, reading
 
 
 @command(
@@ -47,7 +48,7 @@ def _export_pages(html: str | None, json: bool) -> None:
     from hermit.actions.commands import require_operator
 
     require_operator()
-    require_extra("web", "jinja2", "nh3", "markdown_it")
+    require_extra("web")
     done, failures = _write(Path(expanduser(html)).absolute()) if html else _publish()
     if json:
         print_json({"pages": done, "failures": failures})

@@ -9,6 +9,7 @@ GROUPS = {
     "config": ["config"],
     "cost": ["cost"],
     "docker": ["docker"],
+    "extra": ["extra"],
     "home": ["home"],
     "knowledge": ["knowledge"],
     "pack": ["pack"],
@@ -34,4 +35,13 @@ SINGLES = {
     "resume": "top",
     "upgrade": "upgrade",
     "mcp": "mcp",
+}
+# The order of `hermit --help`. What is in no section comes last.
+SECTIONS = {
+    "Start": ["demo", "hatch", "status", "doctor"],
+    "Work": ["board", "card", "session", "profile", "worker"],
+    "Leave it running": ["watcher", "routine", "watch", "pause", "resume", "budget", "cost"],
+    "Keep in touch": ["chat", "serve", "channel", "report", "mcp"],
+    "Learn": ["recall", "knowledge", "proposal"],
+    "Set up": ["config", "pack", "extra", "home", "docker", "upgrade"],
 }

@@ -11,10 +11,11 @@ from enum import StrEnum
 from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from invoke.context import Context
 from invoke.exceptions import Exit
 from invoke.tasks import Task
 
-from hermit.model.errors import Refusal
+from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.text import one_line
 
 if TYPE_CHECKING:
@@ -54,33 +55,74 @@ def command(
 
 def _refusing_in_one_line(body: Callable[..., None]) -> Callable[..., None]:
     @wraps(body)
-    def run(*arguments: Any, **values: Any) -> None:
+    def run(context: Context, *arguments: Any, **values: Any) -> None:
         sys.dont_write_bytecode = False  # invoke has turned it on again since the import
-        try:
+        with ending_plainly():
             _refuse_flags_as_text(body, values)
-            body(*arguments, **values)
-            sys.stdout.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise Exit(code=_PIPE_CLOSED) from None
-        except Refusal as refusal:
-            raise Exit(f"hermit: {one_line(str(refusal))}", code=1) from None
-        except OSError as error:
-            raise Exit(
-                f"hermit: {one_line(str(error))}; mend that, and try again", code=1
-            ) from None
-        except KeyboardInterrupt:
-            raise Exit(code=_INTERRUPTED) from None
+            _refuse_dry(body, context)
+            body(context, *arguments, **values)
 
     return run
 
 
+@contextmanager
+def ending_plainly() -> Iterator[None]:
+    """A refusal, an interrupt or a stream that fails ends in an `Exit`, not in a traceback."""
+    _open_closed_streams()
+    try:
+        try:
+            yield
+        finally:
+            _flush_or_discard()
+    except BrokenPipeError:
+        raise Exit(code=_PIPE_CLOSED) from None
+    except Refusal as refusal:
+        raise Exit(f"hermit: {one_line(str(refusal))}", code=1) from None
+    except OSError as error:
+        raise Exit(f"hermit: {one_line(str(error))}; mend that, and try again", code=1) from None
+    except KeyboardInterrupt:
+        raise Exit(code=_INTERRUPTED) from None
+
+
+def _open_closed_streams() -> None:
+    """In this order each gets its own number, which the next file opened would have otherwise."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            nothing = open(os.devnull, mode)  # noqa: SIM115
+            os.set_inheritable(nothing.fileno(), True)
+            setattr(sys, name, nothing)
+
+
+def _flush_or_discard() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Or Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def flag_of(parameter: str) -> str:
+    return "--" + parameter.strip("_").replace("_", "-")
+
+
 def _refuse_flags_as_text(body: Callable[..., None], values: dict[str, Any]) -> None:
     """invoke takes an unknown flag for a missing argument: `card.add --help` would add a card."""
-    for name, parameter in inspect.signature(body).parameters.items():
-        value = values.get(name)
-        if parameter.default is parameter.empty and re.fullmatch(r"-h|--[a-z-]+", str(value)):
-            raise Refusal(f"expected the {name}, not {value}; see `hermit --help COMMAND`")
+    _, *parameters = inspect.signature(body).parameters.values()
+    for parameter in parameters:
+        value = str(values.get(parameter.name))
+        if parameter.default is parameter.empty and re.fullmatch(r"-h|--[a-z-]+", value):
+            near = did_you_mean(value, (flag_of(each.name) for each in parameters))
+            cause = f"expected the {parameter.name}, not {value}{near}"
+            raise Refusal(f"{cause}; see `hermit --help COMMAND`")
+
+
+def _refuse_dry(body: Callable[..., None], context: Context) -> None:
+    """invoke accepts its own --dry after any task, and the task would then act for real."""
+    if context.config.run.dry:
+        has_own = "dry_run" in inspect.signature(body).parameters
+        fix = "write --dry-run" if has_own else "this command has no dry run"
+        raise Refusal(f"--dry is a flag of invoke's that Hermit does not heed; {fix}")
 
 
 @contextmanager
@@ -123,10 +165,3 @@ def choice(flag: str, typed: str, options: type[E]) -> E:
         return options(typed.strip().lower())
     except ValueError:
         raise Refusal(f"{flag} must be one of {', '.join(options)}, not {typed!r}") from None
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    from importlib.util import find_spec
-
-    if not all(map(find_spec, modules)):
-        raise Refusal(f"this needs the extra `{extra}`; pip install 'hermit-board[{extra}]'")

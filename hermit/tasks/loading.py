@@ -28,6 +28,11 @@ def commands_for(words: Sequence[str]) -> Collection:
     return commands
 
 
+def commands_near(word: str) -> Collection:
+    """The commands of the pack that the word starts with, or else all of Hermit's own."""
+    return commands_for([word.partition(".")[0] + "."])
+
+
 def _add_named(commands: Collection, word: str) -> None:
     name, dot, task = word.partition(".")
     if word in SINGLES:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_lines, require_extra
+from hermit.store.extras import require_extra
+from hermit.tasks.command import command, print_lines
 
 
 @command(plugin="Only print the folder of the Claude Code plugin that wraps it.")
@@ -13,7 +14,7 @@ def mcp(c: Context, plugin: bool = False) -> None:
     if plugin:
         print_lines([str(Path(__file__).parent.parent / "plugin")])
         return
-    require_extra("mcp", "mcp")
+    require_extra("mcp")
     from hermit.tasks.mcp_server import serve
 
     serve()

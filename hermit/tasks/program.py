@@ -1,17 +1,68 @@
-"""The `hermit` program."""
+"""The `hermit` program: invoke's, with its own help, completion and words for a mistake."""
 
+import sys
 from collections.abc import Sequence
 
+from invoke.exceptions import Exit, ParseError
 from invoke.program import Program
 
 from hermit import __version__
+from hermit.model.errors import Refusal
+from hermit.tasks.catalog import SINGLES
+from hermit.tasks.command import ending_plainly, print_lines
 from hermit.tasks.loading import commands_for
 
 
+class _Hermit(Program):
+    def parse_tasks(self) -> None:
+        try:
+            super().parse_tasks()
+        except ParseError as error:
+            from hermit.tasks.mistakes import explain
+
+            raise Refusal(explain(error, self.core.unparsed)) from None
+
+    def print_help(self) -> None:
+        _print_help("")
+
+    def print_task_help(self, name: str) -> None:
+        _print_help(name)
+
+
 def run(words: Sequence[str]) -> None:
-    if words[1:] in (["--help"], ["-h"]):
-        # invoke would take the flag for the task's first argument.
-        words = words[::-1]
-    commands = commands_for(words)
-    program = Program(name="Hermit", binary="hermit", version=__version__, namespace=commands)
-    program.run(["hermit", *words])
+    try:
+        with ending_plainly():
+            _dispatch(words)
+    except Exit as exit:
+        if exit.message:
+            print(exit.message, file=sys.stderr)
+        sys.exit(exit.code)
+
+
+def _dispatch(words: Sequence[str]) -> None:
+    match words:
+        # invoke would take a flag after the command for the command's first argument.
+        case ["--help" | "-h" | "help", topic] | [topic, "--help" | "-h"]:
+            _print_help(topic)
+        case ["help"]:
+            _print_help("")
+        case [group] if group.isalpha() and group not in SINGLES:
+            _print_help(group)
+        case ["--print-completion-script", shell]:
+            from hermit.tasks.completion import script_for
+
+            print_lines(script_for(shell).splitlines())
+        case ["--complete", "--", _, *typed]:
+            from hermit.tasks.completion import candidates
+
+            print_lines(candidates(typed))
+        case _:
+            commands = commands_for(words)
+            _Hermit(__version__, commands, "Hermit", "hermit").run(["hermit", *words])
+
+
+def _print_help(topic: str) -> None:
+    from hermit.reports.terminal import Terminal
+    from hermit.tasks.help import help_lines
+
+    print_lines(help_lines(topic, Terminal.current()))

@@ -1,13 +1,9 @@
 """The dashboard's server."""
 
-from importlib.util import find_spec
-
 from invoke.context import Context
 
-from hermit.model.errors import Refusal
+from hermit.store.extras import require_extra
 from hermit.tasks.command import command, print_json, print_lines, whole_number
-
-_LIBRARIES = ("jinja2", "markdown_it", "nh3", "starlette", "uvicorn")
 
 
 @command(
@@ -22,8 +18,7 @@ def serve(
     from hermit.store.home import find_home
 
     require_operator()
-    if not all(map(find_spec, _LIBRARIES)):
-        raise Refusal("the dashboard's libraries are missing; pip install 'hermit-board[web]'")
+    require_extra("web")
     from hermit.web import server
 
     def announce(url: str) -> None:

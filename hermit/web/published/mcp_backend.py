@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from importlib.util import find_spec
 from string import Template
 from typing import Any
 
@@ -11,12 +10,12 @@ from hermit.model.forms import Json, to_json
 from hermit.model.profile import Inherited, Profile, WorkerKind
 from hermit.model.publishing import Backend
 from hermit.model.text import one_line
+from hermit.store.extras import require_extra
 from hermit.workers import claude
 
 
 def call_tool(backend: Backend, arguments: Json, env: Mapping[str, str], patience: float) -> None:
-    if find_spec("mcp") is None:
-        raise Refusal("a tool needs the extra `mcp`; pip install 'hermit-board[mcp]'")
+    require_extra("mcp")
     import anyio
 
     server = _server_of(backend, env)

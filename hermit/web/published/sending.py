@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from hashlib import sha256
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from hermit.model.forms import MapOf, Word, key
 from hermit.model.publishing import Publishing
 from hermit.model.redaction import Redactor
 from hermit.store import private_records
+from hermit.store.extras import require_extra
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.survey import Survey
@@ -36,8 +36,7 @@ class Outcome(NamedTuple):
 
 def main() -> None:
     """For the watcher, which reads the last line of its standard error."""
-    if not all(map(find_spec, ("jinja2", "nh3", "markdown_it"))):
-        sys.exit("that needs the extra `web`; pip install 'hermit-board[web]'")
+    require_extra("web", SystemExit)
     try:
         with Index(Home.at(Path(sys.argv[1]))) as index:
             failures = publish(look(index)).failures

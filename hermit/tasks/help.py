@@ -1,0 +1,85 @@
+"""What `--help` prints: for the program, for a group, and for a command."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from invoke.collection import Collection
+from invoke.parser.argument import Argument
+from invoke.tasks import Task
+
+from hermit.model.errors import Refusal
+from hermit.reports.terminal import Terminal
+from hermit.tasks.catalog import SECTIONS
+from hermit.tasks.command import flag_of
+from hermit.tasks.loading import commands_for, commands_near
+from hermit.tasks.mistakes import no_such_command
+
+_FOOT = """\
+hermit card --help       a group's commands
+hermit card.add --help   a command's flags
+hermit --list            every command, with those of your packs
+hermit --version"""
+
+
+def help_lines(topic: str, terminal: Terminal) -> list[str]:
+    if topic in ("", "help") or topic.startswith("-"):
+        return _overview(commands_for([]), terminal)
+    commands, name = commands_near(topic), topic.rstrip(".*")
+    if name in commands.task_names:
+        return _command(name, commands[name], terminal)
+    if name in commands.collections:
+        return _group(commands.collections[name], terminal)
+    raise Refusal(no_such_command(topic))
+
+
+def _overview(commands: Collection, terminal: Terminal) -> list[str]:
+    rows = {name: (name, _gist(task)) for name, task in commands.tasks.items()}
+    for name, group in commands.collections.items():
+        rows[name] = (f"{name}.*", " ".join(group.tasks))
+    shown = dict(zip(rows, terminal.table(list(rows.values()), "  "), strict=True))
+    lines = ["Usage: hermit COMMAND [FLAGS]"]
+    for heading, names in SECTIONS.items():
+        lines += ["", terminal.paint(heading, "bold"), *map(shown.pop, names)]
+    return [*lines, *shown.values(), "", *_FOOT.splitlines()]
+
+
+def _gist(task: Task[Any]) -> str:
+    return (task.__doc__ or "").partition(". ")[0].rstrip(".")
+
+
+def _group(group: Collection, terminal: Terminal) -> list[str]:
+    rows = [(f"{group.name}.{name}", _gist(task)) for name, task in group.tasks.items()]
+    about = terminal.wrap((group.__doc__ or "").partition("\n")[0])
+    flags = f"`hermit {group.name}.COMMAND --help` gives a command's flags."
+    return [*about, "", *_columns(rows, terminal), "", flags]
+
+
+def _command(name: str, task: Task[Any], terminal: Terminal) -> list[str]:
+    task.help = dict(getattr(task, "meanings", task.help))
+    arguments = task.get_arguments()
+    required = [_as_typed(each) for each in arguments if each.positional]
+    flags = ["[FLAGS]"] if len(arguments) > len(required) else []
+    lines = [" ".join(["Usage: hermit", name, *required, *flags])]
+    for paragraph in (inspect.getdoc(task) or "").split("\n\n"):
+        lines += ["", *terminal.wrap(paragraph)]
+    rows = [(_as_typed(each), each.help or "") for each in arguments]
+    return [*lines, "", *_columns(rows, terminal)] if rows else lines
+
+
+def _as_typed(argument: Argument) -> str:
+    name = argument.name or ""
+    if argument.positional:
+        return name.upper()
+    if argument.takes_value:
+        return f"{flag_of(name)} VALUE"
+    return flag_of(f"no_{name}" if argument.default is True else name)
+
+
+def _columns(rows: Sequence[tuple[str, str]], terminal: Terminal) -> list[str]:
+    indent = " " * (max((len(name) for name, _ in rows), default=0) + 4)
+    lines = []
+    for name, text in rows:
+        first, *rest = terminal.wrap(text, indent) or [""]
+        lines += [f"  {name}{first[len(name) + 2 :]}", *rest]
+    return lines
