@@ -178,7 +178,7 @@ def use_extras(stranger, has_them):
         refusal = stranger.attempt(export).stderr
         stranger.run(re.fullmatch(r"hermit: .*; run `(.*)`\n", refusal)[1])
     stranger.hermit(export)
-    assert "Greet" in (stranger.folder / "site/index.html").read_text()
+    assert "Greet" in (stranger.folder / "site/dashboard.html").read_text()
 
 
 def from_conda_forge(scratch, spec):
