@@ -15,11 +15,13 @@ from hermit.model.forms import (
     key,
 )
 from hermit.packs.runtime import Pack
+from hermit.packs.service import Declined, Service
 from hermit.tasks.command import print_json, print_lines
 from hermit.tasks.pack_task import task
 
 __all__ = [
     "Choice",
+    "Declined",
     "Dollars",
     "Duration",
     "Flag",
@@ -28,6 +30,7 @@ __all__ = [
     "Nested",
     "Pack",
     "Refusal",
+    "Service",
     "Text",
     "Whole",
     "Word",

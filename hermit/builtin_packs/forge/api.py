@@ -2,20 +2,16 @@
 
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hermit.pack_api import Refusal
+from hermit.pack_api import Declined, Refusal, Service
 
 from .settings import Settings
 
-if TYPE_CHECKING:
-    import httpx
-
 TOKEN = "FORGE_API_TOKEN"
-_PATIENCE, _LARGEST, _MOST_PAGES = 20.0, 20_000_000, 50
+_HEADERS = dict.fromkeys(("Accept", "Content-Type"), "application/json")
+_MOST_PAGES = 50
 _FIXES = {
     401: f"renew {TOKEN}",
     403: "give the token the scope for this",
@@ -23,18 +19,6 @@ _FIXES = {
     429: "it takes 60 requests a minute, so try again in a minute",
     503: "it is down for maintenance, so try again later",
 }
-
-
-@cache
-def _client() -> "httpx.Client":
-    """One for all requests, since making it loads every certificate. It follows no redirect."""
-    import httpx
-
-    return httpx.Client(timeout=_PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
-
-
-class Declined(Refusal):
-    """Forge said no, so it is certain that nothing was started."""
 
 
 def segment(text: str, what: str) -> str:
@@ -48,10 +32,10 @@ class Api:
     def __init__(self, settings: Settings, token: str) -> None:
         if not settings.organization:
             raise Refusal("set `organization` in state/packs/forge/settings.yaml")
-        if not (token.isascii() and token.isprintable()):
-            raise Refusal(f"{TOKEN} holds a character that no token has; paste it again")
+        self._forge = Service(
+            "Forge", settings.address, secret=TOKEN, token=token, headers=_HEADERS
+        )
         self.organization = segment(settings.organization, "an organization's slug")
-        self._address, self._token = settings.address.rstrip("/"), token
 
     def get(self, path: str, query: Mapping[str, str] | None = None) -> Any:
         return self._call("GET", path, query)["data"]
@@ -72,7 +56,9 @@ class Api:
         raise Refusal(f"{path} has over {_MOST_PAGES} pages; use a token that sees less")
 
     def _call(self, method: str, path: str, query: Mapping[str, str] | None) -> dict[str, Any]:
-        status, content = self._exchange(method, path, query)
+        status, _, content = self._forge.ask(
+            method, f"/orgs/{self.organization}/{path}", params=query
+        )
         try:
             answer = dict(json.loads(content))
         except (ValueError, TypeError):
@@ -82,25 +68,5 @@ class Api:
             kind = Declined if status < 500 else Refusal
             raise kind(f"Forge answered {status} ({said}); {_FIXES.get(status, 'try again later')}")
         if "data" not in answer:
-            raise Refusal(f"{self._address} does not answer as Forge does; check `address`")
+            raise Refusal(f"{self._forge.address} does not answer as Forge does; check `address`")
         return answer
-
-    def _exchange(
-        self, method: str, path: str, query: Mapping[str, str] | None
-    ) -> tuple[int, bytes]:
-        import httpx
-
-        url = f"{self._address}/orgs/{self.organization}/{path}"
-        headers = dict.fromkeys(("Accept", "Content-Type"), "application/json")
-        headers["Authorization"] = f"Bearer {self._token}"
-        content, deadline = bytearray(), time.monotonic() + _PATIENCE
-        try:
-            with _client().stream(method, url, params=query, headers=headers) as got:
-                for chunk in got.iter_bytes():
-                    content += chunk
-                    if len(content) > _LARGEST or time.monotonic() > deadline:
-                        raise Refusal("Forge's answer is too large or too slow; look on its site")
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = f"no answer from {self._address} ({type(error).__name__})"
-            raise Refusal(f"{cause}; check `address`, and try again") from None
-        return got.status_code, bytes(content)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 
-from hermit.pack_api import Refusal
+from hermit.pack_api import Declined, Refusal
 
-from .api import Api, Declined
+from .api import Api
 from .estate import Estate
 from .records import Deployment, Server, Site
 

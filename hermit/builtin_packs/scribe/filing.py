@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from hermit.pack_api import Refusal
+from hermit.pack_api import Declined, Refusal
 
-from .github import Declined, GitHub
+from .github import GitHub
 from .ledger import Filing, Ledger
 from .letter import Letter
 

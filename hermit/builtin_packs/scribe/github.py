@@ -3,19 +3,15 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hermit.pack_api import Refusal
+from hermit.pack_api import Declined, Refusal, Service
 
 from .letter import Letter
 from .settings import Settings
 
-if TYPE_CHECKING:
-    import httpx
-
 TOKEN = "SCRIBE_GITHUB_TOKEN"
-_PATIENCE, _LARGEST = 20.0, 30_000_000
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE, _MOST_PAGES = 100, 50
 _FIXES = {
     301: "the repository has moved; correct `repository`",
@@ -26,23 +22,12 @@ _FIXES = {
 }
 
 
-@cache
-def _client() -> "httpx.Client":
-    """One for all requests, since making it loads every certificate. It follows no redirect."""
-    import httpx
-
-    return httpx.Client(timeout=_PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
-
-
-class Declined(Refusal):
-    """GitHub said no, so it is certain that nothing was made."""
-
-
 class GitHub:
     def __init__(self, settings: Settings, token: str) -> None:
-        if not (token.isascii() and token.isprintable()):
-            raise Refusal(f"{TOKEN} holds a character that no token has; paste it again")
-        self._settings, self._token = settings, token
+        self._settings = settings
+        self._github = Service(
+            "GitHub", settings.address, secret=TOKEN, token=token, headers=_HEADERS
+        )
 
     def require_bot(self) -> None:
         login, bot = self._call("GET", "/user")["login"], self._settings.bot
@@ -77,30 +62,14 @@ class GitHub:
         raise Refusal(f"{cause}; file it elsewhere")
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
-        import httpx
-
-        address, content = self._settings.address.rstrip("/"), bytearray()
-        headers = {
-            "Authorization": f"Bearer {self._token}",
-            "Accept": "application/vnd.github+json",
-            "X-GitHub-Api-Version": "2022-11-28",
-        }
-        deadline = time.monotonic() + _PATIENCE
-        try:
-            with _client().stream(method, address + path, headers=headers, **options) as reply:
-                for chunk in reply.iter_bytes():
-                    content += chunk
-                    if len(content) > _LARGEST or time.monotonic() > deadline:
-                        raise Refusal("GitHub's answer is too large or too slow; try again")
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = f"no answer from {address} ({type(error).__name__})"
-            raise Refusal(f"{cause}; check `address`, and try again") from None
-        if not reply.is_success:
-            raise _refusal(reply.status_code, reply.headers, bytes(content))
+        status, headers, content = self._github.ask(method, path, **options)
+        if status >= 300:
+            raise _refusal(status, headers, content)
         try:
             return json.loads(content)
         except ValueError:
-            raise Refusal(f"{address} does not answer as GitHub does; check `address`") from None
+            cause = f"{self._github.address} does not answer as GitHub does"
+            raise Refusal(f"{cause}; check `address`") from None
 
 
 def _path(repository: str, issue: int | None) -> str:
