@@ -9,7 +9,7 @@ from hermit.importers.ledger import LEDGER, Ledger
 from hermit.importers.record_files import move_card
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import HUMAN, OPERATOR, QUEUED, Kind, Status
+from hermit.model.events import HUMAN, IMPORT, OPERATOR, QUEUED, Kind, Status
 from hermit.model.forms import to_json
 from hermit.model.plan import folder_for
 from hermit.model.routine import Routine
@@ -41,6 +41,8 @@ class Released:
     code: str | None = None  # approves exactly those
     in_hand: list[str] = field(default_factory=list)  # being edited, or unreadable
     missing_profiles: list[str] = field(default_factory=list)
+    moved: list[str] = field(default_factory=list)  # since the import, and held where they are
+    drafts: list[str] = field(default_factory=list)  # in the source, or gone from it
 
 
 def waiting_cards(draft: Draft, ledger: Ledger) -> list[Entry]:
@@ -58,6 +60,7 @@ def waiting_routines(draft: Draft, ledger: Ledger) -> list[str]:
 def release(draft: Draft, code: str | None) -> Released:
     ledger, board, done = Ledger.read(draft), draft.board, Released()
     cards, routines = _ready(draft, ledger, done)
+    _name_skipped(draft, ledger, done)
     asking: dict[Powers, Request] = {}
     for entry in cards:
         if why_approval(board, entry.card):
@@ -100,6 +103,18 @@ def _ready(draft: Draft, ledger: Ledger, done: Released) -> tuple[list[Entry], d
         else:
             done.in_hand.append(saved.file.path)
     return [each for each in waiting if each.id not in in_hand], routines
+
+
+def _name_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:
+    """The imported cards that stand still, and that no release will start."""
+    for id, entry in sorted(draft.board.cards.items()):
+        if entry.source != IMPORT or entry.status not in (Status.TRIAGE, Status.BLOCKED):
+            continue
+        awaited, held = entry.first_id in ledger.cards, is_held(entry)
+        if awaited and not held:
+            done.moved.append(id)
+        elif held and not awaited:
+            done.drafts.append(id)
 
 
 def _request(asking: dict[Powers, Request], card: Card) -> Request:

@@ -60,6 +60,12 @@ def release_lines(released: Released, *, dry_run: bool) -> list[str]:
     heading = [f"{'Would release' if dry_run else 'Released'} {', '.join(told) or 'nothing'}."]
     if released.in_hand:
         heading.append(f"Being edited or unreadable, and still held: {_named(released.in_hand)}")
+    for cause, ids in (
+        ("Moved since the import, and left alone", released.moved),
+        ("A draft in the source or gone from it, and left in triage/", released.drafts),
+    ):
+        if ids:
+            heading += [f"{cause}: {_named(ids)}", "  → to start one: hermit card.move ID todo"]
     for name in released.missing_profiles:
         fix = f"its cards wait for state/profiles/{name}.yaml, or for `hermit card.assign`"
         heading.append(one_line(f"There is no profile {name}: {fix}."))

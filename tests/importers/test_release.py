@@ -41,7 +41,10 @@ def test_one_command_sends_each_card_where_it_was(home, hermes, imported):
     assert home.folder("triage") == home.folder("kept-back") == "triage"
     assert home.file_of("edited").read_text().startswith("# mine\n")
     assert len(home.subjects()) == len(commits) + 1
-    assert home.run("board.release") == "Released nothing.\n"
+    assert (preview["moved"], preview["drafts"]) == (["kept-back"], ["triage"])
+    again = home.run("board.release")
+    assert again.startswith("Released nothing.\n")
+    assert "left alone: kept-back\n" in again and "left in triage/: triage\n" in again
     home.assert_sound()
 
 
