@@ -2,12 +2,11 @@
 
 import os
 import sys
-import tempfile
-from pathlib import Path
 
 from tests.bench import seconds
 from tests.importers import sources
-from tests.rig import HERMIT, TempHome, clean_environment
+from tests.rig import HERMIT, TempHome
+from tests.scratch_user import scratch_user
 
 BODY = "A few lines\nof details, about as long as a real card has them.\n" * 4
 
@@ -39,11 +38,7 @@ def backlog(folder, cards):
 
 
 def main(cards):
-    with tempfile.TemporaryDirectory() as folder:
-        user = Path(folder).resolve()
-        env = clean_environment(user)
-        os.environ.clear()
-        os.environ.update(env)
+    with scratch_user() as user:
         print(f"{cards:,} cards, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
         for make in (hermes, backlog):
             source = make(user / make.__name__, cards)

@@ -4,14 +4,13 @@ import os
 import random
 import resource
 import sys
-import tempfile
 import time
 from datetime import date, timedelta
 from itertools import accumulate
-from pathlib import Path
 
 from tests.bench import INVOKE, ROUNDS, report, seconds
-from tests.rig import TempHome, clean_environment
+from tests.rig import TempHome
+from tests.scratch_user import scratch_user
 
 WORDS = [f"word{number}" for number in range(20_000)]
 WEIGHTS = list(accumulate(1 / (rank + 20) for rank in range(len(WORDS))))
@@ -67,25 +66,20 @@ def measure(what, home, question, prepare=lambda number: None):
 
 
 def main(records):
-    with tempfile.TemporaryDirectory() as folder:
-        user = Path(folder).resolve()
-        env = clean_environment(user)
-        os.environ.clear()
-        os.environ.update(env)
-        with TempHome.hatch(user / "home") as home:
-            fill(home, records)
-            print(f"{records:,} records, {ROUNDS} rounds, {os.cpu_count()} cores")
-            built = timed([*INVOKE, "recall", "word1"], home.root)
-            print(f"building the index: {built[0]:.1f} s ({built[1]:.1f} s of the processor's)")
-            for what, question in QUESTIONS.items():
-                measure(what, home, question)
+    with scratch_user() as user, TempHome.hatch(user / "home") as home:
+        fill(home, records)
+        print(f"{records:,} records, {ROUNDS} rounds, {os.cpu_count()} cores")
+        built = timed([*INVOKE, "recall", "word1"], home.root)
+        print(f"building the index: {built[0]:.1f} s ({built[1]:.1f} s of the processor's)")
+        for what, question in QUESTIONS.items():
+            measure(what, home, question)
 
-            def commit_a_card(number):
-                home.card(f"new-{number}", "done")
-                home.git("add", "board/done")
-                home.git("-c", "gc.auto=0", "commit", "--quiet", "--message", "A card")
+        def commit_a_card(number):
+            home.card(f"new-{number}", "done")
+            home.git("add", "board/done")
+            home.git("-c", "gc.auto=0", "commit", "--quiet", "--message", "A card")
 
-            measure("after a commit", home, QUESTIONS["two ordinary words"], commit_a_card)
+        measure("after a commit", home, QUESTIONS["two ordinary words"], commit_a_card)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,12 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from hermit.supervisor.client import ask
 from hermit.supervisor.programs import python_command
-from tests.rig import CHECKOUT, TempHome, clean_environment
+from tests.rig import CHECKOUT, TempHome
+from tests.scratch_user import scratch_user
 
 CALLS = 100
 COMMANDS = {
@@ -46,16 +45,12 @@ def as_the_agent():
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        env = clean_environment(Path(folder))
-        os.environ.clear()
-        os.environ.update(env)
-        with TempHome.hatch(Path(folder) / "home") as home:
-            command = [sys.executable, "-m", "tests.guard.bench"]
-            home.profile("bot", kind="claude", command=command, env={"PYTHONPATH": str(CHECKOUT)})
-            home.card("x", assignee="bot")
-            home.until_idle()
-            print(home.json("card.runs", "x")[0]["summary"])
+    with scratch_user() as user, TempHome.hatch(user / "home") as home:
+        command = [sys.executable, "-m", "tests.guard.bench"]
+        home.profile("bot", kind="claude", command=command, env={"PYTHONPATH": str(CHECKOUT)})
+        home.card("x", assignee="bot")
+        home.until_idle()
+        print(home.json("card.runs", "x")[0]["summary"])
 
 
 if __name__ == "__main__":

@@ -9,12 +9,11 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from datetime import datetime
-from pathlib import Path
 
 from tests.importers.sources import files_in, write
-from tests.rig import TempHome, clean_environment
+from tests.rig import TempHome
+from tests.scratch_user import scratch_user
 
 AWKWARD = 'Fix: "Höhe" label #12 — 潮汐, in a title that is so long that YAML has to fold it in two'
 BODY = "First line\n## A heading\n---\nlast: line"
@@ -152,11 +151,7 @@ def check_backlog(program, user, home):
 
 
 def main(hermes, backlog):
-    with tempfile.TemporaryDirectory() as folder:
-        user = Path(folder).resolve()
-        env = clean_environment(user) | {"DO_NOT_TRACK": "1"}
-        os.environ.clear()
-        os.environ.update(env)
+    with scratch_user(DO_NOT_TRACK="1") as user:
         for check, program in ((check_hermes, hermes), (check_backlog, backlog)):
             with TempHome.hatch(user / check.__name__) as home:
                 check(program, user, home)

@@ -1,12 +1,10 @@
 """Measures what the sandbox adds to a session: `python -m tests.sandbox.bench`."""
 
-import os
 import statistics
-import tempfile
 from datetime import datetime
-from pathlib import Path
 
-from tests.rig import TempHome, clean_environment
+from tests.rig import TempHome
+from tests.scratch_user import scratch_user
 
 ROUNDS = 21
 
@@ -19,20 +17,16 @@ def milliseconds(home, card):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        env = clean_environment(Path(folder))
-        os.environ.clear()
-        os.environ.update(env)
-        with TempHome.hatch(Path(folder, "home")) as home:
-            home.configure(settle="0s", max_workers=1)
-            for mode in ("off", "on"):
-                home.profile(f"is-{mode}", kind="shell", sandbox=mode)
-                for number in range(ROUNDS):
-                    home.card(f"{number:02}-{mode}", assignee=f"is-{mode}", run="true")
-            home.until_idle()
-            for mode in ("off", "on"):
-                times = [milliseconds(home, f"{number:02}-{mode}") for number in range(ROUNDS)]
-                print(f"sandbox {mode}: {statistics.median(times):.0f} ms from claim to end")
+    with scratch_user() as user, TempHome.hatch(user / "home") as home:
+        home.configure(settle="0s", max_workers=1)
+        for mode in ("off", "on"):
+            home.profile(f"is-{mode}", kind="shell", sandbox=mode)
+            for number in range(ROUNDS):
+                home.card(f"{number:02}-{mode}", assignee=f"is-{mode}", run="true")
+        home.until_idle()
+        for mode in ("off", "on"):
+            times = [milliseconds(home, f"{number:02}-{mode}") for number in range(ROUNDS)]
+            print(f"sandbox {mode}: {statistics.median(times):.0f} ms from claim to end")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,12 @@
 import os
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
 from tests.bench import fill
-from tests.rig import TempHome, clean_environment
-from tests.web.browser import DESKTOP, enclosed_chromium
+from tests.web.browser import DESKTOP, home_and_chromium
 
 ROUNDS = 11
 IDLE = 60
@@ -46,18 +43,12 @@ def measure(home, served, page):
 
 
 def main(cards):
-    with tempfile.TemporaryDirectory() as folder:
-        user = Path(folder).resolve()
-        env = clean_environment(user)
-        os.environ.clear()
-        os.environ.update(env)
-        with TempHome.hatch(user / "home") as home, enclosed_chromium() as chromium:
-            home.configure(settle="0s")
-            fill(home, cards)
-            served = chromium.serve(home)
-            print(f"{cards:,} cards, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-            with chromium.tab(served, **DESKTOP, bypass_csp=True) as page:
-                measure(home, served, page)
+    with home_and_chromium("home") as (home, chromium):
+        fill(home, cards)
+        served = chromium.serve(home)
+        print(f"{cards:,} cards, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+        with chromium.tab(served, **DESKTOP, bypass_csp=True) as page:
+            measure(home, served, page)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from tests.agents import ENCLOSE, UNSHARE, unavailable
-from tests.rig import PATIENCE, clean_environment
+from tests.rig import PATIENCE, TempHome, clean_environment
+from tests.scratch_user import scratch_user
 from tests.web.served import Served
 
 PORT = 8000
@@ -103,3 +104,12 @@ def enclosed_chromium():
         listener = stack.enter_context(socket.socket(fileno=descriptor))
         stack.callback(listener.shutdown, socket.SHUT_RDWR)
         yield Chromium(browser, listener)
+
+
+@contextmanager
+def home_and_chromium(name):
+    """For a script, which has no fixtures."""
+    with scratch_user() as user, TempHome.hatch(user / name) as home:
+        home.configure(settle="0s")
+        with enclosed_chromium() as chromium:
+            yield home, chromium

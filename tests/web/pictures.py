@@ -1,13 +1,11 @@
 """Takes screenshots of the sample board: python -m tests.web.pictures FOLDER"""
 
-import os
 import sys
-import tempfile
 from pathlib import Path
 
-from tests.rig import TempHome, clean_environment, wait_for
+from tests.rig import wait_for
 from tests.web import sample
-from tests.web.browser import DESKTOP, PHONE, PUBLIC_URL, enclosed_chromium
+from tests.web.browser import DESKTOP, PHONE, PUBLIC_URL, home_and_chromium
 
 PAGES = ("", "needs", "card?id=payments-v3", "cost", "routines", "knowledge", "reports")
 LOOKS = {
@@ -18,27 +16,21 @@ LOOKS = {
 
 
 def main(pictures):
-    with tempfile.TemporaryDirectory() as folder:
-        user = Path(folder).resolve()
-        env = clean_environment(user)
-        os.environ.clear()
-        os.environ.update(env)
-        with TempHome.hatch(user / "storefront") as home, enclosed_chromium() as chromium:
-            home.configure(settle="0s")
-            sample.fill(home, user)
-            home.start_watcher()
-            wait_for(lambda: "call sites" in home.why("payments-v3")["cause"])
-            served = chromium.serve(home)
-            for look, device in LOOKS.items():
-                with chromium.tab(served, **device) as page:
-                    for path in PAGES:
-                        assert page.goto(f"{PUBLIC_URL}/{path}").ok, served.stop()
-                        name = path.partition("?")[0] or "board"
-                        page.screenshot(path=pictures / f"{name}-{look}.png", full_page=True)
-                    page.get_by_role("button", name="New card").click()
-                    page.screenshot(path=pictures / f"add-{look}.png")
-                    print(look, page.errors)
-            print(served.stop())
+    with home_and_chromium("storefront") as (home, chromium):
+        sample.fill(home, home.root.parent)
+        home.start_watcher()
+        wait_for(lambda: "call sites" in home.why("payments-v3")["cause"])
+        served = chromium.serve(home)
+        for look, device in LOOKS.items():
+            with chromium.tab(served, **device) as page:
+                for path in PAGES:
+                    assert page.goto(f"{PUBLIC_URL}/{path}").ok, served.stop()
+                    name = path.partition("?")[0] or "board"
+                    page.screenshot(path=pictures / f"{name}-{look}.png", full_page=True)
+                page.get_by_role("button", name="New card").click()
+                page.screenshot(path=pictures / f"add-{look}.png")
+                print(look, page.errors)
+        print(served.stop())
 
 
 if __name__ == "__main__":
