@@ -62,6 +62,8 @@ def test_a_commands_help_names_flags_that_its_parser_has():
         ("crad.add x", "(did you mean card.add?)"),
         ("card add x", "no command 'card add' (did you mean card.add?)"),
         ("card.list", "(did you mean board.show?)"),
+        ("why x", "no command 'why' (did you mean card.why?)"),
+        ("card.retry x", "(did you mean card.unblock?)"),
         ("card.frobnicate", "no command 'card.frobnicate'; see `hermit card --help`"),
         ("card --json", "no command 'card'; see `hermit card --help`"),
         ("--verison", "no flag '--verison' (did you mean --version?)"),

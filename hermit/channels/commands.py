@@ -10,6 +10,7 @@ from hermit.channels import phone_views
 from hermit.channels.asking import Ask, Reply
 from hermit.channels.remembering import FACT_TO_FORGET, FACT_TO_REMEMBER, forget, recall, remember
 from hermit.model.card import Card, Entry
+from hermit.model.chat_words import ON_THE_COMMAND_LINE
 from hermit.model.errors import Refusal
 from hermit.model.moments import read_moment
 from hermit.model.pause import Pause
@@ -33,6 +34,7 @@ _PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
 _ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
 _REASON = rf"(?:\s+{_TEXT})?"
 _SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
+_ALSO = {"unblock": "retry"}  # as the command line and the dashboard call it
 
 
 class Command(NamedTuple):
@@ -65,11 +67,13 @@ class Order(NamedTuple):
 
 def read_order(text: str) -> Order | None:
     """None for a message to the agent. What starts with a slash is never one."""
+    if pasted := _read_pasted(text):
+        return pasted
     found = re.fullmatch(r"\s*(/?)(\w+)[.!?,:]*(?:\s+(.*?))?\s*", text, re.DOTALL)
     if found is None:
         return None
     slash, word, rest = found[1], found[2].lower(), found[3] or ""
-    command = COMMANDS.get({"start": "help"}.get(word, word) if slash else word)
+    command = COMMANDS.get("help" if slash and word == "start" else _ALSO.get(word, word))
     pattern = command.arguments if command else ""
     if slash:  # a card may be called `later`, and a proposal anything
         pattern = pattern.replace(_NO_ID, "").replace(_PROPOSAL, _ANY_PROPOSAL)
@@ -77,8 +81,29 @@ def read_order(text: str) -> Order | None:
     if command and fits:
         return Order(command, fits.groups())
     if command and (slash or not rest):
-        return Order(command._replace(run=lambda ask: Reply(f"Send: {command.usage}")), ())
+        return _usage_of(command)
     return Order(COMMANDS["help"], ()) if slash else None
+
+
+def _read_pasted(text: str) -> Order | None:
+    """A fix as the command line has it, which notices show too. The agent could not run it."""
+    found = re.fullmatch(r"\s*hermit +([a-z.]+)(?: +(.*?))?\s*", text, re.IGNORECASE)
+    if found is None:
+        return None
+    task, rest = found[1].lower(), found[2] or ""
+    if task in ("status", "pause", "resume"):  # they have one name, and may begin a sentence
+        return read_order(f"{task} {rest}")
+    word = next((word for word, same in ON_THE_COMMAND_LINE.items() if same == task), None)
+    if word is None:
+        return None
+    # Flags and quotes mean nothing here, and would become a part of the text.
+    if re.search(r"""(?:^|\s)-|["']""", rest):
+        return _usage_of(COMMANDS["answer" if "--reply" in rest else word])
+    return read_order(f"/{word} {rest}")
+
+
+def _usage_of(command: Command) -> Order:
+    return Order(command._replace(run=lambda ask: Reply(f"Send: {command.usage}")), ())
 
 
 def _tidy(typed: str) -> str:

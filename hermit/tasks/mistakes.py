@@ -7,16 +7,21 @@ from invoke.collection import Collection
 from invoke.exceptions import ParseError
 from invoke.parser.context import ParserContext
 
+from hermit.model.chat_words import ON_THE_COMMAND_LINE
 from hermit.model.errors import did_you_mean, nearest
 from hermit.tasks.loading import commands_near
 
-# What other programs call it.
+# What a chat or other programs call it.
 _GUESSES = {
+    **ON_THE_COMMAND_LINE,
+    **dict.fromkeys(["unblock", "card.retry", "card.answer", "card.reply"], "card.unblock"),
+    **dict.fromkeys(["card.delete", "card.remove", "card.rm", "card.cancel"], "card.archive"),
+    **dict.fromkeys(["card.create", "card.new"], "card.add"),
+    **dict.fromkeys(["list", "ls", "show", "card.list", "board.list"], "board.show"),
+    "card.done": "card.complete",
     "init": "hatch",
-    "add": "card.add",
     "start": "watcher.start",
     "stop": "watcher.stop",
-    **dict.fromkeys(["list", "ls", "show", "card.list", "board.list"], "board.show"),
 }
 
 
@@ -33,7 +38,8 @@ def no_such_command(word: str, following: str = "") -> str:
     if word in commands.collections and following[:1].isalpha():
         word = f"{word} {following}"
     typed = word.lower().replace(" ", ".")
-    match = _GUESSES.get(typed) or _meant(typed, commands)
+    guess = None if typed in commands.collections else _GUESSES.get(typed)
+    match = guess or _meant(typed, commands)
     near = f" (did you mean {match}?)" if match else ""
     group = typed.partition(".")[0]
     help = f"hermit {group} --help" if group in commands.collections else "hermit --help"

@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
-from hermit.channels.commands import read_order
+from hermit.channels.commands import COMMANDS, read_order
+from hermit.model.chat_words import ON_THE_COMMAND_LINE
+from hermit.tasks import namespace
 from tests.channels.phone import ME, STRANGER
 from tests.channels.telegram_api import TelegramApi
 from tests.rig import wait_for
@@ -26,6 +28,12 @@ from tests.rig import wait_for
         ("dismiss prop 3 too dear", ("dismiss", "prop 3", "too dear")),
         ("/accept IDEA", ("accept", "IDEA")),
         ("/defer 3 not now", ("defer", "3", "not now")),
+        ("unblock fix-login", ("retry", "fix-login")),
+        ("Hermit card.unblock later", ("retry", "later")),
+        ("hermit pause", ("pause", None)),
+        ("hermit budget.extend 10", ("extend", "10")),
+        ('hermit card.unblock x --reply "Red"', ("answer",)),
+        ("hermit card.add x --run true", ("add",)),
         ("/start", ("help",)),
         ("/nonsense", ("help",)),
         *[
@@ -34,6 +42,7 @@ from tests.rig import wait_for
                 *("status of the launch?", "why is it slow", "why not", "approve it"),
                 *("reject the idea", "extend the deadline", "new idea: tea", "resume the draft"),
                 *("accept 2", "defer 3 of the cards", "dismiss follow-up mails", "show fix-login"),
+                *("unblock the drain", "hermit card.land x", "hermit crabs are nice"),
                 *("> pause", "adding up", "costs", "/tmp/x is full", ""),
             )
         ],
@@ -42,6 +51,13 @@ from tests.rig import wait_for
 def test_what_is_a_command_and_what_is_for_the_agent(text, order):
     read = read_order(text)
     assert (read and (read.command.name, *read.arguments)) == order
+
+
+def test_the_command_line_has_what_each_chat_word_stands_for():
+    assert ON_THE_COMMAND_LINE.keys() <= COMMANDS.keys()
+    assert set(ON_THE_COMMAND_LINE.values()) <= namespace.task_names.keys()
+    only_here = COMMANDS.keys() - ON_THE_COMMAND_LINE.keys() - namespace.task_names.keys()
+    assert only_here == {"remember", "forget", "new", "help"}
 
 
 def test_every_command_works_during_a_pause_and_calls_no_model(home, phone):

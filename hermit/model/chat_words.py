@@ -1,0 +1,18 @@
+"""What the command line calls each chat command, so that either understands the other."""
+
+# Where two are the same command, a command line that is pasted into a chat means the first.
+ON_THE_COMMAND_LINE = {
+    "board": "board.show",
+    "why": "card.why",
+    "add": "card.add",
+    "retry": "card.unblock",
+    "answer": "card.unblock",
+    "approve": "card.approve",
+    "reject": "card.reject",
+    "diff": "card.diff",
+    "snooze": "pause",
+    "cost": "cost.show",
+    "extend": "budget.extend",
+    **{word: f"proposal.{word}" for word in ("show", "accept", "defer", "dismiss")},
+    **{word: f"report.{word}" for word in ("brief", "weekly", "health", "evolution")},
+}
