@@ -36,6 +36,13 @@ def test_add_and_show_give_the_fields_the_place_and_the_events(home):
     home.assert_sound()
 
 
+def test_show_spells_a_card_as_its_file_does_and_heads_the_result(home):
+    home.card("x", run="echo 42", review=True)
+    home.until_idle()
+    shown = home.run("card.show", "x")
+    assert "review        true\n" in shown and "\n\nResult\n  42\n" in shown
+
+
 def test_any_title_makes_a_short_id_inside_the_board(home):
     for title in ("x" * 300, "long " * 60 + "end", "../../../escape", "/etc/x", "日本語 🎉", "no"):
         card = home.json("card.add", title, "--status", "triage")

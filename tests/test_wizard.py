@@ -115,6 +115,13 @@ def test_running_it_again_changes_one_answer_and_loses_nothing(user):
     assert (home.root / "state/config.yaml").read_text() == config
 
 
+def test_a_default_profile_that_is_missing_is_told_of_and_hatch_writes_it(home):
+    assert "state/profiles/codex.yaml" in home.attempt("config.set", "default_profile", "codex").err
+    assert "Changed" in hatch(home.root, "--agent", "codex")
+    assert home.json("profile.show", "codex")["kind"] == "codex"
+    assert home.attempt("config.set", "default_profile", "claude").err == ""
+
+
 def test_flags_change_a_home_once_and_yes_never_installs(user, table):  # noqa: F811
     git(user, "init", "--quiet", "project")
     commit(user / "project", "test_a.py", "import unittest\n")

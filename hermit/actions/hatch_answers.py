@@ -71,8 +71,9 @@ def apply(draft: Draft, answers: Answers) -> list[str]:
     changed = _write_notes(draft, answers.notes) if answers.notes else []
     name = profile_for(draft.board, answers.agent)
     edits: list[tuple[str, str, str | None]] = [(*each, None) for each in answers.settings.items()]
-    if answers.agent and name != draft.board.config.default_profile:
+    if answers.agent:
         changed += _add_profile(draft, name, answers.agent)
+    if name != draft.board.config.default_profile:
         edits.append(("default_profile", name, None))
     if answers.model is not None:
         edits.append(("model", answers.model, name))

@@ -21,6 +21,7 @@ from hermit.store.transaction import clock
 
 _PATIENCE = 20.0
 _SETUP = "hermit channel.setup"
+_FIRST_SETUP = f"`{_SETUP} telegram` or `{_SETUP} discord`"
 
 
 def findings(overview: Overview) -> Iterator[Finding]:
@@ -28,7 +29,9 @@ def findings(overview: Overview) -> Iterator[Finding]:
     settings = Settings.of(home, overview.board.config)
     routes = routes_of(home, settings)
     if not routes:
-        yield ok("channels", f"no channel is set up, so notices show on the board ({_SETUP})")
+        yield ok(
+            "channels", f"no channel is set up, so notices show on the board ({_SETUP} telegram)"
+        )
     for route in routes:
         yield _finding(home, settings, route)
     for name, is_in_use in ((PROCESS, routes), (PING, settings.config.ping_url)):
@@ -42,7 +45,8 @@ def _finding(home: Home, settings: Settings, route: Route) -> Finding:
         told = settings.redactor.clean(str(error))
         return _failing(warning if isinstance(error, Unavailable) else fault, route.name, told)
     if isinstance(route, ChatRoute) and not settings.channels.bots[route.service].allowed_users:
-        return fault("channels", f"{route.name} has no allowed_users, so nobody is heard", _SETUP)
+        cause = f"{route.name} has no allowed_users, so nobody is heard"
+        return fault("channels", cause, f"{_SETUP} {route.name}")
     if trouble := troubles.of(home, route.name):
         return warning("channels", f"{route.name} last failed: {trouble}", "hermit channel.test")
     name = f", as {route.bot_name}" if isinstance(route, ChatRoute) else ""
@@ -67,7 +71,8 @@ def send_tests(home: Home, settings: Settings, only: str | None) -> dict[str, st
     """For each channel, why its message failed, if it did."""
     routes = [each for each in routes_of(home, settings) if only in (None, each.name)]
     if not routes:
-        raise Refusal(f"{only or 'no channel'} is{' not' * bool(only)} set up; run `{_SETUP}`")
+        cause = f"{only} is not set up" if only else "no channel is set up"
+        raise Refusal(f"{cause}; run {_FIRST_SETUP}")
     text = f"This is a test from {settings.config.agent_name}."
     notice = Notice(at=clock(), topic=Topic.ALERT, text=text, key="test")
     results = {}

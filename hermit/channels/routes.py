@@ -78,7 +78,8 @@ class ChatRoute(Route):
         to = parcel[0].to
         place = Place.named(to) if to else self._settings.home_chat(self.service)
         if place is None:
-            raise BadToken("it has no allowed_users, so nobody to write to; hermit channel.setup")
+            fix = f"hermit channel.setup {self.service}"
+            raise BadToken(f"it has no allowed_users, so nobody to write to; {fix}")
         line, ids = await self.line(), tuple(notice.id for notice in parcel)
         *first, last = line.split(message.text)
         pieces = [*(Message(text=text) for text in first), replace(message, text=last)]

@@ -42,7 +42,8 @@ def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str
         lines += ["", *terminal.block(card.body)]
     lines += ["", *why_lines(overview.why(entry.id), terminal)]
     summary, artifacts = result_of(overview.survey, entry)
-    if entry.satisfies_children or entry.status == "review":
+    if (entry.satisfies_children or entry.status == "review") and (summary or artifacts):
+        lines += ["", terminal.paint("Result", "bold")]
         lines += terminal.block(summary) if summary else []
         lines += [f"  {path}" for path in artifacts[:20]]
     if card.log:
@@ -56,6 +57,8 @@ def fields_of(board: Board, entry: Entry) -> dict[str, str]:
     for name, value in to_json(card).items():
         if isinstance(keys_of(Card)[name].form, Duration):
             value = spell_duration(value)
+        if isinstance(value, bool):
+            value = str(value).lower()
         if name not in _SHOWN_APART:
             fields[name] = ", ".join(value) if isinstance(value, list) else str(value)
     if card.not_before:

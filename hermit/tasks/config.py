@@ -74,6 +74,9 @@ def _change(key: str, value: str | None, profile: str | None, json: bool) -> Non
         lambda draft: (settings.change(draft, key, value, profile), draft.survey)
     )
     (row,) = setting_rows(survey, profile, key)
+    if row["key"] == "default_profile" and row["value"] not in survey.board.profiles:
+        path = f"state/profiles/{row['value']}.yaml"
+        _warn([f"its cards will wait for {path}; for an agent, `hermit hatch --agent` writes one"])
     if json:
         print_json(row | {"path": done.path, "changed": done.changes})
         return

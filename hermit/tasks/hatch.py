@@ -34,7 +34,16 @@ _SETTINGS = {
     suggestions="yes or no: use the `setup`, `copy` and `verify` that fit the project.",
     install_watcher="yes or no: have cron keep the watcher running.",
     first_card="The title of a first card.",
-    **{flag: f"Sets `{key}`." for flag, key in _SETTINGS.items()},
+    timezone="For times without a zone, such as Europe/Lisbon.",
+    daily_usd="What all sessions together may cost in a day.",
+    budget_action="At that cap: pause or alert.",
+    max_utilization="On a subscription, start no card past this share of its limits, such as 80%.",
+    max_workers="How many workers may run at once.",
+    guard="What tool calls are checked for: minimal, standard or strict.",
+    escalation="How much an agent asks first: conservative, balanced or autonomous.",
+    sandbox="Whether workers are confined: auto, on or off.",
+    active_hours="When heartbeats run, such as 08:00-23:00.",
+    idle_behavior="wait, or discover to look for work to suggest.",
 )
 def hatch(
     c: Context,

@@ -1,4 +1,4 @@
-"""Profiles: the ways in which work is done."""
+"""Profiles: the ways in which work is done. To add one, save state/profiles/NAME.yaml."""
 
 from invoke.context import Context
 

@@ -27,7 +27,8 @@ _FIELD_HELP = {
     "expect": "A file that must change for a run to count.",
     "precheck": "A command: exit 0 makes the card, and exit 1 does not.",
     "late": "How late a slot may still fire.",
-    "report": "Send this computed report, and make no card: status or cost.",
+    "report": "Send this report, and make no card: status, cost, brief, weekly, health, evolution "
+    "or doctor.",
 }
 
 
