@@ -45,5 +45,11 @@ def soak(c: Context, cards: int = 1000, seed: int = 1) -> None:
     _python("-m", "tests.soak", str(cards), str(seed))
 
 
-for each in (test, bench, soak):
+@command()
+def generate(c: Context) -> None:
+    """Write the schemas, the starter files, the references and the diagram from the code."""
+    _python("-m", "tests.generated")
+
+
+for each in (test, bench, soak, generate):
     namespace.add_task(each)

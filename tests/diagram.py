@@ -1,4 +1,4 @@
-"""Draws the transition table. `python -m tests.diagram` prints the block for docs/sessions.md."""
+"""Draws the transition table, for docs/sessions.md."""
 
 from collections import defaultdict
 
@@ -25,7 +25,3 @@ def diagram():
     pairs = sorted(arrows, key=lambda pair: (order.index(pair[0]), order.index(pair[1])))
     lines = [f"    {start} --> {end}: {', '.join(arrows[start, end])}" for start, end in pairs]
     return "\n".join(["```mermaid", "stateDiagram-v2", *lines, "```"])
-
-
-if __name__ == "__main__":
-    print(diagram())

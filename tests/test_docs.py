@@ -7,14 +7,15 @@ from invoke import Collection
 
 from hermit.packs.sources import built_in_names
 from hermit.tasks import namespace
-from tests.diagram import diagram
+from tests.generated import outdated_files
 from tests.rig import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
 
-def test_the_diagram_is_drawn_from_the_transition_table():
-    assert diagram() in (CHECKOUT / "docs/sessions.md").read_text()
+def test_the_generated_files_are_current():
+    assert list(outdated_files()) == [], "run `./inv generate`"
+    assert "running --> done" in (CHECKOUT / "docs/sessions.md").read_text()
 
 
 def test_every_command_that_a_page_or_a_message_names_exists():

@@ -10,7 +10,7 @@ from contextlib import chdir
 import pytest
 
 from hermit.actions import starter
-from tests.rig import CHECKOUT, TempHome, run_here
+from tests.rig import TempHome, run_here
 
 OWN_TASKS = "from invoke import task\n\n@task\ndef build(c):\n    print('built')\n"
 
@@ -280,14 +280,3 @@ def test_the_settings_in_a_new_config_are_the_defaults_when_uncommented(user):
     assert {"max_workers: 4", "settle: 10s", "archive_after: 7d"} <= set(settings)
     home.write("state/config.yaml", "\n".join(settings))
     assert home.problems() == []
-
-
-def test_this_checkout_holds_what_hatch_would_write():
-    # These are for the user to fill in, and for a watcher to sign.
-    own = {"state/home.yaml", "state/OPERATOR.md"}
-    differing = [
-        path
-        for path, data in starter.home_files(None).items()
-        if path not in own and (CHECKOUT / path).read_bytes() != data
-    ]
-    assert differing == []

@@ -32,8 +32,8 @@ _BOUNDS = {
 _OPENING = """\
 # Reference
 
-Every key of every file that you write. `hermit config.reference > docs/reference.md` makes this
-page from the declarations that also make `schemas/`, so do not edit it.
+Every key of every file that you write. `hermit config.reference` prints this page from the
+declarations that also make `schemas/`, so do not edit it.
 
 In a file, `budget.daily_usd` is written `budget: {daily_usd: 10}`, or as indented lines. `NAME`
 stands for a name that you choose, and `[]` for each item of a list.

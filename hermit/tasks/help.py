@@ -56,15 +56,24 @@ def _group(group: Collection, terminal: Terminal) -> list[str]:
 
 
 def _command(name: str, task: Task[Any], terminal: Terminal) -> list[str]:
-    task.help = dict(getattr(task, "meanings", task.help))
-    arguments = task.get_arguments()
-    required = [_as_typed(each) for each in arguments if each.positional]
-    flags = ["[FLAGS]"] if len(arguments) > len(required) else []
-    lines = [" ".join(["Usage: hermit", name, *required, *flags])]
+    lines = [f"Usage: {usage_of(name, task)}"]
     for paragraph in (inspect.getdoc(task) or "").split("\n\n"):
         lines += ["", *terminal.wrap(paragraph)]
-    rows = [(_as_typed(each), each.help or "") for each in arguments]
+    rows = arguments_of(task)
     return [*lines, "", *_columns(rows, terminal)] if rows else lines
+
+
+def usage_of(name: str, task: Task[Any]) -> str:
+    arguments = [typed for typed, _ in arguments_of(task)]
+    required = [each for each in arguments if not each.startswith("-")]
+    flags = ["[FLAGS]"] if len(arguments) > len(required) else []
+    return " ".join(["hermit", name, *required, *flags])
+
+
+def arguments_of(task: Task[Any]) -> list[tuple[str, str]]:
+    """Each as it is typed, with its meaning."""
+    task.help = dict(getattr(task, "meanings", task.help))
+    return [(_as_typed(each), each.help or "") for each in task.get_arguments()]
 
 
 def _as_typed(argument: Argument) -> str:
