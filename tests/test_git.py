@@ -553,3 +553,23 @@ def test_a_card_is_worked_in_any_kind_of_repository(user, ledger, kind):
         assert (home.folder("a"), len(ledger.starts("a"))) == ("triage", 1)
         home.assert_sound()
     assert TempHome(top).git("status", "--porcelain") == ""
+
+
+def test_the_head_is_what_git_says_wherever_git_keeps_it(home, user):
+    def assert_agrees(home, branch):
+        assert Home.at(home.root).git.head() == (home.git("rev-parse", "HEAD"), branch)
+
+    assert_agrees(home, "refs/heads/main")
+    home.git("pack-refs", "--all")
+    assert_agrees(home, "refs/heads/main")
+    home.git("commit", "--allow-empty", "-m", "Past the packed one")
+    assert_agrees(home, "refs/heads/main")
+    home.git("worktree", "add", "-b", "side/é", user / "linked", "HEAD~")
+    assert_agrees(TempHome(user / "linked"), "refs/heads/side/é")
+    home.git("symbolic-ref", "refs/heads/alias", "refs/heads/main")
+    home.git("symbolic-ref", "HEAD", "refs/heads/alias")
+    assert_agrees(home, "refs/heads/main")
+    home.git("switch", "--detach")
+    assert_agrees(home, None)
+    home.git("switch", "--orphan", "unborn")
+    assert Home.at(home.root).git.head() == (None, "refs/heads/unborn")

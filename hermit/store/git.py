@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from hermit.project.git_calls import GitFailed, run_git
 # A file's mode and blob, as git lists them: "100644 3b18e5…".
 Version = str
 _SUBMODULE = "160000"
+_ON_BRANCH = re.compile(rb"ref: (refs/heads/\S+)\n")
+_AT_COMMIT = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n")
 
 
 class NotARepository(Refusal):
@@ -66,6 +69,8 @@ class Git:
         return run_git(self.top, *arguments, data=data, env=env, holding=holding)
 
     def head(self) -> Head:
+        if head := self._plain_head():
+            return head
         try:
             commit, name, *_ = self._words(
                 "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"
@@ -73,6 +78,19 @@ class Git:
         except GitFailed:
             return Head(None, self._words("symbolic-ref", "HEAD")[0])
         return Head(commit, None if name == "HEAD" else name)
+
+    def _plain_head(self) -> Head | None:
+        """Every look asks for the head, and two files usually tell it, with no process started.
+
+        A branch's own file overrides packed-refs, and git replaces both files whole.
+        """
+        with suppress(OSError):
+            if on := _ON_BRANCH.fullmatch((self.directory / "HEAD").read_bytes()):
+                branch = os.fsdecode(on[1])
+                file = self.common / branch
+                if not file.is_symlink() and (at := _AT_COMMIT.fullmatch(file.read_bytes())):
+                    return Head(at[1].decode(), branch)
+        return None
 
     def resolve(self, name: str) -> str | None:
         try:
