@@ -14,6 +14,7 @@ from tests.rig import wait_for
 
 # Far enough ahead that every file counts as saved before it.
 YEAR = datetime.now(UTC).year + 2
+_STEPS_AT_ONCE = 10
 
 
 class Calendar:
@@ -42,7 +43,11 @@ class Calendar:
         outlooks = []
 
         def is_idle():
-            outlooks.append(self._stepper.step(thorough=thorough))
+            # As in the watcher, a step that changes something is followed by another at once.
+            for _ in range(_STEPS_AT_ONCE):
+                outlooks.append(self._stepper.step(thorough=thorough))
+                if not outlooks[-1].changed:
+                    break
             return not outlooks[-1].busy
 
         wait_for(is_idle, "the watcher to come to rest")
