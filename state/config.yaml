@@ -103,7 +103,7 @@
 # The repository for worktrees, and where relative workspaces start.
 # project:
 
-# What arrives from other clones.
+# Keeping clones in step.
 # sync:
 
 # A command that must pass before a card is done.

@@ -82,6 +82,7 @@ def test_an_arriving_approval_counts_for_nothing_and_one_here_lets_it_run(home, 
     laptop.card("job", "ready", run=f"touch {user}/ran", log=log)
     laptop.write("state/config.yaml", "max_workers: 1\nsync: {trust: true}\n")
     pull(home, laptop)
+    home.run("home.approve")
     home.until_idle()
     assert held(home) == {"job"} and not (user / "ran").exists()
 

@@ -312,7 +312,7 @@ def test_the_format_1_home_opens_whole_and_works(user, release, upgraded):
             home.run("upgrade")
             assert home.subjects()[-1] == "home: upgraded, to 0.99.0"
         open_whole(home)
-        home.run("home.takeover")
+        home.run("home.takeover", "--force")
         home.run("resume")
         home.run("card.approve", "reviewed")
         step_until_in(home, "child", "done")

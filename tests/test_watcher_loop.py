@@ -116,7 +116,7 @@ def another_dispatcher(home):
 
 
 def move_that_can_never_be_made(home):
-    (home.root / "board/running/a.yaml").mkdir()
+    home.write("board/running/a.yaml/.hidden", "")
     home.card("a", run="true")
 
 
@@ -173,7 +173,7 @@ def test_a_move_that_can_never_be_made_is_trouble_on_the_board_until_it_is_mende
     assert home.why("a")["code"] == "watcher_trouble"
     assert looks_in(home, 1) <= 3
 
-    (home.root / "board/running/a.yaml").rmdir()
+    shutil.rmtree(home.root / "board/running/a.yaml")
     home.wait_until_in("a", "done")
     wait_for(lambda: trouble(home) is None)
     assert home.outcomes("a") == ["completed"]
@@ -333,7 +333,7 @@ def test_one_clone_dispatches_until_another_takes_over(home, user):
         laptop.until_idle()
         assert laptop.folder("a") == "todo"
         assert "hermit home.takeover" in laptop.why("a")["fix"]
-        laptop.run("home.takeover")
+        laptop.run("home.takeover", "--force")
         laptop.until_idle()
         assert laptop.outcomes("a") == ["completed"]
 

@@ -27,11 +27,18 @@ def as_operator(home: Home, work: Callable[[Draft], T]) -> T:
     return change(home, work)
 
 
-def change(home: Home, work: Callable[[Draft], T], patience: float = LOCK_PATIENCE) -> T:
+def change(
+    home: Home,
+    work: Callable[[Draft], T],
+    patience: float = LOCK_PATIENCE,
+    *,
+    cold: bool = False,
+    settle: float | None = None,
+) -> T:
     """`work` may be called more than once, so it must do nothing outside its draft."""
 
     def attempt() -> T:
-        with transaction(index, patience=patience) as draft:
+        with transaction(index, patience=patience, cold=cold, settle=settle) as draft:
             take_from_git(draft)
             result = work(draft)
             _file_what_follows(draft)

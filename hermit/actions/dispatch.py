@@ -81,6 +81,7 @@ class Dispatcher:
             profile=draft.board.worker(entry),
             stage=stage,
             source=entry.source,
+            clone=draft.home.clone_id,
             started_at=draft.now,
         )
         claim = Event(

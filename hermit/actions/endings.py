@@ -28,6 +28,8 @@ def ending_of(survey: Survey, listed: Session) -> Session | None:
         return session
     if alive or (session is None and survey.board.other_dispatcher):
         return None
+    if listed.id in survey.board.elsewhere:
+        return _given_up_on(survey, listed)
     if session and run.started_in() is None:
         outcome, error = _false_start(survey, session, run)
     elif left := processes.marked(run):
@@ -36,6 +38,16 @@ def ending_of(survey: Survey, listed: Session) -> Session | None:
     else:
         outcome, error = Kind.CRASHED, _crash(run, was_here=session is not None)
     return replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
+
+
+def _given_up_on(survey: Survey, session: Session) -> Session | None:
+    """Another clone's worker may still be at work, so only the operator can say that it is over."""
+    board = survey.board
+    entry = board.card_of(session)
+    if (entry and entry.session) or {session.card} & {*board.card_edits, *board.broken_cards}:
+        return None
+    error = "it ran in another clone, and its card was moved before an outcome arrived"
+    return replace(session, outcome=Kind.INTERRUPTED, error=error, ended_at=survey.now)
 
 
 def _false_start(survey: Survey, session: Session, run: Run) -> tuple[Kind, str]:

@@ -22,8 +22,9 @@ def judge_pull(draft: Draft, change: CardChange, before_twins: Mapping[str, Entr
     if change.pulled is None:
         return
     board = draft.board
+    is_put_off = change.id in board.broken_cards
     if entry := board.cards.get(change.id):
-        _judge(draft, entry, change.pulled)
+        is_put_off |= not _judge(draft, entry, change.pulled)
     # A twin can also edit a card of another name, or become a new one.
     for other in list(board.cards.values()) if change.twins else []:
         earlier = before_twins.get(other.id)
@@ -31,16 +32,22 @@ def judge_pull(draft: Draft, change: CardChange, before_twins: Mapping[str, Entr
             _judge(draft, other, Pulled(earlier.card if earlier else None, [other.card]))
     draft.seal()
 
-    if change.id in board.broken_cards:
+    if is_put_off:
         # Before the commit, after which nothing else would show that it was pulled.
         set_unjudged(draft.home, [change.id], to=True)
     else:
         draft.afterwards.append(partial(set_unjudged, draft.home, change.ids, to=False))
 
 
-def _judge(draft: Draft, entry: Entry, pulled: Pulled) -> None:
-    if reason := pull_needs_approval(draft.board, entry, pulled.known, pulled.versions):
+def _judge(draft: Draft, entry: Entry, pulled: Pulled) -> bool:
+    """False if that must wait until this clone could start the card."""
+    reason = pull_needs_approval(draft.board, entry, pulled.known, pulled.versions)
+    if reason and (draft.board.other_dispatcher or draft.board.runs_elsewhere(entry.id)):
+        set_unjudged(draft.home, [entry.id], to=True)
+        return False
+    if reason:
         if entry.lands_next:
             # It is held on its way to the landing, so that an approval lands it.
             entry = draft.log(entry, landing(WATCHER, draft.now))
         hold(draft, entry, reason)
+    return True

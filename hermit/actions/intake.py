@@ -192,6 +192,8 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     entry = draft.log(entry, *events, reply=None, **restored)
     if edited:
         news.tell_of_edit(draft, entry)
+    elif change.from_git and change.left_here and before:
+        news.tell_of_pull(draft, entry, change.left_here, before)
     if reply:
         news.tell_of_comment(draft, entry, OPERATOR, reply)
 

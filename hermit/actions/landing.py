@@ -36,7 +36,7 @@ def ask_to_land(home: Home, typed: str) -> Entry:
 def queue_landing(draft: Draft, typed: str) -> Entry:
     entry = take_card(draft, typed)
     if draft.board.other_dispatcher:
-        raise Refusal(f"{why.other_dispatcher(draft.board).cause}; land it there")
+        raise Refusal(f"{why.other_dispatcher(draft.board, draft.now).cause}; land it there")
     if _is_landing(entry):
         return entry
     if entry.status not in (Status.REVIEW, Status.DONE) and not entry.satisfies_children:

@@ -62,6 +62,7 @@ def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = 
 
 def set_enabled(draft: Draft, saved: Saved[T], enabled: bool) -> None:
     path = saved.file.path
+    draft.survey.unapproved.refuse_changing(path)
     if saved.record and saved.record.enabled == enabled:
         return
     take_file(draft, path)

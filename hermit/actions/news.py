@@ -1,8 +1,9 @@
 """Telling a running card's agent what has changed."""
 
+from dataclasses import replace
 from functools import partial
 
-from hermit.model.card import Entry
+from hermit.model.card import Card, Entry
 from hermit.model.text import head
 from hermit.store.draft import Draft
 from hermit.supervisor.runs import News
@@ -15,6 +16,14 @@ def tell_of_edit(draft: Draft, entry: Entry) -> None:
 
 def tell_of_comment(draft: Draft, entry: Entry, by: str, text: str) -> None:
     _tell(draft, entry, f"{by} commented on your card:\n{quoted(text)}")
+
+
+def tell_of_pull(draft: Draft, entry: Entry, known: Card, pulled: Card) -> None:
+    if replace(pulled, log=()) != replace(known, log=()):
+        tell_of_edit(draft, entry)
+    for comment in pulled.comments:
+        if comment not in known.log:
+            tell_of_comment(draft, entry, comment.by, comment.text or "")
 
 
 def tell_of_attachment(draft: Draft, entry: Entry, by: str, path: str) -> None:

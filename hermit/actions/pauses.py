@@ -16,7 +16,7 @@ from hermit.model.events import OPERATOR, WATCHER
 from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.spelling import parse_duration
-from hermit.store import gate
+from hermit.store.commits import Note
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.home import Home
@@ -24,6 +24,7 @@ from hermit.store.index import Index
 from hermit.store.layout import HOME_RECORD, PAUSES, Role, place_of
 from hermit.store.reading import read_argument
 from hermit.store.rendering import render
+from hermit.store.survey import Survey
 from hermit.store.transaction import clock, look
 
 _OPERATORS_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
@@ -110,16 +111,16 @@ def write_home_record(draft: Draft, record: HomeRecord) -> None:
     draft.survey.home_record = record
 
 
+def naming_this_clone(survey: Survey) -> HomeRecord:
+    return replace(survey.home_record, dispatcher=survey.home.clone_id, host=socket.gethostname())
+
+
+def dispatching(record: HomeRecord, by: str) -> Note:
+    return Note("dispatching", "home", by, f"from {record.host}")
+
+
 def become_dispatcher(draft: Draft, by: str) -> None:
-    host = socket.gethostname()
-    record = replace(draft.survey.home_record, dispatcher=draft.home.clone_id, host=host)
+    record = naming_this_clone(draft.survey)
     write_home_record(draft, record)
-    draft.note("dispatching", "home", by, f"from {record.host}")
+    draft.note(*dispatching(record, by))
     draft.board.other_dispatcher = None
-
-
-def take_over(home: Home) -> None:
-    """From now on this clone starts the work, and the branch that it is on is the home's."""
-    require_operator()
-    gate.adopt_branch(home, home.git.head())
-    change(home, lambda draft: become_dispatcher(draft, OPERATOR))

@@ -76,6 +76,7 @@ def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
     """The files that would change. Raises `Refusal` if the change cannot be made."""
     edits = []
     for key, path in target_paths(draft, proposal).items():
+        draft.survey.unapproved.refuse_changing(path)
         old = present_text(draft, path)
         try:
             new = _new_text(draft, proposal, key, path, old)

@@ -151,7 +151,8 @@ def _was_committed_here(draft: Draft, file: File) -> bool:
     if not (snapshot.seen and snapshot.head.commit):
         return False
     own, foreign = Reflog(git).sort(snapshot.seen, snapshot.head.commit)
-    return bool(git.written_by(own, [file.path])) and not git.written_by(foreign, [file.path])
+    here, elsewhere = (git.written_by(each, [file.path]).get(file.path) for each in (own, foreign))
+    return bool(here) and not elsewhere
 
 
 def _a_worker_ran(draft: Draft, moment: float) -> bool:

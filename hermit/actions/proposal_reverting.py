@@ -1,7 +1,5 @@
 """Undoing an accepted proposal, in a new commit that loses no later edit."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from hermit.actions.intake import take_card
@@ -13,14 +11,13 @@ from hermit.actions.undo import note_reverted
 from hermit.model.config import Config
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, Kind, Status
-from hermit.model.proposal import Filed, Remark, Standing, Step
+from hermit.model.proposal import Filed, Proposal, Remark, Standing, Step
 from hermit.model.settings import Setting, settings_of
 from hermit.model.transitions import operator_move
-from hermit.project.git_calls import GitFailed
 from hermit.store.draft import Draft
-from hermit.store.git import Git
-from hermit.store.history import Difference
+from hermit.store.git import Difference
 from hermit.store.layout import CHECKLIST, OPERATOR_NOTES, Role, place_of
+from hermit.store.line_merge import merge_lines
 from hermit.store.reading import read_record
 from hermit.store.settings_text import with_setting
 from hermit.store.splice import value_of
@@ -36,7 +33,7 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
     if was_just_logged(draft, filed, Step.ACCEPTED):
         fix = "move it back to proposed/"
         raise Refusal(f"{filed.id} was just moved to accepted/, and is not applied yet; {fix}")
-    commit = _acceptance(draft, filed)
+    commit = _acceptance(draft, filed, yes)
     differences = draft.survey.index.history.differences(commit)
     edits = [e for e in differences if place_of(e.path).role not in (Role.PROPOSAL, Role.CARD)]
     restored = {each.path: _without(draft, each, commit) for each in edits}
@@ -63,13 +60,19 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> Decided:
     return Decided(filed=filed, text=text, files=tuple(restored), card=cancelled)
 
 
-def _acceptance(draft: Draft, filed: Filed) -> str:
-    head = draft.survey.snapshot.head.commit or "HEAD"
-    trailer = f"--grep=Event: {Step.ACCEPTED} {filed.id}"
-    for logged in draft.survey.index.history.walk("--fixed-strings", trailer, head):
-        if (Step.ACCEPTED, filed.id) in logged.events:
+def _acceptance(draft: Draft, filed: Filed, yes: Remark) -> str:
+    """Not by its id: a sync may have given it another, and that one to another proposal."""
+    head, index = draft.survey.snapshot.head.commit or "HEAD", draft.survey.index
+    zone, first = draft.board.config.zone, filed.proposal.log[:1]
+    for logged in index.history.walk("--fixed-strings", f"--grep=Event: {Step.ACCEPTED} ", head):
+        if logged.at != yes.at.replace(microsecond=0):
+            continue
+        changes = index.history.differences(logged.commit)
+        written = (each.new for each in changes if place_of(each.path).role is Role.PROPOSAL)
+        readings = (index.read_past(Proposal, version, zone) for version in written if version)
+        if any(each and each.log[:1] == first and each.yes == yes for each in readings):
             return logged.commit
-    cause = f"the history has no commit that accepted {filed.id}, as after a rename or a squash"
+    cause = f"the history has no commit that accepted {filed.id}, as after a squash"
     raise Refusal(f"{cause}; undo its change by hand")
 
 
@@ -87,7 +90,7 @@ def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
         elif edit.path in (CHECKLIST, OPERATOR_NOTES):
             restored = _without_lines(present, new.removeprefix(old))
         else:
-            restored = _merged(git, present, old, new)
+            restored = merge_lines(present, new, old)
     if restored is None:
         raise Refusal(f"{edit.path} was edited since, and reverting would lose that; {fix}")
     return restored
@@ -118,17 +121,6 @@ def _without_lines(present: bytes, added: bytes) -> bytes | None:
     """To git, more lines that were added right below these would be a conflict."""
     text, block = b"\n" + present, b"\n" + added.lstrip(b"\r\n")
     return text.replace(block, b"\n")[1:] if text.count(block) == 1 else None
-
-
-def _merged(git: Git, present: bytes, old: bytes, new: bytes) -> bytes | None:
-    with TemporaryDirectory() as folder:
-        sides = {f"{folder}/{number}": data for number, data in enumerate((present, new, old))}
-        for location, data in sides.items():
-            Path(location).write_bytes(data)
-        try:
-            return git.run("merge-file", "--stdout", *sides)
-        except GitFailed:
-            return None
 
 
 def _cancel(draft: Draft, card_id: str) -> str | None:

@@ -124,7 +124,7 @@ def _session_text(session: Session) -> str:
 
 def _skills_text(survey: Survey, sessions: Iterable[Session]) -> str:
     used = {name for session in sessions for name in session.skills}
-    skills = (each for each in skills_of(survey.home) if each.name in used)
+    skills = (each for each in skills_of(survey) if each.name in used)
     return _fitting((f"{each.name}:\n{each.text}" for each in skills), _SKILLS)
 
 

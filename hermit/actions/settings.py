@@ -89,6 +89,7 @@ def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = Non
     """The file as it would be, with nothing written. `None` unsets the key."""
     profile = profile_named(draft.survey, profile)
     path = path_of(draft.survey, profile)
+    draft.survey.unapproved.refuse_changing(path)
     if (file := draft.on_disk(path)) and file.fault:
         raise Refusal(f"{path}: {file.fault}")
     old = content.data if (content := draft.content(path)) else b""

@@ -3,33 +3,22 @@
 `state/shipped/OWNER/` has each as it came, which tells their changes from the next version's.
 """
 
-import tempfile
 from collections.abc import Mapping
 from enum import StrEnum, auto
-from pathlib import Path
 from typing import NamedTuple
 
 from hermit.actions.proposal_applying import commit_save, write_target
 from hermit.actions.proposal_edits import FileEdit, diff_lines, present_text
-from hermit.model.config import Config
 from hermit.model.errors import Unreadable
 from hermit.model.pack import MANIFEST, Pack
-from hermit.model.profile import Profile
-from hermit.model.routine import Routine
-from hermit.model.watch import Watch
-from hermit.project.git_calls import GitFailed, run_git
 from hermit.store.draft import Draft
-from hermit.store.layout import PACKS, SHIPPED, Role, place_of
+from hermit.store.layout import PACKS, SHIPPED, place_of
+from hermit.store.line_merge import merge_lines
 from hermit.store.reading import read_record
+from hermit.store.unapproved import SETTINGS
 from hermit.store.yaml_tree import load
 
 _ELSEWHERE = "home"  # holds the copies of what is not a plain file of state/
-_RECORDS: dict[Role, type] = {
-    Role.CONFIG: Config,
-    Role.PROFILE: Profile,
-    Role.ROUTINE: Routine,
-    Role.WATCH: Watch,
-}
 
 
 class Fate(StrEnum):
@@ -77,7 +66,7 @@ def shipped_before(draft: Draft, owner: str) -> dict[str, bytes]:
 def read_shipped(path: str, data: bytes) -> object:
     """Its record, if it is one. Raises `Unreadable`."""
     is_manifest = path.count("/") == 3 and path.startswith(PACKS) and path.endswith(f"/{MANIFEST}")
-    record = Pack if is_manifest else _RECORDS.get(place_of(path).role)
+    record = Pack if is_manifest else SETTINGS.get(place_of(path).role)
     return read_record(record, load(data), None) if record else None
 
 
@@ -107,7 +96,7 @@ def shipment_of(
         return Shipment(path, fate, new)
     if base is None or mine is None or new is None:
         return Shipment(path, Fate.KEPT, mine)
-    merged = _merged(base, mine, new)
+    merged = merge_lines(mine, base, new)
     if merged is not None and _is_readable(path, merged):
         return Shipment(path, Fate.MERGED, merged)
     return Shipment(path, Fate.CONFLICT, mine, "".join(diff_lines(FileEdit(path, base, new))))
@@ -124,19 +113,6 @@ def _is_readable(path: str, merged: bytes) -> bool:
         return False
     pairs = document.root.pairs if document.root else None
     return len(pairs or []) == len(document.pairs)
-
-
-def _merged(base: bytes, mine: bytes, new: bytes) -> bytes | None:
-    if b"\r\n" in mine and b"\r" not in base + new:  # an editor has changed every line's end
-        base, new = base.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
-    with tempfile.TemporaryDirectory() as folder:
-        versions = {"mine": mine, "base": base, "new": new}
-        for name, data in versions.items():
-            Path(folder, name).write_bytes(data)
-        try:
-            return run_git(Path(folder), "merge-file", "--stdout", *versions)
-        except GitFailed:
-            return None
 
 
 def ship(draft: Draft, owner: str, shipments: list[Shipment], after: Mapping[str, bytes]) -> None:

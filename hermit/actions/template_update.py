@@ -65,8 +65,8 @@ def _is_the_users(draft: Draft, path: str, *, is_new: bool) -> bool:
     folder = (draft.home.root / path).parent
     if folder.resolve() != folder:
         return True
-    # A survey lists neither hidden files nor those beside board/ and state/. Listed, they are
-    # replaced as any other is: only if they still hold what was read.
+    # A survey lists no hidden file. Listed, it is replaced as any other is: only if it still
+    # holds what was read.
     if file := survey.index.scanner.look(path):
         survey.snapshot.files.setdefault(path, file)
         return bool(file.fault)

@@ -17,8 +17,8 @@ from hermit.model.text import one_line
 from hermit.model.waiting import Reason, wait_once_taken
 from hermit.store.draft import Draft
 from hermit.store.files import Content
-from hermit.store.git import Version
-from hermit.store.history import Difference, Logged
+from hermit.store.git import Difference, Version
+from hermit.store.history import Logged
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD, Role, place_of
 
@@ -206,10 +206,7 @@ def _restore_file(draft: Draft, change: Difference) -> None:
     file = draft.on_disk(path)
     if (file.version if file else None) != change.new:
         raise CannotUndo(f"{path} has changed since; edit it yourself")
-    content = None
-    if change.old:
-        mode = 0o755 if change.old.startswith("100755") else 0
-        content = Content(draft.home.git.blob(change.old), mode)
+    content = Content.of(change.old, draft.home.git.blob(change.old)) if change.old else None
     draft.write(path, content)
     draft.note(Kind.UNDONE, path, OPERATOR)
     _put_in_force(draft, path, change.old)

@@ -12,8 +12,8 @@ from hermit.model.text import one_line
 from hermit.store.card_text import differences, read_card, rewrite, with_keys
 from hermit.store.draft import Draft
 from hermit.store.files import Content
-from hermit.store.git import Version
-from hermit.store.history import Difference, Logged
+from hermit.store.git import Difference, Version
+from hermit.store.history import Logged
 from hermit.store.layout import place_of
 
 TWIN = "twin"  # the event of a commit that only keeps the bytes of a second save

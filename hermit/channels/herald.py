@@ -31,6 +31,7 @@ _MOST_OPTIONS = 8
 def announce(survey: Survey) -> None:
     home, overview = survey.home, Overview(survey)
     standing = [*_of_cards(overview), *_of_halts(survey), *_of_problems(overview)]
+    standing += _of_pulled_files(overview)
     open_ones = [each for each in survey.proposals.open if _is_settled(survey, each)]
     standing += _of_proposals(survey, open_ones)
     keys = {notice.key for notice in standing} | set(map(key_of, survey.proposals.open))
@@ -140,6 +141,13 @@ def _of_halts(survey: Survey) -> Iterator[Notice]:
                 key=f"halt {name} {file.placed_at} {days}",
             )
             yield stamps.stamped(survey, notice, path)
+
+
+def _of_pulled_files(overview: Overview) -> Iterator[Notice]:
+    if told := overview.unapproved():
+        unapproved = overview.survey.unapproved
+        key = f"pulled {[(path, unapproved.pulled(path)) for path in sorted(unapproved.waiting)]}"
+        yield Notice(at=overview.now, topic=Topic.APPROVAL, text=told.cause, fix=told.fix, key=key)
 
 
 def _of_problems(overview: Overview) -> Iterator[Notice]:

@@ -24,7 +24,7 @@ from hermit.store.index import Index
 from hermit.store.presence import Presence
 from hermit.store.ripeness import is_ripe
 from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.transaction import clock, look
 from hermit.workers.standby import Supervisors
 
 _POLL = 0.1
@@ -52,7 +52,7 @@ class TerminalChat:
                 diff_text(self._home, reply.card) if reply.with_diff and reply.card else reply.text
             )
         elif self._board.other_dispatcher:
-            raise Refusal(f"{why.other_dispatcher(self._board).cause}; chat there")
+            raise Refusal(f"{why.other_dispatcher(self._board, clock()).cause}; chat there")
         else:
             ask.say(text)
         # A command, such as `resume`, may have freed an earlier message.

@@ -40,6 +40,10 @@ class Board:
     real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed
     taken_over: list[str] = field(default_factory=list)  # directories of `session.attach`
     other_dispatcher: str | None = None  # its machine, if another clone dispatches
+    synced_at: datetime | None = None  # when this clone last heard from the remote, in that case
+    elsewhere: set[str] = field(default_factory=set)  # live sessions that another clone started
+    unapproved_profiles: set[str] = field(default_factory=set)  # that only a pull has brought
+    unapproved_skills: set[str] = field(default_factory=set)
 
     broken_cards: dict[str, Problem] = field(default_factory=dict)
     broken_profiles: dict[str, Problem] = field(default_factory=dict)
@@ -48,6 +52,10 @@ class Board:
     card_edits: dict[str, Edit] = field(default_factory=dict)
     profile_edits: dict[str, Edit] = field(default_factory=dict)
     config_edit: Edit | None = None
+
+    def runs_elsewhere(self, card_id: str) -> bool:
+        entry = self.cards.get(card_id)
+        return entry is not None and entry.session in self.elsewhere
 
     def assignee(self, card: Card) -> str:
         return card.assignee or (SHELL_PROFILE if card.run else self.config.default_profile)

@@ -155,8 +155,7 @@ class Entry:
     @property
     def first_id(self) -> str:
         """The id that it was created with, which a rename does not change."""
-        created = self.tally.created
-        return created.id if created and created.id else self.id
+        return self.tally.first_id or self.id
 
     @property
     def is_by_worker(self) -> bool:

@@ -34,9 +34,16 @@ from hermit.model.spelling import DAY, HOUR, zone_named
 
 @record
 class Sync:
-    """What arrives from other clones."""
+    """Keeping clones in step, through a git remote."""
 
-    trust: bool = key(Flag(), "Run pulled cards without asking for approval.", False)
+    every: float | None = key(
+        Duration(), "How often the watcher syncs. Default: never.", None, minimum=1
+    )
+    remote: str | None = key(
+        Word(), "The remote's name. Default: the branch's upstream, else `origin`.", None
+    )
+    timeout: float = key(Duration(), "The longest fetch or push.", 120.0, exclusiveMinimum=0)
+    trust: bool = key(Flag(), "Run what is pulled without asking for approval.", False)
 
 
 @record
@@ -101,7 +108,7 @@ class Config(Conduct):
     project: str | None = key(
         Text(), "The repository for worktrees, and where relative workspaces start.", None
     )
-    sync: Sync | None = key(Nested(Sync), "What arrives from other clones.", None)
+    sync: Sync | None = key(Nested(Sync), "Keeping clones in step.", None)
 
     own: dict[str, str] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict, compare=False)
@@ -114,6 +121,10 @@ class Config(Conduct):
     @property
     def zone(self) -> tzinfo | None:
         return zone_named(self.timezone)
+
+    @property
+    def trusts_pulls(self) -> bool:
+        return self.sync is not None and self.sync.trust
 
 
 @record

@@ -96,6 +96,7 @@ class Kind(StrEnum):
     SUPERSEDED = auto()
     REWOUND = auto()
     UNDONE = auto()
+    MERGED = auto()
 
 
 FAILURES = frozenset(

@@ -63,6 +63,7 @@ class Step(StrEnum):
     REVERTED = auto()
     RESOLVED = auto()
     DID_NOT_HELP = auto()
+    MERGED = auto()
 
 
 class FileName(Name):

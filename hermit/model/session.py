@@ -40,6 +40,7 @@ class Session:
     stage: Stage = key(Choice(Stage), "What it was for.", Stage.WORK)
     model: str | None = key(Word(), "The model that it used.", None)
     source: str = key(Word(), "Who made the card.")
+    clone: str | None = key(Word(), "The id of the clone that started it.", None)
     workspace: str | None = key(Text(), "The directory that it worked in.", None)
     branch: str | None = key(Word(), "Its worktree's branch.", None)
     base: str | None = key(Word(), "The branch that that lands on.", None)

@@ -14,6 +14,7 @@ _UNCOUNTED = {Kind.REVIEWED, Kind.REJECTED, Kind.LANDED, Kind.NOT_LANDED}
 @dataclass(kw_only=True)
 class Tally:
     id: str | None = None
+    first_id: str | None = None
     folder: Status | None = None
     created: Event | None = None
     arrival: Event | None = None  # what put the card in its folder
@@ -45,7 +46,10 @@ class Tally:
         if event.id:
             self.id = event.id
         if event.event is Kind.CREATED:
-            self.created = event
+            if self.created is None:  # two clones may each have taken one file
+                self.created, self.first_id = event, event.id
+        elif event.event is Kind.MERGED and event.source:
+            self.first_id = event.id  # another card was created with the same
         self._follow_work(event)
         if event.to:
             self._move(event, event.to)
@@ -96,7 +100,8 @@ class Tally:
 
     def _end_session(self, event: Event) -> None:
         kind = event.event
-        self.open_session = self.running_under = None
+        if self.open_session == event.session:  # in a joined log, it may be another clone's
+            self.open_session = self.running_under = None
         self.cost_usd += event.cost_usd or 0.0
         self.false_starts = self.false_starts + 1 if kind is Kind.REQUEUED else 0
         if kind in BLAMELESS:

@@ -53,6 +53,7 @@ BY_HERMIT: dict[Kind, Transition] = {
     Kind.ARCHIVED: Transition({Status.DONE}, {Status.ARCHIVED}),
     Kind.SUPERSEDED: Transition({Status.BLOCKED}, {Status.ARCHIVED}),
     Kind.REWOUND: Transition(_ANY, {Status.TRIAGE}),
+    Kind.MERGED: Transition(_ANY - FINISHED, {Status.TRIAGE, Status.ARCHIVED}),
 }
 
 # The first line that fits names the operator's move.

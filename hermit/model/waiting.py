@@ -18,6 +18,7 @@ class Reason(StrEnum):
     SETTLING = auto()
     PROBLEM = auto()
     WAITING_ON_PARENT = auto()
+    UNAPPROVED = auto()
     UNKNOWN_ASSIGNEE = auto()
     UNKNOWN_REVIEWER = auto()
     NO_PROJECT = auto()
@@ -93,6 +94,8 @@ def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
     profile = board.profiles.get(assignee)
     if assignee in board.broken_profiles or lacks_command(board, entry):
         return Wait(Reason.PROBLEM, Status.TODO, assignee)
+    if pulled := _unapproved(board, entry):
+        return Wait(Reason.UNAPPROVED, Status.TODO, pulled)
     if profile is None and assignee != HUMAN:
         return Wait(Reason.UNKNOWN_ASSIGNEE, Status.TODO, assignee)
     if (reviewer := board.reviewer(card)) and assignee != HUMAN:
@@ -107,6 +110,17 @@ def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
     if assignee == HUMAN:
         return Wait(Reason.WAITING_ON_HUMAN, Status.TODO)
     return None
+
+
+def _unapproved(board: Board, entry: Entry) -> str | None:
+    """What the card needs, and this clone has only from a pull."""
+    if board.other_dispatcher or not (board.unapproved_profiles or board.unapproved_skills):
+        return None
+    names = (board.assignee(entry.card), entry.card.reviewer)
+    found = [f"the profile {name}" for name in names if name in board.unapproved_profiles]
+    skills = (name.removeprefix("hermit:") for name in entry.card.skills)
+    found += [f"the skill {name}" for name in skills if name in board.unapproved_skills]
+    return next(iter(found), None)
 
 
 def lacks_command(board: Board, entry: Entry) -> bool:
@@ -160,9 +174,9 @@ class Places:
 
     def __init__(self, board: Board) -> None:
         self._board = board
-        live = [each for each in board.live.values() if each.stage is not Stage.LAND]
-        live = [each for each in live if not each.is_chat]
-        landings = (each.card for each in board.live.values() if each.stage is Stage.LAND)
+        here = [each for each in board.live.values() if each.id not in board.elsewhere]
+        live = [each for each in here if each.stage is not Stage.LAND and not each.is_chat]
+        landings = (each.card for each in here if each.stage is Stage.LAND)
         self._landing = next(landings, None)
         self._total = len(live)
         self._by_profile = Counter(session.profile for session in live)

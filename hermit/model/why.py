@@ -13,12 +13,14 @@ from hermit.model.graph import Roots
 from hermit.model.permissions import lineage
 from hermit.model.plan import make_plan
 from hermit.model.problems import card_problems
+from hermit.model.session import Session
 from hermit.model.spelling import local_time, roughly
 from hermit.model.subscription import full_window
 from hermit.model.text import counted, one_line
 from hermit.model.waiting import Reason, Wait, wait_once_taken
 
 NOTHING = "nothing to do"
+SEE_PULLED = "hermit home.pulled"
 EXTEND = "hermit budget.extend 10"
 
 
@@ -77,11 +79,22 @@ class Explainer:
         session = self._board.live.get(entry.session or "")
         if session is None or session.outcome or session.id in self._board.unsupervised:
             return self._stall or Why("collecting", "its worker has ended", NOTHING)
+        if session.id in self._board.elsewhere:
+            return self._running_elsewhere(entry, session)
         doing = _DOING[session.stage]
         cause = f"{session.profile} has been {doing} for {roughly(self._now - session.started_at)}"
         if session.progress:
             cause += f": {session.progress[-1]}"
         return Why("running", cause, f"hermit card.log {shlex.quote(entry.id)} --follow")
+
+    def _running_elsewhere(self, entry: Entry, session: Session) -> Why:
+        board = self._board
+        began = f"{session.profile} began it {roughly(self._now - session.started_at)} ago"
+        if board.other_dispatcher:
+            return Why("running", f"{began}, in another clone", "for news: hermit board.sync")
+        cause = f"{began} in the clone that dispatched then, and no outcome has arrived"
+        again = f"hermit card.move {shlex.quote(entry.id)} todo"
+        return Why("running_elsewhere", cause, f"sync there, or if it is gone: {again}", True)
 
     def _held(self, entry: Entry) -> Why:
         id = shlex.quote(entry.id)
@@ -160,7 +173,7 @@ class Explainer:
                 cause, fix = text, f"to let it spend that much again: hermit card.unblock {id}"
             case Kind.UNDONE if entry.status is Status.BLOCKED:
                 cause, fix = text, f"hermit card.unblock {id}"
-            case Kind.REWOUND | Kind.UNDONE:
+            case Kind.REWOUND | Kind.UNDONE | Kind.MERGED:
                 cause, fix = text, f"to run it: hermit card.move {id} todo"
             case _:
                 return None
@@ -202,6 +215,9 @@ class Explainer:
                 return _problem(board.broken_profiles[subject])
             case Reason.WAITING_ON_PARENT:
                 return self._on_parent(entry, subject)
+            case Reason.UNAPPROVED:
+                cause = f"a pull brought {subject}, which waits for your approval"
+                return Why(reason, cause, SEE_PULLED, True)
             case Reason.UNKNOWN_ASSIGNEE:
                 cause = f"there is no profile {subject}{did_you_mean(subject, board.profiles)}"
                 guess = nearest(subject, board.profiles, cutoff=0) or "PROFILE"
@@ -239,7 +255,7 @@ class Explainer:
             case Reason.MAX_UTILIZATION if hold := share_kept(board, subject, self._now):
                 return hold
             case Reason.OTHER_DISPATCHER:
-                return other_dispatcher(board)
+                return other_dispatcher(board, self._now)
             case Reason.WORKSPACE_BUSY:
                 return Why(reason, f"{subject} is working in the same directory", NOTHING)
         limit = board.profiles[subject].max_workers if subject else board.config.max_workers
@@ -305,9 +321,22 @@ def no_watcher(root: str) -> Why:
     return Why("no_watcher", f"no watcher is running in {root}", "hermit watcher.start")
 
 
-def other_dispatcher(board: Board) -> Why:
-    cause = f"another clone, on {board.other_dispatcher}, starts the work; this is {board.root}"
+def other_dispatcher(board: Board, now: datetime) -> Why:
+    cause = f"another clone, on {board.other_dispatcher}, starts the work"
+    cause += f"; this is {board.root}, which {_freshness(board, now)}"
     return Why(Reason.OTHER_DISPATCHER, cause, "to work from here instead: hermit home.takeover")
+
+
+def _freshness(board: Board, now: datetime) -> str:
+    if board.synced_at is None:
+        return "has never run `hermit board.sync`"
+    return f"last synced {roughly(now - board.synced_at)} ago"
+
+
+def unapproved(paths: list[str]) -> Why:
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    cause = f"a pull changed {paths[0]}{more}, which is not in force until you approve it"
+    return Why(Reason.UNAPPROVED, cause, SEE_PULLED, True)
 
 
 def paused(board: Board, authority: str, now: datetime) -> Why:

@@ -33,6 +33,10 @@ def clean_environment() -> dict[str, str]:
     return kept | {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
 
 
+def git_command(folder: Path, *arguments: str) -> list[str]:
+    return ["git", "-C", str(folder), *_OPTIONS, *arguments]
+
+
 def run_git(
     folder: Path,
     *arguments: str,
@@ -43,7 +47,7 @@ def run_git(
     """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process."""
     try:
         result = subprocess.run(
-            ["git", "-C", folder, *_OPTIONS, *arguments],
+            git_command(folder, *arguments),
             input=data,
             capture_output=True,
             env=clean_environment() | dict(env or {}),

@@ -15,6 +15,7 @@ from hermit.model.why import Why
 from hermit.reports.notice_view import newest_lines
 from hermit.reports.overview import Overview
 from hermit.reports.terminal import Terminal, cells, fit, shorten
+from hermit.store import sync_state
 
 _A_SCREEN = 24
 _UNDER = " " * 6
@@ -91,6 +92,15 @@ def board_json(overview: Overview, selection: Selection) -> Json:
         "cards": [card_row(board, entry) for entry in entries],
         "problems": [asdict(problem) for problem in overview.problems()],
         "holds": [why_json(hold) for hold in overview.holds()],
+        "sync": sync_json(overview),
+    }
+
+
+def sync_json(overview: Overview) -> Json:
+    synced_at = sync_state.stored(overview.survey.home).synced_at
+    return {
+        "other_dispatcher": overview.board.other_dispatcher,
+        "synced_at": synced_at and spell_time(synced_at),
     }
 
 
@@ -125,6 +135,8 @@ def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
     workers = f"{busy} of {counted(board.config.max_workers, 'worker')} busy"
     lines = [terminal.paint(x, "bold") for x in terminal.wrap(f"{home} · {state} · {workers}")]
     for hold in overview.holds():
+        if hold.code == "no_watcher" and board.other_dispatcher:
+            continue  # that one's watcher moves the cards
         if hold.code == "no_watcher":
             told = f"No watcher is running, so nothing moves. Start it: {hold.fix}"
             lines += [terminal.paint(line, "yellow") for line in terminal.wrap(told)]

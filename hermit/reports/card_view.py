@@ -40,7 +40,7 @@ def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str
     lines += [line for text in card.own.values() for line in terminal.block(text)]
     if card.body:
         lines += ["", *terminal.block(card.body)]
-    lines += ["", *why_lines(overview.why(entry.id), terminal)]
+    lines += ["", *why_lines(overview.why_in_full(entry.id), terminal)]
     summary, artifacts = result_of(overview.survey, entry)
     if (entry.satisfies_children or entry.status == "review") and (summary or artifacts):
         lines += ["", terminal.paint("Result", "bold")]

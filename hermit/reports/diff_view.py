@@ -113,11 +113,11 @@ def diff_lines(diff: Diff, terminal: Terminal, *, names_only: bool) -> list[str]
     lines += files or ["It has changed no file."]
     lines += [f"  not on the branch: {printable(each)}" for each in diff.not_kept]
     if diff.diff and not names_only:
-        lines += ["", *(_painted(line, terminal) for line in diff.diff[:-1].split("\n"))]
+        lines += ["", *(painted(line, terminal) for line in diff.diff[:-1].split("\n"))]
     return lines
 
 
-def _painted(line: str, terminal: Terminal) -> str:
+def painted(line: str, terminal: Terminal) -> str:
     if not terminal.colour:
         return line
     colour = "bold" if line.startswith("diff ") else _COLOURS.get(line[:1])

@@ -14,6 +14,7 @@ from hermit.model.waiting import Reason
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.store.layout import CONFIG, PROFILES, SECRETS
+from hermit.sync.trouble import Cause
 from hermit.workers import codex
 from hermit.workers.environment import read_secrets
 from hermit.workers.invocation import check_program, program_of
@@ -25,6 +26,8 @@ _HOLDS = {
     Reason.RATE_LIMITED: warning,
     Reason.PAUSED: warning,
     Reason.OTHER_DISPATCHER: warning,
+    Reason.UNAPPROVED: warning,
+    **{str(cause): warning for cause in Cause},
 }
 
 

@@ -21,7 +21,7 @@ from hermit.store.survey import Survey
 _QUESTION = "question"
 # The operator has put these there, and knows of them.
 _CHOSEN = (Kind.BLOCKED, Reason.WAITING_ON_HUMAN)
-_UNDECIDED = (Step.PROPOSED, Step.EDITED, Step.MOVED, Step.ASKED_AGAIN)
+_UNDECIDED = (Step.PROPOSED, Step.EDITED, Step.MOVED, Step.ASKED_AGAIN, Step.MERGED)
 
 
 @dataclass(frozen=True, kw_only=True)

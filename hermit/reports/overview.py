@@ -1,6 +1,7 @@
 """A home at one moment: its cards with their reasons, its problems, and what holds it up."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from hermit.model import why
 from hermit.model.card import Entry
@@ -8,8 +9,9 @@ from hermit.model.errors import Problem
 from hermit.model.events import Status
 from hermit.model.notice import Notice
 from hermit.model.spelling import roughly
+from hermit.model.waiting import Reason
 from hermit.model.why import Explainer, Why
-from hermit.store import gate, outbox
+from hermit.store import gate, outbox, sync_state
 from hermit.store.installed_packs import problems_in_packs
 from hermit.store.operator_notes import problems_in_notes
 from hermit.store.pages import problems_in_pages
@@ -24,6 +26,7 @@ _MAY_NEED_OPERATOR = (
     Status.TRIAGE,
     Status.TODO,
     Status.READY,
+    Status.RUNNING,
 )
 
 
@@ -39,6 +42,14 @@ class Overview:
 
     def why(self, card_id: str) -> Why:
         return self._explainer.why(card_id)
+
+    def why_in_full(self, card_id: str) -> Why:
+        """For a card that is shown without the top of the board."""
+        reason = self.why(card_id)
+        if not self.board.other_dispatcher or reason.code == Reason.OTHER_DISPATCHER:
+            return reason
+        elsewhere = why.other_dispatcher(self.board, self.now).cause
+        return replace(reason, cause=f"{reason.cause} ({elsewhere})")
 
     @property
     def card_problems(self) -> dict[str, Problem]:
@@ -73,10 +84,22 @@ class Overview:
         board, now = self.board, self.now
         holds = [why.paused(board, name, now) for name, p in board.pauses.items() if p.holds(now)]
         if board.other_dispatcher:
-            holds.append(why.other_dispatcher(board))
+            holds.append(why.other_dispatcher(board, now))
+        holds += [] if self.past else filter(None, (self.sync_trouble(), self.unapproved()))
         holds += filter(None, (why.share_kept(board, name, now) for name in board.profiles))
         resting = (name for name, pause in board.profile_pauses.items() if pause.holds(now))
         return [*self.stalls, *holds, *(why.profile_paused(board, name, now) for name in resting)]
+
+    def sync_trouble(self) -> Why | None:
+        state = sync_state.stored(self.survey.home)
+        if not (state.code and state.failing_since):
+            return None
+        since = roughly(self.now - state.failing_since)
+        return Why(state.code, f"no sync has gone through for {since}: {state.cause}", state.fix)
+
+    def unapproved(self) -> Why | None:
+        waiting = sorted(self.survey.unapproved.waiting)
+        return why.unapproved(waiting) if waiting else None
 
     def _stalls(self) -> list[Why]:
         """What keeps the watcher from acting at all."""

@@ -36,7 +36,7 @@ def survey_at(present: Survey, typed: str) -> Survey:
         head=Head(commit, None),
         seen=commit,
         cold=False,
-        files={path: File(path, "", version, 0.0, 0.0) for path, version in tree.items()},
+        files={path: File.in_history(path, version) for path, version in tree.items()},
         committed=tree,
         baseline=tree,
         caught=[],

@@ -13,7 +13,9 @@ from hermit.model.board import Board, Edit
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Problem
 from hermit.model.events import QUEUED, Status
+from hermit.model.joining import goes_on_from
 from hermit.model.tally import tally_of
+from hermit.store.arrivals import Arrivals
 from hermit.store.card_past import CardPast, lost_a_session, paths_by_id
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
@@ -31,6 +33,7 @@ class CardChange:
     file: File | None  # the real card, or None if it was deleted
     saved: Card | None = None  # as that file reads, or None if it does not
     before: Card | None = None  # as Hermit last left it, or None if it is new
+    left_here: Card | None = None  # the same, even where a pull's log is gone on from
     old_id: str | None = None  # if it was renamed
     gone: list[str] = field(default_factory=list)  # committed paths that it has left
     twins: list[File] = field(default_factory=list)
@@ -50,7 +53,13 @@ class CardSurvey:
     """Fills in a board's cards. Each has its file's fields, and the log that was committed."""
 
     def __init__(
-        self, index: Index, snapshot: Snapshot, board: Board, ripeness: Ripeness, now: datetime
+        self,
+        index: Index,
+        snapshot: Snapshot,
+        board: Board,
+        arrivals: Arrivals,
+        ripeness: Ripeness,
+        now: datetime,
     ) -> None:
         self._index, self._snapshot, self._board = index, snapshot, board
         self._ripeness, self._now = ripeness, now
@@ -64,7 +73,7 @@ class CardSurvey:
         for each in snapshot.caught:
             if (place := place_of(each.file.path)).role is Role.CARD:
                 self._caught[place.name].append(each)
-        self._pulls = Pulls(index, snapshot, board)
+        self._pulls = Pulls(index, snapshot, board, arrivals)
         self._in_doubt = self._pulls.hidden()
         self._unwritable = index.unwritable()
         self._archived: dict[str, File] = {}  # unchanged, and not read unless asked for
@@ -152,7 +161,8 @@ class CardSurvey:
                 return
         self._sort_twins(change, files)
         self._find_pull(change, files)
-        to_judge = change.pulled and (change.from_git or id not in self._board.broken_cards)
+        is_put_off = id in self._board.broken_cards or self._board.runs_elsewhere(id)
+        to_judge = change.pulled and (change.from_git or not is_put_off)
         if change.touched or change.twins or change.caught or change.gone or to_judge:
             change.takes_at = self._takes_at(change)
             self.changes[id] = change
@@ -162,6 +172,7 @@ class CardSurvey:
         known = self._left_here(change.id, files)
         if change.old_id:
             known = self._past.last_left(change.old_id) or known
+        change.left_here = known
         change.pulled = self._pulls.of(change.ids, files, known, by_git=change.from_git)
         change.from_git |= change.pulled is not None and self._snapshot.seen is None
 
@@ -216,7 +227,17 @@ class CardSurvey:
         before = self._past.last_left(id)
         if before is None and any(self._is_from_git(file.path) for file in files):
             return self._past.latest(id)
-        return before
+        return None if before and self._was_displaced(id, before, files) else before
+
+    def _was_displaced(self, id: str, before: Card, files: list[File]) -> bool:
+        """Whether a sync gave this card a new id, since another clone's card has this one."""
+        created = tally_of(before.log).created
+        pulled = (self._read(file) for file in files if self._is_from_git(file.path))
+        if not any(isinstance(card, Card) and created not in card.log for card in pulled):
+            return False
+        new = (paths[0] for other, paths in self._present.items() if other not in self._baseline)
+        readings = (self._read(self._snapshot.files[path]) for path in new)
+        return any(isinstance(card, Card) and goes_on_from(card, before, id) for card in readings)
 
     def _believed(self, id: str, files: list[File]) -> Card | None:
         """The log to go on from: Hermit's last, or a longer one that the operator pulled."""

@@ -30,6 +30,7 @@ class Note(NamedTuple):
 class Commit:
     notes: list[Note] = field(default_factory=list)
     files: dict[str, Content | None] = field(default_factory=dict)  # None removes
+    merges: str | None = None  # its second parent
 
     @property
     def author(self) -> str:
@@ -69,6 +70,8 @@ def _stream(
         yield _data(commit.message.encode())
         if number == 1 and parent:
             yield f"from {parent}\n".encode()
+        if commit.merges:
+            yield f"merge {commit.merges}\n".encode()
         for path, content in commit.files.items():
             quoted = _quoted(git.prefix + path)
             if content is None:

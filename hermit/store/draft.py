@@ -13,7 +13,7 @@ from hermit.store.commits import Commit, Note
 from hermit.store.files import Content, File
 from hermit.store.git import Version
 from hermit.store.journal import Replacement
-from hermit.store.layout import card_path, is_cold, place_of
+from hermit.store.layout import card_path, is_cold, is_tended, place_of
 from hermit.store.survey import Survey
 
 
@@ -42,7 +42,7 @@ class Draft:
     def on_disk(self, path: str) -> File | None:
         snapshot = self.survey.snapshot
         if path not in self._found:
-            listed = snapshot.cold or not is_cold(path)
+            listed = is_tended(path) and (snapshot.cold or not is_cold(path))
             self._found[path] = (
                 snapshot.files.get(path) if listed else self._index.scanner.look(path)
             )
@@ -56,10 +56,14 @@ class Draft:
 
     def write(self, path: str, content: Content | None) -> None:
         """Replace a file, or remove it for `None`."""
+        self.place(path, content)
+        self.commit_only(path, content)
+
+    def place(self, path: str, content: Content | None) -> None:
+        """The same, for what git has already."""
         if (file := self.on_disk(path)) and file.fault:
             raise Refusal(f"{path}: {file.fault}")
         self._written[path] = content
-        self.commit_only(path, content)
 
     def keep(self, path: str) -> None:
         """Commit a path as it is."""
@@ -94,7 +98,7 @@ class Draft:
     def _version_in_git(self, path: str) -> Version | None:
         if path in self._committed:
             return self._committed[path]
-        if is_cold(path) and not self.survey.snapshot.cold:
+        if not is_tended(path) or (is_cold(path) and not self.survey.snapshot.cold):
             return "unknown"
         return self.survey.snapshot.committed.get(path)
 

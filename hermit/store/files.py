@@ -19,6 +19,10 @@ class Content(NamedTuple):
     data: bytes
     mode: int = 0  # 0 leaves it to the umask
 
+    @classmethod
+    def of(cls, version: Version, data: bytes) -> "Content":
+        return cls(data, 0o755 if version.startswith("100755") else 0)
+
     @property
     def git_mode(self) -> str:
         return "100755" if self.mode & stat.S_IXUSR else "100644"
@@ -36,6 +40,10 @@ class File(NamedTuple):
     saved_at: float  # when its text last changed
     placed_at: float  # when its text or its name did
     fault: str = ""  # why it cannot be read
+
+    @classmethod
+    def in_history(cls, path: str, version: Version) -> "File":
+        return cls(path, "", version, 0.0, 0.0)
 
 
 def fault_of(status: os.stat_result) -> str:

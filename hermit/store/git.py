@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from hermit.project.git_calls import GitFailed, run_git
 
 # A file's mode and blob, as git lists them: "100644 3b18e5…".
 Version = str
-_SUBMODULE = "160000"
+_SUBMODULE, _ABSENT = "160000", "000000"
 _ON_BRANCH = re.compile(rb"ref: (refs/heads/\S+)\n")
 _AT_COMMIT = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n")
 
@@ -25,6 +25,25 @@ class NotARepository(Refusal):
 class Head(NamedTuple):
     commit: str | None  # None before the first commit
     branch: str | None  # a full ref, or None when detached
+
+
+class Difference(NamedTuple):
+    """What one commit did to one path. `None` stands for no file."""
+
+    path: str
+    old: Version | None
+    new: Version | None
+
+
+def read_differences(words: Sequence[str]) -> list[Difference]:
+    """From git's raw format. A merge has a column for each parent, of which the first counts."""
+    found = []
+    for about, path in zip(words[::2], words[1::2], strict=False):
+        *columns, _ = about.lstrip(":").split()
+        modes, blobs = columns[: len(columns) // 2], columns[len(columns) // 2 :]
+        old, new = (None if modes[at] == _ABSENT else f"{modes[at]} {blobs[at]}" for at in (0, -1))
+        found.append(Difference(path, old, new))
+    return found
 
 
 def escape_glob(name: str) -> str:
@@ -111,30 +130,30 @@ class Git:
         return versions
 
     def written_by(self, commits: list[str], paths: Iterable[str]) -> dict[str, set[Version]]:
-        """What these commits put at or under `paths`. A merge is compared with each parent."""
+        """What these commits put at or under `paths`. A merge is compared with each parent.
+
+        A path that they only removed has no versions.
+        """
         if not commits:
             return {}
-        options = (
-            "--stdin",
-            "-r",
-            "-z",
-            "-m",
-            "--root",
-            "--no-commit-id",
-            "--no-renames",
-            "--diff-filter=d",
-        )
+        options = ("--stdin", "-r", "-z", "-m", "--root", "--no-commit-id", "--no-renames")
         names = "".join(commit + "\n" for commit in commits).encode()
         listing = self.run(
             "diff-tree", *options, "--", *(self.prefix + p for p in paths), data=names
         )
-        words = os.fsdecode(listing).split("\0")[:-1]
         written: dict[str, set[Version]] = {}
-        for about, path in zip(words[::2], words[1::2], strict=True):
-            _, mode, _, blob, _ = about.split()
-            if mode != _SUBMODULE:
-                written.setdefault(path[len(self.prefix) :], set()).add(f"{mode} {blob}")
+        for path, _, new in read_differences(os.fsdecode(listing).split("\0")):
+            versions = written.setdefault(path[len(self.prefix) :], set())
+            if new and not new.startswith(_SUBMODULE):
+                versions.add(new)
         return written
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        try:
+            self.run("merge-base", "--is-ancestor", commit, of)
+        except GitFailed:
+            return False
+        return True
 
     def blob(self, version: Version) -> bytes:
         return self.run("cat-file", "blob", version.split()[-1])

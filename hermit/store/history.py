@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
-from typing import NamedTuple
 
 from hermit.project.git_calls import GitFailed
-from hermit.store.git import Version, escape_glob
+from hermit.store.git import Difference, Version, escape_glob, read_differences
 from hermit.store.home import Home
 
-_ABSENT = "000000"
 _FIRST_PAGE = 50
 
 
@@ -24,14 +22,6 @@ class Logged:
     author: str
     subject: str
     events: tuple[tuple[str, str], ...]  # each trailer's event and id
-
-
-class Difference(NamedTuple):
-    """What one commit did to one path. `None` stands for no file."""
-
-    path: str
-    old: Version | None
-    new: Version | None
 
 
 class History:
@@ -118,14 +108,11 @@ class History:
         return [f":(literal){self._git.prefix}{top}" for top in ("board", "state")]
 
     def _changes(self, *arguments: str) -> list[Difference]:
-        words = self._log("--format=", "--raw", "--no-abbrev", "--no-renames", "--root", *arguments)
-        changes = []
-        for about, path in zip(words[::2], words[1::2], strict=False):
-            old_mode, mode, old_blob, blob, _ = about.lstrip("\n:").split()
-            old = None if old_mode == _ABSENT else f"{old_mode} {old_blob}"
-            new = None if mode == _ABSENT else f"{mode} {blob}"
-            changes.append(Difference(path[len(self._git.prefix) :], old, new))
-        return changes
+        """Of a merge: what differs from every parent, compared with the first."""
+        layout = ("--format=", "--raw", "-c", "--no-abbrev", "--no-renames", "--root")
+        words = list(filter(None, (word.lstrip("\n") for word in self._log(*layout, *arguments))))
+        changes = read_differences(words)
+        return [each._replace(path=each.path[len(self._git.prefix) :]) for each in changes]
 
     def _log(self, *arguments: str) -> list[str]:
         from git import Git, GitCommandError

@@ -22,6 +22,10 @@ def require_known(root: Path) -> None:
         open(root / HOME_RECORD, encoding="utf-8-sig", errors="replace") as file,
     ):
         text = file.read(MAX_RECORD_BYTES)
+    require_known_record(text)
+
+
+def require_known_record(text: str) -> None:
     for found in _FORMAT.findall(text):
         if int(found) > FORMAT:
             cause = f"this home has format {found}, and this Hermit knows {FORMAT}"

@@ -101,6 +101,8 @@ class Index:
         """The bytes that the file had when it was listed."""
         if known := self.scanner.fresh.get(file.version):
             return known
+        if not file.location:
+            return Content(self.home.git.blob(file.version))
         try:
             content = read_content(file.location)
         except OSError:

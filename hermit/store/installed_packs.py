@@ -5,8 +5,15 @@ from pathlib import Path
 from hermit.model.errors import Problem, Refusal
 from hermit.model.guard_rules import GuardRule
 from hermit.model.pack import MANIFEST, NAME, Pack
+from hermit.model.why import SEE_PULLED
+from hermit.store.arrivals import ledger
+from hermit.store.files import File
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.journal import last_seen
 from hermit.store.layout import PACKS
 from hermit.store.survey import Survey
+from hermit.store.transaction import look
 
 
 def pack_names(root: Path) -> list[str]:
@@ -19,11 +26,26 @@ def manifest_path(name: str) -> str:
 
 
 def manifests(survey: Survey) -> dict[str, Pack | Problem]:
+    """Where a pulled one waits for approval, the earlier one."""
     found: dict[str, Pack | Problem] = {}
-    for name in pack_names(survey.home.root):
-        if file := survey.index.scanner.look(manifest_path(name)):
+    unapproved = survey.unapproved
+    for name in sorted({*pack_names(survey.home.root), *unapproved.names_under(PACKS)}):
+        path = manifest_path(name)
+        file = survey.index.scanner.look(path)
+        if (earlier := unapproved.waiting.get(path)) is not None:
+            file = File.in_history(path, earlier) if earlier else None
+        if file:
             found[name] = survey.index.read(Pack, file, None)
     return found
+
+
+def require_approved(root: Path, name: str) -> None:
+    home = Home.at(root)
+    if not ledger(home) and last_seen(home) == home.git.head().commit:
+        return  # which spares a look at the board
+    with Index(home) as index:
+        if name in look(index).unapproved.names_under(PACKS):
+            raise Refusal(f"a pull has changed the pack {name}; first see `{SEE_PULLED}`")
 
 
 def problems_in_packs(survey: Survey) -> list[Problem]:

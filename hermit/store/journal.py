@@ -6,10 +6,11 @@ Everything here runs under the home's lock.
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from hermit.store.commits import Commit
 from hermit.store.files import Content, Raced, is_being_written, read_content
 from hermit.store.git import Head, Version
 from hermit.store.home import Home
+from hermit.store.reflog import BY_HERMIT, BY_SYNC
 from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 
 SPARE_BYTES = 2_000_000  # for git's trees and index
@@ -44,6 +46,7 @@ class Journal:
     # None is absolute, since the home may be moved or copied between a crash and its recovery.
     files: list[tuple[str, str | None, Version | None]]
     versions: dict[str, Version | None]  # of Hermit's paths, afterwards
+    is_pull: bool = False  # the new commit has yet to be reviewed, like any that was pulled
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Journal | None":
@@ -51,6 +54,13 @@ class Journal:
             return cls(**json.loads((folder / "journal.json").read_bytes()))
         except FileNotFoundError:
             return None
+
+
+class Target(NamedTuple):
+    """The commit that the branch moves to."""
+
+    commit: str
+    versions: dict[str, Version | None]  # of each path that it changes
 
 
 def is_open(home: Home) -> bool:
@@ -81,11 +91,25 @@ class Applier:
     def apply(
         self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
     ) -> Journal:
-        self._require_room(made)
+        self._require_room(content for commit in made for content in commit.files.values())
+        return self._carry_out(head, changes, partial(self._build, head, made, changes, now))
+
+    def admit(self, head: Head, target: Target, changes: Sequence[Replacement]) -> Journal:
+        self._require_room(each.content for each in changes)
+        return self._carry_out(head, changes, lambda: target, is_pull=True)
+
+    def _carry_out(
+        self,
+        head: Head,
+        changes: Sequence[Replacement],
+        target: Callable[[], Target],
+        *,
+        is_pull: bool = False,
+    ) -> Journal:
         self._folder.mkdir()
         journal = None
         try:
-            journal = self._prepare(head, made, changes, now)
+            journal = self._prepare(head, changes, target, is_pull)
             self._set_aside(journal)
             self._move_branch(journal)
             self._finish(journal)
@@ -97,9 +121,9 @@ class Applier:
         assert journal
         return journal
 
-    def _require_room(self, made: Sequence[Commit]) -> None:
+    def _require_room(self, contents: Iterable[Content | None]) -> None:
         """A git that runs out of room leaves its temporary files behind, at every try."""
-        size = sum(len(c.data) for commit in made for c in commit.files.values() if c)
+        size = sum(len(content.data) for content in contents if content)
         # Each file is written for the work tree, for git's pack, and as a loose object.
         if shutil.disk_usage(self._home.private).free < SPARE_BYTES + 3 * size:
             cause = f"there is no space left on the disk of {self._home.root}"
@@ -149,7 +173,11 @@ class Applier:
             raise gate.GitBusy(obstacle)
 
     def _prepare(
-        self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
+        self,
+        head: Head,
+        changes: Sequence[Replacement],
+        target: Callable[[], Target],
+        is_pull: bool,
     ) -> Journal:
         """Do all that needs room on the disk, while nothing has changed yet."""
         assert head.branch
@@ -158,6 +186,26 @@ class Applier:
         if self._git.head() != head or gate.obstacle(self._home, head):
             raise Raced("git's HEAD")
         self._write_new_files(changes)
+        new, versions = target()
+        self._prepare_index(versions)
+        if not is_pull:
+            write_synced(self._folder / "seen", new.encode())
+        files = [(change.path, self._caught_name(change), change.expected) for change in changes]
+        journal = Journal(
+            branch=head.branch,
+            old=head.commit,
+            new=new,
+            files=files,
+            versions=versions,
+            is_pull=is_pull,
+        )
+        replace_synced(self._folder / "journal.json", json.dumps(asdict(journal)).encode())
+        sync_folder(self._home.private)
+        return journal
+
+    def _build(
+        self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
+    ) -> Target:
         # A file that no commit changes may still be staged, as after `git mv` to a wrong folder.
         contents = {each.path: each.content for each in changes if not self._caught_name(each)}
         for commit in made:
@@ -165,20 +213,15 @@ class Applier:
         versions = {path: c and c.version(self._git.hash_name) for path, c in contents.items()}
         new = commits.build(self._git, head.commit, made, now, self._lock) if made else head.commit
         assert new
-        self._prepare_index(versions)
-        write_synced(self._folder / "seen", new.encode())
-        files = [(change.path, self._caught_name(change), change.expected) for change in changes]
-        journal = Journal(
-            branch=head.branch, old=head.commit, new=new, files=files, versions=versions
-        )
-        replace_synced(self._folder / "journal.json", json.dumps(asdict(journal)).encode())
-        sync_folder(self._home.private)
-        return journal
+        return Target(new, versions)
 
     def _write_new_files(self, changes: Sequence[Replacement]) -> None:
         new = {number: each.content for number, each in enumerate(changes) if each.content}
+        removed = {each.path for each in changes if each.content is None}
         for name in dict.fromkeys(os.path.dirname(changes[number].path) for number in new):
-            self._make_folder(self._home.root / name)
+            # A folder that takes the place of a file is made once that is gone.
+            if removed.isdisjoint(map(str, (Path(name), *Path(name).parents))):
+                self._make_folder(self._home.root / name)
 
         def write(number: int) -> None:
             write_synced(self._folder / f"new-{number}", new[number].data, new[number].mode or None)
@@ -206,6 +249,7 @@ class Applier:
         """Take each old file out of editors' reach, and only then check that it is unchanged."""
         for number, (path, caught, expected) in enumerate(journal.files):
             if expected is None:
+                _remove_if_hollow(self._home.root / path)
                 if os.path.lexists(self._home.root / path):
                     raise Raced(path)
                 continue
@@ -226,7 +270,8 @@ class Applier:
             (self._folder / f"base-{number}").write_bytes(content.data)
 
     def _move_branch(self, journal: Journal) -> None:
-        arguments = ("-m", "hermit", journal.branch, journal.new, journal.old or "")
+        action = BY_SYNC if journal.is_pull else BY_HERMIT
+        arguments = ("-m", action, journal.branch, journal.new, journal.old or "")
         identity = {"GIT_COMMITTER_NAME": "hermit", "GIT_COMMITTER_EMAIL": "hermit@hermit.invalid"}
         try:
             self._git.run("update-ref", *arguments, env=identity, holding=(self._lock,))
@@ -236,12 +281,8 @@ class Applier:
             raise
 
     def _is_committed(self, journal: Journal) -> bool:
-        try:
-            self._git.run("merge-base", "--is-ancestor", journal.new, journal.branch)
-        except GitFailed:
-            return False
         # With no commit to make, the files alone change, and undoing that is always safe.
-        return journal.new != journal.old
+        return self._git.is_ancestor(journal.new, journal.branch) and journal.new != journal.old
 
     def _finish(self, journal: Journal) -> None:
         for number, (path, caught, _) in enumerate(journal.files):
@@ -345,3 +386,11 @@ class Applier:
         if moving_to == journal.new.encode() or (not moving_to and self._holds_index()):
             head_lock.unlink(missing_ok=True)
             branch_lock.unlink(missing_ok=True)
+
+
+def _remove_if_hollow(folder: Path) -> None:
+    """Git does not know of a folder with no file in it, so it must not be in a file's way."""
+    if folder.is_dir() and not folder.is_symlink():
+        for inner, _, _ in os.walk(folder, topdown=False):
+            with suppress(OSError):
+                os.rmdir(inner)

@@ -106,7 +106,7 @@ def place_of(path: str) -> Place:
     if usual := _USUAL_CARD.fullmatch(path):
         return Place(Role.CARD, usual[2], Status(usual[1]))
     folder, _, file = path.rpartition("/")
-    if _GITS_OWN.search(path):
+    if is_gits_own(path):
         return Place(Role.STRAY, "git cannot store a file under this name; rename it or remove it")
     if file == KEEP or path.startswith(ARTIFACTS + "/"):
         return Place(Role.PLAIN)
@@ -172,6 +172,15 @@ def _among_proposals(folder: str, name: str | None) -> Place:
 
 def standing_of(path: str) -> Standing:
     return PROPOSAL_FOLDERS[path.rpartition("/")[0]]
+
+
+def is_gits_own(path: str) -> bool:
+    return _GITS_OWN.search(path) is not None
+
+
+def is_tended(path: str) -> bool:
+    """Whether Hermit looks at this path, and commits what is saved there."""
+    return path.startswith(("board/", "state/")) and place_of(path).role is not Role.IGNORED
 
 
 def is_cold(path: str) -> bool:

@@ -22,6 +22,16 @@ def mark_own_repository(home: Home) -> None:
     (home.private / "own-repository").touch()
 
 
+def adopt_if_hatched(home: Home) -> None:
+    """A clone of a repository that Hermit made is Hermit's to pack too."""
+    if not is_own_repository(home):
+        roots = home.git.run(
+            "log", "--no-show-signature", "--max-parents=0", "--format=%ce", "HEAD"
+        )
+        if set(roots.split()) == {b"hermit@hermit.invalid"}:
+            mark_own_repository(home)
+
+
 def is_own_repository(home: Home) -> bool:
     return (home.private / "own-repository").exists()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hermit.project.git_calls import GitFailed
 from hermit.store.git import Git
 
-_BY_HERMIT = "hermit"
+BY_HERMIT, BY_SYNC = "hermit", "hermit sync"
 _CREATES = re.compile(r"(commit|commit \((initial|merge)\)|revert):|(pull|merge).*: Merge made by ")
 _AMENDS = "commit (amend):"
 _REPLAYS = re.compile(r"(pull|rebase)\b.*?\((pick|continue)\): ")
@@ -47,10 +47,20 @@ class Reflog:
         added = self._commits(head, *([f"^{start}"] if start else []))
         if not added:
             return Commits([], [])
+        if self._came_by_one_sync(start):
+            return Commits([], list(added))
         # What a rebase has replaced, by which its copies are recognised.
         dropped = self._commits(start, f"^{head}") if start else {}
         own = self._made_here(added | dropped)
         return Commits([c for c in added if c in own], [c for c in added if c not in own])
+
+    def _came_by_one_sync(self, start: str | None) -> bool:
+        """The usual case, which spares reading a reflog as long as the history."""
+        try:
+            last_two = self._log("%H%x00%gs", "--walk-reflogs", "-2", "HEAD")
+        except GitFailed:
+            return False
+        return len(last_two) == 2 and (last_two[0][1], last_two[1][0]) == (BY_SYNC, start)
 
     def _made_here(self, known: dict[str, _Commit]) -> set[str]:
         own: set[str] = set()
@@ -58,14 +68,14 @@ class Reflog:
         previous = None
         for move in self._moves:
             if (
-                move.action == _BY_HERMIT
+                move.action == BY_HERMIT
                 or _CREATES.match(move.action)
                 or (move.action.startswith(_AMENDS) and previous in own)
                 or (_REPLAYS.match(move.action) and move.signature in signatures)
             ):
                 own.add(move.commit)
                 signatures.add(move.signature)
-            if move.action == _BY_HERMIT and previous:
+            if move.action == BY_HERMIT and previous:
                 # One transaction can hold several commits, and moves the branch once.
                 for commit in _line_back(known, move.commit, previous):
                     own.add(commit)

@@ -103,6 +103,14 @@ def _scalars(node: Node) -> Iterator[Node]:
         yield from _scalars(child)
 
 
+def comments_of(document: Document) -> list[str]:
+    text, found, at = "\n" + document.text.replace("\ufeff", " ", 1), [], 0
+    for scalar in _scalars(document.root) if document.root else ():
+        found += _ANY_COMMENT.findall(text, at, scalar.start + 1)
+        at = scalar.end + 1
+    return [each.rstrip() for each in (*found, *_ANY_COMMENT.findall(text, at))]
+
+
 def _quoted_like(old: Node, value: str) -> str | None:
     if old.style == "'" and value.isprintable():
         return "'" + value.replace("'", "''") + "'"

@@ -17,13 +17,15 @@ from hermit.model.profile import RESERVED_NAMES, Profile
 from hermit.model.routine import Routine
 from hermit.model.session import Session
 from hermit.model.watch import Watch
-from hermit.store import subscriptions, takeovers
+from hermit.store import subscriptions, sync_state, takeovers
+from hermit.store.arrivals import Arrivals
 from hermit.store.card_survey import CardSurvey
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
-from hermit.store.layout import CONFIG, HOME_RECORD, Role, ended_session_path, place_of
+from hermit.store.layout import CONFIG, HOME_RECORD, SKILLS, Role, ended_session_path, place_of
 from hermit.store.proposal_survey import ProposalSurvey
 from hermit.store.ripeness import Ripeness, is_ripe
+from hermit.store.unapproved import Unapproved
 
 R = TypeVar("R")
 
@@ -65,11 +67,14 @@ class Survey:
         for path, file in snapshot.files.items():
             self._by_role[place_of(path).role].append(file)
 
+        arrivals = Arrivals(index, snapshot)
+        self.unapproved = Unapproved(index, snapshot, arrivals)
         self.home_record = self._read_home_record()
         self._read_config()
         settle = self.board.config.settle if settle is None else settle
         ripeness = Ripeness(self.home.root, settle, index.missing_since, cold=snapshot.cold)
         self._read_profiles()
+        self._name_what_is_unapproved()
         self.routines = self._read_saved(Routine, Role.ROUTINE)
         self.watches = self._read_saved(Watch, Role.WATCH)
         self._read_pauses()
@@ -78,7 +83,7 @@ class Survey:
         self.board.taken_over = takeovers.directories(self.home)
         self._report_strays()
         self._find_file_changes(ripeness)
-        self.cards = CardSurvey(index, snapshot, self.board, ripeness, now)
+        self.cards = CardSurvey(index, snapshot, self.board, arrivals, ripeness, now)
         self.proposals = ProposalSurvey(index, snapshot, self.board, ripeness, now)
         self._follow_links_to_workspaces()
 
@@ -147,18 +152,24 @@ class Survey:
             raise Refusal(f"{cause}; install a newer Hermit")
         if record.dispatcher and record.dispatcher != self.home.clone_id:
             self.board.other_dispatcher = record.host or "another machine"
+            self.board.synced_at = sync_state.stored(self.home).synced_at
         return record
 
     def _read_config(self) -> None:
         files = self._one_for_each_name(Role.CONFIG)
         path = next((file.path for file in files.values()), CONFIG)
-        self.board.config = self._read_or_last_good(Config, path) or Config()
+        if (earlier := self.unapproved.entries.get(path)) is None:
+            config = self._read_or_last_good(Config, path)
+        else:
+            config = self.index.read_past(Config, earlier, None) if earlier else None
+        self.board.config = config or Config()
 
     def _one_for_each_name(self, role: Role) -> dict[str, File]:
         """Of `a.yaml` and `A.yml`, the committed one counts and the other is a problem."""
         chosen: dict[str, File] = {}
         committed = self.snapshot.committed
-        for file in sorted(self._by_role[role], key=lambda f: (f.path not in committed, f.path)):
+        files = self.unapproved.in_force(role, self._by_role[role])
+        for file in sorted(files, key=lambda f: (f.path not in committed, f.path)):
             first = chosen.setdefault(place_of(file.path).name, file)
             if first is not file:
                 message = f"{first.path} has the same name and is the one in force; remove one"
@@ -176,6 +187,12 @@ class Survey:
             else:
                 self.board.profiles[name] = reading
 
+    def _name_what_is_unapproved(self) -> None:
+        board, places = self.board, map(place_of, self.unapproved.waiting)
+        pulled = {name for role, name, _ in places if role is Role.PROFILE}
+        board.unapproved_profiles = pulled - board.profiles.keys()
+        board.unapproved_skills = self.unapproved.names_under(SKILLS)
+
     def _read_saved(self, record: type[R], role: Role) -> dict[str, Saved[R]]:
         found: dict[str, Saved[R]] = {}
         for name, file in sorted(self._one_for_each_name(role).items()):
@@ -186,7 +203,8 @@ class Survey:
                 name=name,
                 file=file,
                 record=None if isinstance(reading, Problem) else reading,
-                is_taken=file.version == self.snapshot.committed.get(file.path),
+                is_taken=file.path in self.unapproved.waiting
+                or file.version == self.snapshot.committed.get(file.path),
             )
         return found
 
@@ -218,6 +236,8 @@ class Survey:
                     self.board.other_problems.append(reading)
                 elif reading.id == place_of(file.path).name:
                     self.board.live[reading.id] = reading
+                    if reading.clone not in (None, self.home.clone_id):
+                        self.board.elsewhere.add(reading.id)
 
     def _report_strays(self) -> None:
         for file in self._by_role[Role.STRAY]:

@@ -104,6 +104,7 @@ def transaction(
         yield draft
         draft.seal()
         changes = draft.replacements()
+        draft.survey.unapproved.record()
         if draft.commits or changes:
             done = Applier(home, lock).apply(snapshot.head, draft.commits, changes, draft.now)
             index.note_commit(done)

@@ -154,7 +154,7 @@ def why(c: Context, id: str, json: bool = False) -> None:
 
     with reading() as survey:
         card_id = survey.find(id)
-        answer = Overview(survey).why(card_id)
+        answer = Overview(survey).why_in_full(card_id)
     if json:
         print_json(why_json(answer))
     else:

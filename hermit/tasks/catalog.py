@@ -2,7 +2,7 @@
 
 # The first module's docstring describes the group.
 GROUPS = {
-    "board": ["board", "board_export", "board_import"],
+    "board": ["board", "board_export", "board_import", "board_sync"],
     "budget": ["budget"],
     "card": ["card", "card_attach", "card_plans", "card_review"],
     "channel": ["channel"],

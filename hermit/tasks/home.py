@@ -2,7 +2,10 @@
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines
+from hermit.model.text import one_line
+from hermit.tasks.command import changing, command, print_json, print_lines, reading
+
+_PATH = "One file or folder, or any unambiguous part of a path. Default: all."
 
 
 @command("list", prune="Forget the homes that are gone.")
@@ -23,11 +26,59 @@ def list_homes(c: Context, prune: bool = False, json: bool = False) -> None:
         print_lines(home_lines(home_rows(), Terminal.current()))
 
 
-@command()
-def takeover(c: Context) -> None:
+@command(force="Take over without the remote. The other clone works on until it hears of it.")
+def takeover(c: Context, force: bool = False, json: bool = False) -> None:
     """Make this clone, on this branch, the one that starts work."""
-    from hermit.actions.pauses import take_over
+    from hermit.reports.overview import Overview
+    from hermit.reports.sync_view import synced_json, takeover_lines
+    from hermit.reports.terminal import Terminal
     from hermit.store.home import find_home
+    from hermit.sync.by_command import take_over
 
-    take_over(find_home())
-    print_lines(["This clone starts the work now. Stop the other's watcher, or have it pull this."])
+    synced = take_over(find_home(), force=force)
+    with reading() as survey:
+        overview = Overview(survey)
+        if json:
+            print_json(synced_json(overview, synced))
+        else:
+            print_lines(takeover_lines(overview, synced, Terminal.current()))
+
+
+@command(path=_PATH)
+def pulled(c: Context, path: str = "", json: bool = False) -> None:
+    """Show the pulled settings, skills and code that wait for your approval."""
+    from hermit.actions.pulled_files import chosen, note_shown
+    from hermit.reports.sync_view import pulled_json, pulled_lines
+    from hermit.reports.terminal import Terminal
+
+    with reading() as survey:
+        paths = chosen(survey, path or None) if survey.unapproved.waiting else []
+        rows = pulled_json(survey, paths)
+        note_shown(survey, paths)
+    if json:
+        print_json(rows)
+    else:
+        print_lines(pulled_lines(rows, Terminal.current()))
+
+
+@command(path=_PATH)
+def approve(c: Context, path: str = "", json: bool = False) -> None:
+    """Put pulled settings, skills and code in force in this clone."""
+    from hermit.actions import pulled_files
+
+    _tell("approved", changing(lambda draft: pulled_files.approve(draft, path or None)), json)
+
+
+@command(path=_PATH)
+def reject(c: Context, path: str = "", json: bool = False) -> None:
+    """Commit the earlier version of pulled settings, skills and code again."""
+    from hermit.actions import pulled_files
+
+    _tell("rejected", changing(lambda draft: pulled_files.reject(draft, path or None)), json)
+
+
+def _tell(verb: str, paths: list[str], json: bool) -> None:
+    if json:
+        print_json({verb: paths})
+    else:
+        print_lines(f"{verb} {one_line(path)}" for path in paths)

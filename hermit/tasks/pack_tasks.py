@@ -16,7 +16,7 @@ from invoke.exceptions import Exit
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.store.home import find_root
-from hermit.store.installed_packs import pack_names
+from hermit.store.installed_packs import pack_names, require_approved
 from hermit.store.layout import PACKS
 from hermit.tasks import GROUPS
 from hermit.tasks.pack_task import PACKAGE, RELAYED_FOR, PackTask
@@ -31,6 +31,7 @@ def commands_of(root: Path, name: str) -> Collection:
     folder = root / PACKS / name
     if not (folder / "tasks.py").exists():
         return Collection(name)
+    require_approved(root, name)
     package = sys.modules[PACKAGE + name] = ModuleType(PACKAGE + name)
     package.__path__ = [str(folder)]
     sys.path_importer_cache[str(folder)] = machinery.FileFinder(str(folder), (_Uncached, [".py"]))

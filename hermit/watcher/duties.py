@@ -17,11 +17,12 @@ from hermit.routines.heartbeat import Heartbeats
 from hermit.routines.watching import Watches
 from hermit.store.survey import Survey
 from hermit.watcher.publisher import Publisher
+from hermit.watcher.syncer import Syncer
 
 
 class Duties:
-    def __init__(self, duties: Sequence[Duty] = ()) -> None:
-        self._duties = duties
+    def __init__(self, duties: Sequence[Duty] = (), syncer: Syncer | None = None) -> None:
+        self._duties, self._syncer = duties, syncer
 
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
@@ -32,7 +33,12 @@ class Duties:
         lasting: list[Duty] = [Heartbeats(), Reflections(), Watches(wake), Pings()]
         lasting = [] if until_idle else lasting
         # The channels come last, to carry what the others have to say.
-        return cls([*always, *lasting, Channels(wake, until_idle=until_idle)])
+        duties = [*always, *lasting, Channels(wake, until_idle=until_idle)]
+        return cls(duties, Syncer(wake, until_idle=until_idle))
+
+    def catch_up(self, survey: Survey) -> bool:
+        """Whether the survey may be out of date now."""
+        return self._syncer is not None and self._syncer.catch_up(survey)
 
     def sound_alarm(self, survey: Survey, cause: str) -> None:
         for duty in self._duties:
@@ -41,11 +47,13 @@ class Duties:
 
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         """One that fails does not keep the others from their turn."""
+        duties: list[Duty] = [self._syncer] if self._syncer else []
         if survey.board.other_dispatcher:
             self.close()
-            return Attention()
+        else:
+            duties += self._duties
         found, failures = [], []
-        for duty in self._duties:
+        for duty in duties:
             try:
                 found.append(duty.attend(survey, transact))
             except Exception as error:

@@ -1,45 +1,23 @@
 """The watcher's duty to the published pages. A process of their own renders and sends them."""
 
-import subprocess
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from hermit.model.evidence import masked
 from hermit.model.notice import Notice, Topic
-from hermit.model.text import last_line, one_line
 from hermit.routines.duty import Attention, Transact
 from hermit.store import outbox
 from hermit.store.survey import Survey
-from hermit.supervisor.programs import python_command
+from hermit.watcher.errand import Errand
 
+_SENDING = "hermit.web.published.sending"
 _FIRST_REST, _LONGEST_REST = timedelta(seconds=5), timedelta(hours=1)
-
-
-class _Run:
-    def __init__(self, root: str, wake: Callable[[], None]) -> None:
-        command = [*python_command("hermit.web.published.sending"), root]
-        self._child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
-        )
-        self.is_over = False
-        self.trouble: str | None = None
-        threading.Thread(target=self._await, args=(wake,), daemon=True).start()
-
-    def _await(self, wake: Callable[[], None]) -> None:
-        said = self._child.communicate()[1]
-        if self._child.returncode:
-            self.trouble = one_line(last_line(said)) or f"exit {self._child.returncode}"
-        self.is_over = True
-        with suppress(OSError):
-            wake()
 
 
 class Publisher:
     def __init__(self, wake: Callable[[], None], *, until_idle: bool) -> None:
         self._wake, self._until_idle = wake, until_idle
-        self._run: _Run | None = None
+        self._run: Errand | None = None
         self._tried: object = None
         self._next_at: datetime | None = None
         self._failures = 0
@@ -51,7 +29,7 @@ class Publisher:
         config, now = survey.board.config, survey.now
         if config.artifacts is None or config.artifacts.backend is None or survey.board.config_edit:
             return Attention()
-        if self._run and not self._run.is_over:
+        if self._run and not self._run.over.is_set():
             return Attention(busy=self._until_idle)
         if self._run:
             self._conclude(survey, self._run, timedelta(seconds=config.artifacts.every))
@@ -61,10 +39,10 @@ class Publisher:
             return Attention()
         if self._next_at and now < self._next_at <= now + _LONGEST_REST and not self._until_idle:
             return Attention(self._next_at)
-        self._run, self._tried = _Run(str(survey.home.root), self._wake), state
+        self._run, self._tried = Errand(_SENDING, [str(survey.home.root)], self._wake), state
         return Attention(busy=self._until_idle)
 
-    def _conclude(self, survey: Survey, run: _Run, every: timedelta) -> None:
+    def _conclude(self, survey: Survey, run: Errand, every: timedelta) -> None:
         self._run, self._failures = None, self._failures + 1 if run.trouble else 0
         rest = max(every, _FIRST_REST * 2 ** min(self._failures, 12)) if run.trouble else every
         self._next_at = survey.now + min(rest, _LONGEST_REST)

@@ -59,11 +59,16 @@ class Stepper:
         self._settle, self._say = settle, say
         self._sweeper, self._duties = Sweeper(), duties or Duties()
         self._attended_at = time.monotonic()
+        self._has_begun = False
 
     def step(self, *, thorough: bool) -> Outlook:
         """`thorough` also covers the files that the plan does not depend on."""
         survey = look(self._index, cold=thorough, settle=self._settle)
         stop_what_must_end(survey)
+        if not self._has_begun:
+            self._has_begun = True
+            if self._duties.catch_up(survey):
+                return Outlook(changed=True, busy=True)
         if thorough:
             clear_litter(survey)
             self._sweeper.sweep(survey)

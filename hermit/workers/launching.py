@@ -57,7 +57,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
     told = turn.brief(profile) if turn else brief_for(survey, entry, profile, session)
     chat = distillation.chat_for(survey, entry)
-    told = joined(told.rstrip(), {"Skills": skills.catalog(home, profile), "The chat": chat})
+    told = joined(told.rstrip(), {"Skills": skills.catalog(survey, profile), "The chat": chat})
     brief.write_bytes(told.encode(errors="replace"))
     env |= {
         "HERMIT_HOME": str(home.root),
@@ -69,7 +69,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     model = card.model if session.profile == board.assignee(card) else None
     model, bare = model or profile.model, _without_tools(profile, asked)
     command, env, model, agent = invocation_of(bare or profile, card, model, env, folder)
-    command += [] if bare else skills.plugin_arguments(home, profile, folder)
+    command += [] if bare else skills.plugin_arguments(survey, profile, folder)
     # Notes that a reader of the chat leaves lying about must not be committed.
     keeps_files = board.workspace(card) == SCRATCH and session.stage is Stage.WORK and not chat
     gate = board.workshop(card).quality_gate

@@ -1,12 +1,14 @@
 """The home's own skills, in `state/skills/NAME/SKILL.md`."""
 
 import re
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.text import one_line
 from hermit.store.home import Home
+from hermit.store.survey import Survey
 
 PLUGIN = "hermit"  # Claude Code calls each one hermit:NAME
 _MOST_LISTED, _LONGEST_READ = 40, 20_000
@@ -27,9 +29,11 @@ def folder_of(home: Home) -> Path:
     return home.root / "state" / "skills"
 
 
-def skills_of(home: Home) -> list[HomeSkill]:
-    files = sorted(each for each in folder_of(home).glob("*/SKILL.md") if each.is_file())
-    return [HomeSkill(file.parent.name, file, _start_of(file)) for file in files]
+def skills_of(survey: Survey) -> list[HomeSkill]:
+    """Without those that a pull has changed, until that is approved."""
+    files = sorted(each for each in folder_of(survey.home).glob("*/SKILL.md") if each.is_file())
+    approved = (file for file in files if file.parent.name not in survey.board.unapproved_skills)
+    return [HomeSkill(file.parent.name, file, _start_of(file)) for file in approved]
 
 
 def _start_of(file: Path) -> str:
@@ -37,18 +41,18 @@ def _start_of(file: Path) -> str:
         return opened.read(_LONGEST_READ)
 
 
-def catalog(home: Home, profile: Profile) -> str:
+def catalog(survey: Survey, profile: Profile) -> str:
     """For a worker whose CLI does not load them."""
     if profile.kind not in (WorkerKind.CODEX, WorkerKind.COMMAND):
         return ""
-    lines = [f"- {each.file}: {each.description}" for each in skills_of(home)[:_MOST_LISTED]]
+    lines = [f"- {each.file}: {each.description}" for each in skills_of(survey)[:_MOST_LISTED]]
     return "\n".join(["Read and follow one where it fits:", *lines]) if lines else ""
 
 
-def plugin_arguments(home: Home, profile: Profile, session_folder: Path) -> list[str]:
-    if profile.kind is not WorkerKind.CLAUDE or not skills_of(home):
-        return []
+def plugin_arguments(survey: Survey, profile: Profile, session_folder: Path) -> list[str]:
+    """The agent gets copies, so that a pull cannot change a skill under it."""
+    skills = skills_of(survey) if profile.kind is WorkerKind.CLAUDE else []
     plugin = session_folder / PLUGIN
-    plugin.mkdir()
-    (plugin / "skills").symlink_to(folder_of(home))
-    return ["--plugin-dir", str(plugin)]
+    for skill in skills:
+        shutil.copytree(skill.file.parent, plugin / "skills" / skill.name, symlinks=True)
+    return ["--plugin-dir", str(plugin)] if skills else []

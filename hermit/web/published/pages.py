@@ -109,7 +109,7 @@ def _whole(survey: Survey, title: str, body: Markup) -> str:
 
 def _dashboard(survey: Survey) -> str:
     values, own = _board_values(survey), survey.home.root / DASHBOARD
-    if not own.exists():
+    if not own.exists() or DASHBOARD in survey.unapproved.waiting:
         return _templates().get_template("dashboard.html").render(values)
     return rendered(_templates(), own, values)
 

@@ -1,0 +1,134 @@
+"""Pulled files that could run a program. Until each is approved, its earlier version holds.
+
+They are committed like any other, or a push would take them back from the clone that made them.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from hermit.model.config import Config
+from hermit.model.errors import Refusal
+from hermit.model.profile import Profile
+from hermit.model.routine import Routine
+from hermit.model.watch import Watch
+from hermit.model.why import SEE_PULLED
+from hermit.store.arrivals import Arrivals, save_ledger
+from hermit.store.files import File
+from hermit.store.git import Version
+from hermit.store.index import Index, Snapshot
+from hermit.store.layout import DASHBOARD, PACKS, SKILLS, Role, is_cold, is_tended, place_of
+
+SETTINGS: dict[Role, type] = {
+    Role.CONFIG: Config,
+    Role.PROFILE: Profile,
+    Role.ROUTINE: Routine,
+    Role.WATCH: Watch,
+}
+_SWITCHED: dict[Role, type[Routine | Watch]] = {Role.ROUTINE: Routine, Role.WATCH: Watch}
+
+
+def can_run(path: str) -> bool:
+    is_code = path == DASHBOARD or path.startswith((f"{SKILLS}/", f"{PACKS}/"))
+    return is_tended(path) and (is_code or place_of(path).role in SETTINGS)
+
+
+class Unapproved:
+    def __init__(self, index: Index, snapshot: Snapshot, arrivals: Arrivals) -> None:
+        self._index, self._snapshot, self._arrivals = index, snapshot, arrivals
+        self.entries = self._just_arrived() | arrivals.ledger
+        self.waiting = {path: v for path, v in self.entries.items() if self._waits(path, v)}
+
+    def names_under(self, folder: str) -> set[str]:
+        """The skills or the packs that have such a file."""
+        inside = (path for path in self.waiting if path.startswith(f"{folder}/"))
+        return {path.split("/")[2] for path in inside}
+
+    def in_force(self, role: Role, files: Iterable[File]) -> list[File]:
+        """The files of a role, each that waits replaced by its earlier version."""
+        held = {p: v for p, v in self.waiting.items() if place_of(p).role is role}
+        earlier = (File.in_history(path, version) for path, version in held.items() if version)
+        return [*(file for file in files if file.path not in held), *earlier]
+
+    def refuse_changing(self, path: str) -> None:
+        if path in self.waiting:
+            cause = f"a pulled change to {path} waits for approval, so yours would wait too"
+            raise Refusal(f"{cause}; first see `{SEE_PULLED}`")
+
+    def record(self) -> None:
+        """Call it under the home's lock, before Hermit counts HEAD as reviewed."""
+        kept = {
+            path: version
+            for path, version in self.entries.items()
+            if path in self.waiting or self.on_disk(path) != self.committed.get(path, "")
+        }
+        if kept != self._arrivals.ledger:
+            save_ledger(self._index.home, kept)
+
+    def pulled(self, path: str) -> Version:
+        """What an approval would put in force."""
+        return self.on_disk(path) if is_tended(path) else self.committed.get(path, "")
+
+    def on_disk(self, path: str) -> Version:
+        file = self._file(path)
+        return (file.version or file.fault) if file else ""
+
+    def _file(self, path: str) -> File | None:
+        """As the survey has it, which may be older than the disk."""
+        is_listed = is_tended(path) and not is_cold(path)
+        return self._snapshot.files.get(path) if is_listed else self._index.scanner.look(path)
+
+    @cached_property
+    def committed(self) -> dict[str, Version]:
+        head, cache = self._snapshot.head.commit, self._index.cache
+        folders = sorted({"/".join(path.split("/")[:2]) for path in self.entries})
+        about, versions = cache.get("unapproved") or (None, {})
+        if head and about != (head, folders):
+            versions = self._index.home.git.tree(head, folders)
+            cache.put("unapproved", ((head, folders), versions))
+        return dict(versions)
+
+    def _just_arrived(self) -> dict[str, Version]:
+        snapshot, arrivals = self._snapshot, self._arrivals
+        if snapshot.seen == snapshot.head.commit:
+            return {}
+        paths = list(filter(can_run, arrivals.written))
+        files = list(filter(None, map(self._file, paths)))
+        if not paths or arrivals.are_trusted(files):
+            return {}
+        earlier = arrivals.tree_at_start | self._code_at(arrivals.start)
+        now = snapshot.committed | self._code_at(snapshot.head.commit)
+        changed = (path for path in paths if earlier.get(path) != now.get(path))
+        return {path: self._last_good(path, earlier.get(path, "")) for path in changed}
+
+    def _code_at(self, commit: str | None) -> dict[str, Version]:
+        return self._index.home.git.tree(commit, [SKILLS, PACKS]) if commit else {}
+
+    def _last_good(self, path: str, version: Version) -> Version:
+        """A broken config had an earlier one in force."""
+        index, start = self._index, self._arrivals.start
+        if not (version and start) or place_of(path).role is not Role.CONFIG:
+            return version
+        if index.read_past(Config, version, None):
+            return version
+        earlier = index.history.versions(start, path, limit=100)
+        return next((each for each in earlier if index.read_past(Config, each, None)), "")
+
+    def _waits(self, path: str, in_force: Version) -> bool:
+        present = self.on_disk(path)
+        if not is_tended(path):
+            # A sync commits such a file, and leaves the earlier version on the disk.
+            return present != self.committed.get(path, "")
+        return present != in_force and not self._only_stops(path, in_force, present)
+
+    def _only_stops(self, path: str, in_force: Version, present: Version) -> bool:
+        """Without a config or a pack, its guard rules would be gone."""
+        role = place_of(path).role
+        if not present:
+            return role is not Role.CONFIG and not path.startswith(f"{PACKS}/")
+        record, file = _SWITCHED.get(role), self._file(path)
+        if not (record and in_force and file):
+            return False
+        before = self._index.read_past(record, in_force, None)
+        after = self._index.read(record, file, None)
+        return before is not None and after == replace(before, enabled=False)

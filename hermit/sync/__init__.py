@@ -1,0 +1,1 @@
+"""Keeping clones in step through a git remote."""

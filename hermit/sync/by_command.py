@@ -1,0 +1,92 @@
+"""The operator's own sync and takeover, which first commit whatever has been saved."""
+
+import time
+from dataclasses import replace
+
+from hermit.actions import intake
+from hermit.actions.commands import change, require_operator
+from hermit.actions.pauses import become_dispatcher, dispatching, naming_this_clone
+from hermit.model.config import Sync
+from hermit.model.events import OPERATOR
+from hermit.routines import cursors, lookouts
+from hermit.store import commits, gate
+from hermit.store.commits import Commit
+from hermit.store.draft import Draft
+from hermit.store.files import Content
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.layout import HOME_RECORD
+from hermit.store.rendering import render
+from hermit.store.ripeness import DELETED_AFTER
+from hermit.store.transaction import clock, home_lock, look
+from hermit.sync.syncing import Synced, exchange, sync
+from hermit.sync.trouble import Trouble
+
+
+def sync_now(home: Home, remote: str | None, *, rejoin: bool) -> Synced:
+    require_operator()
+    settings = _commit_saves(home)
+    return sync(home, replace(settings, remote=remote or settings.remote), rejoin=rejoin)
+
+
+def _commit_saves(home: Home) -> Sync:
+    """It waits for a deletion to count, and not for a file that is still being written."""
+
+    def take(draft: Draft) -> tuple[Sync, float]:
+        due = (each.takes_at for each in intake.pending(draft.survey) if each.takes_at)
+        waits = [(moment - draft.now).total_seconds() for moment in due]
+        intake.take_ripe(draft)
+        soon = (wait for wait in waits if wait <= DELETED_AFTER)
+        return draft.board.config.sync or Sync(), max(soon, default=0.0)
+
+    settings, wait = change(home, take, cold=True, settle=0.0)
+    if wait > 0:
+        time.sleep(wait + 0.01)
+        settings, _ = change(home, take, cold=True, settle=0.0)
+    return settings
+
+
+def take_over(home: Home, *, force: bool) -> Synced | None:
+    """Returns the sync that carried it, if one did. The branch that it is on becomes the home's."""
+    require_operator()
+    gate.adopt_branch(home, home.git.head())
+    settings = _commit_saves(home)
+    if change(home, lambda draft: draft.board.other_dispatcher):
+        # They are of this clone's last turn, and the other has fired slots since.
+        cursors.forget_all_but(home, set())
+        lookouts.forget_all_but(home, set())
+    synced = None
+    if force or not home.git.run("remote").strip():
+        change(home, lambda draft: become_dispatcher(draft, OPERATOR))
+    else:
+        synced = _through_a_push(home, settings)
+    change(home, intake.take_ripe)  # which judges the cards that were pulled meanwhile
+    return synced
+
+
+def _through_a_push(home: Home, settings: Sync) -> Synced:
+    """The commit reaches the remote before this clone's branch, so no refused one is acted on."""
+    try:
+        with exchange(home, settings) as open_exchange:
+            for _ in open_exchange.tries():
+                commit = _naming_this_clone(home, open_exchange.receive())
+                if open_exchange.send(commit):
+                    open_exchange.take(commit)
+                    break
+    except Trouble as trouble:
+        fix = f"{trouble.fix} (or, if the other clone is stopped for good: --force)"
+        raise Trouble(trouble.code, trouble.cause, fix) from None
+    return open_exchange.synced
+
+
+def _naming_this_clone(home: Home, parent: str) -> str:
+    with Index(home) as index:
+        survey = look(index)
+    record = naming_this_clone(survey)
+    if record == survey.home_record:
+        return parent
+    commit = Commit(
+        notes=[dispatching(record, OPERATOR)], files={HOME_RECORD: Content(render(record))}
+    )
+    with home_lock(home) as lock:
+        return commits.build(home.git, parent, [commit], clock(), lock)

@@ -1,0 +1,134 @@
+"""The git remote: fetching the home's branch, and pushing it. No push is ever forced."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+
+from hermit.model.config import Sync
+from hermit.model.errors import did_you_mean
+from hermit.model.spelling import roughly
+from hermit.model.text import one_line
+from hermit.project.git_calls import GitFailed, clean_environment, git_command
+from hermit.store.home import Home
+from hermit.sync.trouble import Cause, Trouble
+
+# Of git's variables, these say how to reach a remote.
+_TRANSPORT = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_TERMINAL_PROMPT")
+_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
+_MOVED_ON = ("fetch first", "non-fast-forward", "failed to update ref", "incorrect old value")
+_ONLY_THE_BRANCH = ("--no-recurse-submodules", "--no-progress")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remote:
+    home: Home
+    name: str
+    branch: str  # there, in full
+    timeout: float
+
+    @classmethod
+    def of(cls, home: Home, own_branch: str, settings: Sync) -> "Remote":
+        names = os.fsdecode(home.git.run("remote")).split()
+        tracking = f"branch.{own_branch.removeprefix('refs/heads/')}"
+        upstream = _setting(home, f"{tracking}.remote")
+        usual = (upstream, "origin", names[0] if len(names) == 1 else None)
+        name = settings.remote or next((each for each in usual if each in names), None)
+        if name is None and names:
+            fix = f"choose one: hermit config.set sync.remote {names[0]}"
+            raise Trouble(Cause.NO_REMOTE, "this clone has several git remotes", fix)
+        if name not in names or name is None:
+            named = f" {one_line(name, 60)}{did_you_mean(name, names)}" if name else ""
+            fix = f"add it: git remote add {one_line(name or 'origin', 60)} URL"
+            raise Trouble(Cause.NO_REMOTE, f"this clone has no git remote{named}", fix)
+        branch = _setting(home, f"{tracking}.merge") if name == upstream else None
+        return cls(home=home, name=name, branch=branch or own_branch, timeout=settings.timeout)
+
+    @property
+    def identity(self) -> str:
+        """A hash, since an address can hold a password."""
+        address = _setting(self.home, f"remote.{self.name}.url")
+        return sha256(os.fsencode(f"{address} {self.branch}")).hexdigest()[:16]
+
+    def last_fetched(self) -> str | None:
+        branch = self.branch.removeprefix("refs/heads/")
+        return self.home.git.resolve(f"refs/remotes/{self.name}/{branch}")
+
+    def fetch(self) -> str | None:
+        """The branch's commit there, if it has the branch."""
+        fetched = f"refs/hermit/fetched/{self.home.clone_id}"
+        options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", *_ONLY_THE_BRANCH)
+        done = self._run("fetch", "--quiet", *options, "--", self.name, f"+{self.branch}:{fetched}")
+        if done.returncode == 0:
+            return self.home.git.resolve(fetched)
+        if "couldn't find remote ref" in done.stderr:
+            return None
+        raise self._unreachable(done.stderr)
+
+    def push(self, commit: str) -> bool:
+        """False if another clone has pushed since the fetch."""
+        options = ("--porcelain", "--no-verify", "--no-follow-tags", "--no-signed")
+        refspec = f"{commit}:{self.branch}"
+        done = self._run("push", *options, *_ONLY_THE_BRANCH, "--", self.name, refspec)
+        if done.returncode == 0:
+            return True
+        refused = [line.split("\t")[-1] for line in done.stdout.splitlines() if line[:1] == "!"]
+        if not refused and not re.search("denied|permission|40[13]", done.stderr, re.IGNORECASE):
+            raise self._unreachable(done.stderr)
+        if any(words in "".join(refused) for words in _MOVED_ON):
+            return False
+        said = _told(" ".join([*refused, done.stderr]))
+        fix = "allow this clone to push to that branch, then: hermit board.sync"
+        if "currently checked out" in said:
+            said = "it has that branch checked out"
+            fix = "sync through a bare repository, as `git clone --bare` makes"
+        raise Trouble(Cause.PUSH_REJECTED, f"{self.name} rejected the push ({said})", fix)
+
+    def _unreachable(self, said: str) -> Trouble:
+        cause = f"{self.name} cannot be reached ({_told(said)})"
+        return Trouble(Cause.REMOTE_UNREACHABLE, cause, f"see: git ls-remote {self.name}")
+
+    def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """In this process's group, so that git can ask a terminal for a password."""
+        env = {name: value for name, value in os.environ.items() if name.startswith(_TRANSPORT)}
+        with subprocess.Popen(
+            git_command(self.home.git.top, *arguments),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=clean_environment() | env,
+            errors="replace",
+        ) as git:
+            try:
+                printed = git.communicate(timeout=self.timeout)
+            except subprocess.TimeoutExpired:
+                _end_with_children(git.pid)
+                limit = roughly(self.timeout)
+                raise self._unreachable(f"no end to the {arguments[0]} in {limit}") from None
+        return subprocess.CompletedProcess(arguments, git.returncode, *printed)
+
+
+def _end_with_children(pid: int) -> None:
+    """Git removes its locks at SIGTERM, and leaves ssh running."""
+    import psutil
+
+    for child in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os.kill(pid, signal.SIGTERM)
+
+
+def _setting(home: Home, name: str) -> str | None:
+    try:
+        return os.fsdecode(home.git.run("config", "--get", name)).strip()
+    except GitFailed:
+        return None
+
+
+def _told(said: str) -> str:
+    """Without git's advice, which follows an empty line."""
+    first = said.strip().partition("\n\n")[0].replace("fatal: ", "").replace("remote: ", "")
+    return one_line(_CREDENTIALS.sub("", first), 300)

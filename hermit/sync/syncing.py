@@ -1,0 +1,140 @@
+"""One sync: fetch, merge, push. The home is never locked while the network is used."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hermit.model.config import Sync
+from hermit.model.errors import Refusal
+from hermit.model.text import one_line
+from hermit.store import gate, packing, sync_state
+from hermit.store.commits import Note
+from hermit.store.home import Home
+from hermit.store.sync_state import SyncState
+from hermit.store.transaction import clock
+from hermit.supervisor import locks
+from hermit.sync.remote import Remote
+from hermit.sync.trouble import Cause, Trouble
+
+_TRIES = 8
+
+
+@dataclass(kw_only=True)
+class Synced:
+    remote: str
+    received: int = 0  # commits
+    sent: int = 0
+    new_branch: str | None = None  # if the push made it there
+    notes: list[Note] = field(default_factory=list)
+
+
+def sync(home: Home, settings: Sync, *, rejoin: bool = False) -> Synced:
+    with exchange(home, settings, rejoin=rejoin) as open_exchange:
+        for _ in open_exchange.tries():
+            if open_exchange.send(open_exchange.receive()):
+                break
+    return open_exchange.synced
+
+
+@contextmanager
+def exchange(home: Home, settings: Sync, *, rejoin: bool = False) -> Iterator["Exchange"]:
+    """One at a time. However it ends, the board can say so."""
+    lock = locks.acquire(home.private / "sync.lock", patience=2 * settings.timeout)
+    if lock is None:
+        raise Refusal("another sync is still under way; try again")
+    try:
+        yield Exchange(home, settings, rejoin)
+    except (Refusal, OSError) as error:
+        _record_failure(home, error)
+        raise
+    else:
+        state = sync_state.stored(home)
+        sync_state.save(home, SyncState(synced_at=clock(), remote=state.remote, tip=state.tip))
+    finally:
+        os.close(lock)
+
+
+def _record_failure(home: Home, error: Exception) -> None:
+    if not isinstance(error, Trouble):
+        cause, _, fix = one_line(str(error)).rpartition("; ")
+        error = Trouble(Cause.SYNC_FAILED, cause or fix, fix if cause else "hermit board.sync")
+    sync_state.save(
+        home, sync_state.stored(home).failed(error.code, error.cause, error.fix, clock())
+    )
+
+
+class Exchange:
+    def __init__(self, home: Home, settings: Sync, rejoin: bool) -> None:
+        self._home, self._git, self._rejoin = home, home.git, rejoin
+        self._remote = remote = Remote.of(home, self._head()[1], settings)
+        self.synced = Synced(remote=remote.name)
+        self._tip: str | None = None
+        if (state := sync_state.stored(home)).remote != remote.identity:
+            packing.adopt_if_hatched(home)
+            # Git's own note of the remote is of the old address, if that has changed.
+            shared = None if state.remote else remote.last_fetched()
+            sync_state.save(home, replace(state, remote=remote.identity, tip=shared))
+
+    def tries(self) -> Iterator[int]:
+        yield from range(_TRIES)
+        cause = f"{self._remote.name} rejected {_TRIES} pushes, since it had moved on each time"
+        raise Trouble(Cause.PUSH_REJECTED, cause, "try again: hermit board.sync")
+
+    def receive(self) -> str:
+        """Returns HEAD, which then has all that the remote has."""
+        self._tip = tip = self._remote.fetch()
+        self._refuse_rewritten(tip)
+        if tip:
+            self.take(tip)
+            self._remember(synced_at=clock(), tip=tip)
+        return self._head()[0]
+
+    def take(self, commit: str) -> None:
+        head = self._head()[0]
+        if not self._git.is_ancestor(commit, head):
+            from hermit.sync.merging import merge  # most syncs find nothing
+
+            self.synced.notes += merge(self._home, commit, self._remote.name, rejoin=self._rejoin)
+            self.synced.received += self._count(commit, head)
+
+    def send(self, commit: str) -> bool:
+        """False if another clone was quicker."""
+        if commit != self._tip:
+            if not self._remote.push(commit):
+                return False
+            self.synced.sent += self._count(commit, self._tip)
+            if self._tip is None:
+                self.synced.new_branch = self._remote.branch.removeprefix("refs/heads/")
+            self._remember(tip=commit)
+        return True
+
+    def _head(self) -> tuple[str, str]:
+        head = self._git.head()
+        if obstacle := gate.obstacle(self._home, head):
+            raise gate.GitBusy(obstacle)
+        if head.commit is None or head.branch is None:
+            raise Refusal("this home has no commit yet; run `hermit watcher.run --until-idle`")
+        return head.commit, head.branch
+
+    def _refuse_rewritten(self, tip: str | None) -> None:
+        """A push would bring back what someone may have removed on purpose, such as a secret."""
+        shared = sync_state.stored(self._home).tip
+        if self._rejoin or shared is None or shared == tip:
+            return
+        is_kept_there = tip is not None and self._git.is_ancestor(shared, tip)
+        if not is_kept_there and self._git.is_ancestor(shared, self._head()[0]):
+            cause = f"the history on {self._remote.name} was rewritten, and lacks {shared[:7]}"
+            fix = (
+                "to join it with this clone's, which pushes that again: hermit board.sync --rejoin"
+            )
+            raise Trouble(Cause.HISTORY_REWRITTEN, cause, fix)
+
+    def _count(self, commit: str, beyond: str | None) -> int:
+        return int(
+            self._git.run("rev-list", "--count", commit, *([f"^{beyond}"] if beyond else []))
+        )
+
+    def _remember(self, **changes: Any) -> None:
+        sync_state.save(self._home, replace(sync_state.stored(self._home), **changes))

@@ -1,0 +1,26 @@
+"""Syncing with a git remote."""
+
+from invoke.context import Context
+
+from hermit.tasks.command import command, print_json, print_lines, reading
+
+
+@command(
+    remote="The git remote's name, instead of `sync.remote` or the usual one.",
+    rejoin="Join a history that was rewritten there, which pushes what was removed again.",
+)
+def sync(c: Context, remote: str = "", rejoin: bool = False, json: bool = False) -> None:
+    """Commit what is saved, merge what other clones have pushed, and push."""
+    from hermit.reports.overview import Overview
+    from hermit.reports.sync_view import synced_json, synced_lines
+    from hermit.reports.terminal import Terminal
+    from hermit.store.home import find_home
+    from hermit.sync.by_command import sync_now
+
+    synced = sync_now(find_home(), remote.strip() or None, rejoin=rejoin)
+    with reading() as survey:
+        overview = Overview(survey)
+        if json:
+            print_json(synced_json(overview, synced))
+        else:
+            print_lines(synced_lines(overview, synced, Terminal.current()))

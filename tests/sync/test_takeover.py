@@ -1,0 +1,94 @@
+"""One clone starts the work, and any other can take its place."""
+
+import shutil
+
+from tests.crashing import come_to_rest
+from tests.ledger import Ledger
+from tests.money.test_books import spend
+from tests.rig import wait_for
+from tests.sync.clones import converge, sync
+
+
+def dispatches(clone):
+    return clone.json("board.show")["sync"]["other_dispatcher"] is None
+
+
+def test_another_clone_starts_nothing_and_says_who_does_and_how_fresh_it_is(home, laptop):
+    laptop.card("a", run="true")
+    laptop.write("state/routines/r.yaml", "every: 1s\nrun: 'true'\n")
+    laptop.until_idle()
+    assert [each["id"] for each in laptop.json("board.show")["cards"]] == ["a"]
+    assert laptop.outcomes("a") == []
+    assert "has never run `hermit board.sync`" in laptop.why("a")["cause"]
+
+    sync(laptop)
+    shown = laptop.json("board.show")["sync"]
+    assert shown["synced_at"]
+    for command in (["board.show"], ["card.why", "a"]):
+        told = " ".join(laptop.run(*command).split())
+        assert f"another clone, on {shown['other_dispatcher']}, starts" in told
+        assert "last synced" in told
+
+
+def test_a_running_card_ends_in_the_old_clone_and_is_not_started_in_the_new(home, laptop, user):
+    ledger = Ledger(user / "ledger")
+    home.card("a", run=ledger.run(f"until [ -e {user}/go ]; do sleep 0.05; done"))
+    home.card("child", run=ledger.run(), parents=["a"])
+    home.step()
+    wait_for(lambda: ledger.starts("a"), "the worker")
+    sync(home)
+
+    assert "not started again: a" in " ".join(laptop.run("home.takeover").split())
+    laptop.step()
+    assert laptop.why("a")["code"] == "running_elsewhere"
+    sync(home)
+    assert (dispatches(home), dispatches(laptop)) == (False, True)
+    (user / "go").touch()
+    come_to_rest(home)
+    assert (home.outcomes("a"), home.outcomes("child")) == (["completed"], [])
+
+    sync(home, laptop)
+    laptop.run("card.approve", "child")
+    come_to_rest(laptop)
+    assert [len(ledger.starts(id)) for id in ("a", "child")] == [1, 1]
+
+
+def test_a_clone_is_a_full_backup(home, hub):
+    home.configure(failure_limit=3, retry_delay="1h")
+    spend(home, 7)
+    home.card("flaky", run="false")
+    come_to_rest(home)
+    home.card("cut-off", run="sleep 600")
+    home.step()
+    sync(home)
+    budget = home.json("budget.show")["caps"]
+    home.kill_everything()
+
+    backup = hub.clone("backup")
+    shutil.rmtree(hub.path)
+    assert "--force" in backup.refusal("home.takeover") and not dispatches(backup)
+    backup.run("home.takeover", "--force")
+    assert backup.json("budget.show")["caps"] == budget and budget[0]["spent_usd"] == 7
+    backup.run("card.edit", "cut-off", "--run", "true")
+    backup.run("card.move", "cut-off", "todo")
+    backup.run("config.set", "retry_delay", "0s")
+    come_to_rest(backup)
+    assert backup.outcomes("cut-off") == ["interrupted", "completed"]
+    assert (backup.outcomes("flaky"), backup.why("flaky")["code"]) == (["failed"] * 3, "gave_up")
+
+
+def test_a_takeover_that_the_remote_refuses_has_not_happened(home, hub, laptop):
+    hub.hook("pre-receive", "echo no; exit 1")
+    assert "rejected the push" in laptop.refusal("home.takeover")
+    assert not dispatches(laptop)
+    laptop.assert_sound()
+
+
+def test_of_two_takeovers_the_one_that_reached_the_remote_stands(home, hub, laptop):
+    desk = hub.clone("desk")
+    desk.run("home.takeover", "--force")
+    laptop.run("home.takeover")
+
+    converge(laptop, desk)
+    sync(home)
+    assert [dispatches(each) for each in (home, laptop, desk)] == [False, True, False]
