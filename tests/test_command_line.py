@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import shlex
 import shutil
@@ -34,7 +35,8 @@ def hermit(capsys):
 
 def test_the_help_is_short_and_has_every_group(hermit):
     status, out, _ = hermit("--help")
-    firsts = {line.split()[0] for line in out.splitlines() if line.startswith("  ")}
+    firsts = set(re.findall(r"^  (\S+)", out, re.MULTILINE))
+    assert {*namespace.collections["card"].tasks} <= {*out.split()}
     assert firsts == {*namespace.tasks, *(f"{name}.*" for name in namespace.collections)}
     assert status == 0 and out.count("\n") < 55 and max(map(len, out.splitlines())) <= 80
     assert hermit("").out == hermit("help").out == out

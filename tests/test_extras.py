@@ -33,6 +33,11 @@ def test_a_missing_extra_names_a_command_that_installs_its_libraries(extra, monk
     assert len(extras.requirements_of([extra])) == len(PROJECT["optional-dependencies"][extra])
 
 
+def test_pairing_names_its_extra_before_it_asks_for_a_token(home, monkeypatch):
+    monkeypatch.setitem(sys.modules, extras.MODULES["telegram"][-1], None)
+    assert "hermit extra.add telegram" in home.refusal("channel.setup", "telegram")
+
+
 def test_all_is_spelled_out_and_an_unknown_extra_is_refused():
     assert extras.requirements_of(["all"]) == extras.requirements_of({*extras.MODULES} - {"ray"})
     assert "did you mean web?" in run_here("extra.add", "mcp,wbe").err

@@ -76,7 +76,9 @@ def test_a_card_sits_in_todo_for_a_profile_that_does_not_exist(home):
 def test_gave_up_lists_each_error_and_suspects_the_environment_if_they_match(home):
     home.card("same", run="echo no route to the database; exit 1")
     home.card("varied", run='echo x >> tries; echo "try $(wc -l < tries | tr -d " ")"; exit 1')
+    home.card("once", run="exit 3", failure_limit=1)
     home.until_idle()
+    assert home.why("once")["cause"] == "its one attempt ended as failed: exit 3"
     same, varied = explained(home, "same", "gave_up"), explained(home, "varied", "gave_up")
     assert same["cause"].endswith("failed: exit 1: no route to the database")
     assert "suspect the environment" in same["cause"]

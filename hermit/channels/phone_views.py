@@ -49,14 +49,15 @@ def status(overview: Overview) -> list[str]:
         for each in overview.board.live.values()
         if not each.is_chat
     ]
+    held = holds(overview)
     return [
-        *holds(overview),
+        *held,
         counts or "No cards yet.",
         *caps(overview.survey)[:1],
         *_part("Running", running),
         *_part("Needs you", waiting),
         *_part("Problems", problems),
-        *(["Nothing needs you."] if not (waiting or problems) else []),
+        *(["Nothing needs you."] if not (held or waiting or problems) else []),
     ]
 
 

@@ -189,7 +189,9 @@ class Explainer:
         errors = [f"{event.event}: {event.text}" for event in attempts]
         cause = f"{text}. " + " ".join(f"({n}) {error}" for n, error in enumerate(errors, 1))
         kinds = {event.event for event in attempts}
-        if len(errors) > 1 and len(set(errors)) == 1:
+        if len(errors) == 1:
+            cause = f"its one attempt ended as {errors[0]}"
+        elif len(set(errors)) == 1:
             hint = "" if Kind.TIMED_OUT in kinds else ", so suspect the environment"
             cause = f"{text}. The errors match{hint}: {errors[0]}"
         unblock = f"hermit card.unblock {shlex.quote(entry.id)}"

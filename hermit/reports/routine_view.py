@@ -9,7 +9,7 @@ from hermit.model.routine import Routine
 from hermit.model.slots import Result, Slot
 from hermit.model.spelling import local_time, roughly, spell_duration
 from hermit.reports.standing_orders import assignee_lines, standstill_lines
-from hermit.reports.terminal import Terminal
+from hermit.reports.terminal import Terminal, cells
 from hermit.routines import cursors
 from hermit.routines.heartbeat import next_beat, stored_pulse
 from hermit.store.survey import Saved, Survey
@@ -46,7 +46,8 @@ def routine_json(survey: Survey, saved: Saved[Routine]) -> Json:
 
 def routine_lines(survey: Survey, terminal: Terminal) -> list[str]:
     saved = survey.routines.values()
-    lines = [line for each in saved for line in lines_of(survey, each, terminal)]
+    widest = max(map(cells, survey.routines), default=0)
+    lines = [line for each in saved for line in lines_of(survey, each, terminal, widest)]
     lines = lines or ["No routines yet. Add one: hermit routine.add NAME --every 1d --body TEXT"]
     return [*lines, "", *_heartbeat_lines(survey, terminal), *standstill_lines(survey, terminal)]
 
@@ -63,13 +64,18 @@ def _heartbeat_lines(survey: Survey, terminal: Terminal) -> list[str]:
     return lines
 
 
-def lines_of(survey: Survey, saved: Saved[Routine], terminal: Terminal) -> list[str]:
+def lines_of(
+    survey: Survey, saved: Saved[Routine], terminal: Terminal, widest: int = 0
+) -> list[str]:
     routine, name = saved.record, terminal.paint(saved.name, "bold")
     if routine is None:
         return [name, *terminal.wrap(routine_json(survey, saved)["problem"], "    ")]
     when = routine.schedule or f"every {spell_duration(routine.every or 0)}"
     upcoming = local_time(next_times(survey, saved, survey.now, 1)[0], survey.board.config.zone)
-    lines = [f"{name}  {when}  {f'next {upcoming}' if routine.enabled else 'disabled'}"]
+    state = f"next {upcoming}" if routine.enabled else "disabled"
+    gap = " " * (widest - cells(saved.name))
+    sends = f"  sends the {routine.report} report" if routine.report else ""
+    lines = [f"{name}{gap}  {when:12}  {state}{sends}"]
     for slot in cursors.current(survey, saved, routine).history[-3:]:
         lines += terminal.wrap(_slot_text(survey, slot), "    ")
     if not routine.is_upkeep:

@@ -182,7 +182,7 @@ def _tokens(usage: Json) -> Tokens:
 def _halted(said: str, error: str | None) -> str:
     if error == "billing_error":
         return f"billing failed ({said}); add credit to the account"
-    return f"login failed ({said}); run `claude` and log in, or check the key in pass_env"
+    return f"login failed ({said}); run `claude auth login`, or check the key in pass_env"
 
 
 def _blocks(event: Json, kind: str) -> list[Json]:

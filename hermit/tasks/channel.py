@@ -50,10 +50,12 @@ def setup(c: Context, service: str, api_url: str | None = None) -> None:
     from hermit.channels import pairing
     from hermit.channels.settings import Settings
     from hermit.model.channels import Service
+    from hermit.store.extras import require_extra
     from hermit.store.secrets_file import save_secret
 
     require_operator()
     chosen = choice("the service", service, Service)
+    require_extra(chosen)  # before anyone goes to fetch a token
     if api_url:
         config_keys.check(f"channels.{chosen}.api_url", api_url)
     with reading() as survey:

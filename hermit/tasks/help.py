@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from invoke.collection import Collection
@@ -37,11 +38,12 @@ def _overview(commands: Collection, terminal: Terminal) -> list[str]:
     rows = {name: (name, _gist(task)) for name, task in commands.tasks.items()}
     for name, group in commands.collections.items():
         rows[name] = (f"{name}.*", " ".join(group.tasks))
-    shown = dict(zip(rows, terminal.table(list(rows.values()), "  "), strict=True))
+    widest = max(len(name) for name, _ in rows.values())
+    shown = {name: _row(*row, widest, terminal) for name, row in rows.items()}
     lines = ["Usage: hermit COMMAND [FLAGS]"]
     for heading, names in SECTIONS.items():
-        lines += ["", terminal.paint(heading, "bold"), *map(shown.pop, names)]
-    return [*lines, *shown.values(), "", *_FOOT.splitlines()]
+        lines += ["", terminal.paint(heading, "bold"), *chain(*map(shown.pop, names))]
+    return [*lines, *chain(*shown.values()), "", *_FOOT.splitlines()]
 
 
 def _gist(task: Task[Any]) -> str:
@@ -86,9 +88,10 @@ def _as_typed(argument: Argument) -> str:
 
 
 def _columns(rows: Sequence[tuple[str, str]], terminal: Terminal) -> list[str]:
-    indent = " " * (max((len(name) for name, _ in rows), default=0) + 4)
-    lines = []
-    for name, text in rows:
-        first, *rest = terminal.wrap(text, indent) or [""]
-        lines += [f"  {name}{first[len(name) + 2 :]}", *rest]
-    return lines
+    widest = max((len(name) for name, _ in rows), default=0)
+    return [line for name, text in rows for line in _row(name, text, widest, terminal)]
+
+
+def _row(name: str, text: str, widest: int, terminal: Terminal) -> list[str]:
+    first, *rest = terminal.wrap(text, " " * (widest + 4)) or [""]
+    return [f"  {name}{first[len(name) + 2 :]}", *rest]

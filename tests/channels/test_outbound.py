@@ -74,6 +74,14 @@ def test_a_halt_is_told_again_each_day(home):
     assert told == [["halt"], [], ["halt"], [], ["halt"]]
 
 
+def test_no_status_says_that_nothing_needs_you_under_a_halt(home):
+    home.start_watcher()
+    assert "Nothing needs you" in home.run("chat", "--message", "status")
+    home.write("state/pauses/profiles/claude.yaml", "event: profile_halted\nreason: 401\n")
+    for said in (home.run("chat", "--message", "status"), home.run("status")):
+        assert "claude is halted" in said and "Nothing needs you" not in said
+
+
 def test_a_notice_outlasts_an_outage_unless_its_cause_has_gone(home, phone):
     home.script_profile("asker", ASKS)
     for id in ("kept", "settled"):

@@ -172,7 +172,7 @@ def test_an_update_spares_typing_and_a_refusal_keeps_it(home, open_page):
     note = page.get_by_label("A note (optional)")
     note.fill("half a thought")
     home.run("card.archive", "job")
-    expect(page.locator("#needs")).to_contain_text("Nothing needs you")
+    expect(page.locator("#needs")).to_contain_text("Nothing else needs you")  # but a watcher
     expect(note).to_have_value("half a thought")
 
     page.goto(f"{PUBLIC_URL}/card?id=other")
