@@ -30,7 +30,7 @@ def test(c: Context, only: str = "", full: bool = False) -> None:
         print("npm could not install Claude Code and Codex.", file=sys.stderr)
     workers = (os.cpu_count() or 1) + 1  # a test spends a part of its time waiting
     chosen = ["-k", only, *(["--full"] if full else [])]
-    _python("-m", "pytest", f"--numprocesses={workers}", "--maxschedchunk=1", *chosen)
+    _python("-m", "pytest", f"--numprocesses={workers}", "--dist=loadgroup", *chosen)
 
 
 @command(cards="How many cards the board has.")

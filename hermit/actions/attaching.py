@@ -52,6 +52,9 @@ def conversation_of(survey: Survey, session: Session) -> Conversation:
         raise Refusal(f"{session.id} is not an agent's: its kind is {profile.kind}; {log}")
     if session.id in survey.board.live and not survey.home.runs.of(session.id).folder.exists():
         raise Refusal(f"{session.id} runs in another clone; attach to it there")
+    if session.node or profile.cluster:
+        fix = f"`hermit card.block {shlex.quote(session.card)}` stops it and brings its work here"
+        raise Refusal(f"a conversation on a cluster's node cannot be opened here; {fix}")
     if session.conversation is None:
         if session.outcome is None:
             raise Refusal(f"{session.id} has no conversation yet; try again in a moment")

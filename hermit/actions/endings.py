@@ -1,6 +1,7 @@
 """Finding the sessions that are over, also those whose supervisor left no word."""
 
 import signal
+from contextlib import suppress
 from dataclasses import replace
 
 from hermit.model.events import Kind
@@ -8,7 +9,7 @@ from hermit.model.outcomes import MAX_FALSE_STARTS
 from hermit.model.session import Session
 from hermit.model.text import last_line, one_line
 from hermit.store.survey import Survey
-from hermit.supervisor import processes
+from hermit.supervisor import lease, processes
 from hermit.supervisor.machine import boot_id
 from hermit.supervisor.runs import Run
 
@@ -35,9 +36,15 @@ def ending_of(survey: Survey, listed: Session) -> Session | None:
     elif left := processes.marked(run):
         processes.send(left, signal.SIGKILL)
         return None
+    elif session and lease.left_of(run):
+        if session.awaits != (awaited := lease.awaited(session.node)):
+            with suppress(OSError):
+                run.save(replace(session, awaits=awaited))
+        return None
     else:
         outcome, error = Kind.CRASHED, _crash(run, was_here=session is not None)
-    return replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
+    ended = replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
+    return replace(ended, awaits=None)
 
 
 def _given_up_on(survey: Survey, session: Session) -> Session | None:

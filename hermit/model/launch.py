@@ -21,6 +21,7 @@ from hermit.model.guard import GuardOrders
 from hermit.model.profile import WorkerKind
 from hermit.model.purse import Purse
 from hermit.model.records import record
+from hermit.model.remote import RemoteOrders
 from hermit.model.sandbox import SandboxOrders
 from hermit.model.session import Session
 from hermit.model.workshop import QualityGate
@@ -34,7 +35,7 @@ class Launch:
     kind: WorkerKind = key(Choice(WorkerKind), "How to read the worker.")
     command: tuple[str, ...] = key(ListOf(Text()), "The worker's argument list.")
     agent: AgentOrders | None = key(Nested(AgentOrders), "For an agent's CLI.", None)
-    env: dict[str, str] = key(MapOf(Text()), "Its whole environment.", {})
+    env: dict[str, str] = key(MapOf(Text()), "Its whole environment. With `remote`, Ray's.", {})
     workspace: str = key(Text(), "Its directory.")
     worktree: WorktreeOrders | None = key(Nested(WorktreeOrders), "If that is a worktree.", None)
     asked: Asked | None = key(Nested(Asked), "The structured answer that it must give.", None)
@@ -50,6 +51,7 @@ class Launch:
     secrets: tuple[str, ...] = key(ListOf(Text()), "Values to keep out of the session.", ())
     guard: GuardOrders | None = key(Nested(GuardOrders), "For an agent's tool calls.", None)
     sandbox: SandboxOrders | None = key(Nested(SandboxOrders), "If it is confined.", None)
+    remote: RemoteOrders | None = key(Nested(RemoteOrders), "If it runs on a cluster.", None)
     verify_timeout: float = key(Duration(), "How long its check may take.")
     max_runtime: float = key(Duration(), "How long the worker may run.")
     stale_after: float = key(Duration(), "The age from which silence counts.")

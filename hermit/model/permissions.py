@@ -49,6 +49,7 @@ def _held_no_less(board: Board, creator: Profile) -> set[str]:
         for name, each in _agents(board).items()
         if _is_guarded_no_less(each, creator, config)
         and _confinement(each, config) >= _confinement(creator, config)
+        and each.cluster_address == creator.cluster_address
     }
 
 

@@ -19,6 +19,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
+from hermit.model.launcher import Launchers, RayCluster
 from hermit.model.records import record
 from hermit.model.sandbox import SandboxMode
 
@@ -100,6 +101,9 @@ class Profile(Conduct):
         None,
     )
     workspace: str | None = key(Place(), "For its cards that name none. Default: scratch.", None)
+    launcher: Launchers | None = key(
+        Nested(Launchers), "Where its workers run. Default: on the home's machine.", None
+    )
     mcp_servers: dict[str, McpServer] = key(
         MapOf(Nested(McpServer)), "More MCP servers for an agent, by name.", {}
     )
@@ -150,6 +154,14 @@ class Profile(Conduct):
 
     own: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def cluster(self) -> RayCluster | None:
+        return self.launcher.ray if self.launcher else None
+
+    @property
+    def cluster_address(self) -> str | None:
+        return self.cluster.address if self.cluster else None
+
     def sandbox_under(self, config: Conduct) -> SandboxMode:
         """The config's `auto` is the default, which leaves all but the agents alone."""
         shared = config.sandbox or SandboxMode.AUTO
@@ -158,6 +170,8 @@ class Profile(Conduct):
         return self.sandbox or shared
 
     def check(self) -> None:
+        if self.launcher:
+            self.launcher.check()
         if self.kind is WorkerKind.COMMAND and not self.command:
             raise Unreadable("a profile of kind `command` needs `command: [PROGRAM, ARGUMENT]`")
         if not self.kind.is_agent and (self.guard or self.guard_rules):

@@ -42,6 +42,8 @@ class Session:
     source: str = key(Word(), "Who made the card.")
     clone: str | None = key(Word(), "The id of the clone that started it.", None)
     workspace: str | None = key(Text(), "The directory that it worked in.", None)
+    node: str | None = key(Text(), "The cluster's node that it ran on.", None)
+    awaits: str | None = key(Text(), "What it waits for from its cluster, while it does.", None)
     branch: str | None = key(Word(), "Its worktree's branch.", None)
     base: str | None = key(Word(), "The branch that that lands on.", None)
     fork: str | None = key(Word(), "The commit of the base that the branch last shared.", None)

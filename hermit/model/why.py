@@ -77,6 +77,8 @@ class Explainer:
 
     def _running(self, entry: Entry) -> Why:
         session = self._board.live.get(entry.session or "")
+        if session and session.awaits and not session.outcome:
+            return Why("cluster", f"it waits for {session.awaits}", "wait, or see `hermit doctor`")
         if session is None or session.outcome or session.id in self._board.unsupervised:
             return self._stall or Why("collecting", "its worker has ended", NOTHING)
         if session.id in self._board.elsewhere:

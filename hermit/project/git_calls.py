@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
@@ -43,13 +44,20 @@ def run_git(
     data: bytes = b"",
     env: Mapping[str, str] | None = None,
     holding: tuple[int, ...] = (),
+    source: IO[bytes] | None = None,
+    sink: IO[bytes] | None = None,
 ) -> bytes:
-    """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process."""
+    """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process.
+
+    `source` and `sink` are files, for input and output that may be too large for memory.
+    """
     try:
         result = subprocess.run(
             git_command(folder, *arguments),
-            input=data,
-            capture_output=True,
+            input=None if source else data,
+            stdin=source,
+            stdout=sink or subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=clean_environment() | dict(env or {}),
             pass_fds=holding,
             process_group=0,  # Ctrl-C must not stop it half-way
@@ -61,4 +69,4 @@ def run_git(
     if result.returncode:
         said = one_line(os.fsdecode(result.stderr), 300) or f"exit {result.returncode}"
         raise GitFailed(f"git {arguments[0]} failed: {said}")
-    return result.stdout
+    return result.stdout or b""

@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,11 @@ class Notes:
 class Sorted(NamedTuple):
     fit: list[str]
     unfit: dict[str, str]  # each with the reason
+
+
+def is_cache(path: Path) -> bool:
+    is_named = any(fnmatchcase(path.name, each.rstrip("/")) for each in _CACHES)
+    return is_named or any(os.path.exists(f"{path}{mark}") for mark in _CACHE_MARKS)
 
 
 def stamps(git: Repo) -> dict[str, str]:

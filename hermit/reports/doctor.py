@@ -15,6 +15,7 @@ from hermit.model.text import counted
 from hermit.project.git_calls import GitFailed, run_git
 from hermit.reports import (
     doctor_board,
+    doctor_clusters,
     doctor_project,
     doctor_sandbox,
     doctor_watcher,
@@ -66,6 +67,7 @@ def examine(
             overview = Overview(survey)
         for name, board_check in {**_OF_THE_BOARD, **(more or {})}.items():
             run(name, partial(board_check, overview))
+        run("cluster", partial(doctor_clusters.clusters, overview, progress))
         if doctor_project.uses_worktrees(overview.board) and not _is_recent(_version(root)):
             cause = "this git cannot list worktrees safely, so no card can start in one"
             yield fault("worktrees", cause, "install version 2.36 or later")

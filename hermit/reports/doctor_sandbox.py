@@ -21,6 +21,8 @@ def sandbox(overview: Overview) -> Iterator[Finding]:
         return
     board, names = overview.board, defaultdict(list)
     for name, profile in sorted(board.profiles.items()):
+        if profile.cluster:
+            continue  # each session tries it on its node
         if finding := _finding(profile, profile.sandbox_under(board.config)):
             names[finding].append(name)
     for finding, named in names.items():

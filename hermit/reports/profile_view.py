@@ -7,13 +7,14 @@ from hermit.model.card import SCRATCH
 from hermit.model.conduct import escalation, guard_level, guard_rules
 from hermit.model.config import Config
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json, to_json
+from hermit.model.forms import Json, from_json, to_json
 from hermit.model.ids import resolve
+from hermit.model.launcher import RayCluster
 from hermit.model.permissions import may_assign
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
 from hermit.model.sandbox import SandboxMode
-from hermit.model.spelling import spell_time
+from hermit.model.spelling import roughly, spell_time
 from hermit.model.tools import ONLY_IN_CHAT, TOOLS, Relay
 from hermit.model.why import profile_paused
 from hermit.reports.terminal import Terminal
@@ -37,16 +38,12 @@ def _row(survey: Survey, name: str) -> Json:
     return {
         "name": name,
         "kind": profile and profile.kind,
-        "model": profile and _model(profile),
+        "model": profile and invocation.model_of(profile),
         "description": profile and profile.description,
         "default": name == board.config.default_profile,
         "running": sum(session.profile == name for session in board.live.values()),
         **_state(survey, name),
     }
-
-
-def _model(profile: Profile) -> str | None:
-    return profile.model or (claude.DEFAULT_MODEL if profile.kind is WorkerKind.CLAUDE else None)
 
 
 def _state(survey: Survey, name: str) -> Json:
@@ -78,6 +75,7 @@ def profile_json(survey: Survey, typed: str) -> Json:
     facts = _row(survey, name) | {
         "command": [hide(word) for word in _command(profile)],
         "warning": _missing_program(name, profile, env),
+        "launcher": _launcher(profile),
         "workspace": profile.workspace or SCRATCH,
         "verify": profile.verify,
         "max_workers": profile.max_workers,
@@ -93,6 +91,12 @@ def profile_json(survey: Survey, typed: str) -> Json:
     if profile.kind is WorkerKind.CODEX:
         return facts | _of_codex(profile, env)
     return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})
+
+
+def _launcher(profile: Profile) -> Json | None:
+    if profile.cluster is None:
+        return None
+    return {"ray": to_json(profile.cluster, defaults=True) | {"resources": profile.cluster.demand}}
 
 
 def _conduct(profile: Profile, config: Config) -> Json:
@@ -123,7 +127,7 @@ def _missing_program(name: str, profile: Profile, env: Mapping[str, str]) -> str
 
 def _variable_names(profile: Profile, env: Mapping[str, str]) -> list[str]:
     names = {*env, *(f"HERMIT_{name}" for name in _SESSION_VARIABLES)}
-    if _model(profile):
+    if invocation.model_of(profile):
         names.add("HERMIT_MODEL")
     if profile.kind is WorkerKind.CLAUDE:
         names.update(claude.variables(profile))
@@ -206,6 +210,7 @@ def _labelled(facts: Json) -> list[tuple[str, str]]:
     rows = [
         ("kind", facts["kind"]),
         ("command", shlex.join(facts["command"])),
+        *_labelled_for_launcher(facts),
         ("model", facts["model"]),
         *(_labelled_for_agent(facts) if is_agent else ()),
         ("guard", facts["guard"] or "none"),
@@ -222,6 +227,18 @@ def _labelled(facts: Json) -> list[tuple[str, str]]:
         ("brief", f"in characters, at most: {parts}"),
     ]
     return [(label, str(value)) for label, value in rows if value is not None]
+
+
+def _labelled_for_launcher(facts: Json) -> list[tuple[str, str]]:
+    if facts["launcher"] is None:
+        return []
+    cluster = from_json(RayCluster, facts["launcher"]["ray"])
+    times = f"waits {roughly(cluster.wait)} for one; lease {roughly(cluster.lease)}"
+    return [
+        ("runs on", f"a node of the Ray cluster at {cluster.address} ({times})"),
+        ("resources", cluster.demand_text),
+        ("of the node", "its programs, HOME, PATH and login, and whatever it inherits"),
+    ]
 
 
 def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
@@ -262,7 +279,9 @@ def _labelled_for_sandbox(facts: Json) -> list[tuple[str, str]]:
     if mode is SandboxMode.OFF:
         return [("sandbox", mode)]
     paths = [(key, _listed(facts[key])) for key in ("writable", "readable") if facts[key]]
-    return [("sandbox", f"{mode}; `hermit doctor` says whether this machine has one"), *paths]
+    where = "`hermit doctor` says whether this machine has one"
+    where = "each session tries it on its node" if facts["launcher"] else where
+    return [("sandbox", f"{mode}; {where}"), *paths]
 
 
 def _rule_text(rule: Json) -> str:

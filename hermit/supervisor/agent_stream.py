@@ -38,8 +38,8 @@ class AgentStream(Protocol):
     def feed(self, data: bytes) -> None:
         """Take more of its standard output."""
 
-    def catch_up(self, transcripts: Iterable[str]) -> None:
-        """Read what only the files that its hooks have named can tell."""
+    def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
+        """Read what only the files that its hooks have named can tell, from `since` on."""
 
     def failure(self) -> Ending | None:
         """What went wrong, once it has exited."""

@@ -11,6 +11,7 @@ from hermit.model.session import Ending
 from hermit.model.workshop import QualityGate
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.expecting import Expectation
+from hermit.supervisor.launcher import Stopped
 from hermit.supervisor.room import Room
 from hermit.supervisor.site import Site
 from hermit.supervisor.worker import Worker
@@ -32,7 +33,7 @@ def _in_worktree(launch: Launch, room: Room, orders: WorktreeOrders) -> Ending:
     from hermit.project.worktree import lock_of
     from hermit.supervisor.landing import Landing
     from hermit.supervisor.worktree_site import WorktreeSite
-    from hermit.supervisor.worktree_steps import Stopped, holding
+    from hermit.supervisor.worktree_steps import holding
 
     site = WorktreeSite(launch, room, orders)
     try:
@@ -49,8 +50,11 @@ def _in_worktree(launch: Launch, room: Room, orders: WorktreeOrders) -> Ending:
 def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
     ending = site.prepare() or room.stop_asked()
     try:
-        ending = ending or _work(launch, room, site)
-        room.clear()
+        try:
+            ending = ending or _work(launch, room, site)
+            room.clear()
+        except Stopped as stopped:
+            ending = stopped.ending
         site.close()
     except (Refusal, OSError) as error:
         if ending is None or ending.outcome is Kind.COMPLETED:
@@ -62,7 +66,7 @@ def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
 
 def _work(launch: Launch, room: Room, site: Site) -> Ending:
     worker = Worker(launch, room)
-    expectation = Expectation(launch.expect, room.directory, launch.expect_since)
+    expectation = Expectation(launch.expect, room.launcher.directory, launch.expect_since)
     go_on = partial(_go_on, launch, room, worker)
 
     def settled(ending: Ending) -> Ending:

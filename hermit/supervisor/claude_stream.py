@@ -51,7 +51,7 @@ class ClaudeStream:
     def feed(self, data: bytes) -> None:
         self._lines.feed(data)
 
-    def catch_up(self, transcripts: Iterable[str]) -> None:
+    def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
         """Its output tells everything."""
 
     def _event(self, event: Json) -> None:

@@ -107,7 +107,8 @@ class CodexStream:
         elif kind != "reasoning":
             self._say("  ← " + one_line(_result(item)[:2000], 300))
 
-    def catch_up(self, transcripts: Iterable[str]) -> None:
+    def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
+        self._since = since
         for path in transcripts:
             if path not in self._transcripts:
                 self._transcripts[path] = _Transcript(path, JsonLines(self._record, self._say))

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ from hermit.model.spelling import to_millisecond
 from hermit.model.text import head, one_line, printable
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.durable import replace_synced
+from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
 from hermit.supervisor.steering import Steering
@@ -65,21 +67,25 @@ class Desk:
             with suppress(OSError):
                 self._run.save(session)
 
-    def serve(self, connection: socket.socket) -> None:
+    def remark(self, texts: Iterable[str]) -> None:
+        remarks = (*self.session.remarks, *map(self.clean, texts))
+        self.update(remarks=tuple(dict.fromkeys(remarks)))
+
+    def serve(self, connection: socket.socket, judge: Judge) -> None:
         connection.settimeout(2.0)
         with connection, suppress(OSError):
             try:
-                text = self._handle(_request_from(connection), connection)
+                text = self._handle(request_from(connection), connection, judge)
             except Refusal as refusal:
                 connection.sendall(reply(False, str(refusal)))
             else:
                 if text is not None:
                     connection.sendall(reply(True, text))
 
-    def _handle(self, request: Json, connection: socket.socket) -> str | None:
+    def _handle(self, request: Json, connection: socket.socket, judge: Judge) -> str | None:
         if isinstance(request.get("hook"), dict):
             answered = self.answer is not None or self._launch.reply is not None
-            return json.dumps(self.steering.reply_to(request["hook"], self.closed, answered))
+            return json.dumps(self.steering.reply_to(request["hook"], self.closed, answered, judge))
         if request.get("list"):
             return json.dumps(self._tools())
         arguments = request.get("arguments") or {}
@@ -232,7 +238,7 @@ class Desk:
         self._board_calls.append(helper)
 
 
-def _request_from(connection: socket.socket) -> Json:
+def request_from(connection: socket.socket) -> Json:
     with connection.makefile("rb") as stream:
         data = stream.read(LONGEST_REQUEST)
     try:

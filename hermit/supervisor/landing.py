@@ -96,7 +96,7 @@ class Landing:
         launch, room = self._launch, self._room
         if (verify := launch.session.verify) is None:
             return None
-        enter(launch, room, tree, self._orders)
+        enter(room, tree, self._orders)
         failure = furnish(launch, room, tree, self._orders, self._remark)
         failure = failure or run_check(
             room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED

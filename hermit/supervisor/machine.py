@@ -23,6 +23,9 @@ class AwakeClock:
         self._last = moment
         return self._awake
 
+    def restart(self) -> None:
+        self._last, self._awake = time.monotonic(), 0.0
+
 
 def _kernel_says(path: str) -> str:
     try:

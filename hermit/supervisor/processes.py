@@ -19,7 +19,7 @@ class Family:
     """A supervisor's descendants."""
 
     def __init__(self) -> None:
-        self._adopts_orphans = _adopt_orphans()
+        self._adopts_orphans = adopt_orphans()
         self._children: dict[int, tuple[subprocess.Popen[bytes], Callable[[int], int]]] = {}
 
     def add(self, child: subprocess.Popen[bytes], status_of: Callable[[int], int] = int) -> None:
@@ -52,7 +52,7 @@ class Family:
         return list(found)
 
 
-def _adopt_orphans() -> bool:
+def adopt_orphans() -> bool:
     if sys.platform != "linux":
         return False
     import ctypes

@@ -42,6 +42,11 @@ class Run:
         return self.folder / "tether"
 
     @property
+    def lease(self) -> Path:
+        """There while processes of the session may be running on a cluster's node."""
+        return self.folder / "lease"
+
+    @property
     def errors(self) -> Path:
         """The supervisor's own standard error."""
         return self.folder / "errors"

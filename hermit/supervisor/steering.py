@@ -7,7 +7,8 @@ from hermit.model.launch import Launch
 from hermit.model.text import head, one_line
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor import hook
-from hermit.supervisor.guard.denial import SIMPLIFY, Denial, call_text
+from hermit.supervisor.guard.denial import call_text
+from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.runs import Run
 
 _REMINDERS = 2
@@ -39,7 +40,7 @@ class Steering:
         self._reminders = 0
         self._news_read = 0
 
-    def reply_to(self, event: Json, closed: str | None, answered: bool) -> Json:
+    def reply_to(self, event: Json, closed: str | None, answered: bool, judge: Judge) -> Json:
         """`closed` is why the session is ending, if it is."""
         transcript = event.get("transcript_path")
         if isinstance(transcript, str) and transcript not in self.transcripts:
@@ -51,7 +52,7 @@ class Steering:
                     return hook.reminder(self._capsule())
             case "PreToolUse":
                 reason = closed or self._run.stop_reason()
-                return hook.stop(reason) if reason else self._before_tool(event)
+                return hook.stop(reason) if reason else self._before_tool(event, judge)
             case "Stop" if not (answered or closed) and self._reminders < _REMINDERS:
                 self._reminders += 1
                 return {"decision": "block", "reason": _REMINDER}
@@ -64,32 +65,17 @@ class Steering:
             told += f"\nYour last {name}: {one_line(texts[-1], _NOTE_IN_CAPSULE)}" if texts else ""
         return head(told, _LONGEST_CAPSULE)
 
-    def _before_tool(self, event: Json) -> Json:
+    def _before_tool(self, event: Json, judge: Judge) -> Json:
         answers = event.get("tool_name") in _ANSWER_TOOLS
-        if not answers and (refusal := self._ask_guard(event)):
-            return hook.denial(refusal)
+        if not answers and (denial := judge(event)):
+            self._denied(call_text(event), denial.cause)
+            return hook.denial(denial.for_the_model)
         if event.get("agent_id"):
             return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
         news = self._take_news()
         if not news:
             return {}
         return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)
-
-    def _ask_guard(self, event: Json) -> str | None:
-        """What the model is told, if the call is denied."""
-        orders = self._launch.guard
-        if orders is None:
-            return None
-        try:
-            from hermit.supervisor.guard.judging import judge  # only an agent's supervisor needs it
-
-            denial = judge(event, orders, self._launch.env)
-        except Exception as error:  # a gate fails closed
-            denial = Denial(f"it could not be checked ({error!r:.200})", SIMPLIFY)
-        if denial is None:
-            return None
-        self._denied(call_text(event), denial.cause)
-        return denial.for_the_model
 
     def _take_news(self) -> str:
         """As many items as fit. The rest wait for the next tool call."""

@@ -1,6 +1,5 @@
 """Running the worker, within its limits, and judging how it ended."""
 
-import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,6 +17,7 @@ from hermit.supervisor import machine
 from hermit.supervisor.agent_stream import AgentStream
 from hermit.supervisor.claude_stream import ClaudeStream
 from hermit.supervisor.codex_stream import CodexStream
+from hermit.supervisor.launcher import Process
 from hermit.supervisor.lookout import budget_left
 from hermit.supervisor.room import Room
 
@@ -71,7 +71,7 @@ class Worker:
         self._answered_at = None
         return self._see_through(partial(self._resume, prompt))
 
-    def _see_through(self, start: Callable[[], subprocess.Popen[bytes]]) -> Ending:
+    def _see_through(self, start: Callable[[], Process]) -> Ending:
         launch, stream = self._launch, self._stream
         try:
             worker = start()
@@ -90,6 +90,7 @@ class Worker:
                 self._desk.keep_reply(said)
         elif self._desk.session.summary is None:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
+        assert worker.returncode is not None
         ending = self._judge(worker.returncode, cut_short, last_line(printed))
         if ending.outcome is Kind.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
             return Ending(Kind.INTERRUPTED, PAUSE_STOP)
@@ -105,24 +106,24 @@ class Worker:
         self._held_to_budget = home_left is not None and home_left < self._card_left
         return self._card_left if home_left is None else min(home_left, self._card_left)
 
-    def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> subprocess.Popen[bytes]:
-        launch, stream = self._launch, self._stream
+    def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> Process:
+        command, stream = self._room.launcher.worker_command(), self._stream
         if stream is None:
-            return self._room.start(launch.command, stdin, self._output.write)
-        command = [*launch.command, *more, *stream.starting(self._allowance())]
+            return self._room.start(command, stdin, self._output.write)
+        command = [*command, *more, *stream.starting(self._allowance())]
         return self._room.start(command, stdin, partial(_hear, stream), self._output.write)
 
     def _is_nudge(self, ending: Ending | None) -> bool:
         is_stale = ending is not None and ending.outcome is Kind.STALE
         return is_stale and not (self._desk.answer or self._nudged)
 
-    def _nudge(self) -> subprocess.Popen[bytes]:
+    def _nudge(self) -> Process:
         self._nudged = True
         silence = roughly(self._launch.heartbeat_within)
         self._output.say(f"[hermit] silent for {silence}: interrupted, and resumed")
         return self._resume(_NUDGE.format(silence=silence))
 
-    def _resume(self, text: str) -> subprocess.Popen[bytes]:
+    def _resume(self, text: str) -> Process:
         stream = self._stream
         assert stream and stream.conversation and self._launch.agent
         self._desk.closed = None
@@ -131,7 +132,7 @@ class Worker:
             prompt.seek(0)
             return self._start(prompt, (*self._launch.agent.resume, stream.conversation))
 
-    def _watch(self, worker: subprocess.Popen[bytes]) -> Ending | None:
+    def _watch(self, worker: Process) -> Ending | None:
         """Wait until every process is gone. Returns why the worker was ended, if it was."""
         ending = None
         while worker.returncode is None and ending is None:
@@ -143,13 +144,17 @@ class Worker:
             self._desk.closed = ending.error
             if self._stream:
                 self._room.interrupt(worker)
-        self._room.clear()
-        self._publish()
+        try:
+            self._room.clear()
+        finally:
+            self._publish()
         return ending or self._agent_fault()
 
     def _publish(self) -> None:
         if stream := self._stream:
-            stream.catch_up(self._desk.steering.transcripts)
+            launcher = self._room.launcher
+            transcripts = launcher.transcripts(self._desk.steering.transcripts)
+            stream.catch_up(transcripts, launcher.began_at)
             self._desk.update(
                 conversation=stream.conversation,
                 model=stream.model or self._desk.session.model,

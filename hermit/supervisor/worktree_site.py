@@ -48,10 +48,13 @@ class WorktreeSite(Site):
         else:
             self._save()  # what a crash left, or what the operator changed there
             conflict, conflicts = None, self._merge_cleanly()
-        enter(launch, room, self._tree, orders)
+        enter(room, self._tree, orders)
         # Before a conflict is opened, since its markers may be in the files that `setup` reads.
         if not conflict and (failure := furnish(launch, room, self._tree, orders, self.remark)):
             return failure
+        if conflict and not room.launcher.keeps_setup:
+            # There is no earlier `setup` to rely on. If the markers fail it, the worker mends them.
+            furnish(launch, room, self._tree, orders, self.remark)
         if orders.reads_only:
             self._tree.return_to(self._tree.git.commit("HEAD"))
             self._show(conflicts)

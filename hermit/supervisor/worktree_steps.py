@@ -15,12 +15,8 @@ from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree
 from hermit.supervisor import locks
 from hermit.supervisor.checks import run_check
+from hermit.supervisor.launcher import Stopped
 from hermit.supervisor.room import Room
-
-
-class Stopped(Exception):
-    def __init__(self, ending: Ending) -> None:
-        self.ending = ending
 
 
 @contextmanager
@@ -36,15 +32,12 @@ def holding(lock: Path, room: Room) -> Iterator[None]:
         os.close(descriptor)
 
 
-def enter(launch: Launch, room: Room, tree: Worktree, orders: WorktreeOrders) -> None:
+def enter(room: Room, tree: Worktree, orders: WorktreeOrders) -> None:
     """From now on the room's processes run in the worktree, and find its code."""
     directory = tree.git.top / orders.prefix
     if not directory.is_dir():
         raise Refusal(f"{orders.base} has no folder {orders.prefix}; commit the project first")
-    room.directory = str(directory)
-    if room.sandbox:
-        room.sandbox.enter_worktree(tree.git.top, tree.git_folder)
-    room.env = furnishing.environment_in(tree.git, directory, launch.env)
+    room.launcher.enter(tree, directory)
 
 
 def furnish(
@@ -55,8 +48,8 @@ def furnish(
     remark: Callable[[str], None],
 ) -> Ending | None:
     """`copy` and `setup`, unless they have succeeded there as they are."""
-    wanted = [orders.setup, *orders.copy]
-    if tree.notes.prepared == wanted:
+    wanted, lasts = [orders.setup, *orders.copy], room.launcher.keeps_setup
+    if lasts and tree.notes.prepared == wanted:
         return None
     failure = None
     with tree.making():
@@ -67,7 +60,7 @@ def furnish(
             failure = run_check(
                 room, "setup", orders.setup, launch.verify_timeout, Kind.SPAWN_FAILED
             )
-        tree.notes.prepared = None if failure else wanted
+        tree.notes.prepared = wanted if lasts and not failure else None
     if failure and failure.outcome is Kind.SPAWN_FAILED:
         return Ending(failure.outcome, f"its `setup` failed: {failure.error}")
     return failure

@@ -51,11 +51,13 @@ def credential_names(kind: WorkerKind) -> list[str]:
 
 
 def account_of(profile: Profile, env: Mapping[str, str]) -> Account:
-    if not shutil.which(program_of(profile), path=env["PATH"]):
+    if not (profile.cluster or shutil.which(program_of(profile), path=env["PATH"])):
         return Account(Billing.NOT_INSTALLED)
     for name, account in _by_variable(profile.kind).items():
         if is_switched_on(env.get(name, "")):
             return account
+    if profile.cluster:
+        return Account(Billing.UNKNOWN, "it uses the login of its cluster's node")
     # A CLI that has never run has no login, and asking it would make its files.
     if not any(map(os.path.exists, _own_files(profile.kind, env))):
         return Account(Billing.NO_LOGIN)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hermit.model.ask_gate import QUESTION_TOOL
@@ -105,11 +105,20 @@ def confine(folder: Path, walls: Walls, workspace: str, socket: str) -> None:
     path.write_text(json.dumps(settings), encoding="utf-8")
 
 
+def deny_also(folder: Path, rules: Sequence[str]) -> None:
+    """Add to the settings that `command_line` has written."""
+    path = folder / "settings.json"
+    settings = json.loads(path.read_bytes())
+    settings["permissions"]["deny"] += rules
+    path.write_text(json.dumps(settings), encoding="utf-8")
+
+
 def own_folder(env: Mapping[str, str]) -> CliFolder:
     files = {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
     return CliFolder(
         path=_user_folder(env),
         login=".credentials.json",
+        transcripts="projects",
         state=(
             *(".credentials.json*", "*.lock", "*.lock.*", "*.tmp.*", "projects", "file-history"),
             *("todos", "tasks", "plans", "debug", "statsig", "telemetry", "rm-guard"),

@@ -19,6 +19,7 @@ from hermit.model.sandbox import Walls
 class CliFolder:
     path: Path
     login: str
+    transcripts: str  # the folder of its conversations
     state: tuple[str, ...]  # patterns; every other entry is protected
     throwaway: tuple[str, ...]  # folders of scripts that the user's own sessions would run
     # What the CLI would obey if it appeared. Only what exists can be protected.

@@ -109,6 +109,7 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
     return CliFolder(
         path=_user_folder(env),
         login="auth.json",
+        transcripts="sessions",
         state=(
             *("auth.json*", ".credentials.json", "*.lock", "*-locks", "*.sqlite*", "*.jsonl"),
             *("sessions", "archived_sessions", "log", "installation_id", ".*_migration"),

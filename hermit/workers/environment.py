@@ -9,6 +9,7 @@ from pathlib import Path
 from hermit.model.errors import Problem, Refusal
 from hermit.model.profile import Profile
 from hermit.model.redaction import secret_values
+from hermit.model.session import Session
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
 from hermit.supervisor.durable import write_synced
@@ -57,10 +58,28 @@ def profile_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[st
     """All that needs no home."""
     names = (*_ORDINARY, *_FOLDERS, *(_FOR_AGENTS if profile.kind.is_agent else ()))
     env = {name: os.environ[name] for name in names if name in os.environ}
-    available = {**os.environ, **secrets}
-    env |= {name: available[name] for name in profile.pass_env if name in available}
-    env |= profile.env
+    env |= chosen_by(profile, secrets)
     return env | {"PATH": env.get("PATH") or os.environ.get("PATH", os.defpath)}
+
+
+def chosen_by(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    available = {**os.environ, **secrets}
+    return {name: available[name] for name in profile.pass_env if name in available} | profile.env
+
+
+def for_ray(secrets: Mapping[str, str]) -> dict[str, str]:
+    """Only the process that talks to Ray gets these."""
+    return {name: value for name, value in secrets.items() if name.startswith("RAY_")}
+
+
+def of_session(session: Session, home: Path, socket: Path, brief: Path) -> dict[str, str]:
+    return {
+        "HERMIT_HOME": str(home),
+        "HERMIT_CARD": session.card,
+        "HERMIT_SESSION": session.id,
+        "HERMIT_SOCKET": str(socket),
+        "HERMIT_BRIEF": str(brief),
+    }
 
 
 def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:
@@ -73,18 +92,22 @@ def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, .
 
 
 def put_hermit_on_path(home: Home) -> None:
-    script = home.outside / "bin" / "hermit"
+    put_hermit_in(home.outside / "bin")
+
+
+def put_hermit_in(folder: Path) -> None:
+    script = folder / "hermit"
     text = os.fsencode(f'#!/bin/sh\nexec {shlex.join(python_command("hermit.__main__"))} "$@"\n')
     if not script.exists() or script.read_bytes() != text:
         script.parent.mkdir(parents=True, exist_ok=True)
-        staged = script.with_name(".hermit")
+        staged = script.with_name(f".hermit.{os.getpid()}")
         write_synced(staged, text, 0o755)
         staged.replace(script)
 
 
-def socket_path(home: Home, session_id: str) -> Path:
+def socket_path(outside: Path, session_id: str) -> Path:
     """A socket's path must be short, and its folder must be nobody else's."""
-    folder = home.outside.parent / "sockets"
+    folder = outside.parent / "sockets"
     if len(os.fsencode(folder)) > _LONGEST_SOCKET_FOLDER:
         folder = Path(f"/tmp/hermit-{os.getuid()}")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

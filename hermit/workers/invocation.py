@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.agent_orders import AgentOrders
-from hermit.model.card import Card
 from hermit.model.errors import Refusal
 from hermit.model.profile import Profile, WorkerKind
 from hermit.workers import claude, codex
@@ -18,8 +17,6 @@ _INSTALLS = {claude.PROGRAM: claude.INSTALL, codex.PROGRAM: codex.INSTALL}
 class Invocation(NamedTuple):
     command: list[str]
     env: dict[str, str]
-    model: str | None
-    agent: AgentOrders | None
 
 
 class MissingAgent(Refusal):
@@ -32,6 +29,8 @@ def program_of(profile: Profile) -> str:
 
 def check_program(name: str, profile: Profile, path: str) -> None:
     """A program with a relative path is looked for in the workspace, when it is started."""
+    if profile.cluster:
+        return  # its node looks for it
     program = program_of(profile)
     if ("/" in program and not os.path.isabs(program)) or shutil.which(program, path=path):
         return
@@ -48,24 +47,32 @@ def interactive_command(profile: Profile, conversation: str) -> list[str]:
     return [*(profile.command or [program_of(profile)]), *resume, conversation]
 
 
-def invocation_of(
-    profile: Profile, card: Card, model: str | None, env: dict[str, str], folder: Path
-) -> Invocation:
-    """`env` has the session's variables. Files that the command names are written to `folder`."""
-    agent = None
-    if profile.kind is WorkerKind.CLAUDE:
-        agent = AgentOrders(resume=("--resume",))
-        env = claude.variables(profile) | env
-        model = model or claude.DEFAULT_MODEL
-        command = claude.command_line(profile, model, env, folder, Path(env["HERMIT_SOCKET"]))
-    elif profile.kind is WorkerKind.CODEX:
+def model_of(profile: Profile, asked_for: str | None = None) -> str | None:
+    default = claude.DEFAULT_MODEL if profile.kind is WorkerKind.CLAUDE else None
+    return asked_for or profile.model or default
+
+
+def agent_orders(profile: Profile, model: str | None) -> AgentOrders | None:
+    if profile.kind is WorkerKind.CODEX:
         from hermit.workers.price_list import openai_prices  # slow to import
 
-        agent = AgentOrders(resume=("resume",), prices=openai_prices(model))
+        return AgentOrders(resume=("resume",), prices=openai_prices(model))
+    return AgentOrders(resume=("--resume",)) if profile.kind is WorkerKind.CLAUDE else None
+
+
+def invocation_of(
+    profile: Profile, run: str | None, model: str | None, env: dict[str, str], folder: Path
+) -> Invocation:
+    """`env` has the session's variables. Files that the command names are written to `folder`."""
+    if profile.kind is WorkerKind.CLAUDE:
+        assert model
+        env = claude.variables(profile) | env
+        command = claude.command_line(profile, model, env, folder, Path(env["HERMIT_SOCKET"]))
+    elif profile.kind is WorkerKind.CODEX:
         command, named = codex.command_line(profile, model, env, Path(env["HERMIT_SOCKET"]))
         env = env | named
     elif profile.kind is WorkerKind.SHELL:
-        command = [*(profile.command or ["/bin/sh", "-c"]), card.run or ""]
+        command = [*(profile.command or ["/bin/sh", "-c"]), run or ""]
     else:
         command = list(profile.command)
-    return Invocation(command, env | {"HERMIT_MODEL": model} if model else env, model, agent)
+    return Invocation(command, env | {"HERMIT_MODEL": model} if model else env)

@@ -19,10 +19,17 @@ from hermit.workers import distillation, environment, skills, workspaces, worktr
 from hermit.workers.brief import brief_for, joined
 from hermit.workers.chatting import Turn
 from hermit.workers.guarding import guarded
-from hermit.workers.invocation import check_program, invocation_of
+from hermit.workers.invocation import (
+    agent_orders,
+    check_program,
+    invocation_of,
+    model_of,
+    program_of,
+)
 from hermit.workers.metering import metered
+from hermit.workers.remote_orders import for_cluster
 from hermit.workers.resuming import capsule, resumed
-from hermit.workers.sandboxing import sandboxed
+from hermit.workers.sandboxing import home_paths, sandboxed
 
 
 def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
@@ -36,7 +43,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     env = environment.worker_environment(home, profile, secrets)
     confined_as = profile  # a landing runs the worker's code too
     if session.stage is Stage.LAND:
-        profile = Profile(kind=WorkerKind.SHELL, env=profile.env, pass_env=profile.pass_env)
+        profile = replace(profile, kind=WorkerKind.SHELL, command=(), model=None)
     check_program(session.profile, profile, env["PATH"])
     turn = Turn(survey, entry) if entry.is_chat else None
     workspace, worktree = _site(survey, entry, session, turn)
@@ -54,22 +61,18 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
 
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
-    brief, socket = folder / "brief.md", environment.socket_path(home, session.id)
+    brief, socket = folder / "brief.md", environment.socket_path(home.outside, session.id)
     told = turn.brief(profile) if turn else brief_for(survey, entry, profile, session)
     chat = distillation.chat_for(survey, entry)
     told = joined(told.rstrip(), {"Skills": skills.catalog(survey, profile), "The chat": chat})
     brief.write_bytes(told.encode(errors="replace"))
-    env |= {
-        "HERMIT_HOME": str(home.root),
-        "HERMIT_CARD": entry.id,
-        "HERMIT_SESSION": session.id,
-        "HERMIT_SOCKET": str(socket),
-        "HERMIT_BRIEF": str(brief),
-    }
-    model = card.model if session.profile == board.assignee(card) else None
-    model, bare = model or profile.model, _without_tools(profile, asked)
-    command, env, model, agent = invocation_of(bare or profile, card, model, env, folder)
-    command += [] if bare else skills.plugin_arguments(survey, profile, folder)
+    env |= environment.of_session(session, home.root, socket, brief)
+    model = model_of(profile, card.model if session.profile == board.assignee(card) else None)
+    bare = _without_tools(profile, asked)
+    command = [program_of(profile)]  # on a cluster, the node makes the rest
+    if not profile.cluster:
+        command, env = invocation_of(bare or profile, card.run, model, env, folder)
+        command += [] if bare else skills.plugin_arguments(survey, profile, folder)
     # Notes that a reader of the chat leaves lying about must not be committed.
     keeps_files = board.workspace(card) == SCRATCH and session.stage is Stage.WORK and not chat
     gate = board.workshop(card).quality_gate
@@ -78,7 +81,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         session=replace(session, model=model),
         kind=profile.kind,
         command=tuple(command),
-        agent=agent,
+        agent=agent_orders(profile, model),
         env=env,
         workspace=str(workspace),
         worktree=worktree,
@@ -105,7 +108,10 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         again = f"This is your brief as it now stands.\n\n{told}"
         launch = resumed(replace(launch, capsule=capsule(entry)), survey, entry, again)
     launch = guarded(metered(launch, survey), survey, profile)
-    return sandboxed(launch, survey, confined_as)
+    mode = confined_as.sandbox_under(config)
+    if profile.cluster:
+        return for_cluster(launch, survey, entry, bare or profile, mode, with_skills=not bare)
+    return sandboxed(launch, home_paths(survey), confined_as, mode)
 
 
 def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:

@@ -2,25 +2,27 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import hermit
 from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.sandbox import SandboxMode, SandboxOrders, Walls
-from hermit.store.home import NESTED, Home
+from hermit.store.home import NESTED
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
 from hermit.supervisor import bubblewrap
 from hermit.workers import claude, codex, user_places
 from hermit.workers.invocation import MissingAgent
-from hermit.workers.workspaces import scratch_root
+from hermit.workers.workspaces import SCRATCH_FOLDERS
 
-_CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
+CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
 # The keys for signing are hidden, and only part of the repository can be packed.
 _GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
 _IN_THE_BRIEF = """
@@ -33,9 +35,22 @@ make another branch. If the work needs more, do not look for a way round: block,
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
 
-def sandboxed(launch: Launch, survey: Survey, profile: Profile) -> Launch:
+class HomePaths(NamedTuple):
+    """What a sandbox must know of the home, on the machine where the worker runs."""
+
+    outside: Path
+    root: Path
+    project: str | None
+    walls: Callable[[Sequence[str]], Walls]  # around the home, given what the worker may change
+
+
+def home_paths(survey: Survey) -> HomePaths:
+    home = survey.home
+    return HomePaths(home.outside, home.root, survey.board.project, partial(_of_home, survey))
+
+
+def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: SandboxMode) -> Launch:
     """Raises `Refusal` if the profile needs a sandbox, and there is none."""
-    mode = profile.sandbox_under(survey.board.config)
     if mode is SandboxMode.OFF:
         return launch
     try:
@@ -46,13 +61,13 @@ def sandboxed(launch: Launch, survey: Survey, profile: Profile) -> Launch:
         return _remarking(launch, f"it ran without a sandbox, since {lack}")
     own = Path(launch.brief).parent
     walls = Walls(readable=(str(own), launch.socket))
-    walls += walls_of(survey, profile, launch.kind, launch.env, launch.workspace)
+    walls += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
     if program is None:
         return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
-    orders, env = orders_for(survey, program, walls, launch.env, own, launch.command)
+    orders, env = orders_for(of_home, program, walls, launch.env, own, launch.command)
     with open(launch.brief, "a", encoding="utf-8") as brief:
         brief.write(_IN_THE_BRIEF)
-    is_scratch = Path(launch.workspace).parent == scratch_root(survey.home)
+    is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
 
 
@@ -79,16 +94,16 @@ def _by_its_cli(launch: Launch, walls: Walls) -> Launch:
 
 
 def walls_of(
-    survey: Survey, profile: Profile, runs: WorkerKind, env: Mapping[str, str], workspace: str
+    of_home: HomePaths, profile: Profile, runs: WorkerKind, env: Mapping[str, str], workspace: str
 ) -> Walls:
     """`runs` is the kind that is started. For a landing it is not the profile's."""
-    writable = _places(survey, env, profile.writable)
-    readable = _places(survey, env, profile.readable)
+    writable = _places(of_home, env, profile.writable)
+    readable = _places(of_home, env, profile.readable)
     for path in writable:
         if not os.path.exists(path):
             raise Refusal(f"`writable` names {path}, which is not there; make it, or remove that")
     users = user_places.walls(env)
-    for kind, folder_in in _CLI_FOLDERS.items():
+    for kind, folder_in in CLI_FOLDERS.items():
         if kind is not runs:
             folder = folder_in(env)
             users += Walls(hidden=(str(folder.path / folder.login),), protected=(str(folder.path),))
@@ -98,12 +113,12 @@ def walls_of(
     # Git ignores it, so a hook that was put there would not show in a diff.
     walls += Walls(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
-        walls += _CLI_FOLDERS[runs](env).walls()
-    return walls + _of_home(survey, (workspace, *writable)) + _of_hermit(survey.home, workspace)
+        walls += CLI_FOLDERS[runs](env).walls()
+    return walls + of_home.walls((workspace, *writable)) + _of_hermit(of_home.outside, workspace)
 
 
-def _places(survey: Survey, env: Mapping[str, str], typed: Sequence[str]) -> tuple[str, ...]:
-    start, user = survey.board.project or survey.home.root, user_places.user_folder(env)
+def _places(of_home: HomePaths, env: Mapping[str, str], typed: Sequence[str]) -> tuple[str, ...]:
+    start, user = of_home.project or of_home.root, user_places.user_folder(env)
     paths = (f"{user}{each[1:]}" if each.partition("/")[0] == "~" else each for each in typed)
     return tuple(os.path.normpath(os.path.join(start, path)) for path in paths)
 
@@ -139,7 +154,7 @@ def _is_in(path: str, folder: Path) -> bool:
     return Path(path).resolve().is_relative_to(folder)
 
 
-def _of_hermit(home: Home, workspace: str) -> Walls:
+def _of_hermit(outside: Path, workspace: str) -> Walls:
     """Its own code, and every session's folders and sockets, also those of other homes."""
     code = [os.path.dirname(hermit.__file__)]
     if sys.prefix != sys.base_prefix:
@@ -149,13 +164,13 @@ def _of_hermit(home: Home, workspace: str) -> Walls:
     code += [str(folder) for folder in programs if not _is_in(workspace, folder)]
     return Walls(
         protected=tuple(code),
-        hidden=(str(home.outside.parent), f"/tmp/hermit-{os.getuid()}"),
-        readable=(str(home.outside / "bin"),),
+        hidden=(str(outside.parent), f"/tmp/hermit-{os.getuid()}"),
+        readable=(str(outside / "bin"),),
     )
 
 
 def orders_for(
-    survey: Survey,
+    of_home: HomePaths,
     program: str,
     walls: Walls,
     env: Mapping[str, str],
@@ -163,7 +178,7 @@ def orders_for(
     command: Sequence[str] = (),
 ) -> tuple[SandboxOrders, dict[str, str]]:
     """With the environment for the inside. `folder` is the session's own."""
-    caches = survey.home.outside / "caches"
+    caches = of_home.outside / "caches"
     inside = {**env, **user_places.own_caches(caches, env, walls.writable)}
     inside["PATH"] = user_places.reachable(env["PATH"])
     inside["TMPDIR"] = str(bubblewrap.TEMP)
@@ -173,7 +188,7 @@ def orders_for(
     inside["GIT_CONFIG_COUNT"] = str(place + len(_GIT))
 
     named = (part for name, value in env.items() if name != "TMPDIR" for part in value.split(":"))
-    needed = {*named, *command, sys.executable, hermit.__file__, survey.board.project or ""}
+    needed = {*named, *command, sys.executable, hermit.__file__, of_home.project or ""}
     orders = SandboxOrders(
         writable=(*walls.writable, str(caches)),
         protected=walls.protected,

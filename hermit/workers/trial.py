@@ -64,8 +64,9 @@ class Trial:
             program = None
         if program:
             place, folder = str(self.directory), self._run.folder
-            walls = sandboxing.walls_of(survey, profile, WorkerKind.SHELL, self._env, place)
-            orders, self._env = sandboxing.orders_for(survey, program, walls, self._env, folder)
+            of_home = sandboxing.home_paths(survey)
+            walls = sandboxing.walls_of(of_home, profile, WorkerKind.SHELL, self._env, place)
+            orders, self._env = sandboxing.orders_for(of_home, program, walls, self._env, folder)
             self._sandbox = Sandbox(orders, place)
             self._sandbox.enter_worktree(self.tree.git.top, self.tree.git_folder)
 

@@ -10,7 +10,7 @@ from hermit.model.sandbox import Walls
 _CREDENTIALS = (
     *(".ssh", ".gnupg", ".password-store", ".netrc", ".git-credentials", ".pgpass", ".pypirc"),
     *(".aws", ".azure", ".kube", ".docker", ".vault-token", ".terraform.d/credentials.tfrc.json"),
-    *(".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
+    *(".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".ray/auth_token"),
     *(".cache/huggingface/token", ".local/share/keyrings", ".local/share/kwalletd"),
     *(".mozilla", ".thunderbird", ".bash_history", ".zsh_history", "Library/Keychains"),
 )

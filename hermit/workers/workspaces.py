@@ -10,9 +10,11 @@ from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS
 from hermit.workers.worktrees import worktree_of
 
+SCRATCH_FOLDERS = "workspaces"
+
 
 def scratch_root(home: Home) -> Path:
-    return home.outside / "workspaces"
+    return home.outside / SCRATCH_FOLDERS
 
 
 def scratch_of(home: Home, entry: Entry) -> Path:

@@ -4,6 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from hermit.supervisor.guard.verdict import verdict
 from hermit.supervisor.steering import Steering
 from tests.guard.ground import table
 
@@ -308,7 +309,8 @@ def test_an_error_in_the_guard_denies(monkeypatch):
     monkeypatch.setattr("hermit.supervisor.guard.judging.judge", broken)
     launch, run, recorded = Mock(), Mock(stop_reason=lambda: None), []
     steering = Steering(launch, run, Mock(), lambda *denial: recorded.append(denial))
-    reply = steering.reply_to({"hook_event_name": "PreToolUse", "tool_name": "Bash"}, None, False)
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Bash"}
+    reply = steering.reply_to(event, None, False, lambda event: verdict(launch, event))
 
     assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert recorded == [("Bash", "it could not be checked (KeyError('a fault'))")]

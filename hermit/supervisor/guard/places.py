@@ -13,7 +13,7 @@ _CREDENTIALS = """.ssh .aws .azure .gnupg .password-store .netrc .pgpass .git-cr
     .pypirc .vault-token .kube/config .docker/config.json .cargo/credentials
     .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json
     .config/gh/hosts.yml .config/gcloud .config/git/credentials .local/share/keyrings
-    Library/Keychains .claude/.credentials.json .codex/auth.json"""
+    Library/Keychains .claude/.credentials.json .codex/auth.json .ray/auth_token"""
 _LOGINS = {"CLAUDE_CONFIG_DIR": ".credentials.json", "CODEX_HOME": "auth.json"}
 _PUBLIC = re.compile(r".*/\.ssh/(.*\.pub|known_hosts|config)")
 _OF_THE_SYSTEM = re.compile(r"/etc/g?shadow|/proc/[^/]+/environ")

@@ -1,0 +1,29 @@
+"""What a session needs besides its usual orders, to run on another machine."""
+
+from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, Word, key
+from hermit.model.launcher import RayCluster
+from hermit.model.profile import Profile
+from hermit.model.records import record
+from hermit.model.sandbox import SandboxMode, Walls
+
+
+@record
+class RemoteOrders:
+    """The node makes the command line, the environment and the sandbox from these.
+
+    Every path is as the home's machine names it.
+    """
+
+    cluster: RayCluster = key(Nested(RayCluster), "Where it runs.")
+    profile: Profile = key(Nested(Profile), "Its `env` has the values of `pass_env` too.")
+    run: str | None = key(Text(), "A shell card's command.", None)
+    sandbox: SandboxMode = key(Choice(SandboxMode), "Whether it is confined.")
+    walls: Walls = key(Nested(Walls), "Around the home, for a node that can reach it.")
+    deny: tuple[str, ...] = key(ListOf(Text()), "The user's own rules for Claude Code.", ())
+    with_skills: bool = key(Flag(), "Whether Claude Code loads the home's skills.", False)
+    home: str = key(Text(), "The home's folder.")
+    home_name: str = key(Word(), "Tells this home from others on a node.")
+    project: str | None = key(Text(), "Where a relative `writable` starts.", None)
+    is_scratch: bool = key(Flag(), "A .git in its workspace is then only files.", False)
+    carried: tuple[str, ...] = key(ListOf(Text()), "The home's folders that it can read.", ())
+    conversation: str | None = key(Text(), "Holds the transcripts that it goes on from.", None)

@@ -1,0 +1,59 @@
+"""What the home knows of a session's orders for a cluster. `node/launching` adds the rest."""
+
+from dataclasses import replace
+
+from hermit.model.card import SCRATCH, Entry
+from hermit.model.launch import Launch
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.remote import RemoteOrders
+from hermit.model.sandbox import SandboxMode
+from hermit.store.attached import attachments_folder
+from hermit.store.layout import SKILLS
+from hermit.store.survey import Survey
+from hermit.workers import claude, environment, skills, workspaces
+from hermit.workers.sandboxing import home_paths
+
+_PAGES = "state/knowledge/compiled"
+
+
+def for_cluster(
+    launch: Launch,
+    survey: Survey,
+    entry: Entry,
+    profile: Profile,
+    sandbox: SandboxMode,
+    *,
+    with_skills: bool,
+) -> Launch:
+    assert profile.cluster
+    home, board = survey.home, survey.board
+    secrets, _ = environment.read_secrets(home)
+    parents = (board.cards[id] for id in entry.card.parents if id in board.cards)
+    carried = [*map(workspaces.artifacts_of, parents), attachments_folder(entry)]
+    own_skills = [f"{SKILLS}/{each.name}" for each in skills.skills_of(home)] if with_skills else []
+    carried += [] if profile.kind is WorkerKind.SHELL else [*own_skills, _PAGES]
+    chosen = environment.chosen_by(profile, secrets)
+    orders = RemoteOrders(
+        cluster=profile.cluster,
+        profile=replace(profile, env=chosen, pass_env=(), launcher=None),
+        run=entry.card.run,
+        sandbox=sandbox,
+        walls=home_paths(survey).walls(()),
+        deny=tuple(claude.deny_rules(launch.env)) if profile.kind is WorkerKind.CLAUDE else (),
+        with_skills=bool(own_skills) and profile.kind is WorkerKind.CLAUDE,
+        home=str(home.root),
+        home_name=home.outside.name,
+        project=board.project,
+        is_scratch=entry.is_chat or board.workspace(entry.card) == SCRATCH,
+        carried=tuple(carried),
+        conversation=_last_conversation(launch, survey),
+    )
+    return replace(launch, remote=orders, env=environment.for_ray(secrets))
+
+
+def _last_conversation(launch: Launch, survey: Survey) -> str | None:
+    """A session that got no node has none, so the one before it counts."""
+    earlier = survey.ended_session(launch.session.resumes) if launch.session.resumes else None
+    while earlier and earlier.resumes and not earlier.node:
+        earlier = survey.ended_session(earlier.resumes)
+    return str(survey.home.session_folder(earlier.id)) if earlier else None

@@ -1,0 +1,96 @@
+"""What needs no Ray: the profile's keys, the local default, and mirroring a folder."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from hermit.supervisor.remote.mirror import Mirror
+from tests.rig import CAPTURED, wait_for
+
+
+def test_local_work_never_imports_ray_and_its_supervisor_stays_small(home, user):
+    home.card("x", run=f"touch {user}/begun; until test -f {user}/seen; do sleep 0.1; done")
+    watcher = home.spawn("watcher.run", "--until-idle", **CAPTURED)
+    wait_for((user / "begun").exists, "the worker")
+    for pid in (watcher.pid, *(each.pid for each in home.supervisors())):
+        assert "/_raylet." not in Path(f"/proc/{pid}/maps").read_text()  # `import ray` loads it
+    (supervisor,) = (each for each in home.supervisors() if each.children())
+    status = Path(f"/proc/{supervisor.pid}/status").read_text()
+    assert int(status.partition("RssAnon:")[2].split()[0]) < 25_000  # kB
+    (user / "seen").touch()
+    home.until_idle(watcher)
+    assert home.outcomes("x") == ["completed"]
+
+
+@pytest.mark.parametrize(
+    ("launcher", "cause"),
+    [
+        ({"ray": {"address": "local"}}, "not a Ray cluster's address"),
+        ({"ray": {"resources": {"gpu": 1.5}}}, "cannot give 1.5 of GPU"),
+        ({"ray": {"adress": "auto"}}, "address"),
+        ({"ray": None}, "names no cluster"),
+    ],
+)
+def test_a_launcher_that_cannot_be_used_is_a_problem(home, launcher, cause):
+    home.profile("far", kind="shell", launcher=launcher)
+    home.step()
+    (problem,) = home.problems()
+    assert cause in problem["message"]
+
+
+def test_by_default_a_worker_assigns_only_to_agents_that_run_where_it_does(home):
+    for name in ("far", "beside"):
+        home.profile(name, kind="claude", launcher={"ray": {"address": "127.0.0.1:6379"}})
+    home.step()
+    assert set(home.json("profile.show", "far")["may_assign"]) == {"far", "beside", "human"}
+    assert set(home.json("profile.show", "claude")["may_assign"]) == {"claude", "human"}
+
+
+def send(source, target):
+    for each in source.changes(lambda name: False):
+        target.take(each)
+
+
+def texts_in(mirror):
+    files = (each for each in mirror.root.rglob("*") if each.is_file())
+    return {str(each.relative_to(mirror.root)): each.read_text() for each in files}
+
+
+@pytest.fixture
+def mirrors(user):
+    """Of the home and of a node, in agreement."""
+    ours, theirs = Mirror("work", user / "ours", [".git"]), Mirror("work", user / "theirs")
+    theirs.root.mkdir()
+    (ours.root / "folder").mkdir(parents=True)
+    for name in ("a", "b", "folder/c"):
+        (ours.root / name).write_text("old")
+    send(ours, theirs)
+    return ours, theirs
+
+
+def test_an_edit_at_home_survives_the_nodes_edit_or_deletion(mirrors):
+    ours, theirs = mirrors
+    for name in ("a", "b"):
+        (ours.root / name).write_text("mine")
+    (theirs.root / "a").write_text("the worker's")
+    (theirs.root / "b").unlink()
+    send(theirs, ours)
+
+    (beside,) = (each.name for each in ours.root.glob("a.from-node-*"))
+    assert texts_in(ours) == {"a": "mine", "b": "mine", "folder/c": "old", beside: "the worker's"}
+    assert len(ours.take_remarks()) == 2
+
+
+def test_files_and_folders_can_change_places_but_git_is_not_written(mirrors):
+    ours, theirs = mirrors
+    os.remove(theirs.root / "folder/c")
+    os.rmdir(theirs.root / "folder")
+    os.remove(theirs.root / "a")
+    for name in ("folder", "a/inside", ".git/config"):
+        (theirs.root / name).parent.mkdir(exist_ok=True)
+        (theirs.root / name).write_text("new")
+    send(theirs, ours)
+
+    assert texts_in(ours) == {"a/inside": "new", "b": "old", "folder": "new"}
+    assert ours.take_remarks() == ["what it changed in .git was not brought back"]
