@@ -190,11 +190,12 @@ def test_the_sandbox_holds_and_secrets_stay_out_of_the_session(place, home):
     with open(home.root / "state/secrets.env", "a") as file:
         file.write("PASSED=made-up-passed-value\nOTHER=made-up-other-value\n")
     shell(place, sandbox="on", pass_env=["PASSED"])
-    run = 'touch ~/out 2>/dev/null && echo out; echo "$PASSED,$OTHER,$RAY_AUTH_TOKEN"'
+    run = f'touch {place.marks}/out 2>/dev/null; echo "$PASSED,$OTHER,$RAY_AUTH_TOKEN"'
     home.card("x", assignee="it", run=run)
     place.until_idle()
 
     assert last_run(home, "x")["summary"] == "[redacted],,"
+    assert not (place.marks / "out").exists()
 
 
 @pytest.mark.long
