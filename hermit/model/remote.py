@@ -20,7 +20,7 @@ class RemoteOrders:
     sandbox: SandboxMode = key(Choice(SandboxMode), "Whether it is confined.")
     walls: Walls = key(Nested(Walls), "Around the home, for a node that can reach it.")
     deny: tuple[str, ...] = key(ListOf(Text()), "The user's own rules for Claude Code.", ())
-    with_skills: bool = key(Flag(), "Whether Claude Code loads the home's skills.", False)
+    skills: str | None = key(Text(), "Holds copies of the skills that were in force.", None)
     home: str = key(Text(), "The home's folder.")
     home_name: str = key(Word(), "Tells this home from others on a node.")
     project: str | None = key(Text(), "Where a relative `writable` starts.", None)

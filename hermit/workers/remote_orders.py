@@ -8,7 +8,6 @@ from hermit.model.profile import Profile, WorkerKind
 from hermit.model.remote import RemoteOrders
 from hermit.model.sandbox import SandboxMode
 from hermit.store.attached import attachments_folder
-from hermit.store.layout import SKILLS
 from hermit.store.survey import Survey
 from hermit.workers import claude, environment, skills, workspaces
 from hermit.workers.sandboxing import home_paths
@@ -30,8 +29,11 @@ def for_cluster(
     secrets, _ = environment.read_secrets(home)
     parents = (board.cards[id] for id in entry.card.parents if id in board.cards)
     carried = [*map(workspaces.artifacts_of, parents), attachments_folder(entry)]
-    own_skills = [f"{SKILLS}/{each.name}" for each in skills.skills_of(home)] if with_skills else []
-    carried += [] if profile.kind is WorkerKind.SHELL else [*own_skills, _PAGES]
+    copies = None
+    if profile.kind is not WorkerKind.SHELL:
+        carried.append(_PAGES)
+        if with_skills:
+            copies = skills.copied(survey, home.session_folder(launch.session.id))
     chosen = environment.chosen_by(profile, secrets)
     orders = RemoteOrders(
         cluster=profile.cluster,
@@ -40,7 +42,7 @@ def for_cluster(
         sandbox=sandbox,
         walls=home_paths(survey).walls(()),
         deny=tuple(claude.deny_rules(launch.env)) if profile.kind is WorkerKind.CLAUDE else (),
-        with_skills=bool(own_skills) and profile.kind is WorkerKind.CLAUDE,
+        skills=str(copies) if copies else None,
         home=str(home.root),
         home_name=home.outside.name,
         project=board.project,

@@ -50,9 +50,13 @@ def catalog(survey: Survey, profile: Profile) -> str:
 
 
 def plugin_arguments(survey: Survey, profile: Profile, session_folder: Path) -> list[str]:
-    """The agent gets copies, so that a pull cannot change a skill under it."""
-    skills = skills_of(survey) if profile.kind is WorkerKind.CLAUDE else []
-    plugin = session_folder / PLUGIN
+    copies = copied(survey, session_folder) if profile.kind is WorkerKind.CLAUDE else None
+    return ["--plugin-dir", str(copies.parent)] if copies else []
+
+
+def copied(survey: Survey, session_folder: Path) -> Path | None:
+    """The folder of a session's own copies, which a pull cannot change. None without skills."""
+    skills, copies = skills_of(survey), session_folder / PLUGIN / "skills"
     for skill in skills:
-        shutil.copytree(skill.file.parent, plugin / "skills" / skill.name, symlinks=True)
-    return ["--plugin-dir", str(plugin)] if skills else []
+        shutil.copytree(skill.file.parent, copies / skill.name, symlinks=True)
+    return copies if skills else None

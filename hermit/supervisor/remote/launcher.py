@@ -112,7 +112,7 @@ class RemoteLauncher:
             ready = self._accepted(self._ask(opening))
             self._command, self._place = ready.fields["command"], ready.fields["place"]
             self._desk.remark(ready.fields["remarks"])
-            self._send_all(self._transfer.conversation())
+            self._send_all(self._transfer.once())
         except Lost as lost:
             raise self._loss(lost) from None
         self._loop.clock.restart()  # the wait for a node counts towards no limit

@@ -69,8 +69,10 @@ class Transfer:
     def _named_in(self, text: str) -> set[str]:
         return set(re.findall(re.escape(self._orders.home) + _ARTIFACTS, text))
 
-    def conversation(self) -> Iterator[Message]:
-        """The next session may get another node than the one that has it."""
+    def once(self) -> Iterator[Message]:
+        """When it has a node, which may not be the one that has the conversation."""
+        if self._orders.skills:
+            yield from Mirror("skills", Path(self._orders.skills)).changes(lambda name: False)
         if self._orders.conversation:
             earlier = Path(self._orders.conversation, _TRANSCRIPTS)
             if earlier.is_dir():

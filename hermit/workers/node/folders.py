@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from hermit.model.launch import Launch
+from hermit.store.layout import SKILLS
 from hermit.supervisor.runs import Run
 
 _KEPT_FOR = 7 * 24 * 3600.0
@@ -26,6 +27,7 @@ class Folders:
         self.work = self.outside / "copies" / f"{Path(top).name[:40].lstrip('.')}-{digest}"
         self.run = Run(self.outside / "sessions" / launch.session.id)
         self.home = self.run.folder / "home"
+        self.skills = self.home / SKILLS
         self._holder = self.work.with_name(f".{self.work.name}")
         self._names = {launch.remote.home: str(self.home), top: str(self.work)}
         longest_first = sorted(self._names, key=len, reverse=True)
@@ -34,7 +36,7 @@ class Folders:
 
     def make(self) -> None:
         self.outside.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.home.mkdir(parents=True)
+        self.skills.mkdir(parents=True)
         if self.work.exists():  # its session was lost, so this may be all there is of its work
             self.work.rename(f"{self.work}.lost-{os.urandom(3).hex()}")
         for lost in self.work.parent.glob("*.lost-*"):

@@ -12,7 +12,6 @@ from hermit.model.guard import GuardOrders
 from hermit.model.launch import Launch
 from hermit.model.profile import WorkerKind
 from hermit.model.sandbox import Walls
-from hermit.store.layout import SKILLS
 from hermit.workers import claude, environment, skills
 from hermit.workers.invocation import check_program, invocation_of
 from hermit.workers.node.folders import Folders
@@ -46,8 +45,8 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
     env["PATH"] = f"{folders.outside / 'bin'}{os.pathsep}{env['PATH']}"
     env |= environment.of_session(launch.session, folders.home, socket, brief)
     command, env = invocation_of(profile, orders.run, launch.session.model, env, folder)
-    command += _skills_plugin(folders) if orders.with_skills else []
     if profile.kind is WorkerKind.CLAUDE:
+        command += _skills_plugin(folders) if orders.skills else []
         claude.deny_also(folder, [*orders.deny, *(_rule_here(x, folders) for x in orders.deny)])
     if profile.kind is WorkerKind.CODEX:
         command += ["--cd", directory]  # or it resumes in the folder that it had on another node
@@ -74,7 +73,7 @@ def _skills_plugin(folders: Folders) -> list[str]:
     """A link, since the session's own copies of the skills have yet to arrive."""
     plugin = folders.run.folder / skills.PLUGIN
     plugin.mkdir()
-    (plugin / "skills").symlink_to(folders.home / SKILLS)
+    (plugin / "skills").symlink_to(folders.skills)
     return ["--plugin-dir", str(plugin)]
 
 

@@ -50,6 +50,7 @@ class NodeSession:
         self.launcher.directory = directory
         self.launcher.open()
         self._work, self._home = Mirror("work", folders.work), Mirror("home", folders.home)
+        self._skills = Mirror("skills", folders.skills)
         self._git = NodeGitMirror(Repo(folders.work)) if opening["has_git"] else None
         self._transcripts: Transcripts | None = None
         if given.kind.is_agent:
@@ -69,6 +70,8 @@ class NodeSession:
             self._work.take(came)
         elif came.kind == "home":
             self._home.take(came)
+        elif came.kind == "skills":
+            self._skills.take(came)
         elif came.kind == "git" and self._git:
             self._git.take(came)
         elif came.kind == "conversation" and self._transcripts:
