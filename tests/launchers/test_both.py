@@ -53,6 +53,7 @@ def test_a_worktrees_commits_and_loose_files_reach_its_branch(place, home, proje
     assert project.state() == before
 
 
+@pytest.mark.long
 def test_claude_has_its_tools_guard_and_cost_and_resumes_after_a_pause(place, home):
     api, claude = messages_api, Claude(place)
     claude.profile(writable=[str(place.marks)], **place.keys(resources={"first": 1}))
