@@ -1,14 +1,17 @@
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hermit.workers import standby
 from tests.agents import PROGRAMS, Enclosure
 from tests.always_on.calendar import Calendar
 from tests.claude.agent import Claude
@@ -56,7 +59,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_unhurried(test):
-    """Whether it takes no short cut: no forked watcher, and no TMPDIR, which may be in memory.
+    """Whether it takes no short cut: no fork for a start, and no TMPDIR, which may be in memory.
 
     The watcher's own tests need both the true start and a disk, which reuses inode numbers.
     """
@@ -89,6 +92,8 @@ def fork_server():
 def forked_watchers(request, monkeypatch, fork_server):
     if not _is_unhurried(request.node):
         monkeypatch.setattr(TempHome, "fork_server", fork_server)
+        forking = SimpleNamespace(**vars(subprocess) | {"Popen": fork_server.start_supervisor})
+        monkeypatch.setattr(standby, "subprocess", forking)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Runs `hermit` commands in forks of a process that has already imported Hermit.
+"""Runs Hermit's programs in forks of a process that has already imported Hermit.
 
 Imports are most of what a short-lived watcher or supervisor costs. A fork is still a process of
 its own, and the server runs no test, so nothing that a test patches can reach it.
@@ -19,33 +19,45 @@ import tempfile
 import threading
 import time
 import traceback
+import zlib
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
 
-from hermit import __main__ as command_line
-from hermit.supervisor import main as supervisor
 from hermit.supervisor.programs import python_command
-from hermit.workers import standby
 
-COMMAND = [sys.executable, "-P", __file__]
-_PRELOADED = ("actions", "model", "project", "reports", "store", "supervisor", "watcher", "workers")
-_WIDTH = 12  # of a number on a socket
+_COMMAND_LINE = "hermit.__main__"
+# What a fork starts by forking again. The others are there to load Hermit anew, or to outlast it.
+_FORKED_AGAIN = (
+    "hermit.supervisor.main",
+    "hermit.actions.alerting",
+    "hermit.actions.worker_calls",
+    "hermit.channels.exchange",
+    "hermit.tasks.pack_tasks",
+    "hermit.web.published.sending",
+)
+_PRELOADED = (
+    *("actions", "learning", "model", "packs", "project", "reports", "routines", "store"),
+    *("supervisor", "watcher", "workers"),
+)
 _SLOW_MODULES = (
     *("croniter", "dateutil.parser", "dotenv", "git", "jsonschema", "tomllib", "zoneinfo"),
-    *("tree_sitter_bash", "hermit.supervisor.guard.judging"),
+    *("tree_sitter_bash", "hermit.supervisor.guard.judging", "hermit.tasks.watcher"),
+    *("hermit.pack_api", "telegram", "httpcore"),
 )
+_WIDTH = 12  # of a number on a socket
 _NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
 
 class ForkServer:
-    """The tests' end."""
+    """The tests' end. What it starts has this process's environment."""
 
     def __init__(self):
         self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            self._server = subprocess.Popen(COMMAND, env={"LANG": "C.UTF-8"}, stdin=theirs)
+            command = [sys.executable, "-P", __file__]
+            self._server = subprocess.Popen(command, env={"LANG": "C.UTF-8"}, stdin=theirs)
 
     def __enter__(self):
         return self
@@ -55,23 +67,39 @@ class ForkServer:
         self._server.wait()
 
     def start(self, arguments, cwd, enclosure=None):
-        """A command, with this process's environment. `enclosure` is as `enclose` takes it."""
-        os.umask(umask := os.umask(0o022))
-        order = {"arguments": arguments, "cwd": str(cwd), "env": dict(os.environ), "umask": umask}
-        ours, theirs = socket.socketpair()
+        """A `hermit` command. `enclosure` is as `enclose` takes it."""
+        meeting, ports = enclosure or (None, None)
         output = tempfile.TemporaryFile("a+", encoding="utf-8")  # noqa: SIM115
+        with open(os.devnull) as nothing:
+            descriptors = [nothing.fileno(), output.fileno(), output.fileno()]
+            descriptors += [meeting] if enclosure else []
+            command = [*python_command(_COMMAND_LINE), *arguments]
+            return Forked(self._order(command, descriptors, ports, cwd=str(cwd)), output=output)
+
+    def start_supervisor(self, command, *, stdin, stdout, stderr, pass_fds, **options):
+        """In place of `Popen`, for a watcher that steps in the test's own process."""
+        assert (stdin, stdout) == (subprocess.PIPE, subprocess.DEVNULL)
+        theirs, ours = os.pipe()
+        with open(theirs), open(os.devnull, "w") as nothing:
+            descriptors = [theirs, nothing.fileno(), stderr.fileno(), *pass_fds]
+            connection = self._order(command, descriptors, None, **options)
+        return Forked(connection, stdin=open(ours, "wb"))
+
+    def _order(self, command, descriptors, ports, **options):
+        os.umask(umask := os.umask(0o022))
+        order = {"command": command, "ports": ports, "env": dict(os.environ), "umask": umask}
+        ours, theirs = socket.socketpair()
         with theirs:
-            descriptors = [theirs.fileno(), output.fileno(), *(enclosure or [])[:1]]
-            order["ports"] = enclosure and enclosure[1]
-            socket.send_fds(self._orders, [json.dumps(order).encode()], descriptors)
-        return Forked(ours, output)
+            message = json.dumps(order | options).encode()
+            socket.send_fds(self._orders, [message], [theirs.fileno(), *descriptors])
+        return ours
 
 
 class Forked:
-    """As much of `Popen` as the tests use. All its output goes to one file."""
+    """As much of `Popen` as the tests use. All a command's output goes to one file."""
 
-    def __init__(self, connection, output):
-        self._connection, self._output = connection, output
+    def __init__(self, connection, *, stdin=None, output=None):
+        self._connection, self.stdin, self._output = connection, stdin, output
         self.pid, self.returncode = self._number(), None
 
     def _number(self):
@@ -81,13 +109,14 @@ class Forked:
         return self
 
     def __exit__(self, *exception):
+        for file in filter(None, (self.stdin, self._output)):
+            file.close()
         self.wait()
-        self._connection.close()
-        self._output.close()
 
     def poll(self, timeout=0):
         if self.returncode is None and select.select([self._connection], [], [], timeout)[0]:
-            self.returncode = self._number()
+            with self._connection:
+                self.returncode = self._number()
         return self.returncode
 
     def wait(self, timeout=None):
@@ -119,103 +148,118 @@ def _serve():
     for package in _PRELOADED:
         for module in pkgutil.iter_modules(import_module(f"hermit.{package}").__path__):
             import_module(f"hermit.{package}.{module.name}")
-    for name in _SLOW_MODULES:
+    for name in (*_SLOW_MODULES, *_FORKED_AGAIN, _COMMAND_LINE):
         import_module(name)
     import_module("hermit.workers.price_list").anthropic_prices()
-    standby.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": _fork_supervisor})
+    subprocess.Popen = _Popen
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     orders = socket.socket(fileno=os.dup(0))
-    while (received := socket.recv_fds(orders, 1 << 20, 3))[0]:
-        order, descriptors = json.loads(received[0]), received[1]
-        if os.fork() == 0:
-            orders.close()
-            _exit_after(_be_parent, order=order, descriptors=descriptors)
-        for descriptor in descriptors:
-            os.close(descriptor)
+    while _have_next_taken(orders):
+        pass
 
 
-def _be_parent(order, descriptors):
-    """It tells the test the command's pid, and then its status."""
+def _have_next_taken(orders):
+    """A fork takes the order. Here, a supervisor's lock might be held after its death."""
+    is_taken, tell = os.pipe()
+    if os.fork() == 0:
+        message, descriptors, _, _ = socket.recv_fds(orders, 1 << 20, 5)
+        if not message:
+            os._exit(0)
+        os.write(tell, b".")
+        orders.close()
+        _exit_after(_be_parent, *descriptors, **json.loads(message))
+    os.close(tell)
+    with open(is_taken, "rb", buffering=0) as answer:
+        return answer.read(1)
+
+
+def _be_parent(connection, stdin, stdout, stderr, *held, command, ports, **options):
+    """It tells the test the program's pid, and then its status."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    connection, *rest = descriptors
-    if (pid := os.fork()) == 0:
-        os.close(connection)
-        _exit_after(_be_command, descriptors=rest, **order)
-    for descriptor in rest:
-        os.close(descriptor)
-    os.write(connection, b"%*d" % (_WIDTH, pid))
-    os.write(connection, b"%*d" % (_WIDTH, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
-
-
-def _be_command(descriptors, arguments, cwd, env, umask, ports):
-    output = descriptors[0]
-    with open(os.devnull) as nothing:
-        for source, target in ((nothing.fileno(), 0), (output, 1), (output, 2)):
-            os.dup2(source, target)
-    os.close(output)
     if ports:
         assert ctypes.CDLL(None).unshare(_NEW_NETWORK) == 0
-        runpy.run_path(str(Path(__file__).with_name("enclose.py")))["enclose"](
-            descriptors[1], ports
-        )
-    os.chdir(cwd)
-    os.umask(umask)
-    os.environ.clear()
-    os.environ.update(env)
-    time.tzset()
-    sys.argv = ["hermit", *arguments]
-    command_line.main()
+        runpy.run_path(str(Path(__file__).with_name("enclose.py")))["enclose"](*held, ports)
+        held = ()
+    streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+    program = _Popen(command, also=[_COMMAND_LINE], pass_fds=held, **streams, **options)
+    for descriptor in (*streams.values(), *held):
+        os.close(descriptor)
+    with suppress(ConnectionError):  # the test has killed whoever asked
+        os.write(connection, b"%*d" % (_WIDTH, program.pid))
+        os.write(connection, b"%*d" % (_WIDTH, program.wait()))
 
 
-def _fork_supervisor(command, *, pass_fds, **options):
-    """Popen sets up the child as Hermit asks. The child then stays here, and never calls exec."""
-    assert command[:-1] == python_command(supervisor.__name__), command
+class _Popen(subprocess.Popen):
+    """It sets up the child as asked. One of Hermit's own then stays here, and never calls exec."""
 
-    def be_supervisor():
-        # What exec would do. The watcher's objects must not close descriptors that are reused.
-        gc.freeze()
-        gc.enable()
-        signal.set_wakeup_fd(-1)
-        for number in signal.valid_signals():
-            if callable(signal.getsignal(number)):
-                signal.signal(number, signal.SIG_DFL)
-        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
-        for descriptor in {int(name) for name in os.listdir("/dev/fd")} - {0, 1, 2, *pass_fds}:
-            with suppress(OSError):  # the listing's own is closed already
-                os.close(descriptor)
-        sys.argv = ["-c", command[-1]]
-        supervisor.main()
-
-    return subprocess.Popen(
-        command, pass_fds=pass_fds, preexec_fn=lambda: _exit_after(be_supervisor), **options
-    )
+    def __init__(self, args, *more, also=(), **options):
+        for module in (*_FORKED_AGAIN, *also):
+            start = python_command(module)
+            if list(args[: len(start)]) == start:
+                as_asked = (args[-1], options.get("env"), options.get("pass_fds", ()))
+                be_program = partial(_be_program, module, args[len(start) :], *as_asked)
+                options["preexec_fn"] = partial(_exit_after, be_program)
+        super().__init__(args, *more, **options)
 
 
-def _exit_after(work, **arguments):
+def _be_program(module, arguments, last_word, env, kept):
+    """What exec would do. The parent's objects must not close descriptors that are reused."""
+    gc.freeze()
+    gc.enable()
+    Path("/proc/self/comm").write_text(_name_for(last_word))
+    signal.set_wakeup_fd(-1)
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    for descriptor in {int(name) for name in os.listdir("/dev/fd")} - {0, 1, 2, *kept}:
+        with suppress(OSError):  # the listing's own is closed already
+            os.close(descriptor)
+    if env is not None:
+        os.environ.clear()
+        os.environ.update(env)
+        time.tzset()
+    sys.argv = ["-c", *arguments]
+    # Were they freed, they would write out what the parent has yet to.
+    _inherited = sys.stdout, sys.stderr
+    sys.stdin, sys.stdout = _stream(0, "r"), _stream(1, "w")
+    sys.stderr = _stream(2, "w", buffering=1, errors="backslashreplace")
+    import_module(module).main()
+
+
+def _stream(descriptor, mode, errors="surrogateescape", **options):
+    return open(descriptor, mode, errors=errors, closefd=False, **options)
+
+
+def _exit_after(work, *arguments, **options):
     """End a fork as Python ends a program, without returning to the code that forked."""
     status = 1
     try:
-        work(**arguments)
+        work(*arguments, **options)
         status = 0
     except SystemExit as exit:
-        status = exit.code or 0
+        if isinstance(exit.code, str):
+            print(exit.code, file=sys.stderr)
+        else:
+            status = exit.code or 0
     except BaseException:
         traceback.print_exc()
     finally:
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread():
-                thread.join()
+        threading._shutdown()  # it dismisses the idle threads of pools, and waits for the others
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)
 
 
-def is_forked_supervisor(process, private):
-    """A fork has the server's command line, so it is known by the file that takes its errors."""
-    return process.cmdline() == COMMAND and any(
-        file.fd == 2 and Path(file.path).is_relative_to(private) for file in process.open_files()
-    )
+def _name_for(last_word):
+    return f"fork-{zlib.crc32(os.fsencode(last_word)):x}"
+
+
+def is_fork_ending_with(process, last_word):
+    """A fork has the server's command line, so its name stands for the last word of its own."""
+    return process.name() == _name_for(last_word)
 
 
 if __name__ == "__main__":

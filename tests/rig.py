@@ -26,7 +26,7 @@ from hermit.store.presence import Presence
 from hermit.tasks import namespace
 from hermit.watcher.step import Stepper
 from hermit.workers.standby import Supervisors
-from tests.fork_server import is_forked_supervisor
+from tests.fork_server import is_fork_ending_with
 
 CHECKOUT = Path(__file__).parent.parent
 HERMIT = [sys.executable, "-m", "hermit"]
@@ -47,8 +47,12 @@ def wait_for(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE
     while True:
         began = time.thread_time()
-        if result := condition():
-            return result
+        try:
+            if result := condition():
+                return result
+        except FileNotFoundError:  # a transaction sets a file aside for a moment, to replace it
+            if time.monotonic() >= deadline:
+                raise
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         # A costly question is asked less often, or it takes the processor from what it awaits.
         time.sleep(min(0.02 + 8 * (time.thread_time() - began), 0.2))
@@ -221,7 +225,7 @@ class TempHome:
         return sorted(self.root.glob(f"board/**/{id}.y*ml"))
 
     def file_of(self, id):
-        (file,) = self.files_of(id)
+        (file,) = wait_for(lambda: self.files_of(id), f"a file of {id}")
         return file
 
     def move(self, id, folder):
@@ -268,7 +272,7 @@ class TempHome:
 
         def is_supervisor(process):
             named = process.cmdline()[-1:] == [str(self.root)]
-            return named or is_forked_supervisor(process, self.private)
+            return named or is_fork_ending_with(process, self.root)
 
         return self._processes(is_supervisor)
 
