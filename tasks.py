@@ -28,7 +28,7 @@ def test(c: Context, only: str = "", full: bool = False) -> None:
     """Run the tests. With npm, this first installs the agent CLIs that they drive."""
     if shutil.which("npm") and subprocess.call(["npm", "install", "--silent"], cwd=ROOT / "tests"):
         print("npm could not install Claude Code and Codex.", file=sys.stderr)
-    workers = (os.cpu_count() or 1) + 1  # a test spends a part of its time waiting
+    workers = 2 * (os.cpu_count() or 1) + 1  # a test spends half of its time waiting
     chosen = ["-k", only, *(["--full"] if full else [])]
     _python("-m", "pytest", f"--numprocesses={workers}", "--dist=loadgroup", *chosen)
 
