@@ -446,6 +446,15 @@ def test_a_second_clone_follows_by_pulling_and_runs_nothing(home, clone, ledger,
     clone.assert_sound()
 
 
+def test_the_step_that_takes_a_pulled_card_also_claims_it(home, clone):
+    home.configure(sync={"trust": True})
+    id = clone.json("card.add", "Pulled", "--run", "sleep 600")["id"]
+    home.git("pull", "--rebase", str(clone.root), "main")
+    home.step()
+
+    assert home.folder(id) == "running"
+
+
 def test_two_clones_add_the_same_title_and_both_cards_run_once(home, clone, ledger):
     ids = {each.json("card.add", "Same", "--run", ledger.run())["id"] for each in (home, clone)}
     clone.step()

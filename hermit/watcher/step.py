@@ -16,7 +16,7 @@ from hermit.model.errors import Refusal
 from hermit.model.plan import Plan
 from hermit.model.session import Session
 from hermit.model.waiting import Reason
-from hermit.store import gate
+from hermit.store import gate, journal
 from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft, Unwritable
 from hermit.store.files import Raced
@@ -88,6 +88,8 @@ class Stepper:
             if due:  # one file that cannot be taken must not hold up every other card
                 self._advance(ended)
             raise
+        if ripe and not took:  # a pulled card may be taken as it is, with no commit
+            took = journal.last_seen(survey.home) != survey.snapshot.seen
         advanced = (took or due) and self._advance(ended, None if ripe or unreviewed else survey)
         # A session that was never claimed is cleared away without a commit.
         cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
