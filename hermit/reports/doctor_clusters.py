@@ -9,6 +9,8 @@ from hermit.reports.findings import Finding, fault, ok
 from hermit.reports.overview import Overview
 from hermit.workers.environment import for_ray, read_secrets
 
+_USUAL_FIX = "start the cluster or a node, or correct the profile's `launcher`"
+
 
 def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iterator[Finding]:
     """Only with `progress` is a cluster asked, which takes seconds and the network."""
@@ -26,8 +28,8 @@ def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iter
         else:
             progress(f"asking the Ray cluster at {cluster.address}")
             if trouble := _trouble(cluster, for_ray(read_secrets(overview.survey.home)[0])):
-                fix = "start the cluster or a node, or correct the profile's `launcher`"
-                yield fault("cluster", f"profile {name}: {trouble}", fix)
+                cause, _, fix = trouble.partition("; ")
+                yield fault("cluster", f"profile {name}: {cause}", fix or _USUAL_FIX)
             else:
                 yield ok("cluster", f"{about}, where a node has {cluster.demand_text}")
 

@@ -52,11 +52,14 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
     for session in sessions:
         facts = [session.id, session.profile, session.outcome or "running", _took(session, now)]
         facts += [_cost(session)] if session.tokens or session.cost_usd else []
+        facts += [f"on {session.node}"] if session.node else []
         lines.append(terminal.paint("  ".join(facts), "bold"))
         if told := session.error or session.question:
             lines += terminal.wrap(told, "    ", most=6)
         if session.summary and last_line(session.summary) not in (told or ""):
             lines += terminal.block(session.summary, "    ")[-12:]
+        for remark in session.remarks:
+            lines += terminal.wrap(f"[hermit] {remark}", "    ", most=3)
     return lines or ["It has not run yet."]
 
 

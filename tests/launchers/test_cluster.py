@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import time
 from contextlib import suppress
 from functools import partial
@@ -12,8 +13,9 @@ import pytest
 
 from tests.agents import unavailable
 from tests.launchers.cluster import CLIENT_ADDRESS, ONE_CLUSTER, TOKEN
-from tests.projects.project import last_run
+from tests.projects.project import COMPLETE, answering, last_run
 from tests.rig import CAPTURED, PATIENCE, wait_for
+from tests.sync.clones import Hub, sync
 
 pytestmark = ONE_CLUSTER
 SECRET = "made-up-secret-for-a-node"
@@ -84,6 +86,7 @@ def test_a_board_is_worked_through_the_loss_of_a_node_and_a_restart(on_ray, home
     assert home.outcomes("lost") == ["crashed", "completed"]
     assert " was lost (" in home.json("card.runs", "lost")[0]["error"]
     assert (home.root / "state/artifacts/join/whole").read_text() == "lost\nspared\n"
+    assert f"  on {socket.gethostname()}" in home.run("card.runs", "spared")
     assert SECRET in home.run("card.log", "spared")
     home.assert_sound()
     assert list(on_ray.cluster.folder.glob("first/.local/state/hermit/*/*/*/part")) == []
@@ -144,22 +147,25 @@ def test_a_home_that_slept_finds_its_worker_ended_and_gets_its_work(on_ray, home
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("victim", ["actor", "enforcer", "server"])
+@pytest.mark.parametrize("victim", ["actor", "enforcer", "server", "both"])
 def test_whichever_process_of_the_node_is_killed_the_worker_goes_too(on_ray, home, victim):
     start_one(on_ray, lease="4s")
     first_attempt = on_ray.workers()
     pair = named(on_ray.cluster.processes(), "node.enforcer")
     (server,) = (each for each in pair if each.parent() in pair)
     (actor,) = named(on_ray.cluster.processes(), "ray::HermitSession")
-    {"actor": actor, "enforcer": server.parent(), "server": server}[victim].send_signal(
-        signal.SIGKILL
-    )
+    victims = {"actor": [actor], "enforcer": [server.parent()], "server": [server], "both": pair}
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in victims[victim]:
+            process.send_signal(number)
     wait_for(lambda: home.outcomes("x")[0], "the outcome")
     assert set(first_attempt).isdisjoint(on_ray.workers())
     (on_ray.marks / "go").touch()
     home.wait_until_in("x", "done")
 
     assert home.outcomes("x") == ["crashed", "completed"]
+    lost = home.json("card.runs", "x")[0]["id"]
+    assert list(on_ray.cluster.folder.glob(f"second/.local/state/hermit/*/sessions/{lost}")) == []
 
 
 @pytest.mark.long
@@ -229,4 +235,40 @@ def test_a_wrong_token_halts_the_profile(on_ray, home):
     on_ray.until_idle()
 
     assert home.outcomes("x") == ["profile_halted"]
-    assert "token" in home.why("x")["cause"]
+    assert "set RAY_AUTH_TOKEN" in home.why("x")["cause"]
+
+
+@pytest.mark.long
+def test_a_reviewers_changes_and_its_own_branch_are_both_kept_aside(on_ray, home, project):
+    passing = answering({"passed": True, "reasons": "fine"})
+    script = f"git branch mine && touch scribble && {passing}"
+    home.script_profile("critic", script, **on_ray.keys())
+    home.card("x", workspace="worktree", run="echo line >> a.txt", review="critic")
+    on_ray.until_idle()
+
+    session = last_run(home, "x")
+    aside = f"refs/hermit/aside/{session['id']}"
+    assert (session["profile"], session["error"]) == ("critic", None)
+    assert project.files_on(aside) - project.files_on(f"{aside}-node/heads/mine") == {"scribble"}
+    assert f"{aside}-node/heads/mine" in home.run("card.runs", "x")
+
+
+@pytest.mark.long
+def test_a_node_gets_no_skill_that_waits_for_approval(on_ray, home):
+    home.write("state/skills/knit/SKILL.md", "In force.\n")
+    script = f"cat $HERMIT_HOME/state/skills/*/* > seen && {COMPLETE}"
+    home.script_profile("reader", script, **on_ray.keys(resources={"second": 1}))
+    with Hub(home) as hub:
+        laptop = hub.clone("laptop")
+        laptop.write("state/skills/early/SKILL.md", "Pulled before its claim.\n")
+        sync(laptop, home)
+        start_one(on_ray)
+        home.card("y", assignee="reader")
+        wait_for(lambda: "free" in home.why("y")["cause"], "it to wait")
+        laptop.write("state/skills/knit/SKILL.md", "Pulled while it waits for a node.\n")
+        sync(laptop, home)
+    assert "Pulled" in (home.root / "state/skills/knit/SKILL.md").read_text()
+    (on_ray.marks / "go").touch()
+    home.wait_until_in("y", "done")
+
+    assert (home.root / "state/artifacts/y/seen").read_text() == "In force.\n"

@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from hermit.project.repo import Repo
+from hermit.supervisor.remote.exclusions import excluded
+from hermit.supervisor.remote.git_mirror import HomeGitMirror, NodeGitMirror
 from hermit.supervisor.remote.mirror import Mirror
+from tests.projects.project import Project
 from tests.rig import CAPTURED, wait_for
 
 
@@ -94,3 +98,57 @@ def test_files_and_folders_can_change_places_but_git_is_not_written(mirrors):
 
     assert texts_in(ours) == {"a/inside": "new", "b": "old", "folder": "new"}
     assert ours.take_remarks() == ["what it changed in .git was not brought back"]
+
+
+class Checkout:
+    """A project's files and git, sent to the folder `there`."""
+
+    def __init__(self, project, there):
+        there.mkdir()
+        self.git = HomeGitMirror(Repo(project.root), [], "refs/aside")
+        self._ours = self.git, Mirror("work", project.root)
+        self._theirs = NodeGitMirror(Repo(there)), Mirror("work", there)
+        self._send(*self._ours, *self._theirs)
+
+    def bring_back(self):
+        self._send(*self._theirs, *self._ours)
+
+    def _send(self, git, files, other_git, other_files):
+        for each in git.changes():
+            other_git.take(each)
+        for each in files.changes(excluded(files.root, has_git=True, is_worktree=False)):
+            other_files.take(each)
+
+
+def test_a_nodes_tags_stashes_and_other_branches_are_kept_aside(user):
+    project, there = Project(user / "project"), user / "there"
+    project.git("tag", "old")
+    before = project.git("rev-parse", "main")
+    checkout = Checkout(project, there)
+    for text in ("one", "two"):
+        (there / "a.txt").write_text(text)
+        project.git("stash", at=there)
+    project.git("checkout", "-b", "side", at=there)
+    project.git("commit", "--allow-empty", "-m", "Aside", at=there)
+    project.git("tag", "-m", "New", "new", at=there)
+    checkout.bring_back()
+
+    kept = project.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/aside").split()
+    assert kept == ["heads/side", "stashes/1", "stashes/2", "tags/new"]
+    assert project.show("refs/aside/stashes/1", "a.txt") == "one"
+    assert (project.git("rev-parse", "main"), project.git("tag")) == (before, "old")
+    assert checkout.git.remarks[-1] == "it ended on the branch side, so HEAD was detached there"
+
+
+def test_git_works_on_a_node_in_a_checkout_that_has_a_submodule(user):
+    project, there = Project(user / "project"), user / "there"
+    library = Project(user / "library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", library.root, "lib")
+    project.git("commit", "-m", "Add the library")
+    checkout = Checkout(project, there)
+    (there / "a.txt").write_text((there / "lib/b.txt").read_text())
+    project.git("commit", "--all", "-m", "From the node", at=there)
+    checkout.bring_back()
+
+    assert project.git("show", "--format=%s", "--name-only", "main") == "From the node\n\na.txt"
+    assert project.git("status", "--short") == "" and (project.root / "lib/.git").is_file()

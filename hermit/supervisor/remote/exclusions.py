@@ -15,6 +15,8 @@ def excluded(top: Path, *, has_git: bool, is_worktree: bool) -> Callable[[str], 
     def stays(name: str) -> bool:
         if name == ".git":
             return has_git
+        if has_git and os.path.basename(name) == ".git" and (top / name).is_file():
+            return True  # a submodule's: git fails in the whole checkout where it leads nowhere
         return is_worktree and name not in tracked and is_cache(top / name)
 
     return stays

@@ -138,7 +138,7 @@ class _GitMirror:
 
 
 class HomeGitMirror(_GitMirror):
-    """Of a node's branches, only the one that it was given can move. Others go under `aside`."""
+    """Of a node's refs, only the branch that it was given can move. Others go under `aside`."""
 
     def __init__(self, git: Repo, others: Sequence[str], aside: str) -> None:
         super().__init__(git)
@@ -171,7 +171,7 @@ class HomeGitMirror(_GitMirror):
             if ref == self._own and is_in_step and self._moved(ref, tip, before):
                 continue
             is_in_step &= ref != self._own
-            self._set_aside(ref.removeprefix("refs/heads/"), tip)
+            self._set_aside(ref.removeprefix("refs/"), tip)
         if is_in_step:
             self._adopt_head(state)
             self._adopt_index(state)
@@ -183,20 +183,28 @@ class HomeGitMirror(_GitMirror):
 
     def _set_aside(self, name: str, tip: str) -> None:
         self._git.run("update-ref", f"{self._aside}/{name}", tip)
-        self.remarks.append(f"its commits on {name} are in {self._aside}/{name}")
+        self.remarks.append(f"its {name} is kept as {self._aside}/{name}")
 
     def _adopt_head(self, state: State) -> None:
         if self._own and state.branch == self._own:
             self._git.run("symbolic-ref", "HEAD", self._own)
         elif state.head:
             self._git.run("update-ref", "--no-deref", "HEAD", state.head)
-        if state.branch != self._own:
+        if state.branch and state.branch != self._own:
+            branch = state.branch.removeprefix("refs/heads/")
+            self.remarks.append(f"it ended on the branch {branch}, so HEAD was detached there")
             state.branch = None  # as it is here
 
 
 class NodeGitMirror(_GitMirror):
     def changes(self) -> Iterator[Message]:
-        return self._messages(self._state(self._refs("refs/heads")))
+        return self._messages(self._state(self._all_refs()))
+
+    def _all_refs(self) -> dict[str, str]:
+        """The node's copy is removed afterwards, so what is left out here is lost."""
+        stashes = self._git.text("stash", "list", "--format=%H").split()
+        oldest_first = {f"refs/stashes/{n}": id for n, id in enumerate(reversed(stashes), 1)}
+        return self._refs("refs/heads", "refs/tags", "refs/notes") | oldest_first
 
     def _adopt(self, state: State, came: Message) -> None:
         git = self._git
@@ -216,4 +224,4 @@ class NodeGitMirror(_GitMirror):
             git.run("update-ref", "--no-deref", "HEAD", state.head)
         self._adopt_index(state)
         git.answer("update-index", "-q", "--unmerged", "--refresh")
-        state.refs = self._refs("refs/heads")  # as `changes` lists them
+        state.refs = self._all_refs()  # as `changes` lists them

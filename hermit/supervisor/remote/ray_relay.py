@@ -27,6 +27,10 @@ TO_CONNECT = 30.0
 _TO_LEAVE = 5.0
 _BETWEEN_LOOKS = 1.0
 _NOT_INSTALLED = "the extra `ray` is not installed; run `hermit extra.add ray`"
+_NO_TOKEN = (
+    "got a wrong token or none; in state/secrets.env, set RAY_AUTH_TOKEN to what "
+    "`ray get-auth-token` prints on the head, or RAY_AUTH_MODE=disabled if it has no token"
+)
 _OPTIONS = {"CPU": "num_cpus", "GPU": "num_gpus", "memory": "memory"}
 
 
@@ -106,9 +110,10 @@ class Relay:
         watchdog.start()
         try:
             self._ray.init(self._cluster.address, log_to_driver=False)
+        except self._ray.exceptions.AuthenticationError:
+            self._refuse(f"{self._where} {_NO_TOKEN}", halts=True)
         except Exception as error:
-            is_login = isinstance(error, self._ray.exceptions.AuthenticationError)
-            self._refuse(f"{self._where} cannot be used: {_gist(error)}", halts=is_login)
+            self._refuse(f"{self._where} cannot be used: {_gist(error)}")
         watchdog.cancel()
 
     def _lack(self) -> str | None:

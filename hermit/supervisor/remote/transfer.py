@@ -33,7 +33,9 @@ class Transfer:
         if not self._orders.is_scratch and (top / ".git").exists():
             tree = launch.worktree
             others = [tree.base, *(each.ref for each in tree.parents)] if tree else []
-            self._git = HomeGitMirror(Repo(top), others, f"refs/hermit/aside/{launch.session.id}")
+            # The session's bare id may become a ref, and could not be a folder of refs too.
+            aside = f"refs/hermit/aside/{launch.session.id}-node"
+            self._git = HomeGitMirror(Repo(top), others, aside)
         self._folder = Path(launch.brief).with_name(_TRANSCRIPTS)
         self.transcripts: list[str] = []
 

@@ -39,6 +39,9 @@ class Folders:
         self.skills.mkdir(parents=True)
         if self.work.exists():  # its session was lost, so this may be all there is of its work
             self.work.rename(f"{self.work}.lost-{os.urandom(3).hex()}")
+            with suppress(FileNotFoundError):
+                if lost_session := self._holder.read_text():
+                    _remove(self.run.folder.with_name(lost_session))
         for lost in self.work.parent.glob("*.lost-*"):
             with suppress(FileNotFoundError):
                 if lost.lstat().st_ctime < time.time() - _KEPT_FOR:

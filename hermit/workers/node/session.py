@@ -24,6 +24,7 @@ from hermit.supervisor.remote import exclusions
 from hermit.supervisor.remote.git_mirror import NodeGitMirror
 from hermit.supervisor.remote.mirror import Mirror
 from hermit.supervisor.remote.wire import Message, message
+from hermit.workers.node import sentry
 from hermit.workers.node.folders import Folders
 from hermit.workers.node.launching import launch_here
 from hermit.workers.node.transcripts import Transcripts
@@ -46,7 +47,10 @@ class NodeSession:
             folders.remove_session()
             raise
         self._addition = Path(self.launch.brief).read_text(encoding="utf-8")
-        self.launcher = LocalLauncher(self.launch, folders.run, loop, self._forward, lambda: ())
+        self._sentry = sentry.post(folders.run)
+        self.launcher = LocalLauncher(
+            self.launch, folders.run, loop, self._forward, lambda: [self._sentry.pid]
+        )
         self.launcher.directory = directory
         self.launcher.open()
         self._work, self._home = Mirror("work", folders.work), Mirror("home", folders.home)
@@ -60,6 +64,7 @@ class NodeSession:
         self._calls: dict[int, socket.socket] = {}
 
     def close(self) -> None:
+        self._sentry.kill()
         self.launcher.close()
         for connection in self._calls.values():
             connection.close()
