@@ -88,7 +88,7 @@ def test_claude_has_its_tools_guard_and_cost_and_resumes_after_a_pause(place, ho
     assert resumed["remarks"] == [] and resumed["cost_usd"] > 0
 
 
-@pytest.mark.first_case
+@pytest.mark.long
 def test_codex_is_guarded_metered_and_resumed_with_an_answer(place, home):
     api, codex = responses_api, Codex(place)
     codex.profile(**place.keys(resources={"first": 1}))
@@ -166,7 +166,7 @@ def test_a_directory_is_worked_in_with_its_git(place, home, project):
     assert project.git("status", "--short") == " M b.txt\nA  staged.txt"
 
 
-@pytest.mark.first_case
+@pytest.mark.long
 def test_a_worker_resolves_its_parents_conflict_and_the_result_lands(place, home, project):
     for name in ("one", "two"):
         home.card(name, workspace="worktree", run=f"echo {name} > a.txt")
