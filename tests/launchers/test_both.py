@@ -26,6 +26,7 @@ def stubborn_ones():
     return [each for each in found if each.info["cmdline"] == ["sleep", "654"]]
 
 
+@pytest.mark.first_case
 def test_a_worktrees_commits_and_loose_files_reach_its_branch(place, home, project):
     project.write({".env": "SETTING=1\n"})
     setup = "mkdir .venv && touch .venv/made && echo run >> setup.log"

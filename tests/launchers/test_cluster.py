@@ -58,7 +58,7 @@ def relay_of(home):
     return relay
 
 
-def test_a_board_is_worked_through_the_loss_of_a_node_and_a_restart(on_ray, home, user):
+def test_a_board_is_worked_through_the_loss_of_a_node_and_a_restart(on_ray, home, user, project):
     with open(home.root / "state/secrets.env", "a") as file:
         print(f"PASSED={SECRET}", file=file)
     profile = partial(home.profile, kind="shell", pass_env=["PASSED"])
@@ -68,10 +68,11 @@ def test_a_board_is_worked_through_the_loss_of_a_node_and_a_restart(on_ray, home
     for name in ("spared", "lost"):
         run = holding_a_lock(on_ray, f"{apart} && echo {name} > part && echo $PASSED")
         home.card(name, assignee=name, run=run)
-    join = "cat $HERMIT_HOME/state/artifacts/*/part > whole"
-    home.card(
-        "join", assignee="spared", parents=["spared", "lost"], run=join, verify="test -s whole"
-    )
+    join = "cat $HERMIT_HOME/state/artifacts/*/part > a.txt && git commit -qam 'On a node'"
+    in_worktree = {"workspace": "worktree", "verify": "grep -q lost a.txt"}
+    home.card("join", assignee="spared", parents=["spared", "lost"], run=join, **in_worktree)
+    project.git("config", "user.name", "user")
+    project.git("config", "user.email", "user@example.invalid")
 
     watcher = on_ray.start_watcher()
     assert (card_on(on_ray, "first"), card_on(on_ray, "second")) == ("spared", "lost")
@@ -85,7 +86,8 @@ def test_a_board_is_worked_through_the_loss_of_a_node_and_a_restart(on_ray, home
     assert home.outcomes("spared") == home.outcomes("join") == ["completed"]
     assert home.outcomes("lost") == ["crashed", "completed"]
     assert " was lost (" in home.json("card.runs", "lost")[0]["error"]
-    assert (home.root / "state/artifacts/join/whole").read_text() == "lost\nspared\n"
+    assert project.show("hermit/join", "a.txt") == "lost\nspared"
+    assert project.git("log", "--format=%s", "main..hermit/join") == "On a node"
     assert f"  on {socket.gethostname()}" in home.run("card.runs", "spared")
     assert SECRET in home.run("card.log", "spared")
     home.assert_sound()
