@@ -30,7 +30,7 @@ settings.load_profile("seeded")
 
 # They start first, so that no worker is left alone with one at the end.
 _SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_a_night.py")
-_UNHURRIED_EVERY = 8
+_UNHURRIED_EVERY, _UNHURRIED_EVERY_IN_FULL = 16, 8
 
 
 def pytest_addoption(parser):
@@ -63,7 +63,8 @@ def _is_unhurried(test):
 
     The watcher's own tests need both the true start and a disk, which reuses inode numbers.
     """
-    is_drawn = zlib.crc32(test.nodeid.encode()) % _UNHURRIED_EVERY == 0
+    every = _UNHURRIED_EVERY_IN_FULL if test.config.getoption("--full") else _UNHURRIED_EVERY
+    is_drawn = zlib.crc32(test.nodeid.encode()) % every == 0
     return is_drawn or test.path.name == "test_watcher_loop.py"
 
 

@@ -34,6 +34,7 @@ _FORKED_AGAIN = (
     "hermit.actions.alerting",
     "hermit.actions.worker_calls",
     "hermit.channels.exchange",
+    "hermit.sync.background",
     "hermit.tasks.pack_tasks",
     "hermit.web.published.sending",
 )

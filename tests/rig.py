@@ -50,7 +50,8 @@ def wait_for(condition, what="the condition"):
         try:
             if result := condition():
                 return result
-        except FileNotFoundError:  # a transaction sets a file aside for a moment, to replace it
+        # A transaction sets a file aside for a moment, and a process may end once it is listed.
+        except (FileNotFoundError, psutil.NoSuchProcess):
             if time.monotonic() >= deadline:
                 raise
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
@@ -63,6 +64,13 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def signal_each(processes, number=signal.SIGKILL):
+    """One may have ended since it was listed, as a spare supervisor does with its watcher."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 class Result(NamedTuple):
@@ -300,9 +308,7 @@ class TempHome:
         for process in self._started:
             process.kill()
         while processes := [*self.supervisors(), *self.workers()]:
-            for process in processes:
-                with suppress(psutil.Error):
-                    process.send_signal(signal.SIGKILL)
+            signal_each(processes)
             time.sleep(0.01)
         for process in self._started:
             with process:  # closes its pipes, and reaps it

@@ -122,6 +122,7 @@ def test_a_save_during_a_rewrite_or_a_move_is_kept_and_so_is_the_command(
 
 
 @pytest.mark.parametrize("way", SAVES)
+@pytest.mark.first_case
 def test_a_save_while_a_new_card_is_taken_and_claimed_is_kept_and_it_runs_once(home, way):
     home.configure(max_workers=1)
     jobs = []

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import psutil
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -154,7 +155,9 @@ class History(RuleBasedStateMachine):
             assert id in IDS or (entry.status, entry.card.sessions) == ("triage", [])
 
 
-def test_no_history_loses_or_repeats_anything():
+@pytest.mark.parametrize("histories", [4, 16])
+@pytest.mark.first_case
+def test_no_history_loses_or_repeats_anything(histories):
     # Real processes never take quite the same course twice, so a failure is not shrunk.
-    limits = settings(max_examples=8, stateful_step_count=15, phases=[Phase.generate])
+    limits = settings(max_examples=histories, stateful_step_count=15, phases=[Phase.generate])
     run_state_machine_as_test(History, settings=limits)

@@ -9,7 +9,7 @@ import pytest
 from hermit.model.redaction import Redactor
 from hermit.store.home import Home
 from hermit.supervisor.output import LOG_PART_BYTES, Output
-from tests.rig import is_alive, wait_for
+from tests.rig import is_alive, signal_each, wait_for
 
 # One that ignores SIGTERM, one in a session of its own, and an orphan with an empty environment.
 FAMILY = """
@@ -108,8 +108,7 @@ def test_a_shutdown_is_not_the_cards_fault(home):
     home.card("job", run="[ -e tried ] || { touch tried; exec sleep 600; }", failure_limit=1)
     home.step()
     wait_for(lambda: any(each.name() == "sleep" for each in home.workers()))
-    for process in [*home.supervisors(), *home.workers()]:
-        process.send_signal(signal.SIGTERM)
+    signal_each([*home.supervisors(), *home.workers()], signal.SIGTERM)
     home.until_idle()
     assert home.outcomes("job") == ["interrupted", "completed"]
 

@@ -5,7 +5,7 @@ import pytest
 from hermit.supervisor.client import ask
 from tests.agents import hanging, pid_in
 from tests.claude.messages_api import REPLY_COST, bash, board, finish, tokens_of, use
-from tests.rig import is_alive, wait_for
+from tests.rig import is_alive, signal_each, wait_for
 
 
 def hang(file):
@@ -126,8 +126,7 @@ def test_a_killed_agent_leaves_no_process_and_its_tokens_are_counted(agent, home
 def test_an_agent_whose_supervisor_died_stops_with_no_watcher_to_end_it(agent, home, user):
     def orphan(request):
         watcher.kill()
-        for supervisor in home.supervisors():
-            supervisor.kill()
+        signal_each(home.supervisors())
         wait_for(lambda: not home.supervisors())
         return bash(f"touch {user}/ran")
 

@@ -1,7 +1,9 @@
 """What the real Codex is given of the profile, the project and the user's own set-up."""
 
 import json
+from contextlib import suppress
 
+import psutil
 import pytest
 from genai_prices import Usage, calc_price
 
@@ -59,7 +61,9 @@ def test_by_default_it_gets_the_instructions_and_rules_and_no_other_setup(agent,
 
 def test_it_can_use_what_it_inherits_and_the_profiles_own_servers(agent, home, user, own_setup):
     def look_at_the_command_lines(request):
-        lines.extend(" ".join(worker.cmdline()) for worker in home.workers())
+        for worker in home.workers():
+            with suppress(psutil.NoSuchProcess):  # such as a hook that has just ended
+                lines.append(" ".join(worker.cmdline()))
         return use("mcp__notes__ask")
 
     lines = []

@@ -8,7 +8,7 @@ import pytest
 from tests.agents import hanging, pid_in
 from tests.claude.test_steering import beat, fall_silent
 from tests.codex.responses_api import bash, board, cost_of, finish, tokens_of
-from tests.rig import is_alive, wait_for
+from tests.rig import is_alive, signal_each, wait_for
 
 
 def hang(file):
@@ -112,8 +112,7 @@ def test_a_killed_agent_leaves_no_process_and_its_tokens_are_counted(agent, home
 def test_an_agent_whose_supervisor_died_stops_with_no_watcher_to_end_it(agent, home, user):
     def orphan(request):
         watcher.kill()
-        for supervisor in home.supervisors():
-            supervisor.kill()
+        signal_each(home.supervisors())
         wait_for(lambda: not home.supervisors())
         return bash(f"touch {user}/ran")
 

@@ -1,7 +1,6 @@
 """What holds wherever a worker runs."""
 
 import shlex
-import signal
 
 import psutil
 import pytest
@@ -11,7 +10,7 @@ from tests.claude.agent import Claude
 from tests.codex import responses_api
 from tests.codex.agent import Codex
 from tests.projects.project import COMPLETE, last_run
-from tests.rig import wait_for
+from tests.rig import signal_each, wait_for
 
 # One child leaves the group, sheds its variables and ignores SIGTERM.
 STUBBORN = "setsid env -i sh -c 'trap \"\" TERM; exec sleep 654' &"
@@ -222,8 +221,7 @@ def test_after_its_supervisor_is_killed_no_two_attempts_overlap(place, home):
     home.card("x", assignee="it", run=run)
     place.start_watcher()
     wait_for((place.marks / "begun").exists, "the worker")
-    for supervisor in home.supervisors():
-        supervisor.send_signal(signal.SIGKILL)
+    signal_each(home.supervisors())
     if place.is_remote:
         wait_for(lambda: "the lease of" in home.why("x")["cause"], "the cause")
     home.wait_until_in("x", "done")

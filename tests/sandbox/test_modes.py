@@ -10,7 +10,7 @@ from hermit.model.profile import Profile, WorkerKind
 from hermit.model.sandbox import SandboxMode
 from tests.agents import hanging, pid_in
 from tests.projects.project import last_run
-from tests.rig import is_alive, wait_for
+from tests.rig import is_alive, signal_each, wait_for
 from tests.sandbox.probing import doctor
 
 REFUSING = "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
@@ -98,8 +98,7 @@ def test_the_whole_tree_ends_also_when_its_supervisor_is_killed(home, user):
     home.start_watcher()
     pid = wait_for(lambda: pid_in(user / "pid"))
     assert is_alive(pid)
-    for supervisor in home.supervisors():
-        supervisor.kill()
+    signal_each(home.supervisors())
     home.wait_until_in("x", "blocked")
 
     assert not is_alive(pid) and home.workers() == [] and home.outcomes("x") == ["crashed"]
