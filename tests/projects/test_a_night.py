@@ -15,7 +15,7 @@ FILES = {
 }
 ADD = "def add(a, b): return a + b"
 WRONG, MUL = "def mul(a, b): return a + b", "def mul(a, b): return a * b"
-CHECK = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+CHECK = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q -p no:cacheprovider"
 
 
 def writing(name, code, expected):

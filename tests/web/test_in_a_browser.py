@@ -10,6 +10,7 @@ from tests.projects.project import COMPLETE, Project
 from tests.rig import PATIENCE, wait_for
 from tests.web.browser import DESKTOP, PHONE, PUBLIC_URL, enclosed_chromium
 
+pytestmark = pytest.mark.xdist_group("browser")  # so that only one worker starts Chromium
 expect.set_options(timeout=PATIENCE * 1000)
 ASKS = "hermit worker.block --reason 'Which colour?'"
 
