@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from hermit.actions import intake
+from hermit.actions.collection import collect
 from hermit.actions.commands import change, require_operator
 from hermit.actions.pauses import become_dispatcher, dispatching, naming_this_clone
 from hermit.model.config import Sync
@@ -36,6 +37,7 @@ def _commit_saves(home: Home) -> Sync:
         due = (each.takes_at for each in intake.pending(draft.survey) if each.takes_at)
         waits = [(moment - draft.now).total_seconds() for moment in due]
         intake.take_ripe(draft)
+        _collect_outcomes(draft)
         soon = (wait for wait in waits if wait <= DELETED_AFTER)
         return draft.board.config.sync or Sync(), max(soon, default=0.0)
 
@@ -44,6 +46,15 @@ def _commit_saves(home: Home) -> Sync:
         time.sleep(wait + 0.01)
         settings, _ = change(home, take, cold=True, settle=0.0)
     return settings
+
+
+def _collect_outcomes(draft: Draft) -> None:
+    """A clone that has handed over may have no watcher to do it, and the work would be redone."""
+    for session_id in list(draft.board.live):
+        session = draft.home.runs.of(session_id).session()
+        if session and session.outcome:
+            draft.seal()
+            collect(draft, session)
 
 
 def take_over(home: Home, *, force: bool) -> Synced | None:
