@@ -1,5 +1,6 @@
 """Merging a file that is neither a card nor a proposal, where both sides have changed it."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -69,13 +70,13 @@ def _merge_home_record(sides: Sides, path: str, ours: Version, theirs: Version) 
     base = sides.read(HomeRecord, path, old) if old else None
     is_only_ours = base is not None and base.dispatcher == other.dispatcher
     newer = own if is_newer(own.version or "0", other.version or "0") else other
-    earlier = base.grants if base else ()
-    grants = (*other.grants, *(each for each in own.grants if each not in earlier))
+    # One that both have added counts once: after a rewritten history, it is the same one.
+    added = Counter(own.grants) - (Counter(base.grants if base else ()) | Counter(other.grants))
     merged = replace(
         own if is_only_ours else other,
         format=max(own.format, other.format),
         version=newer.version,
-        grants=grants,
+        grants=(*other.grants, *added.elements()),
     )
     sides.put(path, render(merged), ours)
 

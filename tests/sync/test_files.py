@@ -90,3 +90,25 @@ def test_the_users_own_staged_and_unstaged_work_stays_as_it_was(home, laptop):
 
     sync(laptop, home)
     assert (home.folder("there"), home.git("status", "--porcelain")) == ("blocked", before)
+
+
+def test_each_extension_of_the_budget_counts_once(home, hub, laptop):
+    def cap():
+        return home.json("budget.show")["caps"][0]["cap_usd"]
+
+    home.run("config.set", "budget.daily_usd", "100")
+    home.run("budget.extend", "5")
+    sync(home, laptop)
+    laptop.run("home.approve")
+    before = hub.git("rev-parse", "main")
+    home.run("budget.extend", "5")
+    laptop.run("budget.extend", "1")
+    converge(laptop, home)
+    assert cap() == 111
+
+    laptop.git("reset", "--soft", before)
+    laptop.git("commit", "-m", "Squashed")
+    laptop.git("push", "--force")
+    home.run("budget.extend", "20")
+    home.run("board.sync", "--rejoin")
+    assert cap() == 131
