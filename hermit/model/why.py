@@ -146,7 +146,8 @@ class Explainer:
         kind, text = arrival.event, arrival.text or ""
         if entry.tally.awaits_approval:
             cause = text if kind is Kind.NEEDS_APPROVAL else "it has not been approved"
-            return Why(Kind.NEEDS_APPROVAL, cause, f"hermit card.approve {id}", True)
+            where = "in that clone: " if approves_elsewhere(self._board) else ""
+            return Why(Kind.NEEDS_APPROVAL, cause, f"{where}hermit card.approve {id}", True)
         match kind:
             case Kind.BLOCKED if arrival.by != OPERATOR:
                 cause = f"{arrival.by} asks: {text}"
@@ -331,6 +332,11 @@ def other_dispatcher(board: Board, now: datetime) -> Why:
     return Why(Reason.OTHER_DISPATCHER, cause, "to work from here instead: hermit home.takeover")
 
 
+def approves_elsewhere(board: Board) -> bool:
+    """Whether the clone that dispatches would hold a card again that was approved here."""
+    return bool(board.other_dispatcher) and not board.config.trusts_pulls
+
+
 def _freshness(board: Board, now: datetime) -> str:
     if board.synced_at is None:
         return "has never run `hermit board.sync`"
@@ -339,7 +345,7 @@ def _freshness(board: Board, now: datetime) -> str:
 
 def unapproved(paths: list[str]) -> Why:
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-    cause = f"a pull changed {paths[0]}{more}, which is not in force until you approve it"
+    cause = f"a pull changed {paths[0]}{more}, and that is not in force until you approve it"
     return Why(Reason.UNAPPROVED, cause, SEE_PULLED, True)
 
 

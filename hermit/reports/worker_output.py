@@ -91,7 +91,8 @@ def chosen_session(entry: Entry, typed: str | None) -> str | None:
 
 def output_of(survey: Survey, session_id: str) -> Iterator[Printed]:
     home = survey.home
-    if not home.session_folder(session_id).is_dir() and session_id not in survey.board.live:
+    is_live_here = session_id in survey.board.live and session_id not in survey.board.elsewhere
+    if not (is_live_here or home.session_folder(session_id).is_dir()):
         cause = f"{session_id} has no log here: it never started, ran elsewhere or was cleaned up"
         raise Refusal(f"{cause}; `hermit session.show {session_id}` has its summary")
     with closing(LogReader(home.session_log(session_id))) as reader:

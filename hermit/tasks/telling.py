@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 def change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
     """Say where the card is now, and what it waits for if that needs the operator."""
-    from hermit.model.events import WAITING
+    from hermit.model.events import WAITING, Kind
+    from hermit.model.why import approves_elsewhere
     from hermit.reports.card_view import card_json
     from hermit.reports.overview import Overview
     from hermit.reports.terminal import Terminal
@@ -27,4 +28,8 @@ def change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
     if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
         terminal = Terminal.current()
         lines += [*terminal.wrap(why.cause, "  "), *terminal.fix(why.fix, "  ")]
+    is_let_go = entry.status in WAITING and entry.card.log[-1].event is Kind.APPROVED
+    if is_let_go and approves_elsewhere(survey.board):
+        told = f"An approval here does not count; approve it on {survey.board.other_dispatcher}."
+        lines += Terminal.current().wrap(told, "  ")
     print_lines(lines)

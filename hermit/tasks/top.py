@@ -72,6 +72,13 @@ def pause(c: Context, reason: str | None = None, for_: str | None = None) -> Non
     note = "" if committed else " Git is busy, so the watcher commits this later."
     span = f" for {one_line(for_)}" if for_ else ""
     print_lines([f"Paused{span}. `hermit resume` ends it.{note}"])
+    with reading() as survey:
+        print_lines(_not_there_yet(survey.board.other_dispatcher))
+
+
+def _not_there_yet(dispatcher: str | None) -> list[str]:
+    told = f"The clone on {dispatcher} starts the work, and learns of this only by a sync."
+    return [told, "→ hermit board.sync"] if dispatcher else []
 
 
 @command()
@@ -85,7 +92,7 @@ def resume(c: Context) -> None:
     if other := board.pause(now):
         why = paused(board, other[0], now)
         lines = [f"Still paused: {one_line(why.cause)}", f"→ {why.fix}"]
-    print_lines(lines)
+    print_lines(lines + _not_there_yet(board.other_dispatcher if lifted else None))
 
 
 @command(message="Send this one message, and leave with its answer.")

@@ -41,6 +41,7 @@ def test_a_running_card_ends_in_the_old_clone_and_is_not_started_in_the_new(home
     assert "not started again: a" in " ".join(laptop.run("home.takeover").split())
     laptop.step()
     assert laptop.why("a")["code"] == "running_elsewhere"
+    assert "has no log here" in laptop.refusal("card.log", "a")
     sync(home)
     assert (dispatches(home), dispatches(laptop)) == (False, True)
     (user / "go").touch()
@@ -92,3 +93,25 @@ def test_of_two_takeovers_the_one_that_reached_the_remote_stands(home, hub, lapt
     converge(laptop, desk)
     sync(home)
     assert [dispatches(each) for each in (home, laptop, desk)] == [False, True, False]
+
+
+def test_a_sync_sends_an_outcome_that_no_watcher_has_collected(home, laptop):
+    home.card("a", run="true")
+    home.step()
+    wait_for(lambda: not home.supervisors(), "the worker to end")
+    laptop.run("home.takeover")
+
+    sync(home, laptop)
+    assert (laptop.folder("a"), laptop.outcomes("a")) == ("done", ["completed"])
+    home.assert_sound()
+
+
+def test_another_clone_says_that_its_pause_and_its_approval_are_not_in_force(home, laptop):
+    laptop.card("a", run="true")
+    sync(laptop, home, laptop)
+
+    assert "in that clone: hermit card.approve a" in laptop.run("card.why", "a")
+    assert "does not count" in " ".join(laptop.run("card.approve", "a").split())
+    for command in ("pause", "resume"):
+        assert "hermit board.sync" in laptop.run(command)
+        assert "hermit board.sync" not in home.run(command)
