@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from hermit.store import packing
+from hermit.store.home import Home
 from tests.rig import wait_for
 
 
@@ -69,3 +71,16 @@ def test_only_a_repository_that_hermit_made_is_packed(home, user, monkeypatch):
     monkeypatch.setenv("HERMIT_HOME", str(user / "project"))
     assert not home.json("board.gc")["packed"]
     assert list((user / "project/.git/objects/pack").iterdir()) == []
+
+
+def test_packing_drops_hermits_old_lines_from_the_reflog_and_keeps_the_users(home, monkeypatch):
+    home.git("commit", "--allow-empty", "-m", "Mine")
+    for number in range(4):
+        home.run("card.add", f"Card {number}", "--status", "triage")
+    monkeypatch.setattr(packing, "_LONG_REFLOG", 0)
+    monkeypatch.setattr(packing, "_LINES_KEPT", 2)
+    assert packing.start_packing(Home.at(home.root)).wait() == 0
+    for name in ("HEAD", "main"):
+        moves = home.git("reflog", "--format=%gs", name).splitlines()
+        assert moves[:3] == ["hermit", "hermit", "commit: Mine"] and "hermit" not in moves[3:]
+    home.assert_sound()

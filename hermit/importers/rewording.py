@@ -26,7 +26,7 @@ def reworded(value: T, change: Callable[[str], str]) -> T:
         kind = type(each)
         if kind is str:
             return change(each)
-        if kind is dict:
+        if isinstance(each, dict):
             return {change(name): of(inner) for name, inner in each.items()}
         if isinstance(each, tuple | list) and each:
             items = list(map(of, each))

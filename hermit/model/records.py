@@ -5,7 +5,7 @@ the rest of a command. Here they share one of each.
 """
 
 from collections.abc import Callable
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 T = TypeVar("T")
@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 class _Shape(NamedTuple):
     names: frozenset[str]
+    required: frozenset[str]
     defaults: dict[str, Any]
     factories: dict[str, Callable[[], Any]]
     compared: tuple[str, ...]
@@ -23,10 +24,13 @@ def record(kind: type[T]) -> type[T]:
     made: Any = kind
     # Without one, `dataclass` works one out from the signature, slowly.
     described, made.__doc__ = made.__doc__, made.__doc__ or made.__name__
-    dataclass(made, frozen=True, kw_only=True, init=False, repr=False, eq=False, match_args=False)
+    dataclass(made, kw_only=True, init=False, repr=False, eq=False, match_args=False)
     declared = fields(made)
     made._shape = _Shape(
         names=frozenset(each.name for each in declared),
+        required=frozenset(
+            each.name for each in declared if each.default is each.default_factory is MISSING
+        ),
         defaults={each.name: each.default for each in declared if each.default is not MISSING},
         factories={
             each.name: each.default_factory
@@ -36,26 +40,34 @@ def record(kind: type[T]) -> type[T]:
         compared=tuple(each.name for each in declared if each.compare),
     )
     made.__init__, made.__eq__, made.__hash__, made.__repr__ = _init, _equals, _hash, _repr
+    made.__setattr__ = made.__delattr__ = _refuse_change
     made.__doc__ = described
     return kind
 
 
 def _init(self: Any, /, **given: Any) -> None:
+    """A default is left to the class, so that a large board is small and quick to unpickle."""
     shape, values = self._shape, self.__dict__
-    values.update(shape.defaults)
-    values.update(given)
+    if not shape.required <= given.keys() <= shape.names:
+        wrong = ", ".join(sorted(shape.required - given.keys() | given.keys() - shape.names))
+        raise TypeError(f"{type(self).__name__} got missing or unknown arguments: {wrong}")
+    defaults = shape.defaults
+    for name, value in given.items():
+        if value is not defaults.get(name, MISSING):
+            values[name] = value
     for name, make in shape.factories.items():
         if name not in given:
             values[name] = make()
-    if values.keys() != shape.names:
-        wrong = ", ".join(sorted(values.keys() ^ shape.names))
-        raise TypeError(f"{type(self).__name__} got missing or unknown arguments: {wrong}")
     if hasattr(self, "__post_init__"):
         self.__post_init__()
 
 
+def _refuse_change(self: Any, name: str, *value: Any) -> None:
+    raise FrozenInstanceError(f"{type(self).__name__}.{name} cannot be changed")
+
+
 def _compared(self: Any) -> tuple[Any, ...]:
-    return tuple(map(self.__dict__.__getitem__, self._shape.compared))
+    return tuple(map(self.__getattribute__, self._shape.compared))
 
 
 def _equals(self: Any, other: object) -> Any:

@@ -9,10 +9,16 @@ from hermit.model.events import BLAMELESS, FAILURES, OPERATOR, Event, Kind, Stag
 _CAUSES = FAILURES | {Kind.PROTOCOL_VIOLATION}
 # A review or a landing that came to an end is no attempt at the work.
 _UNCOUNTED = {Kind.REVIEWED, Kind.REJECTED, Kind.LANDED, Kind.NOT_LANDED}
+_SINCE_THE_OPERATOR = (
+    *("failures", "violations", "sessions", "false_starts", "rejections", "failed_landings"),
+    *("cost_usd", "failed_at"),
+)
 
 
-@dataclass(kw_only=True)
+@dataclass(init=False)
 class Tally:
+    """It holds only what differs from the class, since there is one for every card."""
+
     id: str | None = None
     first_id: str | None = None
     folder: Status | None = None
@@ -58,23 +64,24 @@ class Tally:
         elif event.session:
             self._end_session(event)
         if event.by == OPERATOR and (event.to or event.reply):
-            self.failures = self.violations = self.sessions = self.false_starts = 0
-            self.rejections = self.failed_landings = 0
-            self.cost_usd = 0.0
-            self.failed_at = None
+            for name in _SINCE_THE_OPERATOR:
+                self.__dict__.pop(name, None)
 
     def _follow_work(self, event: Event) -> None:
         if event.branch:
             self.branch, self.landed = event.branch, False
-        self.landed |= event.event is Kind.LANDED
-        self.rejections += event.event is Kind.REJECTED
+        if event.event is Kind.LANDED:
+            self.landed = True
+        elif event.event is Kind.REJECTED:
+            self.rejections += 1
         if self.stage is Stage.LAND and event.event in (Kind.CONFLICT, Kind.VERIFY_FAILED):
             self.landing_failed = True
         elif event.event in (Kind.COMPLETED, Kind.LANDED):
             self.landing_failed = False
         if event.event is Kind.LANDING:
             self.landing_asked_by = event.by
-        self.failed_landings += self.stage is Stage.LAND and event.event is Kind.VERIFY_FAILED
+        if self.stage is Stage.LAND and event.event is Kind.VERIFY_FAILED:
+            self.failed_landings += 1
         at_rest = event.to in (Status.REVIEW, Status.DONE)
         self.stage = Stage.WORK if at_rest or self._reopens(event) else event.stage or self.stage
 

@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from hermit.model.board import Board
 from hermit.model.card import Entry
@@ -11,7 +12,7 @@ from hermit.model.errors import Problem, did_you_mean, nearest
 from hermit.model.events import FAILURES, OPERATOR, QUEUED, Event, Kind, Stage, Status
 from hermit.model.graph import Roots
 from hermit.model.permissions import lineage
-from hermit.model.plan import make_plan
+from hermit.model.plan import Plan, make_plan
 from hermit.model.problems import card_problems
 from hermit.model.session import Session
 from hermit.model.spelling import local_time, roughly
@@ -51,10 +52,13 @@ class Explainer:
         self._board = board
         self._now = now
         self._stall = stall
-        self._plan = make_plan(board, now)
         self._roots = Roots(board)
         self._by_first_id: dict[str, Entry] | None = None
         self.problems = card_problems(board)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return make_plan(self._board, self._now)
 
     def why(self, card_id: str) -> Why:
         if card_id in self.problems:

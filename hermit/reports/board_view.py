@@ -1,13 +1,14 @@
 """The board: whatever needs the operator first, then the rest in the order in which it matters."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from hermit.model.board import Board
 from hermit.model.card import Entry
 from hermit.model.errors import Problem
 from hermit.model.events import FINISHED, Status
 from hermit.model.forms import Json
+from hermit.model.records import record
 from hermit.model.spelling import local_time, roughly, spell_time
 from hermit.model.text import counted, one_line
 from hermit.model.waiting import Reason
@@ -32,7 +33,7 @@ SAID_ABOVE = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Selection:
     statuses: tuple[Status, ...] = ()
     assignee: str | None = None

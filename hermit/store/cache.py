@@ -5,6 +5,7 @@ import pickle
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,17 @@ def _code_stamp() -> str:
     sources = (entry for part in ("model", "store") for entry in os.scandir(package / part))
     newest = max(entry.stat().st_mtime_ns for entry in sources if entry.name.endswith(".py"))
     return f"{hermit.__version__}-{newest:x}"
+
+
+class _Shared(dict[str, Any]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return shared, (tuple(self.items()),)
+
+
+@lru_cache(maxsize=1000)
+def shared(items: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
+    """A dictionary that many records have alike. They hold one copy, also once unpickled."""
+    return _Shared(items)
 
 
 class Cache:

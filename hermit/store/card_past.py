@@ -1,7 +1,7 @@
 """The log that Hermit last left a card with, also if it has since been renamed or deleted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import tzinfo
 from functools import cached_property
 
@@ -15,14 +15,21 @@ _LOGGED_ID = re.compile(r"""[\s{,]id: ["']?([^\s,}"']+)""")
 
 
 class CardPast:
-    def __init__(self, index: Index, snapshot: Snapshot, zone: tzinfo | None) -> None:
+    def __init__(
+        self,
+        index: Index,
+        snapshot: Snapshot,
+        zone: tzinfo | None,
+        paths_of: Callable[[str], list[str]],
+    ) -> None:
+        """`paths_of` gives a card's paths in the snapshot's baseline."""
         self._index, self._snapshot, self._zone = index, snapshot, zone
-        self.baseline = paths_by_id(snapshot.baseline)
+        self._paths_of = paths_of
 
     def last_left(self, id: str) -> Card | None:
         """The card as Hermit last left it, if its file was there then."""
         index, snapshot, cards = self._index, self._snapshot, []
-        for path in self.baseline.get(id, []):
+        for path in self._paths_of(id):
             version = snapshot.baseline[path]
             if card := index.read_past(Card, version, self._zone):
                 cards.append(card)
@@ -35,7 +42,7 @@ class CardPast:
 
     def last_named(self, id: str) -> Card | None:
         """The card as it last was under this name, which a reset or a revert can bring back."""
-        if id in self.baseline:
+        if self._paths_of(id):
             return self.last_left(id)
         index, seen = self._index, self._snapshot.seen
         if not seen or id not in self._removed:
@@ -50,7 +57,7 @@ class CardPast:
 
     def id_in_text(self, id: str) -> str | None:
         """The name that the log gives in a committed file which cannot be read."""
-        for path in self.baseline.get(id, []):
+        for path in self._paths_of(id):
             data = self._index.home.git.blob(self._snapshot.baseline[path])
             if ids := _LOGGED_ID.findall(data.decode(errors="replace")):
                 return str(ids[-1])

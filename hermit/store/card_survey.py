@@ -1,13 +1,14 @@
 """Which file is which card, and what has been done to each by hand.
 
-Nothing here is remembered from one look to the next: a card's log names the id and the folder
-that Hermit left it with, so a move, a rename or a copy shows in the files themselves.
+Nothing here depends on an earlier look: a card's log names the id and the folder that Hermit left
+it with, so a move, a rename or a copy shows in the files themselves.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
 from hermit.model.board import Board, Edit
 from hermit.model.card import Card, Entry
@@ -22,6 +23,7 @@ from hermit.store.index import Index, Snapshot
 from hermit.store.kept import Caught
 from hermit.store.layout import Role, place_of
 from hermit.store.pulls import Pulled, Pulls
+from hermit.store.resting import Resting, Sifted, sift
 from hermit.store.ripeness import AT_ONCE, Ripeness, is_ripe, latest
 
 
@@ -56,6 +58,7 @@ class CardSurvey:
         self,
         index: Index,
         snapshot: Snapshot,
+        sifted: Sifted,
         board: Board,
         arrivals: Arrivals,
         ripeness: Ripeness,
@@ -64,53 +67,81 @@ class CardSurvey:
         self._index, self._snapshot, self._board = index, snapshot, board
         self._ripeness, self._now = ripeness, now
         self._zone = board.config.zone
-        self._present = paths_by_id(snapshot.files)
-        self._past = CardPast(index, snapshot, self._zone)
-        self._baseline = self._committed = self._past.baseline
-        if snapshot.committed is not snapshot.baseline:
-            self._committed = paths_by_id(snapshot.committed)
+        self._pulls = Pulls(index, snapshot, board, arrivals)
+        self._in_doubt = self._pulls.hidden()
+        if (basis := index.basis(self._zone)) != sifted.resting.basis:
+            sifted = Sifted(Resting(basis=basis), snapshot.listings)
+        elif self._in_doubt:
+            sifted = sift(sifted.resting, snapshot.listings, None, self._in_doubt)
+        self._resting, self._others = sifted
+        # These three leave out the cards that rest.
+        self._present = paths_by_id(sifted.others.files)
+        self._committed = paths_by_id(sifted.others.committed)
+        self._baseline = paths_by_id(sifted.others.baseline)
+        self._past = CardPast(index, snapshot, self._zone, self._baseline_of)
         self._caught: dict[str, list[Caught]] = defaultdict(list)
         for each in snapshot.caught:
             if (place := place_of(each.file.path)).role is Role.CARD:
                 self._caught[place.name].append(each)
-        self._pulls = Pulls(index, snapshot, board, arrivals)
-        self._in_doubt = self._pulls.hidden()
         self._unwritable = index.unwritable()
-        self._archived: dict[str, File] = {}  # unchanged, and not read unless asked for
         self.changes: dict[str, CardChange] = {}
         self._survey()
 
     @property
     def ids(self) -> set[str]:
-        return self._board.cards.keys() | self._board.broken_cards.keys() | self._archived.keys()
+        return {*self._board.cards, *self._board.broken_cards, *self._unread}
+
+    def linked(self) -> set[str]:
+        """Among these are all the open cards that have parents or a workspace."""
+        return {*self._resting.linked, *filter(self._board.cards.__contains__, self.changes)}
+
+    @cached_property
+    def _unread(self) -> set[str]:
+        """The archived cards, which are not read unless they are asked for."""
+        return self._resting.paths.keys() - self._resting.entries.keys()
 
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
-        files = [self._archived.pop(id) for id in list(card_ids) if id in self._archived]
-        self._index.preload(Card, files, self._zone)
-        for file in files:
+        paths, board = self._resting.paths, self._board
+        wanted = [id for id in set(card_ids) if id in paths and id not in board.cards]
+        wanted = [id for id in wanted if id in self._unread]
+        if not wanted:
+            return
+        self._unread.difference_update(wanted)
+        files = [self._snapshot.files[paths[id]] for id in wanted]
+        self._index.preload_archived(files, self._zone)
+        for id, file in zip(wanted, files, strict=True):
             if not self._enter_unchanged(file):
-                self._changed(place_of(file.path).name)
+                self._present[id] = self._baseline[id] = self._committed[id] = [file.path]
+                self._changed(id)
+
+    def _baseline_of(self, id: str) -> list[str]:
+        path = self._resting.paths.get(id)
+        return [path] if path else self._baseline.get(id, [])
 
     def _survey(self) -> None:
-        unchanged, changed = [], []
+        board, changed = self._board, []
+        unchanged: dict[str, File] = {}
+        archived: dict[str, File] = {}
         for id in self._present.keys() | self._caught.keys():
-            file = self._unchanged_file(id)
-            if file is None:
+            if (file := self._unchanged_file(id)) is None:
                 changed.append(id)
-            elif place_of(file.path).status is Status.ARCHIVED:
-                self._archived[id] = file
             else:
-                unchanged.append(file)
-        self._index.preload(Card, unchanged, self._zone)
-        changed += [place_of(f.path).name for f in unchanged if not self._enter_unchanged(f)]
+                is_archived = place_of(file.path).status is Status.ARCHIVED
+                (archived if is_archived else unchanged)[id] = file
+        board.cards |= self._resting.entries
+        self._index.preload(Card, list(unchanged.values()), self._zone)
+        changed += [id for id, file in unchanged.items() if not self._enter_unchanged(file)]
+        at_rest = archived | {id: file for id, file in unchanged.items() if id in board.cards}
+        self._resting = self._resting.joined_by(at_rest, board.cards)
+        self._index.note_resting(self._snapshot, Sifted(self._resting, self._others), len(at_rest))
         for id in sorted(changed):
             self._changed(id)
         renamed = {change.old_id for change in self.changes.values()}
         for id in (self._baseline.keys() | self._committed.keys()) - self._present.keys():
             if id not in renamed and id not in self.changes:
                 self._changed(id)
-        self.load(parent for entry in self._board.cards.values() for parent in entry.card.parents)
+        self.load([parent for id in self.linked() for parent in board.cards[id].card.parents])
         self._hold_renames_for_children()
         for change in self.changes.values():
             self._announce(change)
@@ -290,7 +321,8 @@ class CardSurvey:
             change.before, change.rewound = self._past.last_named(change.id) or saved, True
 
     def _is_vacant(self, id: str) -> bool:
-        return id not in self._present and all(each.old_id != id for each in self.changes.values())
+        is_there = id in self._present or id in self._resting.paths
+        return not is_there and all(each.old_id != id for each in self.changes.values())
 
     def _was_unreadable(self, id: str) -> bool:
         """Whether this file, or one that has just gone, was never readable under its name."""

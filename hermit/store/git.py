@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
+from hermit.model.records import record
 from hermit.project.git_calls import GitFailed, run_git
 
 # A file's mode and blob, as git lists them: "100644 3b18e5…".
@@ -50,7 +50,7 @@ def escape_glob(name: str) -> str:
     return re.sub(r"([*?[\\])", r"\\\1", name)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Git:
     directory: Path
     common: Path  # holds the refs; differs from `directory` in a linked worktree
@@ -126,8 +126,17 @@ class Git:
         versions = {}
         for line in os.fsdecode(listing).split("\0")[:-1]:
             about, _, path = line.partition("\t")
-            versions[path[len(self.prefix) :]] = about.replace(" blob ", " ")
+            versions[path[len(self.prefix) :]] = about.replace(" blob ", " ").replace(
+                " commit ", " "
+            )
         return versions
+
+    def changes(self, old: str, new: str, paths: Iterable[str]) -> dict[str, Version | None]:
+        """How `tree` differs between two commits. `None` stands for a removal."""
+        within = (self.prefix + path for path in paths)
+        listing = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *within)
+        differences = read_differences(os.fsdecode(listing).split("\0"))
+        return {each.path[len(self.prefix) :]: each.new for each in differences}
 
     def written_by(self, commits: list[str], paths: Iterable[str]) -> dict[str, set[Version]]:
         """What these commits put at or under `paths`. A merge is compared with each parent.

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
 
+from hermit.model.records import record
 from hermit.project.git_calls import GitFailed
 from hermit.store.git import Difference, Version, escape_glob, read_differences
 from hermit.store.home import Home
@@ -13,7 +13,7 @@ from hermit.store.home import Home
 _FIRST_PAGE = 50
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Logged:
     """A commit that touched the home."""
 

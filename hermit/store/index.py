@@ -1,14 +1,14 @@
 """What a home holds, on disk and in git, and the records that its files read as."""
 
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
+from functools import cached_property
 from typing import Self, TypeVar
 
 from hermit.model.card import Card
 from hermit.model.errors import Problem, Unreadable
-from hermit.model.events import Status
+from hermit.model.records import record
 from hermit.project.git_calls import GitFailed
 from hermit.store import journal, kept
 from hermit.store.cache import Cache
@@ -17,12 +17,15 @@ from hermit.store.git import Head, Version
 from hermit.store.history import History
 from hermit.store.home import Home
 from hermit.store.layout import HOT, MAX_RECORD_BYTES, TOO_LARGE, Role, is_cold, place_of
-from hermit.store.scan import Scanner
+from hermit.store.resting import Listings, Resting, Sifted, sift
+from hermit.store.scan import TOPS, Scanner
 
 R = TypeVar("R")
 
+_RESTING, _WORTH_STORING = "resting", 50
 
-@dataclass(frozen=True, kw_only=True)
+
+@record
 class Snapshot:
     head: Head
     seen: str | None
@@ -33,6 +36,11 @@ class Snapshot:
     baseline: dict[str, Version]
     caught: list[kept.Caught]
     keeping: bool
+    suspects: set[str] | None = None  # all else is as it was in the snapshot before
+
+    @property
+    def listings(self) -> Listings:
+        return Listings(self.files, self.committed, self.baseline)
 
 
 class Index:
@@ -45,11 +53,19 @@ class Index:
         self.scanner = Scanner(home, self.cache)
         self.missing_since: dict[str, float] = {}  # when each deletion was first noticed
         self._trees: dict[tuple[str, bool], dict[str, Version]] = {}
+        self._latest: Snapshot | None = None
+        self._newly_resting = 0
+        # Paths that the next look must check, whatever the scanner finds. None stands for all.
+        self._doubted: set[str] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        # They are stored all together, so only once enough of them are new.
+        newly = self._newly_resting
+        if newly >= _WORTH_STORING and newly * _WORTH_STORING >= len(self._resting.paths):
+            self.cache.put(_RESTING, self._resting)
         self.cache.save()
         self.cache.close()
 
@@ -59,16 +75,17 @@ class Index:
     def snapshot(self, *, cold: bool = False) -> Snapshot:
         seen = journal.last_seen(self.home)
         head = self.home.git.head()
-        files = self.scanner.scan(cold=cold)
-        caught, keeping = kept.review(self.home, self.scanner)
         committed = baseline = self._tree(head.commit, cold)
+        doubted, self._doubted = self._doubted, None
+        files, suspects = self.scanner.scan(doubted if seen == head.commit else None, cold=cold)
+        caught, keeping = kept.review(self.home, self.scanner)
         if seen and seen != head.commit:
             try:
                 baseline = self._tree(seen, cold)
             except GitFailed:
                 seen = None  # pruned, long after a reset
         self._trees = {k: v for k, v in self._trees.items() if k[0] in (seen, head.commit)}
-        return Snapshot(
+        self._latest = Snapshot(
             head=head,
             seen=seen,
             cold=cold,
@@ -77,25 +94,72 @@ class Index:
             baseline=baseline,
             caught=caught,
             keeping=keeping,
+            suspects=suspects,
         )
+        return self._latest
 
     def _tree(self, commit: str | None, cold: bool) -> dict[str, Version]:
         if commit is None:
             return {}
         if (commit, cold) not in self._trees:
-            key = f"tree {cold}"
-            listed_at, tree = self.cache.get(key) or (None, {})
-            if listed_at != commit:
-                tree = self.home.git.tree(commit, ("board", "state") if cold else HOT)
-                self.cache.put(key, (commit, tree))
-            self._trees[commit, cold] = tree
+            self._trees[commit, cold] = self._list_tree(commit, cold)
         return self._trees[commit, cold]
+
+    def _list_tree(self, commit: str, cold: bool) -> dict[str, Version]:
+        """By how it differs from one that is known, if git still has that."""
+        git, key, tops = self.home.git, f"tree {cold}", TOPS if cold else HOT
+        in_memory = ((at, tree) for (at, kind), tree in self._trees.items() if kind == cold)
+        known_at, known = next(in_memory, None) or self.cache.get(key) or (None, {})
+        if known_at == commit:
+            return known
+        try:
+            changes = git.changes(known_at, commit, tops) if known_at else None
+        except GitFailed:
+            changes = None
+        if changes is None:
+            tree, self._doubted = git.tree(commit, tops), None
+        else:
+            tree = self._changed(known, changes)
+        self.cache.put(key, (commit, tree))
+        return tree
 
     def note_commit(self, done: journal.Journal) -> None:
         """Saves listing the tree again after a commit of Hermit's own."""
         if before := self._trees.get((done.old or "", False)):
-            changed = {path: v for path, v in done.versions.items() if not is_cold(path)}
-            self._trees[done.new, False] = {p: v for p, v in (before | changed).items() if v}
+            changes = {path: v for path, v in done.versions.items() if not is_cold(path)}
+            self._trees[done.new, False] = self._changed(before, changes)
+
+    def _changed(
+        self, tree: dict[str, Version], changes: Mapping[str, Version | None]
+    ) -> dict[str, Version]:
+        tree = tree.copy()
+        for path, version in changes.items():
+            if version:
+                tree[path] = version
+            else:
+                tree.pop(path, None)
+        if self._doubted is not None:
+            self._doubted.update(changes)
+        return tree
+
+    @cached_property
+    def _resting(self) -> Resting:
+        return self.cache.get(_RESTING) or Resting()
+
+    def sift(self, snapshot: Snapshot) -> Sifted:
+        """The cards that rested at an earlier look and still do, and all else."""
+        suspects = snapshot.suspects if snapshot is self._latest else None
+        caught = (place_of(each.file.path).name for each in snapshot.caught)
+        return sift(self._resting, snapshot.listings, suspects, caught)
+
+    def note_resting(self, snapshot: Snapshot, sifted: Sifted, newly: int) -> None:
+        self._resting = sifted.resting
+        self._newly_resting += newly
+        self._doubted = None
+        if snapshot is self._latest and snapshot.seen == snapshot.head.commit and not snapshot.cold:
+            others = (path for listing in sifted.others for path in listing)
+            self._doubted = {path for path in others if path not in self._resting.versions}
+        self._latest = None
 
     def content(self, file: File) -> Content:
         """The bytes that the file had when it was listed."""
@@ -134,9 +198,15 @@ class Index:
         return reading if isinstance(reading, record) else None
 
     def preload(self, record: type, files: Sequence[File], zone: tzinfo | None) -> None:
-        archived = bool(files) and place_of(files[0].path).status is Status.ARCHIVED
-        keys = [_key(record, file.version, zone) for file in files]
-        self.cache.preload_together("archived cards" if archived else "open cards", keys)
+        self.cache.preload(_key(record, file.version, zone) for file in files)
+
+    def preload_archived(self, files: Sequence[File], zone: tzinfo | None) -> None:
+        keys = [_key(Card, file.version, zone) for file in files]
+        self.cache.preload_together("archived cards", keys)
+
+    def basis(self, zone: tzinfo | None) -> str:
+        """All that a card's reading depends on, apart from its file."""
+        return _key(Card, " ".join(self.unwritable()), zone)
 
     def remember(self, record: object, version: Version, zone: tzinfo | None) -> None:
         self.cache.put(_key(type(record), version, zone), record)

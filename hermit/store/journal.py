@@ -8,13 +8,14 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
+from hermit.model.records import record
 from hermit.project.git_calls import GitFailed, GitKilled
 from hermit.store import commits, gate
 from hermit.store.commits import Commit
@@ -37,7 +38,7 @@ class Replacement(NamedTuple):
     content: Content | None  # None to remove it
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Journal:
     branch: str
     old: str | None

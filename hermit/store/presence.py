@@ -4,16 +4,17 @@ import json
 import os
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
+from hermit.model.records import record
 from hermit.supervisor import locks
 
 # An idle watcher beats every half minute.
 _LONGEST_SILENCE = 90.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WatcherState:
     pid: int | None = None  # None in the moment before a new watcher has written it
     started_at: str | None = None  # None until it is ready to work

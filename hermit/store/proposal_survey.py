@@ -20,6 +20,7 @@ from hermit.store.git import Version
 from hermit.store.index import Index, Snapshot
 from hermit.store.kept import Caught
 from hermit.store.layout import PROPOSAL_FOLDERS, PROPOSALS, Role, is_cold, place_of, standing_of
+from hermit.store.resting import Listings
 from hermit.store.ripeness import AT_ONCE, Ripeness, latest
 
 _AT_REST = "proposals at rest"
@@ -58,8 +59,15 @@ class ProposalChange:
 
 class ProposalSurvey:
     def __init__(
-        self, index: Index, snapshot: Snapshot, board: Board, ripeness: Ripeness, now: datetime
+        self,
+        index: Index,
+        snapshot: Snapshot,
+        listings: Listings,
+        board: Board,
+        ripeness: Ripeness,
+        now: datetime,
     ) -> None:
+        """`listings` are the snapshot's, and may leave out cards."""
         self._index, self._snapshot, self._board = index, snapshot, board
         self._ripeness, self._now = ripeness, now
         self._filed: dict[str, Filed] = {}
@@ -72,7 +80,7 @@ class ProposalSurvey:
         unreviewed = snapshot.seen != snapshot.head.commit
         if rested_at == stamps and not (snapshot.cold or unreviewed):
             self._filed = {each.id: each for each in measured}
-            self._survey(snapshot.files, snapshot.committed, snapshot.baseline)
+            self._survey(*listings)
             if not self.changes:
                 board.other_problems += self.broken.values()
                 return
@@ -141,7 +149,7 @@ class ProposalSurvey:
         self._is_whole, self._filed, self.broken, self.changes = True, {}, {}, {}
         snapshot = self._snapshot
         if snapshot.cold:
-            self._survey(snapshot.files, snapshot.committed, snapshot.baseline)
+            self._survey(*snapshot.listings)
             return
         files = self._index.scanner.under([PROPOSALS])
         committed = left = self._tree(snapshot.head.commit)

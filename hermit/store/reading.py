@@ -13,6 +13,7 @@ from hermit.model.forms import Form, Key, keys_of
 from hermit.model.profile import Profile
 from hermit.model.proposal import Proposal, Settings
 from hermit.model.schema import schema_of
+from hermit.store.cache import shared
 from hermit.store.own_keys import check_own_key
 from hermit.store.rendering import inline
 from hermit.store.splice import value_of
@@ -112,7 +113,7 @@ class _Reader:
                 own[key.text or ""] = self._document.text[key.start : end].rstrip()
             elif (read := self._key(record, name, key, value)) is not None:
                 values[name] = read
-        extras = {"own": own, "lines": lines}
+        extras = {"own": own or shared(()), "lines": shared(tuple(lines.items()))}
         return values | {f.name: extras[f.name] for f in fields(record) if f.name in extras}
 
     def _key(self, record: type, name: str, key: Node, value: Node) -> Any:

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from hermit.store.cache import Cache
 from hermit.store.files import Content, File, fault_of, read_content
@@ -11,10 +12,25 @@ from hermit.store.home import Home
 from hermit.store.layout import COLD, HOT_WITHIN, Role, is_cold, place_of
 
 # A file can change again within its file system's clock tick without changing its stamp.
-_TICK = 2.0
+TICK = 2.0
+TOPS = ("board", "state")
 
-_Stamp = tuple[int, int, int, int]
-_Known = dict[str, tuple[_Stamp, Version]]
+Stamp = tuple[int, int, int, int]
+_Known = dict[str, tuple[Stamp, Version]]
+
+
+class Folder(NamedTuple):
+    files: dict[str, File]
+    folders: list[str]  # their names
+
+
+class Scan(NamedTuple):
+    files: dict[str, File]
+    suspects: set[str] | None  # the other paths are as at the last scan; None if that is not known
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 class Scanner:
@@ -22,80 +38,91 @@ class Scanner:
         self._root = str(home.root)
         self._hash_name = home.git.hash_name
         self._cache = cache
-        self._noticed: dict[str, tuple[_Stamp, float]] = {}
+        self._noticed: dict[str, tuple[Stamp, float]] = {}
         # What the last scan read. A file that is being typed in may have changed again since.
         self.fresh: dict[Version, Content] = {}
 
-    def scan(self, *, cold: bool) -> dict[str, File]:
+    def scan(self, doubted: set[str] | None, *, cold: bool) -> Scan:
+        """A scanner may take paths on trust from its last scan, unless they are `doubted`."""
         self.fresh = {}
-        return self.under(["board", "state"], cold=cold)
+        return Scan(self._walk(TOPS, cold, self._list), None)
 
-    def under(self, tops: list[str], *, cold: bool = True) -> dict[str, File]:
-        files: dict[str, File] = {}
-        for folder, entries in self._folders(tops, cold):
-            key = f"stamps {folder!a}"
-            known: _Known = self._cache.get(key) or {}
-            settled: _Known = {}
-            for entry in entries:
-                path = f"{folder}/{entry.name}"
-                ignored = place_of(path).role is Role.IGNORED
-                if not ignored and (file := self._file(path, entry.path, known, settled)):
-                    files[path] = file
-            if settled != known:
-                self._cache.put(key, settled)
-        return files
+    def under(self, tops: list[str]) -> dict[str, File]:
+        return self._walk(tops, True, self._list)
 
     def look(self, path: str, location: str | None = None) -> File | None:
         """One file, as it is now."""
-        return self._file(path, location or f"{self._root}/{path}", {}, {})
+        location = location or f"{self._root}/{path}"
+        try:
+            return self._file(path, location, os.lstat(location), {})
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
-    def _folders(self, tops: list[str], cold: bool) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+    def _walk(
+        self, tops: Iterable[str], cold: bool, list_folder: Callable[[str], Folder]
+    ) -> dict[str, File]:
+        files: dict[str, File] = {}
         waiting = list(tops)
         while waiting:
             folder = waiting.pop()
-            try:
-                with os.scandir(f"{self._root}/{folder}") as listing:
-                    entries = list(listing)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            files = []
-            for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    files.append(entry)
-                    continue
-                path = f"{folder}/{entry.name}"
-                if entry.name != ".git" and (cold or path not in COLD):
+            found = list_folder(folder)
+            files |= found.files
+            for name in found.folders:
+                path = f"{folder}/{name}"
+                if name != ".git" and (cold or path not in COLD):
                     waiting.append(path)
                 elif path in HOT_WITHIN:
                     waiting.append(HOT_WITHIN[path])
-            yield folder, files
+        return files
 
-    def _file(self, path: str, location: str, known: _Known, settled: _Known) -> File | None:
+    def _list(self, folder: str) -> Folder:
+        found, key = Folder({}, []), f"stamps {folder!a}"
         try:
-            status = os.lstat(location)
+            with os.scandir(f"{self._root}/{folder}") as listing:
+                entries = list(listing)
         except (FileNotFoundError, NotADirectoryError):
-            return None
-        now = time.time()
-        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-        placed_at = status.st_ctime
+            return found
+        known: _Known = self._cache.get(key) or {}
+        settled: _Known = {}
+        files, now = found.files, time.time()
+        for entry in entries:
+            path = f"{folder}/{entry.name}"
+            if entry.is_dir(follow_symlinks=False):
+                found.folders.append(entry.name)
+            elif (before := known.get(path)) or place_of(path).role is not Role.IGNORED:
+                try:
+                    status = os.lstat(location := entry.path)
+                    placed_at = status.st_ctime
+                    if before and before[0] == stamp_of(status) and placed_at < now:
+                        saved_at = min(status.st_mtime, placed_at)
+                        files[path] = File(path, location, before[1], saved_at, placed_at)
+                        settled[path] = before
+                    else:
+                        files[path] = self._file(path, location, status, settled)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+        if settled != known:
+            self._cache.put(key, settled)
+        return found
+
+    def _file(self, path: str, location: str, status: os.stat_result, settled: _Known) -> File:
+        """Reads it."""
+        now, stamp, placed_at = time.time(), stamp_of(status), status.st_ctime
         if placed_at > now:
             placed_at = self._first_noticed(path, stamp, now)
         saved_at = min(status.st_mtime, placed_at)
-
-        known_stamp, version = known.get(path, (None, ""))
-        if known_stamp != stamp:
-            try:
-                fault = fault_of(status)
-                version = "" if fault else self._read(path, location)
-            except FileNotFoundError:
-                return None
-            except OSError as error:
-                fault = f"it cannot be read ({error.strerror}); check its owner and mode"
-            if fault:
-                return File(path, location, "", saved_at, placed_at, fault)
-            if self._changed_since(location, status):
-                saved_at = placed_at = now
-        if now - placed_at > _TICK:
+        try:
+            fault = fault_of(status)
+            version = "" if fault else self._read(path, location)
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            fault = f"it cannot be read ({error.strerror}); check its owner and mode"
+        if fault:
+            return File(path, location, "", saved_at, placed_at, fault)
+        if self._changed_since(location, status):
+            saved_at = placed_at = now
+        if now - placed_at > TICK:
             settled[path] = (stamp, version)
         return File(path, location, version, saved_at, placed_at)
 
@@ -114,7 +141,7 @@ class Scanner:
         except FileNotFoundError:
             return True
 
-    def _first_noticed(self, path: str, stamp: _Stamp, now: float) -> float:
+    def _first_noticed(self, path: str, stamp: Stamp, now: float) -> float:
         """Stands in for a time in the future, as after the clock was set back."""
         if self._noticed.get(path, (None,))[0] != stamp:
             self._noticed[path] = (stamp, now)

@@ -1,17 +1,17 @@
 """How much of each subscription is used, as its CLI last said. The next session says it again."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from hermit.model.board import Board
 from hermit.model.forms import ListOf, MapOf, Nested, key
+from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.usage import Window
 from hermit.store import private_records
 from hermit.store.home import Home
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Reported:
     windows: dict[str, tuple[Window, ...]] = key(MapOf(ListOf(Nested(Window))), "By kind.", {})
 

@@ -1,19 +1,19 @@
 """From a snapshot of the files to the board that the rules decide from."""
 
 import os
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
 from hermit.model.asking import whole_among
 from hermit.model.board import Board, Edit
-from hermit.model.card import Entry
+from hermit.model.card import Card, Entry
 from hermit.model.config import FORMAT, Config, HomeRecord
 from hermit.model.errors import Problem, Refusal
 from hermit.model.events import QUEUED
 from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.profile import RESERVED_NAMES, Profile
+from hermit.model.records import record
 from hermit.model.routine import Routine
 from hermit.model.session import Session
 from hermit.model.watch import Watch
@@ -33,7 +33,7 @@ _PAUSES = (Role.PAUSE, Role.PROFILE_PAUSE)
 _ELSEWHERE = (Role.CARD, Role.PROPOSAL, Role.STRAY, Role.IGNORED)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class FileChange:
     """A change by hand to a file that is neither a card nor a proposal."""
 
@@ -42,7 +42,7 @@ class FileChange:
     takes_at: datetime | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Saved(Generic[R]):
     """A routine or a watch."""
 
@@ -64,7 +64,9 @@ class Survey:
         self.file_changes: list[FileChange] = []
         self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
         self._by_role: dict[Role, list[File]] = {role: [] for role in Role}
-        for path, file in snapshot.files.items():
+        sifted = index.sift(snapshot)
+        self._others = sifted.others
+        for path, file in self._others.files.items():
             self._by_role[place_of(path).role].append(file)
 
         arrivals = Arrivals(index, snapshot)
@@ -83,15 +85,17 @@ class Survey:
         self.board.taken_over = takeovers.directories(self.home)
         self._report_strays()
         self._find_file_changes(ripeness)
-        self.cards = CardSurvey(index, snapshot, self.board, arrivals, ripeness, now)
-        self.proposals = ProposalSurvey(index, snapshot, self.board, ripeness, now)
+        self.cards = CardSurvey(index, snapshot, sifted, self.board, arrivals, ripeness, now)
+        self.proposals = ProposalSurvey(index, snapshot, self._others, self.board, ripeness, now)
         self._follow_links_to_workspaces()
 
     def _follow_links_to_workspaces(self) -> None:
         """Two names for one directory must not let two workers into it."""
         board = self.board
-        queued = (entry.card for entry in board.cards.values() if entry.status in QUEUED)
-        directories = filter(os.path.isabs, {board.workspace(card) for card in queued})
+        queued = (id for id in self.cards.linked() if board.cards[id].status in QUEUED)
+        cards = [board.cards[id].card for id in queued]
+        cards += [Card(title="", assignee=name) for name in board.profiles]
+        directories = filter(os.path.isabs, set(map(board.workspace, cards)))
         board.real_paths = {d: os.path.realpath(d) for d in directories if "\0" not in d}
 
     def find(self, typed: str) -> str:
@@ -254,7 +258,7 @@ class Survey:
                     at_once = role in _PAUSES
                     ripe = ripeness.of_command(file) if at_once else ripeness.of_save(file)
                     self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
-        for path in snapshot.committed.keys() - snapshot.files.keys():
+        for path in self._others.committed.keys() - self._others.files.keys():
             if place_of(path).role not in _ELSEWHERE:
                 ripe = ripeness.of_deletion(path, self.now)
                 self._add_change(FileChange(path=path, file=None, takes_at=ripe))

@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -54,6 +55,8 @@ class Hints(events.FileSystemEventHandler):
         self._watched: list[int | None] = []
         self._renew = False
         self._in_vain = 0
+        self._names: deque[str] = deque()
+        self._is_complete = False
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
 
@@ -80,6 +83,7 @@ class Hints(events.FileSystemEventHandler):
         if inodes == self._watched and not self._renew:
             return
         self._stop()
+        self.distrust()
         self._watched, self._renew = inodes, False
         observer = Observer()
         try:
@@ -98,7 +102,19 @@ class Hints(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if event.is_directory and event.event_type in ("deleted", "moved"):
             self._renew = True  # a folder that is made again may get the same inode
+        paths = filter(None, (event.src_path, event.dest_path))
+        self._names.extend(os.path.basename(os.fsdecode(path)) for path in paths)
         self.wake()
+
+    def take_names(self) -> set[str] | None:
+        """Of the files that have had events since the last call. None if some may be missing."""
+        names = {self._names.popleft() for _ in range(len(self._names))}
+        was_complete, self._is_complete = self._is_complete, True
+        return names if was_complete and not (self.must_poll or self._renew) else None
+
+    def distrust(self) -> None:
+        """The next look asks after every file."""
+        self._is_complete = False
 
     def wake(self) -> None:
         with suppress(BlockingIOError):

@@ -23,6 +23,7 @@ from hermit.store import journal, outbox, packing
 from hermit.store.draft import Draft
 from hermit.store.files import Raced
 from hermit.store.gate import GitBusy
+from hermit.store.hinted_scan import HintedScanner
 from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.index import Index
@@ -37,6 +38,8 @@ from hermit.watcher.step import Outlook, Stepper
 from hermit.workers.standby import Supervisors
 
 RESCAN_EVERY = 30.0
+# A rescan asks after every file, so a large home has one less often.
+_FILES_A_SECOND, _SLOWEST_RESCAN = 30, 300.0
 ALARM_AFTER = 900.0
 _POLL, _SLOWEST_POLL = 1.0, 5.0
 _SOON = timedelta(seconds=0.1)
@@ -62,6 +65,7 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
             index = stack.enter_context(Index(home))
             supervisors = stack.enter_context(Supervisors(home))
             hints = stack.enter_context(Hints(home, say))
+            index.scanner = HintedScanner(home, index.cache, hints.take_names)
             dispatcher = Dispatcher(supervisors) if until_idle else _Wary(supervisors, code)
             duties = stack.enter_context(closing(Duties.all(hints.wake, until_idle=until_idle)))
             stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, duties)
@@ -124,7 +128,7 @@ class _Loop:
         self._supervisors, self._code, self._say = supervisors, code, say
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
         self._stopping, self._is_looping = False, True
-        self._rescan_at = 0.0
+        self._rescan_at = self._pack_at = 0.0
         self._packed_at: str | None = None  # a commit
         self._failures = 0
         self._races: Counter[str] = Counter()  # since the last step that went through
@@ -205,6 +209,7 @@ class _Loop:
             if outlook.untaken and not outlook.changed:
                 raise Raced(outlook.untaken)
         except Raced as race:
+            self._hints.distrust()
             if not (str(race) == _HEAD and self._report_starving(until_idle)):
                 self._lose(race, until_idle)
             return again
@@ -224,7 +229,10 @@ class _Loop:
             self._index.save()
         self._recovered()
         if thorough:
-            self._rescan_at = time.monotonic() + (_POLL if outlook.cold_edits else RESCAN_EVERY)
+            rest = min(max(RESCAN_EVERY, outlook.files / _FILES_A_SECOND), _SLOWEST_RESCAN)
+            self._rescan_at = time.monotonic() + (_POLL if outlook.cold_edits else rest)
+        if thorough or time.monotonic() >= self._pack_at:
+            self._pack_at = time.monotonic() + RESCAN_EVERY
             self._pack()
         return outlook
 
@@ -317,7 +325,7 @@ class _Loop:
                 self._packing, self._packed_at = packing.start_packing(self._home), commit
 
     def _sleep(self, outlook: Outlook, cost: float) -> None:
-        seconds = self._rescan_at - time.monotonic()
+        seconds = min(self._rescan_at - time.monotonic(), RESCAN_EVERY)
         if outlook.watchful or self._hints.must_poll or self._code.has_come:
             seconds = min(max(_POLL, cost / _POLLING_SHARE), _SLOWEST_POLL)
         if outlook.wake_at:

@@ -42,6 +42,7 @@ class Outlook:
     busy: bool = False  # a worker runs, or a retry or an edit is pending
     watchful: bool = False  # something may happen that sends no event
     cold_edits: bool = False
+    files: int = 0  # that the look covered
     expects_work: bool = False
     untaken: str | None = None  # a change that was due, and that the step left as it was
 
@@ -74,14 +75,14 @@ class Stepper:
             self._sweeper.sweep(survey)
             self._index.prune(survey.snapshot, survey.board.config.zone)
         ended = ended_sessions(survey)
-        plan = plan_for(survey)
-
+        ripe = [each for each in intake.pending(survey) if is_ripe(each.takes_at, survey.now)]
+        unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
+        # An outcome is collected in any case, and its transaction makes a plan of its own.
+        plan = Plan() if ended else plan_for(survey)
         due = bool(ended) or is_due(survey, plan)
         if not due and budget.matters(survey, plan) and _is_trustworthy(survey):
             due = budget.look_at_budget(survey)
 
-        ripe = [each for each in intake.pending(survey) if is_ripe(each.takes_at, survey.now)]
-        unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
         try:
             took = bool(ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
         except (Raced, OSError):
@@ -93,7 +94,10 @@ class Stepper:
         advanced = (took or due) and self._advance(ended, None if ripe or unreviewed else survey)
         # A session that was never claimed is cleared away without a commit.
         cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
-        outlook = _outlook(survey, plan, changed=took or advanced or cleared)
+        changed = took or advanced or cleared
+        if ended and not changed:
+            plan = plan_for(survey)
+        outlook = _outlook(survey, plan, changed=changed)
         if ripe and not took:
             name = ripe[0].path if isinstance(ripe[0], FileChange) else ripe[0].id
             name = f"the card {name}" if isinstance(ripe[0], CardChange) else name
@@ -175,6 +179,7 @@ def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:
         busy=bool(changed or edits or running or retrying),
         watchful=bool(edits or running or survey.snapshot.keeping),
         cold_edits=any(is_cold(each.path) for each in survey.file_changes),
+        files=len(survey.snapshot.files),
         expects_work=bool(edits or running) and not survey.board.other_dispatcher,
     )
 

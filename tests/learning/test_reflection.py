@@ -1,6 +1,7 @@
 """Code decides whether to reflect, and three gates decide what the operator sees."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -75,7 +76,7 @@ def test_a_week_of_work_is_and_a_home_of_shell_cards_never_is():
     work = [ended(n) for n in (1, 2, 3)]
     assert occasions(past(*work, reflected_hours_ago=24 * 7))[0].text == "a week has passed"
     shell = past(failed(1, profile="shell"), failed(2, profile="shell"))
-    assert occasions(shell) and not occasions(Past(**vars(shell) | {"thinkers": frozenset()}))
+    assert occasions(shell) and not occasions(replace(shell, thinkers=frozenset()))
 
 
 def test_a_fault_that_lasts_wakes_the_model_only_as_it_doubles():
