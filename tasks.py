@@ -33,10 +33,13 @@ def test(c: Context, only: str = "", full: bool = False) -> None:
     _python("-m", "pytest", f"--numprocesses={workers}", "--dist=loadgroup", *chosen)
 
 
-@command(cards="How many cards the board has.")
-def bench(c: Context, cards: int = 1000) -> None:
-    """Measure how quickly the board is shown, and how quickly a child follows its parent."""
-    _python("-m", "tests.bench", str(cards))
+@command(
+    part="Only this one of rivals, watcher, guard, growth and year.",
+    sizes="Other numbers of cards, or of days for the year, with commas between.",
+)
+def bench(c: Context, part: str = "", sizes: str = "") -> None:
+    """Measure Hermit, beside Hermes Kanban and Backlog.md. All of it takes over an hour."""
+    _python("-m", "tests.bench", part, sizes)
 
 
 @command(cards="How many cards to work.", seed="Chooses the kills and the edits.")

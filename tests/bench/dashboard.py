@@ -1,4 +1,4 @@
-"""Measures the figures in docs/dashboard.md: python -m tests.web.bench CARDS"""
+"""Measures the figures in docs/dashboard.md: python -m tests.bench.dashboard CARDS"""
 
 import os
 import statistics
@@ -7,7 +7,7 @@ import time
 
 import psutil
 
-from tests.bench import fill
+from tests.bench.boards import fill
 from tests.web.browser import DESKTOP, home_and_chromium
 
 ROUNDS = 11

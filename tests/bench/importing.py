@@ -1,9 +1,9 @@
-"""Measures the figures in docs/importing.md: `python -m tests.bench_import [CARDS]`."""
+"""Measures the figures in docs/importing.md: `python -m tests.bench.importing [CARDS]`."""
 
 import os
 import sys
 
-from tests.bench import seconds
+from tests.bench.timing import seconds
 from tests.importers import sources
 from tests.rig import HERMIT, TempHome
 from tests.scratch_user import scratch_user

@@ -1,4 +1,4 @@
-"""Measures what the sandbox adds to a session: `python -m tests.sandbox.bench`."""
+"""Measures what the sandbox adds to a session: `python -m tests.bench.sandbox`."""
 
 import statistics
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Measures the figures in docs/knowledge.md: `python -m tests.bench_recall`, on an idle machine."""
+"""Measures the figures in docs/knowledge.md: `python -m tests.bench.recall`, on an idle machine."""
 
 import os
 import random
@@ -8,7 +8,7 @@ import time
 from datetime import date, timedelta
 from itertools import accumulate
 
-from tests.bench import INVOKE, ROUNDS, report, seconds
+from tests.bench.timing import INVOKE, ROUNDS, report, seconds
 from tests.rig import TempHome
 from tests.scratch_user import scratch_user
 

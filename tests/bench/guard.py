@@ -1,4 +1,4 @@
-"""Times the hook's whole process against a real supervisor: `python -m tests.guard.bench`."""
+"""Times the hook's whole process against a real supervisor."""
 
 import json
 import os
@@ -10,7 +10,6 @@ import time
 from hermit.supervisor.client import ask
 from hermit.supervisor.programs import python_command
 from tests.rig import CHECKOUT, TempHome
-from tests.scratch_user import scratch_user
 
 CALLS = 100
 COMMANDS = {
@@ -44,14 +43,14 @@ def as_the_agent():
     ask(os.environ["HERMIT_SOCKET"], call)
 
 
-def main():
-    with scratch_user() as user, TempHome.hatch(user / "home") as home:
-        command = [sys.executable, "-m", "tests.guard.bench"]
+def measure(user, sizes):
+    with TempHome.hatch(user / "home") as home:
+        command = [sys.executable, "-m", "tests.bench.guard"]
         home.profile("bot", kind="claude", command=command, env={"PYTHONPATH": str(CHECKOUT)})
         home.card("x", assignee="bot")
         home.until_idle()
-        print(home.json("card.runs", "x")[0]["summary"])
+        print(f"\nThe guard's hook\n{home.json('card.runs', 'x')[0]['summary']}")
 
 
 if __name__ == "__main__":
-    as_the_agent() if "HERMIT_SOCKET" in os.environ else main()
+    as_the_agent()

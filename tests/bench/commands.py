@@ -1,0 +1,49 @@
+"""Showing the board and adding a card, in turns with the rivals."""
+
+from tests.bench import rivals
+from tests.bench.boards import fill, hatched
+from tests.bench.timing import INVOKE, heading, in_turns, ms, row
+
+COMMANDS = {
+    "board.show": ["board.show"],
+    "board.show --json": ["board.show", "--json"],
+    "card.add": ["card.add", "One more", "--assignee", "human"],
+}
+
+
+def ours(home):
+    return {name: ([*INVOKE, *words], home.root) for name, words in COMMANDS.items()}
+
+
+def measure(user, sizes):
+    (user / "tasks.py").write_text("from invoke import task\n@task\ndef nothing(c): pass\n")
+    bare = ([*INVOKE, "nothing"], user)
+    heading("Open cards", "Command", "Hermit", "Hermes", "Backlog.md", "Of Hermes", "Bare invoke")
+    for cards in sizes:
+        with hatched(user / f"commands-{cards}") as home:
+            fill(home, cards)
+            tools = [
+                ours(home),
+                rivals.hermes(user / f"hermes-{cards}", cards),
+                rivals.backlog(user / f"backlog-{cards}", cards),
+            ]
+            for name in COMMANDS:
+                costs = in_turns(dict(enumerate([*(tool[name] for tool in tools), bare])), 11)
+                hermit, hermes, backlog, start = (each.seconds for each in costs.values())
+                times = map(ms, (hermit, hermes, backlog))
+                shares = (f"{each / hermes:.2f}" for each in (hermit, start))
+                row(f"{cards:,}", f"`{name}`", *times, *shares)
+
+
+def compare_homes(homes):
+    """Hermit alone, in each home in turn, with the memory that it takes."""
+    heading("Command", *homes)
+    tools = {name: ours(home) for name, home in homes.items()}
+    for name, home in homes.items():
+        card = home.json("board.show")["cards"][0]["id"]
+        for command in ("card.show", "card.log"):
+            tools[name][command] = [*INVOKE, command, card], home.root
+    for command in (*COMMANDS, "card.show", "card.log"):
+        costs = in_turns({name: tool[command] for name, tool in tools.items()}, 5).values()
+        cells = (f"{ms(each.seconds)}, {each.megabytes:.0f} MB" for each in costs)
+        row(f"`{command}`", *cells)
