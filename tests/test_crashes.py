@@ -26,7 +26,9 @@ from tests.ledger import Ledger
 from tests.rig import TempHome, is_alive, wait_for
 
 # The steps that reach the states T2 to T5.
-PREPARED, SET_ASIDE, COMMITTED, PLACED = "journal.json", "transaction/old-", "update-ref", "/new-"
+# Clearing away an earlier transaction also touches a journal.json, but under kept/.
+PREPARED, SET_ASIDE = "transaction/journal.json", "transaction/old-"
+COMMITTED, PLACED = "update-ref", "/new-"
 
 
 @pytest.fixture

@@ -143,7 +143,7 @@ def changing(work: Callable[["Draft"], T]) -> T:
 
 
 def print_json(data: object) -> None:
-    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None))
+    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None, check_circular=False))
 
 
 def print_lines(lines: Iterable[str]) -> None:
