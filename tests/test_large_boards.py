@@ -5,6 +5,7 @@ import random
 import shutil
 
 import pytest
+from watchdog.events import EventsLostEvent
 
 from hermit.store import hinted_scan, scan
 from hermit.store.hinted_scan import LARGE, HintedScanner
@@ -12,6 +13,7 @@ from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock, look
+from hermit.watcher.hints import Hints
 from tests.rig import wait_for
 
 FOLDERS = ("triage", "blocked", "done", "archived")
@@ -126,3 +128,12 @@ def test_a_watcher_takes_a_save_in_place_in_a_large_folder(home):
     with home.file_of("c7").open("a") as file:
         file.write("reply: Hello\n")
     wait_for(lambda: "commented" in home.events("c7"), "the reply")
+
+
+def test_no_event_is_relied_on_once_some_were_lost(home):
+    with Hints(Home.at(home.root), print) as hints:
+        hints.keep_watching()
+        assert [hints.take_names(), hints.take_names()] == [None, set()]
+        hints.dispatch(EventsLostEvent(str(home.root / "board")))
+        hints.keep_watching()
+        assert hints.take_names() is None

@@ -95,7 +95,7 @@ class Overview:
         if not (state.code and state.failing_since):
             return None
         since = roughly(self.now - state.failing_since)
-        return Why(state.code, f"no sync has gone through for {since}: {state.cause}", state.fix)
+        return Why(state.code, f"sync fails, first {since} ago: {state.cause}", state.fix)
 
     def unapproved(self) -> Why | None:
         waiting = sorted(self.survey.unapproved.waiting)

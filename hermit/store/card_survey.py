@@ -93,7 +93,7 @@ class CardSurvey:
 
     def linked(self) -> set[str]:
         """Among these are all the open cards that have parents or a workspace."""
-        return {*self._resting.linked, *filter(self._board.cards.__contains__, self.changes)}
+        return {*self._resting.linked, *filter(self._board.cards.__contains__, self._present)}
 
     @cached_property
     def _unread(self) -> set[str]:

@@ -1,8 +1,8 @@
 """The watcher's scan, which does not ask after every file of a large folder at every look.
 
-The folder's own stamp shows files that come and go, and git shows what was committed. Only a save
-in place depends on a file event. If that is late or lost, a transaction still checks each file that
-it replaces, and the slow rescan finds the rest.
+The folder's own stamp shows names that come and go, and git shows what was committed. A save under
+the same name depends on a file event. If that is late or lost, a transaction still checks each file
+that it replaces, and the slow rescan finds the rest.
 """
 
 import os

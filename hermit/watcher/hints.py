@@ -34,6 +34,7 @@ _SILENT_FILE_SYSTEMS = (
 # The least time between two looks. It grows while a stream of events leads to nothing.
 _BREATH, _LONG_BREATH = 0.01, 0.25
 _STREAM = 20
+_EVENTS = [*CHANGES, events.FileAttribEvent, events.EventsLostEvent]
 
 
 class Hints(events.FileSystemEventHandler):
@@ -90,7 +91,7 @@ class Hints(events.FileSystemEventHandler):
             observer.start()
             for folder, recursive in self._folders.items():
                 if folder.is_dir():
-                    observer.schedule(self, str(folder), recursive=recursive, event_filter=CHANGES)
+                    observer.schedule(self, str(folder), recursive=recursive, event_filter=_EVENTS)
         except OSError as error:
             observer.stop()
             self._renew = isinstance(error, FileNotFoundError)  # it went just now
@@ -104,6 +105,10 @@ class Hints(events.FileSystemEventHandler):
             self._renew = True  # a folder that is made again may get the same inode
         paths = filter(None, (event.src_path, event.dest_path))
         self._names.extend(os.path.basename(os.fsdecode(path)) for path in paths)
+        self.wake()
+
+    def on_events_lost(self, event: events.EventsLostEvent) -> None:
+        self._renew = True
         self.wake()
 
     def take_names(self) -> set[str] | None:

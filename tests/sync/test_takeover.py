@@ -32,7 +32,12 @@ def test_another_clone_starts_nothing_and_says_who_does_and_how_fresh_it_is(home
 
 def test_a_running_card_ends_in_the_old_clone_and_is_not_started_in_the_new(home, laptop, user):
     ledger = Ledger(user / "ledger")
-    home.card("a", run=ledger.run(f"until [ -e {user}/go ]; do sleep 0.05; done"))
+    home.card("earlier", "done")
+    home.step()
+    home.run("card.archive", "earlier")
+    home.card(
+        "a", parents=["earlier"], run=ledger.run(f"until [ -e {user}/go ]; do sleep 0.05; done")
+    )
     home.card("child", run=ledger.run(), parents=["a"])
     home.step()
     wait_for(lambda: ledger.starts("a"), "the worker")
