@@ -59,13 +59,10 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_unhurried(test):
-    """Whether it takes no short cut: no fork for a start, and no TMPDIR, which may be in memory.
-
-    The watcher's own tests need both the true start and a disk, which reuses inode numbers.
-    """
+    """Whether it takes no short cut: no fork for a start, and no TMPDIR, which may be in memory."""
     every = _UNHURRIED_EVERY_IN_FULL if test.config.getoption("--full") else _UNHURRIED_EVERY
     is_drawn = zlib.crc32(test.nodeid.encode()) % every == 0
-    return is_drawn or test.path.name == "test_watcher_loop.py"
+    return is_drawn or test.get_closest_marker("unhurried") is not None
 
 
 @pytest.fixture(autouse=True)

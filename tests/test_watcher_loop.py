@@ -15,6 +15,8 @@ from hermit.supervisor.programs import python_command
 from hermit.watcher.hints import Hints
 from tests.rig import HERMIT, PATIENCE, TempHome, is_alive, wait_for
 
+# They need both the true start and a disk, which reuses inode numbers.
+pytestmark = pytest.mark.unhurried
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 
 
