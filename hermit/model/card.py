@@ -179,7 +179,8 @@ class Entry:
     @property
     def is_chat(self) -> bool:
         """Whether it is a turn of a conversation."""
-        return self.source.startswith(CHAT_SOURCE)
+        created = self.tally.created
+        return bool(created and created.source) and self.source.startswith(CHAT_SOURCE)
 
     @property
     def is_asking(self) -> bool:

@@ -1,7 +1,7 @@
 """The log that Hermit last left a card with, also if it has since been renamed or deleted."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from datetime import tzinfo
 from functools import cached_property
 
@@ -20,11 +20,15 @@ class CardPast:
         index: Index,
         snapshot: Snapshot,
         zone: tzinfo | None,
-        paths_of: Callable[[str], list[str]],
+        stirred: Mapping[str, list[str]],
+        resting: Mapping[str, str],
     ) -> None:
-        """`paths_of` gives a card's paths in the snapshot's baseline."""
+        """The last two have the cards' paths in the snapshot's baseline, by id."""
         self._index, self._snapshot, self._zone = index, snapshot, zone
-        self._paths_of = paths_of
+        self._stirred, self._resting = stirred, resting
+
+    def _paths_of(self, id: str) -> list[str]:
+        return [self._resting[id]] if id in self._resting else self._stirred.get(id, [])
 
     def last_left(self, id: str) -> Card | None:
         """The card as Hermit last left it, if its file was there then."""

@@ -78,7 +78,7 @@ class CardSurvey:
         self._present = paths_by_id(sifted.others.files)
         self._committed = paths_by_id(sifted.others.committed)
         self._baseline = paths_by_id(sifted.others.baseline)
-        self._past = CardPast(index, snapshot, self._zone, self._baseline_of)
+        self._past = CardPast(index, snapshot, self._zone, self._baseline, self._resting.paths)
         self._caught: dict[str, list[Caught]] = defaultdict(list)
         for each in snapshot.caught:
             if (place := place_of(each.file.path)).role is Role.CARD:
@@ -114,10 +114,6 @@ class CardSurvey:
             if not self._enter_unchanged(file):
                 self._present[id] = self._baseline[id] = self._committed[id] = [file.path]
                 self._changed(id)
-
-    def _baseline_of(self, id: str) -> list[str]:
-        path = self._resting.paths.get(id)
-        return [path] if path else self._baseline.get(id, [])
 
     def _survey(self) -> None:
         board, changed = self._board, []
