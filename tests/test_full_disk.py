@@ -26,7 +26,10 @@ def full(disk, *, pages=0, files=None):
     ballast = disk / "ballast"
     ballast.mkdir()
     if files is None:
-        (ballast / "data").write_bytes(bytes((os.statvfs(disk).f_bfree - pages) * PAGE))
+        # It takes what there is, since a running watcher may write meanwhile.
+        with (ballast / "data").open("wb", buffering=0) as data:
+            written = data.write(bytes(os.statvfs(disk).f_blocks * PAGE))
+            data.truncate(written - pages * PAGE)
     else:
         for number in range(os.statvfs(disk).f_ffree - files):
             (ballast / str(number)).touch()

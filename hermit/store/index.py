@@ -1,7 +1,7 @@
 """What a home holds, on disk and in git, and the records that its files read as."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from functools import cached_property
 from typing import Self, TypeVar
@@ -16,9 +16,10 @@ from hermit.store.files import Content, File, Raced, read_content
 from hermit.store.git import Head, Version
 from hermit.store.history import History
 from hermit.store.home import Home
-from hermit.store.layout import HOT, MAX_RECORD_BYTES, TOO_LARGE, Role, is_cold, place_of
+from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE, Role, place_of
 from hermit.store.resting import Listings, Resting, Sifted, sift
-from hermit.store.scan import TOPS, Scanner
+from hermit.store.scan import Scanner
+from hermit.store.trees import Trees
 
 R = TypeVar("R")
 
@@ -52,11 +53,10 @@ class Index:
         self.cache = Cache(home.private)
         self.scanner = Scanner(home, self.cache)
         self.missing_since: dict[str, float] = {}  # when each deletion was first noticed
-        self._trees: dict[tuple[str, bool], dict[str, Version]] = {}
+        self.trees = Trees(home.git, self.cache)
         self._latest: Snapshot | None = None
         self._newly_resting = 0
-        # Paths that the next look must check, whatever the scanner finds. None stands for all.
-        self._doubted: set[str] | None = None
+        self._stirred: set[str] | None = None  # the paths that did not rest at the last look
 
     def __enter__(self) -> Self:
         return self
@@ -75,16 +75,16 @@ class Index:
     def snapshot(self, *, cold: bool = False) -> Snapshot:
         seen = journal.last_seen(self.home)
         head = self.home.git.head()
-        committed = baseline = self._tree(head.commit, cold)
-        doubted, self._doubted = self._doubted, None
+        committed = baseline = self.trees.at(head.commit, cold=cold)
+        doubted = self._take_doubted()
         files, suspects = self.scanner.scan(doubted if seen == head.commit else None, cold=cold)
         caught, keeping = kept.review(self.home, self.scanner)
         if seen and seen != head.commit:
             try:
-                baseline = self._tree(seen, cold)
+                baseline = self.trees.at(seen, cold=cold)
             except GitFailed:
                 seen = None  # pruned, long after a reset
-        self._trees = {k: v for k, v in self._trees.items() if k[0] in (seen, head.commit)}
+        self.trees.keep_only(seen, head.commit)
         self._latest = Snapshot(
             head=head,
             seen=seen,
@@ -98,49 +98,10 @@ class Index:
         )
         return self._latest
 
-    def _tree(self, commit: str | None, cold: bool) -> dict[str, Version]:
-        if commit is None:
-            return {}
-        if (commit, cold) not in self._trees:
-            self._trees[commit, cold] = self._list_tree(commit, cold)
-        return self._trees[commit, cold]
-
-    def _list_tree(self, commit: str, cold: bool) -> dict[str, Version]:
-        """By how it differs from one that is known, if git still has that."""
-        git, key, tops = self.home.git, f"tree {cold}", TOPS if cold else HOT
-        in_memory = ((at, tree) for (at, kind), tree in self._trees.items() if kind == cold)
-        known_at, known = next(in_memory, None) or self.cache.get(key) or (None, {})
-        if known_at == commit:
-            return known
-        try:
-            changes = git.changes(known_at, commit, tops) if known_at else None
-        except GitFailed:
-            changes = None
-        if changes is None:
-            tree, self._doubted = git.tree(commit, tops), None
-        else:
-            tree = self._changed(known, changes)
-        self.cache.put(key, (commit, tree))
-        return tree
-
-    def note_commit(self, done: journal.Journal) -> None:
-        """Saves listing the tree again after a commit of Hermit's own."""
-        if before := self._trees.get((done.old or "", False)):
-            changes = {path: v for path, v in done.versions.items() if not is_cold(path)}
-            self._trees[done.new, False] = self._changed(before, changes)
-
-    def _changed(
-        self, tree: dict[str, Version], changes: Mapping[str, Version | None]
-    ) -> dict[str, Version]:
-        tree = tree.copy()
-        for path, version in changes.items():
-            if version:
-                tree[path] = version
-            else:
-                tree.pop(path, None)
-        if self._doubted is not None:
-            self._doubted.update(changes)
-        return tree
+    def _take_doubted(self) -> set[str] | None:
+        """The paths that a look must check, whatever the scanner finds. None stands for all."""
+        committed, stirred, self._stirred = self.trees.take_changed_paths(), self._stirred, None
+        return None if committed is None or stirred is None else committed | stirred
 
     @cached_property
     def _resting(self) -> Resting:
@@ -155,10 +116,10 @@ class Index:
     def note_resting(self, snapshot: Snapshot, sifted: Sifted, newly: int) -> None:
         self._resting = sifted.resting
         self._newly_resting += newly
-        self._doubted = None
+        self._stirred = None
         if snapshot is self._latest and snapshot.seen == snapshot.head.commit and not snapshot.cold:
             others = (path for listing in sifted.others for path in listing)
-            self._doubted = {path for path in others if path not in self._resting.versions}
+            self._stirred = {path for path in others if path not in self._resting.versions}
         self._latest = None
 
     def content(self, file: File) -> Content:

@@ -107,7 +107,7 @@ def transaction(
         draft.survey.unapproved.record()
         if draft.commits or changes:
             done = Applier(home, lock).apply(snapshot.head, draft.commits, changes, draft.now)
-            index.note_commit(done)
+            index.trees.note_commit(done)
         elif snapshot.head.commit and snapshot.seen != snapshot.head.commit:
             journal.mark_seen(home, snapshot.head.commit)
         for step in draft.afterwards:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import time
 import traceback
@@ -19,7 +18,7 @@ from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, Topic
 from hermit.model.spelling import spell_time
 from hermit.model.text import one_line
-from hermit.store import journal, outbox, packing
+from hermit.store import outbox
 from hermit.store.draft import Draft
 from hermit.store.files import Raced
 from hermit.store.gate import GitBusy
@@ -34,6 +33,7 @@ from hermit.watcher import handover
 from hermit.watcher.duties import Duties
 from hermit.watcher.hints import Hints
 from hermit.watcher.new_code import NewCode, import_all
+from hermit.watcher.packer import Packer
 from hermit.watcher.step import Outlook, Stepper
 from hermit.workers.standby import Supervisors
 
@@ -128,15 +128,14 @@ class _Loop:
         self._supervisors, self._code, self._say = supervisors, code, say
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
         self._stopping, self._is_looping = False, True
-        self._rescan_at = self._pack_at = 0.0
-        self._packed_at: str | None = None  # a commit
+        self._rescan_at = 0.0
+        self._packer = Packer(index.home)
         self._failures = 0
         self._races: Counter[str] = Counter()  # since the last step that went through
         self._lost_to: set[str | None] = set()  # other programs' commits, since then too
         self._waiting_since: float | None = None
         self._last_said: str | None = None
         self._alarm_at: float | None = None
-        self._packing: subprocess.Popen[bytes] | None = None
 
     def run(self, until_idle: bool) -> None:
         """Until it is idle, is stopped, or has new code to restart on."""
@@ -231,9 +230,7 @@ class _Loop:
         if thorough:
             rest = min(max(RESCAN_EVERY, outlook.files / _FILES_A_SECOND), _SLOWEST_RESCAN)
             self._rescan_at = time.monotonic() + (_POLL if outlook.cold_edits else rest)
-        if thorough or time.monotonic() >= self._pack_at:
-            self._pack_at = time.monotonic() + RESCAN_EVERY
-            self._pack()
+        self._packer.attend(at_once=thorough)
         return outlook
 
     @property
@@ -316,13 +313,6 @@ class _Loop:
         if text != self._last_said:
             self._say(text)
             self._last_said = text
-
-    def _pack(self) -> None:
-        idle = self._packing is None or self._packing.poll() is not None
-        with suppress(OSError):
-            commit = journal.last_seen(self._home)
-            if idle and commit != self._packed_at and packing.is_own_repository(self._home):
-                self._packing, self._packed_at = packing.start_packing(self._home), commit
 
     def _sleep(self, outlook: Outlook, cost: float) -> None:
         seconds = min(self._rescan_at - time.monotonic(), RESCAN_EVERY)
