@@ -14,6 +14,13 @@ from hermit.store.git import Git
 _TOLD_IN_SUBJECT = 3
 _LONGEST_SUBJECT = 200
 _UNWRITTEN_REF = b"refs/hermit/unwritten"
+# Git writes a few objects as a pack, only to unpack them again.
+_FEW_FILES = 30
+_UNCOMPRESSED = {
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "pack.compression",
+    "GIT_CONFIG_VALUE_0": "0",
+}
 _NOT_PLAIN = re.compile(rb"[^\w./-]")
 
 
@@ -53,9 +60,10 @@ class Commit:
 def build(git: Git, parent: str | None, commits: Sequence[Commit], now: datetime, lock: int) -> str:
     """Write the commits to the object store, and return the last. No ref moves."""
     stream = b"".join(_stream(git, parent, commits, now))
-    return (
-        git.run("fast-import", "--quiet", "--done", data=stream, holding=(lock,)).decode().strip()
-    )
+    is_small = sum(len(commit.files) for commit in commits) <= _FEW_FILES
+    env = _UNCOMPRESSED if is_small else None
+    last = git.run("fast-import", "--quiet", "--done", data=stream, env=env, holding=(lock,))
+    return last.decode().strip()
 
 
 def _stream(

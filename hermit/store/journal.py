@@ -22,6 +22,7 @@ from hermit.store.commits import Commit
 from hermit.store.files import Content, Raced, is_being_written, read_content
 from hermit.store.git import Head, Version
 from hermit.store.home import Home
+from hermit.store.meanwhile import meanwhile
 from hermit.store.reflog import BY_HERMIT, BY_SYNC
 from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 
@@ -93,24 +94,30 @@ class Applier:
         self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
     ) -> Journal:
         self._require_room(content for commit in made for content in commit.files.values())
-        return self._carry_out(head, changes, partial(self._build, head, made, changes, now))
+        # A file that no commit changes may still be staged, as after `git mv` to a wrong folder.
+        contents = {each.path: each.content for each in changes if not self._caught_name(each)}
+        for commit in made:
+            contents |= commit.files
+        versions = {path: c and c.version(self._git.hash_name) for path, c in contents.items()}
+        return self._carry_out(head, changes, versions, partial(self._build, head, made, now))
 
     def admit(self, head: Head, target: Target, changes: Sequence[Replacement]) -> Journal:
         self._require_room(each.content for each in changes)
-        return self._carry_out(head, changes, lambda: target, is_pull=True)
+        return self._carry_out(head, changes, target.versions, lambda: target.commit, is_pull=True)
 
     def _carry_out(
         self,
         head: Head,
         changes: Sequence[Replacement],
-        target: Callable[[], Target],
+        versions: dict[str, Version | None],
+        build: Callable[[], str],
         *,
         is_pull: bool = False,
     ) -> Journal:
         self._folder.mkdir()
         journal = None
         try:
-            journal = self._prepare(head, changes, target, is_pull)
+            journal = self._prepare(head, changes, versions, build, is_pull)
             self._set_aside(journal)
             self._move_branch(journal)
             self._finish(journal)
@@ -177,7 +184,8 @@ class Applier:
         self,
         head: Head,
         changes: Sequence[Replacement],
-        target: Callable[[], Target],
+        versions: dict[str, Version | None],
+        build: Callable[[], str],
         is_pull: bool,
     ) -> Journal:
         """Do all that needs room on the disk, while nothing has changed yet."""
@@ -186,9 +194,13 @@ class Applier:
         self._take_index()
         if self._git.head() != head or gate.obstacle(self._home, head):
             raise Raced("git's HEAD")
-        self._write_new_files(changes)
-        new, versions = target()
-        self._prepare_index(versions)
+
+        def stage() -> None:
+            self._write_new_files(changes)
+            self._prepare_index(versions)
+
+        with meanwhile(stage):
+            new = build()
         if not is_pull:
             write_synced(self._folder / "seen", new.encode())
         files = [(change.path, self._caught_name(change), change.expected) for change in changes]
@@ -204,17 +216,10 @@ class Applier:
         sync_folder(self._home.private)
         return journal
 
-    def _build(
-        self, head: Head, made: Sequence[Commit], changes: Sequence[Replacement], now: datetime
-    ) -> Target:
-        # A file that no commit changes may still be staged, as after `git mv` to a wrong folder.
-        contents = {each.path: each.content for each in changes if not self._caught_name(each)}
-        for commit in made:
-            contents |= commit.files
-        versions = {path: c and c.version(self._git.hash_name) for path, c in contents.items()}
+    def _build(self, head: Head, made: Sequence[Commit], now: datetime) -> str:
         new = commits.build(self._git, head.commit, made, now, self._lock) if made else head.commit
         assert new
-        return Target(new, versions)
+        return new
 
     def _write_new_files(self, changes: Sequence[Replacement]) -> None:
         new = {number: each.content for number, each in enumerate(changes) if each.content}

@@ -98,8 +98,8 @@ def _not_text(data: bytes, error: ReaderError | UnicodeDecodeError) -> Unreadabl
     return Unreadable("this is not UTF-8 text; save it as UTF-8", line)
 
 
-# A step reads a card, then rewrites it more than once, and a large one takes a second each time.
-@lru_cache(maxsize=4)
+# Each rewrite of a card begins with what the last one made, and a large card takes a second.
+@lru_cache(maxsize=16)
 def parse(text: str, encoding: str) -> Document:
     if conflict := _CONFLICT.search(text):
         line = len(LINE_END.findall(text, 0, conflict.start())) + 1

@@ -1,5 +1,6 @@
 """The supervisor's process. It waits for its orders, and ends when the outcome is on disk."""
 
+import gc
 import json
 import sys
 import time
@@ -23,6 +24,7 @@ _ERROR_LENGTH = 4000
 
 
 def main() -> None:
+    gc.freeze()  # or its exit would go through all that it has imported
     try:
         launch = from_json(Launch, json.load(sys.stdin.buffer))
     except ValueError:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 from hermit.actions import budget, intake
 from hermit.actions.dispatch import Dispatcher, is_due, plan_for
@@ -77,27 +77,28 @@ class Stepper:
         ended = ended_sessions(survey)
         ripe = [each for each in intake.pending(survey) if is_ripe(each.takes_at, survey.now)]
         unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
-        # An outcome is collected in any case, and its transaction makes a plan of its own.
-        plan = Plan() if ended else plan_for(survey)
-        due = bool(ended) or is_due(survey, plan)
-        if not due and budget.matters(survey, plan) and _is_trustworthy(survey):
-            due = budget.look_at_budget(survey)
+        plan = cache(partial(plan_for, survey))  # a step that has work in any case is spared it
+
+        def has_work() -> bool:
+            if ended or is_due(survey, plan()):
+                return True
+            matters = budget.matters(survey, plan()) and _is_trustworthy(survey)
+            return matters and budget.look_at_budget(survey)
 
         try:
             took = bool(ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
         except (Raced, OSError):
-            if due:  # one file that cannot be taken must not hold up every other card
+            if has_work():  # one file that cannot be taken must not hold up every other card
                 self._advance(ended)
             raise
         if ripe and not took:  # a pulled card may be taken as it is, with no commit
             took = journal.last_seen(survey.home) != survey.snapshot.seen
-        advanced = (took or due) and self._advance(ended, None if ripe or unreviewed else survey)
+        recent = None if ripe or unreviewed else survey
+        advanced = (took or has_work()) and self._advance(ended, recent)
         # A session that was never claimed is cleared away without a commit.
         cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
         changed = took or advanced or cleared
-        if ended and not changed:
-            plan = plan_for(survey)
-        outlook = _outlook(survey, plan, changed=changed)
+        outlook = _outlook(survey, Plan() if changed else plan(), changed=changed)
         if ripe and not took:
             name = ripe[0].path if isinstance(ripe[0], FileChange) else ripe[0].id
             name = f"the card {name}" if isinstance(ripe[0], CardChange) else name
