@@ -1,5 +1,6 @@
 """What every task shares: how it refuses, how it opens the home, and how it prints."""
 
+import gc
 import inspect
 import json
 import os
@@ -131,8 +132,13 @@ def reading(*, cold: bool = False) -> Iterator["Survey"]:
     from hermit.store.index import Index
     from hermit.store.transaction import look
 
+    # A large board is many objects and no garbage. In a cycle, they are not even freed at exit.
+    gc.set_threshold(1_000_000)
     with Index(find_home()) as index:
-        yield look(index, cold=cold)
+        survey = look(index, cold=cold)
+        cycle: list[object] = [survey]
+        cycle.append(cycle)
+        yield survey
 
 
 def changing(work: Callable[["Draft"], T]) -> T:
