@@ -18,7 +18,7 @@ from hermit.routines.making import Job
 from hermit.routines.probe import Probe, setting_for
 from hermit.store import outbox
 from hermit.store.draft import Draft
-from hermit.store.layout import Role, place_of
+from hermit.store.layout import Role
 from hermit.store.survey import Saved, Survey
 
 _DECLINED = 1
@@ -65,8 +65,7 @@ class Routines:
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         board = survey.board
         if survey.snapshot.cold:  # on the slow timer
-            places = map(place_of, survey.snapshot.committed)
-            known = {name for role, name, _ in places if role is Role.ROUTINE}
+            known = survey.committed_names(Role.ROUTINE)
             cursors.forget_all_but(survey.home, known | survey.routines.keys())
         self._drop_withdrawn(survey)
         pause, earlier = board.pause(survey.now), set(self._in_hand)

@@ -9,7 +9,7 @@ from hermit.routines.duty import Attention, Transact
 from hermit.routines.leash import end_marked
 from hermit.routines.sentry import Sentry
 from hermit.routines.sources import mark_of
-from hermit.store.layout import Role, place_of
+from hermit.store.layout import Role
 from hermit.store.survey import Saved, Survey
 
 
@@ -51,8 +51,7 @@ class Watches:
         """Not before the deletion is committed: an editor may have renamed the file to save it."""
         if self._sentries.keys() <= survey.watches.keys() and not survey.snapshot.cold:
             return
-        places = map(place_of, survey.snapshot.committed)
-        known = {name for role, name, _ in places if role is Role.WATCH} | survey.watches.keys()
+        known = survey.committed_names(Role.WATCH) | survey.watches.keys()
         for name in self._sentries.keys() - known:
             self._sentries.pop(name).close()
         lookouts.forget_all_but(survey.home, known)

@@ -3,7 +3,7 @@
 import os
 import pickle
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -86,14 +86,14 @@ class Cache:
         except (sqlite3.Error, OSError) as error:
             self._give_up(error)
 
-    def prune(self, prefix: str, wanted: set[str]) -> None:
+    def prune(self, prefix: str, is_wanted: Callable[[str], bool]) -> None:
         """Forget every key that starts with `prefix` and is not wanted."""
         known = self._known.items()
-        self._known = {k: v for k, v in known if k in wanted or not k.startswith(prefix)}
+        self._known = {k: v for k, v in known if not k.startswith(prefix) or is_wanted(k)}
         try:
             with self._connect() as connection:
-                rows = connection.execute("SELECT key FROM cache").fetchall()
-                old = [row for row in rows if row[0].startswith(prefix) and row[0] not in wanted]
+                rows = connection.execute("SELECT key FROM cache")
+                old = [row for row in rows if row[0].startswith(prefix) and not is_wanted(row[0])]
                 connection.executemany("DELETE FROM cache WHERE key = ?", old)
         except (sqlite3.Error, OSError) as error:
             self._give_up(error)

@@ -207,8 +207,9 @@ class Index:
 
     def prune(self, snapshot: Snapshot, zone: tzinfo | None) -> None:
         versions = {*snapshot.baseline.values(), *(f.version for f in snapshot.files.values())}
-        self.cache.prune("Card ", {_key(Card, version, zone) for version in versions})
-        self.cache.prune("Session ", set())
+        start, end = _key(Card, "\0", zone).split("\0")
+        self.cache.prune(start, lambda key: key[len(start) :].removesuffix(end) in versions)
+        self.cache.prune("Session ", lambda key: False)
 
 
 def _key(record: type, version: Version, zone: tzinfo | None) -> str:

@@ -71,6 +71,7 @@ class ProposalSurvey:
         self._index, self._snapshot, self._board = index, snapshot, board
         self._ripeness, self._now = ripeness, now
         self._filed: dict[str, Filed] = {}
+        self._listings = listings
         self._is_whole = False
         self.broken: dict[str, Problem] = {}
         self.changes: dict[str, ProposalChange] = {}
@@ -149,7 +150,7 @@ class ProposalSurvey:
         self._is_whole, self._filed, self.broken, self.changes = True, {}, {}, {}
         snapshot = self._snapshot
         if snapshot.cold:
-            self._survey(*snapshot.listings)
+            self._survey(*self._listings)
             return
         files = self._index.scanner.under([PROPOSALS])
         committed = left = self._tree(snapshot.head.commit)

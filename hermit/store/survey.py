@@ -98,6 +98,10 @@ class Survey:
         directories = filter(os.path.isabs, set(map(board.workspace, cards)))
         board.real_paths = {d: os.path.realpath(d) for d in directories if "\0" not in d}
 
+    def committed_names(self, role: Role) -> set[str]:
+        """Of records other than cards."""
+        return {place.name for place in map(place_of, self._others.committed) if place.role is role}
+
     def find(self, typed: str) -> str:
         """A card's id, from any unambiguous part of it. An open card comes before an archived."""
         known = self.cards.ids

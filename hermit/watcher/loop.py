@@ -40,6 +40,7 @@ from hermit.workers.standby import Supervisors
 RESCAN_EVERY = 30.0
 # A rescan asks after every file, so a large home has one less often.
 _FILES_A_SECOND, _SLOWEST_RESCAN = 30, 300.0
+_LONGEST_SLEEP = 60.0  # well under the silence for which a watcher is taken for hung
 ALARM_AFTER = 900.0
 _POLL, _SLOWEST_POLL = 1.0, 5.0
 _SOON = timedelta(seconds=0.1)
@@ -315,7 +316,7 @@ class _Loop:
             self._last_said = text
 
     def _sleep(self, outlook: Outlook, cost: float) -> None:
-        seconds = min(self._rescan_at - time.monotonic(), RESCAN_EVERY)
+        seconds = min(self._rescan_at - time.monotonic(), max(RESCAN_EVERY, _LONGEST_SLEEP))
         if outlook.watchful or self._hints.must_poll or self._code.has_come:
             seconds = min(max(_POLL, cost / _POLLING_SHARE), _SLOWEST_POLL)
         if outlook.wake_at:

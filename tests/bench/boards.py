@@ -113,4 +113,10 @@ def archive(home, life, cards):
     home.git("add", "--all")
     home.git("-c", "gc.auto=0", "commit", "--quiet", "--message", "The archive")
     home.git("repack", "-adq")
+    take_as_own(home)
+
+
+def take_as_own(home):
+    """As if Hermit had made the commits, which it would otherwise review card by card."""
+    (home.private / "seen").write_text(home.git("rev-parse", "HEAD"))
     take_in(home)

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 from hermit.store import packing
 from hermit.store.home import Home
-from tests.bench.boards import Life, hatched, take_in
+from tests.bench.boards import Life, hatched, take_as_own
 from tests.bench.commands import compare_homes
 from tests.bench.timing import heading, row
 
@@ -58,8 +58,7 @@ def live_through(home, life, days):
         _write_day(home, steps)
         packing.start_packing(place).wait()
     home.git("read-tree", "--reset", "-u", "HEAD")
-    (place.private / "seen").write_text(home.git("rev-parse", "HEAD"))
-    take_in(home)
+    take_as_own(home)
 
 
 def _megabytes(folder):
