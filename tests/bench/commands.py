@@ -2,7 +2,7 @@
 
 from tests.bench import rivals
 from tests.bench.boards import fill, hatched
-from tests.bench.timing import INVOKE, heading, in_turns, ms, row
+from tests.bench.timing import INVOKE, heading, in_turns, megabytes, ms, row
 
 COMMANDS = {
     "board.show": ["board.show"],
@@ -28,8 +28,8 @@ def measure(user, sizes):
                 rivals.backlog(user / f"backlog-{cards}", cards),
             ]
             for name in COMMANDS:
-                costs = in_turns(dict(enumerate([*(tool[name] for tool in tools), bare])), 11)
-                hermit, hermes, backlog, start = (each.seconds for each in costs.values())
+                commands = [*(tool[name] for tool in tools), bare]
+                hermit, hermes, backlog, start = in_turns(commands, 11)
                 times = map(ms, (hermit, hermes, backlog))
                 shares = (f"{each / hermes:.2f}" for each in (hermit, start))
                 row(f"{cards:,}", f"`{name}`", *times, *shares)
@@ -44,6 +44,7 @@ def compare_homes(homes):
         for command in ("card.show", "card.log"):
             tools[name][command] = [*INVOKE, command, card], home.root
     for command in (*COMMANDS, "card.show", "card.log"):
-        costs = in_turns({name: tool[command] for name, tool in tools.items()}, 5).values()
-        cells = (f"{ms(each.seconds)}, {each.megabytes:.0f} MB" for each in costs)
+        commands = [tool[command] for tool in tools.values()]
+        timed = zip(in_turns(commands, 5), commands, strict=True)
+        cells = (f"{ms(taken)}, {megabytes(*each):.0f} MB" for taken, each in timed)
         row(f"`{command}`", *cells)

@@ -1,45 +1,38 @@
 """Timing whole processes, and printing what came of it."""
 
-import os
 import statistics
 import subprocess
+import sys
 import time
-from typing import NamedTuple
 
 ROUNDS = 21
 INVOKE = ["invoke"]  # as a user starts it, from the PATH
 STAMPS_SETTLE = 2.5  # seconds until a file's stamp can be trusted
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float  # the peak of the largest process
+# A process inherits the peak of whoever starts it, so a small one does that.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def seconds(command, folder):
-    return cost(command, folder).seconds
-
-
-def cost(command, folder):
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, **quiet) as process:
-        said = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, (command, said)
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    done = subprocess.run(command, cwd=folder, **quiet)
+    assert done.returncode == 0, (command, done.stderr)
+    return time.perf_counter() - start
 
 
-def in_turns(commands, rounds=ROUNDS):
-    """The median cost of each (command, folder), after two rounds that fill the caches."""
-    samples = {name: [] for name in commands}
-    for _ in range(2 + rounds):
-        for name, (command, folder) in commands.items():
-            samples[name].append(cost(command, folder))
-    return {
-        name: Cost(*map(statistics.median, zip(*each[2:], strict=True)))
-        for name, each in samples.items()
-    }
+def megabytes(command, folder):
+    """The peak of its largest process."""
+    return int(subprocess.check_output([sys.executable, "-c", _PEAK, *command], cwd=folder)) / 1024
+
+
+def in_turns(commands, rounds):
+    """The median seconds of each (command, folder), after two rounds that fill the caches."""
+    samples = [[seconds(*each) for each in commands] for _ in range(2 + rounds)]
+    return [statistics.median(times) for times in zip(*samples[2:], strict=True)]
 
 
 def report(what, samples, target):
