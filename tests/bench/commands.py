@@ -41,9 +41,8 @@ def compare_homes(homes):
     tools = {name: ours(home) for name, home in homes.items()}
     for name, home in homes.items():
         card = home.json("board.show")["cards"][0]["id"]
-        for command in ("card.show", "card.log"):
-            tools[name][command] = [*INVOKE, command, card], home.root
-    for command in (*COMMANDS, "card.show", "card.log"):
+        tools[name]["card.show"] = [*INVOKE, "card.show", card], home.root
+    for command in (*COMMANDS, "card.show"):
         commands = [tool[command] for tool in tools.values()]
         timed = zip(in_turns(commands, 5), commands, strict=True)
         cells = (f"{ms(taken)}, {megabytes(*each):.0f} MB" for taken, each in timed)

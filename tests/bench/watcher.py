@@ -110,7 +110,7 @@ def supervisor_megabytes(home):
 def at_rest(watchers):
     """For each, its share of a core, with the programs that it starts, and its memory."""
     processes = [psutil.Process(each.pid) for each in watchers]
-    time.sleep(40)  # past the packing that follows work
+    time.sleep(130)  # past the packing that follows work
     before = [sum(each.cpu_times()[:4]) for each in processes]
     time.sleep(IDLE)
     return [
