@@ -205,6 +205,17 @@ def test_ctrl_c_just_after_the_commit_finishes_it_and_frees_git(home, block):
     assert home.folder("a") == "blocked"
 
 
+def test_a_refused_change_leaves_no_commit_in_git(home, user):
+    shutil.rmtree(home.root / "board/triage")
+    (home.root / "board/triage").symlink_to(user)
+    add = ("card.add", "Draft", "--status", "triage")
+    home.refusal(*add)
+    objects = home.git("count-objects")
+
+    assert "make it a real folder" in home.refusal(*add)
+    assert home.git("count-objects") == objects
+
+
 def test_someone_elses_ref_lock_is_named_and_left_alone(home, block):
     killed_at(SET_ASIDE, block)
     lock = home.write(".git/refs/heads/main.lock", "1" * 40 + "\n")

@@ -194,6 +194,8 @@ class Applier:
         self._take_index()
         if self._git.head() != head or gate.obstacle(self._home, head):
             raise Raced("git's HEAD")
+        # Before the commit is built, or each try after a refusal would leave one in git.
+        self._make_folders(changes)
 
         def stage() -> None:
             self._write_new_files(changes)
@@ -221,13 +223,15 @@ class Applier:
         assert new
         return new
 
-    def _write_new_files(self, changes: Sequence[Replacement]) -> None:
-        new = {number: each.content for number, each in enumerate(changes) if each.content}
+    def _make_folders(self, changes: Sequence[Replacement]) -> None:
         removed = {each.path for each in changes if each.content is None}
-        for name in dict.fromkeys(os.path.dirname(changes[number].path) for number in new):
+        for name in dict.fromkeys(os.path.dirname(each.path) for each in changes if each.content):
             # A folder that takes the place of a file is made once that is gone.
             if removed.isdisjoint(map(str, (Path(name), *Path(name).parents))):
                 self._make_folder(self._home.root / name)
+
+    def _write_new_files(self, changes: Sequence[Replacement]) -> None:
+        new = {number: each.content for number, each in enumerate(changes) if each.content}
 
         def write(number: int) -> None:
             write_synced(self._folder / f"new-{number}", new[number].data, new[number].mode or None)
