@@ -46,10 +46,10 @@ def folder_in(path: Path) -> Path | None:
     if (path / ROOT_CONFIG).is_file():
         names.insert(0, word(read_keys(read_text(path / ROOT_CONFIG)).get("backlog_directory")))
     candidates = (*(path / name for name in names if name), path)
-    return next(filter(_is_backlog, candidates), None)
+    return next(filter(is_backlog, candidates), None)
 
 
-def _is_backlog(folder: Path) -> bool:
+def is_backlog(folder: Path) -> bool:
     """Many projects have a `tasks/`, so that is not enough."""
     is_named = folder.name in ("backlog", ".backlog") or _config_of(folder) is not None
     return is_named and any((folder / name).is_dir() for name in _FOLDERS)
@@ -110,6 +110,10 @@ def _card(
     if keys.get("onStatusChange"):
         haul.gap(id, "its onStatusChange command is kept as text, and never run")
     people, priority = words(keys.get("assignee")), word(keys.get("priority")).lower()
+    if priority and priority not in settings.priorities:
+        haul.gap(id, f"its priority {priority!r} is not one of the project's, and counts as none")
+    if created and not moment(created):
+        haul.gap(id, f"its created_date {created!r} cannot be read, so the file's time is used")
     text, remarks = _apart(body)
     # A file keeps its first title, also when its card is retitled, archived or promoted.
     named = file.stem.partition(" - ")[2]

@@ -12,7 +12,8 @@ from hermit.store.yaml_tree import Node, parse
 
 Value = str | tuple[str, ...] | None
 
-_KEY = re.compile(r"^(\w[\w-]*)[ \t]*:(?=\s|$)", re.MULTILINE)
+# The space after the colon may be forgotten, but neither a URL nor a time of day is a key.
+_KEY = re.compile(r"^(\w[\w-]*)[ \t]*:(?:(?=\s|$)|(?<!\d:)(?!//))", re.MULTILINE)
 _COMMENT = re.compile(r"(?:^|\s)#(?:\s.*)?$")
 _ITEM = re.compile(r"^\s*- +(.*)", re.MULTILINE)
 _SIMPLY_QUOTED = re.compile(r"'[^']*'|\"[^\"\\]*\"")
@@ -28,7 +29,12 @@ def read_keys(text: str) -> dict[str, Value]:
     if re.search(r"(?m)^<{7} ", text):
         raise Unreadable("conflict markers from a merge; keep one side and remove them")
     _, *pieces = _KEY.split(text)
-    return {name: _value(typed) for name, typed in zip(pieces[::2], pieces[1::2], strict=True)}
+    keys: dict[str, Value] = {}
+    for key, typed in zip(pieces[::2], pieces[1::2], strict=True):
+        name = key.lower() if key[0].isupper() else key
+        if keys.setdefault(name, _value(typed)) != _value(typed):
+            raise Unreadable(f"`{name}` is given twice; keep one of them")
+    return keys
 
 
 @lru_cache(maxsize=4096)
@@ -42,7 +48,7 @@ def _value(typed: str) -> Value:
     if is_list and all(map(_is_simple, items)):
         return tuple(filter(None, map(_scalar, items)))
     try:
-        ((_, node),) = parse(f"key:{typed}", "utf-8").pairs.values()
+        ((_, node),) = parse(f"key: {typed}", "utf-8").pairs.values()
         return _from_node(node, typed)
     except (Unreadable, ValueError):
         if bracketed := re.fullmatch(r"\[(.*)\]", typed.strip(), re.DOTALL):

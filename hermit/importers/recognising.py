@@ -26,6 +26,8 @@ def read_source(typed: str, progress: Progress) -> Haul:
         raise Refusal(f"{path / backlog.ROOT_CONFIG}: {error}") from None
     found = [(read, place) for read, place in places.items() if place]
     if not found:
+        if around := next(filter(backlog.is_backlog, path.parents[:3]), None):
+            raise Refusal(f"{typed} is only a part of a Backlog.md project; import {around}")
         raise Refusal(f"{typed} is from no tool that Hermit knows; {_WANTED}")
     if len(found) > 1:
         listed = " and ".join(str(place) for _, place in found)

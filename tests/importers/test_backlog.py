@@ -160,3 +160,27 @@ def test_done_need_not_be_the_last_status(home, user):
     assert "'Icebox' comes after done" in gaps(home.json("board.import", root))
     home.run("board.release")
     assert [home.folder(f"K-{n}") for n in range(4)] == ["ready", "done", "triage", "archived"]
+
+
+def test_keys_typed_by_hand_are_keys():
+    typed = "labels:\n  - a\ndependencies:[k-1]\nPriority:high\nsee: at\n10:30 on\nhttp://x\n"
+    assert read_keys(typed) == {
+        "labels": ("a",),
+        "dependencies": ("k-1",),
+        "priority": "high",
+        "see": "at 10:30 on http://x",
+    }
+
+
+def test_what_cannot_be_read_as_typed_is_named(home, user):
+    root = backlog(user / "kiln")
+    backlog_task(root, "K-1", "Twice", more="status: Done\n")
+    odd = backlog_task(root, "K-2", "Odd", more="priority: urgent\n")
+    odd.write_text(odd.read_text().replace("2026-03-02 09:15", "03/06/2026"))
+    assert f"a Backlog.md project; import {root}" in home.refusal("board.import", odd)
+
+    result = home.json("board.import", root)
+    assert "`status` is given twice" in gaps(result, "damaged")
+    told = gaps(result)
+    assert "priority 'urgent'" in told
+    assert "created_date '03/06/2026'" in told
