@@ -80,8 +80,10 @@ def test_gave_up_lists_each_error_and_suspects_the_environment_if_they_match(hom
     home.until_idle()
     assert home.why("once")["cause"] == "its one attempt ended as failed: exit 3"
     same, varied = explained(home, "same", "gave_up"), explained(home, "varied", "gave_up")
-    assert same["cause"].endswith("failed: exit 1: no route to the database")
-    assert "suspect the environment" in same["cause"]
+    assert same["cause"].endswith(
+        "each as failed: exit 1: no route to the database. "
+        "The errors match, so suspect the environment"
+    )
     assert "(1) failed: exit 1: try 1 (2) failed: exit 1: try 2" in varied["cause"]
     assert "environment" not in varied["cause"]
     assert same["fix"].endswith("hermit card.unblock same")

@@ -37,7 +37,7 @@ class Sync:
     """Keeping clones in step, through a git remote."""
 
     every: float | None = key(
-        Duration(), "How often the watcher syncs. Default: never.", None, minimum=1
+        Duration(), "How often the watcher syncs. Without it, it does not.", None, minimum=1
     )
     remote: str | None = key(
         Word(), "The remote's name. Default: the branch's upstream, else `origin`.", None

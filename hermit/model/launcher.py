@@ -12,7 +12,7 @@ _BUILT_IN = {"cpu": "CPU", "cpus": "CPU", "gpu": "GPU", "gpus": "GPU", "memory":
 
 
 class Amount(Dollars):
-    expects = "a number such as 2 or 0.5"
+    expects = "a number such as 2 or 0.5, with no unit (memory is in bytes)"
 
 
 @record

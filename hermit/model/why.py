@@ -199,8 +199,9 @@ class Explainer:
         if len(errors) == 1:
             cause = f"its one attempt ended as {errors[0]}"
         elif len(set(errors)) == 1:
+            # The error comes early, since a narrow line is cut.
             hint = "" if Kind.TIMED_OUT in kinds else ", so suspect the environment"
-            cause = f"{text}. The errors match{hint}: {errors[0]}"
+            cause = f"{text}, each as {errors[0]}. The errors match{hint}"
         unblock = f"hermit card.unblock {shlex.quote(entry.id)}"
         if len(kinds) == 1 and kinds <= _ADVICE.keys():
             return cause, f"{self._advice(entry, kinds.pop())}; then {unblock}"

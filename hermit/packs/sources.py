@@ -50,6 +50,8 @@ def fetch(typed: str) -> Bundle:
             _clone(typed, folder)
             return _read(typed, Path(folder))
     path = Path(expanduser(typed)).absolute()
+    if path.name == MANIFEST and path.is_file():
+        path = path.parent
     if not path.is_dir():
         names = built_in_names()
         cause = f"{one_line(typed, 80)!r} is no folder, git URL or built-in pack"

@@ -8,6 +8,7 @@ from hermit.model.config import Config, Sync
 from hermit.model.errors import Unreadable, nearest
 from hermit.model.forms import Nested, keys_of
 from hermit.model.heartbeat import Heartbeat
+from hermit.model.launcher import Launchers, RayCluster
 from hermit.model.pack import Pack
 from hermit.model.profile import Profile
 from hermit.model.proposal import NamedRoutine, NamedWatch, Proposal, Skill
@@ -17,8 +18,8 @@ from hermit.model.watch import Watch
 
 # A card must not choose these for itself.
 _PROTECTIONS = ("sandbox", "guard", "guard_rules")
-# Every key of these has an effect on money or time, so one that is unknown is a mistake.
-_CLOSED = (Pack, Budget, Heartbeat, Signal, Skill, Sync)
+# Every key of these has an effect on money, time or place, so one that is unknown is a mistake.
+_CLOSED = (Pack, Budget, Heartbeat, Launchers, RayCluster, Signal, Skill, Sync)
 
 # Other tools' names for Hermit's keys.
 _SYNONYMS: dict[type, dict[str, str]] = {
@@ -58,15 +59,21 @@ _SYNONYMS: dict[type, dict[str, str]] = {
 # A limit that is taken for the author's own key would limit nothing.
 _MISPLACED: dict[type, dict[str, str]] = {
     Config: {
-        name: f"write it as `{group}: {{{name}: VALUE}}`"
+        typed: f"write it as `{group}: {{{name}: VALUE}}`"
         for group, declared in keys_of(Config).items()
         if isinstance(declared.form, Nested)
         for name in keys_of(declared.form.record)
+        for typed in (name, f"{group}_{name}")
     },
     Profile: dict.fromkeys(
         ("budget", "daily_usd", "max_cost_usd", "max_runtime", "failure_limit"),
         "move it to state/config.yaml",
-    ),
+    )
+    | {"ray": "indent it under `launcher:`"}
+    | {
+        name: f"write it as `launcher: {{ray: {{{name}: VALUE}}}}`"
+        for name in ("address", "resources")
+    },
 }
 # Ordinary words that are close to a key, and are not meant as it.
 _OWN_WORDS = {
@@ -90,9 +97,10 @@ def check_own_key(record: type, name: str, line: int) -> None:
         raise Unreadable(f"`{name}` has no effect here; move it to the profile", line)
     if place := _MISPLACED.get(record, {}).get(name):
         raise Unreadable(f"`{name}` has no effect here; {place}", line)
-    group, dot, inner = name.partition(".")
+    group, dot, _ = name.partition(".")
     if dot and group in keys_of(record):
-        raise Unreadable(f"write it as `{group}: {{{inner}: VALUE}}`", line)
+        nested = name.replace(".", ": {") + ": VALUE" + "}" * name.count(".")
+        raise Unreadable(f"write it as `{nested}`", line)
     start, colon, _ = name.partition(":")
     if colon and start in keys_of(record):
         raise Unreadable(f"put a space after `{start}:`, and quotes around its value", line)

@@ -24,6 +24,7 @@ R = TypeVar("R")
 _LONGEST_WORD = 1000
 _COMMANDS = ("run", "verify", "setup", "precheck", "poll", "stream")
 _PATHS = ("workspace", "project", "path", "directory")
+_BOUNDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~\n]|^\w+=")
 # A comma inside brackets belongs to its word, as in the tool `Bash(cut -d,:*)`.
 _WORD = re.compile(r"(?:\([^()]*\)|[^,])+")
@@ -181,7 +182,10 @@ class _Reader:
             if name in read:
                 raise Unreadable(f"`{name}` is given twice; keep one of them", key.line)
             self._check_nothing_dropped(form, value, key)
-            read[name] = self._value(form, value)
+            try:
+                read[name] = self._value(form, value)
+            except Unreadable as error:
+                raise Unreadable(f"`{name}`: {error}", error.line) from None
         return read
 
     def _settings(self, form: Form, pairs: list[tuple[Node, Node]]) -> dict[str, str]:
@@ -274,4 +278,7 @@ def _check_bounds(record: type, name: str, declared: Key, value: Any) -> None:
 
     schema = schema_of(record, as_typed=False)["properties"][name]
     for error in Draft202012Validator(schema).iter_errors(declared.form.to_json(value)):
+        if isinstance(declared.form, forms.Duration):
+            bound = f"{_BOUNDS[str(error.validator)]} {error.validator_value} s"
+            raise Unreadable(f"must be {bound}; leave it out for its default")
         raise Unreadable(error.message)

@@ -40,6 +40,9 @@ class Remote:
         if name is None and names:
             fix = f"choose one: hermit config.set sync.remote {names[0]}"
             raise Trouble(Cause.NO_REMOTE, "this clone has several git remotes", fix)
+        if name and name not in names and {":", "/"} & set(name):
+            fix = "give it a name, and use that: git remote add origin URL"
+            raise Trouble(Cause.NO_REMOTE, "a remote is given by its name, not its URL", fix)
         if name not in names or name is None:
             named = f" {one_line(name, 60)}{did_you_mean(name, names)}" if name else ""
             fix = f"add it: git remote add {one_line(name or 'origin', 60)} URL"

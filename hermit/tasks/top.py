@@ -66,11 +66,12 @@ def _tell_terminal(text: str) -> None:
 def pause(c: Context, reason: str | None = None, for_: str | None = None) -> None:
     """Start nothing more, and interrupt every worker but shell cards."""
     from hermit.actions import pauses
+    from hermit.model.spelling import parse_duration, spell_duration
     from hermit.store.home import find_home
 
     committed = pauses.pause(find_home(), pauses.read_pause(reason, for_))
     note = "" if committed else " Git is busy, so the watcher commits this later."
-    span = f" for {one_line(for_)}" if for_ else ""
+    span = f" for {spell_duration(parse_duration(for_))}" if for_ else ""
     print_lines([f"Paused{span}. `hermit resume` ends it.{note}"])
     with reading() as survey:
         print_lines(_not_there_yet(survey.board.other_dispatcher))

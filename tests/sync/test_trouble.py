@@ -15,6 +15,7 @@ def test_a_home_with_no_remote_is_told_how_to_add_one(home):
     assert "git remote add origin URL" in home.refusal("board.sync")
     home.git("remote", "add", "backup", "elsewhere")
     assert "did you mean backup" in home.refusal("board.sync", "--remote", "backpu")
+    assert "not its URL" in home.refusal("board.sync", "--remote", "git@127.0.0.1:hub.git")
 
 
 def test_the_first_push_says_how_to_clone_it(home, user):
