@@ -123,6 +123,7 @@ def test_each_refusal_is_one_line_and_changes_nothing(home):
         ("card.edit", "open", "--land", "maybe"): "land",
         ("card.edit", "broken", "--title", "x"): "broken.yaml:",
         ("card.move", "open", "triage"): "already in",
+        ("card.move", "open", "Doing"): "did you mean running?",
         ("card.move", "open", "../x"): "not a status",
         ("card.link", "open", "open"): "itself",
         ("card.link", "open", "child"): "cycle",

@@ -30,6 +30,11 @@ WAITING = frozenset({Status.TODO, Status.SCHEDULED, Status.READY})
 # A card put in any of these is filed where it belongs, and runs when it can.
 QUEUED = WAITING | {Status.RUNNING}
 FINISHED = frozenset({Status.DONE, Status.ARCHIVED})
+# Other boards' columns. By its letters alone, `doing` would be taken for `done`.
+_OTHER_NAMES = {
+    **dict.fromkeys(["doing", "in progress", "in-progress", "in_progress", "wip"], Status.RUNNING),
+    **dict.fromkeys(["backlog", "draft"], Status.TRIAGE),
+}
 
 
 def read_status(typed: str) -> Status:
@@ -37,7 +42,7 @@ def read_status(typed: str) -> Status:
     try:
         return Status(word)
     except ValueError:
-        hint = did_you_mean(word, Status)
+        hint = did_you_mean(_OTHER_NAMES.get(word, word), Status)
         raise Refusal(f"{typed!r} is not a status{hint}; use one of {', '.join(Status)}") from None
 
 

@@ -1,6 +1,8 @@
 """Where a profile's workers run, if not on the home's machine."""
 
 import re
+from datetime import tzinfo
+from typing import Any
 
 from hermit.model.errors import Unreadable
 from hermit.model.forms import Dollars, Duration, MapOf, Nested, Word, key
@@ -11,6 +13,17 @@ _ADDRESS = re.compile(r"auto|(ray://)?(\[[0-9A-Fa-f:.]+\]|\w[\w.-]*):\d{1,5}")
 _BUILT_IN = {"cpu": "CPU", "cpus": "CPU", "gpu": "GPU", "gpus": "GPU", "memory": "memory"}
 
 
+class Address(Word):
+    expects = "an address"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        address = typed.strip()
+        if not _ADDRESS.fullmatch(address):
+            cause = f"{address[:60]!r} is not a Ray cluster's address"
+            raise Unreadable(f"{cause}; write ray://HOST:PORT, HOST:PORT or auto")
+        return address
+
+
 class Amount(Dollars):
     expects = "a number such as 2 or 0.5, with no unit (memory is in bytes)"
 
@@ -19,7 +32,7 @@ class Amount(Dollars):
 class RayCluster:
     """A Ray cluster, and what a worker takes of it."""
 
-    address: str = key(Word(), "`ray://HOST:PORT`, the head's `HOST:PORT`, or `auto`.", "auto")
+    address: str = key(Address(), "`ray://HOST:PORT`, the head's `HOST:PORT`, or `auto`.", "auto")
     resources: dict[str, float] = key(
         MapOf(Amount()),
         "What a session holds: `CPU` (by default 1), `GPU`, `memory` in bytes, or your own.",
@@ -54,9 +67,6 @@ class Launchers:
             raise Unreadable(
                 "`launcher` names no cluster; write `launcher: {ray: {address: auto}}`"
             )
-        if not _ADDRESS.fullmatch(self.ray.address):
-            cause = f"{self.ray.address[:60]!r} is not a Ray cluster's address"
-            raise Unreadable(f"{cause}; write ray://HOST:PORT, HOST:PORT or auto")
         for name, amount in self.ray.demand.items():
             if amount < 0 or (amount > 1 and amount % 1):
                 cause = f"Ray cannot give {amount:g} of {name[:60]}"

@@ -1,6 +1,7 @@
 """Any key is the user's to add, unless ignoring it would pass for obeying it."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from hermit.model.budget import Budget
 from hermit.model.card import Card
@@ -111,12 +112,18 @@ def check_own_key(record: type, name: str, line: int) -> None:
         raise Unreadable(f"`{name}` is not a key, and would not be saved; remove it", line)
 
 
+def keys_also_called(word: str, records: Iterable[type] = _SYNONYMS) -> Iterator[str]:
+    """The keys of those records that other tools call `word`."""
+    for record in records:
+        for meant, others in _SYNONYMS.get(record, {}).items():
+            if word.replace("_", "") in others.replace("_", "").split():
+                yield meant
+
+
 def _key_meant(record: type, name: str) -> str | None:
     word = re.sub(r"[\s-]+", "_", name.strip()[:200])
-    synonyms = (_SYNONYMS.get(each, {}) for each in record.__mro__)
-    for meant, others in (pair for each in synonyms for pair in each.items()):
-        if word.replace("_", "") in others.replace("_", "").split():
-            return meant
+    if meant := next(keys_also_called(word, record.__mro__), None):
+        return meant
     known = [*keys_of(record), *(_PROTECTIONS if issubclass(record, Card) else ())]
     slips = (each for each in known if _is_slip(word, each))
     # The second test is slow, and a file may hold thousands of keys.

@@ -9,6 +9,7 @@ from invoke.parser.context import ParserContext
 
 from hermit.model.chat_words import ON_THE_COMMAND_LINE
 from hermit.model.errors import did_you_mean, nearest
+from hermit.tasks.command import flag_of
 from hermit.tasks.loading import commands_near
 
 # What a chat or other programs call it.
@@ -58,7 +59,7 @@ def _meant(typed: str, commands: Collection) -> str | None:
 
 def _cause(error: ParseError, context: ParserContext, words: Sequence[str]) -> str:
     if flag := _unknown_flag(context, words):
-        return f"{context.name} has no flag {flag}{did_you_mean(flag, context.flag_names())}"
+        return f"{context.name} has no flag {flag}{_flag_hint(flag, context.flag_names())}"
     if stray := re.fullmatch("No idea what (.*) is!", str(error)):
         return f"{context.name} did not expect {stray[1]} (text with spaces needs quotes)"
     if words and words[-1] in context.flags and context.flags[words[-1]].takes_value:
@@ -66,6 +67,16 @@ def _cause(error: ParseError, context: ParserContext, words: Sequence[str]) -> s
     if missing := context.missing_positional_args:
         return f"{context.name} needs {' and '.join(str(x.name).upper() for x in missing)}"
     return str(error)
+
+
+def _flag_hint(typed: str, known: Sequence[str]) -> str:
+    """By meaning first: `--cron` looks like `--run`, and means `--schedule`."""
+    from hermit.store.own_keys import keys_also_called
+
+    for name in keys_also_called(typed.lstrip("-").replace("-", "_").lower()):
+        if hint := did_you_mean(flag_of(name), known, cutoff=0.9):
+            return hint
+    return did_you_mean(typed, known)
 
 
 def _unknown_flag(context: ParserContext, words: Sequence[str]) -> str | None:

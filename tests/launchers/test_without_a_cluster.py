@@ -43,6 +43,11 @@ def test_a_launcher_that_cannot_be_used_is_a_problem(home, launcher, cause):
     assert cause in problem["message"]
 
 
+def test_a_bad_address_is_reported_at_its_own_line(home):
+    home.write("state/profiles/far.yaml", "kind: shell\nlauncher:\n  ray:\n    address: local\n")
+    assert [problem["line"] for problem in home.problems()] == [4]
+
+
 def test_by_default_a_worker_assigns_only_to_agents_that_run_where_it_does(home):
     for name in ("far", "beside"):
         home.profile(name, kind="claude", launcher={"ray": {"address": "127.0.0.1:6379"}})

@@ -131,6 +131,11 @@ def test_a_bad_pack_is_refused_whole(home, pack, name, text, words):
     assert not (home.root / "state/packs").exists()
 
 
+def test_the_path_of_its_manifest_stands_for_its_folder(home, pack):
+    home.run("pack.add", pack / "pack.yaml", "--yes")
+    assert run(home, "house.hello", "--who", "Bo") == "Hello, Bo.\n"
+
+
 def test_a_workers_call_waits_for_a_yes_that_covers_only_that_call(home, pack, user):
     home.run("pack.add", pack, "--yes")
     script = (
