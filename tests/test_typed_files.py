@@ -116,7 +116,7 @@ def test_a_value_is_read_as_it_was_meant(record, text, value):
         (Card, "sandbox: true", 2, "move it to the profile"),
         (Config, "daily_usd: 5", 2, "write it as `budget: {daily_usd: VALUE}`"),
         (Config, "sync_every: 30s", 2, "write it as `sync: {every: VALUE}`"),
-        (Config, "sync: {every: 0}", 2, "must be at least 1 s; leave it out"),
+        (Config, "sync: {every: 0}", 2, "must be at least 1 s, or be left out"),
         (Profile, "launcher:\nray:\n  address: auto", 3, "indent it under `launcher:`"),
         (Profile, "launcher:\n  ray: {}\n  resources: {GPU: 1}", 4, "`resources` is not a key"),
         (Profile, "launcher:\n  ray:\n    num_gpus: 1", 4, "use address, resources"),

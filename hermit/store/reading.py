@@ -280,5 +280,5 @@ def _check_bounds(record: type, name: str, declared: Key, value: Any) -> None:
     for error in Draft202012Validator(schema).iter_errors(declared.form.to_json(value)):
         if isinstance(declared.form, forms.Duration):
             bound = f"{_BOUNDS[str(error.validator)]} {error.validator_value} s"
-            raise Unreadable(f"must be {bound}; leave it out for its default")
+            raise Unreadable(f"must be {bound}, or be left out")
         raise Unreadable(error.message)

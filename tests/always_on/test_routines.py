@@ -207,7 +207,7 @@ def test_next_gives_times_in_the_homes_zone(home):
         ("schedule: daily\nevery: 1h\n", 2, "keep one"),
         ("run: x\n", 1, "say when"),
         ("cron: daily\n", 1, "`schedule`"),
-        ("every: 0s\n", 1, "minimum"),
+        ("every: 0s\n", 1, "`every`: must be at least 1 s"),
     ],
 )
 def test_a_bad_routine_is_a_problem_and_the_rest_runs_on(home, calendar, begun, text, line, cause):
