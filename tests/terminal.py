@@ -6,7 +6,9 @@ import re
 import select
 import subprocess
 
-from tests.rig import HERMIT, PATIENCE
+import psutil
+
+from tests.rig import HERMIT, PATIENCE, wait_for
 
 CTRL_C, CTRL_D = "\x03", "\x04"
 _STYLE = re.compile(r"\x1b\[[\d;?]*[a-zA-Z]|\r")
@@ -34,11 +36,17 @@ def converse(arguments, *exchanges):
         seen += more
         return more
 
+    def is_waiting():
+        return psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING
+
     try:
         for question, reply in exchanges:
             start = len(screen())
             while not (question in screen()[start:] and screen().endswith(": ")):
                 assert read(), f"it ended without asking {question!r}:\n{screen()}"
+            if reply == CTRL_C:
+                # Python puts off a signal that lands between its prompt and its read.
+                wait_for(is_waiting, "it to read the answer")
             os.write(ours, (reply if reply in (CTRL_C, CTRL_D) else reply + "\n").encode())
         while read():
             pass
