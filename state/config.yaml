@@ -112,6 +112,12 @@
 # The branch that worktrees start from and land on. Default: the project's.
 # base:
 
+# How work lands: a `merge` commit (the default), one `squash` commit a card, or `rebase`.
+# landing:
+
+# Whether the project's git hooks are part of the check. Default: true.
+# hooks:
+
 # A command that prepares a new worktree.
 # setup:
 

@@ -54,6 +54,7 @@ class Session:
     outcome: Kind | None = key(Choice(Kind), "How it ended.", None)
     error: str | None = key(Text(), "Why it did not complete.", None)
     summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
+    commit_message: str | None = key(Text(), "The message that it gave for its commit.", None)
     answer: str | None = key(Text(), "Its verdict or plan, as JSON.", None)
     question: str | None = key(Text(), "What the worker asked when it blocked.", None)
     options: tuple[str, ...] = key(ListOf(Text()), "The answers that it offered.", ())

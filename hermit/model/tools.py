@@ -45,6 +45,9 @@ class Complete:
     """Say that the card is done, then end your turn."""
 
     summary: str = key(Text(), "What you did and where the result is. Later cards read this.")
+    commit_message: str | None = key(
+        Text(), "In a git worktree: the message for your commit, in the project's style.", None
+    )
     answer: str | None = key(JsonText(), "The JSON object that your brief asks for.", None)
 
 
@@ -171,12 +174,14 @@ def read_call(name: str, arguments: Json) -> Call:
 
 
 def described(
-    answer: type | None, *, in_chat: bool = False, may_remember: bool = False
+    answer: type | None, *, in_chat: bool = False, may_remember: bool = False, commits: bool = False
 ) -> list[Json]:
     """The tools as MCP lists them, for a session that must give this answer, or none."""
     schemas = {name: schema_of(tool, as_typed=False) for name, tool in TOOLS.items()}
     complete = schemas["complete"]
     del complete["properties"]["answer"]
+    if not commits:
+        del complete["properties"]["commit_message"]
     if answer:
         complete["properties"]["answer"] = schema_of(answer, as_typed=False)
         complete["required"].append("answer")

@@ -6,7 +6,7 @@ A card, a profile and the config all have them. The first of those that gives a 
 from enum import StrEnum, auto
 from typing import Any
 
-from hermit.model.forms import Choice, ListOf, Text, Word, key, keys_of
+from hermit.model.forms import Choice, Flag, ListOf, Text, Word, key, keys_of
 from hermit.model.records import record
 
 
@@ -16,11 +16,27 @@ class QualityGate(StrEnum):
     QUALITY = auto()
 
 
+class LandingMethod(StrEnum):
+    """How a card's work becomes commits on its base."""
+
+    MERGE = auto()
+    SQUASH = auto()
+    REBASE = auto()
+
+
 @record
 class Workshop:
     verify: str | None = key(Text(), "A command that must pass before a card is done.", None)
     base: str | None = key(
         Word(), "The branch that worktrees start from and land on. Default: the project's.", None
+    )
+    landing: LandingMethod | None = key(
+        Choice(LandingMethod),
+        "How work lands: a `merge` commit (the default), one `squash` commit a card, or `rebase`.",
+        None,
+    )
+    hooks: bool | None = key(
+        Flag(), "Whether the project's git hooks are part of the check. Default: true.", None
     )
     setup: str | None = key(Text(), "A command that prepares a new worktree.", None)
     copy: tuple[str, ...] | None = key(

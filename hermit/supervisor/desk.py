@@ -125,7 +125,10 @@ class Desk:
         launch = self._launch
         answer = RECORDS[launch.asked.shape] if launch.asked else None
         listed = tools.described(
-            answer, in_chat=launch.reply is not None, may_remember=launch.may_remember
+            answer,
+            in_chat=launch.reply is not None,
+            may_remember=launch.may_remember,
+            commits=launch.worktree is not None and not launch.worktree.reads_only,
         )
         if self._only_answers:
             listed = [each for each in listed if each["name"] in ("complete", "block")]
@@ -167,6 +170,7 @@ class Desk:
             self.keep_reply(answer.summary if isinstance(answer, tools.Complete) else answer.reason)
         elif isinstance(answer, tools.Complete):
             self.update(answer=self._checked(answer.answer), summary=answer.summary)
+            self.update(commit_message=answer.commit_message or self.session.commit_message)
             self.answer = answer
         else:
             self.update(question=answer.reason, options=answer.options)

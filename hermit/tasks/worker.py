@@ -37,10 +37,13 @@ def show(c: Context, card: str | None = None, json: bool = False) -> None:
 @command(
     summary="What you did, and where the result is.",
     answer="The JSON object that your brief asks for, if it asks for one.",
+    commit_message="In a git worktree: the message for your commit.",
 )
-def complete(c: Context, summary: str, answer: str | None = None) -> None:
+def complete(
+    c: Context, summary: str, answer: str | None = None, commit_message: str | None = None
+) -> None:
     """Say that the card is done. It takes effect when you exit."""
-    _call("complete", summary=summary, answer=answer)
+    _call("complete", summary=summary, answer=answer, commit_message=commit_message)
 
 
 @command(

@@ -1,0 +1,1 @@
+"""Plumbing for the operating system, which knows nothing of cards or homes."""
