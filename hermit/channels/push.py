@@ -100,9 +100,7 @@ def _notify(service: "NotifyBase", title: str, text: str, file: Attachment | Non
     from apprise import Apprise, NotifyFormat
     from apprise.attachment.memory import AttachMemory
 
-    attach = None
-    if file:
-        attach = AttachMemory(content=file.data, name=file.name)  # type: ignore[no-untyped-call]
+    attach = AttachMemory(content=file.data, name=file.name) if file else None
     result = Apprise(service).notify(
         _inert(text, service),
         _inert(" ".join(title.split()), service),  # it may become a header
