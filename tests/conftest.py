@@ -17,6 +17,7 @@ from tests.always_on.calendar import Calendar
 from tests.claude.agent import Claude
 from tests.codex.agent import Codex
 from tests.fork_server import ForkServer
+from tests.gits import new_git, old_git  # noqa: F401 (fixtures)
 from tests.rig import TempHome, clean_environment
 
 settings.register_profile(
