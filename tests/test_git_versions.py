@@ -3,7 +3,7 @@
 
 def test_a_card_runs_on_the_old_git(old_git, home):
     assert home.git("version").startswith("git version 2.34")
-    home.run("card.add", "x", "--run", "git version")
+    home.card("x", run="git version")
     home.until_idle()
     assert home.folder("x") == "done"
     home.assert_sound()
