@@ -14,10 +14,10 @@ from hermit.model.events import OPERATOR, Kind, Status
 from hermit.model.proposal import Filed, Proposal, Remark, Standing, Step
 from hermit.model.settings import Setting, settings_of
 from hermit.model.transitions import operator_move
+from hermit.project.line_merge import merge_lines
 from hermit.store.draft import Draft
 from hermit.store.git import Difference
 from hermit.store.layout import CHECKLIST, OPERATOR_NOTES, Role, place_of
-from hermit.store.line_merge import merge_lines
 from hermit.store.reading import read_record
 from hermit.store.settings_text import with_setting
 from hermit.store.splice import value_of

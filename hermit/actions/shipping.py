@@ -11,9 +11,9 @@ from hermit.actions.proposal_applying import commit_save, write_target
 from hermit.actions.proposal_edits import FileEdit, diff_lines, present_text
 from hermit.model.errors import Unreadable
 from hermit.model.pack import MANIFEST, Pack
+from hermit.project.line_merge import merge_lines
 from hermit.store.draft import Draft
 from hermit.store.layout import PACKS, SHIPPED, place_of
-from hermit.store.line_merge import merge_lines
 from hermit.store.reading import read_record
 from hermit.store.unapproved import SETTINGS
 from hermit.store.yaml_tree import load

@@ -11,10 +11,10 @@ from hermit.model.errors import Unreadable
 from hermit.model.events import Kind
 from hermit.model.pause import Pause
 from hermit.model.session import Session
+from hermit.project.line_merge import merge_lines
 from hermit.store.git import Version
 from hermit.store.home_version import is_newer
 from hermit.store.layout import CHECKLIST, MEMORY, OPERATOR_NOTES, SESSIONS, Role, place_of
-from hermit.store.line_merge import merge_lines
 from hermit.store.reading import read_record
 from hermit.store.rendering import render
 from hermit.store.unapproved import SETTINGS
