@@ -9,10 +9,15 @@ from pathlib import Path
 from invoke.context import Context
 from invoke.exceptions import Exit
 
+from hermit.model.errors import Refusal
 from hermit.tasks import namespace
 from hermit.tasks.command import command
 
 ROOT = Path(__file__).parent
+_TEST_FLAGS = {
+    "only": "Run only the tests whose names match this pytest -k expression.",
+    "full": "Also run the slow cases that CI has no time for.",
+}
 
 
 def _python(*arguments: str) -> None:
@@ -20,17 +25,45 @@ def _python(*arguments: str) -> None:
         raise Exit(code=status)
 
 
-@command(
-    only="Run only the tests whose names match this pytest -k expression.",
-    full="Also run the slow cases that CI has no time for.",
-)
+def _tests_pass(python: str | Path, only: str, full: bool) -> bool:
+    # It installs the versions in package-lock.json. Unlike `npm ci`, it keeps what is there.
+    npm = ["npm", "install", "--no-save", "--silent"]
+    if shutil.which("npm") and subprocess.call(npm, cwd=ROOT / "tests"):
+        print("npm could not install the programs in tests/package.json.", file=sys.stderr)
+    workers = 2 * (os.cpu_count() or 1) + 1  # a test spends half of its time waiting
+    options = [f"--numprocesses={workers}", "--dist=loadgroup", "-k", only]
+    options += ["--full"] if full else []
+    return subprocess.call([python, "-m", "pytest", *options], cwd=ROOT) == 0
+
+
+@command(**_TEST_FLAGS)
 def test(c: Context, only: str = "", full: bool = False) -> None:
     """Run the tests. With npm, this first installs the agent CLIs that they drive."""
-    if shutil.which("npm") and subprocess.call(["npm", "install", "--silent"], cwd=ROOT / "tests"):
-        print("npm could not install Claude Code and Codex.", file=sys.stderr)
-    workers = 2 * (os.cpu_count() or 1) + 1  # a test spends half of its time waiting
-    chosen = ["-k", only, *(["--full"] if full else [])]
-    _python("-m", "pytest", f"--numprocesses={workers}", "--dist=loadgroup", *chosen)
+    if not _tests_pass(sys.executable, only, full):
+        raise Exit(code=1)
+
+
+@command(which="Only `lowest`, or only `newest`.", **_TEST_FLAGS)
+def test_versions(c: Context, which: str = "", only: str = "", full: bool = False) -> None:
+    """Run the tests with the lowest versions that pyproject.toml allows, and with the newest."""
+    if which not in ("", "lowest", "newest"):
+        raise Refusal(f"--which cannot be {which!r}; give lowest or newest")
+    failed = []
+    for each in [which] if which else ["lowest", "newest"]:
+        print(f"Installing the {each} versions into .venv/{each} ...", flush=True)
+        _python("-m", "tests.versions", each)
+        if not _tests_pass(ROOT / ".venv" / each / "bin/python", only, full):
+            failed.append(each)
+    if failed:
+        raise Exit(f"The tests fail with the {' and the '.join(failed)} versions.")
+
+
+@command(upgrade="Move every package to the newest version that is allowed.")
+def lock(c: Context, upgrade: bool = False) -> None:
+    """Write requirements.lock and tests/package-lock.json. This needs npm."""
+    if not shutil.which("npm"):
+        raise Refusal("npm is needed to write tests/package-lock.json; install Node.js")
+    _python("-m", "tests.versions", "upgrade" if upgrade else "lock")
 
 
 @command(
@@ -54,5 +87,5 @@ def generate(c: Context) -> None:
     _python("-m", "tests.generated")
 
 
-for each in (test, bench, soak, generate):
+for each in (test, test_versions, lock, bench, soak, generate):
     namespace.add_task(each)

@@ -22,6 +22,7 @@ from zipfile import ZipFile
 from uv import find_uv_bin
 
 CHECKOUT = Path(__file__).parent.parent
+LOCK = "../builder/source/requirements.lock"  # from any stranger's HOME
 OLDEST, NEWEST = "python=3.11", "python"
 _HOW_TO_REACH_AN_INDEX = re.compile(r"(PIP|UV|SSL)_\w+|\w+_(PROXY|CA_BUNDLE)", re.IGNORECASE)
 _PATIENCE = 90
@@ -112,7 +113,7 @@ def build(builder, python):
     builder.own(source)
     commit = "git -c user.name=Builder -c user.email=builder@example.invalid commit -qm All"
     builder.run(f"cd source && git init -q && git add -A && {commit}")
-    builder.run(f"uv build --wheel --python {python} --out-dir dist source")
+    builder.run(f"uv build --wheel --python {python} -b {LOCK} --out-dir dist source")
     [wheel] = (builder.folder / "dist").glob("*.whl")
     check_wheel(wheel, {name for name in names if name.startswith("hermit/")})
     return {"wheel": wheel.as_uri(), "git": f"git+{source.as_uri()}"}
@@ -132,16 +133,16 @@ def check_wheel(wheel, package):
 
 
 def install(stranger, installer, python, requirement):
-    """By the lines of docs/install.md."""
+    """Install Hermit with the lines of docs/install.md."""
     if installer == "uv":
-        options = f"--python {python} --with-executables-from invoke"
+        options = f"--python {python} -c {LOCK} -b {LOCK} --with-executables-from invoke"
         stranger.run(f"uv tool install {options} '{requirement}'")
     elif installer == "pipx":
         stranger.run(f"uv tool install --python {python} pipx")
-        stranger.run(f"pipx install '{requirement}'")
+        stranger.run(f"pipx install --pip-args='-c {LOCK}' '{requirement}'")
         stranger.run("pipx inject --force --include-apps hermit-board invoke")
     else:
-        stranger.run(f"{python} -m venv ~/venv && ~/venv/bin/pip install '{requirement}'")
+        stranger.run(f"{python} -m venv ~/venv && ~/venv/bin/pip install -c {LOCK} '{requirement}'")
         stranger.run(
             "mkdir -p ~/.local/bin && ln -s ~/venv/bin/hermit ~/venv/bin/invoke ~/.local/bin"
         )

@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
         if status is None:
             return
         if status == 200:
-            self.server.taken.append(SimpleNamespace(path=self.path, body=body))
+            self.server.taken.append(SimpleNamespace(path=self.path, body=body, head=self.headers))
         self.send_response(status)
         self.end_headers()
         self.wfile.write(b"ok" if status == 200 else json.dumps({"error": self.path}).encode())
@@ -98,7 +98,9 @@ def test_a_file_arrives_with_its_text(server):
     push.send([server.ntfy, server.json], "Review", "Look", DIFF)
     to_ntfy, to_json = server.taken
     query = parse_qs(urlsplit(to_ntfy.path).query)
-    assert (query["filename"], query["message"], to_ntfy.body) == (["x.diff"], ["Look"], DIFF.data)
+    # ntfy reads the text from either place, and Apprise moved it to the header in 2.5.
+    texts = query.get("message", []) + to_ntfy.head.get_all("X-Message", [])
+    assert (query["filename"], texts, to_ntfy.body) == (["x.diff"], ["Look"], DIFF.data)
     [file] = json.loads(to_json.body)["attachments"]
     assert (file["filename"], base64.b64decode(file["base64"])) == DIFF
 

@@ -34,7 +34,7 @@ class Cluster:
         if not shutil.which("nsenter") or subprocess.run([*isolated, "true"]).returncode:
             unavailable(f"`{' '.join(isolated)}` fails, so Ray cannot be kept off the network")
         if not find_spec("ray"):
-            unavailable("Ray is not installed; pip install -e '.[test]'")
+            unavailable("Ray is not installed; `./inv` installs it where Ray has a build")
         self.folder = Path(tempfile.mkdtemp(prefix="r", dir="/tmp")).resolve()
         self.settings = {
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # so it looks up no outside route
