@@ -1,6 +1,7 @@
 """A missing extra names its command. tests/installs.py runs that command for real."""
 
 import re
+import shlex
 import sys
 import tomllib
 from types import SimpleNamespace
@@ -50,7 +51,7 @@ def test_all_is_spelled_out_and_an_unknown_extra_is_refused():
 def test_what_a_pack_needs_goes_into_hermits_own_environment(installer, command, monkeypatch):
     installed = SimpleNamespace(read_text={"INSTALLER": installer}.get)
     monkeypatch.setattr(extras, "own_distribution", lambda: installed)
-    assert extras.how_to_install("x>1") == command.format(sys.executable)
+    assert extras.how_to_install("x>1") == command.format(shlex.quote(sys.executable))
     assert extras.how_to_install("hermit-board[feed]") == "hermit extra.add feed"
 
 
