@@ -186,6 +186,7 @@ def from_conda_forge(scratch, spec):
     prefix = scratch / spec.replace("=", "")
     create = ["micromamba", "create", "-yq", "--always-copy", "--prefix", prefix]
     subprocess.run([*create, "--override-channels", "-c", "conda-forge", spec], check=True)
+    subprocess.run(["chmod", "-R", "go-w", prefix], check=True)  # or pipx does not trust it
     return prefix / "bin/python"
 
 

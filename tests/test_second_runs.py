@@ -21,7 +21,12 @@ def is_committed(home):
 
 def come_to_rest(home):
     def at_rest():
-        return is_committed(home) and not list(home.root.glob("state/sessions/live/*.yaml"))
+        # A reset can remove a live session's file while its worker is still being ended.
+        running = [
+            *home.root.glob("state/sessions/live/*.yaml"),
+            *home.private.glob("runs/*/started"),
+        ]
+        return is_committed(home) and not running
 
     step_until(home, at_rest)
 
