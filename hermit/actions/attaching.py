@@ -20,6 +20,7 @@ from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Status
 from hermit.model.redaction import Redactor
 from hermit.model.session import Session
+from hermit.project.own_work import OwnWork
 from hermit.project.saving import latest_tip
 from hermit.project.worktree import lock_of
 from hermit.store.draft import Draft
@@ -145,7 +146,7 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
         tip = latest_tip(project, branch, folder, Redactor(secrets.values(), for_code=True))
     finally:
         os.close(lock)
-    if tip and not project.contains(session.base or "HEAD", tip):
+    if tip and OwnWork(project, branch, session.base or "HEAD", tip).commits:
         change(home, partial(_note_branch, session, branch.name))
 
 

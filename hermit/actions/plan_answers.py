@@ -116,6 +116,8 @@ class _Maker:
             workspace=place if place in (SCRATCH, WORKTREE) else whole.workspace or place,
             verify=None if delivers else workshop.verify,
             base=workshop.base,
+            landing=workshop.landing,
+            hooks=workshop.hooks,
             setup=workshop.setup,
             copy=workshop.copy,
             delivers=delivers,

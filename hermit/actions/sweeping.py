@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hermit.model.branches import Branch, branch_of, slug_of
+from hermit.model.branches import MARKERS, Branch, branch_of, slug_of
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, Status
+from hermit.project.own_work import OwnWork
 from hermit.project.repo import Repo, open_project
 from hermit.project.worktree import Worktree, lock_of
 from hermit.store.survey import Survey
@@ -70,24 +71,29 @@ def remove_if_saved(spent: Spent, *, dry_run: bool = False) -> str | None:
 
 
 def remove_landed_branches(survey: Survey, *, dry_run: bool) -> Iterator[str]:
-    """Those of archived cards, if the base has every commit of theirs."""
+    """Remove the branches of archived cards whose work has all landed, and yield their names."""
     archived = (each for each in survey.board.cards.values() if each.status is Status.ARCHIVED)
     landed = [each for each in archived if each.tally.landed]
     if not (landed and survey.board.project):
         return
     project = open_project(survey.board.project)[0]
-    markers = set(project.text("for-each-ref", "--format=%(refname)", "refs/hermit").split())
+    markers = set(project.text("for-each-ref", "--format=%(refname)", MARKERS).split())
     for entry in landed:
         branch = branch_of(entry)
         if branch.marker in markers and (tip := _merged_tip(survey, project, entry, branch)):
             if not dry_run:
-                orders = f"delete {branch.ref} {tip}\ndelete {branch.marker}\n"
-                project.run("update-ref", "--stdin", data=orders.encode())
+                records = project.text("for-each-ref", "--format=delete %(refname)", branch.records)
+                orders = [f"delete {branch.ref} {tip}", f"delete {branch.marker}"]
+                project.update_refs(
+                    "".join(f"{each}\n" for each in (*orders, *records.splitlines()))
+                )
             yield branch.name
 
 
 def _merged_tip(survey: Survey, project: Repo, entry: Entry, branch: Branch) -> str | None:
     bases = [each.base for each in survey.sessions_of(entry) if each.base]
     tip = project.commit(branch.ref)
-    is_merged = tip and bases and project.contains(f"refs/heads/{bases[-1]}", tip)
-    return tip if is_merged and not project.checkouts_of(branch.ref) else None
+    if not (tip and bases and project.commit(f"refs/heads/{bases[-1]}")):
+        return None
+    is_needed = OwnWork(project, branch, bases[-1], tip).commits or project.checkouts_of(branch.ref)
+    return None if is_needed else tip

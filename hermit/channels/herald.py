@@ -100,15 +100,7 @@ def _of_card(survey: Survey, entry: Entry, arrival: Event, reason: Why) -> Notic
 def _powers(entry: Entry) -> str:
     """In full, since this is what the operator approves."""
     card = entry.card
-    powers = {
-        "run": card.run,
-        "setup": card.setup,
-        "verify": card.verify,
-        "copy": ", ".join(card.copy or ()),
-        "workspace": card.workspace,
-        "assignee": card.assignee,
-    }
-    told = "\n".join(f"{name}: {value}" for name, value in powers.items() if value)
+    told = "\n".join(f"{name}: {text}" for name, text in card.powers.items())
     return f"{head(card.body or '', 3000)}\n\n{told}".strip()
 
 

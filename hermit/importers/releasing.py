@@ -7,7 +7,7 @@ from hermit.importers.haul import mark
 from hermit.importers.holding import is_held, standing_there, why_approval
 from hermit.importers.ledger import LEDGER, Ledger
 from hermit.importers.record_files import move_card
-from hermit.model.card import Card, Entry
+from hermit.model.card import POWERS, Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import HUMAN, IMPORT, OPERATOR, QUEUED, Kind, Status
 from hermit.model.forms import to_json
@@ -16,11 +16,7 @@ from hermit.model.routine import Routine
 from hermit.model.transitions import operator_move
 from hermit.store.draft import Draft
 
-# All that decides what runs, and where.
-_POWERS = (
-    *("run", "verify", "setup", "precheck", "copy"),
-    *("workspace", "base", "land", "assignee", "review"),
-)
+_POWERS = (*POWERS, "precheck")  # a routine has that one too
 Powers = tuple[tuple[str, str], ...]
 
 

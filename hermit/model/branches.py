@@ -4,8 +4,11 @@ import re
 from hashlib import sha256
 
 from hermit.model.card import Entry
-from hermit.model.forms import Flag, ListOf, Nested, Text, key
+from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, key
 from hermit.model.records import record
+from hermit.model.workshop import LandingMethod
+
+MARKERS = "refs/hermit/cards"
 
 
 @record
@@ -15,6 +18,7 @@ class Branch:
     name: str = key(Text(), "As `git branch` shows it.")
     marker: str = key(Text(), "A ref that shows whose it is, and keeps its last saved commit.")
     landed: bool = key(Flag(), "Its work is in the base, so the branch may be gone.", False)
+    message: str = key(Text(), "For a landing: the message of a commit with all its work.", "")
 
     @property
     def slug(self) -> str:
@@ -24,6 +28,15 @@ class Branch:
     @property
     def ref(self) -> str:
         return f"refs/heads/{self.name}"
+
+    @property
+    def records(self) -> str:
+        """The folder of refs in which Hermit keeps commits that concern this branch."""
+        return records_of(self.marker)
+
+
+def records_of(marker: str) -> str:
+    return marker.replace(MARKERS, "refs/hermit/records", 1)
 
 
 @record
@@ -36,12 +49,16 @@ class WorktreeOrders:
     branch: Branch = key(Nested(Branch), "The card's branch.")
     base: str = key(Text(), "The branch that it starts from, and lands on.")
     title: str = key(Text(), "The subject of Hermit's commits.")
+    given_message: str | None = key(Text(), "The last commit message that its worker gave.", None)
+    summaries: tuple[str, ...] = key(ListOf(Text()), "Those of its earlier completions.", ())
+    landing: LandingMethod = key(Choice(LandingMethod), "How it lands.", LandingMethod.MERGE)
+    hooks: bool = key(Flag(), "Whether the project's hooks are part of the check.", True)
     parents: tuple[Branch, ...] = key(ListOf(Nested(Branch)), "To merge before the work.", ())
     merge_base: bool = key(Flag(), "Merge the base as well, since a landing failed.", False)
     setup: str | None = key(Text(), "Prepares the worktree.", None)
     copy: tuple[str, ...] = key(ListOf(Text()), "Patterns of files to copy to it.", ())
     reads_only: bool = key(Flag(), "What the worker changes is kept off the branch.", False)
-    unlanded: tuple[str, ...] = key(ListOf(Text()), "Branches that a landing may carry.", ())
+    unlanded: tuple[Branch, ...] = key(ListOf(Nested(Branch)), "What a landing may carry.", ())
     records: tuple[str, ...] = key(ListOf(Text()), "The home's folders in this repository.", ())
 
 
@@ -53,7 +70,7 @@ def slug_of(entry: Entry) -> str:
 
 def branch_of(entry: Entry) -> Branch:
     slug = slug_of(entry)
-    marker = f"refs/hermit/cards/{slug}-{_identity(entry)}"
+    marker = f"{MARKERS}/{slug}-{_identity(entry)}"
     return Branch(name=f"hermit/{slug}", marker=marker, landed=entry.tally.landed)
 
 

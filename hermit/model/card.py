@@ -33,6 +33,13 @@ HEARTBEAT, DISCOVERY = "heartbeat", "discover"
 REFLECTION, DISTILLATION = "reflection", "distillation"
 # The sources of the cards that Hermit makes for its own purposes.
 OWN_SOURCES = (HEARTBEAT, DISCOVERY, REFLECTION, DISTILLATION)
+# The keys that decide what runs, where, and what lands. Whoever approves a card is shown them all.
+POWERS = (
+    *("run", "verify", "setup", "copy", "workspace", "base", "landing", "hooks"),
+    *("assignee", "review", "land"),
+)
+# Approvals that were given before these keys existed keep their hash.
+_LATER_POWERS = ("landing", "hooks")
 _GIVING_UP = (Kind.GAVE_UP, Kind.OVER_BUDGET, Kind.PROTOCOL_VIOLATION)
 _STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
 
@@ -107,7 +114,20 @@ class Card(Workshop):
     def powers_digest(self) -> str:
         """Covers the fields that decide what runs, and where."""
         runs = (self.run, self.verify, self.setup, self.assignee, self.reviewer)
-        return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()))
+        lands = (f"{name}: {text}" for name, text in self.powers.items() if name in _LATER_POWERS)
+        return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()), *lands)
+
+    @property
+    def powers(self) -> dict[str, str]:
+        """The keys that an approval binds, as text, for those that the card has."""
+        powers = {}
+        for name in POWERS:
+            value = getattr(self, name)
+            if isinstance(value, bool) and (value or name == "hooks"):
+                powers[name] = str(value).lower()
+            elif value:
+                powers[name] = ", ".join(value) if isinstance(value, tuple) else str(value)
+        return powers
 
     @property
     def landing_digest(self) -> str:

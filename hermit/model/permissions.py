@@ -76,7 +76,7 @@ def inheriting(board: Board, card: Card, origin: Entry) -> Card:
     workspace = card.workspace or origin.card.workspace or (profile.workspace if profile else None)
     card = replace(card, workspace=workspace)
 
-    names = ["base", "setup", "copy"]
+    names = ["base", "landing", "hooks", "setup", "copy"]
     # Each scratch folder starts empty, so the origin's check would find nothing to check.
     if board.workspace(card) == board.workspace(origin.card) != SCRATCH:
         names.append("verify")
@@ -100,6 +100,7 @@ def _brought(board: Board, card: Card, origin: Card | None, profiles: set[str]) 
         "its own `verify`": (card.verify, given.verify),
         "its own `setup`": (card.setup, given.setup),
         "its own `copy`": (card.copy, given.copy),
+        "`hooks: false`": (card.hooks is False, given.hooks is False),
         "`land`": (card.land, origin and origin.land),
         "its own directory": (
             _named_directory(board, card),

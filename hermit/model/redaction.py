@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from mmap import mmap
 
 MARK = "[redacted]"
 # A shorter value would match ordinary words and numbers.
@@ -40,5 +41,5 @@ class Redactor:
     def clean(self, text: str) -> str:
         return re.sub(self._pattern, MARK, text)
 
-    def finds_in(self, content: bytes) -> bool:
+    def finds_in(self, content: bytes | mmap) -> bool:
         return re.search(self._pattern.encode(errors="surrogateescape"), content) is not None

@@ -48,6 +48,7 @@ class Session:
     base: str | None = key(Word(), "The branch that that lands on.", None)
     fork: str | None = key(Word(), "The commit of the base that the branch last shared.", None)
     tip: str | None = key(Word(), "The branch's commit afterwards.", None)
+    landed_as: str | None = key(Word(), "The base's commit after this session landed it.", None)
     carried: tuple[str, ...] = key(ListOf(Word()), "Other branches that landed with it.", ())
     started_at: datetime = key(Time(), "When the card was claimed.")
     ended_at: datetime | None = key(Time(), "When its last process was gone.", None)

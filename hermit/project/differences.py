@@ -19,8 +19,3 @@ def changes_between(git: Repo, old: str, new: str) -> Changes:
 def patch_between(git: Repo, old: str, new: str) -> str:
     prefixes = ("--src-prefix=a/", "--dst-prefix=b/")
     return git.run("diff", *_PLAIN, *prefixes, old, new, "--").decode(errors="replace")
-
-
-def fork_point(git: Repo, base: str, tip: str) -> str:
-    """Where the branch's own work begins."""
-    return git.answer("merge-base", base, tip) or base

@@ -2,18 +2,34 @@
 
 import glob
 import os
+import re
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.project.hooks import untracked_hook_files
+from hermit.project.nested import SUBMODULE_MODE
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree
 
 _PYTHON_PROJECTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _PYTHON_SOURCES = ("src", "lib", "python", "")
 _DEEPEST_PROJECT = 3
+_MANIFEST = re.compile(
+    r"""(?:^|/)(?:
+        pyproject\.toml | setup\.(?:py|cfg) | Pipfile | (?:uv|pylock[^/]*|pixi)\.toml
+      | [^/]*(?:requirements|constraints)[^/]*(?:/[^/]+)?\.(?:txt|in) | environment\.ya?ml
+      | package\.json | npm-shrinkwrap\.json | pnpm-workspace\.yaml | \.npmrc | \.yarnrc[^/]*
+      | [^/]*[-.]lock(?:b|file|\.json|\.ya?ml)? | Cargo\.toml | go\.(?:mod|sum|work) | Gemfile
+      | [^/]*\.(?:gemspec|csproj) | composer\.json | pom\.xml | [^/]*\.gradle(?:\.kts)? | mix\.exs
+      | pubspec\.yaml | deno\.jsonc? | Package\.(?:swift|resolved) | \.gitmodules
+      | \.(?:python-version|node-version|nvmrc|tool-versions)
+    )$""",
+    re.VERBOSE,
+)
 
 
 def copy_files(project: Repo, tree: Worktree, prefix: str, patterns: Sequence[str]) -> list[str]:
@@ -30,6 +46,29 @@ def copy_files(project: Repo, tree: Worktree, prefix: str, patterns: Sequence[st
         if not matches:
             unmatched.append(pattern)
     return unmatched
+
+
+def copy_hooks(project: Repo, tree: Worktree) -> None:
+    """Copy the hook files that the user's checkout has and git does not track."""
+    for name in untracked_hook_files(project):
+        _copy(project, tree, name)
+
+
+def manifests_among(names: Iterable[str], setup: str | None) -> set[str]:
+    """Return the files that say what `setup` installs.
+
+    They are the usual manifests and lock files, and any file that the command names.
+    """
+    named = {os.path.basename(word) for word in re.split(r"""[\s;&|<>='"]+""", setup or "")}
+    return {name for name in names if _MANIFEST.search(name) or os.path.basename(name) in named}
+
+
+def manifests_digest(git: Repo, setup: str) -> str:
+    """Return a hash of a work tree's manifests and of its submodules' commits, as staged."""
+    entries = {each.partition("\t")[2]: each for each in git.names("ls-files", "-z", "--stage")}
+    submodules = (name for name, each in entries.items() if each.startswith(SUBMODULE_MODE))
+    chosen = sorted({*manifests_among(entries, setup), *submodules})
+    return sha256(repr([entries[name] for name in chosen]).encode()).hexdigest()
 
 
 def _copy(project: Repo, tree: Worktree, name: str) -> None:

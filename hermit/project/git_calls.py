@@ -1,8 +1,10 @@
 """Calling git: with no hooks, and without the variables of whatever started Hermit."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -46,16 +48,18 @@ def run_git(
     holding: tuple[int, ...] = (),
     source: IO[bytes] | None = None,
     sink: IO[bytes] | None = None,
+    also_ok: int = 0,
+    timeout: float | None = None,
 ) -> bytes:
     """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process.
 
     `source` and `sink` are files, for input and output that may be too large for memory.
+    `also_ok` is an exit status that is no failure.
     """
     try:
-        result = subprocess.run(
+        process = subprocess.Popen(
             git_command(folder, *arguments),
-            input=None if source else data,
-            stdin=source,
+            stdin=source or subprocess.PIPE,
             stdout=sink or subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=clean_environment() | dict(env or {}),
@@ -64,9 +68,24 @@ def run_git(
         )
     except FileNotFoundError:
         raise Refusal("git is not on the PATH; install it") from None
-    if result.returncode < 0:
-        raise GitKilled(f"git {arguments[0]} was ended by signal {-result.returncode}; try again")
-    if result.returncode:
-        said = one_line(os.fsdecode(result.stderr), 300) or f"exit {result.returncode}"
+    with process:
+        try:
+            printed, errors = process.communicate(None if source else data, timeout)
+        except subprocess.TimeoutExpired:
+            _kill_group(process)
+            raise GitKilled(f"git {arguments[0]} did not end within {timeout:g} s") from None
+        except BaseException:
+            process.kill()
+            raise
+    if process.returncode < 0:
+        _kill_group(process)  # its filters
+        raise GitKilled(f"git {arguments[0]} was ended by signal {-process.returncode}; try again")
+    if process.returncode not in (0, also_ok):
+        said = one_line(os.fsdecode(errors), 300) or f"exit {process.returncode}"
         raise GitFailed(f"git {arguments[0]} failed: {said}")
-    return result.stdout or b""
+    return printed or b""
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

@@ -1,41 +1,37 @@
 """The files of a worktree that are not in git: whose they are, and which may be committed."""
 
 import json
+import mmap
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.redaction import Redactor
-from hermit.project import nested
+from hermit.project import caches, filters, nested
 from hermit.project.repo import Repo
+from hermit.system.folders import walk_files
 
 MAX_BYTES = 25_000_000
-# Tools make these again by themselves, so they are neither committed nor missed.
-_CACHES = (
-    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/"),
-    *("*.egg-info/", ".venv/", "node_modules/", ".coverage", ".DS_Store"),
-)
-_CACHE_MARKS = ("/CACHEDIR.TAG", "/pyvenv.cfg")
-_IN_CACHE = re.compile(r"(?:.*/)?(?:node_modules|\.venv|\.tox|[^/]+\.egg-info)/")
-_GONE = "gone"
+# These stand in the place of a stamp.
+_GONE, _CACHE, _UNREAD = "gone", "cache", "unread: "
 
 
 @dataclass
 class Notes:
     """What Hermit knows of one worktree. It is kept beside git's own data on it."""
 
-    prepared: list[str | None] | None = None  # the `setup` and `copy` that have succeeded there
+    prepared: list[str | None] | None = None  # what the last `setup` that succeeded went by
     made: dict[str, str] = field(default_factory=dict)  # by `copy`, `setup` and `verify`
     copied: list[str] = field(default_factory=list)
     # While a reviewer or a check runs, the commit to return to if their supervisor is killed.
     return_to: str | None = None
     conflicts: list[str] = field(default_factory=list)  # files that Hermit's merges marked
+    # Commits of work that has not passed its check. The next commit takes each one's place.
+    drafts: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, git_folder: Path) -> "Notes | None":
@@ -51,44 +47,56 @@ class Notes:
 
 
 class Sorted(NamedTuple):
+    """A worktree's unsaved files, by whether they may be committed."""
+
     fit: list[str]
     unfit: dict[str, str]  # each with the reason
-
-
-def is_cache(path: Path) -> bool:
-    is_named = any(fnmatchcase(path.name, each.rstrip("/")) for each in _CACHES)
-    return is_named or any(os.path.exists(f"{path}{mark}") for mark in _CACHE_MARKS)
+    caches: list[str]  # left out and not missed, although git does not ignore them
 
 
 def stamps(git: Repo) -> dict[str, str]:
-    """Each file that differs from the index, ignored ones too, with what shows a change to it."""
+    """Return each file that differs from the index, ignored ones too, with its stamp."""
     changed = git.names("diff", "--name-only", "-z", "--no-renames", nested.STAY_OUT)
-    changed += nested.with_changes(git)
-    others = git.names("ls-files", "-z", "--others", *(f"--exclude={each}" for each in _CACHES))
-    caches = tuple(os.path.dirname(name) + "/" for name in others if name.endswith(_CACHE_MARKS))
-    names = (*changed, *(name for name in others if not name.startswith(caches)))
-    return {name: _stamp(git.top / name) for name in (*names, *_passed_over(git))}
+    found = {name: stamp_of(git.top / name) for name in (*changed, *nested.with_changes(git))}
+
+    def name_of(path: str) -> str:
+        return path[len(str(git.top)) + 1 :]
+
+    def is_one_item(path: str) -> bool:
+        """Note a cache or a repository as a whole."""
+        if caches.is_cache(git, name_of(path)):
+            found[name_of(path)] = _CACHE
+        elif os.path.lexists(f"{path}/.git"):
+            found[f"{name_of(path)}/"] = stamp_of(Path(path))
+        else:
+            return False
+        return True
+
+    def note_unread(folder: str, reason: str) -> None:
+        found[name_of(folder)] = _UNREAD + reason
+
+    untracked = git.names("ls-files", "-z", "--others", "--directory")
+    for name in (*untracked, *(f"{each}/" for each in nested.not_checked_out(git))):
+        path = str(git.top / name)
+        if is_one_item(path):
+            continue
+        if not name.endswith("/"):
+            found[name] = stamp_of(Path(path))
+            continue
+        for file in walk_files(path, skip=lambda each: is_one_item(each.path), unread=note_unread):
+            if (file.is_symlink() or file.is_file()) and file.name not in caches.FILES:
+                found[name_of(file.path)] = stamp_of(Path(file.path))
+    return found
 
 
-def _passed_over(git: Repo) -> list[str]:
-    """New files in a cache's folder that the project tracks, or in an empty submodule's."""
-    vendored, found = set(), list[str]()
-    for entry in git.names("ls-files", "-z", "--stage"):
-        name = entry.partition("\t")[2]
-        if entry.startswith(nested.SUBMODULE_MODE) and not (git.top / name / ".git").exists():
-            inside = (path for path in (git.top / name).rglob("*") if not path.is_dir())
-            found += (str(path.relative_to(git.top)) for path in inside)
-        elif folder := _IN_CACHE.match(name):
-            vendored.add(folder[0])
-    listed = ("ls-files", "-z", "--others", "--exclude-standard", "--", *sorted(vendored))
-    return found + (git.names(*listed) if vendored else [])
-
-
-def _stamp(path: Path) -> str:
+def stamp_of(path: Path) -> str:
+    """Return a text that changes whenever the file does."""
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return _GONE
+    except OSError as error:
+        return f"{_UNREAD}{error.strerror}"
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
@@ -101,38 +109,56 @@ def making(git: Repo, notes: Notes) -> Iterator[None]:
 
 
 def unsaved(git: Repo, notes: Notes) -> list[str]:
-    return [name for name, stamp in stamps(git).items() if notes.made.get(name) != stamp]
+    """Return the files that are in no commit, and that no tool would make again."""
+    return [name for name, stamp in _not_made(git, notes).items() if stamp != _CACHE]
+
+
+def _not_made(git: Repo, notes: Notes) -> dict[str, str]:
+    return {name: stamp for name, stamp in stamps(git).items() if notes.made.get(name) != stamp}
 
 
 def sort(git: Repo, notes: Notes, secrets: Redactor) -> Sorted:
-    names = unsaved(git, notes)
-    if not names:
-        return Sorted([], {})
-    visible = set(git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
-    found = Sorted([], {})
-    for name in names:
-        if name not in visible:
+    """Decide which of a worktree's unsaved files may be committed."""
+    found, files = Sorted([], {}, []), _not_made(git, notes)
+    if not files:
+        return found
+    ignored = git.ignored(name for name, stamp in files.items() if stamp == _CACHE)
+    names = [name for name, stamp in files.items() if stamp != _CACHE]
+    listed = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    visible = set(git.names(*listed) if names else ())
+    for name, stamp in files.items():
+        if stamp == _CACHE:
+            if name not in ignored and caches.is_worth_naming(name):
+                found.caches.append(name)
+        elif stamp.startswith(_UNREAD):
+            found.unfit[name] = stamp.removeprefix(_UNREAD)
+        elif name not in visible:
             found.unfit[name] = "git ignores it, or it is in a submodule"
         elif name in notes.copied:
             found.unfit[name] = "it is a changed copy of a file that the project keeps out of git"
-        elif reason := _unfit(git.top, name, secrets):
+        elif reason := _unfit(git, name, secrets):
             found.unfit[name] = reason
         else:
             found.fit.append(name)
     return found
 
 
-def _unfit(top: Path, name: str, secrets: Redactor) -> str | None:
-    path = top / name
+def _unfit(git: Repo, name: str, secrets: Redactor) -> str | None:
+    path = git.top / name
     if name.endswith("/"):
         return "it is a repository of its own"
     if nested.has_changes(path):
         return "it is a submodule, and has uncommitted changes of its own"
-    if _stamp(path) == _GONE or not stat.S_ISREG(path.lstat().st_mode):
+    if stamp_of(path) == _GONE or not stat.S_ISREG(path.lstat().st_mode):
         return None
-    if path.stat().st_size > MAX_BYTES:
+    size = path.stat().st_size
+    if size > MAX_BYTES and not filters.is_in_lfs(git, name):
         return "it is over the limit of 25 MB"
     try:
-        return "it holds a secret" if secrets.finds_in(path.read_bytes()) else None
+        with open(path, "rb") as file:
+            if size == 0:
+                return None
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                return "it holds a secret" if secrets.finds_in(content) else None
     except OSError as error:
         return error.strerror

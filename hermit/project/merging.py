@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hermit.project import leftovers
+from hermit.model.commit_messages import merge_message
+from hermit.project import leftovers, resolutions
+from hermit.project.commits import check_out
 from hermit.project.git_calls import GitFailed
 from hermit.project.nested import STAY_OUT
 from hermit.project.repo import Repo, listing
@@ -29,35 +31,36 @@ def unmerged_files(git: Repo) -> list[str]:
     return list(dict.fromkeys(entry.partition("\t")[2] for entry in entries))
 
 
-def merge(git: Repo, commit: str, message: str, *, always_commit: bool = False) -> list[str]:
-    """Returns the files in conflict. If there are any, the merge is left open."""
-    flags = ("--no-ff" if always_commit else "--ff", "--commit", "--no-edit", "--no-gpg-sign")
-    try:
-        git.run(*PLAIN_MERGE, *flags, "-m", message, commit, env=git.identity)
-    except GitFailed:
-        if files := unmerged_files(git):
-            return files
-        raise
-    return []
-
-
 def still_to_merge(git: Repo, tips: Mapping[str, str]) -> dict[str, str]:
-    return {name: commit for name, commit in tips.items() if not git.contains("HEAD", commit)}
+    """Return the tips that neither HEAD nor another of the tips contains."""
+    if not tips:
+        return {}
+    head = git.text("rev-parse", "HEAD")
+    newest = set(git.text("merge-base", "--independent", head, *tips.values()).split()) - {head}
+    return {name: commit for name, commit in tips.items() if commit in newest}
 
 
-def merge_cleanly(tree: Worktree, tips: Mapping[str, str]) -> list[Conflict]:
-    """Merge each branch that goes in without a conflict, and return the others."""
+def merge_cleanly(tree: Worktree, tips: Mapping[str, str], reused: list[str]) -> list[Conflict]:
+    """Merge each branch that goes in without a new conflict, and return the others.
+
+    Files whose conflicts were resolved as they had been before are added to `reused`.
+    """
     conflicts = []
     for name, commit in tips.items():
-        if files := _merge_branch(tree, name, commit):
+        resolved: list[str] = []
+        if files := _merge_branch(tree, name, commit, resolved):
             tree.git.run("merge", "--abort")
             conflicts.append(Conflict(name, files))
+        else:
+            reused += resolved
+    if 0 < len(conflicts) < len(tips):  # one that went in may have resolved another's conflict
+        return merge_cleanly(tree, {name: tips[name] for name, _ in conflicts}, reused)
     return conflicts
 
 
-def open_conflict(tree: Worktree, name: str, commit: str) -> Conflict | None:
+def open_conflict(tree: Worktree, name: str, commit: str, reused: list[str]) -> Conflict | None:
     """Leave a merge half done, for a worker to finish."""
-    files = _merge_branch(tree, name, commit)
+    files = _merge_branch(tree, name, commit, reused)
     tree.notes.conflicts = sorted({*tree.notes.conflicts, *files})
     tree.write_notes()
     return Conflict(name, files) if files else None
@@ -70,9 +73,25 @@ def files_with_markers(tree: Worktree) -> list[str]:
     ]
 
 
-def _merge_branch(tree: Worktree, name: str, commit: str) -> list[str]:
+def _merge_branch(tree: Worktree, name: str, commit: str, reused: list[str]) -> list[str]:
+    """Return the files in conflict. If there are any, the merge is left open."""
+    git, message = tree.git, ("--no-edit", "--no-gpg-sign", "-m", merge_message(name))
     _undo_checks(tree)
-    return merge(tree.git, commit, f"Merge {name}")
+    try:
+        git.run(*PLAIN_MERGE, "--ff", "--commit", *message, commit, env=git.identity)
+    except GitFailed:
+        if not (files := unmerged_files(git)):
+            raise
+    else:
+        return []
+    known = resolutions.recall(git, "HEAD", commit)
+    if resolved := {file: entry for file, entry in known.items() if file in files}:
+        check_out(git, resolved)
+        reused += resolved
+    if files := unmerged_files(git):
+        return files
+    git.run("commit", "--quiet", *message, env=git.identity)
+    return []
 
 
 def _undo_checks(tree: Worktree) -> None:

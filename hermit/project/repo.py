@@ -1,10 +1,12 @@
 """A checkout of the user's project, or one of its worktrees."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from hermit.model.errors import Refusal
 from hermit.project.git_calls import GitFailed, run_git
@@ -22,6 +24,7 @@ _STAND_IN = {
     "GIT_COMMITTER_NAME": "Hermit",
     "GIT_COMMITTER_EMAIL": "hermit@localhost",
 }
+ORIGIN = "refs/remotes/origin"
 _USUAL_BASES = ("main", "master", "trunk")
 
 
@@ -32,12 +35,13 @@ def listing(names: Iterable[str]) -> bytes:
 
 @dataclass(frozen=True)
 class Repo:
+    """A work tree of a git repository, in which git commands are run."""
+
     top: Path
 
-    def run(
-        self, *arguments: str, data: bytes = b"", env: Mapping[str, str] | None = None
-    ) -> bytes:
-        return run_git(self.top, *arguments, data=data, env=_SETTINGS | dict(env or {}))
+    def run(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> bytes:
+        """Run git there, and return what it prints. The options are those of `run_git`."""
+        return run_git(self.top, *arguments, env=_SETTINGS | dict(env or {}), **options)
 
     def text(self, *arguments: str, data: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.run(*arguments, data=data, env=env)).removesuffix("\n")
@@ -55,16 +59,35 @@ class Repo:
     def commit(self, ref: str) -> str | None:
         return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
+    def tree(self, commit: str) -> str:
+        return self.text("rev-parse", f"{commit}^{{tree}}")
+
+    def update_refs(self, orders: str) -> None:
+        """Carry out all of these lines for `update-ref --stdin`, or none."""
+        if orders:
+            self.run("update-ref", "--stdin", data=os.fsencode(orders))
+
     def contains(self, ref: str, commit: str) -> bool:
         return self.answer("merge-base", "--is-ancestor", commit, ref) is not None
+
+    def ignored(self, names: Iterable[str]) -> set[str]:
+        """Return those of these paths that git ignores."""
+        if not (data := listing(f"./{name}" for name in names)):
+            return set()
+        # This one command refuses literal pathspecs, and exits 1 if nothing is ignored.
+        plain = {"GIT_LITERAL_PATHSPECS": "0"}
+        printed = self.run(
+            "check-ignore", "--no-index", "-z", "--stdin", data=data, env=plain, also_ok=1
+        )
+        return {name.removeprefix("./") for name in os.fsdecode(printed).split("\0")[:-1]}
 
     def path_of(self, question: str) -> Path:
         return Path(self.text("rev-parse", "--path-format=absolute", question)).resolve()
 
     def checkouts_of(self, ref: str) -> list[Path]:
         """The work trees that are on this branch, and whose folders exist."""
-        records = self.text("worktree", "list", "--porcelain", "-z").split("\0\0")
-        lines = (record.split("\0") for record in records)
+        records = self.text("worktree", "list", "--porcelain").split("\n\n")
+        lines = (record.split("\n") for record in records)
         folders = (
             Path(each[0].removeprefix("worktree ")) for each in lines if f"branch {ref}" in each
         )
@@ -76,17 +99,31 @@ class Repo:
         known = self.answer("config", "user.name") and self.answer("config", "user.email")
         return {} if known else _STAND_IN
 
+    @cached_property
+    def version(self) -> tuple[int, ...]:
+        """Git's own major and minor version."""
+        return tuple(map(int, re.findall(r"\d+", self.text("version"))[:2]))
+
     def default_branch(self) -> str:
-        remote = self.answer("symbolic-ref", "-q", "refs/remotes/origin/HEAD") or ""
+        """Return the branch that cards start from when no `base` is set.
+
+        It is origin's default. A rename there leaves `origin/HEAD` pointing at nothing, and a local
+        branch of the old name behind, so the usual names on origin come before the local ones.
+        """
+        listed = ("for-each-ref", "--format=%(refname) %(upstream)", "refs/heads", ORIGIN)
+        upstreams = dict(line.split(" ") for line in self.text(*listed).splitlines())
+        default = self.answer("symbolic-ref", "-q", f"{ORIGIN}/HEAD") or ""
+        local = [f"refs/heads/{name}" for name in _USUAL_BASES]
+        remote = [f"{ORIGIN}/{name}" for name in _USUAL_BASES] if default else []
         current = self.answer("symbolic-ref", "-q", "HEAD") or ""
-        candidates = (
-            remote.removeprefix("refs/remotes/origin/"),
-            *_USUAL_BASES,
-            current.removeprefix("refs/heads/"),
-        )
-        for name in candidates:
-            if name and self.commit(f"refs/heads/{name}"):
-                return name
+        for ref in (default, *remote, *local, current):
+            if ref not in upstreams:
+                continue
+            name = ref.removeprefix(f"{ORIGIN}/").removeprefix("refs/heads/")
+            followers = [each for each in local if upstreams.get(each) == ref]
+            if followers and f"refs/heads/{name}" not in upstreams:
+                return followers[0].removeprefix("refs/heads/")
+            return name
         raise Refusal(f"{self.top} has no default branch; set `base` in state/config.yaml")
 
 

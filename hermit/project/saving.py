@@ -10,12 +10,20 @@ from hermit.model.branches import Branch
 from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
 from hermit.project import leftovers, merging
+from hermit.project.commits import write_commit
 from hermit.project.repo import Repo, listing
+from hermit.project.tidying import tidy
 from hermit.project.worktree import Worktree, find_tip
 
 
-def save(tree: Worktree, branch: Branch, message: str, secrets: Redactor) -> dict[str, str]:
-    """Afterwards the worktree is on its branch. Returns the files left out, with the reasons."""
+def save(
+    tree: Worktree, branch: Branch, message: str, secrets: Redactor, *, as_draft: bool = False
+) -> leftovers.Sorted:
+    """Commit a worktree's changes on its branch, and return how its files were sorted.
+
+    A draft is a commit of work that has not passed its check. The next draft takes its place, so
+    that no failed attempt lands, and the one that it replaces stays under the branch's records.
+    """
     git = tree.git
     _release(tree)
     files = leftovers.sort(git, tree.notes, secrets)
@@ -28,11 +36,19 @@ def save(tree: Worktree, branch: Branch, message: str, secrets: Redactor) -> dic
     heads = heads or [git.text("rev-parse", branch.marker)]
     latest = git.text("merge-base", "--independent", *heads).split()
     parents = [commit for commit in dict.fromkeys(heads) if commit in latest]
-    tip = parents[0]
-    if len(parents) > 1 or content != git.text("rev-parse", f"{tip}^{{tree}}"):
-        tip = _commit(git, content, parents, message)
+    tip, drafts = parents[0], tree.notes.drafts if as_draft else []
+    is_new = len(parents) > 1 or content != git.tree(tip)
+    if tip in drafts and not is_new:
+        is_new = git.text("log", "-1", "--no-show-signature", "--format=%B", tip).strip() != message
+    if is_new:
+        tip = write_commit(git, content, parents, message)
+    if tip != git.commit(branch.marker):
+        tip = tidy(git, branch, tip, drafts, message)
+    git.update_refs("".join(f"update {branch.records}/drafts/{id} {id}\n" for id in drafts))
     _put_on_branch(tree, branch, tip)
-    return files.unfit
+    if as_draft:
+        tree.set_drafts([tip] if is_new or tip in drafts else [])
+    return files
 
 
 def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:
@@ -43,7 +59,7 @@ def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -
     if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
         raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
     recover(tree, branch, secrets)
-    save(tree, branch, f"Keep what was changed by hand in the worktree of {branch.name}\n", secrets)
+    save(tree, branch, f"Keep what was changed by hand in the worktree of {branch.name}", secrets)
     return project.commit(branch.ref)
 
 
@@ -59,9 +75,9 @@ def set_aside(tree: Worktree, start: str, ref: str, message: str, secrets: Redac
     """Keep what differs from `start` under `ref`. Returns whether anything does."""
     git = tree.git
     content, head = content_of(tree, secrets), git.commit("HEAD") or start
-    if head == start and content == git.text("rev-parse", f"{start}^{{tree}}"):
+    if head == start and content == git.tree(start):
         return False
-    git.run("update-ref", ref, _commit(git, content, [head], message))
+    git.run("update-ref", ref, write_commit(git, content, [head], message))
     return True
 
 
@@ -89,7 +105,7 @@ def recover(tree: Worktree, branch: Branch, secrets: Redactor) -> str | None:
 
 def _release(tree: Worktree) -> None:
     """The worker's processes are gone, so a lock of theirs guards nothing."""
-    for name in ("index.lock", "HEAD.lock"):
+    for name in ("index.lock", "HEAD.lock", "reftable/tables.list.lock"):
         (tree.git_folder / name).unlink(missing_ok=True)
 
 
@@ -100,18 +116,13 @@ def _stage(git: Repo, names: Sequence[str], env: dict[str, str]) -> str:
     return git.text("write-tree", env=env)
 
 
-def _commit(git: Repo, content: str, parents: Sequence[str], message: str) -> str:
-    flags = [part for parent in parents for part in ("-p", parent)]
-    data = message.encode(errors="replace")
-    return git.text("commit-tree", content, *flags, data=data, env=git.identity)
-
-
 def _put_on_branch(tree: Worktree, branch: Branch, tip: str) -> None:
     git = tree.git
-    orders = f"update {branch.ref} {tip}\nupdate {branch.marker} {tip}\n"
-    git.run("update-ref", "--stdin", data=orders.encode())
+    git.update_refs(f"update {branch.ref} {tip}\nupdate {branch.marker} {tip}\n")
     git.run("symbolic-ref", "HEAD", branch.ref)
     unfinished = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "am"}
-    for mark, command in (unfinished | {"CHERRY_PICK_HEAD": "cherry-pick"}).items():
+    for mark, command in unfinished.items():
         if (tree.git_folder / mark).exists():
             git.answer(command, "--quit")
+    if git.commit("CHERRY_PICK_HEAD"):
+        git.answer("cherry-pick", "--quit")

@@ -1,17 +1,19 @@
 """A card's worktree: making it, finding it again, and removing it once nothing can be lost."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hermit.model.branches import Branch
 from hermit.model.errors import Refusal
+from hermit.model.text import counted
 from hermit.project import leftovers
+from hermit.project.filters import copy_filter_data
 from hermit.project.git_calls import GitFailed
 from hermit.project.leftovers import Notes
-from hermit.project.repo import Repo
+from hermit.project.repo import ORIGIN, Repo
+from hermit.system.folders import remove_folder
 
 
 def lock_of(folder: Path) -> Path:
@@ -20,9 +22,20 @@ def lock_of(folder: Path) -> Path:
 
 
 def base_commit(project: Repo, base: str) -> str:
-    if commit := project.commit(f"refs/heads/{base}") or project.commit(base):
-        return commit
+    """Return the commit that `base` names: a local branch, else origin's, else any revision."""
+    for name in (f"refs/heads/{base}", f"{ORIGIN}/{base}", base):
+        if commit := project.commit(name):
+            return commit
     raise Refusal(f"the project has no branch {base}; make it, or correct `base`")
+
+
+def behind_upstream(project: Repo, base: str) -> str | None:
+    """Say how far the base is behind its upstream, as last fetched, if it is."""
+    upstream = project.answer("rev-parse", "--abbrev-ref", "--verify", "-q", f"{base}@{{upstream}}")
+    missing = upstream and project.answer("rev-list", "--count", f"refs/heads/{base}..{upstream}")
+    if not missing or missing == "0":
+        return None
+    return f"{base} is {counted(int(missing), 'commit')} behind {upstream}"
 
 
 def find_tip(project: Repo, branch: Branch) -> str | None:
@@ -41,11 +54,15 @@ def claim_branch(project: Repo, branch: Branch, base: str) -> str | None:
         return None
     start = saved or base_commit(project, base)
     orders = f"update {branch.marker} {start}\ncreate {branch.ref} {start}\n"
-    project.run("update-ref", "--stdin", data=orders.encode())
+    project.update_refs(
+        orders if saved else f"{orders}update {branch.records}/taken/{start} {start}\n"
+    )
     return saved and f"the branch {branch.name} had been deleted, and is back as it was last saved"
 
 
 class Worktree:
+    """A git worktree that Hermit has made, with its notes on it."""
+
     def __init__(self, git: Repo, git_folder: Path, notes: Notes) -> None:
         self.git, self.git_folder, self.notes = git, git_folder, notes
 
@@ -65,9 +82,16 @@ class Worktree:
     @classmethod
     def make(cls, project: Repo, folder: Path, *start: str) -> "Worktree":
         # Twice, for a worktree that git still lists although its folder is gone.
-        project.run("worktree", "add", "--quiet", "--force", "--force", str(folder), *start)
+        flags = ("--quiet", "--force", "--force", "--no-checkout")
+        project.run("worktree", "add", *flags, str(folder), *start)
         git = Repo(folder.resolve())
         made = cls(git, git.path_of("--git-dir"), Notes())
+        copy_filter_data(project, made.git_folder)
+        try:
+            git.run("reset", "--quiet", "--hard", "--no-recurse-submodules")
+        except GitFailed:
+            made.remove()
+            raise
         made.write_notes()  # last, so a checkout that was cut short never counts as deletions
         return made
 
@@ -97,8 +121,25 @@ class Worktree:
             yield
         self.return_to(before)
 
+    @contextmanager
+    def staged_on(self, commit: str) -> Iterator[None]:
+        """Detach HEAD at `commit` meanwhile, so that git shows all the work since as staged."""
+        branch, head = self.git.answer("symbolic-ref", "-q", "HEAD"), self.git.commit("HEAD")
+        self.git.run("update-ref", "--no-deref", "HEAD", commit)
+        try:
+            yield
+        finally:
+            if branch:
+                self.git.run("symbolic-ref", "HEAD", branch)
+            elif head:
+                self.git.run("update-ref", "--no-deref", "HEAD", head)
+
     def return_to(self, commit: str | None) -> None:
         self.notes.return_to = commit
+        self.write_notes()
+
+    def set_drafts(self, commits: list[str]) -> None:
+        self.notes.drafts = commits
         self.write_notes()
 
     def first_unsaved(self, branch: Branch) -> str | None:
@@ -113,6 +154,6 @@ class Worktree:
 
     def remove(self) -> None:
         # Without its notes it is no longer taken for whole, however this ends.
-        (self.git_folder / "hermit.json").unlink()
-        shutil.rmtree(self.git.top)
-        shutil.rmtree(self.git_folder)
+        (self.git_folder / "hermit.json").unlink(missing_ok=True)
+        remove_folder(self.git.top)
+        remove_folder(self.git_folder)

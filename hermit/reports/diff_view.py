@@ -11,8 +11,9 @@ from hermit.model.redaction import Redactor
 from hermit.model.session import Session
 from hermit.model.text import printable
 from hermit.project import differences, merging, saving
+from hermit.project.own_work import OwnWork
 from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree, base_commit, find_tip
+from hermit.project.worktree import Worktree, find_tip
 from hermit.reports.terminal import Terminal
 from hermit.store.survey import Survey
 from hermit.workers.environment import read_secrets
@@ -72,11 +73,13 @@ def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
     worked = [each for each in sessions if each.stage is Stage.WORK]
     found.not_kept = list(worked[-1].not_kept) if worked else []
     found.workspace = str(tree.git.top) if tree else None
-    recorded = [(each.fork, each.tip) for each in sessions if each.fork and each.tip]
+    recorded = [
+        (each.fork, each.landed_as or each.tip) for each in sessions if each.fork and each.tip
+    ]
     if entry.tally.landed and recorded:
         old, new = recorded[-1]
     elif tip := find_tip(project, branch):
-        old = differences.fork_point(project, base_commit(project, base), tip)
+        old = OwnWork(project, branch, base, tip).fork
         new = _with_uncommitted(survey, project, tree, branch.ref) or tip
     else:
         raise Refusal(

@@ -3,16 +3,20 @@
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind, Stage, Status
+from hermit.model.text import printable
 from hermit.reports.overview import Overview
 from hermit.store.survey import Survey
 
 
-def landing_result(survey: Survey, entry: Entry) -> str:
-    """Raises `Refusal` unless it has landed."""
+def landing_result(survey: Survey, entry: Entry) -> list[str]:
+    """Say how a card has landed, and what stayed behind. Raises `Refusal` if it has not."""
     ends = (Kind.LANDING, Kind.LANDED, Kind.CONFLICT, Kind.VERIFY_FAILED)
     last = next(event for event in reversed(entry.card.log) if event.event in ends)
     if entry.tally.landed:
-        return f"{entry.id} has landed: {last.text}"
+        session = survey.session(last.session) if last.session else None
+        remarks, not_kept = (session.remarks, session.not_kept) if session else ((), ())
+        notes = [*remarks, *(f"stayed behind: {each}" for each in not_kept)]
+        return [f"{entry.id} has landed: {last.text}", *(f"  {printable(each)}" for each in notes)]
     sent_back = entry.tally.stage is Stage.WORK and entry.status not in (
         Status.DONE,
         Status.BLOCKED,

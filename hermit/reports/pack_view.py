@@ -23,7 +23,7 @@ from hermit.store.survey import Survey
 _TOLD = (
     *("schedule", "every", "stream", "poll", "path", "precheck", "run", "setup", "verify", "land"),
     *("enabled", "command", "mcp_servers", "env", "pass_env", "guard", "guard_rules", "sandbox"),
-    *("writable", "readable", "permission_mode", "may_assign", "workspace"),
+    *("writable", "readable", "permission_mode", "may_assign", "workspace", "hooks"),
 )
 
 

@@ -1,5 +1,6 @@
 """One attempt, from preparing its workspace to its outcome."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from hermit.model.events import Kind, Stage
 from hermit.model.launch import Launch
 from hermit.model.session import Ending
 from hermit.model.workshop import QualityGate
-from hermit.supervisor.checks import run_check
 from hermit.supervisor.expecting import Expectation
 from hermit.supervisor.launcher import Stopped
 from hermit.supervisor.room import Room
@@ -65,6 +65,8 @@ def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
 
 
 def _work(launch: Launch, room: Room, site: Site) -> Ending:
+    if site.opening and launch.resumption:  # a conversation that goes on does not read the brief
+        launch = replace(launch, resumption=f"{site.opening}\n{launch.resumption}")
     worker = Worker(launch, room)
     expectation = Expectation(launch.expect, room.launcher.directory, launch.expect_since)
     go_on = partial(_go_on, launch, room, worker)
@@ -82,10 +84,9 @@ def _work(launch: Launch, room: Room, site: Site) -> Ending:
     room.desk.closed = "its worker has ended"
     if ending.outcome is Kind.COMPLETED:
         ending = expectation.failure() or ending
-    if ending.outcome is Kind.COMPLETED and (verify := launch.session.verify):
+    if ending.outcome is Kind.COMPLETED:
         room.desk.is_verifying = True
-        with site.checking():
-            failure = run_check(room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)
+        failure = site.check()
         room.desk.is_verifying = False
         return failure or ending
     return ending

@@ -1,82 +1,128 @@
-"""Landing a card: merge its branch apart from the user's checkout, check that, then advance."""
+"""Landing a card: make its commits apart from the user's checkout, check them, then advance."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from hermit.model.branches import WorktreeOrders
+from hermit.model.branches import Branch, WorktreeOrders
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.redaction import Redactor
 from hermit.model.session import Ending
-from hermit.project import differences, merging, saving
-from hermit.project.advancing import advance
-from hermit.project.git_calls import GitFailed
-from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree, find_tip
+from hermit.model.workshop import LandingMethod
+from hermit.project import differences, hooks, leftovers, nested, saving
+from hermit.project.advancing import advance, finish_advance
+from hermit.project.commits import signs_commits
+from hermit.project.landing_commits import (
+    CardTip,
+    Messages,
+    PlannedCommit,
+    plan_commits,
+    write_planned,
+)
+from hermit.project.merging import Conflict
+from hermit.project.own_work import OwnWork, inherit_records
+from hermit.project.repo import ORIGIN, Repo
+from hermit.project.worktree import Worktree, behind_upstream, find_tip
 from hermit.supervisor.checks import run_check
+from hermit.supervisor.commit_hooks import CommitHooks
 from hermit.supervisor.room import Room
-from hermit.supervisor.worktree_steps import enter, furnish, holding
+from hermit.supervisor.worktree_steps import enter, furnish, holding, left_behind, list_not_kept
+from hermit.system.folders import remove_folder
 
 _MOST_TRIES = 5
+_HOW = {
+    LandingMethod.MERGE: "merged into",
+    LandingMethod.SQUASH: "squashed onto",
+    LandingMethod.REBASE: "rebased onto",
+}
 
 
 class Landing:
+    """One session that lands a card's branch on its base."""
+
     def __init__(
         self, launch: Launch, room: Room, orders: WorktreeOrders, remark: Callable[[str], None]
     ) -> None:
         self._launch, self._room, self._orders, self._remark = launch, room, orders, remark
         self._project = Repo(Path(orders.project))
         self._target = f"refs/heads/{orders.base}"
+        self._how = f"{_HOW[orders.landing]} {orders.base}"
         self._folder = Path(orders.folder).with_name(".landing")
+        self._secrets = Redactor(launch.secrets, for_code=True)
+        self._chosen: dict[Messages, str] = {}  # the messages as the project's hook accepted them
 
     def land(self) -> Ending:
         # In the project, so that it also holds between two homes.
         lock = self._project.path_of("--git-common-dir") / "hermit-landing"
-        with holding(lock, self._room):
-            tip = self._tip()
-            self._require_parents_in(tip)
+        with holding(lock, self._room) as self._lock:
+            if put_back := finish_advance(self._project):
+                self._remark(f"an earlier landing was cut short, and {put_back}")
+            self._require_local_base()
+            branch, tip = self._orders.branch, self._tip()
+            self._cards = [*self._parents_to_carry(tip), CardTip(branch.name, tip, branch.message)]
             for _ in range(_MOST_TRIES):
-                if ending := self._try(tip):
+                if ending := self._try(self._work_of(branch, tip)):
                     return ending
         raise Refusal(f"{self._orders.base} kept moving while the merge was checked; try again")
 
+    def _require_local_base(self) -> None:
+        """Make the base from origin's branch of that name if need be, as `git switch` would."""
+        base = self._orders.base
+        if self._project.commit(self._target):
+            return
+        if not self._project.commit(f"{ORIGIN}/{base}"):
+            raise Refusal(f"the project has no local branch {base}; correct `base`")
+        self._project.run("branch", "--quiet", "--track", "--", base, f"{ORIGIN}/{base}")
+        self._remark(f"the project had no local branch {base}, so it was made from origin/{base}")
+
     def _tip(self) -> str:
-        orders, secrets = self._orders, Redactor(self._launch.secrets, for_code=True)
-        if tip := saving.latest_tip(self._project, orders.branch, Path(orders.folder), secrets):
+        orders, project = self._orders, self._project
+        if tip := saving.latest_tip(project, orders.branch, Path(orders.folder), self._secrets):
+            inherit_records(project, orders.branch, orders.parents)
             return tip
         raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
 
-    def _require_parents_in(self, tip: str) -> None:
+    def _work_of(self, branch: Branch, tip: str) -> OwnWork:
+        return OwnWork(self._project, branch, self._orders.base, tip)
+
+    def _parents_to_carry(self, tip: str) -> list[CardTip]:
+        """Return the parents whose work lands with this card. Each must be in its branch whole."""
+        carried = []
         for parent in self._orders.parents:
             theirs = find_tip(self._project, parent)
-            if theirs and not parent.landed and not self._project.contains(tip, theirs):
+            if not theirs or not self._work_of(parent, theirs).commits:
+                continue
+            if self._project.contains(tip, theirs):
+                carried.append(CardTip(parent.name, theirs, parent.message))
+            elif not parent.landed:
                 fix = "have it merged in by `hermit card.reject ID --reason TEXT`"
                 raise Refusal(f"{parent.name} has changed since this card was built on it; {fix}")
+        return carried
 
-    def _try(self, tip: str) -> Ending | None:
-        """None if the target moved meanwhile."""
-        start = self._target_now()
-        if self._project.contains(start, tip):
-            return self._landed(f"{self._orders.base} has all of it already")
-        fork = differences.fork_point(self._project, start, tip)
-        self._room.desk.update(fork=fork, tip=tip)
-        if records := list(filter(self._is_record, self._changed(fork, tip))):
+    def _try(self, work: OwnWork) -> Ending | None:
+        """Land the work, or return why not. Returns None if the base moved meanwhile."""
+        base, project = self._orders.base, self._project
+        if work.commits:
+            self._room.desk.update(fork=work.fork, tip=work.tip)
+        if work.merged.conflicts:
+            return Ending(Kind.CONFLICT, str(Conflict(f"into {base}", list(work.merged.conflicts))))
+        changed = self._changed(work.base, work.merged.tree)
+        if not changed:
+            project.update_refs(work.landing_records())
+            return self._landed(work, f"{base} has all of it already")
+        if records := list(filter(self._is_record, changed)):
             raise Refusal(f"its branch changes the home's own {records[0]}; revert that there")
-        shutil.rmtree(self._folder, ignore_errors=True)  # left by a landing that was killed
-        tree = Worktree.make(self._project, self._folder, "--detach", start)
-        try:
-            ending = self._merge(tree, tip) or self._check(tree)
-            return ending or self._advance(tree, start, tip)
-        finally:
-            shutil.rmtree(self._folder, ignore_errors=True)
-            shutil.rmtree(tree.git_folder, ignore_errors=True)
-
-    def _target_now(self) -> str:
-        if commit := self._project.commit(self._target):
-            return commit
-        raise Refusal(f"the project has no local branch {self._orders.base}; correct `base`")
+        nested.require_published(project, work.base, work.merged.tree, self._worktrees())
+        planned = self._plan(work)
+        commit = self._write(planned)  # before the check, so that a locked key costs no run of it
+        if failure := self._check(work, planned, commit):
+            if failure.outcome is Kind.VERIFY_FAILED:
+                return Ending(failure.outcome, f"{self._how}, {failure.error}")
+            return failure
+        if any(message != messages[0] for messages, message in self._chosen.items()):
+            commit = self._write(planned)
+        return self._advance(work, commit)
 
     def _changed(self, old: str, new: str) -> list[str]:
         return differences.changes_between(self._project, old, new).names
@@ -84,51 +130,91 @@ class Landing:
     def _is_record(self, name: str) -> bool:
         return name.startswith(self._orders.records)
 
-    def _merge(self, tree: Worktree, tip: str) -> Ending | None:
-        orders = self._orders
-        message = f"Merge {orders.branch.name}: {orders.title}"
-        if files := merging.merge(tree.git, tip, message, always_commit=True):
-            return Ending(Kind.CONFLICT, str(merging.Conflict(f"into {orders.base}", files)))
-        self._merged = tree.git.text("rev-parse", "HEAD")
+    def _worktrees(self) -> list[Path]:
+        """Return the folders of the card and of the parents that land with it."""
+        folder = Path(self._orders.folder)
+        return [folder.with_name(card.branch.rpartition("/")[2]) for card in reversed(self._cards)]
+
+    def _plan(self, work: OwnWork) -> list[PlannedCommit]:
+        return plan_commits(work, self._orders.landing, self._cards, self._orders.title)
+
+    def _write(self, planned: list[PlannedCommit]) -> str:
+        return write_planned(
+            self._project, planned, self._chosen, sign=signs_commits(self._project)
+        )
+
+    def _check(self, work: OwnWork, planned: list[PlannedCommit], commit: str) -> Ending | None:
+        """Run `setup`, the hooks and `verify` on the commit, in a fresh worktree."""
+        launch, room, orders = self._launch, self._room, self._orders
+        verify = launch.session.verify
+        if not (verify or (orders.hooks and hooks.find_hooks(self._project, self._project.top))):
+            return None
+        remove_folder(self._folder)  # left by a landing that was killed
+        tree = Worktree.make(self._project, self._folder, "--detach", commit)
+        try:
+            enter(room, tree, orders)
+            failure = furnish(launch, room, tree, orders, self._remark)
+            failure = failure or self._run_hooks(tree, work, planned)
+            if failure or not verify:
+                return failure
+            return run_check(room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)
+        finally:
+            tree.remove()
+
+    def _run_hooks(
+        self, tree: Worktree, work: OwnWork, planned: list[PlannedCommit]
+    ) -> Ending | None:
+        commit_hooks = CommitHooks(self._launch, self._room, tree, self._orders)
+        names = self._changed(work.base, work.merged.tree)
+        failure, edited = commit_hooks.check_files(work.base, names)
+        if edited and not failure:
+            cause = f"the project's pre-commit hook changes {', '.join(edited[:10])}"
+            failure = Ending(Kind.VERIFY_FAILED, cause)
+        if failure:
+            return failure
+        for messages in (each.messages for each in planned if each.messages not in self._chosen):
+            chosen = commit_hooks.choose_message(work.base, messages)
+            if isinstance(chosen, Ending):
+                return chosen
+            self._chosen[messages] = chosen
         return None
 
-    def _check(self, tree: Worktree) -> Ending | None:
-        launch, room = self._launch, self._room
-        if (verify := launch.session.verify) is None:
-            return None
-        enter(room, tree, self._orders)
-        failure = furnish(launch, room, tree, self._orders, self._remark)
-        failure = failure or run_check(
-            room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED
-        )
-        if failure and failure.outcome is Kind.VERIFY_FAILED:
-            return Ending(failure.outcome, f"merged into {self._orders.base}, {failure.error}")
-        return failure
-
-    def _advance(self, tree: Worktree, start: str, tip: str) -> Ending | None:
+    def _advance(self, work: OwnWork, commit: str) -> Ending | None:
         # The home may share this branch, and must not commit to it half-way through.
         with holding(Path(self._launch.private) / "lock", self._room):
             if stop := self._room.stop_asked():
                 return stop
-            now = self._target_now()
-            if now != start:
-                if not all(map(self._is_record, self._changed(start, now))):
+            now = self._work_of(self._orders.branch, work.tip)
+            if now.base != work.base:
+                only_records = all(map(self._is_record, self._changed(work.base, now.base)))
+                if now.merged.conflicts or not (only_records and now.commits == work.commits):
                     return None
-                tree.git.run("checkout", "--quiet", "--force", "--detach", now)
-                if self._merge(tree, tip):
-                    return None
+                commit = self._write(self._plan(now))
             try:
-                advance(self._project, self._target, self._merged)
-            except GitFailed as error:
-                if self._target_now() != now:
+                advance(self._project, self._target, commit, now.landing_records(), self._lock)
+            except Refusal:
+                if self._project.commit(self._target) != now.base:
                     return None
-                cause = f"{self._orders.base} could not be moved, and your checkout is as it was"
-                raise Refusal(f"{cause}: {error}") from None
-        return self._landed(f"merged into {self._orders.base} as {self._merged[:12]}")
+                raise
+        self._room.desk.update(fork=now.base, landed_as=commit)
+        return self._landed(work, f"{self._how} as {commit[:12]}")
 
-    def _landed(self, summary: str) -> Ending:
-        listed = ("for-each-ref", "--format=%(refname:lstrip=2)", f"--merged={self._target}")
-        merged = set(self._project.text(*listed, "refs/heads/hermit").split())
-        carried = tuple(name for name in self._orders.unlanded if name in merged)
+    def _landed(self, work: OwnWork, summary: str) -> Ending:
+        """Record the landing, with the cards that it carried and the files that stayed behind."""
+        project, behind = self._project, []
+        listed = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/hermit")
+        merged = project.text(*listed, f"--merged={work.tip}", f"--merged={self._target}")
+        tips = dict(line.split() for line in merged.splitlines())
+        carried = tuple(
+            branch.name
+            for branch in self._orders.unlanded
+            if branch.ref in tips and not self._work_of(branch, tips[branch.ref]).commits
+        )
+        for folder in self._worktrees():
+            if tree := Worktree.find(project, folder):
+                behind += left_behind(tree, leftovers.sort(tree.git, tree.notes, self._secrets))
+        list_not_kept(self._room, behind)
+        if lag := behind_upstream(project, self._orders.base):
+            self._remark(lag)
         self._room.desk.update(summary=summary, carried=carried)
         return Ending(Kind.LANDED)

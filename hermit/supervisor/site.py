@@ -1,23 +1,27 @@
 """Where a worker works: a plain directory here, and a worktree in `worktree_site`."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
 
 from hermit.model.changes import Changes
+from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.session import Ending
 from hermit.model.text import head
 from hermit.supervisor import artifacts
 from hermit.supervisor.changes import Listing
+from hermit.supervisor.checks import run_check
 from hermit.supervisor.room import Room
 
 _MOST_LISTED = 200
 
 
 class Site:
+    """A session's workspace: how it is prepared, checked and recorded."""
+
     def __init__(self, launch: Launch, room: Room) -> None:
         self._launch, self._room = launch, room
         self._before: Listing | None = None
+        self.opening = ""  # what the worker must read before anything else
 
     def prepare(self) -> Ending | None:
         """Returns why the worker cannot start, if it cannot."""
@@ -28,8 +32,12 @@ class Site:
         """The worker has completed. Returns why that does not count, if it does not."""
         return None
 
-    def checking(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def check(self) -> Ending | None:
+        """Check the completed work. Returns how the check failed, if it did."""
+        launch = self._launch
+        if (verify := launch.session.verify) is None:
+            return None
+        return run_check(self._room, "verify", verify, launch.verify_timeout, Kind.VERIFY_FAILED)
 
     def changes(self) -> Changes:
         assert self._before
@@ -56,12 +64,13 @@ class Site:
 
     def _record(self, changes: Changes) -> None:
         self._room.desk.update(
-            created_files=self._listed(changes.created),
-            changed_files=self._listed(changes.changed),
-            deleted_files=self._listed(changes.deleted),
+            created_files=shortened(self._room, changes.created),
+            changed_files=shortened(self._room, changes.changed),
+            deleted_files=shortened(self._room, changes.deleted),
         )
 
-    def _listed(self, texts: Iterable[str], most: int = _MOST_LISTED) -> tuple[str, ...]:
-        texts = list(texts)
-        shown = [head(self._room.desk.clean(text), 400) for text in texts[:most]]
-        return (*shown, *([f"… and {len(texts) - most:,} more"] if len(texts) > most else []))
+
+def shortened(room: Room, texts: Sequence[str], most: int = _MOST_LISTED) -> tuple[str, ...]:
+    """Return a list as a session may keep it: bounded, and without secrets."""
+    shown = [head(room.desk.clean(text), 400) for text in texts[:most]]
+    return (*shown, *([f"… and {len(texts) - most:,} more"] if len(texts) > most else []))

@@ -1,11 +1,12 @@
 """A session in a card's worktree: from its parents' branches to its own last commit."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.branches import WorktreeOrders
 from hermit.model.changes import Changes
+from hermit.model.commit_messages import commit_message
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind, Stage
 from hermit.model.launch import Launch
@@ -13,13 +14,25 @@ from hermit.model.profile import WorkerKind
 from hermit.model.redaction import Redactor
 from hermit.model.session import Ending
 from hermit.model.text import head, quoted
-from hermit.project import differences, merging, saving
+from hermit.model.workshop import LandingMethod
+from hermit.project import differences, merging, own_work, resolutions, saving
+from hermit.project.furnishing import manifests_among
 from hermit.project.merging import Conflict
+from hermit.project.own_work import OwnWork
 from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree, base_commit, claim_branch, lock_of
+from hermit.project.worktree import Worktree, behind_upstream, claim_branch
+from hermit.supervisor.branch_merges import BranchMerges, tips_to_merge
+from hermit.supervisor.commit_brief import commit_section
+from hermit.supervisor.commit_hooks import CommitHooks
 from hermit.supervisor.room import Room
 from hermit.supervisor.site import Site
-from hermit.supervisor.worktree_steps import enter, furnish, holding
+from hermit.supervisor.worktree_steps import (
+    enter,
+    furnish,
+    left_behind,
+    list_not_kept,
+    preparation_of,
+)
 
 _LONGEST_PATCH = 40_000
 _RESOLVE = (
@@ -29,13 +42,15 @@ _RESOLVE = (
 
 
 class WorktreeSite(Site):
+    """A workspace that is a git worktree on the card's own branch."""
+
     def __init__(self, launch: Launch, room: Room, orders: WorktreeOrders) -> None:
         super().__init__(launch, room)
         self._orders, self._project = orders, Repo(Path(orders.project))
         self._secrets = Redactor(launch.secrets, for_code=True)
         self._start: str | None = None  # the commit that the worker was given
-        self._tips: dict[str, str] = {}  # what the branch must contain
-        self._handed_over: set[str] = set()
+        self._prepared: list[str | None] | None = None  # what this session's `setup` went by
+        self._has_completed = self._has_passed = False
 
     def prepare(self) -> Ending | None:
         launch, room, orders = self._launch, self._room, self._orders
@@ -46,71 +61,76 @@ class WorktreeSite(Site):
         if still_open := merging.unmerged_files(self._tree.git):
             conflict: Conflict | None = Conflict("the branches", still_open)
         else:
-            self._save()  # what a crash left, or what the operator changed there
-            conflict, conflicts = None, self._merge_cleanly()
+            self._save(as_draft=False)  # what a crash left, or what the operator changed there
+            conflict, conflicts = None, self._merges.merge_cleanly()
         enter(room, self._tree, orders)
         # Before a conflict is opened, since its markers may be in the files that `setup` reads.
-        if not conflict and (failure := furnish(launch, room, self._tree, orders, self.remark)):
+        if not (conflict and room.launcher.keeps_setup) and (
+            failure := self._first_setup(conflict)
+        ):
             return failure
-        if conflict and not room.launcher.keeps_setup:
-            # There is no earlier `setup` to rely on. If the markers fail it, the worker mends them.
-            furnish(launch, room, self._tree, orders, self.remark)
         if orders.reads_only:
             self._tree.return_to(self._tree.git.commit("HEAD"))
             self._show(conflicts)
         else:
-            conflict = conflict or self._hand_over(conflicts)
+            conflict = conflict or self._merges.hand_over(conflicts)
         if conflict and launch.kind is WorkerKind.SHELL:
             return Ending(Kind.CONFLICT, f"{conflict}; resolve and commit that in {orders.folder}")
         self._start = self._tree.git.text("rev-parse", "HEAD")
-        if conflict:
-            self._add_to_brief("A conflict to resolve first", _RESOLVE.format(conflict=conflict))
+        self._finish_brief(conflict)
         return None
+
+    def _first_setup(self, conflict: Conflict | None) -> Ending | None:
+        """Run `setup` before the worker, who gets to mend a manifest that the branch has broken."""
+        failure = furnish(self._launch, self._room, self._tree, self._orders, self.remark)
+        if failure and failure.outcome is Kind.SPAWN_FAILED:
+            is_work = self._launch.session.stage is Stage.WORK
+            if conflict or (is_work and manifests_among(self._work().files, self._orders.setup)):
+                self.remark(head(failure.error or "", 300))
+                told = f"{quoted(failure.error or '')}\n\nIt runs again after you complete."
+                self._add_to_brief("Your directory is not set up", told)
+                return None
+        self._prepared = preparation_of(self._tree, self._orders)
+        return failure
 
     def _open(self) -> None:
         orders, remarks = self._orders, list[str]()
         if brought_back := claim_branch(self._project, orders.branch, orders.base):
             remarks.append(brought_back)
         self._tree = Worktree.open(self._project, Path(orders.folder), orders.branch, remarks)
+        tips = {}
+        if self._launch.session.stage is Stage.WORK:
+            remarks += filter(None, [behind_upstream(self._project, orders.base)])
+            tips = tips_to_merge(orders, self._room, self._secrets)
+        self._merges = BranchMerges(self._tree, tips, self.remark)
         for remark in remarks:
             self.remark(remark)
-        for parent in orders.parents:
-            folder = Path(orders.folder).with_name(parent.slug)
-            with holding(lock_of(folder), self._room):
-                tip = saving.latest_tip(self._project, parent, folder, self._secrets)
-            if tip:
-                self._tips[parent.name] = tip
-            elif not parent.landed:
-                cause = f"its parent's branch {parent.name} is gone from {orders.project}"
-                raise Refusal(f"{cause}; run that card again, or unlink it")
-        if orders.merge_base:
-            self._tips[orders.base] = base_commit(self._project, orders.base)
 
-    def _merge_cleanly(self) -> list[Conflict]:
-        tips = merging.still_to_merge(self._tree.git, self._tips)
-        conflicts = merging.merge_cleanly(self._tree, tips)
-        if len(conflicts) < len(tips):
-            self._tree.notes.prepared = None  # they may bring dependencies
-        return conflicts
-
-    def _hand_over(self, conflicts: list[Conflict]) -> Conflict | None:
-        for name, _ in conflicts:
-            if conflict := merging.open_conflict(self._tree, name, self._tips[name]):
-                self._handed_over.add(name)
-                return conflict
-        return None
+    def _work(self) -> OwnWork:
+        return OwnWork(self._project, self._orders.branch, self._orders.base)
 
     def _show(self, conflicts: list[Conflict]) -> None:
         """To a worker that only reads."""
-        git, base = self._tree.git, self._orders.base
+        git = self._tree.git
         if conflicts:
             told = "\n".join(f"- {conflict}" for conflict in conflicts)
             self._add_to_brief("Branches that are not merged", f"Read these with git:\n{told}")
         if self._launch.session.stage is Stage.REVIEW:
-            fork = differences.fork_point(git, base_commit(git, base), "HEAD")
+            fork = self._work().fork
             patch = quoted(head(differences.patch_between(git, fork, "HEAD"), _LONGEST_PATCH))
             told = f"`git diff {fork[:12]} HEAD` shows all of it.\n\n{patch or 'It is empty.'}"
             self._add_to_brief("The diff", told)
+
+    def _finish_brief(self, conflict: Conflict | None) -> None:
+        launch, brief = self._launch, Path(self._launch.brief)
+        if launch.kind is not WorkerKind.SHELL and not self._orders.reads_only:
+            told = commit_section(self._project, self._orders, self._hooks().names, launch.kind)
+            self._add_to_brief("Your commit", told)
+        if conflict:
+            self.opening = (
+                f"# A conflict to resolve first\n\n{_RESOLVE.format(conflict=conflict)}\n"
+            )
+            brief.write_bytes(f"{self.opening}\n".encode(errors="replace") + brief.read_bytes())
 
     def _add_to_brief(self, title: str, text: str) -> None:
         with open(self._launch.brief, "a", encoding="utf-8", errors="replace") as brief:
@@ -118,6 +138,7 @@ class WorktreeSite(Site):
 
     def settle(self, go_on: Callable[[str], Ending]) -> Ending | None:
         """Git holds one merge at a time, so the worker gets its conflicts one after another."""
+        self._has_completed = True
         while not self._orders.reads_only:
             self._require_whole()
             if marked := merging.files_with_markers(self._tree):
@@ -127,10 +148,10 @@ class WorktreeSite(Site):
             self._tree.notes.conflicts = []
             self._tree.write_notes()
             self._save()
-            conflicts = self._merge_cleanly()
-            if dropped := [each for each in conflicts if each.branch in self._handed_over]:
+            conflicts = self._merges.merge_cleanly()
+            if dropped := [each for each in conflicts if each.branch in self._merges.handed_over]:
                 return Ending(Kind.VERIFY_FAILED, f"it dropped its merge: {dropped[0]}")
-            conflict = self._hand_over(conflicts)
+            conflict = self._merges.hand_over(conflicts)
             if conflict is None:
                 break
             if self._launch.kind is WorkerKind.SHELL:
@@ -140,8 +161,57 @@ class WorktreeSite(Site):
                 return ending
         return None
 
-    def checking(self) -> AbstractContextManager[None]:
-        return self._tree.making()
+    def check(self) -> Ending | None:
+        """Run `setup` again if a manifest has changed, then the project's hooks, then `verify`."""
+        failure = None if self._orders.reads_only else self._setup_again() or self._run_hooks()
+        if failure is None and self._launch.session.verify:
+            with self._tree.making():
+                failure = super().check()
+        self._has_passed = failure is None
+        return failure
+
+    def _setup_again(self) -> Ending | None:
+        if self._prepared == preparation_of(self._tree, self._orders):
+            return None
+        failure = furnish(self._launch, self._room, self._tree, self._orders, self.remark)
+        if failure and failure.outcome is Kind.SPAWN_FAILED:
+            return failure._replace(outcome=Kind.VERIFY_FAILED)
+        return failure
+
+    def _hooks(self) -> CommitHooks:
+        return CommitHooks(self._launch, self._room, self._tree, self._orders)
+
+    def _run_hooks(self) -> Ending | None:
+        """Run the hooks on the card's work. What they mend is committed, as a developer would."""
+        hooks = self._hooks()
+        if not hooks.names:
+            return None
+        work = self._work()
+        if not work.files:
+            return None
+        for _ in range(2):
+            with self._tree.making():
+                failure, mended = hooks.check_files(work.fork, work.files)
+            if failure or mended:  # what it refused must not land in an earlier commit either
+                self._tree.set_drafts(self._new_commits())
+            if not mended:
+                break
+            self.remark(f"the project's pre-commit hook changed {', '.join(mended[:10])}")
+            for name in mended:
+                self._tree.notes.made.pop(name, None)
+            self._save()
+        if failure:
+            return failure
+        messages = [self._card_message()]
+        if self._orders.landing is not LandingMethod.SQUASH:
+            messages.insert(0, self._work().commits[-1].message.strip())
+        with self._tree.making():
+            chosen = hooks.choose_message(work.fork, messages)
+        return chosen if isinstance(chosen, Ending) else None
+
+    def _new_commits(self) -> list[str]:
+        """Return the commits that this session has added to the branch."""
+        return self._project.text("rev-list", f"{self._start}..{self._orders.branch.ref}").split()
 
     def changes(self) -> Changes:
         assert self._start
@@ -163,19 +233,46 @@ class WorktreeSite(Site):
         else:
             self._save()
         self._record(self.changes())
-        tip = self._project.text("rev-parse", orders.branch.ref)
-        base = self._project.commit(orders.base)  # if it is gone, the landing says so
-        self._room.desk.update(tip=tip, fork=base and differences.fork_point(tree.git, base, tip))
+        self._room.desk.update(tip=self._project.text("rev-parse", orders.branch.ref))
+        with suppress(Refusal):  # if the base is gone, the landing says so
+            self._record_work(self._start)
+
+    def _record_work(self, start: str) -> None:
+        """Record where the card's own work begins, and keep what has passed its check as it is."""
+        project, work = self._project, self._work()
+        merged_by_worker = [each for each in work.shared if not project.contains(start, each)]
+        own_work.record_taken(project, self._orders.branch, merged_by_worker)
+        self._room.desk.update(fork=work.fork)
+        if self._has_passed and not self._orders.reads_only:
+            self._tree.set_drafts([])
+            resolutions.remember(project, work.commits)
 
     def _require_whole(self) -> None:
         if Worktree.find(self._project, self._tree.git.top) is None:
             cause = f"its worktree {self._orders.folder} was removed or damaged while it ran"
             raise Refusal(f"{cause}; the next attempt starts from the branch's last commit")
 
-    def _save(self) -> None:
-        left_out = saving.save(self._tree, self._orders.branch, self._message(), self._secrets)
-        reasons = (f"{self._orders.folder}/{name}: {why}" for name, why in left_out.items())
-        self._room.desk.update(not_kept=self._listed(reasons, most=20))
+    def _save(self, *, as_draft: bool = True) -> None:
+        tree, message = self._tree, self._message()
+        files = saving.save(tree, self._orders.branch, message, self._secrets, as_draft=as_draft)
+        list_not_kept(self._room, left_behind(tree, files))
+        if files.caches:
+            names = head(", ".join(files.caches), 300)
+            self.remark(f"left off the branch, since tools make them again: {names}")
 
     def _message(self) -> str:
-        return f"{self._orders.title}\n\nHermit-Session: {self._launch.session.id}\n"
+        """Return the message for this session's commit."""
+        given = self._room.desk.session.commit_message
+        if self._tree.notes.drafts and not self._orders.summaries:
+            given = given or self._orders.given_message  # it is for the commit that this replaces
+        return commit_message(self._orders.title, given, [self._summary()])
+
+    def _card_message(self) -> str:
+        """Return the message for a commit of all the card's work, as its landing will have it."""
+        given = self._room.desk.session.commit_message or self._orders.given_message
+        return commit_message(self._orders.title, given, [*self._orders.summaries, self._summary()])
+
+    def _summary(self) -> str | None:
+        """Return the summary that the worker completed with, and never its last output."""
+        is_given = self._has_completed and self._launch.kind is not WorkerKind.SHELL
+        return self._room.desk.session.summary if is_given else None

@@ -10,24 +10,27 @@ from hermit.model.errors import Refusal
 from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.session import Ending
+from hermit.model.text import head
 from hermit.project import furnishing
+from hermit.project.leftovers import Sorted
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree
 from hermit.supervisor import locks
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.launcher import Stopped
 from hermit.supervisor.room import Room
+from hermit.supervisor.site import shortened
 
 
 @contextmanager
-def holding(lock: Path, room: Room) -> Iterator[None]:
-    """Wait for a lock, unless the session is asked to stop."""
+def holding(lock: Path, room: Room) -> Iterator[int]:
+    """Wait for a lock, unless the session is asked to stop. Yields its descriptor."""
     lock.parent.mkdir(parents=True, exist_ok=True)
     while (descriptor := locks.acquire(lock, patience=0.2)) is None:
         if stop := room.stop_asked():
             raise Stopped(stop)
     try:
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 
@@ -47,13 +50,14 @@ def furnish(
     orders: WorktreeOrders,
     remark: Callable[[str], None],
 ) -> Ending | None:
-    """`copy` and `setup`, unless they have succeeded there as they are."""
-    wanted, lasts = [orders.setup, *orders.copy], room.launcher.keeps_setup
+    """Run `copy` and `setup`, unless they have succeeded there with these same manifests."""
+    wanted, project = preparation_of(tree, orders), Repo(Path(orders.project))
+    lasts = room.launcher.keeps_setup
     if lasts and tree.notes.prepared == wanted:
         return None
-    failure = None
+    failure, tree.notes.prepared = None, None
     with tree.making():
-        project = Repo(Path(orders.project))
+        furnishing.copy_hooks(project, tree)
         for pattern in furnishing.copy_files(project, tree, orders.prefix, orders.copy):
             remark(f"`copy` names {pattern}, which the project does not have")
         if orders.setup:
@@ -64,3 +68,18 @@ def furnish(
     if failure and failure.outcome is Kind.SPAWN_FAILED:
         return Ending(failure.outcome, f"its `setup` failed: {failure.error}")
     return failure
+
+
+def preparation_of(tree: Worktree, orders: WorktreeOrders) -> list[str | None]:
+    """Return all that `copy` and `setup` go by. They run again when it changes."""
+    manifests = orders.setup and furnishing.manifests_digest(tree.git, orders.setup)
+    return [orders.setup, *orders.copy, manifests]
+
+
+def left_behind(tree: Worktree, files: Sorted) -> list[str]:
+    """Return the path of each file that could not be saved, with the reason."""
+    return [f"{tree.git.top}/{head(name, 150)}: {why}" for name, why in files.unfit.items()]
+
+
+def list_not_kept(room: Room, lines: list[str]) -> None:
+    room.desk.update(not_kept=shortened(room, lines, most=20))

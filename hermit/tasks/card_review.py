@@ -42,7 +42,7 @@ def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
 
 @command()
 def land(c: Context, id: str, json: bool = False) -> None:
-    """Merge a card's branch into its base, if `verify` passes on the result."""
+    """Add a card's work to its base, if the project's hooks and `verify` pass on the result."""
     from hermit.actions.landing import ask_to_land, see_through
     from hermit.reports.card_view import card_json
     from hermit.reports.landing_view import landing_result
@@ -58,4 +58,4 @@ def land(c: Context, id: str, json: bool = False) -> None:
     if json:
         print_json(card_json(survey.board, entry))
     else:
-        print_lines([result])
+        print_lines(result)

@@ -1,13 +1,17 @@
 """The orders for a card's worktree: where it is, what it starts from, and what it merges."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
-from hermit.model.branches import WorktreeOrders, branch_of, slug_of
+from hermit.model.branches import Branch, WorktreeOrders, branch_of, slug_of
 from hermit.model.card import Entry
+from hermit.model.commit_messages import commit_message
 from hermit.model.errors import Refusal
-from hermit.model.events import Stage, Status
+from hermit.model.events import Kind, Stage, Status
 from hermit.model.text import one_line
+from hermit.model.workshop import LandingMethod
 from hermit.project.repo import Repo, open_project
 from hermit.store.home import Home
 from hermit.store.survey import Survey
@@ -38,21 +42,52 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         raise Refusal(f"{cause}; see `hermit card.why {taken_back[0].id}`")
     done = (each for each in board.cards.values() if each.status is Status.DONE)
     unlanded = [each for each in done if each.is_unlanded] if stage is Stage.LAND else []
+    given, summaries = _said_of_work(survey, entry)
+
+    def described(card: Entry) -> Branch:
+        if stage is not Stage.LAND:
+            return branch_of(card)
+        message = commit_message(_subject(card), *_said_of_work(survey, card))
+        return replace(branch_of(card), message=message)
+
     return WorktreeOrders(
         project=str(project.top),
         folder=str(worktree_of(survey.home, entry)),
         prefix=prefix,
-        branch=branch_of(entry),
+        branch=described(entry),
         base=_base(survey, entry, parents) or project.default_branch(),
-        title=one_line(entry.card.title, 100),
-        parents=() if stage is Stage.REVIEW else tuple(map(branch_of, finished)),
+        title=_subject(entry),
+        given_message=given,
+        summaries=summaries,
+        landing=workshop.landing or LandingMethod.MERGE,
+        hooks=workshop.hooks is not False,
+        parents=() if stage is Stage.REVIEW else tuple(map(described, finished)),
         merge_base=entry.tally.landing_failed and stage is Stage.WORK,
         setup=workshop.setup,
         copy=workshop.copy or (),
         reads_only=stage is Stage.REVIEW or entry.card.delivers is not None,
-        unlanded=tuple(branch_of(each).name for each in unlanded),
+        unlanded=tuple(map(branch_of, unlanded)),
         records=records_in(survey.home, project),
     )
+
+
+def _subject(entry: Entry) -> str:
+    return one_line(entry.card.title, 100)
+
+
+def _said_of_work(survey: Survey, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
+    """Return the last commit message that the card's worker gave, and its summaries.
+
+    What was said before the card last landed is about work that is in the base. A shell card has
+    no summaries: in their place its sessions keep the end of its output.
+    """
+    since_landed = takewhile(lambda event: event.event is not Kind.LANDED, reversed(entry.card.log))
+    ids = [each.session for each in since_landed if each.event is Kind.CLAIMED and not each.stage]
+    newest_first = [session for id in ids if id and (session := survey.ended_session(id))]
+    given = next(filter(None, (session.commit_message for session in newest_first)), None)
+    completed = (each for each in reversed(newest_first) if each.outcome is Kind.COMPLETED)
+    has_summaries = survey.board.can_think(survey.board.assignee(entry.card))
+    return given, tuple(each.summary for each in completed if each.summary and has_summaries)
 
 
 def _ancestors_with_branches(survey: Survey, entry: Entry) -> Iterator[Entry]:

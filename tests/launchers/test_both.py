@@ -53,6 +53,20 @@ def test_a_worktrees_commits_and_loose_files_reach_its_branch(place, home, proje
     assert project.state() == before
 
 
+def test_the_projects_hooks_check_the_work_and_its_landing(place, home, project):
+    project.hook("pre-commit", "git diff --cached --name-only | grep -x x && echo neat > x")
+    project.hook("commit-msg", 'echo Checked >> "$1"')
+    shell(place, workspace="worktree")
+    home.card("x", assignee="it", run="echo ugly > x", landing="squash", land=True)
+    place.until_idle()
+    assert home.outcomes("x") == ["completed", "landed"]
+    assert project.git("log", "-1", "--format=%B", "main").split() == ["x", "Checked"]
+    assert (project.show("main", "x"), project.files_on("main")) == (
+        "neat",
+        {"a.txt", "b.txt", "x"},
+    )
+
+
 @pytest.mark.long
 def test_claude_has_its_tools_guard_and_cost_and_resumes_after_a_pause(place, home):
     api, claude = messages_api, Claude(place)

@@ -55,6 +55,14 @@ class Project:
     def files_on(self, branch):
         return set(self.git("ls-tree", "-r", "--name-only", branch).split()) - {".gitignore"}
 
+    def subjects(self, revisions):
+        """Oldest first."""
+        return self.git("log", "--topo-order", "--reverse", "--format=%s", revisions).splitlines()
+
+    def hook(self, name, script, folder=".git/hooks"):
+        self.write({f"{folder}/{name}": f"#!/bin/sh\n{script}\n"})
+        (self.root / folder / name).chmod(0o755)
+
     def worktrees(self):
         lines = self.git("worktree", "list", "--porcelain").splitlines()
         return [Path(line.split(" ", 1)[1]) for line in lines if line.startswith("worktree ")][1:]

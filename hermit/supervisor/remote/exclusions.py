@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from hermit.project.leftovers import is_cache
+from hermit.project.caches import is_cache
 from hermit.project.repo import Repo
 
 
@@ -17,7 +17,7 @@ def excluded(top: Path, *, has_git: bool, is_worktree: bool) -> Callable[[str], 
             return has_git
         if has_git and os.path.basename(name) == ".git" and (top / name).is_file():
             return True  # a submodule's: git fails in the whole checkout where it leads nowhere
-        return is_worktree and name not in tracked and is_cache(top / name)
+        return is_worktree and name not in tracked and is_cache(Repo(top), name)
 
     return stays
 

@@ -1,6 +1,6 @@
 """Keeping a checkout's git the same on two machines: its commits, HEAD, index and open merge.
 
-None of git's own files travels, so a node's config and hooks never reach the home.
+None of git's own files travels back, so a node's config and hooks never reach the home.
 """
 
 import json
@@ -15,10 +15,12 @@ from typing import IO
 
 from hermit.model.errors import Refusal
 from hermit.project.git_calls import GitFailed, run_git
+from hermit.project.hooks import hooks_folder
 from hermit.project.nested import SUBMODULE_MODE
 from hermit.project.repo import Repo, listing
 from hermit.supervisor.loop import CHUNK
 from hermit.supervisor.remote.wire import Message, message
+from hermit.system.folders import walk_files
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _INDEX_TRIES = 30
@@ -157,8 +159,19 @@ class HomeGitMirror(_GitMirror):
             self._state(refs),
             format=git.text("rev-parse", "--show-object-format"),
             files={name: self._text(name) for name in ("shallow", "info/exclude")},
+            hooks=self._hook_scripts(),
             config={name: git.answer("config", name) for name in ("user.name", "user.email")},
         )
+
+    def _hook_scripts(self) -> dict[str, str]:
+        """Return the scripts in the hooks folder, by name, unless the work tree has them."""
+        folder = hooks_folder(self._git)
+        files = walk_files(folder) if folder.is_absolute() else ()
+        return {
+            os.path.relpath(file, folder): os.fsdecode(Path(file).read_bytes())
+            for file in files
+            if file.is_file() and os.access(file, os.X_OK) and not file.name.endswith(".sample")
+        }
 
     def _adopt(self, state: State, came: Message) -> None:
         self._unpack("unpack-objects", "-q", "--strict")
@@ -215,6 +228,11 @@ class NodeGitMirror(_GitMirror):
                     git.run("config", name, value)
             for name, text in came.fields["files"].items():
                 self._write(name, text)
+            for name, text in came.fields["hooks"].items():
+                script = git.top / ".git/hooks" / name
+                script.parent.mkdir(parents=True, exist_ok=True)
+                script.write_bytes(os.fsencode(text))
+                script.chmod(0o755)
         self._unpack("index-pack", "--stdin")
         orders = "".join(f"update {ref} {tip}\n" for ref, tip in state.refs.items())
         git.run("update-ref", "--no-deref", "--stdin", data=os.fsencode(orders))

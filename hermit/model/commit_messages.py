@@ -1,0 +1,24 @@
+"""The messages of the commits that Hermit makes in a project."""
+
+from collections.abc import Iterable
+
+from hermit.model.text import head, printable
+
+_LONGEST = 8_000
+
+
+def commit_message(title: str, given: str | None, summaries: Iterable[str | None]) -> str:
+    """Return the message that a worker gave, or else the card's title and its summaries."""
+    paragraphs = dict.fromkeys(text.strip() for text in (title, *summaries) if text)
+    return head(printable((given or "").strip() or "\n\n".join(paragraphs)).strip(), _LONGEST)
+
+
+def merge_message(branch: str, title: str = "") -> str:
+    """Return the message of a merge commit. It starts as git's own, which linters let through."""
+    return f"Merge branch '{branch}'" + (f": {title}" if title else "")
+
+
+def is_merge_message(message: str) -> bool:
+    return message.startswith(
+        ("Merge branch ", "Merge commit ", "Merge remote-tracking ", "Merge tag ")
+    )

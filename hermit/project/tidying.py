@@ -1,0 +1,62 @@
+"""Rewriting a card's newest commits, so that a merge holds no work and a failed attempt no place.
+
+Only commits that no other branch or tag has are rewritten, and the last commit's files never
+change.
+"""
+
+from collections.abc import Collection
+
+from hermit.model.branches import Branch
+from hermit.model.commit_messages import is_merge_message, merge_message
+from hermit.project.commits import Commit, read_commits, write_commit
+from hermit.project.repo import Repo
+from hermit.project.resolutions import merge_alone
+
+
+def tidy(git: Repo, branch: Branch, tip: str, drafts: Collection[str], message: str) -> str:
+    """Return the new tip of a branch.
+
+    A new merge commit that holds more than the merge is split in two, since `git rebase` drops
+    merge commits. `message` is for the second part. Each commit in `drafts` is folded into the
+    commit that follows it.
+    """
+    others = (f"--exclude={branch.name}", "--branches", "--remotes", "--tags")
+    commits = read_commits(git, tip, "--not", *others, f"--glob={branch.records}/taken/*")
+    merges = [commit.id for commit in commits if len(commit.parents) == 2]
+    unseen = {merge for merge in merges if not git.contains(branch.marker, merge)}
+    rewritten: dict[str, Commit] = {}
+    for old in commits:
+        parents = tuple(rewritten[id].id if id in rewritten else id for id in old.parents)
+        new = old._replace(parents=parents)
+        if old.id in unseen:
+            new = _split(git, new, message)
+        elif len(parents) == 1 and old.parents[0] in drafts and old.parents[0] in rewritten:
+            new = _folded(rewritten[old.parents[0]], new, message)
+        if new != old:
+            new = new._replace(id=write_commit(git, new.tree, new.parents, new.message, new.author))
+        rewritten[old.id] = new
+    return rewritten[tip].id if tip in rewritten else tip
+
+
+def _split(git: Repo, merge: Commit, message: str) -> Commit:
+    """Return the last of the one or two commits that stand for a merge."""
+    subject = merge.message
+    if not is_merge_message(subject):
+        listed = ("for-each-ref", "--format=%(refname:lstrip=2)", "--count=1", "refs/heads")
+        name = git.text(*listed, f"--points-at={merge.parents[1]}")
+        subject, message = merge_message(name or merge.parents[1][:12]), merge.message
+    tree = merge_alone(git, merge)
+    if tree == merge.tree:
+        return merge._replace(message=subject)
+    alone = write_commit(git, tree, merge.parents, subject, merge.author)
+    return merge._replace(parents=(alone,), message=message)
+
+
+def _folded(draft: Commit, commit: Commit, message: str) -> Commit:
+    """Return one commit for both. The card's own message describes all of its work."""
+    if draft.is_merge:
+        return commit
+    if commit.message.strip() == message.strip():
+        return commit._replace(parents=draft.parents)
+    both = dict.fromkeys((draft.message.strip(), commit.message.strip()))
+    return commit._replace(parents=draft.parents, message="\n\n".join(both))

@@ -1,0 +1,76 @@
+"""The merges that a card's branch needs before its work: its parents' branches, and the base."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from hermit.model.branches import WorktreeOrders
+from hermit.model.errors import Refusal
+from hermit.model.redaction import Redactor
+from hermit.project import merging, own_work, saving
+from hermit.project.merging import Conflict
+from hermit.project.own_work import OwnWork
+from hermit.project.repo import Repo
+from hermit.project.worktree import Worktree, lock_of
+from hermit.supervisor.room import Room
+from hermit.supervisor.worktree_steps import holding
+
+
+def tips_to_merge(orders: WorktreeOrders, room: Room, secrets: Redactor) -> dict[str, str]:
+    """Return, by branch name, the commits that a card's branch must contain.
+
+    The base is among them when a landing has failed, when it holds a parent that the branch lacks,
+    and when it has dropped or replaced commits that the branch or a parent builds on.
+    """
+    project, branch, tips = Repo(Path(orders.project)), orders.branch, dict[str, str]()
+    needs_base, shared = orders.merge_base, list[str]()
+    for parent in orders.parents:
+        folder = Path(orders.folder).with_name(parent.slug)
+        with holding(lock_of(folder), room):
+            tip = saving.latest_tip(project, parent, folder, secrets)
+        if tip is None and not parent.landed:
+            cause = f"its parent's branch {parent.name} is gone from {orders.project}"
+            raise Refusal(f"{cause}; run that card again, or unlink it")
+        if tip and (theirs := OwnWork(project, parent, orders.base, tip)).commits:
+            tips[parent.name] = tip
+            shared += theirs.shared
+        else:
+            needs_base |= not (tip and project.contains(branch.ref, tip))
+    own_work.inherit_records(project, branch, orders.parents)
+    work = OwnWork(project, branch, orders.base)
+    base = own_work.base_accounting_for(project, work.base, orders.base, [*work.shared, *shared])
+    if not needs_base and base == work.base:
+        return tips
+    own_work.record_taken(project, branch, [base])
+    return {orders.base: base} | tips
+
+
+class BranchMerges:
+    """Merges tips into a worktree. Git holds one merge at a time, so conflicts come one by one."""
+
+    def __init__(self, tree: Worktree, tips: dict[str, str], remark: Callable[[str], None]) -> None:
+        self._tree, self._tips, self._remark = tree, tips, remark
+        self.handed_over: set[str] = set()  # the branches whose conflicts the worker was given
+
+    def merge_cleanly(self) -> list[Conflict]:
+        """Merge each tip that needs no worker, and return the conflicts of the others."""
+        tips, reused = merging.still_to_merge(self._tree.git, self._tips), list[str]()
+        conflicts = merging.merge_cleanly(self._tree, tips, reused)
+        if len(conflicts) < len(tips):
+            self._tree.notes.prepared = None  # they may bring dependencies
+        self._remark_reused(reused)
+        return conflicts
+
+    def hand_over(self, conflicts: list[Conflict]) -> Conflict | None:
+        """Leave the first of these merges open for the worker."""
+        for name, _ in conflicts:
+            reused: list[str] = []
+            conflict = merging.open_conflict(self._tree, name, self._tips[name], reused)
+            self._remark_reused(reused)
+            if conflict:
+                self.handed_over.add(name)
+                return conflict
+        return None
+
+    def _remark_reused(self, files: list[str]) -> None:
+        if files:
+            self._remark(f"a conflict in {', '.join(files[:10])} was resolved as it was before")

@@ -1,0 +1,86 @@
+"""Running the project's `pre-commit` and `commit-msg` hooks, confined like `verify`."""
+
+import hashlib
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from hermit.model.branches import WorktreeOrders
+from hermit.model.events import Kind
+from hermit.model.launch import Launch
+from hermit.model.session import Ending
+from hermit.model.text import one_line
+from hermit.project.hooks import COMMIT_MSG, PRE_COMMIT, find_hooks
+from hermit.project.repo import Repo
+from hermit.project.worktree import Worktree
+from hermit.supervisor.checks import run_check
+from hermit.supervisor.room import Room
+
+# In the worktree, since that is what both a sandbox and a cluster's node can write.
+_MESSAGE_FILE = ".hermit-commit-message"
+
+
+class CommitHooks:
+    """The hooks of one worktree. They run once for all of the work, which they see as staged."""
+
+    def __init__(self, launch: Launch, room: Room, tree: Worktree, orders: WorktreeOrders) -> None:
+        self._launch, self._room, self._tree, self._orders = launch, room, tree, orders
+        self._hooks = find_hooks(Repo(Path(orders.project)), tree.git.top) if orders.hooks else {}
+        self.names = list(self._hooks)
+
+    def check_files(self, since: str, names: Sequence[str]) -> tuple[Ending | None, list[str]]:
+        """Run `pre-commit` on the work since a commit, which is in the files `names`.
+
+        Returns how it failed, if it did, and those of the files that it changed.
+        """
+        if PRE_COMMIT not in self._hooks:
+            return None, []
+        before = [_digest(self._tree.git.top / name) for name in names]
+        failure = self._run(since, PRE_COMMIT)
+        after = (_digest(self._tree.git.top / name) for name in names)
+        return failure, [n for n, old, new in zip(names, before, after, strict=True) if old != new]
+
+    def choose_message(self, since: str, messages: Iterable[str]) -> str | Ending:
+        """Return the first message that `commit-msg` accepts, as it leaves it, or else why not."""
+        file, failures = self._tree.git.top / _MESSAGE_FILE, []
+        for message in dict.fromkeys(messages):
+            if COMMIT_MSG not in self._hooks:
+                return message
+            try:
+                file.unlink(missing_ok=True)
+                file.write_bytes(os.fsencode(f"{message}\n"))
+                failure = self._run(since, COMMIT_MSG, _MESSAGE_FILE)
+                if failure is None:
+                    edited = b"" if file.is_symlink() or not file.is_file() else file.read_bytes()
+                    return self._room.desk.redactor.clean(os.fsdecode(edited)).strip() or message
+            finally:
+                file.unlink(missing_ok=True)
+            if failure.outcome is not Kind.VERIFY_FAILED:
+                return failure
+            subject = one_line(message.partition("\n")[0], 100)
+            failures.append(
+                Ending(failure.outcome, f'for the message "{subject}", {failure.error}')
+            )
+        return failures[-1]
+
+    def _run(self, since: str, name: str, *arguments: str) -> Ending | None:
+        hook = self._hooks[name]
+        if hook.is_absolute() and self._launch.remote:
+            hook = Path(".git/hooks", name)  # where a node has its copy
+        command = shlex.join([str(hook) if hook.is_absolute() else f"./{hook}", *arguments])
+        if prefix := self._orders.prefix:
+            command = f"cd {os.path.relpath('.', prefix)} && {command}"
+        limit = self._launch.verify_timeout
+        with self._tree.staged_on(since):
+            failure = run_check(self._room, name, command, limit, Kind.VERIFY_FAILED)
+        if failure and failure.outcome is Kind.VERIFY_FAILED:
+            return Ending(failure.outcome, f"the project's {name} hook refused it: {failure.error}")
+        return failure
+
+
+def _digest(path: Path) -> bytes | None:
+    if path.is_symlink() or not path.is_file():
+        return None
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

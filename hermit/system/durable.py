@@ -1,0 +1,29 @@
+"""Writing files that must be there, whole, after a power cut."""
+
+import os
+from pathlib import Path
+
+
+def write_synced(path: Path, data: bytes, mode: int | None = None) -> None:
+    with open(path, "wb") as file:
+        file.write(data)
+        file.flush()
+        if mode is not None:
+            os.fchmod(file.fileno(), mode)
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_synced(path: Path, data: bytes) -> None:
+    """A reader sees the old bytes or the new ones, never a part."""
+    staged = path.with_name(f".{path.name}.{os.getpid()}")
+    write_synced(staged, data)
+    os.replace(staged, path)
+    sync_folder(path.parent)
