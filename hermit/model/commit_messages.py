@@ -7,10 +7,16 @@ from hermit.model.text import head, printable
 _LONGEST = 8_000
 
 
-def commit_message(title: str, given: str | None, summaries: Iterable[str | None]) -> str:
-    """Return the message that a worker gave, or else the card's title and its summaries."""
+def commit_message(
+    title: str, given: str | None, summaries: Iterable[str | None], worktree: str
+) -> str:
+    """Return the message that a worker gave, or else the card's title and its summaries.
+
+    Paths in the folder `worktree` are made relative, since it means nothing to other people.
+    """
     paragraphs = dict.fromkeys(text.strip() for text in (title, *summaries) if text)
-    return head(printable((given or "").strip() or "\n\n".join(paragraphs)).strip(), _LONGEST)
+    text = (given or "").strip() or "\n\n".join(paragraphs)
+    return head(printable(text.replace(f"{worktree}/", "")).strip(), _LONGEST)
 
 
 def merge_message(branch: str, title: str = "") -> str:

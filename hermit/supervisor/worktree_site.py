@@ -65,9 +65,8 @@ class WorktreeSite(Site):
             conflict, conflicts = None, self._merges.merge_cleanly()
         enter(room, self._tree, orders)
         # Before a conflict is opened, since its markers may be in the files that `setup` reads.
-        if not (conflict and room.launcher.keeps_setup) and (
-            failure := self._first_setup(conflict)
-        ):
+        is_set_up = conflict and room.launcher.keeps_setup
+        if not is_set_up and (failure := self._first_setup(conflict)):
             return failure
         if orders.reads_only:
             self._tree.return_to(self._tree.git.commit("HEAD"))
@@ -110,7 +109,7 @@ class WorktreeSite(Site):
         return OwnWork(self._project, self._orders.branch, self._orders.base)
 
     def _show(self, conflicts: list[Conflict]) -> None:
-        """To a worker that only reads."""
+        """Tell a worker that only reads what could not be merged, and a reviewer the diff."""
         git = self._tree.git
         if conflicts:
             told = "\n".join(f"- {conflict}" for conflict in conflicts)
@@ -265,12 +264,13 @@ class WorktreeSite(Site):
         given = self._room.desk.session.commit_message
         if self._tree.notes.drafts and not self._orders.summaries:
             given = given or self._orders.given_message  # it is for the commit that this replaces
-        return commit_message(self._orders.title, given, [self._summary()])
+        return commit_message(self._orders.title, given, [self._summary()], self._orders.folder)
 
     def _card_message(self) -> str:
         """Return the message for a commit of all the card's work, as its landing will have it."""
         given = self._room.desk.session.commit_message or self._orders.given_message
-        return commit_message(self._orders.title, given, [*self._orders.summaries, self._summary()])
+        summaries = [*self._orders.summaries, self._summary()]
+        return commit_message(self._orders.title, given, summaries, self._orders.folder)
 
     def _summary(self) -> str | None:
         """Return the summary that the worker completed with, and never its last output."""

@@ -47,7 +47,8 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     def described(card: Entry) -> Branch:
         if stage is not Stage.LAND:
             return branch_of(card)
-        message = commit_message(_subject(card), *_said_of_work(survey, card))
+        folder = str(worktree_of(survey.home, card))
+        message = commit_message(_subject(card), *_said_of_work(survey, card), folder)
         return replace(branch_of(card), message=message)
 
     return WorktreeOrders(

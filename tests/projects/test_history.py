@@ -159,9 +159,9 @@ def test_a_card_that_merges_another_branch_lands_as_that_merge(home, project):
 def test_the_message_is_the_workers_or_else_the_title_and_summary(home, project, user):
     project.commit({"style": ""})
     home.configure(landing="squash")
-    home.script_profile("plain", f"touch p; {COMPLETE}")
+    home.script_profile("plain", 'touch p; hermit worker.complete --summary "See $PWD/p"')
     home.script_profile("wordy", f"touch w; {COMPLETE} --commit-message 'feat: add w\n\n# Why'")
-    for name, message in {"plain": "plain\n\ndone", "wordy": "feat: add w\n\n# Why"}.items():
+    for name, message in {"plain": "plain\n\nSee p", "wordy": "feat: add w\n\n# Why"}.items():
         home.card(name, assignee=name, land=True, **WT)
         home.until_idle()
         assert project.git("log", "-1", "--format=%B", f"hermit/{name}") == message
