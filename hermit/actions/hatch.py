@@ -185,7 +185,9 @@ def _make_repository(root: Path, undo: _Undo) -> None:
         undo.if_new(path)
     root.mkdir(parents=True, exist_ok=True)
     if not (root / ".git").exists():
-        run_git(root, "init", "--quiet", "--template=", "--initial-branch=main")
+        # Whatever the user's default: every git reads these refs, also cron's and a container's.
+        as_files = {"GIT_DEFAULT_REF_FORMAT": "files"}
+        run_git(root, "init", "--quiet", "--template=", "--initial-branch=main", env=as_files)
 
 
 def _tasks_file(folder: Path) -> Path | None:

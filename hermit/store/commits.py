@@ -8,19 +8,16 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hermit.model.text import head, one_line
+from hermit.store import old_git
 from hermit.store.files import Content
-from hermit.store.git import Git
+from hermit.store.git import Git, settings_in_environment
 
 _TOLD_IN_SUBJECT = 3
 _LONGEST_SUBJECT = 200
 _UNWRITTEN_REF = b"refs/hermit/unwritten"
 # Git writes a few objects as a pack, only to unpack them again.
 _FEW_FILES = 30
-_UNCOMPRESSED = {
-    "GIT_CONFIG_COUNT": "1",
-    "GIT_CONFIG_KEY_0": "pack.compression",
-    "GIT_CONFIG_VALUE_0": "0",
-}
+_UNCOMPRESSED = {"pack.compression": "0"}
 _NOT_PLAIN = re.compile(rb"[^\w./-]")
 
 
@@ -61,7 +58,7 @@ def build(git: Git, parent: str | None, commits: Sequence[Commit], now: datetime
     """Write the commits to the object store, and return the last. No ref moves."""
     stream = b"".join(_stream(git, parent, commits, now))
     is_small = sum(len(commit.files) for commit in commits) <= _FEW_FILES
-    env = _UNCOMPRESSED if is_small else None
+    env = settings_in_environment(old_git.sync_settings() | (_UNCOMPRESSED if is_small else {}))
     last = git.run("fast-import", "--quiet", "--done", data=stream, env=env, holding=(lock,))
     return last.decode().strip()
 

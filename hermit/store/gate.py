@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
+from hermit.store import reftable
 from hermit.store.git import Head
 from hermit.store.home import Home
 from hermit.supervisor.durable import replace_synced
@@ -40,8 +41,10 @@ def locked_by_git(lock: Path) -> Obstacle:
     return Obstacle(f"another git command holds {lock.name}", fix, brief=True)
 
 
-def ref_locks(home: Home, branch: str) -> tuple[Path, Path]:
-    """What git holds while it moves the branch."""
+def ref_locks(home: Home, branch: str) -> tuple[Path, ...]:
+    """Return the locks that git holds while it moves the branch."""
+    if stacks := home.git.reftable_stacks():
+        return reftable.list_locks(stacks)
     return home.git.directory / "HEAD.lock", home.git.common / f"{branch}.lock"
 
 
@@ -66,8 +69,9 @@ def lasting_index_lock(home: Home) -> Obstacle | None:
 
 
 def obstacle(home: Home, head: Head) -> Obstacle | None:
+    root_refs = home.git.root_refs()
     for marker, operation in _IN_PROGRESS.items():
-        if (home.git.directory / marker).exists():
+        if marker in root_refs or (home.git.directory / marker).exists():
             fix = f"finish it, or: git {operation} --abort"
             return Obstacle(f"a git {operation} is in progress", fix)
     if is_off_branch(home, head):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,14 @@ def read_differences(words: Sequence[str]) -> list[Difference]:
         old, new = (None if modes[at] == _ABSENT else f"{modes[at]} {blobs[at]}" for at in (0, -1))
         found.append(Difference(path, old, new))
     return found
+
+
+def settings_in_environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that give one git command these settings."""
+    env = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (name, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
 
 
 def escape_glob(name: str) -> str:
@@ -87,9 +96,31 @@ class Git:
     ) -> bytes:
         return run_git(self.top, *arguments, data=data, env=env, holding=holding)
 
+    def reftable_stacks(self) -> list[Path]:
+        """Return the folders that hold the refs as tables. There are none if refs are files."""
+        folders = dict.fromkeys((self.common / "reftable", self.directory / "reftable"))
+        return [folder for folder in folders if folder.is_dir()]
+
+    def _table_lists(self) -> tuple[bytes, ...]:
+        """Return the lists of a reftable repository's tables, which change whenever a ref does."""
+        lists = []
+        for folder in self.reftable_stacks():
+            with suppress(FileNotFoundError):  # git takes that for an empty stack
+                lists.append((folder / "tables.list").read_bytes())
+        return tuple(lists)
+
+    def root_refs(self) -> frozenset[str]:
+        """Return the refs such as CHERRY_PICK_HEAD that are in a reftable, and so are not files."""
+        lists = self._table_lists()
+        return _root_refs_at(self, lists) if lists else frozenset()
+
     def head(self) -> Head:
         if head := self._plain_head():
             return head
+        lists = self._table_lists()
+        return _head_at(self, lists) if lists else self._ask_for_head()
+
+    def _ask_for_head(self) -> Head:
         try:
             commit, name, *_ = self._words(
                 "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"
@@ -166,3 +197,16 @@ class Git:
 
     def blob(self, version: Version) -> bytes:
         return self.run("cat-file", "blob", version.split()[-1])
+
+
+# An answer about a reftable holds for as long as its lists are the same, so that an idle watcher
+# starts no process.
+@lru_cache(maxsize=1)
+def _head_at(git: Git, table_lists: tuple[bytes, ...]) -> Head:
+    return git._ask_for_head()
+
+
+@lru_cache(maxsize=1)
+def _root_refs_at(git: Git, table_lists: tuple[bytes, ...]) -> frozenset[str]:
+    listed = git.run("for-each-ref", "--include-root-refs", "--format=%(refname)", "*_HEAD")
+    return frozenset(os.fsdecode(listed).split())

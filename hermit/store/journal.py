@@ -17,10 +17,10 @@ from typing import NamedTuple
 from hermit.model.errors import Refusal
 from hermit.model.records import record
 from hermit.project.git_calls import GitFailed, GitKilled
-from hermit.store import commits, gate
+from hermit.store import commits, gate, old_git, reftable
 from hermit.store.commits import Commit
 from hermit.store.files import Content, Raced, is_being_written, read_content
-from hermit.store.git import Head, Version
+from hermit.store.git import Head, Version, settings_in_environment
 from hermit.store.home import Home
 from hermit.store.meanwhile import meanwhile
 from hermit.store.reflog import BY_HERMIT, BY_SYNC
@@ -28,6 +28,8 @@ from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
 
 SPARE_BYTES = 2_000_000  # for git's trees and index
 _MANY_FILES, _SYNCS_AT_ONCE = 100, 32
+# In a reftable, a commit on any other branch holds the same lock for a moment.
+_WAIT_FOR_OTHER_REFS = {"reftable.lockTimeout": "2000"}
 
 
 class Replacement(NamedTuple):
@@ -283,8 +285,9 @@ class Applier:
         action = BY_SYNC if journal.is_pull else BY_HERMIT
         arguments = ("-m", action, journal.branch, journal.new, journal.old or "")
         identity = {"GIT_COMMITTER_NAME": "hermit", "GIT_COMMITTER_EMAIL": "hermit@hermit.invalid"}
+        env = identity | settings_in_environment(_WAIT_FOR_OTHER_REFS)
         try:
-            self._git.run("update-ref", *arguments, env=identity, holding=(self._lock,))
+            self._git.run("update-ref", *arguments, env=env, holding=(self._lock,))
         except GitFailed:
             if self._git.resolve(journal.branch) != journal.old:
                 raise Raced("git's HEAD") from None
@@ -295,6 +298,7 @@ class Applier:
         return self._git.is_ancestor(journal.new, journal.branch) and journal.new != journal.old
 
     def _finish(self, journal: Journal) -> None:
+        old_git.sync_files(self._git.common / journal.branch, self._folder / "index")
         for number, (path, caught, _) in enumerate(journal.files):
             if caught:
                 (self._kept / caught).unlink(missing_ok=True)
@@ -386,7 +390,11 @@ class Applier:
             os.rename(building, staged)
 
     def _drop_ref_locks(self, journal: Journal) -> None:
-        """Git leaves these if it is killed while it moves the branch."""
+        """Remove the locks that git leaves if it is killed while it moves the branch."""
+        if stacks := self._git.reftable_stacks():
+            if self._holds_index():
+                reftable.remove_abandoned_locks(stacks)
+            return
         head_lock, branch_lock = gate.ref_locks(self._home, journal.branch)
         try:
             moving_to = branch_lock.read_bytes().strip()

@@ -48,6 +48,7 @@ def _shorten_reflogs(home: Home) -> None:
     """Drop all but the latest of Hermit's own lines, which come to 1 KB a card.
 
     The others stay: they show what was pulled, and keep what a reset left from being pruned.
+    A reftable has no such files. Its log is compressed, and stays whole.
     """
     branch = home.git.head().branch
     logs = [home.git.directory / "logs/HEAD"]

@@ -13,6 +13,8 @@ from hermit.model.errors import did_you_mean
 from hermit.model.spelling import roughly
 from hermit.model.text import one_line
 from hermit.project.git_calls import GitFailed, clean_environment, git_command
+from hermit.store import old_git
+from hermit.store.git import settings_in_environment
 from hermit.store.home import Home
 from hermit.sync.trouble import Cause, Trouble
 
@@ -97,6 +99,7 @@ class Remote:
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """In this process's group, so that git can ask a terminal for a password."""
         env = {name: value for name, value in os.environ.items() if name.startswith(_TRANSPORT)}
+        env |= settings_in_environment(old_git.sync_settings())
         with subprocess.Popen(
             git_command(self.home.git.top, *arguments),
             stdin=subprocess.DEVNULL,
