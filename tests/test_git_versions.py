@@ -160,3 +160,8 @@ def test_packing_a_reftable_keeps_its_reflog(reftable):
     assert reftable.git("count-objects").startswith("0 objects")
     assert reftable.git("reflog") == before
     reftable.run("card.add", "One")
+
+
+def test_a_git_that_cannot_read_a_reftable_says_what_is_needed(reftable, request):
+    request.getfixturevalue("old_git")
+    assert "put git 2.45 or later first on the PATH" in reftable.refusal("status")

@@ -1,5 +1,10 @@
-"""How the usual kinds of project are prepared and tested."""
+"""How the usual kinds of project are prepared and tested.
 
+Every `setup` installs into the worktree, from the worktree's own files. It fails if a dependency
+does not exist or a lock file is out of date, and it can be run again.
+"""
+
+import re
 from dataclasses import dataclass
 
 
@@ -16,49 +21,27 @@ class Recipe:
     rivals: tuple[str, ...] = ()  # none of these files
 
 
-_PYTHON_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "*.py")
-_IN_NEW_VENV = ".venv/bin/python -m {python_tests}"
+# The requirements files that tests need. Those for docs or production might conflict with them.
+REQUIREMENTS = re.compile(
+    r"((dev|tests?)[-_/])?requirements([-_./](dev|tests?|testing|base))?\.txt", re.IGNORECASE
+)
+
+
+def _python(tool: str, signs: tuple[str, ...], program: str, install: str) -> Recipe:
+    return Recipe(
+        name=f"Python with {tool}",
+        signs=signs,
+        program=program,
+        needs=install,
+        setup=f"{{{install}}}",
+        verify=".venv/bin/python -m {python_tests}",
+    )
+
+
 _PYTHON = (
-    # It needs no network, and a worktree's sources come before those that it has installed.
-    Recipe(
-        name="Python, with the project's own environment",
-        signs=_PYTHON_FILES,
-        program="sh",
-        needs="own_python",
-        verify="{own_python} -m {python_tests}",
-    ),
-    Recipe(
-        name="Python with uv",
-        signs=("uv.lock",),
-        program="uv",
-        setup="uv sync --frozen{uv_flags}",
-        verify=_IN_NEW_VENV,
-    ),
-    Recipe(
-        name="Python with Poetry",
-        signs=("poetry.lock",),
-        program="poetry",
-        # Poetry installs into a .venv that it finds, whatever its settings say.
-        setup="python3 -m venv .venv && poetry install --no-interaction{poetry_flags}",
-        verify=_IN_NEW_VENV,
-    ),
-    Recipe(
-        name="Python with pip",
-        signs=_PYTHON_FILES,
-        program="python3",
-        needs="pip_arguments",
-        rivals=("poetry.lock", "uv.lock"),
-        setup="python3 -m venv .venv && .venv/bin/python -m pip install -q {pip_arguments}",
-        verify=_IN_NEW_VENV,
-    ),
-    Recipe(
-        name="Python",
-        signs=_PYTHON_FILES,
-        program="python3",
-        needs="python_tests",
-        rivals=("poetry.lock", "uv.lock"),
-        verify="python3 -m {python_tests}",
-    ),
+    _python("uv", ("uv.lock",), "uv", "uv_install"),
+    _python("Poetry", ("poetry.lock",), "poetry", "poetry_install"),
+    _python("pip", ("*",), "python3", "pip_install"),
 )
 
 
@@ -68,7 +51,7 @@ def _node(program: str, signs: tuple[str, ...], setup: str, rivals: tuple[str, .
         signs=signs,
         program=program,
         rivals=rivals,
-        setup=f"{program} {setup}{{if_node_dependencies}}",
+        setup=f"{program} {setup}",
         # Without CI, some test runners wait for changes and never end.
         verify=f"CI=true {program} run {{node_tests}}",
     )
@@ -77,20 +60,24 @@ def _node(program: str, signs: tuple[str, ...], setup: str, rivals: tuple[str, .
 _NOT_NPM = ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
 _NODE = (
     _node("pnpm", ("pnpm-lock.yaml",), "install --frozen-lockfile"),
-    _node("yarn", (".yarnrc.yml",), "install --immutable"),
-    _node("yarn", ("yarn.lock",), "install --frozen-lockfile"),
+    _node("yarn", ("yarn.lock",), "install {yarn_strictness}"),
     _node("bun", ("bun.lock", "bun.lockb"), "install --frozen-lockfile"),
     _node("npm", ("package-lock.json", "npm-shrinkwrap.json"), "ci"),
     _node("npm", ("package.json",), "install --no-package-lock", rivals=_NOT_NPM),
 )
+_RUST = Recipe(
+    name="Rust",
+    signs=("Cargo.toml",),
+    program="cargo",
+    setup="cargo fetch{cargo_strictness}",
+    verify="cargo test",
+)
+_GO = Recipe(
+    name="Go", signs=("go.mod",), program="go", setup="go mod download", verify="go test ./..."
+)
 
 # Of each language, the first recipe that fits is taken.
-LANGUAGES = (
-    _PYTHON,
-    _NODE,
-    (Recipe(name="Rust", signs=("Cargo.toml",), program="cargo", verify="cargo test"),),
-    (Recipe(name="Go", signs=("go.mod",), program="go", verify="go test ./..."),),
-)
+LANGUAGES = (_PYTHON, _NODE, (_RUST,), (_GO,))
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 # For a project whose languages give no `verify`. A target may need tools that a worker lacks.
 LAST_RESORT = (Recipe(name="Make", signs=MAKEFILES, program="make", verify="make {make_tests}"),)
@@ -100,3 +87,5 @@ WORTH_COPYING = (
     *(".env", ".env.local", ".env.development", ".env.development.local"),
     *(".env.test", ".env.test.local", ".dev.vars", ".npmrc", ".python-version"),
 )
+# It is copied too: husky does not write it in a sandbox, where git's config is read-only.
+HUSKY_HOOKS = ".husky/_"

@@ -120,6 +120,7 @@ def home_files(
             "default_profile": f"default_profile: {CODER}",
             "setup": _setting("setup", suggestion.setup, accepted),
             "copy": _setting("copy", suggestion.copy, accepted),
+            "landing": _setting("landing", suggestion.landing.method, accepted),
         }
         files[CODER_FILE] = _coder(agent, _setting("verify", suggestion.verify, accepted))
     files[layout.CONFIG] = _config(settings).encode()

@@ -1,13 +1,16 @@
-"""What hatch suggests for a project's worktrees. It only looks at files."""
+"""What hatch suggests for a project's worktrees. It runs none of the project's code."""
 
+import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermit.actions.project_facts import Files, facts_of
-from hermit.actions.recipes import LANGUAGES, LAST_RESORT, WORTH_COPYING, Recipe
+from hermit.actions.landing_history import LandingHabit, landing_habit
+from hermit.actions.project_facts import Caveat, Files, facts_of
+from hermit.actions.python_facts import PythonProject
+from hermit.actions.recipes import HUSKY_HOOKS, LANGUAGES, LAST_RESORT, WORTH_COPYING, Recipe
 from hermit.model.errors import Refusal
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo, listing
@@ -20,11 +23,14 @@ class Suggestion:
     copy: tuple[str, ...] = ()
     verify: str | None = None
     missing: tuple[str, ...] = ()  # programs that it uses, and that are not on the PATH
+    caveats: tuple[Caveat, ...] = ()  # about the environment
+    repository_caveats: tuple[Caveat, ...] = ()
+    landing: LandingHabit
     is_committed: bool = True
 
     @property
     def is_empty(self) -> bool:
-        return not (self.setup or self.copy or self.verify)
+        return not (self.setup or self.copy or self.verify or self.landing.method)
 
 
 def suggest(folder: Path) -> Suggestion | None:
@@ -32,9 +38,11 @@ def suggest(folder: Path) -> Suggestion | None:
     git = Repo(folder)
     if git.answer("rev-parse", "--is-inside-work-tree") != "true":
         return None
-    committed = _committed_files(git)
+    branch = _base_branch(git)
+    committed = _committed_files(git, f"refs/heads/{branch}" if branch else "HEAD")
     files = committed or _files_to_commit(git)
-    facts, missing = facts_of(files), list[str]()
+    python = PythonProject(files)
+    facts, missing = facts_of(files) | python.facts(), list[str]()
     chosen = [each for recipes in LANGUAGES if (each := _first(recipes, files, facts, missing))]
     if not any(_filled(each.verify, facts) for each in chosen):
         chosen += filter(None, [_first(LAST_RESORT, files, facts, missing)])
@@ -44,16 +52,32 @@ def suggest(folder: Path) -> Suggestion | None:
         copy=_ignored_files(git),
         verify=_joined([each.verify for each in chosen], facts),
         missing=tuple(dict.fromkeys(missing)),
+        caveats=tuple(python.caveats()),
+        repository_caveats=tuple(reftable_caveats(git)),
+        landing=landing_habit(git, branch) if branch else LandingHabit(None, "there is no branch"),
         is_committed=committed is not None,
     )
 
 
-def _committed_files(git: Repo) -> Files | None:
-    """Those of the base, which need not be what is checked out."""
+def reftable_caveats(git: Repo) -> Iterator[Caveat]:
+    """Yield what cannot work in a repository that keeps all its refs in the same files."""
+    if git.answer("config", "--local", "extensions.refStorage") == "reftable":
+        yield Caveat(
+            "the project keeps its refs in a reftable, so the sandbox cannot hold a worker to its "
+            "own branch, and the git of docker.setup's image cannot read it",
+            f"git -C {shlex.quote(str(git.top))} refs migrate --ref-format=files",
+        )
+
+
+def _base_branch(git: Repo) -> str | None:
     try:
-        base = f"refs/heads/{git.default_branch()}"
+        return git.default_branch()
     except Refusal:
-        base = "HEAD"
+        return None
+
+
+def _committed_files(git: Repo, base: str) -> Files | None:
+    """Return the files of the base, which need not be what is checked out."""
     names = git.names("ls-tree", "-r", "-z", "--name-only", base) if git.commit(base) else []
     if not names:
         return None
@@ -101,10 +125,12 @@ def _joined(commands: Sequence[str | None], facts: Mapping[str, str]) -> str | N
 
 
 def _ignored_files(git: Repo) -> tuple[str, ...]:
-    present = [name for name in WORTH_COPYING if (git.top / name).is_file()]
+    # husky's folder is ignored by a file inside it.
+    asked = {name: name for name in WORTH_COPYING} | {f"{HUSKY_HOOKS}/.gitignore": HUSKY_HOOKS}
+    files = [name for name in asked if (git.top / name).is_file()]
     # This one command refuses literal pathspecs, and fails if nothing is ignored.
     plain = {"GIT_LITERAL_PATHSPECS": "0"}
     with suppress(GitFailed):
-        ignored = git.text("check-ignore", "-z", "--stdin", data=listing(present), env=plain)
-        return tuple(ignored.split("\0")[:-1])
+        ignored = git.text("check-ignore", "-z", "--stdin", data=listing(files), env=plain)
+        return tuple(asked[name] for name in ignored.split("\0")[:-1])
     return ()

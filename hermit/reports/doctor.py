@@ -1,7 +1,6 @@
 """Checking a home and its machine. A check that cannot be made is a finding, and the rest go on."""
 
 import os
-import re
 import shlex
 import shutil
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
 from hermit.model.text import counted
-from hermit.project.git_calls import GitFailed, run_git
+from hermit.project.git_calls import GitFailed
 from hermit.reports import (
     doctor_board,
     doctor_clusters,
@@ -24,6 +23,7 @@ from hermit.reports import (
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.reports.upkeep_view import size
+from hermit.store import old_git
 from hermit.store.git import Git, NotARepository
 from hermit.store.home import Home
 from hermit.store.home_version import require_known
@@ -31,7 +31,7 @@ from hermit.store.index import Index
 from hermit.store.layout import SECRETS
 from hermit.store.transaction import HomeBusy, home_lock, look
 
-_GIT_WANTED = (2, 36)  # the first with core.fsync, and with `worktree list -z`
+_INSTALL_GIT = "install version {}.{} or later".format(*old_git.OLDEST_SUPPORTED)
 _DISK_FULL, _DISK_LOW = 50_000_000, 1_000_000_000
 _LOCK_PATIENCE = 5.0
 
@@ -68,33 +68,27 @@ def examine(
         for name, board_check in {**_OF_THE_BOARD, **(more or {})}.items():
             run(name, partial(board_check, overview))
         run("cluster", partial(doctor_clusters.clusters, overview, progress))
-        if doctor_project.uses_worktrees(overview.board) and not _is_recent(_version(root)):
-            cause = "this git cannot list worktrees safely, so no card can start in one"
-            yield fault("worktrees", cause, "install version 2.36 or later")
+        is_too_old = old_git.version() < old_git.OLDEST_SUPPORTED
+        if is_too_old and doctor_project.uses_worktrees(overview.board):
+            cause = "this git is too old for Hermit's worktrees, so no card can start in one"
+            yield fault("worktrees", cause, _INSTALL_GIT)
         else:
             run("project", partial(doctor_project.project, overview, progress))
         yield ok("board", f"the board can be read: {counted(len(survey.cards.ids), 'card')}")
 
-    run("git", partial(_git_version, root))
+    run("git", _git_version)
     run("board", all_of_home)
     return findings
 
 
-def _version(root: Path) -> str:
-    return run_git(root.parent, "version").decode().strip()
-
-
-def _is_recent(version: str) -> bool:
-    return tuple(map(int, re.findall(r"\d+", version)[:2])) >= _GIT_WANTED
-
-
-def _git_version(root: Path) -> Iterator[Finding]:
-    version = _version(root)
-    if _is_recent(version):
+def _git_version() -> Iterator[Finding]:
+    version = old_git.version_text()
+    if old_git.version() >= old_git.OLDEST_SUPPORTED:
         yield ok("git", version)
     else:
-        cause = f"{version} does not sync all that it writes, so a power cut can lose commits"
-        yield warning("git", cause, "install version 2.36 or later")
+        yield warning(
+            "git", f"{version} is older than any that Hermit is tested with", _INSTALL_GIT
+        )
 
 
 def _hard_links(home: Home) -> Iterator[Finding]:

@@ -1,11 +1,14 @@
 """Doctor's checks of the project: that it can have worktrees, and that `verify` means something."""
 
 import os
+import shlex
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hermit.actions.own_venv import VENV_NAMES
+from hermit.actions.suggestions import reftable_caveats, suggest
 from hermit.model.board import Board
 from hermit.model.card import WORKTREE
 from hermit.model.errors import Refusal
@@ -19,7 +22,8 @@ from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.store.home import Home
 from hermit.store.layout import CONFIG, PROFILES
-from hermit.workers.breakage import break_sources
+from hermit.workers.breakage import broken_sources, files_changed
+from hermit.workers.missing_dependency import broken_manifests
 from hermit.workers.trial import Failure, Trial, trial
 from hermit.workers.worktrees import project_of, worktree_root
 
@@ -35,6 +39,7 @@ class _Way:
     names: tuple[str, ...]
     profile: Profile
     workshop: Workshop
+    project: Path | None
 
     def __str__(self) -> str:
         return f"profile{'s' if len(self.names) > 1 else ''} {', '.join(self.names)}"
@@ -42,6 +47,14 @@ class _Way:
     def file_of(self, key: str) -> str:
         is_own = getattr(self.profile, key) is not None
         return f"{PROFILES}/{self.names[0]}.yaml" if is_own else CONFIG
+
+    def commands_to_set(self, key: str, value: str) -> list[str]:
+        """Return the commands that set a key where these profiles get it from."""
+        command = f"hermit config.set {key} {shlex.quote(value)}"
+        # In the config, `verify` would also bind the cards that have no worktree.
+        if key == "verify" or getattr(self.profile, key) is not None:
+            return [f"{command} --profile {name}" for name in self.names]
+        return [command]
 
 
 def uses_worktrees(board: Board) -> bool:
@@ -52,12 +65,15 @@ def uses_worktrees(board: Board) -> bool:
 def _ways(board: Board) -> list[_Way]:
     """Profiles share one if they have the same keys, and the same variables."""
     ways: dict[object, _Way] = {}
+    folder = Path(board.project) if board.project else None
     for name, profile in sorted(board.profiles.items()):
         if profile.workspace == WORKTREE:
             workshop = replace(in_force(profile, board.config), quality_gate=None)
             walls = (profile.sandbox_under(board.config), profile.writable, profile.readable)
             key = (workshop, walls, frozenset(profile.env.items()), frozenset(profile.pass_env))
-            way = ways.get(key) or _Way(names=(), profile=profile, workshop=workshop)
+            way = ways.get(key) or _Way(
+                names=(), profile=profile, workshop=workshop, project=folder
+            )
             ways[key] = replace(way, names=(*way.names, name))
     return list(ways.values())
 
@@ -77,6 +93,7 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
         yield _refused("project", refusal)
         return
     yield ok("project", f"the project is {board.project}")
+    yield from (warning("reftable", cause, fix) for cause, fix in reftable_caveats(repo))
     for way in _ways(board):
         try:
             base = way.workshop.base or repo.default_branch()
@@ -113,6 +130,7 @@ def _tried(
         return
     if progress is None:
         yield ok("trial", f"{way}: `copy`, `setup` and `verify` were not tried")
+        yield from _borrowed_environment(way)
         return
     progress(f"Trying {way} in a throw-away worktree (--quick skips this)")
     # A list, so that the worktree is gone before anyone sees a finding.
@@ -122,6 +140,8 @@ def _tried(
             cause = f"{way}: `copy` names {pattern}, which the project does not have"
             found.append(warning("copy", cause, f"make it, or correct {way.file_of('copy')}"))
         found += _commands(place, way, limit, progress)
+    if not any(each.check == "broken_dependency" and each.fix for each in found):
+        found += _borrowed_environment(way)
     yield from found
 
 
@@ -131,10 +151,70 @@ def _commands(place: Trial, way: _Way, limit: float, progress: Progress) -> Iter
             progress(f"  {key}: {command}")
             if failure := place.run(command, limit):
                 yield _failed(way, key, command, failure)
+                yield from _caveats(way)
                 return
             yield ok(key, f"{way}: `{key}` passes in a new worktree")
     if way.workshop.verify:
         yield _on_broken_code(place, way, way.workshop.verify, limit, progress)
+        for manifests in broken_manifests(place.directory, way.workshop.verify):
+            yield _on_broken_dependency(place, way, manifests, limit, progress)
+
+
+def _caveats(way: _Way) -> Iterator[Finding]:
+    """Say what hatch said of the environment, since it may be why a command failed."""
+    if suggestion := way.project and suggest(way.project):
+        yield from (warning("environment", cause, fix) for cause, fix in suggestion.caveats)
+
+
+def _borrowed_environment(way: _Way) -> Iterator[Finding]:
+    """Warn of a `verify` that runs in the virtual environment of the user's own checkout."""
+    for name in VENV_NAMES:
+        if f"{way.project}/{name}/" in (way.workshop.verify or ""):
+            cause = (
+                f"{way}: `verify` uses your checkout's {name}, so an agent cannot add a "
+                "dependency, and a changed one is not tested"
+            )
+            yield warning("environment", cause, _fix_for_environment(way))
+
+
+def _fix_for_environment(way: _Way) -> str:
+    """Return the commands that give these profiles the `setup` that hatch would suggest today."""
+    suggestion = suggest(way.project) if way.project else None
+    commands = []
+    if suggestion and suggestion.setup and suggestion.setup != way.workshop.setup:
+        commands += way.commands_to_set("setup", suggestion.setup)
+    if suggestion and suggestion.setup:
+        # The user's own check is kept, and only led to the worktree's environment.
+        verify = way.workshop.verify or ""
+        for name in VENV_NAMES:
+            own = f"{way.project}/{name}/"
+            verify = verify.replace(shlex.quote(f"{own}bin/python"), ".venv/bin/python")
+            verify = verify.replace(own, ".venv/")
+        if verify != way.workshop.verify:
+            commands += way.commands_to_set("verify", verify)
+    by_hand = f"have `setup` in {way.file_of('setup')} install the dependencies in the worktree"
+    return " && ".join(commands) or by_hand
+
+
+def _on_broken_dependency(
+    place: Trial, way: _Way, manifests: dict[Path, bytes], limit: float, progress: Progress
+) -> Finding:
+    names = ", ".join(str(path.relative_to(place.directory)) for path in manifests)
+    about = f"a dependency that does not exist in {names}"
+    with files_changed(manifests):
+        for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
+            if not command:
+                continue
+            progress(f"  {key} again, with {about}")
+            if (failure := place.run(command, limit)) and failure.timed_out:
+                fix = f"raise `verify_timeout` in {CONFIG}, then: hermit doctor"
+                return warning(
+                    "broken_dependency", f"{way}: `{key}` {failure.how} with {about}", fix
+                )
+            if failure:
+                return ok("broken_dependency", f"{way}: `{key}` fails with {about}, as it should")
+    cause = f"{way}: the check passes with {about}, so a broken dependency would land"
+    return warning("broken_dependency", cause, _fix_for_environment(way))
 
 
 def _failed(way: _Way, key: str, command: str, failure: Failure) -> Finding:
@@ -153,12 +233,13 @@ def _on_broken_code(
     place: Trial, way: _Way, verify: str, limit: float, progress: Progress
 ) -> Finding:
     by_hand = "break the code in a worktree yourself, and see that `verify` fails"
-    if not (broken := break_sources(place.directory, verify)):
+    if not (broken := broken_sources(place.directory, verify)):
         cause = f"{way}: `verify` was not tried on broken code, as no source file was recognised"
         return warning("broken_code", cause, by_hand)
-    files = counted(broken, "source file")
+    files = counted(len(broken), "source file")
     progress(f"  verify again, with {files} broken")
-    failure = place.run(verify, limit)
+    with files_changed(broken):
+        failure = place.run(verify, limit)
     if failure and failure.timed_out:
         return warning("broken_code", f"{way}: `verify` {failure.how} on broken code", by_hand)
     if failure:

@@ -70,7 +70,12 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
     }
     kinds = f" ({'; '.join(suggestion.kinds)})" if suggestion.kinds else ""
     rows = (f"  {key + ':':8}{one_line(value or 'none')}" for key, value in settings.items())
-    return [f"For its worktrees{kinds}:", *rows]
+    return [f"For its worktrees{kinds}:", *rows, f"  {_landing(suggestion)}"]
+
+
+def _landing(suggestion: Suggestion) -> str:
+    method, reason = suggestion.landing
+    return f"landing: {method or 'merge, the default'} ({one_line(reason)})"
 
 
 def project_lines(site: Site, suggestion: Suggestion | None, *, accepted: bool) -> list[str]:
@@ -93,14 +98,18 @@ def project_lines(site: Site, suggestion: Suggestion | None, *, accepted: bool) 
     if not suggestion.is_committed:
         lines += ["None of the project's files is committed yet. Commit before coder gets a card."]
     lines += ["", *suggestion_lines(suggestion)] if accepted and not suggestion.is_empty else [""]
+    if suggestion.is_empty:
+        lines += [f"Cards land with {_landing(suggestion)}."]
     lines += [f"The project uses {each}, which is not on the PATH." for each in suggestion.missing]
+    for cause, fix in (*suggestion.caveats, *suggestion.repository_caveats):
+        lines += [f"Note: {one_line(cause)}. To mend that:", f"  {fix}"]
     if not accepted:
         lines += ["The suggestions are written as comments, so they have no effect."]
     elif not suggestion.verify:
         lines += ["No test command was recognised. Until you set `verify`, no work is checked."]
     return [
         *lines,
-        f"`setup` and `copy` are in {(site.root / CONFIG).relative_to(site.folder)}",
+        f"`setup`, `copy` and `landing` are in {(site.root / CONFIG).relative_to(site.folder)}",
         f"`verify` is in {(site.root / CODER_FILE).relative_to(site.folder)}",
         "`hermit doctor` tries them in a throw-away worktree.",
     ]

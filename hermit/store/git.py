@@ -73,6 +73,9 @@ class Git:
         try:
             answer = run_git(root, "rev-parse", *questions, "--show-object-format")
         except GitFailed as error:
+            if "refstorage" in str(error):
+                cause = f"{root} is in a reftable repository, which the git on the PATH cannot read"
+                raise GitFailed(f"{cause}; put git 2.45 or later first on the PATH") from None
             if "not a git repository" not in str(error):
                 raise
             raise NotARepository(

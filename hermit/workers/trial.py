@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -28,6 +27,7 @@ from hermit.supervisor.machine import AwakeClock
 from hermit.supervisor.output import Output
 from hermit.supervisor.runs import Run
 from hermit.supervisor.sandbox import Sandbox, SandboxFailed
+from hermit.system.folders import remove_folder
 from hermit.workers import environment, sandboxing
 
 _TICK = 0.05
@@ -195,7 +195,5 @@ def _clear(project: Repo, run: Run) -> None:
     folder = run.folder.resolve() / "trial"
     if run.folder.exists():
         _end_processes(run)
-        # Unlike rmtree, this also removes folders that a tool has made read-only.
-        with tempfile.TemporaryDirectory(dir=run.folder.parent) as waste:
-            run.folder.rename(Path(waste, "trial"))
+        remove_folder(run.folder)
     project.answer("worktree", "remove", "--force", "--force", str(folder))

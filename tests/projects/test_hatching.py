@@ -26,8 +26,16 @@ PYTEST = {"tests/test_a.py": "def test_a(): ...\n"}
 EXTRA = {"pyproject.toml": "[project.optional-dependencies]\nqa = ['pytest']\n", **PYTEST}
 NODE = {"package.json": '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "*"}}'}
 PLACEHOLDER = json.dumps({"scripts": {"test": 'echo "Error: no test specified" && exit 1'}})
-VENV, IN_VENV = "python3 -m venv .venv && ", ".venv/bin/python -m pytest"
-PIP = VENV + ".venv/bin/python -m pip install -q "
+IN_VENV, UNITTEST = ".venv/bin/python -m pytest", ".venv/bin/python -m unittest discover"
+VENV = "(test -x .venv/bin/pip || python3 -m venv .venv) && "
+INSTALL = ".venv/bin/python -m pip install -q "
+PIP = VENV + INSTALL
+POETRY = VENV + "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
+LOCKS_PYTEST = '[[package]]\nname = "pytest"\n'
+OPTIONAL_GROUP = "[tool.poetry.group.qa]\noptional = true\ndependencies = {pytest = '*'}\n"
+ALL_WELL = dict.fromkeys(("project", "setup", "verify", "broken_code", "broken_dependency"), "ok")
+HOOKS = {".pre-commit-config.yaml": ""}
+GROUPS = "[dependency-groups]\ndev = ['ruff']\nci = ['pytest>=8']\nlint = ['Pre_Commit']\n"
 
 
 def hatch(folder, *flags):
@@ -40,6 +48,7 @@ def doctor(home, *flags):
     """By check. Every test's worktrees are under the temporary folder, so that is left out."""
     found = json.loads(home.attempt("doctor", "--json", *flags).out)["findings"]
     checks = ("project", "trial", "copy", "setup", "verify", "broken_code")
+    checks += ("broken_dependency", "environment", "reftable")
     return {each["check"]: each for each in found if each["check"] in checks}
 
 
@@ -61,31 +70,83 @@ def assert_no_trace(project, user, before):
     ("files", "setup", "verify"),
     [
         (EXTRA, PIP + "-e '.[qa]' pytest", IN_VENV),
-        (EXTRA | {"uv.lock": ""}, "uv sync --frozen --extra qa", IN_VENV),
+        (EXTRA | {"uv.lock": LOCKS_PYTEST}, "uv sync --locked --extra qa", IN_VENV),
+        (
+            PYTEST
+            | HOOKS
+            | {"uv.lock": LOCKS_PYTEST, "pyproject.toml": "[tool.uv.workspace]\nm=1"},
+            "uv sync --locked --all-packages && uv pip install -q --python .venv pre-commit",
+            IN_VENV,
+        ),
         (
             PYTEST | {"poetry.lock": "", "pyproject.toml": "["},
-            VENV + "poetry install --no-interaction",
+            f"{POETRY} && {INSTALL}pytest",
+            IN_VENV,
+        ),
+        (
+            PYTEST | {"poetry.lock": LOCKS_PYTEST, "pyproject.toml": OPTIONAL_GROUP},
+            f"{POETRY} --with qa",
+            IN_VENV,
+        ),
+        (
+            PYTEST | HOOKS | {"pyproject.toml": GROUPS},
+            f"{PIP}'pip>=25.1' && {INSTALL}--group ci --group lint pytest pre-commit",
             IN_VENV,
         ),
         (PYTEST | {"requirements.txt": ""}, PIP + "-r requirements.txt pytest", IN_VENV),
-        (CALC, PIP + "-e .", ".venv/bin/python -m unittest discover -s tests"),
-        ({"a.py": "", "test_a.py": "import unittest"}, None, "python3 -m unittest discover"),
+        (
+            PYTEST | {"requirements.in": "a\n", "requirements.txt": "a==1 --hash=sha256:0\n"},
+            f"{PIP}-r requirements.txt && {INSTALL}pytest && "
+            f"{INSTALL}--no-index -r requirements.in",
+            IN_VENV,
+        ),
+        (
+            PYTEST | {"setup.py": "setup(extras_require={'qa': ['pytest'], 'doc': DOC})"},
+            PIP + "-e '.[qa]' pytest",
+            IN_VENV,
+        ),
+        (
+            PYTEST | {"setup.py": "", "setup.cfg": "[options.extras_require]\nqa =\n  pytest\n"},
+            PIP + "-e '.[qa]' pytest",
+            IN_VENV,
+        ),
+        (CALC, PIP + "-e .", f"{UNITTEST} -s tests"),
+        (
+            {"a.py": "", "test_a.py": "import unittest"},
+            VENV.replace("venv .venv", "venv --system-site-packages .venv")
+            + f"if test -f requirements.txt; then {INSTALL}-r requirements.txt; fi",
+            UNITTEST,
+        ),
+        ({"script.py": ""}, None, None),
         (NODE, "npm install --no-package-lock", "CI=true npm run test"),
         (NODE | {"package-lock.json": ""}, "npm ci", "CI=true npm run test"),
         (NODE | {"pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "CI=true pnpm run test"),
-        (NODE | {"yarn.lock": ""}, "yarn install --frozen-lockfile", "CI=true yarn run test"),
-        (NODE | {"bun.lock": ""}, "bun install --frozen-lockfile", "CI=true bun run test"),
-        ({"package.json": PLACEHOLDER, "Makefile": "test := 1\ncheck: a\n"}, None, "make check"),
         (
-            {"Cargo.toml": "", "go.mod": "", "Makefile": "test:"},
-            None,
+            NODE | {"yarn.lock": ""},
+            "yarn install --frozen-lockfile && yarn check --integrity",
+            "CI=true yarn run test",
+        ),
+        (
+            NODE | {"yarn.lock": "\n__metadata:"},
+            "yarn install --immutable",
+            "CI=true yarn run test",
+        ),
+        (NODE | {"bun.lock": ""}, "bun install --frozen-lockfile", "CI=true bun run test"),
+        (
+            {"package.json": PLACEHOLDER, "Makefile": "test := 1\ncheck: a\n"},
+            "npm install --no-package-lock",
+            "make check",
+        ),
+        (
+            {"Cargo.toml": "", "Cargo.lock": "", "go.mod": "", "Makefile": "test:"},
+            "cargo fetch --locked && go mod download",
             "cargo test && go test ./...",
         ),
-        ({"package.json": "[1]", "Makefile": "all:\n"}, None, None),
+        ({"package.json": "[1]", "Makefile": "all:\n"}, "npm install --no-package-lock", None),
     ],
 )
 def test_what_is_suggested(user, monkeypatch, files, setup, verify):
-    monkeypatch.setattr(shutil, "which", lambda program: program)
+    monkeypatch.setattr(shutil, "which", lambda program, path=None: program)
     found = suggest(Project(user / "project", files).root)
     assert (found.setup, found.verify) == (setup, verify)
 
@@ -95,8 +156,9 @@ def test_only_what_a_worktree_can_have_is_suggested(user, monkeypatch):
     tracked = {".gitignore": ".env*\ngo.mod\n", ".npmrc": "", "pnpm-lock.yaml": ""}
     project = Project(user / "project", NODE | tracked)
     project.write({".env": "", ".env.production": "", ".dev.vars": "", "go.mod": ""})
+    project.write({".husky/_/.gitignore": "*"})
     said = hatch(project.root)
-    assert "setup:  none\n  copy:   .env\n  verify: none\n" in said
+    assert "setup:  none\n  copy:   .env, .husky/_\n  verify: none\n" in said
     assert "uses pnpm, which is not on the PATH" in said and "No test command" in said
     assert "\n# verify:\n" in (project.root / ".hermit/state/profiles/coder.yaml").read_text()
 
@@ -115,17 +177,17 @@ def test_a_repository_gets_a_coder_whose_verify_doctor_proves(user, path, flags,
     code = {"a.py": "", "test_a.py": "import unittest, a\n" + CALC["tests/test_calc.py"]}
     code["calc.py"] = CALC["src/calc/__init__.py"]
     project = Project(user / "project", code | {f"part/{name}": code[name] for name in code})
-    assert "verify: python3 -m unittest discover\n" in hatch(project.root / path, *flags)
+    assert f"verify: {UNITTEST}\n" in hatch(project.root / path, *flags)
     home = TempHome(project.root / root)
     config = (home.root / "state/config.yaml").read_text().splitlines()
     assert {f"project: {named}", "default_profile: coder", "# verify:"} <= set(config)
-    assert levels(home) == {"project": "ok", "verify": "ok", "broken_code": "ok"}
+    assert levels(home) == ALL_WELL
 
 
 def test_suggestions_that_are_turned_down_become_comments(user):
     project = Project(user / "project", CALC)
     assert "written as comments" in hatch(project.root, "--suggestions", "no")
-    assert "\n# setup: python3" in (project.root / ".hermit/state/config.yaml").read_text()
+    assert "\n# setup: (test -x" in (project.root / ".hermit/state/config.yaml").read_text()
     assert levels(TempHome(project.root / ".hermit")) == {"project": "ok", "verify": "warning"}
 
 
@@ -145,7 +207,7 @@ def test_a_project_that_is_not_ready_hatches_and_is_told_what_follows(user):
     assert "has no commit yet" in doctor(TempHome(user / "young/.hermit"))["project"]["message"]
 
 
-def test_doctor_tells_a_verify_that_an_editable_install_fools_from_hatchs_own(user):
+def test_doctor_tells_a_verify_that_an_editable_install_fools_from_one_that_it_does_not(user):
     project = Project(user / "project", CALC)
     venv = project.root / ".venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
@@ -153,9 +215,11 @@ def test_doctor_tells_a_verify_that_an_editable_install_fools_from_hatchs_own(us
     # What `pip install -e` writes for this layout. pip itself would fetch its build tools.
     (site / "__editable__.calc-0.0.0.pth").write_text(f"{project.root}/src\n")
     verify = f"{venv}/bin/python -m unittest discover -s tests"
-    assert f"setup:  none\n  copy:   none\n  verify: {verify}\n" in hatch(project.root)
-    home, before = TempHome(project.root / ".hermit"), project.state()
-    assert levels(home) == {"project": "ok", "verify": "ok", "broken_code": "ok"}
+    hatch(project.root, "--suggestions", "no")
+    home = TempHome(project.root / ".hermit")
+    coder(home, verify=verify)
+    before = project.state()
+    assert levels(home)["broken_code"] == "ok"
     assert_no_trace(project, user, before)
 
     # A linter that sees the worktree's files must not hide that the tests do not.
@@ -231,8 +295,17 @@ def test_what_keeps_a_project_from_having_worktrees_is_named(home, project, user
 
     old, real = user / "bin/git", shutil.which("git")
     old.parent.mkdir()
-    answer = 'case "$*" in *" version") echo git version 2.34.1; exit;; esac'
+    answer = 'case "$*" in *" version") echo git version 2.33.8; exit;; esac'
     old.write_text(f'#!/bin/sh\n{answer}\nexec {real} "$@"\n')
     old.chmod(0o755)
     monkeypatch.setenv("PATH", str(old.parent), prepend=os.pathsep)
     assert "no card can start in one" in said()
+
+
+def test_a_reftable_project_is_told_what_cannot_work_and_the_fix_works(new_git, user):
+    (user / ".gitconfig").write_text("[init]\ndefaultRefFormat = reftable\n")
+    project = Project(user / "project")
+    assert "cannot hold a worker to its own branch" in hatch(project.root)
+    home = TempHome(project.root / ".hermit")
+    subprocess.run(doctor(home)["reftable"]["fix"], shell=True, check=True)
+    assert "reftable" not in doctor(home)
