@@ -37,9 +37,14 @@ class Redactor:
         lines = {line.strip() for secret in secrets for line in secret.splitlines()}
         values = sorted((each for each in lines if len(each) >= shortest), key=len, reverse=True)
         self._pattern = "|".join([*shapes, *map(re.escape, values)]) or _NOTHING
+        self.knows_any = bool(shapes or values)
 
     def clean(self, text: str) -> str:
         return re.sub(self._pattern, MARK, text)
 
     def finds_in(self, content: bytes | mmap) -> bool:
         return re.search(self._pattern.encode(errors="surrogateescape"), content) is not None
+
+    def found_in(self, content: bytes) -> set[bytes]:
+        """Return the secrets that `content` holds."""
+        return set(re.findall(self._pattern.encode(errors="surrogateescape"), content))

@@ -43,27 +43,33 @@ class TreeEntry(NamedTuple):
 
 def read_commits(git: Repo, *revisions: str) -> list[Commit]:
     """Return the commits that `git rev-list` chooses, each after its parents."""
-    ids = git.run("rev-list", "--topo-order", "--reverse", *revisions, "--")
-    return list(_parsed(git.run("cat-file", "--batch", data=ids))) if ids else []
+    ids = git.text("rev-list", "--topo-order", "--reverse", *revisions, "--").split()
+    return [_parsed(id, os.fsdecode(content)) for id, content in read_objects(git, ids)]
 
 
-def _parsed(batch: bytes) -> Iterator[Commit]:
+def read_objects(git: Repo, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    """Yield each of these ids with its object's content."""
+    batch = git.run("cat-file", "--batch", data="\n".join(ids).encode()) if ids else b""
     place = 0
-    while place < len(batch):
+    for id in ids:
         start = batch.index(b"\n", place) + 1
-        id, _, size = batch[place:start].decode().split()
-        place = start + int(size) + 1
-        header, _, message = os.fsdecode(batch[start : place - 1]).partition("\n\n")
-        author = _AUTHOR.search(header)
-        names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
-        yield Commit(
-            id=id,
-            tree=header.split(maxsplit=2)[1],
-            parents=tuple(re.findall(r"^parent (\w+)$", header, re.MULTILINE)),
-            author=dict(zip(names, author.groups(), strict=True)) if author else {},
-            message=message,
-            is_signed="\ngpgsig" in header,
-        )
+        end = start + int(batch[place:start].split()[2])
+        yield id, batch[start:end]
+        place = end + 1
+
+
+def _parsed(id: str, text: str) -> Commit:
+    header, _, message = text.partition("\n\n")
+    author = _AUTHOR.search(header)
+    names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+    return Commit(
+        id=id,
+        tree=header.split(maxsplit=2)[1],
+        parents=tuple(re.findall(r"^parent (\w+)$", header, re.MULTILINE)),
+        author=dict(zip(names, author.groups(), strict=True)) if author else {},
+        message=message,
+        is_signed="\ngpgsig" in header,
+    )
 
 
 def write_commit(

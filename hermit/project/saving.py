@@ -12,6 +12,7 @@ from hermit.model.redaction import Redactor
 from hermit.project import leftovers, merging
 from hermit.project.commits import write_commit
 from hermit.project.repo import Repo, listing
+from hermit.project.screening import Screen
 from hermit.project.tidying import tidy
 from hermit.project.worktree import Worktree, find_tip
 
@@ -27,9 +28,6 @@ def save(
     git = tree.git
     _release(tree)
     files = leftovers.sort(git, tree.notes, secrets)
-    if tree.notes.copied:  # the worker may have staged them
-        forget = ("update-index", "--force-remove", "-z", "--stdin")
-        git.run(*forget, data=listing(tree.notes.copied))
     content = _stage(git, files.fit, {})
     # The worker may have switched to another branch, or be in the middle of a merge.
     heads = [commit for ref in (branch.ref, "HEAD", "MERGE_HEAD") if (commit := git.commit(ref))]
@@ -43,9 +41,14 @@ def save(
     if is_new:
         tip = write_commit(git, content, parents, message)
     if tip != git.commit(branch.marker):
-        tip = tidy(git, branch, tip, drafts, message)
+        # The operator may commit a large file on purpose.
+        screen = Screen(secrets, tree.notes.copied, limits_size=as_draft)
+        tip = tidy(git, branch, tip, drafts, message, screen)
     git.update_refs("".join(f"update {branch.records}/drafts/{id} {id}\n" for id in drafts))
     _put_on_branch(tree, branch, tip)
+    if git.tree(tip) != content:  # what was taken out of its commits stays in the worktree
+        git.run("reset", "--quiet")
+        files = leftovers.sort(git, tree.notes, secrets)
     if as_draft:
         tree.set_drafts([tip] if is_new or tip in drafts else [])
     return files

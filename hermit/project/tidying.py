@@ -1,37 +1,44 @@
-"""Rewriting a card's newest commits, so that a merge holds no work and a failed attempt no place.
+"""Rewriting a card's newest commits, so that they are fit to land.
 
-Only commits that no other branch or tag has are rewritten, and the last commit's files never
-change.
+Only commits that no other branch or tag has are rewritten.
 """
 
 from collections.abc import Collection
 
 from hermit.model.branches import Branch
 from hermit.model.commit_messages import is_merge_message, merge_message
-from hermit.project.commits import Commit, read_commits, write_commit
+from hermit.project.commits import Commit, read_commits, tree_with, write_commit
 from hermit.project.repo import Repo
 from hermit.project.resolutions import merge_alone
+from hermit.project.screening import Screen
 
 
-def tidy(git: Repo, branch: Branch, tip: str, drafts: Collection[str], message: str) -> str:
+def tidy(
+    git: Repo, branch: Branch, tip: str, drafts: Collection[str], message: str, screen: Screen
+) -> str:
     """Return the new tip of a branch.
 
-    A new merge commit that holds more than the merge is split in two, since `git rebase` drops
-    merge commits. `message` is for the second part. Each commit in `drafts` is folded into the
-    commit that follows it.
+    - A merge commit that holds more than the merge is split in two, since `git rebase` drops merge
+      commits. `message` is for the second part.
+    - Each commit in `drafts` is folded into the commit that follows it.
+    - What `screen` finds is taken out of the commits that were made since the last save.
     """
-    others = (f"--exclude={branch.name}", "--branches", "--remotes", "--tags")
-    commits = read_commits(git, tip, "--not", *others, f"--glob={branch.records}/taken/*")
-    merges = [commit.id for commit in commits if len(commit.parents) == 2]
-    unseen = {merge for merge in merges if not git.contains(branch.marker, merge)}
+    current = git.answer("symbolic-ref", "-q", "--short", "HEAD") or branch.name
+    others = (f"--exclude={branch.name}", f"--exclude={current}", "--branches", "--remotes")
+    excluded = ("--not", *others, "--tags", f"--glob={branch.records}/taken/*")
+    unseen = set(git.text("rev-list", tip, *excluded, branch.marker, "--").split())
     rewritten: dict[str, Commit] = {}
-    for old in commits:
+    for old in read_commits(git, tip, *excluded):
         parents = tuple(rewritten[id].id if id in rewritten else id for id in old.parents)
         new = old._replace(parents=parents)
-        if old.id in unseen:
+        if old.id in unseen and len(parents) == 2:
             new = _split(git, new, message)
         elif len(parents) == 1 and old.parents[0] in drafts and old.parents[0] in rewritten:
             new = _folded(rewritten[old.parents[0]], new, message)
+        if old.id in unseen and len(new.parents) == 1:
+            before = parents[0] if len(parents) == 1 else new.parents[0]
+            tree = tree_with(git, new.tree, screen.unfit_changes(git, before, new.tree))
+            new = new._replace(tree=tree, message=screen.secrets.clean(new.message))
         if new != old:
             new = new._replace(id=write_commit(git, new.tree, new.parents, new.message, new.author))
         rewritten[old.id] = new

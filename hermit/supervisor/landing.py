@@ -9,6 +9,7 @@ from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.redaction import Redactor
 from hermit.model.session import Ending
+from hermit.model.text import one_line
 from hermit.model.workshop import LandingMethod
 from hermit.project import differences, hooks, leftovers, nested, saving
 from hermit.project.advancing import advance, finish_advance
@@ -23,6 +24,7 @@ from hermit.project.landing_commits import (
 from hermit.project.merging import Conflict
 from hermit.project.own_work import OwnWork, inherit_records
 from hermit.project.repo import ORIGIN, Repo
+from hermit.project.screening import Screen
 from hermit.project.worktree import Worktree, behind_upstream, find_tip
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.commit_hooks import CommitHooks
@@ -115,6 +117,7 @@ class Landing:
             raise Refusal(f"its branch changes the home's own {records[0]}; revert that there")
         nested.require_published(project, work.base, work.merged.tree, self._worktrees())
         planned = self._plan(work)
+        self._require_no_secret(planned)
         commit = self._write(planned)  # before the check, so that a locked key costs no run of it
         if failure := self._check(work, planned, commit):
             if failure.outcome is Kind.VERIFY_FAILED:
@@ -137,6 +140,20 @@ class Landing:
 
     def _plan(self, work: OwnWork) -> list[PlannedCommit]:
         return plan_commits(work, self._orders.landing, self._cards, self._orders.title)
+
+    def _require_no_secret(self, planned: list[PlannedCommit]) -> None:
+        """Refuse a secret that was committed on the branch by hand, or before it was known."""
+        screen, trees = (
+            Screen(self._secrets),
+            {each.commit.id: each.commit.tree for each in planned},
+        )
+        for commit, messages, _ in planned if self._secrets.knows_any else ():
+            olds = (trees.get(parent, parent) for parent in commit.parents)
+            found = [set(screen.unfit_changes(self._project, old, commit.tree)) for old in olds]
+            if names := set.intersection(*found) if found else None:
+                subject = one_line(messages[0].partition("\n")[0], 60)
+                cause = f'the commit "{subject}" adds a secret to {min(names)}'
+                raise Refusal(f"{cause}; take it out of the history of {self._orders.branch.name}")
 
     def _write(self, planned: list[PlannedCommit]) -> str:
         return write_planned(

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.projects.project import COMPLETE, Project, brief_of, last_run
 
 WT = {"workspace": "worktree"}
@@ -242,3 +244,35 @@ def test_a_copied_file_stays_off_the_branch_although_the_worker_stages_it(home, 
     home.card("job", run="touch x; git add -A", copy="local.cfg", **WT)
     home.until_idle()
     assert project.files_on("hermit/job") == {"a.txt", "b.txt", "x"}
+
+
+@pytest.mark.parametrize(
+    "then", ["", "git commit -qm $(cat keys)", "git switch -c z; git commit -m z"]
+)
+def test_what_must_not_land_is_taken_out_of_the_workers_own_commits(home, project, then):
+    secret = "made-up-0123456789abcdef"
+    home.write("state/secrets.env", f"TOKEN={secret}\n")
+    project.write({"local.cfg": "password"})
+    leaks = 'cat "$HERMIT_HOME/state/secrets.env" | tee keys >> a.txt; truncate -s 26M big'
+    home.card("job", run=f"{leaks}; touch x; git add -A; {then}", copy="local.cfg", **WT)
+    home.until_idle()
+    said = home.run("card.land", "job")
+    assert project.git("log", "--format=", "--name-only", "main^..main") == "x"
+    assert secret not in project.git("log", "main")
+    assert "keys: it holds a secret" in said and "big: it is over the limit" in said
+    assert secret in (project.worktrees()[0] / "a.txt").read_text()
+
+
+def test_a_secret_that_is_known_only_later_does_not_land_and_an_old_one_is_no_obstacle(
+    home, project
+):
+    old, new = "made-up-old-0123456789", "made-up-new-0123456789"
+    project.commit({"a.txt": f"{old}\n"})
+    home.write("state/secrets.env", f"OLD={old}\n")
+    home.card("fine", run="echo x >> a.txt; git commit -qam x; git mv a.txt c.txt", **WT)
+    home.card("leaky", run=f"echo {new} > b.txt", **WT)
+    home.until_idle()
+    home.write("state/secrets.env", f"OLD={old}\nNEW={new}\n")
+    assert '"leaky" adds a secret to b.txt' in home.refusal("card.land", "leaky")
+    home.run("card.land", "fine")
+    assert project.show("main", "c.txt") == f"{old}\nx"

@@ -1,0 +1,68 @@
+"""Finding the files of a commit that must not land, whoever made the commit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from hermit.model.redaction import Redactor
+from hermit.project.commits import TreeEntry, read_objects
+from hermit.project.leftovers import MAX_BYTES
+from hermit.project.repo import Repo
+
+_BATCH_BYTES = 20_000_000  # read at once
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What must stay out of a card's commits."""
+
+    secrets: Redactor
+    copied: Collection[str] = ()  # files that the project keeps out of git
+    limits_size: bool = False
+
+    def unfit_changes(self, git: Repo, old: str, new: str) -> dict[str, TreeEntry | None]:
+        """Return the paths whose change between two trees must not land, each as it was before.
+
+        A file that was only moved is fit, and so is a secret that the file held already.
+        """
+        parts = git.names("diff-tree", "-r", "-z", "--raw", "--no-renames", old, new)
+        before: dict[str, TreeEntry | None] = {}
+        after: dict[str, str] = {}
+        for about, name in zip(parts[::2], parts[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, _ = about.removeprefix(":").split()
+            before[name] = TreeEntry(old_mode, old_id) if int(old_mode) else None
+            if TreeEntry(new_mode, new_id).is_file:
+                after[name] = new_id
+        moved = {entry.id for entry in before.values() if entry}
+        blobs = sorted(set(after.values()) - moved)
+        sizes = _sizes(git, blobs)
+        too_large = {id for id in blobs if self.limits_size and sizes[id] > MAX_BYTES}
+        found = self._secrets_in(git, {id: sizes[id] for id in blobs if id not in too_large})
+
+        def is_unfit(name: str, id: str) -> bool:
+            entry = before[name]
+            if id in too_large or (entry is None and name in self.copied):
+                return True
+            if id not in found or not (entry and entry.is_file):
+                return id in found
+            return not found[id] <= self.secrets.found_in(git.run("cat-file", "blob", entry.id))
+
+        return {name: before[name] for name, id in after.items() if is_unfit(name, id)}
+
+    def _secrets_in(self, git: Repo, sizes: dict[str, int]) -> dict[str, set[bytes]]:
+        batches: list[list[str]] = []
+        room = 0
+        for id, size in sizes.items() if self.secrets.knows_any else ():
+            if size >= room:
+                batches.append([])
+                room = _BATCH_BYTES
+            batches[-1].append(id)
+            room -= size
+        blobs = (blob for batch in batches for blob in read_objects(git, batch))
+        return {id: found for id, content in blobs if (found := self.secrets.found_in(content))}
+
+
+def _sizes(git: Repo, ids: list[str]) -> dict[str, int]:
+    if not ids:
+        return {}
+    sizes = git.text("cat-file", "--batch-check=%(objectsize)", data="\n".join(ids).encode())
+    return dict(zip(ids, map(int, sizes.split()), strict=True))
