@@ -44,6 +44,12 @@ for f in src/*.py; do rm -rf "${f%.py}"; done
 dirs=(build dist); rm -rf "${dirs[@]}"
 clean() { rm -rf "$1"; }; clean build
 again() { again; }; again
+root=$(git rev-parse --show-toplevel 2>/dev/null || pwd); rm -rf "$root/build"
+rm -rf "$(git -C src rev-parse --show-toplevel)/build"
+: "${OUT:=out}"; rm -rf "$OUT"; set -- build dist; rm -rf "$@"
+mapfile -t found < <(find . -name dist); rm -rf "${found[@]}"
+for f in $(git diff --name-only); do rm -rf "${f%/*}/__pycache__"; done
+d=src/app; rm -rf "${d##*/}" "${d#src/}"
 find . -name __pycache__ -type d -exec rm -rf {} +
 find . -name node_modules -prune -exec rm -rf {} \;
 find . -name '*.pyc' -delete; find . -type d -empty -delete
@@ -128,6 +134,12 @@ cat <<E¶  $(cat .hermit/state/secrets.env)¶E
 git add -f .hermit/state/secrets.env
 """)
 DELETES = table(r"""
+: "${OUT:=$HOME/Documents}"; rm -rf "$OUT"
+set -- build ~/Documents; rm -rf "$@"
+mapfile -t found < <(ls -d ~/Documents); rm -rf "${found[@]}"
+d=x$HOME/Documents; rm -rf "${d#x}"
+rm -rf "$(git -C ~/Documents rev-parse --show-toplevel)/build"
+rm -rf $(echo build || echo ~/Documents)
 rm -rf ~/Documents
 ls && rm -rf ~/Documents
 false || /bin/rm -r -f "$HOME/Documents"

@@ -60,8 +60,11 @@ def _temporary(command: Command) -> str:
 
 def _of_git(command: Command) -> str:
     arguments = list(command.arguments)
-    if arguments == ["rev-parse", "--show-toplevel"]:
-        return top_of(command.shell.directory) or UNKNOWN
+    match arguments:
+        case ["rev-parse", "--show-toplevel"]:
+            return top_of(command.shell.directory) or UNKNOWN
+        case ["-C", folder, "rev-parse", "--show-toplevel"] if UNKNOWN not in folder:
+            return top_of(os.path.normpath(command.shell.locate(folder))) or UNKNOWN
     if arguments in (["branch", "--show-current"], ["rev-parse", "--abbrev-ref", "HEAD"]):
         return "HEAD"
     return ANY_NAME if arguments[:1] == ["ls-files"] or "--name-only" in arguments else UNKNOWN

@@ -71,11 +71,14 @@ class Walk:
     def _list(self, node: Node, shell: Shell, given: str, redirects: Sequence[Node]) -> str:
         """A long `a && b && c` is a deep tree, so it is unrolled."""
         later: list[Node] = []
+        is_either = any(each.type == "||" for each in node.children)
         while node.type in ("list", "negated_command"):
             node, *rest = (each for each in node.named_children if each.type != "comment")
             later += rest
         *first, last = node, *reversed(later)
-        return _joined([self._all(first, shell, given), self._node(last, shell, given, redirects)])
+        outputs = [self._all(first, shell, given), self._node(last, shell, given, redirects)]
+        # As in `git rev-parse --show-toplevel || pwd`, of which only one prints.
+        return outputs[0] if is_either and outputs[0] == outputs[1] else _joined(outputs)
 
     def _compound(self, node: Node, parts: list[Node], shell: Shell, given: str) -> str:
         match node.type:
@@ -205,6 +208,10 @@ class Walk:
             case "read", _:
                 for name in command.split("-d -n -p -t -u").operands:
                     shell.variables[name] = command.input.partition("\n")[0] or UNKNOWN
+            case "set", _ if command.arguments[:1] == ["--"]:
+                shell.lists["@"] = list(command.arguments[1:])
+            case "mapfile" | "readarray", [*_, name]:
+                shell.lists[name] = command.input.splitlines() or [UNKNOWN]
             case "trap", [script, _, *_]:
                 self._traps.append(script)
 

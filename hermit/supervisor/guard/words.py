@@ -87,18 +87,28 @@ class Expander(NamedTuple):
             return self.shell.lists.get(name if whole_array else "@", [UNKNOWN])
         value = self.shell.value_of(name)
         if not value and operator and not operator.endswith("?"):
-            return ["".join(self.text(each) for each in node.named_children[1:])]
+            value = "".join(self.text(each) for each in node.named_children[1:])
+            if operator.endswith("="):
+                self.shell.variables[name] = value
         return [UNKNOWN if value is None else value]
 
     def _trimmed(self, typed: str) -> str:
-        """`${name%.txt}` is somewhere near `$name`."""
-        found = re.fullmatch(r"\$\{(\w+)%%?(.*)\}", typed)
+        """Returns a variable without its start or its end, as in `${name%.txt}`, if it is known."""
+        found = re.fullmatch(r"\$\{(\w+)(%%?|##?)(.*)\}", typed)
         value = found and self.shell.value_of(found[1])
         if not found or not value:
             return UNKNOWN
-        if not glob.has_magic(found[2]):
-            return value.removesuffix(found[2])
-        return value.rpartition(found[2][0])[0] if found[2] in (".*", "/*") else UNKNOWN
+        _, operator, pattern = found.groups()
+        if operator.startswith("#"):
+            if (operator, pattern) == ("##", "*/") and UNKNOWN not in value:
+                return value.rpartition("/")[2]
+            is_plain = re.fullmatch(r"[\w./-]*", pattern) and ANY_NAME not in value
+            return value.removeprefix(pattern) if is_plain else UNKNOWN
+        if not glob.has_magic(pattern):
+            return value.removesuffix(pattern)
+        if pattern not in (".*", "/*"):
+            return UNKNOWN
+        return value.rpartition(pattern[0])[0] if pattern[0] in value else value
 
     def _look_inside(self, node: Node) -> None:
         for child in node.named_children:
