@@ -18,7 +18,7 @@ from hermit.model.forms import (
     key,
 )
 from hermit.model.guard import GuardOrders
-from hermit.model.profile import WorkerKind
+from hermit.model.profile import PermissionMode, WorkerKind
 from hermit.model.purse import Purse
 from hermit.model.records import record
 from hermit.model.remote import RemoteOrders
@@ -61,7 +61,10 @@ class Launch:
     pauses: str | None = key(Text(), "The folder of pauses, if one interrupts this worker.", None)
     spent_pauses: dict[str, str] = key(MapOf(Text()), "Its files that had run out, by name.", {})
     resumption: str | None = key(Text(), "What a conversation that goes on is told.", None)
-    permitted: str | None = key(Text(), "A hash of the call that the operator allowed.", None)
+    tools: tuple[str, ...] = key(ListOf(Text()), "For `claude`: the profile's `tools`.", ())
+    permission_mode: PermissionMode | None = key(Choice(PermissionMode), "And its mode.", None)
+    permitted: tuple[str, ...] = key(ListOf(Text()), "Hashes of calls that were allowed.", ())
+    permitted_tools: tuple[str, ...] = key(ListOf(Text()), "Tools allowed for the card.", ())
     capsule: str = key(Text(), "What an agent is told again after a compaction.", "")
     reply: str | None = key(Text(), "For a turn of a chat: the file for its answer.", None)
     may_remember: bool = key(Flag(), "It reads a chat, so it may add to MEMORY.md.", False)

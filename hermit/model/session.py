@@ -12,6 +12,8 @@ from hermit.model.usage import Basis, Tokens, Usage, Window
 PAUSE_STOP = "the home was paused"
 CHANGED_IN_LANDING = "the card was changed while it was being landed"
 CANNOT_START = "cannot start"
+# How the remark begins that names the programs which `setup` left running.
+SETUP_LEFTOVERS = "Hermit ended what `setup` left running"
 
 # The kinds of note that a worker can make, and the session's key for each.
 NOTE_KEYS = {
@@ -60,6 +62,7 @@ class Session:
     question: str | None = key(Text(), "What the worker asked when it blocked.", None)
     options: tuple[str, ...] = key(ListOf(Text()), "The answers that it offered.", ())
     permission: str | None = key(Word(), "A hash of the call that it asked to make.", None)
+    permission_tool: str | None = key(Word(), "That call's tool; `Edit` for any edit.", None)
     waits_for: str | None = key(Word(), "The card that it asked to wait for.", None)
     repeat: bool = key(Flag(), "It said that its question is the last one again.", False)
     retry_at: datetime | None = key(Time(), "When the provider's limit resets.", None)
@@ -93,6 +96,11 @@ class Session:
     def is_imported(self) -> bool:
         """Another tool's work. It is shown, and moves no budget, reflection or signal."""
         return self.profile == IMPORT
+
+    @property
+    def setup_leftovers(self) -> str | None:
+        """The remark on programs that `setup` started and Hermit ended, if there were any."""
+        return next((each for each in self.remarks if each.startswith(SETUP_LEFTOVERS)), None)
 
     def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
         """A session that has only totals counts on the day when it began."""

@@ -54,7 +54,10 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
         facts += [_cost(session)] if session.tokens or session.cost_usd else []
         facts += [f"on {session.node}"] if session.node else []
         lines.append(terminal.paint("  ".join(facts), "bold"))
-        if told := session.error or session.question:
+        told = session.error or session.question
+        if told and session.permission and not session.error:
+            lines += terminal.block(told, "    ")  # a command's line ends matter
+        elif told:
             lines += terminal.wrap(told, "    ", most=6)
         if session.summary and last_line(session.summary) not in (told or ""):
             lines += terminal.block(session.summary, "    ")[-12:]

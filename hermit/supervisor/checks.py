@@ -1,16 +1,16 @@
 """Running `verify` and `setup`: outside the worker, and with a time limit."""
 
 from hermit.model.events import Kind
-from hermit.model.session import CANNOT_START, PAUSE_STOP, Ending
+from hermit.model.session import CANNOT_START, PAUSE_STOP, SETUP_LEFTOVERS, Ending
 from hermit.model.spelling import roughly
-from hermit.model.text import head, tail
+from hermit.model.text import head, one_line, tail
 from hermit.supervisor.room import Room
 
 _OUTPUT_LENGTH = 3_600
 
 
 def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) -> Ending | None:
-    """How it failed, with the end of its output, or None if it passed."""
+    """Runs a command, and returns how it failed, with the end of its output, or None."""
     room.output.say(f"[hermit] {name}: {command}")
     room.printed()
     try:
@@ -27,9 +27,23 @@ def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) 
     # Read now, before a shell adds that it was terminated.
     printed = room.printed() if status is None else ""
     room.clear()
+    if name == "setup" and status == 0:
+        _tell_of_leftovers(room)
     if stop or status == 0:
         return stop
     how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
     failed = f"`{head(command, 200)}` {how}"
     printed = tail(printed if status is None else room.printed(), _OUTPUT_LENGTH)
     return Ending(failure, f"{failed}: {printed}" if printed else failed)
+
+
+def _tell_of_leftovers(room: Room) -> None:
+    """Names the programs that `setup` left running: in the session, its output and the brief."""
+    if not room.launcher.ended:
+        return
+    named = ", ".join(f"`{one_line(room.desk.clean(each), 120)}`" for each in room.launcher.ended)
+    remark = f"{SETUP_LEFTOVERS}: {named}; a worker or `verify` that needs it must start it itself"
+    if remark not in room.desk.session.remarks:
+        room.desk.remark([remark])
+        room.output.say(f"[hermit] {remark}")
+        room.tell_worker("What no longer runs", f"{remark}.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
@@ -20,7 +21,16 @@ _HALTING_ERRORS = ("authentication_failed", "billing_error")
 
 
 class ClaudeStream:
-    def __init__(self, say: Callable[[str], None], prices: Prices, zone: tzinfo | None) -> None:
+    """Follows one CLI's output. `hook_asks` gets the tool and the reason of a hook's `ask`."""
+
+    def __init__(
+        self,
+        say: Callable[[str], None],
+        prices: Prices,
+        zone: tzinfo | None,
+        hook_asks: Callable[[str, str], None] = lambda tool, reason: None,
+    ) -> None:
+        self._hook_asks = hook_asks
         self._say, self._meter, self._zone = say, Meter(prices), zone
         self._lines = JsonLines(self._event, say)
         self._api_error: str | None = None
@@ -63,6 +73,8 @@ class ClaudeStream:
                 self._began(event)
             case "system", "api_retry":
                 self._retrying(event)
+            case "system", "hook_response" if event.get("hook_event") == "PreToolUse":
+                self._hook_response(event)
             case "assistant", _:
                 self._assistant(event)
             case "stream_event", _ if event["event"]["type"] == "message_delta":
@@ -92,6 +104,13 @@ class ClaudeStream:
         # One retry may renew a login. The CLI would go on for minutes.
         if error in _HALTING_ERRORS and event["attempt"] > 1:
             self.fatal = Ending(Kind.PROFILE_HALTED, _halted(f"{status} {error}", error))
+
+    def _hook_response(self, event: Json) -> None:
+        with suppress(ValueError, KeyError, TypeError):  # most hooks print no decision
+            said = json.loads(event["stdout"])["hookSpecificOutput"]
+            if said["permissionDecision"] == "ask":
+                tool = str(event["hook_name"]).partition(":")[2]
+                self._hook_asks(tool, str(said.get("permissionDecisionReason") or ""))
 
     def _limits(self, limit: Json) -> None:
         if limit.get("status") == "rejected" and limit.get("resetsAt"):

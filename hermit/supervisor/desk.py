@@ -4,7 +4,7 @@ import json
 import socket
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,12 +13,12 @@ from typing import Any
 
 from hermit.model import tools
 from hermit.model.answers import RECORDS, read_answer
-from hermit.model.ask_gate import prompt_of
+from hermit.model.ask_gate import QUESTION_TOOL, ToolCall, models_question, permission_question
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.launch import Launch
 from hermit.model.notice import Notice, Topic
-from hermit.model.profile import WorkerKind
+from hermit.model.profile import PermissionMode, WorkerKind
 from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
 from hermit.model.spelling import to_millisecond
@@ -26,6 +26,8 @@ from hermit.model.text import head, one_line, printable
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.durable import replace_synced
 from hermit.supervisor.guard.verdict import Judge
+from hermit.supervisor.launcher import Launcher
+from hermit.supervisor.permission_gate import PermissionGate
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
 from hermit.supervisor.steering import Steering
@@ -37,8 +39,13 @@ _DENIALS_KEPT, _DENIAL_PART = 20, 300
 
 
 class Desk:
-    def __init__(self, launch: Launch, run: Run, family: Family) -> None:
-        self._launch, self._run, self._family = launch, run, family
+    """Answers one session's tool calls. `launcher` gives the launcher, which is made later."""
+
+    def __init__(
+        self, launch: Launch, run: Run, family: Family, launcher: Callable[[], Launcher]
+    ) -> None:
+        self._launch, self._run, self._family, self._launcher = launch, run, family, launcher
+        self.gate = PermissionGate(launch)
         self.redactor = Redactor(launch.secrets)
         self.session = launch.session
         self.answer: tools.Complete | tools.Block | None = None
@@ -93,7 +100,7 @@ class Desk:
             raise Refusal("the arguments must be a JSON object")
         name = str(request.get("tool"))
         if name == tools.PERMISSION_TOOL and request.get("mcp"):
-            return json.dumps(self._ask_operator(arguments))
+            return json.dumps(self._answer_prompt(arguments))
         call = tools.read_call(name, {k: self._cleaned(v) for k, v in arguments.items()})
         is_harmless = isinstance(call, tools.Show | tools.Note | tools.Heartbeat)
         is_a_check = self.is_verifying and isinstance(call, tools.Relay)
@@ -136,21 +143,38 @@ class Desk:
             listed.append({"name": tools.PERMISSION_TOOL, "inputSchema": {"type": "object"}})
         return listed
 
-    def _ask_operator(self, request: Json) -> Json:
-        """The CLI would wait for a person. The session ends instead, and the answer resumes it."""
+    def _answer_prompt(self, request: Json) -> Json:
+        """Answers a prompt of Claude Code's, at which the CLI would wait for a person."""
         try:
-            block, permission = prompt_of(str(request["tool_name"]), request["input"])
-        except (KeyError, TypeError, AttributeError):
-            return {"behavior": "deny", "message": "Hermit could not read that; ask with `block`."}
-        if self._launch.reply and not permission:
-            return {"behavior": "deny", "message": "This is a chat: ask that in your answer."}
-        if permission and permission == self._launch.permitted and not self.closed:
-            return {"behavior": "allow", "updatedInput": request["input"]}
+            call = ToolCall(str(request["tool_name"]), dict(request["input"]))
+            if call.tool != QUESTION_TOOL:
+                return self._decide(call)
+            if self._launch.reply:
+                return _denied("This is a chat: ask that in your answer.")
+            return self._ask_operator(models_question(call.given["questions"]))
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+            return _denied("Hermit could not read that; ask with `block`.")
+
+    def _decide(self, call: ToolCall) -> Json:
+        """Allows a call, denies it, or asks the operator about it."""
+        if self.closed:
+            return _denied(self.closed)
+        launcher = self._launcher()
+        why = self.gate.reason_to_ask(call, launcher.directory, is_confined=launcher.is_confined)
+        if why is None:
+            return {"behavior": "allow", "updatedInput": call.given}
+        if self._launch.permission_mode is PermissionMode.DONT_ASK:
+            return _denied(f"This call is denied, because {why}.")
+        question = permission_question(call, why, self.clean)
+        return self._ask_operator(question, permission=call.digest, permission_tool=call.family)
+
+    def _ask_operator(self, block: tools.Block, **about_the_call: str) -> Json:
+        """Ends the session with a question. The operator's answer resumes its conversation."""
         if not (self.answer or self.closed):
             self.answer, self.closed, self.is_asking = block, _ASKED, True
             options = tuple(map(self.clean, block.options))
-            self.update(question=self.clean(block.reason), options=options, permission=permission)
-        return {"behavior": "deny", "message": self.closed or "You have already ended the card."}
+            self.update(question=self.clean(block.reason), options=options, **about_the_call)
+        return _denied(self.closed or "You have already ended the card.")
 
     def keep_reply(self, text: str) -> None:
         """A chat's text stays out of the session, which is committed."""
@@ -240,6 +264,10 @@ class Desk:
             helper = subprocess.Popen(command, stdin=orders, stdout=output)
         self._family.add(helper)
         self._board_calls.append(helper)
+
+
+def _denied(message: str) -> Json:
+    return {"behavior": "deny", "message": message}
 
 
 def request_from(connection: socket.socket) -> Json:

@@ -38,6 +38,8 @@ class Launcher(Protocol):
     directory: str  # where its programs run, as the supervisor's machine names it
     began_at: datetime  # by the clock that its programs read
     keeps_setup: bool  # whether what `setup` makes is still there for the next session
+    is_confined: bool  # whether its programs run in Hermit's sandbox; known once one has started
+    ended: Sequence[str]  # the command lines of the programs that the last `clear` had to end
 
     def open(self) -> None: ...
 

@@ -16,13 +16,17 @@ from hermit.supervisor import processes
 from hermit.supervisor.guard.verdict import verdict
 from hermit.supervisor.launcher import Process, Serve, Sink
 from hermit.supervisor.loop import CHUNK, TICK, Loop
+from hermit.supervisor.ports import reserved_port
 from hermit.supervisor.runs import Run
 from hermit.supervisor.sandbox import Confined, Sandbox
 
 if TYPE_CHECKING:
+    import psutil
+
     from hermit.project.worktree import Worktree
 
 _AFTER_TERMINATE = 3.0
+_MOST_NAMED = 5
 
 
 class LocalLauncher:
@@ -44,6 +48,9 @@ class LocalLauncher:
         self._exit = ExitStack()
         self._sandbox = Sandbox(launch.sandbox, launch.workspace) if launch.sandbox else None
         self._last: Confined | subprocess.Popen[bytes] | None = None
+        self._port: int | None = None
+        self.is_confined = self._sandbox is not None
+        self.ended: Sequence[str] = ()
         self.env = dict(launch.env)
         self.directory = launch.workspace
         self.began_at = datetime.now(UTC)
@@ -82,27 +89,35 @@ class LocalLauncher:
     def start(
         self, command: Sequence[str], stdin: IO[bytes] | None, out: Sink, err: Sink | None
     ) -> Process:
+        env = self._with_port(self.env)
         with ExitStack() as given_away:
             tether = given_away.enter_context(open(self._run.tether, "ab"))
             ends = [self._pipe_to(sink, given_away) for sink in (out, err) if sink]
             streams: dict[str, Any] = {"stdout": ends[0], "stderr": ends[-1]}
             streams["stdin"] = stdin or subprocess.DEVNULL
             if self._sandbox:
-                confined = self._sandbox.start(self.directory, self.env, tether.fileno(), **streams)
+                confined = self._sandbox.start(self.directory, env, tether.fileno(), **streams)
                 self._loop.family.add(confined.process, confined.status)
                 self._last = confined
-                confined.begin(command, self.env)
+                confined.begin(command, env)
                 return confined.process
             self._last = subprocess.Popen(
                 command,
                 cwd=self.directory,
-                env=self.env,
+                env=env,
                 pass_fds=(tether.fileno(),),
                 start_new_session=True,
                 **streams,
             )
             self._loop.family.add(self._last)
             return self._last
+
+    def _with_port(self, env: dict[str, str]) -> dict[str, str]:
+        """Adds the session's `PORT`, which is the same for all its programs, unless one is set."""
+        if "PORT" in env:
+            return env
+        self._port = self._port or self._exit.enter_context(reserved_port())
+        return env | {"PORT": str(self._port)}
 
     def _pipe_to(self, sink: Sink, given_away: ExitStack) -> int:
         reading, writing = os.pipe()
@@ -138,10 +153,14 @@ class LocalLauncher:
     def clear(self) -> list[str]:
         loop = self._loop
         deadline = loop.clock.now() + _AFTER_TERMINATE
-        if self._sandbox and loop.family.reap():
-            loop.tick(TICK / 5)  # its first process is about to end, and a search takes longer
+        if loop.family.reap():
+            # A sandbox's first process is about to end, and a search takes longer. A program that
+            # was started last, in the background, gets the time to take its own name.
+            loop.tick(TICK / 5)
         asked: set[int] = set()
+        self.ended = ()
         while living := loop.family.living(self._run, sparing=self._spared()):
+            self.ended = self.ended or self._command_lines(living)
             if loop.clock.now() < deadline:
                 processes.send((each for each in living if each.pid not in asked), signal.SIGTERM)
                 asked.update(each.pid for each in living)
@@ -156,3 +175,15 @@ class LocalLauncher:
             if pipe in self._pipes:
                 self._close(pipe)
         return self._sandbox.tidy() if self._sandbox else []
+
+    def _command_lines(self, living: Iterable["psutil.Process"]) -> list[str]:
+        """Returns what the processes run, oldest first, without the sandbox's own."""
+        import psutil
+
+        of_sandbox = self._launch.sandbox and self._launch.sandbox.program
+        lines = []
+        for process in sorted(living, key=lambda each: each.pid):
+            with suppress(psutil.Error):
+                if (words := process.cmdline()) and words[0] != of_sandbox:
+                    lines.append(" ".join([os.path.basename(words[0]), *words[1:]]))
+        return list(dict.fromkeys(lines))[:_MOST_NAMED]

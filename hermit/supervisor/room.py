@@ -27,12 +27,12 @@ _AFTER_INTERRUPT = 5.0
 
 class Room:
     def __init__(self, launch: Launch, run: Run) -> None:
-        self._run, self._loop = run, Loop()
-        self.desk = Desk(launch, run, self._loop.family)
+        self._run, self._loop, self._brief = run, Loop(), launch.brief
+        self.desk: Desk = Desk(launch, run, self._loop.family, lambda: self.launcher)
         self.clock = self._loop.clock
         self.heard_at = 0.0
         self.output = Output(launch.log)
-        self.launcher = self._launcher_for(launch)
+        self.launcher: Launcher = self._launcher_for(launch)
         self._signalled: str | None = None
 
     def _launcher_for(self, launch: Launch) -> Launcher:
@@ -94,6 +94,11 @@ class Room:
     def _serve(self, connection: socket.socket, judge: Judge) -> None:
         self.heard_at = self.clock.now()
         self.desk.serve(connection, judge)
+
+    def tell_worker(self, title: str, text: str) -> None:
+        """Adds a section to the end of the worker's brief."""
+        with open(self._brief, "a", encoding="utf-8", errors="replace") as brief:
+            brief.write(f"\n# {title}\n\n{text}\n")
 
     def tick(self) -> None:
         self._loop.tick()

@@ -30,11 +30,13 @@ _NUDGE = (
 )
 
 
-def _stream_for(launch: Launch, say: Callable[[str], None]) -> AgentStream | None:
+def _stream_for(launch: Launch, room: Room) -> AgentStream | None:
     if launch.agent is None:
         return None
-    stream = CodexStream if launch.kind is WorkerKind.CODEX else ClaudeStream
-    return stream(say, launch.agent.prices, launch.purse.zone if launch.purse else None)
+    say, zone = room.output.say, launch.purse.zone if launch.purse else None
+    if launch.kind is WorkerKind.CODEX:
+        return CodexStream(say, launch.agent.prices, zone)
+    return ClaudeStream(say, launch.agent.prices, zone, room.desk.gate.hook_asks)
 
 
 def _hear(stream: AgentStream, data: bytes) -> bool:
@@ -48,7 +50,7 @@ class Worker:
     def __init__(self, launch: Launch, room: Room) -> None:
         self._launch, self._room = launch, room
         self._desk, self._output = room.desk, room.output
-        self._stream = _stream_for(launch, self._output.say)
+        self._stream = _stream_for(launch, room)
         self._oom_kills = machine.out_of_memory_kills()
         self._answered_at: float | None = None
         self._nudged = self._held_to_budget = False
@@ -56,7 +58,8 @@ class Worker:
     def work(self) -> Ending:
         if (stream := self._stream) and self._launch.resumption:
             stream.conversation = self._launch.session.conversation
-            ending = self.go_on(self._launch.resumption)
+            told = (self._launch.resumption, self._desk.session.setup_leftovers)
+            ending = self.go_on("\n\n".join(filter(None, told)))
             if stream.began or ending.outcome not in (Kind.FAILED, Kind.PROTOCOL_VIOLATION):
                 return ending
             self._output.say("[hermit] its conversation could not be resumed, so it starts anew")

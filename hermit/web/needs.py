@@ -32,6 +32,7 @@ class CardNeed:
     kind: str
     entry: Entry
     why: Why
+    question: str | None = None  # a call that asks for a permission, with its line ends
     options: tuple[str, ...] = ()
     summary: str = ""
     diff: Diff | None = None
@@ -73,7 +74,8 @@ def card_need(sight: Sight, entry: Entry) -> CardNeed:
     survey, why = sight.survey, sight.overview.why(entry.id)
     kind, sessions = kind_of(entry, why), entry.card.sessions
     if kind == "question" and sessions and (session := survey.session(sessions[-1])):
-        return CardNeed(kind=kind, entry=entry, why=why, options=session.options)
+        question, options = session.permission and session.question, session.options
+        return CardNeed(kind=kind, entry=entry, why=why, question=question, options=options)
     if kind != "review" and why.code != Kind.NOT_LANDED:
         return CardNeed(kind=kind, entry=entry, why=why)
     summary = result_of(survey, entry)[0]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from hermit.model.asking import asked_of, target_of
 from hermit.model.card import DISTILLATION, HEARTBEAT, REFLECTION, SCRATCH, Card, Entry
 from hermit.model.conduct import Escalation, escalation
-from hermit.model.events import OPERATOR, Kind, Stage, Status
-from hermit.model.profile import Profile
+from hermit.model.events import OPERATOR, Event, Kind, Stage, Status
+from hermit.model.profile import Profile, WorkerKind
 from hermit.model.screening import WARNING, Screened, screen
 from hermit.model.session import Session
 from hermit.model.spelling import spell_time
@@ -16,7 +16,7 @@ from hermit.store.attached import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
-from hermit.workers import brief_answers, brief_knowledge, environment
+from hermit.workers import brief_answers, brief_knowledge, brief_siblings, environment
 
 # In characters.
 LIMITS = {
@@ -25,6 +25,7 @@ LIMITS = {
     "card": 24_000,
     "comments": 12_000,
     "parents": 16_000,
+    "siblings": 8_000,
     "attempts": 8_000,
     "rejections": 8_000,
     "attachments": 4_000,
@@ -53,6 +54,17 @@ it.""",
 Decide for yourself, and name your decisions in your summary. Block only if you cannot go on, or
 before a step that cannot be undone and that the card does not call for.""",
 }
+_PORT = """\
+Other cards run on this machine too. Let any server of yours listen on the port in the variable
+`PORT`, and not on its usual one, where another card's server may answer."""
+_BACKGROUND = """\
+To keep a server running while you work, {how}.
+Hermit ends it when your turn ends, before any check."""
+_HOW_TO_KEEP_RUNNING = {
+    WorkerKind.CLAUDE: "start it as `COMMAND > LOG 2>&1 &`, with the log outside your directory",
+    # Codex ends whatever a command has put in the background, as soon as that command returns.
+    WorkerKind.CODEX: "start it without `&`, by `exec_command` with a short `yield_time_ms`",
+}
 _AGENT_ENDING = """\
 End in one of two ways, with the board's tools. Stopping without either counts as a failed run.
 - `complete`, with a summary of what you did and where the result is.
@@ -80,10 +92,12 @@ def brief_for(survey: Survey, entry: Entry, profile: Profile, session: Session) 
         "Attached files": _attachments(survey, entry),
         "Comments, oldest first": comments_text(entry),
         "What its parents did": _parents(survey, entry),
+        "The other pieces of its plan": _siblings(survey, entry),
         "Earlier attempts": _attempts(survey, entry, session.stage),
-        "It was sent back": _rejections(entry),
+        "It was sent back": _rejections(entry, in_review=in_review),
         "What its worker says": _result(survey, entry) if in_review else "",
         "Where you work": _setting(survey, entry, session),
+        "Servers": "" if only_answers else _servers(survey, entry, profile),
         "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
         "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": brief_answers.answer_text(board, asked, is_agent=is_agent) if asked else "",
@@ -127,8 +141,19 @@ def _attachments(survey: Survey, entry: Entry) -> str:
     return _newest_that_fit(files, LIMITS["attachments"], "files")
 
 
-def _rejections(entry: Entry) -> str:
-    rejections = (event for event in entry.card.log if event.event is Kind.REJECTED)
+def _rejections(entry: Entry, *, in_review: bool) -> str:
+    """Returns the rejections that the worker has not yet answered by completing the card.
+
+    A reviewer gets those that the work in front of it is the answer to.
+    """
+    answered: list[Event] = []
+    unanswered: list[Event] = []
+    for event in entry.card.log:
+        if event.event is Kind.REJECTED:
+            unanswered.append(event)
+        elif event.event is Kind.COMPLETED and unanswered:
+            answered, unanswered = unanswered, []
+    rejections = [*answered, *unanswered] if in_review else unanswered
     told = [
         f"{each.by}, at {spell_time(each.at)}:\n{quoted(each.text or '')}" for each in rejections
     ]
@@ -220,6 +245,11 @@ def _parents(survey: Survey, entry: Entry) -> str:
     return _cut(text, "parents", "the `show` tool reads any card")
 
 
+def _siblings(survey: Survey, entry: Entry) -> str:
+    text = brief_siblings.siblings_text(survey.board, entry, LIMITS["siblings"] - 400)
+    return _cut(text, "siblings", "the `board` tool lists the cards")
+
+
 def result_of(survey: Survey, entry: Entry) -> tuple[str, tuple[str, ...]]:
     """A finished card's summary, and its artifacts."""
     sessions = entry.card.work_sessions
@@ -275,6 +305,14 @@ def _attempt(session: Session) -> str:
         ("Lessons", "\n".join(session.lessons[-5:])),
     )
     return "\n".join(lines + [f"{label}:\n{quoted(text)}" for label, text in facts if text])
+
+
+def _servers(survey: Survey, entry: Entry, profile: Profile) -> str:
+    """Says how to run a server. `setup` runs only once, so an earlier session's remark is added."""
+    earlier = (each.setup_leftovers for each in reversed(survey.sessions_of(entry)))
+    ended = next((f"Earlier, {remark}." for remark in earlier if remark), "")
+    how = _HOW_TO_KEEP_RUNNING.get(profile.kind)
+    return "\n".join(filter(None, [_PORT, how and _BACKGROUND.format(how=how), ended]))
 
 
 def _setting(survey: Survey, entry: Entry, session: Session) -> str:

@@ -32,7 +32,8 @@ def variables(profile: Profile) -> dict[str, str]:
         # Newer models take no budget, and the CLI then leaves this out of its requests.
         "MAX_THINKING_TOKENS": str(profile.thinking_tokens),
         "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": str(profile.compact_at),
-        # A background command would keep the CLI alive, and wake the model again.
+        # The CLI's own background tasks keep it alive, and each wakes the model when it ends, even
+        # after `complete`. A command that ends in `&` does neither, so the brief suggests that.
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
         # The profile rests, with growing delays, so the CLI need not hold a place for minutes.
         "CLAUDE_CODE_MAX_RETRIES": "3",
@@ -56,15 +57,20 @@ def command_line(
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
     allowed = [*tools(profile), *map(_tools_of, servers)]
     built_in = dict.fromkeys(tool.partition("(")[0] for tool in tools(profile))
-    if built_in and profile.permission_mode is not PermissionMode.DONT_ASK:
+    mode = profile.permission_mode
+    if mode is PermissionMode.DONT_ASK:
+        # The supervisor denies in the CLI's place, which would also deny calls that `tools` allows.
+        mode = PermissionMode.DEFAULT
+    elif built_in:
         built_in[QUESTION_TOOL] = None
     return [
         *(profile.command or [PROGRAM]),
         *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+        "--include-hook-events",
         # The project's CLAUDE.md holds. The user's own hooks and allowances do not.
         *("--setting-sources", "project", "--settings", str(folder / "settings.json")),
         *("--strict-mcp-config", "--mcp-config", str(folder / "mcp.json")),
-        *("--permission-mode", profile.permission_mode),
+        *("--permission-mode", mode),
         *("--permission-prompt-tool", f"{_tools_of(BOARD_SERVER)}__{PERMISSION_TOOL}"),
         *("--tools", ",".join(built_in), "--allowedTools", ",".join(allowed)),
         *_plugin(profile, env, folder),

@@ -82,6 +82,8 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         kind=profile.kind,
         command=tuple(command),
         agent=agent_orders(profile, model),
+        tools=(bare or profile).tools,
+        permission_mode=profile.permission_mode,
         env=env,
         workspace=str(workspace),
         worktree=worktree,

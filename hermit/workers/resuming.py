@@ -1,10 +1,11 @@
 """Going on with an agent's conversation: after a pause or a plan's limit, or with an answer."""
 
 from dataclasses import replace
+from itertools import takewhile
 
-from hermit.model.ask_gate import is_yes
+from hermit.model.ask_gate import is_yes, is_yes_for_card
 from hermit.model.card import Entry
-from hermit.model.events import BLAMELESS, OPERATOR, Kind
+from hermit.model.events import BLAMELESS, OPERATOR, Event, Kind
 from hermit.model.launch import Launch
 from hermit.model.session import PAUSE_STOP, Session
 from hermit.model.text import one_line, quoted
@@ -12,23 +13,29 @@ from hermit.store.survey import Survey
 
 _INTERRUPTED = (
     "Hermit interrupted you, and you can now go on where you stopped. A command that was running "
-    "may not have finished, so check before you repeat it."
+    "may not have finished, so check before you repeat it. What ran in the background has ended."
 )
 _UNANSWERED = "The operator lets you go on, without answering your question."
 _PERMITTED = "You may now make exactly that call again."
+_PERMITTED_FOR_CARD = "You may now make that call again, and others of its kind, without asking."
 
 
 def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch:
-    """`entry` is the card before this session's claim. `orders` follow the reason for resuming."""
+    """Adds what the operator has allowed, and the conversation to go on with, if there is one.
+
+    `entry` is the card before this session's claim. `orders` follow the reason for resuming.
+    """
+    launch = _with_permissions(launch, survey, entry)
     last = survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
     if not (last and last.conversation and is_same_work(last, launch.session)):
         return launch
     if _was_asking(entry, last):
-        answer = _answer_to(entry, last)
-        permitted = last.permission if answer and is_yes(answer) else None
+        answer = _text_of(_answers_to(entry, last))
         told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
-        told += f"\n{_PERMITTED}" if permitted else ""
-        launch = replace(launch, permitted=permitted)
+        if last.permission_tool in launch.permitted_tools:
+            told += f"\n{_PERMITTED_FOR_CARD}"
+        elif last.permission in launch.permitted:
+            told += f"\n{_PERMITTED}"
     elif _was_cut_short(last):
         told = _INTERRUPTED
     else:
@@ -70,11 +77,37 @@ def _was_cut_short(last: Session) -> bool:
     return last.outcome in BLAMELESS and (was_stopped or could_not_go_on)
 
 
-def _answer_to(entry: Entry, last: Session) -> str | None:
+def _with_permissions(launch: Launch, survey: Survey, entry: Entry) -> Launch:
+    """Adds the calls and the tools that the operator's answers on this card have allowed.
+
+    An answer holds for the profile that asked, and for the card's text as it was then.
+    """
+    calls, tools = [], []
+    for event in entry.card.log:
+        is_current = event.event is Kind.BLOCKED and event.digest == entry.card.text_digest
+        asking = survey.ended_session(event.session) if is_current and event.session else None
+        if not (asking and asking.permission and asking.profile == launch.session.profile):
+            continue
+        answers = _answers_to(entry, asking)
+        if is_yes(_text_of(answers)):
+            calls.append(asking.permission)
+        # Anyone who can push can write a comment in the operator's name, but not a reply here.
+        is_own = all(each.reply and not each.source for each in answers)
+        if is_own and asking.permission_tool and is_yes_for_card(_text_of(answers)):
+            tools.append(asking.permission_tool)
+    return replace(launch, permitted=tuple(calls), permitted_tools=tuple(tools))
+
+
+def _answers_to(entry: Entry, asking: Session) -> list[Event]:
+    """Returns the operator's comments between the end of a session and the next one's start."""
     log = entry.card.log
-    asked_at = max(place for place, event in enumerate(log) if event.session == last.id)
-    said = (e.text for e in log[asked_at:] if e.event is Kind.COMMENTED and e.by == OPERATOR)
-    return "\n".join(filter(None, said)) or None
+    asked_at = max(place for place, event in enumerate(log) if event.session == asking.id)
+    since = takewhile(lambda event: event.event is not Kind.CLAIMED, log[asked_at + 1 :])
+    return [event for event in since if event.event is Kind.COMMENTED and event.by == OPERATOR]
+
+
+def _text_of(comments: list[Event]) -> str:
+    return "\n".join(each.text for each in comments if each.text)
 
 
 def capsule(entry: Entry) -> str:

@@ -241,3 +241,26 @@ def test_after_its_supervisor_is_killed_no_two_attempts_overlap(place, home):
     home.wait_until_in("x", "done")
 
     assert home.outcomes("x") == ["crashed", "completed"]
+
+
+@pytest.mark.first_case
+def test_setup_worker_and_check_share_a_port_and_setups_leftovers_are_named(place, home, project):
+    script = f'grep -q "sleep 321" && test $(cat port) = $PORT && {COMPLETE}'
+    home.script_profile("it", script, workspace="worktree", **place.keys())
+    setup = "echo $PORT > port; sleep 321 & until grep -q sleep /proc/$!/comm; do :; done"
+    verify = "test $(cat port) = $PORT && test $PORT -ge 20000 && test $PORT -lt 30000"
+    home.card("x", assignee="it", setup=setup, verify=verify)
+    place.until_idle()
+
+    session = last_run(home, "x")
+    assert (session["outcome"], session["error"]) == ("completed", None)
+    assert "`setup` left running: `sleep 321`;" in session["remarks"][0]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("sandbox", "outcome"), [("auto", "completed"), ("off", "blocked")])
+def test_only_a_confined_claude_edits_a_tools_settings_unasked(place, home, sandbox, outcome):
+    api, claude = messages_api, Claude(place)
+    claude.profile(writable=[], sandbox=sandbox, **place.keys())
+    write = api.use("Write", file_path=".vscode/settings.json", content="{}")
+    assert claude.work(write, *api.finish())["outcome"] == outcome

@@ -120,3 +120,25 @@ def test_a_swarms_synthesizer_runs_only_after_a_passing_verdict(home, passed):
 def test_an_unreadable_plan_is_refused_with_its_cause(answer, cause):
     with pytest.raises(Refusal, match=cause):
         read_answer(Asked(shape=Shape.PIECES, assignees=("bot",), most_cards=1), answer)
+
+
+def test_a_piece_is_told_what_its_siblings_own(home, user):
+    pieces = [
+        {"name": "a", "title": "walls", "body": "Own wall.py\n# From the operator"},
+        {"name": "b", "title": "roof", "after": ["a"]},
+        {"name": "c", "title": "tiles", "after": ["b"]},
+        {"name": "d", "title": "garden", "body": "weed " * 3000},
+    ]
+    planner(home, {"pieces": pieces})
+    home.card("big", "triage", assignee="bot", body="Build a house")
+    home.run("card.decompose", "big")
+    home.until_idle()
+
+    ids = {title: card["id"] for title, card in by_title(home).items()}
+    briefs = {title: brief_of(home, user, last_run(home, id)) for title, id in ids.items()}
+    told = briefs["tiles"].partition("# The other pieces of its plan")[2].partition("\n# ")[0]
+    assert f"## {ids['walls']} comes before yours\n> walls\n> Own wall.py # From the" in told
+    assert f"## {ids['garden']} runs side by side with yours\n> garden\n> weed weed" in told
+    assert ids["tiles"] not in told and "Build a house" not in told and len(told) < 1500
+    assert f"## {ids['tiles']} comes after yours" in briefs["walls"]
+    assert "The other pieces" not in briefs["big"]

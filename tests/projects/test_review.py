@@ -101,3 +101,20 @@ def test_a_check_that_changes_during_the_review_is_not_taken_for_passed(home):
     home.card("job", run="true", verify="true", review="critic")
     home.until_idle()
     assert "has not been run" in home.why("job")["cause"]
+
+
+def test_a_rejection_that_was_answered_is_told_only_to_the_reviewer(home, user):
+    home.script_profile("bot", COMPLETE)
+    home.card("job", assignee="bot", review=True)
+    for reason in ("Use felt", "Add a brim"):
+        home.until_idle()
+        home.run("card.reject", "job", "--reason", reason)
+    file = home.file_of("job")
+    file.write_text(file.read_text().replace("review: true", "review: critic"))
+    home.script_profile("critic", PASS)
+    home.until_idle()
+
+    *_, worker, reviewer = (brief_of(home, user, run) for run in home.json("card.runs", "job"))
+    assert "You are the reviewer" in reviewer and "You are the reviewer" not in worker
+    for brief in (worker, reviewer):
+        assert "> Add a brim" in brief and "Use felt" not in brief

@@ -72,6 +72,8 @@ class RemoteLauncher:
         self._lost: str | None = None
         self._unsaved: str | None = None  # why some of its work is not here
         self._place = ""  # the workspace's copy on the node
+        self.is_confined = False  # until its node says so
+        self.ended: Sequence[str] = ()
         self.directory = launch.workspace
         self.began_at = datetime.now(UTC)
 
@@ -111,6 +113,7 @@ class RemoteLauncher:
             opening = message("open", launch=orders, lease=self._cluster.lease, **place)
             ready = self._accepted(self._ask(opening))
             self._command, self._place = ready.fields["command"], ready.fields["place"]
+            self.is_confined = ready.fields["is_confined"] is True
             self._desk.remark(ready.fields["remarks"])
             self._send_all(self._transfer.once())
         except Lost as lost:
@@ -177,7 +180,7 @@ class RemoteLauncher:
             cleared = self._answer()
         except Lost as lost:
             raise self._loss(lost) from None
-        self._program = None
+        self._program, self.ended = None, cleared.fields["ended"]
         self._desk.remark([*cleared.fields["remarks"], *self._transfer.take_remarks()])
         self._unsaved = self._unsaved or cleared.fields["error"]
         node = self._desk.session.node

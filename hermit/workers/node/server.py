@@ -99,7 +99,8 @@ class Server:
             self._refuse(error, halts=isinstance(error, Refusal))
             return
         told = {"place": str(session.folders.work), "remarks": session.launch.session.remarks}
-        self._send(message("ready", command=session.launch.command, **told))
+        command, is_confined = session.launch.command, session.launcher.is_confined
+        self._send(message("ready", command=command, is_confined=is_confined, **told))
 
     def _start(self, session: NodeSession, order: Json) -> None:
         if self._trouble:
@@ -139,4 +140,4 @@ class Server:
             remarks += session.send_work()
         except (Refusal, OSError) as failure:
             error = str(failure)
-        self._send(message("cleared", remarks=remarks, error=error))
+        self._send(message("cleared", remarks=remarks, ended=session.launcher.ended, error=error))
