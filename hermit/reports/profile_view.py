@@ -126,7 +126,7 @@ def _missing_program(name: str, profile: Profile, env: Mapping[str, str]) -> str
 
 
 def _variable_names(profile: Profile, env: Mapping[str, str]) -> list[str]:
-    names = {*env, *(f"HERMIT_{name}" for name in _SESSION_VARIABLES)}
+    names = {*env, "PORT", *(f"HERMIT_{name}" for name in _SESSION_VARIABLES)}
     if invocation.model_of(profile):
         names.add("HERMIT_MODEL")
     if profile.kind is WorkerKind.CLAUDE:

@@ -5,10 +5,11 @@ from itertools import takewhile
 
 from hermit.model.ask_gate import is_yes, is_yes_for_card
 from hermit.model.card import Entry
-from hermit.model.events import BLAMELESS, OPERATOR, Event, Kind
+from hermit.model.events import BLAMELESS, OPERATOR, Kind
 from hermit.model.launch import Launch
 from hermit.model.session import PAUSE_STOP, Session
 from hermit.model.text import one_line, quoted
+from hermit.store import grants
 from hermit.store.survey import Survey
 
 _INTERRUPTED = (
@@ -30,7 +31,7 @@ def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch
     if not (last and last.conversation and is_same_work(last, launch.session)):
         return launch
     if _was_asking(entry, last):
-        answer = _text_of(_answers_to(entry, last))
+        answer = _answer_to(entry, last)
         told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
         if last.permission_tool in launch.permitted_tools:
             told += f"\n{_PERMITTED_FOR_CARD}"
@@ -88,26 +89,22 @@ def _with_permissions(launch: Launch, survey: Survey, entry: Entry) -> Launch:
         asking = survey.ended_session(event.session) if is_current and event.session else None
         if not (asking and asking.permission and asking.profile == launch.session.profile):
             continue
-        answers = _answers_to(entry, asking)
-        if is_yes(_text_of(answers)):
+        answer = _answer_to(entry, asking)
+        if is_yes(answer):
             calls.append(asking.permission)
-        # Anyone who can push can write a comment in the operator's name, but not a reply here.
-        is_own = all(each.reply and not each.source for each in answers)
-        if is_own and asking.permission_tool and is_yes_for_card(_text_of(answers)):
+        is_for_card = is_yes_for_card(answer) and grants.is_granted(survey.home, entry, asking)
+        if is_for_card and asking.permission_tool:
             tools.append(asking.permission_tool)
     return replace(launch, permitted=tuple(calls), permitted_tools=tuple(tools))
 
 
-def _answers_to(entry: Entry, asking: Session) -> list[Event]:
+def _answer_to(entry: Entry, asking: Session) -> str:
     """Returns the operator's comments between the end of a session and the next one's start."""
     log = entry.card.log
     asked_at = max(place for place, event in enumerate(log) if event.session == asking.id)
     since = takewhile(lambda event: event.event is not Kind.CLAIMED, log[asked_at + 1 :])
-    return [event for event in since if event.event is Kind.COMMENTED and event.by == OPERATOR]
-
-
-def _text_of(comments: list[Event]) -> str:
-    return "\n".join(each.text for each in comments if each.text)
+    said = (each.text for each in since if each.event is Kind.COMMENTED and each.by == OPERATOR)
+    return "\n".join(filter(None, said))
 
 
 def capsule(entry: Entry) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.claude.messages_api import USAGE, Reply, bash, board, finish, say, use
+from tests.rig import TempHome
 
 OPTIONS = ["Allow", "Deny", "Allow for this card"]
 
@@ -79,14 +80,36 @@ def test_an_answer_for_the_card_ends_when_the_card_is_rewritten(agent, home, use
     assert home.outcomes("x")[-1] == "blocked" and not (user / "b").exists()
 
 
-def test_a_comment_in_the_operators_name_does_not_answer_for_the_card(agent, home, user):
-    """A comment that a pull brings is logged like this one."""
+def add_reply(clone):
+    with open(clone.file_of("x"), "a") as file:
+        print(f"reply: {OPTIONS[2]}", file=file)
+
+
+def unblock(clone):
+    clone.run("card.unblock", "x", "--reply", OPTIONS[2])
+
+
+@pytest.mark.parametrize("reply_in", [add_reply, unblock])
+def test_a_pulled_answer_allows_the_one_call_and_not_the_card(agent, home, user, reply_in):
+    agent.profile(tools=["Bash(ls *)"])
+    asked = bash(f"touch {user}/a")
+    agent.work(asked, asked, bash(f"touch {user}/b"), *finish())
+    home.git("clone", "--quiet", ".", str(user / "laptop"))
+    with TempHome(user / "laptop") as laptop:
+        reply_in(laptop)
+        laptop.git("commit", "--all", "--allow-empty", "-m", "Answer")
+    home.git("pull", "--ff-only", str(user / "laptop"), "main")
+    agent.until_idle()
+    assert home.outcomes("x") == ["blocked", "blocked"]
+    assert (user / "a").exists() and not (user / "b").exists()
+
+
+def test_a_reply_in_the_cards_file_answers_for_the_card(agent, home, user):
     agent.profile(tools=["Bash(ls *)"])
     agent.work(bash(f"touch {user}/a"), bash(f"touch {user}/b"), *finish())
-    home.run("card.comment", "x", OPTIONS[2])
-    home.run("card.unblock", "x")
+    add_reply(home)
     agent.until_idle()
-    assert home.outcomes("x") == ["blocked", "blocked"] and not (user / "b").exists()
+    assert home.folder("x") == "done" and (user / "b").exists()
 
 
 def test_a_workers_own_question_and_comment_allow_nothing(agent, home, user):

@@ -7,6 +7,7 @@ from hermit.actions import cards
 from hermit.actions.commands import as_operator
 from hermit.actions.intake import take_card
 from hermit.store.home import Home
+from tests.claude.messages_api import bash, finish
 from tests.learning import proposal_files
 from tests.projects.project import COMPLETE
 from tests.web.served import Served
@@ -217,3 +218,11 @@ def test_a_cut_list_of_comments_says_so(home):
 
     as_operator(Home.at(home.root), comment)
     assert "Earlier ones left out: 1." in Served(home).page("/card?id=job")
+
+
+def test_a_permission_shows_its_command_as_typed_and_offers_the_whole_card(home, claude):
+    claude.profile(tools=["Bash(ls *)"])
+    claude.work(bash("rm *.o *.a\necho '``` <b>'"), *finish())
+    page = Served(home).page("/card?id=x")
+    assert page.count("<code>rm *.o *.a\necho '``` &lt;b&gt;'\n</code></pre>") == 2
+    assert 'value="Allow for this card"' in page
