@@ -1,9 +1,9 @@
 import os
-import shutil
 import signal
 import subprocess
 import tempfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -11,6 +11,7 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hermit.system.folders import remove_folder
 from hermit.workers import standby
 from tests.agents import PROGRAMS, Enclosure
 from tests.always_on.calendar import Calendar
@@ -78,7 +79,8 @@ def user(request, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(folder)
     yield folder
-    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        remove_folder(folder)
 
 
 @pytest.fixture(scope="session")

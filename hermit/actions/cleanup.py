@@ -1,8 +1,6 @@
 """Removing what Hermit made and no longer needs. Whatever is in doubt stays, and is listed."""
 
-import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,15 +11,18 @@ from hermit.actions import sweeping
 from hermit.actions.commands import require_operator
 from hermit.model.card import Entry
 from hermit.model.events import FINISHED
+from hermit.model.text import short_path
 from hermit.store.files import fault_of, read_content
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.packing import is_own_repository
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock, home_lock
+from hermit.system.folders import remove_folder, walk_files
 from hermit.workers.workspaces import artifacts_of, scratch_root
 
 _SESSION_ID = re.compile(r"\d{8}-\d{6}-\w+")
+_ALL_SAVED = "all of it is in the history"
 _UNOWNED = "no readable card owns it"
 
 
@@ -75,9 +76,9 @@ def _remove(spent: Iterable[_Verdict], result: Cleanup) -> None:
         found = verdict.leftover()
         try:
             if not result.dry_run:
-                shutil.rmtree(verdict.folder)
+                remove_folder(verdict.folder)
         except OSError as error:
-            result.kept.append(replace(found, reason=f"it could not be removed: {error.strerror}"))
+            result.kept.append(replace(found, reason=f"it could not be removed: {error}"))
         else:
             result.removed.append(found)
 
@@ -116,12 +117,16 @@ def _workspaces(survey: Survey) -> Iterator[_Verdict]:
             yield _Verdict("workspace", folder, False, _UNOWNED)
         elif entry.status in FINISHED and entry.id not in board.card_edits:
             unsaved = _first_unsaved(survey, entry, folder)
-            reason = f"{unsaved} was never saved" if unsaved else "all of it is in the history"
+            reason = f"{short_path(unsaved)} was never saved" if unsaved else _ALL_SAVED
             yield _Verdict("workspace", folder, unsaved is None, reason)
 
 
 def _first_unsaved(survey: Survey, entry: Entry, workspace: Path) -> str | None:
-    """A file that is not, byte for byte, among the card's committed artifacts."""
+    """Return a file that is not among the card's committed artifacts, byte for byte, if any.
+
+    A folder that cannot be read counts too. Unlike `walk_files`, this goes as deep as a path can,
+    so that a workspace is not kept for folders that are merely empty.
+    """
     git, head = survey.home.git, survey.snapshot.head.commit
     committed = git.tree(head, [artifacts_of(entry)]) if head else {}
     waiting = [workspace]
@@ -157,8 +162,7 @@ def _logs(survey: Survey, keep: float) -> Iterator[_Verdict]:
 
 def _size(folder: Path) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                total += os.lstat(os.path.join(parent, name)).st_size
+    for file in walk_files(folder):
+        with suppress(OSError):
+            total += file.stat(follow_symlinks=False).st_size
     return total

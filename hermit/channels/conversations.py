@@ -1,6 +1,6 @@
 """The watcher's duty to the chats: each message becomes a card in its turn, and gets its answer."""
 
-import shutil
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -22,6 +22,7 @@ from hermit.store.chats import REPLY, Chat, chats_of
 from hermit.store.draft import Draft
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock
+from hermit.system.folders import remove_folder
 
 _ARCHIVING = {Status.DONE: Kind.ARCHIVED, Status.BLOCKED: Kind.SUPERSEDED}
 _BEHIND = Why(BEHIND, "I am still on an earlier message", NOTHING)
@@ -167,7 +168,8 @@ def _conclude(
         chat.save(conversation.after(said, exchange, sessions[-1].id, sessions[-1].context or 0))
     if not config.knowledge.channel_log:
         for session in sessions:
-            shutil.rmtree(survey.home.session_folder(session.id), ignore_errors=True)
+            with suppress(OSError):
+                remove_folder(survey.home.session_folder(session.id))
 
 
 def _answer_of(survey: Survey, session: Session) -> str | None:

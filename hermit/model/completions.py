@@ -33,9 +33,10 @@ def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Ev
         return replace(ended, to=Status.REVIEW, text=UNREAD)
     # Only an agent can be told during its run. For the others, the log says so.
     told = [_gist(board, session), "(the card changed while it ran)" if unread else None]
-    told += [f"({counted(len(session.not_kept), 'file')} not saved)"] * bool(
-        session.branch and session.not_kept
-    )
+    if session.not_kept and session.branch:
+        told.append(f"({counted(len(session.not_kept), 'file')} not saved)")
+    elif session.not_kept:  # in a scratch workspace, one entry may stand for many files
+        told.append("(not all of its files were kept)")
     ended = replace(ended, text=" ".join(filter(None, told)) or None)
     if board.reviewer(card) and not in_review:
         return replace(ended, to=Status.READY, stage=Stage.REVIEW, digest=card.verify_digest)

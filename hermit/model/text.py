@@ -21,6 +21,11 @@ def tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[-(limit - 1) :].lstrip()
 
 
+def short_path(path: str, limit: int = 160) -> str:
+    """Return `path`, with its middle left out if it is so long that it would bury a message."""
+    return path if len(path) <= limit else f"{path[: limit - 41]}…{path[-40:]}"
+
+
 def one_line(text: str, limit: int = 1000) -> str:
     return head(" ".join(printable(text).split()), limit)
 

@@ -63,6 +63,8 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
             lines += terminal.block(session.summary, "    ")[-12:]
         for remark in session.remarks:
             lines += terminal.wrap(f"[hermit] {remark}", "    ", most=3)
+        for reason in session.not_kept:
+            lines += terminal.wrap(f"[hermit] not kept: {reason}", "    ")
     return lines or ["It has not run yet."]
 
 

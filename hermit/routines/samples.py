@@ -78,7 +78,9 @@ class Scan:
     def _run(self) -> None:
         try:
             self.sample = self._scan(self._pattern())
-        except (OSError, ValueError, RecursionError) as error:
+        except RecursionError:
+            self.sample = Sample(trouble="holds folders that are nested too deep to search")
+        except (OSError, ValueError) as error:
             self.sample = Sample(trouble=f"cannot be read: {error}")
         if not self._stopped:
             self._wake()

@@ -12,6 +12,7 @@ from hermit.store.files import fault_of, read_content
 from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, Role, place_of
 from hermit.store.page_text import KNOWLEDGE, place_of_page, read_page
 from hermit.store.survey import Survey
+from hermit.system.folders import MAX_DEPTH
 
 IN_USE = (Shelf.COMPILED, Shelf.RAW)
 # A file can change again within its file system's clock tick without changing its stamp.
@@ -89,7 +90,8 @@ def _files(
         if place_of(path).role is Role.IGNORED or entry.name.lower().endswith(_ATTACHMENTS):
             continue
         try:
-            if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+            is_folder = entry.is_dir(follow_symlinks=False) and path.count("/") <= MAX_DEPTH
+            if is_folder and os.access(entry, os.R_OK | os.X_OK):
                 yield from _files(survey, path)
             else:
                 yield path, entry.stat(follow_symlinks=False)

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hermit.model.redaction import Redactor
+from hermit.model.text import short_path
 
 MAX_BYTES = 25_000_000
 MAX_FILES = 1_000
 _MOST_REASONS = 20
+_LONGEST_PATH = 400  # within the workspace; it also bounds how deep the home's folders get
 
 
 class Selection(NamedTuple):
@@ -20,7 +22,7 @@ class Selection(NamedTuple):
 def select(workspace: str, redactor: Redactor) -> Selection:
     reasons: list[str] = []
     sizes: dict[str, int] = {}
-    for name, size in _files(workspace, reasons):
+    for name, size in _files(workspace, redactor, reasons):
         sizes[name] = size
         if len(sizes) > MAX_FILES:
             return Selection([], [f"all of it is in {workspace}: over {MAX_FILES:,} files"])
@@ -40,7 +42,7 @@ def select(workspace: str, redactor: Redactor) -> Selection:
     return Selection(sorted(kept), reasons)
 
 
-def _files(workspace: str, reasons: list[str]) -> Iterator[tuple[str, int]]:
+def _files(workspace: str, redactor: Redactor, reasons: list[str]) -> Iterator[tuple[str, int]]:
     waiting = [workspace]
     while waiting:
         folder = waiting.pop()
@@ -52,8 +54,12 @@ def _files(workspace: str, reasons: list[str]) -> Iterator[tuple[str, int]]:
         for entry, status in entries:
             if entry.name.lower().startswith((".git", "git~")) or entry.name == "secrets.env":
                 reasons.append(f"{entry.path}: not a name that the home's history can hold")
-            elif not entry.name.isprintable() or len(entry.path) - len(workspace) > 400:
-                reasons.append(f"{entry.path!a}: its name is too long, or cannot be shown")
+            elif not entry.name.isprintable():
+                reasons.append(f"{entry.path!a}: its name cannot be shown")
+            elif len(entry.path) - len(workspace) > _LONGEST_PATH:
+                # Cleaned first, since a secret that is cut in two is no longer found.
+                shown = short_path(redactor.clean(entry.path), len(workspace) + 80)
+                reasons.append(f"{shown}: its path has over {_LONGEST_PATH} characters")
             elif stat.S_ISDIR(status.st_mode):
                 waiting.append(entry.path)
             elif stat.S_ISREG(status.st_mode):

@@ -5,7 +5,6 @@ docs/internals.md says what each combination of these files means.
 
 import json
 import os
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from hermit.model.purse import Purse
 from hermit.model.session import Session
 from hermit.supervisor import locks
 from hermit.supervisor.durable import replace_synced
+from hermit.system.folders import remove_folder
 
 
 class News(NamedTuple):
@@ -96,7 +96,8 @@ class Run:
     def remove(self) -> None:
         # Without its session the folder is no run, so a kill half-way leaves only litter.
         (self.folder / "session.json").unlink(missing_ok=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):
+            remove_folder(self.folder)
 
     def _read(self, name: str) -> str | None:
         try:

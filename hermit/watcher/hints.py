@@ -18,6 +18,7 @@ from watchdog.observers.api import BaseObserver
 from hermit.routines.path_events import CHANGES
 from hermit.store.home import Home
 from hermit.store.layout import PAUSES, PROFILES, PROPOSALS, ROUTINES, WATCHES
+from hermit.system.folders import allow_deep_walks
 
 # These send no events for changes that are made from the other side.
 _SILENT_FILE_SYSTEMS = (
@@ -86,6 +87,7 @@ class Hints(events.FileSystemEventHandler):
         self._stop()
         self.distrust()
         self._watched, self._renew = inodes, False
+        allow_deep_walks()
         observer = Observer()
         try:
             observer.start()

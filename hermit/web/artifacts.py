@@ -10,6 +10,7 @@ from starlette.responses import FileResponse
 
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
+from hermit.system.folders import walk_files
 from hermit.workers.workspaces import artifacts_of
 
 MOST_LISTED = 200
@@ -35,12 +36,10 @@ def listed(root: Path, entry: Entry) -> list[Artifact]:
 
 
 def _walk(folder: str) -> Iterator[Artifact]:
-    for parent, folders, files in os.walk(folder) if _is_direct(folder) else ():
-        folders.sort()
-        for path in (Path(parent, file) for file in sorted(files)):
-            name = str(path.relative_to(folder))
-            if name.isprintable() and _is_direct(str(path)) and path.is_file():
-                yield Artifact(name, path.stat().st_size, path.suffix.lower() in _IMAGES)
+    for file in walk_files(folder) if _is_direct(folder) else ():
+        name = file.path.removeprefix(f"{folder}/")
+        if name.isprintable() and file.is_file(follow_symlinks=False):
+            yield Artifact(name, file.stat().st_size, Path(name).suffix.lower() in _IMAGES)
 
 
 def _is_direct(location: str) -> bool:

@@ -15,6 +15,7 @@ from watchdog.observers.api import ObservedWatch
 from hermit.routines.path_events import CHANGES
 from hermit.store.home import Home
 from hermit.store.presence import Presence
+from hermit.system.folders import allow_deep_walks
 
 # Ages go on, pauses run out, and some file systems send no events.
 _LONGEST_QUIET = 60.0
@@ -36,6 +37,7 @@ class Feed(FileSystemEventHandler):
         self._has_ended = self._has_warned = False
 
     def __enter__(self) -> Self:
+        allow_deep_walks()
         self._observer.start()
         self.keep_watching()
         return self

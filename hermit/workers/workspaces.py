@@ -1,6 +1,6 @@
 """Where a worker works. Hermit removes only folders that it made itself."""
 
-import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.board import Board
@@ -8,6 +8,7 @@ from hermit.model.card import SCRATCH, WORKTREE, Entry
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS
+from hermit.system.folders import remove_folder
 from hermit.workers.worktrees import worktree_of
 
 SCRATCH_FOLDERS = "workspaces"
@@ -44,4 +45,5 @@ def prepare(home: Home, board: Board, entry: Entry) -> Path:
 
 def remove_scratch(home: Home, directory: Path) -> None:
     if directory.parent == scratch_root(home) and not directory.is_symlink():
-        shutil.rmtree(directory, ignore_errors=True)
+        with suppress(OSError):  # `board.gc` tries again, and says why it cannot
+            remove_folder(directory)

@@ -9,6 +9,7 @@ from tests.claude import messages_api
 from tests.claude.agent import Claude
 from tests.codex import responses_api
 from tests.codex.agent import Codex
+from tests.deep import DEEP, nesting
 from tests.projects.project import COMPLETE, last_run
 from tests.rig import signal_each, wait_for
 
@@ -264,3 +265,17 @@ def test_only_a_confined_claude_edits_a_tools_settings_unasked(place, home, sand
     claude.profile(writable=[], sandbox=sandbox, **place.keys())
     write = api.use("Write", file_path=".vscode/settings.json", content="{}")
     assert claude.work(write, *api.finish())["outcome"] == outcome
+
+
+@pytest.mark.first_case
+def test_deep_folders_stay_in_the_workspace_and_the_card_says_so(place, home):
+    shell(place)
+    home.card("x", assignee="it", run=f"echo hello > top.txt; {nesting(DEEP)}")
+    place.until_idle()
+
+    session = last_run(home, "x")
+    assert session["outcome"] == "completed"
+    assert session["artifacts"] == ["state/artifacts/x/top.txt"]
+    assert session["not_kept"][0].endswith("its path has over 400 characters")
+    with open(f"{session['workspace']}/{'d/' * DEEP[1]}bottom.txt") as bottom:
+        assert bottom.read() == "deep"

@@ -8,6 +8,7 @@ from hermit.actions.commands import as_operator
 from hermit.actions.intake import take_card
 from hermit.store.home import Home
 from tests.claude.messages_api import bash, finish
+from tests.deep import DEEP, nest
 from tests.learning import proposal_files
 from tests.projects.project import COMPLETE
 from tests.web.served import Served
@@ -62,6 +63,14 @@ def test_serve_says_why_it_cannot(home, monkeypatch):
     assert "--public-url must be" in home.refusal("serve", "--public-url", "tunnel.invalid")
     monkeypatch.setenv("HERMIT_SESSION", "x")
     assert "inside a session" in home.refusal("serve")
+
+
+def test_a_cards_page_lists_its_files_beside_folders_that_are_too_deep(home):
+    home.card("job", run="echo kept > out.txt")
+    home.until_idle()
+    nest(home.root / "state/artifacts/job", DEEP)
+
+    assert re.findall(r"name=([\w./%]+)", Served(home).page("/card?id=job")) == ["out.txt"]
 
 
 def test_no_path_or_link_leaves_a_cards_folder(home, user):

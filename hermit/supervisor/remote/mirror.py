@@ -68,7 +68,7 @@ class Mirror:
             try:
                 yield from self._entry(name, stamp)
             except OSError as error:
-                self._remarks.append(f"{name} could not be sent: {error.strerror}")
+                self._note_unsent(name, error)
             else:
                 self._agreed[name] = stamp
 
@@ -86,12 +86,16 @@ class Mirror:
                     raise Refusal(f"{self.root} is gone; make it again") from None
                 continue
             except OSError as error:
-                self._remarks.append(f"{name} could not be sent: {error.strerror}")
+                self._note_unsent(name, error)
                 continue
             if name and stat.S_IFMT(stamp[0]) in (stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK):
                 found[name] = stamp
             if len(found) > MAX_FILES:
                 raise Refusal(f"{self.root} has over {MAX_FILES:,} files; use a smaller workspace")
+
+    def _note_unsent(self, name: str, error: OSError) -> None:
+        # The name comes last, since it may be thousands of characters long.
+        self._remarks.append(f"it could not send this ({error.strerror}): {name}")
 
     def _is_gone(self, name: str, now: Stamp | None) -> bool:
         """A folder that has become a file counts, and the reverse."""

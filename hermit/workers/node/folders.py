@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import time
 from contextlib import suppress
 from hashlib import sha256
@@ -13,6 +12,7 @@ from platformdirs import user_state_path
 from hermit.model.launch import Launch
 from hermit.store.layout import SKILLS
 from hermit.supervisor.runs import Run
+from hermit.system.folders import remove_folder
 
 _KEPT_FOR = 7 * 24 * 3600.0
 
@@ -63,6 +63,6 @@ class Folders:
 
 
 def _remove(folder: Path) -> None:
-    # Unlike rmtree, this also removes folders that a tool has made read-only.
-    with suppress(OSError), tempfile.TemporaryDirectory(dir=folder.parent) as waste:
-        folder.rename(Path(waste, "folder"))
+    """Rename a folder and then remove it, since the next session may make its path again."""
+    with suppress(OSError):
+        remove_folder(folder.rename(folder.with_name(f".removed-{os.urandom(6).hex()}")))
