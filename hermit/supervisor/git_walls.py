@@ -3,36 +3,35 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hermit.model.sandbox import Walls
 
-_BRANCHES = "refs/heads/hermit"
-# git passes over a name that ends in .lock, and no branch can have this one.
-_KEEPER = "in~use.lock"
+if TYPE_CHECKING:
+    from hermit.project.private_git import PrivateGit
+
 # Each says which config is read, or is Hermit's own record.
 _POINTERS = ("commondir", "gitdir", "config.worktree", "hermit.json")
 
 
-def of_worktree(top: Path, own: Path) -> Walls:
-    """One of Hermit's. `own` is its folder in the repository's `worktrees/`."""
+def of_worktree(top: Path, own: Path, private: "PrivateGit") -> Walls:
+    """Return the walls of a worktree of Hermit's, whose refs, config and hooks are in `private`.
+
+    `own` is its folder in the repository's `worktrees/`.
+    """
     common = own.parent.parent
-    shared = [common / name for name in ("objects", "lfs", "reftable")]
-    if (common / "refs/heads").is_dir():
-        for folder in branch_folders(common):
-            folder.mkdir(parents=True, exist_ok=True)
-            shared.append(folder)
-        # Packing the refs would remove the empty folder, and the mount with it.
-        (common / _BRANCHES / _KEEPER).touch()
-    writable = Walls(writable=tuple(map(str, (top, own, *shared))))
-    return writable + _protecting(top, own, common)
-
-
-def branch_folders(common: Path) -> list[Path]:
-    return [common / _BRANCHES, common / "logs" / _BRANCHES]
+    (common / "lfs").mkdir(exist_ok=True)  # or a first LFS file would be stored in the copy
+    # The copy's folders are listed because a mount cannot be replaced by a link.
+    writable = (top, own, common / "objects", common / "lfs", private.checkout, private.common)
+    walls = Walls(writable=tuple(map(str, writable)), protected=(str(private.record_folder),))
+    return walls + _protecting(top, own, common)
 
 
 def of_checkout(directory: Path) -> Walls:
-    """One of the user's own. Git is not asked, since an earlier worker may have made the `.git`."""
+    """Return the walls of a checkout of the user's own, if `directory` is in one.
+
+    Git is not asked, since an earlier worker may have made the `.git`.
+    """
     top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
     own = top and _git_folder(top)
     if top is None or own is None:

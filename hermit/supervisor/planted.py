@@ -9,21 +9,19 @@ from pathlib import Path
 class Planted:
     def __init__(self) -> None:
         self._links: dict[Path, str | None] = {}  # None for a name that must stay free
-        self._folders: list[Path] = []
 
-    def expect(self, protected: Iterable[Path], without_links: Iterable[Path]) -> None:
+    def expect(self, protected: Iterable[Path]) -> None:
         """`protected` are in folders that the worker may change."""
         for path in protected:
             if path.is_symlink():
                 self._links[path] = os.readlink(path)
             elif path.name == "commondir" and not path.exists():
                 self._links[path] = None  # git would read its config from where this points
-        self._folders = list(without_links)
 
     def undo(self) -> list[str]:
         """Call it when every process is gone. Returns what was done, in words."""
-        remarks = [*self._restore(), *self._remove_links()]
-        self._links, self._folders = {}, []
+        remarks = list(self._restore())
+        self._links = {}
         return remarks
 
     def _restore(self) -> Iterator[str]:
@@ -36,12 +34,3 @@ class Planted:
             if target:
                 with suppress(FileNotFoundError):
                     path.symlink_to(target)
-
-    def _remove_links(self) -> Iterator[str]:
-        """Hermit and its git write in these folders, and would follow a link to anywhere."""
-        for top in self._folders:
-            for folder, folders, files in os.walk(top):
-                for path in (Path(folder, name) for name in (*folders, *files)):
-                    if path.is_symlink():
-                        path.unlink(missing_ok=True)
-                        yield f"the link {path} was removed from git's data"

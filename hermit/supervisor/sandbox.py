@@ -4,17 +4,21 @@ import marshal
 import os
 import socket
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from hermit.model.errors import Refusal
 from hermit.model.sandbox import SandboxOrders, Walls
 from hermit.supervisor import git_walls
 from hermit.supervisor.bubblewrap import TEMP, Mount, Mounts
 from hermit.supervisor.planted import Planted
 from hermit.supervisor.programs import python_command
+from hermit.system.folders import remove_folder
+
+if TYPE_CHECKING:
+    from hermit.project.private_git import PrivateGit
 
 # By these a session's processes are found. No other may reach bubblewrap, which runs outside.
 _MARKS = ("HERMIT_SESSION", "HERMIT_HOME")
@@ -61,16 +65,23 @@ class Confined:
 
 
 class Sandbox:
+    """The sandbox of one session. Each program that it starts gets a new bubblewrap."""
+
     def __init__(self, orders: SandboxOrders, workspace: str) -> None:
         self._orders, self._folder = orders, Path(orders.folder)
         self._workspace = Path(workspace).resolve()
         self._of_workspace: Walls | None = None
-        self._git_folders: list[Path] = []
+        self._git: PrivateGit | None = None
+        self._is_git_open = False
+        self._remarks: list[str] = []
         self._planted = Planted()
 
     def enter_worktree(self, top: Path, git_folder: Path) -> None:
-        self._of_workspace = git_walls.of_worktree(top, git_folder)
-        self._git_folders = [git_folder, *git_walls.branch_folders(git_folder.parent.parent)]
+        """From now on, programs work in this worktree, with refs and config of their own."""
+        from hermit.project.private_git import PrivateGit
+
+        self._git = PrivateGit(git_folder)
+        self._of_workspace = git_walls.of_worktree(top, git_folder, self._git)
 
     def _workspace_walls(self) -> Walls:
         """Found once, before any worker has had the chance to change them."""
@@ -84,6 +95,7 @@ class Sandbox:
         self, directory: str, env: Mapping[str, str], tether: int, **streams: Any
     ) -> Confined:
         """The sandbox, with nothing running in it until `begin`."""
+        self._open_git()
         ours, theirs = socket.socketpair()
         with theirs:
             first = python_command("hermit.supervisor.inside", stdlib_only=True)
@@ -98,6 +110,16 @@ class Sandbox:
             )
         return Confined(process, ours)
 
+    def _open_git(self) -> None:
+        """Make the private copy of git's data. Programs that run at the same time share one."""
+        if self._git and not self._is_git_open:
+            try:
+                self._remarks += self._git.carry_back()  # what a killed supervisor left
+                self._git.open()
+            except Refusal as error:
+                raise OSError(f"its git data could not be prepared: {error}") from None
+            self._is_git_open = True
+
     def _arguments(self, directory: str) -> list[str]:
         temp, empty_file = self._folder / TEMP.name, self._folder / "empty"
         temp.mkdir(parents=True, exist_ok=True)
@@ -107,15 +129,27 @@ class Sandbox:
         mounts = Mounts(walls, (*self._orders.needed, str(self._workspace), *own.writable))
         places = (Path(each).parent.resolve() / Path(each).name for each in walls.protected)
         exposed = [path for path in places if mounts.at(path) is Mount.WRITE]
-        self._planted.expect(exposed, self._git_folders)
+        self._planted.expect(exposed)
         words = mounts.arguments(temp, empty_file)
+        if self._git:
+            words += ["--ro-bind", str(self._git.pointer), str(self._git.commondir)]
         return [self._orders.program, *words, "--chdir", os.path.realpath(directory)]
 
     def tidy(self) -> list[str]:
-        """Call it whenever every process is gone. Returns remarks for the session."""
-        return self._planted.undo()
+        """Undo what the programs planted, and carry their commits into the repository.
+
+        Call it whenever every process is gone. Returns remarks for the session.
+        """
+        remarks, self._remarks = [*self._remarks, *self._planted.undo()], []
+        if self._git and self._is_git_open:
+            self._is_git_open = False
+            try:
+                remarks += self._git.carry_back()
+            except (Refusal, OSError) as error:
+                where = f"they stay in {self._git.common} until the card's next program"
+                remarks.append(f"its commits could not be put on the branch ({error}); {where}")
+        return remarks
 
     def close(self) -> None:
-        # Unlike rmtree, this also removes folders that a tool has made read-only.
-        with suppress(OSError), tempfile.TemporaryDirectory(dir=self._folder.parent) as waste:
-            self._folder.rename(Path(waste, "sandbox"))
+        with suppress(OSError):
+            remove_folder(self._folder)

@@ -23,14 +23,16 @@ from hermit.workers.invocation import MissingAgent
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
 CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
-# The keys for signing are hidden, and only part of the repository can be packed.
+# The keys for signing are hidden, and nothing may repack shared objects in the background.
 _GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
 _IN_THE_BRIEF = """
 # The sandbox
 
 You can write in your directory and in /tmp, which is your own. Most else is read-only, and the
-user's credentials are hidden. In a worktree you can commit on your branch, but not stash, fetch or
-make another branch. If the work needs more, do not look for a way round: block, and name the path.
+user's credentials are hidden. Package managers have caches of their own. In a worktree you can
+commit, stash, fetch and make branches, but git's refs, config and hooks are a private copy: only
+your own branch and the commit that you end on become the card's work. If the work needs more, do
+not look for a way round: block, and name the path.
 """
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 

@@ -80,13 +80,12 @@ def test_in_a_worktree_it_commits_and_reaches_nothing_that_git_would_run(home, u
         f"ln -s {user}/victim {own}/hermit.json.new",
     ]
     denied = [
-        *("git config core.editor mine", write(git / "hooks/post-merge"), write(git / "commondir")),
+        *(write(git / "config"), write(git / "hooks/post-merge"), write(git / "commondir")),
         *(write(".git"), "rm .git", write(f"{own}/commondir"), write(f"{own}/config.worktree")),
-        *(
-            write(f"{own}/hermit.json"),
-            "git update-ref refs/heads/main HEAD",
-            "git pack-refs --all",
-        ),
+        *(write(f"{own}/hermit.json"), write(f"{own}/hermit-record/config")),
+        *(f"mv {own}/{name} {own}/{name}2" for name in ("hermit-private", "hermit-private/.git")),
+        *(f"git -C {project.root} branch {name}" for name in ("new", "hermit/new")),
+        f"git -C {project.root} pack-refs --all",
         write(project.root / "a.txt"),
     ]
     worked, session = tried(home, allowed + denied, workspace="worktree")

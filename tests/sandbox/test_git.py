@@ -1,0 +1,245 @@
+"""Git in a confined worktree: a worker has refs, config and hooks of its own."""
+
+import pytest
+
+from hermit.project.private_git import PrivateGit
+from tests.claude.test_setup import save
+from tests.projects.project import Project, last_run
+from tests.rig import signal_each, wait_for
+
+KINDS = {
+    "usual": (None, {}),
+    "reftable": ("new_git", {"GIT_DEFAULT_REF_FORMAT": "reftable"}),
+    "sha256": (None, {"GIT_DEFAULT_HASH": "sha256"}),
+    "shallow": (None, {}),
+    "linked": (None, {}),
+}
+HELPERS = 'set -e; commit() { echo "$1" > "$1"; git add "$1"; git commit -qm "Add $1"; }\n'
+
+
+@pytest.fixture(params=KINDS)
+def clone(request, home, user, monkeypatch):
+    """A project of each kind, whose origin has one commit that it has not fetched."""
+    git, variables = KINDS[request.param]
+    if git:
+        request.getfixturevalue(git)
+    with monkeypatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        made = Project(user / "origin")
+        made.commit({"a.txt": "second\n"})
+        depth = ["--depth=1"] if request.param == "shallow" else []
+        made.git("clone", "-q", *depth, f"file://{made.root}", user / "project")
+    made.commit({"upstream.txt": "new\n"})
+    made.root = user / "project"
+    if request.param == "linked":
+        made.git("switch", "-qc", "elsewhere")
+        made.git("worktree", "add", "-q", user / "linked", "main")
+        made.root = user / "linked"
+    home.configure(project=str(made.root))
+    return made
+
+
+def add_card(home, script, id="x", **fields):
+    home.profile("boxed", kind="shell", sandbox="on", workspace="worktree")
+    home.card(id, assignee="boxed", run=HELPERS + script, failure_limit=1, **fields)
+
+
+def work(home, script, id="x", **fields):
+    add_card(home, script, id, **fields)
+    home.until_idle()
+    session = last_run(home, id)
+    assert session["outcome"] == "completed", session["error"]
+    return session
+
+
+def users_git(project):
+    """The user's refs, stashes, config and hooks."""
+    refs = project.git("for-each-ref").splitlines()
+    hooks = project.root / project.git("rev-parse", "--git-path", "hooks")
+    return (
+        [line for line in refs if "/hermit/" not in line],
+        project.git("stash", "list"),
+        project.git("config", "--local", "--list"),
+        {hook.name: hook.read_bytes() for hook in hooks.iterdir()},
+    )
+
+
+def asides(project):
+    return project.git("for-each-ref", "--format=%(refname)", "refs/hermit/aside").split()
+
+
+def subjects(project, ref="hermit/x"):
+    return project.git("log", "--format=%s", f"main..{ref}").splitlines()
+
+
+def test_it_stashes_fetches_and_rebases_and_only_its_branch_comes_back(home, clone):
+    clone.write({"a.txt": "the user's\n"})
+    clone.git("stash")
+    clone.git("branch", "hermit/other")
+    before, main = users_git(clone), clone.git("rev-parse", "main")
+    script = """
+        test -z "$(git stash list)"
+        echo mine > a.txt; git stash -q; git stash pop -q; git commit -qam 'Change a'
+        git switch -qc side; commit c; git switch -q hermit/x; git cherry-pick side > /dev/null
+        git branch -qD side; git tag v1; git fetch -q; git rebase -q origin/HEAD
+        git config core.editor mine; echo exit 1 > "$(git rev-parse --git-path hooks)/post-merge"
+        git update-ref refs/heads/main HEAD; git branch -f hermit/other; git tag -d v1 > /dev/null
+        git gc -q --prune=now; git pack-refs --all; git status --short; echo quiet
+    """
+    session = work(home, script)
+
+    assert (session["summary"], session["remarks"]) == ("quiet", [])
+    assert subjects(clone) == ["Add c", "Change a", "Write upstream.txt"]
+    assert users_git(clone) == before and clone.git("rev-parse", "hermit/other") == main
+    assert clone.git("fsck", "--no-dangling") == "" and asides(clone) == []
+
+
+def test_stashes_and_branches_are_named_and_last_for_the_card_alone(home, clone):
+    script = """
+        git switch -qc try/one; commit c; git switch -q hermit/x
+        for n in 1 2; do echo $n > a.txt; git stash -qm "number $n"; done
+    """
+    session = work(home, script, review=True, verify="git stash list | grep 'number 1'")
+    branch, *stashes = asides(clone)
+
+    assert subjects(clone, branch) == ["Add c"] and subjects(clone) == []
+    assert sorted(clone.show(each, "a.txt") for each in stashes) == ["1", "2"]
+    assert sorted(remark.split()[-1] for remark in session["remarks"]) == asides(clone)
+    assert work(home, "git stash list; git branch -l 'try/*'; echo none", "y")["summary"] == "none"
+
+    home.run("card.edit", "x", "--run", "git merge -q try/one && git stash pop -q")
+    home.run("card.reject", "x", "--reason", "again")
+    home.until_idle()
+
+    assert clone.show("hermit/x", "a.txt") == "2" and "Add c" in subjects(clone)
+    assert [clone.show(each, "a.txt") for each in asides(clone)] == ["1"]
+
+
+@pytest.mark.parametrize(
+    "leave",
+    ["git switch -qc mine", "git branch -m mine", "git switch -q --detach", "git switch -q old"],
+)
+def test_the_commit_that_it_ends_on_is_the_cards_work(home, project, leave):
+    project.git("branch", "old")
+    before = users_git(project)
+    session = work(home, f"if git switch main; then exit 1; fi; {leave}; commit c; commit d")
+
+    assert subjects(project) == ["Add d", "Add c"] and session["remarks"] == []
+    assert users_git(project) == before
+
+
+def test_a_head_left_on_the_users_branch_does_not_give_the_next_program_that_branch(home, project):
+    before = users_git(project)
+    setup = "git symbolic-ref HEAD refs/heads/main && git update-ref -d refs/heads/main"
+    work(home, "commit c", setup=setup)
+
+    assert subjects(project) == ["Add c"] and users_git(project) == before
+
+
+def test_each_program_gets_the_users_hooks_and_config_and_none_runs_outside(home, user, project):
+    save(project.root / "scripts/check", "#!/bin/sh\necho the users hook\n")
+    save(project.root / ".git/hooks/pre-commit", '#!/bin/sh\nsh "${0%/*}/../../scripts/check"\n')
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    save(user / "shared", '[odd "a \\"b\\""]\n\tflag\n\ttext = " x\\\\y\\n#z"\n')
+    project.git("config", "include.path", "../../shared")
+    setup = f"""
+        set -e; hooks=$(git rev-parse --git-path hooks); rm $hooks/pre-commit
+        printf '#!/bin/sh\\ntouch {user}/ran' > $hooks/reference-transaction; chmod +x $hooks/*
+        git config core.hooksPath $hooks; git config core.fsmonitor 'touch {user}/ran'
+        git remote add fork /nowhere
+    """
+    script = "git remote; git config --get-regexp '^odd|hookspath'; commit c 2>&1"
+    lines = work(home, script, setup=setup)["summary"].splitlines()
+
+    assert lines == ["fork", 'odd.a "b".flag', 'odd.a "b".text  x\\y', "#z", "the users hook"]
+    assert not (user / "ran").exists()
+
+
+def test_a_submodule_that_setup_checked_out_is_there_for_the_worker(home, user, project):
+    save(user / ".gitconfig", '[protocol "file"]\nallow = always\n')
+    project.git("submodule", "add", "-q", Project(user / "library").root, "lib")
+    project.git("commit", "-qm", "Add lib")
+    project.git("submodule", "deinit", "-q", "lib")
+    before = users_git(project)
+    setup = "git submodule -q update --init"
+    session = work(home, "cat lib/a.txt; git submodule status", setup=setup)
+
+    assert session["summary"].startswith("a\n ") and users_git(project) == before
+
+
+def test_a_first_lfs_file_is_stored_in_the_project(home, project):
+    project.git("lfs", "install", "--skip-repo")
+    work(home, "git lfs track '*.bin'; git add .gitattributes; commit big.bin")
+
+    assert project.show("hermit/x", "big.bin").startswith("version https://git-lfs")
+    stored = (each for each in (project.root / ".git/lfs/objects").rglob("*") if each.is_file())
+    assert [each.read_text() for each in stored] == ["big.bin\n"]
+
+
+def test_its_gc_prunes_nothing_that_only_the_user_has(home, project):
+    project.write({"a.txt": "stashed\n"})
+    project.git("stash")
+    work(home, "git gc -q --prune=now; git prune || git repack -ad || true")
+
+    assert project.show("stash", "a.txt") == "stashed"
+
+
+def test_a_shallow_fetch_leaves_no_ref_with_a_hole_in_its_history(home, user, project):
+    other = Project(user / "other")
+    for text in "123":
+        other.commit({"c.txt": text})
+    script = f"git fetch -q --depth=1 {other.root} main:theirs; git reset -q --hard theirs"
+    session = work(home, script, verify="git log --all", review=True)
+
+    assert "lacks part of its history" in session["remarks"][0]
+    assert project.show("hermit/x", "c.txt") == "3"
+    assert project.worktrees() and project.git("gc", "-q") == ""
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "echo nonsense > packed-refs",
+        "rm -rf ./*",
+        "rm packed-refs config; mkfifo packed-refs config",
+        "mkdir -p refs/heads/$D ../../$D /tmp/$D",
+    ],
+    ids=["nonsense", "removed", "pipes", "deep"],
+)
+def test_its_files_are_saved_whatever_it_does_to_its_copy(home, user, project, damage):
+    deep = "D=$(printf 'd/%.0s' $(seq 1100))"
+    work(
+        home, f"commit c; {deep}; cd $(git rev-parse --git-common-dir); {damage}", verify="git log"
+    )
+
+    assert project.show("hermit/x", "c") == "c" and project.git("fsck", "--no-dangling") == ""
+    assert not list(user.glob(".local/state/hermit/*/sessions/*/sandbox"))
+
+
+def kill_the_supervisor_after(home, user, script):
+    add_card(home, f"test -e began && exit; {script}; touch began; sleep 600")
+    home.start_watcher()
+    wait_for(lambda: list(user.glob(".local/state/hermit/*/*/x/began")))
+    signal_each(home.supervisors())
+    home.wait_until_in("x", "blocked")
+
+
+def test_after_a_killed_supervisor_the_commits_can_be_carried_back(home, user, project):
+    kill_the_supervisor_after(home, user, "commit c; git switch -qc mine; commit d")
+    private = PrivateGit(project.root / ".git/worktrees/x")
+
+    assert private.carry_back() == [] and private.carry_back() == []
+    assert subjects(project) == ["Add c"]
+    assert project.git("log", "-1", "--format=%s", at=project.worktrees()[0]) == "Add d"
+
+
+def test_the_session_after_a_killed_supervisor_loses_no_commit(home, user, project):
+    kill_the_supervisor_after(home, user, "commit c; echo stashed > a.txt; git stash")
+    home.run("card.unblock", "x")
+    home.wait_until_in("x", "done")
+    kept = project.git("log", "--format=%s", "--glob=refs/hermit/*")
+
+    assert "Add c" in kept.splitlines() and "WIP on hermit/x" in kept
+    assert project.show("hermit/x", "c") == "c"
+    assert all(ref in " ".join(last_run(home, "x")["remarks"]) for ref in asides(project))
