@@ -43,6 +43,6 @@ class SandboxOrders(Walls):
     """What a supervisor must know to confine a worker. It adds the workspace and its git data."""
 
     program: str = key(Text(), "Where bubblewrap is.")
-    folder: str = key(Text(), "Holds its /tmp, and is removed when the session ends.")
+    folder: str = key(Text(), "Holds its /tmp and config, and is removed when the session ends.")
     needed: tuple[str, ...] = key(ListOf(Text()), "Its own /tmp must not cover these.", ())
     in_checkout: bool = key(Flag(), "Whether the workspace may be a checkout of the user's.", False)

@@ -1,6 +1,7 @@
 """A worker's environment: a clean one, with what its kind needs and its profile passes on."""
 
 import os
+import re
 import shlex
 import stat
 from collections.abc import Mapping
@@ -17,13 +18,30 @@ from hermit.supervisor.programs import python_command
 
 _ORDINARY = ("HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 _FOLDERS = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
-_FOR_AGENTS = (
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME"),
-    *("CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
+    *("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "CARGO_HTTP_CAINFO"),
+    *("NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "npm_config_cafile", "NPM_CONFIG_CAFILE"),
+)
+_PROXIES = (
     *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
+    "NODE_USE_ENV_PROXY",
+)
+# Where packages come from. Without its address, a tool would ask the public index instead.
+_PACKAGE_SOURCES = (
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX", "PIP_TRUSTED_HOST"),
+    *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"),
+    *("UV_INSECURE_HOST", "UV_PYTHON_INSTALL_MIRROR", "UV_PYTHON_INSTALL_DIR"),
+    *("PIP_CONFIG_FILE", "UV_CONFIG_FILE", "npm_config_registry", "NPM_CONFIG_REGISTRY"),
+    *("pnpm_config_registry", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
+    *("GOPROXY", "GOPRIVATE"),
+)
+_FOR_AGENTS = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "CODEX_CA_CERTIFICATE"),
     *("DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
 )
+# In an address, the part before the host, and the query.
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@|[^/\s=]+:[^/\s]*@|\?[^\s,]*")
 _LONGEST_SOCKET_FOLDER = 70  # macOS allows 104 bytes for the whole path
 
 
@@ -55,11 +73,25 @@ def worker_environment(home: Home, profile: Profile, secrets: Mapping[str, str])
 
 
 def profile_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
-    """All that needs no home."""
-    names = (*_ORDINARY, *_FOLDERS, *(_FOR_AGENTS if profile.kind.is_agent else ()))
-    env = {name: os.environ[name] for name in names if name in os.environ}
+    """Return the part of a worker's environment that needs no home.
+
+    A login reaches a worker only by `pass_env`, except a proxy's, which an agent cannot do without.
+    """
+    is_agent = profile.kind.is_agent
+    env = _inherited(*_ORDINARY, *_FOLDERS, *_CERTIFICATES, *(_FOR_AGENTS if is_agent else ()))
+    env |= {name: url for name, url in _inherited(*_PROXIES).items() if is_agent or "@" not in url}
+    env |= {name: without_logins(url) for name, url in _inherited(*_PACKAGE_SOURCES).items()}
     env |= chosen_by(profile, secrets)
     return env | {"PATH": env.get("PATH") or os.environ.get("PATH", os.defpath)}
+
+
+def _inherited(*names: str) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def without_logins(text: str) -> str:
+    """Return the text with each address in it stripped of its user, password and query."""
+    return _LOGIN.sub("", text)
 
 
 def chosen_by(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
@@ -85,7 +117,9 @@ def of_session(session: Session, home: Path, socket: Path, brief: Path) -> dict[
 def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:
     """A worker can read the secrets file, and may find what the watcher's environment holds."""
     passed = (os.environ.get(name, "") for name in profile.pass_env)
-    suspects = (*passed, *secret_values({**os.environ, **profile.env}))
+    addresses = " ".join(_inherited(*_PROXIES, *_PACKAGE_SOURCES).values())
+    passwords = re.findall(r":([^/:\s]+)@", addresses)
+    suspects = (*passed, *passwords, *secret_values({**os.environ, **profile.env}))
     # The path of a file that exists, as in VIRTUAL_ENV or SSH_AUTH_SOCK, is no secret.
     opaque = (value for value in suspects if not (os.path.isabs(value) and os.path.exists(value)))
     return (*secrets.values(), *opaque)

@@ -18,7 +18,7 @@ from hermit.store.home import NESTED
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
 from hermit.supervisor import bubblewrap
-from hermit.workers import claude, codex, user_places
+from hermit.workers import claude, codex, package_tools, user_places
 from hermit.workers.invocation import MissingAgent
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
@@ -179,10 +179,12 @@ def orders_for(
     folder: Path,
     command: Sequence[str] = (),
 ) -> tuple[SandboxOrders, dict[str, str]]:
-    """With the environment for the inside. `folder` is the session's own."""
-    caches = of_home.outside / "caches"
-    inside = {**env, **user_places.own_caches(caches, env, walls.writable)}
-    inside["PATH"] = user_places.reachable(env["PATH"])
+    """Return the orders, and the environment for the inside. `folder` is the session's own."""
+    caches, private = of_home.outside / "caches", folder / "sandbox"
+    inside = {**env, "PATH": user_places.reachable(env["PATH"])}
+    for_tools, of_tools = package_tools.prepare(caches, private, inside, walls)
+    inside |= for_tools
+    walls += of_tools
     inside["TMPDIR"] = str(bubblewrap.TEMP)
     place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
     for number, (name, value) in enumerate(_GIT.items(), place):
@@ -192,13 +194,13 @@ def orders_for(
     named = (part for name, value in env.items() if name != "TMPDIR" for part in value.split(":"))
     needed = {*named, *command, sys.executable, hermit.__file__, of_home.project or ""}
     orders = SandboxOrders(
-        writable=(*walls.writable, str(caches)),
+        writable=walls.writable,
         protected=walls.protected,
         hidden=walls.hidden,
         readable=walls.readable,
         throwaway=(*walls.throwaway, "/var/tmp"),
         program=program,
-        folder=str(folder / "sandbox"),
+        folder=str(private),
         needed=tuple(sorted(filter(os.path.isabs, needed))),
     )
     return orders, inside

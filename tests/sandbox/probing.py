@@ -5,6 +5,8 @@ import shlex
 
 from tests.projects.project import last_run
 
+_HELPERS = 'set -e; commit() { echo "$1" > "$1"; git add "$1"; git commit -qm "Add $1"; }\n'
+
 
 def write(path):
     return f"echo changed >> {path}"
@@ -26,3 +28,33 @@ def tried(home, commands, profile=None, **fields):
 
 def doctor(home):
     return json.loads(home.attempt("doctor", "--json").out)["findings"]
+
+
+def add_card(home, script, id="x", **fields):
+    home.profile("boxed", kind="shell", sandbox="on", workspace="worktree")
+    home.card(id, assignee="boxed", run=_HELPERS + script, failure_limit=1, **fields)
+
+
+def work(home, script, id="x", **fields):
+    """Run a script in a confined worktree, where `commit NAME` adds a file. It must succeed."""
+    add_card(home, script, id, **fields)
+    home.until_idle()
+    session = last_run(home, id)
+    assert session["outcome"] == "completed", session["error"]
+    return session
+
+
+def users_git(project):
+    """The user's refs, stashes, config and hooks."""
+    refs = project.git("for-each-ref").splitlines()
+    hooks = project.root / project.git("rev-parse", "--git-path", "hooks")
+    return (
+        [line for line in refs if "/hermit/" not in line],
+        project.git("stash", "list"),
+        project.git("config", "--local", "--list"),
+        {hook.name: hook.read_bytes() for hook in hooks.iterdir()},
+    )
+
+
+def subjects(project, ref="hermit/x"):
+    return project.git("log", "--format=%s", f"main..{ref}").splitlines()

@@ -6,6 +6,7 @@ from hermit.project.private_git import PrivateGit
 from tests.claude.test_setup import save
 from tests.projects.project import Project, last_run
 from tests.rig import signal_each, wait_for
+from tests.sandbox.probing import add_card, subjects, users_git, work
 
 KINDS = {
     "usual": (None, {}),
@@ -14,7 +15,6 @@ KINDS = {
     "shallow": (None, {}),
     "linked": (None, {}),
 }
-HELPERS = 'set -e; commit() { echo "$1" > "$1"; git add "$1"; git commit -qm "Add $1"; }\n'
 
 
 @pytest.fixture(params=KINDS)
@@ -40,37 +40,8 @@ def clone(request, home, user, monkeypatch):
     return made
 
 
-def add_card(home, script, id="x", **fields):
-    home.profile("boxed", kind="shell", sandbox="on", workspace="worktree")
-    home.card(id, assignee="boxed", run=HELPERS + script, failure_limit=1, **fields)
-
-
-def work(home, script, id="x", **fields):
-    add_card(home, script, id, **fields)
-    home.until_idle()
-    session = last_run(home, id)
-    assert session["outcome"] == "completed", session["error"]
-    return session
-
-
-def users_git(project):
-    """The user's refs, stashes, config and hooks."""
-    refs = project.git("for-each-ref").splitlines()
-    hooks = project.root / project.git("rev-parse", "--git-path", "hooks")
-    return (
-        [line for line in refs if "/hermit/" not in line],
-        project.git("stash", "list"),
-        project.git("config", "--local", "--list"),
-        {hook.name: hook.read_bytes() for hook in hooks.iterdir()},
-    )
-
-
 def asides(project):
     return project.git("for-each-ref", "--format=%(refname)", "refs/hermit/aside").split()
-
-
-def subjects(project, ref="hermit/x"):
-    return project.git("log", "--format=%s", f"main..{ref}").splitlines()
 
 
 def test_it_stashes_fetches_and_rebases_and_only_its_branch_comes_back(home, clone):

@@ -1,0 +1,150 @@
+"""Folders and settings that let package managers work in the sandbox.
+
+The user's own caches and tool folders hold code that runs outside, so they stay read-only, and a
+worker fills others. `XDG_DATA_HOME` and `XDG_STATE_HOME` are not moved: version managers find the
+user's programs by the one, and Hermit finds its files by the other.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hermit.model.sandbox import Walls
+from hermit.system.folders import remove_folder
+from hermit.workers.environment import without_logins
+from hermit.workers.user_places import config_folder, user_folder
+
+# By variable, the usual place of a folder that a package manager writes.
+_FOLDERS = {
+    "XDG_CACHE_HOME": ".cache",
+    "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python",
+    "UV_TOOL_DIR": ".local/share/uv/tools",
+    "UV_CREDENTIALS_DIR": ".local/share/uv/credentials",
+    "HATCH_DATA_DIR": ".local/share/hatch",
+    "npm_config_cache": ".npm",
+    "PNPM_HOME": ".local/share/pnpm",
+    "YARN_GLOBAL_FOLDER": ".yarn/berry",
+    "BUN_INSTALL_CACHE_DIR": ".bun/install/cache",
+    "CARGO_HOME": ".cargo",
+    "GOPATH": "go",
+    "GRADLE_USER_HOME": ".gradle",
+}
+# `uv python install` writes these again, even in a Python that is installed already.
+_REWRITTEN_BY_UV = (
+    *("BUILD", "lib/pkgconfig/*.pc"),
+    *("lib/python*/EXTERNALLY-MANAGED", "lib/python*/_sysconfigdata*.py"),
+)
+# What is copied of an .npmrc that is hidden. Any other key may be part of a login.
+_NPM_SETTING = re.compile(
+    r"\s*((@[^:\s]+:)?registry|(https?-)?proxy|no-?proxy|ca(\[\])?|cafile|strict-ssl|ignore-scripts"
+    r"|(min|minimum)-release-age|save-(exact|prefix)|legacy-peer-deps)\s*="
+)
+
+
+def prepare(
+    caches: Path, private: Path, env: Mapping[str, str], walls: Walls
+) -> tuple[dict[str, str], Walls]:
+    """Fill both folders. Returns the variables that lead the tools there, and walls to add.
+
+    `caches` is shared by the home's workers. `private` is this session's, and is made anew.
+    """
+    caches.mkdir(exist_ok=True)
+    remove_folder(private)
+    private.mkdir(mode=0o700, parents=True)
+    users = {name: _users_folder(name, env) for name in _FOLDERS}
+    closed = (name for name in users if not any(map(users[name].is_relative_to, walls.writable)))
+    own = {name: caches / name.lower() for name in closed}
+    if cargo := own.get("CARGO_HOME"):  # Cargo keeps its settings with its cache
+        for settings in users["CARGO_HOME"].glob("config.toml"):
+            with suppress(OSError), _opened(cargo) as folder:
+                os.symlink(settings, settings.name, dir_fd=folder)
+    if pythons := own.get("UV_PYTHON_INSTALL_DIR"):
+        with suppress(OSError):  # uv then downloads one
+            _offer_pythons(users["UV_PYTHON_INSTALL_DIR"], pythons, private)
+
+    config, pnpm = private / "config", (users | own)["PNPM_HOME"]
+    _mirror_config(config_folder(env), config, pnpm / "store", walls)
+    variables = {name: str(folder) for name, folder in own.items()} | {
+        "XDG_CONFIG_HOME": str(config),
+        "UV_TOOL_BIN_DIR": str(caches / "bin"),
+        "UV_PYTHON_BIN_DIR": str(caches / "bin"),
+        # At the end, so that what a worker installs never stands in for a program of the user's.
+        "PATH": os.pathsep.join(map(str, (env["PATH"], caches / "bin", pnpm / "bin", pnpm))),
+        # No hard link crosses a mount. uv would warn, and pnpm put its store in the workspace.
+        "UV_LINK_MODE": env.get("UV_LINK_MODE", "copy"),
+        "pnpm_config_store_dir": str(pnpm / "store"),
+    }
+    if str(npmrc := user_folder(env) / ".npmrc") in walls.hidden:
+        (config / "npmrc").unlink(missing_ok=True)
+        (config / "npmrc").write_text(_npm_settings(npmrc, walls), encoding="utf-8")
+        variables["npm_config_userconfig"] = str(config / "npmrc")
+    # Git's config could switch off the hooks that check the work.
+    return variables, Walls(writable=(str(caches), str(config)), protected=(str(config / "git"),))
+
+
+def _users_folder(name: str, env: Mapping[str, str]) -> Path:
+    usual, data = _FOLDERS[name], env.get("XDG_DATA_HOME")
+    if data and usual.startswith(".local/share/"):
+        usual = os.path.join(data, usual.removeprefix(".local/share/"))
+    return user_folder(env) / (env.get(name) or usual)
+
+
+@contextmanager
+def _opened(cache: Path) -> Iterator[int]:
+    """Make a folder in `caches` and open it. A worker may swap it for a link at any moment."""
+    cache.mkdir(exist_ok=True)
+    descriptor = os.open(cache, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _offer_pythons(users: Path, own: Path, staging: Path) -> None:
+    """Let uv find the Pythons that it installed for the user, in a folder that it can add to."""
+    with _opened(own) as folder:
+        for name in os.listdir(folder):
+            if (own / name / "bin").is_symlink() and not (own / name / "bin").exists():
+                os.rename(name, staging / f"uninstalled-{name}", src_dir_fd=folder)
+        for python in users.glob("[!.]*"):
+            if not python.is_symlink() and python.is_dir() and not (own / python.name).exists():
+                copied = [file for pattern in _REWRITTEN_BY_UV for file in python.glob(pattern)]
+                _mirror(python, staging / python.name, copied)
+                os.rename(staging / python.name, python.name, dst_dir_fd=folder)
+
+
+def _mirror(source: Path, target: Path, copied: Sequence[Path] = ()) -> None:
+    """Make a folder of links to what `source` holds. The files in `copied` are real copies."""
+    target.mkdir(exist_ok=True)
+    for entry in source.glob("*"):
+        below = [file for file in copied if file.is_relative_to(entry)]
+        if entry in below:
+            shutil.copyfile(entry, target / entry.name)
+        elif below:
+            _mirror(entry, target / entry.name, below)
+        elif not os.path.lexists(target / entry.name):
+            (target / entry.name).symlink_to(entry)
+
+
+def _mirror_config(users: Path, config: Path, store: Path, walls: Walls) -> None:
+    """Make a config folder that shows the user's settings, and takes those that a tool adds."""
+    (config / "pnpm").mkdir(parents=True)
+    # Before version 11, the only variable that pnpm takes for its store makes npm warn.
+    settings = f"{_npm_settings(users / 'pnpm/rc', walls)}store-dir={store}\n"
+    (config / "pnpm/rc").write_text(settings, encoding="utf-8")
+    for name in ("pnpm", "git", ""):
+        _mirror(users / name, config / name)
+
+
+def _npm_settings(file: Path, walls: Walls) -> str:
+    """Return the text of an .npmrc. Of one that is hidden, return only what holds no login."""
+    try:
+        lines = file.read_text(encoding="utf-8", errors="replace").splitlines()
+    except OSError:
+        return ""
+    if str(file) in walls.hidden:
+        lines = [without_logins(line) for line in lines if _NPM_SETTING.match(line)]
+    return "".join(f"{line}\n" for line in lines)
