@@ -10,6 +10,7 @@ from tests.sandbox.probing import add_card, subjects, users_git, work
 
 KINDS = {
     "usual": (None, {}),
+    "old": ("old_git", {}),
     "reftable": ("new_git", {"GIT_DEFAULT_REF_FORMAT": "reftable"}),
     "sha256": (None, {"GIT_DEFAULT_HASH": "sha256"}),
     "shallow": (None, {}),
