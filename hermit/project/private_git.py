@@ -24,6 +24,7 @@ from hermit.model.errors import Refusal
 from hermit.project import private_git_files as files
 from hermit.project.git_calls import GitFailed
 from hermit.project.private_git_files import STASH, GitFolder, Setting
+from hermit.system.durable import replace_synced
 from hermit.system.folders import remove_folder
 
 _CARD_BRANCHES = "refs/heads/hermit/"
@@ -232,12 +233,7 @@ class PrivateGit:
             raise Refusal(f"{path} is damaged; remove it") from None
 
     def _write_record(self, record: _Record) -> None:
-        staged = self.record_folder / "record.json.new"
-        with open(staged, "w", encoding="ascii") as file:
-            file.write(json.dumps(vars(record)))
-            file.flush()
-            os.fsync(file.fileno())
-        staged.replace(self.record_folder / "record.json")
+        replace_synced(self.record_folder / "record.json", json.dumps(vars(record)).encode())
 
 
 def _spoken(ref: str) -> str:
