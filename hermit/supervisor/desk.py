@@ -23,6 +23,7 @@ from hermit.model.redaction import Redactor
 from hermit.model.session import NOTE_KEYS
 from hermit.model.spelling import to_millisecond
 from hermit.model.text import head, one_line, printable
+from hermit.supervisor import hook
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.durable import replace_synced
 from hermit.supervisor.guard.verdict import Judge
@@ -35,6 +36,10 @@ from hermit.supervisor.steering import Steering
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
 _MOST_BOARD_CALLS = 8
 _ASKED = "The operator has been asked. You are stopped now, and resumed with the answer."
+_NOT_APPROVED = (
+    "Codex wants this call approved, and Hermit approves only commands in its own sandbox. "
+    "Do it in a safer way, such as `rm` without `-f`, or block."
+)
 _DENIALS_KEPT, _DENIAL_PART = 20, 300
 
 
@@ -91,6 +96,8 @@ class Desk:
 
     def _handle(self, request: Json, connection: socket.socket, judge: Judge) -> str | None:
         if isinstance(request.get("hook"), dict):
+            if request["hook"].get("hook_event_name") == "PermissionRequest":
+                return json.dumps(self._answer_codex(request["hook"]))
             answered = self.answer is not None or self._launch.reply is not None
             return json.dumps(self.steering.reply_to(request["hook"], self.closed, answered, judge))
         if request.get("list"):
@@ -142,6 +149,11 @@ class Desk:
         if launch.kind is WorkerKind.CLAUDE:
             listed.append({"name": tools.PERMISSION_TOOL, "inputSchema": {"type": "object"}})
         return listed
+
+    def _answer_codex(self, event: Json) -> Json:
+        """Answers Codex, which wants a command such as `rm -f` approved. The guard allows it."""
+        goes_ahead = event.get("tool_name") == "Bash" and self._launcher().is_confined
+        return hook.approval(self.closed or (None if goes_ahead else _NOT_APPROVED))
 
     def _answer_prompt(self, request: Json) -> Json:
         """Answers a prompt of Claude Code's, at which the CLI would wait for a person."""

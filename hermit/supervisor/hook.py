@@ -60,6 +60,12 @@ def denial(reason: str) -> dict[str, object]:
     return _before_tool(permissionDecision="deny", permissionDecisionReason=reason)
 
 
+def approval(refusal: str | None) -> dict[str, object]:
+    """Returns the answer to a `PermissionRequest` of Codex's: yes, unless a refusal is given."""
+    decision = {"behavior": "deny", "message": refusal} if refusal else {"behavior": "allow"}
+    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+
+
 def stop(reason: str) -> dict[str, object]:
     """Without the denial, the tool would still run."""
     return {"continue": False, "stopReason": reason, **denial(reason)}

@@ -24,7 +24,7 @@ PROGRAM = "codex"
 INSTALL = "install it with `npm install -g @openai/codex`"
 KEY_VARIABLE = "CODEX_API_KEY"
 # SubagentStart names the file in which a subagent's tokens are counted.
-_HOOKS = ("SessionStart", "SubagentStart", "PreToolUse", "Stop")
+_HOOKS = ("SessionStart", "SubagentStart", "PreToolUse", "PermissionRequest", "Stop")
 _HIDDEN = "HERMIT_MCP_"
 # Of the user's config: where the login and the conversations are, and what may be reported.
 _KEPT = (
@@ -34,7 +34,11 @@ _KEPT = (
 # In its own sandbox, Codex would otherwise ask before each call.
 _APPROVED = {"default_tools_approval_mode": "approve"}
 _SETTINGS = {
-    "approval_policy": "never",
+    # With `never` it refuses every `rm -f`. This way it asks Hermit's hook about such a command,
+    # and still refuses what one of the user's rules wants confirmed.
+    "approval_policy": {
+        "granular": {"sandbox_approval": True, "rules": False, "mcp_elicitations": False}
+    },
     # Its sandbox keeps git's data read-only, and cuts `hermit` off from the supervisor.
     # On Linux it runs in Hermit's.
     "sandbox_mode": "danger-full-access",
@@ -98,7 +102,10 @@ def check(profile: Profile, env: Mapping[str, str]) -> None:
 
 
 def confined(command: Sequence[str], walls: Walls) -> tuple[str, ...]:
-    """A command line of `command_line`, with Codex's own sandbox turned on."""
+    """Returns a command line of `command_line`, with Codex's own sandbox turned on."""
+    # In that sandbox, an approval would be one to leave it.
+    asking = f"approval_policy={_toml(_SETTINGS['approval_policy'])}"
+    command = ['approval_policy="never"' if word == asking else word for word in command]
     place = command.index(f"sandbox_mode={_toml(_SETTINGS['sandbox_mode'])}")
     allowed = {"network_access": True, "writable_roots": list(walls.writable)}
     settings = ('sandbox_mode="workspace-write"', "-c", f"sandbox_workspace_write={_toml(allowed)}")
