@@ -197,13 +197,15 @@ def kill_the_supervisor_after(home, user, script):
     home.wait_until_in("x", "blocked")
 
 
-def test_after_a_killed_supervisor_the_commits_can_be_carried_back(home, user, project):
+@pytest.mark.first_case
+def test_after_a_killed_supervisor_the_commits_can_be_carried_back(home, user, clone):
     kill_the_supervisor_after(home, user, "commit c; git switch -qc mine; commit d")
-    private = PrivateGit(project.root / ".git/worktrees/x")
+    private = PrivateGit(user / "project/.git/worktrees/x")
+    clone.git("gc", "-q", "--prune=now")
 
     assert private.carry_back() == [] and private.carry_back() == []
-    assert subjects(project) == ["Add c"]
-    assert project.git("log", "-1", "--format=%s", at=project.worktrees()[0]) == "Add d"
+    assert subjects(clone) == ["Add c"] and clone.git("fsck", "--no-dangling") == ""
+    assert subjects(clone, "worktrees/x/HEAD") == ["Add d", "Add c"]
 
 
 def test_the_session_after_a_killed_supervisor_loses_no_commit(home, user, project):
