@@ -64,15 +64,15 @@ def _count_steps(is_fatal):
 
         return counted
 
-    def run(command, *, real=subprocess.run, **options):
-        result = real(command, **options)
-        for name in _GIT_CHANGES.intersection(command):
+    def communicate(process, *arguments, real=subprocess.Popen.communicate, **options):
+        result = real(process, *arguments, **options)
+        for name in _GIT_CHANGES.intersection(process.args):
             took(name)
         return result
 
     for name in _CHANGES:
         setattr(os, name, counting(name, getattr(os, name)))
-    subprocess.run = run
+    subprocess.Popen.communicate = communicate
 
 
 def every_kill(home, work):

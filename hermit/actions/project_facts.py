@@ -12,7 +12,7 @@ from hermit.actions.recipes import MAKEFILES
 
 
 class Caveat(NamedTuple):
-    """Something about a project that keeps its worktrees from being what they should be."""
+    """Something about a project that keeps a part of Hermit from working in it."""
 
     cause: str
     fix: str

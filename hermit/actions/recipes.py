@@ -87,5 +87,3 @@ WORTH_COPYING = (
     *(".env", ".env.local", ".env.development", ".env.development.local"),
     *(".env.test", ".env.test.local", ".dev.vars", ".npmrc", ".python-version"),
 )
-# It is copied too: husky does not write it in a sandbox, where git's config is read-only.
-HUSKY_HOOKS = ".husky/_"

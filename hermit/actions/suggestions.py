@@ -10,7 +10,7 @@ from pathlib import Path
 from hermit.actions.landing_history import LandingHabit, landing_habit
 from hermit.actions.project_facts import Caveat, Files, facts_of
 from hermit.actions.python_facts import PythonProject
-from hermit.actions.recipes import HUSKY_HOOKS, LANGUAGES, LAST_RESORT, WORTH_COPYING, Recipe
+from hermit.actions.recipes import LANGUAGES, LAST_RESORT, WORTH_COPYING, Recipe
 from hermit.model.errors import Refusal
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo, listing
@@ -60,11 +60,11 @@ def suggest(folder: Path) -> Suggestion | None:
 
 
 def reftable_caveats(git: Repo) -> Iterator[Caveat]:
-    """Yield what cannot work in a repository that keeps all its refs in the same files."""
+    """Yield what cannot work in a repository that only git 2.45 or later can read."""
     if git.answer("config", "--local", "extensions.refStorage") == "reftable":
         yield Caveat(
-            "the project keeps its refs in a reftable, so the sandbox cannot hold a worker to its "
-            "own branch, and the git of docker.setup's image cannot read it",
+            "the project's refs are in a reftable, which git before 2.45 cannot read, "
+            "such as that in the image of docker.setup",
             f"git -C {shlex.quote(str(git.top))} refs migrate --ref-format=files",
         )
 
@@ -125,12 +125,10 @@ def _joined(commands: Sequence[str | None], facts: Mapping[str, str]) -> str | N
 
 
 def _ignored_files(git: Repo) -> tuple[str, ...]:
-    # husky's folder is ignored by a file inside it.
-    asked = {name: name for name in WORTH_COPYING} | {f"{HUSKY_HOOKS}/.gitignore": HUSKY_HOOKS}
-    files = [name for name in asked if (git.top / name).is_file()]
+    present = [name for name in WORTH_COPYING if (git.top / name).is_file()]
     # This one command refuses literal pathspecs, and fails if nothing is ignored.
     plain = {"GIT_LITERAL_PATHSPECS": "0"}
     with suppress(GitFailed):
-        ignored = git.text("check-ignore", "-z", "--stdin", data=listing(files), env=plain)
-        return tuple(asked[name] for name in ignored.split("\0")[:-1])
+        ignored = git.text("check-ignore", "-z", "--stdin", data=listing(present), env=plain)
+        return tuple(ignored.split("\0")[:-1])
     return ()

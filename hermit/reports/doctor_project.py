@@ -93,7 +93,8 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
         yield _refused("project", refusal)
         return
     yield ok("project", f"the project is {board.project}")
-    yield from (warning("reftable", cause, fix) for cause, fix in reftable_caveats(repo))
+    for cause, fix in reftable_caveats(repo):
+        yield ok("reftable", f"{cause}; if you need one: {fix}")
     for way in _ways(board):
         try:
             base = way.workshop.base or repo.default_branch()

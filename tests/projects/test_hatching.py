@@ -156,9 +156,8 @@ def test_only_what_a_worktree_can_have_is_suggested(user, monkeypatch):
     tracked = {".gitignore": ".env*\ngo.mod\n", ".npmrc": "", "pnpm-lock.yaml": ""}
     project = Project(user / "project", NODE | tracked)
     project.write({".env": "", ".env.production": "", ".dev.vars": "", "go.mod": ""})
-    project.write({".husky/_/.gitignore": "*"})
     said = hatch(project.root)
-    assert "setup:  none\n  copy:   .env, .husky/_\n  verify: none\n" in said
+    assert "setup:  none\n  copy:   .env\n  verify: none\n" in said
     assert "uses pnpm, which is not on the PATH" in said and "No test command" in said
     assert "\n# verify:\n" in (project.root / ".hermit/state/profiles/coder.yaml").read_text()
 
@@ -305,7 +304,7 @@ def test_what_keeps_a_project_from_having_worktrees_is_named(home, project, user
 def test_a_reftable_project_is_told_what_cannot_work_and_the_fix_works(new_git, user):
     (user / ".gitconfig").write_text("[init]\ndefaultRefFormat = reftable\n")
     project = Project(user / "project")
-    assert "cannot hold a worker to its own branch" in hatch(project.root)
+    assert "git before 2.45 cannot read" in hatch(project.root)
     home = TempHome(project.root / ".hermit")
-    subprocess.run(doctor(home)["reftable"]["fix"], shell=True, check=True)
+    subprocess.run(doctor(home)["reftable"]["message"].rpartition(": ")[2], shell=True, check=True)
     assert "reftable" not in doctor(home)
