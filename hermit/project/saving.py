@@ -11,6 +11,7 @@ from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
 from hermit.project import leftovers, merging
 from hermit.project.commits import write_commit
+from hermit.project.private_git import PrivateGit
 from hermit.project.repo import Repo, listing
 from hermit.project.screening import Screen
 from hermit.project.tidying import tidy
@@ -61,6 +62,7 @@ def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -
         return tip
     if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
         raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
+    PrivateGit(tree.git_folder).carry_back()
     recover(tree, branch, secrets)
     save(tree, branch, f"Keep what was changed by hand in the worktree of {branch.name}", secrets)
     return project.commit(branch.ref)

@@ -12,6 +12,7 @@ from hermit.project import leftovers
 from hermit.project.filters import copy_filter_data
 from hermit.project.git_calls import GitFailed
 from hermit.project.leftovers import Notes
+from hermit.project.private_git import PrivateGit
 from hermit.project.repo import ORIGIN, Repo
 from hermit.system.folders import remove_folder
 
@@ -144,6 +145,7 @@ class Worktree:
 
     def first_unsaved(self, branch: Branch) -> str | None:
         """Something that removing the worktree would lose."""
+        PrivateGit(self.git_folder).carry_back()
         head = self.git.commit("HEAD")
         if head is None or not self.git.contains(branch.ref, head):
             return f"a commit that is not on {branch.name}"

@@ -19,6 +19,7 @@ from hermit.project import differences, merging, own_work, resolutions, saving
 from hermit.project.furnishing import manifests_among
 from hermit.project.merging import Conflict
 from hermit.project.own_work import OwnWork
+from hermit.project.private_git import PrivateGit
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree, behind_upstream, claim_branch
 from hermit.supervisor.branch_merges import BranchMerges, tips_to_merge
@@ -55,6 +56,8 @@ class WorktreeSite(Site):
     def prepare(self) -> Ending | None:
         launch, room, orders = self._launch, self._room, self._orders
         self._open()
+        for remark in PrivateGit(self._tree.git_folder).carry_back():
+            self.remark(remark)
         if ref := saving.recover(self._tree, orders.branch, self._secrets):
             self.remark(f"a review or a check was cut short, and what it had changed is in {ref}")
         conflicts = []

@@ -215,5 +215,5 @@ def test_the_session_after_a_killed_supervisor_loses_no_commit(home, user, proje
     kept = project.git("log", "--format=%s", "--glob=refs/hermit/*")
 
     assert "Add c" in kept.splitlines() and "WIP on hermit/x" in kept
-    assert project.show("hermit/x", "c") == "c"
+    assert subjects(project)[-1] == "Add c"
     assert all(ref in " ".join(last_run(home, "x")["remarks"]) for ref in asides(project))
