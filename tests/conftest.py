@@ -79,6 +79,7 @@ def user(request, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(folder)
     yield folder
+    monkeypatch.undo()  # a test may have replaced functions of `os`
     with suppress(OSError):
         remove_folder(folder)
 
