@@ -3,7 +3,6 @@
 import secrets
 import socket
 from collections.abc import Callable
-from hashlib import sha256
 
 import uvicorn
 
@@ -26,10 +25,8 @@ def serve(home: Home, port: int, public_url: str | None, announce: Callable[[str
         addresses += [read_address(f"http://{name}:{port}") for name in (_LOOPBACK, "localhost")]
         # It is kept in no file, since workers can read the home.
         token = secrets.token_urlsafe(32)
-        # A browser shares its cookies between the ports of a host.
-        cookie = f"hermit-{sha256(bytes(home.root)).hexdigest()[:8]}-{port}"
         config = uvicorn.Config(
-            Gate(Dashboard(home, feed, reader).app(), addresses, token, cookie),
+            Gate(Dashboard(home, feed, reader).app(), addresses, token),
             log_level="warning",
             access_log=False,  # it would hold the token
             proxy_headers=False,

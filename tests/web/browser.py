@@ -1,6 +1,7 @@
 """Debian's Chromium, in a network namespace that has only loopback.
 
-One port there is a tunnel to the server under test, so every page is seen as through a proxy.
+One port there is a tunnel to the server under test, so every page is seen as through a proxy. A
+second port is for another server of the test's own.
 """
 
 import shutil
@@ -19,7 +20,7 @@ from tests.rig import PATIENCE, TempHome, clean_environment
 from tests.scratch_user import scratch_user
 from tests.web.served import Served
 
-PORT = 8000
+PORT, OTHER_PORT = 8000, 8001
 PUBLIC_URL = f"http://127.0.0.1:{PORT}/hermit"
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
@@ -33,7 +34,8 @@ os.execvp("unshare", [*{enclose!r}, str(test.fileno()), "{port}", "chromium", *s
 
 
 class Chromium:
-    def __init__(self, browser, listener):
+    def __init__(self, browser, listener, other_listener):
+        self.other_listener = other_listener
         self._browser, self._listener = browser, listener
         self._target = None
         threading.Thread(target=self._accept, daemon=True).start()
@@ -49,7 +51,8 @@ class Chromium:
         with self._browser.new_context(**device) as context:
             context.set_default_timeout(PATIENCE * 1000)
             page, errors = context.new_page(), []
-            page.errors = errors
+            page.errors, page.served = errors, served
+            page.folder = PUBLIC_URL + served.folder
             page.on("console", lambda said: said.type == "error" and errors.append(said.text))
             page.on("pageerror", lambda error: errors.append(str(error)))
             page.goto(served.url)
@@ -89,8 +92,9 @@ def enclosed_chromium():
         meeting, launcher = str(folder / "meeting"), folder / "chromium"
         waiting = stack.enter_context(socket.create_server(meeting, family=socket.AF_UNIX))
         enclose = [*UNSHARE, sys.executable, "-I", "-S", str(ENCLOSE)]
+        ports = f"{PORT},{OTHER_PORT}"
         launcher.write_text(
-            _LAUNCHER.format(python=sys.executable, meeting=meeting, enclose=enclose, port=PORT)
+            _LAUNCHER.format(python=sys.executable, meeting=meeting, enclose=enclose, port=ports)
         )
         launcher.chmod(0o700)
         browser = stack.enter_context(sync_playwright()).chromium.launch(
@@ -100,10 +104,10 @@ def enclosed_chromium():
         )
         stack.callback(browser.close)
         with waiting.accept()[0] as enclosure:
-            _, (descriptor,), _, _ = socket.recv_fds(enclosure, 1, 1)
-        listener = stack.enter_context(socket.socket(fileno=descriptor))
+            _, descriptors, _, _ = socket.recv_fds(enclosure, 1, 2)
+        listener, other = (stack.enter_context(socket.socket(fileno=each)) for each in descriptors)
         stack.callback(listener.shutdown, socket.SHUT_RDWR)
-        yield Chromium(browser, listener)
+        yield Chromium(browser, listener, other)
 
 
 @contextmanager

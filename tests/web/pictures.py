@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.rig import wait_for
 from tests.web import sample
-from tests.web.browser import DESKTOP, PHONE, PUBLIC_URL, home_and_chromium
+from tests.web.browser import DESKTOP, PHONE, home_and_chromium
 
 PAGES = ("", "needs", "card?id=payments-v3", "cost", "routines", "knowledge", "reports")
 LOOKS = {
@@ -24,7 +24,7 @@ def main(pictures):
         for look, device in LOOKS.items():
             with chromium.tab(served, **device) as page:
                 for path in PAGES:
-                    assert page.goto(f"{PUBLIC_URL}/{path}").ok, served.stop()
+                    assert page.goto(f"{page.folder}/{path}").ok, served.stop()
                     name = path.partition("?")[0] or "board"
                     page.screenshot(path=pictures / f"{name}-{look}.png", full_page=True)
                 page.get_by_role("button", name="New card").click()

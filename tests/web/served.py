@@ -28,11 +28,14 @@ class Served:
         (listener,) = psutil.Process(self.process.pid).net_connections()
         self.address = tuple(listener.laddr)
         self.host = "{}:{}".format(*self.address)
-        self.cookie = None
-        self.cookie = self.get(f"/?token={self.token}").headers["Set-Cookie"].partition(";")[0]
+        self.cookie, self.folder = None, ""
+        welcome = self.get(f"/?token={self.token}").headers
+        self.cookie = welcome["Set-Cookie"].partition(";")[0]
+        self.folder = welcome["Location"].rstrip("/")  # the secret path
 
-    def request(self, method, path, body=None, **headers):
-        """A header that is given as None is left out."""
+    def request(self, method, path, body=None, folder=None, **headers):
+        """Ask for a path under the secret one, or under `folder`. A None header is left out."""
+        path = (self.folder if folder is None else folder) + path
         usual = {"Host": self.host, "Cookie": self.cookie}
         sent = {name: value for name, value in (usual | headers).items() if value}
         connection = http.client.HTTPConnection(*self.address, timeout=PATIENCE)

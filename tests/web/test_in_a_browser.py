@@ -1,6 +1,8 @@
 """The dashboard in Chromium. Every test ends with no error in the console."""
 
+import threading
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +10,7 @@ from playwright.sync_api import expect
 from tests.learning import proposal_files
 from tests.projects.project import COMPLETE, Project
 from tests.rig import PATIENCE, wait_for
-from tests.web.browser import DESKTOP, PHONE, PUBLIC_URL, enclosed_chromium
+from tests.web.browser import DESKTOP, OTHER_PORT, PHONE, PUBLIC_URL, enclosed_chromium
 
 pytestmark = pytest.mark.xdist_group("browser")  # so that only one worker starts Chromium
 expect.set_options(timeout=PATIENCE * 1000)
@@ -94,7 +96,7 @@ def test_a_card_from_its_adding_to_its_approval(home, user, open_page, device):
     home.script_profile("painter", script, workspace="worktree")
     home.start_watcher()
     page = open_page(device)
-    assert page.url == f"{PUBLIC_URL}/"
+    assert page.url == f"{page.folder}/"
     assert page.evaluate("document.cookie") == ""
 
     press(page, "Add your first card")
@@ -176,7 +178,7 @@ def test_an_update_spares_typing_and_a_refusal_keeps_it(home, open_page):
     expect(page.locator("#needs")).to_contain_text("Nothing else needs you")  # but a watcher
     expect(note).to_have_value("half a thought")
 
-    page.goto(f"{PUBLIC_URL}/card?id=other")
+    page.goto(f"{page.folder}/card?id=other")
     page.get_by_text("Edit", exact=True).click()
     page.locator("#edit-priority").fill("high")
     press(page, "Save")
@@ -240,12 +242,12 @@ def test_what_people_and_workers_write_stays_text(home, open_page):
     card = "card?id=a+%22b%22+%3Cc%3E"
     others = ["routines", "page?id=topic", "knowledge?query=alert", "proposal?id=1", "reports"]
     for path in ["", "needs", *others, card]:
-        page.goto(f"{PUBLIC_URL}/{path}")
+        page.goto(f"{page.folder}/{path}")
         assert markup[:20] in page.locator("main").inner_text(), path
         assert page.locator("main :is(img, script, [href^=javascript])").count() == 0, path
         assert fits_the_screen(page), path
     for name in ("page.html", "drawing.svg"):
-        page.goto(f"{PUBLIC_URL}/{card}")
+        page.goto(f"{page.folder}/{card}")
         page.get_by_role("link", name=name).click()
         expect(page.locator("body")).to_have_text(markup)
 
@@ -253,7 +255,7 @@ def test_what_people_and_workers_write_stays_text(home, open_page):
 def test_old_text_never_comes_back_and_a_lost_answer_is_told(home, open_page):
     home.card("job", "triage", body="First")
     page = open_page()
-    page.goto(f"{PUBLIC_URL}/card?id=job")
+    page.goto(f"{page.folder}/card?id=job")
     page.get_by_text("Edit", exact=True).click()
     page.locator("#edit-body").fill("Mine")
     home.run("card.edit", "job", "--body", "Second")
@@ -262,7 +264,7 @@ def test_old_text_never_comes_back_and_a_lost_answer_is_told(home, open_page):
     expect(page.locator("#edit-body")).to_have_value("Second")
 
     page.locator("#edit-body").fill("Mine")
-    page.goto(f"{PUBLIC_URL}/cost")
+    page.goto(f"{page.folder}/cost")
     home.run("card.edit", "job", "--body", "Third")
     page.go_back()
     expect(page.locator("#edit-body")).to_have_value("Third")
@@ -282,3 +284,57 @@ def test_old_text_never_comes_back_and_a_lost_answer_is_told(home, open_page):
     expect(comment).to_be_editable()
     assert all("502" in error for error in page.errors)
     page.errors.clear()
+
+
+@pytest.fixture
+def other_server(chromium):
+    """Serve another port of the dashboard's host, and yield the headers of each request to it."""
+    received = []
+
+    class DevServer(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(self.headers)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(b"<h1>A dev server</h1>")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), DevServer, bind_and_activate=False) as server:
+        server.socket.close()
+        server.socket = chromium.other_listener.dup()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield received
+        server.shutdown()
+
+
+def test_another_port_is_sent_nothing_that_opens_it(home, open_page, other_server):
+    other = f"http://127.0.0.1:{OTHER_PORT}"
+    home.card("job", run="true", body=f"[The preview]({other}/hermit/)")
+    page = open_page()
+    page.goto(f"{page.folder}/card?id=job")
+    page.get_by_role("link", name="The preview").click()
+    expect(page.get_by_role("heading")).to_have_text("A dev server")
+    known = "document.cookie + document.referrer + window.name + Object.keys(localStorage)"
+    assert page.evaluate(known) == ""
+    page.goto(other)
+
+    assert len(other_server) >= 2
+    for headers in other_server:
+        assert headers["Cookie"] is None
+        assert page.served.folder not in str(headers)
+
+
+def test_bookmarks_and_new_tabs_work_in_the_browser_that_had_the_token(home, chromium):
+    home.card("job", run="echo kept > out.txt")
+    home.until_idle()
+    with chromium.tab(chromium.serve(home)) as page:
+        tab = page.context.new_page()
+        for bookmark in (f"{PUBLIC_URL}/card?id=job", f"{PUBLIC_URL}/{'0' * 32}/card?id=job"):
+            tab.goto(bookmark, wait_until="commit")
+            tab.wait_for_url(f"{page.folder}/card?id=job")
+        tab.get_by_role("link", name="out.txt").click()
+        expect(tab.locator("body")).to_have_text("kept")
+
+        page.context.clear_cookies()
+        page.reload()
+        expect(page.locator("body")).to_contain_text("Open the address that hermit serve printed")

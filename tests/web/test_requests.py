@@ -19,14 +19,18 @@ PAUSE = {"do": "pause"}
 def test_only_the_token_from_our_own_pages_opens_it(home):
     served = Served(home)
     assert served.url == f"http://127.0.0.1:{served.address[1]}/?token={served.token}"
-    welcome = served.get(f"/card?id=x&token={served.token}", Cookie=None)
-    assert (welcome.status, welcome.headers["Location"]) == (303, "./card?id=x")
+    welcome = served.get(f"/card?id=x&token={served.token}", folder="", Cookie=None)
+    assert (welcome.status, welcome.headers["Location"]) == (303, f"{served.folder}/card?id=x")
     assert {"HttpOnly", "SameSite=lax"} <= set(welcome.headers["Set-Cookie"].split("; "))
     policy = served.get("/").headers["Content-Security-Policy"]
     assert policy.startswith("default-src 'none'") and "unsafe" not in policy
 
     for path in ("/", "/events", "/static/hermit.js", "/?token=", "/?token=%C3%A9"):
         assert served.get(path, Cookie=None).status == 401
+        assert served.get(path, folder="").status == 401
+    assert served.get(f"/?token={served.cookie.partition('=')[2]}", folder="").status == 401
+    assert served.post(PAUSE, folder="").status == 401
+    assert served.folder not in served.get("/", folder="", Accept="text/html").text
     assert served.post(PAUSE, Cookie=served.cookie[:-1]).status == 401
     assert served.get(f"/?token={served.token}", Host="example.invalid").status == 403
     assert served.get("/", Origin="http://example.invalid").status == 403
@@ -38,8 +42,8 @@ def test_only_the_token_from_our_own_pages_opens_it(home):
     assert served.post(PAUSE).status == 200
     assert home.subjects()[-1] == "home: paused"
     with socket.create_connection(served.address) as page:
-        asked = f"GET /events HTTP/1.1\r\nHost: {served.host}\r\nCookie: {served.cookie}\r\n\r\n"
-        page.sendall(asked.encode())
+        headers = f"Host: {served.host}\r\nCookie: {served.cookie}\r\n"
+        page.sendall(f"GET {served.folder}/events HTTP/1.1\r\n{headers}\r\n".encode())
         assert b"text/event-stream" in page.recv(4096)
         assert served.stop() == ""
 
@@ -47,11 +51,12 @@ def test_only_the_token_from_our_own_pages_opens_it(home):
 def test_behind_a_proxy_that_keeps_its_path_or_takes_it_off(home):
     served = Served(home, "--public-url", "https://Tunnel.invalid:443/my/hermit/")
     assert served.url == f"https://tunnel.invalid/my/hermit/?token={served.token}"
-    for path in ("/", "/my/hermit/"):
-        welcome = served.get(f"{path}?token={served.token}", Host="tunnel.invalid")
-        assert welcome.headers["Location"] == "./"
-        assert "Secure" in welcome.headers["Set-Cookie"]
-        assert served.get(f"{path}cost", Host="tunnel.invalid").status == 200
+    for kept in ("", "/my/hermit"):
+        welcome = served.get(f"/?token={served.token}", folder=kept, Host="tunnel.invalid")
+        assert welcome.headers["Location"] == f"/my/hermit{served.folder}/"
+        cookie = set(welcome.headers["Set-Cookie"].split("; "))
+        assert {"Secure", f"Path=/my/hermit{served.folder}/"} <= cookie
+        assert served.get("/cost", folder=kept + served.folder, Host="tunnel.invalid").status == 200
     assert served.post(PAUSE, Origin="http://tunnel.invalid").status == 403
     assert served.post(PAUSE, Origin="https://tunnel.invalid").status == 200
 
