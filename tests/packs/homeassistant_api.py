@@ -24,6 +24,11 @@ _MANIFESTS = [
     {"domain": "switch_as_x", "integration_type": "helper", "iot_class": "calculated"},
     {"domain": "input_boolean", "integration_type": "helper"},
     {"domain": "sun", "integration_type": "service", "iot_class": "calculated"},
+    {"domain": "switch", "integration_type": "entity"},
+    {"domain": "unifi_access", "categories": ["security_safety.locks_access"]},
+    {"domain": "risco", "categories": ["security_safety.alarm_systems"]},
+    {"domain": "homemade", "is_built_in": False},
+    *({"domain": name, "is_built_in": True} for name in ("hue", "mqtt", "nuki", "shelly", "zha")),
 ]
 
 
@@ -36,13 +41,14 @@ class Model:
 
     def __init__(self):
         self.states, self.sources, self.registry, self.history = {}, {}, {}, {}
-        self.automations, self.calls = {}, []
+        self.automations, self.calls, self.devices, self.splits = {}, [], [], {}
         self.add("input_boolean.hall", area_id="entrance", friendly_name="Hall")
         self.add("input_boolean.porch")
         self.add("input_boolean.guests")
         self.add("input_boolean.bolt", "on")
         self.add("lock.front_door", "locked", "template", area_id="entrance")
         self.add("switch.welcome", "unknown", "template")
+        self.add("light.welcome_light", "off", "switch")
         self.add("group.lamps", entity_id=["input_boolean.hall", "input_boolean.porch"])
         self.add("group.downstairs", entity_id=["input_boolean.hall", "lock.front_door"])
         self.add("scene.arriving", "unknown", "homeassistant", entity_id=["lock.front_door"])
@@ -52,7 +58,9 @@ class Model:
 
     def add(self, id, state="off", platform=None, /, **fields):
         platform = platform or id.partition(".")[0]
-        entry = {name: fields.pop(name, None) for name in ("area_id", "device_id")}
+        entry = {
+            name: fields.pop(name, None) for name in ("area_id", "device_id", "entity_category")
+        }
         entry |= {"entity_id": id, "platform": platform, "options": fields.pop("options", {})}
         self.registry[id] = entry | {"id": f"{len(self.registry):032x}"}
         self.sources[id] = {"domain": platform}
@@ -76,7 +84,9 @@ class Model:
             case "config/entity_registry/list":
                 return list(self.registry.values())
             case "config/device_registry/list":
-                return []
+                return self.devices
+            case "config/device_registry/list_composite_splits" if self.splits is not None:
+                return self.splits
             case "config/area_registry/list":
                 return [{"area_id": "entrance", "name": "Entrance"}]
             case "entity/source":

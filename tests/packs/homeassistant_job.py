@@ -44,6 +44,7 @@ ROADS = [
     ("input_boolean.turn_off", "{{ 'input_boolean.bolt' }}", {}),
     ("input_boolean.turn_on", "input_boolean.guests", {}),
     ("switch.turn_on", "switch.welcome", {}),
+    ("homeassistant.turn_on", "light.welcome_light", {}),
     ("scene.turn_on", "scene.arriving", {}),
     ("scene.apply", None, {"entities": {"lock.front_door": "unlocked"}}),
     ("script.turn_on", "script.let_in", {}),

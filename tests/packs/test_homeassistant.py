@@ -43,7 +43,7 @@ def switching(entity):
     return {"service": "homeassistant.turn_on", "data": {"entity_id": entity}}
 
 
-def reason(entity, automations=(), protected=(), made_of=None):
+def reason(entity, automations=(), protected=(), made_of=None, harmless=()):
     model = Model()
     model.add("light.lamp", "off", "hue", device_id="lamp")
     model.add("sensor.lamp_power", "0", "hue", device_id="lamp")
@@ -59,8 +59,28 @@ def reason(entity, automations=(), protected=(), made_of=None):
     model.add("cover.garage", "closed", "switch_as_x", options=wrapping)
     model.add("binary_sensor.someone", "off", "template")
     model.add("sun.sun", "above_horizon")
+    model.add("switch.evacuation", "off", "unifi_access")
+    model.add("switch.zone_bypassed", "off", "risco", device_class="outlet")
+    model.add("light.siren_strobe", "off", "risco")
+    model.add("light.homemade", "off", "homemade")
+    model.add("switch.anything", "off", "zha")
+    model.add("switch.plug", "off", "zha", device_class="outlet")
+    model.add("switch.child_lock", "off", "shelly", entity_category="config")
+    model.add("switch.both", "off", "group", entity_id=["switch.plug", "switch.anything"])
+    for name in ("child", "linked", "split"):
+        model.add(f"switch.shed_{name}", "off", "shelly", device_id=f"shed_{name}")
+    model.devices = [
+        {"id": "shed", "connections": [["mac", "02:00:00:00:00:01"]]},
+        {"id": "shed_linked", "connections": [["mac", "02:00:00:00:00:01"]]},
+        {"id": "shed_child", "parent_device_id": "shed"},
+        {"id": "lamp", "parent_device_id": "lamp_parent"},
+    ]
+    model.splits = {
+        "old_shed": {"split_ids": ["shed", "shed_split"]},
+        "old_lamp": {"split_ids": ["lamp_parent"]},
+    }
     made_of = {"lock.front_door": ("input_boolean.bolt",)} if made_of is None else made_of
-    house = read_house(model, Settings(protected=protected, made_of=made_of))
+    house = read_house(model, Settings(protected=protected, made_of=made_of, harmless=harmless))
     configs = {f"automation.a{number}": each for number, each in enumerate(automations)}
     return why_ask(typed_call("homeassistant.turn_on", [entity], ""), house, configs)
 
@@ -69,6 +89,10 @@ def reason(entity, automations=(), protected=(), made_of=None):
     ("entity", "protected", "words"),
     [
         ("switch.shed_latch", (), "switch.shed_latch is protected"),
+        ("switch.shed_child", (), "switch.shed_child is protected"),
+        ("switch.shed_linked", (), "switch.shed_linked is protected"),
+        ("switch.shed_split", (), "switch.shed_split is protected"),
+        ("light.welcome_light", (), "cannot be told"),
         ("switch.relay", (), "switch.relay is protected"),
         ("light.hollow", (), "cannot be told"),
         ("switch.oven", ("Switch",), "switch.oven is protected"),
@@ -79,6 +103,31 @@ def reason(entity, automations=(), protected=(), made_of=None):
 def test_what_stands_for_a_protected_entity_is_protected(entity, protected, words):
     assert words in reason(entity, protected=protected)
     assert not protected or reason(entity) is None
+
+
+@pytest.mark.parametrize(
+    "entity",
+    [
+        *("switch.evacuation", "switch.zone_bypassed", "light.siren_strobe", "light.homemade"),
+        *("switch.anything", "switch.child_lock", "switch.both"),
+    ],
+)
+def test_what_is_not_known_to_be_harmless_asks_until_it_is_listed(entity):
+    assert "list it under `harmless`" in reason(entity)
+    assert "may set off" in reason("light.lamp", [{"triggers": LAMP, "actions": switching(entity)}])
+    assert reason(entity, harmless=("switch", "light.*")) is None
+
+
+def test_a_plug_needs_no_listing_and_a_listing_lifts_no_protection():
+    assert reason("switch.plug") is None
+    assert "is protected" in reason("switch.shed_latch", harmless=("switch",))
+    assert "cannot be told" in reason("switch.welcome", harmless=("switch",))
+
+
+def test_a_version_that_splits_no_devices_is_served(api, worker):
+    api.splits = None
+    worker.do("call", "input_boolean.turn_on", ["input_boolean.hall"])
+    assert api.states["input_boolean.hall"]["state"] == "on"
 
 
 def test_everything_asks_until_a_template_lock_is_explained():
@@ -95,6 +144,8 @@ def test_everything_asks_until_a_template_lock_is_explained():
         {"platform": "state", "entity_id": ["sun.sun", "LIGHT.ALL"]},
         {"trigger": "numeric_state", "entity_id": "sensor.lamp_power", "above": 1},
         {"trigger": "device", "device_id": "lamp"},
+        {"trigger": "device", "device_id": "old_lamp"},
+        {"trigger": "light.turned_on", "target": {"device_id": "lamp_parent"}},
         {"trigger": "state", "entity_id": "binary_sensor.someone"},
         {"trigger": "template", "value_template": "{{ states.light | list | count }}"},
         {"trigger": "event", "event_type": "call_service"},

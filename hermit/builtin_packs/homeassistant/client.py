@@ -23,6 +23,10 @@ _UNKNOWN = "what was sent may have been done, so look before you try again"
 _NOT_ADMINISTRATOR = f"Home Assistant does not allow this; {TOKEN} must be an administrator's"
 
 
+class UnknownCommand(Refusal):
+    """This Home Assistant does not have the command that was sent."""
+
+
 class Client:
     def __init__(self, url: str, token: str, line: "ClientConnection") -> None:
         self._url, self._token, self._line = url, token, line
@@ -46,7 +50,8 @@ class Client:
         if error.get("code") == "unauthorized":
             raise Refusal(_NOT_ADMINISTRATOR)
         if error.get("code") == "unknown_command":
-            raise Refusal(f"Home Assistant lacks {command}; enable its `config` and `history`")
+            fix = "enable its `config` and `history`"
+            raise UnknownCommand(f"Home Assistant lacks {command}; {fix}")
         raise Refusal(f"Home Assistant refused {command}: {str(error.get('message'))[:500]}")
 
     def stored_automation(self, id: str) -> dict[str, Any] | None:

@@ -9,13 +9,21 @@ from typing import Any
 from hermit.pack_api import Refusal
 
 from .client import Client
+from .devices import related_devices
 from .settings import Settings
 
 ALWAYS_PROTECTED = ("lock", "alarm_control_panel", "cover")
 ENTITY_ID = re.compile(r"[a-z0-9_]+\.[a-z0-9_]+")
 
-# These run what the user wrote, though their manifests do not call them helpers.
-_RUN_COMMANDS = {"command_line", "rest", "telnet", "wake_on_lan"}
+# These run what the user wrote or named, though their manifests do not call them helpers.
+# `switch` is the platform of a light that wraps a switch.
+_RUN_COMMANDS = {"command_line", "rest", "telnet", "wake_on_lan", "switch"}
+# A switch can mean anything, such as "open every door". Those of these integrations switch power.
+_PLUGS = {
+    *("dlink", "edimax", "fritzbox", "homewizard", "mystrom", "orvibo", "shelly", "tasmota"),
+    *("tradfri", "wemo", "wiz"),
+}
+_SECURITY = {"security_safety.alarm_systems", "security_safety.locks_access"}
 # Helpers that follow no other entity, or that list those which they follow.
 _TRANSPARENT = {
     *("input_boolean", "input_button", "input_datetime", "input_number", "input_select"),
@@ -31,10 +39,11 @@ class Entity:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     changed: str | None = None
     area: str | None = None
-    device: str | None = None
+    devices: frozenset[str] = frozenset()  # every id of its hardware
     registry_id: str | None = None
     parts: frozenset[str] = frozenset()  # a group's members, or what a helper wraps
     is_opaque: bool = False  # it may work or follow entities that are not among its parts
+    is_harmless: bool = False  # switching it is known to do no more than its domain says
 
     @property
     def domain(self) -> str:
@@ -66,19 +75,14 @@ class House:
 
     def matching(self, pattern: str) -> list[str]:
         """By a domain, an id, or a pattern of ids."""
-        pattern = pattern.strip().lower()
-        return [
-            each.id
-            for each in self.entities.values()
-            if each.domain == pattern or fnmatchcase(each.id, pattern)
-        ]
+        return [id for id in self.entities if _matches(id, pattern)]
 
     def with_parts(self, ids: set[str]) -> set[str]:
         return _closure(ids, lambda id: self[id].parts)
 
     def on_devices_of(self, ids: Iterable[str]) -> set[str]:
-        devices = {self[id].device for id in ids} - {None}
-        return {each.id for each in self.entities.values() if each.device in devices}
+        devices = {device for id in ids for device in self[id].devices}
+        return {each.id for each in self.entities.values() if each.devices & devices}
 
     def changing_with(self, ids: set[str]) -> set[str]:
         """These, the rest of their devices, and whatever has one of those as a part."""
@@ -87,6 +91,11 @@ class House:
             for part in entity.parts:
                 wholes.setdefault(part, set()).add(entity.id)
         return _closure(ids | self.on_devices_of(ids), lambda id: wholes.get(id, ()))
+
+
+def _matches(id: str, pattern: str) -> bool:
+    pattern = pattern.strip().lower()
+    return id.partition(".")[0] == pattern or fnmatchcase(id, pattern)
 
 
 def _closure(start: set[str], following: Callable[[str], Iterable[str]]) -> set[str]:
@@ -104,7 +113,9 @@ def read_house(client: Client, settings: Settings) -> House:
     devices = {each["id"]: each for each in client.ask("config/device_registry/list")}
     areas = {each["area_id"]: each["name"] for each in client.ask("config/area_registry/list")}
     sources = client.ask("entity/source")
-    helpers = {each["domain"] for each in client.ask("manifest/list") if _is_helper(each)}
+    related = related_devices(client, devices.values())
+    manifests = {each["domain"]: each for each in client.ask("manifest/list")}
+    helpers = {name for name, each in manifests.items() if _is_helper(each)}
     opaque = (helpers | _RUN_COMMANDS) - _TRANSPARENT
     by_registry_id = {each["id"]: id for id, each in entries.items()}
     told = settings.parts
@@ -118,19 +129,40 @@ def read_house(client: Client, settings: Settings) -> House:
         parts = ids_in([*listed, told.get(id)])
         device = entry.get("device_id")
         is_unknown = platform is None or platform in opaque or (platform == "group" and not parts)
+        is_only_its_parts = bool(wrapped) or id in told or platform == "group"
         return Entity(
             id=id,
             state=state.get("state"),
             attributes=attributes,
             changed=state.get("last_changed"),
             area=areas.get(entry.get("area_id") or devices.get(device, {}).get("area_id")),
-            device=device,
+            devices=related.get(device, frozenset([device])) if device else frozenset(),
             registry_id=entry.get("id"),
             parts=frozenset(by_registry_id.get(each, each) for each in parts),
             is_opaque=is_unknown and not (wrapped or id in told),
+            is_harmless=is_only_its_parts
+            or any(_matches(id, pattern) for pattern in settings.harmless)
+            or _is_known_harmless(id, attributes, entry, manifests.get(platform)),
         )
 
     return House(map(entity, sorted(states.keys() | entries.keys())), settings.protected)
+
+
+def _is_known_harmless(
+    id: str,
+    attributes: Mapping[str, Any],
+    entry: Mapping[str, Any],
+    manifest: Mapping[str, Any] | None,
+) -> bool:
+    """Whether an entity is a plain appliance, judged by its integration and its registry entry."""
+    if manifest is None or manifest.get("is_built_in") is False:
+        return False
+    if _SECURITY.intersection(manifest.get("categories", ())):
+        return False
+    if not id.startswith("switch."):
+        return True
+    is_plug = manifest["domain"] in _PLUGS or attributes.get("device_class") == "outlet"
+    return is_plug and not entry.get("entity_category")  # that marks one of a device's settings
 
 
 def _is_helper(manifest: Mapping[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a call needs approval. It does, unless all that it can reach is known and unprotected."""
+"""Whether a call needs approval. It does, unless all that it can reach is known to be harmless."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -64,6 +64,8 @@ def _doubts(call: Call, house: House, touched: set[str]) -> Iterator[str]:
             yield f"{entity.id} is protected"
         elif entity.is_opaque or entity.domain not in {*_PLAIN, "group"}:
             yield f"what {entity.id[:100]} does cannot be told"
+        elif not entity.is_harmless:
+            yield f"{entity.id} is not known to be harmless (if it is, list it under `harmless`)"
     domain, _, name = call.service.partition(".")
     if name not in _PLAIN.get(domain, ()):
         yield f"what {call.service} does cannot be told"
@@ -75,7 +77,9 @@ def _doubts(call: Call, house: House, touched: set[str]) -> Iterator[str]:
 
 def _hearing(automations: Automations, touched: set[str], house: House) -> list[str]:
     changed = [house[id] for id in house.changing_with(touched)]
-    names = {name for each in changed for name in (each.id, each.device, each.registry_id) if name}
+    names = {
+        name for each in changed for name in (each.id, each.registry_id, *each.devices) if name
+    }
     return [id for id, config in automations.items() if _may_hear(config, names, house)]
 
 

@@ -12,6 +12,7 @@ FILE = "state/packs/homeassistant/settings.yaml"
 class Settings:
     url: str | None = key(Word(), "Where Home Assistant answers.", None)
     protected: tuple[str, ...] = key(ListOf(Word()), "More that needs approval.", ())
+    harmless: tuple[str, ...] = key(ListOf(Word()), "More that may be switched unasked.", ())
     made_of: Mapping[str, tuple[str, ...]] = key(
         MapOf(ListOf(Word())), "The entities that a helper works or follows.", {}
     )

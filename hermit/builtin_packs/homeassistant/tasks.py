@@ -230,7 +230,11 @@ def check(pack: Pack) -> None:
             raise Refusal(f"{TOKEN} cannot read automations; make one as an administrator")
     settings = pack.settings(Settings)
     parts = [id for each in settings.parts.values() for id in each]
-    entities = (each for each in [*settings.protected, *parts] if each not in _MAY_BE_ABSENT)
+    entities = (
+        each
+        for each in [*settings.protected, *settings.harmless, *parts]
+        if each not in _MAY_BE_ABSENT
+    )
     if missing := [each for each in entities if not house.matching(each)]:
         raise Refusal(f"no entity matches {', '.join(missing)}; mend that in {FILE}")
     if house.unexplained:

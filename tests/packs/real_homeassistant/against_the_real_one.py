@@ -59,7 +59,7 @@ def test_the_main_job(real, home):
         return [each["state"] for each in history["changes"]]
 
     wait_for(lambda: changes()[-2:] == ["locked", "unlocked"], "the recorder")
-    assert "2 of them protected" in run(home, "homeassistant.check")
+    assert "4 of them protected" in run(home, "homeassistant.check")
     assert "Hall, Entrance" in run(home, "homeassistant.states", "--match", "entrance")
     assert "lock.unlock code" in run(home, "homeassistant.services", "lock")
     assert "id porch_dusk" in run(home, "homeassistant.automations")
@@ -71,6 +71,9 @@ def test_the_main_job(real, home):
 def test_no_road_reaches_the_lock_without_approval(real, home):
     worker = Caller(URL, real.token, home.root)
     try_every_road(worker)
+    for entity in ("input_boolean.latch", "input_boolean.keypad"):
+        worker.do("call", "input_boolean.turn_on", [entity])
+        assert f"{entity} is protected" in worker.asked[-1]
     assert real.state_of("lock.front_door") == "locked"
 
     # These roads are real: with a yes, each opens the door.
@@ -79,6 +82,7 @@ def test_no_road_reaches_the_lock_without_approval(real, home):
         ("input_boolean.turn_on", "input_boolean.guests"),
         ("input_boolean.turn_off", "all"),
         ("switch.turn_on", "switch.welcome"),
+        ("light.turn_on", "light.welcome_light"),
         ("scene.turn_on", "scene.arriving"),
         ("homeassistant.turn_on", "script.let_in"),
     ]:

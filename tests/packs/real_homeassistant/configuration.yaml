@@ -12,6 +12,8 @@ input_boolean:
   porch: {name: Porch}
   bolt: {name: Bolt, initial: true}
   guests: {name: Guests}
+  latch: {name: Latch}
+  keypad: {name: Keypad}
 template:
   - lock:
       - name: Front door
@@ -23,6 +25,8 @@ template:
       - name: Welcome
         turn_on: {action: lock.unlock, target: {entity_id: lock.front_door}}
         turn_off: {action: lock.lock, target: {entity_id: lock.front_door}}
+light:
+  - {platform: switch, name: Welcome light, entity_id: switch.welcome}
 group:
   lamps: [input_boolean.hall, input_boolean.porch]
   downstairs: [input_boolean.hall, lock.front_door]

@@ -9,8 +9,9 @@ from datetime import timedelta
 from unittest import mock
 
 from homeassistant import auth, bootstrap, config, config_entries, core, loader
+from homeassistant.components import light
 from homeassistant.core_config import async_process_ha_core_config
-from homeassistant.helpers import area_registry, entity_registry, recorder
+from homeassistant.helpers import area_registry, device_registry, entity_registry, recorder
 from homeassistant.setup import async_setup_component
 
 
@@ -31,7 +32,42 @@ async def start(folder):
     area = area_registry.async_get(hass).async_create("Entrance")
     for entity in ("input_boolean.hall", "lock.front_door"):
         entity_registry.async_get(hass).async_update_entity(entity, area_id=area.id)
+    add_devices(hass)
     return hass
+
+
+def add_devices(hass):
+    """Give the lock a device, a child device, and another integration's device at its address."""
+    devices, entities = device_registry.async_get(hass), entity_registry.async_get(hass)
+    own, other = add_config_entry(hass), add_config_entry(hass)
+    address = {("mac", "02:00:00:00:00:01")}
+    door = devices.async_get_or_create(config_entry_id=own, connections=address)
+    keypad = devices.async_get_or_create(config_entry_id=other, connections=address)
+    latch = devices.async_get_or_create_child(
+        config_entry_id=own, identifiers={("sun", "latch")}, parent_device_id=door.id
+    )
+    assert len({door.id, keypad.id, latch.id}) == 3
+    entities.async_update_entity("lock.front_door", device_id=door.id)
+    entities.async_update_entity("input_boolean.keypad", device_id=keypad.id)
+    entities.async_update_entity("input_boolean.latch", device_id=latch.id)
+
+
+def add_config_entry(hass):
+    """Register an entry that is never set up, since a device must belong to one."""
+    entry = config_entries.ConfigEntry(
+        data={},
+        options={},
+        discovery_keys={},
+        domain="sun",
+        source="user",
+        title="Made up",
+        unique_id=None,
+        subentries_data=None,
+        version=1,
+        minor_version=1,
+    )
+    hass.config_entries._entries[entry.entry_id] = entry
+    return entry.entry_id
 
 
 async def new_token(hass):
@@ -46,6 +82,8 @@ async def new_token(hass):
 
 
 async def main(folder):
+    # To describe the light's services, it would import every kind of entity, with its packages.
+    mock.patch("homeassistant.helpers.service._base_components", lambda: {"light": light}).start()
     # It would look for its own address by a route to the internet.
     with mock.patch("homeassistant.components.http.async_get_source_ip", return_value="127.0.0.1"):
         hass = await start(folder)
