@@ -346,7 +346,7 @@ def test_a_watcher_restarts_on_new_code_once_that_works_and_its_workers_go_on(ho
     (installed.package / "supervisor").rename(user / "supervisor")
     trouble = wait_for(lambda: presence.running().trouble, "the watcher to say so")
     assert "No module named 'hermit.supervisor'" in trouble and "no card starts" in trouble
-    assert trouble in [each.text for each in outbox.notices(Home.at(home.root))]
+    wait_for(lambda: trouble in [each.text for each in outbox.notices(Home.at(home.root))])
     home.card("waiting", "ready", run="true")
     wait_for(lambda: "waiting: created" in log.read_text(), "the card to be taken")
     (user / "end-early").touch()
