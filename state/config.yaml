@@ -138,3 +138,9 @@
 
 # Whether workers are confined. Default: auto for agents.
 # sandbox:
+
+# What confined workers may connect to. Default: listed with your files or `pass_env`, else public.
+# network:
+
+# More hosts that they may connect to, also `localhost:5432`. The config's and a profile's add up.
+# hosts: []

@@ -1,5 +1,8 @@
 """The operator's `reply`: a comment, and on a blocked card the answer."""
 
+import json
+
+from hermit.model.access import SETTINGS, Scope, scope_of
 from hermit.model.ask_gate import is_yes_for_card
 from hermit.model.card import Card, Entry
 from hermit.model.events import OPERATOR, Event, Kind, Status
@@ -10,17 +13,31 @@ from hermit.store.draft import Draft
 
 
 def reply_events(draft: Draft, entry: Entry, text: str) -> list[Event]:
-    """Returns the events of a reply. One that allows a tool for the card is also recorded here."""
-    if entry.is_asking and is_yes_for_card(text) and not _came_by_git(draft, entry):
-        asking = (
-            draft.survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
-        )
-        if asking and asking.permission_tool:
-            grants.grant(draft.home, entry, asking)
+    """Return the events of a reply. One that allows something is also recorded here."""
+    if entry.is_asking and entry.card.sessions and not _came_by_git(draft, entry):
+        _record_permission(draft, entry, text)
     events = [Event(at=draft.now, event=Kind.COMMENTED, by=OPERATOR, reply=True, text=text.strip())]
     if entry.status is Status.BLOCKED and entry.tally.folder is Status.BLOCKED:
         events.append(operator_move(entry, folder_for(draft.board, entry, draft.now), draft.now))
     return events
+
+
+def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
+    """Allow the tool, paths or hosts that the card's last session asked for, if the answer does."""
+    asking = draft.survey.ended_session(entry.card.sessions[-1])
+    if asking is None:
+        return
+    scope = scope_of(answer) if asking.access else None
+    if scope is Scope.PROFILE and (profile := draft.board.profiles.get(asking.profile)):
+        from hermit.actions import settings  # it takes cards in, which reads replies
+        from hermit.workers.card_access import allowing
+
+        wider = allowing(profile, asking.access)
+        for key in SETTINGS.values():
+            if getattr(wider, key) != getattr(profile, key):
+                settings.change(draft, key, json.dumps(getattr(wider, key)), asking.profile)
+    elif scope or (asking.permission_tool and is_yes_for_card(answer)):
+        grants.grant(draft.home, entry, asking)
 
 
 def _came_by_git(draft: Draft, entry: Entry) -> bool:

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 from hermit.model.forms import Choice, ListOf, Nested, key
 from hermit.model.guard_rules import GuardRule
 from hermit.model.records import record
-from hermit.model.sandbox import SandboxMode
+from hermit.model.sandbox import Host, NetworkMode, SandboxMode
 from hermit.model.workshop import Workshop
 
 
@@ -40,6 +40,18 @@ class Conduct(Workshop):
     )
     sandbox: SandboxMode | None = key(
         Choice(SandboxMode), "Whether workers are confined. Default: auto for agents.", None
+    )
+    network: NetworkMode | None = key(
+        Choice(NetworkMode),
+        "What confined workers may connect to. Default: listed with your files or `pass_env`, "
+        "else public.",
+        None,
+    )
+    hosts: tuple[str, ...] = key(
+        ListOf(Host()),
+        "More hosts that they may connect to, also `localhost:5432`. The config's and a profile's "
+        "add up.",
+        (),
     )
 
 

@@ -10,7 +10,7 @@ from hermit.model.events import FINISHED, HUMAN, QUEUED, Kind, Stage, Status
 from hermit.model.graph import path_up
 from hermit.model.guard_rules import ALLOWING, DENYING
 from hermit.model.profile import Profile, WorkerKind
-from hermit.model.sandbox import SandboxMode
+from hermit.model.sandbox import NetworkMode, SandboxMode
 from hermit.model.tally import tally_of
 from hermit.model.workshop import Workshop, in_force
 
@@ -49,6 +49,7 @@ def _held_no_less(board: Board, creator: Profile) -> set[str]:
         for name, each in _agents(board).items()
         if _is_guarded_no_less(each, creator, config)
         and _confinement(each, config) >= _confinement(creator, config)
+        and _reaches_no_more(each, creator, config)
         and each.cluster_address == creator.cluster_address
     }
 
@@ -62,6 +63,17 @@ def _is_guarded_no_less(other: Profile, creator: Profile, config: Conduct) -> bo
         and entries(other, DENYING) >= entries(creator, DENYING)
         and entries(other, ALLOWING) <= entries(creator, ALLOWING)
     )
+
+
+def _reaches_no_more(other: Profile, creator: Profile, config: Conduct) -> bool:
+    """Return whether a profile's `network` and `hosts` open nothing that the creator's do not."""
+    if creator.sandbox_under(config) is SandboxMode.OFF:
+        return True
+    modes = [None, *NetworkMode]
+    own, theirs = (modes.index(each.network or config.network) for each in (creator, other))
+    is_no_wider = theirs <= own or modes[theirs] is NetworkMode.LISTED
+    has_all = modes[own] is NetworkMode.OPEN or set(other.hosts) <= {*creator.hosts, *config.hosts}
+    return is_no_wider and has_all
 
 
 def _confinement(profile: Profile, config: Conduct) -> int:

@@ -21,7 +21,7 @@ from hermit.model.forms import (
 )
 from hermit.model.launcher import Launchers, RayCluster
 from hermit.model.records import record
-from hermit.model.sandbox import SandboxMode
+from hermit.model.sandbox import NetworkMode, SandboxMode
 
 SHELL_PROFILE = "shell"
 # These names mean someone else, in a log or as an assignee.
@@ -168,6 +168,11 @@ class Profile(Conduct):
         if shared is SandboxMode.AUTO and not self.kind.is_agent:
             shared = SandboxMode.OFF
         return self.sandbox or shared
+
+    def network_under(self, config: Conduct, *, has_files: bool) -> NetworkMode:
+        """Return what its workers may connect to. Whoever has something to leak gets `listed`."""
+        usual = NetworkMode.LISTED if has_files or self.pass_env else NetworkMode.PUBLIC
+        return self.network or config.network or usual
 
     def check(self) -> None:
         if self.launcher:

@@ -72,6 +72,8 @@ class Session:
     blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
     denials: tuple[str, ...] = key(ListOf(Text()), "The calls that the guard refused.", ())
+    refused: tuple[str, ...] = key(ListOf(Text()), "Paths and hosts that the sandbox refused.", ())
+    access: tuple[str, ...] = key(ListOf(Text()), "Those that it asked to be allowed.", ())
     skills: tuple[str, ...] = key(ListOf(Word()), "The skills that it used.", ())
     sent_back: str | None = key(Text(), "Why the work before it was rejected.", None)
     created_files: tuple[str, ...] = key(ListOf(Text()), "New in its workspace.", ())

@@ -1,4 +1,4 @@
-"""The tools that the operator has allowed for a whole card, by a reply in this clone.
+"""The tools, paths and hosts that the operator has allowed for a card, by a reply in this clone.
 
 The reply is in the card's log too, but a pull can bring any log. No pull writes to `.git/hermit/`.
 """
@@ -12,7 +12,7 @@ from hermit.system.durable import replace_synced
 
 
 def grant(home: Home, entry: Entry, asking: Session) -> None:
-    """Records that the tool which this session asked for is allowed for its card."""
+    """Record that what this session asked for is allowed for its card."""
     file = _file(home, asking)
     file.parent.mkdir(exist_ok=True)
     replace_synced(file, _terms(entry, asking))
@@ -31,5 +31,11 @@ def _file(home: Home, asking: Session) -> Path:
 
 
 def _terms(entry: Entry, asking: Session) -> bytes:
-    terms = (entry.first_id, entry.card.text_digest, asking.profile, asking.permission_tool)
+    terms = (
+        entry.first_id,
+        entry.card.text_digest,
+        asking.profile,
+        asking.permission_tool,
+        *asking.access,
+    )
     return " ".join(map(str, terms)).encode(errors="replace")

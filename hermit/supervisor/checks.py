@@ -1,5 +1,6 @@
 """Running `verify` and `setup`: outside the worker, and with a time limit."""
 
+from hermit.model.access import advice
 from hermit.model.events import Kind
 from hermit.model.session import CANNOT_START, PAUSE_STOP, SETUP_LEFTOVERS, Ending
 from hermit.model.spelling import roughly
@@ -13,6 +14,7 @@ def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) 
     """Runs a command, and returns how it failed, with the end of its output, or None."""
     room.output.say(f"[hermit] {name}: {command}")
     room.printed()
+    room.desk.refused_lately.clear()
     try:
         check = room.start(["/bin/sh", "-c", command], None, room.output.write)
     except (OSError, ValueError) as error:
@@ -33,6 +35,8 @@ def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) 
         return stop
     how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
     failed = f"`{head(command, 200)}` {how}"
+    if room.desk.refused_lately:
+        failed += f" ({head(advice(room.desk.refused_lately), 300)})"
     printed = tail(printed if status is None else room.printed(), _OUTPUT_LENGTH)
     return Ending(failure, f"{failed}: {printed}" if printed else failed)
 

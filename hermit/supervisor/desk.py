@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hermit.model import tools
+from hermit.model import access, tools
 from hermit.model.answers import RECORDS, read_answer
 from hermit.model.ask_gate import QUESTION_TOOL, ToolCall, models_question, permission_question
 from hermit.model.errors import Refusal
@@ -60,6 +60,7 @@ class Desk:
         self.malformed: str | None = None  # what was wrong with its last structured answer
         self.steering = Steering(launch, run, self.update, self._record_denial)
         self._alerted = False
+        self.refused_lately: list[str] = []  # by the sandbox; a check empties it as it starts
         self._board_calls: list[subprocess.Popen[bytes]] = []
 
     @property
@@ -82,6 +83,15 @@ class Desk:
     def remark(self, texts: Iterable[str]) -> None:
         remarks = (*self.session.remarks, *map(self.clean, texts))
         self.update(remarks=tuple(dict.fromkeys(remarks)))
+
+    def record_refused(self, refused: Iterable[str]) -> None:
+        """Keep the paths and hosts that the sandbox has refused, and have the agent told."""
+        for each in (one_line(self.clean(each), _DENIAL_PART) for each in refused):
+            if each not in self.refused_lately and len(self.refused_lately) < _DENIALS_KEPT:
+                self.refused_lately.append(each)
+            if each not in self.session.refused and len(self.session.refused) < _DENIALS_KEPT:
+                self.update(refused=(*self.session.refused, each))
+                self.steering.untold_refusals.append(each)
 
     def serve(self, connection: socket.socket, judge: Judge) -> None:
         connection.settimeout(2.0)
@@ -210,6 +220,10 @@ class Desk:
             self.answer = answer
         else:
             self.update(question=answer.reason, options=answer.options)
+            given = answer.access if self._launcher().is_confined else ()
+            if asked := access.asked_for(given, answer.reason, self.session.refused):
+                question = access.question_with(answer.reason, asked)
+                self.update(question=question, options=access.OPTIONS, access=asked)
             self.update(waits_for=answer.wait_for, repeat=answer.repeat)
             self.answer = answer
         return "Recorded. It takes effect when you exit, so stop now."

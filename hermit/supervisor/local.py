@@ -11,8 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from hermit.model.forms import Json
 from hermit.model.launch import Launch
 from hermit.supervisor import processes
+from hermit.supervisor.guard.denial import Denial
 from hermit.supervisor.guard.verdict import verdict
 from hermit.supervisor.launcher import Process, Serve, Sink
 from hermit.supervisor.loop import CHUNK, TICK, Loop
@@ -30,7 +32,11 @@ _MOST_NAMED = 5
 
 
 class LocalLauncher:
-    """`spared` gives the children that are not the session's."""
+    """Starts a session's programs on this machine.
+
+    `spared` gives the children that are not the session's, and `refused` is told the paths and
+    hosts that the sandbox has refused.
+    """
 
     keeps_setup = True
 
@@ -41,9 +47,10 @@ class LocalLauncher:
         loop: Loop,
         serve: Serve,
         spared: Callable[[], Collection[int]],
+        refused: Callable[[list[str]], None],
     ) -> None:
         self._launch, self._run, self._loop = launch, run, loop
-        self._serve, self._spared = serve, spared
+        self._serve, self._spared, self._refused = serve, spared, refused
         self._pipes: dict[int, Sink] = {}
         self._exit = ExitStack()
         self._sandbox = Sandbox(launch.sandbox, launch.workspace) if launch.sandbox else None
@@ -62,8 +69,19 @@ class LocalLauncher:
         if self._sandbox:
             self._exit.callback(self._sandbox.close)
         listener.listen(64)
-        judge = partial(verdict, self._launch)
-        self._loop.watch(listener.fileno(), lambda: self._serve(listener.accept()[0], judge))
+        self._loop.watch(listener.fileno(), lambda: self._serve(listener.accept()[0], self._judge))
+        self._loop.each_tick.append(self._report_refused)
+
+    def _judge(self, event: Json) -> Denial | None:
+        denial = verdict(self._launch, event)
+        if self._sandbox and not denial:
+            self._sandbox.see_call(event)
+        self._report_refused()
+        return denial
+
+    def _report_refused(self) -> None:
+        if self._sandbox and (refused := self._sandbox.take_refused()):
+            self._refused(refused)
 
     def close(self) -> None:
         self._exit.close()
@@ -135,6 +153,8 @@ class LocalLauncher:
             return False
         if data:
             self._pipes[pipe](data)
+            if self._sandbox:
+                self._sandbox.hear(data)
         else:
             self._close(pipe)
         return bool(data)
@@ -174,6 +194,7 @@ class LocalLauncher:
                     break
             if pipe in self._pipes:
                 self._close(pipe)
+        self._report_refused()
         return self._sandbox.tidy() if self._sandbox else []
 
     def _command_lines(self, living: Iterable["psutil.Process"]) -> list[str]:

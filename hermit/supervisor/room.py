@@ -38,7 +38,12 @@ class Room:
     def _launcher_for(self, launch: Launch) -> Launcher:
         if launch.remote is None:
             return LocalLauncher(
-                launch, self._run, self._loop, self._serve, lambda: self.desk.helpers
+                launch,
+                self._run,
+                self._loop,
+                self._serve,
+                lambda: self.desk.helpers,
+                self.desk.record_refused,
             )
         from hermit.supervisor.remote.launcher import RemoteLauncher
 

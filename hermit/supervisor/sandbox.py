@@ -1,5 +1,6 @@
 """Starting a session's programs inside bubblewrap, so that they behave as they would outside."""
 
+import glob
 import marshal
 import os
 import socket
@@ -9,12 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hermit.model.ask_gate import EDITING_TOOLS
 from hermit.model.errors import Refusal
+from hermit.model.forms import Json
 from hermit.model.sandbox import SandboxOrders, Walls
-from hermit.supervisor import git_walls
-from hermit.supervisor.bubblewrap import TEMP, Mount, Mounts
+from hermit.supervisor import bubblewrap, git_walls
+from hermit.supervisor.mounts import TEMP, Mount, Mounts
+from hermit.supervisor.network import SessionNetwork
 from hermit.supervisor.planted import Planted
 from hermit.supervisor.programs import python_command
+from hermit.supervisor.refusals import refused_at, refused_in
 from hermit.system.folders import remove_folder
 
 if TYPE_CHECKING:
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 # By these a session's processes are found. No other may reach bubblewrap, which runs outside.
 _MARKS = ("HERMIT_SESSION", "HERMIT_HOME")
 _PATIENCE = 60.0
+_MOST_LISTENERS = 200
 
 
 class SandboxFailed(OSError):
@@ -32,15 +38,19 @@ class SandboxFailed(OSError):
 class Confined:
     """A program in the sandbox. `process` is the bubblewrap around it."""
 
-    def __init__(self, process: subprocess.Popen[bytes], channel: socket.socket) -> None:
-        self.process, self._channel = process, channel
+    def __init__(
+        self, process: subprocess.Popen[bytes], channel: socket.socket, network: SessionNetwork
+    ) -> None:
+        self.process, self._channel, self._network = process, channel, network
 
     def begin(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         """Raises `OSError` if it does not start."""
         line = b""
         self._channel.settimeout(_PATIENCE)
         with suppress(OSError):
-            self._channel.sendall(marshal.dumps((list(command), dict(env))), socket.MSG_NOSIGNAL)
+            orders = (list(command), self._network.environment(env), self._network.ports)
+            self._channel.sendall(marshal.dumps(orders), socket.MSG_NOSIGNAL)
+            self._network.serve(socket.recv_fds(self._channel, 1, _MOST_LISTENERS)[1])
             while not line.endswith(b"\n") and (byte := self._channel.recv(1)):
                 line += byte
         self._channel.setblocking(False)
@@ -75,6 +85,9 @@ class Sandbox:
         self._is_git_open = False
         self._remarks: list[str] = []
         self._planted = Planted()
+        self._mounts: Mounts | None = None
+        self._refused: list[str] = []
+        self._network = SessionNetwork(orders.network, self._refused.append)
 
     def enter_worktree(self, top: Path, git_folder: Path) -> None:
         """From now on, programs work in this worktree, with refs and config of their own."""
@@ -108,7 +121,7 @@ class Sandbox:
                 start_new_session=True,
                 **streams,
             )
-        return Confined(process, ours)
+        return Confined(process, ours, self._network)
 
     def _open_git(self) -> None:
         """Make the private copy of git's data. Programs that run at the same time share one."""
@@ -124,22 +137,44 @@ class Sandbox:
         temp, empty_file = self._folder / TEMP.name, self._folder / "empty"
         temp.mkdir(parents=True, exist_ok=True)
         empty_file.touch()
-        own = self._workspace_walls()
-        walls = self._orders + own
-        mounts = Mounts(walls, (*self._orders.needed, str(self._workspace), *own.writable))
+        walls = self._orders + self._workspace_walls()
+        # Only now, since on a cluster's node the conversation arrives after the orders.
+        resumed = {
+            os.path.dirname(file) for each in self._orders.resumed for file in glob.glob(each)
+        }
+        self._mounts = mounts = Mounts(walls + Walls(writable=tuple(resumed)))
         places = (Path(each).parent.resolve() / Path(each).name for each in walls.protected)
         exposed = [path for path in places if mounts.at(path) is Mount.WRITE]
         self._planted.expect(exposed)
-        words = mounts.arguments(temp, empty_file)
+        words = bubblewrap.arguments(mounts, temp, empty_file)
+        words += [bubblewrap.OWN_NETWORK] if self._orders.network else []
         if self._git:
             words += ["--ro-bind", str(self._git.pointer), str(self._git.commondir)]
         return [self._orders.program, *words, "--chdir", os.path.realpath(directory)]
+
+    def hear(self, output: bytes) -> None:
+        """Note the paths that a program's output shows it to have been refused."""
+        if self._mounts:
+            self._refused += map(str, refused_in(output, self._mounts))
+
+    def see_call(self, event: Json) -> None:
+        """Note the path of an agent's file tool if it is closed. Its error may not name it."""
+        given, writes = event.get("tool_input") or {}, event.get("tool_name") in EDITING_TOOLS
+        path = given.get("file_path") or given.get("path") if isinstance(given, dict) else None
+        if self._mounts and isinstance(path, str) and path.startswith("/") and path.isprintable():
+            self._refused += map(str, filter(None, [refused_at(path, self._mounts, writes=writes)]))
+
+    def take_refused(self) -> list[str]:
+        """Return the paths and hosts that were refused since this was last asked."""
+        # The proxy's thread may add one meanwhile.
+        return list(dict.fromkeys([self._refused.pop(0) for _ in range(len(self._refused))]))
 
     def tidy(self) -> list[str]:
         """Undo what the programs planted, and carry their commits into the repository.
 
         Call it whenever every process is gone. Returns remarks for the session.
         """
+        self._network.hang_up()
         remarks, self._remarks = [*self._remarks, *self._planted.undo()], []
         if self._git and self._is_git_open:
             self._is_git_open = False
@@ -151,5 +186,6 @@ class Sandbox:
         return remarks
 
     def close(self) -> None:
+        self._network.close()
         with suppress(OSError):
             remove_folder(self._folder)

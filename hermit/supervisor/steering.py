@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from hermit.model.access import told_to_agent
 from hermit.model.forms import Json
 from hermit.model.launch import Launch
 from hermit.model.text import head, one_line
@@ -18,7 +19,8 @@ _REMINDER = (
 )
 _NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
 _READ_FIRST = "Read this first, then call the tool again if it still fits."
-_ANSWER_TOOLS = (f"mcp__{BOARD_SERVER}__complete", f"mcp__{BOARD_SERVER}__block")
+_COMPLETE = f"mcp__{BOARD_SERVER}__complete"
+_ANSWER_TOOLS = (_COMPLETE, f"mcp__{BOARD_SERVER}__block")
 _LONGEST_CAPSULE, _NOTE_IN_CAPSULE = 1_200, 180
 _LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
 
@@ -37,6 +39,7 @@ class Steering:
         self._launch, self._run, self._update = launch, run, update
         self.checked_in = False
         self.transcripts: list[str] = []  # the agent's own, then its subagents'
+        self.untold_refusals: list[str] = []  # of the sandbox
         self._reminders = 0
         self._news_read = 0
 
@@ -73,6 +76,10 @@ class Steering:
         if event.get("agent_id"):
             return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
         news = self._take_news()
+        # A card that is complete needed none of them, and is not held up for it.
+        if self.untold_refusals and event.get("tool_name") != _COMPLETE:
+            news = f"{news}\n\n{told_to_agent(self.untold_refusals)}".strip()
+            self.untold_refusals.clear()
         if not news:
             return {}
         return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)

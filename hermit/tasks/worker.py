@@ -47,9 +47,10 @@ def complete(
 
 
 @command(
-    repeated=("option",),
+    repeated=("option", "access"),
     reason="Your question.",
     option="A short answer to choose. Can be repeated.",
+    access="To be allowed: `read PATH`, `write FOLDER` or `connect HOST`. Can be repeated.",
     wait_for="A card's id. Yours runs again when that is done.",
     repeat="This is the question that you asked last time.",
 )
@@ -59,9 +60,17 @@ def block(
     wait_for: str | None = None,
     repeat: bool = False,
     option: list[str] | None = None,
+    access: list[str] | None = None,
 ) -> None:
     """Say that you cannot go on. It takes effect when you exit."""
-    _call("block", reason=reason, options=option or [], wait_for=wait_for, repeat=repeat)
+    _call(
+        "block",
+        reason=reason,
+        access=access,
+        options=option or [],
+        wait_for=wait_for,
+        repeat=repeat,
+    )
 
 
 @command(text="At most 1,000 characters. A card may send three.")

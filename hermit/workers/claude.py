@@ -1,6 +1,7 @@
 """Claude Code's command line, settings and MCP servers for one session."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ INSTALL = "install it with `npm install -g @anthropic-ai/claude-code`"
 DEFAULT_MODEL = "sonnet"
 _HOOKS = ("SessionStart", "PreToolUse", "Stop")
 _DELEGATING = ("Agent", "Task")
+_LONGEST_FOLDER_NAME = 200
+_NOT_OF_THE_ACCOUNT = ("projects", "mcpServers", "githubRepoPaths")
 _PLUGIN_FOLDERS = {Inherited.SKILLS: "skills", Inherited.SUBAGENTS: "agents"}
 
 
@@ -126,13 +129,42 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
         login=".credentials.json",
         transcripts="projects",
         state=(
-            *(".credentials.json*", "*.lock", "*.lock.*", "*.tmp.*", "projects", "file-history"),
-            *("todos", "tasks", "plans", "debug", "statsig", "telemetry", "rm-guard"),
+            *(".credentials.json*", "*.lock", "*.lock.*", "*.tmp.*", "projects"),
+            *("statsig", "telemetry", "rm-guard"),
         ),
-        throwaway=("shell-snapshots", "session-env", "sessions", "backups"),
+        needed=("skills", "agents", ".claude.json"),
+        throwaway=(
+            *("shell-snapshots", "session-env", "sessions", "backups", "file-history"),
+            *("todos", "tasks", "plans", "debug"),
+        ),
+        own_transcripts=_transcripts_of,
         folders=("agents", "commands", "hooks", "output-styles", "plugins", "rules", "skills"),
         files=files | ({".claude.json": "{}\n"} if env.get("CLAUDE_CONFIG_DIR") else {}),
     )
+
+
+def _transcripts_of(directory: str) -> list[str]:
+    """Return the folder in which the CLI keeps a directory's conversations.
+
+    A long name gets a hash that only the CLI can work out, so then all are open.
+    """
+    name = re.sub(r"[^A-Za-z0-9]", "-", os.path.realpath(directory))
+    return [name if len(name) <= _LONGEST_FOLDER_NAME and directory.isascii() else ""]
+
+
+def account_walls(env: Mapping[str, str], folder: Path) -> Walls:
+    """Return walls that show `.claude.json` without what it says of projects and MCP servers.
+
+    The CLI keeps its account there, and the key of a Console login. The copy goes in `folder`.
+    """
+    path = Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", "/")) / ".claude.json"
+    try:
+        account = {k: v for k, v in _user_json(path).items() if k not in _NOT_OF_THE_ACCOUNT}
+    except Refusal:
+        account = {}
+    (copy := folder / "account.json").touch(mode=0o600)
+    copy.write_text(json.dumps(account), encoding="utf-8")
+    return Walls(readable=(str(path),), replaced={str(path): str(copy)})
 
 
 def _tools_of(server: str) -> str:

@@ -4,8 +4,9 @@ The folder itself must be writable. A CLI renews its login there under a lock th
 its other runs, and a login that was renewed in a copy would be lost.
 """
 
+import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -17,27 +18,55 @@ from hermit.model.sandbox import Walls
 
 @dataclass(frozen=True, kw_only=True)
 class CliFolder:
+    """What is where in an agent CLI's folder."""
+
     path: Path
     login: str
     transcripts: str  # the folder of its conversations
     state: tuple[str, ...]  # patterns; every other entry is protected
-    throwaway: tuple[str, ...]  # folders of scripts that the user's own sessions would run
+    needed: tuple[str, ...]  # the protected entries that a worker reads; the others are hidden
+    # Folders that hold other conversations' data, or scripts that the user's sessions would run.
+    throwaway: tuple[str, ...]
+    # Given a worker's directory, the folders under `transcripts` in which its conversation goes.
+    own_transcripts: Callable[[str], list[str]]
     # What the CLI would obey if it appeared. Only what exists can be protected.
     folders: tuple[str, ...]
     files: Mapping[str, str]  # each with a text that means nothing
 
-    def walls(self) -> Walls:
+    def walls(self, directory: str) -> Walls:
+        """Return the walls for a worker in `directory`, without other places' conversations."""
+        transcripts = self.path / self.transcripts
+        own = [transcripts / name for name in self.own_transcripts(directory)]
         try:
             self._fill()
+            for folder in own:
+                folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise Refusal(f"{self.path} cannot be prepared ({error}); mend that") from None
         entries = [name for name in sorted(os.listdir(self.path)) if name not in self.throwaway]
-        protected = (name for name in entries if not any(fnmatch(name, p) for p in self.state))
-        return Walls(
-            writable=(str(self.path),),
-            protected=tuple(str(self.path / name) for name in protected),
-            throwaway=tuple(str(self.path / name) for name in self.throwaway),
+        protected = [name for name in entries if not any(fnmatch(name, p) for p in self.state)]
+        unneeded = (self.path / name for name in protected if name not in self.needed)
+        links = (
+            each
+            for name in self.needed
+            for each in (self.path / name).glob("*")
+            if each.is_symlink()
         )
+        return Walls(
+            writable=tuple(map(str, (self.path, *own))),
+            protected=tuple(str(self.path / name) for name in protected),
+            hidden=tuple(str(path) for path in unneeded if not path.is_symlink()),
+            readable=tuple(map(str, (*links, *(self.path / name for name in self.needed)))),
+            throwaway=(*(str(self.path / name) for name in self.throwaway), str(transcripts)),
+        )
+
+    def globs_for(self, conversation: str) -> tuple[str, ...]:
+        """Return the patterns that find a conversation's file, wherever it began."""
+        top, name = (
+            glob.escape(str(self.path / self.transcripts)),
+            f"*{glob.escape(conversation)}.jsonl",
+        )
+        return f"{top}/*/{name}", f"{top}/*/*/*/{name}"
 
     def _fill(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from hermit.model.errors import Refusal
@@ -118,14 +119,22 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
         login="auth.json",
         transcripts="sessions",
         state=(
-            *("auth.json*", ".credentials.json", "*.lock", "*-locks", "*.sqlite*", "*.jsonl"),
-            *("sessions", "archived_sessions", "log", "installation_id", ".*_migration"),
+            *("auth.json*", ".credentials.json", "*.lock", "*-locks", "*.sqlite*"),
+            *("sessions", "session_index.jsonl", "installation_id", ".*_migration"),
             *("models_cache.json", "version.json"),
         ),
-        throwaway=("tmp", ".tmp", "shell_snapshots"),
+        needed=("agents", "prompts", "rules", "skills", "AGENTS.md", "AGENTS.override.md", ".env"),
+        throwaway=("tmp", ".tmp", "shell_snapshots", "archived_sessions", "log"),
+        own_transcripts=_transcripts_of,
         folders=("agents", "plugins", "prompts", "rules", "skills"),
         files={"config.toml": "", "hooks.json": "{}\n", ".env": "", "AGENTS.md": ""},
     )
+
+
+def _transcripts_of(directory: str) -> list[str]:
+    """Return the folders for a conversation that starts soon. Codex files them by the local day."""
+    now = datetime.now(UTC)
+    return [f"{now + timedelta(hours=hours):%Y/%m/%d}" for hours in (-12, 0, 14, 28)]
 
 
 def _toml(value: object) -> str:

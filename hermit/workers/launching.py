@@ -17,6 +17,7 @@ from hermit.store.survey import Survey
 from hermit.supervisor.programs import python_command
 from hermit.workers import distillation, environment, skills, workspaces, worktrees
 from hermit.workers.brief import brief_for, joined
+from hermit.workers.card_access import profile_for_card
 from hermit.workers.chatting import Turn
 from hermit.workers.guarding import guarded
 from hermit.workers.invocation import (
@@ -113,7 +114,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     mode = confined_as.sandbox_under(config)
     if profile.cluster:
         return for_cluster(launch, survey, entry, bare or profile, mode, with_skills=not bare)
-    return sandboxed(launch, home_paths(survey), confined_as, mode)
+    return sandboxed(launch, home_paths(survey), profile_for_card(survey, entry, confined_as), mode)
 
 
 def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:

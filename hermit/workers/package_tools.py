@@ -15,7 +15,7 @@ from pathlib import Path
 from hermit.model.sandbox import Walls
 from hermit.system.folders import remove_folder
 from hermit.workers.environment import without_logins
-from hermit.workers.user_places import config_folder, user_folder
+from hermit.workers.user_places import config_folder, package_settings, user_folder
 
 # By variable, the usual place of a folder that a package manager writes.
 _FOLDERS = {
@@ -45,11 +45,12 @@ _NPM_SETTING = re.compile(
 
 
 def prepare(
-    caches: Path, private: Path, env: Mapping[str, str], walls: Walls
+    caches: Path, private: Path, env: Mapping[str, str], walls: Walls, granted: Sequence[str]
 ) -> tuple[dict[str, str], Walls]:
     """Fill both folders. Returns the variables that lead the tools there, and walls to add.
 
     `caches` is shared by the home's workers. `private` is this session's, and is made anew.
+    `granted` are the paths that the profile itself opens.
     """
     caches.mkdir(exist_ok=True)
     remove_folder(private)
@@ -82,7 +83,8 @@ def prepare(
         (config / "npmrc").write_text(_npm_settings(npmrc, walls), encoding="utf-8")
         variables["npm_config_userconfig"] = str(config / "npmrc")
     # Git's config could switch off the hooks that check the work.
-    return variables, Walls(writable=(str(caches), str(config)), protected=(str(config / "git"),))
+    own_walls = Walls(writable=(str(caches), str(config)), protected=(str(config / "git"),))
+    return variables, own_walls + _without_their_logins(env, private, granted)
 
 
 def _users_folder(name: str, env: Mapping[str, str]) -> Path:
@@ -135,8 +137,27 @@ def _mirror_config(users: Path, config: Path, store: Path, walls: Walls) -> None
     # Before version 11, the only variable that pnpm takes for its store makes npm warn.
     settings = f"{_npm_settings(users / 'pnpm/rc', walls)}store-dir={store}\n"
     (config / "pnpm/rc").write_text(settings, encoding="utf-8")
-    for name in ("pnpm", "git", ""):
+    for name in ("pnpm", "git"):
         _mirror(users / name, config / name)
+    # A link to what is hidden would only keep a tool from making its own folder.
+    opened = [Path(each) for each in (*walls.readable, *walls.writable)]
+    for entry in users.glob("*"):
+        is_shown = any(entry.is_relative_to(path) or path.is_relative_to(entry) for path in opened)
+        if is_shown and not os.path.lexists(config / entry.name):
+            (config / entry.name).symlink_to(entry)
+
+
+def _without_their_logins(env: Mapping[str, str], folder: Path, granted: Sequence[str]) -> Walls:
+    """Return walls that show pip's and uv's settings without the logins in their addresses."""
+    replaced = {}
+    for number, file in enumerate(package_settings(env)):
+        with suppress(OSError):
+            text = file.read_text(encoding="utf-8", errors="replace")
+            plain = re.sub(r"(?<=://)[^/\s]*@", "", text)
+            if plain != text and not any(map(file.is_relative_to, granted)):
+                (copy := folder / f"settings-{number}").write_text(plain, encoding="utf-8")
+                replaced[str(file)] = str(copy)
+    return Walls(replaced=replaced)
 
 
 def _npm_settings(file: Path, walls: Walls) -> str:

@@ -10,6 +10,7 @@ from hermit.model.sandbox import SandboxMode
 from hermit.store.attached import attachments_folder
 from hermit.store.survey import Survey
 from hermit.workers import claude, environment, skills, workspaces
+from hermit.workers.card_access import profile_for_card
 from hermit.workers.sandboxing import home_paths
 
 _PAGES = "state/knowledge/compiled"
@@ -24,6 +25,7 @@ def for_cluster(
     *,
     with_skills: bool,
 ) -> Launch:
+    profile = profile_for_card(survey, entry, replace(profile, sandbox=sandbox))
     assert profile.cluster
     home, board = survey.home, survey.board
     secrets, _ = environment.read_secrets(home)

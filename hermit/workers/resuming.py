@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import takewhile
 
+from hermit.model.access import Scope, scope_of
 from hermit.model.ask_gate import is_yes, is_yes_for_card
 from hermit.model.card import Entry
 from hermit.model.events import BLAMELESS, OPERATOR, Kind
@@ -19,6 +20,8 @@ _INTERRUPTED = (
 _UNANSWERED = "The operator lets you go on, without answering your question."
 _PERMITTED = "You may now make exactly that call again."
 _PERMITTED_FOR_CARD = "You may now make that call again, and others of its kind, without asking."
+_OPENED = "The sandbox now allows what you asked for."
+_STILL_CLOSED = "That answer has opened nothing in the sandbox: only a plain yes does."
 
 
 def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch:
@@ -33,7 +36,12 @@ def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch
     if _was_asking(entry, last):
         answer = _answer_to(entry, last)
         told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
-        if last.permission_tool in launch.permitted_tools:
+        if last.access:
+            is_open = (
+                grants.is_granted(survey.home, entry, last) or scope_of(answer) is Scope.PROFILE
+            )
+            told += f"\n{_OPENED if is_open else _STILL_CLOSED}"
+        elif last.permission_tool in launch.permitted_tools:
             told += f"\n{_PERMITTED_FOR_CARD}"
         elif last.permission in launch.permitted:
             told += f"\n{_PERMITTED}"

@@ -1,6 +1,7 @@
 """A session's orders for the sandbox."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -13,13 +14,17 @@ import hermit
 from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
 from hermit.model.profile import Profile, WorkerKind
-from hermit.model.sandbox import SandboxMode, SandboxOrders, Walls
+from hermit.model.sandbox import NetworkMode, NetworkOrders, SandboxMode, SandboxOrders, Walls
+from hermit.store import known_homes
 from hermit.store.home import NESTED
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
 from hermit.supervisor import bubblewrap
-from hermit.workers import claude, codex, package_tools, user_places
+from hermit.supervisor.mounts import TEMP, real
+from hermit.workers import claude, codex, known_hosts, package_tools, user_places
 from hermit.workers.invocation import MissingAgent
+from hermit.workers.project_walls import walls_of_checkout
+from hermit.workers.toolchains import toolchains
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
 CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
@@ -28,12 +33,21 @@ _GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
 _IN_THE_BRIEF = """
 # The sandbox
 
-You can write in your directory and in /tmp, which is your own. Most else is read-only, and the
-user's credentials are hidden. Package managers have caches of their own. In a worktree you can
-commit, stash, fetch and make branches, but git's refs, config and hooks are a private copy: only
-your own branch and the commit that you end on become the card's work. If the work needs more, do
-not look for a way round: block, and name the path.
+You can write in your directory and in /tmp, which is your own. The system and your tools are
+read-only, and the user's other files are hidden, so they seem not to exist. {network}
+Package managers have caches of their own. In a worktree you can commit, stash, fetch and make
+branches, but git's refs, config and hooks are a private copy: only your own branch and the commit
+that you end on become the card's work. If the work needs more, do not look for a way round: block,
+with the paths or hosts in `access`.
 """
+_NETWORKS = {
+    NetworkMode.LISTED: "You have your own localhost, and reach little but package registries.",
+    NetworkMode.PUBLIC: "You have your own localhost, and reach the public web through a proxy.",
+    NetworkMode.OPEN: "The network is open.",
+}
+# These name a place without asking for it to be shown.
+_NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*|CLAUDE_CONFIG_DIR|CODEX_HOME")
+_OF_A_HOME = ("board", "state", ".git/hermit")
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
 
@@ -52,7 +66,10 @@ def home_paths(survey: Survey) -> HomePaths:
 
 
 def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: SandboxMode) -> Launch:
-    """Raises `Refusal` if the profile needs a sandbox, and there is none."""
+    """Add the sandbox's orders. `profile` is as `card_access` has it for the card.
+
+    Raises `Refusal` if the profile needs a sandbox, and there is none.
+    """
     if mode is SandboxMode.OFF:
         return launch
     try:
@@ -66,9 +83,13 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     walls += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
     if program is None:
         return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
-    orders, env = orders_for(of_home, program, walls, launch.env, own, launch.command)
+    if launch.worktree and not launch.remote:
+        walls += walls_of_checkout(Path(launch.worktree.project))
+    orders, env = orders_for(of_home, program, walls, profile, launch.kind, launch.env, own)
+    if launch.kind.is_agent and (conversation := launch.session.conversation):
+        orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
-        brief.write(_IN_THE_BRIEF)
+        brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
     is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
 
@@ -109,13 +130,13 @@ def walls_of(
         if kind is not runs:
             folder = folder_in(env)
             users += Walls(hidden=(str(folder.path / folder.login),), protected=(str(folder.path),))
-    granted = bubblewrap.real(writable + readable)
+    granted = real(writable + readable)
     hidden = (path for path in users.hidden if Path(os.path.realpath(path)) not in granted)
-    walls = replace(users, writable=writable, readable=readable, hidden=tuple(hidden))
+    walls = replace(users, hidden=tuple(hidden)) + Walls(writable=writable, readable=readable)
     # Git ignores it, so a hook that was put there would not show in a diff.
     walls += Walls(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
-        walls += CLI_FOLDERS[runs](env).walls()
+        walls += CLI_FOLDERS[runs](env).walls(workspace)
     return walls + of_home.walls((workspace, *writable)) + _of_hermit(of_home.outside, workspace)
 
 
@@ -144,11 +165,18 @@ def _of_home(survey: Survey, writable: Sequence[str]) -> Walls:
     # A mount on the file itself would be gone once an editor had saved it, or made it.
     secrets = home.root / SECRETS
     others = (each for each in secrets.parent.iterdir() if secrets.name not in each.name)
+    # Of a home that is also a project, or lies in one, only its own parts are shown.
+    parts = [home.root / name for name in ("board", "schemas", "tasks.py", ".git")]
+    # A read would try to clear away the replaced files that are kept for a while.
+    hidden = [secrets.parent, secrets, home.private / "kept", home.private / "channels"]
+    elsewhere = [root for root in known_homes.known_roots() if root != home.root]
     return Walls(
         protected=tuple(map(str, protected)),
-        # A read would try to clear away the replaced files that are kept for a while.
-        hidden=(str(secrets.parent), str(secrets), str(home.private / "kept")),
-        readable=tuple(map(str, others)),
+        private=(str(home.root), *filter(None, [project])),
+        hidden=tuple(
+            map(str, (*hidden, *(root / part for root in elsewhere for part in _OF_A_HOME)))
+        ),
+        readable=tuple(map(str, (*others, *parts, home.git.common, home.git.directory))),
     )
 
 
@@ -162,7 +190,7 @@ def _of_hermit(outside: Path, workspace: str) -> Walls:
     if sys.prefix != sys.base_prefix:
         code.append(sys.prefix)
     # The watcher looks there for git and for bubblewrap.
-    programs = bubblewrap.real(filter(os.path.isabs, os.get_exec_path()))
+    programs = real(filter(os.path.isabs, os.get_exec_path()))
     code += [str(folder) for folder in programs if not _is_in(workspace, folder)]
     return Walls(
         protected=tuple(code),
@@ -175,32 +203,81 @@ def orders_for(
     of_home: HomePaths,
     program: str,
     walls: Walls,
+    profile: Profile,
+    runs: WorkerKind,
     env: Mapping[str, str],
     folder: Path,
-    command: Sequence[str] = (),
 ) -> tuple[SandboxOrders, dict[str, str]]:
     """Return the orders, and the environment for the inside. `folder` is the session's own."""
     caches, private = of_home.outside / "caches", folder / "sandbox"
     inside = {**env, "PATH": user_places.reachable(env["PATH"])}
-    for_tools, of_tools = package_tools.prepare(caches, private, inside, walls)
+    granted = _places(of_home, env, (*profile.writable, *profile.readable))
+    for_tools, of_tools = package_tools.prepare(caches, private, inside, walls, granted)
+    walls += _of_programs(profile, runs, inside)
+    if runs is WorkerKind.CLAUDE:
+        walls += claude.account_walls(env, private)
     inside |= for_tools
     walls += of_tools
-    inside["TMPDIR"] = str(bubblewrap.TEMP)
+    inside["TMPDIR"] = str(TEMP)
     place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
     for number, (name, value) in enumerate(_GIT.items(), place):
         inside |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     inside["GIT_CONFIG_COUNT"] = str(place + len(_GIT))
 
-    named = (part for name, value in env.items() if name != "TMPDIR" for part in value.split(":"))
-    needed = {*named, *command, sys.executable, hermit.__file__, of_home.project or ""}
     orders = SandboxOrders(
         writable=walls.writable,
         protected=walls.protected,
+        private=walls.private,
         hidden=walls.hidden,
         readable=walls.readable,
         throwaway=(*walls.throwaway, "/var/tmp"),
+        replaced=walls.replaced,
         program=program,
         folder=str(private),
-        needed=tuple(sorted(filter(os.path.isabs, needed))),
+        network=_network_orders(profile, runs, env),
     )
     return orders, inside
+
+
+def _of_programs(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> Walls:
+    """Return walls that show a worker's programs, and the files that its settings name."""
+    named = [
+        part
+        for k, value in env.items()
+        if not _NOT_TO_SHOW.fullmatch(k)
+        for part in value.split(":")
+    ]
+    named += profile.command
+    if runs.is_agent:
+        servers = (
+            (claude if runs is WorkerKind.CLAUDE else codex).mcp_servers(profile, env).values()
+        )
+        named += (
+            str(word) for each in servers for word in (each.get("command"), *each.get("args", ()))
+        )
+    if runs is WorkerKind.CODEX:
+        named += map(str, codex.inherited(profile, env))
+    return Walls(readable=tuple(sorted(toolchains(env, named, user_places.shared_folders(env)))))
+
+
+def _network_orders(
+    profile: Profile, runs: WorkerKind, env: Mapping[str, str]
+) -> NetworkOrders | None:
+    if profile.network is NetworkMode.OPEN:
+        return None
+    # Hermit's proxy logs in to the user's, so that login stays outside the sandbox.
+    variables = {
+        name.lower(): value
+        for name, value in (*sorted(os.environ.items()), *sorted(profile.env.items()))
+    }
+    passed = {name.lower(): env[name] for name in profile.pass_env if name in env}
+    names = {scheme: f"{scheme}_proxy" for scheme in ("http", "https", "all", "no")}
+    proxies = {scheme: (variables | passed).get(name, "") for scheme, name in names.items()}
+    return NetworkOrders(
+        mode=profile.network or NetworkMode.LISTED,
+        hosts=tuple(sorted({*profile.hosts, *known_hosts.hosts_for(profile, runs, env)})),
+        unreported=known_hosts.TELEMETRY,
+        proxies={
+            scheme: url for scheme, url in proxies.items() if url and not url.startswith("socks")
+        },
+    )

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hermit.model.card import WORKTREE
 from hermit.model.errors import Refusal
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
@@ -25,10 +26,14 @@ from hermit.store.transaction import look
 from hermit.supervisor import locks, processes
 from hermit.supervisor.machine import AwakeClock
 from hermit.supervisor.output import Output
+from hermit.supervisor.ports import reserved_port
 from hermit.supervisor.runs import Run
 from hermit.supervisor.sandbox import Sandbox, SandboxFailed
 from hermit.system.folders import remove_folder
 from hermit.workers import environment, sandboxing
+from hermit.workers.card_access import profile_in
+from hermit.workers.project_walls import walls_of_checkout
+from hermit.workers.worktrees import project_of
 
 _TICK = 0.05
 _AFTER_TERMINATE = 3.0
@@ -66,9 +71,21 @@ class Trial:
             place, folder = str(self.directory), self._run.folder
             of_home = sandboxing.home_paths(survey)
             walls = sandboxing.walls_of(of_home, profile, WorkerKind.SHELL, self._env, place)
-            orders, self._env = sandboxing.orders_for(of_home, program, walls, self._env, folder)
+            walls += walls_of_checkout(project_of(survey)[0].top)
+            profile = profile_in(survey.board, profile, WORKTREE)
+            orders, self._env = sandboxing.orders_for(
+                of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder
+            )
             self._sandbox = Sandbox(orders, place)
             self._sandbox.enter_worktree(self.tree.git.top, self.tree.git_folder)
+
+    def take_refused(self) -> list[str]:
+        """Return the paths and hosts that the sandbox has refused since this was last asked."""
+        return self._sandbox.take_refused() if self._sandbox else []
+
+    def close(self) -> None:
+        if self._sandbox:
+            self._sandbox.close()
 
     def copy(self, project: Repo, prefix: str, patterns: Sequence[str]) -> list[str]:
         """Returns the patterns that match no file."""
@@ -141,6 +158,8 @@ class Trial:
             return False
         data = os.read(process.stdout.fileno(), _CHUNK)
         self._output.write(data)
+        if self._sandbox:
+            self._sandbox.hear(data)
         return bool(data)
 
 
@@ -164,7 +183,9 @@ def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str)
         stack.callback(_clear, project, run)
         run.folder.mkdir()
         tree = Worktree.make(project, run.folder / "trial", "--detach", commit)
+        env = {"PORT": str(stack.enter_context(reserved_port()))} | env
         made = Trial(tree, tree.git.top / prefix, run, env, signals)
+        stack.callback(made.close)
         made.confine(home, profile)
         made.secrets += environment.values_to_hide(profile, secrets)
         yield made

@@ -1,4 +1,4 @@
-"""The user's own places, as a sandbox treats them: credentials and start-up files."""
+"""The user's own places, as a sandbox treats them: what is private, and what tools need."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.sandbox import Walls
+from hermit.project.repo import Repo
 
 _CREDENTIALS = (
     *(".ssh", ".gnupg", ".password-store", ".netrc", ".git-credentials", ".pgpass", ".pypirc"),
@@ -32,6 +33,19 @@ _RUN_LATER = (
     *(".gitconfig", ".claude.json", ".agents", ".config/git", ".config/fish", ".config/systemd"),
     *(".config/autostart", ".local/bin"),
 )
+# Every other folder at the top of the file system may hold someone's files, and is private.
+_SYSTEM = re.compile(r"bin|sbin|lib.*|usr|etc|opt|var|sys|proc|dev|tmp|nix|gnu|snap")
+_PRIVATE_IN_SYSTEM = tuple(
+    f"/var/{name}" for name in ("www", "mail", "spool", "log", "backups", "home")
+)
+# What programs need of those: the resolver's settings, and the whole system on NixOS.
+_SHOWN = ("/etc/resolv.conf", "/run/current-system", "/run/wrappers", "/run/opengl-driver")
+# The settings of tools, in the user's folder and in the config folder.
+_SETTINGS = (".gitconfig", ".npmrc", ".yarnrc", ".pip", ".editorconfig")
+_SETTINGS_IN_CONFIG = ("git", "pip", "uv", "pnpm", "pypoetry", "ruff", "mise", "go/env")
+_FILES_IN_GITS_SETTINGS = (
+    r"^(include(if\..*)?\.path|core\.(excludesfile|attributesfile)|commit\.template)$"
+)
 _NPM_LOGIN = re.compile(rb"_auth|_password|://[^/\s]*@")
 
 
@@ -43,8 +57,50 @@ def config_folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("XDG_CONFIG_HOME") or user_folder(env) / ".config")
 
 
+def package_settings(env: Mapping[str, str]) -> list[Path]:
+    """Return the user's and the machine's files that say where packages come from."""
+    user, config = user_folder(env), config_folder(env)
+    named = (env[name] for name in ("PIP_CONFIG_FILE", "UV_CONFIG_FILE") if name in env)
+    in_users = (".npmrc", ".yarnrc", ".yarnrc.yml", ".pip/pip.conf", ".cargo/config.toml")
+    in_config = ("pip/pip.conf", "uv/uv.toml", "pnpm/rc", "pypoetry/config.toml")
+    of_machine = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", *named)
+    return [*(user / n for n in in_users), *(config / n for n in in_config), *map(Path, of_machine)]
+
+
+def shared_folders(env: Mapping[str, str]) -> list[Path]:
+    """Return the folders that hold so much of the user's that only a setting may show one whole."""
+    users = {user_folder(env), user_folder(os.environ)}
+    names = ("", ".local", ".local/share", ".local/state", ".config", ".cache")
+    return [
+        place
+        for user in users
+        for name in names
+        for place in (user / name, (user / name).resolve())
+    ]
+
+
+def _tool_settings(env: Mapping[str, str]) -> list[str]:
+    """Return the settings that a worker's tools read, with the files that git's settings name."""
+    user, config = user_folder(env), config_folder(env)
+    shown = [*(user / n for n in _SETTINGS), *(config / n for n in _SETTINGS_IN_CONFIG)]
+    for file in filter(Path.is_file, (user / ".gitconfig", config / "git/config")):
+        listed = ("config", "--file", str(file), "--type=path", "-z", "--get-regexp")
+        found = Repo(file.parent).answer(*listed, _FILES_IN_GITS_SETTINGS) or ""
+        shown += (
+            file.parent / each.partition("\n")[2] for each in found.split("\0") if "\n" in each
+        )
+    return list(map(str, shown))
+
+
 def walls(env: Mapping[str, str]) -> Walls:
-    """Return walls that hide the user's credentials and protect the files that run later."""
+    """Return walls that hide the user's files, but for the settings of tools.
+
+    Credentials stay hidden, and the files that run later stay protected, even where a profile opens
+    the user's whole folder.
+    """
+    tops = (entry for entry in os.scandir("/") if not _SYSTEM.fullmatch(entry.name))
+    private = [entry.path for entry in tops if entry.is_dir(follow_symlinks=False)]
+    private += [*_PRIVATE_IN_SYSTEM, *{str(user_folder(env)), str(user_folder(os.environ))} - {"/"}]
     hidden, protected = list(_SERVICES), []
     # A profile may give its workers another HOME.
     for user in dict.fromkeys((user_folder(env), user_folder(os.environ))):
@@ -58,7 +114,12 @@ def walls(env: Mapping[str, str]) -> Walls:
             with suppress(OSError):  # without a login in it, it only says where the packages are
                 if _NPM_LOGIN.search(file.read_bytes()):
                     hidden.append(str(file))
-    return Walls(hidden=tuple(hidden), protected=tuple(protected))
+    return Walls(
+        private=tuple(private),
+        readable=(*_SHOWN, *_tool_settings(env)),
+        hidden=tuple(hidden),
+        protected=tuple(protected),
+    )
 
 
 def reachable(path: str) -> str:

@@ -29,7 +29,7 @@ def test_it_changes_its_workspace_and_what_its_profile_lists_and_sees_no_secret(
     with tempfile.NamedTemporaryFile(dir="/tmp") as in_temp:
         allowed = [
             *(write("file"), write("~/shared/file"), f"mktemp && touch {in_temp.name}.inside"),
-            *("grep text ~/notes", "grep made ~/.aws/config", "grep . $HERMIT_BRIEF"),
+            *("grep made ~/.aws/config", "grep . $HERMIT_BRIEF"),
             'mkdir -p "$XDG_CACHE_HOME/pip" "$npm_config_cache" "$CARGO_HOME/registry"',
             "hermit worker.note seen",
             "hermit card.show x | grep running",
@@ -37,7 +37,7 @@ def test_it_changes_its_workspace_and_what_its_profile_lists_and_sees_no_secret(
             "hermit doctor --quick | grep 'runs in a sandbox'",
         ]
         denied = [
-            *(write("~/notes"), write("~/.aws/config"), write(outside / "bin/hermit")),
+            *("grep text ~/notes", write("~/notes"), write("~/.aws/config"), write(outside / "bin/hermit")),
             *(write(home.root / name) for name in ("board/todo/y.yaml", "state/config.yaml")),
             *(write(home.root / name) for name in ("state/new", "tasks.py", ".git/hermit/new")),
             *(f"grep -r made-up {home.root}/state", "grep made ~/.ssh/key", "grep made ~/.npmrc"),

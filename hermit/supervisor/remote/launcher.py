@@ -260,6 +260,8 @@ class RemoteLauncher:
                 self._unsaved = self._unsaved or one_line(str(error), 300)
         elif came.kind == "awaits":
             self._desk.update(awaits=self._desk.clean(came.fields["text"]))
+        elif came.kind == "closed":
+            self._desk.record_refused(list(map(str, came.fields["access"])))
         elif came.kind == "call":
             self._call(came)
         elif came.kind == "reply":

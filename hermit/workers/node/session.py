@@ -49,7 +49,12 @@ class NodeSession:
         self._addition = Path(self.launch.brief).read_text(encoding="utf-8")
         self._sentry = sentry.post(folders.run)
         self.launcher = LocalLauncher(
-            self.launch, folders.run, loop, self._forward, lambda: [self._sentry.pid]
+            self.launch,
+            folders.run,
+            loop,
+            self._forward,
+            lambda: [self._sentry.pid],
+            lambda refused: send(message("closed", access=refused)),
         )
         self.launcher.directory = directory
         self.launcher.open()

@@ -1,0 +1,52 @@
+"""What a card's sessions may reach, by its profile, the config and the operator's answers."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hermit.model.access import SETTINGS, Access
+from hermit.model.board import Board
+from hermit.model.card import SCRATCH, WORKTREE, Entry
+from hermit.model.events import Kind
+from hermit.model.profile import Profile
+from hermit.model.sandbox import SandboxMode
+from hermit.store import grants
+from hermit.store.survey import Survey
+from hermit.workers.known_hosts import hosts_of_project
+
+
+def profile_for_card(survey: Survey, entry: Entry, profile: Profile) -> Profile:
+    """Return the profile with the `network`, `hosts` and paths that hold for this card."""
+    board = survey.board
+    if profile.sandbox_under(board.config) is SandboxMode.OFF:
+        return profile
+    profile = profile_in(board, profile, SCRATCH if entry.is_chat else board.workspace(entry.card))
+    for event in entry.card.log:
+        is_question = event.event is Kind.BLOCKED and event.session
+        asking = survey.ended_session(event.session) if is_question and event.session else None
+        if asking and asking.access and grants.is_granted(survey.home, entry, asking):
+            profile = allowing(profile, asking.access)
+    return profile
+
+
+def profile_in(board: Board, profile: Profile, workspace: str) -> Profile:
+    """Return the profile with the `network` and `hosts` that hold in this kind of workspace."""
+    hosts = {*profile.hosts, *board.config.hosts}
+    if workspace == WORKTREE and board.project:
+        hosts |= hosts_of_project(Path(board.project))
+    network = profile.network_under(board.config, has_files=workspace != SCRATCH)
+    return replace(profile, network=network, hosts=tuple(sorted(hosts)))
+
+
+def allowing(profile: Profile, access: tuple[str, ...]) -> Profile:
+    """Return the profile with these paths and hosts added. A path to write is made if need be."""
+    for verb, target in map(Access.read, access):
+        path = Path(os.path.expanduser(target))
+        if verb == "write" and not (profile.cluster or path.exists()):
+            with suppress(OSError):  # the launch then says that it is not there
+                (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+                path.touch()
+        values = dict.fromkeys((*getattr(profile, SETTINGS[verb]), target))
+        profile = replace(profile, **{SETTINGS[verb]: tuple(values)})  # type: ignore[arg-type]
+    return profile
