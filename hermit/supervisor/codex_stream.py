@@ -157,7 +157,9 @@ class CodexStream:
         if code == "unauthorized" or status in HALTING_STATUSES:
             fix = "run `codex login`, or check the key in pass_env"
             return Ending(Kind.PROFILE_HALTED, f"login failed ({said}); {fix}")
-        passing = is_outage(status) if status else code in _PASSING_ERRORS
+        # A connection that is closed at once has no code of its own.
+        is_cut_off = code in _PASSING_ERRORS or "error sending request" in said
+        passing = is_outage(status) if status else is_cut_off
         return Ending(Kind.RATE_LIMITED if passing else Kind.FAILED, said)
 
 

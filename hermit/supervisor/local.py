@@ -109,7 +109,7 @@ class LocalLauncher:
     ) -> Process:
         env = self._with_port(self.env)
         with ExitStack() as given_away:
-            tether = given_away.enter_context(open(self._run.tether, "ab"))
+            tether = given_away.enter_context(self._run.open_tether())
             ends = [self._pipe_to(sink, given_away) for sink in (out, err) if sink]
             streams: dict[str, Any] = {"stdout": ends[0], "stderr": ends[-1]}
             streams["stdin"] = stdin or subprocess.DEVNULL

@@ -3,12 +3,13 @@
 docs/internals.md says what each combination of these files means.
 """
 
+import fcntl
 import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from hermit.model.forms import from_json, to_json
 from hermit.model.purse import Purse
@@ -16,6 +17,8 @@ from hermit.model.session import Session
 from hermit.supervisor import locks
 from hermit.supervisor.durable import replace_synced
 from hermit.system.folders import remove_folder
+
+_TETHER_DESCRIPTOR = 50
 
 
 class News(NamedTuple):
@@ -40,6 +43,11 @@ class Run:
     def tether(self) -> Path:
         """Held open by the worker and whatever it starts, so that they can be found."""
         return self.folder / "tether"
+
+    def open_tether(self) -> IO[bytes]:
+        """Open the tether for a program to inherit, above the descriptors that scripts redirect."""
+        with open(self.tether, "ab") as file:
+            return open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, _TETHER_DESCRIPTOR), "ab")
 
     @property
     def lease(self) -> Path:

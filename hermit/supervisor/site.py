@@ -43,7 +43,7 @@ class Site:
         assert self._before
         now = Listing(self._launch.workspace)
         if not now.is_whole:
-            self.remark("it has too many files to list every change")
+            self.remark("it has too many files, or folders too deep, to list every change")
         return now.since(self._before)
 
     def close(self) -> None:

@@ -105,7 +105,7 @@ class Trial:
     def _start(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
         streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         streams["stdin"] = subprocess.DEVNULL
-        with open(self._run.tether, "ab") as tether:
+        with self._run.open_tether() as tether:
             if self._sandbox is None:
                 return subprocess.Popen(
                     command,

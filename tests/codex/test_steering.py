@@ -44,6 +44,7 @@ def test_after_a_pause_no_tool_call_starts_and_the_cost_is_kept(agent, home, use
             return any(each.cmdline()[-1:] == ["codex"] for each in home.workers())
 
     held = []
+    agent.profile(network="open")  # or the reply would be held back with the supervisor
     agent.api.script(bash("true"), pause_then_work, bash(f"touch {user}/ran"))
     home.card("x", assignee="codex")
     agent.start_watcher()

@@ -6,6 +6,8 @@ import shlex
 from tests.projects.project import last_run
 
 _HELPERS = 'set -e; commit() { echo "$1" > "$1"; git add "$1"; git commit -qm "Add $1"; }\n'
+# These stand in for what would be fetched from other hosts.
+_REMOTE = [f"~/{name}" for name in ("origin", "library", "other", "hooks", "tiny.tgz")]
 
 
 def write(path):
@@ -31,7 +33,7 @@ def doctor(home):
 
 
 def add_card(home, script, id="x", **fields):
-    home.profile("boxed", kind="shell", sandbox="on", workspace="worktree")
+    home.profile("boxed", kind="shell", sandbox="on", workspace="worktree", readable=_REMOTE)
     home.card(id, assignee="boxed", run=_HELPERS + script, failure_limit=1, **fields)
 
 

@@ -110,7 +110,7 @@ def test_a_head_left_on_the_users_branch_does_not_give_the_next_program_that_bra
 
 
 def test_each_program_gets_the_users_hooks_and_config_and_none_runs_outside(home, user, project):
-    save(project.root / "scripts/check", "#!/bin/sh\necho the users hook\n")
+    project.commit({"scripts/check": "#!/bin/sh\necho the users hook\n"})
     save(project.root / ".git/hooks/pre-commit", '#!/bin/sh\nsh "${0%/*}/../../scripts/check"\n')
     (project.root / ".git/hooks/pre-commit").chmod(0o755)
     save(user / "shared", '[odd "a \\"b\\""]\n\tflag\n\ttext = " x\\\\y\\n#z"\n')

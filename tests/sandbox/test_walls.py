@@ -37,7 +37,12 @@ def test_it_changes_its_workspace_and_what_its_profile_lists_and_sees_no_secret(
             "hermit doctor --quick | grep 'runs in a sandbox'",
         ]
         denied = [
-            *("grep text ~/notes", write("~/notes"), write("~/.aws/config"), write(outside / "bin/hermit")),
+            *(
+                "grep text ~/notes",
+                write("~/notes"),
+                write("~/.aws/config"),
+                write(outside / "bin/hermit"),
+            ),
             *(write(home.root / name) for name in ("board/todo/y.yaml", "state/config.yaml")),
             *(write(home.root / name) for name in ("state/new", "tasks.py", ".git/hermit/new")),
             *(f"grep -r made-up {home.root}/state", "grep made ~/.ssh/key", "grep made ~/.npmrc"),
