@@ -194,12 +194,13 @@ def real_agents(user, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
 
 
-def log_in(user, how):
+def log_in(user, how, plan=None):
     owner = {"emailAddress": "user@example.invalid"}
-    claims = base64.urlsafe_b64encode(b'{"email": "user@example.invalid"}').decode().strip("=")
+    claimed = {"https://api.openai.com/auth": {"chatgpt_plan_type": plan or "plus"}}
+    claims = base64.urlsafe_b64encode(json.dumps(claimed).encode()).decode().strip("=")
     tokens = {"id_token": f"e30.{claims}.c2ln", "access_token": KEY, "refresh_token": KEY}
     oauth = {"accessToken": KEY, "refreshToken": KEY, "expiresAt": 4102444800000}
-    oauth |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
+    oauth |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": plan or "max"}
     files = {
         "none": {},
         "claude.ai": {
@@ -234,6 +235,41 @@ def test_the_real_clis_say_who_pays(user, real_agents, agent, login, said, actio
     assert (budget["action"], budget.get("max_utilization")) == (action, share)
 
 
+@pytest.mark.parametrize(
+    ("agent", "login", "plan"),
+    [
+        ("claude", "claude.ai", "enterprise"),
+        ("claude", "claude.ai", "one-that-is-new"),
+        ("codex", "chatgpt", "self_serve_business_usage_based"),
+    ],
+)
+def test_only_a_plan_that_is_known_to_be_flat_loses_the_pause(
+    user, real_agents, agent, login, plan
+):
+    log_in(user, login, plan)
+    assert "may be billed by the token" in hatch(user / "home", "--agent", agent)
+    assert value(TempHome(user / "home"), "budget")["action"] == "pause"
+
+
+@pytest.mark.parametrize(
+    ("kind", "login", "plan", "variable", "expected"),
+    [
+        ("claude", "claude.ai", "max", "OTHER", False),
+        ("claude", "claude.ai", "max", "ANTHROPIC_API_KEY", True),
+        ("claude", "claude.ai", "enterprise", "OTHER", True),
+        ("claude", "claude.ai", "enterprise", "CLAUDE_CODE_OAUTH_TOKEN", False),
+        ("codex", "chatgpt", "plus", "OTHER", False),
+        ("codex", "chatgpt", "enterprise", "OTHER", True),
+        ("codex", "openai", None, "OTHER", True),
+    ],
+)
+def test_each_session_goes_by_the_login_of_its_time(user, kind, login, plan, variable, expected):
+    (user / f".{kind}").mkdir()
+    log_in(user, login, plan)
+    env = {"HOME": str(user), variable: KEY}
+    assert accounts.pays_by_use(WorkerKind(kind), env, is_local=True) is expected
+
+
 def test_a_key_pays_only_once_the_profile_passes_it_on(user, real_agents, monkeypatch):
     log_in(user, "claude.ai")
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
@@ -245,7 +281,10 @@ def test_a_key_pays_only_once_the_profile_passes_it_on(user, real_agents, monkey
         "config.set", "pass_env", "ANTHROPIC_API_KEY", "--profile", "claude"
     )
     printed = hatch(user / "home", "--name", "Me")
-    assert "the API key in ANTHROPIC_API_KEY" in printed and "That is real money" in printed
+    assert (
+        "the API key in ANTHROPIC_API_KEY" in printed
+        and "is real money, so Hermit pauses" in printed
+    )
     assert KEY not in printed
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from hermit.actions.intake import take_file
-from hermit.actions.pauses import lift, write_home_record
+from hermit.actions.pauses import lift, overrule_pulled, write_home_record
 from hermit.model.budget import AUTHORITY, BudgetAction, Grant, Period
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, WATCHER, Kind
@@ -15,7 +15,7 @@ from hermit.model.notice import Notice, Offer, Topic
 from hermit.model.pause import Pause
 from hermit.model.plan import Plan
 from hermit.model.profile import Profile, WorkerKind
-from hermit.model.purse import WARN_AT, Purse, Standing
+from hermit.model.purse import BY_BILLED, WARN_AT, Purse, Standing
 from hermit.model.session import Session
 from hermit.model.spelling import dollars, local_time
 from hermit.model.subscription import full_window
@@ -25,7 +25,7 @@ from hermit.model.why import EXTEND
 from hermit.store import outbox, stamps
 from hermit.store.draft import Draft
 from hermit.store.files import Content
-from hermit.store.layout import PAUSES, Role
+from hermit.store.layout import HOME_RECORD, PAUSES, Role
 from hermit.store.rendering import render
 from hermit.store.spending import purse_of
 from hermit.store.survey import Survey
@@ -135,10 +135,17 @@ def _notice(survey: Survey, purse: Purse, standing: Standing) -> Notice:
     )
     if not standing.is_reached:
         return notice
-    key += f" {standing.cap_usd} {purse.budget.action}"
-    if purse.budget.action is BudgetAction.ALERT:
-        return replace(notice, text=f"{standing}. Work goes on: the cap only alerts.", key=key)
-    text = f"Paused until {local_time(standing.until, purse.zone)}: {standing}."
+    pauses, only_billed = purse.pauses_at(standing), purse.budget.pauses_only_on_billed
+    key += f" {standing.cap_usd} {BudgetAction.PAUSE if pauses else BudgetAction.ALERT}"
+    if not pauses:
+        cause = "the cap only alerts"
+        if only_billed:
+            cause = f"a flat plan covers all but {dollars(standing.billed_usd)} of that"
+        return replace(notice, text=f"{standing}. Work goes on: {cause}.", key=key)
+    spent = str(standing)
+    if only_billed:
+        spent += f", {dollars(standing.billed_usd)} of it {BY_BILLED}"
+    text = f"Paused until {local_time(standing.until, purse.zone)}: {spent}."
     offer = Offer(label="Spend $10 more", command="extend 10")
     paused = replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
     return stamps.stamped(survey, replace(paused, offers=(offer,)), stamps.BUDGET)
@@ -153,9 +160,13 @@ def read_amount(typed: str) -> float:
 
 
 def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
-    """Without `period`: each cap that is reached, or else the one with the least left."""
+    """Adds to a cap: without `period`, to each that is reached, or else to the tightest.
+
+    It replaces any pulled extension that waits for approval.
+    """
     survey, live = draft.survey, draft.board.live.values()
-    standings = purse_of(survey).standings(live, draft.now)
+    purse = purse_of(survey)
+    standings = purse.standings(live, draft.now)
     if period:
         chosen = [each for each in standings if each.period is period]
     else:
@@ -164,9 +175,10 @@ def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
     if not chosen:
         raise Refusal(f"there is no {period} cap to extend; set budget.{period}_usd for one")
     today = draft.now.astimezone(draft.board.config.zone).date()
-    grants = [each for each in survey.home_record.grants if each.holds(today)]
+    grants = [each for each in purse.grants if each.holds(today)]
     grants += [Grant(period=each.period, since=each.since, usd=amount) for each in chosen]
     write_home_record(draft, replace(survey.home_record, grants=tuple(grants)))
+    overrule_pulled(draft, [HOME_RECORD])
     caps = " and ".join(each.period for each in chosen)
     draft.note("extended", AUTHORITY, OPERATOR, f"the {caps} cap by {dollars(amount)}")
     keep_budget(draft, OPERATOR)

@@ -19,7 +19,7 @@ from hermit.model.events import WATCHER, Event, Kind, Stage, Status
 from hermit.model.outcomes import verdict
 from hermit.model.pause import profile_pause_after
 from hermit.model.session import Session
-from hermit.store import subscriptions
+from hermit.store import spending, subscriptions
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.layout import PROFILE_PAUSES, Role, ended_session_path, live_session_path
@@ -49,6 +49,7 @@ def collect(draft: Draft, session: Session) -> None:
         draft.note("session_ended", session.card, WATCHER, "before a reset brought its file back")
         return
 
+    spending.record(draft.survey, [session])
     draft.afterwards.append(run.remove)
     if recorded is None:
         session = keep_artifacts(draft, entry, session)

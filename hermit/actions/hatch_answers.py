@@ -14,8 +14,14 @@ from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.layout import OPERATOR_NOTES
 
-# On a subscription dollars are an estimate. What runs out is the plan's limit.
-FOR_A_SUBSCRIPTION = {"budget.action": "alert", "budget.max_utilization": "0.8"}
+# On a flat plan dollars are an estimate, and what runs out is the plan's limit. What is billed
+# all the same, such as extra usage or a later login's tokens, still pauses at the caps.
+BILLED_USE_PAUSES = {"budget.billed_action": "pause"}
+FOR_A_SUBSCRIPTION = {
+    "budget.action": "alert",
+    **BILLED_USE_PAUSES,
+    "budget.max_utilization": "0.8",
+}
 
 
 @dataclass(frozen=True, kw_only=True)

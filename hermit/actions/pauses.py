@@ -5,6 +5,7 @@ import socket
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from hermit.actions.commands import change, require_operator
 from hermit.actions.intake import take_file
@@ -26,6 +27,7 @@ from hermit.store.reading import read_argument
 from hermit.store.rendering import render
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock, look
+from hermit.store.unapproved import release
 
 _OPERATORS_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 
@@ -99,10 +101,20 @@ def lift(draft: Draft, role: Role, name: str, subject: str, by: str) -> bool:
         if path in snapshot.files:
             take_file(draft, path)
         draft.write(path, None)
-    if paths:
+    waiting = draft.survey.unapproved.waiting
+    pulled = [path for path in waiting if place_of(path)[:2] == (role, name) and by == OPERATOR]
+    overrule_pulled(draft, pulled)
+    if paths or pulled:
         draft.note("resumed", subject, by)
         (draft.board.pauses if role is Role.PAUSE else draft.board.profile_pauses).pop(name, None)
-    return bool(paths)
+    return bool(paths or pulled)
+
+
+def overrule_pulled(draft: Draft, paths: list[str]) -> None:
+    """Ends the wait for approval of these files, which the operator has just decided on here."""
+    waiting = draft.survey.unapproved.waiting
+    if overruled := [path for path in paths if waiting.pop(path, None) is not None]:
+        draft.afterwards += [partial(release, draft.home, overruled), draft.home.runs.wake_watcher]
 
 
 def write_home_record(draft: Draft, record: HomeRecord) -> None:

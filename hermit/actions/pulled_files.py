@@ -1,21 +1,24 @@
-"""Approving a pulled file that could run a program, or putting the earlier version back."""
+"""Approving a pulled file that could run a program or spend money or rejecting it."""
 
 import json
 import os
+from dataclasses import replace
 from functools import partial
 
+from hermit.actions.pauses import write_home_record
 from hermit.actions.proposal_applying import commit_save
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.model.ids import resolve
 from hermit.model.why import SEE_PULLED
-from hermit.store.arrivals import ledger, save_ledger
+from hermit.store.arrivals import ledger
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.git import Git, Version
 from hermit.store.home import Home
-from hermit.store.layout import is_tended
+from hermit.store.layout import HOME_RECORD, is_tended
 from hermit.store.survey import Survey
+from hermit.store.unapproved import release
 from hermit.supervisor.durable import replace_synced
 
 _SHOWN = "shown.json"
@@ -66,7 +69,10 @@ def reject(draft: Draft, typed: str | None) -> list[str]:
     for path in filter(is_tended, paths):
         commit_save(draft, path)
     for path in paths:
-        if is_tended(path):
+        if path == HOME_RECORD:  # which clone dispatches is no part of the question
+            record = draft.survey.home_record
+            write_home_record(draft, replace(record, grants=unapproved.grants_in_force(record)))
+        elif is_tended(path):
             draft.write(path, _content(draft.home.git, unapproved.waiting[path]))
         else:
             draft.keep(path)
@@ -80,8 +86,7 @@ def _content(git: Git, version: Version) -> Content | None:
 
 
 def _release(home: Home, paths: list[str]) -> None:
-    left = {path: version for path, version in ledger(home).items() if path not in paths}
-    save_ledger(home, left)
-    if not left:
+    release(home, paths)
+    if not ledger(home):
         (home.private / _SHOWN).unlink(missing_ok=True)
     home.runs.wake_watcher()

@@ -37,6 +37,12 @@ class Budget:
     weekly_usd: float | None = key(Dollars(), "For a week, from Monday.", None, minimum=0)
     monthly_usd: float | None = key(Dollars(), "For a calendar month.", None, minimum=0)
     action: BudgetAction = key(Choice(BudgetAction), "What a cap does.", BudgetAction.PAUSE)
+    billed_action: BudgetAction | None = key(
+        Choice(BudgetAction),
+        "With `action: alert`: what a cap does once the dollars that no flat plan covers reach it. "
+        "Default: `pause` if `max_utilization` is set, else `alert`.",
+        None,
+    )
     max_utilization: float | None = key(
         Share(),
         "On a subscription: start no card once this share of the plan's limit is used.",
@@ -44,6 +50,18 @@ class Budget:
         exclusiveMinimum=0,
         maximum=1,
     )
+
+    @property
+    def pauses_only_on_billed(self) -> bool:
+        """Whether the caps alert on a flat plan's estimates, and pause on what is billed.
+
+        A home that keeps a share of a plan set `alert` for that plan's sake, not for a key's.
+        """
+        if self.action is BudgetAction.PAUSE:
+            return False
+        if self.billed_action is None:
+            return self.max_utilization is not None
+        return self.billed_action is BudgetAction.PAUSE
 
     @property
     def caps(self) -> dict[Period, float]:

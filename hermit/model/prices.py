@@ -34,15 +34,28 @@ def cost_of(request: Tokens, rates: Sequence[Rate]) -> float:
 Prices = Mapping[str, Sequence[Rate]]  # by model
 
 _CLAUDE_FAMILY = re.compile(r"claude-[a-z]+-(?=\d)")
+_GPT = re.compile(r"gpt-(\d+(?:\.\d+)?)(.*)")  # its version, and its family
 
 
 def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, Basis]:
-    """A Claude model that is newer than the list is priced like the latest of its family."""
+    """Returns a request's cost. A model that the list lacks is priced like a similar one."""
     if rates := prices.get(model) or prices.get(re.sub(r"-\d{8}$", "", model)):
         return cost_of(request, rates), Basis.LIST
-    family = _CLAUDE_FAMILY.search(model)
-    similar = [name for name in prices if family and name.startswith(family[0])]
+    similar = _similar_to(model, prices)
     if not similar:
         return None, Basis.UNKNOWN
-    latest = max(similar, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
-    return cost_of(request, prices[latest]), Basis.SIMILAR
+
+    def rank(name: str) -> tuple[list[int], float]:
+        return [int(part) for part in re.findall(r"\d+", name)], cost_of(request, prices[name])
+
+    return cost_of(request, prices[max(similar, key=rank)]), Basis.SIMILAR
+
+
+def _similar_to(model: str, prices: Prices) -> list[str]:
+    """Returns the listed models of its family. For a new family of GPT, it returns every GPT."""
+    if family := _CLAUDE_FAMILY.search(model):
+        return [name for name in prices if name.startswith(family[0])]
+    if not (wanted := _GPT.search(model)):
+        return []
+    families = {name: found[2] for name in prices if (found := _GPT.fullmatch(name))}
+    return [name for name in families if families[name] == wanted[2]] or list(families)

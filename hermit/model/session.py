@@ -88,6 +88,7 @@ class Session:
     tokens: Tokens | None = key(Nested(Tokens), "Tokens used, subagents included.", None)
     cost_usd: float | None = key(Dollars(), "The cost. Absent where it is not known.", None)
     usage: tuple[Usage, ...] = key(ListOf(Nested(Usage)), "The same, by day and model.", ())
+    pays_by_use: bool = key(Flag(), "It had a key, or a login with no known flat plan.", False)
     windows: tuple[Window, ...] = key(ListOf(Nested(Window)), "Its subscription's limits.", ())
 
     @property

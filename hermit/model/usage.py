@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from enum import StrEnum, auto
 
-from hermit.model.forms import Choice, Day, Dollars, Nested, Share, Time, Whole, Word, key
+from hermit.model.forms import Choice, Day, Dollars, Flag, Nested, Share, Time, Whole, Word, key
 from hermit.model.records import record
 
 
@@ -54,6 +54,7 @@ class Usage:
     basis: Basis = key(
         Choice(Basis), "The CLI's figure, the list price, or that of a similar model.", Basis.CLI
     )
+    in_plan: bool = key(Flag(), "The CLI reported them as within a subscription's limits.", False)
 
 
 @record

@@ -49,6 +49,7 @@ def budget_json(survey: Survey) -> Json:
     budget = survey.board.config.budget
     return {
         "action": budget.action,
+        "pauses_only_on_billed": budget.pauses_only_on_billed,
         "caps": [
             each._asdict()
             | {"since": each.since.isoformat(), "until": spell_time(each.until)}
@@ -71,6 +72,9 @@ def budget_lines(survey: Survey, terminal: Terminal) -> list[str]:
     for each in standings(survey):
         until = local_time(each.until, config.zone)
         told = f"{each}; it {then} there, and starts again at {until}"
+        if config.budget.pauses_only_on_billed:
+            billed = dollars(each.billed_usd)
+            told += f". It pauses once use that no flat plan covers reaches it: so far {billed}"
         lines += [terminal.paint(x, "red") if each.is_reached else x for x in terminal.wrap(told)]
     most = config.budget.max_utilization
     for kind, windows in survey.board.windows.items():

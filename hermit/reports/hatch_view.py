@@ -14,6 +14,7 @@ from hermit.workers.accounts import Billing
 _NAMES = {WorkerKind.CLAUDE: "Claude Code", WorkerKind.CODEX: "Codex"}
 _INSTALLS = {WorkerKind.CLAUDE: claude.INSTALL, WorkerKind.CODEX: codex.INSTALL}
 _LOGINS = {WorkerKind.CLAUDE: "claude auth login", WorkerKind.CODEX: "codex login"}
+_BILLED = (Billing.BY_USE, Billing.OTHER_PLAN)
 
 
 def agent_lines(found: dict[WorkerKind, str]) -> list[str]:
@@ -41,6 +42,7 @@ def _payer(payer: Payer) -> str:
     cli, account = _NAMES[payer.kind], payer.account
     return {
         Billing.SUBSCRIPTION: account.payer,
+        Billing.OTHER_PLAN: f"{account.payer}, which may be billed by the token",
         Billing.BY_USE: f"{account.payer}, for every token",
         Billing.NO_LOGIN: f"nobody yet. {cli} is not logged in; run `{_LOGINS[payer.kind]}`",
         Billing.NOT_INSTALLED: f"nobody yet. {cli} was not found; {_INSTALLS[payer.kind]}",
@@ -57,7 +59,11 @@ def budget_lines(budget: Budget, payers: list[Payer]) -> list[str]:
         lines[0] += " On a subscription, dollars are an estimate."
     if budget.max_utilization:
         lines += [f"No card starts once {budget.max_utilization:.0%} of a plan's limit is used."]
-    if not pauses and any(each.account.billing is Billing.BY_USE for each in payers):
+    if budget.pauses_only_on_billed:
+        lines += [
+            "Use that no flat plan covers is real money, so Hermit pauses at that much of it."
+        ]
+    elif not pauses and any(each.account.billing in _BILLED for each in payers):
         lines += ["That is real money. To make the cap bind: hermit config.set budget.action pause"]
     return lines
 

@@ -1,6 +1,7 @@
 """From a snapshot of the files to the board that the rules decide from."""
 
 import os
+from dataclasses import replace
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -25,7 +26,7 @@ from hermit.store.index import Index, Snapshot
 from hermit.store.layout import CONFIG, HOME_RECORD, SKILLS, Role, ended_session_path, place_of
 from hermit.store.proposal_survey import ProposalSurvey
 from hermit.store.ripeness import Ripeness, is_ripe
-from hermit.store.unapproved import Unapproved
+from hermit.store.unapproved import PULLED_RESUME, Unapproved
 
 R = TypeVar("R")
 
@@ -69,8 +70,8 @@ class Survey:
         for path, file in self._others.files.items():
             self._by_role[place_of(path).role].append(file)
 
-        arrivals = Arrivals(index, snapshot)
-        self.unapproved = Unapproved(index, snapshot, arrivals)
+        self.arrivals = arrivals = Arrivals(index, snapshot)
+        self.unapproved = Unapproved(index, snapshot, arrivals, now)
         self.home_record = self._read_home_record()
         self._read_config()
         settle = self.board.config.settle if settle is None else settle
@@ -221,11 +222,13 @@ class Survey:
 
     def _read_pauses(self) -> None:
         for role in _PAUSES:
-            for file in self._by_role[role]:
+            for file in self.unapproved.in_force(role, self._by_role[role]):
                 reading = self.index.read(Pause, file, self.board.config.zone)
                 if isinstance(reading, Problem):
                     self.board.other_problems.append(reading)
                     reading = Pause(reason=f"{file.path} cannot be read")
+                if file.path in self.unapproved.waiting:
+                    reading = replace(reading, reason=PULLED_RESUME)
                 pauses, name = self._pauses(role), place_of(file.path).name
                 if name not in pauses or reading.holds(self.now):
                     pauses[name] = reading

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from hermit.model.errors import Refusal
 from hermit.model.spelling import to_millisecond
-from hermit.store import gate, journal
+from hermit.store import gate, journal, spending
 from hermit.store.draft import Draft
 from hermit.store.files import Raced
 from hermit.store.home import Home
@@ -105,6 +105,7 @@ def transaction(
         draft.seal()
         changes = draft.replacements()
         draft.survey.unapproved.record()
+        spending.record_pulled(draft.survey)
         if draft.commits or changes:
             done = Applier(home, lock).apply(snapshot.head, draft.commits, changes, draft.now)
             index.trees.note_commit(done)

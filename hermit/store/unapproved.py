@@ -1,23 +1,37 @@
-"""Pulled files that could run a program. Until each is approved, its earlier version holds.
+"""Pulled files that could run a program or spend money. Until approved, the earlier version holds.
 
 They are committed like any other, or a push would take them back from the clone that made them.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import cached_property
 
-from hermit.model.config import Config
+from hermit.model.budget import Grant
+from hermit.model.config import Config, HomeRecord
 from hermit.model.errors import Refusal
+from hermit.model.pause import Pause
 from hermit.model.profile import Profile
 from hermit.model.routine import Routine
 from hermit.model.watch import Watch
 from hermit.model.why import SEE_PULLED
-from hermit.store.arrivals import Arrivals, save_ledger
+from hermit.store.arrivals import Arrivals, ledger, save_ledger
 from hermit.store.files import File
 from hermit.store.git import Version
+from hermit.store.home import Home
 from hermit.store.index import Index, Snapshot
-from hermit.store.layout import DASHBOARD, PACKS, SKILLS, Role, is_cold, is_tended, place_of
+from hermit.store.layout import (
+    DASHBOARD,
+    HOME_RECORD,
+    PACKS,
+    SKILLS,
+    Role,
+    is_cold,
+    is_tended,
+    place_of,
+)
 
 SETTINGS: dict[Role, type] = {
     Role.CONFIG: Config,
@@ -26,6 +40,9 @@ SETTINGS: dict[Role, type] = {
     Role.WATCH: Watch,
 }
 _SWITCHED: dict[Role, type[Routine | Watch]] = {Role.ROUTINE: Routine, Role.WATCH: Watch}
+# The extensions of the budget are in the home's record, and a resume removes a pause.
+_SPENDING = (Role.HOME, Role.PAUSE, Role.PROFILE_PAUSE)
+PULLED_RESUME = f"a pull ended this pause, and that waits for approval; see `{SEE_PULLED}`"
 
 
 def can_run(path: str) -> bool:
@@ -33,11 +50,21 @@ def can_run(path: str) -> bool:
     return is_tended(path) and (is_code or place_of(path).role in SETTINGS)
 
 
+def release(home: Home, paths: Iterable[str]) -> None:
+    """Puts the present version of these files in force. Call it under the home's lock."""
+    released = set(paths)
+    save_ledger(home, {path: v for path, v in ledger(home).items() if path not in released})
+
+
 class Unapproved:
-    def __init__(self, index: Index, snapshot: Snapshot, arrivals: Arrivals) -> None:
+    """The pulled files that wait for approval, each with the version that is in force."""
+
+    def __init__(self, index: Index, snapshot: Snapshot, arrivals: Arrivals, now: datetime) -> None:
         self._index, self._snapshot, self._arrivals = index, snapshot, arrivals
+        self._now = now
         self.entries = self._just_arrived() | arrivals.ledger
         self.waiting = {path: v for path, v in self.entries.items() if self._waits(path, v)}
+        self._waited = set(self.waiting)
 
     def names_under(self, folder: str) -> set[str]:
         """The skills or the packs that have such a file."""
@@ -50,6 +77,13 @@ class Unapproved:
         earlier = (File.in_history(path, version) for path, version in held.items() if version)
         return [*(file for file in files if file.path not in held), *earlier]
 
+    def grants_in_force(self, record: HomeRecord) -> tuple[Grant, ...]:
+        """Returns the record's extensions of the budget, without those that wait for approval."""
+        if HOME_RECORD not in self.waiting:
+            return record.grants
+        earlier = self._grants_in(self.waiting[HOME_RECORD])
+        return tuple((Counter(record.grants) & earlier).elements())
+
     def refuse_changing(self, path: str) -> None:
         if path in self.waiting:
             cause = f"a pulled change to {path} waits for approval, so yours would wait too"
@@ -60,7 +94,7 @@ class Unapproved:
         kept = {
             path: version
             for path, version in self.entries.items()
-            if path in self.waiting or self.on_disk(path) != self.committed.get(path, "")
+            if path in self._waited or self.on_disk(path) != self.committed.get(path, "")
         }
         if kept != self._arrivals.ledger:
             save_ledger(self._index.home, kept)
@@ -93,6 +127,8 @@ class Unapproved:
         if snapshot.seen == snapshot.head.commit:
             return {}
         paths = list(filter(can_run, arrivals.written))
+        spending = [path for path in arrivals.written if place_of(path).role in _SPENDING]
+        paths += spending if spending and self._may_dispatch() else []
         files = list(filter(None, map(self._file, paths)))
         if not paths or arrivals.are_trusted(files):
             return {}
@@ -100,6 +136,49 @@ class Unapproved:
         now = snapshot.committed | self._code_at(snapshot.head.commit)
         changed = (path for path in paths if earlier.get(path) != now.get(path))
         return {path: self._last_good(path, earlier.get(path, "")) for path in changed}
+
+    def _may_dispatch(self) -> bool:
+        """Whether this clone dispatched before the pull, or a pulled commit says that it does.
+
+        Any other clone spends nothing, and would have to approve all that the dispatcher does.
+        """
+        arrivals = self._arrivals
+        at_start = arrivals.tree_at_start.get(HOME_RECORD, "")
+        records = map(self._home_record, (at_start, *arrivals.written.get(HOME_RECORD, ())))
+        named = (each and each.dispatcher for each in records)
+        return any(each in (None, self._index.home.clone_id) for each in named)
+
+    def _home_record(self, version: Version) -> HomeRecord | None:
+        return self._index.read_past(HomeRecord, version, None) if version else None
+
+    def _grants_in(self, version: Version) -> Counter[Grant]:
+        record = self._home_record(version)
+        return Counter(record.grants if record else ())
+
+    def _extends_budget(self, in_force: Version) -> bool:
+        """Whether the home's record has a new extension. One that cannot be read may have."""
+        file = self._file(HOME_RECORD)
+        record = self._index.read(HomeRecord, file, None) if file else None
+        if not isinstance(record, HomeRecord):
+            return True
+        yesterday = self._now.date() - timedelta(days=1)  # today, in some time zone
+        added = Counter(record.grants) - self._grants_in(in_force)
+        return any(grant.since >= grant.period.first_day(yesterday) for grant in added)
+
+    def _ends_pause(self, path: str, in_force: Version) -> bool:
+        """Whether an operator's pause is gone, or shorter. Hermit's own come back by themselves."""
+        if not in_force:
+            return False
+        before = self._index.read_past(Pause, in_force, None) or Pause()
+        if before.event or not before.holds(self._now):
+            return False
+        if (file := self._file(path)) is None:
+            return True
+        after = self._index.read(Pause, file, None)
+        if not isinstance(after, Pause):
+            return False
+        is_shorter = after.until and (before.until is None or after.until < before.until)
+        return bool(is_shorter or after.event)
 
     def _code_at(self, commit: str | None) -> dict[str, Version]:
         return self._index.home.git.tree(commit, [SKILLS, PACKS]) if commit else {}
@@ -115,7 +194,11 @@ class Unapproved:
         return next((each for each in earlier if index.read_past(Config, each, None)), "")
 
     def _waits(self, path: str, in_force: Version) -> bool:
-        present = self.on_disk(path)
+        present, role = self.on_disk(path), place_of(path).role
+        if role is Role.HOME:
+            return self._extends_budget(in_force)
+        if role in _SPENDING:
+            return self._ends_pause(path, in_force)
         if not is_tended(path):
             # A sync commits such a file, and leaves the earlier version on the disk.
             return present != self.committed.get(path, "")

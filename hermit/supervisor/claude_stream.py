@@ -18,6 +18,7 @@ from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLi
 
 _MOST_SKILLS = 20
 _HALTING_ERRORS = ("authentication_failed", "billing_error")
+_PLAN_LIMITS = ("five_hour", "seven_day")
 
 
 class ClaudeStream:
@@ -34,6 +35,7 @@ class ClaudeStream:
         self._say, self._meter, self._zone = say, Meter(prices), zone
         self._lines = JsonLines(self._event, say)
         self._api_error: str | None = None
+        self._has_key = False
         self._result: Json | None = None
         self.began = False
         self.signs_of_life = 0
@@ -81,6 +83,7 @@ class ClaudeStream:
                 written = int(event["event"]["usage"]["output_tokens"])
                 self._meter.correct(str(event.get("api_message_id")), written)
             case "user", _:
+                self._meter.require_report()
                 for block in _blocks(event, "tool_result"):
                     self._say("  ← " + one_line(_text_of(block.get("content"))[:2000], 300))
             case "rate_limit_event", _:
@@ -90,6 +93,9 @@ class ClaudeStream:
 
     def _began(self, event: Json) -> None:
         self.began = True
+        self._has_key = event.get("apiKeySource") != "none"
+        if self._has_key:
+            self._meter.report_plan(in_plan=False)
         self.conversation, self.model = str(event["session_id"]), str(event["model"])
         states = {server["name"]: server["status"] for server in event.get("mcp_servers", [])}
         if (state := states.pop(BOARD_SERVER, "missing")) != "connected":
@@ -127,6 +133,9 @@ class ClaudeStream:
             if window.get("utilization") is not None and window.get("resetsAt")
         )
         self.windows = reported or self.windows
+        is_extra = limit.get("isUsingOverage") or limit.get("overageInUse")
+        has_limit = reported or limit.get("rateLimitType") in _PLAN_LIMITS
+        self._meter.report_plan(in_plan=bool(has_limit) and not (is_extra or self._has_key))
 
     def _assistant(self, event: Json) -> None:
         message = event["message"]

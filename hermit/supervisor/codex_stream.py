@@ -128,6 +128,8 @@ class CodexStream:
                 self.windows = _windows(payload.get("rate_limits") or {}) or self.windows
                 used_up = (each.resets_at for each in self.windows if each.used >= 1)
                 self._resets_at = max(used_up, default=None)
+                # Past a limit, a call that is answered is paid for with credits.
+                self._meter.report_plan(in_plan=bool(self.windows) and not self._resets_at)
             case "event_msg", "task_complete" if error := payload.get("error"):
                 self._error_codes[error["message"]] = error.get("codex_error_info")
 
@@ -136,8 +138,8 @@ class CodexStream:
         self._requests += 1
         self.context = max(self.context or 0, request.read)  # a subagent's is most often smaller
         today = datetime.now(self._zone).date()
-        call = self._meter.count(str(self._requests), model, request, today)
         self._meter.close_run()
+        call = self._meter.count(str(self._requests), model, request, today)
         if call.basis is Basis.UNKNOWN and model not in self._unpriced:
             self._unpriced.add(model)
             self._say(f"[hermit] {model} has no known price, so no limit on cost can count it")

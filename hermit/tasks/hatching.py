@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from hermit.actions import cards, hatch, hatch_answers, machine_facts, starter
 from hermit.actions.commands import as_operator
-from hermit.actions.hatch_answers import FOR_A_SUBSCRIPTION, Answers, profile_for
+from hermit.actions.hatch_answers import BILLED_USE_PAUSES, FOR_A_SUBSCRIPTION, Answers, profile_for
 from hermit.actions.suggestions import suggest
 from hermit.model.board import Board
 from hermit.model.card import Card
@@ -62,6 +62,8 @@ def make(request: Request, site: hatch.Site) -> None:
         print_lines(["", *hatch_view.payer_lines(shown)])
     if advanced:
         answers = wizard.ask_advanced(answers, board, suggested)
+        if on_subscription and answers.settings.get("budget.action") == "alert":
+            answers = replace(answers, settings=answers.settings | BILLED_USE_PAUSES)
     else:
         answers = replace(answers, settings=suggested | answers.settings)
     if request.asks and request.suggestions is None and suggestion and not suggestion.is_empty:

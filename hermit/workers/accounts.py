@@ -1,5 +1,6 @@
 """Which account would pay for a profile's work. No secret is kept, or shown."""
 
+import base64
 import json
 import os
 import shutil
@@ -16,10 +17,17 @@ from hermit.workers.invocation import program_of
 
 SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 PATIENCE = 10.0
+# The plans whose price does not depend on use, as each CLI names them. An Enterprise or Business
+# seat may be billed by the token.
+_FLAT_PLANS = {
+    WorkerKind.CLAUDE: ("pro", "max", "team"),
+    WorkerKind.CODEX: ("free", "go", "plus", "pro", "prolite", "promax", "team"),
+}
 
 
 class Billing(StrEnum):
-    SUBSCRIPTION = auto()
+    SUBSCRIPTION = auto()  # a plan that is known to be flat
+    OTHER_PLAN = auto()
     BY_USE = auto()
     NO_LOGIN = auto()
     NOT_INSTALLED = auto()
@@ -42,7 +50,7 @@ def _by_variable(kind: WorkerKind) -> dict[str, Account]:
     accounts = {name: Account(Billing.BY_USE, payer) for name, payer in payers.items()}
     if kind is WorkerKind.CLAUDE:
         payer = f"the subscription in {SUBSCRIPTION_TOKEN}"
-        accounts[SUBSCRIPTION_TOKEN] = Account(Billing.SUBSCRIPTION, payer)
+        accounts[SUBSCRIPTION_TOKEN] = Account(Billing.OTHER_PLAN, payer)  # it names no plan
     return accounts
 
 
@@ -69,6 +77,38 @@ def account_of(profile: Profile, env: Mapping[str, str]) -> Account:
         return Account(Billing.UNKNOWN, f"it could not be started: {error.strerror}")
     except (ValueError, KeyError, TypeError):
         return Account(Billing.UNKNOWN, "its status could not be read")
+
+
+def pays_by_use(kind: WorkerKind, env: Mapping[str, str], *, is_local: bool) -> bool:
+    """Whether a worker has a key, or a stored login whose plan is not known to be flat.
+
+    It starts no program, so it is quick enough to ask for every session.
+    """
+    for name, account in _by_variable(kind).items():
+        if is_switched_on(env.get(name, "")):
+            return account.billing is Billing.BY_USE
+    plan = _stored_plan(kind, env) if is_local else None
+    return plan is not None and plan not in _FLAT_PLANS[kind]
+
+
+def _stored_plan(kind: WorkerKind, env: Mapping[str, str]) -> str | None:
+    """Returns the plan in the CLI's login file: "" if it names none, and None with no such file."""
+    folder = _own_files(kind, env)[0]
+    try:
+        if kind is WorkerKind.CLAUDE:
+            login = json.loads((folder / ".credentials.json").read_bytes()).get("claudeAiOauth")
+            return login and str(login["subscriptionType"] or "")
+        token = json.loads((folder / "auth.json").read_bytes())["tokens"]["id_token"]
+        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+        return str(claims["https://api.openai.com/auth"]["chatgpt_plan_type"])
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return ""
+
+
+def _on_plan(kind: WorkerKind, plan: object, payer: str) -> Account:
+    return Account(Billing.SUBSCRIPTION if plan in _FLAT_PLANS[kind] else Billing.OTHER_PLAN, payer)
 
 
 def _own_files(kind: WorkerKind, env: Mapping[str, str]) -> list[Path]:
@@ -100,8 +140,12 @@ def _of_claude(profile: Profile, env: Mapping[str, str]) -> Account:
         return Account(Billing.NO_LOGIN)
     owner = f" of {one_line(str(status['email']), 100)}" if status.get("email") else ""
     if status["authMethod"] == "claude.ai":
-        plan = one_line(f"Claude {status.get('subscriptionType') or ''}".strip(), 40).title()
-        return Account(Billing.SUBSCRIPTION, f"the {plan} subscription{owner}")
+        plan = status.get("subscriptionType")
+        name = one_line(f"Claude {plan or ''}".strip(), 40).title()
+        payer = f"the {name} subscription{owner}"
+        if status.get("apiKeySource"):
+            return Account(Billing.OTHER_PLAN, f"{payer}, or the API key that is stored beside it")
+        return _on_plan(profile.kind, plan, payer)
     if status["authMethod"] in ("api_key", "api_key_helper", "third_party"):
         return Account(Billing.BY_USE, f"the API account{owner} that Claude Code is logged in to")
     return Account(Billing.UNKNOWN, "its kind of login is not one that Hermit knows")
@@ -116,5 +160,6 @@ def _of_codex(profile: Profile, env: Mapping[str, str]) -> Account:
     if said.returncode == 0 and "API key" in text:
         return Account(Billing.BY_USE, "the API key that Codex is logged in with")
     if said.returncode == 0 and "ChatGPT" in text:
-        return Account(Billing.SUBSCRIPTION, "the ChatGPT subscription that Codex is logged in to")
+        payer = "the ChatGPT subscription that Codex is logged in to"
+        return _on_plan(profile.kind, _stored_plan(profile.kind, env), payer)  # it prints no plan
     return Account(Billing.UNKNOWN, "its status could not be read")

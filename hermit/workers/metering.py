@@ -8,6 +8,7 @@ from hermit.store.layout import PAUSES, Role, place_of
 from hermit.store.spending import purse_of
 from hermit.store.survey import Survey
 from hermit.supervisor.lookout import pause_files
+from hermit.workers.accounts import pays_by_use
 
 
 def metered(launch: Launch, survey: Survey) -> Launch:
@@ -24,7 +25,10 @@ def metered(launch: Launch, survey: Survey) -> Launch:
         from hermit.workers.price_list import anthropic_prices  # slow to import
 
         agent = replace(agent, prices=anthropic_prices())
-    return replace(launch, agent=agent, purse=purse_of(survey))
+    is_local = not survey.board.profiles[launch.session.profile].cluster
+    by_use = pays_by_use(launch.kind, launch.env, is_local=is_local)
+    session = replace(launch.session, pays_by_use=by_use)
+    return replace(launch, session=session, agent=agent, purse=purse_of(survey))
 
 
 def _holds_nothing(survey: Survey, path: str) -> bool:

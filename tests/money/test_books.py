@@ -1,5 +1,6 @@
 """The budget's pause, its warnings, and the reports, from sessions that are already in git."""
 
+import shutil
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -82,6 +83,44 @@ def test_deleting_the_pause_buys_nothing_and_raising_the_cap_lifts_it(home, want
     home.configure(budget={"daily_usd": 50})
     home.until_idle()
     assert home.outcomes("x") == ["failed"]
+
+
+def spent(home):
+    return home.json("budget.show")["caps"][0]["spent_usd"]
+
+
+@pytest.mark.parametrize("how", ["delete", "edit", "damage", "reset", "undo"])
+def test_changing_a_sessions_file_gives_no_money_back(home, wanting, how):
+    start = home.git("rev-parse", "HEAD").strip()
+    file = spend(home, 30)
+    home.until_idle()
+    if how == "reset":
+        home.git("reset", "--hard", start)
+    elif how == "undo":
+        added = home.git("log", "-1", "--format=%H", "--", str(file)).strip()
+        home.run("board.undo", "--commit", added)
+    else:
+        text = file.read_text()
+        file.unlink()
+        if how != "delete":
+            file.write_text(text.replace("cost_usd: 30", "cost_usd: " + "3" * (how == "edit")))
+    home.until_idle()
+
+    assert "cost_usd: 30" not in (file.read_text() if file.exists() else "")
+    assert spent(home) == 30
+    if how != "reset":
+        assert home.outcomes("x") == []
+        shutil.rmtree(home.root / ".git/hermit/spent")
+        assert spent(home) == 30
+
+
+def test_the_ledger_counts_nothing_twice_and_survives_a_cut_line(home):
+    spend(home, 4)
+    assert spent(home) == 4
+    with open(home.root / f".git/hermit/spent/{datetime.now(UTC).date()}", "a") as ledger:
+        ledger.write("4.0 4.0 2027")
+    spend(home, 1)
+    assert (spent(home), spent(home)) == (5, 5)
 
 
 def test_it_warns_once_and_a_cap_that_alerts_stops_nothing(home, wanting):

@@ -9,6 +9,7 @@ from tests.claude import messages_api
 from tests.claude.messages_api import bash, finish, use
 from tests.claude.test_provider import TOO_MANY
 from tests.codex import responses_api
+from tests.codex.agent import command as codex_command
 from tests.codex.responses_api import collaborate
 from tests.rig import wait_for
 
@@ -175,6 +176,62 @@ def test_a_part_of_claudes_subscription_is_kept(claude, home):
 
     home.configure(budget={"max_utilization": 0.9}, max_workers=0)
     assert home.why("y")["code"] == "no_watcher"
+
+
+# As in a home that was hatched on a subscription before `billed_action` existed.
+ON_A_PLAN = {"action": "alert", "max_utilization": 1}
+
+
+def plan_headers(kind, used):
+    reset = str(int(time.time()) + 3600)
+    if kind == "codex":
+        limits = {"used-percent": str(used * 100), "window-minutes": "300", "reset-at": reset}
+        return {f"x-codex-primary-{k}": v for k, v in limits.items()}
+    limits = {"status": "allowed", "reset": reset, "5h-reset": reset, "5h-utilization": str(used)}
+    if used == 1:
+        limits |= {"status": "rejected", "overage-status": "allowed"}
+    return {f"anthropic-ratelimit-unified-{k}": v for k, v in limits.items()}
+
+
+def log_in(agent):
+    if agent.kind == "claude":
+        return agent.profile(pass_env=[], env={"CLAUDE_CODE_OAUTH_TOKEN": "made-up"})
+    # With a ChatGPT login Codex would wait for its maker's servers, so this provider needs none.
+    words = [word.replace("auth=true", "auth=false") for word in codex_command()]
+    return agent.profile(pass_env=[], command=words)
+
+
+def test_a_flat_plan_passes_the_cap_and_its_paid_extra_usage_does_not(cli, home):
+    def leave_the_plan(request):
+        agent.api.headers = plan_headers(agent.kind, 1)
+        return says.bash("true")
+
+    agent, says = cli.agent, cli.says
+    log_in(agent)
+    agent.api.headers = plan_headers(agent.kind, 0.5)
+    home.configure(budget={"daily_usd": 1.5 * cli.reply_cost, **ON_A_PLAN})
+    covered = [says.bash("true")] * 3
+    session = agent.work(*covered, leave_the_plan, says.bash("sleep 20"), *says.finish())
+
+    assert (session["outcome"], len(agent.api.requests)) == ("interrupted", 5)
+    (cap,) = home.json("budget.show")["caps"]
+    assert cap["spent_usd"] == pytest.approx(5 * cli.reply_cost)
+    assert cap["billed_usd"] == pytest.approx(2 * cli.reply_cost)
+    assert "budget.billed_action" in home.why("x")["cause"]
+
+
+@pytest.mark.parametrize("login", ["a key", "no plan"])
+def test_a_home_that_was_hatched_on_a_plan_pauses_when_its_login_changes(cli, home, login):
+    agent, says = cli.agent, cli.says
+    if login == "no plan":
+        log_in(agent)
+    home.configure(budget={"daily_usd": 1.5 * cli.reply_cost, **ON_A_PLAN})
+    session = agent.work(says.bash("true"), says.bash("sleep 20"), *says.finish())
+
+    assert (session["outcome"], len(agent.api.requests)) == ("interrupted", 2)
+    home.run("config.set", "budget.billed_action", "alert")
+    agent.until_idle()
+    assert home.folder("x") == "done"
 
 
 def test_work_that_met_the_plans_limit_goes_on_in_its_conversation(claude, home):

@@ -104,6 +104,8 @@ def test_each_extension_of_the_budget_counts_once(home, hub, laptop):
     home.run("budget.extend", "5")
     laptop.run("budget.extend", "1")
     converge(laptop, home)
+    assert cap() == 110
+    home.run("home.approve")
     assert cap() == 111
 
     laptop.git("reset", "--soft", before)
