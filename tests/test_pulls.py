@@ -4,6 +4,10 @@ import shutil
 
 import pytest
 
+from hermit.channels import herald
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import look
 from tests.crashing import cards_of
 from tests.rig import TempHome
 
@@ -72,6 +76,20 @@ def test_a_pulled_card_waits_if_it_brings_powers_of_its_own(home, laptop):
         assert f"a pull brought it with {words}" in home.why(name)["cause"]
     assert (home.folder("plain"), home.folder("finished")) == ("ready", "done")
     assert "has no project" in home.why("on-a-branch")["cause"]
+
+
+def test_whoever_is_asked_to_approve_a_card_is_shown_its_base(home, laptop):
+    laptop.card("job", workspace="worktree", base="production", land=True)
+    pull(home, laptop)
+    assert held(home) == {"job"}
+
+    powers = {"workspace": "worktree", "land": "true", "base": "production"}
+    assert home.why("job")["powers"] == powers
+    assert "base: production" in home.run("card.why", "job")
+    assert "base: production" in home.run("chat", "--message", "why job")
+    with Index(Home.at(home.root)) as index:
+        herald.announce(look(index))
+    assert "base: production" in home.json("channel.outbox")[0]["text"]
 
 
 def test_an_arriving_approval_counts_for_nothing_and_one_here_lets_it_run(home, laptop, user):

@@ -11,6 +11,7 @@ from hermit.model.card import Entry
 from hermit.model.errors import Problem
 from hermit.model.events import OPERATOR, QUEUED, Event, Kind, Status
 from hermit.model.notice import Notice, Offer, Topic, id_of
+from hermit.model.powers import power_lines
 from hermit.model.proposal import Filed, Step
 from hermit.model.spelling import spell_time
 from hermit.model.text import head, one_line
@@ -98,9 +99,9 @@ def _of_card(survey: Survey, entry: Entry, arrival: Event, reason: Why) -> Notic
 
 
 def _powers(entry: Entry) -> str:
-    """In full, since this is what the operator approves."""
+    """Return the card's body, and in full the powers that the operator approves."""
     card = entry.card
-    told = "\n".join(f"{name}: {text}" for name, text in card.powers.items())
+    told = "\n".join(power_lines(card.powers))
     return f"{head(card.body or '', 3000)}\n\n{told}".strip()
 
 

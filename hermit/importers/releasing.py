@@ -7,16 +7,14 @@ from hermit.importers.haul import mark
 from hermit.importers.holding import is_held, standing_there, why_approval
 from hermit.importers.ledger import LEDGER, Ledger
 from hermit.importers.record_files import move_card
-from hermit.model.card import POWERS, Card, Entry
+from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import HUMAN, IMPORT, OPERATOR, QUEUED, Kind, Status
-from hermit.model.forms import to_json
 from hermit.model.plan import folder_for
 from hermit.model.routine import Routine
 from hermit.model.transitions import operator_move
 from hermit.store.draft import Draft
 
-_POWERS = (*POWERS, "precheck")  # a routine has that one too
 Powers = tuple[tuple[str, str], ...]
 
 
@@ -114,9 +112,7 @@ def _name_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:
 
 
 def _request(asking: dict[Powers, Request], card: Card) -> Request:
-    given = to_json(replace(card, log=()))
-    values = {name: given[name] for name in _POWERS if name in given}
-    powers = {k: ", ".join(v) if isinstance(v, list) else str(v) for k, v in values.items()}
+    powers = card.powers
     return asking.setdefault(tuple(powers.items()), Request(powers=powers))
 
 

@@ -23,6 +23,7 @@ from hermit.model.forms import (
     Word,
     key,
 )
+from hermit.model.powers import powers_of
 from hermit.model.records import record
 from hermit.model.tally import Tally, tally_of
 from hermit.model.workshop import Workshop
@@ -33,13 +34,18 @@ HEARTBEAT, DISCOVERY = "heartbeat", "discover"
 REFLECTION, DISTILLATION = "reflection", "distillation"
 # The sources of the cards that Hermit makes for its own purposes.
 OWN_SOURCES = (HEARTBEAT, DISCOVERY, REFLECTION, DISTILLATION)
-# The keys that decide what runs, where, and what lands. Whoever approves a card is shown them all.
-POWERS = (
-    *("run", "verify", "setup", "copy", "workspace", "base", "landing", "hooks"),
-    *("assignee", "review", "land"),
-)
-# Approvals that were given before these keys existed keep their hash.
-_LATER_POWERS = ("landing", "hooks")
+# Stored approvals have these powers at fixed places in their hash. Any other is added by name.
+_HASHED_IN_PLACE = {
+    "run",
+    "verify",
+    "setup",
+    "assignee",
+    "review",
+    "workspace",
+    "base",
+    "land",
+    "copy",
+}
 _GIVING_UP = (Kind.GAVE_UP, Kind.OVER_BUDGET, Kind.PROTOCOL_VIOLATION)
 _STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
 
@@ -51,19 +57,25 @@ class Card(Workshop):
     title: str = key(Text(), "What is to be done, in a line.")
     body: str | None = key(Text(), "The details.", None)
     assignee: str | None = key(
-        Name(), "A profile, or `human`. Default: `shell` with `run`, else `default_profile`.", None
+        Name(),
+        "A profile, or `human`. Default: `shell` with `run`, else `default_profile`.",
+        None,
+        power=True,
     )
-    run: str | None = key(Text(), "A shell card's command.", None)
+    run: str | None = key(Text(), "A shell card's command.", None, power=True)
     parents: tuple[str, ...] = key(ListOf(Word()), "Cards that must be done first.", ())
     priority: int = key(Whole(), "Higher goes first, then older.", 0)
     tags: tuple[str, ...] = key(ListOf(Word()), "Labels to filter by.", ())
     not_before: datetime | None = key(Time(), "Do not start before this time.", None)
-    workspace: str | None = key(Place(), "`scratch`, `worktree`, or a directory.", None)
+    workspace: str | None = key(Place(), "`scratch`, `worktree`, or a directory.", None, power=True)
     expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change for a run to count.", ())
     review: bool | str = key(
-        FlagOrName(), "Stop in review/ for your approval. A profile's name reviews it first.", False
+        FlagOrName(),
+        "Stop in review/ for your approval. A profile's name reviews it first.",
+        False,
+        power=True,
     )
-    land: bool = key(Flag(), "Merge its branch into `base` once it is done.", False)
+    land: bool = key(Flag(), "Merge its branch into `base` once it is done.", False, power=True)
     model: str | None = key(Word(), "The model, instead of the profile's.", None)
     skills: tuple[str, ...] = key(ListOf(Word()), "Skills that the agent is asked to use.", ())
     goal: str | None = key(Text(), "What must be true for the card to be done.", None)
@@ -112,22 +124,15 @@ class Card(Workshop):
 
     @property
     def powers_digest(self) -> str:
-        """Covers the fields that decide what runs, and where."""
+        """The hash of the card's powers, which an approval records."""
         runs = (self.run, self.verify, self.setup, self.assignee, self.reviewer)
-        lands = (f"{name}: {text}" for name, text in self.powers.items() if name in _LATER_POWERS)
-        return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()), *lands)
+        rest = (f"{k}: {text}" for k, text in self.powers.items() if k not in _HASHED_IN_PLACE)
+        return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()), *rest)
 
     @property
     def powers(self) -> dict[str, str]:
         """The keys that an approval binds, as text, for those that the card has."""
-        powers = {}
-        for name in POWERS:
-            value = getattr(self, name)
-            if isinstance(value, bool) and (value or name == "hooks"):
-                powers[name] = str(value).lower()
-            elif value:
-                powers[name] = ", ".join(value) if isinstance(value, tuple) else str(value)
-        return powers
+        return powers_of(self)
 
     @property
     def landing_digest(self) -> str:

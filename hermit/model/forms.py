@@ -235,15 +235,21 @@ class Key(NamedTuple):
     meaning: str
     default: Any
     bounds: Json  # JSON Schema keywords
+    is_power: bool = False  # an approval shows and binds it; see `model/powers.py`
 
     @property
     def required(self) -> bool:
         return self.default is MISSING
 
 
-def key(form: Form, meaning: str, default: Any = MISSING, **bounds: Any) -> Any:
-    """Declare a dataclass field as a key of its record. Without a default it is required."""
-    metadata = {"key": Key(form, meaning, default, bounds)}
+def key(
+    form: Form, meaning: str, default: Any = MISSING, *, power: bool = False, **bounds: Any
+) -> Any:
+    """Declare a dataclass field as a key of its record. Without a default it is required.
+
+    With `power`, an approval shows the key and binds it.
+    """
+    metadata = {"key": Key(form, meaning, default, bounds, power)}
     if isinstance(default, dict):
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)

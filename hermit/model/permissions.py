@@ -9,6 +9,7 @@ from hermit.model.conduct import Conduct, guard_level, guard_rules
 from hermit.model.events import FINISHED, HUMAN, QUEUED, Kind, Stage, Status
 from hermit.model.graph import path_up
 from hermit.model.guard_rules import ALLOWING, DENYING
+from hermit.model.powers import powers_of
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.sandbox import NetworkMode, SandboxMode
 from hermit.model.tally import tally_of
@@ -16,6 +17,7 @@ from hermit.model.workshop import Workshop, in_force
 
 _USUAL_AGENT = Profile(kind=WorkerKind.CLAUDE)
 _LET_GO = "a pull or a reset let it go, and only an approval in this clone counts"
+_WORDS = {"land": "`land`", "hooks": "`hooks: false`"}
 _NEXT = {
     Stage.WORK: "a pull took it out of its review or its landing",
     Stage.REVIEW: "a pull sent it on to its review",
@@ -107,22 +109,24 @@ def needs_approval(board: Board, card: Card, origin: Entry, creator: str) -> str
 def _brought(board: Board, card: Card, origin: Card | None, profiles: set[str]) -> str:
     """In words, the card's powers that are not the origin's, and its profiles beyond these."""
     given = in_force(origin, board.profiles.get(board.assignee(origin))) if origin else Workshop()
-    powers = {
-        "its own `run`": (card.run, origin and origin.run),
-        "its own `verify`": (card.verify, given.verify),
-        "its own `setup`": (card.setup, given.setup),
-        "its own `copy`": (card.copy, given.copy),
-        "`hooks: false`": (card.hooks is False, given.hooks is False),
-        "`land`": (card.land, origin and origin.land),
-        "its own directory": (
-            _named_directory(board, card),
-            origin and board.workspace(origin),
-        ),
-    }
-    brought = [words for words, (own, inherited) in powers.items() if own and own != inherited]
+    inherited = powers_of(given) | (origin.powers if origin else {})
+    own = {name: text for name, text in card.powers.items() if text != inherited.get(name)}
+    brought = [_WORDS.get(name, f"its own `{name}`") for name in own if _is_held_for(card, name)]
+    directory = _named_directory(board, card)
+    if directory and directory != (origin and board.workspace(origin)):
+        brought.append("its own directory")
     roles = {"assignee": board.assignee(card), "reviewer": card.reviewer}
     brought += [f"the {role} {who}" for role, who in roles.items() if who and who not in profiles]
     return " and ".join(brought)
+
+
+def _is_held_for(card: Card, power: str) -> bool:
+    """Whether having this power at all is a reason to hold a card."""
+    if power in ("base", "landing"):
+        return card.land
+    if power == "hooks":
+        return not card.hooks
+    return power not in ("workspace", "assignee", "review")  # these are judged by what they name
 
 
 def _named_directory(board: Board, card: Card) -> str | None:

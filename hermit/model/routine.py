@@ -41,7 +41,10 @@ class Routine(Template):
         Duration(), "How late a slot may fire. Default: half the interval, at most 12h.", None
     )
     precheck: str | None = key(
-        Text(), "A command: exit 0 makes the card, with its output, and exit 1 does not.", None
+        Text(),
+        "A command: exit 0 makes the card, with its output, and exit 1 does not.",
+        None,
+        power=True,
     )
     batch: bool = key(Flag(), "Share a card with like routines that are due together.", False)
     notify: bool = key(Flag(), "Send you the summary of each of its cards.", True)

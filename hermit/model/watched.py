@@ -40,9 +40,15 @@ class Pattern(Text):
 
 @record
 class Watched:
-    stream: str | None = key(Text(), "A command that runs on. Each line is a change.", None)
-    poll: str | None = key(Text(), "Or a command whose output is compared with its last.", None)
-    path: str | None = key(Text(), "Or a file, a folder or a glob. It need not exist yet.", None)
+    stream: str | None = key(
+        Text(), "A command that runs on. Each line is a change.", None, power=True
+    )
+    poll: str | None = key(
+        Text(), "Or a command whose output is compared with its last.", None, power=True
+    )
+    path: str | None = key(
+        Text(), "Or a file, a folder or a glob. It need not exist yet.", None, power=True
+    )
     every: float | None = key(
         Duration(), "How often to `poll`, or to scan a `path` that sends no events.", None
     )

@@ -31,6 +31,7 @@ class Why:
     cause: str
     fix: str
     needs_operator: bool = False
+    powers: tuple[tuple[str, str], ...] = ()  # the keys that the approval in `fix` binds
 
 
 # What helps when every attempt ends the same way.
@@ -151,7 +152,8 @@ class Explainer:
         if entry.tally.awaits_approval:
             cause = text if kind is Kind.NEEDS_APPROVAL else "it has not been approved"
             where = "in that clone: " if approves_elsewhere(self._board) else ""
-            return Why(Kind.NEEDS_APPROVAL, cause, f"{where}hermit card.approve {id}", True)
+            powers = tuple(entry.card.powers.items())
+            return Why(Kind.NEEDS_APPROVAL, cause, f"{where}hermit card.approve {id}", True, powers)
         match kind:
             case Kind.BLOCKED if arrival.by != OPERATOR:
                 cause = f"{arrival.by} asks: {text}"

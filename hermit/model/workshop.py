@@ -26,21 +26,33 @@ class LandingMethod(StrEnum):
 
 @record
 class Workshop:
-    verify: str | None = key(Text(), "A command that must pass before a card is done.", None)
+    verify: str | None = key(
+        Text(), "A command that must pass before a card is done.", None, power=True
+    )
     base: str | None = key(
-        Word(), "The branch that worktrees start from and land on. Default: the project's.", None
+        Word(),
+        "The branch that worktrees start from and land on. Default: the project's.",
+        None,
+        power=True,
     )
     landing: LandingMethod | None = key(
         Choice(LandingMethod),
         "How work lands: a `merge` commit (the default), one `squash` commit a card, or `rebase`.",
         None,
+        power=True,
     )
     hooks: bool | None = key(
-        Flag(), "Whether the project's git hooks are part of the check. Default: true.", None
+        Flag(),
+        "Whether the project's git hooks are part of the check. Default: true.",
+        None,
+        power=True,
     )
-    setup: str | None = key(Text(), "A command that prepares a new worktree.", None)
+    setup: str | None = key(Text(), "A command that prepares a new worktree.", None, power=True)
     copy: tuple[str, ...] | None = key(
-        ListOf(Word()), "Ignored files of the project, such as .env, to copy to a worktree.", None
+        ListOf(Word()),
+        "Ignored files of the project, such as .env, to copy to a worktree.",
+        None,
+        power=True,
     )
     quality_gate: QualityGate | None = key(
         Choice(QualityGate),

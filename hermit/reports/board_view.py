@@ -120,7 +120,8 @@ def card_row(board: Board, entry: Entry) -> Json:
 
 
 def why_json(why: Why) -> Json:
-    return {"code": why.code, "cause": why.cause, "fix": why.fix}
+    powers = {"powers": dict(why.powers)} if why.powers else {}
+    return {"code": why.code, "cause": why.cause, "fix": why.fix, **powers}
 
 
 def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:

@@ -4,6 +4,7 @@ from hermit.model.board import Board
 from hermit.model.card import Card, Entry
 from hermit.model.events import Event, Kind
 from hermit.model.forms import Duration, Json, keys_of, to_json
+from hermit.model.powers import power_lines
 from hermit.model.spelling import local_time, spell_duration
 from hermit.model.text import one_line
 from hermit.model.why import NOTHING, Why
@@ -25,6 +26,7 @@ def card_json(board: Board, entry: Entry) -> Json:
 
 def why_lines(why: Why, terminal: Terminal) -> list[str]:
     lines = terminal.wrap(f"{why.code}: {why.cause}")
+    lines += (f"  {line}" for line in power_lines(dict(why.powers)))
     if why.fix != NOTHING:
         lines += terminal.fix(why.fix)
     return lines

@@ -6,6 +6,7 @@ from hermit.importers.filing import Result
 from hermit.importers.haul import Gap
 from hermit.importers.releasing import Released, Request
 from hermit.model.forms import Json
+from hermit.model.powers import power_lines
 from hermit.model.text import counted, one_line
 from hermit.reports.board_view import paragraphs
 
@@ -80,12 +81,8 @@ def release_lines(released: Released, *, dry_run: bool) -> list[str]:
 
 
 def _request_lines(request: Request) -> list[str]:
-    """In full, and with what cannot be seen spelled out, since this is what is approved."""
-    lines = [_named([*request.cards, *(f"routine {name}" for name in request.routines)])]
-    for name, value in request.powers.items():
-        shown = (line if line.isprintable() else repr(line) for line in value.rstrip().split("\n"))
-        lines += [f"  {name}: {next(shown)}", *(f"    {line}" for line in shown)]
-    return lines
+    names = _named([*request.cards, *(f"routine {name}" for name in request.routines)])
+    return [names, *(f"  {line}" for line in power_lines(request.powers))]
 
 
 def _named(names: list[str]) -> str:

@@ -8,6 +8,7 @@ from hermit.model.errors import Problem, Unreadable
 from hermit.model.forms import Json, to_json
 from hermit.model.guard_rules import ALLOWING, DENYING
 from hermit.model.pack import MANIFEST, Pack
+from hermit.model.powers import power_lines
 from hermit.model.profile import Profile
 from hermit.model.template import Template
 from hermit.model.text import one_line
@@ -19,12 +20,8 @@ from hermit.reports.shipping_view import shipment_lines
 from hermit.store.installed_packs import manifest_path, manifests
 from hermit.store.survey import Survey
 
-# The keys that say when something runs, what it runs, and with what.
-_TOLD = (
-    *("schedule", "every", "stream", "poll", "path", "precheck", "run", "setup", "verify", "land"),
-    *("enabled", "command", "mcp_servers", "env", "pass_env", "guard", "guard_rules", "sandbox"),
-    *("writable", "readable", "permission_mode", "may_assign", "workspace", "hooks"),
-)
+_TIMING = ("schedule", "every", "enabled")
+_PROSE = ("description", "instructions")
 
 
 def plan_lines(pack: Pack, plan: Plan) -> list[str]:
@@ -69,9 +66,12 @@ def _rules(pack: object) -> list[str]:
 
 
 def _powers(record: object) -> list[str]:
-    values = to_json(record) if isinstance(record, Profile | Template) else {}
-    told = (f"{name}: {values[name]}" for name in _TOLD if name in values)
-    return [visible(text).replace("\n", "\\n") for text in told]
+    """Return what a routine or a watch runs and when, or every setting of a profile."""
+    if isinstance(record, Template):
+        timing = {name: str(value) for name, value in to_json(record).items() if name in _TIMING}
+        return power_lines(timing | record.powers)
+    values = to_json(record) if isinstance(record, Profile) else {}
+    return power_lines({name: str(value) for name, value in values.items() if name not in _PROSE})
 
 
 def pack_rows(survey: Survey) -> list[Json]:

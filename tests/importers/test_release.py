@@ -66,7 +66,7 @@ def test_what_brings_its_own_powers_is_shown_and_approved_only_as_shown(
     home.run("card.edit", "gains-a-command", "--run", "true")
 
     shown = home.run("board.release")
-    assert f"workspace: {user}/data\n  assignee: script" in shown and "run: true" in shown
+    assert f"assignee: script\n  workspace: {user}/data" in shown and "run: true" in shown
     assert home.folder("in-dir") == home.folder("gains-a-command") == "triage"
     code = home.json("board.release")["code"]
     assert f"--approve {code}" in shown
