@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hermit.actions import holds, news, pulled_comments, twins
+from hermit.actions.approvals import with_revision
 from hermit.actions.replies import is_stale_reply, reply_events
 from hermit.actions.stale_fields import fields_to_restore
 from hermit.model.card import Card, Entry
@@ -210,7 +211,7 @@ def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event
     if change.rewound:
         events.append(rewound(now))
     elif entry.status is not entry.tally.folder and not _escapes_its_hold(change, entry):
-        events.append(operator_move(entry, entry.status, now))
+        events.append(with_revision(draft, entry, operator_move(entry, entry.status, now)))
     return events
 
 

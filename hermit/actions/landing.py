@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from hermit.actions import moves
+from hermit.actions.approvals import log_if_as_shown
 from hermit.actions.collection import collect
 from hermit.actions.commands import as_operator, change
 from hermit.actions.dispatch import Dispatcher, plan_for
@@ -33,7 +34,8 @@ def ask_to_land(home: Home, typed: str) -> Entry:
     return as_operator(home, lambda draft: queue_landing(draft, typed))
 
 
-def queue_landing(draft: Draft, typed: str) -> Entry:
+def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
+    """Approve a card's work as it was shown, and put its landing in the queue."""
     entry = take_card(draft, typed)
     if draft.board.other_dispatcher:
         raise Refusal(f"{why.other_dispatcher(draft.board, draft.now).cause}; land it there")
@@ -47,8 +49,8 @@ def queue_landing(draft: Draft, typed: str) -> Entry:
         state = "has landed already" if entry.tally.landed else "has no branch with work on it"
         raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
     if entry.status is Status.REVIEW:
-        entry = moves.approve(draft, entry.id)
-    return draft.log(entry, landing(OPERATOR, draft.now))
+        entry = moves.approve(draft, entry.id, shown)
+    return log_if_as_shown(draft, entry, landing(OPERATOR, draft.now), shown)
 
 
 def _is_landing(entry: Entry) -> bool:

@@ -1,5 +1,6 @@
 """The operator's moves by command. Each means the same as moving the file."""
 
+from hermit.actions.approvals import changes_since_revision, log_if_as_shown
 from hermit.actions.cards import read_text
 from hermit.actions.intake import take_card
 from hermit.actions.replies import reply_events
@@ -17,13 +18,15 @@ def move(
     return _move(draft, take_card(draft, typed), to, read_text(text), force)
 
 
-def _move(draft: Draft, entry: Entry, to: Status, text: str | None, force: bool) -> Entry:
+def _move(
+    draft: Draft, entry: Entry, to: Status, text: str | None, force: bool, shown: str | None = None
+) -> Entry:
     if to is entry.status and (to not in QUEUED or entry.session):
         raise Refusal(f"{entry.id} is already in {to}/; see `hermit card.why {entry.id}`")
     if to in QUEUED:
         _refuse_same_loop(entry, force)
         to = folder_for(draft.board, entry, draft.now)
-    return draft.log(entry, operator_move(entry, to, draft.now, text))
+    return log_if_as_shown(draft, entry, operator_move(entry, to, draft.now, text), shown)
 
 
 def _refuse_same_loop(entry: Entry, force: bool) -> None:
@@ -51,14 +54,27 @@ def unblock(draft: Draft, typed: str, reply: str | None, *, force: bool = False)
     return entry if entry.status in QUEUED else _move(draft, entry, Status.TODO, None, force)
 
 
-def approve(draft: Draft, typed: str) -> Entry:
-    """Accept a card's result, or let a card that a worker created run."""
+def approve(draft: Draft, typed: str, shown: str | None = None) -> Entry:
+    """Accept a card's result, or let a card that a worker created run.
+
+    `shown` is the revision of the result that the caller has shown, if it knows that.
+    """
     entry = take_card(draft, typed)
     if entry.status is Status.REVIEW:
-        return _move(draft, entry, Status.DONE, None, force=False)
+        return _move(draft, entry, Status.DONE, None, force=False, shown=shown)
     if entry.tally.awaits_approval and entry.status not in FINISHED:
         return _move(draft, entry, Status.TODO, None, force=False)
+    if _has_changed_since_approval(draft, entry):
+        again = Event(at=draft.now, event=Kind.APPROVED, by=OPERATOR)
+        return log_if_as_shown(draft, entry, again, shown)
     raise Refusal(f"{entry.id} does not wait for approval; see `hermit card.why {entry.id}`")
+
+
+def _has_changed_since_approval(draft: Draft, entry: Entry) -> bool:
+    approved = entry.tally.approved
+    if not (approved and entry.tally.was_done and entry.is_unlanded):
+        return False
+    return changes_since_revision(draft.survey, entry, approved) is not None
 
 
 def reject(draft: Draft, typed: str, reason: str | None) -> Entry:

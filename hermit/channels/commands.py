@@ -6,6 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hermit.actions import budget, cards, moves, pauses, proposals
+from hermit.actions.approvals import ChangedSinceShown, revision_shown
+from hermit.actions.intake import take_card
 from hermit.channels import phone_views
 from hermit.channels.asking import Ask, Reply
 from hermit.channels.remembering import FACT_TO_FORGET, FACT_TO_REMEMBER, forget, recall, remember
@@ -13,7 +15,9 @@ from hermit.model.card import Card, Entry
 from hermit.model.chat_words import ON_THE_COMMAND_LINE
 from hermit.model.errors import Refusal
 from hermit.model.moments import read_moment
+from hermit.model.notice import Topic
 from hermit.model.pause import Pause
+from hermit.model.powers import power_lines
 from hermit.model.routine import Report
 from hermit.model.spelling import local_time
 from hermit.model.text import one_line
@@ -24,6 +28,7 @@ from hermit.reports.overview import Overview
 from hermit.reports.proposal_view import proposal_lines
 from hermit.reports.terminal import Terminal
 from hermit.store.draft import Draft
+from hermit.store.shown import ON_REQUEST
 
 # These would fit a part of some id, and are far more likely the start of a sentence.
 _NO_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|in|later|now)\b(?!-))"
@@ -127,7 +132,8 @@ def _why(ask: Ask, typed: str) -> Reply:
     with ask.reading() as survey:
         card_id = survey.find(_tidy(typed))
         why = Overview(survey).why(card_id)
-    return Reply(f"{card_id}: {why.cause}\n→ {why.fix}")
+    lines = [f"{card_id}: {why.cause}", *power_lines(dict(why.powers)), f"→ {why.fix}"]
+    return Reply("\n".join(lines))
 
 
 def _pause_of(words: str | None, *, timed: bool) -> Pause:
@@ -178,7 +184,17 @@ def _add(ask: Ask, text: str) -> Reply:
 
 
 def _approve(ask: Ask, typed: str) -> Reply:
-    return _changed(ask, lambda draft: moves.approve(draft, _meant(draft, typed)))
+    def approve(draft: Draft) -> Entry:
+        entry, notice = take_card(draft, _meant(draft, typed)), ask.notice
+        # A review's button is for the diff that came with it, whatever was shown since.
+        place = notice.id if notice and notice.topic is Topic.REVIEW else ON_REQUEST
+        return moves.approve(draft, entry.id, revision_shown(draft.survey, entry, place))
+
+    try:
+        return _changed(ask, approve)
+    except ChangedSinceShown as changed:
+        id = changed.card_id
+        raise Refusal(f"{changed.cause}. Send `diff {id}`, and then `approve {id}`.") from None
 
 
 def _reject(ask: Ask, typed: str, reason: str | None) -> Reply:

@@ -11,6 +11,7 @@ from hermit.reports.diff_view import diff_lines, diff_of
 from hermit.reports.terminal import Terminal
 from hermit.store.home import Home
 from hermit.store.index import Index
+from hermit.store.shown import ON_REQUEST, note_shown
 from hermit.store.survey import Survey
 from hermit.store.transaction import look
 
@@ -30,7 +31,8 @@ def compose(home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat
     else:
         body = first.text
         if first.with_diff and first.card:
-            name, content = f"{first.card}.diff", diff_text(home, first.card)
+            place = first.id if first.topic is Topic.REVIEW else ON_REQUEST
+            name, content = f"{first.card}.diff", diff_text(home, first.card, place)
         elif first.topic in (Topic.REPORT, Topic.RESULT, Topic.PROPOSAL):
             body = head(body, _LONGEST_INLINE)
             is_attached = first.topic is Topic.REPORT or body != first.text
@@ -48,28 +50,32 @@ def compose(home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat
     )
 
 
-def diff_text(home: Home, card_id: str) -> str:
-    return _diffs(home, [card_id])[card_id]
+def diff_text(home: Home, card_id: str, place: str = ON_REQUEST) -> str:
+    """Return a card's diff, and remember its revision as the one that `place` has shown."""
+    return _diffs(home, [card_id], place)[card_id]
 
 
-def _diffs(home: Home, card_ids: Sequence[str]) -> dict[str, str]:
+def _diffs(home: Home, card_ids: Sequence[str], place: str | None = None) -> dict[str, str]:
     """From one look, which takes a while on a large board."""
     if not card_ids:
         return {}
     try:
         with Index(home) as index:
             survey = look(index)
-            return {id: _diff(survey, id) for id in card_ids}
+            return {id: _diff(survey, id, place) for id in card_ids}
     except Exception as error:  # or this notice would hold up every later one
         return dict.fromkeys(card_ids, f"The diff could not be made: {one_line(str(error))}\n")
 
 
-def _diff(survey: Survey, card_id: str) -> str:
+def _diff(survey: Survey, card_id: str, place: str | None) -> str:
     try:
-        lines = diff_lines(diff_of(survey, survey.entry(card_id)), Terminal(), names_only=False)
+        entry = survey.entry(card_id)
+        found = diff_of(survey, entry)
     except Refusal as refusal:
-        lines = [str(refusal)]
-    return "\n".join(lines) + "\n"
+        return f"{refusal}\n"
+    if place:
+        note_shown(survey.home, entry, found.commit, place)
+    return "\n".join(diff_lines(found, Terminal(), names_only=False)) + "\n"
 
 
 def _next_step(notice: Notice, in_chat: bool) -> str | None:

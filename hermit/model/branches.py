@@ -4,7 +4,7 @@ import re
 from hashlib import sha256
 
 from hermit.model.card import Entry
-from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, key
+from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, Word, key
 from hermit.model.records import record
 from hermit.model.workshop import LandingMethod
 
@@ -19,6 +19,8 @@ class Branch:
     marker: str = key(Text(), "A ref that shows whose it is, and keeps its last saved commit.")
     landed: bool = key(Flag(), "Its work is in the base, so the branch may be gone.", False)
     message: str = key(Text(), "For a landing: the message of a commit with all its work.", "")
+    card: str = key(Text(), "The id of its card, for messages.", "")
+    approved: str | None = key(Word(), "The only revision that may land or be built on.", None)
 
     @property
     def slug(self) -> str:

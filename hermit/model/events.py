@@ -123,6 +123,9 @@ class Event:
     session: str | None = key(Word(), "The session that began or ended.", None)
     stage: Stage | None = key(Choice(Stage), "What the card's next session is for.", None)
     branch: str | None = key(Word(), "The branch that holds the card's work.", None)
+    commit: str | None = key(
+        Word(), "The commit that was approved; after a `+`, the tree of uncommitted edits.", None
+    )
     cost_usd: float | None = key(Dollars(), "What that session cost.", None)
     source: str | None = key(Text(), "The card or file that this card came from.", None)
     digest: str | None = key(Word(), "A hash of the fields that the event is about.", None)

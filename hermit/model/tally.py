@@ -30,6 +30,7 @@ class Tally:
     stage: Stage = Stage.WORK
     branch: str | None = None  # once it has work on it
     landed: bool = False
+    approved: str | None = None  # the revision of the work that the operator has approved
     landing_asked_by: str | None = None
     landing_failed: bool = False  # the base does not fit the branch, and must be merged into it
 
@@ -70,6 +71,10 @@ class Tally:
     def _follow_work(self, event: Event) -> None:
         if event.branch:
             self.branch, self.landed = event.branch, False
+        if event.commit:
+            self.approved = event.commit
+        elif event.event is Kind.CLAIMED and event.stage is None and self.approved:
+            self.approved = None  # its worker makes a new result
         if event.event is Kind.LANDED:
             self.landed = True
         elif event.event is Kind.REJECTED:

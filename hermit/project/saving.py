@@ -9,9 +9,8 @@ from pathlib import Path
 from hermit.model.branches import Branch
 from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
-from hermit.project import leftovers, merging
+from hermit.project import leftovers, merging, revisions
 from hermit.project.commits import write_commit
-from hermit.project.private_git import PrivateGit
 from hermit.project.repo import Repo, listing
 from hermit.project.screening import Screen
 from hermit.project.tidying import tidy
@@ -56,16 +55,49 @@ def save(
 
 
 def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:
-    """With what the operator changed in the worktree since its last session. Hold its lock."""
-    tip, tree = find_tip(project, branch), Worktree.find(project, folder)
-    if tip is None or tree is None or set(project.checkouts_of(branch.ref)) - {tree.git.top}:
+    """Commit what was changed by hand in the worktree, and return the branch's tip. Hold its lock.
+
+    An approved branch is refused if it has changed since, and nothing is committed on it. If it has
+    landed too, the result is None instead: the base has all of it that was approved.
+    """
+    tip, tree = find_tip(project, branch), _worktree_to_save(project, branch, folder)
+    if tip is None:
+        return None
+    if tree:
+        if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
+            raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
+        recover(tree, branch, secrets)
+    if branch.approved:
+        revision = _revision(project, tip, tree, secrets)
+        if branch.landed and revisions.changes_since(project, branch.approved, revision):
+            return None
+        revisions.require_approved(project, branch, revision)
+    if tree:
+        message = f"Keep what was changed by hand in the worktree of {branch.name}"
+        save(tree, branch, message, secrets)
+        tip = project.text("rev-parse", "--verify", branch.ref)
+        revisions.require_approved(project, branch, tip)  # a file may have been written just now
+    return tip
+
+
+def current_revision(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:
+    """Return the revision that a landing would take now, or None if the branch is gone."""
+    tip = find_tip(project, branch)
+    return tip and _revision(project, tip, _worktree_to_save(project, branch, folder), secrets)
+
+
+def _worktree_to_save(project: Repo, branch: Branch, folder: Path) -> Worktree | None:
+    """Return the card's worktree, unless its branch is checked out somewhere else."""
+    tree = Worktree.find(project, folder)
+    return None if tree is None or set(project.checkouts_of(branch.ref)) - {tree.git.top} else tree
+
+
+def _revision(project: Repo, tip: str, tree: Worktree | None, secrets: Redactor) -> str:
+    if tree is None or merging.unmerged_files(tree.git):
         return tip
-    if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
-        raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
-    PrivateGit(tree.git_folder).carry_back()
-    recover(tree, branch, secrets)
-    save(tree, branch, f"Keep what was changed by hand in the worktree of {branch.name}", secrets)
-    return project.commit(branch.ref)
+    head = tree.git.commit("HEAD") or tip  # it may have left the branch
+    newest = head if head != tip and project.contains(head, tip) else tip
+    return revisions.revision_of(project, newest, content_of(tree, secrets))
 
 
 def content_of(tree: Worktree, secrets: Redactor) -> str:

@@ -7,17 +7,15 @@ from hermit.model.card import Entry
 from hermit.model.changes import Changes
 from hermit.model.errors import Refusal
 from hermit.model.events import Stage
-from hermit.model.redaction import Redactor
 from hermit.model.session import Session
 from hermit.model.text import printable
-from hermit.project import differences, merging, saving
+from hermit.project import differences
 from hermit.project.own_work import OwnWork
-from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree, find_tip
+from hermit.project.revisions import commit_of, files_of
+from hermit.project.worktree import Worktree
 from hermit.reports.terminal import Terminal
 from hermit.store.survey import Survey
-from hermit.workers.environment import read_secrets
-from hermit.workers.worktrees import project_of, worktree_of
+from hermit.workers.worktrees import current_revision_of, project_of, worktree_of
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -27,6 +25,7 @@ class Diff:
     id: str
     branch: str | None = None
     base: str | None = None
+    commit: str | None = None  # the revision that it shows, until that has landed
     landed: bool = False
     workspace: str | None = None
     created: list[str] = field(default_factory=list)
@@ -78,9 +77,9 @@ def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
     ]
     if entry.tally.landed and recorded:
         old, new = recorded[-1]
-    elif tip := find_tip(project, branch):
-        old = OwnWork(project, branch, base, tip).fork
-        new = _with_uncommitted(survey, project, tree, branch.ref) or tip
+    elif revision := current_revision_of(survey.home, project, entry):
+        found.commit = revision
+        old, new = OwnWork(project, branch, base, commit_of(revision)).fork, files_of(revision)
     else:
         raise Refusal(
             f"{project.top} has no branch {branch.name}; see `hermit card.runs {entry.id}`"
@@ -88,16 +87,6 @@ def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
     found.list_files(differences.changes_between(project, old, new))
     found.diff = differences.patch_between(project, old, new)
     return found
-
-
-def _with_uncommitted(survey: Survey, project: Repo, tree: Worktree | None, ref: str) -> str | None:
-    if (
-        tree is None
-        or project.checkouts_of(ref) != [tree.git.top]
-        or merging.unmerged_files(tree.git)
-    ):
-        return None
-    return saving.content_of(tree, Redactor(read_secrets(survey.home)[0].values(), for_code=True))
 
 
 def diff_lines(diff: Diff, terminal: Terminal, *, names_only: bool) -> list[str]:

@@ -11,7 +11,7 @@ from hermit.model.redaction import Redactor
 from hermit.model.session import Ending
 from hermit.model.text import one_line
 from hermit.model.workshop import LandingMethod
-from hermit.project import differences, hooks, leftovers, nested, saving
+from hermit.project import differences, hooks, leftovers, nested, revisions, saving
 from hermit.project.advancing import advance, finish_advance
 from hermit.project.commits import signs_commits
 from hermit.project.landing_commits import (
@@ -95,12 +95,22 @@ class Landing:
             theirs = find_tip(self._project, parent)
             if not theirs or not self._work_of(parent, theirs).commits:
                 continue
-            if self._project.contains(tip, theirs):
+            if self._project.contains(tip, theirs) and self._is_as_approved(parent, theirs):
                 carried.append(CardTip(parent.name, theirs, parent.message))
             elif not parent.landed:
                 fix = "have it merged in by `hermit card.reject ID --reason TEXT`"
                 raise Refusal(f"{parent.name} has changed since this card was built on it; {fix}")
         return carried
+
+    def _is_as_approved(self, parent: Branch, tip: str) -> bool:
+        """Return False if a parent's branch lacks approved edits. Refuse any other difference."""
+        approved = parent.approved
+        if parent.landed or approved in (None, tip):
+            return True
+        if approved and revisions.commit_of(approved) == tip:
+            return False
+        revisions.require_approved(self._project, parent, tip)
+        return True
 
     def _try(self, work: OwnWork) -> Ending | None:
         """Land the work, or return why not. Returns None if the base moved meanwhile."""

@@ -26,14 +26,19 @@ def reject(c: Context, id: str, reason: str | None = None, json: bool = False) -
 
 @command(names="List the files only.")
 def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
-    """Show what a card has changed."""
+    """Show what a card has changed. Your next approval of it is for what this shows."""
+    import os
     from dataclasses import asdict
 
     from hermit.reports.diff_view import diff_lines, diff_of
     from hermit.reports.terminal import Terminal
+    from hermit.store.shown import note_shown
 
     with reading() as survey:
-        found = diff_of(survey, survey.entry(id))
+        entry = survey.entry(id)
+        found = diff_of(survey, entry)
+    if (json or not names) and not os.environ.get("HERMIT_SESSION"):
+        note_shown(survey.home, entry, found.commit)
     if json:
         print_json(asdict(found))
     else:

@@ -40,10 +40,10 @@ def _edit(draft: Draft, id: str, form: Form) -> Entry:
 _ON_A_CARD: Mapping[str, Callable[[Draft, str, Form], Entry]] = {
     "card.move": lambda draft, id, form: moves.move(draft, id, read_status(form["status"])),
     "card.unblock": lambda draft, id, form: moves.unblock(draft, id, form["text"]),
-    "card.approve": lambda draft, id, form: moves.approve(draft, id),
+    "card.approve": lambda draft, id, form: moves.approve(draft, id, form["shown"]),
     "card.reject": lambda draft, id, form: moves.reject(draft, id, form["text"]),
     "card.complete": lambda draft, id, form: moves.move(draft, id, Status.DONE, text=form["text"]),
-    "card.land": lambda draft, id, form: queue_landing(draft, id),
+    "card.land": lambda draft, id, form: queue_landing(draft, id, form["shown"]),
     "card.link": lambda draft, id, form: cards.link(draft, id, form["text"]),
     "card.unlink": lambda draft, id, form: cards.unlink(draft, id, form["text"]),
     "card.comment": lambda draft, id, form: cards.comment(

@@ -10,11 +10,14 @@ from hermit.model.card import Entry
 from hermit.model.commit_messages import commit_message
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind, Stage, Status
+from hermit.model.redaction import Redactor
 from hermit.model.text import one_line
 from hermit.model.workshop import LandingMethod
 from hermit.project.repo import Repo, open_project
+from hermit.project.saving import current_revision
 from hermit.store.home import Home
 from hermit.store.survey import Survey
+from hermit.workers.environment import read_secrets
 
 
 def worktree_root(home: Home) -> Path:
@@ -31,6 +34,12 @@ def project_of(survey: Survey) -> tuple[Repo, str]:
     return open_project(survey.board.project)
 
 
+def current_revision_of(home: Home, project: Repo, entry: Entry) -> str | None:
+    """Return the revision of a card's work as it is now, or None if its branch is gone."""
+    secrets = Redactor(read_secrets(home)[0].values(), for_code=True)
+    return current_revision(project, branch_of(entry), worktree_of(home, entry), secrets)
+
+
 def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     board, stage = survey.board, entry.tally.stage
     project, prefix = project_of(survey)
@@ -45,11 +54,12 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     given, summaries = _said_of_work(survey, entry)
 
     def described(card: Entry) -> Branch:
+        branch = replace(branch_of(card), card=card.id, approved=card.tally.approved)
         if stage is not Stage.LAND:
-            return branch_of(card)
+            return branch
         folder = str(worktree_of(survey.home, card))
         message = commit_message(_subject(card), *_said_of_work(survey, card), folder)
-        return replace(branch_of(card), message=message)
+        return replace(branch, message=message)
 
     return WorktreeOrders(
         project=str(project.top),

@@ -39,6 +39,7 @@ def test_the_hooks_judge_what_was_changed_by_hand_before_it_lands(home, project)
     home.card("job", run="touch x", review=True, **WT)
     home.until_idle()
     (project.worktrees()[0] / "x").write_text("TODO\n")
+    home.run("card.diff", "job")
     before = project.state()
     assert "pre-commit hook refused it" in home.refusal("card.land", "job")
     assert project.state() == before

@@ -221,6 +221,7 @@ def test_a_child_gets_what_the_operator_changed_in_its_parents_worktree(home, pr
     home.card("child", run="test -f mine", parents=["parent"], **WT)
     home.until_idle()
     (project.worktrees()[0] / "mine").touch()
+    home.run("card.diff", "parent")
     home.run("card.approve", "parent")
     home.until_idle()
     assert home.outcomes("child") == ["completed"]
