@@ -1,12 +1,16 @@
 """The operator's `reply`: a comment, and on a blocked card the answer."""
 
 import json
+from contextlib import suppress
 
-from hermit.model.access import SETTINGS, Scope, scope_of
+from hermit.model.access import SETTINGS, Scope, allowing, question_with, scope_of
 from hermit.model.ask_gate import is_yes_for_card
 from hermit.model.card import Card, Entry
+from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR, Event, Kind, Status
 from hermit.model.plan import folder_for
+from hermit.model.profile import Profile
+from hermit.model.session import Session
 from hermit.model.transitions import operator_move
 from hermit.store import grants
 from hermit.store.draft import Draft
@@ -27,17 +31,27 @@ def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
     asking = draft.survey.ended_session(entry.card.sessions[-1])
     if asking is None:
         return
-    scope = scope_of(answer) if asking.access else None
+    # Its session's file could have been changed since the question was put on the card.
+    question = entry.tally.last_block.text if entry.tally.last_block else None
+    is_shown = asking.access and (question or "").startswith(
+        question_with("", asking.access).strip()
+    )
+    scope = scope_of(answer) if is_shown else None
+    if scope or (asking.permission_tool and not asking.access and is_yes_for_card(answer)):
+        grants.grant(draft.home, entry, asking)
     if scope is Scope.PROFILE and (profile := draft.board.profiles.get(asking.profile)):
-        from hermit.actions import settings  # it takes cards in, which reads replies
-        from hermit.workers.card_access import allowing
+        _add_to_profile(draft, asking, profile)
 
-        wider = allowing(profile, asking.access)
+
+def _add_to_profile(draft: Draft, asking: Session, profile: Profile) -> None:
+    """Write the access into the profile. If its file cannot be changed, the card still has it."""
+    from hermit.actions import settings  # it takes cards in, which reads replies
+
+    wider = allowing(profile, asking.access)
+    with suppress(Refusal):
         for key in SETTINGS.values():
             if getattr(wider, key) != getattr(profile, key):
                 settings.change(draft, key, json.dumps(getattr(wider, key)), asking.profile)
-    elif scope or (asking.permission_tool and is_yes_for_card(answer)):
-        grants.grant(draft.home, entry, asking)
 
 
 def _came_by_git(draft: Draft, entry: Entry) -> bool:

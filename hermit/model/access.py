@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hermit.model.errors import Refusal
+from hermit.model.profile import Profile
 from hermit.model.sandbox import HOST_PATTERN
-from hermit.model.text import head
+from hermit.model.text import head, one_line
 
 # By verb, the key of a profile that allows it.
 SETTINGS = {"read": "readable", "write": "writable", "connect": "hosts"}
 OPTIONS = ("Allow for this card", "Allow for this profile", "Deny")
-_MOST_ASKED = 10
+_MOST_ASKED, _LONGEST_TARGET = 8, 200
 _YES = re.compile(r"allow(ed)?|yes|y|ok|okay|sure|approved?")
 # An answer with any other word may hold a condition, and allows nothing.
 _FILLERS = re.compile(
@@ -42,13 +44,30 @@ class Access(NamedTuple):
             is_whole = re.fullmatch(HOST_PATTERN, target) is not None
         else:
             is_whole = target.startswith(("/", "~/")) and "/../" not in f"{target}/"
-        if not (verb in SETTINGS and is_whole and target.isprintable()):
+        if not (verb in SETTINGS and is_whole and _is_shown_as_it_is(target)):
             forms = "`read PATH`, `write PATH` or `connect HOST`, with a path from / or ~/"
             raise Refusal(f"{head(typed, 80)!r} is no access that can be asked for; give {forms}")
         return cls(verb, target)
 
     def __str__(self) -> str:
         return f"{self.verb} {self.target}"
+
+
+def _is_shown_as_it_is(target: str) -> bool:
+    """Return whether the question on a card, which is one line, would show this unchanged."""
+    return (
+        one_line(target, _LONGEST_TARGET) == target and target.isprintable() and "`" not in target
+    )
+
+
+def allowing(profile: Profile, access: Iterable[str]) -> Profile:
+    """Return the profile with these paths and hosts added to its keys."""
+    for verb, _, target in (each.partition(" ") for each in access):
+        values: dict[str, Any] = {
+            SETTINGS[verb]: tuple(dict.fromkeys((*getattr(profile, SETTINGS[verb]), target)))
+        }
+        profile = replace(profile, **values)
+    return profile
 
 
 def advice(refused: Iterable[str]) -> str:

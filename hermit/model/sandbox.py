@@ -5,7 +5,7 @@ from datetime import tzinfo
 from enum import StrEnum, auto
 from typing import Any
 
-from hermit.model.forms import Choice, Flag, Form, ListOf, MapOf, Nested, Text, key
+from hermit.model.forms import Choice, Flag, Form, ListOf, MapOf, Nested, Text, Word, key
 from hermit.model.records import record
 
 # Its groups are the name and the port.
@@ -32,7 +32,7 @@ class NetworkMode(StrEnum):
     OPEN = auto()
 
 
-class Host(Form):
+class Host(Word):
     """An entry of `hosts`. Of an address, such as `https://example.org/`, the host is taken."""
 
     expects = "a host, such as example.org, *.example.org or localhost:5432, which needs its port"
@@ -42,7 +42,7 @@ class Host(Form):
         found = re.fullmatch(HOST_PATTERN, name)
         if found and name not in ("localhost", "127.0.0.1", "[::1]") and int(found[2] or 1) < 2**16:
             return name
-        return super().parse(typed, zone)
+        return Form.parse(self, typed, zone)
 
 
 @record

@@ -17,14 +17,19 @@ _NO_FILTER_DATA = re.compile(
 _MOST_BYTES = 1_000_000
 
 
+def has_own_filters(project: Repo) -> bool:
+    """Return whether the repository's settings name a filter other than LFS."""
+    settings = project.answer("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+    return not all(name.startswith("filter.lfs.") for name in settings.split())
+
+
 def copy_filter_data(project: Repo, git_folder: Path) -> None:
     """Give a new worktree's git folder what filters keep in the checkout's, such as a key.
 
     A filter asks git for the git folder, and a worktree has one of its own. Only small things are
     copied, and only in a repository that has a filter other than LFS.
     """
-    settings = project.answer("config", "--name-only", "--get-regexp", r"^filter\.") or ""
-    if all(name.startswith("filter.lfs.") for name in settings.split()):
+    if not has_own_filters(project):
         return
     for source in project.path_of("--git-dir").iterdir():
         if _NO_FILTER_DATA.fullmatch(source.name) or not source.exists():

@@ -1,5 +1,6 @@
 """Doctor's checks of the project: that it can have worktrees, and that `verify` means something."""
 
+import json
 import os
 import shlex
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from hermit.actions.own_venv import VENV_NAMES
 from hermit.actions.suggestions import reftable_caveats, suggest
+from hermit.model.access import SETTINGS, allowing
 from hermit.model.board import Board
 from hermit.model.card import WORKTREE
 from hermit.model.errors import Refusal
@@ -16,8 +18,11 @@ from hermit.model.events import QUEUED
 from hermit.model.profile import Profile
 from hermit.model.text import counted, head
 from hermit.model.workshop import Workshop, in_force
+from hermit.project.filters import has_own_filters
+from hermit.project.hooks import find_hooks
 from hermit.project.repo import Repo
 from hermit.project.worktree import base_commit
+from hermit.reports import doctor_commits
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.store.home import Home
@@ -29,6 +34,7 @@ from hermit.workers.worktrees import project_of, worktree_root
 
 Progress = Callable[[str], None]
 
+_MOST_REFUSALS = 10
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 
@@ -43,6 +49,10 @@ class _Way:
 
     def __str__(self) -> str:
         return f"profile{'s' if len(self.names) > 1 else ''} {', '.join(self.names)}"
+
+    @property
+    def runs_hooks(self) -> bool:
+        return self.workshop.hooks is not False
 
     def file_of(self, key: str) -> str:
         is_own = getattr(self.profile, key) is not None
@@ -70,7 +80,14 @@ def _ways(board: Board) -> list[_Way]:
         if profile.workspace == WORKTREE:
             workshop = replace(in_force(profile, board.config), quality_gate=None)
             walls = (profile.sandbox_under(board.config), profile.writable, profile.readable)
-            key = (workshop, walls, frozenset(profile.env.items()), frozenset(profile.pass_env))
+            network = (profile.network, profile.hosts)
+            key = (
+                workshop,
+                walls,
+                network,
+                frozenset(profile.env.items()),
+                frozenset(profile.pass_env),
+            )
             way = ways.get(key) or _Way(
                 names=(), profile=profile, workshop=workshop, project=folder
             )
@@ -95,15 +112,21 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
     yield ok("project", f"the project is {board.project}")
     for cause, fix in reftable_caveats(repo):
         yield ok("reftable", f"{cause}; if you need one: {fix}")
+    shared: list[Finding] = []
     for way in _ways(board):
         try:
             base = way.workshop.base or repo.default_branch()
             commit = base_commit(repo, base)
             if not repo.answer("ls-tree", "--name-only", f"{commit}:{prefix}"):
                 raise Refusal(f"{base} has no files of the project; commit them")
+            shared += doctor_commits.base_findings(repo, base)
+            shared += doctor_commits.uninstalled_hooks(repo) if way.runs_hooks else ()
             yield from _tried(overview, way, repo, prefix, commit, progress)
         except Refusal as refusal:
             yield _refused("project", refusal, f"{way}: ")
+    yield from dict.fromkeys(shared)
+    if progress and (head := repo.commit("HEAD")):
+        yield from doctor_commits.signing_findings(repo, head)
 
 
 def _refused(check: str, refusal: Refusal, about: str = "") -> Finding:
@@ -127,7 +150,9 @@ def _tried(
     if not workshop.verify:
         cause = f"{way}: there is no `verify`, so a worker's word is all the proof of its work"
         yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{way.names[0]}.yaml")
-    if not (workshop.setup or workshop.copy or workshop.verify):
+    has_commands = workshop.setup or workshop.copy or workshop.verify
+    has_hooks = way.runs_hooks and find_hooks(repo, repo.top)
+    if not (has_commands or has_hooks or has_own_filters(repo)):
         return
     if progress is None:
         yield ok("trial", f"{way}: `copy`, `setup` and `verify` were not tried")
@@ -140,25 +165,47 @@ def _tried(
         for pattern in place.copy(repo, prefix, workshop.copy or ()):
             cause = f"{way}: `copy` names {pattern}, which the project does not have"
             found.append(warning("copy", cause, f"make it, or correct {way.file_of('copy')}"))
-        found += _commands(place, way, limit, progress)
+        found += _commands(place, repo, way, limit, progress)
     if not any(each.check == "broken_dependency" and each.fix for each in found):
         found += _borrowed_environment(way)
     yield from found
 
 
-def _commands(place: Trial, way: _Way, limit: float, progress: Progress) -> Iterator[Finding]:
+def _commands(
+    place: Trial, repo: Repo, way: _Way, limit: float, progress: Progress
+) -> Iterator[Finding]:
     for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
         if command:
             progress(f"  {key}: {command}")
-            if failure := place.run(command, limit):
+            failure = place.run(command, limit)
+            yield from _refusals(place, way, f"`{key}`")
+            if failure:
                 yield _failed(way, key, command, failure)
                 yield from _caveats(way)
                 return
             yield ok(key, f"{way}: `{key}` passes in a new worktree")
+    if way.runs_hooks:
+        yield from doctor_commits.hook_findings(place, repo, str(way), limit)
+        yield from _refusals(place, way, "the pre-commit hook")
     if way.workshop.verify:
         yield _on_broken_code(place, way, way.workshop.verify, limit, progress)
         for manifests in broken_manifests(place.directory, way.workshop.verify):
             yield _on_broken_dependency(place, way, manifests, limit, progress)
+
+
+def _refusals(place: Trial, way: _Way, what: str) -> Iterator[Finding]:
+    """Name what the sandbox has just refused, with the commands that allow it."""
+    if not (refused := place.take_refused()[:_MOST_REFUSALS]):
+        return
+    wider = allowing(way.profile, refused)
+    commands = [
+        f"hermit config.set {key} {shlex.quote(json.dumps(getattr(wider, key)))} --profile {name}"
+        for key in SETTINGS.values()
+        for name in way.names
+        if getattr(wider, key) != getattr(way.profile, key)
+    ]
+    cause = f"{way}: the sandbox refused {what} this: {', '.join(refused)}"
+    yield warning("refused", cause, " && ".join(commands) or "see docs/sandbox.md")
 
 
 def _caveats(way: _Way) -> Iterator[Finding]:

@@ -106,6 +106,8 @@ def _conduct(profile: Profile, config: Config) -> Json:
         "guard_rules": [to_json(rule) for rule in guard_rules(profile, config) if is_agent],
         "escalation": None if is_shell else escalation(profile, config),
         "sandbox": profile.sandbox_under(config),
+        "network": profile.network or config.network,
+        "hosts": [*profile.hosts, *config.hosts],
         "writable": list(profile.writable),
         "readable": list(profile.readable),
     }
@@ -278,10 +280,11 @@ def _labelled_for_sandbox(facts: Json) -> list[tuple[str, str]]:
     mode = facts["sandbox"]
     if mode is SandboxMode.OFF:
         return [("sandbox", mode)]
-    paths = [(key, _listed(facts[key])) for key in ("writable", "readable") if facts[key]]
+    paths = [(key, _listed(facts[key])) for key in ("hosts", "writable", "readable") if facts[key]]
+    usual = "listed for a card that has your files or `pass_env`, and else public"
     where = "`hermit doctor` says whether this machine has one"
     where = "each session tries it on its node" if facts["launcher"] else where
-    return [("sandbox", f"{mode}; {where}"), *paths]
+    return [("sandbox", f"{mode}; {where}"), ("network", facts["network"] or usual), *paths]
 
 
 def _rule_text(rule: Json) -> str:

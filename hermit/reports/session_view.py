@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from hermit.model.access import advice
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json, to_json
 from hermit.model.ids import resolve
@@ -63,6 +64,8 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
             lines += terminal.block(session.summary, "    ")[-12:]
         for remark in session.remarks:
             lines += terminal.wrap(f"[hermit] {remark}", "    ", most=3)
+        if session.refused:
+            lines += terminal.wrap(f"[hermit] {advice(session.refused)}", "    ", most=6)
         for reason in session.not_kept:
             lines += terminal.wrap(f"[hermit] not kept: {reason}", "    ")
     return lines or ["It has not run yet."]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # By these a session's processes are found. No other may reach bubblewrap, which runs outside.
 _MARKS = ("HERMIT_SESSION", "HERMIT_HOME")
 _PATIENCE = 60.0
+_LONGEST_ERROR = 400
 _MOST_LISTENERS = 200
 
 
@@ -87,6 +88,7 @@ class Sandbox:
         self._planted = Planted()
         self._mounts: Mounts | None = None
         self._refused: list[str] = []
+        self._unfinished_line = b""
         self._network = SessionNetwork(orders.network, self._refused.append)
 
     def enter_worktree(self, top: Path, git_folder: Path) -> None:
@@ -155,6 +157,8 @@ class Sandbox:
     def hear(self, output: bytes) -> None:
         """Note the paths that a program's output shows it to have been refused."""
         if self._mounts:
+            output = self._unfinished_line + output  # an error may be printed in several parts
+            self._unfinished_line = output.rpartition(b"\n")[2][-_LONGEST_ERROR:]
             self._refused += map(str, refused_in(output, self._mounts))
 
     def see_call(self, event: Json) -> None:

@@ -1,11 +1,12 @@
 """What a card's sessions may reach, by its profile, the config and the operator's answers."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from hermit.model.access import SETTINGS, Access
+from hermit.model.access import Access, allowing
 from hermit.model.board import Board
 from hermit.model.card import SCRATCH, WORKTREE, Entry
 from hermit.model.events import Kind
@@ -27,6 +28,7 @@ def profile_for_card(survey: Survey, entry: Entry, profile: Profile) -> Profile:
         asking = survey.ended_session(event.session) if is_question and event.session else None
         if asking and asking.access and grants.is_granted(survey.home, entry, asking):
             profile = allowing(profile, asking.access)
+            _make_paths_to_write(profile, asking.access)
     return profile
 
 
@@ -39,14 +41,11 @@ def profile_in(board: Board, profile: Profile, workspace: str) -> Profile:
     return replace(profile, network=network, hosts=tuple(sorted(hosts)))
 
 
-def allowing(profile: Profile, access: tuple[str, ...]) -> Profile:
-    """Return the profile with these paths and hosts added. A path to write is made if need be."""
-    for verb, target in map(Access.read, access):
+def _make_paths_to_write(profile: Profile, access: Iterable[str]) -> None:
+    """Make the missing files and folders that the operator has allowed to be written."""
+    for verb, target in map(Access.read, () if profile.cluster else access):
         path = Path(os.path.expanduser(target))
-        if verb == "write" and not (profile.cluster or path.exists()):
+        if verb == "write" and not path.exists():
             with suppress(OSError):  # the launch then says that it is not there
                 (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
                 path.touch()
-        values = dict.fromkeys((*getattr(profile, SETTINGS[verb]), target))
-        profile = replace(profile, **{SETTINGS[verb]: tuple(values)})  # type: ignore[arg-type]
-    return profile

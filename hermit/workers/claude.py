@@ -132,7 +132,7 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
             *(".credentials.json*", "*.lock", "*.lock.*", "*.tmp.*", "projects"),
             *("statsig", "telemetry", "rm-guard"),
         ),
-        needed=("skills", "agents", ".claude.json"),
+        needed=("CLAUDE.md", "rules", "skills", "agents", ".claude.json"),
         throwaway=(
             *("shell-snapshots", "session-env", "sessions", "backups", "file-history"),
             *("todos", "tasks", "plans", "debug"),

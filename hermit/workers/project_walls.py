@@ -1,6 +1,7 @@
-"""What a worker in a worktree sees of the user's own checkout: what git has, and its tools."""
+"""What a worker on a project sees of the user's own checkout: what git has, and its tools."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +13,11 @@ from hermit.project.repo import Repo
 _MOST_HIDDEN = 200  # each is a mount
 
 
-def walls_of_checkout(top: Path) -> Walls:
+def walls_of_checkout(top: Path, opened: Sequence[str]) -> Walls:
     """Return walls that show the checkout without the files that git does not track.
 
     Those may be anything, such as `.env.production`. Its installed packages stay, since the hooks
-    that they installed run from there.
+    that they installed run from there, and so does what lies in one of `opened`.
     """
     git, hidden = Repo(top), list[str]()
     common, hooks = git.path_of("--git-common-dir"), top / hooks_folder(git)
@@ -24,7 +25,8 @@ def walls_of_checkout(top: Path) -> Walls:
     for name in git.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory"):
         path = top / name
         if not caches.is_cache(git, name.rstrip("/")):
-            hidden += [] if path.is_symlink() else [str(path)]
+            is_open = path.is_symlink() or any(map(path.is_relative_to, opened))
+            hidden += [] if is_open else [str(path)]
         elif (path / "pyvenv.cfg").exists():
             shown += [str(path), str(path / "bin/python")]
             shown.append(str((path / "bin/python").resolve().parent.parent))

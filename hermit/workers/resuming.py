@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import takewhile
 
-from hermit.model.access import Scope, scope_of
 from hermit.model.ask_gate import is_yes, is_yes_for_card
 from hermit.model.card import Entry
 from hermit.model.events import BLAMELESS, OPERATOR, Kind
@@ -37,9 +36,7 @@ def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch
         answer = _answer_to(entry, last)
         told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
         if last.access:
-            is_open = (
-                grants.is_granted(survey.home, entry, last) or scope_of(answer) is Scope.PROFILE
-            )
+            is_open = grants.is_granted(survey.home, entry, last)
             told += f"\n{_OPENED if is_open else _STILL_CLOSED}"
         elif last.permission_tool in launch.permitted_tools:
             told += f"\n{_PERMITTED_FOR_CARD}"

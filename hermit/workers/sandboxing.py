@@ -15,6 +15,7 @@ from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.sandbox import NetworkMode, NetworkOrders, SandboxMode, SandboxOrders, Walls
+from hermit.project.git_calls import GitFailed
 from hermit.store import known_homes
 from hermit.store.home import NESTED
 from hermit.store.layout import SECRETS
@@ -47,6 +48,7 @@ _NETWORKS = {
 }
 # These name a place without asking for it to be shown.
 _NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*|CLAUDE_CONFIG_DIR|CODEX_HOME")
+_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")  # an agent reads those above its workspace too
 _OF_A_HOME = ("board", "state", ".git/hermit")
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
@@ -83,15 +85,34 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     walls += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
     if program is None:
         return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
-    if launch.worktree and not launch.remote:
-        walls += walls_of_checkout(Path(launch.worktree.project))
+    is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
+    if not (is_scratch or launch.remote) and (checkout := _checkout_of(launch)):
+        opened = (launch.workspace, *opened_by(of_home, profile, launch.env))
+        with suppress(GitFailed):
+            walls += walls_of_checkout(checkout, opened)
     orders, env = orders_for(of_home, program, walls, profile, launch.kind, launch.env, own)
     if launch.kind.is_agent and (conversation := launch.session.conversation):
         orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
         brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
-    is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
+
+
+def _checkout_of(launch: Launch) -> Path | None:
+    """Return the user's checkout that a worktree is of, or that a directory is a part of.
+
+    Were the rest of that hidden, git in the directory would take its files for deleted.
+    """
+    if launch.worktree:
+        return Path(launch.worktree.project)
+    directory = Path(launch.workspace).resolve()
+    top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
+    return None if top == directory or top in user_places.shared_folders(launch.env) else top
+
+
+def opened_by(of_home: HomePaths, profile: Profile, env: Mapping[str, str]) -> tuple[str, ...]:
+    """Return the paths that a profile makes writable or readable."""
+    return _places(of_home, env, (*profile.writable, *profile.readable))
 
 
 def confiner_of(profile: Profile) -> str | None:
@@ -137,6 +158,8 @@ def walls_of(
     walls += Walls(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
         walls += CLI_FOLDERS[runs](env).walls(workspace)
+        above = (folder / name for folder in Path(workspace).parents for name in _INSTRUCTIONS)
+        walls += Walls(readable=tuple(str(file) for file in above if file.is_file()))
     return walls + of_home.walls((workspace, *writable)) + _of_hermit(of_home.outside, workspace)
 
 
@@ -211,7 +234,7 @@ def orders_for(
     """Return the orders, and the environment for the inside. `folder` is the session's own."""
     caches, private = of_home.outside / "caches", folder / "sandbox"
     inside = {**env, "PATH": user_places.reachable(env["PATH"])}
-    granted = _places(of_home, env, (*profile.writable, *profile.readable))
+    granted = opened_by(of_home, profile, env)
     for_tools, of_tools = package_tools.prepare(caches, private, inside, walls, granted)
     walls += _of_programs(profile, runs, inside)
     if runs is WorkerKind.CLAUDE:

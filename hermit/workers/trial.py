@@ -71,7 +71,8 @@ class Trial:
             place, folder = str(self.directory), self._run.folder
             of_home = sandboxing.home_paths(survey)
             walls = sandboxing.walls_of(of_home, profile, WorkerKind.SHELL, self._env, place)
-            walls += walls_of_checkout(project_of(survey)[0].top)
+            opened = sandboxing.opened_by(of_home, profile, self._env)
+            walls += walls_of_checkout(project_of(survey)[0].top, opened)
             profile = profile_in(survey.board, profile, WORKTREE)
             orders, self._env = sandboxing.orders_for(
                 of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.projects.project import COMPLETE, brief_of, last_run
+from tests.sandbox.probing import doctor
 
 WT = {"workspace": "worktree"}
 NO_TODO = "! git diff --cached | grep TODO"
@@ -105,3 +106,22 @@ def test_a_landing_waits_for_a_locked_key_and_then_signs_every_commit(home, proj
     home.run("card.land", "job")
     verdicts = project.git("log", "--format=%G?", "start..main").split()
     assert verdicts == ["G"] * (3 if method == "merge" else 1)
+
+
+def test_doctor_says_beforehand_what_would_keep_a_card_from_landing(home, project, user):
+    def found(check):
+        return [each for each in doctor(home) if each["check"] == check]
+
+    home.profile("coder", kind="shell", workspace="worktree")
+    project.commit({".pre-commit-config.yaml": "repos: []"})
+    assert found("hooks")[0]["fix"].endswith("pre-commit install")
+
+    project.hook("pre-commit", "no-such-linter")
+    project.git("branch", "upstream", project.git("commit-tree", "-m", "x", "-p", "main", "main:"))
+    project.git("branch", "-u", "upstream")
+    for name, value in {"commit.gpgsign": "true", "gpg.program": "false"}.items():
+        project.git("config", name, value)
+    by_check = {each["check"]: each for each in doctor(home)}
+    assert by_check["hooks"]["level"] == "fault" and "no-such-linter" in by_check["hooks"]["output"]
+    assert by_check["base"]["message"].startswith("main is 1 commit behind upstream")
+    assert by_check["signing"]["message"].startswith("landings will wait")

@@ -1,0 +1,118 @@
+"""A session's own network, against servers of the test's in a namespace that has only loopback."""
+
+import shlex
+import socket
+from contextlib import suppress
+
+import pytest
+
+from tests.claude.test_setup import save
+from tests.projects.project import last_run
+from tests.scripted_api import Handler, ScriptedApi
+
+SITE, OTHER, USERS_PROXY = 8911, 8912, 8913
+FETCH = "curl -fsS --max-time 20"
+
+
+class _Echo(Handler):
+    """Answers with the request's target and body. As a proxy, it ends every tunnel here."""
+
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers["content-length"] or 0)).decode()
+        self.server.api.requests.append((self.path, self.headers["proxy-authorization"]))
+        self._send(200, "text/plain", f"{self.path} {body}")
+
+    do_POST = do_GET
+
+    def do_CONNECT(self):
+        self.server.api.requests.append((self.path, self.headers["proxy-authorization"]))
+        self.send_response(200)
+        self.end_headers()
+        with suppress(OSError):
+            _Echo(self.connection, self.client_address, self.server)
+
+
+class Site(ScriptedApi):
+    handler = _Echo
+
+
+@pytest.fixture
+def tried(enclosure, home):
+    """Runs commands in a sandbox, and returns those that succeeded, and the session."""
+    enclosure.apis |= {port: Site() for port in (SITE, OTHER, USERS_PROXY)}
+
+    def run(commands, workspace=None, **profile):
+        home.profile("boxed", kind="shell", sandbox="on", workspace=workspace, **profile)
+        lines = (
+            f"sh -c {shlex.quote(c)} > /tmp/out 2>&1 && echo {n}" for n, c in enumerate(commands)
+        )
+        home.card("x", assignee="boxed", run="\n".join([*lines, "echo end"]))
+        enclosure.until_idle()
+        session = last_run(home, "x")
+        return [commands[int(word)] for word in session["summary"].split()[:-1]], session
+
+    return run
+
+
+@pytest.mark.parametrize("network", ["listed", "public"])
+def test_of_the_machines_loopback_it_reaches_only_what_hosts_names(tried, enclosure, network):
+    own_server = f"python3 -m http.server {OTHER} & {FETCH} --retry 9 --retry-all-errors"
+    allowed = [
+        f"{FETCH} http://localhost:{SITE}/a | grep /a",
+        f"{FETCH} --noproxy '' -d body 'http://127.0.0.1:{SITE}/b?c' | grep '^/b?c body'",
+        f"{FETCH} --noproxy '' --proxytunnel http://localhost:{SITE}/d | grep /d",
+        f"{own_server} http://127.0.0.1:{OTHER}/ | grep Directory; s=$?; kill $!; exit $s",
+    ]
+    names = ("localhost", "127.0.0.1", "127.1", "2130706433", "[::ffff:127.0.0.1]")
+    denied = [f"{FETCH} --noproxy '' http://{name}:{OTHER}/" for name in names]
+    denied = [f"{FETCH} http://127.0.0.1:{OTHER}/", *denied]
+    worked, session = tried(denied + allowed, network=network, hosts=[f"localhost:{SITE}"])
+
+    assert worked == allowed and enclosure.apis[OTHER].requests == []
+    assert f"connect localhost:{OTHER}" in session["refused"]
+
+
+def test_open_is_the_machines_own_network(tried):
+    commands = [f"{FETCH} http://127.0.0.1:{OTHER}/"]
+    assert tried(commands, network="open")[0] == commands
+
+
+def test_listed_goes_through_the_users_proxy_whose_login_stays_outside(
+    tried, enclosure, project, user, monkeypatch
+):
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, f"http://me:made-up@127.0.0.1:{USERS_PROXY}")
+    save(user / ".config/pip/pip.conf", "[global]\nindex-url = http://me:made-up@mirror.test/x\n")
+    project.commit({".pre-commit-config.yaml": "repos:\n- repo: https://hooks.test/some\n"})
+    hosts = ("pypi.org", "mirror.test", "hooks.test", "named.test")
+    allowed = [f"{FETCH} -d body http://{host}/a | grep '{host}/a body'" for host in hosts]
+    allowed.append(f"{FETCH} --proxytunnel http://named.test/b | grep '^/b'")
+    denied = [f"{FETCH} http://other.test/", f"{FETCH} https://pypi.org.other.test/"]
+    denied += ["env | grep made-u[p]", "grep made-u[p] ~/.config/pip/pip.conf"]
+    worked, session = tried(allowed + denied, "worktree", hosts=["named.test"])
+
+    assert worked == allowed
+    assert session["refused"] == ["connect other.test", "connect pypi.org.other.test"]
+    seen = enclosure.apis[USERS_PROXY].requests
+    assert seen[0] == ("http://pypi.org/a", "Basic bWU6bWFkZS11cA==")
+    assert not any("other" in target for target, _ in seen)
+
+
+def test_a_scratch_card_reaches_any_public_name(tried, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{USERS_PROXY}")
+    commands = [f"{FETCH} http://any.test/a | grep any.test", f"{FETCH} http://10.1.2.3/"]
+    assert tried(commands)[0] == commands[:1]
+
+
+def test_a_service_on_a_unix_socket_is_out_of_reach(tried, user):
+    with socket.socket(socket.AF_UNIX) as service:
+        service.bind(str(user / "service"))
+        service.listen()
+        connect = f"import socket; socket.socket(socket.AF_UNIX).connect('{user}/service')"
+        assert tried([f"python3 -c {shlex.quote(connect)}"])[0] == []
+
+
+def test_a_host_that_is_none_is_a_problem(home):
+    assert "needs its port" in home.refusal("config.set", "hosts", "localhost")
+    home.run("config.set", "hosts", "https://Example.org/, localhost:5432")
+    assert home.json("profile.show", "claude")["hosts"] == ["example.org", "localhost:5432"]
