@@ -94,6 +94,7 @@ def every_kill(home, work):
         for place, copy in zip(places, copies, strict=True):
             shutil.rmtree(place)
             subprocess.run(["cp", "-a", copy, place], check=True)
+        home.pass_for_original()
         steps += 1
     assert steps > 3, "the work did next to nothing"
 

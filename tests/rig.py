@@ -21,6 +21,7 @@ from hermit.actions import starter
 from hermit.actions.dispatch import Dispatcher
 from hermit.store.files import Raced
 from hermit.store.home import Home
+from hermit.store.identity import IDENTITY_FILE
 from hermit.store.index import Index
 from hermit.store.presence import Presence
 from hermit.tasks import namespace
@@ -115,12 +116,18 @@ class TempHome:
         return cls(root)
 
     def copy_to(self, root):
-        """The same home in another place. It keeps the clone id that makes it the dispatcher."""
+        """The same home, for another user. Unlike a plain copy, it is still the dispatcher."""
         shutil.copytree(self.root, root, symlinks=True)
         made = type(self)(root)
+        made.pass_for_original()
         made._config = dict(self._config)
         made.git("update-index", "--refresh")
         return made
+
+    def pass_for_original(self):
+        """Make a copied home keep its clone id, which Hermit would otherwise replace."""
+        (self.private / IDENTITY_FILE).unlink(missing_ok=True)
+        assert Home.at(self.root).clone_id == os.readlink(self.private / "clone")
 
     def __enter__(self):
         return self

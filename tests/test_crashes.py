@@ -10,7 +10,7 @@ import pytest
 
 from hermit.actions import moves
 from hermit.actions.commands import as_operator
-from hermit.actions.pauses import become_dispatcher
+from hermit.actions.dispatcher_role import become_dispatcher
 from hermit.store.home import Home
 from tests.crashing import (
     assert_at_rest,

@@ -197,6 +197,16 @@ def test_a_moved_home_says_so_and_replaces_its_line_and_a_copy_adds_one(home, ta
     ]
 
 
+def test_the_first_watcher_of_a_moved_home_points_its_line_at_the_new_place(home, table, user):
+    home.run("watcher.install")
+    with TempHome(home.root.rename(user / "moved")) as moved:
+        moved.start_watcher()
+        (line,) = table.read_text().splitlines()
+        assert line.split()[-1] == str(moved.root)
+        assert as_cron_would(line, user).returncode == 0
+        assert moved.json("watcher.status")["checked_at"]
+
+
 def test_a_home_made_again_in_the_same_place_can_remove_the_old_line(home, table, user):
     home.run("watcher.install")
     os.chdir(user)

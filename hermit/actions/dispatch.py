@@ -7,8 +7,13 @@ from functools import partial
 
 from hermit.actions import budget
 from hermit.actions.collection import apply_late_verdict, awaiting_verdict, collect
+from hermit.actions.dispatcher_role import (
+    become_dispatcher,
+    is_asked_to_stand_down,
+    stand_down_if_asked,
+)
 from hermit.actions.intake import take_from_git
-from hermit.actions.pauses import become_dispatcher, has_run_out, lift_if_run_out
+from hermit.actions.pauses import has_run_out, lift_if_run_out
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import WATCHER, Event, Kind, Stage, Status
@@ -36,7 +41,7 @@ def is_due(survey: Survey, plan: Plan) -> bool:
     if survey.board.other_dispatcher:
         return False
     unclaimed = survey.home_record.dispatcher is None
-    if has_run_out(survey.board, survey.now):
+    if has_run_out(survey.board, survey.now) or is_asked_to_stand_down(survey):
         return True
     return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(survey.board))
 
@@ -52,6 +57,7 @@ class Dispatcher:
         if draft.survey.home_record.dispatcher is None:
             become_dispatcher(draft, WATCHER)
             draft.seal()
+        stand_down_if_asked(draft)
         for session in ended:
             draft.seal()  # each has its own author; what follows from the last goes in with it
             collect(draft, session)

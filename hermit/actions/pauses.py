@@ -1,9 +1,7 @@
-"""Pausing and resuming the home or one profile, and choosing the clone that dispatches."""
+"""Pausing and resuming the home or one profile."""
 
 import os
-import socket
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -17,7 +15,6 @@ from hermit.model.events import OPERATOR, WATCHER
 from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.spelling import parse_duration
-from hermit.store.commits import Note
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.home import Home
@@ -25,7 +22,6 @@ from hermit.store.index import Index
 from hermit.store.layout import HOME_RECORD, PAUSES, Role, place_of
 from hermit.store.reading import read_argument
 from hermit.store.rendering import render
-from hermit.store.survey import Survey
 from hermit.store.transaction import clock, look
 from hermit.store.unapproved import release
 
@@ -121,18 +117,3 @@ def write_home_record(draft: Draft, record: HomeRecord) -> None:
     take_file(draft, HOME_RECORD)
     draft.write(HOME_RECORD, Content(render(record)))
     draft.survey.home_record = record
-
-
-def naming_this_clone(survey: Survey) -> HomeRecord:
-    return replace(survey.home_record, dispatcher=survey.home.clone_id, host=socket.gethostname())
-
-
-def dispatching(record: HomeRecord, by: str) -> Note:
-    return Note("dispatching", "home", by, f"from {record.host}")
-
-
-def become_dispatcher(draft: Draft, by: str) -> None:
-    record = naming_this_clone(draft.survey)
-    write_home_record(draft, record)
-    draft.note(*dispatching(record, by))
-    draft.board.other_dispatcher = None

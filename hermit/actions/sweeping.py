@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, Status
 from hermit.project.own_work import OwnWork
 from hermit.project.repo import Repo, open_project
-from hermit.project.worktree import Worktree, lock_of
+from hermit.project.worktree import Worktree, lock_of, reconnect
 from hermit.store.survey import Survey
 from hermit.supervisor import locks
 from hermit.workers.worktrees import worktree_root
@@ -29,6 +30,15 @@ class Spent(NamedTuple):
 def worktree_folders(survey: Survey) -> list[Path]:
     found = worktree_root(survey.home).glob("[!.]*")
     return sorted(each for each in found if each.is_dir() and not each.is_symlink())
+
+
+def reconnect_worktrees(survey: Survey) -> None:
+    """Make git work again in each worktree, if the project was moved."""
+    if survey.board.project and (folders := worktree_folders(survey)):
+        with suppress(Refusal):
+            project = open_project(survey.board.project)[0]
+            for folder in folders:
+                reconnect(project, folder)
 
 
 def owners_of(survey: Survey, folders: list[Path]) -> dict[Path, Entry]:

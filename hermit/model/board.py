@@ -40,6 +40,8 @@ class Board:
     real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed
     taken_over: list[str] = field(default_factory=list)  # directories of `session.attach`
     other_dispatcher: str | None = None  # its machine, if another clone dispatches
+    copy_of: str | None = None  # that clone's folder, if this home is a copy of it
+    awaits_handover: bool = False  # this clone has asked that one to stand down
     synced_at: datetime | None = None  # when this clone last heard from the remote, in that case
     elsewhere: set[str] = field(default_factory=set)  # live sessions that another clone started
     unapproved_profiles: set[str] = field(default_factory=set)  # that only a pull has brought

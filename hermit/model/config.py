@@ -135,4 +135,6 @@ class HomeRecord:
     version: str | None = key(Word(), "The Hermit that hatched it, or last upgraded it.", None)
     dispatcher: str | None = key(Word(), "The id of the one clone that starts work.", None)
     host: str | None = key(Word(), "The machine that this clone is on.", None)
+    successor: str | None = key(Word(), "The id of a clone that has asked to take over.", None)
+    successor_host: str | None = key(Word(), "The machine that the successor is on.", None)
     grants: tuple[Grant, ...] = key(ListOf(Nested(Grant)), "Extensions of the budget.", ())

@@ -336,7 +336,14 @@ def no_watcher(root: str) -> Why:
 def other_dispatcher(board: Board, now: datetime) -> Why:
     cause = f"another clone, on {board.other_dispatcher}, starts the work"
     cause += f"; this is {board.root}, which {_freshness(board, now)}"
-    return Why(Reason.OTHER_DISPATCHER, cause, "to work from here instead: hermit home.takeover")
+    fix = "to work from here instead: hermit home.takeover"
+    if board.copy_of:
+        cause = f"this home is a copy of {board.copy_of}, so {cause}"
+        fix = "if the original is gone for good: hermit home.takeover --force"
+    if board.awaits_handover:
+        cause += "; the takeover waits for that clone to stand down"
+        fix = "sync there and then here, or if it is gone: hermit home.takeover --force"
+    return Why(Reason.OTHER_DISPATCHER, cause, fix)
 
 
 def approves_elsewhere(board: Board) -> bool:

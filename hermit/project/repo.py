@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -85,13 +86,22 @@ class Repo:
         return Path(self.text("rev-parse", "--path-format=absolute", question)).resolve()
 
     def checkouts_of(self, ref: str) -> list[Path]:
-        """The work trees that are on this branch, and whose folders exist."""
+        """Return this repository's work trees that are on the branch, and whose folders exist.
+
+        A copy of a repository also lists the worktrees of its original, which are left out.
+        """
         records = self.text("worktree", "list", "--porcelain").split("\n\n")
         lines = (record.split("\n") for record in records)
         folders = (
             Path(each[0].removeprefix("worktree ")) for each in lines if f"branch {ref}" in each
         )
-        return [folder.resolve() for folder in folders if folder.exists()]
+        return [each.resolve() for each in folders if each.exists() and not self._is_foreign(each)]
+
+    def _is_foreign(self, folder: Path) -> bool:
+        """Whether the folder is a work tree of another repository."""
+        with suppress(GitFailed):
+            return Repo(folder).path_of("--git-common-dir") != self.path_of("--git-common-dir")
+        return False
 
     @cached_property
     def identity(self) -> dict[str, str]:

@@ -14,6 +14,7 @@ from hermit.project.git_calls import GitFailed
 from hermit.project.leftovers import Notes
 from hermit.project.private_git import PrivateGit
 from hermit.project.repo import ORIGIN, Repo
+from hermit.system.durable import replace_synced
 from hermit.system.folders import remove_folder
 
 
@@ -61,6 +62,29 @@ def claim_branch(project: Repo, branch: Branch, base: str) -> str | None:
     return saved and f"the branch {branch.name} had been deleted, and is back as it was last saved"
 
 
+def reconnect(project: Repo, folder: Path) -> None:
+    """Point a worktree at its repository again, if the project was moved.
+
+    `git worktree repair` would, in a copy of a project, also take the original's worktrees.
+    """
+    link = folder.resolve() / ".git"
+    with suppress(OSError):
+        if not link.is_file() or (old := _named_in(link)).exists():
+            return
+        new = project.path_of("--git-common-dir") / "worktrees" / old.name
+        back = _named_in(new / "gitdir")
+        # With `worktree.useRelativePaths`, the move has broken the way back too.
+        if back == link or (back.parts[-3:] == link.parts[-3:] and not back.exists()):
+            replace_synced(new / "gitdir", os.fsencode(f"{link}\n"))
+            replace_synced(link, os.fsencode(f"gitdir: {new}\n"))
+
+
+def _named_in(file: Path) -> Path:
+    """Return the path in one of the two files that link a worktree with its repository."""
+    text = os.fsdecode(file.read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+    return (file.parent / text).resolve()
+
+
 class Worktree:
     """A git worktree that Hermit has made, with its notes on it."""
 
@@ -72,6 +96,7 @@ class Worktree:
         """None unless the folder is a whole worktree of this project, made by Hermit."""
         git = Repo(folder.resolve())
         with suppress(GitFailed):
+            reconnect(project, folder)
             # Without its .git file, git would answer for whatever repository lies above it.
             is_top = git.path_of("--show-toplevel") == git.top
             if is_top and git.path_of("--git-common-dir") == project.path_of("--git-common-dir"):

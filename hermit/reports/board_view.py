@@ -101,6 +101,7 @@ def sync_json(overview: Overview) -> Json:
     synced_at = sync_state.stored(overview.survey.home).synced_at
     return {
         "other_dispatcher": overview.board.other_dispatcher,
+        "awaits_handover": overview.board.awaits_handover,
         "synced_at": synced_at and spell_time(synced_at),
     }
 

@@ -65,11 +65,16 @@ def _approvals(overview: Overview, terminal: Terminal) -> list[str]:
 
 
 def takeover_lines(overview: Overview, synced: Synced | None, terminal: Terminal) -> list[str]:
-    heard = "The other stands down at its next sync."
-    if synced is None:
-        heard = "Nothing was pushed, so any other goes on until it has this commit."
-    lines = terminal.wrap(f"This clone starts the work now. {heard}")
     board = overview.board
+    if board.other_dispatcher:
+        asked = f"Asked the clone on {board.other_dispatcher} to stand down."
+        return [
+            *terminal.wrap(f"{asked} This one starts the work once both have synced."),
+            *terminal.fix("there and then here, unless `sync.every` does it: hermit board.sync"),
+            *terminal.fix("if that machine is gone: hermit home.takeover --force"),
+        ]
+    heard = "" if synced else "Nothing was pushed, so any other goes on until it has this commit."
+    lines = terminal.wrap(f"This clone starts the work now. {heard}".strip())
     running = sorted(board.live[id].card for id in board.elsewhere)
     if running:
         told = f"Still running in the other clone, and not started again: {', '.join(running)}"

@@ -18,6 +18,7 @@ from hermit.model.joining import goes_on_from
 from hermit.model.tally import tally_of
 from hermit.store.arrivals import Arrivals
 from hermit.store.card_past import CardPast, lost_a_session, paths_by_id
+from hermit.store.conflict_copies import numbered_copy_problem
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.kept import Caught
@@ -100,6 +101,11 @@ class CardSurvey:
         """The archived cards, which are not read unless they are asked for."""
         return self._resting.paths.keys() - self._resting.entries.keys()
 
+    @cached_property
+    def _names(self) -> set[str]:
+        """The id of every card that has a file."""
+        return self._resting.paths.keys() | self._present.keys()
+
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
         paths, board = self._resting.paths, self._board
@@ -139,6 +145,7 @@ class CardSurvey:
                 self._changed(id)
         self.load([parent for id in self.linked() for parent in board.cards[id].card.parents])
         self._hold_renames_for_children()
+        self._join_possible_renames()
         for change in self.changes.values():
             self._announce(change)
 
@@ -216,6 +223,10 @@ class CardSurvey:
             self._follow_rename(change, saved)
         elif (last_id := tally_of(change.before.log).id) and last_id != change.id:
             self._follow_rename_back(change, saved, last_id)
+        if change.before is None and (message := numbered_copy_problem(file.path, self._names)):
+            self._board.broken_cards[change.id] = Problem(path=file.path, message=message)
+            change.saved = None
+            return
         log = change.before.log if change.before else ()
         status = place_of(file.path).status
         entry = Entry.of(change.id, status, file.path, replace(saved, log=log))
@@ -355,6 +366,19 @@ class CardSurvey:
             for parent in child.saved.parents if child.saved else ():
                 if (rename := renames.get(parent)) and not rename.from_git:
                     rename.takes_at = latest(rename.takes_at, child.takes_at)
+
+    def _join_possible_renames(self) -> None:
+        """Take new cards together with the deletion of a card that never had a log.
+
+        One may be the other, renamed. Plain git may have pushed it to a clone that ran it, and a
+        sync can tell that only if it has both changes at once.
+        """
+        unlogged = [each for each in self.changes.values() if not (each.before or each.from_git)]
+        deleted = [each for each in unlogged if each.file is None and each.gone]
+        if deleted and (new := [each for each in unlogged if each.saved]):
+            takes_at = latest(*(each.takes_at for each in (*deleted, *new)))
+            for each in (*deleted, *new):
+                each.takes_at = takes_at
 
     def _announce(self, change: CardChange) -> None:
         if change.file is None and not change.caught and is_ripe(change.takes_at, self._now):

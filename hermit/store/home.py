@@ -1,10 +1,8 @@
 """Finding a home, and the places that belong to it."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
 from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,12 +11,12 @@ from hermit.model.errors import Refusal
 from hermit.store import known_homes
 from hermit.store.git import Git
 from hermit.store.home_version import require_known
+from hermit.store.identity import NESTED as NESTED
+from hermit.store.identity import Identity, identity_of, private_folder
 from hermit.store.layout import HOME_RECORD, KEEP, LIVE_SESSIONS
 
 if TYPE_CHECKING:
     from hermit.supervisor.runs import Runs
-
-NESTED = ".hermit"
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,7 @@ class Home:
     @cached_property
     def private(self) -> Path:
         """Locks, the journal and caches, where `git clean` cannot reach."""
-        folder = self.git.directory / "hermit"
-        if self.git.prefix:
-            folder = folder / "homes" / _digest(self.git.prefix)
+        folder = private_folder(self.git)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -44,25 +40,22 @@ class Home:
     def runs(self) -> "Runs":
         from hermit.supervisor.runs import Runs  # slow to import, and recall has no use for it
 
+        _ = self.identity  # which drops the runs that a copy has of its original
         return Runs(self.private)
 
     @cached_property
+    def identity(self) -> Identity:
+        return identity_of(self.root, self.private)
+
+    @property
     def clone_id(self) -> str:
-        """Tells this clone from others. It survives a move of the folder."""
-        link = self.private / "clone"
-        if not link.is_symlink():
-            # A link is made whole in one step, also by two processes at once.
-            with suppress(FileExistsError):
-                link.symlink_to(os.urandom(6).hex())
-        return os.readlink(link)
+        """The id that tells this clone from others. A move keeps it, and a copy gets another."""
+        return self.identity.id
 
     @cached_property
     def outside(self) -> Path:
-        """Workspaces and logs, outside every work tree."""
-        from platformdirs import user_state_path
-
-        name = self.root.parent.name if self.root.name == NESTED else self.root.name
-        folder = user_state_path("hermit") / f"{name}-{_digest(f'{self.root}{self.clone_id}')}"
+        """The folder of workspaces and logs. It is outside every work tree, and never moves."""
+        folder = known_homes.state_folder() / self.identity.outside
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Every watcher asks for this, so a home that was cloned or moved is listed too.
         known_homes.remember(self.root)
@@ -74,10 +67,6 @@ class Home:
 
     def session_log(self, session_id: str) -> Path:
         return self.session_folder(session_id) / "output.log"
-
-
-def _digest(text: str) -> str:
-    return sha256(os.fsencode(text)).hexdigest()[:10]
 
 
 def is_home(folder: Path) -> bool:

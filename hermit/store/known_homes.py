@@ -8,10 +8,15 @@ from pathlib import Path
 from hermit.supervisor.durable import replace_synced
 
 
-def _folder() -> Path:
+def state_folder() -> Path:
+    """Return the folder in which Hermit keeps what belongs to this user on this machine."""
     from platformdirs import user_state_path
 
-    return user_state_path("hermit") / "homes"
+    return user_state_path("hermit")
+
+
+def _folder() -> Path:
+    return state_folder() / "homes"
 
 
 def _entry(root: Path) -> Path:

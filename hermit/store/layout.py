@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hermit.model.errors import did_you_mean
 from hermit.model.events import Status
 from hermit.model.proposal import Standing
+from hermit.store.conflict_copies import CONFLICT_COPY, is_conflict_copy
 
 CONFIG = "state/config.yaml"
 HOME_RECORD = "state/home.yaml"
@@ -58,10 +59,6 @@ _EDITORS_OWN = re.compile(
     | .*\.tmp[.-][\w.-]*\d | .*___jb_\w+___""",
     re.VERBOSE | re.DOTALL,
 )
-# What Syncthing, Dropbox, Nextcloud and `git mergetool` name their copies. As cards they would run.
-_CONFLICT_COPY = re.compile(
-    r"\.sync-conflict-\d|\(.*conflicted copy.*\)|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+$"
-)
 _GITS_OWN = re.compile(r"/(?:\.git|git~1)[ .]*(?:[/\\:]|$)", re.IGNORECASE)
 _RECORD = re.compile(r"(.+)\.ya?ml", re.IGNORECASE | re.DOTALL)
 _FOLDER_NAMES = frozenset(map(str, Status))
@@ -109,9 +106,11 @@ def place_of(path: str) -> Place:
     if is_gits_own(path):
         return Place(Role.STRAY, "git cannot store a file under this name; rename it or remove it")
     if file == KEEP or path.startswith(ARTIFACTS + "/"):
-        return Place(Role.PLAIN)
+        return Place(Role.STRAY, CONFLICT_COPY) if is_conflict_copy(path) else Place(Role.PLAIN)
     if _EDITORS_OWN.fullmatch(file) or file == "secrets.env" or "/." in folder:
         return Place(Role.IGNORED)
+    if is_conflict_copy(path) and not folder.startswith(PAUSES):  # any file there pauses
+        return Place(Role.STRAY, CONFLICT_COPY)
     if not path.isprintable():
         return Place(Role.STRAY, "its name has characters that cannot be shown; rename it")
     record = _RECORD.fullmatch(file)
@@ -132,8 +131,6 @@ def _on_the_board(folders: list[str], name: str | None) -> Place:
     status = Status(folders[0])
     if len(folders) > (2 if status is Status.ARCHIVED else 1):
         return Place(Role.STRAY, f"cards are not read in a subfolder; move it to board/{status}/")
-    if _CONFLICT_COPY.search(name):
-        return Place(Role.STRAY, "this copy was left by a conflict; remove it, or rename it")
     if name != name.strip():
         return Place(Role.STRAY, "its name starts or ends with a space; rename it")
     return Place(Role.CARD, name, status)
@@ -165,8 +162,6 @@ def _among_proposals(folder: str, name: str | None) -> Place:
         return Place(Role.STRAY, "this is not a proposal; end its name in .yaml, or move it away")
     if folder not in PROPOSAL_FOLDERS:
         return Place(Role.STRAY, f"a proposal's folder is its status; move it to {PROPOSED}/")
-    if _CONFLICT_COPY.search(name):
-        return Place(Role.STRAY, "this copy was left by a conflict; remove it, or rename it")
     return Place(Role.PROPOSAL, name.strip().upper())
 
 

@@ -8,6 +8,7 @@ from datetime import tzinfo
 
 from hermit.model.errors import Problem, Unreadable
 from hermit.model.knowledge import Page, Shelf
+from hermit.store.conflict_copies import is_conflict_copy
 from hermit.store.files import fault_of, read_content
 from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, Role, place_of
 from hermit.store.page_text import KNOWLEDGE, place_of_page, read_page
@@ -87,7 +88,8 @@ def _files(
         return
     for entry in entries:
         path = f"{folder}/{entry.name}"
-        if place_of(path).role is Role.IGNORED or entry.name.lower().endswith(_ATTACHMENTS):
+        is_no_page = place_of(path).role is Role.IGNORED or is_conflict_copy(path)
+        if is_no_page or entry.name.lower().endswith(_ATTACHMENTS):
             continue
         try:
             is_folder = entry.is_dir(follow_symlinks=False) and path.count("/") <= MAX_DEPTH

@@ -21,6 +21,7 @@ from hermit.model.watch import Watch
 from hermit.store import subscriptions, sync_state, takeovers
 from hermit.store.arrivals import Arrivals
 from hermit.store.card_survey import CardSurvey
+from hermit.store.conflict_copies import numbered_copy_problem
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.layout import CONFIG, HOME_RECORD, SKILLS, Role, ended_session_path, place_of
@@ -161,6 +162,9 @@ class Survey:
             raise Refusal(f"{cause}; install a newer Hermit")
         if record.dispatcher and record.dispatcher != self.home.clone_id:
             self.board.other_dispatcher = record.host or "another machine"
+            if record.dispatcher == self.home.identity.original_id:
+                self.board.copy_of = self.home.identity.original_root
+            self.board.awaits_handover = record.successor == self.home.clone_id
             self.board.synced_at = sync_state.stored(self.home).synced_at
         return record
 
@@ -174,7 +178,11 @@ class Survey:
         self.board.config = config or Config()
 
     def _one_for_each_name(self, role: Role) -> dict[str, File]:
-        """Of `a.yaml` and `A.yml`, the committed one counts and the other is a problem."""
+        """Return the files in force, by name.
+
+        Of `a.yaml` and `A.yml` the committed one counts, and the other is a problem. So is
+        `a 2.yaml` beside either.
+        """
         chosen: dict[str, File] = {}
         committed = self.snapshot.committed
         files = self.unapproved.in_force(role, self._by_role[role])
@@ -183,6 +191,10 @@ class Survey:
             if first is not file:
                 message = f"{first.path} has the same name and is the one in force; remove one"
                 self.board.other_problems.append(Problem(path=file.path, message=message))
+        for name, file in list(chosen.items()):
+            if problem := numbered_copy_problem(file.path, chosen):
+                self.board.other_problems.append(Problem(path=file.path, message=problem))
+                del chosen[name]
         return chosen
 
     def _read_profiles(self) -> None:

@@ -6,8 +6,14 @@ from dataclasses import replace
 from hermit.actions import intake
 from hermit.actions.collection import collect
 from hermit.actions.commands import change, require_operator
-from hermit.actions.pauses import become_dispatcher, dispatching, naming_this_clone
+from hermit.actions.dispatcher_role import (
+    asking_for_handover,
+    become_dispatcher,
+    naming_this_clone,
+    note_of,
+)
 from hermit.model.config import Sync
+from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.routines import cursors, lookouts
 from hermit.store import commits, gate
@@ -58,46 +64,53 @@ def _collect_outcomes(draft: Draft) -> None:
 
 
 def take_over(home: Home, *, force: bool) -> Synced | None:
-    """Returns the sync that carried it, if one did. The branch that it is on becomes the home's."""
+    """Ask the dispatcher to stand down for this clone, or with `force` replace it at once.
+
+    Returns the sync that carried this, if one did. The current branch becomes the home's.
+    """
     require_operator()
     gate.adopt_branch(home, home.git.head())
     settings = _commit_saves(home)
-    if change(home, lambda draft: draft.board.other_dispatcher):
+    has_remote = bool(home.git.run("remote").strip())
+    if other := change(home, lambda draft: draft.board.other_dispatcher):
+        if not (has_remote or force):
+            cause = f"with no git remote, the clone on {other} cannot be asked to stand down"
+            raise Refusal(f"{cause}; if it is gone for good: hermit home.takeover --force")
         # They are of this clone's last turn, and the other has fired slots since.
         cursors.forget_all_but(home, set())
         lookouts.forget_all_but(home, set())
     synced = None
-    if force or not home.git.run("remote").strip():
+    try:
+        synced = _through_a_push(home, settings, force) if has_remote else None
+    except Trouble as trouble:
+        if not force:
+            fix = f"{trouble.fix} (or, if the other clone is gone for good: --force)"
+            raise Trouble(trouble.code, trouble.cause, fix) from None
+    if synced is None:
         change(home, lambda draft: become_dispatcher(draft, OPERATOR))
-    else:
-        synced = _through_a_push(home, settings)
     change(home, intake.take_ripe)  # which judges the cards that were pulled meanwhile
     return synced
 
 
-def _through_a_push(home: Home, settings: Sync) -> Synced:
+def _through_a_push(home: Home, settings: Sync, force: bool) -> Synced:
     """The commit reaches the remote before this clone's branch, so no refused one is acted on."""
-    try:
-        with exchange(home, settings) as open_exchange:
-            for _ in open_exchange.tries():
-                commit = _naming_this_clone(home, open_exchange.receive())
-                if open_exchange.send(commit):
-                    open_exchange.take(commit)
-                    break
-    except Trouble as trouble:
-        fix = f"{trouble.fix} (or, if the other clone is stopped for good: --force)"
-        raise Trouble(trouble.code, trouble.cause, fix) from None
+    with exchange(home, settings) as open_exchange:
+        for _ in open_exchange.tries():
+            commit = _takeover_commit(home, open_exchange.receive(), force)
+            if open_exchange.send(commit):
+                open_exchange.take(commit)
+                break
     return open_exchange.synced
 
 
-def _naming_this_clone(home: Home, parent: str) -> str:
+def _takeover_commit(home: Home, parent: str, force: bool) -> str:
+    """Build the commit that names this clone as the dispatcher, or as its successor."""
     with Index(home) as index:
         survey = look(index)
-    record = naming_this_clone(survey)
+    must_ask = survey.board.other_dispatcher and not force
+    record = asking_for_handover(survey) if must_ask else naming_this_clone(survey)
     if record == survey.home_record:
         return parent
-    commit = Commit(
-        notes=[dispatching(record, OPERATOR)], files={HOME_RECORD: Content(render(record))}
-    )
+    commit = Commit(notes=[note_of(record, OPERATOR)], files={HOME_RECORD: Content(render(record))})
     with home_lock(home) as lock:
         return commits.build(home.git, parent, [commit], clock(), lock)

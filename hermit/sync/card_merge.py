@@ -88,6 +88,8 @@ class _Merger:
             )
         if ours.id != theirs.id and base and base.id not in (ours.id, theirs.id):
             self._said.append(f"another clone had renamed it {theirs.id}")
+        if base and base.id != self._match.id and base.entry and not base.entry.card.log:
+            self._said.append(f"it was renamed from {base.id}")  # which no log may say yet
 
         mine, yours = (sides.content(copy.version).data for copy in (ours, theirs))
         old = sides.content(base.version).data if base else b""

@@ -1,6 +1,6 @@
 """Each side's copy of a card, and which copies are of one card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -49,6 +49,7 @@ class Shelf:
         self.paths = paths_by_id(side.files)
         self.changed = set(paths_by_id(side.changed))
         self.copy = cache(self._copy)
+        self._renamed_from: dict[str, str] = {}  # of cards that were matched by what they say
 
     def versions(self, ids: set[str]) -> list[Version]:
         return [self._side.files[path] for id in ids for path in self.paths.get(id, [])]
@@ -89,7 +90,39 @@ class Shelf:
             new = self.copy(id)
             if new and new.entry and goes_on_from(new.entry.card, old.entry.card, old.id):
                 return new
-        return same_name
+        return same_name or self._renamed_without_a_log(old.entry.card, old.id, base)
+
+    def _renamed_without_a_log(self, old: Card, old_id: str, base: "Shelf") -> Copy | None:
+        """Find a card that plain git pushed, and that was renamed before Hermit had logged it.
+
+        Nothing in the file has its old name, so it is known by what it says.
+        """
+        if old.log:
+            return None
+        added = filter(None, map(self.copy, sorted(self.changed - base.paths.keys())))
+        gone = filter(None, map(base.copy, sorted(self.changed - self.paths.keys())))
+        rivals = [each.entry.card for each in gone if each.entry and each.id != old_id]
+        likeness = {
+            new.id: score
+            for new in added
+            if new.entry
+            and self._renamed_from.get(new.id, old_id) == old_id
+            and (score := _likeness(old, new.entry.card))
+            and all(_likeness(rival, new.entry.card) <= score for rival in rivals)
+        }
+        if not likeness:
+            return None
+        new_id = max(likeness, key=likeness.__getitem__)
+        self._renamed_from[new_id] = old_id
+        return self.copy(new_id)
+
+
+def _likeness(old: Card, new: Card) -> int:
+    """Return 2 for the same card, 1 for one with the same title or the same task, or else 0."""
+    if replace(new, log=()) == old:
+        return 2
+    has_same_task = bool(old.body or old.run) and (old.body, old.run) == (new.body, new.run)
+    return int(has_same_task or old.title == new.title)
 
 
 def _claim(copy: Copy) -> tuple[int, bool]:

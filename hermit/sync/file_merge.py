@@ -72,8 +72,12 @@ def _merge_home_record(sides: Sides, path: str, ours: Version, theirs: Version) 
     newer = own if is_newer(own.version or "0", other.version or "0") else other
     # One that both have added counts once: after a rewritten history, it is the same one.
     added = Counter(own.grants) - (Counter(base.grants if base else ()) | Counter(other.grants))
+    # A request that is new on the remote goes to whichever clone dispatches now.
+    asker = own if base and is_only_ours and base.successor == other.successor else other
     merged = replace(
         own if is_only_ours else other,
+        successor=asker.successor,
+        successor_host=asker.successor_host,
         format=max(own.format, other.format),
         version=newer.version,
         grants=(*other.grants, *added.elements()),

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from hermit.model.text import one_line
 from hermit.store import gate, packing, sync_state
 from hermit.store.commits import Note
 from hermit.store.home import Home
+from hermit.store.layout import HOME_RECORD
 from hermit.store.sync_state import SyncState
 from hermit.store.transaction import clock
 from hermit.supervisor import locks
@@ -33,9 +34,21 @@ class Synced:
 def sync(home: Home, settings: Sync, *, rejoin: bool = False) -> Synced:
     with exchange(home, settings, rejoin=rejoin) as open_exchange:
         for _ in open_exchange.tries():
-            if open_exchange.send(open_exchange.receive()):
+            open_exchange.receive()
+            _stand_down_if_asked(home)
+            if open_exchange.send(open_exchange.head()[0]):
                 break
     return open_exchange.synced
+
+
+def _stand_down_if_asked(home: Home) -> None:
+    """Answer a takeover in the sync that brought it, also where no watcher runs."""
+    with suppress(FileNotFoundError):  # a transaction has set it aside; the next sync sees it
+        if b"successor:" in (home.root / HOME_RECORD).read_bytes():
+            from hermit.actions.commands import change  # slow to import, and seldom needed
+            from hermit.actions.dispatcher_role import stand_down_if_asked
+
+            change(home, stand_down_if_asked)
 
 
 @contextmanager
@@ -68,7 +81,7 @@ def _record_failure(home: Home, error: Exception) -> None:
 class Exchange:
     def __init__(self, home: Home, settings: Sync, rejoin: bool) -> None:
         self._home, self._git, self._rejoin = home, home.git, rejoin
-        self._remote = remote = Remote.of(home, self._head()[1], settings)
+        self._remote = remote = Remote.of(home, self.head()[1], settings)
         self.synced = Synced(remote=remote.name)
         self._tip: str | None = None
         if (state := sync_state.stored(home)).remote != remote.identity:
@@ -89,10 +102,10 @@ class Exchange:
         if tip:
             self.take(tip)
             self._remember(synced_at=clock(), tip=tip)
-        return self._head()[0]
+        return self.head()[0]
 
     def take(self, commit: str) -> None:
-        head = self._head()[0]
+        head = self.head()[0]
         if not self._git.is_ancestor(commit, head):
             from hermit.sync.merging import merge  # most syncs find nothing
 
@@ -110,7 +123,8 @@ class Exchange:
             self._remember(tip=commit)
         return True
 
-    def _head(self) -> tuple[str, str]:
+    def head(self) -> tuple[str, str]:
+        """Return this clone's commit and branch."""
         head = self._git.head()
         if obstacle := gate.obstacle(self._home, head):
             raise gate.GitBusy(obstacle)
@@ -124,7 +138,7 @@ class Exchange:
         if self._rejoin or shared is None or shared == tip:
             return
         is_kept_there = tip is not None and self._git.is_ancestor(shared, tip)
-        if not is_kept_there and self._git.is_ancestor(shared, self._head()[0]):
+        if not is_kept_there and self._git.is_ancestor(shared, self.head()[0]):
             cause = f"the history on {self._remote.name} was rewritten, and lacks {shared[:7]}"
             fix = (
                 "to join it with this clone's, which pushes that again: hermit board.sync --rejoin"

@@ -26,9 +26,9 @@ def list_homes(c: Context, prune: bool = False, json: bool = False) -> None:
         print_lines(home_lines(home_rows(), Terminal.current()))
 
 
-@command(force="Take over without the remote. The other clone works on until it hears of it.")
+@command(force="Do not wait for the other clone to stand down. Only for one that is gone.")
 def takeover(c: Context, force: bool = False, json: bool = False) -> None:
-    """Make this clone, on this branch, the one that starts work."""
+    """Make this clone, on this branch, the one that starts work, once the other has stood down."""
     from hermit.reports.overview import Overview
     from hermit.reports.sync_view import synced_json, takeover_lines
     from hermit.reports.terminal import Terminal

@@ -12,7 +12,7 @@ from hermit.supervisor.programs import python_command
 def main() -> None:
     private, root = map(Path, sys.argv[1:])
     if not (private.is_dir() and root.is_dir()):
-        fix = "run `hermit watcher.install` in its new place, or drop its line with `crontab -e`"
+        fix = "run `hermit watcher.start` in its new place, or drop its line with `crontab -e`"
         sys.exit(f"hermit: {root} was moved or removed; {fix}")
     note_check(private)
     presence = Presence(private)

@@ -36,9 +36,9 @@ class Duties:
         duties = [*always, *lasting, Channels(wake, until_idle=until_idle)]
         return cls(duties, Syncer(wake, until_idle=until_idle))
 
-    def catch_up(self, survey: Survey) -> bool:
-        """Whether the survey may be out of date now."""
-        return self._syncer is not None and self._syncer.catch_up(survey)
+    def must_sync_first(self, survey: Survey) -> bool:
+        """Whether nothing may start yet, since another clone may have taken over."""
+        return self._syncer is not None and self._syncer.holds_work(survey)
 
     def sound_alarm(self, survey: Survey, cause: str) -> None:
         for duty in self._duties:

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from hermit.actions.commands import require_operator
@@ -22,8 +23,7 @@ def install(home: Home, scheduler: str) -> tuple[Installation, bool]:
     """It replaces any earlier installation. The flag says whether anything changed."""
     require_operator()
     wanted = _installation(home, scheduler)
-    if not f"{wanted.root}{wanted.script}".isprintable():
-        raise Refusal(f"{scheduler} cannot be given the path {wanted.root!a}; rename the folder")
+    _require_printable(wanted)
     script, text = Path(wanted.script), _script(home, scheduler)
     with _turn(home):
         earlier = _earlier(home)
@@ -59,6 +59,35 @@ def uninstall(home: Home) -> bool:
     return removed
 
 
+def follow_move(home: Home) -> bool:
+    """Point a moved home's scheduler at its new place. False if there was nothing to do.
+
+    The saved environment stays, and so does a unit's name, so that it need not be enabled again.
+    """
+    earlier = recorded(home.private)
+    if earlier is None or earlier.root == str(home.root):
+        return False
+    moved, script = replace(earlier, root=str(home.root)), Path(earlier.script)
+    if script.parent != home.outside or not script.is_file():  # a copy has its original's record
+        return False
+    _require_printable(moved)
+    with _turn(home):
+        _add(moved)
+        # A home that was made in the old place since may have the old line now.
+        if _entry(earlier) != _entry(moved) and not home_in(Path(earlier.root)):
+            _remove(earlier)
+        saved = script.read_bytes().rpartition(b"\nexec ")[0]
+        replace_synced(script, saved + os.fsencode(f"\n{_last_line(home, moved.scheduler)}\n"))
+        record(home.private, moved)
+    return True
+
+
+def _require_printable(wanted: Installation) -> None:
+    if not f"{wanted.root}{wanted.script}".isprintable():
+        cause = f"{wanted.scheduler} cannot be given the path {wanted.root!a}"
+        raise Refusal(f"{cause}; rename the folder")
+
+
 def _installation(home: Home, scheduler: str) -> Installation:
     return Installation(
         scheduler=scheduler,
@@ -91,18 +120,22 @@ def _remove(installation: Installation) -> bool:
 
 def _script(home: Home, scheduler: str) -> bytes:
     """The environment is kept here, since cron's limit for a line is shorter than many a PATH."""
-    if scheduler == "cron":
-        command = [*python_command("hermit.watcher.check", stdlib_only=True), str(home.private)]
-    else:
-        command = python_command("hermit.watcher.keeper")
     saved = sorted(saved_environment.to_save(home).items())
     lines = [
         "# Written by `hermit watcher.install`. Run that again to save another environment.",
         f"umask {saved_environment.umask():03o}",
         *(f"export {name}={shlex.quote(value)}" for name, value in saved),
-        f"exec {shlex.join([*command, str(home.root)])}",
+        _last_line(home, scheduler),
     ]
     return os.fsencode("\n".join(lines) + "\n")
+
+
+def _last_line(home: Home, scheduler: str) -> str:
+    if scheduler == "cron":
+        command = [*python_command("hermit.watcher.check", stdlib_only=True), str(home.private)]
+    else:
+        command = python_command("hermit.watcher.keeper")
+    return f"exec {shlex.join([*command, str(home.root)])}"
 
 
 @contextmanager

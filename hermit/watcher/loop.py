@@ -29,7 +29,7 @@ from hermit.store.index import Index
 from hermit.store.presence import Presence, WatcherState
 from hermit.store.transaction import HomeBusy, clock
 from hermit.supervisor import locks
-from hermit.watcher import handover
+from hermit.watcher import handover, installing
 from hermit.watcher.duties import Duties
 from hermit.watcher.hints import Hints
 from hermit.watcher.new_code import NewCode, import_all
@@ -61,6 +61,7 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
     if not until_idle:
         # Imported on use, a later version's module could rewrite a card for this one.
         import_all("store", "actions")
+        _keep_installed(home, say)
     with _only_watcher(home, until_idle) as lock:
         with ExitStack() as stack:
             index = stack.enter_context(Index(home))
@@ -76,6 +77,14 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
             loop.restart_unless_stopped()
     if until_idle and dispatcher.missing_agent:
         raise Refusal(dispatcher.missing_agent)
+
+
+def _keep_installed(home: Home, say: Say) -> None:
+    try:
+        if installing.follow_move(home):
+            say("this home was moved, and its scheduler now looks for it here")
+    except (Refusal, OSError) as error:
+        say(f"this home was moved, and needs `hermit watcher.install` again: {error}")
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from hermit.actions import budget, intake
 from hermit.actions.dispatch import Dispatcher, is_due, plan_for
 from hermit.actions.endings import clear_litter, ended_sessions
 from hermit.actions.stops import stop_what_must_end
+from hermit.model import why
 from hermit.model.board import Board
 from hermit.model.errors import Refusal
 from hermit.model.plan import Plan
@@ -21,7 +22,7 @@ from hermit.store.card_survey import CardChange
 from hermit.store.draft import Draft, Unwritable
 from hermit.store.files import Raced
 from hermit.store.index import Index
-from hermit.store.layout import is_cold
+from hermit.store.layout import HOME_RECORD, is_cold
 from hermit.store.ripeness import is_ripe
 from hermit.store.survey import FileChange, Survey
 from hermit.store.transaction import Glimpse, look, transaction
@@ -66,10 +67,12 @@ class Stepper:
         """`thorough` also covers the files that the plan does not depend on."""
         survey = look(self._index, cold=thorough, settle=self._settle)
         stop_what_must_end(survey)
-        if not self._has_begun:
-            self._has_begun = True
-            if self._duties.catch_up(survey):
-                return Outlook(changed=True, busy=True)
+        if not self._has_begun and survey.board.copy_of:
+            reason = why.other_dispatcher(survey.board, survey.now)
+            self._say(f"{reason.cause}; {reason.fix}")
+        self._has_begun = True
+        if self._duties.must_sync_first(survey):
+            return self._take_only_saves(survey, thorough)
         if thorough:
             clear_litter(survey)
             self._sweeper.sweep(survey)
@@ -105,6 +108,12 @@ class Stepper:
             outlook = replace(outlook, untaken=name)
         return self._attend(survey, outlook)
 
+    def _take_only_saves(self, survey: Survey, thorough: bool) -> Outlook:
+        """Commit what was saved by hand, which could be in the way of a sync."""
+        if any(is_ripe(each.takes_at, survey.now) for each in intake.pending(survey)):
+            self._transact(intake.take_ripe, cold=thorough)
+        return Outlook(busy=True, watchful=True)
+
     def sound_alarm(self, cause: str) -> None:
         self._duties.sound_alarm(look(self._index, settle=self._settle), cause)
 
@@ -121,6 +130,8 @@ class Stepper:
 
         def transact(work: Callable[[Draft], None]) -> bool:
             def after_others(draft: Draft) -> None:
+                if draft.board.other_dispatcher:  # a sync has handed over since the look
+                    raise Raced(HOME_RECORD)
                 intake.take_from_git(draft)
                 work(draft)
 

@@ -2,15 +2,19 @@
 
 from threading import Thread
 
-from hermit.actions.sweeping import Spent, remove_if_saved, spent_worktrees
+from hermit.actions.sweeping import Spent, reconnect_worktrees, remove_if_saved, spent_worktrees
 from hermit.store.survey import Survey
 
 
 class Sweeper:
     def __init__(self) -> None:
         self._judged: set[Spent] = set()  # one that stays is left to `board.gc`
+        self._has_swept = False
 
     def sweep(self, survey: Survey) -> None:
+        if not self._has_swept:
+            self._has_swept = True
+            reconnect_worktrees(survey)
         spent = set(spent_worktrees(survey))
         if new := spent - self._judged:
             Thread(target=_remove_all, args=(new,)).start()

@@ -1,7 +1,9 @@
 """The watcher's duty to `sync.every`. It is the one duty of a clone that does not dispatch."""
 
 import json
+import math
 import os
+import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
@@ -14,7 +16,10 @@ from hermit.store.survey import Survey
 from hermit.sync.trouble import Cause
 from hermit.watcher.errand import Errand
 
-_FIRST_WAIT = 3.0
+_LATE = 3.0  # seconds; a step that is later than this follows a sleep
+_RETRY_EVERY = 3.0
+# After these a sync may soon go through: the network comes up, or a save settles.
+_PASSING = (Cause.REMOTE_UNREACHABLE, Cause.BEING_EDITED, Cause.SYNC_FAILED)
 _ALERT_AFTER = timedelta(minutes=15)
 _WHILE_EDITED = 15.0
 
@@ -25,22 +30,71 @@ class Syncer:
         self._errand: Errand | None = None
         self._next_at: datetime | None = None
         self._tried: str | None = None  # a commit
+        self._last_step: tuple[float, float] | None = None  # by the wall and the monotonic clock
+        self._step_due = 0.0  # by the wall clock
+        self._hold_ends: float | None = None  # by the monotonic clock
+        self._catching_up: Errand | None = None
+        self._retry_at = 0.0
 
     def close(self) -> None:
         """One that is under way is bounded, and holds a lock against the next."""
 
-    def catch_up(self, survey: Survey) -> bool:
-        """A watcher that was away may have been taken over from, so it asks before it works."""
-        if settings := _settings(survey):
-            self._start(survey, settings).over.wait(_FIRST_WAIT)
-        return settings is not None
+    def holds_work(self, survey: Survey) -> bool:
+        """Whether this step must start nothing, because the dispatcher has to sync first.
+
+        Another clone may have taken over while the watcher was not running, or the machine slept.
+        If the remote stays out of reach for `sync.timeout`, work goes on.
+        """
+        settings, was_away = survey.board.config.sync, self._was_away()
+        if not (settings and settings.every) or survey.board.other_dispatcher:
+            self._hold_ends = None
+            return False
+        if was_away:
+            self._hold_ends, self._catching_up = time.monotonic() + settings.timeout, None
+        if self._hold_ends is None:
+            return False
+        if self._has_caught_up(survey, settings) or time.monotonic() >= self._hold_ends:
+            self._hold_ends = None
+            self._wake()  # this survey may be from before the sync
+        return True
+
+    def _was_away(self) -> bool:
+        """Whether this is the first step, or the first after a sleep or a freeze."""
+        wall, awake = time.time(), time.monotonic()
+        last, self._last_step = self._last_step, (wall, awake)
+        if last is None:
+            return True
+        # The monotonic clock stands still while a machine sleeps, but not for a frozen process.
+        slept = (wall - last[0]) - (awake - last[1])
+        return max(slept, wall - max(last[0], self._step_due)) > _LATE
+
+    def _has_caught_up(self, survey: Survey, settings: Sync) -> bool:
+        """Keep a sync going, and say whether one that began after the absence has settled it."""
+        if (errand := self._errand) is None:
+            if time.monotonic() >= self._retry_at:
+                self._catching_up = self._start(survey, settings)
+            return False
+        if not errand.over.is_set():
+            return False
+        self._conclude(survey, errand, settings.every or 0.0)
+        if errand is not self._catching_up:
+            self._wake()
+            return False
+        self._retry_at = time.monotonic() + _RETRY_EVERY
+        return self._until_idle or sync_state.stored(survey.home).code not in _PASSING
 
     def attend(self, survey: Survey, transact: Transact) -> Attention:
+        attention = self._sync_if_due(survey)
+        self._step_due = attention.wake_at.timestamp() if attention.wake_at else math.inf
+        return attention
+
+    def _sync_if_due(self, survey: Survey) -> Attention:
         settings, now = _settings(survey), survey.now
         if not (settings and settings.every):
             return Attention()
+        under_way = Attention(now + timedelta(seconds=settings.every), busy=self._until_idle)
         if self._errand and not self._errand.over.is_set():
-            return Attention(busy=self._until_idle)
+            return under_way
         if self._errand:
             self._conclude(survey, self._errand, settings.every)
         if self._until_idle:
@@ -50,7 +104,7 @@ class Syncer:
         elif self._next_at and now < self._next_at <= now + timedelta(seconds=settings.every):
             return Attention(self._next_at)
         self._start(survey, settings)
-        return Attention(busy=self._until_idle)
+        return under_way
 
     def _start(self, survey: Survey, settings: Sync) -> Errand:
         self._tried = survey.snapshot.head.commit

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.text import one_line
+from hermit.store.conflict_copies import is_conflict_copy
 from hermit.store.home import Home
 from hermit.store.survey import Survey
 
@@ -32,6 +33,7 @@ def folder_of(home: Home) -> Path:
 def skills_of(survey: Survey) -> list[HomeSkill]:
     """Without those that a pull has changed, until that is approved."""
     files = sorted(each for each in folder_of(survey.home).glob("*/SKILL.md") if each.is_file())
+    files = [file for file in files if not is_conflict_copy(file.parent.name)]
     approved = (file for file in files if file.parent.name not in survey.board.unapproved_skills)
     return [HomeSkill(file.parent.name, file, _start_of(file)) for file in approved]
 

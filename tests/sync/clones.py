@@ -1,7 +1,7 @@
 """Clones of one home, with a bare repository between them."""
 
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 from hermit.store.home import Home
 from hermit.store.index import Index
@@ -31,6 +31,16 @@ class Hub(ExitStack):
         file.write_text(f"#!/bin/sh\n{script}\n")
         file.chmod(0o755)
         return file
+
+
+@contextmanager
+def cut_off(hub):
+    """Meanwhile no clone reaches the hub."""
+    away = hub.path.rename(hub.path.with_name("away.git"))
+    try:
+        yield
+    finally:
+        away.rename(hub.path)
 
 
 def sync(*clones):

@@ -126,6 +126,6 @@ def test_a_takeover_does_not_run_what_this_clone_had_only_passed_along(home, hub
     sync(desk, laptop)
     laptop.card("own", run="true")
 
-    assert laptop.json("home.takeover")["needs_approval"]["cards"] == ["job"]
+    assert laptop.json("home.takeover", "--force")["needs_approval"]["cards"] == ["job"]
     come_to_rest(laptop)
     assert laptop.outcomes("own") == ["completed"] and not (user / "ran").exists()

@@ -6,7 +6,7 @@ from tests.crashing import come_to_rest
 from tests.ledger import Ledger
 from tests.money.test_books import spend
 from tests.rig import wait_for
-from tests.sync.clones import converge, sync
+from tests.sync.clones import converge, cut_off, sync
 
 
 def dispatches(clone):
@@ -43,6 +43,8 @@ def test_a_running_card_ends_in_the_old_clone_and_is_not_started_in_the_new(home
     wait_for(lambda: ledger.starts("a"), "the worker")
     sync(home)
 
+    laptop.run("home.takeover")
+    sync(home, laptop)
     assert "not started again: a" in " ".join(laptop.run("home.takeover").split())
     laptop.step()
     assert laptop.why("a")["code"] == "running_elsewhere"
@@ -57,6 +59,50 @@ def test_a_running_card_ends_in_the_old_clone_and_is_not_started_in_the_new(home
     laptop.run("card.approve", "child")
     come_to_rest(laptop)
     assert [len(ledger.starts(id)) for id in ("a", "child")] == [1, 1]
+
+
+def test_a_takeover_completes_only_once_the_old_dispatcher_has_stood_down(home, laptop, user):
+    ledger = Ledger(user / "ledger")
+    home.script_profile("script", ledger.run("hermit worker.complete --summary done"))
+    home.card("a", assignee="script")
+    sync(home, laptop)
+    laptop.run("home.approve")
+
+    assert "to stand down" in laptop.run("home.takeover")
+    assert laptop.json("board.show")["sync"]["awaits_handover"]
+    assert "waits for that clone to stand down" in laptop.why("a")["cause"]
+    for clone in (laptop, home):
+        come_to_rest(clone)
+    sync(home)
+    assert (dispatches(home), dispatches(laptop)) == (False, False)
+    sync(laptop)
+    come_to_rest(laptop)
+    assert dispatches(laptop) and laptop.folder("a") == "done"
+    assert len(ledger.starts("a")) == 1
+
+
+def test_a_request_that_a_plain_pull_brought_is_answered_before_any_card_starts(home, laptop):
+    laptop.run("home.takeover")
+    home.git("pull", "-q", "origin", "main")
+    home.card("a", run="true")
+    home.step()
+    assert not dispatches(home) and home.outcomes("a") == []
+
+
+def test_a_request_outlasts_the_dispatchers_own_change_to_the_record(home, laptop):
+    home.configure(budget={"daily_usd": 1})
+    sync(home)
+    laptop.run("home.takeover")
+    home.run("budget.extend", "5")
+    sync(home, laptop)
+    assert (dispatches(home), dispatches(laptop)) == (False, True)
+
+
+def test_the_dispatcher_withdraws_a_request_by_a_takeover_of_its_own(home, laptop):
+    laptop.run("home.takeover")
+    home.run("home.takeover")
+    sync(home, laptop)
+    assert (dispatches(home), dispatches(laptop)) == (True, False)
 
 
 def test_a_clone_is_a_full_backup(home, hub):
@@ -92,8 +138,9 @@ def test_a_takeover_that_the_remote_refuses_has_not_happened(home, hub, laptop):
 
 def test_of_two_takeovers_the_one_that_reached_the_remote_stands(home, hub, laptop):
     desk = hub.clone("desk")
-    desk.run("home.takeover", "--force")
-    laptop.run("home.takeover")
+    with cut_off(hub):
+        desk.run("home.takeover", "--force")
+    laptop.run("home.takeover", "--force")
 
     converge(laptop, desk)
     sync(home)

@@ -132,11 +132,11 @@ class Week:
             self.deleted.add(entry.card.title)
 
     def take_over(self, clone, mark):
-        """As the manual says: the old dispatcher syncs before it works again."""
+        """As the manual says: it is complete once both have synced."""
         old, self.dispatcher = self.dispatcher, clone
-        old.run("board.sync")
         clone.run("home.takeover")
         old.run("board.sync")
+        clone.run("board.sync")
 
     def settle(self):
         for _ in range(6):

@@ -1,9 +1,16 @@
 """With `sync.every`, the watcher syncs by itself, and never waits for the network."""
 
-import psutil
+import signal
+import time
 
+import psutil
+import pytest
+
+from hermit.store import sync_state
+from hermit.store.home import Home
+from hermit.store.transaction import home_lock
 from tests.rig import is_alive, wait_for
-from tests.sync.clones import sync
+from tests.sync.clones import cut_off, sync
 
 
 def test_a_card_saved_on_the_laptop_is_worked_on_the_server_and_comes_back(home, hub):
@@ -34,6 +41,35 @@ def test_a_sync_with_nothing_new_commits_nothing(home, hub, laptop):
     assert (home.git("rev-parse", "HEAD"), hub.git("rev-parse", "main")) == (head, head)
 
 
+@pytest.mark.parametrize("absence", ["stopped", pytest.param("asleep", marks=pytest.mark.long)])
+def test_a_dispatcher_that_was_away_starts_nothing_until_it_has_synced(home, hub, laptop, absence):
+    home.configure(sync={"every": "1s"})
+    server = Home.at(home.root)
+    if absence == "asleep":
+        home.card("first", run="true")
+        watcher = psutil.Process(home.start_watcher().pid)
+        home.wait_until_in("first", "done")
+        with home_lock(server):
+            watcher.send_signal(signal.SIGSTOP)
+        time.sleep(5)  # the sleep itself
+    laptop.run("home.takeover", "--force")
+    home.card("a", run="true")
+
+    with cut_off(hub):  # as for the first moments after a machine wakes
+        watcher.send_signal(signal.SIGCONT) if absence == "asleep" else home.start_watcher()
+        wait_for(lambda: sync_state.stored(server).code, "a sync to fail")
+    wait_for(lambda: home.json("board.show")["sync"]["other_dispatcher"], "it to stand down")
+    assert home.outcomes("a") == []
+
+
+def test_a_dispatcher_that_stays_cut_off_goes_on_after_the_timeout(home, hub):
+    home.configure(sync={"every": "1s", "timeout": "1s"})
+    home.card("a", run="true")
+    with cut_off(hub):
+        home.start_watcher()
+        home.wait_until_in("a", "done")
+
+
 def hang(home, user):
     """Git's end of the connection then never answers, and leaves its id in a file."""
     home.git("config", "remote.origin.uploadpack", f"echo $$ > {user}/pid; exec sleep 600; :")
@@ -41,9 +77,11 @@ def hang(home, user):
 
 
 def test_work_goes_on_while_the_remote_hangs(home, hub, user):
-    hanging = hang(home, user)
     home.configure(sync={"every": "1s", "timeout": "10m"})
+    home.card("first", run="true")
     home.start_watcher()
+    home.wait_until_in("first", "done")
+    hanging = hang(home, user)
     connection = psutil.Process(int(wait_for(hanging, "the fetch")))
     try:
         home.card("a", run="true")
