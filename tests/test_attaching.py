@@ -174,5 +174,6 @@ def test_what_the_operator_does_in_a_worktree_can_be_landed(home, user, claude, 
     screen.enter("by-hand")
     screen.wait_for("The work is in")
     home.run("card.complete", "x")
+    home.run("card.diff", "x")
     home.run("card.land", "x")
     assert (project.root / "by-hand").exists()

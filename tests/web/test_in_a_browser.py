@@ -338,3 +338,22 @@ def test_bookmarks_and_new_tabs_work_in_the_browser_that_had_the_token(home, chr
         page.context.clear_cookies()
         page.reload()
         expect(page.locator("body")).to_contain_text("Open the address that hermit serve printed")
+
+
+def test_approve_and_land_is_for_the_diff_on_the_page(home, user, open_page):
+    project = Project(user / "project")
+    home.configure(project=str(project.root))
+    home.card("job", run="touch new.txt", review=True, workspace="worktree")
+    home.until_idle()
+    page = open_page()
+    page.route("**/events?*", lambda route: None)  # so that only the click redraws the page
+    page.goto(f"{page.folder}/needs")
+    (project.worktrees()[0] / "late.txt").write_text("late\n")
+
+    press(page, "Approve and land")
+    expect(page.get_by_text("you were not shown (created late.txt)")).to_be_visible()
+    expect(page.locator(".diff")).to_contain_text("late.txt")
+    press(page, "Approve and land")
+    expect(page.locator("#toast")).to_contain_text("is in ready")
+    home.until_idle()
+    assert {"new.txt", "late.txt"} <= project.files_on("main")
