@@ -68,6 +68,13 @@ def test_the_projects_hooks_check_the_work_and_its_landing(place, home, project)
     )
 
 
+def test_a_confined_worker_is_refused_hosts_and_files_and_the_session_says_so(place, home):
+    shell(place, sandbox="on", network="listed")
+    home.card("x", assignee="it", run="curl -sS https://other.test/; touch /etc/made-up; true")
+    place.until_idle()
+    assert last_run(home, "x")["refused"] == ["connect other.test", "write /etc"]
+
+
 @pytest.mark.long
 def test_claude_has_its_tools_guard_and_cost_and_resumes_after_a_pause(place, home):
     api, claude = messages_api, Claude(place)
