@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from hermit.model.redaction import Redactor
 from hermit.reports.worker_output import LogReader
 from hermit.supervisor import output
 from tests.rig import PATIENCE
@@ -41,8 +42,8 @@ def test_a_reader_misses_and_repeats_nothing_across_rotations(
     log, monkeypatch, writes_between_reads
 ):
     monkeypatch.setattr(output, "LOG_PART_BYTES", 8)
-    writer, read = output.Output(str(log)), ""
-    with closing(LogReader(log)) as reader:
+    writer, read = output.Output(str(log), Redactor([])), ""
+    with closing(LogReader(log, Redactor([]))) as reader:
         for number in range(24):
             writer.write(b"%03d\n" % number)
             if (number + 1) % writes_between_reads == 0:
@@ -52,7 +53,7 @@ def test_a_reader_misses_and_repeats_nothing_across_rotations(
 
 def test_a_character_or_an_escape_that_is_split_between_writes_is_read_whole(log):
     read = ""
-    with closing(LogReader(log)) as reader, open(log, "wb", buffering=0) as file:
+    with closing(LogReader(log, Redactor([]))) as reader, open(log, "wb", buffering=0) as file:
         for byte in "é\x1b[1;31m日\x1b]0;title\x07\r\nx".encode():
             file.write(bytes([byte]))
             read += "".join(reader.read())

@@ -28,13 +28,13 @@ def alerts(home):
 
 
 def test_export_writes_each_page_whole_with_text_as_text_and_no_secret(home, user):
-    home.write("state/secrets.env", "KEY=hunter2&*a*\nBOT=Hermit\n")
     home.card("x", "blocked", title=f"{SCRIPT} hunter2&*a*")
     home.write("state/knowledge/compiled/deploy.md", f"# Deploying\n\nUse **care**. {SCRIPT}\n")
     home.write("state/knowledge/compiled/Ünï code.md", "Text hunter2&*a*\n")
     proposal = {"title": SCRIPT, "category": "bug", "problem": SCRIPT, "guidance": SCRIPT}
     home.write("state/proposals/proposed/PROP-001.yaml", json.dumps(proposal))
     home.step()
+    home.write("state/secrets.env", "KEY=hunter2&*a*\nBOT=Hermit\n")
     for _ in range(2):
         home.run("board.export", "--html", user / "site")
 

@@ -186,7 +186,6 @@ def test_a_worker_gets_a_clean_environment(home, monkeypatch):
 def test_a_secret_that_is_cut_by_the_end_of_the_kept_output_does_not_show_in_part(user):
     secret = "made-up-value-0001"
     for padding in (*range(65_510, 65_540), *range(57_520, 57_545), *range(32_750, 32_775)):
-        output = Output(str(user / "missing" / "log"))
+        output = Output(str(user / "missing" / "log"), Redactor([secret]))
         output.write(b"\0" * 70_000 + secret.encode() + b"\0" * padding)
-        redactor = Redactor([secret])
-        assert "001" not in redactor.clean(output.take_tail(redactor))
+        assert "001" not in output.take_tail()

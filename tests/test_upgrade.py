@@ -94,7 +94,7 @@ def test_one_commit_brings_the_new_templates_and_keeps_what_the_user_did(home, r
             (CLAUDE, "mcp_servers]", "mcp_servers, hooks]"),
             (SHELL, "/bin/sh", "a shell"),
             ("tasks.py", "Hermit's commands", "The commands"),
-            ("state/.gitignore", "secrets.env*", "secrets.env*\nkeys"),
+            ("state/.gitignore", "/*secrets*", "/*secrets*\nkeys"),
             ("state/HEARTBEAT.md", "For example", "Such as"),
             ("state/routines/reflection.yaml", "0 7", "0 6"),
         ]

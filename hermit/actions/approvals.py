@@ -11,6 +11,7 @@ from hermit.project.revisions import changes_since
 from hermit.store.draft import Draft
 from hermit.store.shown import ON_REQUEST, forget_shown, last_shown
 from hermit.store.survey import Survey
+from hermit.workers.secrets import code_redactor
 from hermit.workers.worktrees import current_revision_of, project_of
 
 
@@ -69,5 +70,5 @@ def changes_since_revision(survey: Survey, entry: Entry, revision: str) -> str |
         project = project_of(survey)[0]
     except Refusal:
         return None
-    current = current_revision_of(survey.home, project, entry)
+    current = current_revision_of(survey.home, project, entry, code_redactor(survey, entry))
     return current and changes_since(project, revision, current)

@@ -18,7 +18,6 @@ from hermit.model.branches import branch_of
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Status
-from hermit.model.redaction import Redactor
 from hermit.model.session import Session
 from hermit.project.own_work import OwnWork
 from hermit.project.saving import latest_tip
@@ -31,6 +30,7 @@ from hermit.store.transaction import look
 from hermit.supervisor import locks, processes
 from hermit.supervisor.runs import Run
 from hermit.workers import environment, invocation
+from hermit.workers.secrets import code_redactor
 from hermit.workers.worktrees import project_of, worktree_of
 
 _POLL = 0.05
@@ -142,8 +142,8 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
         raise Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
     try:
         yield
-        project, secrets = project_of(survey)[0], environment.read_secrets(home)[0]
-        tip = latest_tip(project, branch, folder, Redactor(secrets.values(), for_code=True))
+        project = project_of(survey)[0]
+        tip = latest_tip(project, branch, folder, code_redactor(survey, entry))
     finally:
         os.close(lock)
     if tip and OwnWork(project, branch, session.base or "HEAD", tip).commits:

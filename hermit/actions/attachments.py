@@ -15,12 +15,15 @@ from hermit.model.errors import Refusal
 from hermit.model.events import Event, Kind
 from hermit.model.profile import Profile
 from hermit.model.redaction import Redactor
+from hermit.model.secret_values import is_env_file
 from hermit.store.attached import attachments_folder
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.home import Home
-from hermit.store.layout import MAX_FILE_BYTES, SECRETS, Role, place_of
+from hermit.store.layout import MAX_FILE_BYTES, Role, place_of
+from hermit.store.survey import Survey
 from hermit.workers.environment import read_secrets, values_to_hide
+from hermit.workers.secrets import secrets_of_card
 
 _LONGEST_STEM, _LONGEST_SUFFIX = 150, 20  # in bytes; a file system allows 255 for a name
 
@@ -30,18 +33,24 @@ class Attachment(NamedTuple):
     content: Content
 
 
-def read_for_operator(home: Home, typed: str) -> Attachment:
-    return _read(typed, os.path.realpath(os.path.expanduser(typed)), _secrets(home).values())
+def read_for_operator(survey: Survey, typed: str) -> Attachment:
+    """Read a file that the operator names, and refuse one that must not be committed."""
+    _secrets(survey.home)
+    return _read(typed, os.path.realpath(os.path.expanduser(typed)), survey.secrets.values)
 
 
-def read_for_worker(home: Home, typed: str, workspace: str, profile: Profile) -> Attachment:
+def read_for_worker(
+    survey: Survey, entry: Entry, typed: str, workspace: str, profile: Profile
+) -> Attachment:
+    """Read a file in a worker's workspace, and refuse one that must not be committed."""
     if "\0" in typed:
         raise Refusal("a path cannot hold a null character; give the file's name")
     directory = os.path.realpath(workspace)
     location = os.path.realpath(os.path.join(directory, typed))
     if os.path.commonpath([directory, location]) != directory:
         raise Refusal(f"{typed} is outside your workspace; attach a file in {workspace}")
-    return _read(typed, location, values_to_hide(profile, _secrets(home)))
+    given = values_to_hide(profile, _secrets(survey.home))
+    return _read(typed, location, [*given, *secrets_of_card(survey, entry)])
 
 
 def _secrets(home: Home) -> dict[str, str]:
@@ -62,8 +71,11 @@ def _read(typed: str, location: str, secrets: Iterable[str]) -> Attachment:
     _require_small(typed, len(data))  # it may have grown
     name = _plain_name(os.path.basename(typed))
     redactor = Redactor(secrets)
-    is_secrets_file = os.path.basename(location) == os.path.basename(SECRETS)
-    if is_secrets_file or redactor.finds_in(name.encode()) or redactor.finds_in(data):
+    if is_env_file(os.path.basename(location)) or is_env_file(name):
+        raise Refusal(f"{typed} is an env file, which is never committed; attach another file")
+    if redactor.finds_in(f"{name}/{os.path.basename(typed)}".encode(errors="replace")):
+        raise Refusal("that file's name holds a secret, and would be committed; rename it")
+    if redactor.finds_in(data):
         raise Refusal(f"{typed} holds a secret, and would be committed; attach a copy without it")
     return Attachment(name, Content(data))
 

@@ -6,21 +6,25 @@ from typing import Any
 
 from hermit.actions import news
 from hermit.actions.intake import take_card
+from hermit.actions.settings import require_no_secret
 from hermit.model.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR, QUEUED, Event, Kind, Status
 from hermit.model.graph import link_obstacle
 from hermit.model.ids import resolve
 from hermit.model.plan import folder_for
-from hermit.store.draft import Draft
+from hermit.store.draft import PROSE, Draft
 from hermit.store.files import Content
 from hermit.store.reading import read_argument
 from hermit.store.rendering import render
 
 
 def read_fields(draft: Draft, typed: Mapping[str, str | None]) -> dict[str, Any]:
-    """A card's fields from a command line. `None` is a flag that was not given."""
+    """Return a card's fields from a command line. `None` is a flag that was not given."""
     zone = draft.board.config.zone
+    for name, text in typed.items():
+        if text and name not in PROSE:
+            require_no_secret(draft.survey, text, f"`{name}`")
     return {
         name: read_argument(Card, name, text, zone)
         for name, text in typed.items()
@@ -52,6 +56,7 @@ def create(
     source: str | None = None,
     id: str | None = None,
 ) -> Entry:
+    card = replace(card, **draft.clean_fields({name: getattr(card, name) for name in PROSE}))
     entry = draft.new_entry(card, status, id)
     if status in QUEUED:
         entry = draft.new_entry(card, folder_for(draft.board, entry, draft.now), entry.id)
@@ -63,7 +68,11 @@ def create(
 
 def edit(draft: Draft, typed: str, fields: Mapping[str, Any]) -> Entry:
     entry = take_card(draft, typed)
-    changed = {name: new for name, new in fields.items() if new != getattr(entry.card, name)}
+    changed = {
+        name: new
+        for name, new in draft.clean_fields(fields).items()
+        if new != getattr(entry.card, name)
+    }
     if not changed:
         return entry
     event = Event(at=draft.now, event=Kind.EDITED, by=OPERATOR, text=", ".join(changed))

@@ -93,7 +93,7 @@ def _write_notes(draft: Draft, notes: dict[str, str]) -> list[str]:
     new = with_answers(text, notes)
     if new == text:
         return []
-    settings.require_no_secret(draft.home, " ".join(notes.values()))
+    settings.require_no_secret(draft.survey, " ".join(notes.values()))
     draft.write(OPERATOR_NOTES, old._replace(data=new.encode(encoding)))
     return [OPERATOR_NOTES]
 

@@ -10,7 +10,6 @@ from hermit.model.text import one_line, quoted
 from hermit.store.draft import Draft
 from hermit.store.survey import Survey
 from hermit.workers.distillation import chat_for
-from hermit.workers.environment import read_secrets
 
 MOST_CHANGES = 20  # by one session
 
@@ -22,7 +21,7 @@ def recall(survey: Survey, caller: Entry, call: Recall) -> str:
     )
     hits = recalling.recall(home, question, may_read_chat=caller.is_chat)
     told = "\n\n".join(_told(survey, hit) for hit in hits) or "Nothing has those words."
-    screened = screen(told, read_secrets(home)[0].values())
+    screened = screen(told, survey.secrets.values)
     return f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
 
 

@@ -11,7 +11,6 @@ from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.layout import MEMORY, SECRETS
 from hermit.store.page_text import decoded
-from hermit.workers.environment import read_secrets
 
 _NEW = b"<!-- Facts and preferences, one a line. Every agent's brief has them. -->\n"
 
@@ -19,7 +18,7 @@ _NEW = b"<!-- Facts and preferences, one a line. Every agent's brief has them. -
 def remember(draft: Draft, typed: str, by: str = OPERATOR) -> str:
     """Returns what to tell whoever asked."""
     fact = memory.read_fact(typed)
-    screened = screen(fact, read_secrets(draft.home)[0].values())
+    screened = screen(fact, draft.survey.secrets.values)
     if screened.keys:
         raise Refusal(f"that holds a key or a password, and would be committed; use {SECRETS}")
     if screened.suspects and by != OPERATOR:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from hermit.actions.intake import take_file
+from hermit.actions.settings import require_no_secret
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.events import OPERATOR, Kind
 from hermit.model.ids import resolve
@@ -55,6 +56,7 @@ def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = 
         read_record(type(record), load(data), draft.board.config.zone)
     except Unreadable as error:
         raise Refusal(str(error)) from None
+    require_no_secret(draft.survey, f"{typed_name}\n{data.decode()}", f"that {noun}")
     draft.write(path, Content(data))
     draft.note(Kind.CREATED, path, by)
     return path

@@ -8,11 +8,10 @@ import tempfile
 from contextlib import suppress
 
 from hermit.model.forms import Json
-from hermit.model.redaction import Redactor
 from hermit.model.text import head, printable
 from hermit.store.home import Home
 from hermit.supervisor.programs import python_command
-from hermit.workers.environment import read_secrets
+from hermit.workers.secrets import secrets_of_home
 
 FOR_A_WORKER = 300.0
 _LONGEST_OUTPUT = 100_000
@@ -44,5 +43,5 @@ def run_task(
         output.seek(0)
         said = printable(output.read(4 * _LONGEST_OUTPUT).decode(errors="replace"))
     # Read now, since the command may have renewed a token.
-    said = Redactor(read_secrets(home)[0].values()).clean(said)
+    said = secrets_of_home(home).clean(said)
     return child.returncode == 0, head(said, _LONGEST_OUTPUT)

@@ -17,7 +17,6 @@ from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.page_text import KNOWLEDGE, Parts
 from hermit.store.pages import read_pages
-from hermit.workers.environment import read_secrets
 
 LONGEST_PAGE = 20_000
 MOST_PAGES = {Shelf.COMPILED: 200, Shelf.RAW: 1000}
@@ -73,7 +72,7 @@ def write_topic(
 
 
 def _clean(draft: Draft, text: str) -> str:
-    return without_keys(text, read_secrets(draft.home)[0].values())
+    return without_keys(text, draft.survey.secrets.values)
 
 
 def _key(name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -40,7 +41,10 @@ def pause(home: Home, record: Pause) -> bool:
     """In force at once, whatever state git is in. False if it could not be committed yet."""
     put_in_force(home, record)
     with Index(home) as index:
-        stop_what_must_end(look(index))
+        survey = look(index)
+        stop_what_must_end(survey)
+        if record.reason and (reason := survey.secrets.clean(record.reason)) != record.reason:
+            put_in_force(home, replace(record, reason=reason))
     try:
         change(home, lambda draft: _commit_pause(draft, record), patience=1.0)
     except (Refusal, OSError):

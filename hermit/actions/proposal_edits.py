@@ -96,7 +96,7 @@ def _new_text(draft: Draft, proposal: Proposal, key: str, path: str, old: bytes 
     data = old or b""
     if key == "config":
         for name, typed in proposal.config.items():
-            data = settings.rewrite_text(draft.home, path, data, name, typed).new
+            data = settings.rewrite_text(draft.survey, path, data, name, typed).new
         return data
     return _appended(data, getattr(proposal, key))
 

@@ -26,7 +26,7 @@ def propose(draft: Draft, proposal: Proposal, by: str, most_open: int = MOST_OPE
         raise Refusal(f"there are as many open proposals as there may be ({count}); {fix}")
     hint = editor_hint("proposal", f"{PROPOSED}/")
     data = render_values(typed_values(proposal, without=["log"]), hint)
-    require_no_secret(draft.home, data.decode())
+    require_no_secret(draft.survey, data.decode())
     try:
         read = read_proposal(data, draft.board.config.zone)
     except Unreadable as error:

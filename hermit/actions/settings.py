@@ -8,17 +8,14 @@ from hermit.model.config import Config
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
 from hermit.model.events import OPERATOR, Kind
 from hermit.model.profile import Profile
-from hermit.model.redaction import Redactor
 from hermit.model.settings import Setting, find_setting
 from hermit.store.draft import Draft
 from hermit.store.files import Content
-from hermit.store.home import Home
 from hermit.store.layout import CONFIG, PROFILES, SECRETS, Role, place_of
 from hermit.store.reading import read_record, read_values
 from hermit.store.settings_text import read_value, with_setting
 from hermit.store.survey import Survey
 from hermit.store.yaml_tree import load
-from hermit.workers.environment import read_secrets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,13 +73,11 @@ def _value(record: type, setting: Setting, typed: str | None) -> Any:
     return value
 
 
-def require_no_secret(home: Home, typed: str) -> None:
-    secrets, _ = read_secrets(home)
-    # A short value in the secrets file may well be an ordinary word.
-    redactors = Redactor(secrets.values(), for_code=True), Redactor([])
-    if any(each.finds_in(typed.encode()) for each in redactors):
+def require_no_secret(survey: Survey, typed: str, what: str = "that value") -> None:
+    """Refuse a setting or a command that holds a secret. Redacted, it would be wrong."""
+    if survey.secrets.clean(typed) != typed:
         fix = f"put it in {SECRETS}, and name it in the profile's pass_env"
-        raise Refusal(f"that value holds a secret, and it would be committed; {fix}")
+        raise Refusal(f"{what} holds a secret, and it would be committed; {fix}")
 
 
 def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
@@ -93,16 +88,16 @@ def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = Non
     if (file := draft.on_disk(path)) and file.fault:
         raise Refusal(f"{path}: {file.fault}")
     old = content.data if (content := draft.content(path)) else b""
-    return rewrite_text(draft.home, path, old, key, typed, profile)
+    return rewrite_text(draft.survey, path, old, key, typed, profile)
 
 
 def rewrite_text(
-    home: Home, path: str, old: bytes, key: str, typed: str | None, profile: str | None = None
+    survey: Survey, path: str, old: bytes, key: str, typed: str | None, profile: str | None = None
 ) -> Rewrite:
     record: type[Config | Profile] = Config if profile is None else Profile
     setting = setting_named(key, profile)
     value = _value(record, setting, typed)
-    require_no_secret(home, typed or "")
+    require_no_secret(survey, typed or "")
     try:
         new = with_setting(old, setting, value)
         read = read_record(record, load(new), None)

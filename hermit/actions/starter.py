@@ -15,6 +15,7 @@ from hermit.store import layout
 from hermit.store.reading import read_record
 from hermit.store.rendering import as_typed, inline, render
 from hermit.store.schemas import editor_hint, schema_files
+from hermit.store.secrets_file import IGNORED_IN_STATE
 from hermit.store.yaml_tree import load
 
 CODER = "coder"
@@ -135,7 +136,7 @@ def templates(agent: WorkerKind, *, coder: WorkerKind | None) -> dict[str, bytes
         layout.OPERATOR_NOTES: _OPERATOR,
         layout.CHECKLIST: _HEARTBEAT,
         "board/.gitignore": _EDITORS_FILES,
-        "state/.gitignore": "secrets.env*\n" + _EDITORS_FILES,
+        "state/.gitignore": "".join(f"{each}\n" for each in IGNORED_IN_STATE) + _EDITORS_FILES,
         "board/.gitattributes": _ATTRIBUTES,
         "state/.gitattributes": _ATTRIBUTES,
     }

@@ -36,7 +36,7 @@ def take_twins(draft: Draft, change: CardChange, *, id_is_reused: bool) -> None:
 
 
 def _commit_bytes(draft: Draft, card_id: str, file: File) -> Content:
-    content = draft.survey.index.content(file)
+    content = draft.redacted(file.path, draft.survey.index.content(file))
     draft.commit_only(file.path, content)
     draft.note(_KEPT, card_id, OPERATOR, f"saved again at {file.path}")
     draft.seal()

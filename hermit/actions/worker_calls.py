@@ -198,11 +198,11 @@ def _why_not_wait(board: Board, entry: Entry, parent: Entry, own: Entry) -> str 
 def _read_attachment(home: Home, session_id: str, call: tools.Attach) -> attachments.Attachment:
     with Index(home) as index:
         survey = look(index)
-    _, name = _caller(survey, session_id)
+    entry, name = _caller(survey, session_id)
     workspace, profile = survey.board.live[session_id].workspace, survey.board.profiles.get(name)
     if workspace is None or profile is None:
         raise Refusal(f"the profile {name} is gone or unreadable; try again later")
-    return attachments.read_for_worker(home, call.path, workspace, profile)
+    return attachments.read_for_worker(survey, entry, call.path, workspace, profile)
 
 
 def _attach(

@@ -19,6 +19,7 @@ from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock, look
+from hermit.workers.secrets import secrets_of_home
 
 T = TypeVar("T")
 
@@ -60,7 +61,8 @@ class Ask:
             raise Refusal(f"{notice.card or 'That'} has changed since, so nothing was done.{now}")
 
     def say(self, text: str) -> None:
-        """To the agent."""
+        """Pass a message to the agent. It is kept in the chat's log, so it is redacted first."""
+        text = secrets_of_home(self.home).clean(text)
         self.chat.add(Said(id=self.id, at=clock(), origin=self.origin, text=text))
 
     def stall(self) -> str | None:

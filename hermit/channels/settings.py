@@ -10,7 +10,8 @@ from hermit.channels import push
 from hermit.channels.line import Address, BadToken, Line
 from hermit.model.channels import Bot, Channels, Service
 from hermit.model.config import Config
-from hermit.model.redaction import Redactor, secret_values
+from hermit.model.redaction import Redactor
+from hermit.model.secret_values import named_secrets, secret_values
 from hermit.store import extras
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
@@ -64,7 +65,8 @@ class Settings:
 
     @property
     def redactor(self) -> Redactor:
-        return Redactor([*self.secrets.values(), *secret_values(os.environ)])
+        named = named_secrets(self.secrets.items())
+        return Redactor([*self.secrets.values(), *named, *secret_values(os.environ)])
 
     def with_bot(self, service: Service, api_url: str | None) -> "Settings":
         bot = self.channels.bots.get(service) or Bot()

@@ -170,7 +170,7 @@ class CardFiler:
         events = []
         for each in (each for each in old.enclosures if self._is_new(old, each.mark)):
             try:
-                name, content = read_for_operator(self._draft.home, str(each.file))
+                name, content = read_for_operator(self._draft.survey, str(each.file))
                 secrets = Redactor(self._filing.secrets)
                 if secrets.finds_in(content.data) or secrets.finds_in(name.encode()):
                     raise Refusal("it holds a secret, and would be committed")

@@ -6,7 +6,7 @@ from io import StringIO
 from pathlib import Path
 
 from hermit.model.errors import Unreadable
-from hermit.model.redaction import secret_values
+from hermit.model.secret_values import secret_values
 from hermit.store.files import fault_of, read_content
 from hermit.store.page_text import decoded
 

@@ -19,6 +19,7 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.profile import SHELL_PROFILE
 from hermit.model.redaction import Redactor
 from hermit.model.screening import screen
+from hermit.model.secret_values import named_secrets
 from hermit.model.text import head, one_line, printable, quoted
 from hermit.store import outbox
 from hermit.store.draft import Draft
@@ -88,7 +89,11 @@ class Pack:
 
     def clean(self, text: str) -> str:
         """Without the home's secrets, well-known kinds of key, and what a terminal would obey."""
-        return Redactor(read_secrets(self._home)[0].values()).clean(printable(text))
+        return Redactor(self._secrets()).clean(printable(text))
+
+    def _secrets(self) -> list[str]:
+        secrets = read_secrets(self._home)[0]
+        return [*secrets.values(), *named_secrets(secrets.items())]
 
     def as_data(self, text: str) -> str:
         """Outside text, fit for an agent: quoted, with lines that read like orders marked."""

@@ -14,6 +14,7 @@ _NO_FILTER_DATA = re.compile(
     | description | shallow | sequencer | rr-cache | commondir | gitdir | locked | lfs | annex""",
     re.VERBOSE,
 )
+_LFS_POINTER = re.compile(rb"version https://\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
 _MOST_BYTES = 1_000_000
 
 
@@ -41,6 +42,14 @@ def copy_filter_data(project: Repo, git_folder: Path) -> None:
             target = git_folder / file.relative_to(source.parent)
             target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             shutil.copy2(file, target)
+
+
+def lfs_object(git: Repo, blob: bytes) -> Path | None:
+    """Return the file in which LFS keeps a blob's content, if the blob is a pointer."""
+    if (pointer := _LFS_POINTER.match(blob)) is None:
+        return None
+    id, storage = pointer[1].decode(), git.answer("config", "--path", "lfs.storage") or "lfs"
+    return git.path_of("--git-common-dir") / storage / "objects" / id[:2] / id[2:4] / id
 
 
 def is_in_lfs(git: Repo, name: str) -> bool:

@@ -4,14 +4,15 @@ import json
 import mmap
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.redaction import Redactor
 from hermit.project import caches, filters, nested
+from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo
 from hermit.system.folders import walk_files
 
@@ -145,20 +146,37 @@ def sort(git: Repo, notes: Notes, secrets: Redactor) -> Sorted:
 
 def _unfit(git: Repo, name: str, secrets: Redactor) -> str | None:
     path = git.top / name
+    if secrets.finds_in(os.fsencode(name)) and not git.names("ls-files", "-z", "--", name):
+        return "its name holds a secret"
+    if path.is_symlink() and secrets.finds_in(os.fsencode(os.readlink(path))):
+        return "it holds a secret"
     if name.endswith("/"):
         return "it is a repository of its own"
     if nested.has_changes(path):
         return "it is a submodule, and has uncommitted changes of its own"
     if stamp_of(path) == _GONE or not stat.S_ISREG(path.lstat().st_mode):
         return None
-    size = path.stat().st_size
-    if size > MAX_BYTES and not filters.is_in_lfs(git, name):
+    if path.stat().st_size > MAX_BYTES and not filters.is_in_lfs(git, name):
         return "it is over the limit of 25 MB"
     try:
-        with open(path, "rb") as file:
-            if size == 0:
-                return None
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                return "it holds a secret" if secrets.finds_in(content) else None
+        is_leak = adds_secret(git, name, secrets, ("HEAD", "MERGE_HEAD"))
     except OSError as error:
         return error.strerror
+    return "it holds a secret" if is_leak else None
+
+
+def adds_secret(git: Repo, name: str, secrets: Redactor, commits: Iterable[str]) -> bool:
+    """Return whether a file of a work tree holds a secret that it has in none of these commits."""
+    found = secrets_in_file(git.top / name, secrets)
+    for commit in commits if found else ():
+        with suppress(GitFailed):  # the commit lacks the file
+            found -= secrets.found_in(git.run("cat-file", "blob", f"{commit}:{name}"))
+    return bool(found)
+
+
+def secrets_in_file(path: Path, secrets: Redactor) -> set[bytes]:
+    """Return the secrets that a file holds, whatever its size."""
+    if not (path.is_file() and path.stat().st_size):
+        return set()
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return secrets.found_in(content)

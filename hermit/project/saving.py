@@ -105,7 +105,10 @@ def content_of(tree: Worktree, secrets: Redactor) -> str:
     files = leftovers.sort(tree.git, tree.notes, secrets)
     with tempfile.TemporaryDirectory() as folder:
         index = shutil.copy2(tree.git_folder / "index", Path(folder) / "index")
-        return _stage(tree.git, files.fit, {"GIT_INDEX_FILE": str(index)})
+        env = {"GIT_INDEX_FILE": str(index)}
+        if unresolved := [name for name in merging.unmerged_files(tree.git) if name in files.unfit]:
+            tree.git.run("reset", "--quiet", "HEAD", "--", *unresolved, env=env)
+        return _stage(tree.git, files.fit, env)
 
 
 def set_aside(tree: Worktree, start: str, ref: str, message: str, secrets: Redactor) -> bool:

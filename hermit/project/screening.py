@@ -1,13 +1,16 @@
 """Finding the files of a commit that must not land, whoever made the commit."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from hermit.model.redaction import Redactor
-from hermit.project.commits import TreeEntry, read_objects
-from hermit.project.leftovers import MAX_BYTES
+from hermit.project import filters
+from hermit.project.commits import Commit, TreeEntry, entry_in, read_objects, tree_with
+from hermit.project.leftovers import MAX_BYTES, secrets_in_file
 from hermit.project.repo import Repo
 
+_LINK_MODE = "120000"
 _BATCH_BYTES = 20_000_000  # read at once
 
 
@@ -30,7 +33,7 @@ class Screen:
         for about, name in zip(parts[::2], parts[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, _ = about.removeprefix(":").split()
             before[name] = TreeEntry(old_mode, old_id) if int(old_mode) else None
-            if TreeEntry(new_mode, new_id).is_file:
+            if TreeEntry(new_mode, new_id).is_file or new_mode == _LINK_MODE:
                 after[name] = new_id
         moved = {entry.id for entry in before.values() if entry}
         blobs = sorted(set(after.values()) - moved)
@@ -40,13 +43,31 @@ class Screen:
 
         def is_unfit(name: str, id: str) -> bool:
             entry = before[name]
-            if id in too_large or (entry is None and name in self.copied):
+            is_kept_out = name in self.copied or self.secrets.finds_in(os.fsencode(name))
+            if id in too_large or (entry is None and is_kept_out):
                 return True
             if id not in found or not (entry and entry.is_file):
                 return id in found
-            return not found[id] <= self.secrets.found_in(git.run("cat-file", "blob", entry.id))
+            return not found[id] <= self._found_in(git, git.run("cat-file", "blob", entry.id))
 
         return {name: before[name] for name, id in after.items() if is_unfit(name, id)}
+
+    def redacted_merge(self, git: Repo, merge: Commit) -> str:
+        """Return a merge's tree, with the secrets that its resolutions add redacted.
+
+        Putting back one side's file would silently undo the other side's change.
+        """
+        if not self.secrets.knows_any:
+            return merge.tree
+        screen, entries = Screen(self.secrets), dict[str, TreeEntry | None]()
+        ours, theirs = (screen.unfit_changes(git, each, merge.tree) for each in merge.parents)
+        for name in ours.keys() & theirs.keys():
+            if entry := entry_in(git, merge.tree, name):
+                data = self.secrets.clean_bytes(git.run("cat-file", "blob", entry.id))
+                entries[name] = entry._replace(
+                    id=git.text("hash-object", "-w", "--stdin", data=data)
+                )
+        return tree_with(git, merge.tree, entries)
 
     def _secrets_in(self, git: Repo, sizes: dict[str, int]) -> dict[str, set[bytes]]:
         batches: list[list[str]] = []
@@ -58,7 +79,11 @@ class Screen:
             batches[-1].append(id)
             room -= size
         blobs = (blob for batch in batches for blob in read_objects(git, batch))
-        return {id: found for id, content in blobs if (found := self.secrets.found_in(content))}
+        return {id: found for id, content in blobs if (found := self._found_in(git, content))}
+
+    def _found_in(self, git: Repo, blob: bytes) -> set[bytes]:
+        stored = filters.lfs_object(git, blob)
+        return secrets_in_file(stored, self.secrets) if stored else self.secrets.found_in(blob)
 
 
 def _sizes(git: Repo, ids: list[str]) -> dict[str, int]:

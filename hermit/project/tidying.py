@@ -32,7 +32,7 @@ def tidy(
         parents = tuple(rewritten[id].id if id in rewritten else id for id in old.parents)
         new = old._replace(parents=parents)
         if old.id in unseen and len(parents) == 2:
-            new = _split(git, new, message)
+            new = _split(git, new, message, screen)
         elif len(parents) == 1 and old.parents[0] in drafts and old.parents[0] in rewritten:
             new = _folded(rewritten[old.parents[0]], new, message)
         if old.id in unseen and len(new.parents) == 1:
@@ -45,16 +45,17 @@ def tidy(
     return rewritten[tip].id if tip in rewritten else tip
 
 
-def _split(git: Repo, merge: Commit, message: str) -> Commit:
+def _split(git: Repo, merge: Commit, message: str, screen: Screen) -> Commit:
     """Return the last of the one or two commits that stand for a merge."""
     subject = merge.message
     if not is_merge_message(subject):
         listed = ("for-each-ref", "--format=%(refname:lstrip=2)", "--count=1", "refs/heads")
         name = git.text(*listed, f"--points-at={merge.parents[1]}")
         subject, message = merge_message(name or merge.parents[1][:12]), merge.message
-    tree = merge_alone(git, merge)
-    if tree == merge.tree:
-        return merge._replace(message=subject)
+    resolved, subject = merge_alone(git, merge), screen.secrets.clean(subject)
+    tree = screen.redacted_merge(git, merge._replace(tree=resolved))
+    if resolved == merge.tree:
+        return merge._replace(tree=tree, message=subject)
     alone = write_commit(git, tree, merge.parents, subject, merge.author)
     return merge._replace(parents=(alone,), message=message)
 

@@ -15,6 +15,7 @@ from hermit.project.revisions import commit_of, files_of
 from hermit.project.worktree import Worktree
 from hermit.reports.terminal import Terminal
 from hermit.store.survey import Survey
+from hermit.workers.secrets import code_redactor
 from hermit.workers.worktrees import current_revision_of, project_of, worktree_of
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -72,20 +73,22 @@ def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
     worked = [each for each in sessions if each.stage is Stage.WORK]
     found.not_kept = list(worked[-1].not_kept) if worked else []
     found.workspace = str(tree.git.top) if tree else None
+    secrets = code_redactor(survey, entry)
     recorded = [
         (each.fork, each.landed_as or each.tip) for each in sessions if each.fork and each.tip
     ]
     if entry.tally.landed and recorded:
         old, new = recorded[-1]
-    elif revision := current_revision_of(survey.home, project, entry):
+    elif revision := current_revision_of(survey.home, project, entry, secrets):
         found.commit = revision
         old, new = OwnWork(project, branch, base, commit_of(revision)).fork, files_of(revision)
     else:
         raise Refusal(
             f"{project.top} has no branch {branch.name}; see `hermit card.runs {entry.id}`"
         )
-    found.list_files(differences.changes_between(project, old, new))
-    found.diff = differences.patch_between(project, old, new)
+    changes = differences.changes_between(project, old, new)
+    found.list_files(Changes(*(list(map(secrets.clean, names)) for names in changes)))
+    found.diff = secrets.clean(differences.patch_between(project, old, new))
     return found
 
 

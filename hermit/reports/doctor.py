@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
+from hermit.model.secret_values import is_env_file
 from hermit.model.text import counted
 from hermit.project.git_calls import GitFailed
 from hermit.reports import (
@@ -135,10 +136,14 @@ def _secrets(home: Home) -> Iterator[Finding]:
     quoted, found = shlex.quote(str(path)), []
     if path.exists() and path.stat().st_mode & 0o077:
         found.append(fault("secrets", f"other users can use {SECRETS}", f"chmod 600 {quoted}"))
-    staged = home.git.run("ls-files", "--", home.git.prefix + SECRETS)
-    if staged or (head and home.git.tree(head, [SECRETS])):
-        fix = f"replace its keys, and commit after: git rm --cached {quoted}"
-        found.append(fault("secrets", f"git tracks {SECRETS}", fix))
+    staged = os.fsdecode(home.git.run("ls-files", "-z", "--", f"{home.git.prefix}state"))
+    tracked = {each.removeprefix(home.git.prefix) for each in staged.split("\0")}
+    tracked.update(home.git.tree(head, [SECRETS]) if head else ())
+    for name in sorted(each for each in tracked if is_env_file(os.path.basename(each))):
+        remove = f"git rm --cached {shlex.quote(str(home.root / name))}"
+        found.append(
+            fault("secrets", f"git tracks {name}", f"replace its keys, and commit after: {remove}")
+        )
     if path.exists() and not found:
         yield ok("secrets", f"{SECRETS} is private, and not in git")
     yield from found

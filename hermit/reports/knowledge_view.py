@@ -19,7 +19,6 @@ from hermit.store.page_text import KNOWLEDGE, decoded, short_summary, split
 from hermit.store.pages import Pages, problems_in_pages, read_pages
 from hermit.store.survey import Survey
 from hermit.workers.brief_knowledge import catalog_of
-from hermit.workers.environment import read_secrets
 
 
 def in_order(pages: Pages) -> list[Page]:
@@ -96,7 +95,7 @@ def warnings_of(survey: Survey) -> Iterator[str]:
         yield f"the catalog in a brief has no room for {counted(unnamed, 'topic page')}; {fix}"
     if len(operator_notes(survey, MEMORY).strip()) > LONGEST_MEMORY:
         yield f"{MEMORY}: a brief has only its first {LONGEST_MEMORY:,} characters; shorten it"
-    secrets = list(read_secrets(survey.home)[0].values())
+    secrets = survey.secrets.values
     titled: dict[str, Page] = {}
     for page in pages.readable:
         screened = screen(text_of(survey, page), secrets)

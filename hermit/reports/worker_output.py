@@ -14,6 +14,7 @@ from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import QUEUED
 from hermit.model.ids import resolve
+from hermit.model.redaction import Redactor, StreamRedactor
 from hermit.model.text import one_line, printable
 from hermit.model.waiting import Reason, wait_of
 from hermit.reports.overview import Overview
@@ -34,16 +35,20 @@ class Printed(NamedTuple):
 
 
 class LogReader:
-    """Reads on from where it stopped, although the log is renamed to `.1` whenever it is full."""
+    """Reads on from where it stopped, although the log is renamed to `.1` whenever it is full.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    The log was redacted as it was written. `redactor` covers the secrets that are known only now.
+    """
+
+    def __init__(self, path: Path, redactor: Redactor) -> None:
+        self._path, self._stream = path, StreamRedactor(redactor)
         self._part: BinaryIO | None = None
         utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._decoder = IncrementalNewlineDecoder(utf8, translate=True)
         self._held_back = ""
 
-    def read(self) -> Iterator[str]:
+    def read(self, *, is_whole: bool = True) -> Iterator[str]:
+        """Yield what is new. Unless the log `is_whole`, the start of a secret waits for more."""
         # Opened before the current part is read to its end: once there is a newer, it is whole.
         newer = self._newer_parts()
         try:
@@ -52,6 +57,8 @@ class LogReader:
                 self.close()
                 self._part = newer.pop()
                 yield from self._rest_of_part()
+            if is_whole:
+                yield from self._text(self._stream.flush())
         finally:
             for part in newer:
                 part.close()
@@ -75,11 +82,14 @@ class LogReader:
 
     def _rest_of_part(self) -> Iterator[str]:
         while self._part and (data := self._part.read(_CHUNK)):
-            text = self._held_back + self._decoder.decode(data)
-            unfinished = _UNFINISHED_ESCAPE.search(text[-600:])
-            self._held_back = unfinished[0] if unfinished else ""
-            if shown := printable(text.removesuffix(self._held_back)):
-                yield shown
+            yield from self._text(self._stream.feed(data))
+
+    def _text(self, data: bytes) -> Iterator[str]:
+        text = self._held_back + self._decoder.decode(data)
+        unfinished = _UNFINISHED_ESCAPE.search(text[-600:])
+        self._held_back = unfinished[0] if unfinished else ""
+        if shown := printable(text.removesuffix(self._held_back)):
+            yield shown
 
 
 def chosen_session(entry: Entry, typed: str | None) -> str | None:
@@ -95,16 +105,17 @@ def output_of(survey: Survey, session_id: str) -> Iterator[Printed]:
     if not (is_live_here or home.session_folder(session_id).is_dir()):
         cause = f"{session_id} has no log here: it never started, ran elsewhere or was cleaned up"
         raise Refusal(f"{cause}; `hermit session.show {session_id}` has its summary")
-    with closing(LogReader(home.session_log(session_id))) as reader:
+    with closing(LogReader(home.session_log(session_id), survey.secrets.redactor)) as reader:
         yield from (Printed(session_id, text) for text in reader.read())
 
 
 def follow_session(index: Index, session_id: str) -> Iterator[Printed]:
     run = index.home.runs.of(session_id)
-    with closing(LogReader(index.home.session_log(session_id))) as reader:
+    redactor = look(index).secrets.redactor
+    with closing(LogReader(index.home.session_log(session_id), redactor)) as reader:
         while True:
             alive = run.is_alive
-            yield from (Printed(session_id, text) for text in reader.read())
+            yield from (Printed(session_id, text) for text in reader.read(is_whole=not alive))
             if not alive:
                 return
             time.sleep(_POLL)

@@ -1,6 +1,6 @@
 """A transaction while it is being put together. Nothing on disk changes until it is applied."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,12 @@ from hermit.store.commits import Commit, Note
 from hermit.store.files import Content, File
 from hermit.store.git import Version
 from hermit.store.journal import Replacement
-from hermit.store.layout import card_path, is_cold, is_tended, place_of
+from hermit.store.layout import HOME_RECORD, SESSIONS, card_path, is_cold, is_tended, place_of
+from hermit.store.secret_saves import redacted_file
 from hermit.store.survey import Survey
+
+# The fields of a card in which a mark can stand for a secret, and do no harm.
+PROSE = ("title", "body", "goal", "tags")
 
 
 class Unwritable(Refusal):
@@ -31,6 +35,7 @@ class Draft:
         self.board, self.now, self.home = survey.board, survey.now, survey.home
         self.commits: list[Commit] = []
         self.changed_cards: set[str] = set()
+        self.has_redacted = False
         self.afterwards: list[Callable[[], object]] = []  # run once it is committed
         self._index = survey.index
         self._open = Commit()
@@ -55,14 +60,17 @@ class Draft:
         return self._index.content(file) if file else None
 
     def write(self, path: str, content: Content | None) -> None:
-        """Replace a file, or remove it for `None`."""
+        """Replace a file, or remove it for `None`. A secret that this would add is redacted."""
+        self._write_as_is(path, self.redacted(path, content) if content else None)
+
+    def _write_as_is(self, path: str, content: Content | None) -> None:
         self.place(path, content)
-        self.commit_only(path, content)
+        self._open.files[path] = content
 
     def place(self, path: str, content: Content | None) -> None:
         """The same, for what git has already."""
         if (file := self.on_disk(path)) and file.fault:
-            raise Refusal(f"{path}: {file.fault}")
+            raise Refusal(f"{path}:{file.fault_line}: {file.fault}")
         self._written[path] = content
 
     def keep(self, path: str) -> None:
@@ -70,18 +78,48 @@ class Draft:
         self.commit_only(path, self.content(path))
 
     def commit_only(self, path: str, content: Content | None) -> None:
-        self._open.files[path] = content
+        """Commit content at a path, and leave the disk alone. A new secret is redacted."""
+        self._open.files[path] = self.redacted(path, content) if content else None
+
+    def redacted(self, path: str, content: Content) -> Content:
+        """Return a path's content, redacted if it has a secret that git does not have there."""
+        secrets, git, head = self.survey.secrets, self.home.git, self.survey.snapshot.head.commit
+        if not secrets.may_be_in(content.data):
+            return content
+        redactor = secrets.redactor_for(path)
+        if redactor is secrets.redactor and (path.startswith(SESSIONS) or path == HOME_RECORD):
+            redactor = secrets.for_code  # a password may be a word that Hermit writes there itself
+        version = git.tree(head, [path]).get(path) if head else None
+        old = redactor.found_in(git.blob(version)) if version else set()
+        if redactor.first_new(content.data, old) is None:
+            return content
+        self.has_redacted = True
+        return content._replace(data=redacted_file(path, content.data, redactor))
+
+    def clean(self, text: str) -> str:
+        """Return the text with a mark in the place of each secret."""
+        cleaned = self.survey.secrets.clean(text)
+        self.has_redacted |= cleaned != text
+        return cleaned
+
+    def clean_fields(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a card's fields, with its prose redacted."""
+        prose = {name: fields[name] for name in PROSE if fields.get(name)}
+        return {**fields} | {
+            name: self.clean(value) if isinstance(value, str) else tuple(map(self.clean, value))
+            for name, value in prose.items()
+        }
 
     def consume(self, caught: File) -> None:
         """Remove a save that was caught during a rewrite, now that it has been taken."""
         self._consumed.append(caught)
 
     def note(self, event: str, id: str, by: str, text: str | None = None) -> None:
-        self._open.notes.append(Note(event, id, by, text))
+        self._open.notes.append(Note(event, self.clean(id), by, text and self.clean(text)))
 
     def lead(self, note: Note) -> None:
         """A note that heads the commit, though it could only be written last."""
-        self._open.notes.insert(0, note)
+        self._open.notes.insert(0, note._replace(text=note.text and self.clean(note.text)))
 
     def seal(self) -> None:
         """End a commit. Its author is whoever caused its first event."""
@@ -114,7 +152,7 @@ class Draft:
     def new_entry(self, card: Card, status: Status, card_id: str | None = None) -> Entry:
         """An unused id for a card. `log` writes it, given its text as `source`."""
         while card_id is None or card_id in self.survey.cards.ids:
-            card_id = new_card_id(card.title)
+            card_id = new_card_id(self.clean(card.title))
         path = card_path(card_id, status, self.now)
         return Entry.of(card_id, status, path, replace(card, log=()))
 
@@ -124,7 +162,8 @@ class Draft:
         """The one way in which a card changes: its fields, its log and its folder together."""
         from hermit.store.card_text import rewrite
 
-        status = entry.status
+        events = tuple(replace(e, text=self.clean(e.text)) if e.text else e for e in events)
+        fields, status = self.clean_fields(fields), entry.status
         for event in events:
             transitions.check(event, status)
             status = event.to or status
@@ -139,7 +178,7 @@ class Draft:
 
         content = old._replace(data=data)
         self._index.remember(card, content.version(self.home.git.hash_name), zone)
-        self.write(path, content)
+        self._write_as_is(path, content)
         if path != entry.path:
             self.write(entry.path, None)
         for event in events:

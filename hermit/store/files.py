@@ -40,6 +40,7 @@ class File(NamedTuple):
     saved_at: float  # when its text last changed
     placed_at: float  # when its text or its name did
     fault: str = ""  # why it cannot be read
+    fault_line: int = 1
 
     @classmethod
     def in_history(cls, path: str, version: Version) -> "File":

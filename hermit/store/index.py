@@ -138,7 +138,7 @@ class Index:
 
     def read(self, record: type[R], file: File, zone: tzinfo | None) -> R | Problem:
         if file.fault:
-            return Problem(path=file.path, message=file.fault)
+            return Problem(path=file.path, line=file.fault_line, message=file.fault)
         key = _key(record, file.version, zone)
         reading = self.cache.get(key)
         if reading is None:

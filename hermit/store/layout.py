@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hermit.model.errors import did_you_mean
 from hermit.model.events import Status
 from hermit.model.proposal import Standing
+from hermit.model.secret_values import is_env_file
 from hermit.store.conflict_copies import CONFLICT_COPY, is_conflict_copy
 
 CONFIG = "state/config.yaml"
@@ -105,6 +106,10 @@ def place_of(path: str) -> Place:
     folder, _, file = path.rpartition("/")
     if is_gits_own(path):
         return Place(Role.STRAY, "git cannot store a file under this name; rename it or remove it")
+    if folder.startswith("state/") and is_env_file(file):
+        if folder in _BY_FOLDER and _RECORD.fullmatch(file):
+            return Place(Role.STRAY, "an env file is never read or committed; rename this one")
+        return Place(Role.IGNORED)
     if file == KEEP or path.startswith(ARTIFACTS + "/"):
         return Place(Role.STRAY, CONFLICT_COPY) if is_conflict_copy(path) else Place(Role.PLAIN)
     if _EDITORS_OWN.fullmatch(file) or file == "secrets.env" or "/." in folder:

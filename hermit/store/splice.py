@@ -94,18 +94,18 @@ def _editor(document: Document, guarded: bool = False) -> "_Block | _Flow":
     return _Flow(document) if document.root and document.root.flow else _Block(document, guarded)
 
 
-def _scalars(node: Node) -> Iterator[Node]:
+def scalars(node: Node) -> Iterator[Node]:
     """The text that was typed in a node, in order. An alias counts as text."""
     if node.text is not None or node.style == "*":
         yield from [] if node.is_blank else [node]
         return
     for child in node.items or chain.from_iterable(node.pairs or []):
-        yield from _scalars(child)
+        yield from scalars(child)
 
 
 def comments_of(document: Document) -> list[str]:
     text, found, at = "\n" + document.text.replace("\ufeff", " ", 1), [], 0
-    for scalar in _scalars(document.root) if document.root else ():
+    for scalar in scalars(document.root) if document.root else ():
         found += _ANY_COMMENT.findall(text, at, scalar.start + 1)
         at = scalar.end + 1
     return [each.rstrip() for each in (*found, *_ANY_COMMENT.findall(text, at))]
@@ -271,7 +271,7 @@ class _Block(_Text):
     def _comments(self, key: Node, value: Node) -> list[str]:
         """Every comment among a key's lines, each as a line of its own."""
         found, at = [], key.end
-        for scalar in _scalars(value):
+        for scalar in scalars(value):
             header = scalar.style in ("|", ">")
             found += _ANY_COMMENT.findall(
                 self.text, at, self.line_end(scalar.start) if header else scalar.start

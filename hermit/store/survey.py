@@ -24,9 +24,12 @@ from hermit.store.card_survey import CardSurvey
 from hermit.store.conflict_copies import numbered_copy_problem
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
+from hermit.store.known_secrets import KnownSecrets
 from hermit.store.layout import CONFIG, HOME_RECORD, SKILLS, Role, ended_session_path, place_of
 from hermit.store.proposal_survey import ProposalSurvey
+from hermit.store.resting import Listings
 from hermit.store.ripeness import Ripeness, is_ripe
+from hermit.store.secret_saves import held_saves
 from hermit.store.unapproved import PULLED_RESUME, Unapproved
 
 R = TypeVar("R")
@@ -60,24 +63,21 @@ class Survey:
     def __init__(
         self, index: Index, snapshot: Snapshot, now: datetime, settle: float | None = None
     ) -> None:
-        self.index, self.snapshot, self.now = index, snapshot, now
+        self.index, self.now = index, now
         self.home = index.home
-        self.board = Board(root=str(self.home.root), user_home=os.path.expanduser("~"))
         self.file_changes: list[FileChange] = []
         self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
-        self._by_role: dict[Role, list[File]] = {role: [] for role in Role}
         sifted = index.sift(snapshot)
-        self._others = sifted.others
-        for path, file in self._others.files.items():
-            self._by_role[place_of(path).role].append(file)
-
-        self.arrivals = arrivals = Arrivals(index, snapshot)
-        self.unapproved = Unapproved(index, snapshot, arrivals, now)
-        self.home_record = self._read_home_record()
-        self._read_config()
+        self._read_settings(snapshot, sifted.others)
+        # The settings say where the project's secrets are, and may themselves hold one.
+        self.secrets = KnownSecrets(self.board)
+        if held := held_saves(index, sifted.others, self.secrets):
+            snapshot = replace(snapshot, files=snapshot.files | held)
+            others = sifted.others._replace(files=sifted.others.files | held)
+            sifted = sifted._replace(others=others)
+            self._read_settings(snapshot, others)
         settle = self.board.config.settle if settle is None else settle
         ripeness = Ripeness(self.home.root, settle, index.missing_since, cold=snapshot.cold)
-        self._read_profiles()
         self._name_what_is_unapproved()
         self.routines = self._read_saved(Routine, Role.ROUTINE)
         self.watches = self._read_saved(Watch, Role.WATCH)
@@ -87,9 +87,22 @@ class Survey:
         self.board.taken_over = takeovers.directories(self.home)
         self._report_strays()
         self._find_file_changes(ripeness)
-        self.cards = CardSurvey(index, snapshot, sifted, self.board, arrivals, ripeness, now)
+        self.cards = CardSurvey(index, snapshot, sifted, self.board, self.arrivals, ripeness, now)
         self.proposals = ProposalSurvey(index, snapshot, self._others, self.board, ripeness, now)
         self._follow_links_to_workspaces()
+
+    def _read_settings(self, snapshot: Snapshot, others: Listings) -> None:
+        """Start the board from the home's record, the config and the profiles."""
+        self.snapshot, self._others = snapshot, others
+        self.board = Board(root=str(self.home.root), user_home=os.path.expanduser("~"))
+        self._by_role: dict[Role, list[File]] = {role: [] for role in Role}
+        for path, file in others.files.items():
+            self._by_role[place_of(path).role].append(file)
+        self.arrivals = Arrivals(self.index, snapshot)
+        self.unapproved = Unapproved(self.index, snapshot, self.arrivals, self.now)
+        self.home_record = self._read_home_record()
+        self._read_config()
+        self._read_profiles()
 
     def _follow_links_to_workspaces(self) -> None:
         """Two names for one directory must not let two workers into it."""
@@ -267,7 +280,9 @@ class Survey:
             message = file.fault or place_of(file.path).name
             self.board.other_problems.append(Problem(path=file.path, message=message))
         faulty = (file for file in self._by_role[Role.PLAIN] if file.fault)
-        self.board.other_problems += [Problem(path=f.path, message=f.fault) for f in faulty]
+        self.board.other_problems += [
+            Problem(path=f.path, line=f.fault_line, message=f.fault) for f in faulty
+        ]
 
     def _find_file_changes(self, ripeness: Ripeness) -> None:
         snapshot = self.snapshot

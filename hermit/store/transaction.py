@@ -16,6 +16,7 @@ from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.index import Index
 from hermit.store.journal import Applier
+from hermit.store.secrets_file import keep_out_of_git
 from hermit.store.survey import Survey
 from hermit.supervisor import locks
 
@@ -100,6 +101,7 @@ def transaction(
         if obstacle := gate.obstacle(home, snapshot.head) or gate.foreign_lock(home):
             raise gate.GitBusy(obstacle)
         gate.adopt_branch(home, snapshot.head)
+        keep_out_of_git(home)
         draft = Draft(recent or Survey(index, snapshot, clock(), settle))
         yield draft
         draft.seal()

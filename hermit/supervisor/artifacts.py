@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hermit.model.redaction import Redactor
+from hermit.model.secret_values import is_env_file
 from hermit.model.text import short_path
 
 MAX_BYTES = 25_000_000
@@ -52,7 +53,7 @@ def _files(workspace: str, redactor: Redactor, reasons: list[str]) -> Iterator[t
             reasons.append(f"{folder}: {error.strerror}")
             continue
         for entry, status in entries:
-            if entry.name.lower().startswith((".git", "git~")) or entry.name == "secrets.env":
+            if entry.name.lower().startswith((".git", "git~")) or is_env_file(entry.name):
                 reasons.append(f"{entry.path}: not a name that the home's history can hold")
             elif not entry.name.isprintable():
                 reasons.append(f"{entry.path!a}: its name cannot be shown")

@@ -7,6 +7,7 @@ from hermit.model.branches import WorktreeOrders
 from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
 from hermit.project import merging, own_work, saving
+from hermit.project.leftovers import adds_secret
 from hermit.project.merging import Conflict
 from hermit.project.own_work import OwnWork
 from hermit.project.repo import Repo
@@ -70,6 +71,13 @@ class BranchMerges:
                 self.handed_over.add(name)
                 return conflict
         return None
+
+    def resolved_with_secrets(self, start: str, secrets: Redactor) -> list[str]:
+        """Return the conflicting files that now hold a secret which neither side had."""
+        git, sides = self._tree.git, (start, *self._tips.values())
+        return [
+            name for name in self._tree.notes.conflicts if adds_secret(git, name, secrets, sides)
+        ]
 
     def _remark_reused(self, files: list[str]) -> None:
         if files:

@@ -3,21 +3,32 @@
 import os
 from contextlib import suppress
 
-from hermit.model.redaction import Redactor
+from hermit.model.redaction import Redactor, StreamRedactor
 
 LOG_PART_BYTES = 8_000_000  # the log is this part and the one before it
 _TAIL_BYTES = 65_536
-_LONGEST_SECRET = 8_000
 
 
 class Output:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    """A session's output log, and the end of it. Secrets are redacted before either has them."""
+
+    def __init__(self, path: str, redactor: Redactor) -> None:
+        self._path, self._redactor = path, redactor
+        self._stream = StreamRedactor(redactor)
         self._size = 0
         self._tail = b""
         self._descriptor: int | None = None
 
     def write(self, data: bytes) -> None:
+        """Add a piece of a program's output. What may be the start of a secret waits for more."""
+        self._append(self._stream.feed(data))
+
+    def flush(self) -> None:
+        """Write out what waits. Call it once the programs have ended."""
+        if rest := self._stream.flush():
+            self._append(rest)
+
+    def _append(self, data: bytes) -> None:
         self._tail = (self._tail + data)[-_TAIL_BYTES:]
         # A full disk costs a part of the log, not the session.
         with suppress(OSError):
@@ -32,11 +43,11 @@ class Output:
             self._size += os.write(self._descriptor, data)
 
     def say(self, text: str) -> None:
-        self.write(text.rstrip().encode(errors="replace") + b"\n")
+        """Add a whole line."""
+        self._append(self._redactor.clean(text.rstrip()).encode(errors="replace") + b"\n")
 
-    def take_tail(self, redactor: Redactor) -> str:
-        """The end of what was written since this was last asked."""
+    def take_tail(self) -> str:
+        """Return the end of what was written since this was last asked."""
+        self.flush()
         tail, self._tail = self._tail, b""
-        text = tail.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-        # The cut may have gone through a secret, whose rest cannot be recognised.
-        return redactor.clean(text)[_LONGEST_SECRET:] if len(tail) == _TAIL_BYTES else text
+        return tail.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")

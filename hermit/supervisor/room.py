@@ -31,7 +31,7 @@ class Room:
         self.desk: Desk = Desk(launch, run, self._loop.family, lambda: self.launcher)
         self.clock = self._loop.clock
         self.heard_at = 0.0
-        self.output = Output(launch.log)
+        self.output = Output(launch.log, self.desk.redactor)
         self.launcher: Launcher = self._launcher_for(launch)
         self._signalled: str | None = None
 
@@ -73,7 +73,7 @@ class Room:
 
     def printed(self) -> str:
         """The end of the output since this was last asked, fit to be committed."""
-        return self.desk.clean(self.output.take_tail(self.desk.redactor)).strip()
+        return self.desk.clean(self.output.take_tail()).strip()
 
     def start(
         self,
@@ -120,3 +120,4 @@ class Room:
         """End every process of the session. This returns only when they are all gone."""
         # Not said in the output, whose end is the worker's last words.
         self.desk.remark(self.launcher.clear())
+        self.output.flush()

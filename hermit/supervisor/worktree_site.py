@@ -147,6 +147,11 @@ class WorktreeSite(Site):
                 return Ending(
                     Kind.VERIFY_FAILED, f"conflict markers are left in {', '.join(marked)}"
                 )
+            if held := self._merges.resolved_with_secrets(
+                self._orders.branch.marker, self._secrets
+            ):
+                cause = f"the conflict in {', '.join(held)} was resolved with a secret; take it out"
+                return Ending(Kind.VERIFY_FAILED, cause)
             self._tree.notes.conflicts = []
             self._tree.write_notes()
             self._save()

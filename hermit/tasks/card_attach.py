@@ -19,9 +19,12 @@ def attach(c: Context, id: str, file: str, json: bool = False) -> None:
     from hermit.actions.commands import require_operator
     from hermit.model.events import OPERATOR
     from hermit.store.home import find_home
+    from hermit.store.index import Index
+    from hermit.store.transaction import look
 
     require_operator()
-    attachment = attachments.read_for_operator(find_home(), file)
+    with Index(find_home()) as index:
+        attachment = attachments.read_for_operator(look(index), file)
     path = ""
 
     def work(draft: "Draft") -> "Entry":

@@ -145,7 +145,10 @@ def changing(work: Callable[["Draft"], T]) -> T:
     from hermit.actions.commands import as_operator
     from hermit.store.home import find_home
 
-    return as_operator(find_home(), work)
+    result, draft = as_operator(find_home(), lambda draft: (work(draft), draft))
+    if draft.has_redacted:
+        print("hermit: that held a secret, which was saved as [redacted]", file=sys.stderr)
+    return result
 
 
 def print_json(data: object) -> None:

@@ -24,6 +24,7 @@ from hermit.store.files import Raced
 from hermit.store.index import Index
 from hermit.store.layout import HOME_RECORD, is_cold
 from hermit.store.ripeness import is_ripe
+from hermit.store.secrets_file import keep_out_of_git
 from hermit.store.survey import FileChange, Survey
 from hermit.store.transaction import Glimpse, look, transaction
 from hermit.watcher.duties import Duties
@@ -75,6 +76,7 @@ class Stepper:
             return self._take_only_saves(survey, thorough)
         if thorough:
             clear_litter(survey)
+            keep_out_of_git(survey.home)
             self._sweeper.sweep(survey)
             self._index.prune(survey.snapshot, survey.board.config.zone)
         ended = ended_sessions(survey)

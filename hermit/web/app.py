@@ -94,8 +94,9 @@ class Dashboard:
         unbuffered = {"X-Accel-Buffering": "no"}
         return StreamingResponse(stream, media_type="text/event-stream", headers=unbuffered)
 
-    def _output(self, request: Request) -> Response:
-        output = end_of_output(self._home, request.query_params.get("session", ""))
+    async def _output(self, request: Request) -> Response:
+        session = request.query_params.get("session", "")
+        output = await self._reader.read(lambda sight: end_of_output(sight.survey, session))
         return HTMLResponse(rendering.fragment("output", output=output))
 
     async def _artifact(self, request: Request) -> Response:

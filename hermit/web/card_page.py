@@ -67,7 +67,7 @@ def card_page(sight: Sight, query: Query) -> Context:
         "timeline": _timeline(sight, sessions[-_MOST_SESSIONS:]),
         "earlier_sessions": len(sessions[:-_MOST_SESSIONS]),
         "watched": watched,
-        "output": end_of_output(survey.home, watched or ""),
+        "output": end_of_output(survey, watched or ""),
         "artifacts": artifacts.listed(survey.home.root, entry),
         "most_artifacts": artifacts.MOST_LISTED,
         "history": _history(sight, entry),

@@ -16,7 +16,7 @@ from hermit.store.attached import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.survey import Survey
-from hermit.workers import brief_answers, brief_knowledge, brief_siblings, environment
+from hermit.workers import brief_answers, brief_knowledge, brief_siblings
 
 # In characters.
 LIMITS = {
@@ -193,7 +193,7 @@ def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
 
 
 def _secrets(survey: Survey) -> Iterable[str]:
-    return environment.read_secrets(survey.home)[0].values()
+    return survey.secrets.values
 
 
 def _fields_text(card: Card) -> str:

@@ -11,7 +11,6 @@ from hermit.store.operator_notes import operator_notes
 from hermit.store.page_text import KNOWLEDGE
 from hermit.store.pages import read_pages
 from hermit.store.survey import Survey
-from hermit.workers.environment import read_secrets
 
 _LONGEST_ENTRY = 280
 
@@ -20,7 +19,7 @@ def memory_text(survey: Survey) -> str:
     text = operator_notes(survey, MEMORY).strip()
     if not text:
         return ""
-    screened = screen(text[: LONGEST_MEMORY * 2], read_secrets(survey.home)[0].values())
+    screened = screen(text[: LONGEST_MEMORY * 2], survey.secrets.values)
     text = f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
     if len(screened.text) <= LONGEST_MEMORY:
         return text
@@ -31,7 +30,7 @@ def catalog_of(survey: Survey) -> tuple[str, int]:
     """The text, and how many pages it names."""
     budget = survey.board.config.knowledge.compiled_budget_chars
     pages = in_catalog_order(read_pages(survey, [Shelf.COMPILED]).readable)
-    secrets = list(read_secrets(survey.home)[0].values()) if pages else []
+    secrets = survey.secrets.values if pages else []
     heading = f"Pages in {survey.home.root}/{KNOWLEDGE}/{Shelf.COMPILED}/, to read when they help:"
     return catalog(heading, [_entry(page, secrets) for page in pages], budget)
 

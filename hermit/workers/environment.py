@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hermit.model.errors import Problem, Refusal
 from hermit.model.profile import Profile
-from hermit.model.redaction import secret_values
+from hermit.model.secret_values import named_secrets, secret_values
 from hermit.model.session import Session
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
@@ -115,14 +115,14 @@ def of_session(session: Session, home: Path, socket: Path, brief: Path) -> dict[
 
 
 def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:
-    """A worker can read the secrets file, and may find what the watcher's environment holds."""
+    """Return the secrets that a worker is given, or may find in the watcher's environment."""
     passed = (os.environ.get(name, "") for name in profile.pass_env)
     addresses = " ".join(_inherited(*_PROXIES, *_PACKAGE_SOURCES).values())
     passwords = re.findall(r":([^/:\s]+)@", addresses)
     suspects = (*passed, *passwords, *secret_values({**os.environ, **profile.env}))
     # The path of a file that exists, as in VIRTUAL_ENV or SSH_AUTH_SOCK, is no secret.
     opaque = (value for value in suspects if not (os.path.isabs(value) and os.path.exists(value)))
-    return (*secrets.values(), *opaque)
+    return (*secrets.values(), *opaque, *named_secrets(secrets.items()))
 
 
 def put_hermit_on_path(home: Home) -> None:

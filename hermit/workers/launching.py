@@ -31,6 +31,7 @@ from hermit.workers.metering import metered
 from hermit.workers.remote_orders import for_cluster
 from hermit.workers.resuming import capsule, resumed
 from hermit.workers.sandboxing import home_paths, sandboxed
+from hermit.workers.secrets import secrets_of_card
 
 
 def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
@@ -98,7 +99,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         artifacts=workspaces.artifacts_of(entry) if keeps_files else None,
         board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
         private=str(home.private),
-        secrets=environment.values_to_hide(profile, secrets),
+        secrets=(*environment.values_to_hide(profile, secrets), *secrets_of_card(survey, entry)),
         verify_timeout=config.verify_timeout,
         max_runtime=card.max_runtime or config.max_runtime,
         stale_after=config.stale_after,

@@ -17,7 +17,7 @@ from hermit.model.redaction import Redactor
 from hermit.model.sandbox import SandboxMode
 from hermit.model.spelling import roughly
 from hermit.model.text import tail
-from hermit.project import furnishing
+from hermit.project import copied_secrets, furnishing
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree, lock_of
 from hermit.store.home import Home
@@ -55,7 +55,6 @@ class Trial:
         self.secrets: list[str] = []
         self._run, self._signals = run, signals
         self._env = furnishing.environment_in(tree.git, directory, env)
-        self._output = Output(str(run.folder / "output.log"))
         self._sandbox: Sandbox | None = None
 
     def confine(self, home: Home, profile: Profile) -> None:
@@ -90,16 +89,14 @@ class Trial:
 
     def copy(self, project: Repo, prefix: str, patterns: Sequence[str]) -> list[str]:
         """Returns the patterns that match no file."""
-        from dotenv import dotenv_values
-
         unmatched = furnishing.copy_files(project, self.tree, prefix, patterns)
-        for path in (self.tree.git.top / name for name in self.tree.notes.copied):
-            if ".env" in path.name or path.name == ".dev.vars":
-                with suppress(UnicodeDecodeError):
-                    self.secrets += filter(None, dotenv_values(path, interpolate=False).values())
+        files = (str(self.tree.git.top / name) for name in self.tree.notes.copied)
+        found = [each for file in files for each in copied_secrets.secrets_in_file(file)]
+        self.secrets += copied_secrets.without_placeholders(str(project.top), found, None)
         return unmatched
 
     def run(self, command: str, limit: float) -> Failure | None:
+        self._output = Output(str(self._run.folder / "output.log"), Redactor(self.secrets))
         with ExitStack() as stack:
             return self._see_through(self._start(["/bin/sh", "-c", command], stack), limit)
 
@@ -138,8 +135,7 @@ class Trial:
                     break
         if self._signals:
             raise KeyboardInterrupt
-        redactor = Redactor(self.secrets)
-        lines = redactor.clean(self._output.take_tail(redactor)).strip().splitlines()
+        lines = self._output.take_tail().strip().splitlines()
         if status == 0:
             return None
         how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"

@@ -17,7 +17,6 @@ from hermit.project.repo import Repo, open_project
 from hermit.project.saving import current_revision
 from hermit.store.home import Home
 from hermit.store.survey import Survey
-from hermit.workers.environment import read_secrets
 
 
 def worktree_root(home: Home) -> Path:
@@ -34,9 +33,8 @@ def project_of(survey: Survey) -> tuple[Repo, str]:
     return open_project(survey.board.project)
 
 
-def current_revision_of(home: Home, project: Repo, entry: Entry) -> str | None:
+def current_revision_of(home: Home, project: Repo, entry: Entry, secrets: Redactor) -> str | None:
     """Return the revision of a card's work as it is now, or None if its branch is gone."""
-    secrets = Redactor(read_secrets(home)[0].values(), for_code=True)
     return current_revision(project, branch_of(entry), worktree_of(home, entry), secrets)
 
 

@@ -229,13 +229,13 @@ def test_doctor_tells_a_verify_that_an_editable_install_fools_from_one_that_it_d
 
 def test_a_failure_shows_its_redacted_end_and_a_worker_s_environment(home, project, monkeypatch):
     monkeypatch.setenv("ONLY_MINE", "from-the-shell")
-    project.write({".env": "DATABASE=made-up-address\n"})
+    project.write({".env": "APP_ENV=development\nDB_PASS=made-up-word\n"})
     home.write("state/secrets.env", "KEY=made-up-value\n")
     home.configure(copy=[".env", "absent"], setup='seq 99; cat .env; echo "$KEY$ONLY_MINE"; exit 3')
     coder(home, verify="true", pass_env=["KEY"])
     found = doctor(home)
     assert (found["copy"]["level"], found["setup"]["level"]) == ("warning", "fault")
-    assert found["setup"]["output"].endswith("99\nDATABASE=[redacted]\n[redacted]")
+    assert found["setup"]["output"].endswith("=development\nDB_PASS=[redacted]\n[redacted]")
     assert "verify" not in found
     assert "| 99\n" in home.attempt("doctor").out
 

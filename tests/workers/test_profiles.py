@@ -42,6 +42,8 @@ def test_show_lists_all_that_an_agent_gets_and_no_secret(home, user):
         inherit=["skills", "mcp_servers"],
         mcp_servers={"wiki": {"command": "wiki"}},
     )
+    home.git("add", "state/profiles")
+    home.git("commit", "-qm", "Hermit itself would not commit a secret")
     home.step()
 
     facts = home.json("profile.show", "Coder")

@@ -15,7 +15,7 @@ from hermit.model.errors import Unreadable
 from hermit.model.events import Status
 from hermit.model.knowledge import Shelf
 from hermit.model.memory import facts_in
-from hermit.model.redaction import secret_values
+from hermit.model.secret_values import secret_values
 from hermit.model.text import one_line
 
 NAME = ".claude-code-hermit"

@@ -72,8 +72,9 @@ def _redactor(survey: Survey) -> Redactor:
     secrets, problems = read_secrets(survey.home)
     if problems:
         raise Refusal(f"{problems[0]}; until then no page can be cleared of secrets")
+    known = [*secrets.values(), *survey.secrets.values]
     spellings = (str, escape, partial(html.escape, quote=False))
-    return Redactor(spell(secret) for secret in secrets.values() for spell in spellings)
+    return Redactor(spell(secret) for secret in known for spell in spellings)
 
 
 def _name_of(page: Page) -> str:

@@ -1,0 +1,50 @@
+"""Looking up the secrets of a home, and those that one card's work may come upon."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hermit.model.card import Entry
+from hermit.model.profile import Profile, WorkerKind
+from hermit.model.redaction import Redactor
+from hermit.project.leftovers import stamp_of
+from hermit.project.repo import Repo
+from hermit.project.worktree import Worktree
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.known_secrets import KnownSecrets
+from hermit.store.survey import Survey
+from hermit.store.transaction import look
+from hermit.workers.environment import read_secrets, values_to_hide
+from hermit.workers.worktrees import worktree_of
+
+
+def secrets_of_home(home: Home) -> KnownSecrets:
+    """Return a home's secrets, for a caller that has no survey."""
+    with Index(home) as index:
+        return look(index).secrets
+
+
+def secrets_of_card(survey: Survey, entry: Entry) -> list[str]:
+    """Return the home's secrets, and those of the files that `copy` brings to this card."""
+    workshop = survey.board.workshop(entry.card)
+    return survey.secrets.including(workshop.copy or (), _copies(survey, entry), workshop.base)
+
+
+def code_redactor(survey: Survey, entry: Entry) -> Redactor:
+    """Return the redactor by which a card's landing decides which files stay off its branch."""
+    board = survey.board
+    profile = board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
+    given = values_to_hide(profile, read_secrets(survey.home)[0])
+    return Redactor([*given, *secrets_of_card(survey, entry)], for_code=True)
+
+
+def _copies(survey: Survey, entry: Entry) -> Iterator[str]:
+    """Yield the copies in the card's worktree, which keep a value that the project has replaced.
+
+    One that the worker has changed is left out, since its values may be made up for the branch.
+    """
+    project, folder = survey.board.project, worktree_of(survey.home, entry)
+    if project and folder.exists() and (tree := Worktree.find(Repo(Path(project)), folder)):
+        for name in tree.notes.copied:
+            if tree.notes.made.get(name) == stamp_of(folder / name):
+                yield str(folder / name)
