@@ -25,9 +25,10 @@ from hermit.project.worktree import lock_of
 from hermit.store.draft import Draft
 from hermit.store.home import Home
 from hermit.store.index import Index
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.survey import Survey
 from hermit.store.transaction import look
-from hermit.supervisor import locks, processes
+from hermit.supervisor import processes
 from hermit.supervisor.runs import Run
 from hermit.workers import environment, invocation
 from hermit.workers.secrets import code_redactor
@@ -137,7 +138,7 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
         yield
         return
     folder, branch = worktree_of(home, entry), branch_of(entry)
-    lock = locks.acquire(lock_of(folder), patience=10.0)
+    lock = acquire_aloud(lock_of(folder), 10.0, "whatever uses the worktree")
     if lock is None:
         raise Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
     try:

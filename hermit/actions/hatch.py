@@ -20,8 +20,9 @@ from hermit.store import known_homes
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.git import Git, NotARepository, escape_glob
-from hermit.store.home import NESTED, Home, is_home
+from hermit.store.home import NESTED, Home
 from hermit.store.layout import HOME_RECORD, SECRETS
+from hermit.store.lost_folders import is_home
 from hermit.store.packing import mark_own_repository
 
 HATCHED = "hatched"

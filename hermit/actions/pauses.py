@@ -30,11 +30,13 @@ _OPERATORS_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 
 
 def read_pause(reason: str | None, duration: str | None) -> Pause:
+    now = clock()
     try:
-        until = clock() + timedelta(seconds=parse_duration(duration)) if duration else None
+        until = now + timedelta(seconds=parse_duration(duration)) if duration else None
     except Unreadable as error:
         raise Refusal(str(error)) from None
-    return Pause(reason=read_argument(Pause, "reason", reason or "", None), until=until)
+    reason = read_argument(Pause, "reason", reason or "", None)
+    return Pause(reason=reason, until=until, since=until and now)
 
 
 def pause(home: Home, record: Pause) -> bool:

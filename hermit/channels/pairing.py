@@ -16,6 +16,7 @@ from hermit.model.channels import Bot, Service
 from hermit.model.errors import Refusal
 from hermit.store.draft import Draft
 from hermit.store.home import Home
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.supervisor import locks
 
 _PATIENCE = 600.0
@@ -48,7 +49,7 @@ def allow(draft: Draft, service: Service, user: str, api_url: str | None) -> Non
 def _sole_listener(home: Home) -> Iterator[None]:
     held = [locks.acquire(wanted_lock_of(home), patience=1.0)]
     home.runs.wake_watcher()
-    held.append(held[0] and locks.acquire(lock_of(home), patience=40.0))
+    held.append(held[0] and acquire_aloud(lock_of(home), 40.0, "the bot's listener to stop"))
     try:
         if None in held:
             raise Refusal("something else listens to the bot; end any other `channel.setup`")

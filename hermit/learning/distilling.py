@@ -10,6 +10,7 @@ from hermit.model.events import QUEUED, WATCHER, Status
 from hermit.model.forms import Time, key
 from hermit.model.ids import new_card_id
 from hermit.model.knowledge import Shelf
+from hermit.model.moments import is_ahead
 from hermit.model.spelling import spell_time
 from hermit.model.text import one_line, quoted
 from hermit.routines.duty import Transact
@@ -43,6 +44,7 @@ def distil(survey: Survey, transact: Transact) -> str | None:
     own = [each for each in survey.board.cards.values() if each.source == DISTILLATION]
     failed = [each for each in own if each.has_failed]
     last = private_records.load(_Distilled, file)
+    last = None if last and is_ahead(last.at, survey.now) else last
     # What a failed one was given is still to be done.
     since = last.at if last and not failed else survey.now - _AT_FIRST
     assignee = thinker_of(survey.board)

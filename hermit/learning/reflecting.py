@@ -7,6 +7,7 @@ from hermit.actions import graduation
 from hermit.actions.reflection_cards import reflect_card, thinker_of
 from hermit.model.card import REFLECTION
 from hermit.model.events import QUEUED
+from hermit.model.moments import is_ahead
 from hermit.model.occasions import LOOKS_BACK, Past, Reflected, after_showing, occasions
 from hermit.model.routine import Chore
 from hermit.routines.duty import Attention, Transact
@@ -30,7 +31,8 @@ def _reflected(survey: Survey) -> Reflected:
     own = (each for each in survey.board.cards.values() if each.source == REFLECTION)
     begun = (each.tally.created for each in own if not each.card.key)
     moments = filter(None, [saved.at, *(event.at for event in begun if event)])
-    return Reflected(at=max(moments, default=None), shown=saved.shown)
+    past = (each for each in moments if not is_ahead(each, survey.now))
+    return Reflected(at=max(past, default=None), shown=saved.shown)
 
 
 def is_quick(survey: Survey) -> bool:
@@ -110,7 +112,8 @@ class Reflections:
             self._check_at = self._check_at or now + timedelta(seconds=settings.delay)
         if self._check_at is None or board.pause(now) or board.config_edit:
             return Attention()
-        if self._check_at <= now:
+        longest = timedelta(seconds=max(settings.delay, settings.min_gap))
+        if self._check_at <= now or is_ahead(self._check_at - longest, now):
             if not is_quick(survey):
                 return Attention(now + _SOON)
             last = _reflected(survey).at

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hermit.model.board import Board
 from hermit.model.events import QUEUED
 from hermit.model.forms import ListOf, MapOf, Nested, Text, Time, Whole, Word, key
+from hermit.model.moments import is_ahead
 from hermit.model.permissions import lineage_under
 from hermit.model.records import record
 from hermit.model.sightings import Heap
@@ -98,7 +99,9 @@ class Lookout:
         """Once for each run of failures, and hourly at most for what keeps coming and going."""
         if self.failures < FAILURES_BEFORE_ALERT or self.failing_since is None:
             return False
-        return self.alerted_at is None or self.alerted_at < min(self.failing_since, now - _AN_HOUR)
+        if self.alerted_at is None or is_ahead(self.alerted_at, now):
+            return True
+        return self.alerted_at < min(self.failing_since, now - _AN_HOUR)
 
 
 class OwnWork(NamedTuple):
@@ -108,14 +111,15 @@ class OwnWork(NamedTuple):
     ended_at: datetime | None
 
 
-def own_work(board: Board, lookout: Lookout) -> OwnWork:
+def own_work(board: Board, lookout: Lookout, now: datetime) -> OwnWork:
     if lookout.card is None:
         return OwnWork(None, None)
     family = [each for each in board.cards.values() if lineage_under(each)[0] == lookout.card]
     if unfinished := [each.id for each in family if each.status in QUEUED]:
         return OwnWork(unfinished[0], None)
     arrivals = (each.tally.arrival for each in family)
-    return OwnWork(None, max((each.at for each in arrivals if each), default=None))
+    ends = (each.at for each in arrivals if each and not is_ahead(each.at, now))
+    return OwnWork(None, max(ends, default=None))
 
 
 def is_echo(lookout: Lookout, work: OwnWork) -> bool:
@@ -143,7 +147,7 @@ def hold_on(board: Board, watch: Watch, lookout: Lookout, now: datetime) -> Hold
 def _hold_on_card(board: Board, lookout: Lookout, now: datetime) -> Hold | None:
     if pause := board.pause(now):
         return Hold("the home is paused", pause[1].until)
-    work = own_work(board, lookout)
+    work = own_work(board, lookout, now)
     if work.open_card:
         return Hold(f"its card {work.open_card} is not finished")
     if work.ended_at and lookout.chain >= MOST_IN_A_CHAIN and is_echo(lookout, work):

@@ -1,4 +1,4 @@
-"""A moment in the past, as people type it."""
+"""Moments in the past: as people type them, and as a wrong clock recorded them."""
 
 import re
 from contextlib import suppress
@@ -6,6 +6,13 @@ from datetime import datetime, timedelta, tzinfo
 
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.spelling import parse_duration, parse_time
+
+_CLOCK_SKEW = timedelta(minutes=5)  # between clones
+
+
+def is_ahead(recorded: datetime, now: datetime) -> bool:
+    """Whether a past event is dated in the future, because the clock was ahead at the time."""
+    return recorded > now + _CLOCK_SKEW
 
 
 def read_moment(typed: str, now: datetime, zone: tzinfo | None) -> datetime:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from hermit.model.events import Kind
 from hermit.model.forms import Choice, Text, Time, Whole, key
+from hermit.model.moments import is_ahead
 from hermit.model.records import record
 from hermit.model.session import Session
 from hermit.model.spelling import HOUR, MINUTE
@@ -15,11 +16,19 @@ class Pause:
 
     reason: str | None = key(Text(), "Why.", None)
     until: datetime | None = key(Time(), "When it ends by itself.", None)
+    since: datetime | None = key(Time(), "When `until` was worked out.", None)
     event: Kind | None = key(Choice(Kind), "The outcome that stopped the profile.", None)
     strikes: int = key(Whole(), "How many rate limits in a row the profile has met.", 0)
 
     def holds(self, now: datetime) -> bool:
+        """Whether it is in force. A rate limit that a wrong clock dated is tried again at once."""
+        if self.event is Kind.RATE_LIMITED and self.is_misdated(now):
+            return False
         return self.until is None or now < self.until
+
+    def is_misdated(self, now: datetime) -> bool:
+        """Whether its end was worked out while the clock was ahead."""
+        return self.since is not None and is_ahead(self.since, now)
 
 
 def profile_pause_after(session: Session, earlier: Pause | None, now: datetime) -> Pause | None:
@@ -35,4 +44,5 @@ def profile_pause_after(session: Session, earlier: Pause | None, now: datetime) 
     until = session.retry_at
     if until is None or until <= now:
         until = now + timedelta(seconds=min(MINUTE * 2 ** min(strikes - 1, 10), HOUR))
-    return Pause(reason=session.error, until=until, event=Kind.RATE_LIMITED, strikes=strikes)
+    limited = Kind.RATE_LIMITED
+    return Pause(reason=session.error, until=until, since=now, event=limited, strikes=strikes)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from hermit.model.board import Board
 from hermit.model.card import DISCOVERY, HEARTBEAT, OWN_SOURCES, Entry
 from hermit.model.events import Kind
+from hermit.model.moments import is_ahead
 from hermit.model.permissions import lineage
 from hermit.model.spelling import roughly
 from hermit.model.text import one_line
@@ -46,6 +47,8 @@ def others_cards(board: Board) -> list[Entry]:
     return [each for each in board.cards.values() if not is_own(each) and is_news(each)]
 
 
-def has_changed(board: Board, since: datetime) -> bool:
+def has_changed(board: Board, since: datetime, now: datetime) -> bool:
+    """Whether a card has news. An event that is dated ahead would be news at every heartbeat."""
     events = (event for entry in others_cards(board) for event in entry.card.log)
-    return any(event.at > since and event.event not in _HOUSEKEEPING for event in events)
+    later = (event for event in events if event.at > since and not is_ahead(event.at, now))
+    return any(event.event not in _HOUSEKEEPING for event in later)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hermit.model.board import Board, Edit
 from hermit.model.card import WORKTREE, Entry
 from hermit.model.events import HUMAN, OPERATOR, Kind, Stage, Status
+from hermit.model.moments import is_ahead
 from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
 from hermit.model.spelling import HOUR
@@ -137,7 +138,7 @@ def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
         return Wait(Reason.STOPPING, Status.READY, tally.open_session)
     if tally.cost_usd >= board.cost_limit(entry.card) and tally.stage is not Stage.LAND:
         return Wait(Reason.OVER_BUDGET, Status.BLOCKED)
-    if tally.failed_at:
+    if tally.failed_at and not is_ahead(tally.failed_at, now):
         doublings = min((tally.failures or tally.violations) - 1, 20)
         base = board.config.retry_delay
         retry_at = tally.failed_at + timedelta(seconds=min(base * 2**doublings, max(base, HOUR)))

@@ -368,6 +368,8 @@ def paused(board: Board, authority: str, now: datetime) -> Why:
     cause = f"{board.root} is paused by {authority}"
     if pause.until:
         cause += f" for another {roughly(pause.until - now)}"
+    if pause.is_misdated(now):
+        cause += ", because the clock has been set back since"
     if pause.reason:
         cause += f": {pause.reason}"
     fix = "hermit resume" if authority == OPERATOR else f"delete {authority} in state/pauses/"

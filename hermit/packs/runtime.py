@@ -26,12 +26,12 @@ from hermit.store.draft import Draft
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.layout import PACKS, SECRETS
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.reading import read_record
 from hermit.store.secrets_file import save_secret
 from hermit.store.survey import Survey
 from hermit.store.transaction import clock, look
 from hermit.store.yaml_tree import load
-from hermit.supervisor import locks
 from hermit.supervisor.programs import python_command
 from hermit.workers.environment import read_secrets
 
@@ -102,7 +102,7 @@ class Pack:
     @contextmanager
     def alone(self) -> Iterator[None]:
         """No other command of this pack is inside this meanwhile."""
-        lock = locks.acquire(self.data / "lock", patience=120.0)
+        lock = acquire_aloud(self.data / "lock", 120.0, f"another command of {self.name}")
         if lock is None:
             raise Refusal(f"another command of {self.name} is still running; try again")
         try:

@@ -9,10 +9,11 @@ from hermit.model.text import counted, one_line
 from hermit.reports.overview import Overview
 from hermit.reports.status import status_json
 from hermit.reports.terminal import Terminal
-from hermit.store.home import Home, find_root, is_home
+from hermit.store.home import Home, find_root
 from hermit.store.index import Index
 from hermit.store.installation import installed
 from hermit.store.known_homes import known_roots
+from hermit.store.lost_folders import is_home
 from hermit.store.transaction import look
 
 _UNKNOWN = dict.fromkeys(("trouble", "watcher", "paused", "counts", "needs_you", "problems"))

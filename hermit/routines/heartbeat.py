@@ -111,7 +111,9 @@ def _inputs(survey: Survey, text: str) -> str:
 
 
 def _is_worth_a_check(survey: Survey, last: Pass | None, inputs: str) -> bool:
-    return last is None or last.inputs != inputs or vigil.has_changed(survey.board, last.at)
+    if last is None or last.inputs != inputs:
+        return True
+    return vigil.has_changed(survey.board, last.at, survey.now)
 
 
 def _may_discover(survey: Survey, last: Pass | None) -> bool:

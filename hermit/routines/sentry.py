@@ -122,7 +122,8 @@ class Sentry:
 
 
 def _with_card(survey: Survey, lookout: Lookout) -> Lookout:
-    chain = lookout.chain + 1 if is_echo(lookout, own_work(survey.board, lookout)) else 1
+    work = own_work(survey.board, lookout, survey.now)
+    chain = lookout.chain + 1 if is_echo(lookout, work) else 1
     return replace(lookout.having_told(survey.now), card=lookout.making, chain=chain)
 
 

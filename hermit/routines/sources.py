@@ -53,7 +53,7 @@ class Follower:
             return self._fail(self.close(lookout, now), ending, now) if ending else lookout
         if not may_start:
             self.wake_at = None
-        elif self.wake_at is None or self.wake_at <= now:
+        elif self.wake_at is None or not now < self.wake_at < now + timedelta(days=1):
             try:
                 setting = _setting(survey, self._name, self._watch)
             except (Refusal, OSError) as error:
@@ -98,7 +98,7 @@ class Sampler:
         if not may_start:
             return lookout
         # A look right after its own card tells that card's changes from later ones.
-        ended_at, last = own_work(survey.board, lookout).ended_at, self._started_at
+        ended_at, last = own_work(survey.board, lookout, now).ended_at, self._started_at
         follows_card = bool(last and ended_at and last < ended_at <= now)
         if follows_card or self._due_at(lookout, now) <= now:
             self._started_at, self._as_of = now, ended_at if follows_card else now

@@ -160,7 +160,7 @@ class Draft:
         self, entry: Entry, *events: Event, source: Content | None = None, **fields: Any
     ) -> Entry:
         """The one way in which a card changes: its fields, its log and its folder together."""
-        from hermit.store.card_text import rewrite
+        from hermit.store.card_text import rewrite, room_after
 
         events = tuple(replace(e, text=self.clean(e.text)) if e.text else e for e in events)
         fields, status = self.clean_fields(fields), entry.status
@@ -171,8 +171,9 @@ class Draft:
         old = source or self.content(entry.path)
         assert old, f"{entry.path} is on the board, so it has a file"
         zone = self.board.config.zone
+        room = room_after(events, is_running=entry.tally.open_session is not None)
         try:
-            data, card = rewrite(old.data, fields, (*entry.card.log, *events), zone)
+            data, card = rewrite(old.data, fields, (*entry.card.log, *events), zone, room)
         except Unreadable as error:
             raise Unwritable(entry.path, str(error), self._first_file(entry)) from None
 

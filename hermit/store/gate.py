@@ -11,6 +11,8 @@ from hermit.model.errors import Refusal
 from hermit.store import reftable
 from hermit.store.git import Head
 from hermit.store.home import Home
+from hermit.store.layout import HOME_RECORD
+from hermit.store.lost_folders import missing_folders, restoring
 from hermit.supervisor.durable import replace_synced
 
 _IN_PROGRESS = {
@@ -78,7 +80,18 @@ def obstacle(home: Home, head: Head) -> Obstacle | None:
         branch = shlex.quote((_own_branch(home) or "BRANCH").removeprefix("refs/heads/"))
         where = head.branch.removeprefix("refs/heads/") if head.branch else "a detached HEAD"
         return Obstacle(f"git is on {where}, not on the home's branch", f"git switch {branch}")
-    return None
+    return _lost_folder(home, head)
+
+
+def _lost_folder(home: Home, head: Head) -> Obstacle | None:
+    """A whole folder goes by mistake, and committing that would bury it under many commits."""
+    missing = missing_folders(home.root)
+    if not (missing and head.commit and home.git.tree(head.commit, [HOME_RECORD])):
+        return None
+    fix = restoring(home.root, "HEAD", missing)
+    if missing == ["board"]:
+        fix += "  # or, for an empty board: mkdir board"
+    return Obstacle(f"{'/ and '.join(missing)}/ {'are' if missing[1:] else 'is'} gone", fix)
 
 
 def is_off_branch(home: Home, head: Head) -> bool:

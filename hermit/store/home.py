@@ -13,7 +13,7 @@ from hermit.store.git import Git
 from hermit.store.home_version import require_known
 from hermit.store.identity import NESTED as NESTED
 from hermit.store.identity import Identity, identity_of, private_folder
-from hermit.store.layout import HOME_RECORD, KEEP, LIVE_SESSIONS
+from hermit.store.lost_folders import is_home, refuse_if_state_is_lost
 
 if TYPE_CHECKING:
     from hermit.supervisor.runs import Runs
@@ -69,24 +69,27 @@ class Home:
         return self.session_folder(session_id) / "output.log"
 
 
-def is_home(folder: Path) -> bool:
-    """A transaction sets the record aside to replace it, and a crash can leave it there."""
-    return any(os.path.exists(folder / mark) for mark in (HOME_RECORD, f"{LIVE_SESSIONS}/{KEEP}"))
-
-
 def home_in(folder: Path) -> Path | None:
     """The folder itself if it is a home, or the home that is nested in it."""
     return next(filter(is_home, (folder, folder / NESTED)), None)
 
 
+def existing_home_in(folder: Path) -> Path | None:
+    """Returns what `home_in` does, but refuses a home that has lost its `state/`."""
+    if (root := home_in(folder)) is None:
+        refuse_if_state_is_lost(folder)
+        refuse_if_state_is_lost(folder / NESTED)
+    return root
+
+
 def find_root() -> Path:
     if named := os.environ.get("HERMIT_HOME"):
-        if root := home_in(Path(expanduser(named))):
+        if root := existing_home_in(Path(expanduser(named))):
             return root
         raise Refusal(f"HERMIT_HOME is {named}, which is not a home; `hermit hatch` makes one")
     here = Path.cwd()
     for folder in (here, *here.parents):
-        if root := home_in(folder):
+        if root := existing_home_in(folder):
             return root
     raise Refusal(f"there is no home in or above {here}; run `hermit hatch`, or set HERMIT_HOME")
 

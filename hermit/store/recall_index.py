@@ -13,8 +13,8 @@ from hermit.model.words import Terms, terms_of
 from hermit.store import recall_tables
 from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS, PACKS, SHIPPED, SKILLS
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.recall_refresh import Tree, refresh
-from hermit.supervisor import locks
 
 INDEX = "recall.sqlite"
 _PATIENCE = 120.0  # another process may be building it
@@ -50,7 +50,7 @@ def _is_searched(folder: str) -> bool:
 
 def _search(file: Path, tree: Tree, question: Question, terms: Terms) -> list[Hit]:
     if os.access(file.parent, os.W_OK):
-        lock = locks.acquire(file.with_suffix(".lock"), _PATIENCE)
+        lock = acquire_aloud(file.with_suffix(".lock"), _PATIENCE, "the index to be built")
         if lock is None:
             raise Refusal("another hermit process is still building the index; try again")
         try:

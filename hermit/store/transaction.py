@@ -16,9 +16,9 @@ from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.index import Index
 from hermit.store.journal import Applier
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.secrets_file import keep_out_of_git
 from hermit.store.survey import Survey
-from hermit.supervisor import locks
 
 T = TypeVar("T")
 
@@ -43,7 +43,9 @@ def clock() -> datetime:
 def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
     """Hold the home's lock, having first finished or undone whatever a kill interrupted."""
     require_known(home.root)
-    lock = locks.acquire(home.private / "lock", patience)
+    lock = acquire_aloud(
+        home.private / "lock", patience, "another process that holds the home's lock"
+    )
     if lock is None:
         fix = "try again, and if it stays so, see `hermit doctor`"
         raise HomeBusy(f"another hermit process has kept the home locked; {fix}")

@@ -13,9 +13,9 @@ from hermit.store import gate, packing, sync_state
 from hermit.store.commits import Note
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.sync_state import SyncState
 from hermit.store.transaction import clock
-from hermit.supervisor import locks
 from hermit.sync.remote import Remote
 from hermit.sync.trouble import Cause, Trouble
 
@@ -54,7 +54,7 @@ def _stand_down_if_asked(home: Home) -> None:
 @contextmanager
 def exchange(home: Home, settings: Sync, *, rejoin: bool = False) -> Iterator["Exchange"]:
     """One at a time. However it ends, the board can say so."""
-    lock = locks.acquire(home.private / "sync.lock", patience=2 * settings.timeout)
+    lock = acquire_aloud(home.private / "sync.lock", 2 * settings.timeout, "another sync")
     if lock is None:
         raise Refusal("another sync is still under way; try again")
     try:

@@ -81,7 +81,7 @@ def hatch(
     from hermit.actions.machine_facts import AGENTS
     from hermit.model.card import Card
     from hermit.model.introduction import TOPICS, read_answer
-    from hermit.store.home import Home, home_in
+    from hermit.store.home import Home, existing_home_in
     from hermit.store.reading import read_argument
     from hermit.tasks import hatching, wizard
 
@@ -111,7 +111,7 @@ def hatch(
     if yes and request.install_watcher:
         raise Refusal("--yes never installs the watcher; run `hermit watcher.install` afterwards")
     try:
-        if existing := home_in(Path(expanduser(path))):
+        if existing := existing_home_in(Path(expanduser(path))):
             hatching.revise(request, Home.at(existing))
             return
         site = choose_site(Path(path), here=here)

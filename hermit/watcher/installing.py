@@ -12,8 +12,8 @@ from hermit.actions.commands import require_operator
 from hermit.model.errors import Refusal
 from hermit.store.home import Home, home_in
 from hermit.store.installation import Installation, installed, record, recorded
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.presence import Presence
-from hermit.supervisor import locks
 from hermit.supervisor.durable import replace_synced
 from hermit.supervisor.programs import python_command
 from hermit.watcher import crontab, saved_environment, units
@@ -141,7 +141,7 @@ def _last_line(home: Home, scheduler: str) -> str:
 @contextmanager
 def _turn(home: Home) -> Iterator[None]:
     """All of a user's homes share one crontab."""
-    lock = locks.acquire(home.outside.parent / "install.lock", patience=60.0)
+    lock = acquire_aloud(home.outside.parent / "install.lock", 60.0, "another installation")
     if lock is None:
         raise Refusal("another watcher.install or watcher.uninstall is running; end that one")
     try:

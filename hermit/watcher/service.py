@@ -11,8 +11,8 @@ from hermit.actions.commands import require_operator
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.store.home import Home
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.presence import Presence
-from hermit.supervisor import locks
 from hermit.supervisor.machine import death_by
 from hermit.supervisor.programs import python_command
 from hermit.watcher import holder
@@ -73,7 +73,7 @@ def ensure(home: Home) -> Ensured:
 @contextmanager
 def _turn(home: Home) -> Iterator[None]:
     """Or a check that began before a stop could start the watcher after it."""
-    lock = locks.acquire(home.private / "service.lock", _TURN_PATIENCE)
+    lock = acquire_aloud(home.private / "service.lock", _TURN_PATIENCE, "another start or stop")
     if lock is None:
         raise Refusal("another command is still starting or stopping the watcher; end that one")
     try:

@@ -124,7 +124,7 @@ class Syncer:
             sync_state.save(home, state)
         rest = min(every, _WHILE_EDITED) if state.code == Cause.BEING_EDITED else every
         self._next_at = now + timedelta(seconds=rest)
-        is_lasting = state.failing_since and now - state.failing_since >= _ALERT_AFTER
+        is_lasting = state.failing_since and abs(now - state.failing_since) >= _ALERT_AFTER
         if is_lasting and not survey.board.other_dispatcher:
             text = (
                 f"The home cannot sync, so no pause or card from elsewhere arrives: {state.cause}"

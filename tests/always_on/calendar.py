@@ -38,6 +38,10 @@ class Calendar:
             with process:
                 process.kill()
 
+    def step(self):
+        """One step, for a test that does not wait until nothing is going on."""
+        return self._stepper.step(thorough=False)
+
     def settle(self, thorough=False):
         """Step until nothing is going on. Returns when the watcher would wake."""
         outlooks = []

@@ -118,3 +118,16 @@ def test_a_grant_holds_for_its_period_only():
 )
 def test_only_a_key_that_its_cli_pays_with_takes_a_profile_off_its_login(kind, fields, by_login):
     assert uses_login(Profile(kind=WorkerKind(kind), **fields)) is by_login
+
+
+@pytest.mark.parametrize(
+    ("model", "usd"),
+    [("gpt-9-small", 2), ("gpt-9", 5), ("gpt-9-unheard-of", 7), ("gpt-oss-20b", None)],
+)
+def test_a_gpt_that_the_list_lacks_is_priced_like_a_similar_one(model, usd):
+    listed = {"gpt-5-small": 1, "gpt-5.1-small": 2, "gpt-5": 5, "gpt-5-pro": 50, "gpt-5.1-large": 7}
+    prices = {
+        name: [Rate(input=each, output=0, cache_read=0, cache_write=0)]
+        for name, each in listed.items()
+    }
+    assert price(model, MILLION, prices) == (usd, Basis.SIMILAR if usd else Basis.UNKNOWN)

@@ -16,9 +16,9 @@ from hermit.store import private_records
 from hermit.store.extras import require_extra
 from hermit.store.home import Home
 from hermit.store.index import Index
+from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.survey import Survey
 from hermit.store.transaction import look
-from hermit.supervisor import locks
 from hermit.workers.environment import read_secrets
 
 _MOST_FAILURES = 3  # then the backend is taken to be down
@@ -50,7 +50,7 @@ def publish(survey: Survey, *, again: bool = False) -> Outcome:
     settings = survey.board.config.artifacts
     if settings is None or settings.backend is None:
         raise Refusal("there is nowhere to publish to; hermit config.set artifacts.backend DIR")
-    lock = locks.acquire(survey.home.private / "publishing.lock", patience=120.0)
+    lock = acquire_aloud(survey.home.private / "publishing.lock", 120.0, "another publication")
     if lock is None:
         raise Refusal("another process is still publishing; try again")
     try:
