@@ -12,7 +12,7 @@ from hermit.store.known_secrets import KnownSecrets
 from hermit.store.layout import SECRETS, Role, place_of
 from hermit.store.resting import Listings
 
-_HELD = "so the file is not committed or used"
+_HELD = "so the file is not committed"
 _IN_A_LINE = f"this line holds a secret, {_HELD}; take it out, and use pass_env with {SECRETS}"
 
 

@@ -56,7 +56,7 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         if stage is not Stage.LAND:
             return branch
         folder = str(worktree_of(survey.home, card))
-        message = commit_message(_subject(card), *_said_of_work(survey, card), folder)
+        message = commit_message(_subject(survey, card), *_said_of_work(survey, card), folder)
         return replace(branch, message=message)
 
     return WorktreeOrders(
@@ -65,7 +65,7 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         prefix=prefix,
         branch=described(entry),
         base=_base(survey, entry, parents) or project.default_branch(),
-        title=_subject(entry),
+        title=_subject(survey, entry),
         given_message=given,
         summaries=summaries,
         landing=workshop.landing or LandingMethod.MERGE,
@@ -80,8 +80,9 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     )
 
 
-def _subject(entry: Entry) -> str:
-    return one_line(entry.card.title, 100)
+def _subject(survey: Survey, entry: Entry) -> str:
+    """Return a card's title for a commit. It may hold a value that has become a secret since."""
+    return one_line(survey.secrets.clean(entry.card.title), 100)
 
 
 def _said_of_work(survey: Survey, entry: Entry) -> tuple[str | None, tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.claude.messages_api import bash, finish
 from tests.web.served import Served
 
 TOKEN = "made-up-0123456789abcdef"
@@ -148,3 +149,10 @@ def test_env_files_stay_out_of_git_also_with_an_old_ignore_file(home):
     assert "env file" in home.refusal("card.attach", "job", home.root / "state/artifacts/x/.env")
     home.git("add", "-f", "state/knowledge/raw/prod.env")
     assert "git tracks state/knowledge/raw/prod.env" in home.attempt("doctor").out
+
+
+def test_what_an_agents_tools_print_is_redacted_also_where_it_is_shortened(home, user, claude):
+    claude.profile(pass_env=["ANTHROPIC_API_KEY", "TOKEN"])
+    claude.work(bash("echo $TOKEN; printf %0260d 0; echo $TOKEN"), *finish())
+    (log,) = user.glob(".local/state/hermit/*/sessions/*/output.log")
+    assert "← [redacted] 000" in log.read_text() and "0[redacted]…" in log.read_text()

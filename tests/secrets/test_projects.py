@@ -101,3 +101,11 @@ def test_a_file_that_has_always_held_a_secret_can_be_changed(home, project):
     home.card("job", run="echo more >> a.txt", **WT)
     home.until_idle()
     assert project.show("hermit/job", "a.txt").endswith("more")
+
+
+def test_a_title_from_before_a_value_was_a_secret_is_redacted_in_the_project(home, project):
+    home.card("job", title="Use later-0123", run="touch x", **WT)
+    home.until_idle()
+    home.write("state/secrets.env", "NEW_TOKEN=later-0123\n")
+    home.run("card.land", "job")
+    assert project.subjects("main")[-1].endswith("Use [redacted]")
