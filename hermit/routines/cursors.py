@@ -13,6 +13,8 @@ from hermit.store import outbox, private_records
 from hermit.store.home import Home
 from hermit.store.survey import Saved, Survey
 
+_TOOK_OVER = "took-over"
+
 
 def source_of(name: str) -> str:
     return f"routine:{name}"
@@ -32,10 +34,29 @@ def current(survey: Survey, saved: Saved[Routine], routine: Routine) -> Cursor:
     since = to_millisecond(datetime.fromtimestamp(saved.file.placed_at, UTC))
     if known is None:
         made = (each.tally.created for each in cards_of(survey, saved.name))
-        since = max([since, *(created.at for created in made if created)])
+        since = max([since, *(created.at for created in made if created), *_taken_over_at(survey)])
     elif known.pending and known.pending.card in survey.cards.ids:
         known = known.after(known.pending)  # the watcher died just after its commit
     return cursor_for(routine, known, since, survey.now)
+
+
+def start_over_at_takeover(home: Home) -> None:
+    """Have each routine count its slots from when this clone becomes the dispatcher.
+
+    The other clone has dealt with the earlier ones, also those that left no card on the board.
+    """
+    forget_all_but(home, set())
+    (home.private / _TOOK_OVER).touch()
+
+
+def _taken_over_at(survey: Survey) -> list[datetime]:
+    """Return when this clone became the dispatcher, if that was by a takeover."""
+    if survey.board.other_dispatcher or not (survey.home.private / _TOOK_OVER).exists():
+        return []
+    last = ("-1", "--no-show-signature", "--format=%ct", "--grep=^Event: dispatching home$")
+    return [
+        datetime.fromtimestamp(int(at), UTC) for at in survey.home.git.run("log", *last).split()
+    ]
 
 
 def save(home: Home, name: str, cursor: Cursor) -> None:

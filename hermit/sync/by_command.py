@@ -76,9 +76,8 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
         if not (has_remote or force):
             cause = f"with no git remote, the clone on {other} cannot be asked to stand down"
             raise Refusal(f"{cause}; if it is gone for good: hermit home.takeover --force")
-        # They are of this clone's last turn, and the other has fired slots since.
-        cursors.forget_all_but(home, set())
-        lookouts.forget_all_but(home, set())
+        cursors.start_over_at_takeover(home)
+        lookouts.forget_all_but(home, set())  # their baselines are of this clone's last turn
     synced = None
     try:
         synced = _through_a_push(home, settings, force) if has_remote else None

@@ -1,7 +1,12 @@
 """One clone starts the work, and any other can take its place."""
 
 import shutil
+import time
 
+from hermit.routines import cursors
+from hermit.store.home import Home
+from hermit.store.index import Index
+from hermit.store.transaction import look
 from tests.crashing import come_to_rest
 from tests.ledger import Ledger
 from tests.money.test_books import spend
@@ -103,6 +108,22 @@ def test_the_dispatcher_withdraws_a_request_by_a_takeover_of_its_own(home, lapto
     home.run("home.takeover")
     sync(home, laptop)
     assert (dispatches(home), dispatches(laptop)) == (True, False)
+
+
+def test_the_new_dispatcher_owes_no_slot_from_before_the_handover(home, hub):
+    home.write("state/routines/r.yaml", "every: 1d\nrun: 'true'\n")
+    sync(home)
+    laptop = hub.clone("laptop")
+    cloned_in = int(time.time())
+    wait_for(lambda: int(time.time()) > cloned_in, "the next second, since git counts no finer")
+    laptop.run("home.takeover")
+    sync(home, laptop)
+
+    with Index(Home.at(laptop.root)) as index:
+        survey = look(index)
+    saved = survey.routines["r"]
+    handed_over = int(home.git("log", "-1", "--format=%ct", "--", "state/home.yaml"))
+    assert cursors.current(survey, saved, saved.record).through.timestamp() == handed_over
 
 
 def test_a_clone_is_a_full_backup(home, hub):
