@@ -127,6 +127,8 @@ class Stepper:
             survey = look(self._index, settle=self._settle)
         if not _is_trustworthy(survey):
             return outlook
+        if self._duties.must_sync_first(survey):  # the machine may have slept during this step
+            return replace(outlook, busy=True, watchful=True)
         self._attended_at = time.monotonic()
         changes: list[bool] = []
 
@@ -148,8 +150,11 @@ class Stepper:
         )
 
     def _advance(self, ended: list[Session], recent: Survey | None = None) -> bool:
+        def advance(draft: Draft) -> None:
+            if not self._duties.must_sync_first(draft.survey):
+                self._dispatcher.advance(draft, ended, standbys)
+
         with ExitStack() as standbys:
-            advance = partial(self._dispatcher.advance, ended=ended, unless_committed=standbys)
             return self._transact(advance, recent=recent)
 
     def _transact(

@@ -18,6 +18,7 @@ from hermit.watcher.errand import Errand
 
 _LATE = 3.0  # seconds; a step that is later than this follows a sleep
 _RETRY_EVERY = 3.0
+_SLOWEST_STEP = 30.0  # while work is held; a large board is polled seconds apart
 # After these a sync may soon go through: the network comes up, or a save settles.
 _PASSING = (Cause.REMOTE_UNREACHABLE, Cause.BEING_EDITED, Cause.SYNC_FAILED)
 _ALERT_AFTER = timedelta(minutes=15)
@@ -53,8 +54,9 @@ class Syncer:
             self._hold_ends, self._catching_up = time.monotonic() + settings.timeout, None
         if self._hold_ends is None:
             return False
+        self._step_due = time.time() + _SLOWEST_STEP  # or each slow step would begin the wait anew
         if self._has_caught_up(survey, settings) or time.monotonic() >= self._hold_ends:
-            self._hold_ends = None
+            self._hold_ends, self._step_due = None, time.time()
             self._wake()  # this survey may be from before the sync
         return True
 
