@@ -19,7 +19,7 @@ from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Status
 from hermit.model.session import Session
-from hermit.project.own_work import OwnWork
+from hermit.project.own_work import UnlandedWork
 from hermit.project.saving import latest_tip
 from hermit.project.worktree import lock_of
 from hermit.store.draft import Draft
@@ -144,10 +144,11 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
     try:
         yield
         project = project_of(survey)[0]
-        tip = latest_tip(project, branch, folder, code_redactor(survey, entry))
+        base = session.base or "HEAD"
+        tip = latest_tip(project, branch, folder, code_redactor(survey, entry), base)
     finally:
         os.close(lock)
-    if tip and OwnWork(project, branch, session.base or "HEAD", tip).commits:
+    if tip and UnlandedWork(project, branch, base, tip).commits:
         change(home, partial(_note_branch, session, branch.name))
 
 

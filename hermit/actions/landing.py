@@ -13,18 +13,22 @@ from hermit.actions.endings import ending_of
 from hermit.actions.intake import take_card
 from hermit.actions.stops import stop_what_must_end
 from hermit.model import why
+from hermit.model.branches import branch_of
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR, QUEUED, Stage, Status
+from hermit.model.events import OPERATOR, QUEUED, Event, Kind, Stage, Status
 from hermit.model.session import Session
 from hermit.model.transitions import landing
 from hermit.model.waiting import Reason
+from hermit.project.own_work import forget_landing
+from hermit.project.worktree import find_tip
 from hermit.store.draft import Draft
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.survey import Survey
 from hermit.store.transaction import look
 from hermit.workers.standby import Supervisors
+from hermit.workers.worktrees import last_landing, project_of
 
 _POLL = 0.1
 _SOON_OVER = (Reason.LANDING_BUSY, Reason.RETRY_DELAY, Reason.STOPPING)
@@ -45,12 +49,28 @@ def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
         raise Refusal(
             f"{entry.id} is in {entry.status}/, not done; see `hermit card.why {entry.id}`"
         )
+    entry = _unless_taken_back(draft, entry)
     if not entry.is_unlanded:
         state = "has landed already" if entry.tally.landed else "has no branch with work on it"
         raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
     if entry.status is Status.REVIEW:
         entry = moves.approve(draft, entry.id, shown)
     return log_if_as_shown(draft, entry, landing(OPERATOR, draft.now), shown)
+
+
+def _unless_taken_back(draft: Draft, entry: Entry) -> Entry:
+    """Return the card as unlanded, if its base has lost the commit that it landed as."""
+    session = last_landing(draft.survey, entry)
+    if not (session and session.landed_as and session.base):
+        return entry
+    project, branch = project_of(draft.survey)[0], branch_of(entry)
+    is_there = project.contains(f"refs/heads/{session.base}", session.landed_as)
+    if is_there or not find_tip(project, branch):
+        return entry
+    draft.afterwards.insert(0, partial(forget_landing, project, branch, session.base))
+    text = f"{session.base} no longer has its landing"
+    lost = Event(at=draft.now, event=Kind.EDITED, by=OPERATOR, branch=branch.name, text=text)
+    return draft.log(entry, lost)
 
 
 def _is_landing(entry: Entry) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hermit.model.workshop import LandingMethod
 from hermit.project.repo import Repo
+from hermit.project.worktree import base_commit
 
 _READ, _JUDGED, _FEWEST = 2000, 40, 8
 # Maintainers also commit directly, so this share of the commits is enough to show a habit.
@@ -56,7 +57,7 @@ def _made_on(git: Repo, branch: str) -> Iterator[_Commit]:
         rf"Merge (remote-tracking )?branch '([^'/]+/{name}'|{name}'( of | into |$))"
     )
     options = ("--no-show-signature", "--date-order", f"--max-count={_READ}", "-z")
-    logged = git.names("log", *options, "--format=%H%n%P%n%ce%n%s", f"refs/heads/{branch}", "--")
+    logged = git.names("log", *options, "--format=%H%n%P%n%ce%n%s", base_commit(git, branch), "--")
     awaited = {logged[0].partition("\n")[0]}
     for entry in logged:
         commit, parents, committer, subject = entry.split("\n", 3)

@@ -14,6 +14,7 @@ from hermit.actions.recipes import LANGUAGES, LAST_RESORT, WORTH_COPYING, Recipe
 from hermit.model.errors import Refusal
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo, listing
+from hermit.project.worktree import base_commit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,7 @@ def suggest(folder: Path) -> Suggestion | None:
     if git.answer("rev-parse", "--is-inside-work-tree") != "true":
         return None
     branch = _base_branch(git)
-    committed = _committed_files(git, f"refs/heads/{branch}" if branch else "HEAD")
+    committed = _committed_files(git, base_commit(git, branch) if branch else "HEAD")
     files = committed or _files_to_commit(git)
     python = PythonProject(files)
     facts, missing = facts_of(files) | python.facts(), list[str]()

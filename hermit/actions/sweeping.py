@@ -10,7 +10,7 @@ from hermit.model.branches import MARKERS, Branch, branch_of, slug_of
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, Status
-from hermit.project.own_work import OwnWork
+from hermit.project.own_work import UnlandedWork
 from hermit.project.repo import Repo, open_project
 from hermit.project.worktree import Worktree, lock_of, reconnect
 from hermit.store.survey import Survey
@@ -105,5 +105,7 @@ def _merged_tip(survey: Survey, project: Repo, entry: Entry, branch: Branch) -> 
     tip = project.commit(branch.ref)
     if not (tip and bases and project.commit(f"refs/heads/{bases[-1]}")):
         return None
-    is_needed = OwnWork(project, branch, bases[-1], tip).commits or project.checkouts_of(branch.ref)
+    is_needed = UnlandedWork(project, branch, bases[-1], tip).commits or project.checkouts_of(
+        branch.ref
+    )
     return None if is_needed else tip

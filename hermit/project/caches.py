@@ -36,4 +36,4 @@ def is_cache(git: Repo, name: str) -> bool:
 
 def is_worth_naming(name: str) -> bool:
     """Return whether someone could have meant to commit this cache."""
-    return os.path.basename(name) not in (*_FOLDERS, ".DS_Store")
+    return os.path.basename(name) not in {*_FOLDERS, ".DS_Store"} - {".tox"}

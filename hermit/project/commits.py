@@ -29,6 +29,11 @@ class Commit(NamedTuple):
     def is_merge(self) -> bool:
         return len(self.parents) > 1
 
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """What a rebase keeps: the author, the date and the message."""
+        return (*self.author.values(), self.message)
+
 
 class TreeEntry(NamedTuple):
     """A file, link or submodule in a git tree."""

@@ -5,9 +5,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hermit.model.commit_messages import merge_message
+from hermit.model.errors import Refusal
+from hermit.model.text import counted
 from hermit.model.workshop import LandingMethod
 from hermit.project.commits import Commit, write_commit
-from hermit.project.own_work import OwnWork
+from hermit.project.own_work import UnlandedWork
 from hermit.project.repo import Repo
 from hermit.project.tree_merge import merge_commits, with_ancestors
 
@@ -38,19 +40,23 @@ class _Step(NamedTuple):
 
 
 def plan_commits(
-    work: OwnWork, method: LandingMethod, cards: Sequence[CardTip], title: str
+    work: UnlandedWork, method: LandingMethod, cards: Sequence[CardTip], title: str
 ) -> list[PlannedCommit]:
     """Return the commits that add the work to its base, oldest first.
 
     `cards` are the parents that land with the card, and last the card itself. The last commit
     has the files of `work.merged`, which must have no conflict.
     """
-    card, owners = cards[-1], _owners(work, cards)
+    card, owners, upstream = cards[-1], _owners(work, cards), _upstream_commits(work)
+    if upstream and not (method is LandingMethod.MERGE and work.builds_on_base):
+        base = work.base_name
+        cause = f"its branch has {counted(len(upstream), 'commit')} of the upstream of {base}"
+        raise Refusal(f"{cause}, which must not be rewritten; first pull {base}")
     if method is LandingMethod.SQUASH:
         by_card = groupby(_replayed(work, _ends(work, owners), owners), lambda step: step.card)
         steps = [_Step(key, list(run)[-1].commit._replace(message="")) for key, run in by_card]
         return _in_a_line(work.base, steps, card)
-    foreign = _foreign_commits(work) if method is LandingMethod.MERGE else set()
+    foreign = upstream | _foreign_commits(work) if method is LandingMethod.MERGE else set()
     if _can_stay(work, method, has_foreign=bool(foreign)):
         planned = [
             PlannedCommit(commit, _messages(commit, owners[commit.id], card), exists=True)
@@ -63,7 +69,8 @@ def plan_commits(
             work.base, _replayed(work, [commits[id] for id in owners], owners), card
         )
     if method is LandingMethod.MERGE:
-        merge = Commit("merge", work.merged.tree, (work.base, planned[-1].commit.id), {}, "")
+        last = planned[-1].commit.id if planned else work.tip
+        merge = Commit("merge", work.merged.tree, (work.base, last), {}, "")
         planned.append(PlannedCommit(merge, (merge_message(card.branch, title), card.message)))
     return planned
 
@@ -86,7 +93,7 @@ def write_planned(
     return ids[planned[-1].commit.id]
 
 
-def _owners(work: OwnWork, cards: Sequence[CardTip]) -> dict[str, CardTip]:
+def _owners(work: UnlandedWork, cards: Sequence[CardTip]) -> dict[str, CardTip]:
     """Return the card of each commit, in the order in which they are replayed."""
     own = [commit.id for commit in work.commits]
     held = {
@@ -94,14 +101,13 @@ def _owners(work: OwnWork, cards: Sequence[CardTip]) -> dict[str, CardTip]:
         for card in cards
     }
     owners: dict[str, CardTip] = {}
-    for card in sorted(
-        cards, key=lambda card: len(held[card])
-    ):  # a parent has fewer than its child
+    # A parent has fewer commits than its child.
+    for card in sorted(cards, key=lambda card: len(held[card])):
         owners |= {id: card for id in own if id in held[card] and id not in owners}
     return owners
 
 
-def _ends(work: OwnWork, owners: Mapping[str, CardTip]) -> list[Commit]:
+def _ends(work: UnlandedWork, owners: Mapping[str, CardTip]) -> list[Commit]:
     """Return the commits that a squash must replay: each card's last, and those around a merge."""
     commits = {commit.id: commit for commit in work.commits}
     wanted = {card.tip for card in owners.values()}
@@ -109,7 +115,15 @@ def _ends(work: OwnWork, owners: Mapping[str, CardTip]) -> list[Commit]:
     return [commits[id] for id in owners if id in wanted]
 
 
-def _foreign_commits(work: OwnWork) -> set[str]:
+def _upstream_commits(work: UnlandedWork) -> set[str]:
+    """Return the commits that the card has merged from the base's upstream, and the base lacks."""
+    upstream = work.git.commit(f"{work.base_name}@{{upstream}}")
+    if not (common := upstream and work.git.answer("merge-base", "--all", work.tip, upstream)):
+        return set()
+    return set(work.git.text("rev-list", *common.split(), "--not", *work.shared).split())
+
+
+def _foreign_commits(work: UnlandedWork) -> set[str]:
     """Return the commits of the user's other branches that the card merged. None is rewritten."""
 
     def refs_with(commit: str) -> set[str]:
@@ -129,7 +143,7 @@ def _foreign_commits(work: OwnWork) -> set[str]:
     )
 
 
-def _can_stay(work: OwnWork, method: LandingMethod, *, has_foreign: bool) -> bool:
+def _can_stay(work: UnlandedWork, method: LandingMethod, *, has_foreign: bool) -> bool:
     """Return whether the branch's commits can land in the shape that they have.
 
     A merge that resolved a conflict does not land as a merge: `git rebase` would drop it, and put
@@ -140,13 +154,17 @@ def _can_stay(work: OwnWork, method: LandingMethod, *, has_foreign: bool) -> boo
         return work.shared == [work.base] and not merges
     if not (work.shared and work.builds_on_base):
         return False
+    if len({commit.identity for commit in work.commits}) < len(work.commits) and not has_foreign:
+        return False  # the worker has rebased a parent's commits, so they are there twice
     return has_foreign or all(
         len(merge.parents) == 2 and merge_commits(work.git, *merge.parents) == (merge.tree, {})
         for merge in merges
     )
 
 
-def _replayed(work: OwnWork, commits: list[Commit], owners: Mapping[str, CardTip]) -> list[_Step]:
+def _replayed(
+    work: UnlandedWork, commits: list[Commit], owners: Mapping[str, CardTip]
+) -> list[_Step]:
     """Apply each commit to the base in turn. The last step has the files of the whole merge.
 
     A commit that conflicts is put off. The merge commit that resolved the conflict applies it, as

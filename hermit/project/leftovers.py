@@ -31,6 +31,7 @@ class Notes:
     # While a reviewer or a check runs, the commit to return to if their supervisor is killed.
     return_to: str | None = None
     conflicts: list[str] = field(default_factory=list)  # files that Hermit's merges marked
+    as_merged: dict[str, str] = field(default_factory=dict)  # stamps of the open conflict's files
     # Commits of work that has not passed its check. The next commit takes each one's place.
     drafts: list[str] = field(default_factory=list)
 

@@ -62,6 +62,7 @@ def open_conflict(tree: Worktree, name: str, commit: str, reused: list[str]) -> 
     """Leave a merge half done, for a worker to finish."""
     files = _merge_branch(tree, name, commit, reused)
     tree.notes.conflicts = sorted({*tree.notes.conflicts, *files})
+    tree.notes.as_merged = {file: leftovers.stamp_of(tree.git.top / file) for file in files}
     tree.write_notes()
     return Conflict(name, files) if files else None
 
@@ -71,6 +72,13 @@ def files_with_markers(tree: Worktree) -> list[str]:
     return [
         name for name, path in paths.items() if path.is_file() and _MARKER.search(path.read_bytes())
     ]
+
+
+def untouched_conflicts(tree: Worktree) -> list[str]:
+    """Return the conflicting files that are as git left them. Binary ones show no markers."""
+    stamps = tree.notes.as_merged
+    names = unmerged_files(tree.git) if stamps else []
+    return [name for name in names if leftovers.stamp_of(tree.git.top / name) == stamps.get(name)]
 
 
 def _merge_branch(tree: Worktree, name: str, commit: str, reused: list[str]) -> list[str]:

@@ -4,8 +4,9 @@ Git's own `rerere` is not used, since its cache would switch it on for the user'
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from typing import NamedTuple
 
 from hermit.project.commits import Commit, TreeEntry, entry_in, tree_with
 from hermit.project.line_merge import merge_lines
@@ -18,6 +19,14 @@ _CONFLICT = re.compile(
 )
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+
+
+class _Conflict(NamedTuple):
+    """A conflict in one file, in a form that does not depend on which side is merged into which."""
+
+    name: str
+    ref: str  # where its resolution is kept
+    text: bytes  # with the markers, if it has any
 
 
 def merge_alone(git: Repo, merge: Commit) -> str:
@@ -56,20 +65,39 @@ def _lines_of(first: bytes, count: bytes) -> slice:
     return slice(start, start + length)
 
 
-def remember(git: Repo, commits: Iterable[Commit]) -> None:
-    """Keep the resolutions in these commits, for any card that meets the same conflicts."""
+def remember(git: Repo, commits: Iterable[Commit], tip: str) -> None:
+    """Keep the resolutions in these commits, for any card that meets the same conflicts.
+
+    One that a later commit up to `tip` has changed was not the last word, and is not kept.
+    """
     orders = {}
+    for conflict, marked, merge in _conflicts_in(git, commits):
+        after, final = entry_in(git, merge.tree, conflict.name), entry_in(git, tip, conflict.name)
+        is_last_word = _resolution(git, marked, after) == _resolution(git, marked, final)
+        is_unfit = after and (not after.is_file or _CONFLICT.search(_text(git, after)))
+        if is_unfit or not is_last_word:
+            continue
+        rows = [f"100644 blob {_store(git, conflict.text)}\tbefore\n"]
+        rows += [f"{after.mode} blob {after.id}\tafter\n"] if after else []
+        orders[conflict.ref] = git.text("mktree", data="".join(rows).encode())
+    git.update_refs("".join(f"update {ref} {tree}\n" for ref, tree in orders.items()))
+
+
+def forget(git: Repo, commits: Iterable[Commit]) -> None:
+    """Drop what is remembered for the conflicts that these commits resolve."""
+    refs = {conflict.ref for conflict, _, _ in _conflicts_in(git, commits)}
+    git.update_refs("".join(f"delete {ref}\n" for ref in refs))
+
+
+def _conflicts_in(
+    git: Repo, commits: Iterable[Commit]
+) -> Iterator[tuple[_Conflict, TreeEntry | None, Commit]]:
+    """Yield each conflict of these merges, with its file as git leaves it and its merge."""
     for merge in (commit for commit in commits if len(commit.parents) == 2):
         automatic = merge_commits(git, *merge.parents)
         for name, versions in automatic.conflicts.items():
-            ref, before = _identify(git, automatic.tree, name, versions)
-            after = entry_in(git, merge.tree, name)
-            if after and not (after.is_file and not _CONFLICT.search(_text(git, after))):
-                continue
-            rows = [f"100644 blob {_store(git, before)}\tbefore\n"]
-            rows += [f"{after.mode} blob {after.id}\tafter\n"] if after else []
-            orders[ref] = git.text("mktree", data="".join(rows).encode())
-    git.update_refs("".join(f"update {ref} {tree}\n" for ref, tree in orders.items()))
+            conflict = _identify(git, automatic.tree, name, versions)
+            yield conflict, entry_in(git, automatic.tree, name), merge
 
 
 def recall(git: Repo, ours: str, theirs: str) -> dict[str, TreeEntry | None]:
@@ -82,7 +110,7 @@ def recall(git: Repo, ours: str, theirs: str) -> dict[str, TreeEntry | None]:
         return {}
     automatic, resolved = merge_commits(git, ours, theirs), dict[str, TreeEntry | None]()
     for name, versions in automatic.conflicts.items():
-        ref, now = _identify(git, automatic.tree, name, versions)
+        _, ref, now = _identify(git, automatic.tree, name, versions)
         if ref not in known:
             continue
         before, after = _text(git, entry_in(git, ref, "before")), entry_in(git, ref, "after")
@@ -93,8 +121,7 @@ def recall(git: Repo, ours: str, theirs: str) -> dict[str, TreeEntry | None]:
     return resolved
 
 
-def _identify(git: Repo, tree: str, name: str, versions: list[TreeEntry]) -> tuple[str, bytes]:
-    """Return a conflict's ref and its text. Neither depends on which side is merged into which."""
+def _identify(git: Repo, tree: str, name: str, versions: list[TreeEntry]) -> _Conflict:
     text = _text(git, entry_in(git, tree, name))
     sides = [sorted(each) for each in _CONFLICT.findall(text)]
     conflict = (name, sides) if sides else (name, sorted(versions))
@@ -103,7 +130,7 @@ def _identify(git: Repo, tree: str, name: str, versions: list[TreeEntry]) -> tup
     def unlabelled(found: re.Match[bytes]) -> bytes:
         return b"<<<<<<< one\n%s=======\n%s>>>>>>> other\n" % tuple(sorted(found.groups()))
 
-    return ref, _CONFLICT.sub(unlabelled, text) if sides else b""
+    return _Conflict(name, ref, _CONFLICT.sub(unlabelled, text) if sides else b"")
 
 
 def _text(git: Repo, entry: TreeEntry | None) -> bytes:

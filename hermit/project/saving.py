@@ -11,9 +11,11 @@ from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
 from hermit.project import leftovers, merging, revisions
 from hermit.project.commits import write_commit
+from hermit.project.own_work import UnlandedWork, record_taken
+from hermit.project.private_git import PrivateGit
 from hermit.project.repo import Repo, listing
 from hermit.project.screening import Screen
-from hermit.project.tidying import tidy
+from hermit.project.tidying import tidy, with_rebased_parents
 from hermit.project.worktree import Worktree, find_tip
 
 
@@ -43,7 +45,7 @@ def save(
     if tip != git.commit(branch.marker):
         # The operator may commit a large file on purpose.
         screen = Screen(secrets, tree.notes.copied, limits_size=as_draft)
-        tip = tidy(git, branch, tip, drafts, message, screen)
+        tip = with_rebased_parents(git, branch, tidy(git, branch, tip, drafts, message, screen))
     git.update_refs("".join(f"update {branch.records}/drafts/{id} {id}\n" for id in drafts))
     _put_on_branch(tree, branch, tip)
     if git.tree(tip) != content:  # what was taken out of its commits stays in the worktree
@@ -54,7 +56,9 @@ def save(
     return files
 
 
-def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:
+def latest_tip(
+    project: Repo, branch: Branch, folder: Path, secrets: Redactor, base: str
+) -> str | None:
     """Commit what was changed by hand in the worktree, and return the branch's tip. Hold its lock.
 
     An approved branch is refused if it has changed since, and nothing is committed on it. If it has
@@ -66,18 +70,27 @@ def latest_tip(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -
     if tree:
         if merging.unmerged_files(tree.git) or merging.files_with_markers(tree):
             raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
+        PrivateGit(tree.git_folder).carry_back()  # what a killed supervisor left
         recover(tree, branch, secrets)
+        tip = find_tip(project, branch) or tip
     if branch.approved:
         revision = _revision(project, tip, tree, secrets)
         if branch.landed and revisions.changes_since(project, branch.approved, revision):
             return None
         revisions.require_approved(project, branch, revision)
+    record_new_base_commits(project, branch, base, tip)
     if tree:
         message = f"Keep what was changed by hand in the worktree of {branch.name}"
         save(tree, branch, message, secrets)
         tip = project.text("rev-parse", "--verify", branch.ref)
         revisions.require_approved(project, branch, tip)  # a file may have been written just now
     return tip
+
+
+def record_new_base_commits(project: Repo, branch: Branch, base: str, tip: str) -> None:
+    """Record what a worker or the operator has merged of the base since the branch's last save."""
+    if tip != project.commit(branch.marker) and project.commit(base):
+        record_taken(project, branch, UnlandedWork(project, branch, base, tip).newly_taken)
 
 
 def current_revision(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:

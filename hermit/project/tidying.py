@@ -8,9 +8,11 @@ from collections.abc import Collection
 from hermit.model.branches import Branch
 from hermit.model.commit_messages import is_merge_message, merge_message
 from hermit.project.commits import Commit, read_commits, tree_with, write_commit
+from hermit.project.own_work import parent_tips
 from hermit.project.repo import Repo
 from hermit.project.resolutions import merge_alone
 from hermit.project.screening import Screen
+from hermit.project.tree_merge import with_ancestors
 
 
 def tidy(
@@ -43,6 +45,20 @@ def tidy(
             new = new._replace(id=write_commit(git, new.tree, new.parents, new.message, new.author))
         rewritten[old.id] = new
     return rewritten[tip].id if tip in rewritten else tip
+
+
+def with_rebased_parents(git: Repo, branch: Branch, tip: str) -> str:
+    """Return a tip that has the parent cards as ancestors again, after a rebase has copied them.
+
+    Otherwise they would be merged in a second time, which undoes what the card changed in them.
+    """
+    lost = [each for each in parent_tips(git, branch) if not git.contains(tip, each)]
+    rebased = []
+    for parent in (each for each in lost if git.contains(branch.marker, each)):
+        copies = {commit.identity for commit in read_commits(git, tip, "--not", parent)}
+        originals = read_commits(git, "--no-merges", parent, "--not", tip)
+        rebased += [parent] if all(commit.identity in copies for commit in originals) else []
+    return with_ancestors(git, git.tree(tip), [tip, *rebased]) if rebased else tip
 
 
 def _split(git: Repo, merge: Commit, message: str, screen: Screen) -> Commit:

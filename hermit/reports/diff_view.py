@@ -10,7 +10,7 @@ from hermit.model.events import Stage
 from hermit.model.session import Session
 from hermit.model.text import printable
 from hermit.project import differences
-from hermit.project.own_work import OwnWork
+from hermit.project.own_work import UnlandedWork
 from hermit.project.revisions import commit_of, files_of
 from hermit.project.worktree import Worktree
 from hermit.reports.terminal import Terminal
@@ -81,7 +81,7 @@ def _of_branch(survey: Survey, entry: Entry, sessions: list[Session]) -> Diff:
         old, new = recorded[-1]
     elif revision := current_revision_of(survey.home, project, entry, secrets):
         found.commit = revision
-        old, new = OwnWork(project, branch, base, commit_of(revision)).fork, files_of(revision)
+        old, new = UnlandedWork(project, branch, base, commit_of(revision)).fork, files_of(revision)
     else:
         raise Refusal(
             f"{project.top} has no branch {branch.name}; see `hermit card.runs {entry.id}`"

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hermit.model.branches import WorktreeOrders
+from hermit.model.branches import Branch, WorktreeOrders
 from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
 from hermit.project import merging, own_work, saving
 from hermit.project.leftovers import adds_secret
 from hermit.project.merging import Conflict
-from hermit.project.own_work import OwnWork
+from hermit.project.own_work import UnlandedWork
 from hermit.project.repo import Repo
+from hermit.project.tree_merge import with_ancestors
 from hermit.project.worktree import Worktree, lock_of
 from hermit.supervisor.room import Room
 from hermit.supervisor.worktree_steps import holding
@@ -27,17 +28,19 @@ def tips_to_merge(orders: WorktreeOrders, room: Room, secrets: Redactor) -> dict
     for parent in orders.parents:
         folder = Path(orders.folder).with_name(parent.slug)
         with holding(lock_of(folder), room):
-            tip = saving.latest_tip(project, parent, folder, secrets)
+            tip = saving.latest_tip(project, parent, folder, secrets, orders.base)
+            theirs = UnlandedWork(project, parent, orders.base, tip) if tip else None
+            if theirs and theirs.commits:  # under the lock, so that the parent's landing finds it
+                tips[parent.name] = _replacing_earlier_tips(project, branch, parent, theirs.tip)
+                own_work.record_parent(project, branch, parent, theirs.tip)
+                shared += theirs.shared
         if tip is None and not parent.landed:
             cause = f"its parent's branch {parent.name} is gone from {orders.project}"
             raise Refusal(f"{cause}; run that card again, or unlink it")
-        if tip and (theirs := OwnWork(project, parent, orders.base, tip)).commits:
-            tips[parent.name] = tip
-            shared += theirs.shared
-        else:
+        if parent.name not in tips:
             needs_base |= not (tip and project.contains(branch.ref, tip))
     own_work.inherit_records(project, branch, orders.parents)
-    work = OwnWork(project, branch, orders.base)
+    work = UnlandedWork(project, branch, orders.base)
     base = own_work.base_accounting_for(project, work.base, orders.base, [*work.shared, *shared])
     if not needs_base and base == work.base:
         return tips
@@ -45,11 +48,26 @@ def tips_to_merge(orders: WorktreeOrders, room: Room, secrets: Redactor) -> dict
     return {orders.base: base} | tips
 
 
+def _replacing_earlier_tips(project: Repo, branch: Branch, parent: Branch, tip: str) -> str:
+    """Return a commit whose merge gives the branch the parent's work as it is now.
+
+    If the parent was amended or rebased after the branch got it, a plain merge would keep both.
+    """
+    earlier = own_work.parent_tips(project, branch, parent.slug)
+    replaced = [old for old in earlier if not project.contains(tip, old)]
+    if project.contains(branch.ref, tip):
+        return tip
+    replaced = [old for old in replaced if project.contains(branch.ref, old)]
+    return with_ancestors(project, project.tree(tip), [tip, *replaced]) if replaced else tip
+
+
 class BranchMerges:
     """Merges tips into a worktree. Git holds one merge at a time, so conflicts come one by one."""
 
-    def __init__(self, tree: Worktree, tips: dict[str, str], remark: Callable[[str], None]) -> None:
-        self._tree, self._tips, self._remark = tree, tips, remark
+    def __init__(
+        self, tree: Worktree, branch: Branch, tips: dict[str, str], remark: Callable[[str], None]
+    ) -> None:
+        self._tree, self._branch, self._tips, self._remark = tree, branch, tips, remark
         self.handed_over: set[str] = set()  # the branches whose conflicts the worker was given
 
     def merge_cleanly(self) -> list[Conflict]:
@@ -58,6 +76,7 @@ class BranchMerges:
         conflicts = merging.merge_cleanly(self._tree, tips, reused)
         if len(conflicts) < len(tips):
             self._tree.notes.prepared = None  # they may bring dependencies
+            self._tree.git.run("update-ref", self._branch.marker, "HEAD")
         self._remark_reused(reused)
         return conflicts
 

@@ -11,7 +11,9 @@ from hermit.model.events import Kind
 from hermit.model.launch import Launch
 from hermit.model.session import Ending
 from hermit.model.text import one_line
+from hermit.project.differences import changes_between
 from hermit.project.hooks import COMMIT_MSG, PRE_COMMIT, find_hooks
+from hermit.project.nested import STAY_OUT
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree
 from hermit.supervisor.checks import run_check
@@ -32,14 +34,22 @@ class CommitHooks:
     def check_files(self, since: str, names: Sequence[str]) -> tuple[Ending | None, list[str]]:
         """Run `pre-commit` on the work since a commit, which is in the files `names`.
 
-        Returns how it failed, if it did, and those of the files that it changed.
+        Returns how it failed, if it did, and the files that it changed. As in a developer's commit,
+        a change to another file counts only if the hook stages it or fails.
         """
         if PRE_COMMIT not in self._hooks:
             return None, []
-        before = [_digest(self._tree.git.top / name) for name in names]
+        git = self._tree.git
+        before = {name: _digest(git.top / name) for name in (*names, *self._unstaged())}
+        index = git.text("write-tree")
         failure = self._run(since, PRE_COMMIT)
-        after = (_digest(self._tree.git.top / name) for name in names)
-        return failure, [n for n, old, new in zip(names, before, after, strict=True) if old != new]
+        watched = dict.fromkeys((*names, *(self._unstaged() if failure else ())))
+        changed = [name for name in watched if before.get(name, b"") != _digest(git.top / name)]
+        staged = changes_between(git, index, git.text("write-tree")).names
+        return failure, list(dict.fromkeys((*changed, *staged)))
+
+    def _unstaged(self) -> list[str]:
+        return self._tree.git.names("diff", "--name-only", "-z", "--no-renames", STAY_OUT)
 
     def choose_message(self, since: str, messages: Iterable[str]) -> str | Ending:
         """Return the first message that `commit-msg` accepts, as it leaves it, or else why not."""

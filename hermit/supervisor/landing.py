@@ -11,9 +11,10 @@ from hermit.model.redaction import Redactor
 from hermit.model.session import Ending
 from hermit.model.text import one_line
 from hermit.model.workshop import LandingMethod
-from hermit.project import differences, hooks, leftovers, nested, revisions, saving
+from hermit.project import differences, hooks, leftovers, nested, resolutions, revisions, saving
 from hermit.project.advancing import advance, finish_advance
 from hermit.project.commits import signs_commits
+from hermit.project.furnishing import manifests_among
 from hermit.project.landing_commits import (
     CardTip,
     Messages,
@@ -22,7 +23,7 @@ from hermit.project.landing_commits import (
     write_planned,
 )
 from hermit.project.merging import Conflict
-from hermit.project.own_work import OwnWork, inherit_records
+from hermit.project.own_work import UnlandedWork, inherit_records
 from hermit.project.repo import ORIGIN, Repo
 from hermit.project.screening import Screen
 from hermit.project.worktree import Worktree, behind_upstream, find_tip
@@ -53,6 +54,8 @@ class Landing:
         self._folder = Path(orders.folder).with_name(".landing")
         self._secrets = Redactor(launch.secrets, for_code=True)
         self._chosen: dict[Messages, str] = {}  # the messages as the project's hook accepted them
+        self._cards: list[CardTip] = []  # the parents that land with it, and last the card itself
+        self._lock = -1  # the descriptor of the project's landing lock, while that is held
 
     def land(self) -> Ending:
         # In the project, so that it also holds between two homes.
@@ -80,13 +83,15 @@ class Landing:
 
     def _tip(self) -> str:
         orders, project = self._orders, self._project
-        if tip := saving.latest_tip(project, orders.branch, Path(orders.folder), self._secrets):
+        if tip := saving.latest_tip(
+            project, orders.branch, Path(orders.folder), self._secrets, orders.base
+        ):
             inherit_records(project, orders.branch, orders.parents)
             return tip
         raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
 
-    def _work_of(self, branch: Branch, tip: str) -> OwnWork:
-        return OwnWork(self._project, branch, self._orders.base, tip)
+    def _work_of(self, branch: Branch, tip: str) -> UnlandedWork:
+        return UnlandedWork(self._project, branch, self._orders.base, tip)
 
     def _parents_to_carry(self, tip: str) -> list[CardTip]:
         """Return the parents whose work lands with this card. Each must be in its branch whole."""
@@ -112,7 +117,7 @@ class Landing:
         revisions.require_approved(self._project, parent, tip)
         return True
 
-    def _try(self, work: OwnWork) -> Ending | None:
+    def _try(self, work: UnlandedWork) -> Ending | None:
         """Land the work, or return why not. Returns None if the base moved meanwhile."""
         base, project = self._orders.base, self._project
         if work.commits:
@@ -121,7 +126,7 @@ class Landing:
             return Ending(Kind.CONFLICT, str(Conflict(f"into {base}", list(work.merged.conflicts))))
         changed = self._changed(work.base, work.merged.tree)
         if not changed:
-            project.update_refs(work.landing_records())
+            project.update_refs(work.landing_records(self._slugs))
             return self._landed(work, f"{base} has all of it already")
         if records := list(filter(self._is_record, changed)):
             raise Refusal(f"its branch changes the home's own {records[0]}; revert that there")
@@ -143,12 +148,15 @@ class Landing:
     def _is_record(self, name: str) -> bool:
         return name.startswith(self._orders.records)
 
-    def _worktrees(self) -> list[Path]:
-        """Return the folders of the card and of the parents that land with it."""
-        folder = Path(self._orders.folder)
-        return [folder.with_name(card.branch.rpartition("/")[2]) for card in reversed(self._cards)]
+    @property
+    def _slugs(self) -> list[str]:
+        """The short names of the card and of the parents that land with it."""
+        return [card.branch.rpartition("/")[2] for card in reversed(self._cards)]
 
-    def _plan(self, work: OwnWork) -> list[PlannedCommit]:
+    def _worktrees(self) -> list[Path]:
+        return [Path(self._orders.folder).with_name(slug) for slug in self._slugs]
+
+    def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
         return plan_commits(work, self._orders.landing, self._cards, self._orders.title)
 
     def _require_no_secret(self, planned: list[PlannedCommit]) -> None:
@@ -170,17 +178,23 @@ class Landing:
             self._project, planned, self._chosen, sign=signs_commits(self._project)
         )
 
-    def _check(self, work: OwnWork, planned: list[PlannedCommit], commit: str) -> Ending | None:
+    def _check(
+        self, work: UnlandedWork, planned: list[PlannedCommit], commit: str
+    ) -> Ending | None:
         """Run `setup`, the hooks and `verify` on the commit, in a fresh worktree."""
         launch, room, orders = self._launch, self._room, self._orders
         verify = launch.session.verify
-        if not (verify or (orders.hooks and hooks.find_hooks(self._project, self._project.top))):
+        has_hooks = orders.hooks and hooks.find_hooks(self._project, self._project.top)
+        if not (verify or orders.setup or has_hooks):
             return None
         remove_folder(self._folder)  # left by a landing that was killed
         tree = Worktree.make(self._project, self._folder, "--detach", commit)
         try:
             enter(room, tree, orders)
             failure = furnish(launch, room, tree, orders, self._remark)
+            setup_failed = failure and failure.outcome is Kind.SPAWN_FAILED
+            if failure and setup_failed and manifests_among(work.files, orders.setup):
+                return failure._replace(outcome=Kind.VERIFY_FAILED)  # so its worker mends it
             failure = failure or self._run_hooks(tree, work, planned)
             if failure or not verify:
                 return failure
@@ -189,7 +203,7 @@ class Landing:
             tree.remove()
 
     def _run_hooks(
-        self, tree: Worktree, work: OwnWork, planned: list[PlannedCommit]
+        self, tree: Worktree, work: UnlandedWork, planned: list[PlannedCommit]
     ) -> Ending | None:
         commit_hooks = CommitHooks(self._launch, self._room, tree, self._orders)
         names = self._changed(work.base, work.merged.tree)
@@ -206,7 +220,7 @@ class Landing:
             self._chosen[messages] = chosen
         return None
 
-    def _advance(self, work: OwnWork, commit: str) -> Ending | None:
+    def _advance(self, work: UnlandedWork, commit: str) -> Ending | None:
         # The home may share this branch, and must not commit to it half-way through.
         with holding(Path(self._launch.private) / "lock", self._room):
             if stop := self._room.stop_asked():
@@ -218,7 +232,13 @@ class Landing:
                     return None
                 commit = self._write(self._plan(now))
             try:
-                advance(self._project, self._target, commit, now.landing_records(), self._lock)
+                advance(
+                    self._project,
+                    self._target,
+                    commit,
+                    now.landing_records(self._slugs),
+                    self._lock,
+                )
             except Refusal:
                 if self._project.commit(self._target) != now.base:
                     return None
@@ -226,7 +246,7 @@ class Landing:
         self._room.desk.update(fork=now.base, landed_as=commit)
         return self._landed(work, f"{self._how} as {commit[:12]}")
 
-    def _landed(self, work: OwnWork, summary: str) -> Ending:
+    def _landed(self, work: UnlandedWork, summary: str) -> Ending:
         """Record the landing, with the cards that it carried and the files that stayed behind."""
         project, behind = self._project, []
         listed = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/hermit")
@@ -241,6 +261,11 @@ class Landing:
             if tree := Worktree.find(project, folder):
                 behind += left_behind(tree, leftovers.sort(tree.git, tree.notes, self._secrets))
         list_not_kept(self._room, behind)
+        resolutions.remember(project, work.commits, work.tip)
+        for parent in self._orders.parents:
+            if parent.landed_as and not project.contains(self._target, parent.landed_as):
+                lost = f"{self._orders.base} no longer has the commit as which {parent.card} landed"
+                self._remark(f"{lost}; if you took that back, its work has not landed with this")
         if lag := behind_upstream(project, self._orders.base):
             self._remark(lag)
         self._room.desk.update(summary=summary, carried=carried)

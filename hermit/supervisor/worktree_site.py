@@ -18,7 +18,7 @@ from hermit.model.workshop import LandingMethod
 from hermit.project import differences, merging, own_work, resolutions, saving
 from hermit.project.furnishing import manifests_among
 from hermit.project.merging import Conflict
-from hermit.project.own_work import OwnWork
+from hermit.project.own_work import UnlandedWork
 from hermit.project.private_git import PrivateGit
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree, behind_upstream, claim_branch
@@ -38,7 +38,8 @@ from hermit.supervisor.worktree_steps import (
 _LONGEST_PATCH = 40_000
 _RESOLVE = (
     "A merge is open in your directory: {conflict}. Resolve it, keeping what both sides meant, "
-    "and do not abort it. Hermit commits the result when you complete."
+    "and do not abort it. Where a file has no markers, choose with `git add` or `git rm`. "
+    "Hermit commits the result when you complete."
 )
 
 
@@ -103,13 +104,15 @@ class WorktreeSite(Site):
         tips = {}
         if self._launch.session.stage is Stage.WORK:
             remarks += filter(None, [behind_upstream(self._project, orders.base)])
+            if self._launch.session.sent_back:  # its resolutions may be why
+                resolutions.forget(self._project, self._work().commits)
             tips = tips_to_merge(orders, self._room, self._secrets)
-        self._merges = BranchMerges(self._tree, tips, self.remark)
+        self._merges = BranchMerges(self._tree, orders.branch, tips, self.remark)
         for remark in remarks:
             self.remark(remark)
 
-    def _work(self) -> OwnWork:
-        return OwnWork(self._project, self._orders.branch, self._orders.base)
+    def _work(self) -> UnlandedWork:
+        return UnlandedWork(self._project, self._orders.branch, self._orders.base)
 
     def _show(self, conflicts: list[Conflict]) -> None:
         """Tell a worker that only reads what could not be merged, and a reviewer the diff."""
@@ -147,6 +150,9 @@ class WorktreeSite(Site):
                 return Ending(
                     Kind.VERIFY_FAILED, f"conflict markers are left in {', '.join(marked)}"
                 )
+            if left := merging.untouched_conflicts(self._tree):
+                fix = "change the file, or choose its version with `git add` or `git rm`"
+                return Ending(Kind.VERIFY_FAILED, f"{', '.join(left)} is still in conflict; {fix}")
             if held := self._merges.resolved_with_secrets(
                 self._orders.branch.marker, self._secrets
             ):
@@ -199,15 +205,14 @@ class WorktreeSite(Site):
         for _ in range(2):
             with self._tree.making():
                 failure, mended = hooks.check_files(work.fork, work.files)
-            if failure or mended:  # what it refused must not land in an earlier commit either
-                self._tree.set_drafts(self._new_commits())
             if not mended:
                 break
             self.remark(f"the project's pre-commit hook changed {', '.join(mended[:10])}")
             for name in mended:
                 self._tree.notes.made.pop(name, None)
             self._save()
-        if failure:
+        if failure:  # what it refused must not land in an earlier commit either
+            self._tree.set_drafts(self._new_commits())
             return failure
         messages = [self._card_message()]
         if self._orders.landing is not LandingMethod.SQUASH:
@@ -252,7 +257,8 @@ class WorktreeSite(Site):
         self._room.desk.update(fork=work.fork)
         if self._has_passed and not self._orders.reads_only:
             self._tree.set_drafts([])
-            resolutions.remember(project, work.commits)
+            if not self._orders.is_reviewed:  # or else its landing does, once it is approved
+                resolutions.remember(project, work.commits, work.tip)
 
     def _require_whole(self) -> None:
         if Worktree.find(self._project, self._tree.git.top) is None:
@@ -261,7 +267,10 @@ class WorktreeSite(Site):
 
     def _save(self, *, as_draft: bool = True) -> None:
         tree, message = self._tree, self._message()
-        files = saving.save(tree, self._orders.branch, message, self._secrets, as_draft=as_draft)
+        branch = self._orders.branch
+        if tip := self._project.commit(branch.ref):
+            saving.record_new_base_commits(self._project, branch, self._orders.base, tip)
+        files = saving.save(tree, branch, message, self._secrets, as_draft=as_draft)
         list_not_kept(self._room, left_behind(tree, files))
         if files.caches:
             names = head(", ".join(files.caches), 300)

@@ -11,6 +11,7 @@ from hermit.model.commit_messages import commit_message
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind, Stage, Status
 from hermit.model.redaction import Redactor
+from hermit.model.session import Session
 from hermit.model.text import one_line
 from hermit.model.workshop import LandingMethod
 from hermit.project.repo import Repo, open_project
@@ -57,7 +58,8 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
             return branch
         folder = str(worktree_of(survey.home, card))
         message = commit_message(_subject(survey, card), *_said_of_work(survey, card), folder)
-        return replace(branch, message=message)
+        landing = last_landing(survey, card)
+        return replace(branch, message=message, landed_as=landing.landed_as if landing else None)
 
     return WorktreeOrders(
         project=str(project.top),
@@ -69,6 +71,7 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         given_message=given,
         summaries=summaries,
         landing=workshop.landing or LandingMethod.MERGE,
+        is_reviewed=bool(entry.card.review or board.reviewer(entry.card)),
         hooks=workshop.hooks is not False,
         parents=() if stage is Stage.REVIEW else tuple(map(described, finished)),
         merge_base=entry.tally.landing_failed and stage is Stage.WORK,
@@ -78,6 +81,14 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
         unlanded=tuple(map(branch_of, unlanded)),
         records=records_in(survey.home, project),
     )
+
+
+def last_landing(survey: Survey, entry: Entry) -> Session | None:
+    """Return the session in which a card has landed by itself, if it has."""
+    last = next((each for each in reversed(entry.card.log) if each.event is Kind.LANDED), None)
+    if not (entry.tally.landed and last and last.session):
+        return None
+    return survey.ended_session(last.session)
 
 
 def _subject(survey: Survey, entry: Entry) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.projects.project import COMPLETE, Project, brief_of, last_run
+from tests.rig import run_here
 
 WT = {"workspace": "worktree"}
 METHODS = ["merge", "squash", "rebase"]
@@ -247,3 +248,120 @@ def test_cards_use_the_live_branch_after_origin_renamed_its_default(home, user, 
     behind = ["master is 1 commit behind origin/main"] * follows
     assert home.json("card.runs", "job")[0]["remarks"] == behind
     assert all(remark in said for remark in behind)
+
+
+@pytest.mark.parametrize("first", ["parent", "child"])
+def test_what_a_reworked_parent_has_amended_away_does_not_land_with_its_child(home, project, first):
+    amend = "git mv old new; git commit -q --amend --no-edit"
+    home.card("parent", run=f"if test -f old; then {amend}; else touch old; fi", **WT)
+    home.card("child", run="touch c", parents=["parent"], **WT)
+    home.until_idle()
+    home.run("card.reject", "parent", "--reason", "no")
+    home.until_idle()
+    if first == "parent":
+        home.run("card.land", "parent")
+    else:
+        home.run("card.reject", "child", "--reason", "take the new parent")
+        home.until_idle()
+    home.run("card.land", "child")
+    assert project.files_on("main") == {"a.txt", "b.txt", "new", "c"}
+
+
+@pytest.mark.parametrize("review", [True, False])
+def test_a_resolution_that_was_rejected_is_not_used_again(home, project, review):
+    wrong, right = "git checkout --ours a.txt", "sed -i '1c both' a.txt"
+    home.script_profile("bot", f"if grep '^<' a.txt; then {wrong}; else {right}; fi; {COMPLETE}")
+    parents = rivals(home, project, "one", "two")
+    home.card("first", assignee="bot", parents=parents, review=review, **WT)
+    home.until_idle()
+    home.run("card.reject", "first", "--reason", "keep both")
+    home.until_idle()
+    home.card("second", run="true", parents=parents, **WT)
+    home.until_idle()
+    assert home.outcomes("second") == ["conflict"]
+
+
+@pytest.mark.parametrize("other", ["printf '\\0two' > a.txt", "rm a.txt"])
+def test_a_conflict_without_markers_must_be_resolved_too(home, project, other):
+    home.card("one", run="printf '\\0one' > a.txt", **WT)
+    home.card("two", run=other, **WT)
+    home.script_profile("bot", f"test -f seen && git add a.txt; touch seen; {COMPLETE}")
+    home.card("child", assignee="bot", parents=["one", "two"], **WT)
+    home.until_idle()
+    assert home.outcomes("child") == ["verify_failed", "completed"]
+    assert "a.txt is still in conflict" in home.json("card.runs", "child")[0]["error"]
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_child_may_rebase_itself_with_its_parents_commits(home, project, method):
+    home.card("parent", run="touch p scratch", review=True, **WT)
+    home.until_idle()
+    project.commit({"c.txt": "c"})
+    project.git("tag", "start")
+    home.run("card.approve", "parent")
+    work = "git rm -q scratch; git commit -qm child; git rebase -q main"
+    home.card("child", run=work, parents=["parent"], landing=method, **WT)
+    home.until_idle()
+    home.run("card.land", "child")
+    assert project.files_on("main") == {"a.txt", "b.txt", "c.txt", "p"}
+    assert project.subjects("start..main")[:2] == ["parent", "child"]
+    assert home.events("parent")[-1] == "landed"
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_commit_that_was_merged_in_and_then_removed_stays_removed(home, project, by_hand):
+    in_checkout = f"git -C {project.root} -c user.name=u -c user.email=u@example.invalid"
+    leak = f"touch {project.root}/leak; {in_checkout} add leak; {in_checkout} commit -qm leak"
+    merge = f"git merge -q --no-edit main; {in_checkout} reset -q --hard HEAD~"
+    work = "touch x; git add x; git commit -qm x"
+    home.card("job", run=work if by_hand else f"{work}; {leak}; {merge}", review=True, **WT)
+    home.until_idle()
+    if by_hand:
+        project.commit({"leak": ""})
+        project.git("merge", "-q", "--no-edit", "main", at=project.worktrees()[0])
+        project.git("reset", "-q", "--hard", "HEAD~")
+    assert home.json("card.diff", "job")["created"] == ["x"]
+    home.run("card.land", "job")
+    assert project.files_on("main") == {"a.txt", "b.txt", "x"}
+
+
+def test_commits_of_the_upstream_are_never_rewritten(home, project):
+    project.git("switch", "-qc", "upstream")
+    project.commit({"theirs": "x"})
+    project.git("switch", "-q", "main")
+    project.git("branch", "-u", "upstream")
+    home.card("job", run="git merge -q upstream; touch x", landing="squash", **WT)
+    home.until_idle()
+    assert "1 commit of the upstream of main" in home.refusal("card.land", "job")
+    project.git("merge", "-q", "upstream")
+    home.run("card.land", "job")
+    assert project.subjects("upstream..main") == ["job"]
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_landing_that_a_reset_took_back_can_be_made_again(home, project, method):
+    home.card("parent", run="touch p", landing=method, **WT)
+    home.card("child", run="touch c", parents=["parent"], **WT)
+    home.until_idle()
+    home.run("card.land", "parent")
+    project.git("reset", "-q", "--hard", "HEAD~")
+    assert "no longer has the commit as which parent landed" in home.run("card.land", "child")
+    home.run("card.land", "parent")
+    assert project.files_on("main") == {"a.txt", "b.txt", "p", "c"}
+
+
+def test_a_diff_has_no_markers_after_conflicting_parents_have_landed(home, project):
+    home.script_profile("bot", f"{RESOLVE}; touch c; {COMPLETE}")
+    home.card("child", assignee="bot", parents=rivals(home, project, "one", "two"), **WT)
+    home.until_idle()
+    home.run("card.land", "one")
+    project.git("merge", "-q", "--no-edit", "-X", "theirs", "hermit/two")
+    assert "<<<<" not in home.json("card.diff", "child")["diff"]
+
+
+def test_hatch_works_where_the_default_branch_is_only_on_origin(user):
+    origin = Project(user / "origin")
+    origin.git("branch", "feature")
+    origin.git("clone", "-q", "-b", "feature", ".", user / "clone")
+    made = run_here("hatch", "--path", user / "clone", "--yes")
+    assert (made.status, made.err) == (0, "")

@@ -125,3 +125,14 @@ def test_doctor_says_beforehand_what_would_keep_a_card_from_landing(home, projec
     assert by_check["hooks"]["level"] == "fault" and "no-such-linter" in by_check["hooks"]["output"]
     assert by_check["base"]["message"].startswith("main is 1 commit behind upstream")
     assert by_check["signing"]["message"].startswith("landings will wait")
+
+
+def test_a_hook_that_mends_other_files_keeps_the_workers_commits(home, project):
+    project.commit({"list": ""})
+    project.git("tag", "start")
+    project.hook("pre-commit", "ls *.new > list; git diff --quiet list")
+    work = "touch a.new; git add .; git commit -qnm first; touch b.new"
+    home.card("job", run=work, land=True, **WT)
+    home.until_idle()
+    assert project.subjects("start..main")[:2] == ["first", "job"]
+    assert project.show("main", "list").split() == ["a.new", "b.new"]

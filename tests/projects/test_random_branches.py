@@ -7,7 +7,7 @@ import pytest
 from hermit.model.branches import Branch
 from hermit.model.workshop import LandingMethod
 from hermit.project.landing_commits import CardTip, plan_commits, write_planned
-from hermit.project.own_work import OwnWork, record_taken
+from hermit.project.own_work import UnlandedWork, record_taken
 from hermit.project.repo import Repo
 from tests.projects.project import Project
 
@@ -38,7 +38,7 @@ def test_the_landed_commits_hold_the_work_and_survive_a_rebase(user, seed):
         project.git("branch", name)
     record_taken(git, BRANCH, [start])
     grow(project, random.Random(seed))
-    work = OwnWork(git, BRANCH, "main")
+    work = UnlandedWork(git, BRANCH, "main")
     card = CardTip(BRANCH.name, work.tip, "The card")
     for method in LandingMethod:
         landed = write_planned(git, plan_commits(work, method, [card], "job"), {}, sign=False)

@@ -136,3 +136,13 @@ def test_after_a_crash_the_next_landing_puts_it_back_but_keeps_an_edit(
     (project.root / "c.txt").unlink()
     home.run("card.land", "job")
     assert project.subjects("main").count("job") == 1
+
+
+def test_manifests_that_fail_only_together_go_back_to_the_worker(home, project):
+    home.configure(setup="! test -f a/package.json -a -f b/package.json")
+    home.script_profile("bot", f"mkdir -p a; touch a/package.json; {COMPLETE}")
+    home.card("job", assignee="bot", **WT)
+    home.until_idle()
+    project.commit({"b/package.json": ""})
+    refusal = home.refusal("card.land", "job")
+    assert "goes back to its worker: merged into main, its `setup` failed" in refusal
