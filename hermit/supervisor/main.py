@@ -2,8 +2,10 @@
 
 import gc
 import json
+import os
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
@@ -33,7 +35,11 @@ def main() -> None:
         import_ahead()
     runs = Runs(Path(launch.private))
     run = OwnRun(runs.of(launch.session.id).folder, launch)
-    _leave(run, _supervise(launch, run))
+    folder = os.open(run.folder, os.O_RDONLY)
+    session = _supervise(launch, run)
+    os.fchdir(folder)  # which finds it also if the home was moved meanwhile
+    with suppress(FileNotFoundError):
+        _leave(Run(Path.cwd()), session)
     runs.wake_watcher()
 
 
