@@ -33,6 +33,7 @@ def refuse_if_state_is_lost(root: Path) -> None:
     if not (has_board or os.path.isdir(root / ".git/hermit")):
         return
     if commit := _last_commit_with_state(root, only_head=not has_board):
+        root = root.resolve()
         fix = restoring(root, commit, missing_folders(root))
         cause = f"the home in {root} has lost its state/"
         raise Refusal(f"{cause}; git has all of it but {SECRETS}. To bring it back: {fix}")
