@@ -25,6 +25,7 @@ from hermit.model.why import EXTEND
 from hermit.store import outbox, stamps
 from hermit.store.draft import Draft
 from hermit.store.files import Content
+from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD, PAUSES, Role
 from hermit.store.rendering import render
 from hermit.store.spending import purse_of
@@ -78,10 +79,15 @@ def _differs(survey: Survey, wanted: Pause | None) -> bool:
     return present != wanted
 
 
-def _announce(survey: Survey, purse: Purse) -> None:
-    # On a full disk the supervisors have the purse that they were given.
+def tell_supervisors(home: Home, purse: Purse) -> None:
+    """Publish the budget as it stands. On a full disk, supervisors keep the one they have."""
     with suppress(OSError):
-        survey.home.runs.publish(purse)
+        home.runs.publish(purse)
+
+
+def _announce(survey: Survey, purse: Purse) -> None:
+    tell_supervisors(survey.home, purse)
+    with suppress(OSError):
         for standing in purse.standings(survey.board.live.values(), survey.now):
             if standing.spent_usd >= WARN_AT * standing.cap_usd:
                 outbox.post(survey.home, _notice(survey, purse, standing))

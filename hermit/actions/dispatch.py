@@ -112,3 +112,5 @@ class Dispatcher:
         # In this order: if the claim cannot be remembered, its worker does not start.
         remember = partial(remember_claim, draft.home, entry, session.id)
         draft.afterwards[:0] = [remember, partial(standby.go, launch)]
+        if launch.purse:  # or its supervisor could stop it for a cap that has just been raised
+            draft.afterwards.insert(0, partial(budget.tell_supervisors, draft.home, launch.purse))

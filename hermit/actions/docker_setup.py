@@ -18,7 +18,7 @@ from hermit.model.errors import Refusal
 from hermit.model.profile import WorkerKind
 from hermit.project.repo import Repo
 from hermit.store.survey import Survey
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _WRITTEN = ".written.json"  # the hash of each file as Hermit last wrote it
 _DOMAIN = re.compile(r"\.?([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]{1,62}")

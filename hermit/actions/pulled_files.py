@@ -19,7 +19,7 @@ from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD, is_tended
 from hermit.store.survey import Survey
 from hermit.store.unapproved import release
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _SHOWN = "shown.json"
 

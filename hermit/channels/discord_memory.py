@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.channels.line import Address, Heard
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from hermit.model.channels import Service
 from hermit.model.notice import Notice
 from hermit.store import outbox
 from hermit.store.home import Home
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 
 def folder(home: Home) -> Path:

@@ -1,23 +1,20 @@
 """A checkout of the user's project, or one of its worktrees."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from hermit.model.errors import Refusal
+from hermit.project import old_git
 from hermit.project.git_calls import GitFailed, run_git
 
 # Nothing may go on in the background, or settle a conflict unseen.
 _QUIET = {"gc.auto": "0", "maintenance.auto": "false", "rerere.enabled": "false"}
 _QUIET["core.safecrlf"] = "false"  # it would refuse to save a file over its line ends
-_SETTINGS = {"GIT_CONFIG_COUNT": str(len(_QUIET)), "GIT_OPTIONAL_LOCKS": "0"}
-for _number, (_name, _value) in enumerate(_QUIET.items()):
-    _SETTINGS |= {f"GIT_CONFIG_KEY_{_number}": _name, f"GIT_CONFIG_VALUE_{_number}": _value}
 
 _STAND_IN = {
     "GIT_AUTHOR_NAME": "Hermit",
@@ -27,6 +24,16 @@ _STAND_IN = {
 }
 ORIGIN = "refs/remotes/origin"
 _USUAL_BASES = ("main", "master", "trunk")
+
+
+@cache
+def _settings(version: tuple[int, ...]) -> dict[str, str]:
+    """Return the variables that every git command gets, for this version of git."""
+    settings = _QUIET | old_git.sync_settings()
+    variables = {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_OPTIONAL_LOCKS": "0"}
+    for number, (name, value) in enumerate(settings.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
 
 
 def listing(names: Iterable[str]) -> bytes:
@@ -42,7 +49,9 @@ class Repo:
 
     def run(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> bytes:
         """Run git there, and return what it prints. The options are those of `run_git`."""
-        return run_git(self.top, *arguments, env=_SETTINGS | dict(env or {}), **options)
+        return run_git(
+            self.top, *arguments, env=_settings(old_git.version()) | dict(env or {}), **options
+        )
 
     def text(self, *arguments: str, data: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.run(*arguments, data=data, env=env)).removesuffix("\n")
@@ -108,11 +117,6 @@ class Repo:
         """The variables that a commit needs. There are none if the user has told git a name."""
         known = self.answer("config", "user.name") and self.answer("config", "user.email")
         return {} if known else _STAND_IN
-
-    @cached_property
-    def version(self) -> tuple[int, ...]:
-        """Git's own major and minor version."""
-        return tuple(map(int, re.findall(r"\d+", self.text("version"))[:2]))
 
     def default_branch(self) -> str:
         """Return the branch that cards start from when no `base` is set.

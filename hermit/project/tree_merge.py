@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from hermit.project import old_git
 from hermit.project.commits import TreeEntry, write_commit
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo, listing
@@ -23,7 +24,7 @@ class MergeResult(NamedTuple):
 
 def merge_commits(git: Repo, ours: str, theirs: str) -> MergeResult:
     """Merge two commits as `git merge` would."""
-    if git.version < _HAS_MERGE_TREE:
+    if old_git.version() < _HAS_MERGE_TREE:
         return _merge_in_a_folder(git, ours, theirs)
     flags = ("--write-tree", "-z", "--no-messages", "--allow-unrelated-histories")
     printed = git.run("merge-tree", *flags, ours, theirs, also_ok=1)

@@ -12,6 +12,7 @@ from hermit.actions.schema_update import stale_schemas
 from hermit.model.errors import Refusal
 from hermit.model.secret_values import is_env_file
 from hermit.model.text import counted
+from hermit.project import old_git
 from hermit.project.git_calls import GitFailed
 from hermit.reports import (
     doctor_board,
@@ -24,7 +25,6 @@ from hermit.reports import (
 from hermit.reports.findings import Finding, fault, ok, warning
 from hermit.reports.overview import Overview
 from hermit.reports.upkeep_view import size
-from hermit.store import old_git
 from hermit.store.git import Git, NotARepository
 from hermit.store.home import Home
 from hermit.store.home_version import require_known

@@ -12,7 +12,7 @@ from hermit.store.home import Home
 from hermit.store.index import Index, Snapshot
 from hermit.store.layout import HOT, Role, place_of
 from hermit.store.reflog import Commits, Reflog
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _LEDGER = "unapproved.json"
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hermit.model.text import head, one_line
-from hermit.store import old_git
+from hermit.project import old_git
 from hermit.store.files import Content
 from hermit.store.git import Git, settings_in_environment
 

@@ -13,7 +13,7 @@ from hermit.store.git import Head
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD
 from hermit.store.lost_folders import missing_folders, restoring
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _IN_PROGRESS = {
     "MERGE_HEAD": "merge",

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _RECORD = "installation.json"
 _CHECKED = "installation.checked"

@@ -16,15 +16,16 @@ from typing import NamedTuple
 
 from hermit.model.errors import Refusal
 from hermit.model.records import record
+from hermit.project import old_git
 from hermit.project.git_calls import GitFailed, GitKilled
-from hermit.store import commits, gate, old_git, reftable
+from hermit.store import commits, gate, reftable
 from hermit.store.commits import Commit
 from hermit.store.files import Content, Raced, is_being_written, read_content
 from hermit.store.git import Head, Version, settings_in_environment
 from hermit.store.home import Home
 from hermit.store.meanwhile import meanwhile
 from hermit.store.reflog import BY_HERMIT, BY_SYNC
-from hermit.supervisor.durable import replace_synced, sync_folder, write_synced
+from hermit.system.durable import replace_synced, sync_folder, write_synced
 
 SPARE_BYTES = 2_000_000  # for git's trees and index
 _MANY_FILES, _SYNCS_AT_ONCE = 100, 32

@@ -5,7 +5,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 
 def state_folder() -> Path:

@@ -9,7 +9,7 @@ from hermit.project.git_calls import clean_environment
 from hermit.store.home import Home
 from hermit.store.reflog import BY_HERMIT
 from hermit.store.transaction import home_lock
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 # Every commit writes a folder's whole listing again, so git's own 6,700 would be a lot of disk.
 _LOOSE_OBJECTS = 1500

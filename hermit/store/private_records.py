@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hermit.model.forms import from_json, to_json
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 R = TypeVar("R")
 

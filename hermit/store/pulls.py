@@ -15,7 +15,7 @@ from hermit.store.files import File
 from hermit.store.git import Version
 from hermit.store.home import Home
 from hermit.store.index import Index, Snapshot
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _UNJUDGED = "unjudged.json"
 

@@ -25,13 +25,13 @@ from hermit.model.spelling import to_millisecond
 from hermit.model.text import head, one_line, printable
 from hermit.supervisor import hook
 from hermit.supervisor.client import LONGEST_REQUEST, reply
-from hermit.supervisor.durable import replace_synced
 from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.launcher import Launcher
 from hermit.supervisor.permission_gate import PermissionGate
 from hermit.supervisor.processes import Family
 from hermit.supervisor.runs import Run
 from hermit.supervisor.steering import Steering
+from hermit.system.durable import replace_synced
 
 _NOTES_KEPT, _NOTE_LENGTH = 40, 1000
 _MOST_BOARD_CALLS = 8

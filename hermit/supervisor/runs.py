@@ -15,7 +15,7 @@ from hermit.model.forms import from_json, to_json
 from hermit.model.purse import Purse
 from hermit.model.session import Session
 from hermit.supervisor import locks
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 from hermit.system.folders import remove_folder
 
 _TETHER_DESCRIPTOR = 50

@@ -12,8 +12,8 @@ from hermit.model.config import Sync
 from hermit.model.errors import did_you_mean
 from hermit.model.spelling import roughly
 from hermit.model.text import one_line
+from hermit.project import old_git
 from hermit.project.git_calls import GitFailed, clean_environment, git_command
-from hermit.store import old_git
 from hermit.store.git import settings_in_environment
 from hermit.store.home import Home
 from hermit.sync.trouble import Cause, Trouble

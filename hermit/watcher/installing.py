@@ -14,8 +14,8 @@ from hermit.store.home import Home, home_in
 from hermit.store.installation import Installation, installed, record, recorded
 from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.presence import Presence
-from hermit.supervisor.durable import replace_synced
 from hermit.supervisor.programs import python_command
+from hermit.system.durable import replace_synced
 from hermit.watcher import crontab, saved_environment, units
 
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from hermit.store.installation import Installation
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 
 _SERVICE = """\
 [Unit]

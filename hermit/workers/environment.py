@@ -13,8 +13,8 @@ from hermit.model.secret_values import named_secrets, secret_values
 from hermit.model.session import Session
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
-from hermit.supervisor.durable import write_synced
 from hermit.supervisor.programs import python_command
+from hermit.system.durable import write_synced
 
 _ORDINARY = ("HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 _FOLDERS = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")

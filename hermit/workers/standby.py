@@ -14,8 +14,8 @@ from hermit.model.forms import to_json
 from hermit.model.launch import Launch
 from hermit.store.home import Home
 from hermit.supervisor import locks
-from hermit.supervisor.durable import sync_folder
 from hermit.supervisor.programs import python_command
+from hermit.system.durable import sync_folder
 
 
 class Standby:

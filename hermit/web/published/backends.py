@@ -13,7 +13,7 @@ from hermit.model.errors import Refusal
 from hermit.model.publishing import Backend
 from hermit.model.text import last_line, one_line
 from hermit.store.home import Home
-from hermit.supervisor.durable import replace_synced
+from hermit.system.durable import replace_synced
 from hermit.web.published.pages import Rendered
 
 PATIENCE = 60.0

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from hermit.project.git_calls import run_git
-from hermit.supervisor.durable import sync_folder
+from hermit.system.durable import sync_folder
 
 OLDEST_SUPPORTED = (2, 34)
 _FIRST_WITH_FSYNC = (2, 36)
