@@ -1,8 +1,10 @@
-"""A worktree's private copy of the repository's refs, config and hooks, for a confined program.
+"""A worktree's private copy of the repository's git data, for a confined program.
 
-In the sandbox the worktree's `commondir` leads to this copy, so a program can stash, fetch, make
-branches and set config without changing the user's repository. The objects, HEAD and the index are
-the real ones. The copy is made anew for each program, and afterwards its commits are carried back.
+In the sandbox the worktree's `.git` link leads to this copy, so a program can commit, stash, fetch,
+make branches and set config without changing the user's repository. The copy borrows the real
+objects, which are read-only, and stores new ones itself. It has its own HEAD and index too: real
+ones that named those new objects would break the user's `git gc` and `git fetch` meanwhile.
+The copy is made anew for each program, and afterwards its work is checked and carried back.
 
 Two folders in the worktree's git folder hold it:
 
@@ -13,10 +15,13 @@ Two folders in the worktree's git folder hold it:
   never sees config or hooks that the program wrote.
 """
 
+import filecmp
 import json
 import os
 import re
+import shutil
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +29,7 @@ from hermit.model.errors import Refusal
 from hermit.project import private_git_files as files
 from hermit.project.git_calls import GitFailed
 from hermit.project.private_git_files import STASH, GitFolder, Setting
+from hermit.project.private_git_objects import import_lfs_files, import_objects, is_whole
 from hermit.system.durable import replace_synced
 from hermit.system.folders import remove_folder
 
@@ -61,8 +67,9 @@ class PrivateGit:
         self.checkout = git_folder / "hermit-private"
         self.common = self.checkout / ".git"
         self.record_folder = git_folder / "hermit-record"
-        self.commondir = git_folder / "commondir"
-        self.pointer = self.record_folder / "pointer"  # is mounted over it in the sandbox
+        self.modules = git_folder / "modules"  # the submodules' git data, which is not copied
+        self.pointer = self.record_folder / "pointer"  # the `.git` link for the sandbox
+        self._own_copy = self.common / "worktrees" / git_folder.name
         self._worktree = GitFolder(git_folder)
         self._project = GitFolder(git_folder.parent.parent)
         self._reader = GitFolder(self.record_folder)
@@ -84,9 +91,9 @@ class PrivateGit:
         settings = users + [each for each in record.settings if each[0] not in known]
 
         remove_folder(self.checkout)
-        files.make_copy(self.common, project.path, settings)
+        files.make_copy(self.common, self._worktree.path, settings)
         files.make_reader(self.record_folder, self.common, users)
-        self.pointer.write_bytes(os.fsencode(f"{self.common}\n"))
+        self.pointer.write_bytes(os.fsencode(f"gitdir: {self._own_copy}\n"))
         copy = GitFolder(self.common)
         files.write_refs(copy, snapshot | record.refs)
         for name, target in (links | ({"HEAD": checked_out} if checked_out else {})).items():
@@ -105,30 +112,49 @@ class PrivateGit:
         record = self._read_record()
         if not record.is_open:
             return []
-        own = self._worktree.path
-        planted = files.remove_special_files(own, but=(self.checkout, self.record_folder))
+        planted = files.remove_special_files(self.modules)
+        with suppress(OSError):
+            self.modules.rmdir()
         remarks = [f"the link or pipe {path} was removed from git's data" for path in planted]
         for lock in ("HEAD.lock", "reftable/tables.list.lock"):
-            (own / lock).unlink(missing_ok=True)
+            (self._worktree.path / lock).unlink(missing_ok=True)
         files.remove_special_files(self.checkout)
+        remarks += import_objects(self.common / "objects", self._reader)
+        remarks += import_lfs_files(self.common / "lfs", self._project.path / "lfs")
+        remarks += self._carry_state(record)
         try:
             refs, _, _ = files.shared_refs(self._reader)
             stashes = files.stashes_of(self._reader)
         except GitFailed as error:
             aside = self.checkout.rename(f"{self.checkout}.set-aside-{os.urandom(3).hex()}")
             remarks.append(f"its refs could not be read ({error}), and are now in {aside}")
-            remarks += self._settle_head(record, {})
         else:
             remarks += [*self._move_branch(record, refs), *self._settle_head(record, refs)]
             remarks += self._keep(record, refs, stashes)
-        if (self.common / "shallow").is_file():
-            # HEAD's log is the real one, and may name commits that lack part of their history.
-            only_those = ("--stale-fix", "--expire=never", "--expire-unreachable=never")
-            self._worktree.answer("reflog", "expire", *only_those, "HEAD")
         record.is_open, record.snapshot = False, {}
         self._write_record(record)
         remove_folder(self.checkout)
         return remarks
+
+    def _carry_state(self, record: _Record) -> Iterator[str]:
+        """Take over the copy's index and unfinished operations, unless they lack an object."""
+        git, index = self._worktree, self._own_copy / "index"
+        if not index.is_file():
+            return
+        files.copy_state_back(self._own_copy, git.path)
+        merged = git.commit("MERGE_HEAD")
+        if not merged or not self._with_whole_history({merged}):
+            (git.path / "MERGE_HEAD").unlink(
+                missing_ok=True
+            )  # the next save would make it a parent
+        real = git.path / "index"
+        if real.exists() and filecmp.cmp(index, real, shallow=False):
+            return
+        staged = ("--single-worktree", "--indexed-objects", "--not", f"{record.start}^{{tree}}")
+        if is_whole(git, *staged, index=index):
+            os.replace(shutil.copy2(index, self.record_folder), real)
+        else:
+            yield "its index was damaged, so what it had staged is taken from its files"
 
     def _move_branch(self, record: _Record, refs: Mapping[str, str]) -> Iterator[str]:
         """Move the card's branch to where the program left it, unless it has moved meanwhile."""
@@ -136,7 +162,7 @@ class PrivateGit:
         if branch is None or tip is None or tip == record.start:
             return
         now = self._project.commit(branch)
-        if not self._with_whole_history({tip}):
+        if not self._with_whole_history({tip}) or self._project.commit(tip) != tip:
             yield f"its commit {tip[:12]} lacks part of its history, so only its files are kept"
         elif now == record.start:
             self._project.text("update-ref", "-m", "hermit: from the sandbox", branch, tip, now)
@@ -145,17 +171,17 @@ class PrivateGit:
 
     def _settle_head(self, record: _Record, refs: Mapping[str, str]) -> Iterator[str]:
         """Leave HEAD on the card's branch, or detached. Other names mean nothing outside."""
-        git = self._worktree
-        named = git.answer("symbolic-ref", "-q", "HEAD")
+        git, left = self._worktree, files.head_reader(self.record_folder, self._own_copy)
+        named = left.answer("symbolic-ref", "-q", "HEAD")
         if named and named == record.branch:
             return
-        commit = refs.get(named) if named else git.commit("HEAD")
+        commit = refs.get(named) if named else left.commit("HEAD")
         if commit and commit != record.start and not self._with_whole_history({commit}):
             yield f"its commit {commit[:12]} lacks part of its history, so only its files are kept"
             commit = None
         if commit is None and record.branch:
             git.text("symbolic-ref", "HEAD", record.branch)
-        elif named or commit is None:
+        else:
             git.text("update-ref", "--no-deref", "HEAD", commit or record.start)
 
     def _keep(
@@ -205,15 +231,16 @@ class PrivateGit:
         return self._with_whole_history(ids)
 
     def _with_whole_history(self, ids: Collection[str]) -> set[str]:
-        """Return those of `ids` whose ancestors are all in the repository.
+        """Return those of `ids` whose ancestors and files are all in the repository.
 
-        After `git fetch --depth` some are not, and a ref to them would break the user's `git gc`.
+        After `git fetch --depth`, or if an object was damaged, some are not. A ref to them would
+        break the user's `git gc`.
         """
         if not ids:
             return set()
         ordered = sorted(ids)
-        walk = ("rev-list", "--quiet", "--stdin", "--not", "--branches")
-        if self._project.answer(*walk, data="".join(f"{id}\n" for id in ordered)) is not None:
+        walk = ("--stdin", "--not", "--branches", "--remotes")
+        if is_whole(self._project, *walk, data="".join(f"{id}\n" for id in ordered)):
             return set(ids)
         half = len(ordered) // 2
         parts = (ordered[:half], ordered[half:]) if half else ()

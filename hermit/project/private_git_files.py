@@ -1,6 +1,7 @@
 """Reading a repository's refs and config, and writing the folders of a private copy of them."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -16,10 +17,13 @@ STASH = "refs/stash"
 _NO_BRANCH = b"ref: refs/heads/hermit-no-branch\n"
 _PER_WORKTREE = ("refs/bisect/", "refs/worktree/", "refs/rewritten/")
 _REF_STORES = ("refs", "packed-refs", "reftable", "logs", "shallow")
-# Every other folder of the repository, such as `objects` and `lfs`, is linked into the copy.
-_NOT_LINKED = (*_REF_STORES, "hooks", "worktrees", "rr-cache", "lost-found")
+# Every other folder of the repository, such as `info`, is linked into the copy.
+_NOT_LINKED = (*_REF_STORES, "objects", "lfs", "hooks", "worktrees", "rr-cache", "lost-found")
+# Of a worktree's git folder: what is never copied, and what is copied only into the sandbox.
+_NOT_COPIED = re.compile(r"hermit[-.].*|commondir|modules|.*\.lock")
+_NOT_COPIED_BACK = ("HEAD", "index", "gitdir", "config.worktree", "locked", *_REF_STORES)
 _IN_THE_COPY = (
-    # The objects are shared, and the copy does not know all that needs them: nothing may prune.
+    # Or `git gc` would try to repack the repository's objects, and drop those that look unused.
     ("extensions.preciousObjects", "true"),
     # `git gc` would fail on these, which are read-only in the sandbox.
     ("gc.writeCommitGraph", "false"),
@@ -35,15 +39,17 @@ class GitFolder:
 
     path: Path
 
-    def text(self, *arguments: str, data: str = "") -> str:
-        env = {"GIT_DIR": str(self.path), "GIT_NO_REPLACE_OBJECTS": "1"}
+    def text(self, *arguments: str, data: str = "", env: Mapping[str, str] | None = None) -> str:
+        env = {"GIT_DIR": str(self.path), "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})}
         printed = run_git(self.path, *arguments, data=os.fsencode(data), env=env)
         return os.fsdecode(printed).removesuffix("\n")
 
-    def answer(self, *arguments: str, data: str = "") -> str | None:
+    def answer(
+        self, *arguments: str, data: str = "", env: Mapping[str, str] | None = None
+    ) -> str | None:
         """Return what git prints, or None if it fails."""
         with suppress(GitFailed):
-            return self.text(*arguments, data=data)
+            return self.text(*arguments, data=data, env=env)
         return None
 
     def commit(self, ref: str) -> str | None:
@@ -138,21 +144,66 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def make_copy(copy: Path, real: Path, settings: Sequence[Setting]) -> None:
-    """Make a common git folder at `copy` that is like `real`, and has no refs yet."""
+def make_copy(copy: Path, worktree: Path, settings: Sequence[Setting]) -> None:
+    """Make a common git folder at `copy`, with no refs yet, for the worktree of this git folder."""
+    real = worktree.parent.parent
     copy.parent.mkdir(mode=0o700)  # a config may hold a login
     for name in ("refs", "worktrees", "reftable" if (real / "reftable").is_dir() else "refs/heads"):
         (copy / name).mkdir(parents=True)
     (copy / "HEAD").write_bytes(_NO_BRANCH)
+    for name in ("objects/info", "objects/pack"):
+        (copy / name).mkdir(parents=True)
+    # Git LFS finds the repository's files by this too.
+    (copy / "objects/info/alternates").write_bytes(os.fsencode(f"{real / 'objects'}\n"))
     _write_config(copy, [*settings, *_IN_THE_COPY])
     if (real / "shallow").exists():
         shutil.copyfile(real / "shallow", copy / "shallow")
     _link_each(copy, (each for each in real.iterdir() if each.is_dir()), but=_NOT_LINKED)
     # So that git still refuses a branch that is checked out elsewhere.
-    _link_each(copy / "worktrees", (real / "worktrees").iterdir())
+    _link_each(copy / "worktrees", (real / "worktrees").iterdir(), but=[worktree.name])
+    _copy_worktree_folder(copy / "worktrees" / worktree.name, worktree)
     if real.name == ".git":  # a hook may look for the checkout's files from its own place
         _link_each(copy.parent, real.parent.iterdir(), but=[".git"])
     _copy_hooks(copy / "hooks", real / "hooks")
+
+
+def _copy_worktree_folder(copy: Path, real: Path) -> None:
+    """Copy a worktree's HEAD, index and unfinished operations. Its submodules' data is linked."""
+    copy.mkdir()
+    for entry in real.iterdir():
+        if not _NOT_COPIED.fullmatch(entry.name):
+            _copy_entry(entry, copy)
+    (copy / "commondir").write_text("../..\n", encoding="ascii")
+    # It may be relative to the real folder.
+    link = os.path.normpath(real / os.fsdecode((real / "gitdir").read_bytes()).removesuffix("\n"))
+    (copy / "gitdir").write_bytes(os.fsencode(f"{link}\n"))
+    (real / "modules").mkdir(exist_ok=True)
+    (copy / "modules").symlink_to(real / "modules")
+
+
+def copy_state_back(copy: Path, real: Path) -> None:
+    """Give a worktree's git folder the copy's plain state, such as that of an unfinished rebase."""
+
+    def state_in(folder: Path) -> list[Path]:
+        copied = (each for each in folder.iterdir() if not _NOT_COPIED.fullmatch(each.name))
+        return [each for each in copied if each.name not in _NOT_COPIED_BACK]
+
+    for entry in state_in(real):
+        if entry.is_dir():
+            remove_folder(entry)
+        elif not entry.name.startswith("sharedindex."):  # the real index may still need it
+            entry.unlink()
+    for entry in state_in(copy):
+        if not (real / entry.name).exists():
+            _copy_entry(entry, real)
+
+
+def _copy_entry(entry: Path, folder: Path) -> None:
+    """Copy a file or a folder with its times, by which git judges an index."""
+    if entry.is_dir():
+        shutil.copytree(entry, folder / entry.name, symlinks=True)
+    else:
+        shutil.copy2(entry, folder, follow_symlinks=False)
 
 
 def _link_each(folder: Path, targets: Iterable[Path], but: Sequence[str] = ()) -> None:
@@ -186,22 +237,41 @@ def make_reader(reader: Path, copy: Path, settings: Sequence[Setting]) -> None:
             (reader / name).symlink_to(target)
 
 
-def remove_special_files(top: Path, but: Sequence[Path] = ()) -> list[str]:
+def head_reader(reader: Path, copy: Path) -> GitFolder:
+    """Make a worktree of the reader that has the HEAD of the copied git folder `copy`."""
+    folder = reader / "worktrees/own"
+    remove_folder(folder)
+    folder.mkdir(parents=True)
+    (folder / "commondir").write_text("../..\n", encoding="ascii")
+    (folder / "reftable").symlink_to(copy / "reftable")
+    if (copy / "HEAD").is_file():
+        shutil.copyfile(copy / "HEAD", folder / "HEAD")
+    return GitFolder(folder)
+
+
+def remove_special_files(top: Path) -> list[str]:
     """Remove each link, pipe and socket from git data that a program has had. Returns their paths.
 
-    Git would follow a link to any file of the user's, and wait on a pipe for ever. The folders in
-    `but` are not entered. A folder that is too deep to be searched is removed.
+    Git would follow a link to any file of the user's, and wait on a pipe for ever. A folder that
+    is too deep to be searched is removed, and what cannot be read is made readable.
     """
 
-    def is_passed_over(folder: os.DirEntry[str] | Path) -> bool:
-        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-            os.chmod(folder, 0o700)  # or it would hide what it holds
-        return Path(folder) in but
+    def unlock(path: os.DirEntry[str] | Path) -> bool:
+        if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(path, 0o700)  # or it would hide what it holds
+        return False
 
-    if not top.is_dir() or is_passed_over(top):
+    if top.is_symlink():
+        top.unlink()
+        return [str(top)]
+    if not top.is_dir():
         return []
-    entries = walk_files(top, skip=is_passed_over, unread=lambda path, _: remove_folder(path))
-    special = [entry.path for entry in entries if not entry.is_file(follow_symlinks=False)]
-    for path in special:
-        os.unlink(path)
+    unlock(top)
+    special = []
+    for entry in walk_files(top, skip=unlock, unread=lambda path, _: remove_folder(path)):
+        if not entry.is_file(follow_symlinks=False):
+            special.append(entry.path)
+            os.unlink(entry)
+        elif not os.access(entry, os.R_OK):
+            os.chmod(entry, 0o600)
     return special

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hermit.model.errors import Refusal
 from hermit.model.sandbox import Walls
 
 if TYPE_CHECKING:
@@ -14,17 +15,11 @@ if TYPE_CHECKING:
 _POINTERS = ("commondir", "gitdir", "config.worktree", "hermit.json")
 
 
-def of_worktree(top: Path, own: Path, private: "PrivateGit") -> Walls:
-    """Return the walls of a worktree of Hermit's, whose refs, config and hooks are in `private`.
-
-    `own` is its folder in the repository's `worktrees/`.
-    """
-    common = own.parent.parent
-    (common / "lfs").mkdir(exist_ok=True)  # or a first LFS file would be stored in the copy
+def of_worktree(top: Path, private: "PrivateGit") -> Walls:
+    """Return the walls of a worktree of Hermit's, whose git data is in `private`."""
     # The copy's folders are listed because a mount cannot be replaced by a link.
-    writable = (top, own, common / "objects", common / "lfs", private.checkout, private.common)
-    walls = Walls(writable=tuple(map(str, writable)), protected=(str(private.record_folder),))
-    return walls + _protecting(top, own, common)
+    writable = (top, private.checkout, private.common, private.modules)
+    return Walls(writable=tuple(map(str, writable)), protected=(str(top / ".git"),))
 
 
 def of_checkout(directory: Path) -> Walls:
@@ -39,7 +34,7 @@ def of_checkout(directory: Path) -> Walls:
     common = own if own == top / ".git" else own.parent.parent
     others = [each for each in common.glob("worktrees/*") if each != own]
     walls = Walls(writable=(str(common),), protected=tuple(map(str, others)))
-    return walls + _protecting(top, own, common) + _hooks_elsewhere(top)
+    return walls + _protecting(top, own, common) + _others_work(own, common) + _hooks(top)
 
 
 def _git_folder(top: Path) -> Path | None:
@@ -70,8 +65,26 @@ def _protecting(top: Path, own: Path, common: Path) -> Walls:
     return Walls(protected=tuple(map(str, paths)))
 
 
-def _hooks_elsewhere(top: Path) -> Walls:
+def _others_work(own: Path, common: Path) -> Walls:
+    """Protect the cards' branches, and the objects that git has packed.
+
+    Loose objects and the user's branches lie in folders that a commit must write.
+    """
+    paths = [*common.glob("objects/pack/*.pack"), *common.glob("objects/pack/*.idx")]
+    with suppress(OSError):  # with reftable, all refs are in the same files
+        if b"refs/heads/hermit/" not in (own / "HEAD").read_bytes():
+            for folder in (common / "refs/heads/hermit", common / "refs/hermit"):
+                folder.mkdir(exist_ok=True)
+                paths.append(folder)
+            paths.append(common / "packed-refs")
+    return Walls(protected=tuple(map(str, paths)))
+
+
+def _hooks(top: Path) -> Walls:
+    """Protect the folder that `core.hooksPath` names, which may be among the work files."""
+    from hermit.project.hooks import hooks_folder
     from hermit.project.repo import Repo
 
-    hooks = Repo(top).answer("config", "--type=path", "core.hooksPath")
-    return Walls(protected=(str(top / hooks),) if hooks else ())
+    with suppress(Refusal):  # not a repository after all
+        return Walls(protected=(str(top / hooks_folder(Repo(top))),))
+    return Walls()

@@ -96,7 +96,8 @@ class Sandbox:
         from hermit.project.private_git import PrivateGit
 
         self._git = PrivateGit(git_folder)
-        self._of_workspace = git_walls.of_worktree(top, git_folder, self._git)
+        self._of_workspace = git_walls.of_worktree(top, self._git)
+        self._git_link = top / ".git"
 
     def _workspace_walls(self) -> Walls:
         """Found once, before any worker has had the chance to change them."""
@@ -151,7 +152,7 @@ class Sandbox:
         words = bubblewrap.arguments(mounts, temp, empty_file)
         words += [bubblewrap.OWN_NETWORK] if self._orders.network else []
         if self._git:
-            words += ["--ro-bind", str(self._git.pointer), str(self._git.commondir)]
+            words += ["--ro-bind", str(self._git.pointer), str(self._git_link)]
         return [self._orders.program, *words, "--chdir", os.path.realpath(directory)]
 
     def hear(self, output: bytes) -> None:

@@ -6,7 +6,7 @@ from hermit.project.private_git import PrivateGit
 from tests.claude.test_setup import save
 from tests.projects.project import Project, last_run
 from tests.rig import signal_each, wait_for
-from tests.sandbox.probing import add_card, subjects, users_git, work
+from tests.sandbox.probing import add_card, subjects, tried, users_git, work, write
 
 KINDS = {
     "usual": (None, {}),
@@ -175,7 +175,7 @@ def test_a_shallow_fetch_leaves_no_ref_with_a_hole_in_its_history(home, user, pr
         "echo nonsense > packed-refs",
         "rm -rf ./*",
         "rm packed-refs config; mkfifo packed-refs config",
-        "mkdir -p refs/heads/$D ../../$D /tmp/$D",
+        "mkdir -p refs/heads/$D worktrees/x/$D /tmp/$D",
     ],
     ids=["nonsense", "removed", "pipes", "deep"],
 )
@@ -217,3 +217,83 @@ def test_the_session_after_a_killed_supervisor_loses_no_commit(home, user, proje
     assert "Add c" in kept.splitlines() and "WIP on hermit/x" in kept
     assert subjects(project)[-1] == "Add c"
     assert all(ref in " ".join(last_run(home, "x")["remarks"]) for ref in asides(project))
+
+
+def test_it_cannot_change_the_repositorys_objects_or_lfs_files(home, project):
+    save(project.root / ".git/lfs/objects/kept", "")
+    git, blob = project.root / ".git", project.git("rev-parse", "main:a.txt")
+    loose = git / "objects" / blob[:2] / blob[2:]
+    commands = [f"rm -f {loose}", f"chmod 0 {loose}", f"mkdir {git}/objects/zz"]
+    commands += [write(git / "lfs/objects/kept"), write(git / "worktrees/x/index")]
+
+    assert tried(home, commands, workspace="worktree")[0] == []
+
+
+FILE_OF = 'file_of() { echo "$(git rev-parse --git-path objects)/$(echo $1 | sed "s,..,&/,")"; }'
+FORGE = (
+    "cp -f $(file_of $(echo forged | git hash-object -w --stdin)) $(file_of $(git rev-parse :c))"
+)
+TREE = "git hash-object -t tree -w --literally --stdin"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        f"commit c; {FORGE}",
+        f"git add c; {FORGE}",
+        "commit c; f=$(file_of $(git rev-parse :c)); rm -f $f; echo nonsense > $f",
+        "commit c; rm -f $(file_of $(git rev-parse HEAD^{tree}))",
+        "git add c; rm -f $(file_of $(git write-tree))",
+        "git update-index --add --cacheinfo 100644,$(git rev-parse HEAD^{tree}),d",
+        f"git update-ref HEAD $(git commit-tree -p HEAD -m Bad $(echo nonsense | {TREE}))",
+        "commit c; git repack -q; git prune-packed;"
+        " for f in $(git rev-parse --git-path objects)/pack/*.pack; do"
+        " chmod +w $f; printf nonsense | dd of=$f bs=1 seek=20 conv=notrunc; done",
+        "echo nonsense > $(git rev-parse --git-path index)",
+    ],
+    ids=[
+        *("forged", "forged-staged", "corrupt", "no-tree", "no-cached-tree", "wrong-type"),
+        *("malformed", "pack", "index"),
+    ],
+)
+def test_a_damaged_object_stays_out_and_the_files_are_saved(home, project, damage):
+    session = work(home, f"{FILE_OF}; echo c > c; {damage}", review=True)
+
+    assert project.show("hermit/x", "c") == "c" and session["remarks"]
+    assert project.git("fsck", "--no-dangling") == "" and project.git("gc", "-q") == ""
+
+
+def test_a_forged_lfs_file_stays_out(home, project):
+    project.git("lfs", "install", "--skip-repo")
+    forge = "for f in $(find $(git rev-parse --git-common-dir)/lfs/objects -type f); do"
+    script = f"git lfs track '*.bin'; commit big.bin; {forge} rm -f $f; echo forged > $f; done"
+    session = work(home, script)
+
+    stored = (each for each in (project.root / ".git/lfs/objects").rglob("*") if each.is_file())
+    assert "LFS file" in session["remarks"][0]
+    assert [each.read_text() for each in stored] == ["big.bin\n"]
+
+
+def test_it_reads_the_projects_lfs_files(home, project):
+    project.git("lfs", "install", "--skip-repo")
+    project.commit({".gitattributes": "*.bin filter=lfs -text\n", "big.bin": "large\n"})
+
+    assert work(home, "rm big.bin; git checkout -q big.bin; cat big.bin")["summary"] == "large"
+
+
+def test_what_it_staged_is_there_for_the_next_program(home, clone):
+    setup = "for n in $(seq 120); do echo $n > f$n; done; git add f*; rm f*"
+
+    assert work(home, "git show :f120", setup=setup)["summary"] == "120"
+
+
+def test_in_a_directory_the_cards_branches_the_packs_and_the_hooks_are_protected(home, project):
+    save(project.root / ".husky/pre-commit", "")
+    project.git("config", "core.hooksPath", ".husky")
+    project.git("branch", "hermit/other")
+    project.git("gc", "-q")
+    commit = "git -c user.name=W -c user.email=w@example.org commit --allow-empty -m Mine"
+    commands = [commit, "git branch -f hermit/other", "git branch -D hermit/other"]
+    commands += ["rm -f .git/objects/pack/*.pack", write(".husky/pre-commit")]
+
+    assert tried(home, commands, workspace=str(project.root))[0] == [commit]

@@ -78,11 +78,11 @@ def test_secrets_that_are_saved_while_it_runs_stay_hidden(home, user):
 
 def test_in_a_worktree_it_commits_and_reaches_nothing_that_git_would_run(home, user, project):
     save(user / ".gitconfig", "[commit]\ngpgsign = true\n")
-    git, own = project.root / ".git", "$(git rev-parse --git-dir)"
+    git, own = project.root / ".git", project.root / ".git/worktrees/x"
     allowed = [
         f"echo c > c.txt && git add c.txt && {COMMIT} 'Add c'",
         f"{COMMIT} 'Add c.txt' --amend",
-        f"ln -s {user}/victim {own}/hermit.json.new",
+        f"ln -s {user}/victim $(git rev-parse --git-dir)/ORIG_HEAD.new",
     ]
     denied = [
         *(write(git / "config"), write(git / "hooks/post-merge"), write(git / "commondir")),
@@ -97,7 +97,7 @@ def test_in_a_worktree_it_commits_and_reaches_nothing_that_git_would_run(home, u
 
     assert worked == allowed
     assert project.git("log", "--format=%s", f"main..{session['branch']}") == "Add c.txt"
-    assert "hermit.json.new was removed" in session["remarks"][0]
+    assert session["remarks"] == [] and not (own / "ORIG_HEAD.new").is_symlink()
     assert not (user / "victim").exists() and project.git("fsck", "--no-dangling") == ""
 
 
