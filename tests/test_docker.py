@@ -124,7 +124,7 @@ def test_a_pasted_token_goes_to_the_secrets_file_and_nowhere_else(home):
     home.profile("keyed", kind="claude", pass_env=["ANTHROPIC_API_KEY"], sandbox="on")
     secrets = home.write("state/secrets.env", "ANTHROPIC_API_KEY=made-up-key")
     told = home.run("docker.setup")
-    assert "claude setup-token" in told and "`sandbox: on` refuses" in told
+    assert "claude setup-token" in told and "set `sandbox: off`" in told
     status, screen = converse(["docker.setup"], ("Paste", "my-password"), ("not what", TOKEN))
 
     assert status == 0 and TOKEN not in screen and "my-password" not in screen

@@ -8,6 +8,7 @@ from typing import Any
 from hermit.model.forms import Choice, Flag, Form, ListOf, MapOf, Nested, Text, Word, key
 from hermit.model.records import record
 
+LANDLOCK = "Landlock"  # stands for the sandbox's program, since it needs none
 # Its groups are the name and the port.
 HOST_PATTERN = r"((?:\*\.)?[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?"
 
@@ -80,11 +81,22 @@ class NetworkOrders:
 
 
 @record
+class CliPlace:
+    """Where an agent's CLI keeps its state, for a sandbox that must give it a copy."""
+
+    folder: str = key(Text(), "The user's folder for the CLI.")
+    variable: str = key(Text(), "The variable that moves that folder.")
+    login: str = key(Text(), "The file in it that holds the login.")
+    transcripts: str = key(Text(), "The folder in it that holds the conversations.")
+
+
+@record
 class SandboxOrders(Walls):
     """What a supervisor must know to confine a worker. It adds the workspace and its git data."""
 
-    program: str = key(Text(), "Where bubblewrap is.")
+    program: str = key(Text(), "Where bubblewrap is, or `Landlock`.")
     folder: str = key(Text(), "Holds its /tmp and config, and is removed when the session ends.")
     resumed: tuple[str, ...] = key(ListOf(Text()), "Globs for its conversation's file.", ())
     network: NetworkOrders | None = key(Nested(NetworkOrders), "Unless it is `open`.", None)
+    cli: CliPlace | None = key(Nested(CliPlace), "If it runs an agent.", None)
     in_checkout: bool = key(Flag(), "Whether the workspace may be a checkout of the user's.", False)

@@ -174,11 +174,15 @@ def _copy_worktree_folder(copy: Path, real: Path) -> None:
         if not _NOT_COPIED.fullmatch(entry.name):
             _copy_entry(entry, copy)
     (copy / "commondir").write_text("../..\n", encoding="ascii")
-    # It may be relative to the real folder.
-    link = os.path.normpath(real / os.fsdecode((real / "gitdir").read_bytes()).removesuffix("\n"))
-    (copy / "gitdir").write_bytes(os.fsencode(f"{link}\n"))
+    (copy / "gitdir").write_bytes(os.fsencode(f"{link_of(real)}\n"))
     (real / "modules").mkdir(exist_ok=True)
     (copy / "modules").symlink_to(real / "modules")
+
+
+def link_of(worktree: Path) -> Path:
+    """Return where the `.git` link is that belongs to a worktree's git folder."""
+    named = os.fsdecode((worktree / "gitdir").read_bytes()).removesuffix("\n")
+    return Path(os.path.normpath(worktree / named))
 
 
 def copy_state_back(copy: Path, real: Path) -> None:

@@ -94,12 +94,13 @@ class Worktree:
     @classmethod
     def find(cls, project: Repo, folder: Path) -> "Worktree | None":
         """None unless the folder is a whole worktree of this project, made by Hermit."""
-        git = Repo(folder.resolve())
         with suppress(GitFailed):
+            top, common = folder.resolve(), project.path_of("--git-common-dir")
+            git = Repo(top, PrivateGit.redirected_in(common, top))
             reconnect(project, folder)
             # Without its .git file, git would answer for whatever repository lies above it.
             is_top = git.path_of("--show-toplevel") == git.top
-            if is_top and git.path_of("--git-common-dir") == project.path_of("--git-common-dir"):
+            if is_top and git.path_of("--git-common-dir") == common:
                 git_folder = git.path_of("--git-dir")
                 if notes := Notes.read(git_folder):
                     return cls(git, git_folder, notes)

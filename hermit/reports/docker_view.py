@@ -5,12 +5,12 @@ import shlex
 from hermit.actions.docker_setup import Written
 from hermit.actions.docker_texts import DOMAINS, Container
 from hermit.model.profile import WorkerKind
-from hermit.model.sandbox import SandboxMode
 from hermit.store.installation import installed
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
 from hermit.workers.accounts import SUBSCRIPTION_TOKEN
 from hermit.workers.codex import KEY_VARIABLE
+from hermit.workers.sandboxing import needs_sandbox
 
 LOGIN_OPENING = [
     "",
@@ -53,9 +53,10 @@ def warnings(survey: Survey, container: Container) -> list[str]:
         mounts = shlex.join(map(str, container.mounts))
         owner = f"{container.uid}:{container.gid}"
         found.append(f"The home is root's, and the container is not: chown -R {owner} {mounts}")
-    modes = [board.config.sandbox, *(profile.sandbox for profile in board.profiles.values())]
-    if SandboxMode.ON in modes:
-        found.append("`sandbox: on` refuses to start in this container; set it to `auto`")
+    profiles = board.profiles.values()
+    if any(needs_sandbox(each, each.sandbox_under(board.config)) for each in profiles):
+        cause = "Docker's rules leave no sandbox in this container, and agents need one"
+        found.append(f"{cause}: set `sandbox: off` in the config, and in each profile that has it")
     return found
 
 

@@ -22,12 +22,20 @@ def main() -> None:
     channel = int(sys.argv[1])
     os.set_inheritable(channel, False)
     with open(channel, "rb", closefd=False) as orders:
-        command, env, ports = marshal.load(orders)
-    _hand_over_listeners(channel, ports)
+        command, env, ports, plan = marshal.load(orders)
+    # Under Landlock the loopback is the machine's: only the proxy needs a port, and any will do.
+    bound = _hand_over_listeners(channel, [0] if plan and ports else ports)
     # A handler, since the program would inherit a signal that is ignored.
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:
-        program = subprocess.Popen(command, env=env, close_fds=False, start_new_session=True)
+        if plan:
+            from hermit.supervisor.landlock_start import LandlockedProgram
+
+            real_ports = dict(zip(ports, [*bound[:1], *ports[1:]], strict=True)) if ports else None
+            program: LandlockedProgram | subprocess.Popen[bytes]
+            program = LandlockedProgram(plan, command, env, real_ports)
+        else:
+            program = subprocess.Popen(command, env=env, close_fds=False, start_new_session=True)
     except (OSError, ValueError) as error:
         _tell(channel, repr(error) if "\n" in str(error) else str(error))
         return
@@ -38,8 +46,8 @@ def main() -> None:
     sys.exit(128 - status if status < 0 else status)
 
 
-def _hand_over_listeners(channel: int, ports: list[int]) -> None:
-    """Listen on the sandbox's own loopback. The supervisor accepts the connections, outside."""
+def _hand_over_listeners(channel: int, ports: list[int]) -> list[int]:
+    """Listen on loopback, and return the ports. The supervisor accepts the connections, outside."""
     listeners = []
     for port in ports:
         for host, family in (("127.0.0.1", socket.AF_INET), ("::1", socket.AF_INET6)):
@@ -47,8 +55,10 @@ def _hand_over_listeners(channel: int, ports: list[int]) -> None:
                 listeners.append(socket.create_server((host, port), family=family))
     with socket.socket(fileno=os.dup(channel)) as supervisor:
         socket.send_fds(supervisor, [b"."], [each.fileno() for each in listeners])
+    bound = [each.getsockname()[1] for each in listeners]
     for listener in listeners:
         listener.close()
+    return bound
 
 
 def _relay_interrupts(channel: int, pid: int) -> None:

@@ -51,7 +51,7 @@ class SessionNetwork:
             os.set_inheritable(descriptor, False)
             listener = socket.socket(fileno=descriptor)
             port = listener.getsockname()[1]
-            self._started().serve(listener, None if port == PROXY_PORT else port)
+            self._started().serve(listener, port if port in self.ports[1:] else None)
 
     def _started(self) -> "Proxy":
         from hermit.supervisor.proxy import Proxy  # asyncio is slow to import

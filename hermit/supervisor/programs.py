@@ -3,11 +3,11 @@
 import os
 import sys
 
-_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
 def python_command(module: str, *, stdlib_only: bool = False) -> list[str]:
     """The argument list that calls a module's `main`."""
     options = ["-I", "-S"] if stdlib_only else ["-E", "-P"]
-    code = f"import sys; sys.path.append({_PACKAGE_PARENT!a}); from {module} import main; main()"
+    code = f"import sys; sys.path.append({PACKAGE_PARENT!a}); from {module} import main; main()"
     return [sys.executable, *options, "-c", code]

@@ -1,4 +1,4 @@
-"""Starting a session's programs inside bubblewrap, so that they behave as they would outside."""
+"""Starting a session's programs in a sandbox, so that they behave as they would outside."""
 
 import glob
 import marshal
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from hermit.model.ask_gate import EDITING_TOOLS
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json
-from hermit.model.sandbox import SandboxOrders, Walls
+from hermit.model.sandbox import LANDLOCK, SandboxOrders, Walls
 from hermit.supervisor import bubblewrap, git_walls
 from hermit.supervisor.mounts import TEMP, Mount, Mounts
 from hermit.supervisor.network import SessionNetwork
@@ -24,6 +24,7 @@ from hermit.system.folders import remove_folder
 
 if TYPE_CHECKING:
     from hermit.project.private_git import PrivateGit
+    from hermit.supervisor.landlock_start import Plan
 
 # By these a session's processes are found. No other may reach bubblewrap, which runs outside.
 _MARKS = ("HERMIT_SESSION", "HERMIT_HOME")
@@ -37,11 +38,16 @@ class SandboxFailed(OSError):
 
 
 class Confined:
-    """A program in the sandbox. `process` is the bubblewrap around it."""
+    """A program in the sandbox. `process` is the bubblewrap around it, or Landlock's broker."""
 
     def __init__(
-        self, process: subprocess.Popen[bytes], channel: socket.socket, network: SessionNetwork
+        self,
+        process: subprocess.Popen[bytes],
+        channel: socket.socket,
+        network: SessionNetwork,
+        plan: "Plan | None",
     ) -> None:
+        self._plan = plan
         self.process, self._channel, self._network = process, channel, network
 
     def begin(self, command: Sequence[str], env: Mapping[str, str]) -> None:
@@ -49,7 +55,8 @@ class Confined:
         line = b""
         self._channel.settimeout(_PATIENCE)
         with suppress(OSError):
-            orders = (list(command), self._network.environment(env), self._network.ports)
+            network = self._network
+            orders: Any = (list(command), network.environment(env), network.ports, self._plan)
             self._channel.sendall(marshal.dumps(orders), socket.MSG_NOSIGNAL)
             self._network.serve(socket.recv_fds(self._channel, 1, _MOST_LISTENERS)[1])
             while not line.endswith(b"\n") and (byte := self._channel.recv(1)):
@@ -76,7 +83,7 @@ class Confined:
 
 
 class Sandbox:
-    """The sandbox of one session. Each program that it starts gets a new bubblewrap."""
+    """The sandbox of one session. Each program that it starts is confined anew."""
 
     def __init__(self, orders: SandboxOrders, workspace: str) -> None:
         self._orders, self._folder = orders, Path(orders.folder)
@@ -112,10 +119,13 @@ class Sandbox:
     ) -> Confined:
         """The sandbox, with nothing running in it until `begin`."""
         self._open_git()
+        walls = self._walls()
+        plan = self._landlock_plan(walls, directory) if self._orders.program == LANDLOCK else None
+        wrapper = [] if plan else self._bubblewrap_command(walls, directory)
         ours, theirs = socket.socketpair()
         with theirs:
             first = python_command("hermit.supervisor.inside", stdlib_only=True)
-            command = [*self._arguments(directory), "--", *first, str(theirs.fileno())]
+            command = [*wrapper, *first, str(theirs.fileno())]
             process = subprocess.Popen(
                 command,
                 cwd="/",
@@ -124,7 +134,7 @@ class Sandbox:
                 start_new_session=True,
                 **streams,
             )
-        return Confined(process, ours, self._network)
+        return Confined(process, ours, self._network, plan)
 
     def _open_git(self) -> None:
         """Make the private copy of git's data. Programs that run at the same time share one."""
@@ -136,24 +146,44 @@ class Sandbox:
                 raise OSError(f"its git data could not be prepared: {error}") from None
             self._is_git_open = True
 
-    def _arguments(self, directory: str) -> list[str]:
-        temp, empty_file = self._folder / TEMP.name, self._folder / "empty"
-        temp.mkdir(parents=True, exist_ok=True)
-        empty_file.touch()
+    def _walls(self) -> Walls:
+        """Return the walls for the next program, and make its temporary folder."""
+        (self._folder / TEMP.name).mkdir(parents=True, exist_ok=True)
         walls = self._orders + self._workspace_walls()
         # Only now, since on a cluster's node the conversation arrives after the orders.
         resumed = {
             os.path.dirname(file) for each in self._orders.resumed for file in glob.glob(each)
         }
-        self._mounts = mounts = Mounts(walls + Walls(writable=tuple(resumed)))
+        return walls + Walls(writable=tuple(resumed))
+
+    def _note_mounts(self, walls: Walls, mounts: Mounts) -> None:
+        self._mounts = mounts
         places = (Path(each).parent.resolve() / Path(each).name for each in walls.protected)
         exposed = [path for path in places if mounts.at(path) is Mount.WRITE]
         self._planted.expect(exposed)
+
+    def _landlock_plan(self, walls: Walls, directory: str) -> "Plan":
+        from hermit.supervisor import landlock
+
+        cli, git_config = self._orders.cli, self._folder.resolve() / "config/git"
+        mounts = landlock.mounts_for(walls, cli)
+        repaired = [git_config, *([self._git_link] if self._git else [])]
+        plan = landlock.plan_for(walls, mounts, cli, directory, self._folder, repaired)
+        self._note_mounts(walls, mounts)
+        landlock.renew(git_config, self._folder / "git-config")
+        if self._git:
+            self._git.redirect_link()
+        return plan
+
+    def _bubblewrap_command(self, walls: Walls, directory: str) -> list[str]:
+        temp, empty_file, mounts = self._folder / TEMP.name, self._folder / "empty", Mounts(walls)
+        empty_file.touch()
+        self._note_mounts(walls, mounts)
         words = bubblewrap.arguments(mounts, temp, empty_file)
         words += [bubblewrap.OWN_NETWORK] if self._orders.network else []
         if self._git:
             words += ["--ro-bind", str(self._git.pointer), str(self._git_link)]
-        return [self._orders.program, *words, "--chdir", os.path.realpath(directory)]
+        return [self._orders.program, *words, "--chdir", os.path.realpath(directory), "--"]
 
     def hear(self, output: bytes) -> None:
         """Note the paths that a program's output shows it to have been refused."""

@@ -126,6 +126,7 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
     files = {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
     return CliFolder(
         path=_user_folder(env),
+        variable="CLAUDE_CONFIG_DIR",
         login=".credentials.json",
         transcripts="projects",
         state=(

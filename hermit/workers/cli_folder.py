@@ -1,7 +1,7 @@
 """An agent CLI's own folder in the sandbox: its state can change, and the user's set-up cannot.
 
-The folder itself must be writable. A CLI renews its login there under a lock that it shares with
-its other runs, and a login that was renewed in a copy would be lost.
+With bubblewrap the folder itself is writable, since a CLI renews its login there under a lock that
+it shares with its other runs. With Landlock the CLI gets a copy, whose login is kept in step.
 """
 
 import glob
@@ -13,7 +13,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from hermit.model.errors import Refusal
-from hermit.model.sandbox import Walls
+from hermit.model.sandbox import CliPlace, Walls
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,7 @@ class CliFolder:
     """What is where in an agent CLI's folder."""
 
     path: Path
+    variable: str  # the one that moves the folder
     login: str
     transcripts: str  # the folder of its conversations
     state: tuple[str, ...]  # patterns; every other entry is protected
@@ -58,6 +59,14 @@ class CliFolder:
             hidden=tuple(str(path) for path in unneeded if not path.is_symlink()),
             readable=tuple(map(str, (*links, *(self.path / name for name in self.needed)))),
             throwaway=(*(str(self.path / name) for name in self.throwaway), str(transcripts)),
+        )
+
+    def place(self) -> CliPlace:
+        return CliPlace(
+            folder=str(self.path),
+            variable=self.variable,
+            login=self.login,
+            transcripts=self.transcripts,
         )
 
     def globs_for(self, conversation: str) -> tuple[str, ...]:

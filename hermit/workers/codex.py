@@ -116,6 +116,7 @@ def confined(command: Sequence[str], walls: Walls) -> tuple[str, ...]:
 def own_folder(env: Mapping[str, str]) -> CliFolder:
     return CliFolder(
         path=_user_folder(env),
+        variable="CODEX_HOME",
         login="auth.json",
         transcripts="sessions",
         state=(

@@ -14,7 +14,14 @@ import hermit
 from hermit.model.errors import Refusal
 from hermit.model.launch import Launch
 from hermit.model.profile import Profile, WorkerKind
-from hermit.model.sandbox import NetworkMode, NetworkOrders, SandboxMode, SandboxOrders, Walls
+from hermit.model.sandbox import (
+    LANDLOCK,
+    NetworkMode,
+    NetworkOrders,
+    SandboxMode,
+    SandboxOrders,
+    Walls,
+)
 from hermit.project.git_calls import GitFailed
 from hermit.store import known_homes
 from hermit.store.home import NESTED
@@ -77,8 +84,8 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     try:
         program = confiner_of(profile)
     except Refusal as lack:
-        if mode is SandboxMode.ON:
-            raise MissingAgent(f"`sandbox` is on, but {lack}") from None
+        if needs_sandbox(profile, mode):
+            raise MissingAgent(f"it needs a sandbox, but {lack}") from None
         return _remarking(launch, f"it ran without a sandbox, since {lack}")
     own = Path(launch.brief).parent
     walls = Walls(readable=(str(own), launch.socket))
@@ -95,6 +102,8 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
         orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
         brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
+        if program == LANDLOCK:
+            brief.write("Here /tmp is closed, and hidden files are denied: use $TMPDIR instead.\n")
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
 
 
@@ -115,10 +124,27 @@ def opened_by(of_home: HomePaths, profile: Profile, env: Mapping[str, str]) -> t
     return _places(of_home, env, (*profile.writable, *profile.readable))
 
 
+def needs_sandbox(profile: Profile, mode: SandboxMode) -> bool:
+    """Return whether a worker must not start where it cannot be confined."""
+    return mode is SandboxMode.ON or (mode is SandboxMode.AUTO and profile.kind.is_agent)
+
+
 def confiner_of(profile: Profile) -> str | None:
-    """bubblewrap's path, or None where the CLI confines itself. Raises `Refusal` for neither."""
+    """Return bubblewrap's path, else Landlock's name, or None where the CLI confines itself.
+
+    Raises `Refusal` if nothing can confine the profile's workers.
+    """
     if sys.platform != "darwin":
-        return bubblewrap.find_working()
+        try:
+            return bubblewrap.find_working()
+        except Refusal as lack:
+            cause, _, fix = str(lack).rpartition("; ")
+        from hermit.supervisor import landlock
+
+        try:
+            return landlock.find_working()
+        except Refusal as lack:
+            raise Refusal(f"{cause}, and {lack}; {fix}, or set `sandbox: off`") from None
     if not profile.kind.is_agent:
         raise Refusal(f"{ONLY_THE_CLIS}; set `sandbox: off` in this profile")
     return None
@@ -258,6 +284,7 @@ def orders_for(
         program=program,
         folder=str(private),
         network=_network_orders(profile, runs, env),
+        cli=CLI_FOLDERS[runs](env).place() if runs.is_agent else None,
     )
     return orders, inside
 

@@ -1,13 +1,22 @@
 """A confined worker that tries things, and says which of them worked."""
 
 import json
+import os
 import shlex
 
 from tests.projects.project import last_run
 
+REFUSING = "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
 _HELPERS = 'set -e; commit() { echo "$1" > "$1"; git add "$1"; git commit -qm "Add $1"; }\n'
 # These stand in for what would be fetched from other hosts.
 _REMOTE = [f"~/{name}" for name in ("origin", "library", "other", "hooks", "tiny.tgz")]
+
+
+def replace_bubblewrap(user, monkeypatch, script):
+    (user / "bin").mkdir(exist_ok=True)
+    (user / "bin/bwrap").write_text(f"#!/bin/sh\n{script}\n")
+    (user / "bin/bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{user}/bin:{os.environ['PATH']}")
 
 
 def write(path):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import ssl
 import subprocess
 from contextlib import suppress
@@ -78,12 +79,12 @@ def commit_and_resume(agent, api, project, files):
     assert (session["outcome"], session["remarks"]) == ("completed", []), session["error"]
     resumed = agent.api.requests[-1]
     assert "clean-up pass" in resumed.text and "1000\ncommitted" in resumed.results[0]
-    assert resumed.results[1].count("Read-only file system") == len(files)
+    assert len(re.findall("Read-only|Permission denied", resumed.results[1])) == len(files)
     assert project.git("log", "--format=%s", f"main..{session['branch']}") == "Add c"
     assert {each.headers["authorization"] for each in agent.api.requests} == {f"Bearer {RENEWED}"}
 
 
-def test_claude_renews_its_login_commits_and_resumes(claude, logins, user, project):
+def test_claude_renews_its_login_commits_and_resumes(confiner, claude, logins, user, project):
     login = {"accessToken": "old", "refreshToken": "first", "expiresAt": 1000}
     file = user / ".claude/.credentials.json"
     save(file, {"claudeAiOauth": login | {"scopes": ["user:inference"]}})
@@ -100,7 +101,7 @@ def test_claude_renews_its_login_commits_and_resumes(claude, logins, user, proje
     assert json.loads(file.read_text())["claudeAiOauth"]["refreshToken"] == "second"
 
 
-def test_codex_renews_its_login_commits_and_resumes(codex, logins, user, project):
+def test_codex_renews_its_login_commits_and_resumes(confiner, codex, logins, user, project):
     tokens = {"id_token": jwt(), "access_token": jwt(exp=1000), "refresh_token": "first"}
     file = user / ".codex/auth.json"
     save(

@@ -1,19 +1,20 @@
 """Who is confined, what happens without bubblewrap, and that a sandbox changes no outcome."""
 
-import os
 import shutil
 
 import pytest
 
 from hermit.model.config import Config
+from hermit.model.errors import Refusal
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.sandbox import SandboxMode
+from hermit.supervisor import landlock
+from hermit.workers.invocation import MissingAgent
+from hermit.workers.sandboxing import sandboxed
 from tests.agents import hanging, pid_in
 from tests.projects.project import last_run
 from tests.rig import is_alive, signal_each, wait_for
-from tests.sandbox.probing import doctor
-
-REFUSING = "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
+from tests.sandbox.probing import REFUSING, replace_bubblewrap
 
 
 @pytest.mark.parametrize(
@@ -34,29 +35,22 @@ def test_the_profile_decides_and_then_the_config(kind, own, shared, mode):
     assert profile.sandbox_under(Config(sandbox=shared and SandboxMode(shared))) == mode
 
 
-def replace_bubblewrap(user, monkeypatch, script):
-    (user / "bin").mkdir()
-    (user / "bin/bwrap").write_text(f"#!/bin/sh\n{script}\n")
-    (user / "bin/bwrap").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{user}/bin:{os.environ['PATH']}")
+@pytest.fixture
+def neither(user, monkeypatch):
+    def refuse():
+        raise Refusal("Landlock does not work here (Function not implemented)")
 
-
-def test_where_bubblewrap_does_not_work_auto_says_so_and_on_refuses(home, user, monkeypatch):
     replace_bubblewrap(user, monkeypatch, REFUSING)
-    for mode in ("auto", "on"):
-        home.profile(f"is-{mode}", kind="shell", sandbox=mode)
-        home.card(mode, assignee=f"is-{mode}", run=f"touch ~/{mode}")
-    watcher = home.watcher("--until-idle")
-    line = watcher.communicate()[0].splitlines()[-1]
+    monkeypatch.setattr(landlock, "find_working", refuse)
 
-    assert watcher.returncode == 1
-    assert "uid map: Permission denied" in line and "allow it user namespaces" in line
-    assert (user / "auto").exists() and not (user / "on").exists()
-    (remark,) = last_run(home, "auto")["remarks"]
-    assert remark.startswith("it ran without a sandbox, since bubblewrap does not work here")
-    found = {f["level"]: f["message"] for f in doctor(home) if f["check"] == "sandbox"}
-    assert found["warning"].startswith("profiles claude, is-auto: workers run without a sandbox")
-    assert found["fault"].startswith("profile is-on: no worker starts")
+
+@pytest.mark.parametrize(("kind", "mode"), [("claude", "auto"), ("codex", "auto"), ("shell", "on")])
+def test_with_neither_sandbox_no_worker_starts_until_it_is_off(neither, kind, mode):
+    profile, launch = Profile(kind=WorkerKind(kind)), object()
+    with pytest.raises(MissingAgent, match=r"uid map.*Landlock.*, or set `sandbox: off`$"):
+        sandboxed(launch, None, profile, SandboxMode(mode))
+
+    assert sandboxed(launch, None, profile, SandboxMode.OFF) is launch
 
 
 def test_a_sandbox_that_cannot_be_made_runs_nothing_even_under_auto(home, user, monkeypatch):
@@ -71,7 +65,7 @@ def test_a_sandbox_that_cannot_be_made_runs_nothing_even_under_auto(home, user, 
     assert not (user / "ran").exists()
 
 
-def test_every_ending_is_judged_as_it_is_outside(home):
+def test_every_ending_is_judged_as_it_is_outside(home, confiner):
     runs = ["exit 3", "exit 143", "kill -TERM $$", "kill -KILL $$", "kill -INT 0", "yes | head -1"]
     home.configure(failure_limit=1)
     for mode in ("on", "off"):
