@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import subprocess
 from functools import cache
 from pathlib import Path
 
 from hermit.model.errors import Refusal
-from hermit.model.text import one_line
 from hermit.supervisor.mounts import TEMP, Mount, Mounts
+from hermit.supervisor.sandbox_probe import failure_of
 
 # Root would keep its capabilities, and could undo every mount.
 _BASE = (
@@ -16,7 +15,6 @@ _BASE = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 OWN_NETWORK = "--unshare-net"
-_PATIENCE = 5.0
 
 
 def find_working() -> str:
@@ -28,18 +26,9 @@ def find_working() -> str:
 
 @cache  # only a success is remembered, so a repair needs no restart
 def _tried(program: str) -> str:
-    command = [program, *_BASE, OWN_NETWORK, "/bin/sh", "-c", ":"]
-    try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE, cwd="/"
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        said = str(error)
-    else:
-        if result.returncode == 0:
-            return program
-        said = os.fsdecode(result.stderr) or f"exit {result.returncode}"
-    cause = f"bubblewrap does not work here ({one_line(said, 200).replace(';', ',')})"
+    if not (failure := failure_of([program, *_BASE, OWN_NETWORK, "/bin/sh", "-c", ":"])):
+        return program
+    cause = f"bubblewrap does not work here ({failure})"
     raise Refusal(f"{cause}; allow it user namespaces, as docs/sandbox.md shows")
 
 

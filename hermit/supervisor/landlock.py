@@ -7,7 +7,6 @@ writable folder is refused.
 
 import os
 import shutil
-import subprocess
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,31 +15,22 @@ from pathlib import Path
 
 from hermit.model.errors import Refusal
 from hermit.model.sandbox import LANDLOCK, CliPlace, Walls
-from hermit.model.text import one_line
 from hermit.supervisor.landlock_start import LIST, READ, WRITE, Plan
 from hermit.supervisor.mounts import TEMP, Mount, Mounts, real
 from hermit.supervisor.programs import PACKAGE_PARENT, python_command
+from hermit.supervisor.sandbox_probe import failure_of
 from hermit.system.folders import remove_folder
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
-_PATIENCE = 10.0
 
 
 @cache  # only a success is remembered
 def find_working() -> str:
     """Return its name. Raises `Refusal` if Landlock cannot confine a program here."""
     command = python_command("hermit.supervisor.landlock_start", stdlib_only=True)
-    try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE, cwd="/"
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        said = str(error)
-    else:
-        if result.returncode == 0:
-            return LANDLOCK
-        said = os.fsdecode(result.stderr) or f"exit {result.returncode}"
-    raise Refusal(f"Landlock does not work here ({one_line(said, 200).replace(';', ',')})")
+    if failure := failure_of(command):
+        raise Refusal(f"Landlock does not work here ({failure})")
+    return LANDLOCK
 
 
 def mounts_for(walls: Walls, cli: CliPlace | None) -> Mounts:

@@ -44,7 +44,7 @@ def tried(enclosure, home):
     def run(commands, workspace=None, **profile):
         home.profile("boxed", kind="shell", sandbox="on", workspace=workspace, **profile)
         lines = (
-            f"sh -c {shlex.quote(c)} > /tmp/out 2>&1 && echo {n}" for n, c in enumerate(commands)
+            f"sh -c {shlex.quote(c)} > $TMPDIR/out 2>&1 && echo {n}" for n, c in enumerate(commands)
         )
         home.card("x", assignee="boxed", run="\n".join([*lines, "echo end"]))
         enclosure.until_idle()
@@ -78,7 +78,7 @@ def test_open_is_the_machines_own_network(tried):
 
 
 def test_listed_goes_through_the_users_proxy_whose_login_stays_outside(
-    tried, enclosure, project, user, monkeypatch
+    confiner, tried, enclosure, project, user, monkeypatch
 ):
     for name in ("HTTP_PROXY", "HTTPS_PROXY"):
         monkeypatch.setenv(name, f"http://me:made-up@127.0.0.1:{USERS_PROXY}")
