@@ -19,8 +19,8 @@ _ENV_FILE = (
 )
 _MAY_BE_SECRET = r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|_PASS\b"
 _SECRET_WORD = (
-    r"\w*(?:secrets?|token|passw(?:or)?d|passphrase|apikey)|key|pass|pwd?|pin|salt|pepper|auth"
-    r"|credentials?"
+    r"\w*(?:secrets?|token|passw(?:or)?d|passphrase|apikey|secretkey)|key|(?:db)?pass|pwd?|pin"
+    r"|salt|pepper|auth|credentials?"
 )
 # After one of those words, these say that the variable is a setting, as in TOKEN_TTL.
 _SETTING_WORD = (
@@ -31,7 +31,7 @@ _SETTING_WORD = (
 )
 _NO_SECRET = (
     r"(?i)true|false|yes|no|on|off|null|none|[01]?|\$\{?\w+\}?|<.*>|[x*.]+|todo"
-    r"|(?:change|replace)[-_ ]?(?:me|this|it)|your[-_ ][a-z_ -]+"
+    r"|(?:change|replace)[-_ ]?(?:me|this|it)|your[-_ ][a-z_ -]+|https?://[\w.-]+(?::\d+)?/?"
 )
 _USUAL_DEFAULTS = {
     *("password", "secret", "postgres", "mariadb", "mongodb", "rabbitmq", "example", "default"),
@@ -94,11 +94,18 @@ def is_secret_name(name: str) -> bool:
     words = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     if not words or re.fullmatch(_SETTING_WORD, words[-1]):
         return False
-    is_public = {"public", "publishable", "primary", "sort", "partition"} & set(words[-2:])
-    return not is_public and any(re.fullmatch(_SECRET_WORD, word) for word in words)
+    if {"public", "publishable"} & set(words[-2:]):
+        return False
+    if {"primary", "sort", "partition"} & set(words[-2:]):  # a table's key is no secret
+        words = [word for word in words if word != "key"]
+    return any(re.fullmatch(_SECRET_WORD, word) for word in words)
 
 
 def _logins_in(value: str) -> Iterator[str]:
+    # A connection string or a list of options, as in `Server=db;Password=…`.
+    for name, each in re.findall(r"(?i)(?<![a-z])(password|pwd)=([^&;\s#]+)", value):
+        if "://" not in value and not re.fullmatch(_NO_SECRET, each):
+            yield from _with_value_alone(assignment(name, each))
     if "://" not in value:
         return
     for user, password in re.findall(_LOGIN, value):
