@@ -19,6 +19,9 @@ class Phone:
         wait_for(lambda: getattr(self.api, "is_listened_to", True), "the bot to come online")
 
     def say(self, text, replies_to=None):
+        if replies_to:
+            # A person cannot reply before the bot has noted what it sent, but a test can.
+            wait_for(lambda: not list(self.home.private.glob("outbox/*.json")), "an empty outbox")
         self.api.say(ME, text, replies_to and replies_to.id)
 
     def press(self, message, label):

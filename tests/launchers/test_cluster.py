@@ -89,7 +89,8 @@ def test_a_board_is_worked_through_the_loss_of_a_node_and_a_restart(on_ray, home
     assert project.show("hermit/join", "a.txt") == "lost\nspared"
     assert project.git("log", "--format=%s", "main..hermit/join") == "On a node"
     assert f"  on {socket.gethostname()}" in home.run("card.runs", "spared")
-    assert SECRET in home.run("card.log", "spared")
+    log = home.run("card.log", "spared")
+    assert "[redacted]" in log and SECRET not in log
     home.assert_sound()
     assert list(on_ray.cluster.folder.glob("first/.local/state/hermit/*/*/*/part")) == []
     of_ray = [each for each in (on_ray.cluster.folder / "ray").rglob("*") if each.is_file()]

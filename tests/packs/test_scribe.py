@@ -31,12 +31,14 @@ def github():
 @pytest.fixture
 def scribe(home, github):
     home.run("pack.add", "scribe", "--yes")
-    home.write("state/secrets.env", f"SCRIBE_GITHUB_TOKEN={TOKEN}\n").chmod(0o600)
     settings = f"repository: acme/shop\nbot: {BOT}\naddress: {github.url}\n"
     home.write("state/packs/scribe/settings.yaml", settings)
     text = f"title: Prune\ncategory: bug\nproblem: {home.root}/log is full of {TOKEN}\n"
     text += "routine: {name: prune, schedule: daily, run: rm ~/cache/old}\n"
-    return home.write("state/proposals/proposed/PROP-001.yaml", text)
+    proposal = home.write("state/proposals/proposed/PROP-001.yaml", text)
+    home.until_idle()  # commits it while the token is not known as a secret
+    home.write("state/secrets.env", f"SCRIBE_GITHUB_TOKEN={TOKEN}\n").chmod(0o600)
+    return proposal
 
 
 @pytest.fixture
@@ -62,6 +64,17 @@ def test_a_worker_has_a_proposal_filed_as_the_operator_saw_it(home, scribe, gith
     assert "routine.run: rm [local path]" in issue["body"]
     assert issue["body"] in home.json("card.show", card["id"])["body"]
     assert issue["html_url"] in home.json("card.runs", card["id"])[0]["summary"]
+
+
+def test_a_proposal_saved_with_a_secret_waits_and_the_watcher_goes_on(home, scribe):
+    text = f"title: Rotate\ncategory: bug\nproblem: it is {TOKEN}\n"
+    saved = home.write("state/proposals/proposed/PROP-002.yaml", text)
+    home.card("other", run="true")
+    assert "trouble" not in home.until_idle()
+    assert home.outcomes("other") == ["completed"]
+    assert saved.read_text() == text
+    shown = " ".join(home.run("board.show").split())
+    assert "PROP-002.yaml" in shown and "this line holds a secret" in shown
 
 
 def test_a_kill_between_the_request_and_its_record_files_nothing_twice(home, scribe, github):
