@@ -267,7 +267,8 @@ def test_a_forged_lfs_file_stays_out(home, project):
     project.git("lfs", "install", "--skip-repo")
     forge = "for f in $(find $(git rev-parse --git-common-dir)/lfs/objects -type f); do"
     script = f"git lfs track '*.bin'; commit big.bin; {forge} rm -f $f; echo forged > $f; done"
-    session = work(home, script)
+    # Git stores the true file again only if it reads it again, which a changed time makes certain.
+    session = work(home, f"{script}; touch -d 2020-01-01 big.bin")
 
     stored = (each for each in (project.root / ".git/lfs/objects").rglob("*") if each.is_file())
     assert "LFS file" in session["remarks"][0]
