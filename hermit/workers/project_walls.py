@@ -1,7 +1,8 @@
-"""What a worker on a project sees of the user's own checkout: what git has, and its tools."""
+"""What a worker on a project sees of the user's own checkout."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,35 +10,97 @@ from hermit.model.sandbox import Walls
 from hermit.project import caches
 from hermit.project.hooks import hooks_folder
 from hermit.project.repo import Repo
+from hermit.workers.toolchains import python_behind
 
-_MOST_HIDDEN = 200  # each is a mount
+_MOST_PATHS = 200  # of one kind, since each is a mount
+_LONGEST_HOOK = 100_000
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "requirements.txt")
 
 
-def walls_of_checkout(top: Path, opened: Sequence[str]) -> Walls:
-    """Return walls that show the checkout without the files that git does not track.
+def walls_for_worktree(top: Path) -> Walls:
+    """Return walls that hide the checkout, but for its git data, hooks and installed packages.
 
-    Those may be anything, such as `.env.production`. Its installed packages stay, since the hooks
-    that they installed run from there, and so does what lies in one of `opened`.
+    The worker has the tracked files in its worktree. The others may be anything, such as a
+    `.env.production` that is saved while it runs.
     """
-    git, hidden = Repo(top), list[str]()
-    common, hooks = git.path_of("--git-common-dir"), top / hooks_folder(git)
-    shown = [str(common), str(hooks), *_alternates(common)]
-    for name in git.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory"):
-        path = top / name
-        if not caches.is_cache(git, name.rstrip("/")):
-            is_open = path.is_symlink() or any(map(path.is_relative_to, opened))
-            hidden += [] if is_open else [str(path)]
-        elif (path / "pyvenv.cfg").exists():
-            shown += [str(path), str(path / "bin/python")]
-            shown.append(str((path / "bin/python").resolve().parent.parent))
-    if len(hidden) > _MOST_HIDDEN:
-        return Walls(readable=tuple(shown), private=(str(top),))
-    return Walls(readable=(str(top), *shown), hidden=tuple(hidden))
+    git = Repo(top)
+    common, tracked = git.path_of("--git-common-dir"), set(git.names("ls-files", "-z"))
+    shown = [top / ".git", common, *_alternates(common)]
+    shown += [*_hook_files(git, tracked), *_installed_packages(top, tracked)]
+    return Walls(private=(str(top),), readable=tuple(map(str, shown)))
 
 
-def _alternates(common: Path) -> list[str]:
+def walls_for_directory(top: Path, opened: Sequence[str]) -> Walls:
+    """Return walls for a directory in a checkout, which show the rest of the tracked files too.
+
+    Git would otherwise take those for deleted. What lies in one of `opened` is not hidden.
+    """
+    git, needed = Repo(top), walls_for_worktree(top)
+    others = git.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
+    paths = (top / name for name in others if not caches.is_cache(git, name.rstrip("/")))
+    hidden = [p for p in paths if not (p.is_symlink() or any(map(p.is_relative_to, opened)))]
+    if len(hidden) > _MOST_PATHS:
+        return needed
+    return Walls(readable=(str(top), *needed.readable), hidden=tuple(map(str, hidden)))
+
+
+def _alternates(common: Path) -> list[Path]:
     """Return the object folders that a repository borrows from, as after `clone --reference`."""
     with suppress(OSError):
         lines = os.fsdecode((common / "objects/info/alternates").read_bytes()).splitlines()
-        return [os.path.normpath(common / "objects" / line) for line in lines if line]
+        return [Path(os.path.normpath(common / "objects" / line)) for line in lines if line]
     return []
+
+
+def _hook_files(git: Repo, tracked: Collection[str]) -> Iterator[Path]:
+    """Yield the hooks, and the tracked files that they run, each with its tracked neighbours.
+
+    A worker can land a symbolic link, so a tracked one is followed only to a tracked file.
+    """
+    top, chosen = git.top.resolve(), hooks_folder(git)
+    folder = top / chosen
+
+    def name_of(path: Path) -> str:
+        return os.path.relpath(os.path.realpath(path), top)
+
+    if chosen.is_absolute() or (chosen.parts and os.path.realpath(folder) == str(folder)):
+        yield folder
+        hooks = [each for each in folder.glob("*") if each.suffix != ".sample"]
+    else:
+        hooks = []
+    own = [each for each in hooks if os.path.relpath(each, top) not in tracked]
+    yield from (each for each in own if each.is_symlink() and os.path.isfile(each))
+    # Husky's hooks run their namesakes in the folder above.
+    waiting = [*hooks, *(folder.parent / each.name for each in hooks)]
+    waiting += (path for hook in own for path in _paths_in(hook, top))
+    named = set[str]()
+    while waiting and len(named) < _MOST_PATHS:
+        if (name := name_of(waiting.pop())) in tracked and name not in named:
+            named.add(name)
+            waiting += _paths_in(top / name, top)
+    places = tuple({f"{os.path.dirname(name)}/" for name in named})
+    neighbours = sorted(name for name in tracked if name.startswith(places))
+    for name in {*named, *neighbours[:_MOST_PATHS]}:
+        if os.path.isfile(top / name) and name_of(top / name) in tracked:  # not a submodule
+            yield top / name
+
+
+def _paths_in(script: Path, top: Path) -> Iterator[Path]:
+    """Yield the files that the words of a script may mean, from its folder or from `top`."""
+    with suppress(OSError), open(script, "rb") as file:
+        text = os.fsdecode(file.read(_LONGEST_HOOK)).replace(str(top), " ")
+        for word in set(re.findall(r"[\w.@+-][\w./@+-]*", text)):
+            paths = (start / word for start in {top, script.parent, script.resolve().parent})
+            yield from filter(os.path.isfile, paths)
+
+
+def _installed_packages(top: Path, tracked: Collection[str]) -> Iterator[Path]:
+    """Yield the virtual environments and `node_modules` of the checkout, from which hooks run."""
+    places = {os.path.dirname(name) for name in tracked if os.path.basename(name) in _MANIFESTS}
+    for place in sorted({"", *places}, key=lambda name: (name.count("/"), name))[:_MOST_PATHS]:
+        marks = (top / place).glob("*/pyvenv.cfg")
+        for folder in (top / place / "node_modules", *(mark.parent for mark in marks)):
+            name = os.path.relpath(folder, top)
+            parts = (f"{name}{end}" for end in ("", "/pyvenv.cfg", "/bin", "/bin/python"))
+            if os.path.isdir(folder) and not any(part in tracked for part in parts):
+                yield from (folder, *python_behind(folder))

@@ -31,7 +31,7 @@ from hermit.supervisor import bubblewrap
 from hermit.supervisor.mounts import TEMP, real
 from hermit.workers import claude, codex, known_hosts, package_tools, user_places
 from hermit.workers.invocation import MissingAgent
-from hermit.workers.project_walls import walls_of_checkout
+from hermit.workers.project_walls import walls_for_directory, walls_for_worktree
 from hermit.workers.toolchains import toolchains
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
@@ -93,10 +93,9 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     if program is None:
         return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
     is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
-    if not (is_scratch or launch.remote) and (checkout := _checkout_of(launch)):
-        opened = (launch.workspace, *opened_by(of_home, profile, launch.env))
+    if not (is_scratch or launch.remote):
         with suppress(GitFailed):
-            walls += walls_of_checkout(checkout, opened)
+            walls += _of_checkout(launch, opened_by(of_home, profile, launch.env))
     orders, env = orders_for(of_home, program, walls, profile, launch.kind, launch.env, own)
     if launch.kind.is_agent and (conversation := launch.session.conversation):
         orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
@@ -107,16 +106,15 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
 
 
-def _checkout_of(launch: Launch) -> Path | None:
-    """Return the user's checkout that a worktree is of, or that a directory is a part of.
-
-    Were the rest of that hidden, git in the directory would take its files for deleted.
-    """
+def _of_checkout(launch: Launch, opened: Sequence[str]) -> Walls:
+    """Return the walls of the checkout that a worktree is of, or that a directory is a part of."""
     if launch.worktree:
-        return Path(launch.worktree.project)
+        return walls_for_worktree(Path(launch.worktree.project))
     directory = Path(launch.workspace).resolve()
     top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
-    return None if top == directory or top in user_places.shared_folders(launch.env) else top
+    if top is None or top == directory or top in user_places.shared_folders(launch.env):
+        return Walls()
+    return walls_for_directory(top, (launch.workspace, *opened))
 
 
 def opened_by(of_home: HomePaths, profile: Profile, env: Mapping[str, str]) -> tuple[str, ...]:

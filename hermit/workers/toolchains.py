@@ -64,6 +64,11 @@ def _installation(folder: Path) -> Iterator[Path]:
     if folder.name not in ("bin", "sbin", "shims") or not has_signs or is_project:
         return
     yield top
-    if (top / "pyvenv.cfg").exists() and (python := folder / "python").is_symlink():
+    yield from python_behind(top)
+
+
+def python_behind(venv: Path) -> Iterator[Path]:
+    """Yield the Python installation that a folder builds on, if it is a virtual environment."""
+    if (venv / "pyvenv.cfg").exists() and (python := venv / "bin/python").is_symlink():
         yield python  # for the links on its way
         yield python.resolve().parent.parent

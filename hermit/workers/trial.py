@@ -32,7 +32,7 @@ from hermit.supervisor.sandbox import Sandbox, SandboxFailed
 from hermit.system.folders import remove_folder
 from hermit.workers import environment, sandboxing
 from hermit.workers.card_access import profile_in
-from hermit.workers.project_walls import walls_of_checkout
+from hermit.workers.project_walls import walls_for_worktree
 from hermit.workers.worktrees import project_of
 
 _TICK = 0.05
@@ -70,8 +70,7 @@ class Trial:
             place, folder = str(self.directory), self._run.folder
             of_home = sandboxing.home_paths(survey)
             walls = sandboxing.walls_of(of_home, profile, WorkerKind.SHELL, self._env, place)
-            opened = sandboxing.opened_by(of_home, profile, self._env)
-            walls += walls_of_checkout(project_of(survey)[0].top, opened)
+            walls += walls_for_worktree(project_of(survey)[0].top)
             profile = profile_in(survey.board, profile, WORKTREE)
             orders, self._env = sandboxing.orders_for(
                 of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder

@@ -38,7 +38,7 @@ def test_it_sees_its_toolchains_and_none_of_the_users_other_files(home, user, pr
     save(user / "dotfiles/git", "[user]\nname = Someone\n")
     allowed = [
         *("greet | grep hello", "git config user.name | grep Someone", "hermit card.show x"),
-        *(f"cat {project.root}/a.txt", f"{project.root}/.venv/bin/python -c ''"),
+        f"{project.root}/.venv/bin/python -c ''",
     ]
     denied = [f"grep -Rs kept-clos[e] {user} | grep ."]
 

@@ -101,6 +101,49 @@ def test_in_a_worktree_it_commits_and_reaches_nothing_that_git_would_run(home, u
     assert not (user / "victim").exists() and project.git("fsck", "--no-dangling") == ""
 
 
+def test_a_worktree_sees_no_file_that_is_saved_in_the_checkout_while_it_runs(
+    confiner, home, user, project
+):
+    project.commit({"config/defaults": ""})
+    (user / "marks").mkdir()
+    home.profile("boxed", kind="shell", sandbox="on", writable=["~/marks"], workspace="worktree")
+    wait = "touch ~/marks/began; until [ -e ~/marks/saved ]; do sleep 0.05; done"
+    read = f"cat {project.root}/.env.production {project.root}/config/.env 2> /dev/null"
+    home.card("x", assignee="boxed", run=f"{wait}; {read}; echo end")
+    home.start_watcher()
+    wait_for((user / "marks/began").exists)
+    project.write({".env.production": "kept-close\n", "config/.env": "kept-close\n"})
+    (user / "marks/saved").touch()
+    home.wait_until_in("x", "done")
+
+    assert last_run(home, "x")["summary"] == "end"
+
+
+@pytest.mark.parametrize("way", ["link", "path", "husky"])
+def test_hooks_find_the_checkouts_scripts_and_packages(confiner, home, user, project, way):
+    root = project.root
+    project.hook("lint", "echo linted > c", "node_modules/.bin")
+    project.hook("pre-commit", '. "$(dirname "$(readlink -f "$0")")/steps/one"', "tools")
+    project.write({"tools/steps/one": f"{root}/node_modules/.bin/lint"})
+    save(user / "private", "kept-close")
+    for name in ("tools/leak", "tools/node_modules"):
+        (root / name).symlink_to(user / "private" if "leak" in name else user)
+    project.git("add", "tools")
+    project.commit({"tools/package.json": "{}"})
+    project.write({"tools/.env": "kept-close"})
+    if way == "link":
+        (root / ".git/hooks/pre-commit").symlink_to("../../tools/pre-commit")
+    elif way == "path":
+        project.hook("pre-commit", f"exec {root}/tools/pre-commit")
+    else:
+        project.hook("pre-commit", '"$(dirname "$(dirname "$0")")/$(basename "$0")"', "tools/_")
+        project.git("config", "core.hooksPath", root / "tools/_")
+    allowed = [f"{COMMIT} Empty --allow-empty && grep linted c"]
+    denied = [f"grep kept-close {root}/tools/{name}" for name in (".env", "leak")]
+
+    assert tried(home, allowed + denied, workspace="worktree")[0] == allowed
+
+
 def test_its_setup_its_check_and_its_landing_are_confined_too(home, user, project):
     check = "echo $0 >> ~/marks/ran; ! touch ~/escaped"
     (user / "marks").mkdir()
