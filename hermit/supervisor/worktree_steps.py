@@ -26,10 +26,13 @@ from hermit.supervisor.site import shortened
 def holding(lock: Path, room: Room) -> Iterator[int]:
     """Wait for a lock, unless the session is asked to stop. Yields its descriptor."""
     lock.parent.mkdir(parents=True, exist_ok=True)
+    notes = room.desk.session.progress
     while (descriptor := locks.acquire(lock, patience=0.2)) is None:
         if stop := room.stop_asked():
             raise Stopped(stop)
+        room.desk.update(progress=(*notes, f"it waits for another process, which holds {lock}"))
     try:
+        room.desk.update(progress=notes)
         yield descriptor
     finally:
         os.close(descriptor)

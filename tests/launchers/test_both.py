@@ -205,7 +205,7 @@ def test_a_worker_resolves_its_parents_conflict_and_the_result_lands(place, home
     ]
     assert bool(sessions[1]["node"]) == place.is_remote
     assert project.show("main", "a.txt") == "both"
-    assert {"hermit/one", "hermit/two"} <= set(project.git("branch", "--merged").split())
+    assert sorted(sessions[1]["carried"]) == ["hermit/one", "hermit/two"]
 
 
 @pytest.mark.first_case

@@ -1,11 +1,13 @@
 """Repositories as people have them, and what a worktree or a killed landing may hold."""
 
+import os
 import subprocess
 
 import pytest
 
+from hermit.supervisor import locks
 from tests.projects.project import COMPLETE, Project, brief_of, last_run
-from tests.rig import signal_each, wait_for
+from tests.rig import PATIENCE, signal_each, wait_for
 
 WT = {"workspace": "worktree"}
 
@@ -120,7 +122,7 @@ def test_a_checkout_that_git_left_half_written_is_put_back(home, project, stalle
 def test_after_a_crash_the_next_landing_puts_it_back_but_keeps_an_edit(
     home, project, user, stalled
 ):
-    stalled.write_text(f"touch {user}/stalled; sleep 600")
+    stalled.write_text(f"touch {user}/stalled; exec sleep 600")
     landing = home.spawn("card.land", "job")
     wait_for((user / "stalled").exists)
     running = [each for top in home.supervisors() for each in (top, *top.children(recursive=True))]
@@ -136,6 +138,17 @@ def test_after_a_crash_the_next_landing_puts_it_back_but_keeps_an_edit(
     (project.root / "c.txt").unlink()
     home.run("card.land", "job")
     assert project.subjects("main").count("job") == 1
+
+
+def test_a_landing_that_waits_for_a_lock_says_which(home, project):
+    home.card("job", run="touch x", **WT)
+    home.until_idle()
+    lock = project.root / ".git/hermit-landing"
+    held = locks.acquire(lock)
+    landing = home.spawn("card.land", "job")
+    wait_for(lambda: f"which holds {lock}" in home.why("job")["cause"])
+    os.close(held)
+    assert landing.wait(PATIENCE) == 0 and last_run(home, "job")["progress"] == []
 
 
 def test_manifests_that_fail_only_together_go_back_to_the_worker(home, project):
