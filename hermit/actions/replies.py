@@ -36,7 +36,7 @@ def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
     is_shown = asking.access and (question or "").startswith(
         question_with("", asking.access).strip()
     )
-    scope = scope_of(answer) if is_shown else None
+    scope = scope_of(answer, asking.access) if is_shown else None
     if scope or (asking.permission_tool and not asking.access and is_yes_for_card(answer)):
         grants.grant(draft.home, entry, asking)
     if scope is Scope.PROFILE and (profile := draft.board.profiles.get(asking.profile)):

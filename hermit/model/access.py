@@ -16,9 +16,16 @@ SETTINGS = {"read": "readable", "write": "writable", "connect": "hosts"}
 OPTIONS = ("Allow for this card", "Allow for this profile", "Deny")
 _MOST_ASKED, _LONGEST_TARGET = 8, 200
 _YES = re.compile(r"allow(ed)?|yes|y|ok|okay|sure|approved?")
+# By word of an answer, the verbs that it allows.
+_VERBS = {
+    "read": {"read"},
+    "write": {"read", "write"},
+    "connect": {"connect"},
+    "reach": {"connect"},
+}
 # An answer with any other word may hold a condition, and allows nothing.
 _FILLERS = re.compile(
-    r"you|may|can|go|ahead|please|do|allow|read|write|connect|reach|use|access|and|to|for|on"
+    r"you|may|can|go|ahead|please|do|allow|use|access|and|to|for|on"
     r"|it|that|this|them|there|the|whole|card|profile|fine|is|s"
 )
 
@@ -99,10 +106,13 @@ def question_with(reason: str, access: Sequence[str]) -> str:
     return f"May I {', and '.join(f'`{each}`' for each in access)}? {reason}"
 
 
-def scope_of(answer: str) -> Scope | None:
-    """Return how far an answer allows what was asked, or None if it is not a plain yes."""
+def scope_of(answer: str, access: Iterable[str]) -> Scope | None:
+    """Return how far an answer allows what was asked, or None if it is not a plain yes to all."""
     first, *rest = re.findall(r"[^\s,.!']+", answer.lower()) or [""]
     is_yes = _YES.fullmatch(first) or (first, *rest[:1]) == ("go", "ahead")
-    if not (is_yes and all(map(_FILLERS.fullmatch, rest))):
+    if not (is_yes and all(word in _VERBS or _FILLERS.fullmatch(word) for word in rest)):
         return None
+    named = {verb for word in rest for verb in _VERBS.get(word, ())}
+    if named and not named.issuperset(each.partition(" ")[0] for each in access):
+        return None  # such as "yes, you may read it" to a request to write
     return Scope.PROFILE if "profile" in rest else Scope.CARD

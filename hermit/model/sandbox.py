@@ -52,6 +52,7 @@ class Walls:
 
     writable: tuple[str, ...] = key(ListOf(Text()), "Paths that it may change.", ())
     protected: tuple[str, ...] = key(ListOf(Text()), "Never changed, whatever is writable.", ())
+    read_only: tuple[str, ...] = key(ListOf(Text()), "Not changed until they are opened.", ())
     private: tuple[str, ...] = key(ListOf(Text()), "Folders that look empty unless opened.", ())
     hidden: tuple[str, ...] = key(ListOf(Text()), "Paths that look empty, even in an open one.", ())
     readable: tuple[str, ...] = key(ListOf(Text()), "Shown, even in a hidden folder.", ())
@@ -62,6 +63,7 @@ class Walls:
         return Walls(
             writable=self.writable + other.writable,
             protected=self.protected + other.protected,
+            read_only=self.read_only + other.read_only,
             private=self.private + other.private,
             hidden=self.hidden + other.hidden,
             readable=self.readable + other.readable,

@@ -219,9 +219,11 @@ class Desk:
             self.update(commit_message=answer.commit_message or self.session.commit_message)
             self.answer = answer
         else:
+            launcher = self._launcher()
+            given = answer.access if launcher.is_confined else ()
+            asked = launcher.to_open(access.asked_for(given, answer.reason, self.session.refused))
             self.update(question=answer.reason, options=answer.options)
-            given = answer.access if self._launcher().is_confined else ()
-            if asked := access.asked_for(given, answer.reason, self.session.refused):
+            if asked:
                 question = access.question_with(answer.reason, asked)
                 self.update(question=question, options=access.OPTIONS, access=asked)
             self.update(waits_for=answer.wait_for, repeat=answer.repeat)

@@ -1,12 +1,14 @@
 """What of a repository a confined worker may change: enough to commit, and nothing that is run."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hermit.model.errors import Refusal
 from hermit.model.sandbox import Walls
+from hermit.supervisor.mounts import real
 
 if TYPE_CHECKING:
     from hermit.project.private_git import PrivateGit
@@ -22,9 +24,11 @@ def of_worktree(top: Path, private: "PrivateGit") -> Walls:
     return Walls(writable=tuple(map(str, writable)), protected=(str(top / ".git"),))
 
 
-def of_checkout(directory: Path) -> Walls:
+def of_checkout(directory: Path, opened: Iterable[str]) -> Walls:
     """Return the walls of a checkout of the user's own, if `directory` is in one.
 
+    Its git folder is read-only unless it lies in one of `opened`. The worker has no branch of its
+    own there, and whoever can commit can also move the user's branches and damage their objects.
     Git is not asked, since an earlier worker may have made the `.git`.
     """
     top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
@@ -32,6 +36,12 @@ def of_checkout(directory: Path) -> Walls:
     if top is None or own is None:
         return Walls(protected=(str(top / ".git"),) if top else ())
     common = own if own == top / ".git" else own.parent.parent
+    if not any(map(common.is_relative_to, real(opened))):
+        link = () if own == top / ".git" else (str(top / ".git"),)
+        # These hold whatever is opened later, so the worker is not led to ask for them.
+        fixed = (*link, *(str(common / name) for name in ("config", "hooks")))
+        closed = Walls(readable=(str(common),), read_only=(str(common),), protected=fixed)
+        return closed + _hooks(top)
     others = [each for each in common.glob("worktrees/*") if each != own]
     walls = Walls(writable=(str(common),), protected=tuple(map(str, others)))
     return walls + _protecting(top, own, common) + _others_work(own, common) + _hooks(top)

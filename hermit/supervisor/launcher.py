@@ -62,5 +62,11 @@ class Launcher(Protocol):
     def clear(self) -> list[str]:
         """End every process, and return only when they are all gone, with any remarks."""
 
+    def to_open(self, asked: Sequence[str]) -> tuple[str, ...]:
+        """Return what the operator must allow for the access that a worker asks for.
+
+        Raises `Refusal` if it is known that a yes would not help.
+        """
+
     def transcripts(self, named: Iterable[str]) -> Iterable[str]:
         """Where the files that an agent's hooks have named can be read here."""

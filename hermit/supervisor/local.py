@@ -101,6 +101,9 @@ class LocalLauncher:
     def worker_command(self) -> Sequence[str]:
         return self._launch.command
 
+    def to_open(self, asked: Sequence[str]) -> tuple[str, ...]:
+        return self._sandbox.to_open(asked) if self._sandbox else ()
+
     def transcripts(self, named: Iterable[str]) -> Iterable[str]:
         return named
 

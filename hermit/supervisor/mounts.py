@@ -35,11 +35,14 @@ class Mounts:
         ranked = {(path, rank) for rank, paths in enumerate(lists) for path in real(paths)}
         for path, rank in sorted(ranked):
             rules[rank](path)
-        for path in sorted(self._protected):
+        self._read_only = real(walls.read_only)
+        for path in sorted((*self._protected, *self._read_only)):
             if self.at(path) is Mount.WRITE:
                 self.by_path[path] = Mount.READ
         self._pin()
-        on_the_way = (link for path in (*walls.readable, *walls.writable) for link in _links(path))
+        on_the_way = (
+            link for path in (*walls.readable, *walls.writable) for link in links_on_the_way(path)
+        )
         # The links that must be made again, by their targets, since their folders are not shown.
         self.links = {link: to for link, to in on_the_way if not self.shows(link.parent)}
         places = {real([path])[0]: copy for path, copy in walls.replaced.items() if real([path])}
@@ -56,6 +59,10 @@ class Mounts:
     def protects(self, path: Path) -> bool:
         """Return whether the path stays read-only whatever is made writable."""
         return any(map(path.is_relative_to, self._protected))
+
+    def read_only_around(self, path: Path) -> Path | None:
+        """Return the folder around the path that can be opened only as a whole, if there is one."""
+        return next(filter(path.is_relative_to, self._read_only), None)
 
     def _close(self, path: Path) -> None:
         if self._granted.isdisjoint(path.parents) and self.at(path) is not Mount.HIDE:
@@ -85,7 +92,7 @@ class Mounts:
                     self.by_path[parent] = Mount.WRITE
 
 
-def _links(typed: str) -> Iterator[tuple[Path, str]]:
+def links_on_the_way(typed: str) -> Iterator[tuple[Path, str]]:
     """Yield each symbolic link that resolving a path goes through, with its target."""
     reached, rest, followed = "/", typed.split("/"), 0
     while rest and followed < _MOST_LINKS:

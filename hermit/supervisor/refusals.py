@@ -40,6 +40,8 @@ def refused_at(typed: str, mounts: Mounts, *, writes: bool) -> Access | None:
     path = Path(os.path.realpath(typed))
     mount = mounts.at(path)
     if writes and mount in (Mount.READ, Mount.HIDE) and not mounts.protects(path):
+        if whole := mounts.read_only_around(path):
+            return Access("write", str(whole))
         # A new file needs its folder, unless that is a whole private one, such as the user's.
         needs_folder = not os.path.exists(path) and path.parent not in mounts.by_path
         return Access("write", str(path.parent if needs_folder else path))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hermit.model.access import Access
 from hermit.model.ask_gate import EDITING_TOOLS
 from hermit.model.errors import Refusal
 from hermit.model.forms import Json
@@ -17,6 +18,7 @@ from hermit.model.sandbox import LANDLOCK, SandboxOrders, Walls
 from hermit.supervisor import bubblewrap, git_walls
 from hermit.supervisor.mounts import TEMP, Mount, Mounts
 from hermit.supervisor.network import SessionNetwork
+from hermit.supervisor.opening import needed_for
 from hermit.supervisor.planted import Planted
 from hermit.supervisor.programs import python_command
 from hermit.supervisor.refusals import refused_at, refused_in
@@ -111,7 +113,7 @@ class Sandbox:
         if self._of_workspace is None:
             self._of_workspace = Walls(writable=(str(self._workspace),))
             if self._orders.in_checkout:
-                self._of_workspace += git_walls.of_checkout(self._workspace)
+                self._of_workspace += git_walls.of_checkout(self._workspace, self._orders.writable)
         return self._of_workspace
 
     def start(
@@ -198,6 +200,11 @@ class Sandbox:
         path = given.get("file_path") or given.get("path") if isinstance(given, dict) else None
         if self._mounts and isinstance(path, str) and path.startswith("/") and path.isprintable():
             self._refused += map(str, filter(None, [refused_at(path, self._mounts, writes=writes)]))
+
+    def to_open(self, asked: Sequence[str]) -> tuple[str, ...]:
+        """Return the asked access with its paths as they really are. See `opening.needed_for`."""
+        mounts = self._mounts
+        return tuple(str(needed_for(Access.read(each), mounts)) for each in asked) if mounts else ()
 
     def take_refused(self) -> list[str]:
         """Return the paths and hosts that were refused since this was last asked."""

@@ -47,5 +47,6 @@ def _make_paths_to_write(profile: Profile, access: Iterable[str]) -> None:
         path = Path(os.path.expanduser(target))
         if verb == "write" and not path.exists():
             with suppress(OSError):  # the launch then says that it is not there
-                (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+                is_file = path.suffix and not target.endswith("/")
+                (path.parent if is_file else path).mkdir(parents=True, exist_ok=True)
                 path.touch()

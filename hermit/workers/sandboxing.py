@@ -29,6 +29,7 @@ from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
 from hermit.supervisor import bubblewrap
 from hermit.supervisor.mounts import TEMP, real
+from hermit.supervisor.opening import require_fixed
 from hermit.workers import claude, codex, known_hosts, package_tools, user_places
 from hermit.workers.invocation import MissingAgent
 from hermit.workers.project_walls import walls_for_directory, walls_for_worktree
@@ -170,6 +171,10 @@ def walls_of(
     for path in writable:
         if not os.path.exists(path):
             raise Refusal(f"`writable` names {path}, which is not there; make it, or remove that")
+    require_fixed("writable", writable, (workspace, *writable))
+    require_fixed("readable", readable, (workspace, *writable))
+    # The workspace is shown anyway, and the worker could put a link in the place of these.
+    readable = tuple(path for path in readable if not _is_in(path, Path(workspace).resolve()))
     users = user_places.walls(env)
     for kind, folder_in in CLI_FOLDERS.items():
         if kind is not runs:

@@ -88,7 +88,22 @@ def test_whoever_has_something_to_leak_gets_listed(keys, shared, has_files, mode
     ],
 )
 def test_only_a_plain_yes_opens_anything(answer, scope):
-    assert scope_of(answer) is scope
+    assert scope_of(answer, ["write ~/notes"]) is scope
+
+
+@pytest.mark.parametrize(
+    ("answer", "asked", "opens"),
+    [
+        ("yes, you may read it", ["read ~/a"], True),
+        ("yes, you may read it", ["write ~/a"], False),
+        ("yes, you may write there", ["read ~/a", "write ~/b"], True),
+        ("yes, you may write there", ["write ~/a", "connect example.org"], False),
+        ("yes, you may connect", ["connect example.org"], True),
+        ("yes, use them", ["write ~/a", "connect example.org"], True),
+    ],
+)
+def test_a_yes_to_a_part_of_what_was_asked_opens_nothing(answer, asked, opens):
+    assert (scope_of(answer, asked) is not None) == opens
 
 
 def test_a_block_asks_for_what_it_lists_or_else_for_the_refusals_that_it_names():

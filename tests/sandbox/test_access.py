@@ -90,7 +90,9 @@ def test_a_refused_path_is_told_and_one_yes_opens_it(claude, home, user, answer)
 @pytest.mark.parametrize("by_git", [False, True])
 def test_a_reply_in_the_file_opens_it_unless_it_came_by_git(home, user, by_git):
     ask = "hermit worker.block --reason Needed --access 'write ~/out'"
-    home.script_profile("bot", f"touch ~/out/x; {ask}", sandbox="on")
+    home.script_profile(
+        "bot", f"touch ~/out/x && hermit worker.complete --summary Done || {ask}", sandbox="on"
+    )
     home.card("x", assignee="bot")
     home.until_idle()
     with open(home.file_of("x"), "a") as file:
@@ -102,6 +104,49 @@ def test_a_reply_in_the_file_opens_it_unless_it_came_by_git(home, user, by_git):
     assert len(home.outcomes("x")) == 2 and (user / "out/x").exists() != by_git
     assert home.json("profile.show", "bot")["writable"] == ["~/out"] * (not by_git)
     home.assert_sound()
+
+
+def ask_for(home, access, before="true"):
+    """Let a confined worker ask, and return its session, whose summary has any refusal."""
+    ask = f'hermit worker.block --reason Needed --access "{access}"'
+    refused = 'hermit worker.complete --summary "$said"'
+    home.script_profile("bot", f"{before}; said=$({ask} 2>&1) || {refused}", sandbox="on")
+    home.card("x", assignee="bot")
+    home.until_idle()
+    return last_run(home, "x")
+
+
+def test_the_operator_is_shown_where_a_link_leads(home, user):
+    (user / "Documents").mkdir()
+    session = ask_for(home, "write $PWD/cache", before="ln -s ~/Documents cache")
+    assert session["access"] == [f"write {user}/Documents"]
+
+
+@pytest.mark.parametrize(
+    ("access", "refusal"),
+    [("write $PWD/out", "already"), ("write $HERMIT_HOME/board", "stays read-only")],
+)
+def test_a_worker_is_told_at_once_that_a_yes_would_not_help(home, access, refusal):
+    assert refusal in ask_for(home, access)["summary"]
+
+
+def test_a_path_that_ends_in_a_slash_is_made_as_a_folder(home, user):
+    ask_for(home, "write ~/reports.2027/")
+    home.run("card.unblock", "x", "--reply", "yes")
+    home.until_idle()
+    assert (user / "reports.2027").is_dir()
+
+
+@pytest.mark.parametrize("key", ["readable", "writable"])
+def test_a_link_that_a_worker_can_change_opens_nothing(home, user, key):
+    save(user / "Documents/tax", "kept-close")
+    (user / "work").mkdir()
+    (user / "work/out").symlink_to(user / "Documents")  # as an earlier session could leave it
+    home.profile("boxed", kind="shell", sandbox="on", **{key: ["~/work/out"]})
+    home.card("x", assignee="boxed", run="cat out/tax", workspace="~/work")
+    home.until_idle()
+    shown = json.dumps([home.why("x"), home.json("card.runs", "x")])
+    assert "a worker can change the link" in shown and "kept-close" not in shown
 
 
 def test_a_check_and_doctor_name_what_was_refused_and_the_setting(home, user, project):

@@ -288,13 +288,45 @@ def test_what_it_staged_is_there_for_the_next_program(home, clone):
     assert work(home, "git show :f120", setup=setup)["summary"] == "120"
 
 
-def test_in_a_directory_the_cards_branches_the_packs_and_the_hooks_are_protected(home, project):
+COMMIT = "git -c user.name=W -c user.email=w@example.org commit --allow-empty -m Mine"
+
+
+@pytest.mark.parametrize("folder", ["", "docs"])
+def test_in_a_directory_git_can_be_read_and_not_changed(home, project, folder):
+    project.commit({"docs/x": ""})
+    project.git("branch", "feature")
+    before = users_git(project)
+    allowed = ["git status", "git log", "git diff", "touch new"]
+    denied = [COMMIT, "git branch -f feature main~", "git stash -u", "rm -rf $GIT/objects/*"]
+    denied += [f"mv {project.root}/.git {project.root}/old"]
+    env = {"GIT": str(project.root / ".git")}
+
+    done, _ = tried(home, allowed + denied, {"env": env}, workspace=str(project.root / folder))
+    assert done == allowed and users_git(project) == before
+    assert project.git("fsck", "--no-dangling") == ""
+
+
+def test_a_commit_in_a_directory_is_refused_until_one_yes_allows_it(home, project):
+    ask = f"hermit worker.block --reason 'To commit' --access 'write {project.root}/.git/index'"
+    script = f"if {COMMIT}; then hermit worker.complete --summary Done; else {ask}; fi"
+    home.script_profile("bot", script, sandbox="on")
+    home.card("x", assignee="bot", workspace=str(project.root))
+    home.until_idle()
+    session = last_run(home, "x")
+    assert session["refused"] == session["access"] == [f"write {project.root}/.git"]
+
+    home.run("card.unblock", "x", "--reply", "yes")
+    home.until_idle()
+    assert project.subjects("main").count("Mine") == 1
+
+
+def test_with_git_opened_the_cards_branches_the_packs_and_the_hooks_are_protected(home, project):
     save(project.root / ".husky/pre-commit", "")
     project.git("config", "core.hooksPath", ".husky")
     project.git("branch", "hermit/other")
     project.git("gc", "-q")
-    commit = "git -c user.name=W -c user.email=w@example.org commit --allow-empty -m Mine"
-    commands = [commit, "git branch -f hermit/other", "git branch -D hermit/other"]
+    commands = [COMMIT, "git branch -f hermit/other", "git branch -D hermit/other"]
     commands += ["rm -f .git/objects/pack/*.pack", write(".husky/pre-commit")]
 
-    assert tried(home, commands, workspace=str(project.root))[0] == [commit]
+    opened = {"writable": [".git"]}
+    assert tried(home, commands, opened, workspace=str(project.root))[0] == [COMMIT]

@@ -177,7 +177,9 @@ def test_a_home_inside_the_workspace_stays_as_it_is(user, flags):
             *(write("tasks.py"), write(".git/config"), write(".git/hooks/pre-commit")),
             *(f"mv {root}/board b", "mv .hermit h", "mv .git g", "grep -r made-up-secre[t] ."),
         ]
-        worked, session = tried(home, allowed + denied, workspace=str(project.root))
+        worked, session = tried(
+            home, allowed + denied, {"writable": [".git"]}, workspace=str(project.root)
+        )
 
     assert worked == allowed
     assert project.show("main", "c.txt") == "c"

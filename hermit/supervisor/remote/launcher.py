@@ -91,6 +91,9 @@ class RemoteLauncher:
     def enter(self, tree: "Worktree", directory: Path) -> None:
         self._top, self.directory = tree.git.top, str(directory)
 
+    def to_open(self, asked: Sequence[str]) -> tuple[str, ...]:
+        return tuple(asked)  # the paths are the node's
+
     def transcripts(self, named: Iterable[str]) -> Iterable[str]:
         return self._transfer.transcripts if self._transfer else ()
 

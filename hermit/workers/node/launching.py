@@ -63,6 +63,8 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
     # With Ray's token, a worker could have the cluster run anything outside the sandbox.
     token = tuple(filter(None, [os.environ.get("RAY_AUTH_TOKEN_PATH")]))
     walls = orders.walls + Walls(hidden=token, readable=(str(folders.home), str(folders.skills)))
+    # The node's repository is a copy, from which only the card's own branch goes back.
+    walls += Walls(writable=() if orders.is_scratch else (str(folders.work / ".git"),))
     of_home = HomePaths(folders.outside, Path(orders.home), orders.project, lambda _: walls)
     launch = sandboxed(launch, of_home, profile, orders.sandbox)
     sandbox = launch.sandbox and replace(launch.sandbox, in_checkout=not orders.is_scratch)
