@@ -29,7 +29,12 @@ from hermit.model.errors import Refusal
 from hermit.project import private_git_files as files
 from hermit.project.git_calls import GitFailed
 from hermit.project.private_git_files import STASH, GitFolder, Setting
-from hermit.project.private_git_objects import import_lfs_files, import_objects, is_whole
+from hermit.project.private_git_objects import (
+    import_lfs_files,
+    import_objects,
+    is_whole,
+    store_lfs_files_again,
+)
 from hermit.system.durable import replace_synced
 from hermit.system.folders import remove_folder
 
@@ -155,6 +160,8 @@ class PrivateGit:
         remarks += import_objects(self.common / "objects", self._reader)
         remarks += import_lfs_files(self.common / "lfs", self._project.path / "lfs")
         remarks += self._carry_state(record)
+        if (self.common / "lfs").exists():
+            store_lfs_files_again(self._worktree, record.start)
         try:
             refs, _, _ = files.shared_refs(self._reader)
             stashes = files.stashes_of(self._reader)

@@ -9,11 +9,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.text import counted
 from hermit.project.git_calls import GitFailed, run_git
-from hermit.project.private_git_files import GitFolder
+from hermit.project.private_git_files import GitFolder, link_of
 from hermit.system.folders import walk_files
 
 _OBJECT_FILE = re.compile(r"[0-9a-f]{2}/[0-9a-f]{38,62}|pack/[^/]+\.(pack|idx)")
@@ -96,6 +97,25 @@ def import_lfs_files(store: Path, real: Path) -> Iterator[str]:
             copy.flush()
             os.fsync(copy.fileno())
         staged.replace(target)
+
+
+def store_lfs_files_again(worktree: GitFolder, start: str) -> None:
+    """Have LFS store the worktree's files that were staged or committed since `start`.
+
+    The program may have damaged or deleted its own copy of one, and the branch would then hold a
+    pointer to nothing. Git reads an unchanged file again only when it is told to.
+    """
+    top = link_of(worktree.path).parent
+    with suppress(GitFailed, OSError), tempfile.TemporaryDirectory() as folder:
+        env = {
+            "GIT_DIR": str(worktree.path),
+            "GIT_INDEX_FILE": str(shutil.copy2(worktree.path / "index", folder)),
+        }
+        changed = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=AM", start)
+        in_lfs = {**env, "GIT_LITERAL_PATHSPECS": "0"}
+        if names := run_git(top, *changed, "--", ":(attr:filter=lfs)", env=in_lfs):
+            add = ("add", "--renormalize", "--pathspec-from-file=-", "--pathspec-file-nul")
+            run_git(top, *add, data=names, env=env)
 
 
 def is_whole(git: GitFolder, *walk: str, data: str = "", index: Path | None = None) -> bool:

@@ -263,16 +263,17 @@ def test_a_damaged_object_stays_out_and_the_files_are_saved(home, project, damag
     assert project.git("fsck", "--no-dangling") == "" and project.git("gc", "-q") == ""
 
 
-def test_a_forged_lfs_file_stays_out(home, project):
+@pytest.mark.parametrize("damage", ["echo forged > $f", "true"], ids=["forged", "deleted"])
+def test_a_damaged_lfs_file_stays_out_and_the_true_one_is_stored(home, project, damage):
     project.git("lfs", "install", "--skip-repo")
-    forge = "for f in $(find $(git rev-parse --git-common-dir)/lfs/objects -type f); do"
-    script = f"git lfs track '*.bin'; commit big.bin; {forge} rm -f $f; echo forged > $f; done"
-    # Git stores the true file again only if it reads it again, which a changed time makes certain.
-    session = work(home, f"{script}; touch -d 2020-01-01 big.bin")
+    each_stored = "for f in $(find $(git rev-parse --git-common-dir)/lfs/objects -type f); do"
+    # With an old time, git has no reason of its own to read the file again.
+    add = "echo true > big.bin; touch -d 2020-01-01 big.bin; git add -A; git commit -qm Add"
+    session = work(home, f"git lfs track '*.bin'; {add}; {each_stored} rm -f $f; {damage}; done")
 
     stored = (each for each in (project.root / ".git/lfs/objects").rglob("*") if each.is_file())
-    assert "LFS file" in session["remarks"][0]
-    assert [each.read_text() for each in stored] == ["big.bin\n"]
+    assert [each.read_text() for each in stored] == ["true\n"]
+    assert ("LFS file" in str(session["remarks"])) == ("forged" in damage)
 
 
 def test_it_reads_the_projects_lfs_files(home, project):
