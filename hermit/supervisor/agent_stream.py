@@ -27,6 +27,7 @@ class AgentStream(Protocol):
     context: int | None  # how many tokens its latest request read
     skills: tuple[str, ...]  # that it has called
     windows: tuple[Window, ...]
+    remarks: list[str]  # for the session
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -38,11 +39,20 @@ class AgentStream(Protocol):
     def feed(self, data: bytes) -> None:
         """Take more of its standard output."""
 
+    def feed_errors(self, data: bytes) -> None:
+        """Take more of its standard error."""
+
     def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
         """Read what only the files that its hooks have named can tell, from `since` on."""
 
     def failure(self) -> Ending | None:
         """What went wrong, once it has exited."""
+
+
+def server_missing(name: str, state: str) -> str:
+    """Return the remark for an MCP server that the agent had to work without."""
+    needs = "in the sandbox it may need `readable`, `writable` or `hosts`"
+    return f"the MCP server {name} did not start ({state}); {needs}"
 
 
 def is_outage(status: object) -> bool:

@@ -14,7 +14,13 @@ from hermit.model.session import Ending
 from hermit.model.text import head, one_line
 from hermit.model.tools import BOARD_SERVER
 from hermit.model.usage import Tokens, Usage, Window
-from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
+from hermit.supervisor.agent_stream import (
+    HALTING_STATUSES,
+    OVER_BUDGET,
+    JsonLines,
+    is_outage,
+    server_missing,
+)
 
 _MOST_SKILLS = 20
 _HALTING_ERRORS = ("authentication_failed", "billing_error")
@@ -46,6 +52,7 @@ class ClaudeStream:
         self.has_finished = False
         self.context: int | None = None
         self.skills: tuple[str, ...] = ()
+        self.remarks: list[str] = []
         self.last_words = ""
         self.fatal: Ending | None = None
 
@@ -62,6 +69,9 @@ class ClaudeStream:
 
     def feed(self, data: bytes) -> None:
         self._lines.feed(data)
+
+    def feed_errors(self, data: bytes) -> None:
+        """Its standard output tells everything."""
 
     def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
         """Its output tells everything."""
@@ -103,6 +113,7 @@ class ClaudeStream:
         for name, state in states.items():
             if state != "connected":
                 self._say(f"[hermit] the MCP server {name} is {state}")
+                self.remarks.append(server_missing(name, state))
 
     def _retrying(self, event: Json) -> None:
         status, error = event.get("error_status"), event.get("error")

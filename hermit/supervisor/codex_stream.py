@@ -5,6 +5,7 @@ Its transcripts have each request's tokens and each error's code, as they happen
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
@@ -16,7 +17,13 @@ from hermit.model.prices import Prices
 from hermit.model.session import Ending
 from hermit.model.text import head, one_line
 from hermit.model.usage import Basis, Tokens, Usage, Window, cost_in
-from hermit.supervisor.agent_stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage
+from hermit.supervisor.agent_stream import (
+    HALTING_STATUSES,
+    OVER_BUDGET,
+    JsonLines,
+    is_outage,
+    server_missing,
+)
 
 _PASSING_ERRORS = (
     *("rate_limit_exceeded", "server_overloaded", "internal_server_error"),
@@ -24,6 +31,8 @@ _PASSING_ERRORS = (
     *("response_stream_disconnected", "response_too_many_failed_attempts"),
 )
 _CHUNK = 1 << 20
+_SERVER_FAILED = re.compile(rb'MCP server startup failed server_name="([\w.-]{1,100})"')
+_LONGEST_SIGN = 200
 
 
 class _Transcript:
@@ -48,6 +57,7 @@ class CodexStream:
         self._transcripts: dict[str, _Transcript] = {}
         self._since = datetime.now(UTC)  # what a transcript has from before is another session's
         self._requests = 0
+        self._last_errors = b""
         self._unpriced: set[str] = set()
         self._limit = 0.0
         self._failed: str | None = None
@@ -62,6 +72,7 @@ class CodexStream:
         self.has_finished = False
         self.context: int | None = None
         self.skills: tuple[str, ...] = ()
+        self.remarks: list[str] = []
         self.last_words = ""
         self.fatal: Ending | None = None
 
@@ -77,6 +88,13 @@ class CodexStream:
 
     def feed(self, data: bytes) -> None:
         self._lines.feed(data)
+
+    def feed_errors(self, data: bytes) -> None:
+        errors = self._last_errors + data  # a line may come in two parts
+        self._last_errors = errors[-_LONGEST_SIGN:]
+        for name in _SERVER_FAILED.findall(errors):
+            if (remark := server_missing(name.decode(), "failed")) not in self.remarks:
+                self.remarks.append(remark)
 
     def _event(self, event: Json) -> None:
         self.signs_of_life += 1

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from hermit.model.access import Access
 from hermit.model.network import Destination, is_listed, local_ports
 from hermit.model.sandbox import NetworkOrders
+from hermit.supervisor.refusals import ports_refused_in
 
 if TYPE_CHECKING:
     from hermit.supervisor.proxy import Proxy
@@ -64,6 +65,14 @@ class SessionNetwork:
         assert self._orders
         if not is_listed(self._orders.unreported, asked):
             self._refused(str(Access("connect", str(asked))))
+
+    def hear(self, output: bytes) -> None:
+        """Note the machine's local ports that a program's output shows it to have tried.
+
+        Those connections end on the session's own loopback, so the proxy never sees them.
+        """
+        for port in sorted(ports_refused_in(output) - {*self.ports} if self._orders else ()):
+            self._note_refusal(Destination("localhost", port))
 
     def hang_up(self) -> None:
         if self._proxy:

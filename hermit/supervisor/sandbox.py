@@ -21,7 +21,7 @@ from hermit.supervisor.network import SessionNetwork
 from hermit.supervisor.opening import needed_for
 from hermit.supervisor.planted import Planted
 from hermit.supervisor.programs import python_command
-from hermit.supervisor.refusals import refused_at, refused_in
+from hermit.supervisor.refusals import fixed_venvs_in, refused_at, refused_in
 from hermit.system.folders import remove_folder
 
 if TYPE_CHECKING:
@@ -33,6 +33,10 @@ _MARKS = ("HERMIT_SESSION", "HERMIT_HOME")
 _PATIENCE = 60.0
 _LONGEST_ERROR = 400
 _MOST_LISTENERS = 200
+_FIXED_VENV = (
+    "it could not install into {venv}, since the watcher runs programs from there; use a worktree, "
+    "or start the watcher with that environment deactivated, and with a Hermit from outside it"
+)
 
 
 class SandboxFailed(OSError):
@@ -188,11 +192,14 @@ class Sandbox:
         return [self._orders.program, *words, "--chdir", os.path.realpath(directory), "--"]
 
     def hear(self, output: bytes) -> None:
-        """Note the paths that a program's output shows it to have been refused."""
+        """Note the paths and ports that a program's output shows it to have been refused."""
         if self._mounts:
             output = self._unfinished_line + output  # an error may be printed in several parts
             self._unfinished_line = output.rpartition(b"\n")[2][-_LONGEST_ERROR:]
             self._refused += map(str, refused_in(output, self._mounts))
+            self._network.hear(output)
+            venvs = set(fixed_venvs_in(output, self._mounts))
+            self._remarks += (_FIXED_VENV.format(venv=venv) for venv in venvs)
 
     def see_call(self, event: Json) -> None:
         """Note the path of an agent's file tool if it is closed. Its error may not name it."""

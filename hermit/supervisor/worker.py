@@ -114,7 +114,12 @@ class Worker:
         if stream is None:
             return self._room.start(command, stdin, self._output.write)
         command = [*command, *more, *stream.starting(self._allowance())]
-        return self._room.start(command, stdin, partial(_hear, stream), self._output.write)
+        return self._room.start(command, stdin, partial(_hear, stream), self._hear_errors)
+
+    def _hear_errors(self, data: bytes) -> None:
+        assert self._stream
+        self._stream.feed_errors(data)
+        self._output.write(data)
 
     def _is_nudge(self, ending: Ending | None) -> bool:
         is_stale = ending is not None and ending.outcome is Kind.STALE
@@ -158,6 +163,7 @@ class Worker:
             launcher = self._room.launcher
             transcripts = launcher.transcripts(self._desk.steering.transcripts)
             stream.catch_up(transcripts, launcher.began_at)
+            self._desk.remark(stream.remarks)
             self._desk.update(
                 conversation=stream.conversation,
                 model=stream.model or self._desk.session.model,

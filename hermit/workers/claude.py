@@ -123,7 +123,9 @@ def deny_also(folder: Path, rules: Sequence[str]) -> None:
 
 
 def own_folder(env: Mapping[str, str]) -> CliFolder:
+    """Return what is where in the CLI's folder. The account is there only if a variable says so."""
     files = {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
+    account = {".claude.json": "{}\n"} if env.get("CLAUDE_CONFIG_DIR") else {}
     return CliFolder(
         path=_user_folder(env),
         variable="CLAUDE_CONFIG_DIR",
@@ -133,14 +135,14 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
             *(".credentials.json*", "*.lock", "*.lock.*", "*.tmp.*", "projects"),
             *("statsig", "telemetry", "rm-guard"),
         ),
-        needed=("CLAUDE.md", "rules", "skills", "agents", ".claude.json"),
+        needed=("CLAUDE.md", "rules", "skills", "agents", *account),
         throwaway=(
             *("shell-snapshots", "session-env", "sessions", "backups", "file-history"),
             *("todos", "tasks", "plans", "debug"),
         ),
         own_transcripts=_transcripts_of,
         folders=("agents", "commands", "hooks", "output-styles", "plugins", "rules", "skills"),
-        files=files | ({".claude.json": "{}\n"} if env.get("CLAUDE_CONFIG_DIR") else {}),
+        files=files | account,
     )
 
 

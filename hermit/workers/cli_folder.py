@@ -6,7 +6,7 @@ it shares with its other runs. With Landlock the CLI gets a copy, whose login is
 
 import glob
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -14,6 +14,23 @@ from pathlib import Path
 
 from hermit.model.errors import Refusal
 from hermit.model.sandbox import CliPlace, Walls
+
+_MOST_LINKS = 300  # each may be a mount
+
+
+def links_below(folders: Iterable[Path]) -> list[Path]:
+    """Return the symbolic links at any depth of these folders, and in the folders they lead to."""
+    links, waiting, seen = list[Path](), list(folders), set[str]()
+    while waiting and len(links) < _MOST_LINKS:
+        folder = waiting.pop(0)
+        if (place := os.path.realpath(folder)) in seen or folder.name in ("node_modules", ".git"):
+            continue
+        seen.add(place)
+        with suppress(OSError):
+            entries = list(os.scandir(folder))
+            links += (Path(entry) for entry in entries if entry.is_symlink())
+            waiting += (Path(entry) for entry in entries if os.path.isdir(entry))
+    return links
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,13 +63,10 @@ class CliFolder:
             raise Refusal(f"{self.path} cannot be prepared ({error}); mend that") from None
         entries = [name for name in sorted(os.listdir(self.path)) if name not in self.throwaway]
         protected = [name for name in entries if not any(fnmatch(name, p) for p in self.state)]
-        unneeded = (self.path / name for name in protected if name not in self.needed)
-        links = (
-            each
-            for name in self.needed
-            for each in (self.path / name).glob("*")
-            if each.is_symlink()
-        )
+        # A hidden file looks empty, and a CLI would complain that this is no JSON.
+        shown = (*self.needed, *filter(self._is_as_made, self.files))
+        unneeded = (self.path / name for name in protected if name not in shown)
+        links = links_below(self.path / name for name in self.needed)
         return Walls(
             writable=tuple(map(str, (self.path, *own))),
             protected=tuple(str(self.path / name) for name in protected),
@@ -76,6 +90,12 @@ class CliFolder:
             f"*{glob.escape(conversation)}.jsonl",
         )
         return f"{top}/*/{name}", f"{top}/*/*/*/{name}"
+
+    def _is_as_made(self, name: str) -> bool:
+        """Return whether a file still has the text that `_fill` gave it."""
+        with suppress(OSError):
+            return (self.path / name).read_bytes() == self.files[name].encode()
+        return False
 
     def _fill(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

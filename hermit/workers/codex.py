@@ -19,6 +19,7 @@ from hermit.model.sandbox import Walls
 from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor.programs import python_command
 from hermit.workers.cli_folder import CliFolder
+from hermit.workers.inline_toml import inline_toml
 from hermit.workers.own_server import for_a_worker
 
 PROGRAM = "codex"
@@ -27,6 +28,7 @@ KEY_VARIABLE = "CODEX_API_KEY"
 # SubagentStart names the file in which a subagent's tokens are counted.
 _HOOKS = ("SessionStart", "SubagentStart", "PreToolUse", "PermissionRequest", "Stop")
 _HIDDEN = "HERMIT_MCP_"
+_LOGGED = "error,codex_mcp::rmcp_client=warn"
 # Of the user's config: where the login and the conversations are, and what may be reported.
 _KEPT = (
     *("cli_auth_credentials_store", "mcp_oauth_credentials_store", "sqlite_home"),
@@ -46,7 +48,6 @@ _SETTINGS = {
     # A login shell would replace the worker's PATH, and add the user's own variables.
     "allow_login_shell": False,
     "features.shell_snapshot": False,
-    "shell_environment_policy.exclude": [f"{_HIDDEN}*"],
     "features.plugins": False,
     "features.apps": False,
     # The profile rests, with growing delays, so the CLI need not hold a place in an outage.
@@ -63,10 +64,14 @@ def command_line(
     hidden: dict[str, str] = {}
     servers = {name: _hiding(each, hidden) for name, each in mcp_servers(profile, env).items()}
     servers[BOARD_SERVER] = _board_server(socket)
+    # Only Codex's log tells of a server that it has started without.
+    is_optional = not all(each.get("required") for each in servers.values())
+    logging = {"RUST_LOG": _LOGGED} if is_optional and "RUST_LOG" not in env else {}
     user = _user_config(env)
     settings = {
         **{name: user[name] for name in _KEPT if name in user},
         **_SETTINGS,
+        "shell_environment_policy.exclude": [f"{_HIDDEN}*", *logging],
         "mcp_servers": {name: _APPROVED | each for name, each in servers.items()},
         **{f"hooks.{event}": [{"hooks": [_hook(event, socket)]}] for event in _HOOKS},
         "hooks.state": {name: {"enabled": False} for name in _user_hooks(env)},
@@ -80,13 +85,17 @@ def command_line(
         settings["skills.config"] = [{"path": str(file), "enabled": False} for file in skills]
     command = [
         *(profile.command or [PROGRAM]),
-        *(word for name, value in settings.items() for word in ("-c", f"{name}={_toml(value)}")),
+        *(
+            word
+            for name, value in settings.items()
+            for word in ("-c", f"{name}={inline_toml(value)}")
+        ),
         *("exec", "--json", "--skip-git-repo-check", "--ignore-user-config"),
         # Only Hermit's are left: the user's are switched off, and no project is trusted.
         "--dangerously-bypass-hook-trust",
         *([f"--model={model}"] if model else []),
     ]
-    return command, hidden
+    return command, hidden | logging
 
 
 def check(profile: Profile, env: Mapping[str, str]) -> None:
@@ -105,11 +114,15 @@ def check(profile: Profile, env: Mapping[str, str]) -> None:
 def confined(command: Sequence[str], walls: Walls) -> tuple[str, ...]:
     """Returns a command line of `command_line`, with Codex's own sandbox turned on."""
     # In that sandbox, an approval would be one to leave it.
-    asking = f"approval_policy={_toml(_SETTINGS['approval_policy'])}"
+    asking = f"approval_policy={inline_toml(_SETTINGS['approval_policy'])}"
     command = ['approval_policy="never"' if word == asking else word for word in command]
-    place = command.index(f"sandbox_mode={_toml(_SETTINGS['sandbox_mode'])}")
+    place = command.index(f"sandbox_mode={inline_toml(_SETTINGS['sandbox_mode'])}")
     allowed = {"network_access": True, "writable_roots": list(walls.writable)}
-    settings = ('sandbox_mode="workspace-write"', "-c", f"sandbox_workspace_write={_toml(allowed)}")
+    settings = (
+        'sandbox_mode="workspace-write"',
+        "-c",
+        f"sandbox_workspace_write={inline_toml(allowed)}",
+    )
     return (*command[:place], *settings, *command[place + 1 :])
 
 
@@ -128,7 +141,8 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
         throwaway=("tmp", ".tmp", "shell_snapshots", "archived_sessions", "log"),
         own_transcripts=_transcripts_of,
         folders=("agents", "plugins", "prompts", "rules", "skills"),
-        files={"config.toml": "", "hooks.json": "{}\n", ".env": "", "AGENTS.md": ""},
+        files={"hooks.json": "{}\n"}
+        | dict.fromkeys(("config.toml", ".env", "AGENTS.md", "AGENTS.override.md"), ""),
     )
 
 
@@ -136,15 +150,6 @@ def _transcripts_of(directory: str) -> list[str]:
     """Return the folders for a conversation that starts soon. Codex files them by the local day."""
     now = datetime.now(UTC)
     return [f"{now + timedelta(hours=hours):%Y/%m/%d}" for hours in (-12, 0, 14, 28)]
-
-
-def _toml(value: object) -> str:
-    """On one line. JSON spells text, numbers and flags as TOML does, but for one character."""
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(k)}={_toml(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
 
 def _hook(event: str, socket: Path) -> Json:
@@ -185,11 +190,13 @@ def _server(server: McpServer, env: Mapping[str, str]) -> Json:
     }
 
 
-def _expanded(values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-    def value_of(reference: re.Match[str]) -> str:
-        return env.get(reference[1], reference[0])
+def expanded(text: str, env: Mapping[str, str]) -> str:
+    """Return the text with the value of each `${NAME}` in it that is set."""
+    return re.sub(r"\$\{(\w+)\}", lambda name: env.get(name[1], name[0]), text)
 
-    return {name: re.sub(r"\$\{(\w+)\}", value_of, text) for name, text in values.items()}
+
+def _expanded(values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    return {name: expanded(text, env) for name, text in values.items()}
 
 
 def _hiding(server: Json, hidden: dict[str, str]) -> Json:

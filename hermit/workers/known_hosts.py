@@ -1,15 +1,19 @@
 """The hosts that `network: listed` always allows: providers, registries and MCP servers."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 from hermit.model.network import hosts_in
 from hermit.model.profile import Profile, WorkerKind
+from hermit.project.git_calls import GitFailed
+from hermit.project.repo import Repo
 from hermit.workers import claude, codex
-from hermit.workers.user_places import package_settings
+from hermit.workers.tool_settings import registry_settings
 
 _PROVIDERS = {
     WorkerKind.CLAUDE: (
@@ -49,20 +53,34 @@ REGISTRIES = (
 )
 # A worker works without these, so it is not told that they were refused.
 TELEMETRY = ("statsig.anthropic.com", "*.datadoghq.com", "*.sentry.io", "ab.chatgpt.com")
+# The variables that name a model's provider or a registry. An application's own name neither.
 _NAMES_A_HOST = re.compile(
-    r"BASE_URL|API_BASE|ENDPOINT|URL_OVERRIDE|INDEX|REGISTRY|FIND_LINKS|MIRROR|GOPROXY",
-    re.IGNORECASE,
+    r"""(ANTHROPIC|CLAUDE_CODE|OPENAI|AZURE_OPENAI|CODEX)_\w*(BASE_URL|API_BASE|ENDPOINT|_OVERRIDE)
+      | AWS_ENDPOINT_URL_(BEDROCK\w*|STS) | GOPROXY | RUSTUP_DIST_SERVER
+      | (PIP|UV|POETRY|P?NPM|YARN|BUN|COREPACK|CARGO)_\w*(INDEX|REGISTRY|FIND_LINKS|MIRROR)
+        (_URL|_SERVER)?""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _SOURCE_LINE = re.compile(
     r"index|registry|find-links|source|repo\b|url\b|https?://\S+[\"',\s]*$", re.I
 )
-_PROJECT_SETTINGS = (
-    *(".npmrc", ".yarnrc", ".yarnrc.yml", "uv.toml", "uv.lock", "poetry.lock", "requirements.txt"),
-    *(".cargo/config.toml", ".pre-commit-config.yaml", ".gitmodules"),
-)
-_PROJECT_SOURCE = re.compile(
-    r"(?:registry\w*|index(?:-url)?|find-links|repo|url)\W+(?:sparse\+)?(https?://\S+)", re.I
-)
+# By a file's path, the parts of it that name a source of packages. Other addresses, such as a
+# package's home page, are not listed.
+_SOURCES_IN = {
+    r"([^/]*/)*[^/]*(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)": r"\S+://\S+",
+    r"(.*/)?(pyproject\.toml|uv\.toml|Pipfile|Cargo\.toml|(uv|poetry|pdm|Cargo)\.lock"
+    r"|\.?bunfig\.toml|\.cargo/config\.toml)": (
+        r"""(?<![\w-])(?:url|git|source|registry|find-links|(?:extra-)?index(?:-url)?)"""
+        r"""\s*=\s*(?:\[[^]]*]|\S+)|\s@\s*\S+://\S+|["']git\+\S+"""
+    ),
+    r"(.*/)?(package-lock\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml)": (
+        r"""\b(?:resolved|resolution|tarball|repo)"?:? +\S+://\S+"""
+    ),
+    r"(.*/)?(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml)": r"(?i)registry\w*\W+\S+",
+    r"\.pre-commit-config\.yaml|\.gitmodules": r"\b(?:repo|url)\W+\S+",
+}
+_DEEPEST_FILE = 3
+_COMMENT = re.compile(r"(?:^|\s)[#;].*")
 
 
 def hosts_for(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> set[str]:
@@ -71,28 +89,49 @@ def hosts_for(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> set
     regions = [env[name] for name in _REGIONS if name in env] or ["us-east-1", "us-east5"]
     for variable, patterns in _CLOUDS.items():
         hosts.update(p.format(region) for p in patterns for region in regions if env.get(variable))
-    texts = [value for name, value in env.items() if _NAMES_A_HOST.search(name)]
+    texts = [value for name, value in env.items() if _NAMES_A_HOST.fullmatch(name)]
     if runs.is_agent:
         cli = claude if runs is WorkerKind.CLAUDE else codex
         servers = json.dumps(cli.mcp_servers(profile, env), default=str)
-        texts += [
-            *profile.command,
-            re.sub(r"\$\{(\w+)\}", lambda name: env.get(name[1], ""), servers),
-        ]
-    texts += (line for line in _lines(package_settings(env)) if _SOURCE_LINE.search(line))
+        texts += [*profile.command, codex.expanded(servers, env)]
+    texts += (line for line in _lines(registry_settings(env)) if _SOURCE_LINE.search(line))
     return hosts | {host for text in texts for host in hosts_in(text)}
 
 
 def hosts_of_project(checkout: Path) -> set[str]:
-    """Return the registries and hook repositories that the user's own checkout names.
+    """Return the registries and repositories that the user's own checkout installs from.
 
     A worktree's files are never read for this, or a worker could add hosts for its next session.
     """
-    lines = _lines(checkout / name for name in _PROJECT_SETTINGS)
-    sources = {source for line in lines for source in _PROJECT_SOURCE.findall(line)}
-    return {
-        host for source in sources for host in hosts_in(source) if not host.startswith("localhost")
-    }
+    git, hosts = Repo(checkout), set[str]()
+    with suppress(OSError, GitFailed):
+        top = git.path_of("--show-toplevel")
+        tracked = (name for name in git.names("ls-files", "-z") if name.count("/") < _DEEPEST_FILE)
+        # An .npmrc is often untracked, and a project's lock file may be at its repository's top.
+        places = {checkout: {*tracked, *os.listdir(checkout)}}
+        places.setdefault(top, set(os.listdir(top)))
+        for folder, names in places.items():
+            hosts.update(host for name in names for host in _sources_in(folder, name))
+    return set(filter(_is_another_machine, hosts))
+
+
+def _sources_in(folder: Path, name: str) -> Iterator[str]:
+    for files, source in _SOURCES_IN.items():
+        if re.fullmatch(files, name) and os.path.isfile(folder / name):
+            with suppress(OSError):
+                text = _COMMENT.sub("", (folder / name).read_text("utf-8", "replace"))
+                yield from hosts_in(" ".join(re.findall(source, text)))
+
+
+def _is_another_machine(entry: str) -> bool:
+    """Return whether an entry of `hosts` is a name or an address that is not the machine's own."""
+    host = re.sub(r":\d+$", "", entry).strip("[]")
+    try:
+        address = ip_address(host)
+    except ValueError:  # a resolver takes `127.1` for an address too
+        return not re.fullmatch(r"(.*\.)?(localhost|\d+|0x\w+)", host)
+    address = getattr(address, "ipv4_mapped", None) or address
+    return not (address.is_loopback or address.is_link_local or address.is_unspecified)
 
 
 def _lines(files: Iterable[Path]) -> Iterator[str]:

@@ -6,7 +6,6 @@ user's programs by the one, and Hermit finds its files by the other.
 """
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,8 +13,8 @@ from pathlib import Path
 
 from hermit.model.sandbox import Walls
 from hermit.system.folders import remove_folder
-from hermit.workers.environment import without_logins
-from hermit.workers.user_places import config_folder, package_settings, user_folder
+from hermit.workers.tool_settings import SETTINGS_VARIABLES, text_without_logins, tool_settings
+from hermit.workers.user_places import config_folder, user_folder
 
 # By variable, the usual place of a folder that a package manager writes.
 _FOLDERS = {
@@ -37,11 +36,6 @@ _REWRITTEN_BY_UV = (
     *("BUILD", "lib/pkgconfig/*.pc"),
     *("lib/python*/EXTERNALLY-MANAGED", "lib/python*/_sysconfigdata*.py"),
 )
-# What is copied of an .npmrc that is hidden. Any other key may be part of a login.
-_NPM_SETTING = re.compile(
-    r"\s*((@[^:\s]+:)?registry|(https?-)?proxy|no-?proxy|ca(\[\])?|cafile|strict-ssl|ignore-scripts"
-    r"|(min|minimum)-release-age|save-(exact|prefix)|legacy-peer-deps)\s*="
-)
 
 
 def prepare(
@@ -55,11 +49,12 @@ def prepare(
     caches.mkdir(exist_ok=True)
     remove_folder(private)
     private.mkdir(mode=0o700, parents=True)
+    of_settings = _walls_of_settings(env, private, granted)
     users = {name: _users_folder(name, env) for name in _FOLDERS}
     closed = (name for name in users if not any(map(users[name].is_relative_to, walls.writable)))
     own = {name: caches / name.lower() for name in closed}
     if cargo := own.get("CARGO_HOME"):  # Cargo keeps its settings with its cache
-        for settings in users["CARGO_HOME"].glob("config.toml"):
+        for settings in users["CARGO_HOME"].glob("config*"):
             with suppress(OSError), _opened(cargo) as folder:
                 os.symlink(settings, settings.name, dir_fd=folder)
     if pythons := own.get("UV_PYTHON_INSTALL_DIR"):
@@ -67,7 +62,7 @@ def prepare(
             _offer_pythons(users["UV_PYTHON_INSTALL_DIR"], pythons, private)
 
     config, pnpm = private / "config", (users | own)["PNPM_HOME"]
-    _mirror_config(config_folder(env), config, pnpm / "store", walls)
+    _mirror_config(config_folder(env), config, pnpm / "store", walls + of_settings)
     variables = {name: str(folder) for name, folder in own.items()} | {
         "XDG_CONFIG_HOME": str(config),
         "UV_TOOL_BIN_DIR": str(caches / "bin"),
@@ -78,13 +73,14 @@ def prepare(
         "UV_LINK_MODE": env.get("UV_LINK_MODE", "copy"),
         "pnpm_config_store_dir": str(pnpm / "store"),
     }
-    if str(npmrc := user_folder(env) / ".npmrc") in walls.hidden:
-        (config / "npmrc").unlink(missing_ok=True)
-        (config / "npmrc").write_text(_npm_settings(npmrc, walls), encoding="utf-8")
-        variables["npm_config_userconfig"] = str(config / "npmrc")
+    # Landlock cannot show one file for another, so tools are led to the copies where they can be.
+    named = {name: env.get(name, "") for name in SETTINGS_VARIABLES}
+    named["npm_config_userconfig"] = str(user_folder(env) / ".npmrc")
+    copies = of_settings.replaced
+    variables |= {name: copies[file] for name, file in named.items() if file in copies}
     # Git's config could switch off the hooks that check the work.
     own_walls = Walls(writable=(str(caches), str(config)), protected=(str(config / "git"),))
-    return variables, own_walls + _without_their_logins(env, private, granted)
+    return variables, own_walls + of_settings
 
 
 def _users_folder(name: str, env: Mapping[str, str]) -> Path:
@@ -135,37 +131,37 @@ def _mirror_config(users: Path, config: Path, store: Path, walls: Walls) -> None
     """Make a config folder that shows the user's settings, and takes those that a tool adds."""
     (config / "pnpm").mkdir(parents=True)
     # Before version 11, the only variable that pnpm takes for its store makes npm warn.
-    settings = f"{_npm_settings(users / 'pnpm/rc', walls)}store-dir={store}\n"
-    (config / "pnpm/rc").write_text(settings, encoding="utf-8")
-    for name in ("pnpm", "git"):
-        _mirror(users / name, config / name)
+    of_pnpm, settings = str(users / "pnpm/rc"), b""
+    with suppress(OSError):
+        settings = Path(walls.replaced.get(of_pnpm, of_pnpm)).read_bytes()
+    (config / "pnpm/rc").write_bytes(settings + os.fsencode(f"\nstore-dir={store}\n"))
+    _mirror(users / "git", config / "git")
     # A link to what is hidden would only keep a tool from making its own folder.
     opened = [Path(each) for each in (*walls.readable, *walls.writable)]
-    for entry in users.glob("*"):
-        is_shown = any(entry.is_relative_to(path) or path.is_relative_to(entry) for path in opened)
-        if is_shown and not os.path.lexists(config / entry.name):
-            (config / entry.name).symlink_to(entry)
+    shown = [path for path in opened if users in path.parents and os.path.exists(path)]
+    shown += users.glob("*") if any(map(users.is_relative_to, opened)) else ()
+    for path in sorted(shown):
+        link = config / path.relative_to(users)
+        if not any(each.is_symlink() for each in link.parents if config in each.parents):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            if link.is_dir():
+                _mirror(path, link)
+            elif not os.path.lexists(link):
+                link.symlink_to(walls.replaced.get(str(path), path))
 
 
-def _without_their_logins(env: Mapping[str, str], folder: Path, granted: Sequence[str]) -> Walls:
-    """Return walls that show pip's and uv's settings without the logins in their addresses."""
-    replaced = {}
-    for number, file in enumerate(package_settings(env)):
+def _walls_of_settings(env: Mapping[str, str], folder: Path, granted: Sequence[str]) -> Walls:
+    """Return walls that show the tools' settings, with a copy for each file that holds a login.
+
+    The copies go in `folder`. A file that the profile names itself is shown as it is.
+    """
+    files, replaced = tool_settings(env), {}
+    whole = {os.path.realpath(path) for path in granted}
+    for number, file in enumerate(files):
         with suppress(OSError):
-            text = file.read_text(encoding="utf-8", errors="replace")
-            plain = re.sub(r"(?<=://)[^/\s]*@", "", text)
-            if plain != text and not any(map(file.is_relative_to, granted)):
-                (copy := folder / f"settings-{number}").write_text(plain, encoding="utf-8")
+            plain = None if os.path.realpath(file) in whole else text_without_logins(file)
+            if plain is not None:
+                (copy := folder / f"settings-{number}{file.suffix}").write_text(plain, "utf-8")
                 replaced[str(file)] = str(copy)
-    return Walls(replaced=replaced)
-
-
-def _npm_settings(file: Path, walls: Walls) -> str:
-    """Return the text of an .npmrc. Of one that is hidden, return only what holds no login."""
-    try:
-        lines = file.read_text(encoding="utf-8", errors="replace").splitlines()
-    except OSError:
-        return ""
-    if str(file) in walls.hidden:
-        lines = [without_logins(line) for line in lines if _NPM_SETTING.match(line)]
-    return "".join(f"{line}\n" for line in lines)
+    readable = (*map(str, files), *replaced.values())
+    return Walls(readable=readable, protected=tuple(replaced), replaced=replaced)

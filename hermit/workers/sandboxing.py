@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,10 +31,15 @@ from hermit.store.survey import Survey
 from hermit.supervisor import bubblewrap
 from hermit.supervisor.mounts import TEMP, real
 from hermit.supervisor.opening import require_fixed
-from hermit.workers import claude, codex, known_hosts, package_tools, user_places
+from hermit.workers import claude, codex, known_hosts, package_tools, skills, user_places
+from hermit.workers.cli_folder import links_below
 from hermit.workers.invocation import MissingAgent
-from hermit.workers.project_walls import walls_for_directory, walls_for_worktree
-from hermit.workers.toolchains import toolchains
+from hermit.workers.project_walls import (
+    walls_for_directory,
+    walls_for_worktree,
+    walls_of_repositories,
+)
+from hermit.workers.toolchains import may_follow, toolchains, walls_of_scripts
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
 CLI_FOLDERS = {WorkerKind.CLAUDE: claude.own_folder, WorkerKind.CODEX: codex.own_folder}
@@ -48,6 +54,10 @@ Package managers have caches of their own. In a worktree you can commit, stash, 
 branches, but git's refs, config and hooks are a private copy: only your own branch and the commit
 that you end on become the card's work. If the work needs more, do not look for a way round: block,
 with the paths or hosts in `access`.
+"""
+_FIXED_VENV = """\
+You can use {venv}, but not install into it, since Hermit runs programs from there. For more
+packages, make another virtual environment in $TMPDIR, and name them in your summary.
 """
 _NETWORKS = {
     NetworkMode.LISTED: "You have your own localhost, and reach little but package registries.",
@@ -97,14 +107,24 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     if not (is_scratch or launch.remote):
         with suppress(GitFailed):
             walls += _of_checkout(launch, opened_by(of_home, profile, launch.env))
-    orders, env = orders_for(of_home, program, walls, profile, launch.kind, launch.env, own)
+    orders, env = orders_for(
+        of_home, program, walls, profile, launch.kind, launch.env, own, launch.workspace
+    )
     if launch.kind.is_agent and (conversation := launch.session.conversation):
         orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
         brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
+        brief.writelines(_FIXED_VENV.format(venv=venv) for venv in _fixed_venvs(launch.workspace))
         if program == LANDLOCK:
             brief.write("Here /tmp is closed, and hidden files are denied: use $TMPDIR instead.\n")
     return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
+
+
+def _fixed_venvs(workspace: str) -> list[Path]:
+    """Return the virtual environments in the workspace that the watcher runs programs from."""
+    folders = real((sys.prefix, *map(os.path.dirname, filter(os.path.isabs, os.get_exec_path()))))
+    inside = (each for each in folders if each.is_relative_to(Path(workspace).resolve()))
+    return sorted({each for each in inside if (each / "pyvenv.cfg").exists()})
 
 
 def _of_checkout(launch: Launch, opened: Sequence[str]) -> Walls:
@@ -183,6 +203,7 @@ def walls_of(
     granted = real(writable + readable)
     hidden = (path for path in users.hidden if Path(os.path.realpath(path)) not in granted)
     walls = replace(users, hidden=tuple(hidden)) + Walls(writable=writable, readable=readable)
+    walls += walls_of_repositories(real(writable))
     # Git ignores it, so a hook that was put there would not show in a diff.
     walls += Walls(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
@@ -219,6 +240,10 @@ def _of_home(survey: Survey, writable: Sequence[str]) -> Walls:
     others = (each for each in secrets.parent.iterdir() if secrets.name not in each.name)
     # Of a home that is also a project, or lies in one, only its own parts are shown.
     parts = [home.root / name for name in ("board", "schemas", "tasks.py", ".git")]
+    # A skill may be a link to one that is kept elsewhere.
+    linked = (each.file for each in skills.skills_of(survey))
+    files = [file for file in linked if file.resolve().name == file.name]
+    parts += (*files, *(file.parent for file in files))
     # A read would try to clear away the replaced files that are kept for a while.
     hidden = [secrets.parent, secrets, home.private / "kept", home.private / "channels"]
     elsewhere = [root for root in known_homes.known_roots() if root != home.root]
@@ -259,18 +284,22 @@ def orders_for(
     runs: WorkerKind,
     env: Mapping[str, str],
     folder: Path,
+    workspace: str,
 ) -> tuple[SandboxOrders, dict[str, str]]:
     """Return the orders, and the environment for the inside. `folder` is the session's own."""
     caches, private = of_home.outside / "caches", folder / "sandbox"
     inside = {**env, "PATH": user_places.reachable(env["PATH"])}
     granted = opened_by(of_home, profile, env)
     for_tools, of_tools = package_tools.prepare(caches, private, inside, walls, granted)
-    walls += _of_programs(profile, runs, inside)
+    # A worker changes the project by landing its work.
+    places = (workspace, of_home.project or workspace, *_places(of_home, env, profile.writable))
+    walls += _of_programs(profile, runs, inside, walls.private, real(places))
     if runs is WorkerKind.CLAUDE:
         walls += claude.account_walls(env, private)
     inside |= for_tools
     walls += of_tools
     inside["TMPDIR"] = str(TEMP)
+    inside["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # a checkout is shown in several mounts
     place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
     for number, (name, value) in enumerate(_GIT.items(), place):
         inside |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
@@ -292,25 +321,31 @@ def orders_for(
     return orders, inside
 
 
-def _of_programs(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> Walls:
+def _of_programs(
+    profile: Profile,
+    runs: WorkerKind,
+    env: Mapping[str, str],
+    private: Sequence[str],
+    changeable: Sequence[Path],
+) -> Walls:
     """Return walls that show a worker's programs, and the files that its settings name."""
-    named = [
-        part
-        for k, value in env.items()
-        if not _NOT_TO_SHOW.fullmatch(k)
-        for part in value.split(":")
-    ]
-    named += profile.command
+    commands, variables = [list(profile.command)], list(env.items())
     if runs.is_agent:
-        servers = (
-            (claude if runs is WorkerKind.CLAUDE else codex).mcp_servers(profile, env).values()
-        )
-        named += (
-            str(word) for each in servers for word in (each.get("command"), *each.get("args", ()))
-        )
+        cli = claude if runs is WorkerKind.CLAUDE else codex
+        for server in cli.mcp_servers(profile, env).values():
+            words = map(str, (server.get("command"), *server.get("args", ()), server.get("cwd")))
+            expanded = (codex.expanded(word, env).rpartition("=")[2] for word in words)
+            commands.append([os.path.join(server.get("cwd", ""), word) for word in expanded])
+            variables += (server.get("env") or {}).items()
+    values = (str(value) for name, value in variables if not _NOT_TO_SHOW.fullmatch(name))
+    named = [*(part for value in values for part in value.split(":")), *chain(*commands)]
     if runs is WorkerKind.CODEX:
-        named += map(str, codex.inherited(profile, env))
-    return Walls(readable=tuple(sorted(toolchains(env, named, user_places.shared_folders(env)))))
+        inherited = codex.inherited(profile, env)
+        named += map(str, (*inherited, *links_below(inherited)))
+    shared = user_places.shared_folders(env)
+    walls = Walls(readable=tuple(sorted(toolchains(env, named, shared, changeable))))
+    commands = [[word for word in each if may_follow(word, changeable)] for each in commands]
+    return walls + walls_of_scripts(commands, [*shared, *real(private)])
 
 
 def _network_orders(

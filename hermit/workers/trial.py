@@ -73,7 +73,7 @@ class Trial:
             walls += walls_for_worktree(project_of(survey)[0].top)
             profile = profile_in(survey.board, profile, WORKTREE)
             orders, self._env = sandboxing.orders_for(
-                of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder
+                of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder, place
             )
             self._sandbox = Sandbox(orders, place)
             self._sandbox.enter_worktree(self.tree.git.top, self.tree.git_folder)

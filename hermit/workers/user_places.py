@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.sandbox import Walls
@@ -19,7 +18,7 @@ _CREDENTIALS = (
 _CREDENTIALS_IN_CONFIG = (
     *("gh", "hub", "glab-cli", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops"),
     *("containers/auth.json", "google-chrome", "chromium", "BraveSoftware"),
-    *("pnpm/auth.ini", "pypoetry/auth.toml"),
+    *("pnpm/auth.ini", "pypoetry/auth.toml", "mise/age.txt"),
 )
 # A socket can be used on a read-only mount, and these start programs outside.
 _SERVICES = (
@@ -33,6 +32,10 @@ _RUN_LATER = (
     *(".gitconfig", ".claude.json", ".agents", ".config/git", ".config/fish", ".config/systemd"),
     *(".config/autostart", ".local/bin"),
 )
+_SHARED = (
+    *("", ".local", ".local/share", ".local/state", ".config", ".cache"),
+    *("Documents", "Downloads", "Desktop"),
+)
 # Every other folder at the top of the file system may hold someone's files, and is private.
 _SYSTEM = re.compile(r"bin|sbin|lib.*|usr|etc|opt|var|sys|proc|dev|tmp|nix|gnu|snap")
 _PRIVATE_IN_SYSTEM = tuple(
@@ -40,13 +43,12 @@ _PRIVATE_IN_SYSTEM = tuple(
 )
 # What programs need of those: the resolver's settings, and the whole system on NixOS.
 _SHOWN = ("/etc/resolv.conf", "/run/current-system", "/run/wrappers", "/run/opengl-driver")
-# The settings of tools, in the user's folder and in the config folder.
-_SETTINGS = (".gitconfig", ".npmrc", ".yarnrc", ".pip", ".editorconfig")
-_SETTINGS_IN_CONFIG = ("git", "pip", "uv", "pnpm", "pypoetry", "ruff", "mise", "go/env")
+# The settings of tools, in the user's folder and in the config folder. `tool_settings` has more.
+_SETTINGS = (".gitconfig", ".editorconfig")
+_SETTINGS_IN_CONFIG = ("git", "ruff", "uv/.python-version")
 _FILES_IN_GITS_SETTINGS = (
     r"^(include(if\..*)?\.path|core\.(excludesfile|attributesfile)|commit\.template)$"
 )
-_NPM_LOGIN = re.compile(rb"_auth|_password|://[^/\s]*@")
 
 
 def user_folder(env: Mapping[str, str]) -> Path:
@@ -57,29 +59,15 @@ def config_folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("XDG_CONFIG_HOME") or user_folder(env) / ".config")
 
 
-def package_settings(env: Mapping[str, str]) -> list[Path]:
-    """Return the user's and the machine's files that say where packages come from."""
-    user, config = user_folder(env), config_folder(env)
-    named = (env[name] for name in ("PIP_CONFIG_FILE", "UV_CONFIG_FILE") if name in env)
-    in_users = (".npmrc", ".yarnrc", ".yarnrc.yml", ".pip/pip.conf", ".cargo/config.toml")
-    in_config = ("pip/pip.conf", "uv/uv.toml", "pnpm/rc", "pypoetry/config.toml")
-    of_machine = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", *named)
-    return [*(user / n for n in in_users), *(config / n for n in in_config), *map(Path, of_machine)]
-
-
 def shared_folders(env: Mapping[str, str]) -> list[Path]:
     """Return the folders that hold so much of the user's that only a setting may show one whole."""
     users = {user_folder(env), user_folder(os.environ)}
-    names = ("", ".local", ".local/share", ".local/state", ".config", ".cache")
-    return [
-        place
-        for user in users
-        for name in names
-        for place in (user / name, (user / name).resolve())
-    ]
+    moved = (Path(value) for name, value in env.items() if re.fullmatch("XDG_.*_HOME", name))
+    places = (*(user / name for user in users for name in _SHARED), *moved)
+    return [each for place in places for each in (place, place.resolve())]
 
 
-def _tool_settings(env: Mapping[str, str]) -> list[str]:
+def _plain_settings(env: Mapping[str, str]) -> list[str]:
     """Return the settings that a worker's tools read, with the files that git's settings name."""
     user, config = user_folder(env), config_folder(env)
     shown = [*(user / n for n in _SETTINGS), *(config / n for n in _SETTINGS_IN_CONFIG)]
@@ -110,13 +98,9 @@ def walls(env: Mapping[str, str]) -> Walls:
         protected += [str(user / name) for name in _RUN_LATER]
         data = {user / ".local/share", Path(env.get("XDG_DATA_HOME") or user / ".local/share")}
         hidden += [str(each / "uv/credentials") for each in sorted(data)]
-        for file in (user / ".npmrc", *(each / "pnpm/rc" for each in sorted(configs))):
-            with suppress(OSError):  # without a login in it, it only says where the packages are
-                if _NPM_LOGIN.search(file.read_bytes()):
-                    hidden.append(str(file))
     return Walls(
         private=tuple(private),
-        readable=(*_SHOWN, *_tool_settings(env)),
+        readable=(*_SHOWN, *_plain_settings(env)),
         hidden=tuple(hidden),
         protected=tuple(protected),
     )

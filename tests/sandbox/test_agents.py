@@ -5,13 +5,14 @@ import json
 import re
 import ssl
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
 
 from tests.agents import NOT_ROOT
 from tests.claude import messages_api
-from tests.claude.test_setup import save
+from tests.claude.test_setup import MCP_SERVER, save
 from tests.codex import responses_api
 from tests.codex.agent import command
 from tests.sandbox.probing import write
@@ -110,8 +111,69 @@ def test_codex_renews_its_login_commits_and_resumes(confiner, codex, logins, use
     env = {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"http://127.0.0.1:{LOGIN_PORT}/oauth/token"}
     accounts = ["-c", f'chatgpt_base_url="http://127.0.0.1:{LOGIN_PORT}"']
     codex.profile(pass_env=[], writable=[], env=env, command=[*command(), *accounts])
-    names = ("config.toml", "hooks.json", ".env", "rules/new")
+    names = ("config.toml", "hooks.json", ".env", "rules/new", "AGENTS.override.md")
     commit_and_resume(codex, responses_api, project, ["~/new", *(f"~/.codex/{n}" for n in names)])
 
     assert [each["refresh_token"] for each in logins.requests] == ["first"]
     assert json.loads(file.read_text())["tokens"]["refresh_token"] == "second"
+
+
+def test_claude_sees_no_account_file_that_another_setup_left(confiner, claude, user):
+    save(user / ".claude/.claude.json", {"mcpServers": {"a": {"env": {"KEY": "kept-close"}}}})
+    claude.profile(writable=[])
+    look = messages_api.bash("grep -Rsl kept-clos[e] ~/.claude/ $CLAUDE_CONFIG_DIR; echo end")
+    claude.work(look, *messages_api.finish())
+
+    assert claude.api.requests[1].results == ["end"]
+
+
+def test_codex_still_obeys_the_users_instructions(confiner, codex, user):
+    save(user / ".codex/AGENTS.md", "Always use tabs.\n")
+    codex.profile(writable=[])
+    codex.work(*responses_api.finish())
+
+    assert "Always use tabs." in codex.api.requests[0].text
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_servers_script_has_its_neighbours_and_skills_may_be_links(request, kind, user, home):
+    agent, api = request.getfixturevalue(kind), messages_api if kind == "claude" else responses_api
+    save(user / "wiki/pyproject.toml", "")
+    save(user / "wiki/word", "from the wiki")
+    reading = f"open('{user}/wiki/word').read()"
+    save(user / "wiki/src/serving.py", MCP_SERVER.replace("sys.argv[1]", reading))
+    save(user / "serving.py", MCP_SERVER)
+    for name in ("wiki/src/main.py", "main.py"):
+        save(user / name, "import serving")
+    for name in ("wiki/.env", "tax", "dotfiles/other"):
+        save(user / name, "kept-close")
+    for name in ("knit", "weave"):
+        save(user / f"dotfiles/{name}/SKILL.md", f"---\nname: {name}\ndescription: Wool\n---\n")
+    for folder in (user / f".{kind}/skills/knit", home.root / "state/skills"):
+        folder.mkdir(parents=True, exist_ok=True)
+    (user / f".{kind}/skills/knit/SKILL.md").symlink_to(user / "dotfiles/knit/SKILL.md")
+    (home.root / "state/skills/weave").symlink_to(user / "dotfiles/weave")
+    scripts = {"wiki": [f"{user}/wiki/src/main.py"], "loose": [f"{user}/main.py", "from home"]}
+    servers = {name: {"command": sys.executable, "args": args} for name, args in scripts.items()}
+    agent.profile(writable=[], inherit=["skills"], mcp_servers=servers)
+    skills = f"~/.{kind}/skills/knit/SKILL.md $HERMIT_HOME/state/skills/weave/SKILL.md"
+    look = api.bash(f"grep -h name {skills}; grep -Rsl kept-clos[e] ~; true")
+    agent.work(api.use("mcp__wiki__ask"), api.use("mcp__loose__ask"), look, *api.finish())
+
+    wiki, loose, seen = agent.api.requests[3].results
+    assert "from the wiki" in wiki and "from home" in loose
+    assert "name: knit\nname: weave" in seen and str(user) not in seen
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_server_that_does_not_start_is_remarked(request, kind, user):
+    agent, api = request.getfixturevalue(kind), messages_api if kind == "claude" else responses_api
+    save(user / ".claude.json", {"mcpServers": {"notes": {"command": "false"}}})
+    save(user / ".codex/config.toml", '[mcp_servers.notes]\ncommand = "false"\n')
+    agent.profile(writable=[], inherit=["mcp_servers"])
+    session = agent.work(*api.finish())
+
+    assert session["outcome"] == "completed"
+    assert [each.partition(" (")[0] for each in session["remarks"]] == [
+        "the MCP server notes did not start"
+    ]

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import pytest
 
+from hermit.model.profile import Profile, WorkerKind
+from hermit.workers.known_hosts import REGISTRIES, hosts_for, hosts_of_project
 from tests.claude.test_setup import save
 from tests.projects.project import last_run
 from tests.scripted_api import Handler, ScriptedApi
@@ -116,3 +118,69 @@ def test_a_host_that_is_none_is_a_problem(home):
     assert "needs its port" in home.refusal("config.set", "hosts", "localhost")
     home.run("config.set", "hosts", "https://Example.org/, localhost:5432")
     assert home.json("profile.show", "claude")["hosts"] == ["example.org", "localhost:5432"]
+
+
+def test_a_refused_service_of_the_machine_is_recorded(confiner, enclosure, home):
+    enclosure.apis[SITE] = Site()
+    home.profile("boxed", kind="shell", sandbox="on")
+    run = f"{FETCH} http://localhost:{SITE}/; {FETCH} http://localhost:{OTHER}/; true"
+    home.card("x", assignee="boxed", run=run)
+    enclosure.until_idle()
+
+    assert last_run(home, "x")["refused"] == [f"connect localhost:{SITE}"]
+
+
+def test_only_variables_of_providers_and_registries_list_a_host(user):
+    listing = (
+        *("ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "OPENAI_BASE_URL", "GOPROXY"),
+        *("UV_INDEX", "PIP_EXTRA_INDEX_URL", "UV_PYTHON_INSTALL_MIRROR", "npm_config_registry"),
+        *("YARN_NPM_REGISTRY_SERVER", "CARGO_REGISTRIES_TEAM_INDEX"),
+    )
+    others = ("APP_BASE_URL", "SEARCH_INDEX", "S3_ENDPOINT", "DOCKER_REGISTRY", "DB_MIRROR")
+    env = {"HOME": str(user), "PATH": "/bin"}
+    before = hosts_for(Profile(kind=WorkerKind.SHELL), WorkerKind.SHELL, env)
+    env |= {name: f"https://{name}.test" for name in (*listing, *others)}
+    hosts = hosts_for(Profile(kind=WorkerKind.SHELL), WorkerKind.SHELL, env)
+
+    assert hosts - before == {f"{name.lower()}.test" for name in listing} and REGISTRIES[0] in hosts
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", '[[tool.uv.index]]\nurl = "{yes}"\n[project.urls]\nSource = "{no}"'),
+        ("pyproject.toml", 'extra-index-url = [\n"https://pypi.org",\n"{yes}"]\n# url = "{no}"'),
+        ("pyproject.toml", '[project]\ndependencies = ["a @ git+{yes}"]\nhomepage = "{no}"'),
+        ("api/pyproject.toml", '[[tool.poetry.source]]\nname = "team"\nurl = "{yes}"'),
+        ("requirements.txt", "-i {yes}\na  # see {no}"),
+        ("requirements/dev.txt", "--extra-index-url={yes}"),
+        ("dev-requirements.txt", "-e git+{yes}#egg=a"),
+        (".npmrc", "@team:registry={yes}\nproxy={no}"),
+        (".yarnrc.yml", 'npmRegistryServer: "{yes}"'),
+        ("web/package-lock.json", '{{"resolved": "{yes}", "funding": {{"url": "{no}"}}}}'),
+        ("yarn.lock", 'a@1:\n  resolved "{yes}#0a"'),
+        ("pnpm-lock.yaml", "resolution: {{tarball: {yes}}}\ndeprecated: see {no}"),
+        ("uv.lock", 'source = {{ registry = "{yes}" }}'),
+        ("Cargo.lock", 'source = "sparse+{yes}"'),
+        (".gitmodules", '[submodule "a"]\n\turl = {yes}'),
+    ],
+)
+def test_the_sources_that_a_checkout_names_are_listed(project, name, text):
+    project.commit({name: text.format(yes="https://team.test/a", no="https://other.test/")})
+
+    assert hosts_of_project(project.root) - {"pypi.org"} == {"team.test"}
+
+
+def test_a_checkout_cannot_list_the_machine_itself(project):
+    names = (
+        "localhost:8000",
+        "a.localhost",
+        "127.0.0.2",
+        "127.1",
+        "[::]",
+        "169.254.0.1",
+        "10.0.0.7",
+    )
+    project.write({"requirements.txt": "".join(f"-f http://{name}/\n" for name in names)})
+
+    assert hosts_of_project(project.root) == {"10.0.0.7"}

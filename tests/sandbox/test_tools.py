@@ -14,7 +14,7 @@ from hermit.model.profile import Profile, WorkerKind
 from hermit.workers.environment import profile_environment, values_to_hide
 from tests.agents import PROGRAMS, unavailable
 from tests.claude.test_setup import save
-from tests.projects.project import Project
+from tests.projects.project import Project, last_run
 from tests.sandbox.probing import subjects, tried, users_git, work
 
 PYTHON = os.path.realpath(sys.executable)
@@ -169,3 +169,91 @@ def test_every_kind_gets_certificates_and_addresses_without_logins(kind, monkeyp
     assert {"first-word", "second-word"} <= set(values_to_hide(Profile(kind=kind), {}))
     passed = profile_environment(Profile(kind=kind, pass_env=("UV_INDEX",)), {})
     assert passed["UV_INDEX"] == given["UV_INDEX"]
+
+
+def test_beside_a_bin_it_sees_only_the_parts_of_an_installation(confiner, home, user, monkeypatch):
+    node = ".nvm/versions/node/v22"
+    shown = ("work/lib/a", "work/share/a", ".local/lib/a", f"{node}/include/a", "conda/ssl/a")
+    closed = (
+        *("work/client/.env", "go/src/app/.env", ".local/share/app/login", "share/tax"),
+        *(".nvm/.cache/a", f"{node}/etc/other"),
+    )
+    for name in (*shown, *closed, "go/lib/a", "conda/conda-meta/history"):
+        save(user / name, "text")
+    for top in ("work", "go", ".local", ".", node, "conda"):
+        (user / top / "bin").mkdir(exist_ok=True)
+        monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{user / top / 'bin'}")
+    commands = [f"grep text ~/{name}" for name in (*shown, *closed)]
+
+    assert tried(home, commands)[0] == commands[: len(shown)]
+
+
+_LOGIN, _INDEX = "https://me:made-up@index.test/a", "https://index.test/a"
+_SETTINGS = {
+    ".npmrc": f"@team:registry={_LOGIN}\n;//a.test/:_password=made-up\nkey=made-up\n_auth=made-up",
+    ".yarnrc": f'registry "{_INDEX}"\n"//index.test/:_authToken" "made-up"\n',
+    ".yarnrc.yml": f"npmScopes:\n  team:\n    npmRegistryServer: {_INDEX}\n"
+    "    npmAuthIdent: >-\n      me:made-up\nnpmRegistries: {//a.test: {npmAuthToken: made-up}}\n",
+    ".bunfig.toml": f'[install]\nregistry = {{url = "{_INDEX}", token = "made-up"}}\n',
+    ".cargo/config.toml": f'[registries.team]\nindex = "sparse+{_INDEX}"\ntoken = "made-up"\n',
+    ".config/go/env": f"GOPROXY={_LOGIN},direct\nGOAUTH=echo made-up\n",
+    ".config/mise/config.toml": f'[settings]\nmirror = "{_INDEX}"\n[env]\nDSN = "made-up"\n',
+    ".config/pypoetry/config.toml": f'[repositories.team]\nurl = "{_INDEX}"\n'
+    '[http-basic.team]\npassword = "made-up"\n[pypi-token]\nteam = "made-up"\n',
+    ".config/uv/uv.toml": f'# token = "made-up"\nindex-url = "{_INDEX}"\n',
+    ".config/pip/pip.conf": f"[global]\nindex-url = {_LOGIN}\nproxy = me:made-up@proxy.test:3128\n",
+}
+
+
+def test_no_tools_settings_show_a_login_and_all_keep_their_registry(confiner, home, user):
+    for name, text in (_SETTINGS | {".config/mise/age.txt": "made-up"}).items():
+        save(user / name, text)
+    places = [
+        name.replace(".config", "$XDG_CONFIG_HOME") for name in _SETTINGS if "config/" in name
+    ]
+    places.append("$npm_config_userconfig")
+    places += [f"~/{name}" for name in _SETTINGS if confiner == "bubblewrap"]
+    allowed = [f"grep {_INDEX} {place}" for place in places]
+    everywhere = " ".join(["~ $XDG_CONFIG_HOME $CARGO_HOME", *(f"~/{name}" for name in _SETTINGS)])
+
+    assert tried(home, [*allowed, f"grep -Rs made-u[p] {everywhere} | grep ."])[0] == allowed
+
+
+def test_a_file_of_settings_that_the_profile_names_is_shown_whole(home, user):
+    for name, text in _SETTINGS.items():
+        save(user / name, text)
+    named = [".yarnrc.yml", ".config/go/env"]
+    commands = [f"grep made-up ~/{name}" for name in (*named, ".npmrc", ".cargo/config.toml")]
+    profile = {"readable": [f"~/{name}" for name in named], "writable": ["~"]}
+
+    assert tried(home, commands, profile)[0] == commands[:2]
+
+
+def test_the_watchers_venv_in_a_workspace_stays_fixed_and_both_are_told(home, user, monkeypatch):
+    venv = user / "folder/.venv"
+    save(venv / "pyvenv.cfg", "")
+    (venv / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{venv}/bin:{os.environ['PATH']}")
+    home.profile("boxed", kind="shell", sandbox="on")
+    run = f"touch {venv}/bin/git; grep 'not install' $HERMIT_BRIEF"
+    home.card("x", assignee="boxed", run=run, workspace=str(venv.parent))
+    home.until_idle()
+    session = last_run(home, "x")
+
+    assert f"You can use {venv}" in session["summary"] and not (venv / "bin/git").exists()
+    assert [f"into {venv}" in each and "deactivated" in each for each in session["remarks"]] == [
+        True
+    ]
+
+
+def test_a_link_that_a_worker_left_in_place_of_a_program_shows_nothing(home, user):
+    for name in ("other/main.py", "other/data", "tax"):
+        save(user / name, "kept-close")
+    (user / "folder/tools").mkdir(parents=True)
+    (user / "folder/tools/lint").symlink_to(user / "tax")
+    (user / "folder/main.py").symlink_to(user / "other/main.py")
+    profile = {"command": ["/bin/sh", "-c", 'eval "$1"', f"{user}/folder/main.py"]}
+    profile["env"] = {"PATH": f"{os.environ['PATH']}:{user}/folder/tools"}
+    commands = ["true", "grep -Rs kept-clos[e] ~ | grep ."]
+
+    assert tried(home, commands, profile, workspace=str(user / "folder"))[0] == ["true"]

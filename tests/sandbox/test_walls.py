@@ -221,3 +221,64 @@ def test_hermits_git_runs_nothing_that_a_nested_repository_names(home, user, pro
 
     assert worked == commands and not (user / "ran").exists()
     assert "lib: it is a submodule" in session["not_kept"][0]
+
+
+def test_a_directory_sees_the_tracked_files_of_its_checkout_and_no_later_one(
+    confiner, home, user, project
+):
+    save(user / "private", "kept-close")
+    (project.root / "leak").symlink_to(user / "private")
+    project.commit({"docs/x": "", "config/defaults": "plain\n", "leak.txt": ""})
+    project.git("add", "leak")
+    wait = "touch began; until [ -e saved ]; do sleep 0.05; done"
+    read = "cat ../.env.production ../config/.env ~/private ../config/defaults 2> /dev/null"
+    home.profile("boxed", kind="shell", sandbox="on")
+    home.card("x", assignee="boxed", run=f"{wait}; {read}; git ls-files -o", workspace="docs")
+    home.start_watcher()
+    wait_for((project.root / "docs/began").exists)
+    project.write({".env.production": "kept-close", "config/.env": "kept-close", "docs/saved": ""})
+    home.wait_until_in("x", "done")
+
+    assert last_run(home, "x")["summary"].split() == ["plain", "began", "saved"]
+
+
+def test_a_directory_of_a_large_checkout_sees_no_untracked_file(home, project):
+    project.commit({"docs/x": ""} | {f"src/{number}": "" for number in range(300)})
+    project.write({"src/.env": "kept-close", ".env": "kept-close"})
+    allowed = ["cat ../src/7", 'test -z "$(git status --short)"']
+    denied = ["grep -s kept-close ../src/.env ../.env | grep ."]
+
+    assert tried(home, allowed + denied, workspace="docs")[0] == allowed
+
+
+def test_repositories_in_a_writable_folder_keep_their_config_and_hooks(home, user):
+    names = ("notes", "code/one", "code/team/two")
+    notes, one, _ = (Project(user / name) for name in names)
+    one.hook("pre-commit", "true", ".husky/_")
+    one.git("config", "core.hooksPath", ".husky/_")
+    notes.git("init", "--bare", user / "code/bare")
+    notes.git("worktree", "add", user / "code/linked")
+    allowed = [f"cd ~/{name} && echo c > c && git add c && {COMMIT} c" for name in names]
+    folders = ("code/bare", *(f"{name}/.git" for name in names))
+    denied = [write(f"~/{git}/{name}") for git in folders for name in ("config", "hooks/update")]
+    denied += [write("~/code/one/.husky/pre-commit"), write("~/code/linked/.git")]
+    denied += [write("~/notes/.git/worktrees/linked/commondir"), "mv ~/code/one/.git ~/code/old"]
+
+    assert tried(home, allowed + denied, {"writable": ["~/notes", "~/code"]})[0] == allowed
+
+
+def test_a_refused_path_may_have_spaces(home, user):
+    for name in ("My Files/tax (2024).txt", "My Files/résumé", "Old Notes/a", "My/a"):
+        save(user / name, "text")
+    run = """
+        cat ~/'My Files/tax (2024).txt'; echo "$HOME/My Files/résumé was not found."
+        python3 -c "open('$HOME/Old Notes/a')"; echo new > ~/'Old Notes/new one'; true
+    """
+    home.profile("boxed", kind="shell", sandbox="on")
+    home.card("x", assignee="boxed", run=run)
+    home.until_idle()
+
+    assert last_run(home, "x")["refused"] == [
+        *(f"read {user}/My Files/tax (2024).txt", f"read {user}/My Files/résumé"),
+        *(f"read {user}/Old Notes/a", f"write {user}/Old Notes"),
+    ]
