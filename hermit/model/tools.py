@@ -58,7 +58,10 @@ class Block:
     reason: str = key(Text(), "The question, put so that it can be answered in a line.")
     options: tuple[str, ...] = key(ListOf(Text()), "Short answers to choose from, if any.", ())
     access: tuple[str, ...] = key(
-        ListOf(Text()), "To open in the sandbox: `read PATH`, `write FOLDER`, `connect HOST`.", ()
+        ListOf(Text()),
+        "To open in the sandbox: `read PATH`, `write FOLDER`, `connect HOST`. "
+        "Hermit then asks the question, so let `reason` say only why.",
+        (),
     )
     wait_for: str | None = key(Word(), "A card's id. Yours runs again when that is done.", None)
     repeat: bool = key(Flag(), "True if this is the question that you asked last time.", False)

@@ -76,8 +76,10 @@ class Steering:
         if event.get("agent_id"):
             return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
         news = self._take_news()
-        # A card that is complete needed none of them, and is not held up for it.
-        if self.untold_refusals and event.get("tool_name") != _COMPLETE:
+        # A card that is complete needed none of them, and a request for access knows of them.
+        given = event.get("tool_input")
+        asks = answers and isinstance(given, dict) and given.get("access")
+        if self.untold_refusals and not (asks or event.get("tool_name") == _COMPLETE):
             news = f"{news}\n\n{told_to_agent(self.untold_refusals)}".strip()
             self.untold_refusals.clear()
         if not news:

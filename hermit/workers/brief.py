@@ -330,6 +330,8 @@ def _setting(survey: Survey, entry: Entry, session: Session) -> str:
         )
     elif survey.board.workspace(entry.card) == SCRATCH:
         text += " Files that you leave there are kept, and later cards can read them."
+    elif session.stage is Stage.WORK:
+        text += " It is the operator's own. If it is in a git checkout, do not switch branches."
     if entry.card.expect and session.stage is Stage.WORK:
         text += f"\nThe run counts only if you write: {head(', '.join(entry.card.expect), 1000)}"
     if session.verify:

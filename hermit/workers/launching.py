@@ -109,7 +109,9 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     if turn:
         launch = turn.orders(launch)
     elif profile.kind.is_agent:
-        again = f"This is your brief as it now stands.\n\n{told}"
+        saved = " What you had left uncommitted has been committed." if worktree else ""
+        again = f"This is your brief as it now stands. Its other sections still hold.{saved}"
+        again += f"\n\n{told}"
         launch = resumed(replace(launch, capsule=capsule(entry)), survey, entry, again)
     launch = guarded(metered(launch, survey), survey, profile)
     mode = confined_as.sandbox_under(config)

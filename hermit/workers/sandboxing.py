@@ -28,7 +28,7 @@ from hermit.store import known_homes
 from hermit.store.home import NESTED
 from hermit.store.layout import SECRETS
 from hermit.store.survey import Survey
-from hermit.supervisor import bubblewrap
+from hermit.supervisor import bubblewrap, git_walls
 from hermit.supervisor.mounts import TEMP, real
 from hermit.supervisor.opening import require_fixed
 from hermit.workers import claude, codex, known_hosts, package_tools, skills, user_places
@@ -50,10 +50,16 @@ _IN_THE_BRIEF = """
 
 You can write in your directory and in /tmp, which is your own. The system and your tools are
 read-only, and the user's other files are hidden, so they seem not to exist. {network}
-Package managers have caches of their own. In a worktree you can commit, stash, fetch and make
-branches, but git's refs, config and hooks are a private copy: only your own branch and the commit
-that you end on become the card's work. If the work needs more, do not look for a way round: block,
-with the paths or hosts in `access`.
+Package managers have caches of their own. If the work needs more, do not look for a way round:
+block, with the paths or hosts in `access`.
+"""
+_GIT_IN_A_WORKTREE = """\
+You can commit, stash, fetch and make branches, but git's refs, config and hooks are a private copy:
+only your own branch and the commit that you end on become the card's work.
+"""
+_GIT_IN_A_DIRECTORY = """\
+Git's data is read-only here. Leave your changes uncommitted, or if the card calls for a commit, ask
+for `write {}`.
 """
 _FIXED_VENV = """\
 You can use {venv}, but not install into it, since Hermit runs programs from there. For more
@@ -114,6 +120,11 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
         orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
         brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
+        if launch.worktree:
+            brief.write(_GIT_IN_A_WORKTREE)
+        elif not (is_scratch or launch.remote):
+            closed = git_walls.of_checkout(Path(launch.workspace).resolve(), orders.writable)
+            brief.writelines(map(_GIT_IN_A_DIRECTORY.format, closed.read_only))
         brief.writelines(_FIXED_VENV.format(venv=venv) for venv in _fixed_venvs(launch.workspace))
         if program == LANDLOCK:
             brief.write("Here /tmp is closed, and hidden files are denied: use $TMPDIR instead.\n")

@@ -74,7 +74,7 @@ def test_a_refused_path_is_told_and_one_yes_opens_it(claude, home, user, answer)
     write = bash("echo new > ~/notes/new.md")
     ask = board("block", reason="The notes go there.", access=["write ~/notes"])
     read = use("Read", file_path=f"{user}/notes/old.md")
-    asked = claude.work(read, write, ask, ask, *finish()[1:])
+    asked = claude.work(read, write, ask, *finish()[1:])
 
     assert f"sandbox refused this:\n- read {user}/notes/old.md" in claude.api.requests[1].text
     assert asked["refused"][0] == f"read {user}/notes/old.md"

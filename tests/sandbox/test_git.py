@@ -4,7 +4,7 @@ import pytest
 
 from hermit.project.private_git import PrivateGit
 from tests.claude.test_setup import save
-from tests.projects.project import Project, last_run
+from tests.projects.project import Project, brief_of, last_run
 from tests.rig import signal_each, wait_for
 from tests.sandbox.probing import add_card, subjects, tried, users_git, work, write
 
@@ -307,13 +307,14 @@ def test_in_a_directory_git_can_be_read_and_not_changed(home, project, folder):
     assert project.git("fsck", "--no-dangling") == ""
 
 
-def test_a_commit_in_a_directory_is_refused_until_one_yes_allows_it(home, project):
+def test_a_commit_in_a_directory_is_refused_until_one_yes_allows_it(home, project, user):
     ask = f"hermit worker.block --reason 'To commit' --access 'write {project.root}/.git/index'"
     script = f"if {COMMIT}; then hermit worker.complete --summary Done; else {ask}; fi"
     home.script_profile("bot", script, sandbox="on")
     home.card("x", assignee="bot", workspace=str(project.root))
     home.until_idle()
     session = last_run(home, "x")
+    assert f"for `write {project.root}/.git`" in brief_of(home, user, session)
     assert session["refused"] == session["access"] == [f"write {project.root}/.git"]
 
     home.run("card.unblock", "x", "--reply", "yes")
