@@ -147,8 +147,9 @@ class Forked:
 
 def _serve():
     for package in _PRELOADED:
-        for module in pkgutil.iter_modules(import_module(f"hermit.{package}").__path__):
-            import_module(f"hermit.{package}.{module.name}")
+        paths = import_module(f"hermit.{package}").__path__
+        for module in pkgutil.walk_packages(paths, f"hermit.{package}."):
+            import_module(module.name)
     for name in (*_SLOW_MODULES, *_FORKED_AGAIN, _COMMAND_LINE):
         import_module(name)
     import_module("hermit.workers.price_list").anthropic_prices()

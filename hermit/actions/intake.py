@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from importlib import import_module
 
 from hermit.actions import holds, news, pulled_comments, twins
 from hermit.actions.approvals import with_revision
@@ -24,6 +25,9 @@ _MOST_COMMITS = 50  # more changes than this at once share one
 
 
 Change = CardChange | FileChange | ProposalChange
+# By kind of change, the module whose `take` commits it. Features build on this package, so they are
+# imported on use. They come last, since a yes to a proposal is for its target as that is by then.
+_TAKEN_BY_FEATURES = {ProposalChange: "hermit.actions.proposal_intake"}
 
 
 def pending(survey: Survey) -> list[Change]:
@@ -64,14 +68,12 @@ def take_file(draft: Draft, path: str) -> None:
 
 
 def _take(draft: Draft, changes: Iterable[Change]) -> None:
-    """Proposals come last, since a yes is for its target as that is once it has been taken."""
+    """Commit these changes: first those of cards and plain files, then each feature's."""
     chosen = list(changes)
-    _take_cards_and_files(draft, [each for each in chosen if not isinstance(each, ProposalChange)])
-    if proposals := [each for each in chosen if isinstance(each, ProposalChange)]:
-        # A yes adds cards and changes settings, and those actions take saves through this file.
-        from hermit.actions import proposal_intake
-
-        proposal_intake.take(draft, proposals)
+    _take_cards_and_files(draft, [c for c in chosen if isinstance(c, CardChange | FileChange)])
+    for kind, module in _TAKEN_BY_FEATURES.items():
+        if of_kind := [each for each in chosen if isinstance(each, kind)]:
+            import_module(module).take(draft, of_kind)
 
 
 def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -> None:

@@ -2,9 +2,10 @@
 
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
-from hermit.actions import attachments, cards, drafting, holds, knowledge_calls, pack_calls
+from hermit.actions import attachments, cards, holds, pack_calls
 from hermit.actions.commands import change
 from hermit.actions.intake import take_card
 from hermit.model import tools
@@ -35,6 +36,8 @@ _ROOM_FOR_COMMENTS = 100_000
 _MOST_ATTACHMENTS = 20  # by workers, on one card
 _MOST_LISTED = 100
 _MOST_NOTICES, _LONGEST_NOTICE = 3, 1000
+# The features that answer some tools. They build on this package, so they are imported on use.
+_KNOWLEDGE, _DRAFTING = "hermit.actions.knowledge_calls", "hermit.actions.drafting"
 
 
 def main() -> None:
@@ -61,7 +64,8 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
         case Recall():
             with Index(home) as index:
                 survey = look(index)
-            return knowledge_calls.recall(survey, _caller(survey, session_id)[0], call)
+            caller, _ = _caller(survey, session_id)
+            return str(import_module(_KNOWLEDGE).recall(survey, caller, call))
         case tools.Relay():
             return _relay(home, session_id, call)
         case tools.Draft():
@@ -154,11 +158,12 @@ def _relay(home: Home, session_id: str, call: tools.Relay) -> str:
 
 
 def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:
-    return drafting.propose(draft, *_caller(draft.survey, session_id), call)
+    return str(import_module(_DRAFTING).propose(draft, *_caller(draft.survey, session_id), call))
 
 
 def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:
-    return knowledge_calls.write(draft, session_id, *_caller(draft.survey, session_id), call)
+    caller, profile = _caller(draft.survey, session_id)
+    return str(import_module(_KNOWLEDGE).write(draft, session_id, caller, profile, call))
 
 
 def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:

@@ -3,6 +3,7 @@
 import os
 import pickle
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -10,17 +11,26 @@ from pathlib import Path
 from typing import Any
 
 import hermit
+from hermit.system.folders import walk_files
 
 _KEYS_A_QUERY = 500
 _WORTH_BUNDLING = 50
 
 
 def _code_stamp() -> str:
-    """What was cached by other code may have another shape or meaning."""
-    package = Path(hermit.__file__).parent
-    sources = (entry for part in ("model", "store") for entry in os.scandir(package / part))
-    newest = max(entry.stat().st_mtime_ns for entry in sources if entry.name.endswith(".py"))
-    return f"{hermit.__version__}-{newest:x}"
+    """Return a name that changes with the code whose objects are cached.
+
+    What other code has cached may have another shape or meaning.
+    """
+    package = os.path.dirname(hermit.__file__)
+    files = (
+        file
+        for part in ("model", "store")
+        for file in walk_files(f"{package}/{part}", skip=lambda each: each.name == "__pycache__")
+    )
+    # Paths count too, since a module that was only moved keeps its time.
+    stamps = "".join(f"{file.path[len(package) :]}{file.stat().st_mtime_ns}" for file in files)
+    return f"{hermit.__version__}-{zlib.crc32(os.fsencode(stamps)):x}"
 
 
 class _Shared(dict[str, Any]):

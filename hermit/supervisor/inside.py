@@ -22,9 +22,10 @@ def main() -> None:
     channel = int(sys.argv[1])
     os.set_inheritable(channel, False)
     with open(channel, "rb", closefd=False) as orders:
-        command, env, ports, plan = marshal.load(orders)
+        command, env, *more = marshal.load(orders)
+    ports, plan = more or ((), None)  # a supervisor that began under 0.1.0 sends neither
     # Under Landlock the loopback is the machine's: only the proxy needs a port, and any will do.
-    bound = _hand_over_listeners(channel, [0] if plan and ports else ports)
+    bound = _hand_over_listeners(channel, [0] if plan else ports) if ports else []
     # A handler, since the program would inherit a signal that is ignored.
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import IO, Self
 
 from hermit.model.events import Kind
@@ -23,6 +24,8 @@ from hermit.supervisor.sandbox import SandboxFailed
 Listener = Callable[[bytes], bool | None]  # False if the data is no sign of life
 
 _AFTER_INTERRUPT = 5.0
+# A cluster's code builds on the supervisor's, so it is imported on use.
+_CLUSTER_LAUNCHER = "hermit.supervisor.remote.launcher"
 
 
 class Room:
@@ -45,11 +48,10 @@ class Room:
                 lambda: self.desk.helpers,
                 self.desk.record_refused,
             )
-        from hermit.supervisor.remote.launcher import RemoteLauncher
-
-        return RemoteLauncher(
+        remote: Launcher = import_module(_CLUSTER_LAUNCHER).RemoteLauncher(
             launch, self._run, self._loop, self._serve, self.desk, self.stop_asked
         )
+        return remote
 
     def __enter__(self) -> Self:
         self.launcher.open()

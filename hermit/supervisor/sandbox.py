@@ -64,7 +64,8 @@ class Confined:
             network = self._network
             orders: Any = (list(command), network.environment(env), network.ports, self._plan)
             self._channel.sendall(marshal.dumps(orders), socket.MSG_NOSIGNAL)
-            self._network.serve(socket.recv_fds(self._channel, 1, _MOST_LISTENERS)[1])
+            if network.ports:
+                network.serve(socket.recv_fds(self._channel, 1, _MOST_LISTENERS)[1])
             while not line.endswith(b"\n") and (byte := self._channel.recv(1)):
                 line += byte
         self._channel.setblocking(False)
