@@ -131,7 +131,8 @@ class Proxy:
     def _users_proxy(self, url: SplitResult) -> SplitResult | None:
         """Return the proxy that the user's own variables name for this address."""
         proxies = self._orders.proxies
-        if not (address := proxies.get(url.scheme) or proxies.get("all")):
+        scheme = "http" if url.port == 80 else url.scheme  # Yarn asks for a tunnel for that too
+        if not (address := proxies.get(scheme) or proxies.get("all")):
             return None
         from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 

@@ -16,7 +16,7 @@ from hermit.supervisor.mounts import Mount, Mounts
 _READ_ONLY = r"Read-only file system|EROFS"
 _FAULT = re.compile(
     rf"{_READ_ONLY}|Permission denied|EACCES|No such file|ENOENT|[Nn]ot found|does not exist"
-    "|Directory nonexistent|can't cd",
+    "|Directory nonexistent|can't cd|failed to read|Parse error",
 )
 _NO_CONNECTION = re.compile(r"(?i)connection refused|ECONNREFUSED|failed to connect|call failed")
 _LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\W{1,8}(?:port\W)?(\d{4,5})\b")
@@ -32,6 +32,8 @@ def refused_in(output: bytes, mounts: Mounts) -> Iterator[Access]:
     for path, writes in _paths_in_errors(output):
         if access := refused_at(path, mounts, writes=writes):
             yield access
+        elif not writes and Path(os.path.realpath(path)) in mounts.replaced:
+            yield Access("read", path)  # settings with a login, which Landlock can only deny
 
 
 def fixed_venvs_in(output: bytes, mounts: Mounts) -> Iterator[Path]:

@@ -26,6 +26,7 @@ _FOLDERS = {
     "npm_config_cache": ".npm",
     "PNPM_HOME": ".local/share/pnpm",
     "YARN_GLOBAL_FOLDER": ".yarn/berry",
+    "BUN_INSTALL": ".bun",
     "BUN_INSTALL_CACHE_DIR": ".bun/install/cache",
     "CARGO_HOME": ".cargo",
     "GOPATH": "go",
@@ -63,12 +64,20 @@ def prepare(
 
     config, pnpm = private / "config", (users | own)["PNPM_HOME"]
     _mirror_config(config_folder(env), config, pnpm / "store", walls + of_settings)
+    # With XDG_CONFIG_HOME set, Bun looks only there, and would ask the public registry instead.
+    if (bunfig := str(user_folder(env) / ".bunfig.toml")) in of_settings.readable:
+        with suppress(FileExistsError):
+            (config / ".bunfig.toml").symlink_to(of_settings.replaced.get(bunfig, bunfig))
+    programs = [caches / "bin", pnpm / "bin", pnpm]
+    programs += (
+        own[name] / "bin" for name in ("CARGO_HOME", "GOPATH", "BUN_INSTALL") if name in own
+    )
     variables = {name: str(folder) for name, folder in own.items()} | {
         "XDG_CONFIG_HOME": str(config),
         "UV_TOOL_BIN_DIR": str(caches / "bin"),
         "UV_PYTHON_BIN_DIR": str(caches / "bin"),
         # At the end, so that what a worker installs never stands in for a program of the user's.
-        "PATH": os.pathsep.join(map(str, (env["PATH"], caches / "bin", pnpm / "bin", pnpm))),
+        "PATH": os.pathsep.join(map(str, (env["PATH"], *programs))),
         # No hard link crosses a mount. uv would warn, and pnpm put its store in the workspace.
         "UV_LINK_MODE": env.get("UV_LINK_MODE", "copy"),
         "pnpm_config_store_dir": str(pnpm / "store"),

@@ -102,8 +102,8 @@ def test_listed_goes_through_the_users_proxy_whose_login_stays_outside(
 
 def test_a_scratch_card_reaches_any_public_name(tried, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{USERS_PROXY}")
-    commands = [f"{FETCH} http://any.test/a | grep any.test", f"{FETCH} http://10.1.2.3/"]
-    assert tried(commands)[0] == commands[:1]
+    allowed = [f"{FETCH} http://any.test/a | grep any.test", f"{FETCH} -p http://any.test/"]
+    assert tried([*allowed, f"{FETCH} http://10.1.2.3/"])[0] == allowed
 
 
 def test_a_service_on_a_unix_socket_is_out_of_reach(tried, user):

@@ -211,7 +211,7 @@ def test_no_tools_settings_show_a_login_and_all_keep_their_registry(confiner, ho
     places = [
         name.replace(".config", "$XDG_CONFIG_HOME") for name in _SETTINGS if "config/" in name
     ]
-    places.append("$npm_config_userconfig")
+    places += ["$npm_config_userconfig", "$XDG_CONFIG_HOME/.bunfig.toml"]
     places += [f"~/{name}" for name in _SETTINGS if confiner == "bubblewrap"]
     allowed = [f"grep {_INDEX} {place}" for place in places]
     everywhere = " ".join(["~ $XDG_CONFIG_HOME $CARGO_HOME", *(f"~/{name}" for name in _SETTINGS)])
@@ -257,3 +257,18 @@ def test_a_link_that_a_worker_left_in_place_of_a_program_shows_nothing(home, use
     commands = ["true", "grep -Rs kept-clos[e] ~ | grep ."]
 
     assert tried(home, commands, profile, workspace=str(user / "folder"))[0] == ["true"]
+
+
+def test_settings_that_landlock_denies_are_named(landlocked, home, user, project):
+    save(user / ".yarnrc", _SETTINGS[".yarnrc"])
+
+    assert work(home, "! cat ~/.yarnrc")["refused"] == [f"read {user}/.yarnrc"]
+
+
+def test_what_cargo_go_and_bun_install_is_on_the_path(home):
+    commands = [
+        f"mkdir -p ${name}/bin && ln -s /bin/sh ${name}/bin/by-{name} && by-{name} -c true"
+        for name in ("CARGO_HOME", "GOPATH", "BUN_INSTALL")
+    ]
+
+    assert tried(home, commands)[0] == commands
