@@ -3,13 +3,16 @@
 import os
 import shutil
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 
+from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.identity import IDENTITY_FILE
 from tests.crashing import come_to_rest
 from tests.ledger import Ledger
+from tests.money.test_books import spend, spent
 from tests.projects.project import Project
 from tests.rig import TempHome, wait_for
 
@@ -85,31 +88,105 @@ def test_only_one_of_two_copies_goes_on_for_an_original_that_is_gone(home, user)
     assert [Home.at(each.root).outside == outside for each in copies] == [True, False]
 
 
-@pytest.mark.parametrize("place", ["home", "elsewhere"])
-def test_an_older_backup_repeats_nothing_until_it_takes_over(home, user, place):
+def write_over(root, backup):
+    """As `rsync -a --delete` does: folders, and links that are alike, stay as they are."""
+    for folder, folders, files in os.walk(root, topdown=False):
+        for path in (Path(folder, name) for name in (*files, *folders)):
+            saved = backup / path.relative_to(root)
+            if path.is_symlink():
+                if not (saved.is_symlink() and saved.readlink() == path.readlink()):
+                    path.unlink()
+            elif path.is_dir() and not saved.exists():
+                path.rmdir()
+            elif path.is_file() and path.name != "watcher.lock":
+                path.unlink()
+
+    def kept(folder, names):
+        there = root / Path(folder).relative_to(backup)
+        return [name for name in names if (there / name).is_symlink()]
+
+    return shutil.copytree(backup, root, symlinks=True, dirs_exist_ok=True, ignore=kept)
+
+
+@pytest.mark.parametrize("place", ["over it", "home", "elsewhere"])
+def test_an_older_backup_repeats_nothing_and_gives_no_money_back(home, user, place):
     ledger = Ledger(user / "ledger")
     home.card("a", run=ledger.run())
     outside = Home.at(home.root).outside
     backup = copy_of(home.root, user / "backup")
     come_to_rest(home)
-    shutil.rmtree(home.root)
+    spend(home, 7)
+    assert spent(home) == 7
+    if place == "over it":
+        root = write_over(home.root, backup)
+    else:
+        shutil.rmtree(home.root)
+        root = copy_of(backup, user / place)
 
-    with TempHome(copy_of(backup, user / place)) as restored:
+    with TempHome(root) as restored:
         come_to_rest(restored)
         assert restored.why("a")["fix"].endswith("hermit home.takeover --force")
-        restored.run("card.move", "a", "done")
         restored.run("home.takeover", "--force")
         restored.card("b", run=ledger.run())
         come_to_rest(restored)
         assert [len(ledger.starts(id)) for id in "ab"] == [1, 1]
-        assert Home.at(restored.root).outside == outside
+        assert (restored.folder("a"), restored.events("a")[-1]) == ("triage", "rewound")
+        assert Home.at(restored.root).outside == outside and spent(restored) == 7
 
 
-def test_a_change_of_owner_makes_no_copy(home):
+def test_a_watcher_whose_home_is_restored_under_it_leaves(home, user):
+    backup = copy_of(home.root, user / "backup")
     home.card("a", run="true")
     come_to_rest(home)
+    opened = Home.at(home.root)
+    opened.require_same_clone()
+    write_over(home.root, backup)
+    with pytest.raises(Refusal, match="restored from a backup"):
+        opened.require_same_clone()
+
+
+@pytest.mark.parametrize("sessions", ["kept", "deleted"])
+def test_a_change_of_owner_makes_no_copy(home, sessions):
+    home.card("a", run="true")
+    come_to_rest(home)
+    if sessions == "deleted":
+        home.git("rm", "-rq", "state/sessions/2*")
     os.lchown(home.private / "clone", os.getuid(), os.getgid())
     assert dispatches(home)
+
+
+def test_new_inodes_in_the_same_place_make_no_copy_of_a_home_that_has_run_nothing(home, user):
+    """That is what `chown -R` does to a home in a container's image."""
+    assert Home.at(home.root).outside.is_dir()
+    copy_of(home.root.rename(user / "lower"), home.root)
+    assert dispatches(home)
+
+
+def test_a_move_to_another_file_system_does_not_repeat_a_running_card(home, user):
+    ledger = Ledger(user / "ledger")
+    home.card("a", run=ledger.run(f"until [ -e {user}/go ]; do sleep 0.05; done"))
+    home.step()
+    wait_for(lambda: ledger.starts("a"), "the worker")
+    move_across_file_systems(home.root, user / "moved")
+    (user / "go").touch()
+    wait_for(lambda: not home.supervisors(), "the worker to end")
+
+    with TempHome(user / "moved") as moved:
+        moved.run("home.takeover", "--force")
+        come_to_rest(moved)
+        assert (moved.why("a")["code"], len(ledger.starts("a"))) == ("running_elsewhere", 1)
+
+
+def test_a_moved_home_yields_to_its_backup_once_that_has_run_work(home, user):
+    ledger = Ledger(user / "ledger")
+    home.card("a", run=ledger.run())
+    assert Home.at(home.root).outside.is_dir()
+    copy_of(home.root, user / "backup")
+    home.root.rename(user / "moved")
+    with TempHome(user / "backup") as backup, TempHome(user / "moved") as moved:
+        come_to_rest(backup)
+        come_to_rest(moved)
+        assert (dispatches(backup), dispatches(moved), len(ledger.starts("a"))) == (True, False, 1)
 
 
 @pytest.fixture
@@ -124,10 +201,16 @@ def reviewed(user):
         yield project
 
 
-def test_an_edit_in_a_worktree_lands_after_the_project_was_moved(reviewed, user):
+@pytest.mark.parametrize("backup_is_opened_first", [False, True])
+def test_an_edit_in_a_worktree_lands_after_the_project_was_moved(
+    reviewed, user, backup_is_opened_first
+):
     (worktree,) = reviewed.worktrees()
     (worktree / "b.txt").write_text("by hand\n")
+    backup = TempHome(copy_of(reviewed.root, user / "backup") / ".hermit")
     reviewed.root = reviewed.root.rename(user / "moved")
+    if backup_is_opened_first:
+        backup.run("card.diff", "a")
 
     with TempHome(reviewed.root / ".hermit") as home:
         home.step()
@@ -135,6 +218,7 @@ def test_an_edit_in_a_worktree_lands_after_the_project_was_moved(reviewed, user)
         assert "+by hand" in home.run("card.diff", "a")
         home.run("card.approve", "a")
         home.run("card.land", "a")
+        assert (dispatches(home), dispatches(backup)) == (True, False)
     assert [reviewed.show("main", name) for name in ("a.txt", "b.txt")] == ["worker", "by hand"]
 
 

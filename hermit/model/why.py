@@ -340,6 +340,8 @@ def other_dispatcher(board: Board, now: datetime) -> Why:
     if board.copy_of:
         cause = f"this home is a copy of {board.copy_of}, so {cause}"
         fix = "if the original is gone for good: hermit home.takeover --force"
+    if board.copy_of == board.root:
+        cause = "this home was restored or copied here, and may lack work that has run since"
     if board.awaits_handover:
         cause += "; the takeover waits for that clone to stand down"
         fix = "sync there and then here, or if it is gone: hermit home.takeover --force"

@@ -65,13 +65,16 @@ def claim_branch(project: Repo, branch: Branch, base: str) -> str | None:
 def reconnect(project: Repo, folder: Path) -> None:
     """Point a worktree at its repository again, if the project was moved.
 
-    `git worktree repair` would, in a copy of a project, also take the original's worktrees.
+    A backup of the project may have taken it meanwhile. `git worktree repair` would, in a copy of
+    a project, also take the original's worktrees.
     """
     link = folder.resolve() / ".git"
     with suppress(OSError):
-        if not link.is_file() or (old := _named_in(link)).exists():
+        if not link.is_file():
             return
-        new = project.path_of("--git-common-dir") / "worktrees" / old.name
+        old = _named_in(link)
+        if (new := project.path_of("--git-common-dir") / "worktrees" / old.name) == old:
+            return
         back = _named_in(new / "gitdir")
         # With `worktree.useRelativePaths`, the move has broken the way back too.
         if back == link or (back.parts[-3:] == link.parts[-3:] and not back.exists()):

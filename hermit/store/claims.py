@@ -1,6 +1,7 @@
-"""The last session that each card was started under, kept where no reset can reach.
+"""The last session that each card was started under, kept outside the home.
 
-A card's log is the record. This only shows when git has put an older log in its place.
+A card's log is the record. This only shows when a reset or a restored backup has put an older
+log in its place.
 """
 
 import os
@@ -8,16 +9,17 @@ from hashlib import sha256
 from pathlib import Path
 
 from hermit.model.card import Entry
+from hermit.store import claim_count
 from hermit.store.home import Home
+from hermit.system.durable import replace_link
 
 
 def remember_claim(home: Home, entry: Entry, session_id: str) -> None:
+    home.require_same_clone()
     link = _link_of(home, entry)
     link.parent.mkdir(exist_ok=True)
-    staged = link.with_name("staged")
-    staged.unlink(missing_ok=True)
-    staged.symlink_to(session_id)
-    staged.replace(link)
+    replace_link(link, session_id)
+    claim_count.add_one(home.private, home.outside)
 
 
 def forgotten_claim(home: Home, entry: Entry) -> str | None:
@@ -31,4 +33,4 @@ def forgotten_claim(home: Home, entry: Entry) -> str | None:
 
 
 def _link_of(home: Home, entry: Entry) -> Path:
-    return home.private / "claims" / sha256(entry.first_id.encode()).hexdigest()[:24]
+    return home.outside / "claims" / sha256(entry.first_id.encode()).hexdigest()[:24]

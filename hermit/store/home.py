@@ -52,10 +52,16 @@ class Home:
         """The id that tells this clone from others. A move keeps it, and a copy gets another."""
         return self.identity.id
 
+    def require_same_clone(self) -> None:
+        """Refuse to go on if the home has been found to be a copy since it was opened."""
+        if identity_of(self.root, self.private).id != self.clone_id:
+            cause = f"{self.root} was restored from a backup, or is a copy"
+            raise Refusal(f"{cause}; see `hermit board.show`")
+
     @cached_property
     def outside(self) -> Path:
         """The folder of workspaces and logs. It is outside every work tree, and never moves."""
-        folder = known_homes.state_folder() / self.identity.outside
+        folder = self.identity.outside_folder
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Every watcher asks for this, so a home that was cloned or moved is listed too.
         known_homes.remember(self.root)

@@ -2,7 +2,8 @@
 
 A copy carries every file of the original, so no file's content can tell the two apart. What it
 cannot carry is the inode of `.git/hermit/` and the change time of the `clone` link in it. A move
-within one file system keeps both.
+within one file system keeps both. So does a backup that is written over the home, which is known
+by its count of claims.
 """
 
 import os
@@ -11,15 +12,18 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hermit.model.errors import Refusal
 from hermit.model.forms import Text, Whole, key
 from hermit.model.records import record
-from hermit.store import known_homes, private_records
+from hermit.store import claim_count, known_homes, private_records
 from hermit.store.git import Git
-from hermit.store.layout import ended_session_path, live_session_path
 from hermit.supervisor import locks
+from hermit.system.durable import replace_link
+
+if TYPE_CHECKING:
+    from hermit.supervisor.runs import Run
 
 NESTED = ".hermit"  # the name of a home inside its project
 IDENTITY_FILE = "identity.json"
@@ -38,6 +42,13 @@ class Identity:
     changed_ns: int = key(Whole(), "The change time of the `clone` link.")
     original_id: str | None = key(Text(), "The clone that this one is a copy of.", None)
     original_root: str | None = key(Text(), "Where that clone was.", None)
+    stands_in_for: int | None = key(
+        Whole(), "The `changed_ns` of an original that seemed gone, and whose id this kept.", None
+    )
+
+    @property
+    def outside_folder(self) -> Path:
+        return known_homes.state_folder() / self.outside
 
 
 class _Folders(NamedTuple):
@@ -58,7 +69,10 @@ class _Folders(NamedTuple):
     def holds(self, identity: Identity) -> bool:
         """Whether these are the very files that the identity is for, in the same place."""
         recorded = identity.root, (identity.inode, identity.changed_ns)
-        return (str(self.root), self.stamps()) == recorded
+        return (str(self.root), self.stamps()) == recorded and not self.is_behind(identity)
+
+    def is_behind(self, identity: Identity) -> bool:
+        return claim_count.is_behind(self.private, identity.outside_folder)
 
     def identity(self, id: str, outside: str) -> Identity:
         inode, changed_ns = self.stamps()
@@ -97,18 +111,22 @@ def identity_of(root: Path, private: Path) -> Identity:
 
 def _settle(here: _Folders) -> Identity:
     """Work out who this home is now, and record it."""
-    identity = _identify(here)
-    if identity.id != here.linked_id():
-        _disown_workers(here)
-        staged = here.private / f"{_ID_LINK}.new"
-        staged.unlink(missing_ok=True)
-        staged.symlink_to(identity.id)
-        staged.replace(here.private / _ID_LINK)
+    known, identity = here.stored(), _identify(here)
+    is_copy = identity.id != here.linked_id()
+    if is_copy:
+        for run in _unfinished_runs(here):  # a copy would take them for crashed, and kill them
+            run.remove()
+        replace_link(here.private / _ID_LINK, identity.id)
         identity = replace(identity, changed_ns=here.stamps()[1])
-    elif (known := here.stored()) and known.root != identity.root:
+    elif known and known.root != identity.root:
         known_homes.remember(here.root)  # so that a copy made before the move finds it
     with suppress(OSError):  # on a full disk it is worked out again next time
         private_records.save(identity, here.private / IDENTITY_FILE)
+        if is_copy:
+            claim_count.catch_up(here.private, identity.outside_folder)
+        for other in _others_with(here, identity.id, []):
+            if _stands_in(other, here):  # without its record, it finds that it is a copy
+                (other.private / IDENTITY_FILE).unlink()
     return identity
 
 
@@ -122,11 +140,18 @@ def _identify(here: _Folders) -> Identity:
         return here.identity(id, _first_outside(here.root, id))
     if rival := next(_rivals(here, id, [Path(known.root)]), None):
         return _as_copy(here, id, str(rival), None)
-    if not _is_the_same_clone(here, known):
-        # It may be a restored backup, whose original has left its workspaces behind.
-        return _as_copy(here, id, known.root, known.outside)
-    moved = here.identity(id, known.outside)
-    return replace(moved, original_id=known.original_id, original_root=known.original_root)
+    inode, changed_ns = here.stamps()
+    same = replace(
+        known, root=str(here.root), host=os.uname().nodename, inode=inode, changed_ns=changed_ns
+    )
+    if not here.is_behind(known):
+        # A move keeps the change time, as does a container's mount. `chown -R` keeps the inode.
+        if changed_ns == known.changed_ns or inode == known.inode:
+            return same
+        if _may_stand_in(here, known):
+            return replace(same, stands_in_for=known.changed_ns)
+    # It may be a restored backup, whose original has left its workspaces behind.
+    return _as_copy(here, id, known.root, known.outside)
 
 
 def _as_copy(here: _Folders, original_id: str, original_root: str, outside: str | None) -> Identity:
@@ -135,48 +160,49 @@ def _as_copy(here: _Folders, original_id: str, original_root: str, outside: str 
     return replace(identity, original_id=original_id, original_root=original_root)
 
 
-def _is_the_same_clone(here: _Folders, known: Identity) -> bool:
-    """Whether a home that has no rival on this machine is the one that `known` describes."""
-    inode, changed_ns = here.stamps()
-    if changed_ns == known.changed_ns:  # moved, or mounted in a container with other inodes
-        return True
-    outside = known_homes.state_folder() / known.outside
-    if inode == known.inode:  # after `chown -R`, unless a restored backup got the old inode
-        return _knows_latest_sessions(here, outside)
-    # A move to another file system is a copy whose original is gone from this machine.
-    has_moved = str(here.root) != known.root and os.uname().nodename == known.host
-    return has_moved and outside.is_dir() and _knows_latest_sessions(here, outside)
+def _may_stand_in(here: _Folders, known: Identity) -> bool:
+    """Whether a copy may go on as its original, which is not to be found on this machine.
+
+    A move to another file system looks like that, and so does `chown -R` in a container's image.
+    """
+    if os.uname().nodename != known.host or not known.outside_folder.is_dir():
+        return False
+    if str(here.root) == known.root:  # or it is another machine with the same name
+        return claim_count.read(here.private) == 0
+    return not _unfinished_runs(here)  # their supervisors cannot report to a copy
 
 
-def _knows_latest_sessions(here: _Folders, outside: Path) -> bool:
-    """Whether the home has heard of the clone's last sessions. An older backup has not."""
-    ids = sorted(folder.name for folder in outside.glob("sessions/*-*-*"))
-    latest = (id for id in ids if id.rpartition("-")[0] == ids[-1].rpartition("-")[0])
-    return all(
-        any((here.root / path).exists() for path in (live_session_path(id), ended_session_path(id)))
-        for id in latest
-    )
+def _others_with(here: _Folders, id: str, also: list[Path]) -> Iterator[_Folders]:
+    """Yield the other homes on this machine that have this id."""
+    for root in {*also, *known_homes.known_roots()} - {here.root}:
+        with suppress(OSError, Refusal):
+            other = _Folders(root, private_folder(Git.discover(root)))
+            if other.linked_id() == id and not other.private.samefile(here.private):
+                yield other
 
 
 def _rivals(here: _Folders, id: str, also: list[Path]) -> Iterator[Path]:
     """Yield the other homes on this machine that have this id, and a better claim to it."""
-    for root in {*also, *known_homes.known_roots()} - {here.root}:
-        with suppress(OSError, Refusal):
-            other = _Folders(root, private_folder(Git.discover(root)))
-            if other.linked_id() != id or other.private.samefile(here.private):
-                continue
+    for other in _others_with(here, id, also):
+        with suppress(OSError):
             theirs = other.stored()
-            if other.holds(theirs) if theirs else other.stamps()[1] < here.stamps()[1]:
-                yield root
+            is_first = other.holds(theirs) if theirs else other.stamps()[1] < here.stamps()[1]
+            if is_first and not _stands_in(other, here):
+                yield other.root
 
 
-def _disown_workers(here: _Folders) -> None:
-    """Forget the original's running workers, which a copy would take for crashed, and kill."""
+def _stands_in(other: _Folders, original: _Folders) -> bool:
+    """Whether `other` took the place of `original`, and has started no work in it."""
+    theirs = other.stored()
+    if theirs is None or theirs.stands_in_for != original.stamps()[1]:
+        return False
+    return not original.is_behind(theirs)
+
+
+def _unfinished_runs(here: _Folders) -> list["Run"]:
     from hermit.supervisor.runs import Runs  # slow to import
 
-    for run in Runs(here.private).all():
-        if not ((session := run.session()) and session.outcome):
-            run.remove()
+    return [run for run in Runs(here.private).all() if not ((it := run.session()) and it.outcome)]
 
 
 def _first_outside(root: Path, id: str) -> str:

@@ -1,8 +1,8 @@
 """What the sessions have cost, as the caps count it.
 
 The session files say it first. This clone also keeps each cost in a ledger that only grows,
-`.git/hermit/spent/DAY`, so that deleting or editing a session's file gives no money back. Without
-the ledger, the files and git's history give the same figures.
+`spent/DAY` in its folder of workspaces, so that deleting a session's file or restoring a backup
+gives no money back. Without the ledger, the files and git's history give the same figures.
 """
 
 import os
@@ -83,7 +83,7 @@ def _earliest_start(survey: Survey, day: date) -> date:
 def _rebuild(survey: Survey, today: date) -> _Costs:
     """Fills a new ledger with the sessions whose files a commit has changed or removed."""
     home, head = survey.home, survey.snapshot.head.commit
-    mark = home.private / _FOLDER / _REBUILT
+    mark = home.outside / _FOLDER / _REBUILT
     if head is None or mark.exists():
         return {}
     since = _earliest_start(survey, today - _LONGEST_PERIOD)
@@ -124,7 +124,7 @@ def _raise_to(costs: dict[str, Spent], id: str, spent: Spent) -> None:
 
 def _read(home: Home, day: str) -> dict[str, Spent]:
     costs: dict[str, Spent] = {}
-    with suppress(FileNotFoundError), open(home.private / _FOLDER / day, errors="replace") as file:
+    with suppress(FileNotFoundError), open(home.outside / _FOLDER / day, errors="replace") as file:
         for line in file:
             with suppress(ValueError):  # a line that a full disk cut short
                 usd, billed_usd, id = line.split(maxsplit=2)
@@ -139,8 +139,8 @@ def _append(home: Home, day: str, costs: dict[str, Spent]) -> bool:
         return True
     lines = "".join(f"{each.usd} {each.billed_usd} {id} .\n" for id, each in costs.items())
     try:
-        (home.private / _FOLDER).mkdir(exist_ok=True)
-        with open(home.private / _FOLDER / day, "ab") as file:
+        (home.outside / _FOLDER).mkdir(exist_ok=True)
+        with open(home.outside / _FOLDER / day, "ab") as file:
             file.write(b"\n" + lines.encode(errors="replace"))
     except OSError:
         return False

@@ -27,3 +27,11 @@ def replace_synced(path: Path, data: bytes) -> None:
     write_synced(staged, data)
     os.replace(staged, path)
     sync_folder(path.parent)
+
+
+def replace_link(link: Path, target: str) -> None:
+    """Point a symbolic link at a new target in one step. Call it under a lock."""
+    staged = link.with_name(f".{link.name}.new")
+    staged.unlink(missing_ok=True)
+    staged.symlink_to(target)
+    staged.replace(link)

@@ -200,6 +200,7 @@ class _Loop:
         with suppress(FileNotFoundError, NotADirectoryError):
             same_lock = os.path.samestat(os.fstat(self._lock), self._presence.lock.stat())
             if same_lock and self._home.root.is_dir():
+                self._home.require_same_clone()
                 return
         raise Refusal(f"{self._home.root} was moved or removed; start its watcher again")
 

@@ -9,6 +9,7 @@ import pytest
 from hermit.model.events import Kind
 from hermit.model.session import Session
 from hermit.model.usage import Basis, Tokens, Usage
+from hermit.store.home import Home
 from hermit.store.layout import ended_session_path
 from hermit.store.rendering import render
 
@@ -110,14 +111,14 @@ def test_changing_a_sessions_file_gives_no_money_back(home, wanting, how):
     assert spent(home) == 30
     if how != "reset":
         assert home.outcomes("x") == []
-        shutil.rmtree(home.root / ".git/hermit/spent")
+        shutil.rmtree(Home.at(home.root).outside / "spent")
         assert spent(home) == 30
 
 
 def test_the_ledger_counts_nothing_twice_and_survives_a_cut_line(home):
     spend(home, 4)
     assert spent(home) == 4
-    with open(home.root / f".git/hermit/spent/{datetime.now(UTC).date()}", "a") as ledger:
+    with open(Home.at(home.root).outside / f"spent/{datetime.now(UTC).date()}", "a") as ledger:
         ledger.write("4.0 4.0 2027")
     spend(home, 1)
     assert (spent(home), spent(home)) == (5, 5)
