@@ -11,7 +11,6 @@ from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.model.ids import resolve
 from hermit.model.why import SEE_PULLED
-from hermit.store.arrivals import ledger
 from hermit.store.draft import Draft
 from hermit.store.files import Content
 from hermit.store.git import Git, Version
@@ -59,7 +58,7 @@ def approve(draft: Draft, typed: str | None) -> list[str]:
             if unapproved.on_disk(path) != unapproved.waiting[path]:
                 raise Refusal(f"{path} has changes of your own; commit them, or undo them")
             draft.place(path, _content(draft.home.git, unapproved.pulled(path)))
-    draft.afterwards.append(partial(_release, draft.home, paths))
+    draft.afterwards.append(partial(_release, draft.survey, paths))
     return paths
 
 
@@ -77,7 +76,7 @@ def reject(draft: Draft, typed: str | None) -> list[str]:
         else:
             draft.keep(path)
         draft.note("rejected", path, OPERATOR)
-    draft.afterwards.append(partial(_release, draft.home, paths))
+    draft.afterwards.append(partial(_release, draft.survey, paths))
     return paths
 
 
@@ -85,8 +84,9 @@ def _content(git: Git, version: Version) -> Content | None:
     return Content.of(version, git.blob(version)) if version else None
 
 
-def _release(home: Home, paths: list[str]) -> None:
+def _release(survey: Survey, paths: list[str]) -> None:
+    home = survey.home
     release(home, paths)
-    if not ledger(home):
+    if survey.unapproved.waiting.keys() <= set(paths):
         (home.private / _SHOWN).unlink(missing_ok=True)
     home.runs.wake_watcher()

@@ -179,6 +179,8 @@ class Survey:
                 self.board.copy_of = self.home.identity.original_root
             self.board.awaits_handover = record.successor == self.home.clone_id
             self.board.synced_at = sync_state.stored(self.home).synced_at
+        elif (state := sync_state.stored(self.home)).replaced_by:  # and that is not merged yet
+            self.board.other_dispatcher, self.board.synced_at = state.replaced_by, state.synced_at
         return record
 
     def _read_config(self) -> None:

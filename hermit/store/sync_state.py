@@ -20,6 +20,7 @@ class SyncState:
     cause: str = key(Text(), "That in words.", "")
     fix: str = key(Text(), "What helps.", "")
     failing_since: datetime | None = key(Time(), "When the failures began.", None)
+    replaced_by: str | None = key(Text(), "The host that a fetch showed to have taken over.", None)
 
     def failed(self, code: str, cause: str, fix: str, now: datetime) -> "SyncState":
         since = self.failing_since or now

@@ -40,8 +40,9 @@ SETTINGS: dict[Role, type] = {
     Role.WATCH: Watch,
 }
 _SWITCHED: dict[Role, type[Routine | Watch]] = {Role.ROUTINE: Routine, Role.WATCH: Watch}
+_PAUSES = (Role.PAUSE, Role.PROFILE_PAUSE)
 # The extensions of the budget are in the home's record, and a resume removes a pause.
-_SPENDING = (Role.HOME, Role.PAUSE, Role.PROFILE_PAUSE)
+_SPENDING = (Role.HOME, *_PAUSES)
 PULLED_RESUME = f"a pull ended this pause, and that waits for approval; see `{SEE_PULLED}`"
 
 
@@ -56,6 +57,11 @@ def release(home: Home, paths: Iterable[str]) -> None:
     save_ledger(home, {path: v for path, v in ledger(home).items() if path not in released})
 
 
+def release_resumes(home: Home) -> None:
+    """Accepts each pulled end of a pause. Call it under the home's lock."""
+    release(home, [path for path in ledger(home) if place_of(path).role in _PAUSES])
+
+
 class Unapproved:
     """The pulled files that wait for approval, each with the version that is in force."""
 
@@ -65,6 +71,11 @@ class Unapproved:
         self.entries = self._just_arrived() | arrivals.ledger
         self.waiting = {path: v for path, v in self.entries.items() if self._waits(path, v)}
         self._waited = set(self.waiting)
+        # Any other clone spends nothing, and would have to approve all that the dispatcher does.
+        # It keeps these on record, since a later pull may make it the dispatcher.
+        spending = [path for path in self.waiting if place_of(path).role in _SPENDING]
+        for path in spending if spending and not self._may_dispatch() else []:
+            del self.waiting[path]
 
     def names_under(self, folder: str) -> set[str]:
         """The skills or the packs that have such a file."""
@@ -126,9 +137,7 @@ class Unapproved:
         snapshot, arrivals = self._snapshot, self._arrivals
         if snapshot.seen == snapshot.head.commit:
             return {}
-        paths = list(filter(can_run, arrivals.written))
-        spending = [path for path in arrivals.written if place_of(path).role in _SPENDING]
-        paths += spending if spending and self._may_dispatch() else []
+        paths = [p for p in arrivals.written if can_run(p) or place_of(p).role in _SPENDING]
         files = list(filter(None, map(self._file, paths)))
         if not paths or arrivals.are_trusted(files):
             return {}
@@ -138,15 +147,14 @@ class Unapproved:
         return {path: self._last_good(path, earlier.get(path, "")) for path in changed}
 
     def _may_dispatch(self) -> bool:
-        """Whether this clone dispatched before the pull, or a pulled commit says that it does.
+        """Whether this clone dispatches, or is about to because none does."""
+        record = self._present_record()
+        return record is None or record.dispatcher in (None, self._index.home.clone_id)
 
-        Any other clone spends nothing, and would have to approve all that the dispatcher does.
-        """
-        arrivals = self._arrivals
-        at_start = arrivals.tree_at_start.get(HOME_RECORD, "")
-        records = map(self._home_record, (at_start, *arrivals.written.get(HOME_RECORD, ())))
-        named = (each and each.dispatcher for each in records)
-        return any(each in (None, self._index.home.clone_id) for each in named)
+    def _present_record(self) -> HomeRecord | None:
+        file = self._file(HOME_RECORD)
+        record = self._index.read(HomeRecord, file, None) if file else None
+        return record if isinstance(record, HomeRecord) else None
 
     def _home_record(self, version: Version) -> HomeRecord | None:
         return self._index.read_past(HomeRecord, version, None) if version else None
@@ -157,9 +165,7 @@ class Unapproved:
 
     def _extends_budget(self, in_force: Version) -> bool:
         """Whether the home's record has a new extension. One that cannot be read may have."""
-        file = self._file(HOME_RECORD)
-        record = self._index.read(HomeRecord, file, None) if file else None
-        if not isinstance(record, HomeRecord):
+        if (record := self._present_record()) is None:
             return True
         yesterday = self._now.date() - timedelta(days=1)  # today, in some time zone
         added = Counter(record.grants) - self._grants_in(in_force)

@@ -1,4 +1,4 @@
-"""The process in which the watcher syncs."""
+"""The process in which the watcher syncs, or without `sync.every` only fetches."""
 
 import json
 import sys
@@ -9,10 +9,16 @@ from hermit.model.config import Sync
 from hermit.model.errors import Refusal
 from hermit.model.forms import from_json
 from hermit.store.home import Home
-from hermit.sync.syncing import sync
+from hermit.sync.syncing import check_dispatcher, sync
 
 
 def main() -> None:
-    root, settings = sys.argv[1:]
-    with suppress(Refusal):  # it is on record, and on the board
-        sync(Home.at(Path(root)), from_json(Sync, json.loads(settings)))
+    home, settings = Home.at(Path(sys.argv[1])), from_json(Sync, json.loads(sys.argv[2]))
+    if settings.every:
+        with suppress(Refusal):  # it is on record, and on the board
+            sync(home, settings)
+        return
+    try:
+        check_dispatcher(home, settings)
+    except Refusal as refusal:
+        sys.exit(str(refusal))

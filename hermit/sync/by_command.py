@@ -16,7 +16,7 @@ from hermit.model.config import Sync
 from hermit.model.errors import Refusal
 from hermit.model.events import OPERATOR
 from hermit.routines import cursors, lookouts
-from hermit.store import commits, gate
+from hermit.store import commits, gate, sync_state
 from hermit.store.commits import Commit
 from hermit.store.draft import Draft
 from hermit.store.files import Content
@@ -26,6 +26,7 @@ from hermit.store.layout import HOME_RECORD
 from hermit.store.rendering import render
 from hermit.store.ripeness import DELETED_AFTER
 from hermit.store.transaction import clock, home_lock, look
+from hermit.store.unapproved import release_resumes
 from hermit.sync.syncing import Synced, exchange, sync
 from hermit.sync.trouble import Trouble
 
@@ -78,6 +79,8 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
             raise Refusal(f"{cause}; if it is gone for good: hermit home.takeover --force")
         cursors.start_over_at_takeover(home)
         lookouts.forget_all_but(home, set())  # their baselines are of this clone's last turn
+        with home_lock(home):  # whoever asks to work from here has seen that it is not paused
+            release_resumes(home)
     synced = None
     try:
         synced = _through_a_push(home, settings, force) if has_remote else None
@@ -86,6 +89,7 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
             fix = f"{trouble.fix} (or, if the other clone is gone for good: --force)"
             raise Trouble(trouble.code, trouble.cause, fix) from None
     if synced is None:
+        sync_state.save(home, replace(sync_state.stored(home), replaced_by=None))
         change(home, lambda draft: become_dispatcher(draft, OPERATOR))
     change(home, intake.take_ripe)  # which judges the cards that were pulled meanwhile
     return synced

@@ -17,6 +17,7 @@ from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.sync_state import SyncState
 from hermit.store.transaction import clock
 from hermit.sync.remote import Remote
+from hermit.sync.replacement import note_replacement
 from hermit.sync.trouble import Cause, Trouble
 
 _TRIES = 8
@@ -54,9 +55,7 @@ def _stand_down_if_asked(home: Home) -> None:
 @contextmanager
 def exchange(home: Home, settings: Sync, *, rejoin: bool = False) -> Iterator["Exchange"]:
     """One at a time. However it ends, the board can say so."""
-    lock = acquire_aloud(home.private / "sync.lock", 2 * settings.timeout, "another sync")
-    if lock is None:
-        raise Refusal("another sync is still under way; try again")
+    lock = _lock(home, settings)
     try:
         yield Exchange(home, settings, rejoin)
     except (Refusal, OSError) as error:
@@ -67,6 +66,23 @@ def exchange(home: Home, settings: Sync, *, rejoin: bool = False) -> Iterator["E
         sync_state.save(home, SyncState(synced_at=clock(), remote=state.remote, tip=state.tip))
     finally:
         os.close(lock)
+
+
+def check_dispatcher(home: Home, settings: Sync) -> None:
+    """Fetch, only to learn whether another clone has forced a takeover."""
+    lock = _lock(home, settings)
+    try:
+        if branch := home.git.head().branch:
+            note_replacement(home, Remote.of(home, branch, settings).fetch())
+    finally:
+        os.close(lock)
+
+
+def _lock(home: Home, settings: Sync) -> int:
+    lock = acquire_aloud(home.private / "sync.lock", 2 * settings.timeout, "another sync")
+    if lock is None:
+        raise Refusal("another sync is still under way; try again")
+    return lock
 
 
 def _record_failure(home: Home, error: Exception) -> None:
@@ -98,10 +114,14 @@ class Exchange:
     def receive(self) -> str:
         """Returns HEAD, which then has all that the remote has."""
         self._tip = tip = self._remote.fetch()
-        self._refuse_rewritten(tip)
-        if tip:
-            self.take(tip)
-            self._remember(synced_at=clock(), tip=tip)
+        try:
+            self._refuse_rewritten(tip)
+            if tip:
+                self.take(tip)
+                self._remember(synced_at=clock(), tip=tip, replaced_by=None)
+        except Refusal:
+            note_replacement(self._home, tip)
+            raise
         return self.head()[0]
 
     def take(self, commit: str) -> None:

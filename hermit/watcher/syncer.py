@@ -1,10 +1,14 @@
-"""The watcher's duty to `sync.every`. It is the one duty of a clone that does not dispatch."""
+"""The watcher's duty to `sync.every`. It is the one duty of a clone that does not dispatch.
+
+Without `sync.every`, a dispatcher that has ever synced still fetches, to learn of a takeover.
+"""
 
 import json
 import math
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from hermit.model.config import Sync
@@ -23,6 +27,7 @@ _SLOWEST_STEP = 30.0  # while work is held; a large board is polled seconds apar
 _PASSING = (Cause.REMOTE_UNREACHABLE, Cause.BEING_EDITED, Cause.SYNC_FAILED)
 _ALERT_AFTER = timedelta(minutes=15)
 _WHILE_EDITED = 15.0
+_FETCH_EVERY, _FETCH_PATIENCE = 300.0, 20.0  # seconds, without `sync.every`
 
 
 class Syncer:
@@ -43,11 +48,12 @@ class Syncer:
     def holds_work(self, survey: Survey) -> bool:
         """Whether this step must start nothing, because the dispatcher has to sync first.
 
-        Another clone may have taken over while the watcher was not running, or the machine slept.
-        If the remote stays out of reach for `sync.timeout`, work goes on.
+        Another clone may have forced a takeover while the watcher was not running, or the machine
+        slept. If the remote stays out of reach, work goes on: any other takeover waits for this
+        clone, and an outage must not stop the board.
         """
-        settings, was_away = survey.board.config.sync, self._was_away()
-        if not (settings and settings.every) or survey.board.other_dispatcher:
+        settings, was_away = _settings(survey), self._was_away()
+        if settings is None or survey.board.other_dispatcher:
             self._hold_ends = None
             return False
         if was_away:
@@ -78,12 +84,16 @@ class Syncer:
             return False
         if not errand.over.is_set():
             return False
-        self._conclude(survey, errand, settings.every or 0.0)
+        self._conclude(survey, errand, settings)
         if errand is not self._catching_up:
             self._wake()
             return False
         self._retry_at = time.monotonic() + _RETRY_EVERY
-        return self._until_idle or sync_state.stored(survey.home).code not in _PASSING
+        if self._until_idle:
+            return True
+        if not settings.every:
+            return not errand.trouble
+        return sync_state.stored(survey.home).code not in _PASSING
 
     def attend(self, survey: Survey, transact: Transact) -> Attention:
         attention = self._sync_if_due(survey)
@@ -92,18 +102,21 @@ class Syncer:
 
     def _sync_if_due(self, survey: Survey) -> Attention:
         settings, now = _settings(survey), survey.now
-        if not (settings and settings.every):
+        if settings is None or survey.board.config_edit:
             return Attention()
-        under_way = Attention(now + timedelta(seconds=settings.every), busy=self._until_idle)
+        if self._until_idle and not settings.every:
+            return Attention()
+        next_at = now + timedelta(seconds=settings.every or _FETCH_EVERY)
+        under_way = Attention(next_at, busy=self._until_idle)
         if self._errand and not self._errand.over.is_set():
             return under_way
         if self._errand:
-            self._conclude(survey, self._errand, settings.every)
+            self._conclude(survey, self._errand, settings)
         if self._until_idle:
             head, state = survey.snapshot.head.commit, sync_state.stored(survey.home)
             if head in (self._tried, state.tip) and self._next_at:
                 return Attention()
-        elif self._next_at and now < self._next_at <= now + timedelta(seconds=settings.every):
+        elif self._next_at and now < self._next_at <= next_at:
             return Attention(self._next_at)
         self._start(survey, settings)
         return under_way
@@ -118,9 +131,12 @@ class Syncer:
         )
         return self._errand
 
-    def _conclude(self, survey: Survey, errand: Errand, every: float) -> None:
-        home, now = survey.home, survey.now
+    def _conclude(self, survey: Survey, errand: Errand, settings: Sync) -> None:
+        home, now, every = survey.home, survey.now, settings.every
         self._errand, state = None, sync_state.stored(home)
+        if not every:  # nobody asked for a sync, so its failure is not reported
+            self._next_at = now + timedelta(seconds=_FETCH_EVERY)
+            return
         if errand.trouble:
             state = state.failed(Cause.SYNC_FAILED, errand.trouble, "hermit board.sync", now)
             sync_state.save(home, state)
@@ -136,5 +152,11 @@ class Syncer:
 
 
 def _settings(survey: Survey) -> Sync | None:
-    settings = survey.board.config.sync
-    return settings if settings and settings.every and not survey.board.config_edit else None
+    """Return how the watcher is to sync or to fetch, or None if it does neither."""
+    settings = survey.board.config.sync or Sync()
+    if settings.every:
+        return settings
+    is_named = survey.home_record.dispatcher in (None, survey.home.clone_id)
+    if not (is_named and sync_state.stored(survey.home).tip):
+        return None
+    return replace(settings, timeout=min(settings.timeout, _FETCH_PATIENCE))

@@ -1,9 +1,12 @@
 """A pull is no way to spend money."""
 
+import re
+
 import pytest
 
+from hermit.store.home import Home
 from tests.money.test_books import spend, spent
-from tests.sync.clones import converge, sync
+from tests.sync.clones import converge, replace_in, sync
 
 PAUSE = "state/pauses/operator.yaml"
 
@@ -46,6 +49,41 @@ def test_a_pulled_resume_waits_for_approval(home, laptop, answer, folder):
     home.until_idle()
     assert (home.folder("job"), home.json("home.pulled")) == (folder, [])
     home.assert_sound()
+
+
+@pytest.mark.parametrize("given_back_to", ["this clone", "no clone"])
+def test_moving_the_dispatcher_away_and_back_gets_nothing_past_approval(
+    home, laptop, given_back_to
+):
+    home.run("pause")
+    sync(home, laptop)
+    own, record = f"dispatcher: {Home.at(home.root).clone_id}\n", laptop.root / "state/home.yaml"
+    record.write_text(re.sub("dispatcher: .*", "dispatcher: nobody", record.read_text()))
+    sync(laptop, home)
+    home.step()
+    laptop.run("resume")
+    laptop.run("budget.extend", "100")
+    assert sync(laptop, home)["needs_approval"]["files"] == []
+    home.step()
+    replace_in(record, "dispatcher: nobody\n", own if given_back_to == "this clone" else "")
+    sync(laptop, home)
+    home.card("job", run="true")
+    home.until_idle()
+
+    assert [each["path"] for each in home.json("home.pulled")] == ["state/home.yaml", PAUSE]
+    assert (home.folder("job"), cap(home)) == ("ready", 25)
+
+
+def test_a_takeover_accepts_earlier_resumes_and_no_extension(home, laptop):
+    home.run("pause")
+    sync(home, laptop)
+    laptop.step()
+    home.run("resume")
+    home.run("budget.extend", "100")
+    sync(home, laptop)
+    assert cap(laptop) == 125
+    assert laptop.json("home.takeover", "--force")["needs_approval"]["files"] == ["state/home.yaml"]
+    assert cap(laptop) == 25
 
 
 def test_a_pull_that_shortens_a_pause_waits_too(home, laptop):

@@ -62,8 +62,40 @@ def test_a_dispatcher_that_was_away_starts_nothing_until_it_has_synced(home, hub
     assert home.outcomes("a") == []
 
 
-def test_a_dispatcher_that_stays_cut_off_goes_on_after_the_timeout(home, hub):
-    home.configure(sync={"every": "1s", "timeout": "1s"})
+def test_without_sync_every_a_replaced_dispatcher_starts_nothing_and_merges_nothing(home, laptop):
+    laptop.run("home.takeover", "--force")
+    home.card("a", run="true")
+    record = (home.root / "state/home.yaml").read_text()
+    home.until_idle()
+    assert (home.why("a")["code"], home.outcomes("a")) == ("other_dispatcher", [])
+    assert (home.root / "state/home.yaml").read_text() == record
+
+    home.run("home.takeover", "--force")
+    home.until_idle()
+    assert home.outcomes("a") == ["completed"]
+
+
+def test_a_takeover_that_cannot_be_merged_still_stops_the_old_dispatcher(home, hub, laptop):
+    for clone in (home, laptop):
+        clone.write("notes.txt", f"{clone.root}\n")
+        clone.git("add", "notes.txt")
+        clone.git("commit", "-m", "Notes")
+    laptop.run("home.takeover", "--force")
+    home.configure(sync={"every": "1s"})
+    home.card("a", run="true")
+    home.until_idle()
+    assert sync_state.stored(Home.at(home.root)).code == "cannot_merge"
+    assert home.outcomes("a") == []
+
+    with cut_off(hub):
+        home.run("home.takeover", "--force")
+        home.until_idle()
+    assert home.outcomes("a") == ["completed"]
+
+
+@pytest.mark.parametrize("every", [{"every": "1s"}, {}])
+def test_a_dispatcher_that_stays_cut_off_goes_on_after_the_timeout(home, hub, every):
+    home.configure(sync=every | {"timeout": "1s"})
     home.card("a", run="true")
     with cut_off(hub):
         home.start_watcher()
