@@ -59,8 +59,10 @@ def _assert_story(card, log, started, finished):
     assert [session for _, session in claims] == [session for _, session in endings], (card, steps)
     outcomes = {session: event for event, session in endings}
     assert started == [each for each in outcomes if each in started], (card, steps, started)
+    worked = None  # a session that starts no worker completes the work of the last that did
     for session, outcome in outcomes.items():
+        worked = session if session in started else worked
         assert outcome != "requeued" or session not in started, (card, steps)
-        assert outcome != "completed" or session in finished, (card, steps)
+        assert outcome != "completed" or worked in finished, (card, steps)
     for session in started[:-1]:
         assert outcomes[session] in _REASONS_TO_RUN_AGAIN, (card, steps)

@@ -31,6 +31,7 @@ def ending_of(survey: Survey, listed: Session) -> Session | None:
         return None
     if listed.id in survey.board.elsewhere:
         return _given_up_on(survey, listed)
+    error: str | None
     if session and run.started_in() is None:
         outcome, error = _false_start(survey, session, run)
     elif left := processes.marked(run):
@@ -42,7 +43,7 @@ def ending_of(survey: Survey, listed: Session) -> Session | None:
                 run.save(replace(session, awaits=awaited))
         return None
     else:
-        outcome, error = Kind.CRASHED, _crash(run, was_here=session is not None)
+        outcome, error = _without_supervisor(run, session)
     ended = replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
     return replace(ended, awaits=None)
 
@@ -63,12 +64,20 @@ def _false_start(survey: Survey, session: Session, run: Run) -> tuple[Kind, str]
     return Kind.SPAWN_FAILED if again else Kind.REQUEUED, f"its worker never started{_said(run)}"
 
 
-def _crash(run: Run, *, was_here: bool) -> str:
-    if not was_here:
-        return "this clone has no record of its worker"
+def _without_supervisor(run: Run, session: Session | None) -> tuple[Kind, str | None]:
+    """Return how a session ended whose supervisor left no outcome. A worker's answer stands."""
+    if session is None:
+        return Kind.CRASHED, "this clone has no record of its worker"
+    if session.question:
+        return Kind.BLOCKED, None
+    if session.work_done and session.is_chat:
+        return Kind.COMPLETED, None
+    cause = f"its supervisor died{_said(run)}"
     if run.started_in() != boot_id():
-        return "the machine was restarted while it ran"
-    return f"its supervisor died{_said(run)}"
+        cause = "the machine was restarted while it ran"
+    if session.work_done and not session.finishes:  # a second death counts, which bounds them
+        return Kind.INTERRUPTED, f"its worker had completed, and then {cause}"
+    return Kind.CRASHED, cause
 
 
 def _said(run: Run) -> str:

@@ -55,6 +55,8 @@ class Session:
     started_at: datetime = key(Time(), "When the card was claimed.")
     ended_at: datetime | None = key(Time(), "When its last process was gone.", None)
     outcome: Kind | None = key(Choice(Kind), "How it ended.", None)
+    work_done: bool = key(Flag(), "Its worker had completed, however the session ended.", False)
+    finishes: str | None = key(Word(), "The session whose work it only checked and saved.", None)
     error: str | None = key(Text(), "Why it did not complete.", None)
     summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
     commit_message: str | None = key(Text(), "The message that it gave for its commit.", None)

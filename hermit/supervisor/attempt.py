@@ -71,10 +71,18 @@ def _work(launch: Launch, room: Room, site: Site) -> Ending:
     expectation = Expectation(launch.expect, room.launcher.directory, launch.expect_since)
     go_on = partial(_go_on, launch, room, worker)
 
-    def settled(ending: Ending) -> Ending:
-        return (site.settle(go_on) or ending) if ending.outcome is Kind.COMPLETED else ending
+    def resolve(prompt: str) -> Ending:
+        room.desk.update(work_done=False)
+        return go_on(prompt)
 
-    ending = settled(worker.work())
+    def settled(ending: Ending) -> Ending:
+        return (site.settle(resolve) or ending) if ending.outcome is Kind.COMPLETED else ending
+
+    if earlier := launch.session.finishes:
+        room.output.say(f"[hermit] the work was done in {earlier}, and is only checked and saved")
+        ending = settled(resolve(site.opening) if site.opening else Ending(Kind.COMPLETED))
+    else:
+        ending = settled(worker.work())
     if ending.outcome is Kind.COMPLETED and _wants_clean_up(launch, site):
         room.output.say("[hermit] clean-up pass")
         ending = go_on(_CLEAN_UP)

@@ -5,12 +5,12 @@ import json
 import os
 import sys
 import time
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
+from hermit.model.events import FAILURES, Kind
 from hermit.model.forms import from_json
 from hermit.model.launch import Launch
 from hermit.model.session import Session
@@ -33,14 +33,31 @@ def main() -> None:
         return  # no claim was committed, or the watcher died before it could say so
     if launch.guard:
         import_ahead()
+    os.chdir(Runs(Path(launch.private)).of(launch.session.id).folder)
+    launch = _with_relative_paths(launch)
     runs = Runs(Path(launch.private))
     run = OwnRun(runs.of(launch.session.id).folder, launch)
-    folder = os.open(run.folder, os.O_RDONLY)
-    session = _supervise(launch, run)
-    os.fchdir(folder)  # which finds it also if the home was moved meanwhile
-    with suppress(FileNotFoundError):
-        _leave(Run(Path.cwd()), session)
+    _leave(run, _supervise(launch, run))
     runs.wake_watcher()
+
+
+def _with_relative_paths(launch: Launch) -> Launch:
+    """Name the home from the current folder, so that it is found also after a move."""
+
+    def relative(path: str) -> str:
+        return os.path.relpath(os.path.realpath(path))
+
+    def for_home(command: tuple[str, ...]) -> tuple[str, ...]:
+        return (*command[:-1], relative(command[-1]))
+
+    guard = launch.guard
+    return replace(
+        launch,
+        private=relative(launch.private),
+        pauses=launch.pauses and relative(launch.pauses),
+        board_command=for_home(launch.board_command),
+        guard=guard and replace(guard, alert_command=for_home(guard.alert_command)),
+    )
 
 
 def import_ahead() -> None:
@@ -50,9 +67,12 @@ def import_ahead() -> None:
 
 
 def _supervise(launch: Launch, run: Run) -> Session:
+    place = Path.cwd()
     with Room(launch, run) as room:
         run.mark_started(boot_id())
         outcome, error = attempt(launch, room)
+    if outcome in FAILURES and room.desk.session.work_done and not place.exists():
+        outcome, error = Kind.INTERRUPTED, "the home was moved before its work could be saved"
     error = error and head(room.desk.clean(error), _ERROR_LENGTH)
     ended_at = to_millisecond(datetime.now(UTC))
     return replace(room.desk.session, outcome=outcome, error=error, ended_at=ended_at)

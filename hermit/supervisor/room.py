@@ -10,8 +10,10 @@ from typing import IO, Self
 
 from hermit.model.events import Kind
 from hermit.model.launch import Launch
+from hermit.model.profile import WorkerKind
 from hermit.model.session import Ending
 from hermit.model.text import last_line
+from hermit.model.tools import Complete
 from hermit.supervisor.desk import Desk
 from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.launcher import Launcher, Process, Stopped
@@ -37,6 +39,8 @@ class Room:
         self.output = Output(launch.log, self.desk.redactor)
         self.launcher: Launcher = self._launcher_for(launch)
         self._signalled: str | None = None
+        # A shell must still exit 0, and a node must still send the work home.
+        self._done_at_complete = launch.kind is not WorkerKind.SHELL and launch.remote is None
 
     def _launcher_for(self, launch: Launch) -> Launcher:
         if launch.remote is None:
@@ -101,6 +105,8 @@ class Room:
     def _serve(self, connection: socket.socket, judge: Judge) -> None:
         self.heard_at = self.clock.now()
         self.desk.serve(connection, judge)
+        if self._done_at_complete and isinstance(self.desk.answer, Complete):
+            self.desk.update(work_done=True)
 
     def tell_worker(self, title: str, text: str) -> None:
         """Adds a section to the end of the worker's brief."""

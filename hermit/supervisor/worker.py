@@ -54,6 +54,8 @@ class Worker:
         self._oom_kills = machine.out_of_memory_kills()
         self._answered_at: float | None = None
         self._nudged = self._held_to_budget = False
+        if self._stream and launch.session.finishes:
+            self._stream.conversation = launch.session.conversation
 
     def work(self) -> Ending:
         if (stream := self._stream) and self._launch.resumption:
@@ -95,6 +97,8 @@ class Worker:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
         assert worker.returncode is not None
         ending = self._judge(worker.returncode, cut_short, last_line(printed))
+        if ending.outcome is Kind.COMPLETED:
+            self._desk.update(work_done=True)
         if ending.outcome is Kind.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
             return Ending(Kind.INTERRUPTED, PAUSE_STOP)
         return ending
@@ -152,11 +156,19 @@ class Worker:
             self._desk.closed = ending.error
             if self._stream:
                 self._room.interrupt(worker)
+        elif self._is_shell_done(worker):  # before its leftovers are ended, which takes a while
+            self._desk.update(work_done=True)
         try:
             self._room.clear()
         finally:
             self._publish()
         return ending or self._agent_fault()
+
+    def _is_shell_done(self, worker: Process) -> bool:
+        launch, desk = self._launch, self._desk
+        is_local_shell = launch.kind is WorkerKind.SHELL and launch.remote is None
+        has_objected = desk.malformed or isinstance(desk.answer, tools.Block)
+        return is_local_shell and worker.returncode == 0 and not has_objected
 
     def _publish(self) -> None:
         if stream := self._stream:

@@ -52,7 +52,7 @@ class WorktreeSite(Site):
         self._secrets = Redactor(launch.secrets, for_code=True)
         self._start: str | None = None  # the commit that the worker was given
         self._prepared: list[str | None] | None = None  # what this session's `setup` went by
-        self._has_completed = self._has_passed = False
+        self._has_completed, self._has_passed = launch.session.work_done, False
 
     def prepare(self) -> Ending | None:
         launch, room, orders = self._launch, self._room, self._orders

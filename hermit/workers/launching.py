@@ -29,7 +29,7 @@ from hermit.workers.invocation import (
 )
 from hermit.workers.metering import metered
 from hermit.workers.remote_orders import for_cluster
-from hermit.workers.resuming import capsule, resumed
+from hermit.workers.resuming import capsule, finishing, resumed
 from hermit.workers.sandboxing import home_paths, sandboxed
 from hermit.workers.secrets import secrets_of_card
 
@@ -113,6 +113,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         again = f"This is your brief as it now stands. Its other sections still hold.{saved}"
         again += f"\n\n{told}"
         launch = resumed(replace(launch, capsule=capsule(entry)), survey, entry, again)
+    launch = launch if turn else finishing(launch, survey, entry)
     launch = guarded(metered(launch, survey), survey, profile)
     mode = confined_as.sandbox_under(config)
     if profile.cluster:

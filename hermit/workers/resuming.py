@@ -1,5 +1,6 @@
-"""Going on with an agent's conversation: after a pause or a plan's limit, or with an answer."""
+"""Going on from an earlier session: with an agent's conversation, or with its completed work."""
 
+import os
 from dataclasses import replace
 from itertools import takewhile
 
@@ -48,6 +49,43 @@ def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch
         return launch
     launch = replace(launch, expect_since=_first_of(survey, entry, last).started_at)
     return going_on(launch, last, f"{told}\n\n{orders}")
+
+
+def finishing(launch: Launch, survey: Survey, entry: Entry) -> Launch:
+    """Has the session skip its worker, if the last one was cut short after that had completed."""
+    session = launch.session
+    last = survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
+    if launch.resumption or not (last and last.work_done and _is_left_to_finish(last, session)):
+        return launch
+    since = takewhile(
+        lambda e: (e.event, e.session) != (Kind.CLAIMED, last.id), entry.card.log[::-1]
+    )
+    if any(event.by == OPERATOR and event.to for event in since):  # who wants it run again
+        return launch
+    worked = survey.ended_session(last.finishes or last.id) or last
+    session = replace(
+        session,
+        work_done=True,
+        finishes=worked.id,
+        summary=last.summary,
+        answer=last.answer,
+        commit_message=last.commit_message,
+        conversation=last.conversation,
+        resumes=last.conversation and last.id,
+    )
+    return replace(
+        launch, session=session, expect_since=_first_of(survey, entry, worked).started_at
+    )
+
+
+def _is_left_to_finish(last: Session, session: Session) -> bool:
+    """Whether nothing has judged the last session's work, and it is what this one would do."""
+    if last.outcome not in (*BLAMELESS, Kind.CRASHED, Kind.SPAWN_FAILED):
+        return False
+    if last.workspace and not os.path.exists(last.workspace):  # it was moved with the home
+        last = replace(last, workspace=session.workspace)
+    same_orders = (last.clone, last.orders) == (session.clone, session.orders)
+    return same_orders and is_same_work(last, session)
 
 
 def _first_of(survey: Survey, entry: Entry, last: Session) -> Session:
