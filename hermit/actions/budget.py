@@ -14,13 +14,13 @@ from hermit.model.forms import Dollars
 from hermit.model.notice import Notice, Offer, Topic
 from hermit.model.pause import Pause
 from hermit.model.plan import Plan
+from hermit.model.prices import is_guessed
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.purse import BY_BILLED, WARN_AT, Purse, Standing
 from hermit.model.session import Session
 from hermit.model.spelling import dollars, local_time
 from hermit.model.subscription import full_window
 from hermit.model.text import one_line
-from hermit.model.usage import Basis
 from hermit.model.why import EXTEND
 from hermit.store import outbox, stamps
 from hermit.store.draft import Draft
@@ -99,12 +99,13 @@ def _unpriced(survey: Survey) -> Iterator[Notice]:
     """Once a month for each model. Claude Code prices any model itself, when its run ends."""
     for session, profile in _at_work(survey):
         for usage in session.usage if profile.kind is WorkerKind.CODEX else ():
-            if usage.basis is Basis.UNKNOWN:
+            if is_guessed(usage):
                 cause = f"The model {one_line(usage.model, 100)} has no known price"
                 yield Notice(
                     at=survey.now,
                     topic=Topic.BUDGET,
-                    text=f"{cause}, so no cap counts or stops what {session.profile} spends on it.",
+                    text=f"{cause}, so the caps count it like the latest GPT. If it costs less, "
+                    "raise `budget.daily_usd` and `max_cost_usd`; if more, lower them.",
                     fix="hermit cost.show --by model",
                     key=f"unpriced {usage.model} {usage.day:%Y-%m}",
                 )

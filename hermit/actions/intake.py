@@ -170,7 +170,8 @@ def _take_card(draft: Draft, change: CardChange) -> None:
     elif change.saved is None:
         draft.keep(change.file.path)
         event = Kind.EDITED if change.before or change.gone else "saved"
-        draft.note(event, change.id, OPERATOR, "but it cannot be read")
+        why = "it looks like a conflict copy" if change.is_copy else "it cannot be read"
+        draft.note(event, change.id, OPERATOR, f"but {why}")
     else:
         _take_saved(draft, change, change.saved)
 

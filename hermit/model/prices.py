@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from hermit.model.forms import Dollars, Whole, key
 from hermit.model.records import record
-from hermit.model.usage import Basis, Tokens
+from hermit.model.usage import Basis, Tokens, Usage
 
 
 @record
@@ -35,13 +35,17 @@ Prices = Mapping[str, Sequence[Rate]]  # by model
 
 _CLAUDE_FAMILY = re.compile(r"claude-[a-z]+-(?=\d)")
 _GPT = re.compile(r"gpt-(\d+(?:\.\d+)?)(.*)")  # its version, and its family
+_FLAGSHIP = re.compile(r"claude-opus-\d.*|gpt-\d+(?:\.\d+)?")
 
 
 def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, Basis]:
-    """Returns a request's cost. A model that the list lacks is priced like a similar one."""
+    """Returns a request's cost. A model that the list lacks is priced like a similar one.
+
+    One that is like no other is priced like the list's flagship, so that the caps still bind.
+    """
     if rates := prices.get(model) or prices.get(re.sub(r"-\d{8}$", "", model)):
         return cost_of(request, rates), Basis.LIST
-    similar = _similar_to(model, prices)
+    similar = _similar_to(model, prices) or list(filter(_FLAGSHIP.fullmatch, prices))
     if not similar:
         return None, Basis.UNKNOWN
 
@@ -49,6 +53,12 @@ def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, Ba
         return [int(part) for part in re.findall(r"\d+", name)], cost_of(request, prices[name])
 
     return cost_of(request, prices[max(similar, key=rank)]), Basis.SIMILAR
+
+
+def is_guessed(usage: Usage) -> bool:
+    """Whether its model is like none in the list, and so was priced like the flagship."""
+    is_familiar = _CLAUDE_FAMILY.search(usage.model) or _GPT.search(usage.model)
+    return usage.basis is Basis.SIMILAR and not is_familiar
 
 
 def _similar_to(model: str, prices: Prices) -> list[str]:

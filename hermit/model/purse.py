@@ -67,7 +67,9 @@ class Purse:
         today = now.astimezone(zone).date()
         days = [(day, Spent(usd, self.billed.get(day, 0.0))) for day, usd in self.spent.items()]
         for session in live:
-            days += spent_by_day(session, zone).items() if session.id not in self.counted else ()
+            if session.id not in self.counted:  # a later day is from a clock that was ahead
+                by_day = spent_by_day(session, zone).items()
+                days += [(min(day, today.isoformat()), spent) for day, spent in by_day]
         found = []
         for period, cap in self.budget.caps.items():
             since, end = period.first_day(today), period.next_start(today)

@@ -93,7 +93,7 @@ def _codex(
         cause = f"profile {name} passes on OPENAI_API_KEY, which Codex does not log in with"
         yield warning("codex", cause, f"to use a key, name it {codex.KEY_VARIABLE}")
     if profile.model and profile.model not in openai_prices(profile.model):
-        cause = f"profile {name}: {profile.model} has no known price, so max_cost_usd cannot bind"
+        cause = f"profile {name}: {profile.model} has no known price, so the caps estimate it"
         yield warning("codex", cause, "check the name, or upgrade the package genai-prices")
 
 

@@ -18,11 +18,11 @@ from hermit.model.joining import goes_on_from
 from hermit.model.tally import tally_of
 from hermit.store.arrivals import Arrivals
 from hermit.store.card_past import CardPast, lost_a_session, paths_by_id
-from hermit.store.conflict_copies import numbered_copy_problem
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.kept import Caught
 from hermit.store.layout import Role, place_of
+from hermit.store.likely_copies import copy_problem
 from hermit.store.pulls import Pulled, Pulls
 from hermit.store.resting import Resting, Sifted, sift
 from hermit.store.ripeness import AT_ONCE, Ripeness, is_ripe, latest
@@ -45,6 +45,7 @@ class CardChange:
     from_git: bool = False  # someone else's commit or reset is involved, or its log is from history
     pulled: Pulled | None = None  # if another clone had a hand in it, and is not trusted
     rewound: bool = False
+    is_copy: bool = False  # it looks like a conflict copy, so it is committed and not run
     takes_at: datetime | None = AT_ONCE
 
     @property
@@ -101,10 +102,9 @@ class CardSurvey:
         """The archived cards, which are not read unless they are asked for."""
         return self._resting.paths.keys() - self._resting.entries.keys()
 
-    @cached_property
-    def _names(self) -> set[str]:
-        """The id of every card that has a file."""
-        return self._resting.paths.keys() | self._present.keys()
+    def _file_named(self, id: str) -> File | None:
+        paths = [self._resting.paths[id]] if id in self._resting.paths else self._present.get(id)
+        return self._snapshot.files[paths[0]] if paths else None
 
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
@@ -218,15 +218,13 @@ class CardSurvey:
         if isinstance(saved, Problem):
             self._board.broken_cards[change.id] = saved
             return
+        if change.before is None and self._hold_if_copy(change, file):
+            return
         change.saved = saved
         if change.before is None:
             self._follow_rename(change, saved)
         elif (last_id := tally_of(change.before.log).id) and last_id != change.id:
             self._follow_rename_back(change, saved, last_id)
-        if change.before is None and (message := numbered_copy_problem(file.path, self._names)):
-            self._board.broken_cards[change.id] = Problem(path=file.path, message=message)
-            change.saved = None
-            return
         log = change.before.log if change.before else ()
         status = place_of(file.path).status
         entry = Entry.of(change.id, status, file.path, replace(saved, log=log))
@@ -236,6 +234,14 @@ class CardSurvey:
             by_git = committed and self._is_from_git(file.path)
             requeued = status in QUEUED and status is not entry.tally.folder and bool(saved.log)
             change.rewound |= by_git or requeued
+
+    def _hold_if_copy(self, change: CardChange, file: File) -> bool:
+        """Report a new card that is likely to be a conflict copy, and say whether it is."""
+        problem = copy_problem(self._index, self._snapshot, self._zone, file, self._file_named)
+        if problem:
+            self._board.broken_cards[change.id] = Problem(path=file.path, message=problem)
+            change.is_copy = True
+        return change.is_copy
 
     def _sort_twins(self, change: CardChange, files: list[File]) -> None:
         """An unreadable twin is committed and stays, and holds its card until it is mended."""

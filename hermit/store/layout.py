@@ -10,7 +10,7 @@ from hermit.model.errors import did_you_mean
 from hermit.model.events import Status
 from hermit.model.proposal import Standing
 from hermit.model.secret_values import is_env_file
-from hermit.store.conflict_copies import CONFLICT_COPY, is_conflict_copy
+from hermit.store.conflict_copies import CONFLICT_COPY, is_conflict_copy, is_unmistakable_copy
 
 CONFIG = "state/config.yaml"
 HOME_RECORD = "state/home.yaml"
@@ -111,7 +111,7 @@ def place_of(path: str) -> Place:
             return Place(Role.STRAY, "an env file is never read or committed; rename this one")
         return Place(Role.IGNORED)
     if file == KEEP or path.startswith(ARTIFACTS + "/"):
-        return Place(Role.STRAY, CONFLICT_COPY) if is_conflict_copy(path) else Place(Role.PLAIN)
+        return Place(Role.STRAY, CONFLICT_COPY) if is_unmistakable_copy(path) else Place(Role.PLAIN)
     if _EDITORS_OWN.fullmatch(file) or file == "secrets.env" or "/." in folder:
         return Place(Role.IGNORED)
     if is_conflict_copy(path) and not folder.startswith(PAUSES):  # any file there pauses

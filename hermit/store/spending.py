@@ -21,6 +21,7 @@ from hermit.store.survey import Survey
 
 _FOLDER = "spent"
 _REBUILT = "rebuilt"  # exists once the ledger has what the history had
+_BROUGHT_FORWARD = "brought-forward"  # the costs of later days that have been counted
 _LONGEST_PERIOD = timedelta(days=31)
 
 _Costs = dict[str, dict[str, Spent]]  # by day, then by session
@@ -38,6 +39,7 @@ def purse_of(survey: Survey) -> Purse:
     since = min(period.first_day(today) for period in config.budget.caps)
     in_files = _costs(survey, books_since(survey, since).sessions)
     in_history = _rebuild(survey, today)
+    _bring_forward(survey.home, in_files, str(today))
     spent: dict[str, Spent] = {}
     booked: set[str] = set()
     for day in (str(since + timedelta(days=n)) for n in range((today - since).days + 1)):
@@ -45,7 +47,7 @@ def purse_of(survey: Survey) -> Purse:
         _append(survey.home, day, {id: each for id, each in files.items() if id not in costs})
         for id, each in (*files.items(), *in_history.get(day, {}).items()):
             _raise_to(costs, id, each)
-        booked.update(costs)
+        booked.update(key.partition(" ")[0] for key in costs)
         if costs:
             spent[day] = total(costs.values())
     in_sight = {run.id for run in survey.home.runs.all()} | board.live.keys()
@@ -73,6 +75,21 @@ def record_pulled(survey: Survey) -> None:
     pulled = survey.arrivals.written if seen and head and seen != head else {}
     if any(path.startswith(SESSIONS) and is_cold(path) for path in pulled):
         record(survey, _replaced(survey, f"{seen}..{head}"))
+
+
+def _bring_forward(home: Home, in_files: _Costs, today: str) -> None:
+    """Adds each cost of a later day to today's, once. It was recorded while the clock was ahead."""
+    in_ledger = (file.name for file in (home.outside / _FOLDER).glob("[0-9]*"))
+    later = [day for day in {*in_files, *in_ledger} if day > today]
+    done = _read(home, _BROUGHT_FORWARD) if later else {}
+    costs = {
+        f"{id} {day}": each
+        for day in later
+        for id, each in (_read(home, day) | in_files.get(day, {})).items()
+        if f"{id} {day}" not in done
+    }
+    if _append(home, today, costs):
+        _append(home, _BROUGHT_FORWARD, costs)
 
 
 def _earliest_start(survey: Survey, day: date) -> date:

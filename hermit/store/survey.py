@@ -21,11 +21,11 @@ from hermit.model.watch import Watch
 from hermit.store import subscriptions, sync_state, takeovers
 from hermit.store.arrivals import Arrivals
 from hermit.store.card_survey import CardSurvey
-from hermit.store.conflict_copies import numbered_copy_problem
 from hermit.store.files import File
 from hermit.store.index import Index, Snapshot
 from hermit.store.known_secrets import KnownSecrets
 from hermit.store.layout import CONFIG, HOME_RECORD, SKILLS, Role, ended_session_path, place_of
+from hermit.store.likely_copies import copy_problem
 from hermit.store.proposal_survey import ProposalSurvey
 from hermit.store.resting import Listings
 from hermit.store.ripeness import Ripeness, is_ripe
@@ -206,8 +206,9 @@ class Survey:
             if first is not file:
                 message = f"{first.path} has the same name and is the one in force; remove one"
                 self.board.other_problems.append(Problem(path=file.path, message=message))
-        for name, file in list(chosen.items()):
-            if problem := numbered_copy_problem(file.path, chosen):
+        named, zone = dict(chosen), self.board.config.zone
+        for name, file in named.items():
+            if problem := copy_problem(self.index, self.snapshot, zone, file, named.get):
                 self.board.other_problems.append(Problem(path=file.path, message=problem))
                 del chosen[name]
         return chosen

@@ -13,10 +13,10 @@ from datetime import UTC, datetime, tzinfo
 from hermit.model.events import Kind
 from hermit.model.forms import Json
 from hermit.model.meter import Meter
-from hermit.model.prices import Prices
+from hermit.model.prices import Prices, is_guessed
 from hermit.model.session import Ending
 from hermit.model.text import head, one_line
-from hermit.model.usage import Basis, Tokens, Usage, Window, cost_in
+from hermit.model.usage import Tokens, Usage, Window, cost_in
 from hermit.supervisor.agent_stream import (
     HALTING_STATUSES,
     OVER_BUDGET,
@@ -158,9 +158,9 @@ class CodexStream:
         today = datetime.now(self._zone).date()
         self._meter.close_run()
         call = self._meter.count(str(self._requests), model, request, today)
-        if call.basis is Basis.UNKNOWN and model not in self._unpriced:
+        if is_guessed(call) and model not in self._unpriced:
             self._unpriced.add(model)
-            self._say(f"[hermit] {model} has no known price, so no limit on cost can count it")
+            self._say(f"[hermit] {model} has no known price, so it counts like the latest GPT")
 
     def failure(self) -> Ending | None:
         said = self._failed

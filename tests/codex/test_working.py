@@ -66,12 +66,12 @@ def test_a_subagent_is_paid_for_and_cannot_end_the_card(agent):
     assert (session["summary"], session["tokens"]) == ("the agent's", tokens_of(6))
 
 
-def test_a_model_with_no_known_price_has_tokens_and_no_cost(agent, home):
+def test_a_model_with_no_known_price_has_tokens_and_an_estimate(agent, home):
     home.configure(violation_limit=1)
     session = agent.work(say("Done."), model="home-made")
 
     assert agent.api.requests[0].body["model"] == "home-made"
-    assert (session["tokens"], session["cost_usd"]) == (tokens_of(3), None)
+    assert session["tokens"] == tokens_of(3) and session["cost_usd"] > 0
     assert "home-made has no known price" in home.run("card.log", "x")
 
 

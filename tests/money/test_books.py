@@ -115,6 +115,16 @@ def test_changing_a_sessions_file_gives_no_money_back(home, wanting, how):
         assert spent(home) == 30
 
 
+def test_spending_from_a_clock_that_was_ahead_counts_today_and_only_today(home, calendar, wanting):
+    home.write("state/config.yaml", "heartbeat: {enabled: false}")
+    spend(home, 30, calendar.now + timedelta(days=365))
+    calendar.run_for(hours=23)
+    assert (spent(home), home.outcomes("x")) == (30, [])
+
+    calendar.run_for(hours=2)
+    assert (spent(home), home.outcomes("x")) == (0, ["failed"])
+
+
 def test_the_ledger_counts_nothing_twice_and_survives_a_cut_line(home):
     spend(home, 4)
     assert spent(home) == 4

@@ -82,13 +82,14 @@ def test_no_tool_call_of_codexs_subagent_starts_after_a_pause(codex, home, user)
     assert session["outcome"] == "interrupted" and not (user / "ran").exists()
 
 
-def test_a_model_that_no_cap_can_count_is_told_of_once(codex, home):
-    home.configure(violation_limit=2, retry_delay="0s")
-    codex.work(responses_api.say("Done."), model="home-made")
+def test_a_model_with_no_known_price_is_held_to_the_caps_and_told_of_once(codex, home):
+    home.configure(max_cost_usd=0.000001)
+    session = codex.work(responses_api.say("Done."), model="home-made")
 
-    assert [each["cost_usd"] for each in home.json("card.runs", "x")] == [None, None]
+    assert (session["outcome"], session["usage"][0]["basis"]) == ("over_budget", "similar")
+    assert home.json("budget.show")["caps"][0]["spent_usd"] > 0
     (told,) = budget_notices(home)
-    assert "home-made has no known price, so no cap counts" in told
+    assert "home-made has no known price, so the caps count it like the latest GPT" in told
 
 
 def test_a_conversation_that_is_gone_starts_anew(cli, home, user):

@@ -33,7 +33,7 @@ PRICES = {"claude-sonnet-4-5": flat(3), "claude-sonnet-5": flat(2), "claude-opus
         ("claude-sonnet-4-5-20250929", (3, Basis.LIST)),
         ("claude-sonnet-9-1", (2, Basis.SIMILAR)),
         ("us.anthropic.claude-opus-6-v1:0", (5, Basis.SIMILAR)),
-        ("home-made", (None, Basis.UNKNOWN)),
+        ("home-made", (5, Basis.SIMILAR)),
     ],
 )
 def test_a_price_says_where_it_comes_from(model, priced):
@@ -122,7 +122,7 @@ def test_only_a_key_that_its_cli_pays_with_takes_a_profile_off_its_login(kind, f
 
 @pytest.mark.parametrize(
     ("model", "usd"),
-    [("gpt-9-small", 2), ("gpt-9", 5), ("gpt-9-unheard-of", 7), ("gpt-oss-20b", None)],
+    [("gpt-9-small", 2), ("gpt-9", 5), ("gpt-9-unheard-of", 7), ("gpt-oss-20b", 5)],
 )
 def test_a_gpt_that_the_list_lacks_is_priced_like_a_similar_one(model, usd):
     listed = {"gpt-5-small": 1, "gpt-5.1-small": 2, "gpt-5": 5, "gpt-5-pro": 50, "gpt-5.1-large": 7}
@@ -130,4 +130,4 @@ def test_a_gpt_that_the_list_lacks_is_priced_like_a_similar_one(model, usd):
         name: [Rate(input=each, output=0, cache_read=0, cache_write=0)]
         for name, each in listed.items()
     }
-    assert price(model, MILLION, prices) == (usd, Basis.SIMILAR if usd else Basis.UNKNOWN)
+    assert price(model, MILLION, prices) == (usd, Basis.SIMILAR)
