@@ -124,7 +124,7 @@ def test_a_rate_limit_that_was_met_a_year_ahead_is_tried_again(home, calendar):
     assert home.folder("x") == "done"
 
 
-def test_the_budgets_pause_of_a_year_ahead_is_lifted(home, calendar):
+def test_the_budgets_pause_of_a_year_ahead_ends_with_the_true_day(home, calendar):
     home.profile("claude", kind="claude", command=["false"], sandbox="off")
     home.card("x", failure_limit=1)
     spend(home, 30, calendar.now)
@@ -132,6 +132,8 @@ def test_the_budgets_pause_of_a_year_ahead_is_lifted(home, calendar):
     assert home.outcomes("x") == []
 
     calendar.jump(days=-365)
+    assert home.outcomes("x") == []
+    calendar.jump(days=1)
     assert home.outcomes("x") == ["failed"]
 
 
