@@ -1,7 +1,6 @@
 """The hosts that `network: listed` always allows: providers, registries and MCP servers."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -101,26 +100,34 @@ def hosts_for(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> set
 def hosts_of_project(checkout: Path) -> set[str]:
     """Return the registries and repositories that the user's own checkout installs from.
 
-    A worktree's files are never read for this, or a worker could add hosts for its next session.
+    They are read from its commit, since a worker that edits those files could otherwise add hosts
+    for its next session. An .npmrc is also read as it is, since it is often untracked.
     """
-    git, hosts = Repo(checkout), set[str]()
+    git, texts = Repo(checkout), list[tuple[str, bytes]]()
+    with suppress(OSError):
+        texts.append((".npmrc", (checkout / ".npmrc").read_bytes()))
     with suppress(OSError, GitFailed):
-        top = git.path_of("--show-toplevel")
-        tracked = (name for name in git.names("ls-files", "-z") if name.count("/") < _DEEPEST_FILE)
-        # An .npmrc is often untracked, and a project's lock file may be at its repository's top.
-        places = {checkout: {*tracked, *os.listdir(checkout)}}
-        places.setdefault(top, set(os.listdir(top)))
-        for folder, names in places.items():
-            hosts.update(host for name in names for host in _sources_in(folder, name))
-    return set(filter(_is_another_machine, hosts))
+        prefix = git.text("rev-parse", "--show-prefix")
+        for entry in git.names("ls-tree", "-rz", "--full-tree", "HEAD"):
+            about, _, name = entry.partition("\t")
+            # A project's lock file may be at its repository's top.
+            is_near = "/" not in name or name.startswith(prefix)
+            name = name.removeprefix(prefix)
+            if (
+                is_near
+                and name.count("/") < _DEEPEST_FILE
+                and " blob " in about
+                and _source_in(name)
+            ):
+                texts.append((name, git.run("cat-file", "blob", about.rpartition(" ")[2])))
+    plain = ((name, _COMMENT.sub("", text.decode(errors="replace"))) for name, text in texts)
+    sources = (source for name, text in plain for source in re.findall(_source_in(name), text))
+    return set(filter(_is_another_machine, hosts_in(" ".join(sources))))
 
 
-def _sources_in(folder: Path, name: str) -> Iterator[str]:
-    for files, source in _SOURCES_IN.items():
-        if re.fullmatch(files, name) and os.path.isfile(folder / name):
-            with suppress(OSError):
-                text = _COMMENT.sub("", (folder / name).read_text("utf-8", "replace"))
-                yield from hosts_in(" ".join(re.findall(source, text)))
+def _source_in(name: str) -> str:
+    """Return the pattern of a source of packages in this file, or nothing if it names none."""
+    return next((each for files, each in _SOURCES_IN.items() if re.fullmatch(files, name)), "")
 
 
 def _is_another_machine(entry: str) -> bool:

@@ -181,6 +181,15 @@ def test_a_checkout_cannot_list_the_machine_itself(project):
         "169.254.0.1",
         "10.0.0.7",
     )
-    project.write({"requirements.txt": "".join(f"-f http://{name}/\n" for name in names)})
+    project.commit({"requirements.txt": "".join(f"-f http://{name}/\n" for name in names)})
 
     assert hosts_of_project(project.root) == {"10.0.0.7"}
+
+
+def test_an_edit_in_the_checkout_lists_nothing_until_it_is_committed(project):
+    project.commit({"uv.lock": 'url = "https://top.test/"', "api/requirements.txt": ""})
+    project.commit({"web/requirements.txt": "-i https://beside.test/"})
+    project.write({"api/requirements.txt": "-i https://edited.test/"})
+    project.write({"api/.npmrc": "registry=https://untracked.test/"})
+
+    assert hosts_of_project(project.root / "api") == {"top.test", "untracked.test"}
