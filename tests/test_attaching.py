@@ -12,6 +12,7 @@ from tests.claude.agent import KEY
 from tests.claude.test_setup import save
 from tests.claude.test_steering import pid_in
 from tests.codex import responses_api
+from tests.money.test_books import spent
 from tests.projects.project import Project
 from tests.rig import HERMIT, is_alive, wait_for
 
@@ -103,6 +104,9 @@ def test_the_operator_takes_over_a_running_agent(request, home, user, terminal, 
     assert any("Knit a scarf" in each.text for each in agent.api.requests_with("Make it blue"))
     assert agent.api.requests_with("You have not ended the card") == []
     assert home.outcomes("x") == ["interrupted"] and home.folder("x") == "blocked"
+    (session,) = home.json("card.runs", "x")
+    assert session["tokens"] == model.tokens_of(1)  # and the operator's turn had one reply too
+    assert spent(home) == pytest.approx(2 * session["cost_usd"], rel=0.2)
     home.assert_sound()
 
 

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from hermit.store.home import Home
+from tests.claude import messages_api
 from tests.crashing import come_to_rest, runs_of
 from tests.ledger import Ledger
 from tests.projects.project import Project
@@ -67,6 +69,23 @@ def test_only_the_check_is_repeated_unless_the_operator_steps_in(
     (user / "go").touch()
     come_to_rest(home)
     assert (home.folder("a"), len(ledger.starts("a"))) == ("done", runs)
+
+
+def test_an_agent_is_not_paid_again_for_work_whose_check_was_cut_short(claude, home):
+    check = "[ -e checking ] || { touch checking; sleep 600; }"
+    claude.api.script(*messages_api.finish())
+    home.card("a", verify=check)
+    watcher = claude.start_watcher()
+    outside = Home.at(home.root).outside
+    wait_for(lambda: list(outside.glob("workspaces/*/checking")), "the check")
+    requests = len(claude.api.requests)
+    watcher.kill()
+    watcher.wait()
+    end_supervisor(home)
+    claude.until_idle()
+
+    assert home.outcomes("a") == ["interrupted", "completed"]
+    assert len(claude.api.requests) == requests
 
 
 def test_a_check_that_keeps_killing_its_supervisor_is_given_up_on(home, ledger):

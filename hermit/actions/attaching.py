@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,19 +19,23 @@ from hermit.model.branches import branch_of
 from hermit.model.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.events import FINISHED, OPERATOR, QUEUED, Event, Kind, Status
+from hermit.model.ids import new_session_id
+from hermit.model.profile import WorkerKind
 from hermit.model.session import Session
 from hermit.project.own_work import UnlandedWork
 from hermit.project.saving import latest_tip
 from hermit.project.worktree import lock_of
+from hermit.store import spending
 from hermit.store.draft import Draft
 from hermit.store.home import Home
 from hermit.store.index import Index
 from hermit.store.lock_waiting import acquire_aloud
 from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.transaction import clock, look
 from hermit.supervisor import processes
 from hermit.supervisor.runs import Run
 from hermit.workers import environment, invocation
+from hermit.workers.attached_cost import usage_since
 from hermit.workers.secrets import code_redactor
 from hermit.workers.worktrees import project_of, worktree_of
 
@@ -41,6 +46,7 @@ class Conversation(NamedTuple):
     command: list[str]
     env: dict[str, str]
     workspace: str
+    kind: WorkerKind
 
 
 def conversation_of(survey: Survey, session: Session) -> Conversation:
@@ -73,7 +79,7 @@ def conversation_of(survey: Survey, session: Session) -> Conversation:
     except Refusal as refusal:
         raise Refusal(str(refusal).replace("the watcher's PATH", "this shell's PATH")) from None
     command = invocation.interactive_command(profile, session.conversation)
-    return Conversation(command, env, session.workspace)
+    return Conversation(command, env, session.workspace, profile.kind)
 
 
 def _refuse_if_in_use(board: Board, session: Session) -> None:
@@ -126,6 +132,20 @@ def converse(conversation: Conversation) -> int:
         return subprocess.call(conversation.command, cwd=conversation.workspace, env=env)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def cost_counted(home: Home, session: Session, conversation: Conversation) -> Iterator[None]:
+    """Adds what the conversation costs meanwhile to the ledger, where the home's caps count it."""
+    since = clock()
+    try:
+        yield
+    finally:
+        with Index(home) as index:
+            survey = look(index)
+        session, zone = survey.session(session.id) or session, survey.board.config.zone
+        if usage := usage_since(since, session, conversation.kind, conversation.env, zone):
+            spending.record(survey, [replace(session, id=new_session_id(since), usage=usage)])
 
 
 @contextmanager

@@ -77,7 +77,10 @@ def attach(c: Context, id: str) -> None:
         if run.is_alive:
             print_lines([f"Ending the worker of {session.card}…"])
         attaching.wait_until_gone(run)
-        with attaching.worktree_held(survey.home, session):
+        with (
+            attaching.worktree_held(survey.home, session),
+            attaching.cost_counted(survey.home, session, conversation),
+        ):
             status = attaching.converse(conversation)
     with reading() as survey:
         print_lines(attaching.how_to_go_on(survey.board, session))
