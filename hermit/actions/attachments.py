@@ -22,7 +22,7 @@ from hermit.store.files import Content
 from hermit.store.home import Home
 from hermit.store.layout import MAX_FILE_BYTES, Role, place_of
 from hermit.store.survey import Survey
-from hermit.workers.environment import read_secrets, values_to_hide
+from hermit.workers.environment import read_secrets
 from hermit.workers.secrets import secrets_of_card
 
 _LONGEST_STEM, _LONGEST_SUFFIX = 150, 20  # in bytes; a file system allows 255 for a name
@@ -35,7 +35,7 @@ class Attachment(NamedTuple):
 
 def read_for_operator(survey: Survey, typed: str) -> Attachment:
     """Read a file that the operator names, and refuse one that must not be committed."""
-    _secrets(survey.home)
+    _require_readable_secrets(survey.home)
     return _read(typed, os.path.realpath(os.path.expanduser(typed)), survey.secrets.values)
 
 
@@ -49,16 +49,14 @@ def read_for_worker(
     location = os.path.realpath(os.path.join(directory, typed))
     if os.path.commonpath([directory, location]) != directory:
         raise Refusal(f"{typed} is outside your workspace; attach a file in {workspace}")
-    given = values_to_hide(profile, _secrets(survey.home))
-    return _read(typed, location, [*given, *secrets_of_card(survey, entry)])
+    _require_readable_secrets(survey.home)
+    return _read(typed, location, secrets_of_card(survey, entry, profile))
 
 
-def _secrets(home: Home) -> dict[str, str]:
-    secrets, problems = read_secrets(home)
-    if problems:
+def _require_readable_secrets(home: Home) -> None:
+    if problems := read_secrets(home)[1]:
         # Its values could not be kept out of the history.
         raise Refusal(str(problems[0]))
-    return secrets
 
 
 def _read(typed: str, location: str, secrets: Iterable[str]) -> Attachment:

@@ -8,6 +8,7 @@ from hermit.model.config import Config
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
 from hermit.model.events import OPERATOR, Kind
 from hermit.model.profile import Profile
+from hermit.model.redaction import IF_NO_SECRET, describe
 from hermit.model.settings import Setting, find_setting
 from hermit.store.draft import Draft
 from hermit.store.files import Content
@@ -76,8 +77,11 @@ def _value(record: type, setting: Setting, typed: str | None) -> Any:
 def require_no_secret(survey: Survey, typed: str, what: str = "that value") -> None:
     """Refuse a setting or a command that holds a secret. Redacted, it would be wrong."""
     if survey.secrets.clean(typed) != typed:
+        redactor = survey.secrets.redactor
+        variables = redactor.variables_of(redactor.found_in(typed.encode(errors="replace")))
         fix = f"put it in {SECRETS}, and name it in the profile's pass_env"
-        raise Refusal(f"{what} holds a secret, and it would be committed; {fix}")
+        fix += f"; {IF_NO_SECRET}" if variables else ""
+        raise Refusal(f"{what} holds {describe(variables)}, and it would be committed; {fix}")
 
 
 def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:

@@ -14,6 +14,7 @@ from hermit.store.index import Index
 from hermit.store.shown import ON_REQUEST, note_shown
 from hermit.store.survey import Survey
 from hermit.store.transaction import look
+from hermit.system.display import shown
 
 _LONGEST_INLINE = 1500  # of a report or a result; the whole goes as a file
 _LONGEST_FILE = 2_000_000  # characters, which is within both services' limits
@@ -62,7 +63,7 @@ def _diffs(home: Home, card_ids: Sequence[str], place: str | None = None) -> dic
     try:
         with Index(home) as index:
             survey = look(index)
-            return {id: _diff(survey, id, place) for id in card_ids}
+            return {id: shown(_diff(survey, id, place)) for id in card_ids}
     except Exception as error:  # or this notice would hold up every later one
         return dict.fromkeys(card_ids, f"The diff could not be made: {one_line(str(error))}\n")
 

@@ -11,9 +11,10 @@ from hermit.channels.line import Address, BadToken, Line
 from hermit.model.channels import Bot, Channels, Service
 from hermit.model.config import Config
 from hermit.model.redaction import Redactor
-from hermit.model.secret_values import named_secrets, secret_values
+from hermit.model.secret_values import named_secrets
 from hermit.store import extras
 from hermit.store.home import Home
+from hermit.store.known_secrets import environment_variables
 from hermit.store.layout import SECRETS
 from hermit.workers.environment import read_secrets
 
@@ -65,8 +66,8 @@ class Settings:
 
     @property
     def redactor(self) -> Redactor:
-        named = named_secrets(self.secrets.items())
-        return Redactor([*self.secrets.values(), *named, *secret_values(os.environ)])
+        named = named_secrets([*self.secrets.items(), *environment_variables()])
+        return Redactor([*self.secrets.values(), *named])
 
     def with_bot(self, service: Service, api_url: str | None) -> "Settings":
         bot = self.channels.bots.get(service) or Bot()

@@ -1,6 +1,5 @@
 """Changing every text of a haul, wherever it stands."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import is_dataclass
@@ -44,9 +43,7 @@ def secrets_of(home: Home, haul: Haul) -> list[str]:
     own, problems = read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))  # its values could not be kept out of the history
-    # A limit such as MAX_THINKING_TOKENS has the name of a secret, and so has a key's file.
-    theirs = (each for each in haul.secrets if not (each.isdigit() or os.path.exists(each)))
-    return [*values_to_hide(Profile(kind=WorkerKind.SHELL), own), *theirs]
+    return [*values_to_hide(Profile(kind=WorkerKind.SHELL), own), *haul.secrets]
 
 
 def without_secrets(haul: Haul, secrets: list[str]) -> Haul:

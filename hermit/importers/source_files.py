@@ -2,11 +2,10 @@
 
 import os
 from datetime import UTC, datetime
-from io import StringIO
 from pathlib import Path
 
 from hermit.model.errors import Unreadable
-from hermit.model.secret_values import secret_values
+from hermit.project.copied_secrets import secrets_in_files
 from hermit.store.files import fault_of, read_content
 from hermit.store.page_text import decoded
 
@@ -39,12 +38,5 @@ def saved_at(file: Path) -> datetime:
 
 
 def secrets_in(*env_files: Path) -> list[str]:
-    """The source's own keys, which its workers may have quoted."""
-    from dotenv import dotenv_values
-
-    found = []
-    for file in filter(Path.is_file, env_files):
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-        values = dotenv_values(stream=StringIO(text), interpolate=False)
-        found += secret_values({name: value or "" for name, value in values.items()})
-    return found
+    """Return the source's own keys, which its workers may have quoted."""
+    return secrets_in_files(map(str, env_files))

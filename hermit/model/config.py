@@ -109,6 +109,9 @@ class Config(Conduct):
         Text(), "The repository for worktrees, and where relative workspaces start.", None
     )
     sync: Sync | None = key(Nested(Sync), "Keeping clones in step.", None)
+    not_secret: tuple[str, ...] = key(
+        ListOf(Word()), "Variables whose values are no secret, though they look like one.", ()
+    )
 
     own: dict[str, str] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict, compare=False)

@@ -1,12 +1,13 @@
 """Finding secrets in text, and replacing them. `secret_values` says which values are secret."""
 
+import base64
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from mmap import mmap
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 MARK = "[redacted]"
 LONGEST_SECRET = 16_000  # a private key, in bytes
@@ -14,9 +15,11 @@ LONGEST_SECRET = 16_000  # a private key, in bytes
 _SHORTEST = 6
 _SHORTEST_IN_CODE = 16
 _SHORTEST_AS_A_WORD = 4
+_SHORTEST_IN_BASE64 = 8
 _ELLIPSIS = "…".encode()
 _KEY_BEGINS = "-----BEGIN [A-Z ]*PRIVATE KEY-----"
 _KEY_ENDS = "-----END [A-Z ]*PRIVATE KEY-----"
+_KEY_LINES = r"(?:(?:[\s>]|\\[nr])*+(?:[\w+/=]{40,}|[\w+/=]+(?=(?:[\s>]|\\[nr])*-----END)))*"
 # Each is the ways in which a well-known kind of key can begin, and the pattern of its rest.
 _KNOWN_SHAPES = [
     (("sk-ant-", "sk-proj-"), r"[\w-]{16,}"),
@@ -32,50 +35,70 @@ _KNOWN_SHAPES = [
 _WORD_BEGINS = r"(?:(?<!\w)|(?<=\dm)|(?<=\[m)|(?<=\\[nrt]))"
 _ASSIGNS = r"""\\?["']?[ \t]{0,8}[=:][ \t]{0,8}\\?["']?"""
 _VALUE_ENDS = r"(?![\w(\[-]|\.\w)"
-_NAME_ENDS = "\0"  # no variable can hold it
+IF_NO_SECRET = "if that is no secret, add its variable to `not_secret` in the config"
+_SEPARATOR = "\0"  # no variable can hold it
+# Two labels of a `Secret`.
+ANYWHERE, IN_A_LOGIN = "*", "://"
 
 
-def assignment(name: str, value: str) -> str:
-    """Return the secret that is `value` wherever it is assigned to `name`, however short it is.
+class Secret(NamedTuple):
+    """A secret value, where it is from, and where it counts.
 
-    It is also found by itself, unless it is short and could be an ordinary word or number.
+    Secrets are handed around as text, `packed`. A value by itself is such a text too.
     """
-    return f"{name}{_NAME_ENDS}{value}"
 
+    value: str
+    variable: str = ""  # the name that messages and `not_secret` know it by
+    # A name: the value counts where it is assigned to that, however short it is, and by itself
+    # unless it could be an ordinary word or number. IN_A_LOGIN is the same for `user:value@host`.
+    # ANYWHERE: it counts by itself. Empty: so it does, but in code only if it is long.
+    label: str = ""
 
-def name_and_value(secret: str) -> tuple[str, str]:
-    """Return the two parts of an `assignment`. Any other secret has an empty name."""
-    name, _, value = secret.rpartition(_NAME_ENDS)
-    return name, value
+    @property
+    def packed(self) -> str:
+        return _SEPARATOR.join(self)
 
+    @classmethod
+    def unpack(cls, packed: str) -> "Secret":
+        return cls(*packed.rsplit(_SEPARATOR, 2))
 
-def password_in_url(value: str) -> str:
-    """Return the secret that is `value` wherever it stands as the password of an address."""
-    return assignment("://", value)
+    @property
+    def is_a_word(self) -> bool:
+        """Whether it counts anywhere, though it is a word that any program may have."""
+        return self.label == ANYWHERE and re.fullmatch(r"[A-Za-z_]+", self.value) is not None
 
 
 class _Rule(NamedTuple):
     """One way in which a secret can appear."""
 
-    beginnings: tuple[str, ...]  # every match starts with one of these
-    pattern: str  # its one group is the part to hide
-    is_literal: bool = False  # the match is no longer than its beginning
+    beginnings: tuple[bytes, ...]  # every match starts with one of these
+    pattern: bytes  # its one group is the part to hide
+    hidden: bytes = b""  # that part, if it is always the same
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether the match is no longer than its beginning."""
+        return self.beginnings == (self.hidden,)
 
 
 class Redactor:
-    """Finds the given secrets, and text in the shape of well-known keys.
+    """Finds the given secrets, each a packed `Secret`, and text in the shape of well-known keys.
 
-    A secret is a value, or an `assignment`. With `for_code`, shapes are not looked for, and a short
-    value counts only if an assignment names it: code has made-up keys in its tests, and ordinary
-    words that are also someone's password.
+    With `for_code`, shapes are not looked for, and fewer short values count: code has made-up keys
+    in its tests, and words that are also the value of a setting. With `for_display`, a private key
+    ends where its base64 does, so that a line which only looks like its start hides no command.
     """
 
-    def __init__(self, secrets: Iterable[str], *, for_code: bool = False) -> None:
-        rules = {rule for secret in secrets for rule in _rules_for(secret, for_code)}
-        longest_first = sorted(rules, key=lambda rule: (-len(rule.beginnings[0]), rule))
-        self._rules = [*(() if for_code else _shape_rules()), *longest_first]
+    def __init__(
+        self, secrets: Iterable[str], *, for_code: bool = False, for_display: bool = False
+    ) -> None:
+        self._variables: dict[_Rule, set[str]] = {}
+        for secret in map(Secret.unpack, secrets):
+            for rule in _rules_for(secret, for_code):
+                self._variables.setdefault(rule, set()).add(secret.variable)
+        self._rules = [*(() if for_code else _shape_rules(for_display)), *self._variables]
         self._beginnings = {
-            _encoded(each): rule for rule in self._rules for each in rule.beginnings
+            (each, rule.is_literal) for rule in self._rules for each in rule.beginnings
         }
         self.knows_any = bool(self._rules)
 
@@ -96,9 +119,18 @@ class Redactor:
         """Return whether `content` holds a secret."""
         return any(self._matches(content))
 
+    def would_change(self, content: bytes) -> bool:
+        """Return whether `content` holds a secret, or the start of one that was shortened."""
+        return self.finds_in(content) or any(self._cut_short(content))
+
     def found_in(self, content: bytes | mmap) -> set[bytes]:
         """Return the secrets that `content` holds."""
         return {match[1] for match in self._matches(content)}
+
+    def variables_of(self, found: Collection[bytes]) -> list[str]:
+        """Return the names of the variables that secrets are from, as `found_in` gave them."""
+        rules = (rule for rule in self._variables if rule.hidden in found)
+        return sorted({name for rule in rules for name in self._variables[rule] if name})
 
     def first_new(self, content: bytes, old: set[bytes]) -> int | None:
         """Return where the first secret that is not among `old` starts, if there is one."""
@@ -117,17 +149,20 @@ class Redactor:
 
     def _unfinished(self, content: bytes, line: int) -> Iterator[int]:
         """Yield where a secret may have begun in the last line, which starts at `line`."""
-        for beginning, rule in self._beginnings.items():
-            if not rule.is_literal and (at := content.find(beginning, line)) >= 0:
+        last = content[line:]
+        for beginning, is_literal in self._beginnings if last else ():
+            if not is_literal and (at := content.find(beginning, line)) >= 0:
                 yield at
-            if length := _overlap(content[line:], beginning):
+            if length := _overlap(last, beginning):
                 yield len(content) - length
 
     def _matches(self, content: bytes | mmap) -> Iterator[re.Match[bytes]]:
         for rule in self._rules:
             # Far quicker than the pattern, which is then seldom compiled.
-            if any(content.find(_encoded(each), 0) >= 0 for each in rule.beginnings):
-                yield from re.finditer(_encoded(rule.pattern), content)
+            for each in rule.beginnings:
+                if content.find(each, 0) >= 0:
+                    yield from re.finditer(rule.pattern, content)
+                    break
 
     def _spans(self, content: bytes) -> list[tuple[int, int]]:
         """Return the parts to hide, in order. Secrets that overlap make one part."""
@@ -151,7 +186,7 @@ class Redactor:
 
     @cached_property
     def _values(self) -> list[bytes]:
-        return [each for each, rule in self._beginnings.items() if rule.is_literal]
+        return [each for each, is_literal in self._beginnings if is_literal]
 
 
 class StreamRedactor:
@@ -179,36 +214,64 @@ class StreamRedactor:
         return self._redactor.clean_bytes(content, before=before)
 
 
-def _shape_rules() -> Iterator[_Rule]:
-    yield _Rule(("-----BEGIN ",), rf"({_KEY_BEGINS}[\s\S]*?(?:{_KEY_ENDS}|\Z))")
+def describe(variables: Sequence[str]) -> str:
+    """Return the words for a secret in a message: its variables, and never its value."""
+    return f"a secret (from {', '.join(variables[:3])})" if variables else "a secret"
+
+
+def _shape_rules(for_display: bool) -> Iterator[_Rule]:
+    key = _KEY_LINES if for_display else rf"[\s\S]*?(?:{_KEY_ENDS}|\Z)"
+    yield _Rule((b"-----BEGIN ",), f"({_KEY_BEGINS}{key})".encode())
     for beginnings, rest in _KNOWN_SHAPES:
-        yield _Rule(beginnings, rf"{_WORD_BEGINS}((?:{'|'.join(beginnings)}){rest})")
+        pattern = rf"{_WORD_BEGINS}((?:{'|'.join(beginnings)}){rest})"
+        yield _Rule(tuple(map(str.encode, beginnings)), pattern.encode())
 
 
-def _rules_for(secret: str, for_code: bool) -> Iterator[_Rule]:
-    name, value = name_and_value(secret)
-    lines = [line.strip() for line in value.splitlines() if line.strip()]
+def _rules_for(secret: Secret, for_code: bool) -> Iterator[_Rule]:
+    lines = [line.strip() for line in secret.value.splitlines() if line.strip()]
+    label = secret.label if len(lines) == 1 else ""
     for line in lines:
         if line.startswith("-----") and line.endswith("-----"):
             continue  # it frames every key and certificate
-        is_unusual = len(lines) == 1 and bool(name) and not _is_ordinary(_encoded(line))
-        shortest = _SHORTEST_IN_CODE if (for_code or name) and not is_unusual else _SHORTEST
-        for spelling in {
-            line,
-            json.dumps(line, ensure_ascii=False)[1:-1],
-            quote(_encoded(line), ""),
-        }:
-            escaped = re.escape(spelling)
-            if len(line) >= shortest:
-                yield _Rule((spelling,), f"({escaped})", is_literal=True)
-                continue
+        is_unusual = bool(label) and not _is_ordinary(_encoded(line))
+        counts_anywhere = is_unusual or label == ANYWHERE or not (label or for_code)
+        if len(line) >= _SHORTEST_IN_CODE or (len(line) >= _SHORTEST and counts_anywhere):
+            is_word = for_code and not is_unusual and len(line) < _SHORTEST_IN_CODE
+            around = (r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])") if is_word else ("", "")
+            yield from (_rule(each, *around) for each in _spellings(line))
+            yield from map(_rule, _encodings(line))
+            continue
+        for each in _spellings(line):
             if is_unusual and len(line) >= _SHORTEST_AS_A_WORD and not for_code:
-                yield _Rule((spelling,), rf"{_WORD_BEGINS}({escaped})(?!\w)", is_literal=True)
-            if name == "://":
-                yield _Rule((name,), rf"://[^\s:/@]*:({escaped})@")
-            elif name and len(lines) == 1:
-                label = rf"{_WORD_BEGINS}{re.escape(name)}{_ASSIGNS}"
-                yield _Rule((name,), f"{label}({escaped}){_VALUE_ENDS}")
+                yield _rule(each, _WORD_BEGINS, r"(?!\w)")
+            if label == IN_A_LOGIN:
+                yield _rule(each, ":", "@")._replace(beginnings=(b":" + each + b"@",))
+            elif label and label != ANYWHERE:
+                assigned = _rule(each, f"{_WORD_BEGINS}{re.escape(label)}{_ASSIGNS}", _VALUE_ENDS)
+                yield assigned._replace(beginnings=(_encoded(label),))
+
+
+def _rule(value: bytes, before: str = "", after: str = "") -> _Rule:
+    pattern = b"%b(%b)%b" % (_encoded(before), re.escape(value), _encoded(after))
+    return _Rule((value,), pattern, value)
+
+
+def _spellings(value: str) -> set[bytes]:
+    """Return a value as it is, and as it stands in JSON, in an address and in HTML."""
+    in_json = (json.dumps(value, ensure_ascii=only)[1:-1] for only in (False, True))
+    in_address = (quote(_encoded(value), ""), quote_plus(_encoded(value)))
+    in_html = value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return set(map(_encoded, (value, *in_json, *in_address, in_html)))
+
+
+def _encodings(value: str) -> Iterator[bytes]:
+    """Yield what a value always becomes in UTF-16, and in base64 whatever stands around it."""
+    yield value.encode("utf-16-le", "surrogatepass").removesuffix(b"\0")  # so also big-endian
+    data = _encoded(value)
+    for start in range(3) if len(data) >= _SHORTEST_IN_BASE64 else ():
+        # A character holds six bits, and those at both ends share theirs with other bytes.
+        first, last = -(-start * 8 // 6), (start + len(data)) * 8 // 6
+        yield base64.b64encode(bytes(start) + data)[first:last]
 
 
 def _is_ordinary(value: bytes) -> bool:

@@ -1,9 +1,15 @@
 """Fitting people's and workers' text into a bounded space."""
 
 import re
+from json import detect_encoding
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def decoded(data: bytes, errors: str = "replace") -> str:
+    """Return a file's text, whether it was saved as UTF-8, UTF-16 or UTF-32."""
+    return data.decode(detect_encoding(data), errors)
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """The files of a worktree that are not in git: whose they are, and which may be committed."""
 
+import filecmp
 import json
 import mmap
 import os
@@ -10,7 +11,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from hermit.model.redaction import Redactor
+from hermit.model.redaction import IF_NO_SECRET, Redactor, describe
+from hermit.model.text import head
 from hermit.project import caches, filters, nested
 from hermit.project.git_calls import GitFailed
 from hermit.project.repo import Repo
@@ -54,6 +56,7 @@ class Sorted(NamedTuple):
     fit: list[str]
     unfit: dict[str, str]  # each with the reason
     caches: list[str]  # left out and not missed, although git does not ignore them
+    secrets: dict[str, set[bytes]]  # those of `unfit` that are so for a secret, with what they hold
 
 
 def stamps(git: Repo) -> dict[str, str]:
@@ -121,7 +124,7 @@ def _not_made(git: Repo, notes: Notes) -> dict[str, str]:
 
 def sort(git: Repo, notes: Notes, secrets: Redactor) -> Sorted:
     """Decide which of a worktree's unsaved files may be committed."""
-    found, files = Sorted([], {}, []), _not_made(git, notes)
+    found, files = Sorted([], {}, [], {}), _not_made(git, notes)
     if not files:
         return found
     ignored = git.ignored(name for name, stamp in files.items() if stamp == _CACHE)
@@ -138,19 +141,15 @@ def sort(git: Repo, notes: Notes, secrets: Redactor) -> Sorted:
             found.unfit[name] = "git ignores it, or it is in a submodule"
         elif name in notes.copied:
             found.unfit[name] = "it is a changed copy of a file that the project keeps out of git"
-        elif reason := _unfit(git, name, secrets):
+        elif reason := _unfit(git, name):
             found.unfit[name] = reason
         else:
-            found.fit.append(name)
+            _sort_by_secrets(git, name, secrets, found)
     return found
 
 
-def _unfit(git: Repo, name: str, secrets: Redactor) -> str | None:
+def _unfit(git: Repo, name: str) -> str | None:
     path = git.top / name
-    if secrets.finds_in(os.fsencode(name)) and not git.names("ls-files", "-z", "--", name):
-        return "its name holds a secret"
-    if path.is_symlink() and secrets.finds_in(os.fsencode(os.readlink(path))):
-        return "it holds a secret"
     if name.endswith("/"):
         return "it is a repository of its own"
     if nested.has_changes(path):
@@ -159,20 +158,62 @@ def _unfit(git: Repo, name: str, secrets: Redactor) -> str | None:
         return None
     if path.stat().st_size > MAX_BYTES and not filters.is_in_lfs(git, name):
         return "it is over the limit of 25 MB"
+    return None
+
+
+def _sort_by_secrets(git: Repo, name: str, secrets: Redactor, files: Sorted) -> None:
+    """Enter a file that is fit in every other way."""
+    path, reason = git.top / name, "it holds a secret"
+    found = secrets.found_in(os.fsencode(name))
     try:
-        is_leak = adds_secret(git, name, secrets, ("HEAD", "MERGE_HEAD"))
+        if found and not git.names("ls-files", "-z", "--", name):
+            reason = "its name holds a secret"
+        elif path.is_symlink():
+            found = secrets.found_in(os.fsencode(os.readlink(path)))
+        else:
+            found = new_secrets(git, name, secrets, ("HEAD", "MERGE_HEAD"))
     except OSError as error:
-        return error.strerror
-    return "it holds a secret" if is_leak else None
+        files.unfit[name] = error.strerror or str(error)
+        return
+    if found:
+        files.unfit[name], files.secrets[name] = reason, found
+    else:
+        files.fit.append(name)
 
 
-def adds_secret(git: Repo, name: str, secrets: Redactor, commits: Iterable[str]) -> bool:
-    """Return whether a file of a work tree holds a secret that it has in none of these commits."""
+def held_work(git: Repo, notes: Notes, secrets: Redactor, project: Path) -> str | None:
+    """Return what to tell of the work that a secret keeps off the branch, if there is any.
+
+    The rest must not land without it. A mere copy of a file that the project keeps out of git is
+    not a part of the work. `project` is the folder that has the originals.
+    """
+    held = sort(git, notes, secrets).secrets
+    originals = [project / ".env", *(git.top / name for name in notes.copied)]
+
+    def is_mere_copy(name: str) -> bool:
+        same = (each.is_file() and filecmp.cmp(each, git.top / name, False) for each in originals)
+        is_tracked = git.answer("rev-parse", "-q", "--verify", f"HEAD:{name}")
+        return not is_tracked and (git.top / name).is_file() and any(same)
+
+    told = [
+        f"{head(secrets.clean(name), 150)} holds {describe(secrets.variables_of(found))}"
+        for name, found in sorted(held.items())
+        if not is_mere_copy(name)
+    ]
+    if not told:
+        return None
+    more = f" (and {len(told) - 5} more)" if len(told) > 5 else ""
+    fix = "take the value out and read it from the environment, or delete the file"
+    return f"{', '.join(told[:5])}{more}, and cannot be committed; {fix}; {IF_NO_SECRET}"
+
+
+def new_secrets(git: Repo, name: str, secrets: Redactor, commits: Iterable[str]) -> set[bytes]:
+    """Return the secrets that a file of a work tree holds, and has in none of these commits."""
     found = secrets_in_file(git.top / name, secrets)
     for commit in commits if found else ():
         with suppress(GitFailed):  # the commit lacks the file
             found -= secrets.found_in(git.run("cat-file", "blob", f"{commit}:{name}"))
-    return bool(found)
+    return found
 
 
 def secrets_in_file(path: Path, secrets: Redactor) -> set[bytes]:

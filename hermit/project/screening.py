@@ -52,6 +52,16 @@ class Screen:
 
         return {name: before[name] for name, id in after.items() if is_unfit(name, id)}
 
+    def variables_in(self, git: Repo, tree: str, name: str) -> list[str]:
+        """Return the variables whose secrets a file of a tree holds, also in its name."""
+        entry = entry_in(git, tree, name)
+        found = self._found_in(git, git.run("cat-file", "blob", entry.id)) if entry else set()
+        return self.secrets.variables_of(found | self.secrets.found_in(os.fsencode(name)))
+
+    def clean_message(self, message: str) -> str:
+        """Return a commit's message, redacted. It is no code, so a key's shape counts too."""
+        return Redactor(()).clean(self.secrets.clean(message))
+
     def redacted_merge(self, git: Repo, merge: Commit) -> str:
         """Return a merge's tree, with the secrets that its resolutions add redacted.
 

@@ -40,7 +40,7 @@ def tidy(
         if old.id in unseen and len(new.parents) == 1:
             before = parents[0] if len(parents) == 1 else new.parents[0]
             tree = tree_with(git, new.tree, screen.unfit_changes(git, before, new.tree))
-            new = new._replace(tree=tree, message=screen.secrets.clean(new.message))
+            new = new._replace(tree=tree, message=screen.clean_message(new.message))
         if new != old:
             new = new._replace(id=write_commit(git, new.tree, new.parents, new.message, new.author))
         rewritten[old.id] = new
@@ -68,7 +68,7 @@ def _split(git: Repo, merge: Commit, message: str, screen: Screen) -> Commit:
         listed = ("for-each-ref", "--format=%(refname:lstrip=2)", "--count=1", "refs/heads")
         name = git.text(*listed, f"--points-at={merge.parents[1]}")
         subject, message = merge_message(name or merge.parents[1][:12]), merge.message
-    resolved, subject = merge_alone(git, merge), screen.secrets.clean(subject)
+    resolved, subject = merge_alone(git, merge), screen.clean_message(subject)
     tree = screen.redacted_merge(git, merge._replace(tree=resolved))
     if resolved == merge.tree:
         return merge._replace(tree=tree, message=subject)

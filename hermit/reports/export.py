@@ -4,15 +4,16 @@ import csv
 import io
 import re
 from dataclasses import asdict
-from json import detect_encoding
 
 from hermit.model.card import Entry
 from hermit.model.events import Status
 from hermit.model.forms import Json, to_json
 from hermit.model.spelling import spell_time
+from hermit.model.text import decoded
 from hermit.reports.card_view import card_json
 from hermit.store.layout import place_of
 from hermit.store.survey import Survey
+from hermit.system.display import shown_data
 
 _COLUMNS = (
     *("id", "title", "status", "assignee", "priority", "parents", "tags", "created_at"),
@@ -43,15 +44,14 @@ def _text_of(survey: Survey, path: str) -> str | None:
     file = survey.snapshot.files.get(path)
     if file is None or file.fault:
         return None
-    data = survey.index.content(file).data
-    return data.decode(detect_encoding(data), errors="backslashreplace")
+    return decoded(survey.index.content(file).data, errors="backslashreplace")
 
 
 def board_as_csv(survey: Survey) -> str:
     rows = [_row(survey, entry) for entry in _entries(survey)]
     for id, problem in sorted(survey.board.broken_cards.items()):
         rows.append({"id": id, "status": place_of(problem.path).status, "problem": str(problem)})
-    text = io.StringIO()
+    rows, text = shown_data(rows), io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     writer.writerows({name: as_cell(value) for name, value in row.items()} for row in rows)

@@ -11,6 +11,7 @@ from hermit.store.git import Head
 from hermit.store.index import Snapshot
 from hermit.store.layout import HOME_RECORD, HOT, Role, place_of
 from hermit.store.survey import Survey
+from hermit.system import display
 
 
 def survey_at(present: Survey, typed: str) -> Survey:
@@ -43,6 +44,7 @@ def survey_at(present: Survey, typed: str) -> Survey:
         keeping=False,
     )
     past = Survey(index, snapshot, moment)
+    display.redact_with(present.secrets.clean_for_display)  # today's secrets, and not the past's
     # A survey also finds the sessions that run now.
     then = {place.name for place in map(place_of, tree) if place.role is Role.LIVE_SESSION}
     past.board.live = {id: session for id, session in past.board.live.items() if id in then}

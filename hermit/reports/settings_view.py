@@ -34,7 +34,7 @@ def setting_rows(survey: Survey, profile: str | None, key: str | None = None) ->
     record = board.config if name is None else board.profiles[name]
     secrets, _ = environment.read_secrets(survey.home)
     hidden = environment.values_to_hide(record, secrets) if isinstance(record, Profile) else ()
-    redactor = Redactor([*hidden, *survey.secrets.values])
+    redactor = Redactor([*survey.secrets.without_exempt(hidden), *survey.secrets.values])
     chosen = settings_of(type(record)) if key is None else [setting_named(key, name)]
     return [_row(each, record, redactor) for each in chosen]
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hermit.model.text import one_line, printable
+from hermit.system.display import shown
 
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _NARROWEST, _WIDEST = 40, 160
@@ -31,7 +32,7 @@ def cells(text: str) -> int:
 
 
 def _plain(text: str, limit: int) -> str:
-    return _DIRECTION_MARKS.sub("", one_line(text, limit))
+    return _DIRECTION_MARKS.sub("", one_line(shown(text), limit))  # before a cut or a wrap
 
 
 def _start(text: str, width: int) -> str:

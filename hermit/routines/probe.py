@@ -47,7 +47,8 @@ def setting_for(survey: Survey, card: Card) -> Setting:
     profile = board.profiles.get(board.assignee(card)) or Profile(kind=WorkerKind.SHELL)
     environment.put_hermit_on_path(home)
     env = environment.worker_environment(home, profile, secrets) | {"HERMIT_HOME": board.root}
-    redactor = Redactor([*environment.values_to_hide(profile, secrets), *survey.secrets.values])
+    given = survey.secrets.without_exempt(environment.values_to_hide(profile, secrets))
+    redactor = Redactor([*given, *survey.secrets.values])
     return Setting(directory_for(board, card), env, redactor)
 
 

@@ -10,6 +10,7 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.spelling import DAY
 from hermit.store import private_records
 from hermit.store.home import Home
+from hermit.system.display import shown
 
 MOST_WAITING = 500
 REMEMBERED_FOR = 62 * DAY  # longer than any period that a key names
@@ -19,6 +20,9 @@ def post(home: Home, notice: Notice) -> None:
     """Post before recording that you have: after a crash, the key keeps it from coming twice."""
     if is_known(home, notice):
         return
+    offers = tuple(replace(each, label=shown(each.label)) for each in notice.offers)
+    fix = notice.fix and shown(notice.fix)
+    notice = replace(notice, text=shown(notice.text), fix=fix, offers=offers)
     private_records.save(notice, _waiting(home, notice.id))
     if _is_minor(notice) and sum(1 for _ in folder(home).iterdir()) > MOST_WAITING:
         _make_room(home, notice)

@@ -152,10 +152,8 @@ class ProposalSurvey:
         if snapshot.cold:
             self._survey(*self._listings)
             return
-        files = self._index.scanner.under([PROPOSALS])
-        # A new scan does not know which files are held back for a secret.
-        listed = self._listings.files
-        files |= {path: listed[path] for path in files.keys() & listed.keys() if listed[path].fault}
+        scanned = self._index.scanner.under([PROPOSALS])
+        files = {path: scanned[path] for path in filter(is_cold, scanned)} | self._listings.files
         committed = left = self._tree(snapshot.head.commit)
         if snapshot.seen and snapshot.seen != snapshot.head.commit:
             left = self._tree(snapshot.seen)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from hermit.model.errors import Unreadable
-from hermit.model.redaction import Redactor
+from hermit.model.redaction import IF_NO_SECRET, Redactor, describe
+from hermit.model.text import decoded
 from hermit.store.files import File, Raced
 from hermit.store.index import Index
 from hermit.store.known_secrets import KnownSecrets
@@ -13,7 +14,7 @@ from hermit.store.layout import SECRETS, Role, place_of
 from hermit.store.resting import Listings
 
 _HELD = "so the file is not committed"
-_IN_A_LINE = f"this line holds a secret, {_HELD}; take it out, and use pass_env with {SECRETS}"
+_TAKE_IT_OUT = f"take it out, and use pass_env with {SECRETS}"
 
 
 def held_saves(index: Index, listings: Listings, secrets: KnownSecrets) -> dict[str, File]:
@@ -30,16 +31,17 @@ def held_saves(index: Index, listings: Listings, secrets: KnownSecrets) -> dict[
             continue
         if secrets.clean(path) != path and path not in committed:
             held[path] = file._replace(fault=f"its name holds a secret, {_HELD}; rename it")
-        elif not is_taken and (line := _line_of_new_secret(index, file, listings, secrets)):
-            held[path] = file._replace(fault=_IN_A_LINE, fault_line=line)
+        elif not is_taken and (faulty := _with_new_secret(index, file, listings, secrets)):
+            held[path] = faulty
     return held
 
 
-def _line_of_new_secret(
+def _with_new_secret(
     index: Index, file: File, listings: Listings, secrets: KnownSecrets
-) -> int | None:
+) -> File | None:
+    """Return the file with its fault, if it holds a secret that git does not have of it."""
     try:
-        data = _as_utf8(index.content(file).data)
+        data = _searchable(index.content(file).data)
     except Raced:
         return None  # it cannot be committed either, until it has been looked at again
     if not secrets.may_be_in(data):
@@ -47,14 +49,19 @@ def _line_of_new_secret(
     redactor, name = secrets.redactor_for(file.path), os.path.basename(file.path)
     # A card may have been moved to another folder.
     earlier = (v for path, v in listings.committed.items() if os.path.basename(path) == name)
-    old = {each for v in earlier for each in redactor.found_in(_as_utf8(index.home.git.blob(v)))}
-    at = redactor.first_new(data, old)
-    return None if at is None else data.count(b"\n", 0, at) + 1
+    old = {each for v in earlier for each in redactor.found_in(_searchable(index.home.git.blob(v)))}
+    if (at := redactor.first_new(data, old)) is None:
+        return None
+    variables = redactor.variables_of(redactor.found_in(data) - old)
+    fault = f"this line holds {describe(variables)}, {_HELD}; {_TAKE_IT_OUT}"
+    fault += f"; {IF_NO_SECRET}" if variables else ""
+    return file._replace(fault=fault, fault_line=data.count(b"\n", 0, at) + 1)
 
 
-def _as_utf8(data: bytes) -> bytes:
-    is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16", errors="replace").encode() if is_utf16 else data
+def _searchable(data: bytes) -> bytes:
+    """Return a file's text in UTF-8, and then its bytes if they differ: it may be no text."""
+    text = decoded(data).encode()
+    return text if text == data else b"%b\n%b" % (text, data)
 
 
 def redacted_file(path: str, data: bytes, redactor: Redactor) -> bytes:

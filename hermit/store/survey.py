@@ -1,8 +1,11 @@
 """From a snapshot of the files to the board that the rules decide from."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, tzinfo
+from functools import partial
 from typing import Generic, TypeVar
 
 from hermit.model.asking import whole_among
@@ -15,22 +18,32 @@ from hermit.model.ids import resolve
 from hermit.model.pause import Pause
 from hermit.model.profile import RESERVED_NAMES, Profile
 from hermit.model.records import record
+from hermit.model.redaction import MARK
 from hermit.model.routine import Routine
 from hermit.model.session import Session
 from hermit.model.watch import Watch
 from hermit.store import subscriptions, sync_state, takeovers
 from hermit.store.arrivals import Arrivals
 from hermit.store.card_survey import CardSurvey
-from hermit.store.files import File
+from hermit.store.files import File, Raced
 from hermit.store.index import Index, Snapshot
 from hermit.store.known_secrets import KnownSecrets
-from hermit.store.layout import CONFIG, HOME_RECORD, SKILLS, Role, ended_session_path, place_of
+from hermit.store.layout import (
+    CONFIG,
+    HOME_RECORD,
+    SKILLS,
+    Role,
+    ended_session_path,
+    is_cold,
+    place_of,
+)
 from hermit.store.likely_copies import copy_problem
 from hermit.store.proposal_survey import ProposalSurvey
-from hermit.store.resting import Listings
+from hermit.store.resting import Listings, Sifted
 from hermit.store.ripeness import Ripeness, is_ripe
 from hermit.store.secret_saves import held_saves
 from hermit.store.unapproved import PULLED_RESUME, Unapproved
+from hermit.system import display
 
 R = TypeVar("R")
 
@@ -70,7 +83,9 @@ class Survey:
         sifted = index.sift(snapshot)
         self._read_settings(snapshot, sifted.others)
         # The settings say where the project's secrets are, and may themselves hold one.
-        self.secrets = KnownSecrets(self.board)
+        copied = partial(_patterns_of_copy, index, sifted, self.board.config.zone)
+        self.secrets = KnownSecrets(self.home, self.board, copied)
+        display.redact_with(self.secrets.clean_for_display)
         if held := held_saves(index, sifted.others, self.secrets):
             snapshot = replace(snapshot, files=snapshot.files | held)
             others = sifted.others._replace(files=sifted.others.files | held)
@@ -120,6 +135,9 @@ class Survey:
     def find(self, typed: str) -> str:
         """A card's id, from any unambiguous part of it. An open card comes before an archived."""
         known = self.cards.ids
+        if MARK in typed:  # as it is shown, if it was made from a title with a secret
+            same = [id for id in known if self.secrets.clean_for_display(id) == typed]
+            typed = same[0] if len(same) == 1 else typed
         if typed not in known:
             current = self.board.cards.keys() | self.board.broken_cards.keys()
             if any(typed.lower() in id.lower() for id in current):
@@ -315,3 +333,14 @@ class Survey:
         elif role in _PAUSES and change.file is None and not is_ripe(change.takes_at, self.now):
             # An editor may have renamed it away in order to save it.
             self._pauses(role).setdefault(name, self._last_good(Pause, change.path) or Pause())
+
+
+def _patterns_of_copy(index: Index, sifted: Sifted, zone: tzinfo | None) -> Iterator[str]:
+    """Yield the patterns of `copy` that routines, watches and cards outside the archive have."""
+    for entry in sifted.resting.entries.values():
+        yield from entry.card.copy or ()
+    records = {Role.CARD: Card, Role.ROUTINE: Routine, Role.WATCH: Watch}
+    for path, file in sifted.others.files.items():
+        if (record := records.get(place_of(path).role)) and not is_cold(path):
+            with suppress(Raced):  # it has been saved again since this look
+                yield from getattr(index.read(record, file, zone), "copy", None) or ()

@@ -7,7 +7,7 @@ from hermit.model.branches import Branch, WorktreeOrders
 from hermit.model.errors import Refusal
 from hermit.model.redaction import Redactor
 from hermit.project import merging, own_work, saving
-from hermit.project.leftovers import adds_secret
+from hermit.project.leftovers import new_secrets
 from hermit.project.merging import Conflict
 from hermit.project.own_work import UnlandedWork
 from hermit.project.repo import Repo
@@ -95,7 +95,7 @@ class BranchMerges:
         """Return the conflicting files that now hold a secret which neither side had."""
         git, sides = self._tree.git, (start, *self._tips.values())
         return [
-            name for name in self._tree.notes.conflicts if adds_secret(git, name, secrets, sides)
+            name for name in self._tree.notes.conflicts if new_secrets(git, name, secrets, sides)
         ]
 
     def _remark_reused(self, files: list[str]) -> None:

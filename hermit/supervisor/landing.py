@@ -7,7 +7,7 @@ from hermit.model.branches import Branch, WorktreeOrders
 from hermit.model.errors import Refusal
 from hermit.model.events import Kind
 from hermit.model.launch import Launch
-from hermit.model.redaction import Redactor
+from hermit.model.redaction import IF_NO_SECRET, Redactor, describe
 from hermit.model.session import Ending
 from hermit.model.text import one_line
 from hermit.model.workshop import LandingMethod
@@ -66,6 +66,7 @@ class Landing:
             self._require_local_base()
             branch, tip = self._orders.branch, self._tip()
             self._cards = [*self._parents_to_carry(tip), CardTip(branch.name, tip, branch.message)]
+            self._require_whole_work()
             for _ in range(_MOST_TRIES):
                 if ending := self._try(self._work_of(branch, tip)):
                     return ending
@@ -89,6 +90,15 @@ class Landing:
             inherit_records(project, orders.branch, orders.parents)
             return tip
         raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
+
+    def _require_whole_work(self) -> None:
+        """Refuse to land a branch that lacks a part of its work, since that holds a secret."""
+        originals = self._project.top / self._orders.prefix
+        for folder in self._worktrees():
+            tree = Worktree.find(self._project, folder)
+            held = tree and leftovers.held_work(tree.git, tree.notes, self._secrets, originals)
+            if held:
+                raise Refusal(f"in {folder}, {held}")
 
     def _work_of(self, branch: Branch, tip: str) -> UnlandedWork:
         return UnlandedWork(self._project, branch, self._orders.base, tip)
@@ -157,7 +167,10 @@ class Landing:
         return [Path(self._orders.folder).with_name(slug) for slug in self._slugs]
 
     def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
-        return plan_commits(work, self._orders.landing, self._cards, self._orders.title)
+        """Return the commits to land. A message may be older than a secret that it holds."""
+        planned = plan_commits(work, self._orders.landing, self._cards, self._orders.title)
+        clean = Screen(self._secrets).clean_message
+        return [each._replace(messages=tuple(map(clean, each.messages))) for each in planned]
 
     def _require_no_secret(self, planned: list[PlannedCommit]) -> None:
         """Refuse a secret that was committed on the branch by hand, or before it was known."""
@@ -170,8 +183,10 @@ class Landing:
             found = [set(screen.unfit_changes(self._project, old, commit.tree)) for old in olds]
             if names := set.intersection(*found) if found else None:
                 subject = one_line(messages[0].partition("\n")[0], 60)
-                cause = f'the commit "{subject}" adds a secret to {min(names)}'
-                raise Refusal(f"{cause}; take it out of the history of {self._orders.branch.name}")
+                secret = describe(screen.variables_in(self._project, commit.tree, min(names)))
+                cause = f'the commit "{subject}" adds {secret} to {min(names)}'
+                fix = f"take it out of the history of {self._orders.branch.name}"
+                raise Refusal(f"{cause}; {fix}; {IF_NO_SECRET}")
 
     def _write(self, planned: list[PlannedCommit]) -> str:
         return write_planned(

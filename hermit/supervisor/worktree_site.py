@@ -15,7 +15,7 @@ from hermit.model.redaction import Redactor
 from hermit.model.session import Ending
 from hermit.model.text import head, quoted
 from hermit.model.workshop import LandingMethod
-from hermit.project import differences, merging, own_work, resolutions, saving
+from hermit.project import differences, leftovers, merging, own_work, resolutions, saving
 from hermit.project.furnishing import manifests_among
 from hermit.project.merging import Conflict
 from hermit.project.own_work import UnlandedWork
@@ -175,13 +175,20 @@ class WorktreeSite(Site):
         return None
 
     def check(self) -> Ending | None:
-        """Run `setup` again if a manifest has changed, then the project's hooks, then `verify`."""
-        failure = None if self._orders.reads_only else self._setup_again() or self._run_hooks()
+        """Check that the branch has all the work, then run `setup`, the hooks and `verify`."""
+        failure = None
+        if not self._orders.reads_only:
+            failure = self._held_work() or self._setup_again() or self._run_hooks()
         if failure is None and self._launch.session.verify:
             with self._tree.making():
                 failure = super().check()
         self._has_passed = failure is None
         return failure
+
+    def _held_work(self) -> Ending | None:
+        tree, originals = self._tree, self._project.top / self._orders.prefix
+        cause = leftovers.held_work(tree.git, tree.notes, self._secrets, originals)
+        return Ending(Kind.VERIFY_FAILED, cause) if cause else None
 
     def _setup_again(self) -> Ending | None:
         if self._prepared == preparation_of(self._tree, self._orders):

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from invoke.context import Context
@@ -18,6 +18,7 @@ from invoke.tasks import Task
 
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.text import one_line
+from hermit.system.display import shown, shown_data
 
 if TYPE_CHECKING:
     from hermit.store.draft import Draft
@@ -78,7 +79,7 @@ def ending_plainly() -> Iterator[None]:
     except BrokenPipeError:
         raise Exit(code=_PIPE_CLOSED) from None
     except Refusal as refusal:
-        raise Exit(f"hermit: {one_line(str(refusal))}", code=1) from None
+        raise Exit(f"hermit: {one_line(shown(str(refusal)))}", code=1) from None
     except OSError as error:
         raise Exit(f"hermit: {one_line(str(error))}; mend that, and try again", code=1) from None
     except KeyboardInterrupt:
@@ -152,13 +153,16 @@ def changing(work: Callable[["Draft"], T]) -> T:
 
 
 def print_json(data: object) -> None:
-    print(json.dumps(data, indent=2 if sys.stdout.isatty() else None, check_circular=False))
+    """Print data as JSON, without the home's secrets."""
+    dump = partial(json.dumps, indent=2 if sys.stdout.isatty() else None, check_circular=False)
+    text = dump(data)
+    print(text if shown(text) == text else dump(shown_data(data)))
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    """A character that the terminal's encoding lacks is shown as `?`."""
+    """Print lines without the home's secrets. A character that the terminal lacks becomes `?`."""
     sys.stdout.flush()
-    text = "".join(line + "\n" for line in lines)
+    text = shown("".join(line + "\n" for line in lines))
     sys.stdout.buffer.write(text.encode(sys.stdout.encoding, errors="replace"))
     sys.stdout.buffer.flush()
 

@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from hermit.model.card import Card
 from hermit.model.text import printable
+from hermit.system.display import shown
 
 FIELDS = (
     *("title", "body", "assignee", "priority", "tags"),
@@ -26,7 +27,7 @@ def drawn_fields(card: Card, zone: tzinfo | None) -> dict[str, str]:
         "review": card.reviewer or ("true" if card.review else None),
         "not_before": not_before,
     }
-    return {name: printable(values[name] or "") for name in FIELDS}
+    return {name: shown(printable(values[name] or "")) for name in FIELDS}
 
 
 def changed_fields(form: Mapping[str, str], drawn: Mapping[str, str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from hermit.model.text import printable
+from hermit.system.display import shown
 
 _LONGEST = 200_000  # a longer text would hold up the page, so it is shown as it is
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -23,7 +24,7 @@ def markdown(text: str, top_heading: int = 3) -> Markup:
 
     HTML is shown as text, an image becomes a link to it, and a relative link leads nowhere.
     """
-    text = printable(text)
+    text = shown(printable(text))  # before Markdown takes a `*` out of a secret
     if len(text) > _LONGEST:
         return Markup("<pre>{}</pre>").format(text)
     tokens = _PARSER.parse(text)

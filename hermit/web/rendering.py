@@ -1,4 +1,4 @@
-"""The templates, and what they may call. Whatever they print is escaped."""
+"""The templates, and what they may call. Whatever they print is redacted and escaped."""
 
 import re
 from datetime import datetime
@@ -15,6 +15,7 @@ from hermit.model.why import NOTHING
 from hermit.reports.cost_view import price_text
 from hermit.reports.short_lines import share
 from hermit.store.stamps import BUDGET
+from hermit.system.display import shown
 from hermit.web import graph, stale
 from hermit.web.changes import YOUR_PAUSE
 from hermit.web.diffs import diff_lines
@@ -37,9 +38,15 @@ def _with_commands(text: str) -> Markup:
     return Markup().join(forms[place % 3].format(part) for place, part in enumerate(parts) if part)
 
 
+def _without_secrets(value: object) -> object:
+    cleaned = shown(value) if isinstance(value, str) else value
+    return Markup(cleaned) if isinstance(value, Markup) else cleaned
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("hermit.web"),
     autoescape=True,
+    finalize=_without_secrets,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from hermit.model.errors import Problem, Refusal
 from hermit.model.profile import Profile
-from hermit.model.secret_values import named_secrets, secret_values
+from hermit.model.redaction import Secret
+from hermit.model.secret_values import named_secrets
 from hermit.model.session import Session
 from hermit.store.home import Home
+from hermit.store.known_secrets import environment_variables, is_existing_path
 from hermit.store.layout import SECRETS
 from hermit.supervisor.programs import python_command
 from hermit.system.durable import write_synced
@@ -116,13 +118,11 @@ def of_session(session: Session, home: Path, socket: Path, brief: Path) -> dict[
 
 def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, ...]:
     """Return the secrets that a worker is given, or may find in the watcher's environment."""
-    passed = (os.environ.get(name, "") for name in profile.pass_env)
-    addresses = " ".join(_inherited(*_PROXIES, *_PACKAGE_SOURCES).values())
-    passwords = re.findall(r":([^/:\s]+)@", addresses)
-    suspects = (*passed, *passwords, *secret_values({**os.environ, **profile.env}))
-    # The path of a file that exists, as in VIRTUAL_ENV or SSH_AUTH_SOCK, is no secret.
-    opaque = (value for value in suspects if not (os.path.isabs(value) and os.path.exists(value)))
-    return (*secrets.values(), *opaque, *named_secrets(secrets.items()))
+    inherited = environment_variables()
+    given = [*secrets.items(), *(each for each in inherited if each[0] in profile.pass_env)]
+    own = [each for each in profile.env.items() if not is_existing_path(each[1])]
+    named = named_secrets([*secrets.items(), *inherited, *own])
+    return (*(Secret(value, name).packed for name, value in given), *named)
 
 
 def put_hermit_on_path(home: Home) -> None:

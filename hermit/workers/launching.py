@@ -99,7 +99,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
         artifacts=workspaces.artifacts_of(entry) if keeps_files else None,
         board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
         private=str(home.private),
-        secrets=(*environment.values_to_hide(profile, secrets), *secrets_of_card(survey, entry)),
+        secrets=tuple(secrets_of_card(survey, entry, profile)),
         verify_timeout=config.verify_timeout,
         max_runtime=card.max_runtime or config.max_runtime,
         stale_after=config.stale_after,

@@ -1,11 +1,13 @@
 """Looking up the secrets of a home, and those that one card's work may come upon."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from hermit.model.card import Entry
 from hermit.model.profile import Profile, WorkerKind
 from hermit.model.redaction import Redactor
+from hermit.project.copied_secrets import is_in_packages
 from hermit.project.leftovers import stamp_of
 from hermit.project.repo import Repo
 from hermit.project.worktree import Worktree
@@ -24,18 +26,18 @@ def secrets_of_home(home: Home) -> KnownSecrets:
         return look(index).secrets
 
 
-def secrets_of_card(survey: Survey, entry: Entry) -> list[str]:
-    """Return the home's secrets, and those of the files that `copy` brings to this card."""
-    workshop = survey.board.workshop(entry.card)
-    return survey.secrets.including(workshop.copy or (), _copies(survey, entry), workshop.base)
+def secrets_of_card(survey: Survey, entry: Entry, profile: Profile) -> list[str]:
+    """Return the home's secrets, and those that the profile and `copy` give to this card."""
+    known, workshop = survey.secrets, survey.board.workshop(entry.card)
+    given = known.without_exempt(values_to_hide(profile, read_secrets(survey.home)[0]))
+    return [*given, *known.including(workshop.copy or (), _copies(survey, entry), workshop.base)]
 
 
 def code_redactor(survey: Survey, entry: Entry) -> Redactor:
     """Return the redactor by which a card's landing decides which files stay off its branch."""
     board = survey.board
     profile = board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
-    given = values_to_hide(profile, read_secrets(survey.home)[0])
-    return Redactor([*given, *secrets_of_card(survey, entry)], for_code=True)
+    return Redactor(secrets_of_card(survey, entry, profile), for_code=True)
 
 
 def _copies(survey: Survey, entry: Entry) -> Iterator[str]:
@@ -45,6 +47,6 @@ def _copies(survey: Survey, entry: Entry) -> Iterator[str]:
     """
     project, folder = survey.board.project, worktree_of(survey.home, entry)
     if project and folder.exists() and (tree := Worktree.find(Repo(Path(project)), folder)):
-        for name in tree.notes.copied:
+        for name in filterfalse(is_in_packages, tree.notes.copied):
             if tree.notes.made.get(name) == stamp_of(folder / name):
                 yield str(folder / name)

@@ -89,8 +89,8 @@ class Trial:
     def copy(self, project: Repo, prefix: str, patterns: Sequence[str]) -> list[str]:
         """Returns the patterns that match no file."""
         unmatched = furnishing.copy_files(project, self.tree, prefix, patterns)
-        files = (str(self.tree.git.top / name) for name in self.tree.notes.copied)
-        found = [each for file in files for each in copied_secrets.secrets_in_file(file)]
+        files = copied_secrets.files_named(str(project.top / prefix), patterns)
+        found = copied_secrets.secrets_in_files(files)
         self.secrets += copied_secrets.without_placeholders(str(project.top), found, None)
         return unmatched
 

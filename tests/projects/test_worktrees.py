@@ -171,9 +171,9 @@ def test_a_worker_that_removes_its_git_file_commits_to_no_other_repository(home,
 
 def test_clean_up_leaves_a_worktree_with_anything_unsaved(home, project):
     secret = "made-up-0123456789abcdef"
-    home.write("state/secrets.env", f"TOKEN={secret}\n")
+    project.write({".env": f"TOKEN={secret}\n"})
     home.card("ignored", run="mkdir out; echo result > out/data", **WT)
-    home.card("leaky", run='cp "$HERMIT_HOME/state/secrets.env" keys; touch fine', **WT)
+    home.card("leaky", run="cp .env keys; touch fine", copy=".env", **WT)
     home.until_idle()
     assert last_run(home, "ignored")["not_kept"][0].endswith(
         "out/data: git ignores it, or it is in a submodule"
@@ -257,9 +257,10 @@ def test_what_must_not_land_is_taken_out_of_the_workers_own_commits(home, projec
     leaks = 'cat "$HERMIT_HOME/state/secrets.env" | tee keys >> a.txt; truncate -s 26M big'
     home.card("job", run=f"{leaks}; touch x; git add -A; {then}", copy="local.cfg", **WT)
     home.until_idle()
-    said = home.run("card.land", "job")
-    assert project.git("log", "--format=", "--name-only", "main^..main") == "x"
-    assert secret not in project.git("log", "main")
+    said = home.run("card.diff", "job")
+    assert set(home.outcomes("job")) == {"verify_failed"}
+    assert project.git("log", "--format=", "--name-only", "main..hermit/job") == "x"
+    assert secret not in project.git("log", "hermit/job")
     assert "keys: it holds a secret" in said and "big: it is over the limit" in said
     assert secret in (project.worktrees()[0] / "a.txt").read_text()
 
@@ -274,6 +275,6 @@ def test_a_secret_that_is_known_only_later_does_not_land_and_an_old_one_is_no_ob
     home.card("leaky", run=f"echo {new} > b.txt", **WT)
     home.until_idle()
     home.write("state/secrets.env", f"OLD={old}\nNEW={new}\n")
-    assert '"leaky" adds a secret to b.txt' in home.refusal("card.land", "leaky")
+    assert '"leaky" adds a secret (from NEW) to b.txt' in home.refusal("card.land", "leaky")
     home.run("card.land", "fine")
     assert project.show("main", "c.txt") == f"{old}\nx"

@@ -119,6 +119,22 @@ def test_a_card_whose_secret_was_committed_before_it_was_known_goes_on(home):
     assert home.folder("job") == "done" and "earlier-value-01" in home.file_of("job").read_text()
 
 
+def test_a_card_from_before_a_value_was_a_secret_is_shown_redacted(home):
+    long = "pässwört " + "0123456789" * 12
+    added = home.json("card.add", "Use later-0123", "--body", long, "--assignee", "human")
+    home.run("card.block", added["id"], "--reason", f"is it {long}?")
+    home.write("state/secrets.env", f"NEW_TOKEN=later-0123\nOTHER={long}\n")
+    id = added["id"].replace("later-0123", "[redacted]")
+    commands = [("board.show",), ("card.show", id), ("card.why", id), ("board.tail",)]
+    said = [home.run(*command, *flag) for command in commands for flag in ((), ("--json",))]
+    said += [home.run("board.export", flag) for flag in ("--json", "--csv")]
+    said += [home.run("board.show", "--at", "HEAD"), home.run("recall", "use")]
+    assert not [each for each in said if "later-01" in each or "01234567" in each]
+    assert home.json("card.show", id)["title"] == "Use [redacted]"
+    page = Served(home).get("/").text
+    assert "Use [redacted]" in page and "later-01" not in page and "01234567" not in page
+
+
 def test_the_output_log_is_redacted_also_between_two_reads(home, user):
     home.profile("shell", kind="shell", pass_env=["TOKEN", "DATABASE_URL"])
     split = "printf %.9s $TOKEN; sleep 0.3; echo ${TOKEN#?????????}"

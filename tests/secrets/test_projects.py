@@ -1,5 +1,7 @@
 """The secrets of the files that `copy` brings stay out of the home and off every branch."""
 
+import re
+
 import pytest
 
 from tests.projects.project import COMPLETE, Project, last_run
@@ -73,10 +75,66 @@ def test_a_secret_in_a_name_a_link_or_an_lfs_file_does_not_land(home, project, t
     leaks = "touch $DB_PASSWORD.txt; ln -s $DB_PASSWORD link; echo $DB_PASSWORD > dump.bin"
     home.card("job", run=f"{LOAD}; {leaks}; echo fine > x.bin; {then}", **WT)
     home.until_idle()
-    said = home.run("card.diff", "job") + home.run("card.land", "job")
-    assert project.files_on("main") == {".gitattributes", "a.txt", "b.txt", "x.bin"}
+    said = home.run("card.diff", "job") + last_run(home, "job")["error"]
+    assert project.files_on("hermit/job") == {".gitattributes", "a.txt", "b.txt", "x.bin"}
     assert "[redacted].txt: its name holds a secret" in said
+    for name in ("[redacted].txt", "link", "dump.bin"):
+        assert f"{name} holds a secret (from DB_PASSWORD)" in said
     assert "hunter22" not in said + history(project) + home.git("log", "--patch")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "new.py", ".env.example"])
+@pytest.mark.parametrize("then", ["true", "git add -A; git commit -m all"])
+def test_work_that_holds_a_secret_fails_its_check_and_nothing_lands(home, project, name, then):
+    work = f"{LOAD}; echo $DB_PASSWORD >> {name}; echo uses >> b.txt; {then}"
+    home.card("job", run=work, land=True, failure_limit=1, **WT)
+    home.until_idle()
+    error = last_run(home, "job")["error"]
+    assert home.outcomes("job") == ["verify_failed"] and home.folder("job") == "blocked"
+    assert f"{name} holds a secret (from DB_PASSWORD)" in error and "`not_secret`" in error
+    home.run("card.complete", "job")
+    home.until_idle()
+    assert f"{name} holds a secret" in home.refusal("card.land", "job")
+    assert project.show("main", "b.txt") == "b" and "hunter22" not in history(project)
+
+
+def test_a_worker_is_told_which_file_holds_a_secret_and_its_mended_work_lands(home, project):
+    script = f"""{LOAD}
+    if grep -q 'a.txt holds a secret (from DB_PASSWORD)' $HERMIT_BRIEF; then echo getenv > a.txt
+    else echo $DB_PASSWORD > a.txt; echo uses > b.txt; fi; {COMPLETE}"""
+    home.script_profile("coder", script)
+    home.card("job", assignee="coder", land=True, **WT)
+    home.until_idle()
+    assert (project.show("main", "a.txt"), project.show("main", "b.txt")) == ("getenv", "uses")
+    assert "hunter22" not in history(project)
+
+
+def test_a_variable_that_the_config_calls_no_secret_lands_and_stays_readable(home, project):
+    project.write({".env": f"{ENV}THEME_KEY=dark-2024\n"})
+    home.write("state/secrets.env", "BUCKET=assets-of-the-shop-2024\n")
+    home.profile("shell", kind="shell", pass_env=["BUCKET"])
+    work = f"{LOAD}; echo $THEME_KEY $BUCKET | tee a.txt; echo $DB_PASSWORD"
+    home.card("job", run=work, land=True, failure_limit=1, **WT)
+    home.until_idle()
+    assert "a.txt holds a secret (from BUCKET, THEME_KEY)" in last_run(home, "job")["error"]
+    assert "`not_secret`" in home.refusal("card.add", "x", "--run", "echo dark-2024")
+    home.run("config.set", "not_secret", "THEME_KEY,BUCKET")
+    home.run("card.unblock", "job", "--reply", "dark-2024 is fine")
+    home.until_idle()
+    assert project.show("main", "a.txt") == "dark-2024 assets-of-the-shop-2024"
+    assert "dark-2024 is fine" in home.run("card.show", "job")
+    assert "hunter22" not in home.git("log", "--patch")
+
+
+def test_typed_text_is_cleared_of_the_secrets_that_a_cards_own_copy_brings(home, project):
+    project.write({"out/a/b/one.ini": "password = first111\n", "out/two.ini": "token = second22\n"})
+    home.card("job", assignee="human", copy=["**/one.ini"])
+    home.until_idle()
+    home.run("card.comment", "job", "is it first111?")
+    home.write("board/triage/saved.yaml", "title: second22\ncopy: [out/two.ini]\n")
+    home.until_idle()
+    assert "saved.yaml:1: this line holds a secret" in home.attempt("board.check").out
+    assert not {"first111", "second22"} & set(re.findall(r"\w+", home.git("log", "--patch")))
 
 
 @pytest.mark.parametrize("then", ["true", "git add -A", "git commit -am merged"])
@@ -103,9 +161,12 @@ def test_a_file_that_has_always_held_a_secret_can_be_changed(home, project):
     assert project.show("hermit/job", "a.txt").endswith("more")
 
 
-def test_a_title_from_before_a_value_was_a_secret_is_redacted_in_the_project(home, project):
-    home.card("job", title="Use later-0123", run="touch x", **WT)
+@pytest.mark.parametrize("landing", ["merge", "squash", "rebase"])
+def test_a_message_from_before_a_value_was_a_secret_lands_redacted(home, project, landing):
+    work = "touch y; git add y; git commit -m 'Try later-0123'; touch x"
+    home.card("job", title="Use later-0123", run=work, landing=landing, **WT)
     home.until_idle()
     home.write("state/secrets.env", "NEW_TOKEN=later-0123\n")
     home.run("card.land", "job")
     assert project.subjects("main")[-1].endswith("Use [redacted]")
+    assert "later-0123" not in project.git("log", "main")

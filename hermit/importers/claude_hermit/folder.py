@@ -15,7 +15,7 @@ from hermit.model.errors import Unreadable
 from hermit.model.events import Status
 from hermit.model.knowledge import Shelf
 from hermit.model.memory import facts_in
-from hermit.model.secret_values import secret_values
+from hermit.model.secret_values import named_secrets
 from hermit.model.text import one_line
 
 NAME = ".claude-code-hermit"
@@ -59,7 +59,7 @@ def _read_config(root: Path, haul: Haul) -> None:
     if not config:
         raise Unreadable("this is not a JSON object, so no routine is imported")
     if isinstance(env := config.get("env"), dict):
-        haul.secrets += secret_values({name: text_of(value) for name, value in env.items()})
+        haul.secrets += named_secrets((name, text_of(value)) for name, value in env.items())
     haul.timezone = word(config.get("timezone")) or None
     routines.read(config.get("routines"), root.parent, haul)
     placed = ("routines", "timezone", "_hermit_versions")

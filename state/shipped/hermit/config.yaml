@@ -106,6 +106,9 @@
 # Keeping clones in step.
 # sync:
 
+# Variables whose values are no secret, though they look like one.
+# not_secret: []
+
 # A command that must pass before a card is done.
 # verify:
 
