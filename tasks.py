@@ -11,7 +11,7 @@ from invoke.exceptions import Exit
 
 from hermit.model.errors import Refusal
 from hermit.tasks import namespace
-from hermit.tasks.command import command
+from hermit.tasks.cli.command import command
 
 ROOT = Path(__file__).parent
 _TEST_FLAGS = {

@@ -2,7 +2,7 @@
 
 import sys
 
-from hermit.tasks.program import run
+from hermit.tasks.cli.program import run
 
 
 def main() -> None:

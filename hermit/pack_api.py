@@ -1,7 +1,7 @@
 """All that a pack's `tasks.py` imports from Hermit. These names keep working in later versions."""
 
 from hermit.model.errors import Refusal
-from hermit.model.forms import (
+from hermit.model.fields.field_types import (
     Choice,
     Dollars,
     Duration,
@@ -10,13 +10,13 @@ from hermit.model.forms import (
     MapOf,
     Nested,
     Text,
-    Whole,
     Word,
     key,
 )
+from hermit.model.fields.field_types import Integer as Whole
 from hermit.packs.runtime import Pack
 from hermit.packs.service import Declined, Service
-from hermit.tasks.command import print_json, print_lines
+from hermit.tasks.cli.command import print_json, print_lines
 from hermit.tasks.pack_task import task
 
 __all__ = [

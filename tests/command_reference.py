@@ -3,8 +3,8 @@
 import inspect
 
 from hermit.tasks import namespace
-from hermit.tasks.catalog import SECTIONS
-from hermit.tasks.help import arguments_of, usage_of
+from hermit.tasks.cli.catalog import SECTIONS
+from hermit.tasks.cli.help import arguments_of, usage_of
 
 _OPENING = """\
 # Command reference

@@ -11,8 +11,8 @@ from pathlib import Path
 from unittest import mock
 
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import look
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
 from tests.rig import wait_for
 
 _CHANGES = ("rename", "replace", "link", "symlink", "unlink", "mkdir", "rmdir", "fsync")

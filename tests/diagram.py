@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from hermit.model.events import FAILURES, WAITING, Kind, Status
-from hermit.model.transitions import BY_HERMIT
+from hermit.model.cards.events import FAILURES, WAITING, EventType, Status
+from hermit.model.cards.transitions import BY_HERMIT
 
 
 def _state(status):
@@ -13,7 +13,7 @@ def _state(status):
 def diagram():
     arrows = defaultdict(dict)
     for kind, (sources, targets) in BY_HERMIT.items():
-        if kind in (Kind.FILED, Kind.REWOUND):
+        if kind in (EventType.FILED, EventType.REWOUND):
             continue  # within `waiting`, and from everywhere: the text beside the diagram has them
         # A card that is in running/ with no session is only waiting.
         queued = sources >= WAITING

@@ -25,7 +25,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from hermit.supervisor.programs import python_command
+from hermit.system.programs import python_command
 
 _COMMAND_LINE = "hermit.__main__"
 # What a fork starts by forking again. The others are there to load Hermit anew, or to outlast it.
@@ -39,8 +39,9 @@ _FORKED_AGAIN = (
     "hermit.web.published.sending",
 )
 _PRELOADED = (
-    *("actions", "learning", "model", "packs", "project", "reports", "routines", "store"),
-    *("supervisor", "watcher", "workers"),
+    *("actions", "agents", "budget", "dispatch", "heartbeat", "knowledge", "model", "packs"),
+    *("projects", "proposals", "reflection", "reports", "routines", "setup", "shipped_files"),
+    *("store", "supervisor", "system", "views", "watcher", "watches", "workers"),
 )
 _SLOW_MODULES = (
     *("croniter", "dateutil.parser", "dotenv", "git", "jsonschema", "tomllib", "zoneinfo"),
@@ -152,7 +153,7 @@ def _serve():
             import_module(module.name)
     for name in (*_SLOW_MODULES, *_FORKED_AGAIN, _COMMAND_LINE):
         import_module(name)
-    import_module("hermit.workers.price_list").anthropic_prices()
+    import_module("hermit.agents.price_list").anthropic_prices()
     subprocess.Popen = _Popen
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -2,8 +2,8 @@
 
 import re
 
-from hermit.actions.starter import home_files
-from hermit.reports.reference import reference_lines
+from hermit.setup.hatch.starter_files import home_files
+from hermit.views.reference import reference_lines
 from tests.command_reference import command_reference
 from tests.diagram import diagram
 from tests.rig import CHECKOUT

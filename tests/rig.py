@@ -17,13 +17,13 @@ from typing import NamedTuple
 import psutil
 from invoke import Program
 
-from hermit.actions import starter
-from hermit.actions.dispatch import Dispatcher
-from hermit.store.files import Raced
+from hermit.dispatch.dispatcher import Dispatcher
+from hermit.setup.hatch import starter_files
 from hermit.store.home import Home
-from hermit.store.identity import IDENTITY_FILE
-from hermit.store.index import Index
-from hermit.store.presence import Presence
+from hermit.store.local.identity import IDENTITY_FILE
+from hermit.store.local.watcher_status import Presence
+from hermit.store.scan.files import Raced
+from hermit.store.scan.index import Index
 from hermit.tasks import namespace
 from hermit.watcher.step import Stepper
 from hermit.workers.standby import Supervisors
@@ -233,7 +233,7 @@ class TempHome:
         self.step()
 
     def add_starter_routines(self):
-        for name, text in starter.ROUTINES.items():
+        for name, text in starter_files.ROUTINES.items():
             self.write(f"state/routines/{name}.yaml", text)
 
     def files_of(self, id):

@@ -15,13 +15,13 @@ import pytest
 from rich.cells import cell_len
 
 from hermit.model.board import Board
-from hermit.model.card import Card, Entry
-from hermit.model.events import Status
-from hermit.reports.graph_view import Graph
-from hermit.reports.past import read_moment
-from hermit.reports.terminal import Terminal
-from hermit.store.presence import Presence, WatcherState
-from hermit.supervisor import locks
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import Status
+from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.system import locks
+from hermit.system.terminal import Terminal
+from hermit.views.graph_view import CardGraph
+from hermit.views.past import read_moment
 from tests.rig import PATIENCE, wait_for
 
 
@@ -161,7 +161,7 @@ def test_watching_redraws_until_it_is_interrupted(home):
 def test_the_board_is_shown_as_it_was(home, monkeypatch):
     def at(hours):
         moment = datetime.now(UTC).replace(microsecond=0) + timedelta(hours=hours)
-        monkeypatch.setattr("hermit.store.transaction.clock", lambda: moment)
+        monkeypatch.setattr("hermit.store.transaction.transaction.clock", lambda: moment)
 
     at(1)
     id = home.json("card.add", "Then", "--run", "true")["id"]
@@ -282,7 +282,7 @@ def test_a_chain_ten_thousand_deep_is_drawn_whole_and_within_the_width():
     for number in range(10_000):
         card = Card(title="A link", parents=(f"c{(number - 1) % 10_000}",))
         board.cards[f"c{number}"] = Entry.of(f"c{number}", Status.TODO, "", card)
-    graph = Graph(board, "c5000", archived=False)
+    graph = CardGraph(board, "c5000", archived=False)
     lines = graph.text(Terminal())
     assert sum("[todo]" in line for line in lines) == 10_000
     assert max(map(len, lines)) <= 80

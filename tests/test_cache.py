@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from hermit.store.cache import _code_stamp
+from hermit.store.scan.cache import _code_stamp
 
 
 def test_a_large_board_reads_the_same_from_every_state_of_the_cache(home):

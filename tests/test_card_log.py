@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from hermit.model.redaction import Redactor
-from hermit.reports.worker_output import LogReader
+from hermit.model.secrets.redaction import Redactor
 from hermit.supervisor import output
+from hermit.views.worker_output import LogReader
 from tests.rig import PATIENCE
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -13,10 +13,11 @@ from contextlib import contextmanager
 import pytest
 
 from hermit import __version__
-from hermit.reports.terminal import Terminal
-from hermit.tasks import namespace, program
-from hermit.tasks.completion import candidates, script_for
-from hermit.tasks.help import help_lines
+from hermit.system.terminal import Terminal
+from hermit.tasks import namespace
+from hermit.tasks.cli import program
+from hermit.tasks.cli.completion import candidates, script_for
+from hermit.tasks.cli.help import help_lines
 from tests.rig import HERMIT, PATIENCE, Result
 
 

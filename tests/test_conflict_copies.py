@@ -2,11 +2,11 @@
 
 import pytest
 
-from hermit.store.conflict_copies import is_conflict_copy
 from hermit.store.home import Home
-from hermit.store.index import Index
 from hermit.store.pages import read_pages
-from hermit.store.transaction import look
+from hermit.store.scan.conflict_copies import is_conflict_copy
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
 from hermit.workers.skills import skills_of
 from tests.crashing import come_to_rest
 

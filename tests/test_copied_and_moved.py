@@ -9,7 +9,7 @@ import pytest
 
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
-from hermit.store.identity import IDENTITY_FILE
+from hermit.store.local.identity import IDENTITY_FILE
 from tests.crashing import come_to_rest
 from tests.ledger import Ledger
 from tests.money.test_books import spend, spent

@@ -8,9 +8,9 @@ from functools import partial
 import psutil
 import pytest
 
-from hermit.actions import moves
+from hermit.actions.cards import moves
 from hermit.actions.commands import as_operator
-from hermit.actions.dispatcher_role import become_dispatcher
+from hermit.dispatch.role import become_dispatcher
 from hermit.store.home import Home
 from tests.crashing import (
     assert_at_rest,

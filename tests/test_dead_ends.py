@@ -8,17 +8,17 @@ from datetime import timedelta
 
 import pytest
 
-from hermit.model.events import Kind
-from hermit.model.lookout import Lookout, own_work
-from hermit.model.pause import profile_pause_after
-from hermit.model.session import Session
-from hermit.model.vigil import has_changed
+from hermit.heartbeat.alerts import has_changed
+from hermit.model.cards.events import EventType
+from hermit.model.rules.pause import profile_pause_after
+from hermit.model.sessions.session import Session
 from hermit.store.home import Home
-from hermit.store.index import Index
 from hermit.store.layout import MAX_RECORD_BYTES
-from hermit.store.rendering import render
-from hermit.store.transaction import look
-from hermit.supervisor import locks
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
+from hermit.store.yaml.rendering import render
+from hermit.system import locks
+from hermit.watches.state import WatchState, own_work
 from tests.money.test_books import spend
 from tests.rig import CAPTURED, run_here, wait_for
 
@@ -113,7 +113,7 @@ def test_a_failure_that_was_logged_a_year_ahead_is_retried(home, calendar):
 
 def test_a_rate_limit_that_was_met_a_year_ahead_is_tried_again(home, calendar):
     fields = {"id": "s", "card": "x", "profile": "shell", "source": "operator"}
-    limited = Session(**fields, started_at=calendar.now, outcome=Kind.RATE_LIMITED)
+    limited = Session(**fields, started_at=calendar.now, outcome=EventType.RATE_LIMITED)
     pause = profile_pause_after(limited, None, calendar.now)
     home.write("state/pauses/profiles/shell.yaml", render(pause))
     home.card("x", run="true")
@@ -152,7 +152,7 @@ def test_a_card_that_ended_a_year_ahead_is_no_news_and_holds_no_watch(home, cale
     calendar.settle()
     with Index(Home.at(home.root)) as index:
         board = look(index).board
-    lookout = Lookout(card="x")
+    lookout = WatchState(card="x")
 
     def noticed(now):
         since = now - timedelta(hours=1)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from hermit.model.redaction import Redactor
-from hermit.supervisor import artifacts
-from hermit.supervisor.changes import Listing
-from hermit.supervisor.remote.mirror import Mirror
+from hermit.cluster.files.mirror import Mirror
+from hermit.model.secrets.redaction import Redactor
+from hermit.supervisor.workspaces import artifacts
+from hermit.supervisor.workspaces.file_changes import Listing
 from hermit.system.folders import TOO_DEEP, TOO_LONG, remove_folder, walk_files
 from tests.deep import DEEP, LONG, nest, nesting
 
@@ -106,7 +106,7 @@ def test_a_listing_that_was_cut_short_claims_no_deletion(user, monkeypatch):
         (user / "place" / name).mkdir(parents=True)
         (user / "place" / name / "file").touch()
     before = Listing(str(user / "place"))
-    monkeypatch.setattr("hermit.supervisor.changes._MOST_LOOKED_AT", 4)
+    monkeypatch.setattr("hermit.supervisor.workspaces.file_changes._MOST_LOOKED_AT", 4)
     after = Listing(str(user / "place"))
 
     assert (list(after.stamps), after.is_whole) == (["a/file"], False)

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from hermit.store import installation
-from hermit.store.presence import Presence, WatcherState
-from hermit.supervisor import locks
+from hermit.store.local import installation
+from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.system import locks
 
 
 def findings(home, check=None):

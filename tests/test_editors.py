@@ -9,11 +9,11 @@ from datetime import timedelta
 
 import pytest
 
-from hermit.actions.dispatch import plan_for
+from hermit.dispatch.dispatcher import plan_for
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.survey import Survey
-from hermit.store.transaction import clock
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import clock
 from tests.by_hand import Job, cards, comments, step_until, step_until_in
 from tests.rig import is_alive, wait_for
 
@@ -126,7 +126,7 @@ def seen_after(home, file, seconds):
     with Index(Home.at(home.root)) as index:
         snapshot = index.snapshot()
         age = timedelta(seconds=time.time() - file.stat().st_ctime)
-        return Survey(index, snapshot, clock() - age + timedelta(seconds=seconds))
+        return HomeState(index, snapshot, clock() - age + timedelta(seconds=seconds))
 
 
 def test_typing_with_autosave_every_second_runs_only_the_whole_command(home, user):

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from hermit.store.git import Git
+from hermit.store.git.git import Git
 from tests.by_hand import Job, append, cards, comments, step_until
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from hermit.model.errors import Refusal
-from hermit.store.presence import Presence
+from hermit.store.local.watcher_status import Presence
 from tests.crashing import assert_at_rest, cards_of, come_to_rest, runs_of, shim_git
 from tests.ledger import Ledger
 from tests.rig import CHECKOUT, TempHome, wait_for

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hermit.store import packing
+from hermit.store.git import packing
 from hermit.store.home import Home
 from tests.rig import wait_for
 

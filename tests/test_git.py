@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from hermit.store.home import Home
-from hermit.supervisor import locks
+from hermit.system import locks
 from tests.crashing import assert_at_rest, cards_of, come_to_rest, runs_of, shim_git
 from tests.ledger import Ledger
 from tests.rig import TempHome, run_here, wait_for

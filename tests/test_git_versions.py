@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from hermit.actions import moves
+from hermit.actions.cards import moves
 from hermit.actions.commands import as_operator
-from hermit.store import packing
+from hermit.store.git import packing
 from hermit.store.home import Home
 from tests.crashing import (
     assert_at_rest,

@@ -9,7 +9,7 @@ from contextlib import chdir
 
 import pytest
 
-from hermit.actions import starter
+from hermit.setup.hatch import starter_files
 from tests.rig import TempHome, run_here
 
 OWN_TASKS = "from invoke import task\n\n@task\ndef build(c):\n    print('built')\n"
@@ -101,7 +101,7 @@ def test_a_folder_with_files_and_no_repository_gets_a_nested_home(user):
     (user / "notes/tasks").mkdir(parents=True)
     (user / "notes/tasks/monday.txt").touch()
 
-    assert starter.TASKS_LINE not in hatch(user / "notes")
+    assert starter_files.TASKS_LINE not in hatch(user / "notes")
     assert sorted(path.name for path in (user / "notes").iterdir()) == [
         ".hermit",
         "tasks",
@@ -121,17 +121,17 @@ def test_a_folder_with_files_and_no_repository_gets_a_nested_home(user):
 def test_the_line_for_a_projects_own_tasks_adds_hermits_and_hides_none(project, file, text, flags):
     commit(project, file, text)
 
-    assert starter.TASKS_LINE in hatch(project, *flags)
+    assert starter_files.TASKS_LINE in hatch(project, *flags)
     assert git(project, "status", "--porcelain") == ""
     assert (project / file).read_text() == text
 
-    (project / file).write_text(f"{text}{starter.TASKS_LINE}\n")
+    (project / file).write_text(f"{text}{starter_files.TASKS_LINE}\n")
     built, board = invoke(project, "build", "board.show", "--json").splitlines()
     assert (built, json.loads(board)["cards"]) == ("built", [])
 
 
 def test_a_projects_task_keeps_its_name_when_hermit_has_the_same(project):
-    commit(project, "tasks.py", OWN_TASKS.replace("build", "pause") + starter.TASKS_LINE)
+    commit(project, "tasks.py", OWN_TASKS.replace("build", "pause") + starter_files.TASKS_LINE)
     hatch(project)
     assert invoke(project, "pause") == "built\n"
 

@@ -7,13 +7,13 @@ import shutil
 import pytest
 from watchdog.events import EventsLostEvent
 
-from hermit.store import hinted_scan, scan
-from hermit.store.hinted_scan import LARGE, HintedScanner
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.survey import Survey
-from hermit.store.transaction import clock, look
-from hermit.watcher.hints import Hints
+from hermit.store.scan import hinted_scan, scan
+from hermit.store.scan.hinted_scan import LARGE, HintedScanner
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import clock, look
+from hermit.watcher.file_events import FileEvents
 from tests.rig import wait_for
 
 FOLDERS = ("triage", "blocked", "done", "archived")
@@ -26,7 +26,7 @@ def fill(home, cards):
 
 
 def findings(index, now):
-    survey = Survey(index, index.snapshot(), now, settle=0.0)
+    survey = HomeState(index, index.snapshot(), now, settle=0.0)
     unread = survey.cards.ids - survey.board.cards.keys()
     survey.cards.load(unread)
     changes = {id: (each.file, each.gone, each.twins) for id, each in survey.cards.changes.items()}
@@ -131,7 +131,7 @@ def test_a_watcher_takes_a_save_in_place_in_a_large_folder(home):
 
 
 def test_no_event_is_relied_on_once_some_were_lost(home):
-    with Hints(Home.at(home.root), print) as hints:
+    with FileEvents(Home.at(home.root), print) as hints:
         hints.keep_watching()
         assert [hints.take_names(), hints.take_names()] == [None, set()]
         hints.dispatch(EventsLostEvent(str(home.root / "board")))

@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from hermit.tasks import catalog, namespace
-from hermit.tasks.command import Command
-from hermit.tasks.loading import commands_for
+from hermit.tasks import namespace
+from hermit.tasks.cli import catalog
+from hermit.tasks.cli.command import Command
+from hermit.tasks.cli.loading import commands_for
 from tests.rig import CHECKOUT
 
 REACHING = """

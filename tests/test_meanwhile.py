@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from hermit.store.meanwhile import meanwhile
+from hermit.system.background_thread import meanwhile
 
 
 def test_ctrl_c_waits_for_the_work_however_often_it_is_pressed():

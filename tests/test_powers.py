@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from hermit.model.card import Card
-from hermit.model.powers import power_lines
-from hermit.model.routine import Routine
-from hermit.model.workshop import LandingMethod
+from hermit.model.cards.card import Card
+from hermit.model.cards.powers import power_lines
+from hermit.model.cards.workspace_settings import LandingMethod
+from hermit.model.schedules.routine import Routine
 
 RELEASED = {
     "run": "make",

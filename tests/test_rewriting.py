@@ -10,13 +10,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from hermit.model.card import Card
+from hermit.model.cards.card import Card
+from hermit.model.cards.events import Event, EventType
 from hermit.model.errors import Unreadable
-from hermit.model.events import Event, Kind
-from hermit.store.card_text import differences, read_card, rewrite, with_keys
-from hermit.store.rendering import render
+from hermit.store.yaml.card_text import differences, read_card, rewrite, with_keys
+from hermit.store.yaml.rendering import render
 
-EVENT = Event(at=datetime(2026, 1, 1, tzinfo=UTC), event=Kind.COMMENTED, by="operator")
+EVENT = Event(at=datetime(2026, 1, 1, tzinfo=UTC), event=EventType.COMMENTED, by="operator")
 ENCODINGS = [("", "utf-8"), *(("\ufeff", name) for name in ("utf-8", "utf-16-le", "utf-16-be"))]
 
 # What follows a key's colon, as people type it.

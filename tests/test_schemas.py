@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
-from hermit.store.schemas import schema_files
+from hermit.store.yaml.schemas import schema_files
 from tests.by_hand import step_until_in
 from tests.rig import CHECKOUT
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from hermit.store.presence import Presence
+from hermit.store.local.watcher_status import Presence
 from tests.by_hand import Job, cards, change, step_until, step_until_in
 from tests.rig import wait_for
 

@@ -4,17 +4,17 @@ import pytest
 
 from hermit.actions import settings
 from hermit.actions.commands import as_operator
-from hermit.model.card import Card
-from hermit.model.config import Config
-from hermit.model.profile import Profile
-from hermit.model.routine import Routine
-from hermit.model.settings import find_setting, settings_of
-from hermit.model.watch import Watch
-from hermit.reports.settings_view import as_written, spell
+from hermit.model.cards.card import Card
+from hermit.model.fields.dotted_keys import find_setting, settings_of
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.watch import Watch
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile
 from hermit.store.home import Home
-from hermit.store.reading import read_values
-from hermit.store.settings_text import read_value, with_setting
-from hermit.store.yaml_tree import load
+from hermit.store.yaml.reading import read_values
+from hermit.store.yaml.settings_text import read_value, with_setting
+from hermit.store.yaml.tree import load
+from hermit.views.settings_view import as_written, spell
 from tests.rig import CHECKOUT, TempHome, run_here
 
 BLOCK = (

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from hermit.supervisor.programs import python_command
+from hermit.system.programs import python_command
 from tests.rig import CHECKOUT, PATIENCE
 
 # In parts, so that no search and replace that follows a move can change them.

@@ -6,7 +6,7 @@ import time
 import psutil
 import pytest
 
-from hermit.model.redaction import Redactor
+from hermit.model.secrets.redaction import Redactor
 from hermit.store.home import Home
 from hermit.supervisor.output import LOG_PART_BYTES, Output
 from tests.rig import is_alive, signal_each, wait_for

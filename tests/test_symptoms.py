@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from hermit.supervisor.machine import death_by
+from hermit.system.machine import death_by
 from tests.rig import TempHome, wait_for
 
 SLEEP = "echo started; sleep 600"

@@ -10,16 +10,18 @@ import psutil
 import pytest
 
 import hermit
-from hermit.actions import migrations, starter
-from hermit.actions.hatched_templates import without_answers
-from hermit.actions.migrations import Migration
-from hermit.model.events import Status
-from hermit.model.proposal import Standing
+from hermit.model.cards.events import Status
+from hermit.model.proposals.proposal import ProposalStatus
 from hermit.packs import sources
-from hermit.store import home_version, outbox
+from hermit.setup.hatch import starter_files
+from hermit.setup.upgrade import migrations
+from hermit.setup.upgrade.hatched_templates import without_answers
+from hermit.setup.upgrade.migrations import Migration
+from hermit.store import home_version
 from hermit.store.home import Home
-from hermit.store.presence import Presence
-from hermit.supervisor.programs import python_command
+from hermit.store.local import outbox
+from hermit.store.local.watcher_status import Presence
+from hermit.system.programs import python_command
 from tests.by_hand import append, change, step_until_in
 from tests.rig import CHECKOUT, PATIENCE, TempHome, is_alive, run_here, wait_for
 
@@ -68,9 +70,9 @@ def release(monkeypatch):
                     files[path] = files[path].replace(old.encode(), new.encode(), 1)
             return files
 
-        templates, beside = starter.templates, starter.templates_beside
-        monkeypatch.setattr(starter, "templates", lambda *a, **k: altered(templates(*a, **k)))
-        monkeypatch.setattr(starter, "templates_beside", lambda: altered(beside()))
+        templates, beside = starter_files.templates, starter_files.templates_beside
+        monkeypatch.setattr(starter_files, "templates", lambda *a, **k: altered(templates(*a, **k)))
+        monkeypatch.setattr(starter_files, "templates_beside", lambda: altered(beside()))
         monkeypatch.setattr(hermit, "__version__", version)
 
     return install
@@ -126,7 +128,7 @@ def test_one_commit_brings_the_new_templates_and_keeps_what_the_user_did(home, r
 
 
 def test_what_hatch_filled_in_survives_and_a_shared_repository_keeps_its_own(user, release):
-    own = {"tasks.py": starter.TASKS, "package.json": '{"scripts": {"test": "true"}}'}
+    own = {"tasks.py": starter_files.TASKS, "package.json": '{"scripts": {"test": "true"}}'}
     subprocess.run(["git", "init", "-q", user / "shop"], check=True)
     home = TempHome(user / "shop")
     for path, content in own.items():
@@ -137,7 +139,7 @@ def test_what_hatch_filled_in_survives_and_a_shared_repository_keeps_its_own(use
     assert run_here("hatch", "--path", home.root, *flags).status == 0
     home.write("staged.txt", "mine")
     home.git("add", "staged.txt")
-    coder, before = starter.CODER_FILE, home.json("profile.show", "coder")
+    coder, before = starter_files.CODER_FILE, home.json("profile.show", "coder")
     release(
         [
             ("tasks.py", "Hermit's commands", "The commands"),
@@ -151,7 +153,7 @@ def test_what_hatch_filled_in_survives_and_a_shared_repository_keeps_its_own(use
     assert home.json("profile.show", "coder") == before and "\nverify: " in text(home, coder)
     assert home.json("config.get", "max_workers")["value"] == 2
     assert "the cook" in text(home, "state/OPERATOR.md")
-    assert text(home, "tasks.py") == starter.TASKS
+    assert text(home, "tasks.py") == starter_files.TASKS
     assert home.git("status", "--porcelain") == "A  staged.txt"
 
 
@@ -170,8 +172,8 @@ def test_a_home_with_no_pristine_copies_is_compared_with_its_hatching(user, rele
     assert home.json("config.get", "project")["value"] == ".."
     assert home.json("config.get", "default_profile")["value"] == "coder"
     assert "# guard:" in text(home, "state/config.yaml")
-    assert "\nverify: CI=true npm run test\n" in text(home, starter.CODER_FILE)
-    assert "routine.schema.json" in text(home, starter.EDITOR_FILE)
+    assert "\nverify: CI=true npm run test\n" in text(home, starter_files.CODER_FILE)
+    assert "routine.schema.json" in text(home, starter_files.EDITOR_FILE)
     assert "The commands" in (user / "shop/tasks.py").read_text()
     assert (home.root / "state/proposals/proposed/.gitkeep").exists()
     assert home.git("status", "--porcelain") == "?? state/routines/Weekly-Review.yml"
@@ -209,7 +211,7 @@ def test_with_its_hatching_squashed_away_no_file_of_a_home_is_replaced(user):
         ),
         ("state/config.yaml", "# setup: npm ci\n", "# setup:\n", "# setup:\n"),
         (CLAUDE, "kind: claude\nmodel: opus\n", "model: sonnet\n", "kind: claude\nmodel: sonnet\n"),
-        (starter.CODER_FILE, "verify: make\nmodel: any\n", "# verify:\n", "# verify:\n"),
+        (starter_files.CODER_FILE, "verify: make\nmodel: any\n", "# verify:\n", "# verify:\n"),
         ("state/OPERATOR.md", "<!--\nOld.\n-->\n- Be brief.\n", "", "<!--\nOld.\n-->\n"),
     ],
 )
@@ -222,7 +224,7 @@ def test_a_template_that_became_a_link_is_left_alone(home, user, release):
     (home.root / "tasks.py").symlink_to(user / "tasks.py")
     release([("tasks.py", "Hermit's commands", "The commands")])
     assert fates(home.json("upgrade")) == {"tasks.py": "kept"}
-    assert (home.root / "tasks.py").is_symlink() and text(home, "tasks.py") == starter.TASKS
+    assert (home.root / "tasks.py").is_symlink() and text(home, "tasks.py") == starter_files.TASKS
 
 
 def test_migrations_run_in_order_and_once_after_hand_edits_are_committed(home, monkeypatch):
@@ -239,7 +241,7 @@ def test_migrations_run_in_order_and_once_after_hand_edits_are_committed(home, m
         Migration(4, "notes move", moving),
     )
     monkeypatch.setattr(migrations, "MIGRATIONS", table)
-    for module in (home_version, sys.modules["hermit.store.survey"]):
+    for module in (home_version, sys.modules["hermit.store.scan.home_state"]):
         monkeypatch.setattr(module, "FORMAT", 4)
     home.card("draft", "triage", **{"x-one": "kept"})
     home.write("state/knowledge/raw/note.md", "A note.\n")
@@ -293,7 +295,7 @@ def open_whole(home):
     outcomes = Counter(each["outcome"] for each in home.json("session.list"))
     assert outcomes == {"completed": 5, "landed": 1, "failed": 2, "blocked": 1, None: 1}
     assert home.json("cost.show", "--since", "2026-01-01")["total"]["cost_usd"] == 0.25
-    assert {each["status"] for each in home.json("proposal.list")} == set(Standing)
+    assert {each["status"] for each in home.json("proposal.list")} == set(ProposalStatus)
     assert len(home.json("knowledge.list", "--all")) == 2
     assert home.json("recall", "smoke test")[0]["id"] == "deploying"
     assert {"backup", "garden-hello"} <= {each["name"] for each in home.json("routine.list")}

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hermit.store.installation import installed
+from hermit.store.local.installation import installed
 from tests.rig import PATIENCE, TempHome, is_alive, wait_for
 from tests.test_watcher_loop import gated_card, worker_pid
 
@@ -112,7 +112,7 @@ def test_the_check_loads_nothing_heavy_when_all_is_well(home):
     loaded = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stderr
     names = {line.split()[-1] for line in loaded.splitlines()}
     assert "hermit.watcher.check" in names
-    assert names.isdisjoint({"invoke", "psutil", "subprocess", "hermit.store.git", "site"})
+    assert names.isdisjoint({"invoke", "psutil", "subprocess", "hermit.store.git.git", "site"})
 
 
 def test_installing_twice_changes_nothing_and_other_lines_are_kept(home, odd_home, table):

@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermit.store.home import Home
-from hermit.store.presence import Presence
-from hermit.supervisor.programs import python_command
-from hermit.watcher.hints import Hints
+from hermit.store.local.watcher_status import Presence
+from hermit.system.programs import python_command
+from hermit.watcher.file_events import FileEvents
 from tests.rig import HERMIT, PATIENCE, TempHome, is_alive, wait_for
 
 # They need both the true start and a disk, which reuses inode numbers.
@@ -155,7 +155,7 @@ def test_a_stream_of_events_that_leads_to_nothing_is_looked_at_less_often(home, 
     breaths = []
     monkeypatch.setattr(time, "sleep", breaths.append)
     monkeypatch.setattr(time, "monotonic", lambda: 0.0)
-    with Hints(Home.at(home.root), print) as hints:
+    with FileEvents(Home.at(home.root), print) as hints:
         for number in range(31):
             if number == 30:
                 hints.paid_off()

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from hermit.store.home import Home
-from hermit.store.presence import Presence, WatcherState
-from hermit.supervisor import locks
-from hermit.watcher import holder
+from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.system import locks
 from hermit.watcher.log import Log
+from hermit.watcher.service import lock_holder
 from tests.rig import PATIENCE, is_alive, wait_for
 from tests.test_watcher_loop import altered_watcher, gated_card, looks_in, worker_pid
 
@@ -30,8 +30,8 @@ def age_the_beat(home):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(holder, "ANSWER_PATIENCE", 0.3)
-    monkeypatch.setattr(holder, "END_PATIENCE", 0.3)
+    monkeypatch.setattr(lock_holder, "ANSWER_PATIENCE", 0.3)
+    monkeypatch.setattr(lock_holder, "END_PATIENCE", 0.3)
 
 
 def test_a_started_watcher_outlives_the_command_and_logs_its_work(home, user):
@@ -145,15 +145,17 @@ def test_a_long_step_is_no_hang_but_an_endless_one_is(home, user, monkeypatch):
     watcher = altered_watcher(home, f"loop.Stepper.step = lambda self, thorough: {spin}")
     wait_for((user / "spinning").exists)
     age_the_beat(home)
-    monkeypatch.setattr(holder, "comes_true", a_spell_of_work)
-    monkeypatch.setattr(holder, "MOST_BUSY_CHECKS", 2)
+    monkeypatch.setattr(lock_holder, "comes_true", a_spell_of_work)
+    monkeypatch.setattr(lock_holder, "MOST_BUSY_CHECKS", 2)
 
-    verdicts = [holder.is_hung(Home.at(home.root), psutil.Process(watcher.pid)) for _ in range(3)]
+    verdicts = [
+        lock_holder.is_hung(Home.at(home.root), psutil.Process(watcher.pid)) for _ in range(3)
+    ]
     assert verdicts == [False, False, True]
 
 
 def test_a_pid_on_file_that_does_not_hold_the_lock_is_never_signalled(home, monkeypatch, impatient):
-    monkeypatch.setattr(holder, "_NAME_PATIENCE", 0.1)
+    monkeypatch.setattr(lock_holder, "_NAME_PATIENCE", 0.1)
     bystander = home.spawn("999", program=["sleep"])
     presence = Presence(home.private)
     presence.announce(WatcherState(pid=bystander.pid))

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from hermit.model.introduction import answers_in, with_answers
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.setup.hatch.introduction import answers_in, with_answers
 from hermit.workers import accounts
 from tests.agents import PROGRAMS, UNSHARE, unavailable
 from tests.rig import TempHome, run_here

@@ -4,10 +4,10 @@ import json
 import sys
 from pathlib import Path
 
-from hermit.model.forms import from_json
+from hermit.model.fields.field_types import from_json
 from hermit.model.notice import Notice
-from hermit.store import outbox
 from hermit.store.home import Home
+from hermit.store.local import outbox
 
 
 def main() -> None:

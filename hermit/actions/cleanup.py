@@ -7,17 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from hermit.actions import sweeping
+from hermit.actions import worktree_cleanup
 from hermit.actions.commands import require_operator
-from hermit.model.card import Entry
-from hermit.model.events import FINISHED
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import FINISHED
 from hermit.model.text import short_path
-from hermit.store.files import fault_of, read_content
+from hermit.store.git.packing import is_own_repository
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.packing import is_own_repository
-from hermit.store.survey import Survey
-from hermit.store.transaction import clock, home_lock
+from hermit.store.scan.files import fault_of, read_content
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import clock, home_lock
 from hermit.system.folders import remove_folder, walk_files
 from hermit.workers.workspaces import artifacts_of, scratch_root
 
@@ -48,7 +48,7 @@ def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
     with Index(home) as index:
         # With the lock held, no card is reopened and claimed between the look and the removal.
         with home_lock(home):
-            survey = Survey(index, index.snapshot(), clock())
+            survey = HomeState(index, index.snapshot(), clock())
             survey.cards.load(survey.cards.ids)
             verdicts = list(_workspaces(survey))
             _remove((each for each in verdicts if each.spent), result)
@@ -83,19 +83,19 @@ def _remove(spent: Iterable[_Verdict], result: Cleanup) -> None:
             result.removed.append(found)
 
 
-def _clear_project(survey: Survey, result: Cleanup) -> None:
-    folders = sweeping.worktree_folders(survey)
-    for folder in sorted(folders - sweeping.owners_of(survey, folders).keys()):
+def _clear_project(survey: HomeState, result: Cleanup) -> None:
+    folders = worktree_cleanup.worktree_folders(survey)
+    for folder in sorted(folders - worktree_cleanup.owners_of(survey, folders).keys()):
         result.kept.append(_Verdict("worktree", folder, False, _UNOWNED).leftover())
-    for spent in sweeping.spent_worktrees(survey):
+    for spent in worktree_cleanup.spent_worktrees(survey):
         found = _Verdict(
             "worktree", spent.folder, True, f"all of it is on {spent.branch.name}"
         ).leftover()
-        if reason := sweeping.remove_if_saved(spent, dry_run=result.dry_run):
+        if reason := worktree_cleanup.remove_if_saved(spent, dry_run=result.dry_run):
             result.kept.append(replace(found, reason=reason))
         else:
             result.removed.append(found)
-    for name in sweeping.remove_landed_branches(survey, dry_run=result.dry_run):
+    for name in worktree_cleanup.remove_landed_branches(survey, dry_run=result.dry_run):
         result.removed.append(Leftover(kind="branch", path=name, bytes=0, reason="it has landed"))
 
 
@@ -103,7 +103,7 @@ def _folders_in(parent: Path) -> list[Path]:
     return sorted(each for each in parent.glob("*") if each.is_dir() and not each.is_symlink())
 
 
-def _workspaces(survey: Survey) -> Iterator[_Verdict]:
+def _workspaces(survey: HomeState) -> Iterator[_Verdict]:
     board = survey.board
     owners = {entry.first_id: entry for entry in board.cards.values()}
     named = {board.workspace(entry.card) for entry in board.cards.values()}
@@ -121,7 +121,7 @@ def _workspaces(survey: Survey) -> Iterator[_Verdict]:
             yield _Verdict("workspace", folder, unsaved is None, reason)
 
 
-def _first_unsaved(survey: Survey, entry: Entry, workspace: Path) -> str | None:
+def _first_unsaved(survey: HomeState, entry: Entry, workspace: Path) -> str | None:
     """Return a file that is not among the card's committed artifacts, byte for byte, if any.
 
     A folder that cannot be read counts too. Unlike `walk_files`, this goes as deep as a path can,
@@ -146,7 +146,7 @@ def _first_unsaved(survey: Survey, entry: Entry, workspace: Path) -> str | None:
     return None
 
 
-def _logs(survey: Survey, keep: float) -> Iterator[_Verdict]:
+def _logs(survey: HomeState, keep: float) -> Iterator[_Verdict]:
     board, home = survey.board, survey.home
     unfinished = (entry for entry in board.cards.values() if entry.status not in FINISHED)
     wanted = {*board.live, *(id for entry in unfinished for id in entry.card.sessions)}

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from hermit.actions.intake import take_from_git
+from hermit.actions.intake.intake import take_from_git
 from hermit.actions.stops import stop_what_must_end
+from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType
 from hermit.model.errors import Refusal
-from hermit.model.events import QUEUED, WATCHER, Event, Kind
-from hermit.model.plan import folder_for
-from hermit.store.draft import Draft
+from hermit.model.rules.plan import folder_for
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import LOCK_PATIENCE, retrying, transaction
+from hermit.store.scan.index import Index
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import LOCK_PATIENCE, retrying, transaction
 
 T = TypeVar("T")
 
@@ -68,4 +68,4 @@ def _file_what_follows(draft: Draft) -> None:
         if concerned and not held and entry.status in QUEUED and entry.session is None:
             folder = folder_for(board, entry, draft.now)
             if folder is not entry.status:
-                draft.log(entry, Event(at=draft.now, event=Kind.FILED, by=WATCHER, to=folder))
+                draft.log(entry, Event(at=draft.now, event=EventType.FILED, by=WATCHER, to=folder))

@@ -3,29 +3,29 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from hermit.actions.intake import take_file
+from hermit.actions.intake.intake import take_file
 from hermit.actions.settings import require_no_secret
+from hermit.model.cards.events import OPERATOR, EventType
+from hermit.model.cards.template import Template
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.events import OPERATOR, Kind
 from hermit.model.ids import resolve
-from hermit.model.proposal import FILE_NAME
-from hermit.model.template import Template
-from hermit.store import splice
-from hermit.store.draft import Draft
-from hermit.store.files import Content
+from hermit.model.proposals.proposal import FILE_NAME
 from hermit.store.layout import place_of
-from hermit.store.reading import read_record
-from hermit.store.rendering import render
-from hermit.store.schemas import editor_hint
-from hermit.store.survey import Saved, Survey
-from hermit.store.yaml_tree import load
+from hermit.store.scan.files import Content
+from hermit.store.scan.home_state import HomeState, SavedRecord
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml import splice
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.rendering import render
+from hermit.store.yaml.schemas import editor_hint
+from hermit.store.yaml.tree import load
 
 T = TypeVar("T", bound=Template)
 
 
 def find(
-    survey: Survey, known: Mapping[str, Saved[T]], typed: str, noun: str
-) -> tuple[Saved[T], T]:
+    survey: HomeState, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
+) -> tuple[SavedRecord[T], T]:
     """One that can be read, by any unambiguous part of its name."""
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     if saved.record is None:
@@ -58,11 +58,11 @@ def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = 
         raise Refusal(str(error)) from None
     require_no_secret(draft.survey, f"{typed_name}\n{data.decode()}", f"that {noun}")
     draft.write(path, Content(data))
-    draft.note(Kind.CREATED, path, by)
+    draft.note(EventType.CREATED, path, by)
     return path
 
 
-def set_enabled(draft: Draft, saved: Saved[T], enabled: bool) -> None:
+def set_enabled(draft: Draft, saved: SavedRecord[T], enabled: bool) -> None:
     path = saved.file.path
     draft.survey.unapproved.refuse_changing(path)
     if saved.record and saved.record.enabled == enabled:
@@ -79,7 +79,7 @@ def set_enabled(draft: Draft, saved: Saved[T], enabled: bool) -> None:
 
 
 def switch(
-    draft: Draft, known: Mapping[str, Saved[T]], typed: str, noun: str, enabled: bool
+    draft: Draft, known: Mapping[str, SavedRecord[T]], typed: str, noun: str, enabled: bool
 ) -> str:
     """Returns its whole name."""
     saved, _ = find(draft.survey, known, typed, noun)
@@ -87,10 +87,12 @@ def switch(
     return saved.name
 
 
-def remove(draft: Draft, known: Mapping[str, Saved[T]], typed: str, noun: str) -> Saved[T]:
+def remove(
+    draft: Draft, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
+) -> SavedRecord[T]:
     """Also one that cannot be read. Its last save is committed first, so nothing is lost."""
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     take_file(draft, saved.file.path)
     draft.write(saved.file.path, None)
-    draft.note(Kind.DELETED, saved.file.path, OPERATOR)
+    draft.note(EventType.DELETED, saved.file.path, OPERATOR)
     return saved

@@ -7,10 +7,10 @@ import subprocess
 import tempfile
 from contextlib import suppress
 
-from hermit.model.forms import Json
+from hermit.model.fields.field_types import Json
 from hermit.model.text import head, printable
 from hermit.store.home import Home
-from hermit.supervisor.programs import python_command
+from hermit.system.programs import python_command
 from hermit.workers.secrets import secrets_of_home
 
 FOR_A_WORKER = 300.0

@@ -7,24 +7,24 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from hermit.actions.commands import change, require_operator
-from hermit.actions.intake import take_file
+from hermit.actions.intake.intake import take_file
 from hermit.actions.stops import stop_what_must_end
 from hermit.model.board import Board
-from hermit.model.config import HomeRecord
+from hermit.model.cards.events import OPERATOR, WATCHER
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.events import OPERATOR, WATCHER
+from hermit.model.fields.time_format import parse_duration
 from hermit.model.ids import resolve
-from hermit.model.pause import Pause
-from hermit.model.spelling import parse_duration
-from hermit.store.draft import Draft
-from hermit.store.files import Content
+from hermit.model.rules.pause import Pause
+from hermit.model.settings.config import HomeRecord
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.layout import HOME_RECORD, PAUSES, Role, place_of
-from hermit.store.reading import read_argument
-from hermit.store.rendering import render
-from hermit.store.transaction import clock, look
-from hermit.store.unapproved import release
+from hermit.store.layout import HOME_RECORD, PAUSES, FileRole, place_of
+from hermit.store.scan.files import Content
+from hermit.store.scan.index import Index
+from hermit.store.scan.unapproved import release
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import clock, look
+from hermit.store.yaml.reading import read_argument
+from hermit.store.yaml.rendering import render
 
 _OPERATORS_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 
@@ -72,7 +72,7 @@ def _commit_pause(draft: Draft, record: Pause) -> None:
 
 def resume(draft: Draft) -> bool:
     """Lift the operator's pause, and no other. False if there was none."""
-    return lift(draft, Role.PAUSE, OPERATOR, "home", OPERATOR)
+    return lift(draft, FileRole.PAUSE, OPERATOR, "home", OPERATOR)
 
 
 def has_run_out(board: Board, now: datetime) -> bool:
@@ -83,19 +83,19 @@ def has_run_out(board: Board, now: datetime) -> bool:
 def lift_if_run_out(draft: Draft) -> None:
     """If its file stayed, a `touch` of it would pause nothing."""
     if has_run_out(draft.board, draft.now):
-        lift(draft, Role.PAUSE, OPERATOR, "home", WATCHER)
+        lift(draft, FileRole.PAUSE, OPERATOR, "home", WATCHER)
 
 
 def resume_profile(draft: Draft, typed: str) -> str:
     board = draft.board
     known = {*board.profiles, *board.broken_profiles, *board.profile_pauses}
     name = resolve(typed.lower(), known, "profile", "profile.list")
-    if not lift(draft, Role.PROFILE_PAUSE, name, name, OPERATOR):
+    if not lift(draft, FileRole.PROFILE_PAUSE, name, name, OPERATOR):
         raise Refusal(f"{name} is neither halted nor resting; see `hermit status`")
     return name
 
 
-def lift(draft: Draft, role: Role, name: str, subject: str, by: str) -> bool:
+def lift(draft: Draft, role: FileRole, name: str, subject: str, by: str) -> bool:
     snapshot = draft.survey.snapshot
     known = snapshot.files.keys() | snapshot.committed.keys()
     paths = [path for path in known if place_of(path)[:2] == (role, name)]
@@ -108,7 +108,9 @@ def lift(draft: Draft, role: Role, name: str, subject: str, by: str) -> bool:
     overrule_pulled(draft, pulled)
     if paths or pulled:
         draft.note("resumed", subject, by)
-        (draft.board.pauses if role is Role.PAUSE else draft.board.profile_pauses).pop(name, None)
+        (draft.board.pauses if role is FileRole.PAUSE else draft.board.profile_pauses).pop(
+            name, None
+        )
     return bool(paths or pulled)
 
 

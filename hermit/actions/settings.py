@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hermit.actions.intake import take_file
-from hermit.model.config import Config
+from hermit.actions.intake.intake import take_file
+from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
-from hermit.model.events import OPERATOR, Kind
-from hermit.model.profile import Profile
-from hermit.model.redaction import IF_NO_SECRET, describe
-from hermit.model.settings import Setting, find_setting
-from hermit.store.draft import Draft
-from hermit.store.files import Content
-from hermit.store.layout import CONFIG, PROFILES, SECRETS, Role, place_of
-from hermit.store.reading import read_record, read_values
-from hermit.store.settings_text import read_value, with_setting
-from hermit.store.survey import Survey
-from hermit.store.yaml_tree import load
+from hermit.model.fields.dotted_keys import Setting, find_setting
+from hermit.model.secrets.redaction import IF_NO_SECRET, describe
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile
+from hermit.store.layout import CONFIG, PROFILES, SECRETS, FileRole, place_of
+from hermit.store.scan.files import Content
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.reading import read_record, read_values
+from hermit.store.yaml.settings_text import read_value, with_setting
+from hermit.store.yaml.tree import load
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ def setting_named(key: str, profile: str | None) -> Setting:
     return find_setting(Profile, key, f"config.list --profile {profile}")
 
 
-def profile_named(survey: Survey, typed: str | None) -> str | None:
+def profile_named(survey: HomeState, typed: str | None) -> str | None:
     """Only a whole name will do: a part of one could change the wrong profile."""
     if typed is None:
         return None
@@ -49,9 +49,9 @@ def profile_named(survey: Survey, typed: str | None) -> str | None:
     return name
 
 
-def path_of(survey: Survey, profile: str | None) -> str:
+def path_of(survey: HomeState, profile: str | None) -> str:
     """The file in force, which may end in `.yml` or have capitals in its name."""
-    wanted = (Role.CONFIG, "") if profile is None else (Role.PROFILE, profile)
+    wanted = (FileRole.CONFIG, "") if profile is None else (FileRole.PROFILE, profile)
     snapshot = survey.snapshot
     found = sorted(path for path in snapshot.files if place_of(path)[:2] == wanted)
     committed = [path for path in found if path in snapshot.committed]
@@ -74,7 +74,7 @@ def _value(record: type, setting: Setting, typed: str | None) -> Any:
     return value
 
 
-def require_no_secret(survey: Survey, typed: str, what: str = "that value") -> None:
+def require_no_secret(survey: HomeState, typed: str, what: str = "that value") -> None:
     """Refuse a setting or a command that holds a secret. Redacted, it would be wrong."""
     if survey.secrets.clean(typed) != typed:
         redactor = survey.secrets.redactor
@@ -96,7 +96,12 @@ def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = Non
 
 
 def rewrite_text(
-    survey: Survey, path: str, old: bytes, key: str, typed: str | None, profile: str | None = None
+    survey: HomeState,
+    path: str,
+    old: bytes,
+    key: str,
+    typed: str | None,
+    profile: str | None = None,
 ) -> Rewrite:
     record: type[Config | Profile] = Config if profile is None else Profile
     setting = setting_named(key, profile)
@@ -134,5 +139,5 @@ def change(
     done = write(draft, key, typed, profile)
     if done.changes:
         verb = "set" if typed and typed.strip() else "unset"
-        draft.note(Kind.EDITED, done.path, by, f"{verb} {done.setting.name}")
+        draft.note(EventType.EDITED, done.path, by, f"{verb} {done.setting.name}")
     return done

@@ -1,17 +1,17 @@
 """Ending workers. This never waits for git or for the home's lock."""
 
+from hermit.model.cards.events import Status
 from hermit.model.errors import Refusal
-from hermit.model.events import Status
-from hermit.model.plan import is_paused, sessions_to_stop
-from hermit.model.session import PAUSE_STOP, Session
-from hermit.store import gate
+from hermit.model.rules.plan import is_paused, sessions_to_stop
+from hermit.model.sessions.session import PAUSE_STOP, Session
+from hermit.store.git import git_busy
 from hermit.store.layout import place_of
-from hermit.store.ripeness import DELETED_AFTER
-from hermit.store.survey import Survey
-from hermit.store.transaction import Glimpse
+from hermit.store.scan.debounce import DELETED_AFTER
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.transaction import UnlockedHomeState
 
 
-def stop_what_must_end(survey: Survey) -> None:
+def stop_what_must_end(survey: HomeState) -> None:
     board = survey.board
     for session_id, reason in sessions_to_stop(board, survey.now).items():
         session, run = board.live[session_id], survey.home.runs.of(session_id)
@@ -21,9 +21,9 @@ def stop_what_must_end(survey: Survey) -> None:
             run.ask_to_stop(PAUSE_STOP)
 
 
-def _has_really_left(survey: Survey, session: Session) -> bool:
+def _has_really_left(survey: HomeState, session: Session) -> bool:
     """A card also seems moved while Hermit rewrites it, and when git shows another commit."""
-    if isinstance(survey, Glimpse):
+    if isinstance(survey, UnlockedHomeState):
         return False
     change = survey.cards.changes.get(session.card)
     if change and change.file and change.saved and session.id not in change.saved.sessions:
@@ -32,15 +32,17 @@ def _has_really_left(survey: Survey, session: Session) -> bool:
         if just_placed and change.file.path not in survey.snapshot.committed:
             return False
     # On another branch, only a move that was made there counts.
-    return not gate.is_off_branch(survey.home, survey.snapshot.head) or _runs_here(survey, session)
+    return not git_busy.is_off_branch(survey.home, survey.snapshot.head) or _runs_here(
+        survey, session
+    )
 
 
-def _runs_here(survey: Survey, session: Session) -> bool:
+def _runs_here(survey: HomeState, session: Session) -> bool:
     places = map(place_of, survey.snapshot.committed)
     return any(name == session.card and status is Status.RUNNING for _, name, status in places)
 
 
-def kill_session(survey: Survey, session_id: str) -> None:
+def kill_session(survey: HomeState, session_id: str) -> None:
     session = survey.board.live.get(session_id)
     run = survey.home.runs.of(session_id)
     if session is None or session.outcome or not run.is_alive:

@@ -5,31 +5,32 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from hermit.actions import attachments, cards, holds, pack_calls
+from hermit.actions import pack_calls
+from hermit.actions.cards import attachments, cards, holds
 from hermit.actions.commands import change
-from hermit.actions.intake import take_card
-from hermit.model import tools
-from hermit.model.asking import room_under
+from hermit.actions.intake.intake import take_card
 from hermit.model.board import Board
-from hermit.model.card import Card, Entry
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import FINISHED, OPERATOR, WAITING, Event, EventType, Status
+from hermit.model.cards.graph import link_obstacle
 from hermit.model.errors import Refusal
-from hermit.model.events import FINISHED, OPERATOR, WAITING, Event, Kind, Status
-from hermit.model.graph import link_obstacle
-from hermit.model.knowledge_tools import Recall, Writing
 from hermit.model.notice import Notice, Topic
-from hermit.model.permissions import inheriting, lineage_under, may_delay, needs_approval
-from hermit.model.profile import WorkerKind
+from hermit.model.rules.permissions import inheriting, lineage_under, may_delay, needs_approval
+from hermit.model.rules.why import Explainer
+from hermit.model.sessions import tools
+from hermit.model.sessions.expected_answer import room_under
+from hermit.model.sessions.knowledge_tools import Recall, Writing
+from hermit.model.settings.profile import WorkerKind
 from hermit.model.text import head, one_line
-from hermit.model.why import Explainer
-from hermit.store import outbox
-from hermit.store.attached import attachments_of
-from hermit.store.draft import Draft
+from hermit.store.attachment_paths import attachments_of
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.local import outbox
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import look
 from hermit.supervisor.client import reply
-from hermit.workers import brief
+from hermit.workers.briefs import brief
 
 # Leaves a card's file room for its log, whatever workers say.
 _ROOM_FOR_COMMENTS = 100_000
@@ -37,7 +38,7 @@ _MOST_ATTACHMENTS = 20  # by workers, on one card
 _MOST_LISTED = 100
 _MOST_NOTICES, _LONGEST_NOTICE = 3, 1000
 # The features that answer some tools. They build on this package, so they are imported on use.
-_KNOWLEDGE, _DRAFTING = "hermit.actions.knowledge_calls", "hermit.actions.drafting"
+_KNOWLEDGE, _DRAFTING = "hermit.knowledge.worker_tools", "hermit.proposals.drafting"
 
 
 def main() -> None:
@@ -84,7 +85,7 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
     raise Refusal("the supervisor answers that tool itself")
 
 
-def _caller(survey: Survey, session_id: str) -> tuple[Entry, str]:
+def _caller(survey: HomeState, session_id: str) -> tuple[Entry, str]:
     """The worker's card, and its profile."""
     session = survey.board.live.get(session_id)
     entry = survey.board.card_of(session) if session else None
@@ -95,7 +96,7 @@ def _caller(survey: Survey, session_id: str) -> tuple[Entry, str]:
     return entry, session.profile
 
 
-def _show(survey: Survey, session_id: str, call: tools.Show) -> str:
+def _show(survey: HomeState, session_id: str, call: tools.Show) -> str:
     entry = survey.entry(call.card) if call.card else _caller(survey, session_id)[0]
     heading = f"{entry.id} is in {entry.status}/, for {survey.board.assignee(entry.card)}."
     parts = [heading, head(brief.card_text(entry), tools.MAX_TEXT), brief.comments_text(entry)]
@@ -110,7 +111,7 @@ def _show(survey: Survey, session_id: str, call: tools.Show) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _list(survey: Survey, call: tools.Board) -> str:
+def _list(survey: HomeState, call: tools.Board) -> str:
     board, wanted = survey.board, (call.search or "").casefold()
     explainer = Explainer(board, survey.now, None)
     shown = [
@@ -129,7 +130,7 @@ def _list(survey: Survey, call: tools.Board) -> str:
     return brief.quoted("\n".join(rows)) or "There is no such card."
 
 
-def _notify(survey: Survey, session_id: str, call: tools.Notify) -> str:
+def _notify(survey: HomeState, session_id: str, call: tools.Notify) -> str:
     """Each of a card's few messages has a key of its own, which is how they are counted."""
     entry, profile = _caller(survey, session_id)
     if len(call.text) > _LONGEST_NOTICE:
@@ -182,7 +183,9 @@ def _link(draft: Draft, session_id: str, call: tools.Link) -> str:
     if parent.id not in entry.card.parents:
         if obstacle := _why_not_wait(draft.board, entry, parent, own):
             raise Refusal(f"{entry.id} cannot wait for {parent.id}: {obstacle}")
-        event = Event(at=draft.now, event=Kind.LINKED, by=profile, text=f"waits for {parent.id}")
+        event = Event(
+            at=draft.now, event=EventType.LINKED, by=profile, text=f"waits for {parent.id}"
+        )
         draft.log(entry, event, parents=(*entry.card.parents, parent.id))
     return f"{entry.id} waits for {parent.id}."
 
@@ -217,7 +220,7 @@ def _attach(
     entry = take_card(draft, call.card or own.id, at_once=False)
     entry, path = attachments.attach(draft, entry, attachment, profile, tell=entry.id != own.id)
     # Counted afterwards, since the same file again adds nothing.
-    made = sum(each.event is Kind.ATTACHED and each.by != OPERATOR for each in entry.card.log)
+    made = sum(each.event is EventType.ATTACHED and each.by != OPERATOR for each in entry.card.log)
     if made > _MOST_ATTACHMENTS:
         cause = f"workers have attached {_MOST_ATTACHMENTS} files to {entry.id}"
         raise Refusal(f"{cause}, which is the limit; name the file in your summary instead")
@@ -253,7 +256,7 @@ def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
 def _receipt(entry: Entry) -> str:
     """The card's id, and on a second line why it is held, if it is."""
     arrival = entry.tally.arrival
-    if arrival is None or arrival.event is not Kind.NEEDS_APPROVAL:
+    if arrival is None or arrival.event is not EventType.NEEDS_APPROVAL:
         return entry.id
     return f"{entry.id}\nIt waits in triage/ for the operator's approval: {arrival.text}."
 

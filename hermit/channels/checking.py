@@ -5,19 +5,19 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from hermit.channels import push
-from hermit.channels.duty import PROCESS
-from hermit.channels.line import LineError, Message, Unavailable
-from hermit.channels.pings import PING
-from hermit.channels.routes import ChatRoute, Route, routes_of
-from hermit.channels.settings import Settings, require_extra
+from hermit.channels.job import PROCESS
+from hermit.channels.notices import push
+from hermit.channels.notices.routes import ChatRoute, Route, routes_of
+from hermit.channels.ping_job import PING
+from hermit.channels.settings import ResolvedChannels, require_extra
+from hermit.channels.transport import OutgoingMessage, TransportError, Unavailable
 from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, Topic
-from hermit.reports.findings import Finding, fault, ok, warning
-from hermit.reports.overview import Overview
-from hermit.store import troubles
 from hermit.store.home import Home
-from hermit.store.transaction import clock
+from hermit.store.local import channel_errors
+from hermit.store.transaction.transaction import clock
+from hermit.views.findings import Finding, fault, ok, warning
+from hermit.views.overview import Overview
 
 _PATIENCE = 20.0
 _SETUP = "hermit channel.setup"
@@ -26,7 +26,7 @@ _FIRST_SETUP = f"`{_SETUP} telegram` or `{_SETUP} discord`"
 
 def findings(overview: Overview) -> Iterator[Finding]:
     home = overview.survey.home
-    settings = Settings.of(home, overview.board.config)
+    settings = ResolvedChannels.of(home, overview.board.config)
     routes = routes_of(home, settings)
     if not routes:
         yield ok(
@@ -35,11 +35,11 @@ def findings(overview: Overview) -> Iterator[Finding]:
     for route in routes:
         yield _finding(home, settings, route)
     for name, is_in_use in ((PROCESS, routes), (PING, settings.config.ping_url)):
-        if is_in_use and (trouble := troubles.of(home, name)):
+        if is_in_use and (trouble := channel_errors.of(home, name)):
             yield _failing(warning, name, trouble)
 
 
-def _finding(home: Home, settings: Settings, route: Route) -> Finding:
+def _finding(home: Home, settings: ResolvedChannels, route: Route) -> Finding:
     error = _attempt(route, lambda: _reach(settings, route))
     if error:
         told = settings.redactor.clean(str(error))
@@ -47,7 +47,7 @@ def _finding(home: Home, settings: Settings, route: Route) -> Finding:
     if isinstance(route, ChatRoute) and not settings.channels.bots[route.service].allowed_users:
         cause = f"{route.name} has no allowed_users, so nobody is heard"
         return fault("channels", cause, f"{_SETUP} {route.name}")
-    if trouble := troubles.of(home, route.name):
+    if trouble := channel_errors.of(home, route.name):
         return warning("channels", f"{route.name} last failed: {trouble}", "hermit channel.test")
     name = f", as {route.bot_name}" if isinstance(route, ChatRoute) else ""
     return ok("channels", f"{route.name} is set up{name}")
@@ -57,17 +57,17 @@ def _failing(level: Callable[[str, str, str], Finding], name: str, told: str) ->
     return level("channels", f"{name}: {told}", "mend that, then: hermit channel.test")
 
 
-async def _reach(settings: Settings, route: Route) -> None:
+async def _reach(settings: ResolvedChannels, route: Route) -> None:
     if isinstance(route, ChatRoute):
         await route.line()
     elif route.name == "push":
         require_extra(route.name)
         for number, url in enumerate(settings.push_urls, 1):
             if cause := push.check(settings.filled(url)):
-                raise LineError(f"address {number}: {cause}")
+                raise TransportError(f"address {number}: {cause}")
 
 
-def send_tests(home: Home, settings: Settings, only: str | None) -> dict[str, str | None]:
+def send_tests(home: Home, settings: ResolvedChannels, only: str | None) -> dict[str, str | None]:
     """For each channel, why its message failed, if it did."""
     routes = [each for each in routes_of(home, settings) if only in (None, each.name)]
     if not routes:
@@ -77,14 +77,14 @@ def send_tests(home: Home, settings: Settings, only: str | None) -> dict[str, st
     notice = Notice(at=clock(), topic=Topic.ALERT, text=text, key="test")
     results = {}
     for route in routes:
-        error = _attempt(route, partial(route.send, [notice], Message(text=text)))
+        error = _attempt(route, partial(route.send, [notice], OutgoingMessage(text=text)))
         results[route.name] = settings.redactor.clean(str(error)) if error else None
         if error is None:
-            troubles.clear(home, route.name)
+            channel_errors.clear(home, route.name)
     return results
 
 
-def _attempt(route: Route, work: Callable[[], Awaitable[None]]) -> LineError | None:
+def _attempt(route: Route, work: Callable[[], Awaitable[None]]) -> TransportError | None:
     async def run() -> None:
         try:
             await asyncio.wait_for(work(), _PATIENCE)
@@ -96,6 +96,6 @@ def _attempt(route: Route, work: Callable[[], Awaitable[None]]) -> LineError | N
         asyncio.run(run())
     except TimeoutError:
         return Unavailable(f"it did not answer within {_PATIENCE:.0f}s")
-    except LineError as error:
+    except TransportError as error:
         return error
     return None

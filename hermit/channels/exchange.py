@@ -8,19 +8,19 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.channels.courier import Courier
-from hermit.channels.duty import lock_of
-from hermit.channels.inbox import Inbox
-from hermit.channels.line import BadToken, Heard, LineError
-from hermit.channels.routes import Backoff, ChatRoute, routes_of
-from hermit.channels.settings import Place, Settings
+from hermit.channels.chat.inbox import Inbox
+from hermit.channels.job import lock_of
+from hermit.channels.notices.outbox_sender import OutboxSender
+from hermit.channels.notices.routes import Backoff, ChatRoute, routes_of
+from hermit.channels.settings import ChatDestination, ResolvedChannels
+from hermit.channels.transport import BadToken, IncomingMessage, TransportError
 from hermit.model.text import one_line
-from hermit.store import troubles
-from hermit.store.chats import chats_of
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import look
-from hermit.supervisor import locks
+from hermit.store.local import channel_errors
+from hermit.store.local.chats import chats_of
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
+from hermit.system import locks
 
 _STEADY = 30.0  # a line that listened for this long has recovered
 _TYPING_EVERY = 5.0
@@ -33,19 +33,19 @@ def main() -> None:
     if locks.acquire(lock_of(home), patience=10.0) is None:
         sys.exit("another process runs the channels")
     with Index(home) as index:
-        settings = Settings.of(home, look(index).board.config)
+        settings = ResolvedChannels.of(home, look(index).board.config)
     try:
-        asyncio.run(Exchange(home, settings).run(once=sys.argv[2:] == ["once"]))
+        asyncio.run(ChannelProcess(home, settings).run(once=sys.argv[2:] == ["once"]))
     except Exception as error:  # a traceback could show a token
         sys.exit(f"the channels failed: {settings.redactor.clean(one_line(repr(error)))}")
 
 
-class Exchange:
-    def __init__(self, home: Home, settings: Settings) -> None:
+class ChannelProcess:
+    def __init__(self, home: Home, settings: ResolvedChannels) -> None:
         self._home, self._settings = home, settings
         self._routes = routes_of(home, settings)
         self._chats = [route for route in self._routes if isinstance(route, ChatRoute)]
-        self._courier, self._inbox = Courier(home, settings, self._routes), Inbox(home)
+        self._courier, self._inbox = OutboxSender(home, settings, self._routes), Inbox(home)
         self._mail, self._talk = asyncio.Event(), asyncio.Event()
 
     async def run(self, *, once: bool) -> None:
@@ -80,7 +80,7 @@ class Exchange:
         allowed = self._settings.channels.bots[route.service].allowed_users
         backoff, strangers = Backoff(), set[int]()
 
-        async def hear(heard: Heard) -> None:
+        async def hear(heard: IncomingMessage) -> None:
             if str(heard.user) in allowed:
                 await asyncio.to_thread(self._inbox.take, route.service, heard)
                 route.backoff.succeed()
@@ -93,15 +93,15 @@ class Exchange:
             began = time.monotonic()
             try:
                 line = await route.line()
-                troubles.clear(self._home, route.name)
+                channel_errors.clear(self._home, route.name)
                 await line.listen(hear)
-            except LineError as error:
+            except TransportError as error:
                 if time.monotonic() - began > _STEADY:
                     backoff.succeed()
                 backoff.fail(error)
                 route.lost()
                 told = self._settings.redactor.clean(str(error))
-                troubles.note(self._home, route.name, told, alert=isinstance(error, BadToken))
+                channel_errors.note(self._home, route.name, told, alert=isinstance(error, BadToken))
             await asyncio.sleep(max(backoff.until - time.monotonic(), 0.1))
 
     async def _read_mail(self) -> None:
@@ -118,11 +118,13 @@ class Exchange:
             self._talk.clear()
             while places := self._being_answered():
                 for place in places:
-                    with suppress(LineError, KeyError):
+                    with suppress(TransportError, KeyError):
                         await (await routes[place.service].line()).typing(place.address)
                 await asyncio.sleep(_TYPING_EVERY)
 
-    def _being_answered(self) -> list[Place]:
+    def _being_answered(self) -> list[ChatDestination]:
         first = (said for chat in chats_of(self._home) for said in chat.waiting()[:1])
         answered = (said for said in first if said.text and not said.is_held)
-        return [Place.named(said.origin) for said in answered if not said.is_from_terminal]
+        return [
+            ChatDestination.named(said.origin) for said in answered if not said.is_from_terminal
+        ]

@@ -8,35 +8,42 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from hermit.actions import settings as config_keys
-from hermit.channels.duty import lock_of, wanted_lock_of
-from hermit.channels.inbox import Inbox
-from hermit.channels.line import Heard, Line, LineError, Message
-from hermit.channels.settings import Settings
-from hermit.model.channels import Bot, Service
+from hermit.channels.chat.inbox import Inbox
+from hermit.channels.job import lock_of, wanted_lock_of
+from hermit.channels.settings import ResolvedChannels
+from hermit.channels.transport import (
+    ChatTransport,
+    IncomingMessage,
+    OutgoingMessage,
+    TransportError,
+)
 from hermit.model.errors import Refusal
-from hermit.store.draft import Draft
+from hermit.model.settings.channels import Bot, ChatService
 from hermit.store.home import Home
-from hermit.store.lock_waiting import acquire_aloud
-from hermit.supervisor import locks
+from hermit.store.transaction.draft import Draft
+from hermit.system import locks
+from hermit.system.lock_waiting import acquire_aloud
 
 _PATIENCE = 600.0
 _MOST_WRONG = 20
 _PAIRED = "You are paired with Hermit. Send `help` to see what you can do here."
 
 
-def pair(home: Home, settings: Settings, service: Service, show: Callable[[str, str], None]) -> str:
+def pair(
+    home: Home, settings: ResolvedChannels, service: ChatService, show: Callable[[str, str], None]
+) -> str:
     """`show` gets the bot's name and the code. Returns the id of whoever sent that."""
     logging.disable()  # the libraries log addresses, and those hold tokens
     with _sole_listener(home):
         try:
             return asyncio.run(_await_code(home, settings, service, show))
-        except LineError as error:
+        except TransportError as error:
             raise Refusal(f"{service}: {error}") from None
         except TimeoutError:
             raise Refusal("the code did not come within 10 minutes; run this again") from None
 
 
-def allow(draft: Draft, service: Service, user: str, api_url: str | None) -> None:
+def allow(draft: Draft, service: ChatService, user: str, api_url: str | None) -> None:
     channels = draft.board.config.channels
     bot = (channels and channels.bots.get(service)) or Bot()
     users = ",".join(dict.fromkeys([*bot.allowed_users, user]))
@@ -60,14 +67,14 @@ def _sole_listener(home: Home) -> Iterator[None]:
 
 
 async def _await_code(
-    home: Home, settings: Settings, service: Service, show: Callable[[str, str], None]
+    home: Home, settings: ResolvedChannels, service: ChatService, show: Callable[[str, str], None]
 ) -> str:
     line, code = settings.line(home, service), f"{secrets.randbelow(10**8):08}"
     known = settings.channels.bots[service].allowed_users
     sender = asyncio.get_running_loop().create_future()
     wrong = 0
 
-    async def hear(heard: Heard) -> None:
+    async def hear(heard: IncomingMessage) -> None:
         nonlocal wrong
         if code in heard.text.split():
             # The service gives it again unless it is acknowledged, and it is no message.
@@ -95,7 +102,7 @@ async def _await_code(
         await line.close()
 
 
-async def _greet(line: Line, heard: Heard) -> str:
-    with suppress(LineError):
-        await line.send(heard.chat, Message(text=_PAIRED))
+async def _greet(line: ChatTransport, heard: IncomingMessage) -> str:
+    with suppress(TransportError):
+        await line.send(heard.chat, OutgoingMessage(text=_PAIRED))
     return str(heard.user)

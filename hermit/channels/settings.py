@@ -6,49 +6,49 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from hermit.channels import push
-from hermit.channels.line import Address, BadToken, Line
-from hermit.model.channels import Bot, Channels, Service
-from hermit.model.config import Config
-from hermit.model.redaction import Redactor
-from hermit.model.secret_values import named_secrets
+from hermit.channels.notices import push
+from hermit.channels.transport import BadToken, ChatAddress, ChatTransport
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.secrets.secret_values import named_secrets
+from hermit.model.settings.channels import Bot, ChannelSettings, ChatService
+from hermit.model.settings.config import Config
 from hermit.store import extras
 from hermit.store.home import Home
-from hermit.store.known_secrets import environment_variables
 from hermit.store.layout import SECRETS
+from hermit.store.secrets.known_secrets import environment_variables
 from hermit.workers.environment import read_secrets
 
 _DESKTOP = "desktop"
 _OFF = ("off", "none", "false", "no")
 
 
-class Place(NamedTuple):
+class ChatDestination(NamedTuple):
     """A chat on a service."""
 
-    service: Service
-    address: Address
+    service: ChatService
+    address: ChatAddress
 
     def __str__(self) -> str:
         return f"{self.service}-{'user' if self.address.is_user else 'chat'}-{self.address.id}"
 
     @classmethod
-    def named(cls, name: str) -> "Place":
+    def named(cls, name: str) -> "ChatDestination":
         service, kind, id = name.split("-", 2)
-        return cls(Service(service), Address(id, is_user=kind == "user"))
+        return cls(ChatService(service), ChatAddress(id, is_user=kind == "user"))
 
 
 @dataclass(frozen=True)
-class Settings:
+class ResolvedChannels:
     config: Config
     secrets: Mapping[str, str]
 
     @classmethod
-    def of(cls, home: Home, config: Config) -> "Settings":
+    def of(cls, home: Home, config: Config) -> "ResolvedChannels":
         return cls(config, read_secrets(home)[0])
 
     @property
-    def channels(self) -> Channels:
-        return self.config.channels or Channels()
+    def channels(self) -> ChannelSettings:
+        return self.config.channels or ChannelSettings()
 
     @property
     def push_urls(self) -> list[str]:
@@ -69,7 +69,7 @@ class Settings:
         named = named_secrets([*self.secrets.items(), *environment_variables()])
         return Redactor([*self.secrets.values(), *named])
 
-    def with_bot(self, service: Service, api_url: str | None) -> "Settings":
+    def with_bot(self, service: ChatService, api_url: str | None) -> "ResolvedChannels":
         bot = self.channels.bots.get(service) or Bot()
         bots: dict[str, Any] = {service: replace(bot, api_url=api_url or bot.api_url)}
         return replace(self, config=replace(self.config, channels=replace(self.channels, **bots)))
@@ -83,27 +83,27 @@ class Settings:
     def filled(self, text: str) -> str:
         return re.sub(r"\$\{(\w+)\}", lambda found: self.secret(found[1]), text)
 
-    def home_chat(self, service: Service) -> Place | None:
+    def home_chat(self, service: ChatService) -> ChatDestination | None:
         """Where its notices go."""
         bot = self.channels.bots[service]
         if bot.chat:
-            return Place(service, Address(bot.chat))
+            return ChatDestination(service, ChatAddress(bot.chat))
         first = bot.allowed_users[:1]
-        return Place(service, Address(first[0], is_user=True)) if first else None
+        return ChatDestination(service, ChatAddress(first[0], is_user=True)) if first else None
 
-    def line(self, home: Home, service: Service) -> Line:
+    def line(self, home: Home, service: ChatService) -> ChatTransport:
         require_extra(service)
         bot = self.channels.bots.get(service) or Bot()
         token, url = self.secret(service.token_name), bot.api_url and self.filled(bot.api_url)
         memory = home.private / "channels" / f"{service}.json"
         memory.parent.mkdir(exist_ok=True)
-        if service is Service.TELEGRAM:
-            from hermit.channels.telegram import TelegramLine
+        if service is ChatService.TELEGRAM:
+            from hermit.channels.telegram.transport import TelegramTransport
 
-            return TelegramLine(token, url, memory)
-        from hermit.channels.discord import DiscordLine
+            return TelegramTransport(token, url, memory)
+        from hermit.channels.discord.transport import DiscordTransport
 
-        return DiscordLine(token, url, memory, bot.allowed_users)
+        return DiscordTransport(token, url, memory, bot.allowed_users)
 
 
 def require_extra(extra: str) -> None:

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hermit.importers.haul import Mark
+from hermit.importers.batch import Mark
+from hermit.model.cards.events import Status
 from hermit.model.errors import Refusal
-from hermit.model.events import Status
-from hermit.store.draft import Draft
-from hermit.store.files import Content
 from hermit.store.layout import ARTIFACTS
+from hermit.store.scan.files import Content
+from hermit.store.transaction.draft import Draft
 
 # No card's id has a leading dot, so this is no card's folder.
 LEDGER = f"{ARTIFACTS}/.imported.json"

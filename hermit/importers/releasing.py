@@ -3,23 +3,23 @@
 from dataclasses import dataclass, field, replace
 
 from hermit.actions.named_files import set_enabled
-from hermit.importers.haul import mark
+from hermit.importers.batch import mark
 from hermit.importers.holding import is_held, standing_there, why_approval
 from hermit.importers.ledger import LEDGER, Ledger
-from hermit.importers.record_files import move_card
-from hermit.model.card import Card, Entry
+from hermit.importers.writing.record_files import move_card
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import HUMAN, IMPORT, OPERATOR, QUEUED, EventType, Status
+from hermit.model.cards.transitions import operator_move
 from hermit.model.errors import Refusal
-from hermit.model.events import HUMAN, IMPORT, OPERATOR, QUEUED, Kind, Status
-from hermit.model.plan import folder_for
-from hermit.model.routine import Routine
-from hermit.model.transitions import operator_move
-from hermit.store.draft import Draft
+from hermit.model.rules.plan import folder_for
+from hermit.model.schedules.routine import Routine
+from hermit.store.transaction.draft import Draft
 
 Powers = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class ReleaseRequest:
     """Those that ask for the same."""
 
     powers: dict[str, str]
@@ -31,7 +31,7 @@ class Request:
 class Released:
     cards: dict[str, Status] = field(default_factory=dict)
     routines: list[str] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
+    requests: list[ReleaseRequest] = field(default_factory=list)
     code: str | None = None  # approves exactly those
     in_hand: list[str] = field(default_factory=list)  # being edited, or unreadable
     missing_profiles: list[str] = field(default_factory=list)
@@ -55,7 +55,7 @@ def release(draft: Draft, code: str | None) -> Released:
     ledger, board, done = Ledger.read(draft), draft.board, Released()
     cards, routines = _ready(draft, ledger, done)
     _name_skipped(draft, ledger, done)
-    asking: dict[Powers, Request] = {}
+    asking: dict[Powers, ReleaseRequest] = {}
     for entry in cards:
         if why_approval(board, entry.card):
             _request(asking, entry.card).cards.append(entry.id)
@@ -111,9 +111,9 @@ def _name_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:
             done.drafts.append(id)
 
 
-def _request(asking: dict[Powers, Request], card: Card) -> Request:
+def _request(asking: dict[Powers, ReleaseRequest], card: Card) -> ReleaseRequest:
     powers = card.powers
-    return asking.setdefault(tuple(powers.items()), Request(powers=powers))
+    return asking.setdefault(tuple(powers.items()), ReleaseRequest(powers=powers))
 
 
 def _let_go(draft: Draft, entry: Entry, to: Status) -> Entry:
@@ -121,5 +121,5 @@ def _let_go(draft: Draft, entry: Entry, to: Status) -> Entry:
     to = folder_for(draft.board, entry, draft.now) if to in QUEUED else to
     event = operator_move(entry, to, draft.now, text)
     if entry.tally.awaits_approval:
-        event = replace(event, event=Kind.APPROVED, digest=entry.card.powers_digest)
+        event = replace(event, event=EventType.APPROVED, digest=entry.card.powers_digest)
     return move_card(draft, entry, event)

@@ -1,11 +1,11 @@
 """Cards that wait to be released, but that their source no longer has."""
 
-from hermit.importers.filing import Filing
-from hermit.importers.haul import Haul
+from hermit.importers.batch import ImportBatch
 from hermit.importers.holding import is_held
+from hermit.importers.writing.context import ImportContext
 
 
-def keep_back_vanished(filing: Filing, haul: Haul, met: dict[str, str]) -> None:
+def keep_back_vanished(filing: ImportContext, haul: ImportBatch, met: dict[str, str]) -> None:
     """`met` has the source's id for each first id. A card that is met again waits again."""
     ledger, board = filing.ledger, filing.draft.board
     for first_id, old_id in met.items():

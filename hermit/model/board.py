@@ -4,20 +4,20 @@ import posixpath
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from hermit.model.card import SCRATCH, WORKTREE, Card, Entry
-from hermit.model.config import Config
+from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
+from hermit.model.cards.events import WATCHER, Stage
+from hermit.model.cards.workspace_settings import WorkspaceSettings, in_force
 from hermit.model.errors import Problem
-from hermit.model.events import WATCHER, Stage
-from hermit.model.pause import Pause
-from hermit.model.profile import SHELL_PROFILE, Profile, WorkerKind
-from hermit.model.records import record
-from hermit.model.session import Session
-from hermit.model.usage import Window
-from hermit.model.workshop import Workshop, in_force
+from hermit.model.fields.records import record
+from hermit.model.money.usage import UsageWindow
+from hermit.model.rules.pause import Pause
+from hermit.model.sessions.session import Session
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import SHELL_PROFILE, Profile, WorkerKind
 
 
 @record
-class Edit:
+class PendingEdit:
     """A change by hand that Hermit has not taken yet."""
 
     path: str
@@ -36,7 +36,7 @@ class Board:
     unsupervised: set[str] = field(default_factory=set)  # live sessions whose supervisor is gone
     pauses: dict[str, Pause] = field(default_factory=dict)  # by authority
     profile_pauses: dict[str, Pause] = field(default_factory=dict)
-    windows: dict[str, tuple[Window, ...]] = field(default_factory=dict)  # by kind of agent
+    windows: dict[str, tuple[UsageWindow, ...]] = field(default_factory=dict)  # by kind of agent
     real_paths: dict[str, str] = field(default_factory=dict)  # of workspaces, links followed
     taken_over: list[str] = field(default_factory=list)  # directories of `session.attach`
     other_dispatcher: str | None = None  # its machine, if another clone dispatches
@@ -51,9 +51,9 @@ class Board:
     broken_profiles: dict[str, Problem] = field(default_factory=dict)
     other_problems: list[Problem] = field(default_factory=list)
 
-    card_edits: dict[str, Edit] = field(default_factory=dict)
-    profile_edits: dict[str, Edit] = field(default_factory=dict)
-    config_edit: Edit | None = None
+    card_edits: dict[str, PendingEdit] = field(default_factory=dict)
+    profile_edits: dict[str, PendingEdit] = field(default_factory=dict)
+    config_edit: PendingEdit | None = None
 
     def runs_elsewhere(self, card_id: str) -> bool:
         entry = self.cards.get(card_id)
@@ -81,7 +81,7 @@ class Board:
             return WATCHER
         return (stage is Stage.REVIEW and self.reviewer(entry.card)) or self.assignee(entry.card)
 
-    def workshop(self, card: Card) -> Workshop:
+    def workshop(self, card: Card) -> WorkspaceSettings:
         return in_force(card, self.profiles.get(self.assignee(card)), self.config)
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hermit.model.records import record
+from hermit.model.fields.records import record
 
 
 class Refusal(Exception):

@@ -4,8 +4,8 @@ from datetime import datetime
 from enum import StrEnum, auto
 from hashlib import sha256
 
-from hermit.model.forms import Choice, Flag, ListOf, Nested, Text, Time, Word, key
-from hermit.model.records import record
+from hermit.model.fields.field_types import Choice, Flag, ListOf, Nested, Text, Time, Word, key
+from hermit.model.fields.records import record
 
 
 class Topic(StrEnum):
@@ -47,7 +47,7 @@ _STANDING = {
 
 
 @record
-class Offer:
+class NoticeAction:
     """A button."""
 
     label: str = key(Text(), "What it says.")
@@ -61,7 +61,7 @@ class Notice:
     text: str = key(Text(), "What happened. It may hold outside text, and no secret.")
     fix: str | None = key(Text(), "The command that helps.", None)
     card: str | None = key(Word(), "The card in question.", None)
-    offers: tuple[Offer, ...] = key(ListOf(Nested(Offer)), "Its buttons.", ())
+    offers: tuple[NoticeAction, ...] = key(ListOf(Nested(NoticeAction)), "Its buttons.", ())
     on_reply: str | None = key(Text(), "The chat command that a reply to it completes.", None)
     subject: str | None = key(Text(), "The card, file or `budget` that those act on.", None)
     stamp: str | None = key(Word(), "That subject's state. They act on no other.", None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from hermit.actions.pack_calls import run_task
-from hermit.model.pack import Pack
+from hermit.model.settings.pack import Pack
 from hermit.model.text import last_line, one_line
 from hermit.store.extras import how_to_install
 from hermit.store.home import Home

@@ -3,34 +3,35 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hermit.actions import named_files, shipping
-from hermit.actions.proposal_applying import write_target
-from hermit.actions.proposal_edits import FileEdit, diff_lines, present_text
-from hermit.actions.shipping import Fate, Shipment
+from hermit.actions import named_files
+from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Problem, Refusal
-from hermit.model.events import OPERATOR
 from hermit.model.ids import resolve
-from hermit.model.pack import Origin
-from hermit.packs.sources import Bundle
-from hermit.store.draft import Draft
+from hermit.model.settings.pack import Origin
+from hermit.packs.sources import PackFiles
+from hermit.proposals.applying import write_target
+from hermit.proposals.edits import FileEdit, diff_lines, present_text
+from hermit.shipped_files import updates
+from hermit.shipped_files.updates import FileUpdate, UpdateAction
 from hermit.store.installed_packs import manifest_path, pack_names
-from hermit.store.layout import PACKS, Role, place_of
-from hermit.store.rendering import render
-from hermit.store.survey import Survey
+from hermit.store.layout import PACKS, FileRole, place_of
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.rendering import render
 
-_NAMED = (Role.PROFILE, Role.ROUTINE, Role.WATCH)
+_NAMED = (FileRole.PROFILE, FileRole.ROUTINE, FileRole.WATCH)
 
 
 @dataclass(frozen=True)
-class Plan:
+class InstallPlan:
     name: str
-    shipments: list[Shipment]
+    shipments: list[FileUpdate]
     files: Mapping[str, bytes]  # that the pack owns afterwards
     origin: Origin | None  # None once it is removed
     manifest: bytes | None = None  # as it is afterwards, with the user's changes
 
 
-def origin_of(survey: Survey, typed: str) -> tuple[str, Origin]:
+def origin_of(survey: HomeState, typed: str) -> tuple[str, Origin]:
     name = resolve(typed.lower(), pack_names(survey.home.root), "installed pack", "pack.list")
     file = survey.index.scanner.look(_origin_path(name))
     origin = survey.index.read(Origin, file, None) if file else None
@@ -39,10 +40,10 @@ def origin_of(survey: Survey, typed: str) -> tuple[str, Origin]:
     return name, origin or Origin(source=name)
 
 
-def plan_install(draft: Draft, bundle: Bundle) -> Plan:
+def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
     """For an update too. A file that the home had under one of the pack's names stays its own."""
     name = bundle.manifest.name
-    before = shipping.shipped_before(draft, _owner(name))
+    before = updates.shipped_before(draft, _owner(name))
     if _origin_path(name) in bundle.files:
         raise Refusal("origin.yaml is Hermit's own; remove it from the pack")
     not_ours = [path for path in bundle.files if path not in before and _is_taken(draft, path)]
@@ -50,23 +51,25 @@ def plan_install(draft: Draft, bundle: Bundle) -> Plan:
     files = {path: data for path, data in bundle.files.items() if path not in not_ours}
     shipments = [
         _left_over(each, files[each.path]) if each.path not in before else each
-        for each in shipping.plan_shipping(draft, before, files)
+        for each in updates.plan_shipping(draft, before, files)
     ]
     is_installed = name in pack_names(draft.home.root)
     told = origin_of(draft.survey, name)[1].not_ours if is_installed else ()
-    shipments += [Shipment(path, Fate.KEPT, None) for path in not_ours if path not in told]
+    shipments += [
+        FileUpdate(path, UpdateAction.KEPT, None) for path in not_ours if path not in told
+    ]
     origin = Origin(source=bundle.source, not_ours=tuple(not_ours))
     shipped = {each.path: each.data for each in shipments}
     manifest = shipped.get(manifest_path(name), present_text(draft, manifest_path(name)))
-    return Plan(name, shipments, files, origin, manifest)
+    return InstallPlan(name, shipments, files, origin, manifest)
 
 
-def _left_over(shipment: Shipment, new: bytes) -> Shipment:
+def _left_over(shipment: FileUpdate, new: bytes) -> FileUpdate:
     """A changed file outlasts the pack's removal, and may be far older than what comes now."""
-    if shipment.fate is not Fate.KEPT:
+    if shipment.fate is not UpdateAction.KEPT:
         return shipment
     missed = "".join(diff_lines(FileEdit(shipment.path, shipment.data, new)))
-    return shipment._replace(fate=Fate.CONFLICT, missed=missed)
+    return shipment._replace(fate=UpdateAction.CONFLICT, missed=missed)
 
 
 def _is_taken(draft: Draft, path: str) -> bool:
@@ -78,29 +81,29 @@ def _is_taken(draft: Draft, path: str) -> bool:
     return (draft.home.root / path).exists()
 
 
-def plan_removal(draft: Draft, name: str) -> Plan:
+def plan_removal(draft: Draft, name: str) -> InstallPlan:
     """Its manifest goes even if it was changed, or the pack would stay. History has it."""
-    before = shipping.shipped_before(draft, _owner(name))
+    before = updates.shipped_before(draft, _owner(name))
     manifest = manifest_path(name)
-    others = [each for each in shipping.plan_shipping(draft, before, {}) if each.path != manifest]
-    return Plan(name, [Shipment(manifest, Fate.REMOVED, None), *others], {}, None)
+    others = [each for each in updates.plan_shipping(draft, before, {}) if each.path != manifest]
+    return InstallPlan(name, [FileUpdate(manifest, UpdateAction.REMOVED, None), *others], {}, None)
 
 
-def carry_out(draft: Draft, plan: Plan, text: str) -> None:
+def carry_out(draft: Draft, plan: InstallPlan, text: str) -> None:
     origin = render(plan.origin) if plan.origin else None
-    has_files = shipping.shipped_before(draft, _owner(plan.name)) == plan.files
+    has_files = updates.shipped_before(draft, _owner(plan.name)) == plan.files
     if has_files and not plan.shipments and present_text(draft, _origin_path(plan.name)) == origin:
         return
-    shipping.ship(draft, _owner(plan.name), plan.shipments, plan.files)
+    updates.ship(draft, _owner(plan.name), plan.shipments, plan.files)
     write_target(draft, _origin_path(plan.name), origin)
     draft.note("installed" if plan.origin else "removed", f"{PACKS}/{plan.name}", OPERATOR, text)
     if plan.origin is None:
         _disable_what_stays(draft, plan)
 
 
-def _disable_what_stays(draft: Draft, plan: Plan) -> None:
+def _disable_what_stays(draft: Draft, plan: InstallPlan) -> None:
     """A routine that the user changed is theirs, but the commands that it runs are gone."""
-    kept = {each.path for each in plan.shipments if each.fate is Fate.KEPT}
+    kept = {each.path for each in plan.shipments if each.fate is UpdateAction.KEPT}
     for routine in draft.survey.routines.values():
         if routine.file.path in kept and routine.record:
             named_files.set_enabled(draft, routine, False)

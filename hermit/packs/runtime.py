@@ -10,29 +10,30 @@ from json import dumps
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hermit.actions import cards, holds, pages
+from hermit.actions.cards import cards, holds
 from hermit.actions.commands import change
-from hermit.model.card import SCRATCH, Card, Entry
+from hermit.knowledge import pages
+from hermit.model.cards.card import SCRATCH, Card, Entry
+from hermit.model.cards.events import FINISHED, OPERATOR, WATCHER, EventType, Status
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.events import FINISHED, OPERATOR, WATCHER, Kind, Status
 from hermit.model.notice import Notice, Topic
-from hermit.model.profile import SHELL_PROFILE
-from hermit.model.redaction import Redactor
-from hermit.model.screening import screen
-from hermit.model.secret_values import named_secrets
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.secrets.screening import screen
+from hermit.model.secrets.secret_values import named_secrets
+from hermit.model.settings.profile import SHELL_PROFILE
 from hermit.model.text import head, one_line, printable, quoted
-from hermit.store import outbox
-from hermit.store.draft import Draft
 from hermit.store.home import Home
-from hermit.store.index import Index
 from hermit.store.layout import PACKS, SECRETS
-from hermit.store.lock_waiting import acquire_aloud
-from hermit.store.reading import read_record
-from hermit.store.secrets_file import save_secret
-from hermit.store.survey import Survey
-from hermit.store.transaction import clock, look
-from hermit.store.yaml_tree import load
-from hermit.supervisor.programs import python_command
+from hermit.store.local import outbox
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.secrets.secrets_file import save_secret
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import clock, look
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.tree import load
+from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.programs import python_command
 from hermit.workers.environment import read_secrets
 
 R = TypeVar("R")
@@ -159,7 +160,9 @@ class Pack:
 
     def _is_the_approved_call(self, entry: Entry) -> bool:
         card = entry.card
-        yeses = (each for each in card.log if each.event is Kind.APPROVED and each.by == OPERATOR)
+        yeses = (
+            each for each in card.log if each.event is EventType.APPROVED and each.by == OPERATOR
+        )
         is_approved = any(each.digest == card.powers_digest for each in yeses)
         return is_approved and card.run == self._command_line
 
@@ -185,7 +188,7 @@ class Pack:
         entry = cards.create(draft, replace(card, failure_limit=1), Status.TRIAGE, WATCHER, source)
         return holds.hold(draft, entry, f"{caller.id if caller else self.name} asks to run this")
 
-    def _caller(self, survey: Survey) -> Entry | None:
+    def _caller(self, survey: HomeState) -> Entry | None:
         if self._session_id is None:
             return None
         session = survey.board.live.get(self._session_id)
@@ -195,6 +198,6 @@ class Pack:
         return entry
 
     @contextmanager
-    def _surveyed(self) -> Iterator[Survey]:
+    def _surveyed(self) -> Iterator[HomeState]:
         with Index(self._home) as index:
             yield look(index)

@@ -12,14 +12,14 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 import hermit
-from hermit.actions.shipping import read_shipped
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
-from hermit.model.pack import MANIFEST, Pack
+from hermit.model.settings.pack import MANIFEST, Pack
 from hermit.model.text import one_line
-from hermit.project.git_calls import clean_environment
-from hermit.store.layout import PACKS, Role, place_of
-from hermit.store.reading import read_record
-from hermit.store.yaml_tree import load
+from hermit.shipped_files.updates import read_shipped
+from hermit.store.layout import PACKS, FileRole, place_of
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.tree import load
+from hermit.system.git_calls import clean_environment
 
 BUILT_IN = Path(hermit.__file__).parent / "builtin_packs"
 _SHARED_FOLDERS = ("profiles", "routines", "watches", "skills")  # they go among the home's own
@@ -29,7 +29,7 @@ _TO_CLONE = 120
 
 
 @dataclass(frozen=True)
-class Bundle:
+class PackFiles:
     source: str  # as an update will look for it
     manifest: Pack
     files: dict[str, bytes]  # by their paths in the home
@@ -39,7 +39,7 @@ def built_in_names() -> list[str]:
     return sorted(file.parent.name for file in BUILT_IN.glob(f"*/{MANIFEST}"))
 
 
-def fetch(typed: str) -> Bundle:
+def fetch(typed: str) -> PackFiles:
     """Nothing of the pack is run."""
     if typed.lower() in built_in_names():
         return _read(typed.lower(), BUILT_IN / typed.lower())
@@ -73,7 +73,7 @@ def _clone(url: str, folder: str) -> None:
         raise Refusal(f"{url} could not be cloned ({said}); check the address")
 
 
-def _read(source: str, folder: Path) -> Bundle:
+def _read(source: str, folder: Path) -> PackFiles:
     if not (folder / MANIFEST).is_file():
         raise Refusal(f"{source} has no {MANIFEST}; `hermit pack.new` starts a pack")
     own = dict(_files_in(folder))
@@ -86,15 +86,15 @@ def _read(source: str, folder: Path) -> Bundle:
     for name, data in own.items():
         is_shared = name.partition("/")[0] in _SHARED_FOLDERS
         path = f"state/{name}" if is_shared else f"{PACKS}/{manifest.name}/{name}"
-        if place_of(path).role is Role.STRAY:
+        if place_of(path).role is FileRole.STRAY:
             raise Refusal(f"{source}: {name}: {place_of(path).name}")
         try:
             read_shipped(path, data)
         except Unreadable as error:
             raise Refusal(f"{source}: {name}:{error.line}: {error}") from None
-        if place_of(path).role is not Role.IGNORED:
+        if place_of(path).role is not FileRole.IGNORED:
             files[path] = data
-    return Bundle(source, manifest, files)
+    return PackFiles(source, manifest, files)
 
 
 def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import hermit
 from hermit.model.errors import Refusal
-from hermit.model.pack import MANIFEST, NAME
+from hermit.model.settings.pack import MANIFEST, NAME
 
 _FILES = {
     MANIFEST: """\

@@ -3,20 +3,20 @@
 from datetime import datetime
 from itertools import islice
 
-from hermit.model.forms import Json, to_json
-from hermit.model.heartbeat import Pulse
-from hermit.model.routine import Routine
-from hermit.model.slots import Result, Slot
-from hermit.model.spelling import local_time, roughly, spell_duration
-from hermit.reports.standing_orders import assignee_lines, standstill_lines
-from hermit.reports.terminal import Terminal, cells
+from hermit.heartbeat.job import next_beat, stored_pulse
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.fields.time_format import local_time, roughly, spell_duration
+from hermit.model.schedules.routine import Routine
+from hermit.model.settings.heartbeat import HeartbeatState
 from hermit.routines import cursors
-from hermit.routines.heartbeat import next_beat, stored_pulse
-from hermit.store.survey import Saved, Survey
+from hermit.routines.slots import Slot, SlotResult
+from hermit.store.scan.home_state import HomeState, SavedRecord
+from hermit.system.terminal import Terminal, cells
+from hermit.views.standing_orders import assignee_lines, standstill_lines
 
 
 def next_times(
-    survey: Survey, saved: Saved[Routine], after: datetime, count: int
+    survey: HomeState, saved: SavedRecord[Routine], after: datetime, count: int
 ) -> list[datetime]:
     assert saved.record
     zone, anchor = survey.board.config.zone, cursors.current(survey, saved, saved.record).anchor
@@ -25,7 +25,7 @@ def next_times(
     ]
 
 
-def routine_json(survey: Survey, saved: Saved[Routine]) -> Json:
+def routine_json(survey: HomeState, saved: SavedRecord[Routine]) -> Json:
     routine = saved.record
     cursor = cursors.current(survey, saved, routine) if routine else None
     runs = routine is not None and routine.enabled
@@ -44,7 +44,7 @@ def routine_json(survey: Survey, saved: Saved[Routine]) -> Json:
     }
 
 
-def routine_lines(survey: Survey, terminal: Terminal) -> list[str]:
+def routine_lines(survey: HomeState, terminal: Terminal) -> list[str]:
     saved = survey.routines.values()
     widest = max(map(cells, survey.routines), default=0)
     lines = [line for each in saved for line in lines_of(survey, each, terminal, widest)]
@@ -52,11 +52,11 @@ def routine_lines(survey: Survey, terminal: Terminal) -> list[str]:
     return [*lines, "", *_heartbeat_lines(survey, terminal), *standstill_lines(survey, terminal)]
 
 
-def _heartbeat_lines(survey: Survey, terminal: Terminal) -> list[str]:
+def _heartbeat_lines(survey: HomeState, terminal: Terminal) -> list[str]:
     config, now = survey.board.config, survey.now
     if not config.heartbeat.enabled:
         return ["The heartbeat is disabled."]
-    pulse = stored_pulse(survey.home) or Pulse(at=now)
+    pulse = stored_pulse(survey.home) or HeartbeatState(at=now)
     upcoming = local_time(next_beat(config, pulse, now), config.zone)
     lines = [f"The heartbeat is every {spell_duration(config.heartbeat.every)}, next {upcoming}."]
     for alert in (*pulse.by_code.values(), *pulse.by_model.values()):
@@ -65,7 +65,7 @@ def _heartbeat_lines(survey: Survey, terminal: Terminal) -> list[str]:
 
 
 def lines_of(
-    survey: Survey, saved: Saved[Routine], terminal: Terminal, widest: int = 0
+    survey: HomeState, saved: SavedRecord[Routine], terminal: Terminal, widest: int = 0
 ) -> list[str]:
     routine, name = saved.record, terminal.paint(saved.name, "bold")
     if routine is None:
@@ -83,10 +83,10 @@ def lines_of(
     return lines
 
 
-def _slot_text(survey: Survey, slot: Slot) -> str:
+def _slot_text(survey: HomeState, slot: Slot) -> str:
     text = f"{local_time(slot.at, survey.board.config.zone)} {slot.result}"
     text += f" {slot.count:,} times" if slot.count > 1 else ""
-    if slot.result is Result.FIRED:
+    if slot.result is SlotResult.FIRED:
         entry = survey.board.cards.get(slot.card or "")
         text += f" {slot.card}" + (f", now in {entry.status}/" if entry else "")
     return f"{text}: {slot.text}" if slot.text else text

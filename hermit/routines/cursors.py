@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
-from hermit.model.card import Entry
+from hermit.model.cards.card import Entry
+from hermit.model.fields.time_format import spell_time, to_millisecond
 from hermit.model.notice import Notice, Topic
-from hermit.model.routine import Routine
-from hermit.model.slots import MISSES_BEFORE_ALERT, Cursor, Slot, cursor_for
-from hermit.model.spelling import spell_time, to_millisecond
-from hermit.store import outbox, private_records
+from hermit.model.schedules.routine import Routine
+from hermit.routines.slots import MISSES_BEFORE_ALERT, Cursor, Slot, cursor_for
 from hermit.store.home import Home
-from hermit.store.survey import Saved, Survey
+from hermit.store.local import outbox, private_records
+from hermit.store.scan.home_state import HomeState, SavedRecord
 
 _TOOK_OVER = "took-over"
 
@@ -20,7 +20,7 @@ def source_of(name: str) -> str:
     return f"routine:{name}"
 
 
-def cards_of(survey: Survey, name: str) -> list[Entry]:
+def cards_of(survey: HomeState, name: str) -> list[Entry]:
     source = source_of(name)
     return [each for each in survey.board.cards.values() if source in each.sources]
 
@@ -29,7 +29,7 @@ def stored(home: Home, name: str) -> Cursor | None:
     return private_records.load(Cursor, _file(home, name))
 
 
-def current(survey: Survey, saved: Saved[Routine], routine: Routine) -> Cursor:
+def current(survey: HomeState, saved: SavedRecord[Routine], routine: Routine) -> Cursor:
     known = stored(survey.home, saved.name)
     since = to_millisecond(datetime.fromtimestamp(saved.file.placed_at, UTC))
     if known is None:
@@ -49,7 +49,7 @@ def start_over_at_takeover(home: Home) -> None:
     (home.private / _TOOK_OVER).touch()
 
 
-def _taken_over_at(survey: Survey) -> list[datetime]:
+def _taken_over_at(survey: HomeState) -> list[datetime]:
     """Return when this clone became the dispatcher, if that was by a takeover."""
     if survey.board.other_dispatcher or not (survey.home.private / _TOOK_OVER).exists():
         return []
@@ -63,7 +63,7 @@ def save(home: Home, name: str, cursor: Cursor) -> None:
     private_records.save(cursor, _file(home, name))
 
 
-def record(survey: Survey, name: str, cursor: Cursor, slot: Slot) -> None:
+def record(survey: HomeState, name: str, cursor: Cursor, slot: Slot) -> None:
     """A run of misses is told once."""
     after = cursor.after(slot)
     if cursor.misses < MISSES_BEFORE_ALERT <= after.misses:

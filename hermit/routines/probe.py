@@ -9,21 +9,21 @@ from threading import Thread
 from typing import NamedTuple
 
 from hermit.model.board import Board
-from hermit.model.card import Card
+from hermit.model.cards.card import Card
 from hermit.model.errors import Refusal
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.redaction import Redactor
-from hermit.model.spelling import roughly
+from hermit.model.fields.time_format import roughly
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import head, last_line, one_line, printable
-from hermit.routines.leash import leashed
-from hermit.store.survey import Survey
+from hermit.store.scan.home_state import HomeState
+from hermit.supervisor.child_process import leashed
 from hermit.workers import environment
 
 LONGEST_OUTPUT = 16_000
 _PAST_THE_CUT = 48_000  # so that a secret at the cut is still whole when it is looked for
 
 
-class Setting(NamedTuple):
+class ProbeEnvironment(NamedTuple):
     """Where such a command runs: like its cards' worker, but in no workspace of Hermit's."""
 
     directory: str
@@ -38,7 +38,7 @@ class Setting(NamedTuple):
         return one_line(last_line(self.clean(errors)), 300)
 
 
-def setting_for(survey: Survey, card: Card) -> Setting:
+def setting_for(survey: HomeState, card: Card) -> ProbeEnvironment:
     """Raises `Refusal` while the secrets cannot be read."""
     home, board = survey.home, survey.board
     secrets, problems = environment.read_secrets(home)
@@ -49,7 +49,7 @@ def setting_for(survey: Survey, card: Card) -> Setting:
     env = environment.worker_environment(home, profile, secrets) | {"HERMIT_HOME": board.root}
     given = survey.secrets.without_exempt(environment.values_to_hide(profile, secrets))
     redactor = Redactor([*given, *survey.secrets.values])
-    return Setting(directory_for(board, card), env, redactor)
+    return ProbeEnvironment(directory_for(board, card), env, redactor)
 
 
 def directory_for(board: Board, card: Card) -> str:
@@ -57,7 +57,7 @@ def directory_for(board: Board, card: Card) -> str:
     return place if os.path.isabs(place) else board.project or board.root
 
 
-class Finding(NamedTuple):
+class ProbeResult(NamedTuple):
     status: int | None  # None if it did not come to an end of its own
     output: str  # its standard output, without secrets
     trouble: str  # how it ended, for when that counts as a failure
@@ -70,20 +70,20 @@ class Probe:
     def __init__(
         self,
         command: str,
-        setting: Setting,
+        setting: ProbeEnvironment,
         limit: float,
         wake: Callable[[], None],
         ended_at: int | None = None,
     ) -> None:
         """Long output is cut. With `ended_at`, the command is ended at that many bytes instead."""
-        self.finding: Finding | None = None
+        self.finding: ProbeResult | None = None
         self._setting, self._limit, self._wake = setting, limit, wake
         self._longest, self._ends_if_long = ended_at or LONGEST_OUTPUT, ended_at is not None
         self._stopped = False
         self._thread = Thread(target=self._run, args=(command,))
         self._thread.start()
 
-    def wait(self) -> Finding:
+    def wait(self) -> ProbeResult:
         try:
             self._thread.join()
         finally:
@@ -100,17 +100,17 @@ class Probe:
             with leashed(command, self._setting.directory, self._setting.env) as process:
                 self.finding = self._follow(process)
         except (OSError, ValueError) as error:
-            self.finding = Finding(None, "", f"could not be started: {error}")
+            self.finding = ProbeResult(None, "", f"could not be started: {error}")
         self._wake()
 
-    def _follow(self, process: subprocess.Popen[bytes]) -> Finding:
+    def _follow(self, process: subprocess.Popen[bytes]) -> ProbeResult:
         assert process.stdout and process.stderr
         out, err = process.stdout.fileno(), process.stderr.fileno()
         printed, still_open = {out: b"", err: b""}, [out, err]
         deadline, status = time.monotonic() + self._limit, None
         while time.monotonic() < deadline and not self._stopped:
             if self._ends_if_long and len(printed[out]) > self._longest:
-                return Finding(None, "", f"printed more than {self._longest:,} bytes")
+                return ProbeResult(None, "", f"printed more than {self._longest:,} bytes")
             status = process.poll()
             # After its end, only what is there is read: a child of it may hold the pipes.
             wait = 0 if status is not None else 0.05 if still_open else 0.005
@@ -125,4 +125,4 @@ class Probe:
         how = f"ran past {roughly(self._limit)}" if status is None else f"exited {status}"
         said = self._setting.last_words(printed[err])
         output = head(self._setting.clean(printed[out]).strip(), self._longest)
-        return Finding(status, output, f"{how}: {said}" if said else how, bool(said))
+        return ProbeResult(status, output, f"{how}: {said}" if said else how, bool(said))

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hermit.model.errors import Refusal
-from hermit.store import known_homes
-from hermit.store.git import Git
+from hermit.store.git.git import Git
 from hermit.store.home_version import require_known
-from hermit.store.identity import NESTED as NESTED
-from hermit.store.identity import Identity, identity_of, private_folder
-from hermit.store.lost_folders import is_home, refuse_if_state_is_lost
+from hermit.store.local import known_homes
+from hermit.store.local.identity import NESTED as NESTED
+from hermit.store.local.identity import Identity, identity_of, private_folder
+from hermit.store.scan.lost_folders import is_home, refuse_if_state_is_lost
 
 if TYPE_CHECKING:
-    from hermit.supervisor.runs import Runs
+    from hermit.supervisor.run_folder import Runs
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Home:
 
     @cached_property
     def runs(self) -> "Runs":
-        from hermit.supervisor.runs import Runs  # slow to import, and recall has no use for it
+        from hermit.supervisor.run_folder import (
+            Runs,  # slow to import, and recall has no use for it
+        )
 
         _ = self.identity  # which drops the runs that a copy has of its original
         return Runs(self.private)

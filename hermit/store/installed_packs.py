@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from hermit.model.errors import Problem, Refusal
-from hermit.model.guard_rules import GuardRule
-from hermit.model.pack import MANIFEST, NAME, Pack
-from hermit.model.why import SEE_PULLED
-from hermit.store.arrivals import ledger
-from hermit.store.files import File
+from hermit.model.rules.why import SEE_PULLED
+from hermit.model.settings.guard_rules import GuardRule
+from hermit.model.settings.pack import MANIFEST, NAME, Pack
+from hermit.store.git.pulled_commits import ledger
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.journal import last_seen
 from hermit.store.layout import PACKS
-from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.scan.files import File
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.journal import last_seen
+from hermit.store.transaction.transaction import look
 
 
 def pack_names(root: Path) -> list[str]:
@@ -25,7 +25,7 @@ def manifest_path(name: str) -> str:
     return f"{PACKS}/{name}/{MANIFEST}"
 
 
-def manifests(survey: Survey) -> dict[str, Pack | Problem]:
+def manifests(survey: HomeState) -> dict[str, Pack | Problem]:
     """Where a pulled one waits for approval, the earlier one."""
     found: dict[str, Pack | Problem] = {}
     unapproved = survey.unapproved
@@ -48,11 +48,11 @@ def require_approved(root: Path, name: str) -> None:
             raise Refusal(f"a pull has changed the pack {name}; first see `{SEE_PULLED}`")
 
 
-def problems_in_packs(survey: Survey) -> list[Problem]:
+def problems_in_packs(survey: HomeState) -> list[Problem]:
     return [each for each in manifests(survey).values() if isinstance(each, Problem)]
 
 
-def rules_of_packs(survey: Survey) -> tuple[GuardRule, ...]:
+def rules_of_packs(survey: HomeState) -> tuple[GuardRule, ...]:
     """Raises `Refusal` for one that cannot be read, since its rules would not hold."""
     rules: list[GuardRule] = []
     for pack in manifests(survey).values():

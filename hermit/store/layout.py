@@ -6,11 +6,11 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from hermit.model.cards.events import Status
 from hermit.model.errors import did_you_mean
-from hermit.model.events import Status
-from hermit.model.proposal import Standing
-from hermit.model.secret_values import is_env_file
-from hermit.store.conflict_copies import CONFLICT_COPY, is_conflict_copy, is_unmistakable_copy
+from hermit.model.proposals.proposal import ProposalStatus
+from hermit.model.secrets.secret_values import is_env_file
+from hermit.store.scan.conflict_copies import CONFLICT_COPY, is_conflict_copy, is_unmistakable_copy
 
 CONFIG = "state/config.yaml"
 HOME_RECORD = "state/home.yaml"
@@ -38,7 +38,7 @@ MAX_RECORD_BYTES = 1_000_000
 MAX_FILE_BYTES = 25_000_000
 TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of its own"
 
-PROPOSAL_FOLDERS = {f"{PROPOSALS}/{standing}": standing for standing in Standing}
+PROPOSAL_FOLDERS = {f"{PROPOSALS}/{standing}": standing for standing in ProposalStatus}
 FOLDERS = (
     *(f"board/{status}" for status in Status),
     *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, SKILLS),
@@ -67,7 +67,7 @@ _FOLDER_NAMES = frozenset(map(str, Status))
 _USUAL_CARD = re.compile(rf"board/({'|'.join(Status)})/([a-z0-9-]+)\.yaml")
 
 
-class Role(Enum):
+class FileRole(Enum):
     CARD = auto()
     CONFIG = auto()
     HOME = auto()
@@ -83,41 +83,49 @@ class Role(Enum):
     IGNORED = auto()
 
 
-class Place(NamedTuple):
-    role: Role
+class PathInfo(NamedTuple):
+    role: FileRole
     name: str = ""  # a record's id, or what is wrong with a stray
     status: Status = Status.TRIAGE  # a card's
 
 
 _BY_FOLDER = {
-    PROFILES: Role.PROFILE,
-    ROUTINES: Role.ROUTINE,
-    WATCHES: Role.WATCH,
-    PAUSES: Role.PAUSE,
-    PROFILE_PAUSES: Role.PROFILE_PAUSE,
-    LIVE_SESSIONS: Role.LIVE_SESSION,
+    PROFILES: FileRole.PROFILE,
+    ROUTINES: FileRole.ROUTINE,
+    WATCHES: FileRole.WATCH,
+    PAUSES: FileRole.PAUSE,
+    PROFILE_PAUSES: FileRole.PROFILE_PAUSE,
+    LIVE_SESSIONS: FileRole.LIVE_SESSION,
 }
 
 
 @lru_cache(maxsize=200_000)
-def place_of(path: str) -> Place:
+def place_of(path: str) -> PathInfo:
     if usual := _USUAL_CARD.fullmatch(path):
-        return Place(Role.CARD, usual[2], Status(usual[1]))
+        return PathInfo(FileRole.CARD, usual[2], Status(usual[1]))
     folder, _, file = path.rpartition("/")
     if is_gits_own(path):
-        return Place(Role.STRAY, "git cannot store a file under this name; rename it or remove it")
+        return PathInfo(
+            FileRole.STRAY, "git cannot store a file under this name; rename it or remove it"
+        )
     if folder.startswith("state/") and is_env_file(file):
         if folder in _BY_FOLDER and _RECORD.fullmatch(file):
-            return Place(Role.STRAY, "an env file is never read or committed; rename this one")
-        return Place(Role.IGNORED)
+            return PathInfo(
+                FileRole.STRAY, "an env file is never read or committed; rename this one"
+            )
+        return PathInfo(FileRole.IGNORED)
     if file == KEEP or path.startswith(ARTIFACTS + "/"):
-        return Place(Role.STRAY, CONFLICT_COPY) if is_unmistakable_copy(path) else Place(Role.PLAIN)
+        return (
+            PathInfo(FileRole.STRAY, CONFLICT_COPY)
+            if is_unmistakable_copy(path)
+            else PathInfo(FileRole.PLAIN)
+        )
     if _EDITORS_OWN.fullmatch(file) or file == "secrets.env" or "/." in folder:
-        return Place(Role.IGNORED)
+        return PathInfo(FileRole.IGNORED)
     if is_conflict_copy(path) and not folder.startswith(PAUSES):  # any file there pauses
-        return Place(Role.STRAY, CONFLICT_COPY)
+        return PathInfo(FileRole.STRAY, CONFLICT_COPY)
     if not path.isprintable():
-        return Place(Role.STRAY, "its name has characters that cannot be shown; rename it")
+        return PathInfo(FileRole.STRAY, "its name has characters that cannot be shown; rename it")
     record = _RECORD.fullmatch(file)
     name = record[1] if record else None
     if path.startswith("board/"):
@@ -125,52 +133,64 @@ def place_of(path: str) -> Place:
     return _in_state(path, folder, name)
 
 
-def _on_the_board(folders: list[str], name: str | None) -> Place:
+def _on_the_board(folders: list[str], name: str | None) -> PathInfo:
     if name is None:
-        return Place(Role.STRAY, "this is not a card; end its name in .yaml, or move it away")
+        return PathInfo(
+            FileRole.STRAY, "this is not a card; end its name in .yaml, or move it away"
+        )
     if not folders:
-        return Place(Role.STRAY, "a card's folder is its status; move it to board/todo/")
+        return PathInfo(FileRole.STRAY, "a card's folder is its status; move it to board/todo/")
     if folders[0] not in _FOLDER_NAMES:
         hint = did_you_mean(folders[0].lower(), _FOLDER_NAMES)
-        return Place(Role.STRAY, f"{folders[0]}/ is not a status{hint}; move it to board/todo/")
+        return PathInfo(
+            FileRole.STRAY, f"{folders[0]}/ is not a status{hint}; move it to board/todo/"
+        )
     status = Status(folders[0])
     if len(folders) > (2 if status is Status.ARCHIVED else 1):
-        return Place(Role.STRAY, f"cards are not read in a subfolder; move it to board/{status}/")
+        return PathInfo(
+            FileRole.STRAY, f"cards are not read in a subfolder; move it to board/{status}/"
+        )
     if name != name.strip():
-        return Place(Role.STRAY, "its name starts or ends with a space; rename it")
-    return Place(Role.CARD, name, status)
+        return PathInfo(FileRole.STRAY, "its name starts or ends with a space; rename it")
+    return PathInfo(FileRole.CARD, name, status)
 
 
-def _in_state(path: str, folder: str, name: str | None) -> Place:
+def _in_state(path: str, folder: str, name: str | None) -> PathInfo:
     if folder == "state" and name == "config":
-        return Place(Role.CONFIG)
+        return PathInfo(FileRole.CONFIG)
     if path == HOME_RECORD:
-        return Place(Role.HOME)
+        return PathInfo(FileRole.HOME)
     if path.startswith(PROPOSALS + "/"):
         return _among_proposals(folder, name)
     role = _BY_FOLDER.get(folder)
-    if role is Role.PAUSE:
+    if role is FileRole.PAUSE:
         # Whatever is put here was meant to pause, so it does.
-        return Place(role, name or path.rpartition("/")[2])
+        return PathInfo(role, name or path.rpartition("/")[2])
     if role and name:
-        return Place(role, name.lower())
+        return PathInfo(role, name.lower())
     if role:
-        return Place(Role.STRAY, "this is not read; end its name in .yaml, or move it away")
+        return PathInfo(FileRole.STRAY, "this is not read; end its name in .yaml, or move it away")
     if path in _TEXTS or path.startswith(tuple(each + "/" for each in COLD)):
-        return Place(Role.PLAIN)
+        return PathInfo(FileRole.PLAIN)
     hint = did_you_mean(path, [CONFIG, *_TEXTS], cutoff=0.85)
-    return Place(Role.STRAY, f"Hermit does not read this file{hint}; rename it or move it away")
+    return PathInfo(
+        FileRole.STRAY, f"Hermit does not read this file{hint}; rename it or move it away"
+    )
 
 
-def _among_proposals(folder: str, name: str | None) -> Place:
+def _among_proposals(folder: str, name: str | None) -> PathInfo:
     if name is None:
-        return Place(Role.STRAY, "this is not a proposal; end its name in .yaml, or move it away")
+        return PathInfo(
+            FileRole.STRAY, "this is not a proposal; end its name in .yaml, or move it away"
+        )
     if folder not in PROPOSAL_FOLDERS:
-        return Place(Role.STRAY, f"a proposal's folder is its status; move it to {PROPOSED}/")
-    return Place(Role.PROPOSAL, name.strip().upper())
+        return PathInfo(
+            FileRole.STRAY, f"a proposal's folder is its status; move it to {PROPOSED}/"
+        )
+    return PathInfo(FileRole.PROPOSAL, name.strip().upper())
 
 
-def standing_of(path: str) -> Standing:
+def standing_of(path: str) -> ProposalStatus:
     return PROPOSAL_FOLDERS[path.rpartition("/")[0]]
 
 
@@ -180,7 +200,7 @@ def is_gits_own(path: str) -> bool:
 
 def is_tended(path: str) -> bool:
     """Whether Hermit looks at this path, and commits what is saved there."""
-    return path.startswith(("board/", "state/")) and place_of(path).role is not Role.IGNORED
+    return path.startswith(("board/", "state/")) and place_of(path).role is not FileRole.IGNORED
 
 
 def is_cold(path: str) -> bool:

@@ -5,12 +5,12 @@ from contextlib import suppress
 from json import detect_encoding
 
 from hermit.model.errors import Problem
-from hermit.store.files import Raced
 from hermit.store.layout import CHECKLIST, MEMORY, OPERATOR_NOTES
-from hermit.store.survey import Survey
+from hermit.store.scan.files import Raced
+from hermit.store.scan.home_state import HomeState
 
 
-def operator_notes(survey: Survey, path: str = OPERATOR_NOTES) -> str:
+def operator_notes(survey: HomeState, path: str = OPERATOR_NOTES) -> str:
     """As last committed, so that half-typed text is not obeyed. Its comments are left out."""
     data = _committed(survey, path)
     # What cannot be decoded is a problem on the board. The rest may still hold a "never".
@@ -18,12 +18,12 @@ def operator_notes(survey: Survey, path: str = OPERATOR_NOTES) -> str:
     return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
 
 
-def problems_in_notes(survey: Survey) -> list[Problem]:
+def problems_in_notes(survey: HomeState) -> list[Problem]:
     paths = (OPERATOR_NOTES, MEMORY, CHECKLIST)
     return [each for path in paths for each in _problems_in(survey, path)]
 
 
-def _problems_in(survey: Survey, path: str) -> list[Problem]:
+def _problems_in(survey: HomeState, path: str) -> list[Problem]:
     data = _committed(survey, path)
     try:
         data.decode(detect_encoding(data))
@@ -34,7 +34,7 @@ def _problems_in(survey: Survey, path: str) -> list[Problem]:
     return []
 
 
-def _committed(survey: Survey, path: str) -> bytes:
+def _committed(survey: HomeState, path: str) -> bytes:
     version = survey.snapshot.committed.get(path)
     if version is None:
         return b""

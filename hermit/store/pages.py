@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 
 from hermit.model.errors import Problem, Unreadable
-from hermit.model.knowledge import Page, Shelf
-from hermit.store.conflict_copies import is_conflict_copy
-from hermit.store.files import fault_of, read_content
-from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, Role, place_of
-from hermit.store.page_text import KNOWLEDGE, place_of_page, read_page
-from hermit.store.survey import Survey
+from hermit.model.knowledge.page import Page, PageFolder
+from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, FileRole, place_of
+from hermit.store.scan.conflict_copies import is_conflict_copy
+from hermit.store.scan.files import fault_of, read_content
+from hermit.store.scan.home_state import HomeState
+from hermit.store.yaml.page_text import KNOWLEDGE, place_of_page, read_page
 from hermit.system.folders import MAX_DEPTH
 
-IN_USE = (Shelf.COMPILED, Shelf.RAW)
+IN_USE = (PageFolder.COMPILED, PageFolder.RAW)
 # A file can change again within its file system's clock tick without changing its stamp.
 _TICK = 2.0
 _ATTACHMENTS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".csv", ".json")
@@ -28,17 +28,17 @@ class Pages:
     readable: list[Page] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
-    def on(self, shelf: Shelf) -> list[Page]:
+    def on(self, shelf: PageFolder) -> list[Page]:
         return [page for page in self.readable if page.shelf is shelf]
 
-    def paths(self, shelf: Shelf) -> dict[str, str]:
+    def paths(self, shelf: PageFolder) -> dict[str, str]:
         """By name, also of the pages that cannot be read."""
         paths = [*(each.path for each in self.problems), *(each.path for each in self.readable)]
         places = ((place_of_page(path), path) for path in paths)
         return {place[1]: path for place, path in places if place and place[0] is shelf}
 
 
-def read_pages(survey: Survey, shelves: Iterable[Shelf] = IN_USE) -> Pages:
+def read_pages(survey: HomeState, shelves: Iterable[PageFolder] = IN_USE) -> Pages:
     pages = Pages()
     for shelf in shelves:
         for reading in _readings(survey, shelf):
@@ -49,16 +49,16 @@ def read_pages(survey: Survey, shelves: Iterable[Shelf] = IN_USE) -> Pages:
     return pages
 
 
-def problems_in_pages(survey: Survey) -> list[Problem]:
+def problems_in_pages(survey: HomeState) -> list[Problem]:
     """With the pages that lie on no shelf."""
     message = f"pages are not read here; move it to {KNOWLEDGE}/compiled/ or raw/"
-    astray = (path for path, _ in _files(survey, KNOWLEDGE, skipping=tuple(Shelf)))
+    astray = (path for path, _ in _files(survey, KNOWLEDGE, skipping=tuple(PageFolder)))
     found = [*read_pages(survey).problems, *(Problem(path=p, message=message) for p in astray)]
     reported = {problem.path for problem in survey.board.other_problems}
     return [problem for problem in found if problem.path not in reported]
 
 
-def _readings(survey: Survey, shelf: Shelf) -> list[Page | Problem]:
+def _readings(survey: HomeState, shelf: PageFolder) -> list[Page | Problem]:
     cache, zone = survey.index.cache, survey.board.config.zone
     key = f"pages {shelf} {zone or time.tzname[0]}"
     known: _Known = cache.get(key) or {}
@@ -79,7 +79,7 @@ def _readings(survey: Survey, shelf: Shelf) -> list[Page | Problem]:
 
 
 def _files(
-    survey: Survey, folder: str, skipping: tuple[str, ...] = ()
+    survey: HomeState, folder: str, skipping: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, os.stat_result]]:
     try:
         with os.scandir(f"{survey.home.root}/{folder}") as listing:
@@ -88,7 +88,7 @@ def _files(
         return
     for entry in entries:
         path = f"{folder}/{entry.name}"
-        is_no_page = place_of(path).role is Role.IGNORED or is_conflict_copy(path)
+        is_no_page = place_of(path).role is FileRole.IGNORED or is_conflict_copy(path)
         if is_no_page or entry.name.lower().endswith(_ATTACHMENTS):
             continue
         try:

@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hermit.model.branches import WorktreeOrders
+from hermit.model.cards.branches import WorktreeOrders
+from hermit.model.cards.events import EventType, Stage
+from hermit.model.cards.workspace_settings import QualityGate
 from hermit.model.errors import Refusal
-from hermit.model.events import Kind, Stage
-from hermit.model.launch import Launch
-from hermit.model.session import Ending
-from hermit.model.workshop import QualityGate
-from hermit.supervisor.expecting import Expectation
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Ending
 from hermit.supervisor.launcher import Stopped
-from hermit.supervisor.room import Room
-from hermit.supervisor.site import Site
+from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.worker import Worker
+from hermit.supervisor.workspaces.directory import Workspace
+from hermit.supervisor.workspaces.expected_files import Expectation
 
 _CLEAN_UP = (
     "Before your work is checked, make one clean-up pass over what you changed: remove dead code, "
@@ -23,19 +23,19 @@ _CLEAN_UP = (
 )
 
 
-def attempt(launch: Launch, room: Room) -> Ending:
+def attempt(launch: Launch, room: SessionRuntime) -> Ending:
     if launch.worktree:
         return _in_worktree(launch, room, launch.worktree)
-    return _on_site(launch, room, Site(launch, room))
+    return _on_site(launch, room, Workspace(launch, room))
 
 
-def _in_worktree(launch: Launch, room: Room, orders: WorktreeOrders) -> Ending:
-    from hermit.project.worktree import lock_of
-    from hermit.supervisor.landing import Landing
-    from hermit.supervisor.worktree_site import WorktreeSite
-    from hermit.supervisor.worktree_steps import holding
+def _in_worktree(launch: Launch, room: SessionRuntime, orders: WorktreeOrders) -> Ending:
+    from hermit.projects.worktrees.worktree import lock_of
+    from hermit.supervisor.workspaces.landing import Landing
+    from hermit.supervisor.workspaces.worktree import WorktreeWorkspace
+    from hermit.supervisor.workspaces.worktree_steps import holding
 
-    site = WorktreeSite(launch, room, orders)
+    site = WorktreeWorkspace(launch, room, orders)
     try:
         with holding(lock_of(Path(orders.folder)), room):
             if launch.session.stage is Stage.LAND:
@@ -44,10 +44,10 @@ def _in_worktree(launch: Launch, room: Room, orders: WorktreeOrders) -> Ending:
     except Stopped as stopped:
         return stopped.ending
     except (Refusal, OSError) as error:
-        return Ending(Kind.SPAWN_FAILED, str(error))
+        return Ending(EventType.SPAWN_FAILED, str(error))
 
 
-def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
+def _on_site(launch: Launch, room: SessionRuntime, site: Workspace) -> Ending:
     ending = site.prepare() or room.stop_asked()
     try:
         try:
@@ -57,14 +57,14 @@ def _on_site(launch: Launch, room: Room, site: Site) -> Ending:
             ending = stopped.ending
         site.close()
     except (Refusal, OSError) as error:
-        if ending is None or ending.outcome is Kind.COMPLETED:
-            return Ending(Kind.FAILED, f"its work could not be saved: {error}")
+        if ending is None or ending.outcome is EventType.COMPLETED:
+            return Ending(EventType.FAILED, f"its work could not be saved: {error}")
         site.remark(f"its work could not be saved: {error}")
     assert ending
     return ending
 
 
-def _work(launch: Launch, room: Room, site: Site) -> Ending:
+def _work(launch: Launch, room: SessionRuntime, site: Workspace) -> Ending:
     if site.opening and launch.resumption:  # a conversation that goes on does not read the brief
         launch = replace(launch, resumption=f"{site.opening}\n{launch.resumption}")
     worker = Worker(launch, room)
@@ -76,23 +76,23 @@ def _work(launch: Launch, room: Room, site: Site) -> Ending:
         return go_on(prompt)
 
     def settled(ending: Ending) -> Ending:
-        return (site.settle(resolve) or ending) if ending.outcome is Kind.COMPLETED else ending
+        return (site.settle(resolve) or ending) if ending.outcome is EventType.COMPLETED else ending
 
     if earlier := launch.session.finishes:
         room.output.say(f"[hermit] the work was done in {earlier}, and is only checked and saved")
-        ending = settled(resolve(site.opening) if site.opening else Ending(Kind.COMPLETED))
+        ending = settled(resolve(site.opening) if site.opening else Ending(EventType.COMPLETED))
     else:
         ending = settled(worker.work())
-    if ending.outcome is Kind.COMPLETED and _wants_clean_up(launch, site):
+    if ending.outcome is EventType.COMPLETED and _wants_clean_up(launch, site):
         room.output.say("[hermit] clean-up pass")
         ending = go_on(_CLEAN_UP)
         # It has completed once, and `verify` judges the rest.
-        forgot = ending.outcome is Kind.PROTOCOL_VIOLATION
-        ending = settled(Ending(Kind.COMPLETED) if forgot else ending)
+        forgot = ending.outcome is EventType.PROTOCOL_VIOLATION
+        ending = settled(Ending(EventType.COMPLETED) if forgot else ending)
     room.desk.closed = "its worker has ended"
-    if ending.outcome is Kind.COMPLETED:
+    if ending.outcome is EventType.COMPLETED:
         ending = expectation.failure() or ending
-    if ending.outcome is Kind.COMPLETED:
+    if ending.outcome is EventType.COMPLETED:
         room.desk.is_verifying = True
         failure = site.check()
         room.desk.is_verifying = False
@@ -100,13 +100,13 @@ def _work(launch: Launch, room: Room, site: Site) -> Ending:
     return ending
 
 
-def _wants_clean_up(launch: Launch, site: Site) -> bool:
+def _wants_clean_up(launch: Launch, site: Workspace) -> bool:
     if launch.quality_gate is QualityGate.BALANCED:
         return site.changes().touch_code
     return launch.quality_gate is QualityGate.QUALITY
 
 
-def _go_on(launch: Launch, room: Room, worker: Worker, prompt: str) -> Ending:
+def _go_on(launch: Launch, room: SessionRuntime, worker: Worker, prompt: str) -> Ending:
     """An agent goes on in its conversation. Any other program is started again."""
     if stop := room.stop_asked():
         return stop

@@ -1,16 +1,18 @@
 """Running `verify` and `setup`: outside the worker, and with a time limit."""
 
-from hermit.model.access import advice
-from hermit.model.events import Kind
-from hermit.model.session import CANNOT_START, PAUSE_STOP, SETUP_LEFTOVERS, Ending
-from hermit.model.spelling import roughly
+from hermit.model.cards.events import EventType
+from hermit.model.fields.time_format import roughly
+from hermit.model.rules.access import advice
+from hermit.model.sessions.session import CANNOT_START, PAUSE_STOP, SETUP_LEFTOVERS, Ending
 from hermit.model.text import head, one_line, tail
-from hermit.supervisor.room import Room
+from hermit.supervisor.session_runtime import SessionRuntime
 
 _OUTPUT_LENGTH = 3_600
 
 
-def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) -> Ending | None:
+def run_check(
+    room: SessionRuntime, name: str, command: str, limit: float, failure: EventType
+) -> Ending | None:
     """Runs a command, and returns how it failed, with the end of its output, or None."""
     room.output.say(f"[hermit] {name}: {command}")
     room.printed()
@@ -41,7 +43,7 @@ def run_check(room: Room, name: str, command: str, limit: float, failure: Kind) 
     return Ending(failure, f"{failed}: {printed}" if printed else failed)
 
 
-def _tell_of_leftovers(room: Room) -> None:
+def _tell_of_leftovers(room: SessionRuntime) -> None:
     """Names the programs that `setup` left running: in the session, its output and the brief."""
     if not room.launcher.ended:
         return

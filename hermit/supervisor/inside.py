@@ -30,7 +30,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:
         if plan:
-            from hermit.supervisor.landlock_start import LandlockedProgram
+            from hermit.supervisor.sandbox.landlock.start import LandlockedProgram
 
             real_ports = dict(zip(ports, [*bound[:1], *ports[1:]], strict=True)) if ports else None
             program: LandlockedProgram | subprocess.Popen[bytes]

@@ -6,11 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Protocol
 
-from hermit.model.session import Ending
+from hermit.model.sessions.session import Ending
 from hermit.supervisor.guard.verdict import Judge
 
 if TYPE_CHECKING:
-    from hermit.project.worktree import Worktree
+    from hermit.projects.worktrees.worktree import Worktree
 
 Sink = Callable[[bytes], object]
 Serve = Callable[[socket.socket, Judge], None]  # answers one call of a tool or a hook

@@ -8,8 +8,8 @@ import os
 import threading
 import time
 
-from hermit.supervisor.runs import Run
-from hermit.system.durable import replace_synced
+from hermit.supervisor.run_folder import Run
+from hermit.system.atomic_writes import replace_synced
 
 _DRIFT, _TO_KILL = 1.05, 1.0
 

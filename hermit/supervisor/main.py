@@ -10,17 +10,17 @@ from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
-from hermit.model.events import FAILURES, Kind
-from hermit.model.forms import from_json
-from hermit.model.launch import Launch
-from hermit.model.session import Session
-from hermit.model.spelling import to_millisecond
+from hermit.model.cards.events import FAILURES, EventType
+from hermit.model.fields.field_types import from_json
+from hermit.model.fields.time_format import to_millisecond
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Session
 from hermit.model.text import head
 from hermit.supervisor.attempt import attempt
-from hermit.supervisor.lookout import OwnRun
-from hermit.supervisor.machine import boot_id
-from hermit.supervisor.room import Room
-from hermit.supervisor.runs import Run, Runs
+from hermit.supervisor.run_folder import Run, Runs
+from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.supervisor.stop_conditions import SupervisedRun
+from hermit.system.machine import boot_id
 
 _ERROR_LENGTH = 4000
 
@@ -36,7 +36,7 @@ def main() -> None:
     os.chdir(Runs(Path(launch.private)).of(launch.session.id).folder)
     launch = _with_relative_paths(launch)
     runs = Runs(Path(launch.private))
-    run = OwnRun(runs.of(launch.session.id).folder, launch)
+    run = SupervisedRun(runs.of(launch.session.id).folder, launch)
     _leave(run, _supervise(launch, run))
     runs.wake_watcher()
 
@@ -68,11 +68,11 @@ def import_ahead() -> None:
 
 def _supervise(launch: Launch, run: Run) -> Session:
     place = Path.cwd()
-    with Room(launch, run) as room:
+    with SessionRuntime(launch, run) as room:
         run.mark_started(boot_id())
         outcome, error = attempt(launch, room)
     if outcome in FAILURES and room.desk.session.work_done and not place.exists():
-        outcome, error = Kind.INTERRUPTED, "the home was moved before its work could be saved"
+        outcome, error = EventType.INTERRUPTED, "the home was moved before its work could be saved"
     error = error and head(room.desk.clean(error), _ERROR_LENGTH)
     ended_at = to_millisecond(datetime.now(UTC))
     return replace(room.desk.session, outcome=outcome, error=error, ended_at=ended_at)

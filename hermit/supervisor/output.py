@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from hermit.model.redaction import Redactor, StreamRedactor
+from hermit.model.secrets.redaction import Redactor, StreamRedactor
 
 LOG_PART_BYTES = 8_000_000  # the log is this part and the one before it
 _TAIL_BYTES = 65_536

@@ -13,9 +13,9 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from hermit.model.ask_gate import ToolCall
-from hermit.model.launch import Launch
-from hermit.model.profile import PermissionMode
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.permission_prompts import ToolCall
+from hermit.model.settings.profile import PermissionMode
 from hermit.model.text import one_line
 
 _PROJECT_SETTINGS = ".claude/settings.json"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from hermit.supervisor.runs import Run
+from hermit.supervisor.run_folder import Run
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Family:
+class ChildProcesses:
     """A supervisor's descendants."""
 
     def __init__(self) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from hermit.model.access import told_to_agent
-from hermit.model.forms import Json
-from hermit.model.launch import Launch
+from hermit.model.fields.field_types import Json
+from hermit.model.rules.access import told_to_agent
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.tools import BOARD_SERVER
 from hermit.model.text import head, one_line
-from hermit.model.tools import BOARD_SERVER
 from hermit.supervisor import hook
 from hermit.supervisor.guard.denial import call_text
 from hermit.supervisor.guard.verdict import Judge
-from hermit.supervisor.runs import Run
+from hermit.supervisor.run_folder import Run
 
 _REMINDERS = 2
 _REMINDER = (

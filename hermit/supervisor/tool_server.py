@@ -7,7 +7,7 @@ import json
 import sys
 
 from hermit import __version__
-from hermit.model.forms import Json
+from hermit.model.fields.field_types import Json
 from hermit.supervisor.client import ask
 
 _PROTOCOLS = ("2025-06-18", "2025-03-26", "2024-11-05")

@@ -5,21 +5,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import IO
 
-from hermit.model import tools
-from hermit.model.events import Kind
-from hermit.model.launch import Launch
-from hermit.model.profile import WorkerKind
-from hermit.model.session import CANNOT_START, PAUSE_STOP, Ending
-from hermit.model.spelling import roughly
+from hermit.agents.claude.stream import ClaudeStream
+from hermit.agents.codex.stream import CodexStream
+from hermit.agents.stream import AgentStream
+from hermit.model.cards.events import EventType
+from hermit.model.fields.time_format import roughly
+from hermit.model.money.usage import cost_in, tokens_in
+from hermit.model.sessions import tools
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import CANNOT_START, PAUSE_STOP, Ending
+from hermit.model.settings.profile import WorkerKind
 from hermit.model.text import last_line, tail
-from hermit.model.usage import cost_in, tokens_in
-from hermit.supervisor import machine
-from hermit.supervisor.agent_stream import AgentStream
-from hermit.supervisor.claude_stream import ClaudeStream
-from hermit.supervisor.codex_stream import CodexStream
 from hermit.supervisor.launcher import Process
-from hermit.supervisor.lookout import budget_left
-from hermit.supervisor.room import Room
+from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.supervisor.stop_conditions import budget_left
+from hermit.system import machine
 
 TEMPORARY_FAILURE = 75  # EX_TEMPFAIL in sysexits.h
 _AFTER_ANSWER = 60.0
@@ -30,7 +30,7 @@ _NUDGE = (
 )
 
 
-def _stream_for(launch: Launch, room: Room) -> AgentStream | None:
+def _stream_for(launch: Launch, room: SessionRuntime) -> AgentStream | None:
     if launch.agent is None:
         return None
     say, zone = room.output.say, launch.purse.zone if launch.purse else None
@@ -47,7 +47,7 @@ def _hear(stream: AgentStream, data: bytes) -> bool:
 
 
 class Worker:
-    def __init__(self, launch: Launch, room: Room) -> None:
+    def __init__(self, launch: Launch, room: SessionRuntime) -> None:
         self._launch, self._room = launch, room
         self._desk, self._output = room.desk, room.output
         self._stream = _stream_for(launch, room)
@@ -62,7 +62,10 @@ class Worker:
             stream.conversation = self._launch.session.conversation
             told = (self._launch.resumption, self._desk.session.setup_leftovers)
             ending = self.go_on("\n\n".join(filter(None, told)))
-            if stream.began or ending.outcome not in (Kind.FAILED, Kind.PROTOCOL_VIOLATION):
+            if stream.began or ending.outcome not in (
+                EventType.FAILED,
+                EventType.PROTOCOL_VIOLATION,
+            ):
                 return ending
             self._output.say("[hermit] its conversation could not be resumed, so it starts anew")
             stream.conversation = None
@@ -85,7 +88,7 @@ class Worker:
                 worker = self._nudge()
                 cut_short = self._watch(worker)
         except (OSError, ValueError) as error:
-            return Ending(Kind.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
+            return Ending(EventType.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
         printed = self._room.printed()
         said = self._desk.clean(stream.last_words) if stream else printed
         if launch.reply:
@@ -97,10 +100,10 @@ class Worker:
             self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
         assert worker.returncode is not None
         ending = self._judge(worker.returncode, cut_short, last_line(printed))
-        if ending.outcome is Kind.COMPLETED:
+        if ending.outcome is EventType.COMPLETED:
             self._desk.update(work_done=True)
-        if ending.outcome is Kind.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
-            return Ending(Kind.INTERRUPTED, PAUSE_STOP)
+        if ending.outcome is EventType.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
+            return Ending(EventType.INTERRUPTED, PAUSE_STOP)
         return ending
 
     @property
@@ -126,7 +129,7 @@ class Worker:
         self._output.write(data)
 
     def _is_nudge(self, ending: Ending | None) -> bool:
-        is_stale = ending is not None and ending.outcome is Kind.STALE
+        is_stale = ending is not None and ending.outcome is EventType.STALE
         return is_stale and not (self._desk.answer or self._nudged)
 
     def _nudge(self) -> Process:
@@ -191,31 +194,35 @@ class Worker:
     def _limit_passed(self) -> Ending | None:
         launch, now = self._launch, self._room.clock.now()
         if now > launch.max_runtime:
-            return Ending(Kind.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}")
+            return Ending(
+                EventType.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}"
+            )
         silence = now - self._room.heard_at
         if now > launch.stale_after and silence > launch.heartbeat_within:
-            return Ending(Kind.STALE, f"silent for {roughly(silence)}")
+            return Ending(EventType.STALE, f"silent for {roughly(silence)}")
         if self._desk.is_asking:
-            return Ending(Kind.INTERRUPTED, self._desk.closed)
+            return Ending(EventType.INTERRUPTED, self._desk.closed)
         if self._desk.answer and launch.kind is not WorkerKind.SHELL:
             self._answered_at = self._answered_at or now
             if now > self._answered_at + _AFTER_ANSWER:
-                return Ending(Kind.INTERRUPTED, "it answered, and did not exit")
+                return Ending(EventType.INTERRUPTED, "it answered, and did not exit")
         return None
 
     def _agent_fault(self) -> Ending | None:
         stream = self._stream
         if stream and stream.began and not self._desk.steering.checked_in:
             cause = "Hermit's hooks did not check in, so the agent could not be steered"
-            return Ending(Kind.PROFILE_HALTED, f"{cause}; look for a setting that disables hooks")
+            return Ending(
+                EventType.PROFILE_HALTED, f"{cause}; look for a setting that disables hooks"
+            )
         return stream.fatal if stream else None
 
     def _judge(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
         answer, is_shell = self._desk.answer, self._launch.kind is WorkerKind.SHELL
         if isinstance(answer, tools.Block):
-            return Ending(Kind.BLOCKED)
+            return Ending(EventType.BLOCKED)
         if answer and not is_shell:
-            return Ending(Kind.COMPLETED)
+            return Ending(EventType.COMPLETED)
         # It may have gone first: by the shutdown's own signal, or because a hook stopped it.
         finished = is_shell and status == 0
         if cut_short := cut_short or (None if finished else self._room.stop_asked()):
@@ -223,17 +230,17 @@ class Worker:
         if number := machine.fatal_signal(status):
             ran_out = machine.out_of_memory_kills() > self._oom_kills
             death = machine.death_by(number, memory_ran_out=ran_out)
-            return Ending(Kind.CRASHED, death if status < 0 else f"{death} (exit {status})")
+            return Ending(EventType.CRASHED, death if status < 0 else f"{death} (exit {status})")
         if failure := self._stream and self._stream.failure():
             return failure
         if self._desk.malformed and status != TEMPORARY_FAILURE:
-            return Ending(Kind.PROTOCOL_VIOLATION, self._desk.malformed)
+            return Ending(EventType.PROTOCOL_VIOLATION, self._desk.malformed)
         if status:
-            outcome = Kind.RATE_LIMITED if status == TEMPORARY_FAILURE else Kind.FAILED
+            outcome = EventType.RATE_LIMITED if status == TEMPORARY_FAILURE else EventType.FAILED
             return Ending(
                 outcome, f"exit {status}: {last_words}" if last_words else f"exit {status}"
             )
         if is_shell:
-            return Ending(Kind.COMPLETED)
+            return Ending(EventType.COMPLETED)
         lacking = "an answer" if self._launch.reply else "calling complete or block"
-        return Ending(Kind.PROTOCOL_VIOLATION, f"it exited without {lacking}")
+        return Ending(EventType.PROTOCOL_VIOLATION, f"it exited without {lacking}")

@@ -5,15 +5,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.model.config import Sync
 from hermit.model.errors import Refusal
-from hermit.model.forms import from_json
+from hermit.model.fields.field_types import from_json
+from hermit.model.settings.config import SyncSettings
 from hermit.store.home import Home
 from hermit.sync.syncing import check_dispatcher, sync
 
 
 def main() -> None:
-    home, settings = Home.at(Path(sys.argv[1])), from_json(Sync, json.loads(sys.argv[2]))
+    home, settings = Home.at(Path(sys.argv[1])), from_json(SyncSettings, json.loads(sys.argv[2]))
     if settings.every:
         with suppress(Refusal):  # it is on record, and on the board
             sync(home, settings)

@@ -3,32 +3,29 @@
 import time
 from dataclasses import replace
 
-from hermit.actions import intake
-from hermit.actions.collection import collect
 from hermit.actions.commands import change, require_operator
-from hermit.actions.dispatcher_role import (
-    asking_for_handover,
-    become_dispatcher,
-    naming_this_clone,
-    note_of,
-)
-from hermit.model.config import Sync
+from hermit.actions.intake import intake
+from hermit.dispatch.collection import collect
+from hermit.dispatch.role import asking_for_handover, become_dispatcher, naming_this_clone, note_of
+from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR
-from hermit.routines import cursors, lookouts
-from hermit.store import commits, gate, sync_state
-from hermit.store.commits import Commit
-from hermit.store.draft import Draft
-from hermit.store.files import Content
+from hermit.model.settings.config import SyncSettings
+from hermit.routines import cursors
+from hermit.store.git import commits, git_busy
+from hermit.store.git.commits import PendingCommit
 from hermit.store.home import Home
-from hermit.store.index import Index
 from hermit.store.layout import HOME_RECORD
-from hermit.store.rendering import render
-from hermit.store.ripeness import DELETED_AFTER
-from hermit.store.transaction import clock, home_lock, look
-from hermit.store.unapproved import release_resumes
+from hermit.store.local import sync_state
+from hermit.store.scan.debounce import DELETED_AFTER
+from hermit.store.scan.files import Content
+from hermit.store.scan.index import Index
+from hermit.store.scan.unapproved import release_resumes
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import clock, home_lock, look
+from hermit.store.yaml.rendering import render
+from hermit.sync.errors import SyncError
 from hermit.sync.syncing import Synced, exchange, sync
-from hermit.sync.trouble import Trouble
+from hermit.watches import saved_states
 
 
 def sync_now(home: Home, remote: str | None, *, rejoin: bool) -> Synced:
@@ -37,16 +34,16 @@ def sync_now(home: Home, remote: str | None, *, rejoin: bool) -> Synced:
     return sync(home, replace(settings, remote=remote or settings.remote), rejoin=rejoin)
 
 
-def _commit_saves(home: Home) -> Sync:
+def _commit_saves(home: Home) -> SyncSettings:
     """It waits for a deletion to count, and not for a file that is still being written."""
 
-    def take(draft: Draft) -> tuple[Sync, float]:
+    def take(draft: Draft) -> tuple[SyncSettings, float]:
         due = (each.takes_at for each in intake.pending(draft.survey) if each.takes_at)
         waits = [(moment - draft.now).total_seconds() for moment in due]
         intake.take_ripe(draft)
         _collect_outcomes(draft)
         soon = (wait for wait in waits if wait <= DELETED_AFTER)
-        return draft.board.config.sync or Sync(), max(soon, default=0.0)
+        return draft.board.config.sync or SyncSettings(), max(soon, default=0.0)
 
     settings, wait = change(home, take, cold=True, settle=0.0)
     if wait > 0:
@@ -70,7 +67,7 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
     Returns the sync that carried this, if one did. The current branch becomes the home's.
     """
     require_operator()
-    gate.adopt_branch(home, home.git.head())
+    git_busy.adopt_branch(home, home.git.head())
     settings = _commit_saves(home)
     has_remote = bool(home.git.run("remote").strip())
     if other := change(home, lambda draft: draft.board.other_dispatcher):
@@ -78,16 +75,16 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
             cause = f"with no git remote, the clone on {other} cannot be asked to stand down"
             raise Refusal(f"{cause}; if it is gone for good: hermit home.takeover --force")
         cursors.start_over_at_takeover(home)
-        lookouts.forget_all_but(home, set())  # their baselines are of this clone's last turn
+        saved_states.forget_all_but(home, set())  # their baselines are of this clone's last turn
         with home_lock(home):  # whoever asks to work from here has seen that it is not paused
             release_resumes(home)
     synced = None
     try:
         synced = _through_a_push(home, settings, force) if has_remote else None
-    except Trouble as trouble:
+    except SyncError as trouble:
         if not force:
             fix = f"{trouble.fix} (or, if the other clone is gone for good: --force)"
-            raise Trouble(trouble.code, trouble.cause, fix) from None
+            raise SyncError(trouble.code, trouble.cause, fix) from None
     if synced is None:
         sync_state.save(home, replace(sync_state.stored(home), replaced_by=None))
         change(home, lambda draft: become_dispatcher(draft, OPERATOR))
@@ -95,7 +92,7 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
     return synced
 
 
-def _through_a_push(home: Home, settings: Sync, force: bool) -> Synced:
+def _through_a_push(home: Home, settings: SyncSettings, force: bool) -> Synced:
     """The commit reaches the remote before this clone's branch, so no refused one is acted on."""
     with exchange(home, settings) as open_exchange:
         for _ in open_exchange.tries():
@@ -114,6 +111,8 @@ def _takeover_commit(home: Home, parent: str, force: bool) -> str:
     record = asking_for_handover(survey) if must_ask else naming_this_clone(survey)
     if record == survey.home_record:
         return parent
-    commit = Commit(notes=[note_of(record, OPERATOR)], files={HOME_RECORD: Content(render(record))})
+    commit = PendingCommit(
+        notes=[note_of(record, OPERATOR)], files={HOME_RECORD: Content(render(record))}
+    )
     with home_lock(home) as lock:
         return commits.build(home.git, parent, [commit], clock(), lock)

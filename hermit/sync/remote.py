@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 
-from hermit.model.config import Sync
 from hermit.model.errors import did_you_mean
-from hermit.model.spelling import roughly
+from hermit.model.fields.time_format import roughly
+from hermit.model.settings.config import SyncSettings
 from hermit.model.text import one_line
-from hermit.project import old_git
-from hermit.project.git_calls import GitFailed, clean_environment, git_command
-from hermit.store.git import settings_in_environment
+from hermit.store.git.git import settings_in_environment
 from hermit.store.home import Home
-from hermit.sync.trouble import Cause, Trouble
+from hermit.sync.errors import SyncError, SyncErrorCause
+from hermit.system import old_git
+from hermit.system.git_calls import GitFailed, clean_environment, git_command
 
 # Of git's variables, these say how to reach a remote.
 _TRANSPORT = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_TERMINAL_PROMPT")
@@ -33,7 +33,7 @@ class Remote:
     timeout: float
 
     @classmethod
-    def of(cls, home: Home, own_branch: str, settings: Sync) -> "Remote":
+    def of(cls, home: Home, own_branch: str, settings: SyncSettings) -> "Remote":
         names = os.fsdecode(home.git.run("remote")).split()
         tracking = f"branch.{own_branch.removeprefix('refs/heads/')}"
         upstream = _setting(home, f"{tracking}.remote")
@@ -41,14 +41,16 @@ class Remote:
         name = settings.remote or next((each for each in usual if each in names), None)
         if name is None and names:
             fix = f"choose one: hermit config.set sync.remote {names[0]}"
-            raise Trouble(Cause.NO_REMOTE, "this clone has several git remotes", fix)
+            raise SyncError(SyncErrorCause.NO_REMOTE, "this clone has several git remotes", fix)
         if name and name not in names and {":", "/"} & set(name):
             fix = "give it a name, and use that: git remote add origin URL"
-            raise Trouble(Cause.NO_REMOTE, "a remote is given by its name, not its URL", fix)
+            raise SyncError(
+                SyncErrorCause.NO_REMOTE, "a remote is given by its name, not its URL", fix
+            )
         if name not in names or name is None:
             named = f" {one_line(name, 60)}{did_you_mean(name, names)}" if name else ""
             fix = f"add it: git remote add {one_line(name or 'origin', 60)} URL"
-            raise Trouble(Cause.NO_REMOTE, f"this clone has no git remote{named}", fix)
+            raise SyncError(SyncErrorCause.NO_REMOTE, f"this clone has no git remote{named}", fix)
         branch = _setting(home, f"{tracking}.merge") if name == upstream else None
         return cls(home=home, name=name, branch=branch or own_branch, timeout=settings.timeout)
 
@@ -90,11 +92,15 @@ class Remote:
         if "currently checked out" in said:
             said = "it has that branch checked out"
             fix = "sync through a bare repository, as `git clone --bare` makes"
-        raise Trouble(Cause.PUSH_REJECTED, f"{self.name} rejected the push ({said})", fix)
+        raise SyncError(
+            SyncErrorCause.PUSH_REJECTED, f"{self.name} rejected the push ({said})", fix
+        )
 
-    def _unreachable(self, said: str) -> Trouble:
+    def _unreachable(self, said: str) -> SyncError:
         cause = f"{self.name} cannot be reached ({_told(said)})"
-        return Trouble(Cause.REMOTE_UNREACHABLE, cause, f"see: git ls-remote {self.name}")
+        return SyncError(
+            SyncErrorCause.REMOTE_UNREACHABLE, cause, f"see: git ls-remote {self.name}"
+        )
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """In this process's group, so that git can ask a terminal for a password."""

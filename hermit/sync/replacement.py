@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from hermit.model.config import HomeRecord
-from hermit.project.git_calls import GitFailed
-from hermit.store import sync_state
+from hermit.model.settings.config import HomeRecord
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD
+from hermit.store.local import sync_state
+from hermit.system.git_calls import GitFailed
 
 
 def note_replacement(home: Home, tip: str | None) -> None:
@@ -26,7 +26,7 @@ def _new_dispatchers_host(home: Home, tip: str) -> str | None:
     versions = [git.tree(commit, [HOME_RECORD]).get(HOME_RECORD) for commit in (shared, tip)]
     if versions[0] == versions[1]:
         return None
-    from hermit.store.index import Index  # slow to import, and seldom needed
+    from hermit.store.scan.index import Index  # slow to import, and seldom needed
 
     with Index(home) as index:
         before, theirs = (index.read_past(HomeRecord, v, None) if v else None for v in versions)

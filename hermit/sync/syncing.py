@@ -6,19 +6,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hermit.model.config import Sync
 from hermit.model.errors import Refusal
+from hermit.model.settings.config import SyncSettings
 from hermit.model.text import one_line
-from hermit.store import gate, packing, sync_state
-from hermit.store.commits import Note
+from hermit.store.git import git_busy, packing
+from hermit.store.git.commits import CommitNote
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD
-from hermit.store.lock_waiting import acquire_aloud
-from hermit.store.sync_state import SyncState
-from hermit.store.transaction import clock
+from hermit.store.local import sync_state
+from hermit.store.local.sync_state import SyncState
+from hermit.store.transaction.transaction import clock
+from hermit.sync.errors import SyncError, SyncErrorCause
 from hermit.sync.remote import Remote
 from hermit.sync.replacement import note_replacement
-from hermit.sync.trouble import Cause, Trouble
+from hermit.system.lock_waiting import acquire_aloud
 
 _TRIES = 8
 
@@ -29,10 +30,10 @@ class Synced:
     received: int = 0  # commits
     sent: int = 0
     new_branch: str | None = None  # if the push made it there
-    notes: list[Note] = field(default_factory=list)
+    notes: list[CommitNote] = field(default_factory=list)
 
 
-def sync(home: Home, settings: Sync, *, rejoin: bool = False) -> Synced:
+def sync(home: Home, settings: SyncSettings, *, rejoin: bool = False) -> Synced:
     with exchange(home, settings, rejoin=rejoin) as open_exchange:
         for _ in open_exchange.tries():
             open_exchange.receive()
@@ -47,17 +48,19 @@ def _stand_down_if_asked(home: Home) -> None:
     with suppress(FileNotFoundError):  # a transaction has set it aside; the next sync sees it
         if b"successor:" in (home.root / HOME_RECORD).read_bytes():
             from hermit.actions.commands import change  # slow to import, and seldom needed
-            from hermit.actions.dispatcher_role import stand_down_if_asked
+            from hermit.dispatch.role import stand_down_if_asked
 
             change(home, stand_down_if_asked)
 
 
 @contextmanager
-def exchange(home: Home, settings: Sync, *, rejoin: bool = False) -> Iterator["Exchange"]:
+def exchange(
+    home: Home, settings: SyncSettings, *, rejoin: bool = False
+) -> Iterator["SyncAttempt"]:
     """One at a time. However it ends, the board can say so."""
     lock = _lock(home, settings)
     try:
-        yield Exchange(home, settings, rejoin)
+        yield SyncAttempt(home, settings, rejoin)
     except (Refusal, OSError) as error:
         _record_failure(home, error)
         raise
@@ -68,7 +71,7 @@ def exchange(home: Home, settings: Sync, *, rejoin: bool = False) -> Iterator["E
         os.close(lock)
 
 
-def check_dispatcher(home: Home, settings: Sync) -> None:
+def check_dispatcher(home: Home, settings: SyncSettings) -> None:
     """Fetch, only to learn whether another clone has forced a takeover."""
     lock = _lock(home, settings)
     try:
@@ -78,7 +81,7 @@ def check_dispatcher(home: Home, settings: Sync) -> None:
         os.close(lock)
 
 
-def _lock(home: Home, settings: Sync) -> int:
+def _lock(home: Home, settings: SyncSettings) -> int:
     lock = acquire_aloud(home.private / "sync.lock", 2 * settings.timeout, "another sync")
     if lock is None:
         raise Refusal("another sync is still under way; try again")
@@ -86,16 +89,18 @@ def _lock(home: Home, settings: Sync) -> int:
 
 
 def _record_failure(home: Home, error: Exception) -> None:
-    if not isinstance(error, Trouble):
+    if not isinstance(error, SyncError):
         cause, _, fix = one_line(str(error)).rpartition("; ")
-        error = Trouble(Cause.SYNC_FAILED, cause or fix, fix if cause else "hermit board.sync")
+        error = SyncError(
+            SyncErrorCause.SYNC_FAILED, cause or fix, fix if cause else "hermit board.sync"
+        )
     sync_state.save(
         home, sync_state.stored(home).failed(error.code, error.cause, error.fix, clock())
     )
 
 
-class Exchange:
-    def __init__(self, home: Home, settings: Sync, rejoin: bool) -> None:
+class SyncAttempt:
+    def __init__(self, home: Home, settings: SyncSettings, rejoin: bool) -> None:
         self._home, self._git, self._rejoin = home, home.git, rejoin
         self._remote = remote = Remote.of(home, self.head()[1], settings)
         self.synced = Synced(remote=remote.name)
@@ -109,7 +114,7 @@ class Exchange:
     def tries(self) -> Iterator[int]:
         yield from range(_TRIES)
         cause = f"{self._remote.name} rejected {_TRIES} pushes, since it had moved on each time"
-        raise Trouble(Cause.PUSH_REJECTED, cause, "try again: hermit board.sync")
+        raise SyncError(SyncErrorCause.PUSH_REJECTED, cause, "try again: hermit board.sync")
 
     def receive(self) -> str:
         """Returns HEAD, which then has all that the remote has."""
@@ -127,7 +132,7 @@ class Exchange:
     def take(self, commit: str) -> None:
         head = self.head()[0]
         if not self._git.is_ancestor(commit, head):
-            from hermit.sync.merging import merge  # most syncs find nothing
+            from hermit.sync.merge.merging import merge  # most syncs find nothing
 
             self.synced.notes += merge(self._home, commit, self._remote.name, rejoin=self._rejoin)
             self.synced.received += self._count(commit, head)
@@ -146,8 +151,8 @@ class Exchange:
     def head(self) -> tuple[str, str]:
         """Return this clone's commit and branch."""
         head = self._git.head()
-        if obstacle := gate.obstacle(self._home, head):
-            raise gate.GitBusy(obstacle)
+        if obstacle := git_busy.obstacle(self._home, head):
+            raise git_busy.GitBusy(obstacle)
         if head.commit is None or head.branch is None:
             raise Refusal("this home has no commit yet; run `hermit watcher.run --until-idle`")
         return head.commit, head.branch
@@ -163,7 +168,7 @@ class Exchange:
             fix = (
                 "to join it with this clone's, which pushes that again: hermit board.sync --rejoin"
             )
-            raise Trouble(Cause.HISTORY_REWRITTEN, cause, fix)
+            raise SyncError(SyncErrorCause.HISTORY_REWRITTEN, cause, fix)
 
     def _count(self, commit: str, beyond: str | None) -> int:
         return int(

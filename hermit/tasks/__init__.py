@@ -16,7 +16,7 @@ atexit.register(gc.freeze)
 
 from invoke.collection import Collection  # noqa: E402
 
-from hermit.tasks import catalog, loading  # noqa: E402
+from hermit.tasks.cli import catalog, loading  # noqa: E402
 
 GROUPS = frozenset({*catalog.GROUPS, *catalog.SINGLES})  # no pack may have these names
 namespace: Collection

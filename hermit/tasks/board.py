@@ -6,11 +6,11 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_json, print_lines, reading, whole_number
+from hermit.tasks.cli.command import command, print_json, print_lines, reading, whole_number
 
 if TYPE_CHECKING:
-    from hermit.store.history import Logged
-    from hermit.store.survey import Survey
+    from hermit.store.git.history import LoggedCommit
+    from hermit.store.scan.home_state import HomeState
 
 
 @command(
@@ -37,13 +37,13 @@ def show(
     json: bool = False,
 ) -> None:
     """Show the board."""
-    from hermit.model.events import read_status
-    from hermit.reports.board_view import BoardText, Selection, board_json
-    from hermit.reports.overview import Overview
-    from hermit.reports.terminal import Terminal
+    from hermit.model.cards.events import read_status
+    from hermit.system.terminal import Terminal
+    from hermit.views.board_view import BoardText, CardFilter, board_json
+    from hermit.views.overview import Overview
 
     most = whole_number("--limit", limit)
-    selection = Selection(
+    selection = CardFilter(
         statuses=tuple(read_status(word) for typed in status or () for word in typed.split(",")),
         assignee=assignee,
         tags=tuple(tag or ()),
@@ -53,26 +53,26 @@ def show(
     if watch and (json or at is not None):
         raise Refusal("--watch draws the board as it is now; leave out --json and --at")
 
-    def overview_of(survey: "Survey") -> Overview:
+    def overview_of(survey: "HomeState") -> Overview:
         if at is not None:
-            from hermit.reports.past import survey_at
+            from hermit.views.past import survey_at
 
             survey = survey_at(survey, at)
         if selection.covers_archived:
             survey.cards.load(survey.cards.ids)
         return Overview(survey, past=at is not None)
 
-    def draw(survey: "Survey") -> list[str]:
+    def draw(survey: "HomeState") -> list[str]:
         return BoardText(overview_of(survey), Terminal.current(), most).lines(selection)
 
     with reading() as survey:
         if json:
             print_json(board_json(overview_of(survey), selection))
         elif watch:
-            from hermit.reports import watching
-            from hermit.store.transaction import look
+            from hermit.store.transaction.transaction import look
+            from hermit.views import live_view
 
-            watching.watch(lambda: draw(look(survey.index)))
+            live_view.watch(lambda: draw(look(survey.index)))
         else:
             print_lines(draw(survey))
 
@@ -83,7 +83,7 @@ def check(c: Context, json: bool = False) -> None:
     from dataclasses import asdict
 
     from hermit.model.text import one_line
-    from hermit.reports.overview import Overview
+    from hermit.views.overview import Overview
 
     with reading(cold=True) as survey:
         survey.cards.load(survey.cards.ids)
@@ -107,15 +107,15 @@ def tail(
     """Show what has happened lately, oldest first."""
     from json import dumps
 
-    from hermit.reports.tail import arrivals, events_json, ids_of, recent, tail_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.tail import arrivals, events_json, ids_of, recent, tail_lines
 
     most = whole_number("--limit", limit) or None
     with reading() as survey:
         ids = set() if card is None else ids_of(survey, card)
     head, zone = survey.snapshot.head.commit, survey.board.config.zone
 
-    def tell(commits: list["Logged"]) -> None:
+    def tell(commits: list["LoggedCommit"]) -> None:
         if not json:
             print_lines(tail_lines(commits, zone, Terminal.current()))
         elif follow:
@@ -131,9 +131,9 @@ def tail(
 @command(since="Count only the work since then: 7d, '2h ago', 2026-12-01.")
 def stats(c: Context, since: str | None = None, json: bool = False) -> None:
     """Count cards, sessions, outcomes and cost."""
-    from hermit.reports.past import read_moment
-    from hermit.reports.stats import stats_json, stats_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.past import read_moment
+    from hermit.views.stats import stats_json, stats_lines
 
     with reading() as survey:
         survey.cards.load(survey.cards.ids)
@@ -161,8 +161,8 @@ def graph(
     json: bool = False,
 ) -> None:
     """Show which cards wait for which. Each is under its parent."""
-    from hermit.reports.graph_view import Graph
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.graph_view import CardGraph
 
     if mermaid + dot + json > 1:
         raise Refusal("choose one of --mermaid, --dot and --json")
@@ -170,7 +170,7 @@ def graph(
         around = None if card is None else survey.find(card)
         if all or around:
             survey.cards.load(survey.cards.ids)
-    drawn = Graph(survey.board, around, archived=all)
+    drawn = CardGraph(survey.board, around, archived=all)
     if json:
         print_json(drawn.json())
     elif mermaid or dot:
@@ -184,10 +184,10 @@ def undo(c: Context, commit: str | None = None, json: bool = False) -> None:
     """Undo a change of yours, by a new commit. This never starts work."""
     from dataclasses import asdict
 
-    from hermit.actions.undo import undo
-    from hermit.reports.terminal import Terminal
-    from hermit.reports.upkeep_view import undone_lines
+    from hermit.actions.undo.undo import undo
     from hermit.store.home import find_home
+    from hermit.system.terminal import Terminal
+    from hermit.views.upkeep_view import undone_lines
 
     undone = undo(find_home(), commit)
     if json:
@@ -206,9 +206,9 @@ def gc(c: Context, dry_run: bool = False, keep_logs: str = "30d", json: bool = F
 
     from hermit.actions.cleanup import clean_up
     from hermit.model.errors import Unreadable
-    from hermit.model.spelling import parse_duration
-    from hermit.reports.upkeep_view import cleanup_lines
+    from hermit.model.fields.time_format import parse_duration
     from hermit.store.home import find_home
+    from hermit.views.upkeep_view import cleanup_lines
 
     try:
         keep = parse_duration(keep_logs)

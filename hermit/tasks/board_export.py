@@ -8,7 +8,7 @@ from invoke.context import Context
 
 from hermit.model.errors import Refusal
 from hermit.store.extras import require_extra
-from hermit.tasks.command import command, print_json, print_lines, reading
+from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 
 @command(
@@ -34,7 +34,7 @@ def export(
 
 
 def _print_board(json: bool) -> None:
-    from hermit.reports.export import board_as_csv, board_as_json
+    from hermit.views.export import board_as_csv, board_as_json
 
     with reading() as survey:
         if json:

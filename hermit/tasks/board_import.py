@@ -4,7 +4,7 @@ import sys
 
 from invoke.context import Context
 
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 _TOLD_EVERY = 1000
 
@@ -27,8 +27,8 @@ def import_board(c: Context, path: str, dry_run: bool = False, json: bool = Fals
     """Bring in another tool's cards, history and routines. Nothing starts."""
     from hermit.actions.commands import require_operator
     from hermit.importers.importing import import_into
-    from hermit.importers.recognising import read_source
-    from hermit.reports.import_view import import_json, import_lines
+    from hermit.importers.sources.recognising import read_source
+    from hermit.importers.view import import_json, import_lines
     from hermit.store.home import find_home
 
     require_operator()
@@ -52,8 +52,8 @@ def release(
 
     from hermit.actions.commands import require_operator
     from hermit.importers.releasing import release
-    from hermit.reports.import_view import release_lines
-    from hermit.store.draft import Draft
+    from hermit.importers.view import release_lines
+    from hermit.store.transaction.draft import Draft
 
     require_operator()
     if dry_run:

@@ -2,7 +2,7 @@
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines, reading
+from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 
 @command(
@@ -11,11 +11,11 @@ from hermit.tasks.command import command, print_json, print_lines, reading
 )
 def sync(c: Context, remote: str = "", rejoin: bool = False, json: bool = False) -> None:
     """Commit what is saved, merge what other clones have pushed, and push."""
-    from hermit.reports.overview import Overview
-    from hermit.reports.sync_view import synced_json, synced_lines
-    from hermit.reports.terminal import Terminal
     from hermit.store.home import find_home
     from hermit.sync.by_command import sync_now
+    from hermit.sync.view import synced_json, synced_lines
+    from hermit.system.terminal import Terminal
+    from hermit.views.overview import Overview
 
     synced = sync_now(find_home(), remote.strip() or None, rejoin=rejoin)
     with reading() as survey:

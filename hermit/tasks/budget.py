@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.command import changing, choice, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, choice, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.store.survey import Survey
+    from hermit.store.scan.home_state import HomeState
 
 
 @command()
@@ -23,20 +23,20 @@ def show(c: Context, json: bool = False) -> None:
 )
 def extend(c: Context, amount: str, period: str | None = None, json: bool = False) -> None:
     """Allow more spending, for this period only."""
-    from hermit.actions import budget
-    from hermit.model.budget import Period
+    from hermit.budget import caps
+    from hermit.model.money.budget import Period
 
-    usd = budget.read_amount(amount)
+    usd = caps.read_amount(amount)
     chosen = choice("--period", period, Period) if period else None
-    changing(lambda draft: budget.extend(draft, usd, chosen))
+    changing(lambda draft: caps.extend(draft, usd, chosen))
     with reading() as survey:
         _tell(survey, json)
 
 
-def _tell(survey: "Survey", json: bool) -> None:
-    from hermit.model.why import paused
-    from hermit.reports.cost_view import budget_json, budget_lines
-    from hermit.reports.terminal import Terminal
+def _tell(survey: "HomeState", json: bool) -> None:
+    from hermit.budget.view import budget_json, budget_lines
+    from hermit.model.rules.why import paused
+    from hermit.system.terminal import Terminal
 
     if json:
         print_json(budget_json(survey))

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines, reading
-from hermit.tasks.telling import change_and_tell
+from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.model.card import Entry
-    from hermit.reports.worker_output import Printed
-    from hermit.store.draft import Draft
+    from hermit.model.cards.card import Entry
+    from hermit.store.transaction.draft import Draft
+    from hermit.views.worker_output import SessionOutput
 
 _FIELD_HELP = {
     "body": "The details.",
@@ -77,9 +77,9 @@ def add(
     typed = {name: value for name, value in locals().items() if name in _FIELD_HELP}
     typed |= {"title": title, "key": key, "tags": ",".join([*(tag or ()), tags or ""]).strip(",")}
     typed |= {"review": reviewer or str(review), "land": str(land)}
-    from hermit.actions import cards
-    from hermit.model.card import Card
-    from hermit.model.events import read_status
+    from hermit.actions.cards import cards
+    from hermit.model.cards.card import Card
+    from hermit.model.cards.events import read_status
 
     def work(draft: "Draft") -> "Entry":
         parents = cards.find_parents(draft, parent or ())
@@ -121,7 +121,8 @@ def edit(
     """Set fields ('' removes one), or with none, open the card in $EDITOR."""
     typed = {name: value for name, value in locals().items() if name in _FIELD_HELP}
     typed |= {"title": title, "review": review, "land": land}
-    from hermit.actions import cards, editing, intake
+    from hermit.actions.cards import cards, editing
+    from hermit.actions.intake import intake
 
     if all(value is None for value in typed.values()):
         with reading() as survey:
@@ -135,9 +136,9 @@ def edit(
 @command()
 def show(c: Context, id: str, json: bool = False) -> None:
     """Show a card with its log."""
-    from hermit.reports.card_view import card_json, card_lines
-    from hermit.reports.overview import Overview
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.card_view import card_json, card_lines
+    from hermit.views.overview import Overview
 
     with reading() as survey:
         entry = survey.entry(id)
@@ -150,10 +151,10 @@ def show(c: Context, id: str, json: bool = False) -> None:
 @command()
 def why(c: Context, id: str, json: bool = False) -> None:
     """Say why a card is where it is, and the one command that helps."""
-    from hermit.reports.board_view import why_json
-    from hermit.reports.card_view import why_lines
-    from hermit.reports.overview import Overview
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.board_view import why_json
+    from hermit.views.card_view import why_lines
+    from hermit.views.overview import Overview
 
     with reading() as survey:
         card_id = survey.find(id)
@@ -167,8 +168,8 @@ def why(c: Context, id: str, json: bool = False) -> None:
 @command()
 def runs(c: Context, id: str, json: bool = False) -> None:
     """List a card's sessions, oldest first."""
-    from hermit.reports.session_view import run_lines, session_json
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.session_view import run_lines, session_json
 
     with reading() as survey:
         sessions = survey.sessions_of(survey.entry(id))
@@ -188,8 +189,8 @@ def log(
     """Show what a card's worker printed."""
     from json import dumps
 
-    from hermit.reports import worker_output as output
-    from hermit.store.transaction import look
+    from hermit.store.transaction.transaction import look
+    from hermit.views import worker_output as output
 
     with reading() as survey:
         entry, index = survey.entry(id), survey.index
@@ -215,7 +216,7 @@ def log(
                 print(f"[hermit] {chosen or entry.id} {said}", file=sys.stderr)
 
 
-def _print_output(pieces: Iterable["Printed"]) -> bool:
+def _print_output(pieces: Iterable["SessionOutput"]) -> bool:
     """Hermit's own remarks go to standard error. Returns whether there was any output."""
     last = None
     for piece in pieces:
@@ -232,8 +233,8 @@ def _print_output(pieces: Iterable["Printed"]) -> bool:
 @command(status="The folder.", force=_FORCE_HELP)
 def move(c: Context, id: str, status: str, force: bool = False, json: bool = False) -> None:
     """Move a card to another folder."""
-    from hermit.actions import moves
-    from hermit.model.events import read_status
+    from hermit.actions.cards import moves
+    from hermit.model.cards.events import read_status
 
     change_and_tell(lambda draft: moves.move(draft, id, read_status(status), force=force), json)
 
@@ -241,7 +242,7 @@ def move(c: Context, id: str, status: str, force: bool = False, json: bool = Fal
 @command(assignee="A profile, or `human`.")
 def assign(c: Context, id: str, assignee: str, json: bool = False) -> None:
     """Give a card to a profile. A session that is running goes on."""
-    from hermit.actions import cards
+    from hermit.actions.cards import cards
 
     change_and_tell(lambda draft: cards.assign(draft, id, assignee), json)
 
@@ -249,7 +250,7 @@ def assign(c: Context, id: str, assignee: str, json: bool = False) -> None:
 @command(parent="The card that must be done first.")
 def link(c: Context, id: str, parent: str, json: bool = False) -> None:
     """Make a card wait for another."""
-    from hermit.actions import cards
+    from hermit.actions.cards import cards
 
     change_and_tell(lambda draft: cards.link(draft, id, parent), json)
 
@@ -257,7 +258,7 @@ def link(c: Context, id: str, parent: str, json: bool = False) -> None:
 @command(parent="The card that it need not wait for.")
 def unlink(c: Context, id: str, parent: str, json: bool = False) -> None:
     """Stop a card from waiting for another."""
-    from hermit.actions import cards
+    from hermit.actions.cards import cards
 
     change_and_tell(lambda draft: cards.unlink(draft, id, parent), json)
 
@@ -265,7 +266,8 @@ def unlink(c: Context, id: str, parent: str, json: bool = False) -> None:
 @command(text="The comment.")
 def comment(c: Context, id: str, text: str, json: bool = False) -> None:
     """Comment on a card. Its workers read it; it does not unblock."""
-    from hermit.actions import cards, intake
+    from hermit.actions.cards import cards
+    from hermit.actions.intake import intake
 
     change_and_tell(lambda draft: cards.comment(draft, intake.take_card(draft, id), text), json)
 
@@ -273,7 +275,7 @@ def comment(c: Context, id: str, text: str, json: bool = False) -> None:
 @command(reason="Why.")
 def block(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
     """Hold a card, and end its worker."""
-    from hermit.actions import moves
+    from hermit.actions.cards import moves
 
     change_and_tell(lambda draft: moves.block(draft, id, reason), json)
 
@@ -283,7 +285,7 @@ def unblock(
     c: Context, id: str, reply: str | None = None, force: bool = False, json: bool = False
 ) -> None:
     """Let a blocked card run again, with fresh counts."""
-    from hermit.actions import moves
+    from hermit.actions.cards import moves
 
     change_and_tell(lambda draft: moves.unblock(draft, id, reply, force=force), json)
 
@@ -291,8 +293,8 @@ def unblock(
 @command(summary="The result, which its children read.")
 def complete(c: Context, id: str, summary: str | None = None, json: bool = False) -> None:
     """Count a card as done, by you."""
-    from hermit.actions import moves
-    from hermit.model.events import Status
+    from hermit.actions.cards import moves
+    from hermit.model.cards.events import Status
 
     change_and_tell(lambda draft: moves.move(draft, id, Status.DONE, text=summary), json)
 
@@ -300,7 +302,7 @@ def complete(c: Context, id: str, summary: str | None = None, json: bool = False
 @command()
 def archive(c: Context, id: str, json: bool = False) -> None:
     """Archive a card. An unfinished one is cancelled, and its children keep waiting."""
-    from hermit.actions import moves
-    from hermit.model.events import Status
+    from hermit.actions.cards import moves
+    from hermit.model.cards.events import Status
 
     change_and_tell(lambda draft: moves.move(draft, id, Status.ARCHIVED), json)

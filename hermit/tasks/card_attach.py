@@ -4,23 +4,24 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_lines
-from hermit.tasks.telling import change_and_tell
+from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.command import command, print_lines
 
 if TYPE_CHECKING:
-    from hermit.model.card import Entry
-    from hermit.store.draft import Draft
+    from hermit.model.cards.card import Entry
+    from hermit.store.transaction.draft import Draft
 
 
 @command(file="A file of up to 25 MB. A copy is committed.")
 def attach(c: Context, id: str, file: str, json: bool = False) -> None:
     """Keep a file with a card, for its workers to read."""
-    from hermit.actions import attachments, intake
+    from hermit.actions.cards import attachments
     from hermit.actions.commands import require_operator
-    from hermit.model.events import OPERATOR
+    from hermit.actions.intake import intake
+    from hermit.model.cards.events import OPERATOR
     from hermit.store.home import find_home
-    from hermit.store.index import Index
-    from hermit.store.transaction import look
+    from hermit.store.scan.index import Index
+    from hermit.store.transaction.transaction import look
 
     require_operator()
     with Index(find_home()) as index:

@@ -2,8 +2,8 @@
 
 from invoke.context import Context
 
-from hermit.tasks.command import command
-from hermit.tasks.telling import change_and_tell
+from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.command import command
 
 _HELP = {
     "id": "The card's id, any unambiguous part of it, or the words of a new card.",
@@ -13,10 +13,10 @@ _HELP = {
 
 
 def _ask(id: str, shape: str, assignee: str | None, note: str | None, json: bool) -> None:
-    from hermit.actions.plans import ask_for
-    from hermit.model.answers import Shape
+    from hermit.actions.cards.plans import ask_for
+    from hermit.model.sessions.answers import AnswerType
 
-    change_and_tell(lambda draft: ask_for(draft, id, Shape(shape), assignee, note), json)
+    change_and_tell(lambda draft: ask_for(draft, id, AnswerType(shape), assignee, note), json)
 
 
 @command(**_HELP)

@@ -4,14 +4,14 @@ import sys
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines, reading
-from hermit.tasks.telling import change_and_tell
+from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 
 @command()
 def approve(c: Context, id: str, json: bool = False) -> None:
     """Accept a card in review/, or let one that a worker or a pull brought run."""
-    from hermit.actions import moves
+    from hermit.actions.cards import moves
 
     change_and_tell(lambda draft: moves.approve(draft, id), json)
 
@@ -19,7 +19,7 @@ def approve(c: Context, id: str, json: bool = False) -> None:
 @command(reason="What must change. Its worker reads this.")
 def reject(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
     """Send a card's result back to its worker, or cancel one that waits for approval."""
-    from hermit.actions import moves
+    from hermit.actions.cards import moves
 
     change_and_tell(lambda draft: moves.reject(draft, id, reason), json)
 
@@ -30,9 +30,9 @@ def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
     import os
     from dataclasses import asdict
 
-    from hermit.reports.diff_view import diff_lines, diff_of
-    from hermit.reports.terminal import Terminal
-    from hermit.store.shown import note_shown
+    from hermit.store.local.shown_revisions import note_shown
+    from hermit.system.terminal import Terminal
+    from hermit.views.diff_view import diff_lines, diff_of
 
     with reading() as survey:
         entry = survey.entry(id)
@@ -48,10 +48,10 @@ def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
 @command()
 def land(c: Context, id: str, json: bool = False) -> None:
     """Add a card's work to its base, if the project's hooks and `verify` pass on the result."""
-    from hermit.actions.landing import ask_to_land, see_through
-    from hermit.reports.card_view import card_json
-    from hermit.reports.landing_view import landing_result
+    from hermit.dispatch.landing import ask_to_land, see_through
     from hermit.store.home import find_home
+    from hermit.views.card_view import card_json
+    from hermit.views.landing_view import landing_result
 
     home = find_home()
     asked = ask_to_land(home, id)

@@ -9,17 +9,17 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import changing, choice, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, choice, command, print_json, print_lines, reading
 
 
 @command(clear="Count them as read, so that they go.")
 def outbox(c: Context, clear: bool = False, json: bool = False) -> None:
     """Show the notices that have not reached you yet."""
     from hermit.actions.commands import require_operator
-    from hermit.model.forms import to_json
-    from hermit.reports.notice_view import notice_lines
-    from hermit.reports.terminal import Terminal
-    from hermit.store import outbox
+    from hermit.model.fields.field_types import to_json
+    from hermit.store.local import outbox
+    from hermit.system.terminal import Terminal
+    from hermit.views.notice_view import notice_lines
 
     if clear:
         require_operator()
@@ -48,18 +48,18 @@ def setup(c: Context, service: str, api_url: str | None = None) -> None:
     from hermit.actions import settings as config_keys
     from hermit.actions.commands import require_operator
     from hermit.channels import pairing
-    from hermit.channels.settings import Settings
-    from hermit.model.channels import Service
+    from hermit.channels.settings import ResolvedChannels
+    from hermit.model.settings.channels import ChatService
     from hermit.store.extras import require_extra
-    from hermit.store.secrets_file import save_secret
+    from hermit.store.secrets.secrets_file import save_secret
 
     require_operator()
-    chosen = choice("the service", service, Service)
+    chosen = choice("the service", service, ChatService)
     require_extra(chosen)  # before anyone goes to fetch a token
     if api_url:
         config_keys.check(f"channels.{chosen}.api_url", api_url)
     with reading() as survey:
-        home, settings = survey.home, Settings.of(survey.home, survey.board.config)
+        home, settings = survey.home, ResolvedChannels.of(survey.home, survey.board.config)
     token = settings.secrets.get(chosen.token_name) or _token(chosen.token_name, chosen)
     trial = replace(settings, secrets={**settings.secrets, chosen.token_name: token})
 
@@ -75,7 +75,7 @@ def setup(c: Context, service: str, api_url: str | None = None) -> None:
 
 def _token(name: str, service: str) -> str:
     """One from the environment is saved too, since cron gives the watcher none."""
-    from hermit.tasks import prompts
+    from hermit.tasks.cli import prompts
 
     def read(typed: str) -> str:
         if not re.fullmatch(r"[\w.:-]+", typed.strip()):
@@ -95,11 +95,11 @@ def test(c: Context, channel: str | None = None, json: bool = False) -> None:
     """Send a message by each channel. Exits 1 if one fails."""
     from hermit.actions.commands import require_operator
     from hermit.channels.checking import send_tests
-    from hermit.channels.settings import Settings
+    from hermit.channels.settings import ResolvedChannels
 
     require_operator()
     with reading() as survey:
-        settings = Settings.of(survey.home, survey.board.config)
+        settings = ResolvedChannels.of(survey.home, survey.board.config)
     errors = send_tests(survey.home, settings, channel and channel.strip().lower())
     if json:
         print_json([{"channel": name, "error": error} for name, error in errors.items()])

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from hermit.channels.terminal import TerminalChat
+from hermit.channels.chat.terminal import TerminalChat
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line, printable
-from hermit.tasks.command import print_lines
+from hermit.tasks.cli.command import print_lines
 
 _LEAVING = ("exit", "quit", "/exit", "/quit")
 

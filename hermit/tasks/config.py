@@ -5,7 +5,7 @@ import sys
 from invoke.context import Context
 
 from hermit.model.text import one_line, printable
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 _KEY_HELP = "The key, with dots for one inside another: budget.daily_usd."
 _PROFILE_HELP = "This profile's keys, instead of the config's."
@@ -19,8 +19,8 @@ def _warn(lines: list[str]) -> None:
 @command("list", profile=_PROFILE_HELP)
 def list_settings(c: Context, profile: str | None = None, json: bool = False) -> None:
     """List every setting, with its value, default and meaning."""
-    from hermit.reports.settings_view import config_problems, list_lines, setting_rows
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.settings_view import config_problems, list_lines, setting_rows
 
     with reading() as survey:
         rows = setting_rows(survey, profile)
@@ -34,7 +34,7 @@ def list_settings(c: Context, profile: str | None = None, json: bool = False) ->
 @command(key=_KEY_HELP, profile=_PROFILE_HELP)
 def get(c: Context, key: str, profile: str | None = None, json: bool = False) -> None:
     """Print one setting's value."""
-    from hermit.reports.settings_view import config_problems, setting_rows, spell
+    from hermit.views.settings_view import config_problems, setting_rows, spell
 
     with reading() as survey:
         (row,) = setting_rows(survey, profile, key)
@@ -68,7 +68,7 @@ def unset(c: Context, key: str, profile: str | None = None, json: bool = False) 
 
 def _change(key: str, value: str | None, profile: str | None, json: bool) -> None:
     from hermit.actions import settings
-    from hermit.reports.settings_view import setting_rows, spell
+    from hermit.views.settings_view import setting_rows, spell
 
     done, survey = changing(
         lambda draft: (settings.change(draft, key, value, profile), draft.survey)
@@ -87,6 +87,6 @@ def _change(key: str, value: str | None, profile: str | None, json: bool) -> Non
 @command()
 def reference(c: Context) -> None:
     """Print every key of the config, profiles, cards, routines and watches, as Markdown."""
-    from hermit.reports.reference import reference_lines
+    from hermit.views.reference import reference_lines
 
     print_lines(reference_lines())

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.command import choice, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import choice, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.reports.cost_view import Costs
-    from hermit.store.survey import Survey
+    from hermit.budget.view import Costs
+    from hermit.store.scan.home_state import HomeState
 
 _SINCE = "From this day on, such as 7d or 2026-12-01. Default: the last 30 days."
 
@@ -16,11 +16,11 @@ _SINCE = "From this day on, such as 7d or 2026-12-01. Default: the last 30 days.
 @command(by="All rows of one table: day, card, model or source.", since=_SINCE)
 def show(c: Context, by: str | None = None, since: str | None = None, json: bool = False) -> None:
     """Show tokens and dollars by day, card, model and source."""
-    from hermit.model.costs import By
-    from hermit.reports.cost_view import cost_json, cost_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.budget.costs import CostGrouping
+    from hermit.budget.view import cost_json, cost_lines
+    from hermit.system.terminal import Terminal
 
-    only = choice("--by", by, By) if by else None
+    only = choice("--by", by, CostGrouping) if by else None
     with reading() as survey:
         if json:
             print_json(cost_json(_costs(survey, since)))
@@ -31,8 +31,8 @@ def show(c: Context, by: str | None = None, since: str | None = None, json: bool
 @command(since=_SINCE)
 def reflect(c: Context, since: str | None = None, json: bool = False) -> None:
     """Name what drives the spending, and what would lower it. No model is called."""
-    from hermit.reports.cost_view import reflection_json, reflection_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.budget.view import reflection_json, reflection_lines
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
         if json:
@@ -41,9 +41,9 @@ def reflect(c: Context, since: str | None = None, json: bool = False) -> None:
             print_lines(reflection_lines(_costs(survey, since), Terminal.current()))
 
 
-def _costs(survey: "Survey", since: str | None) -> "Costs":
-    from hermit.reports.cost_view import Costs
-    from hermit.reports.past import read_moment
+def _costs(survey: "HomeState", since: str | None) -> "Costs":
+    from hermit.budget.view import Costs
+    from hermit.views.past import read_moment
 
     zone = survey.board.config.zone
     day = read_moment(since, survey.now, zone).astimezone(zone).date() if since else None

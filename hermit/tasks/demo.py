@@ -8,7 +8,7 @@ from pathlib import Path
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_lines
+from hermit.tasks.cli.command import command, print_lines
 
 _CARDS = {
     "gather": """\
@@ -67,7 +67,7 @@ class _Tour:
             file.write(text)
 
     def run(self, typed: str, *, quietly: bool = False) -> None:
-        from hermit.supervisor.programs import python_command
+        from hermit.system.programs import python_command
 
         program, *arguments = shlex.split(typed)
         start = python_command("hermit.__main__") if program == "hermit" else [program]

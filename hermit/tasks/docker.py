@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.store.survey import Survey
+    from hermit.store.scan.home_state import HomeState
 
 
 @command(
@@ -34,9 +34,9 @@ def setup(
     json: bool = False,
 ) -> None:
     """Write a hardened Dockerfile and compose file for this home, and arrange its login."""
-    from hermit.actions import container_login, docker_setup
-    from hermit.model.profile import WorkerKind
-    from hermit.reports import docker_view
+    from hermit.model.settings.profile import WorkerKind
+    from hermit.setup.docker import container_login, docker_setup
+    from hermit.setup.docker import view as docker_view
     from hermit.workers.environment import read_secrets
 
     if secure and plain:
@@ -62,12 +62,12 @@ def setup(
         print_json(facts | files | {"without_login": lacking + for_codex})
 
 
-def _log_in(survey: "Survey", *, asks: bool, quietly: bool) -> list[str]:
+def _log_in(survey: "HomeState", *, asks: bool, quietly: bool) -> list[str]:
     """Returns Claude's profiles that still have no login."""
-    from hermit.actions import container_login
-    from hermit.model.profile import WorkerKind
-    from hermit.reports.docker_view import LOGIN_OPENING
-    from hermit.tasks import prompts
+    from hermit.model.settings.profile import WorkerKind
+    from hermit.setup.docker import container_login
+    from hermit.setup.docker.view import LOGIN_OPENING
+    from hermit.tasks.cli import prompts
     from hermit.workers.accounts import SUBSCRIPTION_TOKEN
     from hermit.workers.environment import read_secrets
 

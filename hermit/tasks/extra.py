@@ -6,7 +6,7 @@ import subprocess
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_lines
+from hermit.tasks.cli.command import command, print_lines
 
 
 @command(

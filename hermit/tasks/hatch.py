@@ -7,7 +7,7 @@ from pathlib import Path
 from invoke.context import Context
 
 from hermit.model.errors import Refusal, Unreadable
-from hermit.tasks.command import command
+from hermit.tasks.cli.command import command
 
 _SETTINGS = {
     "timezone": "timezone",
@@ -76,13 +76,13 @@ def hatch(
     given = {flag: value for flag, value in locals().items() if isinstance(value, str)}
     from hermit.actions import settings
     from hermit.actions.commands import require_operator
-    from hermit.actions.hatch import choose_site
-    from hermit.actions.hatch_answers import Answers
-    from hermit.actions.machine_facts import AGENTS
-    from hermit.model.card import Card
-    from hermit.model.introduction import TOPICS, read_answer
+    from hermit.model.cards.card import Card
+    from hermit.setup.hatch.answers import HatchAnswers
+    from hermit.setup.hatch.hatch import choose_site
+    from hermit.setup.hatch.introduction import TOPICS, read_answer
+    from hermit.setup.hatch.machine_facts import AGENTS
     from hermit.store.home import Home, existing_home_in
-    from hermit.store.reading import read_argument
+    from hermit.store.yaml.reading import read_argument
     from hermit.tasks import hatching, wizard
 
     require_operator()
@@ -93,8 +93,8 @@ def hatch(
         raise Refusal("choose --quick or --advanced")
     if first_card and first_card.strip():
         read_argument(Card, "title", first_card, None)
-    request = hatching.Request(
-        answers=Answers(
+    request = hatching.HatchRequest(
+        answers=HatchAnswers(
             notes={topic: read_answer(topic, given[topic]) for topic in TOPICS if topic in given},
             settings={key: given[flag] for flag, key in _SETTINGS.items() if flag in given},
             agent=kind,
@@ -124,7 +124,7 @@ def hatch(
 
 
 def _yes_or_no(flag: str, typed: str | None) -> bool | None:
-    from hermit.model.forms import Flag
+    from hermit.model.fields.field_types import Flag
 
     try:
         return None if typed is None else bool(Flag().parse(typed, None))

@@ -2,34 +2,42 @@
 
 from dataclasses import dataclass, replace
 
-from hermit.actions import cards, hatch, hatch_answers, machine_facts, starter
+from hermit.actions.cards import cards
 from hermit.actions.commands import as_operator
-from hermit.actions.hatch_answers import BILLED_USE_PAUSES, FOR_A_SUBSCRIPTION, Answers, profile_for
-from hermit.actions.suggestions import suggest
 from hermit.model.board import Board
-from hermit.model.card import Card
+from hermit.model.cards.card import Card
 from hermit.model.errors import Refusal
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import one_line
-from hermit.reports import hatch_view
-from hermit.store import known_homes
+from hermit.setup.hatch import answers as hatch_answers
+from hermit.setup.hatch import hatch, machine_facts, starter_files
+from hermit.setup.hatch import view as hatch_view
+from hermit.setup.hatch.answers import (
+    BILLED_USE_PAUSES,
+    FOR_A_SUBSCRIPTION,
+    HatchAnswers,
+    profile_for,
+)
+from hermit.setup.suggestions.suggestions import suggest
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.installation import installed
 from hermit.store.layout import OPERATOR_NOTES
-from hermit.store.survey import Survey
-from hermit.store.transaction import look
-from hermit.tasks import prompts, wizard
-from hermit.tasks.command import print_lines
-from hermit.watcher import installing, saved_environment
+from hermit.store.local import known_homes
+from hermit.store.local.installation import installed
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
+from hermit.tasks import wizard
+from hermit.tasks.cli import prompts
+from hermit.tasks.cli.command import print_lines
+from hermit.watcher.service import installing, saved_environment
 from hermit.workers.environment import read_secrets
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class HatchRequest:
     """The flags. `None` is a question that none of them has answered."""
 
-    answers: Answers
+    answers: HatchAnswers
     asks: bool
     advanced: bool | None
     suggestions: bool | None
@@ -37,7 +45,7 @@ class Request:
     install_watcher: bool | None
 
 
-def make(request: Request, site: hatch.Site) -> None:
+def make(request: HatchRequest, site: hatch.HomeLocation) -> None:
     suggestion = suggest(site.project) if site.project else None
     found = machine_facts.agents_found()
     agent = request.answers.agent or next(iter(found), WorkerKind.CLAUDE)
@@ -47,11 +55,11 @@ def make(request: Request, site: hatch.Site) -> None:
     if request.asks:
         project = [f"Its project is {site.project}"] if site.project else []
         print_lines([f"A new home in {site.root}", *project, *hatch_view.agent_lines(found), ""])
-        answers, advanced = _ask_basics(request, starter.board_of(files), {})
+        answers, advanced = _ask_basics(request, starter_files.board_of(files), {})
         if advanced and answers.agent is None:
             agent = wizard.ask_agent(agent)
             files = hatch.files_for(site, suggestion, accepted=True, agent=agent)
-    board, answers = starter.board_of(files), replace(answers, agent=agent)
+    board, answers = starter_files.board_of(files), replace(answers, agent=agent)
     default = board.config.default_profile
     payers = machine_facts.payers(board.profiles, {})
     shown = [each for each in payers if each.profile == default]
@@ -79,7 +87,7 @@ def make(request: Request, site: hatch.Site) -> None:
     lines += hatch_view.budget_lines(_look(home).board.config.budget, shown)
     if hatch.lacks_tasks(site):
         hint = "To use it through invoke, add this to the end of your tasks.py:"
-        lines += ["", hint, f"  {starter.TASKS_LINE}"]
+        lines += ["", hint, f"  {starter_files.TASKS_LINE}"]
     print_lines(lines)
     has_card, is_installed = _offer(request, home, has_cards=False)
     steps = {
@@ -91,7 +99,7 @@ def make(request: Request, site: hatch.Site) -> None:
     print_lines(["", f"Next, in {site.folder}:", *(f"  {s}" for s, due in steps.items() if due)])
 
 
-def revise(request: Request, home: Home) -> None:
+def revise(request: HatchRequest, home: Home) -> None:
     """What is not answered anew stays as it is."""
     survey, answers = _look(home), request.answers
     has_cards = bool(survey.cards.ids)
@@ -100,7 +108,7 @@ def revise(request: Request, home: Home) -> None:
         print_lines([f"{home.root} is already a home. You can change your answers.", *found, ""])
         answers = _ask_again(request, home, survey.board)
     changed = []
-    if answers != Answers():
+    if answers != HatchAnswers():
         changed = as_operator(home, lambda draft: hatch_answers.revise(draft, answers))
     known_homes.remember(home.root)
     said = f"Changed {', '.join(changed)}" if changed else "Its settings are as they were."
@@ -115,17 +123,19 @@ def revise(request: Request, home: Home) -> None:
     _offer(request, home, has_cards=has_cards)
 
 
-def _look(home: Home) -> Survey:
+def _look(home: Home) -> HomeState:
     with Index(home) as index:
         return look(index)
 
 
-def _ask_basics(request: Request, board: Board, notes: dict[str, str]) -> tuple[Answers, bool]:
+def _ask_basics(
+    request: HatchRequest, board: Board, notes: dict[str, str]
+) -> tuple[HatchAnswers, bool]:
     advanced = wizard.wants_advanced() if request.advanced is None else request.advanced
     return wizard.ask_zone(wizard.ask_notes(request.answers, notes), board.config), advanced
 
 
-def _ask_again(request: Request, home: Home, board: Board) -> Answers:
+def _ask_again(request: HatchRequest, home: Home, board: Board) -> HatchAnswers:
     file = home.root / OPERATOR_NOTES
     notes = hatch_answers.notes_in(file.read_bytes()) if file.exists() else {}
     answers, advanced = _ask_basics(request, board, notes)
@@ -146,7 +156,7 @@ def _ask_again(request: Request, home: Home, board: Board) -> Answers:
     return answers
 
 
-def _offer(request: Request, home: Home, *, has_cards: bool) -> tuple[bool, bool]:
+def _offer(request: HatchRequest, home: Home, *, has_cards: bool) -> tuple[bool, bool]:
     """Whether a card was added, and whether the watcher is installed."""
     title, install = request.first_card, request.install_watcher
     is_installed = installed(home.private, home.root) is not None

@@ -3,7 +3,7 @@
 from invoke.context import Context
 
 from hermit.model.text import one_line
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 _PATH = "One file or folder, or any unambiguous part of a path. Default: all."
 
@@ -12,9 +12,9 @@ _PATH = "One file or folder, or any unambiguous part of a path. Default: all."
 def list_homes(c: Context, prune: bool = False, json: bool = False) -> None:
     """List your homes on this machine, each with its watcher and its cards."""
     from hermit.actions.commands import require_operator
-    from hermit.reports.homes_view import home_lines, home_rows, is_gone
-    from hermit.reports.terminal import Terminal
-    from hermit.store import known_homes
+    from hermit.store.local import known_homes
+    from hermit.system.terminal import Terminal
+    from hermit.views.homes_view import home_lines, home_rows, is_gone
 
     if prune:
         require_operator()
@@ -29,11 +29,11 @@ def list_homes(c: Context, prune: bool = False, json: bool = False) -> None:
 @command(force="Do not wait for the other clone to stand down. Only for one that is gone.")
 def takeover(c: Context, force: bool = False, json: bool = False) -> None:
     """Make this clone, on this branch, the one that starts work, once the other has stood down."""
-    from hermit.reports.overview import Overview
-    from hermit.reports.sync_view import synced_json, takeover_lines
-    from hermit.reports.terminal import Terminal
     from hermit.store.home import find_home
     from hermit.sync.by_command import take_over
+    from hermit.sync.view import synced_json, takeover_lines
+    from hermit.system.terminal import Terminal
+    from hermit.views.overview import Overview
 
     synced = take_over(find_home(), force=force)
     with reading() as survey:
@@ -47,9 +47,9 @@ def takeover(c: Context, force: bool = False, json: bool = False) -> None:
 @command(path=_PATH)
 def pulled(c: Context, path: str = "", json: bool = False) -> None:
     """Show the pulled settings, skills and code that wait for your approval."""
-    from hermit.actions.pulled_files import chosen, note_shown
-    from hermit.reports.sync_view import pulled_json, pulled_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.sync.pulled_files import chosen, note_shown
+    from hermit.sync.view import pulled_json, pulled_lines
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
         paths = chosen(survey, path or None) if survey.unapproved.waiting else []
@@ -64,7 +64,7 @@ def pulled(c: Context, path: str = "", json: bool = False) -> None:
 @command(path=_PATH)
 def approve(c: Context, path: str = "", json: bool = False) -> None:
     """Put pulled settings, skills and code in force in this clone."""
-    from hermit.actions import pulled_files
+    from hermit.sync import pulled_files
 
     _tell("approved", changing(lambda draft: pulled_files.approve(draft, path or None)), json)
 
@@ -72,7 +72,7 @@ def approve(c: Context, path: str = "", json: bool = False) -> None:
 @command(path=_PATH)
 def reject(c: Context, path: str = "", json: bool = False) -> None:
     """Commit the earlier version of pulled settings, skills and code again."""
-    from hermit.actions import pulled_files
+    from hermit.sync import pulled_files
 
     _tell("rejected", changing(lambda draft: pulled_files.reject(draft, path or None)), json)
 

@@ -7,19 +7,19 @@ from invoke.context import Context
 
 from hermit.model.errors import Refusal
 from hermit.model.text import counted, one_line
-from hermit.tasks.command import command, print_json, print_lines, reading
+from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 
 @command("list", tag="Only pages with this tag.", all="Include archived notes.")
 def list_pages(c: Context, tag: str | None = None, all: bool = False, json: bool = False) -> None:
     """List the topic pages, then the raw notes."""
-    from hermit.model.knowledge import Shelf
-    from hermit.reports import knowledge_view as view
-    from hermit.reports.terminal import Terminal
+    from hermit.knowledge import view
+    from hermit.model.knowledge.page import PageFolder
     from hermit.store.pages import IN_USE, problems_in_pages, read_pages
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
-        pages = read_pages(survey, Shelf if all else IN_USE)
+        pages = read_pages(survey, PageFolder if all else IN_USE)
         remarks = [*map(str, problems_in_pages(survey)), view.size_warning(survey, pages)]
     shown = [page for page in view.in_order(pages) if not tag or tag.lower() in page.tags]
     if json:
@@ -33,8 +33,8 @@ def list_pages(c: Context, tag: str | None = None, all: bool = False, json: bool
 @command(name="The page's name, or any unambiguous part of it.")
 def show(c: Context, name: str, json: bool = False) -> None:
     """Show a page."""
-    from hermit.reports import knowledge_view as view
-    from hermit.reports.terminal import Terminal
+    from hermit.knowledge import view
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
         page = view.find_page(survey, name)
@@ -49,7 +49,7 @@ def show(c: Context, name: str, json: bool = False) -> None:
 @command()
 def lint(c: Context, json: bool = False) -> None:
     """Check the pages. It fails if one cannot be read, and not for a warning."""
-    from hermit.reports import knowledge_view as view
+    from hermit.knowledge import view
 
     with reading() as survey:
         problems, warnings = view.problems_of(survey), list(view.warnings_of(survey))

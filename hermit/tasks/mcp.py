@@ -5,7 +5,7 @@ from pathlib import Path
 from invoke.context import Context
 
 from hermit.store.extras import require_extra
-from hermit.tasks.command import command, print_lines
+from hermit.tasks.cli.command import command, print_lines
 
 
 @command(plugin="Only print the folder of the Claude Code plugin that wraps it.")

@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 
 from hermit import __version__
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json
-from hermit.supervisor.programs import python_command
-from hermit.tasks.mcp_tools import VERBS, Verb
+from hermit.model.fields.field_types import Json
+from hermit.system.programs import python_command
+from hermit.tasks.mcp_tools import VERBS, McpTool
 
 _LONGEST_ANSWER = 80_000
 _INSTRUCTIONS = """\
@@ -82,7 +82,7 @@ def _cut(text: str) -> str:
     return f"{cut}\n{text[:_LONGEST_ANSWER]}"
 
 
-async def _run(verb: Verb, given: Json) -> tuple[list[str], bool]:
+async def _run(verb: McpTool, given: Json) -> tuple[list[str], bool]:
     """In a process of its own, so that a pause never waits for a slow call."""
     call = {"command": verb.command, "values": verb.values(given)}
     env = {**os.environ, "VISUAL": "false", "EDITOR": "false"}

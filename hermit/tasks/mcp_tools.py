@@ -9,7 +9,7 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from hermit.model.errors import Refusal, did_you_mean
-from hermit.model.forms import Json
+from hermit.model.fields.field_types import Json
 from hermit.tasks import namespace
 
 _READS = """
@@ -35,7 +35,7 @@ _FORMATS = ("mermaid", "dot")  # each in place of JSON
 _HOME = "The home's folder. Default: HERMIT_HOME, else the one that the client was started in."
 
 
-class Verb(NamedTuple):
+class McpTool(NamedTuple):
     command: str
     only_reads: bool
 
@@ -111,7 +111,7 @@ def _read(name: str, kind: str, value: Any) -> Any:
 VERBS = {
     verb.name: verb
     for commands, only_reads in ((_READS, True), (_CHANGES, False))
-    for verb in (Verb(command, only_reads) for command in commands.split())
+    for verb in (McpTool(command, only_reads) for command in commands.split())
 }
 
 

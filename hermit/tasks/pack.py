@@ -9,12 +9,12 @@ from invoke.context import Context
 
 from hermit.model.errors import Refusal
 from hermit.model.text import printable
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.packs.installing import Plan
-    from hermit.packs.sources import Bundle
-    from hermit.store.draft import Draft
+    from hermit.packs.installing import InstallPlan
+    from hermit.packs.sources import PackFiles
+    from hermit.store.transaction.draft import Draft
 
 _YES = "Do not ask."
 _NAME = "An installed pack."
@@ -23,8 +23,8 @@ _NAME = "An installed pack."
 @command("list")
 def list_packs(c: Context, json: bool = False) -> None:
     """List the installed packs, and the built-in ones."""
-    from hermit.reports.pack_view import pack_rows
-    from hermit.reports.terminal import Terminal
+    from hermit.packs.view import pack_rows
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
         rows = pack_rows(survey)
@@ -77,10 +77,10 @@ def update(
     _install(bundle, yes, json, is_new=False)
 
 
-def _install(bundle: "Bundle", yes: bool, json: bool, *, is_new: bool) -> None:
+def _install(bundle: "PackFiles", yes: bool, json: bool, *, is_new: bool) -> None:
     from hermit.packs import checking, installing
-    from hermit.reports.pack_view import disabled_lines, plan_lines
-    from hermit.store.draft import Draft
+    from hermit.packs.view import disabled_lines, plan_lines
+    from hermit.store.transaction.draft import Draft
 
     pack = bundle.manifest
     with reading() as survey:
@@ -91,7 +91,7 @@ def _install(bundle: "Bundle", yes: bool, json: bool, *, is_new: bool) -> None:
     if shown.shipments and not yes:
         _require_yes(json)
 
-    def install(draft: Draft) -> "Plan":
+    def install(draft: Draft) -> "InstallPlan":
         plan = installing.plan_install(draft, bundle)
         installing.carry_out(draft, plan, f"version {pack.version}")
         return plan
@@ -105,7 +105,7 @@ def _install(bundle: "Bundle", yes: bool, json: bool, *, is_new: bool) -> None:
 
 
 def _require_yes(json: bool) -> None:
-    from hermit.tasks.prompts import agrees
+    from hermit.tasks.cli.prompts import agrees
 
     if json or not sys.stdin.isatty():
         raise Refusal("nothing was changed; to go ahead, add --yes")
@@ -113,8 +113,8 @@ def _require_yes(json: bool) -> None:
         raise Refusal("nothing was changed")
 
 
-def _tell(plan: "Plan", json: bool, lines: list[str]) -> None:
-    from hermit.reports.shipping_view import shipments_json
+def _tell(plan: "InstallPlan", json: bool, lines: list[str]) -> None:
+    from hermit.shipped_files.view import shipments_json
 
     if json:
         print_json({"name": plan.name, "files": shipments_json(plan.shipments)})
@@ -126,9 +126,9 @@ def _tell(plan: "Plan", json: bool, lines: list[str]) -> None:
 def remove(c: Context, name: str, json: bool = False) -> None:
     """Remove a pack. A file that you changed stays; a routine or watch among those is disabled."""
     from hermit.packs import installing
-    from hermit.reports.shipping_view import shipment_lines
+    from hermit.shipped_files.view import shipment_lines
 
-    def take_out(draft: "Draft") -> "Plan":
+    def take_out(draft: "Draft") -> "InstallPlan":
         plan = installing.plan_removal(draft, installing.origin_of(draft.survey, name)[0])
         installing.carry_out(draft, plan, "")
         return plan

@@ -12,11 +12,11 @@ from typing import Any
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json
+from hermit.model.fields.field_types import Json
 from hermit.packs.runtime import Pack
 from hermit.store.home import find_home
 from hermit.supervisor.client import ask
-from hermit.tasks.command import Command, command, print_lines
+from hermit.tasks.cli.command import Command, command, print_lines
 
 PACKAGE = "hermit_pack_"
 RELAYED_FOR: ContextVar[str | None] = ContextVar("session", default=None)

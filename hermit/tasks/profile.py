@@ -2,7 +2,7 @@
 
 from invoke.context import Context
 
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 _NAME_HELP = "The profile's name."
 
@@ -10,8 +10,8 @@ _NAME_HELP = "The profile's name."
 @command("list")
 def list_profiles(c: Context, json: bool = False) -> None:
     """List the profiles, and say which are halted or resting."""
-    from hermit.reports.profile_view import list_lines, profile_rows
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.profile_view import list_lines, profile_rows
 
     with reading() as survey:
         rows = profile_rows(survey)
@@ -24,8 +24,8 @@ def list_profiles(c: Context, json: bool = False) -> None:
 @command(name=_NAME_HELP)
 def show(c: Context, name: str, json: bool = False) -> None:
     """Show all that a profile's workers get."""
-    from hermit.reports.profile_view import profile_json, profile_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.profile_view import profile_json, profile_lines
 
     with reading() as survey:
         facts = profile_json(survey, name)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from invoke.context import Context
 
 from hermit.model.errors import Refusal, Unreadable
-from hermit.tasks.command import changing, choice, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, choice, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.actions.proposal_applying import Decided
+    from hermit.proposals.applying import ProposalDecision
 
 _ID_HELP = "The proposal: PROP-001, prop-1 or 1."
 _REASON_HELP = "Why. It is kept in the proposal's log."
@@ -19,11 +19,11 @@ _REASON_HELP = "Why. It is kept in the proposal's log."
 @command("list", status="Only proposed, accepted, deferred, dismissed or resolved.")
 def list_proposals(c: Context, status: str | None = None, json: bool = False) -> None:
     """List the proposals, the open ones first."""
-    from hermit.model.proposal import Standing
-    from hermit.reports.proposal_view import list_json, list_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.model.proposals.proposal import ProposalStatus
+    from hermit.proposals.view import list_json, list_lines
+    from hermit.system.terminal import Terminal
 
-    only = choice("--status", status, Standing) if status else None
+    only = choice("--status", status, ProposalStatus) if status else None
     with reading() as survey:
         if json:
             print_json(list_json(survey, only))
@@ -38,8 +38,8 @@ def show(c: Context, id: str, json: bool = False) -> None:
 
 
 def _show(id: str, json: bool) -> None:
-    from hermit.reports.proposal_view import proposal_json, proposal_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.proposals.view import proposal_json, proposal_lines
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
         filed = survey.proposals.get(id)
@@ -53,10 +53,10 @@ def _show(id: str, json: bool) -> None:
 def add(c: Context, file: str, json: bool = False) -> None:
     """Add a proposal, under the next number."""
     from hermit.actions.commands import require_operator
-    from hermit.actions.proposals import propose
-    from hermit.model.events import OPERATOR
+    from hermit.model.cards.events import OPERATOR
+    from hermit.proposals.proposals import propose
     from hermit.store.layout import MAX_RECORD_BYTES
-    from hermit.store.proposal_text import read_proposal
+    from hermit.store.yaml.proposal_text import read_proposal
 
     require_operator()
     with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
@@ -69,8 +69,8 @@ def add(c: Context, file: str, json: bool = False) -> None:
     _show(changing(lambda draft: propose(draft, proposal, OPERATOR)), json)
 
 
-def _tell(decided: "Decided", json: bool) -> None:
-    from hermit.reports.proposal_view import summary_json
+def _tell(decided: "ProposalDecision", json: bool) -> None:
+    from hermit.proposals.view import summary_json
 
     if decided.asks_again:
         fix = f"see `hermit proposal.show {decided.filed.id}`, and accept it again"
@@ -84,7 +84,7 @@ def _tell(decided: "Decided", json: bool) -> None:
 @command(id=_ID_HELP)
 def accept(c: Context, id: str, json: bool = False) -> None:
     """Apply a proposal's exact change, in one commit. One with none becomes a card."""
-    from hermit.actions import proposals
+    from hermit.proposals import proposals
 
     _tell(changing(lambda draft: proposals.accept(draft, id)), json)
 
@@ -92,7 +92,7 @@ def accept(c: Context, id: str, json: bool = False) -> None:
 @command(id=_ID_HELP, reason=_REASON_HELP)
 def defer(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
     """Put a proposal aside for later."""
-    from hermit.actions import proposals
+    from hermit.proposals import proposals
 
     _tell(changing(lambda draft: proposals.defer(draft, id, reason)), json)
 
@@ -100,7 +100,7 @@ def defer(c: Context, id: str, reason: str | None = None, json: bool = False) ->
 @command(id=_ID_HELP, reason=_REASON_HELP)
 def dismiss(c: Context, id: str, reason: str | None = None, json: bool = False) -> None:
     """Say no to a proposal."""
-    from hermit.actions import proposals
+    from hermit.proposals import proposals
 
     _tell(changing(lambda draft: proposals.dismiss(draft, id, reason)), json)
 
@@ -108,20 +108,20 @@ def dismiss(c: Context, id: str, reason: str | None = None, json: bool = False) 
 @command(id=_ID_HELP)
 def revert(c: Context, id: str, json: bool = False) -> None:
     """Undo an accepted proposal in a new commit, and put it back in proposed/."""
-    from hermit.actions import proposal_reverting
+    from hermit.proposals import reverting
 
-    _tell(changing(lambda draft: proposal_reverting.revert(draft, id)), json)
+    _tell(changing(lambda draft: reverting.revert(draft, id)), json)
 
 
 @command()
 def stopped(c: Context, json: bool = False) -> None:
     """List the candidates that a gate of reflection stopped, and why."""
-    from hermit.actions import graduation
-    from hermit.model.spelling import local_time, spell_time
-    from hermit.reports.terminal import Terminal
+    from hermit.model.fields.time_format import local_time, spell_time
+    from hermit.reflection import candidate_review
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
-        stops, zone = graduation.stopped(survey), survey.board.config.zone
+        stops, zone = candidate_review.stopped(survey), survey.board.config.zone
     if json:
         print_json([each._asdict() | {"at": spell_time(each.at)} for each in stops])
         return

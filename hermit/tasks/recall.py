@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines, whole_number
+from hermit.tasks.cli.command import command, print_json, print_lines, whole_number
 
 
 @command(
@@ -25,20 +25,20 @@ def recall(
     json: bool = False,
 ) -> None:
     """Search cards, sessions, proposals, knowledge and chat."""
-    from hermit.actions import recalling
-    from hermit.reports.recall_view import hit_json, hit_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.knowledge.recall import search
+    from hermit.knowledge.recall.settings import recall_settings
+    from hermit.knowledge.recall.view import hit_json, hit_lines
     from hermit.store.home import find_home
-    from hermit.store.recall_settings import recall_settings
+    from hermit.system.terminal import Terminal
 
     most = whole_number("--limit", limit) or 2**31
     home = find_home()
     zone = recall_settings(home).zone
-    question = recalling.read_question(
+    question = search.read_question(
         query, datetime.now(UTC), zone, kind=kind, since=since, until=until, limit=most
     )
     is_operator = not os.environ.get("HERMIT_SESSION")
-    hits = recalling.recall(home, question, may_read_chat=is_operator)
+    hits = search.recall(home, question, may_read_chat=is_operator)
     if json:
         print_json([hit_json(hit) for hit in hits])
     else:

@@ -3,7 +3,7 @@
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_json, print_lines, reading, whole_number
+from hermit.tasks.cli.command import command, print_json, print_lines, reading, whole_number
 
 
 @command(
@@ -19,12 +19,12 @@ def brief(
     json: bool = False,
 ) -> None:
     """Show what needs you, what was done, and what comes next."""
-    from hermit.model.moments import read_moment
-    from hermit.reports.brief import Occasion, brief_lines, brief_of, occasion_now
+    from hermit.model.fields.past_times import read_moment
+    from hermit.reports.summaries.brief import BriefType, brief_lines, brief_of, occasion_now
 
-    flags = {Occasion.MORNING: morning, Occasion.EVENING: evening}
+    flags = {BriefType.MORNING: morning, BriefType.EVENING: evening}
     chosen = [each for each, is_set in flags.items() if is_set]
-    chosen += [Occasion.CATCH_UP] if since is not None else []
+    chosen += [BriefType.CATCH_UP] if since is not None else []
     if len(chosen) > 1:
         raise Refusal("--morning, --evening and --since each say where it begins; give one")
     with reading() as survey:
@@ -39,7 +39,7 @@ def brief(
 @command()
 def weekly(c: Context, json: bool = False) -> None:
     """Show the work and the spending of the last seven days."""
-    from hermit.reports.weekly import weekly_lines, weekly_of
+    from hermit.reports.summaries.weekly import weekly_lines, weekly_of
 
     with reading() as survey:
         record = weekly_of(survey)
@@ -49,7 +49,7 @@ def weekly(c: Context, json: bool = False) -> None:
 @command()
 def health(c: Context, json: bool = False) -> None:
     """Show alerts, routines, channels, fragile areas, stale proposals and lessons."""
-    from hermit.reports.health import health_lines, health_of
+    from hermit.reports.summaries.health import health_lines, health_of
 
     with reading() as survey:
         record = health_of(survey)
@@ -59,7 +59,12 @@ def health(c: Context, json: bool = False) -> None:
 @command(weeks="How many. Default: 8.")
 def evolution(c: Context, weeks: str | None = None, json: bool = False) -> None:
     """Show cost, failure rate and autonomy, week by week."""
-    from hermit.reports.evolution import MOST_WEEKS, USUAL_WEEKS, evolution_lines, evolution_of
+    from hermit.reports.summaries.evolution import (
+        MOST_WEEKS,
+        USUAL_WEEKS,
+        evolution_lines,
+        evolution_of,
+    )
 
     count = USUAL_WEEKS if weeks is None else whole_number("--weeks", weeks)
     if not 1 <= count <= MOST_WEEKS:
@@ -70,7 +75,7 @@ def evolution(c: Context, weeks: str | None = None, json: bool = False) -> None:
 
 
 def _show(record: object, lines: list[str], json: bool) -> None:
-    from hermit.reports.plain_data import report_json
+    from hermit.reports.summaries.plain_data import report_json
 
     if json:
         print_json(report_json(record))

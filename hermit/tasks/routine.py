@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING
 from invoke.context import Context
 
 from hermit.model.errors import Refusal, Unreadable
-from hermit.tasks.command import changing, command, print_json, print_lines, reading, whole_number
-from hermit.tasks.telling import change_and_tell
+from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.command import (
+    changing,
+    command,
+    print_json,
+    print_lines,
+    reading,
+    whole_number,
+)
 
 if TYPE_CHECKING:
-    from hermit.model.routine import Chore
+    from hermit.model.schedules.routine import Chore
 
 _NAME_HELP = "The routine's name."
 _MOST_TIMES = 10_000
@@ -34,8 +41,8 @@ _FIELD_HELP = {
 
 def _tell(name: str, json: bool) -> None:
     from hermit.reports.routine_view import lines_of, routine_json
-    from hermit.reports.standing_orders import standstill_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.standing_orders import standstill_lines
 
     with reading() as survey:
         saved = survey.routines[name]
@@ -70,9 +77,9 @@ def add(
     """Add a routine."""
     typed = {key: text for key, text in locals().items() if key in _FIELD_HELP and text is not None}
     from hermit.actions import named_files
-    from hermit.model.routine import Routine
+    from hermit.model.schedules.routine import Routine
     from hermit.store.layout import ROUTINES, place_of
-    from hermit.store.reading import read_argument
+    from hermit.store.yaml.reading import read_argument
 
     fields = {key: read_argument(Routine, key, text, None) for key, text in typed.items()}
     routine = Routine(**fields, batch=batch)
@@ -84,7 +91,7 @@ def add(
 def list_routines(c: Context, json: bool = False) -> None:
     """List the routines, each with its next slot and its last ones."""
     from hermit.reports.routine_view import routine_json, routine_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
 
     with reading() as survey:
         if json:
@@ -99,7 +106,7 @@ def next_slots(
 ) -> None:
     """Say when a routine runs next."""
     from hermit.actions.named_files import find
-    from hermit.model.spelling import parse_time
+    from hermit.model.fields.time_format import parse_time
     from hermit.reports.routine_view import next_times
 
     if (wanted := whole_number("--count", count)) > _MOST_TIMES:
@@ -124,8 +131,8 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     """Make a routine's card now. Its schedule goes on as before."""
     from hermit.actions.commands import require_operator
     from hermit.actions.named_files import find
-    from hermit.reports.computed import report_text
-    from hermit.routines.making import Job, prechecked, run_now
+    from hermit.reports.summaries.computed import report_text
+    from hermit.routines.cards import DueRoutine, prechecked, run_now
 
     require_operator()
     with reading() as survey:
@@ -134,7 +141,7 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     if routine.chore:
         _do_chore(routine.chore, json)
     elif text is None:
-        job = Job(saved.name, routine)
+        job = DueRoutine(saved.name, routine)
         job = job if force else prechecked(survey, job)
         change_and_tell(lambda draft: run_now(draft, job), json)
     elif json:
@@ -145,7 +152,7 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
 
 def _do_chore(chore: "Chore", json: bool) -> None:
     from hermit.actions.commands import transact_in
-    from hermit.learning.chores import CHORES
+    from hermit.reports.chores import CHORES
 
     with reading() as survey:
         if obstacle := CHORES[chore].obstacle(survey):

@@ -3,7 +3,7 @@
 from invoke.context import Context
 
 from hermit.store.extras import require_extra
-from hermit.tasks.command import command, print_json, print_lines, whole_number
+from hermit.tasks.cli.command import command, print_json, print_lines, whole_number
 
 
 @command(

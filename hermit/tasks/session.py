@@ -5,7 +5,14 @@ import sys
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import changing, command, print_json, print_lines, reading, whole_number
+from hermit.tasks.cli.command import (
+    changing,
+    command,
+    print_json,
+    print_lines,
+    reading,
+    whole_number,
+)
 
 _ID_HELP = "The session's id, or any unambiguous part of it."
 
@@ -15,8 +22,8 @@ def list_sessions(
     c: Context, card: str | None = None, live: bool = False, limit: str = "20", json: bool = False
 ) -> None:
     """List sessions, newest first."""
-    from hermit.reports.session_view import session_ids, session_json, session_table
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.session_view import session_ids, session_json, session_table
 
     most = whole_number("--limit", limit) or None
     with reading() as survey:
@@ -32,8 +39,8 @@ def list_sessions(
 @command(id=_ID_HELP)
 def show(c: Context, id: str, json: bool = False) -> None:
     """Show a session."""
-    from hermit.reports.session_view import find_session, session_json, session_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.session_view import find_session, session_json, session_lines
 
     with reading() as survey:
         session = find_session(survey, id)
@@ -48,7 +55,7 @@ def kill(c: Context, id: str) -> None:
     """End a session's worker. Its card runs again; card.block would hold it."""
     from hermit.actions.commands import require_operator
     from hermit.actions.stops import kill_session
-    from hermit.reports.session_view import find_session
+    from hermit.views.session_view import find_session
 
     require_operator()
     with reading() as survey:
@@ -60,10 +67,10 @@ def kill(c: Context, id: str) -> None:
 @command(id=_ID_HELP)
 def attach(c: Context, id: str) -> None:
     """Take over an agent's conversation. Its worker is ended, and its card is held."""
-    from hermit.actions import attaching
     from hermit.actions.commands import require_operator
-    from hermit.reports.session_view import find_session
-    from hermit.store.takeovers import taken_over
+    from hermit.dispatch import attaching
+    from hermit.store.local.attached_sessions import taken_over
+    from hermit.views.session_view import find_session
 
     require_operator()
     with reading() as survey:

@@ -7,15 +7,15 @@ from invoke.context import Context
 from invoke.exceptions import Exit
 
 from hermit.model.text import one_line
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 
 @command()
 def status(c: Context, json: bool = False) -> None:
     """Show the home on one screen: its watcher, what runs, and what needs you."""
-    from hermit.reports.overview import Overview
-    from hermit.reports.status import status_json, status_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.system.terminal import Terminal
+    from hermit.views.overview import Overview
+    from hermit.views.status import status_json, status_lines
 
     with reading() as survey:
         if json:
@@ -34,13 +34,13 @@ def doctor(
     """Check the home and the machine. Exits 1 if something keeps work from being done."""
     from dataclasses import asdict
 
-    from hermit.actions import schema_update
     from hermit.channels import checking
-    from hermit.reports import pack_view
-    from hermit.reports.doctor import examine
-    from hermit.reports.findings import Level, finding_lines
-    from hermit.reports.terminal import Terminal
+    from hermit.packs import view as pack_view
+    from hermit.reports.doctor.doctor import examine
+    from hermit.setup.upgrade import schema_update
     from hermit.store.home import find_root
+    from hermit.system.terminal import Terminal
+    from hermit.views.findings import Level, finding_lines
 
     if update_schemas:
         changing(schema_update.update_schemas)
@@ -66,7 +66,7 @@ def _tell_terminal(text: str) -> None:
 def pause(c: Context, reason: str | None = None, for_: str | None = None) -> None:
     """Start nothing more, and interrupt every worker but shell cards."""
     from hermit.actions import pauses
-    from hermit.model.spelling import parse_duration, spell_duration
+    from hermit.model.fields.time_format import parse_duration, spell_duration
     from hermit.store.home import find_home
 
     committed = pauses.pause(find_home(), pauses.read_pause(reason, for_))
@@ -86,7 +86,7 @@ def _not_there_yet(dispatcher: str | None) -> list[str]:
 def resume(c: Context) -> None:
     """End your pause."""
     from hermit.actions import pauses
-    from hermit.model.why import paused
+    from hermit.model.rules.why import paused
 
     lifted, board, now = changing(lambda draft: (pauses.resume(draft), draft.board, draft.now))
     lines = ["Resumed." if lifted else "You had not paused it."]
@@ -99,7 +99,7 @@ def resume(c: Context) -> None:
 @command(message="Send this one message, and leave with its answer.")
 def chat(c: Context, message: str | None = None) -> None:
     """Talk to the agent. It is the conversation of your phone, with the same commands."""
-    from hermit.channels.terminal import TerminalChat
+    from hermit.channels.chat.terminal import TerminalChat
     from hermit.tasks.chatting import converse
 
     with reading() as survey:

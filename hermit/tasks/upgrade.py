@@ -2,15 +2,15 @@
 
 from invoke.context import Context
 
-from hermit.tasks.command import command, print_json, print_lines, reading
+from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 
 @command(dry_run="Show what would change, and change nothing.")
 def upgrade(c: Context, dry_run: bool = False, json: bool = False) -> None:
     """Bring the home's schemas and templates up to this version. Your changes to them stay."""
-    from hermit.actions import upgrading
-    from hermit.reports.upgrade_view import newer_packs, upgrade_json, upgrade_lines
-    from hermit.store.draft import Draft
+    from hermit.setup.upgrade import upgrading
+    from hermit.setup.upgrade.view import newer_packs, upgrade_json, upgrade_lines
+    from hermit.store.transaction.draft import Draft
 
     with reading() as survey:
         packs = newer_packs(survey)

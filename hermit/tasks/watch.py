@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import changing, command, print_json, print_lines, reading
-from hermit.tasks.telling import change_and_tell
+from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
-    from hermit.store.draft import Draft
+    from hermit.store.transaction.draft import Draft
 
 _NAME_HELP = "The watch's name."
 _FIELD_HELP = {
@@ -31,9 +31,9 @@ _FIELD_HELP = {
 
 
 def _tell(name: str, json: bool) -> None:
-    from hermit.reports.standing_orders import standstill_lines
-    from hermit.reports.terminal import Terminal
-    from hermit.reports.watch_view import lines_of, watch_json
+    from hermit.system.terminal import Terminal
+    from hermit.views.standing_orders import standstill_lines
+    from hermit.watches.view import lines_of, watch_json
 
     with reading() as survey:
         saved, terminal = survey.watches[name], Terminal.current()
@@ -65,7 +65,7 @@ def add(
 ) -> None:
     """Add a watch, or have an agent draft one for you to approve."""
     typed = {key: text for key, text in locals().items() if key in _FIELD_HELP and text is not None}
-    from hermit.actions.watch_drafts import ask_for_watch
+    from hermit.watches.drafts import ask_for_watch
 
     if len(name.split()) < 2 or typed.keys() & {"stream", "poll", "path"}:
         _add_as_typed(name, typed, json)
@@ -82,10 +82,10 @@ def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
 
     from hermit.actions import named_files
     from hermit.actions.commands import require_operator
-    from hermit.model.watch import Watch
+    from hermit.model.schedules.watch import Watch
     from hermit.routines.probe import directory_for
     from hermit.store.layout import WATCHES, place_of
-    from hermit.store.reading import read_argument
+    from hermit.store.yaml.reading import read_argument
 
     require_operator()
     if not typed.keys() & {"stream", "poll", "path"}:
@@ -109,8 +109,8 @@ def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
 @command("list")
 def list_watches(c: Context, json: bool = False) -> None:
     """List the watches, each with what it holds back and whether it is failing."""
-    from hermit.reports.terminal import Terminal
-    from hermit.reports.watch_view import watch_json, watch_lines
+    from hermit.system.terminal import Terminal
+    from hermit.watches.view import watch_json, watch_lines
 
     with reading() as survey:
         if json:

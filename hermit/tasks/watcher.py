@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_json, print_lines
+from hermit.tasks.cli.command import command, print_json, print_lines
 
 if TYPE_CHECKING:
     from hermit.store.home import Home
-    from hermit.watcher.service import Ensured
+    from hermit.watcher.service.service import EnsureResult
 
 
 @command(until_idle="Take saves without waiting, and exit once there is nothing left to do.")
@@ -26,7 +26,7 @@ def run(c: Context, until_idle: bool = False) -> None:
 def start(c: Context) -> None:
     """Start the watcher in the background."""
     from hermit.store.home import find_home
-    from hermit.watcher import service
+    from hermit.watcher.service import service
 
     home = find_home()
     _tell(home, service.start(home))
@@ -36,23 +36,23 @@ def start(c: Context) -> None:
 def ensure(c: Context) -> None:
     """Start the watcher if it died, or replace it if it hangs, unless you stopped it."""
     from hermit.store.home import find_home
-    from hermit.watcher import service
+    from hermit.watcher.service import service
 
     home = find_home()
     _tell(home, service.ensure(home))
 
 
-def _tell(home: "Home", ensured: "Ensured") -> None:
-    from hermit.watcher.service import Ensured
-    from hermit.watcher.standing import standing_of
+def _tell(home: "Home", ensured: "EnsureResult") -> None:
+    from hermit.watcher.service.service import EnsureResult
+    from hermit.watcher.service.status import standing_of
 
     standing = standing_of(home)
     which = f"(pid {standing.pid or 'unknown'})"
     lines = {
-        Ensured.RUNNING: [f"The watcher is already running {which}."],
-        Ensured.STARTED: [f"Started the watcher {which}.", f"Its log: {standing.log}"],
-        Ensured.REPLACED: [f"The watcher hung. Started a new one {which}."],
-        Ensured.STOPPED: ["You stopped the watcher. `hermit watcher.start` starts it."],
+        EnsureResult.RUNNING: [f"The watcher is already running {which}."],
+        EnsureResult.STARTED: [f"Started the watcher {which}.", f"Its log: {standing.log}"],
+        EnsureResult.REPLACED: [f"The watcher hung. Started a new one {which}."],
+        EnsureResult.STOPPED: ["You stopped the watcher. `hermit watcher.start` starts it."],
     }
     print_lines(lines[ensured])
 
@@ -61,7 +61,7 @@ def _tell(home: "Home", ensured: "Ensured") -> None:
 def stop(c: Context) -> None:
     """Stop the watcher until you start it again. Workers are left running."""
     from hermit.store.home import find_home
-    from hermit.watcher import service
+    from hermit.watcher.service import service
 
     home = find_home()
     done = "Stopped the watcher." if service.stop(home) else "No watcher was running."
@@ -77,7 +77,7 @@ def status(c: Context, json: bool = False) -> None:
     from dataclasses import asdict
 
     from hermit.store.home import find_home
-    from hermit.watcher.standing import describe, standing_of
+    from hermit.watcher.service.status import describe, standing_of
 
     standing = standing_of(find_home())
     if json:
@@ -93,7 +93,7 @@ def status(c: Context, json: bool = False) -> None:
 def install(c: Context, systemd: bool = False, launchd: bool = False) -> None:
     """Keep the watcher running, also after a crash or a restart. This saves your PATH."""
     from hermit.store.home import find_home
-    from hermit.watcher import installing, saved_environment, units
+    from hermit.watcher.service import installing, saved_environment, units
 
     if systemd and launchd:
         raise Refusal("a home has one installation; choose --systemd or --launchd")
@@ -121,8 +121,8 @@ def install(c: Context, systemd: bool = False, launchd: bool = False) -> None:
 def uninstall(c: Context) -> None:
     """Remove the crontab line or the unit. A watcher that runs is left running."""
     from hermit.store.home import find_home
-    from hermit.store.presence import Presence
-    from hermit.watcher import installing
+    from hermit.store.local.watcher_status import Presence
+    from hermit.watcher.service import installing
 
     home = find_home()
     lines = ["Uninstalled." if installing.uninstall(home) else "Nothing was installed."]

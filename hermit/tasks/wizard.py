@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import partial
 
 from hermit.actions import settings
-from hermit.actions.hatch_answers import FOR_A_SUBSCRIPTION, Answers, profile_for
-from hermit.actions.machine_facts import AGENTS, machine_zone
 from hermit.model.board import Board
-from hermit.model.config import Config
-from hermit.model.forms import Choice
-from hermit.model.introduction import read_answer
-from hermit.model.profile import Profile, WorkerKind
-from hermit.reports.settings_view import as_written, spell
-from hermit.store.reading import read_argument
-from hermit.tasks import prompts
-from hermit.tasks.command import print_lines
+from hermit.model.fields.field_types import Choice
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.setup.hatch.answers import FOR_A_SUBSCRIPTION, HatchAnswers, profile_for
+from hermit.setup.hatch.introduction import read_answer
+from hermit.setup.hatch.machine_facts import AGENTS, machine_zone
+from hermit.store.yaml.reading import read_argument
+from hermit.tasks.cli import prompts
+from hermit.tasks.cli.command import print_lines
+from hermit.views.settings_view import as_written, spell
 
 _NOTES = {
     "name": "What should agents call you?",
@@ -41,7 +41,7 @@ def wants_advanced() -> bool:
     return prompts.choose(question, ("quick", "advanced"), "quick") == "advanced"
 
 
-def ask_notes(answers: Answers, current: dict[str, str]) -> Answers:
+def ask_notes(answers: HatchAnswers, current: dict[str, str]) -> HatchAnswers:
     notes = dict(answers.notes)
     open_topics = [topic for topic in _NOTES if topic not in notes]
     if open_topics:
@@ -53,7 +53,7 @@ def ask_notes(answers: Answers, current: dict[str, str]) -> Answers:
     return replace(answers, notes={topic: notes[topic] for topic in _NOTES if topic in notes})
 
 
-def ask_zone(answers: Answers, config: Config) -> Answers:
+def ask_zone(answers: HatchAnswers, config: Config) -> HatchAnswers:
     """It is written even if it is the machine's, so that it holds in a container too."""
     if "timezone" in answers.settings:
         return answers
@@ -67,7 +67,7 @@ def ask_agent(default: WorkerKind) -> WorkerKind:
     return WorkerKind(prompts.choose("Which agent works your cards?", AGENTS, default))
 
 
-def ask_advanced(answers: Answers, board: Board, suggested: dict[str, str]) -> Answers:
+def ask_advanced(answers: HatchAnswers, board: Board, suggested: dict[str, str]) -> HatchAnswers:
     """Only what differs from the config is kept, so a default stays a default."""
     print_lines([""])
     model, chosen = answers.model, dict(answers.settings)

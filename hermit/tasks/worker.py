@@ -6,7 +6,7 @@ import sys
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.command import command, print_json, print_lines
+from hermit.tasks.cli.command import command, print_json, print_lines
 
 _TAG_HELP = "A label. Can be repeated."
 _CARD_HELP = "Another card's id."

@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from hermit.store.installation import note_check
-from hermit.store.presence import Presence
-from hermit.supervisor.programs import python_command
+from hermit.store.local.installation import note_check
+from hermit.store.local.watcher_status import Presence
+from hermit.system.programs import python_command
 
 
 def main() -> None:

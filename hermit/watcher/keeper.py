@@ -7,11 +7,12 @@ from pathlib import Path
 
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
-from hermit.store.installation import installed, note_check
-from hermit.store.presence import Presence
-from hermit.watcher import handover, holder, service
+from hermit.store.local.installation import installed, note_check
+from hermit.store.local.watcher_status import Presence
+from hermit.watcher import handover
 from hermit.watcher.log import Log
 from hermit.watcher.new_code import NewCode
+from hermit.watcher.service import lock_holder, service
 
 _EVERY = 60.0
 
@@ -44,8 +45,8 @@ def _keep(home: Home) -> None:
             time.sleep(_EVERY)
     except _UnitStopped:
         # The watcher goes with its unit. That is not remembered, so it comes back with it too.
-        if watcher := holder.find(Presence(home.private)):
-            holder.end(watcher)
+        if watcher := lock_holder.find(Presence(home.private)):
+            lock_holder.end(watcher)
 
 
 def _stop(number: int, frame: object) -> None:

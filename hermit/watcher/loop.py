@@ -12,29 +12,30 @@ from dataclasses import replace
 from datetime import timedelta
 
 from hermit.actions.commands import require_operator
-from hermit.actions.dispatch import Dispatcher
-from hermit.model.card import Entry
+from hermit.dispatch.dispatcher import Dispatcher
+from hermit.model.cards.card import Entry
 from hermit.model.errors import Refusal
+from hermit.model.fields.time_format import spell_time
 from hermit.model.notice import Notice, Topic
-from hermit.model.spelling import spell_time
 from hermit.model.text import one_line
-from hermit.store import outbox
-from hermit.store.draft import Draft
-from hermit.store.files import Raced
-from hermit.store.gate import GitBusy
-from hermit.store.hinted_scan import HintedScanner
+from hermit.store.git.git_busy import GitBusy
 from hermit.store.home import Home
 from hermit.store.home_version import require_known
-from hermit.store.index import Index
-from hermit.store.presence import Presence, WatcherState
-from hermit.store.transaction import HomeBusy, clock
-from hermit.supervisor import locks
-from hermit.watcher import handover, installing
-from hermit.watcher.duties import Duties
-from hermit.watcher.hints import Hints
-from hermit.watcher.new_code import NewCode, import_all
-from hermit.watcher.packer import Packer
-from hermit.watcher.step import Outlook, Stepper
+from hermit.store.local import outbox
+from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.store.scan.files import Raced
+from hermit.store.scan.hinted_scan import HintedScanner
+from hermit.store.scan.index import Index
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import HomeBusy, clock
+from hermit.system import locks
+from hermit.watcher import handover
+from hermit.watcher.file_events import FileEvents
+from hermit.watcher.git_pack_job import GitPackJob
+from hermit.watcher.jobs import PeriodicJobs
+from hermit.watcher.new_code import CHANGING_FILES, NewCode, import_all
+from hermit.watcher.service import installing
+from hermit.watcher.step import Stepper, StepResult
 from hermit.workers.standby import Supervisors
 
 RESCAN_EVERY = 30.0
@@ -60,16 +61,18 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
     code = NewCode(home.root)
     if not until_idle:
         # Imported on use, a later version's module could rewrite a card for this one.
-        import_all("store", "actions")
+        import_all(*CHANGING_FILES)
         _keep_installed(home, say)
     with _only_watcher(home, until_idle) as lock:
         with ExitStack() as stack:
             index = stack.enter_context(Index(home))
             supervisors = stack.enter_context(Supervisors(home))
-            hints = stack.enter_context(Hints(home, say))
+            hints = stack.enter_context(FileEvents(home, say))
             index.scanner = HintedScanner(home, index.cache, hints.take_names)
             dispatcher = Dispatcher(supervisors) if until_idle else _Wary(supervisors, code)
-            duties = stack.enter_context(closing(Duties.all(hints.wake, until_idle=until_idle)))
+            duties = stack.enter_context(
+                closing(PeriodicJobs.all(hints.wake, until_idle=until_idle))
+            )
             stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, duties)
             loop = _Loop(index, lock, hints, stepper, supervisors, code, say)
             loop.run(until_idle)
@@ -126,7 +129,7 @@ class _Loop:
         self,
         index: Index,
         lock: int,
-        hints: Hints,
+        hints: FileEvents,
         stepper: Stepper,
         supervisors: Supervisors,
         code: NewCode,
@@ -139,7 +142,7 @@ class _Loop:
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
         self._stopping, self._is_looping = False, True
         self._rescan_at = 0.0
-        self._packer = Packer(index.home)
+        self._packer = GitPackJob(index.home)
         self._failures = 0
         self._races: Counter[str] = Counter()  # since the last step that went through
         self._lost_to: set[str | None] = set()  # other programs' commits, since then too
@@ -210,8 +213,8 @@ class _Loop:
         if self._is_looping:  # afterwards the hints' pipe is closed
             self._hints.wake()
 
-    def _try_step(self, thorough: bool, until_idle: bool) -> Outlook:
-        again = Outlook(busy=True, watchful=True)
+    def _try_step(self, thorough: bool, until_idle: bool) -> StepResult:
+        again = StepResult(busy=True, watchful=True)
         try:
             require_known(self._home.root)
             outlook = self._stepper.step(thorough=thorough)
@@ -325,7 +328,7 @@ class _Loop:
             self._say(text)
             self._last_said = text
 
-    def _sleep(self, outlook: Outlook, cost: float) -> None:
+    def _sleep(self, outlook: StepResult, cost: float) -> None:
         seconds = min(self._rescan_at - time.monotonic(), max(RESCAN_EVERY, _LONGEST_SLEEP))
         if outlook.watchful or self._hints.must_poll or self._code.has_come:
             seconds = min(max(_POLL, cost / _POLLING_SHARE), _SLOWEST_POLL)

@@ -15,14 +15,19 @@ import hermit
 from hermit.model.errors import Refusal
 from hermit.model.text import last_line, one_line
 from hermit.store.home_version import require_known
-from hermit.supervisor.programs import python_command
+from hermit.system.programs import python_command
 
 QUIET = 10.0  # an install that has changed no file for this long is over
 _LOOK_EVERY, _TRY_EVERY = 1.0, 60.0
 _TRIAL_PATIENCE = 45.0  # well under the silence for which a watcher is replaced
 _PACKAGE = os.path.dirname(os.path.abspath(hermit.__file__))
+# The packages with which a watcher changes a home's files.
+CHANGING_FILES = (
+    *("store", "actions", "agents", "dispatch"),
+    *("budget", "proposals", "reflection", "knowledge"),
+)
 # What a watcher or a supervisor needs. None of it imports an extra.
-_ESSENTIAL = ("model", "project", "supervisor", "store", "workers", "actions", "watcher")
+_ESSENTIAL = (*CHANGING_FILES, "model", "system", "projects", "supervisor", "workers", "watcher")
 
 
 class NewCode:

@@ -7,28 +7,30 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 
-from hermit.actions import budget, intake
-from hermit.actions.dispatch import Dispatcher, is_due, plan_for
-from hermit.actions.endings import clear_litter, ended_sessions
+from hermit.actions.intake import intake
 from hermit.actions.stops import stop_what_must_end
-from hermit.model import why
+from hermit.budget import caps
+from hermit.dispatch.dispatcher import Dispatcher, is_due, plan_for
+from hermit.dispatch.endings import clear_litter, ended_sessions
 from hermit.model.board import Board
 from hermit.model.errors import Refusal
-from hermit.model.plan import Plan
-from hermit.model.session import Session
-from hermit.model.waiting import Reason
-from hermit.store import gate, journal
-from hermit.store.card_survey import CardChange
-from hermit.store.draft import Draft, Unwritable
-from hermit.store.files import Raced
-from hermit.store.index import Index
+from hermit.model.rules import why
+from hermit.model.rules.plan import Plan
+from hermit.model.rules.waiting import WaitReason
+from hermit.model.sessions.session import Session
+from hermit.store.git import git_busy
 from hermit.store.layout import HOME_RECORD, is_cold
-from hermit.store.ripeness import is_ripe
-from hermit.store.secrets_file import keep_out_of_git
-from hermit.store.survey import FileChange, Survey
-from hermit.store.transaction import Glimpse, look, transaction
-from hermit.watcher.duties import Duties
-from hermit.watcher.sweeper import Sweeper
+from hermit.store.scan.card_changes import CardChange
+from hermit.store.scan.debounce import is_settled
+from hermit.store.scan.files import Raced
+from hermit.store.scan.home_state import FileChange, HomeState
+from hermit.store.scan.index import Index
+from hermit.store.secrets.secrets_file import keep_out_of_git
+from hermit.store.transaction import journal
+from hermit.store.transaction.draft import Draft, Unwritable
+from hermit.store.transaction.transaction import UnlockedHomeState, look, transaction
+from hermit.watcher.jobs import PeriodicJobs
+from hermit.watcher.worktree_cleanup_job import WorktreeCleanupJob
 
 # Short, because workers cannot be stopped while the watcher waits.
 _LOCK_PATIENCE = 1.0
@@ -36,7 +38,7 @@ _DUTY_PATIENCE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outlook:
+class StepResult:
     """What the watcher has to wait for."""
 
     changed: bool = False  # it should look again at once
@@ -56,15 +58,15 @@ class Stepper:
         dispatcher: Dispatcher,
         settle: float | None,
         say: Callable[[str], None],
-        duties: Duties | None = None,
+        duties: PeriodicJobs | None = None,
     ) -> None:
         self._index, self._dispatcher = index, dispatcher
         self._settle, self._say = settle, say
-        self._sweeper, self._duties = Sweeper(), duties or Duties()
+        self._sweeper, self._duties = WorktreeCleanupJob(), duties or PeriodicJobs()
         self._attended_at = time.monotonic()
         self._has_begun = False
 
-    def step(self, *, thorough: bool) -> Outlook:
+    def step(self, *, thorough: bool) -> StepResult:
         """`thorough` also covers the files that the plan does not depend on."""
         survey = look(self._index, cold=thorough, settle=self._settle)
         stop_what_must_end(survey)
@@ -80,15 +82,15 @@ class Stepper:
             self._sweeper.sweep(survey)
             self._index.prune(survey.snapshot, survey.board.config.zone)
         ended = ended_sessions(survey)
-        ripe = [each for each in intake.pending(survey) if is_ripe(each.takes_at, survey.now)]
+        ripe = [each for each in intake.pending(survey) if is_settled(each.takes_at, survey.now)]
         unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
         plan = cache(partial(plan_for, survey))  # a step that has work in any case is spared it
 
         def has_work() -> bool:
             if ended or is_due(survey, plan()):
                 return True
-            matters = budget.matters(survey, plan()) and _is_trustworthy(survey)
-            return matters and budget.look_at_budget(survey)
+            matters = caps.matters(survey, plan()) and _is_trustworthy(survey)
+            return matters and caps.look_at_budget(survey)
 
         try:
             took = bool(ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
@@ -110,16 +112,16 @@ class Stepper:
             outlook = replace(outlook, untaken=name)
         return self._attend(survey, outlook)
 
-    def _take_only_saves(self, survey: Survey, thorough: bool) -> Outlook:
+    def _take_only_saves(self, survey: HomeState, thorough: bool) -> StepResult:
         """Commit what was saved by hand, which could be in the way of a sync."""
-        if any(is_ripe(each.takes_at, survey.now) for each in intake.pending(survey)):
+        if any(is_settled(each.takes_at, survey.now) for each in intake.pending(survey)):
             self._transact(intake.take_ripe, cold=thorough)
-        return Outlook(busy=True, watchful=True)
+        return StepResult(busy=True, watchful=True)
 
     def sound_alarm(self, cause: str) -> None:
         self._duties.sound_alarm(look(self._index, settle=self._settle), cause)
 
-    def _attend(self, survey: Survey, outlook: Outlook) -> Outlook:
+    def _attend(self, survey: HomeState, outlook: StepResult) -> StepResult:
         """Duties wait for a look at which nothing moved, but not for long."""
         if outlook.changed:
             if time.monotonic() < self._attended_at + _DUTY_PATIENCE:
@@ -149,7 +151,7 @@ class Stepper:
             outlook, changed=changed, wake_at=wake_at, busy=outlook.busy or busy or changed
         )
 
-    def _advance(self, ended: list[Session], recent: Survey | None = None) -> bool:
+    def _advance(self, ended: list[Session], recent: HomeState | None = None) -> bool:
         def advance(draft: Draft) -> None:
             if not self._duties.must_sync_first(draft.survey):
                 self._dispatcher.advance(draft, ended, standbys)
@@ -158,7 +160,7 @@ class Stepper:
             return self._transact(advance, recent=recent)
 
     def _transact(
-        self, work: Callable[[Draft], None], *, cold: bool = False, recent: Survey | None = None
+        self, work: Callable[[Draft], None], *, cold: bool = False, recent: HomeState | None = None
     ) -> bool:
         """Whether anything changed."""
         try:
@@ -177,12 +179,15 @@ class Stepper:
         return bool(draft.commits or draft.replacements())
 
 
-def _is_trustworthy(survey: Survey) -> bool:
+def _is_trustworthy(survey: HomeState) -> bool:
     """Otherwise the files may be another branch's, or half-way."""
-    return not (isinstance(survey, Glimpse) or gate.obstacle(survey.home, survey.snapshot.head))
+    return not (
+        isinstance(survey, UnlockedHomeState)
+        or git_busy.obstacle(survey.home, survey.snapshot.head)
+    )
 
 
-def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:
+def _outlook(survey: HomeState, plan: Plan, *, changed: bool) -> StepResult:
     edits = intake.pending(survey)
     for edit in edits:
         if edit.takes_at and edit.takes_at > survey.now:
@@ -190,9 +195,9 @@ def _outlook(survey: Survey, plan: Plan, *, changed: bool) -> Outlook:
     if plan.wake_at and plan.wake_at <= survey.now:
         plan.wake_at = None
     running = any(survey.home.runs.of(id).folder.exists() for id in survey.board.live)
-    delayed = (id for id, wait in plan.waits.items() if wait.reason is Reason.RETRY_DELAY)
+    delayed = (id for id, wait in plan.waits.items() if wait.reason is WaitReason.RETRY_DELAY)
     retrying = any(not _is_paused(survey.board, id, survey.now) for id in delayed)
-    return Outlook(
+    return StepResult(
         changed=changed,
         wake_at=plan.wake_at,
         busy=bool(changed or edits or running or retrying),

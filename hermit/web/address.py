@@ -12,7 +12,7 @@ _PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Address:
+class DashboardAddress:
     scheme: str
     host: str  # as a browser sends it: with the port, unless that is the usual one
     path: str = ""  # with no slash at its end
@@ -22,7 +22,7 @@ class Address:
         return f"{self.scheme}://{self.host}"
 
 
-def read_address(typed: str) -> Address:
+def read_address(typed: str) -> DashboardAddress:
     refusal = Refusal(f"--public-url must be like https://example.org/hermit, not {typed[:80]!r}")
     try:
         parts = urlsplit(typed.strip())
@@ -38,4 +38,4 @@ def read_address(typed: str) -> Address:
     host = f"[{name}]" if ":" in name else name
     if port not in (None, _USUAL_PORTS[parts.scheme]):
         host += f":{port}"
-    return Address(scheme=parts.scheme, host=host, path=path)
+    return DashboardAddress(scheme=parts.scheme, host=host, path=path)

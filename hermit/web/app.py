@@ -15,24 +15,25 @@ from starlette.staticfiles import StaticFiles
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.store.home import Home
-from hermit.web import artifacts, rendering
-from hermit.web.board_page import board_page
-from hermit.web.card_page import card_page, entry_named
-from hermit.web.changes import Form, carry_out
-from hermit.web.cost_page import cost_page
-from hermit.web.feed import Feed
-from hermit.web.knowledge_pages import knowledge_page, topic_page
-from hermit.web.needs import needs_page
-from hermit.web.output import end_of_output
-from hermit.web.proposal_pages import proposal_page, proposals_page
+from hermit.web import rendering
+from hermit.web.changes import PostedForm, carry_out
+from hermit.web.feed import ChangeFeed
+from hermit.web.page_context import Context, PageContext, Query
+from hermit.web.pages import artifacts
+from hermit.web.pages.board_page import board_page
+from hermit.web.pages.card_page import card_page, entry_named
+from hermit.web.pages.cost_page import cost_page
+from hermit.web.pages.knowledge_pages import knowledge_page, topic_page
+from hermit.web.pages.needs import needs_page
+from hermit.web.pages.output import end_of_output
+from hermit.web.pages.proposal_pages import proposal_page, proposals_page
+from hermit.web.pages.reports_page import reports_page
+from hermit.web.pages.routines_page import routines_page
 from hermit.web.reader import Reader
-from hermit.web.reports_page import reports_page
-from hermit.web.routines_page import routines_page
-from hermit.web.sight import Context, Query, Sight
 from hermit.web.stale import Stale
 
 # Each has the template of its name.
-_PAGES: Mapping[str, Callable[[Sight, Query], Context]] = {
+_PAGES: Mapping[str, Callable[[PageContext, Query], Context]] = {
     "board": board_page,
     "needs": needs_page,
     "card": card_page,
@@ -48,7 +49,7 @@ _LARGEST_FORM = 1_000_000
 
 
 class Dashboard:
-    def __init__(self, home: Home, feed: Feed, reader: Reader) -> None:
+    def __init__(self, home: Home, feed: ChangeFeed, reader: Reader) -> None:
         self._home, self._feed, self._reader = home, feed, reader
 
     def app(self) -> Starlette:
@@ -68,7 +69,7 @@ class Dashboard:
     async def _page(self, name: str, request: Request) -> Response:
         query = dict(request.query_params)
 
-        def draw(sight: Sight) -> Response:
+        def draw(sight: PageContext) -> Response:
             try:
                 context = _PAGES[name](sight, query) | {"query": query}
             except Refusal as refusal:
@@ -100,7 +101,7 @@ class Dashboard:
         return HTMLResponse(rendering.fragment("output", output=output))
 
     async def _artifact(self, request: Request) -> Response:
-        def find(sight: Sight) -> Response:
+        def find(sight: PageContext) -> Response:
             query = request.query_params
             try:
                 entry = entry_named(sight, query)
@@ -118,14 +119,14 @@ class _Static(StaticFiles):
         return response
 
 
-async def _form_of(request: Request) -> Form:
+async def _form_of(request: Request) -> PostedForm:
     body = b""
     async for chunk in request.stream():
         body += chunk
         if len(body) > _LARGEST_FORM:
             raise Refusal("that is over the limit of 1 MB; move the long text to a file of its own")
     fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
-    return Form((name, text.replace("\r\n", "\n")) for name, text in fields)
+    return PostedForm((name, text.replace("\r\n", "\n")) for name, text in fields)
 
 
 def _status(request: Request, failure: int) -> int:

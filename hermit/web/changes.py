@@ -2,42 +2,45 @@
 
 from collections.abc import Callable, Mapping
 
-from hermit.actions import budget, cards, moves, named_files, pauses, proposal_reverting, proposals
+from hermit.actions import named_files, pauses
+from hermit.actions.cards import cards, moves
 from hermit.actions.commands import as_operator
-from hermit.actions.landing import queue_landing
-from hermit.actions.proposal_applying import Decided
-from hermit.learning.chores import CHORES
-from hermit.model.card import Card, Entry
+from hermit.budget import caps
+from hermit.dispatch.landing import queue_landing
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import OPERATOR, Status, read_status
 from hermit.model.errors import Refusal
-from hermit.model.events import OPERATOR, Status, read_status
 from hermit.model.text import one_line
-from hermit.routines.making import Job, prechecked, run_now
-from hermit.store.draft import Draft
+from hermit.proposals import proposals, reverting
+from hermit.proposals.applying import ProposalDecision
+from hermit.reports.chores import CHORES
+from hermit.routines.cards import DueRoutine, prechecked, run_now
+from hermit.store.action_tokens import BUDGET
 from hermit.store.home import Home
-from hermit.store.index import Index
 from hermit.store.layout import PAUSES
-from hermit.store.stamps import BUDGET
-from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import look
 from hermit.web import stale
-from hermit.web.card_form import changed_fields, drawn_fields
+from hermit.web.pages.card_form import changed_fields, drawn_fields
 
 YOUR_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 
 
-class Form(dict[str, str]):
+class PostedForm(dict[str, str]):
     """A field that was not sent is empty."""
 
     def __missing__(self, name: str) -> str:
         return ""
 
 
-def _edit(draft: Draft, id: str, form: Form) -> Entry:
+def _edit(draft: Draft, id: str, form: PostedForm) -> Entry:
     drawn = drawn_fields(draft.board.cards[id].card, draft.board.config.zone)
     return cards.edit(draft, id, cards.read_fields(draft, changed_fields(form, drawn)))
 
 
-_ON_A_CARD: Mapping[str, Callable[[Draft, str, Form], Entry]] = {
+_ON_A_CARD: Mapping[str, Callable[[Draft, str, PostedForm], Entry]] = {
     "card.move": lambda draft, id, form: moves.move(draft, id, read_status(form["status"])),
     "card.unblock": lambda draft, id, form: moves.unblock(draft, id, form["text"]),
     "card.approve": lambda draft, id, form: moves.approve(draft, id, form["shown"]),
@@ -51,16 +54,16 @@ _ON_A_CARD: Mapping[str, Callable[[Draft, str, Form], Entry]] = {
     ),
     "card.edit": _edit,
 }
-_ON_A_PROPOSAL: Mapping[str, Callable[[Draft, str, str | None], Decided]] = {
+_ON_A_PROPOSAL: Mapping[str, Callable[[Draft, str, str | None], ProposalDecision]] = {
     "proposal.accept": lambda draft, id, reason: proposals.accept(draft, id),
     "proposal.defer": proposals.defer,
     "proposal.dismiss": proposals.dismiss,
-    "proposal.revert": lambda draft, id, reason: proposal_reverting.revert(draft, id),
+    "proposal.revert": lambda draft, id, reason: reverting.revert(draft, id),
 }
 _SAID = {"card.edit": "Saved.", "card.comment": "Your comment is added."}
 
 
-def _on_a_card(home: Home, form: Form) -> str:
+def _on_a_card(home: Home, form: PostedForm) -> str:
     name, action = form["do"], _ON_A_CARD[form["do"]]
     entry = stale.change_card(
         home,
@@ -76,7 +79,7 @@ def _where(entry: Entry) -> str:
     return f"“{one_line(entry.card.title, 60)}” is in {entry.status}."
 
 
-def _add(home: Home, form: Form) -> str:
+def _add(home: Home, form: PostedForm) -> str:
     def work(draft: Draft) -> Entry:
         parents = cards.find_parents(draft, form["parents"].replace(",", " ").split())
         fields = cards.read_fields(draft, {"title": ""} | changed_fields(form, {}))
@@ -86,7 +89,7 @@ def _add(home: Home, form: Form) -> str:
     return _where(as_operator(home, work))
 
 
-def _on_a_proposal(home: Home, form: Form) -> str:
+def _on_a_proposal(home: Home, form: PostedForm) -> str:
     id, action = form["id"], _ON_A_PROPOSAL[form["do"]]
     reason = cards.read_text(form["text"])
     decided = stale.change_proposal(home, id, form["stamp"], lambda d: action(d, id, reason))
@@ -95,13 +98,13 @@ def _on_a_proposal(home: Home, form: Form) -> str:
     return decided.text
 
 
-def _pause(home: Home, form: Form) -> str:
+def _pause(home: Home, form: PostedForm) -> str:
     """It carries no stamp, since a pause is never refused as stale."""
     committed = pauses.pause(home, pauses.read_pause(None, None))
     return "Paused." if committed else "Paused. Git is busy, so the watcher commits this later."
 
 
-def _resume(home: Home, form: Form) -> str:
+def _resume(home: Home, form: PostedForm) -> str:
     def work(draft: Draft) -> str:
         pauses.resume(draft)
         other = draft.board.pause(draft.now)
@@ -110,13 +113,13 @@ def _resume(home: Home, form: Form) -> str:
     return stale.change_file(home, YOUR_PAUSE, form["stamp"], work)
 
 
-def _extend(home: Home, form: Form) -> str:
-    usd = budget.read_amount(form["text"])
-    stale.change_file(home, BUDGET, form["stamp"], lambda draft: budget.extend(draft, usd))
+def _extend(home: Home, form: PostedForm) -> str:
+    usd = caps.read_amount(form["text"])
+    stale.change_file(home, BUDGET, form["stamp"], lambda draft: caps.extend(draft, usd))
     return "The budget is extended."
 
 
-def _on_a_routine(home: Home, form: Form) -> str:
+def _on_a_routine(home: Home, form: PostedForm) -> str:
     with Index(home) as index:
         survey = look(index)
         saved, routine = named_files.find(survey, survey.routines, form["id"], "routine")
@@ -124,13 +127,13 @@ def _on_a_routine(home: Home, form: Form) -> str:
         if stale.path_stamp(survey, path) != stamp:
             raise stale.Stale(path)  # before its precheck is run
         if form["do"] == "routine.run":
-            return _run(survey, Job(saved.name, routine), path, stamp)
+            return _run(survey, DueRoutine(saved.name, routine), path, stamp)
     enabled = form["do"] == "routine.enable"
     stale.change_file(home, path, stamp, lambda d: named_files.set_enabled(d, saved, enabled))
     return f"{saved.name} is {'enabled' if enabled else 'disabled'}."
 
 
-def _run(survey: Survey, job: Job, path: str, stamp: str) -> str:
+def _run(survey: HomeState, job: DueRoutine, path: str, stamp: str) -> str:
     def transact(work: Callable[[Draft], None]) -> bool:
         stale.change_file(survey.home, path, stamp, work)
         return True
@@ -144,7 +147,7 @@ def _run(survey: Survey, job: Job, path: str, stamp: str) -> str:
     return _where(stale.change_file(survey.home, path, stamp, lambda d: run_now(d, checked)))
 
 
-_CHANGES: Mapping[str, Callable[[Home, Form], str]] = {
+_CHANGES: Mapping[str, Callable[[Home, PostedForm], str]] = {
     **dict.fromkeys(_ON_A_CARD, _on_a_card),
     **dict.fromkeys(_ON_A_PROPOSAL, _on_a_proposal),
     **dict.fromkeys(("routine.run", "routine.enable", "routine.disable"), _on_a_routine),
@@ -155,7 +158,7 @@ _CHANGES: Mapping[str, Callable[[Home, Form], str]] = {
 }
 
 
-def carry_out(home: Home, form: Form) -> str:
+def carry_out(home: Home, form: PostedForm) -> str:
     """Returns what to tell the operator."""
     if form["do"] not in _CHANGES:
         raise Refusal(f"the dashboard cannot do {form['do'][:40]!r}; reload the page")

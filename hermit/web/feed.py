@@ -12,10 +12,10 @@ from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from hermit.routines.path_events import CHANGES
 from hermit.store.home import Home
-from hermit.store.presence import Presence
+from hermit.store.local.watcher_status import Presence
 from hermit.system.folders import allow_deep_walks
+from hermit.watches.path_events import CHANGES
 
 # Ages go on, pauses run out, and some file systems send no events.
 _LONGEST_QUIET = 60.0
@@ -24,7 +24,7 @@ _GATHER, _BREATH = 0.03, 0.15
 _SHOWN = {"seen", "session.json", "started", "watcher.json", "heartbeat.json", "subscriptions.json"}
 
 
-class Feed(FileSystemEventHandler):
+class ChangeFeed(FileSystemEventHandler):
     def __init__(self, home: Home) -> None:
         self.changes = 0
         self._outputs = 0

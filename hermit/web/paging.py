@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from hermit.web.sight import Query
+from hermit.web.page_context import Query
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Page(Generic[T]):
+class ListPage(Generic[T]):
     shown: Sequence[T]
     total: int
     number: int
     last: int
 
 
-def page_of(every: Sequence[T], query: Query, size: int) -> Page[T]:
+def page_of(every: Sequence[T], query: Query, size: int) -> ListPage[T]:
     """A list shrinks while it is read, so a page past the end is the last one."""
     typed, last = query.get("page", ""), max(math.ceil(len(every) / size), 1)
     number = min(int(typed), last) if re.fullmatch(r"[1-9][0-9]{0,8}", typed) else 1
     shown = every[(number - 1) * size : number * size]
-    return Page(shown=shown, total=len(every), number=number, last=last)
+    return ListPage(shown=shown, total=len(every), number=number, last=last)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
-from hermit.store.files import Raced
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import look, retrying
-from hermit.web.feed import Feed
-from hermit.web.sight import Sight
+from hermit.store.scan.files import Raced
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look, retrying
+from hermit.web.feed import ChangeFeed
+from hermit.web.page_context import PageContext
 
 T = TypeVar("T")
 
@@ -20,11 +20,11 @@ _LOOKS_AN_INDEX = 1000  # it remembers every version that it has read
 
 
 class Reader:
-    def __init__(self, home: Home, feed: Feed) -> None:
+    def __init__(self, home: Home, feed: ChangeFeed) -> None:
         self._home, self._feed = home, feed
         self._thread = ThreadPoolExecutor(1, "reader")
         self._index = Index(home)
-        self._sight: Sight | None = None
+        self._sight: PageContext | None = None
         self._looks, self._looked_at = 0, 0.0
 
     def __enter__(self) -> Self:
@@ -34,7 +34,7 @@ class Reader:
         self._thread.submit(lambda: self._index.__exit__())
         self._thread.shutdown()
 
-    async def read(self, work: Callable[[Sight], T]) -> T:
+    async def read(self, work: Callable[[PageContext], T]) -> T:
         def attempt() -> T:
             try:
                 return work(self._current())
@@ -46,7 +46,7 @@ class Reader:
         self._thread.submit(lambda: self._index.save())
         return await asyncio.wrap_future(answer)
 
-    def _current(self) -> Sight:
+    def _current(self) -> PageContext:
         is_fresh = time.monotonic() - self._looked_at < _FRESH_FOR
         if self._sight and is_fresh and self._sight.changes == self._feed.changes:
             return self._sight
@@ -56,5 +56,5 @@ class Reader:
             self._index = Index(self._home)
         self._feed.keep_watching()
         changes = self._feed.changes
-        self._sight, self._looked_at = Sight(look(self._index), changes), time.monotonic()
+        self._sight, self._looked_at = PageContext(look(self._index), changes), time.monotonic()
         return self._sight

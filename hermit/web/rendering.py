@@ -7,21 +7,22 @@ from hashlib import sha256
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hermit.actions.proposal_edits import visible
-from hermit.model.events import Status
-from hermit.model.spelling import dollars, local_time, roughly, spell_duration
+from hermit.budget.view import price_text
+from hermit.model.cards.events import Status
+from hermit.model.fields.time_format import dollars, local_time, roughly, spell_duration
+from hermit.model.rules.why import NOTHING
 from hermit.model.text import counted, one_line
-from hermit.model.why import NOTHING
-from hermit.reports.cost_view import price_text
-from hermit.reports.short_lines import share
-from hermit.store.stamps import BUDGET
+from hermit.proposals.edits import visible
+from hermit.reports.summaries.short_lines import share
+from hermit.store.action_tokens import BUDGET
 from hermit.system.display import shown
-from hermit.web import graph, stale
+from hermit.web import stale
 from hermit.web.changes import YOUR_PAUSE
-from hermit.web.diffs import diff_lines
 from hermit.web.links import link
 from hermit.web.markdown import markdown
-from hermit.web.sight import Context, Sight
+from hermit.web.page_context import Context, PageContext
+from hermit.web.pages import graph
+from hermit.web.pages.diffs import diff_lines
 
 # In backticks, or from `hermit` to the end of its clause.
 _COMMAND = re.compile(r"`([^`\n]+)`|\b(hermit [a-z][^;(\n]*[^;(\s])")
@@ -82,7 +83,7 @@ def fragment(name: str, /, **context: object) -> bytes:
     return _TEMPLATES.get_template(f"{name}.html").render(context).encode(errors="replace")
 
 
-def page(name: str, sight: Sight, context: Context) -> bytes:
+def page(name: str, sight: PageContext, context: Context) -> bytes:
     survey, zone = sight.survey, sight.board.config.zone
 
     def when(moment: datetime) -> Markup:

@@ -8,10 +8,10 @@ import uvicorn
 
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
+from hermit.web.access_check import AccessCheck
 from hermit.web.address import read_address
 from hermit.web.app import Dashboard
-from hermit.web.feed import Feed
-from hermit.web.gate import Gate
+from hermit.web.feed import ChangeFeed
 from hermit.web.reader import Reader
 
 _LOOPBACK = "127.0.0.1"
@@ -20,13 +20,13 @@ _HIGHEST_PORT = 65_535
 
 def serve(home: Home, port: int, public_url: str | None, announce: Callable[[str], None]) -> None:
     addresses = [read_address(public_url)] if public_url else []
-    with _listen(port) as listener, Feed(home) as feed, Reader(home, feed) as reader:
+    with _listen(port) as listener, ChangeFeed(home) as feed, Reader(home, feed) as reader:
         port = listener.getsockname()[1]
         addresses += [read_address(f"http://{name}:{port}") for name in (_LOOPBACK, "localhost")]
         # It is kept in no file, since workers can read the home.
         token = secrets.token_urlsafe(32)
         config = uvicorn.Config(
-            Gate(Dashboard(home, feed, reader).app(), addresses, token),
+            AccessCheck(Dashboard(home, feed, reader).app(), addresses, token),
             log_level="warning",
             access_log=False,  # it would hold the token
             proxy_headers=False,
@@ -49,7 +49,7 @@ def _listen(port: int) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, feed: Feed) -> None:
+    def __init__(self, config: uvicorn.Config, feed: ChangeFeed) -> None:
         super().__init__(config)
         self._feed = feed
 

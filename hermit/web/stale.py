@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from hermit.actions.commands import as_operator
-from hermit.actions.intake import take_card
-from hermit.actions.proposals import take_proposal
-from hermit.model.card import Card, Entry
+from hermit.actions.intake.intake import take_card
+from hermit.model.cards.card import Card, Entry
 from hermit.model.errors import Refusal
-from hermit.store.draft import Draft
+from hermit.proposals.proposals import take_proposal
+from hermit.store.action_tokens import stamp_of
 from hermit.store.home import Home
-from hermit.store.stamps import stamp_of
-from hermit.store.survey import Survey
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
 
 T = TypeVar("T")
 
@@ -23,18 +23,18 @@ class Stale(Refusal):
         super().__init__(f"{cause}; look at it as it is now, and try again")
 
 
-def card_stamp(survey: Survey, entry: Entry) -> str:
+def card_stamp(survey: HomeState, entry: Entry) -> str:
     """A card that Hermit has not taken yet has no log to go by."""
     return stamp_of(survey, entry.id) if entry.tally.arrival else file_stamp(survey, entry)
 
 
-def file_stamp(survey: Survey, entry: Entry) -> str:
+def file_stamp(survey: HomeState, entry: Entry) -> str:
     """For an edit, which any other save makes stale. It is of the version that was read."""
     file = survey.snapshot.files.get(entry.path)
     return file.version.split()[-1] if file and file.version else "gone"
 
 
-def path_stamp(survey: Survey, subject: str) -> str:
+def path_stamp(survey: HomeState, subject: str) -> str:
     """Of a path in the home, or of the budget."""
     file = survey.snapshot.files.get(subject)
     return file.version.split()[-1] if file and file.version else stamp_of(survey, subject)
@@ -45,7 +45,7 @@ def change_card(
     id: str,
     stamp: str,
     work: Callable[[Draft, Entry], T],
-    stamping: Callable[[Survey, Entry], str] = card_stamp,
+    stamping: Callable[[HomeState, Entry], str] = card_stamp,
 ) -> T:
     def if_unchanged(draft: Draft) -> T | Stale:
         draft.survey.cards.load([id])

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
 
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.subscription import PAYERS_BY_USE, is_switched_on
+from hermit.model.money.subscription import PAYERS_BY_USE, is_switched_on
+from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import one_line
 from hermit.workers.invocation import program_of
 

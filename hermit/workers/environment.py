@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hermit.model.errors import Problem, Refusal
-from hermit.model.profile import Profile
-from hermit.model.redaction import Secret
-from hermit.model.secret_values import named_secrets
-from hermit.model.session import Session
+from hermit.model.secrets.redaction import Secret
+from hermit.model.secrets.secret_values import named_secrets
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Profile
 from hermit.store.home import Home
-from hermit.store.known_secrets import environment_variables, is_existing_path
 from hermit.store.layout import SECRETS
-from hermit.supervisor.programs import python_command
-from hermit.system.durable import write_synced
+from hermit.store.secrets.known_secrets import environment_variables, is_existing_path
+from hermit.system.atomic_writes import write_synced
+from hermit.system.programs import python_command
 
 _ORDINARY = ("HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 _FOLDERS = ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")

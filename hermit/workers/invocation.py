@@ -5,13 +5,14 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from hermit.model.agent_orders import AgentOrders
+from hermit.agents.claude import command_line
+from hermit.agents.codex import command_line as codex
 from hermit.model.errors import Refusal
-from hermit.model.profile import Profile, WorkerKind
-from hermit.workers import claude, codex
+from hermit.model.sessions.agent_orders import AgentOrders
+from hermit.model.settings.profile import Profile, WorkerKind
 
-_PROGRAMS = {WorkerKind.CLAUDE: claude.PROGRAM, WorkerKind.CODEX: codex.PROGRAM}
-_INSTALLS = {claude.PROGRAM: claude.INSTALL, codex.PROGRAM: codex.INSTALL}
+_PROGRAMS = {WorkerKind.CLAUDE: command_line.PROGRAM, WorkerKind.CODEX: codex.PROGRAM}
+_INSTALLS = {command_line.PROGRAM: command_line.INSTALL, codex.PROGRAM: codex.INSTALL}
 
 
 class Invocation(NamedTuple):
@@ -48,13 +49,13 @@ def interactive_command(profile: Profile, conversation: str) -> list[str]:
 
 
 def model_of(profile: Profile, asked_for: str | None = None) -> str | None:
-    default = claude.DEFAULT_MODEL if profile.kind is WorkerKind.CLAUDE else None
+    default = command_line.DEFAULT_MODEL if profile.kind is WorkerKind.CLAUDE else None
     return asked_for or profile.model or default
 
 
 def agent_orders(profile: Profile, model: str | None) -> AgentOrders | None:
     if profile.kind is WorkerKind.CODEX:
-        from hermit.workers.price_list import openai_prices  # slow to import
+        from hermit.agents.price_list import openai_prices  # slow to import
 
         return AgentOrders(resume=("resume",), prices=openai_prices(model))
     return AgentOrders(resume=("--resume",)) if profile.kind is WorkerKind.CLAUDE else None
@@ -66,8 +67,8 @@ def invocation_of(
     """`env` has the session's variables. Files that the command names are written to `folder`."""
     if profile.kind is WorkerKind.CLAUDE:
         assert model
-        env = claude.variables(profile) | env
-        command = claude.command_line(profile, model, env, folder, Path(env["HERMIT_SOCKET"]))
+        env = command_line.variables(profile) | env
+        command = command_line.command_line(profile, model, env, folder, Path(env["HERMIT_SOCKET"]))
     elif profile.kind is WorkerKind.CODEX:
         command, named = codex.command_line(profile, model, env, Path(env["HERMIT_SOCKET"]))
         env = env | named

@@ -4,22 +4,23 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from hermit.model.answers import Asked
-from hermit.model.asking import asked_of
-from hermit.model.branches import WorktreeOrders
-from hermit.model.card import DISTILLATION, SCRATCH, WORKTREE, Entry
+from hermit.model.cards.branches import WorktreeOrders
+from hermit.model.cards.card import DISTILLATION, SCRATCH, WORKTREE, Entry
+from hermit.model.cards.events import EventType, Stage
 from hermit.model.errors import Refusal
-from hermit.model.events import Kind, Stage
-from hermit.model.launch import Launch
-from hermit.model.profile import Inherited, Profile, WorkerKind
-from hermit.model.session import Session
-from hermit.store.survey import Survey
-from hermit.supervisor.programs import python_command
-from hermit.workers import distillation, environment, skills, workspaces, worktrees
-from hermit.workers.brief import brief_for, joined
-from hermit.workers.card_access import profile_for_card
-from hermit.workers.chatting import Turn
-from hermit.workers.guarding import guarded
+from hermit.model.sessions.answers import ExpectedAnswer
+from hermit.model.sessions.expected_answer import asked_of
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Inherited, Profile, WorkerKind
+from hermit.store.scan.home_state import HomeState
+from hermit.system.programs import python_command
+from hermit.workers import environment, skills, workspaces, worktrees
+from hermit.workers.briefs import distillation
+from hermit.workers.briefs.brief import brief_for, joined
+from hermit.workers.budget_orders import metered
+from hermit.workers.chat_orders import Turn
+from hermit.workers.guard_orders import guarded
 from hermit.workers.invocation import (
     agent_orders,
     check_program,
@@ -27,14 +28,14 @@ from hermit.workers.invocation import (
     model_of,
     program_of,
 )
-from hermit.workers.metering import metered
 from hermit.workers.remote_orders import for_cluster
 from hermit.workers.resuming import capsule, finishing, resumed
-from hermit.workers.sandboxing import home_paths, sandboxed
+from hermit.workers.sandbox.card_access import profile_for_card
+from hermit.workers.sandbox.sandbox_orders import home_paths, sandboxed
 from hermit.workers.secrets import secrets_of_card
 
 
-def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
+def launch_for(survey: HomeState, entry: Entry, session: Session) -> Launch:
     """Raises `Refusal` if the worker cannot be started."""
     home, board, card = survey.home, survey.board, entry.card
     profile, config = _profile(survey, entry, session), board.config
@@ -121,7 +122,7 @@ def launch_for(survey: Survey, entry: Entry, session: Session) -> Launch:
     return sandboxed(launch, home_paths(survey), profile_for_card(survey, entry, confined_as), mode)
 
 
-def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
+def _profile(survey: HomeState, entry: Entry, session: Session) -> Profile:
     """A landing has no worker. Its check gets the variables that the card's own had."""
     board = survey.board
     name = board.assignee(entry.card) if session.stage is Stage.LAND else session.profile
@@ -129,7 +130,7 @@ def _profile(survey: Survey, entry: Entry, session: Session) -> Profile:
 
 
 def _site(
-    survey: Survey, entry: Entry, session: Session, turn: Turn | None
+    survey: HomeState, entry: Entry, session: Session, turn: Turn | None
 ) -> tuple[Path, WorktreeOrders | None]:
     if turn:
         turn.workspace.mkdir(parents=True, exist_ok=True)
@@ -140,7 +141,7 @@ def _site(
     return workspaces.prepare(survey.home, survey.board, entry), None
 
 
-def _check(survey: Survey, entry: Entry, session: Session) -> str | None:
+def _check(survey: HomeState, entry: Entry, session: Session) -> str | None:
     """A worker that changes no code answers for no default check."""
     if session.stage is Stage.REVIEW:
         return None
@@ -149,7 +150,7 @@ def _check(survey: Survey, entry: Entry, session: Session) -> str | None:
     return survey.board.workshop(entry.card).verify
 
 
-def _without_tools(profile: Profile, asked: Asked | None) -> Profile | None:
+def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | None:
     """For a session whose brief holds all that it is to go by."""
     if asked is None or not asked.shape.needs_no_tools:
         return None
@@ -160,5 +161,5 @@ def _without_tools(profile: Profile, asked: Asked | None) -> Profile | None:
 
 def _rejection(entry: Entry) -> str | None:
     """Only for the first session after it."""
-    since = takewhile(lambda event: event.event is not Kind.CLAIMED, reversed(entry.card.log))
-    return next((event.text for event in since if event.event is Kind.REJECTED), None)
+    since = takewhile(lambda event: event.event is not EventType.CLAIMED, reversed(entry.card.log))
+    return next((event.text for event in since if event.event is EventType.REJECTED), None)

@@ -2,23 +2,24 @@
 
 from dataclasses import replace
 
-from hermit.model.card import SCRATCH, Entry
-from hermit.model.launch import Launch
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.remote import RemoteOrders
-from hermit.model.sandbox import SandboxMode
-from hermit.store.attached import attachments_folder
-from hermit.store.survey import Survey
-from hermit.workers import claude, environment, skills, workspaces
-from hermit.workers.card_access import profile_for_card
-from hermit.workers.sandboxing import home_paths
+from hermit.agents.claude import command_line
+from hermit.model.cards.card import SCRATCH, Entry
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.remote_orders import RemoteOrders
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.sandbox import SandboxMode
+from hermit.store.attachment_paths import attachments_folder
+from hermit.store.scan.home_state import HomeState
+from hermit.workers import environment, skills, workspaces
+from hermit.workers.sandbox.card_access import profile_for_card
+from hermit.workers.sandbox.sandbox_orders import home_paths
 
 _PAGES = "state/knowledge/compiled"
 
 
 def for_cluster(
     launch: Launch,
-    survey: Survey,
+    survey: HomeState,
     entry: Entry,
     profile: Profile,
     sandbox: SandboxMode,
@@ -43,7 +44,9 @@ def for_cluster(
         run=entry.card.run,
         sandbox=sandbox,
         walls=home_paths(survey).walls(()),
-        deny=tuple(claude.deny_rules(launch.env)) if profile.kind is WorkerKind.CLAUDE else (),
+        deny=tuple(command_line.deny_rules(launch.env))
+        if profile.kind is WorkerKind.CLAUDE
+        else (),
         skills=str(copies) if copies else None,
         home=str(home.root),
         home_name=home.outside.name,
@@ -55,7 +58,7 @@ def for_cluster(
     return replace(launch, remote=orders, env=environment.for_ray(secrets))
 
 
-def _last_conversation(launch: Launch, survey: Survey) -> str | None:
+def _last_conversation(launch: Launch, survey: HomeState) -> str | None:
     """A session that got no node has none, so the one before it counts."""
     earlier = survey.ended_session(launch.session.resumes) if launch.session.resumes else None
     while earlier and earlier.resumes and not earlier.node:

@@ -4,14 +4,14 @@ import os
 from dataclasses import replace
 from itertools import takewhile
 
-from hermit.model.ask_gate import is_yes, is_yes_for_card
-from hermit.model.card import Entry
-from hermit.model.events import BLAMELESS, OPERATOR, Kind
-from hermit.model.launch import Launch
-from hermit.model.session import PAUSE_STOP, Session
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import BLAMELESS, OPERATOR, EventType
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.permission_prompts import is_yes, is_yes_for_card
+from hermit.model.sessions.session import PAUSE_STOP, Session
 from hermit.model.text import one_line, quoted
-from hermit.store import grants
-from hermit.store.survey import Survey
+from hermit.store.local import grants
+from hermit.store.scan.home_state import HomeState
 
 _INTERRUPTED = (
     "Hermit interrupted you, and you can now go on where you stopped. A command that was running "
@@ -24,7 +24,7 @@ _OPENED = "The sandbox now allows what you asked for."
 _STILL_CLOSED = "That answer has opened nothing in the sandbox: only a plain yes does."
 
 
-def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch:
+def resumed(launch: Launch, survey: HomeState, entry: Entry, orders: str) -> Launch:
     """Adds what the operator has allowed, and the conversation to go on with, if there is one.
 
     `entry` is the card before this session's claim. `orders` follow the reason for resuming.
@@ -51,14 +51,14 @@ def resumed(launch: Launch, survey: Survey, entry: Entry, orders: str) -> Launch
     return going_on(launch, last, f"{told}\n\n{orders}")
 
 
-def finishing(launch: Launch, survey: Survey, entry: Entry) -> Launch:
+def finishing(launch: Launch, survey: HomeState, entry: Entry) -> Launch:
     """Has the session skip its worker, if the last one was cut short after that had completed."""
     session = launch.session
     last = survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
     if launch.resumption or not (last and last.work_done and _is_left_to_finish(last, session)):
         return launch
     since = takewhile(
-        lambda e: (e.event, e.session) != (Kind.CLAIMED, last.id), entry.card.log[::-1]
+        lambda e: (e.event, e.session) != (EventType.CLAIMED, last.id), entry.card.log[::-1]
     )
     if any(event.by == OPERATOR and event.to for event in since):  # who wants it run again
         return launch
@@ -80,7 +80,7 @@ def finishing(launch: Launch, survey: Survey, entry: Entry) -> Launch:
 
 def _is_left_to_finish(last: Session, session: Session) -> bool:
     """Whether nothing has judged the last session's work, and it is what this one would do."""
-    if last.outcome not in (*BLAMELESS, Kind.CRASHED, Kind.SPAWN_FAILED):
+    if last.outcome not in (*BLAMELESS, EventType.CRASHED, EventType.SPAWN_FAILED):
         return False
     if last.workspace and not os.path.exists(last.workspace):  # it was moved with the home
         last = replace(last, workspace=session.workspace)
@@ -88,7 +88,7 @@ def _is_left_to_finish(last: Session, session: Session) -> bool:
     return same_orders and is_same_work(last, session)
 
 
-def _first_of(survey: Survey, entry: Entry, last: Session) -> Session:
+def _first_of(survey: HomeState, entry: Entry, last: Session) -> Session:
     """The card's session with which this run of resumed ones began."""
     for earlier in reversed(survey.sessions_of(entry)):
         if earlier.id == last.resumes:
@@ -110,7 +110,7 @@ def _was_asking(entry: Entry, last: Session) -> bool:
     """A card that has been rewritten since starts anew."""
     block = entry.tally.last_block
     is_unchanged = block is not None and block.digest == entry.card.text_digest
-    return last.outcome is Kind.BLOCKED and not last.waits_for and is_unchanged
+    return last.outcome is EventType.BLOCKED and not last.waits_for and is_unchanged
 
 
 def _was_cut_short(last: Session) -> bool:
@@ -121,14 +121,14 @@ def _was_cut_short(last: Session) -> bool:
     return last.outcome in BLAMELESS and (was_stopped or could_not_go_on)
 
 
-def _with_permissions(launch: Launch, survey: Survey, entry: Entry) -> Launch:
+def _with_permissions(launch: Launch, survey: HomeState, entry: Entry) -> Launch:
     """Adds the calls and the tools that the operator's answers on this card have allowed.
 
     An answer holds for the profile that asked, and for the card's text as it was then.
     """
     calls, tools = [], []
     for event in entry.card.log:
-        is_current = event.event is Kind.BLOCKED and event.digest == entry.card.text_digest
+        is_current = event.event is EventType.BLOCKED and event.digest == entry.card.text_digest
         asking = survey.ended_session(event.session) if is_current and event.session else None
         if not (asking and asking.permission and asking.profile == launch.session.profile):
             continue
@@ -145,8 +145,10 @@ def _answer_to(entry: Entry, asking: Session) -> str:
     """Returns the operator's comments between the end of a session and the next one's start."""
     log = entry.card.log
     asked_at = max(place for place, event in enumerate(log) if event.session == asking.id)
-    since = takewhile(lambda event: event.event is not Kind.CLAIMED, log[asked_at + 1 :])
-    said = (each.text for each in since if each.event is Kind.COMMENTED and each.by == OPERATOR)
+    since = takewhile(lambda event: event.event is not EventType.CLAIMED, log[asked_at + 1 :])
+    said = (
+        each.text for each in since if each.event is EventType.COMMENTED and each.by == OPERATOR
+    )
     return "\n".join(filter(None, said))
 
 

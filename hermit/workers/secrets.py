@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from itertools import filterfalse
 from pathlib import Path
 
-from hermit.model.card import Entry
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.redaction import Redactor
-from hermit.project.copied_secrets import is_in_packages
-from hermit.project.leftovers import stamp_of
-from hermit.project.repo import Repo
-from hermit.project.worktree import Worktree
+from hermit.model.cards.card import Entry
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.projects.git.repo import Repo
+from hermit.projects.worktrees.copied_secrets import is_in_packages
+from hermit.projects.worktrees.untracked_files import stamp_of
+from hermit.projects.worktrees.worktree import Worktree
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.known_secrets import KnownSecrets
-from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.secrets.known_secrets import KnownSecrets
+from hermit.store.transaction.transaction import look
 from hermit.workers.environment import read_secrets, values_to_hide
 from hermit.workers.worktrees import worktree_of
 
@@ -26,21 +26,21 @@ def secrets_of_home(home: Home) -> KnownSecrets:
         return look(index).secrets
 
 
-def secrets_of_card(survey: Survey, entry: Entry, profile: Profile) -> list[str]:
+def secrets_of_card(survey: HomeState, entry: Entry, profile: Profile) -> list[str]:
     """Return the home's secrets, and those that the profile and `copy` give to this card."""
     known, workshop = survey.secrets, survey.board.workshop(entry.card)
     given = known.without_exempt(values_to_hide(profile, read_secrets(survey.home)[0]))
     return [*given, *known.including(workshop.copy or (), _copies(survey, entry), workshop.base)]
 
 
-def code_redactor(survey: Survey, entry: Entry) -> Redactor:
+def code_redactor(survey: HomeState, entry: Entry) -> Redactor:
     """Return the redactor by which a card's landing decides which files stay off its branch."""
     board = survey.board
     profile = board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
     return Redactor(secrets_of_card(survey, entry, profile), for_code=True)
 
 
-def _copies(survey: Survey, entry: Entry) -> Iterator[str]:
+def _copies(survey: HomeState, entry: Entry) -> Iterator[str]:
     """Yield the copies in the card's worktree, which keep a value that the project has replaced.
 
     One that the worker has changed is left out, since its values may be made up for the branch.

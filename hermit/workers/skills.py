@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import one_line
-from hermit.store.conflict_copies import is_conflict_copy
 from hermit.store.home import Home
-from hermit.store.survey import Survey
+from hermit.store.scan.conflict_copies import is_conflict_copy
+from hermit.store.scan.home_state import HomeState
 
 PLUGIN = "hermit"  # Claude Code calls each one hermit:NAME
 _MOST_LISTED, _LONGEST_READ = 40, 20_000
@@ -30,7 +30,7 @@ def folder_of(home: Home) -> Path:
     return home.root / "state" / "skills"
 
 
-def skills_of(survey: Survey) -> list[HomeSkill]:
+def skills_of(survey: HomeState) -> list[HomeSkill]:
     """Without those that a pull has changed, until that is approved."""
     files = sorted(each for each in folder_of(survey.home).glob("*/SKILL.md") if each.is_file())
     files = [file for file in files if not is_conflict_copy(file.parent.name)]
@@ -43,7 +43,7 @@ def _start_of(file: Path) -> str:
         return opened.read(_LONGEST_READ)
 
 
-def catalog(survey: Survey, profile: Profile) -> str:
+def catalog(survey: HomeState, profile: Profile) -> str:
     """For a worker whose CLI does not load them."""
     if profile.kind not in (WorkerKind.CODEX, WorkerKind.COMMAND):
         return ""
@@ -51,12 +51,12 @@ def catalog(survey: Survey, profile: Profile) -> str:
     return "\n".join(["Read and follow one where it fits:", *lines]) if lines else ""
 
 
-def plugin_arguments(survey: Survey, profile: Profile, session_folder: Path) -> list[str]:
+def plugin_arguments(survey: HomeState, profile: Profile, session_folder: Path) -> list[str]:
     copies = copied(survey, session_folder) if profile.kind is WorkerKind.CLAUDE else None
     return ["--plugin-dir", str(copies.parent)] if copies else []
 
 
-def copied(survey: Survey, session_folder: Path) -> Path | None:
+def copied(survey: HomeState, session_folder: Path) -> Path | None:
     """The folder of a session's own copies, which a pull cannot change. None without skills."""
     skills, copies = skills_of(survey), session_folder / PLUGIN / "skills"
     for skill in skills:

@@ -10,12 +10,12 @@ import subprocess
 from contextlib import suppress
 from typing import Self
 
-from hermit.model.forms import to_json
-from hermit.model.launch import Launch
+from hermit.model.fields.field_types import to_json
+from hermit.model.sessions.launch import Launch
 from hermit.store.home import Home
-from hermit.supervisor import locks
-from hermit.supervisor.programs import python_command
-from hermit.system.durable import sync_folder
+from hermit.system import locks
+from hermit.system.atomic_writes import sync_folder
+from hermit.system.programs import python_command
 
 
 class Standby:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.board import Board
-from hermit.model.card import SCRATCH, WORKTREE, Entry
+from hermit.model.cards.card import SCRATCH, WORKTREE, Entry
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS

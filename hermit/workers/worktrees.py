@@ -5,19 +5,19 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from hermit.model.branches import Branch, WorktreeOrders, branch_of, slug_of
-from hermit.model.card import Entry
-from hermit.model.commit_messages import commit_message
+from hermit.model.cards.branches import Branch, WorktreeOrders, branch_of, slug_of
+from hermit.model.cards.card import Entry
+from hermit.model.cards.commit_messages import commit_message
+from hermit.model.cards.events import EventType, Stage, Status
+from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.errors import Refusal
-from hermit.model.events import Kind, Stage, Status
-from hermit.model.redaction import Redactor
-from hermit.model.session import Session
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.sessions.session import Session
 from hermit.model.text import one_line
-from hermit.model.workshop import LandingMethod
-from hermit.project.repo import Repo, open_project
-from hermit.project.saving import current_revision
+from hermit.projects.git.repo import Repo, open_project
+from hermit.projects.worktrees.saving import current_revision
 from hermit.store.home import Home
-from hermit.store.survey import Survey
+from hermit.store.scan.home_state import HomeState
 
 
 def worktree_root(home: Home) -> Path:
@@ -28,7 +28,7 @@ def worktree_of(home: Home, entry: Entry) -> Path:
     return worktree_root(home) / slug_of(entry)
 
 
-def project_of(survey: Survey) -> tuple[Repo, str]:
+def project_of(survey: HomeState) -> tuple[Repo, str]:
     if survey.board.project is None:
         raise Refusal("the home has no project; add `project: DIRECTORY` to state/config.yaml")
     return open_project(survey.board.project)
@@ -39,7 +39,7 @@ def current_revision_of(home: Home, project: Repo, entry: Entry, secrets: Redact
     return current_revision(project, branch_of(entry), worktree_of(home, entry), secrets)
 
 
-def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
+def orders_for(survey: HomeState, entry: Entry) -> WorktreeOrders:
     board, stage = survey.board, entry.tally.stage
     project, prefix = project_of(survey)
     workshop, parents = board.workshop(entry.card), list(_ancestors_with_branches(survey, entry))
@@ -83,35 +83,39 @@ def orders_for(survey: Survey, entry: Entry) -> WorktreeOrders:
     )
 
 
-def last_landing(survey: Survey, entry: Entry) -> Session | None:
+def last_landing(survey: HomeState, entry: Entry) -> Session | None:
     """Return the session in which a card has landed by itself, if it has."""
-    last = next((each for each in reversed(entry.card.log) if each.event is Kind.LANDED), None)
+    last = next((each for each in reversed(entry.card.log) if each.event is EventType.LANDED), None)
     if not (entry.tally.landed and last and last.session):
         return None
     return survey.ended_session(last.session)
 
 
-def _subject(survey: Survey, entry: Entry) -> str:
+def _subject(survey: HomeState, entry: Entry) -> str:
     """Return a card's title for a commit. It may hold a value that has become a secret since."""
     return one_line(survey.secrets.clean(entry.card.title), 100)
 
 
-def _said_of_work(survey: Survey, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
+def _said_of_work(survey: HomeState, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
     """Return the last commit message that the card's worker gave, and its summaries.
 
     What was said before the card last landed is about work that is in the base. A shell card has
     no summaries: in their place its sessions keep the end of its output.
     """
-    since_landed = takewhile(lambda event: event.event is not Kind.LANDED, reversed(entry.card.log))
-    ids = [each.session for each in since_landed if each.event is Kind.CLAIMED and not each.stage]
+    since_landed = takewhile(
+        lambda event: event.event is not EventType.LANDED, reversed(entry.card.log)
+    )
+    ids = [
+        each.session for each in since_landed if each.event is EventType.CLAIMED and not each.stage
+    ]
     newest_first = [session for id in ids if id and (session := survey.ended_session(id))]
     given = next(filter(None, (session.commit_message for session in newest_first)), None)
-    completed = (each for each in reversed(newest_first) if each.outcome is Kind.COMPLETED)
+    completed = (each for each in reversed(newest_first) if each.outcome is EventType.COMPLETED)
     has_summaries = survey.board.can_think(survey.board.assignee(entry.card))
     return given, tuple(each.summary for each in completed if each.summary and has_summaries)
 
 
-def _ancestors_with_branches(survey: Survey, entry: Entry) -> Iterator[Entry]:
+def _ancestors_with_branches(survey: HomeState, entry: Entry) -> Iterator[Entry]:
     """The nearest first. What lies beyond one that has landed is in the base."""
     waiting = list(dict.fromkeys(entry.card.parents))
     seen = {entry.id, *waiting}
@@ -125,13 +129,13 @@ def _ancestors_with_branches(survey: Survey, entry: Entry) -> Iterator[Entry]:
             seen.update(parent.card.parents)
 
 
-def _base(survey: Survey, entry: Entry, parents: list[Entry]) -> str | None:
+def _base(survey: HomeState, entry: Entry, parents: list[Entry]) -> str | None:
     """Once it has run, a card keeps its base, whatever becomes of the defaults."""
     recorded = (_last_base(survey, each) for each in (entry, *parents))
     return entry.card.base or next(filter(None, recorded), survey.board.workshop(entry.card).base)
 
 
-def _last_base(survey: Survey, entry: Entry) -> str | None:
+def _last_base(survey: HomeState, entry: Entry) -> str | None:
     sessions = (survey.ended_session(id) for id in reversed(entry.card.sessions))
     return next((each.base for each in sessions if each and each.fork), None)
 

@@ -3,11 +3,11 @@
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
-from hermit.actions.dispatch import Dispatcher
-from hermit.store import transaction
+from hermit.dispatch.dispatcher import Dispatcher
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.watcher.duties import Duties
+from hermit.store.scan.index import Index
+from hermit.store.transaction import transaction
+from hermit.watcher.jobs import PeriodicJobs
 from hermit.watcher.step import Stepper
 from hermit.workers.standby import Supervisors
 from tests.rig import wait_for
@@ -28,7 +28,7 @@ class Calendar:
         self.close()
         home, enter = Home.at(self.home.root), self._stack.enter_context
         self._supervisors = enter(Supervisors(home))
-        duties = enter(closing(Duties.all(lambda: None, until_idle=False)))
+        duties = enter(closing(PeriodicJobs.all(lambda: None, until_idle=False)))
         dispatcher = Dispatcher(self._supervisors)
         self._stepper = Stepper(enter(Index(home)), dispatcher, 0.0, lambda text: None, duties)
 

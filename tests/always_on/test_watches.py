@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from hermit.routines import sentry
+from hermit.watches import runner
 from tests.claude import messages_api as m
 from tests.rig import is_alive, wait_for
 
@@ -108,7 +108,7 @@ def test_a_kill_between_the_commit_and_the_lookout_makes_no_second_card(
     watch(home, **POLL, makes="card", run="true")
     calendar.settle()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(sentry, "_with_card", lambda *given: 1 / 0)
+        patch.setattr(runner, "_with_card", lambda *given: 1 / 0)
         value("second")
     calendar.restart()
     calendar.run_for(minutes=2)

@@ -8,7 +8,7 @@ import sys
 import time
 
 from hermit.supervisor.client import ask
-from hermit.supervisor.programs import python_command
+from hermit.system.programs import python_command
 from tests.rig import CHECKOUT, TempHome
 
 CALLS = 100

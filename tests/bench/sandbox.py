@@ -5,7 +5,7 @@ import subprocess
 import time
 from datetime import datetime
 
-from hermit.project.private_git import PrivateGit
+from hermit.projects.private_git.private_git import PrivateGit
 from tests.projects.project import Project
 from tests.rig import TempHome
 from tests.scratch_user import scratch_user

@@ -8,7 +8,7 @@ import subprocess
 from collections import deque
 from datetime import UTC, datetime, timedelta
 
-from hermit.store import packing
+from hermit.store.git import packing
 from hermit.store.home import Home
 from tests.bench.boards import Life, hatched, take_as_own
 from tests.bench.commands import compare_homes

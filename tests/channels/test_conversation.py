@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.model.chat import ChatSettings, Conversation, Exchange
+from hermit.model.sessions.chat import ChatSettings, ChatTurn, Conversation
 from tests.channels.phone import Phone
 from tests.channels.telegram_api import TelegramApi
 from tests.claude import messages_api
@@ -107,7 +107,7 @@ def test_it_closes_past_its_size_and_can_read_the_board(claude, enclosure, home)
 def test_it_closes_after_a_silence_or_at_midnight_once_the_operator_is_away(last, hours):
     at = datetime.fromisoformat(f"2027-01-01 {last}Z")
     conversation = Conversation(
-        session="s", recent=(Exchange(at=at, card="c", said="", answer=""),)
+        session="s", recent=(ChatTurn(at=at, card="c", said="", answer=""),)
     )
     assert conversation.closes_at(ChatSettings(), UTC) == at + timedelta(hours=hours)
     assert conversation.closed("c", "handoff").closes_at(ChatSettings(), UTC) is None

@@ -6,17 +6,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.channels import composing
-from hermit.channels.courier import Courier
-from hermit.channels.line import BadToken
-from hermit.channels.routes import DesktopRoute, Route
-from hermit.channels.settings import Settings
-from hermit.model.config import Config
+from hermit.channels.notices import composing
+from hermit.channels.notices.outbox_sender import OutboxSender
+from hermit.channels.notices.routes import DesktopRoute, Route
+from hermit.channels.settings import ResolvedChannels
+from hermit.channels.transport import BadToken
 from hermit.model.notice import Notice, Topic
-from hermit.store import outbox
+from hermit.model.settings.config import Config
 from hermit.store.home import Home
+from hermit.store.local import outbox
 
-SETTINGS = Settings(Config(active_hours="00:00-00:00"), {})
+SETTINGS = ResolvedChannels(Config(active_hours="00:00-00:00"), {})
 
 
 class Kept(Route):
@@ -59,7 +59,7 @@ def test_five_a_minute_holds_though_each_delivery_has_its_own_process(place):
     push = Kept(place)
     for key in "abcdef":
         outbox.post(place, notice(key))
-        deliver(Courier(place, SETTINGS, [push]), 0.3 if key == "f" else 60)
+        deliver(OutboxSender(place, SETTINGS, [push]), 0.3 if key == "f" else 60)
     assert push.got == [[key] for key in "abcde"]
     assert [each.key for each in outbox.notices(place)] == ["f"]
 
@@ -67,7 +67,7 @@ def test_five_a_minute_holds_though_each_delivery_has_its_own_process(place):
 def test_the_desktop_shows_each_once_and_leaves_it_for_the_bot_even_if_push_is_primary(place):
     desktop, bot = Desktop(place), Bot(place)
     bot.backoff.fail(BadToken("refused"))
-    courier = Courier(place, SETTINGS, [desktop, bot])
+    courier = OutboxSender(place, SETTINGS, [desktop, bot])
     for keys in ("abcd", "e"):
         for key in keys:
             outbox.post(place, notice(key))

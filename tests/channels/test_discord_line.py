@@ -11,28 +11,30 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermit.channels.line import (
-    Address,
-    Attachment,
+from hermit.channels.notices.splitting import utf16_length
+from hermit.channels.transport import (
     BadToken,
     Button,
-    Heard,
-    Message,
+    ChatAddress,
+    ChatFile,
+    IncomingMessage,
+    OutgoingMessage,
     Unavailable,
     Undeliverable,
 )
-from hermit.channels.splitting import utf16_length
 from tests.channels.discord_api import BOT, CHANNEL, TOKEN, DiscordApi
 from tests.rig import PATIENCE
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "'audioop' is deprecated")  # discord.py imports it
-    from hermit.channels import discord_gateway, discord_messages
-    from hermit.channels.discord import DiscordLine
+    from hermit.channels.discord import gateway, messages
+    from hermit.channels.discord.transport import DiscordTransport
 
-ME, ROOM = Address("42", is_user=True), Address(CHANNEL)
-HELLO = Message(text="hello")
-CHOICE = Message(text="Merge?", buttons=(Button("Yes", "approve:x"), Button("No", "reject:x")))
+ME, ROOM = ChatAddress("42", is_user=True), ChatAddress(CHANNEL)
+HELLO = OutgoingMessage(text="hello")
+CHOICE = OutgoingMessage(
+    text="Merge?", buttons=(Button("Yes", "approve:x"), Button("No", "reject:x"))
+)
 MENTION = f"<@{BOT['id']}>"
 
 
@@ -48,7 +50,7 @@ class Rig:
         self.heard, self.lines = [], []
 
     def line(self, token=TOKEN, url=None, users=("42", "43")):
-        self.lines.append(DiscordLine(token, url or self.api.url, self.memory, users))
+        self.lines.append(DiscordTransport(token, url or self.api.url, self.memory, users))
         return self.lines[-1]
 
     async def hear(self, heard):
@@ -94,8 +96,8 @@ def rig(api, user, monkeypatch, caplog):
         raise socket.gaierror(host)
 
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
-    monkeypatch.setattr(discord_gateway, "SECONDS_BETWEEN_CONNECTIONS", 0)
-    monkeypatch.setattr(discord_gateway, "SECONDS_BETWEEN_SESSIONS", 0)
+    monkeypatch.setattr(gateway, "SECONDS_BETWEEN_CONNECTIONS", 0)
+    monkeypatch.setattr(gateway, "SECONDS_BETWEEN_SESSIONS", 0)
     caplog.set_level(logging.DEBUG)
     with asyncio.Runner() as runner:
         made = Rig(api, user / "private/discord.json", runner)
@@ -129,8 +131,8 @@ async def test_a_message_arrives_with_its_buttons_and_attachment(rig, api):
     line = rig.line(token=f"{TOKEN}\r\n", url=f"{api.url}/")
     assert await line.open() == await line.open() == "hermit"
     buttons = (*(Button(str(n), "x" * 64) for n in range(9)), Button("😀" * 50, ""))
-    diff = Attachment('fix "it"\n.diff', b"\xff" * 8_000_000)
-    id = await line.send(ME, Message(text="Look", buttons=buttons, attachment=diff))
+    diff = ChatFile('fix "it"\n.diff', b"\xff" * 8_000_000)
+    id = await line.send(ME, OutgoingMessage(text="Look", buttons=buttons, attachment=diff))
     await line.typing(ROOM)
     [sent] = api.sent
     assert (sent.id, sent.to, sent.text) == (id, 42, "Look")
@@ -154,7 +156,7 @@ def test_text_is_never_markup(rig):
         pieces = line.split("".join(parts) * times)
         assert "".join("".join(pieces).split()) == "".join("".join(parts).split()) * times
         for piece in pieces:
-            rig.run(line.send(ME, Message(text=piece)))
+            rig.run(line.send(ME, OutgoingMessage(text=piece)))
             assert rig.api.sent[-1].text == piece
             assert rig.api.sent[-1].is_plain
 
@@ -170,12 +172,12 @@ def test_text_is_never_markup(rig):
     ],
 )
 def test_only_markup_is_escaped_and_links_stay_whole(text, sent):
-    assert discord_messages.escape(text) == sent
+    assert messages.escape(text) == sent
 
 
 def test_escapes_and_emoji_count_against_the_limit():
-    assert [len(piece) for piece in discord_messages.split("*" * 1001)] == [1000, 1]
-    assert [utf16_length(piece) for piece in discord_messages.split("😀" * 1001)] == [2000, 2]
+    assert [len(piece) for piece in messages.split("*" * 1001)] == [1000, 1]
+    assert [utf16_length(piece) for piece in messages.split("😀" * 1001)] == [2000, 2]
 
 
 @pytest.mark.parametrize(
@@ -201,7 +203,11 @@ def test_an_address_that_takes_nothing_is_undeliverable(rig, api):
     line = rig.line()
     api.closed_to.add(42)
     api.forbidden.add(CHANNEL)
-    for to, fix in ((ME, "allow direct"), (ROOM, "add the bot"), (Address("1"), "check the ids")):
+    for to, fix in (
+        (ME, "allow direct"),
+        (ROOM, "add the bot"),
+        (ChatAddress("1"), "check the ids"),
+    ):
         assert fix in str(failure(rig, Undeliverable, line.send(to, HELLO)))
 
 
@@ -258,7 +264,7 @@ async def test_it_hears_people_in_private(rig, api):
         "> approve x\n> pause",
         "a stranger, with a code for the setup",
     ]
-    expected = Heard(id=answer, user=42, chat=ME, text="blue", replies_to=question)
+    expected = IncomingMessage(id=answer, user=42, chat=ME, text="blue", replies_to=question)
     assert rig.heard[:2] == [expected, expected]
 
 
@@ -288,7 +294,7 @@ async def test_a_press_is_acknowledged_while_it_is_busy_and_outlives_a_restart(r
     for _ in range(2):
         async with rig.listening(rig.line()):
             assert await rig.texts() == ["before", "approve:x", "after"]
-    assert rig.heard[1] == Heard(id=id, user=42, chat=ME, button="approve:x")
+    assert rig.heard[1] == IncomingMessage(id=id, user=42, chat=ME, button="approve:x")
 
 
 @story

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
-from hermit.channels import herald
-from hermit.channels.commands import read_order
+from hermit.channels.chat.commands import read_order
+from hermit.channels.notices import board_notices
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import look
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
 
 
 def told(home, days=0):
@@ -14,7 +14,7 @@ def told(home, days=0):
     with Index(Home.at(home.root)) as index:
         survey = look(index, cold=True, settle=0.0)
         survey.now = datetime.now(UTC) + timedelta(days=days)
-        herald.announce(survey)
+        board_notices.announce(survey)
     return [each["topic"] for each in home.json("channel.outbox", "--clear")]
 
 

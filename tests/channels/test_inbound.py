@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from hermit.channels.commands import COMMANDS, read_order
-from hermit.model.chat_words import ON_THE_COMMAND_LINE
+from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
+from hermit.channels.chat.commands import COMMANDS, read_order
 from hermit.tasks import namespace
 from tests.channels.phone import ME, STRANGER
 from tests.channels.telegram_api import TelegramApi

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from hermit.channels import herald
-from hermit.model.config import Config
-from hermit.model.delivery import plan_delivery
+from hermit.channels.notices import board_notices
+from hermit.channels.notices.delivery import plan_delivery
 from hermit.model.notice import Notice, Topic
+from hermit.model.settings.config import Config
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.survey import Survey
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
 from tests.rig import UNHEARD, wait_for
 
 ASKS = "hermit worker.block --reason 'Which one?' --option Red --option Blue"
@@ -69,7 +69,7 @@ def test_a_halt_is_told_again_each_day(home):
     with Index(Home.at(home.root)) as index:
         for hours in (0, 5, 25, 30, 49):
             now = datetime.now(UTC) + timedelta(hours=hours)
-            herald.announce(Survey(index, index.snapshot(), now))
+            board_notices.announce(HomeState(index, index.snapshot(), now))
             told.append([each["topic"] for each in home.json("channel.outbox", "--clear")])
     assert told == [["halt"], [], ["halt"], [], ["halt"]]
 

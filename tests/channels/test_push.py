@@ -14,13 +14,13 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from hermit.channels import desktop, push
-from hermit.channels.line import Attachment, BadToken, Unavailable
+from hermit.channels.notices import desktop, push
+from hermit.channels.transport import BadToken, ChatFile, Unavailable
 
 # Apprise imports it, on the Pythons that still have it.
 pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")
 
-DIFF = Attachment("x.diff", b"+one\n\xff")
+DIFF = ChatFile("x.diff", b"+one\n\xff")
 TRICKY = "<!channel> @everyone <@123> *b* <b>é</b> & :smile: \\n me@a.example [a](b)"
 
 
@@ -157,7 +157,8 @@ def test_no_address_is_no_delivery():
 
 
 def test_a_test_has_no_desktop_and_asking_imports_no_apprise():
-    code = "import sys, hermit.channels.push as p; print(p.desktop(), 'apprise' in sys.modules)"
+    code = "import sys, hermit.channels.notices.push as p\n"
+    code += "print(p.desktop(), 'apprise' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n"
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermit.channels.splitting import split, utf16_length
+from hermit.channels.notices.splitting import split, utf16_length
 
 
 @pytest.mark.parametrize(

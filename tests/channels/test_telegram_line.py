@@ -10,25 +10,25 @@ from contextlib import closing, suppress
 import pytest
 from telegram import Update, User
 
-from hermit.channels import telegram, telegram_requests
-from hermit.channels.line import (
-    Address,
-    Attachment,
+from hermit.channels.telegram import requests, transport
+from hermit.channels.telegram.transport import TelegramTransport
+from hermit.channels.telegram.updates import heard_in
+from hermit.channels.transport import (
     BadToken,
     Button,
-    Message,
+    ChatAddress,
+    ChatFile,
+    OutgoingMessage,
     Unavailable,
     Undeliverable,
 )
-from hermit.channels.telegram import TelegramLine
-from hermit.channels.telegram_updates import heard_in
 from tests.channels.telegram_api import BOT, TOKEN, Refusal, TelegramApi
 from tests.rig import PATIENCE
 
-ME = Address("42", is_user=True)
+ME = ChatAddress("42", is_user=True)
 GROUP = -1001234
 BUTTONS = (Button("Approve", "a:1"), Button("Reject", "r:1"))
-DIFF = Attachment("änderung.diff", b"+one\r\n-two\n\xff\n")
+DIFF = ChatFile("änderung.diff", b"+one\r\n-two\n\xff\n")
 FORWARDED = {"forward_origin": {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}}
 
 
@@ -39,14 +39,14 @@ class Rig:
         self.run, self._loop = runner.run, runner.get_loop()
         self.api, self.memory = api, memory
         self.heard, self.listener = [], None
-        self.line = TelegramLine(TOKEN, api.url, memory)
+        self.line = TelegramTransport(TOKEN, api.url, memory)
 
     def restart(self, token=TOKEN, url=None):
         self.close()
-        self.line = TelegramLine(token, url or self.api.url, self.memory)
+        self.line = TelegramTransport(token, url or self.api.url, self.memory)
 
     def send(self, text, to=ME, **parts):
-        return self.run(self.line.send(to, Message(text=text, **parts)))
+        return self.run(self.line.send(to, OutgoingMessage(text=text, **parts)))
 
     def listen(self, hear=None):
         async def keep(heard):
@@ -161,7 +161,7 @@ def test_an_outage_loses_nothing_and_keeps_the_order(rig, api):
 
 
 def test_updates_are_heard_when_their_numbers_start_again_lower(rig, api, monkeypatch):
-    monkeypatch.setattr(telegram, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(transport, "_POLL_SECONDS", 0.05)
     api.say(42, "one")
     rig.hear(1)
     rig.until(lambda: api.polls > 2)
@@ -211,7 +211,7 @@ def test_what_is_heard(text, fields, expected):
 
 
 def test_a_reply_in_a_group_is_heard_from_that_group(rig, api):
-    group = Address(str(GROUP))
+    group = ChatAddress(str(GROUP))
     asked = rig.send("Which?", to=group)
     api.say(42, "lunch?", chat=GROUP)
     api.say(42, "the first", replies_to=api.sent[0])
@@ -246,7 +246,7 @@ def test_each_piece_of_a_long_text_is_taken(rig, api):
 
 def test_a_file_with_a_short_text_is_one_message(rig, api):
     rig.send("🦀" * 512, buttons=BUTTONS, attachment=DIFF)
-    rig.send("Nothing changed", attachment=Attachment("empty.diff", b""))
+    rig.send("Nothing changed", attachment=ChatFile("empty.diff", b""))
     full, empty = api.sent
     assert (full.text, full.buttons, full.attachment) == ("🦀" * 512, ["Approve", "Reject"], DIFF)
     assert empty.attachment == ("empty.diff", b"\n")
@@ -314,7 +314,7 @@ def test_a_bad_token_or_address_is_one_line(rig, api, token, url, words):
 
 
 def test_a_server_that_never_answers_is_given_up(rig, monkeypatch):
-    monkeypatch.setattr(telegram_requests, "PATIENCE", 0.1)
+    monkeypatch.setattr(requests, "PATIENCE", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         rig.restart(url=f"http://127.0.0.1:{mute.getsockname()[1]}")
         with pytest.raises(Unavailable) as caught:

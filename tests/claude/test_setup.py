@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from hermit.model.tools import TOOLS
+from hermit.model.sessions.tools import TOOLS
 from tests.claude.agent import KEY
 from tests.claude.messages_api import USAGE, bash, finish, say, use
 

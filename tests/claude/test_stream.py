@@ -2,8 +2,8 @@
 
 import json
 
-from hermit.model.usage import cost_in
-from hermit.supervisor.claude_stream import ClaudeStream
+from hermit.agents.claude.stream import ClaudeStream
+from hermit.model.money.usage import cost_in
 
 
 def test_the_clis_ticking_while_a_tool_hangs_is_not_a_sign_of_life(home):

@@ -7,9 +7,9 @@ import psutil
 import pytest
 from genai_prices import Usage, calc_price
 
-from hermit.model.prices import cost_of
-from hermit.model.usage import Tokens
-from hermit.workers.price_list import openai_prices
+from hermit.agents.price_list import openai_prices
+from hermit.model.money.prices import cost_of
+from hermit.model.money.usage import Tokens
 from tests.claude.test_setup import MCP_SERVER, save, server_saying
 from tests.codex.agent import command
 from tests.codex.responses_api import MODEL, bash, collaborate, finish, javascript, say, use

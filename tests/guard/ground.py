@@ -2,8 +2,8 @@
 
 import subprocess
 
-from hermit.model.conduct import GuardLevel
-from hermit.model.guard import GuardOrders
+from hermit.model.sessions.guard_orders import GuardOrders
+from hermit.model.settings.safety import GuardLevel
 from hermit.supervisor.guard.judging import judge
 
 _FILES = """project/src/app.py project/build/out project/.env project/.hermit/board/todo/a.yaml

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hermit.model.guard_rules import GuardRule
+from hermit.model.settings.guard_rules import GuardRule
 
 RULES = [
     GuardRule(deny=("terraform apply", "kubectl delete", "git push -f"), reason="Ask me."),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hermit.model.screening import SUSPECT, screen
+from hermit.model.secrets.screening import SUSPECT, screen
 from tests.rig import wait_for
 
 KEY = "ghp_" + "madeup" * 5

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hermit.importers.record_files import FACTS, card_text, facts_text
-from hermit.importers.values import moment, word, words
-from hermit.model.card import Card
-from hermit.model.events import Event, Kind
-from hermit.reports.export import as_cell
-from hermit.store.card_text import read_card
+from hermit.importers.sources.values import moment, word, words
+from hermit.importers.writing.record_files import FACTS, card_text, facts_text
+from hermit.model.cards.card import Card
+from hermit.model.cards.events import Event, EventType
+from hermit.store.yaml.card_text import read_card
+from hermit.views.export import as_cell
 
 
 def test_json_loses_nothing_and_csv_has_no_formula(home):
@@ -66,7 +66,7 @@ _TEXTS = (st.text() | st.lists(st.sampled_from(_AWKWARD)).map("".join)).filter(w
 @settings(max_examples=150)
 @given(_TEXTS)
 def test_an_imported_card_reads_back_as_it_was_written(text):
-    said = Event(at=moment(10**9), event=Kind.COMMENTED, by=word(text), text=text)
+    said = Event(at=moment(10**9), event=EventType.COMMENTED, by=word(text), text=text)
     own = {FACTS: facts_text({word(text): text, "list": words(text)})}
     card = Card(title=text, body=text, tags=words(text), log=(said,), own=own)
     assert read_card(card_text(card), None) == card

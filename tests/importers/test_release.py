@@ -1,10 +1,10 @@
 from datetime import UTC, datetime
 
 from hermit.actions.commands import transact_in
-from hermit.channels.herald import announce
-from hermit.learning.reflecting import reflect
-from hermit.store import outbox
-from hermit.tasks.command import reading
+from hermit.channels.notices.board_notices import announce
+from hermit.reflection.job import reflect
+from hermit.store.local import outbox
+from hermit.tasks.cli.command import reading
 from tests.importers.sources import claude_hermit, proposal, spend
 
 

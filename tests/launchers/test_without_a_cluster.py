@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from hermit.project.repo import Repo
-from hermit.supervisor.remote.exclusions import excluded
-from hermit.supervisor.remote.git_mirror import HomeGitMirror, NodeGitMirror
-from hermit.supervisor.remote.mirror import Mirror
+from hermit.cluster.files.exclusions import excluded
+from hermit.cluster.files.git_mirror import HomeGitMirror, NodeGitMirror
+from hermit.cluster.files.mirror import Mirror
+from hermit.projects.git.repo import Repo
 from tests.projects.project import Project
 from tests.rig import CAPTURED, wait_for
 

@@ -3,8 +3,8 @@
 import os
 import time
 
-from hermit.store import outbox
 from hermit.store.home import Home
+from hermit.store.local import outbox
 
 HEAD = "title: Tidy up\ncategory: improvement\nproblem: It is untidy.\n"
 GUIDANCE = "guidance: Never push on Fridays.\n"

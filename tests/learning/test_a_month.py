@@ -10,10 +10,10 @@ from datetime import timedelta
 
 import pytest
 
-from hermit.model.events import Kind
-from hermit.model.session import Session
+from hermit.model.cards.events import EventType
+from hermit.model.sessions.session import Session
 from hermit.store.layout import ended_session_path
-from hermit.store.rendering import render
+from hermit.store.yaml.rendering import render
 from tests.claude.messages_api import board, finish, say, use
 
 FULL = "No space left on device"
@@ -59,7 +59,7 @@ def answering(reply):
 def plant(home, at, name, **fields):
     id = f"{at:%Y%m%d-%H%M%S}-{name}"
     usual = {"card": f"{name}-{at:%d}", "profile": "claude", "source": "operator"}
-    fields = usual | {"outcome": Kind.COMPLETED} | fields
+    fields = usual | {"outcome": EventType.COMPLETED} | fields
     session = Session(id=id, started_at=at, ended_at=at, **fields)
     home.write(ended_session_path(id), render(session))
 
@@ -89,13 +89,13 @@ def test_a_month(claude, enclosure, calendar, home, monkeypatch):
         at = calendar.now + timedelta(minutes=5)
         plant(home, at, "noise", summary=" ".join(chance.sample(WORDS, 6)))
         is_mended = (home.root / "state/routines/prune.yaml").exists()
-        full = {"outcome": Kind.FAILED, "error": f"exit 1: /var/{day}: {FULL}"}
+        full = {"outcome": EventType.FAILED, "error": f"exit 1: /var/{day}: {FULL}"}
         fails = day % 4 == 0 and not is_mended
         plant(home, at, "backup", profile="shell", source="routine:backup", **full if fails else {})
         if day in (3, 10, 15):
             plant(home, at, "release", summary=f"{HOW} for 1.{day}")
         if day in (5, 6):
-            plant(home, at, "fetch", outcome=Kind.FAILED, error=FLAKY)
+            plant(home, at, "fetch", outcome=EventType.FAILED, error=FLAKY)
         calendar.settle(thorough=True)
         calendar.run_for(days=1)
         if day == 20:

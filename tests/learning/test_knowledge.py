@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from hermit.actions import pages
 from hermit.actions.commands import change
+from hermit.knowledge import pages
 from hermit.model.errors import Refusal
-from hermit.model.knowledge import catalog
+from hermit.model.knowledge.page import catalog
 from hermit.store.home import Home
-from hermit.store.page_text import read_page
+from hermit.store.yaml.page_text import read_page
 
 COMPILED, RAW = "state/knowledge/compiled", "state/knowledge/raw"
 CLEAN = "---\ntitle: Hats\ntags: [foundational, shop]\n---\nFelt sells.\n\nMore.\n"

@@ -2,14 +2,15 @@
 
 import pytest
 
-from hermit.actions import knowledge_calls, worker_calls
-from hermit.channels.asking import Ask
-from hermit.channels.commands import read_order
+from hermit.actions import worker_calls
+from hermit.channels.chat.command_context import CommandContext
+from hermit.channels.chat.commands import read_order
+from hermit.knowledge import worker_tools
 from hermit.model.errors import Refusal
-from hermit.model.knowledge_tools import Jot
-from hermit.model.tools import described
-from hermit.store.chats import Chat
+from hermit.model.sessions.knowledge_tools import Jot
+from hermit.model.sessions.tools import described
 from hermit.store.home import Home
+from hermit.store.local.chats import Chat
 from tests.channels.test_conversation import chat
 from tests.claude import messages_api
 from tests.learning.test_knowledge import CLEAN, COMPILED, RAW
@@ -19,7 +20,9 @@ from tests.workers.held import Held, waiting_profile
 
 def send(home, text):
     opened = Home.at(home.root)
-    ask = Ask(home=opened, id="message", chat=Chat(opened, "terminal"), origin="terminal")
+    ask = CommandContext(
+        home=opened, id="message", chat=Chat(opened, "terminal"), origin="terminal"
+    )
     return read_order(text).run(ask).text
 
 
@@ -68,7 +71,7 @@ def test_a_worker_writes_and_recalls_but_has_no_secrets_chat_or_memory(home, mon
     assert "hunter2" not in history and "a1b2c3" not in history
     assert home.git("log", "-1", "--format=%an") == "bot"
 
-    monkeypatch.setattr(knowledge_calls, "MOST_CHANGES", 2)
+    monkeypatch.setattr(worker_tools, "MOST_CHANGES", 2)
     with pytest.raises(Refusal, match="2 times"):
         worker_calls.perform(Home.at(home.root), worker.session, Jot(title="x", text="y"))
     home.assert_sound()

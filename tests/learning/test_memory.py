@@ -2,10 +2,10 @@
 
 import pytest
 
-from hermit.actions import memory
 from hermit.actions.commands import change
+from hermit.knowledge import memory
 from hermit.model.errors import Refusal
-from hermit.model.memory import facts_in, read_fact, with_fact, without_fact
+from hermit.model.knowledge.memory import facts_in, read_fact, with_fact, without_fact
 from hermit.store.home import Home
 
 TYPED = """\

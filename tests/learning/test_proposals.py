@@ -2,11 +2,11 @@
 
 import pytest
 
-from hermit.actions import proposals
 from hermit.actions.commands import change
 from hermit.model.errors import Refusal, Unreadable
+from hermit.proposals import proposals
 from hermit.store.home import Home
-from hermit.store.proposal_text import read_proposal
+from hermit.store.yaml.proposal_text import read_proposal
 from tests.learning.proposal_files import (
     GUIDANCE,
     HEAD,

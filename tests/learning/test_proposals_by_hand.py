@@ -4,11 +4,11 @@ import os
 import shutil
 import time
 
-from hermit.store import proposal_survey
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.scan import Scanner
-from hermit.store.transaction import look
+from hermit.store.scan import proposal_changes
+from hermit.store.scan.index import Index
+from hermit.store.scan.scan import Scanner
+from hermit.store.transaction.transaction import look
 from tests.learning.proposal_files import (
     GUIDANCE,
     HEAD,
@@ -211,7 +211,7 @@ def test_a_broken_one_is_a_problem_with_its_line_and_hides_no_other(home):
 
 
 def test_a_look_lists_old_proposals_only_when_a_folder_has_changed(home, monkeypatch):
-    monkeypatch.setattr(proposal_survey, "_CLOCK_GRAIN_NS", 0)
+    monkeypatch.setattr(proposal_changes, "_CLOCK_GRAIN_NS", 0)
     write(home, folder="dismissed")
     propose(home, id="PROP-002")
     listed, under = [], Scanner.under

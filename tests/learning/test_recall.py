@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermit.model.recall import Question, Record, Source
-from hermit.model.words import terms_of
-from hermit.store import recall_refresh, recall_tables
+from hermit.knowledge.recall import refresh, tables
+from hermit.knowledge.recall.records import records_in
+from hermit.model.knowledge.recall import RecallQuery, RecallRecord, RecordType
+from hermit.model.knowledge.search_words import terms_of
 from hermit.store.home import Home
-from hermit.store.recall_records import records_in
 from tests.sandbox.probing import tried, write
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -34,12 +34,12 @@ TEXTS = {
 
 def found(query, texts=TEXTS):
     with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(recall_tables.SCHEMA)
+        database.executescript(tables.SCHEMA)
         for id, text in texts.items():
-            record = Record(kind=Source.CARD, id=f"x{id}", title="", text=text, at=NOW)
-            recall_tables.put(database, id, [record])
+            record = RecallRecord(kind=RecordType.CARD, id=f"x{id}", title="", text=text, at=NOW)
+            tables.put(database, id, [record])
         terms = terms_of(query)
-        return recall_tables.find(database, Question(text=query), terms) if terms.subject else []
+        return tables.find(database, RecallQuery(text=query), terms) if terms.subject else []
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_snippet_is_the_passage_as_it_was_written():
     ],
 )
 def test_a_card_is_read_however_it_was_saved(data):
-    (record,) = records_in(Source.CARD, "board/todo/a.yaml", data, NOW)
+    (record,) = records_in(RecordType.CARD, "board/todo/a.yaml", data, NOW)
     assert (record.id, record.title, record.text.split()[:2]) == ("a", "Hats", ["of", "felt"])
 
 
@@ -146,7 +146,7 @@ def test_it_covers_every_kind_and_filters_by_kind_and_date(home):
 @pytest.fixture
 def settled(monkeypatch):
     """As if every file were old enough for its stamp to be trusted."""
-    monkeypatch.setattr(recall_refresh, "_TICK", -1.0)
+    monkeypatch.setattr(refresh, "_TICK", -1.0)
 
 
 def test_it_follows_edits_moves_and_deletions(home, settled):
@@ -164,14 +164,14 @@ def test_it_follows_edits_moves_and_deletions(home, settled):
 
 
 def test_in_a_large_home_a_save_in_place_is_found_once_it_is_committed(home, settled, monkeypatch):
-    monkeypatch.setattr(recall_refresh, "ALWAYS_CHECKED", 0)
+    monkeypatch.setattr(refresh, "ALWAYS_CHECKED", 0)
     home.write("state/knowledge/raw/a.md", "walrus")
     home.step()
     assert ids(home, "walrus") == ["a"]
     home.write("state/knowledge/raw/a.md", "a narwhal")
     home.step()
-    checked, check = [], recall_refresh._check
-    monkeypatch.setattr(recall_refresh, "_check", lambda *a: checked.append(a[2]) or check(*a))
+    checked, check = [], refresh._check
+    monkeypatch.setattr(refresh, "_check", lambda *a: checked.append(a[2]) or check(*a))
     assert ids(home, "narwhal") == ["a"]
     assert "board/archived" not in checked
 

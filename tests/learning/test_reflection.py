@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.model.events import Kind
-from hermit.model.evidence import fault_in_evidence, repeat_of
-from hermit.model.occasions import Past, Reflected, after_showing, occasions
-from hermit.model.proposal import Evidence, Filed, Proposal, Skill, Standing
-from hermit.model.session import Session
-from hermit.model.usage import Usage
+from hermit.model.cards.events import EventType
+from hermit.model.money.usage import Usage
+from hermit.model.proposals.evidence import fault_in_evidence, repeat_of
+from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, ProposalStatus, Skill
+from hermit.model.sessions.session import Session
+from hermit.reflection.triggers import LastReflection, RecentWork, after_showing, occasions
 
 NOW = datetime(2027, 3, 20, 7, tzinfo=UTC)
 FULL = "No space left on device"
@@ -21,18 +21,18 @@ HOW = "Bumped the version, wrote the changelog, tagged it and built the wheel"
 def ended(number, hours_ago=1, **fields):
     at = NOW - timedelta(hours=hours_ago)
     usual = {"card": f"c{number}", "profile": "claude", "source": "operator"}
-    fields = usual | {"outcome": Kind.COMPLETED} | fields
+    fields = usual | {"outcome": EventType.COMPLETED} | fields
     return Session(id=f"s{number}", started_at=at, ended_at=at, **fields)
 
 
 def failed(number, hours_ago=1, **fields):
     error = f"exit 1: /tmp/run{number}: {FULL}"
-    return ended(number, hours_ago, outcome=Kind.FAILED, error=error, **fields)
+    return ended(number, hours_ago, outcome=EventType.FAILED, error=error, **fields)
 
 
 def past(*sessions, reflected_hours_ago=24, shown=None, now=NOW):
-    reflected = Reflected(at=NOW - timedelta(hours=reflected_hours_ago), shown=shown or {})
-    return Past(
+    reflected = LastReflection(at=NOW - timedelta(hours=reflected_hours_ago), shown=shown or {})
+    return RecentWork(
         sessions=[ended(0, 24 * 20), *sessions],
         proposals=[],
         thinkers=frozenset({"claude"}),
@@ -142,7 +142,7 @@ OLD = proposal("Prune the cache", quote=FULL, guidance="Delete old builds first.
     ],
 )
 def test_code_knows_a_rewording_by_its_evidence_or_its_change(status, new, words):
-    earlier = [Filed(id="PROP-001", status=Standing(status), path="", proposal=OLD)]
+    earlier = [ProposalEntry(id="PROP-001", status=ProposalStatus(status), path="", proposal=OLD)]
     found = repeat_of(new, earlier)
     assert f"the {words} of PROP-001" in found if words else found is None
 

@@ -6,13 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.model.routine import Report
-from hermit.model.spelling import to_millisecond
-from hermit.reports import activity
-from hermit.reports.computed import is_quick, news_of, note_told, report_text
-from hermit.store import transaction, troubles
+from hermit.model.fields.time_format import to_millisecond
+from hermit.model.schedules.routine import Report
+from hermit.reports.summaries import activity
+from hermit.reports.summaries.computed import is_quick, news_of, note_told, report_text
 from hermit.store.home import Home
-from hermit.tasks.command import reading
+from hermit.store.local import channel_errors
+from hermit.store.transaction import transaction
+from hermit.tasks.cli.command import reading
 from tests.learning.proposal_files import propose
 
 QUIET = [Report.BRIEF, Report.WEEKLY, Report.HEALTH, Report.EVOLUTION, Report.DOCTOR]
@@ -190,7 +191,7 @@ def test_health_names_stale_proposals_and_only_channels_that_are_set_up(home, cl
     home.configure(channels={"telegram": {"allowed_users": [1]}})
     assert news(Report.HEALTH) is None
     for name in ("telegram", "discord"):
-        troubles.note(Home.at(home.root), name, "the token was refused")
+        channel_errors.note(Home.at(home.root), name, "the token was refused")
     clock.pass_by(days=15)
     text = news(Report.HEALTH)
     assert "telegram: the token was refused" in text and "discord" not in text

@@ -4,13 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.model.card import Card, Entry
-from hermit.model.events import Event, Kind, Stage, Status
-from hermit.model.fragility import fragile_areas
-from hermit.model.session import Session
-from hermit.model.track_record import figures_of, finish_of, weeks_until
-from hermit.reports.evolution import sparkline
-from hermit.reports.told import without_figures
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import Event, EventType, Stage, Status
+from hermit.model.sessions.session import Session
+from hermit.reports.summaries.evolution import sparkline
+from hermit.reports.summaries.fragility import fragile_areas
+from hermit.reports.summaries.reported_items import without_figures
+from hermit.reports.summaries.track_record import figures_of, finish_of, weeks_until
 
 NOW = datetime(2030, 3, 1, 9, tzinfo=UTC)
 
@@ -18,11 +18,11 @@ NOW = datetime(2030, 3, 1, 9, tzinfo=UTC)
 def entry(*steps, source=None):
     """Each step is `EVENT BY FOLDER`, a minute after the last."""
     maker = "watcher" if source else "operator"
-    log = [Event(at=NOW, event=Kind.CREATED, by=maker, to=Status.TODO, id="a", source=source)]
+    log = [Event(at=NOW, event=EventType.CREATED, by=maker, to=Status.TODO, id="a", source=source)]
     for number, step in enumerate(steps, 1):
         kind, by, *folder = step.split()
         to = Status(folder[0]) if folder else None
-        log.append(Event(at=NOW + timedelta(minutes=number), event=Kind(kind), by=by, to=to))
+        log.append(Event(at=NOW + timedelta(minutes=number), event=EventType(kind), by=by, to=to))
     return Entry.of("a", Status.DONE, "", Card(title="A", log=tuple(log)))
 
 
@@ -61,7 +61,7 @@ def session(card="a", outcome="failed", at=NOW, **fields):
     return Session(
         id=f"{card} {at} {fields}",
         card=card,
-        outcome=Kind(outcome),
+        outcome=EventType(outcome),
         started_at=at,
         ended_at=at,
         **fields,

@@ -6,20 +6,20 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermit.actions.commands import change
-from hermit.learning import signals
-from hermit.model.events import Kind, Stage
-from hermit.model.session import Session
-from hermit.model.signal import Measure, Signal, measure
-from hermit.store.ended_sessions import ended_since, read_ahead
+from hermit.model.cards.events import EventType, Stage
+from hermit.model.proposals.signal import Measure, Signal, measure
+from hermit.model.sessions.session import Session
+from hermit.proposals import signals
 from hermit.store.home import Home
-from hermit.store.index import Index
 from hermit.store.layout import ended_session_path
-from hermit.store.rendering import render
-from hermit.store.transaction import clock, look
+from hermit.store.scan.ended_sessions import ended_since, read_ahead
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import clock, look
+from hermit.store.yaml.rendering import render
 from tests.learning.proposal_files import GUIDANCE, folder_of, propose, steps, told
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
-FAILED = {"outcome": Kind.FAILED, "error": "exit 1", "summary": "Disk\n  FULL"}
+FAILED = {"outcome": EventType.FAILED, "error": "exit 1", "summary": "Disk\n  FULL"}
 SIGNAL = "signal: {measure: failure rate, sessions: 2, source: 'routine:backup'}\n"
 
 
@@ -32,7 +32,7 @@ def session(minute, start=NOON, seconds=10, **fields):
         source="routine:backup/routine:other",
         started_at=began,
         ended_at=began + timedelta(seconds=seconds),
-        outcome=Kind.COMPLETED,
+        outcome=EventType.COMPLETED,
     )
     return replace(plain, **fields)
 
@@ -64,7 +64,7 @@ def test_each_measure(what, earlier, later, expected):
         {"source": "routine:backup-2"},
         {"profile": "claude"},
         {"card": "tidy"},
-        {"outcome": Kind.RATE_LIMITED},
+        {"outcome": EventType.RATE_LIMITED},
         {"stage": Stage.REVIEW},
         {"started_at": NOON - timedelta(seconds=1)},
     ],
@@ -91,7 +91,7 @@ def attend(home, duty):
 
 
 def test_a_fix_that_helps_is_resolved_and_only_the_verdict_is_committed(home):
-    duty = signals.Signals()
+    duty = signals.SignalsJob()
     record(home, -2, -1, **FAILED)
     propose(home, GUIDANCE + SIGNAL)
     assert "failure rate: 100% now" in home.run("proposal.show", "1")
@@ -112,7 +112,7 @@ def test_one_that_does_not_help_is_told_once_and_stays_in_force(home):
     propose(home, GUIDANCE + SIGNAL)
     home.run("proposal.accept", "1")
     record(home, 1, 2, **FAILED)
-    assert [attend(home, signals.Signals()) for _ in range(2)] == [1, 0]
+    assert [attend(home, signals.SignalsJob()) for _ in range(2)] == [1, 0]
     (notice,) = told(home)
     assert "did not help; failure rate: 100% before, 100% after" in notice
     assert (folder_of(home), steps(home)[-1]) == ("accepted", "did_not_help")
@@ -127,14 +127,14 @@ def test_one_that_became_a_card_is_measured_from_when_that_is_done(home):
     assert home.json("proposal.show", "1")["measurement"]["counted"] == 0
     home.run("card.complete", card)
     record(home, 1, 2)
-    attend(home, signals.Signals())
+    attend(home, signals.SignalsJob())
     assert folder_of(home) == "resolved"
 
 
 def test_no_session_is_read_while_no_signal_is_open(home, monkeypatch):
     propose(home, GUIDANCE + SIGNAL)
     monkeypatch.setattr(signals, "read_ahead", lambda *_: pytest.fail("sessions were read"))
-    assert attend(home, signals.Signals()) == 0
+    assert attend(home, signals.SignalsJob()) == 0
 
 
 def test_the_reader_gives_sessions_in_order_and_names_what_it_cannot_read(home):
@@ -165,6 +165,6 @@ def test_real_runs_of_a_routine_resolve_the_proposal_that_mended_it(home):
     for _ in range(2):
         home.run("routine.run", "backup")
         home.until_idle()
-    attend(home, signals.Signals())
+    attend(home, signals.SignalsJob())
     assert folder_of(home) == "resolved"
     assert "100% before, 0% after" in home.run("proposal.show", "1")

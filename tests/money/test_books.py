@@ -6,12 +6,12 @@ from itertools import count
 
 import pytest
 
-from hermit.model.events import Kind
-from hermit.model.session import Session
-from hermit.model.usage import Basis, Tokens, Usage
+from hermit.model.cards.events import EventType
+from hermit.model.money.usage import CostBasis, Tokens, Usage
+from hermit.model.sessions.session import Session
 from hermit.store.home import Home
 from hermit.store.layout import ended_session_path
-from hermit.store.rendering import render
+from hermit.store.yaml.rendering import render
 
 _numbers = count()
 TOKENS = Tokens(input=1000, cache_read=9000)
@@ -19,9 +19,9 @@ TOKENS = Tokens(input=1000, cache_read=9000)
 
 def spend(home, usd, at=None, model="claude-sonnet-5", **fields):
     at = at or datetime.now(UTC)
-    basis = Basis.UNKNOWN if usd is None else Basis.CLI
+    basis = CostBasis.UNKNOWN if usd is None else CostBasis.CLI
     usage = (Usage(day=at.date(), model=model, tokens=TOKENS, cost_usd=usd, basis=basis),)
-    fields = {"card": "old", "source": "operator", "outcome": Kind.COMPLETED} | fields
+    fields = {"card": "old", "source": "operator", "outcome": EventType.COMPLETED} | fields
     id = f"{at:%Y%m%d-%H%M%S}-n{next(_numbers)}"
     session = Session(id=id, profile="claude", started_at=at, usage=usage, **fields)
     return home.write(ended_session_path(id), render(session))
@@ -209,7 +209,7 @@ def test_reflection_names_what_drives_the_spending(home):
     assert "No model has been called" in home.run("cost.reflect")
     for number in range(12):
         spend(home, 0.5, card=f"news-{number}", source="routine:news")
-    spend(home, 3, card="flaky", outcome=Kind.VERIFY_FAILED)
+    spend(home, 3, card="flaky", outcome=EventType.VERIFY_FAILED)
     drivers = home.json("cost.reflect")["drivers"]
 
     assert [(d["code"], d["cost_usd"]) for d in drivers] == [

@@ -5,14 +5,14 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from hermit.model.budget import Budget, Grant, Period
-from hermit.model.meter import Meter
-from hermit.model.prices import Rate, price
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.purse import Purse
-from hermit.model.session import Session
-from hermit.model.subscription import uses_login
-from hermit.model.usage import Basis, Tokens, Usage, cost_in, tokens_in
+from hermit.model.money.budget import Budget, BudgetExtension, Period
+from hermit.model.money.budget_state import BudgetState
+from hermit.model.money.meter import Meter
+from hermit.model.money.prices import Rate, price
+from hermit.model.money.subscription import uses_login
+from hermit.model.money.usage import CostBasis, Tokens, Usage, cost_in, tokens_in
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Profile, WorkerKind
 
 DAY = date(2027, 3, 10)  # a Wednesday
 NOON = datetime(2027, 3, 10, 12, tzinfo=UTC)
@@ -29,11 +29,11 @@ PRICES = {"claude-sonnet-4-5": flat(3), "claude-sonnet-5": flat(2), "claude-opus
 @pytest.mark.parametrize(
     ("model", "priced"),
     [
-        ("claude-sonnet-4-5", (3, Basis.LIST)),
-        ("claude-sonnet-4-5-20250929", (3, Basis.LIST)),
-        ("claude-sonnet-9-1", (2, Basis.SIMILAR)),
-        ("us.anthropic.claude-opus-6-v1:0", (5, Basis.SIMILAR)),
-        ("home-made", (5, Basis.SIMILAR)),
+        ("claude-sonnet-4-5", (3, CostBasis.LIST)),
+        ("claude-sonnet-4-5-20250929", (3, CostBasis.LIST)),
+        ("claude-sonnet-9-1", (2, CostBasis.SIMILAR)),
+        ("us.anthropic.claude-opus-6-v1:0", (5, CostBasis.SIMILAR)),
+        ("home-made", (5, CostBasis.SIMILAR)),
     ],
 )
 def test_a_price_says_where_it_comes_from(model, priced):
@@ -56,7 +56,7 @@ def test_what_a_killed_start_used_outlives_the_next_starts_figure():
     meter.close_run()
     meter.count("b", "claude-sonnet-5", MILLION, DAY)
     meter.settle({"claude-sonnet-5": (MILLION, 1.0)}, DAY)
-    assert {row.basis: row.cost_usd for row in meter.usage} == {Basis.LIST: 2, Basis.CLI: 1}
+    assert {row.basis: row.cost_usd for row in meter.usage} == {CostBasis.LIST: 2, CostBasis.CLI: 1}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -81,7 +81,7 @@ def test_each_cap_counts_its_own_days_and_a_collected_session_once():
     spent = {"2027-02-28": 100, "2027-03-07": 8, "2027-03-08": 4, "2027-03-10": 2}
     spent["2031-01-01"] = 100  # while the clock was wrong
     budget = Budget(weekly_usd=50, monthly_usd=90)
-    purse = Purse(budget=budget, timezone="UTC", spent=spent, counted=("old",))
+    purse = BudgetState(budget=budget, timezone="UTC", spent=spent, counted=("old",))
     standings = purse.standings([live("old", 2), live("new", 1)], NOON)
 
     assert [each.spent_usd for each in standings] == [3, 7, 15]
@@ -89,7 +89,7 @@ def test_each_cap_counts_its_own_days_and_a_collected_session_once():
 
 
 def test_a_day_ends_at_midnight_in_the_homes_zone_also_when_the_clocks_change():
-    purse = Purse(timezone="America/New_York", spent={"2027-03-14": 25})
+    purse = BudgetState(timezone="America/New_York", spent={"2027-03-14": 25})
     pause = purse.pause([], datetime(2027, 3, 14, 6, tzinfo=UTC))
 
     assert pause.until == datetime(2027, 3, 15, 4, tzinfo=UTC)
@@ -98,8 +98,8 @@ def test_a_day_ends_at_midnight_in_the_homes_zone_also_when_the_clocks_change():
 
 
 def test_a_grant_holds_for_its_period_only():
-    grant = Grant(period=Period.DAILY, since=DAY, usd=10)
-    purse = Purse(timezone="UTC", grants=(grant,))
+    grant = BudgetExtension(period=Period.DAILY, since=DAY, usd=10)
+    purse = BudgetState(timezone="UTC", grants=(grant,))
     assert (purse.left([], NOON), purse.left([], NOON + timedelta(days=1))) == (35, 25)
 
 
@@ -130,4 +130,4 @@ def test_a_gpt_that_the_list_lacks_is_priced_like_a_similar_one(model, usd):
         name: [Rate(input=each, output=0, cache_read=0, cache_write=0)]
         for name, each in listed.items()
     }
-    assert price(model, MILLION, prices) == (usd, Basis.SIMILAR)
+    assert price(model, MILLION, prices) == (usd, CostBasis.SIMILAR)

@@ -7,7 +7,7 @@ import shlex
 from hermit.builtin_packs.homeassistant import tasks
 from hermit.packs.runtime import Pack
 from hermit.store.home import Home
-from hermit.store.secrets_file import save_secret
+from hermit.store.secrets.secrets_file import save_secret
 from tests.packs.using import as_worker, asking
 
 MADE_OF = "made_of:\n  lock.front_door: [input_boolean.bolt]\n"

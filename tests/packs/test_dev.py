@@ -12,10 +12,10 @@ from hermit.builtin_packs.dev.remote import Remote
 from hermit.builtin_packs.dev.request import Request
 from hermit.builtin_packs.dev.verified import Work, verified_work
 from hermit.model.errors import Refusal
-from hermit.model.pack import Pack
+from hermit.model.settings.pack import Pack
 from hermit.packs.sources import BUILT_IN
-from hermit.store.reading import read_record
-from hermit.store.yaml_tree import load
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.tree import load
 from tests.agents import UNSHARE
 from tests.guard.ground import Ground
 from tests.packs.github_stand_in import TOKEN, GitHub

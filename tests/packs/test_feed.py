@@ -11,8 +11,8 @@ from hermit.builtin_packs.feed.opml import read_opml
 from hermit.builtin_packs.feed.registry import Registry, Source, source_of
 from hermit.model.errors import Refusal
 from hermit.packs.runtime import Pack
-from hermit.store import outbox
 from hermit.store.home import Home
+from hermit.store.local import outbox
 from hermit.tasks.pack_task import RELAYED_FOR
 from tests.packs.feed_site import Site, item, rss
 

@@ -18,9 +18,9 @@ from hermit.builtin_packs.fitness.strava import REFRESH, SECRET, connected
 from hermit.builtin_packs.fitness.training_load import load_of, ratio_of, weeks_of
 from hermit.model.errors import Refusal
 from hermit.packs.runtime import Pack
-from hermit.store import outbox
 from hermit.store.home import Home
-from hermit.supervisor import locks
+from hermit.store.local import outbox
+from hermit.system import locks
 from tests.packs.strava_api import CLIENT_SECRET, CODE, StravaApi, run_on
 
 COACH = r"""

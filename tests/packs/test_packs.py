@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from hermit.store.home import Home
-from hermit.store.secrets_file import save_secret
+from hermit.store.secrets.secrets_file import save_secret
 from tests.claude.messages_api import bash, finish
 from tests.packs.using import as_worker, asking, attempt, run
 

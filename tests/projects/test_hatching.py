@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from hermit.actions.suggestions import suggest
+from hermit.setup.suggestions.suggestions import suggest
 from tests.projects.project import Project
 from tests.rig import TempHome, is_alive, run_here, wait_for
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hermit.actions.suggestions import suggest
+from hermit.setup.suggestions.suggestions import suggest
 from tests.projects.project import Project
 from tests.projects.test_hatching import hatch
 from tests.rig import TempHome

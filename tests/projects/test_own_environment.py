@@ -12,8 +12,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from hermit.actions.suggestions import suggest
-from hermit.workers.missing_dependency import broken_manifests
+from hermit.reports.doctor.missing_dependency import broken_manifests
+from hermit.setup.suggestions.suggestions import suggest
 from tests.agents import PROGRAMS, unavailable
 from tests.projects.project import Project
 from tests.projects.test_hatching import ALL_WELL, coder, doctor, hatch, levels

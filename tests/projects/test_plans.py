@@ -2,8 +2,8 @@
 
 import pytest
 
-from hermit.model.answers import Asked, Shape, read_answer
 from hermit.model.errors import Refusal
+from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
 from tests.projects.project import COMPLETE, answering, brief_of, last_run
 
 
@@ -119,7 +119,9 @@ def test_a_swarms_synthesizer_runs_only_after_a_passing_verdict(home, passed):
 )
 def test_an_unreadable_plan_is_refused_with_its_cause(answer, cause):
     with pytest.raises(Refusal, match=cause):
-        read_answer(Asked(shape=Shape.PIECES, assignees=("bot",), most_cards=1), answer)
+        read_answer(
+            ExpectedAnswer(shape=AnswerType.PIECES, assignees=("bot",), most_cards=1), answer
+        )
 
 
 def test_a_piece_is_told_what_its_siblings_own(home, user):

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from hermit.model.branches import Branch
-from hermit.model.workshop import LandingMethod
-from hermit.project.landing_commits import CardTip, plan_commits, write_planned
-from hermit.project.own_work import UnlandedWork, record_taken
-from hermit.project.repo import Repo
+from hermit.model.cards.branches import Branch
+from hermit.model.cards.workspace_settings import LandingMethod
+from hermit.projects.git.repo import Repo
+from hermit.projects.landing.landing_commits import CardTip, plan_commits, write_planned
+from hermit.projects.worktrees.own_work import UnlandedWork, record_taken
 from tests.projects.project import Project
 
 BRANCH = Branch(name="hermit/job", marker="refs/hermit/cards/job")

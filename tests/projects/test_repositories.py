@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from hermit.supervisor import locks
+from hermit.system import locks
 from tests.projects.project import COMPLETE, Project, brief_of, last_run
 from tests.rig import PATIENCE, signal_each, wait_for
 

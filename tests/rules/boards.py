@@ -4,16 +4,16 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from hermit.model import transitions
 from hermit.model.board import Board
-from hermit.model.card import Card, Entry
-from hermit.model.config import Config
-from hermit.model.events import OPERATOR, WATCHER, Event, Kind, Status
-from hermit.model.outcomes import verdict
-from hermit.model.plan import make_plan
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.session import Session
-from hermit.model.why import Explainer
+from hermit.model.cards import transitions
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import OPERATOR, WATCHER, Event, EventType, Status
+from hermit.model.rules.outcomes import verdict
+from hermit.model.rules.plan import make_plan
+from hermit.model.rules.why import Explainer
+from hermit.model.sessions.session import Session
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile, WorkerKind
 
 START = datetime(2027, 1, 4, 9, tzinfo=UTC)
 
@@ -32,7 +32,7 @@ class Model:
         self.now += timedelta(seconds=seconds)
 
     def add(self, id, status=Status.TODO, **fields):
-        created = Event(at=self.now, event=Kind.CREATED, by=OPERATOR, to=status, id=id)
+        created = Event(at=self.now, event=EventType.CREATED, by=OPERATOR, to=status, id=id)
         self._put(id, status, Card(title=id, log=(created,), **fields))
         self.wait(1)
 
@@ -79,7 +79,7 @@ class Model:
                 workspace=workspace if workspace.startswith("/") else None,
             )
             self.board.live[session.id] = session
-            claim = Event(at=self.now, event=Kind.CLAIMED, by=WATCHER, to=Status.RUNNING)
+            claim = Event(at=self.now, event=EventType.CLAIMED, by=WATCHER, to=Status.RUNNING)
             self.log(id, replace(claim, session=session.id))
         return plan.claims
 

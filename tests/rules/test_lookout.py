@@ -5,15 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.model.answers import Asked, Shape, read_answer
 from hermit.model.board import Board
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.forms import from_json, to_json
-from hermit.model.lookout import Lookout, hold_on, remarks
-from hermit.model.sightings import Heap, file_changes, output_changes
-from hermit.model.watch import Watch
-from hermit.model.watched import Pattern
-from hermit.routines.stream import Lines
+from hermit.model.fields.field_types import from_json, to_json
+from hermit.model.schedules.watch import Watch
+from hermit.model.schedules.watch_source import Pattern
+from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
+from hermit.watches.changes import LineCounts, file_changes, output_changes
+from hermit.watches.state import WatchState, hold_on, remarks
+from hermit.watches.stream import LineBuffer
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -23,22 +23,22 @@ def at(seconds):
 
 
 def heap(*lines):
-    return Heap(lines=dict.fromkeys(lines, 1))
+    return LineCounts(lines=dict.fromkeys(lines, 1))
 
 
 def test_a_flood_keeps_its_first_and_last_lines_and_counts_the_rest():
-    lookout = Lookout()
+    lookout = WatchState()
     for batch in range(50):
         lines = (str(batch * 1000 + number) for number in range(1000))
         lookout = lookout.hearing(heap(*lines), at(batch), 3600)
     rows = lookout.waiting.text().split("\n")
     assert (rows[0], rows[20], rows[-1]) == ("0", "[49,960 more lines left out]", "49999")
     assert len(json.dumps(to_json(lookout))) < 50_000
-    assert from_json(Lookout, to_json(lookout)) == lookout
+    assert from_json(WatchState, to_json(lookout)) == lookout
 
 
 def test_a_line_is_told_once_within_dedupe_and_its_repeats_are_counted():
-    lookout = Lookout().hearing(heap("a"), at(0), 60).hearing(heap("b", "a"), at(1), 60)
+    lookout = WatchState().hearing(heap("a"), at(0), 60).hearing(heap("b", "a"), at(1), 60)
     assert lookout.waiting.text() == "b\na  [2 times]"
     lookout = lookout.having_told(at(2)).hearing(heap("a"), at(59), 60)
     assert lookout.waiting.total == 0
@@ -49,7 +49,7 @@ def test_a_line_is_told_once_within_dedupe_and_its_repeats_are_counted():
 
 
 def test_what_never_goes_quiet_is_told_all_the_same():
-    watch, lookout, held = Watch(stream="x", debounce=5), Lookout(), []
+    watch, lookout, held = Watch(stream="x", debounce=5), WatchState(), []
     for second in range(62):
         lookout = lookout.seeing(heap(str(second)), at(second))
         held.append(hold_on(Board(), watch, lookout, at(second)) is not None)
@@ -57,13 +57,13 @@ def test_what_never_goes_quiet_is_told_all_the_same():
 
 
 def test_a_clock_that_was_set_back_holds_nothing_up():
-    lookout = Lookout().having_told(at(90_000)).seeing(heap("a"), at(90_001))
+    lookout = WatchState().having_told(at(90_000)).seeing(heap("a"), at(90_001))
     assert hold_on(Board(), Watch(stream="x", max_per_hour=1), lookout, at(0)) is None
 
 
 def test_backoff_doubles_up_to_five_minutes_or_the_interval():
     def waits(watch):
-        return [Lookout(failures=n).backoff(watch).total_seconds() for n in (1, 2, 5, 10_000)]
+        return [WatchState(failures=n).backoff(watch).total_seconds() for n in (1, 2, 5, 10_000)]
 
     assert waits(Watch(stream="x")) == [2, 4, 32, 300]
     assert waits(Watch(poll="x", every=3600)) == [2, 4, 32, 3600]
@@ -77,7 +77,7 @@ def test_changes_read_as_lines():
 
 
 def test_lines_are_whole_and_bounded_and_a_private_key_has_no_inside():
-    lines = Lines()
+    lines = LineBuffer()
     assert lines.feed(b"one\ntw") == [b"one"]
     assert lines.feed(b"o\r") == [b"two"]
     assert [lines.feed(b"x" * 65_536) for _ in range(100)] == [[]] * 100
@@ -114,4 +114,4 @@ def test_a_pattern_that_is_broken_or_could_hang_is_refused(typed):
 )
 def test_a_models_draft_is_checked_by_code(given, cause):
     with pytest.raises(Refusal, match=cause):
-        read_answer(Asked(shape=Shape.WATCH), json.dumps({"name": "x"} | given))
+        read_answer(ExpectedAnswer(shape=AnswerType.WATCH), json.dumps({"name": "x"} | given))

@@ -2,12 +2,12 @@
 
 import pytest
 
-from hermit.model.access import Access, Scope, asked_for, scope_of
-from hermit.model.config import Config
 from hermit.model.errors import Refusal
-from hermit.model.network import Destination, hosts_in, is_listed, is_public, local_ports
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.sandbox import NetworkMode
+from hermit.model.rules.access import Access, Scope, asked_for, scope_of
+from hermit.model.rules.network import Destination, hosts_in, is_listed, is_public, local_ports
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.sandbox import NetworkMode
 
 HOSTS = ["example.org", "*.example.net", "db.example.com:5432", "localhost:6379"]
 

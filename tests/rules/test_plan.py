@@ -1,12 +1,12 @@
 from datetime import timedelta
 
-from hermit.model.board import Edit
-from hermit.model.events import Kind, Status
-from hermit.model.pause import Pause
-from hermit.model.plan import sessions_to_stop
-from hermit.model.problems import card_problems
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.why import no_watcher
+from hermit.model.board import PendingEdit
+from hermit.model.cards.events import EventType, Status
+from hermit.model.rules.pause import Pause
+from hermit.model.rules.plan import sessions_to_stop
+from hermit.model.rules.problems import card_problems
+from hermit.model.rules.why import no_watcher
+from hermit.model.settings.profile import Profile, WorkerKind
 from tests.rules.boards import Model
 
 
@@ -53,7 +53,7 @@ def test_two_workers_never_share_a_directory():
     model.add("two", workspace="/src/app/../app/")
     assert model.dispatch() == ["one"]
     assert model.why("two").code == "workspace_busy"
-    model.end("one", Kind.COMPLETED)
+    model.end("one", EventType.COMPLETED)
     assert model.dispatch() == ["two"]
 
 
@@ -99,10 +99,10 @@ def test_a_card_in_review_does_not_release_its_children():
     model = Model()
     model.add("parent", review=True)
     model.add("child", parents=("parent",))
-    model.attempt("parent", Kind.COMPLETED)
+    model.attempt("parent", EventType.COMPLETED)
     assert (model.status("parent"), model.dispatch()) == (Status.REVIEW, [])
     model.move("parent", Status.DONE)
-    assert (model.last("parent").event, model.dispatch()) == (Kind.APPROVED, ["child"])
+    assert (model.last("parent").event, model.dispatch()) == (EventType.APPROVED, ["child"])
 
 
 def test_done_cards_are_archived_after_their_time():
@@ -139,7 +139,7 @@ def test_a_card_does_not_start_while_it_or_its_settings_are_being_saved():
     for pending in ("card", "profile", "config"):
         model = Model()
         model.add("card")
-        edit = Edit(path="somewhere", takes_at=model.now + timedelta(seconds=7))
+        edit = PendingEdit(path="somewhere", takes_at=model.now + timedelta(seconds=7))
         model.board.card_edits = {"card": edit} if pending == "card" else {}
         model.board.profile_edits = {"claude": edit} if pending == "profile" else {}
         model.board.config_edit = edit if pending == "config" else None
@@ -174,7 +174,7 @@ def test_a_card_moved_away_and_back_waits_until_its_last_worker_is_gone():
     model.move("card", Status.READY)
     assert list(sessions_to_stop(model.board, model.now)) == ["s1"]
     assert model.dispatch() == []
-    model.end("card", Kind.INTERRUPTED)
+    model.end("card", EventType.INTERRUPTED)
     assert model.dispatch() == ["card"]
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hermit.model.events import BLAMELESS, FAILURES, QUEUED, Kind, Status
+from hermit.model.cards.events import BLAMELESS, FAILURES, QUEUED, EventType, Status
 from tests.rules.boards import Model
 
 IDS = ["a", "b", "c", "d", "e"]
-COUNTED = sorted(FAILURES | {Kind.COMPLETED, Kind.BLOCKED, Kind.PROTOCOL_VIOLATION})
+COUNTED = sorted(FAILURES | {EventType.COMPLETED, EventType.BLOCKED, EventType.PROTOCOL_VIOLATION})
 ids = st.sampled_from(IDS)
 fields = st.fixed_dictionaries(
     {

@@ -5,7 +5,7 @@ from dataclasses import FrozenInstanceError, asdict, field, replace
 
 import pytest
 
-from hermit.model.records import record
+from hermit.model.fields.records import record
 
 
 @record

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hermit.model.errors import Unreadable
-from hermit.model.forms import from_json, to_json
-from hermit.model.hours import Hours, next_within
-from hermit.model.routine import Routine
-from hermit.model.schedule import Cron, cron_times
-from hermit.model.slots import Cursor, Result, Slot, cursor_for, due
+from hermit.model.fields.field_types import from_json, to_json
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.schedule import Cron, cron_times
+from hermit.model.settings.active_hours import Hours, next_within
+from hermit.routines.slots import Cursor, Slot, SlotResult, cursor_for, due
 
 NEW_YORK, BERLIN = ZoneInfo("America/New_York"), ZoneInfo("Europe/Berlin")
 
@@ -79,7 +79,7 @@ def test_a_month_with_restarts_and_a_clock_change_fires_each_slot_once(
         assert skipped is None
         if slot:
             fired.append(slot)
-            cursor = cursor.after(Slot(at=slot, result=Result.FIRED, card="x"))
+            cursor = cursor.after(Slot(at=slot, result=SlotResult.FIRED, card="x"))
         cursor = cursor_for(routine, from_json(Cursor, to_json(cursor)), now, now)
         downtime = timedelta(minutes=random.choice([0, 0, 1, 59, 170]))
         early = now + timedelta(minutes=random.randrange(1, 900))

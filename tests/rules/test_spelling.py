@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermit.model.errors import Unreadable
+from hermit.model.fields.time_format import parse_duration, parse_time, spell_duration
 from hermit.model.ids import new_card_id
-from hermit.model.redaction import Redactor
-from hermit.model.spelling import parse_duration, parse_time, spell_duration
+from hermit.model.secrets.redaction import Redactor
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hermit.project.private_git import PrivateGit
+from hermit.projects.private_git.private_git import PrivateGit
 from tests.claude.test_setup import save
 from tests.projects.project import Project, brief_of, last_run
 from tests.rig import signal_each, wait_for

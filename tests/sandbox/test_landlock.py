@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from hermit.supervisor.login_copy import LoginCopy
+from hermit.supervisor.sandbox.landlock.login_copy import LoginCopy
 from tests.agents import NOT_ROOT, UNSHARE
 from tests.claude.test_setup import save
 from tests.projects.project import last_run
@@ -84,7 +84,7 @@ print(own.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16).strip(b"\\0"
 """
 OUTSIDE = """
 import socket, sys
-from hermit.supervisor.landlock_start import READ, LandlockedProgram
+from hermit.supervisor.sandbox.landlock.start import READ, LandlockedProgram
 servers = [socket.create_server(("", port)) for port in (7001, 7002)]
 servers.append(socket.create_server("\\0service", family=socket.AF_UNIX))
 plan = dict(directory="/", rights={"/": READ}, sockets=[], variables={}, login=None)

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from hermit.actions import dispatch
+from hermit.dispatch import dispatcher
 from hermit.model.errors import Refusal
-from hermit.workers import sandboxing
 from hermit.workers.launching import launch_for
+from hermit.workers.sandbox import sandbox_orders
 from tests.codex.responses_api import bash, finish
 from tests.projects.project import last_run
 from tests.rig import PATIENCE
@@ -34,8 +34,8 @@ def launches(home, monkeypatch):
 
     noted = []
     on_a_mac = SimpleNamespace(platform="darwin", prefix="", base_prefix="")
-    monkeypatch.setattr(sandboxing, "sys", on_a_mac)
-    monkeypatch.setattr(dispatch, "launch_for", note)
+    monkeypatch.setattr(sandbox_orders, "sys", on_a_mac)
+    monkeypatch.setattr(dispatcher, "launch_for", note)
     home.configure(failure_limit=1)
     return noted
 

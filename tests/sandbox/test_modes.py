@@ -4,13 +4,13 @@ import shutil
 
 import pytest
 
-from hermit.model.config import Config
 from hermit.model.errors import Refusal
-from hermit.model.profile import Profile, WorkerKind
-from hermit.model.sandbox import SandboxMode
-from hermit.supervisor import landlock
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.sandbox import SandboxMode
+from hermit.supervisor.sandbox.landlock import landlock
 from hermit.workers.invocation import MissingAgent
-from hermit.workers.sandboxing import sandboxed
+from hermit.workers.sandbox.sandbox_orders import sandboxed
 from tests.agents import hanging, pid_in
 from tests.projects.project import last_run
 from tests.rig import is_alive, signal_each, wait_for

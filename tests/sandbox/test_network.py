@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from hermit.model.profile import Profile, WorkerKind
-from hermit.workers.known_hosts import REGISTRIES, hosts_for, hosts_of_project
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.workers.sandbox.known_hosts import REGISTRIES, hosts_for, hosts_of_project
 from tests.claude.test_setup import save
 from tests.projects.project import last_run
 from tests.scripted_api import Handler, ScriptedApi

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.workers.environment import profile_environment, values_to_hide
 from tests.agents import PROGRAMS, unavailable
 from tests.claude.test_setup import save

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from hermit.model.redaction import Redactor, StreamRedactor
-from hermit.model.secret_values import ENV_FILES_TO_IGNORE, is_env_file
+from hermit.model.secrets.redaction import Redactor, StreamRedactor
+from hermit.model.secrets.secret_values import ENV_FILES_TO_IGNORE, is_env_file
 from hermit.model.text import head
-from hermit.project.copied_secrets import files_named, secrets_in_files
-from hermit.store.secret_saves import redacted_file
-from hermit.store.yaml_tree import load
+from hermit.projects.worktrees.copied_secrets import files_named, secrets_in_files
+from hermit.store.secrets.secret_saves import redacted_file
+from hermit.store.yaml.tree import load
 
 TOKEN = "made-up-0123456789abcdef"
 KEY = "-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA0aB1cD2eF3gH4iJ5k\n-----END PRIVATE KEY-----"

@@ -4,8 +4,8 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import look
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
 from tests.rig import TempHome
 
 

@@ -5,8 +5,8 @@ import time
 
 from hermit.routines import cursors
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.transaction import look
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
 from tests.crashing import come_to_rest
 from tests.ledger import Ledger
 from tests.money.test_books import spend

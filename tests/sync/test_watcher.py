@@ -6,9 +6,9 @@ import time
 import psutil
 import pytest
 
-from hermit.store import sync_state
 from hermit.store.home import Home
-from hermit.store.transaction import home_lock
+from hermit.store.local import sync_state
+from hermit.store.transaction.transaction import home_lock
 from tests.rig import is_alive, wait_for
 from tests.sync.clones import cut_off, sync
 

@@ -4,8 +4,8 @@ import pytest
 
 from hermit.model.errors import Refusal
 from hermit.web.address import read_address
-from hermit.web.diffs import diff_lines
 from hermit.web.markdown import markdown
+from hermit.web.pages.diffs import diff_lines
 
 LINK = '<a href="https://far.invalid/x" rel="noopener noreferrer">'
 

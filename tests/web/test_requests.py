@@ -3,9 +3,9 @@
 import re
 import socket
 
-from hermit.actions import cards
+from hermit.actions.cards import cards
 from hermit.actions.commands import as_operator
-from hermit.actions.intake import take_card
+from hermit.actions.intake.intake import take_card
 from hermit.store.home import Home
 from tests.claude.messages_api import bash, finish
 from tests.deep import DEEP, nest

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from hermit.model.board import Board
-from hermit.model.card import Card, Entry
-from hermit.model.events import Status
-from hermit.model.permissions import inheriting, needs_approval
-from hermit.model.profile import Profile, WorkerKind
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import Status
+from hermit.model.rules.permissions import inheriting, needs_approval
+from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.supervisor.client import ask
 from hermit.tasks import namespace
 from tests.workers.held import Held, waiting_profile

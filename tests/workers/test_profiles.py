@@ -2,7 +2,7 @@
 
 import json
 
-from hermit.workers.brief import LIMITS
+from hermit.workers.briefs.brief import LIMITS
 
 
 def test_the_list_says_which_profiles_can_work_and_what_helps_the_others(home):

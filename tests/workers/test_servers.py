@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from hermit.supervisor import ports
+from hermit.system import ports
 from tests.claude import messages_api
 from tests.codex import responses_api
 from tests.projects.conftest import project as project

@@ -5,10 +5,10 @@ import subprocess
 
 from jsonschema import Draft202012Validator
 
-from hermit.model.answers import RECORDS
-from hermit.model.tools import described
+from hermit.model.sessions.answers import RECORDS
+from hermit.model.sessions.tools import described
 from hermit.supervisor.client import ask
-from hermit.supervisor.programs import python_command
+from hermit.system.programs import python_command
 
 
 def exchange(socket, *messages):

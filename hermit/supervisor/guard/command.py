@@ -43,7 +43,7 @@ def split(words: Sequence[str], valued: str = "", *, in_front: bool = False) -> 
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     words: Sequence[str]
     shell: Shell
     input: str  # what it would read

@@ -1,6 +1,6 @@
 """The guard's no."""
 
-from hermit.model.forms import Json
+from hermit.model.fields.field_types import Json
 
 ASK = "Do not work around this. If the card cannot be done without it, block and say so."
 SIMPLIFY = "Write it more simply, or as several smaller calls."

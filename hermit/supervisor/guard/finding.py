@@ -4,7 +4,7 @@ import os
 from fnmatch import fnmatch
 from itertools import takewhile
 
-from hermit.supervisor.guard.command import Command
+from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.shell import ANY_NAME
 
 _RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
@@ -13,7 +13,7 @@ _RECORDS = ("board", "state", "board/todo/card.yaml", "state/config.yaml", "stat
 _SECRETS = "state/secrets.env"
 
 
-def found_by(command: Command) -> list[str]:
+def found_by(command: ShellCommand) -> list[str]:
     words = [word for word in command.arguments if word not in ("-H", "-L", "-P")]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
     tests = list(takewhile(lambda word: word not in _RUNNING, words))
@@ -51,7 +51,7 @@ def _passes(root: str, below: str, tests: list[str]) -> bool:
     return any(wanted) if wanted else not path.endswith(os.path.basename(_SECRETS))
 
 
-def commands_of_find(command: Command) -> list[Command]:
+def commands_of_find(command: ShellCommand) -> list[ShellCommand]:
     actions, words = [], iter(command.arguments)
     for word in words:
         if word == "-delete":
@@ -62,7 +62,7 @@ def commands_of_find(command: Command) -> list[Command]:
             removes = action and os.path.basename(action[0]) == "rm"
             actions.append([action[0], "-r", *action[1:]] if removes else action)
     return [
-        Command([word.replace("{}", path) for word in action], command.shell, "")
+        ShellCommand([word.replace("{}", path) for word in action], command.shell, "")
         for action in filter(None, actions)
         for path in found_by(command)
     ]

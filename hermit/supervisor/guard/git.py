@@ -4,9 +4,9 @@ import os
 import subprocess
 from typing import NamedTuple
 
-from hermit.supervisor.guard.command import Arguments, Command, split
+from hermit.supervisor.guard.command import Arguments, ShellCommand, split
 from hermit.supervisor.guard.outputs import top_of
-from hermit.supervisor.guard.places import Places, is_within
+from hermit.supervisor.guard.places import GuardedPaths, is_within
 from hermit.supervisor.guard.shell import ANY_NAME, UNKNOWN, Shell
 from hermit.supervisor.guard.touches import Touch, Use
 
@@ -24,21 +24,21 @@ _CHANGING = """add am apply checkout cherry-pick clean commit filter-branch merg
 _SHOWING = ("add", "diff", "grep", "blame", "hash-object")
 
 
-class Git(NamedTuple):
+class GitCommand(NamedTuple):
     verb: str
     given: Arguments
     settings: list[str]
     shell: Shell
 
     @classmethod
-    def of(cls, command: Command) -> "Git":
+    def of(cls, command: ShellCommand) -> "GitCommand":
         before, shell = command.split(_BEFORE_VERB, in_front=True), command.shell
         for folder in before.values("-C --work-tree"):
             shell = shell.within(folder)
         verb, *rest = before.operands or [""]
         return cls(verb, split(rest, _VALUED.get(verb, "-m --message")), before.values("-c"), shell)
 
-    def touches(self, places: Places) -> list[Touch]:
+    def touches(self, places: GuardedPaths) -> list[Touch]:
         given, locate = self.given, self.shell.locate
         paths = [locate(each) for each in given.operands]
         if self.verb == "clean" and given.has("-n --dry-run"):
@@ -52,7 +52,7 @@ class Git(NamedTuple):
             touches.append(Touch(Use.WRITE, places.records[0]))
         return touches
 
-    def _cleaned(self, folders: list[str], places: Places) -> list[Touch]:
+    def _cleaned(self, folders: list[str], places: GuardedPaths) -> list[Touch]:
         touches = [Touch(Use.DELETE_ALL, os.path.join(each, ANY_NAME)) for each in folders]
         # Only a second `-f` removes a repository inside, and only `-x` what is ignored.
         takes_ignored = self.given.has("-x -X") and not self.given.has("-e --exclude")
@@ -64,7 +64,7 @@ class Git(NamedTuple):
                 touches.append(Touch(Use.REMOVE, lost))
         return touches
 
-    def _changes_the_home(self, places: Places) -> bool:
+    def _changes_the_home(self, places: GuardedPaths) -> bool:
         """A home that shares the workspace's repository cannot be kept from the work there."""
         only_looks = self.verb == "stash" and self.given.operands[:1] in (["list"], ["show"])
         if self.verb not in _CHANGING.split() or only_looks:

@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from itertools import takewhile
 
-from hermit.model.forms import Json
-from hermit.model.guard import GuardOrders
+from hermit.model.fields.field_types import Json
+from hermit.model.sessions.guard_orders import GuardOrders
 from hermit.supervisor.guard.denial import SIMPLIFY, Denial
 from hermit.supervisor.guard.policy import Policy
 from hermit.supervisor.guard.shell import Shell

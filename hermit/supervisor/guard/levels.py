@@ -2,8 +2,8 @@
 
 import re
 
-from hermit.model.conduct import GuardLevel
-from hermit.supervisor.guard.command import Command
+from hermit.model.settings.safety import GuardLevel
+from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.wrappers import runs_download
 
 _BY_WORDS = {
@@ -23,7 +23,7 @@ _BY_WORDS = {
 _REMOTE_PATH = re.compile(r"[\w.@-]+:(?![:/]/)")
 
 
-def denied_as(command: Command, level: GuardLevel) -> tuple[GuardLevel, str] | None:
+def denied_as(command: ShellCommand, level: GuardLevel) -> tuple[GuardLevel, str] | None:
     """The level that first denies the command, and for what, if this level does."""
     for (first, what), listed in _BY_WORDS.items():
         is_trial = what == "publishing" and "--dry-run" in command.arguments

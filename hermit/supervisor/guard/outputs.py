@@ -2,7 +2,7 @@
 
 import os
 
-from hermit.supervisor.guard.command import Command
+from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.finding import found_by
 from hermit.supervisor.guard.shell import ANY_NAME, DOWNLOADED, UNKNOWN
 
@@ -10,7 +10,7 @@ _DOWNLOADERS = ("curl", "wget", "fetch", "http", "https", "xh")
 _FILTERS = ("head", "tail", "sort", "uniq", "tee", "tac", "grep", "egrep", "rg")
 
 
-def output_of(command: Command) -> str:
+def output_of(command: ShellCommand) -> str:
     name, shell, given = command.program, command.shell, command.split()
     first = next(iter(given.operands), "")
     match name:
@@ -50,7 +50,7 @@ def output_of(command: Command) -> str:
     return command.input or UNKNOWN if name in _FILTERS else UNKNOWN
 
 
-def _temporary(command: Command) -> str:
+def _temporary(command: ShellCommand) -> str:
     given = command.split("-p --suffix")
     folder = next(filter(None, given.values("-p --tmpdir")), None)
     if given.operands and not given.has("-t -p --tmpdir"):
@@ -58,7 +58,7 @@ def _temporary(command: Command) -> str:
     return os.path.join(folder or command.shell.value_of("TMPDIR") or "/tmp", ANY_NAME)
 
 
-def _of_git(command: Command) -> str:
+def _of_git(command: ShellCommand) -> str:
     arguments = list(command.arguments)
     match arguments:
         case ["rev-parse", "--show-toplevel"]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from hermit.model.guard import GuardOrders
+from hermit.model.sessions.guard_orders import GuardOrders
 
 _CREDENTIALS = """.ssh .aws .azure .gnupg .password-store .netrc .pgpass .git-credentials .npmrc
     .pypirc .vault-token .kube/config .docker/config.json .cargo/credentials
@@ -24,7 +24,7 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-class Places:
+class GuardedPaths:
     """Every path that it is given or holds has its links resolved."""
 
     def __init__(self, orders: GuardOrders, env: Mapping[str, str]) -> None:

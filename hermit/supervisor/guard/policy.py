@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from hermit.model.conduct import GuardLevel
-from hermit.model.guard import GuardOrders
-from hermit.model.guard_rules import GuardRule
+from hermit.model.sessions.guard_orders import GuardOrders
+from hermit.model.settings.guard_rules import GuardRule
+from hermit.model.settings.safety import GuardLevel
 from hermit.supervisor.guard import levels
-from hermit.supervisor.guard.command import Command
+from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.denial import Denial
-from hermit.supervisor.guard.git import Git
-from hermit.supervisor.guard.places import Places, is_within
+from hermit.supervisor.guard.git import GitCommand
+from hermit.supervisor.guard.places import GuardedPaths, is_within
 from hermit.supervisor.guard.searching import would_print
 from hermit.supervisor.guard.shell import is_unknown, shown
 from hermit.supervisor.guard.touches import Touch, Use, touches_of
@@ -27,7 +27,7 @@ class Policy:
 
     def __init__(self, orders: GuardOrders, env: Mapping[str, str]) -> None:
         self._orders, self._rules, self._level = orders, orders.rules, orders.level
-        self._places = Places(orders, env)
+        self._places = GuardedPaths(orders, env)
         self._switched_to: str | None = None
 
     def check_tool(self, tool: str) -> None:
@@ -37,7 +37,7 @@ class Policy:
                 if any(fnmatchcase(tool.lower(), name.lower() + end) for end in ("", "__*")):
                     raise _by_rule(rule, f"the tool {name}")
 
-    def allows(self, command: Command) -> bool:
+    def allows(self, command: ShellCommand) -> bool:
         allowed = (words for rule in self._rules for words in rule.allow)
         return any(command.begins(self._words(each)) for each in allowed)
 
@@ -45,9 +45,9 @@ class Policy:
         user = self._places.user
         return [user + each[1:] if each.startswith("~/") else each for each in shlex.split(typed)]
 
-    def check_command(self, command: Command, *, is_wrapper: bool) -> None:
+    def check_command(self, command: ShellCommand, *, is_wrapper: bool) -> None:
         """A wrapper's words are judged as those of the command that it runs."""
-        git = Git.of(command) if command.program == "git" else None
+        git = GitCommand.of(command) if command.program == "git" else None
         touches = git.touches(self._places) if git else [] if is_wrapper else touches_of(command)
         for touch in touches:
             command.shell.check_time()
@@ -66,7 +66,7 @@ class Policy:
                 self._check_git(git)
         self._switched_to = (git and git.switches_to) or self._switched_to
 
-    def _check_git(self, git: Git) -> None:
+    def _check_git(self, git: GitCommand) -> None:
         if git.skips_hooks:
             raise Denial("the strict guard denies skipping git's hooks", "Mend what they report.")
         if git.pushes and git.forces:

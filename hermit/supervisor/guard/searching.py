@@ -4,7 +4,7 @@ import os
 import re
 from fnmatch import fnmatch
 
-from hermit.supervisor.guard.command import Command
+from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.places import is_within
 from hermit.supervisor.guard.touches import SEARCH_OPTIONS
 
@@ -12,7 +12,7 @@ _NOT_LITERAL = r"\\[a-zA-Z<>(){}+?]|\[[^]]*\]+|(?<!\\)[.*^$]"
 _NOT_LITERAL_IF_EXTENDED = r"\\[a-zA-Z<>]|\[[^]]*\]+|\{[\d,]+\}|(?<!\\)[.*^$()+?]"
 
 
-def would_print(command: Command, file: str) -> bool:
+def would_print(command: ShellCommand, file: str) -> bool:
     given = command.split(SEARCH_OPTIONS)
     is_deep = command.program in ("grep", "egrep", "fgrep") and given.has("-r -R --recursive")
     if not is_deep or given.has("-l -L -c -q") or not os.path.isfile(file):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from hermit.supervisor.guard.command import Arguments, Command
+from hermit.supervisor.guard.command import Arguments, ShellCommand
 
 
 class Use(Enum):
@@ -54,7 +54,7 @@ _OUTPUTS = {
 _PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(Add|Update|Delete) File|Move to): (.+?)\s*$")
 
 
-def touches_of(command: Command) -> list[Touch]:
+def touches_of(command: ShellCommand) -> list[Touch]:
     return [Touch(use, command.shell.locate(path)) for use, path in _touches(command) if path]
 
 
@@ -64,7 +64,7 @@ def patched_by(patch: str) -> Touches:
         yield Use.REMOVE if verb == "Delete" else Use.WRITE, path
 
 
-def _touches(command: Command) -> Touches:
+def _touches(command: ShellCommand) -> Touches:
     name, given = command.program, command.split()
     match name:
         case "rm" | "rmdir" | "unlink" | "rimraf" | "trash":
@@ -94,7 +94,7 @@ def _touches(command: Command) -> Touches:
             yield from _named_in(command)
 
 
-def _named_in(command: Command) -> Touches:
+def _named_in(command: ShellCommand) -> Touches:
     """Of a program that is not known, any word may be a file that it reads."""
     for word in command.arguments:
         yield Use.READ, word
@@ -106,7 +106,7 @@ def _each(use: Use, paths: list[str]) -> Touches:
     return ((use, path) for path in paths)
 
 
-def _copied(command: Command) -> Touches:
+def _copied(command: ShellCommand) -> Touches:
     name = command.program
     valued = {"rsync": "-e --exclude --include", "scp": "-i -o -P -F", "install": "-t -m -o -g"}
     given = command.split(valued.get(name, "-t -S --target-directory"))
@@ -136,7 +136,7 @@ def _searched(name: str, given: Arguments) -> Touches:
     yield from _each(Use.READ, given.values("-f --file"))
 
 
-def _edited(command: Command) -> Touches:
+def _edited(command: ShellCommand) -> Touches:
     name = command.program
     given = command.split("-e -f -F -v -M -I --expression --file")
     has_script = name != "perl" and not given.has("-e -f --expression --file")
@@ -147,14 +147,14 @@ def _edited(command: Command) -> Touches:
     yield from _each(Use.WRITE if in_place else Use.READ, files)
 
 
-def _archived(command: Command) -> Touches:
+def _archived(command: ShellCommand) -> Touches:
     if command.program == "zip":
         operands = command.split("-x").operands
         yield from _each(Use.WRITE, operands[:1])
         yield from _each(Use.READ_ALL, operands[1:])
         return
     first, *rest = command.arguments or [""]
-    dashed = Command(
+    dashed = ShellCommand(
         ["tar", first if first.startswith("-") else f"-{first}", *rest], command.shell, ""
     )
     given = dashed.split("-f -C --file --directory --exclude")

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from hermit.model.forms import Json
-from hermit.model.launch import Launch
+from hermit.model.fields.field_types import Json
+from hermit.model.sessions.launch import Launch
 from hermit.supervisor.guard.denial import SIMPLIFY, Denial
 
 Judge = Callable[[Json], Denial | None]

@@ -9,7 +9,7 @@ from functools import partial
 from tree_sitter import Node
 
 from hermit.supervisor.guard import wrappers
-from hermit.supervisor.guard.command import Command
+from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.denial import SIMPLIFY, Denial
 from hermit.supervisor.guard.outputs import output_of
 from hermit.supervisor.guard.policy import Policy
@@ -164,11 +164,11 @@ class Walk:
         earlier = {name: shell.variables.get(name, UNKNOWN) for name in names}
         for assignment in assignments:
             self._assign(assignment, shell)
-        printed = self._run(Command(words, shell, given)) if words else ""
+        printed = self._run(ShellCommand(words, shell, given)) if words else ""
         shell.variables |= earlier
         return printed
 
-    def _run(self, command: Command) -> str:
+    def _run(self, command: ShellCommand) -> str:
         command.shell.check_time()
         if body := self._functions.pop(command.words[0], None):
             # While it is out of the table, a function that calls itself comes to an end.
@@ -192,7 +192,7 @@ class Walk:
         printed = output_of(command)
         return UNKNOWN if printed == DOWNLOADED and self._policy.allows(command) else printed
 
-    def _change_shell(self, command: Command) -> None:
+    def _change_shell(self, command: ShellCommand) -> None:
         shell, operands = command.shell, command.split().operands
         match command.program, operands:
             case "cd", ["-"]:

@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from hermit.supervisor.guard.command import Command, split
+from hermit.supervisor.guard.command import ShellCommand, split
 from hermit.supervisor.guard.denial import Denial
 from hermit.supervisor.guard.finding import commands_of_find
 from hermit.supervisor.guard.shell import DOWNLOADED, UNKNOWN
@@ -33,7 +33,7 @@ _WITH_AN_OPERAND = ("timeout", "flock")
 _ASSIGNMENT = re.compile(r"\w+=.*", re.S)
 
 
-def wrapped(command: Command) -> list[Command]:
+def wrapped(command: ShellCommand) -> list[ShellCommand]:
     """The commands that this one would start."""
     name, arguments = command.program, command.arguments
     if name == "find":
@@ -60,8 +60,8 @@ def wrapped(command: Command) -> list[Command]:
     if name == "xargs" and words:
         holders = given.values("-I") or (["{}"] if given.has("-i --replace") else [])
         listed = UNKNOWN if given.has("-a --arg-file") else command.input
-        return [Command(each, shell, "") for each in _filled(words, holders, listed)]
-    return [Command(words, shell, command.input)] if words else []
+        return [ShellCommand(each, shell, "") for each in _filled(words, holders, listed)]
+    return [ShellCommand(words, shell, command.input)] if words else []
 
 
 def _filled(words: list[str], holders: list[str], listed: str) -> list[list[str]]:
@@ -72,7 +72,7 @@ def _filled(words: list[str], holders: list[str], listed: str) -> list[list[str]
     return [[*words, *(part for item in items for part in re.split(r" (?=/|\.\./)", item))]]
 
 
-def script_of(command: Command) -> tuple[str, list[str]] | None:
+def script_of(command: ShellCommand) -> tuple[str, list[str]] | None:
     """The shell script that it would run, with its arguments, if that is not in a file."""
     name = command.program
     if name == "eval":
@@ -95,7 +95,7 @@ def script_of(command: Command) -> tuple[str, list[str]] | None:
     return None if text is None else (text, given.operands[not given.has("-s") :])
 
 
-def runs_download(command: Command) -> bool:
+def runs_download(command: ShellCommand) -> bool:
     """For a shell, this holds of a command in its script."""
     if command.words[0].startswith(DOWNLOADED):
         return True
@@ -107,7 +107,7 @@ def runs_download(command: Command) -> bool:
     return (_piped_program(command, given.operands) or "").startswith(DOWNLOADED)
 
 
-def _piped_program(command: Command, operands: list[str]) -> str | None:
+def _piped_program(command: ShellCommand, operands: list[str]) -> str | None:
     if not operands or operands[0] in ("-", "/dev/stdin"):
         return command.input
     return command.shell.streams.get(operands[0])

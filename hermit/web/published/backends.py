@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.errors import Refusal
-from hermit.model.publishing import Backend
+from hermit.model.settings.publishing import Backend
 from hermit.model.text import last_line, one_line
 from hermit.store.home import Home
-from hermit.system.durable import replace_synced
+from hermit.system.atomic_writes import replace_synced
 from hermit.web.published.pages import Rendered
 
 PATIENCE = 60.0

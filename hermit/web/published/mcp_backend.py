@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from string import Template
 from typing import Any
 
+from hermit.agents.claude import command_line
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json, to_json
-from hermit.model.profile import Inherited, Profile, WorkerKind
-from hermit.model.publishing import Backend
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.settings.profile import Inherited, Profile, WorkerKind
+from hermit.model.settings.publishing import Backend
 from hermit.model.text import one_line
 from hermit.store.extras import require_extra
-from hermit.workers import claude
 
 
 def call_tool(backend: Backend, arguments: Json, env: Mapping[str, str], patience: float) -> None:
@@ -35,7 +35,7 @@ def call_tool(backend: Backend, arguments: Json, env: Mapping[str, str], patienc
 def _server_of(backend: Backend, env: Mapping[str, str]) -> Json:
     if backend.mcp_server:
         return to_json(backend.mcp_server)
-    known = claude.mcp_servers(
+    known = command_line.mcp_servers(
         Profile(kind=WorkerKind.CLAUDE, inherit=(Inherited.MCP_SERVERS,)), env
     )
     if not isinstance(found := known.get(backend.server or ""), dict):

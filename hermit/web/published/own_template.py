@@ -9,7 +9,7 @@ import nh3
 from jinja2 import Environment, TemplateSyntaxError
 
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json
+from hermit.model.fields.field_types import Json
 from hermit.model.text import one_line
 from hermit.store.layout import DASHBOARD
 

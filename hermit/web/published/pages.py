@@ -12,21 +12,21 @@ from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
-from hermit.actions.proposal_edits import visible
+from hermit.budget.view import standings
+from hermit.knowledge.view import body_of
 from hermit.model.errors import Refusal
-from hermit.model.forms import Json
-from hermit.model.knowledge import Page, Shelf
-from hermit.model.proposal import Standing
-from hermit.model.redaction import Redactor
-from hermit.reports.board_view import Selection, card_row, selected
-from hermit.reports.cost_view import standings
-from hermit.reports.knowledge_view import body_of
-from hermit.reports.overview import Overview
-from hermit.reports.proposal_view import proposal_json, signal_text
-from hermit.reports.weekly import weekly_lines, weekly_of
+from hermit.model.fields.field_types import Json
+from hermit.model.knowledge.page import Page, PageFolder
+from hermit.model.proposals.proposal import ProposalStatus
+from hermit.model.secrets.redaction import Redactor
+from hermit.proposals.edits import visible
+from hermit.proposals.view import proposal_json, signal_text
+from hermit.reports.summaries.weekly import weekly_lines, weekly_of
 from hermit.store.layout import DASHBOARD
 from hermit.store.pages import read_pages
-from hermit.store.survey import Survey
+from hermit.store.scan.home_state import HomeState
+from hermit.views.board_view import CardFilter, card_row, selected
+from hermit.views.overview import Overview
 from hermit.web.markdown import markdown
 from hermit.web.published.own_template import rendered
 from hermit.workers.environment import read_secrets
@@ -46,10 +46,10 @@ class Failed(NamedTuple):
     cause: str
 
 
-def render_pages(survey: Survey, wanted: Callable[[str], bool]) -> list[Rendered | Failed]:
+def render_pages(survey: HomeState, wanted: Callable[[str], bool]) -> list[Rendered | Failed]:
     """One that fails hides no other."""
-    topics = read_pages(survey, [Shelf.COMPILED]).readable
-    makers: dict[str, tuple[str, Callable[[Survey], str]]] = {
+    topics = read_pages(survey, [PageFolder.COMPILED]).readable
+    makers: dict[str, tuple[str, Callable[[HomeState], str]]] = {
         "dashboard": ("Dashboard", _dashboard),
         "proposals": ("Proposals", _proposals),
         "weekly": ("Weekly review", _weekly),
@@ -67,7 +67,7 @@ def render_pages(survey: Survey, wanted: Callable[[str], bool]) -> list[Rendered
     return pages
 
 
-def _redactor(survey: Survey) -> Redactor:
+def _redactor(survey: HomeState) -> Redactor:
     """It knows each secret also as it would stand in HTML."""
     secrets, problems = read_secrets(survey.home)
     if problems:
@@ -98,7 +98,7 @@ def _templates() -> ImmutableSandboxedEnvironment:
     return templates
 
 
-def _whole(survey: Survey, title: str, body: Markup) -> str:
+def _whole(survey: HomeState, title: str, body: Markup) -> str:
     style = Markup((_HERE.parent / "static" / "hermit.css").read_text(encoding="utf-8"))
     name = survey.board.config.agent_name
     return (
@@ -108,17 +108,17 @@ def _whole(survey: Survey, title: str, body: Markup) -> str:
     )
 
 
-def _dashboard(survey: Survey) -> str:
+def _dashboard(survey: HomeState) -> str:
     values, own = _board_values(survey), survey.home.root / DASHBOARD
     if not own.exists() or DASHBOARD in survey.unapproved.waiting:
         return _templates().get_template("dashboard.html").render(values)
     return rendered(_templates(), own, values)
 
 
-def _board_values(survey: Survey) -> Json:
+def _board_values(survey: HomeState) -> Json:
     board, overview = survey.board, Overview(survey)
-    groups = {folder: cards for folder, cards in selected(board, Selection()).items() if cards}
-    waiting = overview.needing_operator(selected(board, Selection()))
+    groups = {folder: cards for folder, cards in selected(board, CardFilter()).items() if cards}
+    waiting = overview.needing_operator(selected(board, CardFilter()))
     pauses = (name for name, pause in board.pauses.items() if pause.holds(survey.now))
     halts = (name for name, pause in board.profile_pauses.items() if pause.until is None)
     return {
@@ -139,8 +139,10 @@ def _board_values(survey: Survey) -> Json:
     }
 
 
-def _proposals(survey: Survey) -> str:
-    decided = [each for each in survey.proposals.all() if each.status is not Standing.PROPOSED]
+def _proposals(survey: HomeState) -> str:
+    decided = [
+        each for each in survey.proposals.all() if each.status is not ProposalStatus.PROPOSED
+    ]
     return (
         _templates()
         .get_template("proposals.html")
@@ -152,12 +154,12 @@ def _proposals(survey: Survey) -> str:
     )
 
 
-def _weekly(survey: Survey) -> str:
+def _weekly(survey: HomeState) -> str:
     text = "\n".join(weekly_lines(weekly_of(survey), survey.board.config.zone))
     _heading, *parts = text.split("\n\n")  # which has the time of day
     return _templates().get_template("weekly.html").render(parts=parts)
 
 
-def _topic(page: Page, survey: Survey) -> str:
+def _topic(page: Page, survey: HomeState) -> str:
     text = _redactor(survey).clean(body_of(survey, page))  # before Markdown takes a `*` out of one
     return _templates().get_template("topic.html").render(page=page, text=text)

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermit.model.errors import Refusal
-from hermit.model.forms import MapOf, Word, key
-from hermit.model.publishing import Publishing
-from hermit.model.redaction import Redactor
-from hermit.store import private_records
+from hermit.model.fields.field_types import MapOf, Word, key
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.settings.publishing import Publishing
 from hermit.store.extras import require_extra
 from hermit.store.home import Home
-from hermit.store.index import Index
-from hermit.store.lock_waiting import acquire_aloud
-from hermit.store.survey import Survey
-from hermit.store.transaction import look
+from hermit.store.local import private_records
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
+from hermit.system.lock_waiting import acquire_aloud
 from hermit.workers.environment import read_secrets
 
 _MOST_FAILURES = 3  # then the backend is taken to be down
@@ -29,7 +29,7 @@ class _Published:
     digests: dict[str, str] = key(MapOf(Word()), "Of each page, with its backend.", {})
 
 
-class Outcome(NamedTuple):
+class PublishResult(NamedTuple):
     sent: list[str]
     failures: list[str]
 
@@ -45,7 +45,7 @@ def main() -> None:
     sys.exit("; ".join(failures) or None)
 
 
-def publish(survey: Survey, *, again: bool = False) -> Outcome:
+def publish(survey: HomeState, *, again: bool = False) -> PublishResult:
     """`again` sends also what has not changed."""
     settings = survey.board.config.artifacts
     if settings is None or settings.backend is None:
@@ -59,11 +59,11 @@ def publish(survey: Survey, *, again: bool = False) -> Outcome:
         os.close(lock)
 
 
-def _publish(survey: Survey, settings: Publishing, again: bool) -> Outcome:
+def _publish(survey: HomeState, settings: Publishing, again: bool) -> PublishResult:
     from hermit.web.published import backends
     from hermit.web.published.pages import Failed, render_pages
 
-    home, backend, outcome = survey.home, settings.backend, Outcome([], [])
+    home, backend, outcome = survey.home, settings.backend, PublishResult([], [])
     assert backend
     file, secrets = home.private / "published.json", read_secrets(home)[0]
     digests = dict((private_records.load(_Published, file) or _Published()).digests)

@@ -1,0 +1,1 @@
+"""The changes to one card: adding, editing, moving, answering and approving it."""

@@ -1,0 +1,74 @@
+"""Binding the approval of a card's result to the revision that the operator was shown."""
+
+import shlex
+from dataclasses import replace
+from functools import partial
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import QUEUED, Event, EventType, Stage, Status
+from hermit.model.errors import Refusal
+from hermit.projects.worktrees.revisions import changes_since
+from hermit.store.local.shown_revisions import ON_REQUEST, forget_shown, last_shown
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.workers.secrets import code_redactor
+from hermit.workers.worktrees import current_revision_of, project_of
+
+
+class ChangedSinceShown(Refusal):
+    """A card's work is not what the operator was shown."""
+
+    def __init__(self, card_id: str, changes: str) -> None:
+        self.card_id = card_id
+        self.cause = f"nothing was done: {card_id} has changes that you were not shown ({changes})"
+        fix = f"look at `hermit card.diff {shlex.quote(card_id)}`, and try again"
+        super().__init__(f"{self.cause}; {fix}")
+
+
+def revision_shown(survey: HomeState, entry: Entry, place: str = ON_REQUEST) -> str | None:
+    """Return the revision that an approval is for.
+
+    It is that of the last diff; without one, the approved one, or else what the worker left.
+    """
+    known = last_shown(survey.home, entry, place) or entry.tally.approved
+    sessions = (survey.ended_session(id) for id in reversed(entry.card.work_sessions))
+    return known or next((each.tip for each in sessions if each and each.tip), None)
+
+
+def with_revision(draft: Draft, entry: Entry, event: Event, shown: str | None = None) -> Event:
+    """Return the operator's event, with the revision that it approves if it approves a result.
+
+    `shown` is for a surface that knows which revision it has shown.
+    """
+    if not (entry.is_unlanded and _approves_result(entry, event)):
+        return event
+    draft.afterwards.append(partial(forget_shown, draft.home, entry))
+    return replace(event, commit=shown or revision_shown(draft.survey, entry))
+
+
+def _approves_result(entry: Entry, event: Event) -> bool:
+    is_approval = event.event is EventType.APPROVED
+    if entry.tally.stage is Stage.LAND and event.to in QUEUED:
+        return is_approval or entry.tally.approved is not None  # a landing that was held goes on
+    return event.event is EventType.LANDING or (is_approval and event.to in (Status.DONE, None))
+
+
+def log_if_as_shown(draft: Draft, entry: Entry, event: Event, shown: str | None = None) -> Entry:
+    """Log the operator's event. One that approves a result is refused if that has changed."""
+    event = with_revision(draft, entry, event, shown)
+    if event.commit and (changes := changes_since_revision(draft.survey, entry, event.commit)):
+        raise ChangedSinceShown(entry.id, changes)
+    return draft.log(entry, event)
+
+
+def changes_since_revision(survey: HomeState, entry: Entry, revision: str) -> str | None:
+    """Say how a card's work differs from a revision, if it does.
+
+    A clone that lacks the project or the branch cannot tell. The landing checks again.
+    """
+    try:
+        project = project_of(survey)[0]
+    except Refusal:
+        return None
+    current = current_revision_of(survey.home, project, entry, code_redactor(survey, entry))
+    return current and changes_since(project, revision, current)

@@ -1,0 +1,128 @@
+"""Adding a card, and changing what it says."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hermit.actions.cards import worker_news
+from hermit.actions.intake.intake import take_card
+from hermit.actions.settings import require_no_secret
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
+from hermit.model.cards.graph import link_obstacle
+from hermit.model.errors import Refusal
+from hermit.model.ids import resolve
+from hermit.model.rules.plan import folder_for
+from hermit.store.scan.files import Content
+from hermit.store.transaction.draft import PROSE, Draft
+from hermit.store.yaml.reading import read_argument
+from hermit.store.yaml.rendering import render
+
+
+def read_fields(draft: Draft, typed: Mapping[str, str | None]) -> dict[str, Any]:
+    """Return a card's fields from a command line. `None` is a flag that was not given."""
+    zone = draft.board.config.zone
+    for name, text in typed.items():
+        if text and name not in PROSE:
+            require_no_secret(draft.survey, text, f"`{name}`")
+    return {
+        name: read_argument(Card, name, text, zone)
+        for name, text in typed.items()
+        if text is not None
+    }
+
+
+def find_parents(draft: Draft, typed: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(draft.survey.find, typed)))
+
+
+def with_key(draft: Draft, key: str | None) -> Entry | None:
+    if key is None:
+        return None
+    draft.survey.cards.load(draft.survey.cards.ids)
+    return next((each for each in draft.board.cards.values() if each.card.key == key), None)
+
+
+def add(draft: Draft, card: Card, status: Status = Status.TODO) -> Entry:
+    """With a key that a card already has, this adds nothing and returns that card."""
+    return with_key(draft, card.key) or create(draft, card, status, OPERATOR)
+
+
+def create(
+    draft: Draft,
+    card: Card,
+    status: Status,
+    by: str,
+    source: str | None = None,
+    id: str | None = None,
+) -> Entry:
+    card = replace(card, **draft.clean_fields({name: getattr(card, name) for name in PROSE}))
+    entry = draft.new_entry(card, status, id)
+    if status in QUEUED:
+        entry = draft.new_entry(card, folder_for(draft.board, entry, draft.now), entry.id)
+    created = Event(
+        at=draft.now, event=EventType.CREATED, by=by, to=entry.status, id=entry.id, source=source
+    )
+    return draft.log(entry, created, source=Content(render(card)))
+
+
+def edit(draft: Draft, typed: str, fields: Mapping[str, Any]) -> Entry:
+    entry = take_card(draft, typed)
+    changed = {
+        name: new
+        for name, new in draft.clean_fields(fields).items()
+        if new != getattr(entry.card, name)
+    }
+    if not changed:
+        return entry
+    event = Event(at=draft.now, event=EventType.EDITED, by=OPERATOR, text=", ".join(changed))
+    entry = draft.log(entry, event, **changed)
+    worker_news.tell_of_edit(draft, entry)
+    return entry
+
+
+def assign(draft: Draft, typed: str, assignee: str) -> Entry:
+    entry = take_card(draft, typed)
+    name = read_argument(Card, "assignee", assignee, None)
+    if name == entry.card.assignee:
+        return entry
+    to = draft.board.assignee(replace(entry.card, assignee=name))
+    event = Event(at=draft.now, event=EventType.ASSIGNED, by=OPERATOR, text=f"to {to}")
+    return draft.log(entry, event, assignee=name)
+
+
+def link(draft: Draft, typed: str, typed_parent: str) -> Entry:
+    entry = take_card(draft, typed)
+    parent = draft.survey.find(typed_parent)
+    if parent in entry.card.parents:
+        return entry
+    if obstacle := link_obstacle(draft.board, entry.id, parent):
+        raise Refusal(f"{entry.id} cannot wait for {parent}: {obstacle}")
+    event = Event(at=draft.now, event=EventType.LINKED, by=OPERATOR, text=f"waits for {parent}")
+    return draft.log(entry, event, parents=(*entry.card.parents, parent))
+
+
+def unlink(draft: Draft, typed: str, typed_parent: str) -> Entry:
+    """The parent is looked for among the card's own, since it may no longer exist."""
+    entry = take_card(draft, typed)
+    parent = resolve(typed_parent, entry.card.parents, "parent", f"card.show {entry.id}")
+    event = Event(at=draft.now, event=EventType.UNLINKED, by=OPERATOR, text=f"from {parent}")
+    return draft.log(entry, event, parents=tuple(p for p in entry.card.parents if p != parent))
+
+
+def comment(
+    draft: Draft, entry: Entry, text: str, by: str = OPERATOR, *, tell: bool = True
+) -> Entry:
+    said = read_text(text)
+    if said is None:
+        raise Refusal("the comment is empty; give its text")
+    entry = draft.log(entry, Event(at=draft.now, event=EventType.COMMENTED, by=by, text=said))
+    if tell:
+        worker_news.tell_of_comment(draft, entry, by, said)
+    return entry
+
+
+def read_text(typed: str | None) -> str | None:
+    """A comment, reason or summary from a command line."""
+    text: str | None = read_argument(Event, "text", (typed or "").strip(), None)
+    return text

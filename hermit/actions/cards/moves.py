@@ -1,0 +1,97 @@
+"""The operator's moves by command. Each means the same as moving the file."""
+
+from hermit.actions.cards.approvals import changes_since_revision, log_if_as_shown
+from hermit.actions.cards.cards import read_text
+from hermit.actions.cards.replies import reply_events
+from hermit.actions.intake.intake import take_card
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import FINISHED, OPERATOR, QUEUED, Event, EventType, Stage, Status
+from hermit.model.cards.transitions import operator_move
+from hermit.model.errors import Refusal
+from hermit.model.rules.plan import folder_for
+from hermit.store.transaction.draft import Draft
+
+
+def move(
+    draft: Draft, typed: str, to: Status, *, text: str | None = None, force: bool = False
+) -> Entry:
+    return _move(draft, take_card(draft, typed), to, read_text(text), force)
+
+
+def _move(
+    draft: Draft, entry: Entry, to: Status, text: str | None, force: bool, shown: str | None = None
+) -> Entry:
+    if to is entry.status and (to not in QUEUED or entry.session):
+        raise Refusal(f"{entry.id} is already in {to}/; see `hermit card.why {entry.id}`")
+    if to in QUEUED:
+        _refuse_same_loop(entry, force)
+        to = folder_for(draft.board, entry, draft.now)
+    return log_if_as_shown(draft, entry, operator_move(entry, to, draft.now, text), shown)
+
+
+def _refuse_same_loop(entry: Entry, force: bool) -> None:
+    loop = entry.tally.loop
+    if loop and loop.digest == entry.card.text_digest and not force:
+        fix = f"rewrite it with `hermit card.edit {entry.id}`, or add --force"
+        raise Refusal(f"{entry.id} would only ask the same question again; {fix}")
+
+
+def block(draft: Draft, typed: str, reason: str | None) -> Entry:
+    entry = take_card(draft, typed)
+    if entry.status in FINISHED:
+        raise Refusal(f"{entry.id} is finished; to reopen it: hermit card.move {entry.id} blocked")
+    return _move(draft, entry, Status.BLOCKED, read_text(reason), force=False)
+
+
+def unblock(draft: Draft, typed: str, reply: str | None, *, force: bool = False) -> Entry:
+    entry = take_card(draft, typed)
+    if entry.status is not Status.BLOCKED and entry.tally.loop is None:
+        cause = f"{entry.id} is in {entry.status}/, not blocked"
+        raise Refusal(f"{cause}; see `hermit card.why {entry.id}`")
+    _refuse_same_loop(entry, force)
+    if answer := read_text(reply):
+        entry = draft.log(entry, *reply_events(draft, entry, answer))
+    return entry if entry.status in QUEUED else _move(draft, entry, Status.TODO, None, force)
+
+
+def approve(draft: Draft, typed: str, shown: str | None = None) -> Entry:
+    """Accept a card's result, or let a card that a worker created run.
+
+    `shown` is the revision of the result that the caller has shown, if it knows that.
+    """
+    entry = take_card(draft, typed)
+    if entry.status is Status.REVIEW:
+        return _move(draft, entry, Status.DONE, None, force=False, shown=shown)
+    if entry.tally.awaits_approval and entry.status not in FINISHED:
+        return _move(draft, entry, Status.TODO, None, force=False)
+    if _has_changed_since_approval(draft, entry):
+        again = Event(at=draft.now, event=EventType.APPROVED, by=OPERATOR)
+        return log_if_as_shown(draft, entry, again, shown)
+    raise Refusal(f"{entry.id} does not wait for approval; see `hermit card.why {entry.id}`")
+
+
+def _has_changed_since_approval(draft: Draft, entry: Entry) -> bool:
+    approved = entry.tally.approved
+    if not (approved and entry.tally.was_done and entry.is_unlanded):
+        return False
+    return changes_since_revision(draft.survey, entry, approved) is not None
+
+
+def reject(draft: Draft, typed: str, reason: str | None) -> Entry:
+    """Send a card's result back to its worker, or cancel a card that waits for approval."""
+    entry, text = take_card(draft, typed), read_text(reason)
+    if text is None:
+        raise Refusal(f"say what must change: hermit card.reject {entry.id} --reason TEXT")
+    if entry.tally.awaits_approval and entry.status not in FINISHED:
+        return _move(draft, entry, Status.ARCHIVED, text, force=False)
+    has_result = entry.tally.stage is not Stage.WORK and entry.status not in FINISHED
+    if not has_result and entry.status not in (Status.REVIEW, Status.DONE):
+        cause = f"{entry.id} is in {entry.status}/, so it has no result to reject"
+        raise Refusal(f"{cause}; to tell its worker: hermit card.comment {entry.id} TEXT")
+    if entry.tally.landed:
+        raise Refusal(f"{entry.id} has landed already; add a card for what must change")
+    to = folder_for(draft.board, entry, draft.now)
+    rejected = Event(
+        at=draft.now, event=EventType.REJECTED, by=OPERATOR, to=to, stage=Stage.WORK, text=text
+    )
+    return draft.log(entry, rejected)

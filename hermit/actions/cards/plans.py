@@ -1,0 +1,94 @@
+"""Asking for a plan. It is an ordinary card, and the card that it is for waits for it."""
+
+from hermit.actions.cards import cards
+from hermit.actions.intake.intake import take_card
+from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
+from hermit.model.cards.events import FINISHED, OPERATOR, Event, EventType, Status
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.sessions.answers import AnswerType
+from hermit.model.sessions.expected_answer import room_under
+from hermit.model.text import one_line
+from hermit.store.transaction.draft import Draft
+
+_VERBS = {
+    AnswerType.SPEC: "Specify",
+    AnswerType.PIECES: "Decompose",
+    AnswerType.SWARM: "Plan a swarm for",
+}
+_TASKS = {
+    AnswerType.SPEC: (
+        "Turn the card below from a rough note into a goal, acceptance criteria and exclusions. "
+        "Look at what is there first. Keep to what its author meant, and do not do the work."
+    ),
+    AnswerType.PIECES: (
+        "Split the card below into a few pieces, each small enough for one sitting. Pieces run "
+        "side by side unless one comes after another, so keep them out of each other's files. "
+        "Each must leave the project's checks passing. The card itself runs last, to put them "
+        "together, so add no piece for that or for review. Do not do the work."
+    ),
+    AnswerType.SWARM: (
+        "Plan several workers that go at the card below side by side, each from its own angle, "
+        "and one verifier that judges their results. The card itself then runs, to make one "
+        "result of them. Do not do the work."
+    ),
+}
+
+
+def ask_for(
+    draft: Draft, typed: str, shape: AnswerType, planner: str | None, note: str | None
+) -> Entry:
+    """Returns the card that will make the plan."""
+    board = draft.board
+    planner = (planner or board.config.default_profile).lower()
+    if not board.can_think(planner):
+        hint = did_you_mean(planner, filter(board.can_think, board.profiles))
+        raise Refusal(f"there is no profile {planner} that can plan{hint}; give --assignee")
+    target = _target(draft, typed)
+    _require_plannable(draft, target, shape)
+    place = board.workspace(target.card)
+    plan = Card(
+        title=f"{_VERBS[shape]}: {one_line(target.card.title, 200)}",
+        body="\n\n".join(filter(None, [_TASKS[shape], cards.read_text(note)])),
+        assignee=planner,
+        priority=target.card.priority,
+        workspace=place if place in (SCRATCH, WORKTREE) else target.card.workspace or place,
+        base=board.workshop(target.card).base,
+        delivers=shape,
+        plan_for=target.first_id,
+    )
+    entry = cards.create(draft, plan, Status.TODO, OPERATOR)
+    waits = Event(at=draft.now, event=EventType.LINKED, by=OPERATOR, text=f"waits for {entry.id}")
+    draft.log(target, waits, parents=(*target.card.parents, entry.id))
+    return entry
+
+
+def _target(draft: Draft, typed: str) -> Entry:
+    """Words that name no card are a new one, which nothing starts until it is planned."""
+    is_id = any(typed.lower() in id.lower() for id in draft.survey.cards.ids)
+    if is_id or len(typed.split()) < 2:
+        return take_card(draft, typed)
+    title, _, body = typed.strip().partition("\n")
+    fields = cards.read_fields(draft, {"title": title, "body": body.strip() or None})
+    return cards.add(draft, Card(**fields), Status.TRIAGE)
+
+
+def _require_plannable(draft: Draft, target: Entry, shape: AnswerType) -> None:
+    board, id = draft.board, target.id
+    if obstacle := obstacle_to_plan(target):
+        fix = f"approve {id}" if target.tally.awaits_approval else f"move {id} triage"
+        raise Refusal(f"{obstacle}; first: hermit card.{fix}")
+    for parent in filter(None, map(board.cards.get, target.card.parents)):
+        if parent.card.plan_for and parent.status not in FINISHED:
+            raise Refusal(f"{id} is being planned already; see `hermit card.why {parent.id}`")
+    draft.survey.cards.load(draft.survey.cards.ids)
+    if shape is not AnswerType.SPEC and room_under(board, target) < 2:
+        fix = "raise max_created_cards or max_created_depth in state/config.yaml"
+        raise Refusal(f"there is no room for more cards under {id}; {fix}")
+
+
+def obstacle_to_plan(target: Entry) -> str | None:
+    if target.status in (*FINISHED, Status.REVIEW, Status.RUNNING):
+        return f"{target.id} is in {target.status}/, so it cannot be planned"
+    if target.tally.awaits_approval:
+        return f"{target.id} waits for approval, and its pieces would inherit what it brings"
+    return None

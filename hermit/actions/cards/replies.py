@@ -1,0 +1,70 @@
+"""The operator's `reply`: a comment, and on a blocked card the answer."""
+
+import json
+from contextlib import suppress
+
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import OPERATOR, Event, EventType, Status
+from hermit.model.cards.transitions import operator_move
+from hermit.model.errors import Refusal
+from hermit.model.rules.access import SETTINGS, Scope, allowing, question_with, scope_of
+from hermit.model.rules.plan import folder_for
+from hermit.model.sessions.permission_prompts import is_yes_for_card
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Profile
+from hermit.store.local import grants
+from hermit.store.transaction.draft import Draft
+
+
+def reply_events(draft: Draft, entry: Entry, text: str) -> list[Event]:
+    """Return the events of a reply. One that allows something is also recorded here."""
+    if entry.is_asking and entry.card.sessions and not _came_by_git(draft, entry):
+        _record_permission(draft, entry, text)
+    events = [
+        Event(at=draft.now, event=EventType.COMMENTED, by=OPERATOR, reply=True, text=text.strip())
+    ]
+    if entry.status is Status.BLOCKED and entry.tally.folder is Status.BLOCKED:
+        events.append(operator_move(entry, folder_for(draft.board, entry, draft.now), draft.now))
+    return events
+
+
+def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
+    """Allow the tool, paths or hosts that the card's last session asked for, if the answer does."""
+    asking = draft.survey.ended_session(entry.card.sessions[-1])
+    if asking is None:
+        return
+    # Its session's file could have been changed since the question was put on the card.
+    question = entry.tally.last_block.text if entry.tally.last_block else None
+    is_shown = asking.access and (question or "").startswith(
+        question_with("", asking.access).strip()
+    )
+    scope = scope_of(answer, asking.access) if is_shown else None
+    if scope or (asking.permission_tool and not asking.access and is_yes_for_card(answer)):
+        grants.grant(draft.home, entry, asking)
+    if scope is Scope.PROFILE and (profile := draft.board.profiles.get(asking.profile)):
+        _add_to_profile(draft, asking, profile)
+
+
+def _add_to_profile(draft: Draft, asking: Session, profile: Profile) -> None:
+    """Write the access into the profile. If its file cannot be changed, the card still has it."""
+    from hermit.actions import settings  # it takes cards in, which reads replies
+
+    wider = allowing(profile, asking.access)
+    with suppress(Refusal):
+        for key in SETTINGS.values():
+            if getattr(wider, key) != getattr(profile, key):
+                settings.change(draft, key, json.dumps(getattr(wider, key)), asking.profile)
+
+
+def _came_by_git(draft: Draft, entry: Entry) -> bool:
+    """Whether the card has a `reply:` that was not saved here, as when a pull has brought it."""
+    snapshot = draft.survey.snapshot
+    file = snapshot.files.get(entry.path)
+    is_saved_here = file is not None and file.version != snapshot.committed.get(entry.path)
+    return entry.card.reply is not None and not is_saved_here
+
+
+def is_stale_reply(saved: Card, log: tuple[Event, ...]) -> bool:
+    """Whether this buffer's reply was taken after the buffer was loaded."""
+    text = (saved.reply or "").strip()
+    return any(event.reply and event.text == text and event not in saved.log for event in log)

@@ -1,0 +1,1 @@
+"""Committing the files that a person has saved, moved or deleted by hand."""

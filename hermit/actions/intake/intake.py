@@ -1,0 +1,236 @@
+"""Taking what was done by hand: committing it as the operator's, and logging what it means."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib import import_module
+
+from hermit.actions.cards import holds, worker_news
+from hermit.actions.cards.approvals import with_revision
+from hermit.actions.cards.replies import is_stale_reply, reply_events
+from hermit.actions.intake import late_copies, pulled_comments
+from hermit.actions.intake.stale_fields import fields_to_restore
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
+from hermit.model.cards.transitions import operator_move, rewound
+from hermit.model.errors import Refusal
+from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, FileRole, place_of
+from hermit.store.scan.card_changes import CardChange
+from hermit.store.scan.debounce import is_settled
+from hermit.store.scan.files import Content, Raced
+from hermit.store.scan.home_state import FileChange, HomeState
+from hermit.store.scan.proposal_changes import ProposalChange
+from hermit.store.transaction.draft import Draft
+
+_RESTORED = {HOME_RECORD, *(f"{folder}/{KEEP}" for folder in FOLDERS)}
+_MOST_COMMITS = 50  # more changes than this at once share one
+
+
+Change = CardChange | FileChange | ProposalChange
+# By kind of change, the module whose `take` commits it. Features build on this package, so they are
+# imported on use. They come last, since a yes to a proposal is for its target as that is by then.
+_TAKEN_BY_FEATURES = {ProposalChange: "hermit.proposals.intake"}
+
+
+def pending(survey: HomeState) -> list[Change]:
+    proposals = survey.proposals.changes.values()
+    return [*survey.cards.changes.values(), *survey.file_changes, *proposals]
+
+
+def take_ripe(draft: Draft) -> None:
+    _take(draft, (each for each in pending(draft.survey) if is_settled(each.takes_at, draft.now)))
+
+
+def take_from_git(draft: Draft) -> None:
+    """Review what other commits did. After Hermit's next commit that could not be told apart."""
+    _take(draft, (each for each in draft.survey.cards.changes.values() if each.from_git))
+    proposals = draft.survey.proposals.changes.values()
+    _take(draft, (each for each in proposals if each.from_git and each.takes_at))
+
+
+def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
+    """The card that a command is about, with any save of it taken first."""
+    card_id = draft.survey.find(typed)
+    if change := draft.survey.cards.changes.get(card_id):
+        if change.takes_at is None:
+            raise Raced(draft.board.card_edits[card_id].path)
+        if not (at_once or is_settled(change.takes_at, draft.now)):
+            raise Refusal(f"the operator is editing {card_id}; try again in a minute")
+        _take(draft, [change])
+    if problem := draft.board.broken_cards.get(card_id):
+        raise Refusal(str(problem))
+    if card_id not in draft.board.cards:
+        raise Refusal(f"{card_id} was deleted, and an id is not used twice; add a new card")
+    return draft.board.cards[card_id]
+
+
+def take_file(draft: Draft, path: str) -> None:
+    """Commit a save of this file before Hermit replaces it."""
+    _take(draft, (each for each in draft.survey.file_changes if each.path == path))
+
+
+def _take(draft: Draft, changes: Iterable[Change]) -> None:
+    """Commit these changes: first those of cards and plain files, then each feature's."""
+    chosen = list(changes)
+    _take_cards_and_files(draft, [c for c in chosen if isinstance(c, CardChange | FileChange)])
+    for kind, module in _TAKEN_BY_FEATURES.items():
+        if of_kind := [each for each in chosen if isinstance(each, kind)]:
+            import_module(module).take(draft, of_kind)
+
+
+def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -> None:
+    cards = [each for each in chosen if isinstance(each, CardChange)]
+    if chosen:
+        draft.seal()
+    for change in cards:
+        del draft.survey.cards.changes[change.id]
+        for card_id in (change.id, change.old_id):
+            draft.board.card_edits.pop(card_id or "", None)
+    reused = _reused_ids(draft, cards)
+    renames = [change for change in cards if change.old_id]
+    for each in chosen:
+        if isinstance(each, FileChange):
+            _take_file(draft, each)
+        elif each.id not in reused and not each.old_id:
+            _take_card(draft, each)
+        if len(chosen) <= _MOST_COMMITS:
+            draft.seal()
+    # Last, and together: their children must have been taken, and may be renamed themselves.
+    for change in renames:
+        _take_card(draft, change)
+    for change in renames:
+        assert change.old_id
+        _relink_children(draft, change.old_id, change.id)
+    if chosen:
+        draft.seal()
+    for change in cards:
+        before_twins = dict(draft.board.cards) if change.pulled and change.twins else {}
+        late_copies.take_twins(draft, change, id_is_reused=change.id in reused)
+        holds.judge_pull(draft, change, before_twins)
+        pulled_comments.carry_over(draft, change)
+
+
+def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
+    survey = draft.survey
+    by_hand = [each for each in changes if each.saved and not each.from_git]
+    new = {each.id for each in by_hand if not each.before}
+    reused = new & survey.index.retired_ids(survey.snapshot) if new else set()
+    return reused | {each.id for each in by_hand if _came_back_unreadable(survey, each)}
+
+
+def _came_back_unreadable(survey: HomeState, change: CardChange) -> bool:
+    """Whether this mends a file that was saved, and so committed, after its card was deleted."""
+    file, committed, git = change.file, survey.snapshot.committed, survey.home.git
+    if change.old_id or not (file and change.before and file.path in committed):
+        return False
+    zone = survey.board.config.zone
+    if survey.index.read_past(Card, committed[file.path], zone):
+        return False
+    added = ("-1", "--diff-filter=A", "--no-renames", "--no-follow", "--no-show-signature")
+    found = git.run("log", *added, "--format=%H %P", "--", git.prefix + file.path).decode().split()
+    if len(found) < 2:
+        return False
+    arrived = git.tree(found[0], [file.path])[file.path]
+    if survey.index.read_past(Card, arrived, zone):
+        return False
+    places = map(place_of, git.tree(found[1], ["board"]))
+    return not any(role is FileRole.CARD and id == change.id for role, id, _ in places)
+
+
+def _take_file(draft: Draft, change: FileChange) -> None:
+    survey, path, file = draft.survey, change.path, change.file
+    survey.file_changes.remove(change)
+    role, name, _ = place_of(path)
+    if role is FileRole.CONFIG:
+        draft.board.config_edit = None
+    elif role is FileRole.PROFILE:
+        draft.board.profile_edits.pop(name, None)
+
+    version = survey.snapshot.committed.get(path)
+    if file is None and version and path in _RESTORED:
+        draft.write(path, Content(draft.home.git.blob(version)))
+        return
+    if file and file != survey.snapshot.files.get(path):
+        # It was saved while Hermit replaced it. The save wins, unless there is a later one.
+        draft.consume(file)
+        current = draft.on_disk(path)
+        if current is None or current.version == version:
+            draft.write(path, survey.index.content(file))
+    draft.keep(path)
+    event = (
+        EventType.DELETED if file is None else EventType.EDITED if version else EventType.CREATED
+    )
+    draft.note(event, path, OPERATOR)
+
+
+def _take_card(draft: Draft, change: CardChange) -> None:
+    for path in change.gone:
+        draft.keep(path)
+    if change.file is None:
+        if change.gone:
+            draft.note(EventType.DELETED, change.id, OPERATOR)
+    elif not (change.touched or change.gone):
+        return
+    elif change.saved is None:
+        draft.keep(change.file.path)
+        event = EventType.EDITED if change.before or change.gone else "saved"
+        why = "it looks like a conflict copy" if change.is_copy else "it cannot be read"
+        draft.note(event, change.id, OPERATOR, f"but {why}")
+    else:
+        _take_saved(draft, change, change.saved)
+
+
+def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
+    entry, before = draft.board.cards[change.id], change.before
+    restored = fields_to_restore(draft.survey, entry.id, saved, before) if before else {}
+    entry = replace(entry, card=replace(entry.card, **restored))
+    events = _what_was_done(draft, change, entry)
+    reply = None if is_stale_reply(saved, entry.card.log) else saved.reply
+    if reply:
+        # A card that is being sent to triage/ stays there.
+        held = replace(entry, status=Status.TRIAGE) if change.rewound else entry
+        events += reply_events(draft, held, reply)
+    edited = before is not None and replace(entry.card, reply=None) != before
+    if edited or not events:
+        draft.note(EventType.EDITED, entry.id, OPERATOR)
+    if edited and reply and events[-1].to and not change.old_id:
+        # The next save at this path is compared with the last one that was committed there.
+        entry = draft.log(entry, reply=None, **restored)
+        draft.seal()
+    entry = draft.log(entry, *events, reply=None, **restored)
+    if edited:
+        worker_news.tell_of_edit(draft, entry)
+    elif change.from_git and change.left_here and before:
+        worker_news.tell_of_pull(draft, entry, change.left_here, before)
+    if reply:
+        worker_news.tell_of_comment(draft, entry, OPERATOR, reply)
+
+
+def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
+    now = draft.now
+    if change.before is None:
+        created = Event(at=now, event=EventType.CREATED, by=OPERATOR, to=entry.status, id=entry.id)
+        return [replace(created, text="in another clone") if change.pulled else created]
+    events = []
+    if change.old_id:
+        text = f"from {change.old_id}"
+        events.append(Event(at=now, event=EventType.RENAMED, by=OPERATOR, id=entry.id, text=text))
+    if change.rewound:
+        events.append(rewound(now))
+    elif entry.status is not entry.tally.folder and not _escapes_its_hold(change, entry):
+        events.append(with_revision(draft, entry, operator_move(entry, entry.status, now)))
+    return events
+
+
+def _escapes_its_hold(change: CardChange, entry: Entry) -> bool:
+    """A pulled move is no approval. The card goes back when the pull is judged."""
+    return bool(change.pulled) and entry.tally.awaits_approval and entry.status in QUEUED
+
+
+def _relink_children(draft: Draft, old_id: str, new_id: str) -> None:
+    board = draft.board
+    for child in list(board.cards.values()):
+        if old_id in child.card.parents and child.id not in board.card_edits:
+            parents = tuple(new_id if each == old_id else each for each in child.card.parents)
+            text = f"{old_id} is now {new_id}"
+            event = Event(at=draft.now, event=EventType.LINKED, by=OPERATOR, text=text)
+            draft.log(child, event, parents=parents)

@@ -1,0 +1,25 @@
+"""Comments from another clone. Their log gives way to this one's, but what was said is kept."""
+
+from dataclasses import replace
+
+from hermit.actions.cards import worker_news
+from hermit.model.cards.card import Card
+from hermit.store.scan.card_changes import CardChange
+from hermit.store.transaction.draft import Draft
+
+
+def carry_over(draft: Draft, change: CardChange) -> None:
+    survey = draft.survey
+    entry = draft.board.cards.get(change.id)
+    if not (change.from_git and change.before and entry) or change.id in draft.board.broken_cards:
+        return
+    for file in filter(None, (change.file, *change.twins)):
+        if survey.snapshot.committed.get(file.path) != file.version:
+            continue
+        pulled = survey.index.read_past(Card, file.version, draft.board.config.zone)
+        for comment in pulled.comments if pulled else ():
+            if not any((c.at, c.text) == (comment.at, comment.text) for c in entry.card.comments):
+                # Not as a reply: it answered the card as that clone had it.
+                entry = draft.log(entry, replace(comment, reply=False))
+                worker_news.tell_of_comment(draft, entry, comment.by, comment.text or "")
+    draft.seal()

@@ -1,0 +1,39 @@
+"""A buffer that was loaded before a command changed its card must not take that change back."""
+
+from typing import Any
+
+from hermit.model.cards.card import Card
+from hermit.model.cards.events import Event, EventType, Status
+from hermit.model.fields.field_types import keys_of
+from hermit.store.scan.home_state import HomeState
+
+
+def fields_to_restore(survey: HomeState, card_id: str, saved: Card, before: Card) -> dict[str, Any]:
+    """The fields that events missing from the buffer's log have set, and its author left alone."""
+    missed = [event for event in before.log if _fields_set_by(event) and event not in saved.log]
+    names = {name for event in missed for name in _fields_set_by(event)}
+    differing = [name for name in names if getattr(saved, name) != getattr(before, name)]
+    head = survey.snapshot.head.commit
+    if not differing or head is None:
+        return {}
+    for version in survey.index.history.card_versions(head, card_id, limit=100):
+        loaded = survey.index.read_past(Card, version, survey.board.config.zone)
+        if loaded and loaded.log and missed[0] not in loaded.log:
+            untouched = (
+                name for name in differing if getattr(saved, name) == getattr(loaded, name)
+            )
+            return {name: getattr(before, name) for name in untouched}
+    return {}
+
+
+def _fields_set_by(event: Event) -> list[str]:
+    match event.event:
+        case EventType.LINKED | EventType.UNLINKED:
+            return ["parents"]
+        case EventType.BLOCKED if event.to is Status.TODO:
+            return ["parents"]
+        case EventType.ASSIGNED:
+            return ["assignee"]
+        case EventType.EDITED:
+            return [name for name in (event.text or "").split(", ") if name in keys_of(Card)]
+    return []

@@ -1,0 +1,1 @@
+"""Undoing one of the operator's commits by adding another."""

@@ -1,0 +1,111 @@
+"""Removing the worktrees of finished cards. Their branches keep the work."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.cards.branches import MARKERS, Branch, branch_of, slug_of
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import FINISHED, Status
+from hermit.model.errors import Refusal
+from hermit.projects.git.repo import Repo, open_project
+from hermit.projects.worktrees.own_work import UnlandedWork
+from hermit.projects.worktrees.worktree import Worktree, lock_of, reconnect
+from hermit.store.scan.home_state import HomeState
+from hermit.system import locks
+from hermit.workers.worktrees import worktree_root
+
+
+class FinishedWorktree(NamedTuple):
+    """A finished card's worktree."""
+
+    project: str
+    folder: Path
+    branch: Branch
+    events: int  # how long the card's log is, so that a card that finishes again is told apart
+
+
+def worktree_folders(survey: HomeState) -> list[Path]:
+    found = worktree_root(survey.home).glob("[!.]*")
+    return sorted(each for each in found if each.is_dir() and not each.is_symlink())
+
+
+def reconnect_worktrees(survey: HomeState) -> None:
+    """Make git work again in each worktree, if the project was moved."""
+    if survey.board.project and (folders := worktree_folders(survey)):
+        with suppress(Refusal):
+            project = open_project(survey.board.project)[0]
+            for folder in folders:
+                reconnect(project, folder)
+
+
+def owners_of(survey: HomeState, folders: list[Path]) -> dict[Path, Entry]:
+    survey.cards.load(folder.name for folder in folders)
+    worked = (each for each in survey.board.cards.values() if each.card.sessions)
+    by_slug = {slug_of(each): each for each in worked} if folders else {}
+    return {folder: by_slug[folder.name] for folder in folders if folder.name in by_slug}
+
+
+def spent_worktrees(survey: HomeState) -> Iterator[FinishedWorktree]:
+    board = survey.board
+    owners = owners_of(survey, worktree_folders(survey))
+    unfinished = (each.card for each in board.cards.values() if each.status not in FINISHED)
+    named = [Path(board.workspace(card)) for card in unfinished] if owners else []
+    for folder, entry in owners.items():
+        in_use = entry.tally.open_session or entry.lands_next or entry.id in board.card_edits
+        in_use = in_use or any(place.is_relative_to(folder) for place in named)
+        if board.project and entry.status in FINISHED and not in_use:
+            yield FinishedWorktree(board.project, folder, branch_of(entry), len(entry.card.log))
+
+
+def remove_if_saved(spent: FinishedWorktree, *, dry_run: bool = False) -> str | None:
+    """Returns why it stays, if it does."""
+    lock = locks.acquire(lock_of(spent.folder), patience=1.0)
+    if lock is None:
+        return "it is in use"
+    try:
+        tree = Worktree.find(open_project(spent.project)[0], spent.folder)
+        if tree is None:
+            return "git does not know it as a worktree of the project"
+        if unsaved := tree.first_unsaved(spent.branch):
+            return f"{unsaved} was never saved"
+        if not dry_run:
+            tree.remove()
+    except (Refusal, OSError) as error:
+        return f"it could not be removed: {error}"
+    finally:
+        os.close(lock)
+    return None
+
+
+def remove_landed_branches(survey: HomeState, *, dry_run: bool) -> Iterator[str]:
+    """Remove the branches of archived cards whose work has all landed, and yield their names."""
+    archived = (each for each in survey.board.cards.values() if each.status is Status.ARCHIVED)
+    landed = [each for each in archived if each.tally.landed]
+    if not (landed and survey.board.project):
+        return
+    project = open_project(survey.board.project)[0]
+    markers = set(project.text("for-each-ref", "--format=%(refname)", MARKERS).split())
+    for entry in landed:
+        branch = branch_of(entry)
+        if branch.marker in markers and (tip := _merged_tip(survey, project, entry, branch)):
+            if not dry_run:
+                records = project.text("for-each-ref", "--format=delete %(refname)", branch.records)
+                orders = [f"delete {branch.ref} {tip}", f"delete {branch.marker}"]
+                project.update_refs(
+                    "".join(f"{each}\n" for each in (*orders, *records.splitlines()))
+                )
+            yield branch.name
+
+
+def _merged_tip(survey: HomeState, project: Repo, entry: Entry, branch: Branch) -> str | None:
+    bases = [each.base for each in survey.sessions_of(entry) if each.base]
+    tip = project.commit(branch.ref)
+    if not (tip and bases and project.commit(f"refs/heads/{bases[-1]}")):
+        return None
+    is_needed = UnlandedWork(project, branch, bases[-1], tip).commits or project.checkouts_of(
+        branch.ref
+    )
+    return None if is_needed else tip

@@ -1,0 +1,233 @@
+"""Reading Claude Code's `stream-json` output: what it did, what it cost, and why it stopped."""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from hermit.agents.stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage, server_missing
+from hermit.model.cards.events import EventType
+from hermit.model.fields.field_types import Json
+from hermit.model.money.meter import Meter
+from hermit.model.money.prices import Prices
+from hermit.model.money.usage import Tokens, Usage, UsageWindow
+from hermit.model.sessions.session import Ending
+from hermit.model.sessions.tools import BOARD_SERVER
+from hermit.model.text import head, one_line
+
+_MOST_SKILLS = 20
+_HALTING_ERRORS = ("authentication_failed", "billing_error")
+_PLAN_LIMITS = ("five_hour", "seven_day")
+
+
+class ClaudeStream:
+    """Follows one CLI's output. `hook_asks` gets the tool and the reason of a hook's `ask`."""
+
+    def __init__(
+        self,
+        say: Callable[[str], None],
+        prices: Prices,
+        zone: tzinfo | None,
+        hook_asks: Callable[[str, str], None] = lambda tool, reason: None,
+    ) -> None:
+        self._hook_asks = hook_asks
+        self._say, self._meter, self._zone = say, Meter(prices), zone
+        self._lines = JsonLines(self._event, say)
+        self._api_error: str | None = None
+        self._has_key = False
+        self._result: Json | None = None
+        self.began = False
+        self.signs_of_life = 0
+        self.conversation: str | None = None
+        self.model: str | None = None
+        self.windows: tuple[UsageWindow, ...] = ()
+        self.retry_at: datetime | None = None
+        self.has_finished = False
+        self.context: int | None = None
+        self.skills: tuple[str, ...] = ()
+        self.remarks: list[str] = []
+        self.last_words = ""
+        self.fatal: Ending | None = None
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        return self._meter.usage
+
+    def starting(self, left: float) -> list[str]:
+        self._result = self._api_error = None
+        self._lines = JsonLines(self._event, self._say)
+        self._meter.close_run()
+        self.has_finished = False
+        return ["--max-budget-usd", f"{max(left, 0.000001):.6f}"]
+
+    def feed(self, data: bytes) -> None:
+        self._lines.feed(data)
+
+    def feed_errors(self, data: bytes) -> None:
+        """Its standard output tells everything."""
+
+    def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
+        """Its output tells everything."""
+
+    def _event(self, event: Json) -> None:
+        if event.get("type") == "tool_progress":
+            return  # printed every 30 seconds, also for a tool that hangs
+        self.signs_of_life += 1
+        match event.get("type"), event.get("subtype"):
+            case "system", "init":
+                self._began(event)
+            case "system", "api_retry":
+                self._retrying(event)
+            case "system", "hook_response" if event.get("hook_event") == "PreToolUse":
+                self._hook_response(event)
+            case "assistant", _:
+                self._assistant(event)
+            case "stream_event", _ if event["event"]["type"] == "message_delta":
+                written = int(event["event"]["usage"]["output_tokens"])
+                self._meter.correct(str(event.get("api_message_id")), written)
+            case "user", _:
+                self._meter.require_report()
+                for block in _blocks(event, "tool_result"):
+                    self._say("  ← " + one_line(_text_of(block.get("content"))[:2000], 300))
+            case "rate_limit_event", _:
+                self._limits(event["rate_limit_info"])
+            case "result", _:
+                self._totals(event)
+
+    def _began(self, event: Json) -> None:
+        self.began = True
+        self._has_key = event.get("apiKeySource") != "none"
+        if self._has_key:
+            self._meter.report_plan(in_plan=False)
+        self.conversation, self.model = str(event["session_id"]), str(event["model"])
+        states = {server["name"]: server["status"] for server in event.get("mcp_servers", [])}
+        if (state := states.pop(BOARD_SERVER, "missing")) != "connected":
+            self.fatal = Ending(EventType.SPAWN_FAILED, f"the board's tools did not load ({state})")
+        for name, state in states.items():
+            if state != "connected":
+                self._say(f"[hermit] the MCP server {name} is {state}")
+                self.remarks.append(server_missing(name, state))
+
+    def _retrying(self, event: Json) -> None:
+        status, error = event.get("error_status"), event.get("error")
+        self._say(f"[claude] retry {event.get('attempt')} after {status or ''} {error}")
+        # One retry may renew a login. The CLI would go on for minutes.
+        if error in _HALTING_ERRORS and event["attempt"] > 1:
+            self.fatal = Ending(EventType.PROFILE_HALTED, _halted(f"{status} {error}", error))
+
+    def _hook_response(self, event: Json) -> None:
+        with suppress(ValueError, KeyError, TypeError):  # most hooks print no decision
+            said = json.loads(event["stdout"])["hookSpecificOutput"]
+            if said["permissionDecision"] == "ask":
+                tool = str(event["hook_name"]).partition(":")[2]
+                self._hook_asks(tool, str(said.get("permissionDecisionReason") or ""))
+
+    def _limits(self, limit: Json) -> None:
+        if limit.get("status") == "rejected" and limit.get("resetsAt"):
+            self.retry_at = datetime.fromtimestamp(limit["resetsAt"], UTC)
+        # Older versions name only the window that is nearly used up.
+        windows = limit.get("unifiedWindows") or {limit.get("rateLimitType", "plan"): limit}
+        reported = tuple(
+            UsageWindow(
+                name=str(name),
+                used=float(window["utilization"]),
+                resets_at=datetime.fromtimestamp(window["resetsAt"], UTC),
+            )
+            for name, window in windows.items()
+            if window.get("utilization") is not None and window.get("resetsAt")
+        )
+        self.windows = reported or self.windows
+        is_extra = limit.get("isUsingOverage") or limit.get("overageInUse")
+        has_limit = reported or limit.get("rateLimitType") in _PLAN_LIMITS
+        self._meter.report_plan(in_plan=bool(has_limit) and not (is_extra or self._has_key))
+
+    def _assistant(self, event: Json) -> None:
+        message = event["message"]
+        self._api_error = event.get("error")
+        # There is an event for each block of a message, and each repeats the message's usage.
+        if usage := message.get("usage"):
+            tokens = Tokens(
+                input=int(usage.get("input_tokens") or 0),
+                output=int(usage.get("output_tokens") or 0),
+                cache_read=int(usage.get("cache_read_input_tokens") or 0),
+                cache_write=int(usage.get("cache_creation_input_tokens") or 0),
+            )
+            if tokens.total:
+                today = datetime.now(self._zone).date()
+                self._meter.count(message["id"], str(message["model"]), tokens, today)
+                self.context = self.context if event.get("parent_tool_use_id") else tokens.read
+        for block in _blocks(event, "text"):
+            self._say(block["text"])
+            if not event.get("parent_tool_use_id"):
+                self.last_words = block["text"]
+        for block in _blocks(event, "tool_use"):
+            if block["name"] == "Skill":
+                name = one_line(str(block["input"].get("skill")).rpartition(":")[2], 60)
+                self.skills = tuple(dict.fromkeys([*self.skills, name]))[:_MOST_SKILLS]
+            self._say(
+                f"→ {block['name']} {head(json.dumps(block['input'], ensure_ascii=False), 500)}"
+            )
+
+    def _totals(self, result: Json) -> None:
+        """Its other totals also cover earlier parts of the conversation, which are counted."""
+        self._result = result
+        self.has_finished = result.get("terminal_reason") == "completed" and not self.failure()
+        if self.has_finished and result.get("result"):
+            self.last_words = str(result["result"])
+        by_model = result.get("model_usage_since_last_result", result.get("modelUsage")) or {}
+        figures = {
+            str(model): (_tokens(usage), float(usage["costUSD"]))
+            for model, usage in by_model.items()
+        }
+        if figures:
+            self._meter.settle(figures, datetime.now(self._zone).date())
+
+    def failure(self) -> Ending | None:
+        """What went wrong, by the CLI's own fields. The words of a message decide nothing."""
+        result = self._result
+        if result is None or not result.get("is_error"):
+            return None
+        if result.get("subtype") == "error_max_budget_usd":
+            return OVER_BUDGET
+        said = str(result.get("result") or "; ".join(map(str, result.get("errors") or [])))
+        said = said or str(result.get("terminal_reason") or result.get("subtype"))
+        if result.get("terminal_reason") != "api_error":
+            return Ending(EventType.FAILED, said)
+        status = result.get("api_error_status")
+        if self._api_error in _HALTING_ERRORS or status in HALTING_STATUSES:
+            return Ending(EventType.PROFILE_HALTED, _halted(said, self._api_error))
+        unreachable = status is None and self._api_error in (None, "unknown", "server_error")
+        if unreachable or is_outage(status):
+            return Ending(EventType.RATE_LIMITED, said)
+        return Ending(
+            EventType.RATE_LIMITED if self._api_error == "rate_limit" else EventType.FAILED, said
+        )
+
+
+def _tokens(usage: Json) -> Tokens:
+    return Tokens(
+        input=int(usage.get("inputTokens", 0)),
+        output=int(usage.get("outputTokens", 0)),
+        cache_read=int(usage.get("cacheReadInputTokens", 0)),
+        cache_write=int(usage.get("cacheCreationInputTokens", 0)),
+    )
+
+
+def _halted(said: str, error: str | None) -> str:
+    if error == "billing_error":
+        return f"billing failed ({said}); add credit to the account"
+    return f"login failed ({said}); run `claude auth login`, or check the key in pass_env"
+
+
+def _blocks(event: Json, kind: str) -> list[Json]:
+    content = event["message"].get("content")
+    return (
+        [block for block in content if block["type"] == kind] if isinstance(content, list) else []
+    )
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return " ".join(str(block.get("text", "")) for block in content)
+    return str(content or "")

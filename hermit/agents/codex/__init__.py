@@ -1,0 +1,1 @@
+"""Codex: its command line, its output, its login and its settings."""

@@ -1,0 +1,234 @@
+"""Reading `codex exec --json`: what it did, what it cost, and why it stopped.
+
+Its output has tokens only at the end, leaves subagents out, and gives an error as mere text.
+Its transcripts have each request's tokens and each error's code, as they happen.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+
+from hermit.agents.stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage, server_missing
+from hermit.model.cards.events import EventType
+from hermit.model.fields.field_types import Json
+from hermit.model.money.meter import Meter
+from hermit.model.money.prices import Prices, is_guessed
+from hermit.model.money.usage import Tokens, Usage, UsageWindow, cost_in
+from hermit.model.sessions.session import Ending
+from hermit.model.text import head, one_line
+
+_PASSING_ERRORS = (
+    *("rate_limit_exceeded", "server_overloaded", "internal_server_error"),
+    *("http_connection_failed", "response_stream_connection_failed"),
+    *("response_stream_disconnected", "response_too_many_failed_attempts"),
+)
+_CHUNK = 1 << 20
+_SERVER_FAILED = re.compile(rb'MCP server startup failed server_name="([\w.-]{1,100})"')
+_LONGEST_SIGN = 200
+
+
+class _Transcript:
+    """A file that is read as it grows."""
+
+    def __init__(self, path: str, lines: JsonLines) -> None:
+        self._path, self._lines = path, lines
+        self._read = 0
+
+    def catch_up(self) -> None:
+        with suppress(OSError), open(self._path, "rb") as file:
+            file.seek(self._read)
+            while data := file.read(_CHUNK):
+                self._read += len(data)
+                self._lines.feed(data)
+
+
+class CodexStream:
+    def __init__(self, say: Callable[[str], None], prices: Prices, zone: tzinfo | None) -> None:
+        self._say, self._meter, self._zone = say, Meter(prices), zone
+        self._lines = JsonLines(self._event, say)
+        self._transcripts: dict[str, _Transcript] = {}
+        self._since = datetime.now(UTC)  # what a transcript has from before is another session's
+        self._requests = 0
+        self._last_errors = b""
+        self._unpriced: set[str] = set()
+        self._limit = 0.0
+        self._failed: str | None = None
+        self._error_codes: Json = {}  # by message
+        self._resets_at: datetime | None = None
+        self.began = False
+        self.signs_of_life = 0
+        self.conversation: str | None = None
+        self.model: str | None = None
+        self.retry_at: datetime | None = None
+        self.windows: tuple[UsageWindow, ...] = ()
+        self.has_finished = False
+        self.context: int | None = None
+        self.skills: tuple[str, ...] = ()
+        self.remarks: list[str] = []
+        self.last_words = ""
+        self.fatal: Ending | None = None
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        return self._meter.usage
+
+    def starting(self, left: float) -> list[str]:
+        self._limit, self._failed = (cost_in(self.usage) or 0.0) + left, None
+        self.has_finished = False
+        self._lines = JsonLines(self._event, self._say)
+        return ["-"]  # the prompt is on standard input
+
+    def feed(self, data: bytes) -> None:
+        self._lines.feed(data)
+
+    def feed_errors(self, data: bytes) -> None:
+        errors = self._last_errors + data  # a line may come in two parts
+        self._last_errors = errors[-_LONGEST_SIGN:]
+        for name in _SERVER_FAILED.findall(errors):
+            if (remark := server_missing(name.decode(), "failed")) not in self.remarks:
+                self.remarks.append(remark)
+
+    def _event(self, event: Json) -> None:
+        self.signs_of_life += 1
+        match event.get("type"):
+            case "thread.started":
+                self.conversation = str(event["thread_id"])
+            case "item.started" | "item.completed" as stage:
+                self._item(event["item"], ended=stage == "item.completed")
+            case "error":
+                self._say(f"[codex] {event['message']}")
+            case "turn.failed":
+                self._failed = str(event["error"]["message"])
+            case "turn.completed":
+                self.began = self.has_finished = True
+
+    def _item(self, item: Json, ended: bool) -> None:
+        kind = item["type"]
+        if kind == "error":  # a warning
+            if "--dangerously-bypass-hook-trust" not in item["message"]:
+                self._say(f"[codex] {item['message']}")
+            return
+        self.began = True
+        if kind == "agent_message":
+            self.last_words = str(item["text"])
+            self._say(self.last_words)
+        elif not ended:
+            self._say("→ " + head(_call(item), 500))
+        elif kind != "reasoning":
+            self._say("  ← " + one_line(_result(item)[:2000], 300))
+
+    def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
+        self._since = since
+        for path in transcripts:
+            if path not in self._transcripts:
+                self._transcripts[path] = _Transcript(path, JsonLines(self._record, self._say))
+            self._transcripts[path].catch_up()
+        if (spent := cost_in(self.usage)) and spent >= self._limit:
+            self.fatal = OVER_BUDGET
+        self.retry_at = self._resets_at if self._failed else None
+
+    def _record(self, record: Json) -> None:
+        payload = record["payload"]
+        if datetime.fromisoformat(record["timestamp"]) < self._since:
+            return
+        match record["type"], payload.get("type"):
+            case "token_usage_record", _:
+                self._count(str(payload["model"]), _tokens(payload["usage"]))
+            case "event_msg", "token_count":
+                self.windows = _windows(payload.get("rate_limits") or {}) or self.windows
+                used_up = (each.resets_at for each in self.windows if each.used >= 1)
+                self._resets_at = max(used_up, default=None)
+                # Past a limit, a call that is answered is paid for with credits.
+                self._meter.report_plan(in_plan=bool(self.windows) and not self._resets_at)
+            case "event_msg", "task_complete" if error := payload.get("error"):
+                self._error_codes[error["message"]] = error.get("codex_error_info")
+
+    def _count(self, model: str, request: Tokens) -> None:
+        self.model = self.model or model
+        self._requests += 1
+        self.context = max(self.context or 0, request.read)  # a subagent's is most often smaller
+        today = datetime.now(self._zone).date()
+        self._meter.close_run()
+        call = self._meter.count(str(self._requests), model, request, today)
+        if is_guessed(call) and model not in self._unpriced:
+            self._unpriced.add(model)
+            self._say(f"[hermit] {model} has no known price, so it counts like the latest GPT")
+
+    def failure(self) -> Ending | None:
+        said = self._failed
+        if said is None:
+            return None
+        code, status = _code_and_status(self._error_codes.get(said))
+        if code == "usage_limit_exceeded":
+            # A plan's limit, which resets, has the same code as an account without credit.
+            if self._resets_at or "usage limit" in said:
+                return Ending(EventType.RATE_LIMITED, said)
+            return _billing_failed(said)
+        if status == 402:
+            return _billing_failed(said)
+        if code == "unauthorized" or status in HALTING_STATUSES:
+            fix = "run `codex login`, or check the key in pass_env"
+            return Ending(EventType.PROFILE_HALTED, f"login failed ({said}); {fix}")
+        # A connection that is closed at once has no code of its own.
+        is_cut_off = code in _PASSING_ERRORS or "error sending request" in said
+        passing = is_outage(status) if status else is_cut_off
+        return Ending(EventType.RATE_LIMITED if passing else EventType.FAILED, said)
+
+
+def _billing_failed(said: str) -> Ending:
+    return Ending(EventType.PROFILE_HALTED, f"billing failed ({said}); add credit to the account")
+
+
+def _code_and_status(info: object) -> tuple[object, object]:
+    """A code is a word, or an object whose one key is that word."""
+    if isinstance(info, dict) and info:
+        code, details = next(iter(info.items()))
+        return code, details.get("http_status_code") if isinstance(details, dict) else None
+    return info, None
+
+
+def _windows(limits: Json) -> tuple[UsageWindow, ...]:
+    return tuple(
+        UsageWindow(
+            name=name,
+            used=window["used_percent"] / 100,
+            resets_at=datetime.fromtimestamp(window["resets_at"], UTC),
+        )
+        for name in ("primary", "secondary")
+        if (window := limits.get(name)) and window.get("resets_at")
+    )
+
+
+def _tokens(usage: Json) -> Tokens:
+    """Codex's `input_tokens` includes those of the cache."""
+    cache_read = int(usage.get("cached_input_tokens") or 0)
+    cache_write = int(usage.get("cache_write_input_tokens") or 0)
+    return Tokens(
+        input=max(int(usage["input_tokens"]) - cache_read - cache_write, 0),
+        output=int(usage["output_tokens"]),
+        cache_read=cache_read,
+        cache_write=cache_write,
+    )
+
+
+def _call(item: Json) -> str:
+    match item["type"]:
+        case "command_execution":
+            return str(item["command"])
+        case "mcp_tool_call":
+            arguments = json.dumps(item["arguments"], ensure_ascii=False)
+            return f"mcp__{item['server']}__{item['tool']} {arguments}"
+        case "file_change":
+            return ", ".join(f"{change['kind']} {change['path']}" for change in item["changes"])
+    return f"{item['type']} {item.get('tool') or item.get('query') or ''}"
+
+
+def _result(item: Json) -> str:
+    if item["type"] == "command_execution":
+        return str(item["aggregated_output"] or f"exit {item['exit_code']}")
+    if error := item.get("error"):
+        return str(error["message"])
+    blocks = (item.get("result") or {}).get("content") or []
+    return " ".join(str(block.get("text", "")) for block in blocks) or item.get("status", "done")

@@ -1,0 +1,192 @@
+"""Holding the home to its budget: the pause, the warnings, and extensions."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from hermit.actions.intake.intake import take_file
+from hermit.actions.pauses import lift, overrule_pulled, write_home_record
+from hermit.model.cards.events import OPERATOR, WATCHER, EventType
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.fields.field_types import Dollars
+from hermit.model.fields.time_format import dollars, local_time
+from hermit.model.money.budget import AUTHORITY, BudgetAction, BudgetExtension, Period
+from hermit.model.money.budget_state import BY_BILLED, WARN_AT, BudgetState, PeriodSpend
+from hermit.model.money.prices import is_guessed
+from hermit.model.money.subscription import full_window
+from hermit.model.notice import Notice, NoticeAction, Topic
+from hermit.model.rules.pause import Pause
+from hermit.model.rules.plan import Plan
+from hermit.model.rules.why import EXTEND
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.text import one_line
+from hermit.store import action_tokens
+from hermit.store.home import Home
+from hermit.store.layout import HOME_RECORD, PAUSES, FileRole
+from hermit.store.local import outbox
+from hermit.store.local.spending import purse_of
+from hermit.store.scan.files import Content
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.rendering import render
+
+_PAUSE = f"{PAUSES}/{AUTHORITY}.yaml"
+_LARGEST_GRANT = 100_000
+_HEADING = f"# Hermit writes this again while a cap is reached. To spend more: {EXTEND}"
+
+
+def matters(survey: HomeState, plan: Plan) -> bool:
+    """A board on which no agent works is spared the sums."""
+    board = survey.board
+    if board.other_dispatcher:
+        return False
+    starting = (board.profiles.get(board.worker(board.cards[id])) for id in plan.claims)
+    at_work = (profile for _, profile in _at_work(survey))
+    profiles = filter(None, (*starting, *at_work))
+    return AUTHORITY in board.pauses or any(profile.kind.is_agent for profile in profiles)
+
+
+def look_at_budget(survey: HomeState) -> bool:
+    """Tell the supervisors and the operator. True if the pause must be written or lifted."""
+    purse = purse_of(survey)
+    _announce(survey, purse)
+    return _differs(survey, purse.pause(survey.board.live.values(), survey.now))
+
+
+def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
+    """True if the pause was written or lifted."""
+    board, purse = draft.board, purse_of(draft.survey)
+    # First, since a collected session must be in the purse before its folder goes.
+    draft.afterwards.insert(0, partial(_announce, draft.survey, purse))
+    pause = purse.pause(board.live.values(), draft.now)
+    if not _differs(draft.survey, pause):
+        return False
+    if pause is None:
+        return lift(draft, FileRole.PAUSE, AUTHORITY, AUTHORITY, by)
+    take_file(draft, _PAUSE)
+    draft.write(_PAUSE, Content(render(pause, _HEADING)))
+    draft.note("paused", AUTHORITY, by, pause.reason)
+    board.pauses[AUTHORITY] = pause
+    return True
+
+
+def _differs(survey: HomeState, wanted: Pause | None) -> bool:
+    """A pause of that name that Hermit did not write, or cannot read, is the operator's."""
+    present = survey.board.pauses.get(AUTHORITY)
+    if present and present.event is not EventType.OVER_BUDGET:
+        return wanted is not None and not present.holds(survey.now)
+    return present != wanted
+
+
+def tell_supervisors(home: Home, purse: BudgetState) -> None:
+    """Publish the budget as it stands. On a full disk, supervisors keep the one they have."""
+    with suppress(OSError):
+        home.runs.publish(purse)
+
+
+def _announce(survey: HomeState, purse: BudgetState) -> None:
+    tell_supervisors(survey.home, purse)
+    with suppress(OSError):
+        for standing in purse.standings(survey.board.live.values(), survey.now):
+            if standing.spent_usd >= WARN_AT * standing.cap_usd:
+                outbox.post(survey.home, _notice(survey, purse, standing))
+        for notice in (*_unpriced(survey), *_shares_kept(survey)):
+            outbox.post(survey.home, notice)
+
+
+def _unpriced(survey: HomeState) -> Iterator[Notice]:
+    """Once a month for each model. Claude Code prices any model itself, when its run ends."""
+    for session, profile in _at_work(survey):
+        for usage in session.usage if profile.kind is WorkerKind.CODEX else ():
+            if is_guessed(usage):
+                cause = f"The model {one_line(usage.model, 100)} has no known price"
+                yield Notice(
+                    at=survey.now,
+                    topic=Topic.BUDGET,
+                    text=f"{cause}, so the caps count it like the latest GPT. If it costs less, "
+                    "raise `budget.daily_usd` and `max_cost_usd`; if more, lower them.",
+                    fix="hermit cost.show --by model",
+                    key=f"unpriced {usage.model} {usage.day:%Y-%m}",
+                )
+
+
+def _shares_kept(survey: HomeState) -> Iterator[Notice]:
+    """A weekly limit can hold the cards for days."""
+    board = survey.board
+    for session, profile in _at_work(survey):
+        if window := full_window(board, session.profile, survey.now):
+            until = local_time(window.resets_at, board.config.zone)
+            used = f"{window.used:.0%} of {profile.kind}'s {window.name} limit is used"
+            yield Notice(
+                at=survey.now,
+                topic=Topic.BUDGET,
+                text=f"{used}, so no card starts on that subscription until {until}.",
+                fix="hermit budget.show",
+                # By the hour, since reports of one reset may differ by seconds.
+                key=f"kept {profile.kind} {window.name} {window.resets_at:%Y-%m-%d %H}",
+            )
+
+
+def _at_work(survey: HomeState) -> Iterator[tuple[Session, Profile]]:
+    board = survey.board
+    for session in (*board.live.values(), *survey.just_ended.values()):
+        if profile := board.profiles.get(session.profile):
+            yield session, profile
+
+
+def _notice(survey: HomeState, purse: BudgetState, standing: PeriodSpend) -> Notice:
+    key = f"budget {standing.period} {standing.since}"
+    notice = Notice(
+        at=survey.now, topic=Topic.BUDGET, text=f"{standing}.", fix="hermit cost.reflect", key=key
+    )
+    if not standing.is_reached:
+        return notice
+    pauses, only_billed = purse.pauses_at(standing), purse.budget.pauses_only_on_billed
+    key += f" {standing.cap_usd} {BudgetAction.PAUSE if pauses else BudgetAction.ALERT}"
+    if not pauses:
+        cause = "the cap only alerts"
+        if only_billed:
+            cause = f"a flat plan covers all but {dollars(standing.billed_usd)} of that"
+        return replace(notice, text=f"{standing}. Work goes on: {cause}.", key=key)
+    spent = str(standing)
+    if only_billed:
+        spent += f", {dollars(standing.billed_usd)} of it {BY_BILLED}"
+    text = f"Paused until {local_time(standing.until, purse.zone)}: {spent}."
+    offer = NoticeAction(label="Spend $10 more", command="extend 10")
+    paused = replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
+    return action_tokens.stamped(survey, replace(paused, offers=(offer,)), action_tokens.BUDGET)
+
+
+def read_amount(typed: str) -> float:
+    with suppress(Unreadable):
+        if 0 < (amount := float(Dollars().parse(typed, None))) <= _LARGEST_GRANT:
+            return amount
+    limit = dollars(_LARGEST_GRANT)
+    raise Refusal(f"{typed[:40]!r} is not an amount above 0 and up to {limit}; write it like 10")
+
+
+def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
+    """Adds to a cap: without `period`, to each that is reached, or else to the tightest.
+
+    It replaces any pulled extension that waits for approval.
+    """
+    survey, live = draft.survey, draft.board.live.values()
+    purse = purse_of(survey)
+    standings = purse.standings(live, draft.now)
+    if period:
+        chosen = [each for each in standings if each.period is period]
+    else:
+        tightest = min(standings, key=lambda standing: standing.left_usd)
+        chosen = [each for each in standings if each.is_reached] or [tightest]
+    if not chosen:
+        raise Refusal(f"there is no {period} cap to extend; set budget.{period}_usd for one")
+    today = draft.now.astimezone(draft.board.config.zone).date()
+    grants = [each for each in purse.grants if each.holds(today)]
+    grants += [BudgetExtension(period=each.period, since=each.since, usd=amount) for each in chosen]
+    write_home_record(draft, replace(survey.home_record, grants=tuple(grants)))
+    overrule_pulled(draft, [HOME_RECORD])
+    caps = " and ".join(each.period for each in chosen)
+    draft.note("extended", AUTHORITY, OPERATOR, f"the {caps} cap by {dollars(amount)}")
+    keep_budget(draft, OPERATOR)

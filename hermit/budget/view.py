@@ -1,0 +1,171 @@
+"""What the work has cost, and how that stands against the budget."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date, timedelta
+
+from hermit.budget.cost_drivers import drivers
+from hermit.budget.costs import CostGrouping, CostTotal, charges_of, sums, total
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.fields.time_format import dollars, local_time, spell_time
+from hermit.model.money.budget import BudgetAction
+from hermit.model.money.budget_state import PeriodSpend
+from hermit.model.money.subscription import uses_login
+from hermit.model.text import counted
+from hermit.store.local.spending import books_since, purse_of
+from hermit.store.scan.home_state import HomeState
+from hermit.system.terminal import Terminal
+from hermit.views.board_view import paragraphs
+
+_DAYS = 30
+_MOST = 7
+_ESTIMATE = "On a subscription, dollars are an estimate: what the same tokens cost by the API."
+
+
+class Costs:
+    """From a day until now, running sessions included."""
+
+    def __init__(self, survey: HomeState, since: date | None = None) -> None:
+        self.survey, self.zone = survey, survey.board.config.zone
+        today = survey.now.astimezone(self.zone).date()
+        self.since = since or today - timedelta(days=_DAYS - 1)
+        books = books_since(survey, self.since)
+        sessions = survey.board.live | {each.id: each for each in books.sessions}
+        self.charges = charges_of(sessions.values(), self.since, self.zone)
+        self.total, self.unreadable = total(self.charges), books.unreadable
+
+    @property
+    def on_subscription(self) -> bool:
+        profiles = self.survey.board.profiles
+        used = {charge.session.profile for charge in self.charges}
+        return any(uses_login(profiles[name]) for name in used & profiles.keys())
+
+
+def standings(survey: HomeState) -> list[PeriodSpend]:
+    return purse_of(survey).standings(survey.board.live.values(), survey.now)
+
+
+def budget_json(survey: HomeState) -> Json:
+    budget = survey.board.config.budget
+    return {
+        "action": budget.action,
+        "pauses_only_on_billed": budget.pauses_only_on_billed,
+        "caps": [
+            each._asdict()
+            | {"since": each.since.isoformat(), "until": spell_time(each.until)}
+            | {"left_usd": round(each.left_usd, 6), "reached": each.is_reached}
+            for each in standings(survey)
+        ],
+        "max_utilization": budget.max_utilization,
+        "subscriptions": [
+            {"kind": kind} | to_json(window)
+            for kind, windows in survey.board.windows.items()
+            for window in windows
+            if survey.now < window.resets_at
+        ],
+    }
+
+
+def budget_lines(survey: HomeState, terminal: Terminal) -> list[str]:
+    config, lines = survey.board.config, []
+    then = "alerts" if config.budget.action is BudgetAction.ALERT else "pauses"
+    for each in standings(survey):
+        until = local_time(each.until, config.zone)
+        told = f"{each}; it {then} there, and starts again at {until}"
+        if config.budget.pauses_only_on_billed:
+            billed = dollars(each.billed_usd)
+            told += f". It pauses once use that no flat plan covers reaches it: so far {billed}"
+        lines += [terminal.paint(x, "red") if each.is_reached else x for x in terminal.wrap(told)]
+    most = config.budget.max_utilization
+    for kind, windows in survey.board.windows.items():
+        for window in (each for each in windows if survey.now < each.resets_at):
+            told = f"{window.used:.0%} of {kind}'s {window.name} limit is used"
+            lines += terminal.wrap(told + (f"; no card starts from {most:.0%}" if most else ""))
+    return lines
+
+
+def cost_json(costs: Costs) -> Json:
+    return {
+        "since": costs.since.isoformat(),
+        "total": asdict(costs.total),
+        **{f"by_{by}": list(map(asdict, sums(costs.charges, by))) for by in CostGrouping},
+        "subscription": costs.on_subscription,
+        "unreadable": costs.unreadable,
+        "budget": budget_json(costs.survey),
+    }
+
+
+def cost_lines(costs: Costs, terminal: Terminal, only: CostGrouping | None = None) -> list[str]:
+    """Without `only`, the first few of every kind."""
+    tables = [
+        _table(sums(costs.charges, by), by, only, terminal)
+        for by in CostGrouping
+        if only in (by, None)
+    ]
+    heading = [_heading(costs, terminal), *budget_lines(costs.survey, terminal)]
+    return paragraphs([heading, *tables, _caveats(costs, terminal)])
+
+
+def reflection_json(costs: Costs) -> Json:
+    found = [driver._asdict() for driver in drivers(costs.charges)]
+    return {"since": costs.since.isoformat(), "total": asdict(costs.total), "drivers": found}
+
+
+def reflection_lines(costs: Costs, terminal: Terminal) -> list[str]:
+    lines = []
+    for driver in drivers(costs.charges):
+        share = driver.cost_usd / costs.total.known_usd
+        lines += terminal.wrap(f"{dollars(driver.cost_usd)} ({share:.0%}) went to {driver.cause}")
+        lines += terminal.fix(driver.fix, "  ")
+    if costs.charges and not lines:
+        lines = ["Nothing stands out: the cost is spread over many cards."]
+    return paragraphs([[_heading(costs, terminal)], lines, _caveats(costs, terminal)])
+
+
+def _heading(costs: Costs, terminal: Terminal) -> str:
+    if not costs.charges:
+        return f"No model has been called since {costs.since}."
+    sessions = counted(costs.total.sessions, "session")
+    return terminal.paint(f"{price_text(costs.total)} in {sessions} since {costs.since}", "bold")
+
+
+def price_text(each: CostTotal) -> str:
+    if each.cost_usd is None:
+        return "?"
+    return "~" * each.estimated + dollars(each.cost_usd) + "+?" * each.unpriced
+
+
+def _table(
+    rows: Sequence[CostTotal], by: CostGrouping, only: CostGrouping | None, terminal: Terminal
+) -> list[str]:
+    shown = rows if only else rows[:_MOST]
+    cells = [[by.upper(), "COST", "RUNS", "INPUT", "OUTPUT", "CACHED", "TO CACHE"]]
+    for each in shown:
+        tokens = each.tokens
+        counts = (tokens.input, tokens.output, tokens.cache_read, tokens.cache_write)
+        cells.append([each.name, price_text(each), f"{each.sessions:,}", *map(_short, counts)])
+    more = f"and {len(rows) - len(shown):,} more: hermit cost.show --by {by}"
+    rest = [terminal.paint(more, "dim")] if len(shown) < len(rows) else []
+    return [*terminal.table(cells, header=True), *rest] if rows else []
+
+
+def _short(count: int) -> str:
+    if count >= 1_000_000:
+        return f"{count / 1_000_000:.1f}M"
+    return f"{count / 1000:.0f}k" if count >= 10_000 else str(count)
+
+
+def _caveats(costs: Costs, terminal: Terminal) -> list[str]:
+    return [line for text in caveats(costs) for line in terminal.wrap(text)]
+
+
+def caveats(costs: Costs) -> list[str]:
+    told = [_ESTIMATE] if costs.on_subscription else []
+    if costs.total.estimated:
+        told.append("~ Calls that the CLI has not priced are priced like a similar model.")
+    if costs.total.unpriced:
+        told.append("? A model has no known price. Its calls count towards no limit.")
+    if costs.unreadable:
+        files = counted(len(costs.unreadable), "session")
+        told.append(f"Left out as unreadable: {files}, such as {costs.unreadable[0]}")
+    return told

@@ -1,0 +1,333 @@
+"""The chat commands. Code answers them, so they cost nothing and work during a pause."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from hermit.actions import pauses
+from hermit.actions.cards import cards, moves
+from hermit.actions.cards.approvals import ChangedSinceShown, revision_shown
+from hermit.actions.intake.intake import take_card
+from hermit.budget import caps
+from hermit.channels.chat import phone_views
+from hermit.channels.chat.command_context import CommandContext, CommandReply
+from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
+from hermit.channels.chat.memory_commands import (
+    FACT_TO_FORGET,
+    FACT_TO_REMEMBER,
+    forget,
+    recall,
+    remember,
+)
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.powers import power_lines
+from hermit.model.errors import Refusal
+from hermit.model.fields.past_times import read_moment
+from hermit.model.fields.time_format import local_time
+from hermit.model.notice import Topic
+from hermit.model.rules.pause import Pause
+from hermit.model.schedules.routine import Report
+from hermit.model.text import one_line
+from hermit.proposals import proposals
+from hermit.proposals.view import proposal_lines
+from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now
+from hermit.reports.summaries.computed import report_text
+from hermit.store.local.shown_revisions import ON_REQUEST
+from hermit.store.transaction.draft import Draft
+from hermit.system.terminal import Terminal
+from hermit.views.diff_view import diff_of
+from hermit.views.overview import Overview
+
+# These would fit a part of some id, and are far more likely the start of a sentence.
+_NO_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|in|later|now)\b(?!-))"
+_ID = rf"{_NO_ID}(\S+)"
+_TEXT = r"(\S.*)"
+# Only by its name: "accept 2" may be about the agent's second option, and "defer 3 days" a wish.
+_PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
+_ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
+_REASON = rf"(?:\s+{_TEXT})?"
+_SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
+_ALSO = {"unblock": "retry"}  # as the command line and the dashboard call it
+
+
+class ChatCommand(NamedTuple):
+    usage: str
+    meaning: str
+    arguments: str  # a pattern; a message that it does not fit is not this command
+    run: Callable[..., CommandReply]  # takes an `CommandContext`, and the pattern's groups
+    repeatable: bool = True  # doing it twice, after a crash, does no harm
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+
+class ParsedCommand(NamedTuple):
+    command: ChatCommand
+    arguments: tuple[str | None, ...]
+
+    def run(self, ask: CommandContext) -> CommandReply:
+        return self.command.run(ask, *self.arguments)
+
+    @property
+    def pause(self) -> Pause | None:
+        """So that it can take hold before its turn comes."""
+        with suppress(Refusal):
+            if self.command.run in (_pause, _snooze):
+                return _pause_of(self.arguments[0], timed=self.command.run is _snooze)
+        return None
+
+
+def read_order(text: str) -> ParsedCommand | None:
+    """None for a message to the agent. What starts with a slash is never one."""
+    if pasted := _read_pasted(text):
+        return pasted
+    found = re.fullmatch(r"\s*(/?)(\w+)[.!?,:]*(?:\s+(.*?))?\s*", text, re.DOTALL)
+    if found is None:
+        return None
+    slash, word, rest = found[1], found[2].lower(), found[3] or ""
+    command = COMMANDS.get("help" if slash and word == "start" else _ALSO.get(word, word))
+    pattern = command.arguments if command else ""
+    if slash:  # a card may be called `later`, and a proposal anything
+        pattern = pattern.replace(_NO_ID, "").replace(_PROPOSAL, _ANY_PROPOSAL)
+    fits = re.fullmatch(pattern, rest, re.DOTALL | re.IGNORECASE)
+    if command and fits:
+        return ParsedCommand(command, fits.groups())
+    if command and (slash or not rest):
+        return _usage_of(command)
+    return ParsedCommand(COMMANDS["help"], ()) if slash else None
+
+
+def _read_pasted(text: str) -> ParsedCommand | None:
+    """A fix as the command line has it, which notices show too. The agent could not run it."""
+    found = re.fullmatch(r"\s*hermit +([a-z.]+)(?: +(.*?))?\s*", text, re.IGNORECASE)
+    if found is None:
+        return None
+    task, rest = found[1].lower(), found[2] or ""
+    if task in ("status", "pause", "resume"):  # they have one name, and may begin a sentence
+        return read_order(f"{task} {rest}")
+    word = next((word for word, same in ON_THE_COMMAND_LINE.items() if same == task), None)
+    if word is None:
+        return None
+    # Flags and quotes mean nothing here, and would become a part of the text.
+    if re.search(r"""(?:^|\s)-|["']""", rest):
+        return _usage_of(COMMANDS["answer" if "--reply" in rest else word])
+    return read_order(f"/{word} {rest}")
+
+
+def _usage_of(command: ChatCommand) -> ParsedCommand:
+    return ParsedCommand(
+        command._replace(run=lambda ask: CommandReply(f"Send: {command.usage}")), ()
+    )
+
+
+def _tidy(typed: str) -> str:
+    return typed.rstrip(".!?,:")
+
+
+def _meant(draft: Draft, typed: str) -> str:
+    """A sentence's word may be within some id by chance, so it must be whole words of that."""
+    card_id = draft.survey.find(_tidy(typed))
+    if f"-{_tidy(typed)}-".lower() not in f"-{card_id}-".lower():
+        raise Refusal(f"Nothing was done. If you mean {card_id}, send that whole id.")
+    return card_id
+
+
+def _help(ask: CommandContext) -> CommandReply:
+    lines = [f"{each.usage}: {each.meaning}" for each in COMMANDS.values()]
+    return CommandReply(
+        "\n".join([*lines, "", "These cost nothing. Anything else goes to the agent."])
+    )
+
+
+def _why(ask: CommandContext, typed: str) -> CommandReply:
+    with ask.reading() as survey:
+        card_id = survey.find(_tidy(typed))
+        why = Overview(survey).why(card_id)
+    lines = [f"{card_id}: {why.cause}", *power_lines(dict(why.powers)), f"→ {why.fix}"]
+    return CommandReply("\n".join(lines))
+
+
+def _pause_of(words: str | None, *, timed: bool) -> Pause:
+    try:
+        return pauses.read_pause(None, _tidy(re.sub(r"(?i)^for\s+", "", words or "")) or None)
+    except Refusal:
+        if timed:
+            raise
+        return pauses.read_pause(one_line(words or "", 200), None)
+
+
+def _pause(ask: CommandContext, words: str | None, *, timed: bool = False) -> CommandReply:
+    record = _pause_of(words, timed=timed)
+    pauses.pause(ask.home, record)
+    with ask.reading() as survey:
+        until = record.until and local_time(record.until, survey.board.config.zone)
+    return CommandReply(f"Paused{f' until {until}' if until else ''}. Send `resume` to go on.")
+
+
+def _snooze(ask: CommandContext, words: str) -> CommandReply:
+    return _pause(ask, words, timed=True)
+
+
+def _resume(ask: CommandContext) -> CommandReply:
+    lifted = ask.change(pauses.resume)
+    with ask.reading() as survey:
+        holds = phone_views.holds(Overview(survey))
+    return CommandReply("\n".join(["Resumed." if lifted else "You had not paused it.", *holds]))
+
+
+def _changed(ask: CommandContext, work: Callable[[Draft], Entry]) -> CommandReply:
+    entry = ask.change(work)
+    with ask.reading() as survey:
+        holds = phone_views.holds(Overview(survey))
+    return CommandReply("\n".join([f"{entry.id} is in {entry.status}/", *holds]))
+
+
+def _add(ask: CommandContext, text: str) -> CommandReply:
+    first, _, rest = text.partition("\n")
+    title = one_line(first, 200)
+    body = rest.strip() if title == first.strip() else text
+
+    def add(draft: Draft) -> Entry:
+        fields = cards.read_fields(draft, {"title": title, "body": body or None})
+        return cards.add(draft, Card(**fields, key=ask.id))
+
+    return _changed(ask, add)
+
+
+def _approve(ask: CommandContext, typed: str) -> CommandReply:
+    def approve(draft: Draft) -> Entry:
+        entry, notice = take_card(draft, _meant(draft, typed)), ask.notice
+        # A review's button is for the diff that came with it, whatever was shown since.
+        place = notice.id if notice and notice.topic is Topic.REVIEW else ON_REQUEST
+        return moves.approve(draft, entry.id, revision_shown(draft.survey, entry, place))
+
+    try:
+        return _changed(ask, approve)
+    except ChangedSinceShown as changed:
+        id = changed.card_id
+        raise Refusal(f"{changed.cause}. Send `diff {id}`, and then `approve {id}`.") from None
+
+
+def _reject(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    if reason:
+        return _changed(ask, lambda draft: moves.reject(draft, _meant(draft, typed), reason))
+    with ask.reading() as survey:
+        card_id = survey.find(_tidy(typed))
+    text = f"What must change? Reply to this message, or send: reject {card_id} REASON"
+    return CommandReply(text, card=card_id, on_reply=f"reject {card_id}")
+
+
+def _answer(ask: CommandContext, typed: str, text: str) -> CommandReply:
+    return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), text))
+
+
+def _retry(ask: CommandContext, typed: str) -> CommandReply:
+    with ask.reading() as survey:
+        is_profile = _tidy(typed).lower() in survey.board.profile_pauses
+    if not is_profile:
+        return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), None))
+    name = ask.change(lambda draft: pauses.resume_profile(draft, _tidy(typed)))
+    return CommandReply(f"{name} takes cards again.")
+
+
+def _diff(ask: CommandContext, typed: str) -> CommandReply:
+    with ask.reading() as survey:
+        diff = diff_of(survey, survey.entry(_tidy(typed)))
+    counts = f"{len(diff.created)} new, {len(diff.changed)} changed, {len(diff.deleted)} deleted"
+    return CommandReply(f"The files of {diff.id}: {counts}", card=diff.id, with_diff=True)
+
+
+def _extend(ask: CommandContext, typed: str) -> CommandReply:
+    amount = caps.read_amount(_tidy(typed))
+    ask.change(lambda draft: caps.extend(draft, amount))
+    with ask.reading() as survey:
+        lines = [*phone_views.caps(survey), *phone_views.holds(Overview(survey))]
+    return CommandReply("\n".join(lines))
+
+
+def _accept(ask: CommandContext, typed: str) -> CommandReply:
+    decided = ask.change(lambda draft: proposals.accept(draft, typed))
+    again = f"\nTo see the change as it is now, send: /show {decided.filed.id}"
+    return CommandReply(decided.text + again * decided.asks_again)
+
+
+def _defer(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    return CommandReply(ask.change(lambda draft: proposals.defer(draft, typed, reason)).text)
+
+
+def _dismiss(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    return CommandReply(ask.change(lambda draft: proposals.dismiss(draft, typed, reason)).text)
+
+
+def _show(ask: CommandContext, typed: str) -> CommandReply:
+    with ask.reading() as survey:
+        filed = survey.proposals.get(typed)
+        return CommandReply("\n".join(proposal_lines(survey, filed, Terminal())))
+
+
+def _brief(ask: CommandContext, since: str | None) -> CommandReply:
+    with ask.reading() as survey:
+        zone = survey.board.config.zone
+        start = read_moment(_tidy(since), survey.now, zone) if since else None
+        return CommandReply(
+            "\n".join(brief_lines(brief_of(survey, occasion_now(survey), start), zone))
+        )
+
+
+def _report(report: Report) -> Callable[[CommandContext], CommandReply]:
+    return _view(lambda overview: [report_text(overview.survey, report)])
+
+
+def _new(ask: CommandContext) -> CommandReply:
+    ask.close_conversation()
+    return CommandReply("This conversation is closed. The next starts from its handoff.")
+
+
+def _view(show: Callable[[Overview], list[str]]) -> Callable[[CommandContext], CommandReply]:
+    def run(ask: CommandContext) -> CommandReply:
+        with ask.reading() as survey:
+            return CommandReply("\n".join(show(Overview(survey))))
+
+    return run
+
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        ChatCommand("status", "what runs, and what needs you", "", _view(phone_views.status)),
+        ChatCommand("board", "the open cards", "", _view(phone_views.board)),
+        ChatCommand("why ID", "why a card is where it is", _ID, _why),
+        ChatCommand("pause", "stop every agent now", f"{_TEXT}?", _pause),
+        ChatCommand("snooze 2h", "pause for so long", _TEXT, _snooze),
+        ChatCommand("resume", "end your pause", "", _resume),
+        ChatCommand("add TEXT", "add a card", _TEXT, _add),
+        ChatCommand(
+            "answer ID TEXT", "answer a card's question", rf"{_ID}\s+{_TEXT}", _answer, False
+        ),
+        ChatCommand("approve ID", "accept its work, or let it run", _ID, _approve, False),
+        ChatCommand("reject ID REASON", "send it back", _ID + _REASON, _reject, False),
+        ChatCommand("retry ID", "try a blocked card or a halted profile again", _ID, _retry, False),
+        ChatCommand("diff ID", "what a card changed, as a file", _ID, _diff),
+        ChatCommand("cost", "what has been spent", "", _view(phone_views.cost)),
+        ChatCommand("extend 10", "allow so many dollars more", r"(\$?-?[\d.,]+)", _extend, False),
+        ChatCommand("recall QUERY", "search all that has happened", _TEXT, recall),
+        ChatCommand(
+            "remember TEXT", "tell every agent this from now on", FACT_TO_REMEMBER, remember
+        ),
+        ChatCommand("forget TEXT", "take such a fact back", FACT_TO_FORGET, forget, False),
+        ChatCommand("show PROP-001", "a proposal, and its change", _PROPOSAL, _show),
+        ChatCommand("accept PROP-001", "make that change", _PROPOSAL, _accept, False),
+        ChatCommand("defer PROP-001", "leave it for later", _PROPOSAL + _REASON, _defer),
+        ChatCommand(
+            "dismiss PROP-001", "say no, perhaps with a reason", _PROPOSAL + _REASON, _dismiss
+        ),
+        ChatCommand("brief", "what has happened; also `brief since 3d`", _SINCE, _brief),
+        ChatCommand("weekly", "the week, with its spend", "", _report(Report.WEEKLY)),
+        ChatCommand("health", "what is ailing", "", _report(Report.HEALTH)),
+        ChatCommand("evolution", "the trend over weeks", "", _report(Report.EVOLUTION)),
+        ChatCommand("new", "close this conversation", "", _new),
+        ChatCommand("help", "this list", "", _help),
+    )
+}

@@ -1,0 +1,102 @@
+"""The conversation in a terminal. With no watcher, it starts and collects its own turns."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from secrets import token_hex
+
+from hermit.actions.commands import change, require_operator, transact_in
+from hermit.actions.intake import intake
+from hermit.channels.chat.command_context import CommandContext
+from hermit.channels.chat.commands import read_order
+from hermit.channels.chat.conversations import ConversationsJob
+from hermit.channels.chat.delays import delay_of, is_open
+from hermit.channels.notices.composing import diff_text
+from hermit.channels.settings import ResolvedChannels
+from hermit.dispatch.dispatcher import Dispatcher, plan_for
+from hermit.dispatch.endings import ended_sessions
+from hermit.model.errors import Refusal
+from hermit.model.rules import why
+from hermit.model.sessions.chat import TERMINAL, ChatMessage
+from hermit.store.local.chats import Chat
+from hermit.store.local.watcher_status import Presence
+from hermit.store.scan.debounce import is_settled
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import clock, look
+from hermit.workers.standby import Supervisors
+
+_POLL = 0.1
+
+
+class TerminalChat:
+    """It joins the conversation of the first allowed user on the primary service, if any."""
+
+    def __init__(self, survey: HomeState) -> None:
+        require_operator()
+        self._home, self._board = survey.home, survey.board
+        settings = ResolvedChannels.of(survey.home, survey.board.config)
+        places = filter(None, map(settings.home_chat, settings.channels.bots))
+        self._chat = Chat(survey.home, str(next(places, TERMINAL)))
+
+    def unread(self) -> list[str]:
+        return self._chat.take_for_terminal()
+
+    def send(self, text: str) -> Iterator[str]:
+        """The answer, or why it must wait. Then it comes with the next `hermit chat`."""
+        ask = CommandContext(
+            home=self._home, id=f"chat-{token_hex(6)}", chat=self._chat, origin=TERMINAL
+        )
+        if order := read_order(text):
+            reply = order.run(ask)
+            yield (
+                diff_text(self._home, reply.card) if reply.with_diff and reply.card else reply.text
+            )
+        elif self._board.other_dispatcher:
+            raise Refusal(f"{why.other_dispatcher(self._board, clock()).cause}; chat there")
+        else:
+            ask.say(text)
+        # A command, such as `resume`, may have freed an earlier message.
+        if self._own_message() is None or self._board.other_dispatcher:
+            return
+        if stall := ask.stall():
+            yield stall
+        else:
+            yield from self._follow()
+
+    def _follow(self) -> Iterator[str]:
+        with Index(self._home) as index, Supervisors(self._home) as supervisors:
+            dispatcher = Dispatcher(supervisors, only_chat=True)
+            while self._is_on_its_way(index):
+                if Presence(self._home.private).running() is None:
+                    _step(look(index), dispatcher)
+                    supervisors.keep_spare(False)
+                yield from self.unread()
+                time.sleep(_POLL)
+        yield from self.unread()
+
+    def _own_message(self) -> ChatMessage | None:
+        """The latest that has no answer yet."""
+        own = (each for each in reversed(self._chat.waiting()) if each.is_from_terminal)
+        return next((each for each in own if each.text), None)
+
+    def _is_on_its_way(self, index: Index) -> bool:
+        said = self._own_message()
+        if said is None or not said.is_held:
+            return said is not None
+        survey, first = look(index), next(iter(self._chat.waiting()), said)
+        turn = survey.board.cards.get(first.id)
+        delay = delay_of(survey, turn) if turn and is_open(turn) else None
+        return delay is None or delay.code != said.told_why
+
+
+def _step(survey: HomeState, dispatcher: Dispatcher) -> None:
+    ended = [each for each in ended_sessions(survey) if each.is_chat]
+    if any(is_settled(each.takes_at, survey.now) for each in intake.pending(survey)):
+        change(survey.home, intake.take_ripe)  # a turn waits for a saved profile or config
+    if ended or any(survey.board.cards[id].is_chat for id in plan_for(survey).claims):
+        with ExitStack() as standbys:
+            change(survey.home, partial(dispatcher.advance, ended=ended, unless_committed=standbys))
+    else:
+        ConversationsJob().attend(survey, transact_in(survey.home))

@@ -1,0 +1,96 @@
+"""Hermit's messages in Discord's form, and Discord's in Hermit's."""
+
+import re
+
+from discord import MessageFlags
+
+from hermit.channels.discord.rest import Payload
+from hermit.channels.notices import splitting
+from hermit.channels.transport import Button, ChatAddress, IncomingMessage, OutgoingMessage
+
+_TEXT_LIMIT, _LABEL_LIMIT, _BUTTONS_IN_A_ROW = 2000, 80, 5
+_PLAIN, _REPLY = 0, 19  # the other types of message are Discord's own, such as "pinned a message"
+_ROW, _BUTTON, _GREY = 1, 2, 2
+
+# The library's own escaping lets mentions, numbered lists and some links through.
+_MARKUP = re.compile(
+    r"""(?P<link> https?://[^\s<>\[\]*`|\\"]* [^\s<>\[\]*`|\\".,:;!?')] )
+      | (?P<before> ^[^\S\n]* (?=[-+\#>]) | ^[^\S\n]* \d+ (?=\.(?:\s|$)) )? (?P<mark>
+            (?(before) . | (?: [\\*_~`|<\[@] | :(?=\S) ) )
+        )""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+def escape(text: str) -> str:
+    return _MARKUP.sub(_escaped, text)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    if found["link"]:  # a backslash would become part of it
+        return f"<{found['link']}>"
+    return f"{found['before'] or ''}\\{found['mark']}"
+
+
+def split(text: str) -> list[str]:
+    return splitting.split(text, _TEXT_LIMIT, lambda piece: splitting.utf16_length(escape(piece)))
+
+
+def payload_of(message: OutgoingMessage, nonce: str) -> Payload:
+    buttons = [_button(place, button) for place, button in enumerate(message.buttons)]
+    starts = range(0, len(buttons), _BUTTONS_IN_A_ROW)
+    rows = [buttons[start : start + _BUTTONS_IN_A_ROW] for start in starts]
+    return {
+        "content": escape(message.text.encode(errors="replace").decode()),
+        "components": [{"type": _ROW, "components": row} for row in rows],
+        "allowed_mentions": {"parse": []},
+        "flags": MessageFlags(suppress_embeds=True).value,
+        "nonce": nonce,
+        "enforce_nonce": True,
+    }
+
+
+def _button(place: int, button: Button) -> Payload:
+    label = button.label.strip() or "…"
+    if splitting.utf16_length(label) > _LABEL_LIMIT:
+        label = splitting.split(label, _LABEL_LIMIT - 1)[0] + "…"
+    # Discord refuses two buttons with one id.
+    return {"type": _BUTTON, "style": _GREY, "label": label, "custom_id": f"{place}:{button.data}"}
+
+
+def chat_of(event: Payload, user: Payload) -> ChatAddress:
+    """For the gateway's events only. A channel's history names no server."""
+    if event.get("guild_id"):
+        return ChatAddress(event["channel_id"])
+    return ChatAddress(user["id"], is_user=True)
+
+
+def heard_press(interaction: Payload) -> IncomingMessage:
+    user = interaction.get("user") or interaction["member"]["user"]
+    data = interaction["data"]["custom_id"].partition(":")[2]
+    chat = chat_of(interaction, user)
+    return IncomingMessage(id=interaction["id"], user=int(user["id"]), chat=chat, button=data)
+
+
+def heard_message(message: Payload, chat: ChatAddress, bot: str) -> IncomingMessage | None:
+    """None unless a person wrote it to the bot, whose id is `bot`."""
+    author = message["author"]
+    if author.get("bot") or author.get("system") or message.get("webhook_id"):
+        return None
+    if message["type"] not in (_PLAIN, _REPLY):
+        return None
+    replied = message.get("referenced_message") if message["type"] == _REPLY else None
+    replies_to = replied["id"] if replied and replied["author"]["id"] == bot else None
+    is_mentioned = any(user["id"] == bot for user in message["mentions"])
+    if not (chat.is_user or is_mentioned or replies_to):
+        return None
+    text = _text_of(message, bot)
+    user = int(author["id"])
+    return IncomingMessage(id=message["id"], user=user, chat=chat, text=text, replies_to=replies_to)
+
+
+def _text_of(message: Payload, bot: str) -> str:
+    if forwarded := message.get("message_snapshots"):
+        lines = forwarded[0]["message"].get("content", "").splitlines()
+        return "\n".join(f"> {line}" for line in lines)
+    return re.sub(rf"<@!?{bot}> *", "", message["content"]).strip()

@@ -1,0 +1,164 @@
+"""Requests to Discord through discord.py, and what each failure means."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import aiohttp
+import discord
+from discord.http import Route
+
+from hermit.channels.transport import (
+    BadToken,
+    ChatAddress,
+    TransportError,
+    Unavailable,
+    Undeliverable,
+)
+
+Payload = dict[str, Any]
+
+REFUSED_TOKEN = (
+    "Discord refuses the token; reset it on the Bot page of Discord's developer portal, "
+    "and put it in state/secrets.env as DISCORD_BOT_TOKEN"
+)
+_NOT_DISCORD = "the server does not answer as Discord does; check channels.discord.api_url"
+_CLOSED_TO_PRIVATE_MESSAGES = (50007, 50278)
+_PATIENCE = 60  # seconds, for the largest attachment on a slow link
+
+
+class DiscordRest:
+    def __init__(self, token: str, api_url: str | None) -> None:
+        self._token = token.strip()
+        self._root = (api_url or "https://discord.com").rstrip("/")
+        self._client: discord.Client | None = None
+        self._logging_in = asyncio.Lock()
+        self._private_channels: dict[str, str] = {}  # by user
+        self.bot: Payload = {}
+
+    async def log_in(self) -> None:
+        """A client that is in use is kept, and only its token is checked."""
+        if self._client:
+            await self.request(self.route("GET", "/users/@me"))
+        await self.client()
+
+    async def client(self) -> discord.Client:
+        async with self._logging_in:
+            self._client = self._client or await self._logged_in_client()
+            return self._client
+
+    async def request(self, route: Route, **options: Any) -> Any:
+        client = await self.client()
+        async with self.explaining():
+            return await client.http.request(route, **options)
+
+    async def channel_of(self, chat: ChatAddress) -> str:
+        if not chat.is_user:
+            return chat.id
+        if chat.id not in self._private_channels:
+            route = self.route("POST", "/users/@me/channels")
+            channel = await self.request(route, json={"recipient_id": chat.id})
+            self._private_channels[chat.id] = channel["id"]
+        return self._private_channels[chat.id]
+
+    def route(self, method: str, path: str, **parameters: str) -> Route:
+        Route.BASE = f"{self._root}/api/v10"  # the library has no setting for it
+        return Route(method, path, **parameters)
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    @asynccontextmanager
+    async def explaining(self, patience: float | None = _PATIENCE) -> AsyncIterator[None]:
+        """The library's errors are not chained, since some hold the request's headers."""
+        try:
+            async with asyncio.timeout(patience):
+                yield
+        except discord.LoginFailure:
+            raise BadToken(REFUSED_TOKEN) from None
+        except discord.RateLimited as error:
+            raise _too_fast(error.retry_after) from None
+        except discord.HTTPException as error:
+            raise _refusal(error.status, error.code, self._quoted(error.text)) from None
+        except aiohttp.InvalidURL:
+            raise BadToken("channels.discord.api_url is not an address; correct it") from None
+        except (aiohttp.ClientError, OSError) as error:
+            cause = self._quoted(str(error)) or "no answer in time"
+            raise Unavailable(f"Discord cannot be reached ({cause}); check the network") from None
+
+    def _quoted(self, text: str) -> str:
+        return " ".join(text.replace(self._token, "[token]").split())[:200]
+
+    async def _logged_in_client(self) -> discord.Client:
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise BadToken(REFUSED_TOKEN)
+        client = await _new_client()
+        try:
+            self.route("GET", "/users/@me")  # which the library then asks of the same server
+            async with self.explaining():
+                self.bot = dict(await client.http.static_login(self._token))
+        except BaseException as error:
+            await client.close()
+            if isinstance(error, Undeliverable | ValueError | TypeError):
+                raise BadToken(_NOT_DISCORD) from None
+            raise
+        return client
+
+
+async def _new_client() -> discord.Client:
+    for warning in ("warn_nacl", "warn_dave"):  # that it cannot join voice calls
+        setattr(discord.VoiceClient, warning, False)
+    trace = aiohttp.TraceConfig()
+    trace.on_request_end.append(_raise_if_unavailable)
+    intents = discord.Intents(dm_messages=True, guild_messages=True)
+    client = discord.Client(intents=intents, http_trace=trace, max_ratelimit_timeout=30)
+    return await client.__aenter__()
+
+
+async def _raise_if_unavailable(
+    session: object, context: object, ended: aiohttp.TraceRequestEndParams
+) -> None:
+    """The library would sleep and try five times. When to try again is the caller's choice."""
+    response = ended.response
+    if response.status == 429:
+        async with response:
+            raise _too_fast(await _retry_after(response))
+    if response.status >= 500:
+        response.close()
+        raise Unavailable(f"Discord has trouble of its own (HTTP {response.status}); wait for it")
+    if response.status == 200 and response.content_type != "application/json":
+        response.close()
+        raise BadToken(_NOT_DISCORD)
+
+
+async def _retry_after(response: aiohttp.ClientResponse) -> float | None:
+    with suppress(aiohttp.ContentTypeError, ValueError, KeyError, TypeError):
+        return float((await response.json())["retry_after"])
+    with suppress(ValueError, KeyError):  # the proxy in front of Discord gives only the header
+        return float(response.headers["Retry-After"])
+    return None
+
+
+def _too_fast(retry_after: float | None) -> Unavailable:
+    return Unavailable("Discord asks for fewer requests; wait for it", retry_after)
+
+
+def _refusal(status: int, code: int, text: str) -> TransportError:
+    if status == 401:
+        return BadToken(REFUSED_TOKEN)
+    if code in _CLOSED_TO_PRIVATE_MESSAGES:
+        return Undeliverable(
+            "Discord lets the bot send this user no private message; "
+            "share a server with the bot, and allow direct messages from that server"
+        )
+    if status == 403 and not code:
+        return Unavailable("something on the way to Discord refuses (HTTP 403); check the network")
+    if status == 403:
+        fix = "add the bot to the server, and let it view, send, attach and read history there"
+    else:
+        fix = "check the ids in channels.discord, and the message's size"
+    return Undeliverable(f"Discord refuses with HTTP {status} ({text}); {fix}")

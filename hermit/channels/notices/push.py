@@ -1,0 +1,123 @@
+"""One-way notifications, through Apprise. An address is a secret, so no error repeats one."""
+
+import json
+import logging
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hermit.channels.notices import splitting
+from hermit.channels.notices.desktop import desktop, send_to_desktop
+from hermit.channels.transport import BadToken, ChatFile, TransportError, Unavailable
+from hermit.store.extras import require_extra
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+__all__ = ["check", "desktop", "send", "send_to_desktop"]
+
+_SECONDS = 30  # for one message to one address
+_NTFY_BYTES = 4000  # past 4,096 its server makes a file of a message, or refuses it
+
+# Any other service may read Markdown or mentions in what Apprise gives it as plain text.
+_LITERAL_SERVICES = {"ntfy", "JSON", "XML", "Form", "E-Mail", "Gotify", "Pushover"}
+_MENTION_OR_LINK = re.compile(r"(?<![A-Za-z0-9])@(?=\S)|@(?=everyone|here|room)|<(?=!)|\](?=\()")
+
+
+def send(urls: Sequence[str], title: str, text: str, attachment: ChatFile | None) -> None:
+    """To every address. It counts as delivered if one has taken it."""
+    failures: list[tuple[int, TransportError]] = []
+    for number, url in enumerate(urls, 1):
+        try:
+            _send_to(_service(url), title, text, attachment)
+        except TransportError as error:
+            failures.append((number, error))
+    causes = "; ".join(f"push address {number}: {error}" for number, error in failures)
+    if len(failures) == len(urls):
+        may_heal = any(isinstance(error, Unavailable) for _, error in failures)
+        kind = Unavailable if may_heal else BadToken
+        raise kind(causes or "There is no push address: add one to channels.push")
+    if failures:
+        logging.getLogger(__name__).warning(causes)
+
+
+def check(url: str) -> str | None:
+    """Why the address is not valid, and the fix. Nothing is sent."""
+    try:
+        _service(url)
+    except BadToken as error:
+        return str(error)
+    return None
+
+
+def _service(url: str) -> "NotifyBase":
+    require_extra("push", BadToken)
+    from apprise import Apprise, AppriseAsset
+    from apprise.common import OverflowMode
+
+    for name in ("apprise", "urllib3", "requests_oauthlib", "oauthlib"):  # they log addresses
+        logger = logging.getLogger(name)
+        logger.propagate = False
+        logger.handlers = logger.handlers or [logging.NullHandler()]
+    asset = AppriseAsset(app_id="Hermit", app_desc="Hermit", image_url_mask="", image_url_logo="")
+    try:
+        service = Apprise.instantiate(url.strip(), asset=asset)
+    except Exception:  # each plugin parses in its own way, and may quote what it was given
+        service = None
+    if service is None:
+        cause = "Apprise knows no such service here, or a part of the address is missing"
+        raise BadToken(f"{cause}: write it as Apprise's docs do, such as ntfys://HOST/TOPIC")
+    if service.overflow_mode == OverflowMode.UPSTREAM:  # which leaves the cutting to the service
+        service.overflow_mode = OverflowMode.SPLIT
+    return service
+
+
+def _send_to(service: "NotifyBase", title: str, text: str, attachment: ChatFile | None) -> None:
+    text = text if text.strip() else title
+    pieces = [text]
+    if service.service_name == "ntfy":
+        pieces = splitting.split(text, _NTFY_BYTES, lambda piece: len(json.dumps(piece))) or pieces
+    *first, last = pieces
+    for piece in first:
+        _notify(service, title, piece)
+    if attachment:
+        if service.attachment_support and _takes_file(service, title, last, attachment):
+            return
+        last += f"\n\n({attachment.name[:40]} could not be attached.)"
+    _notify(service, title, last)
+
+
+def _takes_file(service: "NotifyBase", title: str, text: str, attachment: ChatFile) -> bool:
+    """A server may be set to take no files, or only small ones."""
+    try:
+        _notify(service, title, text, attachment)
+    except Unavailable:
+        return False
+    return True
+
+
+def _notify(service: "NotifyBase", title: str, text: str, file: ChatFile | None = None) -> None:
+    from apprise import Apprise, NotifyFormat
+    from apprise.attachment.memory import AttachMemory
+
+    attach = AttachMemory(content=file.data, name=file.name) if file else None
+    result = Apprise(service).notify(
+        _inert(text, service),
+        _inert(" ".join(title.split()), service),  # it may become a header
+        body_format=NotifyFormat.TEXT,  # so it is escaped for a service that reads markup
+        attach=attach,
+        timeout=_SECONDS,
+    )
+    if result:
+        return
+    # Apprise tells the cause only in its log, beside parts of the address.
+    status = re.search(r"error=(\d{3})", " ".join(entry.message for entry in result.logs()))
+    cause = f"answers with HTTP {status[1]}" if status else "cannot be reached, or refuses it"
+    raise Unavailable(f"{service.service_name} {cause}: check the network and the address")
+
+
+def _inert(text: str, service: "NotifyBase") -> str:
+    text = text.encode(errors="replace").decode()
+    if str(service.service_name) in _LITERAL_SERVICES:
+        return text
+    return _MENTION_OR_LINK.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)

@@ -1,0 +1,54 @@
+"""Calling `ping_url`, so that a service of the operator's notices when the calls stop."""
+
+import threading
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from hermit.channels.settings import ResolvedChannels
+from hermit.channels.transport import TransportError
+from hermit.periodic_job import NextRun, Transact
+from hermit.store.home import Home
+from hermit.store.local import channel_errors
+from hermit.store.scan.home_state import HomeState
+
+PING = "ping_url"
+_EVERY = timedelta(minutes=1)
+_PATIENCE = 20.0
+
+
+class PingJob:
+    """A watcher that is in trouble, or waits for git, does not get as far as its duties."""
+
+    def __init__(self) -> None:
+        self._last: datetime | None = None
+        self._call: threading.Thread | None = None
+
+    def close(self) -> None:
+        """A call that is under way ends by itself."""
+
+    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+        config, now = survey.board.config, survey.now
+        if config.ping_url is None:
+            return NextRun()
+        if self._last is None or not self._last <= now < self._last + _EVERY:
+            self._last = now
+            if not (self._call and self._call.is_alive()):
+                arguments = (survey.home, ResolvedChannels.of(survey.home, config))
+                self._call = threading.Thread(target=_ping, args=arguments, daemon=True)
+                self._call.start()
+        return NextRun(self._last + _EVERY)
+
+
+def _ping(home: Home, settings: ResolvedChannels) -> None:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        urlopen(settings.filled(settings.config.ping_url or ""), timeout=_PATIENCE).close()
+    except (OSError, ValueError, HTTPException, TransportError) as error:
+        channel_errors.note(
+            home, PING, settings.redactor.clean(f"it failed ({error}); check the address")
+        )
+    else:
+        with suppress(OSError):
+            channel_errors.clear(home, PING)

@@ -1,0 +1,197 @@
+"""Keeping a folder the same on two machines. Each end sends what changed since they last agreed."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from hermit.cluster.files import safe_paths
+from hermit.cluster.wire import Message, message
+from hermit.model.errors import Refusal
+from hermit.supervisor.event_loop import CHUNK
+
+MAX_BYTES, MAX_FILES = 2_000_000_000, 200_000
+_MOST_REMARKS = 10
+
+Stamp = tuple[int, int, int, int]  # the mode, the size, and two times
+_FOLDER: Stamp = (stat.S_IFDIR, 0, 0, 0)
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    if stat.S_ISDIR(status.st_mode):
+        return _FOLDER
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _stamp_in(folder: int, name: str) -> Stamp | None:
+    try:
+        return _stamp(os.lstat(name, dir_fd=folder))
+    except FileNotFoundError:
+        return None
+
+
+class Mirror:
+    """`label` tells its messages from another mirror's. It never writes at or under `closed`."""
+
+    def __init__(self, label: str, root: Path, closed: Collection[str] = ()) -> None:
+        self._label, self.root = label, root
+        self._closed = tuple(f"{name.casefold()}/" for name in closed)
+        self._agreed: dict[str, Stamp] = {}
+        self._incoming: IO[bytes] | None = None
+        self._remarks: list[str] = []
+
+    def take_remarks(self) -> list[str]:
+        remarks, self._remarks = list(dict.fromkeys(self._remarks)), []
+        if len(remarks) > _MOST_REMARKS:
+            remarks[_MOST_REMARKS:] = [f"and {len(remarks) - _MOST_REMARKS:,} more such files"]
+        return remarks
+
+    def changes(
+        self, stays: Callable[[str], bool], within: Iterable[str] = ("",)
+    ) -> Iterator[Message]:
+        """Of the files and folders `within`. Raises `Refusal` if there is too much."""
+        present: dict[str, Stamp] = {}
+        for start in within:
+            self._list(start, stays, present)
+        changed = {name: now for name, now in present.items() if self._agreed.get(name) != now}
+        if sum(size for _, size, _, _ in changed.values()) > MAX_BYTES:
+            raise Refusal(f"{self.root} has over 2 GB to send; keep large data outside it")
+        for name in sorted(self._agreed, reverse=True):  # a folder's files before the folder
+            if self._is_gone(name, present.get(name)):
+                del self._agreed[name]
+                yield self._message("gone", name)
+        for name, stamp in sorted(changed.items()):
+            try:
+                yield from self._entry(name, stamp)
+            except OSError as error:
+                self._note_unsent(name, error)
+            else:
+                self._agreed[name] = stamp
+
+    def _list(self, start: str, stays: Callable[[str], bool], found: dict[str, Stamp]) -> None:
+        waiting = [start]
+        while waiting:
+            name = waiting.pop()
+            try:
+                stamp = _stamp(os.lstat(self.root / name)) if name else _FOLDER
+                if stamp == _FOLDER:
+                    inside = (os.path.join(name, each) for each in os.listdir(self.root / name))
+                    waiting += (each for each in inside if not stays(each))
+            except (FileNotFoundError, NotADirectoryError):
+                if not name:
+                    raise Refusal(f"{self.root} is gone; make it again") from None
+                continue
+            except OSError as error:
+                self._note_unsent(name, error)
+                continue
+            if name and stat.S_IFMT(stamp[0]) in (stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK):
+                found[name] = stamp
+            if len(found) > MAX_FILES:
+                raise Refusal(f"{self.root} has over {MAX_FILES:,} files; use a smaller workspace")
+
+    def _note_unsent(self, name: str, error: OSError) -> None:
+        # The name comes last, since it may be thousands of characters long.
+        self._remarks.append(f"it could not send this ({error.strerror}): {name}")
+
+    def _is_gone(self, name: str, now: Stamp | None) -> bool:
+        """A folder that has become a file counts, and the reverse."""
+        if now is not None:
+            return (now == _FOLDER) != (self._agreed[name] == _FOLDER)
+        try:
+            with safe_paths.folder_of(self.root, name) as (folder, last):
+                return _stamp_in(folder, last) is None
+        except OSError as error:
+            return not isinstance(error, PermissionError)
+
+    def _message(self, step: str, name: str, body: bytes = b"", **more: Any) -> Message:
+        return message(self._label, body, step=step, name=name, **more)
+
+    def _entry(self, name: str, stamp: Stamp) -> Iterator[Message]:
+        mode, _, modified, _ = stamp
+        if stamp == _FOLDER:
+            yield self._message("folder", name)
+        elif stat.S_ISLNK(mode):
+            with safe_paths.folder_of(self.root, name) as (folder, last):
+                target = os.readlink(last, dir_fd=folder)
+            yield self._message("link", name, target=target)
+        else:
+            with open(safe_paths.opened(self.root, name, os.O_RDONLY), "rb") as file:
+                data, is_first = file.read(CHUNK), True
+                while following := file.read(CHUNK):
+                    yield self._message("part", name, data, is_first=is_first)
+                    data, is_first = following, False
+            yield self._message("file", name, data, is_first=is_first, mode=mode, at=modified)
+
+    def take(self, came: Message) -> None:
+        """Raises `OSError` if it cannot be put in place."""
+        step, name = came.fields["step"], str(came.fields["name"])
+        for closed in self._closed:
+            if f"{name.casefold()}/".startswith(closed):
+                self._remarks.append(f"what it changed in {closed[:-1]} was not brought back")
+                return
+        if step in ("part", "file"):
+            self._spool(came)
+        if step == "gone":
+            self._remove(name)
+        elif step != "part":
+            with safe_paths.folder_of(self.root, name, make=True) as (folder, last):
+                self._place(came, folder, last)
+
+    def _spool(self, came: Message) -> None:
+        """A file is gathered apart, so that a link that breaks leaves no half of one."""
+        if came.fields["is_first"] or self._incoming is None:
+            self._incoming = tempfile.SpooledTemporaryFile(16 * CHUNK)  # noqa: SIM115
+        self._incoming.write(came.body)
+        if self._incoming.tell() > MAX_BYTES:
+            raise OSError("a file is over the limit of 2 GB")
+
+    def _remove(self, name: str) -> None:
+        agreed = self._agreed.pop(name, None)
+        with suppress(FileNotFoundError), safe_paths.folder_of(self.root, name) as (folder, last):
+            if _stamp_in(folder, last) not in (agreed, None):
+                self._remarks.append(f"{name} was changed here meanwhile, so it is not deleted")
+            elif agreed == _FOLDER:
+                with suppress(OSError):  # it holds what never travelled
+                    os.rmdir(last, dir_fd=folder)
+            else:
+                os.unlink(last, dir_fd=folder)
+
+    def _place(self, came: Message, folder: int, last: str) -> None:
+        step, name = came.fields["step"], came.fields["name"]
+        there = _stamp_in(folder, last)
+        if step == "folder":
+            if there != _FOLDER:
+                os.mkdir(last, dir_fd=folder)
+            self._agreed[name] = _FOLDER
+            return
+        staged = f".hermit-{os.urandom(6).hex()}"
+        try:
+            if step == "link":
+                os.symlink(came.fields["target"], staged, dir_fd=folder)
+            else:
+                self._write(came, folder, staged)
+            if there is None or (there != _FOLDER and there == self._agreed.get(name)):
+                os.rename(staged, last, src_dir_fd=folder, dst_dir_fd=folder)
+                self._agreed[name] = _stamp(os.lstat(last, dir_fd=folder))
+            else:
+                beside = f"{last[:50]}.from-node-{staged[-6:]}"
+                os.rename(staged, beside, src_dir_fd=folder, dst_dir_fd=folder)
+                self._remarks.append(f"{name} was changed here too, so the node's is in {beside}")
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(staged, dir_fd=folder)
+
+    def _write(self, came: Message, folder: int, staged: str) -> None:
+        assert self._incoming
+        made = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        with self._incoming as content, open(made, "wb") as file:
+            self._incoming = None
+            content.seek(0)
+            shutil.copyfileobj(content, file)
+            file.flush()
+            os.fchmod(made, int(came.fields["mode"]) & 0o777)
+            os.utime(made, ns=(int(came.fields["at"]),) * 2)

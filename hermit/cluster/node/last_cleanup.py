@@ -1,0 +1,35 @@
+"""Ends a session's processes if the server and the enforcer are killed together.
+
+`pkill python` does that. So the sentry waits as a shell, whose command line names no Python.
+"""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from hermit.supervisor import processes
+from hermit.supervisor.run_folder import Run
+from hermit.system.programs import python_command
+
+_BETWEEN_LOOKS = 0.1
+
+
+def post(run: Run) -> subprocess.Popen[bytes]:
+    """It acts when its input ends, which is when this process has gone."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r nothing; eval "exec $SWEEP"'],
+        stdin=subprocess.PIPE,
+        env=os.environ | {"SWEEP": shlex.join([*python_command(__name__), str(run.folder)])},
+        start_new_session=True,
+    )
+
+
+def main() -> None:
+    run = Run(Path(sys.argv[1]))
+    while left := processes.marked(run):
+        processes.send(left, signal.SIGKILL)
+        time.sleep(_BETWEEN_LOOKS)

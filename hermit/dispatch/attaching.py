@@ -1,0 +1,198 @@
+"""The operator takes over an agent's conversation, in its workspace."""
+
+import os
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from hermit.actions.cards import moves
+from hermit.actions.commands import change
+from hermit.actions.intake.intake import take_card
+from hermit.agents.attached_cost import usage_since
+from hermit.model.board import Board
+from hermit.model.cards.branches import branch_of
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import FINISHED, OPERATOR, QUEUED, Event, EventType, Status
+from hermit.model.errors import Refusal
+from hermit.model.ids import new_session_id
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import WorkerKind
+from hermit.projects.worktrees.own_work import UnlandedWork
+from hermit.projects.worktrees.saving import latest_tip
+from hermit.projects.worktrees.worktree import lock_of
+from hermit.store.home import Home
+from hermit.store.local import spending
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import clock, look
+from hermit.supervisor import processes
+from hermit.supervisor.run_folder import Run
+from hermit.system.lock_waiting import acquire_aloud
+from hermit.workers import environment, invocation
+from hermit.workers.secrets import code_redactor
+from hermit.workers.worktrees import project_of, worktree_of
+
+_POLL = 0.05
+
+
+class AttachCommand(NamedTuple):
+    command: list[str]
+    env: dict[str, str]
+    workspace: str
+    kind: WorkerKind
+
+
+def conversation_of(survey: HomeState, session: Session) -> AttachCommand:
+    """Raises `Refusal` if it cannot be opened, so ask before anything is stopped."""
+    profile = survey.board.profiles.get(session.profile)
+    if profile is None:
+        cause = f"the profile {session.profile} is gone, or cannot be read"
+        raise Refusal(f"{cause}; restore it, or see `hermit board.check`")
+    log = f"`hermit card.log {shlex.quote(session.card)}` shows its output"
+    if not profile.kind.is_agent:
+        raise Refusal(f"{session.id} is not an agent's: its kind is {profile.kind}; {log}")
+    if session.id in survey.board.live and not survey.home.runs.of(session.id).folder.exists():
+        raise Refusal(f"{session.id} runs in another clone; attach to it there")
+    if session.node or profile.cluster:
+        fix = f"`hermit card.block {shlex.quote(session.card)}` stops it and brings its work here"
+        raise Refusal(f"a conversation on a cluster's node cannot be opened here; {fix}")
+    if session.conversation is None:
+        if session.outcome is None:
+            raise Refusal(f"{session.id} has no conversation yet; try again in a moment")
+        raise Refusal(f"{session.id} ended before it had a conversation; {log}")
+    if not (session.workspace and os.path.isdir(session.workspace)):
+        cause = f"the workspace of {session.id}, {session.workspace}, is gone"
+        raise Refusal(f"{cause}; `hermit session.show {session.id}` says what it left")
+    _refuse_if_in_use(survey.board, session)
+
+    secrets, _ = environment.read_secrets(survey.home)
+    env = {**os.environ, **environment.worker_environment(survey.home, profile, secrets)}
+    try:
+        invocation.check_program(session.profile, profile, env["PATH"])
+    except Refusal as refusal:
+        raise Refusal(str(refusal).replace("the watcher's PATH", "this shell's PATH")) from None
+    command = invocation.interactive_command(profile, session.conversation)
+    return AttachCommand(command, env, session.workspace, profile.kind)
+
+
+def _refuse_if_in_use(board: Board, session: Session) -> None:
+    entry = _card_of(board, session)
+    for other in board.live.values():
+        if other.id == session.id or other.outcome:
+            continue
+        if entry and other.id in entry.card.sessions:
+            cause = f"{entry.id} is running again"
+            raise Refusal(f"{cause}; take that over with `hermit session.attach {other.id}`")
+        if other.workspace == session.workspace:
+            fix = f"wait for it, or `hermit card.block {shlex.quote(other.card)}`"
+            raise Refusal(f"{other.card} is working in {session.workspace}; {fix}")
+
+
+def _card_of(board: Board, session: Session) -> Entry | None:
+    return next((each for each in board.cards.values() if session.id in each.card.sessions), None)
+
+
+def hold(draft: Draft, session: Session) -> Entry | None:
+    """Block its card, which ends its worker. A card that would not start by itself stays."""
+    _refuse_if_in_use(draft.board, session)  # again, now that nothing can be claimed
+    entry = _card_of(draft.board, session)
+    if entry is None or entry.status not in QUEUED:
+        return entry
+    reason = f"you took over its session; {_ways_on(entry.id)}"
+    return moves.block(draft, entry.id, reason)
+
+
+def _ways_on(card: str) -> str:
+    id = shlex.quote(card)
+    return f"`hermit card.unblock {id}` gives it back, and `hermit card.complete {id}` ends it"
+
+
+def wait_until_gone(run: Run) -> None:
+    """There may be no watcher to end what a dead supervisor has left."""
+    run.ask_to_stop("the operator took it over")
+    while run.is_alive:
+        time.sleep(_POLL)
+    while left := processes.marked(run):
+        processes.send(left, signal.SIGKILL)
+        time.sleep(_POLL)
+
+
+def converse(conversation: AttachCommand) -> int:
+    """Returns the CLI's exit status. Meanwhile Ctrl-C is the CLI's."""
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        env = conversation.env | {"PWD": conversation.workspace}
+        return subprocess.call(conversation.command, cwd=conversation.workspace, env=env)
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> Iterator[None]:
+    """Adds what the conversation costs meanwhile to the ledger, where the home's caps count it."""
+    since = clock()
+    try:
+        yield
+    finally:
+        with Index(home) as index:
+            survey = look(index)
+        session, zone = survey.session(session.id) or session, survey.board.config.zone
+        if usage := usage_since(since, session, conversation.kind, conversation.env, zone):
+            spending.record(survey, [replace(session, id=new_session_id(since), usage=usage)])
+
+
+@contextmanager
+def worktree_held(home: Home, session: Session) -> Iterator[None]:
+    """Meanwhile nothing lands from it or removes it. Afterwards its work is on the branch."""
+    with Index(home) as index:
+        survey = look(index)
+    entry = _card_of(survey.board, session)
+    if entry is None or session.branch is None:
+        yield
+        return
+    folder, branch = worktree_of(home, entry), branch_of(entry)
+    lock = acquire_aloud(lock_of(folder), 10.0, "whatever uses the worktree")
+    if lock is None:
+        raise Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
+    try:
+        yield
+        project = project_of(survey)[0]
+        base = session.base or "HEAD"
+        tip = latest_tip(project, branch, folder, code_redactor(survey, entry), base)
+    finally:
+        os.close(lock)
+    if tip and UnlandedWork(project, branch, base, tip).commits:
+        change(home, partial(_note_branch, session, branch.name))
+
+
+def _note_branch(session: Session, name: str, draft: Draft) -> None:
+    """So that it can be landed, even if its worker had changed nothing."""
+    entry = _card_of(draft.board, session)
+    if entry and not entry.is_unlanded:
+        entry, text = take_card(draft, entry.id), f"its branch, in {session.id}"
+        draft.log(
+            entry, Event(at=draft.now, event=EventType.EDITED, by=OPERATOR, branch=name, text=text)
+        )
+
+
+def how_to_go_on(board: Board, session: Session) -> list[str]:
+    entry = _card_of(board, session)
+    lines = [f"The work is in {session.workspace}."]
+    if entry is None or entry.status in FINISHED:
+        return lines
+    id = shlex.quote(entry.id)
+    if entry.status is not Status.BLOCKED:
+        return [*lines, f"{entry.id} is in {entry.status}/; see `hermit card.why {id}`."]
+    return [
+        *lines,
+        f"{entry.id} stays in blocked/ until you say how to go on:",
+        f'  hermit card.unblock {id} --reply "WHAT IS LEFT"     a new worker goes on',
+        f'  hermit card.complete {id} --summary "WHAT YOU DID"  it is done',
+    ]

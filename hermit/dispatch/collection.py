@@ -1,0 +1,158 @@
+"""Recording a session's end: in its own file, in the artifacts, on its profile and on its card."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hermit.actions.cards.artifacts import keep_artifacts
+from hermit.actions.intake.intake import take_file
+from hermit.actions.pauses import lift
+from hermit.dispatch.answers import deliver
+from hermit.dispatch.plan_answers import with_answer_checked
+from hermit.model.board import Board
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import WATCHER, Event, EventType, Stage, Status
+from hermit.model.errors import Refusal
+from hermit.model.rules.outcomes import verdict
+from hermit.model.rules.pause import profile_pause_after
+from hermit.model.sessions.expected_answer import target_of
+from hermit.model.sessions.session import Session
+from hermit.store.layout import PROFILE_PAUSES, FileRole, ended_session_path, live_session_path
+from hermit.store.local import spending, subscriptions
+from hermit.store.scan.files import Content
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.rendering import render
+from hermit.workers.workspaces import remove_scratch
+
+# These show that the provider answered.
+_PROVIDER_IS_BACK = (
+    EventType.COMPLETED,
+    EventType.BLOCKED,
+    EventType.PROTOCOL_VIOLATION,
+    EventType.VERIFY_FAILED,
+)
+
+
+def collect(draft: Draft, session: Session) -> None:
+    assert session.outcome
+    board, live_path = draft.board, live_session_path(session.id)
+    entry = board.card_of(session)
+    board.live.pop(session.id, None)
+    run = draft.home.runs.of(session.id)
+    is_open = entry or draft.content(live_path)
+    recorded = draft.survey.ended_session(session.id)
+    if not is_open and (recorded or run.started_in() is None):
+        # Collected already, or never claimed. It goes at once, or every failed try would add one.
+        if recorded is None:
+            shutil.rmtree(draft.home.session_folder(session.id), ignore_errors=True)
+        run.remove()
+        return
+    if entry is None and not run.folder.exists() and _was_logged(board, session):
+        draft.write(live_path, None)
+        draft.note("session_ended", session.card, WATCHER, "before a reset brought its file back")
+        return
+
+    spending.record(draft.survey, [session])
+    draft.afterwards.append(run.remove)
+    if recorded is None:
+        session = keep_artifacts(draft, entry, session)
+        draft.write(ended_session_path(session.id), Content(render(session)))
+        draft.survey.just_ended[session.id] = session
+    draft.write(live_path, None)
+    if entry and is_free(board, entry):
+        apply_verdict(draft, entry, recorded or session)
+    else:
+        draft.note("session_ended", entry.id if entry else session.card, WATCHER, session.outcome)
+    if recorded is None:
+        _pause_profile(draft, session)
+    if session.windows:
+        board.windows = subscriptions.windows_by_kind(draft.home, board, session)
+        draft.afterwards.append(partial(subscriptions.remember, draft.home, board.windows))
+
+
+def _was_logged(board: Board, session: Session) -> bool:
+    entry = board.cards.get(session.card)
+    return entry is not None and session.id in entry.card.sessions
+
+
+def is_free(board: Board, entry: Entry) -> bool:
+    """An outcome waits while a card that it changes is unreadable, or is being typed in."""
+    target = target_of(board, entry)
+    ids = {entry.id, target.id} if target else {entry.id}
+    in_hand = any(id in board.card_edits or id in board.broken_cards for id in ids)
+    return not (in_hand or board.config_edit)
+
+
+def awaiting_verdict(board: Board) -> list[Entry]:
+    """The cards whose session has been collected without them."""
+    return [
+        entry
+        for entry in board.cards.values()
+        if (session := entry.tally.open_session)
+        and session not in board.live
+        and is_free(board, entry)
+    ]
+
+
+def apply_late_verdict(draft: Draft, entry: Entry) -> None:
+    session_id = entry.tally.open_session
+    assert session_id
+    session = draft.survey.ended_session(session_id)
+    if session is None or session.outcome is None:
+        session = Session(
+            id=session_id,
+            card=entry.id,
+            profile=draft.board.worker(entry),
+            stage=entry.tally.stage,
+            source=WATCHER,
+            started_at=draft.now,
+            outcome=EventType.CRASHED,
+            error="there is no record of its session",
+        )
+    apply_verdict(draft, entry, session)
+
+
+def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
+    if session.waits_for:
+        # If there is no such card, the verdict says so.
+        with suppress(Refusal):
+            session = replace(session, waits_for=draft.survey.find(session.waits_for))
+    session = with_answer_checked(draft, entry, session)
+    events, new_parent = verdict(draft.board, entry, session, draft.now)
+    parents = entry.card.parents
+    if new_parent and new_parent not in parents:
+        parents = (*parents, new_parent)
+    entry = draft.log(entry, *events, parents=parents)
+    if entry.card.delivers and events[0].event is EventType.COMPLETED:
+        deliver(draft, entry, session)
+    _note_carried(draft, entry, session)
+    worked = session.outcome is EventType.COMPLETED and session.stage is Stage.WORK
+    all_saved = worked and not (session.not_kept or session.is_chat)  # a chat keeps its folder
+    if entry.status is Status.DONE and all_saved and session.workspace:
+        draft.afterwards.append(partial(remove_scratch, draft.home, Path(session.workspace)))
+
+
+def _note_carried(draft: Draft, landed: Entry, session: Session) -> None:
+    """A card's parents are in its branch, so they land with it."""
+    for entry in list(draft.board.cards.values()) if session.carried else []:
+        is_carried = entry.status is Status.DONE and entry.tally.branch in session.carried
+        if is_carried and entry.is_unlanded and is_free(draft.board, entry):
+            text = f"with {landed.id}"
+            draft.log(entry, Event(at=draft.now, event=EventType.LANDED, by=WATCHER, text=text))
+
+
+def _pause_profile(draft: Draft, session: Session) -> None:
+    name, pauses = session.profile, draft.board.profile_pauses
+    earlier = pauses.get(name)
+    pause = profile_pause_after(session, earlier, draft.now)
+    if pause is None:
+        if earlier and session.outcome in _PROVIDER_IS_BACK:
+            lift(draft, FileRole.PROFILE_PAUSE, name, name, WATCHER)
+    elif pause != earlier:
+        path = f"{PROFILE_PAUSES}/{name}.yaml"
+        take_file(draft, path)
+        draft.write(path, Content(render(pause)))
+        draft.note("resting" if pause.until else "halted", name, WATCHER)
+        pauses[name] = pause

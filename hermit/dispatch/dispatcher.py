@@ -1,0 +1,112 @@
+"""One step of the watcher: collect what has ended, then do what the plan says."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from hermit.actions.intake.intake import take_from_git
+from hermit.actions.pauses import has_run_out, lift_if_run_out
+from hermit.budget import caps
+from hermit.dispatch.collection import apply_late_verdict, awaiting_verdict, collect
+from hermit.dispatch.role import become_dispatcher, is_asked_to_stand_down, stand_down_if_asked
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import WATCHER, Event, EventType, Stage, Status
+from hermit.model.cards.transitions import rewound
+from hermit.model.errors import Refusal
+from hermit.model.ids import new_session_id
+from hermit.model.rules.plan import Plan, make_plan
+from hermit.model.sessions.session import Session
+from hermit.store.layout import live_session_path
+from hermit.store.local.claims import forgotten_claim, remember_claim
+from hermit.store.scan.files import Content
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.rendering import render
+from hermit.workers.invocation import MissingAgent
+from hermit.workers.launching import launch_for
+from hermit.workers.standby import Supervisors
+
+
+def plan_for(survey: HomeState) -> Plan:
+    """A clone that does not dispatch moves nothing by itself, or every sync would conflict."""
+    return Plan() if survey.board.other_dispatcher else make_plan(survey.board, survey.now)
+
+
+def is_due(survey: HomeState, plan: Plan) -> bool:
+    if survey.board.other_dispatcher:
+        return False
+    unclaimed = survey.home_record.dispatcher is None
+    if has_run_out(survey.board, survey.now) or is_asked_to_stand_down(survey):
+        return True
+    return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(survey.board))
+
+
+class Dispatcher:
+    def __init__(self, supervisors: Supervisors, *, only_chat: bool = False) -> None:
+        self._supervisors, self._only_chat = supervisors, only_chat
+        self.missing_agent: str | None = None
+
+    def advance(self, draft: Draft, ended: Sequence[Session], unless_committed: ExitStack) -> None:
+        """`unless_committed` must be closed after the transaction, however that ends."""
+        take_from_git(draft)
+        if draft.survey.home_record.dispatcher is None:
+            become_dispatcher(draft, WATCHER)
+            draft.seal()
+        stand_down_if_asked(draft)
+        for session in ended:
+            draft.seal()  # each has its own author; what follows from the last goes in with it
+            collect(draft, session)
+        for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
+            apply_late_verdict(draft, entry)
+        lift_if_run_out(draft)
+        plan = plan_for(draft.survey)
+        if caps.matters(draft.survey, plan) and caps.keep_budget(draft):
+            plan = plan_for(draft.survey)
+        if self._only_chat:
+            plan = Plan(claims=[id for id in plan.claims if draft.board.cards[id].is_chat])
+        for card_id in plan.claims:
+            self.claim(draft, draft.board.cards[card_id], unless_committed)
+        for card_id, event in plan.moves.items():
+            draft.log(draft.board.cards[card_id], event)
+
+    def claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
+        if lost := forgotten_claim(draft.home, entry):
+            draft.log(entry, replace(rewound(draft.now), source=lost))
+            return
+        stage = entry.tally.stage
+        session = Session(
+            id=new_session_id(draft.now),
+            card=entry.id,
+            commit=draft.survey.snapshot.head.commit,
+            orders=entry.card.landing_digest if stage is Stage.LAND else entry.card.orders_digest,
+            profile=draft.board.worker(entry),
+            stage=stage,
+            source=entry.source,
+            clone=draft.home.clone_id,
+            started_at=draft.now,
+        )
+        claim = Event(
+            at=draft.now, event=EventType.CLAIMED, by=WATCHER, to=Status.RUNNING, session=session.id
+        )
+        if stage is not Stage.WORK:
+            claim = replace(claim, stage=stage, text=f"for {session.profile} to {stage}")
+        draft.log(entry, claim)
+        try:
+            launch = launch_for(draft.survey, entry, session)
+        except Refusal as refusal:
+            if isinstance(refusal, MissingAgent):
+                self.missing_agent = str(refusal)
+            failed = replace(session, outcome=EventType.SPAWN_FAILED, error=str(refusal))
+            collect(draft, replace(failed, ended_at=draft.now))
+            return
+        standby = self._supervisors.take()
+        unless_committed.callback(standby.dismiss)
+        standby.assign(launch)
+        draft.write(live_session_path(session.id), Content(render(launch.session)))
+        draft.board.live[session.id] = launch.session
+        # In this order: if the claim cannot be remembered, its worker does not start.
+        remember = partial(remember_claim, draft.home, entry, session.id)
+        draft.afterwards[:0] = [remember, partial(standby.go, launch)]
+        if launch.purse:  # or its supervisor could stop it for a cap that has just been raised
+            draft.afterwards.insert(0, partial(caps.tell_supervisors, draft.home, launch.purse))

@@ -1,0 +1,98 @@
+"""Finding the sessions that are over, also those whose supervisor left no word."""
+
+import signal
+from contextlib import suppress
+from dataclasses import replace
+
+from hermit.model.cards.events import EventType
+from hermit.model.rules.outcomes import MAX_FALSE_STARTS
+from hermit.model.sessions.session import Session
+from hermit.model.text import last_line, one_line
+from hermit.store.scan.home_state import HomeState
+from hermit.supervisor import lease, processes
+from hermit.supervisor.run_folder import Run
+from hermit.system.machine import boot_id
+
+
+def ended_sessions(survey: HomeState) -> list[Session]:
+    """Each has its outcome, and none of its processes is left."""
+    endings = (ending_of(survey, session) for session in survey.board.live.values())
+    return [session for session in endings if session]
+
+
+def ending_of(survey: HomeState, listed: Session) -> Session | None:
+    run = survey.home.runs.of(listed.id)
+    # In this order: a supervisor writes its outcome before it lets go of its lock.
+    alive = run.is_alive
+    session = run.session()
+    if session and session.outcome:
+        return session
+    if alive or (session is None and survey.board.other_dispatcher):
+        return None
+    if listed.id in survey.board.elsewhere:
+        return _given_up_on(survey, listed)
+    error: str | None
+    if session and run.started_in() is None:
+        outcome, error = _false_start(survey, session, run)
+    elif left := processes.marked(run):
+        processes.send(left, signal.SIGKILL)
+        return None
+    elif session and lease.left_of(run):
+        if session.awaits != (awaited := lease.awaited(session.node)):
+            with suppress(OSError):
+                run.save(replace(session, awaits=awaited))
+        return None
+    else:
+        outcome, error = _without_supervisor(run, session)
+    ended = replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
+    return replace(ended, awaits=None)
+
+
+def _given_up_on(survey: HomeState, session: Session) -> Session | None:
+    """Another clone's worker may still be at work, so only the operator can say that it is over."""
+    board = survey.board
+    entry = board.card_of(session)
+    if (entry and entry.session) or {session.card} & {*board.card_edits, *board.broken_cards}:
+        return None
+    error = "it ran in another clone, and its card was moved before an outcome arrived"
+    return replace(session, outcome=EventType.INTERRUPTED, error=error, ended_at=survey.now)
+
+
+def _false_start(survey: HomeState, session: Session, run: Run) -> tuple[EventType, str]:
+    entry = survey.board.card_of(session)
+    again = entry is not None and entry.tally.false_starts >= MAX_FALSE_STARTS
+    return (
+        EventType.SPAWN_FAILED if again else EventType.REQUEUED,
+        f"its worker never started{_said(run)}",
+    )
+
+
+def _without_supervisor(run: Run, session: Session | None) -> tuple[EventType, str | None]:
+    """Return how a session ended whose supervisor left no outcome. A worker's answer stands."""
+    if session is None:
+        return EventType.CRASHED, "this clone has no record of its worker"
+    if session.question:
+        return EventType.BLOCKED, None
+    if session.work_done and session.is_chat:
+        return EventType.COMPLETED, None
+    cause = f"its supervisor died{_said(run)}"
+    if run.started_in() != boot_id():
+        cause = "the machine was restarted while it ran"
+    if session.work_done and not session.finishes:  # a second death counts, which bounds them
+        return EventType.INTERRUPTED, f"its worker had completed, and then {cause}"
+    return EventType.CRASHED, cause
+
+
+def _said(run: Run) -> str:
+    try:
+        words = last_line(run.errors.read_text(encoding="utf-8", errors="replace"))
+    except OSError:
+        words = ""
+    return f": {one_line(words, 200)}" if words else ""
+
+
+def clear_litter(survey: HomeState) -> None:
+    """Remove the folders of supervisors that were never given a session."""
+    for run in survey.home.runs.all():
+        if run.id not in survey.board.live and not run.is_alive and run.session() is None:
+            run.remove()

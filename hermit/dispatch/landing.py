@@ -1,0 +1,123 @@
+"""Landing on command. It starts and collects the session itself, so it needs no watcher."""
+
+import time
+from contextlib import ExitStack
+from functools import partial
+
+from hermit.actions.cards import moves
+from hermit.actions.cards.approvals import log_if_as_shown
+from hermit.actions.commands import as_operator, change
+from hermit.actions.intake.intake import take_card
+from hermit.actions.stops import stop_what_must_end
+from hermit.dispatch.collection import collect
+from hermit.dispatch.dispatcher import Dispatcher, plan_for
+from hermit.dispatch.endings import ending_of
+from hermit.model.cards.branches import branch_of
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Stage, Status
+from hermit.model.cards.transitions import landing
+from hermit.model.errors import Refusal
+from hermit.model.rules import why
+from hermit.model.rules.waiting import WaitReason
+from hermit.model.sessions.session import Session
+from hermit.projects.worktrees.own_work import forget_landing
+from hermit.projects.worktrees.worktree import find_tip
+from hermit.store.home import Home
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.draft import Draft
+from hermit.store.transaction.transaction import look
+from hermit.workers.standby import Supervisors
+from hermit.workers.worktrees import last_landing, project_of
+
+_POLL = 0.1
+_SOON_OVER = (WaitReason.LANDING_BUSY, WaitReason.RETRY_DELAY, WaitReason.STOPPING)
+
+
+def ask_to_land(home: Home, typed: str) -> Entry:
+    return as_operator(home, lambda draft: queue_landing(draft, typed))
+
+
+def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
+    """Approve a card's work as it was shown, and put its landing in the queue."""
+    entry = take_card(draft, typed)
+    if draft.board.other_dispatcher:
+        raise Refusal(f"{why.other_dispatcher(draft.board, draft.now).cause}; land it there")
+    if _is_landing(entry):
+        return entry
+    if entry.status not in (Status.REVIEW, Status.DONE) and not entry.satisfies_children:
+        raise Refusal(
+            f"{entry.id} is in {entry.status}/, not done; see `hermit card.why {entry.id}`"
+        )
+    entry = _unless_taken_back(draft, entry)
+    if not entry.is_unlanded:
+        state = "has landed already" if entry.tally.landed else "has no branch with work on it"
+        raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
+    if entry.status is Status.REVIEW:
+        entry = moves.approve(draft, entry.id, shown)
+    return log_if_as_shown(draft, entry, landing(OPERATOR, draft.now), shown)
+
+
+def _unless_taken_back(draft: Draft, entry: Entry) -> Entry:
+    """Return the card as unlanded, if its base has lost the commit that it landed as."""
+    session = last_landing(draft.survey, entry)
+    if not (session and session.landed_as and session.base):
+        return entry
+    project, branch = project_of(draft.survey)[0], branch_of(entry)
+    is_there = project.contains(f"refs/heads/{session.base}", session.landed_as)
+    if is_there or not find_tip(project, branch):
+        return entry
+    draft.afterwards.insert(0, partial(forget_landing, project, branch, session.base))
+    text = f"{session.base} no longer has its landing"
+    lost = Event(at=draft.now, event=EventType.EDITED, by=OPERATOR, branch=branch.name, text=text)
+    return draft.log(entry, lost)
+
+
+def _is_landing(entry: Entry) -> bool:
+    return entry.tally.stage is Stage.LAND and entry.status in QUEUED
+
+
+def see_through(home: Home, asked: Entry) -> tuple[HomeState, str]:
+    """Returns once the card's landing is over, or waits for more than another landing.
+
+    Also returns the card's id, since it may have been renamed.
+    """
+    with Index(home) as index, Supervisors(home) as supervisors:
+        dispatcher = Dispatcher(supervisors)
+        while True:
+            survey = look(index)
+            stop_what_must_end(survey)
+            same = (
+                id for id, each in survey.board.cards.items() if each.first_id == asked.first_id
+            )
+            card_id = next(same, asked.id)
+            entry, plan = survey.board.cards.get(card_id), plan_for(survey)
+            wait = plan.waits.get(card_id)
+            if entry is None or not _is_landing(entry) or (wait and wait.reason not in _SOON_OVER):
+                return survey, card_id
+            if ended := _ended_landing(survey):
+                change(home, partial(collect, session=ended))
+            elif _next_landing(survey):
+                with ExitStack() as unless_committed:
+                    change(home, partial(_claim, dispatcher, unless_committed))
+            elif entry.session and entry.session not in survey.board.live:
+                return survey, card_id  # its outcome waits for an edit of the card
+            else:
+                time.sleep(_POLL)
+            supervisors.keep_spare(False)
+
+
+def _ended_landing(survey: HomeState) -> Session | None:
+    landings = (each for each in survey.board.live.values() if each.stage is Stage.LAND)
+    return next(filter(None, (ending_of(survey, each) for each in landings)), None)
+
+
+def _next_landing(survey: HomeState) -> Entry | None:
+    """This card's, or one that is before it."""
+    claims = (survey.board.cards[id] for id in plan_for(survey).claims)
+    return next(filter(_is_landing, claims), None)
+
+
+def _claim(dispatcher: Dispatcher, unless_committed: ExitStack, draft: Draft) -> None:
+    if entry := _next_landing(draft.survey):
+        dispatcher.claim(draft, entry, unless_committed)

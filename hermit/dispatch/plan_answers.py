@@ -1,0 +1,147 @@
+"""Applying a plan: all of it in the transaction that completes its card, or none of it."""
+
+from dataclasses import replace
+
+from hermit.actions.cards import cards
+from hermit.actions.cards.holds import hold
+from hermit.actions.cards.plans import obstacle_to_plan
+from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
+from hermit.model.cards.events import HUMAN, OPERATOR, Event, EventType, Stage, Status
+from hermit.model.errors import Refusal
+from hermit.model.rules.permissions import lineage_under, needs_approval
+from hermit.model.sessions.answers import AnswerType, Pieces, PlannedTask, Spec, Swarm, read_answer
+from hermit.model.sessions.expected_answer import asked_of, target_of
+from hermit.model.sessions.session import Session
+from hermit.model.text import counted, head, one_line
+from hermit.store.transaction.draft import Draft
+
+_CONTEXT_LENGTH = 6000
+
+
+def with_answer_checked(draft: Draft, entry: Entry, session: Session) -> Session:
+    """Its supervisor has checked it too, but the board may have changed since."""
+    if session.outcome is not EventType.COMPLETED:
+        return session
+    if entry.card.plan_for:
+        draft.survey.cards.load(draft.survey.cards.ids)
+        target = target_of(draft.board, entry)
+        gone = f"{entry.card.plan_for} no longer waits for it"
+        if obstacle := obstacle_to_plan(target) if target else gone:
+            question = f"the plan was not applied, since {obstacle}. Plan again?"
+            return replace(session, outcome=EventType.BLOCKED, question=question)
+    try:
+        if asked := asked_of(draft.board, entry, session.stage):
+            read_answer(asked, session.answer)
+    except Refusal as refusal:
+        return replace(session, outcome=EventType.PROTOCOL_VIOLATION, error=str(refusal))
+    return session
+
+
+def apply_plan(draft: Draft, plan: Entry, session: Session) -> None:
+    asked, target = asked_of(draft.board, plan, Stage.WORK), target_of(draft.board, plan)
+    if asked is None or target is None:
+        return
+    maker = _Maker(draft, plan, target, session.profile)
+    match answer := read_answer(asked, session.answer):
+        case Spec():
+            maker.specify(answer)
+        case Pieces():
+            maker.decompose(answer)
+        case Swarm():
+            maker.swarm(answer)
+
+
+class _Maker:
+    def __init__(self, draft: Draft, plan: Entry, target: Entry, planner: str) -> None:
+        self._draft, self._plan, self._target, self._planner = draft, plan, target, planner
+        self._parents = tuple(each for each in target.card.parents if each != plan.id)
+
+    def specify(self, spec: Spec) -> None:
+        """What the operator wrote stays as it is, above the criteria."""
+        card = self._target.card
+        lists = {"Acceptance criteria": spec.acceptance, "Exclusions": spec.exclusions}
+        parts = [(card.body or "").strip()]
+        for title, items in lists.items():
+            if items:
+                parts.append(
+                    "\n".join([f"{title}:", *(f"- {one_line(each, 2000)}" for each in items)])
+                )
+        body = "\n\n".join(filter(None, parts)) + "\n"
+        goal = card.goal or one_line(spec.goal, 2000)
+        event = self._event(EventType.SPECIFIED, f"by {self._plan.id}")
+        self._draft.log(self._target, event, body=body, goal=goal, parents=self._parents)
+
+    def decompose(self, plan: Pieces) -> None:
+        ids: dict[str, str] = {}
+        for piece in plan.in_order():
+            ids[piece.name] = self._create(
+                piece, tuple(dict.fromkeys(map(ids.__getitem__, piece.after)))
+            )
+        self._wait_for(list(ids.values()), f"into {counted(len(ids), 'piece')}")
+
+    def swarm(self, plan: Swarm) -> None:
+        workers = tuple(self._create(task, ()) for task in plan.workers)
+        verifier = self._create(plan.verifier, workers, AnswerType.VERDICT)
+        told = f"into {counted(len(workers), 'worker')} and a verifier"
+        self._wait_for([*workers, verifier], told)
+
+    def _wait_for(self, ids: list[str], text: str) -> None:
+        """Asking for the plan was the operator's word that the card is to run."""
+        events = [self._event(EventType.DECOMPOSED, text)]
+        if self._is_held_as_it_was():
+            moved = Event(at=self._draft.now, event=EventType.MOVED, by=OPERATOR, to=Status.TODO)
+            events.append(moved)
+        self._draft.log(self._target, *events, parents=(*self._parents, *ids))
+
+    def _is_held_as_it_was(self) -> bool:
+        """A card that was held after the plan was asked for stays held."""
+        tally, asked = self._target.tally, self._plan.tally.created
+        held = self._target.status in (Status.TRIAGE, Status.BLOCKED) and not tally.awaits_approval
+        return bool(held and tally.arrival and asked and tally.arrival.at <= asked.at)
+
+    def _event(self, kind: EventType, text: str) -> Event:
+        return Event(at=self._draft.now, event=kind, by=self._planner, text=text)
+
+    def _create(
+        self, task: PlannedTask, after: tuple[str, ...], delivers: AnswerType | None = None
+    ) -> str:
+        draft, board, whole = self._draft, self._draft.board, self._target.card
+        workshop, place, own = board.workshop(whole), board.workspace(whole), board.assignee(whole)
+        inherited = Card(
+            title=one_line(task.title, 300),
+            body="\n\n".join(filter(None, [task.body, self._context()])),
+            assignee=task.assignee or (own if board.can_think(own) else self._planner),
+            parents=after or self._parents,
+            priority=whole.priority,
+            tags=whole.tags,
+            not_before=whole.not_before,
+            workspace=place if place in (SCRATCH, WORKTREE) else whole.workspace or place,
+            verify=None if delivers else workshop.verify,
+            base=workshop.base,
+            landing=workshop.landing,
+            hooks=workshop.hooks,
+            setup=workshop.setup,
+            copy=workshop.copy,
+            delivers=delivers,
+        )
+        reason = self._needs_approval(inherited)
+        status = Status.TRIAGE if reason else Status.TODO
+        source = "/".join(lineage_under(self._target))
+        entry = cards.create(draft, inherited, status, self._planner, source)
+        if reason:
+            hold(draft, entry, reason)
+        return entry.id
+
+    def _needs_approval(self, card: Card) -> str | None:
+        """Only its assignee is the planner's choice. The rest is inherited."""
+        board = self._draft.board
+        if card.assignee in (HUMAN, board.assignee(self._target.card)):
+            return None
+        choice = Card(title=card.title, assignee=card.assignee)
+        return needs_approval(board, choice, self._target, self._planner)
+
+    def _context(self) -> str:
+        whole = self._target.card
+        told = "\n\n".join(filter(None, [whole.title, whole.body, whole.goal]))
+        intro = f"This is one part of {self._target.id}. Do only your part. The whole reads:"
+        return f"{intro}\n\n{head(told.strip(), _CONTEXT_LENGTH)}\n"

@@ -1,0 +1,61 @@
+"""Choosing the one clone that starts work, and handing that role to another."""
+
+import socket
+from dataclasses import replace
+
+from hermit.actions.pauses import write_home_record
+from hermit.model.cards.events import WATCHER
+from hermit.model.settings.config import HomeRecord
+from hermit.store.git.commits import CommitNote
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+
+
+def naming_this_clone(survey: HomeState) -> HomeRecord:
+    """Return the home's record with this clone as its dispatcher."""
+    return _naming(survey.home_record, survey.home.clone_id, socket.gethostname())
+
+
+def asking_for_handover(survey: HomeState) -> HomeRecord:
+    """Return the home's record with this clone as the one that its dispatcher is to yield to."""
+    host = socket.gethostname()
+    return replace(survey.home_record, successor=survey.home.clone_id, successor_host=host)
+
+
+def note_of(record: HomeRecord, by: str) -> CommitNote:
+    """Return what the history says of a change to this record."""
+    if record.successor:
+        return CommitNote("takeover", "home", by, f"asked for from {record.successor_host}")
+    return CommitNote("dispatching", "home", by, f"from {record.host}")
+
+
+def become_dispatcher(draft: Draft, by: str) -> None:
+    _write(draft, naming_this_clone(draft.survey), by)
+    draft.board.other_dispatcher = None
+
+
+def is_asked_to_stand_down(survey: HomeState) -> bool:
+    return survey.home_record.successor is not None and not survey.board.other_dispatcher
+
+
+def stand_down_if_asked(draft: Draft) -> None:
+    """Name the successor as the dispatcher.
+
+    This commit follows every claim that this clone has made, so the successor has them all
+    before it starts anything.
+    """
+    if is_asked_to_stand_down(draft.survey):
+        old = draft.survey.home_record
+        _write(draft, _naming(old, old.successor, old.successor_host), WATCHER)
+        if old.successor != draft.home.clone_id:
+            draft.board.other_dispatcher = old.successor_host or "another machine"
+        draft.seal()
+
+
+def _naming(record: HomeRecord, clone: str | None, host: str | None) -> HomeRecord:
+    return replace(record, dispatcher=clone, host=host, successor=None, successor_host=None)
+
+
+def _write(draft: Draft, record: HomeRecord, by: str) -> None:
+    write_home_record(draft, record)
+    draft.note(*note_of(record, by))

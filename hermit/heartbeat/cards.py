@@ -1,0 +1,67 @@
+"""The cards with which a heartbeat asks a model."""
+
+from collections.abc import Mapping
+
+from hermit.dispatch.answers import room_for_suggestions
+from hermit.model.board import Board
+from hermit.model.cards.card import SCRATCH, Card
+from hermit.model.cards.events import Status
+from hermit.model.sessions.answers import AnswerType
+from hermit.model.settings.heartbeat import OpenAlert
+from hermit.model.settings.profile import WorkerKind
+from hermit.model.text import head, one_line, quoted
+
+_CHEAP_MODEL = "haiku"
+_MOST_LISTED = 60
+_LONGEST_CHECKLIST = 8_000
+_CHECK = """\
+Go through the checklist below. Only look: change nothing, and create no card. Your answer lists
+everything that needs the operator now, and is empty if nothing does. Leave out questions that wait
+for an answer and cards that are slow, since code reports those."""
+_DISCOVER = """\
+The board is idle. Against the operator's priorities above, suggest at most {room} things that are
+worth doing next and are not on the board. Only look: change nothing, and create no card. To suggest
+nothing is better than to suggest filler."""
+
+
+def check_card(board: Board, checklist: str, open_alerts: Mapping[str, OpenAlert]) -> Card:
+    parts = [_CHECK, "The checklist:", head(checklist, _LONGEST_CHECKLIST)]
+    if open_alerts:
+        listed = "\n".join(f"{name}: {alert.text}" for name, alert in open_alerts.items())
+        parts.append(
+            f"These are open. Give each again by its name if it still holds:\n{quoted(listed)}"
+        )
+    return _card(board, "Heartbeat", parts, AnswerType.ALERTS)
+
+
+def discovery_card(board: Board) -> Card:
+    task = _DISCOVER.format(room=room_for_suggestions(board))
+    return _card(board, "Discover what is worth doing", [task], AnswerType.SUGGESTIONS)
+
+
+def _card(board: Board, title: str, parts: list[str], shape: AnswerType) -> Card:
+    settings = board.config.heartbeat
+    name = settings.profile or board.config.default_profile
+    profile = board.profiles.get(name)
+    is_claude = profile is not None and profile.kind is WorkerKind.CLAUDE
+    where = [f"The project is in {board.project}."] if board.project else []
+    return Card(
+        title=title,
+        body="\n\n".join([*parts, *where, _board_text(board)]) + "\n",
+        assignee=name,
+        model=settings.model or (_CHEAP_MODEL if is_claude else None),
+        workspace=SCRATCH,
+        priority=-1,
+        delivers=shape,
+        failure_limit=1,
+        max_runtime=900.0,
+        max_cost_usd=min(1.0, board.config.max_cost_usd),
+    )
+
+
+def _board_text(board: Board) -> str:
+    on_board = (each for each in board.cards.values() if each.status is not Status.ARCHIVED)
+    cards = sorted(on_board, key=lambda each: (each.status is Status.DONE, each.rank))
+    rows = [f"{each.status}/{each.id}: {one_line(each.card.title, 80)}" for each in cards]
+    rows[_MOST_LISTED:] = [f"and {len(rows) - _MOST_LISTED:,} more"] * (len(rows) > _MOST_LISTED)
+    return "The board:\n" + quoted("\n".join(rows)) if rows else "The board is empty."

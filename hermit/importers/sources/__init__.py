@@ -1,0 +1,1 @@
+"""Reading other tools' boards, with one reader for each tool."""

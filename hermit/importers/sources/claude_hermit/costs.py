@@ -1,0 +1,63 @@
+"""Its cost log, which has a row for each turn."""
+
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from hermit.importers.batch import ImportBatch, ImportedCost, Mark, mark
+from hermit.importers.sources.claude_hermit.reports import Closed
+from hermit.importers.sources.values import amount, json_object, moment, whole, word
+from hermit.model.cards.events import IMPORT
+from hermit.model.errors import Unreadable
+from hermit.model.money.usage import Tokens
+
+_TRUSTED_ATTRIBUTION = 2
+
+
+def read(file: Path, closed: list[Closed], haul: ImportBatch) -> None:
+    rows: list[ImportedCost] = []
+    if file.exists():
+        with haul.reading(file.name), open(file, encoding="utf-8-sig", errors="replace") as lines:
+            seen: Counter[str] = Counter()  # a row has no id, and two may be alike
+            for number, line in enumerate(map(str.strip, lines), 1):
+                seen[line] += 1
+                with haul.reading(f"{file.name}:{number}"):
+                    rows += [_spend(line, mark("cost", line, seen[line]))] if line else []
+    ends = [each.total.at for each in closed]
+    for row in rows:
+        report = next(iter(closed[(place := bisect_left(ends, row.at)) : place + 1]), None)
+        if report and report.started_at <= row.at:
+            row = replace(row, work=report.total.work, part_of=report.total.mark)
+        haul.spends.append(row)
+    # A report's total is made from the log, so it counts only where the log does not reach.
+    first = min((row.at for row in rows), default=None)
+    earlier = (each.total for each in closed if first is None or each.total.at < first)
+    haul.spends += (total for total in earlier if (total.cost_usd or 0) > 0)
+
+
+def _spend(line: str, own: Mark) -> ImportedCost:
+    row = json_object(line)
+    at = moment(row.get("timestamp"))
+    if at is None:
+        raise Unreadable("this row is torn, or has no time")
+
+    def tokens(kind: str) -> int:
+        return max(whole(row.get(f"{kind}_tokens")), 0)
+
+    is_trusted = whole(row.get("source_attribution_version")) >= _TRUSTED_ATTRIBUTION
+    cost = amount(row.get("estimated_cost_usd"))
+    return ImportedCost(
+        mark=own,
+        at=at,
+        work=IMPORT,
+        source=word(row.get("source")) or None if is_trusted else None,
+        model=word(row.get("model")) or "unknown",
+        tokens=Tokens(
+            input=tokens("input"),
+            output=tokens("output"),
+            cache_read=tokens("cache_read"),
+            cache_write=tokens("cache_write"),
+        ),
+        cost_usd=cost if cost is not None and cost >= 0 else None,
+    )

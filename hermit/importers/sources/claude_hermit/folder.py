@@ -1,0 +1,103 @@
+"""The folder as a whole: what is in it, and what lies beside it."""
+
+import os
+import re
+from pathlib import Path
+
+from hermit.importers.batch import ImportBatch, ImportedCard, Progress, mark
+from hermit.importers.sources.claude_hermit import costs, proposals, reports, routines
+from hermit.importers.sources.claude_hermit.markdown import read_record
+from hermit.importers.sources.old_pages import read_page, read_pages
+from hermit.importers.sources.source_files import read_text, saved_at, secrets_in
+from hermit.importers.sources.values import json_object, text_of, word
+from hermit.model.cards.card import Card
+from hermit.model.cards.events import Status
+from hermit.model.errors import Unreadable
+from hermit.model.knowledge.memory import facts_in
+from hermit.model.knowledge.page import PageFolder
+from hermit.model.secrets.secret_values import named_secrets
+from hermit.model.text import one_line
+
+NAME = ".claude-code-hermit"
+_READ = ("config.json", "proposals", "sessions", "raw", "compiled", "memory", "MEMORY.md")
+_ITS_MACHINERY = ("bin", "templates", "state")
+_ORDERS = ("OPERATOR.md", "HEARTBEAT.md")
+
+
+def folder_in(path: Path) -> Path | None:
+    if (path / NAME).is_dir():
+        return path / NAME
+    config = path / "config.json"
+    is_copy = config.is_file() and b'"_hermit_versions"' in config.read_bytes()
+    return path if path.is_dir() and (path.name == NAME or is_copy) else None
+
+
+def read(root: Path, progress: Progress) -> ImportBatch:
+    project = root.parent
+    haul = ImportBatch(tool="claude-code-hermit", place=mark(root))
+    haul.secrets += secrets_in(project / ".env", *project.glob(".claude.local/channels/*/.env"))
+    with haul.reading("config.json"):
+        _read_config(root, haul)
+    proposals.read(root / "proposals", haul, progress)
+    closed = reports.read(root / "sessions", haul, progress)
+    costs.read(project / ".claude" / "cost-log.jsonl", closed, haul)
+    _read_open_work(root / "sessions", haul)
+    for shelf in (PageFolder.COMPILED, PageFolder.RAW):
+        read_pages(haul, root / shelf, shelf, project.name)
+    _read_memory(root, haul)
+    for name in sorted(os.listdir(root)):
+        if name in _ORDERS:
+            read_page(
+                haul, root / name, PageFolder.COMPILED, project.name, f"old-{name[:-3].lower()}"
+            )
+            haul.gap(name, f"it is kept as a page; copy what still holds to state/{name}")
+        elif name not in (*_READ, *_ITS_MACHINERY) and not name.startswith("."):
+            haul.gap(name, "it has no counterpart, and is left out")
+    return haul
+
+
+def _read_config(root: Path, haul: ImportBatch) -> None:
+    config = json_object(read_text(root / "config.json"))
+    if not config:
+        raise Unreadable("this is not a JSON object, so no routine is imported")
+    if isinstance(env := config.get("env"), dict):
+        haul.secrets += named_secrets((name, text_of(value)) for name, value in env.items())
+    haul.timezone = word(config.get("timezone")) or None
+    routines.read(config.get("routines"), root.parent, haul)
+    placed = ("routines", "timezone", "_hermit_versions")
+    if others := [name for name, value in config.items() if value and name not in placed]:
+        haul.gap("config.json", f"these settings are left out: {', '.join(others)}")
+
+
+def _read_open_work(folder: Path, haul: ImportBatch) -> None:
+    for name, was in {"SHELL.md": "in progress", "NEXT-TASK.md": "next"}.items():
+        if (file := folder / name).exists():
+            with haul.reading(f"sessions/{name}"):
+                record = read_record(file)
+                task = record.section("Task") or ("" if name == "SHELL.md" else record.body)
+                if title := one_line(task.lstrip("# ").partition("\n")[0], 200):
+                    old = ImportedCard(
+                        marks=(mark("claude-code-hermit", title),),
+                        id=title,
+                        card=Card(title=title, body=record.body + "\n"),
+                        was=was,
+                        goes_to=Status.TODO,
+                        created_at=saved_at(file),
+                    )
+                    haul.cards += [] if haul.cards and haul.cards[0].id == title else [old]
+
+
+def _read_memory(root: Path, haul: ImportBatch) -> None:
+    """Claude Code keeps a project's memory in a folder that is named after the project's path."""
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    own = claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root.parent)) / "memory"
+    indexes = [each / "MEMORY.md" for each in (own, root / "memory", root)]
+    for folder in (own, root / "memory"):
+        read_pages(haul, folder, PageFolder.COMPILED, root.parent.name, under="memory")
+    if indexes[-1].exists():
+        read_page(haul, indexes[-1], PageFolder.COMPILED, root.parent.name, "old-memory")
+    for file in filter(Path.exists, indexes):
+        with haul.reading("MEMORY.md"):
+            haul.memory += (fact.text for fact in facts_in(read_text(file)))
+    if not any(map(Path.exists, indexes)):
+        haul.gap("memory", f"none was found in {own}")

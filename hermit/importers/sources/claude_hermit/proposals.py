@@ -1,0 +1,51 @@
+"""Its proposals."""
+
+import re
+from pathlib import Path
+
+from hermit.importers.batch import ImportBatch, ImportedProposal, Progress, counting, mark
+from hermit.importers.sources.claude_hermit.markdown import read_record
+from hermit.importers.sources.source_files import files_under, saved_at
+from hermit.importers.sources.values import facts_of, moment, word
+from hermit.model.errors import Unreadable
+from hermit.model.proposals.proposal import Category, ProposalStatus
+from hermit.store.yaml.page_text import first_heading
+
+_NUMBER = re.compile(r"PROP-(\d{1,9})\b", re.IGNORECASE)
+_HEADING_START = re.compile(r"^(?:Proposal:\s*)?(?:PROP-\S+\s*[—:-]?\s*)?")
+_CATEGORIES = {each.value: each for each in Category} | {"constraint": Category.GUARDRAIL}
+
+
+def read(folder: Path, haul: ImportBatch, progress: Progress) -> None:
+    for file in counting(files_under(folder), "reading proposals", progress):
+        where = f"proposals/{file.name}"
+        if file.suffix == ".md" and (numbered := _NUMBER.match(file.name)):
+            with haul.reading(where):
+                haul.proposals.append(_proposal(file, int(numbered[1]), folder.parent.parent.name))
+        else:
+            haul.gap(where, "it is not named like a proposal, and is left out")
+
+
+def _proposal(file: Path, number: int, project: str) -> ImportedProposal:
+    keys, body = read_record(file)
+    title = word(keys.get("title")) or _HEADING_START.sub("", word(first_heading(body)))
+    status = word(keys.get("status")).lower()
+    if not title:
+        raise Unreadable("it has no title")
+    if status not in set(ProposalStatus):
+        raise Unreadable(f"its status must be one of {', '.join(ProposalStatus)}, not {status!r}")
+    created = keys.get("created")
+    created_at = moment(created) or saved_at(file)
+    return ImportedProposal(
+        # Numbers repeat, so it goes by its whole name.
+        marks=(mark("proposal", file.stem, created or project),),
+        id=file.stem,
+        number=number,
+        title=title,
+        category=_CATEGORIES.get(word(keys.get("category")).lower(), Category.IMPROVEMENT),
+        text=f"{body or title}\n",
+        status=ProposalStatus(status),
+        created_at=created_at,
+        decided_at=moment(keys.get(f"{status}_date")) or created_at,
+        facts=facts_of(keys, without="id title status created"),
+    )

@@ -1,0 +1,69 @@
+"""Its routines. Those that come with it become Hermit's own reports and chores."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from hermit.importers.batch import ImportBatch, ImportedRoutine, mark
+from hermit.importers.sources.values import facts_of, text_of, word, words
+from hermit.model.errors import Unreadable
+from hermit.model.schedules.routine import Chore, Report, Routine
+from hermit.model.schedules.schedule import Cron
+
+_OWN = "claude-code-hermit:"
+_NATIVE = {
+    "reflect": Routine(chore=Chore.REFLECT),
+    "brief": Routine(report=Report.BRIEF),
+    "weekly-review": Routine(report=Report.WEEKLY),
+    "hermit-doctor": Routine(report=Report.DOCTOR),
+    "hermit-health": Routine(report=Report.HEALTH),
+    "hermit-evolution": Routine(report=Report.EVOLUTION),
+    "cost-reflect": Routine(report=Report.COST),
+}
+
+
+def read(entries: object, project: Path, haul: ImportBatch) -> None:
+    if not isinstance(entries, list | None):
+        raise Unreadable("`routines` is not a list")
+    for number, entry in enumerate(entries or [], 1):
+        name = word(entry.get("id")) if isinstance(entry, dict) else ""
+        with haul.reading(f"routine {name or number}"):
+            if not name or not word(entry.get("skill")):
+                raise Unreadable("it has no id, or no skill")
+            _read_one(name, entry, project, haul)
+
+
+def _read_one(name: str, entry: dict[str, object], project: Path, haul: ImportBatch) -> None:
+    invocation = text_of(entry["skill"]).strip().lstrip("/")
+    skill, where = word(invocation).partition(" ")[0], f"routine {name}"
+    routine = _NATIVE.get(skill.removeprefix(_OWN))
+    if "--scheduled-checks" in invocation or (skill.startswith(_OWN) and routine is None):
+        haul.gap(where, "it looks after claude-code-hermit itself, and is left out")
+        return
+    if routine is None:
+        # Its skill, and the files that it works on, are the project's.
+        body = f"Use this skill: /{invocation}\n"
+        model = word(entry.get("model")) or None
+        routine = Routine(body=body, model=model, workspace=str(project))
+    for key in ("precheck", "expect_artifact"):
+        if entry.get(key):
+            haul.gap(where, f"its {key} is kept as text, and has no effect")
+    marks = (mark("routine", project.name, name, invocation), mark("routine", entry))
+    if all(marks[0] != each.marks[0] for each in haul.routines):
+        schedule, enabled = _schedule(entry), entry.get("enabled") is True
+        routine = replace(routine, title=name, schedule=schedule, enabled=enabled)
+        facts = facts_of(entry, without="id schedule enabled")
+        haul.routines.append(ImportedRoutine(marks=marks, name=name, routine=routine, facts=facts))
+    else:
+        haul.gap(where, "an earlier one has the same id and skill, so it is left out")
+
+
+def _schedule(entry: dict[str, object]) -> str:
+    typed = word(entry.get("schedule"))
+    if not typed and (clock := re.fullmatch(r"(\d\d?):(\d\d)", word(entry.get("time")))):
+        days = ",".join(day[:3] for day in words(entry.get("days"))) or "*"
+        typed = f"{int(clock[2])} {int(clock[1])} * * {days}"
+    try:
+        return str(Cron().parse(typed, None))
+    except Unreadable as error:
+        raise Unreadable(f"its schedule: {error}") from None

@@ -1,0 +1,59 @@
+"""Reading a source's Markdown as pages of knowledge."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from hermit.importers.batch import ImportBatch, ImportedPage, mark
+from hermit.importers.sources.front_matter import read_document
+from hermit.importers.sources.source_files import files_under, read_text
+from hermit.importers.sources.values import moment, words
+from hermit.model.errors import Unreadable
+from hermit.model.fields.time_format import spell_time
+from hermit.model.knowledge.page import PageFolder
+from hermit.store.yaml.page_text import read_front, split
+from hermit.store.yaml.rendering import inline
+
+_ENDINGS = (".md", ".markdown", ".txt")
+
+
+def read_pages(
+    haul: ImportBatch, folder: Path, shelf: PageFolder, project: str, under: str = ""
+) -> None:
+    for file in files_under(folder):
+        parts = file.relative_to(folder).with_suffix("").parts
+        where = str(file.relative_to(folder.parent))
+        if file.suffix.lower() not in _ENDINGS:
+            haul.gap(where, "it is not a page of text, and is left out")
+        elif ".archive" in parts:
+            name = "/".join(each for each in (under, *parts) if each not in ("", ".archive"))
+            read_page(haul, file, PageFolder.ARCHIVE, project, name)
+        elif file.name.lower() != "readme.md" or not under:
+            read_page(haul, file, shelf, project, "/".join(filter(None, (under, *parts))))
+
+
+def read_page(haul: ImportBatch, file: Path, shelf: PageFolder, project: str, name: str) -> None:
+    with haul.reading(f"{file.parent.name}/{file.name}"):
+        text = read_text(file)
+        # It is the same page after an edit or an archiving, and after its project is renamed.
+        marks = (mark("page", project, shelf, name), mark("page", name, text))
+        haul.pages.append(ImportedPage(marks=marks, shelf=shelf, name=name, text=_readable(text)))
+
+
+def _readable(text: str) -> str:
+    """Front matter that Hermit would refuse is written again, with every value kept."""
+    with suppress(Unreadable):
+        read_front(split(text), None)
+        return text
+    keys, body = read_document(text)
+    front: dict[str, object] = {}
+    for name, value in keys.items():
+        if name in ("title", "summary") and isinstance(value, str):
+            front[name] = value
+        elif name == "tags":
+            front[name] = words(value)
+        elif name in ("created", "updated") and (at := moment(value)):
+            front[name] = spell_time(at)
+        elif value:
+            front[f"x-{name}"] = value
+    lines = "".join(f"{name}: {inline(value)}\n" for name, value in front.items())
+    return f"---\n{lines}---\n{body}"

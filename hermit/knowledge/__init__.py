@@ -1,0 +1,1 @@
+"""What a home remembers: facts about the operator, notes and topic pages."""

@@ -1,0 +1,1 @@
+"""Full-text search over a home's cards, sessions, proposals and pages."""

@@ -1,0 +1,37 @@
+"""What recall needs of the config. Reading all of it would take longer than the search does."""
+
+import json
+from contextlib import suppress
+from hashlib import sha256
+
+from hermit.model.knowledge.recall import RecallSettings
+from hermit.store.home import Home
+from hermit.store.layout import CONFIG
+
+
+def recall_settings(home: Home) -> RecallSettings:
+    copy, digest = home.private / "recall.json", _digest_of_config(home)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return RecallSettings(*json.loads(copy.read_bytes())[digest])
+    from hermit.model.settings.config import Config
+    from hermit.store.scan.index import Index
+    from hermit.store.transaction.transaction import look
+
+    with Index(home) as index:
+        file = index.scanner.look(CONFIG)
+        config = index.read(Config, file, None) if file else None
+        if not isinstance(config, Config):
+            # Only a survey knows the last good version.
+            config, digest = look(index).board.config, None
+    settings = RecallSettings(config.timezone, config.knowledge.channel_log)
+    if digest and digest == _digest_of_config(home):
+        with suppress(OSError):
+            copy.write_text(json.dumps({digest: settings}))
+    return settings
+
+
+def _digest_of_config(home: Home) -> str | None:
+    file = home.root / CONFIG
+    with suppress(OSError):
+        return sha256(file.read_bytes()).hexdigest() if file.is_file() else None
+    return None

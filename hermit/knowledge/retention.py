@@ -1,0 +1,107 @@
+"""The watcher's duty to archive the raw notes that are old, and that nothing cites."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from json import detect_encoding
+
+from hermit.model.cards.events import WATCHER, EventType
+from hermit.model.errors import Unreadable
+from hermit.model.knowledge.page import Page, PageFolder
+from hermit.periodic_job import NextRun, Transact
+from hermit.store.layout import MEMORY, OPERATOR_NOTES
+from hermit.store.pages import read_pages
+from hermit.store.scan.files import read_content
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.page_text import KNOWLEDGE, split
+
+_EVERY = timedelta(hours=1)
+_OTHER_CITERS = ("state/proposals/*/*.y*ml", "state/skills/**/*.md", MEMORY, OPERATOR_NOTES)
+
+
+class RetentionJob:
+    """It asks for no wake-up: an hour late does no harm, and the watcher looks by itself."""
+
+    def __init__(self) -> None:
+        self._looked_at: datetime | None = None
+
+    def close(self) -> None:
+        self._looked_at = None
+
+    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+        is_recent = self._looked_at and timedelta() <= survey.now - self._looked_at < _EVERY
+        if not (is_recent or survey.board.config_edit):
+            if expired_notes(survey):
+                transact(_archive)
+            self._looked_at = survey.now
+        return NextRun()
+
+
+def expired_notes(survey: HomeState) -> list[Page]:
+    kept_for = timedelta(days=survey.board.config.knowledge.raw_retention_days)
+    notes = read_pages(survey, [PageFolder.RAW]).readable
+    old = [each for each in notes if survey.now - each.at > kept_for and not each.is_foundational]
+    if not old:
+        return []
+    texts = list(_texts(survey, leaving_out={note.path for note in old}))
+    everything, front_matter = "\n".join(texts), "\n".join(map(_front_of, texts))
+    return [note for note in old if not _is_cited(note, everything, front_matter)]
+
+
+def _texts(survey: HomeState, leaving_out: set[str]) -> Iterator[str]:
+    """Also of files that are broken: what they cite is wanted once they are mended."""
+    root, pages = survey.home.root, read_pages(survey)
+    paths = {*pages.paths(PageFolder.COMPILED).values(), *pages.paths(PageFolder.RAW).values()}
+    paths |= {
+        path
+        for path in survey.snapshot.files
+        if path.startswith(("board/", "state/routines/")) and "/archived/" not in path
+    }
+    others = (file for pattern in _OTHER_CITERS for file in root.glob(pattern))
+    for file in (*(root / path for path in paths - leaving_out), *others):
+        with suppress(OSError):
+            data = read_content(file).data
+            yield data.decode(detect_encoding(data), errors="replace").lower().replace("%20", " ")
+
+
+def _front_of(text: str) -> str:
+    try:
+        return re.sub(r"(?m)^(?:title|summary|tags):.*", "", split(text).front)
+    except Unreadable:
+        return text
+
+
+def _is_cited(note: Page, everything: str, front_matter: str) -> bool:
+    """In prose its bare name may be just a word. In front matter, as under `sources`, it counts."""
+    file = note.path.rpartition("/")[2].lower()
+    stem = file.rpartition(".")[0]
+    if stem not in everything:
+        return False
+    name = re.escape(stem)
+    link = rf"(?<![\w-]){re.escape(file)}|(?:\[\[|raw/(?:\S*/)?){name}(?![\w-])"
+    bare = rf"(?<![\w-]){name}(?![\w-])"
+    return bool(re.search(link, everything) or re.search(bare, front_matter))
+
+
+def _archive(draft: Draft) -> None:
+    git, head = draft.home.git, draft.survey.snapshot.head.commit
+    committed = git.tree(head, [f"{KNOWLEDGE}/{PageFolder.RAW}"]) if head else {}
+    for note in expired_notes(draft.survey):
+        file = draft.on_disk(note.path)
+        # One with a save that has not been taken is in someone's hands.
+        if file and file.version == committed.get(note.path):
+            draft.write(_free_path(draft, note), draft.content(note.path))
+            draft.write(note.path, None)
+            draft.note(EventType.ARCHIVED, note.path, WATCHER)
+
+
+def _free_path(draft: Draft, note: Page) -> str:
+    start = f"{KNOWLEDGE}/{PageFolder.ARCHIVE}/{draft.now:%Y-%m}/{note.name}"
+    ending = note.path.rpartition(".")[2]
+    path, number = f"{start}.{ending}", 1
+    while draft.on_disk(path) or draft.content(path):
+        number += 1
+        path = f"{start}-{number}.{ending}"
+    return path

@@ -1,0 +1,72 @@
+"""A worker's calls on what the home remembers."""
+
+from hermit.knowledge import memory, pages
+from hermit.knowledge.recall import search
+from hermit.model.cards.card import DISTILLATION, Entry
+from hermit.model.errors import Refusal
+from hermit.model.knowledge.recall import Hit
+from hermit.model.secrets.screening import WARNING, screen
+from hermit.model.sessions.knowledge_tools import (
+    Forget,
+    Jot,
+    Learn,
+    MemoryCall,
+    Recall,
+    Remember,
+    Writing,
+)
+from hermit.model.text import one_line, quoted
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.workers.briefs.distillation import chat_for
+
+MOST_CHANGES = 20  # by one session
+
+
+def recall(survey: HomeState, caller: Entry, call: Recall) -> str:
+    home, config = survey.home, survey.board.config
+    question = search.read_question(
+        call.query, survey.now, config.zone, kind=call.kind, since=call.since, until=call.until
+    )
+    hits = search.recall(home, question, may_read_chat=caller.is_chat)
+    told = "\n\n".join(_told(survey, hit) for hit in hits) or "Nothing has those words."
+    screened = screen(told, survey.secrets.values)
+    return f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
+
+
+def _told(survey: HomeState, hit: Hit) -> str:
+    day = hit.at.astimezone(survey.board.config.zone).date()
+    heading = one_line(f"{hit.kind} {hit.id}, {day}, in {survey.home.root / hit.path}")
+    return "\n".join([heading, *map(quoted, filter(None, dict.fromkeys([hit.title, hit.snippet])))])
+
+
+def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writing) -> str:
+    distils_chat = isinstance(call, Remember) and chat_for(draft.survey, caller)
+    if isinstance(call, MemoryCall) and not (caller.is_chat or distils_chat):
+        raise Refusal("only a conversation with the operator may change MEMORY.md; use `jot`")
+    if isinstance(call, Jot) and caller.source == DISTILLATION:
+        # It would be cause for next week's, and so on for ever.
+        raise Refusal("a distillation writes no raw notes; use `learn`, or leave it out")
+    _count(draft, session_id)
+    match call:
+        case Remember():
+            return memory.remember(draft, call.fact, profile)
+        case Forget():
+            return memory.forget(draft, call.fact, profile)
+        case Jot():
+            card = caller.id
+            path = pages.write_note(draft, call.title, call.text, call.tags, by=profile, card=card)
+        case Learn():
+            topic, text = call.topic, call.text
+            path = pages.write_topic(draft, topic, text, call.tags, call.replaces, by=profile)
+    return f"It is in {draft.home.root}/{path}"
+
+
+def _count(draft: Draft, session_id: str) -> None:
+    """The home's lock is held until the count is written, so calls at once cannot pass it."""
+    tally = draft.home.runs.of(session_id).folder / "knowledge"
+    made = tally.stat().st_size if tally.exists() else 0
+    if made >= MOST_CHANGES:
+        cause = f"a session may change pages and memory {MOST_CHANGES} times"
+        raise Refusal(f"{cause}; put the rest in your summary")
+    draft.afterwards.append(lambda: tally.write_text("." * (made + 1)))

@@ -1,1 +1,0 @@
-"""Remembering, and getting better with the operator's yes."""

@@ -1,0 +1,1 @@
+"""A card, its log of events, and what can be derived from them."""

@@ -1,0 +1,85 @@
+"""A card's branch in the project, and the orders for working on it."""
+
+import re
+from hashlib import sha256
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.workspace_settings import LandingMethod
+from hermit.model.fields.field_types import Choice, Flag, ListOf, Nested, Text, Word, key
+from hermit.model.fields.records import record
+
+MARKERS = "refs/hermit/cards"
+
+
+@record
+class Branch:
+    """A branch that Hermit makes for one card."""
+
+    name: str = key(Text(), "As `git branch` shows it.")
+    marker: str = key(Text(), "A ref that shows whose it is, and keeps its last saved commit.")
+    landed: bool = key(Flag(), "Its work is in the base, so the branch may be gone.", False)
+    landed_as: str | None = key(Text(), "For a landing: the commit that it landed as.", None)
+    message: str = key(Text(), "For a landing: the message of a commit with all its work.", "")
+    card: str = key(Text(), "The id of its card, for messages.", "")
+    approved: str | None = key(Word(), "The only revision that may land or be built on.", None)
+
+    @property
+    def slug(self) -> str:
+        """Also the name of its worktree's folder."""
+        return self.name.removeprefix("hermit/")
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.name}"
+
+    @property
+    def records(self) -> str:
+        """The folder of refs in which Hermit keeps commits that concern this branch."""
+        return records_of(self.marker)
+
+
+def records_of(marker: str) -> str:
+    return marker.replace(MARKERS, "refs/hermit/records", 1)
+
+
+@record
+class WorktreeOrders:
+    """How one session's worktree is made."""
+
+    project: str = key(Text(), "The top of the project's checkout.")
+    folder: str = key(Text(), "The top of the worktree.")
+    prefix: str = key(Text(), "Where in the repository the project is.", "")
+    branch: Branch = key(Nested(Branch), "The card's branch.")
+    base: str = key(Text(), "The branch that it starts from, and lands on.")
+    title: str = key(Text(), "The subject of Hermit's commits.")
+    given_message: str | None = key(Text(), "The last commit message that its worker gave.", None)
+    summaries: tuple[str, ...] = key(ListOf(Text()), "Those of its earlier completions.", ())
+    landing: LandingMethod = key(Choice(LandingMethod), "How it lands.", LandingMethod.MERGE)
+    is_reviewed: bool = key(Flag(), "Whether its work is judged before it is done.", False)
+    hooks: bool = key(Flag(), "Whether the project's hooks are part of the check.", True)
+    parents: tuple[Branch, ...] = key(ListOf(Nested(Branch)), "To merge before the work.", ())
+    merge_base: bool = key(Flag(), "Merge the base as well, since a landing failed.", False)
+    setup: str | None = key(Text(), "Prepares the worktree.", None)
+    copy: tuple[str, ...] = key(ListOf(Text()), "Patterns of files to copy to it.", ())
+    reads_only: bool = key(Flag(), "What the worker changes is kept off the branch.", False)
+    unlanded: tuple[Branch, ...] = key(ListOf(Nested(Branch)), "What a landing may carry.", ())
+    records: tuple[str, ...] = key(ListOf(Text()), "The home's folders in this repository.", ())
+
+
+def slug_of(entry: Entry) -> str:
+    """A name that git and any file system accept. A rename of the card does not change it."""
+    plain = "-".join(re.findall(r"[a-z0-9_]+", entry.first_id.lower()))[:80]
+    return plain if plain == entry.first_id else f"{plain or 'card'}-{_identity(entry)}"
+
+
+def branch_of(entry: Entry) -> Branch:
+    slug = slug_of(entry)
+    marker = f"{MARKERS}/{slug}-{_identity(entry)}"
+    return Branch(name=f"hermit/{slug}", marker=marker, landed=entry.tally.landed)
+
+
+def _identity(entry: Entry) -> str:
+    """Tells a card from one of the same name in another home."""
+    created = entry.tally.created
+    born = created.at.timestamp() if created else None
+    return sha256(repr((entry.first_id, born)).encode()).hexdigest()[:8]

@@ -1,0 +1,257 @@
+"""A card: what its file says, and where that file is."""
+
+import re
+from dataclasses import field
+from datetime import datetime
+from hashlib import sha256
+
+from hermit.model.cards.events import CHAT_SOURCE, OPERATOR, WATCHER, Event, EventType, Status
+from hermit.model.cards.powers import powers_of
+from hermit.model.cards.tally import Tally, tally_of
+from hermit.model.cards.workspace_settings import WorkspaceSettings
+from hermit.model.fields.field_types import (
+    Choice,
+    Dollars,
+    Duration,
+    Flag,
+    FlagOrName,
+    Integer,
+    ListOf,
+    Name,
+    Nested,
+    PathText,
+    Text,
+    Time,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.sessions.answers import AnswerType
+
+SCRATCH = "scratch"
+WORKTREE = "worktree"
+HEARTBEAT, DISCOVERY = "heartbeat", "discover"
+REFLECTION, DISTILLATION = "reflection", "distillation"
+# The sources of the cards that Hermit makes for its own purposes.
+OWN_SOURCES = (HEARTBEAT, DISCOVERY, REFLECTION, DISTILLATION)
+# Stored approvals have these powers at fixed places in their hash. Any other is added by name.
+_HASHED_IN_PLACE = {
+    "run",
+    "verify",
+    "setup",
+    "assignee",
+    "review",
+    "workspace",
+    "base",
+    "land",
+    "copy",
+}
+_GIVING_UP = (EventType.GAVE_UP, EventType.OVER_BUDGET, EventType.PROTOCOL_VIOLATION)
+_STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
+
+
+@record
+class Card(WorkspaceSettings):
+    """A piece of work. Its folder is its status, and its file name is its id."""
+
+    title: str = key(Text(), "What is to be done, in a line.")
+    body: str | None = key(Text(), "The details.", None)
+    assignee: str | None = key(
+        Name(),
+        "A profile, or `human`. Default: `shell` with `run`, else `default_profile`.",
+        None,
+        power=True,
+    )
+    run: str | None = key(Text(), "A shell card's command.", None, power=True)
+    parents: tuple[str, ...] = key(ListOf(Word()), "Cards that must be done first.", ())
+    priority: int = key(Integer(), "Higher goes first, then older.", 0)
+    tags: tuple[str, ...] = key(ListOf(Word()), "Labels to filter by.", ())
+    not_before: datetime | None = key(Time(), "Do not start before this time.", None)
+    workspace: str | None = key(
+        PathText(), "`scratch`, `worktree`, or a directory.", None, power=True
+    )
+    expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change for a run to count.", ())
+    review: bool | str = key(
+        FlagOrName(),
+        "Stop in review/ for your approval. A profile's name reviews it first.",
+        False,
+        power=True,
+    )
+    land: bool = key(Flag(), "Merge its branch into `base` once it is done.", False, power=True)
+    model: str | None = key(Word(), "The model, instead of the profile's.", None)
+    skills: tuple[str, ...] = key(ListOf(Word()), "Skills that the agent is asked to use.", ())
+    goal: str | None = key(Text(), "What must be true for the card to be done.", None)
+    delivers: AnswerType | None = key(
+        Choice(AnswerType), "The answer that its worker must give.", None
+    )
+    plan_for: str | None = key(Word(), "The card that this answer is applied to.", None)
+    failure_limit: int | None = key(Integer(), "Instead of the config's.", None, minimum=1)
+    max_runtime: float | None = key(
+        Duration(), "Instead of the config's.", None, exclusiveMinimum=0
+    )
+    max_cost_usd: float | None = key(
+        Dollars(), "Instead of the config's.", None, exclusiveMinimum=0
+    )
+    reply: str | None = key(Text(), "Moves into the log as a comment, and unblocks.", None)
+    log: tuple[Event, ...] = key(ListOf(Nested(Event)), "Hermit's own record of the card.", ())
+    key: str | None = key(Text(), "Adding a card with the same key again adds nothing.", None)
+
+    # The user's own keys, each with its lines as typed.
+    own: dict[str, str] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict, compare=False)  # where each key is
+
+    @property
+    def sessions(self) -> list[str]:
+        """The ids of the card's sessions, oldest first."""
+        return [
+            each.session for each in self.log if each.event is EventType.CLAIMED and each.session
+        ]
+
+    @property
+    def work_sessions(self) -> list[str]:
+        """The same, without its reviews and landings."""
+        claims = (each for each in self.log if each.event is EventType.CLAIMED)
+        return [each.session for each in claims if each.session and each.stage is None]
+
+    @property
+    def comments(self) -> list[Event]:
+        return [each for each in self.log if each.event is EventType.COMMENTED]
+
+    @property
+    def text_digest(self) -> str:
+        """Changes when the card is rewritten, which is what ends a block loop."""
+        return _digest(self.title.strip(), (self.body or "").strip())
+
+    @property
+    def orders_digest(self) -> str:
+        """Covers all that the operator has told a worker through the card."""
+        said = (each.text for each in self.comments if each.by == OPERATOR)
+        return _digest(self.text_digest, self.goal, self.run, *said)
+
+    @property
+    def powers_digest(self) -> str:
+        """The hash of the card's powers, which an approval records."""
+        runs = (self.run, self.verify, self.setup, self.assignee, self.reviewer)
+        rest = (f"{k}: {text}" for k, text in self.powers.items() if k not in _HASHED_IN_PLACE)
+        return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()), *rest)
+
+    @property
+    def powers(self) -> dict[str, str]:
+        """The keys that an approval binds, as text, for those that the card has."""
+        return powers_of(self)
+
+    @property
+    def landing_digest(self) -> str:
+        """Covers all that could be meant to stop a landing."""
+        return _digest(self.orders_digest, self.powers_digest, str(self.review))
+
+    @property
+    def verify_digest(self) -> str:
+        return _digest(self.verify)
+
+    @property
+    def reviewer(self) -> str | None:
+        return self.review if isinstance(self.review, str) else None
+
+    @property
+    def attachments(self) -> list[str]:
+        """Their paths in the home, oldest first."""
+        paths = (each.source for each in self.log if each.event is EventType.ATTACHED)
+        return list(dict.fromkeys(filter(None, paths)))
+
+
+def _digest(*parts: str | None) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+@record
+class Entry:
+    """A card on the board."""
+
+    id: str
+    status: Status
+    path: str
+    card: Card
+    tally: Tally
+
+    @classmethod
+    def of(cls, id: str, status: Status, path: str, card: Card) -> "Entry":
+        return cls(id=id, status=status, path=path, card=card, tally=tally_of(card.log))
+
+    @property
+    def taken(self) -> bool:
+        """Whether the log agrees with the file's name and folder, and no reply is waiting."""
+        return self.tally.id == self.id and self.tally.folder is self.status and not self.card.reply
+
+    @property
+    def first_id(self) -> str:
+        """The id that it was created with, which a rename does not change."""
+        return self.tally.first_id or self.id
+
+    @property
+    def is_by_worker(self) -> bool:
+        created = self.tally.created
+        return created is not None and created.by not in (OPERATOR, WATCHER)
+
+    @property
+    def source(self) -> str:
+        """What made it: `operator`, a profile, `heartbeat`, `routine:NAME`, `watch:NAME`, …"""
+        created = self.tally.created
+        if created is None:
+            return OPERATOR
+        is_standing = not self.is_by_worker and _STANDING_ORDER.fullmatch(created.source or "")
+        return (is_standing and created.source) or created.by
+
+    @property
+    def sources(self) -> list[str]:
+        """A card that routines share has one for each."""
+        return self.source.split("/")
+
+    @property
+    def is_chat(self) -> bool:
+        """Whether it is a turn of a conversation."""
+        created = self.tally.created
+        return bool(created and created.source) and self.source.startswith(CHAT_SOURCE)
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether it waits for the answer to its worker's question."""
+        arrival = self.tally.arrival
+        asked = (
+            arrival is not None and arrival.event is EventType.BLOCKED and arrival.by != OPERATOR
+        )
+        return asked and self.status is Status.BLOCKED
+
+    @property
+    def has_failed(self) -> bool:
+        """Hermit has stopped trying. A question, or the operator's own hold, is no failure."""
+        arrival = self.tally.arrival
+        return self.status is Status.BLOCKED and arrival is not None and arrival.event in _GIVING_UP
+
+    @property
+    def session(self) -> str | None:
+        """The session that the card is running under."""
+        return self.tally.running_under if self.status is Status.RUNNING else None
+
+    @property
+    def satisfies_children(self) -> bool:
+        if self.status is Status.DONE:
+            return not self.lands_next
+        return self.status is Status.ARCHIVED and self.tally.was_done
+
+    @property
+    def is_unlanded(self) -> bool:
+        return self.tally.branch is not None and not self.tally.landed
+
+    @property
+    def lands_next(self) -> bool:
+        """Whether it is done, and asks to be landed. After a refusal it waits for the operator."""
+        arrival = self.tally.arrival
+        refused = arrival is not None and arrival.event in (EventType.NOT_LANDED, EventType.UNDONE)
+        return self.card.land and self.status is Status.DONE and self.is_unlanded and not refused
+
+    @property
+    def rank(self) -> tuple[int, float, str]:
+        """Sorts by priority, then by age."""
+        created = self.tally.created
+        return (-self.card.priority, created.at.timestamp() if created else float("inf"), self.id)

@@ -1,0 +1,142 @@
+"""The folders that a card can be in, and the events of its log."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.fields.field_types import Choice, Dollars, Flag, Text, Time, Word, key
+from hermit.model.fields.records import record
+
+OPERATOR = "operator"
+WATCHER = "watcher"
+HUMAN = "human"
+IMPORT = "import"  # who made an imported record
+CHAT_SOURCE = "channel:"  # how the source of a conversation's turn begins
+
+
+class Status(StrEnum):
+    TRIAGE = auto()
+    TODO = auto()
+    SCHEDULED = auto()
+    READY = auto()
+    RUNNING = auto()
+    BLOCKED = auto()
+    REVIEW = auto()
+    DONE = auto()
+    ARCHIVED = auto()
+
+
+WAITING = frozenset({Status.TODO, Status.SCHEDULED, Status.READY})
+# A card put in any of these is filed where it belongs, and runs when it can.
+QUEUED = WAITING | {Status.RUNNING}
+FINISHED = frozenset({Status.DONE, Status.ARCHIVED})
+# Other boards' columns. By its letters alone, `doing` would be taken for `done`.
+_OTHER_NAMES = {
+    **dict.fromkeys(["doing", "in progress", "in-progress", "in_progress", "wip"], Status.RUNNING),
+    **dict.fromkeys(["backlog", "draft"], Status.TRIAGE),
+}
+
+
+def read_status(typed: str) -> Status:
+    word = typed.strip().strip("/").lower().removeprefix("board/")
+    try:
+        return Status(word)
+    except ValueError:
+        hint = did_you_mean(_OTHER_NAMES.get(word, word), Status)
+        raise Refusal(f"{typed!r} is not a status{hint}; use one of {', '.join(Status)}") from None
+
+
+class Stage(StrEnum):
+    """What a session of a card is for."""
+
+    WORK = auto()
+    REVIEW = auto()
+    LAND = auto()
+
+
+class EventType(StrEnum):
+    """What happened."""
+
+    CREATED = auto()
+    EDITED = auto()
+    RENAMED = auto()
+    DELETED = auto()
+    COMMENTED = auto()
+    ASSIGNED = auto()
+    LINKED = auto()
+    UNLINKED = auto()
+    ATTACHED = auto()
+    MOVED = auto()
+    FILED = auto()
+    CLAIMED = auto()
+    REQUEUED = auto()
+    COMPLETED = auto()
+    CRASHED = auto()
+    FAILED = auto()
+    SPAWN_FAILED = auto()
+    VERIFY_FAILED = auto()
+    TIMED_OUT = auto()
+    STALE = auto()
+    GAVE_UP = auto()
+    PROTOCOL_VIOLATION = auto()
+    BLOCKED = auto()
+    UNBLOCKED = auto()
+    BLOCK_LOOP_DETECTED = auto()
+    OVER_BUDGET = auto()
+    RATE_LIMITED = auto()
+    PROFILE_HALTED = auto()
+    INTERRUPTED = auto()
+    NEEDS_APPROVAL = auto()
+    APPROVED = auto()
+    REVIEWED = auto()
+    REJECTED = auto()
+    LANDING = auto()
+    LANDED = auto()
+    NOT_LANDED = auto()
+    CONFLICT = auto()
+    SPECIFIED = auto()
+    DECOMPOSED = auto()
+    ARCHIVED = auto()
+    CANCELLED = auto()
+    SUPERSEDED = auto()
+    REWOUND = auto()
+    UNDONE = auto()
+    MERGED = auto()
+
+
+FAILURES = frozenset(
+    {
+        EventType.CRASHED,
+        EventType.FAILED,
+        EventType.SPAWN_FAILED,
+        EventType.VERIFY_FAILED,
+        EventType.TIMED_OUT,
+        EventType.STALE,
+    }
+)
+# Not the card's fault: these neither count nor end a streak.
+BLAMELESS = frozenset(
+    {EventType.RATE_LIMITED, EventType.PROFILE_HALTED, EventType.INTERRUPTED, EventType.REQUEUED}
+)
+
+
+@record
+class Event:
+    """One line of a card's log."""
+
+    at: datetime = key(Time(), "When it happened.")
+    event: EventType = key(Choice(EventType), "What happened.")
+    by: str = key(Word(), "Who acted: `operator`, `watcher` or a profile.")
+    to: Status | None = key(Choice(Status), "The folder that the card was in afterwards.", None)
+    id: str | None = key(Word(), "The card's id from here on.", None)
+    session: str | None = key(Word(), "The session that began or ended.", None)
+    stage: Stage | None = key(Choice(Stage), "What the card's next session is for.", None)
+    branch: str | None = key(Word(), "The branch that holds the card's work.", None)
+    commit: str | None = key(
+        Word(), "The commit that was approved; after a `+`, the tree of uncommitted edits.", None
+    )
+    cost_usd: float | None = key(Dollars(), "What that session cost.", None)
+    source: str | None = key(Text(), "The card or file that this card came from.", None)
+    digest: str | None = key(Word(), "A hash of the fields that the event is about.", None)
+    reply: bool = key(Flag(), "The comment was the operator's reply.", False)
+    text: str | None = key(Text(), "The comment, question, error or note.", None)

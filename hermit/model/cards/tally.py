@@ -1,0 +1,135 @@
+"""What a card's log adds up to. Every counter is derived here, and stored nowhere else."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermit.model.cards.events import BLAMELESS, FAILURES, OPERATOR, Event, EventType, Stage, Status
+
+_CAUSES = FAILURES | {EventType.PROTOCOL_VIOLATION}
+# A review or a landing that came to an end is no attempt at the work.
+_UNCOUNTED = {EventType.REVIEWED, EventType.REJECTED, EventType.LANDED, EventType.NOT_LANDED}
+_SINCE_THE_OPERATOR = (
+    *("failures", "violations", "sessions", "false_starts", "rejections", "failed_landings"),
+    *("cost_usd", "failed_at"),
+)
+
+
+@dataclass(init=False)
+class Tally:
+    """It holds only what differs from the class, since there is one for every card."""
+
+    id: str | None = None
+    first_id: str | None = None
+    folder: Status | None = None
+    created: Event | None = None
+    arrival: Event | None = None  # what put the card in its folder
+    was_done: bool = False  # in done/, or archived from there
+    awaits_approval: bool = False
+
+    stage: Stage = Stage.WORK
+    branch: str | None = None  # once it has work on it
+    landed: bool = False
+    approved: str | None = None  # the revision of the work that the operator has approved
+    landing_asked_by: str | None = None
+    landing_failed: bool = False  # the base does not fit the branch, and must be merged into it
+
+    open_session: str | None = None  # claimed, and no outcome is logged
+    running_under: str | None = None  # the open session, unless the card has moved since
+    last_block: Event | None = None  # the worker's question, if its last attempt was one
+    loop: Event | None = None  # the block loop that holds the card in triage/
+
+    # Since the operator last moved, replied or unblocked:
+    failures: int = 0
+    violations: int = 0
+    sessions: int = 0
+    false_starts: int = 0
+    rejections: int = 0
+    failed_landings: int = 0
+    cost_usd: float = 0.0
+    failed_at: datetime | None = None  # the attempt that a retry waits after
+
+    def add(self, event: Event) -> None:
+        if event.id:
+            self.id = event.id
+        if event.event is EventType.CREATED:
+            if self.created is None:  # two clones may each have taken one file
+                self.created, self.first_id = event, event.id
+        elif event.event is EventType.MERGED and event.source:
+            self.first_id = event.id  # another card was created with the same
+        self._follow_work(event)
+        if event.to:
+            self._move(event, event.to)
+        if event.event is EventType.CLAIMED:
+            self.open_session = self.running_under = event.session
+        elif event.session:
+            self._end_session(event)
+        if event.by == OPERATOR and (event.to or event.reply):
+            for name in _SINCE_THE_OPERATOR:
+                self.__dict__.pop(name, None)
+
+    def _follow_work(self, event: Event) -> None:
+        if event.branch:
+            self.branch, self.landed = event.branch, False
+        if event.commit:
+            self.approved = event.commit
+        elif event.event is EventType.CLAIMED and event.stage is None and self.approved:
+            self.approved = None  # its worker makes a new result
+        if event.event is EventType.LANDED:
+            self.landed = True
+        elif event.event is EventType.REJECTED:
+            self.rejections += 1
+        if self.stage is Stage.LAND and event.event in (
+            EventType.CONFLICT,
+            EventType.VERIFY_FAILED,
+        ):
+            self.landing_failed = True
+        elif event.event in (EventType.COMPLETED, EventType.LANDED):
+            self.landing_failed = False
+        if event.event is EventType.LANDING:
+            self.landing_asked_by = event.by
+        if self.stage is Stage.LAND and event.event is EventType.VERIFY_FAILED:
+            self.failed_landings += 1
+        at_rest = event.to in (Status.REVIEW, Status.DONE)
+        self.stage = Stage.WORK if at_rest or self._reopens(event) else event.stage or self.stage
+
+    def _reopens(self, event: Event) -> bool:
+        """A rewrite, or a reply that answers no reviewer's question, is for the card's worker."""
+        answers_reviewer = self.stage is Stage.REVIEW and self.last_block is not None
+        says_more = event.reply and not answers_reviewer
+        return event.by == OPERATOR and (event.to is Status.TRIAGE or says_more)
+
+    def _move(self, event: Event, to: Status) -> None:
+        self.was_done = to is Status.DONE or (self.was_done and to is Status.ARCHIVED)
+        self.folder = to
+        self.arrival = event
+        self.running_under = None
+        if event.event is EventType.NEEDS_APPROVAL:
+            self.awaits_approval = True
+        elif event.event is EventType.APPROVED:
+            self.awaits_approval = False
+        if event.event is EventType.BLOCK_LOOP_DETECTED:
+            self.loop = event
+        elif to is not Status.TRIAGE:
+            self.loop = None
+
+    def _end_session(self, event: Event) -> None:
+        kind = event.event
+        if self.open_session == event.session:  # in a joined log, it may be another clone's
+            self.open_session = self.running_under = None
+        self.cost_usd += event.cost_usd or 0.0
+        self.false_starts = self.false_starts + 1 if kind is EventType.REQUEUED else 0
+        if kind in BLAMELESS:
+            return
+        self.sessions += kind not in _UNCOUNTED
+        self.failures = self.failures + 1 if kind in FAILURES else 0
+        self.violations += kind is EventType.PROTOCOL_VIOLATION
+        self.failed_at = event.at if kind in _CAUSES else None
+        self.last_block = event if kind is EventType.BLOCKED else None
+
+
+def tally_of(log: Iterable[Event]) -> Tally:
+    tally = Tally()
+    for event in log:
+        tally.add(event)
+    return tally

@@ -1,0 +1,96 @@
+"""Every way in which a card changes folder. The docs' diagram is drawn from this table."""
+
+from collections.abc import Set
+from datetime import datetime
+from typing import NamedTuple
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import (
+    FAILURES,
+    FINISHED,
+    OPERATOR,
+    QUEUED,
+    WAITING,
+    WATCHER,
+    Event,
+    EventType,
+    Stage,
+    Status,
+)
+
+
+class Transition(NamedTuple):
+    sources: Set[Status]
+    targets: Set[Status]
+
+
+_ANY = frozenset(Status)
+_RUNNING = {Status.RUNNING}
+_RETRY = Transition(_RUNNING, {Status.READY})
+
+BY_HERMIT: dict[EventType, Transition] = {
+    EventType.FILED: Transition(QUEUED, WAITING),
+    EventType.CLAIMED: Transition(QUEUED, _RUNNING),
+    EventType.COMPLETED: Transition(_RUNNING, {Status.DONE, Status.REVIEW, Status.READY}),
+    EventType.REVIEWED: Transition(_RUNNING, {Status.DONE, Status.REVIEW}),
+    EventType.REJECTED: Transition(_RUNNING, {Status.READY, Status.REVIEW, Status.BLOCKED}),
+    EventType.LANDING: Transition({Status.DONE}, {Status.READY}),
+    EventType.LANDED: Transition(_RUNNING, {Status.DONE}),
+    EventType.NOT_LANDED: Transition(QUEUED, {Status.DONE}),
+    EventType.CONFLICT: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
+    **dict.fromkeys(sorted(FAILURES), _RETRY),
+    EventType.VERIFY_FAILED: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
+    EventType.REQUEUED: _RETRY,
+    EventType.RATE_LIMITED: _RETRY,
+    EventType.PROFILE_HALTED: _RETRY,
+    EventType.INTERRUPTED: _RETRY,
+    EventType.PROTOCOL_VIOLATION: Transition(_RUNNING, {Status.READY, Status.BLOCKED}),
+    EventType.BLOCKED: Transition(_RUNNING, {Status.BLOCKED, Status.TODO}),
+    EventType.GAVE_UP: Transition(_RUNNING, {Status.BLOCKED}),
+    EventType.OVER_BUDGET: Transition(QUEUED, {Status.BLOCKED}),
+    EventType.BLOCK_LOOP_DETECTED: Transition(_RUNNING, {Status.TRIAGE}),
+    EventType.NEEDS_APPROVAL: Transition(_ANY - FINISHED, {Status.TRIAGE}),
+    EventType.ARCHIVED: Transition({Status.DONE}, {Status.ARCHIVED}),
+    EventType.SUPERSEDED: Transition({Status.BLOCKED}, {Status.ARCHIVED}),
+    EventType.REWOUND: Transition(_ANY, {Status.TRIAGE}),
+    EventType.MERGED: Transition(_ANY - FINISHED, {Status.TRIAGE, Status.ARCHIVED}),
+}
+
+# The first line that fits names the operator's move.
+BY_OPERATOR: list[tuple[EventType, Transition]] = [
+    (EventType.APPROVED, Transition({Status.REVIEW}, {Status.DONE})),
+    (EventType.COMPLETED, Transition(_ANY, {Status.DONE})),
+    (EventType.ARCHIVED, Transition({Status.DONE}, {Status.ARCHIVED})),
+    (EventType.CANCELLED, Transition(_ANY, {Status.ARCHIVED})),
+    (EventType.BLOCKED, Transition(_ANY, {Status.BLOCKED})),
+    (EventType.UNBLOCKED, Transition({Status.BLOCKED}, QUEUED)),
+    (EventType.MOVED, Transition(_ANY, _ANY)),
+]
+
+
+def check(event: Event, source: Status) -> None:
+    """Raise if Hermit is about to make a move that the table does not have."""
+    if event.to is None or event.by == OPERATOR or event.event is EventType.CREATED:
+        return
+    allowed = BY_HERMIT[event.event]
+    if source not in allowed.sources or event.to not in allowed.targets:
+        raise AssertionError(f"{event.event} cannot move a card from {source} to {event.to}")
+
+
+def rewound(now: datetime) -> Event:
+    text = "a reset or an old copy took a session out of its log, so it may have run already"
+    return Event(at=now, event=EventType.REWOUND, by=WATCHER, to=Status.TRIAGE, text=text)
+
+
+def landing(by: str, now: datetime) -> Event:
+    return Event(at=now, event=EventType.LANDING, by=by, to=Status.READY, stage=Stage.LAND)
+
+
+def operator_move(entry: Entry, to: Status, now: datetime, text: str | None = None) -> Event:
+    """What it means when the operator moves this card, by hand or by command."""
+    if entry.tally.awaits_approval and to in QUEUED:
+        digest = entry.card.powers_digest
+        return Event(at=now, event=EventType.APPROVED, by=OPERATOR, to=to, digest=digest, text=text)
+    source = entry.tally.folder or entry.status
+    kind = next(kind for kind, move in BY_OPERATOR if source in move.sources and to in move.targets)
+    return Event(at=now, event=kind, by=OPERATOR, to=to, text=text)

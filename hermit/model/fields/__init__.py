@@ -1,0 +1,1 @@
+"""How a record declares its keys, and how their values are parsed and written."""

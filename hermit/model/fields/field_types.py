@@ -1,0 +1,286 @@
+"""How a record declares its keys.
+
+A key is declared once, with its form, meaning and bounds. The reader, the JSON form and the
+JSON Schema all follow from that declaration.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING, field, fields
+from datetime import date, datetime, tzinfo
+from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from hermit.model.errors import Unreadable
+from hermit.model.fields import time_format
+
+R = TypeVar("R")
+Json = dict[str, Any]
+
+
+class FieldType:
+    """The kind of value that a key holds."""
+
+    expects = "a value"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        """The value that one typed scalar stands for."""
+        raise Unreadable(f"must be {self.expects}, not {typed[:40]!r}")
+
+    def to_json(self, value: Any) -> Any:
+        return value
+
+    def from_json(self, value: Any) -> Any:
+        return value
+
+
+class Text(FieldType):
+    """Prose or a command, read exactly as typed."""
+
+    expects = "text"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return typed
+
+
+class Word(FieldType):
+    """An id, a tag or a variable's name."""
+
+    expects = "a name"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return typed.strip()
+
+
+class Name(Word):
+    """A profile's name, which ignores letter case."""
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return typed.strip().lower()
+
+
+class PathText(Text):
+    """`scratch`, `worktree`, or a directory."""
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        word = typed.strip().lower()
+        return word if word in ("scratch", "worktree") else typed.strip()
+
+
+class Flag(FieldType):
+    expects = "true or false"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        word = typed.strip().lower()
+        if word in ("true", "yes", "on", "y", "1"):
+            return True
+        if word in ("false", "no", "off", "n", "0"):
+            return False
+        return super().parse(typed, zone)
+
+
+class FlagOrName(Flag):
+    """True, false, or a profile."""
+
+    expects = "true, false or a profile's name"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        word = typed.strip().lower()
+        try:
+            return word in ("human", "operator") or super().parse(typed, zone)
+        except Unreadable:
+            return word
+
+
+class Integer(FieldType):
+    expects = "a whole number"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        if digits := re.fullmatch(r"([+-]?\d{1,15})(\.0)?", typed.strip()):
+            return int(digits[1])
+        return super().parse(typed, zone)
+
+
+class Dollars(FieldType):
+    expects = "an amount such as 2.50"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            amount = float(typed.strip().removeprefix("$"))
+        except ValueError:
+            amount = math.nan
+        return amount if math.isfinite(amount) else super().parse(typed, zone)
+
+
+class Duration(FieldType):
+    """Held as seconds."""
+
+    expects = "a duration such as 10m"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return time_format.parse_duration(typed)
+
+
+class Time(FieldType):
+    expects = "a time such as 2026-12-31 09:00"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return time_format.parse_time(typed, zone)
+
+    def to_json(self, value: Any) -> Any:
+        return time_format.spell_time(value)
+
+    def from_json(self, value: Any) -> Any:
+        return datetime.fromisoformat(value)
+
+
+class Day(FieldType):
+    expects = "a date such as 2026-12-31"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            return date.fromisoformat(typed.strip())
+        except ValueError:
+            return super().parse(typed, zone)
+
+    def to_json(self, value: Any) -> Any:
+        return value.isoformat()
+
+    def from_json(self, value: Any) -> Any:
+        return date.fromisoformat(value)
+
+
+class Share(FieldType):
+    expects = "a share such as 0.8 or 80%"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        if number := re.fullmatch(r"(-?\d*\.?\d+) ?(%?)", typed.strip()):
+            return float(number[1]) / (100 if number[2] else 1)
+        return super().parse(typed, zone)
+
+
+class Zone(FieldType):
+    expects = "a time zone such as Europe/Berlin"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        from zoneinfo import available_timezones
+
+        names = {name.lower(): name for name in available_timezones()}
+        return names.get(typed.strip().lower()) or super().parse(typed, zone)
+
+
+class Choice(FieldType):
+    def __init__(self, options: type[StrEnum]) -> None:
+        self.options = options
+        self.expects = "one of " + ", ".join(options)
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            return self.options(typed.strip().lower())
+        except ValueError:
+            return super().parse(typed, zone)
+
+    def to_json(self, value: Any) -> Any:
+        return str(value)
+
+    def from_json(self, value: Any) -> Any:
+        return self.options(value)
+
+
+class ListOf(FieldType):
+    """Held as a tuple."""
+
+    expects = "a list"
+
+    def __init__(self, item: FieldType) -> None:
+        self.item = item
+
+    def to_json(self, value: Any) -> Any:
+        return [self.item.to_json(item) for item in value]
+
+    def from_json(self, value: Any) -> Any:
+        return tuple(self.item.from_json(item) for item in value)
+
+
+class MapOf(FieldType):
+    expects = "`name: value` lines"
+
+    def __init__(self, item: FieldType) -> None:
+        self.item = item
+
+    def to_json(self, value: Any) -> Any:
+        return {name: self.item.to_json(item) for name, item in value.items()}
+
+    def from_json(self, value: Any) -> Any:
+        return {name: self.item.from_json(item) for name, item in value.items()}
+
+
+class Nested(FieldType):
+    expects = "`key: value` lines"
+
+    def __init__(self, record: type) -> None:
+        self.record = record
+
+    def to_json(self, value: Any) -> Any:
+        return to_json(value)
+
+    def from_json(self, value: Any) -> Any:
+        return from_json(self.record, value)
+
+
+class Key(NamedTuple):
+    form: FieldType
+    meaning: str
+    default: Any
+    bounds: Json  # JSON Schema keywords
+    is_power: bool = False  # an approval shows and binds it; see `model/cards/powers.py`
+
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
+
+
+def key(
+    form: FieldType, meaning: str, default: Any = MISSING, *, power: bool = False, **bounds: Any
+) -> Any:
+    """Declare a dataclass field as a key of its record. Without a default it is required.
+
+    With `power`, an approval shows the key and binds it.
+    """
+    metadata = {"key": Key(form, meaning, default, bounds, power)}
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+def keys_of(record: type) -> Mapping[str, Key]:
+    return _declared_keys(record)
+
+
+@cache
+def _declared_keys(record: type) -> Mapping[str, Key]:
+    """A record's own keys come before those that it shares with others."""
+    own_first = sorted(fields(record), key=lambda each: each.name not in record.__annotations__)
+    return {each.name: each.metadata["key"] for each in own_first if each.metadata}
+
+
+def to_json(record: object, *, defaults: bool = False) -> Json:
+    """A record as plain data. Keys at their default are left out unless `defaults`."""
+    data: Json = {}
+    for name, declared in keys_of(record.__class__).items():
+        value = getattr(record, name)
+        if defaults or value != declared.default:
+            data[name] = None if value is None else declared.form.to_json(value)
+    return data
+
+
+def from_json(record: type[R], data: Json) -> R:
+    """The reverse of `to_json`. Keys from a later version are passed over."""
+    values = {
+        name: declared.form.from_json(data[name])
+        for name, declared in keys_of(record).items()
+        if data.get(name) is not None
+    }
+    return record(**values)

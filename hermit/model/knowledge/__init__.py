@@ -1,0 +1,1 @@
+"""The records of what a home remembers, and of searches in it."""

@@ -1,0 +1,121 @@
+"""Where the home stands against its caps. The watcher and each supervisor work it out alike."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, time, tzinfo
+from typing import NamedTuple
+
+from hermit.model.cards.events import EventType
+from hermit.model.fields.field_types import Dollars, ListOf, MapOf, Nested, Word, key
+from hermit.model.fields.records import record
+from hermit.model.fields.time_format import dollars, zone_named
+from hermit.model.money.budget import Budget, BudgetAction, BudgetExtension, Period
+from hermit.model.rules.pause import Pause
+from hermit.model.sessions.session import Session
+
+WARN_AT = 0.8
+BY_BILLED = "by use that no flat plan covers (`budget.billed_action: alert` allows that)"
+
+
+class Spent(NamedTuple):
+    """An amount of dollars, and the part of it that no flat plan covers."""
+
+    usd: float = 0.0
+    billed_usd: float = 0.0
+
+
+class PeriodSpend(NamedTuple):
+    period: Period
+    since: date
+    until: datetime
+    cap_usd: float  # with its grants
+    spent_usd: float
+    billed_usd: float  # the part of that which no flat plan covers
+
+    @property
+    def left_usd(self) -> float:
+        return max(self.cap_usd - self.spent_usd, 0.0)
+
+    @property
+    def is_reached(self) -> bool:
+        return self.spent_usd >= self.cap_usd
+
+    @property
+    def is_reached_by_billed(self) -> bool:
+        return self.billed_usd > 0 and self.billed_usd >= self.cap_usd
+
+    def __str__(self) -> str:
+        return f"{dollars(self.spent_usd)} of the {self.period} {dollars(self.cap_usd)} is spent"
+
+
+@record
+class BudgetState:
+    """The caps, and what the sessions that are in git have spent."""
+
+    budget: Budget = key(Nested(Budget), "The caps.", Budget())
+    timezone: str | None = key(Word(), "In which their periods begin.", None)
+    grants: tuple[BudgetExtension, ...] = key(
+        ListOf(Nested(BudgetExtension)), "Their extensions.", ()
+    )
+    spent: dict[str, float] = key(MapOf(Dollars()), "By day.", {})
+    billed: dict[str, float] = key(MapOf(Dollars()), "The part that no flat plan covers.", {})
+    counted: tuple[str, ...] = key(ListOf(Word()), "Those of them that may still seem live.", ())
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return zone_named(self.timezone)
+
+    def standings(self, live: Iterable[Session], now: datetime) -> list[PeriodSpend]:
+        zone = self.zone
+        today = now.astimezone(zone).date()
+        days = [(day, Spent(usd, self.billed.get(day, 0.0))) for day, usd in self.spent.items()]
+        for session in live:
+            if session.id not in self.counted:  # a later day is from a clock that was ahead
+                by_day = spent_by_day(session, zone).items()
+                days += [(min(day, today.isoformat()), spent) for day, spent in by_day]
+        found = []
+        for period, cap in self.budget.caps.items():
+            since, end = period.first_day(today), period.next_start(today)
+            until = datetime.combine(end, time(), zone).astimezone(now.tzinfo)
+            granted = sum(g.usd for g in self.grants if g.period is period and g.holds(today))
+            spent = total(each for day, each in days if since.isoformat() <= day < end.isoformat())
+            found.append(PeriodSpend(period, since, until, cap + granted, *spent))
+        return found
+
+    def left(self, live: Iterable[Session], now: datetime) -> float | None:
+        """Returns what may be spent before the home pauses, or None if no cap is in the way."""
+        standings = self.standings(live, now)
+        if self.budget.action is BudgetAction.PAUSE:
+            return min(standing.left_usd for standing in standings)
+        billed = (each for each in standings if each.billed_usd > 0)
+        left = min((max(each.cap_usd - each.billed_usd, 0.0) for each in billed), default=None)
+        return left if self.budget.pauses_only_on_billed else None
+
+    def pauses_at(self, standing: PeriodSpend) -> bool:
+        """Whether this cap pauses the home now."""
+        if self.budget.action is BudgetAction.PAUSE:
+            return standing.is_reached
+        return self.budget.pauses_only_on_billed and standing.is_reached_by_billed
+
+    def pause(self, live: Iterable[Session], now: datetime) -> Pause | None:
+        reached = list(filter(self.pauses_at, self.standings(live, now)))
+        if not reached:
+            return None
+        last = max(reached, key=lambda standing: standing.until)
+        reason = f"the {last.period} cap of {dollars(last.cap_usd)} is reached"
+        if self.budget.pauses_only_on_billed:
+            reason += f" {BY_BILLED}"
+        return Pause(reason=reason, until=last.until, event=EventType.OVER_BUDGET)
+
+
+def spent_by_day(session: Session, zone: tzinfo | None) -> dict[str, Spent]:
+    """Returns what a session spent on each day, by ISO date."""
+    days: dict[str, Spent] = {}
+    for usage in session.usage_by_day(zone):
+        day, usd = usage.day.isoformat(), usage.cost_usd or 0.0
+        is_covered = usage.in_plan and not session.pays_by_use
+        days[day] = total([days.get(day, Spent()), Spent(usd, 0.0 if is_covered else usd)])
+    return days
+
+
+def total(amounts: Iterable[Spent]) -> Spent:
+    return Spent(*(round(sum(column), 6) for column in zip(*amounts, strict=True)))

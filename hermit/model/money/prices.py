@@ -1,0 +1,71 @@
+"""What a model's tokens cost, until an agent CLI reports dollars, or where it never does."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from hermit.model.fields.field_types import Dollars, Integer, key
+from hermit.model.fields.records import record
+from hermit.model.money.usage import CostBasis, Tokens, Usage
+
+
+@record
+class Rate:
+    """Dollars for a million tokens of each kind."""
+
+    above: int = key(Integer(), "It applies to a request that reads more tokens than this.", 0)
+    input: float = key(Dollars(), "Read at full price.")
+    output: float = key(Dollars(), "Written.")
+    cache_read: float = key(Dollars(), "Read from the prompt cache.")
+    cache_write: float = key(Dollars(), "Written to the prompt cache.")
+
+
+def cost_of(request: Tokens, rates: Sequence[Rate]) -> float:
+    """`rates` are in rising order. The last that applies prices the whole request."""
+    rate = next((each for each in reversed(rates) if request.read > each.above), rates[0])
+    millionths = (
+        request.input * rate.input
+        + request.output * rate.output
+        + request.cache_read * rate.cache_read
+        + request.cache_write * rate.cache_write
+    )
+    return millionths / 1_000_000
+
+
+Prices = Mapping[str, Sequence[Rate]]  # by model
+
+_CLAUDE_FAMILY = re.compile(r"claude-[a-z]+-(?=\d)")
+_GPT = re.compile(r"gpt-(\d+(?:\.\d+)?)(.*)")  # its version, and its family
+_FLAGSHIP = re.compile(r"claude-opus-\d.*|gpt-\d+(?:\.\d+)?")
+
+
+def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, CostBasis]:
+    """Returns a request's cost. A model that the list lacks is priced like a similar one.
+
+    One that is like no other is priced like the list's flagship, so that the caps still bind.
+    """
+    if rates := prices.get(model) or prices.get(re.sub(r"-\d{8}$", "", model)):
+        return cost_of(request, rates), CostBasis.LIST
+    similar = _similar_to(model, prices) or list(filter(_FLAGSHIP.fullmatch, prices))
+    if not similar:
+        return None, CostBasis.UNKNOWN
+
+    def rank(name: str) -> tuple[list[int], float]:
+        return [int(part) for part in re.findall(r"\d+", name)], cost_of(request, prices[name])
+
+    return cost_of(request, prices[max(similar, key=rank)]), CostBasis.SIMILAR
+
+
+def is_guessed(usage: Usage) -> bool:
+    """Whether its model is like none in the list, and so was priced like the flagship."""
+    is_familiar = _CLAUDE_FAMILY.search(usage.model) or _GPT.search(usage.model)
+    return usage.basis is CostBasis.SIMILAR and not is_familiar
+
+
+def _similar_to(model: str, prices: Prices) -> list[str]:
+    """Returns the listed models of its family. For a new family of GPT, it returns every GPT."""
+    if family := _CLAUDE_FAMILY.search(model):
+        return [name for name in prices if name.startswith(family[0])]
+    if not (wanted := _GPT.search(model)):
+        return []
+    families = {name: found[2] for name in prices if (found := _GPT.fullmatch(name))}
+    return [name for name in families if families[name] == wanted[2]] or list(families)

@@ -1,0 +1,1 @@
+"""A proposal, the evidence for it, and the signal that measures its effect."""

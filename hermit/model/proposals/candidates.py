@@ -1,0 +1,81 @@
+"""What a reflection and its two gates answer. Code checks each before anything follows from it."""
+
+from hermit.model.fields.arguments import JsonText
+from hermit.model.fields.field_types import Flag, ListOf, Name, Nested, Text, Word, key
+from hermit.model.fields.records import record
+
+
+@record
+class Citation:
+    session: str = key(Word(), "A session's id.")
+    quote: str = key(Text(), "Words from that session, copied exactly.")
+
+
+@record
+class SkillText:
+    name: str = key(Name(), "A few words with dashes. A skill of that name is replaced.")
+    content: str = key(Text(), "The whole SKILL.md, with `name` and `description` as front matter.")
+
+
+@record
+class CandidateChange:
+    """The keys of a proposal that any model may fill in."""
+
+    title: str = key(Text(), "What is proposed, in a line.")
+    problem: str = key(Text(), "What is wrong or wanted today, and what that costs.")
+    routine: str | None = key(
+        JsonText(), "A JSON object: `name`, `schedule` (cron) or `every`, `body` or `run`.", None
+    )
+    config: str | None = key(
+        JsonText(), 'A JSON object of settings, such as {"budget.daily_usd": 10}.', None
+    )
+
+
+@record
+class Candidate(CandidateChange):
+    category: str = key(Name(), "improvement, routine, capability, guardrail or bug.")
+    evidence: tuple[Citation, ...] = key(ListOf(Nested(Citation)), "Where the pattern shows.")
+    guidance: str | None = key(Text(), "Lines for OPERATOR.md, which every worker reads.", None)
+    heartbeat: str | None = key(Text(), "Lines for the heartbeat's checklist.", None)
+    skill: SkillText | None = key(Nested(SkillText), "For a procedure that is repeated.", None)
+    signal: str | None = key(
+        JsonText(),
+        "A JSON object: `measure` (cost, failure_rate, duration, or error with `error`: WORDS), "
+        "`sessions`, and perhaps `source`, `profile` or `card` to narrow it.",
+        None,
+    )
+
+
+@record
+class Candidates:
+    candidates: tuple[Candidate, ...] = key(ListOf(Nested(Candidate)), "The best first.", ())
+
+
+@record
+class EvidenceVerdict:
+    shows_pattern: bool = key(Flag(), "True only if the evidence shows what is claimed.")
+    reasons: str = key(Text(), "Why, in a sentence or two.")
+
+    @property
+    def objection(self) -> str | None:
+        return None if self.shows_pattern else f"the evidence does not show it: {self.reasons}"
+
+
+@record
+class TriageVerdict:
+    recurs: bool = key(Flag(), "It has happened more than once, and will again.")
+    has_consequence: bool = key(Flag(), "It costs real time, money or trust.")
+    is_concrete: bool = key(Flag(), "There is a definite change to say yes to.")
+    is_new: bool = key(Flag(), "No earlier proposal, memory or guidance covers it, in any words.")
+    reasons: str = key(Text(), "Why, in a sentence or two. Name what covers it, if anything does.")
+
+    @property
+    def objection(self) -> str | None:
+        faults = {
+            "it is not new": self.is_new,
+            "it does not recur": self.recurs,
+            "it has no real consequence": self.has_consequence,
+            "it has no concrete change": self.is_concrete,
+        }
+        found = [fault for fault, passed in faults.items() if not passed]
+        return f"{', and '.join(found)}: {self.reasons}" if found else None

@@ -1,0 +1,123 @@
+"""The gates that code keeps: a quote is really in its session, and an idea is not an old one."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from hermit.model.cards.card import REFLECTION
+from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, ProposalStatus
+from hermit.model.sessions.session import Session
+from hermit.model.text import one_line
+
+_SHORTEST_QUOTE = 12  # less would be found in any session
+_ALIKE = 0.6
+
+
+def quotable(session: Session) -> Iterator[tuple[str, str]]:
+    """Each of its texts, with a label."""
+    single = {
+        "sent back": session.sent_back,
+        "error": session.error,
+        "asked": session.question,
+        "summary": session.summary,
+    }
+    several = {
+        "lesson": session.lessons,
+        "denied": session.denials,
+        "blocker": session.blockers,
+        "finding": session.findings,
+        "progress": session.progress,
+    }
+    yield from ((label, text) for label, texts in several.items() for text in texts)
+    yield from ((label, text) for label, text in single.items() if text)
+
+
+def fault_in_evidence(
+    evidence: Iterable[Evidence], find: Callable[[str], Session | None], least: int
+) -> str | None:
+    cited = set()
+    for each in evidence:
+        session, quote = find(each.session), plain(each.quote)
+        shown = repr(one_line(each.quote, 80))
+        if session is None:
+            return f"there is no ended session {one_line(each.session, 40)}"
+        if session.source == REFLECTION:
+            return f"{session.id} is a reflection's own session"
+        if len(quote) < _SHORTEST_QUOTE:
+            return f"the quote {shown} is too short to show anything"
+        if not any(quote in plain(text) for _, text in quotable(session)):
+            return f"the quote {shown} is not in {session.id}"
+        cited.add(session.id)
+    if len(cited) < least:
+        return f"it cites {len(cited)} of the {least} different sessions that it needs"
+    return None
+
+
+def repeat_of(new: Proposal, earlier: Iterable[ProposalEntry]) -> str | None:
+    """Which earlier proposal this is a rewording of, and how that shows."""
+    for filed in earlier:
+        old = filed.proposal
+        # Once a change is made, the same words in later sessions show that it was not enough.
+        is_tried = filed.status in (ProposalStatus.ACCEPTED, ProposalStatus.RESOLVED)
+        if _shares_evidence(new, old, in_the_same_session=is_tried):
+            return f"it has the evidence of {filed.id}, which is {filed.status}"
+        if not is_tried and _shares_change(new, old):
+            return f"it has the change of {filed.id}, which is {filed.status}"
+    return None
+
+
+def is_same_case(new: Proposal, old: Proposal) -> bool:
+    """The same idea, from no session that the old one did not cite."""
+    cited = {each.session for each in old.evidence}
+    return all(each.session in cited for each in new.evidence) and _shares_change(new, old)
+
+
+def _shares_evidence(new: Proposal, old: Proposal, *, in_the_same_session: bool) -> bool:
+    def is_known(piece: Evidence) -> bool:
+        same = (e for e in old.evidence if e.session == piece.session or not in_the_same_session)
+        return any(_overlap(masked(piece.quote), masked(each.quote)) for each in same)
+
+    return bool(new.evidence) and 2 * sum(map(is_known, new.evidence)) >= len(new.evidence)
+
+
+def _overlap(one: str, other: str) -> bool:
+    shorter, longer = sorted((one, other), key=len)
+    return len(shorter) >= _SHORTEST_QUOTE // 2 and (shorter in longer or are_alike(one, other))
+
+
+def _shares_change(new: Proposal, old: Proposal) -> bool:
+    same_target = not _targets(new).isdisjoint(_targets(old))
+    return same_target or any(are_alike(a, b) for a in _texts(new) for b in _texts(old))
+
+
+def _targets(proposal: Proposal) -> set[tuple[str, str]]:
+    named = {"routine": proposal.routine, "watch": proposal.watch, "skill": proposal.skill}
+    files = {(kind, each.name) for kind, each in named.items() if each}
+    return files | {("config", name.lower()) for name in proposal.config}
+
+
+def _texts(proposal: Proposal) -> list[str]:
+    routine, skill = proposal.routine, proposal.skill
+    texts = [proposal.title, proposal.guidance, proposal.heartbeat]
+    texts += [routine.run, routine.body] if routine else []
+    return list(filter(None, [*texts, skill.content if skill else None]))
+
+
+def plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def masked(text: str) -> str:
+    """Without the numbers, ids and times in which two reports of one thing differ."""
+    return re.sub(r"[\w.:-]*\d[\w.:-]*", "#", plain(text[:2000]))
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.casefold()))
+
+
+def are_alike(one: str, other: str) -> bool:
+    return share_words(words_in(one), words_in(other))
+
+
+def share_words(one: frozenset[str], other: frozenset[str]) -> bool:
+    return bool(one) and len(one & other) >= _ALIKE * len(one | other)

@@ -1,0 +1,227 @@
+"""A proposal: a change to the home that waits for the operator's yes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import field
+from datetime import datetime, tzinfo
+from enum import StrEnum, auto
+from typing import Any
+
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.fields.dotted_keys import find_setting
+from hermit.model.fields.field_types import (
+    Choice,
+    Dollars,
+    ListOf,
+    MapOf,
+    Name,
+    Nested,
+    Text,
+    Time,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.proposals.signal import Signal
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.watch import Watch
+from hermit.model.settings.config import Config
+
+CHANGE_KEYS = ("routine", "watch", "skill", "heartbeat", "guidance", "config", "dashboard")
+FILE_NAME = re.compile(r"\w[\w.-]{0,59}")
+_NUMBERED = re.compile(r"(?:prop[-_ ]?|#)?([0-9]{1,9})", re.IGNORECASE)
+
+
+class ProposalStatus(StrEnum):
+    """A proposal's folder."""
+
+    PROPOSED = auto()
+    ACCEPTED = auto()
+    DEFERRED = auto()
+    DISMISSED = auto()
+    RESOLVED = auto()
+
+
+class Category(StrEnum):
+    IMPROVEMENT = auto()
+    ROUTINE = auto()
+    CAPABILITY = auto()
+    GUARDRAIL = auto()
+    BUG = auto()
+
+
+class ProposalEventType(StrEnum):
+    """What happened to a proposal."""
+
+    PROPOSED = auto()
+    EDITED = auto()
+    MOVED = auto()
+    ASKED_AGAIN = auto()
+    ACCEPTED = auto()
+    DEFERRED = auto()
+    DISMISSED = auto()
+    REVERTED = auto()
+    RESOLVED = auto()
+    DID_NOT_HELP = auto()
+    MERGED = auto()
+
+
+class FileName(Name):
+    """It becomes a part of a path."""
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        name = super().parse(typed, zone)
+        if not FILE_NAME.fullmatch(name):
+            raise Unreadable(f"{typed[:80]!r} cannot name a file; use letters, digits and dashes")
+        return name
+
+
+class ProposedSettings(MapOf):
+    """Values as `config.set` takes them, by dotted keys. An empty one unsets its key."""
+
+
+@record
+class Evidence:
+    session: str = key(Word(), "A session's id.")
+    quote: str = key(Text(), "Words from that session.")
+
+
+@record
+class NamedRoutine(Routine):
+    name: str = key(FileName(), "Its name. A routine of that name is replaced.")
+
+
+@record
+class NamedWatch(Watch):
+    name: str = key(FileName(), "Its name. A watch of that name is replaced.")
+
+
+@record
+class Skill:
+    name: str = key(FileName(), "Its folder in state/skills/.")
+    content: str = key(Text(), "The whole of its SKILL.md.")
+
+
+@record
+class ProposalEvent:
+    """One line of a proposal's log."""
+
+    at: datetime = key(Time(), "When it happened.")
+    event: ProposalEventType = key(Choice(ProposalEventType), "What happened.")
+    by: str = key(Word(), "Who acted.")
+    to: ProposalStatus = key(Choice(ProposalStatus), "The folder that it was in afterwards.")
+    targets: dict[str, str] = key(MapOf(Word()), "A hash of each thing that it would change.", {})
+    card: str | None = key(Word(), "The card that it became.", None)
+    before: float | None = key(Dollars(), "The signal before the change.", None)
+    after: float | None = key(Dollars(), "And after it.", None)
+    text: str | None = key(Text(), "Why.", None)
+
+
+@record
+class Proposal:
+    """A change that waits for your yes. Its folder is its status, and its file name is its id."""
+
+    title: str = key(Text(), "What is proposed, in a line.")
+    category: Category = key(Choice(Category), "What kind of change it is.")
+    problem: str = key(Text(), "What is wrong today.")
+    evidence: tuple[Evidence, ...] = key(ListOf(Nested(Evidence)), "Where that shows.", ())
+    signal: Signal | None = key(Nested(Signal), "How to tell whether it helped.", None)
+    routine: NamedRoutine | None = key(Nested(NamedRoutine), "A routine to save.", None)
+    watch: NamedWatch | None = key(Nested(NamedWatch), "A watch to save.", None)
+    skill: Skill | None = key(Nested(Skill), "A skill to save.", None)
+    heartbeat: str | None = key(Text(), "Lines to add to HEARTBEAT.md.", None)
+    guidance: str | None = key(Text(), "Lines to add to OPERATOR.md.", None)
+    config: dict[str, str] = key(
+        ProposedSettings(Text()), "Settings, such as `budget.daily_usd: 5`.", {}
+    )
+    dashboard: str | None = key(Text(), "A template for the published dashboard.", None)
+    log: tuple[ProposalEvent, ...] = key(
+        ListOf(Nested(ProposalEvent)), "Hermit's own record of it.", ()
+    )
+
+    lines: dict[str, int] = field(default_factory=dict, compare=False)
+
+    def check(self) -> None:
+        for name in ("signal", "routine", "watch"):
+            if part := getattr(self, name):
+                self._check_part(name, part.check)
+        self._check_part("config", self._check_settings)
+
+    def _check_part(self, name: str, check: Callable[[], None]) -> None:
+        try:
+            check()
+        except (Unreadable, Refusal) as error:
+            line = max(getattr(error, "line", 1), self.lines.get(name, 1))
+            raise Unreadable(f"`{name}`: {error}", line) from None
+
+    def _check_settings(self) -> None:
+        for dotted, typed in self.config.items():
+            form = find_setting(Config, dotted).declared.form
+            if typed.strip() and not isinstance(form, ListOf | MapOf | Nested):
+                try:
+                    form.parse(typed, None)
+                except Unreadable as error:
+                    raise Unreadable(f"{dotted}: {error}") from None
+
+    @property
+    def change(self) -> dict[str, Any]:
+        """The exact change, by its keys. With none, a yes makes a card."""
+        return {name: getattr(self, name) for name in CHANGE_KEYS if getattr(self, name)}
+
+    @property
+    def yes(self) -> ProposalEvent | None:
+        """The acceptance that is in force."""
+        last = self._last(ProposalEventType.ACCEPTED, ProposalEventType.REVERTED)
+        return last if last and last.event is ProposalEventType.ACCEPTED else None
+
+    @property
+    def verdict(self) -> ProposalEvent | None:
+        """What its signal said of the acceptance that is in force."""
+        last = self._last(
+            ProposalEventType.ACCEPTED,
+            ProposalEventType.REVERTED,
+            ProposalEventType.RESOLVED,
+            ProposalEventType.DID_NOT_HELP,
+        )
+        return last if last and last.after is not None else None
+
+    @property
+    def seen_targets(self) -> dict[str, str]:
+        """Each target as it was when the operator was last asked about it."""
+        return {name: digest for each in self.log for name, digest in each.targets.items()}
+
+    def _last(self, *events: ProposalEventType) -> ProposalEvent | None:
+        return next((each for each in reversed(self.log) if each.event in events), None)
+
+
+@record
+class ProposalEntry:
+    """A proposal in its folder."""
+
+    id: str
+    status: ProposalStatus
+    path: str
+    proposal: Proposal
+
+    @property
+    def is_taken(self) -> bool:
+        """Whether its log agrees with its folder. One that is over needs no log."""
+        if log := self.proposal.log:
+            return log[-1].to is self.status
+        return self.status in (ProposalStatus.DISMISSED, ProposalStatus.RESOLVED)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its signal still waits for sessions."""
+        proposal = self.proposal
+        in_force = self.status is ProposalStatus.ACCEPTED and proposal.yes is not None
+        return in_force and proposal.signal is not None and proposal.verdict is None
+
+
+def proposal_id(number: int) -> str:
+    return f"PROP-{number:03}"
+
+
+def number_in(typed: str) -> int | None:
+    found = _NUMBERED.fullmatch(typed.strip())
+    return int(found[1]) if found else None

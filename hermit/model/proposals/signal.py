@@ -1,0 +1,133 @@
+"""A signal: the figure by which code tells whether an accepted proposal helped."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta, tzinfo
+from enum import StrEnum, auto
+from typing import Any
+
+from hermit.model.cards.events import BLAMELESS, FAILURES, EventType, Stage
+from hermit.model.errors import Unreadable
+from hermit.model.fields import time_format
+from hermit.model.fields.field_types import Choice, Integer, Name, Text, key
+from hermit.model.fields.records import record
+from hermit.model.sessions.session import Session
+
+LOOKS_BACK = timedelta(days=30)
+_SAMPLE_BEFORE = 20  # a rare failure would not show among as few sessions as are waited for
+_LEAST_GAIN = 0.2  # less than this could be chance
+_FAILED = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.GAVE_UP, EventType.OVER_BUDGET}
+
+
+class Measure(StrEnum):
+    COST = auto()
+    FAILURE_RATE = auto()
+    DURATION = auto()
+    ERROR = auto()
+
+
+class _Measure(Choice):
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        return super().parse("_".join(typed.replace("-", " ").split()), zone)
+
+
+@record
+class Signal:
+    measure: Measure = key(_Measure(Measure), "What should go down, as a mean of sessions.")
+    error: str | None = key(Text(), "For `error`: the words to look for.", None)
+    sessions: int = key(Integer(), "How many to wait for.", 5, minimum=1, maximum=1000)
+    source: str | None = key(Name(), "Only cards made by this, such as routine:NAME.", None)
+    profile: str | None = key(Name(), "Only sessions of this profile.", None)
+    card: str | None = key(Name(), "Only cards whose id holds this.", None)
+
+    def check(self) -> None:
+        if self.measure is Measure.ERROR and not self.error:
+            raise Unreadable("say which error to count: add `error: WORDS`")
+        if self.error and self.measure is not Measure.ERROR:
+            raise Unreadable("`error` has no effect here; remove it, or write `measure: error`")
+
+    def figure(self, session: Session) -> float | None:
+        """`None` for a session that does not count."""
+        if session.ended_at is None or not self._matches(session):
+            return None
+        match self.measure:
+            case Measure.COST:
+                return session.cost_usd
+            case Measure.DURATION:
+                return (session.ended_at - session.started_at).total_seconds()
+            case Measure.FAILURE_RATE:
+                return float(session.outcome in _FAILED)
+            case Measure.ERROR:
+                return float(_plain(self.error or "") in _plain(_troubles(session)))
+
+    def _matches(self, session: Session) -> bool:
+        return (
+            session.stage is Stage.WORK
+            and session.outcome not in BLAMELESS
+            and self.profile in (None, session.profile)
+            and self.source in (None, *session.source.lower().split("/"))
+            and (self.card or "") in session.card.lower()
+        )
+
+    def spell(self, figure: float | None) -> str:
+        if figure is None:
+            return "unknown"
+        if self.measure is Measure.COST:
+            return f"${figure:,.2f}" if figure >= 0.1 else f"${figure:.4f}"
+        if self.measure is Measure.DURATION:
+            return time_format.spell_duration(round(figure, None if figure >= 10 else 1))
+        return f"{figure:.0%}"
+
+    @property
+    def label(self) -> str:
+        if self.measure is Measure.ERROR:
+            return f"sessions with {_plain(self.error or '')!r}"
+        return "failure rate" if self.measure is Measure.FAILURE_RATE else f"mean {self.measure}"
+
+
+def _troubles(session: Session) -> str:
+    """A summary counts only for a failure: one that succeeds may say which error it avoided."""
+    output = session.summary if session.outcome in _FAILED else None
+    return "\n".join(filter(None, (session.error, output, *session.blockers, *session.denials)))
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+@record
+class Measurement:
+    before: float | None
+    after: float | None
+    counted: int  # sessions since the change
+    wanted: int
+
+    @property
+    def is_complete(self) -> bool:
+        return self.counted >= self.wanted
+
+    @property
+    def helped(self) -> bool:
+        if self.before is None or self.after is None:
+            return self.after == 0
+        return self.before > 0 and round(self.after / self.before, 9) <= 1 - _LEAST_GAIN
+
+
+def measure(signal: Signal, sessions: Iterable[Session], changed_at: datetime) -> Measurement:
+    """A session that began before the change did not have it, whenever it ended."""
+    before: list[float] = []
+    after: list[float] = []
+    for session in sorted(sessions, key=lambda each: (each.started_at, each.id)):
+        figure = signal.figure(session)
+        if figure is not None and changed_at - session.started_at <= LOOKS_BACK:
+            (before if session.started_at < changed_at else after).append(figure)
+    before, after = before[-max(signal.sessions, _SAMPLE_BEFORE) :], after[: signal.sessions]
+    return Measurement(
+        before=_mean(before),
+        after=_mean(after),
+        counted=len(after),
+        wanted=signal.sessions,
+    )
+
+
+def _mean(figures: list[float]) -> float | None:
+    return sum(figures) / len(figures) if figures else None

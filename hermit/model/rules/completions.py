@@ -1,0 +1,69 @@
+"""Where a card goes when its worker, or its reviewer, has completed."""
+
+from dataclasses import replace
+
+from hermit.model.board import Board
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import Event, EventType, Stage, Status
+from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, ReviewVerdict, read_answer
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import WorkerKind
+from hermit.model.text import counted, head, last_line, one_line
+
+UNREAD = "it finished before it could read your last edit or comment"
+UNCHECKED = "its `verify` changed while it ran, and the new one has not been run"
+_REASONS_LIMIT = 4000
+
+
+def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
+    """A change that came too late for the worker is never passed over in silence."""
+    card, profile = entry.card, board.profiles.get(session.profile)
+    in_review = session.stage is Stage.REVIEW
+    if in_review or card.delivers is AnswerType.VERDICT:
+        verdict = read_answer(ExpectedAnswer(shape=AnswerType.VERDICT), session.answer)
+        assert isinstance(verdict, ReviewVerdict)
+        if not verdict.passed:
+            return _rejection(board, entry, session, replace(ended, text=verdict.reasons))
+    if in_review:
+        ended = replace(ended, event=EventType.REVIEWED)
+    if card.verify and not _was_checked(card, session):
+        return replace(ended, to=Status.REVIEW, text=UNCHECKED)
+    unread = session.orders not in (None, card.orders_digest)
+    if unread and profile and profile.kind.is_agent:
+        return replace(ended, to=Status.REVIEW, text=UNREAD)
+    # Only an agent can be told during its run. For the others, the log says so.
+    told = [_gist(board, session), "(the card changed while it ran)" if unread else None]
+    if session.not_kept and session.branch:
+        told.append(f"({counted(len(session.not_kept), 'file')} not saved)")
+    elif session.not_kept:  # in a scratch workspace, one entry may stand for many files
+        told.append("(not all of its files were kept)")
+    ended = replace(ended, text=" ".join(filter(None, told)) or None)
+    if board.reviewer(card) and not in_review:
+        return replace(ended, to=Status.READY, stage=Stage.REVIEW, digest=card.verify_digest)
+    return replace(ended, to=Status.REVIEW if card.review else Status.DONE)
+
+
+def _was_checked(card: Card, session: Session) -> bool:
+    if session.stage is Stage.WORK:
+        return card.verify == session.verify
+    completions = [event for event in card.log if event.event is EventType.COMPLETED]
+    return bool(completions) and completions[-1].digest == card.verify_digest
+
+
+def _rejection(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
+    rejected = replace(ended, event=EventType.REJECTED, text=head(ended.text or "", _REASONS_LIMIT))
+    if session.stage is Stage.WORK:
+        return replace(rejected, to=Status.BLOCKED)  # a verdict on others holds its children
+    can_mend = board.can_think(board.assignee(entry.card))
+    if can_mend and entry.tally.rejections + 1 < board.config.review_rounds:
+        return replace(rejected, to=Status.READY, stage=Stage.WORK)
+    return replace(rejected, to=Status.REVIEW)
+
+
+def _gist(board: Board, session: Session) -> str | None:
+    """A line for the log and the commit's subject. A shell's last words are its result."""
+    summary = session.summary or ""
+    profile = board.profiles.get(session.profile)
+    if profile and profile.kind is WorkerKind.SHELL:
+        summary = last_line(summary)
+    return one_line(summary, 120) or None

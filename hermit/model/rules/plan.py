@@ -1,0 +1,132 @@
+"""The plan: from the board and the time, what to do next and why."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from hermit.model.board import Board
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType, Stage, Status
+from hermit.model.cards.transitions import landing
+from hermit.model.rules.waiting import Wait, WaitReason, WorkerSlots, wait_of
+from hermit.model.sessions.session import CHANGED_IN_LANDING, PAUSE_STOP, Session
+from hermit.model.settings.profile import WorkerKind
+
+
+@dataclass(kw_only=True)
+class Plan:
+    claims: list[str] = field(default_factory=list)  # in the order to start them
+    moves: dict[str, Event] = field(default_factory=dict)
+    waits: dict[str, Wait] = field(default_factory=dict)
+    wake_at: datetime | None = None  # when the plan next changes by itself
+
+    def wake_by(self, moment: datetime | None) -> None:
+        if moment and (self.wake_at is None or moment < self.wake_at):
+            self.wake_at = moment
+
+
+def make_plan(board: Board, now: datetime) -> Plan:
+    plan = Plan()
+    startable: list[Entry] = []
+    keep_done = timedelta(seconds=board.config.archive_after)
+    for entry in board.cards.values():
+        if entry.status is Status.DONE:
+            _move_on_from_done(plan, board, entry, keep_done, now)
+        elif entry.status in QUEUED and entry.session is None:
+            if _no_longer_lands(board, entry):
+                plan.moves[entry.id] = Event(
+                    at=now,
+                    event=EventType.NOT_LANDED,
+                    by=WATCHER,
+                    to=Status.DONE,
+                    text=CHANGED_IN_LANDING,
+                )
+            elif wait := wait_of(board, entry, now):
+                _hold(plan, board, entry, wait, now)
+            else:
+                startable.append(entry)
+
+    places = WorkerSlots(board)
+    for entry in sorted(startable, key=lambda each: each.rank):
+        if wait := places.take(entry):
+            _hold(plan, board, entry, wait, now)
+        else:
+            plan.claims.append(entry.id)
+    return plan
+
+
+def _no_longer_lands(board: Board, entry: Entry) -> bool:
+    tally = entry.tally
+    by_itself = tally.stage is Stage.LAND and tally.landing_asked_by == WATCHER
+    in_hand = tally.open_session or entry.id in board.card_edits or entry.id in board.broken_cards
+    return by_itself and not entry.card.land and not in_hand
+
+
+def _hold(plan: Plan, board: Board, entry: Entry, wait: Wait, now: datetime) -> None:
+    plan.waits[entry.id] = wait
+    plan.wake_by(wait.until)
+    if wait.reason is WaitReason.OVER_BUDGET:
+        limit = board.cost_limit(entry.card)
+        text = f"its sessions cost ${entry.tally.cost_usd:.2f}, and the limit is ${limit:.2f}"
+        event = Event(at=now, event=EventType.OVER_BUDGET, by=WATCHER, to=wait.folder, text=text)
+        plan.moves[entry.id] = event
+    elif wait.folder and wait.folder is not entry.status:
+        plan.moves[entry.id] = Event(at=now, event=EventType.FILED, by=WATCHER, to=wait.folder)
+
+
+def _move_on_from_done(
+    plan: Plan, board: Board, entry: Entry, keep: timedelta, now: datetime
+) -> None:
+    arrival = entry.tally.arrival
+    in_use = entry.tally.open_session or entry.id in board.card_edits
+    if arrival is None or in_use or entry.id in board.broken_cards or board.config_edit:
+        return
+    if entry.lands_next:
+        plan.moves[entry.id] = landing(WATCHER, now)
+    elif entry.is_unlanded:
+        return
+    elif now < arrival.at + keep:
+        plan.wake_by(arrival.at + keep)
+    else:
+        plan.moves[entry.id] = Event(
+            at=now, event=EventType.ARCHIVED, by=WATCHER, to=Status.ARCHIVED
+        )
+
+
+def folder_for(board: Board, entry: Entry, now: datetime) -> Status:
+    """Where a card belongs when it joins the queue."""
+    wait = wait_of(board, entry, now)
+    if wait is None or wait.reason is WaitReason.OVER_BUDGET:
+        return Status.READY
+    return wait.folder or Status.TODO
+
+
+def sessions_to_stop(board: Board, now: datetime) -> dict[str, str]:
+    """The live sessions that must end, each with the reason."""
+    stops = {}
+    for session in board.live.values():
+        entry = board.card_of(session)
+        if entry is None:
+            if not _may_come_back(board, session.card):
+                stops[session.id] = "the card was deleted, archived or rewound"
+        elif entry.session != session.id:
+            stops[session.id] = f"the card was moved to {entry.status}/"
+        elif session.stage is Stage.LAND and session.orders != entry.card.landing_digest:
+            stops[session.id] = CHANGED_IN_LANDING
+        if is_paused(board, session, now):
+            stops.setdefault(session.id, PAUSE_STOP)
+    return stops
+
+
+def is_paused(board: Board, session: Session, now: datetime) -> bool:
+    """A pause lets shell cards and landings finish, and interrupts every other worker."""
+    profile = board.profiles.get(session.profile)
+    is_shell = profile is not None and profile.kind is WorkerKind.SHELL
+    return board.pause(now) is not None and not is_shell and session.stage is not Stage.LAND
+
+
+def _may_come_back(board: Board, card_id: str) -> bool:
+    """A typo, or a save in progress, does not end the card's worker."""
+    problem = board.broken_cards.get(card_id)
+    edit = board.card_edits.get(card_id)
+    path = problem.path if problem else edit.path if edit else ""
+    return path.startswith(f"board/{Status.RUNNING}/")

@@ -1,0 +1,39 @@
+"""Problems that no single file shows: missing parents, cycles, and nothing to run."""
+
+from hermit.model.board import Board
+from hermit.model.cards.events import FINISHED, QUEUED
+from hermit.model.cards.graph import cycles, exists
+from hermit.model.errors import Problem, did_you_mean
+from hermit.model.rules.waiting import lacks_command
+from hermit.model.text import one_line
+
+# Finding the nearest id compares with every card, so only the first few get one.
+_SUGGESTIONS = 5
+
+
+def card_problems(board: Board) -> dict[str, Problem]:
+    """Each card's first problem, in its file or in its links."""
+    problems = dict(board.broken_cards)
+    in_cycle = cycles(board)
+    suggestions = _SUGGESTIONS
+    for entry in board.cards.values():
+        if entry.status in FINISHED or entry.id in problems:
+            continue
+        missing = [parent for parent in entry.card.parents if not exists(board, parent)]
+        if missing:
+            hint = did_you_mean(missing[0], set(board.cards) - {entry.id}) if suggestions else ""
+            suggestions = max(0, suggestions - 1)
+            key = "parents"
+            message = f"the parent {missing[0]} does not exist{hint}; correct it or remove it"
+        elif entry.id in in_cycle:
+            key = "parents"
+            chain = one_line(" → ".join(in_cycle[entry.id][:20]), 200)
+            message = f"these cards wait for each other: {chain}; remove one of the links"
+        elif entry.status in QUEUED and lacks_command(board, entry):
+            key = "assignee"
+            message = "a shell card needs a command; add `run:`, or assign it to an agent"
+        else:
+            continue
+        line = entry.card.lines.get(key, 1)
+        problems[entry.id] = Problem(path=entry.path, line=line, message=message)
+    return problems

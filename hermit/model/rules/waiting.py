@@ -1,0 +1,231 @@
+"""What a queued card is waiting for. The plan dispatches by it, and `why` puts it into words."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from hermit.model.board import Board, PendingEdit
+from hermit.model.cards.card import WORKTREE, Entry
+from hermit.model.cards.events import HUMAN, OPERATOR, EventType, Stage, Status
+from hermit.model.fields.past_times import is_ahead
+from hermit.model.fields.time_format import HOUR
+from hermit.model.money.subscription import full_window
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import WorkerKind
+
+
+class WaitReason(StrEnum):
+    SETTLING = auto()
+    PROBLEM = auto()
+    WAITING_ON_PARENT = auto()
+    UNAPPROVED = auto()
+    UNKNOWN_ASSIGNEE = auto()
+    UNKNOWN_REVIEWER = auto()
+    NO_PROJECT = auto()
+    NOT_BEFORE = auto()
+    WAITING_ON_HUMAN = auto()
+    OVER_BUDGET = auto()
+    STOPPING = auto()
+    RETRY_DELAY = auto()
+    PAUSED = auto()
+    PROFILE_HALTED = auto()
+    RATE_LIMITED = auto()
+    MAX_UTILIZATION = auto()
+    OTHER_DISPATCHER = auto()
+    WORKSPACE_BUSY = auto()
+    LANDING_BUSY = auto()
+    AT_CAPACITY = auto()
+
+
+class Wait(NamedTuple):
+    reason: WaitReason
+    folder: Status | None  # where the card belongs meanwhile; None leaves it where it is
+    subject: str = ""  # the parent, profile, file or session in question
+    until: datetime | None = None
+
+
+def wait_of(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    """What keeps the card from starting, apart from the lack of a free place."""
+    return _on_edits(board, entry) or wait_once_taken(board, entry, now)
+
+
+def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    """The same, as if every save that concerns the card had been taken."""
+    if entry.tally.stage is Stage.LAND:
+        return _on_last_attempt(board, entry, now) or _on_the_home(board, entry, now)
+    return (
+        _on_parents(board, entry)
+        or _on_its_fields(board, entry, now)
+        or _on_last_attempt(board, entry, now)
+        or _on_the_home(board, entry, now)
+    )
+
+
+def _settling(edit: PendingEdit) -> Wait:
+    return Wait(WaitReason.SETTLING, None, edit.path, edit.takes_at)
+
+
+def _on_edits(board: Board, entry: Entry) -> Wait | None:
+    if entry.id in board.broken_cards:
+        return Wait(WaitReason.PROBLEM, None, entry.id)
+    edit = (
+        board.card_edits.get(entry.id)
+        or board.profile_edits.get(board.assignee(entry.card))
+        or board.profile_edits.get(board.worker(entry))
+        or board.config_edit
+    )
+    return _settling(edit) if edit else None
+
+
+def _on_parents(board: Board, entry: Entry) -> Wait | None:
+    for parent_id in entry.card.parents:
+        parent = board.cards.get(parent_id)
+        if parent is None and parent_id in board.card_edits:
+            # An editor may have renamed it away for a moment, to save it.
+            return _settling(board.card_edits[parent_id])
+        if parent is None or not parent.satisfies_children:
+            return Wait(WaitReason.WAITING_ON_PARENT, Status.TODO, parent_id)
+    return None
+
+
+def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    card = entry.card
+    assignee = board.assignee(card)
+    profile = board.profiles.get(assignee)
+    if assignee in board.broken_profiles or lacks_command(board, entry):
+        return Wait(WaitReason.PROBLEM, Status.TODO, assignee)
+    if pulled := _unapproved(board, entry):
+        return Wait(WaitReason.UNAPPROVED, Status.TODO, pulled)
+    if profile is None and assignee != HUMAN:
+        return Wait(WaitReason.UNKNOWN_ASSIGNEE, Status.TODO, assignee)
+    if (reviewer := board.reviewer(card)) and assignee != HUMAN:
+        if reviewer in board.broken_profiles:
+            return Wait(WaitReason.PROBLEM, Status.TODO, reviewer)
+        if not board.can_think(reviewer):
+            return Wait(WaitReason.UNKNOWN_REVIEWER, Status.TODO, reviewer)
+    if profile and not board.project and board.workspace(card) == WORKTREE:
+        return Wait(WaitReason.NO_PROJECT, Status.TODO)
+    if card.not_before and now < card.not_before:
+        return Wait(WaitReason.NOT_BEFORE, Status.SCHEDULED, until=card.not_before)
+    if assignee == HUMAN:
+        return Wait(WaitReason.WAITING_ON_HUMAN, Status.TODO)
+    return None
+
+
+def _unapproved(board: Board, entry: Entry) -> str | None:
+    """What the card needs, and this clone has only from a pull."""
+    if board.other_dispatcher or not (board.unapproved_profiles or board.unapproved_skills):
+        return None
+    names = (board.assignee(entry.card), entry.card.reviewer)
+    found = [f"the profile {name}" for name in names if name in board.unapproved_profiles]
+    skills = (name.removeprefix("hermit:") for name in entry.card.skills)
+    found += [f"the skill {name}" for name in skills if name in board.unapproved_skills]
+    return next(iter(found), None)
+
+
+def lacks_command(board: Board, entry: Entry) -> bool:
+    """Whether the card is for a shell profile and gives it nothing to run."""
+    if entry.card.run:
+        return False
+    profile = board.profiles.get(board.assignee(entry.card))
+    return profile is not None and profile.kind is WorkerKind.SHELL
+
+
+def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    tally = entry.tally
+    if tally.open_session:
+        return Wait(WaitReason.STOPPING, Status.READY, tally.open_session)
+    if tally.cost_usd >= board.cost_limit(entry.card) and tally.stage is not Stage.LAND:
+        return Wait(WaitReason.OVER_BUDGET, Status.BLOCKED)
+    if tally.failed_at and not is_ahead(tally.failed_at, now):
+        doublings = min((tally.failures or tally.violations) - 1, 20)
+        base = board.config.retry_delay
+        retry_at = tally.failed_at + timedelta(seconds=min(base * 2**doublings, max(base, HOUR)))
+        if now < retry_at:
+            return Wait(WaitReason.RETRY_DELAY, Status.READY, until=retry_at)
+    return None
+
+
+def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    if (pause := board.pause(now)) and not _lands_on_command(entry):
+        return Wait(WaitReason.PAUSED, Status.READY, pause[0], pause[1].until)
+    assignee = board.worker(entry)
+    rest = board.profile_pauses.get(assignee)
+    if rest and rest.holds(now):
+        reason = (
+            WaitReason.RATE_LIMITED
+            if rest.event is EventType.RATE_LIMITED
+            else WaitReason.PROFILE_HALTED
+        )
+        return Wait(reason, Status.READY, assignee, rest.until)
+    if window := full_window(board, assignee, now):
+        return Wait(WaitReason.MAX_UTILIZATION, Status.READY, assignee, window.resets_at)
+    if board.other_dispatcher:
+        return Wait(WaitReason.OTHER_DISPATCHER, Status.READY, board.other_dispatcher)
+    return None
+
+
+def _lands_on_command(entry: Entry) -> bool:
+    arrival = entry.tally.arrival
+    return arrival is not None and arrival.event is EventType.LANDING and arrival.by == OPERATOR
+
+
+class WorkerSlots:
+    """The workers' places and directories that are in use.
+
+    Landings have one place of their own, and so has each chat.
+    """
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        here = [each for each in board.live.values() if each.id not in board.elsewhere]
+        live = [each for each in here if each.stage is not Stage.LAND and not each.is_chat]
+        landings = (each.card for each in here if each.stage is Stage.LAND)
+        self._landing = next(landings, None)
+        self._total = len(live)
+        self._by_profile = Counter(session.profile for session in live)
+        # Hermit's own folders are each one card's, although they may lie under a user's directory.
+        self._directories = {each.workspace: each.card for each in live if each.workspace}
+        self._directories |= dict.fromkeys(board.taken_over, "your `session.attach`")
+        self._own = {each.workspace for each in live if self._is_in_own_folder(each)}
+
+    def take(self, entry: Entry) -> Wait | None:
+        """Give the card a place, or say why there is none."""
+        board = self._board
+        if entry.tally.stage is Stage.LAND:
+            if self._landing:
+                return Wait(WaitReason.LANDING_BUSY, Status.READY, self._landing)
+            self._landing = entry.id
+            return None
+        if entry.is_chat:
+            return None
+        if self._total >= board.config.max_workers:
+            return Wait(WaitReason.AT_CAPACITY, Status.READY)
+        name = board.worker(entry)
+        limit = board.profiles[name].max_workers
+        if limit is not None and self._by_profile[name] >= limit:
+            return Wait(WaitReason.AT_CAPACITY, Status.READY, name)
+        workspace = board.workspace(entry.card)
+        if workspace.startswith("/"):
+            if user := self._user_of(workspace):
+                return Wait(WaitReason.WORKSPACE_BUSY, Status.READY, user)
+            self._directories[workspace] = entry.id
+        self._total += 1
+        self._by_profile[name] += 1
+        return None
+
+    def _is_in_own_folder(self, session: Session) -> bool:
+        entry = self._board.card_of(session)
+        return entry is not None and not self._board.workspace(entry.card).startswith("/")
+
+    def _user_of(self, wanted: str) -> str | None:
+        """One directory inside another is shared as well."""
+        for taken, card_id in self._directories.items():
+            if _is_within(wanted, taken) or (taken not in self._own and _is_within(taken, wanted)):
+                return card_id
+        return None
+
+
+def _is_within(inner: str, outer: str) -> bool:
+    return f"{inner}/".startswith(f"{outer.rstrip('/')}/")

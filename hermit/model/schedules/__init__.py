@@ -1,0 +1,1 @@
+"""The records of routines and watches, and their cron schedules."""

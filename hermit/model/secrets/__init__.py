@@ -1,0 +1,1 @@
+"""Recognising secrets and planted instructions in text, and removing them."""

@@ -1,0 +1,194 @@
+"""Structured answers: a verdict or a plan. Code checks each before anything follows from it."""
+
+import json
+from enum import StrEnum, auto
+from graphlib import CycleError, TopologicalSorter
+
+from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.fields.arguments import read_arguments
+from hermit.model.fields.field_types import (
+    Choice,
+    Flag,
+    Integer,
+    ListOf,
+    Name,
+    Nested,
+    Text,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.proposals.candidates import Candidates, EvidenceVerdict, TriageVerdict
+from hermit.model.schedules.watch_source import WatchOutput, WatchSource
+
+_LONGEST_DRAFTED = 1000
+
+
+class AnswerType(StrEnum):
+    VERDICT = auto()
+    SPEC = auto()
+    PIECES = auto()
+    SWARM = auto()
+    ALERTS = auto()
+    SUGGESTIONS = auto()
+    WATCH = auto()
+    CANDIDATES = auto()
+    RULING = auto()
+    TRIAGE = auto()
+
+    @property
+    def makes_work(self) -> bool:
+        return self in (AnswerType.PIECES, AnswerType.SWARM)
+
+    @property
+    def needs_no_tools(self) -> bool:
+        """Its brief holds all that it is to go by."""
+        return self in (AnswerType.CANDIDATES, AnswerType.RULING, AnswerType.TRIAGE)
+
+
+@record
+class ReviewVerdict:
+    passed: bool = key(Flag(), "True only if the work does all that was asked.")
+    reasons: str = key(Text(), "What you checked. If it did not pass, what must change.")
+
+
+@record
+class Spec:
+    goal: str = key(Text(), "What must be true for the card to be done, in a sentence or two.")
+    acceptance: tuple[str, ...] = key(ListOf(Text()), "Criteria that can each be checked.")
+    exclusions: tuple[str, ...] = key(ListOf(Text()), "What is not part of the card.", ())
+
+
+@record
+class PlannedTask:
+    title: str = key(Text(), "What is to be done, in a line.")
+    body: str | None = key(Text(), "The details. Its worker knows little else.", None)
+    assignee: str | None = key(Name(), "A profile. Default: that of the whole card.", None)
+
+
+@record
+class Piece(PlannedTask):
+    name: str = key(Word(), "A short name, by which other pieces wait for this one.")
+    after: tuple[str, ...] = key(ListOf(Word()), "The pieces that must be done first.", ())
+
+
+@record
+class Pieces:
+    pieces: tuple[Piece, ...] = key(ListOf(Nested(Piece)), "The cards that the work is split into.")
+
+    def in_order(self) -> list[Piece]:
+        """Each comes after those that it waits for."""
+        by_name = {piece.name: piece for piece in self.pieces}
+        if len(by_name) < len(self.pieces):
+            raise Refusal("two pieces have the same name; give each its own")
+        for piece in self.pieces:
+            if unknown := [name for name in piece.after if name not in by_name]:
+                hint = did_you_mean(unknown[0], by_name)
+                raise Refusal(f"{piece.name} comes after {unknown[0]}, which is no piece{hint}")
+        sorter = TopologicalSorter({piece.name: piece.after for piece in self.pieces})
+        try:
+            return [by_name[name] for name in sorter.static_order()]
+        except CycleError as error:
+            cycle = " → ".join(error.args[1])
+            raise Refusal(f"the pieces wait for each other in a cycle: {cycle}") from None
+
+
+@record
+class Swarm:
+    workers: tuple[PlannedTask, ...] = key(
+        ListOf(Nested(PlannedTask)), "Cards that can all run at once."
+    )
+    verifier: PlannedTask = key(Nested(PlannedTask), "The card that checks what they all did.")
+
+
+@record
+class Alert:
+    name: str = key(Name(), "A few words that stay the same for as long as it lasts.")
+    text: str = key(Text(), "What needs the operator, in a line.")
+
+
+@record
+class Alerts:
+    alerts: tuple[Alert, ...] = key(ListOf(Nested(Alert)), "All that is amiss now, if any.", ())
+
+
+@record
+class SuggestedCard:
+    title: str = key(Text(), "What could be done, in a line.")
+    body: str | None = key(Text(), "Why, and the details.", None)
+
+
+@record
+class SuggestedCards:
+    suggestions: tuple[SuggestedCard, ...] = key(
+        ListOf(Nested(SuggestedCard)), "The best first.", ()
+    )
+
+
+@record
+class WatchDraft(WatchSource):
+    """It has no `run` and no profile, so its one command is all that there is to approve."""
+
+    name: str = key(Name(), "A word or two, for its file.")
+    title: str | None = key(Text(), "What a change means, in a line.", None)
+    body: str | None = key(Text(), "With `makes: card`, what the agent is to do.", None)
+
+    def check(self) -> None:
+        if fault := self.fault():
+            raise Refusal(f"in the answer, {fault[1]}")
+        if self.body and self.makes is WatchOutput.NOTICE:
+            raise Refusal("a notice has no `body`; leave it out, or give `makes: card`")
+        if len(self.subject) > _LONGEST_DRAFTED or not self.subject.isprintable():
+            limit = f"one line of at most {_LONGEST_DRAFTED:,} visible characters"
+            raise Refusal(f"`{self.kind}` must be {limit}, since the operator has to read it")
+
+
+_Reflecting = Candidates | EvidenceVerdict | TriageVerdict
+Answer = ReviewVerdict | Spec | Pieces | Swarm | Alerts | SuggestedCards | WatchDraft | _Reflecting
+
+RECORDS: dict[AnswerType, type[Answer]] = {
+    AnswerType.VERDICT: ReviewVerdict,
+    AnswerType.SPEC: Spec,
+    AnswerType.PIECES: Pieces,
+    AnswerType.SWARM: Swarm,
+    AnswerType.ALERTS: Alerts,
+    AnswerType.SUGGESTIONS: SuggestedCards,
+    AnswerType.WATCH: WatchDraft,
+    AnswerType.CANDIDATES: Candidates,
+    AnswerType.RULING: EvidenceVerdict,
+    AnswerType.TRIAGE: TriageVerdict,
+}
+
+
+@record
+class ExpectedAnswer:
+    """The answer that a session must give, and its bounds."""
+
+    shape: AnswerType = key(Choice(AnswerType), "What sort of answer.")
+    assignees: tuple[str, ...] = key(ListOf(Name()), "Whom a plan may give cards to.", ())
+    most_cards: int = key(Integer(), "How many cards a plan may make.", 0)
+
+
+def read_answer(asked: ExpectedAnswer, text: str | None) -> Answer:
+    try:
+        given = json.loads(text or "null")
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"the answer is not JSON: {error}") from None
+    answer = read_arguments(RECORDS[asked.shape], given, "the answer")
+    if isinstance(answer, Pieces):
+        _check_tasks(asked, [*answer.in_order()])
+    elif isinstance(answer, Swarm):
+        _check_tasks(asked, [*answer.workers, answer.verifier])
+    elif isinstance(answer, WatchDraft):
+        answer.check()
+    return answer
+
+
+def _check_tasks(asked: ExpectedAnswer, tasks: list[PlannedTask]) -> None:
+    if len(tasks) > asked.most_cards:
+        limit = f"there is room for {asked.most_cards} (max_created_cards, max_created_depth)"
+        raise Refusal(f"the plan makes {len(tasks)} cards, and {limit}")
+    for task in tasks:
+        if task.assignee and task.assignee not in asked.assignees:
+            cause = f"the plan names the unknown profile {task.assignee}"
+            raise Refusal(f"{cause}; choose from {', '.join(asked.assignees)}")

@@ -1,0 +1,115 @@
+"""A conversation with the agent. None of its text is ever in git."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta, tzinfo
+
+from hermit.model.fields.field_types import (
+    Duration,
+    Flag,
+    Integer,
+    ListOf,
+    Name,
+    Nested,
+    Text,
+    Time,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.fields.time_format import HOUR
+from hermit.model.text import head
+
+TERMINAL = "terminal"
+BEHIND = "behind"  # an earlier message
+_AWAY = timedelta(hours=1)
+_EXCHANGES_KEPT, _EXCHANGE_LENGTH = 6, 1500
+LONGEST_HANDOFF = 4000
+
+
+@record
+class ChatSettings:
+    """The conversation in a chat."""
+
+    profile: str | None = key(Name(), "Who answers. Default: `default_profile`.", None)
+    model: str | None = key(Word(), "Instead of that profile's.", None)
+    close_after: float = key(Duration(), "The silence that closes it.", 12 * HOUR, minimum=60)
+    max_context: int = key(Integer(), "The size, in tokens, that closes it.", 100_000, minimum=1)
+
+
+@record
+class ChatMessage:
+    """A message that waits for its answer. Its id is also that of its card."""
+
+    id: str = key(Word(), "The same if the message comes again.")
+    at: datetime = key(Time(), "When it came.")
+    origin: str = key(Word(), "The chat that gets the answer, or `terminal`.")
+    text: str | None = key(Text(), "Without one, it asks for the handoff.", None)
+    has_card: bool = key(Flag(), "Its card has been made.", False)
+    told_why: str | None = key(Word(), "The reason for which it was last said to wait.", None)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it waits for more than an earlier answer."""
+        return self.told_why not in (None, BEHIND)
+
+    @property
+    def is_from_terminal(self) -> bool:
+        return self.origin == TERMINAL
+
+    @property
+    def source(self) -> str:
+        return f"channel:{self.origin.partition('-')[0]}"
+
+
+@record
+class ChatTurn:
+    """A message and its answer."""
+
+    at: datetime = key(Time(), "When it was answered.")
+    card: str = key(Word(), "Its turn.")
+    said: str = key(Text(), "By the operator.")
+    answer: str = key(Text(), "By the agent.")
+
+
+@record
+class Conversation:
+    session: str | None = key(Word(), "Its latest session, while it is open.", None)
+    origin: str | None = key(Word(), "Where its latest message came from.", None)
+    context: int = key(Integer(), "Its size in tokens.", 0)
+    recent: tuple[ChatTurn, ...] = key(ListOf(Nested(ChatTurn)), "For a fresh start.", ())
+    handoff: str | None = key(Text(), "From the conversation before it.", None)
+    last_turn: str | None = key(Word(), "The latest that is taken into account here.", None)
+
+    def after(
+        self, said: ChatMessage, exchange: ChatTurn, session: str, context: int
+    ) -> "Conversation":
+        short = replace(
+            exchange,
+            said=head(exchange.said, _EXCHANGE_LENGTH),
+            answer=head(exchange.answer, _EXCHANGE_LENGTH),
+        )
+        return replace(
+            self,
+            session=session,
+            origin=said.origin,
+            context=context,
+            recent=(*self.recent, short)[-_EXCHANGES_KEPT:],
+            last_turn=said.id,
+        )
+
+    def closed(self, turn: str, handoff: str | None) -> "Conversation":
+        """Without a handoff, the next starts from the last one and the latest exchanges."""
+        if handoff is None:
+            return Conversation(recent=self.recent, handoff=self.handoff, last_turn=turn)
+        return Conversation(handoff=head(handoff, LONGEST_HANDOFF), last_turn=turn)
+
+    def closes_at(self, settings: ChatSettings, zone: tzinfo | None) -> datetime | None:
+        """At midnight the operator counts as away after an hour's silence."""
+        if self.session is None or not self.recent:
+            return None
+        last = self.recent[-1].at
+        if self.context >= settings.max_context:
+            return last
+        tomorrow = last.astimezone(zone).date() + timedelta(days=1)
+        midnight = datetime.combine(tomorrow, datetime.min.time(), zone).astimezone(last.tzinfo)
+        return min(last + timedelta(seconds=settings.close_after), max(midnight, last + _AWAY))

@@ -1,0 +1,48 @@
+"""Which structured answer a card's next session must give, and within what bounds."""
+
+from collections.abc import Collection
+
+from hermit.model.board import Board
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import HUMAN, Stage
+from hermit.model.rules.permissions import lineage, lineage_under
+from hermit.model.sessions.answers import AnswerType, ExpectedAnswer
+
+
+def target_of(board: Board, plan: Entry) -> Entry | None:
+    """The card that a plan is for. It must be waiting for that plan."""
+    if plan.card.plan_for is None:
+        return None
+    waiting = (each for each in board.cards.values() if plan.id in each.card.parents)
+    return next((each for each in waiting if plan.card.plan_for in (each.id, each.first_id)), None)
+
+
+def asked_of(board: Board, entry: Entry, stage: Stage) -> ExpectedAnswer | None:
+    """For a plan, the board must hold the archived cards too."""
+    shape = AnswerType.VERDICT if stage is Stage.REVIEW else entry.card.delivers
+    if shape is None or stage is Stage.LAND:
+        return None
+    if not shape.makes_work:
+        return ExpectedAnswer(shape=shape)
+    assignees = (*sorted(filter(board.can_think, board.profiles)), HUMAN)
+    room = room_under(board, target_of(board, entry) or entry)
+    return ExpectedAnswer(shape=shape, assignees=assignees, most_cards=room)
+
+
+def room_under(board: Board, origin: Entry) -> int:
+    """How many more cards may be created under this one."""
+    ancestry, config = lineage_under(origin), board.config
+    if len(ancestry) > config.max_created_depth:
+        return 0
+    made = sum(lineage(each)[:1] == ancestry[:1] for each in board.cards.values())
+    return max(config.max_created_cards - made, 0)
+
+
+def whole_among(board: Board, typed: str, ids: Collection[str]) -> set[str]:
+    """A plan and its pieces are named after their card. A part that fits them all means it."""
+    fitting = [board.cards.get(id) for id in ids if typed and typed.lower() in id.lower()]
+    entries = [each for each in fitting if each]
+    roots = {each.card.plan_for or lineage_under(each)[0] for each in entries}
+    if len(roots) != 1 or len(entries) < len(fitting):
+        return set()
+    return {each.id for each in entries if each.first_id in roots}

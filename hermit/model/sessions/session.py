@@ -1,0 +1,134 @@
+"""A session: one attempt at one card, by one worker."""
+
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+
+from hermit.model.cards.events import CHAT_SOURCE, IMPORT, EventType, Stage
+from hermit.model.fields.field_types import (
+    Choice,
+    Dollars,
+    Flag,
+    Integer,
+    ListOf,
+    Nested,
+    Text,
+    Time,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.money.usage import CostBasis, Tokens, Usage, UsageWindow
+
+# The reason given to a worker that a pause interrupts.
+PAUSE_STOP = "the home was paused"
+CHANGED_IN_LANDING = "the card was changed while it was being landed"
+CANNOT_START = "cannot start"
+# How the remark begins that names the programs which `setup` left running.
+SETUP_LEFTOVERS = "Hermit ended what `setup` left running"
+
+# The kinds of note that a worker can make, and the session's key for each.
+NOTE_KEYS = {
+    "progress": "progress",
+    "finding": "findings",
+    "blocker": "blockers",
+    "lesson": "lessons",
+}
+
+
+class Ending(NamedTuple):
+    outcome: EventType
+    error: str | None = None
+
+
+@record
+class Session:
+    """One attempt at one card, by one worker. Hermit writes it."""
+
+    id: str = key(Word(), "The session's id, which begins with its date in UTC.")
+    card: str = key(Word(), "The card's id when the session began.")
+    commit: str | None = key(Word(), "The commit of the card that the worker was given.", None)
+    orders: str | None = key(Word(), "A hash of the card as its worker last read it.", None)
+    verify: str | None = key(Text(), "The check that it had to pass.", None)
+    profile: str = key(Word(), "The profile that worked.")
+    stage: Stage = key(Choice(Stage), "What it was for.", Stage.WORK)
+    model: str | None = key(Word(), "The model that it used.", None)
+    source: str = key(Word(), "Who made the card.")
+    clone: str | None = key(Word(), "The id of the clone that started it.", None)
+    workspace: str | None = key(Text(), "The directory that it worked in.", None)
+    node: str | None = key(Text(), "The cluster's node that it ran on.", None)
+    awaits: str | None = key(Text(), "What it waits for from its cluster, while it does.", None)
+    branch: str | None = key(Word(), "Its worktree's branch.", None)
+    base: str | None = key(Word(), "The branch that that lands on.", None)
+    fork: str | None = key(Word(), "The commit of the base that the branch last shared.", None)
+    tip: str | None = key(Word(), "The branch's commit afterwards.", None)
+    landed_as: str | None = key(Word(), "The base's commit after this session landed it.", None)
+    carried: tuple[str, ...] = key(ListOf(Word()), "Other branches that landed with it.", ())
+    started_at: datetime = key(Time(), "When the card was claimed.")
+    ended_at: datetime | None = key(Time(), "When its last process was gone.", None)
+    outcome: EventType | None = key(Choice(EventType), "How it ended.", None)
+    work_done: bool = key(Flag(), "Its worker had completed, however the session ended.", False)
+    finishes: str | None = key(Word(), "The session whose work it only checked and saved.", None)
+    error: str | None = key(Text(), "Why it did not complete.", None)
+    summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
+    commit_message: str | None = key(Text(), "The message that it gave for its commit.", None)
+    answer: str | None = key(Text(), "Its verdict or plan, as JSON.", None)
+    question: str | None = key(Text(), "What the worker asked when it blocked.", None)
+    options: tuple[str, ...] = key(ListOf(Text()), "The answers that it offered.", ())
+    permission: str | None = key(Word(), "A hash of the call that it asked to make.", None)
+    permission_tool: str | None = key(Word(), "That call's tool; `Edit` for any edit.", None)
+    waits_for: str | None = key(Word(), "The card that it asked to wait for.", None)
+    repeat: bool = key(Flag(), "It said that its question is the last one again.", False)
+    retry_at: datetime | None = key(Time(), "When the provider's limit resets.", None)
+    progress: tuple[str, ...] = key(ListOf(Text()), "Its notes of progress.", ())
+    progress_at: datetime | None = key(Time(), "When it last made any note.", None)
+    findings: tuple[str, ...] = key(ListOf(Text()), "What it found out.", ())
+    blockers: tuple[str, ...] = key(ListOf(Text()), "What stood in its way.", ())
+    lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
+    denials: tuple[str, ...] = key(ListOf(Text()), "The calls that the guard refused.", ())
+    refused: tuple[str, ...] = key(ListOf(Text()), "Paths and hosts that the sandbox refused.", ())
+    access: tuple[str, ...] = key(ListOf(Text()), "Those that it asked to be allowed.", ())
+    skills: tuple[str, ...] = key(ListOf(Word()), "The skills that it used.", ())
+    sent_back: str | None = key(Text(), "Why the work before it was rejected.", None)
+    created_files: tuple[str, ...] = key(ListOf(Text()), "New in its workspace.", ())
+    changed_files: tuple[str, ...] = key(ListOf(Text()), "Changed there.", ())
+    deleted_files: tuple[str, ...] = key(ListOf(Text()), "Deleted there.", ())
+    remarks: tuple[str, ...] = key(ListOf(Text()), "What Hermit found amiss there.", ())
+    artifacts: tuple[str, ...] = key(ListOf(Text()), "Files kept, relative to the home.", ())
+    not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
+    conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)
+    resumes: str | None = key(Word(), "The session whose conversation it went on with.", None)
+    context: int | None = key(Integer(), "That conversation's size, in tokens.", None)
+    tokens: Tokens | None = key(Nested(Tokens), "Tokens used, subagents included.", None)
+    cost_usd: float | None = key(Dollars(), "The cost. Absent where it is not known.", None)
+    usage: tuple[Usage, ...] = key(ListOf(Nested(Usage)), "The same, by day and model.", ())
+    pays_by_use: bool = key(Flag(), "It had a key, or a login with no known flat plan.", False)
+    windows: tuple[UsageWindow, ...] = key(
+        ListOf(Nested(UsageWindow)), "Its subscription's limits.", ()
+    )
+
+    @property
+    def is_chat(self) -> bool:
+        return self.source.startswith(CHAT_SOURCE)
+
+    @property
+    def is_imported(self) -> bool:
+        """Another tool's work. It is shown, and moves no budget, reflection or signal."""
+        return self.profile == IMPORT
+
+    @property
+    def setup_leftovers(self) -> str | None:
+        """The remark on programs that `setup` started and Hermit ended, if there were any."""
+        return next((each for each in self.remarks if each.startswith(SETUP_LEFTOVERS)), None)
+
+    def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
+        """A session that has only totals counts on the day when it began."""
+        if self.usage or (self.tokens is None and self.cost_usd is None):
+            return self.usage
+        whole = Usage(
+            day=self.started_at.astimezone(zone).date(),
+            model=self.model or "unknown",
+            tokens=self.tokens or Tokens(),
+            cost_usd=self.cost_usd,
+            basis=CostBasis.UNKNOWN if self.cost_usd is None else CostBasis.CLI,
+        )
+        return (whole,)

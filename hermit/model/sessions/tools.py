@@ -1,0 +1,199 @@
+"""The board's tools: what a worker can say, over MCP or as `hermit worker.NAME`."""
+
+from enum import StrEnum, auto
+from typing import get_args
+
+from hermit.model.errors import Refusal
+from hermit.model.fields.arguments import MAX_TEXT as MAX_TEXT
+from hermit.model.fields.arguments import JsonText, read_arguments
+from hermit.model.fields.field_types import (
+    Choice,
+    Flag,
+    Integer,
+    Json,
+    ListOf,
+    Name,
+    PathText,
+    Text,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.fields.schema import schema_of
+from hermit.model.proposals.candidates import CandidateChange
+from hermit.model.sessions.knowledge_tools import MemoryCall, Recall, Remember, Writing
+
+BOARD_SERVER = "board"  # the MCP server's name
+
+
+class NoteKind(StrEnum):
+    PROGRESS = auto()
+    FINDING = auto()
+    BLOCKER = auto()
+    LESSON = auto()
+
+
+@record
+class Show:
+    """Read a card as it is now, with its comments. By default, your own."""
+
+    card: str | None = key(Word(), "Another card's id.", None)
+
+
+@record
+class Complete:
+    """Say that the card is done, then end your turn."""
+
+    summary: str = key(Text(), "What you did and where the result is. Later cards read this.")
+    commit_message: str | None = key(
+        Text(), "In a git worktree: the message for your commit, in the project's style.", None
+    )
+    answer: str | None = key(JsonText(), "The JSON object that your brief asks for.", None)
+
+
+@record
+class Block:
+    """Say that you cannot go on without an answer or another card, then end your turn."""
+
+    reason: str = key(Text(), "The question, put so that it can be answered in a line.")
+    options: tuple[str, ...] = key(ListOf(Text()), "Short answers to choose from, if any.", ())
+    access: tuple[str, ...] = key(
+        ListOf(Text()),
+        "To open in the sandbox: `read PATH`, `write FOLDER`, `connect HOST`. "
+        "Hermit then asks the question, so let `reason` say only why.",
+        (),
+    )
+    wait_for: str | None = key(Word(), "A card's id. Yours runs again when that is done.", None)
+    repeat: bool = key(Flag(), "True if this is the question that you asked last time.", False)
+
+
+@record
+class Heartbeat:
+    """Say that you are still working. Output and tool calls count as well."""
+
+    note: str | None = key(Text(), "A line of progress.", None)
+
+
+@record
+class Note:
+    """Record something in your session. The next attempt at the card reads it."""
+
+    text: str = key(Text(), "The note.")
+    kind: NoteKind = key(Choice(NoteKind), "What sort of note it is.", NoteKind.PROGRESS)
+
+
+@record
+class Comment:
+    """Leave a comment on a card. By default, your own."""
+
+    text: str = key(Text(), "The comment.")
+    card: str | None = key(Word(), "Another card's id.", None)
+
+
+@record
+class Create:
+    """Add a card for work that is apart from yours. It returns the new id."""
+
+    title: str = key(Text(), "What is to be done, in a line.")
+    body: str | None = key(Text(), "The details. Its worker knows nothing else.", None)
+    assignee: str | None = key(Name(), "A profile, or `human`. By default, yours.", None)
+    parents: tuple[str, ...] = key(ListOf(Word()), "Cards that must be done first.", ())
+    priority: int = key(Integer(), "Higher goes first.", 0)
+    run: str | None = key(Text(), "A shell command. It needs the operator's approval.", None)
+    verify: str | None = key(Text(), "A check. It needs the operator's approval.", None)
+    workspace: str | None = key(PathText(), "`scratch`, or a directory. By default, yours.", None)
+    key: str | None = key(Text(), "Creating with the same key again adds nothing.", None)
+
+
+@record
+class Link:
+    """Make a card that has not started wait for another."""
+
+    card: str = key(Word(), "The id of the card that is to wait.")
+    parent: str = key(Word(), "The id of the card that must be done first.")
+
+
+@record
+class Attach:
+    """Keep a file with a card, for the operator and for its workers. By default, your own."""
+
+    path: str = key(Text(), "A file in your directory.")
+    card: str | None = key(Word(), "Another card's id.", None)
+
+
+@record
+class Board:
+    """List the open cards, and whatever holds the board up."""
+
+    search: str | None = key(Text(), "Only cards that hold this text.", None)
+
+
+@record
+class Notify:
+    """Send the operator a short message that should not wait for your summary. No answer comes."""
+
+    text: str = key(Text(), "At most 1,000 characters.")
+
+
+@record
+class Draft(CandidateChange):
+    """Propose a routine, a watch, settings or the dashboard, for the operator to confirm."""
+
+    watch: str | None = key(
+        JsonText(),
+        "A JSON object: `name`, one of `stream`, `poll` (with `every`) or `path`, perhaps `match`, "
+        "and `makes: card` with a `body` if a notice is not enough.",
+        None,
+    )
+    dashboard: str | None = key(
+        Text(),
+        "A Jinja template for the published dashboard's body, with no script. It gets `name`, "
+        "`holds`, `needs_you` (id, title, cause, fix), `folders` (each a list of id, title, "
+        "assignee, tags), `counts`, `problems`, `proposals` (id, title) and `caps`.",
+        None,
+    )
+
+
+@record
+class Relay:
+    """A pack's command, which `hermit` passes on from inside a session."""
+
+    command: str = key(Word(), "Such as `feed.fetch`.")
+    values: str = key(JsonText(), "Its arguments.")
+
+
+_OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
+_CardCall = Show | Board | Comment | Create | Link | Attach
+Call = _OwnCall | _CardCall | Notify | Draft | Relay | Recall | Writing
+
+TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
+ONLY_IN_CHAT = (*get_args(MemoryCall), Draft)
+_NOT_IN_CHAT = (*get_args(_OwnCall), Attach, Notify)
+PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
+
+
+def read_call(name: str, arguments: Json) -> Call:
+    """A tool call from its JSON arguments, or a refusal that the worker can act on."""
+    if name not in TOOLS:
+        raise Refusal(f"there is no tool {name}; the tools are {', '.join(TOOLS)}")
+    return read_arguments(TOOLS[name], arguments, name)
+
+
+def described(
+    answer: type | None, *, in_chat: bool = False, may_remember: bool = False, commits: bool = False
+) -> list[Json]:
+    """The tools as MCP lists them, for a session that must give this answer, or none."""
+    schemas = {name: schema_of(tool, as_typed=False) for name, tool in TOOLS.items()}
+    complete = schemas["complete"]
+    del complete["properties"]["answer"]
+    if not commits:
+        del complete["properties"]["commit_message"]
+    if answer:
+        complete["properties"]["answer"] = schema_of(answer, as_typed=False)
+        complete["required"].append("answer")
+    return [
+        {"name": name, "description": TOOLS[name].__doc__, "inputSchema": schema}
+        for name, schema in schemas.items()
+        if TOOLS[name] not in (Relay, *(_NOT_IN_CHAT if in_chat else ONLY_IN_CHAT))
+        or (may_remember and TOOLS[name] is Remember)
+    ]

@@ -1,0 +1,184 @@
+"""A profile: one way to do work."""
+
+from dataclasses import field
+from enum import StrEnum, auto
+
+from hermit.model.cards.events import HUMAN, OPERATOR, WATCHER
+from hermit.model.errors import Unreadable
+from hermit.model.fields.field_types import (
+    Choice,
+    Flag,
+    Integer,
+    ListOf,
+    MapOf,
+    Name,
+    Nested,
+    PathText,
+    Text,
+    Word,
+    key,
+)
+from hermit.model.fields.records import record
+from hermit.model.settings.cluster import Launchers, RayCluster
+from hermit.model.settings.safety import SafetySettings
+from hermit.model.settings.sandbox import NetworkMode, SandboxMode
+
+SHELL_PROFILE = "shell"
+# These names mean someone else, in a log or as an assignee.
+RESERVED_NAMES = frozenset({HUMAN, OPERATOR, WATCHER})
+
+
+class WorkerKind(StrEnum):
+    SHELL = auto()
+    COMMAND = auto()
+    CLAUDE = auto()
+    CODEX = auto()
+
+    @property
+    def is_agent(self) -> bool:
+        return self in (WorkerKind.CLAUDE, WorkerKind.CODEX)
+
+
+class Inherited(StrEnum):
+    SKILLS = auto()
+    SUBAGENTS = auto()
+    MCP_SERVERS = auto()
+
+
+class PermissionMode(StrEnum):
+    """As Claude Code spells them. Its `plan` is left out, since nobody would approve the plan."""
+
+    DEFAULT = "default"
+    DONT_ASK = "dontAsk"
+    ACCEPT_EDITS = "acceptEdits"
+    AUTO = "auto"
+    BYPASS_PERMISSIONS = "bypassPermissions"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "PermissionMode | None":
+        word = "".join(filter(str.isalpha, str(value))).lower()
+        if word in ("ask", "manual"):
+            return cls.DEFAULT
+        return next((mode for mode in cls if mode.lower() == word), None)
+
+
+@record
+class McpServer:
+    """An MCP server: a program to start, or an address."""
+
+    command: str | None = key(Text(), "The program.", None)
+    args: tuple[str, ...] = key(ListOf(Text()), "Its arguments.", ())
+    env: dict[str, str] = key(MapOf(Text()), "Its variables. `${NAME}` is expanded.", {})
+    url: str | None = key(Text(), "The address of a server that is already running.", None)
+    type: str | None = key(Name(), "`http` (the default with `url`) or `sse`.", None)
+    headers: dict[str, str] = key(MapOf(Text()), "HTTP headers. `${NAME}` is expanded.", {})
+
+
+@record
+class Profile(SafetySettings):
+    """One way to do work. Its file name is its name, which cards give as `assignee`."""
+
+    kind: WorkerKind = key(Choice(WorkerKind), "What sort of worker it starts.")
+    description: str | None = key(Text(), "What it is good for.", None)
+    command: tuple[str, ...] = key(
+        ListOf(Text()), "The program and its arguments. For an agent, it replaces the CLI.", ()
+    )
+    instructions: str | None = key(Text(), "Goes into every brief.", None)
+    model: str | None = key(Word(), "The model, as the CLI names it.", None)
+    env: dict[str, str] = key(
+        MapOf(Text()),
+        "Variables to set. This file is committed, so keep secrets out of it.",
+        {},
+        propertyNames={"pattern": "^[^=]+$"},
+    )
+    pass_env: tuple[str, ...] = key(
+        ListOf(Word()), "Variables to pass on from state/secrets.env or the watcher.", ()
+    )
+    max_workers: int | None = key(Integer(), "How many may run at once.", None, minimum=0)
+    may_assign: tuple[str, ...] | None = key(
+        ListOf(Name()),
+        "Profiles that its workers may give cards to without approval. Default: the agents.",
+        None,
+    )
+    workspace: str | None = key(PathText(), "For its cards that name none. Default: scratch.", None)
+    launcher: Launchers | None = key(
+        Nested(Launchers), "Where its workers run. Default: on the home's machine.", None
+    )
+    mcp_servers: dict[str, McpServer] = key(
+        MapOf(Nested(McpServer)), "More MCP servers for an agent, by name.", {}
+    )
+    inherit: tuple[Inherited, ...] = key(
+        ListOf(Choice(Inherited)), "What an agent keeps of your own set-up of its CLI.", ()
+    )
+    tools: tuple[str, ...] = key(
+        ListOf(Word()),
+        "For `claude`: the CLI's own tools that it may use.",
+        (
+            "Bash",
+            "Read",
+            "Edit",
+            "Write",
+            "Glob",
+            "Grep",
+            "WebSearch",
+            "WebFetch",
+            "Agent",
+            "Skill",
+        ),
+    )
+    permission_mode: PermissionMode = key(
+        Choice(PermissionMode),
+        "For `claude`: a call that `tools` does not allow is put to you. `dontAsk` denies it.",
+        PermissionMode.DEFAULT,
+    )
+    delegate: bool = key(Flag(), "Whether an agent may hand work to subagents.", True)
+    subagent_model: str | None = key(
+        Word(), "The model of subagents that name none. Default: the CLI's choice.", None
+    )
+    writable: tuple[str, ...] = key(
+        ListOf(Text()), "More paths that its workers may change in the sandbox.", ()
+    )
+    readable: tuple[str, ...] = key(
+        ListOf(Text()), "Paths that the sandbox would hide, and its workers may read.", ()
+    )
+    thinking_tokens: int = key(
+        Integer(), "For `claude`: the thinking budget, for models that take one.", 10_000, minimum=0
+    )
+    compact_at: int = key(
+        Integer(),
+        "For `claude`: compact when the context is this many percent full.",
+        65,
+        minimum=1,
+        maximum=100,
+    )
+
+    own: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cluster(self) -> RayCluster | None:
+        return self.launcher.ray if self.launcher else None
+
+    @property
+    def cluster_address(self) -> str | None:
+        return self.cluster.address if self.cluster else None
+
+    def sandbox_under(self, config: SafetySettings) -> SandboxMode:
+        """The config's `auto` is the default, which leaves all but the agents alone."""
+        shared = config.sandbox or SandboxMode.AUTO
+        if shared is SandboxMode.AUTO and not self.kind.is_agent:
+            shared = SandboxMode.OFF
+        return self.sandbox or shared
+
+    def network_under(self, config: SafetySettings, *, has_files: bool) -> NetworkMode:
+        """Return what its workers may connect to. Whoever has something to leak gets `listed`."""
+        usual = NetworkMode.LISTED if has_files or self.pass_env else NetworkMode.PUBLIC
+        return self.network or config.network or usual
+
+    def check(self) -> None:
+        if self.launcher:
+            self.launcher.check()
+        if self.kind is WorkerKind.COMMAND and not self.command:
+            raise Unreadable("a profile of kind `command` needs `command: [PROGRAM, ARGUMENT]`")
+        if not self.kind.is_agent and (self.guard or self.guard_rules):
+            cause = f"a profile of kind `{self.kind}` has no tool calls to guard"
+            raise Unreadable(f"{cause}; remove `guard` and `guard_rules`")

@@ -1,0 +1,107 @@
+"""What a pack is and would do, and what `doctor` finds in those that are installed."""
+
+from collections.abc import Iterator
+
+from hermit.model.cards.powers import power_lines
+from hermit.model.cards.template import Template
+from hermit.model.errors import Problem, Unreadable
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.settings.guard_rules import ALLOWING, DENYING
+from hermit.model.settings.pack import MANIFEST, Pack
+from hermit.model.settings.profile import Profile
+from hermit.model.text import one_line
+from hermit.packs import checking, sources
+from hermit.packs.installing import InstallPlan, origin_of
+from hermit.proposals.edits import visible
+from hermit.shipped_files.updates import UpdateAction, read_shipped
+from hermit.shipped_files.view import shipment_lines
+from hermit.store.installed_packs import manifest_path, manifests
+from hermit.store.scan.home_state import HomeState
+from hermit.views.findings import Finding, fault, ok
+from hermit.views.overview import Overview
+
+_TIMING = ("schedule", "every", "enabled")
+_PROSE = ("description", "instructions")
+
+
+def plan_lines(pack: Pack, plan: InstallPlan) -> list[str]:
+    lines = [one_line(f"{pack.name} {pack.version}: {pack.description}")]
+    for shipment in sorted(plan.shipments, key=lambda each: each.fate is UpdateAction.CONFLICT):
+        lines += shipment_lines([shipment])
+        if shipment.data and shipment.fate not in (UpdateAction.KEPT, UpdateAction.CONFLICT):
+            lines += (
+                f"             {x}" for x in _powers(read_shipped(shipment.path, shipment.data))
+            )
+    in_force = _rules(_manifest_afterwards(plan))
+    lines += (f"  For every agent, {rule}" for rule in in_force)
+    lacking = (rule for rule in _rules(pack) if rule not in in_force)
+    lines += (f"  Not in force, since your {MANIFEST} lacks it, {rule}" for rule in lacking)
+    if any(each.path.endswith(".py") for each in plan.shipments):
+        lines.append("  Its commands are Python, which runs as you, outside the sandbox.")
+    return lines
+
+
+def disabled_lines(survey: HomeState, plan: InstallPlan) -> list[str]:
+    """Removing the pack disabled those that the user had changed."""
+    kept = {each.path for each in plan.shipments if each.fate is UpdateAction.KEPT}
+    return [
+        f"  Your {kind} {each.name} is disabled: `hermit {kind}.enable {each.name}` starts it."
+        for kind, saved in (("routine", survey.routines), ("watch", survey.watches))
+        for each in saved.values()
+        if each.file.path in kept and each.record and not each.record.enabled
+    ]
+
+
+def _manifest_afterwards(plan: InstallPlan) -> object:
+    try:
+        return read_shipped(manifest_path(plan.name), plan.manifest or b"")
+    except Unreadable:
+        return None  # the board lists it as a problem
+
+
+def _rules(pack: object) -> list[str]:
+    rules = pack.guard_rules if isinstance(pack, Pack) else ()
+    entries = (entry for rule in rules for entry in sorted(rule.entries((*DENYING, *ALLOWING))))
+    return [visible(f"{verb}: {value}") for verb, value in entries]
+
+
+def _powers(record: object) -> list[str]:
+    """Return what a routine or a watch runs and when, or every setting of a profile."""
+    if isinstance(record, Template):
+        timing = {name: str(value) for name, value in to_json(record).items() if name in _TIMING}
+        return power_lines(timing | record.powers)
+    values = to_json(record) if isinstance(record, Profile) else {}
+    return power_lines({name: str(value) for name, value in values.items() if name not in _PROSE})
+
+
+def pack_rows(survey: HomeState) -> list[Json]:
+    installed = manifests(survey)
+    others = (
+        sources.fetch(name).manifest for name in sources.built_in_names() if name not in installed
+    )
+    return [
+        *(_row(name, pack, origin_of(survey, name)[1].source) for name, pack in installed.items()),
+        *(_row(pack.name, pack, None) for pack in others),
+    ]
+
+
+def _row(name: str, pack: Pack | Problem, source: str | None) -> Json:
+    return {
+        "name": name,
+        "installed": source is not None,
+        "source": source or name,
+        "version": pack.version if isinstance(pack, Pack) else None,
+        "description": pack.description if isinstance(pack, Pack) else str(pack),
+    }
+
+
+def findings(overview: Overview) -> Iterator[Finding]:
+    """One that cannot be read is among the problems."""
+    home = overview.survey.home
+    for pack in manifests(overview.survey).values():
+        if isinstance(pack, Pack):
+            missing = list(checking.lacks(home, pack))
+            yield from (fault("packs", f"{pack.name}: {cause}", fix) for cause, fix in missing)
+            for passed, said in [] if missing else checking.run_checks(home, pack):
+                told = f"{pack.name}: {said}"
+                yield ok("packs", told) if passed else fault("packs", told, "mend that")

@@ -1,1 +1,0 @@
-"""The project's repository: worktrees, branches and landing. Only the standard library is used."""

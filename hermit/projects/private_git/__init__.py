@@ -1,0 +1,1 @@
+"""The private copy of git's data that a confined worker gets in its worktree."""

@@ -1,0 +1,1 @@
+"""A card's worktree and branch: preparing it, merging into it, and saving it."""

@@ -1,0 +1,103 @@
+"""Finding the files of a commit that must not land, whoever made the commit."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from hermit.model.secrets.redaction import Redactor
+from hermit.projects.git import filters
+from hermit.projects.git.commits import Commit, TreeEntry, entry_in, read_objects, tree_with
+from hermit.projects.git.repo import Repo
+from hermit.projects.worktrees.untracked_files import MAX_BYTES, secrets_in_file
+
+_LINK_MODE = "120000"
+_BATCH_BYTES = 20_000_000  # read at once
+
+
+@dataclass(frozen=True)
+class CommitFilter:
+    """What must stay out of a card's commits."""
+
+    secrets: Redactor
+    copied: Collection[str] = ()  # files that the project keeps out of git
+    limits_size: bool = False
+
+    def unfit_changes(self, git: Repo, old: str, new: str) -> dict[str, TreeEntry | None]:
+        """Return the paths whose change between two trees must not land, each as it was before.
+
+        A file that was only moved is fit, and so is a secret that the file held already.
+        """
+        parts = git.names("diff-tree", "-r", "-z", "--raw", "--no-renames", old, new)
+        before: dict[str, TreeEntry | None] = {}
+        after: dict[str, str] = {}
+        for about, name in zip(parts[::2], parts[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, _ = about.removeprefix(":").split()
+            before[name] = TreeEntry(old_mode, old_id) if int(old_mode) else None
+            if TreeEntry(new_mode, new_id).is_file or new_mode == _LINK_MODE:
+                after[name] = new_id
+        moved = {entry.id for entry in before.values() if entry}
+        blobs = sorted(set(after.values()) - moved)
+        sizes = _sizes(git, blobs)
+        too_large = {id for id in blobs if self.limits_size and sizes[id] > MAX_BYTES}
+        found = self._secrets_in(git, {id: sizes[id] for id in blobs if id not in too_large})
+
+        def is_unfit(name: str, id: str) -> bool:
+            entry = before[name]
+            is_kept_out = name in self.copied or self.secrets.finds_in(os.fsencode(name))
+            if id in too_large or (entry is None and is_kept_out):
+                return True
+            if id not in found or not (entry and entry.is_file):
+                return id in found
+            return not found[id] <= self._found_in(git, git.run("cat-file", "blob", entry.id))
+
+        return {name: before[name] for name, id in after.items() if is_unfit(name, id)}
+
+    def variables_in(self, git: Repo, tree: str, name: str) -> list[str]:
+        """Return the variables whose secrets a file of a tree holds, also in its name."""
+        entry = entry_in(git, tree, name)
+        found = self._found_in(git, git.run("cat-file", "blob", entry.id)) if entry else set()
+        return self.secrets.variables_of(found | self.secrets.found_in(os.fsencode(name)))
+
+    def clean_message(self, message: str) -> str:
+        """Return a commit's message, redacted. It is no code, so a key's shape counts too."""
+        return Redactor(()).clean(self.secrets.clean(message))
+
+    def redacted_merge(self, git: Repo, merge: Commit) -> str:
+        """Return a merge's tree, with the secrets that its resolutions add redacted.
+
+        Putting back one side's file would silently undo the other side's change.
+        """
+        if not self.secrets.knows_any:
+            return merge.tree
+        screen, entries = CommitFilter(self.secrets), dict[str, TreeEntry | None]()
+        ours, theirs = (screen.unfit_changes(git, each, merge.tree) for each in merge.parents)
+        for name in ours.keys() & theirs.keys():
+            if entry := entry_in(git, merge.tree, name):
+                data = self.secrets.clean_bytes(git.run("cat-file", "blob", entry.id))
+                entries[name] = entry._replace(
+                    id=git.text("hash-object", "-w", "--stdin", data=data)
+                )
+        return tree_with(git, merge.tree, entries)
+
+    def _secrets_in(self, git: Repo, sizes: dict[str, int]) -> dict[str, set[bytes]]:
+        batches: list[list[str]] = []
+        room = 0
+        for id, size in sizes.items() if self.secrets.knows_any else ():
+            if size >= room:
+                batches.append([])
+                room = _BATCH_BYTES
+            batches[-1].append(id)
+            room -= size
+        blobs = (blob for batch in batches for blob in read_objects(git, batch))
+        return {id: found for id, content in blobs if (found := self._found_in(git, content))}
+
+    def _found_in(self, git: Repo, blob: bytes) -> set[bytes]:
+        stored = filters.lfs_object(git, blob)
+        return secrets_in_file(stored, self.secrets) if stored else self.secrets.found_in(blob)
+
+
+def _sizes(git: Repo, ids: list[str]) -> dict[str, int]:
+    if not ids:
+        return {}
+    sizes = git.text("cat-file", "--batch-check=%(objectsize)", data="\n".join(ids).encode())
+    return dict(zip(ids, map(int, sizes.split()), strict=True))

@@ -1,0 +1,194 @@
+"""What accepting a proposal would do to the home's files. Nothing is written here."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from difflib import unified_diff
+from hashlib import sha256
+from json import detect_encoding
+from typing import NamedTuple
+
+from hermit.actions import named_files, settings
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.fields.dotted_keys import find_setting
+from hermit.model.fields.field_types import keys_of
+from hermit.model.proposals.proposal import NamedRoutine, NamedWatch, Proposal
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.watch import Watch
+from hermit.model.settings.config import Config
+from hermit.store import layout
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml import splice
+from hermit.store.yaml.proposal_text import render_values, typed_values
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.schemas import editor_hint
+from hermit.store.yaml.tree import load
+
+_UNKNOWN = "unknown"
+_OPEN_COMMENT = re.compile(r"<!--(?!.*-->)", re.DOTALL)
+
+
+class FileEdit(NamedTuple):
+    path: str
+    old: bytes | None
+    new: bytes
+
+
+def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
+    """The file that each key of the exact change goes to."""
+    paths = {}
+    for key, folder in (("routine", layout.ROUTINES), ("watch", layout.WATCHES)):
+        if named := getattr(proposal, key):
+            existing = named_files.file_named(draft, folder, named.name)
+            paths[key] = existing or f"{folder}/{named.name}.yaml"
+    if proposal.skill:
+        paths["skill"] = f"{layout.SKILLS}/{proposal.skill.name}/SKILL.md"
+    if proposal.heartbeat:
+        paths["heartbeat"] = layout.CHECKLIST
+    if proposal.guidance:
+        paths["guidance"] = layout.OPERATOR_NOTES
+    if proposal.config:
+        paths["config"] = settings.path_of(draft.survey, None)
+    if proposal.dashboard:
+        paths["dashboard"] = layout.DASHBOARD
+    return paths
+
+
+def present_text(draft: Draft, path: str) -> bytes | None:
+    """Refuses a path that leaves its folder, or where no file could be saved."""
+    location = draft.home.root / path
+    folder = location.parent
+    if folder.resolve() != folder:
+        raise Refusal(f"{path} is reached through a link; make that a real folder")
+    if any(each.exists() and not each.is_dir() for each in (folder, folder.parent)):
+        raise Refusal(f"a file is in the way of {path}; move it, or choose another name")
+    if layout.place_of(path).role in (layout.FileRole.STRAY, layout.FileRole.IGNORED):
+        raise Refusal(f"{path} would not be read; choose another name")
+    if (file := draft.on_disk(path)) and file.fault:
+        raise Refusal(f"{path}: {file.fault}")
+    if location.is_dir():
+        raise Refusal(f"{path} is a folder; move it away")
+    content = draft.content(path)
+    return content.data if content else None
+
+
+def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
+    """The files that would change. Raises `Refusal` if the change cannot be made."""
+    edits = []
+    for key, path in target_paths(draft, proposal).items():
+        draft.survey.unapproved.refuse_changing(path)
+        old = present_text(draft, path)
+        try:
+            new = _new_text(draft, proposal, key, path, old)
+        except Unreadable as error:
+            raise Refusal(f"{path}:{error.line}: {error}") from None
+        if new != old:
+            edits.append(FileEdit(path, old, new))
+    return edits
+
+
+def _new_text(draft: Draft, proposal: Proposal, key: str, path: str, old: bytes | None) -> bytes:
+    if key in ("routine", "watch"):
+        return _saved(draft, getattr(proposal, key), key, path, old)
+    if key in ("skill", "dashboard"):
+        whole = proposal.skill.content if key == "skill" and proposal.skill else proposal.dashboard
+        return ((whole or "").removesuffix("\n") + "\n").encode(errors="replace")
+    data = old or b""
+    if key == "config":
+        for name, typed in proposal.config.items():
+            data = settings.rewrite_text(draft.survey, path, data, name, typed).new
+        return data
+    return _appended(data, getattr(proposal, key))
+
+
+def _saved(
+    draft: Draft, named: NamedRoutine | NamedWatch, noun: str, path: str, old: bytes | None
+) -> bytes:
+    """A file that exists keeps its comments and its author's own keys."""
+    record: type[Routine | Watch] = Routine if noun == "routine" else Watch
+    values, zone = typed_values(named, without=["name"]), draft.board.config.zone
+    if old is None:
+        new = render_values(values, editor_hint(noun, path))
+    else:
+        document = load(old)
+        was = read_record(record, document, zone)
+        for name in keys_of(record):
+            if getattr(was, name) != getattr(named, name):
+                document = splice.set_key(document, name, values.get(name))
+        new = document.encode()
+    read_record(record, load(new), zone)
+    return new
+
+
+def _appended(old: bytes, lines: str) -> bytes:
+    encoding = _encoding(old)
+    try:
+        text = old.decode(encoding)
+    except UnicodeDecodeError:
+        raise Unreadable("this is not UTF-8 text; save it as UTF-8") from None
+    if unclosed := _OPEN_COMMENT.search(text):
+        line = text.count("\n", 0, unclosed.start()) + 1
+        raise Unreadable("this comment would hide what is added; end it with -->", line)
+    end = "\r\n" if "\r\n" in text else "\n"
+    added = lines.strip("\r\n").replace("\r\n", "\n").replace("\n", end) + end
+    if text.lstrip("\ufeff") and not text.endswith("\n"):
+        text += end
+    if end + added in end + re.sub(r"(?s)<!--.*?-->", "", text):
+        return old
+    return (text + added).encode(encoding, errors="replace")
+
+
+def _encoding(data: bytes) -> str:
+    """One that leaves the byte order mark in the text, so that it is written back as it was."""
+    marked = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+    return marked.get(data[:2]) or detect_encoding(data).removesuffix("-sig")
+
+
+def target_digests(draft: Draft, proposal: Proposal, since: float | None = None) -> dict[str, str]:
+    """Each target as it is now: a file, or one setting.
+
+    With `since`, as it was then, which is not known of a file that was saved later.
+    """
+    digests: dict[str, str] = {}
+    for key, path in target_paths(draft, proposal).items():
+        names = [f"config.{name}" for name in proposal.config] if key == "config" else [path]
+        digests |= dict.fromkeys(names, _UNKNOWN)
+        with suppress(Refusal, Unreadable):
+            data, file = present_text(draft, path), draft.on_disk(path)
+            if since is None or file is None or file.saved_at <= since:
+                digests |= {name: _digest(key, name, data) for name in names}
+    return digests
+
+
+def _digest(key: str, name: str, data: bytes | None) -> str:
+    if key == "config":
+        config = read_record(Config, load(data or b""), None)
+        data = repr(find_setting(Config, name.removeprefix("config.")).value_in(config)).encode()
+    return "absent" if data is None else sha256(data).hexdigest()[:12]
+
+
+def changed_targets(draft: Draft, proposal: Proposal) -> list[str]:
+    """Those that are no longer as they were when the operator was asked."""
+    seen, present = proposal.seen_targets, target_digests(draft, proposal)
+    return [name for name, digest in present.items() if seen.get(name, digest) != digest]
+
+
+def diff_of(survey: HomeState, proposal: Proposal) -> str:
+    """What accepting would change now, as a unified diff. Raises `Refusal` if it cannot apply."""
+    return "".join(line for edit in edits_of(Draft(survey), proposal) for line in diff_lines(edit))
+
+
+def diff_lines(edit: FileEdit) -> Iterator[str]:
+    def lines(data: bytes) -> list[str]:
+        return re.findall(r"[^\n]*\n|[^\n]+", data.decode(_encoding(data), errors="replace"))
+
+    source = "/dev/null" if edit.old is None else f"a/{edit.path}"
+    for line in unified_diff(lines(edit.old or b""), lines(edit.new), source, f"b/{edit.path}"):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def visible(diff: str) -> str:
+    """What a terminal would obey or hide is spelled out, since the yes is for all of it."""
+    text = diff.replace("\r\n", "\n")
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

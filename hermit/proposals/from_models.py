@@ -1,0 +1,26 @@
+"""From what a model wrote to a proposal, read as strictly as a file that a person saved."""
+
+import json
+from datetime import tzinfo
+
+from hermit.model.errors import Refusal, Unreadable
+from hermit.model.fields.arguments import JsonText
+from hermit.model.fields.field_types import Json, keys_of, to_json
+from hermit.model.proposals.candidates import CandidateChange
+from hermit.model.proposals.proposal import Proposal
+from hermit.store.yaml.proposal_text import read_proposal
+from hermit.store.yaml.rendering import as_json
+
+
+def proposal_from(change: CandidateChange, zone: tzinfo | None, **more: str) -> Proposal:
+    values: Json = more | to_json(change)
+    for name, declared in keys_of(type(change)).items():
+        if isinstance(declared.form, JsonText) and name in values:
+            try:
+                values[name] = json.loads(values[name])
+            except (ValueError, RecursionError) as error:
+                raise Refusal(f"`{name}` is not JSON: {error}") from None
+    try:
+        return read_proposal(as_json(values).encode(), zone)
+    except Unreadable as error:
+        raise Refusal(str(error)) from None

@@ -1,0 +1,174 @@
+"""Taking what was done to proposals by hand. Only the operator's own move is a yes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from hermit.model.cards.events import OPERATOR, EventType
+from hermit.model.errors import Refusal
+from hermit.model.proposals.proposal import (
+    Proposal,
+    ProposalEntry,
+    ProposalEvent,
+    ProposalEventType,
+    ProposalStatus,
+)
+from hermit.proposals import late_copies
+from hermit.proposals.applying import apply, ask_again, why_ask_again
+from hermit.proposals.edits import edits_of
+from hermit.proposals.log import log, new_targets, note_edit, tell
+from hermit.store.git.reflog import Reflog
+from hermit.store.layout import standing_of
+from hermit.store.scan.ended_sessions import ended_since
+from hermit.store.scan.files import File, Raced
+from hermit.store.scan.proposal_changes import ProposalChange
+from hermit.store.transaction.draft import Draft
+
+_STILL_APPLIED = "its change stays in force; `hermit proposal.revert` undoes it"
+
+
+def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
+    """Each gets commits of its own."""
+    pending = draft.survey.proposals.changes
+    deleted = [each for each in pending.values() if each.file is None]
+    for change in changes:
+        del pending[change.id]
+        draft.seal()
+        for file in change.files:
+            if (present := draft.on_disk(file.path)) is None or present.version != file.version:
+                raise Raced(file.path)
+        if change.file and change.saved:
+            saves = late_copies.lift(draft, change)
+            filed = _believed(draft, change, change.file, change.saved, deleted)
+            _take_saved(draft, change, change.file, filed)
+            draft.seal()
+            late_copies.merge(draft, change.id, saves)
+        else:
+            _keep_as_it_is(draft, change)
+        draft.seal()
+
+
+def _keep_as_it_is(draft: Draft, change: ProposalChange) -> None:
+    for path in (*change.gone, *(file.path for file in change.files)):
+        draft.keep(path)
+    if change.file:
+        draft.note("saved", change.id, OPERATOR, "but it cannot be read")
+    else:
+        draft.note(EventType.DELETED, change.id, OPERATOR)
+    late_copies.put_back_caught(draft, change)
+
+
+def _as_left(draft: Draft, change: ProposalChange) -> Proposal | None:
+    index, zone = draft.survey.index, draft.board.config.zone
+    readings = (index.read_past(Proposal, version, zone) for version in change.left.values())
+    return max(filter(None, readings), key=lambda each: len(each.log), default=None)
+
+
+def _believed(
+    draft: Draft, change: ProposalChange, file: File, saved: Proposal, gone: list[ProposalChange]
+) -> ProposalEntry:
+    """With the log to go on from. That of a stale buffer, or of a copy, is not believed."""
+    remarks = saved.log
+    if change.committed.get(file.path) != file.version:
+        known = replace(change, left=change.committed) if change.from_git else change
+        before = _as_left(draft, change if file.path in change.left else known)
+        renamed = (_as_left(draft, each) for each in gone)
+        if before:
+            remarks = before.log
+        elif not change.left and all(old is None or old.log != remarks for old in renamed):
+            remarks = ()
+    proposal = replace(saved, log=remarks)
+    return ProposalEntry(
+        id=change.id, status=standing_of(file.path), path=file.path, proposal=proposal
+    )
+
+
+def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: ProposalEntry) -> None:
+    proposal, status = filed.proposal, filed.status
+    is_new_yes = status is ProposalStatus.ACCEPTED and not proposal.yes
+    if is_new_yes:
+        filed = replace(filed, proposal=_with_targets(draft, proposal, file))
+        _take_yes(draft, change, file, filed)
+    elif not filed.is_taken:
+        log(draft, filed, _move(draft, filed, file))
+    else:
+        before = _as_left(draft, change)
+        noted = note_edit(draft, filed, before, file.saved_at)
+        if not noted:
+            draft.note(EventType.EDITED if change.left else EventType.CREATED, filed.id, OPERATOR)
+        log(draft, filed, *noted)
+    seconds = (*change.twins, *(each.file for each in change.caught))
+    for path in (*change.gone, *(each.path for each in seconds)):
+        draft.keep(path)
+
+
+def _with_targets(draft: Draft, proposal: Proposal, file: File) -> Proposal:
+    """For one that was written or edited, and then moved, before Hermit looked."""
+    targets = new_targets(draft, proposal, file.saved_at)
+    if proposal.log and not targets:
+        return proposal
+    event = ProposalEventType.EDITED if proposal.log else ProposalEventType.PROPOSED
+    first = ProposalEvent(
+        at=draft.now, event=event, by=OPERATOR, to=ProposalStatus.PROPOSED, targets=targets
+    )
+    return replace(proposal, log=(*proposal.log, first))
+
+
+def _move(draft: Draft, filed: ProposalEntry, file: File) -> ProposalEvent:
+    proposal, status = filed.proposal, filed.status
+    comes_back = bool(proposal.log) and status in (ProposalStatus.PROPOSED, ProposalStatus.ACCEPTED)
+    set_aside = proposal.yes and status not in (ProposalStatus.ACCEPTED, ProposalStatus.RESOLVED)
+    return ProposalEvent(
+        at=draft.now,
+        event=ProposalEventType.MOVED if comes_back else ProposalEventType(status),
+        by=OPERATOR,
+        to=status,
+        targets={} if proposal.yes else new_targets(draft, proposal, file.saved_at),
+        text=_STILL_APPLIED if set_aside else f"to {status}" if comes_back else None,
+    )
+
+
+def _take_yes(draft: Draft, change: ProposalChange, file: File, filed: ProposalEntry) -> None:
+    why = _why_no_yes(draft, change, file)
+    try:
+        edits_of(draft, filed.proposal)
+    except Refusal as refusal:
+        why = why or str(refusal)
+    if why := why or why_ask_again(draft, filed.proposal):
+        as_left = replace(filed, proposal=change.saved or filed.proposal)
+        tell(draft, as_left, f"was not applied, and waits for your yes: {why}")
+        ask_again(draft, filed, why)
+    else:
+        apply(draft, filed)
+
+
+def _why_no_yes(draft: Draft, change: ProposalChange, file: File) -> str | None:
+    is_in_git = file.path in change.committed
+    if is_in_git and not _was_committed_here(draft, file):
+        return "it came to accepted/ through git, or could not be read there, which is no yes"
+    if change.saved and change.saved.yes:
+        return "it is a copy of an earlier acceptance, which is no yes"
+    # A plain move of a known file cannot be told from the operator's. The guard refuses it.
+    is_plain_move = not is_in_git and file.version in change.committed.values()
+    if not is_plain_move and _a_worker_ran(draft, file.placed_at):
+        return "it appeared in accepted/ while a worker ran, so it may not be yours"
+    return None
+
+
+def _was_committed_here(draft: Draft, file: File) -> bool:
+    """As by `git mv` and `git commit`, since Hermit last looked."""
+    snapshot, git = draft.survey.snapshot, draft.home.git
+    if not (snapshot.seen and snapshot.head.commit):
+        return False
+    own, foreign = Reflog(git).sort(snapshot.seen, snapshot.head.commit)
+    here, elsewhere = (git.written_by(each, [file.path]).get(file.path) for each in (own, foreign))
+    return bool(here) and not elsewhere
+
+
+def _a_worker_ran(draft: Draft, moment: float) -> bool:
+    then = datetime.fromtimestamp(moment, UTC)
+    first = then - timedelta(days=1, seconds=min(draft.board.config.max_runtime, moment / 2))
+    sessions = [*draft.board.live.values(), *ended_since(draft.survey, first.date()).sessions]
+    # A file's time comes from a coarser clock, which lags.
+    lag = timedelta(milliseconds=10)
+    return any(each.started_at - lag <= then <= (each.ended_at or then) for each in sessions)

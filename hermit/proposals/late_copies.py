@@ -1,0 +1,89 @@
+"""A second file of a proposal, as an editor saves at the path that it has left. That is an edit."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from hermit.actions.undo.card_restore import TWIN
+from hermit.model.cards.events import OPERATOR, EventType
+from hermit.model.errors import Unreadable
+from hermit.model.proposals.proposal import Proposal, ProposalEntry
+from hermit.proposals.log import file_new, log, note_edit, tell
+from hermit.store.scan.files import Content, File
+from hermit.store.scan.proposal_changes import ProposalChange
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.card_text import differences, with_keys
+from hermit.store.yaml.proposal_text import read_proposal
+
+
+class ProposalSave(NamedTuple):
+    file: File
+    content: Content
+    base: bytes | None  # what its editor had opened
+
+
+def lift(draft: Draft, change: ProposalChange) -> list[ProposalSave]:
+    """Commit each save's bytes, and take it off the disk. The caller commits its removal."""
+    index, saves = draft.survey.index, []
+    for file in change.twins:
+        saves.append(ProposalSave(file, index.content(file), _last_at(draft, file)))
+    for file, base in change.caught:
+        opened = base.read_bytes() if base.exists() else _last_at(draft, file)
+        saves.append(ProposalSave(file, index.content(file), opened))
+        draft.consume(file)
+    for save in saves:
+        if change.file and save.file.path != change.file.path:
+            draft.write(save.file.path, None)
+        draft.commit_only(save.file.path, save.content)
+        draft.note(TWIN, change.id, OPERATOR, f"saved again at {save.file.path}")
+        draft.seal()
+    return saves
+
+
+def _last_at(draft: Draft, file: File) -> bytes | None:
+    index, zone = draft.survey.index, draft.board.config.zone
+    versions = index.history.versions(draft.survey.snapshot.head.commit or "HEAD", file.path)
+    readable = (each for each in versions if index.read_past(Proposal, each, zone))
+    version = next(readable, None)
+    return draft.home.git.blob(version) if version else None
+
+
+def merge(draft: Draft, id: str, saves: list[ProposalSave]) -> None:
+    for save in saves:
+        filed = draft.survey.proposals.get(id)
+        try:
+            _merge(draft, filed, save)
+        except Unreadable as error:
+            text = f"was saved again, and that could not be taken ({error}); git has the text"
+            tell(draft, filed, text, f"git log -p -- {save.file.path}")
+        draft.seal()
+
+
+def _merge(draft: Draft, filed: ProposalEntry, save: ProposalSave) -> None:
+    zone, before = draft.board.config.zone, filed.proposal
+    saved = read_proposal(save.content.data, zone)
+    if not saved.log and saved.title != before.title and saved.problem != before.problem:
+        new = file_new(draft, save.content, saved, OPERATOR)
+        tell(draft, new, f"was saved as {filed.id}, a number that is taken")
+        return
+    real = draft.content(filed.path)
+    assert real, "it was just taken"
+    data = with_keys(real.data, differences(save.content.data, save.base or real.data))
+    if data != real.data:
+        filed = replace(filed, proposal=read_proposal(data, zone))
+        noted = note_edit(draft, filed, before, save.file.saved_at)
+        if not noted:
+            draft.note(EventType.EDITED, filed.id, OPERATOR)
+        log(draft, filed, *noted, source=real._replace(data=data))
+
+
+def put_back_caught(draft: Draft, change: ProposalChange) -> None:
+    """There is nothing readable to merge them into. A later save at the same path wins."""
+    for file, _ in change.caught:
+        content = draft.survey.index.content(file)
+        draft.seal()
+        draft.consume(file)
+        draft.commit_only(file.path, content)
+        draft.note(TWIN, change.id, OPERATOR, f"saved again at {file.path}")
+        draft.seal()
+        draft.write(file.path, draft.content(file.path) or content)
+        draft.note(EventType.EDITED, change.id, OPERATOR)

@@ -1,0 +1,105 @@
+"""The one way in which a proposal changes: its log and its folder together."""
+
+from dataclasses import replace
+
+from hermit.model.cards.events import OPERATOR
+from hermit.model.errors import Unreadable
+from hermit.model.notice import Notice, Topic
+from hermit.model.proposals.proposal import (
+    Proposal,
+    ProposalEntry,
+    ProposalEvent,
+    ProposalEventType,
+    ProposalStatus,
+    proposal_id,
+)
+from hermit.model.text import one_line
+from hermit.proposals.edits import target_digests
+from hermit.proposals.numbers import next_number
+from hermit.store.layout import PROPOSALS, PROPOSED
+from hermit.store.local import outbox
+from hermit.store.scan.files import Content, Raced
+from hermit.store.transaction.draft import Draft, Unwritable
+from hermit.store.yaml.proposal_text import with_log
+
+
+def log(
+    draft: Draft, filed: ProposalEntry, *remarks: ProposalEvent, source: Content | None = None
+) -> ProposalEntry:
+    """The file gets `filed`'s log and then these. `source` is the text of a file that is new."""
+    old = source or draft.content(filed.path)
+    if old is None:
+        raise Raced(filed.path)
+    remarks = tuple(replace(each, text=one_line(each.text or "") or None) for each in remarks)
+    status = remarks[-1].to if remarks else filed.status
+    path = f"{PROPOSALS}/{status}/{filed.path.rpartition('/')[2]}"
+    try:
+        data, proposal = with_log(old.data, filed.proposal.log + remarks, draft.board.config.zone)
+    except Unreadable as error:
+        raise Unwritable(filed.path, str(error), draft.on_disk(filed.path)) from None
+    # Outside proposed/, a file is read again here, and may have been saved since the survey.
+    if replace(proposal, log=()) != replace(filed.proposal, log=()):
+        raise Raced(filed.path)
+    if path != filed.path:
+        if draft.content(path):
+            raise Raced(path)
+        draft.write(filed.path, None)
+    draft.write(path, old._replace(data=data))
+    for remark in remarks:
+        draft.note(remark.event, filed.id, remark.by, remark.text or proposal.title)
+    filed = ProposalEntry(id=filed.id, status=status, path=path, proposal=proposal)
+    draft.survey.proposals.enter(filed)
+    return filed
+
+
+def tell(draft: Draft, filed: ProposalEntry, text: str, fix: str | None = None) -> None:
+    """Call it before `log`: after a crash between the two, the key keeps it from coming twice."""
+    remarks = filed.proposal.log
+    notice = Notice(
+        at=draft.now,
+        topic=Topic.ALERT,
+        text=f"{filed.id} ({one_line(filed.proposal.title, 100)}) {text}",
+        fix=fix or f"hermit proposal.show {filed.id}",
+        key=f"proposal {filed.id} {len(remarks)} {remarks[-1].at if remarks else ''} {text}",
+    )
+    outbox.post(draft.home, notice)
+
+
+def note_edit(
+    draft: Draft, filed: ProposalEntry, before: Proposal | None, at: float
+) -> list[ProposalEvent]:
+    """An edit needs a line in the log only if it concerns the exact change."""
+    proposal = filed.proposal
+    edited = ProposalEvent(
+        at=draft.now, event=ProposalEventType.EDITED, by=OPERATOR, to=filed.status
+    )
+    if proposal.yes and before and before.change != proposal.change:
+        text = "was edited after the yes, and that is not applied; revert it, and accept it again"
+        tell(draft, filed, text, f"hermit proposal.revert {filed.id}")
+        return [replace(edited, text="after the yes, so the edit is not applied")]
+    targets = new_targets(draft, proposal, at) if proposal.log and not proposal.yes else {}
+    return [replace(edited, targets=targets)] if targets else []
+
+
+def new_targets(draft: Draft, proposal: Proposal, saved_at: float) -> dict[str, str]:
+    digests = target_digests(draft, proposal, since=saved_at)
+    return {name: each for name, each in digests.items() if name not in proposal.seen_targets}
+
+
+def file_new(draft: Draft, content: Content, proposal: Proposal, by: str) -> ProposalEntry:
+    """Under a number that was never used."""
+    id = proposal_id(next_number(draft.survey))
+    filed = ProposalEntry(
+        id=id, status=ProposalStatus.PROPOSED, path=f"{PROPOSED}/{id}.yaml", proposal=proposal
+    )
+    targets = target_digests(draft, proposal)
+    first = ProposalEvent(
+        at=draft.now, event=ProposalEventType.PROPOSED, by=by, to=filed.status, targets=targets
+    )
+    return log(draft, filed, first, source=content)
+
+
+def was_just_logged(draft: Draft, filed: ProposalEntry, step: ProposalEventType) -> bool:
+    """By this very transaction, as it took a move by hand."""
+    notes = (note for commit in draft.commits for note in commit.notes)
+    return any((note.event, note.id) == (step, filed.id) for note in notes)

@@ -1,0 +1,40 @@
+"""An open proposal as the operator is asked about it: with the whole of what a yes would do."""
+
+from hermit.model.errors import Refusal
+from hermit.model.notice import Notice, NoticeAction, Topic
+from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
+from hermit.model.text import head, one_line
+from hermit.proposals.edits import diff_of, visible
+from hermit.store import action_tokens
+from hermit.store.scan.home_state import HomeState
+
+_ANSWERS = ("accept", "defer", "dismiss")
+
+
+def notice_of(survey: HomeState, filed: ProposalEntry) -> Notice:
+    proposal, id = filed.proposal, filed.id
+    try:
+        diff = visible(diff_of(survey, proposal)) if proposal.change else None
+        effect = (
+            f"Accepting makes this change:\n{diff}" if diff else "Accepting makes a card of it."
+        )
+    except Refusal as refusal:
+        effect = f"It cannot be applied: {refusal}"
+    parts = [f"{id}: {one_line(proposal.title, 200)}", head(proposal.problem.strip(), 600), effect]
+    slash = "" if id.startswith("PROP-") and id[5:].isdigit() else "/"  # or it reads as a sentence
+    offers = (NoticeAction(label=word.title(), command=f"{slash}{word} {id}") for word in _ANSWERS)
+    notice = Notice(
+        at=survey.now,
+        topic=Topic.PROPOSAL,
+        text="\n\n".join(parts).strip(),
+        fix=f"hermit proposal.show {id}",
+        offers=tuple(offers),
+        key=key_of(filed),
+    )
+    return action_tokens.stamped(survey, notice, filed.path)
+
+
+def key_of(filed: ProposalEntry) -> str:
+    """One that is asked again, or comes back, is told again."""
+    asked = [each.at for each in filed.proposal.log if each.event is not ProposalEventType.EDITED]
+    return f"proposal {filed.id} {asked[-1].timestamp() if asked else ''}"

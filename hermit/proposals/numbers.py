@@ -1,0 +1,35 @@
+"""The next number for a proposal. One that a deleted file had is not used again."""
+
+import os
+
+from hermit.model.proposals.proposal import number_in
+from hermit.store.layout import PROPOSALS, place_of
+from hermit.store.scan.home_state import HomeState
+from hermit.system.git_calls import GitFailed
+
+
+def next_number(survey: HomeState) -> int:
+    present = [*(each.id for each in survey.proposals.all()), *survey.proposals.broken]
+    return max([_highest_in_history(survey), *(number_in(id) or 0 for id in present)]) + 1
+
+
+def _highest_in_history(survey: HomeState) -> int:
+    commit, cache = survey.snapshot.head.commit, survey.index.cache
+    known_at, highest = cache.get("highest proposal") or (None, 0)
+    if commit and commit != known_at:
+        try:
+            numbers = _numbers(survey, f"{known_at}..{commit}" if known_at else commit)
+        except GitFailed:  # pruned, long after a reset
+            numbers = _numbers(survey, commit)
+        highest = max([highest, *numbers])
+        cache.put("highest proposal", (commit, highest))
+    return int(highest)
+
+
+def _numbers(survey: HomeState, commits: str) -> list[int]:
+    git = survey.home.git
+    options = ("-z", "--format=", "--name-only", "--no-renames", "--full-history")
+    plainly = ("--no-follow", "--no-show-signature")
+    listing = git.run("log", *options, *plainly, commits, "--", git.prefix + PROPOSALS)
+    paths = (path.removeprefix(git.prefix) for path in os.fsdecode(listing).split("\0") if path)
+    return [number_in(place_of(path).name) or 0 for path in paths]

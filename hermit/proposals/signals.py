@@ -1,0 +1,107 @@
+"""Measuring accepted proposals by their signals. Only a verdict is committed."""
+
+from datetime import datetime, timedelta
+
+from hermit.model.cards.events import WATCHER, Status
+from hermit.model.proposals.proposal import (
+    ProposalEntry,
+    ProposalEvent,
+    ProposalEventType,
+    ProposalStatus,
+)
+from hermit.model.proposals.signal import LOOKS_BACK, Measurement, Signal, measure
+from hermit.periodic_job import NextRun, Transact
+from hermit.proposals.log import log, tell
+from hermit.store.scan.ended_sessions import ended_since, read_ahead
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+
+_SOON = timedelta(seconds=0.1)
+
+
+class SignalsJob:
+    def __init__(self) -> None:
+        self._measured: tuple[str | None, list[ProposalEntry]] | None = None
+
+    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+        waiting = _settled(survey)
+        # A session that ends is committed, so between two commits no figure moves.
+        state = (survey.snapshot.head.commit, waiting)
+        if waiting and state != self._measured:
+            first = min(changed_at(survey, each) or survey.now for each in waiting) - LOOKS_BACK
+            if not read_ahead(survey, first.date()):
+                return NextRun(survey.now + _SOON, busy=True)
+            if any(measurement_of(survey, each).is_complete for each in waiting):
+                transact(_give_verdicts)
+            self._measured = state
+        return NextRun()
+
+    def close(self) -> None:
+        self._measured = None
+
+
+def _settled(survey: HomeState) -> list[ProposalEntry]:
+    proposals = survey.proposals
+    unsettled = proposals.changes.keys() | proposals.broken.keys()
+    return [each for each in proposals.measured if each.id not in unsettled]
+
+
+def measurement_of(survey: HomeState, filed: ProposalEntry) -> Measurement:
+    """As far as it has got. Before the change, it has only the figure to be beaten."""
+    signal, verdict = filed.proposal.signal, filed.proposal.verdict
+    assert signal
+    if verdict:
+        wanted = signal.sessions
+        return Measurement(
+            before=verdict.before, after=verdict.after, counted=wanted, wanted=wanted
+        )
+    start = changed_at(survey, filed) or survey.now
+    yes = filed.proposal.yes
+    ended = ended_since(survey, (start - LOOKS_BACK).date()).sessions
+    sessions = [each for each in ended if not each.is_imported]
+    return measure(signal, (each for each in sessions if not yes or each.card != yes.card), start)
+
+
+def changed_at(survey: HomeState, filed: ProposalEntry) -> datetime | None:
+    """One that became a card takes effect when that is done."""
+    yes = filed.proposal.yes
+    if yes is None or yes.card is None:
+        return yes.at if yes else None
+    survey.cards.load([yes.card])
+    entry = survey.board.cards.get(yes.card)
+    if entry is None or not entry.satisfies_children:
+        return None
+    return max((each.at for each in entry.card.log if each.to is Status.DONE), default=yes.at)
+
+
+def figures(signal: Signal, measured: Measurement) -> str:
+    before, after = signal.spell(measured.before), signal.spell(measured.after)
+    return f"{signal.label}: {before} before, {after} after"
+
+
+def _give_verdicts(draft: Draft) -> None:
+    draft.survey.proposals.all()  # so that a save in accepted/ is seen, and waited for
+    for filed in _settled(draft.survey):
+        measured = measurement_of(draft.survey, filed)
+        if measured.is_complete:
+            _give_verdict(draft, filed, measured)
+            draft.seal()
+
+
+def _give_verdict(draft: Draft, filed: ProposalEntry, measured: Measurement) -> None:
+    assert filed.proposal.signal and filed.proposal.yes
+    text = figures(filed.proposal.signal, measured)
+    if not measured.helped:
+        told = "could not be compared" if measured.before is None else "did not help"
+        verb = "show" if filed.proposal.yes.card else "revert"
+        tell(draft, filed, f"{told}; {text}", f"hermit proposal.{verb} {filed.id}")
+    verdict = ProposalEvent(
+        at=draft.now,
+        event=ProposalEventType.RESOLVED if measured.helped else ProposalEventType.DID_NOT_HELP,
+        by=WATCHER,
+        to=ProposalStatus.RESOLVED if measured.helped else ProposalStatus.ACCEPTED,
+        before=None if measured.before is None else round(measured.before, 6),
+        after=round(measured.after or 0, 6),
+        text=text,
+    )
+    log(draft, filed, verdict)

@@ -1,0 +1,1 @@
+"""Looking through past sessions for recurring problems, and proposing fixes for them."""

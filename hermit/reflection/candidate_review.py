@@ -1,0 +1,151 @@
+"""A candidate's way through the three gates. Each step is taken as the card before it completes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from hermit.actions.cards import cards
+from hermit.model.cards.card import REFLECTION, Card, Entry
+from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType, Status
+from hermit.model.errors import Refusal
+from hermit.model.ids import new_card_id
+from hermit.model.proposals.candidates import Candidate, Candidates, EvidenceVerdict, TriageVerdict
+from hermit.model.proposals.evidence import fault_in_evidence, is_same_case, repeat_of
+from hermit.model.proposals.proposal import Proposal
+from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
+from hermit.model.sessions.session import Session
+from hermit.model.text import one_line
+from hermit.proposals.edits import edits_of
+from hermit.proposals.from_models import proposal_from
+from hermit.proposals.proposals import propose
+from hermit.reflection.cards import MOST_CANDIDATES, has_seen_all, judge_card, triage_card
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+
+_STOPPED = re.compile(r"stopped by (?P<gate>\w+): (?P<title>.*?) \| (?P<why>.*)", re.DOTALL)
+_KEY = re.compile(r"candidate (?P<session>\S+) (?P<number>\d+) \S+")
+_NO_VERDICT = "there was no readable verdict"
+_GATES = {AnswerType.RULING: "judge", AnswerType.TRIAGE: "triage"}
+
+
+class RejectedCandidate(NamedTuple):
+    at: datetime
+    gate: str  # code, judge or triage
+    title: str
+    why: str
+    card: str
+
+
+def start(draft: Draft, card: Card) -> Entry:
+    return cards.create(draft, card, Status.TODO, WATCHER, REFLECTION, new_card_id(REFLECTION))
+
+
+def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candidates) -> None:
+    for number, candidate in enumerate(answer.candidates):
+        try:
+            if number >= MOST_CANDIDATES:
+                raise Refusal(f"a reflection may have {MOST_CANDIDATES} candidates")
+            proposal = _checked(draft, candidate)
+            _refuse_second_try(draft.survey, proposal)
+            card = judge_card(draft.survey, proposal)
+        except Refusal as refusal:
+            entry = _stop(draft, entry, "code", candidate.title, str(refusal))
+        else:
+            start(draft, replace(card, key=f"candidate {session.id} {number} judge"))
+
+
+def take_verdict(
+    draft: Draft, entry: Entry, session: Session, verdict: EvidenceVerdict | TriageVerdict
+) -> None:
+    gate, title = _gate_of(entry), _title_of(entry)
+    if verdict.objection:
+        _stop(draft, entry, gate, title, verdict.objection)
+        return
+    try:
+        # Again, since another proposal may have come meanwhile.
+        proposal = _checked(draft, _candidate_of(draft.survey, entry))
+        if isinstance(verdict, TriageVerdict) and has_seen_all(draft.survey, entry.card):
+            propose(draft, proposal, session.profile, draft.board.config.reflection.max_open)
+        else:
+            key = (entry.card.key or "").rpartition(" ")[0] + f" triage-{session.id}"
+            start(draft, replace(triage_card(draft.survey, proposal), key=key))
+    except Refusal as refusal:
+        _stop(draft, entry, "code", title, str(refusal))
+
+
+def _checked(draft: Draft, candidate: Candidate) -> Proposal:
+    survey, config = draft.survey, draft.board.config
+    proposal = proposal_from(candidate, config.zone)
+    least = config.reflection.graduation_min_sessions
+    fault = fault_in_evidence(proposal.evidence, survey.ended_session, least)
+    if fault := fault or repeat_of(proposal, survey.proposals.all()):
+        raise Refusal(fault)
+    if broken := survey.proposals.broken:
+        raise Refusal(f"it could be a repeat of {min(broken)}, which cannot be read")
+    if proposal.change and not edits_of(draft, proposal):
+        raise Refusal("the home already is as it asks")
+    return proposal
+
+
+def _refuse_second_try(survey: HomeState, proposal: Proposal) -> None:
+    """A model that is asked often enough says yes in the end."""
+    for stop in stopped(survey):
+        earlier = _case_of(survey, stop)
+        if earlier and is_same_case(proposal, earlier):
+            raise Refusal(f"it was turned down in {stop.card}, and has no new evidence")
+
+
+def _case_of(survey: HomeState, stop: RejectedCandidate) -> Proposal | None:
+    """What a judge or triage said no to."""
+    if stop.gate == "code" or stop.why.startswith(_NO_VERDICT):
+        return None
+    try:
+        candidate = _candidate_of(survey, survey.board.cards[stop.card])
+        return proposal_from(candidate, survey.board.config.zone)
+    except Refusal:
+        return None
+
+
+def _candidate_of(survey: HomeState, gate: Entry) -> Candidate:
+    found = _KEY.fullmatch(gate.card.key or "")
+    session = survey.ended_session(found["session"]) if found else None
+    if found and session and session.source == REFLECTION:
+        answer = read_answer(ExpectedAnswer(shape=AnswerType.CANDIDATES), session.answer)
+        if isinstance(answer, Candidates) and int(found["number"]) < len(answer.candidates):
+            return answer.candidates[int(found["number"])]
+    raise Refusal("the session that proposed it is gone")
+
+
+def _stop(draft: Draft, entry: Entry, gate: str, title: str, why: str) -> Entry:
+    text = f"stopped by {gate}: {one_line(title, 200).replace('|', '/')} | {one_line(why, 600)}"
+    return draft.log(entry, Event(at=draft.now, event=EventType.COMMENTED, by=WATCHER, text=text))
+
+
+def _gate_of(entry: Entry) -> str:
+    return _GATES.get(entry.card.delivers or AnswerType.CANDIDATES, "code")
+
+
+def _title_of(entry: Entry) -> str:
+    return entry.card.title.partition(": ")[2] or entry.card.title
+
+
+def stopped(survey: HomeState) -> list[RejectedCandidate]:
+    """Newest first."""
+    survey.cards.load([id for id in survey.cards.ids if id.startswith(REFLECTION)])
+    own = (each for each in survey.board.cards.values() if each.source == REFLECTION)
+    return sorted((stop for entry in own for stop in _stops_in(entry)), reverse=True)
+
+
+def _stops_in(entry: Entry) -> Iterator[RejectedCandidate]:
+    for event in entry.card.comments:
+        if event.by == WATCHER and (found := _STOPPED.fullmatch(event.text or "")):
+            yield RejectedCandidate(event.at, found["gate"], found["title"], found["why"], entry.id)
+    answered = any(each.event is EventType.COMPLETED and each.session for each in entry.card.log)
+    if entry.card.delivers in _GATES and entry.status not in QUEUED and not answered:
+        errors = [each.text for each in entry.card.log if each.session and each.text]
+        why = _NO_VERDICT + (f": {errors[-1]}" if errors else "")
+        yield RejectedCandidate(
+            entry.card.log[-1].at, _gate_of(entry), _title_of(entry), why, entry.id
+        )

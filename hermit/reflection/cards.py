@@ -1,0 +1,159 @@
+"""The three cards of a reflection. Each holds all that its worker is to go by."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from hermit.model.board import Board
+from hermit.model.cards.card import SCRATCH, Card
+from hermit.model.fields.time_format import dollars
+from hermit.model.proposals.evidence import quotable
+from hermit.model.proposals.proposal import Proposal, ProposalEntry
+from hermit.model.sessions.answers import AnswerType
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import WorkerKind
+from hermit.model.text import head, one_line, quoted
+from hermit.reflection.triggers import ReflectionTrigger
+from hermit.store.layout import MEMORY
+from hermit.store.operator_notes import operator_notes
+from hermit.store.scan.home_state import HomeState
+from hermit.store.yaml.proposal_text import render_values, typed_values
+from hermit.workers.skills import skills_of
+
+MOST_CANDIDATES = 3
+_CHEAP_MODEL = "haiku"
+_SESSIONS_AN_OCCASION = 6
+_SESSIONS, _EARLIER, _SKILLS, _PROPOSAL = 12_000, 12_000, 5_000, 7_000  # in characters
+_REFLECT = """\
+Look for a pattern in the sessions below that a change to this home would end or make cheaper, and
+answer with at most {most} candidates. None is a good answer, and the usual one.
+
+Each needs evidence from at least {least} different sessions: words copied exactly from one line
+below, without its label. Code looks for each quote in its session, and a judge then reads them.
+Give the exact change where you can: `guidance`, `heartbeat`, `routine`, `config`, or the whole
+`skill`, for a procedure that is repeated or a skill that keeps being corrected. Give a `signal` by
+which code can tell whether it helped. Do not propose an earlier proposal again, in any words."""
+_JUDGE = """\
+Someone claims the pattern below. Each quote is really in its session. Judge only whether the
+evidence, read in its context, shows that pattern: not whether the change is a good one. Sessions
+that merely share words, or one accident seen twice, show nothing. In doubt, say no."""
+_TRIAGE = """\
+Decide whether the candidate below is worth the operator's attention. It must recur, have a real
+consequence, and offer a concrete change. It must also be new: not an earlier proposal in other
+words, whatever became of that, and not already settled by the memory below or by the operator's
+words above. Only a proposal that was accepted and did not help may be followed by another way to
+the same end. In doubt, say no."""
+
+
+def thinker_of(board: Board) -> str | None:
+    """Who reflects and distils. Nobody does if that is a shell, which reads no brief."""
+    name = board.config.reflection.profile or board.config.default_profile
+    return None if name in board.profiles and not board.can_think(name) else name
+
+
+def reflect_card(survey: HomeState, occasions: Sequence[ReflectionTrigger]) -> Card:
+    least = survey.board.config.reflection.graduation_min_sessions
+    # In turns, newest first, so that one large pattern does not crowd out the rest.
+    ranks = range(1, _SESSIONS_AN_OCCASION + 1)
+    shown = [o.sessions[-n] for n in ranks for o in occasions if len(o.sessions) >= n]
+    sessions = list({each.id: each for each in shown}.values())
+    parts = {
+        "Why you are asked": "\n".join(each.text for each in occasions[:12]),
+        "The sessions": _fitting(map(_session_text, sessions), _SESSIONS),
+        "The skills that they used": _skills_text(survey, sessions),
+        "Earlier proposals": _earlier_text(survey.proposals.all(), _EARLIER // 4),
+    }
+    task = _REFLECT.format(most=MOST_CANDIDATES, least=least)
+    return _card(survey, "Reflect on the latest sessions", task, parts, AnswerType.CANDIDATES)
+
+
+def judge_card(survey: HomeState, proposal: Proposal) -> Card:
+    cited = dict.fromkeys(each.session for each in proposal.evidence)
+    sessions = filter(None, map(survey.ended_session, cited))
+    quotes = (f"{each.session}: {one_line(each.quote, 500)}" for each in proposal.evidence)
+    parts = {
+        "The claim": head(f"{proposal.title}\n{proposal.problem}", 3000),
+        "The evidence": _fitting(quotes, 5000),
+        "Those sessions": _fitting(map(_session_text, sessions), _SESSIONS),
+    }
+    return _card(
+        survey, f"Judge: {one_line(proposal.title, 200)}", _JUDGE, parts, AnswerType.RULING
+    )
+
+
+def triage_card(survey: HomeState, proposal: Proposal) -> Card:
+    parts = {
+        "The candidate": head(render_values(typed_values(proposal), "").decode(), _PROPOSAL),
+        "Earlier proposals": _earlier_text(survey.proposals.all(), _EARLIER),
+        "The memory": head(operator_notes(survey, MEMORY), 3000),
+    }
+    card = _card(
+        survey, f"Triage: {one_line(proposal.title, 200)}", _TRIAGE, parts, AnswerType.TRIAGE
+    )
+    profile = survey.board.profiles.get(card.assignee or "")
+    cheap = _CHEAP_MODEL if profile and profile.kind is WorkerKind.CLAUDE else None
+    return replace(card, model=survey.board.config.reflection.triage_model or cheap)
+
+
+def has_seen_all(survey: HomeState, triage: Card) -> bool:
+    """False if a proposal has come since that card was written, such as its own twin."""
+    listed = _earlier_text(survey.proposals.all(), _EARLIER)
+    due = (each.id for each in survey.proposals.open if f"{each.id} (" in listed)
+    return all(f"{id} (" in (triage.body or "") for id in due)
+
+
+def _card(
+    survey: HomeState, title: str, task: str, parts: dict[str, str], shape: AnswerType
+) -> Card:
+    config = survey.board.config
+    sections = (f"{name}:\n{quoted(text)}" for name, text in parts.items() if text.strip())
+    return Card(
+        title=title,
+        body="\n\n".join([task, *sections]) + "\n",
+        assignee=thinker_of(survey.board),
+        workspace=SCRATCH,
+        priority=-1,
+        delivers=shape,
+        failure_limit=1,
+        max_runtime=900.0,
+        max_cost_usd=min(1.0, config.max_cost_usd),
+    )
+
+
+def _session_text(session: Session) -> str:
+    facts = [session.card, session.profile, session.source, session.outcome or ""]
+    facts += [dollars(session.cost_usd)] if session.cost_usd else []
+    facts += [f"skill {name}" for name in session.skills]
+    lines = [f"  {label}: {one_line(text, 500)}" for label, text in quotable(session)]
+    # The last are the error and the summary, which must not be the ones to go.
+    return "\n".join([f"{session.id} ({', '.join(facts)})", *lines[:-2][:5], *lines[-2:]])
+
+
+def _skills_text(survey: HomeState, sessions: Iterable[Session]) -> str:
+    used = {name for session in sessions for name in session.skills}
+    skills = (each for each in skills_of(survey) if each.name in used)
+    return _fitting((f"{each.name}:\n{each.text}" for each in skills), _SKILLS)
+
+
+def _earlier_text(proposals: Sequence[ProposalEntry], room: int) -> str:
+    """All of them get a line, which is shorter the more there are."""
+    share = max(room // max(len(proposals), 1), 80)
+
+    def line(filed: ProposalEntry) -> str:
+        proposal = filed.proposal
+        said = proposal.log[-1].text if proposal.log else None
+        state = f"{filed.status}: {one_line(said, 100)}" if said else filed.status
+        return one_line(
+            f"{filed.id} ({state}) {proposal.title}. {proposal.problem}", min(share, 500)
+        )
+
+    return _fitting(map(line, reversed(proposals)), room)
+
+
+def _fitting(texts: Iterable[str], room: int) -> str:
+    kept = []
+    for text in texts:
+        if room < 80:
+            break
+        kept.append(head(text, room))
+        room -= len(text)
+    return "\n".join(kept)

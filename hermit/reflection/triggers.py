@@ -1,0 +1,192 @@
+"""Whether there is anything to reflect on. Most of the time there is not, and no model is woken."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from hermit.budget.cost_drivers import spikes
+from hermit.budget.costs import charges_of
+from hermit.model.cards.card import OWN_SOURCES
+from hermit.model.cards.events import FAILURES, EventType, Stage
+from hermit.model.fields.field_types import Integer, MapOf, Time, key
+from hermit.model.fields.records import record
+from hermit.model.fields.time_format import dollars
+from hermit.model.proposals.evidence import masked, share_words, words_in
+from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
+from hermit.model.sessions.session import Session
+from hermit.model.text import last_line, one_line
+
+LOOKS_BACK = timedelta(days=30)
+_FIRST_DAYS = timedelta(days=3)
+_WEEK = timedelta(days=7)
+_LESSONS_AT_ONCE = 3
+_LEAST_SPIKE = 1.0  # dollars
+_LEAST_REPEATS = 3  # of a procedure
+_MOST_COMPARED, _FEWEST_WORDS = 300, 6
+_SPIKE, _PROCEDURE = "spike ", "procedure "
+_WENT_WRONG = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.OVER_BUDGET}
+
+
+@record
+class LastReflection:
+    """What earlier reflections were shown. Losing it costs one reflection."""
+
+    at: datetime | None = key(Time(), "When the last one began.", None)
+    shown: dict[str, int] = key(MapOf(Integer()), "In how many sessions each pattern was.", {})
+
+
+class ReflectionTrigger(NamedTuple):
+    text: str
+    sessions: Sequence[Session] = ()
+    pattern: str | None = None  # the same for as long as it is the same thing
+    is_pressing: bool = True  # it does not wait for the daily routine
+
+
+@record
+class RecentWork:
+    sessions: Sequence[Session]  # ended, oldest first
+    proposals: Sequence[ProposalEntry]
+    thinkers: frozenset[str]  # the profiles that read a brief
+    reflected: LastReflection
+    least: int  # sessions that a pattern needs
+    now: datetime
+    zone: tzinfo | None
+
+    @property
+    def work(self) -> list[Session]:
+        """Hermit's own looks at the board would otherwise be cause for the next."""
+        return [each for each in self.sessions if each.source not in OWN_SOURCES]
+
+    @property
+    def thought(self) -> list[Session]:
+        return [each for each in self.work if each.profile in self.thinkers and not each.is_chat]
+
+    def is_new(self, moment: datetime | None) -> bool:
+        return moment is not None and (self.reflected.at is None or moment > self.reflected.at)
+
+
+def occasions(past: RecentWork) -> list[ReflectionTrigger]:
+    """None in a home where only shell cards have run: its owner has asked for no model."""
+    sessions, thought = past.work, past.thought
+    if not thought:
+        return []
+    found = [each for each in _patterns(past) if _has_grown(past, each)]
+    found += [*_spikes(past, sessions), *_verdicts(past), *_lessons(past, thought)]
+    return [*found, *_by_the_calendar(past, thought)]
+
+
+def after_showing(past: RecentWork, shown: Iterable[ReflectionTrigger]) -> LastReflection:
+    """A pattern that has died out is forgotten, so that it is seen early if it comes back."""
+    counts = {each.pattern: len(each.sessions) for each in shown if each.pattern}
+    alive = {each.pattern for each in _patterns(past)}
+    earlier = past.reflected.shown.items()
+    kept = {name: n for name, n in earlier if name in alive or name.startswith(_SPIKE)}
+    return LastReflection(at=past.now, shown=dict(list((kept | counts).items())[-200:]))
+
+
+def _patterns(past: RecentWork) -> list[ReflectionTrigger]:
+    thought = past.thought
+    return [*_troubles(past.work), *_corrections(thought), *_procedures(past, thought)]
+
+
+def _has_grown(past: RecentWork, occasion: ReflectionTrigger) -> bool:
+    """One that was shown before must have doubled, or a lasting fault would cost every day."""
+    least = max(past.least, 2, 2 * past.reflected.shown.get(occasion.pattern or "", 0))
+    return len(occasion.sessions) >= least and past.is_new(occasion.sessions[-1].ended_at)
+
+
+def _troubles(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    by_words: dict[str, dict[str, Session]] = defaultdict(dict)
+    examples = {}
+    for session in sessions:
+        error = session.error if session.outcome in _WENT_WRONG else None
+        for text in filter(None, (error and last_line(error), *session.denials)):
+            by_words[masked(text)][session.id] = session
+            examples[masked(text)] = text
+    for words, group in by_words.items():
+        text = f"{len(group)} sessions met this: {one_line(examples[words], 200)}"
+        yield ReflectionTrigger(text, list(group.values()), f"trouble {words[:200]}")
+
+
+def _corrections(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """A skill counts as corrected when its session left a lesson, or its work was sent back."""
+    used: Mapping[str, set[str]] = defaultdict(set)  # by card
+    by_skill = defaultdict(list)
+    for session in sessions:
+        earlier = used[session.card] if session.sent_back else set()
+        for skill in {*earlier, *(session.skills if session.lessons else ())}:
+            by_skill[skill].append(session)
+        used[session.card].update(session.skills)
+    for skill, group in by_skill.items():
+        text = f"the skill {skill} was corrected in {len(group)} sessions"
+        yield ReflectionTrigger(text, group, f"skill {skill}")
+
+
+def _procedures(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """Different cards that were done in nearly the same words. A routine is one already."""
+    groups: list[tuple[frozenset[str], dict[str, Session]]] = []
+    for session in sessions[-_MOST_COMPARED:]:
+        words = words_in(masked(" ".join([*session.progress, session.summary or ""])))
+        is_by_hand = not (session.skills or session.source.startswith(("routine:", "watch:")))
+        is_work = session.outcome is EventType.COMPLETED and session.stage is Stage.WORK
+        if is_by_hand and is_work and len(words) >= _FEWEST_WORDS:
+            group = next((each for first, each in groups if share_words(first, words)), None)
+            if group is None:
+                groups.append((words, group := {}))
+            group[session.card] = session
+    for words, group in groups:
+        if len(group) >= _LEAST_REPEATS:
+            text = f"{len(group)} cards were done in much the same way"
+            name = _name_of_procedure(past, words)
+            yield ReflectionTrigger(text, list(group.values()), name, is_pressing=False)
+
+
+def _name_of_procedure(past: RecentWork, words: frozenset[str]) -> str:
+    """It keeps its name when the session that gave it that is too old to be looked at."""
+    known = (name for name in past.reflected.shown if name.startswith(_PROCEDURE))
+    same = (name for name in known if share_words(words, words_in(name.removeprefix(_PROCEDURE))))
+    return next(same, _PROCEDURE + " ".join(sorted(words)))
+
+
+def _spikes(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    since = (past.now - LOOKS_BACK).astimezone(past.zone).date()
+    charges = charges_of(sessions, since, past.zone)
+    for day, usual in spikes(charges):
+        of_day = {c.session.id: c.session for c in charges if c.usage.day.isoformat() == day.name}
+        is_new = any(past.is_new(each.ended_at) for each in of_day.values())
+        name = _SPIKE + day.name
+        if is_new and day.known_usd >= _LEAST_SPIKE and name not in past.reflected.shown:
+            dearest = sorted(of_day.values(), key=lambda each: each.cost_usd or 0.0)[-5:]
+            text = f"{day.name} cost {dollars(day.known_usd)}, and a usual day {dollars(usual)}"
+            yield ReflectionTrigger(text, dearest, name)
+
+
+def _verdicts(past: RecentWork) -> Iterator[ReflectionTrigger]:
+    for filed in past.proposals:
+        verdict = filed.proposal.verdict
+        if verdict and verdict.event is ProposalEventType.DID_NOT_HELP and past.is_new(verdict.at):
+            yield ReflectionTrigger(f"{filed.id} did not help: {one_line(verdict.text or '', 200)}")
+
+
+def _lessons(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    taught = [each for each in sessions if each.lessons]
+    old = (each for each in taught if not past.is_new(each.ended_at))
+    told = Counter(words for each in old for words in set(map(masked, each.lessons)))
+    # A routine may leave one lesson at every run. Once that could be proposed, it is no news.
+    fresh = (each for each in taught if past.is_new(each.ended_at))
+    new = [s for s in fresh if any(told[masked(lesson)] < past.least for lesson in s.lessons)]
+    if new and len(taught) >= past.least:
+        text = f"{len(new)} of these sessions left new lessons"
+        yield ReflectionTrigger(text, taught, is_pressing=len(new) >= _LESSONS_AT_ONCE)
+
+
+def _by_the_calendar(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    new = [each for each in sessions if past.is_new(each.ended_at)]
+    if len(new) >= max(past.least, _LEAST_REPEATS):
+        if past.now - past.sessions[0].started_at < _FIRST_DAYS:
+            yield ReflectionTrigger(
+                "these are the home's first days of work", new, is_pressing=False
+            )
+        elif past.now - (past.reflected.at or past.sessions[0].started_at) >= _WEEK:
+            yield ReflectionTrigger("a week has passed", new, is_pressing=False)

@@ -1,0 +1,11 @@
+"""What a routine's `chore` stands for."""
+
+from hermit.knowledge import distilling
+from hermit.model.schedules.routine import Chore
+from hermit.reflection import job as reflecting
+from hermit.routines.job import ChoreHandler, Chores
+
+CHORES: Chores = {
+    Chore.REFLECT: ChoreHandler(reflecting.is_quick, reflecting.reflect, reflecting.obstacle),
+    Chore.DISTIL: ChoreHandler(lambda survey: True, distilling.distil),
+}

@@ -1,0 +1,119 @@
+"""Doctor's checks of what the home's files say: holds, problems, profiles and settings."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+
+import psutil
+
+from hermit.agents.codex import command_line
+from hermit.model.cards.events import HUMAN, QUEUED
+from hermit.model.errors import Refusal
+from hermit.model.fields.field_types import to_json
+from hermit.model.rules.waiting import WaitReason
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.store.layout import CONFIG, PROFILES, SECRETS
+from hermit.sync.errors import SyncErrorCause
+from hermit.views.findings import Finding, fault, ok, warning
+from hermit.views.overview import Overview
+from hermit.workers.environment import read_secrets
+from hermit.workers.invocation import check_program, program_of
+
+_MOST_PROBLEMS = 10
+_HOLDS = {
+    "git_busy": fault,
+    WaitReason.PROFILE_HALTED: fault,
+    WaitReason.RATE_LIMITED: warning,
+    WaitReason.PAUSED: warning,
+    WaitReason.OTHER_DISPATCHER: warning,
+    WaitReason.UNAPPROVED: warning,
+    **{str(cause): warning for cause in SyncErrorCause},
+}
+
+
+def holds(overview: Overview) -> Iterator[Finding]:
+    """The watcher's own are found by its check."""
+    for hold in overview.holds():
+        if level := _HOLDS.get(hold.code):
+            yield level(hold.code, hold.cause, hold.fix)
+
+
+def problems(overview: Overview) -> Iterator[Finding]:
+    found = overview.problems()
+    for problem in found[:_MOST_PROBLEMS]:
+        yield fault("problems", str(problem), "mend that file, then: hermit board.check")
+    if len(found) > _MOST_PROBLEMS:
+        more = f"and {len(found) - _MOST_PROBLEMS:,} more problems"
+        yield fault("problems", more, "hermit board.check")
+    if not found:
+        yield ok("problems", "no file has a problem")
+
+
+def profiles(overview: Overview) -> Iterator[Finding]:
+    """What is wrong with a profile is a fault only once a card waits for it."""
+    board, env = overview.board, _watchers_environment(overview)
+    secrets = read_secrets(overview.survey.home)[0]
+    wanted = {board.assignee(e.card) for e in board.cards.values() if e.status in QUEUED}
+    for name, profile in sorted(board.profiles.items()):
+        level = fault if name in wanted else warning
+        available = {**env, **secrets}
+        try:
+            check_program(name, profile, _path_of(profile, available, env))
+        except Refusal as refusal:
+            cause, _, fix = str(refusal).partition("; ")
+            yield level("program", f"profile {name}: {cause}", fix)
+        else:
+            yield ok("program", f"profile {name} runs {program_of(profile)}")
+        for variable in profile.pass_env:
+            if not (available.get(variable) or profile.env.get(variable)):
+                cause = f"profile {name} passes on {variable}, which has no value"
+                yield level("pass_env", cause, f"add {variable}=VALUE to {SECRETS}")
+        if profile.kind is WorkerKind.CODEX:
+            yield from _codex(name, profile, {**env, **profile.env}, level)
+    default = board.config.default_profile
+    if default not in {*board.profiles, *board.broken_profiles, HUMAN}:
+        level = fault if default in wanted else warning
+        cause = f"default_profile is {default}, and there is no such profile"
+        yield level("profiles", cause, f"add {PROFILES}/{default}.yaml, or correct {CONFIG}")
+
+
+def _codex(
+    name: str, profile: Profile, env: Mapping[str, str], level: Callable[[str, str, str], Finding]
+) -> Iterator[Finding]:
+    from hermit.agents.price_list import openai_prices  # slow to import
+
+    try:
+        command_line.check(profile, env)
+    except Refusal as refusal:
+        cause, _, fix = str(refusal).rpartition("; ")
+        yield level("codex", f"profile {name}: {cause}", fix)
+    for key in sorted(to_json(profile).keys() & {"thinking_tokens", "compact_at"}):
+        yield warning("codex", f"profile {name} has `{key}`, which Codex ignores", "remove it")
+    if "OPENAI_API_KEY" in profile.pass_env and command_line.KEY_VARIABLE not in profile.pass_env:
+        cause = f"profile {name} passes on OPENAI_API_KEY, which Codex does not log in with"
+        yield warning("codex", cause, f"to use a key, name it {command_line.KEY_VARIABLE}")
+    if profile.model and profile.model not in openai_prices(profile.model):
+        cause = f"profile {name}: {profile.model} has no known price, so the caps estimate it"
+        yield warning("codex", cause, "check the name, or upgrade the package genai-prices")
+
+
+def _watchers_environment(overview: Overview) -> Mapping[str, str]:
+    """One that cron started has other variables than this shell."""
+    if overview.watcher and overview.watcher.pid:
+        with suppress(psutil.Error):
+            return psutil.Process(overview.watcher.pid).environ()
+    return os.environ
+
+
+def _path_of(profile: Profile, available: Mapping[str, str], env: Mapping[str, str]) -> str:
+    passed = available if "PATH" in profile.pass_env else env
+    return profile.env.get("PATH") or passed.get("PATH", os.defpath)
+
+
+def unknown_keys(overview: Overview) -> Iterator[Finding]:
+    board = overview.board
+    own = {f"{PROFILES}/{name}.yaml": profile.own for name, profile in board.profiles.items()}
+    for path, keys in ({CONFIG: board.config.own} | own).items():
+        for key in (key for key in keys if not key.lower().startswith("x-")):
+            cause = f"{path} has `{key}`, which this version does not know, so it has no effect"
+            yield warning("unknown_keys", cause, f"remove it, or name it `x-{key}` if it is yours")

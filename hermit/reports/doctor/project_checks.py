@@ -1,0 +1,303 @@
+"""Doctor's checks of the project: that it can have worktrees, and that `verify` means something."""
+
+import json
+import os
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hermit.model.board import Board
+from hermit.model.cards.card import WORKTREE
+from hermit.model.cards.events import QUEUED
+from hermit.model.cards.workspace_settings import WorkspaceSettings, in_force
+from hermit.model.errors import Refusal
+from hermit.model.rules.access import SETTINGS, allowing
+from hermit.model.settings.profile import Profile
+from hermit.model.text import counted, head
+from hermit.projects.git.filters import has_own_filters
+from hermit.projects.git.hooks import find_hooks
+from hermit.projects.git.repo import Repo
+from hermit.projects.worktrees.worktree import base_commit
+from hermit.reports.doctor import commit_checks
+from hermit.reports.doctor.breakage import broken_sources, files_changed
+from hermit.reports.doctor.missing_dependency import broken_manifests
+from hermit.reports.doctor.trial import Trial, TrialFailure, trial
+from hermit.setup.suggestions.own_venv import VENV_NAMES
+from hermit.setup.suggestions.suggestions import reftable_caveats, suggest
+from hermit.store.home import Home
+from hermit.store.layout import CONFIG, PROFILES
+from hermit.views.findings import Finding, fault, ok, warning
+from hermit.views.overview import Overview
+from hermit.workers.worktrees import project_of, worktree_root
+
+Progress = Callable[[str], None]
+
+_MOST_REFUSALS = 10
+_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Way:
+    """How one or more profiles prepare and check their worktrees."""
+
+    names: tuple[str, ...]
+    profile: Profile
+    workshop: WorkspaceSettings
+    project: Path | None
+
+    def __str__(self) -> str:
+        return f"profile{'s' if len(self.names) > 1 else ''} {', '.join(self.names)}"
+
+    @property
+    def runs_hooks(self) -> bool:
+        return self.workshop.hooks is not False
+
+    def file_of(self, key: str) -> str:
+        is_own = getattr(self.profile, key) is not None
+        return f"{PROFILES}/{self.names[0]}.yaml" if is_own else CONFIG
+
+    def commands_to_set(self, key: str, value: str) -> list[str]:
+        """Return the commands that set a key where these profiles get it from."""
+        command = f"hermit config.set {key} {shlex.quote(value)}"
+        # In the config, `verify` would also bind the cards that have no worktree.
+        if key == "verify" or getattr(self.profile, key) is not None:
+            return [f"{command} --profile {name}" for name in self.names]
+        return [command]
+
+
+def uses_worktrees(board: Board) -> bool:
+    waiting = (each.card for each in board.cards.values() if each.status in QUEUED)
+    return bool(_ways(board)) or any(board.workspace(card) == WORKTREE for card in waiting)
+
+
+def _ways(board: Board) -> list[_Way]:
+    """Profiles share one if they have the same keys, and the same variables."""
+    ways: dict[object, _Way] = {}
+    folder = Path(board.project) if board.project else None
+    for name, profile in sorted(board.profiles.items()):
+        if profile.workspace == WORKTREE:
+            workshop = replace(in_force(profile, board.config), quality_gate=None)
+            walls = (profile.sandbox_under(board.config), profile.writable, profile.readable)
+            network = (profile.network, profile.hosts)
+            key = (
+                workshop,
+                walls,
+                network,
+                frozenset(profile.env.items()),
+                frozenset(profile.pass_env),
+            )
+            way = ways.get(key) or _Way(
+                names=(), profile=profile, workshop=workshop, project=folder
+            )
+            ways[key] = replace(way, names=(*way.names, name))
+    return list(ways.values())
+
+
+def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
+    """Without `progress`, none of the project's commands is run."""
+    board, home = overview.board, overview.survey.home
+    if not uses_worktrees(board):
+        if board.project and not os.path.isdir(board.project):
+            cause = f"the project {board.project} is not a directory"
+            yield warning("project", cause, f"correct `project` in {CONFIG}")
+        return
+    yield from _lasting_place(home)
+    try:
+        repo, prefix = project_of(overview.survey)
+    except Refusal as refusal:
+        yield _refused("project", refusal)
+        return
+    yield ok("project", f"the project is {board.project}")
+    for cause, fix in reftable_caveats(repo):
+        yield ok("reftable", f"{cause}; if you need one: {fix}")
+    shared: list[Finding] = []
+    for way in _ways(board):
+        try:
+            base = way.workshop.base or repo.default_branch()
+            commit = base_commit(repo, base)
+            if not repo.answer("ls-tree", "--name-only", f"{commit}:{prefix}"):
+                raise Refusal(f"{base} has no files of the project; commit them")
+            shared += commit_checks.base_findings(repo, base)
+            shared += commit_checks.uninstalled_hooks(repo) if way.runs_hooks else ()
+            yield from _tried(overview, way, repo, prefix, commit, progress)
+        except Refusal as refusal:
+            yield _refused("project", refusal, f"{way}: ")
+    yield from dict.fromkeys(shared)
+    if progress and (head := repo.commit("HEAD")):
+        yield from commit_checks.signing_findings(repo, head)
+
+
+def _refused(check: str, refusal: Refusal, about: str = "") -> Finding:
+    cause, _, fix = str(refusal).rpartition("; ")
+    return fault(check, about + (cause or fix), fix if cause else "mend that, then: hermit doctor")
+
+
+def _lasting_place(home: Home) -> Iterator[Finding]:
+    root = worktree_root(home).resolve()
+    temporary = (Path(each).resolve() for each in (*_TEMPORARY, tempfile.gettempdir()))
+    if folder := next(filter(root.is_relative_to, temporary), None):
+        cause = f"worktrees are under {folder}, which the system may empty during a card's work"
+        fix = "set XDG_STATE_HOME to a lasting folder, and restart the watcher"
+        yield warning("worktrees", cause, fix)
+
+
+def _tried(
+    overview: Overview, way: _Way, repo: Repo, prefix: str, commit: str, progress: Progress | None
+) -> Iterator[Finding]:
+    workshop, limit = way.workshop, overview.board.config.verify_timeout
+    if not workshop.verify:
+        cause = f"{way}: there is no `verify`, so a worker's word is all the proof of its work"
+        yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{way.names[0]}.yaml")
+    has_commands = workshop.setup or workshop.copy or workshop.verify
+    has_hooks = way.runs_hooks and find_hooks(repo, repo.top)
+    if not (has_commands or has_hooks or has_own_filters(repo)):
+        return
+    if progress is None:
+        yield ok("trial", f"{way}: `copy`, `setup` and `verify` were not tried")
+        yield from _borrowed_environment(way)
+        return
+    progress(f"Trying {way} in a throw-away worktree (--quick skips this)")
+    # A list, so that the worktree is gone before anyone sees a finding.
+    with trial(overview.survey.home, way.profile, repo, prefix, commit) as place:
+        found = []
+        for pattern in place.copy(repo, prefix, workshop.copy or ()):
+            cause = f"{way}: `copy` names {pattern}, which the project does not have"
+            found.append(warning("copy", cause, f"make it, or correct {way.file_of('copy')}"))
+        found += _commands(place, repo, way, limit, progress)
+    if not any(each.check == "broken_dependency" and each.fix for each in found):
+        found += _borrowed_environment(way)
+    yield from found
+
+
+def _commands(
+    place: Trial, repo: Repo, way: _Way, limit: float, progress: Progress
+) -> Iterator[Finding]:
+    for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
+        if command:
+            progress(f"  {key}: {command}")
+            failure = place.run(command, limit)
+            yield from _refusals(place, way, f"`{key}`")
+            if failure:
+                yield _failed(way, key, command, failure)
+                yield from _caveats(way)
+                return
+            yield ok(key, f"{way}: `{key}` passes in a new worktree")
+    if way.runs_hooks:
+        yield from commit_checks.hook_findings(place, repo, str(way), limit)
+        yield from _refusals(place, way, "the pre-commit hook")
+    if way.workshop.verify:
+        yield _on_broken_code(place, way, way.workshop.verify, limit, progress)
+        for manifests in broken_manifests(place.directory, way.workshop.verify):
+            yield _on_broken_dependency(place, way, manifests, limit, progress)
+
+
+def _refusals(place: Trial, way: _Way, what: str) -> Iterator[Finding]:
+    """Name what the sandbox has just refused, with the commands that allow it."""
+    if not (refused := place.take_refused()[:_MOST_REFUSALS]):
+        return
+    wider = allowing(way.profile, refused)
+    commands = [
+        f"hermit config.set {key} {shlex.quote(json.dumps(getattr(wider, key)))} --profile {name}"
+        for key in SETTINGS.values()
+        for name in way.names
+        if getattr(wider, key) != getattr(way.profile, key)
+    ]
+    cause = f"{way}: the sandbox refused {what} this: {', '.join(refused)}"
+    yield warning("refused", cause, " && ".join(commands) or "see docs/sandbox.md")
+
+
+def _caveats(way: _Way) -> Iterator[Finding]:
+    """Say what hatch said of the environment, since it may be why a command failed."""
+    if suggestion := way.project and suggest(way.project):
+        yield from (warning("environment", cause, fix) for cause, fix in suggestion.caveats)
+
+
+def _borrowed_environment(way: _Way) -> Iterator[Finding]:
+    """Warn of a `verify` that runs in the virtual environment of the user's own checkout."""
+    for name in VENV_NAMES:
+        if f"{way.project}/{name}/" in (way.workshop.verify or ""):
+            cause = (
+                f"{way}: `verify` uses your checkout's {name}, so an agent cannot add a "
+                "dependency, and a changed one is not tested"
+            )
+            yield warning("environment", cause, _fix_for_environment(way))
+
+
+def _fix_for_environment(way: _Way) -> str:
+    """Return the commands that give these profiles the `setup` that hatch would suggest today."""
+    suggestion = suggest(way.project) if way.project else None
+    commands = []
+    if suggestion and suggestion.setup and suggestion.setup != way.workshop.setup:
+        commands += way.commands_to_set("setup", suggestion.setup)
+    if suggestion and suggestion.setup:
+        # The user's own check is kept, and only led to the worktree's environment.
+        verify = way.workshop.verify or ""
+        for name in VENV_NAMES:
+            own = f"{way.project}/{name}/"
+            verify = verify.replace(shlex.quote(f"{own}bin/python"), ".venv/bin/python")
+            verify = verify.replace(own, ".venv/")
+        if verify != way.workshop.verify:
+            commands += way.commands_to_set("verify", verify)
+    by_hand = f"have `setup` in {way.file_of('setup')} install the dependencies in the worktree"
+    return " && ".join(commands) or by_hand
+
+
+def _on_broken_dependency(
+    place: Trial, way: _Way, manifests: dict[Path, bytes], limit: float, progress: Progress
+) -> Finding:
+    names = ", ".join(str(path.relative_to(place.directory)) for path in manifests)
+    about = f"a dependency that does not exist in {names}"
+    with files_changed(manifests):
+        for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
+            if not command:
+                continue
+            progress(f"  {key} again, with {about}")
+            if (failure := place.run(command, limit)) and failure.timed_out:
+                fix = f"raise `verify_timeout` in {CONFIG}, then: hermit doctor"
+                return warning(
+                    "broken_dependency", f"{way}: `{key}` {failure.how} with {about}", fix
+                )
+            if failure:
+                return ok("broken_dependency", f"{way}: `{key}` fails with {about}, as it should")
+    cause = f"{way}: the check passes with {about}, so a broken dependency would land"
+    return warning("broken_dependency", cause, _fix_for_environment(way))
+
+
+def _failed(way: _Way, key: str, command: str, failure: TrialFailure) -> Finding:
+    cause = f"{way}: `{key}` {failure.how} in a new worktree: {head(command, 200)}"
+    if failure.timed_out:
+        fix = f"raise `verify_timeout` in {CONFIG}, or correct `{key}` in {way.file_of(key)}"
+    else:
+        fix = (
+            f"correct `{key}` in {way.file_of(key)}, or the project; "
+            "a worktree has only committed files and `copy`, and of your variables only `pass_env`"
+        )
+    return replace(fault(key, cause, fix), output=failure.output or None)
+
+
+def _on_broken_code(
+    place: Trial, way: _Way, verify: str, limit: float, progress: Progress
+) -> Finding:
+    by_hand = "break the code in a worktree yourself, and see that `verify` fails"
+    if not (broken := broken_sources(place.directory, verify)):
+        cause = f"{way}: `verify` was not tried on broken code, as no source file was recognised"
+        return warning("broken_code", cause, by_hand)
+    files = counted(len(broken), "source file")
+    progress(f"  verify again, with {files} broken")
+    with files_changed(broken):
+        failure = place.run(verify, limit)
+    if failure and failure.timed_out:
+        return warning("broken_code", f"{way}: `verify` {failure.how} on broken code", by_hand)
+    if failure:
+        return ok("broken_code", f"{way}: `verify` fails on broken code, as it should")
+    cause = (
+        f"{way}: `verify` passes on broken code ({files}). It runs no test of that code, or "
+        "it tests another copy: an editable install (pip install -e) imports your own checkout"
+    )
+    fix = (
+        "have `setup` install the project in the worktree's own .venv, and use that in `verify`; "
+        f"it is in {way.file_of('verify')}"
+    )
+    return warning("broken_code", cause, fix)

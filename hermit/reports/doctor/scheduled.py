@@ -1,0 +1,55 @@
+"""`doctor` as a routine runs it: with no network, and none of the project's commands."""
+
+from collections.abc import Iterator
+
+from hermit.model.rules.waiting import WaitReason
+from hermit.reports.doctor.doctor import examine
+from hermit.reports.summaries import short_lines
+from hermit.reports.summaries.activity import sessions_since
+from hermit.reports.summaries.attention_items import AttentionItem
+from hermit.reports.summaries.channel_states import channel_states
+from hermit.reports.summaries.health import LOOKS_BACK
+from hermit.reports.summaries.track_record import is_upkeep
+from hermit.store.local.installation import recorded
+from hermit.store.scan.home_state import HomeState
+from hermit.views.findings import Finding, Level, warning
+
+# The watcher is the one who asks, and the rest is the operator's choice or passes by itself.
+_PASSED_OVER = (
+    "watcher",
+    "lock",
+    WaitReason.PAUSED,
+    WaitReason.RATE_LIMITED,
+    WaitReason.OTHER_DISPATCHER,
+)
+_WARNINGS_WHILE_IDLE = ("disk", "channels", "installation")
+
+
+def checkup(survey: HomeState) -> list[Finding]:
+    """What is amiss, faults first."""
+    passed_over = {*_PASSED_OVER, *([] if recorded(survey.home.private) else ["installation"])}
+    found = [*examine(survey.home.root), *_channels(survey)]
+    amiss = (x for x in found if x.level is not Level.OK and x.check not in passed_over)
+    return sorted(amiss, key=lambda each: each.level is not Level.FAULT)
+
+
+def _channels(survey: HomeState) -> Iterator[Finding]:
+    for each in channel_states(survey):
+        if each.trouble:
+            yield warning("channels", f"{each.name}: {each.trouble}", "hermit channel.test")
+
+
+def worth_telling(survey: HomeState, findings: list[Finding]) -> list[Finding]:
+    """A warning about how work would be done waits until some is."""
+    sessions = sessions_since(survey, survey.now - LOOKS_BACK).sessions
+    if any(not is_upkeep(each.source) for each in sessions):
+        return findings
+    return [x for x in findings if x.level is Level.FAULT or x.check in _WARNINGS_WHILE_IDLE]
+
+
+def checkup_lines(title: str, findings: list[Finding]) -> list[str]:
+    found = [
+        AttentionItem(kind=x.check, subject=x.level, text=x.message, fix=x.fix) for x in findings
+    ]
+    lines = short_lines.to_act_on(title, found) or ["Nothing is amiss."]
+    return short_lines.joined(lines, ["For every check: hermit doctor"])

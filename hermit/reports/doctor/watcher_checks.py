@@ -1,0 +1,51 @@
+"""Doctor's checks of the watcher, and of what starts it again."""
+
+import time
+from collections.abc import Iterator
+
+from hermit.model.cards.events import Status
+from hermit.model.fields.time_format import roughly
+from hermit.model.text import counted
+from hermit.store.home import Home
+from hermit.store.local.installation import installed, is_overdue, last_check, recorded
+from hermit.store.local.watcher_status import Presence
+from hermit.views.findings import Finding, fault, ok, warning
+from hermit.views.overview import Overview
+
+
+def liveness(overview: Overview) -> Iterator[Finding]:
+    home, watcher, start = overview.survey.home, overview.watcher, "hermit watcher.start"
+    presence = Presence(home.private)
+    if watcher is None and presence.is_stopped():
+        yield warning("watcher", "you stopped the watcher, so nothing moves", start)
+    elif watcher is None:
+        due = [
+            e for e in overview.board.cards.values() if e.status in (Status.READY, Status.RUNNING)
+        ]
+        if due and not overview.board.other_dispatcher:
+            yield fault("watcher", f"no watcher is running for {counted(len(due), 'card')}", start)
+        else:
+            yield warning("watcher", "no watcher is running", start)
+    elif watcher.trouble:
+        fix = "mend that, and it goes on by itself; see hermit watcher.status"
+        yield fault("watcher", f"the watcher cannot go on: {watcher.trouble}", fix)
+    elif hung := next((each for each in overview.stalls if each.code == "watcher_hung"), None):
+        yield fault("watcher", hung.cause, hung.fix)
+    else:
+        yield ok("watcher", f"the watcher is running (pid {watcher.pid or 'unknown'})")
+
+
+def installation(home: Home) -> Iterator[Finding]:
+    check, install = "installation", "hermit watcher.install"
+    found, checked = installed(home.private, home.root), last_check(home.private)
+    if found is None:
+        earlier = recorded(home.private)
+        cause = f"it was installed for {earlier.root}" if earlier else "it is not installed"
+        yield warning(check, f"nothing restarts the watcher after a reboot: {cause}", install)
+    elif checked is None or is_overdue(home.private):
+        when = f"for {roughly(time.time() - checked)}" if checked else "yet"
+        fix = "start cron" if found.scheduler == "cron" else f"enable {found.unit}"
+        told = f"{found.scheduler} has not checked on the watcher {when}"
+        yield warning(check, told, f"if that lasts a minute, {fix}")
+    else:
+        yield ok(check, f"{found.scheduler} keeps the watcher running")

@@ -1,0 +1,154 @@
+"""What the reports list for the operator: holds, questions, problems, proposals and routines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import WATCHER, EventType, Status
+from hermit.model.proposals.proposal import ProposalEventType
+from hermit.model.rules.waiting import WaitReason
+from hermit.model.rules.why import Why
+from hermit.model.text import counted
+from hermit.reports.summaries.track_record import TimeRange, is_upkeep
+from hermit.routines import cursors
+from hermit.routines.slots import SlotResult, due
+from hermit.store.scan.home_state import HomeState
+from hermit.views.board_view import CardFilter, selected
+from hermit.views.overview import Overview
+
+_QUESTION = "question"
+# The operator has put these there, and knows of them.
+_CHOSEN = (EventType.BLOCKED, WaitReason.WAITING_ON_HUMAN)
+_UNDECIDED = (
+    ProposalEventType.PROPOSED,
+    ProposalEventType.EDITED,
+    ProposalEventType.MOVED,
+    ProposalEventType.ASKED_AGAIN,
+    ProposalEventType.MERGED,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttentionItem:
+    kind: str
+    subject: str | None = None  # a card, a proposal, a routine, a channel or a file
+    text: str
+    fix: str | None = None
+    at: datetime | None = None
+    is_news: bool = True  # whether a routine speaks for its sake, once
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttentionItems:
+    """What waits for the operator now, however long ago it arose."""
+
+    holds: list[AttentionItem]
+    cards: list[AttentionItem]  # questions first
+    problems: list[AttentionItem]
+    unlanded: list[AttentionItem]
+    proposals: list[AttentionItem]
+
+    @property
+    def all(self) -> list[AttentionItem]:
+        return [*self.holds, *self.cards, *self.problems, *self.unlanded, *self.proposals]
+
+
+def needs_of(overview: Overview) -> AttentionItems:
+    cards, unlanded = [], []
+    for entry, why in overview.needing_operator(selected(overview.board, CardFilter())):
+        if entry.status is Status.DONE:
+            unlanded.append(_of_card(entry, why))
+        else:
+            cards.append(_of_card(entry, why))
+    return AttentionItems(
+        holds=holds(overview),
+        cards=sorted(cards, key=lambda each: each.kind != _QUESTION),
+        problems=problems(overview),
+        unlanded=unlanded,
+        proposals=open_proposals(overview.survey),
+    )
+
+
+def _of_card(entry: Entry, why: Why) -> AttentionItem:
+    kind = _QUESTION if entry.is_asking else why.code
+    return AttentionItem(
+        kind=kind,
+        subject=entry.id,
+        text=why.cause,
+        fix=why.fix,
+        at=entry.tally.arrival.at if entry.tally.arrival else None,
+        is_news=kind not in _CHOSEN and not is_upkeep(entry.source),
+    )
+
+
+def holds(overview: Overview) -> list[AttentionItem]:
+    """The others are the operator's choice, or pass by themselves."""
+    return [
+        AttentionItem(
+            kind=x.code, text=x.cause, fix=x.fix, is_news=x.code == WaitReason.PROFILE_HALTED
+        )
+        for x in overview.holds()
+    ]
+
+
+def problems(overview: Overview) -> list[AttentionItem]:
+    return [
+        AttentionItem(kind="problem", subject=each.path, text=f"line {each.line}: {each.message}")
+        for each in overview.problems()
+    ]
+
+
+def open_proposals(survey: HomeState) -> list[AttentionItem]:
+    return [
+        AttentionItem(
+            kind="proposal",
+            subject=each.id,
+            text=each.proposal.title,
+            fix=f"hermit proposal.show {each.id}",
+            at=each.proposal.log[0].at if each.proposal.log else None,
+        )
+        for each in survey.proposals.open
+    ]
+
+
+def decided_proposals(survey: HomeState, span: TimeRange) -> list[AttentionItem]:
+    """The last decision or verdict on each, newest first."""
+    found = []
+    for filed in survey.proposals.all():
+        steps = [each for each in filed.proposal.log if each.event not in _UNDECIDED]
+        if steps and span.holds((last := steps[-1]).at):
+            text = f"{last.event.replace('_', ' ')}: {filed.proposal.title}"
+            is_news = last.by == WATCHER
+            found.append(
+                AttentionItem(
+                    kind=last.event, subject=filed.id, text=text, at=last.at, is_news=is_news
+                )
+            )
+    return sorted(found, key=lambda each: each.at or span.since, reverse=True)
+
+
+def skipped_routines(survey: HomeState, span: TimeRange) -> Iterator[AttentionItem]:
+    """With the slots that no watcher has come to yet. A report that was not sent is no loss."""
+    for name, saved in survey.routines.items():
+        routine = saved.record
+        if routine is None or routine.is_upkeep or not routine.enabled:
+            continue
+        cursor, zone = cursors.current(survey, saved, routine), survey.board.config.zone
+        if unseen := due(routine, cursor, survey.now, zone).skipped:
+            cursor = cursor.after(unseen)
+        skipped = [x for x in cursor.history if x.result is SlotResult.SKIPPED and span.holds(x.at)]
+        if not skipped:
+            continue
+        first, count = skipped[0], sum(each.count for each in skipped[1:])
+        # Slots in a row are kept as one, which may have begun before the span.
+        times = islice(routine.times(span.since, cursor.anchor, zone), first.count)
+        count += max(sum(each <= first.at for each in times), 1)
+        yield AttentionItem(
+            kind="skipped",
+            subject=name,
+            text=f"skipped {counted(count, 'time')}: {skipped[-1].text}",
+            at=skipped[-1].at,
+            is_news=count >= cursor.misses,  # or the run of misses is an old one
+        )

@@ -1,0 +1,125 @@
+"""The morning's and the evening's brief, and catching up after a longer time."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from enum import StrEnum, auto
+
+from hermit.budget.view import price_text, standings
+from hermit.model.cards.events import WAITING, EventType
+from hermit.model.fields.time_format import local_time, roughly
+from hermit.reports.summaries import attention_items, short_lines
+from hermit.reports.summaries.activity import Activity
+from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
+from hermit.reports.summaries.track_record import Figures, FinishedCard, is_upkeep
+from hermit.store.scan.home_state import HomeState
+from hermit.views.overview import Overview
+
+_NOON, _END_OF_DAY = 12, 18
+
+
+class BriefType(StrEnum):
+    MORNING = auto()
+    EVENING = auto()
+    CATCH_UP = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    occasion: BriefType
+    needs: AttentionItems
+    figures: Figures
+    finished: list[FinishedCard]  # newest first
+    landed: list[str]
+    skipped: list[AttentionItem]
+    decided: list[AttentionItem]
+    running: list[AttentionItem]
+    queued: list[AttentionItem]  # by priority
+    budget: list[str]
+    unreadable: list[str]
+
+
+def occasion_now(survey: HomeState) -> BriefType:
+    hour = survey.now.astimezone(survey.board.config.zone).hour
+    return BriefType.MORNING if hour < _NOON else BriefType.EVENING
+
+
+def usual_start(survey: HomeState, occasion: BriefType) -> datetime:
+    """The morning looks back on the night, and the evening on the day."""
+    now = survey.now.astimezone(survey.board.config.zone)
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    if occasion is BriefType.MORNING:
+        return midnight.replace(hour=_END_OF_DAY) - timedelta(days=1)
+    return midnight
+
+
+def brief_of(survey: HomeState, occasion: BriefType, since: datetime | None = None) -> Brief:
+    activity = Activity(survey, since or usual_start(survey, occasion))
+    needs, span = attention_items.needs_of(Overview(survey)), activity.span
+    return Brief(
+        occasion=occasion,
+        needs=needs,
+        figures=activity.figures(),
+        finished=activity.finishes,
+        landed=[
+            entry.id
+            for entry in activity.cards
+            if any(
+                each.event is EventType.LANDED and span.holds(each.at) for each in entry.card.log
+            )
+        ],
+        skipped=list(attention_items.skipped_routines(survey, span)),
+        decided=attention_items.decided_proposals(survey, span),
+        running=_running(survey),
+        queued=_queued(survey, needs),
+        budget=list(map(str, standings(survey))),
+        unreadable=activity.unreadable,
+    )
+
+
+def _running(survey: HomeState) -> list[AttentionItem]:
+    return [
+        AttentionItem(
+            kind="running",
+            subject=each.card,
+            text=": ".join([f"for {roughly(survey.now - each.started_at)}", *each.progress[-1:]]),
+            at=each.started_at,
+        )
+        for each in survey.board.live.values()
+        if not is_upkeep(each.source)
+    ]
+
+
+def _queued(survey: HomeState, needs: AttentionItems) -> list[AttentionItem]:
+    listed = {each.subject for each in needs.cards}
+    waiting = (each for each in survey.board.cards.values() if each.status in WAITING)
+    return [
+        AttentionItem(kind=each.status, subject=each.id, text=each.card.title)
+        for each in sorted(waiting, key=lambda each: each.rank)
+        if each.id not in listed and not is_upkeep(each.source)
+    ]
+
+
+_TITLES = {
+    BriefType.MORNING: "Morning brief",
+    BriefType.EVENING: "Evening brief",
+    BriefType.CATCH_UP: "Catching up",
+}
+
+
+def brief_lines(brief: Brief, zone: tzinfo | None) -> list[str]:
+    figures = brief.figures
+    landed = [f"{len(brief.landed):,} landed."] if brief.landed else []
+    spent = [f"Spent {price_text(figures.cost)}."] if figures.cost.sessions else []
+    budget = [f"{each}." for each in brief.budget] if spent else []
+    queued = "Queued for the night" if brief.occasion is BriefType.EVENING else "Queued"
+    return short_lines.joined(
+        [f"{_TITLES[brief.occasion]}, since {local_time(figures.since, zone)}"],
+        short_lines.needs(brief.needs),
+        [*short_lines.work(figures), *landed, *spent, *budget],
+        short_lines.finished(brief.finished),
+        short_lines.matters("Skipped routines", brief.skipped),
+        short_lines.matters("Proposals decided", brief.decided),
+        short_lines.matters("Running", brief.running),
+        short_lines.matters(queued, brief.queued),
+        short_lines.unreadable(brief.unreadable),
+    )

@@ -1,0 +1,28 @@
+"""How each channel fared when it was last used. Nothing is sent, and no service is asked."""
+
+from dataclasses import dataclass
+
+from hermit.model.settings.channels import ChannelSettings, ChatService
+from hermit.store.local import channel_errors
+from hermit.store.scan.home_state import HomeState
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelState:
+    name: str
+    trouble: str | None
+
+
+def channel_states(survey: HomeState) -> list[ChannelState]:
+    """Those in trouble come first. One that was taken out of the config has no trouble left."""
+    config = survey.board.config
+    channels = config.channels or ChannelSettings()
+    is_set_up = {str(service): service in channels.bots for service in ChatService}
+    is_set_up["push"] = any(":" in each or "$" in each for each in channels.push or ())
+    is_set_up["ping_url"] = bool(config.ping_url)
+    noted = channel_errors.all_in(survey.home)
+    return [
+        ChannelState(name=name, trouble=noted.get(name))
+        for name in dict.fromkeys([*noted, *is_set_up])
+        if is_set_up.get(name, True)
+    ]

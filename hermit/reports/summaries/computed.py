@@ -1,0 +1,71 @@
+"""The reports that a routine can send. Code writes them, so they cost nothing."""
+
+from dataclasses import replace
+
+from hermit.budget.view import Costs, cost_lines
+from hermit.model.schedules.routine import Report
+from hermit.reports.doctor.scheduled import checkup, checkup_lines
+from hermit.reports.summaries import reported_items
+from hermit.reports.summaries.activity import read_some
+from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now, usual_start
+from hermit.reports.summaries.evolution import USUAL_WEEKS, evolution_lines, evolution_of
+from hermit.reports.summaries.health import health_lines, health_of
+from hermit.reports.summaries.news import FINDERS
+from hermit.reports.summaries.track_record import WEEK
+from hermit.reports.summaries.weekly import weekly_lines, weekly_of
+from hermit.store.scan.home_state import HomeState
+from hermit.system.terminal import Terminal
+from hermit.views.overview import Overview
+from hermit.views.status import status_lines
+
+
+def report_text(survey: HomeState, report: Report) -> str:
+    """For a person who asks. It changes nothing about what a routine will say."""
+    return "\n".join(_lines(survey, report))
+
+
+def _lines(survey: HomeState, report: Report) -> list[str]:
+    zone = survey.board.config.zone
+    match report:
+        case Report.STATUS:
+            return status_lines(Overview(survey), Terminal())
+        case Report.COST:
+            return cost_lines(Costs(survey), Terminal())
+        case Report.BRIEF:
+            return brief_lines(brief_of(survey, occasion_now(survey)), zone)
+        case Report.WEEKLY:
+            return weekly_lines(weekly_of(survey), zone)
+        case Report.HEALTH:
+            return health_lines(health_of(survey))
+        case Report.EVOLUTION:
+            return evolution_lines(evolution_of(survey), zone)
+        case Report.DOCTOR:
+            return checkup_lines("Findings", checkup(survey))
+
+
+def is_quick(survey: HomeState, report: Report) -> bool:
+    """False while a long history is not cached, as after an upgrade. Each call reads some more."""
+    return report not in FINDERS or read_some(survey, survey.now - WEEK * USUAL_WEEKS)
+
+
+def news_of(survey: HomeState, report: Report) -> str | None:
+    """For a routine. It is news again until `note_told` is called."""
+    if report not in FINDERS:
+        return report_text(survey, report)
+    before = reported_items.load(survey.home, report)
+    if before.at and before.at > survey.now:  # the clock was set back
+        before = replace(before, at=None)
+    lines, marks = FINDERS[report](survey, before)
+    # After a silence the next report goes on from the same moment, so no cost is left out.
+    at = survey.now if lines else before.at or usual_start(survey, occasion_now(survey))
+    reported_items.propose(
+        survey.home, report, reported_items.ReportedItems(at=at, marks=tuple(sorted(marks)))
+    )
+    if not lines:
+        note_told(survey, report)  # what has gone is forgotten, and is news if it comes back
+    return "\n".join(lines) or None
+
+
+def note_told(survey: HomeState, report: Report) -> None:
+    """Call it once the text of `news_of` is in the outbox."""
+    reported_items.confirm(survey.home, report)

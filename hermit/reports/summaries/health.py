@@ -1,0 +1,142 @@
+"""How the home is doing: alerts, routines, channels, fragile areas, proposals and learnings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from hermit.budget.view import standings
+from hermit.heartbeat.alerts import alerts_in
+from hermit.heartbeat.job import stored_pulse
+from hermit.model.fields.time_format import roughly
+from hermit.model.knowledge.page import PageFolder
+from hermit.model.sessions.session import Session
+from hermit.model.text import counted
+from hermit.reports.summaries import attention_items, short_lines
+from hermit.reports.summaries.activity import sessions_since
+from hermit.reports.summaries.attention_items import AttentionItem
+from hermit.reports.summaries.channel_states import ChannelState, channel_states
+from hermit.reports.summaries.fragility import FragileArea, fragile_areas
+from hermit.reports.summaries.track_record import end_of, is_upkeep
+from hermit.routines import cards as making
+from hermit.routines import cursors
+from hermit.store.pages import read_pages
+from hermit.store.scan.home_state import HomeState
+from hermit.views.overview import Overview
+
+LOOKS_BACK = timedelta(days=30)
+_STALE = timedelta(days=14)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    alerts: list[AttentionItem]
+    routines: int  # that are enabled
+    ailing_routines: list[AttentionItem]
+    channels: list[ChannelState]
+    fragile: list[FragileArea]
+    stale_proposals: list[AttentionItem]
+    lessons: list[AttentionItem]
+    topic_pages: int
+    raw_notes: int
+    unreadable: list[str]
+
+    @property
+    def channel_troubles(self) -> list[AttentionItem]:
+        return [
+            AttentionItem(
+                kind="channel", subject=each.name, text=each.trouble, fix="hermit channel.test"
+            )
+            for each in self.channels
+            if each.trouble
+        ]
+
+
+def health_of(survey: HomeState) -> Health:
+    overview, pages = Overview(survey), read_pages(survey)
+    ended = sessions_since(survey, survey.now - LOOKS_BACK)
+    return Health(
+        alerts=[
+            *attention_items.holds(overview),
+            *_alerts(survey),
+            *attention_items.problems(overview),
+        ],
+        routines=sum(bool(x.record and x.record.enabled) for x in survey.routines.values()),
+        ailing_routines=list(_ailing_routines(survey)),
+        channels=channel_states(survey),
+        fragile=fragile_areas(ended.sessions),
+        stale_proposals=[
+            replace(each, text=f"open for {roughly(survey.now - each.at)}: {each.text}")
+            for each in attention_items.open_proposals(survey)
+            if each.at and survey.now - each.at > _STALE
+        ],
+        lessons=lessons_in(ended.sessions),
+        topic_pages=len(pages.on(PageFolder.COMPILED)),
+        raw_notes=len(pages.on(PageFolder.RAW)),
+        unreadable=ended.unreadable,
+    )
+
+
+def _alerts(survey: HomeState) -> Iterator[AttentionItem]:
+    for standing in standings(survey):
+        if standing.is_reached:
+            yield AttentionItem(kind="budget", text=str(standing), fix="hermit budget.show")
+    for text in alerts_in(survey.board, survey.now).values():
+        yield AttentionItem(kind="alert", text=text)
+    pulse = stored_pulse(survey.home)
+    for name, alert in pulse.by_model.items() if pulse else ():
+        yield AttentionItem(kind="checklist", subject=name, text=alert.text, at=alert.since)
+
+
+def _ailing_routines(survey: HomeState) -> Iterator[AttentionItem]:
+    """One that cannot be read is among the problems."""
+    for name, saved in survey.routines.items():
+        routine = saved.record
+        if routine is None or routine.is_upkeep or not routine.enabled:
+            continue
+        cursor = cursors.current(survey, saved, routine)
+        if failed := making.failed_cards(survey, name):
+            text, fix = f"{failed[-1].id} has failed", f"hermit card.why {failed[-1].id}"
+            yield AttentionItem(kind="failed", subject=name, text=text, fix=fix)
+        elif cursor.misses and cursor.history:
+            text = f"missed {counted(cursor.misses, 'time')} running: {cursor.history[-1].text}"
+            yield AttentionItem(kind="missed", subject=name, text=text, fix="hermit routine.list")
+
+
+def lessons_in(sessions: Sequence[Session]) -> list[AttentionItem]:
+    """Each once, newest first."""
+    found: dict[str, AttentionItem] = {}
+    for session in reversed(sessions):
+        for text in () if is_upkeep(session.source) else session.lessons:
+            lesson = AttentionItem(kind="lesson", text=text, at=end_of(session))
+            found.setdefault(" ".join(text.casefold().split()), lesson)
+    return list(found.values())
+
+
+def fragile_lines(fragile: Sequence[FragileArea]) -> list[str]:
+    rows = [
+        f"{x.area} {x.name}: {x.failures:,} of {x.attempts:,} failed: {x.last_error}"
+        for x in fragile
+    ]
+    return short_lines.part("Fragile", rows)
+
+
+def health_lines(health: Health) -> list[str]:
+    amiss = short_lines.joined(
+        short_lines.to_act_on("Alerts", health.alerts),
+        short_lines.to_act_on("Routines in trouble", health.ailing_routines),
+        short_lines.to_act_on("Channels in trouble", health.channel_troubles),
+        fragile_lines(health.fragile),
+        short_lines.matters("Stale proposals", health.stale_proposals),
+    )
+    channels = ", ".join(each.name for each in health.channels)
+    counts = [
+        f"{counted(health.routines, 'routine')} enabled.",
+        f"Channels: {channels}." if channels else "No channel is set up.",
+        f"{counted(health.topic_pages, 'topic page')}, {counted(health.raw_notes, 'raw note')}.",
+    ]
+    return short_lines.joined(
+        amiss or ["Nothing is amiss."],
+        counts,
+        short_lines.matters(f"Lessons of {LOOKS_BACK.days} days", health.lessons),
+        short_lines.unreadable(health.unreadable),
+    )

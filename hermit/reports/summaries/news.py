@@ -1,0 +1,95 @@
+"""Whether a report has anything new to say, given what was told the last time."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from hermit.model.schedules.routine import Report
+from hermit.reports.doctor.scheduled import checkup, checkup_lines, worth_telling
+from hermit.reports.summaries.activity import Activity
+from hermit.reports.summaries.attention_items import AttentionItem
+from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now
+from hermit.reports.summaries.evolution import evolution_lines, evolution_of
+from hermit.reports.summaries.health import health_lines, health_of
+from hermit.reports.summaries.reported_items import ReportedItems, mark_of, without_figures
+from hermit.reports.summaries.track_record import WEEK
+from hermit.reports.summaries.weekly import weekly_lines, weekly_of
+from hermit.store.scan.home_state import HomeState
+from hermit.views.findings import Finding, Level
+
+
+class ReportNews(NamedTuple):
+    lines: list[str]  # none if there is nothing to say
+    marks: set[str]  # what counts as told afterwards
+
+
+def _marks(matters: Iterable[AttentionItem]) -> set[str]:
+    """A matter with a time is known by that, since its text may be put differently later."""
+    return {
+        mark_of(x.kind, x.subject, x.at.timestamp() if x.at else without_figures(x.text))
+        for x in matters
+        if x.is_news
+    }
+
+
+def _news(
+    lines: list[str], marks: set[str], told: ReportedItems, *, has_work: bool = False
+) -> ReportNews:
+    return ReportNews(lines if has_work or marks.difference(told.marks) else [], marks)
+
+
+def _brief(survey: HomeState, told: ReportedItems) -> ReportNews:
+    brief = brief_of(survey, occasion_now(survey), told.at)
+    marks = _marks([*brief.needs.all, *brief.skipped, *brief.decided])
+    lines = brief_lines(brief, survey.board.config.zone)
+    return _news(lines, marks, told, has_work=brief.figures.has_work or bool(brief.landed))
+
+
+def _has_work(survey: HomeState, told: ReportedItems) -> bool:
+    return Activity(survey, told.at or survey.now - WEEK).figures().has_work
+
+
+def _weekly(survey: HomeState, told: ReportedItems) -> ReportNews:
+    weekly = weekly_of(survey)
+    marks = _marks([*weekly.needs.all, *weekly.skipped, *weekly.decided])
+    lines = weekly_lines(weekly, survey.board.config.zone)
+    return _news(lines, marks, told, has_work=weekly.figures.has_work and _has_work(survey, told))
+
+
+def _evolution(survey: HomeState, told: ReportedItems) -> ReportNews:
+    if not _has_work(survey, told):
+        return ReportNews([], set())
+    return ReportNews(evolution_lines(evolution_of(survey), survey.board.config.zone), set())
+
+
+def _health(survey: HomeState, told: ReportedItems) -> ReportNews:
+    health = health_of(survey)
+    marks = _marks([*health.alerts, *health.channel_troubles, *health.stale_proposals])
+    marks |= {mark_of("ailing", each.subject) for each in health.ailing_routines}
+    marks |= {mark_of(each.area, each.name) for each in health.fragile}
+    return _news(health_lines(health), marks, told)
+
+
+def _marks_of_findings(findings: Iterable[Finding]) -> set[str]:
+    """A warning that becomes a fault is news. A fault that becomes a warning is not."""
+    return {
+        mark_of(level, each.check, without_figures(each.message))
+        for each in findings
+        for level in (each.level, Level.WARNING)
+    }
+
+
+def _doctor(survey: HomeState, told: ReportedItems) -> ReportNews:
+    findings = checkup(survey)
+    known = _marks_of_findings(findings).intersection(told.marks)
+    new = [x for x in worth_telling(survey, findings) if _marks_of_findings([x]) - known]
+    lines = checkup_lines("New findings", new) if new else []
+    return ReportNews(lines, known | _marks_of_findings(new))
+
+
+FINDERS: dict[Report, Callable[[HomeState, ReportedItems], ReportNews]] = {
+    Report.BRIEF: _brief,
+    Report.WEEKLY: _weekly,
+    Report.EVOLUTION: _evolution,
+    Report.HEALTH: _health,
+    Report.DOCTOR: _doctor,
+}

@@ -1,0 +1,16 @@
+"""A report's record as JSON."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from hermit.model.fields.field_types import Json
+from hermit.model.fields.time_format import spell_time
+
+
+def report_json(record: Any) -> Json:
+    return asdict(record, dict_factory=_with_times_spelt)
+
+
+def _with_times_spelt(pairs: list[tuple[str, object]]) -> Json:
+    return {name: spell_time(x) if isinstance(x, datetime) else x for name, x in pairs}

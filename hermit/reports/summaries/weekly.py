@@ -1,0 +1,74 @@
+"""The last seven days, beside the seven before."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from hermit.budget.costs import CostGrouping, CostTotal, sums
+from hermit.budget.view import price_text
+from hermit.model.fields.time_format import local_time
+from hermit.reports.summaries import attention_items, short_lines
+from hermit.reports.summaries.activity import Activity
+from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
+from hermit.reports.summaries.fragility import FragileArea, fragile_areas
+from hermit.reports.summaries.health import fragile_lines, lessons_in
+from hermit.reports.summaries.short_lines import share
+from hermit.reports.summaries.track_record import Figures, FinishedCard, charges_in, weeks_until
+from hermit.store.scan.home_state import HomeState
+from hermit.views.overview import Overview
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weekly:
+    needs: AttentionItems
+    figures: Figures
+    week_before: Figures
+    cost_by_source: list[CostTotal]  # dearest first
+    finished: list[FinishedCard]
+    fragile: list[FragileArea]
+    skipped: list[AttentionItem]
+    decided: list[AttentionItem]
+    lessons: list[AttentionItem]
+    unreadable: list[str]
+
+
+def weekly_of(survey: HomeState) -> Weekly:
+    before, week = weeks_until(survey.now, 2)
+    activity = Activity(survey, before.since)
+    sessions = activity.sessions_in(week)
+    return Weekly(
+        needs=attention_items.needs_of(Overview(survey)),
+        figures=activity.figures(week),
+        week_before=activity.figures(before),
+        cost_by_source=sums(charges_in(sessions), CostGrouping.SOURCE),
+        finished=[each for each in activity.finishes if week.holds(each.at)],
+        fragile=fragile_areas(sessions),
+        skipped=list(attention_items.skipped_routines(survey, week)),
+        decided=attention_items.decided_proposals(survey, week),
+        lessons=lessons_in(sessions),
+        unreadable=activity.unreadable,
+    )
+
+
+def weekly_lines(weekly: Weekly, zone: tzinfo | None) -> list[str]:
+    week, before = weekly.figures, weekly.week_before
+    figures = short_lines.work(week)
+    spent, spent_before = price_text(week.cost), price_text(before.cost)
+    figures.append(f"Spent {spent}, after {spent_before} the week before.")
+    if before.has_work:
+        figures += [
+            f"Failure rate {share(week.failure_rate)}, after {share(before.failure_rate)}.",
+            f"Autonomy {share(week.autonomy)}, after {share(before.autonomy)}.",
+        ]
+    costs = [f"{each.name}: {price_text(each)}" for each in weekly.cost_by_source]
+    return short_lines.joined(
+        [f"The week since {local_time(week.since, zone)}"],
+        short_lines.needs(weekly.needs),
+        figures,
+        short_lines.part("Spent by source", costs),
+        short_lines.finished(weekly.finished),
+        fragile_lines(weekly.fragile),
+        short_lines.matters("Skipped routines", weekly.skipped),
+        short_lines.matters("Proposals decided", weekly.decided),
+        short_lines.matters("Lessons", weekly.lessons),
+        short_lines.unreadable(weekly.unreadable),
+    )

@@ -1,0 +1,116 @@
+"""Making a routine's card, alone or shared with others."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hermit.actions.cards import cards
+from hermit.model.board import Board
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import FINISHED, OPERATOR, WATCHER, Event, EventType, Status
+from hermit.model.errors import Refusal
+from hermit.model.schedules.routine import Routine
+from hermit.model.text import one_line
+from hermit.routines.cursors import cards_of, source_of
+from hermit.routines.probe import Probe, setting_for
+from hermit.store.scan.home_state import HomeState
+from hermit.store.transaction.draft import Draft
+
+_SHARED = "These routines are due together. Do each of them, and say in your summary how each went."
+
+
+class DueRoutine(NamedTuple):
+    name: str
+    routine: Routine
+    output: str = ""  # of its precheck
+
+    @property
+    def card(self) -> Card:
+        return self.routine.card(self.name, "Its precheck printed this.", self.output)
+
+
+def in_the_way(survey: HomeState, name: str) -> Entry | None:
+    """A card of its own that is queued or running, or that waits for an answer."""
+    at_rest = (*FINISHED, Status.REVIEW)
+    open_cards = (each for each in cards_of(survey, name) if each.status not in at_rest)
+    return next((each for each in open_cards if not each.has_failed), None)
+
+
+def failed_cards(survey: HomeState, name: str) -> list[Entry]:
+    return [each for each in cards_of(survey, name) if each.has_failed]
+
+
+def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
+    """Cards are shared only if they agree in all but their words, so that no setting is lost."""
+    groups: dict[str, list[DueRoutine]] = {}
+    for job in jobs:
+        card = job.card
+        shares = job.routine.batch and board.can_think(board.assignee(card))
+        settings = replace(card, title="", body=None, skills=(), tags=(), expect=(), priority=0)
+        same = repr(replace(settings, assignee=board.assignee(card))) if shares else job.name
+        groups.setdefault(same, []).append(job)
+    return list(groups.values())
+
+
+def make_card(
+    draft: Draft, jobs: Sequence[DueRoutine], by: str, card_id: str | None = None
+) -> Entry:
+    card = jobs[0].card if len(jobs) == 1 else _shared([job.card for job in jobs])
+    source = "/".join(source_of(job.name) for job in jobs)
+    entry = cards.create(draft, card, Status.TODO, by, source, card_id)
+    for job in jobs:
+        supersede(draft, failed_cards(draft.survey, job.name), entry)
+    return entry
+
+
+def supersede(draft: Draft, failed: Sequence[Entry], new: Entry) -> None:
+    board, text = draft.board, f"by {new.id}"
+    for entry in failed:
+        if entry.id not in board.card_edits and entry.id not in board.broken_cards:
+            event = Event(
+                at=draft.now, event=EventType.SUPERSEDED, by=WATCHER, to=Status.ARCHIVED, text=text
+            )
+            draft.log(entry, event)
+
+
+def _shared(parts: list[Card]) -> Card:
+    def of_all(name: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(item for part in parts for item in getattr(part, name)))
+
+    sections = [_SHARED]
+    for part in parts:
+        skills = f"Use these skills: {', '.join(part.skills)}" if part.skills else None
+        sections += filter(None, [f"## {one_line(part.title)}", (part.body or "").strip(), skills])
+    return replace(
+        parts[0],
+        title=one_line("; ".join(part.title for part in parts), 300),
+        body="\n\n".join(sections) + "\n",
+        priority=max(part.priority for part in parts),
+        skills=of_all("skills"),
+        tags=of_all("tags"),
+        expect=of_all("expect"),
+    )
+
+
+def prechecked(survey: HomeState, job: DueRoutine) -> DueRoutine:
+    """For a command, which can wait."""
+    if job.routine.precheck is None:
+        return job
+    _refuse_if_busy(survey, job.name)
+    setting, limit = setting_for(survey, job.card), survey.board.config.precheck_timeout
+    finding = Probe(job.routine.precheck, setting, limit, lambda: None).wait()
+    if finding.status != 0:
+        raise Refusal(f"its precheck {finding.trouble}, so no card was made; --force makes one")
+    return job._replace(output=finding.output)
+
+
+def _refuse_if_busy(survey: HomeState, name: str) -> None:
+    if entry := in_the_way(survey, name):
+        cause = f"its card {entry.id} is still in {entry.status}/"
+        raise Refusal(f"{cause}; see `hermit card.why {entry.id}`")
+
+
+def run_now(draft: Draft, job: DueRoutine) -> Entry:
+    """On the operator's command. The schedule is not touched."""
+    _refuse_if_busy(draft.survey, job.name)
+    return make_card(draft, [job], OPERATOR)

@@ -1,0 +1,1 @@
+"""Making a home, upgrading it, and preparing it for Docker."""

@@ -1,0 +1,1 @@
+"""Writing the files that run a home in a container."""

@@ -1,0 +1,47 @@
+"""A subscription's token for a container, where the login of the user's own CLI does not reach."""
+
+import re
+
+from hermit.actions import settings
+from hermit.actions.intake.intake import take_file
+from hermit.model.board import Board
+from hermit.model.cards.events import OPERATOR, EventType
+from hermit.model.errors import Refusal
+from hermit.model.settings.profile import WorkerKind
+from hermit.store.home import Home
+from hermit.store.secrets.secrets_file import save_secret
+from hermit.store.transaction.draft import Draft
+from hermit.workers.accounts import SUBSCRIPTION_TOKEN, credential_names
+
+
+def without_login(board: Board, secrets: dict[str, str], kind: WorkerKind) -> list[str]:
+    """The profiles that pass on no credential. Inside, the secrets file is their only source."""
+    usable = {name for name in credential_names(kind) if secrets.get(name)}
+    return [
+        name
+        for name, profile in sorted(board.profiles.items())
+        if profile.kind is kind
+        and usable.isdisjoint(profile.pass_env)
+        and profile.env.keys().isdisjoint(credential_names(kind))
+    ]
+
+
+def read_token(typed: str) -> str:
+    """Nothing of a wrong one is repeated, since it may be another secret."""
+    token = "".join(typed.split())
+    if token and not re.fullmatch(r"sk-ant-oat[A-Za-z0-9_-]{8,500}", token):
+        raise Refusal("that is not what `claude setup-token` prints, which starts with sk-ant-oat")
+    return token
+
+
+def save_token(home: Home, token: str) -> None:
+    save_secret(home, SUBSCRIPTION_TOKEN, token)
+
+
+def pass_token_on(draft: Draft, profiles: list[str]) -> None:
+    for name in profiles:
+        take_file(draft, settings.path_of(draft.survey, name))
+    for name in profiles:
+        passed = dict.fromkeys([*draft.board.profiles[name].pass_env, SUBSCRIPTION_TOKEN])
+        done = settings.write(draft, "pass_env", ",".join(passed), name)
+        draft.note(EventType.EDITED, done.path, OPERATOR, "set pass_env")

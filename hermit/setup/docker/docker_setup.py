@@ -1,0 +1,163 @@
+"""Writing a home's Docker files, without harm to what the user has changed in them."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import count
+from os.path import expanduser
+from pathlib import Path
+
+from hermit.actions.commands import require_operator
+from hermit.model.errors import Refusal
+from hermit.model.settings.profile import WorkerKind
+from hermit.projects.git.repo import Repo
+from hermit.setup.docker import texts
+from hermit.setup.docker.own_wheel import own_wheel
+from hermit.setup.docker.texts import AGENT_DOMAINS, DOMAINS, DOMAINS_HEADING, Container
+from hermit.setup.hatch.machine_facts import AGENTS, machine_zone
+from hermit.store.scan.home_state import HomeState
+from hermit.system.atomic_writes import replace_synced
+
+_WRITTEN = ".written.json"  # the hash of each file as Hermit last wrote it
+_DOMAIN = re.compile(r"\.?([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]{1,62}")
+_NOT_ROOT = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DockerFiles:
+    container: Container
+    changed: list[str]
+    kept: list[str]  # with the user's edits
+    backups: list[str]
+
+
+def set_up(
+    survey: HomeState, folder: Path, *, secure: bool | None, allow: Sequence[str], force: bool
+) -> DockerFiles:
+    """`None` leaves `secure` as it was, so that an upgrade cannot drop it by oversight."""
+    require_operator()
+    before = _last_written(folder)
+    secure = "squid.conf" in before if secure is None else secure
+    if allow and not secure:
+        raise Refusal("only a secure container has an allow-list; add --secure")
+    wheel, wheel_data = own_wheel()
+    container = _container(survey, folder, wheel, secure)
+    files = {name: text.encode() for name, text in texts.texts(container).items()}
+    files[wheel] = wheel_data
+    hashes = {name: _hash(data) for name, data in files.items()}
+    found = {name: _hash_of(folder / name) for name in {*files, *before}}
+    edited = [name for name in files if found[name] not in (None, before.get(name), hashes[name])]
+    clashing = [name for name in edited if before.get(name) != hashes[name]]
+    if clashing and not force:
+        fix = "add --force to replace that and keep a copy, or write elsewhere with --path"
+        raise Refusal(f"you have edited {' and '.join(clashing)} in {folder}; {fix}")
+    kept = [] if force else edited
+    due = {name: files[name] for name in files if name not in kept and found[name] != hashes[name]}
+    if secure and (domains := _domains(folder / DOMAINS, container.agents, allow)):
+        due[DOMAINS] = domains
+
+    folder.mkdir(parents=True, exist_ok=True)
+    backups = [_back_up(folder / name) for name in edited if force]
+    if not before:
+        replace_synced(folder / _WRITTEN, b"{}")  # so that a run that is killed can be repeated
+    for name, data in due.items():
+        replace_synced(folder / name, data)
+        (folder / name).chmod(0o644)  # the proxy's user reads some of them
+    for name in before.keys() - files.keys():
+        if found[name] == before[name]:
+            (folder / name).unlink()
+    replace_synced(folder / _WRITTEN, json.dumps(hashes).encode())
+    return DockerFiles(container=container, changed=sorted(due), kept=kept, backups=backups)
+
+
+def _last_written(folder: Path) -> dict[str, str]:
+    if not (folder / _WRITTEN).exists():
+        if folder.exists() and any(folder.iterdir()):
+            raise Refusal(f"{folder} holds files of your own; name another folder with --path")
+        return {}
+    try:
+        hashes = dict(json.loads((folder / _WRITTEN).read_bytes()))
+    except (ValueError, TypeError):
+        return {}  # every file that differs then counts as edited
+    return {name: digest for name, digest in hashes.items() if "/" not in str(name)}
+
+
+def _hash(data: bytes) -> str:
+    return sha256(data).hexdigest()
+
+
+def _hash_of(file: Path) -> str | None:
+    return _hash(file.read_bytes()) if file.exists() else None
+
+
+def _back_up(file: Path) -> str:
+    names = (file.with_name(f"{file.name}.{number}.bak") for number in count(1))
+    return file.rename(next(each for each in names if not each.exists())).name
+
+
+def _container(survey: HomeState, folder: Path, wheel: str, secure: bool) -> Container:
+    home, board = survey.home, survey.board
+    if folder.is_relative_to(home.root / "board") or folder.is_relative_to(home.root / "state"):
+        raise Refusal(f"{folder} is among the home's records; name another folder with --path")
+    kinds = {profile.kind for profile in board.profiles.values()}
+    owner = home.root.stat()
+    return Container(
+        name=f"hermit-{home.clone_id}",
+        root=home.root,
+        folder=folder,
+        mounts=_mounts(survey),
+        uid=owner.st_uid or _NOT_ROOT,
+        gid=owner.st_gid or _NOT_ROOT,
+        zone=board.config.timezone or machine_zone() or "UTC",
+        agents=tuple(kind for kind in AGENTS if kind in kinds) or (WorkerKind.CLAUDE,),
+        wheel=wheel,
+        secure=secure,
+    )
+
+
+def _mounts(survey: HomeState) -> tuple[Path, ...]:
+    """A hard link cannot cross mounts, so a work tree and its `.git` come as one."""
+    home, project = survey.home, survey.board.config.project
+    if not home.git.directory.is_relative_to(home.git.top):
+        fix = "use a home with its own .git folder"
+        raise Refusal(
+            f"this home's git data is outside {home.git.top}, so no mount has both; {fix}"
+        )
+    mounts = {home.git.top}
+    if project:
+        folder = (home.root / Path(expanduser(project))).resolve()
+        if not folder.is_dir():
+            raise Refusal(f"the project {folder} does not exist; correct `project` in the config")
+        repo = Repo(folder)
+        top = Path(repo.answer("rev-parse", "--show-toplevel") or folder)
+        data = repo.answer("rev-parse", "--path-format=absolute", "--git-common-dir")
+        mounts |= {top, Path(data)} if data and not Path(data).is_relative_to(top) else {top}
+    for mount in mounts:
+        if Path.home().resolve().is_relative_to(mount):
+            fix = "keep the home and the project in folders of their own"
+            raise Refusal(f"mounting {mount} would give the container all your files; {fix}")
+    return tuple(sorted(mounts))
+
+
+def _domains(file: Path, agents: Sequence[WorkerKind], allow: Sequence[str]) -> bytes | None:
+    """The list is the user's once it exists, so only `allow` adds to it."""
+    wanted = [_read_domain(typed) for each in allow for typed in each.split(",")]
+    if file.exists():
+        data = file.read_bytes()
+    else:
+        data = DOMAINS_HEADING.encode()
+        wanted = [*(name for kind in agents for name in AGENT_DOMAINS[kind]), *wanted]
+    listed = [line.strip() for line in data.decode(errors="replace").lower().splitlines()]
+    lines = [f"{name}\n" for name in dict.fromkeys(wanted) if name not in listed]
+    gap = b"\n" if data and not data.endswith(b"\n") else b""
+    return data + gap + "".join(lines).encode() if lines else None
+
+
+def _read_domain(typed: str) -> str:
+    name = typed.strip().lower().removeprefix("https://").removesuffix("/")
+    name = name[1:] if name.startswith("*.") else name
+    if len(name) > 253 or not _DOMAIN.fullmatch(name):
+        raise Refusal(f"{typed[:60]!r} is not a domain; give one like pypi.org, or .github.com")
+    return name

@@ -1,0 +1,71 @@
+"""What `docker.setup` has written, what stands in the way, and what comes next."""
+
+import shlex
+
+from hermit.agents.codex.command_line import KEY_VARIABLE
+from hermit.model.settings.profile import WorkerKind
+from hermit.setup.docker.docker_setup import DockerFiles
+from hermit.setup.docker.texts import DOMAINS, Container
+from hermit.store.layout import SECRETS
+from hermit.store.local.installation import installed
+from hermit.store.scan.home_state import HomeState
+from hermit.workers.accounts import SUBSCRIPTION_TOKEN
+from hermit.workers.sandbox.sandbox_orders import needs_sandbox
+
+LOGIN_OPENING = [
+    "",
+    "Your own Claude login stays outside the container. For a subscription, run",
+    "  claude setup-token",
+    "in another terminal, on any machine with a browser. It prints a long-lived token.",
+]
+_LOGINS = {
+    WorkerKind.CLAUDE: [
+        f"Add the token to {SECRETS} as {SUBSCRIPTION_TOKEN}=..., and run",
+        "`hermit docker.setup` again. Or pass on an ANTHROPIC_API_KEY from that file.",
+    ],
+    WorkerKind.CODEX: [
+        f"For Codex, pass on a {KEY_VARIABLE} from {SECRETS}, or once it is built:",
+        "  docker compose run --rm hermit codex login --device-auth",
+    ],
+}
+
+
+def written_lines(written: DockerFiles) -> list[str]:
+    folder = written.container.folder
+    done = f"Wrote {', '.join(written.changed)} in" if written.changed else "Nothing was new for"
+    lines = [f"{done} {folder}"]
+    lines += [f"Kept {name}, with your edits." for name in written.kept]
+    lines += [f"Your edited version is now {name}" for name in written.backups]
+    if written.container.secure:
+        lines.append(f"It can reach only the hosts in {DOMAINS}. That needs Docker Engine 28.")
+    return lines
+
+
+def login_lines(kind: WorkerKind) -> list[str]:
+    return _LOGINS[kind]
+
+
+def warnings(survey: HomeState, container: Container) -> list[str]:
+    home, board, found = survey.home, survey.board, []
+    if installed(home.private, home.root):
+        found.append("A watcher is installed outside the container: hermit watcher.uninstall")
+    if home.root.stat().st_uid != container.uid:
+        mounts = shlex.join(map(str, container.mounts))
+        owner = f"{container.uid}:{container.gid}"
+        found.append(f"The home is root's, and the container is not: chown -R {owner} {mounts}")
+    profiles = board.profiles.values()
+    if any(needs_sandbox(each, each.sandbox_under(board.config)) for each in profiles):
+        cause = "Docker's rules leave no sandbox in this container, and agents need one"
+        found.append(f"{cause}: set `sandbox: off` in the config, and in each profile that has it")
+    return found
+
+
+def next_lines(container: Container) -> list[str]:
+    return [
+        "",
+        "Next:",
+        "  hermit watcher.stop      # if one runs outside",
+        f"  cd {shlex.quote(str(container.folder))}",
+        "  docker compose up --build --detach",
+        "  docker compose exec hermit hermit doctor",
+    ]

@@ -1,0 +1,113 @@
+"""What the user has told hatch, and putting that into a new home or one that exists."""
+
+from dataclasses import dataclass, field
+from json import detect_encoding
+
+from hermit.actions import settings
+from hermit.actions.intake.intake import take_file
+from hermit.model.board import Board
+from hermit.model.cards.events import OPERATOR, EventType
+from hermit.model.errors import Refusal
+from hermit.model.settings.profile import WorkerKind
+from hermit.setup.hatch import starter_files
+from hermit.setup.hatch.introduction import answers_in, with_answers
+from hermit.store.layout import OPERATOR_NOTES
+from hermit.store.scan.files import Content
+from hermit.store.transaction.draft import Draft
+
+# On a flat plan dollars are an estimate, and what runs out is the plan's limit. What is billed
+# all the same, such as extra usage or a later login's tokens, still pauses at the caps.
+BILLED_USE_PAUSES = {"budget.billed_action": "pause"}
+FOR_A_SUBSCRIPTION = {
+    "budget.action": "alert",
+    **BILLED_USE_PAUSES,
+    "budget.max_utilization": "0.8",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class HatchAnswers:
+    """Whatever is absent stays as it is."""
+
+    notes: dict[str, str] = field(default_factory=dict)  # for OPERATOR.md, by topic
+    settings: dict[str, str] = field(default_factory=dict)  # the config's, as typed
+    agent: WorkerKind | None = None
+    model: str | None = None
+
+
+def _decoded(data: bytes) -> tuple[str, str]:
+    encoding = detect_encoding(data)
+    try:
+        return data.decode(encoding), encoding
+    except UnicodeDecodeError:
+        raise Refusal(f"{OPERATOR_NOTES} is not UTF-8 text; save it as UTF-8") from None
+
+
+def notes_in(data: bytes) -> dict[str, str]:
+    return answers_in(_decoded(data)[0])
+
+
+def profile_for(board: Board, agent: WorkerKind | None) -> str:
+    """The default profile, or the one that stands in its place for another agent."""
+    name = board.config.default_profile
+    default = board.profiles.get(name)
+    if agent is None or (default and default.kind is agent):
+        return name
+    workspace = default and default.workspace
+    for other, each in sorted(board.profiles.items()):
+        if each.kind is agent and each.workspace == workspace:
+            return other
+    return f"{agent}-{name}" if workspace or agent in board.profiles else str(agent)
+
+
+def revise(draft: Draft, answers: HatchAnswers) -> list[str]:
+    """In a home that exists. Returns the files that changed."""
+    if answers.notes:
+        take_file(draft, OPERATOR_NOTES)
+    if answers.settings or answers.agent:
+        take_file(draft, settings.path_of(draft.survey, None))
+    if answers.model is not None:
+        take_file(draft, settings.path_of(draft.survey, profile_for(draft.board, answers.agent)))
+    changed = apply(draft, answers)
+    for path in changed:
+        draft.note(EventType.EDITED, path, OPERATOR, "by hatch")
+    return changed
+
+
+def apply(draft: Draft, answers: HatchAnswers) -> list[str]:
+    changed = _write_notes(draft, answers.notes) if answers.notes else []
+    name = profile_for(draft.board, answers.agent)
+    edits: list[tuple[str, str, str | None]] = [(*each, None) for each in answers.settings.items()]
+    if answers.agent:
+        changed += _add_profile(draft, name, answers.agent)
+    if name != draft.board.config.default_profile:
+        edits.append(("default_profile", name, None))
+    if answers.model is not None:
+        edits.append(("model", answers.model, name))
+    written = [settings.write(draft, *edit) for edit in edits]
+    return list(dict.fromkeys([*changed, *(each.path for each in written if each.changes)]))
+
+
+def _write_notes(draft: Draft, notes: dict[str, str]) -> list[str]:
+    old = draft.content(OPERATOR_NOTES) or Content(b"")
+    text, encoding = _decoded(old.data)
+    new = with_answers(text, notes)
+    if new == text:
+        return []
+    settings.require_no_secret(draft.survey, " ".join(notes.values()))
+    draft.write(OPERATOR_NOTES, old._replace(data=new.encode(encoding)))
+    return [OPERATOR_NOTES]
+
+
+def _add_profile(draft: Draft, name: str, agent: WorkerKind) -> list[str]:
+    """It works where the default profile does, under the same checks. That one stays as it is."""
+    board, path = draft.board, settings.path_of(draft.survey, name)
+    if name in board.profiles and board.profiles[name].kind is agent:
+        return []
+    if draft.content(path):
+        fix = "mend or rename it, or choose one with `hermit config.set default_profile NAME`"
+        raise Refusal(f"{path} is in the way of a profile for {agent}; {fix}")
+    data = starter_files.profile_like(board.profiles.get(board.config.default_profile), name, agent)
+    draft.write(path, Content(data))
+    board.profiles[name] = starter_files.read_profile(data)
+    return [path]

@@ -1,0 +1,235 @@
+"""Making a home."""
+
+import os
+import shutil
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from os.path import expanduser
+from pathlib import Path
+
+from hermit.actions.commands import as_operator, require_operator
+from hermit.model.cards.events import OPERATOR
+from hermit.model.errors import Refusal
+from hermit.model.settings.profile import WorkerKind
+from hermit.projects.git.repo import Repo
+from hermit.setup.hatch import answers as hatch_answers
+from hermit.setup.hatch import starter_files
+from hermit.setup.hatch.answers import HatchAnswers
+from hermit.setup.suggestions.suggestions import Suggestion
+from hermit.store.git.git import Git, NotARepository, escape_glob
+from hermit.store.git.packing import mark_own_repository
+from hermit.store.home import NESTED, Home
+from hermit.store.layout import HOME_RECORD, SECRETS
+from hermit.store.local import known_homes
+from hermit.store.scan.files import Content
+from hermit.store.scan.lost_folders import is_home
+from hermit.store.transaction.draft import Draft
+from hermit.system.git_calls import GitFailed, run_git
+
+HATCHED = "hatched"
+_FOLDERS = ("board", "state", "schemas", ".vscode")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HomeLocation:
+    """Where a home is to be."""
+
+    folder: Path  # as the user named it
+    root: Path
+    shares_repository: bool
+    project: Path | None
+
+    @property
+    def is_nested(self) -> bool:
+        return self.root != self.folder
+
+
+def choose_site(folder: Path, *, here: bool) -> HomeLocation:
+    folder = Path(expanduser(folder)).resolve()
+    if folder.exists() and not folder.is_dir():
+        raise Refusal(f"{folder} is a file; name a folder with --path")
+    if not str(folder).isprintable():
+        raise Refusal(f"{str(folder)!a} has characters that cannot be shown; choose another name")
+    for each in (folder, *folder.parents):
+        if each.name in ("board", "state") and is_home(each.parent):
+            raise Refusal(f"{folder} is a part of the home {each.parent}; hatch somewhere else")
+    if here:
+        if not folder.is_dir():
+            raise Refusal(f"{folder} does not exist; leave out --here to make a new repository")
+        return HomeLocation(
+            folder=folder, root=folder, shares_repository=True, project=_own(folder)
+        )
+    if _is_in_use(folder):
+        return HomeLocation(
+            folder=folder, root=folder / NESTED, shares_repository=False, project=folder
+        )
+    project = None if (folder / ".git").exists() else _repository_around(folder)
+    return HomeLocation(folder=folder, root=folder, shares_repository=False, project=project)
+
+
+def _own(folder: Path) -> Path | None:
+    """The project of a home that shares its repository. A folder with no code is not one."""
+    if (folder / ".git").exists() or Repo(folder).answer("ls-files"):
+        return folder
+    return _repository_around(folder)
+
+
+def _repository_around(folder: Path) -> Path | None:
+    """One at the user's home directory keeps their settings, and is no project."""
+    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    top = Repo(existing).answer("rev-parse", "--show-toplevel")
+    return Path(top) if top and Path(top) != Path.home().resolve() else None
+
+
+def _is_in_use(folder: Path) -> bool:
+    """What a hatch that was killed leaves behind does not count."""
+    if not folder.is_dir():
+        return os.path.lexists(folder)
+    names = set(os.listdir(folder)) - {".git", ".DS_Store"}
+    if any(name not in _FOLDERS or _holds_files(folder / name) for name in names):
+        return True
+    return (folder / ".git").exists() and Git.discover(folder).head().commit is not None
+
+
+def _holds_files(path: Path) -> bool:
+    if path.is_symlink() or path.is_file():
+        return True
+    return any(each.is_symlink() or not each.is_dir() for each in path.rglob("*"))
+
+
+def files_for(
+    site: HomeLocation, suggestion: Suggestion | None, *, accepted: bool, agent: WorkerKind
+) -> dict[str, bytes]:
+    """Refused if something is in their way."""
+    project = os.path.relpath(site.project, site.root) if site.project else None
+    files = starter_files.home_files(project, suggestion, accepted=accepted, agent=agent)
+    _require_room(site, files)
+    return files
+
+
+def hatch(
+    site: HomeLocation, suggestion: Suggestion | None, answers: HatchAnswers, *, accepted: bool
+) -> Home:
+    """The commit comes last, so that a home that exists is whole."""
+    require_operator()
+    agent = answers.agent or WorkerKind.CLAUDE
+    files = files_for(site, suggestion, accepted=accepted, agent=agent)
+    beside = starter_files.templates_beside()
+    if _tasks_file(site.root):
+        del beside[starter_files.TASKS_FILE]
+    if site.shares_repository:
+        del beside[starter_files.EDITOR_FILE]
+    files |= beside | starter_files.pristine_copies(beside)
+    with ExitStack() as unless_made:
+        undo = _Undo(site.root, unless_made)
+        if not site.shares_repository:
+            _make_repository(site.root, undo)
+            _hide_from_project(site, undo)
+        home = Home.at(site.root)
+        if not site.shares_repository:
+            mark_own_repository(home)
+        for name in _FOLDERS:
+            undo.if_new(site.root / name)
+
+        def write_all(draft: Draft) -> None:
+            for path, data in files.items():
+                draft.write(path, Content(data))
+            if answers.settings or answers.notes or answers.model is not None:
+                made = starter_files.board_of(files)
+                draft.board.config, draft.board.profiles = made.config, made.profiles
+                hatch_answers.apply(draft, answers)
+            draft.note(HATCHED, "home", OPERATOR)
+
+        as_operator(home, write_all)
+        unless_made.pop_all()
+    (home.root / SECRETS).touch(mode=0o600)
+    known_homes.remember(home.root)
+    return home
+
+
+def _require_room(site: HomeLocation, files: dict[str, bytes]) -> None:
+    wanted = ("board", "state", *(path for path in files if path.startswith("schemas/")))
+    taken = [site.root / name for name in wanted if _holds_files(site.root / name)]
+    if (site.root / "schemas").is_file():
+        taken.append(site.root / "schemas")
+    if site.is_nested and _is_in_use(site.root):
+        taken.insert(0, site.root)
+    if taken:
+        raise Refusal(f"{taken[0]} already exists; move it, or hatch somewhere else")
+
+
+class _Undo:
+    """Takes back what a refused hatch made, unless another has made a home there meanwhile."""
+
+    def __init__(self, root: Path, stack: ExitStack) -> None:
+        self._root, self._stack = root, stack
+
+    def if_new(self, path: Path) -> None:
+        if not os.path.lexists(path):
+            self._stack.callback(self._remove, path)
+
+    def keep_text_of(self, file: Path) -> None:
+        if file.exists():
+            self._stack.callback(self._restore, file, file.read_bytes())
+        self.if_new(file)
+
+    def _remove(self, path: Path) -> None:
+        if (self._root / HOME_RECORD).exists():
+            return
+        with suppress(OSError):
+            if not path.is_dir():
+                path.unlink()
+            elif path.name == ".git" or not _holds_files(path):
+                shutil.rmtree(path)
+
+    def _restore(self, file: Path, data: bytes) -> None:
+        if not (self._root / HOME_RECORD).exists():
+            with suppress(OSError):
+                file.write_bytes(data)
+
+
+def _make_repository(root: Path, undo: _Undo) -> None:
+    for path in (*reversed(root.parents), root, root / ".git"):
+        undo.if_new(path)
+    root.mkdir(parents=True, exist_ok=True)
+    if not (root / ".git").exists():
+        # Whatever the user's default: every git reads these refs, also cron's and a container's.
+        as_files = {"GIT_DEFAULT_REF_FORMAT": "files"}
+        run_git(root, "init", "--quiet", "--template=", "--initial-branch=main", env=as_files)
+
+
+def _tasks_file(folder: Path) -> Path | None:
+    """The one that invoke would load there."""
+    candidates = (folder / "tasks.py", folder / "tasks" / "__init__.py")
+    return next((each for each in candidates if os.path.lexists(each)), None)
+
+
+def lacks_tasks(site: HomeLocation) -> bool:
+    """Whether the folder has invoke tasks of the user's own, without Hermit's."""
+    tasks = _tasks_file(site.folder)
+    return not (tasks and tasks.is_file() and b"hermit.tasks" in tasks.read_bytes())
+
+
+def _hide_from_project(site: HomeLocation, undo: _Undo) -> None:
+    """The home is its own repository, so one around it must not list it as untracked."""
+    hidden = [f"{site.root.name}/"]
+    if site.is_nested and not _tasks_file(site.folder):
+        undo.if_new(site.folder / "tasks.py")
+        (site.folder / "tasks.py").write_text(starter_files.TASKS, encoding="utf-8")
+        hidden.append("tasks.py")
+    try:
+        git = Git.discover(site.root.parent)
+    except (NotARepository, GitFailed):  # such as another user's, which git will not read
+        return
+    exclude = git.common / "info" / "exclude"
+    undo.if_new(exclude.parent)
+    undo.keep_text_of(exclude)
+    exclude.parent.mkdir(exist_ok=True)
+    with open(exclude, "a+b") as file:
+        file.seek(0)
+        text = file.read()
+        patterns = (os.fsencode(f"/{escape_glob(git.prefix + name)}") for name in hidden)
+        lines = [pattern + b"\n" for pattern in patterns if pattern not in text.splitlines()]
+        if lines and text and not text.endswith(b"\n"):
+            file.write(b"\n")
+        file.writelines(lines)

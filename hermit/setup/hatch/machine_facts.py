@@ -1,0 +1,62 @@
+"""What hatch finds out about the machine: its time zone, its agents, and who pays for them."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from zoneinfo import available_timezones
+
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.workers import accounts
+from hermit.workers.accounts import Account, Billing
+from hermit.workers.environment import profile_environment
+from hermit.workers.invocation import program_of
+
+AGENTS = tuple(kind for kind in WorkerKind if kind.is_agent)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Payer:
+    profile: str
+    kind: WorkerKind
+    account: Account
+    unpassed: tuple[str, ...]  # credentials that are at hand, and that its workers do not get
+
+
+def machine_zone() -> str | None:
+    named = os.environ.get("TZ", "").removeprefix(":") or "/etc/localtime"
+    name = (os.path.realpath(named) if os.path.isabs(named) else named).split("zoneinfo/")[-1]
+    name = "UTC" if name == "Etc/UTC" else name
+    return name if name in available_timezones() else None
+
+
+def agents_found() -> dict[WorkerKind, str]:
+    found = {kind: shutil.which(program_of(Profile(kind=kind))) for kind in AGENTS}
+    return {kind: path for kind, path in found.items() if path}
+
+
+def payers(profiles: Mapping[str, Profile], secrets: Mapping[str, str]) -> list[Payer]:
+    """One for each agent's profile. Those that start their CLI alike share one question to it."""
+    asked: dict[str, Account] = {}
+    found = []
+    for name, profile in sorted(profiles.items()):
+        if not profile.kind.is_agent:
+            continue
+        env = profile_environment(profile, secrets)
+        alike = repr((profile.kind, profile.command, env))
+        if alike not in asked:
+            asked[alike] = accounts.account_of(profile, env)
+        names = accounts.credential_names(profile.kind)
+        unpassed = (
+            each for each in names if each not in env and (os.getenv(each) or each in secrets)
+        )
+        found.append(
+            Payer(profile=name, kind=profile.kind, account=asked[alike], unpassed=tuple(unpassed))
+        )
+    return found
+
+
+def is_on_subscription(payers: list[Payer]) -> bool:
+    """The caps are the whole home's, so they must stay binding if any profile may pay by use."""
+    billings = {each.account.billing for each in payers}
+    return billings - {Billing.NO_LOGIN, Billing.NOT_INSTALLED} == {Billing.SUBSCRIPTION}

@@ -1,0 +1,124 @@
+"""What hatch says about the project, the agents and the money."""
+
+from hermit.agents.claude import command_line
+from hermit.agents.codex import command_line as codex
+from hermit.model.money.budget import Budget, BudgetAction
+from hermit.model.settings.profile import WorkerKind
+from hermit.model.text import one_line
+from hermit.setup.hatch.hatch import HomeLocation
+from hermit.setup.hatch.machine_facts import AGENTS, Payer, is_on_subscription
+from hermit.setup.hatch.starter_files import CODER_FILE
+from hermit.setup.suggestions.suggestions import Suggestion
+from hermit.store.layout import CONFIG, SECRETS
+from hermit.workers.accounts import Billing
+
+_NAMES = {WorkerKind.CLAUDE: "Claude Code", WorkerKind.CODEX: "Codex"}
+_INSTALLS = {WorkerKind.CLAUDE: command_line.INSTALL, WorkerKind.CODEX: codex.INSTALL}
+_LOGINS = {WorkerKind.CLAUDE: "claude auth login", WorkerKind.CODEX: "codex login"}
+_BILLED = (Billing.BY_USE, Billing.OTHER_PLAN)
+
+
+def agent_lines(found: dict[WorkerKind, str]) -> list[str]:
+    return [f"{_NAMES[kind]}: {found.get(kind, 'not on the PATH')}" for kind in AGENTS]
+
+
+def payer_lines(payers: list[Payer]) -> list[str]:
+    """Profiles with the same account share their lines."""
+    alike: dict[tuple[object, ...], list[Payer]] = {}
+    for each in payers:
+        alike.setdefault((each.kind, each.account, each.unpassed), []).append(each)
+    lines = []
+    for group in alike.values():
+        first, names = group[0], ", ".join(each.profile for each in group)
+        lines.append(f"Who pays for the profile{'s' * (len(group) > 1)} {names}: {_payer(first)}")
+        if first.unpassed:
+            lines += [
+                f"  {first.unpassed[0]} is set, but no worker gets it. To pay with that instead,",
+                f"  put it in {SECRETS}, and add its name to the profile's `pass_env`.",
+            ]
+    return lines
+
+
+def _payer(payer: Payer) -> str:
+    cli, account = _NAMES[payer.kind], payer.account
+    return {
+        Billing.SUBSCRIPTION: account.payer,
+        Billing.OTHER_PLAN: f"{account.payer}, which may be billed by the token",
+        Billing.BY_USE: f"{account.payer}, for every token",
+        Billing.NO_LOGIN: f"nobody yet. {cli} is not logged in; run `{_LOGINS[payer.kind]}`",
+        Billing.NOT_INSTALLED: f"nobody yet. {cli} was not found; {_INSTALLS[payer.kind]}",
+        Billing.UNKNOWN: f"unknown. {cli} was asked, but {account.payer}",
+    }[account.billing]
+
+
+def budget_lines(budget: Budget, payers: list[Payer]) -> list[str]:
+    pauses = budget.action is BudgetAction.PAUSE
+    lines = [
+        f"At ${budget.daily_usd:,.2f} in a day, Hermit {'pauses' if pauses else 'only alerts'}."
+    ]
+    if is_on_subscription(payers):
+        lines[0] += " On a subscription, dollars are an estimate."
+    if budget.max_utilization:
+        lines += [f"No card starts once {budget.max_utilization:.0%} of a plan's limit is used."]
+    if budget.pauses_only_on_billed:
+        lines += [
+            "Use that no flat plan covers is real money, so Hermit pauses at that much of it."
+        ]
+    elif not pauses and any(each.account.billing in _BILLED for each in payers):
+        lines += ["That is real money. To make the cap bind: hermit config.set budget.action pause"]
+    return lines
+
+
+def suggestion_lines(suggestion: Suggestion) -> list[str]:
+    settings = {
+        "setup": suggestion.setup,
+        "copy": ", ".join(suggestion.copy),
+        "verify": suggestion.verify,
+    }
+    kinds = f" ({'; '.join(suggestion.kinds)})" if suggestion.kinds else ""
+    rows = (f"  {key + ':':8}{one_line(value or 'none')}" for key, value in settings.items())
+    return [f"For its worktrees{kinds}:", *rows, f"  {_landing(suggestion)}"]
+
+
+def _landing(suggestion: Suggestion) -> str:
+    method, reason = suggestion.landing
+    return f"landing: {method or 'merge, the default'} ({one_line(reason)})"
+
+
+def project_lines(
+    site: HomeLocation, suggestion: Suggestion | None, *, accepted: bool
+) -> list[str]:
+    if site.project is None:
+        return [f"It has no project. For work on code, set `project` in {CONFIG}."]
+    if suggestion is None and (site.project / ".git").exists():
+        return [
+            f"Git cannot use {site.project}, so cards run in scratch folders.",
+            "`git status` there says why. Then give a profile `workspace: worktree`.",
+        ]
+    if suggestion is None:
+        return [
+            f"{site.project} is not a git repository, so cards run in scratch folders.",
+            "For worktrees, make it one, commit, and give a profile `workspace: worktree`.",
+        ]
+    lines = [
+        f"Its project is {site.project}",
+        "Cards go to the profile coder, which works each on a branch, in its own worktree.",
+    ]
+    if not suggestion.is_committed:
+        lines += ["None of the project's files is committed yet. Commit before coder gets a card."]
+    lines += ["", *suggestion_lines(suggestion)] if accepted and not suggestion.is_empty else [""]
+    if suggestion.is_empty:
+        lines += [f"Cards land with {_landing(suggestion)}."]
+    lines += [f"The project uses {each}, which is not on the PATH." for each in suggestion.missing]
+    for cause, fix in (*suggestion.caveats, *suggestion.repository_caveats):
+        lines += [f"Note: {one_line(cause)}. To mend that:", f"  {fix}"]
+    if not accepted:
+        lines += ["The suggestions are written as comments, so they have no effect."]
+    elif not suggestion.verify:
+        lines += ["No test command was recognised. Until you set `verify`, no work is checked."]
+    return [
+        *lines,
+        f"`setup`, `copy` and `landing` are in {(site.root / CONFIG).relative_to(site.folder)}",
+        f"`verify` is in {(site.root / CODER_FILE).relative_to(site.folder)}",
+        "`hermit doctor` tries them in a throw-away worktree.",
+    ]

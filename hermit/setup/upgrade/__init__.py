@@ -1,0 +1,1 @@
+"""Bringing a home up to the installed version of Hermit."""

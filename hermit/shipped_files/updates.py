@@ -1,0 +1,140 @@
+"""Files that Hermit or a pack puts in a home, and that the user may then change.
+
+`state/shipped/OWNER/` has each as it came, which tells their changes from the next version's.
+"""
+
+from collections.abc import Mapping
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from hermit.model.errors import Unreadable
+from hermit.model.settings.pack import MANIFEST, Pack
+from hermit.proposals.applying import commit_save, write_target
+from hermit.proposals.edits import FileEdit, diff_lines, present_text
+from hermit.store.layout import PACKS, SHIPPED, place_of
+from hermit.store.scan.unapproved import SETTINGS
+from hermit.store.transaction.draft import Draft
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.tree import load
+from hermit.system.line_merge import merge_lines
+
+_ELSEWHERE = "home"  # holds the copies of what is not a plain file of state/
+
+
+class UpdateAction(StrEnum):
+    ADDED = auto()
+    UPDATED = auto()
+    MERGED = auto()  # with the user's changes
+    REMOVED = auto()
+    KEPT = auto()  # the user changed or deleted it, or had a file of that name
+    CONFLICT = auto()  # both changed the same lines, so the user's version stays
+
+
+class FileUpdate(NamedTuple):
+    path: str
+    fate: UpdateAction
+    data: bytes | None  # what the file holds afterwards
+    missed: str = ""  # as a diff, what the new version would have changed
+
+    @property
+    def is_written(self) -> bool:
+        return self.fate not in (UpdateAction.KEPT, UpdateAction.CONFLICT)
+
+
+def copy_path(owner: str, path: str) -> str:
+    """Where a file's pristine copy is. One named .gitignore would be obeyed there."""
+    name = path.removeprefix("state/")
+    if name == path or name.startswith("."):
+        name = f"{_ELSEWHERE}/{path}".replace("/.", "/_")
+    return f"{SHIPPED}/{owner}/{name}"
+
+
+def _home_path(name: str) -> str:
+    """The reverse, from a path in the owner's folder."""
+    if name.startswith(f"{_ELSEWHERE}/"):
+        return name.replace("/_", "/.").removeprefix(f"{_ELSEWHERE}/")
+    return f"state/{name}"
+
+
+def shipped_before(draft: Draft, owner: str) -> dict[str, bytes]:
+    """By their paths in the home."""
+    folder = draft.home.root / SHIPPED / owner
+    files = (each for each in folder.rglob("*") if each.is_file() and not each.is_symlink())
+    return {_home_path(file.relative_to(folder).as_posix()): file.read_bytes() for file in files}
+
+
+def read_shipped(path: str, data: bytes) -> object:
+    """Its record, if it is one. Raises `Unreadable`."""
+    is_manifest = path.count("/") == 3 and path.startswith(PACKS) and path.endswith(f"/{MANIFEST}")
+    record = Pack if is_manifest else SETTINGS.get(place_of(path).role)
+    return read_record(record, load(data), None) if record else None
+
+
+def plan_shipping(
+    draft: Draft, before: Mapping[str, bytes], after: Mapping[str, bytes]
+) -> list[FileUpdate]:
+    """Nothing is written."""
+    changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    found = (
+        shipment_of(path, before.get(path), present_text(draft, path), after.get(path))
+        for path in changed
+    )
+    return list(filter(None, found))
+
+
+def shipment_of(
+    path: str,
+    base: bytes | None,
+    mine: bytes | None,
+    new: bytes | None,
+) -> FileUpdate | None:
+    """`base` is the file as it came, `mine` as it is, and `new` as it comes now."""
+    if mine == new:
+        return None
+    if mine == base:
+        fate = (
+            UpdateAction.REMOVED
+            if new is None
+            else UpdateAction.ADDED
+            if base is None
+            else UpdateAction.UPDATED
+        )
+        return FileUpdate(path, fate, new)
+    if base is None or mine is None or new is None:
+        return FileUpdate(path, UpdateAction.KEPT, mine)
+    merged = merge_lines(mine, base, new)
+    if merged is not None and _is_readable(path, merged):
+        return FileUpdate(path, UpdateAction.MERGED, merged)
+    return FileUpdate(
+        path, UpdateAction.CONFLICT, mine, "".join(diff_lines(FileEdit(path, base, new)))
+    )
+
+
+def _is_readable(path: str, merged: bytes) -> bool:
+    """Both sides may have added the same key, each in another place."""
+    if not path.endswith((".yaml", ".yml")):
+        return True
+    try:
+        read_shipped(path, merged)
+        document = load(merged)
+    except Unreadable:
+        return False
+    pairs = document.root.pairs if document.root else None
+    return len(pairs or []) == len(document.pairs)
+
+
+def ship(draft: Draft, owner: str, shipments: list[FileUpdate], after: Mapping[str, bytes]) -> None:
+    """The caller notes the commit. A save that is still settling is committed before it."""
+    written = [each for each in shipments if each.is_written]
+    for shipment in written:
+        commit_save(draft, shipment.path)
+    for shipment in written:
+        write_target(draft, shipment.path, shipment.data)
+    keep_copies(draft, owner, after)
+
+
+def keep_copies(draft: Draft, owner: str, after: Mapping[str, bytes]) -> None:
+    before = shipped_before(draft, owner)
+    for path in {*before, *after}:
+        if before.get(path) != after.get(path):
+            write_target(draft, copy_path(owner, path), after.get(path))

@@ -1,0 +1,39 @@
+"""The state of what a button acts on, so that it never acts on something that has since changed."""
+
+from dataclasses import replace
+from hashlib import sha256
+
+from hermit.model.money.budget import AUTHORITY
+from hermit.model.notice import Notice
+from hermit.store.scan.home_state import HomeState
+
+BUDGET = f"/{AUTHORITY}"  # neither a card's id nor a path in the home
+
+
+def stamped(survey: HomeState, notice: Notice, subject: str) -> Notice:
+    """`subject` is a card's id, a path in the home, or `BUDGET`."""
+    return replace(notice, subject=subject, stamp=stamp_of(survey, subject))
+
+
+def still_holds(survey: HomeState, notice: Notice) -> bool:
+    return notice.subject is None or notice.stamp == stamp_of(survey, notice.subject)
+
+
+def stamp_of(survey: HomeState, subject: str) -> str:
+    return sha256(repr(_state(survey, subject)).encode()).hexdigest()[:16]
+
+
+def _state(survey: HomeState, subject: str) -> object:
+    config = survey.board.config
+    if subject == BUDGET:
+        today = survey.now.astimezone(config.zone).date()
+        reached_since = [period.first_day(today) for period in config.budget.caps]
+        return config.budget, survey.home_record.grants, reached_since
+    if "/" in subject:
+        file = survey.index.scanner.look(subject)
+        return file and file.version
+    entry = survey.board.cards.get(subject)
+    if entry is None or (arrival := entry.tally.arrival) is None:
+        return None
+    card = entry.card
+    return entry.status.value, arrival.at.timestamp(), card.text_digest, card.powers_digest

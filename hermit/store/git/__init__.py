@@ -1,0 +1,1 @@
+"""The home's git repository: making commits, and reading its history."""

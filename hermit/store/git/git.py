@@ -1,0 +1,215 @@
+"""The git plumbing that every command needs. It is called directly, to start quickly."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
+from hermit.system.git_calls import GitFailed, run_git
+
+# A file's mode and blob, as git lists them: "100644 3b18e5…".
+Version = str
+_SUBMODULE, _ABSENT = "160000", "000000"
+_ON_BRANCH = re.compile(rb"ref: (refs/heads/\S+)\n")
+_AT_COMMIT = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n")
+
+
+class NotARepository(Refusal):
+    pass
+
+
+class Head(NamedTuple):
+    commit: str | None  # None before the first commit
+    branch: str | None  # a full ref, or None when detached
+
+
+class Difference(NamedTuple):
+    """What one commit did to one path. `None` stands for no file."""
+
+    path: str
+    old: Version | None
+    new: Version | None
+
+
+def read_differences(words: Sequence[str]) -> list[Difference]:
+    """From git's raw format. A merge has a column for each parent, of which the first counts."""
+    found = []
+    for about, path in zip(words[::2], words[1::2], strict=False):
+        *columns, _ = about.lstrip(":").split()
+        modes, blobs = columns[: len(columns) // 2], columns[len(columns) // 2 :]
+        old, new = (None if modes[at] == _ABSENT else f"{modes[at]} {blobs[at]}" for at in (0, -1))
+        found.append(Difference(path, old, new))
+    return found
+
+
+def settings_in_environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that give one git command these settings."""
+    env = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (name, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
+def escape_glob(name: str) -> str:
+    return re.sub(r"([*?[\\])", r"\\\1", name)
+
+
+@record
+class Git:
+    directory: Path
+    common: Path  # holds the refs; differs from `directory` in a linked worktree
+    top: Path
+    prefix: str  # the home's folder in the work tree: "" or "sub/"
+    hash_name: str
+
+    @classmethod
+    def discover(cls, root: Path) -> "Git":
+        questions = ("--absolute-git-dir", "--git-common-dir", "--show-toplevel", "--show-prefix")
+        try:
+            answer = run_git(root, "rev-parse", *questions, "--show-object-format")
+        except GitFailed as error:
+            if "refstorage" in str(error):
+                cause = f"{root} is in a reftable repository, which the git on the PATH cannot read"
+                raise GitFailed(f"{cause}; put git 2.45 or later first on the PATH") from None
+            if "not a git repository" not in str(error):
+                raise
+            raise NotARepository(
+                f"{root} is not in a git repository; run `git init` there"
+            ) from None
+        directory, common, top, prefix, hash_name = os.fsdecode(answer).split("\n")[:5]
+        return cls(
+            directory=Path(directory),
+            common=(root / common).resolve(),
+            top=Path(top),
+            prefix=prefix,
+            hash_name=hash_name,
+        )
+
+    def run(
+        self,
+        *arguments: str,
+        data: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        holding: tuple[int, ...] = (),
+    ) -> bytes:
+        return run_git(self.top, *arguments, data=data, env=env, holding=holding)
+
+    def reftable_stacks(self) -> list[Path]:
+        """Return the folders that hold the refs as tables. There are none if refs are files."""
+        folders = dict.fromkeys((self.common / "reftable", self.directory / "reftable"))
+        return [folder for folder in folders if folder.is_dir()]
+
+    def _table_lists(self) -> tuple[bytes, ...]:
+        """Return the lists of a reftable repository's tables, which change whenever a ref does."""
+        lists = []
+        for folder in self.reftable_stacks():
+            with suppress(FileNotFoundError):  # git takes that for an empty stack
+                lists.append((folder / "tables.list").read_bytes())
+        return tuple(lists)
+
+    def root_refs(self) -> frozenset[str]:
+        """Return the refs such as CHERRY_PICK_HEAD that are in a reftable, and so are not files."""
+        lists = self._table_lists()
+        return _root_refs_at(self, lists) if lists else frozenset()
+
+    def head(self) -> Head:
+        if head := self._plain_head():
+            return head
+        lists = self._table_lists()
+        return _head_at(self, lists) if lists else self._ask_for_head()
+
+    def _ask_for_head(self) -> Head:
+        try:
+            commit, name, *_ = self._words(
+                "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--"
+            )
+        except GitFailed:
+            return Head(None, self._words("symbolic-ref", "HEAD")[0])
+        return Head(commit, None if name == "HEAD" else name)
+
+    def _plain_head(self) -> Head | None:
+        """Every look asks for the head, and two files usually tell it, with no process started.
+
+        A branch's own file overrides packed-refs, and git replaces both files whole.
+        """
+        with suppress(OSError):
+            if on := _ON_BRANCH.fullmatch((self.directory / "HEAD").read_bytes()):
+                branch = os.fsdecode(on[1])
+                file = self.common / branch
+                if not file.is_symlink() and (at := _AT_COMMIT.fullmatch(file.read_bytes())):
+                    return Head(at[1].decode(), branch)
+        return None
+
+    def resolve(self, name: str) -> str | None:
+        try:
+            return self._words("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")[0]
+        except GitFailed:
+            return None
+
+    def _words(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self.run(*arguments)).split("\n")
+
+    def tree(self, commit: str, paths: Iterable[str]) -> dict[str, Version]:
+        """The home's files at or under `paths`, as they are in a commit."""
+        listing = self.run("ls-tree", "-rz", commit, "--", *(self.prefix + p for p in paths))
+        versions = {}
+        for line in os.fsdecode(listing).split("\0")[:-1]:
+            about, _, path = line.partition("\t")
+            versions[path[len(self.prefix) :]] = about.replace(" blob ", " ").replace(
+                " commit ", " "
+            )
+        return versions
+
+    def changes(self, old: str, new: str, paths: Iterable[str]) -> dict[str, Version | None]:
+        """How `tree` differs between two commits. `None` stands for a removal."""
+        within = (self.prefix + path for path in paths)
+        listing = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *within)
+        differences = read_differences(os.fsdecode(listing).split("\0"))
+        return {each.path[len(self.prefix) :]: each.new for each in differences}
+
+    def written_by(self, commits: list[str], paths: Iterable[str]) -> dict[str, set[Version]]:
+        """What these commits put at or under `paths`. A merge is compared with each parent.
+
+        A path that they only removed has no versions.
+        """
+        if not commits:
+            return {}
+        options = ("--stdin", "-r", "-z", "-m", "--root", "--no-commit-id", "--no-renames")
+        names = "".join(commit + "\n" for commit in commits).encode()
+        listing = self.run(
+            "diff-tree", *options, "--", *(self.prefix + p for p in paths), data=names
+        )
+        written: dict[str, set[Version]] = {}
+        for path, _, new in read_differences(os.fsdecode(listing).split("\0")):
+            versions = written.setdefault(path[len(self.prefix) :], set())
+            if new and not new.startswith(_SUBMODULE):
+                versions.add(new)
+        return written
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        try:
+            self.run("merge-base", "--is-ancestor", commit, of)
+        except GitFailed:
+            return False
+        return True
+
+    def blob(self, version: Version) -> bytes:
+        return self.run("cat-file", "blob", version.split()[-1])
+
+
+# An answer about a reftable holds for as long as its lists are the same, so that an idle watcher
+# starts no process.
+@lru_cache(maxsize=1)
+def _head_at(git: Git, table_lists: tuple[bytes, ...]) -> Head:
+    return git._ask_for_head()
+
+
+@lru_cache(maxsize=1)
+def _root_refs_at(git: Git, table_lists: tuple[bytes, ...]) -> frozenset[str]:
+    listed = git.run("for-each-ref", "--include-root-refs", "--format=%(refname)", "*_HEAD")
+    return frozenset(os.fsdecode(listed).split())

@@ -1,0 +1,131 @@
+"""Questions about a home's past. They are rare, so GitPython is imported on use."""
+
+import os
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from io import BytesIO
+
+from hermit.model.fields.records import record
+from hermit.store.git.git import Difference, Version, escape_glob, read_differences
+from hermit.store.home import Home
+from hermit.system.git_calls import GitFailed
+
+_FIRST_PAGE = 50
+
+
+@record
+class LoggedCommit:
+    """A commit that touched the home."""
+
+    commit: str
+    at: datetime
+    author: str
+    subject: str
+    events: tuple[tuple[str, str], ...]  # each trailer's event and id
+
+
+class History:
+    def __init__(self, home: Home) -> None:
+        self._git = home.git
+
+    def versions(self, commit: str, path: str, limit: int = 20) -> Iterator[Version]:
+        """What a path has held, newest first."""
+        pathspec = f":(literal){self._git.prefix}{path}"
+        # One commit at a time: git stops at the first match, and the first usually serves.
+        for skip in range(limit):
+            changes = self._changes(commit, "-1", f"--skip={skip}", "--", pathspec)
+            if not changes:
+                return
+            yield from (change.new for change in changes if change.new)
+
+    def card_versions(self, commit: str, card_id: str, limit: int = 20) -> list[Version]:
+        """What a card's file has held, in any folder, newest first."""
+        prefix, name = escape_glob(self._git.prefix), escape_glob(card_id)
+        pathspec = f":(glob){prefix}board/**/{name}.[yY]*[lL]"
+        changes = self._changes(commit, f"-{limit}", "--", pathspec)
+        names = (f"{card_id}.yaml".lower(), f"{card_id}.yml".lower())
+        return [v for path, _, v in changes if v and path.rpartition("/")[2].lower() in names]
+
+    def removed_paths(self, commits: str) -> set[str]:
+        """Every path on the board that a file left, in a range of commits."""
+        pathspec = f":(literal){self._git.prefix}board"
+        return {each.path for each in self._changes(commits, "--diff-filter=D", "--", pathspec)}
+
+    def ids_with_event(self, commit: str, event: str) -> set[str]:
+        found = self.commits("--basic-regexp", f"--grep=^Event: {event} ", commit)
+        return {id for each in found for kind, id in each.events if kind == event}
+
+    def commits(self, *arguments: str) -> list[LoggedCommit]:
+        """The home's commits, newest first. `arguments` select them as for `git log`."""
+        layout = "--format=%H%n%aI%n%an%n%s%n%(trailers:key=Event,valueonly)"
+        found = []
+        for entry in filter(None, self._log(layout, *arguments, "--", *self._own_paths())):
+            commit, at, author, subject, *trailers = entry.split("\n")
+            pairs = (trailer.partition(" ") for trailer in trailers if trailer)
+            found.append(
+                LoggedCommit(
+                    commit=commit,
+                    at=datetime.fromisoformat(at),
+                    author=author,
+                    subject=subject,
+                    events=tuple((event, id) for event, _, id in pairs),
+                )
+            )
+        return found
+
+    def walk(self, *arguments: str) -> Iterator[LoggedCommit]:
+        """Like `commits`, but reads only as far back as the caller goes."""
+        skip, count = 0, _FIRST_PAGE
+        while True:
+            page = self.commits(f"--skip={skip}", f"--max-count={count}", *arguments)
+            yield from page
+            if len(page) < count:
+                return
+            skip, count = skip + count, count * 4
+
+    def differences(self, commit: str) -> list[Difference]:
+        return self._changes("--no-walk", commit, "--", *self._own_paths())
+
+    def commit_at(self, head: str, moment: datetime) -> str | None:
+        """The commit that the branch was at then."""
+        age = f"--min-age={max(int(moment.timestamp()), 1)}"
+        return self._git.run("rev-list", "-1", "--first-parent", age, head).decode().strip() or None
+
+    def blobs(self, versions: Iterable[Version]) -> dict[Version, bytes]:
+        """Many files' bytes, from one git process."""
+        wanted = list(versions)
+        names = "".join(version.split()[-1] + "\n" for version in wanted)
+        answer = BytesIO(self._git.run("cat-file", "--batch", data=names.encode()))
+        found = {}
+        for version in wanted:
+            size = answer.readline().split()[-1]
+            if not size.isdigit():
+                raise GitFailed(f"git has lost the object {version.split()[-1]}; run `git fsck`")
+            found[version] = answer.read(int(size) + 1)[:-1]
+        return found
+
+    def _own_paths(self) -> list[str]:
+        return [f":(literal){self._git.prefix}{top}" for top in ("board", "state")]
+
+    def _changes(self, *arguments: str) -> list[Difference]:
+        """Of a merge: what differs from every parent, compared with the first."""
+        layout = ("--format=", "--raw", "-c", "--no-abbrev", "--no-renames", "--root")
+        words = list(filter(None, (word.lstrip("\n") for word in self._log(*layout, *arguments))))
+        changes = read_differences(words)
+        return [each._replace(path=each.path[len(self._git.prefix) :]) for each in changes]
+
+    def _log(self, *arguments: str) -> list[str]:
+        from git import Git, GitCommandError
+
+        # Named outright, since a hook's variables may point at another repository.
+        git = Git(self._git.top)(
+            git_dir=self._git.directory,
+            work_tree=self._git.top,
+            no_literal_pathspecs=True,
+            c=["log.follow=false", "log.showSignature=false", "log.mailmap=false"],
+        )
+        try:
+            output = git.log("-z", "--no-color", *arguments, stdout_as_string=False)
+        except GitCommandError as error:
+            raise GitFailed(f"git log failed: {' '.join(error.stderr.split())}") from None
+        return os.fsdecode(output).split("\0")

@@ -1,0 +1,79 @@
+"""Keeping a repository packed. Only one that Hermit made: a shared one is its owner's to keep."""
+
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.store.git.reflog import BY_HERMIT
+from hermit.store.home import Home
+from hermit.store.transaction.transaction import home_lock
+from hermit.system.atomic_writes import replace_synced
+from hermit.system.git_calls import clean_environment
+
+# Every commit writes a folder's whole listing again, so git's own 6,700 would be a lot of disk.
+_LOOSE_OBJECTS = 1500
+_LONG_REFLOG, _LINES_KEPT = 2_000_000, 5000
+_SETTINGS = (
+    f"gc.auto={_LOOSE_OBJECTS}",
+    "gc.autoDetach=false",
+    "pack.depth=250",  # at the end of each chain of differences, a listing is stored whole
+    # These steps lock the branch, and a power cut would leave that lock in Hermit's way.
+    "gc.packRefs=false",
+    "gc.reflogExpire=never",
+    "gc.reflogExpireUnreachable=never",
+    "core.hooksPath=/dev/null",
+)
+
+
+def mark_own_repository(home: Home) -> None:
+    (home.private / "own-repository").touch()
+
+
+def adopt_if_hatched(home: Home) -> None:
+    """A clone of a repository that Hermit made is Hermit's to pack too."""
+    if not is_own_repository(home):
+        roots = home.git.run(
+            "log", "--no-show-signature", "--max-parents=0", "--format=%ce", "HEAD"
+        )
+        if set(roots.split()) == {b"hermit@hermit.invalid"}:
+            mark_own_repository(home)
+
+
+def is_own_repository(home: Home) -> bool:
+    return (home.private / "own-repository").exists()
+
+
+def _shorten_reflogs(home: Home) -> None:
+    """Drop all but the latest of Hermit's own lines, which come to 1 KB a card.
+
+    The others stay: they show what was pulled, and keep what a reset left from being pruned.
+    A reftable has no such files. Its log is compressed, and stays whole.
+    """
+    branch = home.git.head().branch
+    logs = [home.git.directory / "logs/HEAD"]
+    logs += [home.git.common / "logs" / branch] if branch else []
+    own = f"\t{BY_HERMIT}\n".encode()
+    for log in filter(_is_long, logs):
+        with suppress(Refusal), home_lock(home, patience=0.0):
+            lines = log.read_bytes().splitlines(keepends=True)
+            others = [line for line in lines[:-_LINES_KEPT] if not line.endswith(own)]
+            if len(others) + _LINES_KEPT < len(lines):
+                replace_synced(log, b"".join([*others, *lines[-_LINES_KEPT:]]))
+
+
+def _is_long(log: Path) -> bool:
+    return log.exists() and log.stat().st_size > _LONG_REFLOG
+
+
+def start_packing(home: Home) -> subprocess.Popen[bytes]:
+    """Git decides whether there is enough to pack. Commits go on meanwhile."""
+    _shorten_reflogs(home)
+    options = [part for each in _SETTINGS for part in ("-c", each)]
+    return subprocess.Popen(
+        ["git", "-C", home.git.top, *options, "gc", "--auto", "--quiet"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        env=clean_environment(),
+        start_new_session=True,
+    )

@@ -1,0 +1,68 @@
+"""What git has of a home at a commit. A listing is worked out from a known one where it can be."""
+
+from collections.abc import Mapping
+
+from hermit.store.git.git import Git, Version
+from hermit.store.layout import HOT, is_cold
+from hermit.store.scan.cache import Cache
+from hermit.store.scan.scan import TOPS
+from hermit.store.transaction.journal import Journal
+from hermit.system.git_calls import GitFailed
+
+Tree = dict[str, Version]
+
+
+class Trees:
+    def __init__(self, git: Git, cache: Cache) -> None:
+        self._git, self._cache = git, cache
+        self._known: dict[tuple[str, bool], Tree] = {}  # by commit, and whether it is cold
+        self._changed_paths: set[str] | None = None
+
+    def at(self, commit: str | None, *, cold: bool) -> Tree:
+        if commit is None:
+            return {}
+        if (commit, cold) not in self._known:
+            self._known[commit, cold] = self._list(commit, cold)
+        return self._known[commit, cold]
+
+    def keep_only(self, *commits: str | None) -> None:
+        self._known = {key: tree for key, tree in self._known.items() if key[0] in commits}
+
+    def note_commit(self, done: Journal) -> None:
+        """Saves asking git after a commit of Hermit's own."""
+        if before := self._known.get((done.old or "", False)):
+            changes = {path: v for path, v in done.versions.items() if not is_cold(path)}
+            self._known[done.new, False] = self._changed(before, changes)
+
+    def take_changed_paths(self) -> set[str] | None:
+        """How the trees that were listed since the last call differ, if that is known."""
+        paths, self._changed_paths = self._changed_paths, set()
+        return paths
+
+    def _list(self, commit: str, cold: bool) -> Tree:
+        key, tops = f"tree {cold}", TOPS if cold else HOT
+        in_memory = ((at, tree) for (at, kind), tree in self._known.items() if kind == cold)
+        known_at, known = next(in_memory, None) or self._cache.get(key) or (None, {})
+        if known_at == commit:
+            return known
+        try:
+            changes = self._git.changes(known_at, commit, tops) if known_at else None
+        except GitFailed:
+            changes = None  # that commit was pruned
+        if changes is None:
+            tree, self._changed_paths = self._git.tree(commit, tops), None
+        else:
+            tree = self._changed(known, changes)
+        self._cache.put(key, (commit, tree))
+        return tree
+
+    def _changed(self, tree: Tree, changes: Mapping[str, Version | None]) -> Tree:
+        tree = tree.copy()
+        for path, version in changes.items():
+            if version:
+                tree[path] = version
+            else:
+                tree.pop(path, None)
+        if self._changed_paths is not None:
+            self._changed_paths.update(changes)
+        return tree

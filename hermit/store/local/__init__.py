@@ -1,0 +1,1 @@
+"""What belongs to this clone or machine alone, and is never committed."""

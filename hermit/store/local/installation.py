@@ -1,0 +1,61 @@
+"""The record of what keeps a home's watcher running, and of whether that really happens."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from hermit.system.atomic_writes import replace_synced
+
+_RECORD = "installation.json"
+_CHECKED = "installation.checked"
+_OVERDUE = 300.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Installation:
+    scheduler: str  # cron, systemd or launchd
+    root: str  # where the home was at the time
+    script: str  # what the scheduler runs; it holds the saved environment
+    unit: str | None = None  # the file of a systemd unit or a launchd agent
+
+
+def recorded(private: Path) -> Installation | None:
+    """Also one from before the home was moved or copied."""
+    try:
+        return Installation(**json.loads((private / _RECORD).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
+def installed(private: Path, root: Path) -> Installation | None:
+    installation = recorded(private)
+    return installation if installation and installation.root == str(root) else None
+
+
+def record(private: Path, installation: Installation | None) -> None:
+    (private / _CHECKED).unlink(missing_ok=True)
+    if installation:
+        replace_synced(private / _RECORD, json.dumps(asdict(installation)).encode())
+    else:
+        (private / _RECORD).unlink(missing_ok=True)
+
+
+def note_check(private: Path) -> None:
+    with suppress(OSError):
+        (private / _CHECKED).touch()
+
+
+def last_check(private: Path) -> float | None:
+    """When the scheduler last ran the script. It does so each minute, if it works at all."""
+    try:
+        return (private / _CHECKED).stat().st_mtime
+    except FileNotFoundError:
+        return None
+
+
+def is_overdue(private: Path) -> bool:
+    """Whether the scheduler, having run the script before, has stopped doing so."""
+    checked = last_check(private)
+    return checked is not None and time.time() - checked > _OVERDUE

@@ -1,0 +1,1 @@
+"""Reading a home's files into a `HomeState`, and finding what was changed by hand."""

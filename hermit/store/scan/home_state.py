@@ -1,0 +1,350 @@
+"""From a snapshot of the files to the board that the rules decide from."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from functools import partial
+from typing import Generic, TypeVar
+
+from hermit.model.board import Board, PendingEdit
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import QUEUED
+from hermit.model.errors import Problem, Refusal
+from hermit.model.fields.records import record
+from hermit.model.ids import resolve
+from hermit.model.rules.pause import Pause
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.watch import Watch
+from hermit.model.secrets.redaction import MARK
+from hermit.model.sessions.expected_answer import whole_among
+from hermit.model.sessions.session import Session
+from hermit.model.settings.config import FORMAT, Config, HomeRecord
+from hermit.model.settings.profile import RESERVED_NAMES, Profile
+from hermit.store.git.pulled_commits import PulledCommits
+from hermit.store.layout import (
+    CONFIG,
+    HOME_RECORD,
+    SKILLS,
+    FileRole,
+    ended_session_path,
+    is_cold,
+    place_of,
+)
+from hermit.store.local import attached_sessions, subscriptions, sync_state
+from hermit.store.scan.card_changes import CardChangeDetector
+from hermit.store.scan.debounce import Debouncer, is_settled
+from hermit.store.scan.files import File, Raced
+from hermit.store.scan.index import Index, Snapshot
+from hermit.store.scan.likely_copies import copy_problem
+from hermit.store.scan.proposal_changes import ProposalChangeDetector
+from hermit.store.scan.unapproved import PULLED_RESUME, Unapproved
+from hermit.store.scan.unchanged_cards import Listings, Partition
+from hermit.store.secrets.known_secrets import KnownSecrets
+from hermit.store.secrets.secret_saves import held_saves
+from hermit.system import display
+
+R = TypeVar("R")
+
+_PAUSES = (FileRole.PAUSE, FileRole.PROFILE_PAUSE)
+_ELSEWHERE = (FileRole.CARD, FileRole.PROPOSAL, FileRole.STRAY, FileRole.IGNORED)
+
+
+@record
+class FileChange:
+    """A change by hand to a file that is neither a card nor a proposal."""
+
+    path: str
+    file: File | None  # None if it was deleted
+    takes_at: datetime | None
+
+
+@record
+class SavedRecord(Generic[R]):
+    """A routine or a watch."""
+
+    name: str
+    file: File
+    record: R | None  # None if it cannot be read
+    is_taken: bool  # as it is, it has been committed
+
+
+class HomeState:
+    """One look at a home. `settle` replaces the config's."""
+
+    def __init__(
+        self, index: Index, snapshot: Snapshot, now: datetime, settle: float | None = None
+    ) -> None:
+        self.index, self.now = index, now
+        self.home = index.home
+        self.file_changes: list[FileChange] = []
+        self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
+        sifted = index.sift(snapshot)
+        self._read_settings(snapshot, sifted.others)
+        # The settings say where the project's secrets are, and may themselves hold one.
+        copied = partial(_patterns_of_copy, index, sifted, self.board.config.zone)
+        self.secrets = KnownSecrets(self.home, self.board, copied)
+        display.redact_with(self.secrets.clean_for_display)
+        if held := held_saves(index, sifted.others, self.secrets):
+            snapshot = replace(snapshot, files=snapshot.files | held)
+            others = sifted.others._replace(files=sifted.others.files | held)
+            sifted = sifted._replace(others=others)
+            self._read_settings(snapshot, others)
+        settle = self.board.config.settle if settle is None else settle
+        ripeness = Debouncer(self.home.root, settle, index.missing_since, cold=snapshot.cold)
+        self._name_what_is_unapproved()
+        self.routines = self._read_saved(Routine, FileRole.ROUTINE)
+        self.watches = self._read_saved(Watch, FileRole.WATCH)
+        self._read_pauses()
+        self._read_live_sessions()
+        self.board.windows = subscriptions.windows_by_kind(self.home, self.board)
+        self.board.taken_over = attached_sessions.directories(self.home)
+        self._report_strays()
+        self._find_file_changes(ripeness)
+        self.cards = CardChangeDetector(
+            index, snapshot, sifted, self.board, self.arrivals, ripeness, now
+        )
+        self.proposals = ProposalChangeDetector(
+            index, snapshot, self._others, self.board, ripeness, now
+        )
+        self._follow_links_to_workspaces()
+
+    def _read_settings(self, snapshot: Snapshot, others: Listings) -> None:
+        """Start the board from the home's record, the config and the profiles."""
+        self.snapshot, self._others = snapshot, others
+        self.board = Board(root=str(self.home.root), user_home=os.path.expanduser("~"))
+        self._by_role: dict[FileRole, list[File]] = {role: [] for role in FileRole}
+        for path, file in others.files.items():
+            self._by_role[place_of(path).role].append(file)
+        self.arrivals = PulledCommits(self.index, snapshot)
+        self.unapproved = Unapproved(self.index, snapshot, self.arrivals, self.now)
+        self.home_record = self._read_home_record()
+        self._read_config()
+        self._read_profiles()
+
+    def _follow_links_to_workspaces(self) -> None:
+        """Two names for one directory must not let two workers into it."""
+        board = self.board
+        queued = (id for id in self.cards.linked() if board.cards[id].status in QUEUED)
+        cards = [board.cards[id].card for id in queued]
+        cards += [Card(title="", assignee=name) for name in board.profiles]
+        directories = filter(os.path.isabs, set(map(board.workspace, cards)))
+        board.real_paths = {d: os.path.realpath(d) for d in directories if "\0" not in d}
+
+    def committed_names(self, role: FileRole) -> set[str]:
+        """Of records other than cards."""
+        return {place.name for place in map(place_of, self._others.committed) if place.role is role}
+
+    def find(self, typed: str) -> str:
+        """A card's id, from any unambiguous part of it. An open card comes before an archived."""
+        known = self.cards.ids
+        if MARK in typed:  # as it is shown, if it was made from a title with a secret
+            same = [id for id in known if self.secrets.clean_for_display(id) == typed]
+            typed = same[0] if len(same) == 1 else typed
+        if typed not in known:
+            current = self.board.cards.keys() | self.board.broken_cards.keys()
+            if any(typed.lower() in id.lower() for id in current):
+                known = current
+            known = whole_among(self.board, typed, known) or known
+        card_id = resolve(typed, known, "card", "board.show --all")
+        self.cards.load([card_id])
+        return card_id
+
+    def entry(self, typed: str) -> Entry:
+        """The card with this id or part of one, which must be readable."""
+        card_id = self.find(typed)
+        if card_id not in self.board.cards:
+            raise Refusal(str(self.board.broken_cards[card_id]))
+        return self.board.cards[card_id]
+
+    def session(self, session_id: str) -> Session | None:
+        return self.board.live.get(session_id) or self.ended_session(session_id)
+
+    def ended_session(self, session_id: str) -> Session | None:
+        if session_id in self.just_ended:
+            return self.just_ended[session_id]
+        file = self.index.scanner.look(ended_session_path(session_id))
+        reading = self.index.read(Session, file, None) if file and "/" not in session_id else None
+        return reading if isinstance(reading, Session) else None
+
+    def sessions_of(self, entry: Entry) -> list[Session]:
+        return [session for id in entry.card.sessions if (session := self.session(id))]
+
+    def _last_good(self, record: type[R], path: str) -> R | None:
+        version, commit = self.snapshot.committed.get(path), self.snapshot.head.commit
+        if version is None or commit is None:
+            return None
+        if good := self.index.read_past(record, version, None):
+            return good
+        earlier = self.index.earlier_versions(commit, path, version)
+        return next(filter(None, (self.index.read_past(record, v, None) for v in earlier)), None)
+
+    def _read_or_last_good(self, record: type[R], path: str) -> R | None:
+        file = self.snapshot.files.get(path)
+        reading = self.index.read(record, file, None) if file else None
+        if isinstance(reading, record):
+            return reading
+        if isinstance(reading, Problem):
+            message = f"{reading.message} (the last good version stays in force)"
+            self.board.other_problems.append(Problem(path=path, line=reading.line, message=message))
+        return self._last_good(record, path)
+
+    def _read_home_record(self) -> HomeRecord:
+        record = self._read_or_last_good(HomeRecord, HOME_RECORD) or HomeRecord(format=FORMAT)
+        if record.format > FORMAT:
+            cause = f"this home has format {record.format}, and this Hermit knows {FORMAT}"
+            raise Refusal(f"{cause}; install a newer Hermit")
+        if record.dispatcher and record.dispatcher != self.home.clone_id:
+            self.board.other_dispatcher = record.host or "another machine"
+            if record.dispatcher == self.home.identity.original_id:
+                self.board.copy_of = self.home.identity.original_root
+            self.board.awaits_handover = record.successor == self.home.clone_id
+            self.board.synced_at = sync_state.stored(self.home).synced_at
+        elif (state := sync_state.stored(self.home)).replaced_by:  # and that is not merged yet
+            self.board.other_dispatcher, self.board.synced_at = state.replaced_by, state.synced_at
+        return record
+
+    def _read_config(self) -> None:
+        files = self._one_for_each_name(FileRole.CONFIG)
+        path = next((file.path for file in files.values()), CONFIG)
+        if (earlier := self.unapproved.entries.get(path)) is None:
+            config = self._read_or_last_good(Config, path)
+        else:
+            config = self.index.read_past(Config, earlier, None) if earlier else None
+        self.board.config = config or Config()
+
+    def _one_for_each_name(self, role: FileRole) -> dict[str, File]:
+        """Return the files in force, by name.
+
+        Of `a.yaml` and `A.yml` the committed one counts, and the other is a problem. So is
+        `a 2.yaml` beside either.
+        """
+        chosen: dict[str, File] = {}
+        committed = self.snapshot.committed
+        files = self.unapproved.in_force(role, self._by_role[role])
+        for file in sorted(files, key=lambda f: (f.path not in committed, f.path)):
+            first = chosen.setdefault(place_of(file.path).name, file)
+            if first is not file:
+                message = f"{first.path} has the same name and is the one in force; remove one"
+                self.board.other_problems.append(Problem(path=file.path, message=message))
+        named, zone = dict(chosen), self.board.config.zone
+        for name, file in named.items():
+            if problem := copy_problem(self.index, self.snapshot, zone, file, named.get):
+                self.board.other_problems.append(Problem(path=file.path, message=problem))
+                del chosen[name]
+        return chosen
+
+    def _read_profiles(self) -> None:
+        for name, file in self._one_for_each_name(FileRole.PROFILE).items():
+            reading = self.index.read(Profile, file, None)
+            if name in RESERVED_NAMES:
+                problem = Problem(path=file.path, message=f"the name {name} is taken; rename it")
+                self.board.other_problems.append(problem)
+            elif isinstance(reading, Problem):
+                self.board.broken_profiles[name] = reading
+            else:
+                self.board.profiles[name] = reading
+
+    def _name_what_is_unapproved(self) -> None:
+        board, places = self.board, map(place_of, self.unapproved.waiting)
+        pulled = {name for role, name, _ in places if role is FileRole.PROFILE}
+        board.unapproved_profiles = pulled - board.profiles.keys()
+        board.unapproved_skills = self.unapproved.names_under(SKILLS)
+
+    def _read_saved(self, record: type[R], role: FileRole) -> dict[str, SavedRecord[R]]:
+        found: dict[str, SavedRecord[R]] = {}
+        for name, file in sorted(self._one_for_each_name(role).items()):
+            reading = self.index.read(record, file, self.board.config.zone)
+            if isinstance(reading, Problem):
+                self.board.other_problems.append(reading)
+            found[name] = SavedRecord(
+                name=name,
+                file=file,
+                record=None if isinstance(reading, Problem) else reading,
+                is_taken=file.path in self.unapproved.waiting
+                or file.version == self.snapshot.committed.get(file.path),
+            )
+        return found
+
+    def _pauses(self, role: FileRole) -> dict[str, Pause]:
+        return self.board.pauses if role is FileRole.PAUSE else self.board.profile_pauses
+
+    def _read_pauses(self) -> None:
+        for role in _PAUSES:
+            for file in self.unapproved.in_force(role, self._by_role[role]):
+                reading = self.index.read(Pause, file, self.board.config.zone)
+                if isinstance(reading, Problem):
+                    self.board.other_problems.append(reading)
+                    reading = Pause(reason=f"{file.path} cannot be read")
+                if file.path in self.unapproved.waiting:
+                    reading = replace(reading, reason=PULLED_RESUME)
+                pauses, name = self._pauses(role), place_of(file.path).name
+                if name not in pauses or reading.holds(self.now):
+                    pauses[name] = reading
+
+    def _read_live_sessions(self) -> None:
+        """A session's own folder knows more than its file, and outlasts a reset."""
+        for run in self.home.runs.all():
+            if session := run.session():
+                self.board.live[session.id] = session
+                if not run.is_alive:
+                    self.board.unsupervised.add(session.id)
+        for file in self._by_role[FileRole.LIVE_SESSION]:
+            if place_of(file.path).name not in self.board.live:
+                reading = self.index.read(Session, file, None)
+                if isinstance(reading, Problem):
+                    self.board.other_problems.append(reading)
+                elif reading.id == place_of(file.path).name:
+                    self.board.live[reading.id] = reading
+                    if reading.clone not in (None, self.home.clone_id):
+                        self.board.elsewhere.add(reading.id)
+
+    def _report_strays(self) -> None:
+        for file in self._by_role[FileRole.STRAY]:
+            message = file.fault or place_of(file.path).name
+            self.board.other_problems.append(Problem(path=file.path, message=message))
+        faulty = (file for file in self._by_role[FileRole.PLAIN] if file.fault)
+        self.board.other_problems += [
+            Problem(path=f.path, line=f.fault_line, message=f.fault) for f in faulty
+        ]
+
+    def _find_file_changes(self, ripeness: Debouncer) -> None:
+        snapshot = self.snapshot
+        for role, files in self._by_role.items():
+            for file in files if role not in _ELSEWHERE else []:
+                if not file.fault and file.version != snapshot.committed.get(file.path):
+                    at_once = role in _PAUSES
+                    ripe = ripeness.of_command(file) if at_once else ripeness.of_save(file)
+                    self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
+        for path in self._others.committed.keys() - self._others.files.keys():
+            if place_of(path).role not in _ELSEWHERE:
+                ripe = ripeness.of_deletion(path, self.now)
+                self._add_change(FileChange(path=path, file=None, takes_at=ripe))
+        for file, _ in snapshot.caught:
+            if place_of(file.path).role not in (FileRole.CARD, FileRole.PROPOSAL):
+                ripe = ripeness.of_command(file)
+                self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
+
+    def _add_change(self, change: FileChange) -> None:
+        self.file_changes.append(change)
+        role, name, _ = place_of(change.path)
+        edit = PendingEdit(path=change.path, takes_at=change.takes_at)
+        if role is FileRole.CONFIG:
+            self.board.config_edit = edit
+        elif role is FileRole.PROFILE:
+            self.board.profile_edits[name] = edit
+        elif role in _PAUSES and change.file is None and not is_settled(change.takes_at, self.now):
+            # An editor may have renamed it away in order to save it.
+            self._pauses(role).setdefault(name, self._last_good(Pause, change.path) or Pause())
+
+
+def _patterns_of_copy(index: Index, sifted: Partition, zone: tzinfo | None) -> Iterator[str]:
+    """Yield the patterns of `copy` that routines, watches and cards outside the archive have."""
+    for entry in sifted.resting.entries.values():
+        yield from entry.card.copy or ()
+    records = {FileRole.CARD: Card, FileRole.ROUTINE: Routine, FileRole.WATCH: Watch}
+    for path, file in sifted.others.files.items():
+        if (record := records.get(place_of(path).role)) and not is_cold(path):
+            with suppress(Raced):  # it has been saved again since this look
+                yield from getattr(index.read(record, file, zone), "copy", None) or ()

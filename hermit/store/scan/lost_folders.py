@@ -1,0 +1,52 @@
+"""Noticing that a home's `state/` or `board/` was deleted, and how git brings it back."""
+
+import os
+import shlex
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.store.git.git import Git
+from hermit.store.layout import HOME_RECORD, KEEP, LIVE_SESSIONS, SECRETS
+
+
+def is_home(root: Path) -> bool:
+    """Whether a home's `state/` is in this folder.
+
+    A transaction sets the record aside to replace it, and a crash can leave it there.
+    """
+    return any(os.path.exists(root / mark) for mark in (HOME_RECORD, f"{LIVE_SESSIONS}/{KEEP}"))
+
+
+def missing_folders(root: Path) -> list[str]:
+    """Returns those of a home's two folders that are not there."""
+    return ["board"] * (not os.path.isdir(root / "board")) + ["state"] * (not is_home(root))
+
+
+def restoring(root: Path, commit: str, folders: list[str]) -> str:
+    """Returns the command that brings the folders back from a commit."""
+    return f"git -C {shlex.quote(str(root))} checkout {commit} -- {' '.join(folders)}"
+
+
+def refuse_if_state_is_lost(root: Path) -> None:
+    """Refuses a folder that was a home until its `state/` was deleted. A new home would hide it."""
+    has_board = os.path.exists(root / "board/todo" / KEEP)
+    if not (has_board or os.path.isdir(root / ".git/hermit")):
+        return
+    if commit := _last_commit_with_state(root, only_head=not has_board):
+        root = root.resolve()
+        fix = restoring(root, commit, missing_folders(root))
+        cause = f"the home in {root} has lost its state/"
+        raise Refusal(f"{cause}; git has all of it but {SECRETS}. To bring it back: {fix}")
+
+
+def _last_commit_with_state(root: Path, *, only_head: bool) -> str | None:
+    """Returns None outside a repository. A home that a commit removed whole is gone on purpose."""
+    try:
+        git = Git.discover(root.resolve())
+        if git.tree("HEAD", [HOME_RECORD]):
+            return "HEAD"
+        options = ("-1", "--diff-filter=D", "--no-renames", "--no-show-signature", "--format=%p")
+        removed = b"" if only_head else git.run("log", *options, "--", git.prefix + HOME_RECORD)
+    except Refusal:
+        return None
+    return next(iter(removed.decode().split()), None)

@@ -1,0 +1,263 @@
+"""Which file is which proposal, and what has been done to each by hand.
+
+Every look covers proposed/. The other folders only grow, so they are listed when one of them has
+changed, on the watcher's slow timer, and when someone asks.
+"""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hermit.model.board import Board
+from hermit.model.errors import Problem, Refusal
+from hermit.model.ids import resolve
+from hermit.model.proposals.proposal import Proposal, ProposalEntry, ProposalStatus, number_in
+from hermit.store.git.git import Version
+from hermit.store.layout import (
+    PROPOSAL_FOLDERS,
+    PROPOSALS,
+    FileRole,
+    is_cold,
+    place_of,
+    standing_of,
+)
+from hermit.store.scan.debounce import AT_ONCE, Debouncer, latest
+from hermit.store.scan.files import File
+from hermit.store.scan.index import Index, Snapshot
+from hermit.store.scan.unchanged_cards import Listings
+from hermit.store.transaction.replaced_files import LateSave
+
+_AT_REST = "proposals at rest"
+_CLOCK_GRAIN_NS = 2_000_000_000  # of the coarsest file system
+
+
+@dataclass(kw_only=True)
+class ProposalChange:
+    """What is to be taken for one id."""
+
+    id: str
+    file: File | None  # the real one, or None if it was deleted
+    saved: Proposal | None = None  # None if it, or a second file of its name, cannot be read
+    left: dict[str, Version]  # its files as Hermit last left them
+    committed: dict[str, Version]
+    twins: list[File] = field(default_factory=list)
+    caught: list[LateSave] = field(default_factory=list)
+    takes_at: datetime | None = AT_ONCE
+
+    @property
+    def files(self) -> list[File]:
+        return [self.file, *self.twins] if self.file else []
+
+    @property
+    def gone(self) -> list[str]:
+        return sorted(self.committed.keys() - {file.path for file in self.files})
+
+    @property
+    def from_git(self) -> bool:
+        return self.left != self.committed
+
+    @property
+    def is_committed(self) -> bool:
+        return self.committed == {file.path: file.version for file in self.files if not file.fault}
+
+
+class ProposalChangeDetector:
+    def __init__(
+        self,
+        index: Index,
+        snapshot: Snapshot,
+        listings: Listings,
+        board: Board,
+        ripeness: Debouncer,
+        now: datetime,
+    ) -> None:
+        """`listings` are the snapshot's, and may leave out cards."""
+        self._index, self._snapshot, self._board = index, snapshot, board
+        self._ripeness, self._now = ripeness, now
+        self._filed: dict[str, ProposalEntry] = {}
+        self._listings = listings
+        self._is_whole = False
+        self.broken: dict[str, Problem] = {}
+        self.changes: dict[str, ProposalChange] = {}
+
+        stamps = self._folder_stamps()
+        rested_at, measured = index.cache.get(_AT_REST) or (None, [])
+        unreviewed = snapshot.seen != snapshot.head.commit
+        if rested_at == stamps and not (snapshot.cold or unreviewed):
+            self._filed = {each.id: each for each in measured}
+            self._survey(*listings)
+            if not self.changes:
+                board.other_problems += self.broken.values()
+                return
+        self._survey_whole()
+        board.other_problems += self.broken.values()
+        self._remember(stamps)
+
+    @property
+    def open(self) -> list[ProposalEntry]:
+        """Those in proposed/, oldest first."""
+        return _in_order(
+            each for each in self._filed.values() if each.status is ProposalStatus.PROPOSED
+        )
+
+    @property
+    def measured(self) -> list[ProposalEntry]:
+        """Those whose signal waits for sessions."""
+        return _in_order(each for each in self._filed.values() if each.is_measured)
+
+    def all(self) -> list[ProposalEntry]:
+        self._survey_whole()
+        return _in_order(self._filed.values())
+
+    def find(self, typed: str) -> str:
+        """An id, from `PROP-001`, `prop-1`, `1`, or any unambiguous part of another name."""
+        self._survey_whole()
+        known, wanted = self._filed.keys() | self.broken.keys(), typed.strip().upper()
+        if wanted not in known and (number := number_in(wanted)) is not None:
+            # By its number alone, or `1` would stand for PROP-010 once PROP-001 is gone.
+            known = {id for id in known if number_in(id) == number}
+            if len(known) == 1:
+                return min(known)
+        return resolve(wanted, known, "proposal", "proposal.list")
+
+    def get(self, typed: str) -> ProposalEntry:
+        """One that can be read."""
+        id = self.find(typed)
+        if id in self.broken:
+            raise Refusal(str(self.broken[id]))
+        return self._filed[id]
+
+    def enter(self, filed: ProposalEntry) -> None:
+        """A transaction has written it."""
+        self._survey_whole()
+        self._filed[filed.id] = filed
+
+    def _folder_stamps(self) -> list[int]:
+        stamps = []
+        for folder in PROPOSAL_FOLDERS:
+            try:
+                stamps.append(os.stat(f"{self._board.root}/{folder}").st_ctime_ns)
+            except OSError:
+                stamps.append(0)
+        return stamps
+
+    def _remember(self, stamps: list[int]) -> None:
+        # A file that arrives within the same tick of the clock would not change its folder's time.
+        is_settled = time.time_ns() > max(stamps) + _CLOCK_GRAIN_NS
+        out_of_sight = (is_cold(problem.path) for problem in self.broken.values())
+        at_rest = is_settled and not self.changes and not any(out_of_sight)
+        state = (stamps, self.measured) if at_rest else (None, [])
+        if state != self._index.cache.get(_AT_REST):
+            self._index.cache.put(_AT_REST, state)
+
+    def _survey_whole(self) -> None:
+        if self._is_whole:
+            return
+        self._is_whole, self._filed, self.broken, self.changes = True, {}, {}, {}
+        snapshot = self._snapshot
+        if snapshot.cold:
+            self._survey(*self._listings)
+            return
+        scanned = self._index.scanner.under([PROPOSALS])
+        files = {path: scanned[path] for path in filter(is_cold, scanned)} | self._listings.files
+        committed = left = self._tree(snapshot.head.commit)
+        if snapshot.seen and snapshot.seen != snapshot.head.commit:
+            left = self._tree(snapshot.seen)
+        self._survey(files, committed, left)
+
+    def _tree(self, commit: str | None) -> dict[str, Version]:
+        if commit is None:
+            return {}
+        listed_at, tree = self._index.cache.get("tree of proposals") or (None, {})
+        if listed_at != commit:
+            tree = self._index.home.git.tree(commit, [PROPOSALS])
+            self._index.cache.put("tree of proposals", (commit, tree))
+        return dict(tree)
+
+    def _survey(
+        self, files: dict[str, File], committed: dict[str, Version], left: dict[str, Version]
+    ) -> None:
+        present, in_git, as_left = _by_id(files), _by_id(committed), _by_id(left)
+        caught = _by_id(each.file.path for each in self._snapshot.caught)
+        for id in sorted({*present, *in_git, *caught}):
+            change = ProposalChange(
+                id=id,
+                file=None,
+                left={path: left[path] for path in as_left[id]},
+                committed={path: committed[path] for path in in_git[id]},
+                caught=[each for each in self._snapshot.caught if each.file.path in caught[id]],
+            )
+            if found := [files[path] for path in present[id]]:
+                change.file = self._real(change, found)
+                change.twins = [file for file in found if file is not change.file]
+                self._enter(change, change.file)
+            if self._needs_taking(change):
+                change.takes_at = self._takes_at(change)
+                self.changes[id] = change
+
+    def _read(self, file: File) -> Proposal | Problem:
+        if message := self._index.unwritable().get(file.version):
+            return Problem(path=file.path, message=message)
+        return self._index.read(Proposal, file, self._board.config.zone)
+
+    def _real(self, change: ProposalChange, files: list[File]) -> File:
+        """The first that holds what Hermit left: an editor may save at its old path again."""
+
+        def claim(file: File) -> tuple[bool, bool, int, float]:
+            reading = self._read(file)
+            remarks = len(reading.log) if isinstance(reading, Proposal) else -1
+            is_as_left = remarks >= 0 and file.version in change.left.values()
+            in_place = file.path in change.left and len(change.left) == 1
+            return is_as_left, in_place and not is_as_left, remarks, -file.placed_at
+
+        return max(files, key=claim) if len(files) > 1 else files[0]
+
+    def _enter(self, change: ProposalChange, file: File) -> None:
+        readings = [self._read(each) for each in change.files]
+        if problem := next((each for each in readings if isinstance(each, Problem)), None):
+            self.broken[change.id] = problem
+        if isinstance(saved := readings[0], Proposal):
+            status = standing_of(file.path)
+            self._filed[change.id] = ProposalEntry(
+                id=change.id, status=status, path=file.path, proposal=saved
+            )
+            change.saved = None if problem else saved
+
+    def _needs_taking(self, change: ProposalChange) -> bool:
+        if any(file.fault for file in change.files):
+            return False
+        if change.caught or not change.is_committed:
+            return True
+        return bool(change.saved and (change.twins or not self._filed[change.id].is_taken))
+
+    def _takes_at(self, change: ProposalChange) -> datetime | None:
+        ripeness, file = self._ripeness, change.file
+        if change.is_committed and not change.caught:
+            return AT_ONCE
+        moments = [ripeness.of_twin(twin) for twin in change.twins]
+        moments += [ripeness.of_twin(each.file) for each in change.caught]
+        if file is None:
+            moments += [ripeness.of_deletion(path, self._now) for path in change.gone]
+        elif change.gone:
+            moments += [ripeness.of_departure(path, self._now) for path in change.gone]
+            # A move keeps the file's time. Git, half-way through a pull, has written it anew.
+            was_moved = file.saved_at < file.placed_at
+            moments.append(ripeness.of_command(file) if was_moved else ripeness.of_old_copy(file))
+        elif change.committed.get(file.path) != file.version:
+            moments.append(ripeness.of_save(file))
+        return latest(*moments)
+
+
+def _by_id(paths: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = defaultdict(list)
+    for path in paths:
+        if path.startswith(PROPOSALS) and (place := place_of(path)).role is FileRole.PROPOSAL:
+            found[place.name].append(path)
+    return found
+
+
+def _in_order(filed: Iterable[ProposalEntry]) -> list[ProposalEntry]:
+    return sorted(filed, key=lambda each: (number_in(each.id) or 0, each.id))

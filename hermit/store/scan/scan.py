@@ -1,0 +1,148 @@
+"""Listing a home's files with their versions. Only a file whose stamp has changed is read."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from hermit.store.git.git import Version
+from hermit.store.home import Home
+from hermit.store.layout import COLD, HOT_WITHIN, FileRole, is_cold, place_of
+from hermit.store.scan.cache import Cache
+from hermit.store.scan.files import Content, File, fault_of, read_content
+
+# A file can change again within its file system's clock tick without changing its stamp.
+TICK = 2.0
+TOPS = ("board", "state")
+
+Stamp = tuple[int, int, int, int]
+_Known = dict[str, tuple[Stamp, Version]]
+
+
+class FolderListing(NamedTuple):
+    files: dict[str, File]
+    folders: list[str]  # their names
+
+
+class Scan(NamedTuple):
+    files: dict[str, File]
+    suspects: set[str] | None  # the other paths are as at the last scan; None if that is not known
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+class Scanner:
+    def __init__(self, home: Home, cache: Cache) -> None:
+        self._root = str(home.root)
+        self._hash_name = home.git.hash_name
+        self._cache = cache
+        self._noticed: dict[str, tuple[Stamp, float]] = {}
+        # What the last scan read. A file that is being typed in may have changed again since.
+        self.fresh: dict[Version, Content] = {}
+
+    def scan(self, doubted: set[str] | None, *, cold: bool) -> Scan:
+        """A scanner may take paths on trust from its last scan, unless they are `doubted`."""
+        self.fresh = {}
+        return Scan(self._walk(TOPS, cold, self._list), None)
+
+    def under(self, tops: list[str]) -> dict[str, File]:
+        return self._walk(tops, True, self._list)
+
+    def look(self, path: str, location: str | None = None) -> File | None:
+        """One file, as it is now."""
+        location = location or f"{self._root}/{path}"
+        try:
+            return self._file(path, location, os.lstat(location), {})
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def _walk(
+        self, tops: Iterable[str], cold: bool, list_folder: Callable[[str], FolderListing]
+    ) -> dict[str, File]:
+        files: dict[str, File] = {}
+        waiting = list(tops)
+        while waiting:
+            folder = waiting.pop()
+            found = list_folder(folder)
+            files |= found.files
+            for name in found.folders:
+                path = f"{folder}/{name}"
+                if name != ".git" and (cold or path not in COLD):
+                    waiting.append(path)
+                elif path in HOT_WITHIN:
+                    waiting.append(HOT_WITHIN[path])
+        return files
+
+    def _list(self, folder: str) -> FolderListing:
+        found, key = FolderListing({}, []), f"stamps {folder!a}"
+        try:
+            with os.scandir(f"{self._root}/{folder}") as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError):
+            return found
+        known: _Known = self._cache.get(key) or {}
+        settled: _Known = {}
+        files, now = found.files, time.time()
+        for entry in entries:
+            path = f"{folder}/{entry.name}"
+            if entry.is_dir(follow_symlinks=False):
+                found.folders.append(entry.name)
+            elif (before := known.get(path)) or place_of(path).role is not FileRole.IGNORED:
+                try:
+                    status = os.lstat(location := entry.path)
+                    placed_at = status.st_ctime
+                    if before and before[0] == stamp_of(status) and placed_at < now:
+                        saved_at = min(status.st_mtime, placed_at)
+                        files[path] = File(path, location, before[1], saved_at, placed_at)
+                        settled[path] = before
+                    else:
+                        files[path] = self._file(path, location, status, settled)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+        if settled != known:
+            self._cache.put(key, settled)
+        return found
+
+    def _file(self, path: str, location: str, status: os.stat_result, settled: _Known) -> File:
+        """Reads it."""
+        now, stamp, placed_at = time.time(), stamp_of(status), status.st_ctime
+        if placed_at > now:
+            placed_at = self._first_noticed(path, stamp, now)
+        saved_at = min(status.st_mtime, placed_at)
+        try:
+            fault = fault_of(status)
+            version = "" if fault else self._read(path, location)
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            fault = f"it cannot be read ({error.strerror}); check its owner and mode"
+        if fault:
+            return File(path, location, "", saved_at, placed_at, fault)
+        if self._changed_since(location, status):
+            saved_at = placed_at = now
+        if now - placed_at > TICK:
+            settled[path] = (stamp, version)
+        return File(path, location, version, saved_at, placed_at)
+
+    def _read(self, path: str, location: str) -> Version:
+        content = read_content(location)
+        version = content.version(self._hash_name)
+        if not is_cold(path):
+            self.fresh[version] = content
+        return version
+
+    @staticmethod
+    def _changed_since(location: str, status: os.stat_result) -> bool:
+        """Text that was saved after the stamp was taken must not pass as old."""
+        try:
+            return os.lstat(location).st_ctime_ns != status.st_ctime_ns
+        except FileNotFoundError:
+            return True
+
+    def _first_noticed(self, path: str, stamp: Stamp, now: float) -> float:
+        """Stands in for a time in the future, as after the clock was set back."""
+        if self._noticed.get(path, (None,))[0] != stamp:
+            self._noticed[path] = (stamp, now)
+        return self._noticed[path][1]

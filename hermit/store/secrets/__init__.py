@@ -1,0 +1,1 @@
+"""Finding a home's secrets, and keeping them out of its commits."""

@@ -1,0 +1,140 @@
+"""All the secrets that a home knows: those of its secrets file, its project and its environment."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+
+from hermit.model.board import Board
+from hermit.model.secrets.redaction import ANYWHERE, Redactor, Secret
+from hermit.model.secrets.secret_values import is_env_file, is_plain, named_secrets
+from hermit.model.secrets.settings_files import variables_in
+from hermit.model.text import decoded
+from hermit.projects.worktrees import copied_secrets
+from hermit.store.home import Home
+from hermit.store.layout import PACKS, SECRETS, SHIPPED, SKILLS
+from hermit.store.scan.cache import Cache
+
+_CODE = (f"{SKILLS}/", f"{PACKS}/", f"{SHIPPED}/", "schemas/")
+_FINDINGS = "where copied files hold secrets"
+
+
+class KnownSecrets:
+    """The secrets of one home, read when they are first needed.
+
+    Telling a project's secrets from its placeholders takes a search of its files by git. So a text
+    is first compared with both, and that search is made only if something matches.
+    """
+
+    def __init__(self, home: Home, board: Board, copied: Callable[[], Iterable[str]]) -> None:
+        """`copied` gives the patterns of `copy` that cards, routines and watches have."""
+        self._home, self._board, self._copied = home, board, copied
+
+    @cached_property
+    def values(self) -> list[str]:
+        """The secrets, as a `Redactor` takes them."""
+        return [*self._own, *self._without_placeholders(self._of_project, self._board.config.base)]
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """The redactor for text that people and agents write."""
+        return Redactor(self.values)
+
+    @cached_property
+    def for_code(self) -> Redactor:
+        """The redactor for Hermit's own records and code, where a password may be a keyword."""
+        values = (each for each in self.values if not Secret.unpack(each).is_a_word)
+        return Redactor(values, for_code=True)
+
+    def including(
+        self, patterns: Iterable[str], files: Iterable[str], base: str | None
+    ) -> list[str]:
+        """Return the secrets, with those that more patterns of `copy` and files add."""
+        found = {*self._of_project, *self._in_files(patterns, files)}
+        return [*self._own, *self._without_placeholders(sorted(found), base)]
+
+    def without_exempt(self, secrets: Iterable[str]) -> list[str]:
+        """Return the secrets, apart from those whose variable the config has in `not_secret`."""
+        exempt = self._board.config.not_secret
+        return [each for each in secrets if Secret.unpack(each).variable not in exempt]
+
+    def may_be_in(self, content: bytes) -> bool:
+        """Return False, quickly, for content that holds no secret."""
+        return self._suspects.would_change(content)
+
+    def clean(self, text: str) -> str:
+        """Return the text with a mark in the place of each secret."""
+        is_suspect = self.may_be_in(text.encode(errors="surrogatepass"))
+        return self.redactor.clean(text) if is_suspect else text
+
+    def clean_for_display(self, text: str) -> str:
+        """Return the text as `clean` does, but hide nothing that only stands near a secret."""
+        is_suspect = self.may_be_in(text.encode(errors="surrogatepass"))
+        return self._for_display.clean(text) if is_suspect else text
+
+    def redactor_for(self, path: str) -> Redactor:
+        """Return the redactor that a file in the home is judged by."""
+        return self.for_code if path.startswith(_CODE) else self.redactor
+
+    @cached_property
+    def _for_display(self) -> Redactor:
+        return Redactor(self.values, for_display=True)
+
+    @cached_property
+    def _suspects(self) -> Redactor:
+        return Redactor([*self._own, *self._of_project])
+
+    @cached_property
+    def _own(self) -> list[str]:
+        """The secrets of the secrets file and of the environment."""
+        try:
+            text = decoded(Path(self._board.root, SECRETS).read_bytes())
+        except OSError:
+            text = ""  # that is reported as a problem, and no worker starts
+        found = list(named_secrets(environment_variables()))
+        if text:
+            in_force = (each for each in variables_in(text, as_read=True) if not is_plain(*each))
+            found += (Secret(value, name, ANYWHERE).packed for name, value in in_force)
+            found += named_secrets(variables_in(text))
+        return self.without_exempt(found)
+
+    @cached_property
+    def _of_project(self) -> list[str]:
+        workshops = (self._board.config, *self._board.profiles.values())
+        patterns = (each for workshop in workshops for each in workshop.copy or ())
+        return self._in_files({".env", *patterns, *self._copied()}, ()) if self._project else []
+
+    @cached_property
+    def _project(self) -> str | None:
+        project = self._board.project
+        return project if project and os.path.isdir(project) else None
+
+    def _in_files(self, patterns: Iterable[str], more: Iterable[str]) -> list[str]:
+        named = copied_secrets.files_named(self._project, patterns) if self._project else ()
+        files = {*named, *more}
+        if all(is_env_file(os.path.basename(each)) for each in files):
+            return self.without_exempt(copied_secrets.secrets_in_files(files))
+        with closing(Cache(self._home.private)) as cache:
+            before: copied_secrets.Findings = cache.get(_FINDINGS) or {}
+            findings = dict(before)
+            found = copied_secrets.secrets_in_files(files, findings)
+            if findings != before:
+                cache.put(_FINDINGS, {k: v for k, v in findings.items() if os.path.exists(k)})
+                cache.save()
+        return self.without_exempt(found)
+
+    def _without_placeholders(self, secrets: list[str], base: str | None) -> list[str]:
+        if not (secrets and self._project):
+            return secrets
+        return copied_secrets.without_placeholders(self._project, secrets, base)
+
+
+def environment_variables() -> list[tuple[str, str]]:
+    """Return this process's variables, apart from the paths that exist, such as PWD."""
+    return [(name, value) for name, value in os.environ.items() if not is_existing_path(value)]
+
+
+def is_existing_path(value: str) -> bool:
+    """Return whether a value is the absolute path of a file, which is no secret."""
+    return os.path.isabs(value) and os.path.exists(value)

@@ -1,0 +1,1 @@
+"""Changing a home's files and committing them, wholly or not at all."""

@@ -1,0 +1,138 @@
+"""Any key is the user's to add, unless ignoring it would pass for obeying it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from hermit.model.cards.card import Card
+from hermit.model.errors import Unreadable, nearest
+from hermit.model.fields.field_types import Nested, keys_of
+from hermit.model.money.budget import Budget
+from hermit.model.proposals.proposal import NamedRoutine, NamedWatch, Proposal, Skill
+from hermit.model.proposals.signal import Signal
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.watch import Watch
+from hermit.model.settings.cluster import Launchers, RayCluster
+from hermit.model.settings.config import Config, SyncSettings
+from hermit.model.settings.heartbeat import HeartbeatSettings
+from hermit.model.settings.pack import Pack
+from hermit.model.settings.profile import Profile
+
+# A card must not choose these for itself.
+_PROTECTIONS = ("sandbox", "guard", "guard_rules")
+# Every key of these has an effect on money, time or place, so one that is unknown is a mistake.
+_CLOSED = (Pack, Budget, HeartbeatSettings, Launchers, RayCluster, Signal, Skill, SyncSettings)
+
+# Other tools' names for Hermit's keys.
+_SYNONYMS: dict[type, dict[str, str]] = {
+    Card: {
+        "parents": "depends_on depends dependencies deps blocked_by after parent_id parent_ids",
+        "assignee": "assigned_to assign profile",
+        "run": "command cmd",
+        "workspace": "cwd workdir working_dir working_directory",
+        "max_runtime": "timeout",
+        "priority": "prio",
+    },
+    Routine: {"schedule": "cron at when", "every": "interval", "enabled": "disabled active paused"},
+    Watch: {
+        "match": "filter pattern regex grep",
+        "every": "interval schedule",
+        "path": "glob file files dir folder",
+        "stream": "command cmd",
+        "makes": "action notify",
+        "max_per_hour": "rate_limit limit",
+        "enabled": "disabled active paused",
+    },
+    Profile: {
+        "command": "run cmd args",
+        "env": "environment",
+        "instructions": "prompt system_prompt",
+        "tools": "allowed_tools disallowed_tools",
+        "workspace": "cwd workdir working_dir working_directory",
+    },
+    Proposal: {
+        "config": "setting settings configuration",
+        "heartbeat": "checklist",
+        "guidance": "operator instructions",
+        "signal": "success_signal metric",
+    },
+    Config: {"max_workers": "workers concurrency", "timezone": "tz", "max_runtime": "timeout"},
+}
+# A limit that is taken for the author's own key would limit nothing.
+_MISPLACED: dict[type, dict[str, str]] = {
+    Config: {
+        typed: f"write it as `{group}: {{{name}: VALUE}}`"
+        for group, declared in keys_of(Config).items()
+        if isinstance(declared.form, Nested)
+        for name in keys_of(declared.form.record)
+        for typed in (name, f"{group}_{name}")
+    },
+    Profile: dict.fromkeys(
+        ("budget", "daily_usd", "max_cost_usd", "max_runtime", "failure_limit"),
+        "move it to state/config.yaml",
+    )
+    | {"ray": "indent it under `launcher:`"}
+    | {
+        name: f"write it as `launcher: {{ray: {{{name}: VALUE}}}}`"
+        for name in ("address", "resources")
+    },
+}
+# Ordinary words that are close to a key, and are not meant as it.
+_OWN_WORDS = {
+    *("blog", "logo", "long", "loc", "lot", "mode", "modal", "goat", "fun", "tabs", "titles"),
+    *("preview", "reviewer", "reviewers", "reviewed", "kids", "projects"),
+    *("lang", "lane", "hand", "band", "case", "bash", "delivery", "deliverable", "deliverables"),
+}
+
+
+def check_own_key(record: type, name: str, line: int) -> None:
+    """`name` is in lower case, and is not one of the record's."""
+    if name.startswith("x-"):
+        return
+    if record in _CLOSED:
+        raise Unreadable(f"`{name}` is not a key; use {', '.join(keys_of(record))}", line)
+    if name in _OWN_WORDS:
+        return
+    if record in (Card, Proposal) and name == "status":
+        raise Unreadable("the folder is the status; remove `status:` and move the file", line)
+    if name in _PROTECTIONS and issubclass(record, Card):
+        raise Unreadable(f"`{name}` has no effect here; move it to the profile", line)
+    if place := _MISPLACED.get(record, {}).get(name):
+        raise Unreadable(f"`{name}` has no effect here; {place}", line)
+    group, dot, _ = name.partition(".")
+    if dot and group in keys_of(record):
+        nested = name.replace(".", ": {") + ": VALUE" + "}" * name.count(".")
+        raise Unreadable(f"write it as `{nested}`", line)
+    start, colon, _ = name.partition(":")
+    if colon and start in keys_of(record):
+        raise Unreadable(f"put a space after `{start}:`, and quotes around its value", line)
+    if meant := _key_meant(record, name):
+        fix = f"did you mean `{meant}`? If the key is your own, name it `x-{name}`"
+        raise Unreadable(f"`{name}` is not a key; {fix}", line)
+    if record in (NamedRoutine, NamedWatch):
+        raise Unreadable(f"`{name}` is not a key, and would not be saved; remove it", line)
+
+
+def keys_also_called(word: str, records: Iterable[type] = _SYNONYMS) -> Iterator[str]:
+    """The keys of those records that other tools call `word`."""
+    for record in records:
+        for meant, others in _SYNONYMS.get(record, {}).items():
+            if word.replace("_", "") in others.replace("_", "").split():
+                yield meant
+
+
+def _key_meant(record: type, name: str) -> str | None:
+    word = re.sub(r"[\s-]+", "_", name.strip()[:200])
+    if meant := next(keys_also_called(word, record.__mro__), None):
+        return meant
+    known = [*keys_of(record), *(_PROTECTIONS if issubclass(record, Card) else ())]
+    slips = (each for each in known if _is_slip(word, each))
+    # The second test is slow, and a file may hold thousands of keys.
+    alike = [each for each in known if len(set(each) - set(word)) <= len(each) // 3]
+    return next(slips, None) or nearest(word, alike, cutoff=0.8)
+
+
+def _is_slip(word: str, key: str) -> bool:
+    """One wrong letter, or letters in the wrong order. In a short word that is a large share."""
+    if len(word) != len(key):
+        return False
+    return sorted(word) == sorted(key) or sum(a != b for a, b in zip(word, key, strict=True)) == 1

@@ -1,0 +1,69 @@
+"""Reading and writing a proposal's file. Nothing is read from the disk, or written."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Any
+
+from hermit.model.errors import Unreadable
+from hermit.model.fields.field_types import Duration, Nested, keys_of, to_json
+from hermit.model.proposals.proposal import Proposal, ProposalEvent
+from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE
+from hermit.store.yaml import splice
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.rendering import after_colon, as_typed, inline
+from hermit.store.yaml.tree import load
+
+
+def read_proposal(text: str | bytes, zone: tzinfo | None = None) -> Proposal:
+    """Raises `Unreadable`, which has the line."""
+    data = text if isinstance(text, bytes) else text.encode(errors="replace")
+    if len(data) > MAX_RECORD_BYTES:
+        raise Unreadable(TOO_LARGE)
+    return read_record(Proposal, load(data), zone)
+
+
+def typed_values(record: object, without: Collection[str] = ()) -> dict[str, Any]:
+    """The keys that are not at their defaults, as a person would write them."""
+    values = {name: value for name, value in to_json(record).items() if name not in without}
+    for name in values:
+        form = keys_of(type(record))[name].form
+        if isinstance(form, Nested):
+            values[name] = typed_values(getattr(record, name))
+        elif isinstance(form, Duration):
+            values[name] = as_typed(form, values[name])
+    return values
+
+
+def render_values(values: dict[str, Any], heading: str) -> bytes:
+    """A new file. Groups get lines of their own, so that a skill's text can be read in it."""
+    text = "".join(line + "\n" for line in (heading, *_lines(values, "")))
+    return text.encode(errors="replace")
+
+
+def _lines(values: dict[str, Any], indent: str) -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield f"{indent}{inline(name)}:"
+            yield from _lines(value, indent + "  ")
+        else:
+            first, *rest = after_colon(value, indent)
+            yield from (f"{indent}{inline(name)}:{first}", *rest)
+
+
+def with_log(
+    data: bytes, log: tuple[ProposalEvent, ...], zone: tzinfo | None
+) -> tuple[bytes, Proposal]:
+    """The file with this log and nothing else changed, and what it then reads as."""
+    old, document = read_proposal(data, zone), load(data)
+    whole = [to_json(remark) for remark in log]
+    if log == old.log:
+        return data, old
+    if old.log and log[: len(old.log)] == old.log:
+        document = splice.append_items(document, "log", whole[len(old.log) :], whole)
+    else:
+        document = splice.set_key(document, "log", whole or None)
+    new = read_proposal(document.encode(), zone)
+    if new != replace(old, log=log):
+        raise splice.cannot_rewrite("log")
+    return document.encode(), new

@@ -1,0 +1,43 @@
+"""The files in `schemas/`, which editors use for completion."""
+
+import json
+
+from hermit.model.cards.card import Card
+from hermit.model.fields.schema import schema_of
+from hermit.model.proposals.proposal import Proposal
+from hermit.model.rules.pause import Pause
+from hermit.model.schedules.routine import Routine
+from hermit.model.schedules.watch import Watch
+from hermit.model.sessions.session import Session
+from hermit.model.settings.config import Config, HomeRecord
+from hermit.model.settings.profile import Profile
+
+_RECORDS: dict[str, type] = {
+    "card": Card,
+    "config": Config,
+    "home": HomeRecord,
+    "pause": Pause,
+    "profile": Profile,
+    "proposal": Proposal,
+    "routine": Routine,
+    "session": Session,
+    "watch": Watch,
+}
+
+
+def schema_files() -> dict[str, bytes]:
+    files = {}
+    for name, record in _RECORDS.items():
+        schema = {
+            "$schema": "http://json-schema.org/draft-07/schema#",  # the one that editors know
+            "title": f"Hermit {name}",
+            "description": record.__doc__,
+            **schema_of(record, as_typed=True),
+        }
+        files[f"schemas/{name}.schema.json"] = (json.dumps(schema, indent=2) + "\n").encode()
+    return files
+
+
+def editor_hint(name: str, path: str) -> str:
+    """The comment that points a YAML language server at a record's schema."""
+    return f"# yaml-language-server: $schema={'../' * path.count('/')}schemas/{name}.schema.json"

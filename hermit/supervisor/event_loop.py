@@ -1,0 +1,40 @@
+"""The one event loop of a process that owns workers."""
+
+import os
+import selectors
+import signal
+from collections.abc import Callable
+from functools import partial
+
+from hermit.supervisor.processes import ChildProcesses
+from hermit.system.machine import AwakeClock
+
+TICK = 0.1
+CHUNK = 65_536
+
+
+class Loop:
+    def __init__(self) -> None:
+        self.family = ChildProcesses()
+        self.clock = AwakeClock()
+        self.each_tick: list[Callable[[], None]] = []
+        self._selector = selectors.DefaultSelector()
+        # A signal writes to this pipe, so a child's end is seen at once and not at the next tick.
+        woken, waker = os.pipe()
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        self.watch(woken, partial(os.read, woken, CHUNK))
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def watch(self, descriptor: int, when_readable: Callable[[], object]) -> None:
+        self._selector.register(descriptor, selectors.EVENT_READ, when_readable)
+
+    def forget(self, descriptor: int) -> None:
+        self._selector.unregister(descriptor)
+
+    def tick(self, longest: float = TICK) -> None:
+        for key, _ in self._selector.select(longest):
+            key.data()
+        self.family.reap()
+        for attend in self.each_tick:
+            attend()

@@ -1,0 +1,146 @@
+"""A session's folder in `.git/hermit/runs/`: all that its supervisor and the watcher share.
+
+docs/internals.md says what each combination of these files means.
+"""
+
+import fcntl
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from hermit.model.fields.field_types import from_json, to_json
+from hermit.model.money.budget_state import BudgetState
+from hermit.model.sessions.session import Session
+from hermit.system import locks
+from hermit.system.atomic_writes import replace_synced
+from hermit.system.folders import remove_folder
+
+_TETHER_DESCRIPTOR = 50
+
+
+class WorkerNews(NamedTuple):
+    text: str
+    orders: str  # the card's digest, for an agent that has read this far
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def lock(self) -> Path:
+        """Held by the supervisor, for as long as it lives."""
+        return self.folder / "lock"
+
+    @property
+    def tether(self) -> Path:
+        """Held open by the worker and whatever it starts, so that they can be found."""
+        return self.folder / "tether"
+
+    def open_tether(self) -> IO[bytes]:
+        """Open the tether for a program to inherit, above the descriptors that scripts redirect."""
+        with open(self.tether, "ab") as file:
+            return open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, _TETHER_DESCRIPTOR), "ab")
+
+    @property
+    def lease(self) -> Path:
+        """There while processes of the session may be running on a cluster's node."""
+        return self.folder / "lease"
+
+    @property
+    def errors(self) -> Path:
+        """The supervisor's own standard error."""
+        return self.folder / "errors"
+
+    @property
+    def is_alive(self) -> bool:
+        return locks.is_held(self.lock)
+
+    def mark_started(self, boot: str) -> None:
+        replace_synced(self.folder / "started", boot.encode())
+
+    def started_in(self) -> str | None:
+        """The boot of the machine in which the worker was started, if it was."""
+        return self._read("started")
+
+    def save(self, session: Session) -> None:
+        replace_synced(self.folder / "session.json", json.dumps(to_json(session)).encode())
+
+    def session(self) -> Session | None:
+        """The session so far. It has an outcome once every process of it is gone."""
+        try:
+            return from_json(Session, json.loads(self._read("session.json") or ""))
+        except ValueError:
+            return None
+
+    def ask_to_stop(self, reason: str) -> None:
+        if self.stop_reason() is None:
+            # A link needs no block of its own, so this works on a full disk.
+            with suppress(FileExistsError, FileNotFoundError):
+                os.symlink(reason, self.folder / "stop")
+
+    def stop_reason(self) -> str | None:
+        try:
+            return os.readlink(self.folder / "stop")
+        except OSError:
+            return None
+
+    def tell(self, news: WorkerNews) -> None:
+        """Leave a line for the agent, which reads it at its next tool call."""
+        with suppress(OSError), open(self.folder / "news", "a", encoding="utf-8") as file:
+            file.write(json.dumps(news) + "\n")
+
+    def news(self) -> list[WorkerNews]:
+        whole_lines = (self._read("news") or "").split("\n")[:-1]
+        return [WorkerNews(*json.loads(line)) for line in whole_lines]
+
+    def remove(self) -> None:
+        # Without its session the folder is no run, so a kill half-way leaves only litter.
+        (self.folder / "session.json").unlink(missing_ok=True)
+        with suppress(OSError):
+            remove_folder(self.folder)
+
+    def _read(self, name: str) -> str | None:
+        try:
+            return (self.folder / name).read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return None
+
+
+class Runs:
+    def __init__(self, private: Path) -> None:
+        self.folder = private / "runs"
+        self.signals = private / "signals"
+        self._purse = private / "purse.json"
+
+    def of(self, session_id: str) -> Run:
+        return Run(self.folder / session_id)
+
+    def all(self) -> list[Run]:
+        try:
+            return [self.of(name) for name in sorted(os.listdir(self.folder))]
+        except FileNotFoundError:
+            return []
+
+    def purse(self) -> BudgetState | None:
+        """What every supervisor adds the live sessions' cost to."""
+        try:
+            return from_json(BudgetState, json.loads(self._purse.read_bytes()))
+        except (OSError, ValueError, TypeError, AttributeError):
+            return None
+
+    def publish(self, purse: BudgetState) -> None:
+        if purse != self.purse():
+            replace_synced(self._purse, json.dumps(to_json(purse)).encode())
+
+    def wake_watcher(self) -> None:
+        """Only a hint: the watcher also looks by itself while any session is live."""
+        with suppress(OSError):
+            (self.signals / "wake").write_bytes(b"")

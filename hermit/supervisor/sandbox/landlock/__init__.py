@@ -1,0 +1,1 @@
+"""Confining programs with Landlock, where bubblewrap does not work."""

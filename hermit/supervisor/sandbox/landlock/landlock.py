@@ -1,0 +1,128 @@
+"""Landlock's rules for a set of walls, and whether it works on this machine.
+
+Landlock mounts nothing and only allows. So a folder with a hidden part has its other entries
+allowed one by one, the CLI gets a copy of its folder, and what would have to be protected inside a
+writable folder is refused.
+"""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from hermit.model.errors import Refusal
+from hermit.model.settings.sandbox import LANDLOCK, CliPlace, PathRules
+from hermit.supervisor.sandbox.landlock.start import LIST, READ, WRITE, LandlockPlan
+from hermit.supervisor.sandbox.mounts import TEMP, Mount, Mounts, real
+from hermit.supervisor.sandbox.probe import failure_of
+from hermit.system.folders import remove_folder
+from hermit.system.programs import PACKAGE_PARENT, python_command
+
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
+
+
+@cache  # only a success is remembered
+def find_working() -> str:
+    """Return its name. Raises `Refusal` if Landlock cannot confine a program here."""
+    command = python_command("hermit.supervisor.sandbox.landlock.start", stdlib_only=True)
+    if failure := failure_of(command):
+        raise Refusal(f"Landlock does not work here ({failure})")
+    return LANDLOCK
+
+
+def mounts_for(walls: PathRules, cli: CliPlace | None) -> Mounts:
+    """Return the mounts without the CLI's own folder, of which the program gets a copy."""
+    if cli is None:
+        return Mounts(walls)
+    others = tuple(path for path in walls.writable if path != cli.folder)
+    return Mounts(replace(walls, writable=others, hidden=(*walls.hidden, cli.folder)))
+
+
+def plan_for(
+    walls: PathRules,
+    mounts: Mounts,
+    cli: CliPlace | None,
+    directory: str,
+    folder: Path,
+    repaired: Collection[Path],
+) -> LandlockPlan:
+    """Return the plan for one program, and make what it needs in the session's `folder`.
+
+    `repaired` are protected paths that the caller puts right afterwards. Raises `OSError` if any
+    other cannot be protected.
+    """
+    for path, mount in sorted(mounts.by_path.items()):
+        is_exposed = mount is not Mount.WRITE and mounts.at(path.parent) is Mount.WRITE
+        if is_exposed and path not in repaired:
+            cause = f"Landlock cannot protect {path} inside a folder that the worker may change"
+            fix = "use a worktree, install bubblewrap, or set `sandbox: off` in the profile"
+            raise OSError(f"{cause}; {fix}")
+    temp = str(folder.resolve() / TEMP.name)
+    rights = dict(_rights(mounts))
+    rights |= {f"/dev/{name}": WRITE for name in _DEVICES}
+    rights |= {temp: WRITE, "/proc": READ}
+    rights.setdefault(os.path.realpath(PACKAGE_PARENT), LIST)  # or Python would not find Hermit
+    # Such as the home's `state/`, which the reading commands of `hermit` list.
+    holders = {path.parent for path in real(walls.readable)} & set(real(walls.hidden))
+    rights = dict.fromkeys(map(str, holders), LIST) | rights
+    rights.setdefault("/dev/shm", WRITE & ~LIST)  # Python's and Chromium's locks need it
+    plan = LandlockPlan(
+        directory=directory,
+        rights=rights,
+        sockets=[str(path) for path in real(walls.readable) if path.is_socket()],
+        variables={"TMPDIR": temp, "CLAUDE_CODE_TMPDIR": temp},
+        login=None,
+    )
+    if cli:
+        _copy_cli_folder(cli, mounts, folder.resolve() / "cli", plan)
+    return plan
+
+
+def renew(folder: Path, original: Path) -> None:
+    """Give a folder back the content that it had at the first call, which `original` keeps."""
+    if not original.exists():
+        shutil.copytree(folder, original, symlinks=True)
+        return
+    remove_folder(folder)
+    shutil.copytree(original, folder, symlinks=True)
+
+
+def _rights(mounts: Mounts) -> Iterator[tuple[str, int]]:
+    closed = {path for path in mounts.by_path if not mounts.shows(path)}
+    closed |= {*mounts.replaced, Path("/dev")}
+    divided = {parent for path in closed for parent in path.parents}
+    # The right to list a folder holds for all below it.
+    unlisted = {parent for path in closed if path.is_dir() for parent in path.parents}
+    waiting = [path for path, mount in mounts.by_path.items() if mount is Mount.READ]
+    while waiting:
+        path = waiting.pop()
+        if path in closed or path.is_symlink():
+            continue
+        if path not in divided:
+            yield str(path), READ
+            continue
+        if path not in unlisted:
+            yield str(path), LIST
+        with suppress(OSError):
+            waiting += [entry for entry in path.iterdir() if entry not in mounts.by_path]
+    yield from ((str(path), WRITE) for path, at in mounts.by_path.items() if at is Mount.WRITE)
+
+
+def _copy_cli_folder(cli: CliPlace, mounts: Mounts, copy: Path, plan: LandlockPlan) -> None:
+    """Make the CLI a folder of links to what it may see of the user's, and add it to `plan`."""
+    users = Path(cli.folder).resolve()
+    remove_folder(copy)
+    copy.mkdir(mode=0o700)
+    for shown, content in mounts.replaced.items():
+        shutil.copy(content, copy / shown.name)
+    transcripts = users / cli.transcripts
+    for entry in users.iterdir():
+        is_shown = entry == transcripts or mounts.shows(entry.resolve())
+        if is_shown and entry.name != cli.login and not (copy / entry.name).exists():
+            (copy / entry.name).symlink_to(entry)
+    plan["rights"] |= {str(copy): WRITE, str(transcripts.resolve()): LIST}
+    plan["variables"][cli.variable] = str(copy)
+    plan["login"] = (str(users / cli.login), str(copy / cli.login))

@@ -1,0 +1,47 @@
+"""A supervisor's own look at the pauses and the budget, so that both bind with no watcher."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import PAUSE_STOP
+from hermit.supervisor.run_folder import Run, Runs
+
+
+def pause_files(folder: str) -> dict[str, str]:
+    """Each file's name, with a stamp that changes when the file does."""
+    try:
+        with os.scandir(folder) as entries:
+            files = [each for each in entries if not (each.name[0] == "." or each.is_dir())]
+        return {each.name: str(each.stat(follow_symlinks=False).st_ctime_ns) for each in files}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+
+
+def budget_left(launch: Launch) -> float | None:
+    if launch.purse is None:
+        return None
+    runs = Runs(Path(launch.private))
+    # In this order: a collected session is in the purse before its folder goes.
+    live = [session for run in runs.all() if (session := run.session())]
+    return (runs.purse() or launch.purse).left(live, datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class SupervisedRun(Run):
+    """A run as its own supervisor sees it."""
+
+    launch: Launch
+    _seen: set[str] = field(default_factory=set)
+
+    def stop_reason(self) -> str | None:
+        if not self._seen and (self._is_paused() or budget_left(self.launch) == 0):
+            self._seen.add(PAUSE_STOP)
+        return super().stop_reason() or next(iter(self._seen), None)
+
+    def _is_paused(self) -> bool:
+        """It cannot read a pause. One that has already run out costs only a resume."""
+        folder, spent = self.launch.pauses, self.launch.spent_pauses
+        return folder is not None and not pause_files(folder).items() <= spent.items()

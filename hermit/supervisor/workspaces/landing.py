@@ -1,0 +1,306 @@
+"""Landing a card: make its commits apart from the user's checkout, check them, then advance."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from hermit.model.cards.branches import Branch, WorktreeOrders
+from hermit.model.cards.events import EventType
+from hermit.model.cards.workspace_settings import LandingMethod
+from hermit.model.errors import Refusal
+from hermit.model.secrets.redaction import IF_NO_SECRET, Redactor, describe
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Ending
+from hermit.model.text import one_line
+from hermit.projects.git import differences, hooks, nested_repositories
+from hermit.projects.git.commits import signs_commits
+from hermit.projects.git.repo import ORIGIN, Repo
+from hermit.projects.landing.advancing import advance, finish_advance
+from hermit.projects.landing.landing_commits import (
+    CardTip,
+    Messages,
+    PlannedCommit,
+    plan_commits,
+    write_planned,
+)
+from hermit.projects.worktrees import resolutions, revisions, saving, untracked_files
+from hermit.projects.worktrees.merging import Conflict
+from hermit.projects.worktrees.own_work import UnlandedWork, inherit_records
+from hermit.projects.worktrees.preparation import manifests_among
+from hermit.projects.worktrees.screening import CommitFilter
+from hermit.projects.worktrees.worktree import Worktree, behind_upstream, find_tip
+from hermit.supervisor.checks import run_check
+from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.supervisor.workspaces.commit_hooks import CommitHooks
+from hermit.supervisor.workspaces.worktree_steps import (
+    enter,
+    furnish,
+    holding,
+    left_behind,
+    list_not_kept,
+)
+from hermit.system.folders import remove_folder
+
+_MOST_TRIES = 5
+_HOW = {
+    LandingMethod.MERGE: "merged into",
+    LandingMethod.SQUASH: "squashed onto",
+    LandingMethod.REBASE: "rebased onto",
+}
+
+
+class Landing:
+    """One session that lands a card's branch on its base."""
+
+    def __init__(
+        self,
+        launch: Launch,
+        room: SessionRuntime,
+        orders: WorktreeOrders,
+        remark: Callable[[str], None],
+    ) -> None:
+        self._launch, self._room, self._orders, self._remark = launch, room, orders, remark
+        self._project = Repo(Path(orders.project))
+        self._target = f"refs/heads/{orders.base}"
+        self._how = f"{_HOW[orders.landing]} {orders.base}"
+        self._folder = Path(orders.folder).with_name(".landing")
+        self._secrets = Redactor(launch.secrets, for_code=True)
+        self._chosen: dict[Messages, str] = {}  # the messages as the project's hook accepted them
+        self._cards: list[CardTip] = []  # the parents that land with it, and last the card itself
+        self._lock = -1  # the descriptor of the project's landing lock, while that is held
+
+    def land(self) -> Ending:
+        # In the project, so that it also holds between two homes.
+        lock = self._project.path_of("--git-common-dir") / "hermit-landing"
+        with holding(lock, self._room) as self._lock:
+            if put_back := finish_advance(self._project):
+                self._remark(f"an earlier landing was cut short, and {put_back}")
+            self._require_local_base()
+            branch, tip = self._orders.branch, self._tip()
+            self._cards = [*self._parents_to_carry(tip), CardTip(branch.name, tip, branch.message)]
+            self._require_whole_work()
+            for _ in range(_MOST_TRIES):
+                if ending := self._try(self._work_of(branch, tip)):
+                    return ending
+        raise Refusal(f"{self._orders.base} kept moving while the merge was checked; try again")
+
+    def _require_local_base(self) -> None:
+        """Make the base from origin's branch of that name if need be, as `git switch` would."""
+        base = self._orders.base
+        if self._project.commit(self._target):
+            return
+        if not self._project.commit(f"{ORIGIN}/{base}"):
+            raise Refusal(f"the project has no local branch {base}; correct `base`")
+        self._project.run("branch", "--quiet", "--track", "--", base, f"{ORIGIN}/{base}")
+        self._remark(f"the project had no local branch {base}, so it was made from origin/{base}")
+
+    def _tip(self) -> str:
+        orders, project = self._orders, self._project
+        if tip := saving.latest_tip(
+            project, orders.branch, Path(orders.folder), self._secrets, orders.base
+        ):
+            inherit_records(project, orders.branch, orders.parents)
+            return tip
+        raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
+
+    def _require_whole_work(self) -> None:
+        """Refuse to land a branch that lacks a part of its work, since that holds a secret."""
+        originals = self._project.top / self._orders.prefix
+        for folder in self._worktrees():
+            tree = Worktree.find(self._project, folder)
+            held = tree and untracked_files.held_work(
+                tree.git, tree.notes, self._secrets, originals
+            )
+            if held:
+                raise Refusal(f"in {folder}, {held}")
+
+    def _work_of(self, branch: Branch, tip: str) -> UnlandedWork:
+        return UnlandedWork(self._project, branch, self._orders.base, tip)
+
+    def _parents_to_carry(self, tip: str) -> list[CardTip]:
+        """Return the parents whose work lands with this card. Each must be in its branch whole."""
+        carried = []
+        for parent in self._orders.parents:
+            theirs = find_tip(self._project, parent)
+            if not theirs or not self._work_of(parent, theirs).commits:
+                continue
+            if self._project.contains(tip, theirs) and self._is_as_approved(parent, theirs):
+                carried.append(CardTip(parent.name, theirs, parent.message))
+            elif not parent.landed:
+                fix = "have it merged in by `hermit card.reject ID --reason TEXT`"
+                raise Refusal(f"{parent.name} has changed since this card was built on it; {fix}")
+        return carried
+
+    def _is_as_approved(self, parent: Branch, tip: str) -> bool:
+        """Return False if a parent's branch lacks approved edits. Refuse any other difference."""
+        approved = parent.approved
+        if parent.landed or approved in (None, tip):
+            return True
+        if approved and revisions.commit_of(approved) == tip:
+            return False
+        revisions.require_approved(self._project, parent, tip)
+        return True
+
+    def _try(self, work: UnlandedWork) -> Ending | None:
+        """Land the work, or return why not. Returns None if the base moved meanwhile."""
+        base, project = self._orders.base, self._project
+        if work.commits:
+            self._room.desk.update(fork=work.fork, tip=work.tip)
+        if work.merged.conflicts:
+            return Ending(
+                EventType.CONFLICT, str(Conflict(f"into {base}", list(work.merged.conflicts)))
+            )
+        changed = self._changed(work.base, work.merged.tree)
+        if not changed:
+            project.update_refs(work.landing_records(self._slugs))
+            return self._landed(work, f"{base} has all of it already")
+        if records := list(filter(self._is_record, changed)):
+            raise Refusal(f"its branch changes the home's own {records[0]}; revert that there")
+        nested_repositories.require_published(
+            project, work.base, work.merged.tree, self._worktrees()
+        )
+        planned = self._plan(work)
+        self._require_no_secret(planned)
+        commit = self._write(planned)  # before the check, so that a locked key costs no run of it
+        if failure := self._check(work, planned, commit):
+            if failure.outcome is EventType.VERIFY_FAILED:
+                return Ending(failure.outcome, f"{self._how}, {failure.error}")
+            return failure
+        if any(message != messages[0] for messages, message in self._chosen.items()):
+            commit = self._write(planned)
+        return self._advance(work, commit)
+
+    def _changed(self, old: str, new: str) -> list[str]:
+        return differences.changes_between(self._project, old, new).names
+
+    def _is_record(self, name: str) -> bool:
+        return name.startswith(self._orders.records)
+
+    @property
+    def _slugs(self) -> list[str]:
+        """The short names of the card and of the parents that land with it."""
+        return [card.branch.rpartition("/")[2] for card in reversed(self._cards)]
+
+    def _worktrees(self) -> list[Path]:
+        return [Path(self._orders.folder).with_name(slug) for slug in self._slugs]
+
+    def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
+        """Return the commits to land. A message may be older than a secret that it holds."""
+        planned = plan_commits(work, self._orders.landing, self._cards, self._orders.title)
+        clean = CommitFilter(self._secrets).clean_message
+        return [each._replace(messages=tuple(map(clean, each.messages))) for each in planned]
+
+    def _require_no_secret(self, planned: list[PlannedCommit]) -> None:
+        """Refuse a secret that was committed on the branch by hand, or before it was known."""
+        screen, trees = (
+            CommitFilter(self._secrets),
+            {each.commit.id: each.commit.tree for each in planned},
+        )
+        for commit, messages, _ in planned if self._secrets.knows_any else ():
+            olds = (trees.get(parent, parent) for parent in commit.parents)
+            found = [set(screen.unfit_changes(self._project, old, commit.tree)) for old in olds]
+            if names := set.intersection(*found) if found else None:
+                subject = one_line(messages[0].partition("\n")[0], 60)
+                secret = describe(screen.variables_in(self._project, commit.tree, min(names)))
+                cause = f'the commit "{subject}" adds {secret} to {min(names)}'
+                fix = f"take it out of the history of {self._orders.branch.name}"
+                raise Refusal(f"{cause}; {fix}; {IF_NO_SECRET}")
+
+    def _write(self, planned: list[PlannedCommit]) -> str:
+        return write_planned(
+            self._project, planned, self._chosen, sign=signs_commits(self._project)
+        )
+
+    def _check(
+        self, work: UnlandedWork, planned: list[PlannedCommit], commit: str
+    ) -> Ending | None:
+        """Run `setup`, the hooks and `verify` on the commit, in a fresh worktree."""
+        launch, room, orders = self._launch, self._room, self._orders
+        verify = launch.session.verify
+        has_hooks = orders.hooks and hooks.find_hooks(self._project, self._project.top)
+        if not (verify or orders.setup or has_hooks):
+            return None
+        remove_folder(self._folder)  # left by a landing that was killed
+        tree = Worktree.make(self._project, self._folder, "--detach", commit)
+        try:
+            enter(room, tree, orders)
+            failure = furnish(launch, room, tree, orders, self._remark)
+            setup_failed = failure and failure.outcome is EventType.SPAWN_FAILED
+            if failure and setup_failed and manifests_among(work.files, orders.setup):
+                return failure._replace(outcome=EventType.VERIFY_FAILED)  # so its worker mends it
+            failure = failure or self._run_hooks(tree, work, planned)
+            if failure or not verify:
+                return failure
+            return run_check(room, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED)
+        finally:
+            tree.remove()
+
+    def _run_hooks(
+        self, tree: Worktree, work: UnlandedWork, planned: list[PlannedCommit]
+    ) -> Ending | None:
+        commit_hooks = CommitHooks(self._launch, self._room, tree, self._orders)
+        names = self._changed(work.base, work.merged.tree)
+        failure, edited = commit_hooks.check_files(work.base, names)
+        if edited and not failure:
+            cause = f"the project's pre-commit hook changes {', '.join(edited[:10])}"
+            failure = Ending(EventType.VERIFY_FAILED, cause)
+        if failure:
+            return failure
+        for messages in (each.messages for each in planned if each.messages not in self._chosen):
+            chosen = commit_hooks.choose_message(work.base, messages)
+            if isinstance(chosen, Ending):
+                return chosen
+            self._chosen[messages] = chosen
+        return None
+
+    def _advance(self, work: UnlandedWork, commit: str) -> Ending | None:
+        # The home may share this branch, and must not commit to it half-way through.
+        with holding(Path(self._launch.private) / "lock", self._room):
+            if stop := self._room.stop_asked():
+                return stop
+            now = self._work_of(self._orders.branch, work.tip)
+            if now.base != work.base:
+                only_records = all(map(self._is_record, self._changed(work.base, now.base)))
+                if now.merged.conflicts or not (only_records and now.commits == work.commits):
+                    return None
+                commit = self._write(self._plan(now))
+            try:
+                advance(
+                    self._project,
+                    self._target,
+                    commit,
+                    now.landing_records(self._slugs),
+                    self._lock,
+                )
+            except Refusal:
+                if self._project.commit(self._target) != now.base:
+                    return None
+                raise
+        self._room.desk.update(fork=now.base, landed_as=commit)
+        return self._landed(work, f"{self._how} as {commit[:12]}")
+
+    def _landed(self, work: UnlandedWork, summary: str) -> Ending:
+        """Record the landing, with the cards that it carried and the files that stayed behind."""
+        project, behind = self._project, []
+        listed = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/hermit")
+        merged = project.text(*listed, f"--merged={work.tip}", f"--merged={self._target}")
+        tips = dict(line.split() for line in merged.splitlines())
+        carried = tuple(
+            branch.name
+            for branch in self._orders.unlanded
+            if branch.ref in tips and not self._work_of(branch, tips[branch.ref]).commits
+        )
+        for folder in self._worktrees():
+            if tree := Worktree.find(project, folder):
+                behind += left_behind(
+                    tree, untracked_files.sort(tree.git, tree.notes, self._secrets)
+                )
+        list_not_kept(self._room, behind)
+        resolutions.remember(project, work.commits, work.tip)
+        for parent in self._orders.parents:
+            if parent.landed_as and not project.contains(self._target, parent.landed_as):
+                lost = f"{self._orders.base} no longer has the commit as which {parent.card} landed"
+                self._remark(f"{lost}; if you took that back, its work has not landed with this")
+        if lag := behind_upstream(project, self._orders.base):
+            self._remark(lag)
+        self._room.desk.update(summary=summary, carried=carried)
+        return Ending(EventType.LANDED)

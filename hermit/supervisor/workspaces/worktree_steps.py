@@ -1,0 +1,88 @@
+"""The steps that working in a worktree and landing from one have in common."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hermit.model.cards.branches import WorktreeOrders
+from hermit.model.cards.events import EventType
+from hermit.model.errors import Refusal
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Ending
+from hermit.model.text import head
+from hermit.projects.git.repo import Repo
+from hermit.projects.worktrees import preparation
+from hermit.projects.worktrees.untracked_files import SortedFiles
+from hermit.projects.worktrees.worktree import Worktree
+from hermit.supervisor.checks import run_check
+from hermit.supervisor.launcher import Stopped
+from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.supervisor.workspaces.directory import shortened
+from hermit.system import locks
+
+
+@contextmanager
+def holding(lock: Path, room: SessionRuntime) -> Iterator[int]:
+    """Wait for a lock, unless the session is asked to stop. Yields its descriptor."""
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    notes = room.desk.session.progress
+    while (descriptor := locks.acquire(lock, patience=0.2)) is None:
+        if stop := room.stop_asked():
+            raise Stopped(stop)
+        room.desk.update(progress=(*notes, f"it waits for another process, which holds {lock}"))
+    try:
+        room.desk.update(progress=notes)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def enter(room: SessionRuntime, tree: Worktree, orders: WorktreeOrders) -> None:
+    """From now on the room's processes run in the worktree, and find its code."""
+    directory = tree.git.top / orders.prefix
+    if not directory.is_dir():
+        raise Refusal(f"{orders.base} has no folder {orders.prefix}; commit the project first")
+    room.launcher.enter(tree, directory)
+
+
+def furnish(
+    launch: Launch,
+    room: SessionRuntime,
+    tree: Worktree,
+    orders: WorktreeOrders,
+    remark: Callable[[str], None],
+) -> Ending | None:
+    """Run `copy` and `setup`, unless they have succeeded there with these same manifests."""
+    wanted, project = preparation_of(tree, orders), Repo(Path(orders.project))
+    lasts = room.launcher.keeps_setup
+    if lasts and tree.notes.prepared == wanted:
+        return None
+    failure, tree.notes.prepared = None, None
+    with tree.making():
+        preparation.copy_hooks(project, tree)
+        for pattern in preparation.copy_files(project, tree, orders.prefix, orders.copy):
+            remark(f"`copy` names {pattern}, which the project does not have")
+        if orders.setup:
+            failure = run_check(
+                room, "setup", orders.setup, launch.verify_timeout, EventType.SPAWN_FAILED
+            )
+        tree.notes.prepared = wanted if lasts and not failure else None
+    if failure and failure.outcome is EventType.SPAWN_FAILED:
+        return Ending(failure.outcome, f"its `setup` failed: {failure.error}")
+    return failure
+
+
+def preparation_of(tree: Worktree, orders: WorktreeOrders) -> list[str | None]:
+    """Return all that `copy` and `setup` go by. They run again when it changes."""
+    manifests = orders.setup and preparation.manifests_digest(tree.git, orders.setup)
+    return [orders.setup, *orders.copy, manifests]
+
+
+def left_behind(tree: Worktree, files: SortedFiles) -> list[str]:
+    """Return the path of each file that could not be saved, with the reason."""
+    return [f"{tree.git.top}/{head(name, 150)}: {why}" for name, why in files.unfit.items()]
+
+
+def list_not_kept(room: SessionRuntime, lines: list[str]) -> None:
+    room.desk.update(not_kept=shortened(room, lines, most=20))

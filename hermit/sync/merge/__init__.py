@@ -1,0 +1,1 @@
+"""Merging another clone's commits with this clone's, record by record."""

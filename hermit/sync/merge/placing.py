@@ -1,0 +1,80 @@
+"""What a merge does to the work tree. It replaces no file that has changes of its own."""
+
+import os
+from collections.abc import Mapping
+
+from hermit.store.git.git import Version
+from hermit.store.git.pulled_commits import ledger, save_ledger
+from hermit.store.layout import FileRole, is_tended, place_of
+from hermit.store.scan.files import Content, File
+from hermit.store.transaction.journal import Replacement
+from hermit.sync.errors import SyncError, SyncErrorCause
+from hermit.sync.merge.sides import Sides
+
+_LATER = "it is synced once that is committed, or now by: hermit board.sync"
+
+
+def replacements(sides: Sides, changes: Mapping[str, Version | None]) -> list[Replacement]:
+    """Without trust, a file such as tasks.py stays off the disk until it is approved."""
+    survey, home = sides.survey, sides.survey.home
+    _refuse_records_in_hand(sides, changes)
+    _refuse_staged(sides, [path for path in changes if not is_tended(path)])
+    withheld = ledger(home)
+    placed, newly_withheld = [], {}
+    for path, version in changes.items():
+        file = survey.index.scanner.look(path)
+        if file and os.path.isdir(file.location) and not os.path.islink(file.location):
+            file = None  # the transaction removes it if it is left empty
+        present = (file.version or file.fault) if file else None
+        if present == version:
+            continue
+        expected = sides.ours.files.get(path)
+        if not is_tended(path) and path in withheld:
+            expected = withheld[path] or None
+        if present != expected:
+            fix = _LATER if is_tended(path) else "commit it or move it away, and sync again"
+            raise SyncError(
+                SyncErrorCause.BEING_EDITED, f"{path} has changes that are not committed", fix
+            )
+        if is_tended(path) or _is_schema(path) or survey.board.config.trusts_pulls:
+            content = _keeping_mode(sides.content(version), file) if version else None
+            placed.append(Replacement(path, f"{home.root}/{path}", present, content))
+        else:
+            newly_withheld[path] = present or ""
+    if newly_withheld:
+        save_ledger(home, withheld | newly_withheld)
+    return placed
+
+
+def _is_schema(path: str) -> bool:
+    return path.startswith("schemas/") and path.endswith(".schema.json")
+
+
+def _keeping_mode(content: Content, old: File | None) -> Content:
+    """Git knows only whether a file is executable."""
+    kept = content._replace(mode=os.lstat(old.location).st_mode & 0o777) if old else content
+    return kept if kept.git_mode == content.git_mode else content
+
+
+def _refuse_records_in_hand(sides: Sides, changes: Mapping[str, Version | None]) -> None:
+    """A card that was moved or renamed by hand is in hand at another path."""
+    survey = sides.survey
+    in_hand = {
+        FileRole.CARD: {id for change in survey.cards.changes.values() for id in change.ids},
+        FileRole.PROPOSAL: survey.proposals.changes.keys(),
+    }
+    for role, id, _ in map(place_of, changes):
+        if id in in_hand.get(role, ()):
+            raise SyncError(SyncErrorCause.BEING_EDITED, f"{id} is being edited", _LATER)
+
+
+def _refuse_staged(sides: Sides, paths: list[str]) -> None:
+    if not paths:
+        return
+    git = sides.survey.home.git
+    listing = git.run("diff-index", "--cached", "--name-only", "-z", sides.ours.commit)
+    staged = set(os.fsdecode(listing).split("\0"))
+    for path in paths:
+        if git.prefix + path in staged:
+            fix = "commit it or unstage it, and sync again"
+            raise SyncError(SyncErrorCause.BEING_EDITED, f"{path} has staged changes", fix)

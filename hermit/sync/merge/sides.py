@@ -1,0 +1,111 @@
+"""The two histories that a sync joins, and the tree that they come to."""
+
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hermit.model.cards.events import WATCHER, EventType
+from hermit.model.errors import Problem
+from hermit.store.git.commits import CommitNote
+from hermit.store.git.git import Difference, Git, Version, read_differences
+from hermit.store.layout import PROPOSALS
+from hermit.store.scan.files import Content, File
+from hermit.store.scan.home_state import HomeState
+from hermit.sync.errors import SyncError, SyncErrorCause
+
+R = TypeVar("R")
+BY_HAND = "merge it yourself with `git pull`, then: hermit board.sync"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    commit: str
+    # Every card and proposal, and each path that either side has changed.
+    files: dict[str, Version]
+    changed: set[str]  # since the base
+
+
+class Sides:
+    """`result` starts as our tree, and holds only what has been decided otherwise."""
+
+    def __init__(self, survey: HomeState, base: str | None, theirs: str) -> None:
+        self.survey, self._index, git = survey, survey.index, survey.home.git
+        self._git, head = git, survey.snapshot.head.commit
+        assert head
+        base = base or git.run("hash-object", "-t", "tree", "--stdin").decode().strip()
+        own, other = _differences(git, base, head), _differences(git, base, theirs)
+        if outside := [each.path for each in other if not each.path.startswith(git.prefix)]:
+            cause = f"the remote has changed {outside[0]}, which is outside the home"
+            raise SyncError(SyncErrorCause.CANNOT_MERGE, cause, BY_HAND)
+        own, other = _inside(git, own), _inside(git, other)
+
+        shared = survey.snapshot.committed | git.tree(head, [PROPOSALS])
+        old = _with(shared, ((each.path, each.old) for each in (*own, *other)))
+        self.base = Side(commit=base, files=old, changed=set())
+        self.ours, self.theirs = _side(head, old, own), _side(theirs, old, other)
+        self.result: dict[str, Version | None] = {}
+        self.notes: list[CommitNote] = []  # of what both had changed
+        self._contents: dict[Version, Content] = {}
+
+    def load(self, versions: Iterable[Version | None]) -> None:
+        """One git process for all that will be read."""
+        wanted = set(filter(None, versions)) - self._contents.keys()
+        for version, data in self._index.history.blobs(wanted).items() if wanted else ():
+            self._contents[version] = Content.of(version, data)
+
+    def content(self, version: Version) -> Content:
+        self.load([version])
+        return self._contents[version]
+
+    def read(self, record: type[R], path: str, version: Version) -> R | None:
+        if version in self._contents:
+            self._index.scanner.fresh[version] = self._contents[version]
+        zone = self.survey.board.config.zone
+        reading = self._index.read(record, File.in_history(path, version), zone)
+        return None if isinstance(reading, Problem) else reading
+
+    def ever_written(self, side: Side) -> dict[str, set[Version]]:
+        """What has stood at each path of the board since the base."""
+        commits = self._git.run("rev-list", side.commit, f"^{self.base.commit}").decode().split()
+        return self._git.written_by(commits, ["board"])
+
+    def put(self, path: str, data: bytes, like: Version) -> None:
+        content = self.content(like)._replace(data=data)
+        self.result[path] = version = content.version(self._git.hash_name)
+        self._contents[version] = content
+
+    def where_is(self, side: Side, path: str) -> str:
+        return f"git show {side.commit[:10]}:{shlex.quote(self._git.prefix + path)}"
+
+    def note(self, id: str, text: str) -> None:
+        self.notes.append(CommitNote(EventType.MERGED, id, WATCHER, text))
+
+    @property
+    def changes(self) -> dict[str, Version | None]:
+        """To our tree. Removals come first, since a folder may take the place of a file."""
+        changed = (each for each in self.result.items() if each[1] != self.ours.files.get(each[0]))
+        return dict(sorted(changed, key=lambda each: (each[1] is not None, each[0])))
+
+
+def _side(commit: str, base: dict[str, Version], changes: list[Difference]) -> Side:
+    files = _with(base, ((each.path, each.new) for each in changes))
+    return Side(commit=commit, files=files, changed={each.path for each in changes})
+
+
+def _with(
+    files: dict[str, Version], changes: Iterable[tuple[str, Version | None]]
+) -> dict[str, Version]:
+    return {path: version for path, version in (files | dict(changes)).items() if version}
+
+
+def _inside(git: Git, changes: list[Difference]) -> list[Difference]:
+    inside = (each for each in changes if each.path.startswith(git.prefix))
+    return [each._replace(path=each.path.removeprefix(git.prefix)) for each in inside]
+
+
+def _differences(git: Git, old: str, new: str) -> list[Difference]:
+    """In the whole repository."""
+    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    return read_differences(os.fsdecode(git.run("diff-tree", *options, old, new)).split("\0"))

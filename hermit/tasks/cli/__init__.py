@@ -1,0 +1,1 @@
+"""The command line itself: loading commands, help, completion and errors."""

@@ -1,0 +1,1 @@
+"""How the board, its cards, sessions and profiles are shown, as text and as JSON."""

@@ -1,0 +1,84 @@
+"""The whole board as data, archived cards included."""
+
+import csv
+import io
+import re
+from dataclasses import asdict
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import Status
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.fields.time_format import spell_time
+from hermit.model.text import decoded
+from hermit.store.layout import place_of
+from hermit.store.scan.home_state import HomeState
+from hermit.system.display import shown_data
+from hermit.views.card_view import card_json
+
+_COLUMNS = (
+    *("id", "title", "status", "assignee", "priority", "parents", "tags", "created_at"),
+    *("done_at", "sessions", "cost_usd", "run", "body", "problem"),
+)
+# Spreadsheets pass over leading space, and some take the full-width signs too.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff\u200b]*[-=+@\uff0d\uff1d\uff0b\uff20]")
+
+
+def _entries(survey: HomeState) -> list[Entry]:
+    survey.cards.load(survey.cards.ids)
+    return sorted(survey.board.cards.values(), key=lambda each: each.id)
+
+
+def board_as_json(survey: HomeState) -> Json:
+    def whole(entry: Entry) -> Json:
+        sessions = [to_json(each) for each in survey.sessions_of(entry)]
+        more = {"own": entry.card.own, "sessions": sessions, "text": _text_of(survey, entry.path)}
+        return card_json(survey.board, entry) | more
+
+    cards = list(map(whole, _entries(survey)))
+    broken = sorted(survey.board.broken_cards.items())
+    unreadable = [{"id": id, **asdict(p), "text": _text_of(survey, p.path)} for id, p in broken]
+    return {"home": survey.board.root, "cards": cards, "unreadable": unreadable}
+
+
+def _text_of(survey: HomeState, path: str) -> str | None:
+    file = survey.snapshot.files.get(path)
+    if file is None or file.fault:
+        return None
+    return decoded(survey.index.content(file).data, errors="backslashreplace")
+
+
+def board_as_csv(survey: HomeState) -> str:
+    rows = [_row(survey, entry) for entry in _entries(survey)]
+    for id, problem in sorted(survey.board.broken_cards.items()):
+        rows.append({"id": id, "status": place_of(problem.path).status, "problem": str(problem)})
+    rows, text = shown_data(rows), io.StringIO()
+    writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    writer.writerows({name: as_cell(value) for name, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _row(survey: HomeState, entry: Entry) -> Json:
+    card, created = entry.card, entry.tally.created
+    done = [each.at for each in card.log if each.to is Status.DONE and entry.tally.was_done]
+    costs = [each.cost_usd for each in card.log if each.session and each.cost_usd is not None]
+    return {
+        "id": entry.id,
+        "title": card.title,
+        "status": entry.status,
+        "assignee": survey.board.assignee(card),
+        "priority": card.priority,
+        "parents": ", ".join(card.parents),
+        "tags": ", ".join(card.tags),
+        "created_at": created and spell_time(created.at),
+        "done_at": spell_time(done[-1]) if done else None,
+        "sessions": len(card.sessions),
+        "cost_usd": round(sum(costs), 6) if costs else None,
+        "run": card.run,
+        "body": card.body,
+    }
+
+
+def as_cell(value: object) -> object:
+    """An apostrophe makes a spreadsheet take the rest as text."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

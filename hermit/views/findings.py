@@ -1,0 +1,54 @@
+"""What `doctor` finds, and how that is shown."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from pathlib import Path
+
+from hermit.model.text import counted, one_line
+from hermit.system.terminal import Terminal
+
+
+class Level(StrEnum):
+    OK = auto()
+    WARNING = auto()
+    FAULT = auto()  # work is kept from being done, or something can be lost or leaked
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    level: Level
+    message: str
+    fix: str | None = None
+    output: str | None = None  # the end of what a failed command printed
+
+
+def ok(check: str, message: str) -> Finding:
+    return Finding(check, Level.OK, message)
+
+
+def warning(check: str, message: str, fix: str) -> Finding:
+    return Finding(check, Level.WARNING, message, fix)
+
+
+def fault(check: str, message: str, fix: str) -> Finding:
+    return Finding(check, Level.FAULT, message, fix)
+
+
+_STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.FAULT: "red"}
+_INDENT = " " * 9
+
+
+def finding_lines(root: Path, findings: list[Finding], terminal: Terminal) -> list[str]:
+    """The worst come last, nearest to the prompt."""
+    lines = [terminal.paint(one_line(str(root)), "bold"), ""]
+    for level in Level:
+        for finding in (each for each in findings if each.level is level):
+            first, *rest = terminal.wrap(finding.message, _INDENT)
+            lines += [terminal.paint(level.ljust(len(_INDENT)), _STYLES[level]) + first.lstrip()]
+            lines += rest
+            lines += terminal.block(finding.output, _INDENT + "| ") if finding.output else []
+            lines += terminal.fix(finding.fix, _INDENT) if finding.fix else []
+    levels = [finding.level for finding in findings]
+    counts = (counted(levels.count(level), level) for level in (Level.FAULT, Level.WARNING))
+    return [*lines, "", ", ".join(counts) + "."]

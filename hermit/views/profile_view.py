@@ -1,0 +1,306 @@
+"""Profiles, and all that one gives to its workers. No variable's value is ever shown."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+
+from hermit.agents.claude import command_line
+from hermit.agents.codex import command_line as codex
+from hermit.model.cards.card import SCRATCH
+from hermit.model.errors import Refusal
+from hermit.model.fields.field_types import Json, from_json, to_json
+from hermit.model.fields.time_format import roughly, spell_time
+from hermit.model.ids import resolve
+from hermit.model.rules.permissions import may_assign
+from hermit.model.rules.why import profile_paused
+from hermit.model.secrets.redaction import Redactor
+from hermit.model.sessions.tools import ONLY_IN_CHAT, TOOLS, Relay
+from hermit.model.settings.cluster import RayCluster
+from hermit.model.settings.config import Config
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.safety import escalation, guard_level, guard_rules
+from hermit.model.settings.sandbox import SandboxMode
+from hermit.store.operator_notes import operator_notes
+from hermit.store.scan.home_state import HomeState
+from hermit.system.terminal import Terminal
+from hermit.workers import environment, invocation
+from hermit.workers.briefs import brief
+
+_READY, _PROBLEM = "ready", "problem"
+_SESSION_VARIABLES = ("HOME", "CARD", "SESSION", "SOCKET", "BRIEF")
+_LABEL_WIDTH = 16
+
+
+def profile_rows(survey: HomeState) -> list[Json]:
+    board = survey.board
+    return [_row(survey, name) for name in sorted({*board.profiles, *board.broken_profiles})]
+
+
+def _row(survey: HomeState, name: str) -> Json:
+    board = survey.board
+    profile = board.profiles.get(name)
+    return {
+        "name": name,
+        "kind": profile and profile.kind,
+        "model": profile and invocation.model_of(profile),
+        "description": profile and profile.description,
+        "default": name == board.config.default_profile,
+        "running": sum(session.profile == name for session in board.live.values()),
+        **_state(survey, name),
+    }
+
+
+def _state(survey: HomeState, name: str) -> Json:
+    state: Json = {"state": _READY, "cause": None, "fix": None, "until": None}
+    if problem := survey.board.broken_profiles.get(name):
+        return state | {"state": _PROBLEM, "cause": str(problem), "fix": "hermit board.check"}
+    pause = survey.board.profile_pauses.get(name)
+    if pause is None or not pause.holds(survey.now):
+        return state
+    why = profile_paused(survey.board, name, survey.now)
+    return {
+        "state": "resting" if pause.until else "halted",
+        "cause": why.cause,
+        "fix": why.fix,
+        "until": pause.until and spell_time(pause.until),
+    }
+
+
+def profile_json(survey: HomeState, typed: str) -> Json:
+    board = survey.board
+    known = {*board.profiles, *board.broken_profiles}
+    name = resolve(typed.lower(), known, "profile", "profile.list")
+    if problem := board.broken_profiles.get(name):
+        raise Refusal(str(problem))
+    profile = board.profiles[name]
+    secrets, _ = environment.read_secrets(survey.home)
+    env = environment.worker_environment(survey.home, profile, secrets)
+    hide = Redactor(environment.values_to_hide(profile, secrets)).clean
+    facts = _row(survey, name) | {
+        "command": [hide(word) for word in _command(profile)],
+        "warning": _missing_program(name, profile, env),
+        "launcher": _launcher(profile),
+        "workspace": profile.workspace or SCRATCH,
+        "verify": profile.verify,
+        "max_workers": profile.max_workers,
+        "may_assign": sorted({name, *may_assign(board, name)}),
+        **_conduct(profile, board.config),
+        "board_tools": [name for name, tool in TOOLS.items() if tool not in (Relay, *ONLY_IN_CHAT)],
+        "environment": _variable_names(profile, env),
+        "not_set": [each for each in profile.pass_env if each not in env],
+        "brief": dict(brief.LIMITS),
+        "operator_notes": hide(operator_notes(survey).strip()) or None,
+        "instructions": profile.instructions and hide(profile.instructions),
+    }
+    if profile.kind is WorkerKind.CODEX:
+        return facts | _of_codex(profile, env)
+    return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})
+
+
+def _launcher(profile: Profile) -> Json | None:
+    if profile.cluster is None:
+        return None
+    return {"ray": to_json(profile.cluster, defaults=True) | {"resources": profile.cluster.demand}}
+
+
+def _conduct(profile: Profile, config: Config) -> Json:
+    is_agent, is_shell = profile.kind.is_agent, profile.kind is WorkerKind.SHELL
+    return {
+        "guard": guard_level(profile, config) if is_agent else None,
+        "guard_rules": [to_json(rule) for rule in guard_rules(profile, config) if is_agent],
+        "escalation": None if is_shell else escalation(profile, config),
+        "sandbox": profile.sandbox_under(config),
+        "network": profile.network or config.network,
+        "hosts": [*profile.hosts, *config.hosts],
+        "writable": list(profile.writable),
+        "readable": list(profile.readable),
+    }
+
+
+def _command(profile: Profile) -> list[str]:
+    if profile.kind is WorkerKind.SHELL:
+        return list(profile.command or ["/bin/sh", "-c"])
+    return list(profile.command or [invocation.program_of(profile)])
+
+
+def _missing_program(name: str, profile: Profile, env: Mapping[str, str]) -> str | None:
+    try:
+        invocation.check_program(name, profile, env["PATH"])
+    except Refusal as refusal:
+        return str(refusal).replace("the watcher's PATH", "this shell's PATH")
+    return None
+
+
+def _variable_names(profile: Profile, env: Mapping[str, str]) -> list[str]:
+    names = {*env, "PORT", *(f"HERMIT_{name}" for name in _SESSION_VARIABLES)}
+    if invocation.model_of(profile):
+        names.add("HERMIT_MODEL")
+    if profile.kind is WorkerKind.CLAUDE:
+        names.update(command_line.variables(profile))
+    return sorted(names)
+
+
+def _of_claude(profile: Profile, env: Mapping[str, str]) -> Json:
+    """Servers are only named, since their arguments and addresses often hold keys."""
+    folders = command_line.inherited_folders(profile, env)
+    return {
+        "tools": command_line.tools(profile),
+        "permission_mode": profile.permission_mode,
+        "delegate": profile.delegate,
+        "subagent_model": profile.subagent_model,
+        "mcp_servers": sorted(command_line.mcp_servers(profile, env)),
+        "inherit": list(profile.inherit),
+        "inherited": [str(path) for folder in folders for path in sorted(folder.iterdir())],
+        "deny": command_line.deny_rules(env),
+        "thinking_tokens": profile.thinking_tokens,
+        "compact_at": profile.compact_at,
+    }
+
+
+def _of_codex(profile: Profile, env: Mapping[str, str]) -> Json:
+    from hermit.agents.price_list import openai_prices  # slow to import
+
+    codex.check(profile, env)
+    rates = openai_prices(profile.model).get(profile.model or "")
+    return {
+        "mcp_servers": sorted(codex.mcp_servers(profile, env)),
+        "inherit": list(profile.inherit),
+        "inherited": list(map(str, codex.inherited(profile, env))),
+        "deny": list(map(str, codex.rule_files(env))),
+        "price": to_json(rates[0]) if rates else None,
+        "delegate": profile.delegate,
+        "subagent_model": profile.subagent_model,
+    }
+
+
+def list_lines(rows: list[Json], terminal: Terminal) -> list[str]:
+    if not rows:
+        return ["There are no profiles. Each is a file in state/profiles/."]
+    table = [("PROFILE", "KIND", "MODEL", "STATE", "DESCRIPTION")]
+    for row in rows:
+        name = row["name"] + (" (default)" if row["default"] else "")
+        busy = row["state"] == _READY and row["running"]
+        state = f"{row['running']} running" if busy else row["state"]
+        table.append(
+            (name, row["kind"] or "-", row["model"] or "-", state, row["description"] or "")
+        )
+    troubles = [line for row in rows for line in _trouble(row, terminal)]
+    return terminal.table(table, header=True) + troubles
+
+
+def _trouble(row: Json, terminal: Terminal) -> list[str]:
+    if row["cause"] is None:
+        return []
+    return ["", *terminal.wrap(row["cause"]), terminal.paint(f"→ {row['fix']}", "cyan")]
+
+
+def profile_lines(facts: Json, terminal: Terminal) -> list[str]:
+    lines = [terminal.paint(f"{facts['name']}: {facts['state']}", "bold")]
+    lines += terminal.wrap(facts["description"] or "")
+    lines.append("")
+    for label, text in _labelled(facts):
+        first, *rest = terminal.wrap(text, " " * _LABEL_WIDTH) or [""]
+        lines += [f"  {label}".ljust(_LABEL_WIDTH) + first.lstrip(), *rest]
+    for key, title in (("operator_notes", "From the operator"), ("instructions", "Instructions")):
+        if facts[key]:
+            lines += ["", terminal.paint(title, "bold"), *terminal.block(facts[key])]
+    if facts["warning"]:
+        lines += ["", *terminal.wrap(facts["warning"])]
+    return lines + _trouble(facts, terminal)
+
+
+def _labelled(facts: Json) -> list[tuple[str, str]]:
+    is_agent = WorkerKind(facts["kind"]).is_agent
+    board_tools = _listed(facts["board_tools"]) + ("" if is_agent else " (as hermit worker.NAME)")
+    parts = _listed(f"{part} {limit:,}" for part, limit in facts["brief"].items())
+    rows = [
+        ("kind", facts["kind"]),
+        ("command", shlex.join(facts["command"])),
+        *_labelled_for_launcher(facts),
+        ("model", facts["model"]),
+        *(_labelled_for_agent(facts) if is_agent else ()),
+        ("guard", facts["guard"] or "none"),
+        *(("guard rule", _rule_text(rule)) for rule in facts["guard_rules"]),
+        ("escalation", facts["escalation"]),
+        *_labelled_for_sandbox(facts),
+        ("board tools", board_tools),
+        ("may assign", _listed(facts["may_assign"])),
+        ("workspace", facts["workspace"]),
+        ("verify", facts["verify"]),
+        ("max workers", facts["max_workers"]),
+        ("environment", _listed(facts["environment"])),
+        ("not set", f"{_listed(facts['not_set'])} (in pass_env)" if facts["not_set"] else None),
+        ("brief", f"in characters, at most: {parts}"),
+    ]
+    return [(label, str(value)) for label, value in rows if value is not None]
+
+
+def _labelled_for_launcher(facts: Json) -> list[tuple[str, str]]:
+    if facts["launcher"] is None:
+        return []
+    cluster = from_json(RayCluster, facts["launcher"]["ray"])
+    times = f"waits {roughly(cluster.wait)} for one; lease {roughly(cluster.lease)}"
+    return [
+        ("runs on", f"a node of the Ray cluster at {cluster.address} ({times})"),
+        ("resources", cluster.demand_text),
+        ("of the node", "its programs, HOME, PATH and login, and whatever it inherits"),
+    ]
+
+
+def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
+    of_the_user = [
+        ("MCP servers", _listed(facts["mcp_servers"])),
+        ("inherits", _listed(facts["inherit"])),
+        ("inherited", _listed(facts["inherited"]) if facts["inherited"] else None),
+        ("deny rules", _listed(facts["deny"])),
+    ]
+    if facts["kind"] is WorkerKind.CODEX:
+        return [
+            ("model", None if facts["model"] else "Codex's default"),
+            ("price", _price(facts["price"]) if facts["model"] else None),
+            ("tools", "all of Codex's own"),
+            ("subagents", _subagents(facts)),
+            *of_the_user,
+            ("project", "the project's AGENTS.md files, and your own; not its .codex/"),
+        ]
+    return [
+        ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
+        ("compacts at", f"{facts['compact_at']}%"),
+        ("tools", _listed(facts["tools"])),
+        ("permissions", facts["permission_mode"]),
+        ("subagents", _subagents(facts)),
+        *of_the_user,
+        ("project", "the workspace's .claude/, and each CLAUDE.md in or above it"),
+    ]
+
+
+def _subagents(facts: Json) -> str:
+    if not facts["delegate"]:
+        return "none, since `delegate` is off"
+    return "on " + (facts["subagent_model"] or "the model that the CLI chooses")
+
+
+def _labelled_for_sandbox(facts: Json) -> list[tuple[str, str]]:
+    mode = facts["sandbox"]
+    if mode is SandboxMode.OFF:
+        return [("sandbox", mode)]
+    paths = [(key, _listed(facts[key])) for key in ("hosts", "writable", "readable") if facts[key]]
+    usual = "listed for a card that has your files or `pass_env`, and else public"
+    where = "`hermit doctor` says whether this machine has one"
+    where = "each session tries it on its node" if facts["launcher"] else where
+    return [("sandbox", f"{mode}; {where}"), ("network", facts["network"] or usual), *paths]
+
+
+def _rule_text(rule: Json) -> str:
+    verbs = [f"{verb}: {_listed(values)}" for verb, values in rule.items() if verb != "reason"]
+    return "; ".join(verbs) + (f" ({rule['reason']})" if "reason" in rule else "")
+
+
+def _price(rate: Json | None) -> str:
+    if rate is None:
+        return "not known, so max_cost_usd cannot bind"
+    kinds = _listed(f"{kind.replace('_', ' ')} ${dollars:g}" for kind, dollars in rate.items())
+    return f"for a million tokens: {kinds}"
+
+
+def _listed(items: Iterable[str]) -> str:
+    return ", ".join(items) or "none"

@@ -1,0 +1,87 @@
+"""Sessions: finding them, and showing them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from hermit.model.errors import Refusal
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.fields.time_format import roughly
+from hermit.model.ids import resolve
+from hermit.model.rules.access import advice
+from hermit.model.sessions.session import Session
+from hermit.model.text import last_line
+from hermit.store.layout import SESSIONS
+from hermit.store.scan.home_state import HomeState
+from hermit.system.terminal import Terminal
+
+
+def session_ids(survey: HomeState) -> list[str]:
+    """Newest first, since an id begins with its time."""
+    ended = (path.stem for path in (survey.home.root / SESSIONS).glob("????-??-??/*.yaml"))
+    return sorted({*survey.board.live, *ended}, reverse=True)
+
+
+def find_session(survey: HomeState, typed: str) -> Session:
+    session_id = resolve(typed, session_ids(survey), "session", "session.list")
+    if session := survey.session(session_id):
+        return session
+    raise Refusal(f"the file of session {session_id} cannot be read; restore it with git")
+
+
+def session_json(session: Session) -> Json:
+    return to_json(session, defaults=True)
+
+
+def _cost(session: Session) -> str:
+    if session.cost_usd is None:
+        return "unknown" if session.tokens else "-"
+    return f"${session.cost_usd:.2f}" if session.cost_usd >= 0.1 else f"${session.cost_usd:.4f}"
+
+
+def _took(session: Session, now: datetime) -> str:
+    return roughly((session.ended_at or now) - session.started_at)
+
+
+def session_table(sessions: Iterable[Session], now: datetime, terminal: Terminal) -> list[str]:
+    rows = [(s.id, s.outcome or "running", _took(s, now), _cost(s), s.card) for s in sessions]
+    heading = ("SESSION", "OUTCOME", "TOOK", "COST", "CARD")
+    return terminal.table([heading, *rows], header=True) if rows else ["No sessions yet."]
+
+
+def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> list[str]:
+    lines = []
+    for session in sessions:
+        facts = [session.id, session.profile, session.outcome or "running", _took(session, now)]
+        facts += [_cost(session)] if session.tokens or session.cost_usd else []
+        facts += [f"on {session.node}"] if session.node else []
+        lines.append(terminal.paint("  ".join(facts), "bold"))
+        told = session.error or session.question
+        if told and session.permission and not session.error:
+            lines += terminal.block(told, "    ")  # a command's line ends matter
+        elif told:
+            lines += terminal.wrap(told, "    ", most=6)
+        if session.summary and last_line(session.summary) not in (told or ""):
+            lines += terminal.block(session.summary, "    ")[-12:]
+        for remark in session.remarks:
+            lines += terminal.wrap(f"[hermit] {remark}", "    ", most=3)
+        if session.refused:
+            lines += terminal.wrap(f"[hermit] {advice(session.refused)}", "    ", most=6)
+        for reason in session.not_kept:
+            lines += terminal.wrap(f"[hermit] not kept: {reason}", "    ")
+    return lines or ["It has not run yet."]
+
+
+def session_lines(session: Session, terminal: Terminal) -> list[str]:
+    lines = []
+    for name, value in to_json(session).items():
+        if isinstance(value, list):
+            lines += [f"{name}:", *(x for item in value for x in terminal.wrap(f"- {item}", "  "))]
+        elif isinstance(value, dict):
+            lines.append(
+                f"{name}: " + ", ".join(f"{count:,} {key}" for key, count in value.items())
+            )
+        elif "\n" in str(value):
+            lines += [f"{name}:", *terminal.block(value)]
+        else:
+            lines += terminal.block(f"{name}: {value}", "")
+    return lines

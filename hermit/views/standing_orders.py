@@ -1,0 +1,33 @@
+"""What keeps a routine or a watch from having its effect, although its file is in order."""
+
+from hermit.model.cards.card import Card
+from hermit.model.cards.events import HUMAN
+from hermit.model.errors import did_you_mean
+from hermit.store.local.watcher_status import Presence
+from hermit.store.scan.home_state import HomeState
+from hermit.system.terminal import Terminal
+
+
+def is_watched(survey: HomeState) -> bool:
+    """Whether a watcher of this clone stays and dispatches."""
+    watcher = Presence(survey.home.private).running()
+    return not (watcher is None or watcher.until_idle or survey.board.other_dispatcher)
+
+
+def standstill_lines(survey: HomeState, terminal: Terminal) -> list[str]:
+    if other := survey.board.other_dispatcher:
+        return terminal.wrap(f"This clone does not dispatch. {other} does, and keeps the counts.")
+    if not is_watched(survey):
+        return ["No watcher is running.", *terminal.fix("hermit watcher.start", "  ")]
+    if survey.board.pause(survey.now):
+        return ["The home is paused.", *terminal.fix("hermit status", "  ")]
+    return []
+
+
+def assignee_lines(survey: HomeState, card: Card, terminal: Terminal) -> list[str]:
+    board = survey.board
+    name = board.assignee(card)
+    if name == HUMAN or name in board.profiles or name in board.broken_profiles:
+        return []
+    cause = f"its cards will wait, since there is no profile {name}"
+    return terminal.wrap(cause + did_you_mean(name, board.profiles), "    ")

@@ -1,0 +1,92 @@
+"""The board in numbers, from its cards' logs. A deleted card is not counted."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from statistics import median
+
+from hermit.model.board import Board
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import FINISHED, EventType, Status
+from hermit.model.fields.field_types import Json
+from hermit.model.fields.time_format import local_time, roughly, spell_time
+from hermit.system.terminal import Terminal
+
+
+@dataclass(kw_only=True)
+class _Work:
+    """What one assignee has, and has done."""
+
+    open: int = 0
+    done: int = 0
+    outcomes: Counter[str] = field(default_factory=Counter)
+    seconds: list[float] = field(default_factory=list)
+    cost_usd: float = 0.0
+
+    def add(self, entry: Entry, since: datetime | None) -> None:
+        log = [event for event in entry.card.log if since is None or event.at >= since]
+        claims = {e.session: e.at for e in entry.card.log if e.event is EventType.CLAIMED}
+        self.open += entry.status not in FINISHED
+        self.done += entry.satisfies_children and any(event.to is Status.DONE for event in log)
+        for event in log:
+            if event.session in claims and event.event is not EventType.CLAIMED:
+                self.outcomes[event.event] += 1
+                self.seconds.append((event.at - claims[event.session]).total_seconds())
+                self.cost_usd += event.cost_usd or 0.0
+
+    def json(self) -> Json:
+        return {
+            "open": self.open,
+            "done": self.done,
+            "sessions": self.outcomes.total(),
+            "outcomes": dict(self.outcomes.most_common()),
+            "median_seconds": round(median(self.seconds), 3) if self.seconds else None,
+            "cost_usd": round(self.cost_usd, 6),
+        }
+
+
+def stats_json(board: Board, now: datetime, since: datetime | None) -> Json:
+    total, by_assignee = _Work(), defaultdict[str, _Work](_Work)
+    counts = Counter(entry.status for entry in board.cards.values())
+    oldest: dict[Status, tuple[datetime, str]] = {}
+    for entry in board.cards.values():
+        total.add(entry, since)
+        by_assignee[board.assignee(entry.card)].add(entry, since)
+        if entry.tally.arrival and entry.status not in FINISHED:
+            arrived = entry.tally.arrival.at, entry.id
+            oldest[entry.status] = min(oldest.get(entry.status, arrived), arrived)
+    return {
+        "since": since and spell_time(since),
+        "counts": {status: counts[status] for status in Status},
+        "unreadable": len(board.broken_cards.keys() - board.cards.keys()),
+        "longest_in": {
+            status: {"id": id, "seconds": round((now - at).total_seconds())}
+            for status, (at, id) in oldest.items()
+        },
+        **total.json(),
+        "assignees": {name: work.json() for name, work in sorted(by_assignee.items())},
+    }
+
+
+def stats_lines(board: Board, stats: Json, since: datetime | None, terminal: Terminal) -> list[str]:
+    folders = [("FOLDER", "CARDS", "LONGEST THERE")]
+    for status, count in stats["counts"].items():
+        longest = stats["longest_in"].get(status)
+        told = f"{roughly(longest['seconds'])}  {longest['id']}" if longest else ""
+        folders.append((status, f"{count:,}", told))
+    if stats["unreadable"]:
+        folders.append(("unreadable", f"{stats['unreadable']:,}", "see hermit board.check"))
+    work: list[tuple[str, ...]] = [("ASSIGNEE", "OPEN", "DONE", "SESSIONS", "MEDIAN", "COST")]
+    for name, each in [*stats["assignees"].items(), ("all", stats)]:
+        counts = (f"{each[key]:,}" for key in ("open", "done", "sessions"))
+        took = "-" if each["median_seconds"] is None else roughly(each["median_seconds"])
+        work.append((name, *counts, took, f"${each['cost_usd']:,.2f}"))
+    period = f"Since {local_time(since, board.config.zone)}" if since else "Since the beginning"
+    outcomes = ", ".join(f"{count:,} {name}" for name, count in stats["outcomes"].items())
+    return [
+        *terminal.table(folders, header=True),
+        "",
+        terminal.paint(period, "bold"),
+        *terminal.table(work, header=True),
+        *(["", *terminal.wrap(f"Outcomes: {outcomes}")] if outcomes else []),
+    ]

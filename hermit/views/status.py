@@ -1,0 +1,99 @@
+"""One screen: which home, its watcher, what holds it up, what runs, and what needs you."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from hermit.model.cards.events import Status
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.fields.time_format import roughly, spell_time
+from hermit.system.terminal import Terminal, shorten
+from hermit.views.board_view import CardFilter, heading_lines, paragraphs, selected, why_json
+from hermit.views.notice_view import newest_lines
+from hermit.views.overview import Overview
+
+_MOST, _MOST_ASKS = 4, 3
+
+
+def _counts(overview: Overview) -> dict[str, int]:
+    counts = Counter(entry.status for entry in overview.board.cards.values() if not entry.is_chat)
+    board = overview.board
+    # Archived cards are not read for this, so they are the ids that are left.
+    unread = overview.survey.cards.ids - board.cards.keys() - board.broken_cards.keys()
+    counts[Status.ARCHIVED] += len(unread)
+    return {status: counts[status] for status in Status}
+
+
+def status_json(overview: Overview) -> Json:
+    board, watcher = overview.board, overview.watcher
+    waiting = overview.needing_operator(selected(board, CardFilter()))
+    return {
+        "home": board.root,
+        "watcher": {"running": watcher is not None, "pid": watcher and watcher.pid},
+        "holds": [why_json(hold) for hold in overview.holds()],
+        "counts": _counts(overview),
+        "max_workers": board.config.max_workers,
+        "running": [
+            {
+                "session": session.id,
+                "card": session.card,
+                "profile": session.profile,
+                "started_at": spell_time(session.started_at),
+                "progress": session.progress[-1] if session.progress else None,
+                "cost_usd": session.cost_usd,
+            }
+            for session in board.live.values()
+        ],
+        "needs_you": [{"id": e.id, "status": e.status} | why_json(why) for e, why in waiting],
+        "problems": [asdict(problem) for problem in overview.problems()],
+        "notices": [to_json(notice, defaults=True) for notice in overview.notices()],
+    }
+
+
+def status_lines(overview: Overview, terminal: Terminal) -> list[str]:
+    counts = [f"{count:,} {status}" for status, count in _counts(overview).items() if count]
+    attention = [_needs_you(overview, terminal), _problems(overview, terminal)]
+    attention.append(newest_lines(overview.notices(), terminal))
+    at_ease = not any(attention) and not overview.holds()
+    return paragraphs(
+        [
+            heading_lines(overview, terminal),
+            terminal.wrap(", ".join(counts) or "No cards yet."),
+            _running(overview, terminal),
+            *attention,
+            ["Nothing needs you."] * at_ease,
+        ]
+    )
+
+
+def _title(name: str, count: int, most: int, listing: str, style: str, terminal: Terminal) -> str:
+    rest = terminal.paint(f"  all: hermit {listing}", "dim") if count > most else ""
+    return terminal.paint(f"{name} ({count:,})", style) + rest
+
+
+def _running(overview: Overview, terminal: Terminal) -> list[str]:
+    rows = []
+    for session in overview.board.live.values():
+        took = roughly(overview.now - session.started_at)
+        cost = f"${session.cost_usd:.2f}" if session.cost_usd else ""
+        progress = session.progress[-1] if session.progress else ""
+        state = f"ended: {session.outcome}" if session.outcome else progress
+        rows.append((session.card, session.profile, took, cost, state))
+    title = _title("RUNNING", len(rows), _MOST, "session.list --live", "bold", terminal)
+    return [title, *terminal.table(rows[:_MOST], "  ")] if rows else []
+
+
+def _needs_you(overview: Overview, terminal: Terminal) -> list[str]:
+    waiting = overview.needing_operator(selected(overview.board, CardFilter()))
+    lines = [_title("NEEDS YOU", len(waiting), _MOST_ASKS, "board.show", "yellow", terminal)]
+    for entry, why in waiting[:_MOST_ASKS]:
+        lines += terminal.wrap(f"{shorten(entry.id, 30)}: {why.cause}", "  ", most=1)
+        lines += terminal.fix(why.fix, "    ")
+    return lines if waiting else []
+
+
+def _problems(overview: Overview, terminal: Terminal) -> list[str]:
+    problems = overview.problems()
+    if not problems:
+        return []
+    title = _title("PROBLEMS", len(problems), 0, "board.check", "red", terminal)
+    return [title, *terminal.wrap(str(problems[0]), "  ", most=1)]

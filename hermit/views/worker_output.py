@@ -1,0 +1,161 @@
+"""What a card's workers printed, also while they print it."""
+
+import codecs
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from io import IncrementalNewlineDecoder
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import QUEUED
+from hermit.model.errors import Refusal
+from hermit.model.ids import resolve
+from hermit.model.rules.waiting import WaitReason, wait_of
+from hermit.model.secrets.redaction import Redactor, StreamRedactor
+from hermit.model.text import one_line, printable
+from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
+from hermit.views.overview import Overview
+
+_CHUNK = 1 << 20
+_POLL = 0.1
+_UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,60}|\][^\x07\x1b\n]{0,500})?\Z")
+# A card that waits for one of these is about to run.
+_SOON = {WaitReason.RETRY_DELAY, WaitReason.STOPPING, WaitReason.SETTLING}
+
+
+class SessionOutput(NamedTuple):
+    session: str
+    output: str
+
+
+class LogReader:
+    """Reads on from where it stopped, although the log is renamed to `.1` whenever it is full.
+
+    The log was redacted as it was written. `redactor` covers the secrets that are known only now.
+    """
+
+    def __init__(self, path: Path, redactor: Redactor) -> None:
+        self._path, self._stream = path, StreamRedactor(redactor)
+        self._part: BinaryIO | None = None
+        utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._decoder = IncrementalNewlineDecoder(utf8, translate=True)
+        self._held_back = ""
+
+    def read(self, *, is_whole: bool = True) -> Iterator[str]:
+        """Yield what is new. Unless the log `is_whole`, the start of a secret waits for more."""
+        # Opened before the current part is read to its end: once there is a newer, it is whole.
+        newer = self._newer_parts()
+        try:
+            yield from self._rest_of_part()
+            while newer:
+                self.close()
+                self._part = newer.pop()
+                yield from self._rest_of_part()
+            if is_whole:
+                yield from self._text(self._stream.flush())
+        finally:
+            for part in newer:
+                part.close()
+
+    def close(self) -> None:
+        if self._part:
+            self._part.close()
+
+    def _newer_parts(self) -> list[BinaryIO]:
+        """Newest first."""
+        parts: list[BinaryIO] = []
+        for path in (self._path, f"{self._path}.1"):
+            with suppress(FileNotFoundError):
+                part = open(path, "rb", buffering=0)  # noqa: SIM115
+                known = [*parts, self._part] if self._part else parts
+                if any(os.path.sameopenfile(part.fileno(), each.fileno()) for each in known):
+                    part.close()
+                    break
+                parts.append(part)
+        return parts
+
+    def _rest_of_part(self) -> Iterator[str]:
+        while self._part and (data := self._part.read(_CHUNK)):
+            yield from self._text(self._stream.feed(data))
+
+    def _text(self, data: bytes) -> Iterator[str]:
+        text = self._held_back + self._decoder.decode(data)
+        unfinished = _UNFINISHED_ESCAPE.search(text[-600:])
+        self._held_back = unfinished[0] if unfinished else ""
+        if shown := printable(text.removesuffix(self._held_back)):
+            yield shown
+
+
+def chosen_session(entry: Entry, typed: str | None) -> str | None:
+    sessions = entry.card.sessions
+    if typed is not None:
+        return resolve(typed, sessions, "session", f"card.runs {entry.id}")
+    return sessions[-1] if sessions else None
+
+
+def output_of(survey: HomeState, session_id: str) -> Iterator[SessionOutput]:
+    home = survey.home
+    is_live_here = session_id in survey.board.live and session_id not in survey.board.elsewhere
+    if not (is_live_here or home.session_folder(session_id).is_dir()):
+        cause = f"{session_id} has no log here: it never started, ran elsewhere or was cleaned up"
+        raise Refusal(f"{cause}; `hermit session.show {session_id}` has its summary")
+    with closing(LogReader(home.session_log(session_id), survey.secrets.redactor)) as reader:
+        yield from (SessionOutput(session_id, text) for text in reader.read())
+
+
+def follow_session(index: Index, session_id: str) -> Iterator[SessionOutput]:
+    run = index.home.runs.of(session_id)
+    redactor = look(index).secrets.redactor
+    with closing(LogReader(index.home.session_log(session_id), redactor)) as reader:
+        while True:
+            alive = run.is_alive
+            yield from (SessionOutput(session_id, text) for text in reader.read(is_whole=not alive))
+            if not alive:
+                return
+            time.sleep(_POLL)
+
+
+def follow_card(index: Index, entry: Entry) -> Iterator[SessionOutput]:
+    """Its latest session, and each that comes after, for as long as it runs or is about to."""
+    done = set(entry.card.sessions[:-1])
+    while True:
+        survey = look(index)
+        current = _same_card(survey, entry)
+        sessions = [id for id in current.card.sessions if id not in done] if current else []
+        for session_id in sessions:
+            yield from follow_session(index, session_id)
+            done.add(session_id)
+        if not sessions:
+            if current is None or not _will_run(survey, current):
+                return
+            time.sleep(_POLL * 3)
+
+
+def how_it_stands(survey: HomeState, entry: Entry) -> str:
+    current = _same_card(survey, entry)
+    if current is None:
+        return f"{entry.id} was deleted, or cannot be read"
+    return one_line(
+        f"{current.id} is in {current.status}/: {Overview(survey).why(current.id).cause}"
+    )
+
+
+def _same_card(survey: HomeState, entry: Entry) -> Entry | None:
+    """The card in a later look, under whatever name it has by then."""
+    survey.cards.load([entry.id])
+    cards = survey.board.cards
+    renamed = (each for each in cards.values() if each.first_id == entry.first_id)
+    return cards.get(entry.id) or next(renamed, None)
+
+
+def _will_run(survey: HomeState, entry: Entry) -> bool:
+    if entry.status not in QUEUED or Overview(survey).stalls:
+        return False
+    wait = None if entry.session else wait_of(survey.board, entry, survey.now)
+    return wait is None or wait.reason in _SOON

@@ -1,0 +1,68 @@
+"""What the watcher does by the clock, between its steps."""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from hermit.channels.chat.conversations import ConversationsJob
+from hermit.channels.job import ChannelsJob
+from hermit.channels.ping_job import PingJob
+from hermit.heartbeat.job import HeartbeatJob
+from hermit.knowledge.retention import RetentionJob
+from hermit.periodic_job import NextRun, PeriodicJob, Transact
+from hermit.proposals.signals import SignalsJob
+from hermit.reflection.job import ReflectionJob
+from hermit.reports.chores import CHORES
+from hermit.reports.summaries import computed
+from hermit.routines.job import Reporter, RoutinesJob
+from hermit.store.scan.home_state import HomeState
+from hermit.sync.job import SyncJob
+from hermit.watcher.publish_job import PublishJob
+from hermit.watches.job import WatchesJob
+
+
+class PeriodicJobs:
+    def __init__(self, duties: Sequence[PeriodicJob] = (), syncer: SyncJob | None = None) -> None:
+        self._duties, self._syncer = duties, syncer
+
+    @classmethod
+    def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
+        reporter = Reporter(computed.is_quick, computed.news_of, computed.note_told)
+        routines = RoutinesJob(wake, reporter, {} if until_idle else CHORES)
+        always: list[PeriodicJob] = [routines, ConversationsJob(), RetentionJob(), SignalsJob()]
+        always.append(PublishJob(wake, until_idle=until_idle))
+        lasting: list[PeriodicJob] = [HeartbeatJob(), ReflectionJob(), WatchesJob(wake), PingJob()]
+        lasting = [] if until_idle else lasting
+        # The channels come last, to carry what the others have to say.
+        duties = [*always, *lasting, ChannelsJob(wake, until_idle=until_idle)]
+        return cls(duties, SyncJob(wake, until_idle=until_idle))
+
+    def must_sync_first(self, survey: HomeState) -> bool:
+        """Whether nothing may start yet, since another clone may have taken over."""
+        return self._syncer is not None and self._syncer.holds_work(survey)
+
+    def sound_alarm(self, survey: HomeState, cause: str) -> None:
+        for duty in self._duties:
+            if isinstance(duty, ChannelsJob) and not survey.board.other_dispatcher:
+                duty.sound_alarm(survey, cause)
+
+    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+        """One that fails does not keep the others from their turn."""
+        duties: list[PeriodicJob] = [self._syncer] if self._syncer else []
+        if survey.board.other_dispatcher:
+            self.close()
+        else:
+            duties += self._duties
+        found, failures = [], []
+        for duty in duties:
+            try:
+                found.append(duty.attend(survey, transact))
+            except Exception as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        wake_at = min(filter(None, (each.wake_at for each in found)), default=None)
+        return NextRun(wake_at, any(each.busy for each in found))
+
+    def close(self) -> None:
+        for duty in self._duties:
+            duty.close()

@@ -1,0 +1,60 @@
+"""The watcher's duty to the published pages. A process of their own renders and sends them."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from hermit.model.notice import Notice, Topic
+from hermit.model.proposals.evidence import masked
+from hermit.periodic_job import NextRun, Transact
+from hermit.store.local import outbox
+from hermit.store.scan.home_state import HomeState
+from hermit.system.background_process import BackgroundProcess
+
+_SENDING = "hermit.web.published.sending"
+_FIRST_REST, _LONGEST_REST = timedelta(seconds=5), timedelta(hours=1)
+
+
+class PublishJob:
+    def __init__(self, wake: Callable[[], None], *, until_idle: bool) -> None:
+        self._wake, self._until_idle = wake, until_idle
+        self._run: BackgroundProcess | None = None
+        self._tried: object = None
+        self._next_at: datetime | None = None
+        self._failures = 0
+
+    def close(self) -> None:
+        """One that is under way is bounded, and holds a lock against the next."""
+
+    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+        config, now = survey.board.config, survey.now
+        if config.artifacts is None or config.artifacts.backend is None or survey.board.config_edit:
+            return NextRun()
+        if self._run and not self._run.over.is_set():
+            return NextRun(busy=self._until_idle)
+        if self._run:
+            self._conclude(survey, self._run, timedelta(seconds=config.artifacts.every))
+        # Every page follows from what is committed, and from the day.
+        state = (survey.snapshot.head.commit, now.astimezone(config.zone).date())
+        if state == self._tried and (self._until_idle or not self._failures):
+            return NextRun()
+        if self._next_at and now < self._next_at <= now + _LONGEST_REST and not self._until_idle:
+            return NextRun(self._next_at)
+        self._run, self._tried = (
+            BackgroundProcess(_SENDING, [str(survey.home.root)], self._wake),
+            state,
+        )
+        return NextRun(busy=self._until_idle)
+
+    def _conclude(self, survey: HomeState, run: BackgroundProcess, every: timedelta) -> None:
+        self._run, self._failures = None, self._failures + 1 if run.trouble else 0
+        rest = max(every, _FIRST_REST * 2 ** min(self._failures, 12)) if run.trouble else every
+        self._next_at = survey.now + min(rest, _LONGEST_REST)
+        if run.trouble:
+            notice = Notice(
+                at=survey.now,
+                topic=Topic.ALERT,
+                text=f"The pages could not be published: {run.trouble}",
+                fix="mend that, then: hermit board.export --publish",
+                key=f"publishing {survey.now:%F} {masked(run.trouble)}",
+            )
+            outbox.post(survey.home, notice)

@@ -1,0 +1,89 @@
+"""A home's systemd unit or launchd agent. Ending either one leaves the workers running."""
+
+import os
+import plistlib
+import shlex
+from hashlib import sha256
+from pathlib import Path
+
+from hermit.store.local.installation import Installation
+from hermit.system.atomic_writes import replace_synced
+
+_SERVICE = """\
+[Unit]
+Description=Hermit's watcher for "{root}"
+
+[Service]
+ExecStart=/bin/sh "{script}"
+Restart=on-failure
+RestartSec=60
+# Workers outlive the watcher, and one that runs out of memory takes no other with it.
+KillMode=process
+OOMPolicy=continue
+
+[Install]
+WantedBy=default.target
+"""
+
+
+def path_for(scheduler: str, root: Path) -> Path:
+    name = f"hermit-{sha256(os.fsencode(root)).hexdigest()[:10]}"
+    if scheduler == "launchd":
+        return Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return config / "systemd" / "user" / f"{name}.service"
+
+
+def add(installation: Installation) -> bool:
+    """False if the file was there already."""
+    unit = _file(installation)
+    data = _agent(installation) if installation.scheduler == "launchd" else _service(installation)
+    if unit.exists() and unit.read_bytes() == data:
+        return False
+    unit.parent.mkdir(parents=True, exist_ok=True)
+    replace_synced(unit, data)
+    return True
+
+
+def remove(installation: Installation) -> bool:
+    """False if there was no such file."""
+    unit = _file(installation)
+    existed = unit.exists()
+    (unit.parent / "default.target.wants" / unit.name).unlink(missing_ok=True)
+    unit.unlink(missing_ok=True)
+    return existed
+
+
+def commands_to_enable(installation: Installation) -> list[str]:
+    unit = _file(installation)
+    if installation.scheduler == "launchd":
+        return [f"launchctl bootstrap gui/{os.getuid()} {shlex.quote(str(unit))}"]
+    return [
+        f"systemctl --user enable {unit.name}",
+        f"systemctl --user restart {unit.name}",
+        "loginctl enable-linger      # so that it runs while you are logged out",
+    ]
+
+
+def _file(installation: Installation) -> Path:
+    assert installation.unit, "only cron has no unit"
+    return Path(installation.unit)
+
+
+def _service(installation: Installation) -> bytes:
+    script = installation.script
+    for special, escaped in (("\\", "\\\\"), ('"', '\\"'), ("%", "%%"), ("$", "$$")):
+        script = script.replace(special, escaped)
+    return _SERVICE.format(root=installation.root.replace("%", "%%"), script=script).encode()
+
+
+def _agent(installation: Installation) -> bytes:
+    agent = {
+        "Label": _file(installation).stem,
+        "ProgramArguments": ["/bin/sh", installation.script],
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "ThrottleInterval": 60,
+        "AbandonProcessGroup": True,
+    }
+    return plistlib.dumps(agent)

@@ -1,0 +1,1 @@
+"""Commands and paths whose changes become notices or cards."""

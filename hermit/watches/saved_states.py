@@ -1,0 +1,34 @@
+"""Each watch's lookout, kept where changing it makes no commit."""
+
+from hashlib import sha256
+from pathlib import Path
+
+from hermit.store.home import Home
+from hermit.store.local import private_records
+from hermit.watches.state import WatchState
+
+
+def stored(home: Home, name: str) -> WatchState:
+    return private_records.load(WatchState, _file(home, name)) or WatchState()
+
+
+def save(home: Home, name: str, lookout: WatchState) -> None:
+    private_records.save(lookout, _file(home, name))
+
+
+def have_been_kept(home: Home) -> bool:
+    return _folder(home).exists()
+
+
+def forget_all_but(home: Home, names: set[str]) -> None:
+    kept = {_file(home, name) for name in names}
+    for file in set(_folder(home).glob("*.json")) - kept:
+        file.unlink()
+
+
+def _folder(home: Home) -> Path:
+    return home.private / "watches"
+
+
+def _file(home: Home, name: str) -> Path:
+    return _folder(home) / f"{sha256(name.encode()).hexdigest()[:16]}.json"

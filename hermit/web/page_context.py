@@ -1,0 +1,52 @@
+"""One look at the home, with what every page shows of it. Pages share it until a file changes."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import OPERATOR, Status
+from hermit.model.rules.why import Why
+from hermit.store.home import NESTED
+from hermit.store.scan.home_state import HomeState
+from hermit.views.board_view import CardFilter, selected
+from hermit.views.overview import Overview
+
+Query = Mapping[str, str]
+Context = dict[str, Any]  # what a template is given
+
+
+class PageContext:
+    def __init__(self, survey: HomeState, changes: int) -> None:
+        self.survey, self.board, self.now = survey, survey.board, survey.now
+        self.changes = changes  # how many the feed had counted before this look
+        self.overview = Overview(survey)
+        self.holds = self.overview.holds()
+        self.problems = self.overview.problems()
+        self.proposals = survey.proposals.open
+
+    @cached_property
+    def columns(self) -> dict[Status, list[Entry]]:
+        return selected(self.board, CardFilter())
+
+    @cached_property
+    def waiting(self) -> list[tuple[Entry, Why]]:
+        return self.overview.needing_operator(self.columns)
+
+    @property
+    def needs(self) -> int:
+        return len(self.waiting) + len(self.proposals) + len(self.problems)
+
+    @property
+    def name(self) -> str:
+        root = self.survey.home.root
+        return root.parent.name if root.name == NESTED else root.name
+
+    @property
+    def is_paused_by_you(self) -> bool:
+        pause = self.board.pauses.get(OPERATOR)
+        return pause is not None and pause.holds(self.now)
+
+    @property
+    def busy_workers(self) -> int:
+        return sum(not session.is_chat for session in self.board.live.values())

@@ -1,0 +1,64 @@
+"""A card's files: listing them, and serving one so that it can never run."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from starlette.responses import FileResponse
+
+from hermit.model.cards.card import Entry
+from hermit.model.errors import Refusal
+from hermit.system.folders import walk_files
+from hermit.workers.workspaces import artifacts_of
+
+MOST_LISTED = 200
+_SNIFFED = 4096
+# SVG is not among them, since it can hold script.
+_IMAGES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+}
+
+
+class Artifact(NamedTuple):
+    name: str  # its path in the card's folder
+    size: int
+    is_image: bool
+
+
+def listed(root: Path, entry: Entry) -> list[Artifact]:
+    return list(islice(_walk(f"{root}/{artifacts_of(entry)}"), MOST_LISTED))
+
+
+def _walk(folder: str) -> Iterator[Artifact]:
+    for file in walk_files(folder) if _is_direct(folder) else ():
+        name = file.path.removeprefix(f"{folder}/")
+        if name.isprintable() and file.is_file(follow_symlinks=False):
+            yield Artifact(name, file.stat().st_size, Path(name).suffix.lower() in _IMAGES)
+
+
+def _is_direct(location: str) -> bool:
+    """Whether it has no link and no `..` in it."""
+    return "\0" not in location and os.path.realpath(location) == location
+
+
+def served(root: Path, entry: Entry, name: str) -> FileResponse:
+    location = f"{root}/{artifacts_of(entry)}/{name}"
+    if not (_is_direct(location) and os.path.isfile(location)):
+        raise Refusal(f"{entry.id} has no file {name[:200]!r} in its own folder")
+    path = Path(location)
+    with path.open("rb") as file:
+        is_text = b"\0" not in file.read(_SNIFFED)
+    shown_as = _IMAGES.get(path.suffix.lower()) or ("text/plain" if is_text else None)
+    return FileResponse(
+        path,
+        media_type=shown_as or "application/octet-stream",
+        filename=path.name,
+        content_disposition_type="inline" if shown_as else "attachment",
+        headers={"Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox"},
+    )

@@ -1,0 +1,56 @@
+"""The board: its columns, narrowed by the filters."""
+
+from functools import partial
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import Status, read_status
+from hermit.model.rules.waiting import WaitReason
+from hermit.model.text import one_line
+from hermit.views.board_view import SAID_ABOVE, CardFilter, selected
+from hermit.web.page_context import Context, PageContext, Query
+from hermit.web.pages.needs import first_needs
+from hermit.web.paging import page_of
+
+_A_COLUMN, _A_COLUMN_ALONE = 15, 100
+_NEEDS_SHOWN = 3
+_MOST_TAGS = 200
+
+
+def board_page(sight: PageContext, query: Query) -> Context:
+    only = read_status(query["status"]) if query.get("status") else None
+    selection = CardFilter(
+        statuses=(only,) if only else (),
+        assignee=query.get("assignee") or None,
+        tags=(query["tag"],) if query.get("tag") else (),
+        search=query.get("search", "").strip() or None,
+    )
+    if selection.covers_archived:
+        sight.survey.cards.load(sight.survey.cards.ids)
+    groups = selected(sight.board, selection) if selection.is_narrowed else sight.columns
+    if only:
+        columns = {only: page_of(groups[only], query, _A_COLUMN_ALONE)}
+    else:
+        shown = (status for status in Status if status is not Status.ARCHIVED)
+        columns = {status: page_of(groups[status], {}, _A_COLUMN) for status in shown}
+    cards = [entry.card for group in sight.columns.values() for entry in group]
+    return {
+        "needs": first_needs(sight, _NEEDS_SHOWN),
+        "columns": columns,
+        "only": only,
+        "total": sum(column.total for column in columns.values()),
+        "is_narrowed": selection.is_narrowed,
+        "assignees": sorted({sight.board.assignee(card) for card in cards}),
+        "tags": sorted({tag.lower() for card in cards for tag in card.tags})[:_MOST_TAGS],
+        "remark": partial(_remark, sight),
+    }
+
+
+def _remark(sight: PageContext, entry: Entry) -> str | None:
+    """What its column does not say already."""
+    session = sight.board.live.get(entry.session or "")
+    if session and session.progress:
+        return one_line(session.progress[-1], 200)
+    why = sight.overview.why(entry.id)
+    if why.code == WaitReason.PROBLEM:
+        return "held by a problem"
+    return None if why.code in SAID_ABOVE else one_line(why.cause, 200)

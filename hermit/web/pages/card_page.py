@@ -1,0 +1,103 @@
+"""One card."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import FAILURES, EventType
+from hermit.model.errors import Refusal
+from hermit.model.sessions.session import Session
+from hermit.store.git.history import LoggedCommit
+from hermit.store.home import Home
+from hermit.views.card_view import fields_of
+from hermit.views.tail import ids_of, recent
+from hermit.web.page_context import Context, PageContext, Query
+from hermit.web.pages import artifacts
+from hermit.web.pages.card_form import drawn_fields
+from hermit.web.pages.graph import graph_of
+from hermit.web.pages.needs import need_of_card, problem_need
+from hermit.web.pages.output import end_of_output
+
+_MOST_COMMITS, _MOST_SESSIONS = 30, 30
+_SHOWN_APART = ("parents", "children", "attachments")
+_TONES: dict[EventType | None, str] = {
+    None: "running",
+    **dict.fromkeys((EventType.COMPLETED, EventType.REVIEWED, EventType.LANDED), "completed"),
+    **dict.fromkeys((*FAILURES, EventType.GAVE_UP, EventType.PROTOCOL_VIOLATION), "failed"),
+}
+
+
+class SessionBar(NamedTuple):
+    """A session, and its place on the card's timeline in percent."""
+
+    session: Session
+    seconds: float
+    start: float
+    length: float
+    tone: str
+
+
+def entry_named(sight: PageContext, query: Query) -> Entry:
+    return sight.survey.entry(_card_id(sight, query))
+
+
+def _card_id(sight: PageContext, query: Query) -> str:
+    if not query.get("id"):
+        raise Refusal("this address names no card; choose one on the board")
+    return sight.survey.find(query["id"])
+
+
+def card_page(sight: PageContext, query: Query) -> Context:
+    survey, board, id = sight.survey, sight.board, _card_id(sight, query)
+    if id not in board.cards:
+        return {"id": id, "entry": None, "need": problem_need(sight, board.broken_cards[id])}
+    entry = board.cards[id]
+    sessions = survey.sessions_of(entry)
+    known = [each.id for each in sessions]
+    watched = query.get("session") if query.get("session") in known else "".join(known[-1:])
+    facts = fields_of(board, entry)
+    return {
+        "id": id,
+        "entry": entry,
+        "why": sight.overview.why(id),
+        "need": need_of_card(sight, entry),
+        "facts": {name: text for name, text in facts.items() if name not in _SHOWN_APART},
+        "drawn": drawn_fields(entry.card, board.config.zone),
+        "graph": graph_of(board, entry),
+        "timeline": _timeline(sight, sessions[-_MOST_SESSIONS:]),
+        "earlier_sessions": len(sessions[:-_MOST_SESSIONS]),
+        "watched": watched,
+        "output": end_of_output(survey, watched or ""),
+        "artifacts": artifacts.listed(survey.home.root, entry),
+        "most_artifacts": artifacts.MOST_LISTED,
+        "history": _history(sight, entry),
+        "most_commits": _MOST_COMMITS,
+    }
+
+
+def _timeline(sight: PageContext, sessions: list[Session]) -> list[SessionBar]:
+    if not sessions:
+        return []
+    first = sessions[0].started_at
+    whole = max(((sessions[-1].ended_at or sight.now) - first).total_seconds(), 0.001)
+    spans = []
+    for each in sessions:
+        seconds = ((each.ended_at or sight.now) - each.started_at).total_seconds()
+        length = min(max(100 * seconds / whole, 1), 100)
+        start = min(100 * (each.started_at - first).total_seconds() / whole, 100 - length)
+        spans.append(SessionBar(each, seconds, start, length, _TONES.get(each.outcome, "waiting")))
+    return spans
+
+
+def _history(sight: PageContext, entry: Entry) -> list[LoggedCommit]:
+    survey = sight.survey
+    if survey.snapshot.head.commit is None:
+        return []
+    version = survey.snapshot.committed.get(entry.path)
+    return _commits(survey.home, frozenset(ids_of(survey, entry.id)), entry.path, version)
+
+
+@lru_cache(maxsize=64)
+def _commits(home: Home, ids: frozenset[str], path: str, version: str | None) -> list[LoggedCommit]:
+    """Git reads the whole history for this, so it is kept until the card is committed again."""
+    return recent(home, "HEAD", ids, _MOST_COMMITS)[::-1]

@@ -1,0 +1,40 @@
+"""What the work has cost, against the budget."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from hermit.budget.costs import CostGrouping, sums
+from hermit.budget.view import Costs, budget_json, caveats, standings
+from hermit.web.page_context import Context, PageContext, Query
+
+_MOST_ROWS = 12
+_CAP_IN_SIGHT = 8  # a cap this many times the dearest day would flatten the bars
+
+
+class DayCost(NamedTuple):
+    day: date
+    usd: float
+
+
+def cost_page(sight: PageContext, query: Query) -> Context:
+    costs, config = Costs(sight.survey), sight.board.config
+    by_day = sums(costs.charges, CostGrouping.DAY)
+    spent = {each.name: each.known_usd for each in by_day}
+    count = (sight.now.astimezone(config.zone).date() - costs.since).days + 1
+    dates = [costs.since + timedelta(days=number) for number in range(count)]
+    days = [DayCost(each, spent.get(each.isoformat(), 0.0)) for each in dates]
+    dearest, cap = max(each.usd for each in days), config.budget.daily_usd
+    return {
+        "costs": costs,
+        "standings": standings(sight.survey),
+        "subscriptions": budget_json(sight.survey)["subscriptions"],
+        "days": days,
+        "top": (max(dearest, cap) if cap <= dearest * _CAP_IN_SIGHT else dearest) or 1.0,
+        "by_day": by_day,
+        "tables": {
+            by: sums(costs.charges, by)
+            for by in (CostGrouping.SOURCE, CostGrouping.MODEL, CostGrouping.CARD)
+        },
+        "most_rows": _MOST_ROWS,
+        "caveats": caveats(costs),
+    }

@@ -1,0 +1,83 @@
+"""Where to draw a card's parents and children: a column for each generation."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hermit.model.board import Board
+from hermit.model.cards.card import Entry
+
+WIDTH, HEIGHT = 164, 46
+_ACROSS, _DOWN = WIDTH + 36, HEIGHT + 12
+_GENERATIONS, _MOST_A_COLUMN = 2, 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawnCard:
+    id: str
+    entry: Entry | None  # None for a parent that does not exist, or cannot be read
+    x: int
+    y: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawnGraph:
+    nodes: list[DrawnCard]
+    curves: list[str]
+    width: int
+    height: int
+    children: list[str]
+    left_out: int
+
+
+def graph_of(board: Board, entry: Entry) -> DrawnGraph:
+    children: dict[str, list[str]] = defaultdict(list)
+    for each in board.cards.values():
+        for parent in each.card.parents:
+            children[parent].append(each.id)
+
+    def parents(id: str) -> Sequence[str]:
+        return board.cards[id].card.parents if id in board.cards else ()
+
+    met = {entry.id}
+    before = _generations(entry.id, parents, met)
+    after = _generations(entry.id, lambda id: sorted(children[id]), met)
+    columns = [*before[::-1], [entry.id], *after]
+    rows = max(map(len, columns))
+    nodes = {
+        id: DrawnCard(
+            id=id,
+            entry=board.cards.get(id),
+            x=1 + across * _ACROSS,
+            y=1 + down * _DOWN + (rows - len(column)) * _DOWN // 2,
+        )
+        for across, column in enumerate(columns)
+        for down, id in enumerate(column)
+    }
+    links = ((nodes[p], node) for id, node in nodes.items() for p in parents(id) if p in nodes)
+    return DrawnGraph(
+        nodes=list(nodes.values()),
+        curves=[_curve(parent, child) for parent, child in links if parent.x < child.x],
+        width=(len(columns) - 1) * _ACROSS + WIDTH + 2,
+        height=(rows - 1) * _DOWN + HEIGHT + 2,
+        children=sorted(children[entry.id]),
+        left_out=len(met) - len(nodes),
+    )
+
+
+def _generations(
+    start: str, relatives: Callable[[str], Sequence[str]], met: set[str]
+) -> list[list[str]]:
+    columns = [[start]]
+    for _ in range(_GENERATIONS):
+        found = [each for id in columns[-1] for each in relatives(id) if each not in met]
+        met.update(found)
+        columns.append(list(dict.fromkeys(found))[:_MOST_A_COLUMN])
+    return list(filter(None, columns[1:]))
+
+
+def _curve(parent: DrawnCard, child: DrawnCard) -> str:
+    x1, y1 = parent.x + WIDTH, parent.y + HEIGHT // 2
+    x2, y2 = child.x, child.y + HEIGHT // 2
+    middle = (x1 + x2) // 2
+    return f"M{x1} {y1} C{middle} {y1} {middle - 8} {y2} {x2} {y2}"

@@ -1,0 +1,137 @@
+"""What waits for the operator, each with all that is needed to answer it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from hermit.model.cards.card import Entry
+from hermit.model.cards.events import EventType, Status
+from hermit.model.errors import Problem, Refusal
+from hermit.model.fields.field_types import Json
+from hermit.model.proposals.proposal import ProposalEntry
+from hermit.model.rules.waiting import WaitReason
+from hermit.model.rules.why import Why
+from hermit.proposals.view import proposal_json, signal_text
+from hermit.store.layout import FileRole, place_of
+from hermit.views.diff_view import Diff, diff_of
+from hermit.web.page_context import Context, PageContext, Query
+from hermit.web.paging import page_of
+from hermit.workers.briefs.brief import result_of
+
+_A_PAGE = 10
+_AROUND = 2
+# Any other file may hold a secret, or be a link.
+_QUOTED = (
+    FileRole.CARD,
+    FileRole.PROPOSAL,
+    FileRole.ROUTINE,
+    FileRole.WATCH,
+    FileRole.CONFIG,
+    FileRole.PROFILE,
+)
+_ORDER = ("question", "review", "approval", "proposal", "problem", "waiting")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CardNeed:
+    kind: str
+    entry: Entry
+    why: Why
+    question: str | None = None  # a call that asks for a permission, with its line ends
+    options: tuple[str, ...] = ()
+    summary: str = ""
+    diff: Diff | None = None
+    no_diff: str | None = None  # why there is none
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposalNeed:
+    kind: str = "proposal"
+    filed: ProposalEntry
+    shown: Json
+    signal: str | None
+
+
+class Numbered(NamedTuple):
+    number: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProblemNeed:
+    kind: str = "problem"
+    problem: Problem
+    lines: list[Numbered]
+
+
+Need = CardNeed | ProposalNeed | ProblemNeed
+
+
+def kind_of(entry: Entry, why: Why) -> str:
+    if entry.is_asking:
+        return "question"
+    if entry.status is Status.REVIEW:
+        return "review"
+    return "approval" if why.code == EventType.NEEDS_APPROVAL else "waiting"
+
+
+def card_need(sight: PageContext, entry: Entry) -> CardNeed:
+    survey, why = sight.survey, sight.overview.why(entry.id)
+    kind, sessions = kind_of(entry, why), entry.card.sessions
+    if kind == "question" and sessions and (session := survey.session(sessions[-1])):
+        question, options = session.permission and session.question, session.options
+        return CardNeed(kind=kind, entry=entry, why=why, question=question, options=options)
+    if kind != "review" and why.code != EventType.NOT_LANDED:
+        return CardNeed(kind=kind, entry=entry, why=why)
+    summary = result_of(survey, entry)[0]
+    try:
+        diff = diff_of(survey, entry)
+    except Refusal as refusal:
+        return CardNeed(kind=kind, entry=entry, why=why, summary=summary, no_diff=str(refusal))
+    return CardNeed(kind=kind, entry=entry, why=why, summary=summary, diff=diff)
+
+
+def proposal_need(sight: PageContext, filed: ProposalEntry) -> ProposalNeed:
+    shown, signal = proposal_json(sight.survey, filed), signal_text(sight.survey, filed)
+    return ProposalNeed(filed=filed, shown=shown, signal=signal)
+
+
+def problem_need(sight: PageContext, problem: Problem) -> ProblemNeed:
+    file = sight.survey.snapshot.files.get(problem.path)
+    if file is None or file.fault or place_of(problem.path).role not in _QUOTED:
+        return ProblemNeed(problem=problem, lines=[])
+    texts = sight.survey.index.content(file).data.decode(errors="replace").splitlines()
+    first = max(problem.line - 1 - _AROUND, 0)
+    around = enumerate(texts[first : problem.line + _AROUND], first + 1)
+    return ProblemNeed(problem=problem, lines=[Numbered(n, text[:300]) for n, text in around])
+
+
+def _by_kind(sight: PageContext) -> list[list[Callable[[], Need]]]:
+    """Working one out can take a diff, so that is left until it is shown."""
+    found: dict[str, list[Callable[[], Need]]] = {kind: [] for kind in _ORDER}
+    for entry, why in sight.waiting:
+        found[kind_of(entry, why)].append(partial(card_need, sight, entry))
+    found["proposal"] += (partial(proposal_need, sight, each) for each in sight.proposals)
+    found["problem"] += (partial(problem_need, sight, each) for each in sight.problems)
+    return list(found.values())
+
+
+def first_needs(sight: PageContext, count: int) -> list[Need]:
+    """One of each kind comes before a second of any."""
+    in_turns = (each for turn in zip_longest(*_by_kind(sight)) for each in turn if each)
+    return [work_out() for work_out in islice(in_turns, count)]
+
+
+def need_of_card(sight: PageContext, entry: Entry) -> Need | None:
+    why = sight.overview.why(entry.id)
+    if why.code == WaitReason.PROBLEM and (problem := sight.overview.card_problems.get(entry.id)):
+        return problem_need(sight, problem)
+    return card_need(sight, entry) if why.needs_operator else None
+
+
+def needs_page(sight: PageContext, query: Query) -> Context:
+    page = page_of([each for kind in _by_kind(sight) for each in kind], query, _A_PAGE)
+    needs = [work_out() for work_out in page.shown]
+    return {"page": page, "needs": needs, "notices": sight.overview.notices()[::-1][:_A_PAGE]}

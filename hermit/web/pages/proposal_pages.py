@@ -1,0 +1,19 @@
+"""All proposals, and one."""
+
+from hermit.model.proposals.proposal import ProposalStatus
+from hermit.proposals.view import list_json
+from hermit.web.page_context import Context, PageContext, Query
+from hermit.web.pages.needs import proposal_need
+from hermit.web.paging import page_of
+
+_A_PAGE = 50
+
+
+def proposals_page(sight: PageContext, query: Query) -> Context:
+    newest_first = list_json(sight.survey)[::-1]
+    rows = sorted(newest_first, key=lambda row: row["status"] is not ProposalStatus.PROPOSED)
+    return {"page": page_of(rows, query, _A_PAGE)}
+
+
+def proposal_page(sight: PageContext, query: Query) -> Context:
+    return {"need": proposal_need(sight, sight.survey.proposals.get(query.get("id", "")))}

@@ -1,0 +1,41 @@
+"""Routines, with their next and last runs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermit.heartbeat.job import next_beat, stored_pulse
+from hermit.model.schedules.routine import Routine
+from hermit.model.settings.heartbeat import HeartbeatState
+from hermit.reports.routine_view import next_times, routine_json
+from hermit.routines import cursors
+from hermit.routines.slots import Slot
+from hermit.store.scan.home_state import HomeState, SavedRecord
+from hermit.web.page_context import Context, PageContext, Query
+
+_LAST_RUNS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoutineRow:
+    saved: SavedRecord[Routine]
+    next: datetime | None = None
+    last: tuple[Slot, ...] = ()  # newest first
+    problem: str | None = None
+
+
+def routines_page(sight: PageContext, query: Query) -> Context:
+    survey, config = sight.survey, sight.board.config
+    pulse = stored_pulse(survey.home) or HeartbeatState(at=sight.now)
+    return {
+        "rows": [_row(survey, saved) for saved in survey.routines.values()],
+        "next_beat": next_beat(config, pulse, sight.now) if config.heartbeat.enabled else None,
+        "alerts": [*pulse.by_code.values(), *pulse.by_model.values()],
+    }
+
+
+def _row(survey: HomeState, saved: SavedRecord[Routine]) -> RoutineRow:
+    if saved.record is None:
+        return RoutineRow(saved=saved, problem=routine_json(survey, saved)["problem"])
+    upcoming = next_times(survey, saved, survey.now, 1) if saved.record.enabled else []
+    history = cursors.current(survey, saved, saved.record).history
+    return RoutineRow(saved=saved, next=next(iter(upcoming), None), last=history[::-1][:_LAST_RUNS])

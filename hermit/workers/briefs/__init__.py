@@ -1,0 +1,1 @@
+"""The brief, which is all the text that a worker is given for a card."""

@@ -1,0 +1,58 @@
+"""A session's orders for the guard, and telling the operator what its brief was spared."""
+
+from dataclasses import replace
+
+from hermit.model.notice import Notice, Topic
+from hermit.model.sessions.guard_orders import GuardOrders
+from hermit.model.sessions.launch import Launch
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.safety import guard_level, guard_rules
+from hermit.model.text import one_line
+from hermit.store.installed_packs import rules_of_packs
+from hermit.store.layout import SECRETS
+from hermit.store.local import outbox
+from hermit.store.scan.home_state import HomeState
+from hermit.system.programs import python_command
+from hermit.workers.briefs.brief import screening_of
+
+
+def guarded(launch: Launch, survey: HomeState, profile: Profile) -> Launch:
+    if profile.kind is not WorkerKind.SHELL:
+        launch = _with_screening_told(launch, survey)
+    if not profile.kind.is_agent:
+        return launch
+    home, board, worktree = survey.home, survey.board, launch.worktree
+    orders = GuardOrders(
+        level=guard_level(profile, board.config),
+        rules=(*guard_rules(profile, board.config), *rules_of_packs(survey)),
+        workspace=worktree.folder if worktree else launch.workspace,
+        home=str(home.root),
+        records=(str(home.root / "board"), str(home.root / "state"), str(home.private)),
+        secrets=str(home.root / SECRETS),
+        valued=tuple(str(each) for each in (home.outside, board.project) if each),
+        base=launch.session.base or profile.base or board.config.base,
+        alert_command=(*python_command("hermit.actions.alerting"), str(home.root)),
+    )
+    return replace(launch, guard=orders)
+
+
+def _with_screening_told(launch: Launch, survey: HomeState) -> Launch:
+    session = launch.session
+    entry = survey.board.cards[session.card]
+    screened = screening_of(survey, entry)
+    if not screened.findings:
+        return launch
+    remark = f"the scan of its brief {screened.findings}"
+    if screened.suspects:
+        remark += f": {one_line(screened.suspects[0], 200)}"
+    notice = Notice(
+        at=survey.now,
+        topic=Topic.GUARD,
+        text=f"{entry.id}, from {entry.source}: {remark}",
+        fix=f"hermit card.show {entry.id}",
+        card=entry.id,
+        # The same text comes again with each of its source's cards.
+        key=f"scan:{entry.source}:{remark}",
+    )
+    outbox.post(survey.home, notice)
+    return replace(launch, session=replace(session, remarks=(*session.remarks, remark)))

@@ -1,0 +1,1 @@
+"""Deciding which files and hosts a session may reach."""

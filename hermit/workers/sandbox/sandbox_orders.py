@@ -1,0 +1,387 @@
+"""A session's orders for the sandbox."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import hermit
+from hermit.agents.claude import command_line
+from hermit.agents.cli_folder import links_below
+from hermit.agents.codex import command_line as codex
+from hermit.model.errors import Refusal
+from hermit.model.sessions.launch import Launch
+from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.sandbox import (
+    LANDLOCK,
+    NetworkMode,
+    NetworkOrders,
+    PathRules,
+    SandboxMode,
+    SandboxOrders,
+)
+from hermit.store.home import NESTED
+from hermit.store.layout import SECRETS
+from hermit.store.local import known_homes
+from hermit.store.scan.home_state import HomeState
+from hermit.supervisor.sandbox import bubblewrap, git_rules
+from hermit.supervisor.sandbox.mounts import TEMP, real
+from hermit.supervisor.sandbox.opening import require_fixed
+from hermit.system.git_calls import GitFailed
+from hermit.workers import skills
+from hermit.workers.invocation import MissingAgent
+from hermit.workers.sandbox import known_hosts, package_tools, user_paths
+from hermit.workers.sandbox.project_rules import (
+    walls_for_directory,
+    walls_for_worktree,
+    walls_of_repositories,
+)
+from hermit.workers.sandbox.toolchains import may_follow, toolchains, walls_of_scripts
+from hermit.workers.workspaces import SCRATCH_FOLDERS
+
+CLI_FOLDERS = {WorkerKind.CLAUDE: command_line.own_folder, WorkerKind.CODEX: codex.own_folder}
+# The keys for signing are hidden, and nothing may repack shared objects in the background.
+_GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
+_IN_THE_BRIEF = """
+# The sandbox
+
+You can write in your directory and in /tmp, which is your own. The system and your tools are
+read-only, and the user's other files are hidden, so they seem not to exist. {network}
+Package managers have caches of their own. If the work needs more, do not look for a way round:
+block, with the paths or hosts in `access`.
+"""
+_GIT_IN_A_WORKTREE = """\
+You can commit, stash, fetch and make branches, but git's refs, config and hooks are a private copy:
+only your own branch and the commit that you end on become the card's work.
+"""
+_GIT_IN_A_DIRECTORY = """\
+Git's data is read-only here. Leave your changes uncommitted, or if the card calls for a commit, ask
+for `write {}`.
+"""
+_FIXED_VENV = """\
+You can use {venv}, but not install into it, since Hermit runs programs from there. For more
+packages, make another virtual environment in $TMPDIR, and name them in your summary.
+"""
+_NETWORKS = {
+    NetworkMode.LISTED: "You have your own localhost, and reach little but package registries.",
+    NetworkMode.PUBLIC: "You have your own localhost, and reach the public web through a proxy.",
+    NetworkMode.OPEN: "The network is open.",
+}
+# These name a place without asking for it to be shown.
+_NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*|CLAUDE_CONFIG_DIR|CODEX_HOME")
+_INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")  # an agent reads those above its workspace too
+_OF_A_HOME = ("board", "state", ".git/hermit")
+ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
+
+
+class HomePaths(NamedTuple):
+    """What a sandbox must know of the home, on the machine where the worker runs."""
+
+    outside: Path
+    root: Path
+    project: str | None
+    walls: Callable[[Sequence[str]], PathRules]  # around the home, given what the worker may change
+
+
+def home_paths(survey: HomeState) -> HomePaths:
+    home = survey.home
+    return HomePaths(home.outside, home.root, survey.board.project, partial(_of_home, survey))
+
+
+def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: SandboxMode) -> Launch:
+    """Add the sandbox's orders. `profile` is as `card_access` has it for the card.
+
+    Raises `Refusal` if the profile needs a sandbox, and there is none.
+    """
+    if mode is SandboxMode.OFF:
+        return launch
+    try:
+        program = confiner_of(profile)
+    except Refusal as lack:
+        if needs_sandbox(profile, mode):
+            raise MissingAgent(f"it needs a sandbox, but {lack}") from None
+        return _remarking(launch, f"it ran without a sandbox, since {lack}")
+    own = Path(launch.brief).parent
+    walls = PathRules(readable=(str(own), launch.socket))
+    walls += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
+    if program is None:
+        return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
+    is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
+    if not (is_scratch or launch.remote):
+        with suppress(GitFailed):
+            walls += _of_checkout(launch, opened_by(of_home, profile, launch.env))
+    orders, env = orders_for(
+        of_home, program, walls, profile, launch.kind, launch.env, own, launch.workspace
+    )
+    if launch.kind.is_agent and (conversation := launch.session.conversation):
+        orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
+    with open(launch.brief, "a", encoding="utf-8") as brief:
+        brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
+        if launch.worktree:
+            brief.write(_GIT_IN_A_WORKTREE)
+        elif not (is_scratch or launch.remote):
+            closed = git_rules.of_checkout(Path(launch.workspace).resolve(), orders.writable)
+            brief.writelines(map(_GIT_IN_A_DIRECTORY.format, closed.read_only))
+        brief.writelines(_FIXED_VENV.format(venv=venv) for venv in _fixed_venvs(launch.workspace))
+        if program == LANDLOCK:
+            brief.write("Here /tmp is closed, and hidden files are denied: use $TMPDIR instead.\n")
+    return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
+
+
+def _fixed_venvs(workspace: str) -> list[Path]:
+    """Return the virtual environments in the workspace that the watcher runs programs from."""
+    folders = real((sys.prefix, *map(os.path.dirname, filter(os.path.isabs, os.get_exec_path()))))
+    inside = (each for each in folders if each.is_relative_to(Path(workspace).resolve()))
+    return sorted({each for each in inside if (each / "pyvenv.cfg").exists()})
+
+
+def _of_checkout(launch: Launch, opened: Sequence[str]) -> PathRules:
+    """Return the walls of the checkout that a worktree is of, or that a directory is a part of."""
+    if launch.worktree:
+        return walls_for_worktree(Path(launch.worktree.project))
+    directory = Path(launch.workspace).resolve()
+    top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
+    if top is None or top == directory or top in user_paths.shared_folders(launch.env):
+        return PathRules()
+    return walls_for_directory(top, (launch.workspace, *opened))
+
+
+def opened_by(of_home: HomePaths, profile: Profile, env: Mapping[str, str]) -> tuple[str, ...]:
+    """Return the paths that a profile makes writable or readable."""
+    return _places(of_home, env, (*profile.writable, *profile.readable))
+
+
+def needs_sandbox(profile: Profile, mode: SandboxMode) -> bool:
+    """Return whether a worker must not start where it cannot be confined."""
+    return mode is SandboxMode.ON or (mode is SandboxMode.AUTO and profile.kind.is_agent)
+
+
+def confiner_of(profile: Profile) -> str | None:
+    """Return bubblewrap's path, else Landlock's name, or None where the CLI confines itself.
+
+    Raises `Refusal` if nothing can confine the profile's workers.
+    """
+    if sys.platform != "darwin":
+        try:
+            return bubblewrap.find_working()
+        except Refusal as lack:
+            cause, _, fix = str(lack).rpartition("; ")
+        from hermit.supervisor.sandbox.landlock import landlock
+
+        try:
+            return landlock.find_working()
+        except Refusal as lack:
+            raise Refusal(f"{cause}, and {lack}; {fix}, or set `sandbox: off`") from None
+    if not profile.kind.is_agent:
+        raise Refusal(f"{ONLY_THE_CLIS}; set `sandbox: off` in this profile")
+    return None
+
+
+def _remarking(launch: Launch, remark: str) -> Launch:
+    remarks = (*launch.session.remarks, remark)
+    return replace(launch, session=replace(launch.session, remarks=remarks))
+
+
+def _by_its_cli(launch: Launch, walls: PathRules) -> Launch:
+    if launch.kind is WorkerKind.CLAUDE:
+        command_line.confine(Path(launch.brief).parent, walls, launch.workspace, launch.socket)
+    elif launch.kind is WorkerKind.CODEX:
+        return replace(launch, command=codex.confined(launch.command, walls))
+    return launch
+
+
+def walls_of(
+    of_home: HomePaths, profile: Profile, runs: WorkerKind, env: Mapping[str, str], workspace: str
+) -> PathRules:
+    """`runs` is the kind that is started. For a landing it is not the profile's."""
+    writable = _places(of_home, env, profile.writable)
+    readable = _places(of_home, env, profile.readable)
+    for path in writable:
+        if not os.path.exists(path):
+            raise Refusal(f"`writable` names {path}, which is not there; make it, or remove that")
+    require_fixed("writable", writable, (workspace, *writable))
+    require_fixed("readable", readable, (workspace, *writable))
+    # The workspace is shown anyway, and the worker could put a link in the place of these.
+    readable = tuple(path for path in readable if not _is_in(path, Path(workspace).resolve()))
+    users = user_paths.walls(env)
+    for kind, folder_in in CLI_FOLDERS.items():
+        if kind is not runs:
+            folder = folder_in(env)
+            users += PathRules(
+                hidden=(str(folder.path / folder.login),), protected=(str(folder.path),)
+            )
+    granted = real(writable + readable)
+    hidden = (path for path in users.hidden if Path(os.path.realpath(path)) not in granted)
+    walls = replace(users, hidden=tuple(hidden)) + PathRules(writable=writable, readable=readable)
+    walls += walls_of_repositories(real(writable))
+    # Git ignores it, so a hook that was put there would not show in a diff.
+    walls += PathRules(protected=(f"{workspace}/.claude/settings.local.json",))
+    if runs.is_agent and sys.platform != "darwin":
+        walls += CLI_FOLDERS[runs](env).walls(workspace)
+        above = (folder / name for folder in Path(workspace).parents for name in _INSTRUCTIONS)
+        walls += PathRules(readable=tuple(str(file) for file in above if file.is_file()))
+    return walls + of_home.walls((workspace, *writable)) + _of_hermit(of_home.outside, workspace)
+
+
+def _places(of_home: HomePaths, env: Mapping[str, str], typed: Sequence[str]) -> tuple[str, ...]:
+    start, user = of_home.project or of_home.root, user_paths.user_folder(env)
+    paths = (f"{user}{each[1:]}" if each.partition("/")[0] == "~" else each for each in typed)
+    return tuple(os.path.normpath(os.path.join(start, path)) for path in paths)
+
+
+def _of_home(survey: HomeState, writable: Sequence[str]) -> PathRules:
+    home, project = survey.home, survey.board.project
+    protected = [home.root / name for name in ("board", "state", "schemas", "tasks.py")]
+    protected += [home.git.directory / "hermit", home.git.common / "config"]
+    protected.append(home.git.common / "hooks")
+    shares_repository = home.git.prefix or (project and _is_in(project, home.root))
+    if not shares_repository:
+        protected += [home.root / ".git", home.git.common]
+        if not any(_is_in(path, home.root) for path in writable):
+            protected.append(home.root)
+    with suppress(OSError):
+        if (
+            home.root.name == NESTED
+            and b"hermit.tasks" in (home.root.parent / "tasks.py").read_bytes()
+        ):
+            protected.append(home.root.parent / "tasks.py")
+    # A mount on the file itself would be gone once an editor had saved it, or made it.
+    secrets = home.root / SECRETS
+    others = (each for each in secrets.parent.iterdir() if secrets.name not in each.name)
+    # Of a home that is also a project, or lies in one, only its own parts are shown.
+    parts = [home.root / name for name in ("board", "schemas", "tasks.py", ".git")]
+    # A skill may be a link to one that is kept elsewhere.
+    linked = (each.file for each in skills.skills_of(survey))
+    files = [file for file in linked if file.resolve().name == file.name]
+    parts += (*files, *(file.parent for file in files))
+    # A read would try to clear away the replaced files that are kept for a while.
+    hidden = [secrets.parent, secrets, home.private / "kept", home.private / "channels"]
+    elsewhere = [root for root in known_homes.known_roots() if root != home.root]
+    return PathRules(
+        protected=tuple(map(str, protected)),
+        private=(str(home.root), *filter(None, [project])),
+        hidden=tuple(
+            map(str, (*hidden, *(root / part for root in elsewhere for part in _OF_A_HOME)))
+        ),
+        readable=tuple(map(str, (*others, *parts, home.git.common, home.git.directory))),
+    )
+
+
+def _is_in(path: str, folder: Path) -> bool:
+    return Path(path).resolve().is_relative_to(folder)
+
+
+def _of_hermit(outside: Path, workspace: str) -> PathRules:
+    """Its own code, and every session's folders and sockets, also those of other homes."""
+    code = [os.path.dirname(hermit.__file__)]
+    if sys.prefix != sys.base_prefix:
+        code.append(sys.prefix)
+    # The watcher looks there for git and for bubblewrap.
+    programs = real(filter(os.path.isabs, os.get_exec_path()))
+    code += [str(folder) for folder in programs if not _is_in(workspace, folder)]
+    return PathRules(
+        protected=tuple(code),
+        hidden=(str(outside.parent), f"/tmp/hermit-{os.getuid()}"),
+        readable=(str(outside / "bin"),),
+    )
+
+
+def orders_for(
+    of_home: HomePaths,
+    program: str,
+    walls: PathRules,
+    profile: Profile,
+    runs: WorkerKind,
+    env: Mapping[str, str],
+    folder: Path,
+    workspace: str,
+) -> tuple[SandboxOrders, dict[str, str]]:
+    """Return the orders, and the environment for the inside. `folder` is the session's own."""
+    caches, private = of_home.outside / "caches", folder / "sandbox"
+    inside = {**env, "PATH": user_paths.reachable(env["PATH"])}
+    granted = opened_by(of_home, profile, env)
+    for_tools, of_tools = package_tools.prepare(caches, private, inside, walls, granted)
+    # A worker changes the project by landing its work.
+    places = (workspace, of_home.project or workspace, *_places(of_home, env, profile.writable))
+    walls += _of_programs(profile, runs, inside, walls.private, real(places))
+    if runs is WorkerKind.CLAUDE:
+        walls += command_line.account_walls(env, private)
+    inside |= for_tools
+    walls += of_tools
+    inside["TMPDIR"] = str(TEMP)
+    inside["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # a checkout is shown in several mounts
+    place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
+    for number, (name, value) in enumerate(_GIT.items(), place):
+        inside |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    inside["GIT_CONFIG_COUNT"] = str(place + len(_GIT))
+
+    orders = SandboxOrders(
+        writable=walls.writable,
+        protected=walls.protected,
+        private=walls.private,
+        hidden=walls.hidden,
+        readable=walls.readable,
+        throwaway=(*walls.throwaway, "/var/tmp"),
+        replaced=walls.replaced,
+        program=program,
+        folder=str(private),
+        network=_network_orders(profile, runs, env),
+        cli=CLI_FOLDERS[runs](env).place() if runs.is_agent else None,
+    )
+    return orders, inside
+
+
+def _of_programs(
+    profile: Profile,
+    runs: WorkerKind,
+    env: Mapping[str, str],
+    private: Sequence[str],
+    changeable: Sequence[Path],
+) -> PathRules:
+    """Return walls that show a worker's programs, and the files that its settings name."""
+    commands, variables = [list(profile.command)], list(env.items())
+    if runs.is_agent:
+        cli = command_line if runs is WorkerKind.CLAUDE else codex
+        for server in cli.mcp_servers(profile, env).values():
+            words = map(str, (server.get("command"), *server.get("args", ()), server.get("cwd")))
+            expanded = (codex.expanded(word, env).rpartition("=")[2] for word in words)
+            commands.append([os.path.join(server.get("cwd", ""), word) for word in expanded])
+            variables += (server.get("env") or {}).items()
+    values = (str(value) for name, value in variables if not _NOT_TO_SHOW.fullmatch(name))
+    named = [*(part for value in values for part in value.split(":")), *chain(*commands)]
+    if runs is WorkerKind.CODEX:
+        inherited = codex.inherited(profile, env)
+        named += map(str, (*inherited, *links_below(inherited)))
+    shared = user_paths.shared_folders(env)
+    walls = PathRules(readable=tuple(sorted(toolchains(env, named, shared, changeable))))
+    commands = [[word for word in each if may_follow(word, changeable)] for each in commands]
+    return walls + walls_of_scripts(commands, [*shared, *real(private)])
+
+
+def _network_orders(
+    profile: Profile, runs: WorkerKind, env: Mapping[str, str]
+) -> NetworkOrders | None:
+    if profile.network is NetworkMode.OPEN:
+        return None
+    # Hermit's proxy logs in to the user's, so that login stays outside the sandbox.
+    variables = {
+        name.lower(): value
+        for name, value in (*sorted(os.environ.items()), *sorted(profile.env.items()))
+    }
+    passed = {name.lower(): env[name] for name in profile.pass_env if name in env}
+    names = {scheme: f"{scheme}_proxy" for scheme in ("http", "https", "all", "no")}
+    proxies = {scheme: (variables | passed).get(name, "") for scheme, name in names.items()}
+    return NetworkOrders(
+        mode=profile.network or NetworkMode.LISTED,
+        hosts=tuple(sorted({*profile.hosts, *known_hosts.hosts_for(profile, runs, env)})),
+        unreported=known_hosts.TELEMETRY,
+        proxies={
+            scheme: url for scheme, url in proxies.items() if url and not url.startswith("socks")
+        },
+    )
