@@ -17,7 +17,7 @@ class NextRun(NamedTuple):
 
 
 class PeriodicJob(Protocol):
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
         """Do what is due. This is called at every look, so it must be cheap and never wait."""
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Writes docs/command-reference.md from the tasks, as `--help` reads them."""
+"""Writes docs/reference/commands.md from the tasks, as `--help` reads them."""
 
 import inspect
 
@@ -10,8 +10,8 @@ _OPENING = """\
 # Command reference
 
 Every command and flag. `./inv generate` makes this page from the commands themselves, so do not
-edit it. [Commands](commands.md) has what holds for all of them, and their JSON. A pack's commands
-are on [its own page](packs.md).
+edit it. [Commands](../work/command-line.md) has what holds for all of them, and their JSON.
+A pack's commands are on [its own page](../packs/packs.md).
 
 `ID` is a card's id, or any unambiguous part of it, unless its row says otherwise.
 """

@@ -128,9 +128,9 @@ def come_to_rest(home):
 
 def cards_of(home):
     with Index(Home.at(home.root)) as index:
-        survey = look(index)
-    assert not survey.board.broken_cards
-    return survey.board.cards
+        state = look(index)
+    assert not state.board.broken_cards
+    return state.board.cards
 
 
 def assert_at_rest(home, ledger=None):

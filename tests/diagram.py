@@ -1,4 +1,4 @@
-"""Draws the transition table, for docs/sessions.md."""
+"""Draws the transition table, for docs/work/sessions.md."""
 
 from collections import defaultdict
 

@@ -13,11 +13,11 @@ _OWN = {"state/home.yaml", "state/OPERATOR.md"}
 
 
 def _generated_files():
-    sessions = (CHECKOUT / "docs/sessions.md").read_text()
+    sessions = (CHECKOUT / "docs/work/sessions.md").read_text()
     pages = {
-        "docs/reference.md": "\n".join(reference_lines()) + "\n",
-        "docs/command-reference.md": command_reference(),
-        "docs/sessions.md": re.sub("```mermaid.*?```", diagram(), sessions, flags=re.DOTALL),
+        "docs/reference/keys.md": "\n".join(reference_lines()) + "\n",
+        "docs/reference/commands.md": command_reference(),
+        "docs/work/sessions.md": re.sub("```mermaid.*?```", diagram(), sessions, flags=re.DOTALL),
     }
     of_home = {path: data for path, data in home_files(None).items() if path not in _OWN}
     return of_home | {path: text.encode() for path, text in pages.items()}

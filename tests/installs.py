@@ -133,7 +133,7 @@ def check_wheel(wheel, package):
 
 
 def install(stranger, installer, python, requirement):
-    """Install Hermit with the lines of docs/install.md."""
+    """Install Hermit with the lines of docs/start/install.md."""
     if installer == "uv":
         options = f"--python {python} -c {LOCK} -b {LOCK} --with-executables-from invoke"
         stranger.run(f"uv tool install {options} '{requirement}'")

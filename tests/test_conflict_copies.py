@@ -56,9 +56,9 @@ def test_no_copy_of_a_card_a_routine_a_watch_or_a_profile_is_in_force(home):
     copies = {f"{folder}/pay{mark}.yaml" for folder in records for mark in MARKED + NUMBERED}
     assert reported(home) == copies
     with Index(Home.at(home.root)) as index:
-        survey = look(index)
-    profiles = [name for name in survey.board.profiles if name.startswith("pay")]
-    assert [*survey.board.cards, *survey.routines, *survey.watches, *profiles] == ["pay"] * 4
+        state = look(index)
+    profiles = [name for name in state.board.profiles if name.startswith("pay")]
+    assert [*state.board.cards, *state.routines, *state.watches, *profiles] == ["pay"] * 4
     assert len(list(home.root.glob("state/sessions/2*/*.yaml"))) == 1
 
     (home.root / "board/todo/pay 2.yaml").rename(home.root / "board/todo/pay-again.yaml")
@@ -73,8 +73,8 @@ def test_no_copy_of_a_skill_or_a_page_reaches_a_worker(home):
         home.write(path, "# Pay\n")
     home.step()
     with Index(Home.at(home.root)) as index:
-        survey = look(index, cold=True)
-        assert (skills_of(survey), read_pages(survey).readable) == ([], [])
+        state = look(index, cold=True)
+        assert (skills_of(state), read_pages(state).readable) == ([], [])
     assert all(path in home.attempt("board.check").out for path in paths)
 
 
@@ -88,8 +88,8 @@ def test_a_name_that_a_person_would_choose_is_a_card(home, name):
 
 def in_force(home):
     with Index(Home.at(home.root)) as index:
-        survey = look(index)
-    return sorted([*survey.board.cards, *survey.routines, *survey.watches])
+        state = look(index)
+    return sorted([*state.board.cards, *state.routines, *state.watches])
 
 
 @pytest.mark.parametrize("mark", NAMED)

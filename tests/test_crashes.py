@@ -1,4 +1,4 @@
-"""Hermit is killed after every step that docs/internals.md lists, and recovers."""
+"""Hermit is killed after every step that docs/development/internals.md lists, and recovers."""
 
 import os
 import shutil

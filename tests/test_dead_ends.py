@@ -152,11 +152,11 @@ def test_a_card_that_ended_a_year_ahead_is_no_news_and_holds_no_watch(home, cale
     calendar.settle()
     with Index(Home.at(home.root)) as index:
         board = look(index).board
-    lookout = WatchState(card="x")
+    watch_state = WatchState(card="x")
 
     def noticed(now):
         since = now - timedelta(hours=1)
-        return has_changed(board, since, now), own_work(board, lookout, now).ended_at
+        return has_changed(board, since, now), own_work(board, watch_state, now).ended_at
 
     assert noticed(calendar.now) == (True, calendar.now)
     assert noticed(calendar.now - timedelta(days=365)) == (False, None)

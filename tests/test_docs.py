@@ -51,7 +51,7 @@ def unknown(calls, flags):
 
 def test_the_generated_files_are_current():
     assert list(outdated_files()) == [], "run `./inv generate`"
-    assert "running --> done" in (CHECKOUT / "docs/sessions.md").read_text()
+    assert "running --> done" in (CHECKOUT / "docs/work/sessions.md").read_text()
 
 
 def test_every_call_on_a_page_is_of_a_command_and_its_flags(flags):
@@ -62,7 +62,7 @@ def test_every_call_on_a_page_is_of_a_command_and_its_flags(flags):
 
 
 def test_every_command_that_a_page_names_without_hermit_exists(flags):
-    keys = set(spans_in(CHECKOUT / "docs/reference.md"))
+    keys = set(spans_in(CHECKOUT / "docs/reference/keys.md"))
     named = [
         (page.name, found[0], set(_FLAG.findall(span)))
         for page in PAGES
@@ -91,7 +91,7 @@ def test_every_command_that_a_message_names_exists(flags):
 
 def test_every_link_leads_to_a_file_and_a_heading():
     links = [(page.name, *link) for page in PAGES for link in links_in(page)]
-    assert ("README.md", CHECKOUT / "docs/workers.md", "codex") in links
+    assert ("README.md", CHECKOUT / "docs/work/workers.md", "codex") in links
     broken = [
         (page, file.name, anchor)
         for page, file, anchor in links
@@ -102,4 +102,6 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 def test_the_readme_lists_every_page():
     listed = {file for file, _ in links_in(README)}
-    assert [page.name for page in CHECKOUT.glob("docs/*.md") if page not in listed] == []
+    of_packs = links_in(CHECKOUT / "docs/packs/packs.md")
+    listed |= {file for file, _ in of_packs if file.parent.name == "packs"}
+    assert [page.name for page in CHECKOUT.glob("docs/**/*.md") if page not in listed] == []

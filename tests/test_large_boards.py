@@ -26,13 +26,13 @@ def fill(home, cards):
 
 
 def findings(index, now):
-    survey = HomeState(index, index.snapshot(), now, settle=0.0)
-    unread = survey.cards.ids - survey.board.cards.keys()
-    survey.cards.load(unread)
-    changes = {id: (each.file, each.gone, each.twins) for id, each in survey.cards.changes.items()}
-    board = survey.board
+    state = HomeState(index, index.snapshot(), now, settle=0.0)
+    unread = state.cards.ids - state.board.cards.keys()
+    state.cards.load(unread)
+    changes = {id: (each.file, each.gone, each.twins) for id, each in state.cards.changes.items()}
+    board = state.board
     problems = board.broken_cards, sorted(map(str, board.other_problems))
-    return survey.snapshot.files, board.cards, unread, changes, problems, board.real_paths
+    return state.snapshot.files, board.cards, unread, changes, problems, board.real_paths
 
 
 class Hands:

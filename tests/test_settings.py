@@ -151,7 +151,7 @@ def test_the_new_text_can_be_had_without_writing_it(home):
 
 
 def test_the_reference_is_current_and_has_every_key():
-    page = (CHECKOUT / "docs/reference.md").read_text()
+    page = (CHECKOUT / "docs/reference/keys.md").read_text()
     assert run_here("config.reference").out == page, "run `./inv generate`"
     for record in (Config, Profile, Card, Routine, Watch):
         assert [each.name for each in settings_of(record) if f"| `{each.name}` |" not in page] == []

@@ -28,7 +28,7 @@ PROGRAMS = [f"hermit.{at}{name}" for at, names in RELEASED.items() for name in n
 @pytest.mark.parametrize("module", PROGRAMS)
 def test_a_program_that_an_earlier_release_starts_is_where_it_was(module):
     assert callable(import_module(module).main)
-    assert f"`{module}`" in (CHECKOUT / "docs/upgrading.md").read_text()
+    assert f"`{module}`" in (CHECKOUT / "docs/start/upgrading.md").read_text()
 
 
 def test_every_module_that_the_source_names_as_text_exists():

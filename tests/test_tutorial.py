@@ -1,4 +1,4 @@
-"""Runs docs/tutorial.md as a reader would: every `sh` block, in one shell."""
+"""Runs docs/start/tutorial.md as a reader would: every `sh` block, in one shell."""
 
 import re
 import subprocess
@@ -12,7 +12,7 @@ _END = "--- the end of a block ---"
 def steps():
     """Each block of commands, with the lines that the page shows under it."""
     found = []
-    for language, text in fences_in(CHECKOUT / "docs/tutorial.md"):
+    for language, text in fences_in(CHECKOUT / "docs/start/tutorial.md"):
         assert language in ("sh", "text")
         if language == "sh":
             found.append((text, []))

@@ -48,12 +48,12 @@ def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
     with Index(home) as index:
         # With the lock held, no card is reopened and claimed between the look and the removal.
         with home_lock(home):
-            survey = HomeState(index, index.snapshot(), clock())
-            survey.cards.load(survey.cards.ids)
-            verdicts = list(_workspaces(survey))
+            state = HomeState(index, index.snapshot(), clock())
+            state.cards.load(state.cards.ids)
+            verdicts = list(_workspaces(state))
             _remove((each for each in verdicts if each.spent), result)
-        _remove(_logs(survey, keep_logs), result)
-        _clear_project(survey, result)
+        _remove(_logs(state, keep_logs), result)
+        _clear_project(state, result)
     result.kept += [each.leftover() for each in verdicts if not each.spent]
     if result.packed and not dry_run:
         home.git.run("-c", "gc.packRefs=false", "gc", "--quiet")
@@ -83,11 +83,11 @@ def _remove(spent: Iterable[_Verdict], result: Cleanup) -> None:
             result.removed.append(found)
 
 
-def _clear_project(survey: HomeState, result: Cleanup) -> None:
-    folders = worktree_cleanup.worktree_folders(survey)
-    for folder in sorted(folders - worktree_cleanup.owners_of(survey, folders).keys()):
+def _clear_project(state: HomeState, result: Cleanup) -> None:
+    folders = worktree_cleanup.worktree_folders(state)
+    for folder in sorted(folders - worktree_cleanup.owners_of(state, folders).keys()):
         result.kept.append(_Verdict("worktree", folder, False, _UNOWNED).leftover())
-    for spent in worktree_cleanup.spent_worktrees(survey):
+    for spent in worktree_cleanup.spent_worktrees(state):
         found = _Verdict(
             "worktree", spent.folder, True, f"all of it is on {spent.branch.name}"
         ).leftover()
@@ -95,7 +95,7 @@ def _clear_project(survey: HomeState, result: Cleanup) -> None:
             result.kept.append(replace(found, reason=reason))
         else:
             result.removed.append(found)
-    for name in worktree_cleanup.remove_landed_branches(survey, dry_run=result.dry_run):
+    for name in worktree_cleanup.remove_landed_branches(state, dry_run=result.dry_run):
         result.removed.append(Leftover(kind="branch", path=name, bytes=0, reason="it has landed"))
 
 
@@ -103,31 +103,31 @@ def _folders_in(parent: Path) -> list[Path]:
     return sorted(each for each in parent.glob("*") if each.is_dir() and not each.is_symlink())
 
 
-def _workspaces(survey: HomeState) -> Iterator[_Verdict]:
-    board = survey.board
+def _workspaces(state: HomeState) -> Iterator[_Verdict]:
+    board = state.board
     owners = {entry.first_id: entry for entry in board.cards.values()}
     named = {board.workspace(entry.card) for entry in board.cards.values()}
     named |= {session.workspace for session in board.live.values() if session.workspace}
     in_use = [Path(place).resolve() for place in named if place.startswith("/")]
-    for folder in _folders_in(scratch_root(survey.home)):
+    for folder in _folders_in(scratch_root(state.home)):
         entry = owners.get(folder.name)
         if any(place.is_relative_to(folder.resolve()) for place in in_use):
             continue
         if entry is None:
             yield _Verdict("workspace", folder, False, _UNOWNED)
         elif entry.status in FINISHED and entry.id not in board.card_edits:
-            unsaved = _first_unsaved(survey, entry, folder)
+            unsaved = _first_unsaved(state, entry, folder)
             reason = f"{short_path(unsaved)} was never saved" if unsaved else _ALL_SAVED
             yield _Verdict("workspace", folder, unsaved is None, reason)
 
 
-def _first_unsaved(survey: HomeState, entry: Entry, workspace: Path) -> str | None:
+def _first_unsaved(state: HomeState, entry: Entry, workspace: Path) -> str | None:
     """Return a file that is not among the card's committed artifacts, byte for byte, if any.
 
     A folder that cannot be read counts too. Unlike `walk_files`, this goes as deep as a path can,
     so that a workspace is not kept for folders that are merely empty.
     """
-    git, head = survey.home.git, survey.snapshot.head.commit
+    git, head = state.home.git, state.snapshot.head.commit
     committed = git.tree(head, [artifacts_of(entry)]) if head else {}
     waiting = [workspace]
     while waiting:
@@ -146,17 +146,17 @@ def _first_unsaved(survey: HomeState, entry: Entry, workspace: Path) -> str | No
     return None
 
 
-def _logs(survey: HomeState, keep: float) -> Iterator[_Verdict]:
-    board, home = survey.board, survey.home
+def _logs(state: HomeState, keep: float) -> Iterator[_Verdict]:
+    board, home = state.board, state.home
     unfinished = (entry for entry in board.cards.values() if entry.status not in FINISHED)
     wanted = {*board.live, *(id for entry in unfinished for id in entry.card.sessions)}
     for folder in _folders_in(home.session_folder("any").parent):
         if folder.name in wanted or not _SESSION_ID.fullmatch(folder.name):
             continue
-        session = survey.ended_session(folder.name)
+        session = state.ended_session(folder.name)
         if session is None or session.card in board.broken_cards:
             continue
-        if (survey.now - (session.ended_at or session.started_at)).total_seconds() >= keep:
+        if (state.now - (session.ended_at or session.started_at)).total_seconds() >= keep:
             yield _Verdict("log", folder, True, f"an old session of {session.card}")
 
 

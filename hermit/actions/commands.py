@@ -42,7 +42,7 @@ def change(
             take_from_git(draft)
             result = work(draft)
             _file_what_follows(draft)
-        stop_what_must_end(draft.survey)
+        stop_what_must_end(draft.state)
         return result
 
     with Index(home) as index:

@@ -24,19 +24,19 @@ T = TypeVar("T", bound=Template)
 
 
 def find(
-    survey: HomeState, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
+    state: HomeState, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
 ) -> tuple[SavedRecord[T], T]:
     """One that can be read, by any unambiguous part of its name."""
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     if saved.record is None:
-        problems = survey.board.other_problems
+        problems = state.board.other_problems
         raise Refusal(str(next(each for each in problems if each.path == saved.file.path)))
     return saved, saved.record
 
 
 def file_named(draft: Draft, folder: str, name: str) -> str | None:
     """Also one that this transaction adds."""
-    path, snapshot = f"{folder}/{name}.yaml", draft.survey.snapshot
+    path, snapshot = f"{folder}/{name}.yaml", draft.state.snapshot
     same = (each for each in snapshot.files if place_of(each) == place_of(path))
     if (file := draft.on_disk(path)) and file.fault:
         return path
@@ -56,7 +56,7 @@ def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = 
         read_record(type(record), load(data), draft.board.config.zone)
     except Unreadable as error:
         raise Refusal(str(error)) from None
-    require_no_secret(draft.survey, f"{typed_name}\n{data.decode()}", f"that {noun}")
+    require_no_secret(draft.state, f"{typed_name}\n{data.decode()}", f"that {noun}")
     draft.write(path, Content(data))
     draft.note(EventType.CREATED, path, by)
     return path
@@ -64,7 +64,7 @@ def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = 
 
 def set_enabled(draft: Draft, saved: SavedRecord[T], enabled: bool) -> None:
     path = saved.file.path
-    draft.survey.unapproved.refuse_changing(path)
+    draft.state.unapproved.refuse_changing(path)
     if saved.record and saved.record.enabled == enabled:
         return
     take_file(draft, path)
@@ -82,7 +82,7 @@ def switch(
     draft: Draft, known: Mapping[str, SavedRecord[T]], typed: str, noun: str, enabled: bool
 ) -> str:
     """Returns its whole name."""
-    saved, _ = find(draft.survey, known, typed, noun)
+    saved, _ = find(draft.state, known, typed, noun)
     set_enabled(draft, saved, enabled)
     return saved.name
 

@@ -43,9 +43,9 @@ def pause(home: Home, record: Pause) -> bool:
     """In force at once, whatever state git is in. False if it could not be committed yet."""
     put_in_force(home, record)
     with Index(home) as index:
-        survey = look(index)
-        stop_what_must_end(survey)
-        if record.reason and (reason := survey.secrets.clean(record.reason)) != record.reason:
+        state = look(index)
+        stop_what_must_end(state)
+        if record.reason and (reason := state.secrets.clean(record.reason)) != record.reason:
             put_in_force(home, replace(record, reason=reason))
     try:
         change(home, lambda draft: _commit_pause(draft, record), patience=1.0)
@@ -96,14 +96,14 @@ def resume_profile(draft: Draft, typed: str) -> str:
 
 
 def lift(draft: Draft, role: FileRole, name: str, subject: str, by: str) -> bool:
-    snapshot = draft.survey.snapshot
+    snapshot = draft.state.snapshot
     known = snapshot.files.keys() | snapshot.committed.keys()
     paths = [path for path in known if place_of(path)[:2] == (role, name)]
     for path in paths:
         if path in snapshot.files:
             take_file(draft, path)
         draft.write(path, None)
-    waiting = draft.survey.unapproved.waiting
+    waiting = draft.state.unapproved.waiting
     pulled = [path for path in waiting if place_of(path)[:2] == (role, name) and by == OPERATOR]
     overrule_pulled(draft, pulled)
     if paths or pulled:
@@ -116,7 +116,7 @@ def lift(draft: Draft, role: FileRole, name: str, subject: str, by: str) -> bool
 
 def overrule_pulled(draft: Draft, paths: list[str]) -> None:
     """Ends the wait for approval of these files, which the operator has just decided on here."""
-    waiting = draft.survey.unapproved.waiting
+    waiting = draft.state.unapproved.waiting
     if overruled := [path for path in paths if waiting.pop(path, None) is not None]:
         draft.afterwards += [partial(release, draft.home, overruled), draft.home.runs.wake_watcher]
 
@@ -124,4 +124,4 @@ def overrule_pulled(draft: Draft, paths: list[str]) -> None:
 def write_home_record(draft: Draft, record: HomeRecord) -> None:
     take_file(draft, HOME_RECORD)
     draft.write(HOME_RECORD, Content(render(record)))
-    draft.survey.home_record = record
+    draft.state.home_record = record

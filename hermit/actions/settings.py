@@ -38,21 +38,21 @@ def setting_named(key: str, profile: str | None) -> Setting:
     return find_setting(Profile, key, f"config.list --profile {profile}")
 
 
-def profile_named(survey: HomeState, typed: str | None) -> str | None:
+def profile_named(state: HomeState, typed: str | None) -> str | None:
     """Only a whole name will do: a part of one could change the wrong profile."""
     if typed is None:
         return None
-    name, known = typed.strip().lower(), {*survey.board.profiles, *survey.board.broken_profiles}
+    name, known = typed.strip().lower(), {*state.board.profiles, *state.board.broken_profiles}
     if name not in known:
         hint = did_you_mean(name, known)
         raise Refusal(f"there is no profile {typed[:80]!r}{hint}; `hermit profile.list` shows them")
     return name
 
 
-def path_of(survey: HomeState, profile: str | None) -> str:
+def path_of(state: HomeState, profile: str | None) -> str:
     """The file in force, which may end in `.yml` or have capitals in its name."""
     wanted = (FileRole.CONFIG, "") if profile is None else (FileRole.PROFILE, profile)
-    snapshot = survey.snapshot
+    snapshot = state.snapshot
     found = sorted(path for path in snapshot.files if place_of(path)[:2] == wanted)
     committed = [path for path in found if path in snapshot.committed]
     return (committed or found or [CONFIG if profile is None else f"{PROFILES}/{profile}.yaml"])[0]
@@ -74,10 +74,10 @@ def _value(record: type, setting: Setting, typed: str | None) -> Any:
     return value
 
 
-def require_no_secret(survey: HomeState, typed: str, what: str = "that value") -> None:
+def require_no_secret(state: HomeState, typed: str, what: str = "that value") -> None:
     """Refuse a setting or a command that holds a secret. Redacted, it would be wrong."""
-    if survey.secrets.clean(typed) != typed:
-        redactor = survey.secrets.redactor
+    if state.secrets.clean(typed) != typed:
+        redactor = state.secrets.redactor
         variables = redactor.variables_of(redactor.found_in(typed.encode(errors="replace")))
         fix = f"put it in {SECRETS}, and name it in the profile's pass_env"
         fix += f"; {IF_NO_SECRET}" if variables else ""
@@ -86,17 +86,17 @@ def require_no_secret(survey: HomeState, typed: str, what: str = "that value") -
 
 def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
     """The file as it would be, with nothing written. `None` unsets the key."""
-    profile = profile_named(draft.survey, profile)
-    path = path_of(draft.survey, profile)
-    draft.survey.unapproved.refuse_changing(path)
+    profile = profile_named(draft.state, profile)
+    path = path_of(draft.state, profile)
+    draft.state.unapproved.refuse_changing(path)
     if (file := draft.on_disk(path)) and file.fault:
         raise Refusal(f"{path}: {file.fault}")
     old = content.data if (content := draft.content(path)) else b""
-    return rewrite_text(draft.survey, path, old, key, typed, profile)
+    return rewrite_text(draft.state, path, old, key, typed, profile)
 
 
 def rewrite_text(
-    survey: HomeState,
+    state: HomeState,
     path: str,
     old: bytes,
     key: str,
@@ -106,7 +106,7 @@ def rewrite_text(
     record: type[Config | Profile] = Config if profile is None else Profile
     setting = setting_named(key, profile)
     value = _value(record, setting, typed)
-    require_no_secret(survey, typed or "")
+    require_no_secret(state, typed or "")
     try:
         new = with_setting(old, setting, value)
         read = read_record(record, load(new), None)
@@ -135,7 +135,7 @@ def change(
     draft: Draft, key: str, typed: str | None, profile: str | None = None, by: str = OPERATOR
 ) -> Rewrite:
     """A save that is still settling is committed first, as the operator's own."""
-    take_file(draft, path_of(draft.survey, profile_named(draft.survey, profile)))
+    take_file(draft, path_of(draft.state, profile_named(draft.state, profile)))
     done = write(draft, key, typed, profile)
     if done.changes:
         verb = "set" if typed and typed.strip() else "unset"

@@ -11,40 +11,38 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.transaction import UnlockedHomeState
 
 
-def stop_what_must_end(survey: HomeState) -> None:
-    board = survey.board
-    for session_id, reason in sessions_to_stop(board, survey.now).items():
-        session, run = board.live[session_id], survey.home.runs.of(session_id)
-        if reason == PAUSE_STOP or _has_really_left(survey, session):
+def stop_what_must_end(state: HomeState) -> None:
+    board = state.board
+    for session_id, reason in sessions_to_stop(board, state.now).items():
+        session, run = board.live[session_id], state.home.runs.of(session_id)
+        if reason == PAUSE_STOP or _has_really_left(state, session):
             run.ask_to_stop(reason)
-        elif is_paused(board, session, survey.now):
+        elif is_paused(board, session, state.now):
             run.ask_to_stop(PAUSE_STOP)
 
 
-def _has_really_left(survey: HomeState, session: Session) -> bool:
+def _has_really_left(state: HomeState, session: Session) -> bool:
     """A card also seems moved while Hermit rewrites it, and when git shows another commit."""
-    if isinstance(survey, UnlockedHomeState):
+    if isinstance(state, UnlockedHomeState):
         return False
-    change = survey.cards.changes.get(session.card)
+    change = state.cards.changes.get(session.card)
     if change and change.file and change.saved and session.id not in change.saved.sessions:
         # An older copy. Git puts a branch's files in place a moment before it moves HEAD.
-        just_placed = survey.now.timestamp() < change.file.placed_at + DELETED_AFTER
-        if just_placed and change.file.path not in survey.snapshot.committed:
+        just_placed = state.now.timestamp() < change.file.placed_at + DELETED_AFTER
+        if just_placed and change.file.path not in state.snapshot.committed:
             return False
     # On another branch, only a move that was made there counts.
-    return not git_busy.is_off_branch(survey.home, survey.snapshot.head) or _runs_here(
-        survey, session
-    )
+    return not git_busy.is_off_branch(state.home, state.snapshot.head) or _runs_here(state, session)
 
 
-def _runs_here(survey: HomeState, session: Session) -> bool:
-    places = map(place_of, survey.snapshot.committed)
+def _runs_here(state: HomeState, session: Session) -> bool:
+    places = map(place_of, state.snapshot.committed)
     return any(name == session.card and status is Status.RUNNING for _, name, status in places)
 
 
-def kill_session(survey: HomeState, session_id: str) -> None:
-    session = survey.board.live.get(session_id)
-    run = survey.home.runs.of(session_id)
+def kill_session(state: HomeState, session_id: str) -> None:
+    session = state.board.live.get(session_id)
+    run = state.home.runs.of(session_id)
     if session is None or session.outcome or not run.is_alive:
         raise Refusal(f"{session_id} is not running here; `hermit session.list` shows what is")
     run.ask_to_stop("the operator ended it")

@@ -64,9 +64,9 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
                 return _notify(look(index), session_id, call)
         case Recall():
             with Index(home) as index:
-                survey = look(index)
-            caller, _ = _caller(survey, session_id)
-            return str(import_module(_KNOWLEDGE).recall(survey, caller, call))
+                state = look(index)
+            caller, _ = _caller(state, session_id)
+            return str(import_module(_KNOWLEDGE).recall(state, caller, call))
         case tools.Relay():
             return _relay(home, session_id, call)
         case tools.Draft():
@@ -85,10 +85,10 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
     raise Refusal("the supervisor answers that tool itself")
 
 
-def _caller(survey: HomeState, session_id: str) -> tuple[Entry, str]:
+def _caller(state: HomeState, session_id: str) -> tuple[Entry, str]:
     """The worker's card, and its profile."""
-    session = survey.board.live.get(session_id)
-    entry = survey.board.card_of(session) if session else None
+    session = state.board.live.get(session_id)
+    entry = state.board.card_of(session) if session else None
     if session is None or entry is None or entry.session != session_id:
         raise Refusal(
             "your card is not running under this session now: it was moved, or is unreadable"
@@ -96,24 +96,24 @@ def _caller(survey: HomeState, session_id: str) -> tuple[Entry, str]:
     return entry, session.profile
 
 
-def _show(survey: HomeState, session_id: str, call: tools.Show) -> str:
-    entry = survey.entry(call.card) if call.card else _caller(survey, session_id)[0]
-    heading = f"{entry.id} is in {entry.status}/, for {survey.board.assignee(entry.card)}."
+def _show(state: HomeState, session_id: str, call: tools.Show) -> str:
+    entry = state.entry(call.card) if call.card else _caller(state, session_id)[0]
+    heading = f"{entry.id} is in {entry.status}/, for {state.board.assignee(entry.card)}."
     parts = [heading, head(brief.card_text(entry), tools.MAX_TEXT), brief.comments_text(entry)]
     if entry.card.parents:
         parts.append(f"Parents: {', '.join(entry.card.parents)}")
-    attached = attachments_of(survey.board.root, entry)
-    parts.append("\n".join(f"Attachment: {survey.home.root}/{path}" for path in attached))
+    attached = attachments_of(state.board.root, entry)
+    parts.append("\n".join(f"Attachment: {state.home.root}/{path}" for path in attached))
     if entry.satisfies_children:
-        summary, artifacts = brief.result_of(survey, entry)
+        summary, artifacts = brief.result_of(state, entry)
         parts.append(f"Its summary:\n{brief.quoted(summary)}")
-        parts.append("\n".join(f"File: {survey.home.root}/{path}" for path in artifacts[:200]))
+        parts.append("\n".join(f"File: {state.home.root}/{path}" for path in artifacts[:200]))
     return "\n\n".join(filter(None, parts))
 
 
-def _list(survey: HomeState, call: tools.Board) -> str:
-    board, wanted = survey.board, (call.search or "").casefold()
-    explainer = Explainer(board, survey.now, None)
+def _list(state: HomeState, call: tools.Board) -> str:
+    board, wanted = state.board, (call.search or "").casefold()
+    explainer = Explainer(board, state.now, None)
     shown = [
         entry
         for entry in sorted(board.cards.values(), key=lambda e: (e.status in FINISHED, e.rank))
@@ -130,17 +130,17 @@ def _list(survey: HomeState, call: tools.Board) -> str:
     return brief.quoted("\n".join(rows)) or "There is no such card."
 
 
-def _notify(survey: HomeState, session_id: str, call: tools.Notify) -> str:
+def _notify(state: HomeState, session_id: str, call: tools.Notify) -> str:
     """Each of a card's few messages has a key of its own, which is how they are counted."""
-    entry, profile = _caller(survey, session_id)
+    entry, profile = _caller(state, session_id)
     if len(call.text) > _LONGEST_NOTICE:
         raise Refusal(f"that is over {_LONGEST_NOTICE:,} characters; put the rest in your summary")
     text = f"{profile}, on {entry.id}:\n{call.text}"
     for number in range(_MOST_NOTICES):
         key = f"notify {entry.first_id} {number}"
-        notice = Notice(at=survey.now, topic=Topic.AGENT, text=text, card=entry.id, key=key)
-        if not outbox.is_known(survey.home, notice):
-            outbox.post(survey.home, notice)
+        notice = Notice(at=state.now, topic=Topic.AGENT, text=text, card=entry.id, key=key)
+        if not outbox.is_known(state.home, notice):
+            outbox.post(state.home, notice)
             return "It goes to the operator within their active hours."
     raise Refusal(f"a card may send {_MOST_NOTICES} messages; put the rest in your summary")
 
@@ -159,16 +159,16 @@ def _relay(home: Home, session_id: str, call: tools.Relay) -> str:
 
 
 def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:
-    return str(import_module(_DRAFTING).propose(draft, *_caller(draft.survey, session_id), call))
+    return str(import_module(_DRAFTING).propose(draft, *_caller(draft.state, session_id), call))
 
 
 def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:
-    caller, profile = _caller(draft.survey, session_id)
+    caller, profile = _caller(draft.state, session_id)
     return str(import_module(_KNOWLEDGE).write(draft, session_id, caller, profile, call))
 
 
 def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:
-    own, profile = _caller(draft.survey, session_id)
+    own, profile = _caller(draft.state, session_id)
     entry = take_card(draft, call.card or own.id, at_once=False)
     if sum(len(each.text or "") + 100 for each in entry.card.comments) > _ROOM_FOR_COMMENTS:
         raise Refusal(f"{entry.id} has no room for more comments; use a note or a file")
@@ -177,9 +177,9 @@ def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:
 
 
 def _link(draft: Draft, session_id: str, call: tools.Link) -> str:
-    own, profile = _caller(draft.survey, session_id)
+    own, profile = _caller(draft.state, session_id)
     entry = take_card(draft, call.card, at_once=False)
-    parent = draft.survey.entry(call.parent)
+    parent = draft.state.entry(call.parent)
     if parent.id not in entry.card.parents:
         if obstacle := _why_not_wait(draft.board, entry, parent, own):
             raise Refusal(f"{entry.id} cannot wait for {parent.id}: {obstacle}")
@@ -205,18 +205,18 @@ def _why_not_wait(board: Board, entry: Entry, parent: Entry, own: Entry) -> str 
 
 def _read_attachment(home: Home, session_id: str, call: tools.Attach) -> attachments.Attachment:
     with Index(home) as index:
-        survey = look(index)
-    entry, name = _caller(survey, session_id)
-    workspace, profile = survey.board.live[session_id].workspace, survey.board.profiles.get(name)
+        state = look(index)
+    entry, name = _caller(state, session_id)
+    workspace, profile = state.board.live[session_id].workspace, state.board.profiles.get(name)
     if workspace is None or profile is None:
         raise Refusal(f"the profile {name} is gone or unreadable; try again later")
-    return attachments.read_for_worker(survey, entry, call.path, workspace, profile)
+    return attachments.read_for_worker(state, entry, call.path, workspace, profile)
 
 
 def _attach(
     draft: Draft, session_id: str, call: tools.Attach, attachment: attachments.Attachment
 ) -> str:
-    own, profile = _caller(draft.survey, session_id)
+    own, profile = _caller(draft.state, session_id)
     entry = take_card(draft, call.card or own.id, at_once=False)
     entry, path = attachments.attach(draft, entry, attachment, profile, tell=entry.id != own.id)
     # Counted afterwards, since the same file again adds nothing.
@@ -228,7 +228,7 @@ def _attach(
 
 
 def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
-    origin, creator = _caller(draft.survey, session_id)
+    origin, creator = _caller(draft.state, session_id)
     if existing := cards.with_key(draft, call.key):
         return _receipt(existing)
     ancestry = lineage_under(origin)
@@ -263,7 +263,7 @@ def _receipt(entry: Entry) -> str:
 
 def _check_bounds(draft: Draft, origin: Entry) -> None:
     config, ancestry = draft.board.config, lineage_under(origin)
-    draft.survey.cards.load(draft.survey.cards.ids)
+    draft.state.cards.load(draft.state.cards.ids)
     if room_under(draft.board, origin):
         return
     most = config.max_created_cards

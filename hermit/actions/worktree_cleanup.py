@@ -27,30 +27,30 @@ class FinishedWorktree(NamedTuple):
     events: int  # how long the card's log is, so that a card that finishes again is told apart
 
 
-def worktree_folders(survey: HomeState) -> list[Path]:
-    found = worktree_root(survey.home).glob("[!.]*")
+def worktree_folders(state: HomeState) -> list[Path]:
+    found = worktree_root(state.home).glob("[!.]*")
     return sorted(each for each in found if each.is_dir() and not each.is_symlink())
 
 
-def reconnect_worktrees(survey: HomeState) -> None:
+def reconnect_worktrees(state: HomeState) -> None:
     """Make git work again in each worktree, if the project was moved."""
-    if survey.board.project and (folders := worktree_folders(survey)):
+    if state.board.project and (folders := worktree_folders(state)):
         with suppress(Refusal):
-            project = open_project(survey.board.project)[0]
+            project = open_project(state.board.project)[0]
             for folder in folders:
                 reconnect(project, folder)
 
 
-def owners_of(survey: HomeState, folders: list[Path]) -> dict[Path, Entry]:
-    survey.cards.load(folder.name for folder in folders)
-    worked = (each for each in survey.board.cards.values() if each.card.sessions)
+def owners_of(state: HomeState, folders: list[Path]) -> dict[Path, Entry]:
+    state.cards.load(folder.name for folder in folders)
+    worked = (each for each in state.board.cards.values() if each.card.sessions)
     by_slug = {slug_of(each): each for each in worked} if folders else {}
     return {folder: by_slug[folder.name] for folder in folders if folder.name in by_slug}
 
 
-def spent_worktrees(survey: HomeState) -> Iterator[FinishedWorktree]:
-    board = survey.board
-    owners = owners_of(survey, worktree_folders(survey))
+def spent_worktrees(state: HomeState) -> Iterator[FinishedWorktree]:
+    board = state.board
+    owners = owners_of(state, worktree_folders(state))
     unfinished = (each.card for each in board.cards.values() if each.status not in FINISHED)
     named = [Path(board.workspace(card)) for card in unfinished] if owners else []
     for folder, entry in owners.items():
@@ -80,17 +80,17 @@ def remove_if_saved(spent: FinishedWorktree, *, dry_run: bool = False) -> str | 
     return None
 
 
-def remove_landed_branches(survey: HomeState, *, dry_run: bool) -> Iterator[str]:
+def remove_landed_branches(state: HomeState, *, dry_run: bool) -> Iterator[str]:
     """Remove the branches of archived cards whose work has all landed, and yield their names."""
-    archived = (each for each in survey.board.cards.values() if each.status is Status.ARCHIVED)
+    archived = (each for each in state.board.cards.values() if each.status is Status.ARCHIVED)
     landed = [each for each in archived if each.tally.landed]
-    if not (landed and survey.board.project):
+    if not (landed and state.board.project):
         return
-    project = open_project(survey.board.project)[0]
+    project = open_project(state.board.project)[0]
     markers = set(project.text("for-each-ref", "--format=%(refname)", MARKERS).split())
     for entry in landed:
         branch = branch_of(entry)
-        if branch.marker in markers and (tip := _merged_tip(survey, project, entry, branch)):
+        if branch.marker in markers and (tip := _merged_tip(state, project, entry, branch)):
             if not dry_run:
                 records = project.text("for-each-ref", "--format=delete %(refname)", branch.records)
                 orders = [f"delete {branch.ref} {tip}", f"delete {branch.marker}"]
@@ -100,8 +100,8 @@ def remove_landed_branches(survey: HomeState, *, dry_run: bool) -> Iterator[str]
             yield branch.name
 
 
-def _merged_tip(survey: HomeState, project: Repo, entry: Entry, branch: Branch) -> str | None:
-    bases = [each.base for each in survey.sessions_of(entry) if each.base]
+def _merged_tip(state: HomeState, project: Repo, entry: Entry, branch: Branch) -> str | None:
+    bases = [each.base for each in state.sessions_of(entry) if each.base]
     tip = project.commit(branch.ref)
     if not (tip and bases and project.commit(f"refs/heads/{bases[-1]}")):
         return None

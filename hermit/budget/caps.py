@@ -26,7 +26,7 @@ from hermit.store import action_tokens
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD, PAUSES, FileRole
 from hermit.store.local import outbox
-from hermit.store.local.spending import purse_of
+from hermit.store.local.spending import budget_state_of
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
@@ -37,31 +37,31 @@ _LARGEST_GRANT = 100_000
 _HEADING = f"# Hermit writes this again while a cap is reached. To spend more: {EXTEND}"
 
 
-def matters(survey: HomeState, plan: Plan) -> bool:
+def matters(state: HomeState, plan: Plan) -> bool:
     """A board on which no agent works is spared the sums."""
-    board = survey.board
+    board = state.board
     if board.other_dispatcher:
         return False
     starting = (board.profiles.get(board.worker(board.cards[id])) for id in plan.claims)
-    at_work = (profile for _, profile in _at_work(survey))
+    at_work = (profile for _, profile in _at_work(state))
     profiles = filter(None, (*starting, *at_work))
     return AUTHORITY in board.pauses or any(profile.kind.is_agent for profile in profiles)
 
 
-def look_at_budget(survey: HomeState) -> bool:
+def look_at_budget(state: HomeState) -> bool:
     """Tell the supervisors and the operator. True if the pause must be written or lifted."""
-    purse = purse_of(survey)
-    _announce(survey, purse)
-    return _differs(survey, purse.pause(survey.board.live.values(), survey.now))
+    budget_state = budget_state_of(state)
+    _announce(state, budget_state)
+    return _differs(state, budget_state.pause(state.board.live.values(), state.now))
 
 
 def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
     """True if the pause was written or lifted."""
-    board, purse = draft.board, purse_of(draft.survey)
+    board, budget_state = draft.board, budget_state_of(draft.state)
     # First, since a collected session must be in the purse before its folder goes.
-    draft.afterwards.insert(0, partial(_announce, draft.survey, purse))
-    pause = purse.pause(board.live.values(), draft.now)
-    if not _differs(draft.survey, pause):
+    draft.afterwards.insert(0, partial(_announce, draft.state, budget_state))
+    pause = budget_state.pause(board.live.values(), draft.now)
+    if not _differs(draft.state, pause):
         return False
     if pause is None:
         return lift(draft, FileRole.PAUSE, AUTHORITY, AUTHORITY, by)
@@ -72,38 +72,38 @@ def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
     return True
 
 
-def _differs(survey: HomeState, wanted: Pause | None) -> bool:
+def _differs(state: HomeState, wanted: Pause | None) -> bool:
     """A pause of that name that Hermit did not write, or cannot read, is the operator's."""
-    present = survey.board.pauses.get(AUTHORITY)
+    present = state.board.pauses.get(AUTHORITY)
     if present and present.event is not EventType.OVER_BUDGET:
-        return wanted is not None and not present.holds(survey.now)
+        return wanted is not None and not present.holds(state.now)
     return present != wanted
 
 
-def tell_supervisors(home: Home, purse: BudgetState) -> None:
+def tell_supervisors(home: Home, budget_state: BudgetState) -> None:
     """Publish the budget as it stands. On a full disk, supervisors keep the one they have."""
     with suppress(OSError):
-        home.runs.publish(purse)
+        home.runs.publish(budget_state)
 
 
-def _announce(survey: HomeState, purse: BudgetState) -> None:
-    tell_supervisors(survey.home, purse)
+def _announce(state: HomeState, budget_state: BudgetState) -> None:
+    tell_supervisors(state.home, budget_state)
     with suppress(OSError):
-        for standing in purse.standings(survey.board.live.values(), survey.now):
+        for standing in budget_state.standings(state.board.live.values(), state.now):
             if standing.spent_usd >= WARN_AT * standing.cap_usd:
-                outbox.post(survey.home, _notice(survey, purse, standing))
-        for notice in (*_unpriced(survey), *_shares_kept(survey)):
-            outbox.post(survey.home, notice)
+                outbox.post(state.home, _notice(state, budget_state, standing))
+        for notice in (*_unpriced(state), *_shares_kept(state)):
+            outbox.post(state.home, notice)
 
 
-def _unpriced(survey: HomeState) -> Iterator[Notice]:
+def _unpriced(state: HomeState) -> Iterator[Notice]:
     """Once a month for each model. Claude Code prices any model itself, when its run ends."""
-    for session, profile in _at_work(survey):
+    for session, profile in _at_work(state):
         for usage in session.usage if profile.kind is WorkerKind.CODEX else ():
             if is_guessed(usage):
                 cause = f"The model {one_line(usage.model, 100)} has no known price"
                 yield Notice(
-                    at=survey.now,
+                    at=state.now,
                     topic=Topic.BUDGET,
                     text=f"{cause}, so the caps count it like the latest GPT. If it costs less, "
                     "raise `budget.daily_usd` and `max_cost_usd`; if more, lower them.",
@@ -112,15 +112,15 @@ def _unpriced(survey: HomeState) -> Iterator[Notice]:
                 )
 
 
-def _shares_kept(survey: HomeState) -> Iterator[Notice]:
+def _shares_kept(state: HomeState) -> Iterator[Notice]:
     """A weekly limit can hold the cards for days."""
-    board = survey.board
-    for session, profile in _at_work(survey):
-        if window := full_window(board, session.profile, survey.now):
+    board = state.board
+    for session, profile in _at_work(state):
+        if window := full_window(board, session.profile, state.now):
             until = local_time(window.resets_at, board.config.zone)
             used = f"{window.used:.0%} of {profile.kind}'s {window.name} limit is used"
             yield Notice(
-                at=survey.now,
+                at=state.now,
                 topic=Topic.BUDGET,
                 text=f"{used}, so no card starts on that subscription until {until}.",
                 fix="hermit budget.show",
@@ -129,21 +129,24 @@ def _shares_kept(survey: HomeState) -> Iterator[Notice]:
             )
 
 
-def _at_work(survey: HomeState) -> Iterator[tuple[Session, Profile]]:
-    board = survey.board
-    for session in (*board.live.values(), *survey.just_ended.values()):
+def _at_work(state: HomeState) -> Iterator[tuple[Session, Profile]]:
+    board = state.board
+    for session in (*board.live.values(), *state.just_ended.values()):
         if profile := board.profiles.get(session.profile):
             yield session, profile
 
 
-def _notice(survey: HomeState, purse: BudgetState, standing: PeriodSpend) -> Notice:
+def _notice(state: HomeState, budget_state: BudgetState, standing: PeriodSpend) -> Notice:
     key = f"budget {standing.period} {standing.since}"
     notice = Notice(
-        at=survey.now, topic=Topic.BUDGET, text=f"{standing}.", fix="hermit cost.reflect", key=key
+        at=state.now, topic=Topic.BUDGET, text=f"{standing}.", fix="hermit cost.reflect", key=key
     )
     if not standing.is_reached:
         return notice
-    pauses, only_billed = purse.pauses_at(standing), purse.budget.pauses_only_on_billed
+    pauses, only_billed = (
+        budget_state.pauses_at(standing),
+        budget_state.budget.pauses_only_on_billed,
+    )
     key += f" {standing.cap_usd} {BudgetAction.PAUSE if pauses else BudgetAction.ALERT}"
     if not pauses:
         cause = "the cap only alerts"
@@ -153,10 +156,10 @@ def _notice(survey: HomeState, purse: BudgetState, standing: PeriodSpend) -> Not
     spent = str(standing)
     if only_billed:
         spent += f", {dollars(standing.billed_usd)} of it {BY_BILLED}"
-    text = f"Paused until {local_time(standing.until, purse.zone)}: {spent}."
+    text = f"Paused until {local_time(standing.until, budget_state.zone)}: {spent}."
     offer = NoticeAction(label="Spend $10 more", command="extend 10")
     paused = replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
-    return action_tokens.stamped(survey, replace(paused, offers=(offer,)), action_tokens.BUDGET)
+    return action_tokens.stamped(state, replace(paused, offers=(offer,)), action_tokens.BUDGET)
 
 
 def read_amount(typed: str) -> float:
@@ -172,9 +175,9 @@ def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
 
     It replaces any pulled extension that waits for approval.
     """
-    survey, live = draft.survey, draft.board.live.values()
-    purse = purse_of(survey)
-    standings = purse.standings(live, draft.now)
+    state, live = draft.state, draft.board.live.values()
+    budget_state = budget_state_of(state)
+    standings = budget_state.standings(live, draft.now)
     if period:
         chosen = [each for each in standings if each.period is period]
     else:
@@ -183,9 +186,9 @@ def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
     if not chosen:
         raise Refusal(f"there is no {period} cap to extend; set budget.{period}_usd for one")
     today = draft.now.astimezone(draft.board.config.zone).date()
-    grants = [each for each in purse.grants if each.holds(today)]
+    grants = [each for each in budget_state.grants if each.holds(today)]
     grants += [BudgetExtension(period=each.period, since=each.since, usd=amount) for each in chosen]
-    write_home_record(draft, replace(survey.home_record, grants=tuple(grants)))
+    write_home_record(draft, replace(state.home_record, grants=tuple(grants)))
     overrule_pulled(draft, [HOME_RECORD])
     caps = " and ".join(each.period for each in chosen)
     draft.note("extended", AUTHORITY, OPERATOR, f"the {caps} cap by {dollars(amount)}")

@@ -12,7 +12,7 @@ from hermit.model.money.budget import BudgetAction
 from hermit.model.money.budget_state import PeriodSpend
 from hermit.model.money.subscription import uses_login
 from hermit.model.text import counted
-from hermit.store.local.spending import books_since, purse_of
+from hermit.store.local.spending import books_since, budget_state_of
 from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
 from hermit.views.board_view import paragraphs
@@ -25,28 +25,28 @@ _ESTIMATE = "On a subscription, dollars are an estimate: what the same tokens co
 class Costs:
     """From a day until now, running sessions included."""
 
-    def __init__(self, survey: HomeState, since: date | None = None) -> None:
-        self.survey, self.zone = survey, survey.board.config.zone
-        today = survey.now.astimezone(self.zone).date()
+    def __init__(self, state: HomeState, since: date | None = None) -> None:
+        self.state, self.zone = state, state.board.config.zone
+        today = state.now.astimezone(self.zone).date()
         self.since = since or today - timedelta(days=_DAYS - 1)
-        books = books_since(survey, self.since)
-        sessions = survey.board.live | {each.id: each for each in books.sessions}
+        books = books_since(state, self.since)
+        sessions = state.board.live | {each.id: each for each in books.sessions}
         self.charges = charges_of(sessions.values(), self.since, self.zone)
         self.total, self.unreadable = total(self.charges), books.unreadable
 
     @property
     def on_subscription(self) -> bool:
-        profiles = self.survey.board.profiles
+        profiles = self.state.board.profiles
         used = {charge.session.profile for charge in self.charges}
         return any(uses_login(profiles[name]) for name in used & profiles.keys())
 
 
-def standings(survey: HomeState) -> list[PeriodSpend]:
-    return purse_of(survey).standings(survey.board.live.values(), survey.now)
+def standings(state: HomeState) -> list[PeriodSpend]:
+    return budget_state_of(state).standings(state.board.live.values(), state.now)
 
 
-def budget_json(survey: HomeState) -> Json:
-    budget = survey.board.config.budget
+def budget_json(state: HomeState) -> Json:
+    budget = state.board.config.budget
     return {
         "action": budget.action,
         "pauses_only_on_billed": budget.pauses_only_on_billed,
@@ -54,22 +54,22 @@ def budget_json(survey: HomeState) -> Json:
             each._asdict()
             | {"since": each.since.isoformat(), "until": spell_time(each.until)}
             | {"left_usd": round(each.left_usd, 6), "reached": each.is_reached}
-            for each in standings(survey)
+            for each in standings(state)
         ],
         "max_utilization": budget.max_utilization,
         "subscriptions": [
             {"kind": kind} | to_json(window)
-            for kind, windows in survey.board.windows.items()
+            for kind, windows in state.board.windows.items()
             for window in windows
-            if survey.now < window.resets_at
+            if state.now < window.resets_at
         ],
     }
 
 
-def budget_lines(survey: HomeState, terminal: Terminal) -> list[str]:
-    config, lines = survey.board.config, []
+def budget_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    config, lines = state.board.config, []
     then = "alerts" if config.budget.action is BudgetAction.ALERT else "pauses"
-    for each in standings(survey):
+    for each in standings(state):
         until = local_time(each.until, config.zone)
         told = f"{each}; it {then} there, and starts again at {until}"
         if config.budget.pauses_only_on_billed:
@@ -77,8 +77,8 @@ def budget_lines(survey: HomeState, terminal: Terminal) -> list[str]:
             told += f". It pauses once use that no flat plan covers reaches it: so far {billed}"
         lines += [terminal.paint(x, "red") if each.is_reached else x for x in terminal.wrap(told)]
     most = config.budget.max_utilization
-    for kind, windows in survey.board.windows.items():
-        for window in (each for each in windows if survey.now < each.resets_at):
+    for kind, windows in state.board.windows.items():
+        for window in (each for each in windows if state.now < each.resets_at):
             told = f"{window.used:.0%} of {kind}'s {window.name} limit is used"
             lines += terminal.wrap(told + (f"; no card starts from {most:.0%}" if most else ""))
     return lines
@@ -91,7 +91,7 @@ def cost_json(costs: Costs) -> Json:
         **{f"by_{by}": list(map(asdict, sums(costs.charges, by))) for by in CostGrouping},
         "subscription": costs.on_subscription,
         "unreadable": costs.unreadable,
-        "budget": budget_json(costs.survey),
+        "budget": budget_json(costs.state),
     }
 
 
@@ -102,7 +102,7 @@ def cost_lines(costs: Costs, terminal: Terminal, only: CostGrouping | None = Non
         for by in CostGrouping
         if only in (by, None)
     ]
-    heading = [_heading(costs, terminal), *budget_lines(costs.survey, terminal)]
+    heading = [_heading(costs, terminal), *budget_lines(costs.state, terminal)]
     return paragraphs([heading, *tables, _caveats(costs, terminal)])
 
 

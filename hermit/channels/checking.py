@@ -25,7 +25,7 @@ _FIRST_SETUP = f"`{_SETUP} telegram` or `{_SETUP} discord`"
 
 
 def findings(overview: Overview) -> Iterator[Finding]:
-    home = overview.survey.home
+    home = overview.state.home
     settings = ResolvedChannels.of(home, overview.board.config)
     routes = routes_of(home, settings)
     if not routes:

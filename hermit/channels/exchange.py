@@ -45,12 +45,12 @@ class ChannelProcess:
         self._home, self._settings = home, settings
         self._routes = routes_of(home, settings)
         self._chats = [route for route in self._routes if isinstance(route, ChatRoute)]
-        self._courier, self._inbox = OutboxSender(home, settings, self._routes), Inbox(home)
+        self._sender, self._inbox = OutboxSender(home, settings, self._routes), Inbox(home)
         self._mail, self._talk = asyncio.Event(), asyncio.Event()
 
     async def run(self, *, once: bool) -> None:
         """It ends with its standard input, which the watcher holds."""
-        jobs = [self._follow_watcher(), self._courier.run(once=once)]
+        jobs = [self._follow_watcher(), self._sender.run(once=once)]
         if not once:
             jobs += [self._read_mail(), self._show_typing(), *map(self._listen, self._chats)]
         tasks = [asyncio.create_task(job) for job in jobs]
@@ -58,7 +58,7 @@ class ChannelProcess:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            await self._courier.finish_sending()
+            await self._sender.finish_sending()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
@@ -74,7 +74,7 @@ class ChannelProcess:
                 if not os.read(0, 4096):
                     asyncio.get_running_loop().remove_reader(0)
                     return
-                self._courier.news.set()
+                self._sender.news.set()
 
     async def _listen(self, route: ChatRoute) -> None:
         allowed = self._settings.channels.bots[route.service].allowed_users
@@ -108,7 +108,7 @@ class ChannelProcess:
         while True:
             self._mail.clear()
             await asyncio.to_thread(self._inbox.work_through)
-            self._courier.news.set()
+            self._sender.news.set()
             self._talk.set()
             await self._mail.wait()
 

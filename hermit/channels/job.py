@@ -91,59 +91,59 @@ class ChannelsJob:
             self._process.end()
         self._process = None
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        self._sweep(survey.home)
-        settings = self._current_settings(survey)
-        if survey.snapshot.cold:  # a desktop comes and goes
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        self._sweep(state.home)
+        settings = self._current_settings(state)
+        if state.snapshot.cold:  # a desktop comes and goes
             self._reaches_anyone = settings.reaches_anyone
         if not self._reaches_anyone:
             self.close()
             return NextRun()
-        waits = [self._herald(survey), *self._keep_process(survey, settings)]
+        waits = [self._herald(state), *self._keep_process(state, settings)]
         soonest = min((each for each in waits if each is not None), default=None)
-        wake_at = None if soonest is None else survey.now + timedelta(seconds=max(soonest, 0.05))
+        wake_at = None if soonest is None else state.now + timedelta(seconds=max(soonest, 0.05))
         is_delivering = self._process is not None and self._process.once
         return NextRun(wake_at, busy=self._until_idle and (is_delivering or waits[0] is not None))
 
-    def sound_alarm(self, survey: HomeState, cause: str) -> None:
+    def sound_alarm(self, state: HomeState, cause: str) -> None:
         """For a watcher whose steps do not get as far as its duties."""
-        text, key = f"Nothing moves: {cause}", f"stall {survey.now:%F} {masked(cause)}"
-        notice = Notice(at=survey.now, topic=Topic.ALERT, text=text, fix="hermit doctor", key=key)
-        outbox.post(survey.home, notice)
-        settings = self._current_settings(survey)
+        text, key = f"Nothing moves: {cause}", f"stall {state.now:%F} {masked(cause)}"
+        notice = Notice(at=state.now, topic=Topic.ALERT, text=text, fix="hermit doctor", key=key)
+        outbox.post(state.home, notice)
+        settings = self._current_settings(state)
         if self._reaches_anyone:
-            self._keep_process(survey, settings)
+            self._keep_process(state, settings)
 
-    def _current_settings(self, survey: HomeState) -> ResolvedChannels:
-        config, secrets = survey.board.config, None
+    def _current_settings(self, state: HomeState) -> ResolvedChannels:
+        config, secrets = state.board.config, None
         with suppress(FileNotFoundError):
-            secrets = (survey.home.root / SECRETS).stat().st_mtime_ns
+            secrets = (state.home.root / SECRETS).stat().st_mtime_ns
         source = (config.channels, config.active_hours, config.timezone, config.agent_name, secrets)
-        if self._settings is None or (source != self._read_from and not survey.board.config_edit):
+        if self._settings is None or (source != self._read_from and not state.board.config_edit):
             self.close()
-            self._settings, self._read_from = ResolvedChannels.of(survey.home, config), source
+            self._settings, self._read_from = ResolvedChannels.of(state.home, config), source
             self._reaches_anyone = self._settings.reaches_anyone
             self._start_at, self._tried = 0.0, set()
         return self._settings
 
-    def _herald(self, survey: HomeState) -> float | None:
+    def _herald(self, state: HomeState) -> float | None:
         """Returns in how many seconds it must be called again, if it must."""
-        commit = survey.snapshot.head.commit
-        if commit == self._heralded and not survey.snapshot.cold:
+        commit = state.snapshot.head.commit
+        if commit == self._heralded and not state.snapshot.cold:
             return None
         left = self._herald_at - time.monotonic()
         if left > 0 and commit != self._heralded:
             return left
         began = time.thread_time()
-        board_notices.announce(survey)
+        board_notices.announce(state)
         rest = max((time.thread_time() - began) / _HERALD_SHARE, _HERALD_EVERY)
         self._heralded = commit
         self._herald_at = time.monotonic() + min(rest, _HERALD_AT_LEAST_EVERY)
         return None
 
-    def _keep_process(self, survey: HomeState, settings: ResolvedChannels) -> list[float]:
+    def _keep_process(self, state: HomeState, settings: ResolvedChannels) -> list[float]:
         """Returns in how many seconds it may have something to do."""
-        home = survey.home
+        home = state.home
         self._reap(home)
         if locks.is_held(wanted_lock_of(home)):
             self.close()
@@ -155,11 +155,11 @@ class ChannelsJob:
         if settings.channels.bots and not self._until_idle:
             self._process = _Process(home, False, self._wake) if rest <= 0 else None
             return [rest] if rest > 0 else []
-        due, opens = split_by_hours(outbox.notices(home), settings.config, survey.now)
+        due, opens = split_by_hours(outbox.notices(home), settings.config, state.now)
         ids = {notice.id for notice in due}
         if ids - self._tried or (ids and rest <= 0 and not self._until_idle):
             self._process, self._tried = _Process(home, True, self._wake), ids
-        return [(opens - survey.now).total_seconds()] if opens else []
+        return [(opens - state.now).total_seconds()] if opens else []
 
     def _reap(self, home: Home) -> None:
         process = self._process

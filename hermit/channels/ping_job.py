@@ -26,14 +26,14 @@ class PingJob:
     def close(self) -> None:
         """A call that is under way ends by itself."""
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        config, now = survey.board.config, survey.now
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        config, now = state.board.config, state.now
         if config.ping_url is None:
             return NextRun()
         if self._last is None or not self._last <= now < self._last + _EVERY:
             self._last = now
             if not (self._call and self._call.is_alive()):
-                arguments = (survey.home, ResolvedChannels.of(survey.home, config))
+                arguments = (state.home, ResolvedChannels.of(state.home, config))
                 self._call = threading.Thread(target=_ping, args=arguments, daemon=True)
                 self._call.start()
         return NextRun(self._last + _EVERY)

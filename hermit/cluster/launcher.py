@@ -55,12 +55,17 @@ class RemoteLauncher:
         run: Run,
         loop: Loop,
         serve: Serve,
-        desk: ToolHandler,
+        tool_handler: ToolHandler,
         stop_asked: Callable[[], Ending | None],
     ) -> None:
         assert launch.remote
         self._launch, self._cluster, self._run = launch, launch.remote.cluster, run
-        self._loop, self._serve, self._desk, self._stop_asked = loop, serve, desk, stop_asked
+        self._loop, self._serve, self._tool_handler, self._stop_asked = (
+            loop,
+            serve,
+            tool_handler,
+            stop_asked,
+        )
         self._lease = lease.Lease(run, self._cluster.lease)
         self._top = Path(launch.workspace)
         self._link: Link | None = None
@@ -86,7 +91,7 @@ class RemoteLauncher:
                 with suppress(NodeLost):
                     self._ask(message("leave"))
             self._link.close()
-        self._desk.update(awaits=None)
+        self._tool_handler.update(awaits=None)
 
     def enter(self, tree: "Worktree", directory: Path) -> None:
         self._top, self.directory = tree.git.top, str(directory)
@@ -111,13 +116,15 @@ class RemoteLauncher:
         try:
             self._greet(self._accepted(self._answer(may_stop=True)))
             # A node gets only the variables that its profile names.
-            orders = to_json(replace(self._launch, secrets=(), env={}, purse=None, agent=None))
+            orders = to_json(
+                replace(self._launch, secrets=(), env={}, budget_state=None, agent=None)
+            )
             place = {"directory": self.directory, **self._transfer.description}
             opening = message("open", launch=orders, lease=self._cluster.lease, **place)
             ready = self._accepted(self._ask(opening))
             self._command, self._place = ready.fields["command"], ready.fields["place"]
             self.is_confined = ready.fields["is_confined"] is True
-            self._desk.remark(ready.fields["remarks"])
+            self._tool_handler.remark(ready.fields["remarks"])
             self._send_all(self._transfer.once())
         except NodeLost as lost:
             raise self._loss(lost) from None
@@ -129,7 +136,7 @@ class RemoteLauncher:
             cause = f"the node {node} has Hermit {theirs}, and the home has {ours}"
             raise self._unavailable(f"{cause}; install the same on every node", halts=True)
         self.began_at = datetime.fromtimestamp(hello.fields["now"], UTC)
-        self._desk.update(node=node, awaits=None)
+        self._tool_handler.update(node=node, awaits=None)
 
     def _accepted(self, answer: Message) -> Message:
         if answer.kind == "refused":
@@ -184,9 +191,9 @@ class RemoteLauncher:
         except NodeLost as lost:
             raise self._loss(lost) from None
         self._program, self.ended = None, cleared.fields["ended"]
-        self._desk.remark([*cleared.fields["remarks"], *self._transfer.take_remarks()])
+        self._tool_handler.remark([*cleared.fields["remarks"], *self._transfer.take_remarks()])
         self._unsaved = self._unsaved or cleared.fields["error"]
-        node = self._desk.session.node
+        node = self._tool_handler.session.node
         if self._unsaved:
             cause = f"its work could not be brought back, and is in {self._place} on {node}"
             raise Stopped(Ending(EventType.FAILED, f"{cause}: {self._unsaved}"))
@@ -198,8 +205,8 @@ class RemoteLauncher:
     def _loss(self, lost: NodeLost) -> Stopped:
         """Returns once the node's lease has run out."""
         self._note_loss(lost)
-        node, may_have_run = self._desk.session.node, self._has_started or self._program
-        self._desk.update(awaits=lease.awaited(node))
+        node, may_have_run = self._tool_handler.session.node, self._has_started or self._program
+        self._tool_handler.update(awaits=lease.awaited(node))
         while left := lease.left_of(self._run):
             time.sleep(min(left, 1.0))
         self._lease.release()
@@ -264,9 +271,9 @@ class RemoteLauncher:
             except (Refusal, OSError) as error:
                 self._unsaved = self._unsaved or one_line(str(error), 300)
         elif came.kind == "awaits":
-            self._desk.update(awaits=self._desk.clean(came.fields["text"]))
+            self._tool_handler.update(awaits=self._tool_handler.clean(came.fields["text"]))
         elif came.kind == "closed":
-            self._desk.record_refused(list(map(str, came.fields["access"])))
+            self._tool_handler.record_refused(list(map(str, came.fields["access"])))
         elif came.kind == "call":
             self._call(came)
         elif came.kind == "reply":

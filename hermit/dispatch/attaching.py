@@ -49,16 +49,16 @@ class AttachCommand(NamedTuple):
     kind: WorkerKind
 
 
-def conversation_of(survey: HomeState, session: Session) -> AttachCommand:
+def conversation_of(state: HomeState, session: Session) -> AttachCommand:
     """Raises `Refusal` if it cannot be opened, so ask before anything is stopped."""
-    profile = survey.board.profiles.get(session.profile)
+    profile = state.board.profiles.get(session.profile)
     if profile is None:
         cause = f"the profile {session.profile} is gone, or cannot be read"
         raise Refusal(f"{cause}; restore it, or see `hermit board.check`")
     log = f"`hermit card.log {shlex.quote(session.card)}` shows its output"
     if not profile.kind.is_agent:
         raise Refusal(f"{session.id} is not an agent's: its kind is {profile.kind}; {log}")
-    if session.id in survey.board.live and not survey.home.runs.of(session.id).folder.exists():
+    if session.id in state.board.live and not state.home.runs.of(session.id).folder.exists():
         raise Refusal(f"{session.id} runs in another clone; attach to it there")
     if session.node or profile.cluster:
         fix = f"`hermit card.block {shlex.quote(session.card)}` stops it and brings its work here"
@@ -70,10 +70,10 @@ def conversation_of(survey: HomeState, session: Session) -> AttachCommand:
     if not (session.workspace and os.path.isdir(session.workspace)):
         cause = f"the workspace of {session.id}, {session.workspace}, is gone"
         raise Refusal(f"{cause}; `hermit session.show {session.id}` says what it left")
-    _refuse_if_in_use(survey.board, session)
+    _refuse_if_in_use(state.board, session)
 
-    secrets, _ = environment.read_secrets(survey.home)
-    env = {**os.environ, **environment.worker_environment(survey.home, profile, secrets)}
+    secrets, _ = environment.read_secrets(state.home)
+    env = {**os.environ, **environment.worker_environment(state.home, profile, secrets)}
     try:
         invocation.check_program(session.profile, profile, env["PATH"])
     except Refusal as refusal:
@@ -142,18 +142,18 @@ def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> I
         yield
     finally:
         with Index(home) as index:
-            survey = look(index)
-        session, zone = survey.session(session.id) or session, survey.board.config.zone
+            state = look(index)
+        session, zone = state.session(session.id) or session, state.board.config.zone
         if usage := usage_since(since, session, conversation.kind, conversation.env, zone):
-            spending.record(survey, [replace(session, id=new_session_id(since), usage=usage)])
+            spending.record(state, [replace(session, id=new_session_id(since), usage=usage)])
 
 
 @contextmanager
 def worktree_held(home: Home, session: Session) -> Iterator[None]:
     """Meanwhile nothing lands from it or removes it. Afterwards its work is on the branch."""
     with Index(home) as index:
-        survey = look(index)
-    entry = _card_of(survey.board, session)
+        state = look(index)
+    entry = _card_of(state.board, session)
     if entry is None or session.branch is None:
         yield
         return
@@ -163,9 +163,9 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
         raise Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
     try:
         yield
-        project = project_of(survey)[0]
+        project = project_of(state)[0]
         base = session.base or "HEAD"
-        tip = latest_tip(project, branch, folder, code_redactor(survey, entry), base)
+        tip = latest_tip(project, branch, folder, code_redactor(state, entry), base)
     finally:
         os.close(lock)
     if tip and UnlandedWork(project, branch, base, tip).commits:

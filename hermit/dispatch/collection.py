@@ -42,7 +42,7 @@ def collect(draft: Draft, session: Session) -> None:
     board.live.pop(session.id, None)
     run = draft.home.runs.of(session.id)
     is_open = entry or draft.content(live_path)
-    recorded = draft.survey.ended_session(session.id)
+    recorded = draft.state.ended_session(session.id)
     if not is_open and (recorded or run.started_in() is None):
         # Collected already, or never claimed. It goes at once, or every failed try would add one.
         if recorded is None:
@@ -54,12 +54,12 @@ def collect(draft: Draft, session: Session) -> None:
         draft.note("session_ended", session.card, WATCHER, "before a reset brought its file back")
         return
 
-    spending.record(draft.survey, [session])
+    spending.record(draft.state, [session])
     draft.afterwards.append(run.remove)
     if recorded is None:
         session = keep_artifacts(draft, entry, session)
         draft.write(ended_session_path(session.id), Content(render(session)))
-        draft.survey.just_ended[session.id] = session
+        draft.state.just_ended[session.id] = session
     draft.write(live_path, None)
     if entry and is_free(board, entry):
         apply_verdict(draft, entry, recorded or session)
@@ -99,7 +99,7 @@ def awaiting_verdict(board: Board) -> list[Entry]:
 def apply_late_verdict(draft: Draft, entry: Entry) -> None:
     session_id = entry.tally.open_session
     assert session_id
-    session = draft.survey.ended_session(session_id)
+    session = draft.state.ended_session(session_id)
     if session is None or session.outcome is None:
         session = Session(
             id=session_id,
@@ -118,7 +118,7 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
     if session.waits_for:
         # If there is no such card, the verdict says so.
         with suppress(Refusal):
-            session = replace(session, waits_for=draft.survey.find(session.waits_for))
+            session = replace(session, waits_for=draft.state.find(session.waits_for))
     session = with_answer_checked(draft, entry, session)
     events, new_parent = verdict(draft.board, entry, session, draft.now)
     parents = entry.card.parents

@@ -28,18 +28,18 @@ from hermit.workers.launching import launch_for
 from hermit.workers.standby import Supervisors
 
 
-def plan_for(survey: HomeState) -> Plan:
+def plan_for(state: HomeState) -> Plan:
     """A clone that does not dispatch moves nothing by itself, or every sync would conflict."""
-    return Plan() if survey.board.other_dispatcher else make_plan(survey.board, survey.now)
+    return Plan() if state.board.other_dispatcher else make_plan(state.board, state.now)
 
 
-def is_due(survey: HomeState, plan: Plan) -> bool:
-    if survey.board.other_dispatcher:
+def is_due(state: HomeState, plan: Plan) -> bool:
+    if state.board.other_dispatcher:
         return False
-    unclaimed = survey.home_record.dispatcher is None
-    if has_run_out(survey.board, survey.now) or is_asked_to_stand_down(survey):
+    unclaimed = state.home_record.dispatcher is None
+    if has_run_out(state.board, state.now) or is_asked_to_stand_down(state):
         return True
-    return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(survey.board))
+    return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(state.board))
 
 
 class Dispatcher:
@@ -50,7 +50,7 @@ class Dispatcher:
     def advance(self, draft: Draft, ended: Sequence[Session], unless_committed: ExitStack) -> None:
         """`unless_committed` must be closed after the transaction, however that ends."""
         take_from_git(draft)
-        if draft.survey.home_record.dispatcher is None:
+        if draft.state.home_record.dispatcher is None:
             become_dispatcher(draft, WATCHER)
             draft.seal()
         stand_down_if_asked(draft)
@@ -60,9 +60,9 @@ class Dispatcher:
         for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
             apply_late_verdict(draft, entry)
         lift_if_run_out(draft)
-        plan = plan_for(draft.survey)
-        if caps.matters(draft.survey, plan) and caps.keep_budget(draft):
-            plan = plan_for(draft.survey)
+        plan = plan_for(draft.state)
+        if caps.matters(draft.state, plan) and caps.keep_budget(draft):
+            plan = plan_for(draft.state)
         if self._only_chat:
             plan = Plan(claims=[id for id in plan.claims if draft.board.cards[id].is_chat])
         for card_id in plan.claims:
@@ -78,7 +78,7 @@ class Dispatcher:
         session = Session(
             id=new_session_id(draft.now),
             card=entry.id,
-            commit=draft.survey.snapshot.head.commit,
+            commit=draft.state.snapshot.head.commit,
             orders=entry.card.landing_digest if stage is Stage.LAND else entry.card.orders_digest,
             profile=draft.board.worker(entry),
             stage=stage,
@@ -93,7 +93,7 @@ class Dispatcher:
             claim = replace(claim, stage=stage, text=f"for {session.profile} to {stage}")
         draft.log(entry, claim)
         try:
-            launch = launch_for(draft.survey, entry, session)
+            launch = launch_for(draft.state, entry, session)
         except Refusal as refusal:
             if isinstance(refusal, MissingAgent):
                 self.missing_agent = str(refusal)
@@ -108,5 +108,9 @@ class Dispatcher:
         # In this order: if the claim cannot be remembered, its worker does not start.
         remember = partial(remember_claim, draft.home, entry, session.id)
         draft.afterwards[:0] = [remember, partial(standby.go, launch)]
-        if launch.purse:  # or its supervisor could stop it for a cap that has just been raised
-            draft.afterwards.insert(0, partial(caps.tell_supervisors, draft.home, launch.purse))
+        if (
+            launch.budget_state
+        ):  # or its supervisor could stop it for a cap that has just been raised
+            draft.afterwards.insert(
+                0, partial(caps.tell_supervisors, draft.home, launch.budget_state)
+            )

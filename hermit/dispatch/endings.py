@@ -14,26 +14,26 @@ from hermit.supervisor.run_folder import Run
 from hermit.system.machine import boot_id
 
 
-def ended_sessions(survey: HomeState) -> list[Session]:
+def ended_sessions(state: HomeState) -> list[Session]:
     """Each has its outcome, and none of its processes is left."""
-    endings = (ending_of(survey, session) for session in survey.board.live.values())
+    endings = (ending_of(state, session) for session in state.board.live.values())
     return [session for session in endings if session]
 
 
-def ending_of(survey: HomeState, listed: Session) -> Session | None:
-    run = survey.home.runs.of(listed.id)
+def ending_of(state: HomeState, listed: Session) -> Session | None:
+    run = state.home.runs.of(listed.id)
     # In this order: a supervisor writes its outcome before it lets go of its lock.
     alive = run.is_alive
     session = run.session()
     if session and session.outcome:
         return session
-    if alive or (session is None and survey.board.other_dispatcher):
+    if alive or (session is None and state.board.other_dispatcher):
         return None
-    if listed.id in survey.board.elsewhere:
-        return _given_up_on(survey, listed)
+    if listed.id in state.board.elsewhere:
+        return _given_up_on(state, listed)
     error: str | None
     if session and run.started_in() is None:
-        outcome, error = _false_start(survey, session, run)
+        outcome, error = _false_start(state, session, run)
     elif left := processes.marked(run):
         processes.send(left, signal.SIGKILL)
         return None
@@ -44,22 +44,22 @@ def ending_of(survey: HomeState, listed: Session) -> Session | None:
         return None
     else:
         outcome, error = _without_supervisor(run, session)
-    ended = replace(session or listed, outcome=outcome, error=error, ended_at=survey.now)
+    ended = replace(session or listed, outcome=outcome, error=error, ended_at=state.now)
     return replace(ended, awaits=None)
 
 
-def _given_up_on(survey: HomeState, session: Session) -> Session | None:
+def _given_up_on(state: HomeState, session: Session) -> Session | None:
     """Another clone's worker may still be at work, so only the operator can say that it is over."""
-    board = survey.board
+    board = state.board
     entry = board.card_of(session)
     if (entry and entry.session) or {session.card} & {*board.card_edits, *board.broken_cards}:
         return None
     error = "it ran in another clone, and its card was moved before an outcome arrived"
-    return replace(session, outcome=EventType.INTERRUPTED, error=error, ended_at=survey.now)
+    return replace(session, outcome=EventType.INTERRUPTED, error=error, ended_at=state.now)
 
 
-def _false_start(survey: HomeState, session: Session, run: Run) -> tuple[EventType, str]:
-    entry = survey.board.card_of(session)
+def _false_start(state: HomeState, session: Session, run: Run) -> tuple[EventType, str]:
+    entry = state.board.card_of(session)
     again = entry is not None and entry.tally.false_starts >= MAX_FALSE_STARTS
     return (
         EventType.SPAWN_FAILED if again else EventType.REQUEUED,
@@ -91,8 +91,8 @@ def _said(run: Run) -> str:
     return f": {one_line(words, 200)}" if words else ""
 
 
-def clear_litter(survey: HomeState) -> None:
+def clear_litter(state: HomeState) -> None:
     """Remove the folders of supervisors that were never given a session."""
-    for run in survey.home.runs.all():
-        if run.id not in survey.board.live and not run.is_alive and run.session() is None:
+    for run in state.home.runs.all():
+        if run.id not in state.board.live and not run.is_alive and run.session() is None:
             run.remove()

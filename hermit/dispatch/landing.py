@@ -60,10 +60,10 @@ def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
 
 def _unless_taken_back(draft: Draft, entry: Entry) -> Entry:
     """Return the card as unlanded, if its base has lost the commit that it landed as."""
-    session = last_landing(draft.survey, entry)
+    session = last_landing(draft.state, entry)
     if not (session and session.landed_as and session.base):
         return entry
-    project, branch = project_of(draft.survey)[0], branch_of(entry)
+    project, branch = project_of(draft.state)[0], branch_of(entry)
     is_there = project.contains(f"refs/heads/{session.base}", session.landed_as)
     if is_there or not find_tip(project, branch):
         return entry
@@ -85,39 +85,37 @@ def see_through(home: Home, asked: Entry) -> tuple[HomeState, str]:
     with Index(home) as index, Supervisors(home) as supervisors:
         dispatcher = Dispatcher(supervisors)
         while True:
-            survey = look(index)
-            stop_what_must_end(survey)
-            same = (
-                id for id, each in survey.board.cards.items() if each.first_id == asked.first_id
-            )
+            state = look(index)
+            stop_what_must_end(state)
+            same = (id for id, each in state.board.cards.items() if each.first_id == asked.first_id)
             card_id = next(same, asked.id)
-            entry, plan = survey.board.cards.get(card_id), plan_for(survey)
+            entry, plan = state.board.cards.get(card_id), plan_for(state)
             wait = plan.waits.get(card_id)
             if entry is None or not _is_landing(entry) or (wait and wait.reason not in _SOON_OVER):
-                return survey, card_id
-            if ended := _ended_landing(survey):
+                return state, card_id
+            if ended := _ended_landing(state):
                 change(home, partial(collect, session=ended))
-            elif _next_landing(survey):
+            elif _next_landing(state):
                 with ExitStack() as unless_committed:
                     change(home, partial(_claim, dispatcher, unless_committed))
-            elif entry.session and entry.session not in survey.board.live:
-                return survey, card_id  # its outcome waits for an edit of the card
+            elif entry.session and entry.session not in state.board.live:
+                return state, card_id  # its outcome waits for an edit of the card
             else:
                 time.sleep(_POLL)
             supervisors.keep_spare(False)
 
 
-def _ended_landing(survey: HomeState) -> Session | None:
-    landings = (each for each in survey.board.live.values() if each.stage is Stage.LAND)
-    return next(filter(None, (ending_of(survey, each) for each in landings)), None)
+def _ended_landing(state: HomeState) -> Session | None:
+    landings = (each for each in state.board.live.values() if each.stage is Stage.LAND)
+    return next(filter(None, (ending_of(state, each) for each in landings)), None)
 
 
-def _next_landing(survey: HomeState) -> Entry | None:
+def _next_landing(state: HomeState) -> Entry | None:
     """This card's, or one that is before it."""
-    claims = (survey.board.cards[id] for id in plan_for(survey).claims)
+    claims = (state.board.cards[id] for id in plan_for(state).claims)
     return next(filter(_is_landing, claims), None)
 
 
 def _claim(dispatcher: Dispatcher, unless_committed: ExitStack, draft: Draft) -> None:
-    if entry := _next_landing(draft.survey):
+    if entry := _next_landing(draft.state):
         dispatcher.claim(draft, entry, unless_committed)

@@ -23,7 +23,7 @@ def with_answer_checked(draft: Draft, entry: Entry, session: Session) -> Session
     if session.outcome is not EventType.COMPLETED:
         return session
     if entry.card.plan_for:
-        draft.survey.cards.load(draft.survey.cards.ids)
+        draft.state.cards.load(draft.state.cards.ids)
         target = target_of(draft.board, entry)
         gone = f"{entry.card.plan_for} no longer waits for it"
         if obstacle := obstacle_to_plan(target) if target else gone:

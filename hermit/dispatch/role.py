@@ -11,15 +11,15 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 
 
-def naming_this_clone(survey: HomeState) -> HomeRecord:
+def naming_this_clone(state: HomeState) -> HomeRecord:
     """Return the home's record with this clone as its dispatcher."""
-    return _naming(survey.home_record, survey.home.clone_id, socket.gethostname())
+    return _naming(state.home_record, state.home.clone_id, socket.gethostname())
 
 
-def asking_for_handover(survey: HomeState) -> HomeRecord:
+def asking_for_handover(state: HomeState) -> HomeRecord:
     """Return the home's record with this clone as the one that its dispatcher is to yield to."""
     host = socket.gethostname()
-    return replace(survey.home_record, successor=survey.home.clone_id, successor_host=host)
+    return replace(state.home_record, successor=state.home.clone_id, successor_host=host)
 
 
 def note_of(record: HomeRecord, by: str) -> CommitNote:
@@ -30,12 +30,12 @@ def note_of(record: HomeRecord, by: str) -> CommitNote:
 
 
 def become_dispatcher(draft: Draft, by: str) -> None:
-    _write(draft, naming_this_clone(draft.survey), by)
+    _write(draft, naming_this_clone(draft.state), by)
     draft.board.other_dispatcher = None
 
 
-def is_asked_to_stand_down(survey: HomeState) -> bool:
-    return survey.home_record.successor is not None and not survey.board.other_dispatcher
+def is_asked_to_stand_down(state: HomeState) -> bool:
+    return state.home_record.successor is not None and not state.board.other_dispatcher
 
 
 def stand_down_if_asked(draft: Draft) -> None:
@@ -44,8 +44,8 @@ def stand_down_if_asked(draft: Draft) -> None:
     This commit follows every claim that this clone has made, so the successor has them all
     before it starts anything.
     """
-    if is_asked_to_stand_down(draft.survey):
-        old = draft.survey.home_record
+    if is_asked_to_stand_down(draft.state):
+        old = draft.state.home_record
         _write(draft, _naming(old, old.successor, old.successor_host), WATCHER)
         if old.successor != draft.home.clone_id:
             draft.board.other_dispatcher = old.successor_host or "another machine"

@@ -23,10 +23,10 @@ from hermit.store.transaction.transaction import look
 
 
 def import_into(
-    home: Home, haul: ImportBatch, progress: Progress, *, dry_run: bool
+    home: Home, batch: ImportBatch, progress: Progress, *, dry_run: bool
 ) -> ImportResult:
-    secrets = secrets_of(home, haul)
-    clean = without_secrets(haul, secrets)
+    secrets = secrets_of(home, batch)
+    clean = without_secrets(batch, secrets)
 
     def work(draft: Draft) -> ImportResult:
         result = ImportResult(tool=clean.tool, gaps=list(clean.gaps))
@@ -43,32 +43,32 @@ def import_into(
     return as_operator(home, work)
 
 
-def _file(filing: ImportContext, haul: ImportBatch) -> None:
+def _file(filing: ImportContext, batch: ImportBatch) -> None:
     draft, ledger, result = filing.draft, filing.ledger, filing.result
     before = deepcopy(ledger)
-    if haul.memory:
+    if batch.memory:
         take_file(draft, MEMORY)  # a save by hand is a commit of its own, and must come first
-    ids = state.proposal_ids(filing, haul.proposals)
-    old_ids = [each.id for each in haul.proposals]
+    ids = state.proposal_ids(filing, batch.proposals)
+    old_ids = [each.id for each in batch.proposals]
     if ids:
-        haul = reworded(haul, state.following(haul.proposals, ids))
-    filer = CardWriter(filing, haul.cards)
+        batch = reworded(batch, state.following(batch.proposals, ids))
+    filer = CardWriter(filing, batch.cards)
     filer.file()
-    keep_back_vanished(filing, haul, filer.met)
-    for work, run in haul.loose_runs:
+    keep_back_vanished(filing, batch, filer.met)
+    for work, run in batch.loose_runs:
         if ledger.is_new(run.mark):
             file_run(filing, work, run)
-    file_spends(filing, haul.spends)
-    for old_id, proposal in zip(old_ids, haul.proposals, strict=True):
+    file_spends(filing, batch.spends)
+    for old_id, proposal in zip(old_ids, batch.proposals, strict=True):
         if ledger.name_of(proposal.marks):
             result.known += 1
         else:
             state.file_proposal(filing, proposal, old_id, ids[old_id])
-    state.file_pages(filing, haul.pages)
-    state.file_routines(filing, haul)
-    state.file_memory(filing, haul.memory)
+    state.file_pages(filing, batch.pages)
+    state.file_routines(filing, batch)
+    state.file_memory(filing, batch.memory)
     result.added = +result.added
     result.to_release = len(waiting_cards(draft, ledger)) + len(waiting_routines(draft, ledger))
     if ledger != before or result.added:
         ledger.write(draft)
-        draft.lead(CommitNote("imported", LEDGER, OPERATOR, f"from {haul.tool}"))
+        draft.lead(CommitNote("imported", LEDGER, OPERATOR, f"from {batch.tool}"))

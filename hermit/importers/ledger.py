@@ -27,7 +27,7 @@ class Ledger:
     @classmethod
     def read(cls, draft: Draft) -> "Ledger":
         """A file that is gone is read from git: losing it would bring everything in twice."""
-        git, head = draft.home.git, draft.survey.snapshot.head.commit
+        git, head = draft.home.git, draft.state.snapshot.head.commit
         if content := draft.content(LEDGER):
             data = content.data
         elif version := head and git.tree(head, [LEDGER]).get(LEDGER):

@@ -46,7 +46,7 @@ def waiting_cards(draft: Draft, ledger: Ledger) -> list[Entry]:
 
 def waiting_routines(draft: Draft, ledger: Ledger) -> list[str]:
     """Also those that this very transaction adds."""
-    saved = draft.survey.routines
+    saved = draft.state.routines
     new = (name for name in ledger.routines if draft.content(f"state/routines/{name}.yaml"))
     return [n for n in new if not (n in saved and (own := saved[n].record) and own.enabled)]
 
@@ -73,7 +73,7 @@ def release(draft: Draft, code: str | None) -> Released:
     for entry in (each for each in cards if each.id not in held_cards):
         done.cards[entry.id] = _let_go(draft, entry, ledger.cards.pop(entry.first_id)).status
     for name in (each for each in routines if each not in held_routines):
-        set_enabled(draft, draft.survey.routines[name], True)
+        set_enabled(draft, draft.state.routines[name], True)
         ledger.routines.remove(name)
         done.routines.append(name)
     assignees = {board.assignee(each.card) for each in cards}
@@ -91,7 +91,7 @@ def _ready(draft: Draft, ledger: Ledger, done: Released) -> tuple[list[Entry], d
     waiting = waiting_cards(draft, ledger)
     done.in_hand += sorted(in_hand & {*(each.id for each in waiting), *ledger.cards})
     for name in waiting_routines(draft, ledger):
-        saved = draft.survey.routines[name]
+        saved = draft.state.routines[name]
         if saved.record and saved.is_taken:
             routines[name] = saved.record
         else:

@@ -5,17 +5,17 @@ from hermit.importers.holding import is_held
 from hermit.importers.writing.context import ImportContext
 
 
-def keep_back_vanished(filing: ImportContext, haul: ImportBatch, met: dict[str, str]) -> None:
+def keep_back_vanished(filing: ImportContext, batch: ImportBatch, met: dict[str, str]) -> None:
     """`met` has the source's id for each first id. A card that is met again waits again."""
     ledger, board = filing.ledger, filing.draft.board
     for first_id, old_id in met.items():
-        ledger.origins.setdefault(first_id, f"{haul.place.hex()} {old_id}")
+        ledger.origins.setdefault(first_id, f"{batch.place.hex()} {old_id}")
     # A source that was moved or copied is known by the cards that it still has.
-    places = {haul.place.hex(), *(ledger.origins[id].partition(" ")[0] for id in met)}
-    damaged = {id.lower() for id in haul.damaged_cards}
+    places = {batch.place.hex(), *(ledger.origins[id].partition(" ")[0] for id in met)}
+    damaged = {id.lower() for id in batch.damaged_cards}
     entries = {each.first_id: each for each in board.cards.values()}
-    cause = f"it is no longer in {haul.tool}"
-    if any(each.damaged for each in haul.gaps):
+    cause = f"it is no longer in {batch.tool}"
+    if any(each.damaged for each in batch.gaps):
         cause += ", or cannot be read there"
     for first_id in sorted(ledger.cards.keys() - met.keys()):
         place, _, old_id = ledger.origins.get(first_id, "").partition(" ")

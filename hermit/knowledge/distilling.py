@@ -38,25 +38,25 @@ class _Distilled:
     at: datetime = key(Time(), "When the last one was begun.")
 
 
-def distil(survey: HomeState, transact: Transact) -> str | None:
+def distil(state: HomeState, transact: Transact) -> str | None:
     """Returns the card's id, if there was anything new."""
-    file, config = survey.home.private / "distilled.json", survey.board.config
-    own = [each for each in survey.board.cards.values() if each.source == DISTILLATION]
+    file, config = state.home.private / "distilled.json", state.board.config
+    own = [each for each in state.board.cards.values() if each.source == DISTILLATION]
     failed = [each for each in own if each.has_failed]
     last = private_records.load(_Distilled, file)
-    last = None if last and is_ahead(last.at, survey.now) else last
+    last = None if last and is_ahead(last.at, state.now) else last
     # What a failed one was given is still to be done.
-    since = last.at if last and not failed else survey.now - _AT_FIRST
-    assignee = thinker_of(survey.board)
+    since = last.at if last and not failed else state.now - _AT_FIRST
+    assignee = thinker_of(state.board)
     if assignee is None:
         return None
-    notes = [page for page in read_pages(survey, [PageFolder.RAW]).readable if page.at > since]
+    notes = [page for page in read_pages(state, [PageFolder.RAW]).readable if page.at > since]
     # A note that is dated ahead would be new every week, until its day.
-    notes = [page for page in notes if page.at <= survey.now]
-    if any(each.status in QUEUED for each in own) or not (notes or chat_since(survey, since)):
+    notes = [page for page in notes if page.at <= state.now]
+    if any(each.status in QUEUED for each in own) or not (notes or chat_since(state, since)):
         return None
     newest = sorted(notes, key=lambda page: page.at)[-_MOST_NOTES:]
-    listed = "\n".join(f"{survey.home.root}/{p.path}: {one_line(p.title, 100)}" for p in newest)
+    listed = "\n".join(f"{state.home.root}/{p.path}: {one_line(p.title, 100)}" for p in newest)
     card = Card(
         title="Distil the week's chat and notes",
         body=f"{_TASK.format(since=since.date())}\n\n{quoted(listed)}".strip() + "\n",
@@ -76,5 +76,5 @@ def distil(survey: HomeState, transact: Transact) -> str | None:
         supersede(draft, [each for each in earlier if each.has_failed], entry)
 
     transact(make)
-    private_records.save(_Distilled(at=survey.now), file)
+    private_records.save(_Distilled(at=state.now), file)
     return card_id

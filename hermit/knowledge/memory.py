@@ -18,7 +18,7 @@ _NEW = b"<!-- Facts and preferences, one a line. Every agent's brief has them. -
 def remember(draft: Draft, typed: str, by: str = OPERATOR) -> str:
     """Returns what to tell whoever asked."""
     fact = memory.read_fact(typed)
-    screened = screen(fact, draft.survey.secrets.values)
+    screened = screen(fact, draft.state.secrets.values)
     if screened.keys:
         raise Refusal(f"that holds a key or a password, and would be committed; use {SECRETS}")
     if screened.suspects and by != OPERATOR:

@@ -31,7 +31,7 @@ def write_note(
     title, text = one_line(_clean(draft, title), 120), _clean(draft, text).strip()
     day = draft.now.astimezone(draft.board.config.zone).date()
     name = f"{day}-{_slug(title) or 'note'}"
-    taken = read_pages(draft.survey, [PageFolder.RAW]).paths(PageFolder.RAW)
+    taken = read_pages(draft.state, [PageFolder.RAW]).paths(PageFolder.RAW)
     chosen, number = name, 1
     while chosen in taken:
         content = draft.content(taken[chosen]) if _is_file(draft, taken[chosen]) else None
@@ -50,7 +50,7 @@ def write_topic(
     draft: Draft, topic: str, text: str, tags: Sequence[str], replaces: str | None, *, by: str
 ) -> str:
     """Returns its path. Only a passage that is quoted is replaced, so none is lost unseen."""
-    taken = read_pages(draft.survey, [PageFolder.COMPILED]).paths(PageFolder.COMPILED)
+    taken = read_pages(draft.state, [PageFolder.COMPILED]).paths(PageFolder.COMPILED)
     topic, text = topic.strip().removesuffix(".md"), _clean(draft, text).strip()
     if topic not in taken and (not _TOPIC.fullmatch(topic) or _clean(draft, topic) != topic):
         fix = f"use up to {_LONGEST_NAME} letters, digits and dashes"
@@ -72,7 +72,7 @@ def write_topic(
 
 
 def _clean(draft: Draft, text: str) -> str:
-    return without_keys(text, draft.survey.secrets.values)
+    return without_keys(text, draft.state.secrets.values)
 
 
 def _key(name: str) -> list[str]:
@@ -154,7 +154,7 @@ def _edited(body: str, text: str, replaces: str | None, line_end: str) -> str:
 
 def _take_save(draft: Draft, path: str, content: Content) -> None:
     """A save by hand gets its own commit first, as the operator's."""
-    git, head = draft.home.git, draft.survey.snapshot.head.commit
+    git, head = draft.home.git, draft.state.snapshot.head.commit
     committed = git.tree(head, [path]).get(path) if head else None
     if committed != content.version(git.hash_name):
         draft.seal()

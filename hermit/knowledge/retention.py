@@ -30,33 +30,33 @@ class RetentionJob:
     def close(self) -> None:
         self._looked_at = None
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        is_recent = self._looked_at and timedelta() <= survey.now - self._looked_at < _EVERY
-        if not (is_recent or survey.board.config_edit):
-            if expired_notes(survey):
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        is_recent = self._looked_at and timedelta() <= state.now - self._looked_at < _EVERY
+        if not (is_recent or state.board.config_edit):
+            if expired_notes(state):
                 transact(_archive)
-            self._looked_at = survey.now
+            self._looked_at = state.now
         return NextRun()
 
 
-def expired_notes(survey: HomeState) -> list[Page]:
-    kept_for = timedelta(days=survey.board.config.knowledge.raw_retention_days)
-    notes = read_pages(survey, [PageFolder.RAW]).readable
-    old = [each for each in notes if survey.now - each.at > kept_for and not each.is_foundational]
+def expired_notes(state: HomeState) -> list[Page]:
+    kept_for = timedelta(days=state.board.config.knowledge.raw_retention_days)
+    notes = read_pages(state, [PageFolder.RAW]).readable
+    old = [each for each in notes if state.now - each.at > kept_for and not each.is_foundational]
     if not old:
         return []
-    texts = list(_texts(survey, leaving_out={note.path for note in old}))
+    texts = list(_texts(state, leaving_out={note.path for note in old}))
     everything, front_matter = "\n".join(texts), "\n".join(map(_front_of, texts))
     return [note for note in old if not _is_cited(note, everything, front_matter)]
 
 
-def _texts(survey: HomeState, leaving_out: set[str]) -> Iterator[str]:
+def _texts(state: HomeState, leaving_out: set[str]) -> Iterator[str]:
     """Also of files that are broken: what they cite is wanted once they are mended."""
-    root, pages = survey.home.root, read_pages(survey)
+    root, pages = state.home.root, read_pages(state)
     paths = {*pages.paths(PageFolder.COMPILED).values(), *pages.paths(PageFolder.RAW).values()}
     paths |= {
         path
-        for path in survey.snapshot.files
+        for path in state.snapshot.files
         if path.startswith(("board/", "state/routines/")) and "/archived/" not in path
     }
     others = (file for pattern in _OTHER_CITERS for file in root.glob(pattern))
@@ -86,9 +86,9 @@ def _is_cited(note: Page, everything: str, front_matter: str) -> bool:
 
 
 def _archive(draft: Draft) -> None:
-    git, head = draft.home.git, draft.survey.snapshot.head.commit
+    git, head = draft.home.git, draft.state.snapshot.head.commit
     committed = git.tree(head, [f"{KNOWLEDGE}/{PageFolder.RAW}"]) if head else {}
-    for note in expired_notes(draft.survey):
+    for note in expired_notes(draft.state):
         file = draft.on_disk(note.path)
         # One with a save that has not been taken is in someone's hands.
         if file and file.version == committed.get(note.path):

@@ -51,9 +51,9 @@ def _with_tags(page: Page) -> str:
     return f"{page.title} [{', '.join(page.tags)}]" if page.tags else page.title
 
 
-def find_page(survey: HomeState, typed: str) -> Page:
+def find_page(state: HomeState, typed: str) -> Page:
     """By its name, its path or a part of either. A topic page comes before a note of that name."""
-    pages = read_pages(survey, PageFolder)
+    pages = read_pages(state, PageFolder)
     paths = {f"{s}/{name}": path for s in PageFolder for name, path in pages.paths(s).items()}
     wanted = typed.removeprefix(f"{KNOWLEDGE}/").removesuffix(".md")
     exact = (name for name in paths if name.partition("/")[2].lower() == wanted.lower())
@@ -64,46 +64,46 @@ def find_page(survey: HomeState, typed: str) -> Page:
     return next(page for page in pages.readable if page.path == path)
 
 
-def text_of(survey: HomeState, page: Page) -> str:
-    text = decoded(read_content(survey.home.root / page.path).data)
+def text_of(state: HomeState, page: Page) -> str:
+    text = decoded(read_content(state.home.root / page.path).data)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def body_of(survey: HomeState, page: Page) -> str:
-    return split(text_of(survey, page)).body.strip()
+def body_of(state: HomeState, page: Page) -> str:
+    return split(text_of(state, page)).body.strip()
 
 
-def problems_of(survey: HomeState) -> list[Problem]:
-    in_memory = (each for each in problems_in_notes(survey) if each.path == MEMORY)
-    return [*in_memory, *problems_in_pages(survey)]
+def problems_of(state: HomeState) -> list[Problem]:
+    in_memory = (each for each in problems_in_notes(state) if each.path == MEMORY)
+    return [*in_memory, *problems_in_pages(state)]
 
 
-def size_warning(survey: HomeState, pages: Pages) -> str | None:
-    count, most = len(pages.on(PageFolder.COMPILED)), survey.board.config.knowledge.working_set_warn
+def size_warning(state: HomeState, pages: Pages) -> str | None:
+    count, most = len(pages.on(PageFolder.COMPILED)), state.board.config.knowledge.working_set_warn
     if count <= most:
         return None
     cause = f"there are {counted(count, 'topic page')}, over knowledge.working_set_warn ({most})"
     return f"{cause}; merge some, or move them to {KNOWLEDGE}/archive/"
 
 
-def warnings_of(survey: HomeState) -> Iterator[str]:
-    pages = read_pages(survey)
-    if warning := size_warning(survey, pages):
+def warnings_of(state: HomeState) -> Iterator[str]:
+    pages = read_pages(state)
+    if warning := size_warning(state, pages):
         yield warning
-    if unnamed := len(pages.on(PageFolder.COMPILED)) - catalog_of(survey)[1]:
+    if unnamed := len(pages.on(PageFolder.COMPILED)) - catalog_of(state)[1]:
         fix = "merge some, or raise knowledge.compiled_budget_chars"
         yield f"the catalog in a brief has no room for {counted(unnamed, 'topic page')}; {fix}"
-    if len(operator_notes(survey, MEMORY).strip()) > LONGEST_MEMORY:
+    if len(operator_notes(state, MEMORY).strip()) > LONGEST_MEMORY:
         yield f"{MEMORY}: a brief has only its first {LONGEST_MEMORY:,} characters; shorten it"
-    secrets = survey.secrets.values
+    secrets = state.secrets.values
     titled: dict[str, Page] = {}
     for page in pages.readable:
-        screened = screen(text_of(survey, page), secrets)
+        screened = screen(text_of(state, page), secrets)
         if screened.keys:
             yield f"{page.path}: it seems to hold a key; remove that, and replace the key"
         if screened.suspects:
             yield f"{page.path}: a line reads like a planted order; look at who wrote it"
-        if not body_of(survey, page):
+        if not body_of(state, page):
             yield f"{page.path}: it has no text; write some, or remove it"
         if page.shelf is PageFolder.COMPILED:
             first = titled.setdefault(page.title.casefold(), page)

@@ -23,25 +23,25 @@ from hermit.workers.briefs.distillation import chat_for
 MOST_CHANGES = 20  # by one session
 
 
-def recall(survey: HomeState, caller: Entry, call: Recall) -> str:
-    home, config = survey.home, survey.board.config
+def recall(state: HomeState, caller: Entry, call: Recall) -> str:
+    home, config = state.home, state.board.config
     question = search.read_question(
-        call.query, survey.now, config.zone, kind=call.kind, since=call.since, until=call.until
+        call.query, state.now, config.zone, kind=call.kind, since=call.since, until=call.until
     )
     hits = search.recall(home, question, may_read_chat=caller.is_chat)
-    told = "\n\n".join(_told(survey, hit) for hit in hits) or "Nothing has those words."
-    screened = screen(told, survey.secrets.values)
+    told = "\n\n".join(_told(state, hit) for hit in hits) or "Nothing has those words."
+    screened = screen(told, state.secrets.values)
     return f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
 
 
-def _told(survey: HomeState, hit: Hit) -> str:
-    day = hit.at.astimezone(survey.board.config.zone).date()
-    heading = one_line(f"{hit.kind} {hit.id}, {day}, in {survey.home.root / hit.path}")
+def _told(state: HomeState, hit: Hit) -> str:
+    day = hit.at.astimezone(state.board.config.zone).date()
+    heading = one_line(f"{hit.kind} {hit.id}, {day}, in {state.home.root / hit.path}")
     return "\n".join([heading, *map(quoted, filter(None, dict.fromkeys([hit.title, hit.snippet])))])
 
 
 def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writing) -> str:
-    distils_chat = isinstance(call, Remember) and chat_for(draft.survey, caller)
+    distils_chat = isinstance(call, Remember) and chat_for(draft.state, caller)
     if isinstance(call, MemoryCall) and not (caller.is_chat or distils_chat):
         raise Refusal("only a conversation with the operator may change MEMORY.md; use `jot`")
     if isinstance(call, Jot) and caller.source == DISTILLATION:

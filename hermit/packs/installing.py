@@ -31,10 +31,10 @@ class InstallPlan:
     manifest: bytes | None = None  # as it is afterwards, with the user's changes
 
 
-def origin_of(survey: HomeState, typed: str) -> tuple[str, Origin]:
-    name = resolve(typed.lower(), pack_names(survey.home.root), "installed pack", "pack.list")
-    file = survey.index.scanner.look(_origin_path(name))
-    origin = survey.index.read(Origin, file, None) if file else None
+def origin_of(state: HomeState, typed: str) -> tuple[str, Origin]:
+    name = resolve(typed.lower(), pack_names(state.home.root), "installed pack", "pack.list")
+    file = state.index.scanner.look(_origin_path(name))
+    origin = state.index.read(Origin, file, None) if file else None
     if isinstance(origin, Problem):
         raise Refusal(str(origin))
     return name, origin or Origin(source=name)
@@ -54,7 +54,7 @@ def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
         for each in updates.plan_shipping(draft, before, files)
     ]
     is_installed = name in pack_names(draft.home.root)
-    told = origin_of(draft.survey, name)[1].not_ours if is_installed else ()
+    told = origin_of(draft.state, name)[1].not_ours if is_installed else ()
     shipments += [
         FileUpdate(path, UpdateAction.KEPT, None) for path in not_ours if path not in told
     ]
@@ -104,10 +104,10 @@ def carry_out(draft: Draft, plan: InstallPlan, text: str) -> None:
 def _disable_what_stays(draft: Draft, plan: InstallPlan) -> None:
     """A routine that the user changed is theirs, but the commands that it runs are gone."""
     kept = {each.path for each in plan.shipments if each.fate is UpdateAction.KEPT}
-    for routine in draft.survey.routines.values():
+    for routine in draft.state.routines.values():
         if routine.file.path in kept and routine.record:
             named_files.set_enabled(draft, routine, False)
-    for watch in draft.survey.watches.values():
+    for watch in draft.state.watches.values():
         if watch.file.path in kept and watch.record:
             named_files.set_enabled(draft, watch, False)
 

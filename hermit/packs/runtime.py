@@ -65,8 +65,8 @@ class Pack:
     @property
     def card(self) -> str | None:
         """The card whose worker has called, or None for the operator, a precheck or a watch."""
-        with self._surveyed() as survey:
-            caller = self._caller(survey)
+        with self._read_state() as state:
+            caller = self._caller(state)
         return caller.id if caller else None
 
     def settings(self, record: type[R], file: str = "settings.yaml") -> R:
@@ -147,8 +147,8 @@ class Pack:
         """
         if self._session_id is None and not ask_operator:
             return True
-        with self._surveyed() as survey:
-            caller = self._caller(survey)
+        with self._read_state() as state:
+            caller = self._caller(state)
         if caller and self._is_the_approved_call(caller):
             return True
         asked = change(self._home, lambda draft: self._ask(draft, title, details))
@@ -170,7 +170,7 @@ class Pack:
         if self.clean(self._command_line) != self._command_line:
             raise Refusal("the call holds a secret or a control character, and would be committed")
         source = f"pack:{self.name}"
-        caller = self._caller(draft.survey)
+        caller = self._caller(draft.state)
         own = (e for e in draft.board.cards.values() if e.source == source and e is not caller)
         waiting = [each for each in own if each.status not in FINISHED and not each.has_failed]
         if same := next((each for each in waiting if each.card.run == self._command_line), None):
@@ -188,16 +188,16 @@ class Pack:
         entry = cards.create(draft, replace(card, failure_limit=1), Status.TRIAGE, WATCHER, source)
         return holds.hold(draft, entry, f"{caller.id if caller else self.name} asks to run this")
 
-    def _caller(self, survey: HomeState) -> Entry | None:
+    def _caller(self, state: HomeState) -> Entry | None:
         if self._session_id is None:
             return None
-        session = survey.board.live.get(self._session_id)
-        entry = survey.board.card_of(session) if session else None
+        session = state.board.live.get(self._session_id)
+        entry = state.board.card_of(session) if session else None
         if entry is None or entry.session != self._session_id:
             raise Refusal("your card is not running under this session now")
         return entry
 
     @contextmanager
-    def _surveyed(self) -> Iterator[HomeState]:
+    def _read_state(self) -> Iterator[HomeState]:
         with Index(self._home) as index:
             yield look(index)

@@ -41,12 +41,12 @@ def plan_lines(pack: Pack, plan: InstallPlan) -> list[str]:
     return lines
 
 
-def disabled_lines(survey: HomeState, plan: InstallPlan) -> list[str]:
+def disabled_lines(state: HomeState, plan: InstallPlan) -> list[str]:
     """Removing the pack disabled those that the user had changed."""
     kept = {each.path for each in plan.shipments if each.fate is UpdateAction.KEPT}
     return [
         f"  Your {kind} {each.name} is disabled: `hermit {kind}.enable {each.name}` starts it."
-        for kind, saved in (("routine", survey.routines), ("watch", survey.watches))
+        for kind, saved in (("routine", state.routines), ("watch", state.watches))
         for each in saved.values()
         if each.file.path in kept and each.record and not each.record.enabled
     ]
@@ -74,13 +74,13 @@ def _powers(record: object) -> list[str]:
     return power_lines({name: str(value) for name, value in values.items() if name not in _PROSE})
 
 
-def pack_rows(survey: HomeState) -> list[Json]:
-    installed = manifests(survey)
+def pack_rows(state: HomeState) -> list[Json]:
+    installed = manifests(state)
     others = (
         sources.fetch(name).manifest for name in sources.built_in_names() if name not in installed
     )
     return [
-        *(_row(name, pack, origin_of(survey, name)[1].source) for name, pack in installed.items()),
+        *(_row(name, pack, origin_of(state, name)[1].source) for name, pack in installed.items()),
         *(_row(pack.name, pack, None) for pack in others),
     ]
 
@@ -97,8 +97,8 @@ def _row(name: str, pack: Pack | Problem, source: str | None) -> Json:
 
 def findings(overview: Overview) -> Iterator[Finding]:
     """One that cannot be read is among the problems."""
-    home = overview.survey.home
-    for pack in manifests(overview.survey).values():
+    home = overview.state.home
+    for pack in manifests(overview.state).values():
         if isinstance(pack, Pack):
             missing = list(checking.lacks(home, pack))
             yield from (fault("packs", f"{pack.name}: {cause}", fix) for cause, fix in missing)

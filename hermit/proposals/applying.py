@@ -95,7 +95,7 @@ def card_for(filed: ProposalEntry) -> Card:
 def commit_save(draft: Draft, path: str) -> None:
     """A save that is not committed yet gets a commit of its own, so that a revert keeps it."""
     take_file(draft, path)
-    head, file = draft.survey.snapshot.head.commit, draft.on_disk(path)
+    head, file = draft.state.snapshot.head.commit, draft.on_disk(path)
     if head and is_cold(path):
         committed = draft.home.git.tree(head, [path]).get(path)
         if committed != (file.version if file else None):

@@ -39,8 +39,8 @@ def _show(home: Home, turn_id: str, proposal_id: str) -> None:
         return
     chat, said = found
     with Index(home) as index:
-        survey = HomeState(index, index.snapshot(), clock())
-        notice = notice_of(survey, survey.proposals.get(proposal_id))
+        state = HomeState(index, index.snapshot(), clock())
+        notice = notice_of(state, state.proposals.get(proposal_id))
     outbox.remove(home, [notice])  # or the watcher would tell it again, within the active hours
     if said.is_from_terminal:
         told = f"{notice.text}\n\nTo confirm it, send: accept {proposal_id}"

@@ -49,7 +49,7 @@ def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
     if proposal.guidance:
         paths["guidance"] = layout.OPERATOR_NOTES
     if proposal.config:
-        paths["config"] = settings.path_of(draft.survey, None)
+        paths["config"] = settings.path_of(draft.state, None)
     if proposal.dashboard:
         paths["dashboard"] = layout.DASHBOARD
     return paths
@@ -77,7 +77,7 @@ def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
     """The files that would change. Raises `Refusal` if the change cannot be made."""
     edits = []
     for key, path in target_paths(draft, proposal).items():
-        draft.survey.unapproved.refuse_changing(path)
+        draft.state.unapproved.refuse_changing(path)
         old = present_text(draft, path)
         try:
             new = _new_text(draft, proposal, key, path, old)
@@ -97,7 +97,7 @@ def _new_text(draft: Draft, proposal: Proposal, key: str, path: str, old: bytes 
     data = old or b""
     if key == "config":
         for name, typed in proposal.config.items():
-            data = settings.rewrite_text(draft.survey, path, data, name, typed).new
+            data = settings.rewrite_text(draft.state, path, data, name, typed).new
         return data
     return _appended(data, getattr(proposal, key))
 
@@ -174,9 +174,9 @@ def changed_targets(draft: Draft, proposal: Proposal) -> list[str]:
     return [name for name, digest in present.items() if seen.get(name, digest) != digest]
 
 
-def diff_of(survey: HomeState, proposal: Proposal) -> str:
+def diff_of(state: HomeState, proposal: Proposal) -> str:
     """What accepting would change now, as a unified diff. Raises `Refusal` if it cannot apply."""
-    return "".join(line for edit in edits_of(Draft(survey), proposal) for line in diff_lines(edit))
+    return "".join(line for edit in edits_of(Draft(state), proposal) for line in diff_lines(edit))
 
 
 def diff_lines(edit: FileEdit) -> Iterator[str]:

@@ -29,7 +29,7 @@ _STILL_APPLIED = "its change stays in force; `hermit proposal.revert` undoes it"
 
 def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
     """Each gets commits of its own."""
-    pending = draft.survey.proposals.changes
+    pending = draft.state.proposals.changes
     deleted = [each for each in pending.values() if each.file is None]
     for change in changes:
         del pending[change.id]
@@ -59,7 +59,7 @@ def _keep_as_it_is(draft: Draft, change: ProposalChange) -> None:
 
 
 def _as_left(draft: Draft, change: ProposalChange) -> Proposal | None:
-    index, zone = draft.survey.index, draft.board.config.zone
+    index, zone = draft.state.index, draft.board.config.zone
     readings = (index.read_past(Proposal, version, zone) for version in change.left.values())
     return max(filter(None, readings), key=lambda each: len(each.log), default=None)
 
@@ -157,7 +157,7 @@ def _why_no_yes(draft: Draft, change: ProposalChange, file: File) -> str | None:
 
 def _was_committed_here(draft: Draft, file: File) -> bool:
     """As by `git mv` and `git commit`, since Hermit last looked."""
-    snapshot, git = draft.survey.snapshot, draft.home.git
+    snapshot, git = draft.state.snapshot, draft.home.git
     if not (snapshot.seen and snapshot.head.commit):
         return False
     own, foreign = Reflog(git).sort(snapshot.seen, snapshot.head.commit)
@@ -168,7 +168,7 @@ def _was_committed_here(draft: Draft, file: File) -> bool:
 def _a_worker_ran(draft: Draft, moment: float) -> bool:
     then = datetime.fromtimestamp(moment, UTC)
     first = then - timedelta(days=1, seconds=min(draft.board.config.max_runtime, moment / 2))
-    sessions = [*draft.board.live.values(), *ended_since(draft.survey, first.date()).sessions]
+    sessions = [*draft.board.live.values(), *ended_since(draft.state, first.date()).sessions]
     # A file's time comes from a coarser clock, which lags.
     lag = timedelta(milliseconds=10)
     return any(each.started_at - lag <= then <= (each.ended_at or then) for each in sessions)

@@ -23,7 +23,7 @@ class ProposalSave(NamedTuple):
 
 def lift(draft: Draft, change: ProposalChange) -> list[ProposalSave]:
     """Commit each save's bytes, and take it off the disk. The caller commits its removal."""
-    index, saves = draft.survey.index, []
+    index, saves = draft.state.index, []
     for file in change.twins:
         saves.append(ProposalSave(file, index.content(file), _last_at(draft, file)))
     for file, base in change.caught:
@@ -40,8 +40,8 @@ def lift(draft: Draft, change: ProposalChange) -> list[ProposalSave]:
 
 
 def _last_at(draft: Draft, file: File) -> bytes | None:
-    index, zone = draft.survey.index, draft.board.config.zone
-    versions = index.history.versions(draft.survey.snapshot.head.commit or "HEAD", file.path)
+    index, zone = draft.state.index, draft.board.config.zone
+    versions = index.history.versions(draft.state.snapshot.head.commit or "HEAD", file.path)
     readable = (each for each in versions if index.read_past(Proposal, each, zone))
     version = next(readable, None)
     return draft.home.git.blob(version) if version else None
@@ -49,7 +49,7 @@ def _last_at(draft: Draft, file: File) -> bytes | None:
 
 def merge(draft: Draft, id: str, saves: list[ProposalSave]) -> None:
     for save in saves:
-        filed = draft.survey.proposals.get(id)
+        filed = draft.state.proposals.get(id)
         try:
             _merge(draft, filed, save)
         except Unreadable as error:
@@ -79,7 +79,7 @@ def _merge(draft: Draft, filed: ProposalEntry, save: ProposalSave) -> None:
 def put_back_caught(draft: Draft, change: ProposalChange) -> None:
     """There is nothing readable to merge them into. A later save at the same path wins."""
     for file, _ in change.caught:
-        content = draft.survey.index.content(file)
+        content = draft.state.index.content(file)
         draft.seal()
         draft.consume(file)
         draft.commit_only(file.path, content)

@@ -48,7 +48,7 @@ def log(
     for remark in remarks:
         draft.note(remark.event, filed.id, remark.by, remark.text or proposal.title)
     filed = ProposalEntry(id=filed.id, status=status, path=path, proposal=proposal)
-    draft.survey.proposals.enter(filed)
+    draft.state.proposals.enter(filed)
     return filed
 
 
@@ -88,7 +88,7 @@ def new_targets(draft: Draft, proposal: Proposal, saved_at: float) -> dict[str, 
 
 def file_new(draft: Draft, content: Content, proposal: Proposal, by: str) -> ProposalEntry:
     """Under a number that was never used."""
-    id = proposal_id(next_number(draft.survey))
+    id = proposal_id(next_number(draft.state))
     filed = ProposalEntry(
         id=id, status=ProposalStatus.PROPOSED, path=f"{PROPOSED}/{id}.yaml", proposal=proposal
     )

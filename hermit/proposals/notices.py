@@ -11,10 +11,10 @@ from hermit.store.scan.home_state import HomeState
 _ANSWERS = ("accept", "defer", "dismiss")
 
 
-def notice_of(survey: HomeState, filed: ProposalEntry) -> Notice:
+def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
     proposal, id = filed.proposal, filed.id
     try:
-        diff = visible(diff_of(survey, proposal)) if proposal.change else None
+        diff = visible(diff_of(state, proposal)) if proposal.change else None
         effect = (
             f"Accepting makes this change:\n{diff}" if diff else "Accepting makes a card of it."
         )
@@ -24,14 +24,14 @@ def notice_of(survey: HomeState, filed: ProposalEntry) -> Notice:
     slash = "" if id.startswith("PROP-") and id[5:].isdigit() else "/"  # or it reads as a sentence
     offers = (NoticeAction(label=word.title(), command=f"{slash}{word} {id}") for word in _ANSWERS)
     notice = Notice(
-        at=survey.now,
+        at=state.now,
         topic=Topic.PROPOSAL,
         text="\n\n".join(parts).strip(),
         fix=f"hermit proposal.show {id}",
         offers=tuple(offers),
         key=key_of(filed),
     )
-    return action_tokens.stamped(survey, notice, filed.path)
+    return action_tokens.stamped(state, notice, filed.path)
 
 
 def key_of(filed: ProposalEntry) -> str:

@@ -8,26 +8,26 @@ from hermit.store.scan.home_state import HomeState
 from hermit.system.git_calls import GitFailed
 
 
-def next_number(survey: HomeState) -> int:
-    present = [*(each.id for each in survey.proposals.all()), *survey.proposals.broken]
-    return max([_highest_in_history(survey), *(number_in(id) or 0 for id in present)]) + 1
+def next_number(state: HomeState) -> int:
+    present = [*(each.id for each in state.proposals.all()), *state.proposals.broken]
+    return max([_highest_in_history(state), *(number_in(id) or 0 for id in present)]) + 1
 
 
-def _highest_in_history(survey: HomeState) -> int:
-    commit, cache = survey.snapshot.head.commit, survey.index.cache
+def _highest_in_history(state: HomeState) -> int:
+    commit, cache = state.snapshot.head.commit, state.index.cache
     known_at, highest = cache.get("highest proposal") or (None, 0)
     if commit and commit != known_at:
         try:
-            numbers = _numbers(survey, f"{known_at}..{commit}" if known_at else commit)
+            numbers = _numbers(state, f"{known_at}..{commit}" if known_at else commit)
         except GitFailed:  # pruned, long after a reset
-            numbers = _numbers(survey, commit)
+            numbers = _numbers(state, commit)
         highest = max([highest, *numbers])
         cache.put("highest proposal", (commit, highest))
     return int(highest)
 
 
-def _numbers(survey: HomeState, commits: str) -> list[int]:
-    git = survey.home.git
+def _numbers(state: HomeState, commits: str) -> list[int]:
+    git = state.home.git
     options = ("-z", "--format=", "--name-only", "--no-renames", "--full-history")
     plainly = ("--no-follow", "--no-show-signature")
     listing = git.run("log", *options, *plainly, commits, "--", git.prefix + PROPOSALS)

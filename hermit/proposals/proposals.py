@@ -27,12 +27,12 @@ MOST_OPEN = 10
 
 def propose(draft: Draft, proposal: Proposal, by: str, most_open: int = MOST_OPEN) -> str:
     """Returns its id. A `Refusal` leaves the draft as it was."""
-    if (count := len(draft.survey.proposals.open)) >= most_open:
+    if (count := len(draft.state.proposals.open)) >= most_open:
         fix = "answer some first; `hermit proposal.list` shows them"
         raise Refusal(f"there are as many open proposals as there may be ({count}); {fix}")
     hint = editor_hint("proposal", f"{PROPOSED}/")
     data = render_values(typed_values(proposal, without=["log"]), hint)
-    require_no_secret(draft.survey, data.decode())
+    require_no_secret(draft.state, data.decode())
     try:
         read = read_proposal(data, draft.board.config.zone)
     except Unreadable as error:
@@ -44,7 +44,7 @@ def propose(draft: Draft, proposal: Proposal, by: str, most_open: int = MOST_OPE
 
 def take_proposal(draft: Draft, typed: str) -> ProposalEntry:
     """The proposal that a command is about, with any save or move of it taken first."""
-    proposals = draft.survey.proposals
+    proposals = draft.state.proposals
     id = proposals.find(typed)
     if change := proposals.changes.get(id):
         if change.takes_at is None:

@@ -40,7 +40,7 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
         fix = "move it back to proposed/"
         raise Refusal(f"{filed.id} was just moved to accepted/, and is not applied yet; {fix}")
     commit = _acceptance(draft, filed, yes)
-    differences = draft.survey.index.history.differences(commit)
+    differences = draft.state.index.history.differences(commit)
     edits = [
         e for e in differences if place_of(e.path).role not in (FileRole.PROPOSAL, FileRole.CARD)
     ]
@@ -76,7 +76,7 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
 
 def _acceptance(draft: Draft, filed: ProposalEntry, yes: ProposalEvent) -> str:
     """Not by its id: a sync may have given it another, and that one to another proposal."""
-    head, index = draft.survey.snapshot.head.commit or "HEAD", draft.survey.index
+    head, index = draft.state.snapshot.head.commit or "HEAD", draft.state.index
     zone, first = draft.board.config.zone, filed.proposal.log[:1]
     for logged in index.history.walk(
         "--fixed-strings", f"--grep=Event: {ProposalEventType.ACCEPTED} ", head
@@ -140,7 +140,7 @@ def _without_lines(present: bytes, added: bytes) -> bytes | None:
 
 
 def _cancel(draft: Draft, card_id: str) -> str | None:
-    if card_id not in draft.survey.cards.ids:
+    if card_id not in draft.state.cards.ids:
         return None
     entry = take_card(draft, card_id)
     if entry.status is Status.DONE or entry.tally.was_done:

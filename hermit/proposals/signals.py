@@ -23,30 +23,30 @@ class SignalsJob:
     def __init__(self) -> None:
         self._measured: tuple[str | None, list[ProposalEntry]] | None = None
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        waiting = _settled(survey)
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        waiting = _settled(state)
         # A session that ends is committed, so between two commits no figure moves.
-        state = (survey.snapshot.head.commit, waiting)
-        if waiting and state != self._measured:
-            first = min(changed_at(survey, each) or survey.now for each in waiting) - LOOKS_BACK
-            if not read_ahead(survey, first.date()):
-                return NextRun(survey.now + _SOON, busy=True)
-            if any(measurement_of(survey, each).is_complete for each in waiting):
+        seen = (state.snapshot.head.commit, waiting)
+        if waiting and seen != self._measured:
+            first = min(changed_at(state, each) or state.now for each in waiting) - LOOKS_BACK
+            if not read_ahead(state, first.date()):
+                return NextRun(state.now + _SOON, busy=True)
+            if any(measurement_of(state, each).is_complete for each in waiting):
                 transact(_give_verdicts)
-            self._measured = state
+            self._measured = seen
         return NextRun()
 
     def close(self) -> None:
         self._measured = None
 
 
-def _settled(survey: HomeState) -> list[ProposalEntry]:
-    proposals = survey.proposals
+def _settled(state: HomeState) -> list[ProposalEntry]:
+    proposals = state.proposals
     unsettled = proposals.changes.keys() | proposals.broken.keys()
     return [each for each in proposals.measured if each.id not in unsettled]
 
 
-def measurement_of(survey: HomeState, filed: ProposalEntry) -> Measurement:
+def measurement_of(state: HomeState, filed: ProposalEntry) -> Measurement:
     """As far as it has got. Before the change, it has only the figure to be beaten."""
     signal, verdict = filed.proposal.signal, filed.proposal.verdict
     assert signal
@@ -55,20 +55,20 @@ def measurement_of(survey: HomeState, filed: ProposalEntry) -> Measurement:
         return Measurement(
             before=verdict.before, after=verdict.after, counted=wanted, wanted=wanted
         )
-    start = changed_at(survey, filed) or survey.now
+    start = changed_at(state, filed) or state.now
     yes = filed.proposal.yes
-    ended = ended_since(survey, (start - LOOKS_BACK).date()).sessions
+    ended = ended_since(state, (start - LOOKS_BACK).date()).sessions
     sessions = [each for each in ended if not each.is_imported]
     return measure(signal, (each for each in sessions if not yes or each.card != yes.card), start)
 
 
-def changed_at(survey: HomeState, filed: ProposalEntry) -> datetime | None:
+def changed_at(state: HomeState, filed: ProposalEntry) -> datetime | None:
     """One that became a card takes effect when that is done."""
     yes = filed.proposal.yes
     if yes is None or yes.card is None:
         return yes.at if yes else None
-    survey.cards.load([yes.card])
-    entry = survey.board.cards.get(yes.card)
+    state.cards.load([yes.card])
+    entry = state.board.cards.get(yes.card)
     if entry is None or not entry.satisfies_children:
         return None
     return max((each.at for each in entry.card.log if each.to is Status.DONE), default=yes.at)
@@ -80,9 +80,9 @@ def figures(signal: Signal, measured: Measurement) -> str:
 
 
 def _give_verdicts(draft: Draft) -> None:
-    draft.survey.proposals.all()  # so that a save in accepted/ is seen, and waited for
-    for filed in _settled(draft.survey):
-        measured = measurement_of(draft.survey, filed)
+    draft.state.proposals.all()  # so that a save in accepted/ is seen, and waited for
+    for filed in _settled(draft.state):
+        measured = measurement_of(draft.state, filed)
         if measured.is_complete:
             _give_verdict(draft, filed, measured)
             draft.seal()

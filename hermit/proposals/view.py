@@ -16,10 +16,10 @@ from hermit.system.terminal import Terminal
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def list_json(survey: HomeState, status: ProposalStatus | None = None) -> list[Json]:
+def list_json(state: HomeState, status: ProposalStatus | None = None) -> list[Json]:
     """One that cannot be read is listed too, with its problem."""
-    rows: dict[str, Json] = {each.id: summary_json(each) for each in survey.proposals.all()}
-    for id, problem in survey.proposals.broken.items():
+    rows: dict[str, Json] = {each.id: summary_json(each) for each in state.proposals.all()}
+    for id, problem in state.proposals.broken.items():
         unread = {"id": id, "title": None, "status": standing_of(problem.path), "category": None}
         rows[id] = rows.get(id, unread | {"path": problem.path}) | {"error": str(problem)}
     return [row for row in rows.values() if status in (None, row["status"])]
@@ -36,9 +36,9 @@ def summary_json(filed: ProposalEntry) -> Json:
     }
 
 
-def list_lines(survey: HomeState, status: ProposalStatus | None, terminal: Terminal) -> list[str]:
+def list_lines(state: HomeState, status: ProposalStatus | None, terminal: Terminal) -> list[str]:
     rows = sorted(
-        list_json(survey, status), key=lambda row: list(ProposalStatus).index(row["status"])
+        list_json(state, status), key=lambda row: list(ProposalStatus).index(row["status"])
     )
     if not rows:
         return [f"No proposals in {status}/." if status else "No proposals yet."]
@@ -49,13 +49,13 @@ def list_lines(survey: HomeState, status: ProposalStatus | None, terminal: Termi
     return [*terminal.table(table), *problems]
 
 
-def proposal_json(survey: HomeState, filed: ProposalEntry) -> Json:
+def proposal_json(state: HomeState, filed: ProposalEntry) -> Json:
     proposal = filed.proposal
     diff = obstacle = changed = None
     if proposal.change and not proposal.yes:
         try:
-            diff = diff_of(survey, proposal)
-            changed = why_ask_again(Draft(survey), proposal)
+            diff = diff_of(state, proposal)
+            changed = why_ask_again(Draft(state), proposal)
         except Refusal as refusal:
             obstacle = str(refusal)
     return {
@@ -66,12 +66,12 @@ def proposal_json(survey: HomeState, filed: ProposalEntry) -> Json:
         "diff": diff,
         "cannot_apply": obstacle,
         "would_ask_again": changed,
-        "measurement": _measurement_json(survey, filed) if proposal.signal else None,
+        "measurement": _measurement_json(state, filed) if proposal.signal else None,
     }
 
 
-def _measurement_json(survey: HomeState, filed: ProposalEntry) -> Json:
-    measured, verdict = measurement_of(survey, filed), filed.proposal.verdict
+def _measurement_json(state: HomeState, filed: ProposalEntry) -> Json:
+    measured, verdict = measurement_of(state, filed), filed.proposal.verdict
     return {
         "before": measured.before,
         "after": measured.after,
@@ -81,8 +81,8 @@ def _measurement_json(survey: HomeState, filed: ProposalEntry) -> Json:
     }
 
 
-def proposal_lines(survey: HomeState, filed: ProposalEntry, terminal: Terminal) -> list[str]:
-    proposal, zone = filed.proposal, survey.board.config.zone
+def proposal_lines(state: HomeState, filed: ProposalEntry, terminal: Terminal) -> list[str]:
+    proposal, zone = filed.proposal, state.board.config.zone
     lines = [
         terminal.paint(f"{filed.id}  {one_line(proposal.title)}", "bold"),
         f"{filed.status}, {proposal.category}, {filed.path}",
@@ -93,25 +93,25 @@ def proposal_lines(survey: HomeState, filed: ProposalEntry, terminal: Terminal) 
         lines += ["", "Evidence"]
         for each in proposal.evidence:
             lines += terminal.wrap(f'{each.session}: "{each.quote}"', "  ")
-    if text := signal_text(survey, filed):
+    if text := signal_text(state, filed):
         lines += ["", "Signal", *terminal.wrap(text, "  ")]
     if proposal.log:
         lines += ["", "Log"]
         for remark in proposal.log:
             told = f"{local_time(remark.at, zone)} {remark.event} by {remark.by}"
             lines += terminal.wrap(f"{told}: {remark.text}" if remark.text else told, "  ")
-    return [*lines, "", *_effect_lines(proposal_json(survey, filed), terminal)]
+    return [*lines, "", *_effect_lines(proposal_json(state, filed), terminal)]
 
 
-def signal_text(survey: HomeState, filed: ProposalEntry) -> str | None:
+def signal_text(state: HomeState, filed: ProposalEntry) -> str | None:
     signal, verdict = filed.proposal.signal, filed.proposal.verdict
     if signal is None:
         return None
-    measured, wanted = measurement_of(survey, filed), counted(signal.sessions, "session")
+    measured, wanted = measurement_of(state, filed), counted(signal.sessions, "session")
     if verdict:
         result = "It helped" if verdict.to is ProposalStatus.RESOLVED else "It was not seen to help"
         return f"{figures(signal, measured)}, over {wanted}. {result}."
-    if changed_at(survey, filed) is None:
+    if changed_at(state, filed) is None:
         now = f"{signal.label}: {signal.spell(measured.before)} now"
         return f"{now}. It is measured again over {wanted}, once the change is made."
     return f"{figures(signal, measured)}. {measured.counted} of {wanted} so far."

@@ -48,8 +48,8 @@ def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candid
             if number >= MOST_CANDIDATES:
                 raise Refusal(f"a reflection may have {MOST_CANDIDATES} candidates")
             proposal = _checked(draft, candidate)
-            _refuse_second_try(draft.survey, proposal)
-            card = judge_card(draft.survey, proposal)
+            _refuse_second_try(draft.state, proposal)
+            card = judge_card(draft.state, proposal)
         except Refusal as refusal:
             entry = _stop(draft, entry, "code", candidate.title, str(refusal))
         else:
@@ -65,52 +65,52 @@ def take_verdict(
         return
     try:
         # Again, since another proposal may have come meanwhile.
-        proposal = _checked(draft, _candidate_of(draft.survey, entry))
-        if isinstance(verdict, TriageVerdict) and has_seen_all(draft.survey, entry.card):
+        proposal = _checked(draft, _candidate_of(draft.state, entry))
+        if isinstance(verdict, TriageVerdict) and has_seen_all(draft.state, entry.card):
             propose(draft, proposal, session.profile, draft.board.config.reflection.max_open)
         else:
             key = (entry.card.key or "").rpartition(" ")[0] + f" triage-{session.id}"
-            start(draft, replace(triage_card(draft.survey, proposal), key=key))
+            start(draft, replace(triage_card(draft.state, proposal), key=key))
     except Refusal as refusal:
         _stop(draft, entry, "code", title, str(refusal))
 
 
 def _checked(draft: Draft, candidate: Candidate) -> Proposal:
-    survey, config = draft.survey, draft.board.config
+    state, config = draft.state, draft.board.config
     proposal = proposal_from(candidate, config.zone)
     least = config.reflection.graduation_min_sessions
-    fault = fault_in_evidence(proposal.evidence, survey.ended_session, least)
-    if fault := fault or repeat_of(proposal, survey.proposals.all()):
+    fault = fault_in_evidence(proposal.evidence, state.ended_session, least)
+    if fault := fault or repeat_of(proposal, state.proposals.all()):
         raise Refusal(fault)
-    if broken := survey.proposals.broken:
+    if broken := state.proposals.broken:
         raise Refusal(f"it could be a repeat of {min(broken)}, which cannot be read")
     if proposal.change and not edits_of(draft, proposal):
         raise Refusal("the home already is as it asks")
     return proposal
 
 
-def _refuse_second_try(survey: HomeState, proposal: Proposal) -> None:
+def _refuse_second_try(state: HomeState, proposal: Proposal) -> None:
     """A model that is asked often enough says yes in the end."""
-    for stop in stopped(survey):
-        earlier = _case_of(survey, stop)
+    for stop in stopped(state):
+        earlier = _case_of(state, stop)
         if earlier and is_same_case(proposal, earlier):
             raise Refusal(f"it was turned down in {stop.card}, and has no new evidence")
 
 
-def _case_of(survey: HomeState, stop: RejectedCandidate) -> Proposal | None:
+def _case_of(state: HomeState, stop: RejectedCandidate) -> Proposal | None:
     """What a judge or triage said no to."""
     if stop.gate == "code" or stop.why.startswith(_NO_VERDICT):
         return None
     try:
-        candidate = _candidate_of(survey, survey.board.cards[stop.card])
-        return proposal_from(candidate, survey.board.config.zone)
+        candidate = _candidate_of(state, state.board.cards[stop.card])
+        return proposal_from(candidate, state.board.config.zone)
     except Refusal:
         return None
 
 
-def _candidate_of(survey: HomeState, gate: Entry) -> Candidate:
+def _candidate_of(state: HomeState, gate: Entry) -> Candidate:
     found = _KEY.fullmatch(gate.card.key or "")
-    session = survey.ended_session(found["session"]) if found else None
+    session = state.ended_session(found["session"]) if found else None
     if found and session and session.source == REFLECTION:
         answer = read_answer(ExpectedAnswer(shape=AnswerType.CANDIDATES), session.answer)
         if isinstance(answer, Candidates) and int(found["number"]) < len(answer.candidates):
@@ -131,10 +131,10 @@ def _title_of(entry: Entry) -> str:
     return entry.card.title.partition(": ")[2] or entry.card.title
 
 
-def stopped(survey: HomeState) -> list[RejectedCandidate]:
+def stopped(state: HomeState) -> list[RejectedCandidate]:
     """Newest first."""
-    survey.cards.load([id for id in survey.cards.ids if id.startswith(REFLECTION)])
-    own = (each for each in survey.board.cards.values() if each.source == REFLECTION)
+    state.cards.load([id for id in state.cards.ids if id.startswith(REFLECTION)])
+    own = (each for each in state.board.cards.values() if each.source == REFLECTION)
     return sorted((stop for entry in own for stop in _stops_in(entry)), reverse=True)
 
 

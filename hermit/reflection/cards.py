@@ -50,8 +50,8 @@ def thinker_of(board: Board) -> str | None:
     return None if name in board.profiles and not board.can_think(name) else name
 
 
-def reflect_card(survey: HomeState, occasions: Sequence[ReflectionTrigger]) -> Card:
-    least = survey.board.config.reflection.graduation_min_sessions
+def reflect_card(state: HomeState, occasions: Sequence[ReflectionTrigger]) -> Card:
+    least = state.board.config.reflection.graduation_min_sessions
     # In turns, newest first, so that one large pattern does not crowd out the rest.
     ranks = range(1, _SESSIONS_AN_OCCASION + 1)
     shown = [o.sessions[-n] for n in ranks for o in occasions if len(o.sessions) >= n]
@@ -59,57 +59,55 @@ def reflect_card(survey: HomeState, occasions: Sequence[ReflectionTrigger]) -> C
     parts = {
         "Why you are asked": "\n".join(each.text for each in occasions[:12]),
         "The sessions": _fitting(map(_session_text, sessions), _SESSIONS),
-        "The skills that they used": _skills_text(survey, sessions),
-        "Earlier proposals": _earlier_text(survey.proposals.all(), _EARLIER // 4),
+        "The skills that they used": _skills_text(state, sessions),
+        "Earlier proposals": _earlier_text(state.proposals.all(), _EARLIER // 4),
     }
     task = _REFLECT.format(most=MOST_CANDIDATES, least=least)
-    return _card(survey, "Reflect on the latest sessions", task, parts, AnswerType.CANDIDATES)
+    return _card(state, "Reflect on the latest sessions", task, parts, AnswerType.CANDIDATES)
 
 
-def judge_card(survey: HomeState, proposal: Proposal) -> Card:
+def judge_card(state: HomeState, proposal: Proposal) -> Card:
     cited = dict.fromkeys(each.session for each in proposal.evidence)
-    sessions = filter(None, map(survey.ended_session, cited))
+    sessions = filter(None, map(state.ended_session, cited))
     quotes = (f"{each.session}: {one_line(each.quote, 500)}" for each in proposal.evidence)
     parts = {
         "The claim": head(f"{proposal.title}\n{proposal.problem}", 3000),
         "The evidence": _fitting(quotes, 5000),
         "Those sessions": _fitting(map(_session_text, sessions), _SESSIONS),
     }
-    return _card(
-        survey, f"Judge: {one_line(proposal.title, 200)}", _JUDGE, parts, AnswerType.RULING
-    )
+    return _card(state, f"Judge: {one_line(proposal.title, 200)}", _JUDGE, parts, AnswerType.RULING)
 
 
-def triage_card(survey: HomeState, proposal: Proposal) -> Card:
+def triage_card(state: HomeState, proposal: Proposal) -> Card:
     parts = {
         "The candidate": head(render_values(typed_values(proposal), "").decode(), _PROPOSAL),
-        "Earlier proposals": _earlier_text(survey.proposals.all(), _EARLIER),
-        "The memory": head(operator_notes(survey, MEMORY), 3000),
+        "Earlier proposals": _earlier_text(state.proposals.all(), _EARLIER),
+        "The memory": head(operator_notes(state, MEMORY), 3000),
     }
     card = _card(
-        survey, f"Triage: {one_line(proposal.title, 200)}", _TRIAGE, parts, AnswerType.TRIAGE
+        state, f"Triage: {one_line(proposal.title, 200)}", _TRIAGE, parts, AnswerType.TRIAGE
     )
-    profile = survey.board.profiles.get(card.assignee or "")
+    profile = state.board.profiles.get(card.assignee or "")
     cheap = _CHEAP_MODEL if profile and profile.kind is WorkerKind.CLAUDE else None
-    return replace(card, model=survey.board.config.reflection.triage_model or cheap)
+    return replace(card, model=state.board.config.reflection.triage_model or cheap)
 
 
-def has_seen_all(survey: HomeState, triage: Card) -> bool:
+def has_seen_all(state: HomeState, triage: Card) -> bool:
     """False if a proposal has come since that card was written, such as its own twin."""
-    listed = _earlier_text(survey.proposals.all(), _EARLIER)
-    due = (each.id for each in survey.proposals.open if f"{each.id} (" in listed)
+    listed = _earlier_text(state.proposals.all(), _EARLIER)
+    due = (each.id for each in state.proposals.open if f"{each.id} (" in listed)
     return all(f"{id} (" in (triage.body or "") for id in due)
 
 
 def _card(
-    survey: HomeState, title: str, task: str, parts: dict[str, str], shape: AnswerType
+    state: HomeState, title: str, task: str, parts: dict[str, str], shape: AnswerType
 ) -> Card:
-    config = survey.board.config
+    config = state.board.config
     sections = (f"{name}:\n{quoted(text)}" for name, text in parts.items() if text.strip())
     return Card(
         title=title,
         body="\n\n".join([task, *sections]) + "\n",
-        assignee=thinker_of(survey.board),
+        assignee=thinker_of(state.board),
         workspace=SCRATCH,
         priority=-1,
         delivers=shape,
@@ -128,9 +126,9 @@ def _session_text(session: Session) -> str:
     return "\n".join([f"{session.id} ({', '.join(facts)})", *lines[:-2][:5], *lines[-2:]])
 
 
-def _skills_text(survey: HomeState, sessions: Iterable[Session]) -> str:
+def _skills_text(state: HomeState, sessions: Iterable[Session]) -> str:
     used = {name for session in sessions for name in session.skills}
-    skills = (each for each in skills_of(survey) if each.name in used)
+    skills = (each for each in skills_of(state) if each.name in used)
     return _fitting((f"{each.name}:\n{each.text}" for each in skills), _SKILLS)
 
 

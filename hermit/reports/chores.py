@@ -7,5 +7,5 @@ from hermit.routines.job import ChoreHandler, Chores
 
 CHORES: Chores = {
     Chore.REFLECT: ChoreHandler(reflecting.is_quick, reflecting.reflect, reflecting.obstacle),
-    Chore.DISTIL: ChoreHandler(lambda survey: True, distilling.distil),
+    Chore.DISTIL: ChoreHandler(lambda state: True, distilling.distil),
 }

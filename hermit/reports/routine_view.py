@@ -16,20 +16,20 @@ from hermit.views.standing_orders import assignee_lines, standstill_lines
 
 
 def next_times(
-    survey: HomeState, saved: SavedRecord[Routine], after: datetime, count: int
+    state: HomeState, saved: SavedRecord[Routine], after: datetime, count: int
 ) -> list[datetime]:
     assert saved.record
-    zone, anchor = survey.board.config.zone, cursors.current(survey, saved, saved.record).anchor
+    zone, anchor = state.board.config.zone, cursors.current(state, saved, saved.record).anchor
     return [
         each.astimezone(zone) for each in islice(saved.record.times(after, anchor, zone), count)
     ]
 
 
-def routine_json(survey: HomeState, saved: SavedRecord[Routine]) -> Json:
+def routine_json(state: HomeState, saved: SavedRecord[Routine]) -> Json:
     routine = saved.record
-    cursor = cursors.current(survey, saved, routine) if routine else None
+    cursor = cursors.current(state, saved, routine) if routine else None
     runs = routine is not None and routine.enabled
-    problems = (each for each in survey.board.other_problems if each.path == saved.file.path)
+    problems = (each for each in state.board.other_problems if each.path == saved.file.path)
     return {
         "name": saved.name,
         "path": saved.file.path,
@@ -37,26 +37,26 @@ def routine_json(survey: HomeState, saved: SavedRecord[Routine]) -> Json:
         "enabled": runs,
         "schedule": routine and routine.schedule,
         "every": routine and routine.every,
-        "next": next_times(survey, saved, survey.now, 1)[0].isoformat() if runs else None,
+        "next": next_times(state, saved, state.now, 1)[0].isoformat() if runs else None,
         "misses": cursor.misses if cursor else 0,
         "slots": [to_json(slot, defaults=True) for slot in cursor.history] if cursor else [],
         "problem": next(map(str, problems), None),
     }
 
 
-def routine_lines(survey: HomeState, terminal: Terminal) -> list[str]:
-    saved = survey.routines.values()
-    widest = max(map(cells, survey.routines), default=0)
-    lines = [line for each in saved for line in lines_of(survey, each, terminal, widest)]
+def routine_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    saved = state.routines.values()
+    widest = max(map(cells, state.routines), default=0)
+    lines = [line for each in saved for line in lines_of(state, each, terminal, widest)]
     lines = lines or ["No routines yet. Add one: hermit routine.add NAME --every 1d --body TEXT"]
-    return [*lines, "", *_heartbeat_lines(survey, terminal), *standstill_lines(survey, terminal)]
+    return [*lines, "", *_heartbeat_lines(state, terminal), *standstill_lines(state, terminal)]
 
 
-def _heartbeat_lines(survey: HomeState, terminal: Terminal) -> list[str]:
-    config, now = survey.board.config, survey.now
+def _heartbeat_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    config, now = state.board.config, state.now
     if not config.heartbeat.enabled:
         return ["The heartbeat is disabled."]
-    pulse = stored_pulse(survey.home) or HeartbeatState(at=now)
+    pulse = stored_pulse(state.home) or HeartbeatState(at=now)
     upcoming = local_time(next_beat(config, pulse, now), config.zone)
     lines = [f"The heartbeat is every {spell_duration(config.heartbeat.every)}, next {upcoming}."]
     for alert in (*pulse.by_code.values(), *pulse.by_model.values()):
@@ -65,28 +65,28 @@ def _heartbeat_lines(survey: HomeState, terminal: Terminal) -> list[str]:
 
 
 def lines_of(
-    survey: HomeState, saved: SavedRecord[Routine], terminal: Terminal, widest: int = 0
+    state: HomeState, saved: SavedRecord[Routine], terminal: Terminal, widest: int = 0
 ) -> list[str]:
     routine, name = saved.record, terminal.paint(saved.name, "bold")
     if routine is None:
-        return [name, *terminal.wrap(routine_json(survey, saved)["problem"], "    ")]
+        return [name, *terminal.wrap(routine_json(state, saved)["problem"], "    ")]
     when = routine.schedule or f"every {spell_duration(routine.every or 0)}"
-    upcoming = local_time(next_times(survey, saved, survey.now, 1)[0], survey.board.config.zone)
-    state = f"next {upcoming}" if routine.enabled else "disabled"
+    upcoming = local_time(next_times(state, saved, state.now, 1)[0], state.board.config.zone)
+    status = f"next {upcoming}" if routine.enabled else "disabled"
     gap = " " * (widest - cells(saved.name))
     sends = f"  sends the {routine.report} report" if routine.report else ""
-    lines = [f"{name}{gap}  {when:12}  {state}{sends}"]
-    for slot in cursors.current(survey, saved, routine).history[-3:]:
-        lines += terminal.wrap(_slot_text(survey, slot), "    ")
+    lines = [f"{name}{gap}  {when:12}  {status}{sends}"]
+    for slot in cursors.current(state, saved, routine).history[-3:]:
+        lines += terminal.wrap(_slot_text(state, slot), "    ")
     if not routine.is_upkeep:
-        lines += assignee_lines(survey, routine.card(saved.name), terminal)
+        lines += assignee_lines(state, routine.card(saved.name), terminal)
     return lines
 
 
-def _slot_text(survey: HomeState, slot: Slot) -> str:
-    text = f"{local_time(slot.at, survey.board.config.zone)} {slot.result}"
+def _slot_text(state: HomeState, slot: Slot) -> str:
+    text = f"{local_time(slot.at, state.board.config.zone)} {slot.result}"
     text += f" {slot.count:,} times" if slot.count > 1 else ""
     if slot.result is SlotResult.FIRED:
-        entry = survey.board.cards.get(slot.card or "")
+        entry = state.board.cards.get(slot.card or "")
         text += f" {slot.card}" + (f", now in {entry.status}/" if entry else "")
     return f"{text}: {slot.text}" if slot.text else text

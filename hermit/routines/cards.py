@@ -29,15 +29,15 @@ class DueRoutine(NamedTuple):
         return self.routine.card(self.name, "Its precheck printed this.", self.output)
 
 
-def in_the_way(survey: HomeState, name: str) -> Entry | None:
+def in_the_way(state: HomeState, name: str) -> Entry | None:
     """A card of its own that is queued or running, or that waits for an answer."""
     at_rest = (*FINISHED, Status.REVIEW)
-    open_cards = (each for each in cards_of(survey, name) if each.status not in at_rest)
+    open_cards = (each for each in cards_of(state, name) if each.status not in at_rest)
     return next((each for each in open_cards if not each.has_failed), None)
 
 
-def failed_cards(survey: HomeState, name: str) -> list[Entry]:
-    return [each for each in cards_of(survey, name) if each.has_failed]
+def failed_cards(state: HomeState, name: str) -> list[Entry]:
+    return [each for each in cards_of(state, name) if each.has_failed]
 
 
 def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
@@ -59,7 +59,7 @@ def make_card(
     source = "/".join(source_of(job.name) for job in jobs)
     entry = cards.create(draft, card, Status.TODO, by, source, card_id)
     for job in jobs:
-        supersede(draft, failed_cards(draft.survey, job.name), entry)
+        supersede(draft, failed_cards(draft.state, job.name), entry)
     return entry
 
 
@@ -92,25 +92,25 @@ def _shared(parts: list[Card]) -> Card:
     )
 
 
-def prechecked(survey: HomeState, job: DueRoutine) -> DueRoutine:
+def prechecked(state: HomeState, job: DueRoutine) -> DueRoutine:
     """For a command, which can wait."""
     if job.routine.precheck is None:
         return job
-    _refuse_if_busy(survey, job.name)
-    setting, limit = setting_for(survey, job.card), survey.board.config.precheck_timeout
+    _refuse_if_busy(state, job.name)
+    setting, limit = setting_for(state, job.card), state.board.config.precheck_timeout
     finding = Probe(job.routine.precheck, setting, limit, lambda: None).wait()
     if finding.status != 0:
         raise Refusal(f"its precheck {finding.trouble}, so no card was made; --force makes one")
     return job._replace(output=finding.output)
 
 
-def _refuse_if_busy(survey: HomeState, name: str) -> None:
-    if entry := in_the_way(survey, name):
+def _refuse_if_busy(state: HomeState, name: str) -> None:
+    if entry := in_the_way(state, name):
         cause = f"its card {entry.id} is still in {entry.status}/"
         raise Refusal(f"{cause}; see `hermit card.why {entry.id}`")
 
 
 def run_now(draft: Draft, job: DueRoutine) -> Entry:
     """On the operator's command. The schedule is not touched."""
-    _refuse_if_busy(draft.survey, job.name)
+    _refuse_if_busy(draft.state, job.name)
     return make_card(draft, [job], OPERATOR)

@@ -20,24 +20,24 @@ def source_of(name: str) -> str:
     return f"routine:{name}"
 
 
-def cards_of(survey: HomeState, name: str) -> list[Entry]:
+def cards_of(state: HomeState, name: str) -> list[Entry]:
     source = source_of(name)
-    return [each for each in survey.board.cards.values() if source in each.sources]
+    return [each for each in state.board.cards.values() if source in each.sources]
 
 
 def stored(home: Home, name: str) -> Cursor | None:
     return private_records.load(Cursor, _file(home, name))
 
 
-def current(survey: HomeState, saved: SavedRecord[Routine], routine: Routine) -> Cursor:
-    known = stored(survey.home, saved.name)
+def current(state: HomeState, saved: SavedRecord[Routine], routine: Routine) -> Cursor:
+    known = stored(state.home, saved.name)
     since = to_millisecond(datetime.fromtimestamp(saved.file.placed_at, UTC))
     if known is None:
-        made = (each.tally.created for each in cards_of(survey, saved.name))
-        since = max([since, *(created.at for created in made if created), *_taken_over_at(survey)])
-    elif known.pending and known.pending.card in survey.cards.ids:
+        made = (each.tally.created for each in cards_of(state, saved.name))
+        since = max([since, *(created.at for created in made if created), *_taken_over_at(state)])
+    elif known.pending and known.pending.card in state.cards.ids:
         known = known.after(known.pending)  # the watcher died just after its commit
-    return cursor_for(routine, known, since, survey.now)
+    return cursor_for(routine, known, since, state.now)
 
 
 def start_over_at_takeover(home: Home) -> None:
@@ -49,33 +49,31 @@ def start_over_at_takeover(home: Home) -> None:
     (home.private / _TOOK_OVER).touch()
 
 
-def _taken_over_at(survey: HomeState) -> list[datetime]:
+def _taken_over_at(state: HomeState) -> list[datetime]:
     """Return when this clone became the dispatcher, if that was by a takeover."""
-    if survey.board.other_dispatcher or not (survey.home.private / _TOOK_OVER).exists():
+    if state.board.other_dispatcher or not (state.home.private / _TOOK_OVER).exists():
         return []
     last = ("-1", "--no-show-signature", "--format=%ct", "--grep=^Event: dispatching home$")
-    return [
-        datetime.fromtimestamp(int(at), UTC) for at in survey.home.git.run("log", *last).split()
-    ]
+    return [datetime.fromtimestamp(int(at), UTC) for at in state.home.git.run("log", *last).split()]
 
 
 def save(home: Home, name: str, cursor: Cursor) -> None:
     private_records.save(cursor, _file(home, name))
 
 
-def record(survey: HomeState, name: str, cursor: Cursor, slot: Slot) -> None:
+def record(state: HomeState, name: str, cursor: Cursor, slot: Slot) -> None:
     """A run of misses is told once."""
     after = cursor.after(slot)
     if cursor.misses < MISSES_BEFORE_ALERT <= after.misses:
         notice = Notice(
-            at=survey.now,
+            at=state.now,
             topic=Topic.ROUTINE,
             text=f"The routine {name} has missed {after.misses:,} times running: {slot.text}",
             fix="hermit routine.list",
             key=f"missed {name} {spell_time(slot.at)}",
         )
-        outbox.post(survey.home, notice)
-    save(survey.home, name, after)
+        outbox.post(state.home, notice)
+    save(state.home, name, after)
 
 
 def forget_all_but(home: Home, names: set[str]) -> None:

@@ -35,7 +35,7 @@ class Reporter(NamedTuple):
 class ChoreHandler(NamedTuple):
     is_quick: Callable[[HomeState], bool]
     start: Callable[[HomeState, Transact], str | None]  # returns its card, if anything was due
-    obstacle: Callable[[HomeState], str | None] = lambda survey: None  # whatever is due
+    obstacle: Callable[[HomeState], str | None] = lambda state: None  # whatever is due
 
 
 Chores = Mapping[Chore, ChoreHandler]
@@ -63,72 +63,70 @@ class RoutinesJob:
                 firing.precheck.stop()
         self._in_hand.clear()
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        board = survey.board
-        if survey.snapshot.cold:  # on the slow timer
-            known = survey.committed_names(FileRole.ROUTINE)
-            cursors.forget_all_but(survey.home, known | survey.routines.keys())
-        self._drop_withdrawn(survey)
-        pause, earlier = board.pause(survey.now), set(self._in_hand)
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        board = state.board
+        if state.snapshot.cold:  # on the slow timer
+            known = state.committed_names(FileRole.ROUTINE)
+            cursors.forget_all_but(state.home, known | state.routines.keys())
+        self._drop_withdrawn(state)
+        pause, earlier = board.pause(state.now), set(self._in_hand)
         wake_at = [pause[1].until] if pause else []
         if not (pause or board.config_edit):
-            wake_at = [self._look_at(survey, saved) for saved in survey.routines.values()]
+            wake_at = [self._look_at(state, saved) for saved in state.routines.values()]
         for firing in list(self._in_hand.values()):
-            self._read_precheck(survey, firing)
-        self._fire(survey, transact)
+            self._read_precheck(state, firing)
+        self._fire(state, transact)
         if earlier - self._in_hand.keys():
             self._wake()  # the next look finds when their next slots are
         busy = bool(earlier or self._in_hand)
         return NextRun(min(filter(None, wake_at), default=None), busy)
 
-    def _drop_withdrawn(self, survey: HomeState) -> None:
+    def _drop_withdrawn(self, state: HomeState) -> None:
         """A routine that is disabled or removed while its precheck runs makes no card."""
         for name, firing in list(self._in_hand.items()):
-            saved = survey.routines.get(name)
+            saved = state.routines.get(name)
             if saved is None or (saved.record and not saved.record.enabled):
                 del self._in_hand[name]
                 if firing.precheck:
                     firing.precheck.stop()
 
-    def _look_at(self, survey: HomeState, saved: SavedRecord[Routine]) -> datetime | None:
+    def _look_at(self, state: HomeState, saved: SavedRecord[Routine]) -> datetime | None:
         """Returns when its next slot is."""
         name, routine = saved.name, saved.record
         if routine is None or not saved.is_taken or name in self._in_hand:
             return None
         if routine.chore and routine.chore not in self._chores:
             return None
-        cursor = cursors.current(survey, saved, routine)
-        if cursor != cursors.stored(survey.home, name):
-            cursors.save(survey.home, name, cursor)
+        cursor = cursors.current(state, saved, routine)
+        if cursor != cursors.stored(state.home, name):
+            cursors.save(state.home, name, cursor)
         if not routine.enabled:
             return None
-        slot, skipped, upcoming = due(routine, cursor, survey.now, survey.board.config.zone)
+        slot, skipped, upcoming = due(routine, cursor, state.now, state.board.config.zone)
         if skipped and slot:
             # They collapse into the one that fires, so they are no run of misses.
             cursor = replace(cursor.after(skipped), misses=cursor.misses)
         elif skipped:
-            cursors.record(survey, name, cursor, skipped)
+            cursors.record(state, name, cursor, skipped)
         if slot:
-            self._take_up(survey, _Firing(DueRoutine(name, routine), cursor, slot))
+            self._take_up(state, _Firing(DueRoutine(name, routine), cursor, slot))
         return upcoming
 
-    def _take_up(self, survey: HomeState, firing: _Firing) -> None:
+    def _take_up(self, state: HomeState, firing: _Firing) -> None:
         name, routine, _ = firing.job
         self._in_hand[name] = firing
-        if entry := making.in_the_way(survey, name):
-            self._end(
-                survey, firing, SlotResult.SKIPPED, f"{entry.id} was still in {entry.status}/"
-            )
+        if entry := making.in_the_way(state, name):
+            self._end(state, firing, SlotResult.SKIPPED, f"{entry.id} was still in {entry.status}/")
         elif routine.precheck:
             try:
-                setting = setting_for(survey, firing.job.card)
+                setting = setting_for(state, firing.job.card)
             except (Refusal, OSError) as error:
-                self._end(survey, firing, SlotResult.SKIPPED, f"its precheck cannot run: {error}")
+                self._end(state, firing, SlotResult.SKIPPED, f"its precheck cannot run: {error}")
             else:
-                limit = survey.board.config.precheck_timeout
+                limit = state.board.config.precheck_timeout
                 firing.precheck = Probe(routine.precheck, setting, limit, self._wake)
 
-    def _read_precheck(self, survey: HomeState, firing: _Firing) -> None:
+    def _read_precheck(self, state: HomeState, firing: _Firing) -> None:
         finding = firing.precheck and firing.precheck.finding
         if not finding:
             return
@@ -137,72 +135,70 @@ class RoutinesJob:
         elif finding.status == _DECLINED:
             # A script that breaks often exits 1 too, so what it said is shown.
             said = f"its precheck {finding.trouble}" if finding.complained else None
-            self._end(survey, firing, SlotResult.DECLINED, said)
+            self._end(state, firing, SlotResult.DECLINED, said)
         else:
-            self._end(survey, firing, SlotResult.SKIPPED, f"its precheck {finding.trouble}")
+            self._end(state, firing, SlotResult.SKIPPED, f"its precheck {finding.trouble}")
 
     def _end(
-        self, survey: HomeState, firing: _Firing, result: SlotResult, text: str | None = None
+        self, state: HomeState, firing: _Firing, result: SlotResult, text: str | None = None
     ) -> None:
         del self._in_hand[firing.job.name]
         slot = Slot(at=firing.at, result=result, text=text)
-        cursors.record(survey, firing.job.name, firing.cursor, slot)
+        cursors.record(state, firing.job.name, firing.cursor, slot)
 
-    def _fire(self, survey: HomeState, transact: Transact) -> None:
+    def _fire(self, state: HomeState, transact: Transact) -> None:
         in_hand = list(self._in_hand.values())
         batch_waits = any(each.precheck and each.job.routine.batch for each in in_hand)
         jobs = []
         for firing in in_hand:
             routine, pending = firing.job.routine, firing.cursor.pending
-            if pending and pending.card in survey.cards.ids:
+            if pending and pending.card in state.cards.ids:
                 # Its transaction failed late, and the next one has finished it.
                 del self._in_hand[firing.job.name]
                 continue
             if firing.precheck or (routine.batch and batch_waits):
                 continue
             if routine.report:
-                self._send_report(survey, firing, routine.report)
+                self._send_report(state, firing, routine.report)
             elif routine.chore:
-                self._do_chore(survey, firing, self._chores[routine.chore], transact)
+                self._do_chore(state, firing, self._chores[routine.chore], transact)
             else:
                 jobs.append(firing.job)
-        for batch in making.batches(survey.board, jobs):
-            self._make_card(survey, batch, transact)
+        for batch in making.batches(state.board, jobs):
+            self._make_card(state, batch, transact)
 
-    def _send_report(self, survey: HomeState, firing: _Firing, report: Report) -> None:
+    def _send_report(self, state: HomeState, firing: _Firing, report: Report) -> None:
         name, routine, _ = firing.job
-        if not self._reporter.is_quick(survey, report):
+        if not self._reporter.is_quick(state, report):
             self._wake()
-        elif news := self._reporter.news_of(survey, report):
+        elif news := self._reporter.news_of(state, report):
             title, key = routine.title or name, f"report {name} {spell_time(firing.at)}"
             text = news if title in _BRIEFS and news.startswith(_BRIEFS) else f"{title}\n\n{news}"
-            outbox.post(survey.home, Notice(at=survey.now, topic=Topic.REPORT, text=text, key=key))
-            self._reporter.note_told(survey, report)
-            self._end(survey, firing, SlotResult.REPORTED)
+            outbox.post(state.home, Notice(at=state.now, topic=Topic.REPORT, text=text, key=key))
+            self._reporter.note_told(state, report)
+            self._end(state, firing, SlotResult.REPORTED)
         else:
-            self._end(survey, firing, SlotResult.DECLINED, "there was nothing to say")
+            self._end(state, firing, SlotResult.DECLINED, "there was nothing to say")
 
     def _do_chore(
-        self, survey: HomeState, firing: _Firing, doer: ChoreHandler, transact: Transact
+        self, state: HomeState, firing: _Firing, doer: ChoreHandler, transact: Transact
     ) -> None:
         """After a kill it is asked again, and finds that nothing is due."""
-        if not doer.is_quick(survey):
+        if not doer.is_quick(state):
             self._wake()
-        elif card_id := doer.start(survey, transact):
+        elif card_id := doer.start(state, transact):
             del self._in_hand[firing.job.name]
             slot = Slot(at=firing.at, result=SlotResult.FIRED, card=card_id)
-            cursors.record(survey, firing.job.name, firing.cursor, slot)
+            cursors.record(state, firing.job.name, firing.cursor, slot)
         else:
-            self._end(
-                survey, firing, SlotResult.DECLINED, doer.obstacle(survey) or "nothing was due"
-            )
+            self._end(state, firing, SlotResult.DECLINED, doer.obstacle(state) or "nothing was due")
 
-    def _make_card(self, survey: HomeState, jobs: list[DueRoutine], transact: Transact) -> None:
+    def _make_card(self, state: HomeState, jobs: list[DueRoutine], transact: Transact) -> None:
         """The cursors name the card before it is committed, so a kill between the two is safe."""
         firings = [self._in_hand[job.name] for job in jobs]
-        day = firings[0].at.astimezone(survey.board.config.zone)
+        day = firings[0].at.astimezone(state.board.config.zone)
         card_id = new_card_id(f"{jobs[0].name[:19]} {day:%m%d}")
-        slots = [self._intend(survey, firing, card_id) for firing in firings]
+        slots = [self._intend(state, firing, card_id) for firing in firings]
 
         def make(draft: Draft) -> None:
             making.make_card(draft, jobs, WATCHER, card_id)
@@ -210,12 +206,12 @@ class RoutinesJob:
         transact(make)
         for firing, slot in zip(firings, slots, strict=True):
             del self._in_hand[firing.job.name]
-            cursors.record(survey, firing.job.name, firing.cursor, slot)
+            cursors.record(state, firing.job.name, firing.cursor, slot)
 
-    def _intend(self, survey: HomeState, firing: _Firing, card_id: str) -> Slot:
-        failed = making.failed_cards(survey, firing.job.name)
+    def _intend(self, state: HomeState, firing: _Firing, card_id: str) -> Slot:
+        failed = making.failed_cards(state, firing.job.name)
         text = f"{failed[-1].id} had failed" if failed else None
         slot = Slot(at=firing.at, result=SlotResult.FIRED, card=card_id, text=text)
         firing.cursor = replace(firing.cursor, pending=slot)
-        cursors.save(survey.home, firing.job.name, firing.cursor)
+        cursors.save(state.home, firing.job.name, firing.cursor)
         return slot

@@ -38,17 +38,17 @@ class ProbeEnvironment(NamedTuple):
         return one_line(last_line(self.clean(errors)), 300)
 
 
-def setting_for(survey: HomeState, card: Card) -> ProbeEnvironment:
+def setting_for(state: HomeState, card: Card) -> ProbeEnvironment:
     """Raises `Refusal` while the secrets cannot be read."""
-    home, board = survey.home, survey.board
+    home, board = state.home, state.board
     secrets, problems = environment.read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))
     profile = board.profiles.get(board.assignee(card)) or Profile(kind=WorkerKind.SHELL)
     environment.put_hermit_on_path(home)
     env = environment.worker_environment(home, profile, secrets) | {"HERMIT_HOME": board.root}
-    given = survey.secrets.without_exempt(environment.values_to_hide(profile, secrets))
-    redactor = Redactor([*given, *survey.secrets.values])
+    given = state.secrets.without_exempt(environment.values_to_hide(profile, secrets))
+    redactor = Redactor([*given, *state.secrets.values])
     return ProbeEnvironment(directory_for(board, card), env, redactor)
 
 

@@ -10,29 +10,29 @@ from hermit.store.scan.home_state import HomeState
 BUDGET = f"/{AUTHORITY}"  # neither a card's id nor a path in the home
 
 
-def stamped(survey: HomeState, notice: Notice, subject: str) -> Notice:
+def stamped(state: HomeState, notice: Notice, subject: str) -> Notice:
     """`subject` is a card's id, a path in the home, or `BUDGET`."""
-    return replace(notice, subject=subject, stamp=stamp_of(survey, subject))
+    return replace(notice, subject=subject, stamp=stamp_of(state, subject))
 
 
-def still_holds(survey: HomeState, notice: Notice) -> bool:
-    return notice.subject is None or notice.stamp == stamp_of(survey, notice.subject)
+def still_holds(state: HomeState, notice: Notice) -> bool:
+    return notice.subject is None or notice.stamp == stamp_of(state, notice.subject)
 
 
-def stamp_of(survey: HomeState, subject: str) -> str:
-    return sha256(repr(_state(survey, subject)).encode()).hexdigest()[:16]
+def stamp_of(state: HomeState, subject: str) -> str:
+    return sha256(repr(_state(state, subject)).encode()).hexdigest()[:16]
 
 
-def _state(survey: HomeState, subject: str) -> object:
-    config = survey.board.config
+def _state(state: HomeState, subject: str) -> object:
+    config = state.board.config
     if subject == BUDGET:
-        today = survey.now.astimezone(config.zone).date()
+        today = state.now.astimezone(config.zone).date()
         reached_since = [period.first_day(today) for period in config.budget.caps]
-        return config.budget, survey.home_record.grants, reached_since
+        return config.budget, state.home_record.grants, reached_since
     if "/" in subject:
-        file = survey.index.scanner.look(subject)
+        file = state.index.scanner.look(subject)
         return file and file.version
-    entry = survey.board.cards.get(subject)
+    entry = state.board.cards.get(subject)
     if entry is None or (arrival := entry.tally.arrival) is None:
         return None
     card = entry.card

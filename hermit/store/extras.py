@@ -66,4 +66,6 @@ def own_distribution() -> metadata.Distribution:
     try:
         return metadata.distribution(DISTRIBUTION)
     except metadata.PackageNotFoundError:
-        raise Refusal("Hermit is not installed as a package; see its docs/install.md") from None
+        raise Refusal(
+            "Hermit is not installed as a package; see its docs/start/install.md"
+        ) from None

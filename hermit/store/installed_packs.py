@@ -25,17 +25,17 @@ def manifest_path(name: str) -> str:
     return f"{PACKS}/{name}/{MANIFEST}"
 
 
-def manifests(survey: HomeState) -> dict[str, Pack | Problem]:
+def manifests(state: HomeState) -> dict[str, Pack | Problem]:
     """Where a pulled one waits for approval, the earlier one."""
     found: dict[str, Pack | Problem] = {}
-    unapproved = survey.unapproved
-    for name in sorted({*pack_names(survey.home.root), *unapproved.names_under(PACKS)}):
+    unapproved = state.unapproved
+    for name in sorted({*pack_names(state.home.root), *unapproved.names_under(PACKS)}):
         path = manifest_path(name)
-        file = survey.index.scanner.look(path)
+        file = state.index.scanner.look(path)
         if (earlier := unapproved.waiting.get(path)) is not None:
             file = File.in_history(path, earlier) if earlier else None
         if file:
-            found[name] = survey.index.read(Pack, file, None)
+            found[name] = state.index.read(Pack, file, None)
     return found
 
 
@@ -48,14 +48,14 @@ def require_approved(root: Path, name: str) -> None:
             raise Refusal(f"a pull has changed the pack {name}; first see `{SEE_PULLED}`")
 
 
-def problems_in_packs(survey: HomeState) -> list[Problem]:
-    return [each for each in manifests(survey).values() if isinstance(each, Problem)]
+def problems_in_packs(state: HomeState) -> list[Problem]:
+    return [each for each in manifests(state).values() if isinstance(each, Problem)]
 
 
-def rules_of_packs(survey: HomeState) -> tuple[GuardRule, ...]:
+def rules_of_packs(state: HomeState) -> tuple[GuardRule, ...]:
     """Raises `Refusal` for one that cannot be read, since its rules would not hold."""
     rules: list[GuardRule] = []
-    for pack in manifests(survey).values():
+    for pack in manifests(state).values():
         if isinstance(pack, Problem):
             raise Refusal(str(pack))
         rules += pack.guard_rules

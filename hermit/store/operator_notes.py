@@ -10,21 +10,21 @@ from hermit.store.scan.files import Raced
 from hermit.store.scan.home_state import HomeState
 
 
-def operator_notes(survey: HomeState, path: str = OPERATOR_NOTES) -> str:
+def operator_notes(state: HomeState, path: str = OPERATOR_NOTES) -> str:
     """As last committed, so that half-typed text is not obeyed. Its comments are left out."""
-    data = _committed(survey, path)
+    data = _committed(state, path)
     # What cannot be decoded is a problem on the board. The rest may still hold a "never".
     text = data.decode(detect_encoding(data), errors="replace").replace("\r\n", "\n")
     return re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
 
 
-def problems_in_notes(survey: HomeState) -> list[Problem]:
+def problems_in_notes(state: HomeState) -> list[Problem]:
     paths = (OPERATOR_NOTES, MEMORY, CHECKLIST)
-    return [each for path in paths for each in _problems_in(survey, path)]
+    return [each for path in paths for each in _problems_in(state, path)]
 
 
-def _problems_in(survey: HomeState, path: str) -> list[Problem]:
-    data = _committed(survey, path)
+def _problems_in(state: HomeState, path: str) -> list[Problem]:
+    data = _committed(state, path)
     try:
         data.decode(detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -34,12 +34,12 @@ def _problems_in(survey: HomeState, path: str) -> list[Problem]:
     return []
 
 
-def _committed(survey: HomeState, path: str) -> bytes:
-    version = survey.snapshot.committed.get(path)
+def _committed(state: HomeState, path: str) -> bytes:
+    version = state.snapshot.committed.get(path)
     if version is None:
         return b""
-    file = survey.snapshot.files.get(path)
+    file = state.snapshot.files.get(path)
     if file and file.version == version:
         with suppress(Raced):
-            return survey.index.content(file).data
-    return survey.home.git.blob(version)
+            return state.index.content(file).data
+    return state.home.git.blob(version)

@@ -38,10 +38,10 @@ class Pages:
         return {place[1]: path for place, path in places if place and place[0] is shelf}
 
 
-def read_pages(survey: HomeState, shelves: Iterable[PageFolder] = IN_USE) -> Pages:
+def read_pages(state: HomeState, shelves: Iterable[PageFolder] = IN_USE) -> Pages:
     pages = Pages()
     for shelf in shelves:
-        for reading in _readings(survey, shelf):
+        for reading in _readings(state, shelf):
             if isinstance(reading, Page):
                 pages.readable.append(reading)
             else:
@@ -49,26 +49,26 @@ def read_pages(survey: HomeState, shelves: Iterable[PageFolder] = IN_USE) -> Pag
     return pages
 
 
-def problems_in_pages(survey: HomeState) -> list[Problem]:
+def problems_in_pages(state: HomeState) -> list[Problem]:
     """With the pages that lie on no shelf."""
     message = f"pages are not read here; move it to {KNOWLEDGE}/compiled/ or raw/"
-    astray = (path for path, _ in _files(survey, KNOWLEDGE, skipping=tuple(PageFolder)))
-    found = [*read_pages(survey).problems, *(Problem(path=p, message=message) for p in astray)]
-    reported = {problem.path for problem in survey.board.other_problems}
+    astray = (path for path, _ in _files(state, KNOWLEDGE, skipping=tuple(PageFolder)))
+    found = [*read_pages(state).problems, *(Problem(path=p, message=message) for p in astray)]
+    reported = {problem.path for problem in state.board.other_problems}
     return [problem for problem in found if problem.path not in reported]
 
 
-def _readings(survey: HomeState, shelf: PageFolder) -> list[Page | Problem]:
-    cache, zone = survey.index.cache, survey.board.config.zone
+def _readings(state: HomeState, shelf: PageFolder) -> list[Page | Problem]:
+    cache, zone = state.index.cache, state.board.config.zone
     key = f"pages {shelf} {zone or time.tzname[0]}"
     known: _Known = cache.get(key) or {}
     settled: _Known = {}
     readings = []
-    for path, status in sorted(_files(survey, f"{KNOWLEDGE}/{shelf}")):
+    for path, status in sorted(_files(state, f"{KNOWLEDGE}/{shelf}")):
         stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
         known_stamp, reading = known.get(path, (None, None))
         if reading is None or known_stamp != stamp:
-            reading = _read(f"{survey.home.root}/{path}", path, status, zone)
+            reading = _read(f"{state.home.root}/{path}", path, status, zone)
         if reading is not None:
             readings.append(reading)
             if time.time() - status.st_ctime > _TICK:
@@ -79,10 +79,10 @@ def _readings(survey: HomeState, shelf: PageFolder) -> list[Page | Problem]:
 
 
 def _files(
-    survey: HomeState, folder: str, skipping: tuple[str, ...] = ()
+    state: HomeState, folder: str, skipping: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, os.stat_result]]:
     try:
-        with os.scandir(f"{survey.home.root}/{folder}") as listing:
+        with os.scandir(f"{state.home.root}/{folder}") as listing:
             entries = [each for each in listing if each.name not in (KEEP, *skipping)]
     except (FileNotFoundError, NotADirectoryError):
         return
@@ -94,7 +94,7 @@ def _files(
         try:
             is_folder = entry.is_dir(follow_symlinks=False) and path.count("/") <= MAX_DEPTH
             if is_folder and os.access(entry, os.R_OK | os.X_OK):
-                yield from _files(survey, path)
+                yield from _files(state, path)
             else:
                 yield path, entry.stat(follow_symlinks=False)
         except FileNotFoundError:

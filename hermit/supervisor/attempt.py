@@ -23,36 +23,36 @@ _CLEAN_UP = (
 )
 
 
-def attempt(launch: Launch, room: SessionRuntime) -> Ending:
+def attempt(launch: Launch, runtime: SessionRuntime) -> Ending:
     if launch.worktree:
-        return _in_worktree(launch, room, launch.worktree)
-    return _on_site(launch, room, Workspace(launch, room))
+        return _in_worktree(launch, runtime, launch.worktree)
+    return _on_site(launch, runtime, Workspace(launch, runtime))
 
 
-def _in_worktree(launch: Launch, room: SessionRuntime, orders: WorktreeOrders) -> Ending:
+def _in_worktree(launch: Launch, runtime: SessionRuntime, orders: WorktreeOrders) -> Ending:
     from hermit.projects.worktrees.worktree import lock_of
     from hermit.supervisor.workspaces.landing import Landing
     from hermit.supervisor.workspaces.worktree import WorktreeWorkspace
     from hermit.supervisor.workspaces.worktree_steps import holding
 
-    site = WorktreeWorkspace(launch, room, orders)
+    site = WorktreeWorkspace(launch, runtime, orders)
     try:
-        with holding(lock_of(Path(orders.folder)), room):
+        with holding(lock_of(Path(orders.folder)), runtime):
             if launch.session.stage is Stage.LAND:
-                return Landing(launch, room, orders, site.remark).land()
-            return _on_site(launch, room, site)
+                return Landing(launch, runtime, orders, site.remark).land()
+            return _on_site(launch, runtime, site)
     except Stopped as stopped:
         return stopped.ending
     except (Refusal, OSError) as error:
         return Ending(EventType.SPAWN_FAILED, str(error))
 
 
-def _on_site(launch: Launch, room: SessionRuntime, site: Workspace) -> Ending:
-    ending = site.prepare() or room.stop_asked()
+def _on_site(launch: Launch, runtime: SessionRuntime, site: Workspace) -> Ending:
+    ending = site.prepare() or runtime.stop_asked()
     try:
         try:
-            ending = ending or _work(launch, room, site)
-            room.clear()
+            ending = ending or _work(launch, runtime, site)
+            runtime.clear()
         except Stopped as stopped:
             ending = stopped.ending
         site.close()
@@ -64,38 +64,40 @@ def _on_site(launch: Launch, room: SessionRuntime, site: Workspace) -> Ending:
     return ending
 
 
-def _work(launch: Launch, room: SessionRuntime, site: Workspace) -> Ending:
+def _work(launch: Launch, runtime: SessionRuntime, site: Workspace) -> Ending:
     if site.opening and launch.resumption:  # a conversation that goes on does not read the brief
         launch = replace(launch, resumption=f"{site.opening}\n{launch.resumption}")
-    worker = Worker(launch, room)
-    expectation = Expectation(launch.expect, room.launcher.directory, launch.expect_since)
-    go_on = partial(_go_on, launch, room, worker)
+    worker = Worker(launch, runtime)
+    expectation = Expectation(launch.expect, runtime.launcher.directory, launch.expect_since)
+    go_on = partial(_go_on, launch, runtime, worker)
 
     def resolve(prompt: str) -> Ending:
-        room.desk.update(work_done=False)
+        runtime.tool_handler.update(work_done=False)
         return go_on(prompt)
 
     def settled(ending: Ending) -> Ending:
         return (site.settle(resolve) or ending) if ending.outcome is EventType.COMPLETED else ending
 
     if earlier := launch.session.finishes:
-        room.output.say(f"[hermit] the work was done in {earlier}, and is only checked and saved")
+        runtime.output.say(
+            f"[hermit] the work was done in {earlier}, and is only checked and saved"
+        )
         ending = settled(resolve(site.opening) if site.opening else Ending(EventType.COMPLETED))
     else:
         ending = settled(worker.work())
     if ending.outcome is EventType.COMPLETED and _wants_clean_up(launch, site):
-        room.output.say("[hermit] clean-up pass")
+        runtime.output.say("[hermit] clean-up pass")
         ending = go_on(_CLEAN_UP)
         # It has completed once, and `verify` judges the rest.
         forgot = ending.outcome is EventType.PROTOCOL_VIOLATION
         ending = settled(Ending(EventType.COMPLETED) if forgot else ending)
-    room.desk.closed = "its worker has ended"
+    runtime.tool_handler.closed = "its worker has ended"
     if ending.outcome is EventType.COMPLETED:
         ending = expectation.failure() or ending
     if ending.outcome is EventType.COMPLETED:
-        room.desk.is_verifying = True
+        runtime.tool_handler.is_verifying = True
         failure = site.check()
-        room.desk.is_verifying = False
+        runtime.tool_handler.is_verifying = False
         return failure or ending
     return ending
 
@@ -106,19 +108,19 @@ def _wants_clean_up(launch: Launch, site: Workspace) -> bool:
     return launch.quality_gate is QualityGate.QUALITY
 
 
-def _go_on(launch: Launch, room: SessionRuntime, worker: Worker, prompt: str) -> Ending:
+def _go_on(launch: Launch, runtime: SessionRuntime, worker: Worker, prompt: str) -> Ending:
     """An agent goes on in its conversation. Any other program is started again."""
-    if stop := room.stop_asked():
+    if stop := runtime.stop_asked():
         return stop
-    desk = room.desk
-    earlier = desk.session.summary
-    desk.reopen()
+    tool_handler = runtime.tool_handler
+    earlier = tool_handler.session.summary
+    tool_handler.reopen()
     if launch.kind.is_agent:
         ending = worker.go_on(prompt)
     else:
         with open(launch.brief, "a", encoding="utf-8", errors="replace") as brief:
             brief.write(f"\n# You have completed once, and this is left\n\n{prompt}\n")
         ending = worker.work()
-    if earlier and earlier != desk.session.summary:
-        desk.update(summary=f"{earlier}\n\n{desk.session.summary}")
+    if earlier and earlier != tool_handler.session.summary:
+        tool_handler.update(summary=f"{earlier}\n\n{tool_handler.session.summary}")
     return ending

@@ -36,5 +36,5 @@ class Loop:
         for key, _ in self._selector.select(longest):
             key.data()
         self.family.reap()
-        for attend in self.each_tick:
-            attend()
+        for callback in self.each_tick:
+            callback()

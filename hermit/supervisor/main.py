@@ -68,14 +68,14 @@ def import_ahead() -> None:
 
 def _supervise(launch: Launch, run: Run) -> Session:
     place = Path.cwd()
-    with SessionRuntime(launch, run) as room:
+    with SessionRuntime(launch, run) as runtime:
         run.mark_started(boot_id())
-        outcome, error = attempt(launch, room)
-    if outcome in FAILURES and room.desk.session.work_done and not place.exists():
+        outcome, error = attempt(launch, runtime)
+    if outcome in FAILURES and runtime.tool_handler.session.work_done and not place.exists():
         outcome, error = EventType.INTERRUPTED, "the home was moved before its work could be saved"
-    error = error and head(room.desk.clean(error), _ERROR_LENGTH)
+    error = error and head(runtime.tool_handler.clean(error), _ERROR_LENGTH)
     ended_at = to_millisecond(datetime.now(UTC))
-    return replace(room.desk.session, outcome=outcome, error=error, ended_at=ended_at)
+    return replace(runtime.tool_handler.session, outcome=outcome, error=error, ended_at=ended_at)
 
 
 def _leave(run: Run, session: Session) -> None:

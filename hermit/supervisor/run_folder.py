@@ -1,6 +1,6 @@
 """A session's folder in `.git/hermit/runs/`: all that its supervisor and the watcher share.
 
-docs/internals.md says what each combination of these files means.
+docs/development/internals.md says what each combination of these files means.
 """
 
 import fcntl
@@ -118,7 +118,7 @@ class Runs:
     def __init__(self, private: Path) -> None:
         self.folder = private / "runs"
         self.signals = private / "signals"
-        self._purse = private / "purse.json"
+        self._budget_state = private / "purse.json"
 
     def of(self, session_id: str) -> Run:
         return Run(self.folder / session_id)
@@ -129,16 +129,16 @@ class Runs:
         except FileNotFoundError:
             return []
 
-    def purse(self) -> BudgetState | None:
+    def budget_state(self) -> BudgetState | None:
         """What every supervisor adds the live sessions' cost to."""
         try:
-            return from_json(BudgetState, json.loads(self._purse.read_bytes()))
+            return from_json(BudgetState, json.loads(self._budget_state.read_bytes()))
         except (OSError, ValueError, TypeError, AttributeError):
             return None
 
-    def publish(self, purse: BudgetState) -> None:
-        if purse != self.purse():
-            replace_synced(self._purse, json.dumps(to_json(purse)).encode())
+    def publish(self, budget_state: BudgetState) -> None:
+        if budget_state != self.budget_state():
+            replace_synced(self._budget_state, json.dumps(to_json(budget_state)).encode())
 
     def wake_watcher(self) -> None:
         """Only a hint: the watcher also looks by itself while any session is live."""

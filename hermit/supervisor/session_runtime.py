@@ -33,10 +33,12 @@ _CLUSTER_LAUNCHER = "hermit.cluster.launcher"
 class SessionRuntime:
     def __init__(self, launch: Launch, run: Run) -> None:
         self._run, self._loop, self._brief = run, Loop(), launch.brief
-        self.desk: ToolHandler = ToolHandler(launch, run, self._loop.family, lambda: self.launcher)
+        self.tool_handler: ToolHandler = ToolHandler(
+            launch, run, self._loop.family, lambda: self.launcher
+        )
         self.clock = self._loop.clock
         self.heard_at = 0.0
-        self.output = Output(launch.log, self.desk.redactor)
+        self.output = Output(launch.log, self.tool_handler.redactor)
         self.launcher: Launcher = self._launcher_for(launch)
         self._signalled: str | None = None
         # A shell must still exit 0, and a node must still send the work home.
@@ -49,11 +51,11 @@ class SessionRuntime:
                 self._run,
                 self._loop,
                 self._serve,
-                lambda: self.desk.helpers,
-                self.desk.record_refused,
+                lambda: self.tool_handler.helpers,
+                self.tool_handler.record_refused,
             )
         remote: Launcher = import_module(_CLUSTER_LAUNCHER).RemoteLauncher(
-            launch, self._run, self._loop, self._serve, self.desk, self.stop_asked
+            launch, self._run, self._loop, self._serve, self.tool_handler, self.stop_asked
         )
         return remote
 
@@ -79,7 +81,7 @@ class SessionRuntime:
 
     def printed(self) -> str:
         """The end of the output since this was last asked, fit to be committed."""
-        return self.desk.clean(self.output.take_tail()).strip()
+        return self.tool_handler.clean(self.output.take_tail()).strip()
 
     def start(
         self,
@@ -104,9 +106,9 @@ class SessionRuntime:
 
     def _serve(self, connection: socket.socket, judge: Judge) -> None:
         self.heard_at = self.clock.now()
-        self.desk.serve(connection, judge)
-        if self._done_at_complete and isinstance(self.desk.answer, Complete):
-            self.desk.update(work_done=True)
+        self.tool_handler.serve(connection, judge)
+        if self._done_at_complete and isinstance(self.tool_handler.answer, Complete):
+            self.tool_handler.update(work_done=True)
 
     def tell_worker(self, title: str, text: str) -> None:
         """Adds a section to the end of the worker's brief."""
@@ -127,5 +129,5 @@ class SessionRuntime:
     def clear(self) -> None:
         """End every process of the session. This returns only when they are all gone."""
         # Not said in the output, whose end is the worker's last words.
-        self.desk.remark(self.launcher.clear())
+        self.tool_handler.remark(self.launcher.clear())
         self.output.flush()

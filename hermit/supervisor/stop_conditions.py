@@ -21,12 +21,12 @@ def pause_files(folder: str) -> dict[str, str]:
 
 
 def budget_left(launch: Launch) -> float | None:
-    if launch.purse is None:
+    if launch.budget_state is None:
         return None
     runs = Runs(Path(launch.private))
     # In this order: a collected session is in the purse before its folder goes.
     live = [session for run in runs.all() if (session := run.session())]
-    return (runs.purse() or launch.purse).left(live, datetime.now(UTC))
+    return (runs.budget_state() or launch.budget_state).left(live, datetime.now(UTC))
 
 
 @dataclass(frozen=True)

@@ -30,13 +30,13 @@ _NUDGE = (
 )
 
 
-def _stream_for(launch: Launch, room: SessionRuntime) -> AgentStream | None:
+def _stream_for(launch: Launch, runtime: SessionRuntime) -> AgentStream | None:
     if launch.agent is None:
         return None
-    say, zone = room.output.say, launch.purse.zone if launch.purse else None
+    say, zone = runtime.output.say, launch.budget_state.zone if launch.budget_state else None
     if launch.kind is WorkerKind.CODEX:
         return CodexStream(say, launch.agent.prices, zone)
-    return ClaudeStream(say, launch.agent.prices, zone, room.desk.gate.hook_asks)
+    return ClaudeStream(say, launch.agent.prices, zone, runtime.tool_handler.gate.hook_asks)
 
 
 def _hear(stream: AgentStream, data: bytes) -> bool:
@@ -47,10 +47,10 @@ def _hear(stream: AgentStream, data: bytes) -> bool:
 
 
 class Worker:
-    def __init__(self, launch: Launch, room: SessionRuntime) -> None:
-        self._launch, self._room = launch, room
-        self._desk, self._output = room.desk, room.output
-        self._stream = _stream_for(launch, room)
+    def __init__(self, launch: Launch, runtime: SessionRuntime) -> None:
+        self._launch, self._runtime = launch, runtime
+        self._tool_handler, self._output = runtime.tool_handler, runtime.output
+        self._stream = _stream_for(launch, runtime)
         self._oom_kills = machine.out_of_memory_kills()
         self._answered_at: float | None = None
         self._nudged = self._held_to_budget = False
@@ -60,7 +60,7 @@ class Worker:
     def work(self) -> Ending:
         if (stream := self._stream) and self._launch.resumption:
             stream.conversation = self._launch.session.conversation
-            told = (self._launch.resumption, self._desk.session.setup_leftovers)
+            told = (self._launch.resumption, self._tool_handler.session.setup_leftovers)
             ending = self.go_on("\n\n".join(filter(None, told)))
             if stream.began or ending.outcome not in (
                 EventType.FAILED,
@@ -69,7 +69,7 @@ class Worker:
                 return ending
             self._output.say("[hermit] its conversation could not be resumed, so it starts anew")
             stream.conversation = None
-            self._desk.update(resumes=None)
+            self._tool_handler.update(resumes=None)
         with open(self._launch.brief, "rb") as brief:
             is_shell = self._launch.kind is WorkerKind.SHELL
             return self._see_through(partial(self._start, None if is_shell else brief))
@@ -89,26 +89,26 @@ class Worker:
                 cut_short = self._watch(worker)
         except (OSError, ValueError) as error:
             return Ending(EventType.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
-        printed = self._room.printed()
-        said = self._desk.clean(stream.last_words) if stream else printed
+        printed = self._runtime.printed()
+        said = self._tool_handler.clean(stream.last_words) if stream else printed
         if launch.reply:
             printed = ""  # it is the chat's, and an error is committed
             has_ended = stream.has_finished if stream else not (worker.returncode or cut_short)
-            if has_ended and said and not self._desk.answer:
-                self._desk.keep_reply(said)
-        elif self._desk.session.summary is None:
-            self._desk.update(summary=tail(said, _SUMMARY_LENGTH) or None)
+            if has_ended and said and not self._tool_handler.answer:
+                self._tool_handler.keep_reply(said)
+        elif self._tool_handler.session.summary is None:
+            self._tool_handler.update(summary=tail(said, _SUMMARY_LENGTH) or None)
         assert worker.returncode is not None
         ending = self._judge(worker.returncode, cut_short, last_line(printed))
         if ending.outcome is EventType.COMPLETED:
-            self._desk.update(work_done=True)
+            self._tool_handler.update(work_done=True)
         if ending.outcome is EventType.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
             return Ending(EventType.INTERRUPTED, PAUSE_STOP)
         return ending
 
     @property
     def _card_left(self) -> float:
-        return self._launch.cost_left - (self._desk.session.cost_usd or 0.0)
+        return self._launch.cost_left - (self._tool_handler.session.cost_usd or 0.0)
 
     def _allowance(self) -> float:
         """The CLI is told it too, since it knows prices that the list lacks."""
@@ -117,11 +117,11 @@ class Worker:
         return self._card_left if home_left is None else min(home_left, self._card_left)
 
     def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> Process:
-        command, stream = self._room.launcher.worker_command(), self._stream
+        command, stream = self._runtime.launcher.worker_command(), self._stream
         if stream is None:
-            return self._room.start(command, stdin, self._output.write)
+            return self._runtime.start(command, stdin, self._output.write)
         command = [*command, *more, *stream.starting(self._allowance())]
-        return self._room.start(command, stdin, partial(_hear, stream), self._hear_errors)
+        return self._runtime.start(command, stdin, partial(_hear, stream), self._hear_errors)
 
     def _hear_errors(self, data: bytes) -> None:
         assert self._stream
@@ -130,7 +130,7 @@ class Worker:
 
     def _is_nudge(self, ending: Ending | None) -> bool:
         is_stale = ending is not None and ending.outcome is EventType.STALE
-        return is_stale and not (self._desk.answer or self._nudged)
+        return is_stale and not (self._tool_handler.answer or self._nudged)
 
     def _nudge(self) -> Process:
         self._nudged = True
@@ -141,7 +141,7 @@ class Worker:
     def _resume(self, text: str) -> Process:
         stream = self._stream
         assert stream and stream.conversation and self._launch.agent
-        self._desk.closed = None
+        self._tool_handler.closed = None
         with tempfile.TemporaryFile() as prompt:
             prompt.write(text.encode(errors="replace"))
             prompt.seek(0)
@@ -151,37 +151,37 @@ class Worker:
         """Wait until every process is gone. Returns why the worker was ended, if it was."""
         ending = None
         while worker.returncode is None and ending is None:
-            self._room.tick()
+            self._runtime.tick()
             self._publish()
             if worker.returncode is None:
-                ending = self._room.stop_asked() or self._limit_passed() or self._agent_fault()
+                ending = self._runtime.stop_asked() or self._limit_passed() or self._agent_fault()
         if ending:
-            self._desk.closed = ending.error
+            self._tool_handler.closed = ending.error
             if self._stream:
-                self._room.interrupt(worker)
+                self._runtime.interrupt(worker)
         elif self._is_shell_done(worker):  # before its leftovers are ended, which takes a while
-            self._desk.update(work_done=True)
+            self._tool_handler.update(work_done=True)
         try:
-            self._room.clear()
+            self._runtime.clear()
         finally:
             self._publish()
         return ending or self._agent_fault()
 
     def _is_shell_done(self, worker: Process) -> bool:
-        launch, desk = self._launch, self._desk
+        launch, tool_handler = self._launch, self._tool_handler
         is_local_shell = launch.kind is WorkerKind.SHELL and launch.remote is None
-        has_objected = desk.malformed or isinstance(desk.answer, tools.Block)
+        has_objected = tool_handler.malformed or isinstance(tool_handler.answer, tools.Block)
         return is_local_shell and worker.returncode == 0 and not has_objected
 
     def _publish(self) -> None:
         if stream := self._stream:
-            launcher = self._room.launcher
-            transcripts = launcher.transcripts(self._desk.steering.transcripts)
+            launcher = self._runtime.launcher
+            transcripts = launcher.transcripts(self._tool_handler.steering.transcripts)
             stream.catch_up(transcripts, launcher.began_at)
-            self._desk.remark(stream.remarks)
-            self._desk.update(
+            self._tool_handler.remark(stream.remarks)
+            self._tool_handler.update(
                 conversation=stream.conversation,
-                model=stream.model or self._desk.session.model,
+                model=stream.model or self._tool_handler.session.model,
                 tokens=tokens_in(stream.usage),
                 cost_usd=cost_in(stream.usage),
                 usage=stream.usage,
@@ -192,17 +192,17 @@ class Worker:
             )
 
     def _limit_passed(self) -> Ending | None:
-        launch, now = self._launch, self._room.clock.now()
+        launch, now = self._launch, self._runtime.clock.now()
         if now > launch.max_runtime:
             return Ending(
                 EventType.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}"
             )
-        silence = now - self._room.heard_at
+        silence = now - self._runtime.heard_at
         if now > launch.stale_after and silence > launch.heartbeat_within:
             return Ending(EventType.STALE, f"silent for {roughly(silence)}")
-        if self._desk.is_asking:
-            return Ending(EventType.INTERRUPTED, self._desk.closed)
-        if self._desk.answer and launch.kind is not WorkerKind.SHELL:
+        if self._tool_handler.is_asking:
+            return Ending(EventType.INTERRUPTED, self._tool_handler.closed)
+        if self._tool_handler.answer and launch.kind is not WorkerKind.SHELL:
             self._answered_at = self._answered_at or now
             if now > self._answered_at + _AFTER_ANSWER:
                 return Ending(EventType.INTERRUPTED, "it answered, and did not exit")
@@ -210,7 +210,7 @@ class Worker:
 
     def _agent_fault(self) -> Ending | None:
         stream = self._stream
-        if stream and stream.began and not self._desk.steering.checked_in:
+        if stream and stream.began and not self._tool_handler.steering.checked_in:
             cause = "Hermit's hooks did not check in, so the agent could not be steered"
             return Ending(
                 EventType.PROFILE_HALTED, f"{cause}; look for a setting that disables hooks"
@@ -218,14 +218,14 @@ class Worker:
         return stream.fatal if stream else None
 
     def _judge(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
-        answer, is_shell = self._desk.answer, self._launch.kind is WorkerKind.SHELL
+        answer, is_shell = self._tool_handler.answer, self._launch.kind is WorkerKind.SHELL
         if isinstance(answer, tools.Block):
             return Ending(EventType.BLOCKED)
         if answer and not is_shell:
             return Ending(EventType.COMPLETED)
         # It may have gone first: by the shutdown's own signal, or because a hook stopped it.
         finished = is_shell and status == 0
-        if cut_short := cut_short or (None if finished else self._room.stop_asked()):
+        if cut_short := cut_short or (None if finished else self._runtime.stop_asked()):
             return cut_short
         if number := machine.fatal_signal(status):
             ran_out = machine.out_of_memory_kills() > self._oom_kills
@@ -233,8 +233,8 @@ class Worker:
             return Ending(EventType.CRASHED, death if status < 0 else f"{death} (exit {status})")
         if failure := self._stream and self._stream.failure():
             return failure
-        if self._desk.malformed and status != TEMPORARY_FAILURE:
-            return Ending(EventType.PROTOCOL_VIOLATION, self._desk.malformed)
+        if self._tool_handler.malformed and status != TEMPORARY_FAILURE:
+            return Ending(EventType.PROTOCOL_VIOLATION, self._tool_handler.malformed)
         if status:
             outcome = EventType.RATE_LIMITED if status == TEMPORARY_FAILURE else EventType.FAILED
             return Ending(

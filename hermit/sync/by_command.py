@@ -38,9 +38,9 @@ def _commit_saves(home: Home) -> SyncSettings:
     """It waits for a deletion to count, and not for a file that is still being written."""
 
     def take(draft: Draft) -> tuple[SyncSettings, float]:
-        due = (each.takes_at for each in intake.pending(draft.survey) if each.takes_at)
+        due = (each.takes_at for each in intake.pending(draft.state) if each.takes_at)
         waits = [(moment - draft.now).total_seconds() for moment in due]
-        intake.take_ripe(draft)
+        intake.take_settled(draft)
         _collect_outcomes(draft)
         soon = (wait for wait in waits if wait <= DELETED_AFTER)
         return draft.board.config.sync or SyncSettings(), max(soon, default=0.0)
@@ -88,7 +88,7 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
     if synced is None:
         sync_state.save(home, replace(sync_state.stored(home), replaced_by=None))
         change(home, lambda draft: become_dispatcher(draft, OPERATOR))
-    change(home, intake.take_ripe)  # which judges the cards that were pulled meanwhile
+    change(home, intake.take_settled)  # which judges the cards that were pulled meanwhile
     return synced
 
 
@@ -106,10 +106,10 @@ def _through_a_push(home: Home, settings: SyncSettings, force: bool) -> Synced:
 def _takeover_commit(home: Home, parent: str, force: bool) -> str:
     """Build the commit that names this clone as the dispatcher, or as its successor."""
     with Index(home) as index:
-        survey = look(index)
-    must_ask = survey.board.other_dispatcher and not force
-    record = asking_for_handover(survey) if must_ask else naming_this_clone(survey)
-    if record == survey.home_record:
+        state = look(index)
+    must_ask = state.board.other_dispatcher and not force
+    record = asking_for_handover(state) if must_ask else naming_this_clone(state)
+    if record == state.home_record:
         return parent
     commit = PendingCommit(
         notes=[note_of(record, OPERATOR)], files={HOME_RECORD: Content(render(record))}

@@ -37,7 +37,7 @@ _FETCH_EVERY, _FETCH_PATIENCE = 300.0, 20.0  # seconds, without `sync.every`
 class SyncJob:
     def __init__(self, wake: Callable[[], None], *, until_idle: bool) -> None:
         self._wake, self._until_idle = wake, until_idle
-        self._errand: BackgroundProcess | None = None
+        self._process: BackgroundProcess | None = None
         self._next_at: datetime | None = None
         self._tried: str | None = None  # a commit
         self._last_step: tuple[float, float] | None = None  # by the wall and the monotonic clock
@@ -49,15 +49,15 @@ class SyncJob:
     def close(self) -> None:
         """One that is under way is bounded, and holds a lock against the next."""
 
-    def holds_work(self, survey: HomeState) -> bool:
+    def holds_work(self, state: HomeState) -> bool:
         """Whether this step must start nothing, because the dispatcher has to sync first.
 
         Another clone may have forced a takeover while the watcher was not running, or the machine
         slept. If the remote stays out of reach, work goes on: any other takeover waits for this
         clone, and an outage must not stop the board.
         """
-        settings, was_away = _settings(survey), self._was_away()
-        if settings is None or survey.board.other_dispatcher:
+        settings, was_away = _settings(state), self._was_away()
+        if settings is None or state.board.other_dispatcher:
             self._hold_ends = None
             return False
         if was_away:
@@ -65,7 +65,7 @@ class SyncJob:
         if self._hold_ends is None:
             return False
         self._step_due = time.time() + _SLOWEST_STEP  # or each slow step would begin the wait anew
-        if self._has_caught_up(survey, settings) or time.monotonic() >= self._hold_ends:
+        if self._has_caught_up(state, settings) or time.monotonic() >= self._hold_ends:
             self._hold_ends, self._step_due = None, time.time()
             self._wake()  # this survey may be from before the sync
         return True
@@ -80,91 +80,91 @@ class SyncJob:
         slept = (wall - last[0]) - (awake - last[1])
         return max(slept, wall - max(last[0], self._step_due)) > _LATE
 
-    def _has_caught_up(self, survey: HomeState, settings: SyncSettings) -> bool:
+    def _has_caught_up(self, state: HomeState, settings: SyncSettings) -> bool:
         """Keep a sync going, and say whether one that began after the absence has settled it."""
-        if (errand := self._errand) is None:
+        if (process := self._process) is None:
             if time.monotonic() >= self._retry_at:
-                self._catching_up = self._start(survey, settings)
+                self._catching_up = self._start(state, settings)
             return False
-        if not errand.over.is_set():
+        if not process.over.is_set():
             return False
-        self._conclude(survey, errand, settings)
-        if errand is not self._catching_up:
+        self._conclude(state, process, settings)
+        if process is not self._catching_up:
             self._wake()
             return False
         self._retry_at = time.monotonic() + _RETRY_EVERY
         if self._until_idle:
             return True
         if not settings.every:
-            return not errand.trouble
-        return sync_state.stored(survey.home).code not in _PASSING
+            return not process.trouble
+        return sync_state.stored(state.home).code not in _PASSING
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        attention = self._sync_if_due(survey)
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        attention = self._sync_if_due(state)
         self._step_due = attention.wake_at.timestamp() if attention.wake_at else math.inf
         return attention
 
-    def _sync_if_due(self, survey: HomeState) -> NextRun:
-        settings, now = _settings(survey), survey.now
-        if settings is None or survey.board.config_edit:
+    def _sync_if_due(self, state: HomeState) -> NextRun:
+        settings, now = _settings(state), state.now
+        if settings is None or state.board.config_edit:
             return NextRun()
         if self._until_idle and not settings.every:
             return NextRun()
         next_at = now + timedelta(seconds=settings.every or _FETCH_EVERY)
         under_way = NextRun(next_at, busy=self._until_idle)
-        if self._errand and not self._errand.over.is_set():
+        if self._process and not self._process.over.is_set():
             return under_way
-        if self._errand:
-            self._conclude(survey, self._errand, settings)
+        if self._process:
+            self._conclude(state, self._process, settings)
         if self._until_idle:
-            head, state = survey.snapshot.head.commit, sync_state.stored(survey.home)
-            if head in (self._tried, state.tip) and self._next_at:
+            head, synced = state.snapshot.head.commit, sync_state.stored(state.home)
+            if head in (self._tried, synced.tip) and self._next_at:
                 return NextRun()
         elif self._next_at and now < self._next_at <= next_at:
             return NextRun(self._next_at)
-        self._start(survey, settings)
+        self._start(state, settings)
         return under_way
 
-    def _start(self, survey: HomeState, settings: SyncSettings) -> BackgroundProcess:
-        self._tried = survey.snapshot.head.commit
-        arguments = [str(survey.home.root), json.dumps(to_json(settings))]
+    def _start(self, state: HomeState, settings: SyncSettings) -> BackgroundProcess:
+        self._tried = state.snapshot.head.commit
+        arguments = [str(state.home.root), json.dumps(to_json(settings))]
         # With no terminal, git and ssh fail where they would have asked for a password.
         env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-        self._errand = BackgroundProcess(
+        self._process = BackgroundProcess(
             "hermit.sync.background", arguments, self._wake, env=env, start_new_session=True
         )
-        return self._errand
+        return self._process
 
     def _conclude(
-        self, survey: HomeState, errand: BackgroundProcess, settings: SyncSettings
+        self, state: HomeState, process: BackgroundProcess, settings: SyncSettings
     ) -> None:
-        home, now, every = survey.home, survey.now, settings.every
-        self._errand, state = None, sync_state.stored(home)
+        home, now, every = state.home, state.now, settings.every
+        self._process, synced = None, sync_state.stored(home)
         if not every:  # nobody asked for a sync, so its failure is not reported
             self._next_at = now + timedelta(seconds=_FETCH_EVERY)
             return
-        if errand.trouble:
-            state = state.failed(
-                SyncErrorCause.SYNC_FAILED, errand.trouble, "hermit board.sync", now
+        if process.trouble:
+            synced = synced.failed(
+                SyncErrorCause.SYNC_FAILED, process.trouble, "hermit board.sync", now
             )
-            sync_state.save(home, state)
-        rest = min(every, _WHILE_EDITED) if state.code == SyncErrorCause.BEING_EDITED else every
+            sync_state.save(home, synced)
+        rest = min(every, _WHILE_EDITED) if synced.code == SyncErrorCause.BEING_EDITED else every
         self._next_at = now + timedelta(seconds=rest)
-        is_lasting = state.failing_since and abs(now - state.failing_since) >= _ALERT_AFTER
-        if is_lasting and not survey.board.other_dispatcher:
+        is_lasting = synced.failing_since and abs(now - synced.failing_since) >= _ALERT_AFTER
+        if is_lasting and not state.board.other_dispatcher:
             text = (
-                f"The home cannot sync, so no pause or card from elsewhere arrives: {state.cause}"
+                f"The home cannot sync, so no pause or card from elsewhere arrives: {synced.cause}"
             )
-            key = f"sync {now:%F} {state.code}"
-            outbox.post(home, Notice(at=now, topic=Topic.ALERT, text=text, fix=state.fix, key=key))
+            key = f"sync {now:%F} {synced.code}"
+            outbox.post(home, Notice(at=now, topic=Topic.ALERT, text=text, fix=synced.fix, key=key))
 
 
-def _settings(survey: HomeState) -> SyncSettings | None:
+def _settings(state: HomeState) -> SyncSettings | None:
     """Return how the watcher is to sync or to fetch, or None if it does neither."""
-    settings = survey.board.config.sync or SyncSettings()
+    settings = state.board.config.sync or SyncSettings()
     if settings.every:
         return settings
-    is_named = survey.home_record.dispatcher in (None, survey.home.clone_id)
-    if not (is_named and sync_state.stored(survey.home).tip):
+    is_named = state.home_record.dispatcher in (None, state.home.clone_id)
+    if not (is_named and sync_state.stored(state.home).tip):
         return None
     return replace(settings, timeout=min(settings.timeout, _FETCH_PATIENCE))

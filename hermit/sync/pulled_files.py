@@ -23,9 +23,9 @@ from hermit.system.atomic_writes import replace_synced
 _SHOWN = "shown.json"
 
 
-def chosen(survey: HomeState, typed: str | None) -> list[str]:
+def chosen(state: HomeState, typed: str | None) -> list[str]:
     """All that waits, a folder of it, or one file by any unambiguous part of its path."""
-    waiting = sorted(survey.unapproved.waiting)
+    waiting = sorted(state.unapproved.waiting)
     if not waiting:
         raise Refusal("no pulled file waits for approval; for a card, use `hermit card.approve`")
     if typed is None:
@@ -34,11 +34,11 @@ def chosen(survey: HomeState, typed: str | None) -> list[str]:
     return inside or [resolve(typed, waiting, "pulled file", "home.pulled")]
 
 
-def note_shown(survey: HomeState, paths: list[str]) -> None:
+def note_shown(state: HomeState, paths: list[str]) -> None:
     """An approval is for what the operator read, and a sync may come between the two."""
     if paths and not os.environ.get("HERMIT_SESSION"):
-        shown = _shown(survey.home) | {path: survey.unapproved.pulled(path) for path in paths}
-        replace_synced(survey.home.private / _SHOWN, json.dumps(shown).encode())
+        shown = _shown(state.home) | {path: state.unapproved.pulled(path) for path in paths}
+        replace_synced(state.home.private / _SHOWN, json.dumps(shown).encode())
 
 
 def _shown(home: Home) -> dict[str, Version]:
@@ -49,8 +49,8 @@ def _shown(home: Home) -> dict[str, Version]:
 
 
 def approve(draft: Draft, typed: str | None) -> list[str]:
-    unapproved, shown = draft.survey.unapproved, _shown(draft.home)
-    paths = chosen(draft.survey, typed)
+    unapproved, shown = draft.state.unapproved, _shown(draft.home)
+    paths = chosen(draft.state, typed)
     for path in paths:
         if shown and shown.get(path) != unapproved.pulled(path):
             raise Refusal(f"you have not seen {path} as it is now; first: {SEE_PULLED}")
@@ -58,25 +58,25 @@ def approve(draft: Draft, typed: str | None) -> list[str]:
             if unapproved.on_disk(path) != unapproved.waiting[path]:
                 raise Refusal(f"{path} has changes of your own; commit them, or undo them")
             draft.place(path, _content(draft.home.git, unapproved.pulled(path)))
-    draft.afterwards.append(partial(_release, draft.survey, paths))
+    draft.afterwards.append(partial(_release, draft.state, paths))
     return paths
 
 
 def reject(draft: Draft, typed: str | None) -> list[str]:
     """In a commit, which the next sync takes to the other clones."""
-    unapproved, paths = draft.survey.unapproved, chosen(draft.survey, typed)
+    unapproved, paths = draft.state.unapproved, chosen(draft.state, typed)
     for path in filter(is_tended, paths):
         commit_save(draft, path)
     for path in paths:
         if path == HOME_RECORD:  # which clone dispatches is no part of the question
-            record = draft.survey.home_record
+            record = draft.state.home_record
             write_home_record(draft, replace(record, grants=unapproved.grants_in_force(record)))
         elif is_tended(path):
             draft.write(path, _content(draft.home.git, unapproved.waiting[path]))
         else:
             draft.keep(path)
         draft.note("rejected", path, OPERATOR)
-    draft.afterwards.append(partial(_release, draft.survey, paths))
+    draft.afterwards.append(partial(_release, draft.state, paths))
     return paths
 
 
@@ -84,9 +84,9 @@ def _content(git: Git, version: Version) -> Content | None:
     return Content.of(version, git.blob(version)) if version else None
 
 
-def _release(survey: HomeState, paths: list[str]) -> None:
-    home = survey.home
+def _release(state: HomeState, paths: list[str]) -> None:
+    home = state.home
     release(home, paths)
-    if survey.unapproved.waiting.keys() <= set(paths):
+    if state.unapproved.waiting.keys() <= set(paths):
         (home.private / _SHOWN).unlink(missing_ok=True)
     home.runs.wake_watcher()

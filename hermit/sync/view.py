@@ -33,7 +33,7 @@ def synced_json(overview: Overview, synced: Synced | None) -> Json:
         "merged": [{"id": note.id, "text": note.text} for note in (synced.notes if synced else ())],
         "needs_approval": {
             "cards": _held_cards(overview),
-            "files": sorted(overview.survey.unapproved.waiting),
+            "files": sorted(overview.state.unapproved.waiting),
         },
     }
 
@@ -88,16 +88,16 @@ def takeover_lines(overview: Overview, synced: Synced | None, terminal: Terminal
     return lines
 
 
-def pulled_json(survey: HomeState, paths: Sequence[str]) -> list[Json]:
-    return [{"path": path, "diff": _diff(survey, path)} for path in paths]
+def pulled_json(state: HomeState, paths: Sequence[str]) -> list[Json]:
+    return [{"path": path, "diff": _diff(state, path)} for path in paths]
 
 
-def _diff(survey: HomeState, path: str) -> str:
-    git, unapproved = survey.home.git, survey.unapproved
+def _diff(state: HomeState, path: str) -> str:
+    git, unapproved = state.home.git, state.unapproved
     earlier, pulled = unapproved.waiting[path], unapproved.pulled(path)
     new = b""
     if pulled and is_tended(path):
-        new = read_content(survey.home.root / path).data
+        new = read_content(state.home.root / path).data
     elif pulled:
         new = git.blob(pulled)
     diff = "".join(diff_lines(FileEdit(path, git.blob(earlier) if earlier else None, new)))

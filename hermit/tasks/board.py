@@ -53,28 +53,28 @@ def show(
     if watch and (json or at is not None):
         raise Refusal("--watch draws the board as it is now; leave out --json and --at")
 
-    def overview_of(survey: "HomeState") -> Overview:
+    def overview_of(state: "HomeState") -> Overview:
         if at is not None:
             from hermit.views.past import survey_at
 
-            survey = survey_at(survey, at)
+            state = survey_at(state, at)
         if selection.covers_archived:
-            survey.cards.load(survey.cards.ids)
-        return Overview(survey, past=at is not None)
+            state.cards.load(state.cards.ids)
+        return Overview(state, past=at is not None)
 
-    def draw(survey: "HomeState") -> list[str]:
-        return BoardText(overview_of(survey), Terminal.current(), most).lines(selection)
+    def draw(state: "HomeState") -> list[str]:
+        return BoardText(overview_of(state), Terminal.current(), most).lines(selection)
 
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json(board_json(overview_of(survey), selection))
+            print_json(board_json(overview_of(state), selection))
         elif watch:
             from hermit.store.transaction.transaction import look
             from hermit.views import live_view
 
-            live_view.watch(lambda: draw(look(survey.index)))
+            live_view.watch(lambda: draw(look(state.index)))
         else:
-            print_lines(draw(survey))
+            print_lines(draw(state))
 
 
 @command()
@@ -85,9 +85,9 @@ def check(c: Context, json: bool = False) -> None:
     from hermit.model.text import one_line
     from hermit.views.overview import Overview
 
-    with reading(cold=True) as survey:
-        survey.cards.load(survey.cards.ids)
-        problems = Overview(survey).problems()
+    with reading(cold=True) as state:
+        state.cards.load(state.cards.ids)
+        problems = Overview(state).problems()
     if json:
         print_json([asdict(problem) for problem in problems])
     else:
@@ -111,9 +111,9 @@ def tail(
     from hermit.views.tail import arrivals, events_json, ids_of, recent, tail_lines
 
     most = whole_number("--limit", limit) or None
-    with reading() as survey:
-        ids = set() if card is None else ids_of(survey, card)
-    head, zone = survey.snapshot.head.commit, survey.board.config.zone
+    with reading() as state:
+        ids = set() if card is None else ids_of(state, card)
+    head, zone = state.snapshot.head.commit, state.board.config.zone
 
     def tell(commits: list["LoggedCommit"]) -> None:
         if not json:
@@ -123,8 +123,8 @@ def tail(
         else:
             print_json(events_json(commits))
 
-    tell(recent(survey.home, head, ids, most) if head else [])
-    for commits in arrivals(survey.home, head, ids) if follow else ():
+    tell(recent(state.home, head, ids, most) if head else [])
+    for commits in arrivals(state.home, head, ids) if follow else ():
         tell(commits)
 
 
@@ -135,11 +135,11 @@ def stats(c: Context, since: str | None = None, json: bool = False) -> None:
     from hermit.views.past import read_moment
     from hermit.views.stats import stats_json, stats_lines
 
-    with reading() as survey:
-        survey.cards.load(survey.cards.ids)
-    board = survey.board
-    start = None if since is None else read_moment(since, survey.now, board.config.zone)
-    numbers = stats_json(board, survey.now, start)
+    with reading() as state:
+        state.cards.load(state.cards.ids)
+    board = state.board
+    start = None if since is None else read_moment(since, state.now, board.config.zone)
+    numbers = stats_json(board, state.now, start)
     if json:
         print_json(numbers)
     else:
@@ -166,11 +166,11 @@ def graph(
 
     if mermaid + dot + json > 1:
         raise Refusal("choose one of --mermaid, --dot and --json")
-    with reading() as survey:
-        around = None if card is None else survey.find(card)
+    with reading() as state:
+        around = None if card is None else state.find(card)
         if all or around:
-            survey.cards.load(survey.cards.ids)
-    drawn = CardGraph(survey.board, around, archived=all)
+            state.cards.load(state.cards.ids)
+    drawn = CardGraph(state.board, around, archived=all)
     if json:
         print_json(drawn.json())
     elif mermaid or dot:

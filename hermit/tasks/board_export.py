@@ -36,12 +36,12 @@ def export(
 def _print_board(json: bool) -> None:
     from hermit.views.export import board_as_csv, board_as_json
 
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json(board_as_json(survey))
+            print_json(board_as_json(state))
         else:
             # As bytes: it is UTF-8 whatever the terminal is, and has its own line ends.
-            sys.stdout.buffer.write(board_as_csv(survey).encode(errors="replace"))
+            sys.stdout.buffer.write(board_as_csv(state).encode(errors="replace"))
 
 
 def _export_pages(html: str | None, json: bool) -> None:
@@ -62,14 +62,14 @@ def _write(folder: Path) -> tuple[list[str], list[str]]:
     from hermit.web.published.backends import write_page
     from hermit.web.published.pages import Failed, Rendered, render_pages
 
-    with reading() as survey:
-        pages = render_pages(survey, lambda name: True)
-    files = [write_page(survey.home, folder, each) for each in pages if isinstance(each, Rendered)]
+    with reading() as state:
+        pages = render_pages(state, lambda name: True)
+    files = [write_page(state.home, folder, each) for each in pages if isinstance(each, Rendered)]
     return list(map(str, files)), [each.cause for each in pages if isinstance(each, Failed)]
 
 
 def _publish() -> tuple[list[str], list[str]]:
     from hermit.web.published.sending import publish
 
-    with reading() as survey:
-        return publish(survey, again=True)
+    with reading() as state:
+        return publish(state, again=True)

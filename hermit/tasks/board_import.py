@@ -57,8 +57,8 @@ def release(
 
     require_operator()
     if dry_run:
-        with reading() as survey:
-            released = release(Draft(survey), approve)
+        with reading() as state:
+            released = release(Draft(state), approve)
     else:
         released = changing(lambda draft: release(draft, approve))
     if json:

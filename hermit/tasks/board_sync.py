@@ -18,8 +18,8 @@ def sync(c: Context, remote: str = "", rejoin: bool = False, json: bool = False)
     from hermit.views.overview import Overview
 
     synced = sync_now(find_home(), remote.strip() or None, rejoin=rejoin)
-    with reading() as survey:
-        overview = Overview(survey)
+    with reading() as state:
+        overview = Overview(state)
         if json:
             print_json(synced_json(overview, synced))
         else:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 @command()
 def show(c: Context, json: bool = False) -> None:
     """Show each cap, what is spent of it, and how much of a subscription is used."""
-    with reading() as survey:
-        _tell(survey, json)
+    with reading() as state:
+        _tell(state, json)
 
 
 @command(
@@ -29,21 +29,21 @@ def extend(c: Context, amount: str, period: str | None = None, json: bool = Fals
     usd = caps.read_amount(amount)
     chosen = choice("--period", period, Period) if period else None
     changing(lambda draft: caps.extend(draft, usd, chosen))
-    with reading() as survey:
-        _tell(survey, json)
+    with reading() as state:
+        _tell(state, json)
 
 
-def _tell(survey: "HomeState", json: bool) -> None:
+def _tell(state: "HomeState", json: bool) -> None:
     from hermit.budget.view import budget_json, budget_lines
     from hermit.model.rules.why import paused
     from hermit.system.terminal import Terminal
 
     if json:
-        print_json(budget_json(survey))
+        print_json(budget_json(state))
         return
     terminal = Terminal.current()
-    lines = budget_lines(survey, terminal)
-    if pause := survey.board.pause(survey.now):
-        why = paused(survey.board, pause[0], survey.now)
+    lines = budget_lines(state, terminal)
+    if pause := state.board.pause(state.now):
+        why = paused(state.board, pause[0], state.now)
         lines += [*terminal.wrap(why.cause), *terminal.fix(why.fix)]
     print_lines(lines)

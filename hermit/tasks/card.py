@@ -125,8 +125,8 @@ def edit(
     from hermit.actions.intake import intake
 
     if all(value is None for value in typed.values()):
-        with reading() as survey:
-            card_id, path = editing.file_of(survey, id)
+        with reading() as state:
+            card_id, path = editing.file_of(state, id)
         editing.open_in_editor(path)
         change_and_tell(lambda draft: intake.take_card(draft, card_id), json)
     else:
@@ -140,12 +140,12 @@ def show(c: Context, id: str, json: bool = False) -> None:
     from hermit.views.card_view import card_json, card_lines
     from hermit.views.overview import Overview
 
-    with reading() as survey:
-        entry = survey.entry(id)
+    with reading() as state:
+        entry = state.entry(id)
         if json:
-            print_json(card_json(survey.board, entry))
+            print_json(card_json(state.board, entry))
         else:
-            print_lines(card_lines(Overview(survey), entry, Terminal.current()))
+            print_lines(card_lines(Overview(state), entry, Terminal.current()))
 
 
 @command()
@@ -156,9 +156,9 @@ def why(c: Context, id: str, json: bool = False) -> None:
     from hermit.views.card_view import why_lines
     from hermit.views.overview import Overview
 
-    with reading() as survey:
-        card_id = survey.find(id)
-        answer = Overview(survey).why_in_full(card_id)
+    with reading() as state:
+        card_id = state.find(id)
+        answer = Overview(state).why_in_full(card_id)
     if json:
         print_json(why_json(answer))
     else:
@@ -171,12 +171,12 @@ def runs(c: Context, id: str, json: bool = False) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.session_view import run_lines, session_json
 
-    with reading() as survey:
-        sessions = survey.sessions_of(survey.entry(id))
+    with reading() as state:
+        sessions = state.sessions_of(state.entry(id))
     if json:
         print_json([session_json(session) for session in sessions])
     else:
-        print_lines(run_lines(sessions, survey.now, Terminal.current()))
+        print_lines(run_lines(sessions, state.now, Terminal.current()))
 
 
 @command(
@@ -192,11 +192,11 @@ def log(
     from hermit.store.transaction.transaction import look
     from hermit.views import worker_output as output
 
-    with reading() as survey:
-        entry, index = survey.entry(id), survey.index
+    with reading() as state:
+        entry, index = state.entry(id), state.index
         chosen = output.chosen_session(entry, session)
-        if not follow or (session and chosen not in survey.board.live):
-            pieces = output.output_of(survey, chosen) if chosen else iter(())
+        if not follow or (session and chosen not in state.board.live):
+            pieces = output.output_of(state, chosen) if chosen else iter(())
         elif chosen and session:
             pieces = output.follow_session(index, chosen)
         else:

@@ -34,11 +34,11 @@ def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.diff_view import diff_lines, diff_of
 
-    with reading() as survey:
-        entry = survey.entry(id)
-        found = diff_of(survey, entry)
+    with reading() as state:
+        entry = state.entry(id)
+        found = diff_of(state, entry)
     if (json or not names) and not os.environ.get("HERMIT_SESSION"):
-        note_shown(survey.home, entry, found.commit)
+        note_shown(state.home, entry, found.commit)
     if json:
         print_json(asdict(found))
     else:
@@ -57,10 +57,10 @@ def land(c: Context, id: str, json: bool = False) -> None:
     asked = ask_to_land(home, id)
     if sys.stderr.isatty():
         print(f"Landing {asked.id}. `hermit card.log {asked.id}` shows its check.", file=sys.stderr)
-    survey, card_id = see_through(home, asked)
-    entry = survey.entry(card_id)
-    result = landing_result(survey, entry)
+    state, card_id = see_through(home, asked)
+    entry = state.entry(card_id)
+    result = landing_result(state, entry)
     if json:
-        print_json(card_json(survey.board, entry))
+        print_json(card_json(state.board, entry))
     else:
         print_lines(result)

@@ -23,14 +23,14 @@ def outbox(c: Context, clear: bool = False, json: bool = False) -> None:
 
     if clear:
         require_operator()
-    with reading() as survey:
-        notices = [each for each in outbox.notices(survey.home) if not each.to]
+    with reading() as state:
+        notices = [each for each in outbox.notices(state.home) if not each.to]
     if json:
         print_json([to_json(notice, defaults=True) for notice in notices])
     else:
-        print_lines(notice_lines(notices, survey.board.config.zone, Terminal.current()))
+        print_lines(notice_lines(notices, state.board.config.zone, Terminal.current()))
     if clear:
-        outbox.remove(survey.home, notices)
+        outbox.remove(state.home, notices)
 
 
 _WHERE_FROM = {
@@ -58,8 +58,8 @@ def setup(c: Context, service: str, api_url: str | None = None) -> None:
     require_extra(chosen)  # before anyone goes to fetch a token
     if api_url:
         config_keys.check(f"channels.{chosen}.api_url", api_url)
-    with reading() as survey:
-        home, settings = survey.home, ResolvedChannels.of(survey.home, survey.board.config)
+    with reading() as state:
+        home, settings = state.home, ResolvedChannels.of(state.home, state.board.config)
     token = settings.secrets.get(chosen.token_name) or _token(chosen.token_name, chosen)
     trial = replace(settings, secrets={**settings.secrets, chosen.token_name: token})
 
@@ -98,9 +98,9 @@ def test(c: Context, channel: str | None = None, json: bool = False) -> None:
     from hermit.channels.settings import ResolvedChannels
 
     require_operator()
-    with reading() as survey:
-        settings = ResolvedChannels.of(survey.home, survey.board.config)
-    errors = send_tests(survey.home, settings, channel and channel.strip().lower())
+    with reading() as state:
+        settings = ResolvedChannels.of(state.home, state.board.config)
+    errors = send_tests(state.home, settings, channel and channel.strip().lower())
     if json:
         print_json([{"channel": name, "error": error} for name, error in errors.items()])
     else:

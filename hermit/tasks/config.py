@@ -22,9 +22,9 @@ def list_settings(c: Context, profile: str | None = None, json: bool = False) ->
     from hermit.system.terminal import Terminal
     from hermit.views.settings_view import config_problems, list_lines, setting_rows
 
-    with reading() as survey:
-        rows = setting_rows(survey, profile)
-        _warn(config_problems(survey))
+    with reading() as state:
+        rows = setting_rows(state, profile)
+        _warn(config_problems(state))
     if json:
         print_json(rows)
     else:
@@ -36,9 +36,9 @@ def get(c: Context, key: str, profile: str | None = None, json: bool = False) ->
     """Print one setting's value."""
     from hermit.views.settings_view import config_problems, setting_rows, spell
 
-    with reading() as survey:
-        (row,) = setting_rows(survey, profile, key)
-        _warn(config_problems(survey))
+    with reading() as state:
+        (row,) = setting_rows(state, profile, key)
+        _warn(config_problems(state))
     if json:
         print_json(row)
     elif row["value"] is None:
@@ -70,18 +70,16 @@ def _change(key: str, value: str | None, profile: str | None, json: bool) -> Non
     from hermit.actions import settings
     from hermit.views.settings_view import setting_rows, spell
 
-    done, survey = changing(
-        lambda draft: (settings.change(draft, key, value, profile), draft.survey)
-    )
-    (row,) = setting_rows(survey, profile, key)
-    if row["key"] == "default_profile" and row["value"] not in survey.board.profiles:
+    done, state = changing(lambda draft: (settings.change(draft, key, value, profile), draft.state))
+    (row,) = setting_rows(state, profile, key)
+    if row["key"] == "default_profile" and row["value"] not in state.board.profiles:
         path = f"state/profiles/{row['value']}.yaml"
         _warn([f"its cards will wait for {path}; for an agent, `hermit hatch --agent` writes one"])
     if json:
         print_json(row | {"path": done.path, "changed": done.changes})
         return
-    state = one_line(spell(row["value"]), 200) or "not set"
-    print_lines([f"{row['key']} is {'now' if done.changes else 'already'} {state} ({done.path})"])
+    shown = one_line(spell(row["value"]), 200) or "not set"
+    print_lines([f"{row['key']} is {'now' if done.changes else 'already'} {shown} ({done.path})"])
 
 
 @command()

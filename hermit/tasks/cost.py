@@ -21,11 +21,11 @@ def show(c: Context, by: str | None = None, since: str | None = None, json: bool
     from hermit.system.terminal import Terminal
 
     only = choice("--by", by, CostGrouping) if by else None
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json(cost_json(_costs(survey, since)))
+            print_json(cost_json(_costs(state, since)))
         else:
-            print_lines(cost_lines(_costs(survey, since), Terminal.current(), only))
+            print_lines(cost_lines(_costs(state, since), Terminal.current(), only))
 
 
 @command(since=_SINCE)
@@ -34,17 +34,17 @@ def reflect(c: Context, since: str | None = None, json: bool = False) -> None:
     from hermit.budget.view import reflection_json, reflection_lines
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json(reflection_json(_costs(survey, since)))
+            print_json(reflection_json(_costs(state, since)))
         else:
-            print_lines(reflection_lines(_costs(survey, since), Terminal.current()))
+            print_lines(reflection_lines(_costs(state, since), Terminal.current()))
 
 
-def _costs(survey: "HomeState", since: str | None) -> "Costs":
+def _costs(state: "HomeState", since: str | None) -> "Costs":
     from hermit.budget.view import Costs
     from hermit.views.past import read_moment
 
-    zone = survey.board.config.zone
-    day = read_moment(since, survey.now, zone).astimezone(zone).date() if since else None
-    return Costs(survey, day)
+    zone = state.board.config.zone
+    day = read_moment(since, state.now, zone).astimezone(zone).date() if since else None
+    return Costs(state, day)

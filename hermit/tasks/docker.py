@@ -42,19 +42,19 @@ def setup(
     if secure and plain:
         raise Refusal("choose --secure or --plain")
     say = (lambda lines: None) if json else print_lines
-    with reading() as survey:
-        folder = Path(expanduser(path)).resolve() if path else survey.home.root / "docker"
+    with reading() as state:
+        folder = Path(expanduser(path)).resolve() if path else state.home.root / "docker"
         chosen = secure if secure or plain else None
-        written = docker_setup.set_up(survey, folder, secure=chosen, allow=allow or (), force=force)
+        written = docker_setup.set_up(state, folder, secure=chosen, allow=allow or (), force=force)
     say(docker_view.written_lines(written))
     container = written.container
-    lacking = _log_in(survey, asks=sys.stdin.isatty() and not (yes or json), quietly=json)
+    lacking = _log_in(state, asks=sys.stdin.isatty() and not (yes or json), quietly=json)
     if lacking:
         say(docker_view.login_lines(WorkerKind.CLAUDE))
-    secrets, _ = read_secrets(survey.home)
-    if for_codex := container_login.without_login(survey.board, secrets, WorkerKind.CODEX):
+    secrets, _ = read_secrets(state.home)
+    if for_codex := container_login.without_login(state.board, secrets, WorkerKind.CODEX):
         say(["", *docker_view.login_lines(WorkerKind.CODEX)])
-    warnings = docker_view.warnings(survey, container)
+    warnings = docker_view.warnings(state, container)
     say([*[""] * bool(warnings), *warnings, *docker_view.next_lines(container)])
     if json:
         facts = {"folder": str(folder), "secure": container.secure, "warnings": warnings}
@@ -62,7 +62,7 @@ def setup(
         print_json(facts | files | {"without_login": lacking + for_codex})
 
 
-def _log_in(survey: "HomeState", *, asks: bool, quietly: bool) -> list[str]:
+def _log_in(state: "HomeState", *, asks: bool, quietly: bool) -> list[str]:
     """Returns Claude's profiles that still have no login."""
     from hermit.model.settings.profile import WorkerKind
     from hermit.setup.docker import container_login
@@ -71,15 +71,15 @@ def _log_in(survey: "HomeState", *, asks: bool, quietly: bool) -> list[str]:
     from hermit.workers.accounts import SUBSCRIPTION_TOKEN
     from hermit.workers.environment import read_secrets
 
-    secrets, _ = read_secrets(survey.home)
-    profiles = container_login.without_login(survey.board, secrets, WorkerKind.CLAUDE)
+    secrets, _ = read_secrets(state.home)
+    profiles = container_login.without_login(state.board, secrets, WorkerKind.CLAUDE)
     if profiles and not secrets.get(SUBSCRIPTION_TOKEN):
         print_lines([] if quietly else LOGIN_OPENING)
         question = "Paste it here, where it is not shown. Enter skips"
         token = asks and prompts.ask(question, "", container_login.read_token, secret=True)
         if not token:
             return profiles
-        container_login.save_token(survey.home, token)
+        container_login.save_token(state.home, token)
     if profiles:
         changing(lambda draft: container_login.pass_token_on(draft, profiles))
         said = f"The token in state/secrets.env now goes to: {', '.join(profiles)}"

@@ -101,12 +101,12 @@ def make(request: HatchRequest, site: hatch.HomeLocation) -> None:
 
 def revise(request: HatchRequest, home: Home) -> None:
     """What is not answered anew stays as it is."""
-    survey, answers = _look(home), request.answers
-    has_cards = bool(survey.cards.ids)
+    state, answers = _look(home), request.answers
+    has_cards = bool(state.cards.ids)
     if request.asks:
         found = hatch_view.agent_lines(machine_facts.agents_found())
         print_lines([f"{home.root} is already a home. You can change your answers.", *found, ""])
-        answers = _ask_again(request, home, survey.board)
+        answers = _ask_again(request, home, state.board)
     changed = []
     if answers != HatchAnswers():
         changed = as_operator(home, lambda draft: hatch_answers.revise(draft, answers))

@@ -36,8 +36,8 @@ def takeover(c: Context, force: bool = False, json: bool = False) -> None:
     from hermit.views.overview import Overview
 
     synced = take_over(find_home(), force=force)
-    with reading() as survey:
-        overview = Overview(survey)
+    with reading() as state:
+        overview = Overview(state)
         if json:
             print_json(synced_json(overview, synced))
         else:
@@ -51,10 +51,10 @@ def pulled(c: Context, path: str = "", json: bool = False) -> None:
     from hermit.sync.view import pulled_json, pulled_lines
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
-        paths = chosen(survey, path or None) if survey.unapproved.waiting else []
-        rows = pulled_json(survey, paths)
-        note_shown(survey, paths)
+    with reading() as state:
+        paths = chosen(state, path or None) if state.unapproved.waiting else []
+        rows = pulled_json(state, paths)
+        note_shown(state, paths)
     if json:
         print_json(rows)
     else:

@@ -18,14 +18,14 @@ def list_pages(c: Context, tag: str | None = None, all: bool = False, json: bool
     from hermit.store.pages import IN_USE, problems_in_pages, read_pages
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
-        pages = read_pages(survey, PageFolder if all else IN_USE)
-        remarks = [*map(str, problems_in_pages(survey)), view.size_warning(survey, pages)]
+    with reading() as state:
+        pages = read_pages(state, PageFolder if all else IN_USE)
+        remarks = [*map(str, problems_in_pages(state)), view.size_warning(state, pages)]
     shown = [page for page in view.in_order(pages) if not tag or tag.lower() in page.tags]
     if json:
         print_json([view.page_json(page) for page in shown])
     else:
-        print_lines(view.page_table(shown, survey.board.config.zone, Terminal.current()))
+        print_lines(view.page_table(shown, state.board.config.zone, Terminal.current()))
     for remark in filter(None, remarks):
         print(f"warning: {one_line(remark)}", file=sys.stderr)
 
@@ -36,14 +36,14 @@ def show(c: Context, name: str, json: bool = False) -> None:
     from hermit.knowledge import view
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
-        page = view.find_page(survey, name)
+    with reading() as state:
+        page = view.find_page(state, name)
     if json:
-        print_json(view.page_json(page) | {"body": view.body_of(survey, page)})
+        print_json(view.page_json(page) | {"body": view.body_of(state, page)})
     else:
         terminal = Terminal.current()
         heading = terminal.paint(one_line(page.path), "dim")
-        print_lines([heading, *terminal.block(view.text_of(survey, page), "")])
+        print_lines([heading, *terminal.block(view.text_of(state, page), "")])
 
 
 @command()
@@ -51,8 +51,8 @@ def lint(c: Context, json: bool = False) -> None:
     """Check the pages. It fails if one cannot be read, and not for a warning."""
     from hermit.knowledge import view
 
-    with reading() as survey:
-        problems, warnings = view.problems_of(survey), list(view.warnings_of(survey))
+    with reading() as state:
+        problems, warnings = view.problems_of(state), list(view.warnings_of(state))
     if json:
         print_json({"problems": [asdict(each) for each in problems], "warnings": warnings})
     else:

@@ -26,8 +26,8 @@ def list_packs(c: Context, json: bool = False) -> None:
     from hermit.packs.view import pack_rows
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
-        rows = pack_rows(survey)
+    with reading() as state:
+        rows = pack_rows(state)
     if json:
         print_json(rows)
         return
@@ -49,8 +49,8 @@ def add(c: Context, source: str, yes: bool = False, json: bool = False) -> None:
     require_operator()
     bundle = fetch(source)
     name = bundle.manifest.name
-    with reading() as survey:
-        if name in pack_names(survey.home.root):
+    with reading() as state:
+        if name in pack_names(state.home.root):
             raise Refusal(f"{name} is installed already; `hermit pack.update {name}` updates it")
     if name in GROUPS:
         raise Refusal(f"Hermit has commands called {name}; the pack needs another name")
@@ -67,8 +67,8 @@ def update(
     from hermit.packs.sources import fetch
 
     require_operator()
-    with reading() as survey:
-        name, origin = origin_of(survey, name)
+    with reading() as state:
+        name, origin = origin_of(state, name)
     bundle = fetch(source or origin.source)
     if bundle.manifest.name != name:
         raise Refusal(
@@ -83,9 +83,9 @@ def _install(bundle: "PackFiles", yes: bool, json: bool, *, is_new: bool) -> Non
     from hermit.store.transaction.draft import Draft
 
     pack = bundle.manifest
-    with reading() as survey:
-        shown = installing.plan_install(Draft(survey), bundle)
-        disabled = disabled_lines(survey, shown)
+    with reading() as state:
+        shown = installing.plan_install(Draft(state), bundle)
+        disabled = disabled_lines(state, shown)
     if not json:
         print_lines([*plan_lines(pack, shown), *disabled])
     if shown.shipments and not yes:
@@ -99,7 +99,7 @@ def _install(bundle: "PackFiles", yes: bool, json: bool, *, is_new: bool) -> Non
     done = changing(install)
     lines = ["Installed." if is_new else "Updated." if done.shipments else "It is up to date."]
     lines += (
-        f"Still to do, since {cause}: {fix}" for cause, fix in checking.lacks(survey.home, pack)
+        f"Still to do, since {cause}: {fix}" for cause, fix in checking.lacks(state.home, pack)
     )
     _tell(done, json, [*lines, *printable(pack.next or "").splitlines() * is_new])
 
@@ -129,7 +129,7 @@ def remove(c: Context, name: str, json: bool = False) -> None:
     from hermit.shipped_files.view import shipment_lines
 
     def take_out(draft: "Draft") -> "InstallPlan":
-        plan = installing.plan_removal(draft, installing.origin_of(draft.survey, name)[0])
+        plan = installing.plan_removal(draft, installing.origin_of(draft.state, name)[0])
         installing.carry_out(draft, plan, "")
         return plan
 

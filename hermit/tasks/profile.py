@@ -13,8 +13,8 @@ def list_profiles(c: Context, json: bool = False) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.profile_view import list_lines, profile_rows
 
-    with reading() as survey:
-        rows = profile_rows(survey)
+    with reading() as state:
+        rows = profile_rows(state)
     if json:
         print_json(rows)
     else:
@@ -27,8 +27,8 @@ def show(c: Context, name: str, json: bool = False) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.profile_view import profile_json, profile_lines
 
-    with reading() as survey:
-        facts = profile_json(survey, name)
+    with reading() as state:
+        facts = profile_json(state, name)
     if json:
         print_json(facts)
     else:

@@ -24,11 +24,11 @@ def list_proposals(c: Context, status: str | None = None, json: bool = False) ->
     from hermit.system.terminal import Terminal
 
     only = choice("--status", status, ProposalStatus) if status else None
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json(list_json(survey, only))
+            print_json(list_json(state, only))
         else:
-            print_lines(list_lines(survey, only, Terminal.current()))
+            print_lines(list_lines(state, only, Terminal.current()))
 
 
 @command(id=_ID_HELP)
@@ -41,12 +41,12 @@ def _show(id: str, json: bool) -> None:
     from hermit.proposals.view import proposal_json, proposal_lines
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
-        filed = survey.proposals.get(id)
+    with reading() as state:
+        filed = state.proposals.get(id)
         if json:
-            print_json(proposal_json(survey, filed))
+            print_json(proposal_json(state, filed))
         else:
-            print_lines(proposal_lines(survey, filed, Terminal.current()))
+            print_lines(proposal_lines(state, filed, Terminal.current()))
 
 
 @command(file="A YAML file that holds the proposal, or - for standard input.")
@@ -61,9 +61,9 @@ def add(c: Context, file: str, json: bool = False) -> None:
     require_operator()
     with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
         data = source.read(MAX_RECORD_BYTES + 1)
-    with reading() as survey:
+    with reading() as state:
         try:
-            proposal = read_proposal(data, survey.board.config.zone)
+            proposal = read_proposal(data, state.board.config.zone)
         except Unreadable as error:
             raise Refusal(f"{file}:{error.line}: {error}") from None
     _show(changing(lambda draft: propose(draft, proposal, OPERATOR)), json)
@@ -120,8 +120,8 @@ def stopped(c: Context, json: bool = False) -> None:
     from hermit.reflection import candidate_review
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
-        stops, zone = candidate_review.stopped(survey), survey.board.config.zone
+    with reading() as state:
+        stops, zone = candidate_review.stopped(state), state.board.config.zone
     if json:
         print_json([each._asdict() | {"at": spell_time(each.at)} for each in stops])
         return

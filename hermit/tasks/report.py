@@ -27,12 +27,12 @@ def brief(
     chosen += [BriefType.CATCH_UP] if since is not None else []
     if len(chosen) > 1:
         raise Refusal("--morning, --evening and --since each say where it begins; give one")
-    with reading() as survey:
-        zone = survey.board.config.zone
-        start = None if since is None else read_moment(since, survey.now, zone)
-        if start and start > survey.now:
+    with reading() as state:
+        zone = state.board.config.zone
+        start = None if since is None else read_moment(since, state.now, zone)
+        if start and start > state.now:
             raise Refusal(f"--since {since} is in the future; give a past time, such as 10d")
-        record = brief_of(survey, chosen[0] if chosen else occasion_now(survey), start)
+        record = brief_of(state, chosen[0] if chosen else occasion_now(state), start)
     _show(record, brief_lines(record, zone), json)
 
 
@@ -41,9 +41,9 @@ def weekly(c: Context, json: bool = False) -> None:
     """Show the work and the spending of the last seven days."""
     from hermit.reports.summaries.weekly import weekly_lines, weekly_of
 
-    with reading() as survey:
-        record = weekly_of(survey)
-    _show(record, weekly_lines(record, survey.board.config.zone), json)
+    with reading() as state:
+        record = weekly_of(state)
+    _show(record, weekly_lines(record, state.board.config.zone), json)
 
 
 @command()
@@ -51,8 +51,8 @@ def health(c: Context, json: bool = False) -> None:
     """Show alerts, routines, channels, fragile areas, stale proposals and lessons."""
     from hermit.reports.summaries.health import health_lines, health_of
 
-    with reading() as survey:
-        record = health_of(survey)
+    with reading() as state:
+        record = health_of(state)
     _show(record, health_lines(record), json)
 
 
@@ -69,9 +69,9 @@ def evolution(c: Context, weeks: str | None = None, json: bool = False) -> None:
     count = USUAL_WEEKS if weeks is None else whole_number("--weeks", weeks)
     if not 1 <= count <= MOST_WEEKS:
         raise Refusal(f"--weeks must be from 1 to {MOST_WEEKS}, not {count}")
-    with reading() as survey:
-        record = evolution_of(survey, count)
-    _show(record, evolution_lines(record, survey.board.config.zone), json)
+    with reading() as state:
+        record = evolution_of(state, count)
+    _show(record, evolution_lines(record, state.board.config.zone), json)
 
 
 def _show(record: object, lines: list[str], json: bool) -> None:

@@ -44,13 +44,13 @@ def _tell(name: str, json: bool) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.standing_orders import standstill_lines
 
-    with reading() as survey:
-        saved = survey.routines[name]
+    with reading() as state:
+        saved = state.routines[name]
         if json:
-            print_json(routine_json(survey, saved))
+            print_json(routine_json(state, saved))
         else:
             terminal = Terminal.current()
-            print_lines([*lines_of(survey, saved, terminal), *standstill_lines(survey, terminal)])
+            print_lines([*lines_of(state, saved, terminal), *standstill_lines(state, terminal)])
 
 
 @command(name=_NAME_HELP, batch="Share a card with like routines due together.", **_FIELD_HELP)
@@ -93,11 +93,11 @@ def list_routines(c: Context, json: bool = False) -> None:
     from hermit.reports.routine_view import routine_json, routine_lines
     from hermit.system.terminal import Terminal
 
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json([routine_json(survey, saved) for saved in survey.routines.values()])
+            print_json([routine_json(state, saved) for saved in state.routines.values()])
         else:
-            print_lines(routine_lines(survey, Terminal.current()))
+            print_lines(routine_lines(state, Terminal.current()))
 
 
 @command("next", name=_NAME_HELP, after="From this time. Default: now.", count="How many.")
@@ -111,11 +111,11 @@ def next_slots(
 
     if (wanted := whole_number("--count", count)) > _MOST_TIMES:
         raise Refusal(f"--count can be {_MOST_TIMES:,} at most")
-    with reading() as survey:
-        saved, _ = find(survey, survey.routines, name, "routine")
+    with reading() as state:
+        saved, _ = find(state, state.routines, name, "routine")
         try:
-            start = parse_time(after, survey.board.config.zone) if after else survey.now
-            times = next_times(survey, saved, start, wanted)
+            start = parse_time(after, state.board.config.zone) if after else state.now
+            times = next_times(state, saved, start, wanted)
         except Unreadable as error:
             raise Refusal(f"--after: {error}") from None
         except (OverflowError, ValueError):
@@ -135,14 +135,14 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     from hermit.routines.cards import DueRoutine, prechecked, run_now
 
     require_operator()
-    with reading() as survey:
-        saved, routine = find(survey, survey.routines, name, "routine")
-        text = report_text(survey, routine.report) if routine.report else None
+    with reading() as state:
+        saved, routine = find(state, state.routines, name, "routine")
+        text = report_text(state, routine.report) if routine.report else None
     if routine.chore:
         _do_chore(routine.chore, json)
     elif text is None:
         job = DueRoutine(saved.name, routine)
-        job = job if force else prechecked(survey, job)
+        job = job if force else prechecked(state, job)
         change_and_tell(lambda draft: run_now(draft, job), json)
     elif json:
         print_json({"report": text})
@@ -154,10 +154,10 @@ def _do_chore(chore: "Chore", json: bool) -> None:
     from hermit.actions.commands import transact_in
     from hermit.reports.chores import CHORES
 
-    with reading() as survey:
-        if obstacle := CHORES[chore].obstacle(survey):
+    with reading() as state:
+        if obstacle := CHORES[chore].obstacle(state):
             raise Refusal(obstacle)
-        card_id = CHORES[chore].start(survey, transact_in(survey.home))
+        card_id = CHORES[chore].start(state, transact_in(state.home))
     if json:
         print_json({"id": card_id})
     else:
@@ -169,7 +169,7 @@ def _do_chore(chore: "Chore", json: bool) -> None:
 def _switch(name: str, enabled: bool, json: bool) -> None:
     from hermit.actions.named_files import switch
 
-    found = changing(lambda draft: switch(draft, draft.survey.routines, name, "routine", enabled))
+    found = changing(lambda draft: switch(draft, draft.state.routines, name, "routine", enabled))
     _tell(found, json)
 
 
@@ -190,9 +190,7 @@ def remove(c: Context, name: str, json: bool = False) -> None:
     """Delete a routine's file. Its cards stay, and git keeps the file."""
     from hermit.actions import named_files
 
-    saved = changing(
-        lambda draft: named_files.remove(draft, draft.survey.routines, name, "routine")
-    )
+    saved = changing(lambda draft: named_files.remove(draft, draft.state.routines, name, "routine"))
     if json:
         print_json({"name": saved.name, "path": saved.file.path, "file": saved.file.path})
     else:

@@ -26,14 +26,14 @@ def list_sessions(
     from hermit.views.session_view import session_ids, session_json, session_table
 
     most = whole_number("--limit", limit) or None
-    with reading() as survey:
-        ids = survey.entry(card).card.sessions[::-1] if card else session_ids(survey)
-        wanted = [id for id in ids if id in survey.board.live or not live][:most]
-        sessions = [session for id in wanted if (session := survey.session(id))]
+    with reading() as state:
+        ids = state.entry(card).card.sessions[::-1] if card else session_ids(state)
+        wanted = [id for id in ids if id in state.board.live or not live][:most]
+        sessions = [session for id in wanted if (session := state.session(id))]
     if json:
         print_json([session_json(session) for session in sessions])
     else:
-        print_lines(session_table(sessions, survey.now, Terminal.current()))
+        print_lines(session_table(sessions, state.now, Terminal.current()))
 
 
 @command(id=_ID_HELP)
@@ -42,8 +42,8 @@ def show(c: Context, id: str, json: bool = False) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.session_view import find_session, session_json, session_lines
 
-    with reading() as survey:
-        session = find_session(survey, id)
+    with reading() as state:
+        session = find_session(state, id)
     if json:
         print_json(session_json(session))
     else:
@@ -58,9 +58,9 @@ def kill(c: Context, id: str) -> None:
     from hermit.views.session_view import find_session
 
     require_operator()
-    with reading() as survey:
-        session = find_session(survey, id)
-        kill_session(survey, session.id)
+    with reading() as state:
+        session = find_session(state, id)
+        kill_session(state, session.id)
     print_lines([f"{session.id} is being ended."])
 
 
@@ -73,23 +73,23 @@ def attach(c: Context, id: str) -> None:
     from hermit.views.session_view import find_session
 
     require_operator()
-    with reading() as survey:
-        session = find_session(survey, id)
-        conversation = attaching.conversation_of(survey, session)
-        run = survey.home.runs.of(session.id)
+    with reading() as state:
+        session = find_session(state, id)
+        conversation = attaching.conversation_of(state, session)
+        run = state.home.runs.of(session.id)
     if not (sys.stdout.isatty() and sys.stdin.isatty()):
         raise Refusal("session.attach needs a terminal; run it in one, or with `ssh -t`")
-    with taken_over(survey.home, session):
+    with taken_over(state.home, session):
         changing(lambda draft: attaching.hold(draft, session))
         if run.is_alive:
             print_lines([f"Ending the worker of {session.card}…"])
         attaching.wait_until_gone(run)
         with (
-            attaching.worktree_held(survey.home, session),
-            attaching.cost_counted(survey.home, session, conversation),
+            attaching.worktree_held(state.home, session),
+            attaching.cost_counted(state.home, session, conversation),
         ):
             status = attaching.converse(conversation)
-    with reading() as survey:
-        print_lines(attaching.how_to_go_on(survey.board, session))
+    with reading() as state:
+        print_lines(attaching.how_to_go_on(state.board, session))
     if status:
         raise Refusal(f"{conversation.command[0]} exited with {status}; see what it printed above")

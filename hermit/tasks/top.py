@@ -17,11 +17,11 @@ def status(c: Context, json: bool = False) -> None:
     from hermit.views.overview import Overview
     from hermit.views.status import status_json, status_lines
 
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json(status_json(Overview(survey)))
+            print_json(status_json(Overview(state)))
         else:
-            print_lines(status_lines(Overview(survey), Terminal.current()))
+            print_lines(status_lines(Overview(state), Terminal.current()))
 
 
 @command(
@@ -73,8 +73,8 @@ def pause(c: Context, reason: str | None = None, for_: str | None = None) -> Non
     note = "" if committed else " Git is busy, so the watcher commits this later."
     span = f" for {spell_duration(parse_duration(for_))}" if for_ else ""
     print_lines([f"Paused{span}. `hermit resume` ends it.{note}"])
-    with reading() as survey:
-        print_lines(_not_there_yet(survey.board.other_dispatcher))
+    with reading() as state:
+        print_lines(_not_there_yet(state.board.other_dispatcher))
 
 
 def _not_there_yet(dispatcher: str | None) -> list[str]:
@@ -102,6 +102,6 @@ def chat(c: Context, message: str | None = None) -> None:
     from hermit.channels.chat.terminal import TerminalChat
     from hermit.tasks.chatting import converse
 
-    with reading() as survey:
-        talk, name = TerminalChat(survey), survey.board.config.agent_name
+    with reading() as state:
+        talk, name = TerminalChat(state), state.board.config.agent_name
     converse(talk, name, message)

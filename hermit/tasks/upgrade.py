@@ -12,9 +12,9 @@ def upgrade(c: Context, dry_run: bool = False, json: bool = False) -> None:
     from hermit.setup.upgrade.view import newer_packs, upgrade_json, upgrade_lines
     from hermit.store.transaction.draft import Draft
 
-    with reading() as survey:
-        packs = newer_packs(survey)
-        plan = upgrading.plan_upgrade(Draft(survey)) if dry_run else upgrading.upgrade(survey.home)
+    with reading() as state:
+        packs = newer_packs(state)
+        plan = upgrading.plan_upgrade(Draft(state)) if dry_run else upgrading.upgrade(state.home)
     if json:
         print_json(upgrade_json(plan, packs, dry_run=dry_run))
     else:

@@ -35,12 +35,12 @@ def _tell(name: str, json: bool) -> None:
     from hermit.views.standing_orders import standstill_lines
     from hermit.watches.view import lines_of, watch_json
 
-    with reading() as survey:
-        saved, terminal = survey.watches[name], Terminal.current()
+    with reading() as state:
+        saved, terminal = state.watches[name], Terminal.current()
         if json:
-            print_json(watch_json(survey, saved))
+            print_json(watch_json(state, saved))
         else:
-            print_lines([*lines_of(survey, saved, terminal), *standstill_lines(survey, terminal)])
+            print_lines([*lines_of(state, saved, terminal), *standstill_lines(state, terminal)])
 
 
 @command(name="Its name. Or say in plain words what to watch, for a draft.", **_FIELD_HELP)
@@ -112,17 +112,17 @@ def list_watches(c: Context, json: bool = False) -> None:
     from hermit.system.terminal import Terminal
     from hermit.watches.view import watch_json, watch_lines
 
-    with reading() as survey:
+    with reading() as state:
         if json:
-            print_json([watch_json(survey, saved) for saved in survey.watches.values()])
+            print_json([watch_json(state, saved) for saved in state.watches.values()])
         else:
-            print_lines(watch_lines(survey, Terminal.current()))
+            print_lines(watch_lines(state, Terminal.current()))
 
 
 def _switch(name: str, enabled: bool, json: bool) -> None:
     from hermit.actions.named_files import switch
 
-    found = changing(lambda draft: switch(draft, draft.survey.watches, name, "watch", enabled))
+    found = changing(lambda draft: switch(draft, draft.state.watches, name, "watch", enabled))
     _tell(found, json)
 
 
@@ -143,7 +143,7 @@ def remove(c: Context, name: str, json: bool = False) -> None:
     """Delete a watch's file. Its cards stay, and git keeps the file."""
     from hermit.actions import named_files
 
-    saved = changing(lambda draft: named_files.remove(draft, draft.survey.watches, name, "watch"))
+    saved = changing(lambda draft: named_files.remove(draft, draft.state.watches, name, "watch"))
     if json:
         print_json({"name": saved.name, "path": saved.file.path, "file": saved.file.path})
     else:

@@ -89,7 +89,7 @@ def board_json(overview: Overview, selection: CardFilter) -> Json:
         "home": board.root,
         "watcher": {"running": None if overview.past else overview.watcher is not None},
         "at": spell_time(overview.now),
-        "commit": overview.survey.snapshot.head.commit,
+        "commit": overview.state.snapshot.head.commit,
         "cards": [card_row(board, entry) for entry in entries],
         "problems": [asdict(problem) for problem in overview.problems()],
         "holds": [why_json(hold) for hold in overview.holds()],
@@ -98,7 +98,7 @@ def board_json(overview: Overview, selection: CardFilter) -> Json:
 
 
 def sync_json(overview: Overview) -> Json:
-    synced_at = sync_state.stored(overview.survey.home).synced_at
+    synced_at = sync_state.stored(overview.state.home).synced_at
     return {
         "other_dispatcher": overview.board.other_dispatcher,
         "awaits_handover": overview.board.awaits_handover,
@@ -132,7 +132,7 @@ def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
         home = "~" + home.removeprefix(board.user_home)
     state = "watcher running" if overview.watcher else "no watcher"
     if overview.past:
-        commit = overview.survey.snapshot.head.commit or ""
+        commit = overview.state.snapshot.head.commit or ""
         state = f"as it was at {local_time(overview.now, board.config.zone)} ({commit[:7]})"
     busy = sum(not session.is_chat for session in board.live.values())
     workers = f"{busy} of {counted(board.config.max_workers, 'worker')} busy"
@@ -187,7 +187,7 @@ class BoardText:
         return [*lines, "", *(self._terminal.paint(line, "bold") for line in ending)]
 
     def _nothing_open(self) -> list[str]:
-        if self._overview.survey.cards.ids:
+        if self._overview.state.cards.ids:
             return ["Every card is archived; --all shows them."]
         return ['No cards yet. Add one: hermit card.add "Say hello" --run "echo hello"']
 

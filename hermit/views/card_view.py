@@ -43,7 +43,7 @@ def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str
     if card.body:
         lines += ["", *terminal.block(card.body)]
     lines += ["", *why_lines(overview.why_in_full(entry.id), terminal)]
-    summary, artifacts = result_of(overview.survey, entry)
+    summary, artifacts = result_of(overview.state, entry)
     if (entry.satisfies_children or entry.status == "review") and (summary or artifacts):
         lines += ["", terminal.paint("Result", "bold")]
         lines += terminal.block(summary) if summary else []

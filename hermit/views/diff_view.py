@@ -39,12 +39,12 @@ class Diff:
         self.created, self.changed, self.deleted = changes
 
 
-def diff_of(survey: HomeState, entry: Entry) -> Diff:
-    sessions = survey.sessions_of(entry)
+def diff_of(state: HomeState, entry: Entry) -> Diff:
+    sessions = state.sessions_of(entry)
     if not sessions:
         raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {entry.id}`")
     if on_branch := [each for each in sessions if each.branch]:
-        return _of_branch(survey, entry, on_branch)
+        return _of_branch(state, entry, on_branch)
     found = Diff(id=entry.id, workspace=sessions[-1].workspace)
     found.list_files(_touched([each for each in sessions if each.stage is Stage.WORK]))
     return found
@@ -65,21 +65,21 @@ def _touched(sessions: list[Session]) -> Changes:
     )
 
 
-def _of_branch(survey: HomeState, entry: Entry, sessions: list[Session]) -> Diff:
-    project, branch = project_of(survey)[0], branch_of(entry)
+def _of_branch(state: HomeState, entry: Entry, sessions: list[Session]) -> Diff:
+    project, branch = project_of(state)[0], branch_of(entry)
     base = entry.card.base or sessions[-1].base or project.default_branch()
-    tree = Worktree.find(project, worktree_of(survey.home, entry))
+    tree = Worktree.find(project, worktree_of(state.home, entry))
     found = Diff(id=entry.id, branch=branch.name, base=base, landed=entry.tally.landed)
     worked = [each for each in sessions if each.stage is Stage.WORK]
     found.not_kept = list(worked[-1].not_kept) if worked else []
     found.workspace = str(tree.git.top) if tree else None
-    secrets = code_redactor(survey, entry)
+    secrets = code_redactor(state, entry)
     recorded = [
         (each.fork, each.landed_as or each.tip) for each in sessions if each.fork and each.tip
     ]
     if entry.tally.landed and recorded:
         old, new = recorded[-1]
-    elif revision := current_revision_of(survey.home, project, entry, secrets):
+    elif revision := current_revision_of(state.home, project, entry, secrets):
         found.commit = revision
         old, new = UnlandedWork(project, branch, base, commit_of(revision)).fork, files_of(revision)
     else:

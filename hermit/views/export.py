@@ -23,33 +23,33 @@ _COLUMNS = (
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff\u200b]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
-def _entries(survey: HomeState) -> list[Entry]:
-    survey.cards.load(survey.cards.ids)
-    return sorted(survey.board.cards.values(), key=lambda each: each.id)
+def _entries(state: HomeState) -> list[Entry]:
+    state.cards.load(state.cards.ids)
+    return sorted(state.board.cards.values(), key=lambda each: each.id)
 
 
-def board_as_json(survey: HomeState) -> Json:
+def board_as_json(state: HomeState) -> Json:
     def whole(entry: Entry) -> Json:
-        sessions = [to_json(each) for each in survey.sessions_of(entry)]
-        more = {"own": entry.card.own, "sessions": sessions, "text": _text_of(survey, entry.path)}
-        return card_json(survey.board, entry) | more
+        sessions = [to_json(each) for each in state.sessions_of(entry)]
+        more = {"own": entry.card.own, "sessions": sessions, "text": _text_of(state, entry.path)}
+        return card_json(state.board, entry) | more
 
-    cards = list(map(whole, _entries(survey)))
-    broken = sorted(survey.board.broken_cards.items())
-    unreadable = [{"id": id, **asdict(p), "text": _text_of(survey, p.path)} for id, p in broken]
-    return {"home": survey.board.root, "cards": cards, "unreadable": unreadable}
+    cards = list(map(whole, _entries(state)))
+    broken = sorted(state.board.broken_cards.items())
+    unreadable = [{"id": id, **asdict(p), "text": _text_of(state, p.path)} for id, p in broken]
+    return {"home": state.board.root, "cards": cards, "unreadable": unreadable}
 
 
-def _text_of(survey: HomeState, path: str) -> str | None:
-    file = survey.snapshot.files.get(path)
+def _text_of(state: HomeState, path: str) -> str | None:
+    file = state.snapshot.files.get(path)
     if file is None or file.fault:
         return None
-    return decoded(survey.index.content(file).data, errors="backslashreplace")
+    return decoded(state.index.content(file).data, errors="backslashreplace")
 
 
-def board_as_csv(survey: HomeState) -> str:
-    rows = [_row(survey, entry) for entry in _entries(survey)]
-    for id, problem in sorted(survey.board.broken_cards.items()):
+def board_as_csv(state: HomeState) -> str:
+    rows = [_row(state, entry) for entry in _entries(state)]
+    for id, problem in sorted(state.board.broken_cards.items()):
         rows.append({"id": id, "status": place_of(problem.path).status, "problem": str(problem)})
     rows, text = shown_data(rows), io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
@@ -58,7 +58,7 @@ def board_as_csv(survey: HomeState) -> str:
     return text.getvalue()
 
 
-def _row(survey: HomeState, entry: Entry) -> Json:
+def _row(state: HomeState, entry: Entry) -> Json:
     card, created = entry.card, entry.tally.created
     done = [each.at for each in card.log if each.to is Status.DONE and entry.tally.was_done]
     costs = [each.cost_usd for each in card.log if each.session and each.cost_usd is not None]
@@ -66,7 +66,7 @@ def _row(survey: HomeState, entry: Entry) -> Json:
         "id": entry.id,
         "title": card.title,
         "status": entry.status,
-        "assignee": survey.board.assignee(card),
+        "assignee": state.board.assignee(card),
         "priority": card.priority,
         "parents": ", ".join(card.parents),
         "tags": ", ".join(card.tags),

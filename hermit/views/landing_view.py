@@ -8,12 +8,12 @@ from hermit.store.scan.home_state import HomeState
 from hermit.views.overview import Overview
 
 
-def landing_result(survey: HomeState, entry: Entry) -> list[str]:
+def landing_result(state: HomeState, entry: Entry) -> list[str]:
     """Say how a card has landed, and what stayed behind. Raises `Refusal` if it has not."""
     ends = (EventType.LANDING, EventType.LANDED, EventType.CONFLICT, EventType.VERIFY_FAILED)
     last = next(event for event in reversed(entry.card.log) if event.event in ends)
     if entry.tally.landed:
-        session = survey.session(last.session) if last.session else None
+        session = state.session(last.session) if last.session else None
         remarks, not_kept = (session.remarks, session.not_kept) if session else ((), ())
         notes = [*remarks, *(f"stayed behind: {each}" for each in not_kept)]
         return [f"{entry.id} has landed: {last.text}", *(f"  {printable(each)}" for each in notes)]
@@ -23,5 +23,5 @@ def landing_result(survey: HomeState, entry: Entry) -> list[str]:
     )
     if sent_back and last.text:
         raise Refusal(f"{entry.id} did not land, and goes back to its worker: {last.text}")
-    why = Overview(survey).why(entry.id)
+    why = Overview(state).why(entry.id)
     raise Refusal(f"{entry.id} did not land: {why.cause}; {why.fix}")

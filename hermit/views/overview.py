@@ -34,10 +34,10 @@ _MAY_NEED_OPERATOR = (
 class Overview:
     """Of a survey from the `past`, it knows only what git does."""
 
-    def __init__(self, survey: HomeState, *, past: bool = False) -> None:
-        self.survey, self.board, self.now = survey, survey.board, survey.now
+    def __init__(self, state: HomeState, *, past: bool = False) -> None:
+        self.state, self.board, self.now = state, state.board, state.now
         self.past = past
-        self.watcher = None if past else Presence(survey.home.private).running()
+        self.watcher = None if past else Presence(state.home.private).running()
         self.stalls = [] if past else self._stalls()
         self._explainer = Explainer(self.board, self.now, next(iter(self.stalls), None))
 
@@ -60,15 +60,15 @@ class Overview:
         board = self.board
         found = [*self.card_problems.values(), *board.broken_profiles.values()]
         found += board.other_problems
-        found += [] if self.past else read_secrets(self.survey.home)[1]
-        found += problems_in_notes(self.survey)
-        found += [] if self.past else problems_in_pages(self.survey)
-        found += [] if self.past else problems_in_packs(self.survey)
+        found += [] if self.past else read_secrets(self.state.home)[1]
+        found += problems_in_notes(self.state)
+        found += [] if self.past else problems_in_pages(self.state)
+        found += [] if self.past else problems_in_packs(self.state)
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def notices(self) -> list[Notice]:
         """Without those that repeat what is shown anyway, or belong to a chat."""
-        waiting = [] if self.past else outbox.notices(self.survey.home)
+        waiting = [] if self.past else outbox.notices(self.state.home)
         return [each for each in waiting if not (each.topic.is_standing or each.to)]
 
     def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:
@@ -92,19 +92,19 @@ class Overview:
         return [*self.stalls, *holds, *(why.profile_paused(board, name, now) for name in resting)]
 
     def sync_trouble(self) -> Why | None:
-        state = sync_state.stored(self.survey.home)
+        state = sync_state.stored(self.state.home)
         if not (state.code and state.failing_since):
             return None
         since = roughly(self.now - state.failing_since)
         return Why(state.code, f"sync fails, first {since} ago: {state.cause}", state.fix)
 
     def unapproved(self) -> Why | None:
-        waiting = sorted(self.survey.unapproved.waiting)
+        waiting = sorted(self.state.unapproved.waiting)
         return why.unapproved(waiting) if waiting else None
 
     def _stalls(self) -> list[Why]:
         """What keeps the watcher from acting at all."""
-        home, stalls = self.survey.home, []
+        home, stalls = self.state.home, []
         if self.watcher is None:
             stalls.append(why.no_watcher(self.board.root))
         elif self.watcher.trouble:
@@ -114,9 +114,9 @@ class Overview:
             silence = roughly(self.now.timestamp() - presence.last_beat())
             cause = f"the watcher has been silent for {silence}, and may be hung"
             stalls.append(Why("watcher_hung", cause, "hermit watcher.start"))
-        obstacle = git_busy.obstacle(
-            home, self.survey.snapshot.head
-        ) or git_busy.lasting_index_lock(home)
+        obstacle = git_busy.obstacle(home, self.state.snapshot.head) or git_busy.lasting_index_lock(
+            home
+        )
         if obstacle:
             stalls.append(Why("git_busy", f"{obstacle.cause}, so Hermit waits", obstacle.fix))
         return stalls

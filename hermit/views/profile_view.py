@@ -30,13 +30,13 @@ _SESSION_VARIABLES = ("HOME", "CARD", "SESSION", "SOCKET", "BRIEF")
 _LABEL_WIDTH = 16
 
 
-def profile_rows(survey: HomeState) -> list[Json]:
-    board = survey.board
-    return [_row(survey, name) for name in sorted({*board.profiles, *board.broken_profiles})]
+def profile_rows(state: HomeState) -> list[Json]:
+    board = state.board
+    return [_row(state, name) for name in sorted({*board.profiles, *board.broken_profiles})]
 
 
-def _row(survey: HomeState, name: str) -> Json:
-    board = survey.board
+def _row(state: HomeState, name: str) -> Json:
+    board = state.board
     profile = board.profiles.get(name)
     return {
         "name": name,
@@ -45,18 +45,18 @@ def _row(survey: HomeState, name: str) -> Json:
         "description": profile and profile.description,
         "default": name == board.config.default_profile,
         "running": sum(session.profile == name for session in board.live.values()),
-        **_state(survey, name),
+        **_status(state, name),
     }
 
 
-def _state(survey: HomeState, name: str) -> Json:
-    state: Json = {"state": _READY, "cause": None, "fix": None, "until": None}
-    if problem := survey.board.broken_profiles.get(name):
-        return state | {"state": _PROBLEM, "cause": str(problem), "fix": "hermit board.check"}
-    pause = survey.board.profile_pauses.get(name)
-    if pause is None or not pause.holds(survey.now):
-        return state
-    why = profile_paused(survey.board, name, survey.now)
+def _status(state: HomeState, name: str) -> Json:
+    ready: Json = {"state": _READY, "cause": None, "fix": None, "until": None}
+    if problem := state.board.broken_profiles.get(name):
+        return ready | {"state": _PROBLEM, "cause": str(problem), "fix": "hermit board.check"}
+    pause = state.board.profile_pauses.get(name)
+    if pause is None or not pause.holds(state.now):
+        return ready
+    why = profile_paused(state.board, name, state.now)
     return {
         "state": "resting" if pause.until else "halted",
         "cause": why.cause,
@@ -65,17 +65,17 @@ def _state(survey: HomeState, name: str) -> Json:
     }
 
 
-def profile_json(survey: HomeState, typed: str) -> Json:
-    board = survey.board
+def profile_json(state: HomeState, typed: str) -> Json:
+    board = state.board
     known = {*board.profiles, *board.broken_profiles}
     name = resolve(typed.lower(), known, "profile", "profile.list")
     if problem := board.broken_profiles.get(name):
         raise Refusal(str(problem))
     profile = board.profiles[name]
-    secrets, _ = environment.read_secrets(survey.home)
-    env = environment.worker_environment(survey.home, profile, secrets)
+    secrets, _ = environment.read_secrets(state.home)
+    env = environment.worker_environment(state.home, profile, secrets)
     hide = Redactor(environment.values_to_hide(profile, secrets)).clean
-    facts = _row(survey, name) | {
+    facts = _row(state, name) | {
         "command": [hide(word) for word in _command(profile)],
         "warning": _missing_program(name, profile, env),
         "launcher": _launcher(profile),
@@ -88,7 +88,7 @@ def profile_json(survey: HomeState, typed: str) -> Json:
         "environment": _variable_names(profile, env),
         "not_set": [each for each in profile.pass_env if each not in env],
         "brief": dict(brief.LIMITS),
-        "operator_notes": hide(operator_notes(survey).strip()) or None,
+        "operator_notes": hide(operator_notes(state).strip()) or None,
         "instructions": profile.instructions and hide(profile.instructions),
     }
     if profile.kind is WorkerKind.CODEX:

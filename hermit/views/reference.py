@@ -37,7 +37,7 @@ declarations that also make `schemas/`, so do not edit it.
 
 In a file, `budget.daily_usd` is written `budget: {daily_usd: 10}`, or as indented lines. `NAME`
 stands for a name that you choose, and `[]` for each item of a list.
-[`config.set`](running.md#settings) changes the keys of the config and of profiles.
+[`config.set`](../unattended/running.md#settings) changes the keys of the config and of profiles.
 """
 
 

@@ -15,15 +15,15 @@ from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
 
 
-def session_ids(survey: HomeState) -> list[str]:
+def session_ids(state: HomeState) -> list[str]:
     """Newest first, since an id begins with its time."""
-    ended = (path.stem for path in (survey.home.root / SESSIONS).glob("????-??-??/*.yaml"))
-    return sorted({*survey.board.live, *ended}, reverse=True)
+    ended = (path.stem for path in (state.home.root / SESSIONS).glob("????-??-??/*.yaml"))
+    return sorted({*state.board.live, *ended}, reverse=True)
 
 
-def find_session(survey: HomeState, typed: str) -> Session:
-    session_id = resolve(typed, session_ids(survey), "session", "session.list")
-    if session := survey.session(session_id):
+def find_session(state: HomeState, typed: str) -> Session:
+    session_id = resolve(typed, session_ids(state), "session", "session.list")
+    if session := state.session(session_id):
         return session
     raise Refusal(f"the file of session {session_id} cannot be read; restore it with git")
 

@@ -27,14 +27,14 @@ def spell(written: Any) -> str:
     return written if isinstance(written, str) else inline(written)
 
 
-def setting_rows(survey: HomeState, profile: str | None, key: str | None = None) -> list[Json]:
-    board, name = survey.board, profile_named(survey, profile)
+def setting_rows(state: HomeState, profile: str | None, key: str | None = None) -> list[Json]:
+    board, name = state.board, profile_named(state, profile)
     if name in board.broken_profiles:
         raise Refusal(str(board.broken_profiles[name]))
     record = board.config if name is None else board.profiles[name]
-    secrets, _ = environment.read_secrets(survey.home)
+    secrets, _ = environment.read_secrets(state.home)
     hidden = environment.values_to_hide(record, secrets) if isinstance(record, Profile) else ()
-    redactor = Redactor([*survey.secrets.without_exempt(hidden), *survey.secrets.values])
+    redactor = Redactor([*state.secrets.without_exempt(hidden), *state.secrets.values])
     chosen = settings_of(type(record)) if key is None else [setting_named(key, name)]
     return [_row(each, record, redactor) for each in chosen]
 
@@ -61,9 +61,9 @@ def _clean(value: Any, redactor: Redactor) -> Any:
     return redactor.clean(value) if is_secret else value
 
 
-def config_problems(survey: HomeState) -> list[str]:
+def config_problems(state: HomeState) -> list[str]:
     """With one of these, the values shown are not those of the file."""
-    problems = survey.board.other_problems
+    problems = state.board.other_problems
     return [str(each) for each in problems if place_of(each.path).role is FileRole.CONFIG]
 
 

@@ -8,24 +8,24 @@ from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
 
 
-def is_watched(survey: HomeState) -> bool:
+def is_watched(state: HomeState) -> bool:
     """Whether a watcher of this clone stays and dispatches."""
-    watcher = Presence(survey.home.private).running()
-    return not (watcher is None or watcher.until_idle or survey.board.other_dispatcher)
+    watcher = Presence(state.home.private).running()
+    return not (watcher is None or watcher.until_idle or state.board.other_dispatcher)
 
 
-def standstill_lines(survey: HomeState, terminal: Terminal) -> list[str]:
-    if other := survey.board.other_dispatcher:
+def standstill_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    if other := state.board.other_dispatcher:
         return terminal.wrap(f"This clone does not dispatch. {other} does, and keeps the counts.")
-    if not is_watched(survey):
+    if not is_watched(state):
         return ["No watcher is running.", *terminal.fix("hermit watcher.start", "  ")]
-    if survey.board.pause(survey.now):
+    if state.board.pause(state.now):
         return ["The home is paused.", *terminal.fix("hermit status", "  ")]
     return []
 
 
-def assignee_lines(survey: HomeState, card: Card, terminal: Terminal) -> list[str]:
-    board = survey.board
+def assignee_lines(state: HomeState, card: Card, terminal: Terminal) -> list[str]:
+    board = state.board
     name = board.assignee(card)
     if name == HUMAN or name in board.profiles or name in board.broken_profiles:
         return []

@@ -18,7 +18,7 @@ def _counts(overview: Overview) -> dict[str, int]:
     counts = Counter(entry.status for entry in overview.board.cards.values() if not entry.is_chat)
     board = overview.board
     # Archived cards are not read for this, so they are the ids that are left.
-    unread = overview.survey.cards.ids - board.cards.keys() - board.broken_cards.keys()
+    unread = overview.state.cards.ids - board.cards.keys() - board.broken_cards.keys()
     counts[Status.ARCHIVED] += len(unread)
     return {status: counts[status] for status in Status}
 

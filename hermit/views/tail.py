@@ -16,12 +16,12 @@ from hermit.system.terminal import Terminal, cells, fit
 _POLL = 0.5
 
 
-def ids_of(survey: HomeState, typed: str) -> set[str]:
+def ids_of(state: HomeState, typed: str) -> set[str]:
     """Every id that a card has had. It may have been deleted."""
-    if typed in survey.index.retired_ids(survey.snapshot):
+    if typed in state.index.retired_ids(state.snapshot):
         return {typed}
-    card_id = survey.find(typed)
-    entry = survey.board.cards.get(card_id)
+    card_id = state.find(typed)
+    entry = state.board.cards.get(card_id)
     return {card_id, *(event.id for event in (entry.card.log if entry else ()) if event.id)}
 
 

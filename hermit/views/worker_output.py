@@ -99,13 +99,13 @@ def chosen_session(entry: Entry, typed: str | None) -> str | None:
     return sessions[-1] if sessions else None
 
 
-def output_of(survey: HomeState, session_id: str) -> Iterator[SessionOutput]:
-    home = survey.home
-    is_live_here = session_id in survey.board.live and session_id not in survey.board.elsewhere
+def output_of(state: HomeState, session_id: str) -> Iterator[SessionOutput]:
+    home = state.home
+    is_live_here = session_id in state.board.live and session_id not in state.board.elsewhere
     if not (is_live_here or home.session_folder(session_id).is_dir()):
         cause = f"{session_id} has no log here: it never started, ran elsewhere or was cleaned up"
         raise Refusal(f"{cause}; `hermit session.show {session_id}` has its summary")
-    with closing(LogReader(home.session_log(session_id), survey.secrets.redactor)) as reader:
+    with closing(LogReader(home.session_log(session_id), state.secrets.redactor)) as reader:
         yield from (SessionOutput(session_id, text) for text in reader.read())
 
 
@@ -125,37 +125,37 @@ def follow_card(index: Index, entry: Entry) -> Iterator[SessionOutput]:
     """Its latest session, and each that comes after, for as long as it runs or is about to."""
     done = set(entry.card.sessions[:-1])
     while True:
-        survey = look(index)
-        current = _same_card(survey, entry)
+        state = look(index)
+        current = _same_card(state, entry)
         sessions = [id for id in current.card.sessions if id not in done] if current else []
         for session_id in sessions:
             yield from follow_session(index, session_id)
             done.add(session_id)
         if not sessions:
-            if current is None or not _will_run(survey, current):
+            if current is None or not _will_run(state, current):
                 return
             time.sleep(_POLL * 3)
 
 
-def how_it_stands(survey: HomeState, entry: Entry) -> str:
-    current = _same_card(survey, entry)
+def how_it_stands(state: HomeState, entry: Entry) -> str:
+    current = _same_card(state, entry)
     if current is None:
         return f"{entry.id} was deleted, or cannot be read"
     return one_line(
-        f"{current.id} is in {current.status}/: {Overview(survey).why(current.id).cause}"
+        f"{current.id} is in {current.status}/: {Overview(state).why(current.id).cause}"
     )
 
 
-def _same_card(survey: HomeState, entry: Entry) -> Entry | None:
+def _same_card(state: HomeState, entry: Entry) -> Entry | None:
     """The card in a later look, under whatever name it has by then."""
-    survey.cards.load([entry.id])
-    cards = survey.board.cards
+    state.cards.load([entry.id])
+    cards = state.board.cards
     renamed = (each for each in cards.values() if each.first_id == entry.first_id)
     return cards.get(entry.id) or next(renamed, None)
 
 
-def _will_run(survey: HomeState, entry: Entry) -> bool:
-    if entry.status not in QUEUED or Overview(survey).stalls:
+def _will_run(state: HomeState, entry: Entry) -> bool:
+    if entry.status not in QUEUED or Overview(state).stalls:
         return False
-    wait = None if entry.session else wait_of(survey.board, entry, survey.now)
+    wait = None if entry.session else wait_of(state.board, entry, state.now)
     return wait is None or wait.reason in _SOON

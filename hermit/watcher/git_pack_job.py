@@ -18,7 +18,7 @@ class GitPackJob:
         self._packed: str | None = None  # a commit
         self._next_at = 0.0
 
-    def attend(self, *, at_once: bool) -> None:
+    def tick(self, *, at_once: bool) -> None:
         if not at_once and time.monotonic() < self._next_at:
             return
         self._next_at = time.monotonic() + _EVERY

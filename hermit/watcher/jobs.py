@@ -21,8 +21,8 @@ from hermit.watches.job import WatchesJob
 
 
 class PeriodicJobs:
-    def __init__(self, duties: Sequence[PeriodicJob] = (), syncer: SyncJob | None = None) -> None:
-        self._duties, self._syncer = duties, syncer
+    def __init__(self, jobs: Sequence[PeriodicJob] = (), syncer: SyncJob | None = None) -> None:
+        self._jobs, self._syncer = jobs, syncer
 
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
@@ -33,29 +33,29 @@ class PeriodicJobs:
         lasting: list[PeriodicJob] = [HeartbeatJob(), ReflectionJob(), WatchesJob(wake), PingJob()]
         lasting = [] if until_idle else lasting
         # The channels come last, to carry what the others have to say.
-        duties = [*always, *lasting, ChannelsJob(wake, until_idle=until_idle)]
-        return cls(duties, SyncJob(wake, until_idle=until_idle))
+        jobs = [*always, *lasting, ChannelsJob(wake, until_idle=until_idle)]
+        return cls(jobs, SyncJob(wake, until_idle=until_idle))
 
-    def must_sync_first(self, survey: HomeState) -> bool:
+    def must_sync_first(self, state: HomeState) -> bool:
         """Whether nothing may start yet, since another clone may have taken over."""
-        return self._syncer is not None and self._syncer.holds_work(survey)
+        return self._syncer is not None and self._syncer.holds_work(state)
 
-    def sound_alarm(self, survey: HomeState, cause: str) -> None:
-        for duty in self._duties:
-            if isinstance(duty, ChannelsJob) and not survey.board.other_dispatcher:
-                duty.sound_alarm(survey, cause)
+    def sound_alarm(self, state: HomeState, cause: str) -> None:
+        for job in self._jobs:
+            if isinstance(job, ChannelsJob) and not state.board.other_dispatcher:
+                job.sound_alarm(state, cause)
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
         """One that fails does not keep the others from their turn."""
-        duties: list[PeriodicJob] = [self._syncer] if self._syncer else []
-        if survey.board.other_dispatcher:
+        jobs: list[PeriodicJob] = [self._syncer] if self._syncer else []
+        if state.board.other_dispatcher:
             self.close()
         else:
-            duties += self._duties
+            jobs += self._jobs
         found, failures = [], []
-        for duty in duties:
+        for job in jobs:
             try:
-                found.append(duty.attend(survey, transact))
+                found.append(job.tick(state, transact))
             except Exception as error:
                 failures.append(error)
         if failures:
@@ -64,5 +64,5 @@ class PeriodicJobs:
         return NextRun(wake_at, any(each.busy for each in found))
 
     def close(self) -> None:
-        for duty in self._duties:
-            duty.close()
+        for job in self._jobs:
+            job.close()

@@ -70,10 +70,8 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
             hints = stack.enter_context(FileEvents(home, say))
             index.scanner = HintedScanner(home, index.cache, hints.take_names)
             dispatcher = Dispatcher(supervisors) if until_idle else _Wary(supervisors, code)
-            duties = stack.enter_context(
-                closing(PeriodicJobs.all(hints.wake, until_idle=until_idle))
-            )
-            stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, duties)
+            jobs = stack.enter_context(closing(PeriodicJobs.all(hints.wake, until_idle=until_idle)))
+            stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, jobs)
             loop = _Loop(index, lock, hints, stepper, supervisors, code, say)
             loop.run(until_idle)
         if not until_idle:
@@ -244,7 +242,7 @@ class _Loop:
         if thorough:
             rest = min(max(RESCAN_EVERY, outlook.files / _FILES_A_SECOND), _SLOWEST_RESCAN)
             self._rescan_at = time.monotonic() + (_POLL if outlook.cold_edits else rest)
-        self._packer.attend(at_once=thorough)
+        self._packer.tick(at_once=thorough)
         return outlook
 
     @property

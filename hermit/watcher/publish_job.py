@@ -25,36 +25,36 @@ class PublishJob:
     def close(self) -> None:
         """One that is under way is bounded, and holds a lock against the next."""
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        config, now = survey.board.config, survey.now
-        if config.artifacts is None or config.artifacts.backend is None or survey.board.config_edit:
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        config, now = state.board.config, state.now
+        if config.artifacts is None or config.artifacts.backend is None or state.board.config_edit:
             return NextRun()
         if self._run and not self._run.over.is_set():
             return NextRun(busy=self._until_idle)
         if self._run:
-            self._conclude(survey, self._run, timedelta(seconds=config.artifacts.every))
+            self._conclude(state, self._run, timedelta(seconds=config.artifacts.every))
         # Every page follows from what is committed, and from the day.
-        state = (survey.snapshot.head.commit, now.astimezone(config.zone).date())
-        if state == self._tried and (self._until_idle or not self._failures):
+        seen = (state.snapshot.head.commit, now.astimezone(config.zone).date())
+        if seen == self._tried and (self._until_idle or not self._failures):
             return NextRun()
         if self._next_at and now < self._next_at <= now + _LONGEST_REST and not self._until_idle:
             return NextRun(self._next_at)
         self._run, self._tried = (
-            BackgroundProcess(_SENDING, [str(survey.home.root)], self._wake),
-            state,
+            BackgroundProcess(_SENDING, [str(state.home.root)], self._wake),
+            seen,
         )
         return NextRun(busy=self._until_idle)
 
-    def _conclude(self, survey: HomeState, run: BackgroundProcess, every: timedelta) -> None:
+    def _conclude(self, state: HomeState, run: BackgroundProcess, every: timedelta) -> None:
         self._run, self._failures = None, self._failures + 1 if run.trouble else 0
         rest = max(every, _FIRST_REST * 2 ** min(self._failures, 12)) if run.trouble else every
-        self._next_at = survey.now + min(rest, _LONGEST_REST)
+        self._next_at = state.now + min(rest, _LONGEST_REST)
         if run.trouble:
             notice = Notice(
-                at=survey.now,
+                at=state.now,
                 topic=Topic.ALERT,
                 text=f"The pages could not be published: {run.trouble}",
                 fix="mend that, then: hermit board.export --publish",
-                key=f"publishing {survey.now:%F} {masked(run.trouble)}",
+                key=f"publishing {state.now:%F} {masked(run.trouble)}",
             )
-            outbox.post(survey.home, notice)
+            outbox.post(state.home, notice)

@@ -58,80 +58,82 @@ class Stepper:
         dispatcher: Dispatcher,
         settle: float | None,
         say: Callable[[str], None],
-        duties: PeriodicJobs | None = None,
+        jobs: PeriodicJobs | None = None,
     ) -> None:
         self._index, self._dispatcher = index, dispatcher
         self._settle, self._say = settle, say
-        self._sweeper, self._duties = WorktreeCleanupJob(), duties or PeriodicJobs()
-        self._attended_at = time.monotonic()
+        self._sweeper, self._jobs = WorktreeCleanupJob(), jobs or PeriodicJobs()
+        self._ticked_at = time.monotonic()
         self._has_begun = False
 
     def step(self, *, thorough: bool) -> StepResult:
         """`thorough` also covers the files that the plan does not depend on."""
-        survey = look(self._index, cold=thorough, settle=self._settle)
-        stop_what_must_end(survey)
-        if not self._has_begun and survey.board.copy_of:
-            reason = why.other_dispatcher(survey.board, survey.now)
+        state = look(self._index, cold=thorough, settle=self._settle)
+        stop_what_must_end(state)
+        if not self._has_begun and state.board.copy_of:
+            reason = why.other_dispatcher(state.board, state.now)
             self._say(f"{reason.cause}; {reason.fix}")
         self._has_begun = True
-        if self._duties.must_sync_first(survey):
-            return self._take_only_saves(survey, thorough)
+        if self._jobs.must_sync_first(state):
+            return self._take_only_saves(state, thorough)
         if thorough:
-            clear_litter(survey)
-            keep_out_of_git(survey.home)
-            self._sweeper.sweep(survey)
-            self._index.prune(survey.snapshot, survey.board.config.zone)
-        ended = ended_sessions(survey)
-        ripe = [each for each in intake.pending(survey) if is_settled(each.takes_at, survey.now)]
-        unreviewed = survey.snapshot.seen != survey.snapshot.head.commit
-        plan = cache(partial(plan_for, survey))  # a step that has work in any case is spared it
+            clear_litter(state)
+            keep_out_of_git(state.home)
+            self._sweeper.sweep(state)
+            self._index.prune(state.snapshot, state.board.config.zone)
+        ended = ended_sessions(state)
+        settled = [each for each in intake.pending(state) if is_settled(each.takes_at, state.now)]
+        unreviewed = state.snapshot.seen != state.snapshot.head.commit
+        plan = cache(partial(plan_for, state))  # a step that has work in any case is spared it
 
         def has_work() -> bool:
-            if ended or is_due(survey, plan()):
+            if ended or is_due(state, plan()):
                 return True
-            matters = caps.matters(survey, plan()) and _is_trustworthy(survey)
-            return matters and caps.look_at_budget(survey)
+            matters = caps.matters(state, plan()) and _is_trustworthy(state)
+            return matters and caps.look_at_budget(state)
 
         try:
-            took = bool(ripe or unreviewed) and self._transact(intake.take_ripe, cold=thorough)
+            took = bool(settled or unreviewed) and self._transact(
+                intake.take_settled, cold=thorough
+            )
         except (Raced, OSError):
             if has_work():  # one file that cannot be taken must not hold up every other card
                 self._advance(ended)
             raise
-        if ripe and not took:  # a pulled card may be taken as it is, with no commit
-            took = journal.last_seen(survey.home) != survey.snapshot.seen
-        recent = None if ripe or unreviewed else survey
+        if settled and not took:  # a pulled card may be taken as it is, with no commit
+            took = journal.last_seen(state.home) != state.snapshot.seen
+        recent = None if settled or unreviewed else state
         advanced = (took or has_work()) and self._advance(ended, recent)
         # A session that was never claimed is cleared away without a commit.
-        cleared = any(not survey.home.runs.of(each.id).folder.exists() for each in ended)
+        cleared = any(not state.home.runs.of(each.id).folder.exists() for each in ended)
         changed = took or advanced or cleared
-        outlook = _outlook(survey, Plan() if changed else plan(), changed=changed)
-        if ripe and not took:
-            name = ripe[0].path if isinstance(ripe[0], FileChange) else ripe[0].id
-            name = f"the card {name}" if isinstance(ripe[0], CardChange) else name
+        outlook = _outlook(state, Plan() if changed else plan(), changed=changed)
+        if settled and not took:
+            name = settled[0].path if isinstance(settled[0], FileChange) else settled[0].id
+            name = f"the card {name}" if isinstance(settled[0], CardChange) else name
             outlook = replace(outlook, untaken=name)
-        return self._attend(survey, outlook)
+        return self._tick(state, outlook)
 
-    def _take_only_saves(self, survey: HomeState, thorough: bool) -> StepResult:
+    def _take_only_saves(self, state: HomeState, thorough: bool) -> StepResult:
         """Commit what was saved by hand, which could be in the way of a sync."""
-        if any(is_settled(each.takes_at, survey.now) for each in intake.pending(survey)):
-            self._transact(intake.take_ripe, cold=thorough)
+        if any(is_settled(each.takes_at, state.now) for each in intake.pending(state)):
+            self._transact(intake.take_settled, cold=thorough)
         return StepResult(busy=True, watchful=True)
 
     def sound_alarm(self, cause: str) -> None:
-        self._duties.sound_alarm(look(self._index, settle=self._settle), cause)
+        self._jobs.sound_alarm(look(self._index, settle=self._settle), cause)
 
-    def _attend(self, survey: HomeState, outlook: StepResult) -> StepResult:
+    def _tick(self, state: HomeState, outlook: StepResult) -> StepResult:
         """Duties wait for a look at which nothing moved, but not for long."""
         if outlook.changed:
-            if time.monotonic() < self._attended_at + _DUTY_PATIENCE:
+            if time.monotonic() < self._ticked_at + _DUTY_PATIENCE:
                 return outlook
-            survey = look(self._index, settle=self._settle)
-        if not _is_trustworthy(survey):
+            state = look(self._index, settle=self._settle)
+        if not _is_trustworthy(state):
             return outlook
-        if self._duties.must_sync_first(survey):  # the machine may have slept during this step
+        if self._jobs.must_sync_first(state):  # the machine may have slept during this step
             return replace(outlook, busy=True, watchful=True)
-        self._attended_at = time.monotonic()
+        self._ticked_at = time.monotonic()
         changes: list[bool] = []
 
         def transact(work: Callable[[Draft], None]) -> bool:
@@ -144,7 +146,7 @@ class Stepper:
             changes.append(self._transact(after_others))
             return changes[-1]
 
-        wake_at, busy = self._duties.attend(survey, transact)
+        wake_at, busy = self._jobs.tick(state, transact)
         changed = outlook.changed or any(changes)
         wake_at = min(filter(None, (wake_at, outlook.wake_at)), default=None)
         return replace(
@@ -153,7 +155,7 @@ class Stepper:
 
     def _advance(self, ended: list[Session], recent: HomeState | None = None) -> bool:
         def advance(draft: Draft) -> None:
-            if not self._duties.must_sync_first(draft.survey):
+            if not self._jobs.must_sync_first(draft.state):
                 self._dispatcher.advance(draft, ended, standbys)
 
         with ExitStack() as standbys:
@@ -179,32 +181,31 @@ class Stepper:
         return bool(draft.commits or draft.replacements())
 
 
-def _is_trustworthy(survey: HomeState) -> bool:
+def _is_trustworthy(state: HomeState) -> bool:
     """Otherwise the files may be another branch's, or half-way."""
     return not (
-        isinstance(survey, UnlockedHomeState)
-        or git_busy.obstacle(survey.home, survey.snapshot.head)
+        isinstance(state, UnlockedHomeState) or git_busy.obstacle(state.home, state.snapshot.head)
     )
 
 
-def _outlook(survey: HomeState, plan: Plan, *, changed: bool) -> StepResult:
-    edits = intake.pending(survey)
+def _outlook(state: HomeState, plan: Plan, *, changed: bool) -> StepResult:
+    edits = intake.pending(state)
     for edit in edits:
-        if edit.takes_at and edit.takes_at > survey.now:
+        if edit.takes_at and edit.takes_at > state.now:
             plan.wake_by(edit.takes_at)
-    if plan.wake_at and plan.wake_at <= survey.now:
+    if plan.wake_at and plan.wake_at <= state.now:
         plan.wake_at = None
-    running = any(survey.home.runs.of(id).folder.exists() for id in survey.board.live)
+    running = any(state.home.runs.of(id).folder.exists() for id in state.board.live)
     delayed = (id for id, wait in plan.waits.items() if wait.reason is WaitReason.RETRY_DELAY)
-    retrying = any(not _is_paused(survey.board, id, survey.now) for id in delayed)
+    retrying = any(not _is_paused(state.board, id, state.now) for id in delayed)
     return StepResult(
         changed=changed,
         wake_at=plan.wake_at,
         busy=bool(changed or edits or running or retrying),
-        watchful=bool(edits or running or survey.snapshot.keeping),
-        cold_edits=any(is_cold(each.path) for each in survey.file_changes),
-        files=len(survey.snapshot.files),
-        expects_work=bool(edits or running) and not survey.board.other_dispatcher,
+        watchful=bool(edits or running or state.snapshot.keeping),
+        cold_edits=any(is_cold(each.path) for each in state.file_changes),
+        files=len(state.snapshot.files),
+        expects_work=bool(edits or running) and not state.board.other_dispatcher,
     )
 
 

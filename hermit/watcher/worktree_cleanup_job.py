@@ -16,11 +16,11 @@ class WorktreeCleanupJob:
         self._judged: set[FinishedWorktree] = set()  # one that stays is left to `board.gc`
         self._has_swept = False
 
-    def sweep(self, survey: HomeState) -> None:
+    def sweep(self, state: HomeState) -> None:
         if not self._has_swept:
             self._has_swept = True
-            reconnect_worktrees(survey)
-        spent = set(spent_worktrees(survey))
+            reconnect_worktrees(state)
+        spent = set(spent_worktrees(state))
         if new := spent - self._judged:
             Thread(target=_remove_all, args=(new,)).start()
         self._judged = spent

@@ -31,113 +31,113 @@ _SAW = {
 
 
 class WatchRunner:
-    def __init__(
-        self, survey: HomeState, name: str, watch: Watch, wake: Callable[[], None]
-    ) -> None:
+    def __init__(self, state: HomeState, name: str, watch: Watch, wake: Callable[[], None]) -> None:
         self.watch = watch
-        self._home, self._name, self._now = survey.home, name, survey.now
+        self._home, self._name, self._now = state.home, name, state.now
         self._saved = saved_states.stored(self._home, name)
-        self._lookout = self._saved.aimed_at(_aim(survey, name, watch))
-        self._orders = _orders(survey, name, watch)
+        self._watch_state = self._saved.aimed_at(_aim(state, name, watch))
+        self._orders = _orders(state, name, watch)
         self.source = (
             Follower(name, watch, wake) if watch.stream else Sampler(name, watch, wake, self._home)
         )
 
-    def can_take_on(self, survey: HomeState, watch: Watch) -> bool:
+    def can_take_on(self, state: HomeState, watch: Watch) -> bool:
         """Whether this version of its file needs no restart."""
-        return _orders(survey, self._name, watch) == self._orders
+        return _orders(state, self._name, watch) == self._orders
 
     def close(self) -> None:
-        lookout = self.source.close(self._lookout, self._now)
+        watch_state = self.source.close(self._watch_state, self._now)
         with suppress(OSError):  # the home may be gone, and other watches must still be ended
             if self._home.private.is_dir():
-                self._keep(lookout)
+                self._keep(watch_state)
 
-    def look(self, survey: HomeState, *, may_start: bool) -> None:
-        self._now, lookout = survey.now, self._lookout
-        if lookout.making:  # the watcher died, or the transaction failed
-            is_made = lookout.making in survey.cards.ids
-            lookout = _with_card(survey, lookout) if is_made else replace(lookout, making=None)
-        self._keep(self.source.look(survey, lookout, may_start=may_start))
-        if self._lookout.owes_alert(survey.now):
-            self._alert(survey)
+    def look(self, state: HomeState, *, may_start: bool) -> None:
+        self._now, watch_state = state.now, self._watch_state
+        if watch_state.making:  # the watcher died, or the transaction failed
+            is_made = watch_state.making in state.cards.ids
+            watch_state = (
+                _with_card(state, watch_state) if is_made else replace(watch_state, making=None)
+            )
+        self._keep(self.source.look(state, watch_state, may_start=may_start))
+        if self._watch_state.owes_alert(state.now):
+            self._alert(state)
 
-    def tell(self, survey: HomeState, transact: Transact) -> datetime | None:
+    def tell(self, state: HomeState, transact: Transact) -> datetime | None:
         """Returns when to try again, if time alone holds it back."""
-        lookout = self._lookout
-        if not lookout.waiting.total:
+        watch_state = self._watch_state
+        if not watch_state.waiting.total:
             return None
-        hold = hold_on(survey.board, self.watch, lookout, survey.now)
+        hold = hold_on(state.board, self.watch, watch_state, state.now)
         if hold and hold.is_loop:
-            self._post(survey, self._news(f"No card was made: {hold.cause}."), "loop")
+            self._post(state, self._news(f"No card was made: {hold.cause}."), "loop")
         if hold:
             return hold.until
-        said = remarks(self.watch, lookout, survey.now)
+        said = remarks(self.watch, watch_state, state.now)
         if self.watch.makes is WatchOutput.CARD:
-            self._make_card(survey, said, transact)
+            self._make_card(state, said, transact)
         else:
-            self._post(survey, self._news(*said), f"saw {lookout.waiting.total}")
-            self._keep(lookout.having_told(survey.now))
+            self._post(state, self._news(*said), f"saw {watch_state.waiting.total}")
+            self._keep(watch_state.having_told(state.now))
         return None
 
-    def _keep(self, lookout: WatchState) -> None:
-        self._lookout = lookout
-        if lookout != self._saved:
-            saved_states.save(self._home, self._name, lookout)
-            self._saved = lookout
+    def _keep(self, watch_state: WatchState) -> None:
+        self._watch_state = watch_state
+        if watch_state != self._saved:
+            saved_states.save(self._home, self._name, watch_state)
+            self._saved = watch_state
 
     def _news(self, *said: str) -> str:
         """Its first line is all that the board shows."""
         heading = self.watch.title.strip() or f"The watch {self._name}"
-        return "\n".join([f"{heading}:", quoted(self._lookout.waiting.text()), *said])
+        return "\n".join([f"{heading}:", quoted(self._watch_state.waiting.text()), *said])
 
-    def _post(self, survey: HomeState, text: str, what: str) -> None:
-        lookout = self._lookout
-        since = lookout.first_at and lookout.first_at.timestamp()
-        key = f"watch {self._name} {lookout.times_told} {since} {what}"
-        outbox.post(self._home, Notice(at=survey.now, topic=Topic.WATCH, text=text, key=key))
+    def _post(self, state: HomeState, text: str, what: str) -> None:
+        watch_state = self._watch_state
+        since = watch_state.first_at and watch_state.first_at.timestamp()
+        key = f"watch {self._name} {watch_state.times_told} {since} {what}"
+        outbox.post(self._home, Notice(at=state.now, topic=Topic.WATCH, text=text, key=key))
 
-    def _alert(self, survey: HomeState) -> None:
-        lookout, what = self._lookout, "path" if self.watch.path else "command"
+    def _alert(self, state: HomeState) -> None:
+        watch_state, what = self._watch_state, "path" if self.watch.path else "command"
         notice = Notice(
-            at=survey.now,
+            at=state.now,
             topic=Topic.ALERT,
-            text=f"The watch {self._name} keeps failing: its {what} {lookout.trouble}",
+            text=f"The watch {self._name} keeps failing: its {what} {watch_state.trouble}",
             fix="hermit watch.list",
-            key=f"failing {self._name} {lookout.aim} {lookout.failing_since}",
+            key=f"failing {self._name} {watch_state.aim} {watch_state.failing_since}",
         )
         outbox.post(self._home, notice)
-        self._keep(replace(lookout, alerted_at=survey.now))
+        self._keep(replace(watch_state, alerted_at=state.now))
 
-    def _make_card(self, survey: HomeState, said: list[str], transact: Transact) -> None:
+    def _make_card(self, state: HomeState, said: list[str], transact: Transact) -> None:
         """The lookout names the card before it is committed, so a kill between the two is safe."""
         name, card_id = self._name, new_card_id(self._name)
         origin = " ".join([f"The watch {name} made this card.", *said, _SAW[self.watch.kind]])
-        card = self.watch.card(name, origin, self._lookout.waiting.text())
+        card = self.watch.card(name, origin, self._watch_state.waiting.text())
 
         def make(draft: Draft) -> None:
             cards.create(draft, card, Status.TODO, WATCHER, f"watch:{name}", card_id)
 
-        self._keep(replace(self._lookout, making=card_id))
+        self._keep(replace(self._watch_state, making=card_id))
         transact(make)
-        self._keep(_with_card(survey, self._lookout))
+        self._keep(_with_card(state, self._watch_state))
 
 
-def _with_card(survey: HomeState, lookout: WatchState) -> WatchState:
-    work = own_work(survey.board, lookout, survey.now)
-    chain = lookout.chain + 1 if is_echo(lookout, work) else 1
-    return replace(lookout.having_told(survey.now), card=lookout.making, chain=chain)
+def _with_card(state: HomeState, watch_state: WatchState) -> WatchState:
+    work = own_work(state.board, watch_state, state.now)
+    chain = watch_state.chain + 1 if is_echo(watch_state, work) else 1
+    return replace(watch_state.having_told(state.now), card=watch_state.making, chain=chain)
 
 
-def _aim(survey: HomeState, name: str, watch: Watch) -> str:
-    place = directory_for(survey.board, watch.card(name))
+def _aim(state: HomeState, name: str, watch: Watch) -> str:
+    place = directory_for(state.board, watch.card(name))
     return sha256(repr((watch.kind, watch.subject, watch.match, place)).encode()).hexdigest()[:16]
 
 
-def _orders(survey: HomeState, name: str, watch: Watch) -> object:
+def _orders(state: HomeState, name: str, watch: Watch) -> object:
     """All that its source goes by. A new secret must be hidden from the next line on."""
-    secrets = survey.home.root / SECRETS
-    profile = survey.board.profiles.get(survey.board.assignee(watch.card(name)))
+    secrets = state.home.root / SECRETS
+    profile = state.board.profiles.get(state.board.assignee(watch.card(name)))
     variables = profile and (profile.env, profile.pass_env)
     saved_at = secrets.exists() and secrets.stat().st_mtime_ns
-    return _aim(survey, name, watch), watch.every, watch.dedupe, variables, saved_at
+    return _aim(state, name, watch), watch.every, watch.dedupe, variables, saved_at

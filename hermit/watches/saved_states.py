@@ -12,8 +12,8 @@ def stored(home: Home, name: str) -> WatchState:
     return private_records.load(WatchState, _file(home, name)) or WatchState()
 
 
-def save(home: Home, name: str, lookout: WatchState) -> None:
-    private_records.save(lookout, _file(home, name))
+def save(home: Home, name: str, watch_state: WatchState) -> None:
+    private_records.save(watch_state, _file(home, name))
 
 
 def have_been_kept(home: Home) -> bool:

@@ -29,9 +29,9 @@ def mark_of(home: Home) -> str:
     return f"{home.outside.name}/"
 
 
-def _setting(survey: HomeState, name: str, watch: Watch) -> ProbeEnvironment:
-    setting = setting_for(survey, watch.card(name))
-    return setting._replace(env=setting.env | {MARK: f"{mark_of(survey.home)}{name}/"})
+def _setting(state: HomeState, name: str, watch: Watch) -> ProbeEnvironment:
+    setting = setting_for(state, watch.card(name))
+    return setting._replace(env=setting.env | {MARK: f"{mark_of(state.home)}{name}/"})
 
 
 class Follower:
@@ -43,36 +43,36 @@ class Follower:
         self._stream: Stream | None = None
         self._started_at: datetime | None = None
 
-    def look(self, survey: HomeState, lookout: WatchState, *, may_start: bool) -> WatchState:
-        now, stream = survey.now, self._stream
+    def look(self, state: HomeState, watch_state: WatchState, *, may_start: bool) -> WatchState:
+        now, stream = state.now, self._stream
         if stream and self._started_at:
             ending = stream.ending  # read first, so that its last lines are taken
-            lookout = lookout.hearing(stream.take(), now, self._watch.dedupe)
+            watch_state = watch_state.hearing(stream.take(), now, self._watch.dedupe)
             if now >= self._started_at + _STEADY_AFTER:
-                lookout, self.wake_at = lookout.recovered(), None
-            return self._fail(self.close(lookout, now), ending, now) if ending else lookout
+                watch_state, self.wake_at = watch_state.recovered(), None
+            return self._fail(self.close(watch_state, now), ending, now) if ending else watch_state
         if not may_start:
             self.wake_at = None
         elif self.wake_at is None or not now < self.wake_at < now + timedelta(days=1):
             try:
-                setting = _setting(survey, self._name, self._watch)
+                setting = _setting(state, self._name, self._watch)
             except (Refusal, OSError) as error:
-                return self._fail(lookout, f"cannot run: {error}", now)
+                return self._fail(watch_state, f"cannot run: {error}", now)
             self._stream, self._started_at = Stream(self._watch, setting, self._wake), now
-            self.wake_at = now + _STEADY_AFTER if lookout.failures else None
-        return lookout
+            self.wake_at = now + _STEADY_AFTER if watch_state.failures else None
+        return watch_state
 
-    def close(self, lookout: WatchState, now: datetime) -> WatchState:
+    def close(self, watch_state: WatchState, now: datetime) -> WatchState:
         stream, self._stream = self._stream, None
         if stream is None:
-            return lookout
+            return watch_state
         stream.stop()
-        return lookout.hearing(stream.take(), now, self._watch.dedupe)
+        return watch_state.hearing(stream.take(), now, self._watch.dedupe)
 
-    def _fail(self, lookout: WatchState, trouble: str, now: datetime) -> WatchState:
-        lookout = lookout.failing(trouble, now)
-        self.wake_at = now + lookout.backoff(self._watch)
-        return lookout
+    def _fail(self, watch_state: WatchState, trouble: str, now: datetime) -> WatchState:
+        watch_state = watch_state.failing(trouble, now)
+        self.wake_at = now + watch_state.backoff(self._watch)
+        return watch_state
 
 
 class Sampler:
@@ -89,71 +89,74 @@ class Sampler:
     def is_busy(self) -> bool:
         return self._taking is not None
 
-    def look(self, survey: HomeState, lookout: WatchState, *, may_start: bool) -> WatchState:
-        now, self.wake_at = survey.now, None
+    def look(self, state: HomeState, watch_state: WatchState, *, may_start: bool) -> WatchState:
+        now, self.wake_at = state.now, None
         if self._taking:
             if (sample := self._taking.sample) is None:
-                return self._await_scan(survey, lookout) if self._watch.path else lookout
-            self._taking, lookout = None, self._compare(lookout, sample, now)
+                return self._await_scan(state, watch_state) if self._watch.path else watch_state
+            self._taking, watch_state = None, self._compare(watch_state, sample, now)
         if not may_start:
-            return lookout
+            return watch_state
         # A look right after its own card tells that card's changes from later ones.
-        ended_at, last = own_work(survey.board, lookout, now).ended_at, self._started_at
+        ended_at, last = own_work(state.board, watch_state, now).ended_at, self._started_at
         follows_card = bool(last and ended_at and last < ended_at <= now)
-        if follows_card or self._due_at(lookout, now) <= now:
+        if follows_card or self._due_at(watch_state, now) <= now:
             self._started_at, self._as_of = now, ended_at if follows_card else now
-            lookout = self._start(survey, lookout)
-        self.wake_at = None if self._taking else self._due_at(lookout, now)
-        return lookout
+            watch_state = self._start(state, watch_state)
+        self.wake_at = None if self._taking else self._due_at(watch_state, now)
+        return watch_state
 
-    def close(self, lookout: WatchState, now: datetime) -> WatchState:
+    def close(self, watch_state: WatchState, now: datetime) -> WatchState:
         self._events.close()
         if self._taking:
             self._taking.stop()
-        return lookout
+        return watch_state
 
-    def _await_scan(self, survey: HomeState, lookout: WatchState) -> WatchState:
+    def _await_scan(self, state: HomeState, watch_state: WatchState) -> WatchState:
         """One that hangs cannot be ended. It counts as a failure each time the limit passes."""
         assert self._started_at
-        limit = timedelta(seconds=survey.board.config.precheck_timeout)
-        if survey.now >= self._started_at + limit:
-            self._started_at = survey.now
-            lookout = lookout.failing(f"takes over {roughly(limit)} to scan", survey.now)
+        limit = timedelta(seconds=state.board.config.precheck_timeout)
+        if state.now >= self._started_at + limit:
+            self._started_at = state.now
+            watch_state = watch_state.failing(f"takes over {roughly(limit)} to scan", state.now)
         self.wake_at = self._started_at + limit
-        return lookout
+        return watch_state
 
-    def _due_at(self, lookout: WatchState, now: datetime) -> datetime:
+    def _due_at(self, watch_state: WatchState, now: datetime) -> datetime:
         last = self._started_at
         if last is None or last > now:
             return now
-        if lookout.failures:
-            return last + lookout.backoff(self._watch)
+        if watch_state.failures:
+            return last + watch_state.backoff(self._watch)
         if self._events.hinted:
             return last + _BETWEEN_SCANS
         return last + timedelta(seconds=self._watch.every or _SCAN_EVERY)
 
-    def _start(self, survey: HomeState, lookout: WatchState) -> WatchState:
+    def _start(self, state: HomeState, watch_state: WatchState) -> WatchState:
         watch = self._watch
         try:
-            setting = _setting(survey, self._name, watch)
+            setting = _setting(state, self._name, watch)
         except (Refusal, OSError) as error:
-            return lookout.failing(f"cannot be looked at: {error}", survey.now)
+            return watch_state.failing(f"cannot be looked at: {error}", state.now)
         if watch.poll:
-            self._taking = Poll(watch, setting, survey.board.config.precheck_timeout, self._wake)
+            self._taking = Poll(watch, setting, state.board.config.precheck_timeout, self._wake)
         else:
             self._events.hinted = False
             self._taking = PathScan(watch, setting, self._events, self._is_ignored, self._wake)
-        return lookout
+        return watch_state
 
-    def _compare(self, lookout: WatchState, sample: Sample, now: datetime) -> WatchState:
+    def _compare(self, watch_state: WatchState, sample: Sample, now: datetime) -> WatchState:
         if sample.trouble:
-            return lookout.failing(sample.trouble, now)
-        before, lookout = lookout.baseline, replace(lookout.recovered(), baseline=sample.lines)
+            return watch_state.failing(sample.trouble, now)
+        before, watch_state = (
+            watch_state.baseline,
+            replace(watch_state.recovered(), baseline=sample.lines),
+        )
         if before is None or before == sample.lines:
-            return lookout
+            return watch_state
         if self._watch.poll:
             changes = output_changes(before, sample.lines)
         else:
             changes = list(filter(self._watch.wants, file_changes(before, sample.lines)))
         seen = LineCounts(lines=Counter(head(line, LONGEST_LINE) for line in changes))
-        return lookout.seeing(seen, self._as_of or now)
+        return watch_state.seeing(seen, self._as_of or now)

@@ -111,10 +111,10 @@ class OwnWork(NamedTuple):
     ended_at: datetime | None
 
 
-def own_work(board: Board, lookout: WatchState, now: datetime) -> OwnWork:
-    if lookout.card is None:
+def own_work(board: Board, watch_state: WatchState, now: datetime) -> OwnWork:
+    if watch_state.card is None:
         return OwnWork(None, None)
-    family = [each for each in board.cards.values() if lineage_under(each)[0] == lookout.card]
+    family = [each for each in board.cards.values() if lineage_under(each)[0] == watch_state.card]
     if unfinished := [each.id for each in family if each.status in QUEUED]:
         return OwnWork(unfinished[0], None)
     arrivals = (each.tally.arrival for each in family)
@@ -122,9 +122,11 @@ def own_work(board: Board, lookout: WatchState, now: datetime) -> OwnWork:
     return OwnWork(None, max(ends, default=None))
 
 
-def is_echo(lookout: WatchState, work: OwnWork) -> bool:
+def is_echo(watch_state: WatchState, work: OwnWork) -> bool:
     """Whether its own card may have caused all that waits. Nothing shows who made a change."""
-    return bool(work.ended_at and lookout.last_at and lookout.last_at <= work.ended_at + _ECHO)
+    return bool(
+        work.ended_at and watch_state.last_at and watch_state.last_at <= work.ended_at + _ECHO
+    )
 
 
 class WatchDelay(NamedTuple):
@@ -133,49 +135,52 @@ class WatchDelay(NamedTuple):
     is_loop: bool = False
 
 
-def hold_on(board: Board, watch: Watch, lookout: WatchState, now: datetime) -> WatchDelay | None:
+def hold_on(
+    board: Board, watch: Watch, watch_state: WatchState, now: datetime
+) -> WatchDelay | None:
     """Why the changes that wait are not told now."""
-    if watch.makes is WatchOutput.CARD and (hold := _hold_on_card(board, lookout, now)):
+    if watch.makes is WatchOutput.CARD and (hold := _hold_on_card(board, watch_state, now)):
         return hold
-    if (free_at := _limited_until(watch, lookout, now)) and free_at > now:
+    if (free_at := _limited_until(watch, watch_state, now)) and free_at > now:
         return WatchDelay(f"it has reached its limit of {watch.max_per_hour} an hour", free_at)
-    if (quiet_at := _quiet_at(watch, lookout)) > now >= (lookout.last_at or now):
+    if (quiet_at := _quiet_at(watch, watch_state)) > now >= (watch_state.last_at or now):
         return WatchDelay("more may follow", quiet_at)
     return None
 
 
-def _hold_on_card(board: Board, lookout: WatchState, now: datetime) -> WatchDelay | None:
+def _hold_on_card(board: Board, watch_state: WatchState, now: datetime) -> WatchDelay | None:
     if pause := board.pause(now):
         return WatchDelay("the home is paused", pause[1].until)
-    work = own_work(board, lookout, now)
+    work = own_work(board, watch_state, now)
     if work.open_card:
         return WatchDelay(f"its card {work.open_card} is not finished")
-    if work.ended_at and lookout.chain >= MOST_IN_A_CHAIN and is_echo(lookout, work):
+    if work.ended_at and watch_state.chain >= MOST_IN_A_CHAIN and is_echo(watch_state, work):
         if now <= work.ended_at + _ECHO:
             return WatchDelay("more may follow", work.ended_at + 2 * _ECHO)
-        cause = f"each of its last {lookout.chain} cards changed what it watches, or seemed to"
+        cause = f"each of its last {watch_state.chain} cards changed what it watches, or seemed to"
         return WatchDelay(f"{cause}, so the next waits for a change from elsewhere", is_loop=True)
     return None
 
 
-def _quiet_at(watch: Watch, lookout: WatchState) -> datetime:
-    assert lookout.first_at and lookout.last_at
+def _quiet_at(watch: Watch, watch_state: WatchState) -> datetime:
+    assert watch_state.first_at and watch_state.last_at
     debounce = timedelta(seconds=watch.debounce)
-    return min(lookout.last_at + debounce, lookout.first_at + _MOST_DEBOUNCES * debounce)
+    return min(watch_state.last_at + debounce, watch_state.first_at + _MOST_DEBOUNCES * debounce)
 
 
-def _limited_until(watch: Watch, lookout: WatchState, now: datetime) -> datetime | None:
-    told = [each for each in lookout.told if each <= now]  # the clock may have been set back
+def _limited_until(watch: Watch, watch_state: WatchState, now: datetime) -> datetime | None:
+    told = [each for each in watch_state.told if each <= now]  # the clock may have been set back
     return told[-watch.max_per_hour] + _AN_HOUR if len(told) >= watch.max_per_hour else None
 
 
-def remarks(watch: Watch, lookout: WatchState, now: datetime) -> list[str]:
+def remarks(watch: Watch, watch_state: WatchState, now: datetime) -> list[str]:
     """On what was held back or left out."""
     said = []
-    free_at = _limited_until(watch, lookout, now)
-    if free_at and lookout.first_at and free_at > _quiet_at(watch, lookout):
-        held = f"{counted(lookout.waiting.total, 'change')} for {roughly(now - lookout.first_at)}"
+    free_at = _limited_until(watch, watch_state, now)
+    if free_at and watch_state.first_at and free_at > _quiet_at(watch, watch_state):
+        changes = counted(watch_state.waiting.total, "change")
+        held = f"{changes} for {roughly(now - watch_state.first_at)}"
         said.append(f"Its limit of {watch.max_per_hour} an hour held back {held}.")
-    if lookout.repeats:
-        said.append(f"It left out {counted(lookout.repeats, 'repeat')} of lines told before.")
+    if watch_state.repeats:
+        said.append(f"It left out {counted(watch_state.repeats, 'repeat')} of lines told before.")
     return said

@@ -14,77 +14,77 @@ from hermit.watches.state import WatchState, hold_on
 _SETTINGS = ("stream", "poll", "path", "every", "match", "makes")
 
 
-def watch_json(survey: HomeState, saved: SavedRecord[Watch]) -> Json:
-    watch, lookout = saved.record, saved_states.stored(survey.home, saved.name)
-    problems = (each for each in survey.board.other_problems if each.path == saved.file.path)
-    is_waiting = watch and watch.enabled and lookout.waiting.total
-    hold = hold_on(survey.board, watch, lookout, survey.now) if watch and is_waiting else None
+def watch_json(state: HomeState, saved: SavedRecord[Watch]) -> Json:
+    watch, watch_state = saved.record, saved_states.stored(state.home, saved.name)
+    problems = (each for each in state.board.other_problems if each.path == saved.file.path)
+    is_waiting = watch and watch.enabled and watch_state.waiting.total
+    hold = hold_on(state.board, watch, watch_state, state.now) if watch and is_waiting else None
     return {
         "name": saved.name,
         "file": saved.file.path,
         "title": watch and (watch.title or saved.name),
         "enabled": watch is not None and watch.enabled,
-        "state": _state(survey, watch, lookout),
+        "state": _state(state, watch, watch_state),
         **{name: watch and getattr(watch, name) for name in _SETTINGS},
-        "told": lookout.times_told,
-        "told_at": spell_time(lookout.told[-1]) if lookout.told else None,
-        "card": lookout.card,
-        "waiting": lookout.waiting.total,
+        "told": watch_state.times_told,
+        "told_at": spell_time(watch_state.told[-1]) if watch_state.told else None,
+        "card": watch_state.card,
+        "waiting": watch_state.waiting.total,
         "held": hold and hold.cause,
         "held_until": spell_time(hold.until) if hold and hold.until else None,
-        "repeats": lookout.repeats,
-        "failures": lookout.failures,
-        "trouble": lookout.trouble,
+        "repeats": watch_state.repeats,
+        "failures": watch_state.failures,
+        "trouble": watch_state.trouble,
         "problem": next(map(str, problems), None),
     }
 
 
-def _state(survey: HomeState, watch: Watch | None, lookout: WatchState) -> str:
+def _state(state: HomeState, watch: Watch | None, watch_state: WatchState) -> str:
     if watch is None:
         return "problem"
     if not watch.enabled:
         return "disabled"
-    if not is_watched(survey):
+    if not is_watched(state):
         return "no_watcher"
-    if lookout.failures:
+    if watch_state.failures:
         return "failing"
-    return "paused" if survey.board.pause(survey.now) else "watching"
+    return "paused" if state.board.pause(state.now) else "watching"
 
 
-def watch_lines(survey: HomeState, terminal: Terminal) -> list[str]:
-    if not survey.watches:
+def watch_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    if not state.watches:
         return ["No watches yet. Add one: hermit watch.add NAME --path FOLDER"]
-    lines = [line for each in survey.watches.values() for line in lines_of(survey, each, terminal)]
-    return [*lines, *standstill_lines(survey, terminal)]
+    lines = [line for each in state.watches.values() for line in lines_of(state, each, terminal)]
+    return [*lines, *standstill_lines(state, terminal)]
 
 
-def lines_of(survey: HomeState, saved: SavedRecord[Watch], terminal: Terminal) -> list[str]:
-    watch, facts = saved.record, watch_json(survey, saved)
+def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) -> list[str]:
+    watch, facts = saved.record, watch_json(state, saved)
     name = terminal.paint(saved.name, "bold")
     if watch is None:
         return [name, *terminal.wrap(facts["problem"], "    ")]
-    state = facts["state"].replace("_", " ")
+    status = facts["state"].replace("_", " ")
     every = f" every {spell_duration(watch.every)}" if watch.every else ""
-    lines = [f"{name}  {terminal.paint(state, 'red') if state == 'failing' else state}"]
+    lines = [f"{name}  {terminal.paint(status, 'red') if status == 'failing' else status}"]
     lines += terminal.block(f"{watch.kind}{every}: {watch.subject}", "    ")
     lines += terminal.block(f"match: {watch.match}", "    ") if watch.match else []
-    for text in _doings(survey, watch, saved_states.stored(survey.home, saved.name), facts["held"]):
+    for text in _doings(state, watch, saved_states.stored(state.home, saved.name), facts["held"]):
         lines += terminal.wrap(text, "    ")
     if watch.makes is WatchOutput.CARD:
-        lines += assignee_lines(survey, watch.card(saved.name), terminal)
+        lines += assignee_lines(state, watch.card(saved.name), terminal)
     return lines
 
 
-def _doings(survey: HomeState, watch: Watch, lookout: WatchState, held: str | None) -> list[str]:
+def _doings(state: HomeState, watch: Watch, watch_state: WatchState, held: str | None) -> list[str]:
     texts = [f"makes a {watch.makes}"]
-    if lookout.told:
-        last = local_time(lookout.told[-1], survey.board.config.zone)
-        texts[0] += f"; {lookout.times_told:,} so far, the last at {last}"
-    if lookout.waiting.total:
-        changes = counted(lookout.waiting.total, "change")
+    if watch_state.told:
+        last = local_time(watch_state.told[-1], state.board.config.zone)
+        texts[0] += f"; {watch_state.times_told:,} so far, the last at {last}"
+    if watch_state.waiting.total:
+        changes = counted(watch_state.waiting.total, "change")
         texts.append(f"holding {changes}" + (f": {held}" if held else ""))
-    if lookout.repeats:
-        texts.append(f"{counted(lookout.repeats, 'repeat')} left out")
-    if lookout.failures:
-        texts.append(f"{counted(lookout.failures, 'failure')} in a row: {lookout.trouble}")
+    if watch_state.repeats:
+        texts.append(f"{counted(watch_state.repeats, 'repeat')} left out")
+    if watch_state.failures:
+        texts.append(f"{counted(watch_state.failures, 'failure')} in a row: {watch_state.trouble}")
     return texts

@@ -69,13 +69,13 @@ class Dashboard:
     async def _page(self, name: str, request: Request) -> Response:
         query = dict(request.query_params)
 
-        def draw(sight: PageContext) -> Response:
+        def draw(page_context: PageContext) -> Response:
             try:
-                context = _PAGES[name](sight, query) | {"query": query}
+                context = _PAGES[name](page_context, query) | {"query": query}
             except Refusal as refusal:
-                missing = rendering.page("missing", sight, {"cause": _words(refusal)})
+                missing = rendering.page("missing", page_context, {"cause": _words(refusal)})
                 return HTMLResponse(missing, _status(request, 404))
-            return HTMLResponse(rendering.page(name, sight, context))
+            return HTMLResponse(rendering.page(name, page_context, context))
 
         return await self._reader.read(draw)
 
@@ -97,14 +97,16 @@ class Dashboard:
 
     async def _output(self, request: Request) -> Response:
         session = request.query_params.get("session", "")
-        output = await self._reader.read(lambda sight: end_of_output(sight.survey, session))
+        output = await self._reader.read(
+            lambda page_context: end_of_output(page_context.state, session)
+        )
         return HTMLResponse(rendering.fragment("output", output=output))
 
     async def _artifact(self, request: Request) -> Response:
-        def find(sight: PageContext) -> Response:
+        def find(page_context: PageContext) -> Response:
             query = request.query_params
             try:
-                entry = entry_named(sight, query)
+                entry = entry_named(page_context, query)
                 return artifacts.served(self._home.root, entry, query.get("name", ""))
             except Refusal as refusal:
                 return PlainTextResponse(_words(refusal), 404)

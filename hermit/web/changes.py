@@ -121,30 +121,30 @@ def _extend(home: Home, form: PostedForm) -> str:
 
 def _on_a_routine(home: Home, form: PostedForm) -> str:
     with Index(home) as index:
-        survey = look(index)
-        saved, routine = named_files.find(survey, survey.routines, form["id"], "routine")
+        state = look(index)
+        saved, routine = named_files.find(state, state.routines, form["id"], "routine")
         path, stamp = saved.file.path, form["stamp"]
-        if stale.path_stamp(survey, path) != stamp:
+        if stale.path_stamp(state, path) != stamp:
             raise stale.Stale(path)  # before its precheck is run
         if form["do"] == "routine.run":
-            return _run(survey, DueRoutine(saved.name, routine), path, stamp)
+            return _run(state, DueRoutine(saved.name, routine), path, stamp)
     enabled = form["do"] == "routine.enable"
     stale.change_file(home, path, stamp, lambda d: named_files.set_enabled(d, saved, enabled))
     return f"{saved.name} is {'enabled' if enabled else 'disabled'}."
 
 
-def _run(survey: HomeState, job: DueRoutine, path: str, stamp: str) -> str:
+def _run(state: HomeState, job: DueRoutine, path: str, stamp: str) -> str:
     def transact(work: Callable[[Draft], None]) -> bool:
-        stale.change_file(survey.home, path, stamp, work)
+        stale.change_file(state.home, path, stamp, work)
         return True
 
     if job.routine.report:
         raise Refusal(f"{job.name} makes no card; its report is under Reports")
     if job.routine.chore:
-        card_id = CHORES[job.routine.chore].start(survey, transact)
+        card_id = CHORES[job.routine.chore].start(state, transact)
         return f"{card_id} is on the board." if card_id else "Nothing is due, so no card is made."
-    checked = prechecked(survey, job)
-    return _where(stale.change_file(survey.home, path, stamp, lambda d: run_now(d, checked)))
+    checked = prechecked(state, job)
+    return _where(stale.change_file(state.home, path, stamp, lambda d: run_now(d, checked)))
 
 
 _CHANGES: Mapping[str, Callable[[Home, PostedForm], str]] = {

@@ -17,13 +17,13 @@ Context = dict[str, Any]  # what a template is given
 
 
 class PageContext:
-    def __init__(self, survey: HomeState, changes: int) -> None:
-        self.survey, self.board, self.now = survey, survey.board, survey.now
+    def __init__(self, state: HomeState, changes: int) -> None:
+        self.state, self.board, self.now = state, state.board, state.now
         self.changes = changes  # how many the feed had counted before this look
-        self.overview = Overview(survey)
+        self.overview = Overview(state)
         self.holds = self.overview.holds()
         self.problems = self.overview.problems()
-        self.proposals = survey.proposals.open
+        self.proposals = state.proposals.open
 
     @cached_property
     def columns(self) -> dict[Status, list[Entry]]:
@@ -39,7 +39,7 @@ class PageContext:
 
     @property
     def name(self) -> str:
-        root = self.survey.home.root
+        root = self.state.home.root
         return root.parent.name if root.name == NESTED else root.name
 
     @property

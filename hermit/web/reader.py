@@ -24,7 +24,7 @@ class Reader:
         self._home, self._feed = home, feed
         self._thread = ThreadPoolExecutor(1, "reader")
         self._index = Index(home)
-        self._sight: PageContext | None = None
+        self._page_context: PageContext | None = None
         self._looks, self._looked_at = 0, 0.0
 
     def __enter__(self) -> Self:
@@ -39,7 +39,7 @@ class Reader:
             try:
                 return work(self._current())
             except Raced:
-                self._sight = None
+                self._page_context = None
                 raise
 
         answer = self._thread.submit(retrying, attempt)
@@ -48,13 +48,16 @@ class Reader:
 
     def _current(self) -> PageContext:
         is_fresh = time.monotonic() - self._looked_at < _FRESH_FOR
-        if self._sight and is_fresh and self._sight.changes == self._feed.changes:
-            return self._sight
+        if self._page_context and is_fresh and self._page_context.changes == self._feed.changes:
+            return self._page_context
         self._looks += 1
         if self._looks % _LOOKS_AN_INDEX == 0:
             self._index.__exit__()
             self._index = Index(self._home)
         self._feed.keep_watching()
         changes = self._feed.changes
-        self._sight, self._looked_at = PageContext(look(self._index), changes), time.monotonic()
-        return self._sight
+        self._page_context, self._looked_at = (
+            PageContext(look(self._index), changes),
+            time.monotonic(),
+        )
+        return self._page_context

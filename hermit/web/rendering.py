@@ -83,22 +83,22 @@ def fragment(name: str, /, **context: object) -> bytes:
     return _TEMPLATES.get_template(f"{name}.html").render(context).encode(errors="replace")
 
 
-def page(name: str, sight: PageContext, context: Context) -> bytes:
-    survey, zone = sight.survey, sight.board.config.zone
+def page(name: str, page_context: PageContext, context: Context) -> bytes:
+    state, zone = page_context.state, page_context.board.config.zone
 
     def when(moment: datetime) -> Markup:
-        span = sight.now - moment
-        told = f"{roughly(span)} ago" if moment <= sight.now else f"in {roughly(-span)}"
+        span = page_context.now - moment
+        told = f"{roughly(span)} ago" if moment <= page_context.now else f"in {roughly(-span)}"
         element = Markup('<time datetime="{}" title="{}">{}</time>')
         return element.format(moment.isoformat(), local_time(moment, zone), told)
 
     return fragment(
         name,
-        sight=sight,
+        page_context=page_context,
         when=when,
         clock=lambda moment: f"{moment.astimezone(zone):%a %-d %b, %H:%M}",
-        card_stamp=lambda entry: stale.card_stamp(survey, entry),
-        file_stamp=lambda entry: stale.file_stamp(survey, entry),
-        path_stamp=lambda subject: stale.path_stamp(survey, subject),
+        card_stamp=lambda entry: stale.card_stamp(state, entry),
+        file_stamp=lambda entry: stale.file_stamp(state, entry),
+        path_stamp=lambda subject: stale.path_stamp(state, subject),
         **context,
     )

@@ -23,21 +23,21 @@ class Stale(Refusal):
         super().__init__(f"{cause}; look at it as it is now, and try again")
 
 
-def card_stamp(survey: HomeState, entry: Entry) -> str:
+def card_stamp(state: HomeState, entry: Entry) -> str:
     """A card that Hermit has not taken yet has no log to go by."""
-    return stamp_of(survey, entry.id) if entry.tally.arrival else file_stamp(survey, entry)
+    return stamp_of(state, entry.id) if entry.tally.arrival else file_stamp(state, entry)
 
 
-def file_stamp(survey: HomeState, entry: Entry) -> str:
+def file_stamp(state: HomeState, entry: Entry) -> str:
     """For an edit, which any other save makes stale. It is of the version that was read."""
-    file = survey.snapshot.files.get(entry.path)
+    file = state.snapshot.files.get(entry.path)
     return file.version.split()[-1] if file and file.version else "gone"
 
 
-def path_stamp(survey: HomeState, subject: str) -> str:
+def path_stamp(state: HomeState, subject: str) -> str:
     """Of a path in the home, or of the budget."""
-    file = survey.snapshot.files.get(subject)
-    return file.version.split()[-1] if file and file.version else stamp_of(survey, subject)
+    file = state.snapshot.files.get(subject)
+    return file.version.split()[-1] if file and file.version else stamp_of(state, subject)
 
 
 def change_card(
@@ -48,11 +48,11 @@ def change_card(
     stamping: Callable[[HomeState, Entry], str] = card_stamp,
 ) -> T:
     def if_unchanged(draft: Draft) -> T | Stale:
-        draft.survey.cards.load([id])
+        draft.state.cards.load([id])
         if problem := draft.board.broken_cards.get(id):
             raise Refusal(str(problem))
         seen = draft.board.cards.get(id)
-        if seen is None or stamping(draft.survey, seen) != stamp:
+        if seen is None or stamping(draft.state, seen) != stamp:
             raise Stale(id)
         entry = take_card(draft, id)
         # A twin's edit shows only once it is taken, so that much is committed.
@@ -67,8 +67,8 @@ def _said(card: Card) -> Card:
 
 def change_proposal(home: Home, id: str, stamp: str, work: Callable[[Draft], T]) -> T:
     def if_unchanged(draft: Draft) -> T | Stale:
-        seen = draft.survey.proposals.get(id)
-        if path_stamp(draft.survey, seen.path) != stamp:
+        seen = draft.state.proposals.get(id)
+        if path_stamp(draft.state, seen.path) != stamp:
             raise Stale(id)
         taken = take_proposal(draft, id).proposal
         is_same = replace(taken, log=()) == replace(seen.proposal, log=())
@@ -79,7 +79,7 @@ def change_proposal(home: Home, id: str, stamp: str, work: Callable[[Draft], T])
 
 def change_file(home: Home, subject: str, stamp: str, work: Callable[[Draft], T]) -> T:
     def if_unchanged(draft: Draft) -> T:
-        if path_stamp(draft.survey, subject) != stamp:
+        if path_stamp(draft.state, subject) != stamp:
             raise Stale(subject.lstrip("/"))
         return work(draft)
 

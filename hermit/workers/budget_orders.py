@@ -5,18 +5,18 @@ from dataclasses import replace
 from hermit.model.sessions.launch import Launch
 from hermit.model.settings.profile import WorkerKind
 from hermit.store.layout import PAUSES, FileRole, place_of
-from hermit.store.local.spending import purse_of
+from hermit.store.local.spending import budget_state_of
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.stop_conditions import pause_files
 from hermit.workers.accounts import pays_by_use
 
 
-def metered(launch: Launch, survey: HomeState) -> Launch:
+def metered(launch: Launch, state: HomeState) -> Launch:
     if launch.kind is WorkerKind.SHELL:
         return launch
-    folder = str(survey.home.root / PAUSES)
+    folder = str(state.home.root / PAUSES)
     files = pause_files(folder).items()
-    spent = {name: stamp for name, stamp in files if _holds_nothing(survey, f"{PAUSES}/{name}")}
+    spent = {name: stamp for name, stamp in files if _holds_nothing(state, f"{PAUSES}/{name}")}
     launch = replace(launch, pauses=folder, spent_pauses=spent)
     if launch.agent is None:
         return launch
@@ -25,15 +25,15 @@ def metered(launch: Launch, survey: HomeState) -> Launch:
         from hermit.agents.price_list import anthropic_prices  # slow to import
 
         agent = replace(agent, prices=anthropic_prices())
-    is_local = not survey.board.profiles[launch.session.profile].cluster
+    is_local = not state.board.profiles[launch.session.profile].cluster
     by_use = pays_by_use(launch.kind, launch.env, is_local=is_local)
     session = replace(launch.session, pays_by_use=by_use)
-    return replace(launch, session=session, agent=agent, purse=purse_of(survey))
+    return replace(launch, session=session, agent=agent, budget_state=budget_state_of(state))
 
 
-def _holds_nothing(survey: HomeState, path: str) -> bool:
+def _holds_nothing(state: HomeState, path: str) -> bool:
     """The plan found no pause in force, but a file may have come or changed since."""
     if place_of(path).role is not FileRole.PAUSE:
         return True
-    surveyed, present = survey.snapshot.files.get(path), survey.index.scanner.look(path)
+    surveyed, present = state.snapshot.files.get(path), state.index.scanner.look(path)
     return surveyed is not None and present is not None and surveyed.version == present.version

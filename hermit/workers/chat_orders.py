@@ -33,11 +33,11 @@ know nothing else: what was decided, what is still open, and the ids of the card
 
 
 class Turn:
-    def __init__(self, survey: HomeState, entry: Entry) -> None:
-        found = turn_of(survey.home, entry.first_id)
+    def __init__(self, state: HomeState, entry: Entry) -> None:
+        found = turn_of(state.home, entry.first_id)
         if found is None:
             raise Refusal("the text of this turn is not on this machine; send the message again")
-        self._survey, self._entry = survey, entry
+        self._state, self._entry = state, entry
         self._chat: Chat = found[0]
         self._said: ChatMessage = found[1]
         self._conversation: Conversation = self._chat.conversation()
@@ -45,11 +45,11 @@ class Turn:
 
     def brief(self, profile: Profile) -> str:
         """For a conversation that starts, or that its CLI has lost."""
-        config, conversation = self._survey.board.config, self._conversation
+        config, conversation = self._state.board.config, self._conversation
         skill = config.boot_skill if self._said.text and conversation.session is None else None
         recent = (f"Operator: {each.said}\nYou: {each.answer}" for each in conversation.recent)
         sections = {
-            **brief.standing_sections(self._survey, profile),
+            **brief.standing_sections(self._state, profile),
             "What you can do": _TOOLS if profile.kind.is_agent else "",
             "The handoff from your last conversation": quoted(conversation.handoff or ""),
             "The latest messages": quoted("\n".join(recent)),
@@ -59,34 +59,34 @@ class Turn:
         return brief.joined(_RULES.format(name=config.agent_name), sections)
 
     def orders(self, launch: Launch) -> Launch:
-        survey, message = self._survey, self._message()
-        reply = survey.home.session_folder(launch.session.id) / REPLY
+        state, message = self._state, self._message()
+        reply = state.home.session_folder(launch.session.id) / REPLY
         launch = replace(launch, reply=str(reply), artifacts=None, capsule=self._capsule())
         launch = replace(launch, quality_gate=None, session=replace(launch.session, verify=None))
         if not launch.kind.is_agent:
             return launch
-        last = survey.ended_session(self._conversation.session or "")
+        last = state.ended_session(self._conversation.session or "")
         if last and last.conversation and is_same_work(last, launch.session):
             launch = going_on(launch, last, self._new_memory(last) + message)
-        return resumed(launch, survey, self._entry, message)
+        return resumed(launch, state, self._entry, message)
 
     def _new_memory(self, last: Session) -> str:
         """A conversation that goes on has only the brief that it began with."""
-        file = self._survey.snapshot.files.get(MEMORY)
+        file = self._state.snapshot.files.get(MEMORY)
         if file is None or file.saved_at < last.started_at.timestamp():
             return ""
-        facts = memory_text(self._survey) or "(none)"
+        facts = memory_text(self._state) or "(none)"
         return f"The operator's facts and preferences are now:\n{facts}\n\n"
 
     def _message(self) -> str:
-        config, said = self._survey.board.config, self._said
+        config, said = self._state.board.config, self._said
         if said.text:
             return f"The operator writes, at {local_time(said.at, config.zone)}:\n\n{said.text}"
         skill = config.shutdown_skill
         return (f"First use the skill {skill}. " if skill else "") + _CLOSING
 
     def _capsule(self) -> str:
-        board = self._survey.board
+        board = self._state.board
         asking = [each for each in board.cards.values() if each.is_asking][:3]
         arrivals = ((each.id, each.tally.arrival) for each in asking)
         questions = [f"{id} asks: {one_line(at.text or '', 100)}" for id, at in arrivals if at]

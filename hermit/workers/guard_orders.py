@@ -16,15 +16,15 @@ from hermit.system.programs import python_command
 from hermit.workers.briefs.brief import screening_of
 
 
-def guarded(launch: Launch, survey: HomeState, profile: Profile) -> Launch:
+def guarded(launch: Launch, state: HomeState, profile: Profile) -> Launch:
     if profile.kind is not WorkerKind.SHELL:
-        launch = _with_screening_told(launch, survey)
+        launch = _with_screening_told(launch, state)
     if not profile.kind.is_agent:
         return launch
-    home, board, worktree = survey.home, survey.board, launch.worktree
+    home, board, worktree = state.home, state.board, launch.worktree
     orders = GuardOrders(
         level=guard_level(profile, board.config),
-        rules=(*guard_rules(profile, board.config), *rules_of_packs(survey)),
+        rules=(*guard_rules(profile, board.config), *rules_of_packs(state)),
         workspace=worktree.folder if worktree else launch.workspace,
         home=str(home.root),
         records=(str(home.root / "board"), str(home.root / "state"), str(home.private)),
@@ -36,17 +36,17 @@ def guarded(launch: Launch, survey: HomeState, profile: Profile) -> Launch:
     return replace(launch, guard=orders)
 
 
-def _with_screening_told(launch: Launch, survey: HomeState) -> Launch:
+def _with_screening_told(launch: Launch, state: HomeState) -> Launch:
     session = launch.session
-    entry = survey.board.cards[session.card]
-    screened = screening_of(survey, entry)
+    entry = state.board.cards[session.card]
+    screened = screening_of(state, entry)
     if not screened.findings:
         return launch
     remark = f"the scan of its brief {screened.findings}"
     if screened.suspects:
         remark += f": {one_line(screened.suspects[0], 200)}"
     notice = Notice(
-        at=survey.now,
+        at=state.now,
         topic=Topic.GUARD,
         text=f"{entry.id}, from {entry.source}: {remark}",
         fix=f"hermit card.show {entry.id}",
@@ -54,5 +54,5 @@ def _with_screening_told(launch: Launch, survey: HomeState) -> Launch:
         # The same text comes again with each of its source's cards.
         key=f"scan:{entry.source}:{remark}",
     )
-    outbox.post(survey.home, notice)
+    outbox.post(state.home, notice)
     return replace(launch, session=replace(session, remarks=(*session.remarks, remark)))

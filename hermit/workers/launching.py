@@ -35,10 +35,10 @@ from hermit.workers.sandbox.sandbox_orders import home_paths, sandboxed
 from hermit.workers.secrets import secrets_of_card
 
 
-def launch_for(survey: HomeState, entry: Entry, session: Session) -> Launch:
+def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
     """Raises `Refusal` if the worker cannot be started."""
-    home, board, card = survey.home, survey.board, entry.card
-    profile, config = _profile(survey, entry, session), board.config
+    home, board, card = state.home, state.board, entry.card
+    profile, config = _profile(state, entry, session), board.config
     secrets, problems = environment.read_secrets(home)
     if problems:
         # Its values could not be kept out of the history.
@@ -48,26 +48,26 @@ def launch_for(survey: HomeState, entry: Entry, session: Session) -> Launch:
     if session.stage is Stage.LAND:
         profile = replace(profile, kind=WorkerKind.SHELL, command=(), model=None)
     check_program(session.profile, profile, env["PATH"])
-    turn = Turn(survey, entry) if entry.is_chat else None
-    workspace, worktree = _site(survey, entry, session, turn)
+    turn = Turn(state, entry) if entry.is_chat else None
+    workspace, worktree = _site(state, entry, session, turn)
     if worktree:
         session = replace(session, branch=worktree.branch.name, base=worktree.base)
     environment.put_hermit_on_path(home)
 
     if card.plan_for:
-        survey.cards.load(survey.cards.ids)
+        state.cards.load(state.cards.ids)
     asked = asked_of(board, entry, session.stage)
     is_work = session.stage is Stage.WORK and asked is None and entry.source != DISTILLATION
-    session = replace(session, workspace=str(workspace), verify=_check(survey, entry, session))
+    session = replace(session, workspace=str(workspace), verify=_check(state, entry, session))
     if is_work:
         session = replace(session, skills=card.skills, sent_back=_rejection(entry))
 
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home.outside, session.id)
-    told = turn.brief(profile) if turn else brief_for(survey, entry, profile, session)
-    chat = distillation.chat_for(survey, entry)
-    told = joined(told.rstrip(), {"Skills": skills.catalog(survey, profile), "The chat": chat})
+    told = turn.brief(profile) if turn else brief_for(state, entry, profile, session)
+    chat = distillation.chat_for(state, entry)
+    told = joined(told.rstrip(), {"Skills": skills.catalog(state, profile), "The chat": chat})
     brief.write_bytes(told.encode(errors="replace"))
     env |= environment.of_session(session, home.root, socket, brief)
     model = model_of(profile, card.model if session.profile == board.assignee(card) else None)
@@ -75,7 +75,7 @@ def launch_for(survey: HomeState, entry: Entry, session: Session) -> Launch:
     command = [program_of(profile)]  # on a cluster, the node makes the rest
     if not profile.cluster:
         command, env = invocation_of(bare or profile, card.run, model, env, folder)
-        command += [] if bare else skills.plugin_arguments(survey, profile, folder)
+        command += [] if bare else skills.plugin_arguments(state, profile, folder)
     # Notes that a reader of the chat leaves lying about must not be committed.
     keeps_files = board.workspace(card) == SCRATCH and session.stage is Stage.WORK and not chat
     gate = board.workshop(card).quality_gate
@@ -100,7 +100,7 @@ def launch_for(survey: HomeState, entry: Entry, session: Session) -> Launch:
         artifacts=workspaces.artifacts_of(entry) if keeps_files else None,
         board_command=(*python_command("hermit.actions.worker_calls"), str(home.root)),
         private=str(home.private),
-        secrets=tuple(secrets_of_card(survey, entry, profile)),
+        secrets=tuple(secrets_of_card(state, entry, profile)),
         verify_timeout=config.verify_timeout,
         max_runtime=card.max_runtime or config.max_runtime,
         stale_after=config.stale_after,
@@ -113,41 +113,41 @@ def launch_for(survey: HomeState, entry: Entry, session: Session) -> Launch:
         saved = " What you had left uncommitted has been committed." if worktree else ""
         again = f"This is your brief as it now stands. Its other sections still hold.{saved}"
         again += f"\n\n{told}"
-        launch = resumed(replace(launch, capsule=capsule(entry)), survey, entry, again)
-    launch = launch if turn else finishing(launch, survey, entry)
-    launch = guarded(metered(launch, survey), survey, profile)
+        launch = resumed(replace(launch, capsule=capsule(entry)), state, entry, again)
+    launch = launch if turn else finishing(launch, state, entry)
+    launch = guarded(metered(launch, state), state, profile)
     mode = confined_as.sandbox_under(config)
     if profile.cluster:
-        return for_cluster(launch, survey, entry, bare or profile, mode, with_skills=not bare)
-    return sandboxed(launch, home_paths(survey), profile_for_card(survey, entry, confined_as), mode)
+        return for_cluster(launch, state, entry, bare or profile, mode, with_skills=not bare)
+    return sandboxed(launch, home_paths(state), profile_for_card(state, entry, confined_as), mode)
 
 
-def _profile(survey: HomeState, entry: Entry, session: Session) -> Profile:
+def _profile(state: HomeState, entry: Entry, session: Session) -> Profile:
     """A landing has no worker. Its check gets the variables that the card's own had."""
-    board = survey.board
+    board = state.board
     name = board.assignee(entry.card) if session.stage is Stage.LAND else session.profile
     return board.profiles.get(name) or Profile(kind=WorkerKind.SHELL)
 
 
 def _site(
-    survey: HomeState, entry: Entry, session: Session, turn: Turn | None
+    state: HomeState, entry: Entry, session: Session, turn: Turn | None
 ) -> tuple[Path, WorktreeOrders | None]:
     if turn:
         turn.workspace.mkdir(parents=True, exist_ok=True)
         return turn.workspace, None
-    if survey.board.workspace(entry.card) == WORKTREE or session.stage is Stage.LAND:
-        worktree = worktrees.orders_for(survey, entry)
+    if state.board.workspace(entry.card) == WORKTREE or session.stage is Stage.LAND:
+        worktree = worktrees.orders_for(state, entry)
         return Path(worktree.folder) / worktree.prefix, worktree
-    return workspaces.prepare(survey.home, survey.board, entry), None
+    return workspaces.prepare(state.home, state.board, entry), None
 
 
-def _check(survey: HomeState, entry: Entry, session: Session) -> str | None:
+def _check(state: HomeState, entry: Entry, session: Session) -> str | None:
     """A worker that changes no code answers for no default check."""
     if session.stage is Stage.REVIEW:
         return None
     if entry.card.delivers or entry.source == DISTILLATION:
         return entry.card.verify
-    return survey.board.workshop(entry.card).verify
+    return state.board.workshop(entry.card).verify
 
 
 def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | None:

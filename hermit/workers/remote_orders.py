@@ -19,16 +19,16 @@ _PAGES = "state/knowledge/compiled"
 
 def for_cluster(
     launch: Launch,
-    survey: HomeState,
+    state: HomeState,
     entry: Entry,
     profile: Profile,
     sandbox: SandboxMode,
     *,
     with_skills: bool,
 ) -> Launch:
-    profile = profile_for_card(survey, entry, replace(profile, sandbox=sandbox))
+    profile = profile_for_card(state, entry, replace(profile, sandbox=sandbox))
     assert profile.cluster
-    home, board = survey.home, survey.board
+    home, board = state.home, state.board
     secrets, _ = environment.read_secrets(home)
     parents = (board.cards[id] for id in entry.card.parents if id in board.cards)
     carried = [*map(workspaces.artifacts_of, parents), attachments_folder(entry)]
@@ -36,14 +36,14 @@ def for_cluster(
     if profile.kind is not WorkerKind.SHELL:
         carried.append(_PAGES)
         if with_skills:
-            copies = skills.copied(survey, home.session_folder(launch.session.id))
+            copies = skills.copied(state, home.session_folder(launch.session.id))
     chosen = environment.chosen_by(profile, secrets)
     orders = RemoteOrders(
         cluster=profile.cluster,
         profile=replace(profile, env=chosen, pass_env=(), launcher=None),
         run=entry.card.run,
         sandbox=sandbox,
-        walls=home_paths(survey).walls(()),
+        walls=home_paths(state).walls(()),
         deny=tuple(command_line.deny_rules(launch.env))
         if profile.kind is WorkerKind.CLAUDE
         else (),
@@ -53,14 +53,14 @@ def for_cluster(
         project=board.project,
         is_scratch=entry.is_chat or board.workspace(entry.card) == SCRATCH,
         carried=tuple(carried),
-        conversation=_last_conversation(launch, survey),
+        conversation=_last_conversation(launch, state),
     )
     return replace(launch, remote=orders, env=environment.for_ray(secrets))
 
 
-def _last_conversation(launch: Launch, survey: HomeState) -> str | None:
+def _last_conversation(launch: Launch, state: HomeState) -> str | None:
     """A session that got no node has none, so the one before it counts."""
-    earlier = survey.ended_session(launch.session.resumes) if launch.session.resumes else None
+    earlier = state.ended_session(launch.session.resumes) if launch.session.resumes else None
     while earlier and earlier.resumes and not earlier.node:
-        earlier = survey.ended_session(earlier.resumes)
-    return str(survey.home.session_folder(earlier.id)) if earlier else None
+        earlier = state.ended_session(earlier.resumes)
+    return str(state.home.session_folder(earlier.id)) if earlier else None

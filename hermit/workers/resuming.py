@@ -24,20 +24,20 @@ _OPENED = "The sandbox now allows what you asked for."
 _STILL_CLOSED = "That answer has opened nothing in the sandbox: only a plain yes does."
 
 
-def resumed(launch: Launch, survey: HomeState, entry: Entry, orders: str) -> Launch:
+def resumed(launch: Launch, state: HomeState, entry: Entry, orders: str) -> Launch:
     """Adds what the operator has allowed, and the conversation to go on with, if there is one.
 
     `entry` is the card before this session's claim. `orders` follow the reason for resuming.
     """
-    launch = _with_permissions(launch, survey, entry)
-    last = survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
+    launch = _with_permissions(launch, state, entry)
+    last = state.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
     if not (last and last.conversation and is_same_work(last, launch.session)):
         return launch
     if _was_asking(entry, last):
         answer = _answer_to(entry, last)
         told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
         if last.access:
-            is_open = grants.is_granted(survey.home, entry, last)
+            is_open = grants.is_granted(state.home, entry, last)
             told += f"\n{_OPENED if is_open else _STILL_CLOSED}"
         elif last.permission_tool in launch.permitted_tools:
             told += f"\n{_PERMITTED_FOR_CARD}"
@@ -47,14 +47,14 @@ def resumed(launch: Launch, survey: HomeState, entry: Entry, orders: str) -> Lau
         told = _INTERRUPTED
     else:
         return launch
-    launch = replace(launch, expect_since=_first_of(survey, entry, last).started_at)
+    launch = replace(launch, expect_since=_first_of(state, entry, last).started_at)
     return going_on(launch, last, f"{told}\n\n{orders}")
 
 
-def finishing(launch: Launch, survey: HomeState, entry: Entry) -> Launch:
+def finishing(launch: Launch, state: HomeState, entry: Entry) -> Launch:
     """Has the session skip its worker, if the last one was cut short after that had completed."""
     session = launch.session
-    last = survey.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
+    last = state.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
     if launch.resumption or not (last and last.work_done and _is_left_to_finish(last, session)):
         return launch
     since = takewhile(
@@ -62,7 +62,7 @@ def finishing(launch: Launch, survey: HomeState, entry: Entry) -> Launch:
     )
     if any(event.by == OPERATOR and event.to for event in since):  # who wants it run again
         return launch
-    worked = survey.ended_session(last.finishes or last.id) or last
+    worked = state.ended_session(last.finishes or last.id) or last
     session = replace(
         session,
         work_done=True,
@@ -73,9 +73,7 @@ def finishing(launch: Launch, survey: HomeState, entry: Entry) -> Launch:
         conversation=last.conversation,
         resumes=last.conversation and last.id,
     )
-    return replace(
-        launch, session=session, expect_since=_first_of(survey, entry, worked).started_at
-    )
+    return replace(launch, session=session, expect_since=_first_of(state, entry, worked).started_at)
 
 
 def _is_left_to_finish(last: Session, session: Session) -> bool:
@@ -88,9 +86,9 @@ def _is_left_to_finish(last: Session, session: Session) -> bool:
     return same_orders and is_same_work(last, session)
 
 
-def _first_of(survey: HomeState, entry: Entry, last: Session) -> Session:
+def _first_of(state: HomeState, entry: Entry, last: Session) -> Session:
     """The card's session with which this run of resumed ones began."""
-    for earlier in reversed(survey.sessions_of(entry)):
+    for earlier in reversed(state.sessions_of(entry)):
         if earlier.id == last.resumes:
             last = earlier
     return last
@@ -121,7 +119,7 @@ def _was_cut_short(last: Session) -> bool:
     return last.outcome in BLAMELESS and (was_stopped or could_not_go_on)
 
 
-def _with_permissions(launch: Launch, survey: HomeState, entry: Entry) -> Launch:
+def _with_permissions(launch: Launch, state: HomeState, entry: Entry) -> Launch:
     """Adds the calls and the tools that the operator's answers on this card have allowed.
 
     An answer holds for the profile that asked, and for the card's text as it was then.
@@ -129,13 +127,13 @@ def _with_permissions(launch: Launch, survey: HomeState, entry: Entry) -> Launch
     calls, tools = [], []
     for event in entry.card.log:
         is_current = event.event is EventType.BLOCKED and event.digest == entry.card.text_digest
-        asking = survey.ended_session(event.session) if is_current and event.session else None
+        asking = state.ended_session(event.session) if is_current and event.session else None
         if not (asking and asking.permission and asking.profile == launch.session.profile):
             continue
         answer = _answer_to(entry, asking)
         if is_yes(answer):
             calls.append(asking.permission)
-        is_for_card = is_yes_for_card(answer) and grants.is_granted(survey.home, entry, asking)
+        is_for_card = is_yes_for_card(answer) and grants.is_granted(state.home, entry, asking)
         if is_for_card and asking.permission_tool:
             tools.append(asking.permission_tool)
     return replace(launch, permitted=tuple(calls), permitted_tools=tuple(tools))

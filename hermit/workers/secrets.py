@@ -26,26 +26,26 @@ def secrets_of_home(home: Home) -> KnownSecrets:
         return look(index).secrets
 
 
-def secrets_of_card(survey: HomeState, entry: Entry, profile: Profile) -> list[str]:
+def secrets_of_card(state: HomeState, entry: Entry, profile: Profile) -> list[str]:
     """Return the home's secrets, and those that the profile and `copy` give to this card."""
-    known, workshop = survey.secrets, survey.board.workshop(entry.card)
-    given = known.without_exempt(values_to_hide(profile, read_secrets(survey.home)[0]))
-    return [*given, *known.including(workshop.copy or (), _copies(survey, entry), workshop.base)]
+    known, workshop = state.secrets, state.board.workshop(entry.card)
+    given = known.without_exempt(values_to_hide(profile, read_secrets(state.home)[0]))
+    return [*given, *known.including(workshop.copy or (), _copies(state, entry), workshop.base)]
 
 
-def code_redactor(survey: HomeState, entry: Entry) -> Redactor:
+def code_redactor(state: HomeState, entry: Entry) -> Redactor:
     """Return the redactor by which a card's landing decides which files stay off its branch."""
-    board = survey.board
+    board = state.board
     profile = board.profiles.get(board.assignee(entry.card)) or Profile(kind=WorkerKind.SHELL)
-    return Redactor(secrets_of_card(survey, entry, profile), for_code=True)
+    return Redactor(secrets_of_card(state, entry, profile), for_code=True)
 
 
-def _copies(survey: HomeState, entry: Entry) -> Iterator[str]:
+def _copies(state: HomeState, entry: Entry) -> Iterator[str]:
     """Yield the copies in the card's worktree, which keep a value that the project has replaced.
 
     One that the worker has changed is left out, since its values may be made up for the branch.
     """
-    project, folder = survey.board.project, worktree_of(survey.home, entry)
+    project, folder = state.board.project, worktree_of(state.home, entry)
     if project and folder.exists() and (tree := Worktree.find(Repo(Path(project)), folder)):
         for name in filterfalse(is_in_packages, tree.notes.copied):
             if tree.notes.made.get(name) == stamp_of(folder / name):

@@ -30,11 +30,11 @@ def folder_of(home: Home) -> Path:
     return home.root / "state" / "skills"
 
 
-def skills_of(survey: HomeState) -> list[HomeSkill]:
+def skills_of(state: HomeState) -> list[HomeSkill]:
     """Without those that a pull has changed, until that is approved."""
-    files = sorted(each for each in folder_of(survey.home).glob("*/SKILL.md") if each.is_file())
+    files = sorted(each for each in folder_of(state.home).glob("*/SKILL.md") if each.is_file())
     files = [file for file in files if not is_conflict_copy(file.parent.name)]
-    approved = (file for file in files if file.parent.name not in survey.board.unapproved_skills)
+    approved = (file for file in files if file.parent.name not in state.board.unapproved_skills)
     return [HomeSkill(file.parent.name, file, _start_of(file)) for file in approved]
 
 
@@ -43,22 +43,22 @@ def _start_of(file: Path) -> str:
         return opened.read(_LONGEST_READ)
 
 
-def catalog(survey: HomeState, profile: Profile) -> str:
+def catalog(state: HomeState, profile: Profile) -> str:
     """For a worker whose CLI does not load them."""
     if profile.kind not in (WorkerKind.CODEX, WorkerKind.COMMAND):
         return ""
-    lines = [f"- {each.file}: {each.description}" for each in skills_of(survey)[:_MOST_LISTED]]
+    lines = [f"- {each.file}: {each.description}" for each in skills_of(state)[:_MOST_LISTED]]
     return "\n".join(["Read and follow one where it fits:", *lines]) if lines else ""
 
 
-def plugin_arguments(survey: HomeState, profile: Profile, session_folder: Path) -> list[str]:
-    copies = copied(survey, session_folder) if profile.kind is WorkerKind.CLAUDE else None
+def plugin_arguments(state: HomeState, profile: Profile, session_folder: Path) -> list[str]:
+    copies = copied(state, session_folder) if profile.kind is WorkerKind.CLAUDE else None
     return ["--plugin-dir", str(copies.parent)] if copies else []
 
 
-def copied(survey: HomeState, session_folder: Path) -> Path | None:
+def copied(state: HomeState, session_folder: Path) -> Path | None:
     """The folder of a session's own copies, which a pull cannot change. None without skills."""
-    skills, copies = skills_of(survey), session_folder / PLUGIN / "skills"
+    skills, copies = skills_of(state), session_folder / PLUGIN / "skills"
     for skill in skills:
         shutil.copytree(skill.file.parent, copies / skill.name, symlinks=True)
     return copies if skills else None

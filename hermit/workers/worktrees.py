@@ -28,10 +28,10 @@ def worktree_of(home: Home, entry: Entry) -> Path:
     return worktree_root(home) / slug_of(entry)
 
 
-def project_of(survey: HomeState) -> tuple[Repo, str]:
-    if survey.board.project is None:
+def project_of(state: HomeState) -> tuple[Repo, str]:
+    if state.board.project is None:
         raise Refusal("the home has no project; add `project: DIRECTORY` to state/config.yaml")
-    return open_project(survey.board.project)
+    return open_project(state.board.project)
 
 
 def current_revision_of(home: Home, project: Repo, entry: Entry, secrets: Redactor) -> str | None:
@@ -39,10 +39,10 @@ def current_revision_of(home: Home, project: Repo, entry: Entry, secrets: Redact
     return current_revision(project, branch_of(entry), worktree_of(home, entry), secrets)
 
 
-def orders_for(survey: HomeState, entry: Entry) -> WorktreeOrders:
-    board, stage = survey.board, entry.tally.stage
-    project, prefix = project_of(survey)
-    workshop, parents = board.workshop(entry.card), list(_ancestors_with_branches(survey, entry))
+def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
+    board, stage = state.board, entry.tally.stage
+    project, prefix = project_of(state)
+    workshop, parents = board.workshop(entry.card), list(_ancestors_with_branches(state, entry))
     finished = [each for each in parents if each.satisfies_children]
     taken_back = [each for each in parents if each.is_unlanded and each not in finished]
     if stage is Stage.LAND and taken_back:
@@ -50,24 +50,24 @@ def orders_for(survey: HomeState, entry: Entry) -> WorktreeOrders:
         raise Refusal(f"{cause}; see `hermit card.why {taken_back[0].id}`")
     done = (each for each in board.cards.values() if each.status is Status.DONE)
     unlanded = [each for each in done if each.is_unlanded] if stage is Stage.LAND else []
-    given, summaries = _said_of_work(survey, entry)
+    given, summaries = _said_of_work(state, entry)
 
     def described(card: Entry) -> Branch:
         branch = replace(branch_of(card), card=card.id, approved=card.tally.approved)
         if stage is not Stage.LAND:
             return branch
-        folder = str(worktree_of(survey.home, card))
-        message = commit_message(_subject(survey, card), *_said_of_work(survey, card), folder)
-        landing = last_landing(survey, card)
+        folder = str(worktree_of(state.home, card))
+        message = commit_message(_subject(state, card), *_said_of_work(state, card), folder)
+        landing = last_landing(state, card)
         return replace(branch, message=message, landed_as=landing.landed_as if landing else None)
 
     return WorktreeOrders(
         project=str(project.top),
-        folder=str(worktree_of(survey.home, entry)),
+        folder=str(worktree_of(state.home, entry)),
         prefix=prefix,
         branch=described(entry),
-        base=_base(survey, entry, parents) or project.default_branch(),
-        title=_subject(survey, entry),
+        base=_base(state, entry, parents) or project.default_branch(),
+        title=_subject(state, entry),
         given_message=given,
         summaries=summaries,
         landing=workshop.landing or LandingMethod.MERGE,
@@ -79,24 +79,24 @@ def orders_for(survey: HomeState, entry: Entry) -> WorktreeOrders:
         copy=workshop.copy or (),
         reads_only=stage is Stage.REVIEW or entry.card.delivers is not None,
         unlanded=tuple(map(branch_of, unlanded)),
-        records=records_in(survey.home, project),
+        records=records_in(state.home, project),
     )
 
 
-def last_landing(survey: HomeState, entry: Entry) -> Session | None:
+def last_landing(state: HomeState, entry: Entry) -> Session | None:
     """Return the session in which a card has landed by itself, if it has."""
     last = next((each for each in reversed(entry.card.log) if each.event is EventType.LANDED), None)
     if not (entry.tally.landed and last and last.session):
         return None
-    return survey.ended_session(last.session)
+    return state.ended_session(last.session)
 
 
-def _subject(survey: HomeState, entry: Entry) -> str:
+def _subject(state: HomeState, entry: Entry) -> str:
     """Return a card's title for a commit. It may hold a value that has become a secret since."""
-    return one_line(survey.secrets.clean(entry.card.title), 100)
+    return one_line(state.secrets.clean(entry.card.title), 100)
 
 
-def _said_of_work(survey: HomeState, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
+def _said_of_work(state: HomeState, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
     """Return the last commit message that the card's worker gave, and its summaries.
 
     What was said before the card last landed is about work that is in the base. A shell card has
@@ -108,20 +108,20 @@ def _said_of_work(survey: HomeState, entry: Entry) -> tuple[str | None, tuple[st
     ids = [
         each.session for each in since_landed if each.event is EventType.CLAIMED and not each.stage
     ]
-    newest_first = [session for id in ids if id and (session := survey.ended_session(id))]
+    newest_first = [session for id in ids if id and (session := state.ended_session(id))]
     given = next(filter(None, (session.commit_message for session in newest_first)), None)
     completed = (each for each in reversed(newest_first) if each.outcome is EventType.COMPLETED)
-    has_summaries = survey.board.can_think(survey.board.assignee(entry.card))
+    has_summaries = state.board.can_think(state.board.assignee(entry.card))
     return given, tuple(each.summary for each in completed if each.summary and has_summaries)
 
 
-def _ancestors_with_branches(survey: HomeState, entry: Entry) -> Iterator[Entry]:
+def _ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
     """The nearest first. What lies beyond one that has landed is in the base."""
     waiting = list(dict.fromkeys(entry.card.parents))
     seen = {entry.id, *waiting}
     for card_id in waiting:
-        survey.cards.load([card_id])
-        parent = survey.board.cards.get(card_id)
+        state.cards.load([card_id])
+        parent = state.board.cards.get(card_id)
         if parent and parent.tally.branch:
             yield parent
         if parent and not parent.tally.landed:
@@ -129,14 +129,14 @@ def _ancestors_with_branches(survey: HomeState, entry: Entry) -> Iterator[Entry]
             seen.update(parent.card.parents)
 
 
-def _base(survey: HomeState, entry: Entry, parents: list[Entry]) -> str | None:
+def _base(state: HomeState, entry: Entry, parents: list[Entry]) -> str | None:
     """Once it has run, a card keeps its base, whatever becomes of the defaults."""
-    recorded = (_last_base(survey, each) for each in (entry, *parents))
-    return entry.card.base or next(filter(None, recorded), survey.board.workshop(entry.card).base)
+    recorded = (_last_base(state, each) for each in (entry, *parents))
+    return entry.card.base or next(filter(None, recorded), state.board.workshop(entry.card).base)
 
 
-def _last_base(survey: HomeState, entry: Entry) -> str | None:
-    sessions = (survey.ended_session(id) for id in reversed(entry.card.sessions))
+def _last_base(state: HomeState, entry: Entry) -> str | None:
+    sessions = (state.ended_session(id) for id in reversed(entry.card.sessions))
     return next((each.base for each in sessions if each and each.fork), None)
 
 

@@ -28,9 +28,9 @@ class Calendar:
         self.close()
         home, enter = Home.at(self.home.root), self._stack.enter_context
         self._supervisors = enter(Supervisors(home))
-        duties = enter(closing(PeriodicJobs.all(lambda: None, until_idle=False)))
+        jobs = enter(closing(PeriodicJobs.all(lambda: None, until_idle=False)))
         dispatcher = Dispatcher(self._supervisors)
-        self._stepper = Stepper(enter(Index(home)), dispatcher, 0.0, lambda text: None, duties)
+        self._stepper = Stepper(enter(Index(home)), dispatcher, 0.0, lambda text: None, jobs)
 
     def close(self):
         self._stack.close()

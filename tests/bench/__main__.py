@@ -1,4 +1,4 @@
-"""The figures in docs/performance.md. Run it with `./inv bench`, on an idle machine."""
+"""The figures in docs/reference/performance.md. Run it with `./inv bench`, on an idle machine."""
 
 import os
 import platform

@@ -1,4 +1,4 @@
-"""Measures the figures in docs/dashboard.md: python -m tests.bench.dashboard CARDS"""
+"""Measures the figures in docs/contact/dashboard.md: python -m tests.bench.dashboard CARDS"""
 
 import os
 import statistics

@@ -1,4 +1,4 @@
-"""Measures the figures in docs/importing.md: `python -m tests.bench.importing [CARDS]`."""
+"""Measures the figures in docs/start/importing.md: `python -m tests.bench.importing [CARDS]`."""
 
 import os
 import sys

@@ -1,4 +1,7 @@
-"""Measures the figures in docs/knowledge.md: `python -m tests.bench.recall`, on an idle machine."""
+"""Measures the figures in docs/learning/knowledge.md.
+
+Run `python -m tests.bench.recall` on an idle machine.
+"""
 
 import os
 import random

@@ -50,9 +50,9 @@ def notice(key, topic=Topic.AGENT, **fields):
     return Notice(at=at, topic=topic, text=key, key=key, **fields)
 
 
-def deliver(courier, patience=60):
+def deliver(sender, patience=60):
     with suppress(TimeoutError):
-        asyncio.run(asyncio.wait_for(courier.run(once=True), patience))
+        asyncio.run(asyncio.wait_for(sender.run(once=True), patience))
 
 
 def test_five_a_minute_holds_though_each_delivery_has_its_own_process(place):
@@ -67,11 +67,11 @@ def test_five_a_minute_holds_though_each_delivery_has_its_own_process(place):
 def test_the_desktop_shows_each_once_and_leaves_it_for_the_bot_even_if_push_is_primary(place):
     desktop, bot = Desktop(place), Bot(place)
     bot.backoff.fail(BadToken("refused"))
-    courier = OutboxSender(place, SETTINGS, [desktop, bot])
+    sender = OutboxSender(place, SETTINGS, [desktop, bot])
     for keys in ("abcd", "e"):
         for key in keys:
             outbox.post(place, notice(key))
-        deliver(courier)
+        deliver(sender)
     assert desktop.got == [list("abcd"), ["e"]] and len(outbox.notices(place)) == 5
 
 

@@ -12,9 +12,9 @@ from hermit.store.transaction.transaction import look
 def told(home, days=0):
     home.step()
     with Index(Home.at(home.root)) as index:
-        survey = look(index, cold=True, settle=0.0)
-        survey.now = datetime.now(UTC) + timedelta(days=days)
-        board_notices.announce(survey)
+        state = look(index, cold=True, settle=0.0)
+        state.now = datetime.now(UTC) + timedelta(days=days)
+        board_notices.announce(state)
     return [each["topic"] for each in home.json("channel.outbox", "--clear")]
 
 

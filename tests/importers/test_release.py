@@ -89,9 +89,9 @@ def test_old_news_is_not_announced(home, hermes, user, imported):
     imported(user / "project")
 
     def notices():
-        with reading(cold=True) as survey:
-            announce(survey)
-            return outbox.notices(survey.home)
+        with reading(cold=True) as state:
+            announce(state)
+            return outbox.notices(state.home)
 
     assert notices() == []
     home.run("board.release", "--approve", home.json("board.release")["code"])
@@ -113,8 +113,8 @@ def test_imported_work_spends_no_budget_and_wakes_no_reflection(home, hermes, us
 
     shown = home.json("cost.show")
     assert (shown["total"]["cost_usd"], shown["budget"]["caps"][0]["spent_usd"]) == (500, 0)
-    with reading() as survey:
-        assert reflect(survey, transact_in(survey.home)) is None
+    with reading() as state:
+        assert reflect(state, transact_in(state.home)) is None
 
 
 def test_a_release_that_was_undone_can_be_made_again(home, hermes):

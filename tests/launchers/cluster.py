@@ -44,7 +44,9 @@ class Cluster:
         }
         env = clean_environment(self.folder) | self.settings | {"RAY_AUTH_TOKEN": TOKEN}
         env["PATH"] = f"{PROGRAMS}{os.pathsep}{env['PATH']}"
-        env["GRPC_ENABLE_FORK_SUPPORT"] = "0"  # as docs/ray.md asks of a head that serves `ray://`
+        env["GRPC_ENABLE_FORK_SUPPORT"] = (
+            "0"  # as docs/unattended/ray.md asks of a head that serves `ray://`
+        )
         covered = sorted({"/tmp", tempfile.gettempdir()})
         nodes = [sys.executable, Path(__file__).with_name("nodes.py"), self.folder]
         ours, theirs = socket.socketpair()

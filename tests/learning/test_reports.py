@@ -38,10 +38,10 @@ def clock(monkeypatch):
 
 
 def news(report, *, delivered=True):
-    with reading() as survey:
-        text = news_of(survey, report)
+    with reading() as state:
+        text = news_of(state, report)
         if text and delivered:
-            note_told(survey, report)
+            note_told(state, report)
     return text
 
 
@@ -80,8 +80,8 @@ def test_a_new_home_answers_a_person_and_no_routine_speaks(home, clock, monkeypa
     for _ in range(2):
         assert [news(report) for report in QUIET] == [None] * 5
         clock.pass_by(days=7)
-    with reading() as survey:
-        assert all(report_text(survey, report) for report in Report)
+    with reading() as state:
+        assert all(report_text(state, report) for report in Report)
     assert news(Report.STATUS) and news(Report.STATUS) and news(Report.COST)
 
 
@@ -182,8 +182,8 @@ def test_a_history_that_is_not_cached_is_read_a_little_at_a_time(home, clock, mo
     for id in "abc":
         ended(home, id, clock())
     monkeypatch.setattr(activity, "_A_MOMENT", 0)
-    with reading() as survey:
-        assert [is_quick(survey, Report.WEEKLY) for _ in range(3)] == [False, False, True]
+    with reading() as state:
+        assert [is_quick(state, Report.WEEKLY) for _ in range(3)] == [False, False, True]
 
 
 def test_health_names_stale_proposals_and_only_channels_that_are_set_up(home, clock):

@@ -81,26 +81,26 @@ def record(home, *minutes, **fields):
     home.step()
 
 
-def attend(home, duty):
+def tick(home, job):
     """Returns how many commits it made."""
     count, place = len(home.subjects()), Home.at(home.root)
     with Index(place) as index:
-        while duty.attend(look(index), lambda work: bool(change(place, work))).busy:
+        while job.tick(look(index), lambda work: bool(change(place, work))).busy:
             pass
     return len(home.subjects()) - count
 
 
 def test_a_fix_that_helps_is_resolved_and_only_the_verdict_is_committed(home):
-    duty = signals.SignalsJob()
+    job = signals.SignalsJob()
     record(home, -2, -1, **FAILED)
     propose(home, GUIDANCE + SIGNAL)
     assert "failure rate: 100% now" in home.run("proposal.show", "1")
     home.run("proposal.accept", "1")
     record(home, 1)
-    assert attend(home, duty) == 0
+    assert tick(home, job) == 0
     assert "100% before, 0% after. 1 of 2 sessions" in home.run("proposal.show", "1")
     record(home, 2)
-    assert [attend(home, duty), attend(home, duty)] == [1, 0]
+    assert [tick(home, job), tick(home, job)] == [1, 0]
     assert (folder_of(home), told(home)) == ("resolved", [])
     shown = home.json("proposal.show", "1")["measurement"]
     assert shown == {"before": 1, "after": 0, "counted": 2, "wanted": 2, "helped": True}
@@ -112,7 +112,7 @@ def test_one_that_does_not_help_is_told_once_and_stays_in_force(home):
     propose(home, GUIDANCE + SIGNAL)
     home.run("proposal.accept", "1")
     record(home, 1, 2, **FAILED)
-    assert [attend(home, signals.SignalsJob()) for _ in range(2)] == [1, 0]
+    assert [tick(home, signals.SignalsJob()) for _ in range(2)] == [1, 0]
     (notice,) = told(home)
     assert "did not help; failure rate: 100% before, 100% after" in notice
     assert (folder_of(home), steps(home)[-1]) == ("accepted", "did_not_help")
@@ -127,14 +127,14 @@ def test_one_that_became_a_card_is_measured_from_when_that_is_done(home):
     assert home.json("proposal.show", "1")["measurement"]["counted"] == 0
     home.run("card.complete", card)
     record(home, 1, 2)
-    attend(home, signals.SignalsJob())
+    tick(home, signals.SignalsJob())
     assert folder_of(home) == "resolved"
 
 
 def test_no_session_is_read_while_no_signal_is_open(home, monkeypatch):
     propose(home, GUIDANCE + SIGNAL)
     monkeypatch.setattr(signals, "read_ahead", lambda *_: pytest.fail("sessions were read"))
-    assert attend(home, signals.SignalsJob()) == 0
+    assert tick(home, signals.SignalsJob()) == 0
 
 
 def test_the_reader_gives_sessions_in_order_and_names_what_it_cannot_read(home):
@@ -151,9 +151,9 @@ def test_a_long_history_is_read_a_little_at_a_time(home):
     record(home, 0.1, 0.2, 0.3)
     day = (clock() - timedelta(days=1)).date()
     with Index(Home.at(home.root)) as index:
-        survey = look(index)
-        done = [read_ahead(survey, day, seconds=0) for _ in range(3)]
-        assert (done[0], done[-1], len(ended_since(survey, day).sessions)) == (False, True, 3)
+        state = look(index)
+        done = [read_ahead(state, day, seconds=0) for _ in range(3)]
+        assert (done[0], done[-1], len(ended_since(state, day).sessions)) == (False, True, 3)
 
 
 def test_real_runs_of_a_routine_resolve_the_proposal_that_mended_it(home):
@@ -165,6 +165,6 @@ def test_real_runs_of_a_routine_resolve_the_proposal_that_mended_it(home):
     for _ in range(2):
         home.run("routine.run", "backup")
         home.until_idle()
-    attend(home, signals.SignalsJob())
+    tick(home, signals.SignalsJob())
     assert folder_of(home) == "resolved"
     assert "100% before, 0% after" in home.run("proposal.show", "1")

@@ -81,26 +81,29 @@ def test_each_cap_counts_its_own_days_and_a_collected_session_once():
     spent = {"2027-02-28": 100, "2027-03-07": 8, "2027-03-08": 4, "2027-03-10": 2}
     spent["2031-01-01"] = 100  # while the clock was wrong
     budget = Budget(weekly_usd=50, monthly_usd=90)
-    purse = BudgetState(budget=budget, timezone="UTC", spent=spent, counted=("old",))
-    standings = purse.standings([live("old", 2), live("new", 1)], NOON)
+    budget_state = BudgetState(budget=budget, timezone="UTC", spent=spent, counted=("old",))
+    standings = budget_state.standings([live("old", 2), live("new", 1)], NOON)
 
     assert [each.spent_usd for each in standings] == [3, 7, 15]
     assert [f"{each.until:%m-%d}" for each in standings] == ["03-11", "03-15", "04-01"]
 
 
 def test_a_day_ends_at_midnight_in_the_homes_zone_also_when_the_clocks_change():
-    purse = BudgetState(timezone="America/New_York", spent={"2027-03-14": 25})
-    pause = purse.pause([], datetime(2027, 3, 14, 6, tzinfo=UTC))
+    budget_state = BudgetState(timezone="America/New_York", spent={"2027-03-14": 25})
+    pause = budget_state.pause([], datetime(2027, 3, 14, 6, tzinfo=UTC))
 
     assert pause.until == datetime(2027, 3, 15, 4, tzinfo=UTC)
-    assert purse.pause([], pause.until - timedelta(seconds=1)) == pause
-    assert purse.pause([], pause.until) is None
+    assert budget_state.pause([], pause.until - timedelta(seconds=1)) == pause
+    assert budget_state.pause([], pause.until) is None
 
 
 def test_a_grant_holds_for_its_period_only():
     grant = BudgetExtension(period=Period.DAILY, since=DAY, usd=10)
-    purse = BudgetState(timezone="UTC", grants=(grant,))
-    assert (purse.left([], NOON), purse.left([], NOON + timedelta(days=1))) == (35, 25)
+    budget_state = BudgetState(timezone="UTC", grants=(grant,))
+    assert (budget_state.left([], NOON), budget_state.left([], NOON + timedelta(days=1))) == (
+        35,
+        25,
+    )
 
 
 @pytest.mark.parametrize(

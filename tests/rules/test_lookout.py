@@ -27,38 +27,38 @@ def heap(*lines):
 
 
 def test_a_flood_keeps_its_first_and_last_lines_and_counts_the_rest():
-    lookout = WatchState()
+    watch_state = WatchState()
     for batch in range(50):
         lines = (str(batch * 1000 + number) for number in range(1000))
-        lookout = lookout.hearing(heap(*lines), at(batch), 3600)
-    rows = lookout.waiting.text().split("\n")
+        watch_state = watch_state.hearing(heap(*lines), at(batch), 3600)
+    rows = watch_state.waiting.text().split("\n")
     assert (rows[0], rows[20], rows[-1]) == ("0", "[49,960 more lines left out]", "49999")
-    assert len(json.dumps(to_json(lookout))) < 50_000
-    assert from_json(WatchState, to_json(lookout)) == lookout
+    assert len(json.dumps(to_json(watch_state))) < 50_000
+    assert from_json(WatchState, to_json(watch_state)) == watch_state
 
 
 def test_a_line_is_told_once_within_dedupe_and_its_repeats_are_counted():
-    lookout = WatchState().hearing(heap("a"), at(0), 60).hearing(heap("b", "a"), at(1), 60)
-    assert lookout.waiting.text() == "b\na  [2 times]"
-    lookout = lookout.having_told(at(2)).hearing(heap("a"), at(59), 60)
-    assert lookout.waiting.total == 0
-    lookout = lookout.hearing(heap("a"), at(61), 60)
-    assert lookout.waiting.text() == "a"
-    said = remarks(Watch(stream="x"), lookout, at(70))
+    watch_state = WatchState().hearing(heap("a"), at(0), 60).hearing(heap("b", "a"), at(1), 60)
+    assert watch_state.waiting.text() == "b\na  [2 times]"
+    watch_state = watch_state.having_told(at(2)).hearing(heap("a"), at(59), 60)
+    assert watch_state.waiting.total == 0
+    watch_state = watch_state.hearing(heap("a"), at(61), 60)
+    assert watch_state.waiting.text() == "a"
+    said = remarks(Watch(stream="x"), watch_state, at(70))
     assert said == ["It left out 1 repeat of lines told before."]
 
 
 def test_what_never_goes_quiet_is_told_all_the_same():
-    watch, lookout, held = Watch(stream="x", debounce=5), WatchState(), []
+    watch, watch_state, held = Watch(stream="x", debounce=5), WatchState(), []
     for second in range(62):
-        lookout = lookout.seeing(heap(str(second)), at(second))
-        held.append(hold_on(Board(), watch, lookout, at(second)) is not None)
+        watch_state = watch_state.seeing(heap(str(second)), at(second))
+        held.append(hold_on(Board(), watch, watch_state, at(second)) is not None)
     assert held.index(False) == 60
 
 
 def test_a_clock_that_was_set_back_holds_nothing_up():
-    lookout = WatchState().having_told(at(90_000)).seeing(heap("a"), at(90_001))
-    assert hold_on(Board(), Watch(stream="x", max_per_hour=1), lookout, at(0)) is None
+    watch_state = WatchState().having_told(at(90_000)).seeing(heap("a"), at(90_001))
+    assert hold_on(Board(), Watch(stream="x", max_per_hour=1), watch_state, at(0)) is None
 
 
 def test_backoff_doubles_up_to_five_minutes_or_the_interval():

@@ -71,10 +71,10 @@ def replace_in(file, old, new):
 def cards_of(clone):
     """The archived ones too."""
     with Index(Home.at(clone.root)) as index:
-        survey = look(index)
-        survey.cards.load(survey.cards.ids)
-    assert not survey.board.broken_cards
-    return survey.board.cards
+        state = look(index)
+        state.cards.load(state.cards.ids)
+    assert not state.board.broken_cards
+    return state.board.cards
 
 
 def card(clone, id):

@@ -120,10 +120,10 @@ def test_the_new_dispatcher_owes_no_slot_from_before_the_handover(home, hub):
     sync(home, laptop)
 
     with Index(Home.at(laptop.root)) as index:
-        survey = look(index)
-    saved = survey.routines["r"]
+        state = look(index)
+    saved = state.routines["r"]
     handed_over = int(home.git("log", "-1", "--format=%ct", "--", "state/home.yaml"))
-    assert cursors.current(survey, saved, saved.record).through.timestamp() == handed_over
+    assert cursors.current(state, saved, saved.record).through.timestamp() == handed_over
 
 
 def test_a_clone_is_a_full_backup(home, hub):

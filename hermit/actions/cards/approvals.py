@@ -25,13 +25,13 @@ class ChangedSinceShown(Refusal):
         super().__init__(f"{self.cause}; {fix}")
 
 
-def revision_shown(survey: HomeState, entry: Entry, place: str = ON_REQUEST) -> str | None:
+def revision_shown(state: HomeState, entry: Entry, place: str = ON_REQUEST) -> str | None:
     """Return the revision that an approval is for.
 
     It is that of the last diff; without one, the approved one, or else what the worker left.
     """
-    known = last_shown(survey.home, entry, place) or entry.tally.approved
-    sessions = (survey.ended_session(id) for id in reversed(entry.card.work_sessions))
+    known = last_shown(state.home, entry, place) or entry.tally.approved
+    sessions = (state.ended_session(id) for id in reversed(entry.card.work_sessions))
     return known or next((each.tip for each in sessions if each and each.tip), None)
 
 
@@ -43,7 +43,7 @@ def with_revision(draft: Draft, entry: Entry, event: Event, shown: str | None = 
     if not (entry.is_unlanded and _approves_result(entry, event)):
         return event
     draft.afterwards.append(partial(forget_shown, draft.home, entry))
-    return replace(event, commit=shown or revision_shown(draft.survey, entry))
+    return replace(event, commit=shown or revision_shown(draft.state, entry))
 
 
 def _approves_result(entry: Entry, event: Event) -> bool:
@@ -56,19 +56,19 @@ def _approves_result(entry: Entry, event: Event) -> bool:
 def log_if_as_shown(draft: Draft, entry: Entry, event: Event, shown: str | None = None) -> Entry:
     """Log the operator's event. One that approves a result is refused if that has changed."""
     event = with_revision(draft, entry, event, shown)
-    if event.commit and (changes := changes_since_revision(draft.survey, entry, event.commit)):
+    if event.commit and (changes := changes_since_revision(draft.state, entry, event.commit)):
         raise ChangedSinceShown(entry.id, changes)
     return draft.log(entry, event)
 
 
-def changes_since_revision(survey: HomeState, entry: Entry, revision: str) -> str | None:
+def changes_since_revision(state: HomeState, entry: Entry, revision: str) -> str | None:
     """Say how a card's work differs from a revision, if it does.
 
     A clone that lacks the project or the branch cannot tell. The landing checks again.
     """
     try:
-        project = project_of(survey)[0]
+        project = project_of(state)[0]
     except Refusal:
         return None
-    current = current_revision_of(survey.home, project, entry, code_redactor(survey, entry))
+    current = current_revision_of(state.home, project, entry, code_redactor(state, entry))
     return current and changes_since(project, revision, current)

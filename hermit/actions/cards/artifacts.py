@@ -18,7 +18,7 @@ def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Sessi
     paths = [*session.artifacts, *deleted]
     if not paths:
         return session
-    head = draft.survey.snapshot.head.commit
+    head = draft.state.snapshot.head.commit
     committed = draft.home.git.tree(head, [_folder_of(paths[0])]) if head else {}
 
     def is_untouched(path: str) -> bool:
@@ -50,7 +50,7 @@ def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Sessi
 def _deleted_since_last_attempt(draft: Draft, entry: Entry, session: Session) -> list[str]:
     """After a completion the workspace starts empty, so what is missing then was not deleted."""
     earlier_ids = entry.card.sessions[:-1]
-    last = draft.survey.ended_session(earlier_ids[-1]) if earlier_ids else None
+    last = draft.state.ended_session(earlier_ids[-1]) if earlier_ids else None
     if last is None or last.outcome is EventType.COMPLETED or last.workspace != session.workspace:
         return []
     if session.outcome is not EventType.COMPLETED and not session.artifacts:

@@ -33,14 +33,14 @@ class Attachment(NamedTuple):
     content: Content
 
 
-def read_for_operator(survey: HomeState, typed: str) -> Attachment:
+def read_for_operator(state: HomeState, typed: str) -> Attachment:
     """Read a file that the operator names, and refuse one that must not be committed."""
-    _require_readable_secrets(survey.home)
-    return _read(typed, os.path.realpath(os.path.expanduser(typed)), survey.secrets.values)
+    _require_readable_secrets(state.home)
+    return _read(typed, os.path.realpath(os.path.expanduser(typed)), state.secrets.values)
 
 
 def read_for_worker(
-    survey: HomeState, entry: Entry, typed: str, workspace: str, profile: Profile
+    state: HomeState, entry: Entry, typed: str, workspace: str, profile: Profile
 ) -> Attachment:
     """Read a file in a worker's workspace, and refuse one that must not be committed."""
     if "\0" in typed:
@@ -49,8 +49,8 @@ def read_for_worker(
     location = os.path.realpath(os.path.join(directory, typed))
     if os.path.commonpath([directory, location]) != directory:
         raise Refusal(f"{typed} is outside your workspace; attach a file in {workspace}")
-    _require_readable_secrets(survey.home)
-    return _read(typed, location, secrets_of_card(survey, entry, profile))
+    _require_readable_secrets(state.home)
+    return _read(typed, location, secrets_of_card(state, entry, profile))
 
 
 def _require_readable_secrets(home: Home) -> None:

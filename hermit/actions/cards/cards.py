@@ -24,7 +24,7 @@ def read_fields(draft: Draft, typed: Mapping[str, str | None]) -> dict[str, Any]
     zone = draft.board.config.zone
     for name, text in typed.items():
         if text and name not in PROSE:
-            require_no_secret(draft.survey, text, f"`{name}`")
+            require_no_secret(draft.state, text, f"`{name}`")
     return {
         name: read_argument(Card, name, text, zone)
         for name, text in typed.items()
@@ -33,13 +33,13 @@ def read_fields(draft: Draft, typed: Mapping[str, str | None]) -> dict[str, Any]
 
 
 def find_parents(draft: Draft, typed: Sequence[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(draft.survey.find, typed)))
+    return tuple(dict.fromkeys(map(draft.state.find, typed)))
 
 
 def with_key(draft: Draft, key: str | None) -> Entry | None:
     if key is None:
         return None
-    draft.survey.cards.load(draft.survey.cards.ids)
+    draft.state.cards.load(draft.state.cards.ids)
     return next((each for each in draft.board.cards.values() if each.card.key == key), None)
 
 
@@ -93,7 +93,7 @@ def assign(draft: Draft, typed: str, assignee: str) -> Entry:
 
 def link(draft: Draft, typed: str, typed_parent: str) -> Entry:
     entry = take_card(draft, typed)
-    parent = draft.survey.find(typed_parent)
+    parent = draft.state.find(typed_parent)
     if parent in entry.card.parents:
         return entry
     if obstacle := link_obstacle(draft.board, entry.id, parent):

@@ -10,11 +10,11 @@ from hermit.model.errors import Refusal
 from hermit.store.scan.home_state import HomeState
 
 
-def file_of(survey: HomeState, typed: str) -> tuple[str, Path]:
+def file_of(state: HomeState, typed: str) -> tuple[str, Path]:
     """A card's id and its file. For an unreadable card, that is the file with the problem."""
-    card_id = survey.find(typed)
-    found = survey.board.broken_cards.get(card_id) or survey.board.cards[card_id]
-    return card_id, survey.home.root / found.path
+    card_id = state.find(typed)
+    found = state.board.broken_cards.get(card_id) or state.board.cards[card_id]
+    return card_id, state.home.root / found.path
 
 
 def open_in_editor(path: Path) -> None:

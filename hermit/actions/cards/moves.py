@@ -74,7 +74,7 @@ def _has_changed_since_approval(draft: Draft, entry: Entry) -> bool:
     approved = entry.tally.approved
     if not (approved and entry.tally.was_done and entry.is_unlanded):
         return False
-    return changes_since_revision(draft.survey, entry, approved) is not None
+    return changes_since_revision(draft.state, entry, approved) is not None
 
 
 def reject(draft: Draft, typed: str, reason: str | None) -> Entry:

@@ -64,7 +64,7 @@ def ask_for(
 
 def _target(draft: Draft, typed: str) -> Entry:
     """Words that name no card are a new one, which nothing starts until it is planned."""
-    is_id = any(typed.lower() in id.lower() for id in draft.survey.cards.ids)
+    is_id = any(typed.lower() in id.lower() for id in draft.state.cards.ids)
     if is_id or len(typed.split()) < 2:
         return take_card(draft, typed)
     title, _, body = typed.strip().partition("\n")
@@ -80,7 +80,7 @@ def _require_plannable(draft: Draft, target: Entry, shape: AnswerType) -> None:
     for parent in filter(None, map(board.cards.get, target.card.parents)):
         if parent.card.plan_for and parent.status not in FINISHED:
             raise Refusal(f"{id} is being planned already; see `hermit card.why {parent.id}`")
-    draft.survey.cards.load(draft.survey.cards.ids)
+    draft.state.cards.load(draft.state.cards.ids)
     if shape is not AnswerType.SPEC and room_under(board, target) < 2:
         fix = "raise max_created_cards or max_created_depth in state/config.yaml"
         raise Refusal(f"there is no room for more cards under {id}; {fix}")

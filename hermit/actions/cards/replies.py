@@ -30,7 +30,7 @@ def reply_events(draft: Draft, entry: Entry, text: str) -> list[Event]:
 
 def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
     """Allow the tool, paths or hosts that the card's last session asked for, if the answer does."""
-    asking = draft.survey.ended_session(entry.card.sessions[-1])
+    asking = draft.state.ended_session(entry.card.sessions[-1])
     if asking is None:
         return
     # Its session's file could have been changed since the question was put on the card.
@@ -58,7 +58,7 @@ def _add_to_profile(draft: Draft, asking: Session, profile: Profile) -> None:
 
 def _came_by_git(draft: Draft, entry: Entry) -> bool:
     """Whether the card has a `reply:` that was not saved here, as when a pull has brought it."""
-    snapshot = draft.survey.snapshot
+    snapshot = draft.state.snapshot
     file = snapshot.files.get(entry.path)
     is_saved_here = file is not None and file.version != snapshot.committed.get(entry.path)
     return entry.card.reply is not None and not is_saved_here

@@ -32,5 +32,5 @@ def tell_of_attachment(draft: Draft, entry: Entry, by: str, path: str) -> None:
 
 def _tell(draft: Draft, entry: Entry, text: str) -> None:
     if entry.session:
-        news = WorkerNews(head(draft.survey.secrets.clean(text), 8000), entry.card.orders_digest)
+        news = WorkerNews(head(draft.state.secrets.clean(text), 8000), entry.card.orders_digest)
         draft.afterwards.append(partial(draft.home.runs.of(entry.session).tell, news))

@@ -31,26 +31,26 @@ Change = CardChange | FileChange | ProposalChange
 _TAKEN_BY_FEATURES = {ProposalChange: "hermit.proposals.intake"}
 
 
-def pending(survey: HomeState) -> list[Change]:
-    proposals = survey.proposals.changes.values()
-    return [*survey.cards.changes.values(), *survey.file_changes, *proposals]
+def pending(state: HomeState) -> list[Change]:
+    proposals = state.proposals.changes.values()
+    return [*state.cards.changes.values(), *state.file_changes, *proposals]
 
 
-def take_ripe(draft: Draft) -> None:
-    _take(draft, (each for each in pending(draft.survey) if is_settled(each.takes_at, draft.now)))
+def take_settled(draft: Draft) -> None:
+    _take(draft, (each for each in pending(draft.state) if is_settled(each.takes_at, draft.now)))
 
 
 def take_from_git(draft: Draft) -> None:
     """Review what other commits did. After Hermit's next commit that could not be told apart."""
-    _take(draft, (each for each in draft.survey.cards.changes.values() if each.from_git))
-    proposals = draft.survey.proposals.changes.values()
+    _take(draft, (each for each in draft.state.cards.changes.values() if each.from_git))
+    proposals = draft.state.proposals.changes.values()
     _take(draft, (each for each in proposals if each.from_git and each.takes_at))
 
 
 def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
     """The card that a command is about, with any save of it taken first."""
-    card_id = draft.survey.find(typed)
-    if change := draft.survey.cards.changes.get(card_id):
+    card_id = draft.state.find(typed)
+    if change := draft.state.cards.changes.get(card_id):
         if change.takes_at is None:
             raise Raced(draft.board.card_edits[card_id].path)
         if not (at_once or is_settled(change.takes_at, draft.now)):
@@ -65,7 +65,7 @@ def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
 
 def take_file(draft: Draft, path: str) -> None:
     """Commit a save of this file before Hermit replaces it."""
-    _take(draft, (each for each in draft.survey.file_changes if each.path == path))
+    _take(draft, (each for each in draft.state.file_changes if each.path == path))
 
 
 def _take(draft: Draft, changes: Iterable[Change]) -> None:
@@ -82,7 +82,7 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
     if chosen:
         draft.seal()
     for change in cards:
-        del draft.survey.cards.changes[change.id]
+        del draft.state.cards.changes[change.id]
         for card_id in (change.id, change.old_id):
             draft.board.card_edits.pop(card_id or "", None)
     reused = _reused_ids(draft, cards)
@@ -110,51 +110,51 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
 
 
 def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
-    survey = draft.survey
+    state = draft.state
     by_hand = [each for each in changes if each.saved and not each.from_git]
     new = {each.id for each in by_hand if not each.before}
-    reused = new & survey.index.retired_ids(survey.snapshot) if new else set()
-    return reused | {each.id for each in by_hand if _came_back_unreadable(survey, each)}
+    reused = new & state.index.retired_ids(state.snapshot) if new else set()
+    return reused | {each.id for each in by_hand if _came_back_unreadable(state, each)}
 
 
-def _came_back_unreadable(survey: HomeState, change: CardChange) -> bool:
+def _came_back_unreadable(state: HomeState, change: CardChange) -> bool:
     """Whether this mends a file that was saved, and so committed, after its card was deleted."""
-    file, committed, git = change.file, survey.snapshot.committed, survey.home.git
+    file, committed, git = change.file, state.snapshot.committed, state.home.git
     if change.old_id or not (file and change.before and file.path in committed):
         return False
-    zone = survey.board.config.zone
-    if survey.index.read_past(Card, committed[file.path], zone):
+    zone = state.board.config.zone
+    if state.index.read_past(Card, committed[file.path], zone):
         return False
     added = ("-1", "--diff-filter=A", "--no-renames", "--no-follow", "--no-show-signature")
     found = git.run("log", *added, "--format=%H %P", "--", git.prefix + file.path).decode().split()
     if len(found) < 2:
         return False
     arrived = git.tree(found[0], [file.path])[file.path]
-    if survey.index.read_past(Card, arrived, zone):
+    if state.index.read_past(Card, arrived, zone):
         return False
     places = map(place_of, git.tree(found[1], ["board"]))
     return not any(role is FileRole.CARD and id == change.id for role, id, _ in places)
 
 
 def _take_file(draft: Draft, change: FileChange) -> None:
-    survey, path, file = draft.survey, change.path, change.file
-    survey.file_changes.remove(change)
+    state, path, file = draft.state, change.path, change.file
+    state.file_changes.remove(change)
     role, name, _ = place_of(path)
     if role is FileRole.CONFIG:
         draft.board.config_edit = None
     elif role is FileRole.PROFILE:
         draft.board.profile_edits.pop(name, None)
 
-    version = survey.snapshot.committed.get(path)
+    version = state.snapshot.committed.get(path)
     if file is None and version and path in _RESTORED:
         draft.write(path, Content(draft.home.git.blob(version)))
         return
-    if file and file != survey.snapshot.files.get(path):
+    if file and file != state.snapshot.files.get(path):
         # It was saved while Hermit replaced it. The save wins, unless there is a later one.
         draft.consume(file)
         current = draft.on_disk(path)
         if current is None or current.version == version:
-            draft.write(path, survey.index.content(file))
+            draft.write(path, state.index.content(file))
     draft.keep(path)
     event = (
         EventType.DELETED if file is None else EventType.EDITED if version else EventType.CREATED
@@ -181,7 +181,7 @@ def _take_card(draft: Draft, change: CardChange) -> None:
 
 def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     entry, before = draft.board.cards[change.id], change.before
-    restored = fields_to_restore(draft.survey, entry.id, saved, before) if before else {}
+    restored = fields_to_restore(draft.state, entry.id, saved, before) if before else {}
     entry = replace(entry, card=replace(entry.card, **restored))
     events = _what_was_done(draft, change, entry)
     reply = None if is_stale_reply(saved, entry.card.log) else saved.reply

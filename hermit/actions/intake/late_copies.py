@@ -36,7 +36,7 @@ def take_twins(draft: Draft, change: CardChange, *, id_is_reused: bool) -> None:
 
 
 def _commit_bytes(draft: Draft, card_id: str, file: File) -> Content:
-    content = draft.redacted(file.path, draft.survey.index.content(file))
+    content = draft.redacted(file.path, draft.state.index.content(file))
     draft.commit_only(file.path, content)
     draft.note(_KEPT, card_id, OPERATOR, f"saved again at {file.path}")
     draft.seal()
@@ -50,7 +50,7 @@ def _take_caught(draft: Draft, change: CardChange, caught: LateSave) -> None:
     draft.keep(file.path)
     saved_since = change.touched and change.file and change.file.path == file.path
     usable = _read(draft, content.data) or is_fragment(content.data)
-    stuck = change.id in draft.board.broken_cards or file.version in draft.survey.index.unwritable()
+    stuck = change.id in draft.board.broken_cards or file.version in draft.state.index.unwritable()
     if not usable or stuck or change.id not in draft.board.cards:
         # Where it would have landed a moment later, and where its problem can be seen.
         if not saved_since and file.path not in (twin.path for twin in change.twins):
@@ -61,7 +61,7 @@ def _take_caught(draft: Draft, change: CardChange, caught: LateSave) -> None:
     base = caught.base.read_bytes() if caught.base.exists() else None
     keys = _changed_keys(draft, file, content, base)
     if saved_since and change.file:
-        later = _changed_keys(draft, change.file, draft.survey.index.content(change.file), base)
+        later = _changed_keys(draft, change.file, draft.state.index.content(change.file), base)
         keys = {name: save for name, save in keys.items() if name not in later}
     _absorb(draft, change.id, file, content, keys)
 
@@ -77,13 +77,13 @@ def _changed_keys(
     draft: Draft, file: File, content: Content, base: bytes | None = None
 ) -> Differences:
     """What the save changed, against the last readable version that was seen at its path."""
-    survey = draft.survey
-    head = survey.snapshot.head.commit
+    state = draft.state
+    head = state.snapshot.head.commit
     if base and _read(draft, base):
         return differences(content.data, base)
-    itself = survey.snapshot.committed.get(file.path) == file.version
-    for version in survey.index.history.versions(head, file.path) if head else ():
-        earlier = survey.index.read_past(Card, version, draft.board.config.zone)
+    itself = state.snapshot.committed.get(file.path) == file.version
+    for version in state.index.history.versions(head, file.path) if head else ():
+        earlier = state.index.read_past(Card, version, draft.board.config.zone)
         if earlier and not (itself and version == file.version):
             return differences(content.data, draft.home.git.blob(version))
     return differences(content.data, _version_copied(draft, file, content))
@@ -91,12 +91,12 @@ def _changed_keys(
 
 def _version_copied(draft: Draft, file: File, content: Content) -> bytes | None:
     """For a twin at a path that is new to its card, as after a merge: the first with its log."""
-    survey, zone = draft.survey, draft.board.config.zone
-    head, twin = survey.snapshot.head.commit, _read(draft, content.data)
+    state, zone = draft.state, draft.board.config.zone
+    head, twin = state.snapshot.head.commit, _read(draft, content.data)
     if not (head and twin and twin.log):
         return None
-    for version in reversed(survey.index.history.card_versions(head, place_of(file.path).name)):
-        earlier = survey.index.read_past(Card, version, zone)
+    for version in reversed(state.index.history.card_versions(head, place_of(file.path).name)):
+        earlier = state.index.read_past(Card, version, zone)
         if earlier and earlier.log == twin.log:
             return draft.home.git.blob(version)
     return None

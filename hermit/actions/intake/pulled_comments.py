@@ -9,14 +9,14 @@ from hermit.store.transaction.draft import Draft
 
 
 def carry_over(draft: Draft, change: CardChange) -> None:
-    survey = draft.survey
+    state = draft.state
     entry = draft.board.cards.get(change.id)
     if not (change.from_git and change.before and entry) or change.id in draft.board.broken_cards:
         return
     for file in filter(None, (change.file, *change.twins)):
-        if survey.snapshot.committed.get(file.path) != file.version:
+        if state.snapshot.committed.get(file.path) != file.version:
             continue
-        pulled = survey.index.read_past(Card, file.version, draft.board.config.zone)
+        pulled = state.index.read_past(Card, file.version, draft.board.config.zone)
         for comment in pulled.comments if pulled else ():
             if not any((c.at, c.text) == (comment.at, comment.text) for c in entry.card.comments):
                 # Not as a reply: it answered the card as that clone had it.

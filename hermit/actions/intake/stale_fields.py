@@ -8,16 +8,16 @@ from hermit.model.fields.field_types import keys_of
 from hermit.store.scan.home_state import HomeState
 
 
-def fields_to_restore(survey: HomeState, card_id: str, saved: Card, before: Card) -> dict[str, Any]:
+def fields_to_restore(state: HomeState, card_id: str, saved: Card, before: Card) -> dict[str, Any]:
     """The fields that events missing from the buffer's log have set, and its author left alone."""
     missed = [event for event in before.log if _fields_set_by(event) and event not in saved.log]
     names = {name for event in missed for name in _fields_set_by(event)}
     differing = [name for name in names if getattr(saved, name) != getattr(before, name)]
-    head = survey.snapshot.head.commit
+    head = state.snapshot.head.commit
     if not differing or head is None:
         return {}
-    for version in survey.index.history.card_versions(head, card_id, limit=100):
-        loaded = survey.index.read_past(Card, version, survey.board.config.zone)
+    for version in state.index.history.card_versions(head, card_id, limit=100):
+        loaded = state.index.read_past(Card, version, state.board.config.zone)
         if loaded and loaded.log and missed[0] not in loaded.log:
             untouched = (
                 name for name in differing if getattr(saved, name) == getattr(loaded, name)

@@ -78,7 +78,7 @@ class CardUndoer:
 
     def _past(self, path: str, version: Version) -> _Past:
         _, card_id, status = place_of(path)
-        card = self._draft.survey.index.read_past(Card, version, self._board.config.zone)
+        card = self._draft.state.index.read_past(Card, version, self._board.config.zone)
         entry = Entry.of(card_id, status, path, card) if card else None
         return _Past(path, self._draft.home.git.blob(version), entry)
 
@@ -124,7 +124,7 @@ class CardUndoer:
         self.touched.append(card_id)
 
     def _bring_back(self, card_id: str, was: _Past) -> None:
-        if card_id in self._draft.survey.cards.ids:
+        if card_id in self._draft.state.cards.ids:
             raise CannotUndo(f"{card_id} is on the board again; see `hermit card.show {card_id}`")
         entry = self._readable(was)
         self._draft.log(entry, *self._way_back(entry), source=Content(was.data), reply=None)
@@ -182,7 +182,7 @@ class CardUndoer:
         self.touched.append(card_id)
 
     def _rename_back(self, entry: Entry, old_id: str) -> Entry:
-        if old_id in self._draft.survey.cards.ids:
+        if old_id in self._draft.state.cards.ids:
             raise CannotUndo(f"another card is called {old_id} now; rename the file yourself")
         self._draft.write(entry.path, None)
         del self._board.cards[entry.id]

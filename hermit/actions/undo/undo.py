@@ -45,12 +45,12 @@ class Undone:
 def undo(home: Home, named: str | None) -> Undone:
     if named is None:
         # With no watcher running, the last change may be one that is not committed yet.
-        as_operator(home, intake.take_ripe)
+        as_operator(home, intake.take_settled)
     return as_operator(home, lambda draft: _undo(draft, named))
 
 
 def _undo(draft: Draft, named: str | None) -> Undone:
-    head = draft.survey.snapshot.head.commit or "HEAD"
+    head = draft.state.snapshot.head.commit or "HEAD"
     target = _named(draft, head, named) if named else _last(draft, head)
     try:
         return _revert(draft, head, target)
@@ -82,12 +82,12 @@ def _standing(newest_first: Iterable[LoggedCommit]) -> Iterator[LoggedCommit]:
 
 def _last(draft: Draft, head: str) -> LoggedCommit:
     pending = [edit.path for edit in draft.board.card_edits.values()]
-    pending += [change.path for change in draft.survey.file_changes]
-    pending += draft.survey.proposals.changes
+    pending += [change.path for change in draft.state.file_changes]
+    pending += draft.state.proposals.changes
     if pending:
         cause = f"{pending[0]} was just changed, and is not committed yet"
         raise Refusal(f"{cause}; try again in a few seconds, or name a commit")
-    history = draft.survey.index.history
+    history = draft.state.index.history
     for logged in _standing(history.walk(*_BY_OPERATOR, head)):
         changes = history.differences(logged.commit)
         if any(change.path == HOME_RECORD and change.old is None for change in changes):
@@ -105,7 +105,7 @@ def _is_bookkeeping(logged: LoggedCommit, changes: list[Difference]) -> bool:
 
 
 def _named(draft: Draft, head: str, named: str) -> LoggedCommit:
-    history, listing = draft.survey.index.history, "`hermit board.tail` lists them"
+    history, listing = draft.state.index.history, "`hermit board.tail` lists them"
     commit = None if named.startswith("-") else draft.home.git.resolve(named)
     found = history.commits("--no-walk", commit) if commit else []
     if not found or history.commits("-1", f"{head}..{commit}"):
@@ -118,7 +118,7 @@ def _named(draft: Draft, head: str, named: str) -> LoggedCommit:
 
 def _events_since(draft: Draft, head: str, target: LoggedCommit) -> dict[str, set[str]]:
     """What has happened to each id since, and still stands."""
-    later = draft.survey.index.history.commits(f"{target.commit}..{head}")
+    later = draft.state.index.history.commits(f"{target.commit}..{head}")
     standing = list(_standing([*later, target]))
     if target not in standing and target.commit[:_SHORT] in map(_reverted_by, later):
         raise CannotUndo("it is already undone; `hermit board.tail` shows the history")
@@ -132,10 +132,10 @@ def _events_since(draft: Draft, head: str, target: LoggedCommit) -> dict[str, se
 def _revert(draft: Draft, head: str, target: LoggedCommit) -> Undone:
     board = draft.board
     since = _events_since(draft, head, target)
-    changes = draft.survey.index.history.differences(target.commit)
+    changes = draft.state.index.history.differences(target.commit)
     of_cards = [change for change in changes if place_of(change.path).role is FileRole.CARD]
     of_files = [change for change in changes if change not in of_cards]
-    draft.survey.cards.load(draft.survey.cards.ids)
+    draft.state.cards.load(draft.state.cards.ids)
 
     if of_files:
         _restore_files(draft, of_files)
@@ -215,7 +215,7 @@ def _restore_file(draft: Draft, change: Difference) -> None:
 
 
 def _put_in_force(draft: Draft, path: str, version: Version | None) -> None:
-    board, index = draft.board, draft.survey.index
+    board, index = draft.board, draft.state.index
     role, name, _ = place_of(path)
     if role is FileRole.CONFIG:
         restored = index.read_past(Config, version, None) if version else Config()

@@ -48,15 +48,15 @@ class CommandContext:
         def if_unchanged(draft: Draft) -> T:
             if self.notice and self.notice.card in draft.board.card_edits:
                 take_card(draft, self.notice.card or "")
-            self.require_unchanged(draft.survey)
+            self.require_unchanged(draft.state)
             return work(draft)
 
         return as_operator(self.home, if_unchanged)
 
-    def require_unchanged(self, survey: HomeState) -> None:
+    def require_unchanged(self, state: HomeState) -> None:
         notice = self.notice
-        if notice and not action_tokens.still_holds(survey, notice):
-            entry = survey.board.cards.get(notice.card or "")
+        if notice and not action_tokens.still_holds(state, notice):
+            entry = state.board.cards.get(notice.card or "")
             now = f" It is in {entry.status}/; send: why {entry.id}" if entry else " Send: status"
             raise Refusal(f"{notice.card or 'That'} has changed since, so nothing was done.{now}")
 
@@ -67,8 +67,8 @@ class CommandContext:
 
     def stall(self) -> str | None:
         """Why no answer can come, where the watcher is in no state to say so itself."""
-        with self.reading() as survey:
-            stalls = [each for each in Overview(survey).stalls if each.code != "no_watcher"]
+        with self.reading() as state:
+            stalls = [each for each in Overview(state).stalls if each.code != "no_watcher"]
         return must_wait(stalls[0]) if stalls else None
 
     def close_conversation(self) -> None:

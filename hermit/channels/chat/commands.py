@@ -128,7 +128,7 @@ def _tidy(typed: str) -> str:
 
 def _meant(draft: Draft, typed: str) -> str:
     """A sentence's word may be within some id by chance, so it must be whole words of that."""
-    card_id = draft.survey.find(_tidy(typed))
+    card_id = draft.state.find(_tidy(typed))
     if f"-{_tidy(typed)}-".lower() not in f"-{card_id}-".lower():
         raise Refusal(f"Nothing was done. If you mean {card_id}, send that whole id.")
     return card_id
@@ -142,9 +142,9 @@ def _help(ask: CommandContext) -> CommandReply:
 
 
 def _why(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as survey:
-        card_id = survey.find(_tidy(typed))
-        why = Overview(survey).why(card_id)
+    with ask.reading() as state:
+        card_id = state.find(_tidy(typed))
+        why = Overview(state).why(card_id)
     lines = [f"{card_id}: {why.cause}", *power_lines(dict(why.powers)), f"→ {why.fix}"]
     return CommandReply("\n".join(lines))
 
@@ -161,8 +161,8 @@ def _pause_of(words: str | None, *, timed: bool) -> Pause:
 def _pause(ask: CommandContext, words: str | None, *, timed: bool = False) -> CommandReply:
     record = _pause_of(words, timed=timed)
     pauses.pause(ask.home, record)
-    with ask.reading() as survey:
-        until = record.until and local_time(record.until, survey.board.config.zone)
+    with ask.reading() as state:
+        until = record.until and local_time(record.until, state.board.config.zone)
     return CommandReply(f"Paused{f' until {until}' if until else ''}. Send `resume` to go on.")
 
 
@@ -172,15 +172,15 @@ def _snooze(ask: CommandContext, words: str) -> CommandReply:
 
 def _resume(ask: CommandContext) -> CommandReply:
     lifted = ask.change(pauses.resume)
-    with ask.reading() as survey:
-        holds = phone_views.holds(Overview(survey))
+    with ask.reading() as state:
+        holds = phone_views.holds(Overview(state))
     return CommandReply("\n".join(["Resumed." if lifted else "You had not paused it.", *holds]))
 
 
 def _changed(ask: CommandContext, work: Callable[[Draft], Entry]) -> CommandReply:
     entry = ask.change(work)
-    with ask.reading() as survey:
-        holds = phone_views.holds(Overview(survey))
+    with ask.reading() as state:
+        holds = phone_views.holds(Overview(state))
     return CommandReply("\n".join([f"{entry.id} is in {entry.status}/", *holds]))
 
 
@@ -201,7 +201,7 @@ def _approve(ask: CommandContext, typed: str) -> CommandReply:
         entry, notice = take_card(draft, _meant(draft, typed)), ask.notice
         # A review's button is for the diff that came with it, whatever was shown since.
         place = notice.id if notice and notice.topic is Topic.REVIEW else ON_REQUEST
-        return moves.approve(draft, entry.id, revision_shown(draft.survey, entry, place))
+        return moves.approve(draft, entry.id, revision_shown(draft.state, entry, place))
 
     try:
         return _changed(ask, approve)
@@ -213,8 +213,8 @@ def _approve(ask: CommandContext, typed: str) -> CommandReply:
 def _reject(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
     if reason:
         return _changed(ask, lambda draft: moves.reject(draft, _meant(draft, typed), reason))
-    with ask.reading() as survey:
-        card_id = survey.find(_tidy(typed))
+    with ask.reading() as state:
+        card_id = state.find(_tidy(typed))
     text = f"What must change? Reply to this message, or send: reject {card_id} REASON"
     return CommandReply(text, card=card_id, on_reply=f"reject {card_id}")
 
@@ -224,8 +224,8 @@ def _answer(ask: CommandContext, typed: str, text: str) -> CommandReply:
 
 
 def _retry(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as survey:
-        is_profile = _tidy(typed).lower() in survey.board.profile_pauses
+    with ask.reading() as state:
+        is_profile = _tidy(typed).lower() in state.board.profile_pauses
     if not is_profile:
         return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), None))
     name = ask.change(lambda draft: pauses.resume_profile(draft, _tidy(typed)))
@@ -233,8 +233,8 @@ def _retry(ask: CommandContext, typed: str) -> CommandReply:
 
 
 def _diff(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as survey:
-        diff = diff_of(survey, survey.entry(_tidy(typed)))
+    with ask.reading() as state:
+        diff = diff_of(state, state.entry(_tidy(typed)))
     counts = f"{len(diff.created)} new, {len(diff.changed)} changed, {len(diff.deleted)} deleted"
     return CommandReply(f"The files of {diff.id}: {counts}", card=diff.id, with_diff=True)
 
@@ -242,8 +242,8 @@ def _diff(ask: CommandContext, typed: str) -> CommandReply:
 def _extend(ask: CommandContext, typed: str) -> CommandReply:
     amount = caps.read_amount(_tidy(typed))
     ask.change(lambda draft: caps.extend(draft, amount))
-    with ask.reading() as survey:
-        lines = [*phone_views.caps(survey), *phone_views.holds(Overview(survey))]
+    with ask.reading() as state:
+        lines = [*phone_views.caps(state), *phone_views.holds(Overview(state))]
     return CommandReply("\n".join(lines))
 
 
@@ -262,22 +262,22 @@ def _dismiss(ask: CommandContext, typed: str, reason: str | None) -> CommandRepl
 
 
 def _show(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as survey:
-        filed = survey.proposals.get(typed)
-        return CommandReply("\n".join(proposal_lines(survey, filed, Terminal())))
+    with ask.reading() as state:
+        filed = state.proposals.get(typed)
+        return CommandReply("\n".join(proposal_lines(state, filed, Terminal())))
 
 
 def _brief(ask: CommandContext, since: str | None) -> CommandReply:
-    with ask.reading() as survey:
-        zone = survey.board.config.zone
-        start = read_moment(_tidy(since), survey.now, zone) if since else None
+    with ask.reading() as state:
+        zone = state.board.config.zone
+        start = read_moment(_tidy(since), state.now, zone) if since else None
         return CommandReply(
-            "\n".join(brief_lines(brief_of(survey, occasion_now(survey), start), zone))
+            "\n".join(brief_lines(brief_of(state, occasion_now(state), start), zone))
         )
 
 
 def _report(report: Report) -> Callable[[CommandContext], CommandReply]:
-    return _view(lambda overview: [report_text(overview.survey, report)])
+    return _view(lambda overview: [report_text(overview.state, report)])
 
 
 def _new(ask: CommandContext) -> CommandReply:
@@ -287,8 +287,8 @@ def _new(ask: CommandContext) -> CommandReply:
 
 def _view(show: Callable[[Overview], list[str]]) -> Callable[[CommandContext], CommandReply]:
     def run(ask: CommandContext) -> CommandReply:
-        with ask.reading() as survey:
-            return CommandReply("\n".join(show(Overview(survey))))
+        with ask.reading() as state:
+            return CommandReply("\n".join(show(Overview(state))))
 
     return run
 

@@ -32,49 +32,49 @@ class ConversationsJob:
     def close(self) -> None:
         """It holds nothing."""
 
-    def attend(self, survey: HomeState, transact: Transact) -> NextRun:
-        closings = [_attend(survey, transact, chat) for chat in chats_of(survey.home)]
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        closings = [_tick(state, transact, chat) for chat in chats_of(state.home)]
         return NextRun(min(filter(None, closings), default=None))
 
 
-def _attend(survey: HomeState, transact: Transact, chat: Chat) -> datetime | None:
+def _tick(state: HomeState, transact: Transact, chat: Chat) -> datetime | None:
     """Returns when its conversation closes by itself."""
     while True:
-        closes_at = _close_if_due(survey, chat)
+        closes_at = _close_if_due(state, chat)
         waiting = chat.waiting()
         if not waiting:
             return closes_at
-        survey.cards.load([waiting[0].id])
-        if not _advance(survey, transact, chat, waiting):
+        state.cards.load([waiting[0].id])
+        if not _advance(state, transact, chat, waiting):
             return None
 
 
-def _close_if_due(survey: HomeState, chat: Chat) -> datetime | None:
+def _close_if_due(state: HomeState, chat: Chat) -> datetime | None:
     """A message that came in time keeps it open, unless it has grown too large."""
-    config, conversation, waiting = survey.board.config, chat.conversation(), chat.waiting()
+    config, conversation, waiting = state.board.config, chat.conversation(), chat.waiting()
     closes_at = conversation.closes_at(config.chat, config.zone)
-    if closes_at is None or survey.now < closes_at:
+    if closes_at is None or state.now < closes_at:
         return closes_at
     is_too_large = conversation.context >= config.chat.max_context
     if not waiting or (not waiting[0].has_card and (is_too_large or closes_at <= waiting[0].at)):
         id, origin = f"handoff-{conversation.session}", conversation.origin or chat.name
-        chat.add(ChatMessage(id=id, at=survey.now, origin=origin), first=True)
+        chat.add(ChatMessage(id=id, at=state.now, origin=origin), first=True)
     return None
 
 
-def _advance(survey: HomeState, transact: Transact, chat: Chat, waiting: list[ChatMessage]) -> bool:
+def _advance(state: HomeState, transact: Transact, chat: Chat, waiting: list[ChatMessage]) -> bool:
     """Whether the first message is dealt with."""
     said = waiting[0]
-    entry = survey.board.cards.get(said.id)
-    if said.id in survey.board.card_edits or said.id in survey.board.broken_cards:
+    entry = state.board.cards.get(said.id)
+    if said.id in state.board.card_edits or said.id in state.board.broken_cards:
         return False
     if entry is None and not said.has_card:
-        if said.text is None and not _can_hand_off(survey, chat):
+        if said.text is None and not _can_hand_off(state, chat):
             chat.save(chat.conversation().closed(said.id, None))
             chat.remove(said)
             return True
-        if lack := _lack_of_profile(survey.board):
-            _conclude(survey, chat, said, None, lack)
+        if lack := _lack_of_profile(state.board):
+            _conclude(state, chat, said, None, lack)
             chat.remove(said)
             return True
         transact(partial(_make_card, said))
@@ -84,9 +84,9 @@ def _advance(survey: HomeState, transact: Transact, chat: Chat, waiting: list[Ch
     if entry and _is_dropped(entry, waiting):
         cause = "you closed the conversation, and the call was not allowed"
     elif entry and is_open(entry):
-        _say_why(chat, waiting, delay_of(survey, entry))
+        _say_why(chat, waiting, delay_of(state, entry))
         return False
-    _conclude(survey, chat, said, entry, cause)
+    _conclude(state, chat, said, entry, cause)
     if entry and entry.status in _ARCHIVING:
         transact(partial(_archive, said))
     chat.remove(said)
@@ -112,14 +112,14 @@ def _lack_of_profile(board: Board) -> str | None:
     return f"there is no profile {name}{hint}; set chat.profile in state/config.yaml"
 
 
-def _can_hand_off(survey: HomeState, chat: Chat) -> bool:
-    last = survey.ended_session(chat.conversation().session or "")
+def _can_hand_off(state: HomeState, chat: Chat) -> bool:
+    last = state.ended_session(chat.conversation().session or "")
     return last is not None and last.conversation is not None
 
 
 def _make_card(said: ChatMessage, draft: Draft) -> None:
     settings = draft.board.config.chat
-    if said.id not in draft.survey.cards.ids:
+    if said.id not in draft.state.cards.ids:
         card = Card(
             title="Answer a message" if said.text else "Close a conversation",
             assignee=_profile(draft.board),
@@ -147,33 +147,33 @@ def _say_why(chat: Chat, waiting: list[ChatMessage], delay: Why | None) -> None:
 
 
 def _conclude(
-    survey: HomeState, chat: Chat, said: ChatMessage, entry: Entry | None, cause: str | None
+    state: HomeState, chat: Chat, said: ChatMessage, entry: Entry | None, cause: str | None
 ) -> None:
     """Each step can be done again after a crash."""
-    config, conversation = survey.board.config, chat.conversation()
-    sessions = survey.sessions_of(entry) if entry else []
-    answer = _answer_of(survey, sessions[-1]) if sessions else None
+    config, conversation = state.board.config, chat.conversation()
+    sessions = state.sessions_of(entry) if entry else []
+    answer = _answer_of(state, sessions[-1]) if sessions else None
     if conversation.last_turn == said.id:
         pass  # only its card is left to archive
     elif said.text is None:
         chat.save(conversation.closed(said.id, answer))
     elif answer is None:
-        cause = cause or (Overview(survey).why(said.id).cause if entry else "its card was deleted")
+        cause = cause or (Overview(state).why(said.id).cause if entry else "its card was deleted")
         _tell(chat, said, "answer", f"I could not answer that: {cause}")
     else:
         _tell(chat, said, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))
-        exchange = ChatTurn(at=survey.now, card=said.id, said=said.text, answer=answer)
+        exchange = ChatTurn(at=state.now, card=said.id, said=said.text, answer=answer)
         if config.knowledge.channel_log:
             chat.log(exchange)
         chat.save(conversation.after(said, exchange, sessions[-1].id, sessions[-1].context or 0))
     if not config.knowledge.channel_log:
         for session in sessions:
             with suppress(OSError):
-                remove_folder(survey.home.session_folder(session.id))
+                remove_folder(state.home.session_folder(session.id))
 
 
-def _answer_of(survey: HomeState, session: Session) -> str | None:
-    file = survey.home.session_folder(session.id) / REPLY
+def _answer_of(state: HomeState, session: Session) -> str | None:
+    file = state.home.session_folder(session.id) / REPLY
     is_there = session.outcome is EventType.COMPLETED and file.exists()
     return file.read_text(encoding="utf-8") if is_there else None
 

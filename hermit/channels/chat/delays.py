@@ -22,9 +22,9 @@ def is_open(turn: Entry) -> bool:
     return turn.status in QUEUED or turn.is_asking
 
 
-def delay_of(survey: HomeState, turn: Entry) -> Why | None:
+def delay_of(state: HomeState, turn: Entry) -> Why | None:
     """None while it is on its way."""
-    overview = Overview(survey)
+    overview = Overview(state)
     why = overview.why(turn.id)
     if turn.is_asking:
         # A turn may ask more than once.

@@ -99,8 +99,8 @@ class Inbox:
         private_records.save(replace(letter, begun=True), file)
         if _command_through(notice, letter):
             ask = replace(ask, notice=notice)
-            with ask.reading() as survey:
-                ask.require_unchanged(survey)
+            with ask.reading() as state:
+                ask.require_unchanged(state)
         return order.run(ask)
 
     def _notice_of(self, letter: _Letter) -> Notice | None:

@@ -31,8 +31,8 @@ def pauses(overview: Overview) -> list[Why]:
     return found
 
 
-def caps(survey: HomeState) -> list[str]:
-    return [f"{standing}." for standing in standings(survey)]
+def caps(state: HomeState) -> list[str]:
+    return [f"{standing}." for standing in standings(state)]
 
 
 def status(overview: Overview) -> list[str]:
@@ -53,7 +53,7 @@ def status(overview: Overview) -> list[str]:
     return [
         *held,
         counts or "No cards yet.",
-        *caps(overview.survey)[:1],
+        *caps(overview.state)[:1],
         *_part("Running", running),
         *_part("Needs you", waiting),
         *_part("Problems", problems),
@@ -70,8 +70,8 @@ def board(overview: Overview) -> list[str]:
 
 
 def cost(overview: Overview) -> list[str]:
-    costs = Costs(overview.survey)
-    lines = [*caps(overview.survey), f"{price_text(costs.total)} since {costs.since}."]
+    costs = Costs(overview.state)
+    lines = [*caps(overview.state), f"{price_text(costs.total)} since {costs.since}."]
     for by in (CostGrouping.DAY, CostGrouping.SOURCE):
         rows = [f"{each.name}: {price_text(each)}" for each in sums(costs.charges, by)]
         lines += _part(f"By {by}", rows, 5)

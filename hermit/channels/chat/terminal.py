@@ -33,12 +33,12 @@ _POLL = 0.1
 class TerminalChat:
     """It joins the conversation of the first allowed user on the primary service, if any."""
 
-    def __init__(self, survey: HomeState) -> None:
+    def __init__(self, state: HomeState) -> None:
         require_operator()
-        self._home, self._board = survey.home, survey.board
-        settings = ResolvedChannels.of(survey.home, survey.board.config)
+        self._home, self._board = state.home, state.board
+        settings = ResolvedChannels.of(state.home, state.board.config)
         places = filter(None, map(settings.home_chat, settings.channels.bots))
-        self._chat = Chat(survey.home, str(next(places, TERMINAL)))
+        self._chat = Chat(state.home, str(next(places, TERMINAL)))
 
     def unread(self) -> list[str]:
         return self._chat.take_for_terminal()
@@ -85,18 +85,18 @@ class TerminalChat:
         said = self._own_message()
         if said is None or not said.is_held:
             return said is not None
-        survey, first = look(index), next(iter(self._chat.waiting()), said)
-        turn = survey.board.cards.get(first.id)
-        delay = delay_of(survey, turn) if turn and is_open(turn) else None
+        state, first = look(index), next(iter(self._chat.waiting()), said)
+        turn = state.board.cards.get(first.id)
+        delay = delay_of(state, turn) if turn and is_open(turn) else None
         return delay is None or delay.code != said.told_why
 
 
-def _step(survey: HomeState, dispatcher: Dispatcher) -> None:
-    ended = [each for each in ended_sessions(survey) if each.is_chat]
-    if any(is_settled(each.takes_at, survey.now) for each in intake.pending(survey)):
-        change(survey.home, intake.take_ripe)  # a turn waits for a saved profile or config
-    if ended or any(survey.board.cards[id].is_chat for id in plan_for(survey).claims):
+def _step(state: HomeState, dispatcher: Dispatcher) -> None:
+    ended = [each for each in ended_sessions(state) if each.is_chat]
+    if any(is_settled(each.takes_at, state.now) for each in intake.pending(state)):
+        change(state.home, intake.take_settled)  # a turn waits for a saved profile or config
+    if ended or any(state.board.cards[id].is_chat for id in plan_for(state).claims):
         with ExitStack() as standbys:
-            change(survey.home, partial(dispatcher.advance, ended=ended, unless_committed=standbys))
+            change(state.home, partial(dispatcher.advance, ended=ended, unless_committed=standbys))
     else:
-        ConversationsJob().attend(survey, transact_in(survey.home))
+        ConversationsJob().tick(state, transact_in(state.home))

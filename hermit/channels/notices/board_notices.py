@@ -30,44 +30,44 @@ _RESULT_FOR = timedelta(days=1)
 _MOST_OPTIONS = 8
 
 
-def announce(survey: HomeState) -> None:
-    home, overview = survey.home, Overview(survey)
-    standing = [*_of_cards(overview), *_of_halts(survey), *_of_problems(overview)]
+def announce(state: HomeState) -> None:
+    home, overview = state.home, Overview(state)
+    standing = [*_of_cards(overview), *_of_halts(state), *_of_problems(overview)]
     standing += _of_pulled_files(overview)
-    open_ones = [each for each in survey.proposals.open if _is_settled(survey, each)]
-    standing += _of_proposals(survey, open_ones)
-    keys = {notice.key for notice in standing} | set(map(key_of, survey.proposals.open))
+    open_ones = [each for each in state.proposals.open if _is_settled(state, each)]
+    standing += _of_proposals(state, open_ones)
+    keys = {notice.key for notice in standing} | set(map(key_of, state.proposals.open))
     for notice in outbox.notices(home):
         if notice.topic.is_standing and notice.key not in keys:
             outbox.withdraw(home, notice)
     for notice in standing:
         outbox.post(home, notice)
-    if survey.snapshot.cold:  # only such a look sees every problem
+    if state.snapshot.cold:  # only such a look sees every problem
         _forget_mended(overview)
-    for entry in survey.board.cards.values():
+    for entry in state.board.cards.values():
         if entry.status is Status.DONE:
-            _announce_result(survey, entry)
+            _announce_result(state, entry)
 
 
 def _of_cards(overview: Overview) -> Iterator[Notice]:
-    survey = overview.survey
+    state = overview.state
     groups = selected(overview.board, CardFilter(chat=True))
     for entry, reason in overview.needing_operator(groups):
         arrival = entry.tally.arrival
         if arrival is None or not entry.taken:
             continue
         # One in the queue can come to need the operator without moving.
-        if entry.status not in QUEUED and survey.now - arrival.at > _NEWS_FOR:
+        if entry.status not in QUEUED and state.now - arrival.at > _NEWS_FOR:
             continue
         is_own_doing = arrival.by == OPERATOR and entry.status is not Status.TODO
         if not (is_own_doing or (entry.is_chat and not entry.is_asking)):
-            yield action_tokens.stamped(survey, _of_card(survey, entry, arrival, reason), entry.id)
+            yield action_tokens.stamped(state, _of_card(state, entry, arrival, reason), entry.id)
 
 
-def _of_card(survey: HomeState, entry: Entry, arrival: Event, reason: Why) -> Notice:
+def _of_card(state: HomeState, entry: Entry, arrival: Event, reason: Why) -> Notice:
     id, title = entry.id, one_line(entry.card.title, 200)
     notice = Notice(
-        at=survey.now,
+        at=state.now,
         topic=Topic.STUCK,
         text=f"{title} ({id})\n{reason.cause}",
         fix=reason.fix,
@@ -75,7 +75,7 @@ def _of_card(survey: HomeState, entry: Entry, arrival: Event, reason: Why) -> No
         key=f"card {entry.first_id} {spell_time(arrival.at)} {reason.code}",
     )
     if entry.is_asking:
-        session = survey.ended_session(arrival.session or "")
+        session = state.ended_session(arrival.session or "")
         options = session.options[:_MOST_OPTIONS] if session else ()
         question = (session and session.question) or arrival.text
         return replace(
@@ -91,7 +91,7 @@ def _of_card(survey: HomeState, entry: Entry, arrival: Event, reason: Why) -> No
         NoticeAction(label=word.title(), command=f"{word} {id}") for word in ("approve", "reject")
     )
     if entry.status is Status.REVIEW:
-        summary = head(result_of(survey, entry)[0], 1000)
+        summary = head(result_of(state, entry)[0], 1000)
         text = f"{notice.text}\n\n{summary}".strip()
         return replace(notice, topic=Topic.REVIEW, text=text, offers=(*verdicts,), with_diff=True)
     if entry.tally.awaits_approval:
@@ -110,58 +110,58 @@ def _powers(entry: Entry) -> str:
     return f"{head(card.body or '', 3000)}\n\n{told}".strip()
 
 
-def _is_settled(survey: HomeState, filed: ProposalEntry) -> bool:
-    return filed.is_taken and filed.id not in survey.proposals.changes
+def _is_settled(state: HomeState, filed: ProposalEntry) -> bool:
+    return filed.is_taken and filed.id not in state.proposals.changes
 
 
-def _of_proposals(survey: HomeState, proposals: list[ProposalEntry]) -> Iterator[Notice]:
+def _of_proposals(state: HomeState, proposals: list[ProposalEntry]) -> Iterator[Notice]:
     for filed in proposals:
         last = filed.proposal.log[-1]
         is_own_doing = last.by == OPERATOR and last.event in (
             ProposalEventType.MOVED,
             ProposalEventType.REVERTED,
         )
-        if not is_own_doing and survey.now - last.at < _NEWS_FOR:
-            yield notice_of(survey, filed)
+        if not is_own_doing and state.now - last.at < _NEWS_FOR:
+            yield notice_of(state, filed)
 
 
-def _of_halts(survey: HomeState) -> Iterator[Notice]:
+def _of_halts(state: HomeState) -> Iterator[Notice]:
     """Each day that a halt lasts gives it a new key."""
-    for name, pause in survey.board.profile_pauses.items():
+    for name, pause in state.board.profile_pauses.items():
         path = f"{PROFILE_PAUSES}/{name}.yaml"
-        file = survey.snapshot.files.get(path)
+        file = state.snapshot.files.get(path)
         if file and pause.event is EventType.PROFILE_HALTED:
-            told = why.profile_paused(survey.board, name, survey.now)
-            days = timedelta(seconds=max(survey.now.timestamp() - file.placed_at, 0)).days
+            told = why.profile_paused(state.board, name, state.now)
+            days = timedelta(seconds=max(state.now.timestamp() - file.placed_at, 0)).days
             notice = Notice(
-                at=survey.now,
+                at=state.now,
                 topic=Topic.HALT,
                 text=told.cause,
                 fix=told.fix,
                 offers=(NoticeAction(label="Try again", command=f"retry {name}"),),
                 key=f"halt {name} {file.placed_at} {days}",
             )
-            yield action_tokens.stamped(survey, notice, path)
+            yield action_tokens.stamped(state, notice, path)
 
 
 def _of_pulled_files(overview: Overview) -> Iterator[Notice]:
     if told := overview.unapproved():
-        unapproved = overview.survey.unapproved
+        unapproved = overview.state.unapproved
         key = f"pulled {[(path, unapproved.pulled(path)) for path in sorted(unapproved.waiting)]}"
         yield Notice(at=overview.now, topic=Topic.APPROVAL, text=told.cause, fix=told.fix, key=key)
 
 
 def _of_problems(overview: Overview) -> Iterator[Notice]:
     """Not while the file is being typed in. One that is mended and breaks again is told again."""
-    survey = overview.survey
-    edits = [(each.path, each.takes_at) for each in survey.board.card_edits.values()]
-    edits += [(each.path, each.takes_at) for each in survey.file_changes]
-    in_hand = {path for path, takes_at in edits if not is_settled(takes_at, survey.now)}
+    state = overview.state
+    edits = [(each.path, each.takes_at) for each in state.board.card_edits.values()]
+    edits += [(each.path, each.takes_at) for each in state.file_changes]
+    in_hand = {path for path, takes_at in edits if not is_settled(takes_at, state.now)}
     for problem in overview.problems():
         if problem.path not in in_hand:
-            _problem_mark(survey, problem).touch()
+            _problem_mark(state, problem).touch()
             yield Notice(
-                at=survey.now,
+                at=state.now,
                 topic=Topic.PROBLEM,
                 text=str(problem),
                 fix="mend the file, then: hermit board.check",
@@ -174,35 +174,35 @@ def _problem_key(problem: Problem) -> str:
     return f"problem {problem.path} {problem.message}"
 
 
-def _problem_marks(survey: HomeState) -> Path:
+def _problem_marks(state: HomeState) -> Path:
     """An empty file for each problem that has been posted, by its notice's id."""
-    folder = survey.home.private / "channels" / "problems"
+    folder = state.home.private / "channels" / "problems"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def _problem_mark(survey: HomeState, problem: Problem) -> Path:
-    return _problem_marks(survey) / id_of(_problem_key(problem))
+def _problem_mark(state: HomeState, problem: Problem) -> Path:
+    return _problem_marks(state) / id_of(_problem_key(problem))
 
 
 def _forget_mended(overview: Overview) -> None:
-    survey = overview.survey
-    standing = {_problem_mark(survey, problem) for problem in overview.problems()}
-    for mark in set(_problem_marks(survey).iterdir()) - standing:
-        outbox.forget(survey.home, mark.name)
+    state = overview.state
+    standing = {_problem_mark(state, problem) for problem in overview.problems()}
+    for mark in set(_problem_marks(state).iterdir()) - standing:
+        outbox.forget(state.home, mark.name)
         mark.unlink()
 
 
-def _announce_result(survey: HomeState, entry: Entry) -> None:
+def _announce_result(state: HomeState, entry: Entry) -> None:
     arrival = entry.tally.arrival
-    if arrival is None or arrival.by == OPERATOR or survey.now - arrival.at > _RESULT_FOR:
+    if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _RESULT_FOR:
         return
     names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
-    routines = (survey.routines[name].record for name in names if name in survey.routines)
+    routines = (state.routines[name].record for name in names if name in state.routines)
     if not any(routine and routine.notify for routine in routines):
         return
     key = f"result {entry.first_id} {entry.card.work_sessions[-1:]}"
-    notice = Notice(at=survey.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
-    if not outbox.is_known(survey.home, notice) and (summary := result_of(survey, entry)[0]):
+    notice = Notice(at=state.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
+    if not outbox.is_known(state.home, notice) and (summary := result_of(state, entry)[0]):
         text = f"{one_line(entry.card.title, 200)}\n\n{summary}"
-        outbox.post(survey.home, replace(notice, text=text))
+        outbox.post(state.home, replace(notice, text=text))

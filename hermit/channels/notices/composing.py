@@ -64,20 +64,20 @@ def _diffs(home: Home, card_ids: Sequence[str], place: str | None = None) -> dic
         return {}
     try:
         with Index(home) as index:
-            survey = look(index)
-            return {id: shown(_diff(survey, id, place)) for id in card_ids}
+            state = look(index)
+            return {id: shown(_diff(state, id, place)) for id in card_ids}
     except Exception as error:  # or this notice would hold up every later one
         return dict.fromkeys(card_ids, f"The diff could not be made: {one_line(str(error))}\n")
 
 
-def _diff(survey: HomeState, card_id: str, place: str | None) -> str:
+def _diff(state: HomeState, card_id: str, place: str | None) -> str:
     try:
-        entry = survey.entry(card_id)
-        found = diff_of(survey, entry)
+        entry = state.entry(card_id)
+        found = diff_of(state, entry)
     except Refusal as refusal:
         return f"{refusal}\n"
     if place:
-        note_shown(survey.home, entry, found.commit, place)
+        note_shown(state.home, entry, found.commit, place)
     return "\n".join(diff_lines(found, Terminal(), names_only=False)) + "\n"
 
 

@@ -71,30 +71,30 @@ def _config_of(folder: Path) -> Path | None:
 
 
 def read(folder: Path, progress: Progress) -> ImportBatch:
-    haul = ImportBatch(
+    batch = ImportBatch(
         tool="Backlog.md", place=mark(folder), secrets=secrets_in(folder.parent / ".env")
     )
-    settings = _settings(folder, haul)
+    settings = _settings(folder, batch)
     files = [(name, file) for name in _FOLDERS for file in files_under(folder / name)]
     found: list[tuple[ImportedCard, dict[str, Value]]] = []
     for name, file in counting(files, "reading cards", progress):
         where = f"{name}/{file.name}"
         if file.suffix.lower() != ".md":
-            haul.gap(where, "it is not Markdown, and is left out")
+            batch.gap(where, "it is not Markdown, and is left out")
         elif file.name.lower() != "readme.md":
-            with haul.reading(where, card=file.stem.partition(" - ")[0]):
+            with batch.reading(where, card=file.stem.partition(" - ")[0]):
                 keys, body = read_document(read_text(file))
-                found.append((_card(name, file, keys, body, settings, haul), keys))
-    haul.cards += _linked(found, haul)
+                found.append((_card(name, file, keys, body, settings, batch), keys))
+    batch.cards += _linked(found, batch)
     for name, shelf in _PAGES.items():
-        read_pages(haul, folder / name, shelf, settings.project, under=name.rpartition("/")[2])
-    return haul
+        read_pages(batch, folder / name, shelf, settings.project, under=name.rpartition("/")[2])
+    return batch
 
 
-def _settings(folder: Path, haul: ImportBatch) -> _Settings:
+def _settings(folder: Path, batch: ImportBatch) -> _Settings:
     keys: dict[str, Value] = {}
     if file := _config_of(folder):
-        with haul.reading(file.name):
+        with batch.reading(file.name):
             keys = read_keys(read_text(file))
     statuses = words(keys.get("statuses")) or ("To Do", "In Progress", "Done")
     priorities = words(keys.get("priorities")) or ("high", "medium", "low")
@@ -111,7 +111,7 @@ def _card(
     keys: dict[str, Value],
     body: str,
     settings: _Settings,
-    haul: ImportBatch,
+    batch: ImportBatch,
 ) -> ImportedCard:
     id, title, was = word(keys.get("id")), prose(keys.get("title")), word(keys.get("status"))
     if not id or title is None:
@@ -121,14 +121,14 @@ def _card(
     goes_to, doubt = settings.statuses.place(folder, was)
     is_done = goes_to is Status.DONE
     if doubt:
-        haul.gap(id, f"its status {was!r} {doubt}, so it stays in triage/")
+        batch.gap(id, f"its status {was!r} {doubt}, so it stays in triage/")
     if keys.get("onStatusChange"):
-        haul.gap(id, "its onStatusChange command is kept as text, and never run")
+        batch.gap(id, "its onStatusChange command is kept as text, and never run")
     people, priority = words(keys.get("assignee")), word(keys.get("priority")).lower()
     if priority and priority not in settings.priorities:
-        haul.gap(id, f"its priority {priority!r} is not one of the project's, and counts as none")
+        batch.gap(id, f"its priority {priority!r} is not one of the project's, and counts as none")
     if created and not moment(created):
-        haul.gap(id, f"its created_date {created!r} cannot be read, so the file's time is used")
+        batch.gap(id, f"its created_date {created!r} cannot be read, so the file's time is used")
     text, remarks = _apart(body)
     # A file keeps its first title, also when its card is retitled, archived or promoted.
     named = file.stem.partition(" - ")[2]
@@ -187,7 +187,7 @@ def _number(id: str) -> str:
 
 
 def _linked(
-    found: list[tuple[ImportedCard, dict[str, Value]]], haul: ImportBatch
+    found: list[tuple[ImportedCard, dict[str, Value]]], batch: ImportBatch
 ) -> Iterator[ImportedCard]:
     by_id: dict[str, Mark] = {}
     by_number: dict[str, Mark] = {}
@@ -207,7 +207,7 @@ def _linked(
         by_other_prefix = None if typed.lower().startswith("draft-") else _number(typed)
         target = by_id.get(_plain(typed)) or by_number.get(by_other_prefix or "")
         if target is None:
-            haul.gap(card.id, f"its link to {typed} is left out: there is no such card")
+            batch.gap(card.id, f"its link to {typed} is left out: there is no such card")
         return target
 
     for card, keys in cards:

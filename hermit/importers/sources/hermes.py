@@ -57,23 +57,23 @@ _GOAL = "All that the card's title and body ask for is done."
 
 
 def read(database: Path, progress: Progress) -> ImportBatch:
-    haul = ImportBatch(tool="Hermes Kanban", place=mark(database))
+    batch = ImportBatch(tool="Hermes Kanban", place=mark(database))
     with opened_copy(database) as connection:
-        tables = _tables(connection, database, haul)
+        tables = _tables(connection, database, batch)
     is_named_board = database.match("*/kanban/boards/*/*")
-    haul.secrets += secrets_in(database.parents[3 if is_named_board else 0] / ".env")
-    reader = _Reader(database, tables, haul)
+    batch.secrets += secrets_in(database.parents[3 if is_named_board else 0] / ".env")
+    reader = _Reader(database, tables, batch)
     for number, row in enumerate(counting(tables["tasks"], "reading cards", progress), 1):
         id = word(row.get("id"))
-        with haul.reading(id or f"tasks, row {number}", card=id):
+        with batch.reading(id or f"tasks, row {number}", card=id):
             reader.add(row)
     reader.link()
     reader.report_the_rest()
-    return haul
+    return batch
 
 
 def _tables(
-    connection: sqlite3.Connection, database: Path, haul: ImportBatch
+    connection: sqlite3.Connection, database: Path, batch: ImportBatch
 ) -> dict[str, list[Row]]:
     try:
         listed = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
@@ -85,7 +85,7 @@ def _tables(
     tables: dict[str, list[Row]] = defaultdict(list)
     wanted = ["tasks", "task_links", "kanban_notify_subs", *(f"task_{part}" for part in _PARTS)]
     for table in (each for each in wanted if each in present):
-        with haul.reading(table):
+        with batch.reading(table):
             try:
                 cursor = connection.execute(f"SELECT * FROM {table} ORDER BY rowid")
                 columns = [column[0] for column in cursor.description]
@@ -97,9 +97,9 @@ def _tables(
 
 
 class _Reader:
-    def __init__(self, database: Path, tables: dict[str, list[Row]], haul: ImportBatch) -> None:
+    def __init__(self, database: Path, tables: dict[str, list[Row]], batch: ImportBatch) -> None:
         self._folder, self._saved_at = database.parent, saved_at(database)
-        self._tables, self._haul = tables, haul
+        self._tables, self._batch = tables, batch
         self._cards: dict[str, ImportedCard] = {}
         self._parts: dict[tuple[str, str], list[Row]] = defaultdict(list)
         for part in _PARTS:
@@ -113,11 +113,11 @@ class _Reader:
         if id in self._cards:
             raise Unreadable("an earlier card has the same id")
         if was.lower() not in _GOES_TO:
-            self._haul.gap(id, f"its status {was!r} is unknown, so it stays in triage/")
+            self._batch.gap(id, f"its status {was!r} is unknown, so it stays in triage/")
         goes_to = _GOES_TO.get(was.lower(), Status.TRIAGE)
         created_at = moment(row.get("created_at"))
         if created_at is None:
-            self._haul.gap(id, "its time cannot be read, so it has that of the database")
+            self._batch.gap(id, "its time cannot be read, so it has that of the database")
         created_at = created_at or self._saved_at
         own = mark("hermes", id, row.get("created_at"))
         comments, runs, events, attachments = (self._parts.pop((id, p), []) for p in _PARTS)
@@ -149,7 +149,7 @@ class _Reader:
                 return ImportedAttachment(
                     mark=mark(card, "file", row.get("id"), name), at=at, file=file
                 )
-        self._haul.gap(id, f"its attachment {word(row.get('filename'))} is not beside the board")
+        self._batch.gap(id, f"its attachment {word(row.get('filename'))} is not beside the board")
         return None
 
     def link(self) -> None:
@@ -159,19 +159,19 @@ class _Reader:
             if parent in self._cards and child in self._cards:
                 parents[child].append(self._cards[parent].marks[0])
             else:
-                self._haul.gap(child, f"its link to {parent} is left out: one of them is missing")
-        self._haul.cards += (replace(c, parents=(*parents[id],)) for id, c in self._cards.items())
+                self._batch.gap(child, f"its link to {parent} is left out: one of them is missing")
+        self._batch.cards += (replace(c, parents=(*parents[id],)) for id, c in self._cards.items())
 
     def report_the_rest(self) -> None:
         for (id, part), rows in self._parts.items():
             if part != "events":
-                self._haul.gap(id, f"there is no such card for {counted(len(rows), part[:-1])}")
+                self._batch.gap(id, f"there is no such card for {counted(len(rows), part[:-1])}")
         if events := self._tables["task_events"]:
             kept = "only block reasons and progress notes are kept"
-            self._haul.gap("task_events", f"of {counted(len(events), 'event')}, {kept}")
+            self._batch.gap("task_events", f"of {counted(len(events), 'event')}, {kept}")
         if chats := self._tables["kanban_notify_subs"]:
             told = f"{counted(len(chats), 'subscription')} left out; see `hermit channel.setup`"
-            self._haul.gap("kanban_notify_subs", told)
+            self._batch.gap("kanban_notify_subs", told)
 
 
 def _card(row: Row, title: str) -> Card:

@@ -17,26 +17,26 @@ _ENDINGS = (".md", ".markdown", ".txt")
 
 
 def read_pages(
-    haul: ImportBatch, folder: Path, shelf: PageFolder, project: str, under: str = ""
+    batch: ImportBatch, folder: Path, shelf: PageFolder, project: str, under: str = ""
 ) -> None:
     for file in files_under(folder):
         parts = file.relative_to(folder).with_suffix("").parts
         where = str(file.relative_to(folder.parent))
         if file.suffix.lower() not in _ENDINGS:
-            haul.gap(where, "it is not a page of text, and is left out")
+            batch.gap(where, "it is not a page of text, and is left out")
         elif ".archive" in parts:
             name = "/".join(each for each in (under, *parts) if each not in ("", ".archive"))
-            read_page(haul, file, PageFolder.ARCHIVE, project, name)
+            read_page(batch, file, PageFolder.ARCHIVE, project, name)
         elif file.name.lower() != "readme.md" or not under:
-            read_page(haul, file, shelf, project, "/".join(filter(None, (under, *parts))))
+            read_page(batch, file, shelf, project, "/".join(filter(None, (under, *parts))))
 
 
-def read_page(haul: ImportBatch, file: Path, shelf: PageFolder, project: str, name: str) -> None:
-    with haul.reading(f"{file.parent.name}/{file.name}"):
+def read_page(batch: ImportBatch, file: Path, shelf: PageFolder, project: str, name: str) -> None:
+    with batch.reading(f"{file.parent.name}/{file.name}"):
         text = read_text(file)
         # It is the same page after an edit or an archiving, and after its project is renamed.
         marks = (mark("page", project, shelf, name), mark("page", name, text))
-        haul.pages.append(ImportedPage(marks=marks, shelf=shelf, name=name, text=_readable(text)))
+        batch.pages.append(ImportedPage(marks=marks, shelf=shelf, name=name, text=_readable(text)))
 
 
 def _readable(text: str) -> str:

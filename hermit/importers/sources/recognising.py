@@ -33,10 +33,10 @@ def read_source(typed: str, progress: Progress) -> ImportBatch:
         listed = " and ".join(str(place) for _, place in found)
         raise Refusal(f"{typed} holds more than one source; import {listed} one at a time")
     ((read, place),) = found
-    haul = read(place, progress)
+    batch = read(place, progress)
     for board in sorted(place.parent.glob("kanban/boards/*/kanban.db")) if place.is_file() else []:
-        haul.gap(board.parent.name, f"this is another board: hermit board.import {board}")
-    return haul
+        batch.gap(board.parent.name, f"this is another board: hermit board.import {board}")
+    return batch
 
 
 def _is_database(path: Path) -> bool:

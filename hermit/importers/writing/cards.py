@@ -31,9 +31,9 @@ _WHOLE = "whole-card.txt"
 class CardWriter:
     def __init__(self, filing: ImportContext, cards: list[ImportedCard]) -> None:
         self._filing, self._draft, self._ledger = filing, filing.draft, filing.ledger
-        survey = self._draft.survey
-        survey.cards.load(survey.cards.ids)
-        self._board = survey.board
+        state = self._draft.state
+        state.cards.load(state.cards.ids)
+        self._board = state.board
         self._by_first_id = {each.first_id: each for each in self._board.cards.values()}
         self._ids: dict[Mark, str] = {}  # here and now; a deleted card has none
         self.met: dict[str, str] = {}  # by first id, its id in the source
@@ -43,9 +43,9 @@ class CardWriter:
         self._sort([replace(card, marks=own) for card, own in zip(cards, marks, strict=True)])
 
     def _sort(self, cards: list[ImportedCard]) -> None:
-        survey, result = self._draft.survey, self._filing.result
-        retired = survey.index.retired_ids(survey.snapshot)
-        names = Names({*survey.cards.ids, *retired, *self._by_first_id})
+        state, result = self._draft.state, self._filing.result
+        retired = state.index.retired_ids(state.snapshot)
+        names = Names({*state.cards.ids, *retired, *self._by_first_id})
         for old in cards:
             first_id = self._ledger.name_of(old.marks)
             if first_id is None:
@@ -177,7 +177,7 @@ class CardWriter:
         events = []
         for each in (each for each in old.enclosures if self._is_new(old, each.mark)):
             try:
-                name, content = read_for_operator(self._draft.survey, str(each.file))
+                name, content = read_for_operator(self._draft.state, str(each.file))
                 secrets = Redactor(self._filing.secrets)
                 if secrets.finds_in(content.data) or secrets.finds_in(name.encode()):
                     raise Refusal("it holds a secret, and would be committed")

@@ -39,7 +39,7 @@ def write_card(draft: Draft, id: str, card: Card, month: datetime, data: bytes) 
     lines = enumerate(data.split(b"\n"), 1)
     keys = {line.partition(b":")[0].decode(): n for n, line in lines if line[:1].isalpha()}
     version = content.version(draft.home.git.hash_name)
-    draft.survey.index.remember(replace(card, lines=keys), version, draft.board.config.zone)
+    draft.state.index.remember(replace(card, lines=keys), version, draft.board.config.zone)
     draft.write(path, content)
     draft.board.cards[id] = Entry.of(id, status, path, card)
     return draft.board.cards[id]
@@ -59,5 +59,5 @@ def move_card(draft: Draft, entry: Entry, event: Event) -> Entry:
 def write_session(draft: Draft, session: Session, facts: Facts) -> None:
     own = f"{facts_text(facts)}\n" if facts else ""
     content = Content(render(session) + own.encode())
-    draft.survey.index.remember(session, content.version(draft.home.git.hash_name), None)
+    draft.state.index.remember(session, content.version(draft.home.git.hash_name), None)
     draft.write(ended_session_path(session.id), content)

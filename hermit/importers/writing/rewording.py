@@ -38,15 +38,15 @@ def reworded(value: T, change: Callable[[str], str]) -> T:
     return result
 
 
-def secrets_of(home: Home, haul: ImportBatch) -> list[str]:
+def secrets_of(home: Home, batch: ImportBatch) -> list[str]:
     """The home's, the environment's and the source's."""
     own, problems = read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))  # its values could not be kept out of the history
-    return [*values_to_hide(Profile(kind=WorkerKind.SHELL), own), *haul.secrets]
+    return [*values_to_hide(Profile(kind=WorkerKind.SHELL), own), *batch.secrets]
 
 
-def without_secrets(haul: ImportBatch, secrets: list[str]) -> ImportBatch:
+def without_secrets(batch: ImportBatch, secrets: list[str]) -> ImportBatch:
     removed = 0
 
     @cache
@@ -56,8 +56,8 @@ def without_secrets(haul: ImportBatch, secrets: list[str]) -> ImportBatch:
         removed += cleaned.count(MARK) > text.count(MARK)
         return cleaned
 
-    haul.secrets = []
-    cleaned = reworded(haul, clean)
+    batch.secrets = []
+    cleaned = reworded(batch, clean)
     if removed:
         cleaned.gap("secrets", f"{MARK} stands for a key in {counted(removed, 'text')}")
     return cleaned

@@ -57,7 +57,7 @@ def proposal_ids(filing: ImportContext, proposals: list[ImportedProposal]) -> di
     known = {old.id: filing.ledger.name_of(old.marks) for old in proposals}
     ids = {old_id: id for old_id, id in known.items() if id}
     new = sorted((old for old in proposals if old.id not in ids), key=lambda old: old.created_at)
-    first_free = next_number(filing.draft.survey) if new else 1
+    first_free = next_number(filing.draft.state) if new else 1
     numbers: set[int] = set()
     for old in new:
         if old.number and old.number >= first_free and old.number not in numbers:
@@ -154,15 +154,15 @@ def file_pages(filing: ImportContext, pages: list[ImportedPage]) -> None:
             filing.note("page", path)
 
 
-def file_routines(filing: ImportContext, haul: ImportBatch) -> None:
-    survey, config = filing.draft.survey, filing.draft.board.config
-    names = Names(survey.routines)
-    own = (each.record for each in survey.routines.values())
+def file_routines(filing: ImportContext, batch: ImportBatch) -> None:
+    state, config = filing.draft.state, filing.draft.board.config
+    names = Names(state.routines)
+    own = (each.record for each in state.routines.values())
     jobs = {each.report or each.chore for each in own if each and each.enabled} - {None}
-    for old in _new_ones(filing, haul.routines):
+    for old in _new_ones(filing, batch.routines):
         name = names.take(old.name.lower(), old.marks[0])
         path = f"{ROUTINES}/{name}.yaml"
-        facts = facts_text({"from": haul.tool, "id": old.name} | old.facts)
+        facts = facts_text({"from": batch.tool, "id": old.name} | old.facts)
         data = render(replace(old.routine, enabled=False), editor_hint("routine", path))
         data += f"{facts}\n".encode()
         if not _write(filing, old.name, path, data, lambda d: read_record(Routine, load(d), None)):
@@ -174,8 +174,8 @@ def file_routines(filing: ImportContext, haul: ImportBatch) -> None:
             filing.gap(f"routine {name}", "one of this home's does that job, so it stays disabled")
         elif old.routine.enabled:
             filing.ledger.routines.append(name)
-    if filing.result.added["routine"] and haul.timezone not in (None, config.timezone):
-        fix = f"to keep their hours: hermit config.set timezone {haul.timezone}"
+    if filing.result.added["routine"] and batch.timezone not in (None, config.timezone):
+        fix = f"to keep their hours: hermit config.set timezone {batch.timezone}"
         filing.gap("routines", f"they follow this home's time zone; {fix}")
 
 

@@ -36,7 +36,9 @@ class Why:
 
 # What helps when every attempt ends the same way.
 _ADVICE = {
-    EventType.TIMED_OUT: "split the card, or raise the limit: hermit card.edit {id} --max-runtime TIME",
+    EventType.TIMED_OUT: (
+        "split the card, or raise the limit: hermit card.edit {id} --max-runtime TIME"
+    ),
     EventType.STALE: "see where it went silent: hermit card.log {id}",
     EventType.PROTOCOL_VIOLATION: "change the profile, not the card: hermit profile.show {profile}",
     EventType.CRASHED: "see its last output: hermit card.log {id}",

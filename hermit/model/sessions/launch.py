@@ -59,7 +59,7 @@ class Launch:
     stale_after: float = key(Duration(), "The age from which silence counts.")
     heartbeat_within: float = key(Duration(), "How long it may then be silent.")
     cost_left: float = key(Dollars(), "What the card may still spend.")
-    purse: BudgetState | None = key(
+    budget_state: BudgetState | None = key(
         Nested(BudgetState), "The home's budget as it stood, for an agent.", None
     )
     pauses: str | None = key(Text(), "The folder of pauses, if one interrupts this worker.", None)

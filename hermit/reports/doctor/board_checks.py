@@ -52,7 +52,7 @@ def problems(overview: Overview) -> Iterator[Finding]:
 def profiles(overview: Overview) -> Iterator[Finding]:
     """What is wrong with a profile is a fault only once a card waits for it."""
     board, env = overview.board, _watchers_environment(overview)
-    secrets = read_secrets(overview.survey.home)[0]
+    secrets = read_secrets(overview.state.home)[0]
     wanted = {board.assignee(e.card) for e in board.cards.values() if e.status in QUEUED}
     for name, profile in sorted(board.profiles.items()):
         level = fault if name in wanted else warning

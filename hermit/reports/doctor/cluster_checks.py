@@ -27,7 +27,7 @@ def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iter
             yield ok("cluster", f"{about}, which was not asked")
         else:
             progress(f"asking the Ray cluster at {cluster.address}")
-            if trouble := _trouble(cluster, for_ray(read_secrets(overview.survey.home)[0])):
+            if trouble := _trouble(cluster, for_ray(read_secrets(overview.state.home)[0])):
                 cause, _, fix = trouble.partition("; ")
                 yield fault("cluster", f"profile {name}: {cause}", fix or _USUAL_FIX)
             else:

@@ -63,9 +63,9 @@ def examine(
         for name, check in _OF_THE_HOME.items():
             run(name, partial(check, home))
         with Index(home) as index:
-            survey = look(index, cold=True)
-            survey.cards.load(survey.cards.ids)
-            overview = Overview(survey)
+            state = look(index, cold=True)
+            state.cards.load(state.cards.ids)
+            overview = Overview(state)
         for name, board_check in {**_OF_THE_BOARD, **(more or {})}.items():
             run(name, partial(board_check, overview))
         run("cluster", partial(cluster_checks.clusters, overview, progress))
@@ -75,7 +75,7 @@ def examine(
             yield fault("worktrees", cause, _INSTALL_GIT)
         else:
             run("project", partial(project_checks.project, overview, progress))
-        yield ok("board", f"the board can be read: {counted(len(survey.cards.ids), 'card')}")
+        yield ok("board", f"the board can be read: {counted(len(state.cards.ids), 'card')}")
 
     run("git", _git_version)
     run("board", all_of_home)

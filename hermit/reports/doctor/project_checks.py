@@ -97,7 +97,7 @@ def _ways(board: Board) -> list[_Way]:
 
 def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
     """Without `progress`, none of the project's commands is run."""
-    board, home = overview.board, overview.survey.home
+    board, home = overview.board, overview.state.home
     if not uses_worktrees(board):
         if board.project and not os.path.isdir(board.project):
             cause = f"the project {board.project} is not a directory"
@@ -105,7 +105,7 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
         return
     yield from _lasting_place(home)
     try:
-        repo, prefix = project_of(overview.survey)
+        repo, prefix = project_of(overview.state)
     except Refusal as refusal:
         yield _refused("project", refusal)
         return
@@ -160,7 +160,7 @@ def _tried(
         return
     progress(f"Trying {way} in a throw-away worktree (--quick skips this)")
     # A list, so that the worktree is gone before anyone sees a finding.
-    with trial(overview.survey.home, way.profile, repo, prefix, commit) as place:
+    with trial(overview.state.home, way.profile, repo, prefix, commit) as place:
         found = []
         for pattern in place.copy(repo, prefix, workshop.copy or ()):
             cause = f"{way}: `copy` names {pattern}, which the project does not have"
@@ -205,7 +205,7 @@ def _refusals(place: Trial, way: _Way, what: str) -> Iterator[Finding]:
         if getattr(wider, key) != getattr(way.profile, key)
     ]
     cause = f"{way}: the sandbox refused {what} this: {', '.join(refused)}"
-    yield warning("refused", cause, " && ".join(commands) or "see docs/sandbox.md")
+    yield warning("refused", cause, " && ".join(commands) or "see docs/safety/sandbox.md")
 
 
 def _caveats(way: _Way) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from hermit.workers.sandbox.sandbox_orders import ONLY_THE_CLIS, confiner_of, ne
 
 def sandbox(overview: Overview) -> Iterator[Finding]:
     """Profiles of which the same is true share a finding."""
-    private = overview.survey.home.private
+    private = overview.state.home.private
     if "HERMIT_SESSION" in os.environ and _is_read_only(private):
         cause = "this runs in a sandbox, where the home is read-only, so checks that write fail"
         yield warning("sandbox", cause, "have the operator run `hermit doctor`")

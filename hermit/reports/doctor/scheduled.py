@@ -25,23 +25,23 @@ _PASSED_OVER = (
 _WARNINGS_WHILE_IDLE = ("disk", "channels", "installation")
 
 
-def checkup(survey: HomeState) -> list[Finding]:
+def checkup(state: HomeState) -> list[Finding]:
     """What is amiss, faults first."""
-    passed_over = {*_PASSED_OVER, *([] if recorded(survey.home.private) else ["installation"])}
-    found = [*examine(survey.home.root), *_channels(survey)]
+    passed_over = {*_PASSED_OVER, *([] if recorded(state.home.private) else ["installation"])}
+    found = [*examine(state.home.root), *_channels(state)]
     amiss = (x for x in found if x.level is not Level.OK and x.check not in passed_over)
     return sorted(amiss, key=lambda each: each.level is not Level.FAULT)
 
 
-def _channels(survey: HomeState) -> Iterator[Finding]:
-    for each in channel_states(survey):
+def _channels(state: HomeState) -> Iterator[Finding]:
+    for each in channel_states(state):
         if each.trouble:
             yield warning("channels", f"{each.name}: {each.trouble}", "hermit channel.test")
 
 
-def worth_telling(survey: HomeState, findings: list[Finding]) -> list[Finding]:
+def worth_telling(state: HomeState, findings: list[Finding]) -> list[Finding]:
     """A warning about how work would be done waits until some is."""
-    sessions = sessions_since(survey, survey.now - LOOKS_BACK).sessions
+    sessions = sessions_since(state, state.now - LOOKS_BACK).sessions
     if any(not is_upkeep(each.source) for each in sessions):
         return findings
     return [x for x in findings if x.level is Level.FAULT or x.check in _WARNINGS_WHILE_IDLE]

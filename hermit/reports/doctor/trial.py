@@ -62,18 +62,18 @@ class Trial:
     def confine(self, home: Home, profile: Profile) -> None:
         """As the profile's sessions are. The lack of a sandbox is another check's to report."""
         with Index(home) as index:
-            survey = look(index)
+            state = look(index)
         try:
-            is_off = profile.sandbox_under(survey.board.config) is SandboxMode.OFF
+            is_off = profile.sandbox_under(state.board.config) is SandboxMode.OFF
             program = None if is_off else sandbox_orders.confiner_of(profile)
         except Refusal:
             program = None
         if program:
             place, folder = str(self.directory), self._run.folder
-            of_home = sandbox_orders.home_paths(survey)
+            of_home = sandbox_orders.home_paths(state)
             walls = sandbox_orders.walls_of(of_home, profile, WorkerKind.SHELL, self._env, place)
-            walls += walls_for_worktree(project_of(survey)[0].top)
-            profile = profile_in(survey.board, profile, WORKTREE)
+            walls += walls_for_worktree(project_of(state)[0].top)
+            profile = profile_in(state.board, profile, WORKTREE)
             orders, self._env = sandbox_orders.orders_for(
                 of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder, place
             )

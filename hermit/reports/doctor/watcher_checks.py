@@ -14,7 +14,7 @@ from hermit.views.overview import Overview
 
 
 def liveness(overview: Overview) -> Iterator[Finding]:
-    home, watcher, start = overview.survey.home, overview.watcher, "hermit watcher.start"
+    home, watcher, start = overview.state.home, overview.watcher, "hermit watcher.start"
     presence = Presence(home.private)
     if watcher is None and presence.is_stopped():
         yield warning("watcher", "you stopped the watcher, so nothing moves", start)

@@ -19,11 +19,11 @@ _A_MOMENT, _A_LOOK_UP = 0.2, 0.0002
 
 
 class Activity:
-    def __init__(self, survey: HomeState, since: datetime) -> None:
-        self.span = TimeRange(since, survey.now)
-        ended = sessions_since(survey, since)
+    def __init__(self, state: HomeState, since: datetime) -> None:
+        self.span = TimeRange(since, state.now)
+        ended = sessions_since(state, since)
         self.sessions, self.unreadable = ended.sessions, ended.unreadable
-        self.cards = [*survey.board.cards.values(), *_archived_since(survey, since)]
+        self.cards = [*state.board.cards.values(), *_archived_since(state, since)]
         finishes = filter(None, map(finish_of, self.cards))
         within = (each for each in finishes if self.span.holds(each.at))
         self.finishes = sorted(within, key=lambda each: (each.at, each.id), reverse=True)
@@ -35,57 +35,57 @@ class Activity:
         return [each for each in self.sessions if span.holds(end_of(each))]
 
 
-def sessions_since(survey: HomeState, since: datetime) -> EndedSessions:
+def sessions_since(state: HomeState, since: datetime) -> EndedSessions:
     """Those that ended since then."""
-    ended, span = ended_since(survey, _first_day(survey, since)), TimeRange(since, survey.now)
+    ended, span = ended_since(state, _first_day(state, since)), TimeRange(since, state.now)
     return EndedSessions(
         [each for each in ended.sessions if span.holds(end_of(each))], ended.unreadable
     )
 
 
-def _first_day(survey: HomeState, since: datetime) -> date:
+def _first_day(state: HomeState, since: datetime) -> date:
     """Sessions are filed by the day on which they began."""
-    longest = timedelta(days=2, seconds=survey.board.config.max_runtime)
+    longest = timedelta(days=2, seconds=state.board.config.max_runtime)
     return since.date() - min(longest, since.date() - date.min)
 
 
-def read_some(survey: HomeState, since: datetime) -> bool:
+def read_some(state: HomeState, since: datetime) -> bool:
     """Parses for a moment. True once every archived card, and each session since, is cached."""
-    if not read_ahead(survey, _first_day(survey, since), _A_MOMENT):
+    if not read_ahead(state, _first_day(state, since), _A_MOMENT):
         return False
-    files, zone = list(_archived_files(survey).values()), survey.board.config.zone
-    survey.index.preload(Card, files, zone)
+    files, zone = list(_archived_files(state).values()), state.board.config.zone
+    state.index.preload(Card, files, zone)
     parsing = 0.0
     for file in files:
         began = time.monotonic()
-        survey.index.read(Card, file, zone)
+        state.index.read(Card, file, zone)
         # Only parsing counts, or so many could be cached that the end is never reached.
         parsing += took if (took := time.monotonic() - began) > _A_LOOK_UP else 0
         if parsing > _A_MOMENT:
             return False
-    survey.index.save()  # `doctor` opens the home for itself
+    state.index.save()  # `doctor` opens the home for itself
     return True
 
 
-def _archived_files(survey: HomeState, first_month: str = "") -> dict[str, File]:
+def _archived_files(state: HomeState, first_month: str = "") -> dict[str, File]:
     """By id, those that are not on the board."""
     files = {}
-    for path, file in survey.snapshot.files.items():
+    for path, file in state.snapshot.files.items():
         month = _MONTH.match(path)
         if path.startswith(_ARCHIVED) and not (month and month[1] < first_month):
             place = place_of(path)
-            if place.role is FileRole.CARD and place.name not in survey.board.cards:
+            if place.role is FileRole.CARD and place.name not in state.board.cards:
                 files[place.name] = file
     return files
 
 
-def _archived_since(survey: HomeState, since: datetime) -> list[Entry]:
+def _archived_since(state: HomeState, since: datetime) -> list[Entry]:
     """They are not put on the board, which the watcher's other duties go on to use."""
-    files = _archived_files(survey, since.astimezone(UTC).isoformat()[:7])
-    zone = survey.board.config.zone
-    survey.index.preload(Card, list(files.values()), zone)
+    files = _archived_files(state, since.astimezone(UTC).isoformat()[:7])
+    zone = state.board.config.zone
+    state.index.preload(Card, list(files.values()), zone)
     return [
         Entry.of(id, Status.ARCHIVED, file.path, card)
         for id, file in files.items()
-        if isinstance(card := survey.index.read(Card, file, zone), Card)
+        if isinstance(card := state.index.read(Card, file, zone), Card)
     ]

@@ -67,7 +67,7 @@ def needs_of(overview: Overview) -> AttentionItems:
         cards=sorted(cards, key=lambda each: each.kind != _QUESTION),
         problems=problems(overview),
         unlanded=unlanded,
-        proposals=open_proposals(overview.survey),
+        proposals=open_proposals(overview.state),
     )
 
 
@@ -100,7 +100,7 @@ def problems(overview: Overview) -> list[AttentionItem]:
     ]
 
 
-def open_proposals(survey: HomeState) -> list[AttentionItem]:
+def open_proposals(state: HomeState) -> list[AttentionItem]:
     return [
         AttentionItem(
             kind="proposal",
@@ -109,14 +109,14 @@ def open_proposals(survey: HomeState) -> list[AttentionItem]:
             fix=f"hermit proposal.show {each.id}",
             at=each.proposal.log[0].at if each.proposal.log else None,
         )
-        for each in survey.proposals.open
+        for each in state.proposals.open
     ]
 
 
-def decided_proposals(survey: HomeState, span: TimeRange) -> list[AttentionItem]:
+def decided_proposals(state: HomeState, span: TimeRange) -> list[AttentionItem]:
     """The last decision or verdict on each, newest first."""
     found = []
-    for filed in survey.proposals.all():
+    for filed in state.proposals.all():
         steps = [each for each in filed.proposal.log if each.event not in _UNDECIDED]
         if steps and span.holds((last := steps[-1]).at):
             text = f"{last.event.replace('_', ' ')}: {filed.proposal.title}"
@@ -129,14 +129,14 @@ def decided_proposals(survey: HomeState, span: TimeRange) -> list[AttentionItem]
     return sorted(found, key=lambda each: each.at or span.since, reverse=True)
 
 
-def skipped_routines(survey: HomeState, span: TimeRange) -> Iterator[AttentionItem]:
+def skipped_routines(state: HomeState, span: TimeRange) -> Iterator[AttentionItem]:
     """With the slots that no watcher has come to yet. A report that was not sent is no loss."""
-    for name, saved in survey.routines.items():
+    for name, saved in state.routines.items():
         routine = saved.record
         if routine is None or routine.is_upkeep or not routine.enabled:
             continue
-        cursor, zone = cursors.current(survey, saved, routine), survey.board.config.zone
-        if unseen := due(routine, cursor, survey.now, zone).skipped:
+        cursor, zone = cursors.current(state, saved, routine), state.board.config.zone
+        if unseen := due(routine, cursor, state.now, zone).skipped:
             cursor = cursor.after(unseen)
         skipped = [x for x in cursor.history if x.result is SlotResult.SKIPPED and span.holds(x.at)]
         if not skipped:

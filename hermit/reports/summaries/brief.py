@@ -38,23 +38,23 @@ class Brief:
     unreadable: list[str]
 
 
-def occasion_now(survey: HomeState) -> BriefType:
-    hour = survey.now.astimezone(survey.board.config.zone).hour
+def occasion_now(state: HomeState) -> BriefType:
+    hour = state.now.astimezone(state.board.config.zone).hour
     return BriefType.MORNING if hour < _NOON else BriefType.EVENING
 
 
-def usual_start(survey: HomeState, occasion: BriefType) -> datetime:
+def usual_start(state: HomeState, occasion: BriefType) -> datetime:
     """The morning looks back on the night, and the evening on the day."""
-    now = survey.now.astimezone(survey.board.config.zone)
+    now = state.now.astimezone(state.board.config.zone)
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     if occasion is BriefType.MORNING:
         return midnight.replace(hour=_END_OF_DAY) - timedelta(days=1)
     return midnight
 
 
-def brief_of(survey: HomeState, occasion: BriefType, since: datetime | None = None) -> Brief:
-    activity = Activity(survey, since or usual_start(survey, occasion))
-    needs, span = attention_items.needs_of(Overview(survey)), activity.span
+def brief_of(state: HomeState, occasion: BriefType, since: datetime | None = None) -> Brief:
+    activity = Activity(state, since or usual_start(state, occasion))
+    needs, span = attention_items.needs_of(Overview(state)), activity.span
     return Brief(
         occasion=occasion,
         needs=needs,
@@ -67,31 +67,31 @@ def brief_of(survey: HomeState, occasion: BriefType, since: datetime | None = No
                 each.event is EventType.LANDED and span.holds(each.at) for each in entry.card.log
             )
         ],
-        skipped=list(attention_items.skipped_routines(survey, span)),
-        decided=attention_items.decided_proposals(survey, span),
-        running=_running(survey),
-        queued=_queued(survey, needs),
-        budget=list(map(str, standings(survey))),
+        skipped=list(attention_items.skipped_routines(state, span)),
+        decided=attention_items.decided_proposals(state, span),
+        running=_running(state),
+        queued=_queued(state, needs),
+        budget=list(map(str, standings(state))),
         unreadable=activity.unreadable,
     )
 
 
-def _running(survey: HomeState) -> list[AttentionItem]:
+def _running(state: HomeState) -> list[AttentionItem]:
     return [
         AttentionItem(
             kind="running",
             subject=each.card,
-            text=": ".join([f"for {roughly(survey.now - each.started_at)}", *each.progress[-1:]]),
+            text=": ".join([f"for {roughly(state.now - each.started_at)}", *each.progress[-1:]]),
             at=each.started_at,
         )
-        for each in survey.board.live.values()
+        for each in state.board.live.values()
         if not is_upkeep(each.source)
     ]
 
 
-def _queued(survey: HomeState, needs: AttentionItems) -> list[AttentionItem]:
+def _queued(state: HomeState, needs: AttentionItems) -> list[AttentionItem]:
     listed = {each.subject for each in needs.cards}
-    waiting = (each for each in survey.board.cards.values() if each.status in WAITING)
+    waiting = (each for each in state.board.cards.values() if each.status in WAITING)
     return [
         AttentionItem(kind=each.status, subject=each.id, text=each.card.title)
         for each in sorted(waiting, key=lambda each: each.rank)

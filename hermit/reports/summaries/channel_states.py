@@ -13,14 +13,14 @@ class ChannelState:
     trouble: str | None
 
 
-def channel_states(survey: HomeState) -> list[ChannelState]:
+def channel_states(state: HomeState) -> list[ChannelState]:
     """Those in trouble come first. One that was taken out of the config has no trouble left."""
-    config = survey.board.config
+    config = state.board.config
     channels = config.channels or ChannelSettings()
     is_set_up = {str(service): service in channels.bots for service in ChatService}
     is_set_up["push"] = any(":" in each or "$" in each for each in channels.push or ())
     is_set_up["ping_url"] = bool(config.ping_url)
-    noted = channel_errors.all_in(survey.home)
+    noted = channel_errors.all_in(state.home)
     return [
         ChannelState(name=name, trouble=noted.get(name))
         for name in dict.fromkeys([*noted, *is_set_up])

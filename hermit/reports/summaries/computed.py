@@ -19,53 +19,53 @@ from hermit.views.overview import Overview
 from hermit.views.status import status_lines
 
 
-def report_text(survey: HomeState, report: Report) -> str:
+def report_text(state: HomeState, report: Report) -> str:
     """For a person who asks. It changes nothing about what a routine will say."""
-    return "\n".join(_lines(survey, report))
+    return "\n".join(_lines(state, report))
 
 
-def _lines(survey: HomeState, report: Report) -> list[str]:
-    zone = survey.board.config.zone
+def _lines(state: HomeState, report: Report) -> list[str]:
+    zone = state.board.config.zone
     match report:
         case Report.STATUS:
-            return status_lines(Overview(survey), Terminal())
+            return status_lines(Overview(state), Terminal())
         case Report.COST:
-            return cost_lines(Costs(survey), Terminal())
+            return cost_lines(Costs(state), Terminal())
         case Report.BRIEF:
-            return brief_lines(brief_of(survey, occasion_now(survey)), zone)
+            return brief_lines(brief_of(state, occasion_now(state)), zone)
         case Report.WEEKLY:
-            return weekly_lines(weekly_of(survey), zone)
+            return weekly_lines(weekly_of(state), zone)
         case Report.HEALTH:
-            return health_lines(health_of(survey))
+            return health_lines(health_of(state))
         case Report.EVOLUTION:
-            return evolution_lines(evolution_of(survey), zone)
+            return evolution_lines(evolution_of(state), zone)
         case Report.DOCTOR:
-            return checkup_lines("Findings", checkup(survey))
+            return checkup_lines("Findings", checkup(state))
 
 
-def is_quick(survey: HomeState, report: Report) -> bool:
+def is_quick(state: HomeState, report: Report) -> bool:
     """False while a long history is not cached, as after an upgrade. Each call reads some more."""
-    return report not in FINDERS or read_some(survey, survey.now - WEEK * USUAL_WEEKS)
+    return report not in FINDERS or read_some(state, state.now - WEEK * USUAL_WEEKS)
 
 
-def news_of(survey: HomeState, report: Report) -> str | None:
+def news_of(state: HomeState, report: Report) -> str | None:
     """For a routine. It is news again until `note_told` is called."""
     if report not in FINDERS:
-        return report_text(survey, report)
-    before = reported_items.load(survey.home, report)
-    if before.at and before.at > survey.now:  # the clock was set back
+        return report_text(state, report)
+    before = reported_items.load(state.home, report)
+    if before.at and before.at > state.now:  # the clock was set back
         before = replace(before, at=None)
-    lines, marks = FINDERS[report](survey, before)
+    lines, marks = FINDERS[report](state, before)
     # After a silence the next report goes on from the same moment, so no cost is left out.
-    at = survey.now if lines else before.at or usual_start(survey, occasion_now(survey))
+    at = state.now if lines else before.at or usual_start(state, occasion_now(state))
     reported_items.propose(
-        survey.home, report, reported_items.ReportedItems(at=at, marks=tuple(sorted(marks)))
+        state.home, report, reported_items.ReportedItems(at=at, marks=tuple(sorted(marks)))
     )
     if not lines:
-        note_told(survey, report)  # what has gone is forgotten, and is news if it comes back
+        note_told(state, report)  # what has gone is forgotten, and is news if it comes back
     return "\n".join(lines) or None
 
 
-def note_told(survey: HomeState, report: Report) -> None:
+def note_told(state: HomeState, report: Report) -> None:
     """Call it once the text of `news_of` is in the outbox."""
-    reported_items.confirm(survey.home, report)
+    reported_items.confirm(state.home, report)

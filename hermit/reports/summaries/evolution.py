@@ -23,9 +23,9 @@ class Evolution:
     unreadable: list[str]
 
 
-def evolution_of(survey: HomeState, weeks: int = USUAL_WEEKS) -> Evolution:
-    spans = weeks_until(survey.now, weeks)
-    activity = Activity(survey, spans[0].since)
+def evolution_of(state: HomeState, weeks: int = USUAL_WEEKS) -> Evolution:
+    spans = weeks_until(state.now, weeks)
+    activity = Activity(state, spans[0].since)
     figures = map(activity.figures, spans)
     begun = dropwhile(lambda week: not (week.has_work or week.cost.sessions), figures)
     return Evolution(weeks=list(begun), unreadable=activity.unreadable)

@@ -51,23 +51,23 @@ class Health:
         ]
 
 
-def health_of(survey: HomeState) -> Health:
-    overview, pages = Overview(survey), read_pages(survey)
-    ended = sessions_since(survey, survey.now - LOOKS_BACK)
+def health_of(state: HomeState) -> Health:
+    overview, pages = Overview(state), read_pages(state)
+    ended = sessions_since(state, state.now - LOOKS_BACK)
     return Health(
         alerts=[
             *attention_items.holds(overview),
-            *_alerts(survey),
+            *_alerts(state),
             *attention_items.problems(overview),
         ],
-        routines=sum(bool(x.record and x.record.enabled) for x in survey.routines.values()),
-        ailing_routines=list(_ailing_routines(survey)),
-        channels=channel_states(survey),
+        routines=sum(bool(x.record and x.record.enabled) for x in state.routines.values()),
+        ailing_routines=list(_ailing_routines(state)),
+        channels=channel_states(state),
         fragile=fragile_areas(ended.sessions),
         stale_proposals=[
-            replace(each, text=f"open for {roughly(survey.now - each.at)}: {each.text}")
-            for each in attention_items.open_proposals(survey)
-            if each.at and survey.now - each.at > _STALE
+            replace(each, text=f"open for {roughly(state.now - each.at)}: {each.text}")
+            for each in attention_items.open_proposals(state)
+            if each.at and state.now - each.at > _STALE
         ],
         lessons=lessons_in(ended.sessions),
         topic_pages=len(pages.on(PageFolder.COMPILED)),
@@ -76,25 +76,25 @@ def health_of(survey: HomeState) -> Health:
     )
 
 
-def _alerts(survey: HomeState) -> Iterator[AttentionItem]:
-    for standing in standings(survey):
+def _alerts(state: HomeState) -> Iterator[AttentionItem]:
+    for standing in standings(state):
         if standing.is_reached:
             yield AttentionItem(kind="budget", text=str(standing), fix="hermit budget.show")
-    for text in alerts_in(survey.board, survey.now).values():
+    for text in alerts_in(state.board, state.now).values():
         yield AttentionItem(kind="alert", text=text)
-    pulse = stored_pulse(survey.home)
+    pulse = stored_pulse(state.home)
     for name, alert in pulse.by_model.items() if pulse else ():
         yield AttentionItem(kind="checklist", subject=name, text=alert.text, at=alert.since)
 
 
-def _ailing_routines(survey: HomeState) -> Iterator[AttentionItem]:
+def _ailing_routines(state: HomeState) -> Iterator[AttentionItem]:
     """One that cannot be read is among the problems."""
-    for name, saved in survey.routines.items():
+    for name, saved in state.routines.items():
         routine = saved.record
         if routine is None or routine.is_upkeep or not routine.enabled:
             continue
-        cursor = cursors.current(survey, saved, routine)
-        if failed := making.failed_cards(survey, name):
+        cursor = cursors.current(state, saved, routine)
+        if failed := making.failed_cards(state, name):
             text, fix = f"{failed[-1].id} has failed", f"hermit card.why {failed[-1].id}"
             yield AttentionItem(kind="failed", subject=name, text=text, fix=fix)
         elif cursor.misses and cursor.history:

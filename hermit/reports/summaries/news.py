@@ -37,32 +37,32 @@ def _news(
     return ReportNews(lines if has_work or marks.difference(told.marks) else [], marks)
 
 
-def _brief(survey: HomeState, told: ReportedItems) -> ReportNews:
-    brief = brief_of(survey, occasion_now(survey), told.at)
+def _brief(state: HomeState, told: ReportedItems) -> ReportNews:
+    brief = brief_of(state, occasion_now(state), told.at)
     marks = _marks([*brief.needs.all, *brief.skipped, *brief.decided])
-    lines = brief_lines(brief, survey.board.config.zone)
+    lines = brief_lines(brief, state.board.config.zone)
     return _news(lines, marks, told, has_work=brief.figures.has_work or bool(brief.landed))
 
 
-def _has_work(survey: HomeState, told: ReportedItems) -> bool:
-    return Activity(survey, told.at or survey.now - WEEK).figures().has_work
+def _has_work(state: HomeState, told: ReportedItems) -> bool:
+    return Activity(state, told.at or state.now - WEEK).figures().has_work
 
 
-def _weekly(survey: HomeState, told: ReportedItems) -> ReportNews:
-    weekly = weekly_of(survey)
+def _weekly(state: HomeState, told: ReportedItems) -> ReportNews:
+    weekly = weekly_of(state)
     marks = _marks([*weekly.needs.all, *weekly.skipped, *weekly.decided])
-    lines = weekly_lines(weekly, survey.board.config.zone)
-    return _news(lines, marks, told, has_work=weekly.figures.has_work and _has_work(survey, told))
+    lines = weekly_lines(weekly, state.board.config.zone)
+    return _news(lines, marks, told, has_work=weekly.figures.has_work and _has_work(state, told))
 
 
-def _evolution(survey: HomeState, told: ReportedItems) -> ReportNews:
-    if not _has_work(survey, told):
+def _evolution(state: HomeState, told: ReportedItems) -> ReportNews:
+    if not _has_work(state, told):
         return ReportNews([], set())
-    return ReportNews(evolution_lines(evolution_of(survey), survey.board.config.zone), set())
+    return ReportNews(evolution_lines(evolution_of(state), state.board.config.zone), set())
 
 
-def _health(survey: HomeState, told: ReportedItems) -> ReportNews:
-    health = health_of(survey)
+def _health(state: HomeState, told: ReportedItems) -> ReportNews:
+    health = health_of(state)
     marks = _marks([*health.alerts, *health.channel_troubles, *health.stale_proposals])
     marks |= {mark_of("ailing", each.subject) for each in health.ailing_routines}
     marks |= {mark_of(each.area, each.name) for each in health.fragile}
@@ -78,10 +78,10 @@ def _marks_of_findings(findings: Iterable[Finding]) -> set[str]:
     }
 
 
-def _doctor(survey: HomeState, told: ReportedItems) -> ReportNews:
-    findings = checkup(survey)
+def _doctor(state: HomeState, told: ReportedItems) -> ReportNews:
+    findings = checkup(state)
     known = _marks_of_findings(findings).intersection(told.marks)
-    new = [x for x in worth_telling(survey, findings) if _marks_of_findings([x]) - known]
+    new = [x for x in worth_telling(state, findings) if _marks_of_findings([x]) - known]
     lines = checkup_lines("New findings", new) if new else []
     return ReportNews(lines, known | _marks_of_findings(new))
 

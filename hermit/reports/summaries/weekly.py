@@ -31,19 +31,19 @@ class Weekly:
     unreadable: list[str]
 
 
-def weekly_of(survey: HomeState) -> Weekly:
-    before, week = weeks_until(survey.now, 2)
-    activity = Activity(survey, before.since)
+def weekly_of(state: HomeState) -> Weekly:
+    before, week = weeks_until(state.now, 2)
+    activity = Activity(state, before.since)
     sessions = activity.sessions_in(week)
     return Weekly(
-        needs=attention_items.needs_of(Overview(survey)),
+        needs=attention_items.needs_of(Overview(state)),
         figures=activity.figures(week),
         week_before=activity.figures(before),
         cost_by_source=sums(charges_in(sessions), CostGrouping.SOURCE),
         finished=[each for each in activity.finishes if week.holds(each.at)],
         fragile=fragile_areas(sessions),
-        skipped=list(attention_items.skipped_routines(survey, week)),
-        decided=attention_items.decided_proposals(survey, week),
+        skipped=list(attention_items.skipped_routines(state, week)),
+        decided=attention_items.decided_proposals(state, week),
         lessons=lessons_in(sessions),
         unreadable=activity.unreadable,
     )

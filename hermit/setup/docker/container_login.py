@@ -40,7 +40,7 @@ def save_token(home: Home, token: str) -> None:
 
 def pass_token_on(draft: Draft, profiles: list[str]) -> None:
     for name in profiles:
-        take_file(draft, settings.path_of(draft.survey, name))
+        take_file(draft, settings.path_of(draft.state, name))
     for name in profiles:
         passed = dict.fromkeys([*draft.board.profiles[name].pass_env, SUBSCRIPTION_TOKEN])
         done = settings.write(draft, "pass_env", ",".join(passed), name)

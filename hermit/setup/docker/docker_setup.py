@@ -34,7 +34,7 @@ class DockerFiles:
 
 
 def set_up(
-    survey: HomeState, folder: Path, *, secure: bool | None, allow: Sequence[str], force: bool
+    state: HomeState, folder: Path, *, secure: bool | None, allow: Sequence[str], force: bool
 ) -> DockerFiles:
     """`None` leaves `secure` as it was, so that an upgrade cannot drop it by oversight."""
     require_operator()
@@ -43,7 +43,7 @@ def set_up(
     if allow and not secure:
         raise Refusal("only a secure container has an allow-list; add --secure")
     wheel, wheel_data = own_wheel()
-    container = _container(survey, folder, wheel, secure)
+    container = _container(state, folder, wheel, secure)
     files = {name: text.encode() for name, text in texts.texts(container).items()}
     files[wheel] = wheel_data
     hashes = {name: _hash(data) for name, data in files.items()}
@@ -97,8 +97,8 @@ def _back_up(file: Path) -> str:
     return file.rename(next(each for each in names if not each.exists())).name
 
 
-def _container(survey: HomeState, folder: Path, wheel: str, secure: bool) -> Container:
-    home, board = survey.home, survey.board
+def _container(state: HomeState, folder: Path, wheel: str, secure: bool) -> Container:
+    home, board = state.home, state.board
     if folder.is_relative_to(home.root / "board") or folder.is_relative_to(home.root / "state"):
         raise Refusal(f"{folder} is among the home's records; name another folder with --path")
     kinds = {profile.kind for profile in board.profiles.values()}
@@ -107,7 +107,7 @@ def _container(survey: HomeState, folder: Path, wheel: str, secure: bool) -> Con
         name=f"hermit-{home.clone_id}",
         root=home.root,
         folder=folder,
-        mounts=_mounts(survey),
+        mounts=_mounts(state),
         uid=owner.st_uid or _NOT_ROOT,
         gid=owner.st_gid or _NOT_ROOT,
         zone=board.config.timezone or machine_zone() or "UTC",
@@ -117,9 +117,9 @@ def _container(survey: HomeState, folder: Path, wheel: str, secure: bool) -> Con
     )
 
 
-def _mounts(survey: HomeState) -> tuple[Path, ...]:
+def _mounts(state: HomeState) -> tuple[Path, ...]:
     """A hard link cannot cross mounts, so a work tree and its `.git` come as one."""
-    home, project = survey.home, survey.board.config.project
+    home, project = state.home, state.board.config.project
     if not home.git.directory.is_relative_to(home.git.top):
         fix = "use a home with its own .git folder"
         raise Refusal(

@@ -45,8 +45,8 @@ def login_lines(kind: WorkerKind) -> list[str]:
     return _LOGINS[kind]
 
 
-def warnings(survey: HomeState, container: Container) -> list[str]:
-    home, board, found = survey.home, survey.board, []
+def warnings(state: HomeState, container: Container) -> list[str]:
+    home, board, found = state.home, state.board, []
     if installed(home.private, home.root):
         found.append("A watcher is installed outside the container: hermit watcher.uninstall")
     if home.root.stat().st_uid != container.uid:

@@ -65,9 +65,9 @@ def revise(draft: Draft, answers: HatchAnswers) -> list[str]:
     if answers.notes:
         take_file(draft, OPERATOR_NOTES)
     if answers.settings or answers.agent:
-        take_file(draft, settings.path_of(draft.survey, None))
+        take_file(draft, settings.path_of(draft.state, None))
     if answers.model is not None:
-        take_file(draft, settings.path_of(draft.survey, profile_for(draft.board, answers.agent)))
+        take_file(draft, settings.path_of(draft.state, profile_for(draft.board, answers.agent)))
     changed = apply(draft, answers)
     for path in changed:
         draft.note(EventType.EDITED, path, OPERATOR, "by hatch")
@@ -94,14 +94,14 @@ def _write_notes(draft: Draft, notes: dict[str, str]) -> list[str]:
     new = with_answers(text, notes)
     if new == text:
         return []
-    settings.require_no_secret(draft.survey, " ".join(notes.values()))
+    settings.require_no_secret(draft.state, " ".join(notes.values()))
     draft.write(OPERATOR_NOTES, old._replace(data=new.encode(encoding)))
     return [OPERATOR_NOTES]
 
 
 def _add_profile(draft: Draft, name: str, agent: WorkerKind) -> list[str]:
     """It works where the default profile does, under the same checks. That one stays as it is."""
-    board, path = draft.board, settings.path_of(draft.survey, name)
+    board, path = draft.board, settings.path_of(draft.state, name)
     if name in board.profiles and board.profiles[name].kind is agent:
         return []
     if draft.content(path):

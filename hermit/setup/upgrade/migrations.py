@@ -27,7 +27,7 @@ def changes(draft: Draft, migrations: list[Migration]) -> dict[str, bytes | None
     """What each file that changes would hold, or None if it goes. Nothing is written."""
     if not migrations:
         return {}
-    index = draft.survey.index
+    index = draft.state.index
     before = {
         path: index.content(file).data
         for path, file in index.scanner.under(["board", "state"]).items()

@@ -25,7 +25,7 @@ def templates_of(draft: Draft) -> Templates:
     if copies := updates.shipped_before(draft, starter_files.OWNER):
         after = _successors(copies)
         return Templates(copies, after, has_copies=copies == after)
-    head = draft.survey.snapshot.head.commit
+    head = draft.state.snapshot.head.commit
     paths = (
         starter_files.templates(WorkerKind.CODEX, coder=WorkerKind.CODEX)
         | starter_files.templates_beside()
@@ -67,18 +67,18 @@ def plan_templates(
 
 def _is_the_users(draft: Draft, path: str, *, is_new: bool) -> bool:
     """Whether it is a link or the like, goes by another spelling, or was deleted before it came."""
-    survey, git = draft.survey, draft.home.git
+    state, git = draft.state, draft.home.git
     folder = (draft.home.root / path).parent
     if folder.resolve() != folder:
         return True
     # A survey lists no hidden file. Listed, it is replaced as any other is: only if it still
     # holds what was read.
-    if file := survey.index.scanner.look(path):
-        survey.snapshot.files.setdefault(path, file)
+    if file := state.index.scanner.look(path):
+        state.snapshot.files.setdefault(path, file)
         return bool(file.fault)
     if not is_new:
         return False
-    if place_of(path).role in _NAMED and place_of(path) in map(place_of, survey.snapshot.files):
+    if place_of(path).role in _NAMED and place_of(path) in map(place_of, state.snapshot.files):
         return True
-    head = survey.snapshot.head.commit
+    head = state.snapshot.head.commit
     return bool(head and git.run("rev-list", "-1", head, "--", git.prefix + path))

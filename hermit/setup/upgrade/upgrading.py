@@ -49,7 +49,7 @@ class Upgrade:
 def plan_upgrade(draft: Draft) -> Upgrade:
     """Nothing is written."""
     require_known(draft.home.root)
-    old = draft.survey.home_record
+    old = draft.state.home_record
     due = migrations.due(old.format)
     migrated = migrations.changes(draft, due)
     templates = templates_of(draft)
@@ -74,15 +74,15 @@ def upgrade(home: Home) -> Upgrade:
 
 def _take_saves_to_migrate(draft: Draft) -> None:
     """In a transaction of its own, since taking a card may rewrite or move it."""
-    if migrations.due(draft.survey.home_record.format):
-        intake.take_ripe(draft)
+    if migrations.due(draft.state.home_record.format):
+        intake.take_settled(draft)
 
 
 def _upgrade(draft: Draft) -> Upgrade:
     plan = plan_upgrade(draft)
     if not plan.is_due:
         return plan
-    if plan.migrations and (intake.pending(draft.survey) or draft.replacements()):
+    if plan.migrations and (intake.pending(draft.state) or draft.replacements()):
         raise Refusal("a file was just changed, and has not settled; try again in a few seconds")
     draft.seal()
     files = plan.migrated | {each.path: each.data for each in plan.shipments if each.is_written}
@@ -105,7 +105,7 @@ def _commit_hand_edit(draft: Draft, path: str) -> None:
     if place_of(path).role not in (FileRole.STRAY, FileRole.IGNORED):
         commit_save(draft, path)
         return
-    head, file = draft.survey.snapshot.head.commit, draft.on_disk(path)
+    head, file = draft.state.snapshot.head.commit, draft.on_disk(path)
     if head and file and draft.home.git.tree(head, [path]).get(path) != file.version:
         draft.keep(path)
         draft.note(EventType.EDITED, path, OPERATOR)

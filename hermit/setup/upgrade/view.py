@@ -20,11 +20,11 @@ from hermit.views.findings import Finding, ok, warning
 from hermit.views.overview import Overview
 
 
-def newer_packs(survey: HomeState) -> list[Json]:
+def newer_packs(state: HomeState) -> list[Json]:
     """The installed built-in packs of which this Hermit has a later version."""
     rows: list[Json] = []
-    for name, pack in manifests(survey).items():
-        is_built_in = name in sources.built_in_names() and origin_of(survey, name)[1].source == name
+    for name, pack in manifests(state).items():
+        is_built_in = name in sources.built_in_names() and origin_of(state, name)[1].source == name
         if is_built_in and isinstance(pack, Pack):
             available = sources.fetch(name).manifest.version
             if is_newer(available, pack.version):
@@ -87,7 +87,7 @@ def _routine_lines(routines: list[Json]) -> list[str]:
 
 
 def findings(overview: Overview) -> Iterator[Finding]:
-    plan = plan_upgrade(Draft(overview.survey))
+    plan = plan_upgrade(Draft(overview.state))
     if plan.is_behind:
         cause = f"the home's files are of an earlier Hermit than this {plan.new.version}"
         yield warning("upgrade", cause, "hermit upgrade")

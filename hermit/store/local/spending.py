@@ -27,54 +27,54 @@ _LONGEST_PERIOD = timedelta(days=31)
 _Costs = dict[str, dict[str, Spent]]  # by day, then by session
 
 
-def books_since(survey: HomeState, day: date) -> EndedSessions:
+def books_since(state: HomeState, day: date) -> EndedSessions:
     """Returns the paid sessions since that day, and those that may have run into it."""
-    return ended_since(survey, _earliest_start(survey, day), only_paid=True)
+    return ended_since(state, _earliest_start(state, day), only_paid=True)
 
 
-def purse_of(survey: HomeState) -> BudgetState:
+def budget_state_of(state: HomeState) -> BudgetState:
     """Returns the caps with what is spent. A cost that the ledger lacks is added to it."""
-    board, config = survey.board, survey.board.config
-    today = survey.now.astimezone(config.zone).date()
+    board, config = state.board, state.board.config
+    today = state.now.astimezone(config.zone).date()
     since = min(period.first_day(today) for period in config.budget.caps)
-    in_files = _costs(survey, books_since(survey, since).sessions)
-    in_history = _rebuild(survey, today)
-    _bring_forward(survey.home, in_files, str(today))
+    in_files = _costs(state, books_since(state, since).sessions)
+    in_history = _rebuild(state, today)
+    _bring_forward(state.home, in_files, str(today))
     spent: dict[str, Spent] = {}
     booked: set[str] = set()
     for day in (str(since + timedelta(days=n)) for n in range((today - since).days + 1)):
-        costs, files = _read(survey.home, day), in_files.get(day, {})
-        _append(survey.home, day, {id: each for id, each in files.items() if id not in costs})
+        costs, files = _read(state.home, day), in_files.get(day, {})
+        _append(state.home, day, {id: each for id, each in files.items() if id not in costs})
         for id, each in (*files.items(), *in_history.get(day, {}).items()):
             _raise_to(costs, id, each)
         booked.update(key.partition(" ")[0] for key in costs)
         if costs:
             spent[day] = total(costs.values())
-    in_sight = {run.id for run in survey.home.runs.all()} | board.live.keys()
+    in_sight = {run.id for run in state.home.runs.all()} | board.live.keys()
     # A file that claims to end a running session must not hide what that goes on to spend.
     running = {id for id, session in board.live.items() if not session.outcome}
     return BudgetState(
         budget=config.budget,
         timezone=config.timezone,
-        grants=survey.unapproved.grants_in_force(survey.home_record),
+        grants=state.unapproved.grants_in_force(state.home_record),
         spent={day: each.usd for day, each in spent.items()},
         billed={day: each.billed_usd for day, each in spent.items()},
         counted=tuple(sorted(booked & in_sight - running)),
     )
 
 
-def record(survey: HomeState, sessions: Iterable[Session]) -> None:
+def record(state: HomeState, sessions: Iterable[Session]) -> None:
     """Adds the cost of these ended sessions to the ledger. Adding one twice changes nothing."""
-    for day, costs in _costs(survey, sessions).items():
-        _append(survey.home, day, costs)
+    for day, costs in _costs(state, sessions).items():
+        _append(state.home, day, costs)
 
 
-def record_pulled(survey: HomeState) -> None:
+def record_pulled(state: HomeState) -> None:
     """Adds the sessions whose files a pull has just changed or removed."""
-    seen, head = survey.snapshot.seen, survey.snapshot.head.commit
-    pulled = survey.arrivals.written if seen and head and seen != head else {}
+    seen, head = state.snapshot.seen, state.snapshot.head.commit
+    pulled = state.arrivals.written if seen and head and seen != head else {}
     if any(path.startswith(SESSIONS) and is_cold(path) for path in pulled):
-        record(survey, _replaced(survey, f"{seen}..{head}"))
+        record(state, _replaced(state, f"{seen}..{head}"))
 
 
 def _bring_forward(home: Home, in_files: _Costs, today: str) -> None:
@@ -92,19 +92,19 @@ def _bring_forward(home: Home, in_files: _Costs, today: str) -> None:
         _append(home, _BROUGHT_FORWARD, costs)
 
 
-def _earliest_start(survey: HomeState, day: date) -> date:
-    longest = timedelta(days=2, seconds=survey.board.config.max_runtime)
+def _earliest_start(state: HomeState, day: date) -> date:
+    longest = timedelta(days=2, seconds=state.board.config.max_runtime)
     return day - min(longest, day - date.min)
 
 
-def _rebuild(survey: HomeState, today: date) -> _Costs:
+def _rebuild(state: HomeState, today: date) -> _Costs:
     """Fills a new ledger with the sessions whose files a commit has changed or removed."""
-    home, head = survey.home, survey.snapshot.head.commit
+    home, head = state.home, state.snapshot.head.commit
     mark = home.outside / _FOLDER / _REBUILT
     if head is None or mark.exists():
         return {}
-    since = _earliest_start(survey, today - _LONGEST_PERIOD)
-    costs = _costs(survey, _replaced(survey, f"--since={since}", head))
+    since = _earliest_start(state, today - _LONGEST_PERIOD)
+    costs = _costs(state, _replaced(state, f"--since={since}", head))
     if all(_append(home, day, each) for day, each in costs.items()):
         with suppress(OSError):
             mark.parent.mkdir(exist_ok=True)
@@ -112,9 +112,9 @@ def _rebuild(survey: HomeState, today: date) -> _Costs:
     return costs
 
 
-def _replaced(survey: HomeState, *commits: str) -> list[Session]:
+def _replaced(state: HomeState, *commits: str) -> list[Session]:
     """Returns the ended sessions that these commits changed or removed, as they were before."""
-    git = survey.home.git
+    git = state.home.git
     listing = git.run(
         *("log", "--raw", "-z", "-m", "--format=", "--no-abbrev", "--no-renames", "--no-follow"),
         *("--no-show-signature", "--full-history", "--diff-filter=MD", *commits),
@@ -122,12 +122,12 @@ def _replaced(survey: HomeState, *commits: str) -> list[Session]:
     )
     changes = read_differences(os.fsdecode(listing).split("\0"))
     earlier = {old for path, old, _ in changes if old and is_cold(path.removeprefix(git.prefix))}
-    return list(filter(None, (survey.index.read_past(Session, each, None) for each in earlier)))
+    return list(filter(None, (state.index.read_past(Session, each, None) for each in earlier)))
 
 
-def _costs(survey: HomeState, sessions: Iterable[Session]) -> _Costs:
+def _costs(state: HomeState, sessions: Iterable[Session]) -> _Costs:
     costs: _Costs = defaultdict(dict)
-    zone = survey.board.config.zone
+    zone = state.board.config.zone
     for session in sessions:
         for day, spent in spent_by_day(session, zone).items() if not session.is_imported else ():
             _raise_to(costs[day], session.id, spent)

@@ -63,11 +63,11 @@ class CardChangeDetector:
         sifted: Partition,
         board: Board,
         arrivals: PulledCommits,
-        ripeness: Debouncer,
+        debouncer: Debouncer,
         now: datetime,
     ) -> None:
         self._index, self._snapshot, self._board = index, snapshot, board
-        self._ripeness, self._now = ripeness, now
+        self._debouncer, self._now = debouncer, now
         self._zone = board.config.zone
         self._pulls = PulledCards(index, snapshot, board, arrivals)
         self._in_doubt = self._pulls.hidden()
@@ -87,7 +87,7 @@ class CardChangeDetector:
                 self._caught[place.name].append(each)
         self._unwritable = index.unwritable()
         self.changes: dict[str, CardChange] = {}
-        self._survey()
+        self._state()
 
     @property
     def ids(self) -> set[str]:
@@ -121,7 +121,7 @@ class CardChangeDetector:
                 self._present[id] = self._baseline[id] = self._committed[id] = [file.path]
                 self._changed(id)
 
-    def _survey(self) -> None:
+    def _state(self) -> None:
         board, changed = self._board, []
         unchanged: dict[str, File] = {}
         archived: dict[str, File] = {}
@@ -351,20 +351,20 @@ class CardChangeDetector:
         change.from_git |= any(map(self._is_from_git, paths))
 
     def _takes_at(self, change: CardChange) -> datetime | None:
-        ripeness, now, file = self._ripeness, self._now, change.file
-        moments = [ripeness.of_twin(twin) for twin in change.twins]
-        moments += [ripeness.of_twin(each.file) for each in change.caught]
+        debouncer, now, file = self._debouncer, self._now, change.file
+        moments = [debouncer.of_twin(twin) for twin in change.twins]
+        moments += [debouncer.of_twin(each.file) for each in change.caught]
         if change.from_git:
             return AT_ONCE
         if file is None:
-            moments += [ripeness.of_deletion(path, now) for path in change.gone]
+            moments += [debouncer.of_deletion(path, now) for path in change.gone]
         elif change.gone:
-            moments += [ripeness.of_departure(path, now) for path in change.gone]
-            moments.append(ripeness.of_command(file))
+            moments += [debouncer.of_departure(path, now) for path in change.gone]
+            moments.append(debouncer.of_command(file))
             if change.saved and change.before and change.saved.log != change.before.log:
-                moments.append(ripeness.of_old_copy(file))
+                moments.append(debouncer.of_old_copy(file))
         elif change.touched:
-            moments.append(ripeness.of_save(file))
+            moments.append(debouncer.of_save(file))
         return latest(*moments)
 
     def _hold_renames_for_children(self) -> None:

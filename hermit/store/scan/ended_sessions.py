@@ -33,27 +33,27 @@ class EndedSessions:
     unreadable: list[str]  # paths
 
 
-def ended_since(survey: HomeState, day: date, *, only_paid: bool = False) -> EndedSessions:
+def ended_since(state: HomeState, day: date, *, only_paid: bool = False) -> EndedSessions:
     """Those that began on that day, in UTC, or later. `only_paid` keeps those that used a model."""
-    folders = [_folder(survey.index, path, only_paid) for path in _days_since(survey, day)]
+    folders = [_folder(state.index, path, only_paid) for path in _days_since(state, day)]
     sessions = {each.id: each for folder in folders for each in folder.sessions.values()}
-    sessions |= {id: each for id, each in survey.just_ended.items() if each.usage or not only_paid}
+    sessions |= {id: each for id, each in state.just_ended.items() if each.usage or not only_paid}
     unreadable = sorted(path for folder in folders for path in folder.unreadable)
     return EndedSessions(
         sorted(sessions.values(), key=lambda each: (each.started_at, each.id)), unreadable
     )
 
 
-def read_ahead(survey: HomeState, day: date, seconds: float = 0.2) -> bool:
+def read_ahead(state: HomeState, day: date, seconds: float = 0.2) -> bool:
     """Whether `ended_since` is now quick. The watcher parses a long history a little at a time."""
     deadline = time.monotonic() + seconds
-    paths = _days_since(survey, day)
-    return all(_folder(survey.index, path, False, deadline).is_read for path in paths)
+    paths = _days_since(state, day)
+    return all(_folder(state.index, path, False, deadline).is_read for path in paths)
 
 
-def _days_since(survey: HomeState, day: date) -> list[str]:
+def _days_since(state: HomeState, day: date) -> list[str]:
     try:
-        names = sorted(os.listdir(survey.home.root / SESSIONS))
+        names = sorted(os.listdir(state.home.root / SESSIONS))
     except FileNotFoundError:
         names = []
     return [f"{SESSIONS}/{name}" for name in names if name >= day.isoformat() and name[0].isdigit()]

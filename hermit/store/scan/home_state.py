@@ -92,7 +92,7 @@ class HomeState:
             sifted = sifted._replace(others=others)
             self._read_settings(snapshot, others)
         settle = self.board.config.settle if settle is None else settle
-        ripeness = Debouncer(self.home.root, settle, index.missing_since, cold=snapshot.cold)
+        debouncer = Debouncer(self.home.root, settle, index.missing_since, cold=snapshot.cold)
         self._name_what_is_unapproved()
         self.routines = self._read_saved(Routine, FileRole.ROUTINE)
         self.watches = self._read_saved(Watch, FileRole.WATCH)
@@ -101,12 +101,12 @@ class HomeState:
         self.board.windows = subscriptions.windows_by_kind(self.home, self.board)
         self.board.taken_over = attached_sessions.directories(self.home)
         self._report_strays()
-        self._find_file_changes(ripeness)
+        self._find_file_changes(debouncer)
         self.cards = CardChangeDetector(
-            index, snapshot, sifted, self.board, self.arrivals, ripeness, now
+            index, snapshot, sifted, self.board, self.arrivals, debouncer, now
         )
         self.proposals = ProposalChangeDetector(
-            index, snapshot, self._others, self.board, ripeness, now
+            index, snapshot, self._others, self.board, debouncer, now
         )
         self._follow_links_to_workspaces()
 
@@ -309,22 +309,22 @@ class HomeState:
             Problem(path=f.path, line=f.fault_line, message=f.fault) for f in faulty
         ]
 
-    def _find_file_changes(self, ripeness: Debouncer) -> None:
+    def _find_file_changes(self, debouncer: Debouncer) -> None:
         snapshot = self.snapshot
         for role, files in self._by_role.items():
             for file in files if role not in _ELSEWHERE else []:
                 if not file.fault and file.version != snapshot.committed.get(file.path):
                     at_once = role in _PAUSES
-                    ripe = ripeness.of_command(file) if at_once else ripeness.of_save(file)
-                    self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
+                    settled = debouncer.of_command(file) if at_once else debouncer.of_save(file)
+                    self._add_change(FileChange(path=file.path, file=file, takes_at=settled))
         for path in self._others.committed.keys() - self._others.files.keys():
             if place_of(path).role not in _ELSEWHERE:
-                ripe = ripeness.of_deletion(path, self.now)
-                self._add_change(FileChange(path=path, file=None, takes_at=ripe))
+                settled = debouncer.of_deletion(path, self.now)
+                self._add_change(FileChange(path=path, file=None, takes_at=settled))
         for file, _ in snapshot.caught:
             if place_of(file.path).role not in (FileRole.CARD, FileRole.PROPOSAL):
-                ripe = ripeness.of_command(file)
-                self._add_change(FileChange(path=file.path, file=file, takes_at=ripe))
+                settled = debouncer.of_command(file)
+                self._add_change(FileChange(path=file.path, file=file, takes_at=settled))
 
     def _add_change(self, change: FileChange) -> None:
         self.file_changes.append(change)

@@ -71,12 +71,12 @@ class ProposalChangeDetector:
         snapshot: Snapshot,
         listings: Listings,
         board: Board,
-        ripeness: Debouncer,
+        debouncer: Debouncer,
         now: datetime,
     ) -> None:
         """`listings` are the snapshot's, and may leave out cards."""
         self._index, self._snapshot, self._board = index, snapshot, board
-        self._ripeness, self._now = ripeness, now
+        self._debouncer, self._now = debouncer, now
         self._filed: dict[str, ProposalEntry] = {}
         self._listings = listings
         self._is_whole = False
@@ -88,7 +88,7 @@ class ProposalChangeDetector:
         unreviewed = snapshot.seen != snapshot.head.commit
         if rested_at == stamps and not (snapshot.cold or unreviewed):
             self._filed = {each.id: each for each in measured}
-            self._survey(*listings)
+            self._state(*listings)
             if not self.changes:
                 board.other_problems += self.broken.values()
                 return
@@ -159,14 +159,14 @@ class ProposalChangeDetector:
         self._is_whole, self._filed, self.broken, self.changes = True, {}, {}, {}
         snapshot = self._snapshot
         if snapshot.cold:
-            self._survey(*self._listings)
+            self._state(*self._listings)
             return
         scanned = self._index.scanner.under([PROPOSALS])
         files = {path: scanned[path] for path in filter(is_cold, scanned)} | self._listings.files
         committed = left = self._tree(snapshot.head.commit)
         if snapshot.seen and snapshot.seen != snapshot.head.commit:
             left = self._tree(snapshot.seen)
-        self._survey(files, committed, left)
+        self._state(files, committed, left)
 
     def _tree(self, commit: str | None) -> dict[str, Version]:
         if commit is None:
@@ -177,7 +177,7 @@ class ProposalChangeDetector:
             self._index.cache.put("tree of proposals", (commit, tree))
         return dict(tree)
 
-    def _survey(
+    def _state(
         self, files: dict[str, File], committed: dict[str, Version], left: dict[str, Version]
     ) -> None:
         present, in_git, as_left = _by_id(files), _by_id(committed), _by_id(left)
@@ -234,20 +234,20 @@ class ProposalChangeDetector:
         return bool(change.saved and (change.twins or not self._filed[change.id].is_taken))
 
     def _takes_at(self, change: ProposalChange) -> datetime | None:
-        ripeness, file = self._ripeness, change.file
+        debouncer, file = self._debouncer, change.file
         if change.is_committed and not change.caught:
             return AT_ONCE
-        moments = [ripeness.of_twin(twin) for twin in change.twins]
-        moments += [ripeness.of_twin(each.file) for each in change.caught]
+        moments = [debouncer.of_twin(twin) for twin in change.twins]
+        moments += [debouncer.of_twin(each.file) for each in change.caught]
         if file is None:
-            moments += [ripeness.of_deletion(path, self._now) for path in change.gone]
+            moments += [debouncer.of_deletion(path, self._now) for path in change.gone]
         elif change.gone:
-            moments += [ripeness.of_departure(path, self._now) for path in change.gone]
+            moments += [debouncer.of_departure(path, self._now) for path in change.gone]
             # A move keeps the file's time. Git, half-way through a pull, has written it anew.
             was_moved = file.saved_at < file.placed_at
-            moments.append(ripeness.of_command(file) if was_moved else ripeness.of_old_copy(file))
+            moments.append(debouncer.of_command(file) if was_moved else debouncer.of_old_copy(file))
         elif change.committed.get(file.path) != file.version:
-            moments.append(ripeness.of_save(file))
+            moments.append(debouncer.of_save(file))
         return latest(*moments)
 
 

@@ -30,14 +30,14 @@ class Unwritable(Refusal):
 
 
 class Draft:
-    def __init__(self, survey: HomeState) -> None:
-        self.survey = survey
-        self.board, self.now, self.home = survey.board, survey.now, survey.home
+    def __init__(self, state: HomeState) -> None:
+        self.state = state
+        self.board, self.now, self.home = state.board, state.now, state.home
         self.commits: list[PendingCommit] = []
         self.changed_cards: set[str] = set()
         self.has_redacted = False
         self.afterwards: list[Callable[[], object]] = []  # run once it is committed
-        self._index = survey.index
+        self._index = state.index
         self._open = PendingCommit()
         self._written: dict[str, Content | None] = {}
         self._committed: dict[str, Version | None] = {}
@@ -45,7 +45,7 @@ class Draft:
         self._consumed: list[File] = []
 
     def on_disk(self, path: str) -> File | None:
-        snapshot = self.survey.snapshot
+        snapshot = self.state.snapshot
         if path not in self._found:
             listed = is_tended(path) and (snapshot.cold or not is_cold(path))
             self._found[path] = (
@@ -83,7 +83,7 @@ class Draft:
 
     def redacted(self, path: str, content: Content) -> Content:
         """Return a path's content, redacted if it has a secret that git does not have there."""
-        secrets, git, head = self.survey.secrets, self.home.git, self.survey.snapshot.head.commit
+        secrets, git, head = self.state.secrets, self.home.git, self.state.snapshot.head.commit
         if not secrets.may_be_in(content.data):
             return content
         redactor = secrets.redactor_for(path)
@@ -98,7 +98,7 @@ class Draft:
 
     def clean(self, text: str) -> str:
         """Return the text with a mark in the place of each secret."""
-        cleaned = self.survey.secrets.clean(text)
+        cleaned = self.state.secrets.clean(text)
         self.has_redacted |= cleaned != text
         return cleaned
 
@@ -136,9 +136,9 @@ class Draft:
     def _version_in_git(self, path: str) -> Version | None:
         if path in self._committed:
             return self._committed[path]
-        if not is_tended(path) or (is_cold(path) and not self.survey.snapshot.cold):
+        if not is_tended(path) or (is_cold(path) and not self.state.snapshot.cold):
             return "unknown"
-        return self.survey.snapshot.committed.get(path)
+        return self.state.snapshot.committed.get(path)
 
     def replacements(self) -> list[Replacement]:
         changes = [Replacement(f.path, f.location, f.version, None) for f in self._consumed]
@@ -151,7 +151,7 @@ class Draft:
 
     def new_entry(self, card: Card, status: Status, card_id: str | None = None) -> Entry:
         """An unused id for a card. `log` writes it, given its text as `source`."""
-        while card_id is None or card_id in self.survey.cards.ids:
+        while card_id is None or card_id in self.state.cards.ids:
             card_id = new_card_id(self.clean(card.title))
         path = card_path(card_id, status, self.now)
         return Entry.of(card_id, status, path, replace(card, log=()))

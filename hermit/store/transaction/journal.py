@@ -1,4 +1,6 @@
-"""Making a transaction happen wholly or not at all. docs/internals.md lists each crash state.
+"""Making a transaction happen wholly or not at all.
+
+docs/development/internals.md lists each crash state.
 
 Everything here runs under the home's lock.
 """

@@ -63,14 +63,14 @@ def look(index: Index, *, cold: bool = False, settle: float | None = None) -> Ho
     home = index.home
     require_known(home.root)
 
-    def survey(kind: type[HomeState] = HomeState) -> HomeState:
+    def state(kind: type[HomeState] = HomeState) -> HomeState:
         return kind(index, index.snapshot(cold=cold), clock(), settle)
 
     def undisturbed_survey() -> HomeState | None:
         seen = journal.last_seen(home)
         if journal.is_open(home):
             return None
-        found = survey()
+        found = state()
         return None if journal.is_open(home) or journal.last_seen(home) != seen else found
 
     def survey_between_transactions() -> HomeState:
@@ -78,8 +78,8 @@ def look(index: Index, *, cold: bool = False, settle: float | None = None) -> Ho
             return found
         # A recovery that is stuck must not hide the board, or keep a pause from its workers.
         with suppress(Refusal, OSError), home_lock(home, _RETRY_PATIENCE):
-            return survey()
-        return undisturbed_survey() or survey(UnlockedHomeState)
+            return state()
+        return undisturbed_survey() or state(UnlockedHomeState)
 
     return retrying(survey_between_transactions)
 
@@ -110,8 +110,8 @@ def transaction(
         yield draft
         draft.seal()
         changes = draft.replacements()
-        draft.survey.unapproved.record()
-        spending.record_pulled(draft.survey)
+        draft.state.unapproved.record()
+        spending.record_pulled(draft.state)
         if draft.commits or changes:
             done = Applier(home, lock).apply(snapshot.head, draft.commits, changes, draft.now)
             index.trees.note_commit(done)
@@ -121,12 +121,12 @@ def transaction(
             step()
 
 
-def _still_holds(survey: HomeState) -> bool:
+def _still_holds(state: HomeState) -> bool:
     """A save or someone else's commit since then is caught when the draft is applied."""
-    snapshot = survey.snapshot
-    same_commit = journal.last_seen(survey.home) == snapshot.seen == snapshot.head.commit
-    is_fresh = 0 <= (clock() - survey.now).total_seconds() < _RECENT
-    return same_commit and is_fresh and not isinstance(survey, UnlockedHomeState)
+    snapshot = state.snapshot
+    same_commit = journal.last_seen(state.home) == snapshot.seen == snapshot.head.commit
+    is_fresh = 0 <= (clock() - state.now).total_seconds() < _RECENT
+    return same_commit and is_fresh and not isinstance(state, UnlockedHomeState)
 
 
 def retrying(work: Callable[[], T]) -> T:

@@ -29,7 +29,7 @@ def _tried(program: str) -> str:
     if not (failure := failure_of([program, *_BASE, OWN_NETWORK, "/bin/sh", "-c", ":"])):
         return program
     cause = f"bubblewrap does not work here ({failure})"
-    raise Refusal(f"{cause}; allow it user namespaces, as docs/sandbox.md shows")
+    raise Refusal(f"{cause}; allow it user namespaces, as docs/safety/sandbox.md shows")
 
 
 def arguments(mounts: Mounts, temp: Path, empty_file: Path) -> list[str]:

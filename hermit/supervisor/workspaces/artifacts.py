@@ -28,16 +28,16 @@ def select(workspace: str, redactor: Redactor) -> ArtifactSelection:
         if len(sizes) > MAX_FILES:
             return ArtifactSelection([], [f"all of it is in {workspace}: over {MAX_FILES:,} files"])
 
-    kept, room = [], MAX_BYTES
+    kept, runtime = [], MAX_BYTES
     for name in sorted(sizes, key=lambda each: sizes[each]):
         location = os.path.join(workspace, name)
-        if sizes[name] > room:
+        if sizes[name] > runtime:
             reasons.append(f"{location}: over the limit of 25 MB")
         elif reason := _unfit(location, name, redactor):
             reasons.append(f"{location}: {reason}")
         else:
             kept.append(name)
-            room -= sizes[name]
+            runtime -= sizes[name]
     if len(reasons) > _MOST_REASONS:
         reasons[_MOST_REASONS:] = [f"and {len(reasons) - _MOST_REASONS} more in {workspace}"]
     return ArtifactSelection(sorted(kept), reasons)

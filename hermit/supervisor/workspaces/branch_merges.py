@@ -18,7 +18,7 @@ from hermit.supervisor.workspaces.worktree_steps import holding
 
 
 def tips_to_merge(
-    orders: WorktreeOrders, room: SessionRuntime, secrets: Redactor
+    orders: WorktreeOrders, runtime: SessionRuntime, secrets: Redactor
 ) -> dict[str, str]:
     """Return, by branch name, the commits that a card's branch must contain.
 
@@ -29,7 +29,7 @@ def tips_to_merge(
     needs_base, shared = orders.merge_base, list[str]()
     for parent in orders.parents:
         folder = Path(orders.folder).with_name(parent.slug)
-        with holding(lock_of(folder), room):
+        with holding(lock_of(folder), runtime):
             tip = saving.latest_tip(project, parent, folder, secrets, orders.base)
             theirs = UnlandedWork(project, parent, orders.base, tip) if tip else None
             if theirs and theirs.commits:  # under the lock, so that the parent's landing finds it

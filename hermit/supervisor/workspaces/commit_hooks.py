@@ -27,9 +27,9 @@ class CommitHooks:
     """The hooks of one worktree. They run once for all of the work, which they see as staged."""
 
     def __init__(
-        self, launch: Launch, room: SessionRuntime, tree: Worktree, orders: WorktreeOrders
+        self, launch: Launch, runtime: SessionRuntime, tree: Worktree, orders: WorktreeOrders
     ) -> None:
-        self._launch, self._room, self._tree, self._orders = launch, room, tree, orders
+        self._launch, self._runtime, self._tree, self._orders = launch, runtime, tree, orders
         self._hooks = find_hooks(Repo(Path(orders.project)), tree.git.top) if orders.hooks else {}
         self.names = list(self._hooks)
 
@@ -65,7 +65,10 @@ class CommitHooks:
                 failure = self._run(since, COMMIT_MSG, _MESSAGE_FILE)
                 if failure is None:
                     edited = b"" if file.is_symlink() or not file.is_file() else file.read_bytes()
-                    return self._room.desk.redactor.clean(os.fsdecode(edited)).strip() or message
+                    return (
+                        self._runtime.tool_handler.redactor.clean(os.fsdecode(edited)).strip()
+                        or message
+                    )
             finally:
                 file.unlink(missing_ok=True)
             if failure.outcome is not EventType.VERIFY_FAILED:
@@ -85,7 +88,7 @@ class CommitHooks:
             command = f"cd {os.path.relpath('.', prefix)} && {command}"
         limit = self._launch.verify_timeout
         with self._tree.staged_on(since):
-            failure = run_check(self._room, name, command, limit, EventType.VERIFY_FAILED)
+            failure = run_check(self._runtime, name, command, limit, EventType.VERIFY_FAILED)
         if failure and failure.outcome is EventType.VERIFY_FAILED:
             return Ending(failure.outcome, f"the project's {name} hook refused it: {failure.error}")
         return failure

@@ -18,8 +18,8 @@ _MOST_LISTED = 200
 class Workspace:
     """A session's workspace: how it is prepared, checked and recorded."""
 
-    def __init__(self, launch: Launch, room: SessionRuntime) -> None:
-        self._launch, self._room = launch, room
+    def __init__(self, launch: Launch, runtime: SessionRuntime) -> None:
+        self._launch, self._runtime = launch, runtime
         self._before: Listing | None = None
         self.opening = ""  # what the worker must read before anything else
 
@@ -38,7 +38,7 @@ class Workspace:
         if (verify := launch.session.verify) is None:
             return None
         return run_check(
-            self._room, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED
+            self._runtime, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED
         )
 
     def changes(self) -> Changes:
@@ -50,31 +50,31 @@ class Workspace:
 
     def close(self) -> None:
         """Every process is gone. Record in the session what they left."""
-        launch, desk = self._launch, self._room.desk
+        launch, tool_handler = self._launch, self._runtime.tool_handler
         if self._before:
             self._record(self.changes())
         if launch.artifacts:
-            kept, reasons = artifacts.select(launch.workspace, desk.redactor)
+            kept, reasons = artifacts.select(launch.workspace, tool_handler.redactor)
             paths = tuple(f"{launch.artifacts}/{name}" for name in kept)
-            desk.update(artifacts=paths, not_kept=tuple(map(desk.clean, reasons)))
+            tool_handler.update(artifacts=paths, not_kept=tuple(map(tool_handler.clean, reasons)))
 
     def remark(self, text: str) -> None:
-        desk = self._room.desk
-        if (said := desk.clean(text)) not in desk.session.remarks:
-            self._room.output.say(f"[hermit] {said}")
-            desk.update(remarks=(*desk.session.remarks, said))
+        tool_handler = self._runtime.tool_handler
+        if (said := tool_handler.clean(text)) not in tool_handler.session.remarks:
+            self._runtime.output.say(f"[hermit] {said}")
+            tool_handler.update(remarks=(*tool_handler.session.remarks, said))
 
     def _record(self, changes: Changes) -> None:
-        self._room.desk.update(
-            created_files=shortened(self._room, changes.created),
-            changed_files=shortened(self._room, changes.changed),
-            deleted_files=shortened(self._room, changes.deleted),
+        self._runtime.tool_handler.update(
+            created_files=shortened(self._runtime, changes.created),
+            changed_files=shortened(self._runtime, changes.changed),
+            deleted_files=shortened(self._runtime, changes.deleted),
         )
 
 
 def shortened(
-    room: SessionRuntime, texts: Sequence[str], most: int = _MOST_LISTED
+    runtime: SessionRuntime, texts: Sequence[str], most: int = _MOST_LISTED
 ) -> tuple[str, ...]:
     """Return a list as a session may keep it: bounded, and without secrets."""
-    shown = [head(room.desk.clean(text), 400) for text in texts[:most]]
+    shown = [head(runtime.tool_handler.clean(text), 400) for text in texts[:most]]
     return (*shown, *([f"… and {len(texts) - most:,} more"] if len(texts) > most else []))

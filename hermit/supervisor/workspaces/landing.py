@@ -54,11 +54,11 @@ class Landing:
     def __init__(
         self,
         launch: Launch,
-        room: SessionRuntime,
+        runtime: SessionRuntime,
         orders: WorktreeOrders,
         remark: Callable[[str], None],
     ) -> None:
-        self._launch, self._room, self._orders, self._remark = launch, room, orders, remark
+        self._launch, self._runtime, self._orders, self._remark = launch, runtime, orders, remark
         self._project = Repo(Path(orders.project))
         self._target = f"refs/heads/{orders.base}"
         self._how = f"{_HOW[orders.landing]} {orders.base}"
@@ -71,7 +71,7 @@ class Landing:
     def land(self) -> Ending:
         # In the project, so that it also holds between two homes.
         lock = self._project.path_of("--git-common-dir") / "hermit-landing"
-        with holding(lock, self._room) as self._lock:
+        with holding(lock, self._runtime) as self._lock:
             if put_back := finish_advance(self._project):
                 self._remark(f"an earlier landing was cut short, and {put_back}")
             self._require_local_base()
@@ -144,7 +144,7 @@ class Landing:
         """Land the work, or return why not. Returns None if the base moved meanwhile."""
         base, project = self._orders.base, self._project
         if work.commits:
-            self._room.desk.update(fork=work.fork, tip=work.tip)
+            self._runtime.tool_handler.update(fork=work.fork, tip=work.tip)
         if work.merged.conflicts:
             return Ending(
                 EventType.CONFLICT, str(Conflict(f"into {base}", list(work.merged.conflicts)))
@@ -214,7 +214,7 @@ class Landing:
         self, work: UnlandedWork, planned: list[PlannedCommit], commit: str
     ) -> Ending | None:
         """Run `setup`, the hooks and `verify` on the commit, in a fresh worktree."""
-        launch, room, orders = self._launch, self._room, self._orders
+        launch, runtime, orders = self._launch, self._runtime, self._orders
         verify = launch.session.verify
         has_hooks = orders.hooks and hooks.find_hooks(self._project, self._project.top)
         if not (verify or orders.setup or has_hooks):
@@ -222,22 +222,24 @@ class Landing:
         remove_folder(self._folder)  # left by a landing that was killed
         tree = Worktree.make(self._project, self._folder, "--detach", commit)
         try:
-            enter(room, tree, orders)
-            failure = furnish(launch, room, tree, orders, self._remark)
+            enter(runtime, tree, orders)
+            failure = furnish(launch, runtime, tree, orders, self._remark)
             setup_failed = failure and failure.outcome is EventType.SPAWN_FAILED
             if failure and setup_failed and manifests_among(work.files, orders.setup):
                 return failure._replace(outcome=EventType.VERIFY_FAILED)  # so its worker mends it
             failure = failure or self._run_hooks(tree, work, planned)
             if failure or not verify:
                 return failure
-            return run_check(room, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED)
+            return run_check(
+                runtime, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED
+            )
         finally:
             tree.remove()
 
     def _run_hooks(
         self, tree: Worktree, work: UnlandedWork, planned: list[PlannedCommit]
     ) -> Ending | None:
-        commit_hooks = CommitHooks(self._launch, self._room, tree, self._orders)
+        commit_hooks = CommitHooks(self._launch, self._runtime, tree, self._orders)
         names = self._changed(work.base, work.merged.tree)
         failure, edited = commit_hooks.check_files(work.base, names)
         if edited and not failure:
@@ -254,8 +256,8 @@ class Landing:
 
     def _advance(self, work: UnlandedWork, commit: str) -> Ending | None:
         # The home may share this branch, and must not commit to it half-way through.
-        with holding(Path(self._launch.private) / "lock", self._room):
-            if stop := self._room.stop_asked():
+        with holding(Path(self._launch.private) / "lock", self._runtime):
+            if stop := self._runtime.stop_asked():
                 return stop
             now = self._work_of(self._orders.branch, work.tip)
             if now.base != work.base:
@@ -275,7 +277,7 @@ class Landing:
                 if self._project.commit(self._target) != now.base:
                     return None
                 raise
-        self._room.desk.update(fork=now.base, landed_as=commit)
+        self._runtime.tool_handler.update(fork=now.base, landed_as=commit)
         return self._landed(work, f"{self._how} as {commit[:12]}")
 
     def _landed(self, work: UnlandedWork, summary: str) -> Ending:
@@ -294,7 +296,7 @@ class Landing:
                 behind += left_behind(
                     tree, untracked_files.sort(tree.git, tree.notes, self._secrets)
                 )
-        list_not_kept(self._room, behind)
+        list_not_kept(self._runtime, behind)
         resolutions.remember(project, work.commits, work.tip)
         for parent in self._orders.parents:
             if parent.landed_as and not project.contains(self._target, parent.landed_as):
@@ -302,5 +304,5 @@ class Landing:
                 self._remark(f"{lost}; if you took that back, its work has not landed with this")
         if lag := behind_upstream(project, self._orders.base):
             self._remark(lag)
-        self._room.desk.update(summary=summary, carried=carried)
+        self._runtime.tool_handler.update(summary=summary, carried=carried)
         return Ending(EventType.LANDED)

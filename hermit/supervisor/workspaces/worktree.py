@@ -47,8 +47,8 @@ _RESOLVE = (
 class WorktreeWorkspace(Workspace):
     """A workspace that is a git worktree on the card's own branch."""
 
-    def __init__(self, launch: Launch, room: SessionRuntime, orders: WorktreeOrders) -> None:
-        super().__init__(launch, room)
+    def __init__(self, launch: Launch, runtime: SessionRuntime, orders: WorktreeOrders) -> None:
+        super().__init__(launch, runtime)
         self._orders, self._project = orders, Repo(Path(orders.project))
         self._secrets = Redactor(launch.secrets, for_code=True)
         self._start: str | None = None  # the commit that the worker was given
@@ -56,7 +56,7 @@ class WorktreeWorkspace(Workspace):
         self._has_completed, self._has_passed = launch.session.work_done, False
 
     def prepare(self) -> Ending | None:
-        launch, room, orders = self._launch, self._room, self._orders
+        launch, runtime, orders = self._launch, self._runtime, self._orders
         self._open()
         for remark in PrivateGit(self._tree.git_folder).carry_back():
             self.remark(remark)
@@ -68,9 +68,9 @@ class WorktreeWorkspace(Workspace):
         else:
             self._save(as_draft=False)  # what a crash left, or what the operator changed there
             conflict, conflicts = None, self._merges.merge_cleanly()
-        enter(room, self._tree, orders)
+        enter(runtime, self._tree, orders)
         # Before a conflict is opened, since its markers may be in the files that `setup` reads.
-        is_set_up = conflict and room.launcher.keeps_setup
+        is_set_up = conflict and runtime.launcher.keeps_setup
         if not is_set_up and (failure := self._first_setup(conflict)):
             return failure
         if orders.reads_only:
@@ -88,7 +88,7 @@ class WorktreeWorkspace(Workspace):
 
     def _first_setup(self, conflict: Conflict | None) -> Ending | None:
         """Run `setup` before the worker, who gets to mend a manifest that the branch has broken."""
-        failure = furnish(self._launch, self._room, self._tree, self._orders, self.remark)
+        failure = furnish(self._launch, self._runtime, self._tree, self._orders, self.remark)
         if failure and failure.outcome is EventType.SPAWN_FAILED:
             is_work = self._launch.session.stage is Stage.WORK
             if conflict or (is_work and manifests_among(self._work().files, self._orders.setup)):
@@ -109,7 +109,7 @@ class WorktreeWorkspace(Workspace):
             remarks += filter(None, [behind_upstream(self._project, orders.base)])
             if self._launch.session.sent_back:  # its resolutions may be why
                 resolutions.forget(self._project, self._work().commits)
-            tips = tips_to_merge(orders, self._room, self._secrets)
+            tips = tips_to_merge(orders, self._runtime, self._secrets)
         self._merges = BranchMerges(self._tree, orders.branch, tips, self.remark)
         for remark in remarks:
             self.remark(remark)
@@ -200,13 +200,13 @@ class WorktreeWorkspace(Workspace):
     def _setup_again(self) -> Ending | None:
         if self._prepared == preparation_of(self._tree, self._orders):
             return None
-        failure = furnish(self._launch, self._room, self._tree, self._orders, self.remark)
+        failure = furnish(self._launch, self._runtime, self._tree, self._orders, self.remark)
         if failure and failure.outcome is EventType.SPAWN_FAILED:
             return failure._replace(outcome=EventType.VERIFY_FAILED)
         return failure
 
     def _hooks(self) -> CommitHooks:
-        return CommitHooks(self._launch, self._room, self._tree, self._orders)
+        return CommitHooks(self._launch, self._runtime, self._tree, self._orders)
 
     def _run_hooks(self) -> Ending | None:
         """Run the hooks on the card's work. What they mend is committed, as a developer would."""
@@ -259,7 +259,7 @@ class WorktreeWorkspace(Workspace):
         else:
             self._save()
         self._record(self.changes())
-        self._room.desk.update(tip=self._project.text("rev-parse", orders.branch.ref))
+        self._runtime.tool_handler.update(tip=self._project.text("rev-parse", orders.branch.ref))
         with suppress(Refusal):  # if the base is gone, the landing says so
             self._record_work(self._start)
 
@@ -268,7 +268,7 @@ class WorktreeWorkspace(Workspace):
         project, work = self._project, self._work()
         merged_by_worker = [each for each in work.shared if not project.contains(start, each)]
         own_work.record_taken(project, self._orders.branch, merged_by_worker)
-        self._room.desk.update(fork=work.fork)
+        self._runtime.tool_handler.update(fork=work.fork)
         if self._has_passed and not self._orders.reads_only:
             self._tree.set_drafts([])
             if not self._orders.is_reviewed:  # or else its landing does, once it is approved
@@ -285,25 +285,25 @@ class WorktreeWorkspace(Workspace):
         if tip := self._project.commit(branch.ref):
             saving.record_new_base_commits(self._project, branch, self._orders.base, tip)
         files = saving.save(tree, branch, message, self._secrets, as_draft=as_draft)
-        list_not_kept(self._room, left_behind(tree, files))
+        list_not_kept(self._runtime, left_behind(tree, files))
         if files.caches:
             names = head(", ".join(files.caches), 300)
             self.remark(f"left off the branch, since tools make them again: {names}")
 
     def _message(self) -> str:
         """Return the message for this session's commit."""
-        given = self._room.desk.session.commit_message
+        given = self._runtime.tool_handler.session.commit_message
         if self._tree.notes.drafts and not self._orders.summaries:
             given = given or self._orders.given_message  # it is for the commit that this replaces
         return commit_message(self._orders.title, given, [self._summary()], self._orders.folder)
 
     def _card_message(self) -> str:
         """Return the message for a commit of all the card's work, as its landing will have it."""
-        given = self._room.desk.session.commit_message or self._orders.given_message
+        given = self._runtime.tool_handler.session.commit_message or self._orders.given_message
         summaries = [*self._orders.summaries, self._summary()]
         return commit_message(self._orders.title, given, summaries, self._orders.folder)
 
     def _summary(self) -> str | None:
         """Return the summary that the worker completed with, and never its last output."""
         is_given = self._has_completed and self._launch.kind is not WorkerKind.SHELL
-        return self._room.desk.session.summary if is_given else None
+        return self._runtime.tool_handler.session.summary if is_given else None

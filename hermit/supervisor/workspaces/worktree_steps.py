@@ -23,39 +23,41 @@ from hermit.system import locks
 
 
 @contextmanager
-def holding(lock: Path, room: SessionRuntime) -> Iterator[int]:
+def holding(lock: Path, runtime: SessionRuntime) -> Iterator[int]:
     """Wait for a lock, unless the session is asked to stop. Yields its descriptor."""
     lock.parent.mkdir(parents=True, exist_ok=True)
-    notes = room.desk.session.progress
+    notes = runtime.tool_handler.session.progress
     while (descriptor := locks.acquire(lock, patience=0.2)) is None:
-        if stop := room.stop_asked():
+        if stop := runtime.stop_asked():
             raise Stopped(stop)
-        room.desk.update(progress=(*notes, f"it waits for another process, which holds {lock}"))
+        runtime.tool_handler.update(
+            progress=(*notes, f"it waits for another process, which holds {lock}")
+        )
     try:
-        room.desk.update(progress=notes)
+        runtime.tool_handler.update(progress=notes)
         yield descriptor
     finally:
         os.close(descriptor)
 
 
-def enter(room: SessionRuntime, tree: Worktree, orders: WorktreeOrders) -> None:
+def enter(runtime: SessionRuntime, tree: Worktree, orders: WorktreeOrders) -> None:
     """From now on the room's processes run in the worktree, and find its code."""
     directory = tree.git.top / orders.prefix
     if not directory.is_dir():
         raise Refusal(f"{orders.base} has no folder {orders.prefix}; commit the project first")
-    room.launcher.enter(tree, directory)
+    runtime.launcher.enter(tree, directory)
 
 
 def furnish(
     launch: Launch,
-    room: SessionRuntime,
+    runtime: SessionRuntime,
     tree: Worktree,
     orders: WorktreeOrders,
     remark: Callable[[str], None],
 ) -> Ending | None:
     """Run `copy` and `setup`, unless they have succeeded there with these same manifests."""
     wanted, project = preparation_of(tree, orders), Repo(Path(orders.project))
-    lasts = room.launcher.keeps_setup
+    lasts = runtime.launcher.keeps_setup
     if lasts and tree.notes.prepared == wanted:
         return None
     failure, tree.notes.prepared = None, None
@@ -65,7 +67,7 @@ def furnish(
             remark(f"`copy` names {pattern}, which the project does not have")
         if orders.setup:
             failure = run_check(
-                room, "setup", orders.setup, launch.verify_timeout, EventType.SPAWN_FAILED
+                runtime, "setup", orders.setup, launch.verify_timeout, EventType.SPAWN_FAILED
             )
         tree.notes.prepared = wanted if lasts and not failure else None
     if failure and failure.outcome is EventType.SPAWN_FAILED:
@@ -84,5 +86,5 @@ def left_behind(tree: Worktree, files: SortedFiles) -> list[str]:
     return [f"{tree.git.top}/{head(name, 150)}: {why}" for name, why in files.unfit.items()]
 
 
-def list_not_kept(room: SessionRuntime, lines: list[str]) -> None:
-    room.desk.update(not_kept=shortened(room, lines, most=20))
+def list_not_kept(runtime: SessionRuntime, lines: list[str]) -> None:
+    runtime.tool_handler.update(not_kept=shortened(runtime, lines, most=20))

@@ -42,7 +42,7 @@ def _new_names(matches: Sequence[CardMatch], side: str) -> dict[str, str]:
 class _Merger:
     def __init__(self, sides: Sides, match: CardMatch, names: Sequence[Mapping[str, str]]) -> None:
         self._sides, self._match, self._names = sides, match, names
-        self._now, self._zone = sides.survey.now, sides.survey.board.config.zone
+        self._now, self._zone = sides.state.now, sides.state.board.config.zone
         self._said: list[str] = []
 
     def merge(self) -> None:

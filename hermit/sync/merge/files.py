@@ -92,7 +92,7 @@ def _merge_text(sides: Sides, path: str, ours: Version, theirs: Version) -> None
     if record := SETTINGS.get(place_of(path).role):
         with suppress(Unreadable):
             data, conflicts = merge_keys(old, own, other)
-            read_record(record, load(data), sides.survey.board.config.zone)
+            read_record(record, load(data), sides.state.board.config.zone)
             merged, lost = data, ", ".join(conflicts)
     else:
         merged = merge_lines(own, old, other, keep_both=path in _LISTS_OF_NOTES)

@@ -35,21 +35,19 @@ def merge(home: Home, theirs: str, remote: str, *, rejoin: bool = False) -> list
     def attempt() -> list[CommitNote]:
         change(home, lambda draft: None)
         with Index(home) as index, home_lock(home) as lock:
-            survey = HomeState(index, index.snapshot(), clock())
-            return _merge(survey, lock, theirs, remote, rejoin)
+            state = HomeState(index, index.snapshot(), clock())
+            return _merge(state, lock, theirs, remote, rejoin)
 
     notes = retrying(attempt)
     change(home, lambda draft: None)
     return notes
 
 
-def _merge(
-    survey: HomeState, lock: int, theirs: str, remote: str, rejoin: bool
-) -> list[CommitNote]:
-    home, head = survey.home, survey.snapshot.head
+def _merge(state: HomeState, lock: int, theirs: str, remote: str, rejoin: bool) -> list[CommitNote]:
+    home, head = state.home, state.snapshot.head
     if obstacle := git_busy.obstacle(home, head) or git_busy.foreign_lock(home):
         raise git_busy.GitBusy(obstacle)
-    if head.commit is None or survey.snapshot.seen != head.commit:
+    if head.commit is None or state.snapshot.seen != head.commit:
         raise Raced("git's HEAD")
     base = _merge_base(home.git, head.commit, theirs)
     if base is None and not rejoin:
@@ -58,7 +56,7 @@ def _merge(
         raise SyncError(SyncErrorCause.HISTORY_REWRITTEN, cause, fix)
     if base == theirs:
         return []
-    sides = Sides(survey, base, theirs)
+    sides = Sides(state, base, theirs)
     _require_known(sides, remote)
     _decide(sides)
     changes = sides.changes
@@ -72,7 +70,7 @@ def _merge(
         synced = CommitNote("synced", "home", WATCHER, f"{counted(added, 'commit')} from {remote}")
         files = {path: sides.content(v) if v else None for path, v in changes.items()}
         commit = PendingCommit(notes=[synced, *sides.notes], files=files, merges=theirs)
-        new = commits.build(home.git, head.commit, [commit], survey.now, lock)
+        new = commits.build(home.git, head.commit, [commit], state.now, lock)
     Applier(home, lock).admit(head, CommitTarget(new, changes), placed)
     return sides.notes
 

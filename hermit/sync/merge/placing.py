@@ -16,13 +16,13 @@ _LATER = "it is synced once that is committed, or now by: hermit board.sync"
 
 def replacements(sides: Sides, changes: Mapping[str, Version | None]) -> list[Replacement]:
     """Without trust, a file such as tasks.py stays off the disk until it is approved."""
-    survey, home = sides.survey, sides.survey.home
+    state, home = sides.state, sides.state.home
     _refuse_records_in_hand(sides, changes)
     _refuse_staged(sides, [path for path in changes if not is_tended(path)])
     withheld = ledger(home)
     placed, newly_withheld = [], {}
     for path, version in changes.items():
-        file = survey.index.scanner.look(path)
+        file = state.index.scanner.look(path)
         if file and os.path.isdir(file.location) and not os.path.islink(file.location):
             file = None  # the transaction removes it if it is left empty
         present = (file.version or file.fault) if file else None
@@ -36,7 +36,7 @@ def replacements(sides: Sides, changes: Mapping[str, Version | None]) -> list[Re
             raise SyncError(
                 SyncErrorCause.BEING_EDITED, f"{path} has changes that are not committed", fix
             )
-        if is_tended(path) or _is_schema(path) or survey.board.config.trusts_pulls:
+        if is_tended(path) or _is_schema(path) or state.board.config.trusts_pulls:
             content = _keeping_mode(sides.content(version), file) if version else None
             placed.append(Replacement(path, f"{home.root}/{path}", present, content))
         else:
@@ -58,10 +58,10 @@ def _keeping_mode(content: Content, old: File | None) -> Content:
 
 def _refuse_records_in_hand(sides: Sides, changes: Mapping[str, Version | None]) -> None:
     """A card that was moved or renamed by hand is in hand at another path."""
-    survey = sides.survey
+    state = sides.state
     in_hand = {
-        FileRole.CARD: {id for change in survey.cards.changes.values() for id in change.ids},
-        FileRole.PROPOSAL: survey.proposals.changes.keys(),
+        FileRole.CARD: {id for change in state.cards.changes.values() for id in change.ids},
+        FileRole.PROPOSAL: state.proposals.changes.keys(),
     }
     for role, id, _ in map(place_of, changes):
         if id in in_hand.get(role, ()):
@@ -71,7 +71,7 @@ def _refuse_records_in_hand(sides: Sides, changes: Mapping[str, Version | None])
 def _refuse_staged(sides: Sides, paths: list[str]) -> None:
     if not paths:
         return
-    git = sides.survey.home.git
+    git = sides.state.home.git
     listing = git.run("diff-index", "--cached", "--name-only", "-z", sides.ours.commit)
     staged = set(os.fsdecode(listing).split("\0"))
     for path in paths:

@@ -76,7 +76,7 @@ def _are_one(ours: _Copy, theirs: _Copy) -> bool:
 
 def _renumber(sides: Sides, id: str, copy: _Copy) -> None:
     taken = (number_in(each) or 0 for each in _ids({*sides.theirs.files, *sides.result}))
-    new_id = proposal_id(max(next_number(sides.survey), *(number + 1 for number in taken)))
+    new_id = proposal_id(max(next_number(sides.state), *(number + 1 for number in taken)))
     path = f"{copy.path.rpartition('/')[0]}/{new_id}.yaml"
     text = f"it was {id}, which another clone had given out too"
     sides.result[path] = copy.version
@@ -108,12 +108,12 @@ def _merge(sides: Sides, id: str, base: _Copy | None, ours: _Copy, theirs: _Copy
 
 
 def _with_remark(sides: Sides, data: bytes, log: tuple[ProposalEvent, ...], text: str) -> bytes:
-    survey = sides.survey
+    state = sides.state
     if text and log:
         log = (
             *log,
             ProposalEvent(
-                at=survey.now, event=ProposalEventType.MERGED, by=WATCHER, to=log[-1].to, text=text
+                at=state.now, event=ProposalEventType.MERGED, by=WATCHER, to=log[-1].to, text=text
             ),
         )
-    return with_log(data, log, survey.board.config.zone)[0]
+    return with_log(data, log, state.board.config.zone)[0]

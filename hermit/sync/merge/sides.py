@@ -30,9 +30,9 @@ class Side:
 class Sides:
     """`result` starts as our tree, and holds only what has been decided otherwise."""
 
-    def __init__(self, survey: HomeState, base: str | None, theirs: str) -> None:
-        self.survey, self._index, git = survey, survey.index, survey.home.git
-        self._git, head = git, survey.snapshot.head.commit
+    def __init__(self, state: HomeState, base: str | None, theirs: str) -> None:
+        self.state, self._index, git = state, state.index, state.home.git
+        self._git, head = git, state.snapshot.head.commit
         assert head
         base = base or git.run("hash-object", "-t", "tree", "--stdin").decode().strip()
         own, other = _differences(git, base, head), _differences(git, base, theirs)
@@ -41,7 +41,7 @@ class Sides:
             raise SyncError(SyncErrorCause.CANNOT_MERGE, cause, BY_HAND)
         own, other = _inside(git, own), _inside(git, other)
 
-        shared = survey.snapshot.committed | git.tree(head, [PROPOSALS])
+        shared = state.snapshot.committed | git.tree(head, [PROPOSALS])
         old = _with(shared, ((each.path, each.old) for each in (*own, *other)))
         self.base = Side(commit=base, files=old, changed=set())
         self.ours, self.theirs = _side(head, old, own), _side(theirs, old, other)
@@ -62,7 +62,7 @@ class Sides:
     def read(self, record: type[R], path: str, version: Version) -> R | None:
         if version in self._contents:
             self._index.scanner.fresh[version] = self._contents[version]
-        zone = self.survey.board.config.zone
+        zone = self.state.board.config.zone
         reading = self._index.read(record, File.in_history(path, version), zone)
         return None if isinstance(reading, Problem) else reading
 

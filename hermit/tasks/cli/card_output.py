@@ -18,18 +18,18 @@ def change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
     from hermit.views.card_view import card_json
     from hermit.views.overview import Overview
 
-    card_id, survey = changing(lambda draft: (work(draft).id, draft.survey))
-    entry = survey.board.cards[card_id]
+    card_id, state = changing(lambda draft: (work(draft).id, draft.state))
+    entry = state.board.cards[card_id]
     if json:
-        print_json(card_json(survey.board, entry))
+        print_json(card_json(state.board, entry))
         return
     lines = [f"{entry.id} is in {entry.status}/"]
-    why = Overview(survey).why(card_id)
+    why = Overview(state).why(card_id)
     if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
         terminal = Terminal.current()
         lines += [*terminal.wrap(why.cause, "  "), *terminal.fix(why.fix, "  ")]
     is_let_go = entry.status in WAITING and entry.card.log[-1].event is EventType.APPROVED
-    if is_let_go and approves_elsewhere(survey.board):
-        told = f"An approval here does not count; approve it on {survey.board.other_dispatcher}."
+    if is_let_go and approves_elsewhere(state.board):
+        told = f"An approval here does not count; approve it on {state.board.other_dispatcher}."
         lines += Terminal.current().wrap(told, "  ")
     print_lines(lines)

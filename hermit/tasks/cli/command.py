@@ -136,10 +136,10 @@ def reading(*, cold: bool = False) -> Iterator["HomeState"]:
     # A large board is many objects and no garbage. In a cycle, they are not even freed at exit.
     gc.set_threshold(1_000_000)
     with Index(find_home()) as index:
-        survey = look(index, cold=cold)
-        cycle: list[object] = [survey]
+        state = look(index, cold=cold)
+        cycle: list[object] = [state]
         cycle.append(cycle)
-        yield survey
+        yield state
 
 
 def changing(work: Callable[["Draft"], T]) -> T:

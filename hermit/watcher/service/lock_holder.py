@@ -64,14 +64,14 @@ def is_hung(home: Home, watcher: psutil.Process) -> bool:
 
 def _work_of(watcher: psutil.Process) -> float:
     seconds = 0.0
-    for process in (watcher, *_errands(watcher)):
+    for process in (watcher, *_processes(watcher)):
         with suppress(psutil.Error):
             times = process.cpu_times()
             seconds += times.user + times.system + times.children_user + times.children_system
     return seconds
 
 
-def _errands(watcher: psutil.Process) -> list[psutil.Process]:
+def _processes(watcher: psutil.Process) -> list[psutil.Process]:
     """The git commands that it waits for. Each supervisor leads a session of its own."""
     found = []
     with suppress(psutil.Error):
@@ -106,9 +106,9 @@ def end(watcher: psutil.Process) -> None:
     _ask_to_end([watcher])
     if comes_true(is_gone, END_PATIENCE):
         return
-    errands = _errands(watcher)
+    processes = _processes(watcher)
     send([watcher], signal.SIGKILL)
-    _ask_to_end(errands)  # they may hold the home's lock; asked, git removes its own
+    _ask_to_end(processes)  # they may hold the home's lock; asked, git removes its own
     if not comes_true(is_gone, 60.0):
         cause = f"the watcher (pid {watcher.pid}) does not end, even when killed"
         raise Refusal(f"{cause}; check the disk that the home is on")

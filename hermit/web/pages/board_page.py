@@ -16,7 +16,7 @@ _NEEDS_SHOWN = 3
 _MOST_TAGS = 200
 
 
-def board_page(sight: PageContext, query: Query) -> Context:
+def board_page(page_context: PageContext, query: Query) -> Context:
     only = read_status(query["status"]) if query.get("status") else None
     selection = CardFilter(
         statuses=(only,) if only else (),
@@ -25,32 +25,34 @@ def board_page(sight: PageContext, query: Query) -> Context:
         search=query.get("search", "").strip() or None,
     )
     if selection.covers_archived:
-        sight.survey.cards.load(sight.survey.cards.ids)
-    groups = selected(sight.board, selection) if selection.is_narrowed else sight.columns
+        page_context.state.cards.load(page_context.state.cards.ids)
+    groups = (
+        selected(page_context.board, selection) if selection.is_narrowed else page_context.columns
+    )
     if only:
         columns = {only: page_of(groups[only], query, _A_COLUMN_ALONE)}
     else:
         shown = (status for status in Status if status is not Status.ARCHIVED)
         columns = {status: page_of(groups[status], {}, _A_COLUMN) for status in shown}
-    cards = [entry.card for group in sight.columns.values() for entry in group]
+    cards = [entry.card for group in page_context.columns.values() for entry in group]
     return {
-        "needs": first_needs(sight, _NEEDS_SHOWN),
+        "needs": first_needs(page_context, _NEEDS_SHOWN),
         "columns": columns,
         "only": only,
         "total": sum(column.total for column in columns.values()),
         "is_narrowed": selection.is_narrowed,
-        "assignees": sorted({sight.board.assignee(card) for card in cards}),
+        "assignees": sorted({page_context.board.assignee(card) for card in cards}),
         "tags": sorted({tag.lower() for card in cards for tag in card.tags})[:_MOST_TAGS],
-        "remark": partial(_remark, sight),
+        "remark": partial(_remark, page_context),
     }
 
 
-def _remark(sight: PageContext, entry: Entry) -> str | None:
+def _remark(page_context: PageContext, entry: Entry) -> str | None:
     """What its column does not say already."""
-    session = sight.board.live.get(entry.session or "")
+    session = page_context.board.live.get(entry.session or "")
     if session and session.progress:
         return one_line(session.progress[-1], 200)
-    why = sight.overview.why(entry.id)
+    why = page_context.overview.why(entry.id)
     if why.code == WaitReason.PROBLEM:
         return "held by a problem"
     return None if why.code in SAID_ABOVE else one_line(why.cause, 200)

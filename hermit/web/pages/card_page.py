@@ -37,64 +37,64 @@ class SessionBar(NamedTuple):
     tone: str
 
 
-def entry_named(sight: PageContext, query: Query) -> Entry:
-    return sight.survey.entry(_card_id(sight, query))
+def entry_named(page_context: PageContext, query: Query) -> Entry:
+    return page_context.state.entry(_card_id(page_context, query))
 
 
-def _card_id(sight: PageContext, query: Query) -> str:
+def _card_id(page_context: PageContext, query: Query) -> str:
     if not query.get("id"):
         raise Refusal("this address names no card; choose one on the board")
-    return sight.survey.find(query["id"])
+    return page_context.state.find(query["id"])
 
 
-def card_page(sight: PageContext, query: Query) -> Context:
-    survey, board, id = sight.survey, sight.board, _card_id(sight, query)
+def card_page(page_context: PageContext, query: Query) -> Context:
+    state, board, id = page_context.state, page_context.board, _card_id(page_context, query)
     if id not in board.cards:
-        return {"id": id, "entry": None, "need": problem_need(sight, board.broken_cards[id])}
+        return {"id": id, "entry": None, "need": problem_need(page_context, board.broken_cards[id])}
     entry = board.cards[id]
-    sessions = survey.sessions_of(entry)
+    sessions = state.sessions_of(entry)
     known = [each.id for each in sessions]
     watched = query.get("session") if query.get("session") in known else "".join(known[-1:])
     facts = fields_of(board, entry)
     return {
         "id": id,
         "entry": entry,
-        "why": sight.overview.why(id),
-        "need": need_of_card(sight, entry),
+        "why": page_context.overview.why(id),
+        "need": need_of_card(page_context, entry),
         "facts": {name: text for name, text in facts.items() if name not in _SHOWN_APART},
         "drawn": drawn_fields(entry.card, board.config.zone),
         "graph": graph_of(board, entry),
-        "timeline": _timeline(sight, sessions[-_MOST_SESSIONS:]),
+        "timeline": _timeline(page_context, sessions[-_MOST_SESSIONS:]),
         "earlier_sessions": len(sessions[:-_MOST_SESSIONS]),
         "watched": watched,
-        "output": end_of_output(survey, watched or ""),
-        "artifacts": artifacts.listed(survey.home.root, entry),
+        "output": end_of_output(state, watched or ""),
+        "artifacts": artifacts.listed(state.home.root, entry),
         "most_artifacts": artifacts.MOST_LISTED,
-        "history": _history(sight, entry),
+        "history": _history(page_context, entry),
         "most_commits": _MOST_COMMITS,
     }
 
 
-def _timeline(sight: PageContext, sessions: list[Session]) -> list[SessionBar]:
+def _timeline(page_context: PageContext, sessions: list[Session]) -> list[SessionBar]:
     if not sessions:
         return []
     first = sessions[0].started_at
-    whole = max(((sessions[-1].ended_at or sight.now) - first).total_seconds(), 0.001)
+    whole = max(((sessions[-1].ended_at or page_context.now) - first).total_seconds(), 0.001)
     spans = []
     for each in sessions:
-        seconds = ((each.ended_at or sight.now) - each.started_at).total_seconds()
+        seconds = ((each.ended_at or page_context.now) - each.started_at).total_seconds()
         length = min(max(100 * seconds / whole, 1), 100)
         start = min(100 * (each.started_at - first).total_seconds() / whole, 100 - length)
         spans.append(SessionBar(each, seconds, start, length, _TONES.get(each.outcome, "waiting")))
     return spans
 
 
-def _history(sight: PageContext, entry: Entry) -> list[LoggedCommit]:
-    survey = sight.survey
-    if survey.snapshot.head.commit is None:
+def _history(page_context: PageContext, entry: Entry) -> list[LoggedCommit]:
+    state = page_context.state
+    if state.snapshot.head.commit is None:
         return []
-    version = survey.snapshot.committed.get(entry.path)
-    return _commits(survey.home, frozenset(ids_of(survey, entry.id)), entry.path, version)
+    version = state.snapshot.committed.get(entry.path)
+    return _commits(state.home, frozenset(ids_of(state, entry.id)), entry.path, version)
 
 
 @lru_cache(maxsize=64)

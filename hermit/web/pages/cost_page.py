@@ -16,18 +16,18 @@ class DayCost(NamedTuple):
     usd: float
 
 
-def cost_page(sight: PageContext, query: Query) -> Context:
-    costs, config = Costs(sight.survey), sight.board.config
+def cost_page(page_context: PageContext, query: Query) -> Context:
+    costs, config = Costs(page_context.state), page_context.board.config
     by_day = sums(costs.charges, CostGrouping.DAY)
     spent = {each.name: each.known_usd for each in by_day}
-    count = (sight.now.astimezone(config.zone).date() - costs.since).days + 1
+    count = (page_context.now.astimezone(config.zone).date() - costs.since).days + 1
     dates = [costs.since + timedelta(days=number) for number in range(count)]
     days = [DayCost(each, spent.get(each.isoformat(), 0.0)) for each in dates]
     dearest, cap = max(each.usd for each in days), config.budget.daily_usd
     return {
         "costs": costs,
-        "standings": standings(sight.survey),
-        "subscriptions": budget_json(sight.survey)["subscriptions"],
+        "standings": standings(page_context.state),
+        "subscriptions": budget_json(page_context.state)["subscriptions"],
         "days": days,
         "top": (max(dearest, cap) if cap <= dearest * _CAP_IN_SIGHT else dearest) or 1.0,
         "by_day": by_day,

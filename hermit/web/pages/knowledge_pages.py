@@ -14,11 +14,11 @@ from hermit.web.paging import page_of
 _A_PAGE, _MOST_HITS = 50, 30
 
 
-def knowledge_page(sight: PageContext, query: Query) -> Context:
-    survey = sight.survey
+def knowledge_page(page_context: PageContext, query: Query) -> Context:
+    state = page_context.state
     shown = {
-        "page": page_of(knowledge_view.in_order(read_pages(survey)), query, _A_PAGE),
-        "memory": operator_notes(survey, MEMORY).strip(),
+        "page": page_of(knowledge_view.in_order(read_pages(state)), query, _A_PAGE),
+        "memory": operator_notes(state, MEMORY).strip(),
         "kinds": list(RecordType),
         "hits": None,
         "refusal": None,
@@ -27,26 +27,30 @@ def knowledge_page(sight: PageContext, query: Query) -> Context:
         return shown
     try:
         question = search.read_question(
-            text, sight.now, sight.board.config.zone, kind=query.get("kind"), limit=_MOST_HITS
+            text,
+            page_context.now,
+            page_context.board.config.zone,
+            kind=query.get("kind"),
+            limit=_MOST_HITS,
         )
-        hits = search.recall(survey.home, question, may_read_chat=True)
+        hits = search.recall(state.home, question, may_read_chat=True)
     except Refusal as refusal:
         return shown | {"refusal": str(refusal)}
-    return shown | {"hits": [(hit, _address_of(sight, hit)) for hit in hits]}
+    return shown | {"hits": [(hit, _address_of(page_context, hit)) for hit in hits]}
 
 
-def _address_of(sight: PageContext, hit: Hit) -> str | None:
+def _address_of(page_context: PageContext, hit: Hit) -> str | None:
     match hit.kind:
         case RecordType.CARD | RecordType.PROPOSAL:
             return link(hit.kind, id=hit.id)
         case RecordType.KNOWLEDGE if hit.path != MEMORY:
             return link("page", id=hit.path)
-        case RecordType.SESSION if session := sight.survey.session(hit.id):
+        case RecordType.SESSION if session := page_context.state.session(hit.id):
             return link("card", id=session.card, session=session.id)
     return None
 
 
-def topic_page(sight: PageContext, query: Query) -> Context:
-    topic = knowledge_view.find_page(sight.survey, query.get("id", ""))
-    body = knowledge_view.body_of(sight.survey, topic)
+def topic_page(page_context: PageContext, query: Query) -> Context:
+    topic = knowledge_view.find_page(page_context.state, query.get("id", ""))
+    body = knowledge_view.body_of(page_context.state, topic)
     return {"topic": topic, "body": body.removeprefix(f"# {topic.title}\n")}

@@ -77,61 +77,71 @@ def kind_of(entry: Entry, why: Why) -> str:
     return "approval" if why.code == EventType.NEEDS_APPROVAL else "waiting"
 
 
-def card_need(sight: PageContext, entry: Entry) -> CardNeed:
-    survey, why = sight.survey, sight.overview.why(entry.id)
+def card_need(page_context: PageContext, entry: Entry) -> CardNeed:
+    state, why = page_context.state, page_context.overview.why(entry.id)
     kind, sessions = kind_of(entry, why), entry.card.sessions
-    if kind == "question" and sessions and (session := survey.session(sessions[-1])):
+    if kind == "question" and sessions and (session := state.session(sessions[-1])):
         question, options = session.permission and session.question, session.options
         return CardNeed(kind=kind, entry=entry, why=why, question=question, options=options)
     if kind != "review" and why.code != EventType.NOT_LANDED:
         return CardNeed(kind=kind, entry=entry, why=why)
-    summary = result_of(survey, entry)[0]
+    summary = result_of(state, entry)[0]
     try:
-        diff = diff_of(survey, entry)
+        diff = diff_of(state, entry)
     except Refusal as refusal:
         return CardNeed(kind=kind, entry=entry, why=why, summary=summary, no_diff=str(refusal))
     return CardNeed(kind=kind, entry=entry, why=why, summary=summary, diff=diff)
 
 
-def proposal_need(sight: PageContext, filed: ProposalEntry) -> ProposalNeed:
-    shown, signal = proposal_json(sight.survey, filed), signal_text(sight.survey, filed)
+def proposal_need(page_context: PageContext, filed: ProposalEntry) -> ProposalNeed:
+    shown, signal = proposal_json(page_context.state, filed), signal_text(page_context.state, filed)
     return ProposalNeed(filed=filed, shown=shown, signal=signal)
 
 
-def problem_need(sight: PageContext, problem: Problem) -> ProblemNeed:
-    file = sight.survey.snapshot.files.get(problem.path)
+def problem_need(page_context: PageContext, problem: Problem) -> ProblemNeed:
+    file = page_context.state.snapshot.files.get(problem.path)
     if file is None or file.fault or place_of(problem.path).role not in _QUOTED:
         return ProblemNeed(problem=problem, lines=[])
-    texts = sight.survey.index.content(file).data.decode(errors="replace").splitlines()
+    texts = page_context.state.index.content(file).data.decode(errors="replace").splitlines()
     first = max(problem.line - 1 - _AROUND, 0)
     around = enumerate(texts[first : problem.line + _AROUND], first + 1)
     return ProblemNeed(problem=problem, lines=[Numbered(n, text[:300]) for n, text in around])
 
 
-def _by_kind(sight: PageContext) -> list[list[Callable[[], Need]]]:
+def _by_kind(page_context: PageContext) -> list[list[Callable[[], Need]]]:
     """Working one out can take a diff, so that is left until it is shown."""
     found: dict[str, list[Callable[[], Need]]] = {kind: [] for kind in _ORDER}
-    for entry, why in sight.waiting:
-        found[kind_of(entry, why)].append(partial(card_need, sight, entry))
-    found["proposal"] += (partial(proposal_need, sight, each) for each in sight.proposals)
-    found["problem"] += (partial(problem_need, sight, each) for each in sight.problems)
+    for entry, why in page_context.waiting:
+        found[kind_of(entry, why)].append(partial(card_need, page_context, entry))
+    found["proposal"] += (
+        partial(proposal_need, page_context, each) for each in page_context.proposals
+    )
+    found["problem"] += (
+        partial(problem_need, page_context, each) for each in page_context.problems
+    )
     return list(found.values())
 
 
-def first_needs(sight: PageContext, count: int) -> list[Need]:
+def first_needs(page_context: PageContext, count: int) -> list[Need]:
     """One of each kind comes before a second of any."""
-    in_turns = (each for turn in zip_longest(*_by_kind(sight)) for each in turn if each)
+    in_turns = (each for turn in zip_longest(*_by_kind(page_context)) for each in turn if each)
     return [work_out() for work_out in islice(in_turns, count)]
 
 
-def need_of_card(sight: PageContext, entry: Entry) -> Need | None:
-    why = sight.overview.why(entry.id)
-    if why.code == WaitReason.PROBLEM and (problem := sight.overview.card_problems.get(entry.id)):
-        return problem_need(sight, problem)
-    return card_need(sight, entry) if why.needs_operator else None
+def need_of_card(page_context: PageContext, entry: Entry) -> Need | None:
+    why = page_context.overview.why(entry.id)
+    if why.code == WaitReason.PROBLEM and (
+        problem := page_context.overview.card_problems.get(entry.id)
+    ):
+        return problem_need(page_context, problem)
+    return card_need(page_context, entry) if why.needs_operator else None
 
 
-def needs_page(sight: PageContext, query: Query) -> Context:
-    page = page_of([each for kind in _by_kind(sight) for each in kind], query, _A_PAGE)
+def needs_page(page_context: PageContext, query: Query) -> Context:
+    page = page_of([each for kind in _by_kind(page_context) for each in kind], query, _A_PAGE)
     needs = [work_out() for work_out in page.shown]
-    return {"page": page, "needs": needs, "notices": sight.overview.notices()[::-1][:_A_PAGE]}
+    return {
+        "page": page,
+        "needs": needs,
+        "notices": page_context.overview.notices()[::-1][:_A_PAGE],
+    }

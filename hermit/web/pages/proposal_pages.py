@@ -9,11 +9,13 @@ from hermit.web.paging import page_of
 _A_PAGE = 50
 
 
-def proposals_page(sight: PageContext, query: Query) -> Context:
-    newest_first = list_json(sight.survey)[::-1]
+def proposals_page(page_context: PageContext, query: Query) -> Context:
+    newest_first = list_json(page_context.state)[::-1]
     rows = sorted(newest_first, key=lambda row: row["status"] is not ProposalStatus.PROPOSED)
     return {"page": page_of(rows, query, _A_PAGE)}
 
 
-def proposal_page(sight: PageContext, query: Query) -> Context:
-    return {"need": proposal_need(sight, sight.survey.proposals.get(query.get("id", "")))}
+def proposal_page(page_context: PageContext, query: Query) -> Context:
+    return {
+        "need": proposal_need(page_context, page_context.state.proposals.get(query.get("id", "")))
+    }

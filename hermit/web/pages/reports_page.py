@@ -16,14 +16,14 @@ class ReportSection(NamedTuple):
     lines: list[str]
 
 
-def reports_page(sight: PageContext, query: Query) -> Context:
+def reports_page(page_context: PageContext, query: Query) -> Context:
     name = query.get("id") or Report.BRIEF
     if name not in _SHOWN:
         raise Refusal(f"the reports are {', '.join(_SHOWN)}, not {name[:40]!r}")
     shown = {"names": _SHOWN, "name": name}
     if name == Report.EVOLUTION:
-        return shown | {"evolution": evolution_of(sight.survey)}
-    paragraphs = report_text(sight.survey, Report(name)).split("\n\n")
+        return shown | {"evolution": evolution_of(page_context.state)}
+    paragraphs = report_text(page_context.state, Report(name)).split("\n\n")
     return shown | {"evolution": None, "sections": list(map(_part, paragraphs))}
 
 

@@ -23,19 +23,21 @@ class RoutineRow:
     problem: str | None = None
 
 
-def routines_page(sight: PageContext, query: Query) -> Context:
-    survey, config = sight.survey, sight.board.config
-    pulse = stored_pulse(survey.home) or HeartbeatState(at=sight.now)
+def routines_page(page_context: PageContext, query: Query) -> Context:
+    state, config = page_context.state, page_context.board.config
+    pulse = stored_pulse(state.home) or HeartbeatState(at=page_context.now)
     return {
-        "rows": [_row(survey, saved) for saved in survey.routines.values()],
-        "next_beat": next_beat(config, pulse, sight.now) if config.heartbeat.enabled else None,
+        "rows": [_row(state, saved) for saved in state.routines.values()],
+        "next_beat": next_beat(config, pulse, page_context.now)
+        if config.heartbeat.enabled
+        else None,
         "alerts": [*pulse.by_code.values(), *pulse.by_model.values()],
     }
 
 
-def _row(survey: HomeState, saved: SavedRecord[Routine]) -> RoutineRow:
+def _row(state: HomeState, saved: SavedRecord[Routine]) -> RoutineRow:
     if saved.record is None:
-        return RoutineRow(saved=saved, problem=routine_json(survey, saved)["problem"])
-    upcoming = next_times(survey, saved, survey.now, 1) if saved.record.enabled else []
-    history = cursors.current(survey, saved, saved.record).history
+        return RoutineRow(saved=saved, problem=routine_json(state, saved)["problem"])
+    upcoming = next_times(state, saved, state.now, 1) if saved.record.enabled else []
+    history = cursors.current(state, saved, saved.record).history
     return RoutineRow(saved=saved, next=next(iter(upcoming), None), last=history[::-1][:_LAST_RUNS])

@@ -46,33 +46,33 @@ class Failed(NamedTuple):
     cause: str
 
 
-def render_pages(survey: HomeState, wanted: Callable[[str], bool]) -> list[Rendered | Failed]:
+def render_pages(state: HomeState, wanted: Callable[[str], bool]) -> list[Rendered | Failed]:
     """One that fails hides no other."""
-    topics = read_pages(survey, [PageFolder.COMPILED]).readable
+    topics = read_pages(state, [PageFolder.COMPILED]).readable
     makers: dict[str, tuple[str, Callable[[HomeState], str]]] = {
         "dashboard": ("Dashboard", _dashboard),
         "proposals": ("Proposals", _proposals),
         "weekly": ("Weekly review", _weekly),
         **{_name_of(page): (page.title, partial(_topic, page)) for page in topics},
     }
-    redactor = _redactor(survey)
+    redactor = _redactor(state)
     pages: list[Rendered | Failed] = []
     for name, (title, make) in makers.items():
         try:
             if wanted(name):
-                title, body = redactor.clean(title), Markup(redactor.clean(make(survey)))
-                pages.append(Rendered(name, title, _whole(survey, title, body)))
+                title, body = redactor.clean(title), Markup(redactor.clean(make(state)))
+                pages.append(Rendered(name, title, _whole(state, title, body)))
         except (Refusal, OSError) as error:
             pages.append(Failed(name, str(error)))
     return pages
 
 
-def _redactor(survey: HomeState) -> Redactor:
+def _redactor(state: HomeState) -> Redactor:
     """It knows each secret also as it would stand in HTML."""
-    secrets, problems = read_secrets(survey.home)
+    secrets, problems = read_secrets(state.home)
     if problems:
         raise Refusal(f"{problems[0]}; until then no page can be cleared of secrets")
-    known = [*secrets.values(), *survey.secrets.values]
+    known = [*secrets.values(), *state.secrets.values]
     spellings = (str, escape, partial(html.escape, quote=False))
     return Redactor(spell(secret) for secret in known for spell in spellings)
 
@@ -98,9 +98,9 @@ def _templates() -> ImmutableSandboxedEnvironment:
     return templates
 
 
-def _whole(survey: HomeState, title: str, body: Markup) -> str:
+def _whole(state: HomeState, title: str, body: Markup) -> str:
     style = Markup((_HERE.parent / "static" / "hermit.css").read_text(encoding="utf-8"))
-    name = survey.board.config.agent_name
+    name = state.board.config.agent_name
     return (
         _templates()
         .get_template("page.html")
@@ -108,18 +108,18 @@ def _whole(survey: HomeState, title: str, body: Markup) -> str:
     )
 
 
-def _dashboard(survey: HomeState) -> str:
-    values, own = _board_values(survey), survey.home.root / DASHBOARD
-    if not own.exists() or DASHBOARD in survey.unapproved.waiting:
+def _dashboard(state: HomeState) -> str:
+    values, own = _board_values(state), state.home.root / DASHBOARD
+    if not own.exists() or DASHBOARD in state.unapproved.waiting:
         return _templates().get_template("dashboard.html").render(values)
     return rendered(_templates(), own, values)
 
 
-def _board_values(survey: HomeState) -> Json:
-    board, overview = survey.board, Overview(survey)
+def _board_values(state: HomeState) -> Json:
+    board, overview = state.board, Overview(state)
     groups = {folder: cards for folder, cards in selected(board, CardFilter()).items() if cards}
     waiting = overview.needing_operator(selected(board, CardFilter()))
-    pauses = (name for name, pause in board.pauses.items() if pause.holds(survey.now))
+    pauses = (name for name, pause in board.pauses.items() if pause.holds(state.now))
     halts = (name for name, pause in board.profile_pauses.items() if pause.until is None)
     return {
         "name": board.config.agent_name,
@@ -134,32 +134,30 @@ def _board_values(survey: HomeState) -> Json:
         },
         "counts": {folder.value: len(cards) for folder, cards in groups.items()},
         "problems": [str(problem) for problem in overview.problems()[:_MOST_CARDS]],
-        "proposals": [{"id": p.id, "title": p.proposal.title} for p in survey.proposals.open],
-        "caps": [str(standing) for standing in standings(survey)],
+        "proposals": [{"id": p.id, "title": p.proposal.title} for p in state.proposals.open],
+        "caps": [str(standing) for standing in standings(state)],
     }
 
 
-def _proposals(survey: HomeState) -> str:
-    decided = [
-        each for each in survey.proposals.all() if each.status is not ProposalStatus.PROPOSED
-    ]
+def _proposals(state: HomeState) -> str:
+    decided = [each for each in state.proposals.all() if each.status is not ProposalStatus.PROPOSED]
     return (
         _templates()
         .get_template("proposals.html")
         .render(
-            open=[proposal_json(survey, each) for each in survey.proposals.open],
-            clean=_redactor(survey).clean,
-            decided=[(each, signal_text(survey, each)) for each in decided[::-1][:_MOST_DECIDED]],
+            open=[proposal_json(state, each) for each in state.proposals.open],
+            clean=_redactor(state).clean,
+            decided=[(each, signal_text(state, each)) for each in decided[::-1][:_MOST_DECIDED]],
         )
     )
 
 
-def _weekly(survey: HomeState) -> str:
-    text = "\n".join(weekly_lines(weekly_of(survey), survey.board.config.zone))
+def _weekly(state: HomeState) -> str:
+    text = "\n".join(weekly_lines(weekly_of(state), state.board.config.zone))
     _heading, *parts = text.split("\n\n")  # which has the time of day
     return _templates().get_template("weekly.html").render(parts=parts)
 
 
-def _topic(page: Page, survey: HomeState) -> str:
-    text = _redactor(survey).clean(body_of(survey, page))  # before Markdown takes a `*` out of one
+def _topic(page: Page, state: HomeState) -> str:
+    text = _redactor(state).clean(body_of(state, page))  # before Markdown takes a `*` out of one
     return _templates().get_template("topic.html").render(page=page, text=text)

@@ -45,30 +45,30 @@ def main() -> None:
     sys.exit("; ".join(failures) or None)
 
 
-def publish(survey: HomeState, *, again: bool = False) -> PublishResult:
+def publish(state: HomeState, *, again: bool = False) -> PublishResult:
     """`again` sends also what has not changed."""
-    settings = survey.board.config.artifacts
+    settings = state.board.config.artifacts
     if settings is None or settings.backend is None:
         raise Refusal("there is nowhere to publish to; hermit config.set artifacts.backend DIR")
-    lock = acquire_aloud(survey.home.private / "publishing.lock", 120.0, "another publication")
+    lock = acquire_aloud(state.home.private / "publishing.lock", 120.0, "another publication")
     if lock is None:
         raise Refusal("another process is still publishing; try again")
     try:
-        return _publish(survey, settings, again)
+        return _publish(state, settings, again)
     finally:
         os.close(lock)
 
 
-def _publish(survey: HomeState, settings: Publishing, again: bool) -> PublishResult:
+def _publish(state: HomeState, settings: Publishing, again: bool) -> PublishResult:
     from hermit.web.published import backends
     from hermit.web.published.pages import Failed, render_pages
 
-    home, backend, outcome = survey.home, settings.backend, PublishResult([], [])
+    home, backend, outcome = state.home, settings.backend, PublishResult([], [])
     assert backend
     file, secrets = home.private / "published.json", read_secrets(home)[0]
     digests = dict((private_records.load(_Published, file) or _Published()).digests)
     patterns = settings.pages or ("*",)
-    pages = render_pages(survey, lambda name: any(fnmatchcase(name, each) for each in patterns))
+    pages = render_pages(state, lambda name: any(fnmatchcase(name, each) for each in patterns))
     for page in pages:
         try:
             if isinstance(page, Failed):

@@ -79,26 +79,26 @@ End in one of two ways. Exiting without either counts as a failed run.
 - `hermit worker.block --reason TEXT`, if you cannot go on without an answer."""
 
 
-def brief_for(survey: HomeState, entry: Entry, profile: Profile, session: Session) -> str:
-    board, is_agent = survey.board, profile.kind.is_agent
+def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session) -> str:
+    board, is_agent = state.board, profile.kind.is_agent
     in_review, target = session.stage is Stage.REVIEW, target_of(board, entry)
     asked = asked_of(board, entry, session.stage)
     only_answers = asked is not None and asked.shape.needs_no_tools
     ending = _AGENT_ENDING if only_answers else f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}"
     sections = {
-        **standing_sections(survey, profile),
+        **standing_sections(state, profile),
         "You are the reviewer": brief_answers.REVIEW if in_review else "",
-        f"The card: {entry.id}": _card(survey, entry),
-        "The card to plan": _to_plan(survey, target) if target else "",
-        "Attached files": _attachments(survey, entry),
+        f"The card: {entry.id}": _card(state, entry),
+        "The card to plan": _to_plan(state, target) if target else "",
+        "Attached files": _attachments(state, entry),
         "Comments, oldest first": comments_text(entry),
-        "What its parents did": _parents(survey, entry),
-        "The other pieces of its plan": _siblings(survey, entry),
-        "Earlier attempts": _attempts(survey, entry, session.stage),
+        "What its parents did": _parents(state, entry),
+        "The other pieces of its plan": _siblings(state, entry),
+        "Earlier attempts": _attempts(state, entry, session.stage),
         "It was sent back": _rejections(entry, in_review=in_review),
-        "What its worker says": _result(survey, entry) if in_review else "",
-        "Where you work": _setting(survey, entry, session),
-        "Servers": "" if only_answers else _servers(survey, entry, profile),
+        "What its worker says": _result(state, entry) if in_review else "",
+        "Where you work": _setting(state, entry, session),
+        "Servers": "" if only_answers else _servers(state, entry, profile),
         "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
         "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": brief_answers.answer_text(board, asked, is_agent=is_agent) if asked else "",
@@ -106,13 +106,13 @@ def brief_for(survey: HomeState, entry: Entry, profile: Profile, session: Sessio
     return joined(_RULES, sections)
 
 
-def standing_sections(survey: HomeState, profile: Profile) -> dict[str, str]:
+def standing_sections(state: HomeState, profile: Profile) -> dict[str, str]:
     """What every brief starts with, whatever its card."""
-    language = survey.board.config.language
+    language = state.board.config.language
     return {
-        "From the operator": _cut(operator_notes(survey), "operator", f"see {OPERATOR_NOTES}"),
-        "The operator's facts and preferences": knowledge.memory_text(survey),
-        "What is known": knowledge.catalog_of(survey)[0],
+        "From the operator": _cut(operator_notes(state), "operator", f"see {OPERATOR_NOTES}"),
+        "The operator's facts and preferences": knowledge.memory_text(state),
+        "What is known": knowledge.catalog_of(state)[0],
         "Your instructions": _cut(profile.instructions or "", "instructions", "see the profile"),
         "Language": f"Write to the operator in {language}." if language else "",
     }
@@ -123,22 +123,20 @@ def joined(opening: str, sections: Mapping[str, str]) -> str:
     return "\n\n".join([opening, *parts]) + "\n"
 
 
-def _card(survey: HomeState, entry: Entry) -> str:
-    text = _cut(card_text(entry, _secrets(survey)), "card", f"see {_file(survey, entry)}")
+def _card(state: HomeState, entry: Entry) -> str:
+    text = _cut(card_text(entry, _secrets(state)), "card", f"see {_file(state, entry)}")
     if any(event.event is EventType.DECOMPOSED for event in entry.card.log):
         text += f"\n\n{_WHOLE}"
     return text
 
 
-def _to_plan(survey: HomeState, target: Entry) -> str:
-    parts = [_card(survey, target), comments_text(target), _attachments(survey, target)]
+def _to_plan(state: HomeState, target: Entry) -> str:
+    parts = [_card(state, target), comments_text(target), _attachments(state, target)]
     return "\n\n".join(filter(None, parts))
 
 
-def _attachments(survey: HomeState, entry: Entry) -> str:
-    files = [
-        f"File: {survey.home.root}/{path}" for path in attachments_of(survey.board.root, entry)
-    ]
+def _attachments(state: HomeState, entry: Entry) -> str:
+    files = [f"File: {state.home.root}/{path}" for path in attachments_of(state.board.root, entry)]
     return _newest_that_fit(files, LIMITS["attachments"], "files")
 
 
@@ -161,8 +159,8 @@ def _rejections(entry: Entry, *, in_review: bool) -> str:
     return _newest_that_fit(told, LIMITS["rejections"], "rejections")
 
 
-def _result(survey: HomeState, entry: Entry) -> str:
-    recent = (survey.ended_session(id) for id in entry.card.work_sessions[-_ATTEMPTS_TOLD:])
+def _result(state: HomeState, entry: Entry) -> str:
+    recent = (state.ended_session(id) for id in entry.card.work_sessions[-_ATTEMPTS_TOLD:])
     sessions = [session for session in recent if session]
     touched = [(*s.created_files, *s.changed_files, *s.deleted_files) for s in sessions]
     names = dict.fromkeys(name for files in touched for name in files)
@@ -180,9 +178,9 @@ def card_text(entry: Entry, secrets: Iterable[str] = ()) -> str:
     return f"A worker ({created.by}) created this card. What it asks:\n{quoted(text)}"
 
 
-def screening_of(survey: HomeState, entry: Entry) -> Screened:
+def screening_of(state: HomeState, entry: Entry) -> Screened:
     """What is done to the card's text on its way into a brief."""
-    return _screened(entry, _secrets(survey))
+    return _screened(entry, _secrets(state))
 
 
 def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
@@ -193,8 +191,8 @@ def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
     return screen(text, secrets, only_quoted=maker != HEARTBEAT)
 
 
-def _secrets(survey: HomeState) -> Iterable[str]:
-    return survey.secrets.values
+def _secrets(state: HomeState) -> Iterable[str]:
+    return state.secrets.values
 
 
 def _fields_text(card: Card) -> str:
@@ -218,8 +216,8 @@ def comments_text(entry: Entry) -> str:
     return _newest_that_fit(told, LIMITS["comments"], "comments")
 
 
-def _file(survey: HomeState, entry: Entry) -> str:
-    return f"{survey.home.root}/board/*/{entry.id}.y*ml"
+def _file(state: HomeState, entry: Entry) -> str:
+    return f"{state.home.root}/board/*/{entry.id}.y*ml"
 
 
 def _cut(text: str, part: str, where: str) -> str:
@@ -238,23 +236,23 @@ def _newest_that_fit(texts: Sequence[str], room: int, noun: str) -> str:
     return "\n\n".join(reversed(kept))
 
 
-def _parents(survey: HomeState, entry: Entry) -> str:
-    cards = survey.board.cards
+def _parents(state: HomeState, entry: Entry) -> str:
+    cards = state.board.cards
     parents = [cards[id] for id in dict.fromkeys(entry.card.parents) if id in cards]
     share = max(LIMITS["parents"] // max(len(parents), 1), 200)
-    text = "\n\n".join(head(_parent(survey, parent, share), share) for parent in parents)
+    text = "\n\n".join(head(_parent(state, parent, share), share) for parent in parents)
     return _cut(text, "parents", "the `show` tool reads any card")
 
 
-def _siblings(survey: HomeState, entry: Entry) -> str:
-    text = siblings.siblings_text(survey.board, entry, LIMITS["siblings"] - 400)
+def _siblings(state: HomeState, entry: Entry) -> str:
+    text = siblings.siblings_text(state.board, entry, LIMITS["siblings"] - 400)
     return _cut(text, "siblings", "the `board` tool lists the cards")
 
 
-def result_of(survey: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
+def result_of(state: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
     """A finished card's summary, and its artifacts."""
     sessions = entry.card.work_sessions
-    last = survey.session(sessions[-1]) if sessions else None
+    last = state.session(sessions[-1]) if sessions else None
     at_rest = (each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW))
     ends = [each for each in at_rest if each.event not in (EventType.LANDED, EventType.NOT_LANDED)]
     by_hand = [each for each in ends[-1:] if each.by == OPERATOR]
@@ -264,22 +262,22 @@ def result_of(survey: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
     return summary, last.artifacts if last else ()
 
 
-def _parent(survey: HomeState, parent: Entry, room: int) -> str:
-    summary, artifacts = result_of(survey, parent)
+def _parent(state: HomeState, parent: Entry, room: int) -> str:
+    summary, artifacts = result_of(state, parent)
     answers = [event.text or "" for event in parent.card.comments if event.reply]
     told = summary or (answers[-1] if answers else "(no summary)")
     lines = [f"## {parent.id}: {one_line(parent.card.title, 120)}", head(quoted(told), room // 2)]
     if parent.tally.branch:
         lines.append(f"Branch: {parent.tally.branch}")
-    lines += (f"File: {survey.home.root}/{path}" for path in artifacts[:_ARTIFACTS_TOLD])
+    lines += (f"File: {state.home.root}/{path}" for path in artifacts[:_ARTIFACTS_TOLD])
     if len(artifacts) > _ARTIFACTS_TOLD:
         lines.append(f"and {len(artifacts) - _ARTIFACTS_TOLD} more files beside them")
     return "\n".join(lines)
 
 
-def _attempts(survey: HomeState, entry: Entry, stage: Stage) -> str:
+def _attempts(state: HomeState, entry: Entry, stage: Stage) -> str:
     """A worker reads why a landing failed. What a reviewer said is told apart."""
-    recent = (survey.ended_session(id) for id in entry.card.sessions[-_ATTEMPTS_TOLD:])
+    recent = (state.ended_session(id) for id in entry.card.sessions[-_ATTEMPTS_TOLD:])
     told = [
         _attempt(session)
         for session in recent
@@ -308,15 +306,15 @@ def _attempt(session: Session) -> str:
     return "\n".join(lines + [f"{label}:\n{quoted(text)}" for label, text in facts if text])
 
 
-def _servers(survey: HomeState, entry: Entry, profile: Profile) -> str:
+def _servers(state: HomeState, entry: Entry, profile: Profile) -> str:
     """Says how to run a server. `setup` runs only once, so an earlier session's remark is added."""
-    earlier = (each.setup_leftovers for each in reversed(survey.sessions_of(entry)))
+    earlier = (each.setup_leftovers for each in reversed(state.sessions_of(entry)))
     ended = next((f"Earlier, {remark}." for remark in earlier if remark), "")
     how = _HOW_TO_KEEP_RUNNING.get(profile.kind)
     return "\n".join(filter(None, [_PORT, how and _BACKGROUND.format(how=how), ended]))
 
 
-def _setting(survey: HomeState, entry: Entry, session: Session) -> str:
+def _setting(state: HomeState, entry: Entry, session: Session) -> str:
     text = f"Your directory is {session.workspace}."
     if session.branch:
         text += (
@@ -329,7 +327,7 @@ def _setting(survey: HomeState, entry: Entry, session: Session) -> str:
             " Stay on that branch, do not push, and leave the project's own checkout alone."
             " What you leave uncommitted is committed for you."
         )
-    elif survey.board.workspace(entry.card) == SCRATCH:
+    elif state.board.workspace(entry.card) == SCRATCH:
         text += " Files that you leave there are kept, and later cards can read them."
     elif session.stage is Stage.WORK:
         text += " It is the operator's own. If it is in a git checkout, do not switch branches."

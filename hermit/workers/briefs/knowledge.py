@@ -15,24 +15,24 @@ from hermit.store.yaml.page_text import KNOWLEDGE
 _LONGEST_ENTRY = 280
 
 
-def memory_text(survey: HomeState) -> str:
-    text = operator_notes(survey, MEMORY).strip()
+def memory_text(state: HomeState) -> str:
+    text = operator_notes(state, MEMORY).strip()
     if not text:
         return ""
-    screened = screen(text[: LONGEST_MEMORY * 2], survey.secrets.values)
+    screened = screen(text[: LONGEST_MEMORY * 2], state.secrets.values)
     text = f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
     if len(screened.text) <= LONGEST_MEMORY:
         return text
     return f"{head(text, LONGEST_MEMORY)}\n\n[cut here: see {MEMORY}]"
 
 
-def catalog_of(survey: HomeState) -> tuple[str, int]:
+def catalog_of(state: HomeState) -> tuple[str, int]:
     """The text, and how many pages it names."""
-    budget = survey.board.config.knowledge.compiled_budget_chars
-    pages = in_catalog_order(read_pages(survey, [PageFolder.COMPILED]).readable)
-    secrets = survey.secrets.values if pages else []
+    budget = state.board.config.knowledge.compiled_budget_chars
+    pages = in_catalog_order(read_pages(state, [PageFolder.COMPILED]).readable)
+    secrets = state.secrets.values if pages else []
     heading = (
-        f"Pages in {survey.home.root}/{KNOWLEDGE}/{PageFolder.COMPILED}/, to read when they help:"
+        f"Pages in {state.home.root}/{KNOWLEDGE}/{PageFolder.COMPILED}/, to read when they help:"
     )
     return catalog(heading, [_entry(page, secrets) for page in pages], budget)
 

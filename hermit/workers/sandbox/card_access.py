@@ -17,16 +17,16 @@ from hermit.store.scan.home_state import HomeState
 from hermit.workers.sandbox.known_hosts import hosts_of_project
 
 
-def profile_for_card(survey: HomeState, entry: Entry, profile: Profile) -> Profile:
+def profile_for_card(state: HomeState, entry: Entry, profile: Profile) -> Profile:
     """Return the profile with the `network`, `hosts` and paths that hold for this card."""
-    board = survey.board
+    board = state.board
     if profile.sandbox_under(board.config) is SandboxMode.OFF:
         return profile
     profile = profile_in(board, profile, SCRATCH if entry.is_chat else board.workspace(entry.card))
     for event in entry.card.log:
         is_question = event.event is EventType.BLOCKED and event.session
-        asking = survey.ended_session(event.session) if is_question and event.session else None
-        if asking and asking.access and grants.is_granted(survey.home, entry, asking):
+        asking = state.ended_session(event.session) if is_question and event.session else None
+        if asking and asking.access and grants.is_granted(state.home, entry, asking):
             profile = allowing(profile, asking.access)
             _make_paths_to_write(profile, asking.access)
     return profile

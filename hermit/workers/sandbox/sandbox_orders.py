@@ -89,9 +89,9 @@ class HomePaths(NamedTuple):
     walls: Callable[[Sequence[str]], PathRules]  # around the home, given what the worker may change
 
 
-def home_paths(survey: HomeState) -> HomePaths:
-    home = survey.home
-    return HomePaths(home.outside, home.root, survey.board.project, partial(_of_home, survey))
+def home_paths(state: HomeState) -> HomePaths:
+    home = state.home
+    return HomePaths(home.outside, home.root, state.board.project, partial(_of_home, state))
 
 
 def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: SandboxMode) -> Launch:
@@ -235,8 +235,8 @@ def _places(of_home: HomePaths, env: Mapping[str, str], typed: Sequence[str]) ->
     return tuple(os.path.normpath(os.path.join(start, path)) for path in paths)
 
 
-def _of_home(survey: HomeState, writable: Sequence[str]) -> PathRules:
-    home, project = survey.home, survey.board.project
+def _of_home(state: HomeState, writable: Sequence[str]) -> PathRules:
+    home, project = state.home, state.board.project
     protected = [home.root / name for name in ("board", "state", "schemas", "tasks.py")]
     protected += [home.git.directory / "hermit", home.git.common / "config"]
     protected.append(home.git.common / "hooks")
@@ -257,7 +257,7 @@ def _of_home(survey: HomeState, writable: Sequence[str]) -> PathRules:
     # Of a home that is also a project, or lies in one, only its own parts are shown.
     parts = [home.root / name for name in ("board", "schemas", "tasks.py", ".git")]
     # A skill may be a link to one that is kept elsewhere.
-    linked = (each.file for each in skills.skills_of(survey))
+    linked = (each.file for each in skills.skills_of(state))
     files = [file for file in linked if file.resolve().name == file.name]
     parts += (*files, *(file.parent for file in files))
     # A read would try to clear away the replaced files that are kept for a while.

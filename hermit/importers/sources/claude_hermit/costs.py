@@ -15,25 +15,25 @@ from hermit.model.money.usage import Tokens
 _TRUSTED_ATTRIBUTION = 2
 
 
-def read(file: Path, closed: list[Closed], haul: ImportBatch) -> None:
+def read(file: Path, closed: list[Closed], batch: ImportBatch) -> None:
     rows: list[ImportedCost] = []
     if file.exists():
-        with haul.reading(file.name), open(file, encoding="utf-8-sig", errors="replace") as lines:
+        with batch.reading(file.name), open(file, encoding="utf-8-sig", errors="replace") as lines:
             seen: Counter[str] = Counter()  # a row has no id, and two may be alike
             for number, line in enumerate(map(str.strip, lines), 1):
                 seen[line] += 1
-                with haul.reading(f"{file.name}:{number}"):
+                with batch.reading(f"{file.name}:{number}"):
                     rows += [_spend(line, mark("cost", line, seen[line]))] if line else []
     ends = [each.total.at for each in closed]
     for row in rows:
         report = next(iter(closed[(place := bisect_left(ends, row.at)) : place + 1]), None)
         if report and report.started_at <= row.at:
             row = replace(row, work=report.total.work, part_of=report.total.mark)
-        haul.spends.append(row)
+        batch.spends.append(row)
     # A report's total is made from the log, so it counts only where the log does not reach.
     first = min((row.at for row in rows), default=None)
     earlier = (each.total for each in closed if first is None or each.total.at < first)
-    haul.spends += (total for total in earlier if (total.cost_usd or 0) > 0)
+    batch.spends += (total for total in earlier if (total.cost_usd or 0) > 0)
 
 
 def _spend(line: str, own: Mark) -> ImportedCost:

@@ -34,45 +34,45 @@ def folder_in(path: Path) -> Path | None:
 
 def read(root: Path, progress: Progress) -> ImportBatch:
     project = root.parent
-    haul = ImportBatch(tool="claude-code-hermit", place=mark(root))
-    haul.secrets += secrets_in(project / ".env", *project.glob(".claude.local/channels/*/.env"))
-    with haul.reading("config.json"):
-        _read_config(root, haul)
-    proposals.read(root / "proposals", haul, progress)
-    closed = reports.read(root / "sessions", haul, progress)
-    costs.read(project / ".claude" / "cost-log.jsonl", closed, haul)
-    _read_open_work(root / "sessions", haul)
+    batch = ImportBatch(tool="claude-code-hermit", place=mark(root))
+    batch.secrets += secrets_in(project / ".env", *project.glob(".claude.local/channels/*/.env"))
+    with batch.reading("config.json"):
+        _read_config(root, batch)
+    proposals.read(root / "proposals", batch, progress)
+    closed = reports.read(root / "sessions", batch, progress)
+    costs.read(project / ".claude" / "cost-log.jsonl", closed, batch)
+    _read_open_work(root / "sessions", batch)
     for shelf in (PageFolder.COMPILED, PageFolder.RAW):
-        read_pages(haul, root / shelf, shelf, project.name)
-    _read_memory(root, haul)
+        read_pages(batch, root / shelf, shelf, project.name)
+    _read_memory(root, batch)
     for name in sorted(os.listdir(root)):
         if name in _ORDERS:
             read_page(
-                haul, root / name, PageFolder.COMPILED, project.name, f"old-{name[:-3].lower()}"
+                batch, root / name, PageFolder.COMPILED, project.name, f"old-{name[:-3].lower()}"
             )
-            haul.gap(name, f"it is kept as a page; copy what still holds to state/{name}")
+            batch.gap(name, f"it is kept as a page; copy what still holds to state/{name}")
         elif name not in (*_READ, *_ITS_MACHINERY) and not name.startswith("."):
-            haul.gap(name, "it has no counterpart, and is left out")
-    return haul
+            batch.gap(name, "it has no counterpart, and is left out")
+    return batch
 
 
-def _read_config(root: Path, haul: ImportBatch) -> None:
+def _read_config(root: Path, batch: ImportBatch) -> None:
     config = json_object(read_text(root / "config.json"))
     if not config:
         raise Unreadable("this is not a JSON object, so no routine is imported")
     if isinstance(env := config.get("env"), dict):
-        haul.secrets += named_secrets((name, text_of(value)) for name, value in env.items())
-    haul.timezone = word(config.get("timezone")) or None
-    routines.read(config.get("routines"), root.parent, haul)
+        batch.secrets += named_secrets((name, text_of(value)) for name, value in env.items())
+    batch.timezone = word(config.get("timezone")) or None
+    routines.read(config.get("routines"), root.parent, batch)
     placed = ("routines", "timezone", "_hermit_versions")
     if others := [name for name, value in config.items() if value and name not in placed]:
-        haul.gap("config.json", f"these settings are left out: {', '.join(others)}")
+        batch.gap("config.json", f"these settings are left out: {', '.join(others)}")
 
 
-def _read_open_work(folder: Path, haul: ImportBatch) -> None:
+def _read_open_work(folder: Path, batch: ImportBatch) -> None:
     for name, was in {"SHELL.md": "in progress", "NEXT-TASK.md": "next"}.items():
         if (file := folder / name).exists():
-            with haul.reading(f"sessions/{name}"):
+            with batch.reading(f"sessions/{name}"):
                 record = read_record(file)
                 task = record.section("Task") or ("" if name == "SHELL.md" else record.body)
                 if title := one_line(task.lstrip("# ").partition("\n")[0], 200):
@@ -84,20 +84,20 @@ def _read_open_work(folder: Path, haul: ImportBatch) -> None:
                         goes_to=Status.TODO,
                         created_at=saved_at(file),
                     )
-                    haul.cards += [] if haul.cards and haul.cards[0].id == title else [old]
+                    batch.cards += [] if batch.cards and batch.cards[0].id == title else [old]
 
 
-def _read_memory(root: Path, haul: ImportBatch) -> None:
+def _read_memory(root: Path, batch: ImportBatch) -> None:
     """Claude Code keeps a project's memory in a folder that is named after the project's path."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     own = claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root.parent)) / "memory"
     indexes = [each / "MEMORY.md" for each in (own, root / "memory", root)]
     for folder in (own, root / "memory"):
-        read_pages(haul, folder, PageFolder.COMPILED, root.parent.name, under="memory")
+        read_pages(batch, folder, PageFolder.COMPILED, root.parent.name, under="memory")
     if indexes[-1].exists():
-        read_page(haul, indexes[-1], PageFolder.COMPILED, root.parent.name, "old-memory")
+        read_page(batch, indexes[-1], PageFolder.COMPILED, root.parent.name, "old-memory")
     for file in filter(Path.exists, indexes):
-        with haul.reading("MEMORY.md"):
-            haul.memory += (fact.text for fact in facts_in(read_text(file)))
+        with batch.reading("MEMORY.md"):
+            batch.memory += (fact.text for fact in facts_in(read_text(file)))
     if not any(map(Path.exists, indexes)):
-        haul.gap("memory", f"none was found in {own}")
+        batch.gap("memory", f"none was found in {own}")

@@ -16,14 +16,14 @@ _HEADING_START = re.compile(r"^(?:Proposal:\s*)?(?:PROP-\S+\s*[—:-]?\s*)?")
 _CATEGORIES = {each.value: each for each in Category} | {"constraint": Category.GUARDRAIL}
 
 
-def read(folder: Path, haul: ImportBatch, progress: Progress) -> None:
+def read(folder: Path, batch: ImportBatch, progress: Progress) -> None:
     for file in counting(files_under(folder), "reading proposals", progress):
         where = f"proposals/{file.name}"
         if file.suffix == ".md" and (numbered := _NUMBER.match(file.name)):
-            with haul.reading(where):
-                haul.proposals.append(_proposal(file, int(numbered[1]), folder.parent.parent.name))
+            with batch.reading(where):
+                batch.proposals.append(_proposal(file, int(numbered[1]), folder.parent.parent.name))
         else:
-            haul.gap(where, "it is not named like a proposal, and is left out")
+            batch.gap(where, "it is not named like a proposal, and is left out")
 
 
 def _proposal(file: Path, number: int, project: str) -> ImportedProposal:

@@ -24,19 +24,19 @@ class Closed(NamedTuple):
     total: ImportedCost  # as the report has it, at the time of its close
 
 
-def read(folder: Path, haul: ImportBatch, progress: Progress) -> list[Closed]:
+def read(folder: Path, batch: ImportBatch, progress: Progress) -> list[Closed]:
     closed = []
     for file in counting(files_under(folder), "reading reports", progress):
         where = f"sessions/{file.name}"
         if named := _REPORT.fullmatch(file.name):
-            with haul.reading(where):
-                closed.append(_read_one(file, named[1], haul))
+            with batch.reading(where):
+                closed.append(_read_one(file, named[1], batch))
         elif not _EXPECTED.fullmatch(file.name):
-            haul.gap(where, "it is not a report, and is left out")
+            batch.gap(where, "it is not a report, and is left out")
     return sorted(closed, key=lambda each: each.total.at)
 
 
-def _read_one(file: Path, id: str, haul: ImportBatch) -> Closed:
+def _read_one(file: Path, id: str, batch: ImportBatch) -> Closed:
     record = read_record(file)
     keys, ended_at = record.keys, moment(record.keys.get("date"))
     if ended_at is None:
@@ -54,7 +54,7 @@ def _read_one(file: Path, id: str, haul: ImportBatch) -> Closed:
         lessons=record.items("Lessons") or words(keys.get("lessons")),
         facts=facts_of(keys, without="date blockers lessons"),
     )
-    haul.loose_runs.append((id, run))
+    batch.loose_runs.append((id, run))
     cost = amount(keys.get("cost_usd"))
     return Closed(
         run.started_at,

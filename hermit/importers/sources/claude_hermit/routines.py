@@ -22,23 +22,23 @@ _NATIVE = {
 }
 
 
-def read(entries: object, project: Path, haul: ImportBatch) -> None:
+def read(entries: object, project: Path, batch: ImportBatch) -> None:
     if not isinstance(entries, list | None):
         raise Unreadable("`routines` is not a list")
     for number, entry in enumerate(entries or [], 1):
         name = word(entry.get("id")) if isinstance(entry, dict) else ""
-        with haul.reading(f"routine {name or number}"):
+        with batch.reading(f"routine {name or number}"):
             if not name or not word(entry.get("skill")):
                 raise Unreadable("it has no id, or no skill")
-            _read_one(name, entry, project, haul)
+            _read_one(name, entry, project, batch)
 
 
-def _read_one(name: str, entry: dict[str, object], project: Path, haul: ImportBatch) -> None:
+def _read_one(name: str, entry: dict[str, object], project: Path, batch: ImportBatch) -> None:
     invocation = text_of(entry["skill"]).strip().lstrip("/")
     skill, where = word(invocation).partition(" ")[0], f"routine {name}"
     routine = _NATIVE.get(skill.removeprefix(_OWN))
     if "--scheduled-checks" in invocation or (skill.startswith(_OWN) and routine is None):
-        haul.gap(where, "it looks after claude-code-hermit itself, and is left out")
+        batch.gap(where, "it looks after claude-code-hermit itself, and is left out")
         return
     if routine is None:
         # Its skill, and the files that it works on, are the project's.
@@ -47,15 +47,15 @@ def _read_one(name: str, entry: dict[str, object], project: Path, haul: ImportBa
         routine = Routine(body=body, model=model, workspace=str(project))
     for key in ("precheck", "expect_artifact"):
         if entry.get(key):
-            haul.gap(where, f"its {key} is kept as text, and has no effect")
+            batch.gap(where, f"its {key} is kept as text, and has no effect")
     marks = (mark("routine", project.name, name, invocation), mark("routine", entry))
-    if all(marks[0] != each.marks[0] for each in haul.routines):
+    if all(marks[0] != each.marks[0] for each in batch.routines):
         schedule, enabled = _schedule(entry), entry.get("enabled") is True
         routine = replace(routine, title=name, schedule=schedule, enabled=enabled)
         facts = facts_of(entry, without="id schedule enabled")
-        haul.routines.append(ImportedRoutine(marks=marks, name=name, routine=routine, facts=facts))
+        batch.routines.append(ImportedRoutine(marks=marks, name=name, routine=routine, facts=facts))
     else:
-        haul.gap(where, "an earlier one has the same id and skill, so it is left out")
+        batch.gap(where, "an earlier one has the same id and skill, so it is left out")
 
 
 def _schedule(entry: dict[str, object]) -> str:
