@@ -51,7 +51,7 @@ def test_versions(c: Context, which: str = "", only: str = "", full: bool = Fals
     failed = []
     for each in [which] if which else ["lowest", "newest"]:
         print(f"Installing the {each} versions into .venv/{each} ...", flush=True)
-        _python("-m", "tests.versions", each)
+        _python("-m", "tools.versions", each)
         if not _tests_pass(ROOT / ".venv" / each / "bin/python", only, full):
             failed.append(each)
     if failed:
@@ -63,7 +63,7 @@ def lock(c: Context, upgrade: bool = False) -> None:
     """Write requirements.lock and tests/package-lock.json. This needs npm."""
     if not shutil.which("npm"):
         raise Refusal("npm is needed to write tests/package-lock.json; install Node.js")
-    _python("-m", "tests.versions", "upgrade" if upgrade else "lock")
+    _python("-m", "tools.versions", "upgrade" if upgrade else "lock")
 
 
 @command(
@@ -72,19 +72,19 @@ def lock(c: Context, upgrade: bool = False) -> None:
 )
 def bench(c: Context, part: str = "", sizes: str = "") -> None:
     """Measure Hermit, beside Hermes Kanban and Backlog.md. All of it takes over an hour."""
-    _python("-m", "tests.bench", part, sizes)
+    _python("-m", "tools.bench", part, sizes)
 
 
 @command(cards="How many cards to work.", seed="Chooses the kills and the edits.")
 def soak(c: Context, cards: int = 1000, seed: int = 1) -> None:
     """Work a large board under random kills and edits, and check that nothing is lost."""
-    _python("-m", "tests.soak", str(cards), str(seed))
+    _python("-m", "tools.soak", str(cards), str(seed))
 
 
 @command()
 def generate(c: Context) -> None:
     """Write the schemas, the starter files, the references and the diagram from the code."""
-    _python("-m", "tests.generated")
+    _python("-m", "tools.generated")
 
 
 for each in (test, test_versions, lock, bench, soak, generate):

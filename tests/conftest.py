@@ -13,13 +13,16 @@ from hypothesis import HealthCheck, settings
 
 from hermit.system.folders import remove_folder
 from hermit.workers import standby
-from tests.agents import PROGRAMS, Enclosure
-from tests.always_on.calendar import Calendar
-from tests.claude.agent import Claude
-from tests.codex.agent import Codex
-from tests.fork_server import ForkServer
-from tests.gits import new_git, old_git  # noqa: F401 (fixtures)
-from tests.rig import TempHome, clean_environment
+from tests.support.agents.claude import Claude
+from tests.support.agents.codex import Codex
+from tests.support.agents.enclosure import PROGRAMS, Enclosure
+from tests.support.channels.phone import Phone
+from tests.support.channels.telegram_api import TelegramApi
+from tests.support.fork_server import ForkServer
+from tests.support.git_versions import new_git, old_git  # noqa: F401 (fixtures)
+from tests.support.project import Project
+from tests.support.rig import TempHome, clean_environment
+from tests.support.simulated_clock import Calendar
 
 settings.register_profile(
     "seeded",
@@ -31,7 +34,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # They start first, so that no worker is left alone with one at the end.
-_SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_a_night.py")
+_SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_plan_to_landing.py")
 _UNHURRIED_EVERY, _UNHURRIED_EVERY_IN_FULL = 16, 8
 
 
@@ -146,3 +149,20 @@ def calendar(home, monkeypatch):
     made = Calendar(home, monkeypatch)
     yield made
     made.close()
+
+
+@pytest.fixture
+def project(home, user):
+    """A small git repository, as the home's project."""
+    made = Project(user / "project")
+    home.configure(project=str(made.root))
+    return made
+
+
+@pytest.fixture
+def phone(home):
+    """The operator's end of a stand-in for Telegram."""
+    api = TelegramApi()
+    yield Phone(home, "telegram", api)
+    home.kill_everything()
+    api.close()

@@ -6,12 +6,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermit.model.sessions.chat import ChatSettings, ChatTurn, Conversation
-from tests.channels.phone import Phone
-from tests.channels.telegram_api import TelegramApi
-from tests.claude import messages_api
-from tests.claude.messages_api import board, say
-from tests.codex import responses_api
-from tests.rig import wait_for
+from tests.support.agents import messages_api, responses_api
+from tests.support.agents.messages_api import board, say
+from tests.support.channels.phone import Phone
+from tests.support.channels.telegram_api import TelegramApi
+from tests.support.rig import wait_for
 
 
 @pytest.fixture

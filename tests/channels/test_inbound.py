@@ -8,9 +8,9 @@ import pytest
 from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
 from hermit.channels.chat.commands import COMMANDS, read_order
 from hermit.tasks import namespace
-from tests.channels.phone import ME, STRANGER
-from tests.channels.telegram_api import TelegramApi
-from tests.rig import wait_for
+from tests.support.channels.phone import ME, STRANGER
+from tests.support.channels.telegram_api import TelegramApi
+from tests.support.rig import wait_for
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from hermit.model.settings.config import Config
 from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from tests.rig import UNHEARD, wait_for
+from tests.support.rig import UNHEARD, wait_for
 
 ASKS = "hermit worker.block --reason 'Which one?' --option Red --option Blue"
 NIGHT = datetime(2027, 1, 1, 3, tzinfo=UTC)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.channels.discord_api import DiscordApi
-from tests.channels.phone import Phone
-from tests.channels.telegram_api import TelegramApi
-from tests.claude.messages_api import bash, finish
+from tests.support.agents.messages_api import bash, finish
+from tests.support.channels.discord_api import DiscordApi
+from tests.support.channels.phone import Phone
+from tests.support.channels.telegram_api import TelegramApi
 
 PORT = 8903
 

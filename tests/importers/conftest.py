@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.importers.sources import Hermes
+from tests.support.import_sources import Hermes
 
 
 @pytest.fixture

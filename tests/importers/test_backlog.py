@@ -3,8 +3,8 @@ import pytest
 from hermit.importers.sources.backlog_statuses import Statuses
 from hermit.importers.sources.front_matter import read_keys
 from hermit.importers.sources.values import moment
-from tests.importers.sources import backlog, backlog_task, files_in, write
 from tests.importers.test_hermes import cards, folders, gaps
+from tests.support.import_sources import backlog, backlog_task, files_in, write
 
 BODY = """## Description
 

@@ -1,7 +1,7 @@
 import shutil
 
-from tests.importers.sources import Hermes, backlog, backlog_task
 from tests.importers.test_hermes import cards, gaps
+from tests.support.import_sources import Hermes, backlog, backlog_task
 
 
 def test_a_card_deleted_in_its_source_is_not_released(home, hermes, user):

@@ -1,7 +1,7 @@
 import re
 
-from tests.importers.sources import claude_hermit, files_in, proposal, report, spend, write
 from tests.importers.test_hermes import folders, gaps
+from tests.support.import_sources import claude_hermit, files_in, proposal, report, spend, write
 
 
 def routine(id, skill, schedule="0 9 * * 1", **more):

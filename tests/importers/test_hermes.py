@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.importers.sources import DAY, NOW, Hermes, files_in, write
+from tests.support.import_sources import DAY, NOW, Hermes, files_in, write
 
 KEY = "sk-ant-" + "made-up-0" * 4
 

@@ -5,7 +5,7 @@ from hermit.channels.notices.board_notices import announce
 from hermit.reflection.job import reflect
 from hermit.store.local import outbox
 from hermit.tasks.cli.command import reading
-from tests.importers.sources import claude_hermit, proposal, spend
+from tests.support.import_sources import claude_hermit, proposal, spend
 
 
 def test_one_command_sends_each_card_where_it_was(home, hermes, imported):

@@ -7,8 +7,8 @@ import pytest
 
 from hermit.store.home import Home
 from hermit.store.secrets.secrets_file import save_secret
-from tests.claude.messages_api import bash, finish
-from tests.packs.using import as_worker, asking, attempt, run
+from tests.support.agents.messages_api import bash, finish
+from tests.support.packs.pack_commands import as_worker, asking, attempt, run
 
 DOOR = '''
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.channels.conftest import phone  # noqa: F401
-from tests.projects.project import last_run
-from tests.web.served import Served
+from tests.support.project import last_run
+from tests.support.web.server import Served
 
 WT = {"workspace": "worktree"}
 
@@ -81,7 +80,7 @@ def test_a_button_is_for_the_diff_on_its_page(home, project, worktree):
     assert landed(project) == {"new.txt", "late.txt"}
 
 
-def test_a_chats_button_is_for_the_diff_that_came_with_it(home, project, phone):  # noqa: F811
+def test_a_chats_button_is_for_the_diff_that_came_with_it(home, project, phone):
     home.card("job", run="echo new > new.txt", review=True, land=True, **WT)
     home.start_watcher()
     review = phone.next()

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.projects.project import COMPLETE, brief_of, last_run
-from tests.sandbox.probing import doctor
+from tests.support.project import COMPLETE, brief_of, last_run
+from tests.support.sandbox_probe import doctor
 
 WT = {"workspace": "worktree"}
 NO_TODO = "! git diff --cached | grep TODO"

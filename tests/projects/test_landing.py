@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.projects.project import COMPLETE, Project, brief_of, last_run
-from tests.rig import TempHome, run_here, wait_for
+from tests.support.project import COMPLETE, Project, brief_of, last_run
+from tests.support.rig import TempHome, run_here, wait_for
 
 WT = {"workspace": "worktree"}
 

@@ -4,7 +4,7 @@ import pytest
 
 from hermit.model.errors import Refusal
 from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
-from tests.projects.project import COMPLETE, answering, brief_of, last_run
+from tests.support.project import COMPLETE, answering, brief_of, last_run
 
 
 def planner(home, answer, **fields):

@@ -9,7 +9,7 @@ from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.projects.git.repo import Repo
 from hermit.projects.landing.landing_commits import CardTip, plan_commits, write_planned
 from hermit.projects.worktrees.own_work import UnlandedWork, record_taken
-from tests.projects.project import Project
+from tests.support.project import Project
 
 BRANCH = Branch(name="hermit/job", marker="refs/hermit/cards/job")
 SIDES = ["main", "hermit/side", BRANCH.name]

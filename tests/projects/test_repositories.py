@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from hermit.system import locks
-from tests.projects.project import COMPLETE, Project, brief_of, last_run
-from tests.rig import PATIENCE, signal_each, wait_for
+from tests.support.project import COMPLETE, Project, brief_of, last_run
+from tests.support.rig import PATIENCE, signal_each, wait_for
 
 WT = {"workspace": "worktree"}
 

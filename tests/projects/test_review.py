@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.projects.project import COMPLETE, answering, brief_of, last_run
+from tests.support.project import COMPLETE, answering, brief_of, last_run
 
 PASS = answering({"passed": True, "reasons": "fine"})
 FAIL = answering({"passed": False, "reasons": "it needs a second line"})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.projects.project import COMPLETE, Project, brief_of, last_run
+from tests.support.project import COMPLETE, Project, brief_of, last_run
 
 WT = {"workspace": "worktree"}
 

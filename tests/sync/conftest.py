@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sync.clones import Hub
+from tests.support.clones import Hub
 
 
 @pytest.fixture

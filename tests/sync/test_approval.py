@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.crashing import come_to_rest
-from tests.rig import wait_for
-from tests.sync.clones import converge, replace_in, sync
+from tests.support.clones import converge, replace_in, sync
+from tests.support.crashing import come_to_rest
+from tests.support.rig import wait_for
 
 SKILL = "state/skills/deploy/SKILL.md"
 

@@ -1,7 +1,7 @@
 """What becomes of the other files that two clones have changed."""
 
-from tests.learning import proposal_files
-from tests.sync.clones import converge, other_version, replace_in, sync
+from tests.support import proposal_files
+from tests.support.clones import converge, other_version, replace_in, sync
 
 
 def test_two_proposals_that_took_one_number_both_survive(home, laptop):

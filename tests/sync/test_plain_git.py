@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.crashing import come_to_rest
-from tests.ledger import Ledger
-from tests.rig import wait_for
-from tests.sync.clones import cards_of, converge, replace_in, sync
+from tests.support.clones import cards_of, converge, replace_in, sync
+from tests.support.crashing import come_to_rest
+from tests.support.ledger import Ledger
+from tests.support.rig import wait_for
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from collections import Counter
 
 import pytest
 
-from tests.crashing import come_to_rest, killed_after
-from tests.ledger import Ledger
-from tests.sync.clones import assert_alike, cards_of, replace_in
+from tests.support.clones import assert_alike, cards_of, replace_in
+from tests.support.crashing import come_to_rest, killed_after
+from tests.support.ledger import Ledger
 
 STEPS = 45
 

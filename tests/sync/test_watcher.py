@@ -9,8 +9,8 @@ import pytest
 from hermit.store.home import Home
 from hermit.store.local import sync_state
 from hermit.store.transaction.transaction import home_lock
-from tests.rig import is_alive, wait_for
-from tests.sync.clones import cut_off, sync
+from tests.support.clones import cut_off, sync
+from tests.support.rig import is_alive, wait_for
 
 
 def test_a_card_saved_on_the_laptop_is_worked_on_the_server_and_comes_back(home, hub):

@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from tests.learning import proposal_files
-from tests.projects.project import COMPLETE, Project
-from tests.rig import PATIENCE, wait_for
-from tests.web.browser import DESKTOP, OTHER_PORT, PHONE, PUBLIC_URL, enclosed_chromium
+from tests.support import proposal_files
+from tests.support.project import COMPLETE, Project
+from tests.support.rig import PATIENCE, wait_for
+from tests.support.web.browser import DESKTOP, OTHER_PORT, PHONE, PUBLIC_URL, enclosed_chromium
 
 pytestmark = pytest.mark.xdist_group("browser")  # so that only one worker starts Chromium
 expect.set_options(timeout=PATIENCE * 1000)

@@ -7,11 +7,11 @@ from hermit.actions.cards import cards
 from hermit.actions.commands import as_operator
 from hermit.actions.intake.intake import take_card
 from hermit.store.home import Home
-from tests.claude.messages_api import bash, finish
-from tests.deep import DEEP, nest
-from tests.learning import proposal_files
-from tests.projects.project import COMPLETE
-from tests.web.served import Served
+from tests.support import proposal_files
+from tests.support.agents.messages_api import bash, finish
+from tests.support.deep_folders import DEEP, nest
+from tests.support.project import COMPLETE
+from tests.support.web.server import Served
 
 PAUSE = {"do": "pause"}
 

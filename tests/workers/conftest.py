@@ -1,6 +1,6 @@
 import pytest
 
-from tests.workers.held import Held, waiting_profile
+from tests.support.held_session import Held, waiting_profile
 
 
 @pytest.fixture

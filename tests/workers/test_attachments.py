@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hermit.store.home import Home
 from hermit.supervisor.client import ask
-from tests.workers.held import Held, waiting_profile
+from tests.support.held_session import Held, waiting_profile
 
 FOLDER = "state/artifacts/x/attachments"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.rig import run_here
-from tests.workers.held import Held
+from tests.support.held_session import Held
+from tests.support.rig import run_here
 
 
 def test_any_program_reads_its_brief_and_completes_with_hermit_on_its_path(home):

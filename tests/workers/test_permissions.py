@@ -11,7 +11,7 @@ from hermit.model.rules.permissions import inheriting, needs_approval
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.supervisor.client import ask
 from hermit.tasks import namespace
-from tests.workers.held import Held, waiting_profile
+from tests.support.held_session import Held, waiting_profile
 
 
 def test_a_card_that_brings_its_own_powers_waits_for_approval(home, worker, user):

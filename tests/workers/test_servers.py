@@ -7,10 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from hermit.system import ports
-from tests.claude import messages_api
-from tests.codex import responses_api
-from tests.projects.conftest import project as project
-from tests.projects.project import COMPLETE, brief_of, last_run
+from tests.support.agents import messages_api, responses_api
+from tests.support.project import COMPLETE, brief_of, last_run
 
 SERVER = f"{sys.executable} -m http.server $PORT --bind 127.0.0.1"
 FETCH = (

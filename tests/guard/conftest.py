@@ -1,8 +1,0 @@
-import pytest
-
-from tests.guard.ground import Ground
-
-
-@pytest.fixture(scope="module")
-def ground(tmp_path_factory):
-    return Ground(tmp_path_factory.mktemp("guard").resolve())

@@ -1,0 +1,22 @@
+"""The real Claude Code, against a stand-in for the Messages API."""
+
+from tests.support.agents.enclosure import WRITABLE, Agent
+from tests.support.agents.messages_api import MessagesApi
+
+PORT = 8901
+KEY = "made-up-key-for-the-stand-in"
+
+
+class Claude(Agent):
+    def __init__(self, enclosure):
+        super().__init__(enclosure, "claude", MessagesApi(), PORT, f"ANTHROPIC_API_KEY={KEY}")
+
+    def profile(self, name="claude", env=None, **fields):
+        """Write a profile. What is not given has its default."""
+        stand_in = {
+            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+        }
+        fields = {"pass_env": ["ANTHROPIC_API_KEY"], "writable": WRITABLE} | fields
+        self.home.profile(name, kind="claude", env=stand_in | (env or {}), **fields)

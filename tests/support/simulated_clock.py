@@ -1,0 +1,71 @@
+"""A watcher's real steps and commits, at whatever time a test says that it is."""
+
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+
+from hermit.dispatch.dispatcher import Dispatcher
+from hermit.store.home import Home
+from hermit.store.scan.index import Index
+from hermit.store.transaction import transaction
+from hermit.watcher.jobs import PeriodicJobs
+from hermit.watcher.step import Stepper
+from hermit.workers.standby import Supervisors
+from tests.support.rig import wait_for
+
+# Far enough ahead that every file counts as saved before it.
+YEAR = datetime.now(UTC).year + 2
+_STEPS_AT_ONCE = 10
+
+
+class Calendar:
+    def __init__(self, home, monkeypatch):
+        self.home, self.now = home, datetime(YEAR, 1, 1, tzinfo=UTC)
+        self._stack, self._supervisors = ExitStack(), None
+        monkeypatch.setattr(transaction, "clock", lambda: self.now)
+        self.restart()
+
+    def restart(self):
+        self.close()
+        home, enter = Home.at(self.home.root), self._stack.enter_context
+        self._supervisors = enter(Supervisors(home))
+        jobs = enter(closing(PeriodicJobs.all(lambda: None, until_idle=False)))
+        dispatcher = Dispatcher(self._supervisors)
+        self._stepper = Stepper(enter(Index(home)), dispatcher, 0.0, lambda text: None, jobs)
+
+    def close(self):
+        self._stack.close()
+        for process in self._supervisors.processes if self._supervisors else []:
+            with process:
+                process.kill()
+
+    def step(self):
+        """One step, for a test that does not wait until nothing is going on."""
+        return self._stepper.step(thorough=False)
+
+    def settle(self, thorough=False):
+        """Step until nothing is going on. Returns when the watcher would wake."""
+        outlooks = []
+
+        def is_idle():
+            # As in the watcher, a step that changes something is followed by another at once.
+            for _ in range(_STEPS_AT_ONCE):
+                outlooks.append(self._stepper.step(thorough=thorough))
+                if not outlooks[-1].changed:
+                    break
+            return not outlooks[-1].busy
+
+        wait_for(is_idle, "the watcher to come to rest")
+        return outlooks[-1].wake_at
+
+    def jump(self, **span):
+        """As if the machine had been off meanwhile."""
+        self.now += timedelta(**span)
+        self.settle()
+
+    def run_for(self, **span):
+        """Wake exactly when the watcher asks to."""
+        end = self.now + timedelta(**span)
+        while (wake_at := self.settle()) and wake_at <= end:
+            assert wake_at > self.now
+            self.now = wake_at
+        self.now = end

@@ -1,0 +1,18 @@
+"""What the benchmarks and other scripts run as, since they have no fixtures."""
+
+import os
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from tests.support.rig import clean_environment
+
+
+@contextmanager
+def scratch_user(**variables):
+    """A temporary HOME, with a clean environment."""
+    with tempfile.TemporaryDirectory() as folder:
+        user = Path(folder).resolve()
+        with mock.patch.dict(os.environ, clean_environment(user) | variables, clear=True):
+            yield user
