@@ -16,7 +16,8 @@ from hermit.tasks.cli.command import command
 ROOT = Path(__file__).parent
 _TEST_FLAGS = {
     "only": "Run only the tests whose names match this pytest -k expression.",
-    "full": "Also run the slow cases that CI has no time for.",
+    "full": "Also run the slow cases that CI has no time for. It implies --no-fork.",
+    "no_fork": "Turn the fork server off, so that each program starts a new Python.",
 }
 
 
@@ -25,7 +26,7 @@ def _python(*arguments: str) -> None:
         raise Exit(code=status)
 
 
-def _tests_pass(python: str | Path, only: str, full: bool) -> bool:
+def _tests_pass(python: str | Path, only: str, full: bool, no_fork: bool) -> bool:
     # It installs the versions in package-lock.json. Unlike `npm ci`, it keeps what is there.
     npm = ["npm", "install", "--no-save", "--silent"]
     if shutil.which("npm") and subprocess.call(npm, cwd=ROOT / "tests"):
@@ -33,18 +34,21 @@ def _tests_pass(python: str | Path, only: str, full: bool) -> bool:
     workers = 2 * (os.cpu_count() or 1) + 1  # a test spends half of its time waiting
     options = [f"--numprocesses={workers}", "--dist=loadgroup", "-k", only]
     options += ["--full"] if full else []
+    options += ["--no-fork"] if no_fork else []
     return subprocess.call([python, "-m", "pytest", *options], cwd=ROOT) == 0
 
 
 @command(**_TEST_FLAGS)
-def test(c: Context, only: str = "", full: bool = False) -> None:
+def test(c: Context, only: str = "", full: bool = False, no_fork: bool = False) -> None:
     """Run the tests. With npm, this first installs the agent CLIs that they drive."""
-    if not _tests_pass(sys.executable, only, full):
+    if not _tests_pass(sys.executable, only, full, no_fork):
         raise Exit(code=1)
 
 
 @command(which="Only `lowest`, or only `newest`.", **_TEST_FLAGS)
-def test_versions(c: Context, which: str = "", only: str = "", full: bool = False) -> None:
+def test_versions(
+    c: Context, which: str = "", only: str = "", full: bool = False, no_fork: bool = False
+) -> None:
     """Run the tests with the lowest versions that pyproject.toml allows, and with the newest."""
     if which not in ("", "lowest", "newest"):
         raise Refusal(f"--which cannot be {which!r}; give lowest or newest")
@@ -52,7 +56,7 @@ def test_versions(c: Context, which: str = "", only: str = "", full: bool = Fals
     for each in [which] if which else ["lowest", "newest"]:
         print(f"Installing the {each} versions into .venv/{each} ...", flush=True)
         _python("-m", "tools.versions", each)
-        if not _tests_pass(ROOT / ".venv" / each / "bin/python", only, full):
+        if not _tests_pass(ROOT / ".venv" / each / "bin/python", only, full, no_fork):
             failed.append(each)
     if failed:
         raise Exit(f"The tests fail with the {' and the '.join(failed)} versions.")

@@ -3,7 +3,7 @@ import signal
 import subprocess
 import tempfile
 import zlib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -35,11 +35,24 @@ settings.load_profile("seeded")
 
 # They start first, so that no worker is left alone with one at the end.
 _SLOW_FILES = ("test_random_histories.py", "test_crashes.py", "test_plan_to_landing.py")
-_UNHURRIED_EVERY, _UNHURRIED_EVERY_IN_FULL = 16, 8
+# One test in this many is treated as if it had the mark `no_shortcuts`.
+_SAMPLE_EVERY, _SAMPLE_EVERY_IN_FULL = 16, 8
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="Also run what CI has no time for.")
+    full = "Also run what CI has no time for. It implies --no-fork."
+    parser.addoption("--full", action="store_true", help=full)
+    no_fork = "Turn the fork server off, so that each of Hermit's programs starts a new Python."
+    parser.addoption("--no-fork", action="store_true", help=no_fork)
+
+
+def _uses_fork_server(config):
+    is_turned_off = config.getoption("--no-fork") or config.getoption("--full")
+    return not is_turned_off and ForkServer.works_here()
+
+
+def pytest_report_header(config):
+    return f"fork server: {'on' if _uses_fork_server(config) else 'off'}"
 
 
 def pytest_configure():
@@ -63,17 +76,20 @@ def pytest_collection_modifyitems(config, items):
     items.sort(key=lambda item: item.path.name not in _SLOW_FILES)
 
 
-def _is_unhurried(test):
-    """Whether it takes no short cut: no fork for a start, and no TMPDIR, which may be in memory."""
-    every = _UNHURRIED_EVERY_IN_FULL if test.config.getoption("--full") else _UNHURRIED_EVERY
+def _takes_no_shortcuts(test):
+    """Whether the test avoids both the fork server and TMPDIR, which may be in memory.
+
+    Besides the marked tests, that holds for a fixed sample, which is drawn by the tests' names.
+    """
+    every = _SAMPLE_EVERY_IN_FULL if test.config.getoption("--full") else _SAMPLE_EVERY
     is_drawn = zlib.crc32(test.nodeid.encode()) % every == 0
-    return is_drawn or test.get_closest_marker("unhurried") is not None
+    return is_drawn or test.get_closest_marker("no_shortcuts") is not None
 
 
 @pytest.fixture(autouse=True)
 def user(request, monkeypatch):
     """A temporary HOME and a clean environment. Its path is short, since sockets live under it."""
-    parent = "/tmp" if _is_unhurried(request.node) else tempfile.gettempdir()
+    parent = "/tmp" if _takes_no_shortcuts(request.node) else tempfile.gettempdir()
     folder = Path(tempfile.mkdtemp(prefix="h", dir=parent)).resolve()
     env = clean_environment(folder)
     for name in os.environ.keys() - env.keys() - {"PYTEST_CURRENT_TEST"}:
@@ -88,14 +104,16 @@ def user(request, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def fork_server():
-    with ForkServer() as server:
+def fork_server(pytestconfig):
+    """The fork server, or None if it is off."""
+    with ForkServer() if _uses_fork_server(pytestconfig) else nullcontext() as server:
         yield server
 
 
 @pytest.fixture(autouse=True)
 def forked_watchers(request, monkeypatch, fork_server):
-    if not _is_unhurried(request.node):
+    """Start the test's watchers and supervisors from the fork server, where that is allowed."""
+    if fork_server and not _takes_no_shortcuts(request.node):
         monkeypatch.setattr(TempHome, "fork_server", fork_server)
         forking = SimpleNamespace(**vars(subprocess) | {"Popen": fork_server.start_supervisor})
         monkeypatch.setattr(standby, "subprocess", forking)

@@ -128,7 +128,7 @@ def test_a_check_that_hangs_is_ended(home):
     assert home.workers() == []
 
 
-@pytest.mark.unhurried  # a fork would count the memory of its parent
+@pytest.mark.no_shortcuts  # a fork would count the memory of its parent
 def test_gigabytes_of_output_fill_neither_memory_nor_disk(home, user):
     flood = "head -c 2000000000 /dev/zero; echo; echo the end"
     home.card(

@@ -48,6 +48,7 @@ _SLOW_MODULES = (
     *("tree_sitter_bash", "hermit.supervisor.guard.judging", "hermit.tasks.watcher"),
     *("hermit.pack_api", "telegram", "httpcore"),
 )
+_PROCESS_NAME = Path("/proc/self/comm")
 _WIDTH = 12  # of a number on a socket
 _NEW_NETWORK = 0x40000000  # CLONE_NEWNET
 
@@ -60,6 +61,11 @@ class ForkServer:
         with theirs:
             command = [sys.executable, "-P", __file__]
             self._server = subprocess.Popen(command, env={"LANG": "C.UTF-8"}, stdin=theirs)
+
+    @staticmethod
+    def works_here():
+        """Whether this system has what the server needs: Linux's sockets, and a writable /proc."""
+        return sys.platform == "linux" and os.access(_PROCESS_NAME, os.W_OK)
 
     def __enter__(self):
         return self
@@ -210,7 +216,7 @@ def _be_program(module, arguments, last_word, env, kept):
     """What exec would do. The parent's objects must not close descriptors that are reused."""
     gc.freeze()
     gc.enable()
-    Path("/proc/self/comm").write_text(_name_for(last_word))
+    _PROCESS_NAME.write_text(_name_for(last_word))
     signal.set_wakeup_fd(-1)
     for number in signal.valid_signals():
         if callable(signal.getsignal(number)):

@@ -1,6 +1,5 @@
 """A real home in a temporary folder, and the things that a user does to one."""
 
-import copy
 import io
 import json
 import os
@@ -15,7 +14,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from invoke import Program
 
 from hermit.dispatch.dispatcher import Dispatcher
 from hermit.setup.hatch import starter_files
@@ -24,7 +22,7 @@ from hermit.store.local.identity import IDENTITY_FILE
 from hermit.store.local.watcher_status import Presence
 from hermit.store.scan.files import Raced
 from hermit.store.scan.index import Index
-from hermit.tasks import namespace
+from hermit.tasks.cli.program import run as run_hermit
 from hermit.watcher.step import Stepper
 from hermit.workers.standby import Supervisors
 from tests.support.fork_server import is_fork_ending_with
@@ -35,7 +33,6 @@ HERMIT = [sys.executable, "-m", "hermit"]
 PATIENCE = 90
 CAPTURED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 UNHEARD = {"stdout": subprocess.DEVNULL}
-_PARSERS = namespace.to_contexts()
 
 
 def clean_environment(user):
@@ -81,23 +78,15 @@ class Result(NamedTuple):
 
 
 def run_here(*arguments):
-    """Run a command in this process, which spares the tests Python's start each time."""
+    """Run a command through the entry point of `hermit`, but in this process, which is faster."""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     words, status = [str(each) for each in arguments], 0
     with redirect_stdout(out), redirect_stderr(err):
         try:
-            Program(namespace=_namespace_for(words)).run(["hermit", *words])
+            run_hermit(words)
         except SystemExit as exit:
             status = exit.code
     return Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
-
-
-def _namespace_for(words):
-    """invoke builds and copies the parser of every task, which takes longer than most commands."""
-    named = [each for each in _PARSERS if {each.name, *each.aliases} & set(words)]
-    narrowed = copy.copy(namespace)
-    narrowed.to_contexts = lambda **options: named or _PARSERS
-    return narrowed
 
 
 class TempHome:
@@ -173,7 +162,7 @@ class TempHome:
     # The watcher
 
     def watcher(self, *flags, enclosure=None):
-        """Start a real watcher. It is forked, unless the test is one that takes no short cut."""
+        """Start a real watcher. It is forked, if this test uses the fork server."""
         if self.fork_server:
             self._started.append(
                 self.fork_server.start(["watcher.run", *flags], self.root, enclosure)

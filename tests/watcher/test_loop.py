@@ -16,7 +16,7 @@ from hermit.watcher.file_events import FileEvents
 from tests.support.rig import HERMIT, PATIENCE, TempHome, is_alive, wait_for
 
 # They need both the true start and a disk, which reuses inode numbers.
-pytestmark = pytest.mark.unhurried
+pytestmark = pytest.mark.no_shortcuts
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 
 
