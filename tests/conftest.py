@@ -1,3 +1,5 @@
+"""The options of the test suite, and the fixtures that any test can use."""
+
 import os
 import signal
 import subprocess

@@ -1,4 +1,4 @@
-"""The checkout's files that are made from the code. `./inv generate` writes them."""
+"""Writes the checkout's files that are made from the code. `./inv generate` runs it."""
 
 import re
 

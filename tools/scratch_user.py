@@ -1,4 +1,4 @@
-"""What the benchmarks and other scripts run as, since they have no fixtures."""
+"""A temporary HOME and a clean environment for the tools, which have no pytest fixtures."""
 
 import os
 import tempfile

@@ -2,29 +2,12 @@
 
 import shutil
 from datetime import UTC, datetime, timedelta
-from itertools import count
 
 import pytest
 
 from hermit.model.cards.events import EventType
-from hermit.model.money.usage import CostBasis, Tokens, Usage
-from hermit.model.sessions.session import Session
 from hermit.store.home import Home
-from hermit.store.layout import ended_session_path
-from hermit.store.yaml.rendering import render
-
-_numbers = count()
-TOKENS = Tokens(input=1000, cache_read=9000)
-
-
-def spend(home, usd, at=None, model="claude-sonnet-5", **fields):
-    at = at or datetime.now(UTC)
-    basis = CostBasis.UNKNOWN if usd is None else CostBasis.CLI
-    usage = (Usage(day=at.date(), model=model, tokens=TOKENS, cost_usd=usd, basis=basis),)
-    fields = {"card": "old", "source": "operator", "outcome": EventType.COMPLETED} | fields
-    id = f"{at:%Y%m%d-%H%M%S}-n{next(_numbers)}"
-    session = Session(id=id, profile="claude", started_at=at, usage=usage, **fields)
-    return home.write(ended_session_path(id), render(session))
+from tests.support.spending import spend, spent
 
 
 @pytest.fixture
@@ -84,10 +67,6 @@ def test_deleting_the_pause_buys_nothing_and_raising_the_cap_lifts_it(home, want
     home.configure(budget={"daily_usd": 50})
     home.until_idle()
     assert home.outcomes("x") == ["failed"]
-
-
-def spent(home):
-    return home.json("budget.show")["caps"][0]["spent_usd"]
 
 
 @pytest.mark.parametrize("how", ["delete", "edit", "damage", "reset", "undo"])

@@ -5,10 +5,9 @@ import time
 
 import pytest
 
-from tests.agents.claude.test_provider import TOO_MANY
 from tests.support.agents import messages_api, responses_api
 from tests.support.agents.codex import command as codex_command
-from tests.support.agents.messages_api import bash, finish, use
+from tests.support.agents.messages_api import TOO_MANY, bash, finish, use
 from tests.support.agents.responses_api import collaborate
 from tests.support.rig import wait_for
 

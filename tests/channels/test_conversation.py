@@ -1,6 +1,5 @@
 """The conversation: in order, out of git, and closed with a handoff."""
 
-import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,6 +9,7 @@ from tests.support.agents import messages_api, responses_api
 from tests.support.agents.messages_api import board, say
 from tests.support.channels.phone import Phone
 from tests.support.channels.telegram_api import TelegramApi
+from tests.support.channels.terminal_chat import chat
 from tests.support.rig import wait_for
 
 
@@ -18,13 +18,6 @@ def parrot(home):
     """A profile that answers with the last line of its brief."""
     home.script_profile("parrot", 'printf "heard: "; tail -n 1')
     home.configure(chat={"profile": "parrot"})
-
-
-def chat(enclosure, *lines):
-    process = enclosure.spawn("chat", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    output, _ = process.communicate("\n".join(lines))
-    assert process.returncode == 0
-    return output.splitlines()
 
 
 def test_messages_are_answered_in_order_when_every_place_is_taken(home, phone, parrot):

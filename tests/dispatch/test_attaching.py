@@ -7,13 +7,13 @@ import subprocess
 
 import pytest
 
-from tests.agents.claude.test_setup import save
-from tests.agents.claude.test_steering import pid_in
-from tests.budget.test_caps_and_reports import spent
 from tests.support.agents import messages_api, responses_api
 from tests.support.agents.claude import KEY
+from tests.support.agents.enclosure import pid_in
 from tests.support.project import Project
 from tests.support.rig import HERMIT, is_alive, wait_for
+from tests.support.spending import spent
+from tests.support.user_settings import save
 
 
 class Terminal:

@@ -19,8 +19,8 @@ from hermit.store.transaction.transaction import look
 from hermit.store.yaml.rendering import render
 from hermit.system import locks
 from hermit.watches.state import WatchState, own_work
-from tests.budget.test_caps_and_reports import spend
 from tests.support.rig import CAPTURED, run_here, wait_for
+from tests.support.spending import spend
 
 FILLER = "filler"
 

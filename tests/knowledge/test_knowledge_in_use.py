@@ -11,10 +11,10 @@ from hermit.model.sessions.knowledge_tools import Jot
 from hermit.model.sessions.tools import described
 from hermit.store.home import Home
 from hermit.store.local.chats import Chat
-from tests.channels.test_conversation import chat
 from tests.knowledge.test_pages import CLEAN, COMPILED, RAW
 from tests.knowledge.test_recall import say
 from tests.support.agents import messages_api
+from tests.support.channels.terminal_chat import chat
 from tests.support.held_session import Held, waiting_profile
 
 

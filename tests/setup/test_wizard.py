@@ -11,9 +11,9 @@ from hermit.setup.hatch.introduction import answers_in, with_answers
 from hermit.workers import accounts
 from tests.setup.test_hatch import commit, contents, git, hatch, refusal
 from tests.support.agents.enclosure import PROGRAMS, UNSHARE, unavailable
+from tests.support.crontab import table as table  # keeps the real crontab out of reach
 from tests.support.rig import TempHome, run_here
 from tests.support.terminal import CTRL_C, CTRL_D, converse
-from tests.watcher.test_install import table  # noqa: F401  (keeps the real crontab out of reach)
 
 KEY = "sk-ant-api03-madeupmadeupmadeup"
 NOTES = ["call you", "language", "working towards", "never do"]
@@ -28,7 +28,7 @@ def notes(home):
     return (home.root / "state/OPERATOR.md").read_text()
 
 
-def test_quick_asks_four_questions_and_ends_with_its_offers(user, table):  # noqa: F811
+def test_quick_asks_four_questions_and_ends_with_its_offers(user, table):
     status, screen = converse(
         ["hatch", "--path", "home"],
         ("Quick", ""),
@@ -52,7 +52,7 @@ def test_quick_asks_four_questions_and_ends_with_its_offers(user, table):  # noq
     home.assert_sound()
 
 
-def test_advanced_in_a_project_skips_what_a_flag_has_answered(user, table):  # noqa: F811
+def test_advanced_in_a_project_skips_what_a_flag_has_answered(user, table):
     git(user, "init", "--quiet", "project")
     commit(user / "project", "test_a.py", "import unittest\n")
     status, screen = converse(
@@ -122,7 +122,7 @@ def test_a_default_profile_that_is_missing_is_told_of_and_hatch_writes_it(home):
     assert home.attempt("config.set", "default_profile", "claude").err == ""
 
 
-def test_flags_change_a_home_once_and_yes_never_installs(user, table):  # noqa: F811
+def test_flags_change_a_home_once_and_yes_never_installs(user, table):
     git(user, "init", "--quiet", "project")
     commit(user / "project", "test_a.py", "import unittest\n")
     hatch(user / "project")

@@ -10,11 +10,11 @@ import pytest
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.local.identity import IDENTITY_FILE
-from tests.budget.test_caps_and_reports import spend, spent
 from tests.support.crashing import come_to_rest
 from tests.support.ledger import Ledger
 from tests.support.project import Project
 from tests.support.rig import TempHome, wait_for
+from tests.support.spending import spend, spent
 
 
 @pytest.fixture(autouse=True)

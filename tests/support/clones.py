@@ -1,4 +1,4 @@
-"""Clones of one home, with a bare repository between them."""
+"""Builders and checks for the tests of sync: clones of one home that share a bare repository."""
 
 import subprocess
 from contextlib import ExitStack, contextmanager

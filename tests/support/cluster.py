@@ -1,4 +1,4 @@
-"""Where a test's workers run: on this machine, or on a real Ray cluster with two nodes."""
+"""A real Ray cluster of two nodes, and classes that run one test either there or locally."""
 
 import os
 import shutil

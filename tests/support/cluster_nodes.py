@@ -1,7 +1,8 @@
-"""Run in a network and a mount namespace of its own: a Ray cluster that cannot see any home.
+"""The program that runs the tests' Ray nodes, where they cannot see any home.
 
-Arguments: its folder, whether to serve `ray://`, and the folders to cover. It takes one order a
-line, `add NAME` or `lose NAME`, and at the end of its input it ends all that it has started.
+It is started in a network and a mount namespace of its own. Its arguments are its folder, whether
+to serve `ray://`, and the folders to hide. It reads one command a line, `add NAME` or `lose NAME`.
+At the end of its input, it stops all that it has started.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Killing Hermit after a chosen step, and what must hold once it has recovered."""
+"""Helpers that kill Hermit after a chosen change to the disk, and check that it recovers."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Folders that are too deep for `os.walk`, or whose paths are too long for the system."""
+"""Builders of folders that are too deep for `os.walk`, or whose paths are too long to open."""
 
 import shlex
 import subprocess

@@ -1,7 +1,7 @@
-"""Run by `unshare` in a new network namespace: SOCKET_FD PORT,PORT... COMMAND...
+"""A wrapper that runs a command in a network namespace where only the test can answer it.
 
-It brings loopback up, hands the test a socket that listens on each port, and becomes the command.
-So the test can answer the command's requests, and nothing else can be reached from inside.
+`unshare` starts it with the arguments SOCKET_FD PORT,PORT... COMMAND... It brings loopback up,
+sends the test a listening socket for each port, and then replaces itself with the command.
 """
 
 import fcntl

@@ -1,7 +1,10 @@
-"""Runs Hermit's programs in forks of a process that has already imported Hermit.
+"""The fork server, which starts Hermit's programs as forks of a process that has imported Hermit.
 
-Imports are most of what a short-lived watcher or supervisor costs. A fork is still a process of
-its own, and the server runs no test, so nothing that a test patches can reach it.
+Imports are most of what a short-lived watcher or supervisor costs. A fork is still a process of its
+own, and the server runs no test, so nothing that a test patches can reach it.
+
+The server needs Linux, but this module can be imported anywhere. `--no-fork` turns it off. See "The
+fork server" in docs/development/contributing.md.
 """
 
 import ctypes

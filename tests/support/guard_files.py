@@ -1,4 +1,7 @@
-"""A user's folder for the guard to look at. No command that is judged here is ever run."""
+"""A sample user's folder, and a way to ask the guard about a tool call made in it.
+
+No command that is judged here is ever run.
+"""
 
 import subprocess
 

@@ -1,4 +1,4 @@
-"""What a person does to a card's file, and cards in known states to do it to."""
+"""Helpers that edit a card's file as a person would, and step the watcher until it reacts."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""A real session whose worker only waits, so that a test can speak for it."""
+"""A real session whose worker only waits, so that a test can run commands as that worker."""
 
 import os
 from pathlib import Path

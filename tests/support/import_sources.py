@@ -1,4 +1,4 @@
-"""Invented boards in each tool's format."""
+"""Builders of made-up boards in the formats of Hermes Kanban, Backlog.md and claude-hermit."""
 
 import json
 import sqlite3

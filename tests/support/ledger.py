@@ -1,4 +1,4 @@
-"""The workers' own account of what ran, which owes nothing to Hermit's records."""
+"""A log that workers write of their own runs, against which tests check Hermit's records."""
 
 import shlex
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The README and the pages under docs/, read as Markdown."""
+"""Helpers that find the links, anchors and code in the README and the pages under docs/."""
 
 import re
 from collections import Counter

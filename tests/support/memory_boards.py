@@ -1,4 +1,4 @@
-"""Boards in memory, for the pure rules. Time is passed in."""
+"""A board held in memory, for testing the model's rules with no files and no real clock."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""A small real repository, and the scripts of workers that work on it."""
+"""A small real git repository to use as a home's project, and scripts for its workers."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""Proposals as a person writes and moves them."""
+"""Helpers that write, move and read the files of proposals, as a person would."""
 
 import os
 import time

@@ -1,4 +1,8 @@
-"""A real home in a temporary folder, and the things that a user does to one."""
+"""The base of most tests: `TempHome`, a real home in a temporary folder, and ways to drive it.
+
+The fixture `home` in tests/conftest.py is a `TempHome`. Its methods run commands, save and move
+cards, and start or step the watcher.
+"""
 
 import io
 import json

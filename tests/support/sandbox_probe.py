@@ -1,4 +1,4 @@
-"""A confined worker that tries things, and says which of them worked."""
+"""Helpers that run shell commands as a sandboxed worker, and report which of them succeeded."""
 
 import json
 import os

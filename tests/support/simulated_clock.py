@@ -1,4 +1,4 @@
-"""A watcher's real steps and commits, at whatever time a test says that it is."""
+"""A watcher that takes real steps and makes real commits, on a clock that the test sets."""
 
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""A command on a real terminal, and a user who answers it."""
+"""A helper that runs a command on a pseudo-terminal, and answers its questions as a user would."""
 
 import os
 import pty

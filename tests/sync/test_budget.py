@@ -5,8 +5,8 @@ import re
 import pytest
 
 from hermit.store.home import Home
-from tests.budget.test_caps_and_reports import spend, spent
 from tests.support.clones import converge, replace_in, sync
+from tests.support.spending import spend, spent
 
 PAUSE = "state/pauses/operator.yaml"
 

@@ -7,11 +7,11 @@ from hermit.routines import cursors
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import look
-from tests.budget.test_caps_and_reports import spend
 from tests.support.clones import converge, cut_off, sync
 from tests.support.crashing import come_to_rest
 from tests.support.ledger import Ledger
 from tests.support.rig import wait_for
+from tests.support.spending import spend
 
 
 def dispatches(clone):

@@ -12,31 +12,12 @@ import psutil
 import pytest
 
 from hermit.store.local.installation import installed
+from tests.support.crontab import table as table
 from tests.support.rig import PATIENCE, TempHome, is_alive, wait_for
 from tests.watcher.test_loop import gated_card, worker_pid
 
-FAKE_CRONTAB = """\
-#!/bin/sh
-table=$(dirname "$0")/table
-if [ -e "$table.fails$1" ]; then echo "crontab: Permission denied" >&2; exit 1; fi
-case $1 in
-    -l) [ -e "$table" ] || { echo "no crontab for user" >&2; exit 1; }; cat "$table";;
-    -) cat > "$table"; echo >> "$table.writes";;
-    *) exit 2;;
-esac
-"""
 ODD = 'it\'s "100%" $HOME `x` \\\\% é #'
 OTHERS = b"MAILTO=me\n\n# caf\xe9\r\n0 3 * * * backup --date=\\%F\n"
-
-
-@pytest.fixture(autouse=True)
-def table(user, monkeypatch):
-    program = user / "bin/crontab"
-    program.parent.mkdir()
-    program.write_text(FAKE_CRONTAB)
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
-    return user / "bin/table"
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The benchmarks behind the figures in the manual. `./inv bench` runs the main ones."""

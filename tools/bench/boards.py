@@ -1,4 +1,4 @@
-"""Large homes, made quickly."""
+"""Builders of large homes for the benchmarks."""
 
 import random
 import time

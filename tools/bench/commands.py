@@ -1,4 +1,4 @@
-"""Showing the board and adding a card, in turns with the rivals."""
+"""Measures showing the board and adding a card, in turns with Hermes Kanban and Backlog.md."""
 
 from tools.bench import rivals
 from tools.bench.boards import fill, hatched

@@ -1,4 +1,4 @@
-"""Ten times the cards: boards of 10,000 and 100,000, with all but 1,000 archived."""
+"""Measures boards of 10,000 and 100,000 cards, with all but 1,000 archived."""
 
 from tools.bench import watcher
 from tools.bench.boards import Life, archive, fill, hatched

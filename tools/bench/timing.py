@@ -1,4 +1,4 @@
-"""Timing whole processes, and printing what came of it."""
+"""Helpers that time whole processes and print the results."""
 
 import statistics
 import subprocess

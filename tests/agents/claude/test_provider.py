@@ -5,15 +5,17 @@ from datetime import datetime
 
 import pytest
 
-from tests.support.agents.messages_api import REPLY_COST, bash, finish
+from tests.support.agents.messages_api import (
+    BAD_KEY,
+    LOW_CREDIT,
+    OVERLOADED,
+    REPLY_COST,
+    TOO_MANY,
+    bash,
+    finish,
+)
 from tests.support.agents.scripted_api import Failure
 
-TOO_MANY = Failure(429, "rate_limit_error", "Too many requests", {"retry-after": "3600"})
-OVERLOADED = Failure(529, "overloaded_error", "Overloaded")
-BAD_KEY = Failure(401, "authentication_error", "invalid x-api-key")
-LOW_CREDIT = Failure(
-    400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
-)
 NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0"}
 
 

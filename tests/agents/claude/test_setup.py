@@ -1,40 +1,11 @@
 """What the real Claude Code is given of the profile, the project and the user's own set-up."""
 
-import json
-import sys
-
 import pytest
 
 from hermit.model.sessions.tools import TOOLS
 from tests.support.agents.claude import KEY
 from tests.support.agents.messages_api import USAGE, bash, finish, say, use
-
-MCP_SERVER = """
-import json, sys
-for line in sys.stdin:
-    request = json.loads(line)
-    result = {
-        "initialize": {
-            "protocolVersion": "2025-06-18",
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": "test", "version": "1"},
-        },
-        "tools/list": {"tools": [{"name": "ask", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": sys.argv[1]}]},
-    }.get(request["method"])
-    answer = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
-    if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
-"""
-
-
-def save(file, content):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(content if isinstance(content, str) else json.dumps(content))
-
-
-def server_saying(text):
-    return {"command": sys.executable, "args": ["-c", MCP_SERVER, text]}
+from tests.support.user_settings import save, server_saying
 
 
 @pytest.fixture

@@ -2,25 +2,14 @@
 
 import pytest
 
-from hermit.supervisor.client import ask
 from tests.support.agents.enclosure import hanging, pid_in
+from tests.support.agents.heartbeats import beat, fall_silent
 from tests.support.agents.messages_api import REPLY_COST, bash, board, finish, tokens_of, use
 from tests.support.rig import is_alive, signal_each, wait_for
 
 
 def hang(file):
     return bash(hanging(file))
-
-
-def fall_silent(user, file):
-    """Keep the session from going stale until its command hangs, however slow the machine is."""
-    wait_for(lambda: beat(user) or pid_in(file), "the command to hang")
-    wait_for(lambda: not is_alive(pid_in(file)), "the command to be interrupted")
-
-
-def beat(user):
-    for socket in user.glob(".local/state/hermit/sockets/*"):
-        ask(str(socket), {"tool": "heartbeat"})
 
 
 def test_a_silent_agent_is_resumed_once_and_then_is_stale(agent, home, user):

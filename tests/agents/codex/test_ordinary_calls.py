@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents.claude.test_ordinary_calls import COMMANDS, FILES
+from tests.support.agents.ordinary_calls import COMMANDS, FILES
 from tests.support.agents.responses_api import add_file, bash, finish
 
 

@@ -10,7 +10,6 @@ from genai_prices import Usage, calc_price
 from hermit.agents.price_list import openai_prices
 from hermit.model.money.prices import cost_of
 from hermit.model.money.usage import Tokens
-from tests.agents.claude.test_setup import MCP_SERVER, save, server_saying
 from tests.support.agents.codex import command
 from tests.support.agents.responses_api import (
     MODEL,
@@ -21,6 +20,7 @@ from tests.support.agents.responses_api import (
     say,
     use,
 )
+from tests.support.user_settings import MCP_SERVER, save, server_saying
 
 TELLING_A_VARIABLE = MCP_SERVER.replace("sys.argv[1]", "__import__('os').environ['WORD']")
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.agents.claude.test_steering import beat, fall_silent
 from tests.support.agents.enclosure import hanging, pid_in
+from tests.support.agents.heartbeats import beat, fall_silent
 from tests.support.agents.responses_api import bash, board, cost_of, finish, tokens_of
 from tests.support.rig import is_alive, signal_each, wait_for
 

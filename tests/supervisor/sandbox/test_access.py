@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
-from tests.agents.claude.test_setup import save
 from tests.support.agents.messages_api import bash, board, finish, use
 from tests.support.project import last_run
 from tests.support.rig import TempHome
 from tests.support.sandbox_probe import doctor, tried
+from tests.support.user_settings import save
 
 
 def test_it_sees_its_toolchains_and_none_of_the_users_other_files(home, user, project, monkeypatch):

@@ -10,12 +10,12 @@ from contextlib import suppress
 
 import pytest
 
-from tests.agents.claude.test_setup import MCP_SERVER, save
 from tests.support.agents import messages_api, responses_api
 from tests.support.agents.codex import command
 from tests.support.agents.enclosure import NOT_ROOT
 from tests.support.agents.scripted_api import Handler, ScriptedApi
 from tests.support.sandbox_probe import write
+from tests.support.user_settings import MCP_SERVER, save
 
 LOGIN_PORT = 8903
 COMMIT = "id -u; echo c > c.py && git add c.py && git commit -qm 'Add c' && echo committed"

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from hermit.store.home import Home
-from tests.agents.claude.test_setup import save
 from tests.support.project import Project, last_run
 from tests.support.rig import TempHome, run_here, wait_for
 from tests.support.sandbox_probe import doctor, tried, write
+from tests.support.user_settings import save
 
 COMMIT = "git -c user.name=w -c user.email=w@example.invalid commit -qm"
 

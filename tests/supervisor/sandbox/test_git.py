@@ -3,10 +3,10 @@
 import pytest
 
 from hermit.projects.private_git.private_git import PrivateGit
-from tests.agents.claude.test_setup import save
 from tests.support.project import Project, brief_of, last_run
 from tests.support.rig import signal_each, wait_for
 from tests.support.sandbox_probe import add_card, subjects, tried, users_git, work, write
+from tests.support.user_settings import save
 
 KINDS = {
     "usual": (None, {}),

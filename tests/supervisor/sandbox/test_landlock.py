@@ -9,11 +9,11 @@ import sys
 import pytest
 
 from hermit.supervisor.sandbox.landlock.login_copy import LoginCopy
-from tests.agents.claude.test_setup import save
 from tests.support.agents.enclosure import NOT_ROOT, UNSHARE
 from tests.support.project import last_run
 from tests.support.rig import CHECKOUT, is_alive, signal_each, wait_for
 from tests.support.sandbox_probe import add_card, doctor, subjects, tried, users_git, work, write
+from tests.support.user_settings import save
 
 pytestmark = pytest.mark.usefixtures("landlocked")
 

@@ -8,9 +8,9 @@ import pytest
 
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.workers.sandbox.known_hosts import REGISTRIES, hosts_for, hosts_of_project
-from tests.agents.claude.test_setup import save
 from tests.support.agents.scripted_api import Handler, ScriptedApi
 from tests.support.project import last_run
+from tests.support.user_settings import save
 
 SITE, OTHER, USERS_PROXY = 8911, 8912, 8913
 FETCH = "curl -fsS --max-time 20"

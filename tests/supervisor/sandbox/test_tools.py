@@ -12,10 +12,10 @@ import pytest
 
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.workers.environment import profile_environment, values_to_hide
-from tests.agents.claude.test_setup import save
 from tests.support.agents.enclosure import PROGRAMS, unavailable
 from tests.support.project import Project, last_run
 from tests.support.sandbox_probe import subjects, tried, users_git, work
+from tests.support.user_settings import save
 
 PYTHON = os.path.realpath(sys.executable)
 

@@ -1,4 +1,4 @@
-"""The real Claude Code, against a stand-in for the Messages API."""
+"""A driver for the real Claude Code, which it points at a stand-in for the Messages API."""
 
 from tests.support.agents.enclosure import WRITABLE, Agent
 from tests.support.agents.messages_api import MessagesApi

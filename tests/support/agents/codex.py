@@ -1,4 +1,4 @@
-"""The real Codex, against a stand-in for the Responses API."""
+"""A driver for the real Codex, which it points at a stand-in for the Responses API."""
 
 from tests.support.agents.enclosure import WRITABLE, Agent
 from tests.support.agents.responses_api import ResponsesApi

@@ -1,4 +1,7 @@
-"""Real agent CLIs, in a home, where they can reach nothing but their stand-in APIs."""
+"""A network namespace in which real agent CLIs can reach only their stand-in APIs.
+
+`Agent` is the base class of the drivers for those CLIs.
+"""
 
 import os
 import shutil

@@ -16,6 +16,13 @@ USAGE = {
 REPLY_COST = 0.0033  # dollars, at the CLI's prices for Sonnet
 _ids = count(1)
 
+TOO_MANY = Failure(429, "rate_limit_error", "Too many requests", {"retry-after": "3600"})
+OVERLOADED = Failure(529, "overloaded_error", "Overloaded")
+BAD_KEY = Failure(401, "authentication_error", "invalid x-api-key")
+LOW_CREDIT = Failure(
+    400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."
+)
+
 
 def tokens_of(replies):
     """A session's `tokens` after so many replies."""

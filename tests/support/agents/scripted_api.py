@@ -1,4 +1,4 @@
-"""What the stand-ins for the models' APIs share: a script of replies, served over HTTP."""
+"""The base of the stand-ins for the models' APIs: an HTTP server that replies from a script."""
 
 import json
 import threading

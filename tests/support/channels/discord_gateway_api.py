@@ -1,4 +1,4 @@
-"""The gateway of the stand-in for Discord: sessions, heartbeats, sequence numbers and resuming."""
+"""A stand-in for Discord's gateway, with sessions, heartbeats, sequence numbers and resuming."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""The operator's phone: a stand-in service, seen from the other side."""
+"""The operator's end of a stand-in chat service: it sends messages, and reads Hermit's."""
 
 from tests.support.rig import wait_for
 

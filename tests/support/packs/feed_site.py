@@ -1,4 +1,4 @@
-"""A site on loopback that serves feeds, and answers conditional requests as RFC 9110 has it."""
+"""A stand-in for a site that serves feeds. It answers conditional requests as RFC 9110 says."""
 
 import zlib
 from contextlib import suppress

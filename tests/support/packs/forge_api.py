@@ -1,4 +1,7 @@
-"""The organization acme, as Laravel Forge's API has it. Its last server has the site."""
+"""A stand-in for Laravel Forge's API, with one organization, acme.
+
+The last of its servers has the site.
+"""
 
 from tests.support.packs.json_service import JsonService, Reply
 

@@ -1,4 +1,4 @@
-"""The issues, comments and pull requests of acme/shop, as GitHub's REST API has them."""
+"""A stand-in for GitHub's REST API, with the issues, comments and pull requests of acme/shop."""
 
 import re
 

@@ -1,4 +1,7 @@
-"""A stand-in for Home Assistant on loopback, with the house of `real_homeassistant/`."""
+"""A stand-in for Home Assistant on loopback.
+
+It has the house that tests/builtin_packs/real_homeassistant/ configures for the real one.
+"""
 
 import asyncio
 import threading

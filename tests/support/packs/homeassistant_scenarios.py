@@ -1,4 +1,7 @@
-"""The pack's main job, and the roads to a lock. The stand-in and the real thing both face them."""
+"""Scenarios for the `homeassistant` pack, which run against both the stand-in and the real one.
+
+One is the pack's everyday use. The other tries each way to work a lock without approval.
+"""
 
 import inspect
 import json

@@ -1,4 +1,4 @@
-"""What the stand-ins for GitHub and Forge share: JSON over HTTP, and scripted mishaps."""
+"""The base of the stand-ins for GitHub and Forge: a JSON server whose failures can be scripted."""
 
 import json
 import threading

@@ -1,4 +1,7 @@
-"""A pack's commands are loaded as `hermit` starts, so they run as processes of their own."""
+"""Helpers that run a pack's commands, each as a process of its own.
+
+A pack's code stays imported once it is loaded, so in the tests' process it would reach later tests.
+"""
 
 import subprocess
 

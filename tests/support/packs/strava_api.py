@@ -1,4 +1,7 @@
-"""Strava on loopback. Every renewal replaces the refresh token, which Strava says that it may."""
+"""A stand-in for Strava's API on loopback.
+
+Every renewal replaces the refresh token, as Strava says that it may.
+"""
 
 import json
 import time

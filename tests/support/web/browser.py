@@ -1,4 +1,4 @@
-"""Debian's Chromium, in a network namespace that has only loopback.
+"""A real Chromium for the dashboard's tests, in a network namespace that has only loopback.
 
 One port there is a tunnel to the server under test, so every page is seen as through a proxy. A
 second port is for another server of the test's own.

@@ -1,4 +1,7 @@
-"""A board with something of everything. Its workers are scripts, and its costs are made up."""
+"""A builder of a sample board that gives every page of the dashboard something to show.
+
+Its workers are scripts, and its costs are made up.
+"""
 
 import json
 import random

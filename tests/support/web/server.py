@@ -1,4 +1,4 @@
-"""A real `hermit serve`, and plain requests to it."""
+"""A real `hermit serve` process, and a plain HTTP client for it."""
 
 import http.client
 import re
