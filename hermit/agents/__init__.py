@@ -1,1 +1,1 @@
-"""The agent CLIs that Hermit drives, each in a folder of its own."""
+"""The agent CLIs that Hermit drives. Each has a folder with an `adapter.py`; see `base.py`."""

@@ -91,6 +91,11 @@ class CliFolder:
         )
         return f"{top}/*/{name}", f"{top}/*/*/*/{name}"
 
+    def files_of(self, conversation: str | None) -> list[Path]:
+        """Return the transcripts of a conversation, and of subagents that are filed under it."""
+        root, name = self.path / self.transcripts, glob.escape(conversation or "")
+        return [*root.rglob(f"*{name}.jsonl"), *root.glob(f"*/{name}/**/*.jsonl")]
+
     def _is_as_made(self, name: str) -> bool:
         """Return whether a file still has the text that `_fill` gave it."""
         with suppress(OSError):

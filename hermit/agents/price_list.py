@@ -10,16 +10,11 @@ from genai_prices.types import ModelInfo, TieredPrices
 from hermit.model.money.prices import Rate
 
 
-def openai_prices(named: str | None) -> dict[str, tuple[Rate, ...]]:
-    return _prices("openai", named)
+def list_prices(provider_id: str, named: str | None = None) -> dict[str, tuple[Rate, ...]]:
+    """Return the rates of all of a provider's models by name, and of the model `named` too.
 
-
-def anthropic_prices() -> dict[str, tuple[Rate, ...]]:
-    return _prices("anthropic", None)
-
-
-def _prices(provider_id: str, named: str | None) -> dict[str, tuple[Rate, ...]]:
-    """Of every model, since the CLI may choose its own, and so may a subagent."""
+    All are needed, since the CLI may choose its own model, and so may a subagent.
+    """
     snapshot = get_snapshot()
     provider = snapshot.find_provider(None, provider_id, None)
     models = {model.id: model for model in provider.models}

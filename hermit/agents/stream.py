@@ -55,6 +55,10 @@ def server_missing(name: str, state: str) -> str:
     return f"the MCP server {name} did not start ({state}); {needs}"
 
 
+def say_nothing(text: str) -> None:
+    """Drop a line that a session's log would show, for a reader that only counts usage."""
+
+
 def is_outage(status: object) -> bool:
     """Whether an HTTP status says that the provider may do better later."""
     return isinstance(status, int) and (status in (408, 429) or status >= 500)

@@ -7,6 +7,7 @@ from functools import partial
 
 from hermit.actions.intake.intake import take_file
 from hermit.actions.pauses import lift, overrule_pulled, write_home_record
+from hermit.agents.base import adapter_for
 from hermit.model.cards.events import OPERATOR, WATCHER, EventType
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.fields.field_types import Dollars
@@ -20,7 +21,7 @@ from hermit.model.rules.pause import Pause
 from hermit.model.rules.plan import Plan
 from hermit.model.rules.why import EXTEND
 from hermit.model.sessions.session import Session
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile
 from hermit.model.text import one_line
 from hermit.store import action_tokens
 from hermit.store.home import Home
@@ -97,9 +98,10 @@ def _announce(state: HomeState, budget_state: BudgetState) -> None:
 
 
 def _unpriced(state: HomeState) -> Iterator[Notice]:
-    """Once a month for each model. Claude Code prices any model itself, when its run ends."""
+    """Yield a notice for each model whose price is a guess. It is posted once a month."""
     for session, profile in _at_work(state):
-        for usage in session.usage if profile.kind is WorkerKind.CODEX else ():
+        is_priced_here = profile.kind.is_agent and not adapter_for(profile.kind).reports_cost
+        for usage in session.usage if is_priced_here else ():
             if is_guessed(usage):
                 cause = f"The model {one_line(usage.model, 100)} has no known price"
                 yield Notice(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from hermit.actions.cards import moves
 from hermit.actions.commands import change
 from hermit.actions.intake.intake import take_card
-from hermit.agents.attached_cost import usage_since
+from hermit.agents.base import adapter_for
 from hermit.model.board import Board
 from hermit.model.cards.branches import branch_of
 from hermit.model.cards.card import Entry
@@ -144,7 +144,9 @@ def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> I
         with Index(home) as index:
             state = look(index)
         session, zone = state.session(session.id) or session, state.board.config.zone
-        if usage := usage_since(since, session, conversation.kind, conversation.env, zone):
+        if usage := adapter_for(conversation.kind).usage_since(
+            since, session, conversation.env, zone
+        ):
             spending.record(state, [replace(session, id=new_session_id(since), usage=usage)])
 
 

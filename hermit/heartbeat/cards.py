@@ -8,10 +8,9 @@ from hermit.model.cards.card import SCRATCH, Card
 from hermit.model.cards.events import Status
 from hermit.model.sessions.answers import AnswerType
 from hermit.model.settings.heartbeat import OpenAlert
-from hermit.model.settings.profile import WorkerKind
 from hermit.model.text import head, one_line, quoted
+from hermit.workers.invocation import cheap_model_of
 
-_CHEAP_MODEL = "haiku"
 _MOST_LISTED = 60
 _LONGEST_CHECKLIST = 8_000
 _CHECK = """\
@@ -43,13 +42,12 @@ def _card(board: Board, title: str, parts: list[str], shape: AnswerType) -> Card
     settings = board.config.heartbeat
     name = settings.profile or board.config.default_profile
     profile = board.profiles.get(name)
-    is_claude = profile is not None and profile.kind is WorkerKind.CLAUDE
     where = [f"The project is in {board.project}."] if board.project else []
     return Card(
         title=title,
         body="\n\n".join([*parts, *where, _board_text(board)]) + "\n",
         assignee=name,
-        model=settings.model or (_CHEAP_MODEL if is_claude else None),
+        model=settings.model or cheap_model_of(profile),
         workspace=SCRATCH,
         priority=-1,
         delivers=shape,

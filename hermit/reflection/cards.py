@@ -10,17 +10,16 @@ from hermit.model.proposals.evidence import quotable
 from hermit.model.proposals.proposal import Proposal, ProposalEntry
 from hermit.model.sessions.answers import AnswerType
 from hermit.model.sessions.session import Session
-from hermit.model.settings.profile import WorkerKind
 from hermit.model.text import head, one_line, quoted
 from hermit.reflection.triggers import ReflectionTrigger
 from hermit.store.layout import MEMORY
 from hermit.store.operator_notes import operator_notes
 from hermit.store.scan.home_state import HomeState
 from hermit.store.yaml.proposal_text import render_values, typed_values
+from hermit.workers.invocation import cheap_model_of
 from hermit.workers.skills import skills_of
 
 MOST_CANDIDATES = 3
-_CHEAP_MODEL = "haiku"
 _SESSIONS_AN_OCCASION = 6
 _SESSIONS, _EARLIER, _SKILLS, _PROPOSAL = 12_000, 12_000, 5_000, 7_000  # in characters
 _REFLECT = """\
@@ -88,7 +87,7 @@ def triage_card(state: HomeState, proposal: Proposal) -> Card:
         state, f"Triage: {one_line(proposal.title, 200)}", _TRIAGE, parts, AnswerType.TRIAGE
     )
     profile = state.board.profiles.get(card.assignee or "")
-    cheap = _CHEAP_MODEL if profile and profile.kind is WorkerKind.CLAUDE else None
+    cheap = cheap_model_of(profile)
     return replace(card, model=state.board.config.reflection.triage_model or cheap)
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
+from hermit.agents.base import all_adapters
 from hermit.model.cards.events import FAILURES, EventType
 from hermit.model.fields.field_types import from_json
 from hermit.model.fields.time_format import to_millisecond
@@ -64,6 +65,7 @@ def import_ahead() -> None:
     """What an agent's long session first uses when an install may have replaced it."""
     for module in ("psutil", "hermit.supervisor.guard.judging", "hermit.supervisor.guard.walking"):
         import_module(module)
+    all_adapters()
 
 
 def _supervise(launch: Launch, run: Run) -> Session:

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from hermit.agents.base import adapter_for
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import to_millisecond
@@ -27,7 +28,7 @@ from hermit.model.sessions.permission_prompts import (
     permission_question,
 )
 from hermit.model.sessions.session import NOTE_KEYS
-from hermit.model.settings.profile import PermissionMode, WorkerKind
+from hermit.model.settings.profile import PermissionMode
 from hermit.model.text import head, one_line, printable
 from hermit.supervisor import hook
 from hermit.supervisor.client import LONGEST_REQUEST, reply
@@ -162,7 +163,7 @@ class ToolHandler:
         )
         if self._only_answers:
             listed = [each for each in listed if each["name"] in ("complete", "block")]
-        if launch.kind is WorkerKind.CLAUDE:
+        if launch.kind.is_agent and adapter_for(launch.kind).limits_tools:
             listed.append({"name": tools.PERMISSION_TOOL, "inputSchema": {"type": "object"}})
         return listed
 

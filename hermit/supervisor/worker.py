@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import IO
 
-from hermit.agents.claude.stream import ClaudeStream
-from hermit.agents.codex.stream import CodexStream
+from hermit.agents.base import adapter_for
 from hermit.agents.stream import AgentStream
 from hermit.model.cards.events import EventType
 from hermit.model.fields.time_format import roughly
@@ -34,9 +33,8 @@ def _stream_for(launch: Launch, runtime: SessionRuntime) -> AgentStream | None:
     if launch.agent is None:
         return None
     say, zone = runtime.output.say, launch.budget_state.zone if launch.budget_state else None
-    if launch.kind is WorkerKind.CODEX:
-        return CodexStream(say, launch.agent.prices, zone)
-    return ClaudeStream(say, launch.agent.prices, zone, runtime.tool_handler.gate.hook_asks)
+    hook_asks = runtime.tool_handler.gate.hook_asks
+    return adapter_for(launch.kind).stream(say, launch.agent.prices, zone, hook_asks)
 
 
 def _hear(stream: AgentStream, data: bytes) -> bool:

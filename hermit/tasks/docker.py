@@ -34,7 +34,7 @@ def setup(
     json: bool = False,
 ) -> None:
     """Write a hardened Dockerfile and compose file for this home, and arrange its login."""
-    from hermit.model.settings.profile import WorkerKind
+    from hermit.model.settings.profile import AGENT_KINDS, WorkerKind
     from hermit.setup.docker import container_login, docker_setup
     from hermit.setup.docker import view as docker_view
     from hermit.workers.environment import read_secrets
@@ -52,23 +52,25 @@ def setup(
     if lacking:
         say(docker_view.login_lines(WorkerKind.CLAUDE))
     secrets, _ = read_secrets(state.home)
-    if for_codex := container_login.without_login(state.board, secrets, WorkerKind.CODEX):
-        say(["", *docker_view.login_lines(WorkerKind.CODEX)])
+    for kind in (each for each in AGENT_KINDS if each is not WorkerKind.CLAUDE):
+        if profiles := container_login.without_login(state.board, secrets, kind):
+            say(["", *docker_view.login_lines(kind)])
+            lacking += profiles
     warnings = docker_view.warnings(state, container)
     say([*[""] * bool(warnings), *warnings, *docker_view.next_lines(container)])
     if json:
         facts = {"folder": str(folder), "secure": container.secure, "warnings": warnings}
         files = {"changed": written.changed, "kept": written.kept, "backups": written.backups}
-        print_json(facts | files | {"without_login": lacking + for_codex})
+        print_json(facts | files | {"without_login": lacking})
 
 
 def _log_in(state: "HomeState", *, asks: bool, quietly: bool) -> list[str]:
     """Returns Claude's profiles that still have no login."""
+    from hermit.agents.claude.adapter import SUBSCRIPTION_TOKEN
     from hermit.model.settings.profile import WorkerKind
     from hermit.setup.docker import container_login
     from hermit.setup.docker.view import LOGIN_OPENING
     from hermit.tasks.cli import prompts
-    from hermit.workers.accounts import SUBSCRIPTION_TOKEN
     from hermit.workers.environment import read_secrets
 
     secrets, _ = read_secrets(state.home)

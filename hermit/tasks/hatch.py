@@ -77,18 +77,18 @@ def hatch(
     from hermit.actions import settings
     from hermit.actions.commands import require_operator
     from hermit.model.cards.card import Card
+    from hermit.model.settings.profile import AGENT_KINDS
     from hermit.setup.hatch.answers import HatchAnswers
     from hermit.setup.hatch.hatch import choose_site
     from hermit.setup.hatch.introduction import TOPICS, read_answer
-    from hermit.setup.hatch.machine_facts import AGENTS
     from hermit.store.home import Home, existing_home_in
     from hermit.store.yaml.reading import read_argument
     from hermit.tasks import hatching, wizard
 
     require_operator()
-    kind = next((each for each in AGENTS if each == (agent or "").strip().lower()), None)
+    kind = next((each for each in AGENT_KINDS if each == (agent or "").strip().lower()), None)
     if agent is not None and kind is None:
-        raise Refusal(f"--agent must be {' or '.join(AGENTS)}, not {agent[:40]!r}")
+        raise Refusal(f"--agent must be {' or '.join(AGENT_KINDS)}, not {agent[:40]!r}")
     if quick and advanced:
         raise Refusal("choose --quick or --advanced")
     if first_card and first_card.strip():

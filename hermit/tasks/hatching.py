@@ -7,7 +7,7 @@ from hermit.actions.commands import as_operator
 from hermit.model.board import Board
 from hermit.model.cards.card import Card
 from hermit.model.errors import Refusal
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import DEFAULT_AGENT, Profile
 from hermit.model.text import one_line
 from hermit.setup.hatch import answers as hatch_answers
 from hermit.setup.hatch import hatch, machine_facts, starter_files
@@ -48,7 +48,7 @@ class HatchRequest:
 def make(request: HatchRequest, site: hatch.HomeLocation) -> None:
     suggestion = suggest(site.project) if site.project else None
     found = machine_facts.agents_found()
-    agent = request.answers.agent or next(iter(found), WorkerKind.CLAUDE)
+    agent = request.answers.agent or next(iter(found), DEFAULT_AGENT)
     # Before the first question, so that nobody answers them all for a place that is refused.
     files = hatch.files_for(site, suggestion, accepted=True, agent=agent)
     answers, accepted, advanced = request.answers, request.suggestions is not False, False

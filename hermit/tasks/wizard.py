@@ -7,10 +7,10 @@ from hermit.actions import settings
 from hermit.model.board import Board
 from hermit.model.fields.field_types import Choice
 from hermit.model.settings.config import Config
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import AGENT_KINDS, Profile, WorkerKind
 from hermit.setup.hatch.answers import FOR_A_SUBSCRIPTION, HatchAnswers, profile_for
 from hermit.setup.hatch.introduction import read_answer
-from hermit.setup.hatch.machine_facts import AGENTS, machine_zone
+from hermit.setup.hatch.machine_facts import machine_zone
 from hermit.store.yaml.reading import read_argument
 from hermit.tasks.cli import prompts
 from hermit.tasks.cli.command import print_lines
@@ -64,7 +64,7 @@ def ask_zone(answers: HatchAnswers, config: Config) -> HatchAnswers:
 
 
 def ask_agent(default: WorkerKind) -> WorkerKind:
-    return WorkerKind(prompts.choose("Which agent works your cards?", AGENTS, default))
+    return WorkerKind(prompts.choose("Which agent works your cards?", AGENT_KINDS, default))
 
 
 def ask_advanced(answers: HatchAnswers, board: Board, suggested: dict[str, str]) -> HatchAnswers:

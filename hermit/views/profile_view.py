@@ -3,8 +3,7 @@
 import shlex
 from collections.abc import Iterable, Mapping
 
-from hermit.agents.claude import command_line
-from hermit.agents.codex import command_line as codex
+from hermit.agents.base import adapter_for
 from hermit.model.cards.card import SCRATCH
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, from_json, to_json
@@ -91,9 +90,7 @@ def profile_json(state: HomeState, typed: str) -> Json:
         "operator_notes": hide(operator_notes(state).strip()) or None,
         "instructions": profile.instructions and hide(profile.instructions),
     }
-    if profile.kind is WorkerKind.CODEX:
-        return facts | _of_codex(profile, env)
-    return facts | (_of_claude(profile, env) if profile.kind is WorkerKind.CLAUDE else {})
+    return facts | (_of_agent(profile, env) if profile.kind.is_agent else {})
 
 
 def _launcher(profile: Profile) -> Json | None:
@@ -134,41 +131,17 @@ def _variable_names(profile: Profile, env: Mapping[str, str]) -> list[str]:
     names = {*env, "PORT", *(f"HERMIT_{name}" for name in _SESSION_VARIABLES)}
     if invocation.model_of(profile):
         names.add("HERMIT_MODEL")
-    if profile.kind is WorkerKind.CLAUDE:
-        names.update(command_line.variables(profile))
+    if profile.kind.is_agent:
+        names.update(adapter_for(profile.kind).added_variables(profile))
     return sorted(names)
 
 
-def _of_claude(profile: Profile, env: Mapping[str, str]) -> Json:
-    """Servers are only named, since their arguments and addresses often hold keys."""
-    folders = command_line.inherited_folders(profile, env)
+def _of_agent(profile: Profile, env: Mapping[str, str]) -> Json:
     return {
-        "tools": command_line.tools(profile),
-        "permission_mode": profile.permission_mode,
         "delegate": profile.delegate,
         "subagent_model": profile.subagent_model,
-        "mcp_servers": sorted(command_line.mcp_servers(profile, env)),
         "inherit": list(profile.inherit),
-        "inherited": [str(path) for folder in folders for path in sorted(folder.iterdir())],
-        "deny": command_line.deny_rules(env),
-        "thinking_tokens": profile.thinking_tokens,
-        "compact_at": profile.compact_at,
-    }
-
-
-def _of_codex(profile: Profile, env: Mapping[str, str]) -> Json:
-    from hermit.agents.price_list import openai_prices  # slow to import
-
-    codex.check(profile, env)
-    rates = openai_prices(profile.model).get(profile.model or "")
-    return {
-        "mcp_servers": sorted(codex.mcp_servers(profile, env)),
-        "inherit": list(profile.inherit),
-        "inherited": list(map(str, codex.inherited(profile, env))),
-        "deny": list(map(str, codex.rule_files(env))),
-        "price": to_json(rates[0]) if rates else None,
-        "delegate": profile.delegate,
-        "subagent_model": profile.subagent_model,
+        **adapter_for(profile.kind).facts(profile, env),
     }
 
 
@@ -247,29 +220,15 @@ def _labelled_for_launcher(facts: Json) -> list[tuple[str, str]]:
 
 
 def _labelled_for_agent(facts: Json) -> list[tuple[str, str | None]]:
-    of_the_user = [
+    adapter = adapter_for(WorkerKind(facts["kind"]))
+    return [
+        *adapter.fact_rows(facts),
+        ("subagents", _subagents(facts)),
         ("MCP servers", _listed(facts["mcp_servers"])),
         ("inherits", _listed(facts["inherit"])),
         ("inherited", _listed(facts["inherited"]) if facts["inherited"] else None),
         ("deny rules", _listed(facts["deny"])),
-    ]
-    if facts["kind"] is WorkerKind.CODEX:
-        return [
-            ("model", None if facts["model"] else "Codex's default"),
-            ("price", _price(facts["price"]) if facts["model"] else None),
-            ("tools", "all of Codex's own"),
-            ("subagents", _subagents(facts)),
-            *of_the_user,
-            ("project", "the project's AGENTS.md files, and your own; not its .codex/"),
-        ]
-    return [
-        ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
-        ("compacts at", f"{facts['compact_at']}%"),
-        ("tools", _listed(facts["tools"])),
-        ("permissions", facts["permission_mode"]),
-        ("subagents", _subagents(facts)),
-        *of_the_user,
-        ("project", "the workspace's .claude/, and each CLAUDE.md in or above it"),
+        ("project", adapter.project_files),
     ]
 
 
@@ -293,13 +252,6 @@ def _labelled_for_sandbox(facts: Json) -> list[tuple[str, str]]:
 def _rule_text(rule: Json) -> str:
     verbs = [f"{verb}: {_listed(values)}" for verb, values in rule.items() if verb != "reason"]
     return "; ".join(verbs) + (f" ({rule['reason']})" if "reason" in rule else "")
-
-
-def _price(rate: Json | None) -> str:
-    if rate is None:
-        return "not known, so max_cost_usd cannot bind"
-    kinds = _listed(f"{kind.replace('_', ' ')} ${dollars:g}" for kind, dollars in rate.items())
-    return f"for a million tokens: {kinds}"
 
 
 def _listed(items: Iterable[str]) -> str:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
+from hermit.agents.accounts import pays_by_use
 from hermit.model.sessions.launch import Launch
 from hermit.model.settings.profile import WorkerKind
 from hermit.store.layout import PAUSES, FileRole, place_of
 from hermit.store.local.spending import budget_state_of
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.stop_conditions import pause_files
-from hermit.workers.accounts import pays_by_use
 
 
 def metered(launch: Launch, state: HomeState) -> Launch:
@@ -20,15 +20,10 @@ def metered(launch: Launch, state: HomeState) -> Launch:
     launch = replace(launch, pauses=folder, spent_pauses=spent)
     if launch.agent is None:
         return launch
-    agent = launch.agent
-    if launch.kind is WorkerKind.CLAUDE:
-        from hermit.agents.price_list import anthropic_prices  # slow to import
-
-        agent = replace(agent, prices=anthropic_prices())
     is_local = not state.board.profiles[launch.session.profile].cluster
     by_use = pays_by_use(launch.kind, launch.env, is_local=is_local)
     session = replace(launch.session, pays_by_use=by_use)
-    return replace(launch, session=session, agent=agent, budget_state=budget_state_of(state))
+    return replace(launch, session=session, budget_state=budget_state_of(state))
 
 
 def _holds_nothing(state: HomeState, path: str) -> bool:

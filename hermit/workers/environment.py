@@ -38,10 +38,6 @@ _PACKAGE_SOURCES = (
     *("pnpm_config_registry", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
     *("GOPROXY", "GOPRIVATE"),
 )
-_FOR_AGENTS = (
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "CODEX_CA_CERTIFICATE"),
-    *("DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
-)
 # In an address, the part before the host, and the query.
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@|[^/\s=]+:[^/\s]*@|\?[^\s,]*")
 _LONGEST_SOCKET_FOLDER = 70  # macOS allows 104 bytes for the whole path
@@ -80,7 +76,12 @@ def profile_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[st
     A login reaches a worker only by `pass_env`, except a proxy's, which an agent cannot do without.
     """
     is_agent = profile.kind.is_agent
-    env = _inherited(*_ORDINARY, *_FOLDERS, *_CERTIFICATES, *(_FOR_AGENTS if is_agent else ()))
+    env = _inherited(*_ORDINARY, *_FOLDERS, *_CERTIFICATES)
+    if is_agent:
+        from hermit.agents.base import all_adapters  # most commands need no agent
+
+        # Those of every agent, since the sandbox must find the others' logins to hide them.
+        env |= _inherited(*(name for each in all_adapters() for name in each.inherited_variables))
     env |= {name: url for name, url in _inherited(*_PROXIES).items() if is_agent or "@" not in url}
     env |= {name: without_logins(url) for name, url in _inherited(*_PACKAGE_SOURCES).items()}
     env |= chosen_by(profile, secrets)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hermit.agents.claude import command_line
+from hermit.agents.base import adapter_if_agent
 from hermit.model.cards.card import SCRATCH, Entry
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.remote_orders import RemoteOrders
@@ -38,15 +38,14 @@ def for_cluster(
         if with_skills:
             copies = skills.copied(state, home.session_folder(launch.session.id))
     chosen = environment.chosen_by(profile, secrets)
+    adapter = adapter_if_agent(profile.kind)
     orders = RemoteOrders(
         cluster=profile.cluster,
         profile=replace(profile, env=chosen, pass_env=(), launcher=None),
         run=entry.card.run,
         sandbox=sandbox,
         walls=home_paths(state).walls(()),
-        deny=tuple(command_line.deny_rules(launch.env))
-        if profile.kind is WorkerKind.CLAUDE
-        else (),
+        deny=tuple(adapter.deny_rules(launch.env)) if adapter else (),
         skills=str(copies) if copies else None,
         home=str(home.root),
         home_name=home.outside.name,

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from hermit.agents.base import adapter_for
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import one_line
 from hermit.store.home import Home
@@ -45,15 +46,20 @@ def _start_of(file: Path) -> str:
 
 def catalog(state: HomeState, profile: Profile) -> str:
     """For a worker whose CLI does not load them."""
-    if profile.kind not in (WorkerKind.CODEX, WorkerKind.COMMAND):
+    if profile.kind is WorkerKind.SHELL or _loads_skills(profile):
         return ""
     lines = [f"- {each.file}: {each.description}" for each in skills_of(state)[:_MOST_LISTED]]
     return "\n".join(["Read and follow one where it fits:", *lines]) if lines else ""
 
 
 def plugin_arguments(state: HomeState, profile: Profile, session_folder: Path) -> list[str]:
-    copies = copied(state, session_folder) if profile.kind is WorkerKind.CLAUDE else None
-    return ["--plugin-dir", str(copies.parent)] if copies else []
+    """Copy the skills for a session, and return the arguments with which its CLI loads them."""
+    copies = copied(state, session_folder) if _loads_skills(profile) else None
+    return adapter_for(profile.kind).skills_arguments(copies.parent) if copies else []
+
+
+def _loads_skills(profile: Profile) -> bool:
+    return profile.kind.is_agent and adapter_for(profile.kind).loads_skills
 
 
 def copied(state: HomeState, session_folder: Path) -> Path | None:

@@ -15,7 +15,6 @@ from hermit.model.proposals.proposal import ProposalStatus
 from hermit.packs import sources
 from hermit.setup.hatch import starter_files
 from hermit.setup.upgrade import migrations
-from hermit.setup.upgrade.hatched_templates import without_answers
 from hermit.setup.upgrade.migrations import Migration
 from hermit.store import home_version
 from hermit.store.home import Home
@@ -157,66 +156,14 @@ def test_what_hatch_filled_in_survives_and_a_shared_repository_keeps_its_own(use
     assert home.git("status", "--porcelain") == "A  staged.txt"
 
 
-def test_a_home_with_no_pristine_copies_is_compared_with_its_hatching(user, release):
-    home = cloned("format-1-early", user)
-    (user / "shop/tasks.py").write_text(text(home, "tasks.py"))
-    home.write("state/routines/Weekly-Review.yml", "every: 7d\nrun: make review\n")
-    release([("tasks.py", "Hermit's commands", "The commands")])
-    assert is_due(home)
-    told = home.run("upgrade")
-    assert "conflict" not in told and "costs money: distillation, reflection." in told
-    assert (
-        "switched on: distillation, evening-brief, morning-brief, reflection, weekly-doctor."
-        in told
-    )
-    assert home.json("config.get", "project")["value"] == ".."
-    assert home.json("config.get", "default_profile")["value"] == "coder"
-    assert "# guard:" in text(home, "state/config.yaml")
-    assert "\nverify: CI=true npm run test\n" in text(home, starter_files.CODER_FILE)
-    assert "routine.schema.json" in text(home, starter_files.EDITOR_FILE)
-    assert "The commands" in (user / "shop/tasks.py").read_text()
-    assert (home.root / "state/proposals/proposed/.gitkeep").exists()
-    assert home.git("status", "--porcelain") == "?? state/routines/Weekly-Review.yml"
-    assert home.problems() == [] and not is_due(home)
-
-
-def test_with_its_hatching_squashed_away_no_file_of_a_home_is_replaced(user):
-    home = cloned("format-1-early", user)
+def test_with_its_pristine_copies_deleted_no_file_of_a_home_is_replaced(home):
     change(home.root / CLAUDE, "compact_at: 65", "compact_at: 50")
-    home.write("state/routines/reflection.yaml", "every: 1d\nchore: reflect\n")
-    home.git("checkout", "--orphan", "squashed")
-    home.git("add", ".")
-    home.git("commit", "-m", "All in one")
-    home.git("rm", "state/routines/reflection.yaml")
-    home.git("commit", "-m", "Not that one")
+    home.git("rm", "-rq", "state/shipped")
+    home.git("commit", "-qam", "Tidy up")
     found = fates(home.json("upgrade"))
-    assert set(found.values()) == {"added", "kept"}
+    assert set(found.values()) == {"kept"}
     assert found[CLAUDE] == found["state/routines/reflection.yaml"] == "kept"
-
-
-@pytest.mark.parametrize(
-    ("path", "hatched", "template", "expected"),
-    [
-        (
-            "state/config.yaml",
-            "# Old.\nproject: ..\n",
-            "# New.\n# project:\n",
-            "# Old.\n# project:\n",
-        ),
-        (
-            "state/config.yaml",
-            "# budget: 1\nbudget:\n  daily_usd: 5\n",
-            "# budget: 2\n",
-            "# budget: 1\n",
-        ),
-        ("state/config.yaml", "# setup: npm ci\n", "# setup:\n", "# setup:\n"),
-        (CLAUDE, "kind: claude\nmodel: opus\n", "model: sonnet\n", "kind: claude\nmodel: sonnet\n"),
-        (starter_files.CODER_FILE, "verify: make\nmodel: any\n", "# verify:\n", "# verify:\n"),
-        ("state/OPERATOR.md", "<!--\nOld.\n-->\n- Be brief.\n", "", "<!--\nOld.\n-->\n"),
-    ],
-)
-def test_an_answer_to_hatch_is_not_taken_for_the_template(path, hatched, template, expected):
-    assert without_answers(path, hatched.encode(), template.encode()).decode() == expected
+    assert "compact_at: 50" in text(home, CLAUDE) and not is_due(home)
 
 
 def test_a_template_that_became_a_link_is_left_alone(home, user, release):

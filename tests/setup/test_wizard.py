@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from hermit.agents import accounts
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.setup.hatch.introduction import answers_in, with_answers
-from hermit.workers import accounts
 from tests.setup.test_hatch import commit, contents, git, hatch, refusal
 from tests.support.agents.enclosure import PROGRAMS, UNSHARE, unavailable
 from tests.support.crontab import table as table  # keeps the real crontab out of reach

@@ -162,7 +162,7 @@ def _serve():
             import_module(module.name)
     for name in (*_SLOW_MODULES, *_FORKED_AGAIN, _COMMAND_LINE):
         import_module(name)
-    import_module("hermit.agents.price_list").anthropic_prices()
+    import_module("hermit.agents.price_list").list_prices("anthropic")
     subprocess.Popen = _Popen
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

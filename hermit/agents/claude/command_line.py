@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hermit.agents.cli_folder import CliFolder
-from hermit.agents.own_server import for_a_worker
+from hermit.agents.mcp_servers import for_a_worker
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.sessions.permission_prompts import QUESTION_TOOL
@@ -17,8 +17,6 @@ from hermit.model.settings.sandbox import PathRules
 from hermit.system.programs import python_command
 
 PROGRAM = "claude"
-INSTALL = "install it with `npm install -g @anthropic-ai/claude-code`"
-DEFAULT_MODEL = "sonnet"
 _HOOKS = ("SessionStart", "PreToolUse", "Stop")
 _DELEGATING = ("Agent", "Task")
 _LONGEST_FOLDER_NAME = 200
@@ -155,7 +153,7 @@ def _transcripts_of(directory: str) -> list[str]:
     return [name if len(name) <= _LONGEST_FOLDER_NAME and directory.isascii() else ""]
 
 
-def account_walls(env: Mapping[str, str], folder: Path) -> PathRules:
+def account_rules(env: Mapping[str, str], folder: Path) -> PathRules:
     """Return walls that show `.claude.json` without what it says of projects and MCP servers.
 
     The CLI keeps its account there, and the key of a Console login. The copy goes in `folder`.

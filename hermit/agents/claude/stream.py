@@ -4,9 +4,17 @@ import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 from typing import Any
 
-from hermit.agents.stream import HALTING_STATUSES, OVER_BUDGET, JsonLines, is_outage, server_missing
+from hermit.agents.stream import (
+    HALTING_STATUSES,
+    OVER_BUDGET,
+    JsonLines,
+    is_outage,
+    say_nothing,
+    server_missing,
+)
 from hermit.model.cards.events import EventType
 from hermit.model.fields.field_types import Json
 from hermit.model.money.meter import Meter
@@ -231,3 +239,16 @@ def _text_of(content: Any) -> str:
     if isinstance(content, list):
         return " ".join(str(block.get("text", "")) for block in content)
     return str(content or "")
+
+
+def replies_since(transcripts: Iterable[Path], since: datetime) -> Iterable[bytes]:
+    """Return the last line of each reply from `since` on, since that line has its whole usage."""
+    replies: dict[str, bytes] = {}
+
+    def take(event: Json) -> None:
+        if event["type"] == "assistant" and datetime.fromisoformat(event["timestamp"]) >= since:
+            replies[event["message"]["id"]] = f"{json.dumps(event)}\n".encode()
+
+    for file in transcripts:
+        JsonLines(take, say_nothing).feed(file.read_bytes())
+    return replies.values()

@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from hermit.agents.cli_folder import CliFolder
-from hermit.agents.own_server import for_a_worker
+from hermit.agents.mcp_servers import expanded, for_a_worker
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, keys_of
 from hermit.model.sessions.tools import BOARD_SERVER
@@ -23,8 +23,6 @@ from hermit.system.inline_toml import inline_toml
 from hermit.system.programs import python_command
 
 PROGRAM = "codex"
-INSTALL = "install it with `npm install -g @openai/codex`"
-KEY_VARIABLE = "CODEX_API_KEY"
 # SubagentStart names the file in which a subagent's tokens are counted.
 _HOOKS = ("SessionStart", "SubagentStart", "PreToolUse", "PermissionRequest", "Stop")
 _HIDDEN = "HERMIT_MCP_"
@@ -188,11 +186,6 @@ def _server(server: McpServer, env: Mapping[str, str]) -> Json:
         "env_vars": sorted(env),
         "required": True,
     }
-
-
-def expanded(text: str, env: Mapping[str, str]) -> str:
-    """Return the text with the value of each `${NAME}` in it that is set."""
-    return re.sub(r"\$\{(\w+)\}", lambda name: env.get(name[1], name[0]), text)
 
 
 def _expanded(values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:

@@ -6,13 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from hermit.agents.claude import command_line
+from hermit.agents.base import adapter_if_agent
 from hermit.cluster.node.folders import Folders
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import from_json, to_json
 from hermit.model.sessions.guard_orders import GuardOrders
 from hermit.model.sessions.launch import Launch
-from hermit.model.settings.profile import WorkerKind
 from hermit.model.settings.sandbox import PathRules
 from hermit.workers import environment, skills
 from hermit.workers.invocation import check_program, invocation_of
@@ -46,13 +45,11 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
     env["PATH"] = f"{folders.outside / 'bin'}{os.pathsep}{env['PATH']}"
     env |= environment.of_session(launch.session, folders.home, socket, brief)
     command, env = invocation_of(profile, orders.run, launch.session.model, env, folder)
-    if profile.kind is WorkerKind.CLAUDE:
-        command += _skills_plugin(folders) if orders.skills else []
-        command_line.deny_also(
-            folder, [*orders.deny, *(_rule_here(x, folders) for x in orders.deny)]
-        )
-    if profile.kind is WorkerKind.CODEX:
-        command += ["--cd", directory]  # or it resumes in the folder that it had on another node
+    if adapter := adapter_if_agent(profile.kind):
+        if orders.skills and adapter.loads_skills:
+            command += adapter.skills_arguments(_skills_plugin(folders))
+        deny_rules = [*orders.deny, *(_rule_here(rule, folders) for rule in orders.deny)]
+        command += adapter.prepare_node(folder, directory, deny_rules)
     launch = replace(
         launch,
         session=replace(launch.session, remarks=()),
@@ -76,12 +73,12 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
     return replace(launch, workspace=str(folders.work), sandbox=sandbox)
 
 
-def _skills_plugin(folders: Folders) -> list[str]:
-    """A link, since the session's own copies of the skills have yet to arrive."""
+def _skills_plugin(folders: Folders) -> Path:
+    """Make a plugin's folder that links to the session's skills, which have yet to arrive."""
     plugin = folders.run.folder / skills.PLUGIN
     plugin.mkdir()
     (plugin / "skills").symlink_to(folders.skills)
-    return ["--plugin-dir", str(plugin)]
+    return plugin
 
 
 def _rule_here(rule: str, folders: Folders) -> str:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from hermit.agents.base import adapter_for
 from hermit.cluster.files import exclusions
 from hermit.cluster.files.git_mirror import NodeGitMirror
 from hermit.cluster.files.mirror import Mirror
@@ -28,7 +29,6 @@ from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.launcher import Process
 from hermit.supervisor.local_launcher import LocalLauncher
 from hermit.supervisor.tool_handler import request_from
-from hermit.workers.sandbox.sandbox_orders import CLI_FOLDERS
 
 
 class NodeSession:
@@ -63,7 +63,7 @@ class NodeSession:
         self._git = NodeGitMirror(Repo(folders.work)) if opening["has_git"] else None
         self._transcripts: Transcripts | None = None
         if given.kind.is_agent:
-            folder = CLI_FOLDERS[given.kind](self.launch.env)
+            folder = adapter_for(given.kind).own_folder(self.launch.env)
             self._transcripts = Transcripts(folder.path / folder.transcripts)
         self._numbers = count()
         self._calls: dict[int, socket.socket] = {}

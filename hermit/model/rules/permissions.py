@@ -11,11 +11,11 @@ from hermit.model.cards.powers import powers_of
 from hermit.model.cards.tally import tally_of
 from hermit.model.cards.workspace_settings import WorkspaceSettings, in_force
 from hermit.model.settings.guard_rules import ALLOWING, DENYING
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import DEFAULT_AGENT, Profile
 from hermit.model.settings.safety import SafetySettings, guard_level, guard_rules
 from hermit.model.settings.sandbox import NetworkMode, SandboxMode
 
-_USUAL_AGENT = Profile(kind=WorkerKind.CLAUDE)
+_USUAL_AGENT = Profile(kind=DEFAULT_AGENT)
 _LET_GO = "a pull or a reset let it go, and only an approval in this clone counts"
 _WORDS = {"land": "`land`", "hooks": "`hooks: false`"}
 _NEXT = {

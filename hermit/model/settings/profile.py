@@ -29,6 +29,8 @@ RESERVED_NAMES = frozenset({HUMAN, OPERATOR, WATCHER})
 
 
 class WorkerKind(StrEnum):
+    """What a profile's workers run. Each agent has an adapter in `hermit/agents/<its name>/`."""
+
     SHELL = auto()
     COMMAND = auto()
     CLAUDE = auto()
@@ -36,7 +38,12 @@ class WorkerKind(StrEnum):
 
     @property
     def is_agent(self) -> bool:
-        return self in (WorkerKind.CLAUDE, WorkerKind.CODEX)
+        """Return whether this is an agent's CLI, and not a plain program."""
+        return self not in (WorkerKind.SHELL, WorkerKind.COMMAND)
+
+
+AGENT_KINDS = tuple(kind for kind in WorkerKind if kind.is_agent)
+DEFAULT_AGENT = WorkerKind.CLAUDE  # for a home that has not chosen one
 
 
 class Inherited(StrEnum):

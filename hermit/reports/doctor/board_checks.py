@@ -6,12 +6,11 @@ from contextlib import suppress
 
 import psutil
 
-from hermit.agents.codex import command_line
+from hermit.agents.base import adapter_for
 from hermit.model.cards.events import HUMAN, QUEUED
 from hermit.model.errors import Refusal
-from hermit.model.fields.field_types import to_json
 from hermit.model.rules.waiting import WaitReason
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile
 from hermit.store.layout import CONFIG, PROFILES, SECRETS
 from hermit.sync.errors import SyncErrorCause
 from hermit.views.findings import Finding, fault, ok, warning
@@ -68,8 +67,8 @@ def profiles(overview: Overview) -> Iterator[Finding]:
             if not (available.get(variable) or profile.env.get(variable)):
                 cause = f"profile {name} passes on {variable}, which has no value"
                 yield level("pass_env", cause, f"add {variable}=VALUE to {SECRETS}")
-        if profile.kind is WorkerKind.CODEX:
-            yield from _codex(name, profile, {**env, **profile.env}, level)
+        if profile.kind.is_agent:
+            yield from _agent(name, profile, {**env, **profile.env}, level)
     default = board.config.default_profile
     if default not in {*board.profiles, *board.broken_profiles, HUMAN}:
         level = fault if default in wanted else warning
@@ -77,24 +76,17 @@ def profiles(overview: Overview) -> Iterator[Finding]:
         yield level("profiles", cause, f"add {PROFILES}/{default}.yaml, or correct {CONFIG}")
 
 
-def _codex(
+def _agent(
     name: str, profile: Profile, env: Mapping[str, str], level: Callable[[str, str, str], Finding]
 ) -> Iterator[Finding]:
-    from hermit.agents.price_list import openai_prices  # slow to import
-
+    """Yield what the agent's adapter finds wrong with a profile, under the agent's name."""
+    adapter, check = adapter_for(profile.kind), str(profile.kind)
     try:
-        command_line.check(profile, env)
+        adapter.check(profile, env)
     except Refusal as refusal:
         cause, _, fix = str(refusal).rpartition("; ")
-        yield level("codex", f"profile {name}: {cause}", fix)
-    for key in sorted(to_json(profile).keys() & {"thinking_tokens", "compact_at"}):
-        yield warning("codex", f"profile {name} has `{key}`, which Codex ignores", "remove it")
-    if "OPENAI_API_KEY" in profile.pass_env and command_line.KEY_VARIABLE not in profile.pass_env:
-        cause = f"profile {name} passes on OPENAI_API_KEY, which Codex does not log in with"
-        yield warning("codex", cause, f"to use a key, name it {command_line.KEY_VARIABLE}")
-    if profile.model and profile.model not in openai_prices(profile.model):
-        cause = f"profile {name}: {profile.model} has no known price, so the caps estimate it"
-        yield warning("codex", cause, "check the name, or upgrade the package genai-prices")
+        yield level(check, f"profile {name}: {cause}", fix)
+    yield from (warning(check, cause, fix) for cause, fix in adapter.warnings(name, profile))
 
 
 def _watchers_environment(overview: Overview) -> Mapping[str, str]:

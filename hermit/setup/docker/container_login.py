@@ -4,6 +4,8 @@ import re
 
 from hermit.actions import settings
 from hermit.actions.intake.intake import take_file
+from hermit.agents.accounts import credential_names
+from hermit.agents.claude.adapter import SUBSCRIPTION_TOKEN
 from hermit.model.board import Board
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Refusal
@@ -11,7 +13,6 @@ from hermit.model.settings.profile import WorkerKind
 from hermit.store.home import Home
 from hermit.store.secrets.secrets_file import save_secret
 from hermit.store.transaction.draft import Draft
-from hermit.workers.accounts import SUBSCRIPTION_TOKEN, credential_names
 
 
 def without_login(board: Board, secrets: dict[str, str], kind: WorkerKind) -> list[str]:

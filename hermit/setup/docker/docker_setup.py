@@ -10,13 +10,14 @@ from os.path import expanduser
 from pathlib import Path
 
 from hermit.actions.commands import require_operator
+from hermit.agents.base import adapter_for
 from hermit.model.errors import Refusal
-from hermit.model.settings.profile import WorkerKind
+from hermit.model.settings.profile import AGENT_KINDS, DEFAULT_AGENT, WorkerKind
 from hermit.projects.git.repo import Repo
 from hermit.setup.docker import texts
 from hermit.setup.docker.own_wheel import own_wheel
-from hermit.setup.docker.texts import AGENT_DOMAINS, DOMAINS, DOMAINS_HEADING, Container
-from hermit.setup.hatch.machine_facts import AGENTS, machine_zone
+from hermit.setup.docker.texts import DOMAINS, DOMAINS_HEADING, Container
+from hermit.setup.hatch.machine_facts import machine_zone
 from hermit.store.scan.home_state import HomeState
 from hermit.system.atomic_writes import replace_synced
 
@@ -111,7 +112,7 @@ def _container(state: HomeState, folder: Path, wheel: str, secure: bool) -> Cont
         uid=owner.st_uid or _NOT_ROOT,
         gid=owner.st_gid or _NOT_ROOT,
         zone=board.config.timezone or machine_zone() or "UTC",
-        agents=tuple(kind for kind in AGENTS if kind in kinds) or (WorkerKind.CLAUDE,),
+        agents=tuple(kind for kind in AGENT_KINDS if kind in kinds) or (DEFAULT_AGENT,),
         wheel=wheel,
         secure=secure,
     )
@@ -148,7 +149,7 @@ def _domains(file: Path, agents: Sequence[WorkerKind], allow: Sequence[str]) -> 
         data = file.read_bytes()
     else:
         data = DOMAINS_HEADING.encode()
-        wanted = [*(name for kind in agents for name in AGENT_DOMAINS[kind]), *wanted]
+        wanted = [*(name for kind in agents for name in adapter_for(kind).api_hosts), *wanted]
     listed = [line.strip() for line in data.decode(errors="replace").lower().splitlines()]
     lines = [f"{name}\n" for name in dict.fromkeys(wanted) if name not in listed]
     gap = b"\n" if data and not data.endswith(b"\n") else b""

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from hermit.agents.base import adapter_for
 from hermit.model.errors import Refusal
 from hermit.model.settings.profile import WorkerKind
 from hermit.store.yaml.rendering import as_json
@@ -11,11 +12,6 @@ from hermit.store.yaml.rendering import as_json
 COMPOSE = "compose.yaml"
 DOMAINS = "allowed-domains.txt"
 
-_PACKAGES = {WorkerKind.CLAUDE: "@anthropic-ai/claude-code", WorkerKind.CODEX: "@openai/codex"}
-AGENT_DOMAINS = {
-    WorkerKind.CLAUDE: ("api.anthropic.com", "platform.claude.com", "claude.ai"),
-    WorkerKind.CODEX: ("api.openai.com", "auth.openai.com", "chatgpt.com"),
-}
 DOMAINS_HEADING = """\
 # The only hosts that the container can reach, by HTTPS. This file is yours.
 # One a line; a leading dot takes in the subdomains. Then: docker compose restart proxy
@@ -145,7 +141,7 @@ class Container:
 
 def texts(container: Container) -> dict[str, str]:
     dockerfile = _DOCKERFILE.format(
-        packages=" ".join(_PACKAGES[each] for each in container.agents),
+        packages=" ".join(adapter_for(each).npm_package for each in container.agents),
         wheel=container.wheel,
         uid=container.uid,
         gid=container.gid,

@@ -2,14 +2,12 @@
 
 import shlex
 
-from hermit.agents.codex.command_line import KEY_VARIABLE
+from hermit.agents.base import adapter_for
 from hermit.model.settings.profile import WorkerKind
 from hermit.setup.docker.docker_setup import DockerFiles
 from hermit.setup.docker.texts import DOMAINS, Container
-from hermit.store.layout import SECRETS
 from hermit.store.local.installation import installed
 from hermit.store.scan.home_state import HomeState
-from hermit.workers.accounts import SUBSCRIPTION_TOKEN
 from hermit.workers.sandbox.sandbox_orders import needs_sandbox
 
 LOGIN_OPENING = [
@@ -18,16 +16,6 @@ LOGIN_OPENING = [
     "  claude setup-token",
     "in another terminal, on any machine with a browser. It prints a long-lived token.",
 ]
-_LOGINS = {
-    WorkerKind.CLAUDE: [
-        f"Add the token to {SECRETS} as {SUBSCRIPTION_TOKEN}=..., and run",
-        "`hermit docker.setup` again. Or pass on an ANTHROPIC_API_KEY from that file.",
-    ],
-    WorkerKind.CODEX: [
-        f"For Codex, pass on a {KEY_VARIABLE} from {SECRETS}, or once it is built:",
-        "  docker compose run --rm hermit codex login --device-auth",
-    ],
-}
 
 
 def written_lines(written: DockerFiles) -> list[str]:
@@ -42,7 +30,7 @@ def written_lines(written: DockerFiles) -> list[str]:
 
 
 def login_lines(kind: WorkerKind) -> list[str]:
-    return _LOGINS[kind]
+    return list(adapter_for(kind).container_login)
 
 
 def warnings(state: HomeState, container: Container) -> list[str]:

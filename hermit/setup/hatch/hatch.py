@@ -10,7 +10,7 @@ from pathlib import Path
 from hermit.actions.commands import as_operator, require_operator
 from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Refusal
-from hermit.model.settings.profile import WorkerKind
+from hermit.model.settings.profile import DEFAULT_AGENT, WorkerKind
 from hermit.projects.git.repo import Repo
 from hermit.setup.hatch import answers as hatch_answers
 from hermit.setup.hatch import starter_files
@@ -112,7 +112,7 @@ def hatch(
 ) -> Home:
     """The commit comes last, so that a home that exists is whole."""
     require_operator()
-    agent = answers.agent or WorkerKind.CLAUDE
+    agent = answers.agent or DEFAULT_AGENT
     files = files_for(site, suggestion, accepted=accepted, agent=agent)
     beside = starter_files.templates_beside()
     if _tasks_file(site.root):

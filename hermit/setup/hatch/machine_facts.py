@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from zoneinfo import available_timezones
 
-from hermit.model.settings.profile import Profile, WorkerKind
-from hermit.workers import accounts
-from hermit.workers.accounts import Account, Billing
+from hermit.agents import accounts
+from hermit.agents.base import Account, Billing
+from hermit.model.settings.profile import AGENT_KINDS, Profile, WorkerKind
 from hermit.workers.environment import profile_environment
 from hermit.workers.invocation import program_of
-
-AGENTS = tuple(kind for kind in WorkerKind if kind.is_agent)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +29,7 @@ def machine_zone() -> str | None:
 
 
 def agents_found() -> dict[WorkerKind, str]:
-    found = {kind: shutil.which(program_of(Profile(kind=kind))) for kind in AGENTS}
+    found = {kind: shutil.which(program_of(Profile(kind=kind))) for kind in AGENT_KINDS}
     return {kind: path for kind, path in found.items() if path}
 
 

@@ -4,10 +4,11 @@ import json
 from collections.abc import Mapping
 
 import hermit
+from hermit.agents.base import adapter_for
 from hermit.model.board import Board
 from hermit.model.fields.field_types import keys_of, to_json
 from hermit.model.settings.config import FORMAT, Config, HomeRecord
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import DEFAULT_AGENT, Profile, WorkerKind
 from hermit.model.settings.safety import SafetySettings
 from hermit.setup.suggestions.suggestions import Suggestion
 from hermit.shipped_files.updates import copy_path
@@ -60,10 +61,6 @@ _SHELL = """\
 kind: shell
 description: Runs the card's `run` with /bin/sh.
 """
-_DESCRIPTIONS = {
-    WorkerKind.CLAUDE: "Claude Code. It can run commands, edit files, search the web and delegate.",
-    WorkerKind.CODEX: "Codex. It can run commands and edit files.",
-}
 _CODER = """\
 description: >-
   Changes the project's code, on a branch of its own: features, fixes, refactoring, tests and
@@ -71,20 +68,6 @@ description: >-
 workspace: worktree
 # A command that must pass in the worktree before a card is done. `hermit doctor` tries it.
 """
-_CLAUDE_SETTINGS = """\
-model: sonnet
-thinking_tokens: 10000
-compact_at: 65
-# It uses Claude Code's own login. To use a key from state/secrets.env instead:
-# pass_env: [ANTHROPIC_API_KEY]
-# To let it use your own Claude Code set-up:
-# inherit: [skills, subagents, mcp_servers]
-"""
-_CODEX_SETTINGS = """\
-# It uses Codex's own login. To use a key from state/secrets.env instead:
-# pass_env: [CODEX_API_KEY]
-"""
-_SETTINGS = {WorkerKind.CLAUDE: _CLAUDE_SETTINGS, WorkerKind.CODEX: _CODEX_SETTINGS}
 _EDITORS_FILES = "*~\n.*.sw?\n.#*\n\\#*#\n*.bak\n*.orig\n*.save\n*.tmp\n.DS_Store\n"
 # Git must store what Hermit reads, byte for byte.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -105,7 +88,7 @@ def home_files(
     suggestion: Suggestion | None = None,
     *,
     accepted: bool = True,
-    agent: WorkerKind = WorkerKind.CLAUDE,
+    agent: WorkerKind = DEFAULT_AGENT,
 ) -> dict[str, bytes]:
     """Everything in `board/`, `state/` and `schemas/`.
 
@@ -114,7 +97,7 @@ def home_files(
     plain = templates(agent, coder=agent if suggestion else None)
     files = plain | pristine_copies(plain)
     settings = {"project": f"project: {project}"} if project else {}
-    if agent is not WorkerKind.CLAUDE:
+    if agent is not DEFAULT_AGENT:
         settings["default_profile"] = f"default_profile: {agent}"
     if suggestion:
         settings |= {
@@ -144,7 +127,7 @@ def templates(agent: WorkerKind, *, coder: WorkerKind | None) -> dict[str, bytes
         path = f"{layout.ROUTINES}/{name}.yaml"
         texts[path] = f"{editor_hint('routine', path)}\n{text}"
     files = {path: text.encode() for path, text in texts.items()}
-    profiles = {"shell": _SHELL, "claude": _agent(WorkerKind.CLAUDE), agent: _agent(agent)}
+    profiles = {"shell": _SHELL, **{str(kind): _agent(kind) for kind in (DEFAULT_AGENT, agent)}}
     files |= {_path_of(name): _profile_file(name, text) for name, text in profiles.items()}
     if coder:
         files[CODER_FILE] = _coder(coder, _setting("verify", None, is_active=False))
@@ -162,7 +145,8 @@ def pristine_copies(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 
 def _coder(agent: WorkerKind, verify: str) -> bytes:
-    return _profile_file(CODER, f"kind: {agent}\n{_CODER}{verify}\n{_SETTINGS[agent]}")
+    settings = adapter_for(agent).starter_settings
+    return _profile_file(CODER, f"kind: {agent}\n{_CODER}{verify}\n{settings}")
 
 
 def _path_of(profile: str) -> str:
@@ -174,7 +158,8 @@ def _profile_file(name: str, text: str) -> bytes:
 
 
 def _agent(kind: WorkerKind) -> str:
-    return f"kind: {kind}\ndescription: {_DESCRIPTIONS[kind]}\n{_SETTINGS[kind]}"
+    adapter = adapter_for(kind)
+    return f"kind: {kind}\ndescription: {adapter.description}\n{adapter.starter_settings}"
 
 
 def profile_like(other: Profile | None, name: str, agent: WorkerKind) -> bytes:

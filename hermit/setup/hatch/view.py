@@ -1,25 +1,22 @@
 """What hatch says about the project, the agents and the money."""
 
-from hermit.agents.claude import command_line
-from hermit.agents.codex import command_line as codex
+from hermit.agents.base import Billing, adapter_for
 from hermit.model.money.budget import Budget, BudgetAction
-from hermit.model.settings.profile import WorkerKind
+from hermit.model.settings.profile import AGENT_KINDS, WorkerKind
 from hermit.model.text import one_line
 from hermit.setup.hatch.hatch import HomeLocation
-from hermit.setup.hatch.machine_facts import AGENTS, Payer, is_on_subscription
+from hermit.setup.hatch.machine_facts import Payer, is_on_subscription
 from hermit.setup.hatch.starter_files import CODER_FILE
 from hermit.setup.suggestions.suggestions import Suggestion
 from hermit.store.layout import CONFIG, SECRETS
-from hermit.workers.accounts import Billing
 
-_NAMES = {WorkerKind.CLAUDE: "Claude Code", WorkerKind.CODEX: "Codex"}
-_INSTALLS = {WorkerKind.CLAUDE: command_line.INSTALL, WorkerKind.CODEX: codex.INSTALL}
-_LOGINS = {WorkerKind.CLAUDE: "claude auth login", WorkerKind.CODEX: "codex login"}
 _BILLED = (Billing.BY_USE, Billing.OTHER_PLAN)
 
 
 def agent_lines(found: dict[WorkerKind, str]) -> list[str]:
-    return [f"{_NAMES[kind]}: {found.get(kind, 'not on the PATH')}" for kind in AGENTS]
+    return [
+        f"{adapter_for(kind).title}: {found.get(kind, 'not on the PATH')}" for kind in AGENT_KINDS
+    ]
 
 
 def payer_lines(payers: list[Payer]) -> list[str]:
@@ -40,13 +37,14 @@ def payer_lines(payers: list[Payer]) -> list[str]:
 
 
 def _payer(payer: Payer) -> str:
-    cli, account = _NAMES[payer.kind], payer.account
+    adapter, account = adapter_for(payer.kind), payer.account
+    cli = adapter.title
     return {
         Billing.SUBSCRIPTION: account.payer,
         Billing.OTHER_PLAN: f"{account.payer}, which may be billed by the token",
         Billing.BY_USE: f"{account.payer}, for every token",
-        Billing.NO_LOGIN: f"nobody yet. {cli} is not logged in; run `{_LOGINS[payer.kind]}`",
-        Billing.NOT_INSTALLED: f"nobody yet. {cli} was not found; {_INSTALLS[payer.kind]}",
+        Billing.NO_LOGIN: f"nobody yet. {cli} is not logged in; run `{adapter.login_command}`",
+        Billing.NOT_INSTALLED: f"nobody yet. {cli} was not found; {adapter.install_hint}",
         Billing.UNKNOWN: f"unknown. {cli} was asked, but {account.payer}",
     }[account.billing]
 

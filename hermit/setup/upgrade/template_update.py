@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-from hermit.model.settings.profile import WorkerKind
+from hermit.model.settings.profile import AGENT_KINDS, DEFAULT_AGENT
 from hermit.setup.hatch import starter_files
-from hermit.setup.upgrade.hatched_templates import files_at_hatching, without_answers
 from hermit.shipped_files import updates
 from hermit.shipped_files.updates import FileUpdate, UpdateAction
 from hermit.store.layout import PROFILES, FileRole, place_of
 from hermit.store.transaction.draft import Draft
 
-_CODEX_FILE = f"{PROFILES}/{WorkerKind.CODEX}.yaml"
 _NAMED = (FileRole.CONFIG, FileRole.PROFILE, FileRole.ROUTINE)
 
 
@@ -22,23 +20,19 @@ class Templates:
 
 
 def templates_of(draft: Draft) -> Templates:
-    if copies := updates.shipped_before(draft, starter_files.OWNER):
-        after = _successors(copies)
-        return Templates(copies, after, has_copies=copies == after)
-    head = draft.state.snapshot.head.commit
-    paths = (
-        starter_files.templates(WorkerKind.CODEX, coder=WorkerKind.CODEX)
-        | starter_files.templates_beside()
-    )
-    hatched = files_at_hatching(draft.home.git, head, paths) if head else {}
-    after = _successors(hatched)
-    before = {path: without_answers(path, data, after[path]) for path, data in hatched.items()}
-    return Templates(before, after, has_copies=False)
+    """Return the templates that the home has copies of, and this version's.
+
+    If the user has deleted the copies, each of their files counts as their own, and is kept.
+    """
+    copies = updates.shipped_before(draft, starter_files.OWNER)
+    after = _successors(copies)
+    return Templates(copies, after, has_copies=copies == after)
 
 
 def _successors(before: dict[str, bytes]) -> dict[str, bytes]:
     """What hatch writes only for some homes is renewed only where it did."""
-    agent = WorkerKind.CODEX if _CODEX_FILE in before else WorkerKind.CLAUDE
+    chosen = (kind for kind in AGENT_KINDS if f"{PROFILES}/{kind}.yaml" in before)
+    agent = next((kind for kind in chosen if kind is not DEFAULT_AGENT), DEFAULT_AGENT)
     coder = agent if starter_files.CODER_FILE in before else None
     beside = {
         path: data for path, data in starter_files.templates_beside().items() if path in before

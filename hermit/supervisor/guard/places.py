@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from hermit.agents.base import all_adapters
 from hermit.model.sessions.guard_orders import GuardOrders
 
 _CREDENTIALS = """.ssh .aws .azure .gnupg .password-store .netrc .pgpass .git-credentials .npmrc
     .pypirc .vault-token .kube/config .docker/config.json .cargo/credentials
     .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json
     .config/gh/hosts.yml .config/gcloud .config/git/credentials .local/share/keyrings
-    Library/Keychains .claude/.credentials.json .codex/auth.json .ray/auth_token"""
-_LOGINS = {"CLAUDE_CONFIG_DIR": ".credentials.json", "CODEX_HOME": "auth.json"}
+    Library/Keychains .ray/auth_token"""
 _PUBLIC = re.compile(r".*/\.ssh/(.*\.pub|known_hosts|config)")
 _OF_THE_SYSTEM = re.compile(r"/etc/g?shadow|/proc/[^/]+/environ")
 _TEMPORARY = ("/tmp", "/var/tmp")
@@ -54,9 +54,10 @@ class GuardedPaths:
     @cached_property
     def credentials(self) -> list[str]:
         paths = [os.path.join(self.user, each) for each in _CREDENTIALS.split()]
-        paths += (
-            f"{self._env[name]}/{file}" for name, file in _LOGINS.items() if name in self._env
-        )
+        # A CLI's login counts in its usual place, and also where a variable has moved it.
+        for env in ({"HOME": self.user}, {**self._env, "HOME": self.user}):
+            folders = (adapter.own_folder(env) for adapter in all_adapters())
+            paths += (str(folder.path / folder.login) for folder in folders)
         return [self.resolve(each) for each in paths]
 
     def is_credential(self, path: str, *, reading: bool) -> bool:

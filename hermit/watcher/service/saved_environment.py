@@ -2,7 +2,7 @@
 
 import os
 
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import DEFAULT_AGENT, Profile
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import look
@@ -33,7 +33,7 @@ def left_behind(home: Home) -> list[str]:
 
 
 def _ordinary(home: Home) -> dict[str, str]:
-    names = worker_environment(home, Profile(kind=WorkerKind.CLAUDE), {})
+    names = worker_environment(home, Profile(kind=DEFAULT_AGENT), {})
     return {name: os.environ[name] for name in names if name in os.environ}
 
 

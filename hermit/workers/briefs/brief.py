@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from hermit.agents.base import adapter_for
 from hermit.model.cards.card import DISTILLATION, HEARTBEAT, REFLECTION, SCRATCH, Card, Entry
 from hermit.model.cards.events import OPERATOR, Event, EventType, Stage, Status
 from hermit.model.fields.time_format import spell_time
 from hermit.model.secrets.screening import WARNING, Screened, screen
 from hermit.model.sessions.expected_answer import asked_of, target_of
 from hermit.model.sessions.session import Session
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import Profile
 from hermit.model.settings.safety import Escalation, escalation
 from hermit.model.text import head, one_line, tail
 from hermit.model.text import quoted as quoted
@@ -61,11 +62,6 @@ Other cards run on this machine too. Let any server of yours listen on the port 
 _BACKGROUND = """\
 To keep a server running while you work, {how}.
 Hermit ends it when your turn ends, before any check."""
-_HOW_TO_KEEP_RUNNING = {
-    WorkerKind.CLAUDE: "start it as `COMMAND > LOG 2>&1 &`, with the log outside your directory",
-    # Codex ends whatever a command has put in the background, as soon as that command returns.
-    WorkerKind.CODEX: "start it without `&`, by `exec_command` with a short `yield_time_ms`",
-}
 _AGENT_ENDING = """\
 End in one of two ways, with the board's tools. Stopping without either counts as a failed run.
 - `complete`, with a summary of what you did and where the result is.
@@ -310,7 +306,7 @@ def _servers(state: HomeState, entry: Entry, profile: Profile) -> str:
     """Says how to run a server. `setup` runs only once, so an earlier session's remark is added."""
     earlier = (each.setup_leftovers for each in reversed(state.sessions_of(entry)))
     ended = next((f"Earlier, {remark}." for remark in earlier if remark), "")
-    how = _HOW_TO_KEEP_RUNNING.get(profile.kind)
+    how = adapter_for(profile.kind).background_hint if profile.kind.is_agent else None
     return "\n".join(filter(None, [_PORT, how and _BACKGROUND.format(how=how), ended]))
 
 

@@ -7,35 +7,14 @@ from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
-from hermit.agents.claude import command_line
-from hermit.agents.codex import command_line as codex
+from hermit.agents.base import adapter_if_agent, all_adapters
+from hermit.agents.mcp_servers import expanded
 from hermit.model.rules.network import hosts_in
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.projects.git.repo import Repo
 from hermit.system.git_calls import GitFailed
 from hermit.workers.sandbox.tool_settings import registry_settings
 
-_PROVIDERS = {
-    WorkerKind.CLAUDE: (
-        "api.anthropic.com",
-        "platform.claude.com",
-        "console.anthropic.com",
-        "claude.ai",
-    ),
-    WorkerKind.CODEX: ("api.openai.com", "auth.openai.com", "chatgpt.com"),
-}
-# By the variable that chooses it, a cloud's hosts. `{}` is the region.
-_CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": (
-        *("bedrock-runtime.{}.amazonaws.com", "bedrock.{}.amazonaws.com"),
-        *("sts.{}.amazonaws.com", "sts.amazonaws.com", "portal.sso.{}.amazonaws.com"),
-    ),
-    "CLAUDE_CODE_USE_VERTEX": (
-        *("{}-aiplatform.googleapis.com", "aiplatform.googleapis.com", "oauth2.googleapis.com"),
-    ),
-    "CLAUDE_CODE_USE_FOUNDRY": ("{}.services.ai.azure.com", "login.microsoftonline.com"),
-}
-_REGIONS = ("AWS_REGION", "AWS_DEFAULT_REGION", "CLOUD_ML_REGION", "ANTHROPIC_FOUNDRY_RESOURCE")
 REGISTRIES = (
     *("pypi.org", "files.pythonhosted.org", "releases.astral.sh"),
     *("conda.anaconda.org", "repo.anaconda.com"),
@@ -85,15 +64,13 @@ _COMMENT = re.compile(r"(?:^|\s)[#;].*")
 
 def hosts_for(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> set[str]:
     """Return the hosts that a session needs whatever its card. `runs` is the kind that starts."""
-    hosts = {*REGISTRIES, *_PROVIDERS.get(runs, ())}
-    regions = [env[name] for name in _REGIONS if name in env] or ["us-east-1", "us-east5"]
-    for variable, patterns in _CLOUDS.items():
-        hosts.update(p.format(region) for p in patterns for region in regions if env.get(variable))
+    # A script may start any agent, so a cloud that the variables choose counts for every kind.
+    hosts = {*REGISTRIES, *(host for each in all_adapters() for host in each.cloud_hosts(env))}
     texts = [value for name, value in env.items() if _NAMES_A_HOST.fullmatch(name)]
-    if runs.is_agent:
-        cli = command_line if runs is WorkerKind.CLAUDE else codex
-        servers = json.dumps(cli.mcp_servers(profile, env), default=str)
-        texts += [*profile.command, codex.expanded(servers, env)]
+    if adapter := adapter_if_agent(runs):
+        hosts.update(adapter.api_hosts)
+        servers = json.dumps(adapter.mcp_servers(profile, env), default=str)
+        texts += [*profile.command, expanded(servers, env)]
     texts += (line for line in _lines(registry_settings(env)) if _SOURCE_LINE.search(line))
     return hosts | {host for text in texts for host in hosts_in(text)}
 

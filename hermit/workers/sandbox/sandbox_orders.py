@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import hermit
-from hermit.agents.claude import command_line
-from hermit.agents.cli_folder import links_below
-from hermit.agents.codex import command_line as codex
+from hermit.agents.base import adapter_for, adapter_if_agent, all_adapters
+from hermit.agents.mcp_servers import expanded
 from hermit.model.errors import Refusal
 from hermit.model.sessions.launch import Launch
-from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.model.settings.profile import AGENT_KINDS, Profile, WorkerKind
 from hermit.model.settings.sandbox import (
     LANDLOCK,
     NetworkMode,
@@ -45,7 +44,6 @@ from hermit.workers.sandbox.project_rules import (
 from hermit.workers.sandbox.toolchains import may_follow, toolchains, walls_of_scripts
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
-CLI_FOLDERS = {WorkerKind.CLAUDE: command_line.own_folder, WorkerKind.CODEX: codex.own_folder}
 # The keys for signing are hidden, and nothing may repack shared objects in the background.
 _GIT = {"commit.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false"}
 _IN_THE_BRIEF = """
@@ -74,7 +72,7 @@ _NETWORKS = {
     NetworkMode.OPEN: "The network is open.",
 }
 # These name a place without asking for it to be shown.
-_NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*|CLAUDE_CONFIG_DIR|CODEX_HOME")
+_NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*")
 _INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")  # an agent reads those above its workspace too
 _OF_A_HOME = ("board", "state", ".git/hermit")
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
@@ -111,7 +109,7 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     walls = PathRules(readable=(str(own), launch.socket))
     walls += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
     if program is None:
-        return _remarking(_by_its_cli(launch, walls), ONLY_THE_CLIS)
+        return _remarking(_confined_by_its_cli(launch, walls), ONLY_THE_CLIS)
     is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
     if not (is_scratch or launch.remote):
         with suppress(GitFailed):
@@ -120,7 +118,8 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
         of_home, program, walls, profile, launch.kind, launch.env, own, launch.workspace
     )
     if launch.kind.is_agent and (conversation := launch.session.conversation):
-        orders = replace(orders, resumed=CLI_FOLDERS[launch.kind](env).globs_for(conversation))
+        folder = adapter_for(launch.kind).own_folder(env)
+        orders = replace(orders, resumed=folder.globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
         brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
         if launch.worktree:
@@ -188,12 +187,9 @@ def _remarking(launch: Launch, remark: str) -> Launch:
     return replace(launch, session=replace(launch.session, remarks=remarks))
 
 
-def _by_its_cli(launch: Launch, walls: PathRules) -> Launch:
-    if launch.kind is WorkerKind.CLAUDE:
-        command_line.confine(Path(launch.brief).parent, walls, launch.workspace, launch.socket)
-    elif launch.kind is WorkerKind.CODEX:
-        return replace(launch, command=codex.confined(launch.command, walls))
-    return launch
+def _confined_by_its_cli(launch: Launch, walls: PathRules) -> Launch:
+    adapter = adapter_if_agent(launch.kind)
+    return adapter.confined_by_itself(launch, walls) if adapter else launch
 
 
 def walls_of(
@@ -210,9 +206,9 @@ def walls_of(
     # The workspace is shown anyway, and the worker could put a link in the place of these.
     readable = tuple(path for path in readable if not _is_in(path, Path(workspace).resolve()))
     users = user_paths.walls(env)
-    for kind, folder_in in CLI_FOLDERS.items():
+    for kind in AGENT_KINDS:
         if kind is not runs:
-            folder = folder_in(env)
+            folder = adapter_for(kind).own_folder(env)
             users += PathRules(
                 hidden=(str(folder.path / folder.login),), protected=(str(folder.path),)
             )
@@ -223,7 +219,7 @@ def walls_of(
     # Git ignores it, so a hook that was put there would not show in a diff.
     walls += PathRules(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
-        walls += CLI_FOLDERS[runs](env).walls(workspace)
+        walls += adapter_for(runs).own_folder(env).walls(workspace)
         above = (folder / name for folder in Path(workspace).parents for name in _INSTRUCTIONS)
         walls += PathRules(readable=tuple(str(file) for file in above if file.is_file()))
     return walls + of_home.walls((workspace, *writable)) + _of_hermit(of_home.outside, workspace)
@@ -310,8 +306,8 @@ def orders_for(
     # A worker changes the project by landing its work.
     places = (workspace, of_home.project or workspace, *_places(of_home, env, profile.writable))
     walls += _of_programs(profile, runs, inside, walls.private, real(places))
-    if runs is WorkerKind.CLAUDE:
-        walls += command_line.account_walls(env, private)
+    if runs.is_agent:
+        walls += adapter_for(runs).path_rules(env, private)
     inside |= for_tools
     walls += of_tools
     inside["TMPDIR"] = str(TEMP)
@@ -332,7 +328,7 @@ def orders_for(
         program=program,
         folder=str(private),
         network=_network_orders(profile, runs, env),
-        cli=CLI_FOLDERS[runs](env).place() if runs.is_agent else None,
+        cli=adapter_for(runs).own_folder(env).place() if runs.is_agent else None,
     )
     return orders, inside
 
@@ -346,18 +342,17 @@ def _of_programs(
 ) -> PathRules:
     """Return walls that show a worker's programs, and the files that its settings name."""
     commands, variables = [list(profile.command)], list(env.items())
-    if runs.is_agent:
-        cli = command_line if runs is WorkerKind.CLAUDE else codex
-        for server in cli.mcp_servers(profile, env).values():
+    if adapter := adapter_if_agent(runs):
+        for server in adapter.mcp_servers(profile, env).values():
             words = map(str, (server.get("command"), *server.get("args", ()), server.get("cwd")))
-            expanded = (codex.expanded(word, env).rpartition("=")[2] for word in words)
-            commands.append([os.path.join(server.get("cwd", ""), word) for word in expanded])
+            paths = (expanded(word, env).rpartition("=")[2] for word in words)
+            commands.append([os.path.join(server.get("cwd", ""), word) for word in paths])
             variables += (server.get("env") or {}).items()
+    of_clis = {each.own_folder(env).variable for each in all_adapters()}
+    variables = [(name, value) for name, value in variables if name not in of_clis]
     values = (str(value) for name, value in variables if not _NOT_TO_SHOW.fullmatch(name))
     named = [*(part for value in values for part in value.split(":")), *chain(*commands)]
-    if runs is WorkerKind.CODEX:
-        inherited = codex.inherited(profile, env)
-        named += map(str, (*inherited, *links_below(inherited)))
+    named += map(str, adapter.linked_paths(profile, env) if adapter else ())
     shared = user_paths.shared_folders(env)
     walls = PathRules(readable=tuple(sorted(toolchains(env, named, shared, changeable))))
     commands = [[word for word in each if may_follow(word, changeable)] for each in commands]

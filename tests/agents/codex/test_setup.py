@@ -7,7 +7,7 @@ import psutil
 import pytest
 from genai_prices import Usage, calc_price
 
-from hermit.agents.price_list import openai_prices
+from hermit.agents.price_list import list_prices
 from hermit.model.money.prices import cost_of
 from hermit.model.money.usage import Tokens
 from tests.support.agents.codex import command
@@ -124,7 +124,7 @@ def test_a_request_costs_what_the_price_library_says(model, read):
     used = Usage(input_tokens=read, cache_read_tokens=700, cache_write_tokens=30, output_tokens=9)
     tokens = Tokens(input=read - 730, cache_read=700, cache_write=30, output=9)
     expected = calc_price(used, model, provider_id="openai").total_price
-    assert cost_of(tokens, openai_prices(model)[model]) == pytest.approx(float(expected))
+    assert cost_of(tokens, list_prices("openai", model)[model]) == pytest.approx(float(expected))
 
 
 def test_the_profile_can_forbid_subagents_and_choose_their_model(agent, home):

@@ -1,6 +1,7 @@
-"""Telling `hermit mcp` from the user's other MCP servers. It is the operator's, and no worker's."""
+"""What the agents' MCP servers have in common, whichever CLI starts them."""
 
 import re
+from collections.abc import Mapping
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, to_json
@@ -16,9 +17,18 @@ def _is_ours(server: object) -> bool:
 
 
 def for_a_worker(inherited: Json, profile: Profile) -> Json:
+    """Return the inherited servers without `hermit mcp`, which has the operator's rights.
+
+    Raises `Refusal` if the profile itself names that server.
+    """
     for name, server in profile.mcp_servers.items():
         if _is_ours(to_json(server)):
             raise Refusal(
                 f"the MCP server {name} is the operator's own; remove it from the profile"
             )
     return {name: server for name, server in inherited.items() if not _is_ours(server)}
+
+
+def expanded(text: str, env: Mapping[str, str]) -> str:
+    """Return the text with the value of each `${NAME}` in it that is set."""
+    return re.sub(r"\$\{(\w+)\}", lambda name: env.get(name[1], name[0]), text)

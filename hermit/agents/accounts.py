@@ -1,0 +1,99 @@
+"""Finding out which account would pay for a profile's work. No secret is kept or shown."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import partial
+
+from hermit.agents.base import Account, AgentAdapter, Billing, Env, adapter_for
+from hermit.model.money.subscription import PAYERS_BY_USE, is_switched_on
+from hermit.model.settings.profile import Profile, WorkerKind
+
+PATIENCE = 10.0  # seconds for a CLI to say who is logged in
+
+
+def credential_names(kind: WorkerKind) -> list[str]:
+    """Return the variables with which this kind of agent can log in."""
+    return list(_by_variable(kind))
+
+
+def account_of(profile: Profile, env: Env) -> Account:
+    """Return the account of an agent's profile. This may start the CLI to ask it."""
+    adapter = adapter_for(profile.kind)
+    command = profile.command or [adapter.program]
+    if not (profile.cluster or shutil.which(command[0], path=env["PATH"])):
+        return Account(billing=Billing.NOT_INSTALLED)
+    if account := _chosen_by_variable(profile.kind, env):
+        return account
+    if profile.cluster:
+        return _unknown("it uses the login of its cluster's node")
+    if not adapter.has_ever_run(env):
+        return Account(billing=Billing.NO_LOGIN)  # asking would make its files
+    try:
+        return adapter.ask_account(partial(_run, command, env), _stored_plan(adapter, env))
+    except subprocess.TimeoutExpired:
+        return _unknown(f"it did not answer within {PATIENCE:g} seconds")
+    except OSError as error:
+        return _unknown(f"it could not be started: {error.strerror}")
+    except (ValueError, KeyError, TypeError):
+        return _unknown("its status could not be read")
+
+
+def pays_by_use(kind: WorkerKind, env: Env, *, is_local: bool) -> bool:
+    """Return whether a worker has a key, or a stored login whose plan is not known to be flat.
+
+    This starts no program, so it is quick enough to ask for every session.
+    """
+    if account := _chosen_by_variable(kind, env):
+        return account.billing is Billing.BY_USE
+    adapter = adapter_for(kind)
+    plan = _stored_plan(adapter, env) if is_local else None
+    return plan is not None and plan not in adapter.flat_plans
+
+
+def _by_variable(kind: WorkerKind) -> dict[str, Account]:
+    """Return the account that each variable chooses. They outrank a stored login, in this order.
+
+    The CLIs' status commands do not tell them apart: Claude Code's calls both tokens
+    `oauth_token`, and Codex's passes over its key.
+    """
+    payers = PAYERS_BY_USE.get(kind, {}).items()
+    accounts = {name: Account(billing=Billing.BY_USE, payer=payer) for name, payer in payers}
+    if token := adapter_for(kind).token_variable:
+        payer = f"the subscription in {token}"
+        accounts[token] = Account(billing=Billing.OTHER_PLAN, payer=payer)  # it names no plan
+    return accounts
+
+
+def _chosen_by_variable(kind: WorkerKind, env: Env) -> Account | None:
+    accounts = _by_variable(kind).items()
+    return next((each for name, each in accounts if is_switched_on(env.get(name, ""))), None)
+
+
+def _stored_plan(adapter: AgentAdapter, env: Env) -> str | None:
+    """Return the plan in the CLI's login file: "" if it names none, and None with no such file."""
+    folder = adapter.own_folder(env)
+    try:
+        return adapter.plan_in(json.loads((folder.path / folder.login).read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return ""
+
+
+def _unknown(cause: str) -> Account:
+    return Account(billing=Billing.UNKNOWN, payer=cause)
+
+
+def _run(command: Sequence[str], env: Env, arguments: Sequence[str]) -> tuple[int, str, str]:
+    ran = subprocess.run(
+        [*command, *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd="/",  # so that no project's settings count
+        env=env,
+        timeout=PATIENCE,
+        errors="replace",
+    )
+    return ran.returncode, ran.stdout, ran.stderr

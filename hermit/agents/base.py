@@ -1,0 +1,221 @@
+"""The interface between Hermit and one agent CLI, such as Claude Code.
+
+To add an agent, add its name to `WorkerKind`, and a folder of that name here whose `adapter.py`
+defines `ADAPTER`. If a variable can make the agent bill by the token, list that in
+`model.money.subscription.PAYERS_BY_USE`, since the plan reads it and cannot import an adapter.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime, tzinfo
+from enum import StrEnum, auto
+from importlib import import_module
+from pathlib import Path
+
+from hermit.agents.cli_folder import CliFolder
+from hermit.agents.stream import AgentStream
+from hermit.model.fields.field_types import Json
+from hermit.model.fields.records import record
+from hermit.model.money.prices import Prices, Rate
+from hermit.model.money.usage import Usage
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import AGENT_KINDS, Profile, WorkerKind
+from hermit.model.settings.sandbox import PathRules
+
+Env = Mapping[str, str]
+# Runs the CLI with these arguments, and returns its exit status, standard output and error.
+RunCli = Callable[[Sequence[str]], tuple[int, str, str]]
+
+
+class Billing(StrEnum):
+    """How the work of an agent's CLI would be paid for."""
+
+    SUBSCRIPTION = auto()  # a plan that is known to be flat
+    OTHER_PLAN = auto()  # a plan that may be billed by the token
+    BY_USE = auto()
+    NO_LOGIN = auto()
+    NOT_INSTALLED = auto()
+    UNKNOWN = auto()
+
+
+@record
+class Account:
+    """The account that would pay for a profile's work. It holds no secret."""
+
+    billing: Billing
+    payer: str = ""  # in words; for `UNKNOWN`, why it is not known
+
+
+class AgentAdapter(ABC):
+    """All that Hermit needs to know about one agent CLI. An adapter holds no state.
+
+    A method that takes `env` is given the worker's environment. One that reads the user's settings
+    for the CLI raises `Refusal` if they are unreadable.
+    """
+
+    title: str  # what its makers call it
+    program: str
+    npm_package: str
+    login_command: str
+    default_model: str | None = None  # None leaves the choice to the CLI
+    cheap_model: str | None = None  # for heartbeats and for the triage of proposals
+    api_hosts: tuple[str, ...]
+    inherited_variables: tuple[str, ...]  # that a worker gets from the watcher's environment
+    flat_plans: tuple[str, ...]  # the plans whose price does not depend on use, as it names them
+    token_variable: str | None = None  # a variable that holds a subscription's token
+    resume_arguments: tuple[str, ...]  # before a conversation's id, for a worker
+    attach_arguments: tuple[str, ...]  # the same, for the operator's terminal
+    limits_tools: bool = False  # it obeys a profile's `tools`, and asks Hermit about other calls
+    loads_skills: bool = False  # otherwise the brief lists the home's skills
+    reports_cost: bool = False  # it prices any model itself when its run ends
+    background_hint: str  # for the brief: how to start a server that keeps running
+    description: str  # for the profile that `hatch` writes
+    starter_settings: str  # the YAML in that profile, after its kind and description
+    project_files: str  # for `profile.show`: which of a project's files it obeys
+    container_login: tuple[str, ...]  # lines that say how to log it in inside a container
+
+    @property
+    def install_hint(self) -> str:
+        """Return the advice for a machine that lacks the CLI."""
+        return f"install it with `npm install -g {self.npm_package}`"
+
+    # Starting a session
+
+    @abstractmethod
+    def command_line(
+        self, profile: Profile, model: str | None, env: Env, folder: Path
+    ) -> tuple[list[str], dict[str, str]]:
+        """Return a session's command and its whole environment.
+
+        Files that the command names are written to `folder`, which is the session's own.
+        """
+
+    def added_variables(self, profile: Profile) -> dict[str, str]:
+        """Return the variables that every session of this profile gets for the CLI."""
+        return {}
+
+    def skills_arguments(self, plugin: Path) -> list[str]:
+        """Return the arguments that load the skills in `plugin/skills/`, if it `loads_skills`."""
+        return []
+
+    @abstractmethod
+    def mcp_servers(self, profile: Profile, env: Env) -> Json:
+        """Return the profile's MCP servers and those that it inherits, by name."""
+
+    def check(self, profile: Profile, env: Env) -> None:
+        """Raise `Refusal` if the CLI cannot start with this profile or cannot obey it."""
+        return
+
+    def warnings(self, name: str, profile: Profile) -> Iterable[tuple[str, str]]:
+        """Return each doubtful setting of the profile `name` for `doctor`, as a cause and a fix."""
+        return ()
+
+    # Reading what it did, and what that cost
+
+    @abstractmethod
+    def stream(
+        self,
+        say: Callable[[str], None],
+        prices: Prices,
+        zone: tzinfo | None,
+        hook_asks: Callable[[str, str], None],
+    ) -> AgentStream:
+        """Return a reader of the CLI's output, which gives `say` the lines for the session's log.
+
+        `hook_asks` gets the tool and the reason when one of the project's hooks asks about a call.
+        """
+
+    @abstractmethod
+    def prices(self, model: str | None) -> dict[str, tuple[Rate, ...]]:
+        """Return the list prices of `model` and of all others that the CLI may choose."""
+
+    @abstractmethod
+    def usage_since(
+        self, since: datetime, session: Session, env: Env, zone: tzinfo | None
+    ) -> tuple[Usage, ...]:
+        """Return the calls that a session's transcript shows from `since` on, at list prices."""
+
+    # Its login
+
+    @abstractmethod
+    def own_folder(self, env: Env) -> CliFolder:
+        """Return a description of the folder that holds the CLI's login and conversations."""
+
+    def has_ever_run(self, env: Env) -> bool:
+        """Return whether the CLI has made its files. If it has not, it has no stored login."""
+        return self.own_folder(env).path.exists()
+
+    @abstractmethod
+    def plan_in(self, login: Json) -> str | None:
+        """Return the plan that the parsed login file names, or None if it has no such login."""
+
+    @abstractmethod
+    def ask_account(self, run: RunCli, stored_plan: str | None) -> Account:
+        """Ask the CLI who is logged in. Raises `ValueError` or `KeyError` for an odd answer."""
+
+    def account_on(self, plan: object, payer: str) -> Account:
+        """Return the account of a subscription, which counts as flat only if its plan is."""
+        billing = Billing.SUBSCRIPTION if plan in self.flat_plans else Billing.OTHER_PLAN
+        return Account(billing=billing, payer=payer)
+
+    # The sandbox
+
+    def cloud_hosts(self, env: Env) -> Iterable[str]:
+        """Return the hosts of a cloud that the variables choose in place of `api_hosts`."""
+        return ()
+
+    def linked_paths(self, profile: Profile, env: Env) -> list[Path]:
+        """Return the user's files outside `own_folder` that the CLI loads by their paths."""
+        return []
+
+    def path_rules(self, env: Env, folder: Path) -> PathRules:
+        """Return the sandbox's rules for the CLI's files outside `own_folder`.
+
+        A copy that is shown in a file's place goes in `folder`.
+        """
+        return PathRules()
+
+    @abstractmethod
+    def confined_by_itself(self, launch: Launch, rules: PathRules) -> Launch:
+        """Return the launch with the CLI's own sandbox turned on. This is used on macOS."""
+
+    # A cluster's node
+
+    def deny_rules(self, env: Env) -> list[str]:
+        """Return the user's own rules against tool calls, which go along to a node."""
+        return []
+
+    @abstractmethod
+    def prepare_node(self, folder: Path, directory: str, deny_rules: Sequence[str]) -> list[str]:
+        """Fit a session to a node, after `command_line`, and return any further arguments."""
+
+    # `profile.show`
+
+    @abstractmethod
+    def facts(self, profile: Profile, env: Env) -> Json:
+        """Return this CLI's keys for `profile.show --json`.
+
+        They include `mcp_servers`, `inherited` and `deny`. Servers are only named, since their
+        arguments and addresses often hold keys.
+        """
+
+    @abstractmethod
+    def fact_rows(self, facts: Json) -> list[tuple[str, str | None]]:
+        """Return a label and a text for each fact that other agents lack. None leaves one out."""
+
+
+def adapter_for(kind: WorkerKind) -> AgentAdapter:
+    """Return the adapter of a kind of agent, and import it on its first use."""
+    adapter: AgentAdapter = import_module(f"hermit.agents.{kind}.adapter").ADAPTER
+    return adapter
+
+
+def adapter_if_agent(kind: WorkerKind) -> AgentAdapter | None:
+    """Return the adapter of a kind of worker, or None for a shell or a command."""
+    return adapter_for(kind) if kind.is_agent else None
+
+
+def all_adapters() -> list[AgentAdapter]:
+    """Return the adapter of every kind of agent."""
+    return [adapter_for(kind) for kind in AGENT_KINDS]

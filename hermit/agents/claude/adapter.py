@@ -1,0 +1,185 @@
+"""The adapter for Claude Code."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from hermit.agents.base import Account, AgentAdapter, Billing, Env, RunCli
+from hermit.agents.claude import command_line
+from hermit.agents.claude.stream import ClaudeStream, replies_since
+from hermit.agents.cli_folder import CliFolder
+from hermit.agents.stream import AgentStream, say_nothing
+from hermit.model.fields.field_types import Json
+from hermit.model.money.prices import Prices, Rate
+from hermit.model.money.usage import Usage
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Profile
+from hermit.model.settings.sandbox import PathRules
+from hermit.model.text import one_line
+
+SUBSCRIPTION_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+# A cloud's hosts, by the variable that chooses the cloud. `{}` is the region.
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": (
+        *("bedrock-runtime.{}.amazonaws.com", "bedrock.{}.amazonaws.com"),
+        *("sts.{}.amazonaws.com", "sts.amazonaws.com", "portal.sso.{}.amazonaws.com"),
+    ),
+    "CLAUDE_CODE_USE_VERTEX": (
+        *("{}-aiplatform.googleapis.com", "aiplatform.googleapis.com", "oauth2.googleapis.com"),
+    ),
+    "CLAUDE_CODE_USE_FOUNDRY": ("{}.services.ai.azure.com", "login.microsoftonline.com"),
+}
+_REGIONS = ("AWS_REGION", "AWS_DEFAULT_REGION", "CLOUD_ML_REGION", "ANTHROPIC_FOUNDRY_RESOURCE")
+_STARTER_SETTINGS = """\
+model: sonnet
+thinking_tokens: 10000
+compact_at: 65
+# It uses Claude Code's own login. To use a key from state/secrets.env instead:
+# pass_env: [ANTHROPIC_API_KEY]
+# To let it use your own Claude Code set-up:
+# inherit: [skills, subagents, mcp_servers]
+"""
+
+
+class ClaudeAdapter(AgentAdapter):
+    """Drives `claude -p`. `AgentAdapter` says what each attribute and method is for."""
+
+    title = "Claude Code"
+    program = command_line.PROGRAM
+    npm_package = "@anthropic-ai/claude-code"
+    login_command = "claude auth login"
+    default_model = "sonnet"
+    cheap_model = "haiku"
+    api_hosts = ("api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai")
+    inherited_variables = (
+        *("CLAUDE_CONFIG_DIR", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"),
+    )
+    flat_plans = ("pro", "max", "team")  # an Enterprise seat may be billed by the token
+    token_variable = SUBSCRIPTION_TOKEN
+    resume_arguments = attach_arguments = ("--resume",)
+    limits_tools = loads_skills = reports_cost = True
+    background_hint = "start it as `COMMAND > LOG 2>&1 &`, with the log outside your directory"
+    description = "Claude Code. It can run commands, edit files, search the web and delegate."
+    starter_settings = _STARTER_SETTINGS
+    project_files = "the workspace's .claude/, and each CLAUDE.md in or above it"
+    container_login = (
+        f"Add the token to state/secrets.env as {SUBSCRIPTION_TOKEN}=..., and run",
+        "`hermit docker.setup` again. Or pass on an ANTHROPIC_API_KEY from that file.",
+    )
+
+    def command_line(
+        self, profile: Profile, model: str | None, env: Env, folder: Path
+    ) -> tuple[list[str], dict[str, str]]:
+        assert model
+        env = {**self.added_variables(profile), **env}
+        socket = Path(env["HERMIT_SOCKET"])
+        return command_line.command_line(profile, model, env, folder, socket), env
+
+    def added_variables(self, profile: Profile) -> dict[str, str]:
+        return command_line.variables(profile)
+
+    def skills_arguments(self, plugin: Path) -> list[str]:
+        return ["--plugin-dir", str(plugin)]
+
+    def mcp_servers(self, profile: Profile, env: Env) -> Json:
+        return command_line.mcp_servers(profile, env)
+
+    def stream(
+        self,
+        say: Callable[[str], None],
+        prices: Prices,
+        zone: tzinfo | None,
+        hook_asks: Callable[[str, str], None],
+    ) -> AgentStream:
+        return ClaudeStream(say, prices, zone, hook_asks)
+
+    def prices(self, model: str | None) -> dict[str, tuple[Rate, ...]]:
+        from hermit.agents.price_list import list_prices  # slow to import
+
+        return list_prices("anthropic")
+
+    def usage_since(
+        self, since: datetime, session: Session, env: Env, zone: tzinfo | None
+    ) -> tuple[Usage, ...]:
+        stream = ClaudeStream(say_nothing, self.prices(session.model), zone)
+        for line in replies_since(self.own_folder(env).files_of(session.conversation), since):
+            stream.feed(line)
+        # The transcript does not say who paid, so that is taken to be as it last was.
+        in_plan = bool(session.usage) and session.usage[-1].in_plan
+        return tuple(replace(each, in_plan=in_plan) for each in stream.usage)
+
+    def own_folder(self, env: Env) -> CliFolder:
+        return command_line.own_folder(env)
+
+    def has_ever_run(self, env: Env) -> bool:
+        return super().has_ever_run(env) or Path(env.get("HOME", "/"), ".claude.json").exists()
+
+    def plan_in(self, login: Json) -> str | None:
+        subscription = login.get("claudeAiOauth")
+        return subscription and str(subscription["subscriptionType"] or "")
+
+    def ask_account(self, run: RunCli, stored_plan: str | None) -> Account:
+        # Workers run without the user's own settings, where an `apiKeyHelper` may be.
+        _, output, _ = run(["--setting-sources", "project", "auth", "status", "--json"])
+        status = json.loads(output)
+        if not status["loggedIn"]:
+            return Account(billing=Billing.NO_LOGIN)
+        owner = f" of {one_line(str(status['email']), 100)}" if status.get("email") else ""
+        if status["authMethod"] == "claude.ai":
+            plan = status.get("subscriptionType")
+            name = one_line(f"Claude {plan or ''}".strip(), 40).title()
+            payer = f"the {name} subscription{owner}"
+            if status.get("apiKeySource"):
+                payer += ", or the API key that is stored beside it"
+                return Account(billing=Billing.OTHER_PLAN, payer=payer)
+            return self.account_on(plan, payer)
+        if status["authMethod"] in ("api_key", "api_key_helper", "third_party"):
+            payer = f"the API account{owner} that Claude Code is logged in to"
+            return Account(billing=Billing.BY_USE, payer=payer)
+        cause = "its kind of login is not one that Hermit knows"
+        return Account(billing=Billing.UNKNOWN, payer=cause)
+
+    def cloud_hosts(self, env: Env) -> Iterable[str]:
+        regions = [env[name] for name in _REGIONS if name in env] or ["us-east-1", "us-east5"]
+        patterns = (host for name, hosts in _CLOUDS.items() if env.get(name) for host in hosts)
+        return [pattern.format(region) for pattern in patterns for region in regions]
+
+    def path_rules(self, env: Env, folder: Path) -> PathRules:
+        return command_line.account_rules(env, folder)
+
+    def confined_by_itself(self, launch: Launch, rules: PathRules) -> Launch:
+        command_line.confine(Path(launch.brief).parent, rules, launch.workspace, launch.socket)
+        return launch
+
+    def deny_rules(self, env: Env) -> list[str]:
+        return command_line.deny_rules(env)
+
+    def prepare_node(self, folder: Path, directory: str, deny_rules: Sequence[str]) -> list[str]:
+        command_line.deny_also(folder, deny_rules)
+        return []
+
+    def facts(self, profile: Profile, env: Env) -> Json:
+        folders = command_line.inherited_folders(profile, env)
+        return {
+            "tools": command_line.tools(profile),
+            "permission_mode": profile.permission_mode,
+            "mcp_servers": sorted(self.mcp_servers(profile, env)),
+            "inherited": [str(path) for folder in folders for path in sorted(folder.iterdir())],
+            "deny": self.deny_rules(env),
+            "thinking_tokens": profile.thinking_tokens,
+            "compact_at": profile.compact_at,
+        }
+
+    def fact_rows(self, facts: Json) -> list[tuple[str, str | None]]:
+        return [
+            ("thinking", f"{facts['thinking_tokens']:,} tokens, if the model takes a budget"),
+            ("compacts at", f"{facts['compact_at']}%"),
+            ("tools", ", ".join(facts["tools"]) or "none"),
+            ("permissions", facts["permission_mode"]),
+        ]
+
+
+ADAPTER = ClaudeAdapter()

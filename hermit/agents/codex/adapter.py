@@ -1,0 +1,154 @@
+"""The adapter for Codex."""
+
+import base64
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from hermit.agents.base import Account, AgentAdapter, Billing, Env, RunCli
+from hermit.agents.cli_folder import CliFolder, links_below
+from hermit.agents.codex import command_line
+from hermit.agents.codex.stream import CodexStream
+from hermit.agents.stream import AgentStream, say_nothing
+from hermit.model.fields.field_types import Json, to_json
+from hermit.model.money.prices import Prices, Rate
+from hermit.model.money.usage import Usage
+from hermit.model.sessions.launch import Launch
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import Profile
+from hermit.model.settings.sandbox import PathRules
+
+_KEY_VARIABLE = "CODEX_API_KEY"
+_STARTER_SETTINGS = """\
+# It uses Codex's own login. To use a key from state/secrets.env instead:
+# pass_env: [CODEX_API_KEY]
+"""
+
+
+class CodexAdapter(AgentAdapter):
+    """Drives `codex exec`. `AgentAdapter` says what each attribute and method is for."""
+
+    title = "Codex"
+    program = command_line.PROGRAM
+    npm_package = "@openai/codex"
+    login_command = "codex login"
+    api_hosts = ("api.openai.com", "auth.openai.com", "chatgpt.com")
+    inherited_variables = ("CODEX_HOME", "CODEX_CA_CERTIFICATE")
+    # An Enterprise or Business seat may be billed by the token.
+    flat_plans = ("free", "go", "plus", "pro", "prolite", "promax", "team")
+    resume_arguments = ("resume",)
+    # Codex's shared server would outlive the terminal, and go on working in the workspace.
+    attach_arguments = ("resume", "--no-daemon")
+    # Codex ends whatever a command has put in the background, as soon as that command returns.
+    background_hint = "start it without `&`, by `exec_command` with a short `yield_time_ms`"
+    description = "Codex. It can run commands and edit files."
+    starter_settings = _STARTER_SETTINGS
+    project_files = "the project's AGENTS.md files, and your own; not its .codex/"
+    container_login = (
+        f"For Codex, pass on a {_KEY_VARIABLE} from state/secrets.env, or once it is built:",
+        "  docker compose run --rm hermit codex login --device-auth",
+    )
+
+    def command_line(
+        self, profile: Profile, model: str | None, env: Env, folder: Path
+    ) -> tuple[list[str], dict[str, str]]:
+        command, named = command_line.command_line(profile, model, env, Path(env["HERMIT_SOCKET"]))
+        return command, {**env, **named}
+
+    def mcp_servers(self, profile: Profile, env: Env) -> Json:
+        return command_line.mcp_servers(profile, env)
+
+    def check(self, profile: Profile, env: Env) -> None:
+        command_line.check(profile, env)
+
+    def warnings(self, name: str, profile: Profile) -> Iterator[tuple[str, str]]:
+        for key in sorted(to_json(profile).keys() & {"thinking_tokens", "compact_at"}):
+            yield f"profile {name} has `{key}`, which Codex ignores", "remove it"
+        if "OPENAI_API_KEY" in profile.pass_env and _KEY_VARIABLE not in profile.pass_env:
+            cause = f"profile {name} passes on OPENAI_API_KEY, which Codex does not log in with"
+            yield cause, f"to use a key, name it {_KEY_VARIABLE}"
+        if profile.model and profile.model not in self.prices(profile.model):
+            cause = f"profile {name}: {profile.model} has no known price, so the caps estimate it"
+            yield cause, "check the name, or upgrade the package genai-prices"
+
+    def stream(
+        self,
+        say: Callable[[str], None],
+        prices: Prices,
+        zone: tzinfo | None,
+        hook_asks: Callable[[str, str], None],
+    ) -> AgentStream:
+        return CodexStream(say, prices, zone)
+
+    def prices(self, model: str | None) -> dict[str, tuple[Rate, ...]]:
+        from hermit.agents.price_list import list_prices  # slow to import
+
+        return list_prices("openai", model)
+
+    def usage_since(
+        self, since: datetime, session: Session, env: Env, zone: tzinfo | None
+    ) -> tuple[Usage, ...]:
+        stream = CodexStream(say_nothing, self.prices(session.model), zone)
+        stream.catch_up(map(str, self.own_folder(env).files_of(session.conversation)), since)
+        return stream.usage
+
+    def own_folder(self, env: Env) -> CliFolder:
+        return command_line.own_folder(env)
+
+    def plan_in(self, login: Json) -> str | None:
+        claims = json.loads(
+            base64.urlsafe_b64decode(login["tokens"]["id_token"].split(".")[1] + "==")
+        )
+        return str(claims["https://api.openai.com/auth"]["chatgpt_plan_type"])
+
+    def ask_account(self, run: RunCli, stored_plan: str | None) -> Account:
+        # What it prints holds a part of the key, so none of that is passed on. It names no plan.
+        status, output, errors = run(["login", "status"])
+        text = output + errors
+        if "Not logged in" in text:
+            return Account(billing=Billing.NO_LOGIN)
+        if status == 0 and "API key" in text:
+            return Account(billing=Billing.BY_USE, payer="the API key that Codex is logged in with")
+        if status == 0 and "ChatGPT" in text:
+            payer = "the ChatGPT subscription that Codex is logged in to"
+            return self.account_on(stored_plan, payer)
+        raise ValueError("an unknown status")
+
+    def linked_paths(self, profile: Profile, env: Env) -> list[Path]:
+        inherited = command_line.inherited(profile, env)
+        return [*inherited, *links_below(inherited)]
+
+    def confined_by_itself(self, launch: Launch, rules: PathRules) -> Launch:
+        return replace(launch, command=command_line.confined(launch.command, rules))
+
+    def prepare_node(self, folder: Path, directory: str, deny_rules: Sequence[str]) -> list[str]:
+        return ["--cd", directory]  # or it resumes in the folder that it had on another node
+
+    def facts(self, profile: Profile, env: Env) -> Json:
+        self.check(profile, env)
+        rates = self.prices(profile.model).get(profile.model or "")
+        return {
+            "mcp_servers": sorted(self.mcp_servers(profile, env)),
+            "inherited": list(map(str, command_line.inherited(profile, env))),
+            "deny": list(map(str, command_line.rule_files(env))),
+            "price": to_json(rates[0]) if rates else None,
+        }
+
+    def fact_rows(self, facts: Json) -> list[tuple[str, str | None]]:
+        return [
+            ("model", None if facts["model"] else "Codex's default"),
+            ("price", _price_text(facts["price"]) if facts["model"] else None),
+            ("tools", "all of Codex's own"),
+        ]
+
+
+def _price_text(rate: Json | None) -> str:
+    if rate is None:
+        return "not known, so the caps count it like the latest GPT"
+    kinds = ", ".join(f"{kind.replace('_', ' ')} ${dollars:g}" for kind, dollars in rate.items())
+    return f"for a million tokens: {kinds}"
+
+
+ADAPTER = CodexAdapter()
