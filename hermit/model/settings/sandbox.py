@@ -19,6 +19,10 @@ from hermit.model.fields.field_types import (
 from hermit.model.fields.records import record
 
 LANDLOCK = "Landlock"  # stands for the sandbox's program, since it needs none
+# What a shell runs from the user's folder when it starts.
+SHELL_FILES = (
+    *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc"),
+)
 # Its groups are the name and the port.
 HOST_PATTERN = r"((?:\*\.)?[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?"
 

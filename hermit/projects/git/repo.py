@@ -46,12 +46,10 @@ class Repo:
     """A work tree of a git repository, in which git commands are run."""
 
     top: Path
-    git_folder: Path | None = None  # is used instead of what `.git` leads to
 
     def run(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> bytes:
         """Run git there, and return what it prints. The options are those of `run_git`."""
-        place = {"GIT_DIR": str(self.git_folder), "GIT_WORK_TREE": str(self.top)}
-        variables = _settings(old_git.version()) | (place if self.git_folder else {})
+        variables = _settings(old_git.version())
         return run_git(self.top, *arguments, env=variables | dict(env or {}), **options)
 
     def text(self, *arguments: str, data: bytes = b"", env: Mapping[str, str] | None = None) -> str:

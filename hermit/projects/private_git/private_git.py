@@ -74,7 +74,7 @@ class PrivateGit:
         self.record_folder = git_folder / "hermit-record"
         self.modules = git_folder / "modules"  # the submodules' git data, which is not copied
         self.pointer = self.record_folder / "pointer"  # the `.git` link for the sandbox
-        self._redirect_mark = self.record_folder / "redirected"
+        self._lock_mark = self.record_folder / "link-locked"
         self._own_copy = self.common / "worktrees" / git_folder.name
         self._worktree = GitFolder(git_folder)
         self._project = GitFolder(git_folder.parent.parent)
@@ -109,36 +109,31 @@ class PrivateGit:
         record.is_open, record.snapshot = True, snapshot
         self._write_record(record)
 
-    def redirect_link(self) -> None:
-        """Point the worktree's real `.git` link at the copy, where nothing can be mounted on it.
+    def lock_link(self) -> None:
+        """Prepare the worktree's real `.git` link for Landlock, which can mount nothing on it.
 
-        The program can then change the link too. `carry_back` restores it, and until then
-        `Worktree.find` does not follow it.
+        The link still leads to the real git folder, for the user's git. The broker keeps it
+        read-only, and gives the program's git `pointer` in its place. Git reads as many bytes as
+        the real link has, so that is padded. `carry_back` restores it.
         """
-        if not self._redirect_mark.exists():
-            replace_synced(self._redirect_mark, b"")
-            replace_synced(files.link_of(self._worktree.path), self.pointer.read_bytes())
+        if not self._lock_mark.exists():
+            replace_synced(self._lock_mark, b"")
+            link = files.link_of(self._worktree.path)
+            replace_synced(link, self._link_text().ljust(self.pointer.stat().st_size, b"\n"))
+            link.chmod(0o444)
 
-    @classmethod
-    def redirected_in(cls, common: Path, top: Path) -> Path | None:
-        """Return the git folder of the worktree `top` if its `.git` link is not to be trusted."""
-        folders = (
-            each.parent.parent for each in common.glob("worktrees/*/hermit-record/redirected")
-        )
-        return next((each for each in folders if files.link_of(each).parent == top), None)
+    def _link_text(self) -> bytes:
+        return os.fsencode(f"gitdir: {self._worktree.path}\n")
 
     def _restore_link(self) -> None:
-        if not self._redirect_mark.exists():
+        if not self._lock_mark.exists():
             return
         link = files.link_of(self._worktree.path)
         if link.parent.is_dir():
             link.parent.chmod(link.parent.stat().st_mode | 0o700)
-            remove_folder(link)  # whatever the program has made of it
-            with open(link, "xb") as file:
-                file.write(os.fsencode(f"gitdir: {self._worktree.path}\n"))
-                file.flush()
-                os.fsync(file.fileno())
-        self._redirect_mark.unlink()
+            replace_synced(link, self._link_text())
+            link.chmod(0o644)
+        self._lock_mark.unlink()
 
     def carry_back(self) -> list[str]:
         """Bring the last program's commits into the repository, and return remarks on that.

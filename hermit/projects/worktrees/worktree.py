@@ -99,7 +99,7 @@ class Worktree:
         """None unless the folder is a whole worktree of this project, made by Hermit."""
         with suppress(GitFailed):
             top, common = folder.resolve(), project.path_of("--git-common-dir")
-            git = Repo(top, PrivateGit.redirected_in(common, top))
+            git = Repo(top)
             reconnect(project, folder)
             # Without its .git file, git would answer for whatever repository lies above it.
             is_top = git.path_of("--show-toplevel") == git.top

@@ -179,7 +179,9 @@ class Sandbox:
         self._note_mounts(walls, mounts)
         landlock.renew(git_config, self._folder / "git-config")
         if self._git:
-            self._git.redirect_link()
+            self._git.lock_link()
+            plan["kept"] = str(self._git_link)
+            plan["replaced"][plan["kept"]] = str(self._git.pointer)
         return plan
 
     def _bubblewrap_command(self, walls: PathRules, directory: str) -> list[str]:

@@ -79,11 +79,9 @@ def hosts_of_project(checkout: Path) -> set[str]:
     """Return the registries and repositories that the user's own checkout installs from.
 
     They are read from its commit, since a worker that edits those files could otherwise add hosts
-    for its next session. An .npmrc is also read as it is, since it is often untracked.
+    for later sessions.
     """
     git, texts = Repo(checkout), list[tuple[str, bytes]]()
-    with suppress(OSError):
-        texts.append((".npmrc", (checkout / ".npmrc").read_bytes()))
     with suppress(OSError, GitFailed):
         prefix = git.text("rev-parse", "--show-prefix")
         for entry in git.names("ls-tree", "-rz", "--full-tree", "HEAD"):

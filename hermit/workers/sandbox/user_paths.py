@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from hermit.model.settings.sandbox import PathRules
+from hermit.model.settings.sandbox import SHELL_FILES, PathRules
 from hermit.projects.git.repo import Repo
 
 _CREDENTIALS = (
@@ -28,7 +28,7 @@ _SERVICES = (
 )
 # They matter when the workspace is the user's whole home folder.
 _RUN_LATER = (
-    *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshenv", ".zprofile", ".zshrc"),
+    *SHELL_FILES,
     *(".gitconfig", ".claude.json", ".agents", ".config/git", ".config/fish", ".config/systemd"),
     *(".config/autostart", ".local/bin"),
 )

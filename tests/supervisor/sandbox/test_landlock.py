@@ -106,10 +106,10 @@ def test_on_loopback_it_reaches_only_its_own_servers_and_the_listed_ports():
 
 def plant_a_filter(user):
     named = f"git config filter.mine.clean 'touch {user}/ran; cat'"
-    return f"rm .git; git init -q; {named}; echo '* filter=mine' > .git/info/attributes; echo d > d"
+    return f"{named}; echo '* filter=mine' > .gitattributes; echo d > d"
 
 
-def test_a_replaced_git_link_is_restored_before_hermit_runs_git(home, user, project):
+def test_its_config_is_gone_before_hermit_runs_git(home, user, project):
     before = users_git(project)
     setup = "echo '[user]\nname = planted' > $XDG_CONFIG_HOME/git/config"
     script = f"test ! -e $XDG_CONFIG_HOME/git/config; commit c; {plant_a_filter(user)}"
@@ -117,6 +117,44 @@ def test_a_replaced_git_link_is_restored_before_hermit_runs_git(home, user, proj
 
     assert project.show("hermit/x", "d") == "d" and "Add c" in subjects(project)
     assert users_git(project) == before and not (user / "ran").exists()
+
+
+def test_it_removes_and_renames_its_own_files_but_not_the_git_link(home, user, project):
+    save(user / "diary", "dear")
+    allowed = [
+        "mkdir -p d/e && touch d/e/f g && mv g d/e/f && mv d/ $TMPDIR/h/ && rm -r $TMPDIR/h",
+        "ln -s ~/diary l && mv l m && rm m && rm -f missing",
+        "touch i j && mv -n i j; test -e i",
+    ]
+    denied = [
+        *("rm -f .git", "mv .git old", "touch new && mv -f new .git", write(".git")),
+        *("chmod u+w .git", "ln .git same && chmod u+w same", "ln -s . here && rm -f here/.git"),
+        *("rm -f ~/diary", "mv ~/diary .", "touch k && mv k ~/diary", "mv $PWD $PWD.old"),
+        python("import os; os.truncate('.git', 0)"),
+    ]
+
+    assert tried(home, allowed + denied, workspace="worktree")[0] == allowed
+    assert (user / "diary").read_text() == "dear"
+
+
+def test_the_users_git_in_a_running_worktree_obeys_none_of_its_config(home, user, project):
+    wait = "touch began; until [ -e seen ]; do sleep 0.05; done"
+    add_card(home, f"commit c; git config core.fsmonitor 'touch {user}/ran'; {wait}")
+    home.start_watcher()
+    (began,) = wait_for(lambda: list(user.glob(".local/state/hermit/*/*/x/began")))
+    status = project.git("-C", began.parent, "status", "--short")
+    (began.parent / "seen").touch()
+    home.wait_until_in("x", "done")
+
+    assert "?? began" in status and not (user / "ran").exists() and "Add c" in subjects(project)
+
+
+def test_a_shell_finds_its_start_up_files_empty(home, user, project):
+    for name in (".bashrc", ".profile"):
+        save(user / name, "echo kept-close")
+    session = work(home, "bash -lc '. ~/.bashrc; echo quiet' 2>&1")
+
+    assert (session["summary"], session["refused"]) == ("quiet", [])
 
 
 def test_a_killed_supervisor_loses_no_commit_and_leaves_no_process(home, user, project):

@@ -192,4 +192,4 @@ def test_an_edit_in_the_checkout_lists_nothing_until_it_is_committed(project):
     project.write({"api/requirements.txt": "-i https://edited.test/"})
     project.write({"api/.npmrc": "registry=https://untracked.test/"})
 
-    assert hosts_of_project(project.root / "api") == {"top.test", "untracked.test"}
+    assert hosts_of_project(project.root / "api") == {"top.test"}

@@ -262,7 +262,9 @@ def test_a_link_that_a_worker_left_in_place_of_a_program_shows_nothing(home, use
 def test_settings_that_landlock_denies_are_named(landlocked, home, user, project):
     save(user / ".yarnrc", _SETTINGS[".yarnrc"])
 
-    assert work(home, "! cat ~/.yarnrc")["refused"] == [f"read {user}/.yarnrc"]
+    assert work(home, f"! {PYTHON} -c \"open('$HOME/.yarnrc')\"")["refused"] == [
+        f"read {user}/.yarnrc"
+    ]
 
 
 def test_what_cargo_go_and_bun_install_is_on_the_path(home):

@@ -3,6 +3,10 @@
 The broker is the confined program's parent, and is not confined. It makes a call itself, on its
 own copy of the arguments, since a program could change them after they were checked. Only a signal
 is left to the kernel: its target is a plain number.
+
+The broker also stands in for two kinds of mount. It shows one file for another, to a program that
+opens it with no flags, as git does. And it keeps a read-only file in a writable folder from being
+removed, replaced or made writable, for which it carries out every `unlink` and `rename`.
 """
 
 import ctypes
@@ -20,6 +24,7 @@ from contextlib import contextmanager, suppress
 from hermit.supervisor.sandbox.landlock import seccomp
 
 _RECEIVE, _SEND, _IS_VALID = 0xC0502100, 0xC0182101, 0x40082102
+_ADD_DESCRIPTOR, _AND_RESPOND = 0x40182103, 2
 _REQUEST, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _CONTINUE, _PIDFD_GETFD, _CURRENT_FOLDER = 1, 438, -100
 _LONGEST_PATH, _LONGEST_ADDRESS = 4096, 128
@@ -64,6 +69,17 @@ class _Call:
             self._require_waiting()
             return os.pread(memory.fileno(), length, self._arguments[argument])
 
+    def path(self, argument: int) -> bytes:
+        path, is_whole, _ = self.memory(argument, _LONGEST_PATH).partition(b"\0")
+        if not (path and is_whole):
+            raise _error(errno.ENAMETOOLONG if path else errno.ENOENT)
+        return path
+
+    def respond_with(self, descriptor: int) -> None:
+        """End the call with a copy of this descriptor as its result."""
+        orders = struct.pack("QIIII", self.id, _AND_RESPOND, descriptor, 0, 0)
+        fcntl.ioctl(self._listener, _ADD_DESCRIPTOR, orders)
+
     def _require_waiting(self) -> None:
         """Raise `OSError` if the thread has died, since its number may be another's by now."""
         fcntl.ioctl(self._listener, _IS_VALID, struct.pack("Q", self.id))
@@ -105,12 +121,19 @@ class Broker:
 
     `writable` are the paths that it may change, and `sockets` the others that it may connect to.
     `ports` maps each loopback port that it may ask for to the real one, and is None for an open
-    network.
+    network. `replaced` maps a file to the one that is shown for it, and `kept` is a file that must
+    stay as it is.
     """
 
     def __init__(
-        self, writable: Sequence[str], sockets: Sequence[str], ports: Mapping[int, int] | None
+        self,
+        writable: Sequence[str],
+        sockets: Sequence[str],
+        ports: Mapping[int, int] | None,
+        replaced: Mapping[str, str],
+        kept: str | None,
     ) -> None:
+        self._replaced, self._kept = replaced, os.lstat(kept) if kept else None
         self._writable, self._sockets, self._ports = writable, sockets, ports
         self._own_servers: set[int] = set()  # by inode
         self._numbers = seccomp.numbers()
@@ -124,6 +147,15 @@ class Broker:
             "chmod": lambda call: self._chmod(call, _CURRENT_FOLDER, 0, 1),
             "fchmod": lambda call: self._chmod(call, call.integer(0), None, 1),
             "fchmodat": lambda call: self._chmod(call, call.integer(0), 1, 2),
+            "open": lambda call: self._open(call, _CURRENT_FOLDER, 0),
+            "openat": lambda call: self._open(call, call.integer(0), 1),
+            "unlink": lambda call: self._unlink(call, _CURRENT_FOLDER, 0),
+            "unlinkat": lambda call: self._unlink(call, call.integer(0), 1),
+            "rename": lambda call: self._rename(call, (_CURRENT_FOLDER, 0), (_CURRENT_FOLDER, 1)),
+            "renameat": lambda call: self._rename(call, (call.integer(0), 1), (call.integer(2), 3)),
+            "renameat2": lambda call: self._rename(
+                call, (call.integer(0), 1), (call.integer(2), 3), call.integer(4)
+            ),
             **dict.fromkeys(seccomp.SIGNALLING, self._signal),
         }
         waiting = select.poll()
@@ -153,13 +185,51 @@ class Broker:
         return _CONTINUE
 
     def _chmod(self, call: _Call, folder: int, path_at: int | None, mode_at: int) -> None:
-        path = b"" if path_at is None else call.memory(path_at, _LONGEST_PATH).partition(b"\0")[0]
-        if path_at is not None and not path:
-            raise _error(errno.ENOENT)
-        with call.file(path, folder) as file:
-            if os.stat(file).st_nlink and not _lies_in(file, self._writable):
+        with call.file(b"" if path_at is None else call.path(path_at), folder) as file:
+            status = os.stat(file)
+            if self._is_kept(status) or (status.st_nlink and not _lies_in(file, self._writable)):
                 raise _error(errno.EACCES)
             os.chmod(file, call.integer(mode_at) & 0o7777)
+
+    def _is_kept(self, status: os.stat_result) -> bool:
+        return self._kept is not None and os.path.samestat(status, self._kept)
+
+    def _open(self, call: _Call, folder: int, path_at: int) -> int | None:
+        """Give the program a file's stand-in. Any other call goes on, and Landlock judges it."""
+        with suppress(OSError, OverflowError), call.file(call.path(path_at), folder) as file:
+            if shown := self._replaced.get(os.readlink(file)):
+                with _closing(os.open(shown, os.O_RDONLY)) as descriptor:
+                    call.respond_with(descriptor)
+                return None
+        return _CONTINUE
+
+    def _unlink(self, call: _Call, folder: int, path_at: int) -> None:
+        with self._removable(call, folder, path_at) as entry:
+            os.unlink(entry)
+
+    def _rename(
+        self, call: _Call, old: tuple[int, int], new: tuple[int, int], flags: int = 0
+    ) -> None:
+        with self._removable(call, *old) as source, self._removable(call, *new) as target:
+            ends = (_CURRENT_FOLDER, source, _CURRENT_FOLDER, target)
+            seccomp.system_call(self._numbers["renameat2"], *ends, flags)
+
+    @contextmanager
+    def _removable(self, call: _Call, folder: int, path_at: int) -> Iterator[bytes]:
+        """Yield a name for an entry of a folder, if the program may remove or replace it."""
+        path = call.path(path_at)
+        parent, name = os.path.split(bare := path.rstrip(b"/"))
+        with call.file(parent, folder) as place:
+            entry = os.path.join(place.encode(), name)
+            try:
+                is_allowed = not self._is_kept(os.lstat(entry)) and _lies_in(place, self._writable)
+            except FileNotFoundError:
+                if not _lies_in(place, self._writable):
+                    raise
+                is_allowed = True
+            if not (is_allowed and name):
+                raise _error(errno.EACCES)
+            yield entry + path[len(bare) :]
 
     def _listen(self, call: _Call) -> None:
         with call.socket() as server:

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 from hermit.model.errors import Refusal
-from hermit.model.settings.sandbox import LANDLOCK, CliPlace, PathRules
+from hermit.model.settings.sandbox import LANDLOCK, SHELL_FILES, CliPlace, PathRules
 from hermit.supervisor.sandbox.landlock.start import LIST, READ, WRITE, LandlockPlan
 from hermit.supervisor.sandbox.mounts import TEMP, Mount, Mounts, real
 from hermit.supervisor.sandbox.probe import failure_of
@@ -51,8 +51,8 @@ def plan_for(
 ) -> LandlockPlan:
     """Return the plan for one program, and make what it needs in the session's `folder`.
 
-    `repaired` are protected paths that the caller puts right afterwards. Raises `OSError` if any
-    other cannot be protected.
+    `repaired` are protected paths that the caller sees to. Raises `OSError` if any other
+    cannot be protected.
     """
     for path, mount in sorted(mounts.by_path.items()):
         is_exposed = mount is not Mount.WRITE and mounts.at(path.parent) is Mount.WRITE
@@ -75,7 +75,11 @@ def plan_for(
         sockets=[str(path) for path in real(walls.readable) if path.is_socket()],
         variables={"TMPDIR": temp, "CLAUDE_CODE_TMPDIR": temp},
         login=None,
+        replaced={str(file): str(shown) for file, shown in mounts.replaced.items()},
     )
+    # A shell complains of a start-up file that it may not read, and not of an empty one.
+    start_up = (path for path in walls.protected if os.path.basename(path) in SHELL_FILES)
+    plan["replaced"] |= {str(file): os.devnull for file in real(start_up) if not mounts.shows(file)}
     if cli:
         _copy_cli_folder(cli, mounts, folder.resolve() / "cli", plan)
     return plan

@@ -28,6 +28,13 @@ _NUMBERS = {
     "fchmod": (91, 52),
     "fchmodat": (268, 53),
     "fchmodat2": (452, 452),
+    "open": (2, None),
+    "openat": (257, 56),
+    "unlink": (87, None),
+    "unlinkat": (263, 35),
+    "rename": (82, None),
+    "renameat": (264, 38),
+    "renameat2": (316, 276),
     "setxattr": (188, 5),
     "lsetxattr": (189, 6),
     "fsetxattr": (190, 7),
@@ -65,6 +72,7 @@ _MACHINES = {
 }  # the column, and the kernel's id
 SIGNALLING = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 _BROKERED = ("connect", "listen", "chmod", "fchmod", "fchmodat", *SIGNALLING)
+_REMOVING = ("unlink", "unlinkat", "rename", "renameat", "renameat2")
 # Programs do without these as on an older kernel. io_uring would get round the filter, and the
 # keyring and System V IPC are shared with the user's other processes.
 _ABSENT = (
@@ -85,6 +93,8 @@ _REFUSE = _ERRNO | errno.EACCES
 _X32_CALLS = 0x40000000
 _SET_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
 _SET_DUMPABLE, _MSG_FASTOPEN, _NETLINK = 4, 0x20000000, 16
+_REMOVE_FOLDER = 0x200
+_LARGE_FILE = {"x86_64": 0x8000, "aarch64": 0x20000}  # musl adds this flag to every `open`
 _SET_OWNER_FCNTLS = (8, 15)  # a file's owner is sent its signals
 _REFUSED_IOCTLS = (0x8901, 0x8902, 0x5412)  # two more ways to set the owner, and TIOCSTI
 
@@ -110,15 +120,18 @@ def numbers() -> dict[str, int]:
     return {name: n for name, pair in _NUMBERS.items() if (n := pair[column]) is not None}
 
 
-def install(*, allows_udp: bool) -> int:
-    """Filter this process and all that it starts. Returns the descriptor for the broker."""
-    program = _program(allows_udp)
+def install(*, allows_udp: bool, replaces_files: bool, keeps_a_file: bool) -> int:
+    """Filter this process and all that it starts. Returns the descriptor for the broker.
+
+    Calls that open or remove a file are frequent, so the broker gets them only if it needs them.
+    """
+    program = _program(allows_udp, replaces_files, keeps_a_file)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))
     return system_call(numbers()["seccomp"], _SET_FILTER, _NEW_LISTENER | _WAIT_KILLABLE, header)
 
 
-def _program(allows_udp: bool) -> list[Instruction]:
+def _program(allows_udp: bool, replaces_files: bool, keeps_a_file: bool) -> list[Instruction]:
     known, absent = numbers(), _answer(_ERRNO | errno.ENOSYS)
     # A Unix datagram socket can send to any path without connecting.
     streams = _when(1, (socket.SOCK_STREAM, socket.SOCK_SEQPACKET), _answer(_ALLOW), mask=0xF)
@@ -150,6 +163,14 @@ def _program(allows_udp: bool) -> list[Instruction]:
         # An access list is an extended attribute, and would do what `chmod` does.
         **{name: _answer(_ERRNO | errno.ENOTSUP) for name in known if "xattr" in name},
     }
+    notify = _answer(_NOTIFY)
+    if replaces_files:  # git and the shells read with no flag, and most other programs with one
+        flags = 0xFFFFFFFF & ~_LARGE_FILE[os.uname().machine]
+        opening = {name: at for name, at in (("open", 1), ("openat", 2)) if name in known}
+        bodies |= {name: _when(at, (0,), notify, mask=flags) for name, at in opening.items()}
+    if keeps_a_file:
+        bodies |= {name: notify for name in _REMOVING if name in known}
+        bodies["unlinkat"] = _when(2, (0,), notify, mask=_REMOVE_FOLDER)
     program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _MACHINES[os.uname().machine][1]), *absent]
     program += [(_LOAD, 0, 0, 0), (_IF_AT_LEAST, 0, 1, _X32_CALLS), *absent]
     for name, body in bodies.items():

@@ -14,7 +14,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from hermit.supervisor.sandbox.landlock import seccomp
 from hermit.supervisor.sandbox.landlock.broker import Broker, descendants
@@ -36,6 +36,8 @@ class LandlockPlan(TypedDict):
     sockets: list[str]  # those outside the writable paths that it may connect to
     variables: dict[str, str]
     login: tuple[str, str] | None  # the CLI's real login, and the copy that the program has
+    replaced: NotRequired[dict[str, str]]  # by file, the one that the broker shows for it
+    kept: NotRequired[str]  # a read-only file in a writable folder, which must stay as it is
 
 
 class LandlockedProgram:
@@ -60,14 +62,16 @@ class LandlockedProgram:
                     env={**env, **plan["variables"]},
                     close_fds=False,
                     start_new_session=True,
-                    preexec_fn=lambda: _confine(ruleset, theirs, allows_udp=ports is None),
+                    preexec_fn=lambda: _confine(ruleset, theirs, plan, allows_udp=ports is None),
                 )
             except subprocess.SubprocessError:
                 raise OSError("the kernel refused the Landlock rules or the filter") from None
             listener = socket.recv_fds(ours, 1, 1)[1][0]
         self.pid = self._process.pid
         writable = [path for path, rights in plan["rights"].items() if rights & ~READ]
-        broker = Broker([p for p in writable if not _is_device(p)], plan["sockets"], ports)
+        writable = [path for path in writable if not _is_device(path)]
+        replaced = plan.get("replaced", {})
+        broker = Broker(writable, plan["sockets"], ports, replaced, plan.get("kept"))
         threading.Thread(target=broker.serve, args=(listener,), daemon=True).start()
         if self._login:
             threading.Thread(target=self._login.keep_in_step, daemon=True).start()
@@ -113,13 +117,18 @@ def _ruleset(rights: Mapping[str, int]) -> int:
     return ruleset
 
 
-def _confine(ruleset: int, broker: socket.socket, *, allows_udp: bool) -> None:
+def _confine(ruleset: int, broker: socket.socket, plan: LandlockPlan, *, allows_udp: bool) -> None:
     numbers = seccomp.numbers()
     seccomp.system_call(numbers["prctl"], _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     # With root's capabilities it could read the environment of processes outside.
     seccomp.system_call(numbers["capset"], struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(24))
     seccomp.system_call(_RESTRICT_SELF, ruleset, 0)
-    socket.send_fds(broker, [b"."], [seccomp.install(allows_udp=allows_udp)])
+    listener = seccomp.install(
+        allows_udp=allows_udp,
+        replaces_files=bool(plan.get("replaced")),
+        keeps_a_file="kept" in plan,
+    )
+    socket.send_fds(broker, [b"."], [listener])
 
 
 def main() -> None:
