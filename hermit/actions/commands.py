@@ -64,7 +64,7 @@ def _file_what_follows(draft: Draft) -> None:
     board, changed = draft.board, set(draft.changed_cards)
     for entry in list(board.cards.values()):
         concerned = entry.id in changed or not changed.isdisjoint(entry.card.parents)
-        held = entry.id in board.card_edits or entry.id in board.broken_cards or board.config_edit
+        held = board.is_being_edited(entry.id) or board.config_edit
         if concerned and not held and entry.status in QUEUED and entry.session is None:
             folder = folder_for(board, entry, draft.now)
             if folder is not entry.status:

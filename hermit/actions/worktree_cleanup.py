@@ -1,6 +1,5 @@
 """Removing the worktrees of finished cards. Their branches keep the work."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -62,21 +61,18 @@ def spent_worktrees(state: HomeState) -> Iterator[FinishedWorktree]:
 
 def remove_if_saved(spent: FinishedWorktree, *, dry_run: bool = False) -> str | None:
     """Returns why it stays, if it does."""
-    lock = locks.acquire(lock_of(spent.folder), patience=1.0)
-    if lock is None:
-        return "it is in use"
+    in_use = Refusal("it is in use")
     try:
-        tree = Worktree.find(open_project(spent.project)[0], spent.folder)
-        if tree is None:
-            return "git does not know it as a worktree of the project"
-        if unsaved := tree.first_unsaved(spent.branch):
-            return f"{unsaved} was never saved"
-        if not dry_run:
-            tree.remove()
+        with locks.locked(lock_of(spent.folder), 1.0, busy=in_use):
+            tree = Worktree.find(open_project(spent.project)[0], spent.folder)
+            if tree is None:
+                return "git does not know it as a worktree of the project"
+            if unsaved := tree.first_unsaved(spent.branch):
+                return f"{unsaved} was never saved"
+            if not dry_run:
+                tree.remove()
     except (Refusal, OSError) as error:
-        return f"it could not be removed: {error}"
-    finally:
-        os.close(lock)
+        return str(error) if error is in_use else f"it could not be removed: {error}"
     return None
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from hermit.channels.chat.inbox import Inbox
 from hermit.channels.job import lock_of
 from hermit.channels.notices.outbox_sender import OutboxSender
-from hermit.channels.notices.routes import Backoff, ChatRoute, routes_of
+from hermit.channels.notices.routes import ChatRoute, RouteHealth, routes_of
 from hermit.channels.settings import ChatDestination, ResolvedChannels
 from hermit.channels.transport import BadToken, IncomingMessage, TransportError
 from hermit.model.text import one_line
@@ -78,7 +78,7 @@ class ChannelProcess:
 
     async def _listen(self, route: ChatRoute) -> None:
         allowed = self._settings.channels.bots[route.service].allowed_users
-        backoff, strangers = Backoff(), set[int]()
+        backoff, strangers = RouteHealth(), set[int]()
 
         async def hear(heard: IncomingMessage) -> None:
             if str(heard.user) in allowed:

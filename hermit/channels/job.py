@@ -1,8 +1,6 @@
 """The watcher's duty to the channels: it fills the outbox, and keeps their process running."""
 
-import os
 import subprocess
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +11,7 @@ from hermit.channels.chat import threads
 from hermit.channels.notices import board_notices
 from hermit.channels.notices.delivery import split_by_hours
 from hermit.channels.settings import ResolvedChannels
+from hermit.model.backoff import backoff
 from hermit.model.notice import Notice, Topic
 from hermit.model.proposals.evidence import masked
 from hermit.periodic_job import NextRun, Transact
@@ -21,6 +20,7 @@ from hermit.store.layout import SECRETS
 from hermit.store.local import channel_errors, outbox
 from hermit.store.scan.home_state import HomeState
 from hermit.system import locks
+from hermit.system.background_process import BackgroundProcess
 from hermit.system.programs import python_command
 
 PROCESS = "exchange"  # the name under which its own trouble is noted
@@ -41,43 +41,11 @@ def wanted_lock_of(home: Home) -> Path:
     return home.private / "channels.wanted"
 
 
-class _Process:
-    def __init__(self, home: Home, once: bool, wake: Callable[[], None]) -> None:
-        command = [*python_command("hermit.channels.exchange"), str(home.root)]
-        self.started, self.once = time.monotonic(), once
-        self._child = subprocess.Popen(
-            [*command, *(["once"] if once else [])], stdin=subprocess.PIPE, process_group=0
-        )
-        assert self._child.stdin
-        self._pipe = self._child.stdin
-        os.set_blocking(self._pipe.fileno(), False)
-        threading.Thread(target=self._await, args=(wake,), daemon=True).start()
-
-    def _await(self, wake: Callable[[], None]) -> None:
-        self._child.wait()
-        with suppress(OSError):
-            wake()
-
-    @property
-    def status(self) -> int | None:
-        return self._child.returncode
-
-    def nudge(self) -> None:
-        with suppress(OSError, ValueError):
-            os.write(self._pipe.fileno(), b".")
-
-    def end(self) -> None:
-        """It finishes the message in hand. Nothing waits for that."""
-        self._pipe.close()
-        timer = threading.Timer(_TO_END, self._child.kill)
-        timer.daemon = True
-        timer.start()
-
-
 class ChannelsJob:
     def __init__(self, wake: Callable[[], None], *, until_idle: bool) -> None:
         self._wake, self._until_idle = wake, until_idle
-        self._process: _Process | None = None
+        self._process: BackgroundProcess | None = None
+        self._delivers_once = False  # that process only empties the outbox, and then ends
         self._settings: ResolvedChannels | None = None
         self._read_from: object = None
         self._reaches_anyone = False
@@ -88,7 +56,7 @@ class ChannelsJob:
 
     def close(self) -> None:
         if self._process:
-            self._process.end()
+            self._process.end(_TO_END)  # it first finishes the message in hand
         self._process = None
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
@@ -102,7 +70,7 @@ class ChannelsJob:
         waits = [self._herald(state), *self._keep_process(state, settings)]
         soonest = min((each for each in waits if each is not None), default=None)
         wake_at = None if soonest is None else state.now + timedelta(seconds=max(soonest, 0.05))
-        is_delivering = self._process is not None and self._process.once
+        is_delivering = self._process is not None and self._delivers_once
         return NextRun(wake_at, busy=self._until_idle and (is_delivering or waits[0] is not None))
 
     def sound_alarm(self, state: HomeState, cause: str) -> None:
@@ -153,30 +121,40 @@ class ChannelsJob:
             return []
         rest = self._start_at - time.monotonic()
         if settings.channels.bots and not self._until_idle:
-            self._process = _Process(home, False, self._wake) if rest <= 0 else None
+            if rest <= 0:
+                self._start(home, once=False)
             return [rest] if rest > 0 else []
         due, opens = split_by_hours(outbox.notices(home), settings.config, state.now)
         ids = {notice.id for notice in due}
         if ids - self._tried or (ids and rest <= 0 and not self._until_idle):
-            self._process, self._tried = _Process(home, True, self._wake), ids
+            self._start(home, once=True)
+            self._tried = ids
         return [(opens - state.now).total_seconds()] if opens else []
+
+    def _start(self, home: Home, *, once: bool) -> None:
+        command = [*python_command("hermit.channels.exchange"), str(home.root), *["once"] * once]
+        self._delivers_once = once
+        self._process = BackgroundProcess(
+            command, self._wake, stdin=subprocess.PIPE, stderr=None, process_group=0
+        )
 
     def _reap(self, home: Home) -> None:
         process = self._process
         if process is None:
             return
         is_steady = time.monotonic() - process.started > 60
-        if process.status is None:
+        if not process.is_over:
             if is_steady:
                 self._crashes = 0
                 channel_errors.clear(home, PROCESS)
             return
         self.close()
-        self._crashes = self._crashes + 1 if process.status else 0
-        rest = _RETRY_AFTER if process.once else min(2.0 ** min(self._crashes, 10) / 2, 60.0)
-        self._start_at = time.monotonic() + rest
-        if process.status:
-            told = f"it ended with status {process.status}; see the watcher's log"
+        status = process.wait()
+        self._crashes = self._crashes + 1 if status else 0
+        delay = backoff(self._crashes, first=1.0, longest=60.0)
+        self._start_at = time.monotonic() + (_RETRY_AFTER if self._delivers_once else delay)
+        if status:
+            told = f"it ended with status {status}; see the watcher's log"
             channel_errors.note(home, PROCESS, told, alert=self._crashes >= 3)
         else:
             channel_errors.clear(home, PROCESS)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,8 +20,7 @@ from hermit.model.errors import Refusal
 from hermit.model.settings.channels import Bot, ChatService
 from hermit.store.home import Home
 from hermit.store.transaction.draft import Draft
-from hermit.system import locks
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 
 _PATIENCE = 600.0
 _MOST_WRONG = 20
@@ -54,16 +52,11 @@ def allow(draft: Draft, service: ChatService, user: str, api_url: str | None) ->
 
 @contextmanager
 def _sole_listener(home: Home) -> Iterator[None]:
-    held = [locks.acquire(wanted_lock_of(home), patience=1.0)]
-    home.runs.wake_watcher()
-    held.append(held[0] and acquire_aloud(lock_of(home), 40.0, "the bot's listener to stop"))
-    try:
-        if None in held:
-            raise Refusal("something else listens to the bot; end any other `channel.setup`")
-        yield
-    finally:
-        for descriptor in filter(None, held):
-            os.close(descriptor)
+    busy = Refusal("something else listens to the bot; end any other `channel.setup`")
+    with locked(wanted_lock_of(home), 1.0, busy=busy):
+        home.runs.wake_watcher()
+        with locked(lock_of(home), 40.0, busy=busy, waiting_for="the bot's listener to stop"):
+            yield
 
 
 async def _await_code(

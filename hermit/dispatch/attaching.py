@@ -34,7 +34,7 @@ from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import clock, look
 from hermit.supervisor import processes
 from hermit.supervisor.run_folder import Run
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 from hermit.workers import environment, invocation
 from hermit.workers.secrets import code_redactor
 from hermit.workers.worktrees import project_of, worktree_of
@@ -160,16 +160,12 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
         yield
         return
     folder, branch = worktree_of(home, entry), branch_of(entry)
-    lock = acquire_aloud(lock_of(folder), 10.0, "whatever uses the worktree")
-    if lock is None:
-        raise Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
-    try:
+    busy = Refusal(f"the worktree {folder} is in use; see `hermit card.why {entry.id}`")
+    with locked(lock_of(folder), 10.0, busy=busy, waiting_for="whatever uses the worktree"):
         yield
         project = project_of(state)[0]
         base = session.base or "HEAD"
         tip = latest_tip(project, branch, folder, code_redactor(state, entry), base)
-    finally:
-        os.close(lock)
     if tip and UnlandedWork(project, branch, base, tip).commits:
         change(home, partial(_note_branch, session, branch.name))
 

@@ -81,8 +81,7 @@ def is_free(board: Board, entry: Entry) -> bool:
     """An outcome waits while a card that it changes is unreadable, or is being typed in."""
     target = target_of(board, entry)
     ids = {entry.id, target.id} if target else {entry.id}
-    in_hand = any(id in board.card_edits or id in board.broken_cards for id in ids)
-    return not (in_hand or board.config_edit)
+    return not (any(map(board.is_being_edited, ids)) or board.config_edit)
 
 
 def awaiting_verdict(board: Board) -> list[Entry]:

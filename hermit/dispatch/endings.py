@@ -52,7 +52,7 @@ def _given_up_on(state: HomeState, session: Session) -> Session | None:
     """Another clone's worker may still be at work, so only the operator can say that it is over."""
     board = state.board
     entry = board.card_of(session)
-    if (entry and entry.session) or {session.card} & {*board.card_edits, *board.broken_cards}:
+    if (entry and entry.session) or board.is_being_edited(session.card):
         return None
     error = "it ran in another clone, and its card was moved before an outcome arrived"
     return replace(session, outcome=EventType.INTERRUPTED, error=error, ended_at=state.now)

@@ -87,16 +87,17 @@ def release(draft: Draft, code: str | None) -> Released:
 def _ready(draft: Draft, ledger: Ledger, done: Released) -> tuple[list[Entry], dict[str, Routine]]:
     """A save that has not been taken may be half typed."""
     board, routines = draft.board, {}
-    in_hand = board.card_edits.keys() | board.broken_cards.keys()
     waiting = waiting_cards(draft, ledger)
-    done.in_hand += sorted(in_hand & {*(each.id for each in waiting), *ledger.cards})
+    done.in_hand += sorted(
+        filter(board.is_being_edited, {*(each.id for each in waiting), *ledger.cards})
+    )
     for name in waiting_routines(draft, ledger):
         saved = draft.state.routines[name]
         if saved.record and saved.is_taken:
             routines[name] = saved.record
         else:
             done.in_hand.append(saved.file.path)
-    return [each for each in waiting if each.id not in in_hand], routines
+    return [each for each in waiting if not board.is_being_edited(each.id)], routines
 
 
 def _name_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:

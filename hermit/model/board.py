@@ -55,6 +55,13 @@ class Board:
     profile_edits: dict[str, PendingEdit] = field(default_factory=dict)
     config_edit: PendingEdit | None = None
 
+    def is_being_edited(self, card_id: str) -> bool:
+        """Return whether Hermit must leave a card's file alone, because a person is at work on it.
+
+        That is so while a save has not been taken yet, and while the file cannot be read.
+        """
+        return card_id in self.card_edits or card_id in self.broken_cards
+
     def runs_elsewhere(self, card_id: str) -> bool:
         entry = self.cards.get(card_id)
         return entry is not None and entry.session in self.elsewhere

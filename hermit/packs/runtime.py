@@ -32,7 +32,7 @@ from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import clock, look
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 from hermit.system.programs import python_command
 from hermit.workers.environment import read_secrets
 
@@ -103,13 +103,11 @@ class Pack:
     @contextmanager
     def alone(self) -> Iterator[None]:
         """No other command of this pack is inside this meanwhile."""
-        lock = acquire_aloud(self.data / "lock", 120.0, f"another command of {self.name}")
-        if lock is None:
-            raise Refusal(f"another command of {self.name} is still running; try again")
-        try:
+        busy = Refusal(f"another command of {self.name} is still running; try again")
+        with locked(
+            self.data / "lock", 120.0, busy=busy, waiting_for=f"another command of {self.name}"
+        ):
             yield
-        finally:
-            os.close(lock)
 
     def hermit(self, *words: str) -> Any:
         """What one of Hermit's own commands prints with `--json`. It acts as the operator."""

@@ -1,7 +1,5 @@
 """The next number for a proposal. One that a deleted file had is not used again."""
 
-import os
-
 from hermit.model.proposals.proposal import number_in
 from hermit.store.layout import PROPOSALS, place_of
 from hermit.store.scan.home_state import HomeState
@@ -27,9 +25,5 @@ def _highest_in_history(state: HomeState) -> int:
 
 
 def _numbers(state: HomeState, commits: str) -> list[int]:
-    git = state.home.git
-    options = ("-z", "--format=", "--name-only", "--no-renames", "--full-history")
-    plainly = ("--no-follow", "--no-show-signature")
-    listing = git.run("log", *options, *plainly, commits, "--", git.prefix + PROPOSALS)
-    paths = (path.removeprefix(git.prefix) for path in os.fsdecode(listing).split("\0") if path)
+    paths = state.index.history.paths_ever_in(PROPOSALS, commits)
     return [number_in(place_of(path).name) or 0 for path in paths]

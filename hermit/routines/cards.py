@@ -66,7 +66,7 @@ def make_card(
 def supersede(draft: Draft, failed: Sequence[Entry], new: Entry) -> None:
     board, text = draft.board, f"by {new.id}"
     for entry in failed:
-        if entry.id not in board.card_edits and entry.id not in board.broken_cards:
+        if not board.is_being_edited(entry.id):
             event = Event(
                 at=draft.now, event=EventType.SUPERSEDED, by=WATCHER, to=Status.ARCHIVED, text=text
             )

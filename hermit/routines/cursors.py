@@ -53,8 +53,8 @@ def _taken_over_at(state: HomeState) -> list[datetime]:
     """Return when this clone became the dispatcher, if that was by a takeover."""
     if state.board.other_dispatcher or not (state.home.private / _TOOK_OVER).exists():
         return []
-    last = ("-1", "--no-show-signature", "--format=%ct", "--grep=^Event: dispatching home$")
-    return [datetime.fromtimestamp(int(at), UTC) for at in state.home.git.run("log", *last).split()]
+    at = state.index.history.committed_at("--grep=^Event: dispatching home$")
+    return [at] if at else []
 
 
 def save(home: Home, name: str, cursor: Cursor) -> None:

@@ -19,6 +19,7 @@ from hermit.store.local import outbox, sync_state
 from hermit.store.scan.home_state import HomeState
 from hermit.sync.errors import SyncErrorCause
 from hermit.system.background_process import BackgroundProcess
+from hermit.system.programs import python_command
 
 _LATE = 3.0  # seconds; a step that is later than this follows a sleep
 _RETRY_EVERY = 3.0
@@ -86,7 +87,7 @@ class SyncJob:
             if time.monotonic() >= self._retry_at:
                 self._catching_up = self._start(state, settings)
             return False
-        if not process.over.is_set():
+        if not process.is_over:
             return False
         self._conclude(state, process, settings)
         if process is not self._catching_up:
@@ -112,7 +113,7 @@ class SyncJob:
             return NextRun()
         next_at = now + timedelta(seconds=settings.every or _FETCH_EVERY)
         under_way = NextRun(next_at, busy=self._until_idle)
-        if self._process and not self._process.over.is_set():
+        if self._process and not self._process.is_over:
             return under_way
         if self._process:
             self._conclude(state, self._process, settings)
@@ -130,9 +131,8 @@ class SyncJob:
         arguments = [str(state.home.root), json.dumps(to_json(settings))]
         # With no terminal, git and ssh fail where they would have asked for a password.
         env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-        self._process = BackgroundProcess(
-            "hermit.sync.background", arguments, self._wake, env=env, start_new_session=True
-        )
+        command = [*python_command("hermit.sync.background"), *arguments]
+        self._process = BackgroundProcess(command, self._wake, env=env, start_new_session=True)
         return self._process
 
     def _conclude(

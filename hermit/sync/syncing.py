@@ -1,8 +1,7 @@
 """One sync: fetch, merge, push. The home is never locked while the network is used."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ from hermit.model.settings.config import SyncSettings
 from hermit.model.text import one_line
 from hermit.store.git import git_busy, packing
 from hermit.store.git.commits import CommitNote
+from hermit.store.git.history import History
 from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD
 from hermit.store.local import sync_state
@@ -19,7 +19,7 @@ from hermit.store.transaction.transaction import clock
 from hermit.sync.errors import SyncError, SyncErrorCause
 from hermit.sync.remote import Remote
 from hermit.sync.replacement import note_replacement
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 
 _TRIES = 8
 
@@ -58,34 +58,27 @@ def exchange(
     home: Home, settings: SyncSettings, *, rejoin: bool = False
 ) -> Iterator["SyncAttempt"]:
     """One at a time. However it ends, the board can say so."""
-    lock = _lock(home, settings)
-    try:
-        yield SyncAttempt(home, settings, rejoin)
-    except (Refusal, OSError) as error:
-        _record_failure(home, error)
-        raise
-    else:
+    with _lock(home, settings):
+        try:
+            yield SyncAttempt(home, settings, rejoin)
+        except (Refusal, OSError) as error:
+            _record_failure(home, error)
+            raise
         state = sync_state.stored(home)
         sync_state.save(home, SyncState(synced_at=clock(), remote=state.remote, tip=state.tip))
-    finally:
-        os.close(lock)
 
 
 def check_dispatcher(home: Home, settings: SyncSettings) -> None:
     """Fetch, only to learn whether another clone has forced a takeover."""
-    lock = _lock(home, settings)
-    try:
+    with _lock(home, settings):
         if branch := home.git.head().branch:
             note_replacement(home, Remote.of(home, branch, settings).fetch())
-    finally:
-        os.close(lock)
 
 
-def _lock(home: Home, settings: SyncSettings) -> int:
-    lock = acquire_aloud(home.private / "sync.lock", 2 * settings.timeout, "another sync")
-    if lock is None:
-        raise Refusal("another sync is still under way; try again")
-    return lock
+def _lock(home: Home, settings: SyncSettings) -> AbstractContextManager[int]:
+    busy = Refusal("another sync is still under way; try again")
+    path = home.private / "sync.lock"
+    return locked(path, 2 * settings.timeout, busy=busy, waiting_for="another sync")
 
 
 def _record_failure(home: Home, error: Exception) -> None:
@@ -135,14 +128,14 @@ class SyncAttempt:
             from hermit.sync.merge.merging import merge  # most syncs find nothing
 
             self.synced.notes += merge(self._home, commit, self._remote.name, rejoin=self._rejoin)
-            self.synced.received += self._count(commit, head)
+            self.synced.received += History(self._git).count(commit, head)
 
     def send(self, commit: str) -> bool:
         """False if another clone was quicker."""
         if commit != self._tip:
             if not self._remote.push(commit):
                 return False
-            self.synced.sent += self._count(commit, self._tip)
+            self.synced.sent += History(self._git).count(commit, self._tip)
             if self._tip is None:
                 self.synced.new_branch = self._remote.branch.removeprefix("refs/heads/")
             self._remember(tip=commit)
@@ -169,11 +162,6 @@ class SyncAttempt:
                 "to join it with this clone's, which pushes that again: hermit board.sync --rejoin"
             )
             raise SyncError(SyncErrorCause.HISTORY_REWRITTEN, cause, fix)
-
-    def _count(self, commit: str, beyond: str | None) -> int:
-        return int(
-            self._git.run("rev-list", "--count", commit, *([f"^{beyond}"] if beyond else []))
-        )
 
     def _remember(self, **changes: Any) -> None:
         sync_state.save(self._home, replace(sync_state.stored(self._home), **changes))

@@ -80,14 +80,20 @@ def show(
 @command()
 def check(c: Context, json: bool = False) -> None:
     """List problems as path:line: message, and exit 1 if there are any."""
+    import sys
     from dataclasses import asdict
 
     from hermit.model.text import one_line
+    from hermit.store.yaml.schema_check import schema_mismatches
+    from hermit.system.display import shown
     from hermit.views.overview import Overview
 
     with reading(cold=True) as state:
         state.cards.load(state.cards.ids)
         problems = Overview(state).problems()
+        notes = schema_mismatches(state, skip={problem.path for problem in problems})
+    for note in notes:
+        print(f"note: {one_line(shown(str(note)), 2000)}", file=sys.stderr)
     if json:
         print_json([asdict(problem) for problem in problems])
     else:

@@ -1,7 +1,6 @@
 """The board as it was, read from git."""
 
 import re
-from datetime import datetime
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.past_times import read_moment as read_moment
@@ -20,8 +19,7 @@ def survey_at(present: HomeState, typed: str) -> HomeState:
     head = present.snapshot.head.commit
     commit = git.resolve(typed) if re.fullmatch(r"[0-9a-f]{7,64}|HEAD[~^\d]*", typed) else None
     if commit:
-        seconds = git.run("rev-list", "-1", "--timestamp", commit).split()[0]
-        moment = datetime.fromtimestamp(int(seconds), present.now.tzinfo)
+        moment = (index.history.committed_at(commit) or present.now).astimezone(present.now.tzinfo)
     else:
         moment = min(read_moment(typed, present.now, zone), present.now)
         commit = index.history.commit_at(head, moment) if head else None

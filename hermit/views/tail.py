@@ -27,9 +27,11 @@ def ids_of(state: HomeState, typed: str) -> set[str]:
 
 def recent(home: Home, commits: str, ids: Collection[str], most: int | None) -> list[LoggedCommit]:
     """Oldest first. With a card's ids, only the commits about it, and only its events."""
-    found = History(home).walk(commits)
+    found = History(home.git).walk(commits)
     if ids:
-        mentions = History(home).walk("--fixed-strings", *(f"--grep= {id}" for id in ids), commits)
+        mentions = History(home.git).walk(
+            "--fixed-strings", *(f"--grep= {id}" for id in ids), commits
+        )
         narrowed = (
             replace(each, events=tuple(pair for pair in each.events if pair[1] in ids))
             for each in mentions

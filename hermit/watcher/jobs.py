@@ -16,16 +16,31 @@ from hermit.reports.summaries import computed
 from hermit.routines.job import Reporter, RoutinesJob
 from hermit.store.scan.home_state import HomeState
 from hermit.sync.job import SyncJob
+from hermit.watcher.git_pack_job import GitPackJob
 from hermit.watcher.publish_job import PublishJob
+from hermit.watcher.worktree_cleanup_job import WorktreeCleanupJob
 from hermit.watches.job import WatchesJob
 
 
 class PeriodicJobs:
-    def __init__(self, jobs: Sequence[PeriodicJob] = (), syncer: SyncJob | None = None) -> None:
+    """All of a watcher's periodic jobs, in three groups.
+
+    `jobs` run only in the clone that dispatches. `syncer` runs in every clone. So does `upkeep`,
+    which changes no file of the home, and therefore runs even while the board cannot move.
+    """
+
+    def __init__(
+        self,
+        jobs: Sequence[PeriodicJob] = (),
+        syncer: SyncJob | None = None,
+        upkeep: Sequence[PeriodicJob] | None = None,
+    ) -> None:
         self._jobs, self._syncer = jobs, syncer
+        self._upkeep = [WorktreeCleanupJob()] if upkeep is None else upkeep
 
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
+        """Return the jobs of a real watcher. A new job is added here."""
         reporter = Reporter(computed.is_quick, computed.news_of, computed.note_told)
         routines = RoutinesJob(wake, reporter, {} if until_idle else CHORES)
         always: list[PeriodicJob] = [routines, ConversationsJob(), RetentionJob(), SignalsJob()]
@@ -34,7 +49,13 @@ class PeriodicJobs:
         lasting = [] if until_idle else lasting
         # The channels come last, to carry what the others have to say.
         jobs = [*always, *lasting, ChannelsJob(wake, until_idle=until_idle)]
-        return cls(jobs, SyncJob(wake, until_idle=until_idle))
+        upkeep: list[PeriodicJob] = [WorktreeCleanupJob(), GitPackJob()]
+        return cls(jobs, SyncJob(wake, until_idle=until_idle), upkeep)
+
+    def tick_upkeep(self, state: HomeState, transact: Transact) -> None:
+        """Give each upkeep job its turn."""
+        for job in self._upkeep:
+            job.tick(state, transact)
 
     def must_sync_first(self, state: HomeState) -> bool:
         """Whether nothing may start yet, since another clone may have taken over."""

@@ -31,7 +31,6 @@ from hermit.store.transaction.transaction import HomeBusy, clock
 from hermit.system import locks
 from hermit.watcher import handover
 from hermit.watcher.file_events import FileEvents
-from hermit.watcher.git_pack_job import GitPackJob
 from hermit.watcher.jobs import PeriodicJobs
 from hermit.watcher.new_code import CHANGING_FILES, NewCode, import_all
 from hermit.watcher.service import installing
@@ -69,7 +68,11 @@ def run(home: Home, say: Say, *, until_idle: bool = False) -> None:
             supervisors = stack.enter_context(Supervisors(home))
             hints = stack.enter_context(FileEvents(home, say))
             index.scanner = HintedScanner(home, index.cache, hints.take_names)
-            dispatcher = Dispatcher(supervisors) if until_idle else _Wary(supervisors, code)
+            dispatcher = (
+                Dispatcher(supervisors)
+                if until_idle
+                else _UpgradeAwareDispatcher(supervisors, code)
+            )
             jobs = stack.enter_context(closing(PeriodicJobs.all(hints.wake, until_idle=until_idle)))
             stepper = Stepper(index, dispatcher, 0.0 if until_idle else None, say, jobs)
             loop = _Loop(index, lock, hints, stepper, supervisors, code, say)
@@ -109,7 +112,7 @@ def _only_watcher(home: Home, until_idle: bool) -> Iterator[int]:
         os.close(lock)
 
 
-class _Wary(Dispatcher):
+class _UpgradeAwareDispatcher(Dispatcher):
     """Starts nothing once Hermit's files have changed: its supervisor would run on the new ones."""
 
     def __init__(self, supervisors: Supervisors, code: NewCode) -> None:
@@ -140,7 +143,6 @@ class _Loop:
         self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
         self._stopping, self._is_looping = False, True
         self._rescan_at = 0.0
-        self._packer = GitPackJob(index.home)
         self._failures = 0
         self._races: Counter[str] = Counter()  # since the last step that went through
         self._lost_to: set[str | None] = set()  # other programs' commits, since then too
@@ -172,15 +174,15 @@ class _Loop:
             self._hints.keep_watching()
             thorough = time.monotonic() >= self._rescan_at
             worked = time.thread_time()
-            outlook = self._try_step(thorough, until_idle)
-            if until_idle and not outlook.busy:
+            result = self._try_step(thorough, until_idle)
+            if until_idle and not result.busy:
                 if thorough:
                     return
                 self._rescan_at = 0.0
-            elif outlook.changed:
+            elif result.changed:
                 self._hints.paid_off()
             else:
-                self._sleep(outlook, cost=time.thread_time() - worked)
+                self._sleep(result, cost=time.thread_time() - worked)
         if until_idle:
             raise Refusal("the watcher was stopped before it was idle; run it again to go on")
 
@@ -215,10 +217,10 @@ class _Loop:
         again = StepResult(busy=True, watchful=True)
         try:
             require_known(self._home.root)
-            outlook = self._stepper.step(thorough=thorough)
-            self._supervisors.keep_spare(outlook.expects_work and not self._code.has_come)
-            if outlook.untaken and not outlook.changed:
-                raise Raced(outlook.untaken)
+            result = self._stepper.step(thorough=thorough)
+            self._supervisors.keep_spare(result.expects_work and not self._code.has_come)
+            if result.untaken and not result.changed:
+                raise Raced(result.untaken)
         except Raced as race:
             self._hints.distrust()
             if not (str(race) == _HEAD and self._report_starving(until_idle)):
@@ -240,10 +242,9 @@ class _Loop:
             self._index.save()
         self._recovered()
         if thorough:
-            rest = min(max(RESCAN_EVERY, outlook.files / _FILES_A_SECOND), _SLOWEST_RESCAN)
-            self._rescan_at = time.monotonic() + (_POLL if outlook.cold_edits else rest)
-        self._packer.tick(at_once=thorough)
-        return outlook
+            rest = min(max(RESCAN_EVERY, result.files / _FILES_A_SECOND), _SLOWEST_RESCAN)
+            self._rescan_at = time.monotonic() + (_POLL if result.cold_edits else rest)
+        return result
 
     @property
     def _is_brief_wait(self) -> bool:
@@ -326,10 +327,10 @@ class _Loop:
             self._say(text)
             self._last_said = text
 
-    def _sleep(self, outlook: StepResult, cost: float) -> None:
+    def _sleep(self, result: StepResult, cost: float) -> None:
         seconds = min(self._rescan_at - time.monotonic(), max(RESCAN_EVERY, _LONGEST_SLEEP))
-        if outlook.watchful or self._hints.must_poll or self._code.has_come:
+        if result.watchful or self._hints.must_poll or self._code.has_come:
             seconds = min(max(_POLL, cost / _POLLING_SHARE), _SLOWEST_POLL)
-        if outlook.wake_at:
-            seconds = min(seconds, (outlook.wake_at - clock()).total_seconds())
+        if result.wake_at:
+            seconds = min(seconds, (result.wake_at - clock()).total_seconds())
         self._hints.wait(seconds)

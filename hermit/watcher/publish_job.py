@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from hermit.model.backoff import backoff
 from hermit.model.notice import Notice, Topic
 from hermit.model.proposals.evidence import masked
 from hermit.periodic_job import NextRun, Transact
 from hermit.store.local import outbox
 from hermit.store.scan.home_state import HomeState
 from hermit.system.background_process import BackgroundProcess
+from hermit.system.programs import python_command
 
 _SENDING = "hermit.web.published.sending"
-_FIRST_REST, _LONGEST_REST = timedelta(seconds=5), timedelta(hours=1)
+_LONGEST_REST = timedelta(hours=1)
 
 
 class PublishJob:
@@ -29,7 +31,7 @@ class PublishJob:
         config, now = state.board.config, state.now
         if config.artifacts is None or config.artifacts.backend is None or state.board.config_edit:
             return NextRun()
-        if self._run and not self._run.over.is_set():
+        if self._run and not self._run.is_over:
             return NextRun(busy=self._until_idle)
         if self._run:
             self._conclude(state, self._run, timedelta(seconds=config.artifacts.every))
@@ -39,15 +41,14 @@ class PublishJob:
             return NextRun()
         if self._next_at and now < self._next_at <= now + _LONGEST_REST and not self._until_idle:
             return NextRun(self._next_at)
-        self._run, self._tried = (
-            BackgroundProcess(_SENDING, [str(state.home.root)], self._wake),
-            seen,
-        )
+        self._run = BackgroundProcess([*python_command(_SENDING), str(state.home.root)], self._wake)
+        self._tried = seen
         return NextRun(busy=self._until_idle)
 
     def _conclude(self, state: HomeState, run: BackgroundProcess, every: timedelta) -> None:
         self._run, self._failures = None, self._failures + 1 if run.trouble else 0
-        rest = max(every, _FIRST_REST * 2 ** min(self._failures, 12)) if run.trouble else every
+        delay = backoff(self._failures, first=10.0, longest=_LONGEST_REST.total_seconds())
+        rest = max(every, timedelta(seconds=delay)) if run.trouble else every
         self._next_at = state.now + min(rest, _LONGEST_REST)
         if run.trouble:
             notice = Notice(

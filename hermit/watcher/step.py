@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cached_property
 
 from hermit.actions.intake import intake
 from hermit.actions.stops import stop_what_must_end
@@ -30,11 +30,10 @@ from hermit.store.transaction import journal
 from hermit.store.transaction.draft import Draft, Unwritable
 from hermit.store.transaction.transaction import UnlockedHomeState, look, transaction
 from hermit.watcher.jobs import PeriodicJobs
-from hermit.watcher.worktree_cleanup_job import WorktreeCleanupJob
 
 # Short, because workers cannot be stopped while the watcher waits.
 _LOCK_PATIENCE = 1.0
-_DUTY_PATIENCE = 1.0
+_JOB_PATIENCE = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +50,35 @@ class StepResult:
     untaken: str | None = None  # a change that was due, and that the step left as it was
 
 
+class _Due:
+    """What one look at the home has found to do."""
+
+    def __init__(self, state: HomeState) -> None:
+        self.state = state
+        self.ended = ended_sessions(state)
+        # The changes by hand that have been left alone for long enough to be taken.
+        self.saves = [
+            each for each in intake.pending(state) if is_settled(each.takes_at, state.now)
+        ]
+        has_foreign_commits = state.snapshot.seen != state.snapshot.head.commit
+        self.has_intake = bool(self.saves or has_foreign_commits)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Return the plan. It is made on first use, so a step that has work anyway is spared it."""
+        return plan_for(self.state)
+
+    def has_work(self) -> bool:
+        """Return whether a session has ended, a card can move, or the budget calls for a change."""
+        if self.ended or is_due(self.state, self.plan):
+            return True
+        matters = caps.matters(self.state, self.plan) and _is_trustworthy(self.state)
+        return matters and caps.look_at_budget(self.state)
+
+
 class Stepper:
+    """Takes the watcher's steps. `settle` overrides the debounce time, and `say` logs a line."""
+
     def __init__(
         self,
         index: Index,
@@ -62,57 +89,62 @@ class Stepper:
     ) -> None:
         self._index, self._dispatcher = index, dispatcher
         self._settle, self._say = settle, say
-        self._sweeper, self._jobs = WorktreeCleanupJob(), jobs or PeriodicJobs()
+        self._jobs = jobs or PeriodicJobs()
         self._ticked_at = time.monotonic()
         self._has_begun = False
 
     def step(self, *, thorough: bool) -> StepResult:
-        """`thorough` also covers the files that the plan does not depend on."""
+        """Look at the home once, and do all that follows from it.
+
+        `thorough` also covers the files that the plan does not depend on.
+        """
         state = look(self._index, cold=thorough, settle=self._settle)
         stop_what_must_end(state)
+        self._say_if_a_copy(state)
+        if self._jobs.must_sync_first(state):
+            return self._take_only_saves(state, thorough)
+        self._keep_up(state, thorough)
+        due = _Due(state)
+        took = self._take_saves(due, thorough)
+        advanced = self._collect_and_start(due, took)
+        return self._tick_jobs(state, _result(due, took=took, changed=took or advanced))
+
+    def _say_if_a_copy(self, state: HomeState) -> None:
+        """At the first step in a copy of another home, say that nothing will start here."""
         if not self._has_begun and state.board.copy_of:
             reason = why.other_dispatcher(state.board, state.now)
             self._say(f"{reason.cause}; {reason.fix}")
         self._has_begun = True
-        if self._jobs.must_sync_first(state):
-            return self._take_only_saves(state, thorough)
+
+    def _keep_up(self, state: HomeState, thorough: bool) -> None:
+        """Do the housekeeping that changes no card."""
         if thorough:
             clear_litter(state)
             keep_out_of_git(state.home)
-            self._sweeper.sweep(state)
             self._index.prune(state.snapshot, state.board.config.zone)
-        ended = ended_sessions(state)
-        settled = [each for each in intake.pending(state) if is_settled(each.takes_at, state.now)]
-        unreviewed = state.snapshot.seen != state.snapshot.head.commit
-        plan = cache(partial(plan_for, state))  # a step that has work in any case is spared it
+        self._jobs.tick_upkeep(state, self._transact)
 
-        def has_work() -> bool:
-            if ended or is_due(state, plan()):
-                return True
-            matters = caps.matters(state, plan()) and _is_trustworthy(state)
-            return matters and caps.look_at_budget(state)
-
+    def _take_saves(self, due: _Due, thorough: bool) -> bool:
+        """Commit what was saved by hand or pulled, and return whether anything was taken."""
+        if not due.has_intake:
+            return False
         try:
-            took = bool(settled or unreviewed) and self._transact(
-                intake.take_settled, cold=thorough
-            )
+            if self._transact(intake.take_settled, cold=thorough):
+                return True
         except (Raced, OSError):
-            if has_work():  # one file that cannot be taken must not hold up every other card
-                self._advance(ended)
+            if due.has_work():  # one file that cannot be taken must not hold up every other card
+                self._advance(due.ended)
             raise
-        if settled and not took:  # a pulled card may be taken as it is, with no commit
-            took = journal.last_seen(state.home) != state.snapshot.seen
-        recent = None if settled or unreviewed else state
-        advanced = (took or has_work()) and self._advance(ended, recent)
+        # A pulled card may be taken as it is, with no commit.
+        return bool(due.saves) and journal.last_seen(due.state.home) != due.state.snapshot.seen
+
+    def _collect_and_start(self, due: _Due, took: bool) -> bool:
+        """Record the sessions that have ended and carry out the plan. Return whether any did."""
+        still_current = None if due.has_intake else due.state
+        if (took or due.has_work()) and self._advance(due.ended, still_current):
+            return True
         # A session that was never claimed is cleared away without a commit.
-        cleared = any(not state.home.runs.of(each.id).folder.exists() for each in ended)
-        changed = took or advanced or cleared
-        outlook = _outlook(state, Plan() if changed else plan(), changed=changed)
-        if settled and not took:
-            name = settled[0].path if isinstance(settled[0], FileChange) else settled[0].id
-            name = f"the card {name}" if isinstance(settled[0], CardChange) else name
-            outlook = replace(outlook, untaken=name)
-        return self._tick(state, outlook)
+        return any(not due.state.home.runs.of(each.id).folder.exists() for each in due.ended)
 
     def _take_only_saves(self, state: HomeState, thorough: bool) -> StepResult:
         """Commit what was saved by hand, which could be in the way of a sync."""
@@ -123,16 +155,16 @@ class Stepper:
     def sound_alarm(self, cause: str) -> None:
         self._jobs.sound_alarm(look(self._index, settle=self._settle), cause)
 
-    def _tick(self, state: HomeState, outlook: StepResult) -> StepResult:
-        """Duties wait for a look at which nothing moved, but not for long."""
-        if outlook.changed:
-            if time.monotonic() < self._ticked_at + _DUTY_PATIENCE:
-                return outlook
+    def _tick_jobs(self, state: HomeState, result: StepResult) -> StepResult:
+        """Give the periodic jobs their turn. They wait up to a second for the board to be still."""
+        if result.changed:
+            if time.monotonic() < self._ticked_at + _JOB_PATIENCE:
+                return result
             state = look(self._index, settle=self._settle)
         if not _is_trustworthy(state):
-            return outlook
+            return result
         if self._jobs.must_sync_first(state):  # the machine may have slept during this step
-            return replace(outlook, busy=True, watchful=True)
+            return replace(result, busy=True, watchful=True)
         self._ticked_at = time.monotonic()
         changes: list[bool] = []
 
@@ -147,10 +179,10 @@ class Stepper:
             return changes[-1]
 
         wake_at, busy = self._jobs.tick(state, transact)
-        changed = outlook.changed or any(changes)
-        wake_at = min(filter(None, (wake_at, outlook.wake_at)), default=None)
+        changed = result.changed or any(changes)
+        wake_at = min(filter(None, (wake_at, result.wake_at)), default=None)
         return replace(
-            outlook, changed=changed, wake_at=wake_at, busy=outlook.busy or busy or changed
+            result, changed=changed, wake_at=wake_at, busy=result.busy or busy or changed
         )
 
     def _advance(self, ended: list[Session], recent: HomeState | None = None) -> bool:
@@ -188,7 +220,9 @@ def _is_trustworthy(state: HomeState) -> bool:
     )
 
 
-def _outlook(state: HomeState, plan: Plan, *, changed: bool) -> StepResult:
+def _result(due: _Due, *, took: bool, changed: bool) -> StepResult:
+    """Return what the watcher has to wait for after a step."""
+    state, plan = due.state, Plan() if changed else due.plan
     edits = intake.pending(state)
     for edit in edits:
         if edit.takes_at and edit.takes_at > state.now:
@@ -206,7 +240,14 @@ def _outlook(state: HomeState, plan: Plan, *, changed: bool) -> StepResult:
         cold_edits=any(is_cold(each.path) for each in state.file_changes),
         files=len(state.snapshot.files),
         expects_work=bool(edits or running) and not state.board.other_dispatcher,
+        untaken=_name_of(due.saves[0]) if due.saves and not took else None,
     )
+
+
+def _name_of(change: intake.Change) -> str:
+    if isinstance(change, FileChange):
+        return change.path
+    return f"the card {change.id}" if isinstance(change, CardChange) else change.id
 
 
 def _is_paused(board: Board, card_id: str, now: datetime) -> bool:

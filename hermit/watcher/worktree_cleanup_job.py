@@ -1,4 +1,4 @@
-"""Removes spent worktrees on a thread, since one with its dependencies can take a minute."""
+"""The periodic job that removes the worktrees of finished cards."""
 
 from threading import Thread
 
@@ -8,15 +8,23 @@ from hermit.actions.worktree_cleanup import (
     remove_if_saved,
     spent_worktrees,
 )
+from hermit.periodic_job import NextRun, Transact
 from hermit.store.scan.home_state import HomeState
 
 
 class WorktreeCleanupJob:
+    """Removes finished worktrees at each full rescan.
+
+    It uses a thread, since a worktree with its dependencies can take a minute to remove.
+    """
+
     def __init__(self) -> None:
         self._judged: set[FinishedWorktree] = set()  # one that stays is left to `board.gc`
         self._has_swept = False
 
-    def sweep(self, state: HomeState) -> None:
+    def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        if not state.snapshot.cold:
+            return NextRun()
         if not self._has_swept:
             self._has_swept = True
             reconnect_worktrees(state)
@@ -24,6 +32,10 @@ class WorktreeCleanupJob:
         if new := spent - self._judged:
             Thread(target=_remove_all, args=(new,)).start()
         self._judged = spent
+        return NextRun()
+
+    def close(self) -> None:
+        """Do nothing: a removal that is under way finishes on its thread."""
 
 
 def _remove_all(worktrees: set[FinishedWorktree]) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
 
+from hermit.model.backoff import backoff
 from hermit.model.board import Board
 from hermit.model.cards.events import QUEUED
 from hermit.model.fields.field_types import Integer, ListOf, MapOf, Nested, Text, Time, Word, key
@@ -93,7 +94,7 @@ class WatchState:
 
     def backoff(self, watch: Watch) -> timedelta:
         longest = max(_LONGEST_BACKOFF, watch.every or 0)
-        return timedelta(seconds=min(2 ** min(self.failures, 30), longest))
+        return timedelta(seconds=backoff(self.failures, first=2.0, longest=longest))
 
     def owes_alert(self, now: datetime) -> bool:
         """Once for each run of failures, and hourly at most for what keeps coming and going."""

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from hermit.store.yaml.schemas import schema_files
 from tests.support.hand_edits import step_until_in
-from tests.support.rig import CHECKOUT
+from tests.support.rig import CHECKOUT, run_here
 
 
 def errors(name, text):
@@ -73,3 +73,26 @@ def test_what_hermit_writes_is_accepted(home):
         files = list(home.root.glob(pattern))
         assert files, name
         assert [error for file in files for error in errors(name, file.read_text())] == []
+
+
+def test_check_and_doctor_note_a_file_that_works_but_does_not_match_its_schema(home):
+    home.write("state/profiles/lax.yaml", "description: Fine.\nkind: Shell\n")
+    home.write("board/triage/lax.yaml", "title: x\nbody: y\npriority: '3'\n")
+
+    for _ in ("parsed", "cached"):
+        status, out, err = run_here("board.check")
+        assert (status, out) == (0, "")
+        card, profile = err.splitlines()
+        assert card.startswith("note: board/triage/lax.yaml:3: `priority` does not match")
+        assert profile.startswith("note: state/profiles/lax.yaml:2: `kind` does not match")
+    assert "board/triage/lax.yaml:3" in run_here("doctor").out
+    assert home.json("profile.show", "lax")["kind"] == "shell"
+
+
+def test_a_new_home_matches_its_schemas_and_a_problem_is_not_told_twice(home):
+    home.card("job", run="echo done")
+    step_until_in(home, "job", "done")
+    assert run_here("board.check") == (0, "", "")
+    home.write("board/triage/bad.yaml", "title: x\npriority: high\n")
+    status, out, err = run_here("board.check")
+    assert status == 1 and "bad.yaml:2" in out and err == ""

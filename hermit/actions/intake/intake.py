@@ -125,8 +125,7 @@ def _came_back_unreadable(state: HomeState, change: CardChange) -> bool:
     zone = state.board.config.zone
     if state.index.read_past(Card, committed[file.path], zone):
         return False
-    added = ("-1", "--diff-filter=A", "--no-renames", "--no-follow", "--no-show-signature")
-    found = git.run("log", *added, "--format=%H %P", "--", git.prefix + file.path).decode().split()
+    found = state.index.history.latest_change("HEAD", file.path, "A")
     if len(found) < 2:
         return False
     arrived = git.tree(found[0], [file.path])[file.path]

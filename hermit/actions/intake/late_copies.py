@@ -143,8 +143,7 @@ def _merge(draft: Draft, target: Entry, card: Card, merged: Content) -> None:
 
 def _free_cards(draft: Draft) -> Iterator[Entry]:
     board = draft.board
-    held = board.card_edits.keys() | board.broken_cards.keys()
-    return (entry for entry in board.cards.values() if entry.id not in held)
+    return (entry for entry in board.cards.values() if not board.is_being_edited(entry.id))
 
 
 def _renamed_from(draft: Draft, old_id: str) -> Entry | None:

@@ -66,7 +66,7 @@ def _advance(state: HomeState, transact: Transact, chat: Chat, waiting: list[Cha
     """Whether the first message is dealt with."""
     said = waiting[0]
     entry = state.board.cards.get(said.id)
-    if said.id in state.board.card_edits or said.id in state.board.broken_cards:
+    if state.board.is_being_edited(said.id):
         return False
     if entry is None and not said.has_card:
         if said.text is None and not _can_hand_off(state, chat):

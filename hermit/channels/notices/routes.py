@@ -17,6 +17,7 @@ from hermit.channels.transport import (
     Unavailable,
     Undeliverable,
 )
+from hermit.model.backoff import backoff
 from hermit.model.notice import Notice
 from hermit.model.settings.channels import ChatService, Primary
 from hermit.store.home import Home
@@ -26,7 +27,7 @@ _LONGEST_REST = 60.0
 _REST_AFTER_REFUSAL = 300.0
 
 
-class Backoff:
+class RouteHealth:
     def __init__(self) -> None:
         self.until = 0.0  # by the monotonic clock
         self.is_down = False  # for so long that another way should be tried
@@ -35,7 +36,8 @@ class Backoff:
     def fail(self, error: TransportError) -> None:
         asked = error.retry_after if isinstance(error, Unavailable) else None
         self._failures += asked is None
-        rest = min(2.0 ** min(self._failures, 10), _LONGEST_REST) if asked is None else asked
+        delay = backoff(self._failures, first=2.0, longest=_LONGEST_REST)
+        rest = delay if asked is None else asked
         if isinstance(error, BadToken):
             rest = _REST_AFTER_REFUSAL
         self.until = time.monotonic() + rest
@@ -51,7 +53,7 @@ class Route:
 
     def __init__(self, home: Home, settings: ResolvedChannels) -> None:
         self._home, self._settings = home, settings
-        self.backoff = Backoff()
+        self.backoff = RouteHealth()
 
     async def send(self, parcel: Sequence[Notice], message: OutgoingMessage) -> None:
         raise NotImplementedError

@@ -14,7 +14,7 @@ from hermit.model.knowledge.recall import LONGEST_QUERY, Hit, RecallQuery
 from hermit.model.knowledge.search_words import Terms, terms_of
 from hermit.store.home import Home
 from hermit.store.layout import ARTIFACTS, PACKS, SHIPPED, SKILLS
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 
 INDEX = "recall.sqlite"
 _PATIENCE = 120.0  # another process may be building it
@@ -50,16 +50,14 @@ def _is_searched(folder: str) -> bool:
 
 def _search(file: Path, tree: IndexedTree, question: RecallQuery, terms: Terms) -> list[Hit]:
     if os.access(file.parent, os.W_OK):
-        lock = acquire_aloud(file.with_suffix(".lock"), _PATIENCE, "the index to be built")
-        if lock is None:
-            raise Refusal("another hermit process is still building the index; try again")
-        try:
+        busy = Refusal("another hermit process is still building the index; try again")
+        with locked(
+            file.with_suffix(".lock"), _PATIENCE, busy=busy, waiting_for="the index to be built"
+        ):
             for _ in ("as it is", "rebuilt"):
                 with suppress(*_DAMAGE), closing(sqlite3.connect(file)) as database:
                     return _answer(database, tree, question, terms)
                 _remove(file)
-        finally:
-            os.close(lock)
     # In a sandbox, or on a full disk, it is brought up to date in memory.
     with suppress(*_DAMAGE), closing(sqlite3.connect(":memory:")) as database:
         with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as stored:

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from hermit.model.backoff import backoff
 from hermit.model.cards.events import EventType
 from hermit.model.fields.field_types import Choice, Integer, Text, Time, key
 from hermit.model.fields.past_times import is_ahead
@@ -43,6 +44,6 @@ def profile_pause_after(session: Session, earlier: Pause | None, now: datetime) 
     strikes = earlier.strikes + 1 if earlier else 1
     until = session.retry_at
     if until is None or until <= now:
-        until = now + timedelta(seconds=min(MINUTE * 2 ** min(strikes - 1, 10), HOUR))
+        until = now + timedelta(seconds=backoff(strikes, first=MINUTE, longest=HOUR))
     limited = EventType.RATE_LIMITED
     return Pause(reason=session.error, until=until, since=now, event=limited, strikes=strikes)

@@ -57,7 +57,7 @@ def make_plan(board: Board, now: datetime) -> Plan:
 def _no_longer_lands(board: Board, entry: Entry) -> bool:
     tally = entry.tally
     by_itself = tally.stage is Stage.LAND and tally.landing_asked_by == WATCHER
-    in_hand = tally.open_session or entry.id in board.card_edits or entry.id in board.broken_cards
+    in_hand = tally.open_session or board.is_being_edited(entry.id)
     return by_itself and not entry.card.land and not in_hand
 
 
@@ -77,8 +77,8 @@ def _move_on_from_done(
     plan: Plan, board: Board, entry: Entry, keep: timedelta, now: datetime
 ) -> None:
     arrival = entry.tally.arrival
-    in_use = entry.tally.open_session or entry.id in board.card_edits
-    if arrival is None or in_use or entry.id in board.broken_cards or board.config_edit:
+    in_use = entry.tally.open_session or board.is_being_edited(entry.id)
+    if arrival is None or in_use or board.config_edit:
         return
     if entry.lands_next:
         plan.moves[entry.id] = landing(WATCHER, now)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from hermit.model.backoff import backoff
 from hermit.model.board import Board, PendingEdit
 from hermit.model.cards.card import WORKTREE, Entry
 from hermit.model.cards.events import HUMAN, OPERATOR, EventType, Stage, Status
@@ -139,9 +140,9 @@ def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
     if tally.cost_usd >= board.cost_limit(entry.card) and tally.stage is not Stage.LAND:
         return Wait(WaitReason.OVER_BUDGET, Status.BLOCKED)
     if tally.failed_at and not is_ahead(tally.failed_at, now):
-        doublings = min((tally.failures or tally.violations) - 1, 20)
-        base = board.config.retry_delay
-        retry_at = tally.failed_at + timedelta(seconds=min(base * 2**doublings, max(base, HOUR)))
+        first = board.config.retry_delay
+        delay = backoff(tally.failures or tally.violations, first=first, longest=max(first, HOUR))
+        retry_at = tally.failed_at + timedelta(seconds=delay)
         if now < retry_at:
             return Wait(WaitReason.RETRY_DELAY, Status.READY, until=retry_at)
     return None

@@ -12,6 +12,7 @@ from hermit.model.errors import Refusal
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.settings.profile import Profile
 from hermit.store.layout import CONFIG, PROFILES, SECRETS
+from hermit.store.yaml.schema_check import schema_mismatches
 from hermit.sync.errors import SyncErrorCause
 from hermit.views.findings import Finding, fault, ok, warning
 from hermit.views.overview import Overview
@@ -46,6 +47,16 @@ def problems(overview: Overview) -> Iterator[Finding]:
         yield fault("problems", more, "hermit board.check")
     if not found:
         yield ok("problems", "no file has a problem")
+
+
+def schemas(overview: Overview) -> Iterator[Finding]:
+    """Warn of files that Hermit reads, but that an editor or another program would reject."""
+    found = schema_mismatches(overview.state, skip={each.path for each in overview.problems()})
+    if found:
+        more = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
+        yield warning("schemas", f"{found[0]}{more}", "hermit board.check lists them all")
+    else:
+        yield ok("schemas", "the files match the schemas in schemas/")
 
 
 def profiles(overview: Overview) -> Iterator[Finding]:

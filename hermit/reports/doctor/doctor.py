@@ -182,6 +182,7 @@ _OF_THE_BOARD = {
     "watcher": watcher_checks.liveness,
     "holds": board_checks.holds,
     "problems": board_checks.problems,
+    "schemas": board_checks.schemas,
     "profiles": board_checks.profiles,
     "sandbox": sandbox_checks.sandbox,
     "unknown_keys": board_checks.unknown_keys,

@@ -175,9 +175,8 @@ def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str)
     env |= {"HERMIT_HOME": str(home.root), "HERMIT_SESSION": run.id}
     environment.put_hermit_on_path(home)
     with ExitStack() as stack:
-        if (lock := locks.acquire(lock_of(run.folder))) is None:
-            raise Refusal("another doctor is trying this home's project; let it finish")
-        stack.callback(os.close, lock)
+        busy = Refusal("another doctor is trying this home's project; let it finish")
+        stack.enter_context(locks.locked(lock_of(run.folder), busy=busy))
         signals = stack.enter_context(_signals_noted())
         _clear(project, run)
         stack.callback(_clear, project, run)

@@ -61,7 +61,7 @@ def plan_templates(
 
 def _is_the_users(draft: Draft, path: str, *, is_new: bool) -> bool:
     """Whether it is a link or the like, goes by another spelling, or was deleted before it came."""
-    state, git = draft.state, draft.home.git
+    state = draft.state
     folder = (draft.home.root / path).parent
     if folder.resolve() != folder:
         return True
@@ -75,4 +75,4 @@ def _is_the_users(draft: Draft, path: str, *, is_new: bool) -> bool:
     if place_of(path).role in _NAMED and place_of(path) in map(place_of, state.snapshot.files):
         return True
     head = state.snapshot.head.commit
-    return bool(head and git.run("rev-list", "-1", head, "--", git.prefix + path))
+    return bool(head and state.index.history.latest_change(head, path))

@@ -1,13 +1,16 @@
-"""Questions about a home's past. They are rare, so GitPython is imported on use."""
+"""Reading a home's git history, through GitPython.
+
+These questions are rare, so GitPython is imported on use. The two reads that every step needs,
+HEAD's tree and the reflog, call git directly, as does all that writes.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from io import BytesIO
 
 from hermit.model.fields.records import record
-from hermit.store.git.git import Difference, Version, escape_glob, read_differences
-from hermit.store.home import Home
+from hermit.store.git.git import Difference, Git, Version, escape_glob, read_differences
 from hermit.system.git_calls import GitFailed
 
 _FIRST_PAGE = 50
@@ -25,12 +28,14 @@ class LoggedCommit:
 
 
 class History:
-    def __init__(self, home: Home) -> None:
-        self._git = home.git
+    """Answers questions about the commits of a home. Paths are relative to the home."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
 
     def versions(self, commit: str, path: str, limit: int = 20) -> Iterator[Version]:
         """What a path has held, newest first."""
-        pathspec = f":(literal){self._git.prefix}{path}"
+        pathspec = self._pathspec(path)
         # One commit at a time: git stops at the first match, and the first usually serves.
         for skip in range(limit):
             changes = self._changes(commit, "-1", f"--skip={skip}", "--", pathspec)
@@ -48,7 +53,7 @@ class History:
 
     def removed_paths(self, commits: str) -> set[str]:
         """Every path on the board that a file left, in a range of commits."""
-        pathspec = f":(literal){self._git.prefix}board"
+        pathspec = self._pathspec("board")
         return {each.path for each in self._changes(commits, "--diff-filter=D", "--", pathspec)}
 
     def ids_with_event(self, commit: str, event: str) -> set[str]:
@@ -89,7 +94,44 @@ class History:
     def commit_at(self, head: str, moment: datetime) -> str | None:
         """The commit that the branch was at then."""
         age = f"--min-age={max(int(moment.timestamp()), 1)}"
-        return self._git.run("rev-list", "-1", "--first-parent", age, head).decode().strip() or None
+        return next(iter(self.commit_ids("-1", "--first-parent", age, head)), None)
+
+    def commit_ids(self, *arguments: str) -> list[str]:
+        """Return the commits that `git rev-list` gives for these arguments."""
+        return self._run("rev_list", *arguments).split()
+
+    def count(self, commit: str, beyond: str | None) -> int:
+        """Return how many commits lead to `commit`, without those that lead to `beyond`."""
+        return int(self._run("rev_list", "--count", commit, *([f"^{beyond}"] if beyond else [])))
+
+    def committed_at(self, *arguments: str) -> datetime | None:
+        """Return the time of the first commit that `git log` gives for these arguments."""
+        seconds = self._log("-1", "--format=%ct", *arguments, "--")[0]
+        return datetime.fromtimestamp(int(seconds), UTC) if seconds else None
+
+    def latest_change(self, commit: str, path: str, kinds: str = "ADMT") -> list[str]:
+        """Return the latest commit that changed a path, followed by its parents; or nothing.
+
+        `kinds` is as for git's `--diff-filter`: `A` asks when it was added, and `D` when deleted.
+        """
+        options = ("-1", f"--diff-filter={kinds}", "--no-renames", "--format=%H %P")
+        return self._log(*options, commit, "--", self._pathspec(path))[0].split()
+
+    def paths_ever_in(self, folder: str, commits: str) -> list[str]:
+        """Return every path in a folder that a range of commits has changed, on any branch."""
+        options = ("--format=", "--name-only", "--no-renames", "--full-history")
+        paths = self._log(*options, commits, "--", self._pathspec(folder))
+        return [path.removeprefix(self._git.prefix) for path in paths if path]
+
+    def replaced_in(self, folder: str, *commits: str) -> list[Difference]:
+        """Return the files in a folder that commits have changed or removed, on any branch."""
+        layout = ("--format=", "--raw", "-m", "--no-abbrev", "--no-renames", "--full-history")
+        words = self._log(*layout, "--diff-filter=MD", *commits, "--", self._pathspec(folder))
+        return self._in_home(read_differences(words))
+
+    def first_committers(self) -> set[str]:
+        """Return the addresses of those who made the commits that have no parent."""
+        return set(filter(None, self._log("--max-parents=0", "--format=%ce", "HEAD", "--")))
 
     def blobs(self, versions: Iterable[Version]) -> dict[Version, bytes]:
         """Many files' bytes, from one git process."""
@@ -105,27 +147,35 @@ class History:
         return found
 
     def _own_paths(self) -> list[str]:
-        return [f":(literal){self._git.prefix}{top}" for top in ("board", "state")]
+        return [self._pathspec(top) for top in ("board", "state")]
 
     def _changes(self, *arguments: str) -> list[Difference]:
         """Of a merge: what differs from every parent, compared with the first."""
         layout = ("--format=", "--raw", "-c", "--no-abbrev", "--no-renames", "--root")
         words = list(filter(None, (word.lstrip("\n") for word in self._log(*layout, *arguments))))
-        changes = read_differences(words)
+        return self._in_home(read_differences(words))
+
+    def _in_home(self, changes: Iterable[Difference]) -> list[Difference]:
         return [each._replace(path=each.path[len(self._git.prefix) :]) for each in changes]
 
+    def _pathspec(self, path: str) -> str:
+        return f":(literal){self._git.prefix}{path}"
+
     def _log(self, *arguments: str) -> list[str]:
-        from git import Git, GitCommandError
+        return self._run("log", "-z", "--no-color", *arguments).split("\0")
+
+    def _run(self, command: str, *arguments: str) -> str:
+        import git  # slow to import
 
         # Named outright, since a hook's variables may point at another repository.
-        git = Git(self._git.top)(
+        repository = git.Git(self._git.top)(
             git_dir=self._git.directory,
             work_tree=self._git.top,
             no_literal_pathspecs=True,
             c=["log.follow=false", "log.showSignature=false", "log.mailmap=false"],
         )
         try:
-            output = git.log("-z", "--no-color", *arguments, stdout_as_string=False)
-        except GitCommandError as error:
-            raise GitFailed(f"git log failed: {' '.join(error.stderr.split())}") from None
-        return os.fsdecode(output).split("\0")
+            return os.fsdecode(getattr(repository, command)(*arguments, stdout_as_string=False))
+        except git.GitCommandError as error:
+            cause = " ".join(error.stderr.split())
+            raise GitFailed(f"git {command.replace('_', '-')} failed: {cause}") from None

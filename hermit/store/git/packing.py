@@ -5,10 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.store.git.history import History
 from hermit.store.git.reflog import BY_HERMIT
 from hermit.store.home import Home
 from hermit.store.transaction.transaction import home_lock
 from hermit.system.atomic_writes import replace_synced
+from hermit.system.background_process import BackgroundProcess
 from hermit.system.git_calls import clean_environment
 
 # Every commit writes a folder's whole listing again, so git's own 6,700 would be a lot of disk.
@@ -32,12 +34,9 @@ def mark_own_repository(home: Home) -> None:
 
 def adopt_if_hatched(home: Home) -> None:
     """A clone of a repository that Hermit made is Hermit's to pack too."""
-    if not is_own_repository(home):
-        roots = home.git.run(
-            "log", "--no-show-signature", "--max-parents=0", "--format=%ce", "HEAD"
-        )
-        if set(roots.split()) == {b"hermit@hermit.invalid"}:
-            mark_own_repository(home)
+    hermits = {"hermit@hermit.invalid"}
+    if not is_own_repository(home) and History(home.git).first_committers() == hermits:
+        mark_own_repository(home)
 
 
 def is_own_repository(home: Home) -> bool:
@@ -66,14 +65,14 @@ def _is_long(log: Path) -> bool:
     return log.exists() and log.stat().st_size > _LONG_REFLOG
 
 
-def start_packing(home: Home) -> subprocess.Popen[bytes]:
+def start_packing(home: Home) -> BackgroundProcess:
     """Git decides whether there is enough to pack. Commits go on meanwhile."""
     _shorten_reflogs(home)
     options = [part for each in _SETTINGS for part in ("-c", each)]
-    return subprocess.Popen(
-        ["git", "-C", home.git.top, *options, "gc", "--auto", "--quiet"],
-        stdin=subprocess.DEVNULL,
+    return BackgroundProcess(
+        ["git", "-C", str(home.git.top), *options, "gc", "--auto", "--quiet"],
         stdout=subprocess.DEVNULL,
+        stderr=None,  # it may outlive the watcher, so it cannot write to a pipe
         env=clean_environment(),
         start_new_session=True,
     )

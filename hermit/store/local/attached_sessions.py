@@ -14,15 +14,15 @@ from hermit.system import locks
 def taken_over(home: Home, session: Session) -> Iterator[None]:
     file = home.private / "takeovers" / session.id
     file.parent.mkdir(exist_ok=True)
-    lock = locks.acquire(file, patience=0.5)
-    if lock is None:
-        raise Refusal(f"{session.id} is open in another terminal; leave it there first")
+    busy = Refusal(f"{session.id} is open in another terminal; leave it there first")
     try:
-        file.write_bytes(os.fsencode(session.workspace or ""))
-        yield
+        with locks.locked(file, 0.5, busy=busy):
+            try:
+                file.write_bytes(os.fsencode(session.workspace or ""))
+                yield
+            finally:
+                file.unlink()
     finally:
-        file.unlink()
-        os.close(lock)
         home.runs.wake_watcher()
 
 

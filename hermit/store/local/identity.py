@@ -8,7 +8,7 @@ by its count of claims.
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -97,16 +97,14 @@ def identity_of(root: Path, private: Path) -> Identity:
             (private / _ID_LINK).symlink_to(_new_id())
     if (known := here.stored()) and here.holds(known):
         return known
-    try:
-        lock = locks.acquire(private / "identity.lock", patience=60.0)
-    except OSError:  # a read-only home, such as a backup, can still be looked at
-        return _identify(here)
-    if lock is None:
-        raise Refusal(f"another process holds {private / 'identity.lock'}; end it, and try again")
-    try:
+    lock = private / "identity.lock"
+    busy = Refusal(f"another process holds {lock}; end it, and try again")
+    with ExitStack() as held:
+        try:
+            held.enter_context(locks.locked(lock, 60.0, busy=busy))
+        except OSError:  # a read-only home, such as a backup, can still be looked at
+            return _identify(here)
         return _settle(here)
-    finally:
-        os.close(lock)
 
 
 def _settle(here: _Folders) -> Identity:

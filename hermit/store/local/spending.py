@@ -5,7 +5,6 @@ The session files say it first. This clone also keeps each cost in a ledger that
 gives no money back. Without the ledger, the files and git's history give the same figures.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,7 +12,6 @@ from datetime import date, timedelta
 
 from hermit.model.money.budget_state import BudgetState, Spent, spent_by_day, total
 from hermit.model.sessions.session import Session
-from hermit.store.git.git import read_differences
 from hermit.store.home import Home
 from hermit.store.layout import SESSIONS, is_cold
 from hermit.store.scan.ended_sessions import EndedSessions, ended_since
@@ -114,14 +112,8 @@ def _rebuild(state: HomeState, today: date) -> _Costs:
 
 def _replaced(state: HomeState, *commits: str) -> list[Session]:
     """Returns the ended sessions that these commits changed or removed, as they were before."""
-    git = state.home.git
-    listing = git.run(
-        *("log", "--raw", "-z", "-m", "--format=", "--no-abbrev", "--no-renames", "--no-follow"),
-        *("--no-show-signature", "--full-history", "--diff-filter=MD", *commits),
-        *("--", git.prefix + SESSIONS),
-    )
-    changes = read_differences(os.fsdecode(listing).split("\0"))
-    earlier = {old for path, old, _ in changes if old and is_cold(path.removeprefix(git.prefix))}
+    changes = state.index.history.replaced_in(SESSIONS, *commits)
+    earlier = {old for path, old, _ in changes if old and is_cold(path)}
     return list(filter(None, (state.index.read_past(Session, each, None) for each in earlier)))
 
 

@@ -49,7 +49,7 @@ class Index:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.history = History(home)
+        self.history = History(home.git)
         self.cache = Cache(home.private)
         self.scanner = Scanner(home, self.cache)
         self.missing_since: dict[str, float] = {}  # when each deletion was first noticed

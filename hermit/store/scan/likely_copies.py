@@ -103,9 +103,8 @@ def _beside_at_first(index: Index, snapshot: Snapshot, path: str, name: str) -> 
     key = f"beside {path!a} {version} {name!a}"
     if index.cache.get(key) is None:
         git, role = index.home.git, place_of(path).role
-        added = ("-1", "--diff-filter=A", "--no-renames", "--no-follow", "--no-show-signature")
-        commit = git.run("log", *added, "--format=%H", head, "--", git.prefix + path).decode()
+        added = index.history.latest_change(head, path, "A")
         folder = "board" if role is FileRole.CARD else path.rpartition("/")[0]
-        tree = git.tree(commit.strip(), [folder]) if commit else {}
+        tree = git.tree(added[0], [folder]) if added else {}
         index.cache.put(key, [(p, v) for p, v in tree.items() if place_of(p)[:2] == (role, name)])
     return next((File.in_history(*each) for each in index.cache.get(key)), None)

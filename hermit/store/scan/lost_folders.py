@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hermit.model.errors import Refusal
 from hermit.store.git.git import Git
+from hermit.store.git.history import History
 from hermit.store.layout import HOME_RECORD, KEEP, LIVE_SESSIONS, SECRETS
 
 
@@ -45,8 +46,7 @@ def _last_commit_with_state(root: Path, *, only_head: bool) -> str | None:
         git = Git.discover(root.resolve())
         if git.tree("HEAD", [HOME_RECORD]):
             return "HEAD"
-        options = ("-1", "--diff-filter=D", "--no-renames", "--no-show-signature", "--format=%p")
-        removed = b"" if only_head else git.run("log", *options, "--", git.prefix + HOME_RECORD)
+        removed = [] if only_head else History(git).latest_change("HEAD", HOME_RECORD, "D")
     except Refusal:
         return None
-    return next(iter(removed.decode().split()), None)
+    return removed[1] if len(removed) > 1 else None

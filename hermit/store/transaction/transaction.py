@@ -1,6 +1,5 @@
 """Reading a home, and changing it one whole step at a time."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +19,7 @@ from hermit.store.secrets.secrets_file import keep_out_of_git
 from hermit.store.transaction import journal
 from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.journal import Applier
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 
 T = TypeVar("T")
 
@@ -45,17 +44,12 @@ def clock() -> datetime:
 def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
     """Hold the home's lock, having first finished or undone whatever a kill interrupted."""
     require_known(home.root)
-    lock = acquire_aloud(
-        home.private / "lock", patience, "another process that holds the home's lock"
-    )
-    if lock is None:
-        fix = "try again, and if it stays so, see `hermit doctor`"
-        raise HomeBusy(f"another hermit process has kept the home locked; {fix}")
-    try:
+    fix = "try again, and if it stays so, see `hermit doctor`"
+    busy = HomeBusy(f"another hermit process has kept the home locked; {fix}")
+    holder = "another process that holds the home's lock"
+    with locked(home.private / "lock", patience, busy=busy, waiting_for=holder) as lock:
         Applier(home, lock).recover()
         yield lock
-    finally:
-        os.close(lock)
 
 
 def look(index: Index, *, cold: bool = False, settle: float | None = None) -> HomeState:

@@ -3,6 +3,7 @@
 import json
 
 from hermit.model.cards.card import Card
+from hermit.model.fields.field_types import Json
 from hermit.model.fields.schema import schema_of
 from hermit.model.proposals.proposal import Proposal
 from hermit.model.rules.pause import Pause
@@ -25,17 +26,21 @@ _RECORDS: dict[str, type] = {
 }
 
 
+def published_schema(name: str) -> Json:
+    """Return the JSON Schema of one kind of record, such as `card`."""
+    record = _RECORDS[name]
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",  # the one that editors know
+        "title": f"Hermit {name}",
+        "description": record.__doc__,
+        **schema_of(record, as_typed=True),
+    }
+
+
 def schema_files() -> dict[str, bytes]:
-    files = {}
-    for name, record in _RECORDS.items():
-        schema = {
-            "$schema": "http://json-schema.org/draft-07/schema#",  # the one that editors know
-            "title": f"Hermit {name}",
-            "description": record.__doc__,
-            **schema_of(record, as_typed=True),
-        }
-        files[f"schemas/{name}.schema.json"] = (json.dumps(schema, indent=2) + "\n").encode()
-    return files
+    """Return the contents of `schemas/`, by path."""
+    texts = {name: json.dumps(published_schema(name), indent=2) + "\n" for name in _RECORDS}
+    return {f"schemas/{name}.schema.json": text.encode() for name, text in texts.items()}
 
 
 def editor_hint(name: str, path: str) -> str:

@@ -66,7 +66,7 @@ def _merge(state: HomeState, lock: int, theirs: str, remote: str, rejoin: bool) 
     new, their_files = theirs, sides.theirs.files
     is_theirs = all(version == their_files.get(path) for path, version in sides.result.items())
     if base != head.commit or not is_theirs or sides.notes:
-        added = int(home.git.run("rev-list", "--count", f"{head.commit}..{theirs}"))
+        added = state.index.history.count(theirs, beyond=head.commit)
         synced = CommitNote("synced", "home", WATCHER, f"{counted(added, 'commit')} from {remote}")
         files = {path: sides.content(v) if v else None for path, v in changes.items()}
         commit = PendingCommit(notes=[synced, *sides.notes], files=files, merges=theirs)

@@ -68,7 +68,7 @@ class Sides:
 
     def ever_written(self, side: Side) -> dict[str, set[Version]]:
         """What has stood at each path of the board since the base."""
-        commits = self._git.run("rev-list", side.commit, f"^{self.base.commit}").decode().split()
+        commits = self._index.history.commit_ids(side.commit, f"^{self.base.commit}")
         return self._git.written_by(commits, ["board"])
 
     def put(self, path: str, data: bytes, like: Version) -> None:

@@ -14,7 +14,7 @@ from hermit.store.home import Home, home_in
 from hermit.store.local.installation import Installation, installed, record, recorded
 from hermit.store.local.watcher_status import Presence
 from hermit.system.atomic_writes import replace_synced
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 from hermit.system.programs import python_command
 from hermit.watcher.service import crontab, saved_environment, units
 
@@ -141,10 +141,8 @@ def _last_line(home: Home, scheduler: str) -> str:
 @contextmanager
 def _turn(home: Home) -> Iterator[None]:
     """All of a user's homes share one crontab."""
-    lock = acquire_aloud(home.outside.parent / "install.lock", 60.0, "another installation")
-    if lock is None:
-        raise Refusal("another watcher.install or watcher.uninstall is running; end that one")
-    try:
+    busy = Refusal("another watcher.install or watcher.uninstall is running; end that one")
+    with locked(
+        home.outside.parent / "install.lock", 60.0, busy=busy, waiting_for="another installation"
+    ):
         yield
-    finally:
-        os.close(lock)

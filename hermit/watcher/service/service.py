@@ -1,6 +1,5 @@
 """Starting and stopping the watcher in the background, and seeing to it that one runs."""
 
-import os
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.store.home import Home
 from hermit.store.local.watcher_status import Presence
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 from hermit.system.machine import death_by
 from hermit.system.programs import python_command
 from hermit.watcher.log import Log
@@ -73,13 +72,14 @@ def ensure(home: Home) -> EnsureResult:
 @contextmanager
 def _turn(home: Home) -> Iterator[None]:
     """Or a check that began before a stop could start the watcher after it."""
-    lock = acquire_aloud(home.private / "service.lock", _TURN_PATIENCE, "another start or stop")
-    if lock is None:
-        raise Refusal("another command is still starting or stopping the watcher; end that one")
-    try:
+    busy = Refusal("another command is still starting or stopping the watcher; end that one")
+    with locked(
+        home.private / "service.lock",
+        _TURN_PATIENCE,
+        busy=busy,
+        waiting_for="another start or stop",
+    ):
         yield
-    finally:
-        os.close(lock)
 
 
 def _launch(home: Home) -> None:

@@ -18,7 +18,7 @@ from hermit.store.local import private_records
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import look
-from hermit.system.lock_waiting import acquire_aloud
+from hermit.system.locks import locked
 from hermit.workers.environment import read_secrets
 
 _MOST_FAILURES = 3  # then the backend is taken to be down
@@ -50,13 +50,11 @@ def publish(state: HomeState, *, again: bool = False) -> PublishResult:
     settings = state.board.config.artifacts
     if settings is None or settings.backend is None:
         raise Refusal("there is nowhere to publish to; hermit config.set artifacts.backend DIR")
-    lock = acquire_aloud(state.home.private / "publishing.lock", 120.0, "another publication")
-    if lock is None:
-        raise Refusal("another process is still publishing; try again")
-    try:
+    busy = Refusal("another process is still publishing; try again")
+    with locked(
+        state.home.private / "publishing.lock", 120.0, busy=busy, waiting_for="another publication"
+    ):
         return _publish(state, settings, again)
-    finally:
-        os.close(lock)
 
 
 def _publish(state: HomeState, settings: Publishing, again: bool) -> PublishResult:
