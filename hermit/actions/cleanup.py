@@ -11,6 +11,7 @@ from hermit.actions import worktree_cleanup
 from hermit.actions.commands import require_operator
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FINISHED
+from hermit.model.fields.records import record
 from hermit.model.text import short_path
 from hermit.store.git.packing import is_own_repository
 from hermit.store.home import Home
@@ -26,7 +27,7 @@ _ALL_SAVED = "all of it is in the history"
 _UNOWNED = "no readable card owns it"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Leftover:
     kind: str  # `workspace`, `worktree`, `branch` or `log`
     path: str

@@ -1,12 +1,12 @@
 """Changing a key of the config or of a profile, as a careful save would."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from hermit.actions.intake.intake import take_file
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
 from hermit.model.fields.dotted_keys import Setting, find_setting
+from hermit.model.fields.records import record
 from hermit.model.secrets.redaction import IF_NO_SECRET, describe
 from hermit.model.settings.config import Config
 from hermit.model.settings.profile import Profile
@@ -19,7 +19,7 @@ from hermit.store.yaml.settings_text import read_value, with_setting
 from hermit.store.yaml.tree import load
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Rewrite:
     path: str
     setting: Setting

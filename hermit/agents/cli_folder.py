@@ -8,11 +8,11 @@ import glob
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.sandbox import CliPlace, PathRules
 
 _MOST_LINKS = 300  # each may be a mount
@@ -33,7 +33,7 @@ def links_below(folders: Iterable[Path]) -> list[Path]:
     return links
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class CliFolder:
     """What is where in an agent CLI's folder."""
 

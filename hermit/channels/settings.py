@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hermit.channels.notices import push
 from hermit.channels.transport import BadToken, ChatAddress, ChatTransport
+from hermit.model.fields.records import record
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.secrets.secret_values import named_secrets
 from hermit.model.settings.channels import Bot, ChannelSettings, ChatService
@@ -37,14 +38,14 @@ class ChatDestination(NamedTuple):
         return cls(ChatService(service), ChatAddress(id, is_user=kind == "user"))
 
 
-@dataclass(frozen=True)
+@record
 class ResolvedChannels:
     config: Config
     secrets: Mapping[str, str]
 
     @classmethod
     def of(cls, home: Home, config: Config) -> "ResolvedChannels":
-        return cls(config, read_secrets(home)[0])
+        return cls(config=config, secrets=read_secrets(home)[0])
 
     @property
     def channels(self) -> ChannelSettings:

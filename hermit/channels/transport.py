@@ -1,8 +1,9 @@
 """What Hermit needs of a chat service. A line only carries text, and decides nothing."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+from hermit.model.fields.records import record
 
 
 class Button(NamedTuple):
@@ -20,7 +21,7 @@ class ChatAddress(NamedTuple):
     is_user: bool = False  # the private chat with that user, and not a chat of that id
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class OutgoingMessage:
     """Plain text: nothing in it may become markup, a mention or a link's preview."""
 
@@ -29,7 +30,7 @@ class OutgoingMessage:
     attachment: ChatFile | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class IncomingMessage:
     """A person's message to the bot, or a press of one of its buttons."""
 

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from hermit.model.cards.card import Card
 from hermit.model.cards.events import EventType, Status
 from hermit.model.errors import Unreadable
+from hermit.model.fields.records import record
 from hermit.model.knowledge.page import PageFolder
 from hermit.model.money.usage import Tokens
 from hermit.model.proposals.proposal import Category, ProposalStatus
@@ -36,7 +37,7 @@ class ImportWarning(NamedTuple):
     damaged: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedComment:
     mark: Mark
     at: datetime
@@ -44,7 +45,7 @@ class ImportedComment:
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedRun:
     mark: Mark
     worker: str
@@ -59,14 +60,14 @@ class ImportedRun:
     facts: Facts = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedAttachment:
     mark: Mark
     at: datetime
     file: Path
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedCard:
     marks: tuple[Mark, ...]  # any one will do, and links use the first
     id: str
@@ -84,7 +85,7 @@ class ImportedCard:
     facts: Facts = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedCost:
     mark: Mark
     at: datetime
@@ -96,7 +97,7 @@ class ImportedCost:
     part_of: Mark | None = None  # a total that includes it, if that was ever imported
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedProposal:
     marks: tuple[Mark, ...]
     id: str
@@ -110,7 +111,7 @@ class ImportedProposal:
     facts: Facts = field(default_factory=dict)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedPage:
     marks: tuple[Mark, ...]
     shelf: PageFolder
@@ -118,7 +119,7 @@ class ImportedPage:
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportedRoutine:
     marks: tuple[Mark, ...]
     name: str

@@ -11,6 +11,7 @@ from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import HUMAN, IMPORT, OPERATOR, QUEUED, EventType, Status
 from hermit.model.cards.transitions import operator_move
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.rules.plan import folder_for
 from hermit.model.schedules.routine import Routine
 from hermit.store.transaction.draft import Draft
@@ -18,7 +19,7 @@ from hermit.store.transaction.draft import Draft
 Powers = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ReleaseRequest:
     """Those that ask for the same."""
 

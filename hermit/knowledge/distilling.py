@@ -1,6 +1,5 @@
 """The weekly card that turns chat and raw notes into memory and topic pages."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hermit.actions.cards import cards
@@ -8,6 +7,7 @@ from hermit.model.cards.card import DISTILLATION, SCRATCH, Card
 from hermit.model.cards.events import QUEUED, WATCHER, Status
 from hermit.model.fields.field_types import Time, key
 from hermit.model.fields.past_times import is_ahead
+from hermit.model.fields.records import record
 from hermit.model.fields.time_format import spell_time
 from hermit.model.ids import new_card_id
 from hermit.model.knowledge.page import PageFolder
@@ -33,7 +33,7 @@ the chat and of no use to later work. Change nothing else. In your summary, name
 changed, and do not repeat the chat."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Distilled:
     at: datetime = key(Time(), "When the last one was begun.")
 

@@ -1,11 +1,11 @@
 """Adding, updating and removing a pack. Each is one commit, and keeps what the user changed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from hermit.actions import named_files
 from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Problem, Refusal
+from hermit.model.fields.records import record
 from hermit.model.ids import resolve
 from hermit.model.settings.pack import Origin
 from hermit.packs.sources import PackFiles
@@ -22,7 +22,7 @@ from hermit.store.yaml.rendering import render
 _NAMED = (FileRole.PROFILE, FileRole.ROUTINE, FileRole.WATCH)
 
 
-@dataclass(frozen=True)
+@record
 class InstallPlan:
     name: str
     shipments: list[FileUpdate]
@@ -61,7 +61,9 @@ def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
     origin = Origin(source=bundle.source, not_ours=tuple(not_ours))
     shipped = {each.path: each.data for each in shipments}
     manifest = shipped.get(manifest_path(name), present_text(draft, manifest_path(name)))
-    return InstallPlan(name, shipments, files, origin, manifest)
+    return InstallPlan(
+        name=name, shipments=shipments, files=files, origin=origin, manifest=manifest
+    )
 
 
 def _left_over(shipment: FileUpdate, new: bytes) -> FileUpdate:
@@ -86,7 +88,12 @@ def plan_removal(draft: Draft, name: str) -> InstallPlan:
     before = updates.shipped_before(draft, _owner(name))
     manifest = manifest_path(name)
     others = [each for each in updates.plan_shipping(draft, before, {}) if each.path != manifest]
-    return InstallPlan(name, [FileUpdate(manifest, UpdateAction.REMOVED, None), *others], {}, None)
+    return InstallPlan(
+        name=name,
+        shipments=[FileUpdate(manifest, UpdateAction.REMOVED, None), *others],
+        files={},
+        origin=None,
+    )
 
 
 def carry_out(draft: Draft, plan: InstallPlan, text: str) -> None:

@@ -5,7 +5,6 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from os.path import expanduser
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 import hermit
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
+from hermit.model.fields.records import record
 from hermit.model.settings.pack import MANIFEST, Pack
 from hermit.model.text import one_line
 from hermit.shipped_files.updates import read_shipped
@@ -28,7 +28,7 @@ _MOST_FILES, _MOST_BYTES = 300, 5_000_000
 _TO_CLONE = 120
 
 
-@dataclass(frozen=True)
+@record
 class PackFiles:
     source: str  # as an update will look for it
     manifest: Pack
@@ -94,7 +94,7 @@ def _read(source: str, folder: Path) -> PackFiles:
             raise Refusal(f"{source}: {name}:{error.line}: {error}") from None
         if place_of(path).role is not FileRole.IGNORED:
             files[path] = data
-    return PackFiles(source, manifest, files)
+    return PackFiles(source=source, manifest=manifest, files=files)
 
 
 def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:

@@ -35,7 +35,7 @@ from dataclasses import dataclass
 from hermit.pack_api import Pack, Text, key, task
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Settings:
     greeting: str = key(Text(), "How to greet.", "Hello")
 

@@ -1,11 +1,10 @@
 """Acting on the operator's yes: the exact change and the file's move, in one commit."""
 
-from dataclasses import dataclass
-
 from hermit.actions.cards import cards
 from hermit.actions.intake.intake import take_file
 from hermit.model.cards.card import Card
 from hermit.model.cards.events import OPERATOR, WATCHER, EventType, Status
+from hermit.model.fields.records import record
 from hermit.model.proposals.proposal import (
     Proposal,
     ProposalEntry,
@@ -24,7 +23,7 @@ from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProposalDecision:
     filed: ProposalEntry  # as it is now
     text: str  # what happened, in a sentence for the operator

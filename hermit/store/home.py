@@ -1,13 +1,13 @@
 """Finding a home, and the places that belong to it."""
 
 import os
-from dataclasses import dataclass
 from functools import cached_property
 from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.store.git.git import Git
 from hermit.store.home_version import require_known
 from hermit.store.local import known_homes
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hermit.supervisor.run_folder import Runs
 
 
-@dataclass(frozen=True)
+@record
 class Home:
     root: Path
     git: Git
@@ -27,7 +27,7 @@ class Home:
     @classmethod
     def at(cls, root: Path) -> "Home":
         root = root.resolve()
-        return cls(root, Git.discover(root))
+        return cls(root=root, git=Git.discover(root))
 
     @cached_property
     def private(self) -> Path:

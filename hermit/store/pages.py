@@ -3,10 +3,11 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import tzinfo
 
 from hermit.model.errors import Problem, Unreadable
+from hermit.model.fields.records import record
 from hermit.model.knowledge.page import Page, PageFolder
 from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, FileRole, place_of
 from hermit.store.scan.conflict_copies import is_conflict_copy
@@ -23,7 +24,7 @@ _ATTACHMENTS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".csv"
 _Known = dict[str, tuple[object, Page | Problem]]
 
 
-@dataclass(frozen=True)
+@record
 class Pages:
     readable: list[Page] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)

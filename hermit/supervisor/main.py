@@ -37,7 +37,7 @@ def main() -> None:
     os.chdir(Runs(Path(launch.private)).of(launch.session.id).folder)
     launch = _with_relative_paths(launch)
     runs = Runs(Path(launch.private))
-    run = SupervisedRun(runs.of(launch.session.id).folder, launch)
+    run = SupervisedRun(folder=runs.of(launch.session.id).folder, launch=launch)
     _leave(run, _supervise(launch, run))
     runs.wake_watcher()
 

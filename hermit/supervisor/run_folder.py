@@ -7,11 +7,11 @@ import fcntl
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from hermit.model.fields.field_types import from_json, to_json
+from hermit.model.fields.records import record
 from hermit.model.money.budget_state import BudgetState
 from hermit.model.sessions.session import Session
 from hermit.system import locks
@@ -26,7 +26,7 @@ class WorkerNews(NamedTuple):
     orders: str  # the card's digest, for an agent that has read this far
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     folder: Path
 
@@ -121,7 +121,7 @@ class Runs:
         self._budget_state = private / "purse.json"
 
     def of(self, session_id: str) -> Run:
-        return Run(self.folder / session_id)
+        return Run(folder=self.folder / session_id)
 
     def all(self) -> list[Run]:
         try:

@@ -1,10 +1,11 @@
 """A supervisor's own look at the pauses and the budget, so that both bind with no watcher."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from hermit.model.fields.records import record
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import PAUSE_STOP
 from hermit.supervisor.run_folder import Run, Runs
@@ -29,7 +30,7 @@ def budget_left(launch: Launch) -> float | None:
     return (runs.budget_state() or launch.budget_state).left(live, datetime.now(UTC))
 
 
-@dataclass(frozen=True)
+@record
 class SupervisedRun(Run):
     """A run as its own supervisor sees it."""
 

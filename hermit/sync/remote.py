@@ -5,10 +5,10 @@ import re
 import signal
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass
 from hashlib import sha256
 
 from hermit.model.errors import did_you_mean
+from hermit.model.fields.records import record
 from hermit.model.fields.time_format import roughly
 from hermit.model.settings.config import SyncSettings
 from hermit.model.text import one_line
@@ -25,7 +25,7 @@ _MOVED_ON = ("fetch first", "non-fast-forward", "failed to update ref", "incorre
 _ONLY_THE_BRANCH = ("--no-recurse-submodules", "--no-progress")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Remote:
     home: Home
     name: str

@@ -6,7 +6,7 @@ import shutil
 import sys
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hermit.model.text import one_line, printable
 from hermit.system.display import shown
@@ -62,8 +62,7 @@ def shorten(id: str, width: int) -> str:
     return f"{_start(id, width - cells(end) - 1)}…{end}"
 
 
-@dataclass(frozen=True)
-class Terminal:
+class Terminal(NamedTuple):
     width: int = 80
     colour: bool = False
 

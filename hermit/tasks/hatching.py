@@ -1,12 +1,13 @@
 """The course of `hatch`: it looks, asks, writes in one commit, and then makes its two offers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hermit.actions.cards import cards
 from hermit.actions.commands import as_operator
 from hermit.model.board import Board
 from hermit.model.cards.card import Card
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import DEFAULT_AGENT, Profile
 from hermit.model.text import one_line
 from hermit.setup.hatch import answers as hatch_answers
@@ -33,7 +34,7 @@ from hermit.watcher.service import installing, saved_environment
 from hermit.workers.environment import read_secrets
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class HatchRequest:
     """The flags. `None` is a question that none of them has answered."""
 

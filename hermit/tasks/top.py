@@ -32,7 +32,6 @@ def doctor(
     c: Context, update_schemas: bool = False, quick: bool = False, json: bool = False
 ) -> None:
     """Check the home and the machine. Exits 1 if something keeps work from being done."""
-    from dataclasses import asdict
 
     from hermit.channels import checking
     from hermit.packs import view as pack_view
@@ -50,7 +49,9 @@ def doctor(
     findings = examine(root, None if quick or in_session else _tell_terminal, more)
     sound = all(finding.level is not Level.FAULT for finding in findings)
     if json:
-        print_json({"home": str(root), "ok": sound, "findings": list(map(asdict, findings))})
+        print_json(
+            {"home": str(root), "ok": sound, "findings": [each._asdict() for each in findings]}
+        )
     else:
         print_lines(finding_lines(root, findings, Terminal.current()))
     if not sound:

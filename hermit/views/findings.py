@@ -1,8 +1,8 @@
 """What `doctor` finds, and how that is shown."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from hermit.model.text import counted, one_line
 from hermit.system.terminal import Terminal
@@ -14,8 +14,7 @@ class Level(StrEnum):
     FAULT = auto()  # work is kept from being done, or something can be lost or leaked
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     check: str
     level: Level
     message: str

@@ -3,18 +3,18 @@
 import re
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from hermit.model.board import Board
 from hermit.model.cards.events import Status
 from hermit.model.fields.field_types import Json
+from hermit.model.fields.records import record
 from hermit.model.text import counted, one_line
 from hermit.system.terminal import Terminal, cells, fit, shorten
 
 _DEEPEST = 8  # a deeper branch goes on as a tree of its own
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class GraphCard:
     id: str
     title: str

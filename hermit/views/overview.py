@@ -1,7 +1,6 @@
 """A home at one moment: its cards with their reasons, its problems, and what holds it up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
@@ -50,7 +49,7 @@ class Overview:
         if not self.board.other_dispatcher or reason.code == WaitReason.OTHER_DISPATCHER:
             return reason
         elsewhere = why.other_dispatcher(self.board, self.now).cause
-        return replace(reason, cause=f"{reason.cause} ({elsewhere})")
+        return reason._replace(cause=f"{reason.cause} ({elsewhere})")
 
     @property
     def card_problems(self) -> dict[str, Problem]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from hermit.dispatch.dispatcher import Dispatcher, is_due, plan_for
 from hermit.dispatch.endings import clear_litter, ended_sessions
 from hermit.model.board import Board
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.rules import why
 from hermit.model.rules.plan import Plan
 from hermit.model.rules.waiting import WaitReason
@@ -36,7 +37,7 @@ _LOCK_PATIENCE = 1.0
 _JOB_PATIENCE = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class StepResult:
     """What the watcher has to wait for."""
 

@@ -1,17 +1,17 @@
 """An address at which a browser may ask for the dashboard."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9._:-]+")
 _PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class DashboardAddress:
     scheme: str
     host: str  # as a browser sends it: with the port, unless that is the usual one

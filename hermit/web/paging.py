@@ -3,15 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from hermit.model.fields.records import record
 from hermit.web.page_context import Query
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ListPage(Generic[T]):
     shown: Sequence[T]
     total: int

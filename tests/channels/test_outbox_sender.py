@@ -16,7 +16,7 @@ from hermit.model.settings.config import Config
 from hermit.store.home import Home
 from hermit.store.local import outbox
 
-SETTINGS = ResolvedChannels(Config(active_hours="00:00-00:00"), {})
+SETTINGS = ResolvedChannels(config=Config(active_hours="00:00-00:00"), secrets={})
 
 
 class Kept(Route):

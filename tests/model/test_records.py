@@ -6,6 +6,7 @@ from dataclasses import FrozenInstanceError, asdict, field, replace
 import pytest
 
 from hermit.model.fields.records import record
+from tests.support.rig import CHECKOUT
 
 
 @record
@@ -35,3 +36,8 @@ def test_it_is_frozen_and_takes_only_its_own_keywords():
     for given in ({}, {"name": "a", "colour": "red"}):
         with pytest.raises(TypeError):
             Thing(**given)
+
+
+def test_outside_the_packs_a_value_that_never_changes_is_no_dataclass():
+    files = (file for file in CHECKOUT.glob("hermit/**/*.py") if "builtin_packs" not in file.parts)
+    assert [file.name for file in files if "@dataclass(frozen" in file.read_text()] == []

@@ -53,7 +53,7 @@ def test_a_watchers_trouble_is_told(home):
 
 def test_an_installation_counts_once_its_scheduler_has_run(home):
     record = installation.Installation(scheduler="cron", root=str(home.root), script="x")
-    installation.record(home.private, record)
+    installation.save_installation(home.private, record)
     assert "start cron" in findings(home, "installation")[0]["fix"]
     installation.note_check(home.private)
     assert findings(home, "installation") == []

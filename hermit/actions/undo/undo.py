@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hermit.actions.commands import as_operator
 from hermit.actions.intake import intake
 from hermit.actions.undo.card_restore import TWIN, CannotUndo, CardUndoer
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.rules.pause import Pause
 from hermit.model.rules.plan import make_plan
 from hermit.model.rules.waiting import WaitReason, wait_once_taken
@@ -33,7 +34,7 @@ _HELD_BY_ITSELF = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Undone:
     commit: str
     subject: str

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from hermit.actions.commands import as_operator
 from hermit.actions.intake.intake import take_card
 from hermit.channels.chat.delays import must_wait
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.notice import Notice
 from hermit.model.sessions.chat import ChatMessage
 from hermit.store import action_tokens
@@ -31,7 +31,7 @@ class CommandReply(NamedTuple):
     with_diff: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class CommandContext:
     home: Home
     id: str  # the same if the message comes again

@@ -1,7 +1,7 @@
 """What the operator has sent. It is on disk before it is acknowledged, and is acted on once."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from hermit.channels.settings import ChatDestination
 from hermit.channels.transport import IncomingMessage
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Flag, Text, Word, key
+from hermit.model.fields.records import record
 from hermit.model.notice import Notice, Topic
 from hermit.model.settings.channels import ChatService
 from hermit.model.text import head, one_line, quoted
@@ -27,7 +28,7 @@ _WITH_SLASH = {f"/{name}" for name in COMMANDS}
 _URGENT = "pause"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Letter:
     id: str = key(Word(), "The same if the service delivers it again.")
     place: str = key(Word(), "The chat that it came from.")

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 
 from hermit.channels.notices.composing import compose
@@ -13,6 +12,7 @@ from hermit.channels.notices.routes import DesktopRoute, Route
 from hermit.channels.settings import ChatDestination, ResolvedChannels
 from hermit.channels.transport import TransportError, Unavailable, Undeliverable
 from hermit.model.fields.field_types import ListOf, Time, key
+from hermit.model.fields.records import record
 from hermit.model.notice import Notice
 from hermit.store.home import Home
 from hermit.store.local import channel_errors, outbox, private_records
@@ -24,7 +24,7 @@ _TIMES_KEPT = 20
 _LONGEST_SLEEP = 60.0  # the machine may have slept, or its clock been set
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Pace:
     """On disk, since without a bot each delivery has a process of its own."""
 

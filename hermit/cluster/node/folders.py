@@ -25,7 +25,7 @@ class Folders:
         self.outside = user_state_path("hermit") / f"node-{launch.remote.home_name}"
         digest = sha256(os.fsencode(launch.workspace)).hexdigest()[:10]
         self.work = self.outside / "copies" / f"{Path(top).name[:40].lstrip('.')}-{digest}"
-        self.run = Run(self.outside / "sessions" / launch.session.id)
+        self.run = Run(folder=self.outside / "sessions" / launch.session.id)
         self.home = self.run.folder / "home"
         self.skills = self.home / SKILLS
         self._holder = self.work.with_name(f".{self.work.name}")

@@ -29,7 +29,7 @@ def post(run: Run) -> subprocess.Popen[bytes]:
 
 
 def main() -> None:
-    run = Run(Path(sys.argv[1]))
+    run = Run(folder=Path(sys.argv[1]))
     while left := processes.marked(run):
         processes.send(left, signal.SIGKILL)
         time.sleep(_BETWEEN_LOOKS)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hermit.importers.batch import ImportWarning, Progress
 from hermit.importers.ledger import Ledger
 from hermit.model.cards.events import OPERATOR
+from hermit.model.fields.records import record
 from hermit.store.transaction.draft import Draft
 
 
@@ -19,7 +20,7 @@ class ImportResult:
     gaps: list[ImportWarning] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ImportContext:
     draft: Draft
     ledger: Ledger

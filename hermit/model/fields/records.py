@@ -1,7 +1,13 @@
 """`@record`: a frozen, keyword-only dataclass that is quick to define.
 
+The rule for a class that only holds data is:
+
+- `@record` if it never changes. Declare its fields with `key` if it is also read from a file.
+- `NamedTuple` instead, if it is small, and is built by position or unpacked.
+- `@dataclass` only if it changes. (A pack, which has no `@record`, also uses frozen ones.)
+
 `dataclass` compiles six methods for each class, and with this many classes that took longer than
-the rest of a command. Here they share one of each.
+the rest of a command. Records share one of each.
 """
 
 from collections.abc import Callable

@@ -1,9 +1,9 @@
 """Why a card is where it is, and the one command that helps. It reads the dispatcher's plan."""
 
 import shlex
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
@@ -25,8 +25,7 @@ SEE_PULLED = "hermit home.pulled"
 EXTEND = "hermit budget.extend 10"
 
 
-@dataclass(frozen=True)
-class Why:
+class Why(NamedTuple):
     code: str
     cause: str
     fix: str

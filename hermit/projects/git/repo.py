@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -41,11 +40,11 @@ def listing(names: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
-@dataclass(frozen=True)
 class Repo:
     """A work tree of a git repository, in which git commands are run."""
 
-    top: Path
+    def __init__(self, top: Path) -> None:
+        self.top = top
 
     def run(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> bytes:
         """Run git there, and return what it prints. The options are those of `run_git`."""

@@ -7,10 +7,11 @@ written first, from which the checkout is put back at once, or by the next landi
 import json
 import os
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.projects.git.commits import check_out, entry_in
 from hermit.projects.git.differences import changes_between
 from hermit.projects.git.repo import Repo
@@ -23,7 +24,7 @@ _LOCK_TRIES = 20
 _CLOCK_SLACK = 5.0  # seconds between git's last write of a file and of its lock
 
 
-@dataclass(frozen=True)
+@record
 class _Journal:
     """A move of a branch that has begun."""
 
@@ -47,7 +48,13 @@ def advance(project: Repo, ref: str, commit: str, records: str, lock: int) -> No
     checkout = next(iter(project.checkouts_of(ref)), None)
     names = changes_between(project, ref, commit).names
     stamps = {name: stamp_of(checkout / name) for name in names} if checkout else {}
-    journal = _Journal(ref, commit, records, str(checkout) if checkout else None, stamps)
+    journal = _Journal(
+        ref=ref,
+        commit=commit,
+        records=records,
+        checkout=str(checkout) if checkout else None,
+        stamps=stamps,
+    )
     replace_synced(_journal_file(project), json.dumps(asdict(journal)).encode())
     try:
         _fast_forward(project, journal, lock)

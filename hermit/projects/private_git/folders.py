@@ -5,9 +5,9 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from hermit.model.fields.records import record
 from hermit.system.folders import remove_folder, walk_files
 from hermit.system.git_calls import GitFailed, run_git
 
@@ -33,7 +33,7 @@ _IN_THE_COPY = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class GitFolder:
     """Runs git on exactly this git folder, with no search for a repository above it."""
 
@@ -250,7 +250,7 @@ def head_reader(reader: Path, copy: Path) -> GitFolder:
     (folder / "reftable").symlink_to(copy / "reftable")
     if (copy / "HEAD").is_file():
         shutil.copyfile(copy / "HEAD", folder / "HEAD")
-    return GitFolder(folder)
+    return GitFolder(path=folder)
 
 
 def remove_special_files(top: Path) -> list[str]:

@@ -76,9 +76,9 @@ class PrivateGit:
         self.pointer = self.record_folder / "pointer"  # the `.git` link for the sandbox
         self._lock_mark = self.record_folder / "link-locked"
         self._own_copy = self.common / "worktrees" / git_folder.name
-        self._worktree = GitFolder(git_folder)
-        self._project = GitFolder(git_folder.parent.parent)
-        self._reader = GitFolder(self.record_folder)
+        self._worktree = GitFolder(path=git_folder)
+        self._project = GitFolder(path=git_folder.parent.parent)
+        self._reader = GitFolder(path=self.record_folder)
 
     def open(self) -> None:
         """Make the copy for a program that is about to start. Call `carry_back` first."""
@@ -100,7 +100,7 @@ class PrivateGit:
         files.make_copy(self.common, self._worktree.path, settings)
         files.make_reader(self.record_folder, self.common, users)
         self.pointer.write_bytes(os.fsencode(f"gitdir: {self._own_copy}\n"))
-        copy = GitFolder(self.common)
+        copy = GitFolder(path=self.common)
         files.write_refs(copy, snapshot | record.refs)
         for name, target in (links | ({"HEAD": checked_out} if checked_out else {})).items():
             copy.text("symbolic-ref", name, target)

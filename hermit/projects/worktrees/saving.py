@@ -44,7 +44,7 @@ def save(
         tip = write_commit(git, content, parents, message)
     if tip != git.commit(branch.marker):
         # The operator may commit a large file on purpose.
-        screen = CommitFilter(secrets, tree.notes.copied, limits_size=as_draft)
+        screen = CommitFilter(secrets=secrets, copied=tree.notes.copied, limits_size=as_draft)
         tip = with_rebased_parents(git, branch, tidy(git, branch, tip, drafts, message, screen))
     git.update_refs("".join(f"update {branch.records}/drafts/{id} {id}\n" for id in drafts))
     _put_on_branch(tree, branch, tip)

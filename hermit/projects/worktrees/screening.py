@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
 
+from hermit.model.fields.records import record
 from hermit.model.secrets.redaction import Redactor
 from hermit.projects.git import filters
 from hermit.projects.git.commits import Commit, TreeEntry, entry_in, read_objects, tree_with
@@ -14,7 +14,7 @@ _LINK_MODE = "120000"
 _BATCH_BYTES = 20_000_000  # read at once
 
 
-@dataclass(frozen=True)
+@record
 class CommitFilter:
     """What must stay out of a card's commits."""
 
@@ -69,7 +69,7 @@ class CommitFilter:
         """
         if not self.secrets.knows_any:
             return merge.tree
-        screen, entries = CommitFilter(self.secrets), dict[str, TreeEntry | None]()
+        screen, entries = CommitFilter(secrets=self.secrets), dict[str, TreeEntry | None]()
         ours, theirs = (screen.unfit_changes(git, each, merge.tree) for each in merge.parents)
         for name in ours.keys() & theirs.keys():
             if entry := entry_in(git, merge.tree, name):

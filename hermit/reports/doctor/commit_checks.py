@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 
 from hermit.model.errors import Refusal
 from hermit.projects.git.commits import signs_commits, write_commit
@@ -62,6 +61,6 @@ def hook_findings(place: Trial, project: Repo, about: str, limit: float) -> Iter
         fix = (
             "have `setup` install what it needs, or leave hooks out: hermit config.set hooks false"
         )
-        yield replace(fault("hooks", cause, fix), output=failure.output or None)
+        yield fault("hooks", cause, fix)._replace(output=failure.output or None)
     else:
         yield ok("hooks", f"{about}: the pre-commit hook runs in a new worktree")

@@ -5,7 +5,7 @@ import os
 import shlex
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from hermit.model.board import Board
@@ -13,6 +13,7 @@ from hermit.model.cards.card import WORKTREE
 from hermit.model.cards.events import QUEUED
 from hermit.model.cards.workspace_settings import WorkspaceSettings, in_force
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.rules.access import SETTINGS, allowing
 from hermit.model.settings.profile import Profile
 from hermit.model.text import counted, head
@@ -38,7 +39,7 @@ _MOST_REFUSALS = 10
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Way:
     """How one or more profiles prepare and check their worktrees."""
 
@@ -274,7 +275,7 @@ def _failed(way: _Way, key: str, command: str, failure: TrialFailure) -> Finding
             f"correct `{key}` in {way.file_of(key)}, or the project; "
             "a worktree has only committed files and `copy`, and of your variables only `pass_env`"
         )
-    return replace(fault(key, cause, fix), output=failure.output or None)
+    return fault(key, cause, fix)._replace(output=failure.output or None)
 
 
 def _on_broken_code(

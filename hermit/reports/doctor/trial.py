@@ -169,7 +169,7 @@ def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str)
     secrets, problems = environment.read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))  # its values could not be kept out of the output
-    run = Run(home.outside / f"trial-{home.outside.name}")
+    run = Run(folder=home.outside / f"trial-{home.outside.name}")
     env = environment.worker_environment(home, profile, secrets)
     # As in a session, `hermit` only reads there, and every process can be found by this.
     env |= {"HERMIT_HOME": str(home.root), "HERMIT_SESSION": run.id}

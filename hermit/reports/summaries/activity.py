@@ -39,7 +39,8 @@ def sessions_since(state: HomeState, since: datetime) -> EndedSessions:
     """Those that ended since then."""
     ended, span = ended_since(state, _first_day(state, since)), TimeRange(since, state.now)
     return EndedSessions(
-        [each for each in ended.sessions if span.holds(end_of(each))], ended.unreadable
+        sessions=[each for each in ended.sessions if span.holds(end_of(each))],
+        unreadable=ended.unreadable,
     )
 
 

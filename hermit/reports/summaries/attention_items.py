@@ -1,12 +1,12 @@
 """What the reports list for the operator: holds, questions, problems, proposals and routines."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, EventType, Status
+from hermit.model.fields.records import record
 from hermit.model.proposals.proposal import ProposalEventType
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
@@ -30,7 +30,7 @@ _UNDECIDED = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AttentionItem:
     kind: str
     subject: str | None = None  # a card, a proposal, a routine, a channel or a file
@@ -40,7 +40,7 @@ class AttentionItem:
     is_news: bool = True  # whether a routine speaks for its sake, once
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class AttentionItems:
     """What waits for the operator now, however long ago it arose."""
 

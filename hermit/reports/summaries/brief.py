@@ -1,11 +1,11 @@
 """The morning's and the evening's brief, and catching up after a longer time."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
 
 from hermit.budget.view import price_text, standings
 from hermit.model.cards.events import WAITING, EventType
+from hermit.model.fields.records import record
 from hermit.model.fields.time_format import local_time, roughly
 from hermit.reports.summaries import attention_items, short_lines
 from hermit.reports.summaries.activity import Activity
@@ -23,7 +23,7 @@ class BriefType(StrEnum):
     CATCH_UP = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Brief:
     occasion: BriefType
     needs: AttentionItems

@@ -1,13 +1,12 @@
 """How each channel fared when it was last used. Nothing is sent, and no service is asked."""
 
-from dataclasses import dataclass
-
+from hermit.model.fields.records import record
 from hermit.model.settings.channels import ChannelSettings, ChatService
 from hermit.store.local import channel_errors
 from hermit.store.scan.home_state import HomeState
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ChannelState:
     name: str
     trouble: str | None

@@ -1,11 +1,11 @@
 """Cost, failure rate and autonomy, week by week."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import tzinfo
 from itertools import dropwhile
 
 from hermit.budget.view import price_text
+from hermit.model.fields.records import record
 from hermit.model.text import counted
 from hermit.reports.summaries import short_lines
 from hermit.reports.summaries.activity import Activity
@@ -17,7 +17,7 @@ USUAL_WEEKS, MOST_WEEKS = 8, 52
 _BARS, _NO_FIGURE = "▁▂▃▄▅▆▇█", "·"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Evolution:
     weeks: list[Figures]  # oldest first, from the first in which anything happened
     unreadable: list[str]

@@ -1,12 +1,13 @@
 """How the home is doing: alerts, routines, channels, fragile areas, proposals and learnings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 
 from hermit.budget.view import standings
 from hermit.heartbeat.alerts import alerts_in
 from hermit.heartbeat.job import stored_pulse
+from hermit.model.fields.records import record
 from hermit.model.fields.time_format import roughly
 from hermit.model.knowledge.page import PageFolder
 from hermit.model.sessions.session import Session
@@ -27,7 +28,7 @@ LOOKS_BACK = timedelta(days=30)
 _STALE = timedelta(days=14)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Health:
     alerts: list[AttentionItem]
     routines: int  # that are enabled

@@ -2,12 +2,12 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
 from hermit.model.fields.field_types import ListOf, Time, Word, key
+from hermit.model.fields.records import record
 from hermit.model.schedules.routine import Report
 from hermit.store.home import Home
 from hermit.store.local import private_records
@@ -16,7 +16,7 @@ from hermit.store.local import private_records
 _FIGURE = re.compile(r"(?<![\w./-])\d[\d,.]*+(?:[smhd%]| [A-Za-z]+(?![\w/-]))?(?![\w/-]|\.\w)")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ReportedItems:
     at: datetime | None = key(Time(), "Up to when the work has been reported.", None)
     marks: tuple[str, ...] = key(ListOf(Word()), "What was told, and still stood.", ())

@@ -1,10 +1,10 @@
 """The last seven days, beside the seven before."""
 
-from dataclasses import dataclass
 from datetime import tzinfo
 
 from hermit.budget.costs import CostGrouping, CostTotal, sums
 from hermit.budget.view import price_text
+from hermit.model.fields.records import record
 from hermit.model.fields.time_format import local_time
 from hermit.reports.summaries import attention_items, short_lines
 from hermit.reports.summaries.activity import Activity
@@ -17,7 +17,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.views.overview import Overview
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Weekly:
     needs: AttentionItems
     figures: Figures

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
 from os.path import expanduser
@@ -12,6 +11,7 @@ from pathlib import Path
 from hermit.actions.commands import require_operator
 from hermit.agents.base import adapter_for
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import AGENT_KINDS, DEFAULT_AGENT, WorkerKind
 from hermit.projects.git.repo import Repo
 from hermit.setup.docker import texts
@@ -26,7 +26,7 @@ _DOMAIN = re.compile(r"\.?([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]{1,62
 _NOT_ROOT = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class DockerFiles:
     container: Container
     changed: list[str]

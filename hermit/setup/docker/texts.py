@@ -1,11 +1,11 @@
 """The Dockerfile, the compose file and the proxy's rules."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from hermit.agents.base import adapter_for
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import WorkerKind
 from hermit.store.yaml.rendering import as_json
 
@@ -125,7 +125,7 @@ networks:
 """
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Container:
     name: str
     root: Path

@@ -1,6 +1,6 @@
 """What the user has told hatch, and putting that into a new home or one that exists."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from json import detect_encoding
 
 from hermit.actions import settings
@@ -8,6 +8,7 @@ from hermit.actions.intake.intake import take_file
 from hermit.model.board import Board
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import WorkerKind
 from hermit.setup.hatch import starter_files
 from hermit.setup.hatch.introduction import answers_in, with_answers
@@ -25,7 +26,7 @@ FOR_A_SUBSCRIPTION = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class HatchAnswers:
     """Whatever is absent stays as it is."""
 

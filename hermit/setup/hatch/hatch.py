@@ -3,13 +3,13 @@
 import os
 import shutil
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from os.path import expanduser
 from pathlib import Path
 
 from hermit.actions.commands import as_operator, require_operator
 from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import DEFAULT_AGENT, WorkerKind
 from hermit.projects.git.repo import Repo
 from hermit.setup.hatch import answers as hatch_answers
@@ -30,7 +30,7 @@ HATCHED = "hatched"
 _FOLDERS = ("board", "state", "schemas", ".vscode")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class HomeLocation:
     """Where a home is to be."""
 

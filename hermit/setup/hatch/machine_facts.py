@@ -3,17 +3,17 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from zoneinfo import available_timezones
 
 from hermit.agents import accounts
 from hermit.agents.base import Account, Billing
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import AGENT_KINDS, Profile, WorkerKind
 from hermit.workers.environment import profile_environment
 from hermit.workers.invocation import program_of
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Payer:
     profile: str
     kind: WorkerKind

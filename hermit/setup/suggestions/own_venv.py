@@ -5,9 +5,10 @@ import re
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from hermit.model.fields.records import record
 
 VENV_NAMES = (".venv", "venv")
 _PROBE = (
@@ -17,7 +18,7 @@ _PROBE = (
 _INSTALLERS = frozenset({"pip", "setuptools", "wheel", "uv"})
 
 
-@dataclass(frozen=True)
+@record
 class OwnVenv:
     folder: Path
     settings: dict[str, str]  # of its pyvenv.cfg
@@ -28,7 +29,10 @@ class OwnVenv:
             if (file := checkout / name / "pyvenv.cfg").is_file():
                 lines = file.read_text(encoding="utf-8", errors="replace").splitlines()
                 pairs = (line.partition("=") for line in lines)
-                return cls(file.parent, {key.strip(): value.strip() for key, _, value in pairs})
+                return cls(
+                    folder=file.parent,
+                    settings={key.strip(): value.strip() for key, _, value in pairs},
+                )
         return None
 
     @property

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hermit.model.fields.records import record
 from hermit.setup.suggestions.recipes import MAKEFILES
 
 
@@ -18,7 +18,7 @@ class Caveat(NamedTuple):
     fix: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProjectFiles:
     """What a new worktree would hold."""
 

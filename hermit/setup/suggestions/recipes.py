@@ -5,10 +5,11 @@ does not exist or a lock file is out of date, and it can be run again.
 """
 
 import re
-from dataclasses import dataclass
+
+from hermit.model.fields.records import record
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Recipe:
     """Names in braces are filled in by `suggestions`. A command with an unknown one is left out."""
 

@@ -4,10 +4,10 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.projects.git.repo import Repo, listing
 from hermit.projects.worktrees.worktree import base_commit
 from hermit.setup.suggestions.landing_history import LandingHabit, landing_habit
@@ -17,7 +17,7 @@ from hermit.setup.suggestions.recipes import LANGUAGES, LAST_RESORT, WORTH_COPYI
 from hermit.system.git_calls import GitFailed
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Suggestion:
     kinds: tuple[str, ...] = ()  # what the project was taken for
     setup: str | None = None

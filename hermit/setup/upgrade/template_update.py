@@ -1,7 +1,6 @@
 """Bringing the files that a home was hatched with up to this version's."""
 
-from dataclasses import dataclass
-
+from hermit.model.fields.records import record
 from hermit.model.settings.profile import AGENT_KINDS, DEFAULT_AGENT
 from hermit.setup.hatch import starter_files
 from hermit.shipped_files import updates
@@ -12,7 +11,7 @@ from hermit.store.transaction.draft import Draft
 _NAMED = (FileRole.CONFIG, FileRole.PROFILE, FileRole.ROUTINE)
 
 
-@dataclass(frozen=True)
+@record
 class Templates:
     before: dict[str, bytes]  # as the home got them
     after: dict[str, bytes]
@@ -26,7 +25,7 @@ def templates_of(draft: Draft) -> Templates:
     """
     copies = updates.shipped_before(draft, starter_files.OWNER)
     after = _successors(copies)
-    return Templates(copies, after, has_copies=copies == after)
+    return Templates(before=copies, after=after, has_copies=copies == after)
 
 
 def _successors(before: dict[str, bytes]) -> dict[str, bytes]:

@@ -1,6 +1,6 @@
 """Moving a home to the installed version, in one commit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from hermit.actions.intake import intake
 from hermit.actions.pauses import write_home_record
 from hermit.model.cards.events import OPERATOR, WATCHER, EventType
 from hermit.model.errors import Refusal
+from hermit.model.fields.records import record
 from hermit.model.settings.config import HomeRecord
 from hermit.proposals.applying import commit_save, write_target
 from hermit.setup.hatch import starter_files
@@ -25,7 +26,7 @@ from hermit.store.layout import HOME_RECORD, FileRole, place_of
 from hermit.store.transaction.draft import Draft
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Upgrade:
     old: HomeRecord
     new: HomeRecord

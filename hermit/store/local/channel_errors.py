@@ -1,17 +1,17 @@
 """What is wrong with each channel just now. `doctor` reads it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from hermit.model.fields.field_types import Text, key
+from hermit.model.fields.records import record
 from hermit.model.notice import Notice, Topic
 from hermit.store.home import Home
 from hermit.store.local import outbox, private_records
 from hermit.store.transaction.transaction import clock
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Trouble:
     text: str = key(Text(), "The cause, and the fix.")
 

@@ -3,9 +3,10 @@
 import json
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
+from hermit.model.fields.records import record
 from hermit.system.atomic_writes import replace_synced
 
 _RECORD = "installation.json"
@@ -13,7 +14,7 @@ _CHECKED = "installation.checked"
 _OVERDUE = 300.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Installation:
     scheduler: str  # cron, systemd or launchd
     root: str  # where the home was at the time
@@ -34,7 +35,7 @@ def installed(private: Path, root: Path) -> Installation | None:
     return installation if installation and installation.root == str(root) else None
 
 
-def record(private: Path, installation: Installation | None) -> None:
+def save_installation(private: Path, installation: Installation | None) -> None:
     (private / _CHECKED).unlink(missing_ok=True)
     if installation:
         replace_synced(private / _RECORD, json.dumps(asdict(installation)).encode())

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import date
 
+from hermit.model.fields.records import record
 from hermit.model.sessions.session import Session
 from hermit.store.layout import SESSIONS, FileRole, place_of
 from hermit.store.scan.files import Raced
@@ -27,7 +28,7 @@ class _Folder:
     unreadable: set[str] = field(default_factory=set)
 
 
-@dataclass(frozen=True)
+@record
 class EndedSessions:
     sessions: list[Session]  # oldest first
     unreadable: list[str]  # paths
@@ -40,7 +41,8 @@ def ended_since(state: HomeState, day: date, *, only_paid: bool = False) -> Ende
     sessions |= {id: each for id, each in state.just_ended.items() if each.usage or not only_paid}
     unreadable = sorted(path for folder in folders for path in folder.unreadable)
     return EndedSessions(
-        sorted(sessions.values(), key=lambda each: (each.started_at, each.id)), unreadable
+        sessions=sorted(sessions.values(), key=lambda each: (each.started_at, each.id)),
+        unreadable=unreadable,
     )
 
 

@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import Reader, ReaderError
 
 from hermit.model.errors import Unreadable
+from hermit.model.fields.records import record
 
 MAX_DEPTH = 32
 MAX_VALUES = 30_000  # the parser reads about this many a second
@@ -64,7 +65,7 @@ class Node:
         return None if self.is_blank else self.text
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Document:
     text: str
     encoding: str

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from hermit.model.fields.records import record
 from hermit.supervisor.guard.shell import Shell
 
 
@@ -42,7 +42,7 @@ def split(words: Sequence[str], valued: str = "", *, in_front: bool = False) -> 
     return Arguments(options, operands)
 
 
-@dataclass(frozen=True)
+@record
 class ShellCommand:
     words: Sequence[str]
     shell: Shell

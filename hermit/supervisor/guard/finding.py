@@ -62,7 +62,9 @@ def commands_of_find(command: ShellCommand) -> list[ShellCommand]:
             removes = action and os.path.basename(action[0]) == "rm"
             actions.append([action[0], "-r", *action[1:]] if removes else action)
     return [
-        ShellCommand([word.replace("{}", path) for word in action], command.shell, "")
+        ShellCommand(
+            words=[word.replace("{}", path) for word in action], shell=command.shell, input=""
+        )
         for action in filter(None, actions)
         for path in found_by(command)
     ]

@@ -155,7 +155,9 @@ def _archived(command: ShellCommand) -> Touches:
         return
     first, *rest = command.arguments or [""]
     dashed = ShellCommand(
-        ["tar", first if first.startswith("-") else f"-{first}", *rest], command.shell, ""
+        words=["tar", first if first.startswith("-") else f"-{first}", *rest],
+        shell=command.shell,
+        input="",
     )
     given = dashed.split("-f -C --file --directory --exclude")
     folder = next(iter(given.values("-C --directory")), ".")

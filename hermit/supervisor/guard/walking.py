@@ -164,7 +164,7 @@ class Walk:
         earlier = {name: shell.variables.get(name, UNKNOWN) for name in names}
         for assignment in assignments:
             self._assign(assignment, shell)
-        printed = self._run(ShellCommand(words, shell, given)) if words else ""
+        printed = self._run(ShellCommand(words=words, shell=shell, input=given)) if words else ""
         shell.variables |= earlier
         return printed
 

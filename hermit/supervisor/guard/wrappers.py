@@ -60,8 +60,11 @@ def wrapped(command: ShellCommand) -> list[ShellCommand]:
     if name == "xargs" and words:
         holders = given.values("-I") or (["{}"] if given.has("-i --replace") else [])
         listed = UNKNOWN if given.has("-a --arg-file") else command.input
-        return [ShellCommand(each, shell, "") for each in _filled(words, holders, listed)]
-    return [ShellCommand(words, shell, command.input)] if words else []
+        return [
+            ShellCommand(words=each, shell=shell, input="")
+            for each in _filled(words, holders, listed)
+        ]
+    return [ShellCommand(words=words, shell=shell, input=command.input)] if words else []
 
 
 def _filled(words: list[str], holders: list[str], listed: str) -> list[list[str]]:

@@ -186,13 +186,13 @@ class Landing:
     def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
         """Return the commits to land. A message may be older than a secret that it holds."""
         planned = plan_commits(work, self._orders.landing, self._cards, self._orders.title)
-        clean = CommitFilter(self._secrets).clean_message
+        clean = CommitFilter(secrets=self._secrets).clean_message
         return [each._replace(messages=tuple(map(clean, each.messages))) for each in planned]
 
     def _require_no_secret(self, planned: list[PlannedCommit]) -> None:
         """Refuse a secret that was committed on the branch by hand, or before it was known."""
         screen, trees = (
-            CommitFilter(self._secrets),
+            CommitFilter(secrets=self._secrets),
             {each.commit.id: each.commit.tree for each in planned},
         )
         for commit, messages, _ in planned if self._secrets.knows_any else ():

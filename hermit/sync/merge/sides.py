@@ -3,11 +3,11 @@
 import os
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TypeVar
 
 from hermit.model.cards.events import WATCHER, EventType
 from hermit.model.errors import Problem
+from hermit.model.fields.records import record
 from hermit.store.git.commits import CommitNote
 from hermit.store.git.git import Difference, Git, Version, read_differences
 from hermit.store.layout import PROPOSALS
@@ -19,7 +19,7 @@ R = TypeVar("R")
 BY_HAND = "merge it yourself with `git pull`, then: hermit board.sync"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Side:
     commit: str
     # Every card and proposal, and each path that either side has changed.

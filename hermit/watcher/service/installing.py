@@ -11,7 +11,7 @@ from pathlib import Path
 from hermit.actions.commands import require_operator
 from hermit.model.errors import Refusal
 from hermit.store.home import Home, home_in
-from hermit.store.local.installation import Installation, installed, record, recorded
+from hermit.store.local.installation import Installation, installed, recorded, save_installation
 from hermit.store.local.watcher_status import Presence
 from hermit.system.atomic_writes import replace_synced
 from hermit.system.locks import locked
@@ -37,7 +37,7 @@ def install(home: Home, scheduler: str) -> tuple[Installation, bool]:
         is_new = earlier != wanted or not script.exists() or script.read_bytes() != text
         if is_new:
             replace_synced(script, text)
-            record(home.private, wanted)
+            save_installation(home.private, wanted)
     Presence(home.private).forget_stop()
     return wanted, added or is_new
 
@@ -55,7 +55,7 @@ def uninstall(home: Home) -> bool:
             schedulers = ["systemd", "launchd", *(["cron"] if shutil.which("crontab") else [])]
             found = [each for each in schedulers if _remove(_installation(home, each))]
             removed = bool(found)
-        record(home.private, None)
+        save_installation(home.private, None)
     return removed
 
 
@@ -78,7 +78,7 @@ def follow_move(home: Home) -> bool:
             _remove(earlier)
         saved = script.read_bytes().rpartition(b"\nexec ")[0]
         replace_synced(script, saved + os.fsencode(f"\n{_last_line(home, moved.scheduler)}\n"))
-        record(home.private, moved)
+        save_installation(home.private, moved)
     return True
 
 

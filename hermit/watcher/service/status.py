@@ -1,8 +1,8 @@
 """How a home's watcher stands: whether it runs, and what would start it again."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from hermit.model.fields.records import record
 from hermit.model.fields.time_format import spell_time, to_millisecond
 from hermit.store.home import Home
 from hermit.store.local.installation import installed, is_overdue, last_check
@@ -10,7 +10,7 @@ from hermit.store.local.watcher_status import Presence, WatcherState
 from hermit.watcher.log import Log
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class WatcherStatus:
     home: str
     running: bool

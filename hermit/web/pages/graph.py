@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
+from hermit.model.fields.records import record
 
 WIDTH, HEIGHT = 164, 46
 _ACROSS, _DOWN = WIDTH + 36, HEIGHT + 12
 _GENERATIONS, _MOST_A_COLUMN = 2, 8
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class DrawnCard:
     id: str
     entry: Entry | None  # None for a parent that does not exist, or cannot be read
@@ -20,7 +20,7 @@ class DrawnCard:
     y: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class DrawnGraph:
     nodes: list[DrawnCard]
     curves: list[str]

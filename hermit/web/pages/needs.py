@@ -1,7 +1,6 @@
 """What waits for the operator, each with all that is needed to answer it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice, zip_longest
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from hermit.model.cards.card import Entry
 from hermit.model.cards.events import EventType, Status
 from hermit.model.errors import Problem, Refusal
 from hermit.model.fields.field_types import Json
+from hermit.model.fields.records import record
 from hermit.model.proposals.proposal import ProposalEntry
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
@@ -34,7 +34,7 @@ _QUOTED = (
 _ORDER = ("question", "review", "approval", "proposal", "problem", "waiting")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class CardNeed:
     kind: str
     entry: Entry
@@ -46,7 +46,7 @@ class CardNeed:
     no_diff: str | None = None  # why there is none
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProposalNeed:
     kind: str = "proposal"
     filed: ProposalEntry
@@ -59,7 +59,7 @@ class Numbered(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class ProblemNeed:
     kind: str = "problem"
     problem: Problem

@@ -1,9 +1,9 @@
 """Routines, with their next and last runs."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 from hermit.heartbeat.job import next_beat, stored_pulse
+from hermit.model.fields.records import record
 from hermit.model.schedules.routine import Routine
 from hermit.model.settings.heartbeat import HeartbeatState
 from hermit.reports.routine_view import next_times, routine_json
@@ -15,7 +15,7 @@ from hermit.web.page_context import Context, PageContext, Query
 _LAST_RUNS = 4
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class RoutineRow:
     saved: SavedRecord[Routine]
     next: datetime | None = None

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import MapOf, Word, key
+from hermit.model.fields.records import record
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.settings.publishing import Publishing
 from hermit.store.extras import require_extra
@@ -24,7 +24,7 @@ from hermit.workers.environment import read_secrets
 _MOST_FAILURES = 3  # then the backend is taken to be down
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class _Published:
     digests: dict[str, str] = key(MapOf(Word()), "Of each page, with its backend.", {})
 
