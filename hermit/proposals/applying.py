@@ -17,6 +17,7 @@ from hermit.model.text import one_line, quoted
 from hermit.proposals.edits import changed_targets, edits_of, target_digests
 from hermit.proposals.log import log
 from hermit.store.layout import FileRole, is_cold, place_of
+from hermit.store.local.shown_revisions import is_unseen_proposal
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.reading import read_record
@@ -32,7 +33,15 @@ class ProposalDecision:
     asks_again: bool = False  # nothing was applied
 
 
-def why_ask_again(draft: Draft, proposal: Proposal) -> str | None:
+def why_ask_again(draft: Draft, filed: ProposalEntry) -> str | None:
+    """Return why the operator's yes may be for something other than what would be applied."""
+    if is_unseen_proposal(draft.home, filed.id, filed.proposal):
+        return "it has changed since you were shown it"
+    return why_targets_differ(draft, filed.proposal)
+
+
+def why_targets_differ(draft: Draft, proposal: Proposal) -> str | None:
+    """Name what a proposal would change that has itself changed since, if anything has."""
     changed = changed_targets(draft, proposal)
     return f"{', '.join(changed)} changed since it was proposed" if changed else None
 

@@ -19,6 +19,7 @@ from hermit.proposals.edits import edits_of
 from hermit.proposals.log import log, new_targets, note_edit, tell
 from hermit.store.git.reflog import Reflog
 from hermit.store.layout import standing_of
+from hermit.store.local.shown_revisions import note_proposal_saved
 from hermit.store.scan.ended_sessions import ended_since
 from hermit.store.scan.files import File, Raced
 from hermit.store.scan.proposal_changes import ProposalChange
@@ -85,6 +86,8 @@ def _believed(
 
 def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: ProposalEntry) -> None:
     proposal, status = filed.proposal, filed.status
+    if (before := _as_left(draft, change)) and not change.from_git:
+        note_proposal_saved(draft.home, filed.id, before, proposal)
     is_new_yes = status is ProposalStatus.ACCEPTED and not proposal.yes
     if is_new_yes:
         filed = replace(filed, proposal=_with_targets(draft, proposal, file))
@@ -92,7 +95,6 @@ def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Proposa
     elif not filed.is_taken:
         log(draft, filed, _move(draft, filed, file))
     else:
-        before = _as_left(draft, change)
         noted = note_edit(draft, filed, before, file.saved_at)
         if not noted:
             draft.note(EventType.EDITED if change.left else EventType.CREATED, filed.id, OPERATOR)
@@ -134,7 +136,7 @@ def _take_yes(draft: Draft, change: ProposalChange, file: File, filed: ProposalE
         edits_of(draft, filed.proposal)
     except Refusal as refusal:
         why = why or str(refusal)
-    if why := why or why_ask_again(draft, filed.proposal):
+    if why := why or why_ask_again(draft, filed):
         as_left = replace(filed, proposal=change.saved or filed.proposal)
         tell(draft, as_left, f"was not applied, and waits for your yes: {why}")
         ask_again(draft, filed, why)

@@ -1,6 +1,7 @@
 """The one way in which a proposal changes: its log and its folder together."""
 
 from dataclasses import replace
+from functools import partial
 
 from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Unreadable
@@ -18,6 +19,7 @@ from hermit.proposals.edits import target_digests
 from hermit.proposals.numbers import next_number
 from hermit.store.layout import PROPOSALS, PROPOSED
 from hermit.store.local import outbox
+from hermit.store.local.shown_revisions import note_proposal_offered
 from hermit.store.scan.files import Content, Raced
 from hermit.store.transaction.draft import Draft, Unwritable
 from hermit.store.yaml.proposal_text import with_log
@@ -49,6 +51,7 @@ def log(
         draft.note(remark.event, filed.id, remark.by, remark.text or proposal.title)
     filed = ProposalEntry(id=filed.id, status=status, path=path, proposal=proposal)
     draft.state.proposals.enter(filed)
+    draft.afterwards.append(partial(note_proposal_offered, draft.home, filed.id, proposal))
     return filed
 
 

@@ -6,6 +6,7 @@ from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
 from hermit.model.text import head, one_line
 from hermit.proposals.edits import diff_of, visible
 from hermit.store import action_tokens
+from hermit.store.local.shown_revisions import note_proposal_offered
 from hermit.store.scan.home_state import HomeState
 
 _ANSWERS = ("accept", "defer", "dismiss")
@@ -31,6 +32,7 @@ def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
         offers=tuple(offers),
         key=key_of(filed),
     )
+    note_proposal_offered(state.home, filed.id, filed.proposal)
     return action_tokens.stamped(state, notice, filed.path)
 
 

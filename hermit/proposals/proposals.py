@@ -59,7 +59,7 @@ def accept(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
     if was_just_logged(draft, filed, ProposalEventType.ASKED_AGAIN):
         # The operator has not seen that question yet, so this cannot be the answer to it.
         earlier = replace(filed.proposal, log=filed.proposal.log[:-1])
-        if why := why_ask_again(draft, earlier):
+        if why := why_ask_again(draft, replace(filed, proposal=earlier)):
             return asked_again(filed, why)
     if yes := filed.proposal.yes:
         if filed.status not in (ProposalStatus.ACCEPTED, ProposalStatus.RESOLVED):
@@ -71,7 +71,7 @@ def accept(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
         return ProposalDecision(filed=filed, text=text, card=yes.card)
     edits_of(draft, filed.proposal)
     draft.seal()
-    why = why_ask_again(draft, filed.proposal)
+    why = why_ask_again(draft, filed)
     decided = ask_again(draft, filed, why) if why else apply(draft, filed, by)
     draft.seal()
     return decided

@@ -5,7 +5,7 @@ from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import local_time
 from hermit.model.proposals.proposal import ProposalEntry, ProposalStatus
 from hermit.model.text import counted, one_line
-from hermit.proposals.applying import why_ask_again
+from hermit.proposals.applying import why_targets_differ
 from hermit.proposals.edits import diff_of, visible
 from hermit.proposals.signals import changed_at, figures, measurement_of
 from hermit.store.layout import standing_of
@@ -55,7 +55,7 @@ def proposal_json(state: HomeState, filed: ProposalEntry) -> Json:
     if proposal.change and not proposal.yes:
         try:
             diff = diff_of(state, proposal)
-            changed = why_ask_again(Draft(state), proposal)
+            changed = why_targets_differ(Draft(state), proposal)
         except Refusal as refusal:
             obstacle = str(refusal)
     return {

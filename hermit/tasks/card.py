@@ -136,12 +136,14 @@ def edit(
 @command()
 def show(c: Context, id: str, json: bool = False) -> None:
     """Show a card with its log."""
+    from hermit.store.local.shown_revisions import note_powers_shown
     from hermit.system.terminal import Terminal
     from hermit.views.card_view import card_json, card_lines
     from hermit.views.overview import Overview
 
     with reading() as state:
         entry = state.entry(id)
+        note_powers_shown(state.home, entry)
         if json:
             print_json(card_json(state.board, entry))
         else:
@@ -151,6 +153,7 @@ def show(c: Context, id: str, json: bool = False) -> None:
 @command()
 def why(c: Context, id: str, json: bool = False) -> None:
     """Say why a card is where it is, and the one command that helps."""
+    from hermit.store.local.shown_revisions import note_powers_shown
     from hermit.system.terminal import Terminal
     from hermit.views.board_view import why_json
     from hermit.views.card_view import why_lines
@@ -159,6 +162,8 @@ def why(c: Context, id: str, json: bool = False) -> None:
     with reading() as state:
         card_id = state.find(id)
         answer = Overview(state).why_in_full(card_id)
+        if answer.powers:
+            note_powers_shown(state.home, state.entry(card_id))
     if json:
         print_json(why_json(answer))
     else:

@@ -39,10 +39,12 @@ def show(c: Context, id: str, json: bool = False) -> None:
 
 def _show(id: str, json: bool) -> None:
     from hermit.proposals.view import proposal_json, proposal_lines
+    from hermit.store.local.shown_revisions import note_proposal_shown
     from hermit.system.terminal import Terminal
 
     with reading() as state:
         filed = state.proposals.get(id)
+        note_proposal_shown(state.home, filed.id, filed.proposal)
         if json:
             print_json(proposal_json(state, filed))
         else:

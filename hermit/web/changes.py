@@ -18,6 +18,7 @@ from hermit.routines.cards import DueRoutine, prechecked, run_now
 from hermit.store.action_tokens import BUDGET
 from hermit.store.home import Home
 from hermit.store.layout import PAUSES
+from hermit.store.local.shown_revisions import note_powers_shown, note_proposal_shown
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
@@ -40,10 +41,21 @@ def _edit(draft: Draft, id: str, form: PostedForm) -> Entry:
     return cards.edit(draft, id, cards.read_fields(draft, changed_fields(form, drawn)))
 
 
+def _approve(draft: Draft, id: str, form: PostedForm) -> Entry:
+    note_powers_shown(draft.home, draft.board.cards[id])  # the form's stamp is of these
+    return moves.approve(draft, id, form["shown"])
+
+
+def _accept(draft: Draft, id: str, reason: str | None) -> ProposalDecision:
+    filed = draft.state.proposals.get(id)
+    note_proposal_shown(draft.home, filed.id, filed.proposal)  # the form's stamp is of this
+    return proposals.accept(draft, id)
+
+
 _ON_A_CARD: Mapping[str, Callable[[Draft, str, PostedForm], Entry]] = {
     "card.move": lambda draft, id, form: moves.move(draft, id, read_status(form["status"])),
     "card.unblock": lambda draft, id, form: moves.unblock(draft, id, form["text"]),
-    "card.approve": lambda draft, id, form: moves.approve(draft, id, form["shown"]),
+    "card.approve": _approve,
     "card.reject": lambda draft, id, form: moves.reject(draft, id, form["text"]),
     "card.complete": lambda draft, id, form: moves.move(draft, id, Status.DONE, text=form["text"]),
     "card.land": lambda draft, id, form: queue_landing(draft, id, form["shown"]),
@@ -55,7 +67,7 @@ _ON_A_CARD: Mapping[str, Callable[[Draft, str, PostedForm], Entry]] = {
     "card.edit": _edit,
 }
 _ON_A_PROPOSAL: Mapping[str, Callable[[Draft, str, str | None], ProposalDecision]] = {
-    "proposal.accept": lambda draft, id, reason: proposals.accept(draft, id),
+    "proposal.accept": _accept,
     "proposal.defer": proposals.defer,
     "proposal.dismiss": proposals.dismiss,
     "proposal.revert": lambda draft, id, reason: reverting.revert(draft, id),

@@ -28,6 +28,7 @@ MARKED = [
     " (conflicted)",
     "[Conflict]",
     "_conflict-20270102-101010",
+    "-conflict-20270102-101010",
     "_NAS_Jan-02-101010-2027_Conflict",
     ".conflict1",
     "-DESKTOP-AB12CD3",
@@ -167,3 +168,35 @@ def test_a_worker_may_leave_a_file_that_is_named_after_a_conflict(home):
 
     home.write(f"state/artifacts/a/out{SYNCTHING}.txt", "")
     assert SYNCTHING in home.attempt("board.check").out
+
+
+@pytest.mark.parametrize("mark", ["_Conflict", ".conflicted-copy", ".20270102-101010.conflict"])
+def test_a_name_with_conflict_beside_an_original_is_a_copy_whatever_it_holds(home, mark):
+    for name, run in (("pay", "pay"), (f"pay{mark}", "pay more")):
+        home.write(f"board/triage/{name}.yaml", f"title: {run}\nrun: {run}\n")
+        home.write(f"state/routines/{name}.yaml", f"every: {len(run)}d\nrun: {run}\n")
+    home.step()
+    copies = {f"{folder}/pay{mark}.yaml" for folder in ("board/triage", "state/routines")}
+    assert (in_force(home), reported(home)) == (["pay", "pay"], copies)
+
+
+def test_a_card_that_a_command_names_with_conflict_is_no_copy(home):
+    home.card("fix", run="true")
+    id = home.json("card.add", "Fix conflict", "--run", "true")["id"]
+    come_to_rest(home)
+    assert home.outcomes(id) == ["completed"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "text"),
+    [
+        ("state/routines", "every: 1d\ntitle: Pay the rent\n"),
+        ("state/routines", "every: 1d\nrun: pay\n"),
+        ("state/watches", "every: 1d\npoll: date\n"),
+    ],
+)
+def test_an_identical_routine_or_watch_with_any_suffix_is_a_copy(home, folder, text):
+    for name in ("pay", "pay-laptop"):
+        home.write(f"{folder}/{name}.yaml", text)
+    home.step()
+    assert (in_force(home), reported(home)) == (["pay"], {f"{folder}/pay-laptop.yaml"})

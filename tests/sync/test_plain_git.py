@@ -28,7 +28,9 @@ def push_a_card(laptop, home, ledger, script="true"):
     return file
 
 
-@pytest.mark.parametrize("way", ["saved", "committed", "retitled", "pushed", "while running"])
+@pytest.mark.parametrize(
+    "way", ["saved", "committed", "retitled", "reworded", "pushed", "while running"]
+)
 def test_a_rename_after_it_ran_elsewhere_does_not_run_it_again(home, ledger, laptop, user, way):
     file = push_a_card(laptop, home, ledger, f"until [ -e {user}/go ]; do sleep 0.05; done")
     home.step()
@@ -38,6 +40,8 @@ def test_a_rename_after_it_ran_elsewhere_does_not_run_it_again(home, ledger, lap
     file = file.rename(file.with_name("b.yaml"))
     if way == "retitled":
         replace_in(file, 'title: "a"', 'title: "b"')
+    if way == "reworded":
+        replace_in(file, 'title: "a"', 'title: "b"\nbody: Pay the rent.')
     if way in ("committed", "pushed"):
         commit(laptop)
     if way == "pushed":

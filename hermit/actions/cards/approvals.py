@@ -1,28 +1,40 @@
-"""Binding the approval of a card's result to the revision that the operator was shown."""
+"""Binding the approval of a card's result, or of its powers, to what the operator was shown."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import QUEUED, Event, EventType, Stage, Status
+from hermit.model.cards.powers import power_lines
 from hermit.model.errors import Refusal
 from hermit.projects.worktrees.revisions import changes_since
-from hermit.store.local.shown_revisions import ON_REQUEST, forget_shown, last_shown
+from hermit.store.local.shown_revisions import (
+    ON_REQUEST,
+    forget_shown,
+    has_unseen_powers,
+    last_shown,
+)
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.workers.secrets import code_redactor
 from hermit.workers.worktrees import current_revision_of, project_of
 
+UNSEEN_POWERS = "a pull changed what it runs, or where"
+
 
 class ChangedSinceShown(Refusal):
-    """A card's work is not what the operator was shown."""
+    """A card is not what the operator was shown. `view` is the command that shows it as it is."""
 
-    def __init__(self, card_id: str, changes: str) -> None:
-        self.card_id = card_id
+    def __init__(
+        self, card_id: str, changes: str, view: str = "diff", details: Sequence[str] = ()
+    ) -> None:
+        self.card_id, self.view = card_id, view
         self.cause = f"nothing was done: {card_id} has changes that you were not shown ({changes})"
-        fix = f"look at `hermit card.diff {shlex.quote(card_id)}`, and try again"
-        super().__init__(f"{self.cause}; {fix}")
+        self.details = "".join(f"\n  {line}" for line in details)
+        fix = f"look at `hermit card.{view} {shlex.quote(card_id)}`, and try again"
+        super().__init__(f"{self.cause}; {fix}{self.details}")
 
 
 def revision_shown(state: HomeState, entry: Entry, place: str = ON_REQUEST) -> str | None:
@@ -53,8 +65,16 @@ def _approves_result(entry: Entry, event: Event) -> bool:
     return event.event is EventType.LANDING or (is_approval and event.to in (Status.DONE, None))
 
 
+def approves_unseen_powers(draft: Draft, entry: Entry, event: Event) -> bool:
+    """Return whether the operator's event would approve other powers than those that were shown."""
+    approves = event.event is EventType.APPROVED and entry.tally.awaits_approval
+    return approves and has_unseen_powers(draft.home, entry)
+
+
 def log_if_as_shown(draft: Draft, entry: Entry, event: Event, shown: str | None = None) -> Entry:
-    """Log the operator's event. One that approves a result is refused if that has changed."""
+    """Log the operator's event. An approval is refused if what it is for has changed."""
+    if approves_unseen_powers(draft, entry, event):
+        raise ChangedSinceShown(entry.id, UNSEEN_POWERS, "why", power_lines(entry.card.powers))
     event = with_revision(draft, entry, event, shown)
     if event.commit and (changes := changes_since_revision(draft.state, entry, event.commit)):
         raise ChangedSinceShown(entry.id, changes)

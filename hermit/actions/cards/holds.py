@@ -5,18 +5,24 @@ from functools import partial
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, Event, EventType, Status
+from hermit.model.cards.tally import tally_of
 from hermit.model.cards.transitions import landing
 from hermit.model.rules.permissions import pull_needs_approval
+from hermit.store.local.shown_revisions import note_powers_replaced
 from hermit.store.scan.card_changes import CardChange
 from hermit.store.scan.pulled_cards import PulledCard, set_unjudged
 from hermit.store.transaction.draft import Draft
 
 
 def hold(draft: Draft, entry: Entry, reason: str) -> Entry:
-    held = Event(
+    return draft.log(entry, hold_event(draft, reason))
+
+
+def hold_event(draft: Draft, reason: str) -> Event:
+    """Return the event that sends a card to triage/ to wait for approval."""
+    return Event(
         at=draft.now, event=EventType.NEEDS_APPROVAL, by=WATCHER, to=Status.TRIAGE, text=reason
     )
-    return draft.log(entry, held)
 
 
 def judge_pull(draft: Draft, change: CardChange, before_twins: Mapping[str, Entry]) -> None:
@@ -48,6 +54,8 @@ def _judge(draft: Draft, entry: Entry, pulled: PulledCard) -> bool:
         set_unjudged(draft.home, [entry.id], to=True)
         return False
     if reason:
+        if pulled.known and tally_of(pulled.known.log).awaits_approval:
+            note_powers_replaced(draft.home, entry, pulled.known)
         if entry.lands_next:
             # It is held on its way to the landing, so that an approval lands it.
             entry = draft.log(entry, landing(WATCHER, draft.now))

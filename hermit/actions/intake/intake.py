@@ -5,7 +5,8 @@ from dataclasses import replace
 from importlib import import_module
 
 from hermit.actions.cards import holds, worker_news
-from hermit.actions.cards.approvals import with_revision
+from hermit.actions.cards.approvals import UNSEEN_POWERS, approves_unseen_powers, with_revision
+from hermit.actions.cards.holds import hold_event
 from hermit.actions.cards.replies import is_stale_reply, reply_events
 from hermit.actions.intake import late_copies, pulled_comments
 from hermit.actions.intake.stale_fields import fields_to_restore
@@ -216,7 +217,11 @@ def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event
     if change.rewound:
         events.append(rewound(now))
     elif entry.status is not entry.tally.folder and not _escapes_its_hold(change, entry):
-        events.append(with_revision(draft, entry, operator_move(entry, entry.status, now)))
+        move = operator_move(entry, entry.status, now)
+        if approves_unseen_powers(draft, entry, move):
+            events.append(hold_event(draft, f"{UNSEEN_POWERS} since you were shown it"))
+        else:
+            events.append(with_revision(draft, entry, move))
     return events
 
 

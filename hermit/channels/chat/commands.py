@@ -30,10 +30,11 @@ from hermit.model.rules.pause import Pause
 from hermit.model.schedules.routine import Report
 from hermit.model.text import one_line
 from hermit.proposals import proposals
+from hermit.proposals.applying import ProposalDecision
 from hermit.proposals.view import proposal_lines
 from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now
 from hermit.reports.summaries.computed import report_text
-from hermit.store.local.shown_revisions import ON_REQUEST
+from hermit.store.local.shown_revisions import ON_REQUEST, note_powers_shown, note_proposal_shown
 from hermit.store.transaction.draft import Draft
 from hermit.system.terminal import Terminal
 from hermit.views.diff_view import diff_of
@@ -145,6 +146,8 @@ def _why(ask: CommandContext, typed: str) -> CommandReply:
     with ask.reading() as state:
         card_id = state.find(_tidy(typed))
         why = Overview(state).why(card_id)
+        if why.powers:
+            note_powers_shown(state.home, state.entry(card_id))
     lines = [f"{card_id}: {why.cause}", *power_lines(dict(why.powers)), f"→ {why.fix}"]
     return CommandReply("\n".join(lines))
 
@@ -199,6 +202,9 @@ def _add(ask: CommandContext, text: str) -> CommandReply:
 def _approve(ask: CommandContext, typed: str) -> CommandReply:
     def approve(draft: Draft) -> Entry:
         entry, notice = take_card(draft, _meant(draft, typed)), ask.notice
+        if notice and notice.topic is Topic.APPROVAL and notice.subject == entry.id:
+            ask.require_unchanged(draft.state)  # again, now that any twin is taken
+            note_powers_shown(draft.home, entry)
         # A review's button is for the diff that came with it, whatever was shown since.
         place = notice.id if notice and notice.topic is Topic.REVIEW else ON_REQUEST
         return moves.approve(draft, entry.id, revision_shown(draft.state, entry, place))
@@ -207,7 +213,8 @@ def _approve(ask: CommandContext, typed: str) -> CommandReply:
         return _changed(ask, approve)
     except ChangedSinceShown as changed:
         id = changed.card_id
-        raise Refusal(f"{changed.cause}. Send `diff {id}`, and then `approve {id}`.") from None
+        fix = f"Send `{changed.view} {id}`, and then `approve {id}`."
+        raise Refusal(f"{changed.cause}. {fix}{changed.details}") from None
 
 
 def _reject(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
@@ -248,7 +255,13 @@ def _extend(ask: CommandContext, typed: str) -> CommandReply:
 
 
 def _accept(ask: CommandContext, typed: str) -> CommandReply:
-    decided = ask.change(lambda draft: proposals.accept(draft, typed))
+    def accept(draft: Draft) -> ProposalDecision:
+        filed = draft.state.proposals.get(typed)
+        if ask.notice and ask.notice.subject == filed.path:  # its stamp is of what it showed
+            note_proposal_shown(draft.home, filed.id, filed.proposal)
+        return proposals.accept(draft, typed)
+
+    decided = ask.change(accept)
     again = f"\nTo see the change as it is now, send: /show {decided.filed.id}"
     return CommandReply(decided.text + again * decided.asks_again)
 
@@ -264,6 +277,7 @@ def _dismiss(ask: CommandContext, typed: str, reason: str | None) -> CommandRepl
 def _show(ask: CommandContext, typed: str) -> CommandReply:
     with ask.reading() as state:
         filed = state.proposals.get(typed)
+        note_proposal_shown(state.home, filed.id, filed.proposal)
         return CommandReply("\n".join(proposal_lines(state, filed, Terminal())))
 
 

@@ -8,7 +8,7 @@ import re
 
 CONFLICT_COPY = "this copy was left by a conflict; remove it, or rename it"
 
-# No mark fits in such a path, and trying them all would slow every command.
+# Only one mark fits in such a path, and trying them all would slow every command.
 _USUAL = re.compile(r"[a-z0-9/-]+\.(?:yaml|md)")
 _UNMISTAKABLE = re.compile(
     r"""
@@ -18,7 +18,7 @@ _UNMISTAKABLE = re.compile(
     # Those in other languages, Seafile and Unison:
     | \([^/]*(?:confli[ct]|konfli|конфликт|競合|冲突|衝突|충돌)[^/]*\d{4}-\d\d-\d\d[^/]*\)
     | \(\#\ (?:name\ clash|\w+\ conflict|temporary\ renamed|deleted)\ [^/]*\#\)  # Proton Drive
-    | _conflict-\d{8}-\d{6}                                # ownCloud
+    | [-_.]conflict-\d{8}-\d{6}                            # ownCloud
     | -\d{4,6}-\d{4}_\w*conflict                           # Synology Drive
     | (?-i:-(?:DESKTOP|LAPTOP)-[A-Z0-9]{7,8})(?:-\d+)?(?:\.\w+)?(?:/|$)  # OneDrive
     | -safeBackup-\d{4}                                    # OneDrive's client for Linux
@@ -38,7 +38,7 @@ _PLAIN_WORDS = re.compile(
 
 def is_conflict_copy(path: str) -> bool:
     """Whether the name of this file, or of a folder above it, marks it as a conflict copy."""
-    if _USUAL.fullmatch(path):
+    if _USUAL.fullmatch(path) and "conflict" not in path:
         return False
     return is_unmistakable_copy(path) or _PLAIN_WORDS.search(path) is not None
 

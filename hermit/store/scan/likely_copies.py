@@ -19,6 +19,7 @@ from hermit.store.scan.index import Index, Snapshot
 
 
 class _Suffix(Enum):
+    CONFLICT = auto()  # with that word in it, whatever the file holds
     NUMBER = auto()  # or an address or a known machine: iCloud, Google Drive, MEGA, Box, OneDrive
     UNUSUAL = auto()  # with a capital or a bracket, as a machine's or a person's name has
     PLAIN = auto()
@@ -54,7 +55,8 @@ def copy_problem(
     for name, suffix in _splits(file.path):
         # Cards are often repeated on purpose, and a profile runs nothing by itself.
         is_repeat = role is FileRole.CARD and suffix is _Suffix.PLAIN
-        if is_repeat or (record is None and suffix is not _Suffix.NUMBER):
+        is_enough = suffix in (_Suffix.CONFLICT, _Suffix.NUMBER)
+        if is_repeat or (record is None and not is_enough):
             continue
         name = name if role is FileRole.CARD else name.lower()
         original = file_named(name)
@@ -64,9 +66,9 @@ def copy_problem(
             continue
         copy, other = (record and index.read(record, each, zone) for each in (file, original))
         if isinstance(copy, Card) and isinstance(other, Card):
-            is_copy = _are_alike(copy, other, suffix)
+            is_copy = copy == other or _are_alike(copy, other, suffix)
         else:
-            is_copy = suffix is _Suffix.NUMBER
+            is_copy = is_enough
         if is_copy:
             cause = f"this looks like a file-sync tool's conflict copy of {name}"
             return f"{cause}; remove it, or rename it"
@@ -78,7 +80,9 @@ def _splits(path: str) -> Iterator[tuple[str, _Suffix]]:
     stem = path.rpartition("/")[2].rpartition(".")[0]
     for start in _SUFFIX_START.finditer(stem):
         name, suffix = stem[: start.start()], stem[start.start() :]
-        if _NUMBER.fullmatch(suffix):
+        if "conflict" in suffix.lower():
+            yield name, _Suffix.CONFLICT
+        elif _NUMBER.fullmatch(suffix):
             yield name, _Suffix.NUMBER
         else:
             yield name, _Suffix.PLAIN if _PLAIN.fullmatch(suffix) else _Suffix.UNUSUAL
@@ -89,6 +93,8 @@ def _are_alike(copy: Card, original: Card, suffix: _Suffix) -> bool:
         ours, theirs = ([getattr(each, key, None) for key in keys] for each in (copy, original))
         return any(ours) and ours == theirs
 
+    if suffix is _Suffix.CONFLICT:
+        return True
     same_command = share(*_COMMAND) and (suffix is _Suffix.NUMBER or share(*_COMMAND, *_SETTING))
     if suffix is _Suffix.PLAIN:
         return same_command and share(*_COMMAND, *_SCHEDULE, "enabled")

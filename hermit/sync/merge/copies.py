@@ -118,11 +118,14 @@ class SideCards:
 
 
 def _likeness(old: Card, new: Card) -> int:
-    """Return 2 for the same card, 1 for one with the same title or the same task, or else 0."""
+    """Return 3 for the same card, or else a point each for the same title and the same task.
+
+    A card's task is its command, or its body if it has none.
+    """
     if replace(new, log=()) == old:
-        return 2
-    has_same_task = bool(old.body or old.run) and (old.body, old.run) == (new.body, new.run)
-    return int(has_same_task or old.title == new.title)
+        return 3
+    task = old.run or old.body
+    return (old.title == new.title) + (bool(task) and task == (new.run or new.body))
 
 
 def _claim(copy: CardCopy) -> tuple[int, bool]:

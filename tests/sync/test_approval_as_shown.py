@@ -1,0 +1,66 @@
+"""An approval is for what was shown, also when a sync comes between the two."""
+
+import pytest
+
+from tests.support import proposal_files
+from tests.support.clones import replace_in, sync
+
+
+def pull_a_card(home, laptop):
+    home.configure(max_workers=0)
+    laptop.card("ship", run="echo hi")
+    laptop.step()
+    sync(laptop, home)
+    home.step()
+    assert home.folder("ship") == "triage"
+
+
+def swap_its_command(home, laptop):
+    sync(home, laptop)
+    replace_in(laptop.file_of("ship"), "echo hi", "echo swapped")
+    laptop.git("commit", "-qam", "By hand")
+    sync(laptop, home)
+
+
+@pytest.mark.parametrize("view", ["card.why ship", "card.show ship", "status --json"])
+def test_a_command_that_a_pull_has_swapped_is_not_approved_until_it_is_shown(home, laptop, view):
+    pull_a_card(home, laptop)
+    assert "echo hi" in home.run(*view.split())
+    swap_its_command(home, laptop)
+    for command in ("card.approve ship", "card.move ship todo"):
+        assert "run: echo swapped" in home.refusal(*command.split())
+    home.file_of("ship").rename(home.root / "board/todo/ship.yaml")
+    home.step()
+    assert home.folder("ship") == "triage"
+
+    assert "echo swapped" in home.run("card.why", "ship")
+    assert home.json("card.approve", "ship")["status"] == "ready"
+
+
+def test_the_operators_own_edit_needs_no_second_look(home, laptop):
+    pull_a_card(home, laptop)
+    home.run("card.why", "ship")
+    home.run("card.edit", "ship", "--run", "echo mended")
+    assert home.json("card.approve", "ship")["status"] == "ready"
+
+
+@pytest.mark.parametrize("was_shown", [True, False])
+def test_a_proposal_that_a_pull_has_changed_is_not_applied_until_it_is_shown(
+    home, laptop, was_shown
+):
+    proposal_files.propose(home, proposal_files.ROUTINE)
+    if was_shown:
+        home.run("proposal.show", "1")
+    sync(home, laptop)
+    replace_in(proposal_files.file_of(laptop), "make tidy", "make swapped")
+    laptop.git("commit", "-qam", "By hand")
+    sync(laptop, home)
+    for _ in range(2):
+        assert "since you were shown it" in home.refusal("proposal.accept", "1")
+    routine = home.root / "state/routines/nightly.yaml"
+    assert not routine.exists()
+
+    assert "make swapped" in home.run("proposal.show", "1")
+    replace_in(proposal_files.file_of(home), "make swapped", "make mended")
+    home.run("proposal.accept", "1")
+    assert "make mended" in routine.read_text()
