@@ -116,3 +116,5 @@ class SandboxOrders(PathRules):
     network: NetworkOrders | None = key(Nested(NetworkOrders), "Unless it is `open`.", None)
     cli: CliPlace | None = key(Nested(CliPlace), "If it runs an agent.", None)
     in_checkout: bool = key(Flag(), "Whether the workspace may be a checkout of the user's.", False)
+    opened: tuple[str, ...] = key(ListOf(Text()), "The profile's own `writable`.", ())
+    checkout: str | None = key(Text(), "A hidden one, whose tracked files it may read.", None)

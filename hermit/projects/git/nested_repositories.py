@@ -1,22 +1,16 @@
 """Repositories inside a worktree. A worker writes their config, and git would run what it names."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.projects.git.config_files import is_harmless
 from hermit.projects.git.repo import Repo
 
 SUBMODULE_MODE = "160000"
 # With any less, git would run itself in each submodule.
 STAY_OUT = "--ignore-submodules=dirty"
-_HARMLESS = re.compile(
-    r"""core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|worktree|ignorecase
-    |precomposeunicode|symlinks) | extensions\.(?:objectformat|refstorage) | user\.(?:name|email)
-    | remote\..+\.(?:url|fetch) | branch\..+\.(?:remote|merge) | submodule\..+\.(?:url|active)""",
-    re.VERBOSE,
-)
 
 
 def _submodules(git: Repo) -> list[str]:
@@ -50,7 +44,7 @@ def _is_safe_to_ask(git: Repo) -> bool:
     words = git.names("config", "--list", "--name-only", "--show-scope", "-z")
     scoped = zip(words[::2], words[1::2], strict=True)
     own = (name for scope, name in scoped if scope in ("local", "worktree"))
-    return all(map(_HARMLESS.fullmatch, own))
+    return all(map(is_harmless, own))
 
 
 def require_published(project: Repo, old: str, new: str, worktrees: Sequence[Path]) -> None:

@@ -8,10 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.model.fields.records import record
+from hermit.projects.git.config_files import Setting, config_text, parse_listing, without_logins
 from hermit.system.folders import remove_folder, walk_files
 from hermit.system.git_calls import GitFailed, run_git
-
-Setting = tuple[str, str | None]  # a key that stands alone has no value
 
 STASH = "refs/stash"
 _NO_BRANCH = b"ref: refs/heads/hermit-no-branch\n"
@@ -109,7 +108,7 @@ def write_refs(git: GitFolder, refs: Mapping[str, str]) -> None:
 
 def settings_of(git: GitFolder) -> list[Setting]:
     """Return the repository's own config, with the files that it includes."""
-    settings = _parsed(git.text("config", "--local", "--includes", "-z", "--list"))
+    settings = parse_listing(git.text("config", "--local", "--includes", "-z", "--list"))
     # These hold paths that start from the real config's folder.
     relative = ("include.", "includeif.", "core.worktree")
     return [each for each in settings if not each[0].startswith(relative)]
@@ -120,34 +119,18 @@ def settings_in(file: Path, git: GitFolder, pattern: str) -> list[Setting]:
     found = git.answer(
         "config", "--file", str(file), "--no-includes", "-z", "--get-regexp", pattern
     )
-    return _parsed(found or "")
-
-
-def _parsed(listed: str) -> list[Setting]:
-    entries = (each.partition("\n") for each in listed.split("\0") if each)
-    return [(name, value if has_value else None) for name, has_value, value in entries]
+    return parse_listing(found or "")
 
 
 def _write_config(folder: Path, settings: Iterable[Setting]) -> None:
-    lines, last_header = [], ""
-    for name, value in settings:
-        group, _, key = name.rpartition(".")
-        section, dot, subsection = group.partition(".")
-        header = f"[{section} {_quoted(subsection)}]" if dot else f"[{section}]"
-        if header != last_header:
-            lines.append(last_header := header)
-        lines.append(f"\t{key}" if value is None else f"\t{key} = {_quoted(value)}")
-    (folder / "config").write_bytes(os.fsencode("\n".join(lines) + "\n"))
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+    """Write a config without its logins, since workers can read it."""
+    (folder / "config").write_bytes(config_text(without_logins(settings)))
 
 
 def make_copy(copy: Path, worktree: Path, settings: Sequence[Setting]) -> None:
     """Make a common git folder at `copy`, with no refs yet, for the worktree of this git folder."""
     real = worktree.parent.parent
-    copy.parent.mkdir(mode=0o700)  # a config may hold a login
+    copy.parent.mkdir(mode=0o700)
     for name in ("refs", "worktrees", "reftable" if (real / "reftable").is_dir() else "refs/heads"):
         (copy / name).mkdir(parents=True)
     (copy / "HEAD").write_bytes(_NO_BRANCH)

@@ -26,8 +26,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.projects.git.config_files import Setting
 from hermit.projects.private_git import folders as files
-from hermit.projects.private_git.folders import STASH, GitFolder, Setting
+from hermit.projects.private_git.folders import STASH, GitFolder
 from hermit.projects.private_git.objects import (
     import_lfs_files,
     import_objects,

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -32,17 +33,22 @@ def _tried(program: str) -> str:
     raise Refusal(f"{cause}; allow it user namespaces, as docs/safety/sandbox.md shows")
 
 
-def arguments(mounts: Mounts, temp: Path, empty_file: Path) -> list[str]:
-    """Return bubblewrap's options for these mounts. `temp` becomes the sandbox's /tmp."""
+def arguments(
+    mounts: Mounts, temp: Path, empty_file: Path, copies: Mapping[Path, Path]
+) -> list[str]:
+    """Return bubblewrap's options for these mounts. `temp` becomes the sandbox's /tmp.
+
+    `copies` has, for a hidden folder, one to show in its place.
+    """
     words, at_last = list(_BASE), []
-    for path, mount in sorted(mounts.by_path.items()):
+    for path, mount in sorted((mounts.by_path | dict.fromkeys(copies, Mount.HIDE)).items()):
         name = str(path)
         if name == "/" and mount is Mount.READ:
             continue
         if mount is Mount.THROWAWAY:
             words += ["--bind", str(temp), name] if path == TEMP else ["--tmpfs", name]
         elif mount is Mount.HIDE and path.is_dir():
-            words += ["--tmpfs", name]
+            words += ["--bind", str(copies[path]), name] if path in copies else ["--tmpfs", name]
             at_last += ["--remount-ro", name]  # or what is written there would vanish
         elif mount is Mount.HIDE:
             words += ["--ro-bind", str(empty_file), name]
@@ -54,6 +60,9 @@ def arguments(mounts: Mounts, temp: Path, empty_file: Path) -> list[str]:
         # The session's /tmp lasts from one program to the next, and so do the links in it.
         made = temp / link.relative_to(TEMP) if link.is_relative_to(TEMP) else None
         is_in_temp = next(each for each in link.parents if each in mounts.by_path) == TEMP
-        if not (made and is_in_temp and os.path.lexists(made)):
+        copied = (copies[top] / link.relative_to(top) for top in copies if top in link.parents)
+        if not (
+            (made and is_in_temp and os.path.lexists(made)) or any(map(os.path.lexists, copied))
+        ):
             words += ["--symlink", target, str(link)]
     return words + at_last

@@ -31,7 +31,7 @@ def of_checkout(directory: Path, opened: Iterable[str]) -> PathRules:
     own there, and whoever can commit can also move the user's branches and damage their objects.
     Git is not asked, since an earlier worker may have made the `.git`.
     """
-    top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
+    top = checkout_around(directory)
     own = top and _git_folder(top)
     if top is None or own is None:
         return PathRules(protected=(str(top / ".git"),) if top else ())
@@ -45,6 +45,21 @@ def of_checkout(directory: Path, opened: Iterable[str]) -> PathRules:
     others = [each for each in common.glob("worktrees/*") if each != own]
     walls = PathRules(writable=(str(common),), protected=tuple(map(str, others)))
     return walls + _protecting(top, own, common) + _others_work(own, common) + _hooks(top)
+
+
+def checkout_around(directory: Path) -> Path | None:
+    """Return the top of the checkout that a directory is in, if there is one."""
+    return next(
+        (each for each in (directory, *directory.parents) if (each / ".git").exists()), None
+    )
+
+
+def git_folders_of(directory: Path) -> list[Path]:
+    """Return the git folder of the repository that a directory is in, if there is one."""
+    top = checkout_around(directory)
+    if not (top and (own := _git_folder(top))):
+        return []
+    return [own if own == top / ".git" else own.parent.parent]
 
 
 def _git_folder(top: Path) -> Path | None:

@@ -15,9 +15,10 @@ from hermit.model.fields.field_types import Json
 from hermit.model.rules.access import Access
 from hermit.model.sessions.permission_prompts import EDITING_TOOLS
 from hermit.model.settings.sandbox import LANDLOCK, PathRules, SandboxOrders
-from hermit.supervisor.sandbox import bubblewrap, git_rules
+from hermit.supervisor.sandbox import bubblewrap, git_rules, tracked_files
 from hermit.supervisor.sandbox.cleanup import SandboxCleanup
-from hermit.supervisor.sandbox.mounts import TEMP, Mount, Mounts
+from hermit.supervisor.sandbox.mounts import TEMP, Mount, Mounts, real
+from hermit.supervisor.sandbox.nested_git import NestedGit
 from hermit.supervisor.sandbox.network import SessionNetwork
 from hermit.supervisor.sandbox.opening import needed_for
 from hermit.supervisor.sandbox.refusals import fixed_venvs_in, refused_at, refused_in
@@ -100,6 +101,7 @@ class Sandbox:
         self._is_git_open = False
         self._remarks: list[str] = []
         self._planted = SandboxCleanup()
+        self._nested: NestedGit | None = None
         self._mounts: Mounts | None = None
         self._refused: list[str] = []
         self._unfinished_line = b""
@@ -168,6 +170,11 @@ class Sandbox:
         places = (Path(each).parent.resolve() / Path(each).name for each in walls.protected)
         exposed = [path for path in places if mounts.at(path) is Mount.WRITE]
         self._planted.expect(exposed)
+        if self._nested is None:
+            git, own = self._git, self._git_link.parent if self._git else self._workspace
+            tops = [own.resolve(), *real(self._orders.opened), *([git.modules] if git else [])]
+            is_hermits = git or not self._orders.in_checkout
+            self._nested = NestedGit(tops, mounts, git.checkout if git else None, bool(is_hermits))
 
     def _landlock_plan(self, walls: PathRules, directory: str) -> "LandlockPlan":
         from hermit.supervisor.sandbox.landlock import landlock
@@ -176,6 +183,8 @@ class Sandbox:
         mounts = landlock.mounts_for(walls, cli)
         repaired = [git_config, *([self._git_link] if self._git else [])]
         plan = landlock.plan_for(walls, mounts, cli, directory, self._folder, repaired)
+        if top := self._orders.checkout:
+            landlock.allow_reading(plan, tracked_files.tracked_in(Path(top), walls))
         self._note_mounts(walls, mounts)
         landlock.renew(git_config, self._folder / "git-config")
         if self._git:
@@ -188,7 +197,13 @@ class Sandbox:
         temp, empty_file, mounts = self._folder / TEMP.name, self._folder / "empty", Mounts(walls)
         empty_file.touch()
         self._note_mounts(walls, mounts)
-        words = bubblewrap.arguments(mounts, temp, empty_file)
+        copies = {}
+        if self._orders.checkout:
+            top, copy = Path(self._orders.checkout), self._folder / "checkout"
+            if not copy.exists():
+                tracked_files.copy_files(tracked_files.tracked_in(top, walls), top, copy)
+            copies[top] = copy
+        words = bubblewrap.arguments(mounts, temp, empty_file, copies)
         words += [bubblewrap.OWN_NETWORK] if self._orders.network else []
         if self._git:
             words += ["--ro-bind", str(self._git.pointer), str(self._git_link)]
@@ -228,6 +243,9 @@ class Sandbox:
         """
         self._network.hang_up()
         remarks, self._remarks = [*self._remarks, *self._planted.undo()], []
+        if self._nested:
+            remarks += self._nested.set_aside_changes()
+            self._nested = None
         if self._git and self._is_git_open:
             self._is_git_open = False
             try:

@@ -48,10 +48,10 @@ def prepare(
 ) -> tuple[dict[str, str], PathRules]:
     """Fill both folders. Returns the variables that lead the tools there, and walls to add.
 
-    `caches` is shared by the home's workers. `private` is this session's, and is made anew.
+    `caches` is shared with other cards. `private` is this session's, and is made anew.
     `granted` are the paths that the profile itself opens.
     """
-    caches.mkdir(exist_ok=True)
+    caches.mkdir(parents=True, exist_ok=True)
     remove_folder(private)
     private.mkdir(mode=0o700, parents=True)
     of_settings = _walls_of_settings(env, private, granted)

@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 
 from hermit.model.settings.sandbox import PathRules
 from hermit.projects.git.hooks import hooks_folder
 from hermit.projects.git.repo import Repo
-from hermit.projects.worktrees import caches
 from hermit.workers.sandbox.toolchains import python_behind
 
 _MOST_PATHS = 200  # of one kind, since each is a mount
@@ -33,43 +32,12 @@ def walls_for_worktree(top: Path) -> PathRules:
 
 
 def walls_for_directory(top: Path, opened: Sequence[str]) -> PathRules:
-    """Return walls for a directory in a checkout, which show the rest of the tracked files too.
+    """Return walls for a directory in a checkout, which hide the rest unless it is in `opened`.
 
-    Git would otherwise take those for deleted. In a folder that is shown whole, the untracked files
-    that exist now are hidden, unless they lie in one of `opened`.
+    The supervisor shows the tracked files again, since git would otherwise take them for deleted.
     """
-    git, needed = Repo(top), walls_for_worktree(top)
-
-    def is_opened(path: Path) -> bool:
-        return any(map(path.is_relative_to, opened))
-
-    if is_opened(top):
-        return needed
-    tracked = set(git.names("ls-files", "-z"))
-    places = tuple(f"{os.path.relpath(each, top)}/" for each in opened)
-    names = _covering([name for name in tracked if not name.startswith(places)])
-    # A tracked link may lead anywhere.
-    shown = {top / n for n in names if (to := _name_in(top, top / n)) == n or to in tracked}
-    others = git.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
-    inside = (name.rstrip("/") for name in others if not shown.isdisjoint((top / name).parents))
-    paths = (top / name for name in inside if not caches.is_cache(git, name))
-    hidden = [path for path in paths if not (path.is_symlink() or is_opened(path))]
-    if len(hidden) > _MOST_PATHS:
-        shown, hidden = set(filter(os.path.isfile, shown)), []
-    return needed + PathRules(
-        readable=tuple(map(str, shown)), hidden=tuple(map(str, (top, *hidden)))
-    )
-
-
-def _covering(files: Collection[str]) -> set[str]:
-    """Return these files, or if they are too many, the deepest level of folders that is not."""
-    names = {name.partition("/")[0] for name in files}
-    for depth in count(2):
-        deeper = {"/".join(name.split("/")[:depth]) for name in files}
-        if deeper == names or len(deeper) > _MOST_PATHS:
-            break
-        names = deeper
-    return names
+    is_opened = any(map(top.is_relative_to, opened))
+    return walls_for_worktree(top) + PathRules(hidden=() if is_opened else (str(top),))
 
 
 def _name_in(top: Path, path: Path) -> str:

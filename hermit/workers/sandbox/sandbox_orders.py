@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +36,7 @@ from hermit.supervisor.sandbox.opening import require_fixed
 from hermit.system.git_calls import GitFailed
 from hermit.workers import skills
 from hermit.workers.invocation import MissingAgent
-from hermit.workers.sandbox import known_hosts, package_tools, user_paths
+from hermit.workers.sandbox import git_logins, known_hosts, package_tools, user_paths
 from hermit.workers.sandbox.project_rules import (
     walls_for_directory,
     walls_for_worktree,
@@ -75,6 +76,7 @@ _NETWORKS = {
 _NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*")
 _INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")  # an agent reads those above its workspace too
 _OF_A_HOME = ("board", "state", ".git/hermit")
+PROJECT_CACHES = "project"
 ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
 
@@ -111,12 +113,19 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     if program is None:
         return _remarking(_confined_by_its_cli(launch, walls), ONLY_THE_CLIS)
     is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
+    checkout = None
     if not (is_scratch or launch.remote):
         with suppress(GitFailed):
-            walls += _of_checkout(launch, opened_by(of_home, profile, launch.env))
+            if launch.worktree:
+                walls += walls_for_worktree(Path(launch.worktree.project))
+            elif top := _checkout_around(launch):
+                walls += walls_for_directory(top, opened_by(of_home, profile, launch.env))
+                checkout = str(top) if str(top) in walls.hidden else None
+    caches = _caches_for(launch, is_scratch=is_scratch)
     orders, env = orders_for(
-        of_home, program, walls, profile, launch.kind, launch.env, own, launch.workspace
+        of_home, program, walls, profile, launch.kind, launch.env, own, launch.workspace, caches
     )
+    orders = replace(orders, in_checkout=not is_scratch, checkout=checkout)
     if launch.kind.is_agent and (conversation := launch.session.conversation):
         folder = adapter_for(launch.kind).own_folder(env)
         orders = replace(orders, resumed=folder.globs_for(conversation))
@@ -130,7 +139,7 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
         brief.writelines(_FIXED_VENV.format(venv=venv) for venv in _fixed_venvs(launch.workspace))
         if program == LANDLOCK:
             brief.write("Here /tmp is closed, and hidden files are denied: use $TMPDIR instead.\n")
-    return replace(launch, env=env, sandbox=replace(orders, in_checkout=not is_scratch))
+    return replace(launch, env=env, sandbox=orders)
 
 
 def _fixed_venvs(workspace: str) -> list[Path]:
@@ -140,15 +149,21 @@ def _fixed_venvs(workspace: str) -> list[Path]:
     return sorted({each for each in inside if (each / "pyvenv.cfg").exists()})
 
 
-def _of_checkout(launch: Launch, opened: Sequence[str]) -> PathRules:
-    """Return the walls of the checkout that a worktree is of, or that a directory is a part of."""
-    if launch.worktree:
-        return walls_for_worktree(Path(launch.worktree.project))
+def _checkout_around(launch: Launch) -> Path | None:
+    """Return the checkout that a directory workspace is a part of, and not the whole of."""
     directory = Path(launch.workspace).resolve()
-    top = next((each for each in (directory, *directory.parents) if (each / ".git").exists()), None)
-    if top is None or top == directory or top in user_paths.shared_folders(launch.env):
-        return PathRules()
-    return walls_for_directory(top, (launch.workspace, *opened))
+    top = git_rules.checkout_around(directory)
+    return None if top == directory or top in user_paths.shared_folders(launch.env) else top
+
+
+def _caches_for(launch: Launch, *, is_scratch: bool) -> str:
+    """Return the name of a session's caches. Only cards that work on the same files share them."""
+    if is_scratch or (launch.remote and launch.remote.is_scratch):
+        return "scratch"
+    if launch.worktree or launch.remote:
+        return PROJECT_CACHES
+    directory = Path(launch.workspace).resolve()
+    return f"directory-{sha256(os.fsencode(directory)).hexdigest()[:12]}"
 
 
 def opened_by(of_home: HomePaths, profile: Profile, env: Mapping[str, str]) -> tuple[str, ...]:
@@ -297,9 +312,10 @@ def orders_for(
     env: Mapping[str, str],
     folder: Path,
     workspace: str,
+    caches_name: str = PROJECT_CACHES,
 ) -> tuple[SandboxOrders, dict[str, str]]:
     """Return the orders, and the environment for the inside. `folder` is the session's own."""
-    caches, private = of_home.outside / "caches", folder / "sandbox"
+    caches, private = of_home.outside / "caches" / caches_name, folder / "sandbox"
     inside = {**env, "PATH": user_paths.reachable(env["PATH"])}
     granted = opened_by(of_home, profile, env)
     for_tools, of_tools = package_tools.prepare(caches, private, inside, walls, granted)
@@ -309,7 +325,7 @@ def orders_for(
     if runs.is_agent:
         walls += adapter_for(runs).path_rules(env, private)
     inside |= for_tools
-    walls += of_tools
+    walls += of_tools + git_logins.walls_without_logins(env, walls, workspace, private, granted)
     inside["TMPDIR"] = str(TEMP)
     inside["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # a checkout is shown in several mounts
     place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
@@ -327,6 +343,7 @@ def orders_for(
         replaced=walls.replaced,
         program=program,
         folder=str(private),
+        opened=_places(of_home, env, profile.writable),
         network=_network_orders(profile, runs, env),
         cli=adapter_for(runs).own_folder(env).place() if runs.is_agent else None,
     )

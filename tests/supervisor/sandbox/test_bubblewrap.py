@@ -229,6 +229,7 @@ def test_a_directory_sees_the_tracked_files_of_its_checkout_and_no_later_one(
     save(user / "private", "kept-close")
     (project.root / "leak").symlink_to(user / "private")
     project.commit({"docs/x": "", "config/defaults": "plain\n", "leak.txt": ""})
+    project.commit({f"src/{number}": "" for number in range(300)})
     project.git("add", "leak")
     wait = "touch began; until [ -e saved ]; do sleep 0.05; done"
     read = "cat ../.env.production ../config/.env ~/private ../config/defaults 2> /dev/null"
@@ -242,7 +243,7 @@ def test_a_directory_sees_the_tracked_files_of_its_checkout_and_no_later_one(
     assert last_run(home, "x")["summary"].split() == ["plain", "began", "saved"]
 
 
-def test_a_directory_of_a_large_checkout_sees_no_untracked_file(home, project):
+def test_a_directory_of_a_large_checkout_sees_no_untracked_file(confiner, home, project):
     project.commit({"docs/x": ""} | {f"src/{number}": "" for number in range(300)})
     project.write({"src/.env": "kept-close", ".env": "kept-close"})
     allowed = ["cat ../src/7", 'test -z "$(git status --short)"']

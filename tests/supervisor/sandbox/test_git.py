@@ -1,5 +1,7 @@
 """Git in a confined worktree: a worker has refs, config and hooks of its own."""
 
+import subprocess
+
 import pytest
 
 from hermit.projects.private_git.private_git import PrivateGit
@@ -332,3 +334,99 @@ def test_with_git_opened_the_cards_branches_the_packs_and_the_hooks_are_protecte
 
     opened = {"writable": [".git"]}
     assert tried(home, commands, opened, workspace=str(project.root))[0] == [COMMIT]
+
+
+def plant(user):
+    """Return commands that make the repository in the current folder run a program."""
+    hook = '"$(git rev-parse --git-path hooks)/post-index-change"'
+    run = f"touch {user}/ran"
+    return (
+        f"printf '#!/bin/sh\\n{run}' > {hook}; chmod +x {hook}; git config core.fsmonitor '{run}'"
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        "git init -q a/b",
+        "mkdir a; git init -q --separate-git-dir=data a/b",
+        "mkdir a; git init -q --separate-git-dir=$XDG_CACHE_HOME a/b",
+    ],
+    ids=["plain", "linked", "elsewhere"],
+)
+def test_a_repository_that_it_made_runs_nothing_afterwards(confiner, home, user, project, make):
+    (user / "folder").mkdir()
+    run = f"{make}; cd a/b; git remote add origin /nowhere; touch c; git add c; {plant(user)}"
+    session = work(home, run, workspace=str(user / "folder"))
+    subprocess.run("git status; git add -A; git reset", shell=True, cwd=user / "folder/a/b")
+
+    assert not (user / "ran").exists() and "set-aside" in session["remarks"][0]
+    assert "CACHE" in make or project.git("-C", user / "folder/a/b", "remote") == "origin"
+
+
+def test_a_submodule_runs_nothing_afterwards(confiner, home, user, project):
+    save(user / ".gitconfig", '[protocol "file"]\nallow = always\n')
+    project.git("submodule", "add", "-q", Project(user / "library").root, "lib")
+    project.git("commit", "-qm", "Add lib")
+    work(home, f"git submodule -q update --init; cd lib; {plant(user)}", review=True)
+    (library,) = user.glob(".local/state/hermit/*/*/x/lib")
+    project.git("-C", library, "reset")
+
+    assert project.git("-C", library.parent, "status", "--short") == ""
+    assert not (user / "ran").exists()
+
+
+def test_the_users_repository_in_a_workspace_loses_only_what_it_added(home, user):
+    theirs = Project(user / "code/theirs")
+    theirs.hook("pre-commit", "true")
+    theirs.git("config", "core.editor", "vi")
+    before = users_git(theirs)
+    work(home, f"cd theirs; {plant(user)}", workspace=str(user / "code"))
+    for aside in theirs.root.glob(".git/hooks/post-index-change.set-aside-*"):
+        aside.unlink()
+
+    assert users_git(theirs) == before
+
+
+@pytest.mark.parametrize("workspace", ["worktree", "docs"])
+def test_gits_config_shows_no_login(confiner, home, user, project, workspace):
+    login = "https://me:made-up@forge.test/a"
+    project.commit({"docs/x": ""})
+    project.git("remote", "add", "origin", login)
+    project.git("remote", "add", "other", "ssh://git@forge.test/a")
+    home.git("remote", "add", "hub", "https://made-up@forge.test/home")
+    save(project.root / ".git/modules/lib/config", f"# url = {login}\n")
+    save(user / ".gitconfig", "[include]\npath = more\n[http]\nextraHeader = X: made-up\n")
+    save(user / "more", f'[url "{login}"]\ninsteadOf = a:\n[user]\nname = Someone\n')
+    save(user / ".config/git/config", '[credential]\nhelper = "!echo password=made-up"\n')
+    allowed = [
+        "git remote get-url origin | grep -x https://forge.test/a",
+        "git remote get-url other | grep -x ssh://git@forge.test/a",
+        "git config --global --includes user.name | grep Someone",
+    ]
+    files = f"~/.gitconfig ~/more $XDG_CONFIG_HOME {project.root}/.git {home.root}/.git/config"
+    denied = ["git config -l | grep made-u[p]", f"grep -Rs made-u[p] {files} | grep ."]
+
+    assert tried(home, allowed + denied, workspace=workspace)[0] == allowed
+
+
+def test_a_git_config_that_the_profile_names_is_shown_whole(home, user):
+    save(user / ".gitconfig", "[http]\nextraHeader = X: made-up\n")
+    commands = ["git config -l | grep made-up"]
+
+    assert tried(home, commands, {"readable": ["~/.gitconfig"]})[0] == commands
+
+
+@pytest.mark.parametrize("workspace", ["worktree", "."])
+def test_a_login_stays_hidden_when_the_user_saves_gits_config(home, user, project, workspace):
+    project.git("remote", "add", "origin", "https://made-up@forge.test/a")
+    wait = "touch began; until [ -e saved ]; do sleep 0.05; done"
+    read = f"git log > /dev/null; grep url {project.root}/.git/config"
+    add_card(home, f"{wait}; {read}", workspace=workspace)
+    home.start_watcher()
+    (began,) = wait_for(lambda: list(user.rglob("began")))
+    project.git("config", "core.editor", "vi")
+    (began.parent / "saved").touch()
+    home.wait_until_in("x", "done")
+
+    assert last_run(home, "x")["summary"].strip() == 'url = "https://forge.test/a"'

@@ -274,3 +274,12 @@ def test_what_cargo_go_and_bun_install_is_on_the_path(home):
     ]
 
     assert tried(home, commands)[0] == commands
+
+
+def test_only_cards_that_work_on_the_same_files_share_caches(home, user, project):
+    (user / "folder").mkdir()
+    script = "mkdir -p $GOPATH/bin; touch $GOPATH/bin/$HERMIT_CARD; echo $(ls $GOPATH/bin)"
+    cards = {"a": "scratch", "b": str(user / "folder"), "c": "worktree", "d": "worktree"}
+    seen = [work(home, script, id, workspace=place)["summary"] for id, place in cards.items()]
+
+    assert seen == ["a", "b", "c", "c d"]

@@ -7,7 +7,7 @@ writable folder is refused.
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -83,6 +83,12 @@ def plan_for(
     if cli:
         _copy_cli_folder(cli, mounts, folder.resolve() / "cli", plan)
     return plan
+
+
+def allow_reading(plan: LandlockPlan, files: Iterable[Path]) -> None:
+    """Let the program read these files, but for any that has become a folder or a link."""
+    plain = (str(file) for file in files if os.path.isfile(file) and not os.path.islink(file))
+    plan["rights"] |= {file: READ for file in plain if file not in plan["replaced"]}
 
 
 def renew(folder: Path, original: Path) -> None:
