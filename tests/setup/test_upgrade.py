@@ -275,7 +275,7 @@ class Installed:
         self.package = folder / "hermit"
         shutil.copytree(CHECKOUT / "hermit", self.package)
         # Or its programs would find the checkout first.
-        change(self.package / "supervisor/programs.py", "path.append(", "path.insert(0, ")
+        change(self.package / "system/programs.py", "path.append(", "path.insert(0, ")
         change(self.package / "watcher/new_code.py", "QUIET = 10.0", "QUIET = 0.3")
         change(self.package / "watcher/loop.py", "RESCAN_EVERY = 30.0", "RESCAN_EVERY = 0.5")
         code = f"import sys; sys.path.insert(0, {str(folder)!r}); import hermit.__main__ as m"

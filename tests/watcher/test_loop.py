@@ -23,7 +23,7 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 def altered_watcher(home, alteration, *flags, **options):
     """A real watcher, with one line of Python run first."""
     *python, code = python_command("hermit.__main__")
-    prelude = f"from hermit.watcher import hints, loop; {alteration}; from hermit.__main__"
+    prelude = f"from hermit.watcher import file_events, loop; {alteration}; from hermit.__main__"
     program = [*python, code.replace("from hermit.__main__", prelude)]
     watcher = home.spawn("watcher.run", *flags, program=program, **options)
     wait_until_ready(home, watcher)
@@ -183,7 +183,7 @@ def test_a_move_that_can_never_be_made_is_trouble_on_the_board_until_it_is_mende
 
 def test_until_idle_gives_up_on_a_change_that_is_never_taken(home):
     home.card("a", run="true")
-    never = "from hermit.actions import intake; intake.take_ripe = lambda draft: None"
+    never = "from hermit.actions.intake import intake; intake.take_settled = lambda draft: None"
     watcher = altered_watcher(
         home, f"{never}; loop._RACES_BEFORE_TROUBLE = 3", "--until-idle", **PIPES
     )
@@ -280,8 +280,8 @@ def test_until_idle_fails_if_it_is_stopped_first(home, user):
 @pytest.mark.parametrize(
     "alteration",
     [
-        "hints.Hints.on_any_event = lambda self, event: None; loop.RESCAN_EVERY = 0.3",
-        "loop.RESCAN_EVERY = 9999; hints.Observer.start = lambda self: open('/')",
+        "file_events.FileEvents.on_any_event = lambda self, event: None; loop.RESCAN_EVERY = 0.3",
+        "loop.RESCAN_EVERY = 9999; file_events.Observer.start = lambda self: open('/')",
     ],
     ids=["lost", "not available"],
 )
@@ -347,7 +347,9 @@ def test_one_clone_dispatches_until_another_takes_over(home, user):
 
 @pytest.mark.parametrize("made_again", [False, True])
 def test_a_watcher_leaves_when_its_home_is_gone(home, user, made_again):
-    sleep_until_told = "hints.Hints.wait = lambda self, seconds: input('asleep' + chr(10))"
+    sleep_until_told = (
+        "file_events.FileEvents.wait = lambda self, seconds: input('asleep' + chr(10))"
+    )
     watcher = altered_watcher(home, sleep_until_told, stdin=subprocess.PIPE, **PIPES)
     assert "asleep\n" in iter(watcher.stdout.readline, "")
     home.root.rename(user / "elsewhere")

@@ -18,8 +18,8 @@ from tests.support.rig import PATIENCE
 AS_MAC = """
 from types import SimpleNamespace
 from hermit.__main__ import main
-from hermit.workers import sandboxing
-sandboxing.sys = SimpleNamespace(platform="darwin", prefix="", base_prefix="")
+from hermit.workers.sandbox import sandbox_orders
+sandbox_orders.sys = SimpleNamespace(platform="darwin", prefix="", base_prefix="")
 main()
 """
 

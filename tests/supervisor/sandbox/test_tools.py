@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 
+from hermit.model.secrets.redaction import Secret
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.workers.environment import profile_environment, values_to_hide
 from tests.support.agents.enclosure import PROGRAMS, unavailable
@@ -166,7 +167,8 @@ def test_every_kind_gets_certificates_and_addresses_without_logins(kind, monkeyp
         given["HTTPS_PROXY"] if kind.is_agent else None,
         *("ours=https://a.invalid/simple https://b.invalid/", "https://a.invalid/@team/", None),
     ]
-    assert {"first-word", "second-word"} <= set(values_to_hide(Profile(kind=kind), {}))
+    hidden = {Secret.unpack(each).value for each in values_to_hide(Profile(kind=kind), {})}
+    assert {"first-word", "second-word"} <= hidden
     passed = profile_environment(Profile(kind=kind, pass_env=("UV_INDEX",)), {})
     assert passed["UV_INDEX"] == given["UV_INDEX"]
 
