@@ -27,7 +27,7 @@ from hermit.projects.worktrees.own_work import UnlandedWork
 from hermit.projects.worktrees.saving import latest_tip
 from hermit.projects.worktrees.worktree import lock_of
 from hermit.store.home import Home
-from hermit.store.local import spending
+from hermit.store.local import attached_sessions
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
@@ -136,18 +136,19 @@ def converse(conversation: AttachCommand) -> int:
 
 @contextmanager
 def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> Iterator[None]:
-    """Adds what the conversation costs meanwhile to the ledger, where the home's caps count it."""
-    since = clock()
+    """Make the home's caps count what the conversation costs meanwhile, however it is left."""
+    with Index(home) as index:
+        state = look(index)
+    zone, since = state.board.config.zone, clock()
+    attached_sessions.settle(home, zone, own=session.id)  # or an earlier one would count this too
+    folder = adapter_for(conversation.kind).own_folder(conversation.env)
+    env = {folder.variable: os.path.join(conversation.workspace, folder.path)}
+    session = replace(state.session(session.id) or session, started_at=since)
+    attached_sessions.note_start(home, new_session_id(since), session, conversation.kind, env)
     try:
         yield
     finally:
-        with Index(home) as index:
-            state = look(index)
-        session, zone = state.session(session.id) or session, state.board.config.zone
-        if usage := adapter_for(conversation.kind).usage_since(
-            since, session, conversation.env, zone
-        ):
-            spending.record(state, [replace(session, id=new_session_id(since), usage=usage)])
+        attached_sessions.settle(home, zone, own=session.id)
 
 
 @contextmanager

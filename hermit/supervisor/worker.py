@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import IO
 
@@ -14,8 +15,10 @@ from hermit.model.sessions import tools
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import CANNOT_START, PAUSE_STOP, Ending
 from hermit.model.settings.profile import WorkerKind
+from hermit.model.settings.sandbox import LANDLOCK
 from hermit.model.text import last_line, tail
 from hermit.supervisor.launcher import Process
+from hermit.supervisor.orphan_killer import killed_if_orphaned
 from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.stop_conditions import budget_left
 from hermit.system import machine
@@ -51,6 +54,8 @@ class Worker:
         self._stream = _stream_for(launch, runtime)
         self._oom_kills = machine.out_of_memory_kills()
         self._answered_at: float | None = None
+        self._is_local_shell = launch.kind is WorkerKind.SHELL and launch.remote is None
+        self._while_running = ExitStack()  # closed when the worker has ended, or is to be ended
         self._nudged = self._held_to_budget = False
         if self._stream and launch.session.finishes:
             self._stream.conversation = launch.session.conversation
@@ -117,7 +122,14 @@ class Worker:
     def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> Process:
         command, stream = self._runtime.launcher.worker_command(), self._stream
         if stream is None:
-            return self._runtime.start(command, stdin, self._output.write)
+            start = partial(self._runtime.start, command, stdin, self._output.write)
+            if not self._is_local_shell:
+                return start()
+            sandbox = self._launch.sandbox
+            has_broker = sandbox is not None and sandbox.program == LANDLOCK
+            return self._while_running.enter_context(
+                killed_if_orphaned(start, has_broker=has_broker)
+            )
         command = [*command, *more, *stream.starting(self._allowance())]
         return self._runtime.start(command, stdin, partial(_hear, stream), self._hear_errors)
 
@@ -159,6 +171,7 @@ class Worker:
                 self._runtime.interrupt(worker)
         elif self._is_shell_done(worker):  # before its leftovers are ended, which takes a while
             self._tool_handler.update(work_done=True)
+        self._while_running.close()
         try:
             self._runtime.clear()
         finally:
@@ -166,10 +179,9 @@ class Worker:
         return ending or self._agent_fault()
 
     def _is_shell_done(self, worker: Process) -> bool:
-        launch, tool_handler = self._launch, self._tool_handler
-        is_local_shell = launch.kind is WorkerKind.SHELL and launch.remote is None
+        tool_handler = self._tool_handler
         has_objected = tool_handler.malformed or isinstance(tool_handler.answer, tools.Block)
-        return is_local_shell and worker.returncode == 0 and not has_objected
+        return self._is_local_shell and worker.returncode == 0 and not has_objected
 
     def _publish(self) -> None:
         if stream := self._stream:

@@ -1,12 +1,16 @@
 """`session.attach`: the operator takes over a real agent's conversation, in a real terminal."""
 
+import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 
+from hermit.store.home import Home
 from tests.support.agents import messages_api, responses_api
 from tests.support.agents.claude import KEY
 from tests.support.agents.enclosure import pid_in
@@ -180,3 +184,46 @@ def test_what_the_operator_does_in_a_worktree_can_be_landed(home, user, claude, 
     home.run("card.diff", "x")
     home.run("card.land", "x")
     assert (project.root / "by-hand").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
+def test_the_cost_of_an_attached_conversation_outlasts_its_terminal_and_the_ledger(
+    home, user, number
+):
+    project, transcript = user / "project", user / ".claude/projects/p/talk.jsonl"
+    project.mkdir()
+    transcript.parent.mkdir(parents=True)
+    home.configure(failure_limit=1, sandbox="off")
+    init = '{"type": "system", "subtype": "init", "session_id": "talk", "model": "m"}'
+    resumed = f'[ "$1" = --resume ] && {{ touch {user}/up; exec sleep 600; }}'
+    home.profile("talks", kind="claude", command=["sh", "-c", f"{resumed}; echo '{init}'", "sh"])
+    home.card("x", assignee="talks", workspace=str(project))
+    home.until_idle()
+    command = [*HERMIT, "session.attach", home.json("card.runs", "x")[-1]["id"]]
+
+    def talk_and_die(reply):
+        ours, theirs = os.openpty()
+        with subprocess.Popen(
+            command, cwd=home.root, stdin=theirs, stdout=theirs, start_new_session=True
+        ) as attach:
+            try:
+                wait_for((user / "up").exists, "the CLI")
+                usage = {"input_tokens": 0, "output_tokens": 100_000}
+                message = {"id": reply, "model": "claude-sonnet-5", "usage": usage, "content": []}
+                line = {"type": "assistant", "timestamp": datetime.now(UTC).isoformat()}
+                with transcript.open("a") as file:
+                    file.write(json.dumps(line | {"message": message}) + "\n")
+            finally:
+                os.killpg(attach.pid, number)
+        (user / "up").unlink()
+        os.close(ours)
+        os.close(theirs)
+
+    talk_and_die("first")
+    one = spent(home)
+    assert one > 0
+    talk_and_die("second")
+    talk_and_die("third")
+    assert spent(home) == pytest.approx(3 * one)
+    shutil.rmtree(Home.at(home.root).outside / "spent")
+    assert spent(home) == pytest.approx(3 * one)

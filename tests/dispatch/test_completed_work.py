@@ -140,3 +140,17 @@ def test_work_in_a_worktree_lands_once_after_its_project_was_moved_under_it(ledg
         come_to_rest(moved)
         assert moved.outcomes("a") == ["interrupted", "completed", "landed"]
     assert (project.show("main", "a.txt").count("worker"), len(ledger.starts("a"))) == (1, 1)
+
+
+@pytest.mark.parametrize("prefix", ["", "timeout 600 "], ids=["in its group", "in another group"])
+def test_a_shell_card_does_not_go_on_to_its_end_without_its_supervisor(home, user, prefix):
+    script = f"touch {user}/up; {until(user / 'go')}; echo paid >> {user}/paid"
+    home.card("a", run=f"{prefix}sh -c '{script}'; true")
+    home.step()
+    wait_for((user / "up").exists, "the worker")
+    end_supervisor(home)
+    wait_for(lambda: not home.workers(), "its processes to end with no watcher")
+    (user / "go").touch()
+    come_to_rest(home)
+    assert home.outcomes("a") == ["crashed", "completed"]
+    assert (user / "paid").read_text() == "paid\n"

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -91,7 +92,8 @@ class CodexAdapter(AgentAdapter):
         self, since: datetime, session: Session, env: Env, zone: tzinfo | None
     ) -> tuple[Usage, ...]:
         stream = CodexStream(say_nothing, self.prices(session.model), zone)
-        stream.catch_up(map(str, self.own_folder(env).files_of(session.conversation)), since)
+        files = _with_subagents(self.own_folder(env), session.conversation, since)
+        stream.catch_up(map(str, files), since)
         return stream.usage
 
     def own_folder(self, env: Env) -> CliFolder:
@@ -152,3 +154,18 @@ def _price_text(rate: Json | None) -> str:
 
 
 ADAPTER = CodexAdapter()
+
+
+def _with_subagents(folder: CliFolder, conversation: str | None, since: datetime) -> list[Path]:
+    """Return a conversation's transcripts, and those of its subagents that have grown since then.
+
+    Codex files a subagent like any conversation. Its first line names the one that it belongs to.
+    """
+    files = folder.files_of(conversation)
+    for file in (folder.path / folder.transcripts).rglob("*.jsonl"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if file not in files and file.stat().st_mtime >= since.timestamp() - 1:
+                with file.open("rb") as lines:
+                    if json.loads(lines.readline())["payload"]["session_id"] == conversation:
+                        files.append(file)
+    return files

@@ -1,18 +1,30 @@
-"""The directories in which the operator has taken over a conversation, so no worker starts."""
+"""The conversations that the operator has taken over: where they are, and what they have cost.
 
+`takeovers/` has a locked file for each that is open, so that no worker starts in its directory.
+`attached/` has `ID.open` from the start of each, which becomes `ID.json` once its cost is known.
+Any process can work that out from the transcript, so a closed terminal loses no cost.
+"""
+
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import date, tzinfo
+from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.model.fields.field_types import from_json, to_json
 from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import WorkerKind
 from hermit.store.home import Home
 from hermit.system import locks
+from hermit.system.atomic_writes import replace_synced
 
 
 @contextmanager
 def taken_over(home: Home, session: Session) -> Iterator[None]:
-    file = home.private / "takeovers" / session.id
+    file = _lock_of(home, session.id)
     file.parent.mkdir(exist_ok=True)
     busy = Refusal(f"{session.id} is open in another terminal; leave it there first")
     try:
@@ -33,3 +45,50 @@ def directories(home: Home) -> list[str]:
         with suppress(FileNotFoundError):
             found += [os.fsdecode(file.read_bytes())] if locks.is_held(file) else []
     return list(filter(None, found))
+
+
+def note_start(
+    home: Home, id: str, session: Session, kind: WorkerKind, env: dict[str, str]
+) -> None:
+    """Record that the conversation's calls from `session.started_at` on are the operator's.
+
+    `id` names their cost in the ledger, and `env` must only lead to the CLI's folder.
+    """
+    marker = home.private / "attached" / f"{id}.open"
+    marker.parent.mkdir(exist_ok=True)
+    start = {"session": to_json(session), "kind": kind, "env": env}
+    replace_synced(marker, json.dumps(start).encode())
+
+
+def settle(home: Home, zone: tzinfo | None, own: str | None = None) -> None:
+    """Record the cost of each conversation that has been left.
+
+    `own` is a session that the caller has taken over, and whose CLI is not running.
+    """
+    for marker in (home.private / "attached").glob("*.open"):
+        with suppress(OSError):  # another process has settled it, or a later one will
+            start = json.loads(marker.read_bytes())
+            session = from_json(Session, start["session"])
+            if session.id != own and locks.is_held(_lock_of(home, session.id)):
+                continue
+            from hermit.agents.base import adapter_for  # which few commands need
+
+            if not (settled := marker.with_suffix(".json")).exists():
+                adapter = adapter_for(WorkerKind(start["kind"]))
+                usage = adapter.usage_since(session.started_at, session, start["env"], zone)
+                paid = replace(session, id=marker.stem, usage=usage)
+                replace_synced(settled, json.dumps(to_json(paid)).encode())
+            marker.unlink()
+
+
+def paid_since(home: Home, zone: tzinfo | None, day: date) -> list[Session]:
+    """Return, as sessions, what the conversations that were left around or after that day cost."""
+    settle(home, zone)
+    files = (home.private / "attached").glob("*.json")
+    recent = (file for file in files if (day - date.fromtimestamp(file.stat().st_mtime)).days < 2)
+    sessions = (from_json(Session, json.loads(file.read_bytes())) for file in recent)
+    return [each for each in sessions if each.usage]
+
+
+def _lock_of(home: Home, session_id: str) -> Path:
+    return home.private / "takeovers" / session_id

@@ -1,8 +1,9 @@
 """What the sessions have cost, as the caps count it.
 
-The session files say it first. This clone also keeps each cost in a ledger that only grows,
-`spent/DAY` in its folder of workspaces, so that deleting a session's file or restoring a backup
-gives no money back. Without the ledger, the files and git's history give the same figures.
+The session files say it first, and `attached_sessions.py` for the operator's own turns. This clone
+also keeps each cost in a ledger that only grows, `spent/DAY` in its folder of workspaces, so that
+deleting a session's file or restoring a backup gives no money back. Without the ledger, the files
+and git's history give the same figures.
 """
 
 from collections import defaultdict
@@ -14,6 +15,7 @@ from hermit.model.money.budget_state import BudgetState, Spent, spent_by_day, to
 from hermit.model.sessions.session import Session
 from hermit.store.home import Home
 from hermit.store.layout import SESSIONS, is_cold
+from hermit.store.local import attached_sessions
 from hermit.store.scan.ended_sessions import EndedSessions, ended_since
 from hermit.store.scan.home_state import HomeState
 
@@ -35,7 +37,8 @@ def budget_state_of(state: HomeState) -> BudgetState:
     board, config = state.board, state.board.config
     today = state.now.astimezone(config.zone).date()
     since = min(period.first_day(today) for period in config.budget.caps)
-    in_files = _costs(state, books_since(state, since).sessions)
+    attached = attached_sessions.paid_since(state.home, config.zone, since)
+    in_files = _costs(state, [*books_since(state, since).sessions, *attached])
     in_history = _rebuild(state, today)
     _bring_forward(state.home, in_files, str(today))
     spent: dict[str, Spent] = {}

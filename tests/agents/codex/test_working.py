@@ -2,6 +2,11 @@
 
 import pytest
 
+from hermit.agents.base import adapter_for
+from hermit.model.fields.field_types import from_json
+from hermit.model.money.usage import tokens_in
+from hermit.model.sessions.session import Session
+from hermit.model.settings.profile import WorkerKind
 from tests.support.agents import messages_api
 from tests.support.agents.codex import KEY
 from tests.support.agents.responses_api import (
@@ -50,7 +55,7 @@ def test_it_is_reminded_twice_to_end_the_card(agent, home):
     assert (session["outcome"], session["summary"]) == ("protocol_violation", "Done.")
 
 
-def test_a_subagent_is_paid_for_and_cannot_end_the_card(agent):
+def test_a_subagent_is_paid_for_and_cannot_end_the_card(agent, user):
     agent.api.script(board("complete", summary="the subagent's"), say("I could not."))
     agent.api.script_for(
         "# The card: x",
@@ -64,6 +69,11 @@ def test_a_subagent_is_paid_for_and_cannot_end_the_card(agent):
     (session,) = agent.home.json("card.runs", "x")
     assert agent.api.requests_with("Only the main agent ends the card")
     assert (session["summary"], session["tokens"]) == ("the agent's", tokens_of(6))
+
+    # `session.attach` has only the transcripts to go by.
+    ended, adapter = from_json(Session, session), adapter_for(WorkerKind.CODEX)
+    usage = adapter.usage_since(ended.started_at, ended, {"HOME": str(user)}, None)
+    assert tokens_in(usage) == ended.tokens
 
 
 def test_a_model_with_no_known_price_has_tokens_and_an_estimate(agent, home):
