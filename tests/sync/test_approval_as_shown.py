@@ -64,3 +64,17 @@ def test_a_proposal_that_a_pull_has_changed_is_not_applied_until_it_is_shown(
     replace_in(proposal_files.file_of(home), "make swapped", "make mended")
     home.run("proposal.accept", "1")
     assert "make mended" in routine.read_text()
+
+
+def test_in_chat_only_the_new_notices_button_approves_a_swapped_command(home, laptop, phone):
+    pull_a_card(home, laptop)
+    home.start_watcher()
+    assert "echo hi" in phone.next().text
+    swap_its_command(home, laptop)
+    notice = phone.next()
+    assert "echo swapped" in notice.text
+
+    refusal = phone.ask("approve ship")
+    assert "run: echo swapped" in refusal and "Send `why ship`" in refusal
+    phone.press(notice, "Approve")
+    home.wait_until_in("ship", "ready")

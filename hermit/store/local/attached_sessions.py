@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import date, tzinfo
+from datetime import date, datetime, time, tzinfo
 from pathlib import Path
 
 from hermit.model.errors import Refusal
@@ -82,10 +82,11 @@ def settle(home: Home, zone: tzinfo | None, own: str | None = None) -> None:
 
 
 def paid_since(home: Home, zone: tzinfo | None, day: date) -> list[Session]:
-    """Return, as sessions, what the conversations that were left around or after that day cost."""
+    """Return, as sessions, what the conversations that were settled from that day on cost."""
     settle(home, zone)
     files = (home.private / "attached").glob("*.json")
-    recent = (file for file in files if (day - date.fromtimestamp(file.stat().st_mtime)).days < 2)
+    start = datetime.combine(day, time(), zone).timestamp()
+    recent = (file for file in files if file.stat().st_mtime >= start)
     sessions = (from_json(Session, json.loads(file.read_bytes())) for file in recent)
     return [each for each in sessions if each.usage]
 

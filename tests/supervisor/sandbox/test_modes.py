@@ -104,3 +104,13 @@ def test_a_writable_path_that_is_not_there_is_named(home):
     home.until_idle()
 
     assert "nowhere, which is not there; make it" in last_run(home, "x")["error"]
+
+
+def test_a_confined_shell_card_ends_with_its_supervisor_and_no_watcher(home, user, confiner):
+    (work := user / "work").mkdir()
+    home.profile("boxed", kind="shell", sandbox="on")
+    home.card("x", assignee="boxed", workspace=str(work), run="touch up; sleep 600")
+    home.step()
+    wait_for((work / "up").exists, "the worker")
+    signal_each(home.supervisors())
+    wait_for(lambda: not home.workers(), "its processes to end")
