@@ -1,5 +1,6 @@
 """How a landing ended, for the command that asked for it."""
 
+from hermit.model.cards.branches import CACHES_LEFT_OFF
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import EventType, Stage, Status
 from hermit.model.errors import Refusal
@@ -15,7 +16,10 @@ def landing_result(state: HomeState, entry: Entry) -> list[str]:
     if entry.tally.landed:
         session = state.session(last.session) if last.session else None
         remarks, not_kept = (session.remarks, session.not_kept) if session else ((), ())
-        notes = [*remarks, *(f"stayed behind: {each}" for each in not_kept)]
+        # Those were removed with the worktree, so only the sessions that worked can name them.
+        earlier = (remark for each in state.sessions_of(entry) for remark in each.remarks)
+        caches = [remark for remark in earlier if remark.startswith(CACHES_LEFT_OFF)]
+        notes = [*remarks, *caches[-1:], *(f"stayed behind: {each}" for each in not_kept)]
         return [f"{entry.id} has landed: {last.text}", *(f"  {printable(each)}" for each in notes)]
     sent_back = entry.tally.stage is Stage.WORK and entry.status not in (
         Status.DONE,

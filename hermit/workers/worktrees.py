@@ -66,7 +66,7 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
         folder=str(worktree_of(state.home, entry)),
         prefix=prefix,
         branch=described(entry),
-        base=_base(state, entry, parents) or project.default_branch(),
+        base=_base(state, entry, parents, project) or project.default_branch(),
         title=_subject(state, entry),
         given_message=given,
         summaries=summaries,
@@ -129,10 +129,16 @@ def _ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
             seen.update(parent.card.parents)
 
 
-def _base(state: HomeState, entry: Entry, parents: list[Entry]) -> str | None:
-    """Once it has run, a card keeps its base, whatever becomes of the defaults."""
-    recorded = (_last_base(state, each) for each in (entry, *parents))
-    return entry.card.base or next(filter(None, recorded), state.board.workshop(entry.card).base)
+def _base(state: HomeState, entry: Entry, parents: list[Entry], project: Repo) -> str | None:
+    """Return a card's base: its own, the one that it last had, its parents', or its profile's.
+
+    So a card that has run keeps its base, whatever becomes of the defaults. A parent's base is
+    passed over if origin no longer has it, as after a rename.
+    """
+    of_parents = filter(None, (_last_base(state, each) for each in parents))
+    inherited = (base for base in of_parents if not project.has_lost_upstream(base))
+    default = state.board.workshop(entry.card).base
+    return entry.card.base or _last_base(state, entry) or next(inherited, default)
 
 
 def _last_base(state: HomeState, entry: Entry) -> str | None:

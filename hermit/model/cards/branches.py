@@ -8,6 +8,8 @@ from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.fields.field_types import Choice, Flag, ListOf, Nested, Text, Word, key
 from hermit.model.fields.records import record
 
+# How a session's remark begins when it names folders that were taken for caches.
+CACHES_LEFT_OFF = "left off the branch, since tools make them again: "
 MARKERS = "refs/hermit/cards"
 
 

@@ -116,6 +116,11 @@ class Repo:
         known = self.answer("config", "user.name") and self.answer("config", "user.email")
         return {} if known else _STAND_IN
 
+    def has_lost_upstream(self, branch: str) -> bool:
+        """Return whether a local branch follows one that its remote has deleted or renamed."""
+        listed = ("for-each-ref", "--format=%(upstream:track)", f"refs/heads/{branch}")
+        return self.text(*listed) == "[gone]"
+
     def default_branch(self) -> str:
         """Return the branch that cards start from when no `base` is set.
 

@@ -8,8 +8,10 @@ from collections.abc import Collection
 from hermit.model.cards.branches import Branch
 from hermit.model.cards.commit_messages import is_merge_message, merge_message
 from hermit.projects.git.commits import Commit, read_commits, tree_with, write_commit
+from hermit.projects.git.differences import changes_between
 from hermit.projects.git.repo import Repo
 from hermit.projects.git.tree_merge import with_ancestors
+from hermit.projects.worktrees.caches import in_new_environments
 from hermit.projects.worktrees.own_work import parent_tips
 from hermit.projects.worktrees.resolutions import merge_alone
 from hermit.projects.worktrees.screening import CommitFilter
@@ -39,7 +41,11 @@ def tidy(
             new = _folded(rewritten[old.parents[0]], new, message)
         if old.id in unseen and len(new.parents) == 1:
             before = parents[0] if len(parents) == 1 else new.parents[0]
-            tree = tree_with(git, new.tree, screen.unfit_changes(git, before, new.tree))
+            unfit = screen.unfit_changes(git, before, new.tree)
+            if screen.limits_size:  # a worker made the commit, and not the operator
+                added = set(changes_between(git, before, new.tree).created)
+                unfit |= dict.fromkeys(in_new_environments(added))
+            tree = tree_with(git, new.tree, unfit)
             new = new._replace(tree=tree, message=screen.clean_message(new.message))
         if new != old:
             new = new._replace(id=write_commit(git, new.tree, new.parents, new.message, new.author))

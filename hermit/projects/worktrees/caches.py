@@ -1,6 +1,7 @@
 """Which files of a worktree tools make again by themselves. Those are neither saved nor missed."""
 
 import os
+from collections.abc import Collection
 
 from hermit.projects.git.repo import Repo
 
@@ -37,3 +38,13 @@ def is_cache(git: Repo, name: str) -> bool:
 def is_worth_naming(name: str) -> bool:
     """Return whether someone could have meant to commit this cache."""
     return os.path.basename(name) not in {*_FOLDERS, ".DS_Store"} - {".tox"}
+
+
+def in_new_environments(added: Collection[str]) -> set[str]:
+    """Return those of a commit's new paths that are in a virtual environment that it adds.
+
+    One has its own absolute path written into it, so it works in no other checkout.
+    """
+    folders = (name.removesuffix("pyvenv.cfg") for name in added if name.endswith("/pyvenv.cfg"))
+    roots = tuple(folder for folder in folders if f"{folder}bin/python" in added)
+    return {name for name in added if name.startswith(roots)}

@@ -68,7 +68,9 @@ def open_conflict(tree: Worktree, name: str, commit: str, reused: list[str]) -> 
 
 
 def files_with_markers(tree: Worktree) -> list[str]:
-    paths = {name: tree.git.top / name for name in tree.notes.conflicts}
+    """Return the files that still have markers from a conflict, Hermit's or the worker's own."""
+    names = (*tree.notes.conflicts, *unmerged_files(tree.git))
+    paths = {name: tree.git.top / name for name in names}
     return [
         name for name, path in paths.items() if path.is_file() and _MARKER.search(path.read_bytes())
     ]

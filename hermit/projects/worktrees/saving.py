@@ -12,7 +12,7 @@ from hermit.model.secrets.redaction import Redactor
 from hermit.projects.git.commits import write_commit
 from hermit.projects.git.repo import Repo, listing
 from hermit.projects.private_git.private_git import PrivateGit
-from hermit.projects.worktrees import merging, revisions, untracked_files
+from hermit.projects.worktrees import detours, merging, revisions, untracked_files
 from hermit.projects.worktrees.branch_cleanup import tidy, with_rebased_parents
 from hermit.projects.worktrees.own_work import UnlandedWork, record_taken
 from hermit.projects.worktrees.screening import CommitFilter
@@ -56,6 +56,28 @@ def save(
     return files
 
 
+def end_detour(tree: Worktree, branch: Branch, secrets: Redactor) -> tuple[str, bool] | None:
+    """Check out the branch again if the worktree has left it, with the worker's changes on top.
+
+    Returns a remark on that, and whether the changes came along. Otherwise they are set aside.
+    """
+    git, detour = tree.git, detours.find_detour(tree, branch)
+    if detour is None:
+        return None
+    _release(tree)
+    content = content_of(tree, secrets)
+    files = detours.with_own_changes(git, detour, content)
+    remark = f"the worktree was left {detour}, and is back on {branch.name}"
+    if files is None:
+        ref = f"refs/hermit/aside/{branch.slug}-{os.urandom(3).hex()}"
+        git.run("update-ref", ref, write_commit(git, content, [detour.head], "Left on a detour\n"))
+        remark += f"; what was done there is not on that branch, but in {ref}"
+    git.run("read-tree", "--reset", content)  # so that the next step removes new files too
+    git.run("read-tree", "--reset", "-u", files or detour.tip)
+    _check_out_branch(tree, branch)
+    return remark, files is not None
+
+
 def latest_tip(
     project: Repo, branch: Branch, folder: Path, secrets: Redactor, base: str
 ) -> str | None:
@@ -72,6 +94,9 @@ def latest_tip(
             raise Refusal(f"a merge is not finished in {folder}; resolve and commit it")
         PrivateGit(tree.git_folder).carry_back()  # what a killed supervisor left
         recover(tree, branch, secrets)
+        if detour := detours.find_detour(tree, branch):
+            fix = f"finish that, or run `git switch {branch.name}` there"
+            raise Refusal(f"the worktree {folder} is {detour}; {fix}")
         tip = find_tip(project, branch) or tip
     if branch.approved:
         revision = _revision(project, tip, tree, secrets)
@@ -96,7 +121,10 @@ def record_new_base_commits(project: Repo, branch: Branch, base: str, tip: str) 
 def current_revision(project: Repo, branch: Branch, folder: Path, secrets: Redactor) -> str | None:
     """Return the revision that a landing would take now, or None if the branch is gone."""
     tip = find_tip(project, branch)
-    return tip and _revision(project, tip, _worktree_to_save(project, branch, folder), secrets)
+    tree = _worktree_to_save(project, branch, folder)
+    if tree and detours.find_detour(tree, branch):
+        return tip
+    return tip and _revision(project, tip, tree, secrets)
 
 
 def _worktree_to_save(project: Repo, branch: Branch, folder: Path) -> Worktree | None:
@@ -170,9 +198,16 @@ def _stage(git: Repo, names: Sequence[str], env: dict[str, str]) -> str:
 
 
 def _put_on_branch(tree: Worktree, branch: Branch, tip: str) -> None:
+    tree.git.update_refs(f"update {branch.ref} {tip}\nupdate {branch.marker} {tip}\n")
+    _check_out_branch(tree, branch)
+
+
+def _check_out_branch(tree: Worktree, branch: Branch) -> None:
+    """Point HEAD at the branch, and make git forget any unfinished operation. No file changes."""
     git = tree.git
-    git.update_refs(f"update {branch.ref} {tip}\nupdate {branch.marker} {tip}\n")
     git.run("symbolic-ref", "HEAD", branch.ref)
+    if (tree.git_folder / "BISECT_START").exists():
+        git.answer("bisect", "reset", "HEAD")
     unfinished = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "am"}
     for mark, command in unfinished.items():
         if (tree.git_folder / mark).exists():

@@ -5,7 +5,7 @@ import json
 import mmap
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -20,6 +20,7 @@ from hermit.system.folders import walk_files
 from hermit.system.git_calls import GitFailed
 
 MAX_BYTES = 25_000_000
+_MOST_INSTALLED = 50
 # These stand in the place of a stamp.
 _GONE, _CACHE, _UNREAD = "gone", "cache", "unread: "
 
@@ -37,6 +38,8 @@ class WorktreeNotes:
     as_merged: dict[str, str] = field(default_factory=dict)  # stamps of the open conflict's files
     # Commits of work that has not passed its check. The next commit takes each one's place.
     drafts: list[str] = field(default_factory=list)
+    installed: list[str] = field(default_factory=list)  # some paths that `setup` or `copy` made
+    detour: str | None = None  # what the next worker must be told of how the last one left git
 
     @classmethod
     def read(cls, git_folder: Path) -> "WorktreeNotes | None":
@@ -115,6 +118,28 @@ def making(git: Repo, notes: WorktreeNotes) -> Iterator[None]:
     theirs = set(unsaved(git, notes))
     yield
     notes.made = {name: stamp for name, stamp in stamps(git).items() if name not in theirs}
+
+
+def record_installed(git: Repo, notes: WorktreeNotes, before: Collection[str]) -> None:
+    """Note what `setup` has just made, and have git ignore the packages that it installed.
+
+    `before` names the untracked files from before it ran. A `.venv` that the project does not
+    ignore would otherwise be committed by the worker's `git add -A`.
+    """
+    new = (name for name, stamp in notes.made.items() if name not in before and stamp != _GONE)
+    names = {*filter(caches.is_worth_naming, new), *notes.installed}
+    present = (name for name in names if os.path.lexists(git.top / name))
+    notes.installed = sorted(present, key=lambda name: (name.count("/"), name))[:_MOST_INSTALLED]
+    folders = {name for name in notes.installed if notes.made.get(name) == _CACHE}
+    for name in folders - set(git.ignored(folders)):
+        if not (git.top / name).is_symlink():
+            with suppress(OSError), open(git.top / name / ".gitignore", "x") as file:
+                file.write("*\n")
+
+
+def is_still_installed(git: Repo, notes: WorktreeNotes) -> bool:
+    """Return whether what `setup` made is still there. `git clean -x` removes it."""
+    return all(os.path.lexists(git.top / name) for name in notes.installed)
 
 
 def unsaved(git: Repo, notes: WorktreeNotes) -> list[str]:

@@ -18,6 +18,7 @@ from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.worktree import Worktree
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.session_runtime import SessionRuntime
+from hermit.system.atomic_writes import replace_synced
 
 # In the worktree, since that is what both a sandbox and a cluster's node can write.
 _MESSAGE_FILE = ".hermit-commit-message"
@@ -62,6 +63,8 @@ class CommitHooks:
             try:
                 file.unlink(missing_ok=True)
                 file.write_bytes(os.fsencode(f"{message}\n"))
+                # Some hooks ignore their argument, and read the message where git would put it.
+                replace_synced(self._tree.git_folder / "COMMIT_EDITMSG", file.read_bytes())
                 failure = self._run(since, COMMIT_MSG, _MESSAGE_FILE)
                 if failure is None:
                     edited = b"" if file.is_symlink() or not file.is_file() else file.read_bytes()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.model.cards.branches import WorktreeOrders
+from hermit.model.cards.branches import CACHES_LEFT_OFF, WorktreeOrders
 from hermit.model.cards.commit_messages import commit_message
 from hermit.model.cards.events import EventType, Stage
 from hermit.model.cards.file_changes import Changes
@@ -42,6 +42,10 @@ _RESOLVE = (
     "and do not abort it. Where a file has no markers, choose with `git add` or `git rm`. "
     "Hermit commits the result when you complete."
 )
+_PUT_BACK = (
+    "When the last session ended, {remark}. Any bisect or rebase was ended. Start it again if you "
+    "need it, and finish it before you complete or block."
+)
 
 
 class WorktreeWorkspace(Workspace):
@@ -62,6 +66,7 @@ class WorktreeWorkspace(Workspace):
             self.remark(remark)
         if ref := saving.recover(self._tree, orders.branch, self._secrets):
             self.remark(f"a review or a check was cut short, and what it had changed is in {ref}")
+        self._end_detour()
         conflicts = []
         if still_open := merging.unmerged_files(self._tree.git):
             conflict: Conflict | None = Conflict("the branches", still_open)
@@ -134,10 +139,16 @@ class WorktreeWorkspace(Workspace):
         if launch.kind is not WorkerKind.SHELL and not self._orders.reads_only:
             told = commit_section(self._project, self._orders, self._hooks().names, launch.kind)
             self._add_to_brief("Your commit", told)
+        first = []
         if conflict:
-            self.opening = (
-                f"# A conflict to resolve first\n\n{_RESOLVE.format(conflict=conflict)}\n"
-            )
+            first.append(f"# A conflict to resolve first\n\n{_RESOLVE.format(conflict=conflict)}\n")
+        if not self._orders.reads_only and (remark := self._tree.notes.detour):
+            self._tree.notes.detour = None
+            self._tree.write_notes()
+            if not launch.session.finishes:  # no worker starts only to hear this
+                first.append(f"# Git was put back\n\n{_PUT_BACK.format(remark=remark)}\n")
+        if first:
+            self.opening = "\n".join(first)
             brief.write_bytes(f"{self.opening}\n".encode(errors="replace") + brief.read_bytes())
 
     def _add_to_brief(self, title: str, text: str) -> None:
@@ -149,6 +160,8 @@ class WorktreeWorkspace(Workspace):
         self._has_completed = True
         while not self._orders.reads_only:
             self._require_whole()
+            if set_aside := self._end_detour():
+                return Ending(EventType.VERIFY_FAILED, set_aside)
             if marked := merging.files_with_markers(self._tree):
                 return Ending(
                     EventType.VERIFY_FAILED, f"conflict markers are left in {', '.join(marked)}"
@@ -198,7 +211,8 @@ class WorktreeWorkspace(Workspace):
         return Ending(EventType.VERIFY_FAILED, cause) if cause else None
 
     def _setup_again(self) -> Ending | None:
-        if self._prepared == preparation_of(self._tree, self._orders):
+        is_installed = untracked_files.is_still_installed(self._tree.git, self._tree.notes)
+        if is_installed and self._prepared == preparation_of(self._tree, self._orders):
             return None
         failure = furnish(self._launch, self._runtime, self._tree, self._orders, self.remark)
         if failure and failure.outcome is EventType.SPAWN_FAILED:
@@ -248,6 +262,8 @@ class WorktreeWorkspace(Workspace):
             return
         self._require_whole()
         tree, orders = self._tree, self._orders
+        if not orders.reads_only:
+            self._end_detour()
         if orders.reads_only or merging.unmerged_files(tree.git):
             ref = f"refs/hermit/aside/{self._launch.session.id}"
             if saving.set_aside(tree, self._start, ref, self._message(), self._secrets):
@@ -274,6 +290,17 @@ class WorktreeWorkspace(Workspace):
             if not self._orders.is_reviewed:  # or else its landing does, once it is approved
                 resolutions.remember(project, work.commits, work.tip)
 
+    def _end_detour(self) -> str | None:
+        """Return to the branch if the worktree has left it. Say so if work had to be set aside."""
+        ended = saving.end_detour(self._tree, self._orders.branch, self._secrets)
+        if ended is None:
+            return None
+        remark, has_all = ended
+        self.remark(remark)
+        self._tree.notes.detour = remark
+        self._tree.write_notes()
+        return None if has_all else remark
+
     def _require_whole(self) -> None:
         if Worktree.find(self._project, self._tree.git.top) is None:
             cause = f"its worktree {self._orders.folder} was removed or damaged while it ran"
@@ -288,7 +315,7 @@ class WorktreeWorkspace(Workspace):
         list_not_kept(self._runtime, left_behind(tree, files))
         if files.caches:
             names = head(", ".join(files.caches), 300)
-            self.remark(f"left off the branch, since tools make them again: {names}")
+            self.remark(f"{CACHES_LEFT_OFF}{names}")
 
     def _message(self) -> str:
         """Return the message for this session's commit."""

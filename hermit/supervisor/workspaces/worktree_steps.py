@@ -12,8 +12,8 @@ from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Ending
 from hermit.model.text import head
 from hermit.projects.git.repo import Repo
-from hermit.projects.worktrees import preparation
-from hermit.projects.worktrees.untracked_files import SortedFiles
+from hermit.projects.worktrees import preparation, untracked_files
+from hermit.projects.worktrees.untracked_files import SortedFiles, is_still_installed
 from hermit.projects.worktrees.worktree import Worktree
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.launcher import Stopped
@@ -58,9 +58,10 @@ def furnish(
     """Run `copy` and `setup`, unless they have succeeded there with these same manifests."""
     wanted, project = preparation_of(tree, orders), Repo(Path(orders.project))
     lasts = runtime.launcher.keeps_setup
-    if lasts and tree.notes.prepared == wanted:
+    if lasts and tree.notes.prepared == wanted and is_still_installed(tree.git, tree.notes):
         return None
     failure, tree.notes.prepared = None, None
+    before = untracked_files.stamps(tree.git) if orders.setup or orders.copy else None
     with tree.making():
         preparation.copy_hooks(project, tree)
         for pattern in preparation.copy_files(project, tree, orders.prefix, orders.copy):
@@ -70,6 +71,9 @@ def furnish(
                 runtime, "setup", orders.setup, launch.verify_timeout, EventType.SPAWN_FAILED
             )
         tree.notes.prepared = wanted if lasts and not failure else None
+    if before is not None and lasts:
+        untracked_files.record_installed(tree.git, tree.notes, before)
+        tree.write_notes()
     if failure and failure.outcome is EventType.SPAWN_FAILED:
         return Ending(failure.outcome, f"its `setup` failed: {failure.error}")
     return failure
