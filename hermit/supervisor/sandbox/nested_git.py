@@ -95,8 +95,8 @@ class NestedGit:
         path = os.fspath(folder)
         if path in self._closed or f"{path}/config" in self._closed:
             return True
-        if not os.access(path, os.R_OK | os.X_OK):
-            _unlock(Path(path))  # or it would hide what it holds
+        if not os.access(path, os.R_OK) and os.access(path, os.X_OK):
+            _unlock(Path(path))  # git could enter it, and this search could not
         return False
 
     def _stays_inside(self, link: Path) -> bool:

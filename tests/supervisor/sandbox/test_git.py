@@ -417,11 +417,17 @@ def test_a_git_config_that_the_profile_names_is_shown_whole(home, user):
     assert tried(home, commands, {"readable": ["~/.gitconfig"]})[0] == commands
 
 
-@pytest.mark.parametrize("workspace", ["worktree", "."])
-def test_a_login_stays_hidden_when_the_user_saves_gits_config(home, user, project, workspace):
+@pytest.mark.parametrize(
+    ("confiner", "workspace"),
+    [("bubblewrap", "worktree"), ("bubblewrap", "."), ("landlock", "worktree")],
+    indirect=["confiner"],
+)
+def test_a_login_stays_hidden_when_the_user_saves_gits_config(
+    confiner, home, user, project, workspace
+):
     project.git("remote", "add", "origin", "https://made-up@forge.test/a")
     wait = "touch began; until [ -e saved ]; do sleep 0.05; done"
-    read = f"git log > /dev/null; grep url {project.root}/.git/config"
+    read = f"git log > /dev/null; cat {project.root}/.git/config | grep url"
     add_card(home, f"{wait}; {read}", workspace=workspace)
     home.start_watcher()
     (began,) = wait_for(lambda: list(user.rglob("began")))
