@@ -105,3 +105,23 @@ def test_the_readme_lists_every_page():
     of_packs = links_in(CHECKOUT / "docs/packs/packs.md")
     listed |= {file for file, _ in of_packs if file.parent.name == "packs"}
     assert [page.name for page in CHECKOUT.glob("docs/**/*.md") if page not in listed] == []
+
+
+def test_each_name_in_the_tour_is_defined_in_the_file_that_it_links_to():
+    tour = CHECKOUT / "docs/development/tour.md"
+    links = re.findall(r"\[`([\w.]+)`\]\((\S+?\.py)\)", tour.read_text())
+    named = [(part, tour.parent / file) for name, file in links for part in name.split(".")]
+    missing = [
+        name for name, file in named if not re.search(rf"(def|class) {name}\b", file.read_text())
+    ]
+    assert len(links) > 25 and missing == []
+
+
+def test_the_tour_has_every_package_and_the_glossary_names_only_code_that_exists():
+    tour = set(spans_in(CHECKOUT / "docs/development/tour.md"))
+    packages = {f"{each.parent.name}/" for each in CHECKOUT.glob("hermit/*/__init__.py")}
+    assert packages - tour == set()
+    rows = (CHECKOUT / "docs/start/glossary.md").read_text().splitlines()
+    cells = (row.split("|")[-2] for row in rows if row.startswith("|"))
+    paths = [path for cell in cells for path in re.findall("`(.+?)`", cell)]
+    assert paths and [path for path in paths if not (CHECKOUT / "hermit" / path).exists()] == []
