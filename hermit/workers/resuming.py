@@ -52,16 +52,18 @@ def resumed(launch: Launch, state: HomeState, entry: Entry, orders: str) -> Laun
 
 
 def finishing(launch: Launch, state: HomeState, entry: Entry) -> Launch:
-    """Has the session skip its worker, if the last one was cut short after that had completed."""
+    """Have the session skip its worker, if that completed and was then cut short or held."""
     session = launch.session
     last = state.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
+    if last and last.is_held and last.orders in entry.card.orders_digests:
+        last = replace(last, orders=session.orders)  # a reply is no reason to run it again
     if launch.resumption or not (last and last.work_done and _is_left_to_finish(last, session)):
         return launch
     since = takewhile(
         lambda e: (e.event, e.session) != (EventType.CLAIMED, last.id), entry.card.log[::-1]
     )
-    if any(event.by == OPERATOR and event.to for event in since):  # who wants it run again
-        return launch
+    if not last.is_held and any(event.by == OPERATOR and event.to for event in since):
+        return launch  # the operator wants it run again
     worked = state.ended_session(last.finishes or last.id) or last
     session = replace(
         session,
@@ -78,7 +80,8 @@ def finishing(launch: Launch, state: HomeState, entry: Entry) -> Launch:
 
 def _is_left_to_finish(last: Session, session: Session) -> bool:
     """Whether nothing has judged the last session's work, and it is what this one would do."""
-    if last.outcome not in (*BLAMELESS, EventType.CRASHED, EventType.SPAWN_FAILED):
+    is_cut_short = last.outcome in (*BLAMELESS, EventType.CRASHED, EventType.SPAWN_FAILED)
+    if not (is_cut_short or last.is_held):
         return False
     if last.workspace and not os.path.exists(last.workspace):  # it was moved with the home
         last = replace(last, workspace=session.workspace)

@@ -1,11 +1,15 @@
 """Which values count as secret, and where the redactor finds them."""
 
 import base64
+import gzip
 import re
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from hermit.model.secrets import archives
 from hermit.model.secrets.redaction import Redactor, StreamRedactor
 from hermit.model.secrets.secret_values import ENV_FILES_TO_IGNORE, is_env_file
 from hermit.model.text import head
@@ -65,6 +69,12 @@ def test_a_secret_of_a_copied_file_is_found_by_itself_and_in_a_copy(tmp_path, na
         ("DB_PRIMARY_PASSWORD=Zebra9981", "Zebra9981"),
         ("DB_PASSWORD_PRIMARY=swordfish", "swordfish"),
         ("DB_PASSWORD_BILLING=correct-horse", "correct-horse"),
+        ("DB_PASSWORD_READONLY=sunshine", "sunshine"),
+        ("JWT_KEY=supersecretkey", "supersecretkey"),
+        ("MAX_BOT_TOKEN=maxXy98765", "maxXy98765"),
+        ("WIFI_PSK=wifiXy987654", "wifiXy987654"),
+        ("ROOT_PASSWORD=my.pass.key", "my.pass.key"),
+        ("DATABASE_URL=postgres://app:2024/winterXy@db", "2024/winterXy"),
         ("DBPASS=Zebra9981", "Zebra9981"),
         ("SECRETKEY=Zebra9981", "Zebra9981"),
         ("STRIPE_KEY=Zebra9981", "Zebra9981"),
@@ -128,6 +138,17 @@ def test_a_secret_is_found_in_base64(tmp_path, before):
     assert not redactor.finds_in(base64.b64encode(before + b"hunted22\n"))
 
 
+@pytest.mark.parametrize("kind", ["zip", "gztar", "bztar", "xztar"])
+def test_a_secret_is_found_in_an_archive_within_a_bound(tmp_path, monkeypatch, kind):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.gz").write_bytes(gzip.compress(bytes(200_000) + TOKEN.encode()))
+    packed = Path(shutil.make_archive(str(tmp_path / "out"), kind, tmp_path / "in")).read_bytes()
+    assert archives.secrets_within(packed, Redactor([TOKEN])) == {TOKEN.encode()}
+    assert not archives.secrets_within(packed[:20], Redactor([TOKEN]))
+    monkeypatch.setattr(archives, "MOST_UNPACKED", 100_000)
+    assert not archives.secrets_within(packed, Redactor([TOKEN]))
+
+
 def test_large_files_and_folders_are_searched_but_not_packages_or_data(tmp_path):
     files = {f"conf/{number}.ini": "a = 1\n" for number in range(150)}
     files["conf/z.ini"] = "password = infolder1\n"
@@ -181,6 +202,8 @@ def test_plain_values_stay_readable(tmp_path):
         "DEBUG=true\nPORT=8000\nAPP_ENV=development\nAWS_REGION=eu-central-1\nTOKEN_TTL=360000\n"
         "NEXTAUTH_URL=http://localhost:3000\nAUTH_MODE=session\nKEYCLOAK_REALM=master\nAPI_KEY=\n"
         "USE_AUTH=false\nSTRIPE_KEY=your-key-here\nSMTP_PASSWORD=changeme\nAUTHOR=someone\n"
+        "NPM=http://registry:4873/@shop/ui\nPAGE=http://localhost:3000/me@example.invalid\n"
+        "DB=postgres://db:5432/app?user=me@shop\nJWT_KEY=jwt.pem\nPASSWORD_ATTEMPTS=5\n"
         "MODEL=claude-sonnet-4-5-20250929\nDATABASE_URL=postgres://app:${DB_PASSWORD}@db/app\n"
     )
     assert redactor_of(tmp_path, ".env", text).clean(text) == text

@@ -1,6 +1,7 @@
 """The secrets of the files that `copy` brings stay out of the home and off every branch."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -105,6 +106,10 @@ def test_a_worker_is_told_which_file_holds_a_secret_and_its_mended_work_lands(ho
     home.script_profile("coder", script)
     home.card("job", assignee="coder", land=True, **WT)
     home.until_idle()
+    file = home.file_of("job")
+    file.write_text(f"body: Take it out.\n{file.read_text()}")
+    home.run("card.unblock", "job")
+    home.until_idle()
     assert (project.show("main", "a.txt"), project.show("main", "b.txt")) == ("getenv", "uses")
     assert "hunter22" not in history(project)
 
@@ -170,3 +175,94 @@ def test_a_message_from_before_a_value_was_a_secret_lands_redacted(home, project
     home.run("card.land", "job")
     assert project.subjects("main")[-1].endswith("Use [redacted]")
     assert "later-0123" not in project.git("log", "main")
+
+
+def on_a_side_branch(home, work, **fields):
+    """Run a card whose unconfined worker commits on a branch of its own, and merges that."""
+    home.profile("shell", kind="shell", sandbox="off")
+    merge = "git checkout -q -; git merge --no-ff --no-edit side"
+    home.card("job", run=f"{LOAD}; git checkout -qb side; touch x; {work}; {merge}", **WT, **fields)
+    home.until_idle()
+
+
+@pytest.mark.parametrize(
+    ("work", "landing", "cause"),
+    [
+        ("cp .env bak; git add -A; git commit -m s", "merge", "a secret (from DB_PASSWORD) to bak"),
+        ("git add -A; git commit -m $DB_PASSWORD", "merge", "in its message"),
+        ('git add -A; git commit -m s --author "$DB_PASSWORD <a@b>"', "merge", "author"),
+        ("git add -A; GIT_COMMITTER_NAME=$DB_PASSWORD git commit -m s", "merge", "committer"),
+        ("truncate -s 30M big; git add -A; git commit -m s", "merge", "brings big"),
+        ("truncate -s 30M big; git add -A; git commit -m s", "squash", "brings big"),
+    ],
+)
+def test_what_a_merged_side_branch_brings_is_screened(home, project, work, landing, cause):
+    before = project.git("rev-parse", "main")
+    on_a_side_branch(home, work, landing=landing)
+    assert cause in home.refusal("card.land", "job")
+    assert project.git("rev-parse", "main") == before
+
+
+def test_what_a_remote_has_already_lands(home, project):
+    on_a_side_branch(home, "truncate -s 30M big; cp .env bak; git add -A; git commit -m s")
+    project.git("update-ref", "refs/remotes/origin/side", "side")
+    home.run("card.land", "job")
+    assert {"big", "bak"} <= project.files_on("main")
+
+
+def test_a_secret_in_an_author_or_a_committer_lands_redacted(home, project):
+    one = 'touch x; git add x; git commit -m x --author "$DB_PASSWORD <$DB_PASSWORD@b>"'
+    two = "touch y; git add y; GIT_COMMITTER_NAME=$DB_PASSWORD git commit -m y"
+    home.card("job", run=f"{LOAD}; {one}; {two}", **WT)
+    home.until_idle()
+    home.run("card.land", "job")
+    assert "hunter22" not in project.git("log", "--all", "--format=fuller")
+
+
+@pytest.mark.parametrize("password", ["hunter22", "sunshine"])
+def test_a_password_that_the_project_has_committed_stays_out_of_the_home(home, project, password):
+    project.write({".env": f"DB_PASSWORD={password}\n"})
+    project.commit({"compose.yml": f"DB_PASSWORD: {password}\n"})
+    home.card("job", run="cat compose.yml | tee other.yml", land=True, **WT)
+    home.until_idle()
+    home.run("card.add", f"Use {password}", "--assignee", "human")
+    assert password not in home.git("log", "--patch") + home.run("card.log", "job")
+    assert "other.yml" in project.files_on("main")
+
+
+@pytest.mark.parametrize("leak", ["echo $DB_PASSWORD > out", "tar czf out .env"])
+def test_a_command_whose_work_holds_a_secret_is_blocked_and_runs_once(home, project, leak):
+    home.card("job", run=f"{LOAD}; echo paid >> paid; {leak}", land=True, **WT)
+    home.until_idle()
+    assert home.outcomes("job") == ["verify_failed"] and home.folder("job") == "blocked"
+    assert "out holds a secret (from DB_PASSWORD)" in home.json("card.why", "job")["cause"]
+    home.run("card.unblock", "job")
+    home.until_idle()
+    assert home.folder("job") == "blocked"
+    Path(last_run(home, "job")["workspace"], "out").unlink()
+    home.run("card.unblock", "job", "--reply", "I deleted it")
+    home.until_idle()
+    assert project.show("main", "paid") == "paid"
+
+
+def test_a_branch_or_a_stash_that_is_set_aside_keeps_no_secret(home, project):
+    home.profile("shell", kind="shell", sandbox="on")
+    side = (
+        "git checkout -qb side; cp .env bak; touch x; git add -A; git commit -m s; git checkout -"
+    )
+    home.card("job", run=f"{side}; cp .env other; touch y; git stash -u", **WT)
+    home.until_idle()
+    refs = project.git("for-each-ref", "--format=%(refname)", "refs/hermit/aside").split()
+    assert len(refs) == 2 and "x" in project.files_on(refs[0])
+    assert "hunter22" not in history(project)
+
+
+def test_hermits_own_words_and_paths_stay_readable(home, user):
+    project = Project(user / "shop2024")
+    project.write({".env": "DB_PASSWORD=shop2024\nMAIL_PASSWORD=review\n"})
+    home.configure(project=str(project.root), copy=[".env"])
+    home.card("job", run="cat .env; touch x", review=True, **WT)
+    home.until_idle()
+    assert home.run("card.why", "job").startswith("review: ")
+    assert str(project.root) in home.run("config.get", "project")
+    assert "DB_PASSWORD=[redacted]\nMAIL_PASSWORD=[redacted]" in home.run("card.log", "job")

@@ -13,6 +13,7 @@ from hermit.actions.cards.artifacts import is_in_the_way
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Event, EventType
 from hermit.model.errors import Refusal
+from hermit.model.secrets.archives import secrets_within
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.secrets.secret_values import is_env_file
 from hermit.model.settings.profile import Profile
@@ -73,7 +74,7 @@ def _read(typed: str, location: str, secrets: Iterable[str]) -> Attachment:
         raise Refusal(f"{typed} is an env file, which is never committed; attach another file")
     if redactor.finds_in(f"{name}/{os.path.basename(typed)}".encode(errors="replace")):
         raise Refusal("that file's name holds a secret, and would be committed; rename it")
-    if redactor.finds_in(data):
+    if secrets_within(data, redactor):
         raise Refusal(f"{typed} holds a secret, and would be committed; attach a copy without it")
     return Attachment(name, Content(data))
 

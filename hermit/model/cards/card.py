@@ -125,7 +125,15 @@ class Card(WorkspaceSettings):
     @property
     def orders_digest(self) -> str:
         """Covers all that the operator has told a worker through the card."""
-        said = (each.text for each in self.comments if each.by == OPERATOR)
+        return self._orders_with(None)
+
+    @property
+    def orders_digests(self) -> list[str]:
+        """The hash of the card's orders before each of the operator's comments, and now."""
+        return [self._orders_with(count) for count in range(len(self.comments) + 1)]
+
+    def _orders_with(self, comments: int | None) -> str:
+        said = (each.text for each in self.comments[:comments] if each.by == OPERATOR)
         return _digest(self.text_digest, self.goal, self.run, *said)
 
     @property

@@ -49,7 +49,7 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Sess
         return SessionResult(
             [completion(board, entry, session, replace(ended, by=session.profile))]
         )
-    if session.outcome is EventType.CONFLICT:
+    if session.outcome is EventType.CONFLICT or session.is_held:
         return SessionResult([replace(ended, to=Status.BLOCKED, text=_in_full(session))])
     if session.outcome is EventType.BLOCKED:
         return _blocked(board, entry, session, ended)

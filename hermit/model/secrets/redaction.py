@@ -39,6 +39,7 @@ IF_NO_SECRET = "if that is no secret, add its variable to `not_secret` in the co
 _SEPARATOR = "\0"  # no variable can hold it
 # Two labels of a `Secret`.
 ANYWHERE, IN_A_LOGIN = "*", "://"
+COMMITTED = "committed"
 
 
 class Secret(NamedTuple):
@@ -53,6 +54,10 @@ class Secret(NamedTuple):
     # unless it could be an ordinary word or number. IN_A_LOGIN is the same for `user:value@host`.
     # ANYWHERE: it counts by itself. Empty: so it does, but in code only if it is long.
     label: str = ""
+    # COMMITTED, if the project's files have it already. Then it does not count in code.
+    committed: str = ""
+    # Lines, each the start of a path in which the value names a folder, and so does not count.
+    folders: str = ""
 
     @property
     def packed(self) -> str:
@@ -60,7 +65,7 @@ class Secret(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: str) -> "Secret":
-        return cls(*packed.rsplit(_SEPARATOR, 2))
+        return cls(*packed.rsplit(_SEPARATOR, 4))
 
     @property
     def is_a_word(self) -> bool:
@@ -94,7 +99,9 @@ class Redactor:
     ) -> None:
         self._variables: dict[_Rule, set[str]] = {}
         for secret in map(Secret.unpack, secrets):
-            for rule in _rules_for(secret, for_code):
+            outside = "".join(f"(?<!{re.escape(each)})" for each in secret.folders.splitlines())
+            for rule in () if for_code and secret.committed else _rules_for(secret, for_code):
+                rule = rule._replace(pattern=_encoded(outside) + rule.pattern)
                 self._variables.setdefault(rule, set()).add(secret.variable)
         self._rules = [*(() if for_code else _shape_rules(for_display)), *self._variables]
         self._beginnings = {

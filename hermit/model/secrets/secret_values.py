@@ -19,12 +19,14 @@ _ENV_FILE = (
 )
 
 # A text that has none of these, in lower case, has no secret name.
-NAME_HINTS = r"secret|token|key|pass|pw|pin|salt|pepper|auth|cred"
+NAME_HINTS = r"secret|token|key|pass|pw|psk|pin|salt|pepper|auth|cred|mnemonic"
 # The patterns for names are matched with a name's words, in lower case and joined by `_`.
 # A name that ends in one of these is a secret's, whatever its value looks like.
+_PASSWORD_WORD = r"[a-z]*(?:passw(?:or)?ds?|passphrase)|(?:db)?pass|pwd?|psk|pin"
 _SECRET_WORD = (
-    r"[a-z]*(?:secrets?|token|passw(?:or)?ds?|passphrase)|(?:db)?pass|pwd?|pin|salt|pepper"
-    r"|(?:api|secret|access|auth|private|master|signing|encryption|app)_?(?:key|token)s?"
+    rf"{_PASSWORD_WORD}|[a-z]*(?:secrets?|token)|salt|pepper|mnemonic"
+    r"|(?:api|secret|access|auth|private|master|signing|sign|encryption|encrypt|crypto?|app|jwt"
+    r"|hmac|aes|shared|license|webhook)_?(?:key|token)s?"
 )
 # These also stand in the names of settings, such as CACHE_KEY and OUTPUT_TOKENS.
 _VAGUE_WORD = r"[a-z]*(?:keys?|tokens)|auth|authorization|credentials?|creds"
@@ -41,8 +43,15 @@ _SETTING_WORD = (
     r"|audience|scopes?|realm|region|version|policy|strategy|format|field|model|origins?|service"
     r"|hashers?|encoding|class|table|cookie|regex|pattern|route|redirect|suffix|alg|cipher|arn"
 )
+# Such a name is mostly a setting's although it has a secret word, so its value decides.
+_DOUBTFUL_NAME = (
+    r"(?:pass|pin|salt)_.*|.*_(?:complexity|strength|entropy|rotation|broker|manager|store|storage"
+    r"|source|location|engine|helper|command|scheme|kind|level|auth|validation|validators?|rules?"
+    r"|check|reset|cache|label|param|claim|attribute|column|env|namespace|project|symbol|style)"
+)
+_LIMIT_NAME = r"(?:.*_)?(?:max|min)_.*"
 _NO_SECRET_NAME = (
-    rf"(?:.*_)?(?:{_SETTING_WORD})|key|(?:.*_)?(?:max|min)_.*"
+    rf"(?:.*_)?(?:{_SETTING_WORD})|key"
     r"|(?:.*_)?(?:primary|foreign|sort|partition|cache|routing|storage|site)_keys?"
 )
 # Such a value is given to browsers, or names a thing, though it may look generated.
@@ -56,21 +65,25 @@ _PLACEHOLDER = (
     r"|[x*.]+|[][{}(),|>\s-]+|(?:change|replace)[-_ ]?(?:me|this|it)|your[-_ ][a-z_ -]+"
     r"|https?://[\w.-]+(?::\d+)?[a-z/_.-]*"
 )
-_PATH = (
-    r"(?:~|\.\.?|\$\{?[A-Z_]+\}?|/[A-Z]?[a-z._-]{3,})/[\w./@+ -]*|/[a-z_-]*|[A-Z]:\\[\w.\\ -]+"
-    r"|[\w./-]+\.(?:pem|key|crt|pub|p8|p12|pfx|jks|json|ya?ml|toml|txt|enc|gpg)"
-)
+_PATH = r"(?:~|\.\.?|\$\{?[A-Z_]+\}?|/[A-Z]?[a-z._-]{3,})/[\w./@+ -]*|/[a-z_-]*|[A-Z]:\\[\w.\\ -]+"
+_FILE_NAME = r"[\w./-]+\.(?:pem|key|crt|pub|p8|p12|pfx|jks|json|ya?ml|toml|txt|enc|gpg)"
+_AMOUNT = r"\d{1,6}(?:\.\d+|000)? ?(?:ms|[smhdwy]|(?:sec|min|hour|day|week)[a-z]*)?"
 # A word or an identifier, a small number, or a duration. Words with hyphens may be a passphrase.
 _LIKE_A_SETTING = (
     r"(?:[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15})?(?:[_./:,]|$))+|[A-Z]{1,15}(?:_[A-Z]+)*"
-    r"|\d{1,6}(?:\.\d+|000)? ?(?:ms|[smhdwy]|(?:sec|min|hour|day|week)[a-z]*)?"
+    rf"|{_AMOUNT}"
 )
-_USUAL_DEFAULTS = {
+USUAL_DEFAULTS = {
     *("password", "secret", "postgres", "mariadb", "mongodb", "rabbitmq", "example", "default"),
     *("development", "testing", "docker", "localhost", "hermit", "123456", "12345678"),
 }
-# What follows `user:` in an address. Digits and a slash are a port, and not a password.
-_AFTER_A_USER = r"(?:://[^\s:/]*|(?<![^\s=,;\"'])(?!mailto:|sips?:|npm:)[\w.-]+):(?!//|\d{2,5}/)"
+# A port with an `@` later in its address, which could be taken for the start of a password.
+_PORT = (
+    r"((?:http|ws)s?://(?:localhost|[\w-]+\.[\w.-]+)):\d{2,5}(?=/)"
+    r"|:\d{2,5}(?=/(?:[^\s@]{0,200}/)?@|/[^\s@]{0,200}[?;,])"
+)
+# What follows `user:` in an address.
+_AFTER_A_USER = r"(?:://[^\s:/]*|(?<![^\s=,;\"'])(?!mailto:|sips?:|npm:)[\w.-]+):(?!//)"
 # A password ends at the first `@`, or has one itself.
 _PASSWORDS = (r"([^\s@]{1,2000}+)@(?!sha256:)", r"([^\s?,]{1,200})@(?!sha256:)")
 # In a query, a connection string or a list of options, as in `Server=db;Password=…`.
@@ -90,15 +103,22 @@ def is_secret_name(name: str) -> bool:
     if not re.search(NAME_HINTS, name.lower()):
         return False
     is_ruled_out = re.fullmatch(f"{_NO_SECRET_NAME}|{_PUBLIC_NAME}", _words(name))
-    return not is_ruled_out and _has(name, f"{_SECRET_WORD}|{_VAGUE_WORD}")
+    is_vague = _has(name, _VAGUE_WORD) and not re.fullmatch(_LIMIT_NAME, _words(name))
+    return not is_ruled_out and (is_vague or _has(name, _SECRET_WORD))
 
 
 def is_secret(name: str, value: str) -> bool:
     """Return whether a setting is a secret. Its value decides where its name leaves a doubt."""
-    if not is_secret_name(name) or re.fullmatch(_PLACEHOLDER, value) or is_path(value):
+    if not is_secret_name(name) or re.fullmatch(f"{_PLACEHOLDER}|(?-i:{_PATH})", value):
+        return False
+    if is_path(value) and ("/" in value or not _has(name, _PASSWORD_WORD)):
+        return False
+    if re.fullmatch(_LIMIT_NAME, _words(name)) and re.fullmatch(r"[\d.]{1,7} ?[a-z]{0,7}", value):
         return False
     if _has(name, _SECRET_WORD, then=_VARIANT):
         return True
+    if _has(name, _SECRET_WORD) and not re.fullmatch(_DOUBTFUL_NAME, _words(name)):
+        return not re.fullmatch(_AMOUNT, value)
     if _has(name, _SECRET_WORD) or _has(name, _VAGUE_WORD, then=_VARIANT):
         return not re.fullmatch(_LIKE_A_SETTING, value)
     return any(_generated_tokens(value))
@@ -113,7 +133,7 @@ def is_plain(name: str, value: str) -> bool:
 
 def is_path(value: str) -> bool:
     """Return whether a value is written like the path of a file, or of a page."""
-    return re.fullmatch(_PATH, value) is not None
+    return re.fullmatch(f"{_PATH}|{_FILE_NAME}", value) is not None
 
 
 def _has(name: str, word: str, then: str = "[a-z]+") -> bool:
@@ -131,7 +151,7 @@ def named_secrets(settings: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, value in settings:
         for label, each in _secret_parts(name, value):
             yield Secret(each, name, label).packed
-            if each.lower() not in _USUAL_DEFAULTS:
+            if each.lower() not in USUAL_DEFAULTS:
                 yield Secret(each, name, ANYWHERE).packed
 
 
@@ -145,7 +165,7 @@ def _secret_parts(name: str, value: str) -> Iterator[tuple[str, str]]:
         if is_secret(label.lower(), each) and not re.fullmatch(REFERENCE, each):
             yield from ((label, spelling) for spelling in {each, unquote(each)})
     for pattern in _PASSWORDS if "@" in value else ():
-        for each in re.findall(_AFTER_A_USER + pattern, value):
+        for each in re.findall(_AFTER_A_USER + pattern, re.sub(_PORT, r"\1", value)):
             if not re.fullmatch(f"{_PLACEHOLDER}|(?-i:{REFERENCE})", each):
                 yield from ((IN_A_LOGIN, spelling) for spelling in {each, unquote(each)})
     for user in re.findall(r"://([^\s:/@]+)(?::[^\s/]*)?@", value):

@@ -67,6 +67,7 @@ class Session:
     ended_at: datetime | None = key(Time(), "When its last process was gone.", None)
     outcome: EventType | None = key(Choice(EventType), "How it ended.", None)
     work_done: bool = key(Flag(), "Its worker had completed, however the session ended.", False)
+    held: bool = key(Flag(), "Its finished work waits for you to take a secret out.", False)
     finishes: str | None = key(Word(), "The session whose work it only checked and saved.", None)
     error: str | None = key(Text(), "Why it did not complete.", None)
     summary: str | None = key(Text(), "The worker's summary, or the end of its output.", None)
@@ -109,6 +110,11 @@ class Session:
     @property
     def is_chat(self) -> bool:
         return self.source.startswith(CHAT_SOURCE)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether its card is blocked at once, and its work is only checked again afterwards."""
+        return self.held and self.outcome is EventType.VERIFY_FAILED
 
     @property
     def is_imported(self) -> bool:

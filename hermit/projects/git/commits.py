@@ -24,6 +24,7 @@ class Commit(NamedTuple):
     author: Mapping[str, str]  # the variables that give a new commit the same author and date
     message: str
     is_signed: bool = False
+    committer: str = ""  # the name and the address
 
     @property
     def is_merge(self) -> bool:
@@ -74,6 +75,7 @@ def _parsed(id: str, text: str) -> Commit:
         author=dict(zip(names, author.groups(), strict=True)) if author else {},
         message=message,
         is_signed="\ngpgsig" in header,
+        committer="".join(re.findall(r"^committer (.*>)", header, re.MULTILINE)),
     )
 
 

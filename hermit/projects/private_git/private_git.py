@@ -71,6 +71,8 @@ class PrivateGit:
 
     def __init__(self, git_folder: Path) -> None:
         self.checkout = git_folder / "hermit-private"
+        # How the names of its refs under refs/hermit/aside/ begin.
+        self.name = "-".join(re.findall(r"\w+", git_folder.name, re.ASCII))[:160]
         self.common = self.checkout / ".git"
         self.record_folder = git_folder / "hermit-record"
         self.modules = git_folder / "modules"  # the submodules' git data, which is not copied
@@ -283,7 +285,7 @@ class PrivateGit:
         return {id for part in parts for id in self._with_whole_history(part)}
 
     def _aside_name(self, name: str, id: str) -> str:
-        words = re.findall(r"\w+", f"{self._worktree.path.name} {_spoken(name)}", re.ASCII)
+        words = re.findall(r"\w+", f"{self.name} {_spoken(name)}", re.ASCII)
         return f"refs/hermit/aside/{'-'.join(words)[:160]}-{id[:8]}"
 
     def _read_record(self) -> _Record:

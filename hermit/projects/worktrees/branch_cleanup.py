@@ -45,12 +45,33 @@ def tidy(
             if screen.limits_size:  # a worker made the commit, and not the operator
                 added = set(changes_between(git, before, new.tree).created)
                 unfit |= dict.fromkeys(in_new_environments(added))
-            tree = tree_with(git, new.tree, unfit)
-            new = new._replace(tree=tree, message=screen.clean_message(new.message))
+            new = new._replace(tree=tree_with(git, new.tree, unfit))
+        if old.id in unseen:
+            new = screen.redacted(git, new)
         if new != old:
             new = new._replace(id=write_commit(git, new.tree, new.parents, new.message, new.author))
         rewritten[old.id] = new
     return rewritten[tip].id if tip in rewritten else tip
+
+
+def redact_set_aside(git: Repo, names: Collection[str], screen: CommitFilter) -> list[str]:
+    """Take the secrets out of the commits that only refs under `refs/hermit/aside/` have.
+
+    `names` are the ways in which those refs' names begin. Returns the refs that had any.
+    """
+    starts, changed = tuple(f"refs/hermit/aside/{name}" for name in names), []
+    listed = git.text("for-each-ref", "--format=%(refname)", "refs/hermit/aside").split()
+    for ref in (each for each in listed if each.startswith(starts)):
+        ids: dict[str, str] = {}
+        for old in read_commits(git, ref, "--not", "--branches", "--remotes", "--tags"):
+            new = old._replace(parents=tuple(ids.get(id, id) for id in old.parents))
+            tree = tree_with(git, new.tree, screen.unfit_files(git, new))
+            if (new := screen.redacted(git, new._replace(tree=tree))) != old:
+                ids[old.id] = write_commit(git, new.tree, new.parents, new.message, new.author)
+        if ids:
+            git.run("update-ref", ref, ids[git.text("rev-parse", f"{ref}^{{commit}}")])
+            changed.append(ref)
+    return changed
 
 
 def with_rebased_parents(git: Repo, branch: Branch, tip: str) -> str:
@@ -78,7 +99,7 @@ def _split(git: Repo, merge: Commit, message: str, screen: CommitFilter) -> Comm
     tree = screen.redacted_merge(git, merge._replace(tree=resolved))
     if resolved == merge.tree:
         return merge._replace(tree=tree, message=subject)
-    alone = write_commit(git, tree, merge.parents, subject, merge.author)
+    alone = write_commit(git, tree, merge.parents, subject, screen.redacted(git, merge).author)
     return merge._replace(parents=(alone,), message=message)
 
 

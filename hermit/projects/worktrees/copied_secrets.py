@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from hermit.model.secrets.redaction import ANYWHERE, LONGEST_SECRET, Redactor, Secret
+from hermit.model.secrets.redaction import ANYWHERE, COMMITTED, LONGEST_SECRET, Redactor, Secret
 from hermit.model.secrets.secret_values import (
     NAME_HINTS,
     TOKEN,
+    USUAL_DEFAULTS,
     generated_secrets,
     is_env_file,
     named_secrets,
@@ -32,6 +33,7 @@ _KEY_FILE = r".*\.(?:key|pem|token|secret)|\.(?:npmrc|netrc|pypirc|yarnrc.*)"
 _PROGRAMS = (".py", ".rb", ".php", ".js", ".mjs", ".cjs", ".ts", ".go", ".java", ".cs", ".exs")
 # These hold other people's published code, whose tests are full of made-up passwords.
 _PACKAGES = {"node_modules", "site-packages", "vendor", "Pods", ".git", ".hermit"}
+_SAMPLES = [f":(top,icase)*{word}*" for word in ("example", "sample", "template", ".dist")]
 _MAY_HOLD_ONE = rf"""(?:{NAME_HINTS})[\w.-]{{0,60}}+["']?(?: *[=:>,]| \S+$)|:[^\s@]{{1,200}}+@"""
 
 
@@ -138,30 +140,53 @@ def _is_for_secrets(name: str) -> bool:
 
 
 def without_placeholders(project: str, secrets: Collection[str], base: str | None) -> list[str]:
-    """Return the secrets that the project's commits do not hold anyway, as `.env.example` does.
+    """Return the secrets that are no placeholders. Those that the project has committed are marked.
+
+    A committed value is a placeholder if a sample such as `.env.example` has it, if it is short or
+    a usual default, or if it is a word that the project also uses for other things.
+    """
+    git = Repo(Path(project))
+    tracked = _tracked_lines(git, secrets, base, ":/")
+    committed = _held_by(tracked, secrets)
+    in_samples = _held_by(_tracked_lines(git, committed, base, *_SAMPLES), committed)
+    lines = tracked.decode(errors="replace").splitlines() if committed else ()
+    prose = "\n".join(line for line in lines if not any(named_secrets(settings_in(line))))
+
+    def marked(packed: str) -> str | None:
+        secret = Secret.unpack(packed)
+        is_word = re.fullmatch(r"[A-Za-z_-]+", secret.value) and secret.value in prose
+        is_usual = len(secret.value) < 6 or secret.value.lower() in USUAL_DEFAULTS
+        if packed in in_samples or is_word or is_usual:
+            return None
+        return secret._replace(committed=COMMITTED).packed
+
+    return list(filter(None, (marked(each) if each in committed else each for each in secrets)))
+
+
+def _held_by(tracked: bytes, secrets: Collection[str]) -> set[str]:
+    """Return the secrets that committed lines hold.
 
     For an assignment, the value has to stand there as a secret: `admin` is a word in most projects.
     """
-    tracked = _tracked_lines(Repo(Path(project)), secrets, base)
     text = tracked.decode(errors="replace")
     given = (setting for line in text.splitlines() for setting in settings_in(line))
     given_as_secrets = {Secret.unpack(each).value for each in named_secrets(given)}
 
-    def is_placeholder(secret: str) -> bool:
-        value, _, label = Secret.unpack(secret)
+    def is_held(secret: str) -> bool:
+        value, _, label, *_ = Secret.unpack(secret)
         if "\n" in value.strip():
             return all(line in text for line in value.splitlines())
         if label in ("", ANYWHERE):
             return value in text
         return value in given_as_secrets or Redactor([secret], for_code=True).finds_in(tracked)
 
-    return [secret for secret in secrets if not is_placeholder(secret)]
+    return set(filter(is_held, secrets))
 
 
-def _tracked_lines(git: Repo, secrets: Collection[str], base: str | None) -> bytes:
-    """Return the committed lines in which a secret may stand."""
+def _tracked_lines(git: Repo, secrets: Collection[str], base: str | None, *paths: str) -> bytes:
+    """Return the committed lines of these paths in which a secret may stand."""
     wanted = set()
-    for value, _, label in map(Secret.unpack, secrets):
+    for value, _, label, *_ in map(Secret.unpack, secrets):
         wanted |= {line if len(line) >= 4 else label for line in value.splitlines()} - {ANYWHERE}
     if not (data := "\n".join(filter(None, wanted)).encode(errors="replace")):
         return b""
@@ -169,7 +194,7 @@ def _tracked_lines(git: Repo, secrets: Collection[str], base: str | None) -> byt
     try:
         commits = {commit for ref in ("HEAD", base) if ref and (commit := git.commit(ref))}
         # On standard input, since every user can see a command's arguments.
-        search = ("grep", "-I", "-h", "-F", *plain, "-f", "-", *commits, "--", ":/")
+        search = ("grep", "-I", "-h", "-F", *plain, "-f", "-", *commits, "--", *paths)
         env = {"GIT_LITERAL_PATHSPECS": "0"}
         return git.run(*search, data=data, env=env, also_ok=1) if commits else b""
     except GitFailed:

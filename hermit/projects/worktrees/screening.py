@@ -1,17 +1,28 @@
-"""Finding the files of a commit that must not land, whoever made the commit."""
+"""Finding what must not land in a commit, whoever made the commit."""
 
 import os
 from collections.abc import Collection
 
 from hermit.model.fields.records import record
-from hermit.model.secrets.redaction import Redactor
+from hermit.model.secrets.archives import secrets_within
+from hermit.model.secrets.redaction import Redactor, describe
+from hermit.model.text import one_line
 from hermit.projects.git import filters
-from hermit.projects.git.commits import Commit, TreeEntry, entry_in, read_objects, tree_with
+from hermit.projects.git.commits import (
+    Commit,
+    TreeEntry,
+    entry_in,
+    read_commits,
+    read_objects,
+    tree_with,
+)
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.untracked_files import MAX_BYTES, secrets_in_file
 
 _LINK_MODE = "120000"
 _BATCH_BYTES = 20_000_000  # read at once
+# For `git rev-list --not`. A card's own branch does not count, although it may have been pushed.
+_PUBLISHED = ("--exclude=*/hermit/*", "--remotes")
 
 
 @record
@@ -51,6 +62,47 @@ class CommitFilter:
             return not found[id] <= self._found_in(git, git.run("cat-file", "blob", entry.id))
 
         return {name: before[name] for name, id in after.items() if is_unfit(name, id)}
+
+    def unfit_files(self, git: Repo, commit: Commit) -> dict[str, TreeEntry | None]:
+        """Return the unfit paths that a commit has from no parent, each as the first has it."""
+        parents = commit.parents or (git.text("mktree", data=b""),)
+        first, *others = (self.unfit_changes(git, each, commit.tree) for each in parents)
+        return {name: was for name, was in first.items() if all(name in each for each in others)}
+
+    def first_secret(self, git: Repo, base: str, tip: str) -> str | None:
+        """Describe the first secret in the commits that `tip` adds to `base`, and no remote has."""
+        for commit in read_commits(git, tip, "--not", base, *_PUBLISHED):
+            cleaned = self.redacted(git, commit)
+            subject = one_line(cleaned.message.partition("\n")[0], 60)
+            if self.secrets.knows_any and (names := self.unfit_files(git, commit)):
+                secret = describe(self.variables_in(git, commit.tree, min(names)))
+                return f'the commit "{subject}" adds {secret} to {min(names)}'
+            if cleaned != commit:
+                found = self.secrets.found_in(
+                    os.fsencode(" ".join((*commit.identity, commit.committer)))
+                )
+                secret = describe(self.secrets.variables_of(found))
+                return f'the commit "{subject}" has {secret} in its message, author or committer'
+        return None
+
+    def redacted(self, git: Repo, commit: Commit) -> Commit:
+        """Return a commit with its message, author and committer redacted.
+
+        The user's own name and address are in all of their commits anyway, and so they stay.
+        """
+
+        def clean(person: str) -> str:
+            if not (found := self.secrets.found_in(os.fsencode(person))):
+                return person
+            user = git.run("var", "GIT_COMMITTER_IDENT", env=git.identity)
+            return person if found <= self.secrets.found_in(user) else self.secrets.clean(person)
+
+        author = {
+            name: value if name.endswith("DATE") else clean(value)
+            for name, value in commit.author.items()
+        }
+        message, committer = self.clean_message(commit.message), clean(commit.committer)
+        return commit._replace(message=message, author=author, committer=committer)
 
     def variables_in(self, git: Repo, tree: str, name: str) -> list[str]:
         """Return the variables whose secrets a file of a tree holds, also in its name."""
@@ -93,7 +145,29 @@ class CommitFilter:
 
     def _found_in(self, git: Repo, blob: bytes) -> set[bytes]:
         stored = filters.lfs_object(git, blob)
-        return secrets_in_file(stored, self.secrets) if stored else self.secrets.found_in(blob)
+        return (
+            secrets_in_file(stored, self.secrets) if stored else secrets_within(blob, self.secrets)
+        )
+
+
+def first_large_file(git: Repo, base: str, card_tip: str, landing: str) -> str | None:
+    """Return the path of a file over the size limit that `landing` adds to `base`, if any.
+
+    One that a remote has does not count. Nor does one that only cards' branches have: a worker's is
+    taken out of those when it is saved, so the operator has committed it on purpose.
+    """
+
+    def large(tip: str, *excluded: str) -> set[str]:
+        omitting = (f"--filter=blob:limit={MAX_BYTES + 1}", "--filter-print-omitted", "--quiet")
+        listed = git.text("rev-list", "--objects", *omitting, tip, "--not", base, *excluded, "--")
+        return {line[1:] for line in listed.splitlines() if line.startswith("~")}
+
+    if found := large(landing):
+        found &= large(card_tip, *_PUBLISHED)
+        found -= large(card_tip, "--exclude=hermit/*", "--branches", "--tags", *_PUBLISHED)
+    listed = git.text("rev-list", "--objects", landing, "--not", base, "--") if found else ""
+    objects = (line.partition(" ") for line in listed.splitlines())
+    return next((name for id, _, name in objects if id in found), None)
 
 
 def _sizes(git: Repo, ids: list[str]) -> dict[str, int]:

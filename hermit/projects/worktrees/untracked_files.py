@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from hermit.model.secrets.archives import secrets_within
 from hermit.model.secrets.redaction import IF_NO_SECRET, Redactor, describe
 from hermit.model.text import head
 from hermit.projects.git import filters, nested_repositories
@@ -241,7 +242,7 @@ def new_secrets(git: Repo, name: str, secrets: Redactor, commits: Iterable[str])
     found = secrets_in_file(git.top / name, secrets)
     for commit in commits if found else ():
         with suppress(GitFailed):  # the commit lacks the file
-            found -= secrets.found_in(git.run("cat-file", "blob", f"{commit}:{name}"))
+            found -= secrets_within(git.run("cat-file", "blob", f"{commit}:{name}"), secrets)
     return found
 
 
@@ -250,4 +251,4 @@ def secrets_in_file(path: Path, secrets: Redactor) -> set[bytes]:
     if not (path.is_file() and path.stat().st_size):
         return set()
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return secrets.found_in(content)
+        return secrets_within(content, secrets)

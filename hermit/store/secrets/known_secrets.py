@@ -1,12 +1,14 @@
 """All the secrets that a home knows: those of its secrets file, its project and its environment."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
 from hermit.model.board import Board
+from hermit.model.cards.events import EventType, Stage, Status
 from hermit.model.secrets.redaction import ANYWHERE, Redactor, Secret
 from hermit.model.secrets.secret_values import is_env_file, is_plain, named_secrets
 from hermit.model.secrets.settings_files import variables_in
@@ -17,6 +19,12 @@ from hermit.store.layout import PACKS, SECRETS, SHIPPED, SKILLS
 from hermit.store.scan.cache import Cache
 
 _CODE = (f"{SKILLS}/", f"{PACKS}/", f"{SHIPPED}/", "schemas/")
+# Hermit writes these itself, so a mark in the place of one would give the password away.
+_OWN_WORDS = {
+    *(*Status, *EventType, *Stage),
+    *("worker", "watcher", "session", "profile", "routine", "project", "branch", "budget"),
+    *("operator", "approve", "reject", "verify", "worktree", "workspace", "status", "config"),
+}
 _FINDINGS = "where copied files hold secrets"
 
 
@@ -33,8 +41,11 @@ class KnownSecrets:
 
     @cached_property
     def values(self) -> list[str]:
-        """The secrets, as a `Redactor` takes them."""
-        return [*self._own, *self._without_placeholders(self._of_project, self._board.config.base)]
+        """The secrets, as a `Redactor` takes them. A term of Hermit's counts only if assigned."""
+        secrets = map(Secret.unpack, self._with_own(self._of_project, self._board.config.base))
+        return [
+            each.packed for each in secrets if not (each.is_a_word and each.value in _OWN_WORDS)
+        ]
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -44,15 +55,15 @@ class KnownSecrets:
     @cached_property
     def for_code(self) -> Redactor:
         """The redactor for Hermit's own records and code, where a password may be a keyword."""
-        values = (each for each in self.values if not Secret.unpack(each).is_a_word)
-        return Redactor(values, for_code=True)
+        secrets = (each._replace(committed="") for each in map(Secret.unpack, self.values))
+        return Redactor((each.packed for each in secrets if not each.is_a_word), for_code=True)
 
     def including(
         self, patterns: Iterable[str], files: Iterable[str], base: str | None
     ) -> list[str]:
         """Return the secrets, with those that more patterns of `copy` and files add."""
         found = {*self._of_project, *self._in_files(patterns, files)}
-        return [*self._own, *self._without_placeholders(sorted(found), base)]
+        return self._with_own(sorted(found), base)
 
     def without_exempt(self, secrets: Iterable[str]) -> list[str]:
         """Return the secrets, apart from those whose variable the config has in `not_secret`."""
@@ -124,10 +135,29 @@ class KnownSecrets:
                 cache.save()
         return self.without_exempt(found)
 
-    def _without_placeholders(self, secrets: list[str], base: str | None) -> list[str]:
-        if not (secrets and self._project):
-            return secrets
-        return copied_secrets.without_placeholders(self._project, secrets, base)
+    def _with_own(self, secrets: list[str], base: str | None) -> list[str]:
+        """Return the home's own secrets, and those of the project's that are no placeholders."""
+        if secrets and self._project:
+            secrets = copied_secrets.without_placeholders(self._project, secrets, base)
+        return list(map(self._outside_own_paths, (*self._own, *secrets)))
+
+    def _outside_own_paths(self, packed: str) -> str:
+        """Return a secret that does not count within the paths of the home and of its project."""
+        secret = Secret.unpack(packed)
+        if not (secret.value in self._board.root or secret.value in (self._project or "")):
+            return packed
+        starts = {
+            path[: match.start()]
+            for path in self._own_paths
+            for match in re.finditer(re.escape(secret.value), path)
+        }
+        return secret._replace(folders="\n".join(sorted(starts - {""}))).packed
+
+    @cached_property
+    def _own_paths(self) -> set[str]:
+        """The folders that Hermit names in what it prints, each also as it is written with `~`."""
+        paths = {self._board.root, self._project or "", str(self._home.identity.outside_folder)}
+        return paths | {path.replace(f"{self._board.user_home}/", "~/", 1) for path in paths}
 
 
 def environment_variables() -> list[tuple[str, str]]:

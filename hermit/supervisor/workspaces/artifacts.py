@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hermit.model.secrets.archives import secrets_within
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.secrets.secret_values import is_env_file
 from hermit.model.text import short_path
@@ -75,5 +76,5 @@ def _unfit(location: str, name: str, redactor: Redactor) -> str | None:
             content = file.read()
     except OSError as error:
         return error.strerror
-    holds_secret = redactor.finds_in(content) or redactor.finds_in(os.fsencode(name))
+    holds_secret = secrets_within(content, redactor) or redactor.finds_in(os.fsencode(name))
     return "it holds a secret" if holds_secret else None

@@ -7,10 +7,9 @@ from hermit.model.cards.branches import Branch, WorktreeOrders
 from hermit.model.cards.events import EventType
 from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.errors import Refusal
-from hermit.model.secrets.redaction import IF_NO_SECRET, Redactor, describe
+from hermit.model.secrets.redaction import IF_NO_SECRET, Redactor
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Ending
-from hermit.model.text import one_line
 from hermit.projects.git import differences, hooks, nested_repositories
 from hermit.projects.git.commits import signs_commits
 from hermit.projects.git.repo import ORIGIN, Repo
@@ -26,7 +25,7 @@ from hermit.projects.worktrees import resolutions, revisions, saving, untracked_
 from hermit.projects.worktrees.merging import Conflict
 from hermit.projects.worktrees.own_work import UnlandedWork, inherit_records
 from hermit.projects.worktrees.preparation import manifests_among
-from hermit.projects.worktrees.screening import CommitFilter
+from hermit.projects.worktrees.screening import CommitFilter, first_large_file
 from hermit.projects.worktrees.worktree import Worktree, behind_upstream, find_tip
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.session_runtime import SessionRuntime
@@ -159,8 +158,8 @@ class Landing:
             project, work.base, work.merged.tree, self._worktrees()
         )
         planned = self._plan(work)
-        self._require_no_secret(planned)
         commit = self._write(planned)  # before the check, so that a locked key costs no run of it
+        self._require_fit(work, commit)
         if failure := self._check(work, planned, commit):
             if failure.outcome is EventType.VERIFY_FAILED:
                 return Ending(failure.outcome, f"{self._how}, {failure.error}")
@@ -186,24 +185,28 @@ class Landing:
     def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
         """Return the commits to land. A message may be older than a secret that it holds."""
         planned = plan_commits(work, self._orders.landing, self._cards, self._orders.title)
-        clean = CommitFilter(secrets=self._secrets).clean_message
-        return [each._replace(messages=tuple(map(clean, each.messages))) for each in planned]
+        screen = CommitFilter(secrets=self._secrets)
 
-    def _require_no_secret(self, planned: list[PlannedCommit]) -> None:
-        """Refuse a secret that was committed on the branch by hand, or before it was known."""
-        screen, trees = (
-            CommitFilter(secrets=self._secrets),
-            {each.commit.id: each.commit.tree for each in planned},
-        )
-        for commit, messages, _ in planned if self._secrets.knows_any else ():
-            olds = (trees.get(parent, parent) for parent in commit.parents)
-            found = [set(screen.unfit_changes(self._project, old, commit.tree)) for old in olds]
-            if names := set.intersection(*found) if found else None:
-                subject = one_line(messages[0].partition("\n")[0], 60)
-                secret = describe(screen.variables_in(self._project, commit.tree, min(names)))
-                cause = f'the commit "{subject}" adds {secret} to {min(names)}'
-                fix = f"take it out of the history of {self._orders.branch.name}"
-                raise Refusal(f"{cause}; {fix}; {IF_NO_SECRET}")
+        def redacted(each: PlannedCommit) -> PlannedCommit:
+            commit = screen.redacted(self._project, each.commit)
+            messages = tuple(map(screen.clean_message, each.messages))
+            return PlannedCommit(commit, messages, each.exists and commit == each.commit)
+
+        return list(map(redacted, planned))
+
+    def _require_fit(self, work: UnlandedWork, commit: str) -> None:
+        """Refuse a secret or a large file in any commit that the base would gain.
+
+        Saving the branch leaves those that another branch or a tag has, or that were not yet known.
+        """
+        fix = f"take it out of the history of {self._orders.branch.name}"
+        if cause := CommitFilter(secrets=self._secrets).first_secret(
+            self._project, work.base, commit
+        ):
+            raise Refusal(f"{cause}; {fix}; {IF_NO_SECRET}")
+        if name := first_large_file(self._project, work.base, work.tip, commit):
+            cause = f"it brings {name} from another branch or a tag, over the limit of 25 MB"
+            raise Refusal(f"{cause}; {fix}, or first merge that into {work.base_name} yourself")
 
     def _write(self, planned: list[PlannedCommit]) -> str:
         return write_planned(

@@ -19,9 +19,11 @@ from hermit.projects.git import differences
 from hermit.projects.git.repo import Repo
 from hermit.projects.private_git.private_git import PrivateGit
 from hermit.projects.worktrees import merging, own_work, resolutions, saving, untracked_files
+from hermit.projects.worktrees.branch_cleanup import redact_set_aside
 from hermit.projects.worktrees.merging import Conflict
 from hermit.projects.worktrees.own_work import UnlandedWork
 from hermit.projects.worktrees.preparation import manifests_among
+from hermit.projects.worktrees.screening import CommitFilter
 from hermit.projects.worktrees.worktree import Worktree, behind_upstream, claim_branch
 from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.workspaces.branch_merges import BranchMerges, tips_to_merge
@@ -208,6 +210,11 @@ class WorktreeWorkspace(Workspace):
     def _held_work(self) -> Ending | None:
         tree, originals = self._tree, self._project.top / self._orders.prefix
         cause = untracked_files.held_work(tree.git, tree.notes, self._secrets, originals)
+        if cause and not self._launch.kind.is_agent:
+            # A program cannot act on the advice, and what it has done must not be done twice.
+            self._runtime.tool_handler.update(held=True)
+            then = "then unblock the card, which checks its work and does not run it again"
+            cause = f"in {self._orders.folder}, {cause}; {then}"
         return Ending(EventType.VERIFY_FAILED, cause) if cause else None
 
     def _setup_again(self) -> Ending | None:
@@ -274,6 +281,9 @@ class WorktreeWorkspace(Workspace):
             tree.return_to(None)
         else:
             self._save()
+        names = (self._launch.session.id, orders.branch.slug, PrivateGit(tree.git_folder).name)
+        for ref in redact_set_aside(self._project, names, CommitFilter(secrets=self._secrets)):
+            self.remark(f"what holds a secret was taken out of {ref}")
         self._record(self.changes())
         self._runtime.tool_handler.update(tip=self._project.text("rev-parse", orders.branch.ref))
         with suppress(Refusal):  # if the base is gone, the landing says so
