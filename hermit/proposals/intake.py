@@ -99,7 +99,7 @@ def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Proposa
         if not noted:
             draft.note(EventType.EDITED if change.left else EventType.CREATED, filed.id, OPERATOR)
         log(draft, filed, *noted)
-    seconds = (*change.twins, *(each.file for each in change.caught))
+    seconds = (*change.twins, *(each.file for each in change.late_saves))
     for path in (*change.gone, *(each.path for each in seconds)):
         draft.keep(path)
 

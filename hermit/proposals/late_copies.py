@@ -26,7 +26,7 @@ def lift(draft: Draft, change: ProposalChange) -> list[ProposalSave]:
     index, saves = draft.state.index, []
     for file in change.twins:
         saves.append(ProposalSave(file, index.content(file), _last_at(draft, file)))
-    for file, base in change.caught:
+    for file, base in change.late_saves:
         opened = base.read_bytes() if base.exists() else _last_at(draft, file)
         saves.append(ProposalSave(file, index.content(file), opened))
         draft.consume(file)
@@ -78,7 +78,7 @@ def _merge(draft: Draft, filed: ProposalEntry, save: ProposalSave) -> None:
 
 def put_back_caught(draft: Draft, change: ProposalChange) -> None:
     """There is nothing readable to merge them into. A later save at the same path wins."""
-    for file, _ in change.caught:
+    for file, _ in change.late_saves:
         content = draft.state.index.content(file)
         draft.seal()
         draft.consume(file)

@@ -1,1 +1,1 @@
-"""The files and their history: reading, rewriting, and the transaction that commits them."""
+"""Reads and rewrites a home's files and their history, and commits changes in transactions."""

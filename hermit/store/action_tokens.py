@@ -1,4 +1,4 @@
-"""The state of what a button acts on, so that it never acts on something that has since changed."""
+"""Stamps a notice with the state of its subject, so that a button cannot act on a changed one."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -11,15 +11,20 @@ BUDGET = f"/{AUTHORITY}"  # neither a card's id nor a path in the home
 
 
 def stamped(state: HomeState, notice: Notice, subject: str) -> Notice:
-    """`subject` is a card's id, a path in the home, or `BUDGET`."""
+    """Return the notice with a subject, and a hash of that subject's present state.
+
+    `subject` is a card's id, a path in the home, or `BUDGET`.
+    """
     return replace(notice, subject=subject, stamp=stamp_of(state, subject))
 
 
 def still_holds(state: HomeState, notice: Notice) -> bool:
+    """Return whether a notice's subject is unchanged since the notice was stamped."""
     return notice.subject is None or notice.stamp == stamp_of(state, notice.subject)
 
 
 def stamp_of(state: HomeState, subject: str) -> str:
+    """Return a hash of the present state of a card, a file or the budget."""
     return sha256(repr(_state(state, subject)).encode()).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""Where a card's attachments are kept."""
+"""Says where a card's attachments are kept."""
 
 import os
 
@@ -7,11 +7,15 @@ from hermit.store.layout import ARTIFACTS
 
 
 def attachments_folder(entry: Entry) -> str:
+    """Return the folder of a card's attachments, which stays the same if the card is renamed."""
     return f"{ARTIFACTS}/{entry.first_id}/attachments"
 
 
 def attachments_of(root: str, entry: Entry) -> list[str]:
-    """The paths of those that are there. A log may come from elsewhere, and name any file."""
+    """Return the paths of a card's attachments that are plain files in its own folder.
+
+    Other paths are left out, since a log may come from another clone and name any file.
+    """
     folder = attachments_folder(entry)
     own = (path for path in entry.card.attachments if os.path.dirname(path) == folder)
     return [path for path in own if _is_plain_file(os.path.join(root, path))]

@@ -1,6 +1,7 @@
-"""The optional libraries: whether they are here, and how this copy of Hermit gets them.
+"""Checks whether the optional libraries are installed, and says how to install them.
 
-No index has Hermit, so its name is never given to an installer: it could find a stranger's package.
+Hermit is on no package index, so its name is never given to an installer, which could find a
+stranger's package.
 """
 
 import re
@@ -29,25 +30,30 @@ MODULES = {
 
 
 def require_extra(extra: str, error: type[BaseException] = Refusal) -> None:
+    """Raise `error`, with the command that installs it, unless an extra is installed."""
     if not all(map(find_spec, MODULES[extra])):
         raise error(f"the extra `{extra}` is not installed; run `hermit extra.add {extra}`")
 
 
 def how_to_install(package: str) -> str:
-    """The command for what a pack needs: an extra, as in `hermit-board[feed]`, or any package."""
+    """Return the command that installs a package, or an extra such as `hermit-board[feed]`."""
     if ours := re.fullmatch(rf"{DISTRIBUTION}\[([a-z,]+)\]", package.replace(" ", "")):
         return f"hermit extra.add {ours[1]}"
     return shlex.join(install_command([package]))
 
 
 def install_command(requirements: Iterable[str]) -> list[str]:
-    """Into the environment that Hermit runs in. One that uv made has no pip."""
+    """Return the command that installs packages into the environment that Hermit runs in.
+
+    An environment that uv made has no pip, so uv is used there.
+    """
     if (own_distribution().read_text("INSTALLER") or "").strip() == "uv":
         return ["uv", "pip", "install", "--python", sys.executable, *requirements]
     return [sys.executable, "-P", "-m", "pip", "install", *requirements]
 
 
 def requirements_of(extras: Iterable[str]) -> list[str]:
+    """Return the requirements of these extras, and refuse an unknown extra."""
     from packaging.requirements import Requirement
 
     known, found = [*MODULES, "all"], set()
@@ -63,6 +69,7 @@ def requirements_of(extras: Iterable[str]) -> list[str]:
 
 
 def own_distribution() -> metadata.Distribution:
+    """Return the metadata of Hermit's own package, and refuse if it is not installed."""
     try:
         return metadata.distribution(DISTRIBUTION)
     except metadata.PackageNotFoundError:

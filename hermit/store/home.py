@@ -1,4 +1,4 @@
-"""Finding a home, and the places that belong to it."""
+"""Finds a home, and the folders that belong to it."""
 
 import os
 from functools import cached_property
@@ -21,23 +21,27 @@ if TYPE_CHECKING:
 
 @record
 class Home:
+    """A home's folder and its git repository."""
+
     root: Path
     git: Git
 
     @classmethod
     def at(cls, root: Path) -> "Home":
+        """Return the home in this folder, which must be in a git repository."""
         root = root.resolve()
         return cls(root=root, git=Git.discover(root))
 
     @cached_property
     def private(self) -> Path:
-        """Locks, the journal and caches, where `git clean` cannot reach."""
+        """Return the folder in `.git` for locks, the journal and caches, safe from `git clean`."""
         folder = private_folder(self.git)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
     @cached_property
     def runs(self) -> "Runs":
+        """Return the run folders, through which Hermit reaches the supervisors of sessions."""
         from hermit.supervisor.run_folder import (
             Runs,  # slow to import, and recall has no use for it
         )
@@ -47,11 +51,12 @@ class Home:
 
     @cached_property
     def identity(self) -> Identity:
+        """Return the record of which clone this home is."""
         return identity_of(self.root, self.private)
 
     @property
     def clone_id(self) -> str:
-        """The id that tells this clone from others. A move keeps it, and a copy gets another."""
+        """Return the id that tells this clone from others. A move keeps it, and a copy does not."""
         return self.identity.id
 
     def require_same_clone(self) -> None:
@@ -62,7 +67,10 @@ class Home:
 
     @cached_property
     def outside(self) -> Path:
-        """The folder of workspaces and logs. It is outside every work tree, and never moves."""
+        """Return the state directory, which holds workspaces and logs.
+
+        It is outside every work tree, and never moves.
+        """
         folder = self.identity.outside_folder
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Every watcher asks for this, so a home that was cloned or moved is listed too.
@@ -70,20 +78,21 @@ class Home:
         return folder
 
     def session_folder(self, session_id: str) -> Path:
-        """Holds a session's brief and output."""
+        """Return the folder that holds a session's brief and output."""
         return self.outside / "sessions" / session_id
 
     def session_log(self, session_id: str) -> Path:
+        """Return the file that holds a session's output."""
         return self.session_folder(session_id) / "output.log"
 
 
 def home_in(folder: Path) -> Path | None:
-    """The folder itself if it is a home, or the home that is nested in it."""
+    """Return the folder itself if it is a home, or else the home that is nested in it, if any."""
     return next(filter(is_home, (folder, folder / NESTED)), None)
 
 
 def existing_home_in(folder: Path) -> Path | None:
-    """Returns what `home_in` does, but refuses a home that has lost its `state/`."""
+    """Return what `home_in` does, but refuse a home that has lost its `state/`."""
     if (root := home_in(folder)) is None:
         refuse_if_state_is_lost(folder)
         refuse_if_state_is_lost(folder / NESTED)
@@ -91,6 +100,7 @@ def existing_home_in(folder: Path) -> Path | None:
 
 
 def find_root() -> Path:
+    """Return the folder of the home that `HERMIT_HOME` names, or that is in or above this one."""
     if named := os.environ.get("HERMIT_HOME"):
         if root := existing_home_in(Path(expanduser(named))):
             return root
@@ -103,6 +113,7 @@ def find_root() -> Path:
 
 
 def find_home() -> Home:
+    """Open the home that `find_root` finds, and refuse one that a newer Hermit has written."""
     root = find_root()
     require_known(root)
     return Home.at(root)

@@ -1,4 +1,4 @@
-"""Refusing a home that a newer Hermit has written."""
+"""Refuses a home that a newer Hermit has written."""
 
 import re
 from contextlib import suppress
@@ -15,6 +15,7 @@ _VERSION = re.compile(r"""^version *: *["']?([\w.!+-]{1,60})""", re.MULTILINE)
 
 
 def require_known(root: Path) -> None:
+    """Refuse the home in this folder if its format or its version is newer than this Hermit."""
     text = ""
     # Whoever reads the home reports a record that is missing or cannot be read.
     with (
@@ -26,6 +27,7 @@ def require_known(root: Path) -> None:
 
 
 def require_known_record(text: str) -> None:
+    """Refuse the text of a `state/home.yaml` that names a newer format or version."""
     for found in _FORMAT.findall(text):
         if int(found) > FORMAT:
             cause = f"this home has format {found}, and this Hermit knows {FORMAT}"
@@ -37,7 +39,7 @@ def require_known_record(text: str) -> None:
 
 
 def is_newer(version: str, other: str) -> bool:
-    """False if either is no version number."""
+    """Return whether `version` is later than `other`, or `False` if either is not a version."""
     if version == other:
         return False
     from packaging.version import InvalidVersion, Version  # slow to import

@@ -1,4 +1,4 @@
-"""The packs in `state/packs/`."""
+"""Reads the packs that are installed in `state/packs/`."""
 
 from pathlib import Path
 
@@ -17,16 +17,21 @@ from hermit.store.transaction.transaction import look
 
 
 def pack_names(root: Path) -> list[str]:
+    """Return the names of the installed packs, sorted."""
     folders = (file.parent for file in root.glob(f"{PACKS}/*/{MANIFEST}"))
     return sorted(folder.name for folder in folders if NAME.fullmatch(folder.name))
 
 
 def manifest_path(name: str) -> str:
+    """Return the path in the home of a pack's manifest."""
     return f"{PACKS}/{name}/{MANIFEST}"
 
 
 def manifests(state: HomeState) -> dict[str, Pack | Problem]:
-    """Where a pulled one waits for approval, the earlier one."""
+    """Return each pack's manifest or its problem, by name.
+
+    Where a pulled manifest waits for approval, the earlier version is returned.
+    """
     found: dict[str, Pack | Problem] = {}
     unapproved = state.unapproved
     for name in sorted({*pack_names(state.home.root), *unapproved.names_under(PACKS)}):
@@ -40,20 +45,25 @@ def manifests(state: HomeState) -> dict[str, Pack | Problem]:
 
 
 def require_approved(root: Path, name: str) -> None:
+    """Refuse to use a pack while a pulled change to it waits for approval."""
     home = Home.at(root)
     if not ledger(home) and last_seen(home) == home.git.head().commit:
-        return  # which spares a look at the board
+        return  # which saves scanning the home
     with Index(home) as index:
         if name in look(index).unapproved.names_under(PACKS):
             raise Refusal(f"a pull has changed the pack {name}; first see `{SEE_PULLED}`")
 
 
 def problems_in_packs(state: HomeState) -> list[Problem]:
+    """Return the problems of the manifests that cannot be read."""
     return [each for each in manifests(state).values() if isinstance(each, Problem)]
 
 
 def rules_of_packs(state: HomeState) -> tuple[GuardRule, ...]:
-    """Raises `Refusal` for one that cannot be read, since its rules would not hold."""
+    """Return the guard rules of all packs.
+
+    An unreadable manifest raises `Refusal`, since its rules would not be enforced.
+    """
     rules: list[GuardRule] = []
     for pack in manifests(state).values():
         if isinstance(pack, Problem):

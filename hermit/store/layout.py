@@ -1,4 +1,4 @@
-"""What each path in a home is. Paths are relative to the home, with forward slashes."""
+"""Says what each path in a home is. Paths are relative to the home, with forward slashes."""
 
 import re
 from datetime import datetime
@@ -38,7 +38,7 @@ MAX_RECORD_BYTES = 1_000_000
 MAX_FILE_BYTES = 25_000_000
 TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of its own"
 
-PROPOSAL_FOLDERS = {f"{PROPOSALS}/{standing}": standing for standing in ProposalStatus}
+PROPOSAL_FOLDERS = {f"{PROPOSALS}/{status}": status for status in ProposalStatus}
 FOLDERS = (
     *(f"board/{status}" for status in Status),
     *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, SKILLS),
@@ -46,13 +46,14 @@ FOLDERS = (
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
 _TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST, DASHBOARD)
-# Everything that the plan depends on. The rest only grows, and is looked at on a slow timer.
+# The hot paths are all that decides which cards start, and every scan covers them. The cold folders
+# only grow, and are scanned on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
     *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, PROPOSED),
 )
 COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge", PACKS, SHIPPED)
-HOT_WITHIN = {SESSIONS: LIVE_SESSIONS, PROPOSALS: PROPOSED}
+HOT_WITHIN = {SESSIONS: LIVE_SESSIONS, PROPOSALS: PROPOSED}  # hot folders inside cold ones
 
 _EDITORS_OWN = re.compile(
     r"""\..* | .*~ | \#.*\# | \d{4,5} | sed\w{6} | Thumbs\.db | desktop\.ini
@@ -68,6 +69,8 @@ _USUAL_CARD = re.compile(rf"board/({'|'.join(Status)})/([a-z0-9-]+)\.yaml")
 
 
 class FileRole(Enum):
+    """The kind of file that a path in a home holds."""
+
     CARD = auto()
     CONFIG = auto()
     HOME = auto()
@@ -78,12 +81,14 @@ class FileRole(Enum):
     PAUSE = auto()
     PROFILE_PAUSE = auto()
     LIVE_SESSION = auto()
-    PLAIN = auto()  # committed as it is, and not read for the plan
-    STRAY = auto()  # reported, and not committed
+    PLAIN = auto()  # committed as it is, and not parsed by a scan
+    STRAY = auto()  # misplaced or misnamed: reported as a problem, and not committed
     IGNORED = auto()
 
 
 class PathInfo(NamedTuple):
+    """What a path in a home stands for: its role, its name and, for a card, its status."""
+
     role: FileRole
     name: str = ""  # a record's id, or what is wrong with a stray
     status: Status = Status.TRIAGE  # a card's
@@ -101,6 +106,7 @@ _BY_FOLDER = {
 
 @lru_cache(maxsize=200_000)
 def place_of(path: str) -> PathInfo:
+    """Classify a path in the home, by its name alone."""
     if usual := _USUAL_CARD.fullmatch(path):
         return PathInfo(FileRole.CARD, usual[2], Status(usual[1]))
     folder, _, file = path.rpartition("/")
@@ -191,31 +197,37 @@ def _among_proposals(folder: str, name: str | None) -> PathInfo:
 
 
 def standing_of(path: str) -> ProposalStatus:
+    """Return the status of the proposal at this path, which its folder gives."""
     return PROPOSAL_FOLDERS[path.rpartition("/")[0]]
 
 
 def is_gits_own(path: str) -> bool:
+    """Return whether a path has a part that git takes for `.git`, and so cannot store."""
     return _GITS_OWN.search(path) is not None
 
 
 def is_tended(path: str) -> bool:
-    """Whether Hermit looks at this path, and commits what is saved there."""
+    """Return whether Hermit scans this path, and commits what is saved there."""
     return path.startswith(("board/", "state/")) and place_of(path).role is not FileRole.IGNORED
 
 
 def is_cold(path: str) -> bool:
+    """Return whether a path is in a folder that only grows, which ordinary scans skip."""
     return path.startswith(COLD) and not path.startswith((LIVE_SESSIONS, PROPOSED + "/"))
 
 
 def card_path(card_id: str, status: Status, now: datetime, suffix: str = ".yaml") -> str:
+    """Return the path of a card with this status. Archived cards have a folder for each month."""
     folder = f"{status}/{now:%Y-%m}" if status is Status.ARCHIVED else status
     return f"board/{folder}/{card_id}{suffix}"
 
 
 def live_session_path(session_id: str) -> str:
+    """Return the path of a session's file while the session runs."""
     return f"{LIVE_SESSIONS}/{session_id}.yaml"
 
 
 def ended_session_path(session_id: str) -> str:
+    """Return the path of an ended session's file, in the folder of the day on which it began."""
     year, month, day = session_id[:4], session_id[4:6], session_id[6:8]
     return f"{SESSIONS}/{year}-{month}-{day}/{session_id}.yaml"

@@ -1,4 +1,4 @@
-"""OPERATOR.md and MEMORY.md, which go into briefs, and HEARTBEAT.md."""
+"""Reads OPERATOR.md and MEMORY.md, which go into briefs, and HEARTBEAT.md."""
 
 import re
 from contextlib import suppress
@@ -11,7 +11,10 @@ from hermit.store.scan.home_state import HomeState
 
 
 def operator_notes(state: HomeState, path: str = OPERATOR_NOTES) -> str:
-    """As last committed, so that half-typed text is not obeyed. Its comments are left out."""
+    """Return the text of OPERATOR.md, or of `path`, without its HTML comments.
+
+    The last committed version is used, so that half-typed text is not obeyed.
+    """
     data = _committed(state, path)
     # What cannot be decoded is a problem on the board. The rest may still hold a "never".
     text = data.decode(detect_encoding(data), errors="replace").replace("\r\n", "\n")
@@ -19,6 +22,7 @@ def operator_notes(state: HomeState, path: str = OPERATOR_NOTES) -> str:
 
 
 def problems_in_notes(state: HomeState) -> list[Problem]:
+    """Return a problem for each of the three files that is not valid text."""
     paths = (OPERATOR_NOTES, MEMORY, CHECKLIST)
     return [each for path in paths for each in _problems_in(state, path)]
 

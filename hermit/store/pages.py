@@ -1,4 +1,4 @@
-"""The pages in `state/knowledge/`, as they are on disk. Only one that has changed is read."""
+"""Reads the pages in `state/knowledge/` from the disk. Only a page that has changed is parsed."""
 
 import os
 import time
@@ -26,23 +26,27 @@ _Known = dict[str, tuple[object, Page | Problem]]
 
 @record
 class Pages:
+    """The knowledge pages that could be read, and the problems of those that could not."""
+
     readable: list[Page] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
-    def on(self, shelf: PageFolder) -> list[Page]:
-        return [page for page in self.readable if page.shelf is shelf]
+    def on(self, folder: PageFolder) -> list[Page]:
+        """Return the readable pages in one folder."""
+        return [page for page in self.readable if page.shelf is folder]
 
-    def paths(self, shelf: PageFolder) -> dict[str, str]:
-        """By name, also of the pages that cannot be read."""
+    def paths(self, folder: PageFolder) -> dict[str, str]:
+        """Return the paths of one folder's pages by name, including the unreadable ones."""
         paths = [*(each.path for each in self.problems), *(each.path for each in self.readable)]
         places = ((place_of_page(path), path) for path in paths)
-        return {place[1]: path for place, path in places if place and place[0] is shelf}
+        return {place[1]: path for place, path in places if place and place[0] is folder}
 
 
-def read_pages(state: HomeState, shelves: Iterable[PageFolder] = IN_USE) -> Pages:
+def read_pages(state: HomeState, folders: Iterable[PageFolder] = IN_USE) -> Pages:
+    """Read the pages in these folders, which by default are `compiled/` and `raw/`."""
     pages = Pages()
-    for shelf in shelves:
-        for reading in _readings(state, shelf):
+    for folder in folders:
+        for reading in _readings(state, folder):
             if isinstance(reading, Page):
                 pages.readable.append(reading)
             else:
@@ -51,7 +55,7 @@ def read_pages(state: HomeState, shelves: Iterable[PageFolder] = IN_USE) -> Page
 
 
 def problems_in_pages(state: HomeState) -> list[Problem]:
-    """With the pages that lie on no shelf."""
+    """Return the problems of unreadable and misplaced pages that the board does not have yet."""
     message = f"pages are not read here; move it to {KNOWLEDGE}/compiled/ or raw/"
     astray = (path for path, _ in _files(state, KNOWLEDGE, skipping=tuple(PageFolder)))
     found = [*read_pages(state).problems, *(Problem(path=p, message=message) for p in astray)]
@@ -59,13 +63,13 @@ def problems_in_pages(state: HomeState) -> list[Problem]:
     return [problem for problem in found if problem.path not in reported]
 
 
-def _readings(state: HomeState, shelf: PageFolder) -> list[Page | Problem]:
+def _readings(state: HomeState, folder: PageFolder) -> list[Page | Problem]:
     cache, zone = state.index.cache, state.board.config.zone
-    key = f"pages {shelf} {zone or time.tzname[0]}"
+    key = f"pages {folder} {zone or time.tzname[0]}"
     known: _Known = cache.get(key) or {}
     settled: _Known = {}
     readings = []
-    for path, status in sorted(_files(state, f"{KNOWLEDGE}/{shelf}")):
+    for path, status in sorted(_files(state, f"{KNOWLEDGE}/{folder}")):
         stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
         known_stamp, reading = known.get(path, (None, None))
         if reading is None or known_stamp != stamp:

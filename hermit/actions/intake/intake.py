@@ -199,8 +199,8 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     entry = draft.log(entry, *events, reply=None, **restored)
     if edited:
         worker_news.tell_of_edit(draft, entry)
-    elif change.from_git and change.left_here and before:
-        worker_news.tell_of_pull(draft, entry, change.left_here, before)
+    elif change.from_git and change.local_before and before:
+        worker_news.tell_of_pull(draft, entry, change.local_before, before)
     if reply:
         worker_news.tell_of_comment(draft, entry, OPERATOR, reply)
 

@@ -24,7 +24,7 @@ def take_twins(draft: Draft, change: CardChange, *, id_is_reused: bool) -> None:
     if id_is_reused and change.file:
         del draft.board.cards[change.id]
         on_disk = [change.file, *on_disk]
-    for caught in change.caught:
+    for caught in change.late_saves:
         _take_caught(draft, change, caught)
         draft.seal()
     for file in on_disk:

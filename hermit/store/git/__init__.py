@@ -1,1 +1,1 @@
-"""The home's git repository: making commits, and reading its history."""
+"""Makes commits in the home's git repository, and reads its history."""

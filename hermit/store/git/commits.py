@@ -1,4 +1,4 @@
-"""Building commits without a work tree, an index, an identity or a hook."""
+"""Builds commits with `git fast-import`, which needs no work tree, index, identity or hook."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from hermit.store.git.git import Git, settings_in_environment
 from hermit.store.scan.files import Content
 from hermit.system import old_git
 
-_TOLD_IN_SUBJECT = 3
+_IDS_IN_SUBJECT = 3
 _LONGEST_SUBJECT = 200
 _UNWRITTEN_REF = b"refs/hermit/unwritten"
 # Git writes a few objects as a pack, only to unpack them again.
@@ -22,7 +22,7 @@ _NOT_PLAIN = re.compile(rb"[^\w./-]")
 
 
 class CommitNote(NamedTuple):
-    """One event, as history tells it."""
+    """One event, as a commit's subject and trailers record it."""
 
     event: str
     id: str  # a card's, or the path of another file
@@ -32,24 +32,30 @@ class CommitNote(NamedTuple):
 
 @dataclass(kw_only=True)
 class PendingCommit:
+    """A commit that is still in memory: its events, and the files that it changes."""
+
     notes: list[CommitNote] = field(default_factory=list)
     files: dict[str, Content | None] = field(default_factory=dict)  # None removes
     merges: str | None = None  # its second parent
 
     @property
     def author(self) -> str:
+        """Return who caused the commit's first event."""
         return self.notes[0].by
 
     @property
     def message(self) -> str:
-        """People's text appears only inside the subject, where it cannot pass for a trailer."""
+        """Return the commit message: a subject, and an `Event:` trailer for each event.
+
+        Text that people wrote appears only in the subject, where it cannot pass for a trailer.
+        """
         by_id: dict[str, list[str]] = {}
         for note in self.notes:
-            told = f"{note.event}, {one_line(note.text, 60)}" if note.text else note.event
-            by_id.setdefault(note.id, []).append(told)
+            summary = f"{note.event}, {one_line(note.text, 60)}" if note.text else note.event
+            by_id.setdefault(note.id, []).append(summary)
         parts = [f"{one_line(id)}: {'; '.join(events[:3])}" for id, events in by_id.items()]
-        if len(parts) > _TOLD_IN_SUBJECT + 1:
-            parts[_TOLD_IN_SUBJECT:] = [f"and {len(parts) - _TOLD_IN_SUBJECT:,} more"]
+        if len(parts) > _IDS_IN_SUBJECT + 1:
+            parts[_IDS_IN_SUBJECT:] = [f"and {len(parts) - _IDS_IN_SUBJECT:,} more"]
         trailers = "".join(f"Event: {note.event} {one_line(note.id)}\n" for note in self.notes)
         return f"{head('; '.join(parts), _LONGEST_SUBJECT)}\n\n{trailers}"
 
@@ -68,6 +74,7 @@ def build(
 def _stream(
     git: Git, parent: str | None, commits: Sequence[PendingCommit], now: datetime
 ) -> Iterator[bytes]:
+    """Yield the input for `git fast-import`."""
     when = f"{int(now.timestamp())} {now.astimezone():%z}"
     for number, commit in enumerate(commits, 1):
         name = commit.author.replace("<", "").replace(">", "")

@@ -1,4 +1,4 @@
-"""The git plumbing that every command needs. It is called directly, to start quickly."""
+"""Runs the git plumbing that every command needs, without GitPython, which is slow to import."""
 
 import os
 import re
@@ -20,10 +20,13 @@ _AT_COMMIT = re.compile(rb"([0-9a-f]{40}|[0-9a-f]{64})\n")
 
 
 class NotARepository(Refusal):
-    pass
+    """A folder is not inside a git repository."""
+
 
 
 class Head(NamedTuple):
+    """The commit and the branch that git's HEAD is at."""
+
     commit: str | None  # None before the first commit
     branch: str | None  # a full ref, or None when detached
 
@@ -37,7 +40,10 @@ class Difference(NamedTuple):
 
 
 def read_differences(words: Sequence[str]) -> list[Difference]:
-    """From git's raw format. A merge has a column for each parent, of which the first counts."""
+    """Parse git's raw diff format, which has been split at its NULs.
+
+    A merge has a column for each parent, and the first parent's is used.
+    """
     found = []
     for about, path in zip(words[::2], words[1::2], strict=False):
         *columns, _ = about.lstrip(":").split()
@@ -56,19 +62,23 @@ def settings_in_environment(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def escape_glob(name: str) -> str:
+    """Escape a name so that it matches only itself in a git glob."""
     return re.sub(r"([*?[\\])", r"\\\1", name)
 
 
 @record
 class Git:
-    directory: Path
+    """The git repository that holds a home. Paths are relative to the home."""
+
+    directory: Path  # the git directory, usually `.git`
     common: Path  # holds the refs; differs from `directory` in a linked worktree
-    top: Path
+    top: Path  # the root of the work tree
     prefix: str  # the home's folder in the work tree: "" or "sub/"
     hash_name: str
 
     @classmethod
     def discover(cls, root: Path) -> "Git":
+        """Find the repository that a folder is in, or raise `NotARepository`."""
         questions = ("--absolute-git-dir", "--git-common-dir", "--show-toplevel", "--show-prefix")
         try:
             answer = run_git(root, "rev-parse", *questions, "--show-object-format")
@@ -97,6 +107,10 @@ class Git:
         env: Mapping[str, str] | None = None,
         holding: tuple[int, ...] = (),
     ) -> bytes:
+        """Run git at the top of the work tree, and return its output.
+
+        `data` is its input, and `holding` has the descriptors of locks that git inherits.
+        """
         return run_git(self.top, *arguments, data=data, env=env, holding=holding)
 
     def reftable_stacks(self) -> list[Path]:
@@ -118,6 +132,7 @@ class Git:
         return _root_refs_at(self, lists) if lists else frozenset()
 
     def head(self) -> Head:
+        """Return where HEAD is, without starting a process where that is possible."""
         if head := self._plain_head():
             return head
         lists = self._table_lists()
@@ -133,9 +148,10 @@ class Git:
         return Head(commit, None if name == "HEAD" else name)
 
     def _plain_head(self) -> Head | None:
-        """Every look asks for the head, and two files usually tell it, with no process started.
+        """Read HEAD from its file and its branch's file, or return `None` if they do not tell.
 
-        A branch's own file overrides packed-refs, and git replaces both files whole.
+        Every scan asks for HEAD, so this saves a process each time. A branch's own file overrides
+        packed-refs, and git replaces both files whole.
         """
         with suppress(OSError):
             if on := _ON_BRANCH.fullmatch((self.directory / "HEAD").read_bytes()):
@@ -146,6 +162,7 @@ class Git:
         return None
 
     def resolve(self, name: str) -> str | None:
+        """Return the id of the commit that a name stands for, or `None` if there is none."""
         try:
             return self._words("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")[0]
         except GitFailed:
@@ -155,7 +172,7 @@ class Git:
         return os.fsdecode(self.run(*arguments)).split("\n")
 
     def tree(self, commit: str, paths: Iterable[str]) -> dict[str, Version]:
-        """The home's files at or under `paths`, as they are in a commit."""
+        """Return the versions that a commit has of the home's files at or under `paths`."""
         listing = self.run("ls-tree", "-rz", commit, "--", *(self.prefix + p for p in paths))
         versions = {}
         for line in os.fsdecode(listing).split("\0")[:-1]:
@@ -166,16 +183,19 @@ class Git:
         return versions
 
     def changes(self, old: str, new: str, paths: Iterable[str]) -> dict[str, Version | None]:
-        """How `tree` differs between two commits. `None` stands for a removal."""
+        """Return the new version of each file that differs between two commits, or `None`.
+
+        `None` stands for a removal. Only the files at or under `paths` are compared.
+        """
         within = (self.prefix + path for path in paths)
         listing = self.run("diff-tree", "-r", "-z", "--no-renames", old, new, "--", *within)
         differences = read_differences(os.fsdecode(listing).split("\0"))
         return {each.path[len(self.prefix) :]: each.new for each in differences}
 
     def written_by(self, commits: list[str], paths: Iterable[str]) -> dict[str, set[Version]]:
-        """What these commits put at or under `paths`. A merge is compared with each parent.
+        """Return the versions that these commits wrote at or under `paths`, by path.
 
-        A path that they only removed has no versions.
+        A merge is compared with each parent. A path that the commits only removed has no versions.
         """
         if not commits:
             return {}
@@ -192,6 +212,7 @@ class Git:
         return written
 
     def is_ancestor(self, commit: str, of: str) -> bool:
+        """Return whether `commit` is in the history of `of`."""
         try:
             self.run("merge-base", "--is-ancestor", commit, of)
         except GitFailed:
@@ -199,6 +220,7 @@ class Git:
         return True
 
     def blob(self, version: Version) -> bytes:
+        """Return the bytes of a version of a file."""
         return self.run("cat-file", "blob", version.split()[-1])
 
 

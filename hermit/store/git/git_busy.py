@@ -1,4 +1,4 @@
-"""Whether git is in a state in which Hermit may commit."""
+"""Checks whether git is in a state in which Hermit may commit."""
 
 import os
 import shlex
@@ -27,18 +27,23 @@ _LONGEST_TRANSACTION = 60.0
 
 
 class CommitBlocker(NamedTuple):
+    """A reason why Hermit cannot commit now, with its fix."""
+
     cause: str
     fix: str
     brief: bool = False  # likely to pass within a moment
 
 
 class GitBusy(Refusal):
+    """A refusal to change the home while git is in a state in which Hermit cannot commit."""
+
     def __init__(self, obstacle: CommitBlocker) -> None:
         super().__init__(f"{obstacle.cause}, so nothing was changed; {obstacle.fix}")
         self.obstacle = obstacle
 
 
 def locked_by_git(lock: Path) -> CommitBlocker:
+    """Return the blocker for a lock file that another git command holds."""
     fix = f"let that command finish, or if none is running: rm {shlex.quote(str(lock))}"
     return CommitBlocker(f"another git command holds {lock.name}", fix, brief=True)
 
@@ -55,12 +60,18 @@ def _git_locks(home: Home) -> tuple[Path, ...]:
 
 
 def foreign_lock(home: Home) -> CommitBlocker | None:
-    """To be asked under the home's lock, when none of git's can be Hermit's own."""
+    """Return a blocker if another git command holds a lock that a commit needs.
+
+    Call it under the home's lock, when none of git's locks can be Hermit's own.
+    """
     return next((locked_by_git(lock) for lock in _git_locks(home) if lock.exists()), None)
 
 
 def lasting_index_lock(home: Home) -> CommitBlocker | None:
-    """Hermit's own locks, like that of `git status`, come and go too quickly to mention."""
+    """Return a blocker if one of git's locks has been held for unusually long.
+
+    Hermit's own locks, like that of `git status`, come and go too quickly to mention.
+    """
     in_transaction = (home.private / "transaction").exists()
     for lock in _git_locks(home):
         with suppress(FileNotFoundError):
@@ -71,6 +82,7 @@ def lasting_index_lock(home: Home) -> CommitBlocker | None:
 
 
 def obstacle(home: Home, head: Head) -> CommitBlocker | None:
+    """Return a blocker for an unfinished merge or rebase, a wrong branch or a lost folder."""
     root_refs = home.git.root_refs()
     for marker, operation in _IN_PROGRESS.items():
         if marker in root_refs or (home.git.directory / marker).exists():
@@ -84,7 +96,10 @@ def obstacle(home: Home, head: Head) -> CommitBlocker | None:
 
 
 def _lost_folder(home: Home, head: Head) -> CommitBlocker | None:
-    """A whole folder goes by mistake, and committing that would bury it under many commits."""
+    """Return a blocker if `board/` or `state/` is gone.
+
+    A whole folder is deleted by mistake, and committing that would bury it under many commits.
+    """
     missing = missing_folders(home.root)
     if not (missing and head.commit and home.git.tree(head.commit, [HOME_RECORD])):
         return None
@@ -95,6 +110,7 @@ def _lost_folder(home: Home, head: Head) -> CommitBlocker | None:
 
 
 def is_off_branch(home: Home, head: Head) -> bool:
+    """Return whether HEAD is detached, or on a branch that is not the home's."""
     own = _own_branch(home)
     if head.branch is None:
         return True
@@ -103,6 +119,7 @@ def is_off_branch(home: Home, head: Head) -> bool:
 
 
 def adopt_branch(home: Home, head: Head) -> None:
+    """Record the branch that HEAD is on as the home's branch."""
     if head.branch and head.branch != _own_branch(home):
         replace_synced(home.private / "branch", os.fsencode(head.branch))
 

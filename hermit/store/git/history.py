@@ -1,4 +1,4 @@
-"""Reading a home's git history, through GitPython.
+"""Reads a home's git history, through GitPython.
 
 These questions are rare, so GitPython is imported on use. The two reads that every step needs,
 HEAD's tree and the reflog, call git directly, as does all that writes.
@@ -34,7 +34,7 @@ class History:
         self._git = git
 
     def versions(self, commit: str, path: str, limit: int = 20) -> Iterator[Version]:
-        """What a path has held, newest first."""
+        """Yield the versions that a path has had, newest first."""
         pathspec = self._pathspec(path)
         # One commit at a time: git stops at the first match, and the first usually serves.
         for skip in range(limit):
@@ -44,7 +44,7 @@ class History:
             yield from (change.new for change in changes if change.new)
 
     def card_versions(self, commit: str, card_id: str, limit: int = 20) -> list[Version]:
-        """What a card's file has held, in any folder, newest first."""
+        """Return the versions that a card's file has had, in any folder, newest first."""
         prefix, name = escape_glob(self._git.prefix), escape_glob(card_id)
         pathspec = f":(glob){prefix}board/**/{name}.[yY]*[lL]"
         changes = self._changes(commit, f"-{limit}", "--", pathspec)
@@ -52,16 +52,17 @@ class History:
         return [v for path, _, v in changes if v and path.rpartition("/")[2].lower() in names]
 
     def removed_paths(self, commits: str) -> set[str]:
-        """Every path on the board that a file left, in a range of commits."""
+        """Return every path on the board from which a range of commits removed a file."""
         pathspec = self._pathspec("board")
         return {each.path for each in self._changes(commits, "--diff-filter=D", "--", pathspec)}
 
     def ids_with_event(self, commit: str, event: str) -> set[str]:
+        """Return the ids that had this event, by the trailers in a commit's history."""
         found = self.commits("--basic-regexp", f"--grep=^Event: {event} ", commit)
         return {id for each in found for kind, id in each.events if kind == event}
 
     def commits(self, *arguments: str) -> list[LoggedCommit]:
-        """The home's commits, newest first. `arguments` select them as for `git log`."""
+        """Return the home's commits, newest first. `arguments` select them as for `git log`."""
         layout = "--format=%H%n%aI%n%an%n%s%n%(trailers:key=Event,valueonly)"
         found = []
         for entry in filter(None, self._log(layout, *arguments, "--", *self._own_paths())):
@@ -79,7 +80,7 @@ class History:
         return found
 
     def walk(self, *arguments: str) -> Iterator[LoggedCommit]:
-        """Like `commits`, but reads only as far back as the caller goes."""
+        """Yield what `commits` returns, but read only as far back as the caller goes."""
         skip, count = 0, _FIRST_PAGE
         while True:
             page = self.commits(f"--skip={skip}", f"--max-count={count}", *arguments)
@@ -89,10 +90,11 @@ class History:
             skip, count = skip + count, count * 4
 
     def differences(self, commit: str) -> list[Difference]:
+        """Return what one commit did to the home's files."""
         return self._changes("--no-walk", commit, "--", *self._own_paths())
 
     def commit_at(self, head: str, moment: datetime) -> str | None:
-        """The commit that the branch was at then."""
+        """Return the commit that the branch was at, at a moment in the past."""
         age = f"--min-age={max(int(moment.timestamp()), 1)}"
         return next(iter(self.commit_ids("-1", "--first-parent", age, head)), None)
 
@@ -134,7 +136,7 @@ class History:
         return set(filter(None, self._log("--max-parents=0", "--format=%ce", "HEAD", "--")))
 
     def blobs(self, versions: Iterable[Version]) -> dict[Version, bytes]:
-        """Many files' bytes, from one git process."""
+        """Return the bytes of many versions, from one git process."""
         wanted = list(versions)
         names = "".join(version.split()[-1] + "\n" for version in wanted)
         answer = BytesIO(self._git.run("cat-file", "--batch", data=names.encode()))
@@ -150,7 +152,10 @@ class History:
         return [self._pathspec(top) for top in ("board", "state")]
 
     def _changes(self, *arguments: str) -> list[Difference]:
-        """Of a merge: what differs from every parent, compared with the first."""
+        """Return the file changes of the commits that `git log` selects.
+
+        For a merge these are the files that differ from every parent, compared with the first.
+        """
         layout = ("--format=", "--raw", "-c", "--no-abbrev", "--no-renames", "--root")
         words = list(filter(None, (word.lstrip("\n") for word in self._log(*layout, *arguments))))
         return self._in_home(read_differences(words))

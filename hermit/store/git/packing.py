@@ -1,4 +1,4 @@
-"""Keeping a repository packed. Only one that Hermit made: a shared one is its owner's to keep."""
+"""Packs a repository that Hermit made. A repository that it shares is left to its owner."""
 
 import subprocess
 from contextlib import suppress
@@ -29,17 +29,19 @@ _SETTINGS = (
 
 
 def mark_own_repository(home: Home) -> None:
+    """Record that Hermit made the home's repository, and so may pack it."""
     (home.private / "own-repository").touch()
 
 
 def adopt_if_hatched(home: Home) -> None:
-    """A clone of a repository that Hermit made is Hermit's to pack too."""
+    """Mark a clone of a repository that Hermit made as Hermit's own too."""
     hermits = {"hermit@hermit.invalid"}
     if not is_own_repository(home) and History(home.git).first_committers() == hermits:
         mark_own_repository(home)
 
 
 def is_own_repository(home: Home) -> bool:
+    """Return whether Hermit made the home's repository, and so may pack it."""
     return (home.private / "own-repository").exists()
 
 
@@ -66,7 +68,10 @@ def _is_long(log: Path) -> bool:
 
 
 def start_packing(home: Home) -> BackgroundProcess:
-    """Git decides whether there is enough to pack. Commits go on meanwhile."""
+    """Start `git gc --auto` in the background.
+
+    Git decides whether there is enough to pack. Commits can go on meanwhile.
+    """
     _shorten_reflogs(home)
     options = [part for each in _SETTINGS for part in ("-c", each)]
     return BackgroundProcess(

@@ -1,4 +1,4 @@
-"""What other clones have committed since Hermit last looked, and whether this one trusts it."""
+"""Finds what other clones committed since Hermit's last review, and whether that is trusted."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ _LEDGER = "unapproved.json"
 
 
 def ledger(home: Home) -> dict[str, Version]:
-    """Each file whose pulled version is not approved, with the one in force, or "" for none."""
+    """Return the paths of unapproved pulled files, each with the version in force, or ""."""
     try:
         return dict(json.loads((home.private / _LEDGER).read_bytes()))
     except FileNotFoundError:
@@ -26,11 +26,13 @@ def ledger(home: Home) -> dict[str, Version]:
 
 
 def save_ledger(home: Home, entries: Mapping[str, Version]) -> None:
-    """Call it under the home's lock."""
+    """Save the unapproved pulled files that `ledger` returns. Call it under the home's lock."""
     replace_synced(home.private / _LEDGER, json.dumps(entries).encode())
 
 
 class PulledCommits:
+    """The commits from other clones in a snapshot that Hermit has not reviewed yet."""
+
     def __init__(self, index: Index, snapshot: Snapshot) -> None:
         self._index, self._snapshot, self._git = index, snapshot, index.home.git
         self._reflog = Reflog(self._git)
@@ -38,27 +40,29 @@ class PulledCommits:
 
     @cached_property
     def start(self) -> str | None:
-        """The last commit that needs no judging. A new clone trusts what it was cloned with."""
+        """Return the last commit that needs no review. A new clone trusts what it began with."""
         return self._snapshot.seen or self._reflog.cloned_at()
 
     @cached_property
     def tree_at_start(self) -> dict[str, Version]:
+        """Return the versions of the home's files at `start`."""
         if self._snapshot.seen:
             return self._snapshot.baseline
         return self._git.tree(self.start, HOT) if self.start else {}
 
     @cached_property
     def commits(self) -> CommitsByOrigin:
+        """Return the commits after `start`, split into this clone's and other clones'."""
         head = self._snapshot.head.commit
         return self._reflog.sort(self.start, head) if head else CommitsByOrigin([], [])
 
     @cached_property
     def written(self) -> dict[str, set[Version]]:
-        """What they put at each path. One that they only removed has no versions."""
+        """Return the versions that other clones wrote at each path. A removal adds none."""
         return self._git.written_by(self.commits.foreign, ["board", "state"])
 
     def are_trusted(self, files: Sequence[File]) -> bool:
-        """Whether `sync.trust` was in force here before these files arrived."""
+        """Return whether `sync.trust` was in force here before these files arrived."""
         if self._has_foreign_config:
             return self._trusted_at_start
         saved = self._saved_configs
@@ -68,7 +72,7 @@ class PulledCommits:
             return self._trusted_at_start
         if not _all_trust(configs):
             return False
-        # The operator may have set it since Hermit last looked.
+        # The operator may have set it since Hermit's last scan.
         saved_at = max(file.saved_at for file in saved)
         return self._trusted_at_start or any(saved_at < file.placed_at for file in files)
 

@@ -1,4 +1,7 @@
-"""Which commits were made in this clone. Only the reflog can tell: a commit can claim anything."""
+"""Finds which commits were made in this clone.
+
+Only the reflog can tell, since a commit can claim any author.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,17 +20,23 @@ _SIGNATURE = "%ae %at %s"
 
 
 class _Move(NamedTuple):
+    """One entry of the reflog."""
+
     commit: str
     signature: str
     action: str
 
 
 class _Commit(NamedTuple):
+    """A commit's parents, and its author, time and subject, which a rebase leaves unchanged."""
+
     parents: list[str]
     signature: str
 
 
 class CommitsByOrigin(NamedTuple):
+    """Commits, split into those that were made in this clone and all others."""
+
     own: list[str]
     foreign: list[str]
 
@@ -39,11 +48,12 @@ class Reflog:
         self._git = git
 
     def cloned_at(self) -> str | None:
+        """Return the commit that `git clone` checked out, if the reflog starts with that."""
         first = self._moves[0] if self._moves else None
         return first.commit if first and first.action.startswith("clone:") else None
 
     def sort(self, start: str | None, head: str) -> CommitsByOrigin:
-        """The commits that `head` has and `start` has not."""
+        """Split the commits that are in `head` but not in `start` by where they were made."""
         added = self._commits(head, *([f"^{start}"] if start else []))
         if not added:
             return CommitsByOrigin([], [])
@@ -55,7 +65,10 @@ class Reflog:
         return CommitsByOrigin([c for c in added if c in own], [c for c in added if c not in own])
 
     def _came_by_one_sync(self, start: str | None) -> bool:
-        """The usual case, which spares reading a reflog as long as the history."""
+        """Return whether HEAD's last move was a sync from `start`.
+
+        That is the usual case, and saves reading a reflog as long as the history.
+        """
         try:
             last_two = self._log("%H%x00%gs", "--walk-reflogs", "-2", "HEAD")
         except GitFailed:
@@ -85,7 +98,7 @@ class Reflog:
 
     @cached_property
     def _moves(self) -> list[_Move]:
-        """Oldest first."""
+        """Return the entries of HEAD's reflog, oldest first."""
         try:
             lines = self._log(f"%H%x00{_SIGNATURE}%x00%gs", "--walk-reflogs", "HEAD")
         except GitFailed:
@@ -102,6 +115,7 @@ class Reflog:
 
 
 def _line_back(known: dict[str, _Commit], commit: str, stop: str) -> Iterator[str]:
+    """Yield a commit and its ancestors, until `stop`, a merge or an unknown commit."""
     while commit != stop and commit in known and len(known[commit].parents) == 1:
         yield commit
         (commit,) = known[commit].parents

@@ -1,4 +1,4 @@
-"""The locks of a repository that keeps its refs in git's reftable format.
+"""Finds and cleans up the locks of a repository that keeps its refs in git's reftable format.
 
 All refs are in a stack of tables, which `tables.list` names. Git never changes a table: to move
 any ref it locks the list, adds a table, and replaces the list. A linked worktree has a second
@@ -18,6 +18,7 @@ _ABANDONED_AFTER = 2.0
 
 
 def list_locks(folders: Sequence[Path]) -> tuple[Path, ...]:
+    """Return the path of the lock on `tables.list` in each of these folders."""
     return tuple(folder / "tables.list.lock" for folder in folders)
 
 

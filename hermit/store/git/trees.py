@@ -1,4 +1,4 @@
-"""What git has of a home at a commit. A listing is worked out from a known one where it can be."""
+"""Lists a home's files at a commit, where it can by updating the listing of another commit."""
 
 from collections.abc import Mapping
 
@@ -13,12 +13,15 @@ Tree = dict[str, Version]
 
 
 class Trees:
+    """A cache of the versions of a home's files at each commit that is in use."""
+
     def __init__(self, git: Git, cache: Cache) -> None:
         self._git, self._cache = git, cache
         self._known: dict[tuple[str, bool], Tree] = {}  # by commit, and whether it is cold
         self._changed_paths: set[str] | None = None
 
     def at(self, commit: str | None, *, cold: bool) -> Tree:
+        """Return the versions at a commit. `cold` includes the folders that only grow."""
         if commit is None:
             return {}
         if (commit, cold) not in self._known:
@@ -26,16 +29,17 @@ class Trees:
         return self._known[commit, cold]
 
     def keep_only(self, *commits: str | None) -> None:
+        """Drop from memory the listings of all other commits."""
         self._known = {key: tree for key, tree in self._known.items() if key[0] in commits}
 
     def note_commit(self, done: Journal) -> None:
-        """Saves asking git after a commit of Hermit's own."""
+        """Derive the listing of Hermit's own new commit from its journal, to save asking git."""
         if before := self._known.get((done.old or "", False)):
             changes = {path: v for path, v in done.versions.items() if not is_cold(path)}
             self._known[done.new, False] = self._changed(before, changes)
 
     def take_changed_paths(self) -> set[str] | None:
-        """How the trees that were listed since the last call differ, if that is known."""
+        """Return and reset the paths that changed since the last call, or `None` if unknown."""
         paths, self._changed_paths = self._changed_paths, set()
         return paths
 

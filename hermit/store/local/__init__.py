@@ -1,1 +1,1 @@
-"""What belongs to this clone or machine alone, and is never committed."""
+"""Keeps the records that belong to this clone or machine alone, and are never committed."""

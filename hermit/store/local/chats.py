@@ -1,4 +1,4 @@
-"""A chat's text, in the state directory: waiting messages, the conversation, and its log."""
+"""Keeps each chat's waiting messages, conversation and log in the state directory."""
 
 import json
 import time
@@ -16,79 +16,96 @@ REPLY = "reply.md"  # in a session's folder
 
 
 class Chat:
+    """The files of one chat, such as a channel's or that of `hermit chat`."""
+
     def __init__(self, home: Home, name: str) -> None:
         self.home, self.name = home, name
         self.folder = chats_folder(home) / name
 
     @property
     def workspace(self) -> Path:
+        """Return the directory in which the chat's agent runs."""
         return self.home.outside / "workspaces" / f"chat.{self.name}"
 
     def waiting(self) -> list[ChatMessage]:
-        """Oldest first."""
+        """Return the messages that wait for an answer, oldest first."""
         files = sorted(self.folder.glob("waiting/*.json"))
         return list(filter(None, (private_records.load(ChatMessage, file) for file in files)))
 
-    def add(self, said: ChatMessage, *, first: bool = False) -> None:
-        if self._file_of(said) is None and said.id != self.conversation().last_turn:
+    def add(self, message: ChatMessage, *, first: bool = False) -> None:
+        """Queue a message, unless it is already known, and wake the watcher.
+
+        With `first`, the message goes to the front of the queue.
+        """
+        if self._file_of(message) is None and message.id != self.conversation().last_turn:
             chats_folder(self.home).mkdir(mode=0o700, parents=True, exist_ok=True)
-            name = f"{0 if first else time.time_ns()}-{said.id}.json"
-            private_records.save(said, self.folder / "waiting" / name)
+            name = f"{0 if first else time.time_ns()}-{message.id}.json"
+            private_records.save(message, self.folder / "waiting" / name)
             self.home.runs.wake_watcher()
 
-    def update(self, said: ChatMessage) -> None:
-        if file := self._file_of(said):
-            private_records.save(said, file)
+    def update(self, message: ChatMessage) -> None:
+        """Replace the stored copy of a message, if it is still waiting."""
+        if file := self._file_of(message):
+            private_records.save(message, file)
 
-    def remove(self, said: ChatMessage) -> None:
-        if file := self._file_of(said):
+    def remove(self, message: ChatMessage) -> None:
+        """Remove a message from the queue."""
+        if file := self._file_of(message):
             file.unlink(missing_ok=True)
 
     def conversation(self) -> Conversation:
+        """Return the saved state of the conversation, or a new one."""
         found = private_records.load(Conversation, self.folder / "conversation.json")
         return found or Conversation()
 
     def save(self, conversation: Conversation) -> None:
+        """Save the state of the conversation."""
         private_records.save(conversation, self.folder / "conversation.json")
 
-    def log(self, exchange: ChatTurn) -> None:
-        with open(self.folder / f"{exchange.at:%Y-%m}.jsonl", "a", encoding="utf-8") as file:
-            file.write(json.dumps(to_json(exchange)) + "\n")
+    def log(self, turn: ChatTurn) -> None:
+        """Append a turn to the chat's log for its month."""
+        with open(self.folder / f"{turn.at:%Y-%m}.jsonl", "a", encoding="utf-8") as file:
+            file.write(json.dumps(to_json(turn)) + "\n")
 
     def exchanges_since(self, since: datetime) -> Iterator[ChatTurn]:
+        """Yield the logged turns that are later than `since`."""
         months = (file for file in self.folder.glob("*.jsonl") if file.stem >= f"{since:%Y-%m}")
         for line in (line for file in months for line in file.read_bytes().splitlines()):
             with suppress(ValueError, TypeError):  # a crash may have cut a line short
-                if (exchange := from_json(ChatTurn, json.loads(line))).at > since:
-                    yield exchange
+                if (turn := from_json(ChatTurn, json.loads(line))).at > since:
+                    yield turn
 
-    def leave_for_terminal(self, said: ChatMessage, kind: str, text: str) -> None:
+    def leave_for_terminal(self, message: ChatMessage, kind: str, text: str) -> None:
+        """Leave a text about a message for `hermit chat` to print."""
         folder = self.folder / "terminal"
         folder.mkdir(parents=True, exist_ok=True)
-        staged = folder / f".{said.id}"
+        staged = folder / f".{message.id}"
         staged.write_text(text, encoding="utf-8", errors="replace")
-        staged.replace(folder / f"{said.at.timestamp():.3f}-{said.id}-{kind}")
+        staged.replace(folder / f"{message.at.timestamp():.3f}-{message.id}-{kind}")
 
     def take_for_terminal(self) -> list[str]:
-        """Also what came after the last `hermit chat` had left."""
+        """Return and delete the texts for `hermit chat`, even those that came after it quit."""
         files = sorted(self.folder.glob("terminal/[!.]*"), key=lambda file: file.stat().st_mtime_ns)
         texts = [file.read_text(encoding="utf-8") for file in files]
         for file in files:
             file.unlink(missing_ok=True)
         return texts
 
-    def _file_of(self, said: ChatMessage) -> Path | None:
-        return next(self.folder.glob(f"waiting/*-{said.id}.json"), None)
+    def _file_of(self, message: ChatMessage) -> Path | None:
+        return next(self.folder.glob(f"waiting/*-{message.id}.json"), None)
 
 
 def chats_folder(home: Home) -> Path:
+    """Return the folder in the state directory that holds all chats."""
     return home.outside / "chats"
 
 
 def chats_of(home: Home) -> list[Chat]:
+    """Return the home's chats, sorted by name."""
     return [Chat(home, folder.name) for folder in sorted(chats_folder(home).glob("*"))]
 
 
 def turn_of(home: Home, card_id: str) -> tuple[Chat, ChatMessage] | None:
-    turns = ((chat, said) for chat in chats_of(home) for said in chat.waiting())
+    """Return the waiting message that has this card id, with its chat, if there is one."""
+    turns = ((chat, message) for chat in chats_of(home) for message in chat.waiting())
     return next((turn for turn in turns if turn[1].id == card_id), None)

@@ -1,4 +1,4 @@
-"""The last session that each card was started under, kept outside the home.
+"""Keeps, outside the home, the last session that each card was started under.
 
 A card's log is the record. This only shows when a reset or a restored backup has put an older
 log in its place.
@@ -15,6 +15,7 @@ from hermit.system.atomic_writes import replace_link
 
 
 def remember_claim(home: Home, entry: Entry, session_id: str) -> None:
+    """Record in the state directory that a card was started under this session."""
     home.require_same_clone()
     link = _link_of(home, entry)
     link.parent.mkdir(exist_ok=True)
@@ -23,7 +24,7 @@ def remember_claim(home: Home, entry: Entry, session_id: str) -> None:
 
 
 def forgotten_claim(home: Home, entry: Entry) -> str | None:
-    """A session that the card was started under, and of which its log says nothing."""
+    """Return the session that a card was last started under, if its log does not mention it."""
     try:
         session_id = os.readlink(_link_of(home, entry))
     except FileNotFoundError:

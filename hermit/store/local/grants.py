@@ -1,4 +1,4 @@
-"""The tools, paths and hosts that the operator has allowed for a card, by a reply in this clone.
+"""Records the tools, paths and hosts that the operator allowed a card, by a reply in this clone.
 
 The reply is in the card's log too, but a pull can bring any log. No pull writes to `.git/hermit/`.
 """
@@ -19,7 +19,7 @@ def grant(home: Home, entry: Entry, asking: Session) -> None:
 
 
 def is_granted(home: Home, entry: Entry, asking: Session) -> bool:
-    """Whether `grant` was called for this session, and the card still reads as it did then."""
+    """Return whether `grant` was called for this session, and the card's text is still the same."""
     try:
         return _file(home, asking).read_bytes() == _terms(entry, asking)
     except OSError:

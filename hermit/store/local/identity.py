@@ -1,4 +1,4 @@
-"""A clone's identity, and telling a home that was moved from a copy of one.
+"""Gives each clone an identity, and tells a home that was moved from a copy of one.
 
 A copy carries every file of the original, so no file's content can tell the two apart. What it
 cannot carry is the inode of `.git/hermit/` and the change time of the `clone` link in it. A move
@@ -48,6 +48,7 @@ class Identity:
 
     @property
     def outside_folder(self) -> Path:
+        """Return the clone's state directory."""
         return known_homes.state_folder() / self.outside
 
 
@@ -67,7 +68,7 @@ class _Folders(NamedTuple):
         return self.private.stat().st_ino, (self.private / _ID_LINK).lstat().st_ctime_ns
 
     def holds(self, identity: Identity) -> bool:
-        """Whether these are the very files that the identity is for, in the same place."""
+        """Return whether these are the very files that the identity is for, in the same place."""
         recorded = identity.root, (identity.inode, identity.changed_ns)
         return (str(self.root), self.stamps()) == recorded and not self.is_behind(identity)
 
@@ -104,11 +105,11 @@ def identity_of(root: Path, private: Path) -> Identity:
             held.enter_context(locks.locked(lock, 60.0, busy=busy))
         except OSError:  # a read-only home, such as a backup, can still be looked at
             return _identify(here)
-        return _settle(here)
+        return _identify_and_save(here)
 
 
-def _settle(here: _Folders) -> Identity:
-    """Work out who this home is now, and record it."""
+def _identify_and_save(here: _Folders) -> Identity:
+    """Work out which clone this home is now, and record it."""
     known, identity = here.stored(), _identify(here)
     is_copy = identity.id != here.linked_id()
     if is_copy:
@@ -129,6 +130,7 @@ def _settle(here: _Folders) -> Identity:
 
 
 def _identify(here: _Folders) -> Identity:
+    """Work out which clone this home is now, without recording it."""
     known, id = here.stored(), here.linked_id()
     if known and here.holds(known):
         return known
@@ -159,7 +161,7 @@ def _as_copy(here: _Folders, original_id: str, original_root: str, outside: str 
 
 
 def _may_stand_in(here: _Folders, known: Identity) -> bool:
-    """Whether a copy may go on as its original, which is not to be found on this machine.
+    """Return whether a copy may take the identity of an original that is not on this machine.
 
     A move to another file system looks like that, and so does `chown -R` in a container's image.
     """
@@ -190,7 +192,7 @@ def _rivals(here: _Folders, id: str, also: list[Path]) -> Iterator[Path]:
 
 
 def _stands_in(other: _Folders, original: _Folders) -> bool:
-    """Whether `other` took the place of `original`, and has started no work in it."""
+    """Return whether `other` took the place of `original`, and has started no work in it."""
     theirs = other.stored()
     if theirs is None or theirs.stands_in_for != original.stamps()[1]:
         return False
@@ -204,7 +206,7 @@ def _unfinished_runs(here: _Folders) -> list["Run"]:
 
 
 def _first_outside(root: Path, id: str) -> str:
-    """Name a home's folder of workspaces. One that it has from an earlier place is kept."""
+    """Name a home's state directory. One that it has from an earlier place is kept."""
     names = [_outside_name(each, id) for each in (root, *known_homes.known_roots())]
     return next((name for name in names if (known_homes.state_folder() / name).is_dir()), names[0])
 

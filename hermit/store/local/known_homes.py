@@ -1,4 +1,4 @@
-"""The user's homes on this machine: one small file each, so that no two writers meet."""
+"""Lists the user's homes on this machine, in one file each so that writers never conflict."""
 
 import os
 from contextlib import suppress
@@ -24,7 +24,10 @@ def _entry(root: Path) -> Path:
 
 
 def remember(root: Path) -> None:
-    """A home works without being listed, so a full or read-only disk is no reason to fail."""
+    """Add a home to the list.
+
+    A home works without being listed, so a full or read-only disk is no reason to fail.
+    """
     entry = _entry(root)
     with suppress(OSError):
         if not entry.exists():
@@ -33,8 +36,10 @@ def remember(root: Path) -> None:
 
 
 def forget(root: Path) -> None:
+    """Remove a home from the list."""
     _entry(root).unlink(missing_ok=True)
 
 
 def known_roots() -> list[Path]:
+    """Return the folders of the listed homes, some of which may no longer exist."""
     return sorted(Path(os.fsdecode(each.read_bytes())) for each in _folder().glob("*.path"))

@@ -1,4 +1,4 @@
-"""Notices that have not reached the operator yet, and a memory of those that have."""
+"""Keeps the notices that are not delivered yet, and remembers those that are."""
 
 import time
 from collections.abc import Iterable
@@ -17,7 +17,11 @@ REMEMBERED_FOR = 62 * DAY  # longer than any period that a key names
 
 
 def post(home: Home, notice: Notice) -> None:
-    """Post before recording that you have: after a crash, the key keeps it from coming twice."""
+    """Redact a notice and put it in the outbox, unless it is already waiting or delivered.
+
+    Post first, and only then record that you have. After a crash, the notice's key keeps it from
+    coming twice.
+    """
     if is_known(home, notice):
         return
     offers = tuple(replace(each, label=shown(each.label)) for each in notice.offers)
@@ -25,21 +29,22 @@ def post(home: Home, notice: Notice) -> None:
     notice = replace(notice, text=shown(notice.text), fix=fix, offers=offers)
     private_records.save(notice, _waiting(home, notice.id))
     if _is_minor(notice) and sum(1 for _ in folder(home).iterdir()) > MOST_WAITING:
-        _make_room(home, notice)
+        _drop_oldest(home, notice)
     home.runs.wake_watcher()
 
 
 def is_known(home: Home, notice: Notice) -> bool:
+    """Return whether a notice is waiting, or is remembered as delivered."""
     # In this order, since it is remembered before it stops waiting.
-    return _waiting(home, notice.id).exists() or _told(home, notice.id).exists()
+    return _waiting(home, notice.id).exists() or _delivered(home, notice.id).exists()
 
 
 def _is_minor(notice: Notice) -> bool:
-    """What is urgent, or still stands, is never dropped."""
+    """Return whether a notice may be dropped. An urgent or a standing one never is."""
     return not (notice.topic.is_urgent or notice.topic.is_standing)
 
 
-def _make_room(home: Home, newest: Notice) -> None:
+def _drop_oldest(home: Home, newest: Notice) -> None:
     minor = list(filter(_is_minor, notices(home)))
     if len(minor) <= MOST_WAITING:
         return
@@ -50,35 +55,37 @@ def _make_room(home: Home, newest: Notice) -> None:
 
 
 def notices(home: Home) -> list[Notice]:
-    """Oldest first."""
+    """Return the notices that wait for delivery, oldest first."""
     found = (private_records.load(Notice, file) for file in folder(home).glob("*.json"))
     return sorted(filter(None, found), key=lambda notice: (notice.at, notice.key))
 
 
 def remove(home: Home, delivered: Iterable[Notice]) -> None:
+    """Take notices out of the outbox, and remember them as delivered."""
     for notice in delivered:
         kept = replace(notice, text="") if notice.topic is Topic.CHAT else notice
-        private_records.save(kept, _told(home, notice.id))
+        private_records.save(kept, _delivered(home, notice.id))
         withdraw(home, notice)
 
 
 def withdraw(home: Home, notice: Notice) -> None:
-    """It is not remembered, so it can be posted again."""
+    """Take a notice out of the outbox without remembering it, so that it can be posted again."""
     _waiting(home, notice.id).unlink(missing_ok=True)
 
 
 def forget(home: Home, notice_id: str) -> None:
-    """It was delivered, and may be posted again."""
-    _told(home, notice_id).unlink(missing_ok=True)
+    """Forget that a notice was delivered, so that it can be posted again."""
+    _delivered(home, notice_id).unlink(missing_ok=True)
 
 
 def recall(home: Home, notice_id: str) -> Notice | None:
-    """The notice that a button or a reply belongs to."""
-    files = (_waiting(home, notice_id), _told(home, notice_id)) if notice_id.isalnum() else ()
+    """Return the waiting or delivered notice that a button or a reply belongs to."""
+    files = (_waiting(home, notice_id), _delivered(home, notice_id)) if notice_id.isalnum() else ()
     return next(filter(None, (private_records.load(Notice, file) for file in files)), None)
 
 
 def forget_old(*folders: Path) -> None:
+    """Delete the files in these folders that are older than `REMEMBERED_FOR`."""
     for mark in (file for each in folders for file in each.glob("*")):
         with suppress(FileNotFoundError):
             if mark.lstat().st_mtime < time.time() - REMEMBERED_FOR:
@@ -86,10 +93,12 @@ def forget_old(*folders: Path) -> None:
 
 
 def folder(home: Home) -> Path:
+    """Return the folder of the notices that wait for delivery."""
     return home.private / "outbox"
 
 
 def told_folder(home: Home) -> Path:
+    """Return the folder in which delivered notices are remembered."""
     return home.private / "told"
 
 
@@ -97,5 +106,5 @@ def _waiting(home: Home, notice_id: str) -> Path:
     return folder(home) / f"{notice_id}.json"
 
 
-def _told(home: Home, notice_id: str) -> Path:
+def _delivered(home: Home, notice_id: str) -> Path:
     return told_folder(home) / f"{notice_id}.json"

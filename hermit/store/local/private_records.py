@@ -1,4 +1,4 @@
-"""Small records in `.git/hermit/`, such as a schedule's cursor. Changing one makes no commit."""
+"""Loads and saves small records in `.git/hermit/`, such as a schedule's cursor, with no commit."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,10 @@ R = TypeVar("R")
 
 
 def load(record: type[R], file: Path) -> R | None:
-    """None also if it is damaged. Whoever keeps one must be safe without it."""
+    """Return the record in a JSON file, or `None` if the file is missing or damaged.
+
+    Every caller must be safe without its record.
+    """
     try:
         return from_json(record, json.loads(file.read_bytes()))
     except (FileNotFoundError, ValueError, TypeError, AttributeError):
@@ -19,5 +22,6 @@ def load(record: type[R], file: Path) -> R | None:
 
 
 def save(record: object, file: Path) -> None:
+    """Write a record to a JSON file, atomically."""
     file.parent.mkdir(parents=True, exist_ok=True)
     replace_synced(file, json.dumps(to_json(record)).encode())

@@ -1,4 +1,4 @@
-"""How much of each subscription is used, as its CLI last said. The next session says it again."""
+"""Remembers how much of each subscription is used, as its agent's CLI last reported it."""
 
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from hermit.store.local import private_records
 
 @record
 class _Reported:
+    """The usage windows that each kind of agent last reported."""
+
     windows: dict[str, tuple[UsageWindow, ...]] = key(
         MapOf(ListOf(Nested(UsageWindow))), "By kind.", {}
     )
@@ -21,6 +23,7 @@ class _Reported:
 def windows_by_kind(
     home: Home, board: Board, *ended: Session
 ) -> dict[str, tuple[UsageWindow, ...]]:
+    """Return each kind of agent's latest usage windows, from the saved ones and from sessions."""
     kept = private_records.load(_Reported, _file(home)) or _Reported()
     windows = kept.windows | board.windows
     for session in (*board.live.values(), *ended):
@@ -33,6 +36,7 @@ def windows_by_kind(
 
 
 def remember(home: Home, windows: dict[str, tuple[UsageWindow, ...]]) -> None:
+    """Save the usage windows. If they are lost, the next session reports them again."""
     private_records.save(_Reported(windows=windows), _file(home))
 
 

@@ -1,4 +1,4 @@
-"""How this clone's last sync went."""
+"""Records how this clone's last sync went."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -13,6 +13,8 @@ _FILE = "sync.json"
 
 @record
 class SyncState:
+    """The result of this clone's last sync, and what it knows of the remote."""
+
     synced_at: datetime | None = key(Time(), "When it last had all that the remote had.", None)
     remote: str | None = key(Word(), "A hash of the remote's address and the branch.", None)
     tip: str | None = key(Word(), "The last commit that both were known to have.", None)
@@ -23,13 +25,16 @@ class SyncState:
     replaced_by: str | None = key(Text(), "The host that a fetch showed to have taken over.", None)
 
     def failed(self, code: str, cause: str, fix: str, now: datetime) -> "SyncState":
+        """Return this state with a failure added, keeping the time at which failures began."""
         since = self.failing_since or now
         return replace(self, code=code, cause=cause, fix=fix, failing_since=since)
 
 
 def stored(home: Home) -> SyncState:
+    """Return the saved state of syncing, or an empty one."""
     return private_records.load(SyncState, home.private / _FILE) or SyncState()
 
 
 def save(home: Home, state: SyncState) -> None:
+    """Save the state of syncing."""
     private_records.save(state, home.private / _FILE)

@@ -1,4 +1,4 @@
-"""Whether a watcher is running, and what it has to say. Its lock is the only proof of life."""
+"""Tells whether a watcher is running, and what it reports. Its lock is the only proof of life."""
 
 import json
 import os
@@ -16,6 +16,8 @@ _LONGEST_SILENCE = 90.0
 
 @record
 class WatcherState:
+    """What a running watcher reports about itself."""
+
     pid: int | None = None  # None in the moment before a new watcher has written it
     started_at: str | None = None  # None until it is ready to work
     until_idle: bool = False
@@ -23,7 +25,7 @@ class WatcherState:
 
 
 class Presence:
-    """`private` is the home's folder in `.git`."""
+    """The watcher's lock and status files in `private`, which is the home's folder in `.git`."""
 
     def __init__(self, private: Path) -> None:
         self.lock = private / "watcher.lock"
@@ -31,6 +33,7 @@ class Presence:
         self._stop_mark = private / "watcher.stopped"
 
     def running(self) -> WatcherState | None:
+        """Return the state of the running watcher, or `None` if none is running."""
         if not locks.is_held(self.lock):
             return None
         try:
@@ -39,7 +42,10 @@ class Presence:
             return WatcherState()
 
     def announce(self, state: WatcherState) -> None:
-        """Written in place and padded, so that it can still say that the disk is full."""
+        """Write the watcher's state.
+
+        The file is padded and written in place, so that it can still say that the disk is full.
+        """
         with (
             suppress(OSError),
             open(os.open(self._state, os.O_RDWR | os.O_CREAT, 0o600), "wb") as file,
@@ -48,22 +54,29 @@ class Presence:
             file.truncate()
 
     def beat(self) -> None:
+        """Touch the lock, to show that the watcher is making progress."""
         with suppress(OSError):
             os.utime(self.lock)
 
     def last_beat(self) -> float:
+        """Return when the watcher last touched its lock."""
         return self.lock.stat().st_mtime
 
     def is_silent(self) -> bool:
-        """Of a running watcher. It may be hung, or busy, or the machine may have slept."""
+        """Return whether a running watcher has not touched its lock for too long.
+
+        It may be hung, or busy, or the machine may have slept.
+        """
         return abs(time.time() - self.last_beat()) > _LONGEST_SILENCE
 
     def is_stopped(self) -> bool:
-        """Whether the operator wants it to stay stopped."""
+        """Return whether the operator wants the watcher to stay stopped."""
         return self._stop_mark.exists()
 
     def remember_stop(self) -> None:
+        """Record that the operator wants the watcher to stay stopped."""
         self._stop_mark.touch()
 
     def forget_stop(self) -> None:
+        """Let the watcher be started again."""
         self._stop_mark.unlink(missing_ok=True)

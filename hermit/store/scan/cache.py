@@ -1,4 +1,4 @@
-"""Keeps what is slow to work out. Deleting it, or any damage to it, loses nothing."""
+"""A SQLite cache of results that are slow to compute. Deleting or damaging it loses nothing."""
 
 import os
 import pickle
@@ -40,12 +40,15 @@ class _Shared(dict[str, Any]):
 
 @lru_cache(maxsize=1000)
 def shared(items: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
-    """A dictionary that many records have alike. They hold one copy, also once unpickled."""
+    """Return one dictionary for these items, which all records share, even once unpickled."""
     return _Shared(items)
 
 
 class Cache:
-    """A dictionary that is shared between processes. What it cannot store stays in memory."""
+    """A dictionary that processes share through SQLite.
+
+    If the database cannot be used, values are kept in memory only.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / "cache" / f"{_code_stamp()}.sqlite"
@@ -54,11 +57,13 @@ class Cache:
         self._connection: sqlite3.Connection | None = None
 
     def get(self, key: str) -> Any:
+        """Return the value of a key, or `None` if it is not cached."""
         if key not in self._known:
             self.preload([key])
         return self._known.get(key)
 
     def preload(self, keys: Iterable[str]) -> None:
+        """Load these keys into memory, in as few queries as possible."""
         wanted = [key for key in keys if key not in self._known]
         try:
             for start in range(0, len(wanted), _KEYS_A_QUERY):
@@ -70,7 +75,10 @@ class Cache:
             self._give_up(error)
 
     def preload_together(self, name: str, keys: list[str]) -> None:
-        """For keys whose values never change. One large pickle loads far faster than many small."""
+        """Load keys whose values never change from one bundle, which is stored as `name`.
+
+        One large pickle loads far faster than many small ones.
+        """
         wanted = [key for key in keys if key not in self._known]
         if len(wanted) < _WORTH_BUNDLING:
             self.preload(wanted)
@@ -83,9 +91,11 @@ class Cache:
             self.put(name, {key: self._known[key] for key in keys if key in self._known})
 
     def put(self, key: str, value: Any) -> None:
+        """Set a value in memory. `save` writes it to the database."""
         self._known[key] = self._unsaved[key] = value
 
     def save(self) -> None:
+        """Write the values that were set since the last save."""
         rows = [(key, pickle.dumps(value)) for key, value in self._unsaved.items()]
         self._unsaved.clear()
         if not rows:
@@ -109,6 +119,7 @@ class Cache:
             self._give_up(error)
 
     def close(self) -> None:
+        """Close the database. It is opened again when it is next needed."""
         if self._connection:
             self._connection.close()
             self._connection = None
@@ -126,6 +137,7 @@ class Cache:
         return self._connection
 
     def _give_up(self, error: Exception) -> None:
+        """Close the database after an error, and delete it unless it was only locked."""
         self.close()
         if "locked" not in str(error):
             with suppress(OSError):

@@ -1,7 +1,7 @@
-"""Which file is which card, and what has been done to each by hand.
+"""Finds which file is which card, and what has been done to each card by hand.
 
-Nothing here depends on an earlier look: a card's log names the id and the folder that Hermit left
-it with, so a move, a rename or a copy shows in the files themselves.
+The result does not depend on an earlier scan. A card's log names the id and the folder that Hermit
+left it with, so a move, a rename or a copy shows in the files themselves.
 """
 
 from collections import defaultdict
@@ -24,91 +24,103 @@ from hermit.store.scan.index import Index, Snapshot
 from hermit.store.scan.last_logs import LastLogs, lost_a_session, paths_by_id
 from hermit.store.scan.likely_copies import copy_problem
 from hermit.store.scan.pulled_cards import PulledCard, PulledCards
-from hermit.store.scan.unchanged_cards import Partition, UnchangedCards, sift
+from hermit.store.scan.unchanged_cards import Partition, UnchangedCards, split_unchanged
 from hermit.store.transaction.replaced_files import LateSave
 
 
 @dataclass(kw_only=True)
 class CardChange:
-    """What is to be taken for one id."""
+    """A change to one card that the intake has yet to commit and act on."""
 
     id: str
-    file: File | None  # the real card, or None if it was deleted
-    saved: Card | None = None  # as that file reads, or None if it does not
+    file: File | None  # the card's real file, or None if it was deleted
+    saved: Card | None = None  # parsed from that file, or None if it is unreadable
     before: Card | None = None  # as Hermit last left it, or None if it is new
-    left_here: Card | None = None  # the same, even where a pull's log is gone on from
+    # Like `before`, but always this clone's version. `before` may be a pulled one instead.
+    local_before: Card | None = None
     old_id: str | None = None  # if it was renamed
-    gone: list[str] = field(default_factory=list)  # committed paths that it has left
-    twins: list[File] = field(default_factory=list)
-    caught: list[LateSave] = field(default_factory=list)
-    touched: bool = True  # False if only twins are to be taken
+    gone: list[str] = field(default_factory=list)  # committed paths where it no longer is
+    twins: list[File] = field(default_factory=list)  # other files with the same id
+    late_saves: list[LateSave] = field(default_factory=list)
+    touched: bool = True  # False if the real file is unchanged, and only duplicates are to be taken
     from_git: bool = False  # someone else's commit or reset is involved, or its log is from history
-    pulled: PulledCard | None = None  # if another clone had a hand in it, and is not trusted
-    rewound: bool = False
+    pulled: PulledCard | None = None  # set if a pull that is not trusted changed the card
+    rewound: bool = False  # an older version has come back, whose log lacks a session
     is_copy: bool = False  # it looks like a conflict copy, so it is committed and not run
-    takes_at: datetime | None = AT_ONCE
+    takes_at: datetime | None = AT_ONCE  # when it settles, or None while a file is being written
 
     @property
     def ids(self) -> list[str]:
+        """Return the card's id, and its old id too if it was renamed."""
         return [self.id, self.old_id] if self.old_id else [self.id]
 
 
 class CardChangeDetector:
-    """Fills in a board's cards. Each has its file's fields, and the log that was committed."""
+    """Puts the cards on a board, and collects those that were changed by hand in `changes`.
+
+    Each card on the board has the fields of its file, and the log that was committed.
+    """
 
     def __init__(
         self,
         index: Index,
         snapshot: Snapshot,
-        sifted: Partition,
+        partition: Partition,
         board: Board,
-        arrivals: PulledCommits,
+        pulled_commits: PulledCommits,
         debouncer: Debouncer,
         now: datetime,
     ) -> None:
         self._index, self._snapshot, self._board = index, snapshot, board
         self._debouncer, self._now = debouncer, now
         self._zone = board.config.zone
-        self._pulls = PulledCards(index, snapshot, board, arrivals)
-        self._in_doubt = self._pulls.hidden()
-        if (basis := index.basis(self._zone)) != sifted.resting.basis:
-            sifted = Partition(UnchangedCards(basis=basis), snapshot.listings)
-        elif self._in_doubt:
-            sifted = sift(sifted.resting, snapshot.listings, None, self._in_doubt)
-        self._resting, self._others = sifted
-        # These three leave out the cards that rest.
-        self._present = paths_by_id(sifted.others.files)
-        self._committed = paths_by_id(sifted.others.committed)
-        self._baseline = paths_by_id(sifted.others.baseline)
-        self._past = LastLogs(index, snapshot, self._zone, self._baseline, self._resting.paths)
-        self._caught: dict[str, list[LateSave]] = defaultdict(list)
+        self._pulls = PulledCards(index, snapshot, board, pulled_commits)
+        self._pulled_ids = self._pulls.to_judge_anyway()
+        if (basis := index.basis(self._zone)) != partition.unchanged.basis:
+            partition = Partition(UnchangedCards(basis=basis), snapshot.listings)
+        elif self._pulled_ids:
+            partition = split_unchanged(
+                partition.unchanged, snapshot.listings, None, self._pulled_ids
+            )
+        self._unchanged, self._others = partition
+        # These three map ids to paths, and leave out the unchanged cards.
+        self._present = paths_by_id(partition.others.files)
+        self._committed = paths_by_id(partition.others.committed)
+        self._baseline = paths_by_id(partition.others.baseline)
+        self._last_logs = LastLogs(
+            index, snapshot, self._zone, self._baseline, self._unchanged.paths
+        )
+        self._late_saves: dict[str, list[LateSave]] = defaultdict(list)
         for each in snapshot.caught:
             if (place := place_of(each.file.path)).role is FileRole.CARD:
-                self._caught[place.name].append(each)
+                self._late_saves[place.name].append(each)
         self._unwritable = index.unwritable()
         self.changes: dict[str, CardChange] = {}
-        self._state()
+        self._detect()
 
     @property
     def ids(self) -> set[str]:
+        """Return the id of every card, including unreadable and archived ones."""
         return {*self._board.cards, *self._board.broken_cards, *self._unread}
 
     def linked(self) -> set[str]:
-        """Among these are all the open cards that have parents or a workspace."""
-        return {*self._resting.linked, *filter(self._board.cards.__contains__, self._present)}
+        """Return a set of ids that includes every open card with parents or a workspace."""
+        return {*self._unchanged.linked, *filter(self._board.cards.__contains__, self._present)}
 
     @cached_property
     def _unread(self) -> set[str]:
-        """The archived cards, which are not read unless they are asked for."""
-        return self._resting.paths.keys() - self._resting.entries.keys()
+        """Return the ids of the archived cards, which are not read until they are asked for."""
+        return self._unchanged.paths.keys() - self._unchanged.entries.keys()
 
     def _file_named(self, id: str) -> File | None:
-        paths = [self._resting.paths[id]] if id in self._resting.paths else self._present.get(id)
+        paths = (
+            [self._unchanged.paths[id]] if id in self._unchanged.paths else self._present.get(id)
+        )
         return self._snapshot.files[paths[0]] if paths else None
 
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
-        paths, board = self._resting.paths, self._board
+        paths, board = self._unchanged.paths, self._board
         wanted = [id for id in set(card_ids) if id in paths and id not in board.cards]
         wanted = [id for id in wanted if id in self._unread]
         if not wanted:
@@ -119,41 +131,45 @@ class CardChangeDetector:
         for id, file in zip(wanted, files, strict=True):
             if not self._enter_unchanged(file):
                 self._present[id] = self._baseline[id] = self._committed[id] = [file.path]
-                self._changed(id)
+                self._detect_change(id)
 
-    def _state(self) -> None:
+    def _detect(self) -> None:
+        """Put every card on the board, and record a change for each one that was changed."""
         board, changed = self._board, []
         unchanged: dict[str, File] = {}
         archived: dict[str, File] = {}
-        for id in self._present.keys() | self._caught.keys():
+        for id in self._present.keys() | self._late_saves.keys():
             if (file := self._unchanged_file(id)) is None:
                 changed.append(id)
             else:
                 is_archived = place_of(file.path).status is Status.ARCHIVED
                 (archived if is_archived else unchanged)[id] = file
-        board.cards |= self._resting.entries
+        board.cards |= self._unchanged.entries
         self._index.preload(Card, list(unchanged.values()), self._zone)
         changed += [id for id, file in unchanged.items() if not self._enter_unchanged(file)]
-        at_rest = archived | {id: file for id, file in unchanged.items() if id in board.cards}
-        self._resting = self._resting.joined_by(at_rest, board.cards)
-        self._index.note_resting(
-            self._snapshot, Partition(self._resting, self._others), len(at_rest)
+        newly_unchanged = archived | {
+            id: file for id, file in unchanged.items() if id in board.cards
+        }
+        self._unchanged = self._unchanged.with_cards(newly_unchanged, board.cards)
+        self._index.remember_unchanged(
+            self._snapshot, Partition(self._unchanged, self._others), len(newly_unchanged)
         )
         for id in sorted(changed):
-            self._changed(id)
+            self._detect_change(id)
         renamed = {change.old_id for change in self.changes.values()}
         for id in (self._baseline.keys() | self._committed.keys()) - self._present.keys():
             if id not in renamed and id not in self.changes:
-                self._changed(id)
+                self._detect_change(id)
         self.load([parent for id in self.linked() for parent in board.cards[id].card.parents])
         self._hold_renames_for_children()
         self._join_possible_renames()
         for change in self.changes.values():
-            self._announce(change)
+            self._mark_pending(change)
 
     def _unchanged_file(self, id: str) -> File | None:
+        """Return a card's file if it is the only one, and is as Hermit committed it."""
         paths = self._present.get(id, [])
-        if len(paths) != 1 or id in self._caught or id in self._in_doubt:
+        if len(paths) != 1 or id in self._late_saves or id in self._pulled_ids:
             return None
         snapshot, file = self._snapshot, self._snapshot.files[paths[0]]
         same_place = self._baseline.get(id) == paths == self._committed.get(id)
@@ -162,7 +178,10 @@ class CardChangeDetector:
         return file if snapshot.baseline[file.path] == file.version else None
 
     def _enter_unchanged(self, file: File) -> bool:
-        """False if there is something to take after all: it was committed, but not by Hermit."""
+        """Put an unchanged card on the board, and return whether there is nothing to take.
+
+        A file that was committed, but not by Hermit, must still be taken.
+        """
         _, id, status = place_of(file.path)
         card = self._read(file)
         if isinstance(card, Problem):
@@ -178,41 +197,43 @@ class CardChangeDetector:
             return Problem(path=file.path, message=message)
         return self._index.read(Card, file, self._zone)
 
-    def _changed(self, id: str) -> None:
+    def _detect_change(self, id: str) -> None:
+        """Work out what happened to one card, and record it if there is anything to take."""
         snapshot = self._snapshot
         files = [snapshot.files[path] for path in self._present.get(id, [])]
         known = {*self._baseline.get(id, []), *self._committed.get(id, [])}
-        before = self._believed(id, files)
+        before = self._card_to_continue(id, files)
         change = CardChange(
             id=id,
-            file=self._real(files, before),
+            file=self._real_file(files, before),
             before=before,
             gone=sorted(known - snapshot.files.keys()),
-            caught=self._caught.get(id, []),
+            late_saves=self._late_saves.get(id, []),
             from_git=any(map(self._is_from_git, known)),
         )
         if change.file:
             self._enter(change, change.file)
             if change.file.fault:
                 return
-        self._sort_twins(change, files)
+        self._add_duplicates(change, files)
         self._find_pull(change, files)
-        is_put_off = id in self._board.broken_cards or self._board.runs_elsewhere(id)
-        to_judge = change.pulled and (change.from_git or not is_put_off)
-        if change.touched or change.twins or change.caught or change.gone or to_judge:
+        is_deferred = id in self._board.broken_cards or self._board.runs_elsewhere(id)
+        to_judge = change.pulled and (change.from_git or not is_deferred)
+        if change.touched or change.twins or change.late_saves or change.gone or to_judge:
             change.takes_at = self._takes_at(change)
             self.changes[id] = change
 
     def _find_pull(self, change: CardChange, files: list[File]) -> None:
-        # `before` may be the pulled file itself, whose log is gone on from but proves nothing.
-        known = self._left_here(change.id, files)
+        # `before` may be the pulled file itself. Hermit continues its log, but cannot trust it.
+        known = self._local_before(change.id, files)
         if change.old_id:
-            known = self._past.last_left(change.old_id) or known
-        change.left_here = known
+            known = self._last_logs.last_left(change.old_id) or known
+        change.local_before = known
         change.pulled = self._pulls.of(change.ids, files, known, by_git=change.from_git)
         change.from_git |= change.pulled is not None and self._snapshot.seen is None
 
     def _enter(self, change: CardChange, file: File) -> None:
+        """Put a changed card on the board, and note whether it was renamed or rewound."""
         snapshot = self._snapshot
         committed = snapshot.committed.get(file.path) == file.version
         change.touched = not committed or self._is_from_git(file.path)
@@ -245,19 +266,22 @@ class CardChangeDetector:
             change.is_copy = True
         return change.is_copy
 
-    def _sort_twins(self, change: CardChange, files: list[File]) -> None:
-        """An unreadable twin is committed and stays, and holds its card until it is mended."""
+    def _add_duplicates(self, change: CardChange, files: list[File]) -> None:
+        """Add the card's other files to the change as duplicates.
+
+        An unreadable duplicate is committed and stays, and stops its card until it is fixed.
+        """
         for file in files:
             if file is change.file:
                 continue
-            problem = self._twin_problem(file)
+            problem = self._duplicate_problem(file)
             if problem:
                 self._board.broken_cards.setdefault(change.id, problem)
             is_new = not file.fault and self._snapshot.committed.get(file.path) != file.version
             if is_new or not (problem or change.saved is None):
                 change.twins.append(file)
 
-    def _twin_problem(self, file: File) -> Problem | None:
+    def _duplicate_problem(self, file: File) -> Problem | None:
         from hermit.store.yaml.card_text import is_fragment
 
         reading = self._read(file)
@@ -267,16 +291,18 @@ class CardChangeDetector:
         return reading if stuck or not is_fragment(self._index.content(file).data) else None
 
     def _is_from_git(self, path: str) -> bool:
+        """Return whether a commit or a reset that Hermit has not reviewed changed this path."""
         return self._snapshot.baseline.get(path) != self._snapshot.committed.get(path)
 
-    def _left_here(self, id: str, files: list[File]) -> Card | None:
-        before = self._past.last_left(id)
+    def _local_before(self, id: str, files: list[File]) -> Card | None:
+        """Return the card as Hermit last left it in this clone."""
+        before = self._last_logs.last_left(id)
         if before is None and any(self._is_from_git(file.path) for file in files):
-            return self._past.latest(id)
+            return self._last_logs.latest(id)
         return None if before and self._was_displaced(id, before, files) else before
 
     def _was_displaced(self, id: str, before: Card, files: list[File]) -> bool:
-        """Whether a sync gave this card a new id, since another clone's card has this one."""
+        """Return whether a sync renamed this card, because another clone's card has its id."""
         created = tally_of(before.log).created
         pulled = (self._read(file) for file in files if self._is_from_git(file.path))
         if not any(isinstance(card, Card) and created not in card.log for card in pulled):
@@ -285,9 +311,9 @@ class CardChangeDetector:
         readings = (self._read(self._snapshot.files[path]) for path in new)
         return any(isinstance(card, Card) and goes_on_from(card, before, id) for card in readings)
 
-    def _believed(self, id: str, files: list[File]) -> Card | None:
-        """The log to go on from: Hermit's last, or a longer one that the operator pulled."""
-        before = self._left_here(id, files)
+    def _card_to_continue(self, id: str, files: list[File]) -> Card | None:
+        """Return the card whose log is continued: Hermit's last, or a longer one from a pull."""
+        before = self._local_before(id, files)
         for file in files:
             pulled = self._snapshot.committed.get(file.path) == file.version
             card = self._read(file) if pulled and self._is_from_git(file.path) else None
@@ -299,50 +325,53 @@ class CardChangeDetector:
                 before = card
         return before
 
-    def _real(self, files: list[File], before: Card | None) -> File | None:
+    def _real_file(self, files: list[File], before: Card | None) -> File | None:
+        """Choose which of the files with one id is the card. The others are duplicates."""
         folder = tally_of(before.log).folder if before else None
 
-        def claim(file: File) -> tuple[bool, bool, bool, bool, float]:
+        def rank(file: File) -> tuple[bool, bool, bool, bool, float]:
             in_place = place_of(file.path).status is folder
-            # If the card was moved by hand while it had a twin, its log tells the two apart.
+            # If a card with a duplicate was moved by hand, its log tells the two apart.
             card = self._read(file)
             up_to_date = bool(before and isinstance(card, Card) and card.log == before.log)
             committed = file.path in self._snapshot.baseline
             return in_place, committed and in_place, up_to_date, committed, -file.placed_at
 
-        return max(files, key=claim, default=None)
+        return max(files, key=rank, default=None)
 
     def _follow_rename(self, change: CardChange, saved: Card) -> None:
-        old_id = tally_of(saved.log).id or self._past.id_in_text(change.id)
+        """Mark a new file as a renamed card, if its log names a card whose file is gone."""
+        old_id = tally_of(saved.log).id or self._last_logs.id_in_text(change.id)
         if not old_id or not self._is_vacant(old_id):
             return
         if old_id in self._baseline:
-            if before := self._past.last_left(old_id):
+            if before := self._last_logs.last_left(old_id):
                 self._rename(change, old_id, before)
         elif self._was_unreadable(change.id):
             # The rename could not be seen, so the card counted as deleted and lost its worker.
-            before = self._past.latest(old_id)
+            before = self._last_logs.latest(old_id)
             if before and _has_run(before) and tally_of(before.log).id == old_id:
                 self._rename(change, old_id, before)
                 assert change.file
                 change.rewound = place_of(change.file.path).status in QUEUED
 
     def _follow_rename_back(self, change: CardChange, saved: Card, last_id: str) -> None:
-        """Git has brought back an earlier name of a card."""
+        """Handle a card whose earlier name has been brought back by git."""
         assert change.before
         if self._is_vacant(last_id):
             self._rename(change, last_id, change.before)
         else:  # the card is still there, and keeps its sessions to itself
-            change.before, change.rewound = self._past.last_named(change.id) or saved, True
+            change.before, change.rewound = self._last_logs.last_named(change.id) or saved, True
 
     def _is_vacant(self, id: str) -> bool:
-        is_there = id in self._present or id in self._resting.paths
+        """Return whether an id has no file, and is not already the old id of a rename."""
+        is_there = id in self._present or id in self._unchanged.paths
         return not is_there and all(each.old_id != id for each in self.changes.values())
 
     def _was_unreadable(self, id: str) -> bool:
-        """Whether this file, or one that has just gone, was never readable under its name."""
+        """Return whether this file, or one that has just gone, was never readable by its name."""
         ids = {id} if id in self._baseline else self._baseline.keys() - self._present.keys()
-        return any(self._past.last_left(each) is None for each in ids)
+        return any(self._last_logs.last_left(each) is None for each in ids)
 
     def _rename(self, change: CardChange, old_id: str, before: Card) -> None:
         paths = self._baseline.get(old_id, [])
@@ -351,16 +380,17 @@ class CardChangeDetector:
         change.from_git |= any(map(self._is_from_git, paths))
 
     def _takes_at(self, change: CardChange) -> datetime | None:
+        """Return when a change has settled, or `None` while one of its files is being written."""
         debouncer, now, file = self._debouncer, self._now, change.file
-        moments = [debouncer.of_twin(twin) for twin in change.twins]
-        moments += [debouncer.of_twin(each.file) for each in change.caught]
+        moments = [debouncer.of_duplicate(duplicate) for duplicate in change.twins]
+        moments += [debouncer.of_duplicate(each.file) for each in change.late_saves]
         if change.from_git:
             return AT_ONCE
         if file is None:
             moments += [debouncer.of_deletion(path, now) for path in change.gone]
         elif change.gone:
-            moments += [debouncer.of_departure(path, now) for path in change.gone]
-            moments.append(debouncer.of_command(file))
+            moments += [debouncer.of_move(path, now) for path in change.gone]
+            moments.append(debouncer.of_immediate(file))
             if change.saved and change.before and change.saved.log != change.before.log:
                 moments.append(debouncer.of_old_copy(file))
         elif change.touched:
@@ -368,7 +398,7 @@ class CardChangeDetector:
         return latest(*moments)
 
     def _hold_renames_for_children(self) -> None:
-        """A rename rewrites the children, so it waits while one of them is being typed in."""
+        """Delay a rename while a child is being edited, since the rename rewrites the children."""
         renames = {each.old_id: each for each in self.changes.values() if each.old_id}
         for child in self.changes.values() if renames else []:
             for parent in child.saved.parents if child.saved else ():
@@ -388,10 +418,11 @@ class CardChangeDetector:
             for each in (*deleted, *new):
                 each.takes_at = takes_at
 
-    def _announce(self, change: CardChange) -> None:
-        if change.file is None and not change.caught and is_settled(change.takes_at, self._now):
+    def _mark_pending(self, change: CardChange) -> None:
+        """Mark the card on the board as being edited, until its change is taken."""
+        if change.file is None and not change.late_saves and is_settled(change.takes_at, self._now):
             return
-        pending = [*change.twins, *(each.file for each in change.caught)]
+        pending = [*change.twins, *(each.file for each in change.late_saves)]
         shown = change.file if change.file and change.touched else next(iter(pending), change.file)
         edit = PendingEdit(path=shown.path if shown else change.gone[0], takes_at=change.takes_at)
         self._board.card_edits[change.id] = edit

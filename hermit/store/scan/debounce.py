@@ -1,4 +1,4 @@
-"""When a change by hand may be taken. Autosave must not run half a command."""
+"""Decides when a change by hand has settled, so that an autosave cannot run half a command."""
 
 import os
 from contextlib import suppress
@@ -15,12 +15,20 @@ AT_ONCE = datetime.fromtimestamp(0, UTC)
 
 
 class Debouncer:
-    """Each answer is the moment from which to take the change, or `None` while it is written."""
+    """Computes when each kind of change has settled.
+
+    Each method returns the time from which the change may be taken, or `None` while a process has
+    the file open for writing.
+    """
 
     def __init__(
         self, root: Path, settle: float, missing_since: dict[str, float], *, cold: bool
     ) -> None:
-        """`cold` is whether this look covers the files that the plan does not depend on."""
+        """Start debouncing for one scan, and keep `missing_since` up to date for the next.
+
+        `missing_since` has the time at which each deleted path was first missed. `cold` is whether
+        this scan also covers the folders that only grow.
+        """
         self._root = root
         self._settle = settle
         self._earlier = dict(missing_since)
@@ -30,32 +38,45 @@ class Debouncer:
                 del missing_since[path]
 
     def of_save(self, file: File) -> datetime | None:
+        """Return when a saved file settles, which is `settle` seconds after the save."""
         return self._once_closed(file, file.saved_at + self._settle)
 
-    def of_twin(self, file: File) -> datetime | None:
-        """A file that is moved or copied keeps an old time, but a second one needs time too."""
+    def of_duplicate(self, file: File) -> datetime | None:
+        """Return when a card's or a proposal's second file settles.
+
+        The time counts from when the file was put there, since a move or a copy can keep an old
+        modification time.
+        """
         return self._once_closed(file, file.placed_at + self._settle)
 
     def of_old_copy(self, file: File) -> datetime | None:
-        """Git puts another commit's files in place a moment before it moves HEAD."""
+        """Return when an older version of a file, which git may have put there, settles.
+
+        Git puts another commit's files in place a moment before it moves HEAD.
+        """
         return self._once_closed(file, file.placed_at + DELETED_AFTER)
 
-    def of_command(self, file: File) -> datetime | None:
+    def of_immediate(self, file: File) -> datetime | None:
+        """Return when a change that needs no delay settles: as soon as the file is closed."""
         return self._once_closed(file, 0.0)
 
     def of_deletion(self, path: str, now: datetime) -> datetime:
+        """Return when a deletion settles. It takes longer if an editor's backup is there."""
         since = self._earlier.get(path) or self._went_missing(path, now)
         self._missing_since[path] = since
         wait = _BACKUP_PATIENCE if self._backup_age(path, now) < _BACKUP_PATIENCE else DELETED_AFTER
         return datetime.fromtimestamp(since + wait, UTC)
 
-    def of_departure(self, path: str, now: datetime) -> datetime:
-        """A move acts at once, unless the file may only have been renamed away to be saved."""
+    def of_move(self, path: str, now: datetime) -> datetime:
+        """Return when a move away from this path settles.
+
+        That is at once, unless an editor may have renamed the file only in order to save it.
+        """
         saving = self._backup_age(path, now) < DELETED_AFTER
         return self.of_deletion(path, now) if saving else AT_ONCE
 
     def _went_missing(self, path: str, now: datetime) -> float:
-        """No later than the last change to its folder, or to the nearest one that is left."""
+        """Estimate when a file was deleted, from the last change to its nearest folder."""
         for folder in (self._root / path).parents:
             with suppress(OSError):
                 return min(os.stat(folder).st_ctime, now.timestamp())
@@ -75,9 +96,11 @@ class Debouncer:
 
 
 def is_settled(takes_at: datetime | None, now: datetime) -> bool:
+    """Return whether a change that settles at `takes_at` may be taken now."""
     return takes_at is not None and takes_at <= now
 
 
 def latest(*moments: datetime | None) -> datetime | None:
+    """Return the latest of these times, or `None` if any of them is `None`."""
     known = [moment for moment in moments if moment]
     return max(known, default=AT_ONCE) if len(known) == len(moments) else None

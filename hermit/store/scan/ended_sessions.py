@@ -1,4 +1,4 @@
-"""The sessions that have ended since a day. Each file is parsed once, and then cached."""
+"""Reads the sessions that have ended since a given day. Each file is parsed once, and cached."""
 
 import math
 import os
@@ -19,10 +19,10 @@ _CLOCK_GRAIN_NS = 2_000_000_000  # of the coarsest file system
 
 @dataclass
 class _Folder:
-    """The sessions that began on one day. Hermit never rewrites one."""
+    """The cached sessions that began on one day. Hermit never rewrites an ended session."""
 
     changed_ns: int = 0
-    is_read: bool = True  # to its end
+    is_read: bool = True  # False if reading stopped at a deadline
     read: set[str] = field(default_factory=set)
     sessions: dict[str, Session] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
@@ -30,12 +30,17 @@ class _Folder:
 
 @record
 class EndedSessions:
+    """The ended sessions of a period, and the session files that could not be read."""
+
     sessions: list[Session]  # oldest first
     unreadable: list[str]  # paths
 
 
 def ended_since(state: HomeState, day: date, *, only_paid: bool = False) -> EndedSessions:
-    """Those that began on that day, in UTC, or later. `only_paid` keeps those that used a model."""
+    """Return the ended sessions that began on this day, in UTC, or later.
+
+    With `only_paid`, only the sessions that used a model are returned.
+    """
     folders = [_folder(state.index, path, only_paid) for path in _days_since(state, day)]
     sessions = {each.id: each for folder in folders for each in folder.sessions.values()}
     sessions |= {id: each for id, each in state.just_ended.items() if each.usage or not only_paid}
@@ -47,7 +52,10 @@ def ended_since(state: HomeState, day: date, *, only_paid: bool = False) -> Ende
 
 
 def read_ahead(state: HomeState, day: date, seconds: float = 0.2) -> bool:
-    """Whether `ended_since` is now quick. The watcher parses a long history a little at a time."""
+    """Cache ended sessions for about `seconds`, and return whether all are now cached.
+
+    With this the watcher parses a long history a little at a time, so that `ended_since` is quick.
+    """
     deadline = time.monotonic() + seconds
     paths = _days_since(state, day)
     return all(_folder(state.index, path, False, deadline).is_read for path in paths)
@@ -62,6 +70,7 @@ def _days_since(state: HomeState, day: date) -> list[str]:
 
 
 def _folder(index: Index, path: str, only_paid: bool, deadline: float = math.inf) -> _Folder:
+    """Return one day's sessions, after reading the files that are not cached yet."""
     key = f"{'paid' if only_paid else 'ended'} {path}"
     folder: _Folder = index.cache.get(key) or _Folder()
     location = index.home.root / path

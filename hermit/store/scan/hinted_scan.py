@@ -1,4 +1,4 @@
-"""The watcher's scan, which does not ask after every file of a large folder at every look.
+"""The watcher's scanner, which uses file events to avoid a `stat` of each file in a large folder.
 
 The folder's own stamp shows names that come and go, and git shows what was committed. A save under
 the same name depends on a file event. If that is late or lost, a transaction still checks each file
@@ -18,46 +18,53 @@ from hermit.store.scan.files import File
 from hermit.store.scan.scan import TICK, TOPS, FolderListing, Scan, Scanner, Stamp, stamp_of
 
 LARGE = 50  # files
-_MOST_STIRRED = 200  # past this, a listing by stamps is quicker
+_MOST_CHANGED = 200  # with more changed files than this, listing the whole folder is quicker
 
 
 class _Listing(NamedTuple):
+    """What the last scan found in one folder."""
+
     stamp: Stamp | None  # the folder's, if it can be trusted
     names: set[str] | None  # None if it is small, and so listed anew each time
     files: dict[str, File]
 
 
 class HintedScanner(Scanner):
-    """`hints` gives the names of files that had events since it was last called, if it can tell."""
+    """A scanner that, in a large folder, checks only the files that may have changed.
+
+    `hints` returns the names of the files that had events since it was last called, or `None` if it
+    cannot tell.
+    """
 
     def __init__(self, home: Home, cache: Cache, hints: Callable[[], set[str] | None]) -> None:
         super().__init__(home, cache)
         self._hints = hints
         self._listings: dict[str, _Listing] = {}
 
-    def scan(self, doubted: set[str] | None, *, cold: bool) -> Scan:
+    def scan(self, must_check: set[str] | None, *, cold: bool) -> Scan:
         hinted, earlier = self._hints(), self._listings
         self._listings, self.fresh = {}, {}  # if this scan fails, the next takes nothing on trust
-        if cold or hinted is None or doubted is None:
-            return Scan(self._walk(TOPS, cold, self._remembered), None)
-        suspects = set(doubted)
+        if cold or hinted is None or must_check is None:
+            return Scan(self._walk(TOPS, cold, self._list_and_remember), None)
+        maybe_changed = set(must_check)
 
         def list_folder(folder: str) -> FolderListing:
             if before := earlier.get(folder):
                 with suppress(FileNotFoundError, NotADirectoryError):
-                    if (seen := self._update(folder, before, hinted, doubted)) is not None:
-                        suspects.update(seen)
+                    if (seen := self._update(folder, before, hinted, must_check)) is not None:
+                        maybe_changed.update(seen)
                         del earlier[folder]
                         return FolderListing(self._listings[folder].files, [])
-            found = self._remembered(folder)
-            suspects.update(found.files)
+            found = self._list_and_remember(folder)
+            maybe_changed.update(found.files)
             return found
 
         files = self._walk(TOPS, cold, list_folder)
-        suspects.update(*(listing.files for listing in earlier.values()))
-        return Scan(files, suspects)
+        maybe_changed.update(*(listing.files for listing in earlier.values()))
+        return Scan(files, maybe_changed)
 
-    def _remembered(self, folder: str) -> FolderListing:
+    def _list_and_remember(self, folder: str) -> FolderListing:
+        """List a folder in full, and keep the listing for the next scan."""
         found = self._list(folder)
         if not is_cold(f"{folder}/"):
             is_large = len(found.files) >= LARGE and not found.folders
@@ -66,22 +73,25 @@ class HintedScanner(Scanner):
         return found
 
     def _update(
-        self, folder: str, before: _Listing, hinted: set[str], doubted: set[str]
+        self, folder: str, before: _Listing, hinted: set[str], must_check: set[str]
     ) -> set[str] | None:
-        """Returns the paths that it looked at, or None if the folder is better listed anew."""
+        """Update a large folder's listing, and return the paths that were checked.
+
+        The result is `None` if the folder should be listed in full instead.
+        """
         if before.names is None:
             return None
         location = f"{self._root}/{folder}"
         status = os.lstat(location)
         stamp, names = stamp_of(status), before.names
         is_old = time.time() - status.st_ctime > TICK
-        stirred = hinted & names
+        changed_names = hinted & names
         if stamp != before.stamp:
             names = set(os.listdir(location))
-            stirred |= names ^ before.names
-        paths = {f"{folder}/{name}" for name in stirred}
-        paths.update(path for path in doubted if path.rpartition("/")[0] == folder)
-        if len(paths) > _MOST_STIRRED or any(
+            changed_names |= names ^ before.names
+        paths = {f"{folder}/{name}" for name in changed_names}
+        paths.update(path for path in must_check if path.rpartition("/")[0] == folder)
+        if len(paths) > _MOST_CHANGED or any(
             os.path.isdir(f"{self._root}/{path}") for path in paths
         ):
             return None

@@ -1,4 +1,4 @@
-"""From a snapshot of the files to the board that the rules decide from."""
+"""Builds a `HomeState`, with the board that the rules decide from, out of a snapshot."""
 
 import os
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ from hermit.system import display
 R = TypeVar("R")
 
 _PAUSES = (FileRole.PAUSE, FileRole.PROFILE_PAUSE)
-_ELSEWHERE = (FileRole.CARD, FileRole.PROPOSAL, FileRole.STRAY, FileRole.IGNORED)
+_NOT_FILE_CHANGES = (FileRole.CARD, FileRole.PROPOSAL, FileRole.STRAY, FileRole.IGNORED)
 
 
 @record
@@ -62,16 +62,19 @@ class FileChange:
 
 @record
 class SavedRecord(Generic[R]):
-    """A routine or a watch."""
+    """A routine or a watch, together with its name and its file."""
 
     name: str
     file: File
     record: R | None  # None if it cannot be read
-    is_taken: bool  # as it is, it has been committed
+    is_taken: bool  # whether this version has been committed
 
 
 class HomeState:
-    """One look at a home. `settle` replaces the config's."""
+    """One reading of a home: its board, routines, watches, proposals and uncommitted changes.
+
+    `settle`, if it is given, overrides the config's.
+    """
 
     def __init__(
         self, index: Index, snapshot: Snapshot, now: datetime, settle: float | None = None
@@ -80,16 +83,16 @@ class HomeState:
         self.home = index.home
         self.file_changes: list[FileChange] = []
         self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
-        sifted = index.sift(snapshot)
-        self._read_settings(snapshot, sifted.others)
+        partition = index.partition(snapshot)
+        self._read_settings(snapshot, partition.others)
         # The settings say where the project's secrets are, and may themselves hold one.
-        copied = partial(_patterns_of_copy, index, sifted, self.board.config.zone)
+        copied = partial(_patterns_of_copy, index, partition, self.board.config.zone)
         self.secrets = KnownSecrets(self.home, self.board, copied)
         display.redact_with(self.secrets.clean_for_display)
-        if held := held_saves(index, sifted.others, self.secrets):
+        if held := held_saves(index, partition.others, self.secrets):
             snapshot = replace(snapshot, files=snapshot.files | held)
-            others = sifted.others._replace(files=sifted.others.files | held)
-            sifted = sifted._replace(others=others)
+            others = partition.others._replace(files=partition.others.files | held)
+            partition = partition._replace(others=others)
             self._read_settings(snapshot, others)
         settle = self.board.config.settle if settle is None else settle
         debouncer = Debouncer(self.home.root, settle, index.missing_since, cold=snapshot.cold)
@@ -103,7 +106,7 @@ class HomeState:
         self._report_strays()
         self._find_file_changes(debouncer)
         self.cards = CardChangeDetector(
-            index, snapshot, sifted, self.board, self.arrivals, debouncer, now
+            index, snapshot, partition, self.board, self.arrivals, debouncer, now
         )
         self.proposals = ProposalChangeDetector(
             index, snapshot, self._others, self.board, debouncer, now
@@ -124,7 +127,7 @@ class HomeState:
         self._read_profiles()
 
     def _follow_links_to_workspaces(self) -> None:
-        """Two names for one directory must not let two workers into it."""
+        """Record each workspace's real path, so that a link cannot let two workers into one."""
         board = self.board
         queued = (id for id in self.cards.linked() if board.cards[id].status in QUEUED)
         cards = [board.cards[id].card for id in queued]
@@ -133,13 +136,13 @@ class HomeState:
         board.real_paths = {d: os.path.realpath(d) for d in directories if "\0" not in d}
 
     def committed_names(self, role: FileRole) -> set[str]:
-        """Of records other than cards."""
+        """Return the names of the committed files of a role, which must not be the cards."""
         return {place.name for place in map(place_of, self._others.committed) if place.role is role}
 
     def find(self, typed: str) -> str:
-        """A card's id, from any unambiguous part of it. An open card comes before an archived."""
+        """Return a card's id from any unambiguous part of it, preferring unarchived cards."""
         known = self.cards.ids
-        if MARK in typed:  # as it is shown, if it was made from a title with a secret
+        if MARK in typed:  # the id was made from a title with a secret, and is shown redacted
             same = [id for id in known if self.secrets.clean_for_display(id) == typed]
             typed = same[0] if len(same) == 1 else typed
         if typed not in known:
@@ -152,16 +155,18 @@ class HomeState:
         return card_id
 
     def entry(self, typed: str) -> Entry:
-        """The card with this id or part of one, which must be readable."""
+        """Return the card with this id or part of one, and refuse if it is unreadable."""
         card_id = self.find(typed)
         if card_id not in self.board.cards:
             raise Refusal(str(self.board.broken_cards[card_id]))
         return self.board.cards[card_id]
 
     def session(self, session_id: str) -> Session | None:
+        """Return the live or ended session with this id, if there is one."""
         return self.board.live.get(session_id) or self.ended_session(session_id)
 
     def ended_session(self, session_id: str) -> Session | None:
+        """Return the ended session with this id, or `None` if it is missing or unreadable."""
         if session_id in self.just_ended:
             return self.just_ended[session_id]
         file = self.index.scanner.look(ended_session_path(session_id))
@@ -169,9 +174,11 @@ class HomeState:
         return reading if isinstance(reading, Session) else None
 
     def sessions_of(self, entry: Entry) -> list[Session]:
+        """Return the readable sessions that a card's log names."""
         return [session for id in entry.card.sessions if (session := self.session(id))]
 
     def _last_good(self, record: type[R], path: str) -> R | None:
+        """Return the latest committed version of a file that can be read."""
         version, commit = self.snapshot.committed.get(path), self.snapshot.head.commit
         if version is None or commit is None:
             return None
@@ -284,7 +291,10 @@ class HomeState:
                     pauses[name] = reading
 
     def _read_live_sessions(self) -> None:
-        """A session's own folder knows more than its file, and outlasts a reset."""
+        """Put the live sessions on the board.
+
+        A session's run folder is preferred to its file: it knows more, and outlasts a git reset.
+        """
         for run in self.home.runs.all():
             if session := run.session():
                 self.board.live[session.id] = session
@@ -301,6 +311,7 @@ class HomeState:
                         self.board.elsewhere.add(reading.id)
 
     def _report_strays(self) -> None:
+        """Report as problems the files that Hermit does not recognise or cannot read."""
         for file in self._by_role[FileRole.STRAY]:
             message = file.fault or place_of(file.path).name
             self.board.other_problems.append(Problem(path=file.path, message=message))
@@ -312,18 +323,18 @@ class HomeState:
     def _find_file_changes(self, debouncer: Debouncer) -> None:
         snapshot = self.snapshot
         for role, files in self._by_role.items():
-            for file in files if role not in _ELSEWHERE else []:
+            for file in files if role not in _NOT_FILE_CHANGES else []:
                 if not file.fault and file.version != snapshot.committed.get(file.path):
                     at_once = role in _PAUSES
-                    settled = debouncer.of_command(file) if at_once else debouncer.of_save(file)
+                    settled = debouncer.of_immediate(file) if at_once else debouncer.of_save(file)
                     self._add_change(FileChange(path=file.path, file=file, takes_at=settled))
         for path in self._others.committed.keys() - self._others.files.keys():
-            if place_of(path).role not in _ELSEWHERE:
+            if place_of(path).role not in _NOT_FILE_CHANGES:
                 settled = debouncer.of_deletion(path, self.now)
                 self._add_change(FileChange(path=path, file=None, takes_at=settled))
         for file, _ in snapshot.caught:
             if place_of(file.path).role not in (FileRole.CARD, FileRole.PROPOSAL):
-                settled = debouncer.of_command(file)
+                settled = debouncer.of_immediate(file)
                 self._add_change(FileChange(path=file.path, file=file, takes_at=settled))
 
     def _add_change(self, change: FileChange) -> None:
@@ -339,12 +350,12 @@ class HomeState:
             self._pauses(role).setdefault(name, self._last_good(Pause, change.path) or Pause())
 
 
-def _patterns_of_copy(index: Index, sifted: Partition, zone: tzinfo | None) -> Iterator[str]:
+def _patterns_of_copy(index: Index, partition: Partition, zone: tzinfo | None) -> Iterator[str]:
     """Yield the patterns of `copy` that routines, watches and cards outside the archive have."""
-    for entry in sifted.resting.entries.values():
+    for entry in partition.unchanged.entries.values():
         yield from entry.card.copy or ()
     records = {FileRole.CARD: Card, FileRole.ROUTINE: Routine, FileRole.WATCH: Watch}
-    for path, file in sifted.others.files.items():
+    for path, file in partition.others.files.items():
         if (record := records.get(place_of(path).role)) and not is_cold(path):
-            with suppress(Raced):  # it has been saved again since this look
+            with suppress(Raced):  # it has been saved again since this scan
                 yield from getattr(index.read(record, file, zone), "copy", None) or ()

@@ -1,4 +1,4 @@
-"""What a home holds, on disk and in git, and the records that its files read as."""
+"""Takes snapshots of a home, on disk and in git, and parses its files through a cache."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -17,35 +17,41 @@ from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE, FileRole, place_of
 from hermit.store.scan.cache import Cache
 from hermit.store.scan.files import Content, File, Raced, read_content
 from hermit.store.scan.scan import Scanner
-from hermit.store.scan.unchanged_cards import Listings, Partition, UnchangedCards, sift
+from hermit.store.scan.unchanged_cards import Listings, Partition, UnchangedCards, split_unchanged
 from hermit.store.transaction import journal, replaced_files
 from hermit.system.git_calls import GitFailed
 
 R = TypeVar("R")
 
-_RESTING, _WORTH_STORING = "resting", 50
+_UNCHANGED_KEY, _WORTH_STORING = "unchanged cards", 50
 
 
 @record
 class Snapshot:
+    """The version of each of a home's files at one moment: on disk, at HEAD and at the baseline."""
+
     head: Head
-    seen: str | None
-    cold: bool  # whether it covers what the plan does not depend on
+    seen: str | None  # the last commit that Hermit made or reviewed
+    cold: bool  # whether it also covers the folders that only grow, such as ended sessions
     files: dict[str, File]
     committed: dict[str, Version]
-    # As Hermit last left them. It differs from `committed` after someone else has moved HEAD.
+    # The versions at `seen`. They differ from `committed` after someone else has moved HEAD.
     baseline: dict[str, Version]
     caught: list[replaced_files.LateSave]
-    keeping: bool
-    suspects: set[str] | None = None  # all else is as it was in the snapshot before
+    keeping: bool  # whether a replaced file is still kept, in case a late save lands in it
+    maybe_changed: set[str] | None = None  # paths that may differ from the last snapshot, if known
 
     @property
     def listings(self) -> Listings:
+        """Return the versions on disk, at HEAD and at the baseline."""
         return Listings(self.files, self.committed, self.baseline)
 
 
 class Index:
-    """Open one for a command, or for the life of a watcher."""
+    """The reader of a home's files and history, with the caches that make it quick.
+
+    Open one for a command, or for the life of a watcher. It is not git's index.
+    """
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -55,29 +61,34 @@ class Index:
         self.missing_since: dict[str, float] = {}  # when each deletion was first noticed
         self.trees = Trees(home.git, self.cache)
         self._latest: Snapshot | None = None
-        self._newly_resting = 0
-        self._stirred: set[str] | None = None  # the paths that did not rest at the last look
+        self._newly_unchanged = 0
+        # The paths of the last scan that were not those of unchanged cards.
+        self._other_paths: set[str] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # They are stored all together, so only once enough of them are new.
-        newly = self._newly_resting
-        if newly >= _WORTH_STORING and newly * _WORTH_STORING >= len(self._resting.paths):
-            self.cache.put(_RESTING, self._resting)
+        # The unchanged cards are cached as one value, so it is rewritten only when enough are new.
+        newly = self._newly_unchanged
+        if newly >= _WORTH_STORING and newly * _WORTH_STORING >= len(self._unchanged.paths):
+            self.cache.put(_UNCHANGED_KEY, self._unchanged)
         self.cache.save()
         self.cache.close()
 
     def save(self) -> None:
+        """Write new cache entries to disk."""
         self.cache.save()
 
     def snapshot(self, *, cold: bool = False) -> Snapshot:
+        """Scan the home and ask git about it. `cold` includes the folders that only grow."""
         seen = journal.last_seen(self.home)
         head = self.home.git.head()
         committed = baseline = self.trees.at(head.commit, cold=cold)
-        doubted = self._take_doubted()
-        files, suspects = self.scanner.scan(doubted if seen == head.commit else None, cold=cold)
+        must_check = self._take_paths_to_check()
+        files, maybe_changed = self.scanner.scan(
+            must_check if seen == head.commit else None, cold=cold
+        )
         caught, keeping = replaced_files.review(self.home, self.scanner)
         if seen and seen != head.commit:
             try:
@@ -94,36 +105,41 @@ class Index:
             baseline=baseline,
             caught=caught,
             keeping=keeping,
-            suspects=suspects,
+            maybe_changed=maybe_changed,
         )
         return self._latest
 
-    def _take_doubted(self) -> set[str] | None:
-        """The paths that a look must check, whatever the scanner finds. None stands for all."""
-        committed, stirred, self._stirred = self.trees.take_changed_paths(), self._stirred, None
-        return None if committed is None or stirred is None else committed | stirred
+    def _take_paths_to_check(self) -> set[str] | None:
+        """Return and reset the paths that the next scan must check. `None` stands for all."""
+        committed, other_paths, self._other_paths = (
+            self.trees.take_changed_paths(),
+            self._other_paths,
+            None,
+        )
+        return None if committed is None or other_paths is None else committed | other_paths
 
     @cached_property
-    def _resting(self) -> UnchangedCards:
-        return self.cache.get(_RESTING) or UnchangedCards()
+    def _unchanged(self) -> UnchangedCards:
+        return self.cache.get(_UNCHANGED_KEY) or UnchangedCards()
 
-    def sift(self, snapshot: Snapshot) -> Partition:
-        """The cards that rested at an earlier look and still do, and all else."""
-        suspects = snapshot.suspects if snapshot is self._latest else None
-        caught = (place_of(each.file.path).name for each in snapshot.caught)
-        return sift(self._resting, snapshot.listings, suspects, caught)
+    def partition(self, snapshot: Snapshot) -> Partition:
+        """Split a snapshot into the cards that are still unchanged, and everything else."""
+        maybe_changed = snapshot.maybe_changed if snapshot is self._latest else None
+        with_late_saves = (place_of(each.file.path).name for each in snapshot.caught)
+        return split_unchanged(self._unchanged, snapshot.listings, maybe_changed, with_late_saves)
 
-    def note_resting(self, snapshot: Snapshot, sifted: Partition, newly: int) -> None:
-        self._resting = sifted.resting
-        self._newly_resting += newly
-        self._stirred = None
+    def remember_unchanged(self, snapshot: Snapshot, partition: Partition, newly: int) -> None:
+        """Remember the unchanged cards for the next scan. `newly` counts the new ones."""
+        self._unchanged = partition.unchanged
+        self._newly_unchanged += newly
+        self._other_paths = None
         if snapshot is self._latest and snapshot.seen == snapshot.head.commit and not snapshot.cold:
-            others = (path for listing in sifted.others for path in listing)
-            self._stirred = {path for path in others if path not in self._resting.versions}
+            others = (path for listing in partition.others for path in listing)
+            self._other_paths = {path for path in others if path not in self._unchanged.versions}
         self._latest = None
 
     def content(self, file: File) -> Content:
-        """The bytes that the file had when it was listed."""
+        """Return the bytes that a file had when it was listed, or raise `Raced` if it changed."""
         if known := self.scanner.fresh.get(file.version):
             return known
         if not file.location:
@@ -137,6 +153,7 @@ class Index:
         return content
 
     def read(self, record: type[R], file: File, zone: tzinfo | None) -> R | Problem:
+        """Parse a file as a record of this type, or return the problem that it has."""
         if file.fault:
             return Problem(path=file.path, line=file.fault_line, message=file.fault)
         key = _key(record, file.version, zone)
@@ -150,7 +167,7 @@ class Index:
         return Problem(path=file.path, line=line, message=message)
 
     def read_past(self, record: type[R], version: Version, zone: tzinfo | None) -> R | None:
-        """A committed version, if it is readable."""
+        """Parse a committed version as a record, or return `None` if it is unreadable."""
         key = _key(record, version, zone)
         reading = self.cache.get(key)
         if reading is None:
@@ -159,21 +176,24 @@ class Index:
         return reading if isinstance(reading, record) else None
 
     def preload(self, record: type, files: Sequence[File], zone: tzinfo | None) -> None:
+        """Load the cached records of these files in bulk."""
         self.cache.preload(_key(record, file.version, zone) for file in files)
 
     def preload_archived(self, files: Sequence[File], zone: tzinfo | None) -> None:
+        """Load the cached records of these archived cards, as one bundle."""
         keys = [_key(Card, file.version, zone) for file in files]
         self.cache.preload_together("archived cards", keys)
 
     def basis(self, zone: tzinfo | None) -> str:
-        """All that a card's reading depends on, apart from its file."""
+        """Return a key for everything that parsing a card depends on, apart from its file."""
         return _key(Card, " ".join(self.unwritable()), zone)
 
     def remember(self, record: object, version: Version, zone: tzinfo | None) -> None:
+        """Cache the record of a version that Hermit has just written, to save parsing it."""
         self.cache.put(_key(type(record), version, zone), record)
 
     def earlier_versions(self, commit: str, path: str, version: Version) -> list[Version]:
-        """What came before a committed version that cannot be read, newest first."""
+        """Return the versions to fall back on, newest first, for an unreadable committed one."""
         key = f"past {path!a} {version}"
         if self.cache.get(key) is None:
             place = place_of(path)
@@ -185,7 +205,7 @@ class Index:
         return versions
 
     def retired_ids(self, snapshot: Snapshot) -> set[str]:
-        """The ids of cards that were deleted or renamed."""
+        """Return the ids of the cards that were deleted or renamed."""
         commit = snapshot.head.commit
         known_at, ids = self.cache.get("retired") or (None, set())
         if commit and known_at != commit:
@@ -198,14 +218,16 @@ class Index:
         return set(ids)
 
     def unwritable(self) -> dict[Version, str]:
-        """The versions of cards that could not be rewritten, each with the reason."""
+        """Return the versions of cards that could not be rewritten, each with the reason."""
         known: dict[Version, str] = self.cache.get("unwritable") or {}
         return known
 
     def mark_unwritable(self, version: Version, message: str) -> None:
+        """Record why a version cannot be rewritten, which scans then report as a problem."""
         self.cache.put("unwritable", self.unwritable() | {version: message})
 
     def prune(self, snapshot: Snapshot, zone: tzinfo | None) -> None:
+        """Drop from the cache all sessions, and the versions of cards that are no longer in use."""
         versions = {*snapshot.baseline.values(), *(f.version for f in snapshot.files.values())}
         start, end = _key(Card, "\0", zone).split("\0")
         self.cache.prune(start, lambda key: key[len(start) :].removesuffix(end) in versions)

@@ -1,4 +1,4 @@
-"""The log that Hermit last left a card with, also if it has since been renamed or deleted."""
+"""Finds the log that Hermit last left a card with, even if it was renamed or deleted since."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,23 +15,25 @@ _LOGGED_ID = re.compile(r"""[\s{,]id: ["']?([^\s,}"']+)""")
 
 
 class LastLogs:
+    """Looks up cards as Hermit last committed them, in a snapshot's baseline and in history."""
+
     def __init__(
         self,
         index: Index,
         snapshot: Snapshot,
         zone: tzinfo | None,
-        stirred: Mapping[str, list[str]],
-        resting: Mapping[str, str],
+        changed: Mapping[str, list[str]],
+        unchanged: Mapping[str, str],
     ) -> None:
-        """The last two have the cards' paths in the snapshot's baseline, by id."""
+        """Take the baseline's paths by card id: `changed` has lists, and `unchanged` one each."""
         self._index, self._snapshot, self._zone = index, snapshot, zone
-        self._stirred, self._resting = stirred, resting
+        self._changed, self._unchanged = changed, unchanged
 
     def _paths_of(self, id: str) -> list[str]:
-        return [self._resting[id]] if id in self._resting else self._stirred.get(id, [])
+        return [self._unchanged[id]] if id in self._unchanged else self._changed.get(id, [])
 
     def last_left(self, id: str) -> Card | None:
-        """The card as Hermit last left it, if its file was there then."""
+        """Return the card as Hermit last left it, if its file was there then."""
         index, snapshot, cards = self._index, self._snapshot, []
         for path in self._paths_of(id):
             version = snapshot.baseline[path]
@@ -45,7 +47,7 @@ class LastLogs:
         return _latest_of(id, cards)
 
     def last_named(self, id: str) -> Card | None:
-        """The card as it last was under this name, which a reset or a revert can bring back."""
+        """Return the card as it last was under this id, which a reset or revert can bring back."""
         if self._paths_of(id):
             return self.last_left(id)
         index, seen = self._index, self._snapshot.seen
@@ -55,12 +57,12 @@ class LastLogs:
         return _latest_of(id, (index.read_past(Card, each, self._zone) for each in versions))
 
     def latest(self, id: str) -> Card | None:
-        """The card that has had this name, under whichever name it had last."""
+        """Return the card that has had this id, under whichever id it had last."""
         renamed = (card for card in self._renamed if any(event.id == id for event in card.log))
         return _longest([self.last_named(id), *renamed])
 
     def id_in_text(self, id: str) -> str | None:
-        """The name that the log gives in a committed file which cannot be read."""
+        """Return the id in the log of a committed file that cannot be parsed."""
         for path in self._paths_of(id):
             data = self._index.home.git.blob(self._snapshot.baseline[path])
             if ids := _LOGGED_ID.findall(data.decode(errors="replace")):
@@ -69,7 +71,7 @@ class LastLogs:
 
     @cached_property
     def _removed(self) -> set[str]:
-        """The ids that a file has left, in the history that Hermit has reviewed."""
+        """Return the ids of cards whose file was removed from a path in the reviewed history."""
         seen = self._snapshot.seen
         return set(paths_by_id(self._index.history.removed_paths(seen))) if seen else set()
 
@@ -81,6 +83,7 @@ class LastLogs:
 
 
 def paths_by_id(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Group the paths of cards by id, and leave out all other paths."""
     found: dict[str, list[str]] = {}
     for path in paths:
         role, id, _ = place_of(path)
@@ -90,6 +93,8 @@ def paths_by_id(paths: Iterable[str]) -> dict[str, list[str]]:
 
 
 def lost_a_session(before: Card, after: Card) -> bool:
+    """Return whether `after` lacks an event of a session that `before` has in its log."""
+
     def marks(card: Card) -> set[tuple[str, str]]:
         return {(event.event, event.session) for event in card.log if event.session}
 
@@ -101,5 +106,5 @@ def _latest_of(id: str, cards: Iterable[Card | None]) -> Card | None:
 
 
 def _longest(cards: Iterable[Card | None]) -> Card | None:
-    """A log only grows, so the longest is the latest."""
+    """Return the card with the longest log, which is the latest, since a log only grows."""
     return max(filter(None, cards), key=lambda card: len(card.log), default=None)

@@ -1,4 +1,4 @@
-"""Noticing that a home's `state/` or `board/` was deleted, and how git brings it back."""
+"""Detects that a home's `state/` or `board/` was deleted, and says how git brings it back."""
 
 import os
 import shlex
@@ -11,25 +11,29 @@ from hermit.store.layout import HOME_RECORD, KEEP, LIVE_SESSIONS, SECRETS
 
 
 def is_home(root: Path) -> bool:
-    """Whether a home's `state/` is in this folder.
+    """Return whether a home's `state/` is in this folder.
 
-    A transaction sets the record aside to replace it, and a crash can leave it there.
+    `state/home.yaml` alone does not tell: a transaction sets it aside to replace it, and a crash
+    can leave it there.
     """
     return any(os.path.exists(root / mark) for mark in (HOME_RECORD, f"{LIVE_SESSIONS}/{KEEP}"))
 
 
 def missing_folders(root: Path) -> list[str]:
-    """Returns those of a home's two folders that are not there."""
+    """Return which of a home's `board` and `state` folders are missing."""
     return ["board"] * (not os.path.isdir(root / "board")) + ["state"] * (not is_home(root))
 
 
 def restoring(root: Path, commit: str, folders: list[str]) -> str:
-    """Returns the command that brings the folders back from a commit."""
+    """Return the git command that restores the folders from a commit."""
     return f"git -C {shlex.quote(str(root))} checkout {commit} -- {' '.join(folders)}"
 
 
 def refuse_if_state_is_lost(root: Path) -> None:
-    """Refuses a folder that was a home until its `state/` was deleted. A new home would hide it."""
+    """Refuse a folder that was a home until its `state/` was deleted.
+
+    Creating a new home there would hide the loss.
+    """
     has_board = os.path.exists(root / "board/todo" / KEEP)
     if not (has_board or os.path.isdir(root / ".git/hermit")):
         return
@@ -41,7 +45,10 @@ def refuse_if_state_is_lost(root: Path) -> None:
 
 
 def _last_commit_with_state(root: Path, *, only_head: bool) -> str | None:
-    """Returns None outside a repository. A home that a commit removed whole is gone on purpose."""
+    """Return the last commit that has the home's record, or `None` outside a repository.
+
+    `only_head` ignores the history, since a home that a commit removed whole is gone on purpose.
+    """
     try:
         git = Git.discover(root.resolve())
         if git.tree("HEAD", [HOME_RECORD]):

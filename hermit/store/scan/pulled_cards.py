@@ -1,4 +1,7 @@
-"""What other clones have done to the cards since Hermit last looked."""
+"""Finds what other clones have done to the cards since the last commit that Hermit reviewed.
+
+To *judge* a pulled card is to decide whether it must wait for the operator's approval.
+"""
 
 import json
 from collections import defaultdict
@@ -28,26 +31,28 @@ class PulledCard(NamedTuple):
 
 
 class PulledCards:
+    """Tells, for each card of a snapshot, what arrived from other clones."""
+
     def __init__(
-        self, index: Index, snapshot: Snapshot, board: Board, arrivals: PulledCommits
+        self, index: Index, snapshot: Snapshot, board: Board, pulled_commits: PulledCommits
     ) -> None:
         self._index, self._snapshot, self._board = index, snapshot, board
-        self._arrivals = arrivals
+        self._pulled_commits = pulled_commits
         self._unjudged = unjudged(index.home)
 
-    def hidden(self) -> set[str]:
-        """The cards to be judged although they do not differ from the baseline."""
+    def to_judge_anyway(self) -> set[str]:
+        """Return the ids of cards that must be judged though they match the baseline."""
         snapshot = self._snapshot
         # A clone that does not dispatch holds nothing, or every sync would conflict.
-        put_off = set() if self._board.other_dispatcher else self._unjudged
+        deferred = set() if self._board.other_dispatcher else self._unjudged
         if snapshot.seen is None and paths_by_id(snapshot.committed):
-            return put_off | self._foreign.keys()
-        return put_off
+            return deferred | self._foreign.keys()
+        return deferred
 
     def of(
         self, ids: list[str], files: list[File], known: Card | None, *, by_git: bool
     ) -> PulledCard | None:
-        """`None` if the card with these names has nothing from elsewhere that is in doubt."""
+        """Return what pulls did to the card with these ids, or `None` if none needs judging."""
         snapshot = self._snapshot
         if self._unjudged.intersection(ids):
             return PulledCard(None, [])
@@ -58,13 +63,15 @@ class PulledCards:
         if was_held and not versions and self._own.keys().isdisjoint(ids):
             # A reset has no commit of its own, and can bring back what arrived earlier.
             versions = [v for file in files if (v := snapshot.committed.get(file.path))]
-        if not versions or (self._board.config.trusts_pulls and self._arrivals.are_trusted(files)):
+        if not versions or (
+            self._board.config.trusts_pulls and self._pulled_commits.are_trusted(files)
+        ):
             return None
         paths = [path for id in ids for path in self._paths_at_start.get(id, [])]
         if not paths:
             known = None  # if it was here once, it was deleted, and any approval went with it
         elif snapshot.seen is None:
-            at_start = (self._arrivals.tree_at_start[path] for path in paths)
+            at_start = (self._pulled_commits.tree_at_start[path] for path in paths)
             known = next(iter(self._cards(at_start)), None)
         return PulledCard(known, self._cards(versions))
 
@@ -74,15 +81,17 @@ class PulledCards:
 
     @cached_property
     def _paths_at_start(self) -> dict[str, list[str]]:
-        return paths_by_id(self._arrivals.tree_at_start)
+        return paths_by_id(self._pulled_commits.tree_at_start)
 
     @cached_property
     def _foreign(self) -> dict[str, set[Version]]:
-        return _by_card(self._arrivals.written)
+        return _by_card(self._pulled_commits.written)
 
     @cached_property
     def _own(self) -> dict[str, set[Version]]:
-        return _by_card(self._index.home.git.written_by(self._arrivals.commits.own, ["board"]))
+        return _by_card(
+            self._index.home.git.written_by(self._pulled_commits.commits.own, ["board"])
+        )
 
 
 def _by_card(written: dict[str, set[Version]]) -> dict[str, set[Version]]:
@@ -93,7 +102,7 @@ def _by_card(written: dict[str, set[Version]]) -> dict[str, set[Version]]:
 
 
 def unjudged(home: Home) -> set[str]:
-    """Pulled cards that are judged later: once this clone can read and start them."""
+    """Return the ids of pulled cards that are judged once this clone can read and start them."""
     try:
         return set(json.loads((home.private / _UNJUDGED).read_bytes()))
     except FileNotFoundError:
@@ -101,7 +110,7 @@ def unjudged(home: Home) -> set[str]:
 
 
 def set_unjudged(home: Home, ids: Iterable[str], *, to: bool) -> None:
-    """Call it under the home's lock."""
+    """Add cards to the unjudged ones, or remove them. Call it under the home's lock."""
     before = unjudged(home)
     after = before.union(ids) if to else before.difference(ids)
     if after != before:

@@ -1,4 +1,7 @@
-"""Listing a home's files with their versions. Only a file whose stamp has changed is read."""
+"""Lists a home's files with their versions. Only a file whose stamp has changed is read.
+
+A stamp is a file's modification time, change time, size and inode.
+"""
 
 import os
 import time
@@ -20,20 +23,27 @@ _Known = dict[str, tuple[Stamp, Version]]
 
 
 class FolderListing(NamedTuple):
+    """The files, by path, and the subfolders that are directly in one folder."""
+
     files: dict[str, File]
     folders: list[str]  # their names
 
 
 class Scan(NamedTuple):
+    """The files that one scan found, by path."""
+
     files: dict[str, File]
-    suspects: set[str] | None  # the other paths are as at the last scan; None if that is not known
+    maybe_changed: set[str] | None  # paths that may differ from the last scan, if that is known
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
+    """Return the parts of a file's status that change when the file does."""
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 class Scanner:
+    """Lists the files under `board/` and `state/`, and caches their versions by stamp."""
+
     def __init__(self, home: Home, cache: Cache) -> None:
         self._root = str(home.root)
         self._hash_name = home.git.hash_name
@@ -42,16 +52,21 @@ class Scanner:
         # What the last scan read. A file that is being typed in may have changed again since.
         self.fresh: dict[Version, Content] = {}
 
-    def scan(self, doubted: set[str] | None, *, cold: bool) -> Scan:
-        """A scanner may take paths on trust from its last scan, unless they are `doubted`."""
+    def scan(self, must_check: set[str] | None, *, cold: bool) -> Scan:
+        """List the home's files. `cold` includes the folders that only grow.
+
+        A subclass may reuse what its last scan found, except for the paths in `must_check`. `None`
+        stands for all paths.
+        """
         self.fresh = {}
         return Scan(self._walk(TOPS, cold, self._list), None)
 
     def under(self, tops: list[str]) -> dict[str, File]:
+        """List all the files under these folders."""
         return self._walk(tops, True, self._list)
 
     def look(self, path: str, location: str | None = None) -> File | None:
-        """One file, as it is now."""
+        """Read one file as it is now, or return `None` if it is not there."""
         location = location or f"{self._root}/{path}"
         try:
             return self._file(path, location, os.lstat(location), {})
@@ -106,7 +121,7 @@ class Scanner:
         return found
 
     def _file(self, path: str, location: str, status: os.stat_result, settled: _Known) -> File:
-        """Reads it."""
+        """Read and hash a file, and add it to `settled` if its stamp is old enough to trust."""
         now, stamp, placed_at = time.time(), stamp_of(status), status.st_ctime
         if placed_at > now:
             placed_at = self._first_noticed(path, stamp, now)
@@ -135,14 +150,17 @@ class Scanner:
 
     @staticmethod
     def _changed_since(location: str, status: os.stat_result) -> bool:
-        """Text that was saved after the stamp was taken must not pass as old."""
+        """Return whether a file was saved after `status` was taken, and so must not pass as old."""
         try:
             return os.lstat(location).st_ctime_ns != status.st_ctime_ns
         except FileNotFoundError:
             return True
 
     def _first_noticed(self, path: str, stamp: Stamp, now: float) -> float:
-        """Stands in for a time in the future, as after the clock was set back."""
+        """Return when this stamp was first seen, to use in place of a time in the future.
+
+        A file has such a time after the clock was set back.
+        """
         if self._noticed.get(path, (None,))[0] != stamp:
             self._noticed[path] = (stamp, now)
         return self._noticed[path][1]

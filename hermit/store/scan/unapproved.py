@@ -1,6 +1,7 @@
-"""Pulled files that could run a program or spend money. Until approved, the earlier version holds.
+"""Tracks pulled files that could run a program or spend money, until they are approved.
 
-They are committed like any other, or a push would take them back from the clone that made them.
+Until then the earlier version stays in force. The files are committed like any other, or a push
+would take them back from the clone that made them.
 """
 
 from collections import Counter
@@ -50,18 +51,19 @@ PULLED_RESUME = f"a pull ended this pause, and that waits for approval; see `{SE
 
 
 def can_run(path: str) -> bool:
+    """Return whether the file at this path can decide what programs run."""
     is_code = path == DASHBOARD or path.startswith((f"{SKILLS}/", f"{PACKS}/"))
     return is_tended(path) and (is_code or place_of(path).role in SETTINGS)
 
 
 def release(home: Home, paths: Iterable[str]) -> None:
-    """Puts the present version of these files in force. Call it under the home's lock."""
+    """Put the present version of these files in force. Call it under the home's lock."""
     released = set(paths)
     save_ledger(home, {path: v for path, v in ledger(home).items() if path not in released})
 
 
 def release_resumes(home: Home) -> None:
-    """Accepts each pulled end of a pause. Call it under the home's lock."""
+    """Approve every pulled change that ends a pause. Call it under the home's lock."""
     release(home, [path for path in ledger(home) if place_of(path).role in _PAUSES])
 
 
@@ -69,67 +71,73 @@ class Unapproved:
     """The pulled files that wait for approval, each with the version that is in force."""
 
     def __init__(
-        self, index: Index, snapshot: Snapshot, arrivals: PulledCommits, now: datetime
+        self, index: Index, snapshot: Snapshot, pulled_commits: PulledCommits, now: datetime
     ) -> None:
-        self._index, self._snapshot, self._arrivals = index, snapshot, arrivals
+        self._index, self._snapshot, self._pulled_commits = index, snapshot, pulled_commits
         self._now = now
-        self.entries = self._just_arrived() | arrivals.ledger
+        self.entries = self._just_arrived() | pulled_commits.ledger
         self.waiting = {path: v for path, v in self.entries.items() if self._waits(path, v)}
         self._waited = set(self.waiting)
-        # Any other clone spends nothing, and would have to approve all that the dispatcher does.
-        # It keeps these on record, since a later pull may make it the dispatcher.
+        # A clone that does not dispatch spends nothing, and would have to approve all that the
+        # dispatcher does. It keeps these on record, since a later pull may make it the dispatcher.
         spending = [path for path in self.waiting if place_of(path).role in _SPENDING]
         for path in spending if spending and not self._may_dispatch() else []:
             del self.waiting[path]
 
     def names_under(self, folder: str) -> set[str]:
-        """The skills or the packs that have such a file."""
+        """Return the names of the skills or packs in this folder with a file that waits."""
         inside = (path for path in self.waiting if path.startswith(f"{folder}/"))
         return {path.split("/")[2] for path in inside}
 
     def in_force(self, role: FileRole, files: Iterable[File]) -> list[File]:
-        """The files of a role, each that waits replaced by its earlier version."""
+        """Return the files of a role, with the earlier version of each that waits for approval."""
         held = {p: v for p, v in self.waiting.items() if place_of(p).role is role}
         earlier = (File.in_history(path, version) for path, version in held.items() if version)
         return [*(file for file in files if file.path not in held), *earlier]
 
     def grants_in_force(self, record: HomeRecord) -> tuple[BudgetExtension, ...]:
-        """Returns the record's extensions of the budget, without those that wait for approval."""
+        """Return the record's extensions of the budget, without those that wait for approval."""
         if HOME_RECORD not in self.waiting:
             return record.grants
         earlier = self._grants_in(self.waiting[HOME_RECORD])
         return tuple((Counter(record.grants) & earlier).elements())
 
     def refuse_changing(self, path: str) -> None:
+        """Refuse to change a file while a pulled change to it waits for approval."""
         if path in self.waiting:
             cause = f"a pulled change to {path} waits for approval, so yours would wait too"
             raise Refusal(f"{cause}; first see `{SEE_PULLED}`")
 
     def record(self) -> None:
-        """Call it under the home's lock, before Hermit counts HEAD as reviewed."""
+        """Save which files wait for approval.
+
+        Call it under the home's lock, before Hermit counts HEAD as reviewed.
+        """
         kept = {
             path: version
             for path, version in self.entries.items()
             if path in self._waited or self.on_disk(path) != self.committed.get(path, "")
         }
-        if kept != self._arrivals.ledger:
+        if kept != self._pulled_commits.ledger:
             save_ledger(self._index.home, kept)
 
     def pulled(self, path: str) -> Version:
-        """What an approval would put in force."""
+        """Return the version of a file that an approval would put in force."""
         return self.on_disk(path) if is_tended(path) else self.committed.get(path, "")
 
     def on_disk(self, path: str) -> Version:
+        """Return a file's version on disk, or why it is unreadable, or "" if it is missing."""
         file = self._file(path)
         return (file.version or file.fault) if file else ""
 
     def _file(self, path: str) -> File | None:
-        """As the survey has it, which may be older than the disk."""
+        """Return a file as the snapshot lists it, or from the disk if snapshots leave it out."""
         is_listed = is_tended(path) and not is_cold(path)
         return self._snapshot.files.get(path) if is_listed else self._index.scanner.look(path)
 
     @cached_property
     def committed(self) -> dict[str, Version]:
+        """Return the versions at HEAD of the files in the folders that have unapproved ones."""
         head, cache = self._snapshot.head.commit, self._index.cache
         folders = sorted({"/".join(path.split("/")[:2]) for path in self.entries})
         about, versions = cache.get("unapproved") or (None, {})
@@ -139,20 +147,21 @@ class Unapproved:
         return dict(versions)
 
     def _just_arrived(self) -> dict[str, Version]:
-        snapshot, arrivals = self._snapshot, self._arrivals
+        """Return the newly pulled paths that may need approval, each with its earlier version."""
+        snapshot, pulled_commits = self._snapshot, self._pulled_commits
         if snapshot.seen == snapshot.head.commit:
             return {}
-        paths = [p for p in arrivals.written if can_run(p) or place_of(p).role in _SPENDING]
+        paths = [p for p in pulled_commits.written if can_run(p) or place_of(p).role in _SPENDING]
         files = list(filter(None, map(self._file, paths)))
-        if not paths or arrivals.are_trusted(files):
+        if not paths or pulled_commits.are_trusted(files):
             return {}
-        earlier = arrivals.tree_at_start | self._code_at(arrivals.start)
+        earlier = pulled_commits.tree_at_start | self._code_at(pulled_commits.start)
         now = snapshot.committed | self._code_at(snapshot.head.commit)
         changed = (path for path in paths if earlier.get(path) != now.get(path))
         return {path: self._last_good(path, earlier.get(path, "")) for path in changed}
 
     def _may_dispatch(self) -> bool:
-        """Whether this clone dispatches, or is about to because none does."""
+        """Return whether this clone dispatches, or is about to because none does."""
         record = self._present_record()
         return record is None or record.dispatcher in (None, self._index.home.clone_id)
 
@@ -169,7 +178,7 @@ class Unapproved:
         return Counter(record.grants if record else ())
 
     def _extends_budget(self, in_force: Version) -> bool:
-        """Whether the home's record has a new extension. One that cannot be read may have."""
+        """Return whether the home's record has a new budget extension. An unreadable one may."""
         if (record := self._present_record()) is None:
             return True
         yesterday = self._now.date() - timedelta(days=1)  # today, in some time zone
@@ -177,7 +186,10 @@ class Unapproved:
         return any(grant.since >= grant.period.first_day(yesterday) for grant in added)
 
     def _ends_pause(self, path: str, in_force: Version) -> bool:
-        """Whether an operator's pause is gone, or shorter. Hermit's own come back by themselves."""
+        """Return whether a pull removed or shortened an operator's pause.
+
+        Hermit's own pauses do not count, since they come back by themselves.
+        """
         if not in_force:
             return False
         before = self._index.read_past(Pause, in_force, None) or Pause()
@@ -195,8 +207,8 @@ class Unapproved:
         return self._index.home.git.tree(commit, [SKILLS, PACKS]) if commit else {}
 
     def _last_good(self, path: str, version: Version) -> Version:
-        """A broken config had an earlier one in force."""
-        index, start = self._index, self._arrivals.start
+        """Return `version`, or for a broken config the earlier one that was in force instead."""
+        index, start = self._index, self._pulled_commits.start
         if not (version and start) or place_of(path).role is not FileRole.CONFIG:
             return version
         if index.read_past(Config, version, None):
@@ -216,7 +228,10 @@ class Unapproved:
         return present != in_force and not self._only_stops(path, in_force, present)
 
     def _only_stops(self, path: str, in_force: Version, present: Version) -> bool:
-        """Without a config or a pack, its guard rules would be gone."""
+        """Return whether a change only deletes a file, or disables a routine or a watch.
+
+        Deleting the config or a pack does not count, since its guard rules would be gone.
+        """
         role = place_of(path).role
         if not present:
             return role is not FileRole.CONFIG and not path.startswith(f"{PACKS}/")

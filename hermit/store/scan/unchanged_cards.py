@@ -1,6 +1,6 @@
-"""The cards that nothing has happened to, so that a look costs by what has changed.
+"""Sets the unchanged cards apart, so that the cost of a scan depends on what has changed.
 
-A card rests while it has one file, which is as Hermit committed it.
+A card is unchanged while it has one file, which is as Hermit committed it.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,30 +20,34 @@ T = TypeVar("T")
 
 @record
 class UnchangedCards:
-    """Its dictionaries are never changed, since an earlier look may still be in use."""
+    """The cards that earlier scans found unchanged.
 
-    basis: str = ""  # all that a reading depends on, apart from the file
+    The dictionaries are never modified, since an earlier `HomeState` may still use them.
+    """
+
+    basis: str = ""  # all that parsing a card depends on, apart from its file
     versions: dict[str, Version] = field(default_factory=dict)  # by path
     paths: dict[str, str] = field(default_factory=dict)  # by id
     entries: dict[str, Entry] = field(default_factory=dict)  # archived ones are not read
     linked: frozenset[str] = frozenset()  # those with parents or a workspace
 
     def without(self, ids: Iterable[str]) -> "UnchangedCards":
-        woken = {id for id in ids if id in self.paths}
-        if not woken:
+        """Return a copy without the cards that have these ids."""
+        dropped = {id for id in ids if id in self.paths}
+        if not dropped:
             return self
         return UnchangedCards(
             basis=self.basis,
-            versions=_less(self.versions, map(self.paths.__getitem__, woken)),
-            paths=_less(self.paths, woken),
-            entries=_less(self.entries, woken),
-            linked=self.linked - woken,
+            versions=_without_keys(self.versions, map(self.paths.__getitem__, dropped)),
+            paths=_without_keys(self.paths, dropped),
+            entries=_without_keys(self.entries, dropped),
+            linked=self.linked - dropped,
         )
 
-    def joined_by(
+    def with_cards(
         self, files: Mapping[str, File], entries: Mapping[str, Entry]
     ) -> "UnchangedCards":
-        """Both are by id."""
+        """Return a copy with the cards in `files` added. Both arguments are keyed by id."""
         if not files:
             return self
         read = {id: entries[id] for id in files if id in entries}
@@ -57,7 +61,7 @@ class UnchangedCards:
         )
 
 
-def _less(values: dict[str, T], keys: Iterable[str]) -> dict[str, T]:
+def _without_keys(values: dict[str, T], keys: Iterable[str]) -> dict[str, T]:
     values = values.copy()
     for key in keys:
         values.pop(key, None)
@@ -65,13 +69,14 @@ def _less(values: dict[str, T], keys: Iterable[str]) -> dict[str, T]:
 
 
 class Listings(NamedTuple):
-    """What a snapshot has on disk and in git."""
+    """A snapshot's files by path: on disk, at HEAD and at the baseline."""
 
     files: dict[str, File]
     committed: dict[str, Version]
     baseline: dict[str, Version]
 
     def agree(self, path: str, version: Version | None) -> bool:
+        """Return whether a path has this version in all three listings."""
         file = self.files.get(path)
         on_disk = file and file.version
         return bool(version) and version == on_disk == self.committed.get(
@@ -79,6 +84,8 @@ class Listings(NamedTuple):
         ) == self.baseline.get(path)
 
     def only(self, paths: list[str]) -> "Listings":
+        """Return the listings of these paths alone."""
+
         def part(listing: dict[str, T]) -> dict[str, T]:
             return {path: listing[path] for path in paths if path in listing}
 
@@ -86,28 +93,39 @@ class Listings(NamedTuple):
 
 
 class Partition(NamedTuple):
-    resting: UnchangedCards
-    others: Listings  # all that is not of a resting card
+    """A snapshot, split into the unchanged cards and everything else."""
+
+    unchanged: UnchangedCards
+    others: Listings  # every path that is not an unchanged card's
 
 
-def sift(
-    resting: UnchangedCards,
+def split_unchanged(
+    unchanged: UnchangedCards,
     listings: Listings,
-    suspects: Iterable[str] | None,
-    doubted: Iterable[str],
+    maybe_changed: Iterable[str] | None,
+    changed_ids: Iterable[str],
 ) -> Partition:
-    """Only the paths in `suspects` are checked, if that is known. `doubted` are ids."""
-    if suspects is None:
-        suspects = _suspects(resting.versions, listings)
-    stirred = {path for path in suspects if not listings.agree(path, resting.versions.get(path))}
-    cards = (place.name for place in map(place_of, stirred) if place.role is FileRole.CARD)
-    woken = [id for id in (*doubted, *cards) if id in resting.paths]
-    stirred.update(resting.paths[id] for id in woken)
-    return Partition(resting.without(woken), listings.only(sorted(stirred)))
+    """Split the listings into the cards that are still unchanged, and everything else.
+
+    Only the paths in `maybe_changed` are compared, or all paths if that is `None`. The cards in
+    `changed_ids` count as changed in any case.
+    """
+    if maybe_changed is None:
+        maybe_changed = _differing_paths(unchanged.versions, listings)
+    changed = {
+        path for path in maybe_changed if not listings.agree(path, unchanged.versions.get(path))
+    }
+    cards = (place.name for place in map(place_of, changed) if place.role is FileRole.CARD)
+    dropped = [id for id in (*changed_ids, *cards) if id in unchanged.paths]
+    changed.update(unchanged.paths[id] for id in dropped)
+    return Partition(unchanged.without(dropped), listings.only(sorted(changed)))
 
 
-def _suspects(known: dict[str, Version], listings: Listings) -> Iterator[str]:
-    """These loops are over every card, so they are left to C."""
+def _differing_paths(known: dict[str, Version], listings: Listings) -> Iterator[str]:
+    """Yield the paths at which any listing differs from the known versions.
+
+    These loops run over every card, so they use iterators that are written in C.
+    """
     files, committed, baseline = listings
     on_disk = dict(zip(files, map(attrgetter("version"), files.values()), strict=True))
     for listing in (on_disk, committed, *([] if baseline is committed else [baseline])):

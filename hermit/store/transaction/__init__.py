@@ -1,1 +1,1 @@
-"""Changing a home's files and committing them, wholly or not at all."""
+"""Changes a home's files and commits them, wholly or not at all."""

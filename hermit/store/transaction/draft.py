@@ -1,4 +1,4 @@
-"""A transaction while it is being put together. Nothing on disk changes until it is applied."""
+"""Collects a transaction's changes in memory. Nothing on disk changes until it is applied."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.secrets.secret_saves import redacted_file
 from hermit.store.transaction.journal import Replacement
 
-# The fields of a card in which a mark can stand for a secret, and do no harm.
+# The fields of a card in which `[redacted]` can stand for a secret, and do no harm.
 PROSE = ("title", "body", "goal", "tags")
 
 
@@ -30,6 +30,8 @@ class Unwritable(Refusal):
 
 
 class Draft:
+    """The file changes and the commits of a transaction, while they are still in memory."""
+
     def __init__(self, state: HomeState) -> None:
         self.state = state
         self.board, self.now, self.home = state.board, state.now, state.home
@@ -45,6 +47,7 @@ class Draft:
         self._consumed: list[File] = []
 
     def on_disk(self, path: str) -> File | None:
+        """Return the file that is at a path on disk, whatever this draft has written there."""
         snapshot = self.state.snapshot
         if path not in self._found:
             listed = is_tended(path) and (snapshot.cold or not is_cold(path))
@@ -54,6 +57,7 @@ class Draft:
         return self._found[path]
 
     def content(self, path: str) -> Content | None:
+        """Return what a path will hold after this draft, or `None` if it will have no file."""
         if path in self._written:
             return self._written[path]
         file = self.on_disk(path)
@@ -68,7 +72,7 @@ class Draft:
         self._open.files[path] = content
 
     def place(self, path: str, content: Content | None) -> None:
-        """The same, for what git has already."""
+        """Replace or remove a file on disk without committing it, for what git has already."""
         if (file := self.on_disk(path)) and file.fault:
             raise Refusal(f"{path}:{file.fault_line}: {file.fault}")
         self._written[path] = content
@@ -97,7 +101,7 @@ class Draft:
         return content._replace(data=redacted_file(path, content.data, redactor))
 
     def clean(self, text: str) -> str:
-        """Return the text with a mark in the place of each secret."""
+        """Return the text with each secret redacted."""
         cleaned = self.state.secrets.clean(text)
         self.has_redacted |= cleaned != text
         return cleaned
@@ -110,19 +114,20 @@ class Draft:
             for name, value in prose.items()
         }
 
-    def consume(self, caught: File) -> None:
-        """Remove a save that was caught during a rewrite, now that it has been taken."""
-        self._consumed.append(caught)
+    def consume(self, late_save: File) -> None:
+        """Delete a late save when the draft is applied, now that it has been taken."""
+        self._consumed.append(late_save)
 
     def note(self, event: str, id: str, by: str, text: str | None = None) -> None:
+        """Add an event to the message of the current commit."""
         self._open.notes.append(CommitNote(event, self.clean(id), by, text and self.clean(text)))
 
     def lead(self, note: CommitNote) -> None:
-        """A note that heads the commit, though it could only be written last."""
+        """Put an event first in the current commit's message, though it was known only last."""
         self._open.notes.insert(0, note._replace(text=note.text and self.clean(note.text)))
 
     def seal(self) -> None:
-        """End a commit. Its author is whoever caused its first event."""
+        """End the current commit and start another. Its author is who caused its first event."""
         commit, self._open = self._open, PendingCommit()
         hash_name = self.home.git.hash_name
         for path, content in list(commit.files.items()):
@@ -141,6 +146,7 @@ class Draft:
         return self.state.snapshot.committed.get(path)
 
     def replacements(self) -> list[Replacement]:
+        """Return the changes that applying this draft makes to the files on disk."""
         changes = [Replacement(f.path, f.location, f.version, None) for f in self._consumed]
         for path, content in self._written.items():
             file = self.on_disk(path)
@@ -150,7 +156,10 @@ class Draft:
         return changes
 
     def new_entry(self, card: Card, status: Status, card_id: str | None = None) -> Entry:
-        """An unused id for a card. `log` writes it, given its text as `source`."""
+        """Return an entry with an unused id for a new card.
+
+        Nothing is written until `log` is called with the card's text as `source`.
+        """
         while card_id is None or card_id in self.state.cards.ids:
             card_id = new_card_id(self.clean(card.title))
         path = card_path(card_id, status, self.now)
@@ -159,7 +168,11 @@ class Draft:
     def log(
         self, entry: Entry, *events: Event, source: Content | None = None, **fields: Any
     ) -> Entry:
-        """The one way in which a card changes: its fields, its log and its folder together."""
+        """Add events to a card's log, set its fields, and move it where the events say.
+
+        This is the only way in which a card changes. `source` is the text to start from, in place
+        of the card's file. Returns the card's new entry.
+        """
         from hermit.store.yaml.card_text import rewrite, room_after
 
         events = tuple(replace(e, text=self.clean(e.text)) if e.text else e for e in events)
@@ -171,9 +184,9 @@ class Draft:
         old = source or self.content(entry.path)
         assert old, f"{entry.path} is on the board, so it has a file"
         zone = self.board.config.zone
-        room = room_after(events, is_running=entry.tally.open_session is not None)
+        reserve = room_after(events, is_running=entry.tally.open_session is not None)
         try:
-            data, card = rewrite(old.data, fields, (*entry.card.log, *events), zone, room)
+            data, card = rewrite(old.data, fields, (*entry.card.log, *events), zone, reserve)
         except Unreadable as error:
             raise Unwritable(entry.path, str(error), self._first_file(entry)) from None
 
@@ -183,7 +196,7 @@ class Draft:
         if path != entry.path:
             self.write(entry.path, None)
         for event in events:
-            self.note(event.event, entry.id, event.by, _told(event, entry))
+            self.note(event.event, entry.id, event.by, _subject_text(event, entry))
         self.changed_cards.add(entry.id)
         self.board.cards[entry.id] = Entry.of(entry.id, status, path, card)
         return self.board.cards[entry.id]
@@ -198,13 +211,13 @@ class Draft:
         return path
 
     def _first_file(self, entry: Entry) -> File | None:
-        """The card's file as it is on disk, wherever this draft has moved it since."""
+        """Return the card's file as it is on disk, wherever this draft has moved it since."""
         files = (self.on_disk(entry.path), *self._found.values())
         return next((f for f in files if f and place_of(f.path).name == entry.id), None)
 
 
-def _told(event: Event, entry: Entry) -> str | None:
-    """What a commit's subject says after the event's name."""
+def _subject_text(event: Event, entry: Entry) -> str | None:
+    """Return what a commit's subject says after the event's name."""
     if event.event in (EventType.FILED, EventType.MOVED):
         return f"to {event.to}"
     return event.text or (entry.card.title if event.event is EventType.CREATED else None)

@@ -1,4 +1,4 @@
-"""Making a transaction happen wholly or not at all.
+"""Applies a transaction wholly or not at all, and recovers one after a crash.
 
 docs/development/internals.md lists each crash state.
 
@@ -39,24 +39,27 @@ class Replacement(NamedTuple):
     """One change to the work tree."""
 
     path: str
-    location: str  # of the old file: that path in the work tree, or a save that was caught
+    location: str  # of the old file: that path in the work tree, or a late save in `kept/`
     expected: Version | None  # None if there is none
     content: Content | None  # None to remove it
 
 
 @record
 class Journal:
+    """The plan of a transaction, saved before any file changes so that recovery can follow it."""
+
     branch: str
     old: str | None
     new: str
-    # Each is a path, the caught save that is meant instead if any, and the expected version.
-    # None is absolute, since the home may be moved or copied between a crash and its recovery.
+    # Each is a path, the late save that is meant instead if any, and the expected version. No path
+    # is absolute, since the home may be moved or copied between a crash and its recovery.
     files: list[tuple[str, str | None, Version | None]]
     versions: dict[str, Version | None]  # of Hermit's paths, afterwards
     is_pull: bool = False  # the new commit has yet to be reviewed, like any that was pulled
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Journal | None":
+        """Read the journal in a transaction's folder, or return `None` if none was written."""
         try:
             return cls(**json.loads((folder / "journal.json").read_bytes()))
         except FileNotFoundError:
@@ -71,11 +74,12 @@ class CommitTarget(NamedTuple):
 
 
 def is_open(home: Home) -> bool:
+    """Return whether a transaction is in progress, or was cut short and is not recovered yet."""
     return (home.private / "transaction").exists()
 
 
 def last_seen(home: Home) -> str | None:
-    """The last commit that Hermit made or reviewed."""
+    """Return the last commit that Hermit made or reviewed."""
     try:
         return (home.private / "seen").read_text(encoding="ascii") or None
     except FileNotFoundError:
@@ -83,10 +87,13 @@ def last_seen(home: Home) -> str | None:
 
 
 def mark_seen(home: Home, commit: str) -> None:
+    """Record that Hermit has reviewed the history up to this commit."""
     replace_synced(home.private / "seen", commit.encode())
 
 
 class Applier:
+    """Applies transactions to the work tree and to git. `lock` is the home's lock, held."""
+
     def __init__(self, home: Home, lock: int) -> None:
         self._home = home
         self._git = home.git
@@ -102,16 +109,18 @@ class Applier:
         changes: Sequence[Replacement],
         now: datetime,
     ) -> Journal:
-        self._require_room(content for commit in made for content in commit.files.values())
+        """Make these commits on top of `head`, and these changes to the work tree."""
+        self._require_disk_space(content for commit in made for content in commit.files.values())
         # A file that no commit changes may still be staged, as after `git mv` to a wrong folder.
-        contents = {each.path: each.content for each in changes if not self._caught_name(each)}
+        contents = {each.path: each.content for each in changes if not self._late_save_name(each)}
         for commit in made:
             contents |= commit.files
         versions = {path: c and c.version(self._git.hash_name) for path, c in contents.items()}
         return self._carry_out(head, changes, versions, partial(self._build, head, made, now))
 
     def admit(self, head: Head, target: CommitTarget, changes: Sequence[Replacement]) -> Journal:
-        self._require_room(each.content for each in changes)
+        """Move the branch to a commit from a sync, and make these changes to the work tree."""
+        self._require_disk_space(each.content for each in changes)
         return self._carry_out(head, changes, target.versions, lambda: target.commit, is_pull=True)
 
     def _carry_out(
@@ -123,6 +132,7 @@ class Applier:
         *,
         is_pull: bool = False,
     ) -> Journal:
+        """Run a transaction's steps. After an error, finish it if it is committed, or undo it."""
         self._folder.mkdir()
         journal = None
         try:
@@ -132,14 +142,19 @@ class Applier:
             self._finish(journal)
         except BaseException as error:
             # Whether the branch moved is for git to say: git or Hermit may be stopped just after.
-            committed = self._settle(git_cut_short=isinstance(error, GitKilled | KeyboardInterrupt))
+            committed = self._finish_or_undo(
+                git_cut_short=isinstance(error, GitKilled | KeyboardInterrupt)
+            )
             if not (committed and isinstance(error, Exception)):
                 raise
         assert journal
         return journal
 
-    def _require_room(self, contents: Iterable[Content | None]) -> None:
-        """A git that runs out of room leaves its temporary files behind, at every try."""
+    def _require_disk_space(self, contents: Iterable[Content | None]) -> None:
+        """Refuse if the disk is nearly full.
+
+        A git that runs out of space leaves its temporary files behind, at every try.
+        """
         size = sum(len(content.data) for content in contents if content)
         # Each file is written for the work tree, for git's pack, and as a loose object.
         if shutil.disk_usage(self._home.private).free < SPARE_BYTES + 3 * size:
@@ -149,10 +164,10 @@ class Applier:
     def recover(self) -> None:
         """Finish or undo a transaction that was cut short."""
         if self._folder.exists():
-            self._settle(git_cut_short=True)
+            self._finish_or_undo(git_cut_short=True)
 
-    def _settle(self, *, git_cut_short: bool) -> bool:
-        """Whether the transaction turned out to be committed."""
+    def _finish_or_undo(self, *, git_cut_short: bool) -> bool:
+        """Finish or undo the open transaction, and return whether it was committed."""
         journal = Journal.in_folder(self._folder)
         if journal is None:
             self._release_index()
@@ -175,6 +190,7 @@ class Applier:
         return True
 
     def _restage(self, journal: Journal, head: Head) -> None:
+        """Prepare git's index again, if recovery cannot use the one that was prepared."""
         staged = self._folder / "index"
         if not self._holds_index():
             # Whoever removed the lock may have changed the index since it was prepared.
@@ -185,7 +201,7 @@ class Applier:
             self._prepare_index(journal.versions)
 
     def _wait_for_branch(self, head: Head) -> None:
-        """The files belong on the home's branch, and the work tree now shows another."""
+        """Raise `GitBusy` while the work tree is not on the home's branch, where the files go."""
         if obstacle := git_busy.obstacle(self._home, head):
             raise git_busy.GitBusy(obstacle)
 
@@ -197,7 +213,7 @@ class Applier:
         build: Callable[[], str],
         is_pull: bool,
     ) -> Journal:
-        """Do all that needs room on the disk, while nothing has changed yet."""
+        """Do all that needs space on the disk while nothing has changed, and write the journal."""
         assert head.branch
         self._kept.mkdir(exist_ok=True)
         self._take_index()
@@ -214,7 +230,7 @@ class Applier:
             new = build()
         if not is_pull:
             write_synced(self._folder / "seen", new.encode())
-        files = [(change.path, self._caught_name(change), change.expected) for change in changes]
+        files = [(change.path, self._late_save_name(change), change.expected) for change in changes]
         journal = Journal(
             branch=head.branch,
             old=head.commit,
@@ -255,7 +271,8 @@ class Applier:
         with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
             list(pool.map(write, new))
 
-    def _caught_name(self, change: Replacement) -> str | None:
+    def _late_save_name(self, change: Replacement) -> str | None:
+        """Return the name under `kept/` of the late save that a change removes, if it does."""
         kept = f"{self._kept}/"
         return change.location.removeprefix(kept) if change.location.startswith(kept) else None
 
@@ -266,17 +283,17 @@ class Applier:
 
     def _set_aside(self, journal: Journal) -> None:
         """Take each old file out of editors' reach, and only then check that it is unchanged."""
-        for number, (path, caught, expected) in enumerate(journal.files):
+        for number, (path, late_save, expected) in enumerate(journal.files):
             if expected is None:
-                _remove_if_hollow(self._home.root / path)
+                _remove_if_empty(self._home.root / path)
                 if os.path.lexists(self._home.root / path):
                     raise Raced(path)
                 continue
             aside = self._folder / f"old-{number}"
             try:
-                if caught:
+                if late_save:
                     # It stays until the commit, or a reader would clear its folder as empty.
-                    os.link(self._kept / caught, aside, follow_symlinks=False)
+                    os.link(self._kept / late_save, aside, follow_symlinks=False)
                 else:
                     os.rename(self._home.root / path, aside)
             except FileNotFoundError:
@@ -289,6 +306,7 @@ class Applier:
             (self._folder / f"base-{number}").write_bytes(content.data)
 
     def _move_branch(self, journal: Journal) -> None:
+        """Move the branch to the new commit, which is the moment the transaction commits."""
         action = BY_SYNC if journal.is_pull else BY_HERMIT
         arguments = ("-m", action, journal.branch, journal.new, journal.old or "")
         identity = {"GIT_COMMITTER_NAME": "hermit", "GIT_COMMITTER_EMAIL": "hermit@hermit.invalid"}
@@ -305,10 +323,11 @@ class Applier:
         return self._git.is_ancestor(journal.new, journal.branch) and journal.new != journal.old
 
     def _finish(self, journal: Journal) -> None:
+        """Put the new files and git's index in place, once the transaction is committed."""
         old_git.sync_files(self._git.common / journal.branch, self._folder / "index")
-        for number, (path, caught, _) in enumerate(journal.files):
-            if caught:
-                (self._kept / caught).unlink(missing_ok=True)
+        for number, (path, late_save, _) in enumerate(journal.files):
+            if late_save:
+                (self._kept / late_save).unlink(missing_ok=True)
             self._place(f"new-{number}", self._home.root / path, number)
         self._sync(journal)
         with suppress(FileNotFoundError):
@@ -318,8 +337,9 @@ class Applier:
         self._close()
 
     def _undo(self, journal: Journal) -> None:
-        for number, (path, caught, _) in enumerate(journal.files):
-            if caught:
+        """Put back the files that were set aside."""
+        for number, (path, late_save, _) in enumerate(journal.files):
+            if late_save:
                 (self._folder / f"old-{number}").unlink(missing_ok=True)
             self._place(f"old-{number}", self._home.root / path, number)
             (self._folder / f"new-{number}").unlink(missing_ok=True)
@@ -327,7 +347,7 @@ class Applier:
         self._close()
 
     def _place(self, name: str, target: Path, number: int) -> None:
-        """Link a file in without overwriting. A save that is in the way is kept, as a twin."""
+        """Link a file in without overwriting. A file that is in the way is kept as a late save."""
         source = self._folder / name
         if not os.path.lexists(source):
             return
@@ -355,12 +375,16 @@ class Applier:
                 sync_folder(self._home.root / folder)
 
     def _close(self) -> None:
+        """Release git's index, and move the transaction's folder to `kept/` for late saves."""
         self._release_index()
         self._kept.mkdir(exist_ok=True)
         os.rename(self._folder, self._kept / os.urandom(8).hex())
 
     def _take_index(self) -> None:
-        """The lock is a link to a file of this transaction, so it is known to be Hermit's own."""
+        """Take git's `index.lock`.
+
+        The lock is a link to a file of this transaction, so it is known to be Hermit's own.
+        """
         own = self._folder / "index-lock"
         own.touch()
         try:
@@ -379,7 +403,7 @@ class Applier:
             self._index_lock.unlink()
 
     def _prepare_index(self, versions: dict[str, Version | None]) -> None:
-        """The user's index with Hermit's paths brought up to date, and the rest as it was."""
+        """Build a copy of the user's git index, with only Hermit's paths brought up to date."""
         staged, building = self._folder / "index", self._folder / "index-building"
         for leftover in (building, building.with_suffix(".lock")):
             leftover.unlink(missing_ok=True)
@@ -413,8 +437,11 @@ class Applier:
             branch_lock.unlink(missing_ok=True)
 
 
-def _remove_if_hollow(folder: Path) -> None:
-    """Git does not know of a folder with no file in it, so it must not be in a file's way."""
+def _remove_if_empty(folder: Path) -> None:
+    """Remove a folder that holds only empty folders.
+
+    Git does not know of such a folder, so it must not be in a file's way.
+    """
     if folder.is_dir() and not folder.is_symlink():
         for inner, _, _ in os.walk(folder, topdown=False):
             with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Files that a transaction replaced. Each is kept until no save can still land in it."""
+"""Keeps the files that a transaction replaced, until no editor's save can still land in them."""
 
 import os
 import shutil
@@ -24,25 +24,29 @@ class LateSave(NamedTuple):
 
 
 def review(home: Home, scanner: Scanner) -> tuple[list[LateSave], bool]:
-    """The saves that were caught, oldest first, and whether any file is still being kept."""
-    caught: list[LateSave] = []
+    """Return the late saves, oldest first, and whether any replaced file is still kept.
+
+    A replaced file that is unchanged, and that can no longer be written to, is deleted.
+    """
+    late_saves: list[LateSave] = []
     keeping = False
     for folder in (home.private / "kept").glob("*"):
         # Another process may be clearing the same folder.
         with suppress(FileNotFoundError):
-            if _review_folder(folder, scanner, caught):
+            if _review_folder(folder, scanner, late_saves):
                 keeping = True
             elif not is_open(home) and not _saves_in(folder):
                 # An open transaction may have borrowed a save from here, and may put it back.
                 shutil.rmtree(folder, ignore_errors=True)
-    return sorted(caught, key=lambda each: each.file.saved_at), keeping
+    return sorted(late_saves, key=lambda each: each.file.saved_at), keeping
 
 
 def _saves_in(folder: Path) -> list[str]:
     return [name for name in os.listdir(folder) if name.startswith(("old-", "caught-"))]
 
 
-def _review_folder(folder: Path, scanner: Scanner, caught: list[LateSave]) -> bool:
+def _review_folder(folder: Path, scanner: Scanner, late_saves: list[LateSave]) -> bool:
+    """Add one transaction's late saves to the list, and return whether it still keeps a file."""
     names = _saves_in(folder)
     journal = Journal.in_folder(folder) if names else None
     keeping = False
@@ -57,7 +61,7 @@ def _review_folder(folder: Path, scanner: Scanner, caught: list[LateSave]) -> bo
             continue
         quiet = time.time() - file.placed_at > (_QUIET_UNSEEN if written is None else _QUIET)
         if file.version != expected and not file.fault:
-            caught.append(LateSave(file, folder / f"base-{number}"))
+            late_saves.append(LateSave(file, folder / f"base-{number}"))
         elif quiet and not written and not file.fault:
             (folder / name).unlink()
             continue

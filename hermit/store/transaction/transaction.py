@@ -1,4 +1,4 @@
-"""Reading a home, and changing it one whole step at a time."""
+"""Reads a home consistently, and changes it one transaction at a time."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -29,14 +29,16 @@ _RECENT = 0.2
 
 
 class HomeBusy(Refusal):
-    pass
+    """Another process has held the home's lock for too long."""
+
 
 
 class UnlockedHomeState(HomeState):
-    """A look that could not wait for a transaction, so a card may only seem gone or moved."""
+    """A home that was read during a transaction, so that a card may only seem gone or moved."""
 
 
 def clock() -> datetime:
+    """Return the present time in UTC, to the millisecond."""
     return to_millisecond(datetime.now(UTC))
 
 
@@ -53,29 +55,32 @@ def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
 
 
 def look(index: Index, *, cold: bool = False, settle: float | None = None) -> HomeState:
-    """The home as it is. This takes the lock only if it meets a transaction half-way."""
+    """Read the home as it is now. This takes the lock only if a transaction is half-way.
+
+    `cold` includes the folders that only grow, and `settle` overrides the config's.
+    """
     home = index.home
     require_known(home.root)
 
     def state(kind: type[HomeState] = HomeState) -> HomeState:
         return kind(index, index.snapshot(cold=cold), clock(), settle)
 
-    def undisturbed_survey() -> HomeState | None:
+    def read_if_undisturbed() -> HomeState | None:
         seen = journal.last_seen(home)
         if journal.is_open(home):
             return None
         found = state()
         return None if journal.is_open(home) or journal.last_seen(home) != seen else found
 
-    def survey_between_transactions() -> HomeState:
-        if found := undisturbed_survey():
+    def read_between_transactions() -> HomeState:
+        if found := read_if_undisturbed():
             return found
         # A recovery that is stuck must not hide the board, or keep a pause from its workers.
         with suppress(Refusal, OSError), home_lock(home, _RETRY_PATIENCE):
             return state()
-        return undisturbed_survey() or state(UnlockedHomeState)
+        return read_if_undisturbed() or state(UnlockedHomeState)
 
-    return retrying(survey_between_transactions)
+    return retrying(read_between_transactions)
 
 
 @contextmanager
@@ -87,9 +92,10 @@ def transaction(
     patience: float = LOCK_PATIENCE,
     recent: HomeState | None = None,
 ) -> Iterator[Draft]:
-    """One try. On `Raced`, or any other exception, nothing has changed.
+    """Yield a draft under the home's lock, and apply it when the block ends.
 
-    A `recent` survey that nothing has been drafted on saves a second look, if it still holds.
+    This is a single try. On `Raced`, or any other exception, nothing has changed. A `recent` state
+    that nothing has been drafted on saves a second scan, if it is still valid.
     """
     home = index.home
     with home_lock(home, patience) as lock:
@@ -116,7 +122,10 @@ def transaction(
 
 
 def _still_holds(state: HomeState) -> bool:
-    """A save or someone else's commit since then is caught when the draft is applied."""
+    """Return whether a state is recent enough to draft on.
+
+    A save or someone else's commit since then is detected when the draft is applied.
+    """
     snapshot = state.snapshot
     same_commit = journal.last_seen(state.home) == snapshot.seen == snapshot.head.commit
     is_fresh = 0 <= (clock() - state.now).total_seconds() < _RECENT
@@ -124,7 +133,7 @@ def _still_holds(state: HomeState) -> bool:
 
 
 def retrying(work: Callable[[], T]) -> T:
-    """Do the work over for as long as a save or a short git command gets in its way."""
+    """Call `work`, and retry for a few seconds while a save or a git command is in its way."""
     deadline = time.monotonic() + _RETRY_PATIENCE
     while True:
         last_try = time.monotonic() > deadline

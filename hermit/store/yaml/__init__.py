@@ -1,1 +1,1 @@
-"""Reading YAML as people type it, and changing it without disturbing the rest of a file."""
+"""Reads YAML as people type it, and changes it without disturbing the rest of a file."""

@@ -1,4 +1,4 @@
-"""Rewriting a card's file: its fields and its log, and nothing else."""
+"""Rewrites the fields and the log in a card's file, and leaves the rest of its text alone."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ _FULL = (
 
 
 def room_after(events: Sequence[Event], *, is_running: bool) -> int:
-    """Returns the bytes that must stay free after these events, so that a session can end."""
+    """Return how many bytes must stay free after these events, so that a session can end."""
     kinds = {event.event for event in events}
     if EventType.CLAIMED in kinds:
         return 2 * _ROOM_FOR_AN_END
@@ -42,7 +42,7 @@ def rewrite(
     zone: tzinfo | None,
     room: int = 0,
 ) -> tuple[bytes, Card]:
-    """Returns the file with these fields and this log, and the card that it then reads as.
+    """Return a card's file with these fields and this log, and the card that it then holds.
 
     If that leaves less than `room` bytes under the limit, long texts in the log are cut short.
     """
@@ -58,7 +58,7 @@ def rewrite(
 
 
 def _with_texts_cut(log: tuple[Event, ...], wanted: int) -> tuple[Event, ...]:
-    """Returns the log, shorter by about `wanted` bytes. Only what git holds elsewhere is cut.
+    """Return the log, shorter by about `wanted` bytes. Only what git holds elsewhere is cut.
 
     That is an earlier comment, or the end of a session that is being logged, whose file has it all.
     """
@@ -106,21 +106,26 @@ def _with_log(document: Document, old: tuple[Event, ...], log: tuple[Event, ...]
 
 
 def read_card(data: bytes, zone: tzinfo | None) -> Card:
+    """Parse a card's file, or raise `Unreadable`."""
     if len(data) > MAX_RECORD_BYTES:
         raise Unreadable(TOO_LARGE)
     return read_record(Card, load(data), zone)
 
 
 def is_fragment(data: bytes) -> bool:
-    """Whether this is some of a card's keys, as when `reply:` is appended to a path it has left."""
+    """Return whether this holds only some of a card's keys, without a title.
+
+    Appending `reply:` to a path that a card has left makes such a file.
+    """
     try:
         return len(data) <= MAX_RECORD_BYTES and "title" not in read_values(Card, load(data), None)
     except Unreadable:
         return False
 
 
-def differences(twin: bytes, base: bytes | None) -> Differences:
-    source = load(twin)
+def differences(duplicate: bytes, base: bytes | None) -> Differences:
+    """Return the top-level keys, other than the log, that a save changed or removed from `base`."""
+    source = load(duplicate)
     saved = source.pairs
     earlier = load(base).pairs if base else {}
     changed = [
@@ -128,13 +133,13 @@ def differences(twin: bytes, base: bytes | None) -> Differences:
         for name, (_, value) in saved.items()
         if name not in earlier or earlier[name][1].content() != value.content()
     ]
-    removed = [] if is_fragment(twin) else [name for name in earlier if name not in saved]
+    removed = [] if is_fragment(duplicate) else [name for name in earlier if name not in saved]
     removed.reverse()  # an alias must go before its anchor
     return {name: source for name in (*changed, *removed) if name != "log"}
 
 
 def with_keys(data: bytes, keys: Differences) -> bytes:
-    """The file with these keys as the save has them."""
+    """Return a card's file with these keys as the save has them."""
     document = load(data)
     for name, source in keys.items():
         _, old = document.pairs.get(name, (None, None))

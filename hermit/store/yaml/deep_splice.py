@@ -1,4 +1,4 @@
-"""Changing a key at any depth of a file in place, by splicing the lines of its group."""
+"""Changes a key at any depth of a YAML file in place, by splicing the lines of its group."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from hermit.store.yaml.tree import LINE_END, Document, Node, parse
 
 
 def set_path(document: Document, path: Sequence[str], value: Any, *, cased: bool) -> Document:
-    """`None` removes the key, and a group that this leaves empty.
+    """Set the nested key at `path`. `None` removes it, and any group that this leaves empty.
 
     With `cased`, names below the top that differ in letter case are different keys.
     """
@@ -44,7 +44,10 @@ def _with(group: Any, path: Sequence[str], value: Any, cased: bool) -> dict[str,
 
 
 def _has_own_lines(document: Document, group: Node, exact: str | None) -> bool:
-    """A group in braces on one line holds no comment, so it is simply written anew."""
+    """Return whether a group can be edited line by line.
+
+    A group in braces on one line holds no comment, so it is simply written anew.
+    """
     if not group.pairs or group.style == "*" or group.anchor:
         return False
     names = (key.text or "" for key, _ in group.pairs)
@@ -74,7 +77,10 @@ def _contents(document: Document) -> dict[str, Any]:
 
 
 def _set_by_its_comment(document: Document, name: str, value: Any) -> Document:
-    """A new key goes under the comment that shows it, as in the files that hatch writes."""
+    """Set a top-level key, and put a new one under the comment that shows it, if there is one.
+
+    The files that `hermit hatch` writes have such comments.
+    """
     text = document.text
     shown = re.search(rf"^\ufeff?# ?{re.escape(name)}:[^\r\n]*(\r?\n)", text, re.MULTILINE)
     if shown and value is not None and name.lower() not in document.pairs:

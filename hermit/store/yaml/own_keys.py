@@ -1,4 +1,7 @@
-"""Any key is the user's to add, unless ignoring it would pass for obeying it."""
+"""Checks the keys that a user adds to a file, which Hermit does not know.
+
+Any key is allowed, unless the user could think that Hermit obeys it when it is ignored.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -85,7 +88,7 @@ _OWN_WORDS = {
 
 
 def check_own_key(record: type, name: str, line: int) -> None:
-    """`name` is in lower case, and is not one of the record's."""
+    """Raise `Unreadable` if an unknown key looks like a mistake. `name` is in lower case."""
     if name.startswith("x-"):
         return
     if record in _CLOSED:
@@ -113,7 +116,7 @@ def check_own_key(record: type, name: str, line: int) -> None:
 
 
 def keys_also_called(word: str, records: Iterable[type] = _SYNONYMS) -> Iterator[str]:
-    """The keys of those records that other tools call `word`."""
+    """Yield the keys of these records that other tools call `word`."""
     for record in records:
         for meant, others in _SYNONYMS.get(record, {}).items():
             if word.replace("_", "") in others.replace("_", "").split():
@@ -125,14 +128,17 @@ def _key_meant(record: type, name: str) -> str | None:
     if meant := next(keys_also_called(word, record.__mro__), None):
         return meant
     known = [*keys_of(record), *(_PROTECTIONS if issubclass(record, Card) else ())]
-    slips = (each for each in known if _is_slip(word, each))
+    typos = (each for each in known if _is_typo(word, each))
     # The second test is slow, and a file may hold thousands of keys.
     alike = [each for each in known if len(set(each) - set(word)) <= len(each) // 3]
-    return next(slips, None) or nearest(word, alike, cutoff=0.8)
+    return next(typos, None) or nearest(word, alike, cutoff=0.8)
 
 
-def _is_slip(word: str, key: str) -> bool:
-    """One wrong letter, or letters in the wrong order. In a short word that is a large share."""
+def _is_typo(word: str, key: str) -> bool:
+    """Return whether a word is a key with one wrong letter, or with its letters out of order.
+
+    A measure of similarity misses these in a short word, where one letter is a large share.
+    """
     if len(word) != len(key):
         return False
     return sorted(word) == sorted(key) or sum(a != b for a, b in zip(word, key, strict=True)) == 1

@@ -1,4 +1,4 @@
-"""A page's file: Markdown, with or without front matter."""
+"""Reads and edits a knowledge page's file, which is Markdown with optional front matter."""
 
 import re
 from datetime import UTC, datetime, tzinfo
@@ -20,7 +20,7 @@ _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 
 class PageParts(NamedTuple):
-    """Together, the whole text."""
+    """A page's text in four parts: a `---` line, the front matter, its end, and the body."""
 
     opening: str
     front: str
@@ -29,12 +29,13 @@ class PageParts(NamedTuple):
 
 
 def place_of_page(path: str) -> tuple[PageFolder, str] | None:
-    """Its shelf and its name."""
+    """Return the folder and the name of the page at this path, or `None` if it is no page."""
     found = _PAGE.fullmatch(path)
     return (PageFolder(found[1]), found[2]) if found else None
 
 
 def decoded(data: bytes) -> str:
+    """Decode a page's bytes, or raise `Unreadable` with the line that is not text."""
     try:
         return data.decode(detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -43,6 +44,7 @@ def decoded(data: bytes) -> str:
 
 
 def split(text: str) -> PageParts:
+    """Split a page's text at its front matter, and raise `Unreadable` if that has no end."""
     opening = _OPENING.match(text)
     if opening is None:
         return PageParts("", "", "", text)
@@ -55,11 +57,13 @@ def split(text: str) -> PageParts:
 
 
 def first_heading(body: str) -> str | None:
+    """Return the text of the first Markdown heading, if there is one."""
     found = _HEADING.search(body)
     return found[1].strip() if found else None
 
 
 def read_front(parts: PageParts, zone: tzinfo | None) -> FrontMatter:
+    """Parse a page's front matter, or raise `Unreadable` with the line in the page."""
     if not parts.front.strip():
         return FrontMatter()
     from hermit.store.yaml.reading import read_record
@@ -72,6 +76,7 @@ def read_front(parts: PageParts, zone: tzinfo | None) -> FrontMatter:
 
 
 def read_page(path: str, data: bytes, saved_at: float, zone: tzinfo | None) -> Page:
+    """Parse a page's file. Its time is `saved_at` unless the front matter gives one."""
     place = place_of_page(path)
     if place is None:
         raise Unreadable("this is not read as a page; end its name in .md, or move it away")
@@ -95,11 +100,13 @@ def read_page(path: str, data: bytes, saved_at: float, zone: tzinfo | None) -> P
 
 
 def tags_of(typed: tuple[str, ...]) -> tuple[str, ...]:
+    """Split tags as they were typed into distinct words in lower case."""
     words = re.split(r"[\s,;#]+", " ".join(typed).lower())
     return tuple(dict.fromkeys(filter(None, words)))
 
 
 def short_summary(page: Page) -> str:
+    """Return a page's summary, cut to fit on one line of a list."""
     return one_line(page.summary, _SUMMARY_LENGTH)
 
 
@@ -109,7 +116,7 @@ def _first_paragraph(body: str) -> str:
 
 
 def with_front(parts: PageParts, values: dict[str, Any], line_end: str) -> PageParts:
-    """Every other key stays as it was typed."""
+    """Return a page with these keys set in its front matter, and all others as they were typed."""
     from hermit.store.yaml.rendering import inline
     from hermit.store.yaml.splice import set_key
     from hermit.store.yaml.tree import parse

@@ -1,4 +1,4 @@
-"""Reading and writing a proposal's file. Nothing is read from the disk, or written."""
+"""Parses and writes the text of a proposal's file, without touching the disk."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ from hermit.store.yaml.tree import load
 
 
 def read_proposal(text: str | bytes, zone: tzinfo | None = None) -> Proposal:
-    """Raises `Unreadable`, which has the line."""
+    """Parse a proposal, or raise `Unreadable` with the line of the mistake."""
     data = text if isinstance(text, bytes) else text.encode(errors="replace")
     if len(data) > MAX_RECORD_BYTES:
         raise Unreadable(TOO_LARGE)
@@ -24,7 +24,7 @@ def read_proposal(text: str | bytes, zone: tzinfo | None = None) -> Proposal:
 
 
 def typed_values(record: object, without: Collection[str] = ()) -> dict[str, Any]:
-    """The keys that are not at their defaults, as a person would write them."""
+    """Return a record's keys that are not at their defaults, as a person would write them."""
     values = {name: value for name, value in to_json(record).items() if name not in without}
     for name in values:
         form = keys_of(type(record))[name].form
@@ -36,7 +36,10 @@ def typed_values(record: object, without: Collection[str] = ()) -> dict[str, Any
 
 
 def render_values(values: dict[str, Any], heading: str) -> bytes:
-    """A new file. Groups get lines of their own, so that a skill's text can be read in it."""
+    """Return the text of a new file with these values.
+
+    Groups get lines of their own, so that a skill's text can be read in the file.
+    """
     text = "".join(line + "\n" for line in (heading, *_lines(values, "")))
     return text.encode(errors="replace")
 
@@ -54,9 +57,9 @@ def _lines(values: dict[str, Any], indent: str) -> Iterator[str]:
 def with_log(
     data: bytes, log: tuple[ProposalEvent, ...], zone: tzinfo | None
 ) -> tuple[bytes, Proposal]:
-    """The file with this log and nothing else changed, and what it then reads as."""
+    """Return a proposal's file with only its log replaced, and the proposal that it then holds."""
     old, document = read_proposal(data, zone), load(data)
-    whole = [to_json(remark) for remark in log]
+    whole = [to_json(event) for event in log]
     if log == old.log:
         return data, old
     if old.log and log[: len(old.log)] == old.log:

@@ -1,4 +1,4 @@
-"""From a file as it was typed to a record, or to a problem that names its line and its fix."""
+"""Turns a YAML file into a record, or into a problem that names its line and its fix."""
 
 import re
 import shlex
@@ -31,6 +31,7 @@ _WORD = re.compile(r"(?:\([^()]*\)|[^,])+")
 
 
 def read_record(record: type[R], document: Document, zone: tzinfo | None) -> R:
+    """Build and check a record from a document, or raise `Unreadable`."""
     values = read_values(record, document, zone)
     _require(record, values, 1)
     result = record(**values)
@@ -41,7 +42,7 @@ def read_record(record: type[R], document: Document, zone: tzinfo | None) -> R:
 
 
 def read_values(record: type, document: Document, zone: tzinfo | None) -> dict[str, Any]:
-    """The keys that the file gives, whether or not they make a whole record."""
+    """Return the values that a document gives, whether or not they make a whole record."""
     root = document.root
     if root is None or root.is_null:
         return {}
@@ -53,7 +54,7 @@ def read_values(record: type, document: Document, zone: tzinfo | None) -> dict[s
 
 
 def read_argument(record: type, name: str, typed: str, zone: tzinfo | None) -> Any:
-    """One key's value from a command line. As in a file, an empty one stands for none."""
+    """Parse one key's value from a command line. As in a file, an empty one means the default."""
     declared = keys_of(record)[name]
     form = declared.form
     if not typed.strip():
@@ -93,11 +94,14 @@ def _require(record: type, values: dict[str, Any], line: int) -> None:
 
 
 class _Reader:
+    """Converts a document's nodes to the types that a record's keys declare."""
+
     def __init__(self, document: Document, zone: tzinfo | None) -> None:
         self._document = document
         self._zone = zone
 
     def values(self, record: type, node: Node) -> dict[str, Any]:
+        """Return a record's fields from a mapping, with the user's own keys and each key's line."""
         known = keys_of(record)
         values: dict[str, Any] = {}
         lines: dict[str, int] = {}
@@ -138,7 +142,10 @@ class _Reader:
         return read
 
     def _log(self, form: FieldType, node: Node) -> Any:
-        """A damaged log is no problem of the user's: it is restored from the last commit."""
+        """Read a log, or return `None` if it is damaged.
+
+        A damaged log is not reported as a problem, since it is restored from the last commit.
+        """
         for item in node.items or []:
             if [(key.text or "").lower() for key, _ in item.pairs or []] == ["reply"]:
                 raise Unreadable(UNINDENT_REPLY, item.line)
@@ -189,7 +196,7 @@ class _Reader:
         return read
 
     def _settings(self, form: FieldType, pairs: list[tuple[Node, Node]]) -> dict[str, str]:
-        """Groups may be written as in the config itself. They become dotted keys."""
+        """Read a proposal's settings as dotted keys. Groups may be written as in the config."""
         read: dict[str, str] = {}
         for key, value in pairs:
             name = _name_of(key)
@@ -207,7 +214,7 @@ class _Reader:
         return read
 
     def _check_nothing_dropped(self, form: FieldType, node: Node, key: Node) -> None:
-        """YAML takes some of what people type as its own marks, and drops it from the value."""
+        """Reject a value from which YAML drops typed text, as a tag, an anchor or a comment."""
         fix = "put quotes around the whole value"
         if node.tag and node.tag != "tag:yaml.org,2002:str":
             raise Unreadable(f"YAML drops the `!` at the start; {fix}", key.line)
@@ -241,7 +248,7 @@ def _name_of(key: Node) -> str:
 
 
 def _check_as_meant(name: str, key: Node, value: Node, text: str) -> None:
-    """Forms that YAML reads without complaint, and not as their author would."""
+    """Reject the forms that YAML reads without complaint, but not as their author means them."""
     if name in _COMMANDS and "\0" in (value.text or ""):
         raise Unreadable("YAML reads `\\0` as a NUL; use single quotes around it", key.line)
     if not value.is_plain:
@@ -255,7 +262,7 @@ def _check_as_meant(name: str, key: Node, value: Node, text: str) -> None:
 
 
 def _command_words(typed: str) -> tuple[str, ...]:
-    """A profile's command as one string. No shell runs it, so it must not need one."""
+    """Split a profile's command into words. No shell runs it, so it must not need one."""
     if _SHELL_SYNTAX.search(typed.strip()):
         fix = "write a list, such as [sh, -c, 'COMMAND']"
         raise Unreadable(f"this needs a shell, and none is started; {fix}")

@@ -1,4 +1,4 @@
-"""Writing values as YAML that every parser reads back unchanged, and that a person can read."""
+"""Writes values as YAML that every parser reads back unchanged, and that a person can read."""
 
 import json
 import re
@@ -23,13 +23,13 @@ class RawScalar(str):
 
 
 def as_json(value: Any) -> str:
-    """JSON is YAML too, once the characters that YAML treats as special are escaped."""
+    """Return a value as JSON that is valid YAML too, with YAML's special characters escaped."""
     text = _LONE_SURROGATE.sub("\ufffd", _ENCODER.encode(value))
     return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def inline(value: Any, *, in_flow: bool = False) -> str:
-    """A value on one line."""
+    """Return a value as YAML on one line. `in_flow` is whether it stands inside brackets."""
     if isinstance(value, str):
         return value if _can_go_bare(value, in_flow) else as_json(value)
     if isinstance(value, Mapping):
@@ -53,7 +53,7 @@ def _can_go_bare(text: str, in_flow: bool) -> bool:
 
 
 def after_colon(value: Any, indent: str) -> list[str]:
-    """The rest of a key's line, then the lines under it. `indent` is the key's."""
+    """Return a value as the rest of its key's line, and the lines below. `indent` is the key's."""
     inner = indent + "  "
     if isinstance(value, str) and _can_be_literal(value):
         mark = " |" if value.endswith("\n") else " |-"
@@ -76,7 +76,7 @@ def _is_word(item: Any) -> bool:
 
 
 def as_typed(form: FieldType, value: Any) -> Any:
-    """A value as a person would write it: `2h`, not 7200. A record shows its defaults too."""
+    """Return a value as a person would write it: `2h`, not 7200. A record shows its defaults."""
     if isinstance(form, Duration):
         return RawScalar(spell_duration(value))
     if isinstance(form, Nested):
@@ -88,7 +88,7 @@ def as_typed(form: FieldType, value: Any) -> Any:
 
 
 def render(record: object, heading: str = "") -> bytes:
-    """A new file for a record."""
+    """Return the text of a new YAML file for a record."""
     lines = [heading] if heading else []
     for name, value in to_json(record).items():
         form = keys_of(type(record))[name].form

@@ -1,4 +1,4 @@
-"""Validating a home's files against the JSON Schemas that Hermit publishes in `schemas/`.
+"""Validates a home's files against the JSON Schemas that Hermit publishes in `schemas/`.
 
 Hermit's own reader forgives more than a schema does, such as `kind: Claude`. So a file that fails
 here still works, and its mismatches are notes: an editor or another program may reject it.

@@ -1,4 +1,4 @@
-"""The files in `schemas/`, which editors use for completion."""
+"""Generates the JSON Schemas in `schemas/`, which editors use for completion."""
 
 import json
 
@@ -44,5 +44,5 @@ def schema_files() -> dict[str, bytes]:
 
 
 def editor_hint(name: str, path: str) -> str:
-    """The comment that points a YAML language server at a record's schema."""
+    """Return the comment that points a YAML language server at a record's schema."""
     return f"# yaml-language-server: $schema={'../' * path.count('/')}schemas/{name}.schema.json"

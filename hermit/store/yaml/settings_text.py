@@ -1,4 +1,4 @@
-"""A file's text with one setting changed. Nothing is read from the disk, or written."""
+"""Changes one setting in the text of a config or a profile, without touching the disk."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _COLLECTIONS = (field_types.ListOf, field_types.MapOf, field_types.Nested)
 
 
 def read_value(setting: Setting, typed: str | None) -> Any:
-    """What to write for a value from a command line. As in a file, an empty one is none."""
+    """Parse a setting's value from a command line. As in a file, an empty one gives `None`."""
     if typed is None or not typed.strip():
         return None
     if len(typed) > _LONGEST_VALUE:
@@ -46,7 +46,10 @@ def _collection(setting: Setting, typed: str) -> Any:
 
 
 def with_setting(data: bytes, setting: Setting, value: Any) -> bytes:
-    """The result has yet to be read as its record, which checks the value's bounds."""
+    """Return a file's text with one setting changed.
+
+    The caller must still parse the result as its record, which checks the value's bounds.
+    """
     new = set_path(load(data), setting.path, value, cased=setting.is_in_map).encode()
     if len(new) > MAX_RECORD_BYTES:
         raise Unreadable(TOO_LARGE)

@@ -1,4 +1,4 @@
-"""Changing one top-level key of a file in place. Every other byte stays as it is.
+"""Changes one top-level key of a YAML file in place. Every other byte stays as it is.
 
 Each change is parsed again, and refused unless the result says exactly what was meant.
 """
@@ -61,7 +61,7 @@ def copy_key(document: Document, source: Document, name: str) -> Document:
 
 
 def value_of(node: Node) -> Any:
-    """A node as a value for `set_key`, so that it can be carried to another file."""
+    """Return a node as a value for `set_key`, so that it can be carried to another file."""
     if node.items is not None:
         return [value_of(item) for item in node.items]
     if node.pairs is not None:
@@ -72,6 +72,8 @@ def value_of(node: Node) -> Any:
 
 
 def _checked(old: Document, text: str, name: str) -> Document:
+    """Parse the edited text, and raise `Unreadable` if any key but `name` has changed."""
+
     def others(document: Document) -> dict[str, Any]:
         pairs = document.pairs.items()
         return {key: value.content() for key, (_, value) in pairs if key != name.lower()}
@@ -86,6 +88,7 @@ def _checked(old: Document, text: str, name: str) -> Document:
 
 
 def cannot_rewrite(name: str) -> Unreadable:
+    """Return the error for a key that cannot be changed without damage to the rest of the file."""
     fix = "write the file as plain `key: value` lines, without anchors"
     return Unreadable(f"`{name}` cannot be changed without harm to the rest; {fix}")
 
@@ -95,7 +98,7 @@ def _editor(document: Document, guarded: bool = False) -> "_Block | _Flow":
 
 
 def scalars(node: Node) -> Iterator[Node]:
-    """The text that was typed in a node, in order. An alias counts as text."""
+    """Yield the scalars that were typed in a node, in order. An alias counts as one."""
     if node.text is not None or node.style == "*":
         yield from [] if node.is_blank else [node]
         return
@@ -104,6 +107,7 @@ def scalars(node: Node) -> Iterator[Node]:
 
 
 def comments_of(document: Document) -> list[str]:
+    """Return all the comments in a document, in order."""
     text, found, at = "\n" + document.text.replace("\ufeff", " ", 1), [], 0
     for scalar in scalars(document.root) if document.root else ():
         found += _ANY_COMMENT.findall(text, at, scalar.start + 1)
@@ -118,6 +122,8 @@ def _quoted_like(old: Node, value: str) -> str | None:
 
 
 class _Text:
+    """A document's text, with the operations on positions that both editors need."""
+
     def __init__(self, document: Document) -> None:
         self.text = document.text
         self.pairs = list(document.pairs.values())
@@ -145,7 +151,10 @@ class _Text:
 
 
 class _Block(_Text):
-    """A file of `key: value` lines. `guarded` keeps a block of text from growing."""
+    """An editor for a file of `key: value` lines. Its edits return the whole new text.
+
+    With `guarded`, a block of text is kept from taking in the lines that follow it.
+    """
 
     def __init__(self, document: Document, guarded: bool = False) -> None:
         super().__init__(document)
@@ -254,11 +263,11 @@ class _Block(_Text):
         return self.past_colon(key) if value.is_blank else self._last_character(value)
 
     def _last_character(self, node: Node) -> int:
-        """A block of text ends, for the parser, after the blank lines that follow it."""
+        """Return where a node's text ends, without the blank lines that the parser includes."""
         return node.start + len(self.text[node.start : node.end].rstrip(" \t\r\n"))
 
     def _comment(self, key: Node, value: Node) -> str:
-        """The comment on the key's line, or after a value that is wrapped."""
+        """Return the comment on the key's line, or after a value that is wrapped."""
         if value.style in ("|", ">") and (header := _BLOCK_HEADER.match(self.text, value.start)):
             at = header.end()
         elif value.text is None and not value.flow:
@@ -269,7 +278,7 @@ class _Block(_Text):
         return match[0] if match else ""
 
     def _comments(self, key: Node, value: Node) -> list[str]:
-        """Every comment among a key's lines, each as a line of its own."""
+        """Return every comment among a key's lines, each as a line of its own."""
         found, at = [], key.end
         for scalar in scalars(value):
             header = scalar.style in ("|", ">")
@@ -295,7 +304,7 @@ class _Block(_Text):
 
 
 class _Flow(_Text):
-    """A file in braces. What is added is JSON, so that a JSON file stays one."""
+    """An editor for a file in braces. It adds JSON, so that a JSON file stays one."""
 
     def add(self, name: str, value: Any) -> str:
         pair = f"{as_json(name)}: {as_json(value)}"

@@ -1,4 +1,4 @@
-"""YAML as a tree of typed text with its positions. Nothing is converted or guessed here."""
+"""Parses YAML into a tree of text with positions. No value is converted or guessed here."""
 
 from __future__ import annotations
 
@@ -45,19 +45,21 @@ class Node:
 
     @property
     def is_plain(self) -> bool:
+        """Return whether this is a scalar without quotes or a block mark."""
         return self.text is not None and not self.style
 
     @property
     def is_null(self) -> bool:
+        """Return whether YAML reads this as null."""
         return self.is_plain and self.text in _NULLS
 
     @property
     def is_blank(self) -> bool:
-        """Nothing was typed. The parser's position for it is that of whatever follows."""
+        """Return whether nothing was typed. Such a node has the position of whatever follows it."""
         return self.is_plain and not self.text
 
     def content(self) -> Any:
-        """What the node says, apart from how it is laid out."""
+        """Return what the node says, apart from how it is laid out."""
         if self.items is not None:
             return [item.content() for item in self.items]
         if self.pairs is not None:
@@ -67,6 +69,8 @@ class Node:
 
 @record
 class Document:
+    """A parsed YAML file, together with its text and its encoding."""
+
     text: str
     encoding: str
     root: Node | None
@@ -74,15 +78,17 @@ class Document:
 
     @property
     def pairs(self) -> dict[str, tuple[Node, Node]]:
-        """The top-level keys, by their names in lower case."""
+        """Return the top-level keys with their values, by their names in lower case."""
         pairs = self.root.pairs if self.root else None
         return {(key.text or "").lower(): (key, value) for key, value in pairs or []}
 
     def encode(self) -> bytes:
+        """Return the text as bytes, in the file's own encoding."""
         return self.text.encode(self.encoding)
 
 
 def load(data: bytes) -> Document:
+    """Decode and parse a YAML file, or raise `Unreadable` with the line and a fix."""
     try:
         encoding = str(Reader(data).encoding)
         text = data.decode(encoding)
@@ -102,6 +108,7 @@ def _not_text(data: bytes, error: ReaderError | UnicodeDecodeError) -> Unreadabl
 # Each rewrite of a card begins with what the last one made, and a large card takes a second.
 @lru_cache(maxsize=16)
 def parse(text: str, encoding: str) -> Document:
+    """Parse YAML text, or raise `Unreadable` with the line and a fix."""
     if conflict := _CONFLICT.search(text):
         line = len(LINE_END.findall(text, 0, conflict.start())) + 1
         raise Unreadable("conflict markers from a merge; keep one side and remove them", line)
@@ -144,7 +151,7 @@ def _bad_yaml(text: str, error: MarkedYAMLError) -> Unreadable:
 
 
 class _Builder:
-    """Builds from the parser's events, so that a limit stops the reading where it is passed."""
+    """Builds nodes from the parser's events, and stops as soon as a limit on size is passed."""
 
     def __init__(self, stream: Iterator[Any]) -> None:
         self._stream = stream
@@ -219,7 +226,7 @@ class _Builder:
 
 
 def _whole_characters(text: str, line: int) -> str:
-    """JSON spells an emoji as two escapes, which YAML leaves apart."""
+    """Join surrogate pairs. JSON spells an emoji as two escapes, which YAML leaves apart."""
     try:
         return text.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:
