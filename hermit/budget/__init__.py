@@ -1,1 +1,1 @@
-"""Adding up what the work costs, and pausing the home at its caps."""
+"""Adds up what the work costs, and pauses the home at its caps."""

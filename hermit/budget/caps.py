@@ -1,4 +1,4 @@
-"""Holding the home to its budget: the pause, the warnings, and extensions."""
+"""Enforces the budget: pauses the home at a cap, posts warnings, and grants extensions."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,12 +34,16 @@ from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.rendering import render
 
 _PAUSE = f"{PAUSES}/{AUTHORITY}.yaml"
-_LARGEST_GRANT = 100_000
+_LARGEST_EXTENSION = 100_000
 _HEADING = f"# Hermit writes this again while a cap is reached. To spend more: {EXTEND}"
 
 
 def matters(state: HomeState, plan: Plan) -> bool:
-    """A board on which no agent works is spared the sums."""
+    """Return whether the budget needs checking in this step of the watcher.
+
+    It does if this clone dispatches, and either an agent is starting, running or has just ended, or
+    the budget has paused the home. Any other board is spared the sums.
+    """
     board = state.board
     if board.other_dispatcher:
         return False
@@ -50,16 +54,16 @@ def matters(state: HomeState, plan: Plan) -> bool:
 
 
 def look_at_budget(state: HomeState) -> bool:
-    """Tell the supervisors and the operator. True if the pause must be written or lifted."""
+    """Publish the budget and post its warnings, and return whether its pause must change."""
     budget_state = budget_state_of(state)
     _announce(state, budget_state)
     return _differs(state, budget_state.pause(state.board.live.values(), state.now))
 
 
 def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
-    """True if the pause was written or lifted."""
+    """Write or lift the budget's pause as spending requires, and return whether it did."""
     board, budget_state = draft.board, budget_state_of(draft.state)
-    # First, since a collected session must be in the purse before its folder goes.
+    # First, since a collected session must be in the published budget before its folder goes.
     draft.afterwards.insert(0, partial(_announce, draft.state, budget_state))
     pause = budget_state.pause(board.live.values(), draft.now)
     if not _differs(draft.state, pause):
@@ -74,7 +78,10 @@ def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
 
 
 def _differs(state: HomeState, wanted: Pause | None) -> bool:
-    """A pause of that name that Hermit did not write, or cannot read, is the operator's."""
+    """Return whether the budget's pause file must change to match `wanted`.
+
+    A pause of that name that Hermit did not write, or cannot read, is the operator's.
+    """
     present = state.board.pauses.get(AUTHORITY)
     if present and present.event is not EventType.OVER_BUDGET:
         return wanted is not None and not present.holds(state.now)
@@ -82,23 +89,27 @@ def _differs(state: HomeState, wanted: Pause | None) -> bool:
 
 
 def tell_supervisors(home: Home, budget_state: BudgetState) -> None:
-    """Publish the budget as it stands. On a full disk, supervisors keep the one they have."""
+    """Publish the current budget for supervisors to read.
+
+    On a full disk, supervisors keep the budget that they have.
+    """
     with suppress(OSError):
         home.runs.publish(budget_state)
 
 
 def _announce(state: HomeState, budget_state: BudgetState) -> None:
+    """Publish the budget to supervisors, and post any notices about it to the operator."""
     tell_supervisors(state.home, budget_state)
     with suppress(OSError):
         for standing in budget_state.standings(state.board.live.values(), state.now):
             if standing.spent_usd >= WARN_AT * standing.cap_usd:
                 outbox.post(state.home, _notice(state, budget_state, standing))
-        for notice in (*_unpriced(state), *_shares_kept(state)):
+        for notice in (*_unpriced_notices(state), *_subscription_notices(state)):
             outbox.post(state.home, notice)
 
 
-def _unpriced(state: HomeState) -> Iterator[Notice]:
-    """Yield a notice for each model whose price is a guess. It is posted once a month."""
+def _unpriced_notices(state: HomeState) -> Iterator[Notice]:
+    """Yield a notice for each model whose price is a guess, to be posted once a month."""
     for session, profile in _at_work(state):
         is_priced_here = profile.kind.is_agent and not adapter_for(profile.kind).reports_cost
         for usage in session.usage if is_priced_here else ():
@@ -114,8 +125,11 @@ def _unpriced(state: HomeState) -> Iterator[Notice]:
                 )
 
 
-def _shares_kept(state: HomeState) -> Iterator[Notice]:
-    """A weekly limit can hold the cards for days."""
+def _subscription_notices(state: HomeState) -> Iterator[Notice]:
+    """Yield a notice for each subscription that is used up to `budget.max_utilization`.
+
+    The operator should know, because a weekly limit can hold the cards for days.
+    """
     board = state.board
     for session, profile in _at_work(state):
         if window := full_window(board, session.profile, state.now):
@@ -132,6 +146,7 @@ def _shares_kept(state: HomeState) -> Iterator[Notice]:
 
 
 def _at_work(state: HomeState) -> Iterator[tuple[Session, Profile]]:
+    """Yield each session that is running or has just ended, with its profile."""
     board = state.board
     for session in (*board.live.values(), *state.just_ended.values()):
         if profile := board.profiles.get(session.profile):
@@ -139,6 +154,7 @@ def _at_work(state: HomeState) -> Iterator[tuple[Session, Profile]]:
 
 
 def _notice(state: HomeState, budget_state: BudgetState, standing: PeriodSpend) -> Notice:
+    """Return the notice that a cap is nearly or fully reached."""
     key = f"budget {standing.period} {standing.since}"
     notice = Notice(
         at=state.now, topic=Topic.BUDGET, text=f"{standing}.", fix="hermit cost.reflect", key=key
@@ -165,17 +181,19 @@ def _notice(state: HomeState, budget_state: BudgetState, standing: PeriodSpend) 
 
 
 def read_amount(typed: str) -> float:
+    """Parse the dollars of an extension as the user typed them, or raise `Refusal`."""
     with suppress(Unreadable):
-        if 0 < (amount := float(Dollars().parse(typed, None))) <= _LARGEST_GRANT:
+        if 0 < (amount := float(Dollars().parse(typed, None))) <= _LARGEST_EXTENSION:
             return amount
-    limit = dollars(_LARGEST_GRANT)
+    limit = dollars(_LARGEST_EXTENSION)
     raise Refusal(f"{typed[:40]!r} is not an amount above 0 and up to {limit}; write it like 10")
 
 
 def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
-    """Adds to a cap: without `period`, to each that is reached, or else to the tightest.
+    """Raise a cap by `amount` dollars for its current period.
 
-    It replaces any pulled extension that waits for approval.
+    Without `period`, it raises each cap that is reached, or else the one with the least left. It
+    replaces any pulled extension that waits for approval.
     """
     state, live = draft.state, draft.board.live.values()
     budget_state = budget_state_of(state)

@@ -1,4 +1,4 @@
-"""What drives the spending, each with the change that would lower it."""
+"""Finds the main causes of spending, each with the change that would lower it."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,8 @@ _FIXES = {
 
 
 class CostDriver(NamedTuple):
+    """One cause of spending, with its cost and a way to lower it."""
+
     code: str
     cost_usd: float
     cause: str
@@ -31,20 +33,23 @@ class CostDriver(NamedTuple):
 
 
 def drivers(charges: Sequence[Charge]) -> list[CostDriver]:
-    """Dearest first. They overlap, so they do not add up to the whole."""
+    """Return the causes that each account for a tenth of the cost or more, largest first.
+
+    They overlap, so they do not add up to the whole.
+    """
     whole = total(charges).known_usd
-    finders = (_standing_orders, _cards, _models, _failures, _reviews, _cold_cache, _spike)
+    finders = (_automatic_sources, _cards, _models, _failures, _reviews, _cold_cache, _spike)
     found = (driver for find in finders for driver in find(charges))
     notable = [each for each in found if whole and each.cost_usd >= _NOTABLE * whole]
     return sorted(notable, key=lambda driver: -driver.cost_usd)
 
 
-def _over(each: CostTotal) -> str:
+def _sessions_text(each: CostTotal) -> str:
     mean = dollars(each.known_usd / each.sessions)
     return f"{counted(each.sessions, 'session')}" + (f" at {mean}" if each.sessions > 1 else "")
 
 
-def _standing_orders(charges: Sequence[Charge]) -> Iterator[CostDriver]:
+def _automatic_sources(charges: Sequence[Charge]) -> Iterator[CostDriver]:
     for each in sums(charges, CostGrouping.SOURCE):
         kind, _, name = each.name.split("/")[0].partition(":")
         if fix := _FIXES.get(kind):
@@ -60,7 +65,7 @@ def _cards(charges: Sequence[Charge]) -> Iterator[CostDriver]:
 
 
 def _models(charges: Sequence[Charge]) -> Iterator[CostDriver]:
-    """Named only if another model that is in use is much cheaper."""
+    """Yield each model whose tokens cost at least twice those of the cheapest in use."""
     priced = [
         each for each in sums(charges, CostGrouping.MODEL) if each.cost_usd and each.tokens.total
     ]
@@ -101,7 +106,7 @@ def _cold_cache(charges: Sequence[Charge]) -> Iterator[CostDriver]:
 
 
 def spikes(charges: Sequence[Charge]) -> Iterator[tuple[CostTotal, float]]:
-    """Each day that cost far more than the usual one, with what that costs."""
+    """Yield each day that cost at least three times the median day, with that median."""
     days = sums(charges, CostGrouping.DAY)
     usual = median(each.known_usd for each in days) if days else 0.0
     return ((day, usual) for day in days if usual and day.known_usd >= _SPIKE * usual)

@@ -1,4 +1,4 @@
-"""Adding up what sessions have used, by day, card, model or source."""
+"""Adds up what sessions have used, by day, card, model or source."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,17 +12,22 @@ from hermit.model.sessions.session import Session
 
 
 class Charge(NamedTuple):
+    """What one session used of one model on one day."""
+
     session: Session
     usage: Usage
 
 
 class CostGrouping(StrEnum):
+    """What costs can be grouped by."""
+
     DAY = auto()
     CARD = auto()
     MODEL = auto()
     SOURCE = auto()
 
     def name_of(self, charge: Charge) -> str:
+        """Return the name of the group that a charge belongs to."""
         session, usage = charge
         names = {
             CostGrouping.CARD: session.card,
@@ -34,11 +39,13 @@ class CostGrouping(StrEnum):
 
 @record
 class CostTotal:
+    """The sessions, tokens and dollars of one group of charges."""
+
     name: str
     sessions: int
     tokens: Tokens
     cost_usd: float | None  # of the calls that have a price; None if none has
-    unpriced: bool  # some have none
+    unpriced: bool  # some calls have no price
     estimated: bool  # some are priced like a similar model
 
     @property
@@ -47,11 +54,13 @@ class CostTotal:
 
 
 def charges_of(sessions: Iterable[Session], since: date, zone: tzinfo | None) -> list[Charge]:
+    """Return the sessions' charges from the day `since` on."""
     every = (Charge(each, usage) for each in sessions for usage in each.usage_by_day(zone))
     return [charge for charge in every if charge.usage.day >= since]
 
 
 def total(charges: Sequence[Charge], name: str = "all") -> CostTotal:
+    """Add up charges into one total."""
     usage = [charge.usage for charge in charges]
     return CostTotal(
         name=name,
@@ -64,7 +73,7 @@ def total(charges: Sequence[Charge], name: str = "all") -> CostTotal:
 
 
 def sums(charges: Iterable[Charge], by: CostGrouping) -> list[CostTotal]:
-    """Days are newest first, and the rest dearest first."""
+    """Return a total for each group: days newest first, and other groups costliest first."""
     groups = defaultdict(list)
     for charge in charges:
         groups[by.name_of(charge)].append(charge)

@@ -1,4 +1,4 @@
-"""What the work has cost, and how that stands against the budget."""
+"""Formats what the work has cost, and how that compares with the budget."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -23,7 +23,7 @@ _ESTIMATE = "On a subscription, dollars are an estimate: what the same tokens co
 
 
 class Costs:
-    """From a day until now, running sessions included."""
+    """The charges from a given day until now, including those of running sessions."""
 
     def __init__(self, state: HomeState, since: date | None = None) -> None:
         self.state, self.zone = state, state.board.config.zone
@@ -42,10 +42,12 @@ class Costs:
 
 
 def standings(state: HomeState) -> list[PeriodSpend]:
+    """Return how much of each cap has been spent in its current period."""
     return budget_state_of(state).standings(state.board.live.values(), state.now)
 
 
 def budget_json(state: HomeState) -> Json:
+    """Return the caps, their spending and the subscriptions' usage as JSON."""
     budget = state.board.config.budget
     return {
         "action": budget.action,
@@ -67,24 +69,26 @@ def budget_json(state: HomeState) -> Json:
 
 
 def budget_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    """Return a sentence for each cap, and for each usage limit of a subscription."""
     config, lines = state.board.config, []
     then = "alerts" if config.budget.action is BudgetAction.ALERT else "pauses"
     for each in standings(state):
         until = local_time(each.until, config.zone)
-        told = f"{each}; it {then} there, and starts again at {until}"
+        shown = f"{each}; Hermit {then} at the cap, which resets at {until}"
         if config.budget.pauses_only_on_billed:
             billed = dollars(each.billed_usd)
-            told += f". It pauses once use that no flat plan covers reaches it: so far {billed}"
-        lines += [terminal.paint(x, "red") if each.is_reached else x for x in terminal.wrap(told)]
+            shown += f". Only use outside a flat plan counts towards the pause: so far {billed}"
+        lines += [terminal.paint(x, "red") if each.is_reached else x for x in terminal.wrap(shown)]
     most = config.budget.max_utilization
     for kind, windows in state.board.windows.items():
         for window in (each for each in windows if state.now < each.resets_at):
-            told = f"{window.used:.0%} of {kind}'s {window.name} limit is used"
-            lines += terminal.wrap(told + (f"; no card starts from {most:.0%}" if most else ""))
+            shown = f"{window.used:.0%} of {kind}'s {window.name} limit is used"
+            lines += terminal.wrap(shown + (f"; no card starts from {most:.0%}" if most else ""))
     return lines
 
 
 def cost_json(costs: Costs) -> Json:
+    """Return the total cost, the totals by each grouping, and the budget as JSON."""
     return {
         "since": costs.since.isoformat(),
         "total": asdict(costs.total),
@@ -96,7 +100,10 @@ def cost_json(costs: Costs) -> Json:
 
 
 def cost_lines(costs: Costs, terminal: Terminal, only: CostGrouping | None = None) -> list[str]:
-    """Without `only`, the first few of every kind."""
+    """Return the text of `hermit cost.show`.
+
+    It has the whole table of the grouping `only`, or else the first few rows of every grouping.
+    """
     tables = [
         _table(sums(costs.charges, by), by, only, terminal)
         for by in CostGrouping
@@ -107,11 +114,13 @@ def cost_lines(costs: Costs, terminal: Terminal, only: CostGrouping | None = Non
 
 
 def reflection_json(costs: Costs) -> Json:
+    """Return the total cost and its main causes as JSON, for `hermit cost.reflect`."""
     found = [driver._asdict() for driver in drivers(costs.charges)]
     return {"since": costs.since.isoformat(), "total": asdict(costs.total), "drivers": found}
 
 
 def reflection_lines(costs: Costs, terminal: Terminal) -> list[str]:
+    """Return the main causes of the cost, each with its fix, for `hermit cost.reflect`."""
     lines = []
     for driver in drivers(costs.charges):
         share = driver.cost_usd / costs.total.known_usd
@@ -130,6 +139,7 @@ def _heading(costs: Costs, terminal: Terminal) -> str:
 
 
 def price_text(each: CostTotal) -> str:
+    """Return a total's dollars, marked `~` if estimated and `?` if a price is unknown."""
     if each.cost_usd is None:
         return "?"
     return "~" * each.estimated + dollars(each.cost_usd) + "+?" * each.unpriced
@@ -160,12 +170,13 @@ def _caveats(costs: Costs, terminal: Terminal) -> list[str]:
 
 
 def caveats(costs: Costs) -> list[str]:
-    told = [_ESTIMATE] if costs.on_subscription else []
+    """Return the footnotes that say where the costs are estimated or incomplete."""
+    shown = [_ESTIMATE] if costs.on_subscription else []
     if costs.total.estimated:
-        told.append("~ Calls that the CLI has not priced are priced like a similar model.")
+        shown.append("~ Calls that the CLI has not priced are priced like a similar model.")
     if costs.total.unpriced:
-        told.append("? A model has no known price. Its calls count towards no limit.")
+        shown.append("? A model has no known price. Its calls count towards no limit.")
     if costs.unreadable:
         files = counted(len(costs.unreadable), "session")
-        told.append(f"Left out as unreadable: {files}, such as {costs.unreadable[0]}")
-    return told
+        shown.append(f"Left out as unreadable: {files}, such as {costs.unreadable[0]}")
+    return shown

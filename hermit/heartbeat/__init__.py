@@ -1,1 +1,1 @@
-"""The periodic check of the operator's checklist, and the alerts that it raises."""
+"""Runs the heartbeat: the regular check for stuck cards and of the operator's checklist."""

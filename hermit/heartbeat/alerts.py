@@ -1,4 +1,4 @@
-"""What a heartbeat finds without a model."""
+"""Finds the heartbeat's alerts that need no model, and whether the board has changed."""
 
 from datetime import datetime, timedelta
 
@@ -14,7 +14,10 @@ _HOUSEKEEPING = (EventType.ARCHIVED, EventType.FILED, EventType.SUPERSEDED)
 
 
 def alerts_in(board: Board, now: datetime) -> dict[str, str]:
-    """By a name that lasts for as long as the cause does."""
+    """Return an alert for each session without progress and each long-unanswered question.
+
+    An alert's key stays the same for as long as its cause lasts.
+    """
     settings, found = board.config.heartbeat, {}
     for entry in board.cards.values():
         arrival, session = entry.tally.arrival, board.live.get(entry.session or "")
@@ -34,7 +37,10 @@ def alerts_in(board: Board, now: datetime) -> dict[str, str]:
 
 
 def others_cards(board: Board) -> list[Entry]:
-    """Without the heartbeat's own and what they led to, or each would be cause for the next."""
+    """Return the cards that come from neither a chat, Hermit's own upkeep nor the heartbeat.
+
+    The cards that a heartbeat led to are left out too, or each heartbeat would cause the next.
+    """
     own = {each.first_id for each in board.cards.values() if each.source in (HEARTBEAT, DISCOVERY)}
     prefixes = (f"{HEARTBEAT}-", f"{DISCOVERY}-")  # one that is archived is known only by its id
 
@@ -48,7 +54,10 @@ def others_cards(board: Board) -> list[Entry]:
 
 
 def has_changed(board: Board, since: datetime, now: datetime) -> bool:
-    """Whether a card has news. An event that is dated ahead would be news at every heartbeat."""
+    """Return whether any of `others_cards` has had an event since `since`, archiving aside.
+
+    An event that is dated in the future is ignored, or it would count at every heartbeat.
+    """
     events = (event for entry in others_cards(board) for event in entry.card.log)
     later = (event for event in events if event.at > since and not is_ahead(event.at, now))
     return any(event.event not in _HOUSEKEEPING for event in later)

@@ -1,4 +1,4 @@
-"""The cards with which a heartbeat asks a model."""
+"""Builds the cards in which the heartbeat asks an agent to check or to suggest work."""
 
 from collections.abc import Mapping
 
@@ -24,6 +24,7 @@ nothing is better than to suggest filler."""
 
 
 def check_card(board: Board, checklist: str, open_alerts: Mapping[str, OpenAlert]) -> Card:
+    """Return the card that asks an agent to go through the operator's checklist."""
     parts = [_CHECK, "The checklist:", head(checklist, _LONGEST_CHECKLIST)]
     if open_alerts:
         listed = "\n".join(f"{name}: {alert.text}" for name, alert in open_alerts.items())
@@ -34,6 +35,7 @@ def check_card(board: Board, checklist: str, open_alerts: Mapping[str, OpenAlert
 
 
 def discovery_card(board: Board) -> Card:
+    """Return the card that asks an agent to suggest work for an idle board."""
     task = _DISCOVER.format(room=room_for_suggestions(board))
     return _card(board, "Discover what is worth doing", [task], AnswerType.SUGGESTIONS)
 

@@ -1,4 +1,7 @@
-"""The watcher's duty to the heartbeat. Code decides whether a model has anything to look at."""
+"""The periodic job that runs the heartbeat.
+
+Code decides whether anything has changed, and only then is a model asked.
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -43,62 +46,73 @@ _MOST_ALERTS = 20
 
 
 def pulse_file(home: Home) -> Path:
+    """Return the path of the file that holds the heartbeat's state."""
     return home.private / "heartbeat.json"
 
 
 def stored_pulse(home: Home) -> HeartbeatState | None:
+    """Return the heartbeat's saved state, or None if there is none."""
     return private_records.load(HeartbeatState, pulse_file(home))
 
 
-def next_beat(config: Config, pulse: HeartbeatState, now: datetime) -> datetime:
-    due_at = pulse.at + timedelta(seconds=config.heartbeat.every)
+def next_beat(config: Config, saved: HeartbeatState, now: datetime) -> datetime:
+    """Return when the next heartbeat is due, within the home's active hours."""
+    due_at = saved.at + timedelta(seconds=config.heartbeat.every)
     return next_within(config.active_hours, max(due_at, now), config.zone)
 
 
 class HeartbeatJob:
+    """The periodic job that posts alerts, and creates the checklist and discovery cards."""
+
     def close(self) -> None:
-        """It holds nothing."""
+        """Do nothing, since the job holds no resources."""
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         config, now = state.board.config, state.now
-        pulse = stored_pulse(state.home)
-        if pulse is None or pulse.at > now + timedelta(days=1):
-            pulse = _save(state, HeartbeatState(at=now))
-        pulse = _read_answer(state, pulse)
+        saved = stored_pulse(state.home)
+        if saved is None or saved.at > now + timedelta(days=1):
+            saved = _save(state, HeartbeatState(at=now))
+        saved = _read_answer(state, saved)
         pause = state.board.pause(now)
         if pause or state.board.config_edit or not config.heartbeat.enabled:
             return NextRun(pause[1].until if pause else None)
-        if next_beat(config, pulse, now) <= now:
-            pulse = _beat(state, pulse, transact)
-        return NextRun(next_beat(config, pulse, now))
+        if next_beat(config, saved, now) <= now:
+            saved = _beat(state, saved, transact)
+        return NextRun(next_beat(config, saved, now))
 
 
-def _save(state: HomeState, pulse: HeartbeatState) -> HeartbeatState:
-    private_records.save(pulse, pulse_file(state.home))
-    return pulse
+def _save(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
+    private_records.save(saved, pulse_file(state.home))
+    return saved
 
 
-def _beat(state: HomeState, pulse: HeartbeatState, transact: Transact) -> HeartbeatState:
-    """A card is made before the pulse is saved. After a kill between, that card is found."""
+def _beat(state: HomeState, saved: HeartbeatState, transact: Transact) -> HeartbeatState:
+    """Run one heartbeat, and return its new state.
+
+    A card is created before the state is saved. If the watcher is killed between the two, the next
+    heartbeat finds that card.
+    """
     board, now = state.board, state.now
     found = alerts_in(board, now)
-    pulse = replace(pulse, by_code=_tell_new(state, pulse.by_code, found, spell_time(pulse.at)))
-    pulse = _send_digest(state, pulse)
+    saved = replace(
+        saved, by_code=_post_new_alerts(state, saved.by_code, found, spell_time(saved.at))
+    )
+    saved = _send_digest(state, saved)
 
     checklist = operator_notes(state, CHECKLIST).strip()
     if not _has_items(checklist):
-        pulse = replace(pulse, by_model={})
-    elif _is_worth_a_check(state, pulse.check, inputs := _inputs(state, checklist)):
-        card = check_card(board, checklist, pulse.by_model)
-        pulse = replace(pulse, check=_ask(state, HEARTBEAT, card, inputs, pulse.check, transact))
+        saved = replace(saved, by_model={})
+    elif _is_worth_a_check(state, saved.check, inputs := _inputs(state, checklist)):
+        card = check_card(board, checklist, saved.by_model)
+        saved = replace(saved, check=_ask(state, HEARTBEAT, card, inputs, saved.check, transact))
 
     priorities = operator_notes(state).strip()
-    if priorities and _may_discover(state, pulse.discovery):
-        inputs, last = _inputs(state, priorities), pulse.discovery
+    if priorities and _may_discover(state, saved.discovery):
+        inputs, last = _inputs(state, priorities), saved.discovery
         if last is None or last.inputs != inputs:
             asked = _ask(state, DISCOVERY, discovery_card(board), inputs, last, transact)
-            pulse = replace(pulse, discovery=asked)
-    return _save(state, replace(pulse, at=now))
+            saved = replace(saved, discovery=asked)
+    return _save(state, replace(saved, at=now))
 
 
 def _has_items(checklist: str) -> bool:
@@ -106,7 +120,7 @@ def _has_items(checklist: str) -> bool:
 
 
 def _inputs(state: HomeState, text: str) -> str:
-    """A hash of the text, and of the project's latest commits."""
+    """Return a hash of `text` and of the project's latest commits, to detect changes."""
     refs = ""
     with suppress(Refusal):
         project = project_of(state)[0]
@@ -140,13 +154,12 @@ def _ask(
     last: HeartbeatRun | None,
     transact: Transact,
 ) -> HeartbeatRun | None:
+    """Create a heartbeat's card unless the last one is still queued, and return the run."""
     own = [each for each in state.board.cards.values() if each.source == source]
     for entry in own:
         made = entry.tally.created
         if made and (last is None or made.at > last.at) and entry.status is not Status.ARCHIVED:
-            return HeartbeatRun(
-                at=made.at, inputs=inputs, card=entry.id
-            )  # it was made, and not noted
+            return HeartbeatRun(at=made.at, inputs=inputs, card=entry.id)  # made, but not saved
         if entry.status in QUEUED:
             return last
     asked: list[Entry] = []
@@ -161,16 +174,19 @@ def _ask(
     return HeartbeatRun(at=created.at if created else state.now, inputs=inputs, card=asked[0].id)
 
 
-def _read_answer(state: HomeState, pulse: HeartbeatState) -> HeartbeatState:
-    """A check that fails clears nothing. Its card waits in blocked/, and says why."""
-    check = pulse.check
+def _read_answer(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
+    """Turn the answer of a finished checklist card into alerts, and return the new state.
+
+    A check that fails clears no alert. Its card waits in blocked/, and says why.
+    """
+    check = saved.check
     if check is None or check.card is None:
-        return pulse
+        return saved
     state.cards.load([check.card])
     entry = state.board.cards.get(check.card)
     if entry is None or not entry.satisfies_children:
-        return pulse
-    pulse = replace(pulse, check=replace(check, card=None))
+        return saved
+    saved = replace(saved, check=replace(check, card=None))
     answers = [each.answer for each in state.sessions_of(entry) if each.answer]
     if answers:
         answer = read_answer(ExpectedAnswer(shape=AnswerType.ALERTS), answers[-1])
@@ -178,13 +194,14 @@ def _read_answer(state: HomeState, pulse: HeartbeatState) -> HeartbeatState:
         found = {
             one_line(each.name, 60): one_line(each.text) for each in answer.alerts[:_MOST_ALERTS]
         }
-        pulse = replace(pulse, by_model=_tell_new(state, pulse.by_model, found, check.card))
-    return _save(state, pulse)
+        saved = replace(saved, by_model=_post_new_alerts(state, saved.by_model, found, check.card))
+    return _save(state, saved)
 
 
-def _tell_new(
+def _post_new_alerts(
     state: HomeState, before: Mapping[str, OpenAlert], found: Mapping[str, str], occasion: str
 ) -> dict[str, OpenAlert]:
+    """Post a notice for each alert that is new, and return all the open alerts."""
     alerts, new = count(before, found, state.now)
     for name in new:
         key = f"alert {name} {occasion}"
@@ -192,11 +209,12 @@ def _tell_new(
     return alerts
 
 
-def _send_digest(state: HomeState, pulse: HeartbeatState) -> HeartbeatState:
-    alerts = due_for_digest(pulse, state.now)
+def _send_digest(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
+    """Post a reminder of the alerts that are still open, if one is due."""
+    alerts = due_for_digest(saved, state.now)
     if not alerts:
-        return pulse
+        return saved
     lines = [f"- {each.text} (for {roughly(state.now - each.since)})" for each in alerts]
     text, key = "\n".join(["Still open:", *lines]), f"digest {spell_time(pulse.at)}"
     outbox.post(state.home, Notice(at=state.now, topic=Topic.DIGEST, text=text, key=key))
-    return replace(pulse, digest_at=state.now)
+    return replace(saved, digest_at=state.now)

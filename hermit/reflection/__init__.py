@@ -1,1 +1,1 @@
-"""Looking through past sessions for recurring problems, and proposing fixes for them."""
+"""Looks through past sessions for recurring problems, and proposes fixes for them."""

@@ -1,4 +1,7 @@
-"""A candidate's way through the three gates. Each step is taken as the card before it completes."""
+"""Takes a reflection's candidates through the three gates: code, a judge and triage.
+
+The judge and triage are cards. Each step is taken when the card before it completes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -31,6 +34,8 @@ _GATES = {AnswerType.RULING: "judge", AnswerType.TRIAGE: "triage"}
 
 
 class RejectedCandidate(NamedTuple):
+    """A candidate that a gate turned down, with the reason and the card that records it."""
+
     at: datetime
     gate: str  # code, judge or triage
     title: str
@@ -39,10 +44,12 @@ class RejectedCandidate(NamedTuple):
 
 
 def start(draft: Draft, card: Card) -> Entry:
+    """Add one of a reflection's cards to the board."""
     return cards.create(draft, card, Status.TODO, WATCHER, REFLECTION, new_card_id(REFLECTION))
 
 
 def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candidates) -> None:
+    """Check a reflection's candidates in code, and add a judge's card for each that passes."""
     for number, candidate in enumerate(answer.candidates):
         try:
             if number >= MOST_CANDIDATES:
@@ -59,6 +66,7 @@ def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candid
 def take_verdict(
     draft: Draft, entry: Entry, session: Session, verdict: EvidenceVerdict | TriageVerdict
 ) -> None:
+    """Act on a judge's or triage's answer: reject the candidate, triage it, or propose it."""
     gate, title = _gate_of(entry), _title_of(entry)
     if verdict.objection:
         _stop(draft, entry, gate, title, verdict.objection)
@@ -76,6 +84,7 @@ def take_verdict(
 
 
 def _checked(draft: Draft, candidate: Candidate) -> Proposal:
+    """Return a candidate as a proposal, or raise `Refusal` if it fails the checks in code."""
     state, config = draft.state, draft.board.config
     proposal = proposal_from(candidate, config.zone)
     least = config.reflection.graduation_min_sessions
@@ -90,7 +99,10 @@ def _checked(draft: Draft, candidate: Candidate) -> Proposal:
 
 
 def _refuse_second_try(state: HomeState, proposal: Proposal) -> None:
-    """A model that is asked often enough says yes in the end."""
+    """Raise `Refusal` if a gate has already rejected this case on the same evidence.
+
+    A model that is asked often enough says yes in the end.
+    """
     for stop in stopped(state):
         earlier = _case_of(state, stop)
         if earlier and is_same_case(proposal, earlier):
@@ -98,7 +110,7 @@ def _refuse_second_try(state: HomeState, proposal: Proposal) -> None:
 
 
 def _case_of(state: HomeState, stop: RejectedCandidate) -> Proposal | None:
-    """What a judge or triage said no to."""
+    """Return the proposal that a judge or triage rejected, or None for any other rejection."""
     if stop.gate == "code" or stop.why.startswith(_NO_VERDICT):
         return None
     try:
@@ -109,6 +121,7 @@ def _case_of(state: HomeState, stop: RejectedCandidate) -> Proposal | None:
 
 
 def _candidate_of(state: HomeState, gate: Entry) -> Candidate:
+    """Return the candidate that a judge's or triage's card is about."""
     found = _KEY.fullmatch(gate.card.key or "")
     session = state.ended_session(found["session"]) if found else None
     if found and session and session.source == REFLECTION:
@@ -119,6 +132,7 @@ def _candidate_of(state: HomeState, gate: Entry) -> Candidate:
 
 
 def _stop(draft: Draft, entry: Entry, gate: str, title: str, why: str) -> Entry:
+    """Record a candidate's rejection as a comment on the card."""
     text = f"stopped by {gate}: {one_line(title, 200).replace('|', '/')} | {one_line(why, 600)}"
     return draft.log(entry, Event(at=draft.now, event=EventType.COMMENTED, by=WATCHER, text=text))
 
@@ -132,7 +146,7 @@ def _title_of(entry: Entry) -> str:
 
 
 def stopped(state: HomeState) -> list[RejectedCandidate]:
-    """Newest first."""
+    """Return the candidates that the gates have rejected, newest first."""
     state.cards.load([id for id in state.cards.ids if id.startswith(REFLECTION)])
     own = (each for each in state.board.cards.values() if each.source == REFLECTION)
     return sorted((stop for entry in own for stop in _stops_in(entry)), reverse=True)

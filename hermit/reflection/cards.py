@@ -1,4 +1,7 @@
-"""The three cards of a reflection. Each holds all that its worker is to go by."""
+"""Builds the three cards of a reflection: reflect, judge and triage.
+
+Each card's body holds everything that its worker needs.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -20,7 +23,7 @@ from hermit.workers.invocation import cheap_model_of
 from hermit.workers.skills import skills_of
 
 MOST_CANDIDATES = 3
-_SESSIONS_AN_OCCASION = 6
+_SESSIONS_PER_TRIGGER = 6
 _SESSIONS, _EARLIER, _SKILLS, _PROPOSAL = 12_000, 12_000, 5_000, 7_000  # in characters
 _REFLECT = """\
 Look for a pattern in the sessions below that a change to this home would end or make cheaper, and
@@ -44,19 +47,20 @@ the same end. In doubt, say no."""
 
 
 def thinker_of(board: Board) -> str | None:
-    """Who reflects and distils. Nobody does if that is a shell, which reads no brief."""
+    """Return the profile that reflects and distils, or None if it cannot read a brief."""
     name = board.config.reflection.profile or board.config.default_profile
     return None if name in board.profiles and not board.can_think(name) else name
 
 
-def reflect_card(state: HomeState, occasions: Sequence[ReflectionTrigger]) -> Card:
+def reflect_card(state: HomeState, triggers: Sequence[ReflectionTrigger]) -> Card:
+    """Return the card that asks an agent for candidates, given the triggers' sessions."""
     least = state.board.config.reflection.graduation_min_sessions
     # In turns, newest first, so that one large pattern does not crowd out the rest.
-    ranks = range(1, _SESSIONS_AN_OCCASION + 1)
-    shown = [o.sessions[-n] for n in ranks for o in occasions if len(o.sessions) >= n]
+    ranks = range(1, _SESSIONS_PER_TRIGGER + 1)
+    shown = [o.sessions[-n] for n in ranks for o in triggers if len(o.sessions) >= n]
     sessions = list({each.id: each for each in shown}.values())
     parts = {
-        "Why you are asked": "\n".join(each.text for each in occasions[:12]),
+        "Why you are asked": "\n".join(each.text for each in triggers[:12]),
         "The sessions": _fitting(map(_session_text, sessions), _SESSIONS),
         "The skills that they used": _skills_text(state, sessions),
         "Earlier proposals": _earlier_text(state.proposals.all(), _EARLIER // 4),
@@ -66,6 +70,7 @@ def reflect_card(state: HomeState, occasions: Sequence[ReflectionTrigger]) -> Ca
 
 
 def judge_card(state: HomeState, proposal: Proposal) -> Card:
+    """Return the card that asks whether a candidate's evidence shows what it claims."""
     cited = dict.fromkeys(each.session for each in proposal.evidence)
     sessions = filter(None, map(state.ended_session, cited))
     quotes = (f"{each.session}: {one_line(each.quote, 500)}" for each in proposal.evidence)
@@ -78,6 +83,7 @@ def judge_card(state: HomeState, proposal: Proposal) -> Card:
 
 
 def triage_card(state: HomeState, proposal: Proposal) -> Card:
+    """Return the card that asks whether a candidate is new and worth the operator's time."""
     parts = {
         "The candidate": head(render_values(typed_values(proposal), "").decode(), _PROPOSAL),
         "Earlier proposals": _earlier_text(state.proposals.all(), _EARLIER),
@@ -92,7 +98,11 @@ def triage_card(state: HomeState, proposal: Proposal) -> Card:
 
 
 def has_seen_all(state: HomeState, triage: Card) -> bool:
-    """False if a proposal has come since that card was written, such as its own twin."""
+    """Return whether a triage card lists all the open proposals that it would list now.
+
+    It does not if a proposal has come since the card was written, which could be a duplicate of the
+    card's own candidate.
+    """
     listed = _earlier_text(state.proposals.all(), _EARLIER)
     due = (each.id for each in state.proposals.open if f"{each.id} (" in listed)
     return all(f"{id} (" in (triage.body or "") for id in due)
@@ -131,9 +141,9 @@ def _skills_text(state: HomeState, sessions: Iterable[Session]) -> str:
     return _fitting((f"{each.name}:\n{each.text}" for each in skills), _SKILLS)
 
 
-def _earlier_text(proposals: Sequence[ProposalEntry], room: int) -> str:
-    """All of them get a line, which is shorter the more there are."""
-    share = max(room // max(len(proposals), 1), 80)
+def _earlier_text(proposals: Sequence[ProposalEntry], limit: int) -> str:
+    """List earlier proposals in `limit` characters, with shorter lines the more there are."""
+    share = max(limit // max(len(proposals), 1), 80)
 
     def line(filed: ProposalEntry) -> str:
         proposal = filed.proposal
@@ -143,14 +153,15 @@ def _earlier_text(proposals: Sequence[ProposalEntry], room: int) -> str:
             f"{filed.id} ({state}) {proposal.title}. {proposal.problem}", min(share, 500)
         )
 
-    return _fitting(map(line, reversed(proposals)), room)
+    return _fitting(map(line, reversed(proposals)), limit)
 
 
-def _fitting(texts: Iterable[str], room: int) -> str:
+def _fitting(texts: Iterable[str], limit: int) -> str:
+    """Join as many of the texts as fit in `limit` characters, cutting the last one short."""
     kept = []
     for text in texts:
-        if room < 80:
+        if limit < 80:
             break
-        kept.append(head(text, room))
-        room -= len(text)
+        kept.append(head(text, limit))
+        limit -= len(text)
     return "\n".join(kept)

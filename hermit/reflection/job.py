@@ -1,4 +1,4 @@
-"""Starting a reflection: by its daily routine, and by a check as sessions end."""
+"""Starts reflections, from the daily routine and from a check after sessions end."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -31,8 +31,12 @@ def _file(home: Home) -> Path:
     return home.private / "reflected.json"
 
 
-def _reflected(state: HomeState) -> LastReflection:
-    """A card is made before this is saved, so after a kill between the two, the card tells."""
+def _last_reflection(state: HomeState) -> LastReflection:
+    """Return when the last reflection began, and which patterns it was shown.
+
+    A card is created before that record is saved, so after a kill between the two, the card gives
+    the time.
+    """
     saved = private_records.load(LastReflection, _file(state.home)) or LastReflection()
     own = (each for each in state.board.cards.values() if each.source == REFLECTION)
     begun = (each.tally.created for each in own if not each.card.key)
@@ -42,11 +46,16 @@ def _reflected(state: HomeState) -> LastReflection:
 
 
 def is_quick(state: HomeState) -> bool:
-    return not _has_thought(state) or read_ahead(state, (state.now - LOOKS_BACK).date())
+    """Return whether `reflect` can run quickly, and cache more sessions if not."""
+    return not _has_agent_work(state) or read_ahead(state, (state.now - LOOKS_BACK).date())
 
 
 def obstacle(state: HomeState) -> str | None:
-    """With no room or a broken proposal, the gates would stop all, and use the occasion up."""
+    """Return why no reflection can start now, or None if one can.
+
+    With too many open proposals or a broken one, the gates would reject every candidate, and the
+    trigger would be used up.
+    """
     board, proposals = state.board, state.proposals
     if len(proposals.open) >= board.config.reflection.max_open:
         return "as many proposals are open as reflection.max_open allows; answer some"
@@ -58,9 +67,12 @@ def obstacle(state: HomeState) -> str | None:
 
 
 def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False) -> str | None:
-    """Returns the card's id, if anything was due."""
+    """Create a reflection's card if anything triggers one, and return its id.
+
+    With `only_pressing`, at least one trigger must be too urgent to wait for the daily routine.
+    """
     board, settings = state.board, state.board.config.reflection
-    if obstacle(state) or not _has_thought(state):
+    if obstacle(state) or not _has_agent_work(state):
         return None
     ended = ended_since(state, (state.now - LOOKS_BACK).date()).sessions
     sessions = [each for each in ended if not each.is_imported]
@@ -68,7 +80,7 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
         sessions=sorted(sessions, key=lambda each: (each.ended_at or each.started_at, each.id)),
         proposals=state.proposals.all(),
         thinkers=frozenset(filter(board.can_think, board.profiles)),
-        reflected=_reflected(state),
+        reflected=_last_reflection(state),
         least=settings.graduation_min_sessions,
         now=state.now,
         zone=board.config.zone,
@@ -89,8 +101,11 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
     return made[-1]
 
 
-def _has_thought(state: HomeState) -> bool:
-    """Spares a board of shell cards the reading of every session."""
+def _has_agent_work(state: HomeState) -> bool:
+    """Return whether a worker that reads a brief has run, without reading every session.
+
+    This keeps the check cheap on a board of shell cards.
+    """
     board = state.board
     worked = (each for each in board.cards.values() if each.card.sessions)
     if any(board.can_think(board.assignee(each.card)) for each in worked):
@@ -99,14 +114,17 @@ def _has_thought(state: HomeState) -> bool:
 
 
 class ReflectionJob:
-    """The check as sessions end. It runs only while a routine with that chore is enabled."""
+    """The periodic job that starts a reflection soon after an urgent pattern appears.
+
+    It runs only while a routine with the chore `reflect` is enabled.
+    """
 
     def __init__(self) -> None:
         self._seen: str | None = None  # a commit
         self._check_at: datetime | None = None
 
     def close(self) -> None:
-        """It holds nothing."""
+        """Do nothing, since the job holds no resources."""
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         board, now, settings = state.board, state.now, state.board.config.reflection
@@ -122,7 +140,7 @@ class ReflectionJob:
         if self._check_at <= now or is_ahead(self._check_at - longest, now):
             if not is_quick(state):
                 return NextRun(now + _SOON)
-            last = _reflected(state).at
+            last = _last_reflection(state).at
             self._check_at = last and last + timedelta(seconds=settings.min_gap)
             if self._check_at is None or self._check_at <= now:
                 self._check_at = None

@@ -1,4 +1,7 @@
-"""Whether there is anything to reflect on. Most of the time there is not, and no model is woken."""
+"""Finds the patterns in recent sessions that are worth a reflection.
+
+Most of the time there is none, and no model is called.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,21 +33,28 @@ _WENT_WRONG = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.OVER_BUDGET}
 
 @record
 class LastReflection:
-    """What earlier reflections were shown. Losing it costs one reflection."""
+    """When the last reflection began, and which patterns reflections have been shown.
+
+    Losing this record costs one extra reflection.
+    """
 
     at: datetime | None = key(Time(), "When the last one began.", None)
     shown: dict[str, int] = key(MapOf(Integer()), "In how many sessions each pattern was.", {})
 
 
 class ReflectionTrigger(NamedTuple):
+    """A reason to reflect, with the sessions that show it."""
+
     text: str
     sessions: Sequence[Session] = ()
-    pattern: str | None = None  # the same for as long as it is the same thing
-    is_pressing: bool = True  # it does not wait for the daily routine
+    pattern: str | None = None  # a key that identifies the pattern across reflections
+    is_pressing: bool = True  # whether it starts a reflection before the daily routine does
 
 
 @record
 class RecentWork:
+    """The recent sessions, proposals and settings in which triggers are looked for."""
+
     sessions: Sequence[Session]  # ended, oldest first
     proposals: Sequence[ProposalEntry]
     thinkers: frozenset[str]  # the profiles that read a brief
@@ -55,29 +65,38 @@ class RecentWork:
 
     @property
     def work(self) -> list[Session]:
-        """Hermit's own looks at the board would otherwise be cause for the next."""
+        """Return the sessions apart from Hermit's own upkeep, which would trigger itself."""
         return [each for each in self.sessions if each.source not in OWN_SOURCES]
 
     @property
-    def thought(self) -> list[Session]:
+    def agent_work(self) -> list[Session]:
+        """Return the sessions of `work` whose worker read a brief, apart from chats."""
         return [each for each in self.work if each.profile in self.thinkers and not each.is_chat]
 
     def is_new(self, moment: datetime | None) -> bool:
+        """Return whether a time is later than the last reflection."""
         return moment is not None and (self.reflected.at is None or moment > self.reflected.at)
 
 
 def occasions(past: RecentWork) -> list[ReflectionTrigger]:
-    """None in a home where only shell cards have run: its owner has asked for no model."""
-    sessions, thought = past.work, past.thought
-    if not thought:
+    """Return every current reason to reflect.
+
+    There is none in a home where only shell cards have run, since its owner has not asked for a
+    model.
+    """
+    sessions, agent_work = past.work, past.agent_work
+    if not agent_work:
         return []
     found = [each for each in _patterns(past) if _has_grown(past, each)]
-    found += [*_spikes(past, sessions), *_verdicts(past), *_lessons(past, thought)]
-    return [*found, *_by_the_calendar(past, thought)]
+    found += [*_spikes(past, sessions), *_verdicts(past), *_lessons(past, agent_work)]
+    return [*found, *_by_the_calendar(past, agent_work)]
 
 
 def after_showing(past: RecentWork, shown: Iterable[ReflectionTrigger]) -> LastReflection:
-    """A pattern that has died out is forgotten, so that it is seen early if it comes back."""
+    """Return the record to save once a reflection has been shown these triggers.
+
+    A pattern that has died out is forgotten, so that it is noticed early if it comes back.
+    """
     counts = {each.pattern: len(each.sessions) for each in shown if each.pattern}
     alive = {each.pattern for each in _patterns(past)}
     earlier = past.reflected.shown.items()
@@ -86,17 +105,22 @@ def after_showing(past: RecentWork, shown: Iterable[ReflectionTrigger]) -> LastR
 
 
 def _patterns(past: RecentWork) -> list[ReflectionTrigger]:
-    thought = past.thought
-    return [*_troubles(past.work), *_corrections(thought), *_procedures(past, thought)]
+    agent_work = past.agent_work
+    return [*_repeated_errors(past.work), *_corrections(agent_work), *_procedures(past, agent_work)]
 
 
-def _has_grown(past: RecentWork, occasion: ReflectionTrigger) -> bool:
-    """One that was shown before must have doubled, or a lasting fault would cost every day."""
-    least = max(past.least, 2, 2 * past.reflected.shown.get(occasion.pattern or "", 0))
-    return len(occasion.sessions) >= least and past.is_new(occasion.sessions[-1].ended_at)
+def _has_grown(past: RecentWork, trigger: ReflectionTrigger) -> bool:
+    """Return whether a pattern has enough sessions, including a new one, to be shown.
+
+    A pattern that was shown before must have doubled, or a lasting fault would cost a reflection
+    every day.
+    """
+    least = max(past.least, 2, 2 * past.reflected.shown.get(trigger.pattern or "", 0))
+    return len(trigger.sessions) >= least and past.is_new(trigger.sessions[-1].ended_at)
 
 
-def _troubles(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+def _repeated_errors(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger for each error or denied call, with the sessions that met it."""
     by_words: dict[str, dict[str, Session]] = defaultdict(dict)
     examples = {}
     for session in sessions:
@@ -110,7 +134,10 @@ def _troubles(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
 
 
 def _corrections(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
-    """A skill counts as corrected when its session left a lesson, or its work was sent back."""
+    """Yield a trigger for each skill that was corrected.
+
+    A skill counts as corrected when its session left a lesson, or its work was sent back.
+    """
     used: Mapping[str, set[str]] = defaultdict(set)  # by card
     by_skill = defaultdict(list)
     for session in sessions:
@@ -124,7 +151,10 @@ def _corrections(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
 
 
 def _procedures(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
-    """Different cards that were done in nearly the same words. A routine is one already."""
+    """Yield a trigger for each group of cards whose work was described in similar words.
+
+    Work from a routine, a watch or a skill is left out, since it is already a procedure.
+    """
     groups: list[tuple[frozenset[str], dict[str, Session]]] = []
     for session in sessions[-_MOST_COMPARED:]:
         words = words_in(masked(" ".join([*session.progress, session.summary or ""])))
@@ -143,13 +173,17 @@ def _procedures(past: RecentWork, sessions: Sequence[Session]) -> Iterator[Refle
 
 
 def _name_of_procedure(past: RecentWork, words: frozenset[str]) -> str:
-    """It keeps its name when the session that gave it that is too old to be looked at."""
+    """Return the key of a procedure's pattern, reusing that of a similar earlier one.
+
+    The key then outlasts the session whose words it was made from.
+    """
     known = (name for name in past.reflected.shown if name.startswith(_PROCEDURE))
     same = (name for name in known if share_words(words, words_in(name.removeprefix(_PROCEDURE))))
     return next(same, _PROCEDURE + " ".join(sorted(words)))
 
 
 def _spikes(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger for each new day that cost far more than usual."""
     since = (past.now - LOOKS_BACK).astimezone(past.zone).date()
     charges = charges_of(sessions, since, past.zone)
     for day, usual in spikes(charges):
@@ -163,6 +197,7 @@ def _spikes(past: RecentWork, sessions: Sequence[Session]) -> Iterator[Reflectio
 
 
 def _verdicts(past: RecentWork) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger for each proposal that has newly been found not to help."""
     for filed in past.proposals:
         verdict = filed.proposal.verdict
         if verdict and verdict.event is ProposalEventType.DID_NOT_HELP and past.is_new(verdict.at):
@@ -170,18 +205,20 @@ def _verdicts(past: RecentWork) -> Iterator[ReflectionTrigger]:
 
 
 def _lessons(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger if sessions have left new lessons since the last reflection."""
     taught = [each for each in sessions if each.lessons]
     old = (each for each in taught if not past.is_new(each.ended_at))
-    told = Counter(words for each in old for words in set(map(masked, each.lessons)))
+    seen = Counter(words for each in old for words in set(map(masked, each.lessons)))
     # A routine may leave one lesson at every run. Once that could be proposed, it is no news.
     fresh = (each for each in taught if past.is_new(each.ended_at))
-    new = [s for s in fresh if any(told[masked(lesson)] < past.least for lesson in s.lessons)]
+    new = [s for s in fresh if any(seen[masked(lesson)] < past.least for lesson in s.lessons)]
     if new and len(taught) >= past.least:
         text = f"{len(new)} of these sessions left new lessons"
         yield ReflectionTrigger(text, taught, is_pressing=len(new) >= _LESSONS_AT_ONCE)
 
 
 def _by_the_calendar(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger if there is new work in the home's first days, or after a week."""
     new = [each for each in sessions if past.is_new(each.ended_at)]
     if len(new) >= max(past.least, _LEAST_REPEATS):
         if past.now - past.sessions[0].started_at < _FIRST_DAYS:

@@ -1,1 +1,1 @@
-"""What reads across the home, as data and as text. Nothing here changes a tracked file."""
+"""Builds the reports and doctor's checks, which read the home and change no tracked file."""

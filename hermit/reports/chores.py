@@ -1,4 +1,4 @@
-"""What a routine's `chore` stands for."""
+"""Maps each value of a routine's `chore` key to the code that does the chore."""
 
 from hermit.knowledge import distilling
 from hermit.model.schedules.routine import Chore

@@ -1,4 +1,4 @@
-"""Routines: when each runs next, and what became of its last slots."""
+"""Formats routines: when each runs next, and what became of its latest slots."""
 
 from datetime import datetime
 from itertools import islice
@@ -18,6 +18,7 @@ from hermit.views.standing_orders import assignee_lines, standstill_lines
 def next_times(
     state: HomeState, saved: SavedRecord[Routine], after: datetime, count: int
 ) -> list[datetime]:
+    """Return a routine's next `count` slots after `after`, in the home's time zone."""
     assert saved.record
     zone, anchor = state.board.config.zone, cursors.current(state, saved, saved.record).anchor
     return [
@@ -26,6 +27,7 @@ def next_times(
 
 
 def routine_json(state: HomeState, saved: SavedRecord[Routine]) -> Json:
+    """Return a routine's schedule, next slot, past slots and any problem as JSON."""
     routine = saved.record
     cursor = cursors.current(state, saved, routine) if routine else None
     runs = routine is not None and routine.enabled
@@ -45,6 +47,7 @@ def routine_json(state: HomeState, saved: SavedRecord[Routine]) -> Json:
 
 
 def routine_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    """Return the text of `hermit routine.list`: every routine, and then the heartbeat."""
     saved = state.routines.values()
     widest = max(map(cells, state.routines), default=0)
     lines = [line for each in saved for line in lines_of(state, each, terminal, widest)]
@@ -67,6 +70,7 @@ def _heartbeat_lines(state: HomeState, terminal: Terminal) -> list[str]:
 def lines_of(
     state: HomeState, saved: SavedRecord[Routine], terminal: Terminal, widest: int = 0
 ) -> list[str]:
+    """Return one routine's schedule and last three slots, with its name padded to `widest`."""
     routine, name = saved.record, terminal.paint(saved.name, "bold")
     if routine is None:
         return [name, *terminal.wrap(routine_json(state, saved)["problem"], "    ")]

@@ -1,1 +1,1 @@
-"""What makes cards and notices by itself: routines, the heartbeat and watches."""
+"""Runs routines, which create a card or send a report on a schedule."""

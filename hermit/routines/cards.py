@@ -1,4 +1,4 @@
-"""Making a routine's card, alone or shared with others."""
+"""Creates a routine's card, either for that routine alone or shared by several."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +20,8 @@ _SHARED = "These routines are due together. Do each of them, and say in your sum
 
 
 class DueRoutine(NamedTuple):
+    """A routine that is about to create its card, with what its precheck printed."""
+
     name: str
     routine: Routine
     output: str = ""  # of its precheck
@@ -30,18 +32,27 @@ class DueRoutine(NamedTuple):
 
 
 def in_the_way(state: HomeState, name: str) -> Entry | None:
-    """A card of its own that is queued or running, or that waits for an answer."""
-    at_rest = (*FINISHED, Status.REVIEW)
-    open_cards = (each for each in cards_of(state, name) if each.status not in at_rest)
+    """Return an earlier card of a routine that keeps the routine from creating another.
+
+    That is any open card of the routine that is not in review and has not failed, such as one that
+    is queued, is running or waits for an answer.
+    """
+    not_in_the_way = (*FINISHED, Status.REVIEW)
+    open_cards = (each for each in cards_of(state, name) if each.status not in not_in_the_way)
     return next((each for each in open_cards if not each.has_failed), None)
 
 
 def failed_cards(state: HomeState, name: str) -> list[Entry]:
+    """Return a routine's cards that have failed."""
     return [each for each in cards_of(state, name) if each.has_failed]
 
 
 def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
-    """Cards are shared only if they agree in all but their words, so that no setting is lost."""
+    """Group due routines by the card that they can share.
+
+    Routines with `batch` share a card only if their cards' other settings agree, so that no setting
+    is lost. Their texts, skills, tags, expected results and priorities may differ.
+    """
     groups: dict[str, list[DueRoutine]] = {}
     for job in jobs:
         card = job.card
@@ -55,6 +66,7 @@ def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
 def make_card(
     draft: Draft, jobs: Sequence[DueRoutine], by: str, card_id: str | None = None
 ) -> Entry:
+    """Create one card for the due routines, and archive their earlier failed cards."""
     card = jobs[0].card if len(jobs) == 1 else _shared([job.card for job in jobs])
     source = "/".join(source_of(job.name) for job in jobs)
     entry = cards.create(draft, card, Status.TODO, by, source, card_id)
@@ -64,6 +76,7 @@ def make_card(
 
 
 def supersede(draft: Draft, failed: Sequence[Entry], new: Entry) -> None:
+    """Archive failed cards as replaced by `new`, except any that is being edited."""
     board, text = draft.board, f"by {new.id}"
     for entry in failed:
         if not board.is_being_edited(entry.id):
@@ -74,6 +87,8 @@ def supersede(draft: Draft, failed: Sequence[Entry], new: Entry) -> None:
 
 
 def _shared(parts: list[Card]) -> Card:
+    """Merge several routines' cards into one, with a section of the body for each."""
+
     def of_all(name: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(item for part in parts for item in getattr(part, name)))
 
@@ -93,7 +108,11 @@ def _shared(parts: list[Card]) -> Card:
 
 
 def prechecked(state: HomeState, job: DueRoutine) -> DueRoutine:
-    """For a command, which can wait."""
+    """Run a routine's precheck and wait for it, and return the routine with its output.
+
+    This is for a command, since the watcher must not wait. Raises `Refusal` if the precheck does
+    not pass.
+    """
     if job.routine.precheck is None:
         return job
     _refuse_if_busy(state, job.name)
@@ -111,6 +130,6 @@ def _refuse_if_busy(state: HomeState, name: str) -> None:
 
 
 def run_now(draft: Draft, job: DueRoutine) -> Entry:
-    """On the operator's command. The schedule is not touched."""
+    """Create a routine's card at the operator's request, without affecting its schedule."""
     _refuse_if_busy(draft.state, job.name)
     return make_card(draft, [job], OPERATOR)

@@ -1,4 +1,7 @@
-"""Where each routine has got to. Without its cursor a routine goes on from its last card."""
+"""Stores each routine's cursor, which records the slots that have been handled.
+
+A routine whose cursor is lost goes on from its last card.
+"""
 
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -17,19 +20,23 @@ _TOOK_OVER = "took-over"
 
 
 def source_of(name: str) -> str:
+    """Return the source that a routine's cards have."""
     return f"routine:{name}"
 
 
 def cards_of(state: HomeState, name: str) -> list[Entry]:
+    """Return the loaded cards that a routine created, including shared ones."""
     source = source_of(name)
     return [each for each in state.board.cards.values() if source in each.sources]
 
 
 def stored(home: Home, name: str) -> Cursor | None:
+    """Return a routine's saved cursor, or None if it has none."""
     return private_records.load(Cursor, _file(home, name))
 
 
 def current(state: HomeState, saved: SavedRecord[Routine], routine: Routine) -> Cursor:
+    """Return a routine's cursor, adjusted for a changed schedule, a crash or a lost file."""
     known = stored(state.home, saved.name)
     since = to_millisecond(datetime.fromtimestamp(saved.file.placed_at, UTC))
     if known is None:
@@ -58,17 +65,18 @@ def _taken_over_at(state: HomeState) -> list[datetime]:
 
 
 def save(home: Home, name: str, cursor: Cursor) -> None:
+    """Write a routine's cursor to its file."""
     private_records.save(cursor, _file(home, name))
 
 
 def record(state: HomeState, name: str, cursor: Cursor, slot: Slot) -> None:
-    """A run of misses is told once."""
+    """Save what became of a slot, and post one notice for each run of missed slots."""
     after = cursor.after(slot)
     if cursor.misses < MISSES_BEFORE_ALERT <= after.misses:
         notice = Notice(
             at=state.now,
             topic=Topic.ROUTINE,
-            text=f"The routine {name} has missed {after.misses:,} times running: {slot.text}",
+            text=f"The routine {name} has missed {after.misses:,} times in a row: {slot.text}",
             fix="hermit routine.list",
             key=f"missed {name} {spell_time(slot.at)}",
         )
@@ -77,7 +85,10 @@ def record(state: HomeState, name: str, cursor: Cursor, slot: Slot) -> None:
 
 
 def forget_all_but(home: Home, names: set[str]) -> None:
-    """So that a routine that is added again under an old name owes nothing."""
+    """Delete the cursors of all routines but those in `names`.
+
+    A routine that is added again under an old name then has no missed slots.
+    """
     kept = {_file(home, name) for name in names}
     for file in set((home.private / "routines").glob("*.json")) - kept:
         file.unlink()

@@ -1,4 +1,7 @@
-"""The watcher's duty to routines: each slot makes one card, once, or says why it did not."""
+"""The periodic job that fires routines.
+
+Each slot creates one card exactly once, or records why it did not.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -27,15 +30,19 @@ _BRIEFS = ("Morning brief", "Evening brief")  # a brief says which it is, also w
 
 
 class Reporter(NamedTuple):
-    is_quick: Callable[[HomeState, Report], bool]  # each call brings it nearer
+    """The functions with which a routine computes a report and marks it as sent."""
+
+    is_quick: Callable[[HomeState, Report], bool]  # each call caches more of the history
     news_of: Callable[[HomeState, Report], str | None]
     note_told: Callable[[HomeState, Report], None]
 
 
 class ChoreHandler(NamedTuple):
+    """The functions that do one chore, such as reflecting, for a routine."""
+
     is_quick: Callable[[HomeState], bool]
     start: Callable[[HomeState, Transact], str | None]  # returns its card, if anything was due
-    obstacle: Callable[[HomeState], str | None] = lambda state: None  # whatever is due
+    obstacle: Callable[[HomeState], str | None] = lambda state: None  # why it cannot start
 
 
 Chores = Mapping[Chore, ChoreHandler]
@@ -43,7 +50,10 @@ Chores = Mapping[Chore, ChoreHandler]
 
 @dataclass
 class _Firing:
-    """A slot in hand. It counts as dealt with only once its cursor says so."""
+    """A due slot that is being handled.
+
+    It counts as handled only once the routine's cursor says so.
+    """
 
     job: DueRoutine
     cursor: Cursor
@@ -52,16 +62,21 @@ class _Firing:
 
 
 class RoutinesJob:
+    """The periodic job that runs prechecks, and turns due slots into cards or reports."""
+
     def __init__(self, wake: Callable[[], None], reporter: Reporter, chores: Chores) -> None:
-        """A routine whose chore is not among these waits for a watcher that does it."""
+        """Set up the job with its reports and chores.
+
+        A routine whose chore is not in `chores` waits for a watcher that can do it.
+        """
         self._wake, self._reporter, self._chores = wake, reporter, chores
-        self._in_hand: dict[str, _Firing] = {}
+        self._firing: dict[str, _Firing] = {}
 
     def close(self) -> None:
-        for firing in self._in_hand.values():
+        for firing in self._firing.values():
             if firing.precheck:
                 firing.precheck.stop()
-        self._in_hand.clear()
+        self._firing.clear()
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         board = state.board
@@ -69,31 +84,31 @@ class RoutinesJob:
             known = state.committed_names(FileRole.ROUTINE)
             cursors.forget_all_but(state.home, known | state.routines.keys())
         self._drop_withdrawn(state)
-        pause, earlier = board.pause(state.now), set(self._in_hand)
+        pause, earlier = board.pause(state.now), set(self._firing)
         wake_at = [pause[1].until] if pause else []
         if not (pause or board.config_edit):
-            wake_at = [self._look_at(state, saved) for saved in state.routines.values()]
-        for firing in list(self._in_hand.values()):
+            wake_at = [self._check_schedule(state, saved) for saved in state.routines.values()]
+        for firing in list(self._firing.values()):
             self._read_precheck(state, firing)
         self._fire(state, transact)
-        if earlier - self._in_hand.keys():
-            self._wake()  # the next look finds when their next slots are
-        busy = bool(earlier or self._in_hand)
+        if earlier - self._firing.keys():
+            self._wake()  # the next step finds when their next slots are
+        busy = bool(earlier or self._firing)
         return NextRun(min(filter(None, wake_at), default=None), busy)
 
     def _drop_withdrawn(self, state: HomeState) -> None:
-        """A routine that is disabled or removed while its precheck runs makes no card."""
-        for name, firing in list(self._in_hand.items()):
+        """Abandon the slot of a routine that was disabled or removed during its precheck."""
+        for name, firing in list(self._firing.items()):
             saved = state.routines.get(name)
             if saved is None or (saved.record and not saved.record.enabled):
-                del self._in_hand[name]
+                del self._firing[name]
                 if firing.precheck:
                     firing.precheck.stop()
 
-    def _look_at(self, state: HomeState, saved: SavedRecord[Routine]) -> datetime | None:
-        """Returns when its next slot is."""
+    def _check_schedule(self, state: HomeState, saved: SavedRecord[Routine]) -> datetime | None:
+        """Begin a routine's slot if one is due, and return the time of its next slot."""
         name, routine = saved.name, saved.record
-        if routine is None or not saved.is_taken or name in self._in_hand:
+        if routine is None or not saved.is_taken or name in self._firing:
             return None
         if routine.chore and routine.chore not in self._chores:
             return None
@@ -109,12 +124,13 @@ class RoutinesJob:
         elif skipped:
             cursors.record(state, name, cursor, skipped)
         if slot:
-            self._take_up(state, _Firing(DueRoutine(name, routine), cursor, slot))
+            self._begin(state, _Firing(DueRoutine(name, routine), cursor, slot))
         return upcoming
 
-    def _take_up(self, state: HomeState, firing: _Firing) -> None:
+    def _begin(self, state: HomeState, firing: _Firing) -> None:
+        """Start a slot's precheck, or skip the slot if an earlier card is still open."""
         name, routine, _ = firing.job
-        self._in_hand[name] = firing
+        self._firing[name] = firing
         if entry := making.in_the_way(state, name):
             self._end(state, firing, SlotResult.SKIPPED, f"{entry.id} was still in {entry.status}/")
         elif routine.precheck:
@@ -127,6 +143,7 @@ class RoutinesJob:
                 firing.precheck = Probe(routine.precheck, setting, limit, self._wake)
 
     def _read_precheck(self, state: HomeState, firing: _Firing) -> None:
+        """Act on the exit status of a slot's precheck, if it has ended."""
         finding = firing.precheck and firing.precheck.finding
         if not finding:
             return
@@ -142,19 +159,21 @@ class RoutinesJob:
     def _end(
         self, state: HomeState, firing: _Firing, result: SlotResult, text: str | None = None
     ) -> None:
-        del self._in_hand[firing.job.name]
+        """Record a slot that ends without a card."""
+        del self._firing[firing.job.name]
         slot = Slot(at=firing.at, result=result, text=text)
         cursors.record(state, firing.job.name, firing.cursor, slot)
 
     def _fire(self, state: HomeState, transact: Transact) -> None:
-        in_hand = list(self._in_hand.values())
-        batch_waits = any(each.precheck and each.job.routine.batch for each in in_hand)
+        """Create the card, send the report or do the chore of every slot that is ready."""
+        firings = list(self._firing.values())
+        batch_waits = any(each.precheck and each.job.routine.batch for each in firings)
         jobs = []
-        for firing in in_hand:
+        for firing in firings:
             routine, pending = firing.job.routine, firing.cursor.pending
             if pending and pending.card in state.cards.ids:
                 # Its transaction failed late, and the next one has finished it.
-                del self._in_hand[firing.job.name]
+                del self._firing[firing.job.name]
                 continue
             if firing.precheck or (routine.batch and batch_waits):
                 continue
@@ -181,34 +200,44 @@ class RoutinesJob:
             self._end(state, firing, SlotResult.DECLINED, "there was nothing to say")
 
     def _do_chore(
-        self, state: HomeState, firing: _Firing, doer: ChoreHandler, transact: Transact
+        self, state: HomeState, firing: _Firing, handler: ChoreHandler, transact: Transact
     ) -> None:
-        """After a kill it is asked again, and finds that nothing is due."""
-        if not doer.is_quick(state):
+        """Start a routine's chore, and record the slot.
+
+        If the watcher is killed between the two, the chore is asked again and finds that nothing is
+        due.
+        """
+        if not handler.is_quick(state):
             self._wake()
-        elif card_id := doer.start(state, transact):
-            del self._in_hand[firing.job.name]
+        elif card_id := handler.start(state, transact):
+            del self._firing[firing.job.name]
             slot = Slot(at=firing.at, result=SlotResult.FIRED, card=card_id)
             cursors.record(state, firing.job.name, firing.cursor, slot)
         else:
-            self._end(state, firing, SlotResult.DECLINED, doer.obstacle(state) or "nothing was due")
+            self._end(
+                state, firing, SlotResult.DECLINED, handler.obstacle(state) or "nothing was due"
+            )
 
     def _make_card(self, state: HomeState, jobs: list[DueRoutine], transact: Transact) -> None:
-        """The cursors name the card before it is committed, so a kill between the two is safe."""
-        firings = [self._in_hand[job.name] for job in jobs]
+        """Create one card for a batch of routines, and record their slots.
+
+        The cursors name the card before it is committed, so a kill between the two is safe.
+        """
+        firings = [self._firing[job.name] for job in jobs]
         day = firings[0].at.astimezone(state.board.config.zone)
         card_id = new_card_id(f"{jobs[0].name[:19]} {day:%m%d}")
-        slots = [self._intend(state, firing, card_id) for firing in firings]
+        slots = [self._save_pending(state, firing, card_id) for firing in firings]
 
         def make(draft: Draft) -> None:
             making.make_card(draft, jobs, WATCHER, card_id)
 
         transact(make)
         for firing, slot in zip(firings, slots, strict=True):
-            del self._in_hand[firing.job.name]
+            del self._firing[firing.job.name]
             cursors.record(state, firing.job.name, firing.cursor, slot)
 
-    def _intend(self, state: HomeState, firing: _Firing, card_id: str) -> Slot:
+    def _save_pending(self, state: HomeState, firing: _Firing, card_id: str) -> Slot:
+        """Save in the cursor which card a slot is about to create, and return that slot."""
         failed = making.failed_cards(state, firing.job.name)
         text = f"{failed[-1].id} had failed" if failed else None
         slot = Slot(at=firing.at, result=SlotResult.FIRED, card=card_id, text=text)

@@ -1,4 +1,4 @@
-"""Running a routine's or a watch's command beside the watcher, which never waits for it."""
+"""Runs a routine's or a watch's command in a thread, so that the watcher never waits."""
 
 import os
 import select
@@ -24,22 +24,30 @@ _PAST_THE_CUT = 48_000  # so that a secret at the cut is still whole when it is 
 
 
 class ProbeEnvironment(NamedTuple):
-    """Where such a command runs: like its cards' worker, but in no workspace of Hermit's."""
+    """The directory, variables and redactor for a routine's or a watch's command.
+
+    The command runs as its cards' worker would, but not in a workspace that Hermit makes.
+    """
 
     directory: str
     env: dict[str, str]
     redactor: Redactor
 
     def clean(self, data: bytes) -> str:
+        """Decode a command's output into printable text with its secrets redacted."""
         text = data.decode(errors="replace").replace("\r\n", "\n")
         return self.redactor.clean(printable(self.redactor.clean(text)))
 
     def last_words(self, errors: bytes) -> str:
+        """Return the last line of a command's standard error, redacted and shortened."""
         return one_line(last_line(self.clean(errors)), 300)
 
 
 def setting_for(state: HomeState, card: Card) -> ProbeEnvironment:
-    """Raises `Refusal` while the secrets cannot be read."""
+    """Return the environment for the command of the routine or watch that creates `card`.
+
+    Raises `Refusal` while the secrets cannot be read.
+    """
     home, board = state.home, state.board
     secrets, problems = environment.read_secrets(home)
     if problems:
@@ -53,11 +61,14 @@ def setting_for(state: HomeState, card: Card) -> ProbeEnvironment:
 
 
 def directory_for(board: Board, card: Card) -> str:
+    """Return where the command runs: the card's own directory, the project, or the home."""
     place = board.workspace(card)
     return place if os.path.isabs(place) else board.project or board.root
 
 
 class ProbeResult(NamedTuple):
+    """How a routine's or a watch's command ended, and what it printed."""
+
     status: int | None  # None if it did not come to an end of its own
     output: str  # its standard output, without secrets
     trouble: str  # how it ended, for when that counts as a failure
@@ -65,7 +76,10 @@ class ProbeResult(NamedTuple):
 
 
 class Probe:
-    """`finding` is set, and `wake` is called, once it is over."""
+    """One run of a shell command in a background thread, limited to `limit` seconds.
+
+    When the command has ended, `finding` is set and `wake` is called.
+    """
 
     def __init__(
         self,
@@ -75,7 +89,10 @@ class Probe:
         wake: Callable[[], None],
         ended_at: int | None = None,
     ) -> None:
-        """Long output is cut. With `ended_at`, the command is ended at that many bytes instead."""
+        """Start the command.
+
+        Long output is cut. With `ended_at`, the command is ended at that many bytes instead.
+        """
         self.finding: ProbeResult | None = None
         self._setting, self._limit, self._wake = setting, limit, wake
         self._longest, self._ends_if_long = ended_at or LONGEST_OUTPUT, ended_at is not None
@@ -84,6 +101,7 @@ class Probe:
         self._thread.start()
 
     def wait(self) -> ProbeResult:
+        """Wait for the command to end, and return its result."""
         try:
             self._thread.join()
         finally:
@@ -92,6 +110,7 @@ class Probe:
         return self.finding
 
     def stop(self) -> None:
+        """End the command, and wait for its thread."""
         self._stopped = True
         self._thread.join()
 

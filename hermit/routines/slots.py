@@ -1,4 +1,4 @@
-"""Which slot of a routine is due, and what became of the earlier ones."""
+"""Computes which slot of a routine is due, and records what became of earlier ones."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
@@ -13,21 +13,23 @@ from hermit.model.schedules.routine import Routine
 
 MISSES_BEFORE_ALERT = 3
 MOST_COUNTED = 1000
-_LATEST = 12 * HOUR
+_MAX_DEFAULT_LATENESS = 12 * HOUR
 _GRACE = 5.0  # no watcher wakes on the dot
-_REMEMBERED = 50
+_HISTORY_LENGTH = 50
 
 
 class SlotResult(StrEnum):
+    """What became of a slot."""
+
     FIRED = auto()
     REPORTED = auto()
-    DECLINED = auto()
-    SKIPPED = auto()
+    DECLINED = auto()  # the precheck said no, or there was nothing to do
+    SKIPPED = auto()  # it was too late, a card was still open, or the precheck broke
 
 
 @record
 class Slot:
-    """One slot, or several in a row that went the same way."""
+    """The result of one slot, or of several in a row that had the same result."""
 
     at: datetime = key(Time(), "The last of them.")
     result: SlotResult = key(Choice(SlotResult), "What became of it.")
@@ -42,7 +44,7 @@ class Slot:
 
 @record
 class Cursor:
-    """How far a routine has got."""
+    """How far a routine has got through its schedule, with its latest slots."""
 
     timing: str = key(Text(), "The schedule that this is about.")
     anchor: datetime = key(Time(), "When that came into force.")
@@ -52,6 +54,7 @@ class Cursor:
     pending: Slot | None = key(Nested(Slot), "It has fired if its card exists.", None)
 
     def after(self, slot: Slot) -> "Cursor":
+        """Return the cursor advanced past `slot`, with that slot added to its history."""
         history, merged = list(self.history), slot
         if (
             history
@@ -63,13 +66,16 @@ class Cursor:
             self,
             through=max(self.through, slot.at),
             misses=self.misses + slot.count if slot.is_miss else 0,
-            history=(*history, merged)[-_REMEMBERED:],
+            history=(*history, merged)[-_HISTORY_LENGTH:],
             pending=None,
         )
 
 
 def cursor_for(routine: Routine, known: Cursor | None, since: datetime, now: datetime) -> Cursor:
-    """A new or changed schedule begins `since` it was saved, and owes nothing from before."""
+    """Return the cursor to use for a routine, given the stored one.
+
+    A new or changed schedule begins at `since`, when it was saved, and has no slots before that.
+    """
     timing = f"{routine.schedule or routine.every} {routine.enabled}"
     since = min(since, now)
     if known is None:
@@ -83,12 +89,20 @@ def cursor_for(routine: Routine, known: Cursor | None, since: datetime, now: dat
 
 
 class DueSlots(NamedTuple):
+    """A routine's slot to fire now, its slots that were missed, and its next slot."""
+
     slot: datetime | None  # to fire now
     skipped: Slot | None  # the slots before it, or all of them if it is too late
     next: datetime
 
 
 def due(routine: Routine, cursor: Cursor, now: datetime, zone: tzinfo | None) -> DueSlots:
+    """Return which slot of a routine fires now, which were missed, and which comes next.
+
+    Only the latest slot can fire, and only within the routine's `late`. By default that is half the
+    time between that slot and the next, and at most 12 hours.
+    """
+
     def passed(after: datetime, most: int | None = None) -> list[datetime]:
         times = routine.times(after, cursor.anchor, zone)
         return list(islice(takewhile(lambda each: each <= now, times), most))
@@ -104,7 +118,7 @@ def due(routine: Routine, cursor: Cursor, now: datetime, zone: tzinfo | None) ->
     latest = missed[-1]
     allowed = routine.late
     if allowed is None:
-        allowed = min((upcoming - latest).total_seconds() / 2, _LATEST)
+        allowed = min((upcoming - latest).total_seconds() / 2, _MAX_DEFAULT_LATENESS)
     in_time = (now - latest).total_seconds() <= max(allowed, _GRACE)
     lost = missed[:-1] if in_time else missed
     text = "no watcher ran, or the home was paused"

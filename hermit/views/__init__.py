@@ -1,1 +1,1 @@
-"""How the board, its cards, sessions and profiles are shown, as text and as JSON."""
+"""Formats the board, its cards, sessions and profiles as text and as JSON."""

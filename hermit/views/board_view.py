@@ -1,4 +1,7 @@
-"""The board: whatever needs the operator first, then the rest in the order in which it matters."""
+"""Formats the board for `hermit board.show`.
+
+Whatever needs the operator comes first, and then the folders in order of importance.
+"""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -18,13 +21,13 @@ from hermit.system.terminal import Terminal, cells, fit, shorten
 from hermit.views.notice_view import newest_lines
 from hermit.views.overview import Overview
 
-_A_SCREEN = 24
-_UNDER = " " * 6
+_SCREEN_LINES = 24
+_INDENT = " " * 6
 _ORDER = (
     *(Status.RUNNING, Status.READY, Status.SCHEDULED, Status.TODO, Status.BLOCKED),
     *(Status.REVIEW, Status.TRIAGE, Status.DONE, Status.ARCHIVED),
 )
-# The top of the board says these once, for every card.
+# Reasons that are not repeated under each card, as the heading or the folder already shows them.
 SAID_ABOVE = {
     *("no_watcher", "git_busy", "watcher_trouble", "watcher_hung"),
     *("ready", "triage", "completed", "running"),
@@ -35,12 +38,14 @@ SAID_ABOVE = {
 
 @record
 class CardFilter:
+    """The criteria that choose which cards a listing shows."""
+
     statuses: tuple[Status, ...] = ()
     assignee: str | None = None
     tags: tuple[str, ...] = ()
     search: str | None = None
     archived: bool = False
-    chat: bool = False  # the turns of conversations too
+    chat: bool = False  # also include the cards that are turns of a conversation
 
     @property
     def covers_archived(self) -> bool:
@@ -51,6 +56,7 @@ class CardFilter:
         return bool(self.statuses or self.assignee or self.tags or self.search)
 
     def admits(self, board: Board, entry: Entry) -> bool:
+        """Return whether a card meets all the criteria."""
         card = entry.card
         if entry.status is Status.ARCHIVED and not self.covers_archived:
             return False
@@ -67,7 +73,10 @@ class CardFilter:
 
 
 def selected(board: Board, selection: CardFilter) -> dict[Status, list[Entry]]:
-    """By folder. Open cards come in the order in which they start, finished ones newest first."""
+    """Return the cards that match a filter, grouped by status.
+
+    Open cards come in the order in which they start, and finished ones newest first.
+    """
     groups: dict[Status, list[Entry]] = {status: [] for status in _ORDER}
     for entry in board.cards.values():
         if selection.admits(board, entry):
@@ -83,6 +92,7 @@ def _newest_first(entry: Entry) -> tuple[int, float, str]:
 
 
 def board_json(overview: Overview, selection: CardFilter) -> Json:
+    """Return the matching cards, and the home's problems, holds and sync state, as JSON."""
     board = overview.board
     entries = (entry for group in selected(board, selection).values() for entry in group)
     return {
@@ -98,6 +108,7 @@ def board_json(overview: Overview, selection: CardFilter) -> Json:
 
 
 def sync_json(overview: Overview) -> Json:
+    """Return which clone dispatches, and when this clone last synced, as JSON."""
     synced_at = sync_state.stored(overview.state.home).synced_at
     return {
         "other_dispatcher": overview.board.other_dispatcher,
@@ -107,6 +118,7 @@ def sync_json(overview: Overview) -> Json:
 
 
 def card_row(board: Board, entry: Entry) -> Json:
+    """Return the fields of a card that a listing shows, as JSON."""
     card = entry.card
     return {
         "id": entry.id,
@@ -121,12 +133,13 @@ def card_row(board: Board, entry: Entry) -> Json:
 
 
 def why_json(why: Why) -> Json:
+    """Return the reason why a card or the home waits, with its fix, as JSON."""
     powers = {"powers": dict(why.powers)} if why.powers else {}
     return {"code": why.code, "cause": why.cause, "fix": why.fix, **powers}
 
 
 def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
-    """Which home this is, and whatever holds all of it up."""
+    """Return the top of the board: the home's path, its watcher, its workers and its holds."""
     board, home = overview.board, overview.board.root
     if home.startswith(board.user_home + "/"):
         home = "~" + home.removeprefix(board.user_home)
@@ -139,7 +152,7 @@ def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
     lines = [terminal.paint(x, "bold") for x in terminal.wrap(f"{home} · {state} · {workers}")]
     for hold in overview.holds():
         if hold.code == "no_watcher" and board.other_dispatcher:
-            continue  # that one's watcher moves the cards
+            continue  # the other clone's watcher moves the cards
         if hold.code == "no_watcher":
             told = f"No watcher is running, so nothing moves. Start it: {hold.fix}"
             lines += [terminal.paint(line, "yellow") for line in terminal.wrap(told)]
@@ -150,17 +163,22 @@ def heading_lines(overview: Overview, terminal: Terminal) -> list[str]:
 
 
 def paragraphs(parts: Iterable[list[str]]) -> list[str]:
+    """Join groups of lines with a blank line between them, leaving out empty groups."""
     return [line for part in parts if part for line in ("", *part)][1:]
 
 
 class BoardText:
-    """`limit` is how many cards each part shows, and 0 shows all."""
+    """Renders the board as lines for a terminal.
+
+    `limit` is how many cards each section shows, and 0 shows all.
+    """
 
     def __init__(self, overview: Overview, terminal: Terminal, limit: int) -> None:
         self._overview, self._board = overview, overview.board
         self._terminal, self._limit = terminal, limit or None
 
     def lines(self, selection: CardFilter) -> list[str]:
+        """Return the heading, the problems, the cards that need the operator, and each folder."""
         overview = self._overview
         groups = selected(self._board, selection)
         problems, waiting = overview.problems(), overview.needing_operator(groups)
@@ -176,9 +194,9 @@ class BoardText:
         elif not any(parts):
             parts.append(self._nothing_open())
         lines = paragraphs([heading_lines(overview, self._terminal), *parts])
-        if len(lines) < _A_SCREEN:
+        if len(lines) < _SCREEN_LINES:
             return lines
-        # The top has scrolled away by now, so the end says what is there.
+        # The top has scrolled away by now, so end with a summary of it.
         told = [counted(sum(map(len, groups.values())), "card")]
         told += [f"{len(waiting):,} for you"] * bool(waiting)
         told += [counted(len(problems), "problem")] * bool(problems)
@@ -200,31 +218,31 @@ class BoardText:
         lines = []
         for problem in problems[: self._limit]:
             lines.append(f"  {one_line(problem.path)}:{problem.line}")
-            lines += self._terminal.wrap(problem.message, _UNDER, most=4)
+            lines += self._terminal.wrap(problem.message, _INDENT, most=4)
         return self._part("PROBLEMS", len(problems), "red", lines, "hermit board.check")
 
     def _needs_you(self, waiting: list[tuple[Entry, Why]]) -> list[str]:
         terminal, shown, lines = self._terminal, waiting[: self._limit], []
         rows = self._rows([(entry, entry.status) for entry, _ in shown])
         for row, (_, why) in zip(rows, shown, strict=True):
-            lines += [row, *terminal.wrap(why.cause, _UNDER, most=4)]
-            lines += terminal.fix(why.fix, _UNDER)
+            lines += [row, *terminal.wrap(why.cause, _INDENT, most=4)]
+            lines += terminal.fix(why.fix, _INDENT)
         return self._part("NEEDS YOU", len(waiting), "yellow", lines, "add --limit 0")
 
     def _folder(self, status: Status, entries: list[Entry]) -> list[str]:
         shown, lines = entries[: self._limit], []
-        rows = self._rows([(entry, self._who(entry)) for entry in shown])
+        rows = self._rows([(entry, self._priority_and_assignee(entry)) for entry in shown])
         for row, entry in zip(rows, shown, strict=True):
             lines += [row, *self._remark(entry)]
         return self._part(status.upper(), len(entries), "bold", lines, "add --limit 0")
 
-    def _who(self, entry: Entry) -> str:
+    def _priority_and_assignee(self, entry: Entry) -> str:
         priority = entry.card.priority if entry.status not in FINISHED else 0
         name = one_line(self._board.assignee(entry.card), 12)
         return f"p{priority} {name}" if priority else name
 
     def _rows(self, cards: list[tuple[Entry, str]]) -> list[str]:
-        """The id, the title, and on the right a word about it and its time in the folder."""
+        """Return a row for each card: its id, its title, a label and its time in the folder."""
         terminal = self._terminal
         ids = [shorten(entry.id, min(terminal.width * 3 // 8, 60)) for entry, _ in cards]
         facts = [f"{word} {self._age(entry):>4}" for entry, word in cards]
@@ -232,7 +250,7 @@ class BoardText:
         rows = []
         for (entry, _), id, fact in zip(cards, ids, facts, strict=True):
             title = entry.card.title + "".join(f" #{tag}" for tag in entry.card.tags)
-            room = max(terminal.width - id_width - cells(fact) - 6, 1)
+            title_width = max(terminal.width - id_width - cells(fact) - 6, 1)
             rows.append(f"  {fit(id, id_width)}  {fit(title, room)}  {terminal.paint(fact, 'dim')}")
         return rows
 
@@ -241,6 +259,7 @@ class BoardText:
         return roughly(self._overview.now - arrival.at) if arrival else "new"
 
     def _remark(self, entry: Entry) -> list[str]:
+        """Return the lines under a card's row, which give its progress or why it waits."""
         why, now = self._overview.why(entry.id), self._overview.now
         session = self._board.live.get(entry.session or "")
         edit = self._board.card_edits.get(entry.id)
@@ -255,5 +274,5 @@ class BoardText:
             texts.append(why.cause)
         if why.code != WaitReason.SETTLING and edit and edit.takes_at and edit.takes_at > now:
             texts.append(f"just saved; settles in {roughly(edit.takes_at - now)}")
-        lines = (line for text in texts for line in self._terminal.wrap(text, _UNDER, most=2))
+        lines = (line for text in texts for line in self._terminal.wrap(text, _INDENT, most=2))
         return [self._terminal.paint(line, "dim") for line in lines]

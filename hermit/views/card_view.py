@@ -1,4 +1,4 @@
-"""One card, and why it is where it is."""
+"""Formats one card, and the reason for its status."""
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
@@ -18,6 +18,7 @@ _SHOWN_APART = ("title", "body", "assignee", "log")
 
 
 def card_json(board: Board, entry: Entry) -> Json:
+    """Return all of a card's fields, its attachments and its log as JSON."""
     fields = to_json(entry.card, defaults=True)
     events = fields.pop("log")
     attachments = attachments_of(board.root, entry)
@@ -25,6 +26,7 @@ def card_json(board: Board, entry: Entry) -> Json:
 
 
 def why_lines(why: Why, terminal: Terminal) -> list[str]:
+    """Return the lines that say why a card has its status, and what to do about it."""
     lines = terminal.wrap(f"{why.code}: {why.cause}")
     lines += (f"  {line}" for line in power_lines(dict(why.powers)))
     if why.fix != NOTHING:
@@ -33,6 +35,7 @@ def why_lines(why: Why, terminal: Terminal) -> list[str]:
 
 
 def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str]:
+    """Return the text of `hermit card.show`: a card's fields, body, result and log."""
     board, card = overview.board, entry.card
     lines = [terminal.paint(line, "bold") for line in terminal.wrap(card.title)]
     facts = {"id": entry.id, "status": entry.status, "file": entry.path}
@@ -54,6 +57,7 @@ def card_lines(overview: Overview, entry: Entry, terminal: Terminal) -> list[str
 
 
 def fields_of(board: Board, entry: Entry) -> dict[str, str]:
+    """Return the fields that are listed under a card's title, as text by name."""
     card = entry.card
     fields = {"assignee": board.assignee(card)}
     for name, value in to_json(card).items():

@@ -1,4 +1,4 @@
-"""What a card has changed: its branch against its base, or else the files that it touched."""
+"""Shows what a card has changed: its branch's diff, or else the files that it touched."""
 
 from dataclasses import dataclass, field
 
@@ -23,6 +23,8 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 @dataclass(kw_only=True)
 class Diff:
+    """The changes that a card's sessions made: lists of files and, for a branch, a patch."""
+
     id: str
     branch: str | None = None
     base: str | None = None
@@ -36,10 +38,12 @@ class Diff:
     diff: str = ""
 
     def list_files(self, changes: Changes) -> None:
+        """Set the lists of created, changed and deleted files."""
         self.created, self.changed, self.deleted = changes
 
 
 def diff_of(state: HomeState, entry: Entry) -> Diff:
+    """Return what a card has changed, or raise `Refusal` if it has not run."""
     sessions = state.sessions_of(entry)
     if not sessions:
         raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {entry.id}`")
@@ -51,7 +55,10 @@ def diff_of(state: HomeState, entry: Entry) -> Diff:
 
 
 def _touched(sessions: list[Session]) -> Changes:
-    """A file that one attempt made and the next changed is still new."""
+    """Return the net changes to files over several sessions.
+
+    A file that one attempt created and the next changed still counts as created.
+    """
     existed: dict[str, bool] = {}
     exists: dict[str, bool] = {}
     for each in sessions:
@@ -66,6 +73,7 @@ def _touched(sessions: list[Session]) -> Changes:
 
 
 def _of_branch(state: HomeState, entry: Entry, sessions: list[Session]) -> Diff:
+    """Return the diff of a card's branch against its base, with secrets redacted."""
     project, branch = project_of(state)[0], branch_of(entry)
     base = entry.card.base or sessions[-1].base or project.default_branch()
     tree = Worktree.find(project, worktree_of(state.home, entry))
@@ -93,7 +101,10 @@ def _of_branch(state: HomeState, entry: Entry, sessions: list[Session]) -> Diff:
 
 
 def diff_lines(diff: Diff, terminal: Terminal, *, names_only: bool) -> list[str]:
-    """Git reads the whole as a patch, since it passes over what comes before one."""
+    """Return a diff as text: its branch, its files and, unless `names_only`, its patch.
+
+    The whole text is a valid patch, since git ignores what comes before the first hunk's header.
+    """
     lines = []
     if diff.branch:
         lines.append(f"{diff.branch}, {'landed on' if diff.landed else 'against'} {diff.base}")
@@ -113,6 +124,7 @@ def diff_lines(diff: Diff, terminal: Terminal, *, names_only: bool) -> list[str]
 
 
 def painted(line: str, terminal: Terminal) -> str:
+    """Return one line of a patch in its colour, if the terminal has colours."""
     if not terminal.colour:
         return line
     colour = "bold" if line.startswith("diff ") else _COLOURS.get(line[:1])

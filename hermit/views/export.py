@@ -1,4 +1,4 @@
-"""The whole board as data, archived cards included."""
+"""Exports the whole board, including archived cards, as JSON or CSV."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ _COLUMNS = (
     *("id", "title", "status", "assignee", "priority", "parents", "tags", "created_at"),
     *("done_at", "sessions", "cost_usd", "run", "body", "problem"),
 )
-# Spreadsheets pass over leading space, and some take the full-width signs too.
+# The start of a formula. Spreadsheets skip leading space, and some accept full-width signs too.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff\u200b]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
@@ -29,6 +29,8 @@ def _entries(state: HomeState) -> list[Entry]:
 
 
 def board_as_json(state: HomeState) -> Json:
+    """Return every card with its sessions and its file's text, and every unreadable card."""
+
     def whole(entry: Entry) -> Json:
         sessions = [to_json(each) for each in state.sessions_of(entry)]
         more = {"own": entry.card.own, "sessions": sessions, "text": _text_of(state, entry.path)}
@@ -48,6 +50,7 @@ def _text_of(state: HomeState, path: str) -> str | None:
 
 
 def board_as_csv(state: HomeState) -> str:
+    """Return a CSV table with one row for each card, including unreadable ones."""
     rows = [_row(state, entry) for entry in _entries(state)]
     for id, problem in sorted(state.board.broken_cards.items()):
         rows.append({"id": id, "status": place_of(problem.path).status, "problem": str(problem)})
@@ -80,5 +83,8 @@ def _row(state: HomeState, entry: Entry) -> Json:
 
 
 def as_cell(value: object) -> object:
-    """An apostrophe makes a spreadsheet take the rest as text."""
+    """Return a value for a CSV cell, escaped so that a spreadsheet cannot run it as a formula.
+
+    A leading apostrophe makes a spreadsheet take the rest as text.
+    """
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,4 +1,4 @@
-"""What `doctor` finds, and how that is shown."""
+"""Defines the findings of `hermit doctor`, and formats them."""
 
 from enum import StrEnum, auto
 from pathlib import Path
@@ -9,12 +9,16 @@ from hermit.system.terminal import Terminal
 
 
 class Level(StrEnum):
+    """How serious a finding is."""
+
     OK = auto()
     WARNING = auto()
     FAULT = auto()  # work is kept from being done, or something can be lost or leaked
 
 
 class Finding(NamedTuple):
+    """The result of one of doctor's checks, with a fix if something is wrong."""
+
     check: str
     level: Level
     message: str
@@ -23,14 +27,17 @@ class Finding(NamedTuple):
 
 
 def ok(check: str, message: str) -> Finding:
+    """Return a finding that a check has passed."""
     return Finding(check, Level.OK, message)
 
 
 def warning(check: str, message: str, fix: str) -> Finding:
+    """Return a finding of something that should be fixed, but does not stop work."""
     return Finding(check, Level.WARNING, message, fix)
 
 
 def fault(check: str, message: str, fix: str) -> Finding:
+    """Return a finding of something that stops work, or could lose or leak data."""
     return Finding(check, Level.FAULT, message, fix)
 
 
@@ -39,7 +46,7 @@ _INDENT = " " * 9
 
 
 def finding_lines(root: Path, findings: list[Finding], terminal: Terminal) -> list[str]:
-    """The worst come last, nearest to the prompt."""
+    """Return doctor's findings as text, with the worst last, nearest to the prompt."""
     lines = [terminal.paint(one_line(str(root)), "bold"), ""]
     for level in Level:
         for finding in (each for each in findings if each.level is level):

@@ -1,4 +1,7 @@
-"""Which cards wait for which, as a tree of text, Mermaid or DOT. Nothing here recurses."""
+"""Draws which cards wait for which, as a text tree, in Mermaid or in DOT.
+
+Nothing here recurses, so a chain of cards can have any length.
+"""
 
 import re
 from collections import deque
@@ -11,18 +14,24 @@ from hermit.model.fields.records import record
 from hermit.model.text import counted, one_line
 from hermit.system.terminal import Terminal, cells, fit, shorten
 
-_DEEPEST = 8  # a deeper branch goes on as a tree of its own
+_MAX_DEPTH = 8  # a deeper branch goes on as a tree of its own
 
 
 @record
 class GraphCard:
+    """A card as a node of the dependency graph."""
+
     id: str
     title: str
     status: str  # a folder, `missing` or `unreadable`
 
 
 class CardGraph:
-    """The open cards and their parents; with `around`, one card's ancestors and descendants."""
+    """The graph of links between parent cards and their children.
+
+    It has the cards that are not archived, and their parents; `archived` adds the rest. With
+    `around`, it has only that card's ancestors and descendants.
+    """
 
     def __init__(self, board: Board, around: str | None, *, archived: bool) -> None:
         entries = sorted(board.cards.values(), key=lambda entry: entry.rank)
@@ -30,19 +39,23 @@ class CardGraph:
         links = [(parent, e.id) for e in shown for parent in dict.fromkeys(e.card.parents)]
         ids = [*(e.id for e in shown), *(parent for parent, _ in links), *board.broken_cards]
         if around:
-            near = _reach(around, _by_first(links)) | _reach(around, _by_first(_turned(links)))
+            near = _reachable(around, _adjacency(links)) | _reachable(
+                around, _adjacency(_reversed_links(links))
+            )
             ids = [id for id in ids if id in near]
             links = [link for link in links if near.issuperset(link)]
         self.nodes = {id: _node(board, id) for id in ids}
         self.links = links
 
     def json(self) -> Json:
+        """Return the nodes and edges as JSON."""
         return {
             "nodes": [vars(node) for node in self.nodes.values()],
             "edges": [{"parent": parent, "child": child} for parent, child in self.links],
         }
 
     def mermaid(self) -> list[str]:
+        """Return the lines of a Mermaid flowchart."""
         names = self._names()
         lines = ["flowchart TD"]
         for id, node in self.nodes.items():
@@ -50,6 +63,7 @@ class CardGraph:
         return lines + [f"  {names[parent]} --> {names[child]}" for parent, child in self.links]
 
     def dot(self) -> list[str]:
+        """Return the lines of a Graphviz DOT graph."""
         names = self._names()
         lines = ["digraph board {", "  node [shape=box];"]
         for id, node in self.nodes.items():
@@ -59,15 +73,19 @@ class CardGraph:
         return [*lines, "}"]
 
     def _names(self) -> dict[str, str]:
-        """An id can be any text, or a keyword such as `end`, so it appears only in a label."""
+        """Return a generated node name for each card id.
+
+        An id can be any text, or a keyword such as `end`, so it appears only in a label.
+        """
         return {id: f"n{number}" for number, id in enumerate(self.nodes)}
 
     def text(self, terminal: Terminal) -> list[str]:
-        children, parents = _by_first(self.links), _by_first(_turned(self.links))
+        """Return the graph as trees of text, followed by a count of the cards with no links."""
+        children, parents = _adjacency(self.links), _adjacency(_reversed_links(self.links))
         forest = _Forest(self.nodes, children, terminal)
         # A cycle with nothing above it has no root, so any of its cards stands in.
         for id in sorted(children, key=lambda each: each in parents):
-            forest.plant(id)
+            forest.draw(id)
         lines = forest.lines[1:]
         alone = [id for id in self.nodes if id not in children and id not in parents]
         if not lines:
@@ -81,7 +99,7 @@ class CardGraph:
 
 
 class _Forest:
-    """Each card is drawn once, under the first of its parents."""
+    """Draws trees of cards as text, with each card once, under the first of its parents."""
 
     def __init__(
         self, nodes: Mapping[str, GraphCard], children: Mapping[str, list[str]], terminal: Terminal
@@ -90,14 +108,15 @@ class _Forest:
         self._drawn: set[str] = set()
         self.lines: list[str] = []
 
-    def plant(self, root: str) -> None:
+    def draw(self, root: str) -> None:
+        """Add the tree under `root` to `lines`, unless that card is already drawn."""
         trees = deque([] if root in self._drawn else [root])
         while trees:
             self.lines.append("")
             trees += self._tree(trees.popleft())
 
     def _tree(self, root: str) -> list[str]:
-        """Returns the cards whose branches were too deep to draw here."""
+        """Draw one tree, and return the cards whose branches were too deep to draw in it."""
         cut = []
         stack: list[tuple[str, str, str, tuple[str, ...]]] = [(root, "", "", ())]
         while stack:
@@ -107,7 +126,7 @@ class _Forest:
                 self._line(branch, id, "(a cycle)" if id in above else "(shown above)")
                 continue
             self._drawn.add(id)
-            if children and len(above) == _DEEPEST:
+            if children and len(above) == _MAX_DEPTH:
                 self._line(branch, id, "(goes on below)")
                 cut.append(id)
                 continue
@@ -133,18 +152,18 @@ def _node(board: Board, id: str) -> GraphCard:
     )
 
 
-def _turned(links: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+def _reversed_links(links: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(child, parent) for parent, child in links]
 
 
-def _by_first(links: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
+def _adjacency(links: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for first, second in links:
         found.setdefault(first, []).append(second)
     return found
 
 
-def _reach(start: str, following: Mapping[str, list[str]]) -> set[str]:
+def _reachable(start: str, following: Mapping[str, list[str]]) -> set[str]:
     found, waiting = {start}, [start]
     while waiting:
         new = set(following.get(waiting.pop(), ())) - found
@@ -159,7 +178,10 @@ def _label(node: GraphCard) -> list[str]:
 
 
 def _for_mermaid(text: str) -> str:
-    """Mermaid reads Markdown, HTML and its own directives in a label, but not in entity codes."""
+    """Escape text for a Mermaid label.
+
+    Mermaid interprets Markdown, HTML and its own directives in a label, but not entity codes.
+    """
     # It takes any line with `direction TB` in it for a statement, even inside quotes.
     return re.sub(r"[^\w ().,-]|_|(?<=direction) ", lambda match: f"#{ord(match[0])};", text)
 

@@ -1,4 +1,4 @@
-"""Every home that the user has on this machine."""
+"""Lists every home that the user has on this machine, for `hermit home.list`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -20,10 +20,12 @@ _UNKNOWN = dict.fromkeys(("trouble", "watcher", "paused", "counts", "needs_you",
 
 
 def is_gone(root: Path) -> bool:
+    """Return whether a registered home has been moved, removed or unmounted."""
     return not is_home(root)
 
 
 def home_rows() -> list[Json]:
+    """Return a JSON summary of each registered home, and of the current one."""
     current = None
     with suppress(Refusal):
         current = find_root().resolve()
@@ -32,7 +34,10 @@ def home_rows() -> list[Json]:
 
 
 def _state(root: Path) -> Json:
-    """One home that cannot be read must not hide the others."""
+    """Return a home's summary, or the error from reading it.
+
+    One home that cannot be read must not hide the others.
+    """
     row: Json = {"gone": is_gone(root), **_UNKNOWN}
     if row["gone"]:
         return row
@@ -58,6 +63,7 @@ def _read(home: Home) -> Json:
 
 
 def home_lines(rows: list[Json], terminal: Terminal) -> list[str]:
+    """Return the summaries from `home_rows` as text."""
     if not rows:
         return ["There are no homes yet. `hermit hatch` makes one."]
     lines = []

@@ -1,4 +1,4 @@
-"""How a landing ended, for the command that asked for it."""
+"""Describes how a landing ended, for the command that asked for it."""
 
 from hermit.model.cards.branches import CACHES_LEFT_OFF
 from hermit.model.cards.card import Entry
@@ -10,7 +10,10 @@ from hermit.views.overview import Overview
 
 
 def landing_result(state: HomeState, entry: Entry) -> list[str]:
-    """Say how a card has landed, and what stayed behind. Raises `Refusal` if it has not."""
+    """Return the lines that say how a card landed, and which files were left out.
+
+    Raises `Refusal` if the card has not landed.
+    """
     ends = (EventType.LANDING, EventType.LANDED, EventType.CONFLICT, EventType.VERIFY_FAILED)
     last = next(event for event in reversed(entry.card.log) if event.event in ends)
     if entry.tally.landed:

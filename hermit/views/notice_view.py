@@ -1,4 +1,4 @@
-"""Notices that wait in the outbox."""
+"""Formats the notices that wait in the outbox."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -11,6 +11,7 @@ _NEWEST = 3
 
 
 def notice_lines(notices: Sequence[Notice], zone: tzinfo | None, terminal: Terminal) -> list[str]:
+    """Return each notice in full, with its time, topic and fix."""
     lines = []
     for notice in notices:
         lines.append(terminal.paint(f"{local_time(notice.at, zone)}  {notice.topic}", "bold"))
@@ -20,7 +21,7 @@ def notice_lines(notices: Sequence[Notice], zone: tzinfo | None, terminal: Termi
 
 
 def newest_lines(notices: Sequence[Notice], terminal: Terminal) -> list[str]:
-    """For the board and the status."""
+    """Return the short NOTICES section of the board and the status, with the newest few."""
     if not notices:
         return []
     title = terminal.paint(f"NOTICES ({len(notices):,})", "yellow")

@@ -1,4 +1,4 @@
-"""A home at one moment: its cards with their reasons, its problems, and what holds it up."""
+"""Gathers what the board and the status show: reasons for waiting, problems and holds."""
 
 from collections.abc import Mapping, Sequence
 
@@ -31,7 +31,11 @@ _MAY_NEED_OPERATOR = (
 
 
 class Overview:
-    """Of a survey from the `past`, it knows only what git does."""
+    """A home at one moment: why each card waits, and the home's problems and holds.
+
+    With `past`, the state was read from an old commit, and whatever git does not record, such as
+    the watcher and the outbox, is left out.
+    """
 
     def __init__(self, state: HomeState, *, past: bool = False) -> None:
         self.state, self.board, self.now = state, state.board, state.now
@@ -41,10 +45,14 @@ class Overview:
         self._explainer = Explainer(self.board, self.now, next(iter(self.stalls), None))
 
     def why(self, card_id: str) -> Why:
+        """Return the reason why a card has its status."""
         return self._explainer.why(card_id)
 
     def why_in_full(self, card_id: str) -> Why:
-        """For a card that is shown without the top of the board."""
+        """Return a card's reason, adding that another clone dispatches, if one does.
+
+        This is for a card that is shown without the board's heading, which would say so.
+        """
         reason = self.why(card_id)
         if not self.board.other_dispatcher or reason.code == WaitReason.OTHER_DISPATCHER:
             return reason
@@ -56,6 +64,7 @@ class Overview:
         return self._explainer.problems
 
     def problems(self) -> list[Problem]:
+        """Return the problems in all the home's files, sorted by path and line."""
         board = self.board
         found = [*self.card_problems.values(), *board.broken_profiles.values()]
         found += board.other_problems
@@ -66,12 +75,15 @@ class Overview:
         return sorted(found, key=lambda problem: (problem.path, problem.line))
 
     def notices(self) -> list[Notice]:
-        """Without those that repeat what is shown anyway, or belong to a chat."""
+        """Return the outbox's notices, except a chat's and those that repeat the board."""
         waiting = [] if self.past else outbox.notices(self.state.home)
         return [each for each in waiting if not (each.topic.is_standing or each.to)]
 
     def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:
-        """Questions come first. A card with a problem is left to the list of problems."""
+        """Return the cards in `groups` that wait for the operator, each with its reason.
+
+        Blocked cards come first. A card with a problem is left to the list of problems.
+        """
         return [
             (entry, reason)
             for status in _MAY_NEED_OPERATOR
@@ -80,17 +92,18 @@ class Overview:
         ]
 
     def holds(self) -> list[Why]:
-        """All that keeps work from starting, apart from what is in the cards themselves."""
+        """Return everything that keeps work from starting, apart from the cards themselves."""
         board, now = self.board, self.now
         holds = [why.paused(board, name, now) for name, p in board.pauses.items() if p.holds(now)]
         if board.other_dispatcher:
             holds.append(why.other_dispatcher(board, now))
         holds += [] if self.past else filter(None, (self.sync_trouble(), self.unapproved()))
         holds += filter(None, (why.share_kept(board, name, now) for name in board.profiles))
-        resting = (name for name, pause in board.profile_pauses.items() if pause.holds(now))
-        return [*self.stalls, *holds, *(why.profile_paused(board, name, now) for name in resting)]
+        paused = (name for name, pause in board.profile_pauses.items() if pause.holds(now))
+        return [*self.stalls, *holds, *(why.profile_paused(board, name, now) for name in paused)]
 
     def sync_trouble(self) -> Why | None:
+        """Return the hold that describes a failing sync, if sync is failing."""
         state = sync_state.stored(self.state.home)
         if not (state.code and state.failing_since):
             return None
@@ -98,11 +111,12 @@ class Overview:
         return Why(state.code, f"sync fails, first {since} ago: {state.cause}", state.fix)
 
     def unapproved(self) -> Why | None:
+        """Return the hold for pulled files that wait for approval, if there are any."""
         waiting = sorted(self.state.unapproved.waiting)
         return why.unapproved(waiting) if waiting else None
 
     def _stalls(self) -> list[Why]:
-        """What keeps the watcher from acting at all."""
+        """Return what stops all work: a missing, failing or hung watcher, or a busy git."""
         home, stalls = self.state.home, []
         if self.watcher is None:
             stalls.append(why.no_watcher(self.board.root))

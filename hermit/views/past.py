@@ -1,4 +1,4 @@
-"""The board as it was, read from git."""
+"""Reads the board as it was at an earlier time, from git."""
 
 import re
 
@@ -14,7 +14,10 @@ from hermit.system import display
 
 
 def survey_at(present: HomeState, typed: str) -> HomeState:
-    """`typed` is a time, or a commit."""
+    """Return the home's state at the time or commit that the user typed.
+
+    Raises `Refusal` if the home did not exist then.
+    """
     index, git, zone = present.index, present.home.git, present.board.config.zone
     head = present.snapshot.head.commit
     commit = git.resolve(typed) if re.fullmatch(r"[0-9a-f]{7,64}|HEAD[~^\d]*", typed) else None
@@ -43,7 +46,7 @@ def survey_at(present: HomeState, typed: str) -> HomeState:
     )
     past = HomeState(index, snapshot, moment)
     display.redact_with(present.secrets.clean_for_display)  # today's secrets, and not the past's
-    # A survey also finds the sessions that run now.
+    # A HomeState also finds the sessions that are running now, so drop those.
     then = {place.name for place in map(place_of, tree) if place.role is FileRole.LIVE_SESSION}
     past.board.live = {id: session for id, session in past.board.live.items() if id in then}
     return past

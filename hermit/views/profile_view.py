@@ -1,4 +1,7 @@
-"""Profiles, and all that one gives to its workers. No variable's value is ever shown."""
+"""Formats profiles, and everything that a profile gives to its workers.
+
+The value of an environment variable is never shown.
+"""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -30,6 +33,7 @@ _LABEL_WIDTH = 16
 
 
 def profile_rows(state: HomeState) -> list[Json]:
+    """Return a JSON summary of each profile, including those that have a problem."""
     board = state.board
     return [_row(state, name) for name in sorted({*board.profiles, *board.broken_profiles})]
 
@@ -49,6 +53,7 @@ def _row(state: HomeState, name: str) -> Json:
 
 
 def _status(state: HomeState, name: str) -> Json:
+    """Return whether a profile is ready, rate-limited, halted or broken, with cause and fix."""
     ready: Json = {"state": _READY, "cause": None, "fix": None, "until": None}
     if problem := state.board.broken_profiles.get(name):
         return ready | {"state": _PROBLEM, "cause": str(problem), "fix": "hermit board.check"}
@@ -65,6 +70,7 @@ def _status(state: HomeState, name: str) -> Json:
 
 
 def profile_json(state: HomeState, typed: str) -> Json:
+    """Return all the effective settings of the named profile as JSON, without secrets."""
     board = state.board
     known = {*board.profiles, *board.broken_profiles}
     name = resolve(typed.lower(), known, "profile", "profile.list")
@@ -82,7 +88,7 @@ def profile_json(state: HomeState, typed: str) -> Json:
         "verify": profile.verify,
         "max_workers": profile.max_workers,
         "may_assign": sorted({name, *may_assign(board, name)}),
-        **_conduct(profile, board.config),
+        **_safety_settings(profile, board.config),
         "board_tools": [name for name, tool in TOOLS.items() if tool not in (Relay, *ONLY_IN_CHAT)],
         "environment": _variable_names(profile, env),
         "not_set": [each for each in profile.pass_env if each not in env],
@@ -99,7 +105,7 @@ def _launcher(profile: Profile) -> Json | None:
     return {"ray": to_json(profile.cluster, defaults=True) | {"resources": profile.cluster.demand}}
 
 
-def _conduct(profile: Profile, config: Config) -> Json:
+def _safety_settings(profile: Profile, config: Config) -> Json:
     is_agent, is_shell = profile.kind.is_agent, profile.kind is WorkerKind.SHELL
     return {
         "guard": guard_level(profile, config) if is_agent else None,
@@ -146,6 +152,7 @@ def _of_agent(profile: Profile, env: Mapping[str, str]) -> Json:
 
 
 def list_lines(rows: list[Json], terminal: Terminal) -> list[str]:
+    """Return the table of `hermit profile.list`, and why any profile cannot start cards."""
     if not rows:
         return ["There are no profiles. Each is a file in state/profiles/."]
     table = [("PROFILE", "KIND", "MODEL", "STATE", "DESCRIPTION")]
@@ -167,6 +174,7 @@ def _trouble(row: Json, terminal: Terminal) -> list[str]:
 
 
 def profile_lines(facts: Json, terminal: Terminal) -> list[str]:
+    """Return the text of `hermit profile.show`, given the result of `profile_json`."""
     lines = [terminal.paint(f"{facts['name']}: {facts['state']}", "bold")]
     lines += terminal.wrap(facts["description"] or "")
     lines.append("")
@@ -182,6 +190,7 @@ def profile_lines(facts: Json, terminal: Terminal) -> list[str]:
 
 
 def _labelled(facts: Json) -> list[tuple[str, str]]:
+    """Return a label and a text for each setting that `hermit profile.show` lists."""
     is_agent = WorkerKind(facts["kind"]).is_agent
     board_tools = _listed(facts["board_tools"]) + ("" if is_agent else " (as hermit worker.NAME)")
     parts = _listed(f"{part} {limit:,}" for part, limit in facts["brief"].items())

@@ -1,4 +1,4 @@
-"""The reference of every key, as Markdown, from the records' own declarations."""
+"""Generates the Markdown reference of every key, from the records' declarations."""
 
 from collections.abc import Iterator
 
@@ -42,6 +42,7 @@ stands for a name that you choose, and `[]` for each item of a list.
 
 
 def reference_lines() -> list[str]:
+    """Return the lines of docs/reference/keys.md."""
     lines = _OPENING.splitlines()
     for record, path in _FILES.items():
         keys = dict(keys_of(record))
@@ -61,6 +62,7 @@ def _summary(record: type) -> str:
 
 
 def _rows(name: str, declared: Key) -> Iterator[str]:
+    """Yield the table row for a key, and then the rows for the keys nested in it."""
     cells = (f"`{name}`", _value(declared), _default(declared), declared.meaning)
     yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
     form = declared.form

@@ -1,4 +1,4 @@
-"""Sessions: finding them, and showing them."""
+"""Finds sessions by id, and formats them."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -16,12 +16,16 @@ from hermit.system.terminal import Terminal
 
 
 def session_ids(state: HomeState) -> list[str]:
-    """Newest first, since an id begins with its time."""
+    """Return the ids of all sessions, newest first.
+
+    An id begins with the session's start time, so sorting the ids is enough.
+    """
     ended = (path.stem for path in (state.home.root / SESSIONS).glob("????-??-??/*.yaml"))
     return sorted({*state.board.live, *ended}, reverse=True)
 
 
 def find_session(state: HomeState, typed: str) -> Session:
+    """Return the session whose id the user typed, or raise `Refusal`."""
     session_id = resolve(typed, session_ids(state), "session", "session.list")
     if session := state.session(session_id):
         return session
@@ -29,6 +33,7 @@ def find_session(state: HomeState, typed: str) -> Session:
 
 
 def session_json(session: Session) -> Json:
+    """Return all of a session's fields as JSON, including those at their defaults."""
     return to_json(session, defaults=True)
 
 
@@ -43,24 +48,26 @@ def _took(session: Session, now: datetime) -> str:
 
 
 def session_table(sessions: Iterable[Session], now: datetime, terminal: Terminal) -> list[str]:
+    """Return the table of `hermit session.list`, with one row for each session."""
     rows = [(s.id, s.outcome or "running", _took(s, now), _cost(s), s.card) for s in sessions]
     heading = ("SESSION", "OUTCOME", "TOOK", "COST", "CARD")
     return terminal.table([heading, *rows], header=True) if rows else ["No sessions yet."]
 
 
 def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> list[str]:
+    """Return the text of `hermit card.runs`: each session's outcome, error and summary."""
     lines = []
     for session in sessions:
         facts = [session.id, session.profile, session.outcome or "running", _took(session, now)]
         facts += [_cost(session)] if session.tokens or session.cost_usd else []
         facts += [f"on {session.node}"] if session.node else []
         lines.append(terminal.paint("  ".join(facts), "bold"))
-        told = session.error or session.question
-        if told and session.permission and not session.error:
-            lines += terminal.block(told, "    ")  # a command's line ends matter
-        elif told:
-            lines += terminal.wrap(told, "    ", most=6)
-        if session.summary and last_line(session.summary) not in (told or ""):
+        message = session.error or session.question
+        if message and session.permission and not session.error:
+            lines += terminal.block(message, "    ")  # a command's line ends matter
+        elif message:
+            lines += terminal.wrap(message, "    ", most=6)
+        if session.summary and last_line(session.summary) not in (message or ""):
             lines += terminal.block(session.summary, "    ")[-12:]
         for remark in session.remarks:
             lines += terminal.wrap(f"[hermit] {remark}", "    ", most=3)
@@ -72,6 +79,7 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
 
 
 def session_lines(session: Session, terminal: Terminal) -> list[str]:
+    """Return the text of `hermit session.show`, which lists every field that is set."""
     lines = []
     for name, value in to_json(session).items():
         if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Settings with their values, defaults and meanings. No secret is shown."""
+"""Formats settings with their values, defaults and meanings, without showing any secret."""
 
 from typing import Any
 
@@ -17,17 +17,19 @@ from hermit.workers import environment
 
 
 def as_written(setting: Setting, value: Any) -> Any:
+    """Return a setting's value in the form in which it is written in a YAML file."""
     return None if value is None else as_typed(setting.declared.form, value)
 
 
 def spell(written: Any) -> str:
-    """As `config.set` takes it."""
+    """Return a value from `as_written` as the text that `hermit config.set` accepts."""
     if written is None:
         return ""
     return written if isinstance(written, str) else inline(written)
 
 
 def setting_rows(state: HomeState, profile: str | None, key: str | None = None) -> list[Json]:
+    """Return the settings of the config or of a profile as JSON, or only the one for `key`."""
     board, name = state.board, profile_named(state, profile)
     if name in board.broken_profiles:
         raise Refusal(str(board.broken_profiles[name]))
@@ -43,7 +45,7 @@ def _row(setting: Setting, record: Config | Profile, redactor: Redactor) -> Json
     meaning = setting.declared.meaning
     is_shared = keys_of(Config).get(setting.path[0]) is keys_of(Profile).get(setting.path[0])
     if is_shared and isinstance(record, Profile):
-        meaning += " If it is not set here, the config's holds."
+        meaning += " If it is not set here, the config's value applies."
     return {
         "key": setting.name,
         "value": _clean(as_written(setting, setting.value_in(record)), redactor),
@@ -62,12 +64,16 @@ def _clean(value: Any, redactor: Redactor) -> Any:
 
 
 def config_problems(state: HomeState) -> list[str]:
-    """With one of these, the values shown are not those of the file."""
+    """Return the problems in the config file.
+
+    While there is one, the values that are shown are not those in the file.
+    """
     problems = state.board.other_problems
     return [str(each) for each in problems if place_of(each.path).role is FileRole.CONFIG]
 
 
 def list_lines(rows: list[Json], terminal: Terminal) -> list[str]:
+    """Return the rows from `setting_rows` as text, with changed settings in bold."""
     lines = []
     for row in rows:
         value, default = (spell(row[each]) or "not set" for each in ("value", "default"))

@@ -1,4 +1,4 @@
-"""What keeps a routine or a watch from having its effect, although its file is in order."""
+"""Explains why a routine or a watch has no effect although its file is valid."""
 
 from hermit.model.cards.card import Card
 from hermit.model.cards.events import HUMAN
@@ -9,12 +9,13 @@ from hermit.system.terminal import Terminal
 
 
 def is_watched(state: HomeState) -> bool:
-    """Whether a watcher of this clone stays and dispatches."""
+    """Return whether this clone dispatches, and has a watcher that stays up when idle."""
     watcher = Presence(state.home.private).running()
     return not (watcher is None or watcher.until_idle or state.board.other_dispatcher)
 
 
 def standstill_lines(state: HomeState, terminal: Terminal) -> list[str]:
+    """Return why no routine or watch runs here: another dispatcher, no watcher or a pause."""
     if other := state.board.other_dispatcher:
         return terminal.wrap(f"This clone does not dispatch. {other} does, and keeps the counts.")
     if not is_watched(state):
@@ -25,6 +26,7 @@ def standstill_lines(state: HomeState, terminal: Terminal) -> list[str]:
 
 
 def assignee_lines(state: HomeState, card: Card, terminal: Terminal) -> list[str]:
+    """Return a warning if the card of a routine or a watch names an unknown profile."""
     board = state.board
     name = board.assignee(card)
     if name == HUMAN or name in board.profiles or name in board.broken_profiles:

@@ -1,4 +1,7 @@
-"""The board in numbers, from its cards' logs. A deleted card is not counted."""
+"""Computes the board's statistics from its cards' logs.
+
+A deleted card is not counted.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -14,8 +17,8 @@ from hermit.system.terminal import Terminal
 
 
 @dataclass(kw_only=True)
-class _Work:
-    """What one assignee has, and has done."""
+class _Totals:
+    """The counts of cards, sessions, time and cost for one assignee, or for the whole board."""
 
     open: int = 0
     done: int = 0
@@ -24,6 +27,7 @@ class _Work:
     cost_usd: float = 0.0
 
     def add(self, entry: Entry, since: datetime | None) -> None:
+        """Add a card, counting only its events since `since`."""
         log = [event for event in entry.card.log if since is None or event.at >= since]
         claims = {e.session: e.at for e in entry.card.log if e.event is EventType.CLAIMED}
         self.open += entry.status not in FINISHED
@@ -35,6 +39,7 @@ class _Work:
                 self.cost_usd += event.cost_usd or 0.0
 
     def json(self) -> Json:
+        """Return the totals as JSON."""
         return {
             "open": self.open,
             "done": self.done,
@@ -46,7 +51,8 @@ class _Work:
 
 
 def stats_json(board: Board, now: datetime, since: datetime | None) -> Json:
-    total, by_assignee = _Work(), defaultdict[str, _Work](_Work)
+    """Return the number of cards in each folder, and the totals of each assignee, as JSON."""
+    total, by_assignee = _Totals(), defaultdict[str, _Totals](_Totals)
     counts = Counter(entry.status for entry in board.cards.values())
     oldest: dict[Status, tuple[datetime, str]] = {}
     for entry in board.cards.values():
@@ -69,11 +75,12 @@ def stats_json(board: Board, now: datetime, since: datetime | None) -> Json:
 
 
 def stats_lines(board: Board, stats: Json, since: datetime | None, terminal: Terminal) -> list[str]:
+    """Return the result of `stats_json` as two tables, by folder and by assignee."""
     folders = [("FOLDER", "CARDS", "LONGEST THERE")]
     for status, count in stats["counts"].items():
         longest = stats["longest_in"].get(status)
-        told = f"{roughly(longest['seconds'])}  {longest['id']}" if longest else ""
-        folders.append((status, f"{count:,}", told))
+        text = f"{roughly(longest['seconds'])}  {longest['id']}" if longest else ""
+        folders.append((status, f"{count:,}", text))
     if stats["unreadable"]:
         folders.append(("unreadable", f"{stats['unreadable']:,}", "see hermit board.check"))
     work: list[tuple[str, ...]] = [("ASSIGNEE", "OPEN", "DONE", "SESSIONS", "MEDIAN", "COST")]

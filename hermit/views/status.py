@@ -1,4 +1,4 @@
-"""One screen: which home, its watcher, what holds it up, what runs, and what needs you."""
+"""Formats `hermit status`: the watcher, the holds, what runs and what needs the operator."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -11,7 +11,7 @@ from hermit.views.board_view import CardFilter, heading_lines, paragraphs, selec
 from hermit.views.notice_view import newest_lines
 from hermit.views.overview import Overview
 
-_MOST, _MOST_ASKS = 4, 3
+_MOST_RUNNING, _MOST_WAITING = 4, 3
 
 
 def _counts(overview: Overview) -> dict[str, int]:
@@ -24,6 +24,7 @@ def _counts(overview: Overview) -> dict[str, int]:
 
 
 def status_json(overview: Overview) -> Json:
+    """Return the home's status as JSON, without shortening any list."""
     board, watcher = overview.board, overview.watcher
     waiting = overview.needing_operator(selected(board, CardFilter()))
     return {
@@ -50,17 +51,18 @@ def status_json(overview: Overview) -> Json:
 
 
 def status_lines(overview: Overview, terminal: Terminal) -> list[str]:
+    """Return the home's status as text, shortened to fit one screen."""
     counts = [f"{count:,} {status}" for status, count in _counts(overview).items() if count]
     attention = [_needs_you(overview, terminal), _problems(overview, terminal)]
     attention.append(newest_lines(overview.notices(), terminal))
-    at_ease = not any(attention) and not overview.holds()
+    all_clear = not any(attention) and not overview.holds()
     return paragraphs(
         [
             heading_lines(overview, terminal),
             terminal.wrap(", ".join(counts) or "No cards yet."),
             _running(overview, terminal),
             *attention,
-            ["Nothing needs you."] * at_ease,
+            ["Nothing needs you."] * all_clear,
         ]
     )
 
@@ -78,14 +80,14 @@ def _running(overview: Overview, terminal: Terminal) -> list[str]:
         progress = session.progress[-1] if session.progress else ""
         state = f"ended: {session.outcome}" if session.outcome else progress
         rows.append((session.card, session.profile, took, cost, state))
-    title = _title("RUNNING", len(rows), _MOST, "session.list --live", "bold", terminal)
-    return [title, *terminal.table(rows[:_MOST], "  ")] if rows else []
+    title = _title("RUNNING", len(rows), _MOST_RUNNING, "session.list --live", "bold", terminal)
+    return [title, *terminal.table(rows[:_MOST_RUNNING], "  ")] if rows else []
 
 
 def _needs_you(overview: Overview, terminal: Terminal) -> list[str]:
     waiting = overview.needing_operator(selected(overview.board, CardFilter()))
-    lines = [_title("NEEDS YOU", len(waiting), _MOST_ASKS, "board.show", "yellow", terminal)]
-    for entry, why in waiting[:_MOST_ASKS]:
+    lines = [_title("NEEDS YOU", len(waiting), _MOST_WAITING, "board.show", "yellow", terminal)]
+    for entry, why in waiting[:_MOST_WAITING]:
         lines += terminal.wrap(f"{shorten(entry.id, 30)}: {why.cause}", "  ", most=1)
         lines += terminal.fix(why.fix, "    ")
     return lines if waiting else []

@@ -1,4 +1,4 @@
-"""What has happened lately, from the commits and their trailers."""
+"""Reads recent events from the home's commits and their trailers, for `hermit board.tail`."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -17,7 +17,7 @@ _POLL = 0.5
 
 
 def ids_of(state: HomeState, typed: str) -> set[str]:
-    """Every id that a card has had. It may have been deleted."""
+    """Return every id that a card has had, or just the given id if the card was deleted."""
     if typed in state.index.retired_ids(state.snapshot):
         return {typed}
     card_id = state.find(typed)
@@ -26,7 +26,10 @@ def ids_of(state: HomeState, typed: str) -> set[str]:
 
 
 def recent(home: Home, commits: str, ids: Collection[str], most: int | None) -> list[LoggedCommit]:
-    """Oldest first. With a card's ids, only the commits about it, and only its events."""
+    """Return the latest `most` commits in the git range `commits`, oldest first.
+
+    If `ids` has a card's ids, only the commits about that card are returned, with only its events.
+    """
     found = History(home.git).walk(commits)
     if ids:
         mentions = History(home.git).walk(
@@ -41,7 +44,7 @@ def recent(home: Home, commits: str, ids: Collection[str], most: int | None) -> 
 
 
 def arrivals(home: Home, seen: str | None, ids: Collection[str]) -> Iterator[list[LoggedCommit]]:
-    """The commits after `seen`, as they are made. It never ends."""
+    """Yield the commits after `seen` in batches as they are made, without end."""
     while True:
         head = home.git.head().commit
         if head and head != seen:
@@ -51,6 +54,7 @@ def arrivals(home: Home, seen: str | None, ids: Collection[str]) -> Iterator[lis
 
 
 def events_json(commits: list[LoggedCommit]) -> list[Json]:
+    """Return one JSON object for each event in the commits."""
     return [
         {
             "at": spell_time(each.at),
@@ -66,6 +70,7 @@ def events_json(commits: list[LoggedCommit]) -> list[Json]:
 
 
 def tail_lines(commits: list[LoggedCommit], zone: tzinfo | None, terminal: Terminal) -> list[str]:
+    """Return each commit's time, hash, author and subject as text."""
     lines = []
     for each in commits:
         start = f"{each.at.astimezone(zone):%m-%d %H:%M} {each.commit[:7]} {fit(each.author, 8)} "

@@ -1,4 +1,4 @@
-"""What `board.undo` and `board.gc` did."""
+"""Formats the results of `hermit board.undo` and `hermit board.gc`."""
 
 import shlex
 
@@ -11,6 +11,7 @@ _MOST = 20
 
 
 def size(count: float) -> str:
+    """Return a number of bytes in a readable unit, such as `12 MB`."""
     for unit in ("B", "kB", "MB"):
         if count < 1000:
             return f"{count:.0f} {unit}"
@@ -19,6 +20,7 @@ def size(count: float) -> str:
 
 
 def undone_lines(undone: Undone, terminal: Terminal) -> list[str]:
+    """Return which commit was undone, and what became of each card and file."""
     lines = terminal.wrap(f"Undid {undone.commit[:7]}: {undone.subject}")
     for card_id, status in undone.cards.items():
         if status is None:
@@ -32,6 +34,7 @@ def undone_lines(undone: Undone, terminal: Terminal) -> list[str]:
 
 
 def cleanup_lines(cleanup: Cleanup) -> list[str]:
+    """Return what `hermit board.gc` removed or would remove, and what it kept."""
     removed, kept = cleanup.removed, cleanup.kept
     if removed:
         kinds = [each.kind for each in removed]

@@ -1,4 +1,4 @@
-"""What a card's workers printed, also while they print it."""
+"""Reads what a card's workers printed, and follows the output of a running one."""
 
 import codecs
 import os
@@ -30,12 +30,14 @@ _SOON = {WaitReason.RETRY_DELAY, WaitReason.STOPPING, WaitReason.SETTLING}
 
 
 class SessionOutput(NamedTuple):
+    """A piece of a worker's output, with the id of its session."""
+
     session: str
     output: str
 
 
 class LogReader:
-    """Reads on from where it stopped, although the log is renamed to `.1` whenever it is full.
+    """Reads a session's log incrementally, following it when it is rotated to `.1`.
 
     The log was redacted as it was written. `redactor` covers the secrets that are known only now.
     """
@@ -48,7 +50,11 @@ class LogReader:
         self._held_back = ""
 
     def read(self, *, is_whole: bool = True) -> Iterator[str]:
-        """Yield what is new. Unless the log `is_whole`, the start of a secret waits for more."""
+        """Yield the text that has been written since the last call.
+
+        Pass `is_whole=False` while the log still grows. Text that could be the start of a secret is
+        then held back until more arrives.
+        """
         # Opened before the current part is read to its end: once there is a newer, it is whole.
         newer = self._newer_parts()
         try:
@@ -64,11 +70,12 @@ class LogReader:
                 part.close()
 
     def close(self) -> None:
+        """Close the file that is being read."""
         if self._part:
             self._part.close()
 
     def _newer_parts(self) -> list[BinaryIO]:
-        """Newest first."""
+        """Open the log's files that are newer than the one being read, newest first."""
         parts: list[BinaryIO] = []
         for path in (self._path, f"{self._path}.1"):
             with suppress(FileNotFoundError):
@@ -93,6 +100,7 @@ class LogReader:
 
 
 def chosen_session(entry: Entry, typed: str | None) -> str | None:
+    """Return the id of the card's session that the user typed, or else of its latest."""
     sessions = entry.card.sessions
     if typed is not None:
         return resolve(typed, sessions, "session", f"card.runs {entry.id}")
@@ -100,6 +108,7 @@ def chosen_session(entry: Entry, typed: str | None) -> str | None:
 
 
 def output_of(state: HomeState, session_id: str) -> Iterator[SessionOutput]:
+    """Yield a session's output so far, or raise `Refusal` if its log is not on this machine."""
     home = state.home
     is_live_here = session_id in state.board.live and session_id not in state.board.elsewhere
     if not (is_live_here or home.session_folder(session_id).is_dir()):
@@ -110,6 +119,7 @@ def output_of(state: HomeState, session_id: str) -> Iterator[SessionOutput]:
 
 
 def follow_session(index: Index, session_id: str) -> Iterator[SessionOutput]:
+    """Yield a session's output as it is written, until the session ends."""
     run = index.home.runs.of(session_id)
     redactor = look(index).secrets.redactor
     with closing(LogReader(index.home.session_log(session_id), redactor)) as reader:
@@ -122,7 +132,10 @@ def follow_session(index: Index, session_id: str) -> Iterator[SessionOutput]:
 
 
 def follow_card(index: Index, entry: Entry) -> Iterator[SessionOutput]:
-    """Its latest session, and each that comes after, for as long as it runs or is about to."""
+    """Yield the output of a card's latest session, and of each one after it.
+
+    It stops once the card is neither running nor about to run.
+    """
     done = set(entry.card.sessions[:-1])
     while True:
         state = look(index)
@@ -138,6 +151,7 @@ def follow_card(index: Index, entry: Entry) -> Iterator[SessionOutput]:
 
 
 def how_it_stands(state: HomeState, entry: Entry) -> str:
+    """Return one line with a card's current status and the reason for it."""
     current = _same_card(state, entry)
     if current is None:
         return f"{entry.id} was deleted, or cannot be read"
@@ -147,7 +161,7 @@ def how_it_stands(state: HomeState, entry: Entry) -> str:
 
 
 def _same_card(state: HomeState, entry: Entry) -> Entry | None:
-    """The card in a later look, under whatever name it has by then."""
+    """Find a card again in a later state of the home, even if it has been renamed."""
     state.cards.load([entry.id])
     cards = state.board.cards
     renamed = (each for each in cards.values() if each.first_id == entry.first_id)

@@ -1,4 +1,4 @@
-"""Doctor's checks of what the home's files say: holds, problems, profiles and settings."""
+"""Doctor's checks of the home's files: holds, problems, profiles and settings."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -32,13 +32,17 @@ _HOLDS = {
 
 
 def holds(overview: Overview) -> Iterator[Finding]:
-    """The watcher's own are found by its check."""
+    """Yield a finding for each of the home's holds.
+
+    Holds that concern the watcher are left to `watcher_checks.liveness`.
+    """
     for hold in overview.holds():
         if level := _HOLDS.get(hold.code):
             yield level(hold.code, hold.cause, hold.fix)
 
 
 def problems(overview: Overview) -> Iterator[Finding]:
+    """Yield a fault for each of the first few problems in the home's files."""
     found = overview.problems()
     for problem in found[:_MOST_PROBLEMS]:
         yield fault("problems", str(problem), "mend that file, then: hermit board.check")
@@ -60,7 +64,11 @@ def schemas(overview: Overview) -> Iterator[Finding]:
 
 
 def profiles(overview: Overview) -> Iterator[Finding]:
-    """What is wrong with a profile is a fault only once a card waits for it."""
+    """Check that each profile's program and variables exist, and that the default does.
+
+    What is wrong with a profile is a fault if a queued card needs that profile, and otherwise a
+    warning.
+    """
     board, env = overview.board, _watchers_environment(overview)
     secrets = read_secrets(overview.state.home)[0]
     wanted = {board.assignee(e.card) for e in board.cards.values() if e.status in QUEUED}
@@ -101,7 +109,10 @@ def _agent(
 
 
 def _watchers_environment(overview: Overview) -> Mapping[str, str]:
-    """One that cron started has other variables than this shell."""
+    """Return the running watcher's environment variables, or else this process's.
+
+    A watcher that cron started has other variables than this shell.
+    """
     if overview.watcher and overview.watcher.pid:
         with suppress(psutil.Error):
             return psutil.Process(overview.watcher.pid).environ()
@@ -109,11 +120,13 @@ def _watchers_environment(overview: Overview) -> Mapping[str, str]:
 
 
 def _path_of(profile: Profile, available: Mapping[str, str], env: Mapping[str, str]) -> str:
+    """Return the PATH that a profile's workers get."""
     passed = available if "PATH" in profile.pass_env else env
     return profile.env.get("PATH") or passed.get("PATH", os.defpath)
 
 
 def unknown_keys(overview: Overview) -> Iterator[Finding]:
+    """Warn of keys in the config and the profiles that this version does not know."""
     board = overview.board
     own = {f"{PROFILES}/{name}.yaml": profile.own for name, profile in board.profiles.items()}
     for path, keys in ({CONFIG: board.config.own} | own).items():

@@ -1,4 +1,4 @@
-"""Breaking a throw-away worktree's code, to see whether `verify` notices."""
+"""Breaks the code in a throw-away worktree, to test whether `verify` notices."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ _FAILS_ON_IMPORT = b'\n\nraise RuntimeError("broken by hermit doctor")\n'
 
 
 def broken_sources(directory: Path, verify: str) -> dict[Path, bytes]:
-    """Return each source file with a content that the project's tests cannot pass on."""
+    """Return broken content for each source file, on which the project's tests must fail."""
     names = Repo(directory).names("ls-files", "-z")
     names = [name for name in names if _is_source(directory, name)]
     # A script that the command names is the check itself, unless it is all there is.
@@ -55,7 +55,10 @@ def files_changed(contents: Mapping[Path, bytes]) -> Iterator[None]:
 
 
 def is_own_file(path: Path) -> bool:
-    """A link, also one that `setup` made of a folder, may lead to the user's own files."""
+    """Return whether a path is a regular file that is not reached through a symbolic link.
+
+    A link, including a linked folder that `setup` made, may lead to the user's own files.
+    """
     return path.is_file() and path.resolve() == path
 
 

@@ -1,4 +1,4 @@
-"""Whether the clusters that profiles name can be used."""
+"""Doctor's check of the Ray clusters that profiles name."""
 
 import os
 import subprocess
@@ -13,7 +13,10 @@ _USUAL_FIX = "start the cluster or a node, or correct the profile's `launcher`"
 
 
 def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iterator[Finding]:
-    """Only with `progress` is a cluster asked, which takes seconds and the network."""
+    """Yield a finding for each profile that runs on a cluster.
+
+    The cluster is contacted only if `progress` is given, since that takes seconds and the network.
+    """
     for name, profile in sorted(overview.board.profiles.items()):
         if (cluster := profile.cluster) is None:
             continue
@@ -35,6 +38,7 @@ def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iter
 
 
 def _trouble(cluster: RayCluster, settings: Mapping[str, str]) -> str | None:
+    """Contact a cluster, and return why it cannot run a worker, or None if it can."""
     from hermit.cluster.link import relay_command
     from hermit.cluster.ray_relay import LOOK
     from hermit.cluster.wire import read_message
@@ -47,8 +51,8 @@ def _trouble(cluster: RayCluster, settings: Mapping[str, str]) -> str | None:
         env={**os.environ, **settings},
     ) as relay:
         assert relay.stdout
-        while (told := read_message(relay.stdout)).kind == "awaits":
+        while (message := read_message(relay.stdout)).kind == "awaits":
             pass
-    if told.kind == "found":
+    if message.kind == "found":
         return None
-    return str(told.fields.get("cause", f"Ray ended while it asked {cluster.address}"))
+    return str(message.fields.get("cause", f"Ray ended while it asked {cluster.address}"))

@@ -28,7 +28,10 @@ def base_findings(project: Repo, base: str) -> Iterator[Finding]:
 
 
 def signing_findings(project: Repo, commit: str) -> Iterator[Finding]:
-    """Sign a commit that nothing points to, if the project signs its commits."""
+    """Check that signing works, if the project signs its commits.
+
+    The check signs a commit that no branch points to.
+    """
     if not signs_commits(project):
         return
     try:
@@ -50,13 +53,13 @@ def uninstalled_hooks(project: Repo) -> Iterator[Finding]:
             yield warning("hooks", cause, f"in {project.top}: {command}")
 
 
-def hook_findings(place: Trial, project: Repo, about: str, limit: float) -> Iterator[Finding]:
+def hook_findings(trial: Trial, project: Repo, about: str, limit: float) -> Iterator[Finding]:
     """Run the `pre-commit` hook with nothing staged, which shows whether it has its tools."""
-    preparation.copy_hooks(project, place.tree)
-    top = place.tree.git.top
+    preparation.copy_hooks(project, trial.tree)
+    top = trial.tree.git.top
     if (hook := find_hooks(project, top).get(PRE_COMMIT)) is None:
         return
-    if failure := place.run(f"cd {shlex.quote(str(top))} && {shlex.quote(str(top / hook))}", limit):
+    if failure := trial.run(f"cd {shlex.quote(str(top))} && {shlex.quote(str(top / hook))}", limit):
         cause = f"{about}: the pre-commit hook {failure.how} in a new worktree, with nothing staged"
         fix = (
             "have `setup` install what it needs, or leave hooks out: hermit config.set hooks false"

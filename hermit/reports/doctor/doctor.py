@@ -1,4 +1,7 @@
-"""Checking a home and its machine. A check that cannot be made is a finding, and the rest go on."""
+"""Runs all the checks of a home and its machine.
+
+A check that cannot be made becomes a finding itself, and the other checks still run.
+"""
 
 import os
 import shlex
@@ -34,7 +37,7 @@ from hermit.views.upkeep_view import size
 
 _INSTALL_GIT = "install version {}.{} or later".format(*old_git.OLDEST_SUPPORTED)
 _DISK_FULL, _DISK_LOW = 50_000_000, 1_000_000_000
-_LOCK_PATIENCE = 5.0
+_LOCK_TIMEOUT = 5.0
 
 
 def examine(
@@ -42,9 +45,10 @@ def examine(
     progress: project_checks.Progress | None = None,
     more: Mapping[str, Callable[[Overview], Iterable[Finding]]] | None = None,
 ) -> list[Finding]:
-    """With `progress`, the project's `setup` and `verify` are run too, which can take minutes.
+    """Run every check on the home at `root`, and return the findings.
 
-    `more` has the checks of the parts that are built on the reports.
+    With `progress`, the project's `setup` and `verify` are run too, which can take minutes. `more`
+    adds checks from packages that this one may not import.
     """
     findings: list[Finding] = []
 
@@ -53,20 +57,22 @@ def examine(
             findings.extend(check())
         except (Refusal, OSError) as error:
             cause, _, fix = str(error).rpartition("; ")
-            told = f"{name} could not be checked: {cause or fix}"
-            findings.append(fault(name, told, fix if cause else "mend that, then: hermit doctor"))
+            message = f"{name} could not be checked: {cause or fix}"
+            findings.append(
+                fault(name, message, fix if cause else "mend that, then: hermit doctor")
+            )
 
-    def all_of_home() -> Iterator[Finding]:
+    def check_home() -> Iterator[Finding]:
         home = Home.at(root)
         run("hard_links", partial(_hard_links, home))
         require_known(root)  # taking the lock would already finish another version's transaction
-        for name, check in _OF_THE_HOME.items():
+        for name, check in _HOME_CHECKS.items():
             run(name, partial(check, home))
         with Index(home) as index:
             state = look(index, cold=True)
             state.cards.load(state.cards.ids)
             overview = Overview(state)
-        for name, board_check in {**_OF_THE_BOARD, **(more or {})}.items():
+        for name, board_check in {**_BOARD_CHECKS, **(more or {})}.items():
             run(name, partial(board_check, overview))
         run("cluster", partial(cluster_checks.clusters, overview, progress))
         is_too_old = old_git.version() < old_git.OLDEST_SUPPORTED
@@ -78,7 +84,7 @@ def examine(
         yield ok("board", f"the board can be read: {counted(len(state.cards.ids), 'card')}")
 
     run("git", _git_version)
-    run("board", all_of_home)
+    run("board", check_home)
     return findings
 
 
@@ -93,7 +99,10 @@ def _git_version() -> Iterator[Finding]:
 
 
 def _hard_links(home: Home) -> Iterator[Finding]:
-    """Every change links a file from Hermit's folder in .git to the board."""
+    """Check that hard links work between the home and its .git folder.
+
+    Every change links a file from Hermit's folder in .git to the board.
+    """
     fix = "move the home, with its .git, to one local file system that has hard links"
     if home.private.stat().st_dev != home.root.stat().st_dev:
         yield fault("hard_links", "the home and its .git are on different file systems", fix)
@@ -110,7 +119,7 @@ def _hard_links(home: Home) -> Iterator[Finding]:
 
 def _lock(home: Home) -> Iterator[Finding]:
     try:
-        with home_lock(home, _LOCK_PATIENCE):
+        with home_lock(home, _LOCK_TIMEOUT):
             pass
     except HomeBusy:
         fix = f"if that lasts, end the process that this shows: lsof {home.private / 'lock'}"
@@ -123,15 +132,18 @@ def _disk(home: Home) -> Iterator[Finding]:
     by_device = {folder.stat().st_dev: folder for folder in (home.outside, home.root)}
     for folder in by_device.values():
         free = shutil.disk_usage(folder).free
-        told = f"{size(free)} free on the disk of {'the home' if folder == home.root else folder}"
+        message = (
+            f"{size(free)} free on the disk of {'the home' if folder == home.root else folder}"
+        )
         if free >= _DISK_LOW:
-            yield ok("disk", told)
+            yield ok("disk", message)
         else:
             level = fault if free < _DISK_FULL else warning
             yield level("disk", f"only {told}", "free some space; this may help: hermit board.gc")
 
 
 def _secrets(home: Home) -> Iterator[Finding]:
+    """Check that the secrets file is private, and that git tracks no env file in state/."""
     path, head = home.root / SECRETS, home.git.head().commit
     quoted, found = shlex.quote(str(path)), []
     if path.exists() and path.stat().st_mode & 0o077:
@@ -160,6 +172,7 @@ def _schemas(home: Home) -> Iterator[Finding]:
 
 
 def _state_directory(home: Home) -> Iterator[Finding]:
+    """Warn if the state directory, which holds the workspaces, is inside a git work tree."""
     try:
         top = Git.discover(home.outside).top
     except (NotARepository, GitFailed):
@@ -170,7 +183,7 @@ def _state_directory(home: Home) -> Iterator[Finding]:
         yield warning("state_directory", cause, fix)
 
 
-_OF_THE_HOME = {
+_HOME_CHECKS = {
     "lock": _lock,
     "disk": _disk,
     "secrets": _secrets,
@@ -178,7 +191,7 @@ _OF_THE_HOME = {
     "state_directory": _state_directory,
     "installation": watcher_checks.installation,
 }
-_OF_THE_BOARD = {
+_BOARD_CHECKS = {
     "watcher": watcher_checks.liveness,
     "holds": board_checks.holds,
     "problems": board_checks.problems,

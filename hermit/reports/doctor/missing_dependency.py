@@ -1,4 +1,4 @@
-"""Adding a dependency that cannot exist to a project's manifests, to see whether the check notices.
+"""Adds an impossible dependency to a project's manifests, to test whether the check notices.
 
 The dependency is always a path with nothing at it. A name alone would be looked up in a registry,
 where a stranger could publish a package under it.
@@ -28,14 +28,14 @@ _IN_PYPROJECT = (
     (r"^\[project\].*", f'\ndependencies = ["{_REQUIREMENT}"]', ("project", "dependencies")),
 )
 
-# It returns the manifest's new text, or None if the dependency has no place in it.
+# An edit returns the manifest's new text, or None if the dependency has no place in it.
 Edit = Callable[[str], str | None]
 
 
 def broken_manifests(directory: Path, verify: str) -> Iterator[dict[Path, bytes]]:
     """Yield, for each language, its manifests with the dependency added.
 
-    They come apart, so that one language's failure cannot hide that another's is not checked.
+    Each is tried alone, so that one language's failure cannot hide that another's is not checked.
     """
     tracked = Repo(directory).names("ls-files", "-z")
     python: dict[str, Edit] = {
@@ -66,12 +66,16 @@ def _edited(directory: Path, edits: dict[str, Edit]) -> dict[Path, bytes]:
 
 
 def _insertions(text: str, after: str, addition: str) -> Iterator[str]:
+    """Yield a copy of `text` for each match of `after`, with `addition` inserted there."""
     for match in re.finditer(after, text, re.MULTILINE):
         yield text[: match.end()] + addition + text[match.end() :]
 
 
 def _has_it_under(toml: str, keys: tuple[str, ...]) -> bool:
-    """Whether an edit gave valid TOML with the dependency in its place, not in a tool's table."""
+    """Return whether `toml` is valid and has the dependency under `keys`.
+
+    An edit could have put the dependency into some tool's table instead.
+    """
     with suppress(tomllib.TOMLDecodeError, KeyError):
         data = tomllib.loads(toml)
         for key in keys:

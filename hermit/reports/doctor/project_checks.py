@@ -1,4 +1,4 @@
-"""Doctor's checks of the project: that it can have worktrees, and that `verify` means something."""
+"""Doctor's checks that the project can have worktrees, and that `verify` catches faults."""
 
 import json
 import os
@@ -40,8 +40,8 @@ _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 @record
-class _Way:
-    """How one or more profiles prepare and check their worktrees."""
+class _ProfileGroup:
+    """Profiles that prepare and check their worktrees alike, so that one trial covers all."""
 
     names: tuple[str, ...]
     profile: Profile
@@ -56,6 +56,7 @@ class _Way:
         return self.workshop.hooks is not False
 
     def file_of(self, key: str) -> str:
+        """Return the file from which these profiles get a key: a profile or the config."""
         is_own = getattr(self.profile, key) is not None
         return f"{PROFILES}/{self.names[0]}.yaml" if is_own else CONFIG
 
@@ -69,42 +70,48 @@ class _Way:
 
 
 def uses_worktrees(board: Board) -> bool:
+    """Return whether any profile or queued card works in a worktree."""
     waiting = (each.card for each in board.cards.values() if each.status in QUEUED)
-    return bool(_ways(board)) or any(board.workspace(card) == WORKTREE for card in waiting)
+    return bool(_profile_groups(board)) or any(
+        board.workspace(card) == WORKTREE for card in waiting
+    )
 
 
-def _ways(board: Board) -> list[_Way]:
-    """Profiles share one if they have the same keys, and the same variables."""
-    ways: dict[object, _Way] = {}
+def _profile_groups(board: Board) -> list[_ProfileGroup]:
+    """Group the worktree profiles that have the same settings and the same variables."""
+    groups: dict[object, _ProfileGroup] = {}
     folder = Path(board.project) if board.project else None
     for name, profile in sorted(board.profiles.items()):
         if profile.workspace == WORKTREE:
             workshop = replace(in_force(profile, board.config), quality_gate=None)
-            walls = (profile.sandbox_under(board.config), profile.writable, profile.readable)
+            sandbox = (profile.sandbox_under(board.config), profile.writable, profile.readable)
             network = (profile.network, profile.hosts)
             key = (
                 workshop,
-                walls,
+                sandbox,
                 network,
                 frozenset(profile.env.items()),
                 frozenset(profile.pass_env),
             )
-            way = ways.get(key) or _Way(
+            group = groups.get(key) or _ProfileGroup(
                 names=(), profile=profile, workshop=workshop, project=folder
             )
-            ways[key] = replace(way, names=(*way.names, name))
-    return list(ways.values())
+            groups[key] = replace(group, names=(*group.names, name))
+    return list(groups.values())
 
 
 def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
-    """Without `progress`, none of the project's commands is run."""
+    """Check the project's repository, and try its commands in a throw-away worktree.
+
+    Without `progress`, none of the project's commands is run.
+    """
     board, home = overview.board, overview.state.home
     if not uses_worktrees(board):
         if board.project and not os.path.isdir(board.project):
             cause = f"the project {board.project} is not a directory"
             yield warning("project", cause, f"correct `project` in {CONFIG}")
         return
-    yield from _lasting_place(home)
+    yield from _temporary_root(home)
     try:
         repo, prefix = project_of(overview.state)
     except Refusal as refusal:
@@ -114,15 +121,15 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
     for cause, fix in reftable_caveats(repo):
         yield ok("reftable", f"{cause}; if you need one: {fix}")
     shared: list[Finding] = []
-    for way in _ways(board):
+    for group in _profile_groups(board):
         try:
-            base = way.workshop.base or repo.default_branch()
+            base = group.workshop.base or repo.default_branch()
             commit = base_commit(repo, base)
             if not repo.answer("ls-tree", "--name-only", f"{commit}:{prefix}"):
                 raise Refusal(f"{base} has no files of the project; commit them")
             shared += commit_checks.base_findings(repo, base)
-            shared += commit_checks.uninstalled_hooks(repo) if way.runs_hooks else ()
-            yield from _tried(overview, way, repo, prefix, commit, progress)
+            shared += commit_checks.uninstalled_hooks(repo) if group.runs_hooks else ()
+            yield from _trial_findings(overview, group, repo, prefix, commit, progress)
         except Refusal as refusal:
             yield _refused("project", refusal, f"{way}: ")
     yield from dict.fromkeys(shared)
@@ -135,7 +142,8 @@ def _refused(check: str, refusal: Refusal, about: str = "") -> Finding:
     return fault(check, about + (cause or fix), fix if cause else "mend that, then: hermit doctor")
 
 
-def _lasting_place(home: Home) -> Iterator[Finding]:
+def _temporary_root(home: Home) -> Iterator[Finding]:
+    """Warn if worktrees are kept under a temporary folder, which the system may empty."""
     root = worktree_root(home).resolve()
     temporary = (Path(each).resolve() for each in (*_TEMPORARY, tempfile.gettempdir()))
     if folder := next(filter(root.is_relative_to, temporary), None):
@@ -144,118 +152,130 @@ def _lasting_place(home: Home) -> Iterator[Finding]:
         yield warning("worktrees", cause, fix)
 
 
-def _tried(
-    overview: Overview, way: _Way, repo: Repo, prefix: str, commit: str, progress: Progress | None
+def _trial_findings(
+    overview: Overview,
+    group: _ProfileGroup,
+    repo: Repo,
+    prefix: str,
+    commit: str,
+    progress: Progress | None,
 ) -> Iterator[Finding]:
-    workshop, limit = way.workshop, overview.board.config.verify_timeout
+    """Try a group's `copy`, `setup` and `verify` in a new worktree, and yield the findings."""
+    workshop, limit = group.workshop, overview.board.config.verify_timeout
     if not workshop.verify:
-        cause = f"{way}: there is no `verify`, so a worker's word is all the proof of its work"
+        cause = f"{way}: there is no `verify`, so nothing checks a worker's work"
         yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{way.names[0]}.yaml")
     has_commands = workshop.setup or workshop.copy or workshop.verify
-    has_hooks = way.runs_hooks and find_hooks(repo, repo.top)
+    has_hooks = group.runs_hooks and find_hooks(repo, repo.top)
     if not (has_commands or has_hooks or has_own_filters(repo)):
         return
     if progress is None:
         yield ok("trial", f"{way}: `copy`, `setup` and `verify` were not tried")
-        yield from _borrowed_environment(way)
+        yield from _borrowed_environment(group)
         return
     progress(f"Trying {way} in a throw-away worktree (--quick skips this)")
     # A list, so that the worktree is gone before anyone sees a finding.
-    with trial(overview.state.home, way.profile, repo, prefix, commit) as place:
+    with trial(overview.state.home, group.profile, repo, prefix, commit) as worktree:
         found = []
-        for pattern in place.copy(repo, prefix, workshop.copy or ()):
+        for pattern in worktree.copy(repo, prefix, workshop.copy or ()):
             cause = f"{way}: `copy` names {pattern}, which the project does not have"
             found.append(warning("copy", cause, f"make it, or correct {way.file_of('copy')}"))
-        found += _commands(place, repo, way, limit, progress)
+        found += _command_findings(worktree, repo, group, limit, progress)
     if not any(each.check == "broken_dependency" and each.fix for each in found):
-        found += _borrowed_environment(way)
+        found += _borrowed_environment(group)
     yield from found
 
 
-def _commands(
-    place: Trial, repo: Repo, way: _Way, limit: float, progress: Progress
+def _command_findings(
+    worktree: Trial, repo: Repo, group: _ProfileGroup, limit: float, progress: Progress
 ) -> Iterator[Finding]:
-    for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
+    """Run `setup`, `verify` and the hook, and then check that breaking the project fails."""
+    for key, command in (("setup", group.workshop.setup), ("verify", group.workshop.verify)):
         if command:
             progress(f"  {key}: {command}")
-            failure = place.run(command, limit)
-            yield from _refusals(place, way, f"`{key}`")
+            failure = worktree.run(command, limit)
+            yield from _refusals(worktree, group, f"`{key}`")
             if failure:
-                yield _failed(way, key, command, failure)
-                yield from _caveats(way)
+                yield _failed(group, key, command, failure)
+                yield from _caveats(group)
                 return
             yield ok(key, f"{way}: `{key}` passes in a new worktree")
-    if way.runs_hooks:
-        yield from commit_checks.hook_findings(place, repo, str(way), limit)
-        yield from _refusals(place, way, "the pre-commit hook")
-    if way.workshop.verify:
-        yield _on_broken_code(place, way, way.workshop.verify, limit, progress)
-        for manifests in broken_manifests(place.directory, way.workshop.verify):
-            yield _on_broken_dependency(place, way, manifests, limit, progress)
+    if group.runs_hooks:
+        yield from commit_checks.hook_findings(worktree, repo, str(group), limit)
+        yield from _refusals(worktree, group, "the pre-commit hook")
+    if group.workshop.verify:
+        yield _on_broken_code(worktree, group, group.workshop.verify, limit, progress)
+        for manifests in broken_manifests(worktree.directory, group.workshop.verify):
+            yield _on_broken_dependency(worktree, group, manifests, limit, progress)
 
 
-def _refusals(place: Trial, way: _Way, what: str) -> Iterator[Finding]:
-    """Name what the sandbox has just refused, with the commands that allow it."""
-    if not (refused := place.take_refused()[:_MOST_REFUSALS]):
+def _refusals(worktree: Trial, group: _ProfileGroup, what: str) -> Iterator[Finding]:
+    """Warn of what the sandbox has just refused, with the commands that would allow it."""
+    if not (refused := worktree.take_refused()[:_MOST_REFUSALS]):
         return
-    wider = allowing(way.profile, refused)
+    wider = allowing(group.profile, refused)
     commands = [
         f"hermit config.set {key} {shlex.quote(json.dumps(getattr(wider, key)))} --profile {name}"
         for key in SETTINGS.values()
-        for name in way.names
-        if getattr(wider, key) != getattr(way.profile, key)
+        for name in group.names
+        if getattr(wider, key) != getattr(group.profile, key)
     ]
     cause = f"{way}: the sandbox refused {what} this: {', '.join(refused)}"
     yield warning("refused", cause, " && ".join(commands) or "see docs/safety/sandbox.md")
 
 
-def _caveats(way: _Way) -> Iterator[Finding]:
-    """Say what hatch said of the environment, since it may be why a command failed."""
-    if suggestion := way.project and suggest(way.project):
+def _caveats(group: _ProfileGroup) -> Iterator[Finding]:
+    """Repeat the warnings of `hermit hatch` about the project, which may explain a failure."""
+    if suggestion := group.project and suggest(group.project):
         yield from (warning("environment", cause, fix) for cause, fix in suggestion.caveats)
 
 
-def _borrowed_environment(way: _Way) -> Iterator[Finding]:
+def _borrowed_environment(group: _ProfileGroup) -> Iterator[Finding]:
     """Warn of a `verify` that runs in the virtual environment of the user's own checkout."""
     for name in VENV_NAMES:
-        if f"{way.project}/{name}/" in (way.workshop.verify or ""):
+        if f"{way.project}/{name}/" in (group.workshop.verify or ""):
             cause = (
                 f"{way}: `verify` uses your checkout's {name}, so an agent cannot add a "
                 "dependency, and a changed one is not tested"
             )
-            yield warning("environment", cause, _fix_for_environment(way))
+            yield warning("environment", cause, _fix_for_environment(group))
 
 
-def _fix_for_environment(way: _Way) -> str:
+def _fix_for_environment(group: _ProfileGroup) -> str:
     """Return the commands that give these profiles the `setup` that hatch would suggest today."""
-    suggestion = suggest(way.project) if way.project else None
+    suggestion = suggest(group.project) if group.project else None
     commands = []
-    if suggestion and suggestion.setup and suggestion.setup != way.workshop.setup:
-        commands += way.commands_to_set("setup", suggestion.setup)
+    if suggestion and suggestion.setup and suggestion.setup != group.workshop.setup:
+        commands += group.commands_to_set("setup", suggestion.setup)
     if suggestion and suggestion.setup:
         # The user's own check is kept, and only led to the worktree's environment.
-        verify = way.workshop.verify or ""
+        verify = group.workshop.verify or ""
         for name in VENV_NAMES:
             own = f"{way.project}/{name}/"
             verify = verify.replace(shlex.quote(f"{own}bin/python"), ".venv/bin/python")
             verify = verify.replace(own, ".venv/")
-        if verify != way.workshop.verify:
-            commands += way.commands_to_set("verify", verify)
+        if verify != group.workshop.verify:
+            commands += group.commands_to_set("verify", verify)
     by_hand = f"have `setup` in {way.file_of('setup')} install the dependencies in the worktree"
     return " && ".join(commands) or by_hand
 
 
 def _on_broken_dependency(
-    place: Trial, way: _Way, manifests: dict[Path, bytes], limit: float, progress: Progress
+    worktree: Trial,
+    group: _ProfileGroup,
+    manifests: dict[Path, bytes],
+    limit: float,
+    progress: Progress,
 ) -> Finding:
-    names = ", ".join(str(path.relative_to(place.directory)) for path in manifests)
+    """Check that `setup` or `verify` fails when the manifests name a missing dependency."""
+    names = ", ".join(str(path.relative_to(worktree.directory)) for path in manifests)
     about = f"a dependency that does not exist in {names}"
     with files_changed(manifests):
-        for key, command in (("setup", way.workshop.setup), ("verify", way.workshop.verify)):
+        for key, command in (("setup", group.workshop.setup), ("verify", group.workshop.verify)):
             if not command:
                 continue
             progress(f"  {key} again, with {about}")
-            if (failure := place.run(command, limit)) and failure.timed_out:
+            if (failure := worktree.run(command, limit)) and failure.timed_out:
                 fix = f"raise `verify_timeout` in {CONFIG}, then: hermit doctor"
                 return warning(
                     "broken_dependency", f"{way}: `{key}` {failure.how} with {about}", fix
@@ -263,10 +283,10 @@ def _on_broken_dependency(
             if failure:
                 return ok("broken_dependency", f"{way}: `{key}` fails with {about}, as it should")
     cause = f"{way}: the check passes with {about}, so a broken dependency would land"
-    return warning("broken_dependency", cause, _fix_for_environment(way))
+    return warning("broken_dependency", cause, _fix_for_environment(group))
 
 
-def _failed(way: _Way, key: str, command: str, failure: TrialFailure) -> Finding:
+def _failed(group: _ProfileGroup, key: str, command: str, failure: TrialFailure) -> Finding:
     cause = f"{way}: `{key}` {failure.how} in a new worktree: {head(command, 200)}"
     if failure.timed_out:
         fix = f"raise `verify_timeout` in {CONFIG}, or correct `{key}` in {way.file_of(key)}"
@@ -279,16 +299,17 @@ def _failed(way: _Way, key: str, command: str, failure: TrialFailure) -> Finding
 
 
 def _on_broken_code(
-    place: Trial, way: _Way, verify: str, limit: float, progress: Progress
+    worktree: Trial, group: _ProfileGroup, verify: str, limit: float, progress: Progress
 ) -> Finding:
+    """Check that `verify` fails when the project's source files are broken."""
     by_hand = "break the code in a worktree yourself, and see that `verify` fails"
-    if not (broken := broken_sources(place.directory, verify)):
+    if not (broken := broken_sources(worktree.directory, verify)):
         cause = f"{way}: `verify` was not tried on broken code, as no source file was recognised"
         return warning("broken_code", cause, by_hand)
     files = counted(len(broken), "source file")
     progress(f"  verify again, with {files} broken")
     with files_changed(broken):
-        failure = place.run(verify, limit)
+        failure = worktree.run(verify, limit)
     if failure and failure.timed_out:
         return warning("broken_code", f"{way}: `verify` {failure.how} on broken code", by_hand)
     if failure:

@@ -1,4 +1,4 @@
-"""Whether workers can be confined on this machine."""
+"""Doctor's check that workers can be confined on this machine."""
 
 import errno
 import os
@@ -16,7 +16,10 @@ from hermit.workers.sandbox.sandbox_orders import ONLY_THE_CLIS, confiner_of, ne
 
 
 def sandbox(overview: Overview) -> Iterator[Finding]:
-    """Profiles of which the same is true share a finding."""
+    """Yield whether each profile's workers are confined.
+
+    Profiles with the same result share one finding.
+    """
     private = overview.state.home.private
     if "HERMIT_SESSION" in os.environ and _is_read_only(private):
         cause = "this runs in a sandbox, where the home is read-only, so checks that write fail"
@@ -34,7 +37,10 @@ def sandbox(overview: Overview) -> Iterator[Finding]:
 
 
 def _is_read_only(folder: Path) -> bool:
-    """Return whether no file can be made there. Only trying shows what Landlock refuses."""
+    """Return whether no file can be created in a folder.
+
+    Only trying shows what Landlock refuses.
+    """
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:

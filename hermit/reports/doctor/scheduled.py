@@ -1,4 +1,4 @@
-"""`doctor` as a routine runs it: with no network, and none of the project's commands."""
+"""Runs doctor's checks for a routine, without the network or the project's commands."""
 
 from collections.abc import Iterator
 
@@ -14,8 +14,8 @@ from hermit.store.local.installation import recorded
 from hermit.store.scan.home_state import HomeState
 from hermit.views.findings import Finding, Level, warning
 
-# The watcher is the one who asks, and the rest is the operator's choice or passes by itself.
-_PASSED_OVER = (
+# The watcher itself runs these checks. The other holds are chosen by the operator, or end unaided.
+_IGNORED_CHECKS = (
     "watcher",
     "lock",
     WaitReason.PAUSED,
@@ -26,10 +26,10 @@ _WARNINGS_WHILE_IDLE = ("disk", "channels", "installation")
 
 
 def checkup(state: HomeState) -> list[Finding]:
-    """What is amiss, faults first."""
-    passed_over = {*_PASSED_OVER, *([] if recorded(state.home.private) else ["installation"])}
+    """Return the home's faults and warnings, faults first."""
+    ignored = {*_IGNORED_CHECKS, *([] if recorded(state.home.private) else ["installation"])}
     found = [*examine(state.home.root), *_channels(state)]
-    amiss = (x for x in found if x.level is not Level.OK and x.check not in passed_over)
+    amiss = (x for x in found if x.level is not Level.OK and x.check not in ignored)
     return sorted(amiss, key=lambda each: each.level is not Level.FAULT)
 
 
@@ -40,7 +40,10 @@ def _channels(state: HomeState) -> Iterator[Finding]:
 
 
 def worth_telling(state: HomeState, findings: list[Finding]) -> list[Finding]:
-    """A warning about how work would be done waits until some is."""
+    """Return the findings that a routine should report.
+
+    While no work has run lately, warnings about how work would be done are left out.
+    """
     sessions = sessions_since(state, state.now - LOOKS_BACK).sessions
     if any(not is_upkeep(each.source) for each in sessions):
         return findings
@@ -48,6 +51,7 @@ def worth_telling(state: HomeState, findings: list[Finding]) -> list[Finding]:
 
 
 def checkup_lines(title: str, findings: list[Finding]) -> list[str]:
+    """Return findings as the text of a notice."""
     found = [
         AttentionItem(kind=x.check, subject=x.level, text=x.message, fix=x.fix) for x in findings
     ]

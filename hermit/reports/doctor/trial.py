@@ -1,4 +1,4 @@
-"""Running `setup` and `verify` as a session would, in a worktree that is then thrown away."""
+"""Runs `setup` and `verify` as a session would, in a worktree that is then thrown away."""
 
 import os
 import select
@@ -38,18 +38,22 @@ from hermit.workers.sandbox.project_rules import walls_for_worktree
 from hermit.workers.worktrees import project_of
 
 _TICK = 0.05
-_AFTER_TERMINATE = 3.0
+_TERMINATE_GRACE = 3.0
 _CHUNK = 65_536
 _OUTPUT_LINES, _OUTPUT_LENGTH = 20, 2_000
 
 
 class TrialFailure(NamedTuple):
-    how: str
+    """How a command failed in a trial."""
+
+    how: str  # such as "exited 1"
     output: str  # its end, redacted
     timed_out: bool
 
 
 class Trial:
+    """A throw-away worktree in which doctor runs the project's commands."""
+
     def __init__(
         self, tree: Worktree, directory: Path, run: Run, env: Mapping[str, str], signals: list[int]
     ) -> None:
@@ -60,7 +64,10 @@ class Trial:
         self._sandbox: Sandbox | None = None
 
     def confine(self, home: Home, profile: Profile) -> None:
-        """As the profile's sessions are. The lack of a sandbox is another check's to report."""
+        """Put later commands in the sandbox that the profile's sessions get.
+
+        If this machine has no sandbox they run without one, which another check reports.
+        """
         with Index(home) as index:
             state = look(index)
         try:
@@ -85,11 +92,12 @@ class Trial:
         return self._sandbox.take_refused() if self._sandbox else []
 
     def close(self) -> None:
+        """Release the sandbox, if there is one."""
         if self._sandbox:
             self._sandbox.close()
 
     def copy(self, project: Repo, prefix: str, patterns: Sequence[str]) -> list[str]:
-        """Returns the patterns that match no file."""
+        """Copy the project's `copy` files in, and return the patterns that match no file."""
         unmatched = preparation.copy_files(project, self.tree, prefix, patterns)
         files = copied_secrets.files_named(str(project.top / prefix), patterns)
         found = copied_secrets.secrets_in_files(files)
@@ -97,9 +105,10 @@ class Trial:
         return unmatched
 
     def run(self, command: str, limit: float) -> TrialFailure | None:
+        """Run a shell command for at most `limit` seconds, and return its failure, if any."""
         self._output = Output(str(self._run.folder / "output.log"), Redactor(self.secrets))
         with ExitStack() as stack:
-            return self._see_through(self._start(["/bin/sh", "-c", command], stack), limit)
+            return self._run_to_end(self._start(["/bin/sh", "-c", command], stack), limit)
 
     def _start(self, command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
         streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -123,7 +132,7 @@ class Trial:
             confined.begin(command, self._env)
         return confined.process
 
-    def _see_through(self, process: subprocess.Popen[bytes], limit: float) -> TrialFailure | None:
+    def _run_to_end(self, process: subprocess.Popen[bytes], limit: float) -> TrialFailure | None:
         with process:
             try:
                 status = self._follow(process, limit)
@@ -132,7 +141,7 @@ class Trial:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
             for _ in range(64):  # a process that is out of reach may keep writing
-                if not self._carry(process):
+                if not self._read_output(process):
                     break
         if self._signals:
             raise KeyboardInterrupt
@@ -145,14 +154,15 @@ class Trial:
         )
 
     def _follow(self, process: subprocess.Popen[bytes], limit: float) -> int | None:
+        """Read the output until the process ends, and return its status, or None if cut short."""
         clock = AwakeClock()
         while process.poll() is None and not self._signals and clock.now() <= limit:
-            if not self._carry(process):
+            if not self._read_output(process):
                 time.sleep(_TICK)
         return process.returncode
 
-    def _carry(self, process: subprocess.Popen[bytes]) -> bool:
-        """Whether there was output."""
+    def _read_output(self, process: subprocess.Popen[bytes]) -> bool:
+        """Copy any waiting output to the log, and return whether there was some."""
         assert process.stdout
         if not select.select([process.stdout], [], [], 0)[0]:
             return False
@@ -165,7 +175,10 @@ class Trial:
 
 @contextmanager
 def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str) -> Iterator[Trial]:
-    """Its place is always the same, so the next trial clears up after one that was killed."""
+    """Create a `Trial` at `commit`, and remove its worktree and processes afterwards.
+
+    A home's trials all use one folder, so the next trial cleans up after one that was killed.
+    """
     secrets, problems = environment.read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))  # its values could not be kept out of the output
@@ -177,9 +190,9 @@ def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str)
     with ExitStack() as stack:
         busy = Refusal("another doctor is trying this home's project; let it finish")
         stack.enter_context(locks.locked(lock_of(run.folder), busy=busy))
-        signals = stack.enter_context(_signals_noted())
-        _clear(project, run)
-        stack.callback(_clear, project, run)
+        signals = stack.enter_context(_deferred_signals())
+        _clean_up(project, run)
+        stack.callback(_clean_up, project, run)
         run.folder.mkdir()
         tree = Worktree.make(project, run.folder / "trial", "--detach", commit)
         env = {"PORT": str(stack.enter_context(reserved_port()))} | env
@@ -191,8 +204,11 @@ def trial(home: Home, profile: Profile, project: Repo, prefix: str, commit: str)
 
 
 @contextmanager
-def _signals_noted() -> Iterator[list[int]]:
-    """Ctrl-C is acted on between steps, so that a second one cannot cut the clearing-up short."""
+def _deferred_signals() -> Iterator[list[int]]:
+    """Collect interrupting signals in a list, and raise `KeyboardInterrupt` at the end.
+
+    Ctrl-C is acted on between steps, so that a second one cannot cut the cleanup short.
+    """
     noted: list[int] = []
     with ExitStack() as stack:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -204,14 +220,14 @@ def _signals_noted() -> Iterator[list[int]]:
 
 
 def _end_processes(run: Run) -> None:
-    deadline = time.monotonic() + _AFTER_TERMINATE
+    deadline = time.monotonic() + _TERMINATE_GRACE
     processes.send(processes.marked(run), signal.SIGTERM)
     while processes.marked(run) and time.monotonic() < deadline:
         time.sleep(_TICK)
     processes.send(processes.marked(run), signal.SIGKILL)
 
 
-def _clear(project: Repo, run: Run) -> None:
+def _clean_up(project: Repo, run: Run) -> None:
     folder = run.folder.resolve() / "trial"
     if run.folder.exists():
         _end_processes(run)

@@ -1,4 +1,4 @@
-"""Doctor's checks of the watcher, and of what starts it again."""
+"""Doctor's checks of the watcher, and of the scheduler that restarts it."""
 
 import time
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from hermit.views.overview import Overview
 
 
 def liveness(overview: Overview) -> Iterator[Finding]:
+    """Yield whether the watcher is running and able to work."""
     home, watcher, start = overview.state.home, overview.watcher, "hermit watcher.start"
     presence = Presence(home.private)
     if watcher is None and presence.is_stopped():
@@ -36,6 +37,7 @@ def liveness(overview: Overview) -> Iterator[Finding]:
 
 
 def installation(home: Home) -> Iterator[Finding]:
+    """Yield whether a scheduler, such as cron, is set up to keep the watcher running."""
     check, install = "installation", "hermit watcher.install"
     found, checked = installed(home.private, home.root), last_check(home.private)
     if found is None:
@@ -45,7 +47,7 @@ def installation(home: Home) -> Iterator[Finding]:
     elif checked is None or is_overdue(home.private):
         when = f"for {roughly(time.time() - checked)}" if checked else "yet"
         fix = "start cron" if found.scheduler == "cron" else f"enable {found.unit}"
-        told = f"{found.scheduler} has not checked on the watcher {when}"
-        yield warning(check, told, f"if that lasts a minute, {fix}")
+        message = f"{found.scheduler} has not checked on the watcher {when}"
+        yield warning(check, message, f"if that lasts a minute, {fix}")
     else:
         yield ok(check, f"{found.scheduler} keeps the watcher running")

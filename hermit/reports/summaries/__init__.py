@@ -1,1 +1,1 @@
-"""The brief, the health report, and the other summaries that a routine can send."""
+"""Computes the brief report, the health report and the others that a routine can send."""

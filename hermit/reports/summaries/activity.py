@@ -1,4 +1,4 @@
-"""What has happened since a moment, from the cards' logs and the sessions that have ended."""
+"""Reads what has happened since a given time, from cards' logs and ended sessions."""
 
 import re
 import time
@@ -15,10 +15,12 @@ from hermit.store.scan.home_state import HomeState
 
 _ARCHIVED = f"board/{Status.ARCHIVED}/"
 _MONTH = re.compile(rf"{_ARCHIVED}(\d{{4}}-\d\d)/")
-_A_MOMENT, _A_LOOK_UP = 0.2, 0.0002
+_TIME_SLICE, _CACHE_HIT_TIME = 0.2, 0.0002
 
 
 class Activity:
+    """The sessions that ended and the cards that were finished between `since` and now."""
+
     def __init__(self, state: HomeState, since: datetime) -> None:
         self.span = TimeRange(since, state.now)
         ended = sessions_since(state, since)
@@ -29,14 +31,16 @@ class Activity:
         self.finishes = sorted(within, key=lambda each: (each.at, each.id), reverse=True)
 
     def figures(self, span: TimeRange | None = None) -> Figures:
+        """Return the totals for a part of the period, or by default for all of it."""
         return figures_of(span or self.span, self.finishes, self.sessions)
 
     def sessions_in(self, span: TimeRange) -> list[Session]:
+        """Return the sessions that ended in a part of the period."""
         return [each for each in self.sessions if span.holds(end_of(each))]
 
 
 def sessions_since(state: HomeState, since: datetime) -> EndedSessions:
-    """Those that ended since then."""
+    """Return the sessions that ended between `since` and now."""
     ended, span = ended_since(state, _first_day(state, since)), TimeRange(since, state.now)
     return EndedSessions(
         sessions=[each for each in ended.sessions if span.holds(end_of(each))],
@@ -45,14 +49,21 @@ def sessions_since(state: HomeState, since: datetime) -> EndedSessions:
 
 
 def _first_day(state: HomeState, since: datetime) -> date:
-    """Sessions are filed by the day on which they began."""
+    """Return the earliest day on which a session that ended after `since` is taken to begin.
+
+    Sessions are filed by the day on which they began.
+    """
     longest = timedelta(days=2, seconds=state.board.config.max_runtime)
     return since.date() - min(longest, since.date() - date.min)
 
 
 def read_some(state: HomeState, since: datetime) -> bool:
-    """Parses for a moment. True once every archived card, and each session since, is cached."""
-    if not read_ahead(state, _first_day(state, since), _A_MOMENT):
+    """Parse a little more history into the cache, and return whether all of it is cached.
+
+    The history is every archived card, and each session since `since`. A call is brief, so that the
+    watcher stays responsive.
+    """
+    if not read_ahead(state, _first_day(state, since), _TIME_SLICE):
         return False
     files, zone = list(_archived_files(state).values()), state.board.config.zone
     state.index.preload(Card, files, zone)
@@ -61,15 +72,15 @@ def read_some(state: HomeState, since: datetime) -> bool:
         began = time.monotonic()
         state.index.read(Card, file, zone)
         # Only parsing counts, or so many could be cached that the end is never reached.
-        parsing += took if (took := time.monotonic() - began) > _A_LOOK_UP else 0
-        if parsing > _A_MOMENT:
+        parsing += took if (took := time.monotonic() - began) > _CACHE_HIT_TIME else 0
+        if parsing > _TIME_SLICE:
             return False
     state.index.save()  # `doctor` opens the home for itself
     return True
 
 
 def _archived_files(state: HomeState, first_month: str = "") -> dict[str, File]:
-    """By id, those that are not on the board."""
+    """Return the files of the archived cards that are not loaded on the board, by card id."""
     files = {}
     for path, file in state.snapshot.files.items():
         month = _MONTH.match(path)
@@ -81,7 +92,10 @@ def _archived_files(state: HomeState, first_month: str = "") -> dict[str, File]:
 
 
 def _archived_since(state: HomeState, since: datetime) -> list[Entry]:
-    """They are not put on the board, which the watcher's other duties go on to use."""
+    """Return the cards that were archived in the month of `since` or later.
+
+    They are not added to the board object, which the watcher's other jobs go on to use.
+    """
     files = _archived_files(state, since.astimezone(UTC).isoformat()[:7])
     zone = state.board.config.zone
     state.index.preload(Card, list(files.values()), zone)

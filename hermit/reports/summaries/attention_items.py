@@ -1,4 +1,4 @@
-"""What the reports list for the operator: holds, questions, problems, proposals and routines."""
+"""Collects what reports list for the operator: holds, questions, problems and proposals."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -19,7 +19,7 @@ from hermit.views.board_view import CardFilter, selected
 from hermit.views.overview import Overview
 
 _QUESTION = "question"
-# The operator has put these there, and knows of them.
+# The operator chose these reasons for waiting, and so already knows of them.
 _CHOSEN = (EventType.BLOCKED, WaitReason.WAITING_ON_HUMAN)
 _UNDECIDED = (
     ProposalEventType.PROPOSED,
@@ -32,17 +32,19 @@ _UNDECIDED = (
 
 @record
 class AttentionItem:
+    """One entry of a list in a report, such as a question, a problem or a proposal."""
+
     kind: str
     subject: str | None = None  # a card, a proposal, a routine, a channel or a file
     text: str
     fix: str | None = None
     at: datetime | None = None
-    is_news: bool = True  # whether a routine speaks for its sake, once
+    is_news: bool = True  # whether this item alone makes a routine send its report, once
 
 
 @record
 class AttentionItems:
-    """What waits for the operator now, however long ago it arose."""
+    """Everything that waits for the operator now, however long ago it arose."""
 
     holds: list[AttentionItem]
     cards: list[AttentionItem]  # questions first
@@ -56,6 +58,7 @@ class AttentionItems:
 
 
 def needs_of(overview: Overview) -> AttentionItems:
+    """Return everything that waits for the operator now."""
     cards, unlanded = [], []
     for entry, why in overview.needing_operator(selected(overview.board, CardFilter())):
         if entry.status is Status.DONE:
@@ -84,7 +87,10 @@ def _of_card(entry: Entry, why: Why) -> AttentionItem:
 
 
 def holds(overview: Overview) -> list[AttentionItem]:
-    """The others are the operator's choice, or pass by themselves."""
+    """Return an item for each of the home's holds.
+
+    Only a halted profile is news. The other holds are the operator's choice, or end by themselves.
+    """
     return [
         AttentionItem(
             kind=x.code, text=x.cause, fix=x.fix, is_news=x.code == WaitReason.PROFILE_HALTED
@@ -94,6 +100,7 @@ def holds(overview: Overview) -> list[AttentionItem]:
 
 
 def problems(overview: Overview) -> list[AttentionItem]:
+    """Return an item for each problem in the home's files."""
     return [
         AttentionItem(kind="problem", subject=each.path, text=f"line {each.line}: {each.message}")
         for each in overview.problems()
@@ -101,6 +108,7 @@ def problems(overview: Overview) -> list[AttentionItem]:
 
 
 def open_proposals(state: HomeState) -> list[AttentionItem]:
+    """Return an item for each proposal that waits for a decision."""
     return [
         AttentionItem(
             kind="proposal",
@@ -114,7 +122,7 @@ def open_proposals(state: HomeState) -> list[AttentionItem]:
 
 
 def decided_proposals(state: HomeState, span: TimeRange) -> list[AttentionItem]:
-    """The last decision or verdict on each, newest first."""
+    """Return the proposals whose last decision or verdict falls in `span`, newest first."""
     found = []
     for filed in state.proposals.all():
         steps = [each for each in filed.proposal.log if each.event not in _UNDECIDED]
@@ -130,7 +138,11 @@ def decided_proposals(state: HomeState, span: TimeRange) -> list[AttentionItem]:
 
 
 def skipped_routines(state: HomeState, span: TimeRange) -> Iterator[AttentionItem]:
-    """With the slots that no watcher has come to yet. A report that was not sent is no loss."""
+    """Yield an item for each routine that skipped slots in `span`.
+
+    This includes the missed slots that no watcher has recorded yet. Routines that only send a
+    report or do a chore are left out, since no work was lost.
+    """
     for name, saved in state.routines.items():
         routine = saved.record
         if routine is None or routine.is_upkeep or not routine.enabled:
@@ -150,5 +162,5 @@ def skipped_routines(state: HomeState, span: TimeRange) -> Iterator[AttentionIte
             subject=name,
             text=f"skipped {counted(count, 'time')}: {skipped[-1].text}",
             at=skipped[-1].at,
-            is_news=count >= cursor.misses,  # or the run of misses is an old one
+            is_news=count >= cursor.misses,  # otherwise the run of misses is an old one
         )

@@ -1,4 +1,4 @@
-"""The morning's and the evening's brief, and catching up after a longer time."""
+"""Computes the brief report: for the morning, the evening, or catching up after longer."""
 
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
@@ -18,6 +18,8 @@ _NOON, _END_OF_DAY = 12, 18
 
 
 class BriefType(StrEnum):
+    """Which kind of brief report is wanted, which decides its title and its usual period."""
+
     MORNING = auto()
     EVENING = auto()
     CATCH_UP = auto()
@@ -25,6 +27,8 @@ class BriefType(StrEnum):
 
 @record
 class Brief:
+    """The contents of a brief report."""
+
     occasion: BriefType
     needs: AttentionItems
     figures: Figures
@@ -39,12 +43,13 @@ class Brief:
 
 
 def occasion_now(state: HomeState) -> BriefType:
+    """Return the morning's type of brief before noon, and the evening's from then on."""
     hour = state.now.astimezone(state.board.config.zone).hour
     return BriefType.MORNING if hour < _NOON else BriefType.EVENING
 
 
 def usual_start(state: HomeState, occasion: BriefType) -> datetime:
-    """The morning looks back on the night, and the evening on the day."""
+    """Return when a brief's period begins: 18:00 yesterday for a morning, or else midnight."""
     now = state.now.astimezone(state.board.config.zone)
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     if occasion is BriefType.MORNING:
@@ -53,6 +58,7 @@ def usual_start(state: HomeState, occasion: BriefType) -> datetime:
 
 
 def brief_of(state: HomeState, occasion: BriefType, since: datetime | None = None) -> Brief:
+    """Compute the brief report for the time since `since`, or for its usual period."""
     activity = Activity(state, since or usual_start(state, occasion))
     needs, span = attention_items.needs_of(Overview(state)), activity.span
     return Brief(
@@ -107,6 +113,7 @@ _TITLES = {
 
 
 def brief_lines(brief: Brief, zone: tzinfo | None) -> list[str]:
+    """Return a brief report as text."""
     figures = brief.figures
     landed = [f"{len(brief.landed):,} landed."] if brief.landed else []
     spent = [f"Spent {price_text(figures.cost)}."] if figures.cost.sessions else []

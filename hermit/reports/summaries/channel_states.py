@@ -1,4 +1,4 @@
-"""How each channel fared when it was last used. Nothing is sent, and no service is asked."""
+"""Reports each channel's last recorded error, without contacting any service."""
 
 from hermit.model.fields.records import record
 from hermit.model.settings.channels import ChannelSettings, ChatService
@@ -8,12 +8,17 @@ from hermit.store.scan.home_state import HomeState
 
 @record
 class ChannelState:
+    """A channel's name, and its error if its last use failed."""
+
     name: str
     trouble: str | None
 
 
 def channel_states(state: HomeState) -> list[ChannelState]:
-    """Those in trouble come first. One that was taken out of the config has no trouble left."""
+    """Return the state of each channel that is set up, failing ones first.
+
+    The error of a channel that has been removed from the config is left out.
+    """
     config = state.board.config
     channels = config.channels or ChannelSettings()
     is_set_up = {str(service): service in channels.bots for service in ChatService}

@@ -1,4 +1,7 @@
-"""The reports that a routine can send. Code writes them, so they cost nothing."""
+"""Produces the text of the reports that a routine can send.
+
+No model is called, so they cost nothing.
+"""
 
 from dataclasses import replace
 
@@ -20,7 +23,7 @@ from hermit.views.status import status_lines
 
 
 def report_text(state: HomeState, report: Report) -> str:
-    """For a person who asks. It changes nothing about what a routine will say."""
+    """Return a report in full, without changing what a routine will later count as news."""
     return "\n".join(_lines(state, report))
 
 
@@ -44,12 +47,18 @@ def _lines(state: HomeState, report: Report) -> list[str]:
 
 
 def is_quick(state: HomeState, report: Report) -> bool:
-    """False while a long history is not cached, as after an upgrade. Each call reads some more."""
+    """Return whether a report can be computed quickly, and cache more history if not.
+
+    It is false while a long history is not cached, as after an upgrade.
+    """
     return report not in FINDERS or read_some(state, state.now - WEEK * USUAL_WEEKS)
 
 
 def news_of(state: HomeState, report: Report) -> str | None:
-    """For a routine. It is news again until `note_told` is called."""
+    """Return a report's text for a routine to send, or None if it has nothing new.
+
+    The same items stay new until `note_told` is called.
+    """
     if report not in FINDERS:
         return report_text(state, report)
     before = reported_items.load(state.home, report)
@@ -67,5 +76,8 @@ def news_of(state: HomeState, report: Report) -> str | None:
 
 
 def note_told(state: HomeState, report: Report) -> None:
-    """Call it once the text of `news_of` is in the outbox."""
+    """Record that the text from `news_of` has been sent.
+
+    Call this once that text is in the outbox.
+    """
     reported_items.confirm(state.home, report)

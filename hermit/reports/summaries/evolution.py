@@ -1,4 +1,4 @@
-"""Cost, failure rate and autonomy, week by week."""
+"""Computes the evolution report: cost, failure rate and autonomy, week by week."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -19,11 +19,14 @@ _BARS, _NO_FIGURE = "▁▂▃▄▅▆▇█", "·"
 
 @record
 class Evolution:
+    """The contents of the evolution report."""
+
     weeks: list[Figures]  # oldest first, from the first in which anything happened
     unreadable: list[str]
 
 
 def evolution_of(state: HomeState, weeks: int = USUAL_WEEKS) -> Evolution:
+    """Compute the totals of each of the last `weeks` weeks."""
     spans = weeks_until(state.now, weeks)
     activity = Activity(state, spans[0].since)
     figures = map(activity.figures, spans)
@@ -32,7 +35,10 @@ def evolution_of(state: HomeState, weeks: int = USUAL_WEEKS) -> Evolution:
 
 
 def sparkline(figures: Sequence[float | None]) -> str:
-    """From zero to the highest figure. Only zero has the lowest bar."""
+    """Return one bar character for each figure, scaled from zero to the highest.
+
+    Only zero gets the lowest bar, and a missing figure is a dot.
+    """
     highest, steps = max(filter(None, figures), default=1), len(_BARS) - 1
     return "".join(
         _NO_FIGURE if each is None else _BARS[max(round(each / highest * steps), each > 0)]
@@ -41,6 +47,7 @@ def sparkline(figures: Sequence[float | None]) -> str:
 
 
 def evolution_lines(evolution: Evolution, zone: tzinfo | None) -> list[str]:
+    """Return the evolution report as text: sparklines, and then a row for each week."""
     weeks, unreadable = evolution.weeks, short_lines.unreadable(evolution.unreadable)
     if not weeks:
         return short_lines.joined(["No work was done in these weeks."], unreadable)
@@ -58,7 +65,7 @@ def evolution_lines(evolution: Evolution, zone: tzinfo | None) -> list[str]:
         for each in reversed(weeks)
     ]
     return short_lines.joined(
-        [f"{counted(len(weeks), 'week')}, and the last one's figures", *trends],
-        ["Week to: cost, failures, autonomy, finished", *rows],
+        [f"{counted(len(weeks), 'week')}, with the latest week's figures", *trends],
+        ["Week ending: cost, failures, autonomy, finished", *rows],
         unreadable,
     )

@@ -1,4 +1,4 @@
-"""Fragile areas: the cards, routines, profiles and files that failures keep gathering around."""
+"""Finds fragile areas: the cards, routines, profiles and files whose sessions often fail."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,6 +14,8 @@ _LEAST_SHARE = 0.25  # whatever is used often fails now and then
 
 
 class AreaType(StrEnum):
+    """The kind of thing by which failures are grouped."""
+
     ROUTINE = auto()
     PROFILE = auto()
     FILE = auto()
@@ -22,6 +24,8 @@ class AreaType(StrEnum):
 
 @record
 class FragileArea:
+    """A card, routine, profile or file whose sessions have failed repeatedly."""
+
     area: AreaType
     name: str
     failures: int
@@ -30,12 +34,15 @@ class FragileArea:
 
 
 def fragile_areas(sessions: Iterable[Session]) -> list[FragileArea]:
-    """From sessions in the order of time. The one with most failures comes first."""
+    """Return the fragile areas in the sessions, the one with the most failures first.
+
+    The sessions must be in order of time.
+    """
     attempts: dict[tuple[AreaType, str], int] = defaultdict(int)
     failures: dict[tuple[AreaType, str], list[Session]] = defaultdict(list)
     for session in sessions:
         failed = has_failed(session)
-        for place in set(_places_of(session)) if failed is not None else ():
+        for place in set(_areas_of(session)) if failed is not None else ():
             attempts[place] += 1
             if failed:
                 failures[place].append(session)
@@ -53,7 +60,7 @@ def fragile_areas(sessions: Iterable[Session]) -> list[FragileArea]:
     return sorted(found, key=lambda each: (-each.failures, each.area, each.name))
 
 
-def _places_of(session: Session) -> Iterator[tuple[AreaType, str]]:
+def _areas_of(session: Session) -> Iterator[tuple[AreaType, str]]:
     yield AreaType.CARD, session.card
     yield AreaType.PROFILE, session.profile
     for source in session.source.split("/"):
@@ -64,5 +71,9 @@ def _places_of(session: Session) -> Iterator[tuple[AreaType, str]]:
 
 
 def _is_repeated(area: AreaType, failed: list[Session]) -> bool:
-    """The retries of one card say nothing against its profile, its routine or its files."""
+    """Return whether an area has failed often enough to be reported.
+
+    The retries of one card say nothing against its profile, its routine or its files, so those need
+    failures on different cards.
+    """
     return len(failed if area is AreaType.CARD else {each.card for each in failed}) >= _REPEATED

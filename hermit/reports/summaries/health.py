@@ -1,4 +1,4 @@
-"""How the home is doing: alerts, routines, channels, fragile areas, proposals and learnings."""
+"""Computes the health report: alerts, routines, channels, fragile areas and lessons."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,6 +30,8 @@ _STALE = timedelta(days=14)
 
 @record
 class Health:
+    """The contents of the health report."""
+
     alerts: list[AttentionItem]
     routines: int  # that are enabled
     ailing_routines: list[AttentionItem]
@@ -53,6 +55,7 @@ class Health:
 
 
 def health_of(state: HomeState) -> Health:
+    """Compute the health report, from the home's state and its last 30 days of sessions."""
     overview, pages = Overview(state), read_pages(state)
     ended = sessions_since(state, state.now - LOOKS_BACK)
     return Health(
@@ -89,7 +92,10 @@ def _alerts(state: HomeState) -> Iterator[AttentionItem]:
 
 
 def _ailing_routines(state: HomeState) -> Iterator[AttentionItem]:
-    """One that cannot be read is among the problems."""
+    """Yield an item for each routine whose card has failed or whose last slot was missed.
+
+    A routine that cannot be read is listed among the problems instead.
+    """
     for name, saved in state.routines.items():
         routine = saved.record
         if routine is None or routine.is_upkeep or not routine.enabled:
@@ -99,12 +105,12 @@ def _ailing_routines(state: HomeState) -> Iterator[AttentionItem]:
             text, fix = f"{failed[-1].id} has failed", f"hermit card.why {failed[-1].id}"
             yield AttentionItem(kind="failed", subject=name, text=text, fix=fix)
         elif cursor.misses and cursor.history:
-            text = f"missed {counted(cursor.misses, 'time')} running: {cursor.history[-1].text}"
+            text = f"missed {counted(cursor.misses, 'time')} in a row: {cursor.history[-1].text}"
             yield AttentionItem(kind="missed", subject=name, text=text, fix="hermit routine.list")
 
 
 def lessons_in(sessions: Sequence[Session]) -> list[AttentionItem]:
-    """Each once, newest first."""
+    """Return the distinct lessons that workers left in the sessions, newest first."""
     found: dict[str, AttentionItem] = {}
     for session in reversed(sessions):
         for text in () if is_upkeep(session.source) else session.lessons:
@@ -114,6 +120,7 @@ def lessons_in(sessions: Sequence[Session]) -> list[AttentionItem]:
 
 
 def fragile_lines(fragile: Sequence[FragileArea]) -> list[str]:
+    """Return the section of a report that lists fragile areas."""
     rows = [
         f"{x.area} {x.name}: {x.failures:,} of {x.attempts:,} failed: {x.last_error}"
         for x in fragile
@@ -122,6 +129,7 @@ def fragile_lines(fragile: Sequence[FragileArea]) -> list[str]:
 
 
 def health_lines(health: Health) -> list[str]:
+    """Return the health report as text."""
     amiss = short_lines.joined(
         short_lines.to_act_on("Alerts", health.alerts),
         short_lines.to_act_on("Routines in trouble", health.ailing_routines),

@@ -1,4 +1,4 @@
-"""Whether a report has anything new to say, given what was told the last time."""
+"""Decides whether a report has anything new, given what was reported last time."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -18,59 +18,70 @@ from hermit.views.findings import Finding, Level
 
 
 class ReportNews(NamedTuple):
+    """A report's text if it has news, and the fingerprints of the items in it."""
+
     lines: list[str]  # none if there is nothing to say
-    marks: set[str]  # what counts as told afterwards
+    marks: set[str]  # the fingerprints of what counts as reported afterwards
 
 
-def _marks(matters: Iterable[AttentionItem]) -> set[str]:
-    """A matter with a time is known by that, since its text may be put differently later."""
+def _marks(items: Iterable[AttentionItem]) -> set[str]:
+    """Return a fingerprint for each item that counts as news.
+
+    An item with a time is identified by that, since its text may be worded differently later.
+    """
     return {
         mark_of(x.kind, x.subject, x.at.timestamp() if x.at else without_figures(x.text))
-        for x in matters
+        for x in items
         if x.is_news
     }
 
 
 def _news(
-    lines: list[str], marks: set[str], told: ReportedItems, *, has_work: bool = False
+    lines: list[str], marks: set[str], reported: ReportedItems, *, has_work: bool = False
 ) -> ReportNews:
-    return ReportNews(lines if has_work or marks.difference(told.marks) else [], marks)
+    return ReportNews(lines if has_work or marks.difference(reported.marks) else [], marks)
 
 
-def _brief(state: HomeState, told: ReportedItems) -> ReportNews:
-    brief = brief_of(state, occasion_now(state), told.at)
+def _brief(state: HomeState, reported: ReportedItems) -> ReportNews:
+    brief = brief_of(state, occasion_now(state), reported.at)
     marks = _marks([*brief.needs.all, *brief.skipped, *brief.decided])
     lines = brief_lines(brief, state.board.config.zone)
-    return _news(lines, marks, told, has_work=brief.figures.has_work or bool(brief.landed))
+    return _news(lines, marks, reported, has_work=brief.figures.has_work or bool(brief.landed))
 
 
-def _has_work(state: HomeState, told: ReportedItems) -> bool:
-    return Activity(state, told.at or state.now - WEEK).figures().has_work
+def _has_work(state: HomeState, reported: ReportedItems) -> bool:
+    return Activity(state, reported.at or state.now - WEEK).figures().has_work
 
 
-def _weekly(state: HomeState, told: ReportedItems) -> ReportNews:
+def _weekly(state: HomeState, reported: ReportedItems) -> ReportNews:
     weekly = weekly_of(state)
     marks = _marks([*weekly.needs.all, *weekly.skipped, *weekly.decided])
     lines = weekly_lines(weekly, state.board.config.zone)
-    return _news(lines, marks, told, has_work=weekly.figures.has_work and _has_work(state, told))
+    return _news(
+        lines, marks, reported, has_work=weekly.figures.has_work and _has_work(state, reported)
+    )
 
 
-def _evolution(state: HomeState, told: ReportedItems) -> ReportNews:
-    if not _has_work(state, told):
+def _evolution(state: HomeState, reported: ReportedItems) -> ReportNews:
+    if not _has_work(state, reported):
         return ReportNews([], set())
     return ReportNews(evolution_lines(evolution_of(state), state.board.config.zone), set())
 
 
-def _health(state: HomeState, told: ReportedItems) -> ReportNews:
+def _health(state: HomeState, reported: ReportedItems) -> ReportNews:
     health = health_of(state)
     marks = _marks([*health.alerts, *health.channel_troubles, *health.stale_proposals])
     marks |= {mark_of("ailing", each.subject) for each in health.ailing_routines}
     marks |= {mark_of(each.area, each.name) for each in health.fragile}
-    return _news(health_lines(health), marks, told)
+    return _news(health_lines(health), marks, reported)
 
 
 def _marks_of_findings(findings: Iterable[Finding]) -> set[str]:
-    """A warning that becomes a fault is news. A fault that becomes a warning is not."""
+    """Return the fingerprints of doctor's findings.
+
+    A fault also gets the fingerprint of the same warning. A warning that becomes a fault is then
+    news, and a fault that becomes a warning is not.
+    """
     return {
         mark_of(level, each.check, without_figures(each.message))
         for each in findings
@@ -78,9 +89,9 @@ def _marks_of_findings(findings: Iterable[Finding]) -> set[str]:
     }
 
 
-def _doctor(state: HomeState, told: ReportedItems) -> ReportNews:
+def _doctor(state: HomeState, reported: ReportedItems) -> ReportNews:
     findings = checkup(state)
-    known = _marks_of_findings(findings).intersection(told.marks)
+    known = _marks_of_findings(findings).intersection(reported.marks)
     new = [x for x in worth_telling(state, findings) if _marks_of_findings([x]) - known]
     lines = checkup_lines("New findings", new) if new else []
     return ReportNews(lines, known | _marks_of_findings(new))

@@ -1,4 +1,4 @@
-"""A report's record as JSON."""
+"""Converts a report's record to JSON."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -9,6 +9,7 @@ from hermit.model.fields.time_format import spell_time
 
 
 def report_json(record: Any) -> Json:
+    """Return a report's record as JSON, with its times as text."""
     return asdict(record, dict_factory=_with_times_spelt)
 
 

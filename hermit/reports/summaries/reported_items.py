@@ -1,4 +1,4 @@
-"""What routines have told with each report, so that it is no news a second time."""
+"""Stores what each scheduled report has already said, so that it is not news twice."""
 
 import re
 from contextlib import suppress
@@ -18,28 +18,36 @@ _FIGURE = re.compile(r"(?<![\w./-])\d[\d,.]*+(?:[smhd%]| [A-Za-z]+(?![\w/-]))?(?
 
 @record
 class ReportedItems:
+    """What one kind of report has already told the operator."""
+
     at: datetime | None = key(Time(), "Up to when the work has been reported.", None)
-    marks: tuple[str, ...] = key(ListOf(Word()), "What was told, and still stood.", ())
+    marks: tuple[str, ...] = key(
+        ListOf(Word()), "Fingerprints of items reported and still open.", ()
+    )
 
 
 def without_figures(text: str) -> str:
+    """Replace the numbers in a text with `#`, so that a changed count is not news."""
     return _FIGURE.sub("#", text)
 
 
 def mark_of(*parts: object) -> str:
+    """Return a short fingerprint of the values that identify an item."""
     return sha256(ascii(list(map(str, parts))).encode()).hexdigest()[:16]
 
 
 def load(home: Home, report: Report) -> ReportedItems:
+    """Return what a report has already said, or an empty record."""
     return private_records.load(ReportedItems, _file(home, report, "json")) or ReportedItems()
 
 
-def propose(home: Home, report: Report, told: ReportedItems) -> None:
-    """It counts only once it is confirmed."""
-    private_records.save(told, _file(home, report, "unsent"))
+def propose(home: Home, report: Report, reported: ReportedItems) -> None:
+    """Save what a report is about to say, which counts only after `confirm`."""
+    private_records.save(reported, _file(home, report, "unsent"))
 
 
 def confirm(home: Home, report: Report) -> None:
+    """Make the record that `propose` saved the current one."""
     with suppress(FileNotFoundError):
         _file(home, report, "unsent").replace(_file(home, report, "json"))
 

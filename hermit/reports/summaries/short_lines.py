@@ -1,4 +1,4 @@
-"""The parts of a report, in short lines with no columns, for a terminal and a phone alike."""
+"""Formats the sections of a report in short lines, which suit a terminal and a phone."""
 
 from collections.abc import Sequence
 
@@ -12,20 +12,23 @@ _LINE, _CAUSE = 78, 200
 
 
 def joined(*parts: list[str]) -> list[str]:
+    """Join sections with a blank line between them, leaving out empty ones."""
     return paragraphs(parts)
 
 
 def part(title: str, rows: Sequence[str]) -> list[str]:
+    """Return a titled list of the first few rows, or nothing if there are none."""
     shown = [f"• {one_line(row, _LINE)}" for row in rows[:_MOST]]
     return _titled(title, shown, len(rows))
 
 
 def matters(title: str, found: Sequence[AttentionItem]) -> list[str]:
+    """Return a titled list of the first few items, with one short line each."""
     return part(title, list(map(_row, found)))
 
 
 def to_act_on(title: str, found: Sequence[AttentionItem]) -> list[str]:
-    """With more of each cause, and what to do."""
+    """Return a titled list of the first few items, each with a longer text and its fix."""
     shown = []
     for each in found[:_MOST]:
         shown.append(f"• {one_line(_row(each), _CAUSE)}")
@@ -35,8 +38,8 @@ def to_act_on(title: str, found: Sequence[AttentionItem]) -> list[str]:
     return _titled(title, shown, len(found))
 
 
-def _row(matter: AttentionItem) -> str:
-    return f"{matter.subject}: {matter.text}" if matter.subject else matter.text
+def _row(item: AttentionItem) -> str:
+    return f"{matter.subject}: {matter.text}" if item.subject else item.text
 
 
 def _titled(title: str, shown: list[str], count: int) -> list[str]:
@@ -45,6 +48,7 @@ def _titled(title: str, shown: list[str], count: int) -> list[str]:
 
 
 def needs(waiting: AttentionItems) -> list[str]:
+    """Return the sections that list what waits for the operator."""
     lines = joined(
         to_act_on("Work is held up", waiting.holds),
         to_act_on("Needs you", waiting.cards),
@@ -56,6 +60,7 @@ def needs(waiting: AttentionItems) -> list[str]:
 
 
 def work(figures: Figures) -> list[str]:
+    """Return how many cards were finished, and how many attempts failed."""
     lines = ["No card was finished."]
     if figures.finished:
         lines = [f"{counted(figures.finished, 'card')} finished, {figures.unaided:,} without you."]
@@ -65,12 +70,15 @@ def work(figures: Figures) -> list[str]:
 
 
 def finished(finishes: Sequence[FinishedCard]) -> list[str]:
+    """Return the section that lists finished cards."""
     return part("Finished", [f"{each.id}: {each.title}" for each in finishes])
 
 
 def unreadable(paths: Sequence[str]) -> list[str]:
+    """Return the section that lists the session files which could not be read."""
     return part("Sessions that cannot be read, and are left out", paths)
 
 
 def share(fraction: float | None) -> str:
+    """Return a fraction as a percentage, or `-` if there is none."""
     return "-" if fraction is None else f"{fraction:.0%}"

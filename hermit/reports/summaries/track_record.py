@@ -1,4 +1,4 @@
-"""What the work of a stretch of time adds up to: cards finished, failures, autonomy and cost."""
+"""Adds up the work of a period: cards finished, failures, autonomy and cost."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -17,30 +17,35 @@ _FAILURE = Signal(measure=Measure.FAILURE_RATE)
 
 
 class TimeRange(NamedTuple):
-    """Without its first moment, so that nothing is in two that follow each other."""
+    """A period that excludes its start, so that consecutive periods do not overlap."""
 
     since: datetime
     until: datetime
 
     def holds(self, moment: datetime) -> bool:
+        """Return whether a time falls in the period."""
         return self.since < moment <= self.until
 
 
 @record
 class FinishedCard:
+    """A card that a worker brought to done."""
+
     id: str
     title: str
     at: datetime
-    unaided: bool
+    unaided: bool  # the operator added nothing to its log between its first claim and done
 
 
 @record
 class Figures:
+    """The totals of the work in one period."""
+
     since: datetime
     until: datetime
     finished: int
     unaided: int
-    autonomy: float | None
+    autonomy: float | None  # the share of the finished cards that were unaided
     attempts: int
     failures: int
     failure_rate: float | None
@@ -52,12 +57,18 @@ class Figures:
 
 
 def is_upkeep(source: str) -> bool:
-    """Whether Hermit made the card for its own ends. Only its cost counts."""
+    """Return whether a card's source is Hermit's own upkeep or a chat.
+
+    Reports count only the cost of such a card.
+    """
     return source in OWN_SOURCES or source.startswith(CHAT_SOURCE)
 
 
 def finish_of(entry: Entry) -> FinishedCard | None:
-    """None unless a worker has worked on it, and it is done. A landing is no second finish."""
+    """Return when and how a card was finished, or None unless a worker brought it to done.
+
+    Coming back to done after a landing is not a second finish.
+    """
     if not entry.tally.was_done or is_upkeep(entry.source):
         return None
     log = entry.card.log
@@ -71,12 +82,15 @@ def finish_of(entry: Entry) -> FinishedCard | None:
 
 
 def end_of(session: Session) -> datetime:
-    """A clock that was set back does not put it before its start."""
+    """Return when a session ended, but never before its start, even if the clock was set back."""
     return max(session.started_at, session.ended_at or session.started_at)
 
 
 def has_failed(session: Session) -> bool | None:
-    """None if it was no attempt at the work. The rule is that of a proposal's signal."""
+    """Return whether a session failed, or None if it was not an attempt at the work.
+
+    The rule is the one that a proposal's failure-rate signal uses.
+    """
     figure = None if is_upkeep(session.source) else _FAILURE.figure(session)
     return None if figure is None else bool(figure)
 
@@ -84,6 +98,7 @@ def has_failed(session: Session) -> bool | None:
 def figures_of(
     span: TimeRange, finishes: Iterable[FinishedCard], sessions: Iterable[Session]
 ) -> Figures:
+    """Add up the finished cards and the ended sessions that fall in `span`."""
     finished = [each for each in finishes if span.holds(each.at)]
     unaided = sum(each.unaided for each in finished)
     ended = [each for each in sessions if span.holds(end_of(each))]
@@ -102,9 +117,10 @@ def figures_of(
 
 
 def charges_in(sessions: Iterable[Session]) -> list[Charge]:
+    """Return the sessions' usage as charges, by day in UTC."""
     return [Charge(each, usage) for each in sessions for usage in each.usage_by_day(UTC)]
 
 
 def weeks_until(now: datetime, count: int) -> list[TimeRange]:
-    """Oldest first. They are counted back from now, so the last is as long as the others."""
+    """Return the last `count` periods of seven days up to `now`, oldest first."""
     return [TimeRange(now - WEEK * back, now - WEEK * (back - 1)) for back in range(count, 0, -1)]

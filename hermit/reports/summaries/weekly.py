@@ -1,4 +1,4 @@
-"""The last seven days, beside the seven before."""
+"""Computes the weekly report, which compares the last seven days with the seven before."""
 
 from datetime import tzinfo
 
@@ -19,6 +19,8 @@ from hermit.views.overview import Overview
 
 @record
 class Weekly:
+    """The contents of the weekly report."""
+
     needs: AttentionItems
     figures: Figures
     week_before: Figures
@@ -32,6 +34,7 @@ class Weekly:
 
 
 def weekly_of(state: HomeState) -> Weekly:
+    """Compute the weekly report for the seven days up to now."""
     before, week = weeks_until(state.now, 2)
     activity = Activity(state, before.since)
     sessions = activity.sessions_in(week)
@@ -49,15 +52,22 @@ def weekly_of(state: HomeState) -> Weekly:
     )
 
 
+def _compared(name: str, now: float | None, before: float | None, if_none: str) -> str:
+    """Return a sentence with this week's percentage and the previous week's."""
+    now_text, before_text = (if_none if each is None else share(each) for each in (now, before))
+    return f"{name}: {now_text} ({before_text} the week before)."
+
+
 def weekly_lines(weekly: Weekly, zone: tzinfo | None) -> list[str]:
+    """Return the weekly report as text."""
     week, before = weekly.figures, weekly.week_before
     figures = short_lines.work(week)
     spent, spent_before = price_text(week.cost), price_text(before.cost)
-    figures.append(f"Spent {spent}, after {spent_before} the week before.")
+    figures.append(f"Spent {spent} ({spent_before} the week before).")
     if before.has_work:
         figures += [
-            f"Failure rate {share(week.failure_rate)}, after {share(before.failure_rate)}.",
-            f"Autonomy {share(week.autonomy)}, after {share(before.autonomy)}.",
+            _compared("Failure rate", week.failure_rate, before.failure_rate, "no attempts"),
+            _compared("Finished without you", week.autonomy, before.autonomy, "no card finished"),
         ]
     costs = [f"{each.name}: {price_text(each)}" for each in weekly.cost_by_source]
     return short_lines.joined(
