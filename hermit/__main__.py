@@ -1,4 +1,4 @@
-"""`hermit`: the same tasks that `invoke` offers inside a home, from anywhere."""
+"""The `hermit` command, which offers from any folder the tasks that `invoke` has in a home."""
 
 import sys
 
@@ -6,6 +6,7 @@ from hermit.tasks.cli.program import run
 
 
 def main() -> None:
+    """Run the command that is named on the command line."""
     run(sys.argv[1:])
 
 

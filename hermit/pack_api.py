@@ -1,4 +1,7 @@
-"""All that a pack's `tasks.py` imports from Hermit. These names keep working in later versions."""
+"""The API for packs: all that a pack imports from Hermit.
+
+These names keep working in later versions.
+"""
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import (

@@ -1,4 +1,4 @@
-"""The two ways in which Hermit says no: to a command, and to a file."""
+"""The errors that are shown to the user: a refused command, and a mistake in a file."""
 
 from collections.abc import Iterable
 
@@ -6,11 +6,11 @@ from hermit.model.fields.records import record
 
 
 class Refusal(Exception):
-    """A command that cannot be done. The message is one line with the cause and the fix."""
+    """An error for a command that cannot be done, with its cause and fix in one line."""
 
 
 class Unreadable(Exception):
-    """Text that cannot be read safely. The message names the cause and the fix."""
+    """An error for text that cannot be parsed safely, with its line, cause and fix."""
 
     def __init__(self, message: str, line: int = 1) -> None:
         super().__init__(message)
@@ -19,7 +19,7 @@ class Unreadable(Exception):
 
 @record
 class Problem:
-    """Something wrong in a file. The path is relative to the home."""
+    """A mistake at one line of a file, whose path is relative to the home."""
 
     path: str
     line: int = 1
@@ -30,7 +30,7 @@ class Problem:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The known word that `word` most resembles, if any does."""
+    """Return the known word that `word` most resembles, or None if none is close."""
     from difflib import get_close_matches
 
     matches = get_close_matches(word[:200], list(known), n=1, cutoff=cutoff)
@@ -38,6 +38,6 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """A suggestion to put after a message, or nothing."""
+    """Return " (did you mean X?)" for the end of a message, or "" if nothing is close."""
     match = nearest(word, known, cutoff)
     return f" (did you mean {match}?)" if match else ""

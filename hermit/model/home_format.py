@@ -1,3 +1,6 @@
-"""The version of a home's layout and records. It stands alone, since every command asks."""
+"""The version number of a home's layout and records.
+
+It has a module of its own so that it is cheap to import, since every command checks it.
+"""
 
 FORMAT = 1

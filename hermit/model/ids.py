@@ -1,4 +1,4 @@
-"""Making ids, and finding a record by a part of its id."""
+"""Creates the ids of cards and sessions, and finds an id from a part of it."""
 
 import re
 import unicodedata
@@ -19,7 +19,10 @@ def _suffix() -> str:
 
 
 def new_card_id(title: str) -> str:
-    """A short slug and a random suffix, so that clones do not collide."""
+    """Return a new id: a short slug of the title, and a random suffix.
+
+    The suffix keeps two clones from choosing the same id.
+    """
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
     slug = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))
     if len(slug) > _SLUG_LENGTH:
@@ -28,11 +31,16 @@ def new_card_id(title: str) -> str:
 
 
 def new_session_id(now: datetime) -> str:
+    """Return a new session id: the date and time, and a random suffix."""
     return f"{now:%Y%m%d-%H%M%S}-{_suffix()}"
 
 
 def resolve(typed: str, known: Collection[str], noun: str, listing: str) -> str:
-    """The exact id, else the only one that contains `typed`."""
+    """Return the id that equals `typed`, or else the only id that contains it.
+
+    Otherwise raises `Refusal`. Its message calls the thing a `noun`, and names `listing` as the
+    command that lists them.
+    """
     if typed in known:
         return typed
     matches = sorted(each for each in known if typed and typed.lower() in each.lower())

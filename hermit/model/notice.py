@@ -1,4 +1,4 @@
-"""A notice: something that the operator is told once."""
+"""The notice: a message from Hermit to the operator, which is delivered once."""
 
 from datetime import datetime
 from enum import StrEnum, auto
@@ -9,6 +9,8 @@ from hermit.model.fields.records import record
 
 
 class Topic(StrEnum):
+    """What a notice is about."""
+
     QUESTION = auto()
     REVIEW = auto()
     APPROVAL = auto()
@@ -30,12 +32,12 @@ class Topic(StrEnum):
 
     @property
     def is_urgent(self) -> bool:
-        """Whether it goes outside the active hours too."""
+        """Return whether such a notice is sent outside the active hours too."""
         return self in _URGENT
 
     @property
     def is_standing(self) -> bool:
-        """Whether it repeats what the board shows, and is void once that has changed."""
+        """Return whether such a notice reports a state of the board, and expires when that ends."""
         return self in _STANDING
 
 
@@ -48,7 +50,7 @@ _STANDING = {
 
 @record
 class NoticeAction:
-    """A button."""
+    """A button on a notice, which runs a chat command."""
 
     label: str = key(Text(), "What it says.")
     command: str = key(Text(), "The chat command that it stands for.")
@@ -56,6 +58,8 @@ class NoticeAction:
 
 @record
 class Notice:
+    """A message from Hermit to the operator, with its buttons and what a reply to it does."""
+
     at: datetime = key(Time(), "When it arose.")
     topic: Topic = key(Choice(Topic), "What it is about.")
     text: str = key(Text(), "What happened. It may hold outside text, and no secret.")
@@ -63,8 +67,12 @@ class Notice:
     card: str | None = key(Word(), "The card in question.", None)
     offers: tuple[NoticeAction, ...] = key(ListOf(Nested(NoticeAction)), "Its buttons.", ())
     on_reply: str | None = key(Text(), "The chat command that a reply to it completes.", None)
-    subject: str | None = key(Text(), "The card, file or `budget` that those act on.", None)
-    stamp: str | None = key(Word(), "That subject's state. They act on no other.", None)
+    subject: str | None = key(
+        Text(), "The card, file or `budget` that its buttons and replies act on.", None
+    )
+    stamp: str | None = key(
+        Word(), "That subject's state. They are refused once it has changed.", None
+    )
     with_diff: bool = key(Flag(), "The card's diff goes with it.", False)
     to: str | None = key(Text(), "The chat that it answers. It goes nowhere else.", None)
     key: str = key(Text(), "A second notice with the same key is dropped.")
@@ -75,4 +83,5 @@ class Notice:
 
 
 def id_of(key: str) -> str:
+    """Return the id of the notice with this key."""
     return sha256(key.encode(errors="replace")).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""Fitting people's and workers' text into a bounded space."""
+"""Helpers that clean, shorten and quote text for messages and briefs."""
 
 import re
 from json import detect_encoding
@@ -13,17 +13,17 @@ def decoded(data: bytes, errors: str = "replace") -> str:
 
 
 def printable(text: str) -> str:
-    """`text` without anything that a terminal would obey."""
+    """Return `text` without the escape sequences and control characters that a terminal obeys."""
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
 def head(text: str, limit: int) -> str:
-    """The start of `text`, marked where it was cut."""
+    """Return the start of `text`, in at most `limit` characters, with `…` where it was cut."""
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
 def tail(text: str, limit: int) -> str:
-    """The end of `text`, marked where it was cut."""
+    """Return the end of `text`, in at most `limit` characters, with `…` where it was cut."""
     return text if len(text) <= limit else "…" + text[-(limit - 1) :].lstrip()
 
 
@@ -33,18 +33,24 @@ def short_path(path: str, limit: int = 160) -> str:
 
 
 def one_line(text: str, limit: int = 1000) -> str:
+    """Return `text` as one printable line of at most `limit` characters."""
     return head(" ".join(printable(text).split()), limit)
 
 
 def last_line(text: str) -> str:
+    """Return the last line of `text` that is not blank."""
     return text.strip().rpartition("\n")[2].strip()
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun in the right form, such as `1 card` or `3 cards`."""
     plural = "es" if noun.endswith("ch") else "s"
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def quoted(text: str) -> str:
-    """Marked line by line, so that it cannot pass for a heading or for someone else's comment."""
+    """Return `text` as a Markdown quote.
+
+    Every line is marked, so that none can pass for a heading or for someone else's comment.
+    """
     return "\n".join(f"> {line}" for line in text.strip().splitlines())

@@ -1,1 +1,1 @@
-"""Packs, which stack a domain on a home."""
+"""Installs and runs packs: plug-ins that add profiles, routines, skills and commands."""

@@ -1,4 +1,4 @@
-"""What `doctor` says of the installed packs."""
+"""Checks an installed pack for `hermit doctor`."""
 
 import shutil
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ from hermit.store.home import Home
 from hermit.store.layout import SECRETS
 from hermit.workers.environment import read_secrets
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 
 
 def lacks(home: Home, pack: Pack) -> Iterator[tuple[str, str]]:
-    """Each thing that it needs and the machine has not, with the fix."""
+    """Yield a cause and a fix for each module, program and secret that the pack is missing."""
     for module, package in pack.needs.items():
         if find_spec(module.partition(".")[0]) is None:
             yield f"the module {module} is missing", how_to_install(package)
@@ -30,7 +30,7 @@ def lacks(home: Home, pack: Pack) -> Iterator[tuple[str, str]]:
 
 
 def run_checks(home: Home, pack: Pack) -> Iterator[tuple[bool, str]]:
-    """Whether each passed, and its last line."""
+    """Run the pack's check commands, and yield whether each passed and its last line."""
     for check in pack.checks:
-        passed, said = run_task(home, f"{pack.name}.{check}", {}, None, _PATIENCE)
-        yield passed, one_line(last_line(said).removeprefix("hermit: "), 400) or check
+        passed, output = run_task(home, f"{pack.name}.{check}", {}, None, _TIMEOUT)
+        yield passed, one_line(last_line(output).removeprefix("hermit: "), 400) or check

@@ -1,4 +1,4 @@
-"""Adding, updating and removing a pack. Each is one commit, and keeps what the user changed."""
+"""Adds, updates and removes a pack. Each is one commit, and keeps what the user changed."""
 
 from collections.abc import Mapping
 
@@ -24,6 +24,8 @@ _NAMED = (FileRole.PROFILE, FileRole.ROUTINE, FileRole.WATCH)
 
 @record
 class InstallPlan:
+    """The changes to a home's files that would install, update or remove one pack."""
+
     name: str
     shipments: list[FileUpdate]
     files: Mapping[str, bytes]  # that the pack owns afterwards
@@ -32,6 +34,7 @@ class InstallPlan:
 
 
 def origin_of(state: HomeState, typed: str) -> tuple[str, Origin]:
+    """Return the name of the installed pack that `typed` matches, and where it came from."""
     name = resolve(typed.lower(), pack_names(state.home.root), "installed pack", "pack.list")
     file = state.index.scanner.look(_origin_path(name))
     origin = state.index.read(Origin, file, None) if file else None
@@ -41,7 +44,10 @@ def origin_of(state: HomeState, typed: str) -> tuple[str, Origin]:
 
 
 def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
-    """For an update too. A file that the home had under one of the pack's names stays its own."""
+    """Work out how installing or updating a pack would change the home, writing nothing.
+
+    A file that the home already had under one of the pack's names stays the user's own.
+    """
     name = bundle.manifest.name
     before = updates.shipped_before(draft, _owner(name))
     if _origin_path(name) in bundle.files:
@@ -54,9 +60,11 @@ def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
         for each in updates.plan_shipping(draft, before, files)
     ]
     is_installed = name in pack_names(draft.home.root)
-    told = origin_of(draft.state, name)[1].not_ours if is_installed else ()
+    already_reported = origin_of(draft.state, name)[1].not_ours if is_installed else ()
     shipments += [
-        FileUpdate(path, UpdateAction.KEPT, None) for path in not_ours if path not in told
+        FileUpdate(path, UpdateAction.KEPT, None)
+        for path in not_ours
+        if path not in already_reported
     ]
     origin = Origin(source=bundle.source, not_ours=tuple(not_ours))
     shipped = {each.path: each.data for each in shipments}
@@ -66,16 +74,20 @@ def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
     )
 
 
-def _left_over(shipment: FileUpdate, new: bytes) -> FileUpdate:
-    """A changed file outlasts the pack's removal, and may be far older than what comes now."""
-    if shipment.fate is not UpdateAction.KEPT:
-        return shipment
-    missed = "".join(diff_lines(FileEdit(shipment.path, shipment.data, new)))
-    return shipment._replace(fate=UpdateAction.CONFLICT, missed=missed)
+def _left_over(update: FileUpdate, new: bytes) -> FileUpdate:
+    """Report a file that differs from a newly installed one as a conflict, with the diff.
+
+    A file that the user changed outlasts its pack's removal, so it may be far older than the new
+    one.
+    """
+    if update.fate is not UpdateAction.KEPT:
+        return update
+    missed = "".join(diff_lines(FileEdit(update.path, update.data, new)))
+    return update._replace(fate=UpdateAction.CONFLICT, missed=missed)
 
 
 def _is_taken(draft: Draft, path: str) -> bool:
-    """Also as `Coder.yml`."""
+    """Return whether the home has this file, even under another spelling such as `Coder.yml`."""
     if place_of(path).role in _NAMED:
         return (
             named_files.file_named(draft, path.rpartition("/")[0], place_of(path).name) is not None
@@ -84,7 +96,11 @@ def _is_taken(draft: Draft, path: str) -> bool:
 
 
 def plan_removal(draft: Draft, name: str) -> InstallPlan:
-    """Its manifest goes even if it was changed, or the pack would stay. History has it."""
+    """Work out how removing a pack would change the home, writing nothing.
+
+    The manifest is removed even if the user changed it, or the pack would stay installed. The git
+    history still has it.
+    """
     before = updates.shipped_before(draft, _owner(name))
     manifest = manifest_path(name)
     others = [each for each in updates.plan_shipping(draft, before, {}) if each.path != manifest]
@@ -97,6 +113,7 @@ def plan_removal(draft: Draft, name: str) -> InstallPlan:
 
 
 def carry_out(draft: Draft, plan: InstallPlan, text: str) -> None:
+    """Write a plan's changes to the draft, with `text` as the commit's note."""
     origin = render(plan.origin) if plan.origin else None
     has_files = updates.shipped_before(draft, _owner(plan.name)) == plan.files
     if has_files and not plan.shipments and present_text(draft, _origin_path(plan.name)) == origin:
@@ -109,7 +126,10 @@ def carry_out(draft: Draft, plan: InstallPlan, text: str) -> None:
 
 
 def _disable_what_stays(draft: Draft, plan: InstallPlan) -> None:
-    """A routine that the user changed is theirs, but the commands that it runs are gone."""
+    """Disable the routines and watches that a removed pack leaves behind.
+
+    They stay because the user changed them, but the commands that they run are gone.
+    """
     kept = {each.path for each in plan.shipments if each.fate is UpdateAction.KEPT}
     for routine in draft.state.routines.values():
         if routine.file.path in kept and routine.record:

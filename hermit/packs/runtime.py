@@ -1,4 +1,4 @@
-"""What a pack's command is given: its settings and secrets, the board, and the operator's yes."""
+"""The `Pack` object, which every command of a pack receives as its first argument."""
 
 import json
 import os
@@ -42,6 +42,8 @@ _MOST_ASKING = 10  # cards of one pack that wait for approval
 
 
 class Pack:
+    """A pack's access to its home: settings, secrets, storage, notices and approvals."""
+
     def __init__(self, name: str, home: Home, command_line: str, session_id: str | None) -> None:
         self.name, self._home = name, home
         self._command_line, self._session_id = command_line, session_id
@@ -52,25 +54,31 @@ class Pack:
 
     @property
     def folder(self) -> Path:
-        """Its installed files. What is written here is committed."""
+        """Return the pack's installed folder in the home. What is written here is committed."""
         return self.home / PACKS / self.name
 
     @property
     def data(self) -> Path:
-        """A folder of its own on this machine, outside git."""
+        """Return a private folder for the pack on this machine, outside git, creating it first."""
         folder = self._home.outside / "packs" / self.name
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return folder
 
     @property
     def card(self) -> str | None:
-        """The card whose worker has called, or None for the operator, a precheck or a watch."""
+        """Return the id of the card whose worker ran this command.
+
+        It is None when the operator, a precheck or a watch ran it.
+        """
         with self._read_state() as state:
             caller = self._caller(state)
         return caller.id if caller else None
 
     def settings(self, record: type[R], file: str = "settings.yaml") -> R:
-        """A file of its folder, read as tolerantly as a card into a dataclass of `key`s."""
+        """Read a YAML file of the pack's folder into `record`, a dataclass of `key` fields.
+
+        The file is read as tolerantly as a card. A missing file counts as empty.
+        """
         path = self.folder / file
         try:
             return read_record(record, load(path.read_bytes() if path.exists() else b""), None)
@@ -78,18 +86,20 @@ class Pack:
             raise Refusal(f"{path.relative_to(self.home)}:{error.line}: {error}") from None
 
     def secret(self, name: str, default: str | None = None) -> str:
+        """Return a value of state/secrets.env, or `default`. With neither, raise `Refusal`."""
         value = read_secrets(self._home)[0].get(name) or default
         if value is None:
             raise Refusal(f"{name} is not set; add it to {SECRETS}")
         return value
 
     def save_secret(self, name: str, value: str) -> None:
+        """Save a token in state/secrets.env, or raise `Refusal` if it would need quoting."""
         if not (name.isidentifier() and value.isprintable() and {*" \"'#\\"}.isdisjoint(value)):
             raise Refusal(f"the new value of {name} is not a plain token, and was not saved")
         save_secret(self._home, name, value)
 
     def clean(self, text: str) -> str:
-        """Without the home's secrets, well-known kinds of key, and what a terminal would obey."""
+        """Return the text without the home's secrets, well-known kinds of key, or escape codes."""
         return Redactor(self._secrets()).clean(printable(text))
 
     def _secrets(self) -> list[str]:
@@ -97,12 +107,15 @@ class Pack:
         return [*secrets.values(), *named_secrets(secrets.items())]
 
     def as_data(self, text: str) -> str:
-        """Outside text, fit for an agent: quoted, with lines that read like orders marked."""
+        """Make untrusted text fit to show to an agent.
+
+        It is cleaned and quoted, and lines that read like instructions are marked.
+        """
         return screen(quoted(self.clean(text)), only_quoted=True).text
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        """No other command of this pack is inside this meanwhile."""
+        """Hold the pack's lock for the block, waiting up to two minutes for another command."""
         busy = Refusal(f"another command of {self.name} is still running; try again")
         with locked(
             self.data / "lock", 120.0, busy=busy, waiting_for=f"another command of {self.name}"
@@ -110,7 +123,7 @@ class Pack:
             yield
 
     def hermit(self, *words: str) -> Any:
-        """What one of Hermit's own commands prints with `--json`. It acts as the operator."""
+        """Run a `hermit` command with `--json`, as the operator, and return its parsed output."""
         done = subprocess.run(
             [*python_command("hermit.__main__"), *words, "--json"],
             env=os.environ | {"HERMIT_HOME": str(self.home)},
@@ -122,9 +135,9 @@ class Pack:
         return json.loads(done.stdout)
 
     def notify(self, text: str, key: str) -> None:
-        """Tell the operator. The same `key` again tells nothing."""
-        told, key = self.clean(text), f"pack {self.name} {key}"
-        outbox.post(self._home, Notice(at=clock(), topic=Topic.RESULT, text=told, key=key))
+        """Send the operator a notice. A second notice with the same `key` is dropped."""
+        cleaned, key = self.clean(text), f"pack {self.name} {key}"
+        outbox.post(self._home, Notice(at=clock(), topic=Topic.RESULT, text=cleaned, key=key))
 
     def write_note(self, title: str, text: str, *tags: str) -> str:
         """Keep a raw note in the home's knowledge, and return its path."""
@@ -138,10 +151,11 @@ class Pack:
     def is_approved(
         self, title: str, details: str = "", *, ask_operator: bool = False, json: bool = False
     ) -> bool:
-        """Whether this very call has the operator's yes. If not, they are asked, and it says so.
+        """Return whether the operator has approved this exact command line, and ask them if not.
 
-        Their yes runs the same command again, once, as a card. The operator's own call needs none,
-        unless `ask_operator`: as when they must see `details` first.
+        Asking creates a card that waits for approval, and prints that. Approving the card runs the
+        same command again, once. A command that the operator ran needs no approval unless
+        `ask_operator` is set, as when they must see `details` first.
         """
         if self._session_id is None and not ask_operator:
             return True
@@ -158,13 +172,14 @@ class Pack:
 
     def _is_the_approved_call(self, entry: Entry) -> bool:
         card = entry.card
-        yeses = (
+        approvals = (
             each for each in card.log if each.event is EventType.APPROVED and each.by == OPERATOR
         )
-        is_approved = any(each.digest == card.powers_digest for each in yeses)
+        is_approved = any(each.digest == card.powers_digest for each in approvals)
         return is_approved and card.run == self._command_line
 
     def _ask(self, draft: Draft, title: str, details: str) -> Entry:
+        """Return the card that asks for approval of this command line, creating it if needed."""
         if self.clean(self._command_line) != self._command_line:
             raise Refusal("the call holds a secret or a control character, and would be committed")
         source = f"pack:{self.name}"
@@ -187,6 +202,7 @@ class Pack:
         return holds.hold(draft, entry, f"{caller.id if caller else self.name} asks to run this")
 
     def _caller(self, state: HomeState) -> Entry | None:
+        """Return the card whose worker ran this command, or None if no worker did."""
         if self._session_id is None:
             return None
         session = state.board.live.get(self._session_id)

@@ -1,4 +1,4 @@
-"""Requests to a service that takes a bearer token, each bounded in time and size."""
+"""An HTTP client for packs, with a bearer token and limits on time and size."""
 
 import time
 from collections.abc import Mapping
@@ -10,14 +10,16 @@ from hermit.model.errors import Refusal
 if TYPE_CHECKING:
     import httpx
 
-_PATIENCE, _LARGEST = 20.0, 30_000_000
+_TIMEOUT, _MOST_BYTES = 20.0, 30_000_000
 
 
 class Declined(Refusal):
-    """The service said no, so it is certain that nothing was done."""
+    """An error for a request that the service rejected, so that nothing was done."""
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
+    """The status, headers and body of an HTTP response."""
+
     status: int
     headers: Mapping[str, str]
     content: bytes
@@ -25,17 +27,22 @@ class Answer(NamedTuple):
 
 @cache
 def _client() -> "httpx.Client":
-    """One for all requests, since making it loads every certificate. It follows no redirect."""
+    """Return the HTTP client that all requests share. It follows no redirect.
+
+    Creating a client is slow, since it loads every certificate.
+    """
     import httpx
 
-    return httpx.Client(timeout=_PATIENCE, limits=httpx.Limits(max_keepalive_connections=0))
+    return httpx.Client(timeout=_TIMEOUT, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 class Service:
+    """A web API at one address, which is called with a bearer token."""
+
     def __init__(
         self, name: str, address: str, *, secret: str, token: str, headers: Mapping[str, str]
     ) -> None:
-        """`secret` is the token's name, for a refusal must not show the token."""
+        """Set up the client. `secret` is the token's name, which errors show instead of it."""
         if not (token.isascii() and token.isprintable()):
             raise Refusal(f"{secret} holds a character that no token has; paste it again")
         self.name, self.address = name, address.rstrip("/")
@@ -48,21 +55,25 @@ class Service:
         *,
         params: Mapping[str, str | int] | None = None,
         json: object = None,
-    ) -> Answer:
-        """An answer of any status. After a refusal, the request may still have been acted on."""
+    ) -> HttpResponse:
+        """Send a request and return the response, whatever its status.
+
+        Raises `Refusal` if no complete response arrives. The service may still have acted on the
+        request.
+        """
         import httpx
 
         url, content = self.address + path, bytearray()
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         try:
             sent = _client().stream(method, url, params=params, json=json, headers=self._headers)
             with sent as reply:
                 for chunk in reply.iter_bytes():
                     content += chunk
-                    if len(content) > _LARGEST or time.monotonic() > deadline:
+                    if len(content) > _MOST_BYTES or time.monotonic() > deadline:
                         cause = f"{self.name}'s answer is too large or too slow"
                         raise Refusal(f"{cause}; look on its site before you try again")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = f"no answer from {self.address} ({type(error).__name__})"
             raise Refusal(f"{cause}; check `address`, and try again") from None
-        return Answer(reply.status_code, reply.headers, bytes(content))
+        return HttpResponse(reply.status_code, reply.headers, bytes(content))

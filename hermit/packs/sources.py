@@ -1,4 +1,4 @@
-"""Reading a pack from where it is kept: inside Hermit, in a folder, or in a git repository."""
+"""Reads a pack's files from where it is kept: inside Hermit, a folder or a git repository."""
 
 import os
 import re
@@ -25,22 +25,28 @@ BUILT_IN = Path(hermit.__file__).parent / "builtin_packs"
 _SHARED_FOLDERS = ("profiles", "routines", "watches", "skills")  # they go among the home's own
 _URL = re.compile(r"(?:https?|ssh|git|file)://\S+|[\w.-]+@[\w.-]+:\S+")
 _MOST_FILES, _MOST_BYTES = 300, 5_000_000
-_TO_CLONE = 120
+_CLONE_TIMEOUT = 120
 
 
 @record
 class PackFiles:
-    source: str  # as an update will look for it
+    """A pack as it was read from its source, before it is installed."""
+
+    source: str  # where an update will read the pack from
     manifest: Pack
     files: dict[str, bytes]  # by their paths in the home
 
 
 def built_in_names() -> list[str]:
+    """Return the names of the packs that come with Hermit."""
     return sorted(file.parent.name for file in BUILT_IN.glob(f"*/{MANIFEST}"))
 
 
 def fetch(typed: str) -> PackFiles:
-    """Nothing of the pack is run."""
+    """Read and validate a pack, given a built-in name, a git URL or a folder.
+
+    None of the pack's code is run.
+    """
     if typed.lower() in built_in_names():
         return _read(typed.lower(), BUILT_IN / typed.lower())
     if _URL.fullmatch(typed):
@@ -63,14 +69,14 @@ def _clone(url: str, folder: str) -> None:
     command = ["git", "clone", "--quiet", "--depth=1", "--", url, folder]
     env = clean_environment() | {"GIT_TERMINAL_PROMPT": "0"}
     try:
-        done = subprocess.run(command, env=env, capture_output=True, timeout=_TO_CLONE)
+        done = subprocess.run(command, env=env, capture_output=True, timeout=_CLONE_TIMEOUT)
     except subprocess.TimeoutExpired:
         raise Refusal(
-            f"cloning {url} took over {_TO_CLONE}s; clone it, and add the folder"
+            f"cloning {url} took over {_CLONE_TIMEOUT}s; clone it, and add the folder"
         ) from None
     if done.returncode:
-        said = one_line(done.stderr.decode(errors="replace").strip().partition("\n")[0], 200)
-        raise Refusal(f"{url} could not be cloned ({said}); check the address")
+        message = one_line(done.stderr.decode(errors="replace").strip().partition("\n")[0], 200)
+        raise Refusal(f"{url} could not be cloned ({message}); check the address")
 
 
 def _read(source: str, folder: Path) -> PackFiles:

@@ -1,4 +1,4 @@
-"""The files of a new pack."""
+"""Creates the starter files of a new pack, for `hermit pack.new`."""
 
 from pathlib import Path
 
@@ -35,7 +35,7 @@ from dataclasses import dataclass
 from hermit.pack_api import Pack, Text, key, task
 
 
-@record
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     greeting: str = key(Text(), "How to greet.", "Hello")
 
@@ -55,6 +55,7 @@ def check(pack: Pack) -> None:
 
 
 def start_pack(folder: Path) -> list[Path]:
+    """Write a starter pack, named after `folder`, and return the files that were written."""
     name = folder.name
     if not NAME.fullmatch(name):
         raise Refusal(f"{name[:60]!r} cannot name a pack; use small letters and digits")

@@ -1,4 +1,4 @@
-"""What a pack is and would do, and what `doctor` finds in those that are installed."""
+"""Shows what installing a pack would do, the list of packs, and their doctor findings."""
 
 from collections.abc import Iterator
 
@@ -25,13 +25,12 @@ _PROSE = ("description", "instructions")
 
 
 def plan_lines(pack: Pack, plan: InstallPlan) -> list[str]:
+    """Describe an install: each file that changes, what it can run, and the guard rules."""
     lines = [one_line(f"{pack.name} {pack.version}: {pack.description}")]
-    for shipment in sorted(plan.shipments, key=lambda each: each.fate is UpdateAction.CONFLICT):
-        lines += shipment_lines([shipment])
-        if shipment.data and shipment.fate not in (UpdateAction.KEPT, UpdateAction.CONFLICT):
-            lines += (
-                f"             {x}" for x in _powers(read_shipped(shipment.path, shipment.data))
-            )
+    for update in sorted(plan.shipments, key=lambda each: each.fate is UpdateAction.CONFLICT):
+        lines += shipment_lines([update])
+        if update.data and update.fate not in (UpdateAction.KEPT, UpdateAction.CONFLICT):
+            lines += (f"             {x}" for x in _powers(read_shipped(update.path, update.data)))
     in_force = _rules(_manifest_afterwards(plan))
     lines += (f"  For every agent, {rule}" for rule in in_force)
     lacking = (rule for rule in _rules(pack) if rule not in in_force)
@@ -42,7 +41,7 @@ def plan_lines(pack: Pack, plan: InstallPlan) -> list[str]:
 
 
 def disabled_lines(state: HomeState, plan: InstallPlan) -> list[str]:
-    """Removing the pack disabled those that the user had changed."""
+    """List the routines and watches that were kept but disabled when a pack was removed."""
     kept = {each.path for each in plan.shipments if each.fate is UpdateAction.KEPT}
     return [
         f"  Your {kind} {each.name} is disabled: `hermit {kind}.enable {each.name}` starts it."
@@ -75,6 +74,7 @@ def _powers(record: object) -> list[str]:
 
 
 def pack_rows(state: HomeState) -> list[Json]:
+    """Return a row of JSON for each installed pack, then for each other built-in pack."""
     installed = manifests(state)
     others = (
         sources.fetch(name).manifest for name in sources.built_in_names() if name not in installed
@@ -96,12 +96,15 @@ def _row(name: str, pack: Pack | Problem, source: str | None) -> Json:
 
 
 def findings(overview: Overview) -> Iterator[Finding]:
-    """One that cannot be read is among the problems."""
+    """Yield the doctor's findings for each installed pack.
+
+    A pack whose manifest cannot be read is left out, since it is among the board's problems.
+    """
     home = overview.state.home
     for pack in manifests(overview.state).values():
         if isinstance(pack, Pack):
             missing = list(checking.lacks(home, pack))
             yield from (fault("packs", f"{pack.name}: {cause}", fix) for cause, fix in missing)
-            for passed, said in [] if missing else checking.run_checks(home, pack):
-                told = f"{pack.name}: {said}"
-                yield ok("packs", told) if passed else fault("packs", told, "mend that")
+            for passed, output in [] if missing else checking.run_checks(home, pack):
+                message = f"{pack.name}: {output}"
+                yield ok("packs", message) if passed else fault("packs", message, "mend that")

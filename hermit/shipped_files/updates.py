@@ -1,6 +1,6 @@
-"""Files that Hermit or a pack puts in a home, and that the user may then change.
+"""Merges new versions of the files that Hermit or a pack put in a home with the user's edits.
 
-`state/shipped/OWNER/` has each as it came, which tells their changes from the next version's.
+`state/shipped/OWNER/` keeps each file as it was shipped, which is the base for that merge.
 """
 
 from collections.abc import Mapping
@@ -22,6 +22,8 @@ _ELSEWHERE = "home"  # holds the copies of what is not a plain file of state/
 
 
 class UpdateAction(StrEnum):
+    """What an update does to one shipped file."""
+
     ADDED = auto()
     UPDATED = auto()
     MERGED = auto()  # with the user's changes
@@ -31,6 +33,8 @@ class UpdateAction(StrEnum):
 
 
 class FileUpdate(NamedTuple):
+    """The planned update of one shipped file."""
+
     path: str
     fate: UpdateAction
     data: bytes | None  # what the file holds afterwards
@@ -42,7 +46,10 @@ class FileUpdate(NamedTuple):
 
 
 def copy_path(owner: str, path: str) -> str:
-    """Where a file's pristine copy is. One named .gitignore would be obeyed there."""
+    """Return the path of the unedited copy of a shipped file.
+
+    A leading dot becomes `_`, since git would obey a copy named .gitignore.
+    """
     name = path.removeprefix("state/")
     if name == path or name.startswith("."):
         name = f"{_ELSEWHERE}/{path}".replace("/.", "/_")
@@ -50,21 +57,21 @@ def copy_path(owner: str, path: str) -> str:
 
 
 def _home_path(name: str) -> str:
-    """The reverse, from a path in the owner's folder."""
+    """Return the path in the home of the file whose copy has this name in its owner's folder."""
     if name.startswith(f"{_ELSEWHERE}/"):
         return name.replace("/_", "/.").removeprefix(f"{_ELSEWHERE}/")
     return f"state/{name}"
 
 
 def shipped_before(draft: Draft, owner: str) -> dict[str, bytes]:
-    """By their paths in the home."""
+    """Return the files that `owner` last shipped, unedited, by their paths in the home."""
     folder = draft.home.root / SHIPPED / owner
     files = (each for each in folder.rglob("*") if each.is_file() and not each.is_symlink())
     return {_home_path(file.relative_to(folder).as_posix()): file.read_bytes() for file in files}
 
 
 def read_shipped(path: str, data: bytes) -> object:
-    """Its record, if it is one. Raises `Unreadable`."""
+    """Parse a shipped file into its record, if it has one, or raise `Unreadable`."""
     is_manifest = path.count("/") == 3 and path.startswith(PACKS) and path.endswith(f"/{MANIFEST}")
     record = Pack if is_manifest else SETTINGS.get(place_of(path).role)
     return read_record(record, load(data), None) if record else None
@@ -73,7 +80,10 @@ def read_shipped(path: str, data: bytes) -> object:
 def plan_shipping(
     draft: Draft, before: Mapping[str, bytes], after: Mapping[str, bytes]
 ) -> list[FileUpdate]:
-    """Nothing is written."""
+    """Plan the update of each file that differs between two shipped versions.
+
+    Nothing is written.
+    """
     changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     found = (
         shipment_of(path, before.get(path), present_text(draft, path), after.get(path))
@@ -88,7 +98,11 @@ def shipment_of(
     mine: bytes | None,
     new: bytes | None,
 ) -> FileUpdate | None:
-    """`base` is the file as it came, `mine` as it is, and `new` as it comes now."""
+    """Decide how to update one file, or return None if it is up to date.
+
+    `base` is the file as it was last shipped, `mine` as it is in the home, and `new` as it is
+    shipped now. None stands for no file.
+    """
     if mine == new:
         return None
     if mine == base:
@@ -111,7 +125,10 @@ def shipment_of(
 
 
 def _is_readable(path: str, merged: bytes) -> bool:
-    """Both sides may have added the same key, each in another place."""
+    """Return whether a merged YAML file is still valid, and has no key twice.
+
+    Both sides may have added the same key, each in another place.
+    """
     if not path.endswith((".yaml", ".yml")):
         return True
     try:
@@ -124,16 +141,20 @@ def _is_readable(path: str, merged: bytes) -> bool:
 
 
 def ship(draft: Draft, owner: str, shipments: list[FileUpdate], after: Mapping[str, bytes]) -> None:
-    """The caller notes the commit. A save that is still settling is committed before it."""
+    """Write the updates and the new unedited copies to the draft.
+
+    A save that is still settling is committed first. The caller adds the note for the commit.
+    """
     written = [each for each in shipments if each.is_written]
-    for shipment in written:
-        commit_save(draft, shipment.path)
-    for shipment in written:
-        write_target(draft, shipment.path, shipment.data)
+    for update in written:
+        commit_save(draft, update.path)
+    for update in written:
+        write_target(draft, update.path, update.data)
     keep_copies(draft, owner, after)
 
 
 def keep_copies(draft: Draft, owner: str, after: Mapping[str, bytes]) -> None:
+    """Make the unedited copies of `owner`'s files match `after`."""
     before = shipped_before(draft, owner)
     for path in {*before, *after}:
         if before.get(path) != after.get(path):

@@ -1,4 +1,4 @@
-"""What an upgrade, or a pack, does to each file."""
+"""Shows what an upgrade, or a pack, does to each shipped file."""
 
 from collections.abc import Sequence
 
@@ -14,11 +14,15 @@ _REMARKS = {
 
 
 def shipments_json(shipments: Sequence[FileUpdate]) -> list[Json]:
+    """Return the updates as JSON: each file's path, its action, and any change that it missed."""
     return [{"path": s.path, "fate": s.fate, "missed": s.missed or None} for s in shipments]
 
 
 def shipment_lines(shipments: Sequence[FileUpdate]) -> list[str]:
-    """Conflicts come last, nearest to the prompt."""
+    """Return a line for each update, with the diff of what a conflict missed.
+
+    Conflicts come last, nearest to the prompt.
+    """
     lines = []
     for each in sorted(shipments, key=lambda shipment: shipment.fate is UpdateAction.CONFLICT):
         lines.append(f"  {each.fate:<9}{each.path}{_REMARKS.get(each.fate, '')}")

@@ -1,1 +1,1 @@
-"""Plumbing for the operating system, which knows nothing of cards or homes."""
+"""Helpers for files, locks, processes, git and the terminal. They know nothing of cards."""

@@ -1,10 +1,11 @@
-"""Writing files that must be there, whole, after a power cut."""
+"""Writes files so that they survive a power cut, and are never seen half written."""
 
 import os
 from pathlib import Path
 
 
 def write_synced(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Write a file and flush it to the disk, with the permissions `mode` if given."""
     with open(path, "wb") as file:
         file.write(data)
         file.flush()
@@ -14,6 +15,7 @@ def write_synced(path: Path, data: bytes, mode: int | None = None) -> None:
 
 
 def sync_folder(folder: Path) -> None:
+    """Flush a folder's entries to the disk, so that a new or renamed file stays."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -22,7 +24,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def replace_synced(path: Path, data: bytes) -> None:
-    """A reader sees the old bytes or the new ones, never a part."""
+    """Replace a file atomically and durably: a reader sees the old bytes or the new ones."""
     staged = path.with_name(f".{path.name}.{os.getpid()}")
     write_synced(staged, data)
     os.replace(staged, path)

@@ -12,10 +12,11 @@ from hermit.model.text import last_line, one_line
 
 
 class BackgroundProcess:
-    """A running program. A thread reaps it, and then calls `wake` so that the watcher looks.
+    """A running program, which a thread waits for so that the watcher need not.
 
-    `options` are those of `Popen`. By default the program has no input, and its standard error is
-    read for `trouble`.
+    When the program ends, the thread calls `wake` to start the watcher's next step. `options` are
+    those of `Popen`. By default the program has no input, and its standard error is read for
+    `trouble`.
     """
 
     def __init__(
@@ -23,7 +24,7 @@ class BackgroundProcess:
     ) -> None:
         options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options
         self.started = time.monotonic()
-        self.trouble: str | None = None  # once it has failed: its last line, or its exit status
+        self.trouble: str | None = None  # after a failure: its last error line or exit status
         self._child = subprocess.Popen(command, errors="replace", **options)
         if self._child.stdin:
             os.set_blocking(self._child.stdin.fileno(), False)
@@ -55,12 +56,12 @@ class BackgroundProcess:
         timer.start()
 
     def _reap(self, wake: Callable[[], None] | None) -> None:
-        said = ""
+        error_output = ""
         if self._child.stderr:
             with self._child.stderr as errors:
-                said = errors.read()
+                error_output = errors.read()
         if status := self._child.wait():
-            self.trouble = one_line(last_line(said)) or f"exit {status}"
+            self.trouble = one_line(last_line(error_output)) or f"exit {status}"
         self._over.set()
         if wake:
             with suppress(OSError):

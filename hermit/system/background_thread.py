@@ -1,4 +1,4 @@
-"""Doing one thing while another waits for the disk. `concurrent.futures` is slow to import."""
+"""Runs one function in a thread during a `with` block. `concurrent.futures` is slow to import."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -7,9 +7,10 @@ from threading import Lock, Thread
 
 @contextmanager
 def meanwhile(work: Callable[[], None]) -> Iterator[None]:
-    """Once the block is left, however that is, the work is over or will never begin.
+    """Run `work` in a thread while the block runs, and wait for it at the block's end.
 
-    If the block itself went well, the work's failure is raised.
+    However the block is left, the work is then over or will never begin. If the block itself
+    succeeded, an exception from the work is raised.
     """
     failures: list[BaseException] = []
     working = Lock()
@@ -29,7 +30,7 @@ def meanwhile(work: Callable[[], None]) -> Iterator[None]:
         yield
         thread.join()
     finally:
-        # Ctrl-C breaks a join. Work that went on would write into the next holder's transaction.
+        # Ctrl-C interrupts a join. Work that went on could write into the next transaction.
         while not is_left:
             with suppress(KeyboardInterrupt), working:
                 is_left = True

@@ -1,4 +1,4 @@
-"""Walking and removing folders that a worker has filled, however deep they are.
+"""Walks and removes folders that a worker has filled, however deeply they are nested.
 
 On Python 3.11, `os.walk`, `Path.rglob` and `shutil.rmtree` recurse, so they raise `RecursionError`
 at about a thousand nested folders. A path can also grow too long for the system to accept.
@@ -77,14 +77,14 @@ def remove_folder(folder: str | Path) -> None:
         shutil.rmtree(path)
     if not os.path.lexists(path):
         return
-    complaint = _run("rm", "-rf", path)
+    error_output = _run("rm", "-rf", path)
     for way in _WAYS_TO_UNLOCK:
         if os.path.lexists(path):
             # Only folders: a file may be a hard link into a package cache.
             _run("find", path, "-type", "d", "!", "-perm", "-700", *way)
-            complaint = _run("rm", "-rf", path)
+            error_output = _run("rm", "-rf", path)
     if os.path.lexists(path):
-        raise OSError(complaint.partition("\n")[0][-300:] or f"{path} is still there")
+        raise OSError(error_output.partition("\n")[0][-300:] or f"{path} is still there")
 
 
 def _run(*command: str) -> str:

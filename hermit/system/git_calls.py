@@ -1,4 +1,4 @@
-"""Calling git: with no hooks, and without the variables of whatever started Hermit."""
+"""Runs git without its hooks, and without the GIT_ variables of whatever started Hermit."""
 
 import os
 import signal
@@ -22,21 +22,30 @@ _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTE
 
 
 class GitFailed(Refusal):
+    """An error for a git command that exited with a failure status."""
+
     pass
 
 
 class GitKilled(Refusal):
-    """Not a `GitFailed`, which callers take for git's answer."""
+    """An error for a git command that timed out or was killed by a signal.
+
+    It is not a `GitFailed`, because callers treat that as git's answer.
+    """
 
 
 def clean_environment() -> dict[str, str]:
-    """Hermit may be run from a git hook, whose variables point at another index or repository."""
+    """Return this process's environment without the variables that redirect git.
+
+    Hermit may be run from a git hook, whose variables point at another index or repository.
+    """
     inherited = os.environ.items()
     kept = {k: v for k, v in inherited if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
     return kept | {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
 
 
 def git_command(folder: Path, *arguments: str) -> list[str]:
+    """Return the argument list that runs git in `folder`, with Hermit's settings."""
     return ["git", "-C", str(folder), *_OPTIONS, *arguments]
 
 
@@ -51,10 +60,11 @@ def run_git(
     also_ok: int = 0,
     timeout: float | None = None,
 ) -> bytes:
-    """Run git. It inherits the locks in `holding`, so that they outlast a kill of this process.
+    """Run git in `folder` with `data` as its input, and return its output.
 
-    `source` and `sink` are files, for input and output that may be too large for memory.
-    `also_ok` is an exit status that is no failure.
+    Git inherits the lock descriptors in `holding`, so that the locks outlast a kill of this
+    process. `source` and `sink` are files, for input and output that may be too large for memory.
+    `also_ok` is an exit status that is no failure. Raises `GitFailed` or `GitKilled`.
     """
     try:
         process = subprocess.Popen(
@@ -81,8 +91,8 @@ def run_git(
         _kill_group(process)  # its filters
         raise GitKilled(f"git {arguments[0]} was ended by signal {-process.returncode}; try again")
     if process.returncode not in (0, also_ok):
-        said = one_line(os.fsdecode(errors), 300) or f"exit {process.returncode}"
-        raise GitFailed(f"git {arguments[0]} failed: {said}")
+        message = one_line(os.fsdecode(errors), 300) or f"exit {process.returncode}"
+        raise GitFailed(f"git {arguments[0]} failed: {message}")
     return printed or b""
 
 

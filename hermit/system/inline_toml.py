@@ -1,10 +1,13 @@
-"""Writing a value as TOML, on one line."""
+"""Formats a value as TOML on one line."""
 
 import json
 
 
 def inline_toml(value: object) -> str:
-    """Return the value as TOML. JSON spells plain values alike, but for one character."""
+    """Return the value as TOML on one line.
+
+    Scalars are written as JSON, which is valid TOML except that DEL must be escaped.
+    """
     if isinstance(value, dict):
         return "{" + ",".join(f"{inline_toml(k)}={inline_toml(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Merging two versions of a text, line by line."""
+"""A three-way merge of text, done by `git merge-file`."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +9,11 @@ from hermit.system.git_calls import GitFailed, run_git
 def merge_lines(
     ours: bytes, base: bytes, theirs: bytes, *, keep_both: bool = False
 ) -> bytes | None:
-    """`None` if they are not text, or conflict without `keep_both`."""
+    """Merge two versions of `base` line by line, or return None if that fails.
+
+    It fails if they are not text, or if they conflict. With `keep_both`, a conflict keeps the lines
+    of both sides instead.
+    """
     if b"\r\n" in ours and b"\r" not in base + theirs:  # an editor has changed every line's end
         base, theirs = base.replace(b"\n", b"\r\n"), theirs.replace(b"\n", b"\r\n")
     versions = {"ours": ours, "base": base, "theirs": theirs}

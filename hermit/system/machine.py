@@ -1,33 +1,38 @@
-"""What the machine can tell about time and about deaths."""
+"""Facts from the operating system: time spent awake, reboots, and why a process was killed."""
 
 import re
 import signal
 import time
 from pathlib import Path
 
-# The supervisor looks ten times a second, so a longer gap means that the machine was asleep.
+# The supervisor polls ten times a second, so a longer gap means that the machine was asleep.
 _LONGEST_TICK = 2.0
-_DEATHS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
+_FATAL_SIGNALS = (signal.SIGKILL, signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
 
 
 class AwakeClock:
-    """Counts the seconds in which the worker could have worked."""
+    """A stopwatch that leaves out the time in which the machine was asleep.
+
+    It must be read often, since a long gap between two readings is taken for sleep.
+    """
 
     def __init__(self) -> None:
         self._last = time.monotonic()
         self._awake = 0.0
 
     def now(self) -> float:
+        """Return the seconds that the machine has been awake since the stopwatch started."""
         moment = time.monotonic()
         self._awake += min(moment - self._last, _LONGEST_TICK)
         self._last = moment
         return self._awake
 
     def restart(self) -> None:
+        """Start counting again from zero."""
         self._last, self._awake = time.monotonic(), 0.0
 
 
-def _kernel_says(path: str) -> str:
+def _read_proc_file(path: str) -> str:
     try:
         return Path(path).read_text(encoding="ascii").strip()
     except OSError:
@@ -35,23 +40,28 @@ def _kernel_says(path: str) -> str:
 
 
 def boot_id() -> str:
-    """Changes at each boot. It is empty where the system has none."""
-    return _kernel_says("/proc/sys/kernel/random/boot_id")
+    """Return an id that changes at each boot, or "" where the system has none."""
+    return _read_proc_file("/proc/sys/kernel/random/boot_id")
 
 
 def out_of_memory_kills() -> int:
-    count = re.search(r"^oom_kill (\d+)", _kernel_says("/proc/vmstat"), re.MULTILINE)
+    """Return how many processes the kernel has killed for lack of memory, or 0 if unknown."""
+    count = re.search(r"^oom_kill (\d+)", _read_proc_file("/proc/vmstat"), re.MULTILINE)
     return int(count[1]) if count else 0
 
 
 def fatal_signal(status: int) -> int | None:
-    """A shell outlives a program that is killed, and exits with 128 more than the signal."""
+    """Return the signal that killed a process with this exit status, or None.
+
+    A shell outlives a program that is killed, and exits with 128 plus the signal's number.
+    """
     if status < 0:
         return -status
-    return status - 128 if status - 128 in _DEATHS else None
+    return status - 128 if status - 128 in _FATAL_SIGNALS else None
 
 
 def death_by(number: int, *, memory_ran_out: bool) -> str:
+    """Describe a death by this signal, such as `killed by SIGKILL`."""
     try:
         name = signal.Signals(number).name
     except ValueError:

@@ -1,4 +1,4 @@
-"""Making commits last through a power cut on a git before 2.36, which ignores `core.fsync`."""
+"""Makes commits survive a power cut on a git before 2.36, which ignores `core.fsync`."""
 
 import os
 import re
@@ -24,6 +24,7 @@ def _version_on(path: str | None) -> str:
 
 
 def version() -> tuple[int, ...]:
+    """Return the major and minor version of the git on the PATH."""
     return tuple(map(int, re.findall(r"\d+", version_text())[:2]))
 
 

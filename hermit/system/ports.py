@@ -1,4 +1,4 @@
-"""Giving each session a TCP port that no other session on the machine has."""
+"""Gives each session a TCP port that no other session on the machine has."""
 
 import errno
 import socket
@@ -14,7 +14,7 @@ _CLAIM_OFFSET = 9
 
 @contextmanager
 def reserved_port() -> Iterator[int]:
-    """Yields a free port, which no other caller on this machine gets until the block ends.
+    """Yield a free port, which no other caller on this machine gets until the block ends.
 
     The port itself must stay unbound, so the claim is a UDP socket a few ports higher. That holds
     across homes and users, and ends with its process. Raises `OSError` if no port is left.
@@ -30,7 +30,7 @@ def reserved_port() -> Iterator[int]:
 
 
 def _is_free(port: int) -> bool:
-    """Whether nothing uses the TCP port, on any address of IPv4 or IPv6."""
+    """Return whether nothing uses the TCP port, on any address of IPv4 or IPv6."""
     families = [socket.AF_INET, *([socket.AF_INET6] if socket.has_dualstack_ipv6() else [])]
     for family in families:
         with socket.socket(family) as trial:

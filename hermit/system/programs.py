@@ -1,4 +1,4 @@
-"""Starting a part of Hermit as a program, whatever the environment and the current folder."""
+"""Starts a module of Hermit as a program, whatever the environment and the current folder."""
 
 import os
 import sys

@@ -1,4 +1,7 @@
-"""Fitting text to a terminal. Importing rich would take longer than showing a board does."""
+"""Fits text and tables to a terminal's width.
+
+Rich is not used here, since importing it would take longer than showing a board does.
+"""
 
 import os
 import re
@@ -27,7 +30,7 @@ def _width_of(character: str) -> int:
 
 
 def cells(text: str) -> int:
-    """How many columns the text takes. Where terminals differ, this errs on the wide side."""
+    """Return how many columns the text takes. Where terminals differ, this errs on the wide side."""
     return len(text) if text.isascii() else sum(map(_width_of, text))
 
 
@@ -36,7 +39,7 @@ def _plain(text: str, limit: int) -> str:
 
 
 def _start(text: str, width: int) -> str:
-    """As much of the text as fits."""
+    """Return the longest start of the text that fits in `width` columns."""
     used = 0
     for position, character in enumerate(text):
         used += _width_of(character)
@@ -46,7 +49,7 @@ def _start(text: str, width: int) -> str:
 
 
 def fit(text: str, width: int) -> str:
-    """One line of exactly this width."""
+    """Return the text as one line of exactly `width` columns, cut or padded as needed."""
     text = _plain(text, width * 8)
     if cells(text) > width:
         text = _start(text, width - 1).rstrip() + "…"
@@ -54,7 +57,10 @@ def fit(text: str, width: int) -> str:
 
 
 def shorten(id: str, width: int) -> str:
-    """An id is cut in the middle, since it is the end that tells it from its like."""
+    """Shorten an id to `width` columns by cutting out its middle.
+
+    The end is kept, since that is where similar ids differ.
+    """
     id = _plain(id, 1000)
     if cells(id) <= width:
         return id
@@ -63,36 +69,46 @@ def shorten(id: str, width: int) -> str:
 
 
 class Terminal(NamedTuple):
+    """The width of the output and whether it has colour, with methods that format text for it."""
+
     width: int = 80
     colour: bool = False
 
     @classmethod
     def current(cls) -> "Terminal":
+        """Return the settings of the terminal that this process prints to."""
         width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
         plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
         return cls(width, sys.stdout.isatty() and not plain)
 
     def paint(self, text: str, style: str) -> str:
+        """Return the text in a style such as `bold` or `red`, if colour is on."""
         return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.colour else text
 
     def wrap(self, text: str, indent: str = "", most: int | None = None) -> list[str]:
-        """Without `most`, a path or a command's word is never broken, so that it can be copied."""
-        room = max(self.width - len(indent), 10)
+        """Wrap text into lines that fit, and into at most `most` lines if that is given.
+
+        Without `most`, a path or a command's word is never broken, so that it can be copied.
+        """
+        line_width = max(self.width - len(indent), 10)
         lines: list[str] = []
-        for word in _plain(text, room * most * 4 if most else 20_000).split():
-            if lines and cells(lines[-1]) + 1 + cells(word) <= room:
+        for word in _plain(text, line_width * most * 4 if most else 20_000).split():
+            if lines and cells(lines[-1]) + 1 + cells(word) <= line_width:
                 lines[-1] += " " + word
                 continue
-            while (most or not word.isascii()) and cells(word) > room:
-                lines.append(_start(word, room))
+            while (most or not word.isascii()) and cells(word) > line_width:
+                lines.append(_start(word, line_width))
                 word = word[len(lines[-1]) :]
             lines.append(word)
         if most and len(lines) > most:
-            lines[most - 1 :] = [_start(lines[most - 1], room - 2).rstrip() + " …"]
+            lines[most - 1 :] = [_start(lines[most - 1], line_width - 2).rstrip() + " …"]
         return [indent + line for line in lines]
 
     def fix(self, text: str, indent: str = "") -> list[str]:
-        """What to do. It is broken before a command, but never inside one."""
+        """Format the fix for a problem as lines that start with an arrow.
+
+        A line may be broken before a command, but never inside one.
+        """
         lines: list[str] = []
         for part in re.split(r" (?=hermit |git |\(or )|(?<=;) ", _plain(text, 2000)):
             if lines and cells(f"{indent}{lines[-1]} {part}") <= self.width:
@@ -105,13 +121,16 @@ class Terminal(NamedTuple):
         return [self.paint(indent + line, "cyan") for line in lines]
 
     def block(self, text: str, indent: str = "  ") -> list[str]:
-        """Text with its own line breaks."""
+        """Indent text as lines, keeping its own line breaks."""
         return [(indent + line).rstrip() for line in printable(text).rstrip().split("\n")]
 
     def table(
         self, rows: Sequence[Sequence[str]], indent: str = "", header: bool = False
     ) -> list[str]:
-        """Columns as wide as their text, up to a limit. The last takes the room that is left."""
+        """Format rows as a table that fits the terminal.
+
+        Each column is as wide as its text, up to a limit. The last takes the width that is left.
+        """
         if not rows:
             return []
         columns = list(zip(*rows, strict=True))

@@ -8,9 +8,9 @@ from socketserver import ThreadingUnixStreamServer
 import pytest
 
 from hermit.builtin_packs.dev.github import Repository, repository_at
-from hermit.builtin_packs.dev.remote import Remote
-from hermit.builtin_packs.dev.request import Request
-from hermit.builtin_packs.dev.verified import Work, verified_work
+from hermit.builtin_packs.dev.remote import GitRemote
+from hermit.builtin_packs.dev.request import PullRequestPlan
+from hermit.builtin_packs.dev.verified import VerifiedWork, verified_work
 from hermit.model.errors import Refusal
 from hermit.model.settings.pack import Pack
 from hermit.packs.sources import BUILT_IN
@@ -149,11 +149,11 @@ def work_in(project):
     project.git("checkout", "-q", "main")
     text = {"card": "csv", "title": "CSV", "summary": "", "verify": "make"}
     place = {"branch": "hermit/csv", "base": "main", "fork": fork, "commit": commit}
-    return Work(**text, **place, left_out=0, is_approved=True)
+    return VerifiedWork(**text, **place, left_out=0, is_approved=True)
 
 
 def test_nothing_but_the_checked_commit_is_published(project):
-    remote, work = Remote(project.root, "origin"), work_in(project)
+    remote, work = GitRemote(project.root, "origin"), work_in(project)
     assert remote.commits_to_publish(work) == [f"{work.commit[:12]} Write csv.txt"]
     with pytest.raises(Refusal, match="no branch release"):
         remote.commits_to_publish(replace(work, base="release"))
@@ -174,8 +174,10 @@ def test_nothing_but_the_checked_commit_is_published(project):
 
 
 def test_it_is_opened_once_even_if_the_answer_is_lost(project, github):
-    remote, work = Remote(project.root, "origin"), work_in(project)
-    request = Request(work=work, repository=SHOP, commits=(), title="@a", body="b", draft=True)
+    remote, work = GitRemote(project.root, "origin"), work_in(project)
+    request = PullRequestPlan(
+        work=work, repository=SHOP, commits=(), title="@a", body="b", draft=True
+    )
     assert request.digest != replace(request, work=replace(work, commit="other")).digest
     github.mishaps["POST"] = lambda call: github.answer(call) and None
     with pytest.raises(Refusal, match="gh api failed"):

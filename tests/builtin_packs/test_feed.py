@@ -6,7 +6,7 @@ import pytest
 
 from hermit.builtin_packs.feed import briefs, downloading, entries, tasks
 from hermit.builtin_packs.feed.collecting import collect
-from hermit.builtin_packs.feed.ledger import Stage, opened
+from hermit.builtin_packs.feed.ledger import ItemStage, opened
 from hermit.builtin_packs.feed.opml import read_opml
 from hermit.builtin_packs.feed.registry import Registry, Source, source_of
 from hermit.model.errors import Refusal
@@ -52,7 +52,7 @@ def follow(pack, site, **pages):
     Registry(pack.folder).add(source_of(site.url(name), name) for name in pages)
 
 
-def titles(ledger, stage=Stage.WAITING):
+def titles(ledger, stage=ItemStage.WAITING):
     return [each.title for each in ledger.items(stage)]
 
 
@@ -101,12 +101,12 @@ def test_new_sources_fill_one_brief_at_most_and_a_busy_one_hides_no_other(pack, 
     collect(pack, ledger)
     collect(pack, ledger)
     assert len(titles(ledger)) == 4
-    ledger.finish(ledger.items(Stage.WAITING))
+    ledger.finish(ledger.items(ItemStage.WAITING))
 
     site.pages |= {"a": rss(*(item(f"x{n}") for n in range(205))), "b": rss(item("rare"))}
     collect(pack, ledger)
     assert briefs.set_aside(pack, ledger, weekly=False) == 4
-    assert sorted(titles(ledger, Stage.IN_BRIEF)) == ["rare", "x0", "x1", "x2"]
+    assert sorted(titles(ledger, ItemStage.IN_BRIEF)) == ["rare", "x0", "x1", "x2"]
     assert ledger.health(site.url("a")).dropped == 5
 
 
@@ -144,7 +144,7 @@ def test_each_bad_source_fails_alone_and_you_are_told_once(home, pack, ledger, s
 
 def test_a_source_that_never_answers_hides_no_other(pack, ledger, site, monkeypatch):
     follow(pack, site, slow=None, good=rss(item("fine")))
-    asked = [downloading.Question(site.url(name)) for name in ("slow", "good")]
+    asked = [downloading.FeedRequest(site.url(name)) for name in ("slow", "good")]
     answers = downloading.download(asked)
     assert next(answers).url == site.url("good")
     site.closing.set()
@@ -159,14 +159,14 @@ def test_entries_are_plain_and_parsing_is_bounded(monkeypatch):
     atom = b"""<feed xmlns="http://www.w3.org/2005/Atom"><entry><title>Vec&lt;T&gt;</title>
     <link href="/post"/><content type="html">&lt;p>A&lt;/p>&lt;script>x&lt;/script>b</content>
     </entry><entry><title>Two</title><link href="javascript:x"/></entry></feed>"""
-    answer = downloading.Answer(url="", body=atom, found_at="https://a.example/feed")
+    answer = downloading.FeedResponse(url="", body=atom, found_at="https://a.example/feed")
     assert [(e.title, e.link, e.summary) for e in entries.entries_of(answer)] == [
         ("Vec<T>", "https://a.example/post", "A b"),
         ("Two", "", ""),
     ]
     monkeypatch.setattr(entries, "TO_PARSE", 0.01)
-    with pytest.raises(downloading.Failed, match="too long"):
-        entries.entries_of(downloading.Answer(url="", body=rss(item("x") * 20_000)))
+    with pytest.raises(downloading.FeedError, match="too long"):
+        entries.entries_of(downloading.FeedResponse(url="", body=rss(item("x") * 20_000)))
 
 
 def test_only_a_whole_brief_is_filed_and_its_best_reach_one_synthesis(home, pack, ledger, site):
@@ -174,14 +174,14 @@ def test_only_a_whole_brief_is_filed_and_its_best_reach_one_synthesis(home, pack
     collect(pack, ledger)
     assert briefs.set_aside(pack, ledger, weekly=True) == 0
     briefs.set_aside(pack, ledger, weekly=False)
-    assert "[suspect" in briefs.shown(pack, ledger.items(Stage.IN_BRIEF))[-1]
+    assert "[suspect" in briefs.shown(pack, ledger.items(ItemStage.IN_BRIEF))[-1]
     for scores in ("1=9", "1=9 2=11", "1=9 2=1 3=1", "1=9 1=2 2=1"):
         with pytest.raises(Refusal):
             briefs.file_brief(pack, ledger, scores, "Text")
     briefs.file_brief(pack, ledger, "1=6, 2=5", "Text")
 
     assert briefs.set_aside(pack, ledger, weekly=True) == 1
-    assert titles(ledger, Stage.IN_WEEK) == ["good"]
+    assert titles(ledger, ItemStage.IN_WEEK) == ["good"]
     briefs.file_synthesis(pack, ledger, "A theme.")
     assert told(home)[-1] == "Feed synthesis\n\nA theme."
     assert briefs.set_aside(pack, ledger, weekly=True) == 0

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from hermit.builtin_packs.fitness import tasks, transport
-from hermit.builtin_packs.fitness.activity import Activity
+from hermit.builtin_packs.fitness.activity import StravaActivity
 from hermit.builtin_packs.fitness.analyses import file_analysis, hand_out
 from hermit.builtin_packs.fitness.limits import RateLimited, rest_until
 from hermit.builtin_packs.fitness.memory import recall, remember
@@ -30,7 +30,7 @@ hermit fitness.analysis "$id" --text "Steady. $STRAVA_ACCESS_TOKEN" &&
 """
 DAY = date(2026, 3, 4)  # a Wednesday
 LANDED = f"http://localhost/hermit?state=&code={CODE}&scope=read,activity:read_all"
-HOUR = Activity(id=1, day=DAY, metres=10_000, seconds=3600, heart_rate=151)
+HOUR = StravaActivity(id=1, day=DAY, metres=10_000, seconds=3600, heart_rate=151)
 
 
 @pytest.fixture

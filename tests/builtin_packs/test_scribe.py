@@ -6,7 +6,7 @@ import pytest
 
 from hermit.builtin_packs.scribe.filing import IN_DOUBT, file_once
 from hermit.builtin_packs.scribe.github import GitHub as Client
-from hermit.builtin_packs.scribe.ledger import Ledger
+from hermit.builtin_packs.scribe.ledger import FilingLog
 from hermit.builtin_packs.scribe.letter import compose
 from hermit.builtin_packs.scribe.scrubbing import scrub
 from hermit.builtin_packs.scribe.settings import Settings
@@ -47,7 +47,7 @@ def file(github, user):
         (user / clone).mkdir(exist_ok=True)
         settings = replace(SETTINGS, address=github.url, bot=bot)
         letter = compose(PROPOSAL, issue, settings, home_id, str)
-        return file_once(letter, Client(settings, TOKEN), Ledger(user / clone), now)
+        return file_once(letter, Client(settings, TOKEN), FilingLog(user / clone), now)
 
     return send
 

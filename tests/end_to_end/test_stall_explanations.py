@@ -179,7 +179,7 @@ def test_timed_out_says_to_split_the_card_or_raise_the_limit(home):
 def test_exit_75_rests_the_profile_and_is_not_charged_to_the_card(home):
     home.card("job", run="[ -e tried ] || { touch tried; echo busy; exit 75; }", failure_limit=1)
     home.until_idle()
-    assert "shell rests" in explained(home, "job", "rate_limited")["cause"]
+    assert "shell is rate-limited" in explained(home, "job", "rate_limited")["cause"]
     home.run("profile.resume", "shell")
     home.until_idle()
     assert home.outcomes("job") == ["rate_limited", "completed"]

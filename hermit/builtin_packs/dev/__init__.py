@@ -1,1 +1,1 @@
-"""Reviewed work on a project, and its pull requests."""
+"""The `dev` pack: reviewed work on a project, and pull requests for it."""

@@ -1,4 +1,4 @@
-"""A repository's pull requests, through `gh api`, which guesses no repository and no branch."""
+"""Lists and opens pull requests through `gh api`, which guesses no repository or branch."""
 
 import json
 import re
@@ -18,7 +18,9 @@ _ADDRESS = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pull:
+class PullRequest:
+    """A pull request that exists on GitHub."""
+
     url: str
     base: str
     is_open: bool
@@ -26,6 +28,8 @@ class Pull:
 
 @dataclass(frozen=True, kw_only=True)
 class Repository:
+    """A repository on GitHub, which is reached as the account that `gh` is logged in to."""
+
     host: str
     owner: str
     name: str
@@ -34,17 +38,22 @@ class Repository:
         return f"{self.host}/{self.owner}/{self.name}"
 
     def may_push(self) -> bool:
+        """Return whether the account may push to the repository."""
         return bool(self._call("").get("permissions", {}).get("push"))
 
-    def pulls_from(self, branch: str) -> list[Pull]:
+    def pulls_from(self, branch: str) -> list[PullRequest]:
+        """Return the open and closed pull requests from a branch of this repository."""
         query = urlencode({"head": f"{self.owner}:{branch}", "state": "all", "per_page": 100})
         return [
-            Pull(url=each["html_url"], base=each["base"]["ref"], is_open=each["state"] == "open")
+            PullRequest(
+                url=each["html_url"], base=each["base"]["ref"], is_open=each["state"] == "open"
+            )
             for each in self._call(f"/pulls?{query}")
             if each["head"]["ref"] == branch
         ]
 
     def open_pull(self, fields: dict[str, str | bool]) -> str:
+        """Open a pull request with these API fields, and return its URL."""
         made = self._call("/pulls", "--method=POST", "--input=-", given=json.dumps(fields))
         return str(made["html_url"])
 
@@ -57,7 +66,7 @@ class Repository:
 
 
 def repository_at(addresses: list[str]) -> Repository:
-    """The first of them that names one."""
+    """Return the repository of the first git address that names one, or raise `Refusal`."""
     for address in addresses:
         if found := _ADDRESS.fullmatch(address):
             return Repository(host=found["host"], owner=found["owner"], name=found["name"])

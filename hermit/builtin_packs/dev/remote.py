@@ -1,14 +1,16 @@
-"""The project's remote: what it has, and pushing one commit to it."""
+"""Checks what a push would publish to the project's remote, and pushes one commit."""
 
 from pathlib import Path
 
 from hermit.pack_api import Refusal
 
 from .programs import attempt, output
-from .verified import Work
+from .verified import VerifiedWork
 
 
-class Remote:
+class GitRemote:
+    """A git remote of the project that has exactly one push address."""
+
     def __init__(self, project: Path, name: str) -> None:
         self._project, self.name = project, name
         if name not in self._git("remote").split():
@@ -19,13 +21,16 @@ class Remote:
 
     @property
     def addresses(self) -> list[str]:
-        """Where pushes go: as git reaches it, then as it was written, before any `insteadOf`."""
+        """Return the push address as git resolves it, then as written before any `insteadOf`."""
         keys = (f"remote.{self.name}.{each}" for each in ("pushurl", "url"))
         written = (attempt(self._project, "git", "config", each).stdout.strip() for each in keys)
         return [self._address, next(filter(None, written), "")]
 
-    def commits_to_publish(self, work: Work) -> list[str]:
-        """A line for each. It refuses unless they are the card's checked work, and no more."""
+    def commits_to_publish(self, work: VerifiedWork) -> list[str]:
+        """Return a line for each commit that pushing the card's work would publish.
+
+        Raises `Refusal` unless those are the card's checked commits, and no others.
+        """
         local = attempt(self._project, "git", "rev-parse", "--verify", f"refs/heads/{work.branch}")
         if local.returncode or local.stdout.strip() != work.commit:
             cause = f"{work.branch} is no longer at {work.commit[:12]}, where `verify` passed"
@@ -39,13 +44,16 @@ class Remote:
         listed = ("--no-show-signature", "--abbrev=12", "--format=%h %s")
         return self._git("log", *listed, f"{base}..{work.commit}").splitlines()
 
-    def push(self, work: Work) -> None:
-        """By its id, since the branch may move meanwhile. Never by force, and nothing with it."""
+    def push(self, work: VerifiedWork) -> None:
+        """Push the checked commit to the card's branch, without force, tags or submodules.
+
+        The commit is named by its id, since the local branch may move meanwhile.
+        """
         alone = ("--no-follow-tags", "--recurse-submodules=no", "--quiet")
         self._git("push", *alone, "--", self._address, f"{work.commit}:refs/heads/{work.branch}")
 
     def _fetch(self, branch: str) -> str:
-        """Its commit there. No ref of the project changes."""
+        """Fetch a branch and return its commit on the remote, changing no local ref."""
         ref = f"refs/heads/{branch}"
         rows = (line.split() for line in self._git("ls-remote", self._address, ref).splitlines())
         commit = next((commit for commit, name in rows if name == ref), None)

@@ -1,4 +1,4 @@
-"""One pull request: all that is shown before it is opened, and opening it once."""
+"""The pull request for a card: its preview, and the steps that open it."""
 
 from dataclasses import dataclass
 from hashlib import sha256
@@ -6,13 +6,15 @@ from hashlib import sha256
 from hermit.pack_api import Refusal
 
 from .github import Repository
-from .remote import Remote
-from .verified import Work
+from .remote import GitRemote
+from .verified import VerifiedWork
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    work: Work
+class PullRequestPlan:
+    """A pull request that is yet to be opened."""
+
+    work: VerifiedWork
     repository: Repository
     commits: tuple[str, ...]
     title: str
@@ -21,6 +23,7 @@ class Request:
 
     @property
     def text(self) -> str:
+        """Return the preview that the operator sees before anything is pushed."""
         work, kind = self.work, "A draft pull request" if self.draft else "A pull request"
         lines = [
             f"{kind} in {self.repository}, from {work.branch} to {work.base}.",
@@ -33,17 +36,24 @@ class Request:
 
     @property
     def digest(self) -> str:
+        """Return the hash of the preview, which `--shown` must match."""
         return sha256(self.text.encode(errors="replace")).hexdigest()[:16]
 
-    def open(self, remote: Remote) -> str:
-        """GitHub is asked what exists, so a crash at any step is mended by running it again."""
+    def open(self, remote: GitRemote) -> str:
+        """Push the work, open the pull request unless one is open, and return its URL.
+
+        GitHub is first asked what exists, so after a crash at any step it is safe to run this
+        again.
+        """
         work = self.work
         pulls = self.repository.pulls_from(work.branch)
         still_open = [each for each in pulls if each.is_open]
         if pulls and not still_open:
             raise Refusal(f"{work.card} had {pulls[0].url}, which is closed; reopen it there")
-        if astray := [each for each in still_open if each.base != work.base]:
-            cause = f"{astray[0].url} takes {work.branch} to {astray[0].base}, not {work.base}"
+        if wrong_base := [each for each in still_open if each.base != work.base]:
+            cause = (
+                f"{wrong_base[0].url} takes {work.branch} to {wrong_base[0].base}, not {work.base}"
+            )
             raise Refusal(f"{cause}; change its base there")
         remote.push(work)
         if still_open:

@@ -7,8 +7,8 @@ from pathlib import Path
 from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
 from .github import Repository, repository_at
-from .remote import Remote
-from .request import Request
+from .remote import GitRemote
+from .request import PullRequestPlan
 from .settings import Settings
 from .verified import verified_work
 
@@ -19,7 +19,7 @@ _LONGEST_TITLE, _LONGEST_SUMMARY = 256, 50_000
 @task(
     for_workers=True,
     dry_run="Only show it.",
-    shown="The mark of what was shown. If anything has changed since, nothing is done.",
+    shown="The hash that was printed with the preview. If anything has changed since, nothing is done.",
 )
 def pr(pack: Pack, id: str, dry_run: bool = False, shown: str = "", json: bool = False) -> None:
     """Push a card's checked and approved commit, and open its pull request."""
@@ -29,13 +29,13 @@ def pr(pack: Pack, id: str, dry_run: bool = False, shown: str = "", json: bool =
     if shown and shown != request.digest:
         cause = f"the pull request for {work.card} is not the one that was shown"
         raise Refusal(f"{cause}; see `hermit dev.pr {work.card} --dry-run`")
-    has_yes = work.is_approved and pack.card is None
-    is_seen = shown or (has_yes and not work.left_out)
+    is_operator_approved = work.is_approved and pack.card is None
+    is_seen = shown or (is_operator_approved and not work.left_out)
     if dry_run or not is_seen:
         _show(request, json)
         return
     title = f"Open a pull request for {work.card}"
-    if not pack.is_approved(title, request.text, ask_operator=not has_yes, json=json):
+    if not pack.is_approved(title, request.text, ask_operator=not is_operator_approved, json=json):
         return
     with pack.alone():
         url = request.open(remote)
@@ -47,27 +47,27 @@ def pr(pack: Pack, id: str, dry_run: bool = False, shown: str = "", json: bool =
 
 @task()
 def check(pack: Pack) -> None:
-    """Whether gh may push to the project's repository."""
+    """Check that gh may push to the project's repository."""
     _, repository = _destination(pack)
     if not repository.may_push():
         raise Refusal(f"gh's account may not push to {repository}; see `gh auth status`")
     print(f"pull requests go to {repository}")
 
 
-def _destination(pack: Pack) -> tuple[Remote, Repository]:
+def _destination(pack: Pack) -> tuple[GitRemote, Repository]:
     settings = pack.settings(Settings)
     project = pack.hermit("config.get", "project")["value"]
     if not project:
         raise Refusal("the home has no project; run `hermit config.set project PATH`")
-    remote = Remote((pack.home / Path(expanduser(project))).resolve(), settings.remote)
+    remote = GitRemote((pack.home / Path(expanduser(project))).resolve(), settings.remote)
     return remote, repository_at([settings.repository] if settings.repository else remote.addresses)
 
 
-def _request(pack: Pack, id: str, remote: Remote, repository: Repository) -> Request:
+def _request(pack: Pack, id: str, remote: GitRemote, repository: Repository) -> PullRequestPlan:
     card = pack.hermit("card.show", f"--id={id}")
     work = verified_work(card, pack.hermit("card.runs", f"--id={card['id']}"))
     summary = pack.clean(work.summary)[:_LONGEST_SUMMARY]
-    return Request(
+    return PullRequestPlan(
         work=work,
         repository=repository,
         commits=tuple(map(pack.clean, remote.commits_to_publish(work))),
@@ -77,7 +77,7 @@ def _request(pack: Pack, id: str, remote: Remote, repository: Repository) -> Req
     )
 
 
-def _show(request: Request, json: bool) -> None:
+def _show(request: PullRequestPlan, json: bool) -> None:
     command = shlex.join(["hermit", "dev.pr", request.work.card, "--shown", request.digest])
     if json:
         print_json({"text": request.text, "shown": request.digest, "command": command})

@@ -1,4 +1,4 @@
-"""Which commit of a card passed its check, and whether the operator approved that one."""
+"""Finds the commit of a card that passed its check, and whether the operator approved it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,21 +7,26 @@ from hermit.pack_api import Refusal
 
 
 @dataclass(frozen=True, kw_only=True)
-class Work:
+class VerifiedWork:
+    """A done card's checked commit, with what a pull request needs to know about it."""
+
     card: str
     title: str
     summary: str
     branch: str
     base: str
-    fork: str
+    fork: str  # the commit of the base that the branch last shared
     commit: str
     verify: str
     left_out: int  # files that the check saw, and the commit lacks
     is_approved: bool
 
 
-def verified_work(card: dict[str, Any], sessions: list[dict[str, Any]]) -> Work:
-    """From what `card.show` and `card.runs` print."""
+def verified_work(card: dict[str, Any], sessions: list[dict[str, Any]]) -> VerifiedWork:
+    """Return a card's checked work, from the JSON that `card.show` and `card.runs` print.
+
+    Raises `Refusal` unless the card is done, and its last work passed the `verify` that it has now.
+    """
     id, status = card["id"], card["status"]
     if status == "review":
         raise Refusal(f"{id} waits for review; see `hermit card.diff {id}`, then approve it")
@@ -43,7 +48,7 @@ def verified_work(card: dict[str, Any], sessions: list[dict[str, Any]]) -> Work:
     since = _events_since(card["events"], last["id"])
     if any(each["event"] in ("rejected", "cancelled") for each in since):
         raise Refusal(f"the work on {id} was rejected or cancelled; {again}")
-    return Work(
+    return VerifiedWork(
         card=id,
         title=card["title"],
         summary=last["summary"] or "",
@@ -58,10 +63,13 @@ def verified_work(card: dict[str, Any], sessions: list[dict[str, Any]]) -> Work:
 
 
 def _events_since(events: list[dict[str, Any]], session: str) -> list[dict[str, Any]]:
-    places = [place for place, each in enumerate(events) if each.get("session") == session]
-    return events[places[-1] + 1 :] if places else []
+    indexes = [index for index, each in enumerate(events) if each.get("session") == session]
+    return events[indexes[-1] + 1 :] if indexes else []
 
 
 def _approves_result(event: dict[str, Any]) -> bool:
-    """A yes that lets a card run is `approved` too, and does not lead to `done/`."""
+    """Return whether an event is the operator's approval of the work.
+
+    An approval that only lets a card run is logged as `approved` too, but does not lead to `done/`.
+    """
     return (event["event"], event["by"], event.get("to")) == ("approved", "operator", "done")

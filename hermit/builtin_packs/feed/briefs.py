@@ -1,20 +1,25 @@
-"""Setting items aside for a brief or a synthesis, showing them, and filing what was written."""
+"""Selects the items for a feed brief or the weekly synthesis, and files what an agent wrote."""
 
 import re
 from dataclasses import replace
 
 from hermit.pack_api import Pack, Refusal
 
-from .ledger import Item, Ledger, Stage
+from .ledger import FeedDatabase, Item, ItemStage
 from .registry import Registry
 from .settings import Settings
 
 _LONGEST_TEXT, _MOST_IN_A_WEEK = 8000, 60
 
 
-def set_aside(pack: Pack, ledger: Ledger, *, weekly: bool) -> int:
-    """Those of a run that filed nothing stay as they are. Returns how many there are."""
-    pool, stage = (Stage.KEPT, Stage.IN_WEEK) if weekly else (Stage.WAITING, Stage.IN_BRIEF)
+def set_aside(pack: Pack, ledger: FeedDatabase, *, weekly: bool) -> int:
+    """Select the items for the next brief or synthesis, and return how many there are.
+
+    If an earlier run selected items and filed nothing, those stay selected instead.
+    """
+    pool, stage = (
+        (ItemStage.KEPT, ItemStage.IN_WEEK) if weekly else (ItemStage.WAITING, ItemStage.IN_BRIEF)
+    )
     if not ledger.items(stage):
         most = _MOST_IN_A_WEEK if weekly else pack.settings(Settings).items_per_brief
         items = ledger.items(pool)
@@ -25,6 +30,7 @@ def set_aside(pack: Pack, ledger: Ledger, *, weekly: bool) -> int:
 
 
 def shown(pack: Pack, items: list[Item]) -> list[str]:
+    """Return the selected items as lines for an agent, quoted as untrusted data."""
     if not items:
         return ["No items are set aside, so there is nothing to write."]
     names, lines = _names(pack), []
@@ -37,34 +43,40 @@ def shown(pack: Pack, items: list[Item]) -> list[str]:
     return [f"The operator's interests: {interests}", "", warning, pack.as_data("\n".join(lines))]
 
 
-def file_brief(pack: Pack, ledger: Ledger, scores: str, text: str) -> str:
-    items = _scored(_in_hand(ledger, Stage.IN_BRIEF), scores)
+def file_brief(pack: Pack, ledger: FeedDatabase, scores: str, text: str) -> str:
+    """Record the agent's scores, send a brief of the best items, and return what was done.
+
+    The items that scored enough are kept for the weekly synthesis. The others are deleted.
+    """
+    items = _scored(_selected_items(ledger, ItemStage.IN_BRIEF), scores)
     least = pack.settings(Settings).least_score
     best = [each for each in items if (each.score or 0) >= least]
-    said = f"No item scored {least} or more, so nothing was sent."
+    result = f"No item scored {least} or more, so nothing was sent."
     if best:
         names = _names(pack)
         lines = [f"- [{e.score}] {e.title} ({names.get(e.source, '?')}) {e.link}" for e in best]
-        said = _send(pack, "Feed brief", "\n".join([_checked(text), "", *lines]), items)
-    ledger.move(best, Stage.KEPT)
+        result = _send(pack, "Feed brief", "\n".join([_checked(text), "", *lines]), items)
+    ledger.move(best, ItemStage.KEPT)
     ledger.finish(each for each in items if each not in best)
-    return said
+    return result
 
 
-def file_synthesis(pack: Pack, ledger: Ledger, text: str) -> str:
-    items = _in_hand(ledger, Stage.IN_WEEK)
-    said = _send(pack, "Feed synthesis", _checked(text), items)
+def file_synthesis(pack: Pack, ledger: FeedDatabase, text: str) -> str:
+    """Send the weekly synthesis, delete its items, and return what was done."""
+    items = _selected_items(ledger, ItemStage.IN_WEEK)
+    result = _send(pack, "Feed synthesis", _checked(text), items)
     ledger.finish(items)
-    return said
+    return result
 
 
-def _in_hand(ledger: Ledger, stage: Stage) -> list[Item]:
+def _selected_items(ledger: FeedDatabase, stage: ItemStage) -> list[Item]:
     if items := ledger.items(stage):
         return items
     raise Refusal("no items are set aside; it is filed already, or none was due")
 
 
 def _scored(items: list[Item], typed: str) -> list[Item]:
+    """Apply scores typed as `ID=SCORE` to the items, and sort them with the best first."""
     scores: dict[int, int] = {}
     for word in typed.replace(",", " ").split():
         pair = re.fullmatch(r"([0-9]{1,15})=([0-9]|10)", word)
@@ -86,7 +98,7 @@ def _checked(text: str) -> str:
 
 def _send(pack: Pack, title: str, text: str, items: list[Item]) -> str:
     path = pack.write_note(title, text, "feed")
-    # By its items, so that a run that is cut off here and repeated sends it once.
+    # The notice's key comes from its items, so a run that is cut off and repeated sends it once.
     named = sorted(f"{each.id} {each.link}" for each in items)[0]
     pack.notify(f"{title}\n\n{text}", f"{title} {named}")
     return f"Sent, and kept as {path}."

@@ -1,4 +1,4 @@
-"""Conditional requests for many feeds at once, each bounded in time and size."""
+"""Downloads many feeds at once with conditional requests, each limited in time and size."""
 
 import gzip
 import io
@@ -27,35 +27,42 @@ _HEADERS = {
 }
 
 
-class Failed(Exception):
-    """One source cannot be read now."""
+class FeedError(Exception):
+    """An error for a source that cannot be read now."""
 
 
 @dataclass(frozen=True)
-class Question:
+class FeedRequest:
+    """A feed to download, with the validators from its last download."""
+
     url: str
     etag: bytes | None = None
     modified: bytes | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class FeedResponse:
+    """The result of downloading one feed: its body, or an error."""
+
     url: str
     error: str | None = None
     body: bytes | None = None  # None if it has not changed
-    found_at: str = ""
+    found_at: str = ""  # the address after redirects
     content_type: str = ""
     etag: bytes | None = None
     modified: bytes | None = None
-    rest: float = 0  # for how long the server asked to be left alone
+    rest: float = 0  # the seconds that the server asked to wait, in Retry-After
 
 
-def download(questions: list[Question]) -> Iterator[Answer]:
-    """Answers as they come. A source whose turn did not come in time has none."""
+def download(questions: list[FeedRequest]) -> Iterator[FeedResponse]:
+    """Download the feeds in parallel, and yield each result as it arrives.
+
+    A feed whose turn did not come before the deadline yields nothing.
+    """
     import httpx
 
-    waiting: SimpleQueue[Question] = SimpleQueue()
-    answers: SimpleQueue[Answer] = SimpleQueue()
+    waiting: SimpleQueue[FeedRequest] = SimpleQueue()
+    answers: SimpleQueue[FeedResponse] = SimpleQueue()
     asked_at: dict[str, float] = {}
     is_over, deadline = Event(), time.monotonic() + FOR_ALL
     for question in questions:
@@ -66,7 +73,7 @@ def download(questions: list[Question]) -> Iterator[Answer]:
             while not is_over.is_set():
                 question = waiting.get_nowait()
                 asked_at[question.url] = time.monotonic()
-                answers.put(_answer(client, question))
+                answers.put(_download_one(client, question))
                 del asked_at[question.url]
 
     with httpx.Client(headers=_HEADERS, timeout=FOR_ONE) as client:
@@ -80,23 +87,24 @@ def download(questions: list[Question]) -> Iterator[Answer]:
                 yield answers.get(timeout=left)
         is_over.set()
         stuck = [url for url, at in asked_at.copy().items() if time.monotonic() - at > FOR_ONE]
-    yield from (Answer(url=url, error=_TOO_SLOW) for url in stuck)
+    yield from (FeedResponse(url=url, error=_TOO_SLOW) for url in stuck)
 
 
-def _answer(client: "httpx.Client", question: Question) -> Answer:
+def _download_one(client: "httpx.Client", question: FeedRequest) -> FeedResponse:
     import httpx
 
     try:
         return _follow(client, question)
     except httpx.TimeoutException:
-        return Answer(url=question.url, error=_TOO_SLOW)
+        return FeedResponse(url=question.url, error=_TOO_SLOW)
     except (gzip.BadGzipFile, zlib.error, EOFError):
-        return Answer(url=question.url, error="its compression is damaged")
+        return FeedResponse(url=question.url, error="its compression is damaged")
     except Exception as error:  # whatever a stranger's server brings about, the others go on
-        return Answer(url=question.url, error=str(error) or type(error).__name__)
+        return FeedResponse(url=question.url, error=str(error) or type(error).__name__)
 
 
-def _follow(client: "httpx.Client", question: Question) -> Answer:
+def _follow(client: "httpx.Client", question: FeedRequest) -> FeedResponse:
+    """Download one feed, following redirects except those to another host that is private."""
     conditions = {b"If-None-Match": question.etag, b"If-Modified-Since": question.modified}
     headers = {name: value for name, value in conditions.items() if value}
     request = client.build_request("GET", question.url, headers=headers)
@@ -110,8 +118,8 @@ def _follow(client: "httpx.Client", question: Question) -> Answer:
             response.close()
         request = response.next_request
         if request.url.host != own_host and _is_private(request.url.host):
-            raise Failed(f"it redirects to the private address {request.url.host}")
-    raise Failed("it redirects in a circle")
+            raise FeedError(f"it redirects to the private address {request.url.host}")
+    raise FeedError("it redirects in a circle")
 
 
 def _is_private(host: str) -> bool:
@@ -119,28 +127,28 @@ def _is_private(host: str) -> bool:
     return any(not ipaddress.ip_address(each[4][0]).is_global for each in found)
 
 
-def _read(url: str, response: "httpx.Response", deadline: float) -> Answer:
+def _read(url: str, response: "httpx.Response", deadline: float) -> FeedResponse:
     if response.status_code == 304:
-        return Answer(url=url)
+        return FeedResponse(url=url)
     if not response.is_success:
         wait = response.headers.get("Retry-After", "")
         rest = min(float(wait), 86_400) if wait.isdecimal() else 0
-        return Answer(url=url, error=f"HTTP {response.status_code}", rest=rest)
+        return FeedResponse(url=url, error=f"HTTP {response.status_code}", rest=rest)
     body = bytearray()
     # Raw, since httpx would unpack a small answer into any amount of memory.
     for chunk in response.iter_raw():
         body += chunk
         if len(body) > MOST_BYTES:
-            raise Failed(_TOO_LARGE)
+            raise FeedError(_TOO_LARGE)
         if time.monotonic() > deadline:
-            raise Failed(_TOO_SLOW)
+            raise FeedError(_TOO_SLOW)
     data = bytes(body)
     if "gzip" in response.headers.get("Content-Encoding", "").lower():
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
-        raise Failed(_TOO_LARGE)
+        raise FeedError(_TOO_LARGE)
     raw = {name.lower(): value for name, value in response.headers.raw}
-    return Answer(
+    return FeedResponse(
         url=url,
         body=data,
         found_at=str(response.url),

@@ -1,4 +1,4 @@
-"""From a feed's bytes to plain, bounded entries, and what makes two of them the same."""
+"""Parses a feed into plain entries of limited size, and identifies repeated entries."""
 
 import calendar
 import io
@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from xml.sax import SAXException
 
-from .downloading import Answer, Failed
+from .downloading import FeedError, FeedResponse
 
 TO_PARSE = 10.0  # seconds of processor time
 _TRACKING = ("utm_", "fbclid", "gclid", "mc_cid", "mc_eid")
@@ -19,7 +19,9 @@ _INLINE_TAGS = {"a", "b", "code", "em", "i", "span", "strong", "sub", "sup"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class FeedEntry:
+    """One entry of a feed, as plain text."""
+
     guid: str
     title: str
     link: str
@@ -28,7 +30,7 @@ class Entry:
 
     @property
     def page(self) -> str:
-        """Its link, without what differs between two links to one page."""
+        """Return the entry's link without what varies between links to a page, such as tracking."""
         parts = urlsplit(self.link)
         pairs = parse_qsl(parts.query, keep_blank_values=True)
         query = urlencode(sorted(each for each in pairs if not each[0].startswith(_TRACKING)))
@@ -37,39 +39,48 @@ class Entry:
 
     @property
     def names(self) -> tuple[str, str]:
-        """Within a source, either tells it again: some change their ids, and some their text."""
+        """Return two keys, either of which identifies the entry within its source.
+
+        One is from its id and one from its text, since some feeds change the one and some the
+        other.
+        """
         text = f"{self.page} {self.title} {self.summary}"
         return f"id {self.guid or f'{self.page} {self.title}'}", f"text {text}"
 
 
 class _TooLong(BaseException):
-    """Not an `Exception`, which the parser would catch and go on."""
+    """Interrupts a parse that takes too long.
+
+    It is not an `Exception`, since the parser would catch that and go on.
+    """
 
 
-def entries_of(answer: Answer) -> list[Entry]:
-    """Newest first."""
+def entries_of(answer: FeedResponse) -> list[FeedEntry]:
+    """Parse a downloaded feed and return its entries, newest first, or raise `FeedError`."""
     import feedparser  # type: ignore[import-untyped]
 
     headers = {"content-type": answer.content_type, "content-location": answer.found_at}
     try:
-        with _limited():
+        with _cpu_time_limit():
             # As a stream: feedparser takes plain bytes for a file's name, and opens it.
             stream = io.BytesIO(answer.body or b"")
             parsed = feedparser.parse(stream, response_headers=headers, sanitize_html=False)
             entries = [_entry(each) for each in parsed.entries]
     except _TooLong:
-        raise Failed("it takes too long to parse") from None
+        raise FeedError("it takes too long to parse") from None
     except Exception as error:  # feedparser lets many kinds out on damaged input
-        raise Failed(f"it cannot be parsed ({type(error).__name__})") from None
+        raise FeedError(f"it cannot be parsed ({type(error).__name__})") from None
     if not entries and not parsed.get("version"):
-        raise Failed("it is not an RSS or Atom feed")
+        raise FeedError("it is not an RSS or Atom feed")
     if not entries and isinstance(parsed.get("bozo_exception"), SAXException):
-        raise Failed("its XML is damaged")
+        raise FeedError("its XML is damaged")
     return sorted(entries, key=lambda each: -(each.published or 0))
 
 
 @contextmanager
-def _limited() -> Iterator[None]:
+def _cpu_time_limit() -> Iterator[None]:
+    """Raise `_TooLong` in the block once it has used `TO_PARSE` seconds of processor time."""
+
     def stop(*_: object) -> None:
         raise _TooLong
 
@@ -82,12 +93,12 @@ def _limited() -> Iterator[None]:
         signal.signal(signal.SIGVTALRM, before)
 
 
-def _entry(parsed: Any) -> Entry:
+def _entry(parsed: Any) -> FeedEntry:
     given = dict(parsed)  # its own `get` warns of keys that stand in for others
     when = given.get("published_parsed") or given.get("updated_parsed")
     summary = _plain(given.get("summary", ""), given.get("summary_detail"))[:400]
     title = _plain(given.get("title", ""), given.get("title_detail"))[:200]
-    return Entry(
+    return FeedEntry(
         guid=given.get("id", ""),
         title=title or summary[:80] or "(no title)",
         link=_web_link(given.get("link", "")),
@@ -108,14 +119,16 @@ def _web_link(link: str) -> str:
 def _plain(text: str, detail: Any) -> str:
     text = text[:20_000]
     if not detail or detail["type"] != "text/plain":
-        reader = _Words()
+        reader = _TextExtractor()
         reader.feed(text)
         reader.close()
         text = "".join(reader.parts)
     return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
-class _Words(HTMLParser):
+class _TextExtractor(HTMLParser):
+    """An HTML parser that collects the visible text."""
+
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []

@@ -1,4 +1,4 @@
-"""What has been seen, what waits for a brief, and how each source has answered."""
+"""The pack's SQLite database: the entries seen, the items that wait, and each source's health."""
 
 import hashlib
 import sqlite3
@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hermit.pack_api import Refusal
 
-from .entries import Entry
-from .health import Health
+from .entries import FeedEntry
+from .health import SourceHealth
 
 MOST_WAITING = 200  # of one source
 _TABLES = """
@@ -26,8 +26,11 @@ create table if not exists items (
 """
 
 
-class Stage(StrEnum):
-    """An item leaves `IN_BRIEF` or `IN_WEEK` only when that is filed, so a failure loses none."""
+class ItemStage(StrEnum):
+    """How far an item has got: waiting, in a brief, kept for the week, or in the synthesis.
+
+    An item leaves `IN_BRIEF` or `IN_WEEK` only when that text is filed, so a failed run loses none.
+    """
 
     WAITING = auto()
     IN_BRIEF = auto()
@@ -37,6 +40,8 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True)
 class Item:
+    """A stored entry of a feed, with its score once an agent has given one."""
+
     id: int
     source: str
     title: str
@@ -45,22 +50,27 @@ class Item:
     score: int | None
 
 
-class Ledger:
+class FeedDatabase:
+    """The queries on the pack's database."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._sql = database.execute
         self.commit = database.commit
 
-    def health(self, url: str) -> Health:
+    def health(self, url: str) -> SourceHealth:
+        """Return a source's health, which is blank for a new source."""
         row = self._sql("select * from sources where url = ?", [url]).fetchone()
-        return Health(*row) if row else Health(url)
+        return SourceHealth(*row) if row else SourceHealth(url)
 
-    def save(self, health: Health) -> None:
+    def save(self, health: SourceHealth) -> None:
+        """Store a source's health."""
         self._sql("replace into sources values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(health))
 
-    def see(self, url: str, entry: Entry) -> bool:
-        """Remember it, and say whether it is new.
+    def see(self, url: str, entry: FeedEntry) -> bool:
+        """Record an entry as seen, and return whether it is new.
 
-        A shared link counts only between sources: some give all their entries the same one.
+        The same link counts as a repeat only between sources, since some feeds give all their
+        entries one link.
         """
         is_new = True
         for name in entry.names:
@@ -73,45 +83,51 @@ class Ledger:
             self._sql("insert or ignore into seen values (?, ?)", values)
         return is_new
 
-    def add(self, url: str, newest_first: list[Entry]) -> int:
-        """Returns how many of the source's oldest had to make room."""
+    def add(self, url: str, newest_first: list[FeedEntry]) -> int:
+        """Store a source's new items, and return how many old ones were dropped to make space."""
         for entry in reversed(newest_first):
-            values = [url, entry.title, entry.link, entry.summary, Stage.WAITING]
+            values = [url, entry.title, entry.link, entry.summary, ItemStage.WAITING]
             self._sql("insert into items values (null, ?, ?, ?, ?, null, ?)", values)
         oldest = "select id from items where source = ? and stage = ? order by id desc"
         drop = f"delete from items where id in ({oldest} limit -1 offset ?)"
-        return self._sql(drop, [url, Stage.WAITING, MOST_WAITING]).rowcount
+        return self._sql(drop, [url, ItemStage.WAITING, MOST_WAITING]).rowcount
 
-    def items(self, stage: Stage) -> list[Item]:
-        """The best first. Among equals the sources take turns, each with its newest."""
+    def items(self, stage: ItemStage) -> list[Item]:
+        """Return the items at a stage, with the highest score first.
+
+        Among equal scores the sources take turns, each with its newest item.
+        """
         turn = "row_number() over (partition by source order by id desc)"
         columns = "id, source, title, link, summary, score"
         query = f"select {columns} from items where stage = ? order by score desc, {turn}, id"
         return [Item(*row) for row in self._sql(query, [stage])]
 
-    def move(self, items: Iterable[Item], stage: Stage) -> None:
+    def move(self, items: Iterable[Item], stage: ItemStage) -> None:
+        """Move items to a stage, and store their scores."""
         for item in items:
             values = [stage, item.score, item.id]
             self._sql("update items set stage = ?, score = ? where id = ?", values)
 
     def finish(self, items: Iterable[Item]) -> None:
+        """Delete items that are no longer needed."""
         for item in items:
             self._sql("delete from items where id = ?", [item.id])
 
     def forget(self, url: str) -> None:
-        """If it is added again, it starts as a new source."""
+        """Delete a source's health and unscored items, so that it is new if it is added again."""
         self._sql("delete from sources where url = ?", [url])
-        unscored = [url, Stage.WAITING, Stage.IN_BRIEF]
+        unscored = [url, ItemStage.WAITING, ItemStage.IN_BRIEF]
         self._sql("delete from items where source = ? and stage in (?, ?)", unscored)
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[Ledger]:
+def opened(folder: Path) -> Iterator[FeedDatabase]:
+    """Open the database in `folder`, and commit it if the block succeeds."""
     file = folder / "ledger.sqlite"
     try:
         with closing(sqlite3.connect(file, timeout=30)) as database, database:
             database.executescript(_TABLES)
-            yield Ledger(database)
+            yield FeedDatabase(database)
     except sqlite3.DatabaseError as error:
         raise Refusal(f"{file}: {error}; if that lasts, delete it to start afresh") from None
 

@@ -1,4 +1,4 @@
-"""Reading the subscriptions that a feed reader exports."""
+"""Reads the OPML file of subscriptions that a feed reader exports."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ _BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);
 
 
 def read_opml(path: Path) -> tuple[list[Source], list[str]]:
-    """Its feeds, from folders of any depth, and why each of the others cannot be used."""
+    """Return the usable feeds in an OPML file, and a reason for each one that is unusable."""
     with path.open("rb") as file:
         data = file.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:

@@ -13,11 +13,14 @@ _LONGEST_ADDRESS, _LONGEST_NAME = 2000, 80
 
 @dataclass(frozen=True)
 class Source:
+    """A feed that the home follows."""
+
     url: str
     name: str
 
 
 def source_of(url: str, name: str = "") -> Source:
+    """Validate and normalise a feed's address and name, or raise `Refusal`."""
     url = url.strip()
     try:
         parts = urlsplit(url)
@@ -34,7 +37,10 @@ def source_of(url: str, name: str = "") -> Source:
 
 
 class Registry:
-    """A line that cannot be read is one of `problems`, and hides no other."""
+    """The sources in `sources.txt`.
+
+    A line that cannot be read is listed in `problems`, and the other lines still count.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / "sources.txt"
@@ -55,7 +61,7 @@ class Registry:
             raise Refusal(f"sources.txt has more than {MOST_SOURCES:,} sources; remove some")
 
     def add(self, sources: Iterable[Source]) -> list[Source]:
-        """Returns those that were not there yet."""
+        """Append the sources that are not in the file yet, and return those."""
         together = _without_repeats([*self.sources, *sources])
         if len(together) > MOST_SOURCES:
             raise Refusal(f"that makes more than {MOST_SOURCES:,} sources; add fewer")
@@ -69,6 +75,7 @@ class Registry:
         return new
 
     def remove(self, typed: str) -> Source:
+        """Remove the one source with this address or name, and return it."""
         named = [s for s in self.sources if typed == s.url or typed.lower() == s.name.lower()]
         if len(named) != 1:
             raise Refusal(f"{len(named)} sources are {typed[:80]!r}; give an address of feed.list")

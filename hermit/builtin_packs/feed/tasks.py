@@ -11,7 +11,7 @@ from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
 from . import briefs
 from .collecting import collect
-from .ledger import Stage, opened
+from .ledger import ItemStage, opened
 from .opml import read_opml
 from .registry import Registry, Source, source_of
 from .settings import Settings
@@ -83,7 +83,7 @@ def fetch(pack: Pack) -> None:
 
 @task(weekly=_WEEKLY)
 def due(pack: Pack, weekly: bool = False) -> None:
-    """For a precheck: fetch, and set items aside. It prints nothing if there are none."""
+    """Fetch, and set items aside for a routine's precheck. It prints nothing if there are none."""
     with pack.alone(), opened(pack.data) as ledger:
         if not weekly:
             collect(pack, ledger)
@@ -94,7 +94,7 @@ def due(pack: Pack, weekly: bool = False) -> None:
 @task(for_workers=True)
 def new(pack: Pack, json: bool = False) -> None:
     """Show the items that are set aside for the brief."""
-    _show(pack, Stage.IN_BRIEF, json)
+    _show(pack, ItemStage.IN_BRIEF, json)
 
 
 @task(for_workers=True, scores="ID=SCORE for every item, from 0 to 10.", text="What matters.")
@@ -107,7 +107,7 @@ def brief(pack: Pack, scores: str, text: str = "") -> None:
 @task(for_workers=True)
 def week(pack: Pack, json: bool = False) -> None:
     """Show the items that are set aside for the synthesis."""
-    _show(pack, Stage.IN_WEEK, json)
+    _show(pack, ItemStage.IN_WEEK, json)
 
 
 @task(for_workers=True, text="What the week's items add up to.")
@@ -121,7 +121,7 @@ def synthesis(pack: Pack, text: str) -> None:
 def filed(pack: Pack, weekly: bool = False) -> None:
     """Fail while items that were set aside have not been written up."""
     with opened(pack.data) as ledger:
-        if ledger.items(Stage.IN_WEEK if weekly else Stage.IN_BRIEF):
+        if ledger.items(ItemStage.IN_WEEK if weekly else ItemStage.IN_BRIEF):
             raise Refusal(
                 f"nothing was filed; run hermit feed.{'synthesis' if weekly else 'brief'}"
             )
@@ -129,7 +129,7 @@ def filed(pack: Pack, weekly: bool = False) -> None:
 
 @task()
 def check(pack: Pack) -> None:
-    """For `hermit doctor`: the files can be read, and no source keeps failing."""
+    """Check that the pack's files can be read, and that no source keeps failing."""
     pack.settings(Settings)
     registry = Registry(pack.folder)
     if registry.problems:
@@ -149,7 +149,7 @@ def _without_secret(pack: Pack, source: Source) -> Source:
     return source
 
 
-def _show(pack: Pack, stage: Stage, json: bool) -> None:
+def _show(pack: Pack, stage: ItemStage, json: bool) -> None:
     with opened(pack.data) as ledger:
         items = ledger.items(stage)
     if json:

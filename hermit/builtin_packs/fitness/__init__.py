@@ -1,1 +1,1 @@
-"""Analyses new Strava activities, and computes a weekly training load."""
+"""The `fitness` pack: analyses new Strava activities, and computes a weekly training load."""

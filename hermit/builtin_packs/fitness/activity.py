@@ -7,15 +7,19 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Stretch:
+    """The distance, time and mean heart rate of an activity, or of one of its splits."""
+
     metres: float
     seconds: int  # moving
     heart_rate: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Activity(Stretch):
+class StravaActivity(Stretch):
+    """One Strava activity, such as a run or a ride."""
+
     id: int
-    day: date  # where it took place
+    day: date  # the local date where it took place
     name: str = ""
     sport: str = "Workout"
     climb: float = 0
@@ -24,9 +28,9 @@ class Activity(Stretch):
     splits: tuple[Stretch, ...] = ()
 
 
-def activity_of(given: Any, splits: Any = None) -> Activity:
-    """From stravalib's summary or detail, in which any figure may be missing."""
-    return Activity(
+def activity_of(given: Any, splits: Any = None) -> StravaActivity:
+    """Convert stravalib's summary or detail of an activity. Any figure may be missing."""
+    return StravaActivity(
         id=given.id,
         day=(given.start_date_local or given.start_date).date(),
         name=_line(given.name, 120),

@@ -1,6 +1,6 @@
-"""Figures in words, for the operator and the model alike."""
+"""Formats activities and training load as text, for both the operator and the model."""
 
-from .activity import Activity, Stretch
+from .activity import StravaActivity, Stretch
 from .settings import Settings, Units
 from .training_load import Week, load_of, ratio_of
 
@@ -10,13 +10,15 @@ _ON_FOOT = ("Run", "Walk", "Hike")
 _MOST_SPLITS = 45
 
 
-def headline(activity: Activity, settings: Settings) -> str:
+def headline(activity: StravaActivity, settings: Settings) -> str:
+    """Return one line with an activity's date, name, main figures and load."""
     load = f"load {load_of(activity, settings):.0f}{'' if activity.heart_rate else ' (estimated)'}"
     figures = _stretch(activity, activity.sport, settings.units)
     return f'{activity.day} {activity.sport} "{activity.name}": {figures}, {load}'
 
 
-def details(activity: Activity, settings: Settings) -> list[str]:
+def details(activity: StravaActivity, settings: Settings) -> list[str]:
+    """Return an activity's headline, climb, power, description and splits as lines."""
     lines = [f"Activity {activity.id}, {headline(activity, settings)}"]
     if activity.climb:
         size, unit = _SHORT[settings.units]
@@ -33,6 +35,7 @@ def details(activity: Activity, settings: Settings) -> list[str]:
 
 
 def week_lines(weeks: list[Week], units: Units) -> list[str]:
+    """Return a line for each week's training load, and how last week compares."""
     lines = ["Training load (TRIMP), by the week's Monday:"]
     for week in weeks:
         when = f"{week.monday} (so far)" if week is weeks[-1] else str(week.monday)

@@ -10,13 +10,15 @@ _WINDOWS = (900, 86_400)
 
 
 class RateLimited(Refusal):
+    """An error for a reached rate limit of Strava, which says when to try again."""
+
     def __init__(self, until: float) -> None:
         when = datetime.fromtimestamp(until, UTC)
         super().__init__(f"Strava's rate limit is reached; try again at {when:%H:%M} UTC")
 
 
 def rest_until(status: int, headers: Mapping[str, str], now: float) -> float:
-    """When the next request may go, or 0 if at once."""
+    """Return when the next request may be sent, by a response's headers, or 0 for at once."""
     spent = [_WINDOWS[0]] if status == 429 else []
     for kind in ("X-RateLimit", "X-ReadRateLimit"):
         used = re.findall(r"[0-9]{1,9}", headers.get(f"{kind}-Usage", ""))

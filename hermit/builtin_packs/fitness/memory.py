@@ -10,14 +10,17 @@ from hermit.pack_api import Pack, Refusal
 
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    expires_at: float = 0  # the access token
+    """The pack's saved state, in memory.json. Times are Unix timestamps."""
+
+    expires_at: float = 0  # when the access token expires
     rest_until: float = 0  # a rate limit's end
-    known: list[int] | None = None  # None before the first look
+    known: list[int] | None = None  # the ids of the activities seen, or None before the first run
     waiting: list[int] = field(default_factory=list)  # for an analysis, oldest first
     in_hand: dict[str, str] = field(default_factory=dict)  # given to a card, with headlines
 
 
 def recall(pack: Pack) -> Memory:
+    """Load the pack's saved state."""
     file = pack.data / "memory.json"
     try:
         return Memory(**json.loads(file.read_bytes())) if file.exists() else Memory()
@@ -26,6 +29,7 @@ def recall(pack: Pack) -> Memory:
 
 
 def remember(pack: Pack, **changes: Any) -> None:
+    """Change fields of the pack's saved state, and write it atomically."""
     draft = pack.data / "memory.new"
     with draft.open("w", encoding="utf-8") as file:
         json.dump(asdict(replace(recall(pack), **changes)), file)

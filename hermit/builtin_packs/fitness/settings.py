@@ -12,17 +12,23 @@ _SAFE_ADDRESS = re.compile(r"(https://[\w.-]+|http://(127\.0\.0\.1|localhost))(:
 
 
 class Weighting(StrEnum):
+    """Which of the training load formula's two curves to use."""
+
     MALE = auto()
     FEMALE = auto()
 
 
 class Units(StrEnum):
+    """The units in which distances are printed."""
+
     METRIC = auto()
     IMPERIAL = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The settings of the `fitness` pack."""
+
     client_id: int | None = key(Whole(), "Of your Strava application.", None, minimum=1)
     resting_heart_rate: int = key(Whole(), "Beats a minute.", 60, minimum=20, maximum=150)
     max_heart_rate: int = key(Whole(), "Beats a minute.", 190, minimum=80, maximum=250)
@@ -34,6 +40,7 @@ class Settings:
     address: str = key(Word(), "Where Strava is.", STRAVA)
 
     def check(self) -> None:
+        """Raise `Refusal` if the heart rates conflict, or the address is unsafe for tokens."""
         if self.max_heart_rate <= self.resting_heart_rate:
             raise Refusal(f"{FILE}: max_heart_rate must be above resting_heart_rate")
         if not _SAFE_ADDRESS.fullmatch(self.address):

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
-from .activity import Activity
+from .activity import StravaActivity
 from .analyses import file_analysis, hand_out
 from .figures import details, headline, week_lines
 from .limits import RateLimited
@@ -73,7 +73,7 @@ def load(pack: Pack, json: bool = False) -> None:
 
 @task(weekly="For the weekly load, not the analyses.")
 def due(pack: Pack, weekly: bool = False) -> None:
-    """For a precheck: print the activities that wait for an analysis, or nothing."""
+    """Print the activities that wait for an analysis, if any, for a routine's precheck."""
     if not is_connected(pack):
         return
     today = _today(pack)
@@ -108,7 +108,7 @@ def filed(pack: Pack) -> None:
 
 @task()
 def check(pack: Pack) -> None:
-    """For `hermit doctor`: Strava lets it read your activities."""
+    """Check that Strava lets the pack read your activities."""
     pack.settings(Settings)
     if not is_connected(pack):
         print("it is not connected yet; run `hermit fitness.login`")
@@ -133,6 +133,6 @@ def _print_outside_text(pack: Pack, lines: list[str]) -> None:
     print_lines(pack.as_data("\n".join(lines)).splitlines() if pack.card else lines)
 
 
-def _as_json(activity: Activity, settings: Settings) -> dict[str, Any]:
+def _as_json(activity: StravaActivity, settings: Settings) -> dict[str, Any]:
     load = round(load_of(activity, settings), 1)
     return asdict(activity) | {"day": str(activity.day), "load": load}

@@ -1,10 +1,10 @@
-"""Banister's training impulse (TRIMP), and its sum by week. The pack's page gives the source."""
+"""Computes Banister's training impulse (TRIMP) by week. The pack's page cites the formula."""
 
 import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from .activity import Activity
+from .activity import StravaActivity
 from .settings import Settings, Weighting
 
 WHOLE_WEEKS = 5  # the last, and the four that it is compared with
@@ -13,6 +13,8 @@ _CURVES = {Weighting.MALE: (0.64, 1.92), Weighting.FEMALE: (0.86, 1.67)}
 
 @dataclass(frozen=True, kw_only=True)
 class Week:
+    """The totals of one week's activities."""
+
     monday: date
     activities: int
     estimated: int  # how many of them have no heart rate
@@ -21,7 +23,8 @@ class Week:
     load: float
 
 
-def load_of(activity: Activity, settings: Settings) -> float:
+def load_of(activity: StravaActivity, settings: Settings) -> float:
+    """Return an activity's training load, assuming an effort if it has no heart rate."""
     effort = settings.assumed_effort / 100
     if activity.heart_rate:
         reserve = settings.max_heart_rate - settings.resting_heart_rate
@@ -32,11 +35,12 @@ def load_of(activity: Activity, settings: Settings) -> float:
 
 
 def first_monday(today: date) -> date:
+    """Return the first day of the weeks that are reported."""
     return today - timedelta(days=today.weekday(), weeks=WHOLE_WEEKS)
 
 
-def weeks_of(activities: list[Activity], today: date, settings: Settings) -> list[Week]:
-    """Oldest first. The last is this week, so far."""
+def weeks_of(activities: list[StravaActivity], today: date, settings: Settings) -> list[Week]:
+    """Return the totals of each reported week, oldest first. The last is this week so far."""
     weeks = []
     for number in range(WHOLE_WEEKS + 1):
         monday = first_monday(today) + timedelta(weeks=number)
@@ -54,7 +58,7 @@ def weeks_of(activities: list[Activity], today: date, settings: Settings) -> lis
 
 
 def ratio_of(weeks: list[Week]) -> float | None:
-    """The last whole week's load over the mean of those before it, if they have any."""
+    """Return last week's load divided by the mean of the weeks before, or None if that is 0."""
     *before, last, _ = weeks
     mean = sum(each.load for each in before) / len(before)
     return round(last.load / mean, 2) if mean else None

@@ -1,4 +1,4 @@
-"""The bounds that stravalib does not put on its requests."""
+"""Puts the limits on requests to Strava that stravalib does not."""
 
 import io
 import time
@@ -12,10 +12,12 @@ from .limits import RateLimited, rest_until
 from .memory import recall, remember
 from .settings import STRAVA
 
-_PATIENCE, _MOST_BYTES = 20.0, 10_000_000
+_TIMEOUT, _MOST_BYTES = 20.0, 10_000_000
 
 
-class Bounded(requests.Session):
+class BoundedSession(requests.Session):
+    """An HTTP session that limits time and size, obeys rate limits and follows no redirect."""
+
     def __init__(self, pack: Pack, address: str) -> None:
         super().__init__()
         self._pack, self._address = pack, address.rstrip("/")
@@ -26,7 +28,7 @@ class Bounded(requests.Session):
             raise RateLimited(until)
         if not url.startswith(f"{STRAVA}/"):
             raise Refusal("this stravalib asks a host that the pack does not know; update Hermit")
-        options |= {"timeout": _PATIENCE, "allow_redirects": False}
+        options |= {"timeout": _TIMEOUT, "allow_redirects": False}
         options |= {"stream": True, "hooks": {"response": _read_within_bounds}}
         response = super().request(method, self._address + url.removeprefix(STRAVA), **options)
         if until := rest_until(response.status_code, response.headers, time.time()):
@@ -37,7 +39,7 @@ class Bounded(requests.Session):
 
 
 def _read_within_bounds(response: requests.Response, **_: Any) -> None:
-    data, deadline = bytearray(), time.monotonic() + _PATIENCE
+    data, deadline = bytearray(), time.monotonic() + _TIMEOUT
     with response:
         if response.is_redirect:
             raise Refusal("Strava answered with a redirect, which no token follows; try later")

@@ -1,1 +1,1 @@
-"""Servers and sites on Laravel Forge."""
+"""The `forge` pack: reads and deploys the servers and sites on Laravel Forge."""

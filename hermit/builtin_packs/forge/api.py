@@ -22,13 +22,15 @@ _FIXES = {
 
 
 def segment(text: str, what: str) -> str:
-    """Text that is fit to be one part of a path."""
+    """Return the text if it is safe as one segment of a URL's path, or raise `Refusal`."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", text):
         raise Refusal(f"{text[:40]!r} is not {what}; use letters, digits, dots and dashes")
     return text
 
 
 class Api:
+    """A client for Forge's API. Paths are relative to the organization in the settings."""
+
     def __init__(self, settings: Settings, token: str) -> None:
         if not settings.organization:
             raise Refusal("set `organization` in state/packs/forge/settings.yaml")
@@ -38,13 +40,18 @@ class Api:
         self.organization = segment(settings.organization, "an organization's slug")
 
     def get(self, path: str, query: Mapping[str, str] | None = None) -> Any:
+        """Send a GET request, and return the `data` of the response."""
         return self._call("GET", path, query)["data"]
 
     def post(self, path: str) -> Any:
+        """Send a POST request, and return the `data` of the response."""
         return self._call("POST", path, None)["data"]
 
     def every(self, path: str) -> Iterator[Any]:
-        """By cursor, and not by the link to the next page, which could lead the token elsewhere."""
+        """Yield the rows of every page of a listing.
+
+        Pages are followed by cursor, since a link to the next page could send the token elsewhere.
+        """
         query: dict[str, str] = {}
         for _ in range(_MOST_PAGES):
             page = self._call("GET", path, query)
@@ -64,9 +71,11 @@ class Api:
         except (ValueError, TypeError):
             answer = {}
         if status >= 300:
-            said = " ".join(str(answer.get("message", "no reason")).split())[:200]
+            message = " ".join(str(answer.get("message", "no reason")).split())[:200]
             kind = Declined if status < 500 else Refusal
-            raise kind(f"Forge answered {status} ({said}); {_FIXES.get(status, 'try again later')}")
+            raise kind(
+                f"Forge answered {status} ({message}); {_FIXES.get(status, 'try again later')}"
+            )
         if "data" not in answer:
             raise Refusal(f"{self._forge.address} does not answer as Forge does; check `address`")
         return answer

@@ -1,4 +1,7 @@
-"""What is kept of Forge's answers. A site's own has more, such as an address that deploys it."""
+"""The fields that the pack keeps from Forge's responses.
+
+The rest is dropped, since a site's response includes an address that deploys it.
+"""
 
 from dataclasses import dataclass
 from hashlib import sha256
@@ -10,7 +13,9 @@ def _line(value: object) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Server:
+class ForgeServer:
+    """A server on Forge."""
+
     id: int
     name: str
     ip_address: str
@@ -20,6 +25,7 @@ class Server:
 
     @classmethod
     def read(cls, row: dict[str, Any]) -> Self:
+        """Build a server from a row of the API's response."""
         given = row["attributes"]
         texts = ("name", "ip_address", "provider", "php_version")
         facts = {name: _line(given.get(name)) for name in texts}
@@ -32,6 +38,8 @@ class Server:
 
 @dataclass(frozen=True, kw_only=True)
 class Site:
+    """A website on one of Forge's servers."""
+
     id: int
     name: str
     status: str
@@ -41,7 +49,8 @@ class Site:
     script_hash: str  # of its deploy script, which may hold secrets
 
     @classmethod
-    def read(cls, row: dict[str, Any], server: Server) -> Self:
+    def read(cls, row: dict[str, Any], server: ForgeServer) -> Self:
+        """Build a site from a row of the API's response."""
         given = row["attributes"]
         source, script = given.get("repository") or {}, given.get("deployment_script") or ""
         return cls(
@@ -61,6 +70,8 @@ class Site:
 
 @dataclass(frozen=True, kw_only=True)
 class Deployment:
+    """One deployment of a site."""
+
     id: int
     status: str
     created_at: str
@@ -69,6 +80,7 @@ class Deployment:
 
     @classmethod
     def read(cls, row: dict[str, Any]) -> Self:
+        """Build a deployment from a row of the API's response."""
         given = row["attributes"]
         commit = given.get("commit") or {}
         return cls(

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
 from .api import TOKEN, Api
-from .deploying import Plan, follow, plan_for, start
-from .estate import Estate
-from .records import Deployment, Server, Site
+from .deploying import DeployPlan, follow, plan_for, start
+from .estate import Organization
+from .records import Deployment, ForgeServer, Site
 from .settings import Settings
 
 _SERVER, _SITE = "The server's name or id.", "The site's name or id."
@@ -80,7 +80,7 @@ def log(
     for_workers=True,
     server=_SERVER,
     site=_SITE,
-    shown="The mark of the plan that was shown. Without it, nothing is deployed.",
+    shown="The hash that was printed with the plan. Without it, nothing is deployed.",
 )
 def deploy(pack: Pack, server: str, site: str, shown: str = "", json: bool = False) -> None:
     """Show what a deploy would do, or carry out what was shown."""
@@ -106,23 +106,23 @@ def deploy(pack: Pack, server: str, site: str, shown: str = "", json: bool = Fal
 
 @task()
 def check(pack: Pack) -> None:
-    """Whether the token can see the organization's servers."""
+    """Check that the token can see the organization's servers."""
     estate = _estate(pack)
     print(f"servers in {estate.api.organization}: {len(estate.servers())}")
 
 
-def _estate(pack: Pack) -> Estate:
-    return Estate(Api(pack.settings(Settings), pack.secret(TOKEN)))
+def _estate(pack: Pack) -> Organization:
+    return Organization(Api(pack.settings(Settings), pack.secret(TOKEN)))
 
 
-def _row(pack: Pack, record: Server | Site | Deployment) -> dict[str, object]:
+def _row(pack: Pack, record: ForgeServer | Site | Deployment) -> dict[str, object]:
     row = {k: pack.clean(v) if isinstance(v, str) else v for k, v in asdict(record).items()}
     if row.get("message"):  # whoever can commit writes it
         row["message"] = pack.as_data(row["message"])
     return row
 
 
-def _list(pack: Pack, records: Sequence[Server | Site | Deployment], json: bool) -> None:
+def _list(pack: Pack, records: Sequence[ForgeServer | Site | Deployment], json: bool) -> None:
     rows = [_row(pack, each) for each in records]
     if json:
         print_json(rows)
@@ -135,7 +135,7 @@ def _list(pack: Pack, records: Sequence[Server | Site | Deployment], json: bool)
         print_lines("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)
 
 
-def _show(pack: Pack, plan: Plan, json: bool) -> None:
+def _show(pack: Pack, plan: DeployPlan, json: bool) -> None:
     command = f"hermit forge.deploy {plan.server.id} {plan.site.id} --shown {plan.digest}"
     text = pack.clean(plan.text)
     if json:

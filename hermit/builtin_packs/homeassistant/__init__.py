@@ -1,0 +1,1 @@
+"""The `homeassistant` pack: reads and controls a house through Home Assistant."""

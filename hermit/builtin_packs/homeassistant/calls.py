@@ -1,4 +1,4 @@
-"""A call of a service, as a command line or an automation gives it."""
+"""Reads calls of Home Assistant's services from a command line or an automation."""
 
 import json
 import re
@@ -20,13 +20,18 @@ _OF_A_CALL = {"action", "service", "target", "data", "entity_id", "response_vari
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
+    """A call of a service, such as `light.turn_on`, with the entities that it acts on."""
+
     service: str
     entities: tuple[str, ...]
     data: Mapping[str, Any]  # all but `entity_id`
 
     @property
     def service_data(self) -> dict[str, Any]:
-        """What is sent is built from what was judged, so that the two cannot differ."""
+        """Return the data to send with the call.
+
+        It is built from the fields that were checked for approval, so that the two cannot differ.
+        """
         if not self.entities:
             return dict(self.data)
         is_one = len(self.entities) == 1  # `all` is not taken in a list
@@ -34,6 +39,7 @@ class Call:
 
 
 def typed_call(service: str, entities: list[str], data: str) -> Call:
+    """Build a call from a command's arguments, or raise `Refusal` if they are invalid."""
     service = service.strip().lower()
     if not ENTITY_ID.fullmatch(service):
         raise Refusal(f"{service[:100]!r} is no service; write one as light.turn_on")
@@ -51,12 +57,12 @@ def typed_call(service: str, entities: list[str], data: str) -> Call:
 
 
 def section(automation: Mapping[str, Any], plural: str) -> Any:
-    """Home Assistant still takes the older, singular keys."""
+    """Return a section of an automation, such as `triggers`, or its older singular form."""
     return automation.get(plural, automation.get(plural.removesuffix("s")))
 
 
 def calls_in(steps: object) -> Iterator[Call | None]:
-    """Each call that an automation's actions can make, and None for a step that is not known."""
+    """Yield each call that an automation's actions can make, and None for an unknown step."""
     if isinstance(steps, list):
         for step in steps:
             yield from calls_in(step)
@@ -83,7 +89,7 @@ def _call_of(step: Mapping[str, Any]) -> Call | None:
 
 
 def words_in(value: object) -> set[str]:
-    """Every key, word and entity id, at any depth, and inside templates too."""
+    """Return every key, word and entity id in a value, at any depth and inside templates."""
     if isinstance(value, dict):
         return words_in([*value, *value.values()])
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Talking to Home Assistant: its WebSocket API, and HTTP for the automations that it stores."""
+"""A client for Home Assistant's WebSocket API, and for its HTTP API of stored automations."""
 
 import json
 import socket
@@ -24,16 +24,19 @@ _NOT_ADMINISTRATOR = f"Home Assistant does not allow this; {TOKEN} must be an ad
 
 
 class UnknownCommand(Refusal):
-    """This Home Assistant does not have the command that was sent."""
+    """An error for a command that this Home Assistant does not have."""
 
 
 class Client:
-    def __init__(self, url: str, token: str, line: "ClientConnection") -> None:
-        self._url, self._token, self._line = url, token, line
+    """An open connection to Home Assistant."""
+
+    def __init__(self, url: str, token: str, connection: "ClientConnection") -> None:
+        self._url, self._token, self._connection = url, token, connection
         self._last_id = 0
         self.version = ""
 
     def log_in(self) -> None:
+        """Authenticate with the token, and record Home Assistant's version."""
         if self._exchange(None).get("type") != "auth_required":
             raise Refusal(f"{self._url} is not Home Assistant; mend `url` in {FILE}")
         answer = self._exchange({"type": "auth", "access_token": self._token})
@@ -42,6 +45,7 @@ class Client:
         self.version = str(answer.get("ha_version"))
 
     def ask(self, command: str, **fields: Any) -> Any:
+        """Send a WebSocket command and return its result, or raise `Refusal`."""
         self._last_id += 1
         answer = self._exchange({"id": self._last_id, "type": command, **fields})
         if answer.get("success"):
@@ -55,10 +59,12 @@ class Client:
         raise Refusal(f"Home Assistant refused {command}: {str(error.get('message'))[:500]}")
 
     def stored_automation(self, id: str) -> dict[str, Any] | None:
+        """Return the config of the stored automation with this id, or None."""
         status, body = self._request("GET", id, None)
         return None if status == 404 else dict(_accepted(status, body))
 
     def store_automation(self, id: str, config: dict[str, Any]) -> None:
+        """Create or replace the stored automation with this id."""
         _accepted(*self._request("POST", id, config))
 
     def _exchange(self, message: dict[str, Any] | None) -> dict[str, Any]:
@@ -66,8 +72,8 @@ class Client:
 
         try:
             if message:
-                self._line.send(json.dumps(message))
-            return dict(json.loads(self._line.recv(PATIENCE)))
+                self._connection.send(json.dumps(message))
+            return dict(json.loads(self._connection.recv(PATIENCE)))
         except (OSError, WebSocketException, ValueError, TypeError) as error:
             cause = f"no answer came from Home Assistant ({error})"
             is_call = message and message["type"] == "call_service"
@@ -92,6 +98,7 @@ class Client:
 
 
 def _accepted(status: int, body: bytes) -> Any:
+    """Return the JSON of a successful HTTP response, or raise `Refusal`."""
     if status == 401:
         raise Refusal(_NOT_ADMINISTRATOR)
     try:
@@ -105,6 +112,7 @@ def _accepted(status: int, body: bytes) -> Any:
 
 @contextmanager
 def connected(url: str, token: str) -> Iterator[Client]:
+    """Connect to Home Assistant and log in, and yield the client."""
     from websockets.exceptions import WebSocketException
     from websockets.sync.client import connect
 
@@ -121,10 +129,10 @@ def connected(url: str, token: str) -> Iterator[Client]:
             opening = connect(
                 f"{address}/api/websocket", sock=own, open_timeout=PATIENCE, max_size=LARGEST
             )
-            line = stack.enter_context(opening)
+            connection = stack.enter_context(opening)
         except (OSError, WebSocketException, ValueError) as error:
             cause = f"cannot reach Home Assistant at {url} ({error})"
             raise Refusal(f"{cause}; start it, or mend `url` in {FILE}") from None
-        client = Client(url, token, line)
+        client = Client(url, token, connection)
         client.log_in()
         yield client

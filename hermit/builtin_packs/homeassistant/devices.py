@@ -1,4 +1,4 @@
-"""Which entries of Home Assistant's device registry are one piece of hardware."""
+"""Groups the entries of Home Assistant's device registry that are one piece of hardware."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

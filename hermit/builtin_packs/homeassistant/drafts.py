@@ -1,4 +1,4 @@
-"""The text of an automation: reading it, and finding its faults."""
+"""Parses and validates the YAML text of an automation before it is saved."""
 
 import hashlib
 import io
@@ -24,12 +24,14 @@ _KEYS = {
 
 
 def checked_id(id: object) -> str:
+    """Return an automation's id as text, or raise `Refusal` if it is missing or unsafe."""
     if not isinstance(id, str | int) or not _ID.fullmatch(str(id)):
         raise Refusal("an automation needs an `id` of letters, digits, _ and -, such as porch_dusk")
     return str(id)
 
 
 def read_draft(text: str) -> dict[str, Any]:
+    """Parse one automation's YAML, refusing aliases and invisible characters."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.events import AliasEvent
@@ -53,6 +55,7 @@ def read_draft(text: str) -> dict[str, Any]:
 
 
 def faults_of(draft: Mapping[str, Any], client: Client, house: House) -> Iterator[str]:
+    """Yield each mistake in an automation, including unknown entities and services."""
     yield from (f"`{name}` is not a key of an automation" for name in sorted(draft.keys() - _KEYS))
     yield from (f"it has no `{n}`" for n in ("triggers", "actions") if not section(draft, n))
     if draft.get("mode", "single") not in ("single", "restart", "queued", "parallel"):
@@ -81,7 +84,7 @@ def _entities_in(value: object) -> Iterator[str]:
 
 
 def read_services(client: Client) -> dict[str, list[str]]:
-    """Each service, with the names of its fields."""
+    """Return the names of each service's fields, by service."""
     return {
         f"{domain}.{name}": list(_fields_of(service))
         for domain, services in client.ask("get_services").items()
@@ -95,10 +98,12 @@ def _fields_of(service: Mapping[str, Any]) -> Iterator[str]:
 
 
 def version_of(config: Mapping[str, Any]) -> str:
+    """Return a short hash of an automation, which changes whenever it is edited."""
     return hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def as_yaml(config: Mapping[str, Any]) -> str:
+    """Format an automation as YAML."""
     from ruamel.yaml import YAML
 
     text = io.StringIO()

@@ -1,4 +1,4 @@
-"""The entities that Home Assistant has now, and which of them stand for others."""
+"""Reads Home Assistant's entities, and works out which of them are protected."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -34,6 +34,8 @@ _TRANSPARENT = {
 
 @dataclass(frozen=True, kw_only=True)
 class Entity:
+    """One entity of Home Assistant, with what is known of the others that it affects."""
+
     id: str
     state: str | None = None  # None while it is disabled
     attributes: Mapping[str, Any] = field(default_factory=dict)
@@ -55,6 +57,12 @@ class Entity:
 
 
 class House:
+    """All the entities of a Home Assistant, and how they are connected.
+
+    `protected` holds the ids that an agent needs approval to act on. `unexplained` lists the
+    protected entities that unknown others may operate.
+    """
+
     def __init__(self, entities: Iterable[Entity], listed: Iterable[str]) -> None:
         self.entities = {each.id: each for each in entities}
         patterns = [*ALWAYS_PROTECTED, *listed]
@@ -68,24 +76,31 @@ class House:
         return self.entities.get(id) or Entity(id=id, is_opaque=True)
 
     def existing(self, typed: str) -> Entity:
+        """Return the entity with this id, or raise `Refusal` if it is unknown or disabled."""
         entity = self[typed.strip().lower()]
         if entity.state is None:
             raise Refusal(f"there is no entity {typed[:100]!r}; see `hermit homeassistant.states`")
         return entity
 
     def matching(self, pattern: str) -> list[str]:
-        """By a domain, an id, or a pattern of ids."""
+        """Return the ids of the entities that match a domain, an id or a glob of ids."""
         return [id for id in self.entities if _matches(id, pattern)]
 
     def with_parts(self, ids: set[str]) -> set[str]:
+        """Return these ids with their members and what they wrap, at any depth."""
         return _closure(ids, lambda id: self[id].parts)
 
     def on_devices_of(self, ids: Iterable[str]) -> set[str]:
+        """Return the ids of all entities that share hardware with these."""
         devices = {device for id in ids for device in self[id].devices}
         return {each.id for each in self.entities.values() if each.devices & devices}
 
     def changing_with(self, ids: set[str]) -> set[str]:
-        """These, the rest of their devices, and whatever has one of those as a part."""
+        """Return the ids of the entities whose state may change when these do.
+
+        Those are these entities, the rest of their devices, and whatever has one of those as a
+        part.
+        """
         wholes: dict[str, set[str]] = {}
         for entity in self.entities.values():
             for part in entity.parts:
@@ -108,6 +123,7 @@ def _closure(start: set[str], following: Callable[[str], Iterable[str]]) -> set[
 
 
 def read_house(client: Client, settings: Settings) -> House:
+    """Fetch the states and registries from Home Assistant, and build the house from them."""
     states = {each["entity_id"]: each for each in client.ask("get_states")}
     entries = {each["entity_id"]: each for each in client.ask("config/entity_registry/list")}
     devices = {each["id"]: each for each in client.ask("config/device_registry/list")}
@@ -118,7 +134,7 @@ def read_house(client: Client, settings: Settings) -> House:
     helpers = {name for name, each in manifests.items() if _is_helper(each)}
     opaque = (helpers | _RUN_COMMANDS) - _TRANSPARENT
     by_registry_id = {each["id"]: id for id, each in entries.items()}
-    told = settings.parts
+    declared_parts = settings.parts
 
     def entity(id: str) -> Entity:
         state, entry = states.get(id, {}), entries.get(id, {})
@@ -126,10 +142,10 @@ def read_house(client: Client, settings: Settings) -> House:
         platform = sources.get(id, {}).get("domain") or entry.get("platform")
         wrapped = entry.get("options", {}).get("switch_as_x", {}).get("entity_id")
         listed = [attributes.get("entity_id"), attributes.get("group_entities"), wrapped]
-        parts = ids_in([*listed, told.get(id)])
+        parts = ids_in([*listed, declared_parts.get(id)])
         device = entry.get("device_id")
         is_unknown = platform is None or platform in opaque or (platform == "group" and not parts)
-        is_only_its_parts = bool(wrapped) or id in told or platform == "group"
+        is_only_its_parts = bool(wrapped) or id in declared_parts or platform == "group"
         return Entity(
             id=id,
             state=state.get("state"),
@@ -139,7 +155,7 @@ def read_house(client: Client, settings: Settings) -> House:
             devices=related.get(device, frozenset([device])) if device else frozenset(),
             registry_id=entry.get("id"),
             parts=frozenset(by_registry_id.get(each, each) for each in parts),
-            is_opaque=is_unknown and not (wrapped or id in told),
+            is_opaque=is_unknown and not (wrapped or id in declared_parts),
             is_harmless=is_only_its_parts
             or any(_matches(id, pattern) for pattern in settings.harmless)
             or _is_known_harmless(id, attributes, entry, manifests.get(platform)),
@@ -154,7 +170,7 @@ def _is_known_harmless(
     entry: Mapping[str, Any],
     manifest: Mapping[str, Any] | None,
 ) -> bool:
-    """Whether an entity is a plain appliance, judged by its integration and its registry entry."""
+    """Return whether an entity is a plain appliance, by its integration and its registry entry."""
     if manifest is None or manifest.get("is_built_in") is False:
         return False
     if _SECURITY.intersection(manifest.get("categories", ())):
@@ -170,7 +186,7 @@ def _is_helper(manifest: Mapping[str, Any]) -> bool:
 
 
 def ids_in(value: object) -> list[str]:
-    """As Home Assistant reads an `entity_id`: a list, or text with commas, in any letter case."""
+    """Parse an `entity_id` as Home Assistant does: a list, or text with commas, in any case."""
     if value is None:
         return []
     if isinstance(value, list | tuple):

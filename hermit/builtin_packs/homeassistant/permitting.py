@@ -1,4 +1,4 @@
-"""Whether a call needs approval. It does, unless all that it can reach is known to be harmless."""
+"""Decides whether a call needs approval: it does, unless all that it can reach is harmless."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -26,7 +26,11 @@ _PLAIN = {
     "input_datetime": ("set_datetime",),
 }
 # An automation that only tells someone is harmless. Other notifiers may run a command.
-_TELLING = ("notify.mobile_app_", "notify.persistent_notification", "persistent_notification.")
+_NOTIFY_SERVICES = (
+    "notify.mobile_app_",
+    "notify.persistent_notification",
+    "persistent_notification.",
+)
 _INDIRECT = {"area_id", "floor_id", "label_id", "device_id"}
 # A trigger with one of these words listens to entities that it does not name.
 _BROAD = {
@@ -36,27 +40,30 @@ _BROAD = {
 
 
 def why_ask(call: Call, house: House, automations: Automations) -> str | None:
-    """The first reason why the call needs approval. `automations` are those that are on."""
+    """Return the first reason why a call needs approval, or None if it needs none.
+
+    The automations that the call may trigger are followed too. `automations` are those that are on.
+    """
     touched: set[str] = set()
-    if reason := next(_doubts(call, house, touched), None):
+    if reason := next(_risks(call, house, touched), None):
         return reason
     if house.unexplained:
         return f"{house.unexplained[0]} is protected, and `made_of` does not say what works it"
-    unheard = dict(automations)
-    while set_off := _hearing(unheard, touched, house):
+    untriggered = dict(automations)
+    while set_off := _triggered_by(untriggered, touched, house):
         for id in set_off:
-            for step in calls_in(section(unheard.pop(id), "actions")):
+            for step in calls_in(section(untriggered.pop(id), "actions")):
                 if step is None:
                     return f"it may set off {id}, which has a step that cannot be followed"
-                is_message = step.service.startswith(_TELLING)
-                if not is_message and (reason := next(_doubts(step, house, touched), None)):
+                is_message = step.service.startswith(_NOTIFY_SERVICES)
+                if not is_message and (reason := next(_risks(step, house, touched), None)):
                     return f"it may set off {id}, where {reason}"
             touched.add(id)
     return None
 
 
-def _doubts(call: Call, house: House, touched: set[str]) -> Iterator[str]:
-    """It adds what the call reaches to `touched`."""
+def _risks(call: Call, house: House, touched: set[str]) -> Iterator[str]:
+    """Yield each reason why a call may do harm, and add what it reaches to `touched`."""
     reached = house.with_parts(set(call.entities))
     touched |= reached
     for entity in (house[id] for id in [*call.entities, *sorted(reached)]):
@@ -75,16 +82,17 @@ def _doubts(call: Call, house: House, touched: set[str]) -> Iterator[str]:
         yield f"the data of {call.service} names {min(hidden)}"
 
 
-def _hearing(automations: Automations, touched: set[str], house: House) -> list[str]:
+def _triggered_by(automations: Automations, touched: set[str], house: House) -> list[str]:
+    """Return the ids of the automations that a change of the `touched` entities may trigger."""
     changed = [house[id] for id in house.changing_with(touched)]
     names = {
         name for each in changed for name in (each.id, each.registry_id, *each.devices) if name
     }
-    return [id for id, config in automations.items() if _may_hear(config, names, house)]
+    return [id for id, config in automations.items() if _may_trigger(config, names, house)]
 
 
-def _may_hear(automation: Mapping[str, Any], names: set[str], house: House) -> bool:
-    """Whether a change of these could start it, or let it go on."""
+def _may_trigger(automation: Mapping[str, Any], names: set[str], house: House) -> bool:
+    """Return whether a change of these entities could start the automation, or let it go on."""
     if names & words_in(_without_calls(dict(automation))):
         return True
     triggers = [section(automation, "triggers"), *_waits(section(automation, "actions"))]
@@ -96,7 +104,10 @@ def _may_hear(automation: Mapping[str, Any], names: set[str], house: House) -> b
 
 
 def _without_calls(value: object) -> object:
-    """An automation that switches a lamp does not listen to it for that."""
+    """Return an automation without its plain service calls, leaving what it listens to.
+
+    An automation that only switches a lamp is not triggered by that lamp.
+    """
     if isinstance(value, list):
         return [_without_calls(each) for each in value]
     if not isinstance(value, dict):

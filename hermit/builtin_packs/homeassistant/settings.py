@@ -10,6 +10,8 @@ FILE = "state/packs/homeassistant/settings.yaml"
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """The settings of the `homeassistant` pack."""
+
     url: str | None = key(Word(), "Where Home Assistant answers.", None)
     protected: tuple[str, ...] = key(ListOf(Word()), "More that needs approval.", ())
     harmless: tuple[str, ...] = key(ListOf(Word()), "More that may be switched unasked.", ())
@@ -19,7 +21,11 @@ class Settings:
 
     @property
     def parts(self) -> dict[str, list[str]]:
-        """An entry left empty explains nothing: that takes the word `nothing`."""
+        """Return `made_of` normalised, by helper.
+
+        An entry that is left empty is dropped. To declare that a helper has no parts, write
+        `nothing`.
+        """
         return {
             id.strip().lower(): [each for each in parts if each.lower() != "nothing"]
             for id, parts in self.made_of.items()

@@ -1,1 +1,1 @@
-"""Filing proposals on GitHub."""
+"""The `scribe` pack: files proposals on GitHub as issues or comments."""

@@ -1,19 +1,27 @@
-"""Sending a letter once. GitHub has no idempotency key, so the intent is written down first."""
+"""Files a proposal on GitHub at most once.
+
+GitHub has no idempotency key, so each attempt is recorded before it is sent.
+"""
 
 from dataclasses import replace
 
 from hermit.pack_api import Declined, Refusal
 
 from .github import GitHub
-from .ledger import Filing, Ledger
-from .letter import Letter
+from .ledger import Filing, FilingLog
+from .letter import Submission
 
-# A request whose answer was lost may still be at work in GitHub.
+# A request whose answer was lost may still take effect for this many seconds.
 IN_DOUBT = 600
 
 
-def file_once(letter: Letter, github: GitHub, ledger: Ledger, now: float) -> tuple[str, bool]:
-    """Its address, and whether this call sent it. The caller holds the pack's lock."""
+def file_once(
+    letter: Submission, github: GitHub, ledger: FilingLog, now: float
+) -> tuple[str, bool]:
+    """File a proposal unless it is filed already. The caller holds the pack's lock.
+
+    Returns the URL of the issue or comment, and whether this call created it.
+    """
     earlier = ledger.of(letter.proposal)
     if earlier and earlier.url:
         return earlier.url, False

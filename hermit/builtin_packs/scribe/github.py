@@ -1,4 +1,4 @@
-"""GitHub's REST API, as the bot."""
+"""A client for GitHub's REST API, which acts as the bot account."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from typing import Any
 
 from hermit.pack_api import Declined, Refusal, Service
 
-from .letter import Letter
+from .letter import Submission
 from .settings import Settings
 
 TOKEN = "SCRIBE_GITHUB_TOKEN"
@@ -23,6 +23,8 @@ _FIXES = {
 
 
 class GitHub:
+    """The calls to GitHub that filing a proposal needs."""
+
     def __init__(self, settings: Settings, token: str) -> None:
         self._settings = settings
         self._github = Service(
@@ -30,15 +32,20 @@ class GitHub:
         )
 
     def require_bot(self) -> None:
+        """Raise `Refusal` unless the token belongs to the bot in the settings."""
         login, bot = self._call("GET", "/user")["login"], self._settings.bot
         if login.lower() != bot.lower():
             raise Refusal(f"{TOKEN} belongs to {login}, not to {bot}; use the bot's own token")
 
     def has_issues(self) -> bool:
+        """Return whether the repository has issues switched on."""
         return bool(self._call("GET", f"/repos/{self._settings.repository}")["has_issues"])
 
     def find(self, repository: str, issue: int | None, mark: str) -> str | None:
-        """By listing, since GitHub's search learns of a new issue only later."""
+        """Return the URL of the bot's issue, or comment on `issue`, that contains `mark`.
+
+        It lists them all, since GitHub's search learns of a new issue only later.
+        """
         bot = self._settings.bot
         query = {} if issue else {"creator": bot, "state": "all"}
         for each in self._list(_path(repository, issue), query):
@@ -47,7 +54,8 @@ class GitHub:
                 return str(each["html_url"])
         return None
 
-    def send(self, letter: Letter) -> str:
+    def send(self, letter: Submission) -> str:
+        """Create the issue or comment, and return its URL."""
         fields = {"body": letter.body} | ({} if letter.issue else {"title": letter.title})
         made = self._call("POST", _path(letter.repository, letter.issue), json=fields)
         return str(made["html_url"])
@@ -80,15 +88,15 @@ def _refusal(status: int, headers: Mapping[str, str], content: bytes) -> Refusal
     if status >= 500:
         return Refusal(f"GitHub failed with {status}; try again later")
     try:
-        said = str(json.loads(content)["message"])[:200]
+        message = str(json.loads(content)["message"])[:200]
     except (ValueError, LookupError, TypeError):
-        said = "no reason"
+        message = "no reason"
     fix = _FIXES.get(status, "mend that, and try again")
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("retry-after", "").isdecimal():
         fix = f"try again in {headers['retry-after']}s"
     elif headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         fix = f"try again in {max(int(reset) - time.time(), 1):.0f}s"
-    elif status == 429 or "rate limit" in said:
+    elif status == 429 or "rate limit" in message:
         fix = "try again in 60s"
-    return Declined(f"GitHub answered {status} ({said}); {fix}")
+    return Declined(f"GitHub answered {status} ({message}); {fix}")

@@ -1,4 +1,4 @@
-"""The text that is sent for a proposal, and where it goes."""
+"""Composes the GitHub issue or comment for a proposal."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -15,23 +15,27 @@ _CHANGES = ("routine", "watch", "skill", "heartbeat", "guidance", "config", "das
 
 
 @dataclass(frozen=True, kw_only=True)
-class Letter:
+class Submission:
+    """An issue or comment that is ready to send, and where it goes."""
+
     proposal: str
     repository: str
     issue: int | None  # the one to comment on
     bot: str
     title: str
     body: str
-    mark: str  # ends the body, unseen, so that it can be found again
+    mark: str  # an HTML comment at the body's end, by which it can be found again
 
     @property
     def text(self) -> str:
+        """Return the preview that the operator sees before anything is sent."""
         what = f"A comment on issue {self.issue}" if self.issue else "A new issue"
         title = [] if self.issue else [self.title]
         return "\n\n".join([f"{what} in {self.repository}, by {self.bot}:", *title, self.body])
 
     @property
     def digest(self) -> str:
+        """Return the hash of the preview, which `--shown` must match."""
         return sha256(self.text.encode(errors="replace")).hexdigest()[:16]
 
 
@@ -41,13 +45,16 @@ def compose(
     settings: Settings,
     home_id: str,
     clean: Callable[[str], str],
-) -> Letter:
-    """`proposal` is what `proposal.show` prints. Every home has a PROP-001, hence `home_id`."""
+) -> Submission:
+    """Build the issue, or a comment on `issue`, from the JSON of `proposal.show`.
+
+    `home_id` makes its mark unique, since every home has a PROP-001. `clean` removes secrets.
+    """
     id = proposal["id"]
     mark = f"<!-- hermit-scribe {sha256(f'{home_id} {id}'.encode()).hexdigest()[:24]} -->"
-    title = _unheard(" ".join(clean(proposal["title"]).split()))[:_LONGEST_TITLE]
+    title = _without_mentions(" ".join(clean(proposal["title"]).split()))[:_LONGEST_TITLE]
     parts = [f"**{title}**"] if issue else []
-    parts.append(_unheard(clean(proposal["problem"]).strip()))
+    parts.append(_without_mentions(clean(proposal["problem"]).strip()))
     if quotes := [clean(each["quote"]) for each in proposal["evidence"]]:
         parts += ["### Evidence", *map(_fenced, quotes)]
     if change := [line for name in _CHANGES for line in _settings_in(name, proposal[name])]:
@@ -56,11 +63,14 @@ def compose(
     if len(body) > _LONGEST_BODY:
         raise Refusal(f"{id} is longer than GitHub's {_LONGEST_BODY:,} characters; shorten it")
     place = {"repository": settings.repository, "bot": settings.bot}
-    return Letter(proposal=id, issue=issue, title=title, body=body, mark=mark, **place)
+    return Submission(proposal=id, issue=issue, title=title, body=body, mark=mark, **place)
 
 
 def _settings_in(name: str, value: Any) -> Iterator[str]:
-    """As plain lines, since JSON's escapes would hide a secret from what removes it."""
+    """Yield a nested value as plain `dotted.name: value` lines.
+
+    JSON is not used, since its escapes would hide a secret from redaction.
+    """
     if isinstance(value, dict):
         for inner, each in value.items():
             yield from _settings_in(f"{name}.{inner}", each)
@@ -76,6 +86,6 @@ def _fenced(text: str) -> str:
     return f"{fence}\n{text.strip()}\n{fence}"
 
 
-def _unheard(text: str) -> str:
-    """GitHub would notify whoever has that name."""
+def _without_mentions(text: str) -> str:
+    """Put each @name in backticks, so that GitHub does not notify whoever has that name."""
     return re.sub(r"(?<![\w`\]])@\w[\w/-]*", r"`\g<0>`", text)

@@ -1,4 +1,4 @@
-"""Taking out of a text what should not leave this machine."""
+"""Removes local paths and credentials from text before it is published."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,11 @@ _RULES = [
 
 
 def scrub(text: str, folders: Iterable[str]) -> str:
-    """`folders` are known to be local, so they are found wherever they stand, spaces and all."""
+    """Return the text with local paths and anything that looks like a credential replaced.
+
+    `folders` are known to be local, so they are found anywhere in the text, even with spaces in
+    them.
+    """
     for folder in sorted(folders, key=len, reverse=True):
         if folder.count("/") > 1:  # a shorter one, such as /root, may be part of an address
             text = re.sub(rf"{re.escape(folder)}{_PART}*(?<!\.)", _PATH, text)

@@ -11,8 +11,8 @@ from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
 from .filing import file_once
 from .github import TOKEN, GitHub
-from .ledger import Ledger
-from .letter import Letter, compose
+from .ledger import FilingLog
+from .letter import Submission, compose
 from .scrubbing import scrub
 from .settings import Settings, read_settings
 
@@ -21,11 +21,11 @@ from .settings import Settings, read_settings
     for_workers=True,
     proposal="The proposal's id or number.",
     issue="Comment on the issue of this number, instead of opening one.",
-    shown="The mark of the text that was shown. Without it, nothing is sent.",
+    shown="The hash that was printed with the preview. Without it, nothing is sent.",
 )
 def file(pack: Pack, proposal: str, issue: str = "", shown: str = "", json: bool = False) -> None:
     """Show a proposal as it would be filed on GitHub, or file what was shown."""
-    settings, ledger = read_settings(pack), Ledger(pack.data)
+    settings, ledger = read_settings(pack), FilingLog(pack.data)
     letter = _letter(pack, settings, proposal, issue)
     if (earlier := ledger.of(letter.proposal)) and earlier.url:
         _report(letter, earlier.url, False, json)
@@ -43,7 +43,7 @@ def file(pack: Pack, proposal: str, issue: str = "", shown: str = "", json: bool
 @task("list", for_workers=True)
 def list_filings(pack: Pack, json: bool = False) -> None:
     """List the proposals that this machine has filed."""
-    filings = Ledger(pack.data).all()
+    filings = FilingLog(pack.data).all()
     if json:
         print_json([asdict(each) for each in filings])
         return
@@ -54,7 +54,7 @@ def list_filings(pack: Pack, json: bool = False) -> None:
 
 @task()
 def check(pack: Pack) -> None:
-    """Whether the token is the bot's, and the repository takes issues."""
+    """Check that the token is the bot's, and that the repository takes issues."""
     settings = read_settings(pack)
     github = GitHub(settings, pack.secret(TOKEN))
     github.require_bot()
@@ -63,7 +63,7 @@ def check(pack: Pack) -> None:
     print(f"{settings.bot} files in {settings.repository}")
 
 
-def _letter(pack: Pack, settings: Settings, typed: str, issue: str) -> Letter:
+def _letter(pack: Pack, settings: Settings, typed: str, issue: str) -> Submission:
     if issue and not re.fullmatch(r"#?[1-9][0-9]{0,8}", issue):
         raise Refusal(f"--issue must be an issue's number, not {issue[:40]!r}")
     number = int(issue.lstrip("#")) if issue else None
@@ -77,12 +77,12 @@ def _letter(pack: Pack, settings: Settings, typed: str, issue: str) -> Letter:
 
 
 def _first_commit(home: Path) -> str:
-    """The same in every clone of a home."""
+    """Return the id of the home's first commit, which is the same in every clone."""
     command = ["git", "rev-list", "--max-parents=0", "--first-parent", "HEAD"]
     return subprocess.check_output(command, cwd=home, text=True).strip()
 
 
-def _show(letter: Letter, json: bool) -> None:
+def _show(letter: Submission, json: bool) -> None:
     where = ["--issue", str(letter.issue)] if letter.issue else []
     command = shlex.join(
         ["hermit", "scribe.file", letter.proposal, *where, "--shown", letter.digest]
@@ -93,7 +93,7 @@ def _show(letter: Letter, json: bool) -> None:
         print_lines([letter.text, "", f"Nothing is sent yet. To send this: {command}"])
 
 
-def _report(letter: Letter, url: str, is_new: bool, json: bool) -> None:
+def _report(letter: Submission, url: str, is_new: bool, json: bool) -> None:
     if json:
         print_json({"proposal": letter.proposal, "url": url, "sent": is_new})
     else:

@@ -1,1 +1,1 @@
-"""A card, its log of events, and what can be derived from them."""
+"""The card, its log of events, and the values that are computed from them."""

@@ -1,4 +1,4 @@
-"""A card's branch in the project, and the orders for working on it."""
+"""A card's branch in the project, and the settings for the worktree that has it checked out."""
 
 import re
 from hashlib import sha256
@@ -10,7 +10,7 @@ from hermit.model.fields.records import record
 
 # How a session's remark begins when it names folders that were taken for caches.
 CACHES_LEFT_OFF = "left off the branch, since tools make them again: "
-MARKERS = "refs/hermit/cards"
+MARKERS = "refs/hermit/cards"  # the folder of refs that says which card owns each branch
 
 
 @record
@@ -27,7 +27,7 @@ class Branch:
 
     @property
     def slug(self) -> str:
-        """Also the name of its worktree's folder."""
+        """Return the name without `hermit/`, which also names the worktree's folder."""
         return self.name.removeprefix("hermit/")
 
     @property
@@ -36,17 +36,18 @@ class Branch:
 
     @property
     def records(self) -> str:
-        """The folder of refs in which Hermit keeps commits that concern this branch."""
+        """Return the folder of refs in which Hermit keeps commits that concern this branch."""
         return records_of(self.marker)
 
 
 def records_of(marker: str) -> str:
+    """Return the folder of refs that holds the commits kept for the branch with this marker ref."""
     return marker.replace(MARKERS, "refs/hermit/records", 1)
 
 
 @record
 class WorktreeOrders:
-    """How one session's worktree is made."""
+    """What a supervisor needs to know to prepare, commit and land one session's worktree."""
 
     project: str = key(Text(), "The top of the project's checkout.")
     folder: str = key(Text(), "The top of the worktree.")
@@ -69,19 +70,23 @@ class WorktreeOrders:
 
 
 def slug_of(entry: Entry) -> str:
-    """A name that git and any file system accept. A rename of the card does not change it."""
+    """Return a form of the card's id that git and any file system accept as a name.
+
+    Renaming the card does not change it.
+    """
     plain = "-".join(re.findall(r"[a-z0-9_]+", entry.first_id.lower()))[:80]
     return plain if plain == entry.first_id else f"{plain or 'card'}-{_identity(entry)}"
 
 
 def branch_of(entry: Entry) -> Branch:
+    """Return the branch that holds, or will hold, a card's work."""
     slug = slug_of(entry)
     marker = f"{MARKERS}/{slug}-{_identity(entry)}"
     return Branch(name=f"hermit/{slug}", marker=marker, landed=entry.tally.landed)
 
 
 def _identity(entry: Entry) -> str:
-    """Tells a card from one of the same name in another home."""
+    """Return a short hash that distinguishes a card from one of the same id in another home."""
     created = entry.tally.created
-    born = created.at.timestamp() if created else None
-    return sha256(repr((entry.first_id, born)).encode()).hexdigest()[:8]
+    created_at = created.at.timestamp() if created else None
+    return sha256(repr((entry.first_id, created_at)).encode()).hexdigest()[:8]

@@ -1,4 +1,4 @@
-"""A card: what its file says, and where that file is."""
+"""The card: `Card` is the content of its file, and `Entry` adds its id and status."""
 
 import re
 from dataclasses import field
@@ -47,7 +47,7 @@ _HASHED_IN_PLACE = {
     "copy",
 }
 _GIVING_UP = (EventType.GAVE_UP, EventType.OVER_BUDGET, EventType.PROTOCOL_VIOLATION)
-_STANDING_ORDER = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
+_AUTOMATIC_SOURCE = re.compile("|".join(["(?:routine|watch|channel|pack):.+", *OWN_SOURCES]))
 
 
 @record
@@ -64,7 +64,9 @@ class Card(WorkspaceSettings):
     )
     run: str | None = key(Text(), "A shell card's command.", None, power=True)
     parents: tuple[str, ...] = key(ListOf(Word()), "Cards that must be done first.", ())
-    priority: int = key(Integer(), "Higher goes first, then older.", 0)
+    priority: int = key(
+        Integer(), "Cards with a higher priority start first. Among equals, the oldest does.", 0
+    )
     tags: tuple[str, ...] = key(ListOf(Word()), "Labels to filter by.", ())
     not_before: datetime | None = key(Time(), "Do not start before this time.", None)
     workspace: str | None = key(
@@ -82,34 +84,44 @@ class Card(WorkspaceSettings):
     skills: tuple[str, ...] = key(ListOf(Word()), "Skills that the agent is asked to use.", ())
     goal: str | None = key(Text(), "What must be true for the card to be done.", None)
     delivers: AnswerType | None = key(
-        Choice(AnswerType), "The answer that its worker must give.", None
+        Choice(AnswerType), "The kind of structured answer that its worker must give.", None
     )
-    plan_for: str | None = key(Word(), "The card that this answer is applied to.", None)
-    failure_limit: int | None = key(Integer(), "Instead of the config's.", None, minimum=1)
+    plan_for: str | None = key(Word(), "For a planning card: the card that its plan is for.", None)
+    failure_limit: int | None = key(
+        Integer(), "Failures in a row before giving up. Default: the config's.", None, minimum=1
+    )
     max_runtime: float | None = key(
-        Duration(), "Instead of the config's.", None, exclusiveMinimum=0
+        Duration(), "How long one session may run. Default: the config's.", None, exclusiveMinimum=0
     )
     max_cost_usd: float | None = key(
-        Dollars(), "Instead of the config's.", None, exclusiveMinimum=0
+        Dollars(),
+        "What all its sessions together may cost. Default: the config's.",
+        None,
+        exclusiveMinimum=0,
     )
-    reply: str | None = key(Text(), "Moves into the log as a comment, and unblocks.", None)
+    reply: str | None = key(
+        Text(),
+        "Your answer. Hermit moves it into the log as a comment, and unblocks the card.",
+        None,
+    )
     log: tuple[Event, ...] = key(ListOf(Nested(Event)), "Hermit's own record of the card.", ())
     key: str | None = key(Text(), "Adding a card with the same key again adds nothing.", None)
 
-    # The user's own keys, each with its lines as typed.
+    # Top-level keys that Hermit does not know, each with its lines as the user typed them.
     own: dict[str, str] = field(default_factory=dict)
-    lines: dict[str, int] = field(default_factory=dict, compare=False)  # where each key is
+    # The line number of each key.
+    lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     @property
     def sessions(self) -> list[str]:
-        """The ids of the card's sessions, oldest first."""
+        """Return the ids of the card's sessions, oldest first."""
         return [
             each.session for each in self.log if each.event is EventType.CLAIMED and each.session
         ]
 
     @property
     def work_sessions(self) -> list[str]:
-        """The same, without its reviews and landings."""
+        """Return the ids of the card's sessions, oldest first, without reviews and landings."""
         claims = (each for each in self.log if each.event is EventType.CLAIMED)
         return [each.session for each in claims if each.session and each.stage is None]
 
@@ -119,17 +131,20 @@ class Card(WorkspaceSettings):
 
     @property
     def text_digest(self) -> str:
-        """Changes when the card is rewritten, which is what ends a block loop."""
+        """Return a hash of the title and body.
+
+        A card that keeps blocking on one question is let go only once this hash has changed.
+        """
         return _digest(self.title.strip(), (self.body or "").strip())
 
     @property
     def orders_digest(self) -> str:
-        """Covers all that the operator has told a worker through the card."""
+        """Return a hash of the title, body, goal, command and the operator's comments."""
         return self._orders_with(None)
 
     @property
     def orders_digests(self) -> list[str]:
-        """The hash of the card's orders before each of the operator's comments, and now."""
+        """Return `orders_digest` as it was before each comment, and as it is now."""
         return [self._orders_with(count) for count in range(len(self.comments) + 1)]
 
     def _orders_with(self, comments: int | None) -> str:
@@ -138,19 +153,19 @@ class Card(WorkspaceSettings):
 
     @property
     def powers_digest(self) -> str:
-        """The hash of the card's powers, which an approval records."""
+        """Return the hash of the card's powers, which an approval records."""
         runs = (self.run, self.verify, self.setup, self.assignee, self.reviewer)
         rest = (f"{k}: {text}" for k, text in self.powers.items() if k not in _HASHED_IN_PLACE)
         return _digest(*runs, self.workspace, self.base, str(self.land), *(self.copy or ()), *rest)
 
     @property
     def powers(self) -> dict[str, str]:
-        """The keys that an approval binds, as text, for those that the card has."""
+        """Return the powers that this card sets, such as `run` and `verify`, as text."""
         return powers_of(self)
 
     @property
     def landing_digest(self) -> str:
-        """Covers all that could be meant to stop a landing."""
+        """Return a hash of all that the operator might edit in order to stop a landing."""
         return _digest(self.orders_digest, self.powers_digest, str(self.review))
 
     @property
@@ -163,7 +178,7 @@ class Card(WorkspaceSettings):
 
     @property
     def attachments(self) -> list[str]:
-        """Their paths in the home, oldest first."""
+        """Return the paths of the card's attachments, relative to the home and oldest first."""
         paths = (each.source for each in self.log if each.event is EventType.ATTACHED)
         return list(dict.fromkeys(filter(None, paths)))
 
@@ -174,7 +189,7 @@ def _digest(*parts: str | None) -> str:
 
 @record
 class Entry:
-    """A card on the board."""
+    """A card on the board: its content, with its id, status, path and the tally of its log."""
 
     id: str
     status: Status
@@ -184,46 +199,51 @@ class Entry:
 
     @classmethod
     def of(cls, id: str, status: Status, path: str, card: Card) -> "Entry":
+        """Build an entry, computing its tally from the card's log."""
         return cls(id=id, status=status, path=path, card=card, tally=tally_of(card.log))
 
     @property
     def taken(self) -> bool:
-        """Whether the log agrees with the file's name and folder, and no reply is waiting."""
+        """Return whether Hermit has acted on the last rename, move and `reply` of the file.
+
+        It has if the log agrees with the file's name and folder, and no reply is waiting.
+        """
         return self.tally.id == self.id and self.tally.folder is self.status and not self.card.reply
 
     @property
     def first_id(self) -> str:
-        """The id that it was created with, which a rename does not change."""
+        """Return the id that the card was created with, which a rename does not change."""
         return self.tally.first_id or self.id
 
     @property
     def is_by_worker(self) -> bool:
+        """Return whether a worker created the card."""
         created = self.tally.created
         return created is not None and created.by not in (OPERATOR, WATCHER)
 
     @property
     def source(self) -> str:
-        """What made it: `operator`, a profile, `heartbeat`, `routine:NAME`, `watch:NAME`, …"""
+        """Return what created the card, such as `operator`, a profile or `routine:NAME`."""
         created = self.tally.created
         if created is None:
             return OPERATOR
-        is_standing = not self.is_by_worker and _STANDING_ORDER.fullmatch(created.source or "")
-        return (is_standing and created.source) or created.by
+        is_automatic = not self.is_by_worker and _AUTOMATIC_SOURCE.fullmatch(created.source or "")
+        return (is_automatic and created.source) or created.by
 
     @property
     def sources(self) -> list[str]:
-        """A card that routines share has one for each."""
+        """Return the card's sources: one, or one for each routine if several share the card."""
         return self.source.split("/")
 
     @property
     def is_chat(self) -> bool:
-        """Whether it is a turn of a conversation."""
+        """Return whether the card is a turn of a conversation."""
         created = self.tally.created
         return bool(created and created.source) and self.source.startswith(CHAT_SOURCE)
 
     @property
     def is_asking(self) -> bool:
-        """Whether it waits for the answer to its worker's question."""
+        """Return whether the card is blocked until its worker's question is answered."""
         arrival = self.tally.arrival
         asked = (
             arrival is not None and arrival.event is EventType.BLOCKED and arrival.by != OPERATOR
@@ -232,34 +252,42 @@ class Entry:
 
     @property
     def has_failed(self) -> bool:
-        """Hermit has stopped trying. A question, or the operator's own hold, is no failure."""
+        """Return whether the card is blocked because Hermit has stopped trying it.
+
+        A worker's question, or a block by the operator, is not a failure.
+        """
         arrival = self.tally.arrival
         return self.status is Status.BLOCKED and arrival is not None and arrival.event in _GIVING_UP
 
     @property
     def session(self) -> str | None:
-        """The session that the card is running under."""
+        """Return the id of the session in which the card is running, if it is."""
         return self.tally.running_under if self.status is Status.RUNNING else None
 
     @property
     def satisfies_children(self) -> bool:
+        """Return whether the card's children no longer have to wait for it."""
         if self.status is Status.DONE:
             return not self.lands_next
         return self.status is Status.ARCHIVED and self.tally.was_done
 
     @property
     def is_unlanded(self) -> bool:
+        """Return whether the card's branch holds work that has not been landed."""
         return self.tally.branch is not None and not self.tally.landed
 
     @property
     def lands_next(self) -> bool:
-        """Whether it is done, and asks to be landed. After a refusal it waits for the operator."""
+        """Return whether the card is done, and is to be landed automatically.
+
+        After a landing was refused or undone, the card waits for the operator instead.
+        """
         arrival = self.tally.arrival
         refused = arrival is not None and arrival.event in (EventType.NOT_LANDED, EventType.UNDONE)
         return self.card.land and self.status is Status.DONE and self.is_unlanded and not refused
 
     @property
     def rank(self) -> tuple[int, float, str]:
-        """Sorts by priority, then by age."""
+        """Return the sort key for starting cards: highest priority first, then oldest."""
         created = self.tally.created
         return (-self.card.priority, created.at.timestamp() if created else float("inf"), self.id)

@@ -25,6 +25,7 @@ def merge_message(branch: str, title: str = "") -> str:
 
 
 def is_merge_message(message: str) -> bool:
+    """Return whether a commit message starts like one that git writes for a merge."""
     return message.startswith(
         ("Merge branch ", "Merge commit ", "Merge remote-tracking ", "Merge tag ")
     )

@@ -15,6 +15,8 @@ CHAT_SOURCE = "channel:"  # how the source of a conversation's turn begins
 
 
 class Status(StrEnum):
+    """A card's status, which is the name of the folder that its file is in."""
+
     TRIAGE = auto()
     TODO = auto()
     SCHEDULED = auto()
@@ -27,10 +29,10 @@ class Status(StrEnum):
 
 
 WAITING = frozenset({Status.TODO, Status.SCHEDULED, Status.READY})
-# A card put in any of these is filed where it belongs, and runs when it can.
+# Hermit moves a card that is put in any of these to the right one, and runs it when it can.
 QUEUED = WAITING | {Status.RUNNING}
 FINISHED = frozenset({Status.DONE, Status.ARCHIVED})
-# Other boards' columns. By its letters alone, `doing` would be taken for `done`.
+# Column names from other tools. Spelling alone would suggest `done` for `doing`.
 _OTHER_NAMES = {
     **dict.fromkeys(["doing", "in progress", "in-progress", "in_progress", "wip"], Status.RUNNING),
     **dict.fromkeys(["backlog", "draft"], Status.TRIAGE),
@@ -38,6 +40,7 @@ _OTHER_NAMES = {
 
 
 def read_status(typed: str) -> Status:
+    """Parse a status as a user typed it, or raise `Refusal` with the nearest valid one."""
     word = typed.strip().strip("/").lower().removeprefix("board/")
     try:
         return Status(word)
@@ -47,7 +50,7 @@ def read_status(typed: str) -> Status:
 
 
 class Stage(StrEnum):
-    """What a session of a card is for."""
+    """What a session does for its card: the work itself, a review or a landing."""
 
     WORK = auto()
     REVIEW = auto()
@@ -55,7 +58,7 @@ class Stage(StrEnum):
 
 
 class EventType(StrEnum):
-    """What happened."""
+    """The kinds of event in a card's log. Some of them are also the outcomes of sessions."""
 
     CREATED = auto()
     EDITED = auto()
@@ -114,7 +117,7 @@ FAILURES = frozenset(
         EventType.STALE,
     }
 )
-# Not the card's fault: these neither count nor end a streak.
+# Outcomes that are not the card's fault. They are no attempts, and do not reset its failure count.
 BLAMELESS = frozenset(
     {EventType.RATE_LIMITED, EventType.PROFILE_HALTED, EventType.INTERRUPTED, EventType.REQUEUED}
 )

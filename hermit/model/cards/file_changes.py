@@ -9,6 +9,8 @@ _NOT_CODE = (
 
 
 class Changes(NamedTuple):
+    """The paths of the files that were created, changed and deleted in a workspace."""
+
     created: list[str]
     changed: list[str]
     deleted: list[str]
@@ -19,4 +21,5 @@ class Changes(NamedTuple):
 
     @property
     def touch_code(self) -> bool:
+        """Return whether any of the files is something other than a document, data or an image."""
         return any(not name.lower().endswith(_NOT_CODE) for name in self.names)

@@ -1,4 +1,4 @@
-"""Questions about the graph that cards' parents make."""
+"""Queries on the dependency graph that the cards' `parents` form."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,10 +8,12 @@ from hermit.model.cards.events import FINISHED
 
 
 def exists(board: Board, card_id: str) -> bool:
+    """Return whether the board has this card, even if its file is invalid or not committed yet."""
     return card_id in board.cards or card_id in board.broken_cards or card_id in board.card_edits
 
 
 def _unmet_parents(board: Board, card_id: str) -> Iterator[str]:
+    """Yield the ids of the parents that an open card is still waiting for."""
     entry = board.cards.get(card_id)
     if entry is None or entry.status in FINISHED:
         return
@@ -22,7 +24,10 @@ def _unmet_parents(board: Board, card_id: str) -> Iterator[str]:
 
 
 def path_up(board: Board, start: str, goal: str) -> list[str] | None:
-    """The shortest chain of unmet parents from `start` to `goal`, with both ends."""
+    """Return the shortest chain of cards by which `start` waits for `goal`, or None.
+
+    The chain includes both ends.
+    """
     child_of: dict[str, str] = {}
     queue = deque([start])
     while queue:
@@ -40,7 +45,7 @@ def path_up(board: Board, start: str, goal: str) -> list[str] | None:
 
 
 def link_obstacle(board: Board, child: str, parent: str) -> str | None:
-    """Why `child` cannot be made to wait for `parent`, if it cannot."""
+    """Return the reason why `child` cannot be made to wait for `parent`, or None if it can."""
     if not exists(board, parent):
         return "there is no such card"
     if child == parent:
@@ -51,13 +56,17 @@ def link_obstacle(board: Board, child: str, parent: str) -> str | None:
 
 
 class Roots:
-    """For each card, the one at the far end of its wait. Each link is walked once."""
+    """Finds the ancestor that a waiting card is ultimately waiting for.
+
+    Results are cached, so each link is followed only once.
+    """
 
     def __init__(self, board: Board) -> None:
         self._board = board
         self._known: dict[str, str] = {}
 
     def of(self, card_id: str) -> str:
+        """Follow first unfinished parents from a card, and return the id at the chain's end."""
         chain: dict[str, None] = {}
         current = card_id
         while current not in self._known and current not in chain:
@@ -69,7 +78,7 @@ class Roots:
 
 
 def cycles(board: Board) -> dict[str, list[str]]:
-    """Each card that waits for itself, with the cycle that it is in."""
+    """Return the dependency cycles: for each card that is in one, the ids along that cycle."""
     found: dict[str, list[str]] = {}
     finished: set[str] = set()
     for start, entry in board.cards.items():

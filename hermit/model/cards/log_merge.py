@@ -1,4 +1,4 @@
-"""Joining the logs that two clones have of one card, and choosing its folder."""
+"""Merges the logs that two clones have of one card, and chooses the merged card's folder."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, WAITING, Event, EventType, Status
 from hermit.model.cards.tally import tally_of
 
-# Where both clones have moved a card, the first of these wins. Work that is over is never done
-# again, and a hold is never lifted, on the word of a clone that did not know of it.
+# Where both clones have moved a card, the first of these wins. So a clone that is out of date
+# cannot make finished work run again, or release a card that is held.
 PRECEDENCE = (
     *(Status.DONE, Status.REVIEW, Status.ARCHIVED, Status.TRIAGE, Status.BLOCKED),
     *(Status.RUNNING, Status.READY, Status.SCHEDULED, Status.TODO),
@@ -18,6 +18,8 @@ PRECEDENCE = (
 
 
 class Timed(Protocol):
+    """A log entry of any kind that has a time."""
+
     @property
     def at(self) -> datetime: ...
 
@@ -26,7 +28,10 @@ T = TypeVar("T", bound=Timed)
 
 
 def interleave(first: Sequence[T], second: Sequence[T]) -> list[T]:
-    """Every line of both, once. Each log keeps its order, and otherwise the earlier goes first."""
+    """Merge two logs, keeping one copy of each entry that they share.
+
+    Each log keeps its own order. Otherwise the earlier entry goes first.
+    """
     ours, theirs = _numbered(first), _numbered(second)
     shared = ours.keys() & theirs.keys()
     joined: dict[tuple[str, int], T] = {}
@@ -43,7 +48,7 @@ def interleave(first: Sequence[T], second: Sequence[T]) -> list[T]:
 
 
 def _numbered(log: Sequence[T]) -> dict[tuple[str, int], T]:
-    """One transaction can log the same line twice."""
+    """Key each entry by its text and its occurrence, as one transaction can log it twice."""
     seen: Counter[str] = Counter()
     numbered = {}
     for line in log:
@@ -53,17 +58,23 @@ def _numbered(log: Sequence[T]) -> dict[tuple[str, int], T]:
 
 
 def ending_with(log: Sequence[T], tail: Sequence[T]) -> list[T]:
+    """Return `log` with the entries of `tail` moved to its end."""
     return [*(line for line in log if line not in tail), *tail]
 
 
 class Joined(NamedTuple):
+    """The result of merging two versions of a card: its log and its folder."""
+
     log: tuple[Event, ...]
     folder: Status
-    overruled: Status | None  # where the other clone had moved it
+    overruled: Status | None  # where the losing clone had moved the card, if both moved it
 
 
 def join(ours: Entry, theirs: Entry, base: Status | None) -> Joined:
-    """`base` is the folder that the card was in when the two last agreed."""
+    """Merge two clones' logs of a card, and decide which folder the card ends up in.
+
+    `base` is the folder that the card was in when the two clones last agreed.
+    """
     movers = [
         side for side, other in ((ours, theirs), (theirs, ours)) if _has_moved(side, other, base)
     ]
@@ -82,7 +93,7 @@ def join(ours: Entry, theirs: Entry, base: Status | None) -> Joined:
 
 
 def _has_moved(side: Entry, other: Entry, base: Status | None) -> bool:
-    """Whether it was moved in a way that the other clone knows nothing of."""
+    """Return whether one clone moved the card in a way that the other knows nothing of."""
     if side.tally.folder is not side.status and side.status is not base:
         return True  # by a commit that no Hermit has taken yet
     last = next(filter(_is_real_move, reversed(side.card.log)), None)
@@ -90,6 +101,7 @@ def _has_moved(side: Entry, other: Entry, base: Status | None) -> bool:
 
 
 def _is_real_move(event: Event) -> bool:
+    """Return whether an event is a move other than creation, queueing or automatic archiving."""
     is_tidying = event.event in (EventType.ARCHIVED, EventType.SUPERSEDED) and event.by != OPERATOR
     return (
         bool(event.to)
@@ -99,6 +111,7 @@ def _is_real_move(event: Event) -> bool:
 
 
 def _precedence(side: Entry) -> tuple[int, float]:
+    """Return a sort key by which the move that wins a conflict comes first."""
     was_done = side.status is Status.ARCHIVED and side.tally.was_done
     arrival = side.tally.arrival
     rank = PRECEDENCE.index(Status.DONE if was_done else side.status)
@@ -106,6 +119,7 @@ def _precedence(side: Entry) -> tuple[int, float]:
 
 
 def _filed_since(side: Entry, ours: Entry, theirs: Entry) -> tuple[bool, float]:
+    """Return a sort key that is highest for the newest move that only one clone knows of."""
     arrival = side.tally.arrival
     if arrival is None:
         return False, 0.0
@@ -114,14 +128,17 @@ def _filed_since(side: Entry, ours: Entry, theirs: Entry) -> tuple[bool, float]:
 
 
 def is_same_card(one: Card, other: Card) -> bool:
-    """Of two that have had one name. A file that no Hermit has taken yet could be either."""
+    """Return whether two files that have had the same name are versions of one card.
+
+    A file with no log yet could be either card, and counts as the same.
+    """
     if not (one.log and other.log):
         return True
     return any(event.event is EventType.CREATED and event in other.log for event in one.log)
 
 
 def goes_on_from(card: Card, before: Card, old_id: str) -> bool:
-    """Whether it is `before`, renamed from `old_id` by hand or by a sync."""
+    """Return whether `card` is the card `before`, renamed from `old_id` by hand or by a sync."""
     had_name = any(event.id == old_id for event in card.log)
     return had_name and not (before.log and _created_at(before).isdisjoint(_created_at(card)))
 

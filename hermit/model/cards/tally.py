@@ -1,4 +1,4 @@
-"""What a card's log adds up to. Every counter is derived here, and stored nowhere else."""
+"""Computes a card's counters and flags from its log. They are stored nowhere else."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from datetime import datetime
 
 from hermit.model.cards.events import BLAMELESS, FAILURES, OPERATOR, Event, EventType, Stage, Status
 
-_CAUSES = FAILURES | {EventType.PROTOCOL_VIOLATION}
+_DELAYS_RETRY = FAILURES | {EventType.PROTOCOL_VIOLATION}
 # A review or a landing that came to an end is no attempt at the work.
 _UNCOUNTED = {EventType.REVIEWED, EventType.REJECTED, EventType.LANDED, EventType.NOT_LANDED}
-_SINCE_THE_OPERATOR = (
+_RESET_BY_OPERATOR = (
     *("failures", "violations", "sessions", "false_starts", "rejections", "failed_landings"),
     *("cost_usd", "failed_at"),
 )
@@ -17,18 +17,22 @@ _SINCE_THE_OPERATOR = (
 
 @dataclass(init=False)
 class Tally:
-    """It holds only what differs from the class, since there is one for every card."""
+    """The counters and flags of one card, computed by replaying its log.
 
-    id: str | None = None
+    An instance stores only the values that differ from the class's defaults, to save memory: there
+    is one for every card.
+    """
+
+    id: str | None = None  # the card's id according to its log
     first_id: str | None = None
     folder: Status | None = None
     created: Event | None = None
-    arrival: Event | None = None  # what put the card in its folder
+    arrival: Event | None = None  # the event that put the card in its folder
     was_done: bool = False  # in done/, or archived from there
     awaits_approval: bool = False
 
     stage: Stage = Stage.WORK
-    branch: str | None = None  # once it has work on it
+    branch: str | None = None  # the card's branch, once there is work on it
     landed: bool = False
     approved: str | None = None  # the revision of the work that the operator has approved
     landing_asked_by: str | None = None
@@ -41,15 +45,17 @@ class Tally:
 
     # Since the operator last moved, replied or unblocked:
     failures: int = 0
-    violations: int = 0
+    violations: int = 0  # exits without completing or blocking
     sessions: int = 0
-    false_starts: int = 0
+    false_starts: int = 0  # sessions in a row whose worker never started
     rejections: int = 0
     failed_landings: int = 0
     cost_usd: float = 0.0
-    failed_at: datetime | None = None  # the attempt that a retry waits after
+    # The end of the failed attempt from which the retry delay counts.
+    failed_at: datetime | None = None
 
     def add(self, event: Event) -> None:
+        """Update the tally with the next event of the log."""
         if event.id:
             self.id = event.id
         if event.event is EventType.CREATED:
@@ -65,10 +71,11 @@ class Tally:
         elif event.session:
             self._end_session(event)
         if event.by == OPERATOR and (event.to or event.reply):
-            for name in _SINCE_THE_OPERATOR:
+            for name in _RESET_BY_OPERATOR:
                 self.__dict__.pop(name, None)
 
     def _follow_work(self, event: Event) -> None:
+        """Update the stage, and what is known of the card's branch, review and landing."""
         if event.branch:
             self.branch, self.landed = event.branch, False
         if event.commit:
@@ -90,14 +97,20 @@ class Tally:
             self.landing_asked_by = event.by
         if self.stage is Stage.LAND and event.event is EventType.VERIFY_FAILED:
             self.failed_landings += 1
-        at_rest = event.to in (Status.REVIEW, Status.DONE)
-        self.stage = Stage.WORK if at_rest or self._reopens(event) else event.stage or self.stage
+        is_work_over = event.to in (Status.REVIEW, Status.DONE)
+        self.stage = (
+            Stage.WORK if is_work_over or self._reopens(event) else event.stage or self.stage
+        )
 
     def _reopens(self, event: Event) -> bool:
-        """A rewrite, or a reply that answers no reviewer's question, is for the card's worker."""
+        """Return whether an event sends the card back from its review or landing to its worker.
+
+        The operator does that by moving it to triage/, or by a reply that does not answer a
+        reviewer's question.
+        """
         answers_reviewer = self.stage is Stage.REVIEW and self.last_block is not None
-        says_more = event.reply and not answers_reviewer
-        return event.by == OPERATOR and (event.to is Status.TRIAGE or says_more)
+        adds_instructions = event.reply and not answers_reviewer
+        return event.by == OPERATOR and (event.to is Status.TRIAGE or adds_instructions)
 
     def _move(self, event: Event, to: Status) -> None:
         self.was_done = to is Status.DONE or (self.was_done and to is Status.ARCHIVED)
@@ -124,11 +137,12 @@ class Tally:
         self.sessions += kind not in _UNCOUNTED
         self.failures = self.failures + 1 if kind in FAILURES else 0
         self.violations += kind is EventType.PROTOCOL_VIOLATION
-        self.failed_at = event.at if kind in _CAUSES else None
+        self.failed_at = event.at if kind in _DELAYS_RETRY else None
         self.last_block = event if kind is EventType.BLOCKED else None
 
 
 def tally_of(log: Iterable[Event]) -> Tally:
+    """Compute the tally of a card's log."""
     tally = Tally()
     for event in log:
         tally.add(event)

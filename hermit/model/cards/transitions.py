@@ -1,4 +1,7 @@
-"""Every way in which a card changes folder. The docs' diagram is drawn from this table."""
+"""The table of every move that a card can make between folders.
+
+The state diagram in the docs is generated from this table.
+"""
 
 from collections.abc import Set
 from datetime import datetime
@@ -20,6 +23,8 @@ from hermit.model.cards.events import (
 
 
 class Transition(NamedTuple):
+    """The folders from which an event may move a card, and those to which it may."""
+
     sources: Set[Status]
     targets: Set[Status]
 
@@ -56,7 +61,7 @@ BY_HERMIT: dict[EventType, Transition] = {
     EventType.MERGED: Transition(_ANY - FINISHED, {Status.TRIAGE, Status.ARCHIVED}),
 }
 
-# The first line that fits names the operator's move.
+# A move by the operator is logged as the first event here that matches it.
 BY_OPERATOR: list[tuple[EventType, Transition]] = [
     (EventType.APPROVED, Transition({Status.REVIEW}, {Status.DONE})),
     (EventType.COMPLETED, Transition(_ANY, {Status.DONE})),
@@ -78,16 +83,18 @@ def check(event: Event, source: Status) -> None:
 
 
 def rewound(now: datetime) -> Event:
+    """Return the event that holds a card in triage/ because its log has lost a session."""
     text = "a reset or an old copy took a session out of its log, so it may have run already"
     return Event(at=now, event=EventType.REWOUND, by=WATCHER, to=Status.TRIAGE, text=text)
 
 
 def landing(by: str, now: datetime) -> Event:
+    """Return the event that queues a done card to be landed."""
     return Event(at=now, event=EventType.LANDING, by=by, to=Status.READY, stage=Stage.LAND)
 
 
 def operator_move(entry: Entry, to: Status, now: datetime, text: str | None = None) -> Event:
-    """What it means when the operator moves this card, by hand or by command."""
+    """Return the event to log when the operator moves a card, by hand or by command."""
     if entry.tally.awaits_approval and to in QUEUED:
         digest = entry.card.powers_digest
         return Event(at=now, event=EventType.APPROVED, by=OPERATOR, to=to, digest=digest, text=text)

@@ -11,6 +11,8 @@ from hermit.model.fields.records import record
 
 
 class QualityGate(StrEnum):
+    """When an agent is asked to clean up its work: never, if code changed, or always."""
+
     BUDGET = auto()
     BALANCED = auto()
     QUALITY = auto()
@@ -26,6 +28,8 @@ class LandingMethod(StrEnum):
 
 @record
 class WorkspaceSettings:
+    """The keys that say how a card's workspace is prepared, checked and landed."""
+
     verify: str | None = key(
         Text(), "A command that must pass before a card is done.", None, power=True
     )
@@ -62,6 +66,8 @@ class WorkspaceSettings:
 
 
 def in_force(*sources: WorkspaceSettings | None) -> WorkspaceSettings:
+    """Merge workspace settings, taking each key from the first source that sets it."""
+
     def first(name: str) -> Any:
         given = (getattr(source, name, None) for source in sources)
         return next((value for value in given if value is not None), None)

@@ -1,4 +1,4 @@
-"""Reading a record from what a worker sent as JSON. A refusal says what to send instead."""
+"""Builds a record from the JSON that a worker sent, such as a tool call's arguments."""
 
 import json
 from typing import TypeVar
@@ -13,10 +13,15 @@ MAX_TEXT = 20_000
 
 
 class JsonText(Text):
-    """An object, held as its JSON."""
+    """A field type for a JSON object, which is stored as its text."""
 
 
 def read_arguments(record: type[R], given: object, name: str) -> R:
+    """Validate the JSON value `given`, and build a `record` from it.
+
+    Raises `Refusal` with a message that says what to send instead. `name` is what that message
+    calls the value, such as the tool's name.
+    """
     keys = keys_of(record)
     if not isinstance(given, dict):
         raise Refusal(f"{name} must be a JSON object with {', '.join(keys)}")

@@ -1,4 +1,4 @@
-"""A record's keys by their dotted names, such as `budget.daily_usd`."""
+"""Finds a record's keys by their dotted names, such as `budget.daily_usd`."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,10 +8,13 @@ from hermit.model.fields.field_types import Key, MapOf, Nested, keys_of
 
 
 class Setting(NamedTuple):
+    """One key of a record, at any depth, with its path and its declaration."""
+
     path: tuple[str, ...]
     declared: Key
-    record: type | None = None  # the one that declares it
-    is_in_map: bool = False  # a part of its path is the user's own name, in which case matters
+    record: type | None = None  # the record that declares the key
+    # A part of the path is a name that the user chose, so its letter case matters.
+    is_in_map: bool = False
 
     @property
     def name(self) -> str:
@@ -22,6 +25,7 @@ class Setting(NamedTuple):
         return None if self.declared.required else self.declared.default
 
     def value_in(self, record: object) -> Any:
+        """Return this key's value in a record, or its default if a group above it is unset."""
         value: Any = record
         for step in self.path:
             if value is None:
@@ -31,7 +35,7 @@ class Setting(NamedTuple):
 
 
 def settings_of(record: type, above: tuple[str, ...] = ()) -> Iterator[Setting]:
-    """A group of keys stands for its members."""
+    """Yield every key of a record, with each nested record replaced by its own keys."""
     for name, declared in keys_of(record).items():
         if isinstance(declared.form, Nested):
             yield from settings_of(declared.form.record, (*above, name))
@@ -40,6 +44,10 @@ def settings_of(record: type, above: tuple[str, ...] = ()) -> Iterator[Setting]:
 
 
 def find_setting(record: type, dotted: str, listing: str = "config.list") -> Setting:
+    """Return the key with this dotted name.
+
+    If there is none, raises `Refusal`, which points to the command `listing`.
+    """
     setting = Setting((), Key(Nested(record), "", None, {}))
     steps = dotted.strip().split(".")
     while steps:

@@ -1,6 +1,6 @@
-"""How a record declares its keys.
+"""The types of a record's fields, and `key`, which declares a field.
 
-A key is declared once, with its form, meaning and bounds. The reader, the JSON form and the
+A key is declared once, with its type, description and bounds. The parser, the JSON form and the
 JSON Schema all follow from that declaration.
 """
 
@@ -21,23 +21,28 @@ Json = dict[str, Any]
 
 
 class FieldType:
-    """The kind of value that a key holds."""
+    """The base class of field types, which parse a key's value and convert it to JSON."""
 
-    expects = "a value"
+    expects = "a value"  # completes the error message "must be ..."
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
-        """The value that one typed scalar stands for."""
+        """Parse a scalar as the user typed it, or raise `Unreadable`.
+
+        A time that has no offset is taken to be in `zone`.
+        """
         raise Unreadable(f"must be {self.expects}, not {typed[:40]!r}")
 
     def to_json(self, value: Any) -> Any:
+        """Convert a parsed value to plain JSON data."""
         return value
 
     def from_json(self, value: Any) -> Any:
+        """Convert the result of `to_json` back to a value."""
         return value
 
 
 class Text(FieldType):
-    """Prose or a command, read exactly as typed."""
+    """A field type for prose or a command, which is kept exactly as typed."""
 
     expects = "text"
 
@@ -46,7 +51,7 @@ class Text(FieldType):
 
 
 class Word(FieldType):
-    """An id, a tag or a variable's name."""
+    """A field type for an id, a tag or a variable's name, without surrounding spaces."""
 
     expects = "a name"
 
@@ -55,14 +60,14 @@ class Word(FieldType):
 
 
 class Name(Word):
-    """A profile's name, which ignores letter case."""
+    """A field type for a name that ignores letter case, such as a profile's."""
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         return typed.strip().lower()
 
 
 class PathText(Text):
-    """`scratch`, `worktree`, or a directory."""
+    """A field type for a workspace: `scratch`, `worktree`, or a directory."""
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         word = typed.strip().lower()
@@ -70,6 +75,8 @@ class PathText(Text):
 
 
 class Flag(FieldType):
+    """A field type for true or false, which also accepts words such as `yes` and `off`."""
+
     expects = "true or false"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -82,7 +89,7 @@ class Flag(FieldType):
 
 
 class FlagOrName(Flag):
-    """True, false, or a profile."""
+    """A field type for true, false or a profile's name. `human` and `operator` mean true."""
 
     expects = "true, false or a profile's name"
 
@@ -95,6 +102,8 @@ class FlagOrName(Flag):
 
 
 class Integer(FieldType):
+    """A field type for a whole number."""
+
     expects = "a whole number"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -104,6 +113,8 @@ class Integer(FieldType):
 
 
 class Dollars(FieldType):
+    """A field type for an amount of money, with or without a leading `$`."""
+
     expects = "an amount such as 2.50"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -115,7 +126,7 @@ class Dollars(FieldType):
 
 
 class Duration(FieldType):
-    """Held as seconds."""
+    """A field type for a duration such as `10m`, which is stored as seconds."""
 
     expects = "a duration such as 10m"
 
@@ -124,6 +135,8 @@ class Duration(FieldType):
 
 
 class Time(FieldType):
+    """A field type for a date with a time, which is stored in UTC."""
+
     expects = "a time such as 2026-12-31 09:00"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -137,6 +150,8 @@ class Time(FieldType):
 
 
 class Day(FieldType):
+    """A field type for a date in ISO form."""
+
     expects = "a date such as 2026-12-31"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -153,6 +168,8 @@ class Day(FieldType):
 
 
 class Share(FieldType):
+    """A field type for a fraction, typed as `0.8` or `80%`."""
+
     expects = "a share such as 0.8 or 80%"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -162,6 +179,8 @@ class Share(FieldType):
 
 
 class Zone(FieldType):
+    """A field type for the name of a time zone, in any letter case."""
+
     expects = "a time zone such as Europe/Berlin"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -172,6 +191,8 @@ class Zone(FieldType):
 
 
 class Choice(FieldType):
+    """A field type for one member of an enum."""
+
     def __init__(self, options: type[StrEnum]) -> None:
         self.options = options
         self.expects = "one of " + ", ".join(options)
@@ -190,7 +211,7 @@ class Choice(FieldType):
 
 
 class ListOf(FieldType):
-    """Held as a tuple."""
+    """A field type for a list of values of one type, which is stored as a tuple."""
 
     expects = "a list"
 
@@ -205,6 +226,8 @@ class ListOf(FieldType):
 
 
 class MapOf(FieldType):
+    """A field type for a mapping from names to values of one type."""
+
     expects = "`name: value` lines"
 
     def __init__(self, item: FieldType) -> None:
@@ -218,6 +241,8 @@ class MapOf(FieldType):
 
 
 class Nested(FieldType):
+    """A field type for a record inside another record."""
+
     expects = "`key: value` lines"
 
     def __init__(self, record: type) -> None:
@@ -231,6 +256,8 @@ class Nested(FieldType):
 
 
 class Key(NamedTuple):
+    """The declaration of one key of a record: its type, description, default and bounds."""
+
     form: FieldType
     meaning: str
     default: Any
@@ -256,18 +283,19 @@ def key(
 
 
 def keys_of(record: type) -> Mapping[str, Key]:
+    """Return the declarations of a record's keys, by name."""
     return _declared_keys(record)
 
 
 @cache
 def _declared_keys(record: type) -> Mapping[str, Key]:
-    """A record's own keys come before those that it shares with others."""
+    """Collect a record's keys, with its own before those that it inherits."""
     own_first = sorted(fields(record), key=lambda each: each.name not in record.__annotations__)
     return {each.name: each.metadata["key"] for each in own_first if each.metadata}
 
 
 def to_json(record: object, *, defaults: bool = False) -> Json:
-    """A record as plain data. Keys at their default are left out unless `defaults`."""
+    """Convert a record to plain data, without keys at their default unless `defaults`."""
     data: Json = {}
     for name, declared in keys_of(record.__class__).items():
         value = getattr(record, name)
@@ -277,7 +305,10 @@ def to_json(record: object, *, defaults: bool = False) -> Json:
 
 
 def from_json(record: type[R], data: Json) -> R:
-    """The reverse of `to_json`. Keys from a later version are passed over."""
+    """Build a record from the result of `to_json`.
+
+    Unknown keys are ignored, since a later version of Hermit may have written them.
+    """
     values = {
         name: declared.form.from_json(data[name])
         for name, declared in keys_of(record).items()

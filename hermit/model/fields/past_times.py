@@ -1,4 +1,4 @@
-"""Moments in the past: as people type them, and as a wrong clock recorded them."""
+"""Parses past times as people type them, and detects times that a wrong clock recorded."""
 
 import re
 from contextlib import suppress
@@ -11,12 +11,12 @@ _CLOCK_SKEW = timedelta(minutes=5)  # between clones
 
 
 def is_ahead(recorded: datetime, now: datetime) -> bool:
-    """Whether a past event is dated in the future, because the clock was ahead at the time."""
+    """Return whether a past event is dated in the future, because the clock was wrong then."""
     return recorded > now + _CLOCK_SKEW
 
 
 def read_moment(typed: str, now: datetime, zone: tzinfo | None) -> datetime:
-    """A moment in the past: a date, `2h ago` or `2h`, `yesterday`, or the last `09:30`."""
+    """Parse a past time: a date, `2h ago`, `2h`, `yesterday`, or the most recent `09:30`."""
     text = typed.strip().lower()
     text = {"now": "0s", "yesterday": "1d"}.get(text, text)
     try:

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 
 class _Shape(NamedTuple):
+    """The facts about a record's fields that the shared methods need, computed once."""
+
     names: frozenset[str]
     required: frozenset[str]
     defaults: dict[str, Any]
@@ -27,8 +29,9 @@ class _Shape(NamedTuple):
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
 def record(kind: type[T]) -> type[T]:
+    """Make a class a frozen, keyword-only dataclass that uses the shared methods below."""
     made: Any = kind
-    # Without one, `dataclass` works one out from the signature, slowly.
+    # For a class with no docstring, `dataclass` builds one from the signature, which is slow.
     described, made.__doc__ = made.__doc__, made.__doc__ or made.__name__
     dataclass(made, kw_only=True, init=False, repr=False, eq=False, match_args=False)
     declared = fields(made)
@@ -52,7 +55,10 @@ def record(kind: type[T]) -> type[T]:
 
 
 def _init(self: Any, /, **given: Any) -> None:
-    """A default is left to the class, so that a large board is small and quick to unpickle."""
+    """Initialise a record, storing only the values that differ from the class's defaults.
+
+    That keeps a large board small, and quick to unpickle.
+    """
     shape, values = self._shape, self.__dict__
     if not shape.required <= given.keys() <= shape.names:
         wrong = ", ".join(sorted(shape.required - given.keys() | given.keys() - shape.names))

@@ -7,7 +7,7 @@ _SCALAR = ["string", "number", "boolean"]
 
 
 def schema_of(record: type, *, as_typed: bool) -> Json:
-    """A record's schema.
+    """Return the JSON Schema of a record.
 
     `as_typed` describes the file as an editor's YAML parser sees it, where `title: 12` is a number
     and one value stands for a list. Without it, the schema describes the record's JSON form.
@@ -48,6 +48,7 @@ def _of_form(form: FieldType, as_typed: bool) -> Json:
 
 
 def _or_empty(schema: Json) -> Json:
+    """Return the schema widened to allow null, which is what a key with no value parses as."""
     if "anyOf" in schema:
         return {**schema, "anyOf": [*schema["anyOf"], {"type": "null"}]}
     types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]

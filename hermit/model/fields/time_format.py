@@ -1,4 +1,4 @@
-"""Durations and times as people type them, and as Hermit writes them."""
+"""Parses and formats durations and times, and formats amounts of money."""
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -27,7 +27,7 @@ _CLOCK_DURATION = re.compile(r"(\d+):([0-5]\d):([0-5]\d)")
 
 
 def parse_duration(typed: str) -> float:
-    """Seconds, from `90`, `1h 30m`, `2 hours`, `PT90M` or `1:30:00`."""
+    """Parse `90`, `1h 30m`, `2 hours`, `PT90M` or `1:30:00` into seconds."""
     text = typed.strip().lower()
     if re.fullmatch(_NUMBER, text):
         text += "s"
@@ -45,7 +45,7 @@ def parse_duration(typed: str) -> float:
 
 
 def spell_duration(seconds: float) -> str:
-    """The exact duration, in a form that `parse_duration` reads back."""
+    """Format a duration exactly, in a form that `parse_duration` reads back."""
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE)):
         if seconds and seconds % size == 0:
             return f"{int(seconds // size)}{unit}"
@@ -53,7 +53,7 @@ def spell_duration(seconds: float) -> str:
 
 
 def roughly(span: timedelta | float) -> str:
-    """A duration for a reader: `45s`, `12m`, `3h`, `9d`."""
+    """Format a duration rounded to one unit, such as `45s`, `12m`, `3h` or `9d`."""
     seconds = max(0.0, span.total_seconds() if isinstance(span, timedelta) else span)
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE)):
         if seconds >= 2 * size:
@@ -62,7 +62,10 @@ def roughly(span: timedelta | float) -> str:
 
 
 def parse_time(typed: str, zone: tzinfo | None) -> datetime:
-    """A moment. Without an offset it is in `zone`, and `None` is the machine's zone."""
+    """Parse a date and time, and return it in UTC.
+
+    A time without an offset is in `zone`, and `None` is the machine's zone.
+    """
     text = typed.strip()
     try:
         moment = datetime.fromisoformat(text)
@@ -76,6 +79,7 @@ def parse_time(typed: str, zone: tzinfo | None) -> datetime:
 
 
 def _parse_written_time(typed: str) -> datetime:
+    """Parse a date that is not in ISO form, refusing one that is partial or ambiguous."""
     from dateutil import parser
 
     def offset_of(name: str | None, offset: int | None) -> int | None:
@@ -107,22 +111,23 @@ def _parse_written_time(typed: str) -> datetime:
 
 
 def spell_time(moment: datetime) -> str:
-    """UTC in ISO form, with milliseconds where there are any."""
+    """Format a time as UTC in ISO form, with milliseconds if it has any."""
     precision = "milliseconds" if moment.microsecond >= 1000 else "seconds"
     return moment.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
 
 
 def local_time(moment: datetime, zone: tzinfo | None) -> str:
+    """Format a time in `zone` to the minute, such as `2026-12-31 09:00`."""
     return moment.astimezone(zone).strftime("%Y-%m-%d %H:%M")
 
 
 def to_millisecond(moment: datetime) -> datetime:
-    """The moment as it will be read back from a file."""
+    """Cut a time to whole milliseconds, as it will be read back from a file."""
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
 
 
 def zone_named(name: str | None) -> tzinfo | None:
-    """`None` stands for the machine's zone, as it does in `datetime`."""
+    """Return the time zone of this name. None stands for the machine's, as in `datetime`."""
     if name is None:
         return None
     from zoneinfo import ZoneInfo
@@ -131,5 +136,5 @@ def zone_named(name: str | None) -> tzinfo | None:
 
 
 def dollars(amount: float) -> str:
-    """An amount below a cent does not look like nothing."""
+    """Format an amount of dollars, with four decimals if it is less than a cent."""
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"

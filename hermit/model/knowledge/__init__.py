@@ -1,1 +1,1 @@
-"""The records of what a home remembers, and of searches in it."""
+"""The data types of the memory, of topic pages and raw notes, and of recall searches."""

@@ -1,4 +1,4 @@
-"""MEMORY.md as a list of facts. A change leaves every other line as it was typed."""
+"""Reads and edits MEMORY.md as a list of facts, leaving every other line as it was typed."""
 
 import re
 from typing import NamedTuple
@@ -22,33 +22,38 @@ _LISTED = 8
 
 
 class Fact(NamedTuple):
+    """One fact of MEMORY.md, and the range of characters that it takes up in the file."""
+
     text: str
     start: int
     end: int
 
 
 def facts_in(memory: str) -> list[Fact]:
+    """Return the facts in the text of MEMORY.md, skipping comments and front matter."""
     lines = re.sub(r"\r(?!\n)", "\n", memory)
     found = _FACT.finditer(_blanked(_FRONT_MATTER, _blanked(_COMMENT, lines)))
     return [Fact(one_line(each[1] or each[2], LONGEST_MEMORY), *each.span()) for each in found]
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """Replace each match with spaces, so that the rest of the text keeps its offsets."""
     return pattern.sub(lambda found: re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
 def read_fact(typed: str) -> str:
+    """Clean up a new fact as it was typed, or raise `Refusal` if it is empty or too long."""
     fact = re.sub(rf"^{_BULLET}", "", one_line(typed, LONGEST_FACT * 4))
     if not words_of(fact):
         raise Refusal("there is nothing to remember; say it in a sentence")
     if len(fact) > LONGEST_FACT or len(typed) > LONGEST_FACT * 4:
         raise Refusal(f"a fact may have {LONGEST_FACT} characters; shorten it, or write a page")
-    # The mark would hide this fact from the brief, and all that follow it.
+    # The start of a comment would hide this fact from the brief, and all that follow it.
     return fact.replace("<!--", "<! --")
 
 
 def with_fact(memory: str, fact: str) -> str:
-    """The same text if it has the fact already."""
+    """Return the text of MEMORY.md with a fact added, or unchanged if it has that fact."""
     if any(_plain(each.text) == _plain(fact) for each in facts_in(memory)):
         return memory
     if memory.rfind("<!--") > memory.rfind("-->"):
@@ -61,7 +66,10 @@ def with_fact(memory: str, fact: str) -> str:
 
 
 def without_fact(memory: str, typed: str) -> tuple[str, str]:
-    """The new text, and the one fact that `typed` is, or has the words of."""
+    """Remove the one fact that matches `typed`, and return the new text and that fact.
+
+    Raises `Refusal` if no fact matches, or if different facts do.
+    """
     facts, wanted = facts_in(memory), _words(typed)
     fitting = (
         [each for each in facts if _plain(each.text) == _plain(typed)]
@@ -81,7 +89,10 @@ def without_fact(memory: str, typed: str) -> tuple[str, str]:
 
 
 def _comments_in(memory: str, fact: Fact) -> str:
-    """What of a comment shares the fact's lines stays, or its other part would be let loose."""
+    """Return the parts of comments that lie on a fact's lines, to keep when it is removed.
+
+    Removing one end of a comment would expose, or hide, the text around it.
+    """
     spans = (each.span() for each in _COMMENT.finditer(memory))
     kept = "".join(memory[max(start, fact.start) : min(end, fact.end)] for start, end in spans)
     line_end = "\r\n" if "\r\n" in memory else "\n"

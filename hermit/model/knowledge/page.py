@@ -1,4 +1,4 @@
-"""What the home remembers: its settings, its pages, and the catalog of them."""
+"""Topic pages and raw notes, their settings, and the catalog that lists them in a brief."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field
@@ -14,10 +14,13 @@ FOUNDATIONAL = "foundational"
 
 @record
 class KnowledgeSettings:
-    """What the home remembers."""
+    """The settings for topic pages, raw notes and the chat log."""
 
     compiled_budget_chars: int = key(
-        Integer(), "The room for the catalog of topic pages in a brief.", 2500, minimum=0
+        Integer(),
+        "How many characters the list of topic pages may take in a brief.",
+        2500,
+        minimum=0,
     )
     raw_retention_days: int = key(
         Integer(), "How long a raw note that nothing cites stays.", 14, minimum=1, maximum=36500
@@ -29,6 +32,8 @@ class KnowledgeSettings:
 
 
 class PageFolder(StrEnum):
+    """The folders of state/knowledge/: topic pages, raw notes and the archive."""
+
     COMPILED = auto()
     RAW = auto()
     ARCHIVE = auto()
@@ -36,7 +41,7 @@ class PageFolder(StrEnum):
 
 @record
 class FrontMatter:
-    """What a page says about itself. Other keys are its author's."""
+    """The YAML header of a page. Keys that Hermit does not know are left to the author."""
 
     title: str | None = key(Text(), "Default: its first heading, else its name.", None)
     summary: str | None = key(Text(), "For the catalog. Default: its first paragraph.", None)
@@ -49,9 +54,9 @@ class FrontMatter:
 
 @record
 class Page:
-    """All but a page's text."""
+    """The metadata of a topic page or a raw note, without its text."""
 
-    name: str  # its path on its shelf, without the ending
+    name: str  # its path within its folder, without the file extension
     shelf: PageFolder
     path: str
     title: str
@@ -65,30 +70,32 @@ class Page:
 
 
 def in_catalog_order(pages: Iterable[Page]) -> list[Page]:
+    """Sort pages with those tagged `foundational` first, and then the newest first."""
     return sorted(
         pages, key=lambda page: (not page.is_foundational, -page.at.timestamp(), page.name)
     )
 
 
 def catalog(heading: str, entries: Sequence[tuple[str, str]], budget: int) -> tuple[str, int]:
-    """The text, and how many pages it names. Each entry is a line in full, and a short one.
+    """Return a list of pages that fits `budget` characters, and how many pages it names.
 
-    Naming every page comes before describing any, since what is not named is not looked for.
+    Each entry is a page's full line and a shorter line to fall back on. Naming every page comes
+    before describing any, since an agent does not search for a page that it has not heard of.
     """
-    room = budget - len(heading)
-    if sum(len(short) + 1 for _, short in entries) > room:
-        room -= len(_left_out(len(entries))) + 1
+    chars_left = budget - len(heading)
+    if sum(len(short) + 1 for _, short in entries) > chars_left:
+        chars_left -= len(_left_out(len(entries))) + 1
     lines = []
     for _, short in entries:
-        if len(short) + 1 > room:
+        if len(short) + 1 > chars_left:
             break
         lines.append(short)
-        room -= len(short) + 1
+        chars_left -= len(short) + 1
     named = len(lines)
-    for place, (full, short) in enumerate(entries[:named]):
-        if len(full) - len(short) <= room:
-            lines[place] = full
-            room -= len(full) - len(short)
+    for index, (full, short) in enumerate(entries[:named]):
+        if len(full) - len(short) <= chars_left:
+            lines[index] = full
+            chars_left -= len(full) - len(short)
     if named < len(entries):
         lines.append(_left_out(len(entries) - named))
     return ("\n".join([heading, *lines]) if named else ""), named

@@ -1,4 +1,4 @@
-"""What recall is asked, and what it answers."""
+"""The queries and results of recall, the full-text search of a home."""
 
 from datetime import datetime, tzinfo
 from enum import StrEnum, auto
@@ -12,6 +12,8 @@ LONGEST_QUERY = 2000
 
 
 class RecordType(StrEnum):
+    """The kinds of thing that recall can find."""
+
     CARD = auto()
     SESSION = auto()
     PROPOSAL = auto()
@@ -20,6 +22,8 @@ class RecordType(StrEnum):
 
 
 class RecallSettings(NamedTuple):
+    """The two settings of the config that recall needs."""
+
     timezone: str | None
     channel_log: bool
 
@@ -30,8 +34,10 @@ class RecallSettings(NamedTuple):
 
 @record
 class RecallQuery:
+    """A search: its text, the kinds and dates to search in, and how many results to return."""
+
     text: str
-    kinds: tuple[RecordType, ...] = ()  # none is all
+    kinds: tuple[RecordType, ...] = ()  # empty for all kinds
     since: datetime | None = None
     until: datetime | None = None
     limit: int = 10
@@ -39,7 +45,7 @@ class RecallQuery:
 
 @record
 class RecallRecord:
-    """What can be found."""
+    """One searchable item, such as a card or a page, as it goes into the index."""
 
     kind: RecordType
     id: str
@@ -50,17 +56,19 @@ class RecallRecord:
 
 @record
 class Hit:
+    """One result of a search."""
+
     kind: RecordType
     id: str
-    path: str  # in the home; a chat's is absolute
+    path: str  # relative to the home, or absolute for a chat
     title: str
     snippet: str
     at: datetime
-    terms: int  # how many of the question's it has
+    terms: int  # how many of the query's terms it contains
 
 
 def read_kinds(typed: str | None) -> tuple[RecordType, ...]:
-    """From words such as `cards, chat`."""
+    """Parse a list of kinds to search, such as `cards, chat`."""
     words = (typed or "").lower().replace(",", " ").split()
     try:
         return tuple(RecordType(word.removesuffix("s")) for word in words)

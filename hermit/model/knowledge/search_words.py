@@ -1,4 +1,4 @@
-"""Text as words to search by, in any language, and a plain question as search terms."""
+"""Splits text in any language into words to index, and a question into search terms."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-# It parts the characters of a script without spaces, so that a word is a phrase of them.
+# Separates the characters of a script that has no spaces, so that a word is searched as a phrase.
 GAP = "\x1f"
 _MOST_TERMS = 40
 
@@ -25,7 +25,7 @@ ll m me my of on or our please re regarding s she should so some something t tha
 them then there these they this those to us ve was wasn we were what when where which who whom why
 will with would you your
 """
-# These frame a question. They lift a record that has the subject, and find none by themselves.
+# Words that frame a question. They raise the rank of a match, but match nothing by themselves.
 _FRAMING = """
 agree agreed decide decided decision decisions discuss discussed ever find happen happened know last
 learn learned mention mentioned recall remember said say talk talked tell think thought told
@@ -42,21 +42,27 @@ _PARTICLES = "はがをにのでともへか"
 
 
 class Terms(NamedTuple):
-    """Each is a phrase of plain words. A record must have one of `subject`."""
+    """The search terms of a question, each a phrase of plain words.
+
+    A record must contain one of `subject`. The `framing` terms only raise its rank.
+    """
 
     subject: tuple[str, ...]
     framing: tuple[str, ...] = ()
 
 
 def fold(text: str) -> str:
-    """Without letter case and accents."""
+    """Return the text in lower case and without accents."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     bare = (_WITHOUT_A_BASE.get(each, each) for each in letters if not "\u0300" <= each <= "\u036f")
     return unicodedata.normalize("NFC", "".join(bare))
 
 
 def spaced(text: str) -> str:
-    """Text to be indexed. Without its `GAP`s it reads as it did."""
+    """Prepare text for the index, putting `GAP` around characters of scripts without spaces.
+
+    With the `GAP`s removed, the text reads as it did.
+    """
     if text.isascii():
         return text
     # Wide and narrow forms of letters become the usual ones, and punctuation stays.
@@ -65,7 +71,10 @@ def spaced(text: str) -> str:
 
 
 def other_spellings(text: str) -> str:
-    """SQLite folds only the accents of Latin letters: not ß, ł or ά."""
+    """Return the folded forms of the words that SQLite would not fold, to index as well.
+
+    SQLite folds only the accents of Latin letters: not ß, ł or ά.
+    """
     if text.isascii():
         return ""
     words = set(re.findall(r"\b\w*[ßæøđłœ\u0131\u0386-\u03ce\u0451]\w*", text.lower()))
@@ -73,6 +82,8 @@ def other_spellings(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
+    """Split text into lower-case words of letters and digits."""
+
     def is_letter(character: str) -> bool:
         return unicodedata.category(character)[0] in "LNM"
 
@@ -81,16 +92,16 @@ def words_of(text: str) -> list[str]:
 
 
 def terms_of(question: str) -> Terms:
-    """A question of nothing but small words is searched for as it is."""
+    """Turn a question into search terms, leaving out stop words unless it has no others."""
     words = words_of(question)
     found = [term for word in words for term in _terms_in(word)]
-    telling = [term for term in found if term not in _STOP_WORDS.split()]
-    subject = [term for term in telling if term not in _FRAMING.split()]
+    significant = [term for term in found if term not in _STOP_WORDS.split()]
+    subject = [term for term in significant if term not in _FRAMING.split()]
     if not subject:
-        return Terms(_distinct(telling or found))
-    # Those who have `fix-login` or `PROP-001` whole come before those who have its parts.
+        return Terms(_distinct(significant or found))
+    # A record with all of `fix-login` or `PROP-001` ranks above one that has only its parts.
     joined = (" ".join(parts) for each in question.split() if len(parts := words_of(each)) > 1)
-    framing = [*(term for term in telling if term not in subject), *map(spaced, joined)]
+    framing = [*(term for term in significant if term not in subject), *map(spaced, joined)]
     return Terms(_distinct(subject), _distinct(framing))
 
 
@@ -102,15 +113,15 @@ def _terms_in(word: str) -> Iterator[str]:
     if word.isascii():
         yield from (word, *_other_forms(word))
         return
-    for place, part in enumerate(re.split(f"({_UNSPACED}+)", word)):
-        if place % 2:
+    for index, part in enumerate(re.split(f"({_UNSPACED}+)", word)):
+        if index % 2:
             yield from map(spaced, _guessed_words(part))
         elif part:
             yield from (part, fold(part)) if other_spellings(part) else (part,)
 
 
 def _other_forms(word: str) -> Iterator[str]:
-    """Those that SQLite's stemmer does not take for the same word."""
+    """Yield the forms of an English word that SQLite's stemmer does not treat as the same."""
     if found := re.fullmatch(r"(\w{2,}(?:us|ias))(?:es)?", word):
         yield from (found[1], f"{found[1]}es")
     for forms in (each.split("/") for each in _IRREGULAR.split()):
@@ -119,7 +130,10 @@ def _other_forms(word: str) -> Iterator[str]:
 
 
 def _guessed_words(run: str) -> Iterator[str]:
-    """With no dictionary, every two neighbours may be a word."""
+    """Yield the likely words in a run of a script that has no spaces.
+
+    There is no dictionary, so any two neighbouring characters may be a word.
+    """
     yield run
     for han, hiragana, katakana, other in re.findall(_ONE_SCRIPT, run):
         if katakana:

@@ -1,4 +1,4 @@
-"""Where the home stands against its caps. The watcher and each supervisor work it out alike."""
+"""Compares a home's spending with its caps. The watcher and the supervisors both use it."""
 
 from collections.abc import Iterable
 from datetime import date, datetime, time, tzinfo
@@ -12,7 +12,7 @@ from hermit.model.money.budget import Budget, BudgetAction, BudgetExtension, Per
 from hermit.model.rules.pause import Pause
 from hermit.model.sessions.session import Session
 
-WARN_AT = 0.8
+WARN_AT = 0.8  # the share of a cap at which the operator is warned
 BY_BILLED = "by use that no flat plan covers (`budget.billed_action: alert` allows that)"
 
 
@@ -24,10 +24,12 @@ class Spent(NamedTuple):
 
 
 class PeriodSpend(NamedTuple):
+    """One cap of the budget, and what has been spent against it in its current period."""
+
     period: Period
     since: date
     until: datetime
-    cap_usd: float  # with its grants
+    cap_usd: float  # including its extensions
     spent_usd: float
     billed_usd: float  # the part of that which no flat plan covers
 
@@ -49,7 +51,7 @@ class PeriodSpend(NamedTuple):
 
 @record
 class BudgetState:
-    """The caps, and what the sessions that are in git have spent."""
+    """The budget's caps, and the spending of the sessions that have been committed."""
 
     budget: Budget = key(Nested(Budget), "The caps.", Budget())
     timezone: str | None = key(Word(), "In which their periods begin.", None)
@@ -58,13 +60,16 @@ class BudgetState:
     )
     spent: dict[str, float] = key(MapOf(Dollars()), "By day.", {})
     billed: dict[str, float] = key(MapOf(Dollars()), "The part that no flat plan covers.", {})
-    counted: tuple[str, ...] = key(ListOf(Word()), "Those of them that may still seem live.", ())
+    counted: tuple[str, ...] = key(
+        ListOf(Word()), "The sessions that are in `spent`, and may still seem to be running.", ()
+    )
 
     @property
     def zone(self) -> tzinfo | None:
         return zone_named(self.timezone)
 
     def standings(self, live: Iterable[Session], now: datetime) -> list[PeriodSpend]:
+        """Return the spending against each cap, including that of the running sessions."""
         zone = self.zone
         today = now.astimezone(zone).date()
         days = [(day, Spent(usd, self.billed.get(day, 0.0))) for day, usd in self.spent.items()]
@@ -82,7 +87,7 @@ class BudgetState:
         return found
 
     def left(self, live: Iterable[Session], now: datetime) -> float | None:
-        """Returns what may be spent before the home pauses, or None if no cap is in the way."""
+        """Return what may be spent before the home pauses, or None if no cap is in the way."""
         standings = self.standings(live, now)
         if self.budget.action is BudgetAction.PAUSE:
             return min(standing.left_usd for standing in standings)
@@ -91,12 +96,13 @@ class BudgetState:
         return left if self.budget.pauses_only_on_billed else None
 
     def pauses_at(self, standing: PeriodSpend) -> bool:
-        """Whether this cap pauses the home now."""
+        """Return whether this cap pauses the home now."""
         if self.budget.action is BudgetAction.PAUSE:
             return standing.is_reached
         return self.budget.pauses_only_on_billed and standing.is_reached_by_billed
 
     def pause(self, live: Iterable[Session], now: datetime) -> Pause | None:
+        """Return the pause that the budget calls for now, or None if no cap does."""
         reached = list(filter(self.pauses_at, self.standings(live, now)))
         if not reached:
             return None
@@ -108,7 +114,7 @@ class BudgetState:
 
 
 def spent_by_day(session: Session, zone: tzinfo | None) -> dict[str, Spent]:
-    """Returns what a session spent on each day, by ISO date."""
+    """Return what a session spent on each day, by ISO date."""
     days: dict[str, Spent] = {}
     for usage in session.usage_by_day(zone):
         day, usd = usage.day.isoformat(), usage.cost_usd or 0.0
@@ -118,4 +124,5 @@ def spent_by_day(session: Session, zone: tzinfo | None) -> dict[str, Spent]:
 
 
 def total(amounts: Iterable[Spent]) -> Spent:
+    """Add up amounts, rounded to a millionth of a dollar."""
     return Spent(*(round(sum(column), 6) for column in zip(*amounts, strict=True)))

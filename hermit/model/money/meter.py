@@ -1,4 +1,4 @@
-"""Counting each call of one session once: at list prices, until the CLI gives its own figure."""
+"""Adds up the tokens and cost of one session's calls to a model."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,6 +12,11 @@ _Rows = dict[tuple[date, str, CostBasis, bool], Usage]
 
 
 class Meter:
+    """A running total of one session's usage, in which each call counts once.
+
+    Calls are priced from the price list until the agent's CLI reports its own figures.
+    """
+
     def __init__(self, prices: Prices) -> None:
         self._prices = prices
         self._settled: _Rows = {}
@@ -21,7 +26,7 @@ class Meter:
         self.usage: tuple[Usage, ...] = ()
 
     def report_plan(self, *, in_plan: bool) -> None:
-        """Records whether a subscription covers the calls from now on.
+        """Record whether a subscription covers the calls from now on.
 
         A report follows the call that it is about, so a call that left the plan is billed too.
         """
@@ -31,24 +36,27 @@ class Meter:
             self._put(latest, replace(self._calls[latest], in_plan=False))
 
     def require_report(self) -> None:
-        """Counts the calls as billed if the CLI could have reported a plan by now, and has not."""
+        """Count the calls as billed if the CLI could have reported a plan by now, and has not."""
         if self._calls and not self._has_report:
             self.report_plan(in_plan=False)
 
     def count(self, call_id: str, model: str, tokens: Tokens, today: date) -> Usage:
-        """A call that is reported again is not added again."""
+        """Add a call to the total and return its usage. A repeated `call_id` adds nothing."""
         if call_id not in self._calls:
             self.require_report()
             self._put(call_id, Usage(day=today, model=model, tokens=tokens, in_plan=self._in_plan))
         return self._calls[call_id]
 
     def correct(self, call_id: str, output: int) -> None:
-        """A message's true length is known only at its end."""
+        """Update a call's output tokens, whose true number is known only at its end."""
         if call := self._calls.get(call_id):
             self._put(call_id, replace(call, tokens=replace(call.tokens, output=output)))
 
     def settle(self, figures: Mapping[str, tuple[Tokens, float]], today: date) -> None:
-        """The CLI's figures, by model, replace the calls since its last. They cover more."""
+        """Replace the estimates since the CLI's last figures with its new ones, by model.
+
+        The CLI's figures cover more than the calls that were counted here.
+        """
         self.require_report()
         weights: Counter[tuple[date, bool]] = Counter()
         for call in self._calls.values():
@@ -61,7 +69,10 @@ class Meter:
         self._sum()
 
     def close_run(self) -> None:
-        """The CLI has gone. No figure of its next start covers what this one did not report."""
+        """Make the current estimates final, because the CLI has exited.
+
+        The figures of its next run will not cover what this run did not report.
+        """
         self.require_report()
         for call in self._calls.values():
             _add(self._settled, call)
@@ -82,17 +93,17 @@ class Meter:
 
 
 def _add(rows: _Rows, more: Usage) -> None:
-    place = (more.day, more.model, more.basis, more.in_plan)
-    if row := rows.get(place):
+    row_key = (more.day, more.model, more.basis, more.in_plan)
+    if row := rows.get(row_key):
         dollars = None if more.cost_usd is None else more.cost_usd + (row.cost_usd or 0.0)
         more = replace(more, tokens=row.tokens + more.tokens, cost_usd=dollars)
-    rows[place] = more
+    rows[row_key] = more
 
 
 def _spread(
     model: str, tokens: Tokens, dollars: float, weights: Counter[tuple[date, bool]]
 ) -> list[Usage]:
-    """Divides a run that crossed midnight or left its plan, so that the parts add up to it."""
+    """Divide a run that crossed midnight or left its plan, so that the parts add up to it."""
     rows, so_far = [], 0
     for (day, in_plan), weight in sorted(weights.items()):
         before, so_far = so_far, so_far + weight

@@ -1,4 +1,4 @@
-"""What a model's tokens cost, until an agent CLI reports dollars, or where it never does."""
+"""Estimates the cost of tokens from a price list, for calls that a CLI has not priced."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from hermit.model.money.usage import CostBasis, Tokens, Usage
 
 @record
 class Rate:
-    """Dollars for a million tokens of each kind."""
+    """A model's prices, in dollars for a million tokens of each kind."""
 
     above: int = key(Integer(), "It applies to a request that reads more tokens than this.", 0)
     input: float = key(Dollars(), "Read at full price.")
@@ -20,7 +20,10 @@ class Rate:
 
 
 def cost_of(request: Tokens, rates: Sequence[Rate]) -> float:
-    """`rates` are in rising order. The last that applies prices the whole request."""
+    """Return the cost of a request in dollars.
+
+    `rates` are in rising order of `above`. The last one that applies prices the whole request.
+    """
     rate = next((each for each in reversed(rates) if request.read > each.above), rates[0])
     millionths = (
         request.input * rate.input
@@ -39,7 +42,7 @@ _FLAGSHIP = re.compile(r"claude-opus-\d.*|gpt-\d+(?:\.\d+)?")
 
 
 def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, CostBasis]:
-    """Returns a request's cost. A model that the list lacks is priced like a similar one.
+    """Return a request's cost. A model that the list lacks is priced like a similar one.
 
     One that is like no other is priced like the list's flagship, so that the caps still bind.
     """
@@ -56,13 +59,13 @@ def price(model: str, request: Tokens, prices: Prices) -> tuple[float | None, Co
 
 
 def is_guessed(usage: Usage) -> bool:
-    """Whether its model is like none in the list, and so was priced like the flagship."""
+    """Return whether the model is like none in the list, and so was priced like the flagship."""
     is_familiar = _CLAUDE_FAMILY.search(usage.model) or _GPT.search(usage.model)
     return usage.basis is CostBasis.SIMILAR and not is_familiar
 
 
 def _similar_to(model: str, prices: Prices) -> list[str]:
-    """Returns the listed models of its family. For a new family of GPT, it returns every GPT."""
+    """Return the listed models of its family. For a new family of GPT, it returns every GPT."""
     if family := _CLAUDE_FAMILY.search(model):
         return [name for name in prices if name.startswith(family[0])]
     if not (wanted := _GPT.search(model)):

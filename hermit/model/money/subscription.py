@@ -1,4 +1,4 @@
-"""Keeping a part of a subscription for the operator's own use."""
+"""Rules that keep a share of a Claude or Codex subscription free for the operator."""
 
 from datetime import datetime
 
@@ -6,7 +6,8 @@ from hermit.model.board import Board
 from hermit.model.money.usage import UsageWindow
 from hermit.model.settings.profile import Profile, WorkerKind
 
-# With one of its own, a CLI pays by the token and not by its login. They rank in this order.
+# With one of these variables set, a CLI is billed by the token instead of using its login.
+# Each has a description of who pays. The first that is set takes precedence.
 PAYERS_BY_USE = {
     WorkerKind.CLAUDE: {
         "CLAUDE_CODE_USE_BEDROCK": "your AWS account",
@@ -20,18 +21,25 @@ PAYERS_BY_USE = {
 
 
 def is_switched_on(value: str) -> bool:
+    """Return whether an environment variable's value counts as set: not empty, 0 or false."""
     return value.lower() not in ("", "0", "false")
 
 
 def uses_login(profile: Profile) -> bool:
-    """A key that is passed on for the work's sake, and that this CLI ignores, changes nothing."""
+    """Return whether a profile's agent uses its CLI's login, and not an API key or a cloud account.
+
+    A key that this CLI ignores, and that is passed on only for the work, makes no difference.
+    """
     given = dict.fromkeys(profile.pass_env, "1") | profile.env
     names = PAYERS_BY_USE.get(profile.kind, {})
     return profile.kind.is_agent and not any(is_switched_on(given.get(name, "")) for name in names)
 
 
 def full_window(board: Board, name: str, now: datetime) -> UsageWindow | None:
-    """The limit that keeps a profile from starting cards, and is the last to reset."""
+    """Return the subscription limit that keeps the profile `name` from starting cards, if any.
+
+    That is a limit used up to `max_utilization`. Of several, it is the last to reset.
+    """
     most, profile = board.config.budget.max_utilization, board.profiles.get(name)
     if most is None or profile is None or not uses_login(profile):
         return None

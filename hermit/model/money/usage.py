@@ -38,6 +38,7 @@ class Tokens:
 
     @property
     def read(self) -> int:
+        """Return the number of input tokens, cached or not."""
         return self.input + self.cache_read + self.cache_write
 
     @property
@@ -46,7 +47,7 @@ class Tokens:
 
 
 class CostBasis(StrEnum):
-    """Where a price comes from."""
+    """Where a cost comes from: the CLI's own figure, or the price list."""
 
     CLI = auto()
     LIST = auto()
@@ -80,11 +81,12 @@ class UsageWindow:
 
 
 def tokens_in(usage: Iterable[Usage]) -> Tokens | None:
+    """Return the total of the tokens used, or None if there are none."""
     total = sum((each.tokens for each in usage), Tokens())
     return total if total.total else None
 
 
 def cost_in(usage: Iterable[Usage]) -> float | None:
-    """Of the calls whose price is known. None if there are none."""
+    """Return the total cost of the calls whose price is known, or None if there are none."""
     known = [each.cost_usd for each in usage if each.cost_usd is not None]
     return round(sum(known), 6) if known else None

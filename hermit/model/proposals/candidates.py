@@ -1,4 +1,7 @@
-"""What a reflection and its two gates answer. Code checks each before anything follows from it."""
+"""The structured answers of a reflection, and of the two gates that a model judges.
+
+The descriptions of the keys are shown to the model. Hermit validates each answer before using it.
+"""
 
 from hermit.model.fields.arguments import JsonText
 from hermit.model.fields.field_types import Flag, ListOf, Name, Nested, Text, Word, key
@@ -7,12 +10,16 @@ from hermit.model.fields.records import record
 
 @record
 class Citation:
+    """A quote from a session, which a reflection gives as evidence."""
+
     session: str = key(Word(), "A session's id.")
     quote: str = key(Text(), "Words from that session, copied exactly.")
 
 
 @record
 class SkillText:
+    """A skill that a reflection suggests: its name and its SKILL.md."""
+
     name: str = key(Name(), "A few words with dashes. A skill of that name is replaced.")
     content: str = key(Text(), "The whole SKILL.md, with `name` and `description` as front matter.")
 
@@ -33,6 +40,8 @@ class CandidateChange:
 
 @record
 class Candidate(CandidateChange):
+    """An improvement that a reflection suggests. It becomes a proposal if it passes the gates."""
+
     category: str = key(Name(), "improvement, routine, capability, guardrail or bug.")
     evidence: tuple[Citation, ...] = key(ListOf(Nested(Citation)), "Where the pattern shows.")
     guidance: str | None = key(Text(), "Lines for OPERATOR.md, which every worker reads.", None)
@@ -48,21 +57,28 @@ class Candidate(CandidateChange):
 
 @record
 class Candidates:
+    """The answer of a reflection: all that it suggests."""
+
     candidates: tuple[Candidate, ...] = key(ListOf(Nested(Candidate)), "The best first.", ())
 
 
 @record
 class EvidenceVerdict:
+    """A model's judgement of whether a candidate's evidence shows what it claims."""
+
     shows_pattern: bool = key(Flag(), "True only if the evidence shows what is claimed.")
     reasons: str = key(Text(), "Why, in a sentence or two.")
 
     @property
     def objection(self) -> str | None:
+        """Return why the candidate is rejected, or None if it passed."""
         return None if self.shows_pattern else f"the evidence does not show it: {self.reasons}"
 
 
 @record
 class TriageVerdict:
+    """A model's judgement of whether a candidate is worth proposing to the operator."""
+
     recurs: bool = key(Flag(), "It has happened more than once, and will again.")
     has_consequence: bool = key(Flag(), "It costs real time, money or trust.")
     is_concrete: bool = key(Flag(), "There is a definite change to say yes to.")
@@ -71,6 +87,7 @@ class TriageVerdict:
 
     @property
     def objection(self) -> str | None:
+        """Return why the candidate is rejected, or None if it passed."""
         faults = {
             "it is not new": self.is_new,
             "it does not recur": self.recurs,

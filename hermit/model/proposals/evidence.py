@@ -1,4 +1,4 @@
-"""The gates that code keeps: a quote is really in its session, and an idea is not an old one."""
+"""Checks without a model that a proposal's quotes are real, and that its idea is new."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ _ALIKE = 0.6
 
 
 def quotable(session: Session) -> Iterator[tuple[str, str]]:
-    """Each of its texts, with a label."""
+    """Yield each text of a session that may be quoted as evidence, with a label before it."""
     single = {
         "sent back": session.sent_back,
         "error": session.error,
@@ -34,6 +34,11 @@ def quotable(session: Session) -> Iterator[tuple[str, str]]:
 def fault_in_evidence(
     evidence: Iterable[Evidence], find: Callable[[str], Session | None], least: int
 ) -> str | None:
+    """Return what is wrong with a proposal's evidence, or None if it holds.
+
+    Each quote must be in its session, and at least `least` different sessions must be cited. `find`
+    returns an ended session by its id.
+    """
     cited = set()
     for each in evidence:
         session, quote = find(each.session), plain(each.quote)
@@ -53,25 +58,27 @@ def fault_in_evidence(
 
 
 def repeat_of(new: Proposal, earlier: Iterable[ProposalEntry]) -> str | None:
-    """Which earlier proposal this is a rewording of, and how that shows."""
-    for filed in earlier:
-        old = filed.proposal
+    """Return a sentence that names the earlier proposal which `new` repeats, or None."""
+    for entry in earlier:
+        old = entry.proposal
         # Once a change is made, the same words in later sessions show that it was not enough.
-        is_tried = filed.status in (ProposalStatus.ACCEPTED, ProposalStatus.RESOLVED)
+        is_tried = entry.status in (ProposalStatus.ACCEPTED, ProposalStatus.RESOLVED)
         if _shares_evidence(new, old, in_the_same_session=is_tried):
-            return f"it has the evidence of {filed.id}, which is {filed.status}"
+            return f"it has the evidence of {entry.id}, which is {entry.status}"
         if not is_tried and _shares_change(new, old):
-            return f"it has the change of {filed.id}, which is {filed.status}"
+            return f"it has the change of {entry.id}, which is {entry.status}"
     return None
 
 
 def is_same_case(new: Proposal, old: Proposal) -> bool:
-    """The same idea, from no session that the old one did not cite."""
+    """Return whether `new` proposes the same change as `old`, and cites no further session."""
     cited = {each.session for each in old.evidence}
     return all(each.session in cited for each in new.evidence) and _shares_change(new, old)
 
 
 def _shares_evidence(new: Proposal, old: Proposal, *, in_the_same_session: bool) -> bool:
+    """Return whether at least half of the new proposal's quotes are like the old one's."""
+
     def is_known(piece: Evidence) -> bool:
         same = (e for e in old.evidence if e.session == piece.session or not in_the_same_session)
         return any(_overlap(masked(piece.quote), masked(each.quote)) for each in same)
@@ -103,21 +110,28 @@ def _texts(proposal: Proposal) -> list[str]:
 
 
 def plain(text: str) -> str:
+    """Return the text in lower case, with each run of white space as one space."""
     return " ".join(text.casefold().split())
 
 
 def masked(text: str) -> str:
-    """Without the numbers, ids and times in which two reports of one thing differ."""
+    """Return the text with numbers, ids and times replaced by `#`.
+
+    Two reports of the same thing usually differ only in those.
+    """
     return re.sub(r"[\w.:-]*\d[\w.:-]*", "#", plain(text[:2000]))
 
 
 def words_in(text: str) -> frozenset[str]:
+    """Return the set of a text's words, in lower case."""
     return frozenset(re.findall(r"\w+", text.casefold()))
 
 
 def are_alike(one: str, other: str) -> bool:
+    """Return whether two texts have most of their words in common."""
     return share_words(words_in(one), words_in(other))
 
 
 def share_words(one: frozenset[str], other: frozenset[str]) -> bool:
+    """Return whether at least 60% of all the words in two sets are in both."""
     return bool(one) and len(one & other) >= _ALIKE * len(one | other)

@@ -1,4 +1,4 @@
-"""A proposal: a change to the home that waits for the operator's yes."""
+"""The proposal: a change to the home that is applied only after the operator accepts it."""
 
 import re
 from collections.abc import Callable
@@ -33,7 +33,7 @@ _NUMBERED = re.compile(r"(?:prop[-_ ]?|#)?([0-9]{1,9})", re.IGNORECASE)
 
 
 class ProposalStatus(StrEnum):
-    """A proposal's folder."""
+    """A proposal's status, which is the name of the folder that its file is in."""
 
     PROPOSED = auto()
     ACCEPTED = auto()
@@ -43,6 +43,8 @@ class ProposalStatus(StrEnum):
 
 
 class Category(StrEnum):
+    """The kind of change that a proposal makes."""
+
     IMPROVEMENT = auto()
     ROUTINE = auto()
     CAPABILITY = auto()
@@ -51,7 +53,7 @@ class Category(StrEnum):
 
 
 class ProposalEventType(StrEnum):
-    """What happened to a proposal."""
+    """The kinds of event in a proposal's log."""
 
     PROPOSED = auto()
     EDITED = auto()
@@ -67,7 +69,7 @@ class ProposalEventType(StrEnum):
 
 
 class FileName(Name):
-    """It becomes a part of a path."""
+    """A field type for a name that is safe to use as a part of a path."""
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         name = super().parse(typed, zone)
@@ -77,27 +79,38 @@ class FileName(Name):
 
 
 class ProposedSettings(MapOf):
-    """Values as `config.set` takes them, by dotted keys. An empty one unsets its key."""
+    """A field type for config values by dotted key, as `config.set` takes them.
+
+    An empty value unsets its key.
+    """
 
 
 @record
 class Evidence:
+    """A quote from a session that shows the problem which a proposal addresses."""
+
     session: str = key(Word(), "A session's id.")
     quote: str = key(Text(), "Words from that session.")
 
 
 @record
 class NamedRoutine(Routine):
+    """A routine that a proposal would save, with the name of its file."""
+
     name: str = key(FileName(), "Its name. A routine of that name is replaced.")
 
 
 @record
 class NamedWatch(Watch):
+    """A watch that a proposal would save, with the name of its file."""
+
     name: str = key(FileName(), "Its name. A watch of that name is replaced.")
 
 
 @record
 class Skill:
+    """A skill that a proposal would save."""
+
     name: str = key(FileName(), "Its folder in state/skills/.")
     content: str = key(Text(), "The whole of its SKILL.md.")
 
@@ -113,7 +126,7 @@ class ProposalEvent:
     targets: dict[str, str] = key(MapOf(Word()), "A hash of each thing that it would change.", {})
     card: str | None = key(Word(), "The card that it became.", None)
     before: float | None = key(Dollars(), "The signal before the change.", None)
-    after: float | None = key(Dollars(), "And after it.", None)
+    after: float | None = key(Dollars(), "The signal after the change.", None)
     text: str | None = key(Text(), "Why.", None)
 
 
@@ -142,6 +155,7 @@ class Proposal:
     lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     def check(self) -> None:
+        """Raise `Unreadable` if the proposal's signal, routine, watch or settings are invalid."""
         for name in ("signal", "routine", "watch"):
             if part := getattr(self, name):
                 self._check_part(name, part.check)
@@ -165,18 +179,18 @@ class Proposal:
 
     @property
     def change(self) -> dict[str, Any]:
-        """The exact change, by its keys. With none, a yes makes a card."""
+        """Return the keys that describe the exact change. With none, accepting creates a card."""
         return {name: getattr(self, name) for name in CHANGE_KEYS if getattr(self, name)}
 
     @property
     def yes(self) -> ProposalEvent | None:
-        """The acceptance that is in force."""
+        """Return the event of the proposal's acceptance, unless that has been reverted since."""
         last = self._last(ProposalEventType.ACCEPTED, ProposalEventType.REVERTED)
         return last if last and last.event is ProposalEventType.ACCEPTED else None
 
     @property
     def verdict(self) -> ProposalEvent | None:
-        """What its signal said of the acceptance that is in force."""
+        """Return the event that says whether the accepted change helped, once that is measured."""
         last = self._last(
             ProposalEventType.ACCEPTED,
             ProposalEventType.REVERTED,
@@ -187,7 +201,7 @@ class Proposal:
 
     @property
     def seen_targets(self) -> dict[str, str]:
-        """Each target as it was when the operator was last asked about it."""
+        """Return a hash of each thing to be changed, as of when the operator was last asked."""
         return {name: digest for each in self.log for name, digest in each.targets.items()}
 
     def _last(self, *events: ProposalEventType) -> ProposalEvent | None:
@@ -196,7 +210,7 @@ class Proposal:
 
 @record
 class ProposalEntry:
-    """A proposal in its folder."""
+    """A proposal's content, with its id, status and path."""
 
     id: str
     status: ProposalStatus
@@ -205,23 +219,28 @@ class ProposalEntry:
 
     @property
     def is_taken(self) -> bool:
-        """Whether its log agrees with its folder. One that is over needs no log."""
+        """Return whether Hermit has acted on the file's last move, so its log and folder agree.
+
+        A dismissed or resolved proposal needs no log.
+        """
         if log := self.proposal.log:
             return log[-1].to is self.status
         return self.status in (ProposalStatus.DISMISSED, ProposalStatus.RESOLVED)
 
     @property
     def is_measured(self) -> bool:
-        """Whether its signal still waits for sessions."""
+        """Return whether the proposal is accepted, and its signal is still being measured."""
         proposal = self.proposal
         in_force = self.status is ProposalStatus.ACCEPTED and proposal.yes is not None
         return in_force and proposal.signal is not None and proposal.verdict is None
 
 
 def proposal_id(number: int) -> str:
+    """Return the id of the proposal with this number, such as `PROP-007`."""
     return f"PROP-{number:03}"
 
 
 def number_in(typed: str) -> int | None:
+    """Return the number in a typed proposal id such as `PROP-007`, `#7` or `7`, or None."""
     found = _NUMBERED.fullmatch(typed.strip())
     return int(found[1]) if found else None

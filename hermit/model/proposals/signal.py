@@ -1,4 +1,4 @@
-"""A signal: the figure by which code tells whether an accepted proposal helped."""
+"""The signal: the figure that is measured to tell whether an accepted proposal helped."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta, tzinfo
@@ -12,13 +12,15 @@ from hermit.model.fields.field_types import Choice, Integer, Name, Text, key
 from hermit.model.fields.records import record
 from hermit.model.sessions.session import Session
 
-LOOKS_BACK = timedelta(days=30)
+LOOKS_BACK = timedelta(days=30)  # how long before a change its sessions count as the baseline
 _SAMPLE_BEFORE = 20  # a rare failure would not show among as few sessions as are waited for
 _LEAST_GAIN = 0.2  # less than this could be chance
 _FAILED = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.GAVE_UP, EventType.OVER_BUDGET}
 
 
 class Measure(StrEnum):
+    """The quantities that a signal can measure."""
+
     COST = auto()
     FAILURE_RATE = auto()
     DURATION = auto()
@@ -26,27 +28,34 @@ class Measure(StrEnum):
 
 
 class _Measure(Choice):
+    """A field type for a `Measure`, which accepts spaces or dashes for its underscore."""
+
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         return super().parse("_".join(typed.replace("-", " ").split()), zone)
 
 
 @record
 class Signal:
+    """The figure that a proposal should lower, and the sessions in which to measure it."""
+
     measure: Measure = key(_Measure(Measure), "What should go down, as a mean of sessions.")
     error: str | None = key(Text(), "For `error`: the words to look for.", None)
-    sessions: int = key(Integer(), "How many to wait for.", 5, minimum=1, maximum=1000)
+    sessions: int = key(
+        Integer(), "How many sessions after the change to measure.", 5, minimum=1, maximum=1000
+    )
     source: str | None = key(Name(), "Only cards made by this, such as routine:NAME.", None)
     profile: str | None = key(Name(), "Only sessions of this profile.", None)
     card: str | None = key(Name(), "Only cards whose id holds this.", None)
 
     def check(self) -> None:
+        """Raise `Unreadable` unless `error` is given exactly when the measure is `error`."""
         if self.measure is Measure.ERROR and not self.error:
             raise Unreadable("say which error to count: add `error: WORDS`")
         if self.error and self.measure is not Measure.ERROR:
             raise Unreadable("`error` has no effect here; remove it, or write `measure: error`")
 
     def figure(self, session: Session) -> float | None:
-        """`None` for a session that does not count."""
+        """Return this signal's value for one session, or None if the session does not count."""
         if session.ended_at is None or not self._matches(session):
             return None
         match self.measure:
@@ -57,7 +66,7 @@ class Signal:
             case Measure.FAILURE_RATE:
                 return float(session.outcome in _FAILED)
             case Measure.ERROR:
-                return float(_plain(self.error or "") in _plain(_troubles(session)))
+                return float(_plain(self.error or "") in _plain(_error_text(session)))
 
     def _matches(self, session: Session) -> bool:
         return (
@@ -69,6 +78,7 @@ class Signal:
         )
 
     def spell(self, figure: float | None) -> str:
+        """Format a value of this signal as dollars, a duration or a percentage."""
         if figure is None:
             return "unknown"
         if self.measure is Measure.COST:
@@ -79,13 +89,18 @@ class Signal:
 
     @property
     def label(self) -> str:
+        """Return the signal's name for a reader, such as `mean cost`."""
         if self.measure is Measure.ERROR:
             return f"sessions with {_plain(self.error or '')!r}"
         return "failure rate" if self.measure is Measure.FAILURE_RATE else f"mean {self.measure}"
 
 
-def _troubles(session: Session) -> str:
-    """A summary counts only for a failure: one that succeeds may say which error it avoided."""
+def _error_text(session: Session) -> str:
+    """Return the text of a session in which to search for an error.
+
+    The summary counts only for a failure, as a session that succeeds may say which error it
+    avoided.
+    """
     output = session.summary if session.outcome in _FAILED else None
     return "\n".join(filter(None, (session.error, output, *session.blockers, *session.denials)))
 
@@ -96,10 +111,12 @@ def _plain(text: str) -> str:
 
 @record
 class Measurement:
+    """A signal's mean before and after a proposal's change."""
+
     before: float | None
     after: float | None
     counted: int  # sessions since the change
-    wanted: int
+    wanted: int  # how many such sessions the signal asks for
 
     @property
     def is_complete(self) -> bool:
@@ -107,13 +124,17 @@ class Measurement:
 
     @property
     def helped(self) -> bool:
+        """Return whether the figure fell by a fifth or more or, with no baseline, is now zero."""
         if self.before is None or self.after is None:
             return self.after == 0
         return self.before > 0 and round(self.after / self.before, 9) <= 1 - _LEAST_GAIN
 
 
 def measure(signal: Signal, sessions: Iterable[Session], changed_at: datetime) -> Measurement:
-    """A session that began before the change did not have it, whenever it ended."""
+    """Compute a signal's mean over the sessions before `changed_at`, and over those after.
+
+    A session that began before the change counts as before it, whenever it ended.
+    """
     before: list[float] = []
     after: list[float] = []
     for session in sorted(sessions, key=lambda each: (each.started_at, each.id)):

@@ -31,7 +31,7 @@ _FILLERS = re.compile(
 
 
 class Scope(StrEnum):
-    """How far the operator's yes reaches."""
+    """What an allowed access applies to: one card, or every card of its profile."""
 
     CARD = auto()
     PROFILE = auto()
@@ -45,13 +45,14 @@ class Access(NamedTuple):
 
     @classmethod
     def read(cls, typed: str) -> "Access":
+        """Parse `read PATH`, `write PATH` or `connect HOST`, or raise `Refusal`."""
         verb, _, target = typed.strip().partition(" ")
         verb, target = verb.lower(), target.strip()
         if verb == "connect":
-            is_whole = re.fullmatch(HOST_PATTERN, target) is not None
+            is_valid = re.fullmatch(HOST_PATTERN, target) is not None
         else:
-            is_whole = target.startswith(("/", "~/")) and "/../" not in f"{target}/"
-        if not (verb in SETTINGS and is_whole and _is_shown_as_it_is(target)):
+            is_valid = target.startswith(("/", "~/")) and "/../" not in f"{target}/"
+        if not (verb in SETTINGS and is_valid and _is_shown_as_it_is(target)):
             forms = "`read PATH`, `write PATH` or `connect HOST`, with a path from / or ~/"
             raise Refusal(f"{head(typed, 80)!r} is no access that can be asked for; give {forms}")
         return cls(verb, target)
@@ -78,14 +79,14 @@ def allowing(profile: Profile, access: Iterable[str]) -> Profile:
 
 
 def advice(refused: Iterable[str]) -> str:
-    """Tell the operator what was refused, and the setting that allows each."""
+    """Return a message for the operator: what was refused, and the setting that allows each."""
     accesses = (each.partition(" ") for each in dict.fromkeys(refused))
-    told = (f"{verb} {target} (`{SETTINGS[verb]}`)" for verb, _, target in accesses)
-    return f"the sandbox refused these, which the profile's key can allow: {', '.join(told)}"
+    described = (f"{verb} {target} (`{SETTINGS[verb]}`)" for verb, _, target in accesses)
+    return f"the sandbox refused these, which the profile's key can allow: {', '.join(described)}"
 
 
 def told_to_agent(refused: Iterable[str]) -> str:
-    """Tell an agent what was refused, and how to ask for it."""
+    """Return a message for an agent: what was refused, and how to ask for it."""
     listed = "\n".join(f"- {each}" for each in refused)
     return (
         f"Hermit's sandbox refused this:\n{listed}\nDo not look for a way round. If the card "
@@ -94,7 +95,11 @@ def told_to_agent(refused: Iterable[str]) -> str:
 
 
 def asked_for(given: Sequence[str], reason: str, refused: Iterable[str]) -> tuple[str, ...]:
-    """Return what a block asks for: the access that it lists, or else the refusals it names."""
+    """Return the access that a blocking worker asks for.
+
+    That is the list that it has `given` or, without one, the refused paths and hosts that its
+    `reason` mentions.
+    """
     if len(given) > _MOST_ASKED:
         raise Refusal(f"ask for at most {_MOST_ASKED} paths and hosts; a folder covers its files")
     named = [each for each in refused if each.partition(" ")[2] in reason][:_MOST_ASKED]
@@ -102,7 +107,10 @@ def asked_for(given: Sequence[str], reason: str, refused: Iterable[str]) -> tupl
 
 
 def question_with(reason: str, access: Sequence[str]) -> str:
-    """Return a worker's question behind what a yes would open, which no cut may then hide."""
+    """Return the question for the operator: the access asked for, then the worker's reason.
+
+    The access comes first, so that shortening the text cannot hide it.
+    """
     return f"May I {', and '.join(f'`{each}`' for each in access)}? {reason}"
 
 

@@ -1,4 +1,4 @@
-"""Where a card goes when its worker, or its reviewer, has completed."""
+"""Decides where a card goes when its worker, or its reviewer, has completed."""
 
 from dataclasses import replace
 
@@ -16,7 +16,11 @@ _REASONS_LIMIT = 4000
 
 
 def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
-    """A change that came too late for the worker is never passed over in silence."""
+    """Return the event to log for a completed session, with the folder that the card moves to.
+
+    An edit or comment that came too late for the worker sends the card to review/, or is at least
+    noted in the log.
+    """
     card, profile = entry.card, board.profiles.get(session.profile)
     in_review = session.stage is Stage.REVIEW
     if in_review or card.delivers is AnswerType.VERDICT:
@@ -32,18 +36,19 @@ def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Ev
     if unread and profile and profile.kind.is_agent:
         return replace(ended, to=Status.REVIEW, text=UNREAD)
     # Only an agent can be told during its run. For the others, the log says so.
-    told = [_gist(board, session), "(the card changed while it ran)" if unread else None]
+    notes = [_summary_line(board, session), "(the card changed while it ran)" if unread else None]
     if session.not_kept and session.branch:
-        told.append(f"({counted(len(session.not_kept), 'file')} not saved)")
+        notes.append(f"({counted(len(session.not_kept), 'file')} not saved)")
     elif session.not_kept:  # in a scratch workspace, one entry may stand for many files
-        told.append("(not all of its files were kept)")
-    ended = replace(ended, text=" ".join(filter(None, told)) or None)
+        notes.append("(not all of its files were kept)")
+    ended = replace(ended, text=" ".join(filter(None, notes)) or None)
     if board.reviewer(card) and not in_review:
         return replace(ended, to=Status.READY, stage=Stage.REVIEW, digest=card.verify_digest)
     return replace(ended, to=Status.REVIEW if card.review else Status.DONE)
 
 
 def _was_checked(card: Card, session: Session) -> bool:
+    """Return whether the card's current `verify` is the command that its work passed."""
     if session.stage is Stage.WORK:
         return card.verify == session.verify
     completions = [event for event in card.log if event.event is EventType.COMPLETED]
@@ -51,17 +56,21 @@ def _was_checked(card: Card, session: Session) -> bool:
 
 
 def _rejection(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
+    """Return the event for a failed review, which sends the card to its worker or the operator."""
     rejected = replace(ended, event=EventType.REJECTED, text=head(ended.text or "", _REASONS_LIMIT))
     if session.stage is Stage.WORK:
-        return replace(rejected, to=Status.BLOCKED)  # a verdict on others holds its children
-    can_mend = board.can_think(board.assignee(entry.card))
-    if can_mend and entry.tally.rejections + 1 < board.config.review_rounds:
+        return replace(rejected, to=Status.BLOCKED)  # so the verifier's children wait
+    can_fix = board.can_think(board.assignee(entry.card))
+    if can_fix and entry.tally.rejections + 1 < board.config.review_rounds:
         return replace(rejected, to=Status.READY, stage=Stage.WORK)
     return replace(rejected, to=Status.REVIEW)
 
 
-def _gist(board: Board, session: Session) -> str | None:
-    """A line for the log and the commit's subject. A shell's last words are its result."""
+def _summary_line(board: Board, session: Session) -> str | None:
+    """Return one line of the session's summary, for the log and the commit's subject.
+
+    For a shell card it is the last line of the output, which is usually the result.
+    """
     summary = session.summary or ""
     profile = board.profiles.get(session.profile)
     if profile and profile.kind is WorkerKind.SHELL:

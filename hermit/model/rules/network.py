@@ -1,4 +1,4 @@
-"""Which hosts a confined worker may connect to. These rules do no lookup of their own."""
+"""Decides which hosts a confined worker may connect to, without any DNS lookup."""
 
 import re
 from collections.abc import Iterable
@@ -15,13 +15,14 @@ _SITE_LOCAL = ip_network("fec0::/10")
 
 
 class Destination(NamedTuple):
-    """Where a program asks to connect."""
+    """A host and port to which a program asks to connect."""
 
     host: str  # in lower case, with no brackets and no dot at its end
     port: int
 
     @classmethod
     def of(cls, host: str, port: int) -> "Destination":
+        """Build a destination with its host normalised, and any loopback name as `localhost`."""
         name = host.lower().strip("[]").removesuffix(".")
         return cls("localhost" if name in _LOOPBACK else name, port)
 
@@ -33,7 +34,7 @@ class Destination(NamedTuple):
 
 
 def _entries(hosts: Iterable[str]) -> list[Destination]:
-    """Read entries of `hosts`. Port 0 stands for the two ports of the web."""
+    """Parse the entries of `hosts`. Port 0 stands for ports 80 and 443."""
     found = filter(None, (re.fullmatch(HOST_PATTERN, entry) for entry in hosts))
     return [Destination.of(each[1], int(each[2] or 0)) for each in found]
 

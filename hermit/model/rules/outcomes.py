@@ -1,4 +1,4 @@
-"""What the end of a session does to its card: retries, limits and loops are decided here."""
+"""Decides what the end of a session does to its card, including retries and giving up."""
 
 import re
 from dataclasses import replace
@@ -21,12 +21,14 @@ _QUESTION_LIMIT = 2000
 
 
 class SessionResult(NamedTuple):
+    """The events to log for an ended session, and any card that it asked to wait for."""
+
     events: list[Event]
     new_parent: str | None = None
 
 
 def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> SessionResult:
-    """The events that record an ended session on its card."""
+    """Return the events that record an ended session in its card's log, and move the card."""
     assert session.outcome
     ended = Event(
         at=now,
@@ -50,7 +52,7 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Sess
             [completion(board, entry, session, replace(ended, by=session.profile))]
         )
     if session.outcome is EventType.CONFLICT or session.is_held:
-        return SessionResult([replace(ended, to=Status.BLOCKED, text=_in_full(session))])
+        return SessionResult([replace(ended, to=Status.BLOCKED, text=_full_error(session))])
     if session.outcome is EventType.BLOCKED:
         return _blocked(board, entry, session, ended)
     if session.outcome is EventType.OVER_BUDGET:
@@ -66,20 +68,23 @@ def verdict(board: Board, entry: Entry, session: Session, now: datetime) -> Sess
 
 
 def _holds_work(entry: Entry, session: Session) -> bool:
+    """Return whether the session's branch has commits of the card's own that can be landed."""
     own_work = session.stage is Stage.WORK and entry.card.delivers is None
     return own_work and session.tip is not None and session.tip != session.fork
 
 
-def _in_full(session: Session) -> str:
+def _full_error(session: Session) -> str:
     return one_line(session.error or "", _QUESTION_LIMIT)
 
 
 def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -> list[Event]:
-    """Nothing, for an end that is like that of any other session."""
+    """Return the events for a landing's outcome, or none if the usual rules apply to it."""
     if session.outcome is EventType.LANDED:
         return [replace(ended, to=Status.DONE, text=session.summary)]
     if session.outcome is EventType.SPAWN_FAILED or session.error == CHANGED_IN_LANDING:
-        return [replace(ended, event=EventType.NOT_LANDED, to=Status.DONE, text=_in_full(session))]
+        return [
+            replace(ended, event=EventType.NOT_LANDED, to=Status.DONE, text=_full_error(session))
+        ]
     if session.outcome not in (EventType.CONFLICT, EventType.VERIFY_FAILED):
         return []
     if not board.can_think(board.assignee(entry.card)):
@@ -92,6 +97,7 @@ def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -
 
 
 def _give_up(board: Board, entry: Entry, ended: Event, tally: Tally) -> list[Event] | None:
+    """Return the events that block a card which has reached a limit, or None if it has not."""
     limit = entry.card.failure_limit or board.config.failure_limit
     if ended.event in FAILURES and tally.failures >= limit:
         text = f"{counted(tally.failures, 'failure')} in a row"
@@ -108,6 +114,10 @@ def _give_up(board: Board, entry: Entry, ended: Event, tally: Tally) -> list[Eve
 
 
 def _blocked(board: Board, entry: Entry, session: Session, ended: Event) -> SessionResult:
+    """Return the result of a session whose worker asked a question, or waits for another card.
+
+    The same question twice in a row, on an unchanged card, is a block loop and goes to triage/.
+    """
     question = one_line(session.question or "no reason given", _QUESTION_LIMIT)
     digest = entry.card.text_digest
     asked = replace(ended, by=session.profile, text=question, digest=digest)

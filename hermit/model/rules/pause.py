@@ -1,4 +1,4 @@
-"""A pause: of the whole home by one authority, or of one profile by its provider."""
+"""Pauses: of the whole home, or of one profile that is rate-limited or halted."""
 
 from datetime import datetime, timedelta
 
@@ -22,18 +22,25 @@ class Pause:
     strikes: int = key(Integer(), "How many rate limits in a row the profile has met.", 0)
 
     def holds(self, now: datetime) -> bool:
-        """Whether it is in force. A rate limit that a wrong clock dated is tried again at once."""
+        """Return whether the pause is in force.
+
+        A rate limit whose end was computed while the clock was ahead is over at once.
+        """
         if self.event is EventType.RATE_LIMITED and self.is_misdated(now):
             return False
         return self.until is None or now < self.until
 
     def is_misdated(self, now: datetime) -> bool:
-        """Whether its end was worked out while the clock was ahead."""
+        """Return whether the pause's end was computed while the clock was ahead."""
         return self.since is not None and is_ahead(self.since, now)
 
 
 def profile_pause_after(session: Session, earlier: Pause | None, now: datetime) -> Pause | None:
-    """The pause that a profile is under once this session of it has ended."""
+    """Return the pause that a profile is under once this session of it has ended, if any.
+
+    `earlier` is the profile's last pause. Rate limits in a row back off exponentially, unless the
+    provider said when to retry.
+    """
     if session.outcome is EventType.PROFILE_HALTED:
         return Pause(reason=session.error, event=EventType.PROFILE_HALTED)
     if earlier and earlier.holds(now):

@@ -1,4 +1,7 @@
-"""What may be done to the board without asking. This prevents accidents; it is no sandbox."""
+"""Decides which cards from a worker or a pull need the operator's approval.
+
+These rules prevent accidents. They are not a sandbox.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -15,10 +18,10 @@ from hermit.model.settings.profile import DEFAULT_AGENT, Profile
 from hermit.model.settings.safety import SafetySettings, guard_level, guard_rules
 from hermit.model.settings.sandbox import NetworkMode, SandboxMode
 
-_USUAL_AGENT = Profile(kind=DEFAULT_AGENT)
-_LET_GO = "a pull or a reset let it go, and only an approval in this clone counts"
-_WORDS = {"land": "`land`", "hooks": "`hooks: false`"}
-_NEXT = {
+_DEFAULT_AGENT_PROFILE = Profile(kind=DEFAULT_AGENT)
+_RELEASED_BY_PULL = "a pull or a reset let it go, and only an approval in this clone counts"
+_POWER_LABELS = {"land": "`land`", "hooks": "`hooks: false`"}
+_STAGE_CHANGED_BY_PULL = {
     Stage.WORK: "a pull took it out of its review or its landing",
     Stage.REVIEW: "a pull sent it on to its review",
     Stage.LAND: "a pull asks to land it, and approving does that",
@@ -26,25 +29,32 @@ _NEXT = {
 
 
 def may_assign(board: Board, creator: str) -> set[str]:
+    """Return the assignees that the profile `creator` may give cards to without approval."""
     profile = board.profiles.get(creator)
     if profile and profile.may_assign is not None:
         return {*profile.may_assign, HUMAN}
-    return _held_no_less(board, profile or _USUAL_AGENT) | {HUMAN}
+    return _at_least_as_restricted(board, profile or _DEFAULT_AGENT_PROFILE) | {HUMAN}
 
 
 def _pull_may_assign(board: Board) -> set[str]:
-    """A pull has no profile, so it counts as an agent that has the config's settings."""
+    """Return the assignees that a pulled card may have without approval.
+
+    A pull has no profile, so it counts as an agent that has the config's settings.
+    """
     default = board.config.default_profile
     usual = {default} if default in _agents(board) else set()
-    return _held_no_less(board, _USUAL_AGENT) | usual | {HUMAN}
+    return _at_least_as_restricted(board, _DEFAULT_AGENT_PROFILE) | usual | {HUMAN}
 
 
 def _agents(board: Board) -> dict[str, Profile]:
     return {name: each for name, each in board.profiles.items() if each.kind.is_agent}
 
 
-def _held_no_less(board: Board, creator: Profile) -> set[str]:
-    """The agents through which the creator could do nothing that it may not do itself."""
+def _at_least_as_restricted(board: Board, creator: Profile) -> set[str]:
+    """Return the agent profiles that are at least as restricted as `creator`.
+
+    Through these, the creator can do nothing that it may not do itself.
+    """
     config = board.config
     return {
         name
@@ -79,11 +89,12 @@ def _reaches_no_more(other: Profile, creator: Profile, config: SafetySettings) -
 
 
 def _confinement(profile: Profile, config: SafetySettings) -> int:
+    """Return the strictness of a profile's sandbox mode, as a number to compare."""
     return (SandboxMode.OFF, SandboxMode.AUTO, SandboxMode.ON).index(profile.sandbox_under(config))
 
 
 def inheriting(board: Board, card: Card, origin: Entry) -> Card:
-    """A new card, with what it leaves open filled in from the card that it comes from."""
+    """Return a worker's new card, with unset workspace keys copied from the worker's own card."""
     # What the origin has from its profile is written out only for a card that has another.
     same_profile = board.assignee(card) == board.assignee(origin.card)
     profile = None if same_profile else board.profiles.get(board.assignee(origin.card))
@@ -94,20 +105,24 @@ def inheriting(board: Board, card: Card, origin: Entry) -> Card:
     # Each scratch folder starts empty, so the origin's check would find nothing to check.
     if board.workspace(card) == board.workspace(origin.card) != SCRATCH:
         names.append("verify")
-    workshop = in_force(card, origin.card, profile)
-    inherited: dict[str, Any] = {name: getattr(workshop, name) for name in names}
+    settings = in_force(card, origin.card, profile)
+    inherited: dict[str, Any] = {name: getattr(settings, name) for name in names}
     return replace(card, **inherited)
 
 
 def needs_approval(board: Board, card: Card, origin: Entry, creator: str) -> str | None:
-    """What a worker's new card brings that it did not inherit from the worker's own card."""
+    """Return why a card that a worker created needs approval, or None if it does not.
+
+    It does if it has a power or a profile that it did not inherit from `origin`, the worker's own
+    card.
+    """
     inherited = {creator, board.assignee(origin.card), origin.card.reviewer or creator}
-    brought = _brought(board, card, origin.card, may_assign(board, creator) | inherited)
+    brought = _added_powers(board, card, origin.card, may_assign(board, creator) | inherited)
     return f"{creator} created it with {brought}" if brought else None
 
 
-def _brought(board: Board, card: Card, origin: Card | None, profiles: set[str]) -> str:
-    """In words, the card's powers that are not the origin's, and its profiles beyond these."""
+def _added_powers(board: Board, card: Card, origin: Card | None, profiles: set[str]) -> str:
+    """Describe the card's powers that `origin` lacks, and its profiles outside `profiles`."""
     given = (
         in_force(origin, board.profiles.get(board.assignee(origin)))
         if origin
@@ -115,7 +130,9 @@ def _brought(board: Board, card: Card, origin: Card | None, profiles: set[str]) 
     )
     inherited = powers_of(given) | (origin.powers if origin else {})
     own = {name: text for name, text in card.powers.items() if text != inherited.get(name)}
-    brought = [_WORDS.get(name, f"its own `{name}`") for name in own if _is_held_for(card, name)]
+    brought = [
+        _POWER_LABELS.get(name, f"its own `{name}`") for name in own if _is_held_for(card, name)
+    ]
     directory = _named_directory(board, card)
     if directory and directory != (origin and board.workspace(origin)):
         brought.append("its own directory")
@@ -125,7 +142,7 @@ def _brought(board: Board, card: Card, origin: Card | None, profiles: set[str]) 
 
 
 def _is_held_for(card: Card, power: str) -> bool:
-    """Whether having this power at all is a reason to hold a card."""
+    """Return whether having this power at all is a reason to hold a card."""
     if power in ("base", "landing"):
         return card.land
     if power == "hooks":
@@ -140,12 +157,12 @@ def _named_directory(board: Board, card: Card) -> str | None:
 def pull_needs_approval(
     board: Board, entry: Entry, known: Card | None, pulled: list[Card]
 ) -> str | None:
-    """Why a card must wait after a pull, if it must.
+    """Return why a card needs approval after a pull, or None if it does not.
 
     `known` is the card as this clone had it before, and `pulled` are the versions that arrived.
     Only the log of `known` can vouch for anything.
     """
-    brought = _brought(board, entry.card, None, _pull_may_assign(board))
+    brought = _added_powers(board, entry.card, None, _pull_may_assign(board))
     if cause := _pulled_stage(entry, known):
         return f"{cause}; it has {brought}" if brought else cause
     if entry.status in FINISHED:
@@ -155,12 +172,15 @@ def pull_needs_approval(
     if known is None and brought:
         return f"a pull brought it with {brought}"
     if entry.tally.awaits_approval and entry.status in QUEUED:
-        return _LET_GO
+        return _RELEASED_BY_PULL
     return None
 
 
 def _pulled_stage(entry: Entry, known: Card | None) -> str | None:
-    """An arriving log can say that the work is over, and that a review or a landing is next."""
+    """Return a reason for approval if a pull changed the card's stage, or asks to land it.
+
+    A pulled log can claim that the work is over, and that a review or a landing is next.
+    """
     tally = tally_of(known.log if known else ())
     if entry.lands_next:
         was_due = (
@@ -169,13 +189,14 @@ def _pulled_stage(entry: Entry, known: Card | None) -> str | None:
             and tally.branch == entry.tally.branch
             and not _differ(known, entry.card)
         )
-        return None if was_due else _NEXT[Stage.LAND]
+        return None if was_due else _STAGE_CHANGED_BY_PULL[Stage.LAND]
     if entry.status not in FINISHED and entry.tally.stage is not tally.stage:
-        return _NEXT[entry.tally.stage]
+        return _STAGE_CHANGED_BY_PULL[entry.tally.stage]
     return None
 
 
 def _pulled_change(entry: Entry, known: Card, pulled: list[Card], *, brings: bool) -> str | None:
+    """Return a reason for approval if a pull reopened, changed or released a known card."""
     tally = tally_of(known.log)
     if tally.folder in FINISHED and brings:
         # A finished card is never held, so an earlier pull may have put anything into it.
@@ -185,28 +206,34 @@ def _pulled_change(entry: Entry, known: Card, pulled: list[Card], *, brings: boo
     if changed and (brings or was_ever_held(known)):
         return "a pull changed what it runs, or where"
     if tally.awaits_approval and (entry.status in QUEUED or not entry.tally.awaits_approval):
-        return _LET_GO
+        return _RELEASED_BY_PULL
     return None
 
 
 def _differ(known: Card, card: Card) -> bool:
+    """Return whether a card's powers have changed, or it now lands without its review."""
     # With `land`, the review is all that stands between the work and the branch.
     skips_review = card.land and bool(known.review) and not card.review
     return card.powers_digest != known.powers_digest or skips_review
 
 
 def was_ever_held(card: Card) -> bool:
+    """Return whether the card has ever had to wait for approval."""
     return any(event.event is EventType.NEEDS_APPROVAL for event in card.log)
 
 
 def may_delay(board: Board, entry: Entry, own: Entry) -> bool:
-    """Whether the worker of `own` may give this card a parent. Other work is the operator's."""
+    """Return whether the worker of the card `own` may add a parent to the card `entry`.
+
+    It may if both descend from the same card, or if `entry` already waits for `own`. Only the
+    operator may delay other work.
+    """
     same_root = lineage_under(entry)[0] == lineage_under(own)[0]
     return same_root or path_up(board, entry.id, own.id) is not None
 
 
 def lineage(entry: Entry) -> list[str]:
-    """The cards whose workers led to this one, from the operator's own card down."""
+    """Return the ids of the cards whose workers led to this card, the operator's own card first."""
     created = entry.tally.created
     if created is None or not entry.is_by_worker or not created.source:
         return []
@@ -214,5 +241,8 @@ def lineage(entry: Entry) -> list[str]:
 
 
 def lineage_under(origin: Entry) -> list[str]:
-    """The lineage of a card that this card's worker creates. A rename does not change it."""
+    """Return the lineage of any card that the worker of `origin` creates.
+
+    It holds the cards' first ids, so a rename does not change it.
+    """
     return [*lineage(origin), origin.first_id]

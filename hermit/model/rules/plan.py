@@ -1,4 +1,4 @@
-"""The plan: from the board and the time, what to do next and why."""
+"""Decides from the board and the time which cards to start, move or leave waiting."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -14,17 +14,21 @@ from hermit.model.settings.profile import WorkerKind
 
 @dataclass(kw_only=True)
 class Plan:
+    """What the watcher should do next: the cards to start and to move, and why the rest wait."""
+
     claims: list[str] = field(default_factory=list)  # in the order to start them
     moves: dict[str, Event] = field(default_factory=dict)
     waits: dict[str, Wait] = field(default_factory=dict)
     wake_at: datetime | None = None  # when the plan next changes by itself
 
     def wake_by(self, moment: datetime | None) -> None:
+        """Bring `wake_at` forward to `moment`, if that is earlier."""
         if moment and (self.wake_at is None or moment < self.wake_at):
             self.wake_at = moment
 
 
 def make_plan(board: Board, now: datetime) -> Plan:
+    """Decide which cards start now, which change folder, and what each other one waits for."""
     plan = Plan()
     startable: list[Entry] = []
     keep_done = timedelta(seconds=board.config.archive_after)
@@ -45,9 +49,9 @@ def make_plan(board: Board, now: datetime) -> Plan:
             else:
                 startable.append(entry)
 
-    places = WorkerSlots(board)
+    slots = WorkerSlots(board)
     for entry in sorted(startable, key=lambda each: each.rank):
-        if wait := places.take(entry):
+        if wait := slots.take(entry):
             _hold(plan, board, entry, wait, now)
         else:
             plan.claims.append(entry.id)
@@ -55,13 +59,15 @@ def make_plan(board: Board, now: datetime) -> Plan:
 
 
 def _no_longer_lands(board: Board, entry: Entry) -> bool:
+    """Return whether `land` was switched off on a card that is queued to land automatically."""
     tally = entry.tally
     by_itself = tally.stage is Stage.LAND and tally.landing_asked_by == WATCHER
-    in_hand = tally.open_session or board.is_being_edited(entry.id)
-    return by_itself and not entry.card.land and not in_hand
+    in_use = tally.open_session or board.is_being_edited(entry.id)
+    return by_itself and not entry.card.land and not in_use
 
 
 def _hold(plan: Plan, board: Board, entry: Entry, wait: Wait, now: datetime) -> None:
+    """Record that a card waits, and move it to the folder that fits the reason."""
     plan.waits[entry.id] = wait
     plan.wake_by(wait.until)
     if wait.reason is WaitReason.OVER_BUDGET:
@@ -76,6 +82,7 @@ def _hold(plan: Plan, board: Board, entry: Entry, wait: Wait, now: datetime) -> 
 def _move_on_from_done(
     plan: Plan, board: Board, entry: Entry, keep: timedelta, now: datetime
 ) -> None:
+    """Plan the landing of a done card, or its archiving once it is older than `keep`."""
     arrival = entry.tally.arrival
     in_use = entry.tally.open_session or board.is_being_edited(entry.id)
     if arrival is None or in_use or board.config_edit:
@@ -93,7 +100,7 @@ def _move_on_from_done(
 
 
 def folder_for(board: Board, entry: Entry, now: datetime) -> Status:
-    """Where a card belongs when it joins the queue."""
+    """Return the folder in which a card belongs when it joins the queue."""
     wait = wait_of(board, entry, now)
     if wait is None or wait.reason is WaitReason.OVER_BUDGET:
         return Status.READY
@@ -101,7 +108,7 @@ def folder_for(board: Board, entry: Entry, now: datetime) -> Status:
 
 
 def sessions_to_stop(board: Board, now: datetime) -> dict[str, str]:
-    """The live sessions that must end, each with the reason."""
+    """Return the reason for each running session that must be stopped, by session id."""
     stops = {}
     for session in board.live.values():
         entry = board.card_of(session)
@@ -118,14 +125,20 @@ def sessions_to_stop(board: Board, now: datetime) -> dict[str, str]:
 
 
 def is_paused(board: Board, session: Session, now: datetime) -> bool:
-    """A pause lets shell cards and landings finish, and interrupts every other worker."""
+    """Return whether a pause of the home interrupts this session.
+
+    A pause lets shell cards and landings finish, and interrupts every other worker.
+    """
     profile = board.profiles.get(session.profile)
     is_shell = profile is not None and profile.kind is WorkerKind.SHELL
     return board.pause(now) is not None and not is_shell and session.stage is not Stage.LAND
 
 
 def _may_come_back(board: Board, card_id: str) -> bool:
-    """A typo, or a save in progress, does not end the card's worker."""
+    """Return whether a running card is missing only because its file is invalid or being saved.
+
+    A typo, or a save in progress, must not end the card's worker.
+    """
     problem = board.broken_cards.get(card_id)
     edit = board.card_edits.get(card_id)
     path = problem.path if problem else edit.path if edit else ""

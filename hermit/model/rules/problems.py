@@ -1,4 +1,4 @@
-"""Problems that no single file shows: missing parents, cycles, and nothing to run."""
+"""Finds the problems that no single file shows: missing parents, cycles and no command."""
 
 from hermit.model.board import Board
 from hermit.model.cards.events import FINISHED, QUEUED
@@ -12,7 +12,7 @@ _SUGGESTIONS = 5
 
 
 def card_problems(board: Board) -> dict[str, Problem]:
-    """Each card's first problem, in its file or in its links."""
+    """Return the first problem of each card that has one, in its file or in its links."""
     problems = dict(board.broken_cards)
     in_cycle = cycles(board)
     suggestions = _SUGGESTIONS

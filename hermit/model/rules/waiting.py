@@ -1,4 +1,7 @@
-"""What a queued card is waiting for. The plan dispatches by it, and `why` puts it into words."""
+"""Decides what a queued card is waiting for.
+
+`plan.py` starts cards by these rules, and `why.py` puts them into words.
+"""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -17,6 +20,8 @@ from hermit.model.settings.profile import WorkerKind
 
 
 class WaitReason(StrEnum):
+    """The reasons for which a queued card does not start yet."""
+
     SETTLING = auto()
     PROBLEM = auto()
     WAITING_ON_PARENT = auto()
@@ -40,6 +45,8 @@ class WaitReason(StrEnum):
 
 
 class Wait(NamedTuple):
+    """Why one queued card does not start yet, and until when if that is known."""
+
     reason: WaitReason
     folder: Status | None  # where the card belongs meanwhile; None leaves it where it is
     subject: str = ""  # the parent, profile, file or session in question
@@ -47,19 +54,19 @@ class Wait(NamedTuple):
 
 
 def wait_of(board: Board, entry: Entry, now: datetime) -> Wait | None:
-    """What keeps the card from starting, apart from the lack of a free place."""
-    return _on_edits(board, entry) or wait_once_taken(board, entry, now)
+    """Return what keeps a card from starting, if anything does apart from a free worker slot."""
+    return _wait_for_edits(board, entry) or wait_once_taken(board, entry, now)
 
 
 def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
-    """The same, as if every save that concerns the card had been taken."""
+    """Return what would keep a card from starting once all pending saves had been committed."""
     if entry.tally.stage is Stage.LAND:
-        return _on_last_attempt(board, entry, now) or _on_the_home(board, entry, now)
+        return _wait_after_last_attempt(board, entry, now) or _wait_for_home(board, entry, now)
     return (
-        _on_parents(board, entry)
-        or _on_its_fields(board, entry, now)
-        or _on_last_attempt(board, entry, now)
-        or _on_the_home(board, entry, now)
+        _wait_for_parents(board, entry)
+        or _wait_for_own_keys(board, entry, now)
+        or _wait_after_last_attempt(board, entry, now)
+        or _wait_for_home(board, entry, now)
     )
 
 
@@ -67,7 +74,7 @@ def _settling(edit: PendingEdit) -> Wait:
     return Wait(WaitReason.SETTLING, None, edit.path, edit.takes_at)
 
 
-def _on_edits(board: Board, entry: Entry) -> Wait | None:
+def _wait_for_edits(board: Board, entry: Entry) -> Wait | None:
     if entry.id in board.broken_cards:
         return Wait(WaitReason.PROBLEM, None, entry.id)
     edit = (
@@ -79,7 +86,7 @@ def _on_edits(board: Board, entry: Entry) -> Wait | None:
     return _settling(edit) if edit else None
 
 
-def _on_parents(board: Board, entry: Entry) -> Wait | None:
+def _wait_for_parents(board: Board, entry: Entry) -> Wait | None:
     for parent_id in entry.card.parents:
         parent = board.cards.get(parent_id)
         if parent is None and parent_id in board.card_edits:
@@ -90,7 +97,7 @@ def _on_parents(board: Board, entry: Entry) -> Wait | None:
     return None
 
 
-def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
+def _wait_for_own_keys(board: Board, entry: Entry, now: datetime) -> Wait | None:
     card = entry.card
     assignee = board.assignee(card)
     profile = board.profiles.get(assignee)
@@ -115,7 +122,7 @@ def _on_its_fields(board: Board, entry: Entry, now: datetime) -> Wait | None:
 
 
 def _unapproved(board: Board, entry: Entry) -> str | None:
-    """What the card needs, and this clone has only from a pull."""
+    """Name a profile or skill that the card needs, and that was pulled but not approved."""
     if board.other_dispatcher or not (board.unapproved_profiles or board.unapproved_skills):
         return None
     names = (board.assignee(entry.card), entry.card.reviewer)
@@ -126,14 +133,14 @@ def _unapproved(board: Board, entry: Entry) -> str | None:
 
 
 def lacks_command(board: Board, entry: Entry) -> bool:
-    """Whether the card is for a shell profile and gives it nothing to run."""
+    """Return whether the card is for a shell profile and gives it nothing to run."""
     if entry.card.run:
         return False
     profile = board.profiles.get(board.assignee(entry.card))
     return profile is not None and profile.kind is WorkerKind.SHELL
 
 
-def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
+def _wait_after_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
     tally = entry.tally
     if tally.open_session:
         return Wait(WaitReason.STOPPING, Status.READY, tally.open_session)
@@ -148,18 +155,18 @@ def _on_last_attempt(board: Board, entry: Entry, now: datetime) -> Wait | None:
     return None
 
 
-def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
+def _wait_for_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
     if (pause := board.pause(now)) and not _lands_on_command(entry):
         return Wait(WaitReason.PAUSED, Status.READY, pause[0], pause[1].until)
     assignee = board.worker(entry)
-    rest = board.profile_pauses.get(assignee)
-    if rest and rest.holds(now):
+    profile_pause = board.profile_pauses.get(assignee)
+    if profile_pause and profile_pause.holds(now):
         reason = (
             WaitReason.RATE_LIMITED
-            if rest.event is EventType.RATE_LIMITED
+            if profile_pause.event is EventType.RATE_LIMITED
             else WaitReason.PROFILE_HALTED
         )
-        return Wait(reason, Status.READY, assignee, rest.until)
+        return Wait(reason, Status.READY, assignee, profile_pause.until)
     if window := full_window(board, assignee, now):
         return Wait(WaitReason.MAX_UTILIZATION, Status.READY, assignee, window.resets_at)
     if board.other_dispatcher:
@@ -168,14 +175,15 @@ def _on_the_home(board: Board, entry: Entry, now: datetime) -> Wait | None:
 
 
 def _lands_on_command(entry: Entry) -> bool:
+    """Return whether the operator asked for this landing, which a pause then does not hold up."""
     arrival = entry.tally.arrival
     return arrival is not None and arrival.event is EventType.LANDING and arrival.by == OPERATOR
 
 
 class WorkerSlots:
-    """The workers' places and directories that are in use.
+    """Tracks the worker slots and directories in use, while a plan hands out the free ones.
 
-    Landings have one place of their own, and so has each chat.
+    Landings have one slot of their own, and the turns of a chat need none.
     """
 
     def __init__(self, board: Board) -> None:
@@ -192,7 +200,7 @@ class WorkerSlots:
         self._own = {each.workspace for each in live if self._is_in_own_folder(each)}
 
     def take(self, entry: Entry) -> Wait | None:
-        """Give the card a place, or say why there is none."""
+        """Reserve a slot for the card and return None, or return why it must wait."""
         board = self._board
         if entry.tally.stage is Stage.LAND:
             if self._landing:
@@ -221,7 +229,7 @@ class WorkerSlots:
         return entry is not None and not self._board.workspace(entry.card).startswith("/")
 
     def _user_of(self, wanted: str) -> str | None:
-        """One directory inside another is shared as well."""
+        """Return who is working in the directory `wanted`, or in one inside or around it."""
         for taken, card_id in self._directories.items():
             if _is_within(wanted, taken) or (taken not in self._own and _is_within(taken, wanted)):
                 return card_id

@@ -1,4 +1,7 @@
-"""Why a card is where it is, and the one command that helps. It reads the dispatcher's plan."""
+"""Explains why a card is where it is, and gives the one command that helps.
+
+The explanations come from the same plan that the dispatcher follows.
+"""
 
 import shlex
 from datetime import datetime
@@ -26,6 +29,8 @@ EXTEND = "hermit budget.extend 10"
 
 
 class Why(NamedTuple):
+    """An explanation of a card's or the home's state: a code, the cause in words, and the fix."""
+
     code: str
     cause: str
     fix: str
@@ -63,6 +68,7 @@ class Explainer:
         return make_plan(self._board, self._now)
 
     def why(self, card_id: str) -> Why:
+        """Explain why the card is in its folder, and what would move it on."""
         if card_id in self.problems:
             return _problem(self.problems[card_id])
         entry = self._board.cards.get(card_id)
@@ -105,6 +111,7 @@ class Explainer:
         return Why("running_elsewhere", cause, f"sync there, or if it is gone: {again}", True)
 
     def _held(self, entry: Entry) -> Why:
+        """Explain a card that is outside the queue: in triage/, blocked/, review/ or finished."""
         id = shlex.quote(entry.id)
         arrival = entry.tally.arrival
         if arrival and arrival.to is not entry.status:
@@ -125,9 +132,9 @@ class Explainer:
         if entry.status is Status.BLOCKED:
             note += _RESUMES.get(entry.tally.stage, "")
             return Why(EventType.BLOCKED, f"held by you{note}", f"hermit card.unblock {id}", True)
-        from_twin = bool(arrival and arrival.source and arrival.text)
+        from_duplicate = bool(arrival and arrival.source and arrival.text)
         cause = f"nothing in triage/ starts by itself{note}"
-        return Why("triage", cause, f"hermit card.move {id} todo", from_twin)
+        return Why("triage", cause, f"hermit card.move {id} todo", from_duplicate)
 
     def _unlanded(self, entry: Entry, arrival: Event | None) -> Why:
         land = f"hermit card.land {shlex.quote(entry.id)}"
@@ -143,7 +150,7 @@ class Explainer:
         return Why(EventType.NOT_LANDED, cause, f"{land} (to drop it instead: card.archive)", True)
 
     def _whole_of(self, piece: Entry) -> Entry | None:
-        """The card that this one was split from, while that has yet to land."""
+        """Return the card that this piece was split from, while that card has yet to land."""
         if self._by_first_id is None:
             self._by_first_id = {each.first_id: each for each in self._board.cards.values()}
         whole = self._by_first_id.get("".join(lineage(piece)[-1:]))
@@ -196,6 +203,7 @@ class Explainer:
         return Why(kind, cause, fix, True)
 
     def _gave_up(self, entry: Entry, text: str) -> tuple[str, str]:
+        """Return the cause and the fix for a card that Hermit has stopped retrying."""
         ended = [
             event
             for event in entry.card.log
@@ -226,7 +234,7 @@ class Explainer:
         left = roughly(wait.until - self._now) if wait.until else None
         match reason:
             case WaitReason.SETTLING if left:
-                return Why(reason, f"{subject} was just saved, and is taken in {left}", NOTHING)
+                return Why(reason, f"{subject} was just saved, and takes effect in {left}", NOTHING)
             case WaitReason.SETTLING:
                 cause = f"{subject} is still open for writing, or waits for another file"
                 return Why(reason, cause, "let the program that writes it finish")
@@ -309,7 +317,7 @@ _RESUMES = {
 }
 _DOING = {Stage.WORK: "on it", Stage.REVIEW: "reviewing it", Stage.LAND: "landing it"}
 _OTHER_ATTEMPTS = {EventType.PROTOCOL_VIOLATION, EventType.BLOCKED, EventType.CONFLICT}
-# A working watcher ends these waits, so without one the lack of it is the cause.
+# A running watcher ends these waits. If none is running, that is reported as the cause instead.
 _PASS_BY_THEMSELVES = {
     WaitReason.SETTLING,
     WaitReason.STOPPING,
@@ -339,10 +347,12 @@ def _problem(problem: Problem) -> Why:
 
 
 def no_watcher(root: str) -> Why:
+    """Explain that nothing starts because no watcher is running in the home at `root`."""
     return Why("no_watcher", f"no watcher is running in {root}", "hermit watcher.start")
 
 
 def other_dispatcher(board: Board, now: datetime) -> Why:
+    """Explain that another clone starts the work, and how to take over from it."""
     cause = f"another clone, on {board.other_dispatcher}, starts the work"
     cause += f"; this is {board.root}, which {_freshness(board, now)}"
     fix = "to work from here instead: hermit home.takeover"
@@ -358,7 +368,7 @@ def other_dispatcher(board: Board, now: datetime) -> Why:
 
 
 def approves_elsewhere(board: Board) -> bool:
-    """Whether the clone that dispatches would hold a card again that was approved here."""
+    """Return whether the clone that dispatches would hold a card again that was approved here."""
     return bool(board.other_dispatcher) and not board.config.trusts_pulls
 
 
@@ -369,12 +379,14 @@ def _freshness(board: Board, now: datetime) -> str:
 
 
 def unapproved(paths: list[str]) -> Why:
+    """Explain that the pulled changes to these files wait for approval."""
     more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
     cause = f"a pull changed {paths[0]}{more}, and that is not in force until you approve it"
     return Why(WaitReason.UNAPPROVED, cause, SEE_PULLED, True)
 
 
 def paused(board: Board, authority: str, now: datetime) -> Why:
+    """Explain the pause that `authority`, such as the operator or the budget, put on the home."""
     pause = board.pauses[authority]
     cause = f"{board.root} is paused by {authority}"
     if pause.until:
@@ -390,16 +402,18 @@ def paused(board: Board, authority: str, now: datetime) -> Why:
 
 
 def profile_paused(board: Board, name: str, now: datetime) -> Why:
+    """Explain that a profile is rate-limited or halted."""
     pause = board.profile_pauses[name]
     resume = f"hermit profile.resume {shlex.quote(name)}"
     if pause.event is EventType.RATE_LIMITED and pause.until:
-        cause = f"{name} rests for another {roughly(pause.until - now)}: {pause.reason}"
+        cause = f"{name} is rate-limited for another {roughly(pause.until - now)}: {pause.reason}"
         return Why(WaitReason.RATE_LIMITED, cause, f"wait, or to try now: {resume}")
     cause = f"{name} is halted: {pause.reason or 'no reason given'}"
     return Why(WaitReason.PROFILE_HALTED, cause, f"mend that, then {resume}")
 
 
 def share_kept(board: Board, name: str, now: datetime) -> Why | None:
+    """Explain that a profile has used its share of a subscription, or return None if not."""
     window = full_window(board, name, now)
     if window is None:
         return None

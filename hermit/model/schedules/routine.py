@@ -1,4 +1,4 @@
-"""A routine: a card that is made again at each slot of a schedule."""
+"""The routine: a file that creates a card, or sends a report, on a schedule."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta, tzinfo
@@ -15,6 +15,8 @@ _ZONE_KEYS = ("timezone", "time_zone", "tz", "zone")
 
 
 class Report(StrEnum):
+    """The reports that a routine can send."""
+
     STATUS = auto()
     COST = auto()
     BRIEF = auto()
@@ -25,7 +27,7 @@ class Report(StrEnum):
 
 
 class Chore(StrEnum):
-    """Work of Hermit's own, for which code decides whether a model is needed."""
+    """Hermit's own jobs that a routine can start. Each uses a model only if there is work to do."""
 
     REFLECT = auto()
     DISTIL = auto()
@@ -35,8 +37,12 @@ class Chore(StrEnum):
 class Routine(Template):
     """A card's fields, and when to make that card. Its file name is its name."""
 
-    schedule: str | None = key(Cron(), "When, as cron has it, in the config's `timezone`.", None)
-    every: float | None = key(Duration(), "Or how often.", None, minimum=1)
+    schedule: str | None = key(
+        Cron(), "When it runs, as a cron schedule in the config's `timezone`.", None
+    )
+    every: float | None = key(
+        Duration(), "How often it runs, instead of a `schedule`.", None, minimum=1
+    )
     late: float | None = key(
         Duration(), "How late a slot may fire. Default: half the interval, at most 12h.", None
     )
@@ -46,12 +52,19 @@ class Routine(Template):
         None,
         power=True,
     )
-    batch: bool = key(Flag(), "Share a card with like routines that are due together.", False)
+    batch: bool = key(
+        Flag(), "Share one card with similar routines that are due at the same time.", False
+    )
     notify: bool = key(Flag(), "Send you the summary of each of its cards.", True)
     report: Report | None = key(Choice(Report), "Send this report, and make no card.", None)
-    chore: Chore | None = key(Choice(Chore), "Do this, if code finds that it is due.", None)
+    chore: Chore | None = key(
+        Choice(Chore),
+        "Run this job of Hermit's own, if there is work for it, instead of making a card.",
+        None,
+    )
 
     def check(self) -> None:
+        """Raise `Unreadable` if the schedule is missing, or if two keys conflict."""
         if self.schedule and self.every:
             raise Unreadable("it has both `schedule` and `every`; keep one", self.lines["every"])
         if not (self.schedule or self.every):
@@ -68,11 +81,14 @@ class Routine(Template):
 
     @property
     def is_upkeep(self) -> bool:
-        """Whether it is Hermit's own work, and makes no card of the operator's."""
+        """Return whether the routine sends a report or does a chore, instead of making a card."""
         return bool(self.report or self.chore)
 
     def times(self, after: datetime, anchor: datetime, zone: tzinfo | None) -> Iterator[datetime]:
-        """Its slots. Those of `every` are counted from `anchor`."""
+        """Yield the times after `after` at which the routine is due, without end.
+
+        The intervals of `every` are counted from `anchor`.
+        """
         if self.schedule:
             return cron_times(self.schedule, after, zone)
         step = timedelta(milliseconds=round((self.every or 0) * 1000))

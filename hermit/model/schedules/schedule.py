@@ -1,4 +1,7 @@
-"""Cron schedules on the wall clock. A skipped time falls when the gap ends, a repeated one once."""
+"""Parses cron schedules, and computes their times in a time zone.
+
+When the clocks change, a skipped time is due at the end of the gap, and a repeated time only once.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +17,8 @@ _RANDOM_FIELD = re.compile(r"\b[rh]\b")
 
 
 class Cron(FieldType):
+    """A field type for a cron schedule of five fields, or an alias such as `daily`."""
+
     expects = "five cron fields, such as `0 9 * * mon-fri`, or `daily`"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -22,7 +27,7 @@ class Cron(FieldType):
         text = " ".join(typed.lower().split())
         if text.removeprefix("@") in _ALIASES:
             return "@" + text.removeprefix("@")
-        # Tools disagree on where a sixth field goes, and a random one differs at each look.
+        # Tools disagree on where a sixth field goes, and a random one differs at each reading.
         if len(text.split()) != 5 or _RANDOM_FIELD.search(text):
             return super().parse(typed, zone)
         try:
@@ -35,21 +40,26 @@ class Cron(FieldType):
 
 
 def wall_time(moment: datetime, zone: tzinfo | None) -> datetime:
+    """Return what a clock in `zone` shows at this moment, as a naive datetime."""
     return moment.astimezone(zone).replace(tzinfo=None, fold=0)
 
 
 def moment_of(wall: datetime, zone: tzinfo | None) -> datetime:
+    """Return the UTC time at which a clock in `zone` first shows `wall`, or jumps past it."""
     while wall_time(moment := wall.replace(tzinfo=zone).astimezone(UTC), zone) != wall:
         wall += timedelta(minutes=1)  # the clocks skipped it
     return moment
 
 
 def cron_times(schedule: str, after: datetime, zone: tzinfo | None) -> Iterator[datetime]:
-    """croniter is given no zone, since with one it yields a repeated time twice."""
+    """Yield the times of a cron schedule after `after`, without end.
+
+    croniter is given no zone, since with one it yields a repeated time twice.
+    """
     from croniter import croniter
 
-    walls = croniter(schedule, wall_time(after, zone))
+    wall_times = croniter(schedule, wall_time(after, zone))
     while True:
-        moment = moment_of(walls.get_next(datetime), zone)
+        moment = moment_of(wall_times.get_next(datetime), zone)
         if moment > after:
             yield (after := moment)

@@ -1,4 +1,4 @@
-"""A watch: something outside the board whose changes become notices or cards."""
+"""The watch: a file that turns changes in a command's output or a path into notices or cards."""
 
 from hermit.model.cards.card import Card
 from hermit.model.cards.template import Template
@@ -8,7 +8,8 @@ from hermit.model.fields.records import record
 from hermit.model.fields.time_format import HOUR
 from hermit.model.schedules.watch_source import WatchOutput, WatchSource
 
-# They head a notice, and say where and with which variables the command runs.
+# The card keys that a watch with notices may also set: the notice's heading, and the directory
+# and variables with which the command runs.
 _ALSO_FOR_NOTICES = ("title", "workspace", "assignee")
 
 
@@ -16,13 +17,22 @@ _ALSO_FOR_NOTICES = ("title", "workspace", "assignee")
 class Watch(Template, WatchSource):
     """What to watch, and the fields of the cards that it makes. Its file name is its name."""
 
-    debounce: float = key(Duration(), "Changes are told together after this much quiet.", 5.0)
-    dedupe: float = key(Duration(), "A stream's line is not told again for this long.", HOUR)
+    debounce: float = key(
+        Duration(), "Changes are reported together, once there has been none for this long.", 5.0
+    )
+    dedupe: float = key(
+        Duration(), "A line that a `stream` repeats is not reported again for this long.", HOUR
+    )
     max_per_hour: int = key(
-        Integer(), "How many notices or cards. More changes wait.", 6, minimum=1, maximum=3600
+        Integer(),
+        "The most notices or cards in an hour. Further changes wait.",
+        6,
+        minimum=1,
+        maximum=3600,
     )
 
     def check(self) -> None:
+        """Raise `Unreadable` if the source is invalid, or a card's key is set for a notice."""
         if fault := self.fault():
             raise Unreadable(fault[1], self.lines.get(fault[0], 1))
         for name in to_json(self) if self.makes is WatchOutput.NOTICE else ():

@@ -1,4 +1,4 @@
-"""What a watch looks at. A watch's file and a model's draft of one are held to the same rules."""
+"""The keys that say what a watch observes, for both its file and a model's draft of one."""
 
 import re
 import warnings
@@ -16,11 +16,15 @@ _REPEATED_REPEAT = re.compile(r"(?<!\\)[+*](?:\\?.[*?])?\)[+*]")
 
 
 class WatchOutput(StrEnum):
+    """What a watch makes of a change: a notice or a card."""
+
     NOTICE = auto()
     CARD = auto()
 
 
 class Pattern(Text):
+    """A field type for a regular expression, which refuses one that could backtrack for ever."""
+
     expects = "a regular expression"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -40,6 +44,8 @@ class Pattern(Text):
 
 @record
 class WatchSource:
+    """What a watch observes: a streaming command, a polled command, or a path."""
+
     stream: str | None = key(
         Text(), "A command that runs on. Each line is a change.", None, power=True
     )
@@ -61,16 +67,16 @@ class WatchSource:
 
     @property
     def kind(self) -> str:
-        """The key that says what is watched."""
+        """Return which of `stream`, `poll` and `path` is set."""
         return self._given[0]
 
     @property
     def subject(self) -> str:
-        """The command or the path."""
+        """Return the command or the path that is watched."""
         return (self.stream or self.poll or self.path or "").strip()
 
     def fault(self) -> tuple[str, str] | None:
-        """The key at fault, and what is wrong."""
+        """Return the first invalid key and what is wrong with it, or None if all are valid."""
         given = self._given
         if not given:
             return "", "say what to watch: add `stream: COMMAND`, `poll: COMMAND` or `path: GLOB`"
@@ -87,4 +93,5 @@ class WatchSource:
         return None
 
     def wants(self, line: str) -> bool:
+        """Return whether a line counts as a change: it is not blank, and fits `match` if set."""
         return bool(line.strip()) and (not self.match or re.search(self.match, line) is not None)

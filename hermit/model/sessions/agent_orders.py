@@ -7,7 +7,7 @@ from hermit.model.money.prices import Rate
 
 @record
 class AgentOrders:
-    """How to go on with an agent's conversation, and how to price it."""
+    """The arguments that resume an agent's conversation, and the prices of its models."""
 
     resume: tuple[str, ...] = key(ListOf(Text()), "The arguments before a conversation's id.")
     prices: dict[str, tuple[Rate, ...]] = key(

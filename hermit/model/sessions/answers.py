@@ -1,4 +1,7 @@
-"""Structured answers: a verdict or a plan. Code checks each before anything follows from it."""
+"""The structured answers that a card can require of an agent, such as a verdict or a plan.
+
+The descriptions of the keys are shown to the model. Hermit validates each answer before using it.
+"""
 
 import json
 from enum import StrEnum, auto
@@ -25,6 +28,8 @@ _LONGEST_DRAFTED = 1000
 
 
 class AnswerType(StrEnum):
+    """The kinds of structured answer, as a card's `delivers` names them."""
+
     VERDICT = auto()
     SPEC = auto()
     PIECES = auto()
@@ -38,22 +43,27 @@ class AnswerType(StrEnum):
 
     @property
     def makes_work(self) -> bool:
+        """Return whether the answer is a plan that creates new cards."""
         return self in (AnswerType.PIECES, AnswerType.SWARM)
 
     @property
     def needs_no_tools(self) -> bool:
-        """Its brief holds all that it is to go by."""
+        """Return whether the agent is to give this answer from its brief alone."""
         return self in (AnswerType.CANDIDATES, AnswerType.RULING, AnswerType.TRIAGE)
 
 
 @record
 class ReviewVerdict:
+    """A reviewer's answer: whether the work passes, and why."""
+
     passed: bool = key(Flag(), "True only if the work does all that was asked.")
     reasons: str = key(Text(), "What you checked. If it did not pass, what must change.")
 
 
 @record
 class Spec:
+    """A planner's answer that specifies a card: its goal, criteria and exclusions."""
+
     goal: str = key(Text(), "What must be true for the card to be done, in a sentence or two.")
     acceptance: tuple[str, ...] = key(ListOf(Text()), "Criteria that can each be checked.")
     exclusions: tuple[str, ...] = key(ListOf(Text()), "What is not part of the card.", ())
@@ -61,6 +71,8 @@ class Spec:
 
 @record
 class PlannedTask:
+    """A card that a plan asks Hermit to create."""
+
     title: str = key(Text(), "What is to be done, in a line.")
     body: str | None = key(Text(), "The details. Its worker knows little else.", None)
     assignee: str | None = key(Name(), "A profile. Default: that of the whole card.", None)
@@ -68,16 +80,23 @@ class PlannedTask:
 
 @record
 class Piece(PlannedTask):
+    """A planned card that can depend on other pieces of the same plan."""
+
     name: str = key(Word(), "A short name, by which other pieces wait for this one.")
     after: tuple[str, ...] = key(ListOf(Word()), "The pieces that must be done first.", ())
 
 
 @record
 class Pieces:
+    """A planner's answer that splits a card into smaller cards."""
+
     pieces: tuple[Piece, ...] = key(ListOf(Nested(Piece)), "The cards that the work is split into.")
 
     def in_order(self) -> list[Piece]:
-        """Each comes after those that it waits for."""
+        """Return the pieces, each after those that it waits for.
+
+        Raises `Refusal` for a repeated or unknown name, and for a cycle.
+        """
         by_name = {piece.name: piece for piece in self.pieces}
         if len(by_name) < len(self.pieces):
             raise Refusal("two pieces have the same name; give each its own")
@@ -95,6 +114,8 @@ class Pieces:
 
 @record
 class Swarm:
+    """A planner's answer with cards that run in parallel, and one that checks their work."""
+
     workers: tuple[PlannedTask, ...] = key(
         ListOf(Nested(PlannedTask)), "Cards that can all run at once."
     )
@@ -103,23 +124,31 @@ class Swarm:
 
 @record
 class Alert:
+    """One thing that needs the operator, which an agent found during a heartbeat."""
+
     name: str = key(Name(), "A few words that stay the same for as long as it lasts.")
     text: str = key(Text(), "What needs the operator, in a line.")
 
 
 @record
 class Alerts:
+    """An agent's answer to the heartbeat's checklist."""
+
     alerts: tuple[Alert, ...] = key(ListOf(Nested(Alert)), "All that is amiss now, if any.", ())
 
 
 @record
 class SuggestedCard:
+    """A piece of work that an agent suggests to the operator."""
+
     title: str = key(Text(), "What could be done, in a line.")
     body: str | None = key(Text(), "Why, and the details.", None)
 
 
 @record
 class SuggestedCards:
+    """An agent's answer when it is asked to find work worth doing."""
+
     suggestions: tuple[SuggestedCard, ...] = key(
         ListOf(Nested(SuggestedCard)), "The best first.", ()
     )
@@ -127,13 +156,17 @@ class SuggestedCards:
 
 @record
 class WatchDraft(WatchSource):
-    """It has no `run` and no profile, so its one command is all that there is to approve."""
+    """A watch that an agent has drafted for the operator to approve.
+
+    It has no `run` and no profile, so its one command is all that there is to approve.
+    """
 
     name: str = key(Name(), "A word or two, for its file.")
     title: str | None = key(Text(), "What a change means, in a line.", None)
     body: str | None = key(Text(), "With `makes: card`, what the agent is to do.", None)
 
     def check(self) -> None:
+        """Raise `Refusal` if the draft is invalid, or its command is too hard to read."""
         if fault := self.fault():
             raise Refusal(f"in the answer, {fault[1]}")
         if self.body and self.makes is WatchOutput.NOTICE:
@@ -170,6 +203,7 @@ class ExpectedAnswer:
 
 
 def read_answer(asked: ExpectedAnswer, text: str | None) -> Answer:
+    """Parse and validate an agent's JSON answer, or raise `Refusal` with what to correct."""
     try:
         given = json.loads(text or "null")
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""A conversation with the agent. None of its text is ever in git."""
+"""The state of the operator's conversation with an agent. None of its text is ever in git."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
@@ -20,7 +20,7 @@ from hermit.model.fields.time_format import HOUR
 from hermit.model.text import head
 
 TERMINAL = "terminal"
-BEHIND = "behind"  # an earlier message
+BEHIND = "behind"  # the reason for waiting of a message that is queued behind an earlier one
 _AWAY = timedelta(hours=1)
 _EXCHANGES_KEPT, _EXCHANGE_LENGTH = 6, 1500
 LONGEST_HANDOFF = 4000
@@ -28,12 +28,19 @@ LONGEST_HANDOFF = 4000
 
 @record
 class ChatSettings:
-    """The conversation in a chat."""
+    """The settings of the conversation in a chat."""
 
     profile: str | None = key(Name(), "Who answers. Default: `default_profile`.", None)
-    model: str | None = key(Word(), "Instead of that profile's.", None)
-    close_after: float = key(Duration(), "The silence that closes it.", 12 * HOUR, minimum=60)
-    max_context: int = key(Integer(), "The size, in tokens, that closes it.", 100_000, minimum=1)
+    model: str | None = key(Word(), "The model, instead of that profile's.", None)
+    close_after: float = key(
+        Duration(),
+        "The conversation closes after this long without a message.",
+        12 * HOUR,
+        minimum=60,
+    )
+    max_context: int = key(
+        Integer(), "The conversation closes once it has this many tokens.", 100_000, minimum=1
+    )
 
 
 @record
@@ -49,7 +56,7 @@ class ChatMessage:
 
     @property
     def is_held(self) -> bool:
-        """Whether it waits for more than an earlier answer."""
+        """Return whether the message waits for something other than an earlier message's answer."""
         return self.told_why not in (None, BEHIND)
 
     @property
@@ -58,6 +65,7 @@ class ChatMessage:
 
     @property
     def source(self) -> str:
+        """Return the source of the message's card, such as `channel:telegram`."""
         return f"channel:{self.origin.partition('-')[0]}"
 
 
@@ -73,6 +81,11 @@ class ChatTurn:
 
 @record
 class Conversation:
+    """The state of the conversation: its latest session and turns, and the last handoff.
+
+    A handoff is the summary that an agent writes for the next conversation when one closes.
+    """
+
     session: str | None = key(Word(), "Its latest session, while it is open.", None)
     origin: str | None = key(Word(), "Where its latest message came from.", None)
     context: int = key(Integer(), "Its size in tokens.", 0)
@@ -83,6 +96,7 @@ class Conversation:
     def after(
         self, said: ChatMessage, exchange: ChatTurn, session: str, context: int
     ) -> "Conversation":
+        """Return the conversation with one more answered turn."""
         short = replace(
             exchange,
             said=head(exchange.said, _EXCHANGE_LENGTH),
@@ -98,13 +112,20 @@ class Conversation:
         )
 
     def closed(self, turn: str, handoff: str | None) -> "Conversation":
-        """Without a handoff, the next starts from the last one and the latest exchanges."""
+        """Return the state from which the next conversation starts.
+
+        Without a new handoff, it keeps the previous handoff and the latest turns.
+        """
         if handoff is None:
             return Conversation(recent=self.recent, handoff=self.handoff, last_turn=turn)
         return Conversation(handoff=head(handoff, LONGEST_HANDOFF), last_turn=turn)
 
     def closes_at(self, settings: ChatSettings, zone: tzinfo | None) -> datetime | None:
-        """At midnight the operator counts as away after an hour's silence."""
+        """Return when the conversation is due to close, or None if it is not open.
+
+        It closes at once if it has reached `max_context`, and otherwise after `close_after` of
+        silence. From midnight on, an hour of silence is enough.
+        """
         if self.session is None or not self.recent:
             return None
         last = self.recent[-1].at

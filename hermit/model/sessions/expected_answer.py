@@ -10,7 +10,7 @@ from hermit.model.sessions.answers import AnswerType, ExpectedAnswer
 
 
 def target_of(board: Board, plan: Entry) -> Entry | None:
-    """The card that a plan is for. It must be waiting for that plan."""
+    """Return the card that a planning card plans for, provided that it is waiting for the plan."""
     if plan.card.plan_for is None:
         return None
     waiting = (each for each in board.cards.values() if plan.id in each.card.parents)
@@ -18,19 +18,22 @@ def target_of(board: Board, plan: Entry) -> Entry | None:
 
 
 def asked_of(board: Board, entry: Entry, stage: Stage) -> ExpectedAnswer | None:
-    """For a plan, the board must hold the archived cards too."""
+    """Return the structured answer that the card's session must give, or None if there is none.
+
+    For a plan, `board` must include the archived cards, which count towards the limits.
+    """
     shape = AnswerType.VERDICT if stage is Stage.REVIEW else entry.card.delivers
     if shape is None or stage is Stage.LAND:
         return None
     if not shape.makes_work:
         return ExpectedAnswer(shape=shape)
     assignees = (*sorted(filter(board.can_think, board.profiles)), HUMAN)
-    room = room_under(board, target_of(board, entry) or entry)
-    return ExpectedAnswer(shape=shape, assignees=assignees, most_cards=room)
+    cards_left = room_under(board, target_of(board, entry) or entry)
+    return ExpectedAnswer(shape=shape, assignees=assignees, most_cards=cards_left)
 
 
 def room_under(board: Board, origin: Entry) -> int:
-    """How many more cards may be created under this one."""
+    """Return how many more cards workers may create under this one."""
     ancestry, config = lineage_under(origin), board.config
     if len(ancestry) > config.max_created_depth:
         return 0
@@ -39,7 +42,11 @@ def room_under(board: Board, origin: Entry) -> int:
 
 
 def whole_among(board: Board, typed: str, ids: Collection[str]) -> set[str]:
-    """A plan and its pieces are named after their card. A part that fits them all means it."""
+    """Return the id of the original card, if `typed` matches only it, its plan and its pieces.
+
+    A plan and its pieces are named after their card, so a part of that card's id matches them all.
+    The result is empty if any unrelated card matches.
+    """
     fitting = [board.cards.get(id) for id in ids if typed and typed.lower() in id.lower()]
     entries = [each for each in fitting if each]
     roots = {each.card.plan_for or lineage_under(each)[0] for each in entries}

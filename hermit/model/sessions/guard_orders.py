@@ -1,4 +1,4 @@
-"""What the guard of one session checks."""
+"""The settings of the guard for one session."""
 
 from hermit.model.fields.field_types import Choice, ListOf, Nested, Text, key
 from hermit.model.fields.records import record

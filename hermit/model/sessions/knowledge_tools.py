@@ -1,4 +1,7 @@
-"""The tools with which a worker searches, and adds to, what the home remembers."""
+"""The tools with which a worker searches, and adds to, the home's knowledge and memory.
+
+Each class's docstring is the tool's description, which the model reads.
+"""
 
 from hermit.model.fields.field_types import ListOf, Text, Word, key
 from hermit.model.fields.records import record

@@ -29,15 +29,22 @@ from hermit.model.settings.sandbox import SandboxOrders
 
 @record
 class Launch:
-    """One session's orders. It holds secrets, so it travels by pipe and is never stored."""
+    """Everything that a supervisor is told when its session starts.
+
+    It holds secrets, so it is sent through a pipe and never stored.
+    """
 
     session: Session = key(Nested(Session), "The session so far.")
     kind: WorkerKind = key(Choice(WorkerKind), "How to read the worker.")
     command: tuple[str, ...] = key(ListOf(Text()), "The worker's argument list.")
-    agent: AgentOrders | None = key(Nested(AgentOrders), "For an agent's CLI.", None)
+    agent: AgentOrders | None = key(
+        Nested(AgentOrders), "More settings, if the worker is an agent.", None
+    )
     env: dict[str, str] = key(MapOf(Text()), "Its whole environment. With `remote`, Ray's.", {})
     workspace: str = key(Text(), "Its directory.")
-    worktree: WorktreeOrders | None = key(Nested(WorktreeOrders), "If that is a worktree.", None)
+    worktree: WorktreeOrders | None = key(
+        Nested(WorktreeOrders), "How to prepare the workspace, if it is a worktree.", None
+    )
     asked: ExpectedAnswer | None = key(
         Nested(ExpectedAnswer), "The structured answer that it must give.", None
     )
@@ -63,10 +70,14 @@ class Launch:
         Nested(BudgetState), "The home's budget as it stood, for an agent.", None
     )
     pauses: str | None = key(Text(), "The folder of pauses, if one interrupts this worker.", None)
-    spent_pauses: dict[str, str] = key(MapOf(Text()), "Its files that had run out, by name.", {})
+    spent_pauses: dict[str, str] = key(
+        MapOf(Text()), "The files in `pauses` that had expired, by name.", {}
+    )
     resumption: str | None = key(Text(), "What a conversation that goes on is told.", None)
     tools: tuple[str, ...] = key(ListOf(Text()), "For `claude`: the profile's `tools`.", ())
-    permission_mode: PermissionMode | None = key(Choice(PermissionMode), "And its mode.", None)
+    permission_mode: PermissionMode | None = key(
+        Choice(PermissionMode), "For `claude`: the profile's `permission_mode`.", None
+    )
     permitted: tuple[str, ...] = key(ListOf(Text()), "Hashes of calls that were allowed.", ())
     permitted_tools: tuple[str, ...] = key(ListOf(Text()), "Tools allowed for the card.", ())
     capsule: str = key(Text(), "What an agent is told again after a compaction.", "")

@@ -29,24 +29,24 @@ class ToolCall(NamedTuple):
 
     @property
     def effect(self) -> Json:
-        """The arguments that decide what the call does."""
+        """Return the arguments that decide what the call does."""
         incidental = _INCIDENTAL.get(self.tool, ())
         return {name: value for name, value in self.given.items() if name not in incidental}
 
     @property
     def digest(self) -> str:
-        """A hash that is the same whenever the model makes this call again."""
+        """Return a hash that is the same whenever the model makes this call again."""
         call = json.dumps(self.effect, ensure_ascii=False, sort_keys=True)
         return sha256(f"{self.tool} {call}".encode(errors="replace")).hexdigest()[:24]
 
     @property
     def family(self) -> str:
-        """What an answer for the whole card allows: this tool, or all that edit files."""
+        """Return the tool that "Allow for this card" allows. `Edit` covers all editing tools."""
         return "Edit" if self.tool in EDITING_TOOLS else self.tool
 
 
 def permission_question(call: ToolCall, why: str, redact: Callable[[str], str]) -> Block:
-    """Returns the question that asks the operator to allow a call.
+    """Return the question that asks the operator to allow a call.
 
     The call is a code block of Markdown, whose ends also show where the text is put on one line.
     The question names a part of the call's hash: two commands can differ only in their
@@ -71,7 +71,7 @@ def permission_question(call: ToolCall, why: str, redact: Callable[[str], str]) 
 
 
 def _described(call: ToolCall) -> tuple[str, str]:
-    """Returns a short question, and all of the call's arguments in a form for reading."""
+    """Return a short question, and all of the call's arguments in a form for reading."""
     rest = call.effect
     match call.tool, call.given:
         case "Bash", {"command": str()}:
@@ -93,10 +93,10 @@ def _marked(sign: str, text: str) -> list[str]:
 
 
 def _argument_lines(arguments: Json) -> Iterator[str]:
-    """Yields `name: value` for each argument. What is nested is indented under its name."""
+    """Yield `name: value` for each argument. What is nested is indented under its name."""
     for name, value in arguments.items():
         if isinstance(value, list):
-            value = {str(place): item for place, item in enumerate(value, 1)}
+            value = {str(number): item for number, item in enumerate(value, 1)}
         if isinstance(value, dict):
             yield f"{name}:"
             yield from (indent(line, "  ") for line in _argument_lines(value))
@@ -105,7 +105,7 @@ def _argument_lines(arguments: Json) -> Iterator[str]:
 
 
 def models_question(questions: list[Json]) -> Block:
-    """Returns what the model asks with `AskUserQuestion`.
+    """Return what the model asks with `AskUserQuestion`.
 
     Several questions take one answer in words, so only a single one gets buttons.
     """
@@ -119,10 +119,10 @@ def models_question(questions: list[Json]) -> Block:
 
 
 def is_yes(answer: str) -> bool:
-    """Whether an answer allows the call. Anything more, as `yes, but not there`, does not."""
+    """Return whether an answer is a plain yes to the call, unlike `yes, but not there`."""
     return _YES.fullmatch(answer.strip()) is not None or is_yes_for_card(answer)
 
 
 def is_yes_for_card(answer: str) -> bool:
-    """Whether an answer allows the call's tool for the rest of the card."""
+    """Return whether an answer allows the call's tool for the rest of the card."""
     return _YES_FOR_CARD.fullmatch(answer.strip()) is not None

@@ -1,4 +1,4 @@
-"""What a session needs besides its usual orders, to run on another machine."""
+"""The extra settings that a session needs in order to run on a cluster's node."""
 
 from hermit.model.fields.field_types import Choice, Flag, ListOf, Nested, Text, Word, key
 from hermit.model.fields.records import record
@@ -9,7 +9,7 @@ from hermit.model.settings.sandbox import PathRules, SandboxMode
 
 @record
 class RemoteOrders:
-    """The node makes the command line, the environment and the sandbox from these.
+    """The settings from which a node builds a worker's command, environment and sandbox.
 
     Every path is as the home's machine names it.
     """

@@ -36,6 +36,8 @@ NOTE_KEYS = {
 
 
 class Ending(NamedTuple):
+    """How a session ended: its outcome, and the error if there was one."""
+
     outcome: EventType
     error: str | None = None
 
@@ -50,7 +52,9 @@ class Session:
     orders: str | None = key(Word(), "A hash of the card as its worker last read it.", None)
     verify: str | None = key(Text(), "The check that it had to pass.", None)
     profile: str = key(Word(), "The profile that worked.")
-    stage: Stage = key(Choice(Stage), "What it was for.", Stage.WORK)
+    stage: Stage = key(
+        Choice(Stage), "Whether it was the work itself, a review or a landing.", Stage.WORK
+    )
     model: str | None = key(Word(), "The model that it used.", None)
     source: str = key(Word(), "Who made the card.")
     clone: str | None = key(Word(), "The id of the clone that started it.", None)
@@ -58,7 +62,7 @@ class Session:
     node: str | None = key(Text(), "The cluster's node that it ran on.", None)
     awaits: str | None = key(Text(), "What it waits for from its cluster, while it does.", None)
     branch: str | None = key(Word(), "Its worktree's branch.", None)
-    base: str | None = key(Word(), "The branch that that lands on.", None)
+    base: str | None = key(Word(), "The branch that its work lands on.", None)
     fork: str | None = key(Word(), "The commit of the base that the branch last shared.", None)
     tip: str | None = key(Word(), "The branch's commit afterwards.", None)
     landed_as: str | None = key(Word(), "The base's commit after this session landed it.", None)
@@ -87,21 +91,31 @@ class Session:
     lessons: tuple[str, ...] = key(ListOf(Text()), "What it would do differently.", ())
     denials: tuple[str, ...] = key(ListOf(Text()), "The calls that the guard refused.", ())
     refused: tuple[str, ...] = key(ListOf(Text()), "Paths and hosts that the sandbox refused.", ())
-    access: tuple[str, ...] = key(ListOf(Text()), "Those that it asked to be allowed.", ())
+    access: tuple[str, ...] = key(
+        ListOf(Text()), "The paths and hosts that it asked to be allowed.", ()
+    )
     skills: tuple[str, ...] = key(ListOf(Word()), "The skills that it used.", ())
     sent_back: str | None = key(Text(), "Why the work before it was rejected.", None)
-    created_files: tuple[str, ...] = key(ListOf(Text()), "New in its workspace.", ())
-    changed_files: tuple[str, ...] = key(ListOf(Text()), "Changed there.", ())
-    deleted_files: tuple[str, ...] = key(ListOf(Text()), "Deleted there.", ())
-    remarks: tuple[str, ...] = key(ListOf(Text()), "What Hermit found amiss there.", ())
+    created_files: tuple[str, ...] = key(
+        ListOf(Text()), "Files that it created in its workspace.", ()
+    )
+    changed_files: tuple[str, ...] = key(
+        ListOf(Text()), "Files that it changed in its workspace.", ()
+    )
+    deleted_files: tuple[str, ...] = key(
+        ListOf(Text()), "Files that it deleted from its workspace.", ()
+    )
+    remarks: tuple[str, ...] = key(ListOf(Text()), "What Hermit found wrong in its workspace.", ())
     artifacts: tuple[str, ...] = key(ListOf(Text()), "Files kept, relative to the home.", ())
     not_kept: tuple[str, ...] = key(ListOf(Text()), "What stays in the workspace, and why.", ())
     conversation: str | None = key(Word(), "The agent CLI's own id for the run.", None)
     resumes: str | None = key(Word(), "The session whose conversation it went on with.", None)
-    context: int | None = key(Integer(), "That conversation's size, in tokens.", None)
+    context: int | None = key(Integer(), "The size of the agent's conversation, in tokens.", None)
     tokens: Tokens | None = key(Nested(Tokens), "Tokens used, subagents included.", None)
     cost_usd: float | None = key(Dollars(), "The cost. Absent where it is not known.", None)
-    usage: tuple[Usage, ...] = key(ListOf(Nested(Usage)), "The same, by day and model.", ())
+    usage: tuple[Usage, ...] = key(
+        ListOf(Nested(Usage)), "Its tokens and cost, by day and model.", ()
+    )
     pays_by_use: bool = key(Flag(), "It had a key, or a login with no known flat plan.", False)
     windows: tuple[UsageWindow, ...] = key(
         ListOf(Nested(UsageWindow)), "Its subscription's limits.", ()
@@ -118,16 +132,22 @@ class Session:
 
     @property
     def is_imported(self) -> bool:
-        """Another tool's work. It is shown, and moves no budget, reflection or signal."""
+        """Return whether the session was imported from another tool.
+
+        Such a session is shown, but does not count for the budget, a reflection or a signal.
+        """
         return self.profile == IMPORT
 
     @property
     def setup_leftovers(self) -> str | None:
-        """The remark on programs that `setup` started and Hermit ended, if there were any."""
+        """Return the remark on programs that `setup` left running and Hermit ended, if any."""
         return next((each for each in self.remarks if each.startswith(SETUP_LEFTOVERS)), None)
 
     def usage_by_day(self, zone: tzinfo | None) -> tuple[Usage, ...]:
-        """A session that has only totals counts on the day when it began."""
+        """Return the session's usage by day and model.
+
+        A session that has only totals counts on the day when it began.
+        """
         if self.usage or (self.tokens is None and self.cost_usd is None):
             return self.usage
         whole = Usage(

@@ -1,4 +1,8 @@
-"""The board's tools: what a worker can say, over MCP or as `hermit worker.NAME`."""
+"""The tools that a worker can call, over MCP or as `hermit worker.NAME`.
+
+Each tool is a record of its arguments. Its class name in lower case is the tool's name, and its
+docstring is the description that the model reads.
+"""
 
 from enum import StrEnum, auto
 from typing import get_args
@@ -27,6 +31,8 @@ BOARD_SERVER = "board"  # the MCP server's name
 
 
 class NoteKind(StrEnum):
+    """The kinds of note that a worker can record in its session."""
+
     PROGRESS = auto()
     FINDING = auto()
     BLOCKER = auto()
@@ -173,7 +179,7 @@ PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to 
 
 
 def read_call(name: str, arguments: Json) -> Call:
-    """A tool call from its JSON arguments, or a refusal that the worker can act on."""
+    """Build a tool call from its JSON arguments, or raise `Refusal` with what to correct."""
     if name not in TOOLS:
         raise Refusal(f"there is no tool {name}; the tools are {', '.join(TOOLS)}")
     return read_arguments(TOOLS[name], arguments, name)
@@ -182,7 +188,11 @@ def read_call(name: str, arguments: Json) -> Call:
 def described(
     answer: type | None, *, in_chat: bool = False, may_remember: bool = False, commits: bool = False
 ) -> list[Json]:
-    """The tools as MCP lists them, for a session that must give this answer, or none."""
+    """Return the tools of one session, as MCP lists them.
+
+    `answer` is the record of the structured answer that `complete` must include, if there is one.
+    With `commits`, `complete` also takes a commit message.
+    """
     schemas = {name: schema_of(tool, as_typed=False) for name, tool in TOOLS.items()}
     complete = schemas["complete"]
     del complete["properties"]["answer"]

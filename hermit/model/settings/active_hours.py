@@ -13,7 +13,7 @@ _ALL_DAY = "00:00-00:00"
 
 
 class Hours(FieldType):
-    """Held as `08:00-23:00`."""
+    """A field type for a range of hours in a day, which is stored as `08:00-23:00`."""
 
     expects = "hours such as 08:00-23:00, or `always`"
 
@@ -27,6 +27,7 @@ class Hours(FieldType):
 
 
 def _clock(hours: str, minutes: str | None, half: str | None) -> str | None:
+    """Return a time of day as `HH:MM`, or None if it is invalid. `half` is `am`, `pm` or None."""
     hour = int(hours)
     if hour > (12 if half else 24):
         return None
@@ -36,7 +37,7 @@ def _clock(hours: str, minutes: str | None, half: str | None) -> str | None:
 
 
 def next_within(hours: str, moment: datetime, zone: tzinfo | None) -> datetime:
-    """`moment` itself if it is within the hours, else when they next begin."""
+    """Return `moment` if it is within the active hours, or else the time when they next begin."""
     start, end = map(time.fromisoformat, hours.split("-"))
     wall = wall_time(moment, zone)
     clock = wall.time()

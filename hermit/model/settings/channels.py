@@ -10,22 +10,30 @@ from hermit.model.fields.records import record
 
 
 class ChatService(StrEnum):
+    """The chat services that Hermit has a bot for."""
+
     TELEGRAM = auto()
     DISCORD = auto()
 
     @property
     def token_name(self) -> str:
+        """Return the name of the secret that holds the bot's token."""
         return f"{self.upper()}_BOT_TOKEN"
 
 
 class Primary(StrEnum):
+    """The channels that can be chosen to get notices first."""
+
     TELEGRAM = auto()
     DISCORD = auto()
     PUSH = auto()
 
 
 class NumericId(Word):
-    """Held as text, since Discord's are too long for a JSON number."""
+    """A field type for a user's or a chat's numeric id.
+
+    It is stored as text, since Discord's ids are too long for a JSON number.
+    """
 
     expects = "a numeric id, since anyone can take a name; `hermit channel.setup` finds it"
 
@@ -36,6 +44,8 @@ class NumericId(Word):
 
 
 class Url(FieldType):
+    """A field type for an HTTP address, or for `${NAME}` where the address is a secret."""
+
     expects = "an address that starts with https:// or http://, or ${NAME} for a secret one"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -48,11 +58,15 @@ class Url(FieldType):
 class Bot:
     """A bot of yours on a chat service. Its token is in state/secrets.env."""
 
-    allowed_users: tuple[str, ...] = key(ListOf(NumericId()), "Nobody else is heard.", ())
+    allowed_users: tuple[str, ...] = key(
+        ListOf(NumericId()), "The users whose messages the bot accepts. It ignores all others.", ()
+    )
     chat: str | None = key(
         NumericId(), "The group or channel for notices. Default: the first allowed user.", None
     )
-    api_url: str | None = key(Url(), "The root of a server that stands for the service's.", None)
+    api_url: str | None = key(
+        Url(), "The address of a server to use instead of the service's own API.", None
+    )
 
 
 @record
@@ -67,12 +81,12 @@ class ChannelSettings:
         None,
     )
     primary: Primary | None = key(
-        Choice(Primary), "Where notices go first. Default: the first of these.", None
+        Choice(Primary), "Where notices go first. Default: the first of these that is set up.", None
     )
 
     @property
     def bots(self) -> dict[ChatService, Bot]:
-        """The primary comes first."""
+        """Return the bots that are set up, with the primary one first."""
         found = {ChatService.TELEGRAM: self.telegram, ChatService.DISCORD: self.discord}
         in_order = sorted(found, key=lambda service: service.value != self.primary)
         return {service: bot for service in in_order if (bot := found[service])}

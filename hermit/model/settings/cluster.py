@@ -14,6 +14,8 @@ _BUILT_IN = {"cpu": "CPU", "cpus": "CPU", "gpu": "GPU", "gpus": "GPU", "memory":
 
 
 class RayAddress(Word):
+    """A field type for the address of a Ray cluster that is already running."""
+
     expects = "an address"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -25,6 +27,8 @@ class RayAddress(Word):
 
 
 class Amount(Dollars):
+    """A field type for an amount of a Ray resource, which is a number with no unit."""
+
     expects = "a number such as 2 or 0.5, with no unit (memory is in bytes)"
 
 
@@ -47,13 +51,14 @@ class RayCluster:
 
     @property
     def demand(self) -> dict[str, float]:
-        """The resources, as Ray names them."""
+        """Return the resources that a session needs, under the names that Ray uses."""
         typed = self.resources.items()
         named = {_BUILT_IN.get(name.lower().removeprefix("num_"), name): n for name, n in typed}
         return {"CPU": 1.0} | named
 
     @property
     def demand_text(self) -> str:
+        """Return those resources for a message, such as `{CPU: 1, GPU: 0.5}`."""
         named = (f"{name}: {amount:.15g}" for name, amount in self.demand.items() if amount)
         return "{" + ", ".join(named) + "}"
 
@@ -65,6 +70,7 @@ class Launchers:
     ray: RayCluster | None = key(Nested(RayCluster), "On the nodes of a Ray cluster.", None)
 
     def check(self) -> None:
+        """Raise `Unreadable` if no cluster is named, or Ray cannot give an amount."""
         if self.ray is None:
             raise Unreadable(
                 "`launcher` names no cluster; write `launcher: {ray: {address: auto}}`"

@@ -34,7 +34,7 @@ from hermit.model.settings.safety import SafetySettings
 
 @record
 class SyncSettings:
-    """Keeping clones in step, through a git remote."""
+    """The settings for syncing the clones of a home through a git remote."""
 
     every: float | None = key(
         Duration(), "How often the watcher syncs. Without it, it does not.", None, minimum=1
@@ -119,6 +119,7 @@ class Config(SafetySettings):
     lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     def check(self) -> None:
+        """Raise `Unreadable` if the backend for published pages is invalid."""
         backend = self.artifacts.backend if self.artifacts else None
         if backend and (fault := backend.fault()):
             raise Unreadable(f"`artifacts`: `backend`: {fault}", self.lines.get("artifacts", 1))

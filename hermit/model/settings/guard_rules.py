@@ -1,4 +1,4 @@
-"""A rule for the guard that is not built in. It is plain data, so any file can bring some."""
+"""Rules that the config, a profile or a pack adds to the guard's built-in ones."""
 
 import re
 import shlex
@@ -15,6 +15,8 @@ ALLOWING = ("allow", "allow_path")
 
 
 class CommandWords(Word):
+    """A field type for the first words of one command, such as `terraform apply`."""
+
     expects = "the first words of one command, such as `terraform apply`"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -31,6 +33,8 @@ class CommandWords(Word):
 
 
 class PathPattern(Word):
+    """A field type for a path or glob, in which `$HOME` is the only variable allowed."""
+
     expects = "a path such as ~/Documents or *.pem"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -41,6 +45,8 @@ class PathPattern(Word):
 
 
 class ToolName(Word):
+    """A field type for a tool's name, which may have wildcards."""
+
     expects = "a tool's name, such as WebFetch or mcp__github__merge_*"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
@@ -64,7 +70,7 @@ class GuardRule:
     lines: dict[str, int] = field(default_factory=dict, compare=False)  # where each key is
 
     def __post_init__(self) -> None:
-        """A rule that is misread would protect nothing, so it takes no key of the user's own."""
+        """Reject an empty rule or an unknown key, since a misspelt rule would protect nothing."""
         verbs = (*DENYING, *ALLOWING)
         choice = f"one of {', '.join(verbs)}"
         for name, line in self.lines.items():
@@ -76,4 +82,5 @@ class GuardRule:
             )
 
     def entries(self, verbs: tuple[str, ...]) -> set[tuple[str, str]]:
+        """Return the rule's (key, value) pairs for these keys, such as `("deny", "rm")`."""
         return {(verb, value) for verb in verbs for value in getattr(self, verb)}

@@ -1,4 +1,4 @@
-"""The heartbeat's settings, and the count of the alerts that it has raised."""
+"""The heartbeat's settings, and its state: when it last ran, and which alerts are open."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,17 +23,21 @@ from hermit.model.fields.time_format import DAY, HOUR
 
 
 class IdleBehavior(StrEnum):
+    """Return whether an idle home only waits, or has an agent search for work to suggest."""
+
     WAIT = auto()
     DISCOVER = auto()
 
 
 @record
 class HeartbeatSettings:
-    """A regular look at the board. A model goes through HEARTBEAT.md only if something changed."""
+    """A regular check of the board. A model reads HEARTBEAT.md only if something changed."""
 
-    enabled: bool = key(Flag(), "Whether there is one.", True)
+    enabled: bool = key(Flag(), "Whether the heartbeat runs.", True)
     every: float = key(Duration(), "How often, within `active_hours`.", 2 * HOUR, minimum=1)
-    profile: str | None = key(Name(), "Who does it. Default: `default_profile`.", None)
+    profile: str | None = key(
+        Name(), "The profile that goes through the checklist. Default: `default_profile`.", None
+    )
     model: str | None = key(Word(), "Default: `haiku` for Claude, else the profile's.", None)
     stale_threshold: float = key(
         Duration(), "Report a card with no progress for this long.", 2 * HOUR, exclusiveMinimum=0
@@ -45,33 +49,43 @@ class HeartbeatSettings:
 
 @record
 class OpenAlert:
+    """An alert that a heartbeat has raised, and that has not cleared yet."""
+
     text: str = key(Text(), "What is amiss, as last seen.")
-    since: datetime = key(Time(), "When it was first seen, and told.")
+    since: datetime = key(Time(), "When it was first seen and reported.")
     seen: int = key(Integer(), "How many heartbeats have seen it.", 1)
 
 
 @record
 class HeartbeatRun:
-    """The last time that a model was asked."""
+    """The last time that the heartbeat gave a card to a model, and with which inputs."""
 
-    at: datetime = key(Time(), "When.")
-    inputs: str = key(Word(), "A hash of what it went by.")
+    at: datetime = key(Time(), "When the model was asked.")
+    inputs: str = key(Word(), "A hash of what the model was given.")
     card: str | None = key(Word(), "Its card, until the answer has been read.", None)
 
 
 @record
 class HeartbeatState:
-    """Where the heartbeat has got to."""
+    """What the heartbeat remembers between runs: their times, and the open alerts."""
 
     at: datetime = key(Time(), "The last heartbeat, or when the home was first watched.")
-    check: HeartbeatRun | None = key(Nested(HeartbeatRun), "Through HEARTBEAT.md.", None)
-    discovery: HeartbeatRun | None = key(Nested(HeartbeatRun), "Against OPERATOR.md.", None)
+    check: HeartbeatRun | None = key(
+        Nested(HeartbeatRun), "The last run through HEARTBEAT.md.", None
+    )
+    discovery: HeartbeatRun | None = key(
+        Nested(HeartbeatRun), "The last search for work that OPERATOR.md calls for.", None
+    )
     by_code: dict[str, OpenAlert] = key(MapOf(Nested(OpenAlert)), "Alerts that code found.", {})
-    by_model: dict[str, OpenAlert] = key(MapOf(Nested(OpenAlert)), "Those of the checklist.", {})
+    by_model: dict[str, OpenAlert] = key(
+        MapOf(Nested(OpenAlert)), "Alerts that a model found with the checklist.", {}
+    )
     digest_at: datetime | None = key(Time(), "When open alerts were last listed.", None)
 
 
 class CountedAlerts(NamedTuple):
+    """The alerts that are open after a heartbeat, and the names of the new ones."""
+
     alerts: dict[str, OpenAlert]
     new: list[str]
 
@@ -79,7 +93,7 @@ class CountedAlerts(NamedTuple):
 def count(
     before: Mapping[str, OpenAlert], found: Mapping[str, str], now: datetime
 ) -> CountedAlerts:
-    """An alert that is not found again has cleared."""
+    """Update the open alerts with those just `found`. One that is not found again has cleared."""
     alerts = {
         name: replace(before[name], text=text, seen=before[name].seen + 1)
         if name in before
@@ -89,8 +103,9 @@ def count(
     return CountedAlerts(alerts, [name for name in found if name not in before])
 
 
-def due_for_digest(pulse: HeartbeatState, now: datetime) -> list[OpenAlert]:
+def due_for_digest(state: HeartbeatState, now: datetime) -> list[OpenAlert]:
+    """Return all open alerts if one has gone a day without being reported, or else none."""
     a_day_ago = now - timedelta(days=1)
-    alerts = [*pulse.by_code.values(), *pulse.by_model.values()]
-    is_due = any(max(each.since, pulse.digest_at or each.since) <= a_day_ago for each in alerts)
+    alerts = [*state.by_code.values(), *state.by_model.values()]
+    is_due = any(max(each.since, state.digest_at or each.since) <= a_day_ago for each in alerts)
     return alerts if is_due else []

@@ -1,4 +1,4 @@
-"""A pack's manifest."""
+"""A pack's manifest, and the record of where an installed pack came from."""
 
 import re
 from dataclasses import field
@@ -30,6 +30,7 @@ class Pack:
     lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     def check(self) -> None:
+        """Raise `Unreadable` if the pack's name is invalid."""
         if not NAME.fullmatch(self.name):
             message = "`name` must be a letter and up to 29 more letters or digits"
             raise Unreadable(message, self.lines["name"])

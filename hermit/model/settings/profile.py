@@ -1,4 +1,4 @@
-"""A profile: one way to do work."""
+"""The profile: which program works on a card, and with which model, tools and limits."""
 
 from dataclasses import field
 from enum import StrEnum, auto
@@ -47,13 +47,18 @@ DEFAULT_AGENT = WorkerKind.CLAUDE  # for a home that has not chosen one
 
 
 class Inherited(StrEnum):
+    """The parts of the user's own set-up of a CLI that an agent can be allowed to keep."""
+
     SKILLS = auto()
     SUBAGENTS = auto()
     MCP_SERVERS = auto()
 
 
 class PermissionMode(StrEnum):
-    """As Claude Code spells them. Its `plan` is left out, since nobody would approve the plan."""
+    """Claude Code's permission modes, spelled as it spells them.
+
+    Its mode `plan` is left out, since nobody would be there to approve the plan.
+    """
 
     DEFAULT = "default"
     DONT_ASK = "dontAsk"
@@ -104,7 +109,8 @@ class Profile(SafetySettings):
     max_workers: int | None = key(Integer(), "How many may run at once.", None, minimum=0)
     may_assign: tuple[str, ...] | None = key(
         ListOf(Name()),
-        "Profiles that its workers may give cards to without approval. Default: the agents.",
+        "Profiles that its workers may give cards to without approval. Default: the agent "
+        "profiles that are at least as restricted.",
         None,
     )
     workspace: str | None = key(PathText(), "For its cards that name none. Default: scratch.", None)
@@ -170,18 +176,26 @@ class Profile(SafetySettings):
         return self.cluster.address if self.cluster else None
 
     def sandbox_under(self, config: SafetySettings) -> SandboxMode:
-        """The config's `auto` is the default, which leaves all but the agents alone."""
+        """Return the sandbox mode of this profile's workers: its own, or else the config's.
+
+        The config's default, `auto`, confines only agents.
+        """
         shared = config.sandbox or SandboxMode.AUTO
         if shared is SandboxMode.AUTO and not self.kind.is_agent:
             shared = SandboxMode.OFF
         return self.sandbox or shared
 
     def network_under(self, config: SafetySettings, *, has_files: bool) -> NetworkMode:
-        """Return what its workers may connect to. Whoever has something to leak gets `listed`."""
+        """Return what this profile's workers may connect to.
+
+        The default is `listed` for a worker with something to leak, which is the user's files or
+        `pass_env`. For any other it is `public`.
+        """
         usual = NetworkMode.LISTED if has_files or self.pass_env else NetworkMode.PUBLIC
         return self.network or config.network or usual
 
     def check(self) -> None:
+        """Raise `Unreadable` if the launcher is invalid, or the keys do not fit the `kind`."""
         if self.launcher:
             self.launcher.check()
         if self.kind is WorkerKind.COMMAND and not self.command:

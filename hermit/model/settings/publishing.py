@@ -1,4 +1,4 @@
-"""Where the watcher keeps the published pages up to date."""
+"""The settings that say which pages the watcher publishes, and where."""
 
 from datetime import tzinfo
 from typing import Any
@@ -11,18 +11,21 @@ from hermit.model.settings.profile import McpServer
 
 @record
 class Backend:
-    """One of `directory`, `command` and `tool`."""
+    """Where published pages go: one of `directory`, `command` and `tool`."""
 
     directory: str | None = key(Text(), "A folder to write the pages to.", None)
     command: str | None = key(Text(), "A command that gets a page on standard input.", None)
     tool: str | None = key(Word(), "A tool of an MCP server.", None)
     server: str | None = key(Word(), "That server's name in your Claude Code set-up.", None)
-    mcp_server: McpServer | None = key(Nested(McpServer), "Or the server itself.", None)
+    mcp_server: McpServer | None = key(
+        Nested(McpServer), "The server's own settings, instead of `server`.", None
+    )
     arguments: dict[str, str] = key(
-        MapOf(Text()), "The tool's, with {name}, {title}, {html} or {file} in them.", {}
+        MapOf(Text()), "The tool's arguments, with {name}, {title}, {html} or {file} in them.", {}
     )
 
     def fault(self) -> str | None:
+        """Return what is wrong with this combination of keys, or None if it is valid."""
         if sum(map(bool, (self.directory, self.command, self.tool))) != 1:
             return "give exactly one of `directory`, `command` and `tool`"
         if bool(self.tool) != (bool(self.server) != bool(self.mcp_server)):
@@ -31,7 +34,7 @@ class Backend:
 
 
 class _Backend(Nested):
-    """A lone path is a directory."""
+    """A field type for a `Backend`, which also accepts a bare path as its `directory`."""
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
         if " " in typed.strip():
@@ -45,4 +48,6 @@ class Publishing:
 
     backend: Backend | None = key(_Backend(Backend), "Where they go.", None)
     pages: tuple[str, ...] = key(ListOf(Word()), "Only these, by name or glob. Default: all.", ())
-    every: float = key(Duration(), "The least time between two looks at them.", 10.0)
+    every: float = key(
+        Duration(), "The least time between two checks of whether the pages have changed.", 10.0
+    )

@@ -1,4 +1,4 @@
-"""The keys that say what an agent may do. A profile's come before the config's."""
+"""The keys that say what an agent may do. A profile's values override the config's."""
 
 from enum import StrEnum, auto
 
@@ -10,16 +10,21 @@ from hermit.model.settings.sandbox import Host, NetworkMode, SandboxMode
 
 
 class GuardLevel(StrEnum):
+    """How many of the guard's built-in rules apply, from the fewest to the most."""
+
     MINIMAL = auto()
     STANDARD = auto()
     STRICT = auto()
 
     def includes(self, other: "GuardLevel") -> bool:
+        """Return whether this level is at least as strict as `other`."""
         levels = list(GuardLevel)
         return levels.index(self) >= levels.index(other)
 
 
 class Escalation(StrEnum):
+    """How much an agent should ask the operator before it acts."""
+
     CONSERVATIVE = auto()
     BALANCED = auto()
     AUTONOMOUS = auto()
@@ -27,6 +32,8 @@ class Escalation(StrEnum):
 
 @record
 class SafetySettings(WorkspaceSettings):
+    """The guard, sandbox and network keys, which both a profile and the config have."""
+
     guard: GuardLevel | None = key(
         Choice(GuardLevel), "What an agent's tool calls are checked for. Default: standard.", None
     )
@@ -56,12 +63,15 @@ class SafetySettings(WorkspaceSettings):
 
 
 def guard_level(own: SafetySettings, config: SafetySettings) -> GuardLevel:
+    """Return the guard level of the profile `own`, or else the config's, or else `standard`."""
     return own.guard or config.guard or GuardLevel.STANDARD
 
 
 def guard_rules(own: SafetySettings, config: SafetySettings) -> tuple[GuardRule, ...]:
+    """Return the guard rules of the profile `own`, followed by those of the config."""
     return (*own.guard_rules, *config.guard_rules)
 
 
 def escalation(own: SafetySettings, config: SafetySettings) -> Escalation:
+    """Return the escalation of the profile `own`, or else the config's, or else `balanced`."""
     return own.escalation or config.escalation or Escalation.BALANCED

@@ -1,4 +1,4 @@
-"""Whether a worker is confined, and to what."""
+"""The sandbox's settings, and the paths and hosts that one confined session may reach."""
 
 import re
 from datetime import tzinfo
@@ -28,6 +28,8 @@ HOST_PATTERN = r"((?:\*\.)?[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-fA-F:.]+\])(?::(\d{1,5
 
 
 class SandboxMode(StrEnum):
+    """Which workers are confined: only agents (`auto`), every kind, or none."""
+
     AUTO = auto()
     ON = auto()
     OFF = auto()
@@ -48,7 +50,7 @@ class NetworkMode(StrEnum):
 
 
 class Host(Word):
-    """An entry of `hosts`. Of an address, such as `https://example.org/`, the host is taken."""
+    """A field type for an entry of `hosts`. `https://example.org/` is read as its host."""
 
     expects = "a host, such as example.org, *.example.org or localhost:5432, which needs its port"
 
@@ -62,7 +64,10 @@ class Host(Word):
 
 @record
 class PathRules:
-    """What a worker finds at each path. What is in no list can be read, and not changed."""
+    """The paths that a confined worker may change, only read, or not see.
+
+    A path that is in no list can be read, and not changed.
+    """
 
     writable: tuple[str, ...] = key(ListOf(Text()), "Paths that it may change.", ())
     protected: tuple[str, ...] = key(ListOf(Text()), "Never changed, whatever is writable.", ())
