@@ -54,14 +54,16 @@ def _automatic_sources(charges: Sequence[Charge]) -> Iterator[CostDriver]:
         kind, _, name = each.name.split("/")[0].partition(":")
         if fix := _FIXES.get(kind):
             yield CostDriver(
-                "source", each.known_usd, f"{each.name}: {_over(each)}", fix.format(name)
+                "source", each.known_usd, f"{each.name}: {_sessions_text(each)}", fix.format(name)
             )
 
 
 def _cards(charges: Sequence[Charge]) -> Iterator[CostDriver]:
     for each in sums(charges, CostGrouping.CARD)[:3]:
         fix = f"see where it went: hermit card.runs {shlex.quote(each.name)}"
-        yield CostDriver("card", each.known_usd, f"the card {each.name}: {_over(each)}", fix)
+        yield CostDriver(
+            "card", each.known_usd, f"the card {each.name}: {_sessions_text(each)}", fix
+        )
 
 
 def _models(charges: Sequence[Charge]) -> Iterator[CostDriver]:
@@ -93,7 +95,7 @@ def _reviews(charges: Sequence[Charge]) -> Iterator[CostDriver]:
     if reviews := [each for each in charges if each.session.stage is Stage.REVIEW]:
         fix = "lower review_rounds, or give the reviewer a cheaper `model`"
         yield CostDriver(
-            "reviews", total(reviews).known_usd, f"reviews: {_over(total(reviews))}", fix
+            "reviews", total(reviews).known_usd, f"reviews: {_sessions_text(total(reviews))}", fix
         )
 
 

@@ -215,6 +215,6 @@ def _send_digest(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
     if not alerts:
         return saved
     lines = [f"- {each.text} (for {roughly(state.now - each.since)})" for each in alerts]
-    text, key = "\n".join(["Still open:", *lines]), f"digest {spell_time(pulse.at)}"
+    text, key = "\n".join(["Still open:", *lines]), f"digest {spell_time(saved.at)}"
     outbox.post(state.home, Notice(at=state.now, topic=Topic.DIGEST, text=text, key=key))
     return replace(saved, digest_at=state.now)

@@ -24,8 +24,6 @@ _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTE
 class GitFailed(Refusal):
     """An error for a git command that exited with a failure status."""
 
-    pass
-
 
 class GitKilled(Refusal):
     """An error for a git command that timed out or was killed by a signal.

@@ -30,7 +30,7 @@ def _width_of(character: str) -> int:
 
 
 def cells(text: str) -> int:
-    """Return how many columns the text takes. Where terminals differ, this errs on the wide side."""
+    """Return how many columns the text takes. Where terminals differ, take the wider count."""
     return len(text) if text.isascii() else sum(map(_width_of, text))
 
 

@@ -251,7 +251,8 @@ class BoardText:
         for (entry, _), id, fact in zip(cards, ids, facts, strict=True):
             title = entry.card.title + "".join(f" #{tag}" for tag in entry.card.tags)
             title_width = max(terminal.width - id_width - cells(fact) - 6, 1)
-            rows.append(f"  {fit(id, id_width)}  {fit(title, room)}  {terminal.paint(fact, 'dim')}")
+            columns = (fit(id, id_width), fit(title, title_width), terminal.paint(fact, "dim"))
+            rows.append("  " + "  ".join(columns))
         return rows
 
     def _age(self, entry: Entry) -> str:

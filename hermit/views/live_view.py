@@ -24,7 +24,7 @@ def watch(draw: Callable[[], list[str]]) -> None:
     with Live(console=console, screen=True, auto_refresh=False) as live:
         while True:
             height = max(console.height - 1, 1)
-            hidden = f"{len(lines) - room} more lines; " if len(lines) > height else ""
+            hidden = f"{len(lines) - height} more lines; " if len(lines) > height else ""
             screen = Text.from_ansi("\n".join(lines[:height]), no_wrap=True, overflow="ellipsis")
             screen.append(f"\n{hidden}Ctrl-C ends this", "dim")
             live.update(screen, refresh=True)

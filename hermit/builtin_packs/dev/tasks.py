@@ -19,7 +19,7 @@ _LONGEST_TITLE, _LONGEST_SUMMARY = 256, 50_000
 @task(
     for_workers=True,
     dry_run="Only show it.",
-    shown="The hash that was printed with the preview. If anything has changed since, nothing is done.",
+    shown="The hash that the preview printed. If anything has changed since, nothing is done.",
 )
 def pr(pack: Pack, id: str, dry_run: bool = False, shown: str = "", json: bool = False) -> None:
     """Push a card's checked and approved commit, and open its pull request."""

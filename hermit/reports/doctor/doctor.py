@@ -139,7 +139,9 @@ def _disk(home: Home) -> Iterator[Finding]:
             yield ok("disk", message)
         else:
             level = fault if free < _DISK_FULL else warning
-            yield level("disk", f"only {told}", "free some space; this may help: hermit board.gc")
+            yield level(
+                "disk", f"only {message}", "free some space; this may help: hermit board.gc"
+            )
 
 
 def _secrets(home: Home) -> Iterator[Finding]:

@@ -131,7 +131,7 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
             shared += commit_checks.uninstalled_hooks(repo) if group.runs_hooks else ()
             yield from _trial_findings(overview, group, repo, prefix, commit, progress)
         except Refusal as refusal:
-            yield _refused("project", refusal, f"{way}: ")
+            yield _refused("project", refusal, f"{group}: ")
     yield from dict.fromkeys(shared)
     if progress and (head := repo.commit("HEAD")):
         yield from commit_checks.signing_findings(repo, head)
@@ -163,23 +163,23 @@ def _trial_findings(
     """Try a group's `copy`, `setup` and `verify` in a new worktree, and yield the findings."""
     workshop, limit = group.workshop, overview.board.config.verify_timeout
     if not workshop.verify:
-        cause = f"{way}: there is no `verify`, so nothing checks a worker's work"
-        yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{way.names[0]}.yaml")
+        cause = f"{group}: there is no `verify`, so nothing checks a worker's work"
+        yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{group.names[0]}.yaml")
     has_commands = workshop.setup or workshop.copy or workshop.verify
     has_hooks = group.runs_hooks and find_hooks(repo, repo.top)
     if not (has_commands or has_hooks or has_own_filters(repo)):
         return
     if progress is None:
-        yield ok("trial", f"{way}: `copy`, `setup` and `verify` were not tried")
+        yield ok("trial", f"{group}: `copy`, `setup` and `verify` were not tried")
         yield from _borrowed_environment(group)
         return
-    progress(f"Trying {way} in a throw-away worktree (--quick skips this)")
+    progress(f"Trying {group} in a throw-away worktree (--quick skips this)")
     # A list, so that the worktree is gone before anyone sees a finding.
     with trial(overview.state.home, group.profile, repo, prefix, commit) as worktree:
         found = []
         for pattern in worktree.copy(repo, prefix, workshop.copy or ()):
-            cause = f"{way}: `copy` names {pattern}, which the project does not have"
-            found.append(warning("copy", cause, f"make it, or correct {way.file_of('copy')}"))
+            cause = f"{group}: `copy` names {pattern}, which the project does not have"
+            found.append(warning("copy", cause, f"make it, or correct {group.file_of('copy')}"))
         found += _command_findings(worktree, repo, group, limit, progress)
     if not any(each.check == "broken_dependency" and each.fix for each in found):
         found += _borrowed_environment(group)
@@ -199,7 +199,7 @@ def _command_findings(
                 yield _failed(group, key, command, failure)
                 yield from _caveats(group)
                 return
-            yield ok(key, f"{way}: `{key}` passes in a new worktree")
+            yield ok(key, f"{group}: `{key}` passes in a new worktree")
     if group.runs_hooks:
         yield from commit_checks.hook_findings(worktree, repo, str(group), limit)
         yield from _refusals(worktree, group, "the pre-commit hook")
@@ -220,7 +220,7 @@ def _refusals(worktree: Trial, group: _ProfileGroup, what: str) -> Iterator[Find
         for name in group.names
         if getattr(wider, key) != getattr(group.profile, key)
     ]
-    cause = f"{way}: the sandbox refused {what} this: {', '.join(refused)}"
+    cause = f"{group}: the sandbox refused {what} this: {', '.join(refused)}"
     yield warning("refused", cause, " && ".join(commands) or "see docs/safety/sandbox.md")
 
 
@@ -233,9 +233,9 @@ def _caveats(group: _ProfileGroup) -> Iterator[Finding]:
 def _borrowed_environment(group: _ProfileGroup) -> Iterator[Finding]:
     """Warn of a `verify` that runs in the virtual environment of the user's own checkout."""
     for name in VENV_NAMES:
-        if f"{way.project}/{name}/" in (group.workshop.verify or ""):
+        if f"{group.project}/{name}/" in (group.workshop.verify or ""):
             cause = (
-                f"{way}: `verify` uses your checkout's {name}, so an agent cannot add a "
+                f"{group}: `verify` uses your checkout's {name}, so an agent cannot add a "
                 "dependency, and a changed one is not tested"
             )
             yield warning("environment", cause, _fix_for_environment(group))
@@ -251,12 +251,12 @@ def _fix_for_environment(group: _ProfileGroup) -> str:
         # The user's own check is kept, and only led to the worktree's environment.
         verify = group.workshop.verify or ""
         for name in VENV_NAMES:
-            own = f"{way.project}/{name}/"
+            own = f"{group.project}/{name}/"
             verify = verify.replace(shlex.quote(f"{own}bin/python"), ".venv/bin/python")
             verify = verify.replace(own, ".venv/")
         if verify != group.workshop.verify:
             commands += group.commands_to_set("verify", verify)
-    by_hand = f"have `setup` in {way.file_of('setup')} install the dependencies in the worktree"
+    by_hand = f"have `setup` in {group.file_of('setup')} install the dependencies in the worktree"
     return " && ".join(commands) or by_hand
 
 
@@ -278,21 +278,21 @@ def _on_broken_dependency(
             if (failure := worktree.run(command, limit)) and failure.timed_out:
                 fix = f"raise `verify_timeout` in {CONFIG}, then: hermit doctor"
                 return warning(
-                    "broken_dependency", f"{way}: `{key}` {failure.how} with {about}", fix
+                    "broken_dependency", f"{group}: `{key}` {failure.how} with {about}", fix
                 )
             if failure:
-                return ok("broken_dependency", f"{way}: `{key}` fails with {about}, as it should")
-    cause = f"{way}: the check passes with {about}, so a broken dependency would land"
+                return ok("broken_dependency", f"{group}: `{key}` fails with {about}, as it should")
+    cause = f"{group}: the check passes with {about}, so a broken dependency would land"
     return warning("broken_dependency", cause, _fix_for_environment(group))
 
 
 def _failed(group: _ProfileGroup, key: str, command: str, failure: TrialFailure) -> Finding:
-    cause = f"{way}: `{key}` {failure.how} in a new worktree: {head(command, 200)}"
+    cause = f"{group}: `{key}` {failure.how} in a new worktree: {head(command, 200)}"
     if failure.timed_out:
-        fix = f"raise `verify_timeout` in {CONFIG}, or correct `{key}` in {way.file_of(key)}"
+        fix = f"raise `verify_timeout` in {CONFIG}, or correct `{key}` in {group.file_of(key)}"
     else:
         fix = (
-            f"correct `{key}` in {way.file_of(key)}, or the project; "
+            f"correct `{key}` in {group.file_of(key)}, or the project; "
             "a worktree has only committed files and `copy`, and of your variables only `pass_env`"
         )
     return fault(key, cause, fix)._replace(output=failure.output or None)
@@ -304,22 +304,22 @@ def _on_broken_code(
     """Check that `verify` fails when the project's source files are broken."""
     by_hand = "break the code in a worktree yourself, and see that `verify` fails"
     if not (broken := broken_sources(worktree.directory, verify)):
-        cause = f"{way}: `verify` was not tried on broken code, as no source file was recognised"
+        cause = f"{group}: `verify` was not tried on broken code, as no source file was recognised"
         return warning("broken_code", cause, by_hand)
     files = counted(len(broken), "source file")
     progress(f"  verify again, with {files} broken")
     with files_changed(broken):
         failure = worktree.run(verify, limit)
     if failure and failure.timed_out:
-        return warning("broken_code", f"{way}: `verify` {failure.how} on broken code", by_hand)
+        return warning("broken_code", f"{group}: `verify` {failure.how} on broken code", by_hand)
     if failure:
-        return ok("broken_code", f"{way}: `verify` fails on broken code, as it should")
+        return ok("broken_code", f"{group}: `verify` fails on broken code, as it should")
     cause = (
-        f"{way}: `verify` passes on broken code ({files}). It runs no test of that code, or "
+        f"{group}: `verify` passes on broken code ({files}). It runs no test of that code, or "
         "it tests another copy: an editable install (pip install -e) imports your own checkout"
     )
     fix = (
         "have `setup` install the project in the worktree's own .venv, and use that in `verify`; "
-        f"it is in {way.file_of('verify')}"
+        f"it is in {group.file_of('verify')}"
     )
     return warning("broken_code", cause, fix)

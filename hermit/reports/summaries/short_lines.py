@@ -39,7 +39,7 @@ def to_act_on(title: str, found: Sequence[AttentionItem]) -> list[str]:
 
 
 def _row(item: AttentionItem) -> str:
-    return f"{matter.subject}: {matter.text}" if item.subject else item.text
+    return f"{item.subject}: {item.text}" if item.subject else item.text
 
 
 def _titled(title: str, shown: list[str], count: int) -> list[str]:

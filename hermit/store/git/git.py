@@ -23,7 +23,6 @@ class NotARepository(Refusal):
     """A folder is not inside a git repository."""
 
 
-
 class Head(NamedTuple):
     """The commit and the branch that git's HEAD is at."""
 

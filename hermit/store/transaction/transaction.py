@@ -32,7 +32,6 @@ class HomeBusy(Refusal):
     """Another process has held the home's lock for too long."""
 
 
-
 class UnlockedHomeState(HomeState):
     """A home that was read during a transaction, so that a card may only seem gone or moved."""
 
