@@ -1,1 +1,1 @@
-"""Running a session's programs on the nodes of a Ray cluster."""
+"""Runs a session's programs on the nodes of a Ray cluster."""

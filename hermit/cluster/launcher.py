@@ -1,4 +1,7 @@
-"""The launcher for a cluster. It has `workers/node` run the local launcher on a node."""
+"""Starts a session's programs on a cluster's node, from the supervisor on the home's machine.
+
+On the node, `cluster/node` carries out each order with the ordinary local launcher.
+"""
 
 import json
 import signal
@@ -39,13 +42,18 @@ _FILES = ("work", "git", "transcript")
 
 @dataclass
 class _Program:
+    """A program that runs on the node: where its output goes, and its exit status."""
+
     out: Sink
     err: Sink
     returncode: int | None = None
 
 
 class RemoteLauncher:
-    """It asks for a node only when there is something to run."""
+    """The launcher that runs a session's programs on a node.
+
+    It asks the cluster for a node only when there is something to run.
+    """
 
     keeps_setup = False
 
@@ -74,9 +82,9 @@ class RemoteLauncher:
         self._answers: list[Message] = []
         self._program: _Program | None = None  # until it has been cleared
         self._has_started = False
-        self._lost: str | None = None
+        self._lost: str | None = None  # why the node is out of reach
         self._unsaved: str | None = None  # why some of its work is not here
-        self._place = ""  # the workspace's copy on the node
+        self._node_workspace = ""  # the workspace's copy on the node
         self.is_confined = False  # until its node says so
         self.ended: Sequence[str] = ()
         self.directory = launch.workspace
@@ -87,7 +95,7 @@ class RemoteLauncher:
 
     def close(self) -> None:
         if self._link:
-            if self._place and not (self._lost or self._unsaved):
+            if self._node_workspace and not (self._lost or self._unsaved):
                 with suppress(NodeLost):
                     self._ask(message("leave"))
             self._link.close()
@@ -107,6 +115,7 @@ class RemoteLauncher:
         return self._command
 
     def _connect(self) -> None:
+        """Wait for a node and open the session there, unless that has been done."""
         if self._link:
             return
         log = Path(self._launch.log).with_name("ray.log")
@@ -114,7 +123,7 @@ class RemoteLauncher:
         self._loop.watch(self._link.wire.wakeup, lambda: None)
         self._transfer = Transfer(self._launch, self._top)
         try:
-            self._greet(self._accepted(self._answer(may_stop=True)))
+            self._check_node(self._accepted(self._answer(may_stop=True)))
             # A node gets only the variables that its profile names.
             orders = to_json(
                 replace(self._launch, secrets=(), env={}, budget_state=None, agent=None)
@@ -122,15 +131,16 @@ class RemoteLauncher:
             place = {"directory": self.directory, **self._transfer.description}
             opening = message("open", launch=orders, lease=self._cluster.lease, **place)
             ready = self._accepted(self._ask(opening))
-            self._command, self._place = ready.fields["command"], ready.fields["place"]
+            self._command, self._node_workspace = ready.fields["command"], ready.fields["place"]
             self.is_confined = ready.fields["is_confined"] is True
             self._tool_handler.remark(ready.fields["remarks"])
-            self._send_all(self._transfer.once())
+            self._send_all(self._transfer.initial_files())
         except NodeLost as lost:
-            raise self._loss(lost) from None
+            raise self._wait_out_loss(lost) from None
         self._loop.clock.restart()  # the wait for a node counts towards no limit
 
-    def _greet(self, hello: Message) -> None:
+    def _check_node(self, hello: Message) -> None:
+        """Record the node that has answered, and refuse it if its Hermit differs from ours."""
         node, theirs = one_line(str(hello.fields["node"]), 100), hello.fields["code_version"]
         if theirs != (ours := code_version()):
             cause = f"the node {node} has Hermit {theirs}, and the home has {ours}"
@@ -144,7 +154,11 @@ class RemoteLauncher:
         return answer
 
     def _unavailable(self, cause: str, *, halts: bool) -> Stopped:
-        """It is not the card's fault. A landing has no profile to rest or halt."""
+        """Return the error for a cluster that cannot be used, which is not the card's fault.
+
+        The profile is halted or rate-limited. A landing has no profile, so it fails to start
+        instead.
+        """
         if self._launch.session.stage is Stage.LAND:
             return Stopped(Ending(EventType.SPAWN_FAILED, cause))
         return Stopped(Ending(EventType.PROFILE_HALTED if halts else EventType.RATE_LIMITED, cause))
@@ -152,6 +166,7 @@ class RemoteLauncher:
     def start(
         self, command: Sequence[str], stdin: IO[bytes] | None, out: Sink, err: Sink | None
     ) -> Process:
+        """Send the changed files to the node, and start a program there."""
         self.clear()
         self._connect()
         assert self._transfer
@@ -164,7 +179,7 @@ class RemoteLauncher:
             self._program = program = _Program(out, err or out)
             started = self._accepted(self._ask(order))
         except NodeLost as lost:
-            raise self._loss(lost) from None
+            raise self._wait_out_loss(lost) from None
         except Refusal as refusal:
             raise Stopped(Ending(EventType.SPAWN_FAILED, f"{CANNOT_START}: {refusal}")) from None
         except Stopped:
@@ -181,6 +196,7 @@ class RemoteLauncher:
             self._link.wire.send_now(message("interrupt"))
 
     def clear(self) -> list[str]:
+        """End the program's processes on the node, and bring its work back."""
         if self._program is None:
             return []
         assert self._transfer
@@ -189,21 +205,23 @@ class RemoteLauncher:
             self._lease.release()
             cleared = self._answer()
         except NodeLost as lost:
-            raise self._loss(lost) from None
+            raise self._wait_out_loss(lost) from None
         self._program, self.ended = None, cleared.fields["ended"]
         self._tool_handler.remark([*cleared.fields["remarks"], *self._transfer.take_remarks()])
         self._unsaved = self._unsaved or cleared.fields["error"]
         node = self._tool_handler.session.node
         if self._unsaved:
-            cause = f"its work could not be brought back, and is in {self._place} on {node}"
+            cause = (
+                f"its work could not be brought back, and is in {self._node_workspace} on {node}"
+            )
             raise Stopped(Ending(EventType.FAILED, f"{cause}: {self._unsaved}"))
         if gone.fields["lapsed"]:
             silence = f"had no word from the home for {roughly(self._cluster.lease)}"
             raise Stopped(Ending(EventType.CRASHED, f"its node {node} {silence}, and ended it"))
         return []
 
-    def _loss(self, lost: NodeLost) -> Stopped:
-        """Returns once the node's lease has run out."""
+    def _wait_out_loss(self, lost: NodeLost) -> Stopped:
+        """Wait out a lost node's lease, and return the error that ends the session."""
         self._note_loss(lost)
         node, may_have_run = self._tool_handler.session.node, self._has_started or self._program
         self._tool_handler.update(awaits=lease.awaited(node))
@@ -212,7 +230,7 @@ class RemoteLauncher:
         self._lease.release()
         self._program = None
         if may_have_run:
-            kept = f"what it had not sent back may be in {self._place} there"
+            kept = f"what it had not sent back may be in {self._node_workspace} there"
             return Stopped(
                 Ending(EventType.CRASHED, f"its node {node} was lost ({self._lost}); {kept}")
             )
@@ -249,11 +267,12 @@ class RemoteLauncher:
         return self._answers.pop(0)
 
     def _listen(self) -> None:
+        """Handle the messages that have arrived from the node."""
         if self._link is None or self._lost:
             return
         try:
-            while came := self._link.next():
-                self._take(came)
+            while received := self._link.next():
+                self._dispatch(received)
                 if not self._link.has_more:
                     break
         except NodeLost as lost:
@@ -261,46 +280,49 @@ class RemoteLauncher:
         except (KeyError, TypeError, ValueError) as error:
             self._note_loss(NodeLost(f"it sent what cannot be read: {error!r:.100}"))
 
-    def _take(self, came: Message) -> None:
+    def _dispatch(self, received: Message) -> None:
         assert self._transfer
-        if came.kind in _ANSWERS:
-            self._answers.append(came)
-        elif came.kind in _FILES:
+        if received.kind in _ANSWERS:
+            self._answers.append(received)
+        elif received.kind in _FILES:
             try:
-                self._transfer.take(came)
+                self._transfer.receive(received)
             except (Refusal, OSError) as error:
                 self._unsaved = self._unsaved or one_line(str(error), 300)
-        elif came.kind == "awaits":
-            self._tool_handler.update(awaits=self._tool_handler.clean(came.fields["text"]))
-        elif came.kind == "closed":
-            self._tool_handler.record_refused(list(map(str, came.fields["access"])))
-        elif came.kind == "call":
-            self._call(came)
-        elif came.kind == "reply":
+        elif received.kind == "awaits":
+            self._tool_handler.update(awaits=self._tool_handler.clean(received.fields["text"]))
+        elif received.kind == "closed":
+            self._tool_handler.record_refused(list(map(str, received.fields["access"])))
+        elif received.kind == "call":
+            self._call(received)
+        elif received.kind == "reply":
             with suppress(Refusal):  # the worker then finds no file there
-                self._send_all(self._transfer.named_in(_text_of(came.body)))
-            self._send_all([came])
-        elif came.kind == "exit" and self._program:
-            self._program.returncode = int(came.fields["status"])
-        elif came.kind in ("out", "err") and self._program:
-            (self._program.out if came.kind == "out" else self._program.err)(came.body)
+                self._send_all(self._transfer.named_in(_text_of(received.body)))
+            self._send_all([received])
+        elif received.kind == "exit" and self._program:
+            self._program.returncode = int(received.fields["status"])
+        elif received.kind in ("out", "err") and self._program:
+            (self._program.out if received.kind == "out" else self._program.err)(received.body)
 
-    def _call(self, came: Message) -> None:
-        """The desk gets it as it would from a worker here. The node has asked the guard."""
+    def _call(self, received: Message) -> None:
+        """Pass a worker's tool call to the tool handler, as if a local worker had made it.
+
+        The node has already asked the guard, and the message carries any denial.
+        """
         assert self._link
-        wire, number, denied = self._link.wire, came.fields["number"], came.fields["denial"]
-        workers_end, desks_end = socket.socketpair()
+        wire, number, denied = self._link.wire, received.fields["number"], received.fields["denial"]
+        workers_end, handlers_end = socket.socketpair()
 
-        def converse() -> None:
+        def relay_call() -> None:
             reply = b""
             with suppress(OSError), workers_end, workers_end.makefile("rb") as stream:
-                workers_end.sendall(came.body)
+                workers_end.sendall(received.body)
                 workers_end.shutdown(socket.SHUT_WR)
                 reply = stream.read()
             wire.post(message("reply", reply, number=number))
 
-        threading.Thread(target=converse, daemon=True).start()
-        self._serve(desks_end, lambda event: Denial(*denied) if denied else None)
+        threading.Thread(target=relay_call, daemon=True).start()
+        self._serve(handlers_end, lambda event: Denial(*denied) if denied else None)
 
 
 def _text_of(reply: bytes) -> str:

@@ -1,4 +1,4 @@
-"""A supervisor's link to a node. It goes through the relay, which alone imports Ray."""
+"""Connects a supervisor to a node, through a relay process that alone imports Ray."""
 
 import json
 import os
@@ -14,8 +14,8 @@ from hermit.model.text import last_line, one_line
 from hermit.system.machine import AwakeClock
 from hermit.system.programs import python_command
 
-_TO_LEAVE = 8.0
-_LOOK = 0.1
+_EXIT_TIMEOUT = 8.0
+_POLL = 0.1
 
 
 def relay_command(cluster: RayCluster, *flags: str) -> list[str]:
@@ -28,7 +28,10 @@ class NodeLost(Exception):
 
 
 class Link:
-    """`renew` says whether the node's lease may be renewed. `log` takes what Ray prints."""
+    """A supervisor's connection to one node, which also answers the node's lease pings.
+
+    `renew` returns whether the node's lease may be renewed. What Ray prints goes to the file `log`.
+    """
 
     def __init__(
         self, cluster: RayCluster, env: Mapping[str, str], log: Path, renew: Callable[[], bool]
@@ -44,28 +47,29 @@ class Link:
                 start_new_session=True,
             )
         assert self._relay.stdin and self._relay.stdout
-        self.wire = Wire(self._relay.stdout, self._relay.stdin, self._at_once)
+        self.wire = Wire(self._relay.stdout, self._relay.stdin, self._intercept)
         self._waiting: deque[Message] = deque()
         self._clock = AwakeClock()
-        self._heard_at: float | None = None  # None until there is a node
-        self._was_heard = False
+        self._last_message_at: float | None = None  # None until there is a node
+        self._has_new_message = False
         self.wire.open()
 
-    def _at_once(self, came: Message) -> bool:
-        self._was_heard |= came.kind not in ("awaits", "refused")
-        if came.kind == "ping" and self._renew():
-            self.wire.send_now(message("lease", asked_at=came.fields.get("at")))
-        return came.kind == "ping"
+    def _intercept(self, received: Message) -> bool:
+        """Note that the node is alive, answer a ping, and return whether the message was one."""
+        self._has_new_message |= received.kind not in ("awaits", "refused")
+        if received.kind == "ping" and self._renew():
+            self.wire.send_now(message("lease", asked_at=received.fields.get("at")))
+        return received.kind == "ping"
 
     def next(self) -> Message | None:
-        """One that has come. Raises `NodeLost` once no more can."""
+        """Return the next message that has arrived, or None. Raise `NodeLost` if none can."""
         if not self._waiting:
             self._waiting += self.wire.arrived()
         if not self._waiting:
             self._check_silence()
             return None
         if self._waiting[0] is CLOSED:
-            raise NodeLost(self._last_words())
+            raise NodeLost(self._last_error())
         return self._waiting.popleft()
 
     @property
@@ -73,30 +77,34 @@ class Link:
         return bool(self._waiting)
 
     def send(self, sent: Message) -> None:
-        while not self.wire.offer(sent, _LOOK):
+        """Send a message, and wait if the queue is full. Raise `NodeLost` if the node is gone."""
+        while not self.wire.offer(sent, _POLL):
             # The node may be just as stuck, until this end reads.
             self._waiting += self.wire.arrived()
             if self.wire.is_closed:
-                raise NodeLost(self._last_words())
+                raise NodeLost(self._last_error())
             self._check_silence()
 
     def _check_silence(self) -> None:
-        """Time in which this machine slept, or was busy with git, is not the node's silence."""
+        """Raise `NodeLost` if the node has sent nothing for a whole lease.
+
+        Time in which this machine slept, or was busy with git, does not count.
+        """
         now = self._clock.now()
-        if self._was_heard:
-            self._was_heard, self._heard_at = False, now
-        elif self._heard_at is not None and now > self._heard_at + self._lease:
+        if self._has_new_message:
+            self._has_new_message, self._last_message_at = False, now
+        elif self._last_message_at is not None and now > self._last_message_at + self._lease:
             raise NodeLost("it has stopped answering")
 
-    def _last_words(self) -> str:
-        said = last_line(self._log.read_text(encoding="utf-8", errors="replace"))
-        return one_line(said, 200) or "the link to it has ended"
+    def _last_error(self) -> str:
+        line = last_line(self._log.read_text(encoding="utf-8", errors="replace"))
+        return one_line(line, 200) or "the link to it has ended"
 
     def close(self) -> None:
-        """The relay then gives the node's resources back."""
+        """Close the connection, and wait for the relay to release the node's resources and exit."""
         self.wire.hang_up()
         try:
-            self._relay.wait(_TO_LEAVE)
+            self._relay.wait(_EXIT_TIMEOUT)
         except subprocess.TimeoutExpired:
             self._relay.kill()
             self._relay.wait()

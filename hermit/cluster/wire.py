@@ -1,4 +1,4 @@
-"""Messages between a supervisor and its server on a node, over any pair of pipes."""
+"""Sends messages between a supervisor and its server on a node, over any pair of pipes."""
 
 import json
 import os
@@ -21,6 +21,8 @@ _SHARED_CODE = ("agents", "cluster", "model", "projects", "supervisor", "system"
 
 
 class Message(NamedTuple):
+    """One message between a supervisor and a node: a kind, JSON fields and a body of bytes."""
+
     kind: str
     fields: Json
     body: bytes
@@ -39,7 +41,7 @@ def encoded(sent: Message) -> bytes:
 
 
 def read_message(source: IO[bytes]) -> Message:
-    """`CLOSED` at the end, and for what is not a message."""
+    """Read one message. Return `CLOSED` at the end of the input, or if it is malformed."""
     with suppress(OSError, ValueError, TypeError, RecursionError, struct.error):
         head_size, body_size = _SIZES.unpack(source.read(_SIZES.size))
         if head_size + body_size <= _LONGEST:
@@ -50,7 +52,11 @@ def read_message(source: IO[bytes]) -> Message:
 
 
 def code_version() -> str:
-    """Both ends must have the same. Two checkouts can differ, and have one version."""
+    """Return Hermit's version with a hash of the code that the home and a node both run.
+
+    Both ends must have the same. The hash is needed because two checkouts of one version can
+    differ.
+    """
     digest, package = sha256(), Path(hermit.__file__).parent
     for path in sorted(file for name in _SHARED_CODE for file in (package / name).rglob("*.py")):
         digest.update(path.read_bytes())
@@ -58,19 +64,21 @@ def code_version() -> str:
 
 
 class Wire:
-    """Threads do the reading and writing, so the lease is renewed whatever the loop is doing.
+    """A two-way message queue over a pair of pipes.
 
-    `at_once` sees each message in the reading thread, and returns True if that is all.
+    Threads do the reading and writing, so the lease is renewed whatever the main loop is doing.
+    `intercept` sees each message in the reading thread, and returns True if it has fully handled
+    it.
     """
 
     def __init__(
-        self, source: IO[bytes], sink: IO[bytes], at_once: Callable[[Message], bool]
+        self, source: IO[bytes], sink: IO[bytes], intercept: Callable[[Message], bool]
     ) -> None:
-        self._source, self._sink, self._at_once = source, sink, at_once
+        self._source, self._sink, self._intercept = source, sink, intercept
         self._inbox: SimpleQueue[tuple[Message, bool]] = SimpleQueue()
         self._outbox: SimpleQueue[tuple[Message, bool]] = SimpleQueue()
-        self._room_in = threading.Semaphore(_IN_FLIGHT)
-        self._room_out = threading.Semaphore(_IN_FLIGHT)
+        self._inbox_slots = threading.Semaphore(_IN_FLIGHT)
+        self._outbox_slots = threading.Semaphore(_IN_FLIGHT)
         self.wakeup, self._waker = os.pipe()  # readable when a message has come
         os.set_blocking(self._waker, False)
         os.set_blocking(self.wakeup, False)
@@ -80,14 +88,14 @@ class Wire:
         for work in (self._read, self._write):
             threading.Thread(target=work, daemon=True).start()
 
-    def offer(self, sent: Message, patience: float) -> bool:
-        """False if the other end has not kept up."""
-        if has_room := self._room_out.acquire(timeout=patience):
+    def offer(self, sent: Message, timeout: float) -> bool:
+        """Queue a message, or return False if the queue is still full after `timeout` seconds."""
+        if has_slot := self._outbox_slots.acquire(timeout=timeout):
             self._outbox.put((sent, True))
-        return has_room
+        return has_slot
 
     def send_now(self, sent: Message) -> None:
-        """For a small message. It never waits, and any thread may call it."""
+        """Queue a small message, even if the queue is full. Any thread may call this."""
         self._outbox.put((sent, False))
 
     def hang_up(self) -> None:
@@ -100,24 +108,24 @@ class Wire:
             os.write(self._waker, b".")
 
     def arrived(self) -> Iterable[Message]:
-        """Only those that are there now, so that a flood cannot hold up the loop."""
+        """Return only the messages that are waiting now, so that a flood cannot stall the loop."""
         with suppress(BlockingIOError):
             os.read(self.wakeup, 65_536)
         found = []
         with suppress(Empty):
             for _ in range(self._inbox.qsize()):
-                came, counted = self._inbox.get_nowait()
-                found.append(came)
+                received, counted = self._inbox.get_nowait()
+                found.append(received)
                 if counted:
-                    self._room_in.release()
+                    self._inbox_slots.release()
         return found
 
     def _read(self) -> None:
         with self._source:
-            while (came := read_message(self._source)) is not CLOSED:
-                if not self._at_once(came):
-                    self._room_in.acquire()
-                    self.post(came, counted=True)
+            while (received := read_message(self._source)) is not CLOSED:
+                if not self._intercept(received):
+                    self._inbox_slots.acquire()
+                    self.post(received, counted=True)
         self.is_closed = True
         self.post(CLOSED)
 
@@ -127,4 +135,4 @@ class Wire:
                 self._sink.write(encoded(queued[0]))
                 self._sink.flush()
                 if queued[1]:
-                    self._room_out.release()
+                    self._outbox_slots.release()

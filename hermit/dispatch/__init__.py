@@ -1,1 +1,1 @@
-"""Starting sessions for the cards that are ready, and recording how each has ended."""
+"""Starts sessions for the cards that are ready, and records how each session has ended."""

@@ -1,4 +1,4 @@
-"""What follows from a structured answer, in the transaction that completes its card."""
+"""Acts on a worker's structured answer, in the transaction that completes its card."""
 
 from hermit.actions.cards import cards
 from hermit.dispatch.plan_answers import apply_plan
@@ -19,7 +19,8 @@ _SUGGESTED = "suggested"
 _MOST_SUGGESTIONS = 3
 
 
-def deliver(draft: Draft, entry: Entry, session: Session) -> None:
+def apply_answer(draft: Draft, entry: Entry, session: Session) -> None:
+    """Act on a completed card's answer: a plan, suggested cards, a watch or a reflection."""
     if entry.card.plan_for:
         apply_plan(draft, entry, session)
     elif asked := asked_of(draft.board, entry, session.stage):
@@ -35,11 +36,13 @@ def deliver(draft: Draft, entry: Entry, session: Session) -> None:
 
 
 def waiting_suggestions(board: Board) -> list[Entry]:
+    """Return the cards that workers have suggested and that still wait in triage/."""
     held = (each for each in board.cards.values() if each.status is Status.TRIAGE)
     return [each for each in held if each.is_by_worker and _SUGGESTED in each.card.tags]
 
 
 def room_for_suggestions(board: Board) -> int:
+    """Return how many more suggested cards may be added to triage/."""
     return max(_MOST_SUGGESTIONS - len(waiting_suggestions(board)), 0)
 
 

@@ -1,4 +1,4 @@
-"""The operator takes over an agent's conversation, in its workspace."""
+"""Lets the operator take over an agent's conversation, with `hermit session.attach`."""
 
 import os
 import shlex
@@ -43,6 +43,8 @@ _POLL = 0.05
 
 
 class AttachCommand(NamedTuple):
+    """The command that opens an agent's conversation, with its environment and directory."""
+
     command: list[str]
     env: dict[str, str]
     workspace: str
@@ -50,7 +52,10 @@ class AttachCommand(NamedTuple):
 
 
 def conversation_of(state: HomeState, session: Session) -> AttachCommand:
-    """Raises `Refusal` if it cannot be opened, so ask before anything is stopped."""
+    """Return the command that opens a session's conversation in the operator's terminal.
+
+    Raises `Refusal` if the conversation cannot be opened, so call this before stopping the worker.
+    """
     profile = state.board.profiles.get(session.profile)
     if profile is None:
         cause = f"the profile {session.profile} is gone, or cannot be read"
@@ -100,22 +105,29 @@ def _card_of(board: Board, session: Session) -> Entry | None:
 
 
 def hold(draft: Draft, session: Session) -> Entry | None:
-    """Block its card, which ends its worker. A card that would not start by itself stays."""
+    """Block the session's card, which ends its worker, and return the card.
+
+    A card that would not start by itself stays where it is.
+    """
     _refuse_if_in_use(draft.board, session)  # again, now that nothing can be claimed
     entry = _card_of(draft.board, session)
     if entry is None or entry.status not in QUEUED:
         return entry
-    reason = f"you took over its session; {_ways_on(entry.id)}"
+    reason = f"you took over its session; {_next_commands(entry.id)}"
     return moves.block(draft, entry.id, reason)
 
 
-def _ways_on(card: str) -> str:
+def _next_commands(card: str) -> str:
     id = shlex.quote(card)
     return f"`hermit card.unblock {id}` gives it back, and `hermit card.complete {id}` ends it"
 
 
 def wait_until_gone(run: Run) -> None:
-    """There may be no watcher to end what a dead supervisor has left."""
+    """Stop a session's supervisor, and wait until all of the session's processes have ended.
+
+    Leftover processes are killed here, since there may be no watcher to clean up after a supervisor
+    that died.
+    """
     run.ask_to_stop("the operator took it over")
     while run.is_alive:
         time.sleep(_POLL)
@@ -125,7 +137,10 @@ def wait_until_gone(run: Run) -> None:
 
 
 def converse(conversation: AttachCommand) -> int:
-    """Returns the CLI's exit status. Meanwhile Ctrl-C is the CLI's."""
+    """Run the agent's CLI in this terminal, and return its exit status.
+
+    While the CLI runs, Ctrl-C goes to it and does not stop Hermit.
+    """
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         env = conversation.env | {"PWD": conversation.workspace}
@@ -136,7 +151,10 @@ def converse(conversation: AttachCommand) -> int:
 
 @contextmanager
 def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> Iterator[None]:
-    """Make the home's caps count what the conversation costs meanwhile, however it is left."""
+    """Count what the conversation costs during the block towards the home's caps.
+
+    The cost is counted however the block is left.
+    """
     with Index(home) as index:
         state = look(index)
     zone, since = state.board.config.zone, clock()
@@ -153,7 +171,10 @@ def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> I
 
 @contextmanager
 def worktree_held(home: Home, session: Session) -> Iterator[None]:
-    """Meanwhile nothing lands from it or removes it. Afterwards its work is on the branch."""
+    """Lock the session's worktree during the block, and then save its work to the branch.
+
+    While the worktree is locked, nothing lands from it or removes it.
+    """
     with Index(home) as index:
         state = look(index)
     entry = _card_of(state.board, session)
@@ -172,7 +193,7 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
 
 
 def _note_branch(session: Session, name: str, draft: Draft) -> None:
-    """So that it can be landed, even if its worker had changed nothing."""
+    """Log the branch on the card, so that it can land even if its worker changed nothing."""
     entry = _card_of(draft.board, session)
     if entry and not entry.is_unlanded:
         entry, text = take_card(draft, entry.id), f"its branch, in {session.id}"
@@ -182,6 +203,7 @@ def _note_branch(session: Session, name: str, draft: Draft) -> None:
 
 
 def how_to_go_on(board: Board, session: Session) -> list[str]:
+    """Return the lines that tell the operator what to do with the card after a takeover."""
     entry = _card_of(board, session)
     lines = [f"The work is in {session.workspace}."]
     if entry is None or entry.status in FINISHED:

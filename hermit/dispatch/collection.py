@@ -1,4 +1,4 @@
-"""Recording a session's end: in its own file, in the artifacts, on its profile and on its card."""
+"""Records a session's end: in its own file, in the artifacts, on its profile and on its card."""
 
 import shutil
 from contextlib import suppress
@@ -9,7 +9,7 @@ from pathlib import Path
 from hermit.actions.cards.artifacts import keep_artifacts
 from hermit.actions.intake.intake import take_file
 from hermit.actions.pauses import lift
-from hermit.dispatch.answers import deliver
+from hermit.dispatch.answers import apply_answer
 from hermit.dispatch.plan_answers import with_answer_checked
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
@@ -26,7 +26,7 @@ from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.rendering import render
 from hermit.workers.workspaces import remove_scratch
 
-# These show that the provider answered.
+# Outcomes that show that the provider answered.
 _PROVIDER_IS_BACK = (
     EventType.COMPLETED,
     EventType.BLOCKED,
@@ -36,6 +36,11 @@ _PROVIDER_IS_BACK = (
 
 
 def collect(draft: Draft, session: Session) -> None:
+    """Record an ended session, and move its card as the outcome requires.
+
+    If the card is being edited, only the session is recorded, and `apply_late_verdict` moves the
+    card later. Collecting a session a second time changes nothing.
+    """
     assert session.outcome
     board, live_path = draft.board, live_session_path(session.id)
     entry = board.card_of(session)
@@ -44,7 +49,7 @@ def collect(draft: Draft, session: Session) -> None:
     is_open = entry or draft.content(live_path)
     recorded = draft.state.ended_session(session.id)
     if not is_open and (recorded or run.started_in() is None):
-        # Collected already, or never claimed. It goes at once, or every failed try would add one.
+        # Collected already, or never claimed. Remove the run now, or each failed try leaves one.
         if recorded is None:
             shutil.rmtree(draft.home.session_folder(session.id), ignore_errors=True)
         run.remove()
@@ -61,7 +66,7 @@ def collect(draft: Draft, session: Session) -> None:
         draft.write(ended_session_path(session.id), Content(render(session)))
         draft.state.just_ended[session.id] = session
     draft.write(live_path, None)
-    if entry and is_free(board, entry):
+    if entry and can_update(board, entry):
         apply_verdict(draft, entry, recorded or session)
     else:
         draft.note("session_ended", entry.id if entry else session.card, WATCHER, session.outcome)
@@ -77,25 +82,30 @@ def _was_logged(board: Board, session: Session) -> bool:
     return entry is not None and session.id in entry.card.sessions
 
 
-def is_free(board: Board, entry: Entry) -> bool:
-    """An outcome waits while a card that it changes is unreadable, or is being typed in."""
+def can_update(board: Board, entry: Entry) -> bool:
+    """Return whether an outcome can be written to a card now.
+
+    The outcome has to wait while the config, the card or the card that it plans for is unreadable
+    or being edited.
+    """
     target = target_of(board, entry)
     ids = {entry.id, target.id} if target else {entry.id}
     return not (any(map(board.is_being_edited, ids)) or board.config_edit)
 
 
 def awaiting_verdict(board: Board) -> list[Entry]:
-    """The cards whose session has been collected without them."""
+    """Return the cards whose session was collected earlier, and that can now be updated."""
     return [
         entry
         for entry in board.cards.values()
         if (session := entry.tally.open_session)
         and session not in board.live
-        and is_free(board, entry)
+        and can_update(board, entry)
     ]
 
 
 def apply_late_verdict(draft: Draft, entry: Entry) -> None:
+    """Log the outcome of a session that was collected while its card could not be changed."""
     session_id = entry.tally.open_session
     assert session_id
     session = draft.state.ended_session(session_id)
@@ -114,6 +124,7 @@ def apply_late_verdict(draft: Draft, entry: Entry) -> None:
 
 
 def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
+    """Log a session's outcome on its card, move the card, and act on the worker's answer."""
     if session.waits_for:
         # If there is no such card, the verdict says so.
         with suppress(Refusal):
@@ -125,7 +136,7 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
         parents = (*parents, new_parent)
     entry = draft.log(entry, *events, parents=parents)
     if entry.card.delivers and events[0].event is EventType.COMPLETED:
-        deliver(draft, entry, session)
+        apply_answer(draft, entry, session)
     _note_carried(draft, entry, session)
     worked = session.outcome is EventType.COMPLETED and session.stage is Stage.WORK
     all_saved = worked and not (session.not_kept or session.is_chat)  # a chat keeps its folder
@@ -134,15 +145,16 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
 
 
 def _note_carried(draft: Draft, landed: Entry, session: Session) -> None:
-    """A card's parents are in its branch, so they land with it."""
+    """Mark as landed the cards whose branches have landed as part of this card's branch."""
     for entry in list(draft.board.cards.values()) if session.carried else []:
         is_carried = entry.status is Status.DONE and entry.tally.branch in session.carried
-        if is_carried and entry.is_unlanded and is_free(draft.board, entry):
+        if is_carried and entry.is_unlanded and can_update(draft.board, entry):
             text = f"with {landed.id}"
             draft.log(entry, Event(at=draft.now, event=EventType.LANDED, by=WATCHER, text=text))
 
 
 def _pause_profile(draft: Draft, session: Session) -> None:
+    """Pause the session's profile after a rate limit or a halt, or lift an earlier pause."""
     name, pauses = session.profile, draft.board.profile_pauses
     earlier = pauses.get(name)
     pause = profile_pause_after(session, earlier, draft.now)

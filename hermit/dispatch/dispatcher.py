@@ -1,4 +1,4 @@
-"""One step of the watcher: collect what has ended, then do what the plan says."""
+"""Runs the dispatcher's part of a step: collect ended sessions, then start and move cards."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from hermit.actions.intake.intake import take_from_git
 from hermit.actions.pauses import has_run_out, lift_if_run_out
 from hermit.budget import caps
 from hermit.dispatch.collection import apply_late_verdict, awaiting_verdict, collect
-from hermit.dispatch.role import become_dispatcher, is_asked_to_stand_down, stand_down_if_asked
+from hermit.dispatch.role import become_dispatcher, is_handover_requested, stand_down_if_asked
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, Event, EventType, Stage, Status
 from hermit.model.cards.transitions import rewound
@@ -29,33 +29,43 @@ from hermit.workers.standby import Supervisors
 
 
 def plan_for(state: HomeState) -> Plan:
-    """A clone that does not dispatch moves nothing by itself, or every sync would conflict."""
+    """Return which cards to claim and to move now.
+
+    The plan is empty in a clone that does not dispatch, or every sync would conflict.
+    """
     return Plan() if state.board.other_dispatcher else make_plan(state.board, state.now)
 
 
 def is_due(state: HomeState, plan: Plan) -> bool:
+    """Return whether the dispatcher has anything to commit, apart from ended sessions."""
     if state.board.other_dispatcher:
         return False
     unclaimed = state.home_record.dispatcher is None
-    if has_run_out(state.board, state.now) or is_asked_to_stand_down(state):
+    if has_run_out(state.board, state.now) or is_handover_requested(state):
         return True
     return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(state.board))
 
 
 class Dispatcher:
+    """Claims the cards that are ready, and hands each to a supervisor."""
+
     def __init__(self, supervisors: Supervisors, *, only_chat: bool = False) -> None:
         self._supervisors, self._only_chat = supervisors, only_chat
-        self.missing_agent: str | None = None
+        self.missing_agent: str | None = None  # the message, if an agent's CLI was not found
 
     def advance(self, draft: Draft, ended: Sequence[Session], unless_committed: ExitStack) -> None:
-        """`unless_committed` must be closed after the transaction, however that ends."""
+        """Collect the `ended` sessions, check the budget, and then claim and move cards.
+
+        The caller must close `unless_committed` after the transaction, however that ends. Closing
+        it dismisses the supervisors whose claims were not committed.
+        """
         take_from_git(draft)
         if draft.state.home_record.dispatcher is None:
             become_dispatcher(draft, WATCHER)
             draft.seal()
         stand_down_if_asked(draft)
         for session in ended:
-            draft.seal()  # each has its own author; what follows from the last goes in with it
+            draft.seal()  # one commit for each author; the rest of the step joins the last
             collect(draft, session)
         for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
             apply_late_verdict(draft, entry)
@@ -71,6 +81,10 @@ class Dispatcher:
             draft.log(draft.board.cards[card_id], event)
 
     def claim(self, draft: Draft, entry: Entry, unless_committed: ExitStack) -> None:
+        """Move a card to running/, and arrange for its worker to start after the commit.
+
+        If the worker cannot be started, the session is collected at once as `spawn_failed`.
+        """
         if lost := forgotten_claim(draft.home, entry):
             draft.log(entry, replace(rewound(draft.now), source=lost))
             return
@@ -108,9 +122,8 @@ class Dispatcher:
         # In this order: if the claim cannot be remembered, its worker does not start.
         remember = partial(remember_claim, draft.home, entry, session.id)
         draft.afterwards[:0] = [remember, partial(standby.go, launch)]
-        if (
-            launch.budget_state
-        ):  # or its supervisor could stop it for a cap that has just been raised
+        if launch.budget_state:
+            # First of all, or the supervisor could stop its worker for a cap that was just raised.
             draft.afterwards.insert(
                 0, partial(caps.tell_supervisors, draft.home, launch.budget_state)
             )

@@ -1,4 +1,4 @@
-"""Finding the sessions that are over, also those whose supervisor left no word."""
+"""Finds the sessions that have ended, including those whose supervisor died."""
 
 import signal
 from contextlib import suppress
@@ -15,12 +15,20 @@ from hermit.system.machine import boot_id
 
 
 def ended_sessions(state: HomeState) -> list[Session]:
-    """Each has its outcome, and none of its processes is left."""
+    """Return the sessions that have ended and await collection, each with its outcome.
+
+    None of their processes is still running.
+    """
     endings = (ending_of(state, session) for session in state.board.live.values())
     return [session for session in endings if session]
 
 
 def ending_of(state: HomeState, listed: Session) -> Session | None:
+    """Return a session with its outcome if it has ended, or None if it may still be running.
+
+    If its supervisor has died, this kills the processes that are left, waits out any node's lease,
+    and then works out the outcome.
+    """
     run = state.home.runs.of(listed.id)
     # In this order: a supervisor writes its outcome before it lets go of its lock.
     alive = run.is_alive
@@ -30,7 +38,7 @@ def ending_of(state: HomeState, listed: Session) -> Session | None:
     if alive or (session is None and state.board.other_dispatcher):
         return None
     if listed.id in state.board.elsewhere:
-        return _given_up_on(state, listed)
+        return _abandoned(state, listed)
     error: str | None
     if session and run.started_in() is None:
         outcome, error = _false_start(state, session, run)
@@ -48,8 +56,11 @@ def ending_of(state: HomeState, listed: Session) -> Session | None:
     return replace(ended, awaits=None)
 
 
-def _given_up_on(state: HomeState, session: Session) -> Session | None:
-    """Another clone's worker may still be at work, so only the operator can say that it is over."""
+def _abandoned(state: HomeState, session: Session) -> Session | None:
+    """Return another clone's session as interrupted, once the operator has moved its card.
+
+    That clone's worker may still be running, so only the operator can say that the session is over.
+    """
     board = state.board
     entry = board.card_of(session)
     if (entry and entry.session) or board.is_being_edited(session.card):
@@ -59,36 +70,41 @@ def _given_up_on(state: HomeState, session: Session) -> Session | None:
 
 
 def _false_start(state: HomeState, session: Session, run: Run) -> tuple[EventType, str]:
+    """Return the outcome and the error for a session whose worker never started."""
     entry = state.board.card_of(session)
     again = entry is not None and entry.tally.false_starts >= MAX_FALSE_STARTS
     return (
         EventType.SPAWN_FAILED if again else EventType.REQUEUED,
-        f"its worker never started{_said(run)}",
+        f"its worker never started{_error_suffix(run)}",
     )
 
 
 def _without_supervisor(run: Run, session: Session | None) -> tuple[EventType, str | None]:
-    """Return how a session ended whose supervisor left no outcome. A worker's answer stands."""
+    """Return the outcome and the error for a session whose supervisor recorded none.
+
+    If the worker had already asked a question or completed, that still counts.
+    """
     if session is None:
         return EventType.CRASHED, "this clone has no record of its worker"
     if session.question:
         return EventType.BLOCKED, None
     if session.work_done and session.is_chat:
         return EventType.COMPLETED, None
-    cause = f"its supervisor died{_said(run)}"
+    cause = f"its supervisor died{_error_suffix(run)}"
     if run.started_in() != boot_id():
         cause = "the machine was restarted while it ran"
-    if session.work_done and not session.finishes:  # a second death counts, which bounds them
+    if session.work_done and not session.finishes:  # a second crash counts, so retries are bounded
         return EventType.INTERRUPTED, f"its worker had completed, and then {cause}"
     return EventType.CRASHED, cause
 
 
-def _said(run: Run) -> str:
+def _error_suffix(run: Run) -> str:
+    """Return ": " and the last line of the supervisor's error output, or "" if it has none."""
     try:
-        words = last_line(run.errors.read_text(encoding="utf-8", errors="replace"))
+        line = last_line(run.errors.read_text(encoding="utf-8", errors="replace"))
     except OSError:
-        words = ""
-    return f": {one_line(words, 200)}" if words else ""
+        line = ""
+    return f": {one_line(line, 200)}" if line else ""
 
 
 def clear_litter(state: HomeState) -> None:

@@ -1,4 +1,7 @@
-"""Landing on command. It starts and collects the session itself, so it needs no watcher."""
+"""Lands a card on the operator's command, without needing a watcher.
+
+The command starts and collects the landing's session itself.
+"""
 
 import time
 from contextlib import ExitStack
@@ -35,6 +38,7 @@ _SOON_OVER = (WaitReason.LANDING_BUSY, WaitReason.RETRY_DELAY, WaitReason.STOPPI
 
 
 def ask_to_land(home: Home, typed: str) -> Entry:
+    """Queue the landing of the card that the operator named, in a transaction of its own."""
     return as_operator(home, lambda draft: queue_landing(draft, typed))
 
 
@@ -49,7 +53,7 @@ def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
         raise Refusal(
             f"{entry.id} is in {entry.status}/, not done; see `hermit card.why {entry.id}`"
         )
-    entry = _unless_taken_back(draft, entry)
+    entry = _unlanded_if_lost(draft, entry)
     if not entry.is_unlanded:
         state = "has landed already" if entry.tally.landed else "has no branch with work on it"
         raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
@@ -58,7 +62,7 @@ def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
     return log_if_as_shown(draft, entry, landing(OPERATOR, draft.now), shown)
 
 
-def _unless_taken_back(draft: Draft, entry: Entry) -> Entry:
+def _unlanded_if_lost(draft: Draft, entry: Entry) -> Entry:
     """Return the card as unlanded, if its base has lost the commit that it landed as."""
     session = last_landing(draft.state, entry)
     if not (session and session.landed_as and session.base):
@@ -78,9 +82,10 @@ def _is_landing(entry: Entry) -> bool:
 
 
 def see_through(home: Home, asked: Entry) -> tuple[HomeState, str]:
-    """Returns once the card's landing is over, or waits for more than another landing.
+    """Run landings until this card's has ended, and return the home's state and the card's id.
 
-    Also returns the card's id, since it may have been renamed.
+    This also returns if the landing has to wait for something that will not soon be over. The id is
+    returned because the card may have been renamed meanwhile.
     """
     with Index(home) as index, Supervisors(home) as supervisors:
         dispatcher = Dispatcher(supervisors)
@@ -111,7 +116,7 @@ def _ended_landing(state: HomeState) -> Session | None:
 
 
 def _next_landing(state: HomeState) -> Entry | None:
-    """This card's, or one that is before it."""
+    """Return the next card to land, which may be ahead of the operator's card in the queue."""
     claims = (state.board.cards[id] for id in plan_for(state).claims)
     return next(filter(_is_landing, claims), None)
 

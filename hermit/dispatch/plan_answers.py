@@ -1,4 +1,7 @@
-"""Applying a plan: all of it in the transaction that completes its card, or none of it."""
+"""Applies a planner's answer to the board.
+
+The whole plan is applied in the transaction that completes the planner's card, or none of it is.
+"""
 
 from dataclasses import replace
 
@@ -19,7 +22,10 @@ _CONTEXT_LENGTH = 6000
 
 
 def with_answer_checked(draft: Draft, entry: Entry, session: Session) -> Session:
-    """Its supervisor has checked it too, but the board may have changed since."""
+    """Return the session, with another outcome if its answer can no longer be applied.
+
+    The supervisor has checked the answer too, but the board may have changed since.
+    """
     if session.outcome is not EventType.COMPLETED:
         return session
     if entry.card.plan_for:
@@ -38,26 +44,32 @@ def with_answer_checked(draft: Draft, entry: Entry, session: Session) -> Session
 
 
 def apply_plan(draft: Draft, plan: Entry, session: Session) -> None:
+    """Apply the answer of the planner's card `plan` to the card that it plans for."""
     asked, target = asked_of(draft.board, plan, Stage.WORK), target_of(draft.board, plan)
     if asked is None or target is None:
         return
-    maker = _Maker(draft, plan, target, session.profile)
+    applier = _PlanApplier(draft, plan, target, session.profile)
     match answer := read_answer(asked, session.answer):
         case Spec():
-            maker.specify(answer)
+            applier.specify(answer)
         case Pieces():
-            maker.decompose(answer)
+            applier.decompose(answer)
         case Swarm():
-            maker.swarm(answer)
+            applier.swarm(answer)
 
 
-class _Maker:
+class _PlanApplier:
+    """Makes the changes of one plan: it edits the planned card, and creates its pieces."""
+
     def __init__(self, draft: Draft, plan: Entry, target: Entry, planner: str) -> None:
         self._draft, self._plan, self._target, self._planner = draft, plan, target, planner
         self._parents = tuple(each for each in target.card.parents if each != plan.id)
 
     def specify(self, spec: Spec) -> None:
-        """What the operator wrote stays as it is, above the criteria."""
+        """Add a goal, acceptance criteria and exclusions to the planned card.
+
+        What the operator wrote stays as it is, above the criteria.
+        """
         card = self._target.card
         lists = {"Acceptance criteria": spec.acceptance, "Exclusions": spec.exclusions}
         parts = [(card.body or "").strip()]
@@ -82,19 +94,25 @@ class _Maker:
     def swarm(self, plan: Swarm) -> None:
         workers = tuple(self._create(task, ()) for task in plan.workers)
         verifier = self._create(plan.verifier, workers, AnswerType.VERDICT)
-        told = f"into {counted(len(workers), 'worker')} and a verifier"
-        self._wait_for([*workers, verifier], told)
+        text = f"into {counted(len(workers), 'worker')} and a verifier"
+        self._wait_for([*workers, verifier], text)
 
     def _wait_for(self, ids: list[str], text: str) -> None:
-        """Asking for the plan was the operator's word that the card is to run."""
+        """Make the pieces parents of the planned card, and queue that card if it was held.
+
+        By asking for the plan, the operator has already said that the card is to run.
+        """
         events = [self._event(EventType.DECOMPOSED, text)]
-        if self._is_held_as_it_was():
+        if self._was_held_before_planning():
             moved = Event(at=self._draft.now, event=EventType.MOVED, by=OPERATOR, to=Status.TODO)
             events.append(moved)
         self._draft.log(self._target, *events, parents=(*self._parents, *ids))
 
-    def _is_held_as_it_was(self) -> bool:
-        """A card that was held after the plan was asked for stays held."""
+    def _was_held_before_planning(self) -> bool:
+        """Return whether the planned card has been held since before the plan was asked for.
+
+        A card that was held after that stays held.
+        """
         tally, asked = self._target.tally, self._plan.tally.created
         held = self._target.status in (Status.TRIAGE, Status.BLOCKED) and not tally.awaits_approval
         return bool(held and tally.arrival and asked and tally.arrival.at <= asked.at)
@@ -133,7 +151,11 @@ class _Maker:
         return entry.id
 
     def _needs_approval(self, card: Card) -> str | None:
-        """Only its assignee is the planner's choice. The rest is inherited."""
+        """Return why a piece needs the operator's approval, or None.
+
+        Only the assignee is checked, since the piece inherits its other powers from the planned
+        card.
+        """
         board = self._draft.board
         if card.assignee in (HUMAN, board.assignee(self._target.card)):
             return None
@@ -141,7 +163,8 @@ class _Maker:
         return needs_approval(board, choice, self._target, self._planner)
 
     def _context(self) -> str:
+        """Return the text of the whole card, with which each piece's body ends."""
         whole = self._target.card
-        told = "\n\n".join(filter(None, [whole.title, whole.body, whole.goal]))
+        text = "\n\n".join(filter(None, [whole.title, whole.body, whole.goal]))
         intro = f"This is one part of {self._target.id}. Do only your part. The whole reads:"
-        return f"{intro}\n\n{head(told.strip(), _CONTEXT_LENGTH)}\n"
+        return f"{intro}\n\n{head(text.strip(), _CONTEXT_LENGTH)}\n"

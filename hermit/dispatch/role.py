@@ -1,4 +1,4 @@
-"""Choosing the one clone that starts work, and handing that role to another."""
+"""Chooses the one clone that dispatches, and hands that role over to another clone."""
 
 import socket
 from dataclasses import replace
@@ -17,13 +17,13 @@ def naming_this_clone(state: HomeState) -> HomeRecord:
 
 
 def asking_for_handover(state: HomeState) -> HomeRecord:
-    """Return the home's record with this clone as the one that its dispatcher is to yield to."""
+    """Return the home's record with a request to hand the dispatcher's role to this clone."""
     host = socket.gethostname()
     return replace(state.home_record, successor=state.home.clone_id, successor_host=host)
 
 
 def note_of(record: HomeRecord, by: str) -> CommitNote:
-    """Return what the history says of a change to this record."""
+    """Return the commit note for a change to the home's record."""
     if record.successor:
         return CommitNote("takeover", "home", by, f"asked for from {record.successor_host}")
     return CommitNote("dispatching", "home", by, f"from {record.host}")
@@ -34,17 +34,17 @@ def become_dispatcher(draft: Draft, by: str) -> None:
     draft.board.other_dispatcher = None
 
 
-def is_asked_to_stand_down(state: HomeState) -> bool:
+def is_handover_requested(state: HomeState) -> bool:
     return state.home_record.successor is not None and not state.board.other_dispatcher
 
 
 def stand_down_if_asked(draft: Draft) -> None:
-    """Name the successor as the dispatcher.
+    """Hand the dispatcher's role to the clone that has asked for it, if one has.
 
     This commit follows every claim that this clone has made, so the successor has them all
     before it starts anything.
     """
-    if is_asked_to_stand_down(draft.state):
+    if is_handover_requested(draft.state):
         old = draft.state.home_record
         _write(draft, _naming(old, old.successor, old.successor_host), WATCHER)
         if old.successor != draft.home.clone_id:

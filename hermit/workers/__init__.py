@@ -1,1 +1,1 @@
-"""Launching: a worker's brief, workspace, environment and command line."""
+"""Prepares what a worker starts with: its brief, workspace, environment and command line."""

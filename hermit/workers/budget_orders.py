@@ -1,4 +1,4 @@
-"""A session's orders for what stops it in its run: a pause, and the budget."""
+"""Adds to a session's launch what lets a pause or the budget stop it while it runs."""
 
 from dataclasses import replace
 
@@ -11,12 +11,16 @@ from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.stop_conditions import pause_files
 
 
-def metered(launch: Launch, state: HomeState) -> Launch:
+def with_pauses_and_budget(launch: Launch, state: HomeState) -> Launch:
+    """Return the launch with the pauses to watch for and, for an agent, the budget's state.
+
+    A shell worker is never stopped by either, so its launch is unchanged.
+    """
     if launch.kind is WorkerKind.SHELL:
         return launch
     folder = str(state.home.root / PAUSES)
     files = pause_files(folder).items()
-    spent = {name: stamp for name, stamp in files if _holds_nothing(state, f"{PAUSES}/{name}")}
+    spent = {name: stamp for name, stamp in files if _is_inactive(state, f"{PAUSES}/{name}")}
     launch = replace(launch, pauses=folder, spent_pauses=spent)
     if launch.agent is None:
         return launch
@@ -26,9 +30,12 @@ def metered(launch: Launch, state: HomeState) -> Launch:
     return replace(launch, session=session, budget_state=budget_state_of(state))
 
 
-def _holds_nothing(state: HomeState, path: str) -> bool:
-    """The plan found no pause in force, but a file may have come or changed since."""
+def _is_inactive(state: HomeState, path: str) -> bool:
+    """Return whether a file in the pauses folder is known not to be a pause in force.
+
+    The dispatcher found no pause in force, but a file may have been added or changed since then.
+    """
     if place_of(path).role is not FileRole.PAUSE:
         return True
-    surveyed, present = state.snapshot.files.get(path), state.index.scanner.look(path)
-    return surveyed is not None and present is not None and surveyed.version == present.version
+    scanned, present = state.snapshot.files.get(path), state.index.scanner.look(path)
+    return scanned is not None and present is not None and scanned.version == present.version

@@ -1,4 +1,4 @@
-"""The orders for a turn of a conversation."""
+"""Builds the brief and the launch for one turn of a conversation with the operator."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from hermit.store.local.chats import REPLY, Chat, turn_of
 from hermit.store.scan.home_state import HomeState
 from hermit.workers.briefs import brief
 from hermit.workers.briefs.knowledge import memory_text
-from hermit.workers.resuming import going_on, is_same_work, resumed
+from hermit.workers.resuming import is_same_work, resume_conversation, with_resumption
 
 _RULES = """\
 You are {name}, the agent of a Hermit board, in a chat with its operator, who is most likely on a
@@ -32,33 +32,41 @@ write a handoff of at most {LONGEST_HANDOFF // 2:,} characters for the next conv
 know nothing else: what was decided, what is still open, and the ids of the cards in question."""
 
 
-class Turn:
+class TurnOrders:
+    """Prepares the session that answers one chat message.
+
+    Creating one raises `Refusal` if the message's text is not on this machine.
+    """
+
     def __init__(self, state: HomeState, entry: Entry) -> None:
         found = turn_of(state.home, entry.first_id)
         if found is None:
             raise Refusal("the text of this turn is not on this machine; send the message again")
         self._state, self._entry = state, entry
         self._chat: Chat = found[0]
-        self._said: ChatMessage = found[1]
+        self._chat_message: ChatMessage = found[1]
         self._conversation: Conversation = self._chat.conversation()
         self.workspace = self._chat.workspace
 
     def brief(self, profile: Profile) -> str:
-        """For a conversation that starts, or that its CLI has lost."""
+        """Return the whole brief, for a conversation that is new or that its CLI has lost."""
         config, conversation = self._state.board.config, self._conversation
-        skill = config.boot_skill if self._said.text and conversation.session is None else None
+        skill = (
+            config.boot_skill if self._chat_message.text and conversation.session is None else None
+        )
         recent = (f"Operator: {each.said}\nYou: {each.answer}" for each in conversation.recent)
         sections = {
-            **brief.standing_sections(self._state, profile),
+            **brief.common_sections(self._state, profile),
             "What you can do": _TOOLS if profile.kind.is_agent else "",
             "The handoff from your last conversation": quoted(conversation.handoff or ""),
             "The latest messages": quoted("\n".join(recent)),
             "First": f"Before you answer, use the skill {skill}." if skill else "",
             "Now": self._message(),
         }
-        return brief.joined(_RULES.format(name=config.agent_name), sections)
+        return brief.join_sections(_RULES.format(name=config.agent_name), sections)
 
     def orders(self, launch: Launch) -> Launch:
+        """Adapt a launch to a chat: no check, no artifacts, and the conversation resumed."""
         state, message = self._state, self._message()
         reply = state.home.session_folder(launch.session.id) / REPLY
         launch = replace(launch, reply=str(reply), artifacts=None, capsule=self._capsule())
@@ -67,11 +75,14 @@ class Turn:
             return launch
         last = state.ended_session(self._conversation.session or "")
         if last and last.conversation and is_same_work(last, launch.session):
-            launch = going_on(launch, last, self._new_memory(last) + message)
-        return resumed(launch, state, self._entry, message)
+            launch = resume_conversation(launch, last, self._new_memory(last) + message)
+        return with_resumption(launch, state, self._entry, message)
 
     def _new_memory(self, last: Session) -> str:
-        """A conversation that goes on has only the brief that it began with."""
+        """Return the memory's text if it has changed since the last turn started, else "".
+
+        A resumed conversation has only the brief that it began with.
+        """
         file = self._state.snapshot.files.get(MEMORY)
         if file is None or file.saved_at < last.started_at.timestamp():
             return ""
@@ -79,13 +90,16 @@ class Turn:
         return f"The operator's facts and preferences are now:\n{facts}\n\n"
 
     def _message(self) -> str:
-        config, said = self._state.board.config, self._said
-        if said.text:
-            return f"The operator writes, at {local_time(said.at, config.zone)}:\n\n{said.text}"
+        """Return the operator's message, or the request for a handoff if this turn closes."""
+        config, message = self._state.board.config, self._chat_message
+        if message.text:
+            sent_at = local_time(message.at, config.zone)
+            return f"The operator writes, at {sent_at}:\n\n{message.text}"
         skill = config.shutdown_skill
         return (f"First use the skill {skill}. " if skill else "") + _CLOSING
 
     def _capsule(self) -> str:
+        """Return the short reminder that the agent gets after its context is compacted."""
         board = self._state.board
         asking = [each for each in board.cards.values() if each.is_asking][:3]
         arrivals = ((each.id, each.tally.arrival) for each in asking)

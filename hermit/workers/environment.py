@@ -1,4 +1,8 @@
-"""A worker's environment: a clean one, with what its kind needs and its profile passes on."""
+"""Builds a worker's environment variables.
+
+A worker starts from a clean environment, and gets only what its kind needs and what its profile
+passes on.
+"""
 
 import os
 import re
@@ -38,13 +42,13 @@ _PACKAGE_SOURCES = (
     *("pnpm_config_registry", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
     *("GOPROXY", "GOPRIVATE"),
 )
-# In an address, the part before the host, and the query.
+# The parts of a URL that may hold a login: the part before the host, and the query.
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@|[^/\s=]+:[^/\s]*@|\?[^\s,]*")
 _LONGEST_SOCKET_FOLDER = 70  # macOS allows 104 bytes for the whole path
 
 
 def read_secrets(home: Home) -> tuple[dict[str, str], list[Problem]]:
-    """The variables in `state/secrets.env`, and its lines that cannot be read."""
+    """Return the variables in `state/secrets.env`, and a problem for each unreadable line."""
     path = home.root / SECRETS
     if not path.exists() or path.stat().st_size == 0:
         return {}, []
@@ -66,6 +70,7 @@ def read_secrets(home: Home) -> tuple[dict[str, str], list[Problem]]:
 
 
 def worker_environment(home: Home, profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    """Return a worker's environment, with the home's `hermit` script first on its PATH."""
     env = profile_environment(profile, secrets)
     return env | {"PATH": f"{home.outside / 'bin'}{os.pathsep}{env['PATH']}"}
 
@@ -84,7 +89,7 @@ def profile_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[st
         env |= _inherited(*(name for each in all_adapters() for name in each.inherited_variables))
     env |= {name: url for name, url in _inherited(*_PROXIES).items() if is_agent or "@" not in url}
     env |= {name: without_logins(url) for name, url in _inherited(*_PACKAGE_SOURCES).items()}
-    env |= chosen_by(profile, secrets)
+    env |= profile_variables(profile, secrets)
     return env | {"PATH": env.get("PATH") or os.environ.get("PATH", os.defpath)}
 
 
@@ -97,17 +102,19 @@ def without_logins(text: str) -> str:
     return _LOGIN.sub("", text)
 
 
-def chosen_by(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+def profile_variables(profile: Profile, secrets: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that a profile asks for with `pass_env` and `env`."""
     available = {**os.environ, **secrets}
     return {name: available[name] for name in profile.pass_env if name in available} | profile.env
 
 
 def for_ray(secrets: Mapping[str, str]) -> dict[str, str]:
-    """Only the process that talks to Ray gets these."""
+    """Return the `RAY_` variables among the secrets, for the process that talks to Ray alone."""
     return {name: value for name, value in secrets.items() if name.startswith("RAY_")}
 
 
-def of_session(session: Session, home: Path, socket: Path, brief: Path) -> dict[str, str]:
+def session_variables(session: Session, home: Path, socket: Path, brief: Path) -> dict[str, str]:
+    """Return the `HERMIT_` variables, which tell a worker about its session."""
     return {
         "HERMIT_HOME": str(home),
         "HERMIT_CARD": session.card,
@@ -127,10 +134,12 @@ def values_to_hide(profile: Profile, secrets: Mapping[str, str]) -> tuple[str, .
 
 
 def put_hermit_on_path(home: Home) -> None:
+    """Write the `hermit` script into the folder that is first on a worker's PATH."""
     put_hermit_in(home.outside / "bin")
 
 
 def put_hermit_in(folder: Path) -> None:
+    """Write a script called `hermit`, which runs this installation, into a folder."""
     script = folder / "hermit"
     text = os.fsencode(f'#!/bin/sh\nexec {shlex.join(python_command("hermit.__main__"))} "$@"\n')
     if not script.exists() or script.read_bytes() != text:
@@ -141,7 +150,11 @@ def put_hermit_in(folder: Path) -> None:
 
 
 def socket_path(outside: Path, session_id: str) -> Path:
-    """A socket's path must be short, and its folder must be nobody else's."""
+    """Return the path for a session's socket, and create its folder.
+
+    A socket's path must be short, so a long state directory falls back to /tmp. Raises `Refusal` if
+    anyone else can use the folder.
+    """
     folder = outside.parent / "sockets"
     if len(os.fsencode(folder)) > _LONGEST_SOCKET_FOLDER:
         folder = Path(f"/tmp/hermit-{os.getuid()}")

@@ -1,4 +1,4 @@
-"""A session's orders for the guard, and telling the operator what its brief was spared."""
+"""Adds the guard's rules to a session's launch, and reports what screening found in its brief."""
 
 from dataclasses import replace
 
@@ -16,9 +16,13 @@ from hermit.system.programs import python_command
 from hermit.workers.briefs.brief import screening_of
 
 
-def guarded(launch: Launch, state: HomeState, profile: Profile) -> Launch:
+def with_guard(launch: Launch, state: HomeState, profile: Profile) -> Launch:
+    """Return the launch with the guard's orders, if its worker is an agent.
+
+    For any worker that reads a brief, this also posts a notice of what screening found in the card.
+    """
     if profile.kind is not WorkerKind.SHELL:
-        launch = _with_screening_told(launch, state)
+        launch = _with_screening_reported(launch, state)
     if not profile.kind.is_agent:
         return launch
     home, board, worktree = state.home, state.board, launch.worktree
@@ -36,7 +40,8 @@ def guarded(launch: Launch, state: HomeState, profile: Profile) -> Launch:
     return replace(launch, guard=orders)
 
 
-def _with_screening_told(launch: Launch, state: HomeState) -> Launch:
+def _with_screening_reported(launch: Launch, state: HomeState) -> Launch:
+    """Post a notice if screening found something in the card, and add it to the session."""
     session = launch.session
     entry = state.board.cards[session.card]
     screened = screening_of(state, entry)
@@ -51,7 +56,7 @@ def _with_screening_told(launch: Launch, state: HomeState) -> Launch:
         text=f"{entry.id}, from {entry.source}: {remark}",
         fix=f"hermit card.show {entry.id}",
         card=entry.id,
-        # The same text comes again with each of its source's cards.
+        # One notice is enough when every card from this source has the same finding.
         key=f"scan:{entry.source}:{remark}",
     )
     outbox.post(state.home, notice)

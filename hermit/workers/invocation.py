@@ -1,4 +1,4 @@
-"""The program, command line and model with which each kind of worker is started."""
+"""Chooses the program, command line and model with which each kind of worker is started."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ def check_program(name: str, profile: Profile, path: str) -> None:
     A program with a relative path passes, since it is looked for in the workspace when it starts.
     """
     if profile.cluster:
-        return  # its node looks for it
+        return  # the node checks for the program
     program = program_of(profile)
     if ("/" in program and not os.path.isabs(program)) or shutil.which(program, path=path):
         return
@@ -41,7 +41,7 @@ def check_program(name: str, profile: Profile, path: str) -> None:
 def interactive_command(profile: Profile, conversation: str) -> list[str]:
     """Return the command that opens an agent's conversation in the operator's terminal.
 
-    It has the user's own set-up, and nothing of the board's.
+    The CLI runs with the user's own settings, and without Hermit's tools and hooks.
     """
     adapter = adapter_for(profile.kind)
     return [*(profile.command or [adapter.program]), *adapter.attach_arguments, conversation]

@@ -1,4 +1,4 @@
-"""Putting together a supervisor's orders for one claimed card."""
+"""Builds the launch for a claimed card: everything that its supervisor needs to run it."""
 
 from dataclasses import replace
 from itertools import takewhile
@@ -18,10 +18,10 @@ from hermit.store.scan.home_state import HomeState
 from hermit.system.programs import python_command
 from hermit.workers import environment, skills, workspaces, worktrees
 from hermit.workers.briefs import distillation
-from hermit.workers.briefs.brief import brief_for, joined
-from hermit.workers.budget_orders import metered
-from hermit.workers.chat_orders import Turn
-from hermit.workers.guard_orders import guarded
+from hermit.workers.briefs.brief import brief_for, join_sections
+from hermit.workers.budget_orders import with_pauses_and_budget
+from hermit.workers.chat_orders import TurnOrders
+from hermit.workers.guard_orders import with_guard
 from hermit.workers.invocation import (
     agent_orders,
     check_program,
@@ -30,7 +30,7 @@ from hermit.workers.invocation import (
     program_of,
 )
 from hermit.workers.remote_orders import for_cluster
-from hermit.workers.resuming import capsule, finishing, resumed
+from hermit.workers.resuming import capsule, with_completed_work, with_resumption
 from hermit.workers.sandbox.card_access import profile_for_card
 from hermit.workers.sandbox.sandbox_orders import home_paths, sandboxed
 from hermit.workers.secrets import secrets_of_card
@@ -43,18 +43,18 @@ def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
     """
     card_profile = _profile(state, entry, session)
     env = _environment(state, card_profile)
-    profile = _as_started(card_profile, session)
+    profile = _profile_for_stage(card_profile, session)
     check_program(session.profile, profile, env["PATH"])
-    turn = Turn(state, entry) if entry.is_chat else None
+    turn = TurnOrders(state, entry) if entry.is_chat else None
     chat = distillation.chat_for(state, entry)
 
-    launch = _in_its_workspace(state, entry, session, profile, turn, env, reads_chat=bool(chat))
+    launch = _base_launch(state, entry, session, profile, turn, env, reads_chat=bool(chat))
     brief = _write_brief(launch, state, entry, profile, turn, chat)
     without_tools = _without_tools(profile, launch.asked)
     worker, with_skills = without_tools or profile, without_tools is None
     launch = _with_command(launch, state, entry, worker, with_skills=with_skills)
     launch = turn.orders(launch) if turn else _after_earlier_sessions(launch, state, entry, brief)
-    launch = guarded(metered(launch, state), state, profile)
+    launch = with_guard(with_pauses_and_budget(launch, state), state, profile)
 
     mode = card_profile.sandbox_under(state.board.config)
     if profile.cluster:
@@ -66,29 +66,29 @@ def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
 def _environment(state: HomeState, profile: Profile) -> dict[str, str]:
     secrets, problems = environment.read_secrets(state.home)
     if problems:
-        # Its values could not be kept out of the history.
+        # A secret that cannot be read cannot be kept out of the git history.
         raise Refusal(str(problems[0]))
     return environment.worker_environment(state.home, profile, secrets)
 
 
-def _as_started(profile: Profile, session: Session) -> Profile:
+def _profile_for_stage(profile: Profile, session: Session) -> Profile:
     """Return the profile, or for a landing, which runs only commands, a shell version of it."""
     if session.stage is Stage.LAND:
         return replace(profile, kind=WorkerKind.SHELL, command=(), model=None)
     return profile
 
 
-def _in_its_workspace(
+def _base_launch(
     state: HomeState,
     entry: Entry,
     session: Session,
     profile: Profile,
-    turn: Turn | None,
+    turn: TurnOrders | None,
     env: dict[str, str],
     *,
     reads_chat: bool,
 ) -> Launch:
-    """Prepare the session's folders, and return orders that have its places, checks and limits."""
+    """Create the session's folders, and return a first launch with paths, checks and limits."""
     home, board, card, config = state.home, state.board, entry.card, state.board.config
     workspace, worktree = _workspace(state, entry, session, turn)
     if worktree:
@@ -99,13 +99,15 @@ def _in_its_workspace(
     asked = asked_of(board, entry, session.stage)
     is_work_stage = session.stage is Stage.WORK
     is_work = is_work_stage and asked is None and entry.source != DISTILLATION
-    session = replace(session, workspace=str(workspace), verify=_check(state, entry, session))
+    session = replace(
+        session, workspace=str(workspace), verify=_verify_command(state, entry, session)
+    )
     if is_work:
         session = replace(session, skills=card.skills, sent_back=_rejection(entry))
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home.outside, session.id)
-    # Notes that a reader of the chat leaves lying about must not be committed.
+    # Files left by a worker that has read the chat may quote it, so they are not committed.
     keeps_files = board.workspace(card) == SCRATCH and is_work_stage and not reads_chat
     gate = board.workshop(card).quality_gate
     return Launch(
@@ -113,7 +115,7 @@ def _in_its_workspace(
         kind=profile.kind,
         command=(program_of(profile),),
         permission_mode=profile.permission_mode,
-        env=env | environment.of_session(session, home.root, socket, brief),
+        env=env | environment.session_variables(session, home.root, socket, brief),
         workspace=str(workspace),
         worktree=worktree,
         asked=asked,
@@ -136,11 +138,18 @@ def _in_its_workspace(
 
 
 def _write_brief(
-    launch: Launch, state: HomeState, entry: Entry, profile: Profile, turn: Turn | None, chat: str
+    launch: Launch,
+    state: HomeState,
+    entry: Entry,
+    profile: Profile,
+    turn: TurnOrders | None,
+    chat: str,
 ) -> str:
     """Write the session's brief to its file, and return the text."""
     text = turn.brief(profile) if turn else brief_for(state, entry, profile, launch.session)
-    text = joined(text.rstrip(), {"Skills": skills.catalog(state, profile), "The chat": chat})
+    text = join_sections(
+        text.rstrip(), {"Skills": skills.catalog(state, profile), "The chat": chat}
+    )
     Path(launch.brief).write_bytes(text.encode(errors="replace"))
     return text
 
@@ -148,7 +157,10 @@ def _write_brief(
 def _with_command(
     launch: Launch, state: HomeState, entry: Entry, profile: Profile, *, with_skills: bool
 ) -> Launch:
-    """Add the worker's model, tools and command line. On a cluster, the node makes the last."""
+    """Add the worker's model, tools and command line to a launch.
+
+    On a cluster, the node builds the command line itself.
+    """
     card, session = entry.card, launch.session
     model = model_of(profile, card.model if session.profile == state.board.assignee(card) else None)
     if not profile.cluster:
@@ -161,25 +173,30 @@ def _with_command(
 
 
 def _after_earlier_sessions(launch: Launch, state: HomeState, entry: Entry, brief: str) -> Launch:
-    """Go on with an earlier session's conversation, or with its completed work, if there is one."""
+    """Make a launch resume an earlier session's conversation or completed work, if it can."""
     if launch.kind.is_agent:
         saved = " What you had left uncommitted has been committed." if launch.worktree else ""
         again = f"This is your brief as it now stands. Its other sections still hold.{saved}"
         launch = replace(launch, capsule=capsule(entry))
-        launch = resumed(launch, state, entry, f"{again}\n\n{brief}")
-    return finishing(launch, state, entry)
+        launch = with_resumption(launch, state, entry, f"{again}\n\n{brief}")
+    return with_completed_work(launch, state, entry)
 
 
 def _profile(state: HomeState, entry: Entry, session: Session) -> Profile:
-    """A landing has no worker. Its check gets the variables that the card's own had."""
+    """Return the profile that a session runs with.
+
+    A landing has no worker. It uses the profile of the card's assignee, so that its check gets the
+    same variables as the card's own check did.
+    """
     board = state.board
     name = board.assignee(entry.card) if session.stage is Stage.LAND else session.profile
     return board.profiles.get(name) or Profile(kind=WorkerKind.SHELL)
 
 
 def _workspace(
-    state: HomeState, entry: Entry, session: Session, turn: Turn | None
+    state: HomeState, entry: Entry, session: Session, turn: TurnOrders | None
 ) -> tuple[Path, WorktreeOrders | None]:
+    """Return the directory that the worker runs in, and the orders for its worktree, if any."""
     if turn:
         turn.workspace.mkdir(parents=True, exist_ok=True)
         return turn.workspace, None
@@ -189,8 +206,11 @@ def _workspace(
     return workspaces.prepare(state.home, state.board, entry), None
 
 
-def _check(state: HomeState, entry: Entry, session: Session) -> str | None:
-    """A worker that changes no code answers for no default check."""
+def _verify_command(state: HomeState, entry: Entry, session: Session) -> str | None:
+    """Return the `verify` command for a session, if it has one.
+
+    A review has none. A card that changes no code gets only its own command, and not a default one.
+    """
     if session.stage is Stage.REVIEW:
         return None
     if entry.card.delivers or entry.source == DISTILLATION:
@@ -199,7 +219,7 @@ def _check(state: HomeState, entry: Entry, session: Session) -> str | None:
 
 
 def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | None:
-    """For a session whose brief holds all that it is to go by."""
+    """Return the profile stripped of tools if the answer needs only the brief, else None."""
     if asked is None or not asked.shape.needs_no_tools:
         return None
     inherit = tuple(each for each in profile.inherit if each is not Inherited.MCP_SERVERS)
@@ -209,6 +229,6 @@ def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | 
 
 
 def _rejection(entry: Entry) -> str | None:
-    """Only for the first session after it."""
+    """Return the text of the card's rejection, but only for the first session after it."""
     since = takewhile(lambda event: event.event is not EventType.CLAIMED, reversed(entry.card.log))
     return next((event.text for event in since if event.event is EventType.REJECTED), None)

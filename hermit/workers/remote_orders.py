@@ -1,4 +1,7 @@
-"""What the home knows of a session's orders for a cluster. `node/launching` adds the rest."""
+"""Builds the home's part of the launch for a session on a cluster.
+
+The node adds the rest, in `cluster/node/launching.py`.
+"""
 
 from dataclasses import replace
 
@@ -26,6 +29,7 @@ def for_cluster(
     *,
     with_skills: bool,
 ) -> Launch:
+    """Return the launch with what a node needs: the profile, sandbox rules and files to copy."""
     profile = profile_for_card(state, entry, replace(profile, sandbox=sandbox))
     assert profile.cluster
     home, board = state.home, state.board
@@ -36,8 +40,8 @@ def for_cluster(
     if profile.kind is not WorkerKind.SHELL:
         carried.append(_PAGES)
         if with_skills:
-            copies = skills.copied(state, home.session_folder(launch.session.id))
-    chosen = environment.chosen_by(profile, secrets)
+            copies = skills.copy_for_session(state, home.session_folder(launch.session.id))
+    chosen = environment.profile_variables(profile, secrets)
     adapter = adapter_if_agent(profile.kind)
     orders = RemoteOrders(
         cluster=profile.cluster,
@@ -58,7 +62,10 @@ def for_cluster(
 
 
 def _last_conversation(launch: Launch, state: HomeState) -> str | None:
-    """A session that got no node has none, so the one before it counts."""
+    """Return the folder of the session whose transcripts this one resumes, if any.
+
+    A session that never got a node has no transcripts, so the one before it is used.
+    """
     earlier = state.ended_session(launch.session.resumes) if launch.session.resumes else None
     while earlier and earlier.resumes and not earlier.node:
         earlier = state.ended_session(earlier.resumes)

@@ -1,4 +1,4 @@
-"""Going on from an earlier session: with an agent's conversation, or with its completed work."""
+"""Lets a session continue an earlier one: its agent's conversation, or its completed work."""
 
 import os
 from dataclasses import replace
@@ -24,10 +24,11 @@ _OPENED = "The sandbox now allows what you asked for."
 _STILL_CLOSED = "That answer has opened nothing in the sandbox: only a plain yes does."
 
 
-def resumed(launch: Launch, state: HomeState, entry: Entry, orders: str) -> Launch:
-    """Adds what the operator has allowed, and the conversation to go on with, if there is one.
+def with_resumption(launch: Launch, state: HomeState, entry: Entry, orders: str) -> Launch:
+    """Add the operator's permissions to a launch, and the conversation to resume, if any.
 
-    `entry` is the card before this session's claim. `orders` follow the reason for resuming.
+    A conversation is resumed after a question or an interruption. The agent is told why, and then
+    reads `orders`. `entry` is the card as it was before this session's claim.
     """
     launch = _with_permissions(launch, state, entry)
     last = state.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
@@ -35,24 +36,28 @@ def resumed(launch: Launch, state: HomeState, entry: Entry, orders: str) -> Laun
         return launch
     if _was_asking(entry, last):
         answer = _answer_to(entry, last)
-        told = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
+        reason = f"The operator answers:\n{quoted(answer)}" if answer else _UNANSWERED
         if last.access:
             is_open = grants.is_granted(state.home, entry, last)
-            told += f"\n{_OPENED if is_open else _STILL_CLOSED}"
+            reason += f"\n{_OPENED if is_open else _STILL_CLOSED}"
         elif last.permission_tool in launch.permitted_tools:
-            told += f"\n{_PERMITTED_FOR_CARD}"
+            reason += f"\n{_PERMITTED_FOR_CARD}"
         elif last.permission in launch.permitted:
-            told += f"\n{_PERMITTED}"
+            reason += f"\n{_PERMITTED}"
     elif _was_cut_short(last):
-        told = _INTERRUPTED
+        reason = _INTERRUPTED
     else:
         return launch
     launch = replace(launch, expect_since=_first_of(state, entry, last).started_at)
-    return going_on(launch, last, f"{told}\n\n{orders}")
+    return resume_conversation(launch, last, f"{reason}\n\n{orders}")
 
 
-def finishing(launch: Launch, state: HomeState, entry: Entry) -> Launch:
-    """Have the session skip its worker, if that completed and was then cut short or held."""
+def with_completed_work(launch: Launch, state: HomeState, entry: Entry) -> Launch:
+    """Make a session skip its worker, if the last session's worker had already completed.
+
+    That applies when the last session was then cut short, or held at its check. The new session
+    does only what follows the work, such as the check.
+    """
     session = launch.session
     last = state.ended_session(entry.card.sessions[-1]) if entry.card.sessions else None
     if last and last.is_held and last.orders in entry.card.orders_digests:
@@ -79,7 +84,7 @@ def finishing(launch: Launch, state: HomeState, entry: Entry) -> Launch:
 
 
 def _is_left_to_finish(last: Session, session: Session) -> bool:
-    """Whether nothing has judged the last session's work, and it is what this one would do."""
+    """Return whether the last session's work still awaits a result, and matches this one's."""
     is_cut_short = last.outcome in (*BLAMELESS, EventType.CRASHED, EventType.SPAWN_FAILED)
     if not (is_cut_short or last.is_held):
         return False
@@ -90,40 +95,46 @@ def _is_left_to_finish(last: Session, session: Session) -> bool:
 
 
 def _first_of(state: HomeState, entry: Entry, last: Session) -> Session:
-    """The card's session with which this run of resumed ones began."""
+    """Return the first session of the chain of resumed sessions that ends with `last`."""
     for earlier in reversed(state.sessions_of(entry)):
         if earlier.id == last.resumes:
             last = earlier
     return last
 
 
-def going_on(launch: Launch, last: Session, prompt: str) -> Launch:
+def resume_conversation(launch: Launch, last: Session, prompt: str) -> Launch:
+    """Return the launch set to resume the conversation of `last` with `prompt`."""
     session = replace(launch.session, resumes=last.id, conversation=last.conversation)
     return replace(launch, session=session, resumption=prompt)
 
 
 def is_same_work(last: Session, session: Session) -> bool:
+    """Return whether two sessions have the same workspace, profile and stage."""
     same_place = last.workspace == session.workspace
     return same_place and (last.profile, last.stage) == (session.profile, session.stage)
 
 
 def _was_asking(entry: Entry, last: Session) -> bool:
-    """A card that has been rewritten since starts anew."""
+    """Return whether the last session ended with a question, on a card that is unchanged.
+
+    A card that has been rewritten since then starts a new conversation.
+    """
     block = entry.tally.last_block
     is_unchanged = block is not None and block.digest == entry.card.text_digest
     return last.outcome is EventType.BLOCKED and not last.waits_for and is_unchanged
 
 
 def _was_cut_short(last: Session) -> bool:
-    could_not_go_on = last.resumes is not None and not last.usage
-    # Not after any outage: the conversation itself may be what the provider fails on.
-    met_plans_limit = last.retry_at is not None and bool(last.usage)
-    was_stopped = last.error == PAUSE_STOP or met_plans_limit
-    return last.outcome in BLAMELESS and (was_stopped or could_not_go_on)
+    """Return whether a session was interrupted in a way that its conversation can resume."""
+    failed_to_resume = last.resumes is not None and not last.usage
+    # Resume after a rate limit, but not after other outages: the conversation may be their cause.
+    was_rate_limited = last.retry_at is not None and bool(last.usage)
+    was_stopped = last.error == PAUSE_STOP or was_rate_limited
+    return last.outcome in BLAMELESS and (was_stopped or failed_to_resume)
 
 
 def _with_permissions(launch: Launch, state: HomeState, entry: Entry) -> Launch:
-    """Adds the calls and the tools that the operator's answers on this card have allowed.
+    """Add the calls and the tools that the operator's answers on this card have allowed.
 
     An answer holds for the profile that asked, and for the card's text as it was then.
     """
@@ -143,18 +154,21 @@ def _with_permissions(launch: Launch, state: HomeState, entry: Entry) -> Launch:
 
 
 def _answer_to(entry: Entry, asking: Session) -> str:
-    """Returns the operator's comments between the end of a session and the next one's start."""
+    """Return the operator's comments between the end of a session and the next one's start."""
     log = entry.card.log
     asked_at = max(place for place, event in enumerate(log) if event.session == asking.id)
     since = takewhile(lambda event: event.event is not EventType.CLAIMED, log[asked_at + 1 :])
-    said = (
+    comments = (
         each.text for each in since if each.event is EventType.COMMENTED and each.by == OPERATOR
     )
-    return "\n".join(filter(None, said))
+    return "\n".join(filter(None, comments))
 
 
 def capsule(entry: Entry) -> str:
-    """The supervisor adds the latest notes."""
+    """Return the short reminder of its card that an agent gets after its context is compacted.
+
+    The supervisor adds the latest notes to it.
+    """
     card, block = entry.card, entry.tally.last_block
     lines = [
         f"You work the card {one_line(entry.id, 60)}; the board's `show` tool has it in full. "

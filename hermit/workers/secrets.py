@@ -1,4 +1,4 @@
-"""Looking up the secrets of a home, and those that one card's work may come upon."""
+"""Looks up the secrets of a home, and those that one card's worker may see."""
 
 from collections.abc import Iterator
 from itertools import filterfalse
@@ -21,7 +21,7 @@ from hermit.workers.worktrees import worktree_of
 
 
 def secrets_of_home(home: Home) -> KnownSecrets:
-    """Return a home's secrets, for a caller that has no survey."""
+    """Return a home's secrets, for a caller that has no `HomeState`."""
     with Index(home) as index:
         return look(index).secrets
 
@@ -41,9 +41,10 @@ def code_redactor(state: HomeState, entry: Entry) -> Redactor:
 
 
 def _copies(state: HomeState, entry: Entry) -> Iterator[str]:
-    """Yield the copies in the card's worktree, which keep a value that the project has replaced.
+    """Yield the files that `copy` put into the card's worktree, which may hold older secrets.
 
-    One that the worker has changed is left out, since its values may be made up for the branch.
+    A copy keeps a value that the project has since replaced. A copy that the worker has changed is
+    left out, since its values may be made up for the branch.
     """
     project, folder = state.board.project, worktree_of(state.home, entry)
     if project and folder.exists() and (tree := Worktree.find(Repo(Path(project)), folder)):

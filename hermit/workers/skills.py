@@ -1,4 +1,4 @@
-"""The home's own skills, in `state/skills/NAME/SKILL.md`."""
+"""Finds the home's own skills, in `state/skills/NAME/SKILL.md`, and gives them to workers."""
 
 import re
 import shutil
@@ -17,6 +17,8 @@ _MOST_LISTED, _LONGEST_READ = 40, 20_000
 
 
 class HomeSkill(NamedTuple):
+    """One of the home's skills, with the start of its `SKILL.md` as `text`."""
+
     name: str
     file: Path
     text: str
@@ -32,7 +34,7 @@ def folder_of(home: Home) -> Path:
 
 
 def skills_of(state: HomeState) -> list[HomeSkill]:
-    """Without those that a pull has changed, until that is approved."""
+    """Return the home's skills, except those that a pull changed and that await approval."""
     files = sorted(each for each in folder_of(state.home).glob("*/SKILL.md") if each.is_file())
     files = [file for file in files if not is_conflict_copy(file.parent.name)]
     approved = (file for file in files if file.parent.name not in state.board.unapproved_skills)
@@ -45,7 +47,7 @@ def _start_of(file: Path) -> str:
 
 
 def catalog(state: HomeState, profile: Profile) -> str:
-    """For a worker whose CLI does not load them."""
+    """Return the brief's list of skills, for a worker whose CLI does not load skills itself."""
     if profile.kind is WorkerKind.SHELL or _loads_skills(profile):
         return ""
     lines = [f"- {each.file}: {each.description}" for each in skills_of(state)[:_MOST_LISTED]]
@@ -54,7 +56,7 @@ def catalog(state: HomeState, profile: Profile) -> str:
 
 def plugin_arguments(state: HomeState, profile: Profile, session_folder: Path) -> list[str]:
     """Copy the skills for a session, and return the arguments with which its CLI loads them."""
-    copies = copied(state, session_folder) if _loads_skills(profile) else None
+    copies = copy_for_session(state, session_folder) if _loads_skills(profile) else None
     return adapter_for(profile.kind).skills_arguments(copies.parent) if copies else []
 
 
@@ -62,8 +64,11 @@ def _loads_skills(profile: Profile) -> bool:
     return profile.kind.is_agent and adapter_for(profile.kind).loads_skills
 
 
-def copied(state: HomeState, session_folder: Path) -> Path | None:
-    """The folder of a session's own copies, which a pull cannot change. None without skills."""
+def copy_for_session(state: HomeState, session_folder: Path) -> Path | None:
+    """Copy the skills into a session's folder, and return the copy, or None without skills.
+
+    A session uses its own copy so that a pull cannot change a skill while it runs.
+    """
     skills, copies = skills_of(state), session_folder / PLUGIN / "skills"
     for skill in skills:
         shutil.copytree(skill.file.parent, copies / skill.name, symlinks=True)

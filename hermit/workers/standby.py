@@ -1,7 +1,7 @@
-"""Supervisors that have been started, and wait for their orders.
+"""Starts supervisors ahead of time, so that they wait for their launch.
 
-One is started before its claim is committed, and holds its lock from then on. If the watcher
-dies before it gives the orders, the supervisor reads the end of its input and leaves.
+A supervisor is started before its claim is committed, and holds its lock from then on. If the
+watcher dies before it sends the launch, the supervisor reads the end of its input and exits.
 """
 
 import json
@@ -19,6 +19,8 @@ from hermit.system.programs import python_command
 
 
 class Standby:
+    """A supervisor process that has been started, and waits for a launch on its input."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self.run = home.runs.of(f"standby-{os.urandom(4).hex()}")
@@ -40,7 +42,7 @@ class Standby:
             os.close(lock)
 
     def assign(self, launch: Launch) -> None:
-        """Make this the session's supervisor. It still starts nothing."""
+        """Make this process the session's supervisor. It starts nothing until `go` is called."""
         run = self._home.runs.of(launch.session.id)
         os.rename(self.run.folder, run.folder)
         self.run = run
@@ -48,16 +50,17 @@ class Standby:
         sync_folder(run.folder.parent)
 
     def go(self, launch: Launch) -> None:
+        """Send the launch to the supervisor, which then starts the worker."""
         assert self.process.stdin
         # If it has died, its lock is free and it left no mark, so the card is requeued.
         with suppress(BrokenPipeError), self.process.stdin as orders:
             orders.write(json.dumps(to_json(launch)).encode())
 
     def dismiss(self) -> None:
-        """Does nothing once it has its orders.
+        """Make the supervisor exit, unless it has already been sent its launch.
 
-        A run with a session is left for the watcher's next step, since its claim may yet be
-        found committed.
+        If it was assigned a session, its run folder is left for the watcher's next step, since the
+        claim may turn out to have been committed.
         """
         assert self.process.stdin
         if not self.process.stdin.closed:
@@ -67,7 +70,10 @@ class Standby:
 
 
 class Supervisors:
-    """Keeps one in reserve while there is work, since Python takes a tenth of a second to start."""
+    """Starts supervisors, and keeps a spare one running while there is work.
+
+    The spare saves the tenth of a second that Python takes to start.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -82,10 +88,11 @@ class Supervisors:
 
     @property
     def processes(self) -> list[subprocess.Popen[bytes]]:
-        """Those that were started and have not been seen to end."""
+        """Return the supervisors that were started and have not been seen to exit."""
         return [each.process for each in self._started]
 
     def take(self) -> Standby:
+        """Return the spare supervisor if it is still usable, or else start a new one."""
         spare, self._spare = self._spare, None
         if spare and spare.process.poll() is None and spare.run.folder.exists():
             return spare
@@ -94,6 +101,7 @@ class Supervisors:
         return self._start()
 
     def keep_spare(self, wanted: bool) -> None:
+        """Start or dismiss the spare supervisor, and reap those that have exited."""
         self._started = [each for each in self._started if each.process.poll() is None]
         if wanted and self._spare is None:
             self._spare = self._start()

@@ -1,4 +1,4 @@
-"""Where a worker works. Hermit removes only folders that it made itself."""
+"""Finds, creates and removes workspaces. Hermit removes only folders that it made itself."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +23,7 @@ def scratch_of(home: Home, entry: Entry) -> Path:
 
 
 def artifacts_of(entry: Entry) -> str:
+    """Return the folder of a card's artifacts, relative to the home."""
     return f"{ARTIFACTS}/{entry.first_id}"
 
 
@@ -34,7 +35,11 @@ def directory_of(home: Home, board: Board, entry: Entry) -> Path:
 
 
 def prepare(home: Home, board: Board, entry: Entry) -> Path:
-    """A scratch folder lasts from one attempt to the next, so that no work is done again."""
+    """Return a card's workspace, and create it if it is a scratch folder.
+
+    A scratch folder is kept from one attempt to the next, so that no work is done twice. Raises
+    `Refusal` if a directory that the card names does not exist.
+    """
     directory = directory_of(home, board, entry)
     if board.workspace(entry.card) == SCRATCH:
         directory.mkdir(parents=True, exist_ok=True)
@@ -44,6 +49,7 @@ def prepare(home: Home, board: Board, entry: Entry) -> Path:
 
 
 def remove_scratch(home: Home, directory: Path) -> None:
+    """Remove a directory if it is one of Hermit's scratch folders, and leave any other."""
     if directory.parent == scratch_root(home) and not directory.is_symlink():
         with suppress(OSError):  # `board.gc` tries again, and says why it cannot
             remove_folder(directory)

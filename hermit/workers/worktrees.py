@@ -1,4 +1,4 @@
-"""The orders for a card's worktree: where it is, what it starts from, and what it merges."""
+"""Builds the orders for a card's worktree: where it is, what it starts from and merges."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,6 +29,7 @@ def worktree_of(home: Home, entry: Entry) -> Path:
 
 
 def project_of(state: HomeState) -> tuple[Repo, str]:
+    """Return the project's repository, and the project's path inside that repository."""
     if state.board.project is None:
         raise Refusal("the home has no project; add `project: DIRECTORY` to state/config.yaml")
     return open_project(state.board.project)
@@ -40,24 +41,30 @@ def current_revision_of(home: Home, project: Repo, entry: Entry, secrets: Redact
 
 
 def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
+    """Return what a supervisor needs to prepare, save and land a card's worktree.
+
+    Raises `Refusal` if a landing would bring in the work of a parent that is no longer done.
+    """
     board, stage = state.board, entry.tally.stage
     project, prefix = project_of(state)
     workshop, parents = board.workshop(entry.card), list(_ancestors_with_branches(state, entry))
     finished = [each for each in parents if each.satisfies_children]
-    taken_back = [each for each in parents if each.is_unlanded and each not in finished]
-    if stage is Stage.LAND and taken_back:
-        cause = f"it would bring in the work of {taken_back[0].id}, which is no longer done"
-        raise Refusal(f"{cause}; see `hermit card.why {taken_back[0].id}`")
+    reopened = [each for each in parents if each.is_unlanded and each not in finished]
+    if stage is Stage.LAND and reopened:
+        cause = f"it would bring in the work of {reopened[0].id}, which is no longer done"
+        raise Refusal(f"{cause}; see `hermit card.why {reopened[0].id}`")
     done = (each for each in board.cards.values() if each.status is Status.DONE)
     unlanded = [each for each in done if each.is_unlanded] if stage is Stage.LAND else []
-    given, summaries = _said_of_work(state, entry)
+    given, summaries = _message_and_summaries(state, entry)
 
     def described(card: Entry) -> Branch:
         branch = replace(branch_of(card), card=card.id, approved=card.tally.approved)
         if stage is not Stage.LAND:
             return branch
         folder = str(worktree_of(state.home, card))
-        message = commit_message(_subject(state, card), *_said_of_work(state, card), folder)
+        message = commit_message(
+            _subject(state, card), *_message_and_summaries(state, card), folder
+        )
         landing = last_landing(state, card)
         return replace(branch, message=message, landed_as=landing.landed_as if landing else None)
 
@@ -96,7 +103,7 @@ def _subject(state: HomeState, entry: Entry) -> str:
     return one_line(state.secrets.clean(entry.card.title), 100)
 
 
-def _said_of_work(state: HomeState, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
+def _message_and_summaries(state: HomeState, entry: Entry) -> tuple[str | None, tuple[str, ...]]:
     """Return the last commit message that the card's worker gave, and its summaries.
 
     What was said before the card last landed is about work that is in the base. A shell card has
@@ -116,7 +123,10 @@ def _said_of_work(state: HomeState, entry: Entry) -> tuple[str | None, tuple[str
 
 
 def _ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
-    """The nearest first. What lies beyond one that has landed is in the base."""
+    """Yield the card's ancestors that have a branch, the nearest first.
+
+    The search stops at an ancestor that has landed, since all before it is in the base.
+    """
     waiting = list(dict.fromkeys(entry.card.parents))
     seen = {entry.id, *waiting}
     for card_id in waiting:
@@ -147,7 +157,7 @@ def _last_base(state: HomeState, entry: Entry) -> str | None:
 
 
 def records_in(home: Home, project: Repo) -> tuple[str, ...]:
-    """A home may share its project's repository."""
+    """Return the home's `board/` and `state/`, if they are in the project's repository."""
     if home.root != project.top / home.git.prefix:
         return ()
     return tuple(f"{home.git.prefix}{folder}/" for folder in ("board", "state"))

@@ -58,7 +58,7 @@ def test_by_default_a_worker_assigns_only_to_agents_that_run_where_it_does(home)
 
 def send(source, target):
     for each in source.changes(lambda name: False):
-        target.take(each)
+        target.receive(each)
 
 
 def texts_in(mirror):
@@ -120,9 +120,9 @@ class Checkout:
 
     def _send(self, git, files, other_git, other_files):
         for each in git.changes():
-            other_git.take(each)
+            other_git.receive(each)
         for each in files.changes(excluded(files.root, has_git=True, is_worktree=False)):
-            other_files.take(each)
+            other_files.receive(each)
 
 
 def test_a_nodes_tags_stashes_and_other_branches_are_kept_aside(user):

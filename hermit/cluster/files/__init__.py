@@ -1,1 +1,1 @@
-"""Keeping a workspace and its git data the same at home and on a node."""
+"""Keeps a workspace and its git data the same on the home's machine and on a node."""

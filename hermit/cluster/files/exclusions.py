@@ -1,4 +1,4 @@
-"""What of a workspace travels between the home and a node."""
+"""Decides which files of a workspace are not copied between the home and a node."""
 
 import os
 from collections.abc import Callable
@@ -9,17 +9,21 @@ from hermit.projects.worktrees.caches import is_cache
 
 
 def excluded(top: Path, *, has_git: bool, is_worktree: bool) -> Callable[[str], bool]:
-    """Tells the names that stay where they are. A worktree's caches are made by `setup`."""
+    """Return a test for the paths under `top` that must not be copied.
+
+    Git's own files are left out because the git mirror sends their content. A worktree's caches are
+    left out because `setup` makes them.
+    """
     tracked = _with_folders(Repo(top).names("ls-files", "-z")) if is_worktree else set()
 
-    def stays(name: str) -> bool:
+    def is_excluded(name: str) -> bool:
         if name == ".git":
             return has_git
         if has_git and os.path.basename(name) == ".git" and (top / name).is_file():
-            return True  # a submodule's: git fails in the whole checkout where it leads nowhere
+            return True  # a submodule's link: if it is broken, git fails in the whole checkout
         return is_worktree and name not in tracked and is_cache(Repo(top), name)
 
-    return stays
+    return is_excluded
 
 
 def _with_folders(names: list[str]) -> set[str]:

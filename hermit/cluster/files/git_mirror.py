@@ -1,4 +1,4 @@
-"""Keeping a checkout's git the same on two machines: its commits, HEAD, index and open merge.
+"""Keeps a checkout's commits, HEAD, index and unfinished merge the same on two machines.
 
 None of git's own files travels back, so a node's config and hooks never reach the home.
 """
@@ -28,22 +28,27 @@ _INDEX_TRIES = 30
 
 @dataclass
 class GitState:
+    """A snapshot of a checkout's git data, as one machine sends it to the other."""
+
     branch: str | None = None  # the ref that HEAD names
     head: str | None = None
-    merging: list[str] = field(default_factory=list)
+    merging: list[str] = field(default_factory=list)  # the commits in MERGE_HEAD
     refs: dict[str, str] = field(default_factory=dict)
     index: list[str] = field(default_factory=list)  # as `ls-files --stage` has it
 
     @property
     def tips(self) -> set[str]:
+        """Return every commit that this state names."""
         return {*self.refs.values(), *self.merging, *filter(None, [self.head])}
 
 
 class _GitMirror:
+    """What both ends share: sending a `GitState` with its objects, and receiving one."""
+
     def __init__(self, git: Repo) -> None:
         self._git = git
-        self._agreed = GitState()
-        self._shared: set[str] = set()  # what both ends have, with all before it
+        self._synced = GitState()  # the last state that was sent or received
+        self._shared: set[str] = set()  # commits that both ends have, with their ancestors
         self._pack: IO[bytes] | None = None
 
     def _path(self, name: str) -> Path:
@@ -67,7 +72,8 @@ class _GitMirror:
         )
 
     def _messages(self, state: GitState, **more: object) -> Iterator[Message]:
-        if state == self._agreed:
+        """Yield the objects that the other end lacks and then the state, if it has changed."""
+        if state == self._synced:
             return
         wanted = [*(state.tips - self._shared), *self._staged(state)]
         if wanted:
@@ -79,30 +85,31 @@ class _GitMirror:
                 while data := pack.read(CHUNK):
                     yield message("git", data, step="pack")
         yield message("git", json.dumps(asdict(state)).encode(), step="state", **more)
-        self._agree(state)
+        self._mark_synced(state)
 
-    def _agree(self, state: GitState) -> None:
-        self._agreed = state
+    def _mark_synced(self, state: GitState) -> None:
+        self._synced = state
         self._shared |= state.tips
 
     def _staged(self, state: GitState) -> set[str]:
-        """The contents that are in the index, and perhaps in no commit."""
+        """Return the ids of the blobs that are in the index but not in HEAD's commit."""
         committed = self._git.names("ls-tree", "-r", "-z", state.head) if state.head else []
         staged = {each.split()[1] for each in state.index if not each.startswith(SUBMODULE_MODE)}
         return staged - {each.split()[2] for each in committed}
 
-    def take(self, came: Message) -> None:
-        if came.fields["step"] == "pack":
+    def receive(self, received: Message) -> None:
+        """Receive one message from the other end: part of a pack, or the state to apply."""
+        if received.fields["step"] == "pack":
             self._pack = self._pack or tempfile.TemporaryFile()  # noqa: SIM115
-            self._pack.write(came.body)
+            self._pack.write(received.body)
             return
-        state = GitState(**json.loads(came.body))
+        state = GitState(**json.loads(received.body))
         if not all(map(_ID.fullmatch, state.tips)):
             raise Refusal("what came is not a commit's id")
-        self._adopt(state, came)
-        self._agree(state)
+        self._apply(state, received)
+        self._mark_synced(state)
 
-    def _adopt(self, state: GitState, came: Message) -> None:
+    def _apply(self, state: GitState, received: Message) -> None:
         raise NotImplementedError
 
     def _unpack(self, *command: str) -> None:
@@ -119,12 +126,15 @@ class _GitMirror:
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(os.fsencode(text))
 
-    def _adopt_index(self, state: GitState) -> None:
-        """Only the entries that changed, so what the user has staged meanwhile stays."""
-        if state.merging != self._agreed.merging:
+    def _apply_index(self, state: GitState) -> None:
+        """Apply the other end's unfinished merge and index.
+
+        Only the entries that changed are written, so what the user has staged meanwhile stays.
+        """
+        if state.merging != self._synced.merging:
             self._write("MERGE_HEAD", "".join(f"{each}\n" for each in state.merging))
             self._write("MERGE_MSG", "Merge\n" if state.merging else "")
-        differing = set(state.index) ^ set(self._agreed.index)
+        differing = set(state.index) ^ set(self._synced.index)
         names = {each.partition("\t")[2]: each.split()[1] for each in differing}
         orders = [f"0 {id} 0\t{name}" for name, id in names.items()]
         orders += (each for each in state.index if each.partition("\t")[2] in names)
@@ -140,7 +150,11 @@ class _GitMirror:
 
 
 class HomeGitMirror(_GitMirror):
-    """Of a node's refs, only the branch that it was given can move. Others go under `aside`."""
+    """The home's end of the git mirror.
+
+    A node can move only the branch that it was given. Any other ref that it changed is saved under
+    the prefix `aside`. `others` names the further branches that the node gets.
+    """
 
     def __init__(self, git: Repo, others: Sequence[str], aside: str) -> None:
         super().__init__(git)
@@ -149,6 +163,7 @@ class HomeGitMirror(_GitMirror):
         self.remarks: list[str] = []
 
     def changes(self) -> Iterator[Message]:
+        """Return the messages that bring the node's repository up to date."""
         git = self._git
         self._own = git.answer("symbolic-ref", "-q", "HEAD") or self._own
         named = (git.answer("rev-parse", "--symbolic-full-name", each) for each in self._others)
@@ -173,22 +188,22 @@ class HomeGitMirror(_GitMirror):
             if file.is_file() and os.access(file, os.X_OK) and not file.name.endswith(".sample")
         }
 
-    def _adopt(self, state: GitState, came: Message) -> None:
+    def _apply(self, state: GitState, received: Message) -> None:
         self._unpack("unpack-objects", "-q", "--strict")
-        is_in_step = self._git.commit("HEAD") == self._agreed.head
-        is_in_step &= self._git.answer("symbolic-ref", "-q", "HEAD") == self._agreed.branch
+        is_in_sync = self._git.commit("HEAD") == self._synced.head
+        is_in_sync &= self._git.answer("symbolic-ref", "-q", "HEAD") == self._synced.branch
         for ref, tip in state.refs.items():
-            before = self._agreed.refs.get(ref, "")
+            before = self._synced.refs.get(ref, "")
             if tip == before:
                 continue
-            if ref == self._own and is_in_step and self._moved(ref, tip, before):
+            if ref == self._own and is_in_sync and self._moved(ref, tip, before):
                 continue
-            is_in_step &= ref != self._own
+            is_in_sync &= ref != self._own
             self._set_aside(ref.removeprefix("refs/"), tip)
-        if is_in_step:
-            self._adopt_head(state)
-            self._adopt_index(state)
-        elif state.head and state.head not in (*state.refs.values(), self._agreed.head):
+        if is_in_sync:
+            self._apply_head(state)
+            self._apply_index(state)
+        elif state.head and state.head not in (*state.refs.values(), self._synced.head):
             self._set_aside("HEAD", state.head)
 
     def _moved(self, ref: str, tip: str, before: str) -> bool:
@@ -198,7 +213,7 @@ class HomeGitMirror(_GitMirror):
         self._git.run("update-ref", f"{self._aside}/{name}", tip)
         self.remarks.append(f"its {name} is kept as {self._aside}/{name}")
 
-    def _adopt_head(self, state: GitState) -> None:
+    def _apply_head(self, state: GitState) -> None:
         if self._own and state.branch == self._own:
             self._git.run("symbolic-ref", "HEAD", self._own)
         elif state.head:
@@ -206,29 +221,35 @@ class HomeGitMirror(_GitMirror):
         if state.branch and state.branch != self._own:
             branch = state.branch.removeprefix("refs/heads/")
             self.remarks.append(f"it ended on the branch {branch}, so HEAD was detached there")
-            state.branch = None  # as it is here
+            state.branch = None  # record the state as it is on this machine
 
 
 class NodeGitMirror(_GitMirror):
+    """The node's end of the git mirror, which creates its repository from the first state."""
+
     def changes(self) -> Iterator[Message]:
+        """Return the messages that send the node's commits, refs and index to the home."""
         return self._messages(self._state(self._all_refs()))
 
     def _all_refs(self) -> dict[str, str]:
-        """The node's copy is removed afterwards, so what is left out here is lost."""
+        """Return every branch, tag, note and stash, to send to the home.
+
+        The node's copy is removed afterwards, so whatever is left out here is lost.
+        """
         stashes = self._git.text("stash", "list", "--format=%H").split()
         oldest_first = {f"refs/stashes/{n}": id for n, id in enumerate(reversed(stashes), 1)}
         return self._refs("refs/heads", "refs/tags", "refs/notes") | oldest_first
 
-    def _adopt(self, state: GitState, came: Message) -> None:
+    def _apply(self, state: GitState, received: Message) -> None:
         git = self._git
         if not (git.top / ".git").exists():
-            git.run("init", "--quiet", f"--object-format={came.fields['format']}")
-            for name, value in came.fields["config"].items():
+            git.run("init", "--quiet", f"--object-format={received.fields['format']}")
+            for name, value in received.fields["config"].items():
                 if value:
                     git.run("config", name, value)
-            for name, text in came.fields["files"].items():
+            for name, text in received.fields["files"].items():
                 self._write(name, text)
-            for name, text in came.fields["hooks"].items():
+            for name, text in received.fields["hooks"].items():
                 script = git.top / ".git/hooks" / name
                 script.parent.mkdir(parents=True, exist_ok=True)
                 script.write_bytes(os.fsencode(text))
@@ -240,6 +261,6 @@ class NodeGitMirror(_GitMirror):
             git.run("symbolic-ref", "HEAD", state.branch)
         elif state.head:
             git.run("update-ref", "--no-deref", "HEAD", state.head)
-        self._adopt_index(state)
+        self._apply_index(state)
         git.answer("update-index", "-q", "--unmerged", "--refresh")
         state.refs = self._all_refs()  # as `changes` lists them

@@ -1,4 +1,4 @@
-"""Keeping a folder the same on two machines. Each end sends what changed since they last agreed."""
+"""Keeps a folder the same on two machines. Each end sends what changed since the last sync."""
 
 import os
 import shutil
@@ -35,34 +35,42 @@ def _stamp_in(folder: int, name: str) -> Stamp | None:
 
 
 class Mirror:
-    """`label` tells its messages from another mirror's. It never writes at or under `closed`."""
+    """One machine's end of a folder that is kept the same on two machines.
 
-    def __init__(self, label: str, root: Path, closed: Collection[str] = ()) -> None:
+    `label` is the kind of its messages, which tells them from another mirror's. Nothing that it
+    receives is written at or under the paths in `protected`.
+    """
+
+    def __init__(self, label: str, root: Path, protected: Collection[str] = ()) -> None:
         self._label, self.root = label, root
-        self._closed = tuple(f"{name.casefold()}/" for name in closed)
-        self._agreed: dict[str, Stamp] = {}
+        self._protected = tuple(f"{name.casefold()}/" for name in protected)
+        self._synced: dict[str, Stamp] = {}
         self._incoming: IO[bytes] | None = None
         self._remarks: list[str] = []
 
     def take_remarks(self) -> list[str]:
+        """Return and clear the notes on files that could not be sent or put in place."""
         remarks, self._remarks = list(dict.fromkeys(self._remarks)), []
         if len(remarks) > _MOST_REMARKS:
             remarks[_MOST_REMARKS:] = [f"and {len(remarks) - _MOST_REMARKS:,} more such files"]
         return remarks
 
     def changes(
-        self, stays: Callable[[str], bool], within: Iterable[str] = ("",)
+        self, is_excluded: Callable[[str], bool], within: Iterable[str] = ("",)
     ) -> Iterator[Message]:
-        """Of the files and folders `within`. Raises `Refusal` if there is too much."""
+        """Yield messages for what has changed in the files and folders `within`.
+
+        Raises `Refusal` if there are too many files or bytes.
+        """
         present: dict[str, Stamp] = {}
         for start in within:
-            self._list(start, stays, present)
-        changed = {name: now for name, now in present.items() if self._agreed.get(name) != now}
+            self._list(start, is_excluded, present)
+        changed = {name: now for name, now in present.items() if self._synced.get(name) != now}
         if sum(size for _, size, _, _ in changed.values()) > MAX_BYTES:
             raise Refusal(f"{self.root} has over 2 GB to send; keep large data outside it")
-        for name in sorted(self._agreed, reverse=True):  # a folder's files before the folder
+        for name in sorted(self._synced, reverse=True):  # a folder's files before the folder
             if self._is_gone(name, present.get(name)):
-                del self._agreed[name]
+                del self._synced[name]
                 yield self._message("gone", name)
         for name, stamp in sorted(changed.items()):
             try:
@@ -70,9 +78,11 @@ class Mirror:
             except OSError as error:
                 self._note_unsent(name, error)
             else:
-                self._agreed[name] = stamp
+                self._synced[name] = stamp
 
-    def _list(self, start: str, stays: Callable[[str], bool], found: dict[str, Stamp]) -> None:
+    def _list(
+        self, start: str, is_excluded: Callable[[str], bool], found: dict[str, Stamp]
+    ) -> None:
         waiting = [start]
         while waiting:
             name = waiting.pop()
@@ -80,7 +90,7 @@ class Mirror:
                 stamp = _stamp(os.lstat(self.root / name)) if name else _FOLDER
                 if stamp == _FOLDER:
                     inside = (os.path.join(name, each) for each in os.listdir(self.root / name))
-                    waiting += (each for each in inside if not stays(each))
+                    waiting += (each for each in inside if not is_excluded(each))
             except (FileNotFoundError, NotADirectoryError):
                 if not name:
                     raise Refusal(f"{self.root} is gone; make it again") from None
@@ -98,9 +108,9 @@ class Mirror:
         self._remarks.append(f"it could not send this ({error.strerror}): {name}")
 
     def _is_gone(self, name: str, now: Stamp | None) -> bool:
-        """A folder that has become a file counts, and the reverse."""
+        """Return whether a synced path was deleted, or changed between folder and file."""
         if now is not None:
-            return (now == _FOLDER) != (self._agreed[name] == _FOLDER)
+            return (now == _FOLDER) != (self._synced[name] == _FOLDER)
         try:
             with safe_paths.folder_of(self.root, name) as (folder, last):
                 return _stamp_in(folder, last) is None
@@ -119,64 +129,68 @@ class Mirror:
                 target = os.readlink(last, dir_fd=folder)
             yield self._message("link", name, target=target)
         else:
-            with open(safe_paths.opened(self.root, name, os.O_RDONLY), "rb") as file:
+            with open(safe_paths.open_inside(self.root, name, os.O_RDONLY), "rb") as file:
                 data, is_first = file.read(CHUNK), True
                 while following := file.read(CHUNK):
                     yield self._message("part", name, data, is_first=is_first)
                     data, is_first = following, False
             yield self._message("file", name, data, is_first=is_first, mode=mode, at=modified)
 
-    def take(self, came: Message) -> None:
-        """Raises `OSError` if it cannot be put in place."""
-        step, name = came.fields["step"], str(came.fields["name"])
-        for closed in self._closed:
-            if f"{name.casefold()}/".startswith(closed):
-                self._remarks.append(f"what it changed in {closed[:-1]} was not brought back")
+    def receive(self, received: Message) -> None:
+        """Apply one message from the other end to the folder.
+
+        A file that was also changed here is kept, and the received one is saved beside it. Raises
+        `OSError` if the file cannot be put in place.
+        """
+        step, name = received.fields["step"], str(received.fields["name"])
+        for prefix in self._protected:
+            if f"{name.casefold()}/".startswith(prefix):
+                self._remarks.append(f"what it changed in {prefix[:-1]} was not brought back")
                 return
         if step in ("part", "file"):
-            self._spool(came)
+            self._spool(received)
         if step == "gone":
             self._remove(name)
         elif step != "part":
             with safe_paths.folder_of(self.root, name, make=True) as (folder, last):
-                self._place(came, folder, last)
+                self._place(received, folder, last)
 
-    def _spool(self, came: Message) -> None:
-        """A file is gathered apart, so that a link that breaks leaves no half of one."""
-        if came.fields["is_first"] or self._incoming is None:
+    def _spool(self, received: Message) -> None:
+        """Add a chunk to a temporary file, so that a broken connection leaves no partial file."""
+        if received.fields["is_first"] or self._incoming is None:
             self._incoming = tempfile.SpooledTemporaryFile(16 * CHUNK)  # noqa: SIM115
-        self._incoming.write(came.body)
+        self._incoming.write(received.body)
         if self._incoming.tell() > MAX_BYTES:
             raise OSError("a file is over the limit of 2 GB")
 
     def _remove(self, name: str) -> None:
-        agreed = self._agreed.pop(name, None)
+        synced = self._synced.pop(name, None)
         with suppress(FileNotFoundError), safe_paths.folder_of(self.root, name) as (folder, last):
-            if _stamp_in(folder, last) not in (agreed, None):
+            if _stamp_in(folder, last) not in (synced, None):
                 self._remarks.append(f"{name} was changed here meanwhile, so it is not deleted")
-            elif agreed == _FOLDER:
-                with suppress(OSError):  # it holds what never travelled
+            elif synced == _FOLDER:
+                with suppress(OSError):  # it still holds files that are not mirrored
                     os.rmdir(last, dir_fd=folder)
             else:
                 os.unlink(last, dir_fd=folder)
 
-    def _place(self, came: Message, folder: int, last: str) -> None:
-        step, name = came.fields["step"], came.fields["name"]
+    def _place(self, received: Message, folder: int, last: str) -> None:
+        step, name = received.fields["step"], received.fields["name"]
         there = _stamp_in(folder, last)
         if step == "folder":
             if there != _FOLDER:
                 os.mkdir(last, dir_fd=folder)
-            self._agreed[name] = _FOLDER
+            self._synced[name] = _FOLDER
             return
         staged = f".hermit-{os.urandom(6).hex()}"
         try:
             if step == "link":
-                os.symlink(came.fields["target"], staged, dir_fd=folder)
+                os.symlink(received.fields["target"], staged, dir_fd=folder)
             else:
-                self._write(came, folder, staged)
-            if there is None or (there != _FOLDER and there == self._agreed.get(name)):
+                self._write(received, folder, staged)
+            if there is None or (there != _FOLDER and there == self._synced.get(name)):
                 os.rename(staged, last, src_dir_fd=folder, dst_dir_fd=folder)
-                self._agreed[name] = _stamp(os.lstat(last, dir_fd=folder))
+                self._synced[name] = _stamp(os.lstat(last, dir_fd=folder))
             else:
                 beside = f"{last[:50]}.from-node-{staged[-6:]}"
                 os.rename(staged, beside, src_dir_fd=folder, dst_dir_fd=folder)
@@ -185,7 +199,7 @@ class Mirror:
             with suppress(FileNotFoundError):
                 os.unlink(staged, dir_fd=folder)
 
-    def _write(self, came: Message, folder: int, staged: str) -> None:
+    def _write(self, received: Message, folder: int, staged: str) -> None:
         assert self._incoming
         made = os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
         with self._incoming as content, open(made, "wb") as file:
@@ -193,5 +207,5 @@ class Mirror:
             content.seek(0)
             shutil.copyfileobj(content, file)
             file.flush()
-            os.fchmod(made, int(came.fields["mode"]) & 0o777)
-            os.utime(made, ns=(int(came.fields["at"]),) * 2)
+            os.fchmod(made, int(received.fields["mode"]) & 0o777)
+            os.utime(made, ns=(int(received.fields["at"]),) * 2)

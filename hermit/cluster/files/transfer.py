@@ -1,4 +1,4 @@
-"""The home's end of all the files that travel: the workspace, its git, and parts of the home."""
+"""Sends a session's files from the home to a node, and receives what comes back."""
 
 import os
 import re
@@ -15,20 +15,25 @@ from hermit.projects.git.repo import Repo
 
 _TRANSCRIPTS = "transcripts"
 _SECRETS = "secrets.env"
-# As a brief, a tool's reply or the news of an attachment names one.
+# A card's artifacts folder, as it is named in a brief, a tool's reply or a note of an attachment.
 _ARTIFACTS = r"/(state/artifacts/(?!\.\.?/)[^/\\\n\0]+)/"
 
 
 class Transfer:
-    """`top` is the workspace, or the top of its worktree."""
+    """The home's end of a session's mirrors: the workspace, its git, and parts of the home.
+
+    `top` is the workspace, or the top of its worktree.
+    """
 
     def __init__(self, launch: Launch, top: Path) -> None:
         assert launch.remote
         self._launch, self._orders, self._top = launch, launch.remote, top
         self._home = Mirror("home", Path(self._orders.home))
         self._carried = set(self._orders.carried)
-        closed = self._inside(self._orders.walls.protected)
-        self._work = Mirror("work", top, closed if self._orders.is_scratch else [".git", *closed])
+        protected = self._inside(self._orders.walls.protected)
+        self._work = Mirror(
+            "work", top, protected if self._orders.is_scratch else [".git", *protected]
+        )
         self._git: HomeGitMirror | None = None
         if not self._orders.is_scratch and (top / ".git").exists():
             tree = launch.worktree
@@ -41,14 +46,16 @@ class Transfer:
 
     @property
     def description(self) -> Json:
+        """Return what the node must know to set up its end of the mirrors."""
         return {"top": str(self._top), "has_git": self._git is not None}
 
     def _inside(self, paths: tuple[str, ...]) -> list[str]:
+        """Return those of `paths` that lie inside the workspace, relative to its top."""
         top, real = self._top.resolve(), (Path(each).resolve() for each in paths)
         return [str(path.relative_to(top)) for path in real if top in path.parents]
 
     def outgoing(self, brief: str) -> Iterator[Message]:
-        """Before a program starts."""
+        """Yield the messages that bring the node's files up to date before a program starts."""
         if self._git:
             yield from self._git.changes()
         is_worktree = self._launch.worktree is not None
@@ -56,23 +63,27 @@ class Transfer:
         private = self._inside((self._launch.private, str(Path(self._launch.brief).parents[2])))
         state = self._inside((f"{self._orders.home}/state",))
 
-        def stays(name: str) -> bool:
+        def is_excluded(name: str) -> bool:
             folder, last = os.path.split(name)
             return usual(name) or name in private or (folder in state and _SECRETS in last)
 
-        yield from self._work.changes(stays)
+        yield from self._work.changes(is_excluded)
         self._carried |= self._named_in(brief)
         yield from self._home.changes(lambda name: False, sorted(self._carried))
 
     def named_in(self, reply: str) -> Iterator[Message]:
+        """Yield messages with the artifacts that a tool's reply names, for the worker to read."""
         if named := self._named_in(reply):
             yield from self._home.changes(lambda name: False, sorted(named))
 
     def _named_in(self, text: str) -> set[str]:
         return set(re.findall(re.escape(self._orders.home) + _ARTIFACTS, text))
 
-    def once(self) -> Iterator[Message]:
-        """When it has a node, which may not be the one that has the conversation."""
+    def initial_files(self) -> Iterator[Message]:
+        """Yield the messages that a node needs once: the skills, and transcripts to resume.
+
+        The transcripts are sent because the earlier session may have run on another node.
+        """
         if self._orders.skills:
             yield from Mirror("skills", Path(self._orders.skills)).changes(lambda name: False)
         if self._orders.conversation:
@@ -80,17 +91,18 @@ class Transfer:
             if earlier.is_dir():
                 yield from Mirror("conversation", earlier).changes(lambda name: False)
 
-    def take(self, came: Message) -> None:
-        if came.kind == "work":
-            self._work.take(came)
-        elif came.kind == "git" and self._git:
-            self._git.take(came)
-        elif came.kind == "transcript":
+    def receive(self, received: Message) -> None:
+        """Apply a message from the node to the workspace, its git or the transcripts."""
+        if received.kind == "work":
+            self._work.receive(received)
+        elif received.kind == "git" and self._git:
+            self._git.receive(received)
+        elif received.kind == "transcript":
             self._folder.mkdir(exist_ok=True)
-            name = came.fields["name"]
+            name = received.fields["name"]
             flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-            with open(safe_paths.opened(self._folder, name, flags), "ab") as file:
-                file.write(came.body)
+            with open(safe_paths.open_inside(self._folder, name, flags), "ab") as file:
+                file.write(received.body)
             if (path := str(self._folder / name)) not in self.transcripts:
                 self.transcripts.append(path)
 

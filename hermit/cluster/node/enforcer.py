@@ -1,6 +1,6 @@
-"""The server's parent. It kills the session's processes if the lease lapses, or the server dies.
+"""Kills a session's processes on a node if the lease lapses or the server dies.
 
-It does nothing else, so that nothing can hold it up.
+The enforcer is the server's parent process. It does nothing else, so that nothing can hold it up.
 """
 
 import os
@@ -14,11 +14,14 @@ from hermit.cluster.node.lease import NodeLease
 from hermit.cluster.node.server import Server
 from hermit.supervisor import processes
 
-_BETWEEN_LOOKS = 0.1
+_POLL = 0.1
 
 
 def main() -> None:
-    """Its standard input is a socket to the supervisor."""
+    """Start the server as a child, and watch it and the lease until the server exits.
+
+    Standard input is a socket to the supervisor, which the server inherits.
+    """
     if os.fork():
         os._exit(0)  # Ray kills an actor's own children with it, and would leave theirs running
     lease = NodeLease()
@@ -32,7 +35,7 @@ def main() -> None:
     while os.waitpid(server, os.WNOHANG)[0] == 0:
         if lease.has_lapsed:
             _kill_descendants(sparing=server)
-        time.sleep(_BETWEEN_LOOKS)
+        time.sleep(_POLL)
     with suppress(ChildProcessError):
         while True:
             _kill_descendants(sparing=None)

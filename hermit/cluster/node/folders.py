@@ -1,4 +1,4 @@
-"""A session's folders on a node, and what the home's paths are called there."""
+"""Manages a session's folders on a node, and translates the home's paths to the node's."""
 
 import os
 import re
@@ -18,7 +18,10 @@ _KEPT_FOR = 7 * 24 * 3600.0
 
 
 class Folders:
-    """A workspace has the same place in each session, since a conversation remembers it."""
+    """The folders of one session on a node: copies of its workspace and of parts of the home.
+
+    A workspace gets the same path in every session, since an agent's conversation remembers it.
+    """
 
     def __init__(self, launch: Launch, top: str) -> None:
         assert launch.remote
@@ -28,13 +31,14 @@ class Folders:
         self.run = Run(folder=self.outside / "sessions" / launch.session.id)
         self.home = self.run.folder / "home"
         self.skills = self.home / SKILLS
-        self._holder = self.work.with_name(f".{self.work.name}")
+        self._holder = self.work.with_name(f".{self.work.name}")  # names the session that uses it
         self._names = {launch.remote.home: str(self.home), top: str(self.work)}
         longest_first = sorted(self._names, key=len, reverse=True)
         known = "|".join(map(re.escape, longest_first))
         self._named = re.compile(rf"(?:(?<![\w./-])|(?<=\\n))(?:{known})(?![\w-]|\.\w)")
 
     def make(self) -> None:
+        """Create the folders. A workspace that a lost session left is set aside for a week."""
         self.outside.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.skills.mkdir(parents=True)
         if self.work.exists():  # its session was lost, so this may be all there is of its work
@@ -50,9 +54,11 @@ class Folders:
         self._holder.write_text(self.run.id)
 
     def translated(self, text: str) -> str:
+        """Return the text with the paths of the home and the workspace replaced by the node's."""
         return self._named.sub(lambda found: self._names[found[0]], text)
 
     def remove_work(self) -> None:
+        """Remove the copy of the workspace, unless a later session has taken it over."""
         with suppress(OSError):
             if self._holder.read_text() == self.run.id:
                 _remove(self.work)

@@ -1,6 +1,7 @@
 """Ends a session's processes if the server and the enforcer are killed together.
 
-`pkill python` does that. So the sentry waits as a shell, whose command line names no Python.
+`pkill python` does that. So the cleanup process waits as a shell, whose command line names no
+Python.
 """
 
 import os
@@ -15,11 +16,14 @@ from hermit.supervisor import processes
 from hermit.supervisor.run_folder import Run
 from hermit.system.programs import python_command
 
-_BETWEEN_LOOKS = 0.1
+_POLL = 0.1
 
 
-def post(run: Run) -> subprocess.Popen[bytes]:
-    """It acts when its input ends, which is when this process has gone."""
+def start_cleanup(run: Run) -> subprocess.Popen[bytes]:
+    """Start the cleanup process, which kills the session's processes once this one is gone.
+
+    It notices that by the end of its input.
+    """
     return subprocess.Popen(
         ["/bin/sh", "-c", 'read -r nothing; eval "exec $SWEEP"'],
         stdin=subprocess.PIPE,
@@ -32,4 +36,4 @@ def main() -> None:
     run = Run(folder=Path(sys.argv[1]))
     while left := processes.marked(run):
         processes.send(left, signal.SIGKILL)
-        time.sleep(_BETWEEN_LOOKS)
+        time.sleep(_POLL)

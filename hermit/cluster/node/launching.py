@@ -1,4 +1,4 @@
-"""A session's orders for this node: its command line, environment, guard and sandbox."""
+"""Completes a session's launch on a node: its command line, environment, guard and sandbox."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from hermit.workers import environment, skills
 from hermit.workers.invocation import check_program, invocation_of
 from hermit.workers.sandbox.sandbox_orders import HomePaths, sandboxed
 
-# By these Ray tells a worker its share of the node.
+# The variables in which Ray tells a worker its share of the node.
 _SHARE = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "OMP_NUM_THREADS")
 _IN_THE_BRIEF = """
 # This machine
@@ -28,7 +28,11 @@ its branch. Of the `hermit` commands, only `hermit worker.NAME` work here.
 
 
 def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
-    """Its brief's file holds only what the node adds. Raises `Refusal` if this node will not do."""
+    """Return the launch with this node's paths, command line, environment and sandbox.
+
+    The brief's file holds only the node's own section so far. Raises `Refusal` if this node cannot
+    run the worker.
+    """
     assert launch.remote
     if sys.platform != "linux":
         raise Refusal("only on Linux can a worker's processes all be found; use Linux nodes")
@@ -43,7 +47,7 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
         raise Refusal(str(refusal).replace("the watcher's PATH", "its PATH")) from None
     environment.put_hermit_in(folders.outside / "bin")
     env["PATH"] = f"{folders.outside / 'bin'}{os.pathsep}{env['PATH']}"
-    env |= environment.of_session(launch.session, folders.home, socket, brief)
+    env |= environment.session_variables(launch.session, folders.home, socket, brief)
     command, env = invocation_of(profile, orders.run, launch.session.model, env, folder)
     if adapter := adapter_if_agent(profile.kind):
         if orders.skills and adapter.loads_skills:
@@ -62,12 +66,12 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
     )
     # With Ray's token, a worker could have the cluster run anything outside the sandbox.
     token = tuple(filter(None, [os.environ.get("RAY_AUTH_TOKEN_PATH")]))
-    walls = orders.walls + PathRules(
+    path_rules = orders.walls + PathRules(
         hidden=token, readable=(str(folders.home), str(folders.skills))
     )
     # The node's repository is a copy, from which only the card's own branch goes back.
-    walls += PathRules(writable=() if orders.is_scratch else (str(folders.work / ".git"),))
-    of_home = HomePaths(folders.outside, Path(orders.home), orders.project, lambda _: walls)
+    path_rules += PathRules(writable=() if orders.is_scratch else (str(folders.work / ".git"),))
+    of_home = HomePaths(folders.outside, Path(orders.home), orders.project, lambda _: path_rules)
     launch = sandboxed(launch, of_home, profile, orders.sandbox)
     sandbox = launch.sandbox and replace(launch.sandbox, in_checkout=not orders.is_scratch)
     return replace(launch, workspace=str(folders.work), sandbox=sandbox)
@@ -82,13 +86,16 @@ def _skills_plugin(folders: Folders) -> Path:
 
 
 def _rule_here(rule: str, folders: Folders) -> str:
-    """An absolute path has two slashes in front."""
+    """Return a deny rule with this node's paths. In a rule, an absolute path starts `//`."""
     tool, slash, path = rule.partition("(/")
     return tool + slash + folders.translated(path)
 
 
 def _guard_here(orders: GuardOrders, folders: Folders) -> GuardOrders:
-    """The home's own paths are still guarded, since a node may be the home's machine."""
+    """Return the guard's orders with this node's paths added.
+
+    The home's own paths are still guarded, since a node may be the home's machine.
+    """
     text = json.dumps(to_json(orders), ensure_ascii=False)
     here = from_json(GuardOrders, json.loads(folders.translated(text)))
     return replace(

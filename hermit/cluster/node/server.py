@@ -1,4 +1,4 @@
-"""Carries out one supervisor's orders on a node. It decides nothing."""
+"""Carries out one supervisor's orders on a node. All decisions are the supervisor's."""
 
 import os
 import socket
@@ -15,31 +15,34 @@ from hermit.supervisor.event_loop import TICK, Loop
 from hermit.supervisor.launcher import Process
 from hermit.supervisor.sandbox.sandbox import SandboxFailed
 
-_PINGS_A_LEASE = 6
+_PINGS_PER_LEASE = 6
 
 
 class Server:
+    """The process on a node that receives a supervisor's messages and runs its programs."""
+
     def __init__(self, lease: NodeLease) -> None:
         self._lease, self._length = lease, 0.0
         self._enforcer = os.getppid()
         self._node = socket.gethostname()
         self._loop = Loop()
-        self._wire = Wire(open(0, "rb"), open(os.dup(0), "wb"), self._at_once)  # noqa: SIM115
+        self._wire = Wire(open(0, "rb"), open(os.dup(0), "wb"), self._intercept)  # noqa: SIM115
         self._orders: deque[Message] = deque()
         self._session: NodeSession | None = None
-        self._program: Process | None = None  # until its end has been told
+        self._program: Process | None = None  # until its exit has been reported
         self._was_cut_off = False
-        self._trouble: str | None = None  # with the files that came
+        self._file_error: str | None = None  # the first error in receiving files
 
     def serve(self) -> None:
+        """Handle orders until the connection closes, and then end the session's processes."""
         self._wire.open()
         self._loop.watch(self._wire.wakeup, lambda: self._orders.extend(self._wire.arrived()))
         self._send(message("hello", node=self._node, code_version=code_version(), now=time.time()))
         try:
-            while self._is_wanted:
+            while self._should_run:
                 self._loop.tick(0 if self._orders else TICK)
-                while self._orders and self._is_wanted:
-                    self._obey(self._orders.popleft())
+                while self._orders and self._should_run:
+                    self._handle(self._orders.popleft())
                 self._report()
         finally:
             if self._session:
@@ -47,28 +50,32 @@ class Server:
                 self._session.close()
 
     @property
-    def _is_wanted(self) -> bool:
-        """Without the enforcer, nothing would be sure to hold it to the lease."""
+    def _should_run(self) -> bool:
+        """Return whether the supervisor is still connected and the enforcer still runs.
+
+        Without the enforcer, nothing would be sure to end the worker when the lease lapses.
+        """
         return not self._wire.is_closed and os.getppid() == self._enforcer
 
-    def _at_once(self, came: Message) -> bool:
-        if came.kind == "lease":
-            self._lease.extend(came.fields["asked_at"] + self._length)
-        return came.kind == "lease"
+    def _intercept(self, received: Message) -> bool:
+        """Apply a renewal of the lease at once, and return whether the message was one."""
+        if received.kind == "lease":
+            self._lease.extend(received.fields["asked_at"] + self._length)
+        return received.kind == "lease"
 
     def _ping(self) -> None:
         while True:
             self._wire.send_now(message("ping", at=now()))
-            time.sleep(self._length / _PINGS_A_LEASE)
+            time.sleep(self._length / _PINGS_PER_LEASE)
 
     def _send(self, sent: Message) -> None:
-        while self._is_wanted and not self._wire.offer(sent, TICK):
+        while self._should_run and not self._wire.offer(sent, TICK):
             pass
 
     def _refuse(self, cause: object, *, halts: bool) -> None:
         self._send(message("refused", cause=f"on the node {self._node}, {cause}", halts=halts))
 
-    def _obey(self, order: Message) -> None:
+    def _handle(self, order: Message) -> None:
         session = self._session
         if session is None:
             self._open(order.fields)
@@ -85,9 +92,9 @@ class Server:
             self._send(message("left"))
         else:
             try:
-                session.take(order)
+                session.receive(order)
             except (Refusal, OSError) as error:
-                self._trouble = self._trouble or str(error)
+                self._file_error = self._file_error or str(error)
 
     def _open(self, opening: Json) -> None:
         # First, or a node that is slow to prepare would seem lost.
@@ -98,17 +105,17 @@ class Server:
         except (Refusal, OSError) as error:
             self._refuse(error, halts=isinstance(error, Refusal))
             return
-        told = {"place": str(session.folders.work), "remarks": session.launch.session.remarks}
+        details = {"place": str(session.folders.work), "remarks": session.launch.session.remarks}
         command, is_confined = session.launch.command, session.launcher.is_confined
-        self._send(message("ready", command=command, is_confined=is_confined, **told))
+        self._send(message("ready", command=command, is_confined=is_confined, **details))
 
     def _start(self, session: NodeSession, order: Json) -> None:
-        if self._trouble:
-            self._refuse(f"the workspace could not be made: {self._trouble}", halts=False)
+        if self._file_error:
+            self._refuse(f"the workspace could not be made: {self._file_error}", halts=False)
             return
-        patience = now() + self._length
+        deadline = now() + self._length
         while self._lease.left < self._length / 2:
-            if now() > patience:
+            if now() > deadline:
                 self._refuse("the home's answers come too late for its `lease`", halts=False)
                 return
             time.sleep(TICK / 10)
@@ -123,14 +130,16 @@ class Server:
             self._send(message("started"))
 
     def _report(self) -> None:
+        """Send new transcript lines, and the program's exit status once it has one."""
         if self._session and self._program:
             self._session.send_transcripts()
             if (status := self._program.returncode) is not None:
-                # One that ended by itself in time has done its work, however late the home hears.
+                # A program that exited within the lease has finished, however late the home learns.
                 self._was_cut_off, self._program = self._lease.has_lapsed, None
                 self._send(message("exit", status=status))
 
     def _clear(self, session: NodeSession) -> None:
+        """End the program's processes, and send its work to the home."""
         remarks, error = session.launcher.clear(), None
         self._report()
         self._lease.end()

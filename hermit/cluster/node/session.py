@@ -1,4 +1,4 @@
-"""One session on a node: its files, its programs, and its worker's calls."""
+"""Runs one session on a node: its files, its programs and its worker's tool calls."""
 
 import json
 import os
@@ -32,7 +32,10 @@ from hermit.supervisor.tool_handler import request_from
 
 
 class NodeSession:
-    """Making one raises `Refusal` or `OSError` if this node will not do."""
+    """The node's end of one session, with its mirrors and its local launcher.
+
+    Creating one raises `Refusal` or `OSError` if this node cannot run the session.
+    """
 
     def __init__(self, opening: Json, loop: Loop, send: Callable[[Message], None]) -> None:
         given, self._send = from_json(Launch, opening["launch"]), send
@@ -47,13 +50,13 @@ class NodeSession:
             folders.remove_session()
             raise
         self._addition = Path(self.launch.brief).read_text(encoding="utf-8")
-        self._sentry = last_cleanup.post(folders.run)
+        self._cleanup = last_cleanup.start_cleanup(folders.run)
         self.launcher = LocalLauncher(
             self.launch,
             folders.run,
             loop,
             self._forward,
-            lambda: [self._sentry.pid],
+            lambda: [self._cleanup.pid],
             lambda refused: send(message("closed", access=refused)),
         )
         self.launcher.directory = directory
@@ -69,25 +72,27 @@ class NodeSession:
         self._calls: dict[int, socket.socket] = {}
 
     def close(self) -> None:
-        self._sentry.kill()
+        self._cleanup.kill()
         self.launcher.close()
         for connection in self._calls.values():
             connection.close()
         self.folders.remove_session()
 
-    def take(self, came: Message) -> None:
-        if came.kind == "work":
-            self._work.take(came)
-        elif came.kind == "home":
-            self._home.take(came)
-        elif came.kind == "skills":
-            self._skills.take(came)
-        elif came.kind == "git" and self._git:
-            self._git.take(came)
-        elif came.kind == "conversation" and self._transcripts:
-            self._transcripts.restore(came)
+    def receive(self, received: Message) -> None:
+        """Pass a message with files or git data to the mirror that it is for."""
+        if received.kind == "work":
+            self._work.receive(received)
+        elif received.kind == "home":
+            self._home.receive(received)
+        elif received.kind == "skills":
+            self._skills.receive(received)
+        elif received.kind == "git" and self._git:
+            self._git.receive(received)
+        elif received.kind == "conversation" and self._transcripts:
+            self._transcripts.restore(received)
 
     def start(self, order: Json) -> Process:
+        """Start a program, with the home's paths in its brief and input translated."""
         translated = self.folders.translated
         if self.launch.worktree:
             directory = Path(self.launcher.directory)
@@ -105,13 +110,18 @@ class NodeSession:
             )
 
     def send_transcripts(self) -> None:
-        self._send_all(self._transcripts.news() if self._transcripts else ())
+        self._send_all(self._transcripts.new_chunks() if self._transcripts else ())
 
     def send_work(self) -> list[str]:
-        """Returns remarks. The files go first, since they are the work even if git is damaged."""
+        """Send the changed files and git data to the home, and return remarks on any failures.
+
+        The files go first, since they are the work even if git is damaged.
+        """
         has_git, is_worktree = self._git is not None, self.launch.worktree is not None
-        stays = exclusions.excluded(self.folders.work, has_git=has_git, is_worktree=is_worktree)
-        self._send_all(self._work.changes(stays))
+        is_excluded = exclusions.excluded(
+            self.folders.work, has_git=has_git, is_worktree=is_worktree
+        )
+        self._send_all(self._work.changes(is_excluded))
         self._send_all(self._git.changes() if self._git else ())
         return self._work.take_remarks()
 
@@ -120,6 +130,7 @@ class NodeSession:
             self._send(each)
 
     def _forward(self, connection: socket.socket, judge: Judge) -> None:
+        """Read a worker's tool call, ask the guard about it, and send it to the supervisor."""
         connection.settimeout(2.0)
         try:
             request = request_from(connection)
@@ -140,7 +151,7 @@ class NodeSession:
         self._send(message("call", json.dumps(request).encode(), number=number, denial=denied))
 
     def _send_attachment(self, arguments: Json) -> None:
-        """The home reads it from its own copy of the workspace."""
+        """Send a file that the worker attaches, since the home reads it from its own copy."""
         if not isinstance(typed := arguments.get("path"), str):
             return
         directory = Path(self.launcher.directory).resolve()
@@ -152,7 +163,11 @@ class NodeSession:
             self._send_all(self._work.changes(lambda name: False, [name]))
         arguments["path"] = str(location.relative_to(directory))
 
-    def answer(self, came: Message) -> None:
-        with self._calls.pop(came.fields["number"]) as connection, suppress(OSError, ValueError):
-            replied = json.loads(came.body)
+    def answer(self, received: Message) -> None:
+        """Give the supervisor's reply to the worker's tool call that waits for it."""
+        with (
+            self._calls.pop(received.fields["number"]) as connection,
+            suppress(OSError, ValueError),
+        ):
+            replied = json.loads(received.body)
             connection.sendall(reply(replied["ok"], self.folders.translated(replied["text"])))

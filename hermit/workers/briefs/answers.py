@@ -1,4 +1,4 @@
-"""The part of a brief that asks for a verdict or a plan."""
+"""Builds the part of a brief that asks for a structured answer, such as a verdict or a plan."""
 
 from hermit.model.board import Board
 from hermit.model.cards.events import HUMAN
@@ -41,6 +41,7 @@ _EXAMPLES = {
 
 
 def answer_text(board: Board, asked: ExpectedAnswer, *, is_agent: bool) -> str:
+    """Return the brief's request for an answer in JSON, with an example of its form."""
     how = "Give `complete` an `answer`" if is_agent else "Give `worker.complete` an `--answer`"
     parts = [f"{how} in JSON, of this form:", _EXAMPLES[asked.shape]]
     if asked.assignees:

@@ -1,4 +1,7 @@
-"""The brief: all that a worker is told. Each part has a limit, so the whole has one."""
+"""Builds the brief, which is the prompt that a worker gets for its card.
+
+Each section has a length limit, so the whole brief has one too.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -20,7 +23,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.workers.briefs import answers as brief_answers
 from hermit.workers.briefs import knowledge, siblings
 
-# In characters.
+# The longest that each section may be, in characters.
 LIMITS = {
     "operator": 8_000,
     "instructions": 8_000,
@@ -33,8 +36,8 @@ LIMITS = {
     "attachments": 4_000,
     "result": 8_000,
 }
-_ATTEMPTS_TOLD = 5
-_ARTIFACTS_TOLD = 20
+_ATTEMPTS_SHOWN = 5
+_ARTIFACTS_SHOWN = 20
 
 _RULES = """\
 You are working one card of a Hermit board, unattended: nobody can answer you during this run.
@@ -76,13 +79,14 @@ End in one of two ways. Exiting without either counts as a failed run.
 
 
 def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session) -> str:
+    """Return the brief for a session: the rules, the card, its history and how to end."""
     board, is_agent = state.board, profile.kind.is_agent
     in_review, target = session.stage is Stage.REVIEW, target_of(board, entry)
     asked = asked_of(board, entry, session.stage)
     only_answers = asked is not None and asked.shape.needs_no_tools
     ending = _AGENT_ENDING if only_answers else f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}"
     sections = {
-        **standing_sections(state, profile),
+        **common_sections(state, profile),
         "You are the reviewer": brief_answers.REVIEW if in_review else "",
         f"The card: {entry.id}": _card(state, entry),
         "The card to plan": _to_plan(state, target) if target else "",
@@ -93,17 +97,17 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
         "Earlier attempts": _attempts(state, entry, session.stage),
         "It was sent back": _rejections(entry, in_review=in_review),
         "What its worker says": _result(state, entry) if in_review else "",
-        "Where you work": _setting(state, entry, session),
+        "Where you work": _workspace_text(state, entry, session),
         "Servers": "" if only_answers else _servers(state, entry, profile),
         "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
         "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": brief_answers.answer_text(board, asked, is_agent=is_agent) if asked else "",
     }
-    return joined(_RULES, sections)
+    return join_sections(_RULES, sections)
 
 
-def standing_sections(state: HomeState, profile: Profile) -> dict[str, str]:
-    """What every brief starts with, whatever its card."""
+def common_sections(state: HomeState, profile: Profile) -> dict[str, str]:
+    """Return the sections that every brief starts with, whatever its card, by title."""
     language = state.board.config.language
     return {
         "From the operator": _cut(operator_notes(state), "operator", f"see {OPERATOR_NOTES}"),
@@ -114,7 +118,8 @@ def standing_sections(state: HomeState, profile: Profile) -> dict[str, str]:
     }
 
 
-def joined(opening: str, sections: Mapping[str, str]) -> str:
+def join_sections(opening: str, sections: Mapping[str, str]) -> str:
+    """Return an opening and the sections that are not empty, as one Markdown text."""
     parts = (f"# {title}\n\n{text.strip()}" for title, text in sections.items() if text.strip())
     return "\n\n".join([opening, *parts]) + "\n"
 
@@ -137,7 +142,7 @@ def _attachments(state: HomeState, entry: Entry) -> str:
 
 
 def _rejections(entry: Entry, *, in_review: bool) -> str:
-    """Returns the rejections that the worker has not yet answered by completing the card.
+    """Return the rejections that the worker has not yet answered by completing the card.
 
     A reviewer gets those that the work in front of it is the answer to.
     """
@@ -149,14 +154,15 @@ def _rejections(entry: Entry, *, in_review: bool) -> str:
         elif event.event is EventType.COMPLETED and unanswered:
             answered, unanswered = unanswered, []
     rejections = [*answered, *unanswered] if in_review else unanswered
-    told = [
+    items = [
         f"{each.by}, at {spell_time(each.at)}:\n{quoted(each.text or '')}" for each in rejections
     ]
-    return _newest_that_fit(told, LIMITS["rejections"], "rejections")
+    return _newest_that_fit(items, LIMITS["rejections"], "rejections")
 
 
 def _result(state: HomeState, entry: Entry) -> str:
-    recent = (state.ended_session(id) for id in entry.card.work_sessions[-_ATTEMPTS_TOLD:])
+    """Return the worker's last summary and the files that it touched, for a reviewer."""
+    recent = (state.ended_session(id) for id in entry.card.work_sessions[-_ATTEMPTS_SHOWN:])
     sessions = [session for session in recent if session]
     touched = [(*s.created_files, *s.changed_files, *s.deleted_files) for s in sessions]
     names = dict.fromkeys(name for files in touched for name in files)
@@ -166,7 +172,10 @@ def _result(state: HomeState, entry: Entry) -> str:
 
 
 def card_text(entry: Entry, secrets: Iterable[str] = ()) -> str:
-    """A worker's card is quoted, so that it cannot pass for the operator's words."""
+    """Return a card's text for a brief, with any text from outside screened.
+
+    A card that a worker created is quoted, so that it cannot pass for the operator's words.
+    """
     screened, created = _screened(entry, secrets), entry.tally.created
     text = f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
     if created is None or not entry.is_by_worker:
@@ -175,7 +184,7 @@ def card_text(entry: Entry, secrets: Iterable[str] = ()) -> str:
 
 
 def screening_of(state: HomeState, entry: Entry) -> Screened:
-    """What is done to the card's text on its way into a brief."""
+    """Return the card's text after screening, with what the screening found in it."""
     return _screened(entry, _secrets(state))
 
 
@@ -183,7 +192,7 @@ def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
     text, maker = _fields_text(entry.card), entry.source.partition(":")[0]
     if maker not in (HEARTBEAT, REFLECTION, DISTILLATION, "routine", "watch"):
         return Screened(text, 0, ())
-    # What a precheck or a watch brought is quoted. The rest of such a card is the operator's.
+    # The output of a precheck or a watch is quoted. The rest of such a card is the operator's.
     return screen(text, secrets, only_quoted=maker != HEARTBEAT)
 
 
@@ -205,11 +214,11 @@ def _fields_text(card: Card) -> str:
 
 
 def comments_text(entry: Entry) -> str:
-    told = [
+    items = [
         f"{event.by}, at {spell_time(event.at)}:\n{quoted(head(event.text or '', 8_000))}"
         for event in entry.card.comments
     ]
-    return _newest_that_fit(told, LIMITS["comments"], "comments")
+    return _newest_that_fit(items, LIMITS["comments"], "comments")
 
 
 def _file(state: HomeState, entry: Entry) -> str:
@@ -217,18 +226,19 @@ def _file(state: HomeState, entry: Entry) -> str:
 
 
 def _cut(text: str, part: str, where: str) -> str:
+    """Cut a section to its limit, and add a note that says `where` to find the rest."""
     limit = LIMITS[part]
     return text if len(text) <= limit else f"{head(text, limit)}\n\n[cut here: {where}]"
 
 
-def _newest_that_fit(texts: Sequence[str], room: int, noun: str) -> str:
+def _newest_that_fit(texts: Sequence[str], max_length: int, noun: str) -> str:
     kept: list[str] = []
     for text in reversed(texts):
-        if kept and len(text) > room:
+        if kept and len(text) > max_length:
             kept.append(f"[{len(texts) - len(kept)} earlier {noun} are left out]")
             break
-        kept.append(head(text, room))
-        room -= len(text) + 2
+        kept.append(head(text, max_length))
+        max_length -= len(text) + 2
     return "\n\n".join(reversed(kept))
 
 
@@ -246,40 +256,49 @@ def _siblings(state: HomeState, entry: Entry) -> str:
 
 
 def result_of(state: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
-    """A finished card's summary, and its artifacts."""
+    """Return a finished card's summary and the paths of its artifacts."""
     sessions = entry.card.work_sessions
     last = state.session(sessions[-1]) if sessions else None
-    at_rest = (each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW))
-    ends = [each for each in at_rest if each.event not in (EventType.LANDED, EventType.NOT_LANDED)]
+    completions = (each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW))
+    ends = [
+        each for each in completions if each.event not in (EventType.LANDED, EventType.NOT_LANDED)
+    ]
     by_hand = [each for each in ends[-1:] if each.by == OPERATOR]
     worked = not by_hand or by_hand[0].event is EventType.APPROVED
-    told = [last.summary if last and worked else None, *(each.text for each in by_hand)]
-    summary = "\n\n".join(filter(None, told))
+    parts = [last.summary if last and worked else None, *(each.text for each in by_hand)]
+    summary = "\n\n".join(filter(None, parts))
     return summary, last.artifacts if last else ()
 
 
-def _parent(state: HomeState, parent: Entry, room: int) -> str:
+def _parent(state: HomeState, parent: Entry, max_length: int) -> str:
     summary, artifacts = result_of(state, parent)
     answers = [event.text or "" for event in parent.card.comments if event.reply]
-    told = summary or (answers[-1] if answers else "(no summary)")
-    lines = [f"## {parent.id}: {one_line(parent.card.title, 120)}", head(quoted(told), room // 2)]
+    result = summary or (answers[-1] if answers else "(no summary)")
+    lines = [
+        f"## {parent.id}: {one_line(parent.card.title, 120)}",
+        head(quoted(result), max_length // 2),
+    ]
     if parent.tally.branch:
         lines.append(f"Branch: {parent.tally.branch}")
-    lines += (f"File: {state.home.root}/{path}" for path in artifacts[:_ARTIFACTS_TOLD])
-    if len(artifacts) > _ARTIFACTS_TOLD:
-        lines.append(f"and {len(artifacts) - _ARTIFACTS_TOLD} more files beside them")
+    lines += (f"File: {state.home.root}/{path}" for path in artifacts[:_ARTIFACTS_SHOWN])
+    if len(artifacts) > _ARTIFACTS_SHOWN:
+        lines.append(f"and {len(artifacts) - _ARTIFACTS_SHOWN} more files beside them")
     return "\n".join(lines)
 
 
 def _attempts(state: HomeState, entry: Entry, stage: Stage) -> str:
-    """A worker reads why a landing failed. What a reviewer said is told apart."""
-    recent = (state.ended_session(id) for id in entry.card.sessions[-_ATTEMPTS_TOLD:])
-    told = [
+    """Return the brief's section on the card's recent sessions, and its last question.
+
+    A worker reads about earlier work and landings, so it learns why a landing failed. A reviewer
+    reads about earlier reviews. Rejections have a section of their own.
+    """
+    recent = (state.ended_session(id) for id in entry.card.sessions[-_ATTEMPTS_SHOWN:])
+    items = [
         _attempt(session)
         for session in recent
         if session and (session.stage is Stage.REVIEW) == (stage is Stage.REVIEW)
     ]
-    text = _newest_that_fit(told, LIMITS["attempts"], "attempts")
+    text = _newest_that_fit(items, LIMITS["attempts"], "attempts")
     if block := entry.tally.last_block:
         text += f"\n\nYour last question was:\n{quoted(block.text or '')}\n"
         text += "If you must ask the same thing again, mark the block as a repeat."
@@ -303,14 +322,18 @@ def _attempt(session: Session) -> str:
 
 
 def _servers(state: HomeState, entry: Entry, profile: Profile) -> str:
-    """Says how to run a server. `setup` runs only once, so an earlier session's remark is added."""
+    """Return the brief's section on how to run a server.
+
+    `setup` runs only once, so an earlier session's remark on the processes that it left is added.
+    """
     earlier = (each.setup_leftovers for each in reversed(state.sessions_of(entry)))
     ended = next((f"Earlier, {remark}." for remark in earlier if remark), "")
     how = adapter_for(profile.kind).background_hint if profile.kind.is_agent else None
     return "\n".join(filter(None, [_PORT, how and _BACKGROUND.format(how=how), ended]))
 
 
-def _setting(state: HomeState, entry: Entry, session: Session) -> str:
+def _workspace_text(state: HomeState, entry: Entry, session: Session) -> str:
+    """Return the brief's section on the workspace, and on what must hold there at the end."""
     text = f"Your directory is {session.workspace}."
     if session.branch:
         text += (

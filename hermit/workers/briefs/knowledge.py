@@ -1,4 +1,4 @@
-"""What a brief says of all that the home remembers."""
+"""Builds the sections of a brief that hold the memory and list the topic pages."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,7 @@ _LONGEST_ENTRY = 280
 
 
 def memory_text(state: HomeState) -> str:
+    """Return `state/MEMORY.md` for a brief, screened and cut to its limit."""
     text = operator_notes(state, MEMORY).strip()
     if not text:
         return ""
@@ -27,7 +28,7 @@ def memory_text(state: HomeState) -> str:
 
 
 def catalog_of(state: HomeState) -> tuple[str, int]:
-    """The text, and how many pages it names."""
+    """Return the brief's list of topic pages, and how many pages it names."""
     budget = state.board.config.knowledge.compiled_budget_chars
     pages = in_catalog_order(read_pages(state, [PageFolder.COMPILED]).readable)
     secrets = state.secrets.values if pages else []
@@ -38,11 +39,14 @@ def catalog_of(state: HomeState) -> tuple[str, int]:
 
 
 def _entry(page: Page, secrets: Sequence[str]) -> tuple[str, str]:
-    """Quoted, since a worker may have written it."""
+    """Return a topic page's line for the brief, with and without the page's summary.
+
+    The line is quoted, since a worker may have written the page.
+    """
     file = page.path.removeprefix(f"{KNOWLEDGE}/{PageFolder.COMPILED}/")
     short = f"> {file} ({FOUNDATIONAL})" if page.is_foundational else f"> {file}"
     short += f": {page.title}" if page.title != page.name else ""
     full = f"{short} · {page.summary}" if page.summary else short
-    # Keys go before the text is cut, or half of one could stay.
+    # Redact secrets before cutting the text, or half of a secret could stay.
     full, short = (screen(one_line(line, 2000), secrets).text for line in (full, short))
     return head(full, _LONGEST_ENTRY), head(short, _LONGEST_ENTRY)

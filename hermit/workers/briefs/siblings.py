@@ -1,4 +1,4 @@
-"""The part of a brief that tells a piece of a plan what the other pieces own."""
+"""Builds the part of a brief that describes the other pieces of a card's plan."""
 
 from collections.abc import Mapping
 
@@ -17,8 +17,8 @@ _SHARED_TEXT = "This is one part of "
 _LONGEST_TITLE, _LONGEST_GIST = 120, 600
 
 
-def siblings_text(board: Board, entry: Entry, room: int) -> str:
-    """Returns the other pieces of this card's plan. Their gists share `room` characters."""
+def siblings_text(board: Board, entry: Entry, max_length: int) -> str:
+    """Describe the other pieces of this card's plan, in about `max_length` characters."""
     whole, pieces = _plan_of(board, entry)
     siblings = [each for each in pieces.values() if each.id != entry.id]
     if not siblings:
@@ -33,7 +33,7 @@ def siblings_text(board: Board, entry: Entry, room: int) -> str:
             order = "runs side by side with yours"
         heading = f"## {sibling.id} {order}"
         title = one_line(sibling.card.title, _LONGEST_TITLE)
-        share = min(room // len(siblings) - len(heading) - len(title) - 20, _LONGEST_GIST)
+        share = min(max_length // len(siblings) - len(heading) - len(title) - 20, _LONGEST_GIST)
         own_text = (sibling.card.body or "").partition(_SHARED_TEXT)[0]
         gist = one_line(own_text, share) if share > 20 else ""
         parts.append(heading + "\n" + quoted(f"{title}\n{gist}"))
@@ -41,7 +41,7 @@ def siblings_text(board: Board, entry: Entry, room: int) -> str:
 
 
 def _plan_of(board: Board, entry: Entry) -> tuple[str, dict[str, Entry]]:
-    """Returns the id of the card that this one is a piece of, and all of that plan's pieces.
+    """Return the id of the card that this one is a piece of, and all of that plan's pieces.
 
     A plan is applied in one transaction, so its pieces were created at the time of its event.
     That tells them from the cards that the whole card's own worker has created.
@@ -62,7 +62,7 @@ def _plan_of(board: Board, entry: Entry) -> tuple[str, dict[str, Entry]]:
 
 
 def _ancestors(pieces: Mapping[str, Entry], piece: Entry) -> set[str]:
-    """Returns the ids of the pieces that this one waits for, directly or through others."""
+    """Return the ids of the pieces that this one waits for, directly or through others."""
     found: set[str] = set()
     waiting = [piece]
     while waiting:
