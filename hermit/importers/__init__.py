@@ -1,1 +1,5 @@
-"""Moving in from other tools. Each has a reader, which gives a `Haul`; one writer files that."""
+"""Imports the cards, history and routines of other tools into a home.
+
+Each tool has a reader in `sources/`, which returns an `ImportBatch`. The code in `writing/` writes
+that batch into the home, whichever tool it came from.
+"""

@@ -1,4 +1,7 @@
-"""What a source holds, in one form for every tool. Ids are still the source's own."""
+"""Defines the records that an import reads from another tool, in one form for every tool.
+
+The ids in these records are still the other tool's own.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -20,26 +23,31 @@ from hermit.model.schedules.routine import Routine
 
 T = TypeVar("T")
 
-Mark = bytes  # what a record is known by when it is met again
-Facts = dict[str, str | tuple[str, ...]]  # what has no key here, and is kept under `x-imported`
+# A short hash that identifies a record, so that a later import does not add it again.
+Fingerprint = bytes
+# The other tool's fields that Hermit has no key for. They are kept under `x-imported`.
+Facts = dict[str, str | tuple[str, ...]]
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many
 
 
-def mark(*parts: object) -> Mark:
+def fingerprint(*parts: object) -> Fingerprint:
+    """Return a short hash of the values that identify a record."""
     return sha256(ascii(parts).encode()).digest()[:8]
 
 
 class ImportWarning(NamedTuple):
-    """Something that did not arrive as it was."""
+    """A warning that something was left out of an import, or was changed on the way."""
 
     where: str
     message: str
-    damaged: bool = False
+    damaged: bool = False  # the record could not be read or written, and was left out
 
 
 @record
 class ImportedComment:
-    mark: Mark
+    """A comment on a card of another tool."""
+
+    fingerprint: Fingerprint
     at: datetime
     author: str
     text: str
@@ -47,7 +55,9 @@ class ImportedComment:
 
 @record
 class ImportedRun:
-    mark: Mark
+    """One past run of another tool's worker, which is imported as an ended session."""
+
+    fingerprint: Fingerprint
     worker: str
     started_at: datetime
     ended_at: datetime
@@ -62,44 +72,52 @@ class ImportedRun:
 
 @record
 class ImportedAttachment:
-    mark: Mark
+    """A file that is attached to a card of another tool."""
+
+    fingerprint: Fingerprint
     at: datetime
     file: Path
 
 
 @record
 class ImportedCard:
-    marks: tuple[Mark, ...]  # any one will do, and links use the first
+    """A card of another tool, with its links, comments, runs and attachments."""
+
+    fingerprints: tuple[Fingerprint, ...]  # a match on any one identifies it; links use the first
     id: str
     card: Card  # without parents or a log
-    was: str  # its status, in the source's word
-    goes_to: Status  # at once if it is finished, else when it is released
+    source_status: str  # as the other tool spells it
+    target_status: Status  # applied at once if the card is finished, otherwise on release
     created_at: datetime
     done_at: datetime | None = None  # absent if it was never completed
     note: str | None = None  # why it was blocked, or its result
-    parents: tuple[Mark, ...] = ()
-    part_of: Mark | None = None
+    parents: tuple[Fingerprint, ...] = ()
+    part_of: Fingerprint | None = None
     comments: tuple[ImportedComment, ...] = ()
     runs: tuple[ImportedRun, ...] = ()
-    enclosures: tuple[ImportedAttachment, ...] = ()
+    attachments: tuple[ImportedAttachment, ...] = ()
     facts: Facts = field(default_factory=dict)
 
 
 @record
 class ImportedCost:
-    mark: Mark
+    """An amount that another tool spent on a model, such as one row of its cost log."""
+
+    fingerprint: Fingerprint
     at: datetime
-    work: str  # what it was spent on, which stands where a card's id would
+    work: str  # what it was spent on; recorded in place of a card's id
     source: str | None = None
     model: str = "unknown"
     tokens: Tokens = field(default_factory=Tokens)
     cost_usd: float | None = None
-    part_of: Mark | None = None  # a total that includes it, if that was ever imported
+    part_of: Fingerprint | None = None  # a total that includes it; skip it if that was imported
 
 
 @record
 class ImportedProposal:
-    marks: tuple[Mark, ...]
+    """A proposal of another tool. It has only text, and no exact change to apply."""
+
+    fingerprints: tuple[Fingerprint, ...]
     id: str
     number: int | None
     title: str
@@ -113,50 +131,55 @@ class ImportedProposal:
 
 @record
 class ImportedPage:
-    marks: tuple[Mark, ...]
-    shelf: PageFolder
+    """A Markdown file of another tool, which is imported as a knowledge page."""
+
+    fingerprints: tuple[Fingerprint, ...]
+    page_folder: PageFolder
     name: str
     text: str
 
 
 @record
 class ImportedRoutine:
-    marks: tuple[Mark, ...]
+    """A scheduled job of another tool, converted to a routine."""
+
+    fingerprints: tuple[Fingerprint, ...]
     name: str
-    routine: Routine  # enabled if it was there
+    routine: Routine  # enabled if it was enabled in the other tool
     facts: Facts = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
 class ImportBatch:
+    """Everything that one import read from another tool, before any of it is written."""
+
     tool: str
-    place: Mark  # of the path that it was read from
+    place: Fingerprint  # identifies the path that was read
     cards: list[ImportedCard] = field(default_factory=list)
-    damaged_cards: list[str] = field(default_factory=list)  # the ids that could still be told
-    loose_runs: list[tuple[str, ImportedRun]] = field(
-        default_factory=list
-    )  # each with its work's name
-    spends: list[ImportedCost] = field(default_factory=list)
+    damaged_cards: list[str] = field(default_factory=list)  # the ids of unreadable cards
+    # Runs that belong to no card, each with a name to record in place of a card's id.
+    runs_without_card: list[tuple[str, ImportedRun]] = field(default_factory=list)
+    costs: list[ImportedCost] = field(default_factory=list)
     proposals: list[ImportedProposal] = field(default_factory=list)
     pages: list[ImportedPage] = field(default_factory=list)
     routines: list[ImportedRoutine] = field(default_factory=list)
     memory: list[str] = field(default_factory=list)
     timezone: str | None = None  # of its routines
     secrets: list[str] = field(default_factory=list)
-    gaps: list[ImportWarning] = field(default_factory=list)
+    warnings: list[ImportWarning] = field(default_factory=list)
 
-    def gap(self, where: str, message: str) -> None:
-        self.gaps.append(ImportWarning(where, message))
+    def warn(self, where: str, message: str) -> None:
+        self.warnings.append(ImportWarning(where, message))
 
     @contextmanager
     def reading(self, where: str, *, card: str = "") -> Iterator[None]:
-        """A record that cannot be read is named, and the rest go on."""
+        """Turn an error in reading one record into a warning, so that the import continues."""
         try:
             yield
         except Unreadable as error:
-            self.gaps.append(ImportWarning(where, str(error), damaged=True))
+            self.warnings.append(ImportWarning(where, str(error), damaged=True))
         except OSError as error:
-            self.gaps.append(
+            self.warnings.append(
                 ImportWarning(where, f"it cannot be read ({error.strerror})", damaged=True)
             )
         else:
@@ -165,14 +188,24 @@ class ImportBatch:
             self.damaged_cards.append(card)
 
 
-def distinct_marks(every: Iterable[tuple[Mark, ...]]) -> list[tuple[Mark, ...]]:
-    """A mark that two records share tells neither. The first of each must be its own already."""
+def distinct_fingerprints(
+    every: Iterable[tuple[Fingerprint, ...]],
+) -> list[tuple[Fingerprint, ...]]:
+    """Return each record's fingerprints, without those that another record also has.
+
+    A shared fingerprint identifies neither record. The first fingerprint of each record is always
+    kept, so the caller must make sure that it is unique.
+    """
     listed = list(every)
-    uses = Counter(each for marks in listed for each in marks)
-    return [(marks[0], *(each for each in marks[1:] if uses[each] == 1)) for marks in listed]
+    uses = Counter(each for fingerprints in listed for each in fingerprints)
+    return [
+        (fingerprints[0], *(each for each in fingerprints[1:] if uses[each] == 1))
+        for fingerprints in listed
+    ]
 
 
-def counting(items: list[T], doing: str, progress: Progress) -> Iterator[T]:
+def with_progress(items: list[T], doing: str, progress: Progress) -> Iterator[T]:
+    """Yield each item, and report progress after each one."""
     for number, item in enumerate(items, 1):
         yield item
         progress(doing, number, len(items))

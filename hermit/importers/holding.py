@@ -1,20 +1,25 @@
-"""Which imported cards still wait to be released, and which of them need approval."""
+"""Decides which imported cards still wait for `hermit board.release`, and which need approval."""
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import FINISHED, IMPORT, OPERATOR, EventType, Status
 from hermit.model.rules.permissions import needs_approval
 
-# An import inherits nothing.
+# A placeholder for the card that created an imported card, which grants no permissions.
 _NO_ORIGIN = Entry.of(IMPORT, Status.TRIAGE, "", Card(title=IMPORT))
 
 
 def why_approval(board: Board, card: Card) -> str | None:
+    """Return why an imported card needs the operator's approval, or None if it does not."""
     return needs_approval(board, card, _NO_ORIGIN, IMPORT)
 
 
 def is_held(entry: Entry) -> bool:
-    """A card that was moved is the operator's, also back in triage/, unless that was undone."""
+    """Return whether an imported card still waits in triage/, where the import put it.
+
+    A card that the operator has moved no longer waits, even if it is back in triage/, unless every
+    such move was undone.
+    """
     if entry.status is not Status.TRIAGE or entry.source != IMPORT:
         return False
     moves, folder = 0, Status.TRIAGE
@@ -31,9 +36,10 @@ def is_held(entry: Entry) -> bool:
     return moves == 0
 
 
-def standing_there(entry: Entry) -> str | None:
-    """Its status in the source and the reason for it, as the last import found them."""
-    told = (each for each in reversed(entry.card.log) if each.by == IMPORT)
+def source_status_text(entry: Entry) -> str | None:
+    """Return the log text that gives a card's status in the other tool, as last imported."""
+    by_import = (each for each in reversed(entry.card.log) if each.by == IMPORT)
     return next(
-        (each.text for each in told if each.event in (EventType.CREATED, EventType.EDITED)), None
+        (each.text for each in by_import if each.event in (EventType.CREATED, EventType.EDITED)),
+        None,
     )

@@ -1,10 +1,13 @@
-"""What has been imported. It is in git, so it outlasts a card and reaches every clone."""
+"""Keeps the ledger: the file that lists every record that has been imported.
+
+The ledger is in git, so it outlasts a deleted card and reaches every clone.
+"""
 
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hermit.importers.batch import Mark
+from hermit.importers.batch import Fingerprint
 from hermit.model.cards.events import Status
 from hermit.model.errors import Refusal
 from hermit.store.layout import ARTIFACTS
@@ -17,16 +20,22 @@ LEDGER = f"{ARTIFACTS}/.imported.json"
 
 @dataclass(kw_only=True)
 class Ledger:
-    known: dict[str, str] = field(default_factory=dict)  # by mark, the name that it got here
+    """The list of what has been imported, and of what still waits to be released."""
+
+    known: dict[str, str] = field(default_factory=dict)  # a record's name here, by fingerprint
     # What waits to be released: cards by their first ids, each with its folder, and routines.
     cards: dict[str, Status] = field(default_factory=dict)
     routines: list[str] = field(default_factory=list)
-    # By a card's first id: the mark of its source's path, a space, and its id there.
+    # By a card's first id: the fingerprint of its source's path, a space, and its id there.
     origins: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, draft: Draft) -> "Ledger":
-        """A file that is gone is read from git: losing it would bring everything in twice."""
+        """Read the ledger, or return an empty one if nothing was ever imported.
+
+        A ledger that was deleted is read from git, because without it everything would be imported
+        a second time.
+        """
         git, head = draft.home.git, draft.state.snapshot.head.commit
         if content := draft.content(LEDGER):
             data = content.data
@@ -52,16 +61,18 @@ class Ledger:
         text = json.dumps(vars(self), indent=0, sort_keys=True)
         draft.write(LEDGER, Content(f"{text}\n".encode()))
 
-    def name_of(self, marks: Iterable[Mark]) -> str | None:
-        names = (self.known.get(each.hex()) for each in marks)
+    def name_of(self, fingerprints: Iterable[Fingerprint]) -> str | None:
+        """Return the name that a record was imported under, or None if it is not in the ledger."""
+        names = (self.known.get(each.hex()) for each in fingerprints)
         return next((name for name in names if name is not None), None)
 
-    def enter(self, marks: Iterable[Mark], name: str = "") -> None:
-        self.known |= {each.hex(): name for each in marks}
+    def enter(self, fingerprints: Iterable[Fingerprint], name: str = "") -> None:
+        """Record that the record with these fingerprints was imported under `name`."""
+        self.known |= {each.hex(): name for each in fingerprints}
 
-    def is_new(self, mark: Mark) -> bool:
-        """True only once: from then on it counts as imported."""
-        if mark.hex() in self.known:
+    def is_new(self, fingerprint: Fingerprint) -> bool:
+        """Add a fingerprint to the ledger, and return whether it was missing until now."""
+        if fingerprint.hex() in self.known:
             return False
-        self.enter([mark])
+        self.enter([fingerprint])
         return True

@@ -1,10 +1,14 @@
-"""Letting what was imported start. What needs approval is let go only as it was shown."""
+"""Releases imported cards and routines, so that they can start.
+
+One that needs approval is released only with a code, which is a hash of the powers that the
+operator was shown.
+"""
 
 from dataclasses import dataclass, field, replace
 
 from hermit.actions.named_files import set_enabled
-from hermit.importers.batch import mark
-from hermit.importers.holding import is_held, standing_there, why_approval
+from hermit.importers.batch import fingerprint
+from hermit.importers.holding import is_held, source_status_text, why_approval
 from hermit.importers.ledger import LEDGER, Ledger
 from hermit.importers.writing.record_files import move_card
 from hermit.model.cards.card import Card, Entry
@@ -21,7 +25,7 @@ Powers = tuple[tuple[str, str], ...]
 
 @record
 class ReleaseRequest:
-    """Those that ask for the same."""
+    """A group of imported cards and routines that need approval for the same powers."""
 
     powers: dict[str, str]
     cards: list[str] = field(default_factory=list)
@@ -30,49 +34,56 @@ class ReleaseRequest:
 
 @dataclass(kw_only=True)
 class Released:
+    """The result of a release: what was released, what needs approval, and what was skipped."""
+
     cards: dict[str, Status] = field(default_factory=dict)
     routines: list[str] = field(default_factory=list)
     requests: list[ReleaseRequest] = field(default_factory=list)
-    code: str | None = None  # approves exactly those
+    code: str | None = None  # the code that approves exactly `requests`
     in_hand: list[str] = field(default_factory=list)  # being edited, or unreadable
     missing_profiles: list[str] = field(default_factory=list)
-    moved: list[str] = field(default_factory=list)  # since the import, and held where they are
-    drafts: list[str] = field(default_factory=list)  # in the source, or gone from it
+    moved: list[str] = field(default_factory=list)  # moved since the import, and so left alone
+    drafts: list[str] = field(default_factory=list)  # drafts in the other tool, or gone from it
 
 
 def waiting_cards(draft: Draft, ledger: Ledger) -> list[Entry]:
+    """Return the imported cards that still wait to be released, sorted by id."""
     held = (each for each in draft.board.cards.values() if each.first_id in ledger.cards)
     return sorted(filter(is_held, held), key=lambda each: each.id)
 
 
 def waiting_routines(draft: Draft, ledger: Ledger) -> list[str]:
-    """Also those that this very transaction adds."""
+    """Return the imported routines that are still disabled, including any that this draft adds."""
     saved = draft.state.routines
     new = (name for name in ledger.routines if draft.content(f"state/routines/{name}.yaml"))
     return [n for n in new if not (n in saved and (own := saved[n].record) and own.enabled)]
 
 
 def release(draft: Draft, code: str | None) -> Released:
+    """Release the waiting cards and routines. Those that need approval also need `code`.
+
+    A wrong or outdated code is refused, and then nothing is released.
+    """
     ledger, board, done = Ledger.read(draft), draft.board, Released()
     cards, routines = _ready(draft, ledger, done)
-    _name_skipped(draft, ledger, done)
-    asking: dict[Powers, ReleaseRequest] = {}
+    _list_skipped(draft, ledger, done)
+    by_powers: dict[Powers, ReleaseRequest] = {}
     for entry in cards:
         if why_approval(board, entry.card):
-            _request(asking, entry.card).cards.append(entry.id)
+            _request(by_powers, entry.card).cards.append(entry.id)
     for name, routine in routines.items():
         if routine.precheck or (not routine.is_upkeep and why_approval(board, routine.card(name))):
-            _request(asking, routine).routines.append(name)
-    shown = mark(*asking.values()).hex()[:8] if asking else None
+            _request(by_powers, routine).routines.append(name)
+    shown = fingerprint(*by_powers.values()).hex()[:8] if by_powers else None
     if code is not None and code.strip().lower() != shown:
         cause = "that code is not for what waits now, so nothing was released"
         raise Refusal(f"{cause}; `hermit board.release --dry-run` shows what does")
     if code is None:
-        done.requests, done.code = list(asking.values()), shown
+        done.requests, done.code = list(by_powers.values()), shown
     held_cards = {id for each in done.requests for id in each.cards}
     held_routines = {name for each in done.requests for name in each.routines}
     for entry in (each for each in cards if each.id not in held_cards):
-        done.cards[entry.id] = _let_go(draft, entry, ledger.cards.pop(entry.first_id)).status
+        done.cards[entry.id] = _release_card(draft, entry, ledger.cards.pop(entry.first_id)).status
     for name in (each for each in routines if each not in held_routines):
         set_enabled(draft, draft.state.routines[name], True)
         ledger.routines.remove(name)
@@ -86,7 +97,10 @@ def release(draft: Draft, code: str | None) -> Released:
 
 
 def _ready(draft: Draft, ledger: Ledger, done: Released) -> tuple[list[Entry], dict[str, Routine]]:
-    """A save that has not been taken may be half typed."""
+    """Return the waiting cards and routines that are readable and not being edited.
+
+    A save that is not committed yet may be half typed, so it is listed in `done` instead.
+    """
     board, routines = draft.board, {}
     waiting = waiting_cards(draft, ledger)
     done.in_hand += sorted(
@@ -101,8 +115,8 @@ def _ready(draft: Draft, ledger: Ledger, done: Released) -> tuple[list[Entry], d
     return [each for each in waiting if not board.is_being_edited(each.id)], routines
 
 
-def _name_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:
-    """The imported cards that stand still, and that no release will start."""
+def _list_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:
+    """List in `done` the imported cards in triage/ or blocked/ that no release will start."""
     for id, entry in sorted(draft.board.cards.items()):
         if entry.source != IMPORT or entry.status not in (Status.TRIAGE, Status.BLOCKED):
             continue
@@ -113,13 +127,14 @@ def _name_skipped(draft: Draft, ledger: Ledger, done: Released) -> None:
             done.drafts.append(id)
 
 
-def _request(asking: dict[Powers, ReleaseRequest], card: Card) -> ReleaseRequest:
+def _request(by_powers: dict[Powers, ReleaseRequest], card: Card) -> ReleaseRequest:
     powers = card.powers
-    return asking.setdefault(tuple(powers.items()), ReleaseRequest(powers=powers))
+    return by_powers.setdefault(tuple(powers.items()), ReleaseRequest(powers=powers))
 
 
-def _let_go(draft: Draft, entry: Entry, to: Status) -> Entry:
-    text = standing_there(entry) if to is Status.BLOCKED else None
+def _release_card(draft: Draft, entry: Entry, to: Status) -> Entry:
+    """Move a card to the folder that its import chose, and approve it if it awaits approval."""
+    text = source_status_text(entry) if to is Status.BLOCKED else None
     to = folder_for(draft.board, entry, draft.now) if to in QUEUED else to
     event = operator_move(entry, to, draft.now, text)
     if entry.tally.awaits_approval:

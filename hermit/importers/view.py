@@ -1,4 +1,4 @@
-"""What an import brought, and what a release let go."""
+"""Shows the result of an import as text or JSON, and the result of a release as text."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ _MOST_NAMED = 8
 
 def import_json(result: ImportResult, *, dry_run: bool) -> Json:
     def listed(damaged: bool) -> list[Json]:
-        chosen = (each for each in result.gaps if each.damaged is damaged)
+        chosen = (each for each in result.warnings if each.damaged is damaged)
         return [{"where": each.where, "message": each.message} for each in chosen]
 
     return {
@@ -39,16 +39,16 @@ def import_lines(result: ImportResult, *, dry_run: bool) -> list[str]:
         heading.append(f"An earlier import brought {counted(result.known, 'record')}.")
     renamed = [ImportWarning(old, f"is {new} here") for old, new in result.renamed]
     parts = [
-        _listed("Damaged, and left out", [each for each in result.gaps if each.damaged]),
-        _listed("Not as it was", [each for each in result.gaps if not each.damaged]),
+        _listed("Damaged, and left out", [each for each in result.warnings if each.damaged]),
+        _listed("Not as it was", [each for each in result.warnings if not each.damaged]),
         _listed("Under another name", renamed),
     ]
     release = f"Nothing has started. Stop {result.tool}, then: hermit board.release"
     return paragraphs([heading, *parts, [release] if result.to_release and not dry_run else []])
 
 
-def _listed(heading: str, gaps: list[ImportWarning]) -> list[str]:
-    lines = [f"  {one_line(each.where, 120)}: {one_line(each.message)}" for each in gaps]
+def _listed(heading: str, warnings: list[ImportWarning]) -> list[str]:
+    lines = [f"  {one_line(each.where, 120)}: {one_line(each.message)}" for each in warnings]
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"  and {len(lines) - _MOST_LISTED:,} more; --json lists them all"]
     return [f"{heading}:", *lines] if lines else []
@@ -56,9 +56,9 @@ def _listed(heading: str, gaps: list[ImportWarning]) -> list[str]:
 
 def release_lines(released: Released, *, dry_run: bool) -> list[str]:
     folders = Counter(released.cards.values())
-    told = [f"{counted(count, 'card')} to {folder}/" for folder, count in folders.items()]
-    told += [f"the routine {name}" for name in released.routines]
-    heading = [f"{'Would release' if dry_run else 'Released'} {', '.join(told) or 'nothing'}."]
+    items = [f"{counted(count, 'card')} to {folder}/" for folder, count in folders.items()]
+    items += [f"the routine {name}" for name in released.routines]
+    heading = [f"{'Would release' if dry_run else 'Released'} {', '.join(items) or 'nothing'}."]
     if released.in_hand:
         heading.append(f"Being edited or unreadable, and still held: {_named(released.in_hand)}")
     for cause, ids in (

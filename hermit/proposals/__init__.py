@@ -1,1 +1,1 @@
-"""Changes to the home that wait for the operator's yes: proposing, applying and reverting."""
+"""Proposes, applies and reverts changes to a home that the operator must accept first."""

@@ -1,4 +1,4 @@
-"""Acting on the operator's yes: the exact change and the file's move, in one commit."""
+"""Applies an accepted proposal: its change and the move of its file are one commit."""
 
 from hermit.actions.cards import cards
 from hermit.actions.intake.intake import take_file
@@ -26,29 +26,31 @@ from hermit.store.yaml.tree import load
 
 @record
 class ProposalDecision:
-    filed: ProposalEntry  # as it is now
+    """The result of accepting, deferring, dismissing or reverting a proposal."""
+
+    filed: ProposalEntry  # the proposal after the decision
     text: str  # what happened, in a sentence for the operator
     files: tuple[str, ...] = ()
     card: str | None = None
-    asks_again: bool = False  # nothing was applied
+    asks_again: bool = False  # nothing was applied, and the operator must accept again
 
 
 def why_ask_again(draft: Draft, filed: ProposalEntry) -> str | None:
-    """Return why the operator's yes may be for something other than what would be applied."""
+    """Return why the operator may have accepted something other than what would be applied."""
     if is_unseen_proposal(draft.home, filed.id, filed.proposal):
         return "it has changed since you were shown it"
     return why_targets_differ(draft, filed.proposal)
 
 
 def why_targets_differ(draft: Draft, proposal: Proposal) -> str | None:
-    """Name what a proposal would change that has itself changed since, if anything has."""
+    """Return a sentence naming the proposal's files or settings that changed since, if any."""
     changed = changed_targets(draft, proposal)
     return f"{', '.join(changed)} changed since it was proposed" if changed else None
 
 
 def ask_again(draft: Draft, filed: ProposalEntry, why: str) -> ProposalDecision:
-    """The next yes is for the targets as they are now."""
-    remark = ProposalEvent(
+    """Log that a proposal must be accepted again, for its files and settings as they are now."""
+    log_event = ProposalEvent(
         at=draft.now,
         event=ProposalEventType.ASKED_AGAIN,
         by=WATCHER,
@@ -56,15 +58,19 @@ def ask_again(draft: Draft, filed: ProposalEntry, why: str) -> ProposalDecision:
         targets=target_digests(draft, filed.proposal),
         text=why,
     )
-    return asked_again(log(draft, filed, remark), why)
+    return asked_again(log(draft, filed, log_event), why)
 
 
 def asked_again(filed: ProposalEntry, why: str) -> ProposalDecision:
+    """Return the decision which says that a proposal was not applied, and why."""
     return ProposalDecision(filed=filed, text=f"{filed.id} was not applied: {why}", asks_again=True)
 
 
 def apply(draft: Draft, filed: ProposalEntry, by: str = OPERATOR) -> ProposalDecision:
-    """A `Refusal` of the change leaves the draft as it was."""
+    """Make a proposal's change, or a card if it has no exact change, and move it to accepted/.
+
+    If the change is refused, the draft is left as it was.
+    """
     edits = edits_of(draft, filed.proposal)
     for edit in edits:
         commit_save(draft, edit.path)
@@ -91,6 +97,7 @@ def apply(draft: Draft, filed: ProposalEntry, by: str = OPERATOR) -> ProposalDec
 
 
 def card_for(filed: ProposalEntry) -> Card:
+    """Return the card for an accepted proposal that has no exact change."""
     proposal = filed.proposal
     parts = [f"The operator accepted the proposal {filed.id}. The problem:", proposal.problem]
     for each in proposal.evidence:
@@ -101,7 +108,7 @@ def card_for(filed: ProposalEntry) -> Card:
 
 
 def commit_save(draft: Draft, path: str) -> None:
-    """A save that is not committed yet gets a commit of its own, so that a revert keeps it."""
+    """Commit any uncommitted save of a file separately, so that a later revert keeps it."""
     take_file(draft, path)
     head, file = draft.state.snapshot.head.commit, draft.on_disk(path)
     if head and is_cold(path):
@@ -113,6 +120,7 @@ def commit_save(draft: Draft, path: str) -> None:
 
 
 def write_target(draft: Draft, path: str, data: bytes | None) -> None:
+    """Write or delete a file that a proposal changes, and reload the config if it is that."""
     old = draft.content(path) or Content(b"")
     draft.write(path, None if data is None else old._replace(data=data))
     if place_of(path).role is FileRole.CONFIG:

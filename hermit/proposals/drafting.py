@@ -1,4 +1,7 @@
-"""The conversation's `draft` tool. A draft is a proposal, shown at once to whoever asked for it."""
+"""Implements the `draft` tool, with which the agent in a conversation makes a proposal.
+
+The proposal is shown at once, in the chat or terminal where the operator asked for it.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -21,6 +24,7 @@ from hermit.store.transaction.transaction import clock
 
 
 def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str:
+    """Create the proposal that a `draft` call describes, and return the reply to the agent."""
     if not caller.is_chat:
         raise Refusal("only a conversation with the operator may draft; `note` a lesson instead")
     category = Category.ROUTINE if call.routine or call.watch else Category.IMPROVEMENT
@@ -34,17 +38,18 @@ def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str
 
 
 def _show(home: Home, turn_id: str, proposal_id: str) -> None:
+    """Send a new proposal to the chat or terminal that the conversation's turn came from."""
     found = turn_of(home, turn_id)
     if found is None:
         return
-    chat, said = found
+    chat, message = found
     with Index(home) as index:
         state = HomeState(index, index.snapshot(), clock())
         notice = notice_of(state, state.proposals.get(proposal_id))
-    outbox.remove(home, [notice])  # or the watcher would tell it again, within the active hours
-    if said.is_from_terminal:
-        told = f"{notice.text}\n\nTo confirm it, send: accept {proposal_id}"
-        chat.leave_for_terminal(said, proposal_id, told)
+    outbox.remove(home, [notice])  # or the watcher would send it again, within the active hours
+    if message.is_from_terminal:
+        text = f"{notice.text}\n\nTo confirm it, send: accept {proposal_id}"
+        chat.leave_for_terminal(message, proposal_id, text)
     else:
         key = f"draft {notice.key}"
-        outbox.post(home, replace(notice, topic=Topic.CHAT, to=said.origin, key=key))
+        outbox.post(home, replace(notice, topic=Topic.CHAT, to=message.origin, key=key))

@@ -1,4 +1,7 @@
-"""What accepting a proposal would do to the home's files. Nothing is written here."""
+"""Computes what accepting a proposal would do to the home's files, and writes nothing.
+
+A proposal's *targets* are the files and settings that it would change.
+"""
 
 import re
 from collections.abc import Iterator
@@ -30,13 +33,15 @@ _OPEN_COMMENT = re.compile(r"<!--(?!.*-->)", re.DOTALL)
 
 
 class FileEdit(NamedTuple):
+    """A file's content before and after a proposal's change. `old` is None for a new file."""
+
     path: str
     old: bytes | None
     new: bytes
 
 
 def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
-    """The file that each key of the exact change goes to."""
+    """Return the file that each part of a proposal's change goes to, by the part's key."""
     paths = {}
     for key, folder in (("routine", layout.ROUTINES), ("watch", layout.WATCHES)):
         if named := getattr(proposal, key):
@@ -56,7 +61,10 @@ def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
 
 
 def present_text(draft: Draft, path: str) -> bytes | None:
-    """Refuses a path that leaves its folder, or where no file could be saved."""
+    """Return a file's current content, or None if it does not exist.
+
+    Refuse a path that leads through a link, or at which no file could be saved and read.
+    """
     location = draft.home.root / path
     folder = location.parent
     if folder.resolve() != folder:
@@ -74,7 +82,7 @@ def present_text(draft: Draft, path: str) -> bytes | None:
 
 
 def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
-    """The files that would change. Raises `Refusal` if the change cannot be made."""
+    """Return the edits that accepting would make. Raise `Refusal` if they cannot be made."""
     edits = []
     for key, path in target_paths(draft, proposal).items():
         draft.state.unapproved.refuse_changing(path)
@@ -105,7 +113,10 @@ def _new_text(draft: Draft, proposal: Proposal, key: str, path: str, old: bytes 
 def _saved(
     draft: Draft, named: NamedRoutine | NamedWatch, noun: str, path: str, old: bytes | None
 ) -> bytes:
-    """A file that exists keeps its comments and its author's own keys."""
+    """Return the new content of a routine's or watch's file.
+
+    An existing file keeps its comments, and the keys that its author added.
+    """
     record: type[Routine | Watch] = Routine if noun == "routine" else Watch
     values, zone = typed_values(named, without=["name"]), draft.board.config.zone
     if old is None:
@@ -122,6 +133,7 @@ def _saved(
 
 
 def _appended(old: bytes, lines: str) -> bytes:
+    """Return a Markdown file's content with lines added at the end, unless it has them already."""
     encoding = _encoding(old)
     try:
         text = old.decode(encoding)
@@ -140,15 +152,16 @@ def _appended(old: bytes, lines: str) -> bytes:
 
 
 def _encoding(data: bytes) -> str:
-    """One that leaves the byte order mark in the text, so that it is written back as it was."""
+    """Return an encoding for the data that keeps any byte order mark, so it is written back."""
     marked = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
     return marked.get(data[:2]) or detect_encoding(data).removesuffix("-sig")
 
 
 def target_digests(draft: Draft, proposal: Proposal, since: float | None = None) -> dict[str, str]:
-    """Each target as it is now: a file, or one setting.
+    """Return a hash of the current value of each file or setting that a proposal changes.
 
-    With `since`, as it was then, which is not known of a file that was saved later.
+    With `since`, return the hashes as of that time. They are "unknown" for a file that was saved
+    later.
     """
     digests: dict[str, str] = {}
     for key, path in target_paths(draft, proposal).items():
@@ -169,13 +182,13 @@ def _digest(key: str, name: str, data: bytes | None) -> str:
 
 
 def changed_targets(draft: Draft, proposal: Proposal) -> list[str]:
-    """Those that are no longer as they were when the operator was asked."""
+    """Return the proposal's files and settings that changed since the operator was asked."""
     seen, present = proposal.seen_targets, target_digests(draft, proposal)
     return [name for name, digest in present.items() if seen.get(name, digest) != digest]
 
 
 def diff_of(state: HomeState, proposal: Proposal) -> str:
-    """What accepting would change now, as a unified diff. Raises `Refusal` if it cannot apply."""
+    """Return what accepting would change, as a unified diff. Raise `Refusal` if it cannot."""
     return "".join(line for edit in edits_of(Draft(state), proposal) for line in diff_lines(edit))
 
 
@@ -189,6 +202,9 @@ def diff_lines(edit: FileEdit) -> Iterator[str]:
 
 
 def visible(diff: str) -> str:
-    """What a terminal would obey or hide is spelled out, since the yes is for all of it."""
+    """Return a diff with its control and invisible characters escaped.
+
+    The operator accepts the whole diff, so a terminal must not hide or obey any part of it.
+    """
     text = diff.replace("\r\n", "\n")
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

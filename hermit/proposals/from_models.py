@@ -1,4 +1,4 @@
-"""From what a model wrote to a proposal, read as strictly as a file that a person saved."""
+"""Converts a change that a model suggested into a proposal."""
 
 import json
 from datetime import tzinfo
@@ -13,6 +13,7 @@ from hermit.store.yaml.rendering import as_json
 
 
 def proposal_from(change: CandidateChange, zone: tzinfo | None, **more: str) -> Proposal:
+    """Return a model's suggestion as a proposal, validated as strictly as a saved file."""
     values: Json = more | to_json(change)
     for name, declared in keys_of(type(change)).items():
         if isinstance(declared.form, JsonText) and name in values:

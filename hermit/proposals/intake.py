@@ -1,4 +1,7 @@
-"""Taking what was done to proposals by hand. Only the operator's own move is a yes."""
+"""Commits and acts on the proposals that were edited, moved or deleted by hand.
+
+A move to accepted/ counts as acceptance only if the operator made it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +19,7 @@ from hermit.model.proposals.proposal import (
 from hermit.proposals import late_copies
 from hermit.proposals.applying import apply, ask_again, why_ask_again
 from hermit.proposals.edits import edits_of
-from hermit.proposals.log import log, new_targets, note_edit, tell
+from hermit.proposals.log import alert, log, new_targets, note_edit
 from hermit.store.git.reflog import Reflog
 from hermit.store.layout import standing_of
 from hermit.store.local.shown_revisions import note_proposal_saved
@@ -29,7 +32,7 @@ _STILL_APPLIED = "its change stays in force; `hermit proposal.revert` undoes it"
 
 
 def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
-    """Each gets commits of its own."""
+    """Commit each change by hand to a proposal separately, and act on it."""
     pending = draft.state.proposals.changes
     deleted = [each for each in pending.values() if each.file is None]
     for change in changes:
@@ -39,8 +42,8 @@ def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
             if (present := draft.on_disk(file.path)) is None or present.version != file.version:
                 raise Raced(file.path)
         if change.file and change.saved:
-            saves = late_copies.lift(draft, change)
-            filed = _believed(draft, change, change.file, change.saved, deleted)
+            saves = late_copies.commit_duplicates(draft, change)
+            filed = _with_trusted_log(draft, change, change.file, change.saved, deleted)
             _take_saved(draft, change, change.file, filed)
             draft.seal()
             late_copies.merge(draft, change.id, saves)
@@ -50,35 +53,41 @@ def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
 
 
 def _keep_as_it_is(draft: Draft, change: ProposalChange) -> None:
+    """Commit a proposal's deletion, or a save of it that cannot be read, and do no more."""
     for path in (*change.gone, *(file.path for file in change.files)):
         draft.keep(path)
     if change.file:
         draft.note("saved", change.id, OPERATOR, "but it cannot be read")
     else:
         draft.note(EventType.DELETED, change.id, OPERATOR)
-    late_copies.put_back_caught(draft, change)
+    late_copies.restore_raced_saves(draft, change)
 
 
 def _as_left(draft: Draft, change: ProposalChange) -> Proposal | None:
+    """Return the proposal as Hermit last left it. Of several copies, the longest log wins."""
     index, zone = draft.state.index, draft.board.config.zone
     readings = (index.read_past(Proposal, version, zone) for version in change.left.values())
     return max(filter(None, readings), key=lambda each: len(each.log), default=None)
 
 
-def _believed(
+def _with_trusted_log(
     draft: Draft, change: ProposalChange, file: File, saved: Proposal, gone: list[ProposalChange]
 ) -> ProposalEntry:
-    """With the log to go on from. That of a stale buffer, or of a copy, is not believed."""
-    remarks = saved.log
+    """Return a saved proposal with the log that can be trusted.
+
+    The log in the saved file is not trusted, since it may come from an editor's stale buffer or
+    from a copy of another proposal.
+    """
+    events = saved.log
     if change.committed.get(file.path) != file.version:
         known = replace(change, left=change.committed) if change.from_git else change
         before = _as_left(draft, change if file.path in change.left else known)
         renamed = (_as_left(draft, each) for each in gone)
         if before:
-            remarks = before.log
-        elif not change.left and all(old is None or old.log != remarks for old in renamed):
-            remarks = ()
-    proposal = replace(saved, log=remarks)
+            events = before.log
+        elif not change.left and all(old is None or old.log != events for old in renamed):
+            events = ()
+    proposal = replace(saved, log=events)
     return ProposalEntry(
         id=change.id, status=standing_of(file.path), path=file.path, proposal=proposal
     )
@@ -88,10 +97,10 @@ def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Proposa
     proposal, status = filed.proposal, filed.status
     if (before := _as_left(draft, change)) and not change.from_git:
         note_proposal_saved(draft.home, filed.id, before, proposal)
-    is_new_yes = status is ProposalStatus.ACCEPTED and not proposal.yes
-    if is_new_yes:
+    is_newly_accepted = status is ProposalStatus.ACCEPTED and not proposal.yes
+    if is_newly_accepted:
         filed = replace(filed, proposal=_with_targets(draft, proposal, file))
-        _take_yes(draft, change, file, filed)
+        _take_acceptance(draft, change, file, filed)
     elif not filed.is_taken:
         log(draft, filed, _move(draft, filed, file))
     else:
@@ -99,13 +108,16 @@ def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Proposa
         if not noted:
             draft.note(EventType.EDITED if change.left else EventType.CREATED, filed.id, OPERATOR)
         log(draft, filed, *noted)
-    seconds = (*change.twins, *(each.file for each in change.late_saves))
-    for path in (*change.gone, *(each.path for each in seconds)):
+    duplicates = (*change.twins, *(each.file for each in change.late_saves))
+    for path in (*change.gone, *(each.path for each in duplicates)):
         draft.keep(path)
 
 
 def _with_targets(draft: Draft, proposal: Proposal, file: File) -> Proposal:
-    """For one that was written or edited, and then moved, before Hermit looked."""
+    """Return a proposal whose log has the hashes of all the files and settings it changes.
+
+    They are missing if it was written or edited, and then moved, before Hermit saw it.
+    """
     targets = new_targets(draft, proposal, file.saved_at)
     if proposal.log and not targets:
         return proposal
@@ -117,6 +129,7 @@ def _with_targets(draft: Draft, proposal: Proposal, file: File) -> Proposal:
 
 
 def _move(draft: Draft, filed: ProposalEntry, file: File) -> ProposalEvent:
+    """Return the event that records a proposal's move by hand."""
     proposal, status = filed.proposal, filed.status
     comes_back = bool(proposal.log) and status in (ProposalStatus.PROPOSED, ProposalStatus.ACCEPTED)
     set_aside = proposal.yes and status not in (ProposalStatus.ACCEPTED, ProposalStatus.RESOLVED)
@@ -130,21 +143,25 @@ def _move(draft: Draft, filed: ProposalEntry, file: File) -> ProposalEvent:
     )
 
 
-def _take_yes(draft: Draft, change: ProposalChange, file: File, filed: ProposalEntry) -> None:
-    why = _why_no_yes(draft, change, file)
+def _take_acceptance(
+    draft: Draft, change: ProposalChange, file: File, filed: ProposalEntry
+) -> None:
+    """Apply a proposal that was moved to accepted/, or move it back and tell the operator why."""
+    why = _why_not_accepted(draft, change, file)
     try:
         edits_of(draft, filed.proposal)
     except Refusal as refusal:
         why = why or str(refusal)
     if why := why or why_ask_again(draft, filed):
         as_left = replace(filed, proposal=change.saved or filed.proposal)
-        tell(draft, as_left, f"was not applied, and waits for your yes: {why}")
+        alert(draft, as_left, f"was not applied, and waits for your yes: {why}")
         ask_again(draft, filed, why)
     else:
         apply(draft, filed)
 
 
-def _why_no_yes(draft: Draft, change: ProposalChange, file: File) -> str | None:
+def _why_not_accepted(draft: Draft, change: ProposalChange, file: File) -> str | None:
+    """Return why a file in accepted/ does not count as the operator's acceptance, or None."""
     is_in_git = file.path in change.committed
     if is_in_git and not _was_committed_here(draft, file):
         return "it came to accepted/ through git, or could not be read there, which is no yes"
@@ -158,7 +175,10 @@ def _why_no_yes(draft: Draft, change: ProposalChange, file: File) -> str | None:
 
 
 def _was_committed_here(draft: Draft, file: File) -> bool:
-    """As by `git mv` and `git commit`, since Hermit last looked."""
+    """Return whether only this clone's commits wrote the file since Hermit's last look.
+
+    That is so after the operator's own `git mv` and `git commit`.
+    """
     snapshot, git = draft.state.snapshot, draft.home.git
     if not (snapshot.seen and snapshot.head.commit):
         return False

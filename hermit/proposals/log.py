@@ -1,4 +1,4 @@
-"""The one way in which a proposal changes: its log and its folder together."""
+"""Adds events to a proposal's log and moves its file to match. Every change goes through here."""
 
 from dataclasses import replace
 from functools import partial
@@ -26,20 +26,24 @@ from hermit.store.yaml.proposal_text import with_log
 
 
 def log(
-    draft: Draft, filed: ProposalEntry, *remarks: ProposalEvent, source: Content | None = None
+    draft: Draft, filed: ProposalEntry, *events: ProposalEvent, source: Content | None = None
 ) -> ProposalEntry:
-    """The file gets `filed`'s log and then these. `source` is the text of a file that is new."""
+    """Add events to a proposal's log, move it to the last event's folder, and return it.
+
+    The file's log is replaced by that of `filed`, followed by the events. `source` is content to
+    use instead of the file's, as for a new proposal.
+    """
     old = source or draft.content(filed.path)
     if old is None:
         raise Raced(filed.path)
-    remarks = tuple(replace(each, text=one_line(each.text or "") or None) for each in remarks)
-    status = remarks[-1].to if remarks else filed.status
+    events = tuple(replace(each, text=one_line(each.text or "") or None) for each in events)
+    status = events[-1].to if events else filed.status
     path = f"{PROPOSALS}/{status}/{filed.path.rpartition('/')[2]}"
     try:
-        data, proposal = with_log(old.data, filed.proposal.log + remarks, draft.board.config.zone)
+        data, proposal = with_log(old.data, filed.proposal.log + events, draft.board.config.zone)
     except Unreadable as error:
         raise Unwritable(filed.path, str(error), draft.on_disk(filed.path)) from None
-    # Outside proposed/, a file is read again here, and may have been saved since the survey.
+    # Outside proposed/, a file is read again here, and may have been saved since the look.
     if replace(proposal, log=()) != replace(filed.proposal, log=()):
         raise Raced(filed.path)
     if path != filed.path:
@@ -47,23 +51,26 @@ def log(
             raise Raced(path)
         draft.write(filed.path, None)
     draft.write(path, old._replace(data=data))
-    for remark in remarks:
-        draft.note(remark.event, filed.id, remark.by, remark.text or proposal.title)
+    for log_event in events:
+        draft.note(log_event.event, filed.id, log_event.by, log_event.text or proposal.title)
     filed = ProposalEntry(id=filed.id, status=status, path=path, proposal=proposal)
     draft.state.proposals.enter(filed)
     draft.afterwards.append(partial(note_proposal_offered, draft.home, filed.id, proposal))
     return filed
 
 
-def tell(draft: Draft, filed: ProposalEntry, text: str, fix: str | None = None) -> None:
-    """Call it before `log`: after a crash between the two, the key keeps it from coming twice."""
-    remarks = filed.proposal.log
+def alert(draft: Draft, filed: ProposalEntry, text: str, fix: str | None = None) -> None:
+    """Send the operator an alert about a proposal.
+
+    Call this before `log`. After a crash between the two, the notice's key prevents a second one.
+    """
+    events = filed.proposal.log
     notice = Notice(
         at=draft.now,
         topic=Topic.ALERT,
         text=f"{filed.id} ({one_line(filed.proposal.title, 100)}) {text}",
         fix=fix or f"hermit proposal.show {filed.id}",
-        key=f"proposal {filed.id} {len(remarks)} {remarks[-1].at if remarks else ''} {text}",
+        key=f"proposal {filed.id} {len(events)} {events[-1].at if events else ''} {text}",
     )
     outbox.post(draft.home, notice)
 
@@ -71,26 +78,31 @@ def tell(draft: Draft, filed: ProposalEntry, text: str, fix: str | None = None) 
 def note_edit(
     draft: Draft, filed: ProposalEntry, before: Proposal | None, at: float
 ) -> list[ProposalEvent]:
-    """An edit needs a line in the log only if it concerns the exact change."""
+    """Return the events to log for an edit by hand, which are none unless it affects the change.
+
+    If the change was edited after it was accepted, also alert the operator that the edit is not
+    applied.
+    """
     proposal = filed.proposal
     edited = ProposalEvent(
         at=draft.now, event=ProposalEventType.EDITED, by=OPERATOR, to=filed.status
     )
     if proposal.yes and before and before.change != proposal.change:
         text = "was edited after the yes, and that is not applied; revert it, and accept it again"
-        tell(draft, filed, text, f"hermit proposal.revert {filed.id}")
+        alert(draft, filed, text, f"hermit proposal.revert {filed.id}")
         return [replace(edited, text="after the yes, so the edit is not applied")]
     targets = new_targets(draft, proposal, at) if proposal.log and not proposal.yes else {}
     return [replace(edited, targets=targets)] if targets else []
 
 
 def new_targets(draft: Draft, proposal: Proposal, saved_at: float) -> dict[str, str]:
+    """Return hashes of the files and settings that a proposal changes and its log lacks."""
     digests = target_digests(draft, proposal, since=saved_at)
     return {name: each for name, each in digests.items() if name not in proposal.seen_targets}
 
 
 def file_new(draft: Draft, content: Content, proposal: Proposal, by: str) -> ProposalEntry:
-    """Under a number that was never used."""
+    """Write a new proposal to proposed/, under a number that was never used."""
     id = proposal_id(next_number(draft.state))
     filed = ProposalEntry(
         id=id, status=ProposalStatus.PROPOSED, path=f"{PROPOSED}/{id}.yaml", proposal=proposal
@@ -103,6 +115,6 @@ def file_new(draft: Draft, content: Content, proposal: Proposal, by: str) -> Pro
 
 
 def was_just_logged(draft: Draft, filed: ProposalEntry, step: ProposalEventType) -> bool:
-    """By this very transaction, as it took a move by hand."""
+    """Return whether this transaction has logged the event, as it does for a move by hand."""
     notes = (note for commit in draft.commits for note in commit.notes)
     return any((note.event, note.id) == (step, filed.id) for note in notes)

@@ -1,4 +1,4 @@
-"""An open proposal as the operator is asked about it: with the whole of what a yes would do."""
+"""Builds the notice that asks the operator to decide on an open proposal."""
 
 from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, NoticeAction, Topic
@@ -13,6 +13,7 @@ _ANSWERS = ("accept", "defer", "dismiss")
 
 
 def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
+    """Return the notice for a proposal, with its whole diff, and record that it was offered."""
     proposal, id = filed.proposal, filed.id
     try:
         diff = visible(diff_of(state, proposal)) if proposal.change else None
@@ -37,6 +38,10 @@ def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
 
 
 def key_of(filed: ProposalEntry) -> str:
-    """One that is asked again, or comes back, is told again."""
+    """Return the key that keeps a proposal's notice from being sent twice.
+
+    The key changes when the proposal is asked about again or returns to proposed/, so that it is
+    then sent again.
+    """
     asked = [each.at for each in filed.proposal.log if each.event is not ProposalEventType.EDITED]
     return f"proposal {filed.id} {asked[-1].timestamp() if asked else ''}"

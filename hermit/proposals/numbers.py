@@ -1,4 +1,4 @@
-"""The next number for a proposal. One that a deleted file had is not used again."""
+"""Chooses the number of a new proposal."""
 
 from hermit.model.proposals.proposal import number_in
 from hermit.store.layout import PROPOSALS, place_of
@@ -7,6 +7,7 @@ from hermit.system.git_calls import GitFailed
 
 
 def next_number(state: HomeState) -> int:
+    """Return one more than the highest number ever used, even by a deleted proposal."""
     present = [*(each.id for each in state.proposals.all()), *state.proposals.broken]
     return max([_highest_in_history(state), *(number_in(id) or 0 for id in present)]) + 1
 

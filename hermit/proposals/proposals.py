@@ -1,4 +1,7 @@
-"""Proposing a change, and the operator's answers. Nothing changes before the yes."""
+"""Has the actions that create, accept, defer and dismiss a proposal.
+
+A proposal changes nothing in the home until the operator accepts it.
+"""
 
 from dataclasses import replace
 
@@ -26,7 +29,7 @@ MOST_OPEN = 10
 
 
 def propose(draft: Draft, proposal: Proposal, by: str, most_open: int = MOST_OPEN) -> str:
-    """Returns its id. A `Refusal` leaves the draft as it was."""
+    """Create a proposal and return its id. A `Refusal` leaves the draft as it was."""
     if (count := len(draft.state.proposals.open)) >= most_open:
         fix = "answer some first; `hermit proposal.list` shows them"
         raise Refusal(f"there are as many open proposals as there may be ({count}); {fix}")
@@ -43,7 +46,7 @@ def propose(draft: Draft, proposal: Proposal, by: str, most_open: int = MOST_OPE
 
 
 def take_proposal(draft: Draft, typed: str) -> ProposalEntry:
-    """The proposal that a command is about, with any save or move of it taken first."""
+    """Return the proposal that a command names, after committing any save or move of it."""
     proposals = draft.state.proposals
     id = proposals.find(typed)
     if change := proposals.changes.get(id):
@@ -54,7 +57,11 @@ def take_proposal(draft: Draft, typed: str) -> ProposalEntry:
 
 
 def accept(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
-    """If a target has changed, nothing is applied, and the result `asks_again`. Commit that too."""
+    """Accept a proposal and apply its change.
+
+    If the proposal or what it would change differs from what the operator saw, nothing is applied
+    and the result has `asks_again`. The caller must commit the draft in that case too.
+    """
     filed = take_proposal(draft, typed)
     if was_just_logged(draft, filed, ProposalEventType.ASKED_AGAIN):
         # The operator has not seen that question yet, so this cannot be the answer to it.

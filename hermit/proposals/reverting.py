@@ -1,4 +1,4 @@
-"""Undoing an accepted proposal, in a new commit that loses no later edit."""
+"""Undoes an accepted proposal, in a new commit that keeps every later edit."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ from hermit.system.line_merge import merge_lines
 
 
 def revert(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
-    """It goes back to proposed/. A card that it became is cancelled."""
+    """Undo a proposal's change, cancel any card that it became, and move it back to proposed/."""
     filed = take_proposal(draft, typed)
     yes = filed.proposal.yes
     if yes is None:
@@ -75,7 +75,11 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
 
 
 def _acceptance(draft: Draft, filed: ProposalEntry, yes: ProposalEvent) -> str:
-    """Not by its id: a sync may have given it another, and that one to another proposal."""
+    """Return the commit that accepted a proposal.
+
+    The commit is found by the proposal's log and not by its id, because a sync may have renumbered
+    the proposal and given its old id to another.
+    """
     head, index = draft.state.snapshot.head.commit or "HEAD", draft.state.index
     zone, first = draft.board.config.zone, filed.proposal.log[:1]
     for logged in index.history.walk(
@@ -93,7 +97,7 @@ def _acceptance(draft: Draft, filed: ProposalEntry, yes: ProposalEvent) -> str:
 
 
 def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
-    """The file as it is now, less what the acceptance did to it."""
+    """Return a file's current content without the accepted change, or None to delete the file."""
     git, present = draft.home.git, present_text(draft, edit.path)
     old, new = (git.blob(version) if version else None for version in (edit.old, edit.new))
     if present in (old, new):
@@ -113,6 +117,7 @@ def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
 
 
 def _without_settings(present: bytes, old: bytes, new: bytes) -> bytes | None:
+    """Return the config with the changed settings restored, or None if one changed again."""
     try:
         now, before, after = (read_record(Config, load(each), None) for each in (present, old, new))
         for setting in settings_of(Config):
@@ -134,7 +139,10 @@ def _as_written(data: bytes, setting: Setting) -> Any:
 
 
 def _without_lines(present: bytes, added: bytes) -> bytes | None:
-    """To git, more lines that were added right below these would be a conflict."""
+    """Return a file without the lines that were added, or None unless they occur just once.
+
+    A git merge would report a conflict if more lines had been added right below them.
+    """
     text, block = b"\n" + present, b"\n" + added.lstrip(b"\r\n")
     return text.replace(block, b"\n")[1:] if text.count(block) == 1 else None
 

@@ -1,4 +1,7 @@
-"""Measuring accepted proposals by their signals. Only a verdict is committed."""
+"""Measures whether accepted proposals helped, by comparing their signals before and after.
+
+Only the final verdict is committed. Figures on the way to it are computed when needed.
+"""
 
 from datetime import datetime, timedelta
 
@@ -11,7 +14,7 @@ from hermit.model.proposals.proposal import (
 )
 from hermit.model.proposals.signal import LOOKS_BACK, Measurement, Signal, measure
 from hermit.periodic_job import NextRun, Transact
-from hermit.proposals.log import log, tell
+from hermit.proposals.log import alert, log
 from hermit.store.scan.ended_sessions import ended_since, read_ahead
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
@@ -20,6 +23,8 @@ _SOON = timedelta(seconds=0.1)
 
 
 class SignalsJob:
+    """The periodic job that gives an accepted proposal its verdict once enough sessions ran."""
+
     def __init__(self) -> None:
         self._measured: tuple[str | None, list[ProposalEntry]] | None = None
 
@@ -41,13 +46,17 @@ class SignalsJob:
 
 
 def _settled(state: HomeState) -> list[ProposalEntry]:
+    """Return the proposals being measured whose files are readable and have no pending save."""
     proposals = state.proposals
     unsettled = proposals.changes.keys() | proposals.broken.keys()
     return [each for each in proposals.measured if each.id not in unsettled]
 
 
 def measurement_of(state: HomeState, filed: ProposalEntry) -> Measurement:
-    """As far as it has got. Before the change, it has only the figure to be beaten."""
+    """Return the measurement of a proposal's signal so far.
+
+    Until the change takes effect, the measurement has only the figure from before.
+    """
     signal, verdict = filed.proposal.signal, filed.proposal.verdict
     assert signal
     if verdict:
@@ -63,7 +72,10 @@ def measurement_of(state: HomeState, filed: ProposalEntry) -> Measurement:
 
 
 def changed_at(state: HomeState, filed: ProposalEntry) -> datetime | None:
-    """One that became a card takes effect when that is done."""
+    """Return when a proposal's change took effect, or None if it has not yet.
+
+    A proposal that became a card takes effect when that card is done.
+    """
     yes = filed.proposal.yes
     if yes is None or yes.card is None:
         return yes.at if yes else None
@@ -75,6 +87,7 @@ def changed_at(state: HomeState, filed: ProposalEntry) -> datetime | None:
 
 
 def figures(signal: Signal, measured: Measurement) -> str:
+    """Return a signal's name with its figures before and after the change."""
     before, after = signal.spell(measured.before), signal.spell(measured.after)
     return f"{signal.label}: {before} before, {after} after"
 
@@ -92,9 +105,9 @@ def _give_verdict(draft: Draft, filed: ProposalEntry, measured: Measurement) -> 
     assert filed.proposal.signal and filed.proposal.yes
     text = figures(filed.proposal.signal, measured)
     if not measured.helped:
-        told = "could not be compared" if measured.before is None else "did not help"
+        result = "could not be compared" if measured.before is None else "did not help"
         verb = "show" if filed.proposal.yes.card else "revert"
-        tell(draft, filed, f"{told}; {text}", f"hermit proposal.{verb} {filed.id}")
+        alert(draft, filed, f"{result}; {text}", f"hermit proposal.{verb} {filed.id}")
     verdict = ProposalEvent(
         at=draft.now,
         event=ProposalEventType.RESOLVED if measured.helped else ProposalEventType.DID_NOT_HELP,

@@ -1,4 +1,4 @@
-"""Proposals: the list, and one with its diff and its signal."""
+"""Shows proposals as text or JSON: the list, and one proposal with its diff and its signal."""
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, to_json
@@ -17,7 +17,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def list_json(state: HomeState, status: ProposalStatus | None = None) -> list[Json]:
-    """One that cannot be read is listed too, with its problem."""
+    """Return a summary of each proposal. An unreadable one is listed too, with its problem."""
     rows: dict[str, Json] = {each.id: summary_json(each) for each in state.proposals.all()}
     for id, problem in state.proposals.broken.items():
         unread = {"id": id, "title": None, "status": standing_of(problem.path), "category": None}
@@ -97,13 +97,16 @@ def proposal_lines(state: HomeState, filed: ProposalEntry, terminal: Terminal) -
         lines += ["", "Signal", *terminal.wrap(text, "  ")]
     if proposal.log:
         lines += ["", "Log"]
-        for remark in proposal.log:
-            told = f"{local_time(remark.at, zone)} {remark.event} by {remark.by}"
-            lines += terminal.wrap(f"{told}: {remark.text}" if remark.text else told, "  ")
+        for log_event in proposal.log:
+            heading = f"{local_time(log_event.at, zone)} {log_event.event} by {log_event.by}"
+            lines += terminal.wrap(
+                f"{heading}: {log_event.text}" if log_event.text else heading, "  "
+            )
     return [*lines, "", *_effect_lines(proposal_json(state, filed), terminal)]
 
 
 def signal_text(state: HomeState, filed: ProposalEntry) -> str | None:
+    """Return a sentence on how a proposal's signal has moved, or None if it has no signal."""
     signal, verdict = filed.proposal.signal, filed.proposal.verdict
     if signal is None:
         return None
@@ -118,6 +121,7 @@ def signal_text(state: HomeState, filed: ProposalEntry) -> str | None:
 
 
 def _effect_lines(shown: Json, terminal: Terminal) -> list[str]:
+    """Return the lines that say what accepting a proposal would do, or what it did."""
     id = shown["id"]
     if shown["applied"]:
         effect = f"It became the card {shown['card']}." if shown["card"] else "It is applied."

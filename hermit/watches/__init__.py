@@ -1,1 +1,1 @@
-"""Commands and paths whose changes become notices or cards."""
+"""Runs watches, which turn changes in a command's output or in files into notices or cards."""

@@ -1,4 +1,7 @@
-"""A watch from plain words. A card drafts it, and it stays disabled until the operator's yes."""
+"""Has an agent draft a watch from the operator's plain description.
+
+A card does the drafting. The watch is saved disabled, until the operator enables it.
+"""
 
 import re
 from itertools import count
@@ -39,6 +42,7 @@ The operator asks:
 
 
 def ask_for_watch(draft: Draft, words: str, drafter: str | None) -> Entry:
+    """Create the card in which an agent drafts a watch from the operator's words."""
     board = draft.board
     drafter = (drafter or board.config.default_profile).lower()
     if not board.can_think(drafter):
@@ -55,7 +59,10 @@ def ask_for_watch(draft: Draft, words: str, drafter: str | None) -> Entry:
 
 
 def save_draft(draft: Draft, origin: Entry, session: Session, answer: WatchDraft) -> None:
-    """The notice is posted first: its key keeps a second try from telling twice."""
+    """Save the watch that an agent drafted as a disabled watch, and notify the operator.
+
+    The notice is posted before the commit. Its key prevents a second notice on a retry.
+    """
     given = {key: getattr(answer, key) for key in keys_of(WatchDraft) if key != "name"}
     given["title"] = one_line(answer.title or "", 200)
     watch = Watch(**given, enabled=False)

@@ -1,4 +1,4 @@
-"""The watcher's duty to watches: a sentry for each file, as that was last committed."""
+"""Runs the home's watches as a periodic job of the watcher."""
 
 from collections.abc import Callable
 
@@ -14,58 +14,65 @@ from hermit.watches.sources import mark_of
 
 
 class WatchesJob:
+    """The periodic job that keeps one `WatchRunner` for each enabled watch, as last committed."""
+
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self._sentries: dict[str, WatchRunner] = {}
+        self._runners: dict[str, WatchRunner] = {}
         self._has_begun = False
 
     def close(self) -> None:
-        while self._sentries:
-            self._sentries.popitem()[1].close()
+        while self._runners:
+            self._runners.popitem()[1].close()
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
+        """Bring the runners up to date with the files, collect their changes, and report them."""
         board = state.board
-        if not self._has_begun and saved_states.have_been_kept(state.home):
-            end_marked(mark_of(state.home))  # what a killed watcher left
+        if not self._has_begun and saved_states.any_saved(state.home):
+            end_marked(mark_of(state.home))  # the commands that a killed watcher left running
         self._has_begun = True
         if board.config_edit:
             return NextRun()
         self._forget_deleted(state)
         for saved in state.watches.values():
-            if saved.is_taken:  # until then the last version goes on
+            if saved.is_taken:  # until a save is committed, the previous version runs
                 self._reload(state, saved)
 
-        # A budget's pause is about money, and to look costs none.
+        # A pause by the budget does not stop watches, because watching costs no money.
         pauses = (each for name, each in board.pauses.items() if name != budget.AUTHORITY)
         holding = [each for each in pauses if each.holds(state.now)]
-        sentries = self._sentries.values()
-        for sentry in sentries:
-            sentry.look(state, may_start=not holding)
-        wake_at = [sentry.tell(state, transact) for sentry in sentries]
-        wake_at += [sentry.source.wake_at for sentry in sentries]
-        wake_at += [each.until for each in holding if sentries]
-        busy = any(sentry.source.is_busy for sentry in sentries)
+        runners = self._runners.values()
+        for runner in runners:
+            runner.collect(state, may_start=not holding)
+        wake_at = [runner.report(state, transact) for runner in runners]
+        wake_at += [runner.source.wake_at for runner in runners]
+        wake_at += [each.until for each in holding if runners]
+        busy = any(runner.source.is_busy for runner in runners)
         return NextRun(min(filter(None, wake_at), default=None), busy)
 
     def _forget_deleted(self, state: HomeState) -> None:
-        """Not before the deletion is committed: an editor may have renamed the file to save it."""
-        if self._sentries.keys() <= state.watches.keys() and not state.snapshot.cold:
+        """Stop each deleted watch and remove its saved state, once the deletion is committed.
+
+        Before that, the file may be missing only because an editor renamed it in order to save.
+        """
+        if self._runners.keys() <= state.watches.keys() and not state.snapshot.cold:
             return
         known = state.committed_names(FileRole.WATCH) | state.watches.keys()
-        for name in self._sentries.keys() - known:
-            self._sentries.pop(name).close()
+        for name in self._runners.keys() - known:
+            self._runners.pop(name).close()
         saved_states.forget_all_but(state.home, known)
 
     def _reload(self, state: HomeState, saved: SavedRecord[Watch]) -> None:
+        """Start, update, restart or stop a watch's runner to match its file."""
         name, watch = saved.name, saved.record
-        sentry = self._sentries.get(name)
-        if sentry and watch and watch.enabled and sentry.can_take_on(state, watch):
-            sentry.watch = watch
+        runner = self._runners.get(name)
+        if runner and watch and watch.enabled and runner.can_update_in_place(state, watch):
+            runner.watch = watch
             return
-        if sentry:
-            self._sentries.pop(name).close()
+        if runner:
+            self._runners.pop(name).close()
         if watch and watch.enabled:
-            self._sentries[name] = WatchRunner(state, name, watch, self._wake)
+            self._runners[name] = WatchRunner(state, name, watch, self._wake)
         elif watch and (watch_state := saved_states.stored(state.home, name)).aim:
-            # Once it is enabled again, it owes nothing from meanwhile.
-            saved_states.save(state.home, name, watch_state.aimed_at(""))
+            # Drop the baseline, so that changes made while it is disabled are never reported.
+            saved_states.save(state.home, name, watch_state.for_target(""))

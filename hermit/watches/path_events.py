@@ -1,4 +1,4 @@
-"""File events for a watched path. They are only hints that it is worth scanning."""
+"""Listens for file system events on a watched path, as hints that it is worth scanning."""
 
 import glob
 import os
@@ -27,6 +27,8 @@ _MOST_FOLDERS = 16  # each may take one of the user's few inotify instances
 
 
 class PathEvents(events.FileSystemEventHandler):
+    """A listener that sets `hinted` and wakes the watcher when a watched file may have changed."""
+
     def __init__(self, wake: Callable[[], None], is_ignored: Callable[[str], bool]) -> None:
         self.hinted = False
         self._wake, self._is_ignored = wake, is_ignored
@@ -36,7 +38,11 @@ class PathEvents(events.FileSystemEventHandler):
         self._lock, self._closed = Lock(), False
 
     def arm(self, pattern: str) -> None:
-        """Before each scan, since folders come and go. Where this fails, the timer remains."""
+        """Listen to the folders that can hold a glob's files.
+
+        Call this before each scan, since folders come and go. If listening fails, the periodic scan
+        still finds the changes.
+        """
         pattern = os.path.realpath(pattern)  # a link to a folder sends no events of its own
         self._pattern = pattern.replace("**/", "*")  # it fits all that the glob does, and more
         with suppress(OSError):
@@ -63,17 +69,20 @@ class PathEvents(events.FileSystemEventHandler):
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = (os.fsdecode(each) for each in (event.src_path, event.dest_path) if each)
-        heeded = [each for each in paths if not self._is_ignored(each)]
-        if heeded and event.is_directory and event.event_type in ("deleted", "moved"):
+        relevant = [each for each in paths if not self._is_ignored(each)]
+        if relevant and event.is_directory and event.event_type in ("deleted", "moved"):
             self._armed = set()  # a folder that is made again may get the same inode
-        fits = any(event.is_directory or fnmatchcase(each, self._pattern) for each in heeded)
+        fits = any(event.is_directory or fnmatchcase(each, self._pattern) for each in relevant)
         if fits and not self.hinted:
             self.hinted = True
             self._wake()
 
 
 def _folders(pattern: str) -> list[tuple[str, bool]]:
-    """Those that hold the files, or else the last on the way to them. True for a whole tree."""
+    """Return the folders to listen to for a glob, each with whether to include its subfolders.
+
+    These are the folders that hold the files or, if they do not exist, the nearest that does.
+    """
     parts = Path(pattern).parts
     above = list(takewhile(lambda part: part != "**", parts[:-1]))
     is_deep = "**" in parts

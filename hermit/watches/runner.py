@@ -1,4 +1,4 @@
-"""One watch at work: what its source sees is kept, and then told once."""
+"""Runs one watch: collects the changes that it sees, saves them, and reports each once."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,75 +21,82 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.watches import saved_states
 from hermit.watches.sources import Follower, Sampler
-from hermit.watches.state import WatchState, hold_on, is_echo, own_work, remarks
+from hermit.watches.state import WatchState, is_echo, own_work, remarks, report_delay
 
-_SAW = {
+_INTRODUCTIONS = {
     "stream": "Its command printed this.",
-    "poll": "Its command's output changed: - went, + came.",
+    "poll": "Its command's output changed. Lines with - were removed, and lines with + were added.",
     "path": "These files changed.",
 }
 
 
 class WatchRunner:
+    """One running watch, with its source of changes and its saved state."""
+
     def __init__(self, state: HomeState, name: str, watch: Watch, wake: Callable[[], None]) -> None:
         self.watch = watch
         self._home, self._name, self._now = state.home, name, state.now
         self._saved = saved_states.stored(self._home, name)
-        self._watch_state = self._saved.aimed_at(_aim(state, name, watch))
-        self._orders = _orders(state, name, watch)
+        self._watch_state = self._saved.for_target(_target_hash(state, name, watch))
+        self._restart_key = _restart_key(state, name, watch)
         self.source = (
             Follower(name, watch, wake) if watch.stream else Sampler(name, watch, wake, self._home)
         )
 
-    def can_take_on(self, state: HomeState, watch: Watch) -> bool:
-        """Whether this version of its file needs no restart."""
-        return _orders(state, self._name, watch) == self._orders
+    def can_update_in_place(self, state: HomeState, watch: Watch) -> bool:
+        """Return whether this version of the watch can take effect without a restart."""
+        return _restart_key(state, self._name, watch) == self._restart_key
 
     def close(self) -> None:
         watch_state = self.source.close(self._watch_state, self._now)
         with suppress(OSError):  # the home may be gone, and other watches must still be ended
             if self._home.private.is_dir():
-                self._keep(watch_state)
+                self._save(watch_state)
 
-    def look(self, state: HomeState, *, may_start: bool) -> None:
+    def collect(self, state: HomeState, *, may_start: bool) -> None:
+        """Collect the new changes from the source, and send an alert if it keeps failing."""
         self._now, watch_state = state.now, self._watch_state
         if watch_state.making:  # the watcher died, or the transaction failed
             is_made = watch_state.making in state.cards.ids
             watch_state = (
                 _with_card(state, watch_state) if is_made else replace(watch_state, making=None)
             )
-        self._keep(self.source.look(state, watch_state, may_start=may_start))
+        self._save(self.source.collect(state, watch_state, may_start=may_start))
         if self._watch_state.owes_alert(state.now):
             self._alert(state)
 
-    def tell(self, state: HomeState, transact: Transact) -> datetime | None:
-        """Returns when to try again, if time alone holds it back."""
+    def report(self, state: HomeState, transact: Transact) -> datetime | None:
+        """Report the waiting changes as a notice or a card, unless something delays them.
+
+        Return when to try again if the delay ends at a known time, and otherwise None.
+        """
         watch_state = self._watch_state
         if not watch_state.waiting.total:
             return None
-        hold = hold_on(state.board, self.watch, watch_state, state.now)
+        hold = report_delay(state.board, self.watch, watch_state, state.now)
         if hold and hold.is_loop:
-            self._post(state, self._news(f"No card was made: {hold.cause}."), "loop")
+            self._post(state, self._notice_text(f"No card was made: {hold.cause}."), "loop")
         if hold:
             return hold.until
-        said = remarks(self.watch, watch_state, state.now)
+        notes = remarks(self.watch, watch_state, state.now)
         if self.watch.makes is WatchOutput.CARD:
-            self._make_card(state, said, transact)
+            self._make_card(state, notes, transact)
         else:
-            self._post(state, self._news(*said), f"saw {watch_state.waiting.total}")
-            self._keep(watch_state.having_told(state.now))
+            self._post(state, self._notice_text(*notes), f"saw {watch_state.waiting.total}")
+            self._save(watch_state.after_report(state.now))
         return None
 
-    def _keep(self, watch_state: WatchState) -> None:
+    def _save(self, watch_state: WatchState) -> None:
+        """Make this the watch's current state, and save it if it has changed."""
         self._watch_state = watch_state
         if watch_state != self._saved:
             saved_states.save(self._home, self._name, watch_state)
             self._saved = watch_state
 
-    def _news(self, *said: str) -> str:
-        """Its first line is all that the board shows."""
+    def _notice_text(self, *notes: str) -> str:
+        """Return the text of a notice about the waiting changes. The board shows its first line."""
         heading = self.watch.title.strip() or f"The watch {self._name}"
-        return "\n".join([f"{heading}:", quoted(self._watch_state.waiting.text()), *said])
+        return "\n".join([f"{heading}:", quoted(self._watch_state.waiting.text()), *notes])
 
     def _post(self, state: HomeState, text: str, what: str) -> None:
         watch_state = self._watch_state
@@ -107,37 +114,49 @@ class WatchRunner:
             key=f"failing {self._name} {watch_state.aim} {watch_state.failing_since}",
         )
         outbox.post(self._home, notice)
-        self._keep(replace(watch_state, alerted_at=state.now))
+        self._save(replace(watch_state, alerted_at=state.now))
 
-    def _make_card(self, state: HomeState, said: list[str], transact: Transact) -> None:
-        """The lookout names the card before it is committed, so a kill between the two is safe."""
+    def _make_card(self, state: HomeState, notes: list[str], transact: Transact) -> None:
+        """Create a card for the waiting changes.
+
+        The card's id is saved in the watch's state before the card is committed, so a crash between
+        the two neither loses the changes nor makes a second card.
+        """
         name, card_id = self._name, new_card_id(self._name)
-        origin = " ".join([f"The watch {name} made this card.", *said, _SAW[self.watch.kind]])
+        origin = " ".join(
+            [f"The watch {name} made this card.", *notes, _INTRODUCTIONS[self.watch.kind]]
+        )
         card = self.watch.card(name, origin, self._watch_state.waiting.text())
 
         def make(draft: Draft) -> None:
             cards.create(draft, card, Status.TODO, WATCHER, f"watch:{name}", card_id)
 
-        self._keep(replace(self._watch_state, making=card_id))
+        self._save(replace(self._watch_state, making=card_id))
         transact(make)
-        self._keep(_with_card(state, self._watch_state))
+        self._save(_with_card(state, self._watch_state))
 
 
 def _with_card(state: HomeState, watch_state: WatchState) -> WatchState:
+    """Return the watch's state after the card that it was making has been committed."""
     work = own_work(state.board, watch_state, state.now)
     chain = watch_state.chain + 1 if is_echo(watch_state, work) else 1
-    return replace(watch_state.having_told(state.now), card=watch_state.making, chain=chain)
+    return replace(watch_state.after_report(state.now), card=watch_state.making, chain=chain)
 
 
-def _aim(state: HomeState, name: str, watch: Watch) -> str:
+def _target_hash(state: HomeState, name: str, watch: Watch) -> str:
+    """Return a hash of what a watch observes: its kind, command or path, filter and directory."""
     place = directory_for(state.board, watch.card(name))
     return sha256(repr((watch.kind, watch.subject, watch.match, place)).encode()).hexdigest()[:16]
 
 
-def _orders(state: HomeState, name: str, watch: Watch) -> object:
-    """All that its source goes by. A new secret must be hidden from the next line on."""
+def _restart_key(state: HomeState, name: str, watch: Watch) -> object:
+    """Return everything whose change means that a watch's source must be restarted.
+
+    That includes the time of the secrets file, since a new secret must be redacted from the next
+    line on.
+    """
     secrets = state.home.root / SECRETS
     profile = state.board.profiles.get(state.board.assignee(watch.card(name)))
     variables = profile and (profile.env, profile.pass_env)
     saved_at = secrets.exists() and secrets.stat().st_mtime_ns
-    return _aim(state, name, watch), watch.every, watch.dedupe, variables, saved_at
+    return _target_hash(state, name, watch), watch.every, watch.dedupe, variables, saved_at

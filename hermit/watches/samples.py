@@ -1,4 +1,4 @@
-"""One look at a polled command's output, or at a path's files, taken beside the watcher."""
+"""Takes one sample of a polled command's output, or of a path's files, in the background."""
 
 import glob
 import os
@@ -21,22 +21,27 @@ _FOUND_NOTHING = 1
 
 
 class Sample(NamedTuple):
+    """The lines that one poll or one scan of a path produced, or else why it failed."""
+
     lines: tuple[str, ...] = ()
     trouble: str | None = None
 
 
 class Poll:
+    """One run of a watch's `poll` command, in the background."""
+
     def __init__(
-        self, watch: Watch, setting: ProbeEnvironment, limit: float, wake: Callable[[], None]
+        self, watch: Watch, environment: ProbeEnvironment, limit: float, wake: Callable[[], None]
     ) -> None:
         self._watch = watch
-        self._probe = Probe(watch.subject, setting, limit, wake, _LONGEST_OUTPUT)
+        self._probe = Probe(watch.subject, environment, limit, wake, _LONGEST_OUTPUT)
 
     def stop(self) -> None:
         self._probe.stop()
 
     @property
     def sample(self) -> Sample | None:
+        """Return the command's matching lines or its failure, or None while it still runs."""
         finding = self._probe.finding
         if finding is None:
             return None
@@ -48,26 +53,32 @@ class Poll:
         return Sample(tuple(each for each in lines if self._watch.wants(each[:_LONGEST_MATCHED])))
 
 
-def own_records(home: Home) -> Callable[[str], bool]:
-    """Whether a path is one that every card changes. A watch on those would feed itself."""
+def home_records_filter(home: Home) -> Callable[[str], bool]:
+    """Return a function that says whether a path is one that every card changes.
+
+    Watches ignore those paths, or each card that a watch made would trigger it again.
+    """
     records = (home.root / "board", home.root / SESSIONS, home.root / ARTIFACTS)
     folders = tuple(f"{each}/" for each in (*records, home.git.directory, home.outside))
     return lambda path: f"{path}/".startswith(folders)
 
 
 class PathScan:
-    """Nothing waits for its thread, which a dead mount can hold for ever."""
+    """One scan of a watch's `path`, in a thread that sets `sample` when it ends.
+
+    Nothing ever waits for the thread, because a dead mount can block it for ever.
+    """
 
     def __init__(
         self,
         watch: Watch,
-        setting: ProbeEnvironment,
+        environment: ProbeEnvironment,
         events: PathEvents,
         is_ignored: Callable[[str], bool],
         wake: Callable[[], None],
     ) -> None:
         self.sample: Sample | None = None
-        self._watch, self._setting = watch, setting
+        self._watch, self._environment = watch, environment
         self._events, self._is_ignored, self._wake = events, is_ignored, wake
         self._stopped = False
         Thread(target=self._run, daemon=True).start()
@@ -86,10 +97,11 @@ class PathScan:
             self._wake()
 
     def _pattern(self) -> str:
-        typed, start = os.path.expanduser(self._watch.subject), self._setting.directory
+        """Return the absolute glob for the watched file, folder or pattern."""
+        typed, start = os.path.expanduser(self._watch.subject), self._environment.directory
         whole = os.path.normpath(os.path.join(start, typed))
         if os.path.isdir(whole):
-            os.scandir(whole).close()  # to glob, what it may not read is empty
+            os.scandir(whole).close()  # glob would take an unreadable folder for an empty one
             return os.path.join(glob.escape(whole), "**")
         if os.path.lexists(whole):
             return glob.escape(whole)
@@ -101,7 +113,7 @@ class PathScan:
         for path in glob.iglob(pattern, recursive=True):
             if path.endswith("~") or self._is_ignored(path):
                 continue
-            with suppress(OSError):  # it went just now, or it is a link to nothing
+            with suppress(OSError):  # it was just deleted, or it is a broken link
                 status = os.stat(path)
                 if not stat.S_ISDIR(status.st_mode):
                     lines.append(f"{status.st_size}:{status.st_mtime_ns} {self._shown(path)}")
@@ -110,4 +122,4 @@ class PathScan:
         return Sample(tuple(sorted(lines, key=lambda line: line.partition(" ")[2])))
 
     def _shown(self, path: str) -> str:
-        return self._setting.clean(os.fsencode(path)).replace("\n", " ")
+        return self._environment.clean(os.fsencode(path)).replace("\n", " ")

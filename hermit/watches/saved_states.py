@@ -1,4 +1,4 @@
-"""Each watch's lookout, kept where changing it makes no commit."""
+"""Saves each watch's state in a private file of this clone, so that it needs no commits."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -9,6 +9,7 @@ from hermit.watches.state import WatchState
 
 
 def stored(home: Home, name: str) -> WatchState:
+    """Return a watch's saved state, or a fresh state if it has none."""
     return private_records.load(WatchState, _file(home, name)) or WatchState()
 
 
@@ -16,11 +17,13 @@ def save(home: Home, name: str, watch_state: WatchState) -> None:
     private_records.save(watch_state, _file(home, name))
 
 
-def have_been_kept(home: Home) -> bool:
+def any_saved(home: Home) -> bool:
+    """Return whether any watch has ever saved its state in this clone."""
     return _folder(home).exists()
 
 
 def forget_all_but(home: Home, names: set[str]) -> None:
+    """Delete the saved state of every watch except those named."""
     kept = {_file(home, name) for name in names}
     for file in set(_folder(home).glob("*.json")) - kept:
         file.unlink()

@@ -1,4 +1,4 @@
-"""Keeping one watch's stream running, or its samples coming. Each adds to the watch's lookout."""
+"""Provides the two sources of a watch's changes: a running stream, and repeated samples."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.child_process import MARK
 from hermit.watches.changes import LONGEST_LINE, LineCounts, file_changes, output_changes
 from hermit.watches.path_events import PathEvents
-from hermit.watches.samples import PathScan, Poll, Sample, own_records
+from hermit.watches.samples import PathScan, Poll, Sample, home_records_filter
 from hermit.watches.state import WatchState, own_work
 from hermit.watches.stream import Stream
 
@@ -25,16 +25,18 @@ _SCAN_EVERY = 5 * MINUTE  # in case an event was missed
 
 
 def mark_of(home: Home) -> str:
-    """What the marks of all this home's watches begin with."""
+    """Return the prefix of the environment marker that identifies this home's watch commands."""
     return f"{home.outside.name}/"
 
 
-def _setting(state: HomeState, name: str, watch: Watch) -> ProbeEnvironment:
-    setting = setting_for(state, watch.card(name))
-    return setting._replace(env=setting.env | {MARK: f"{mark_of(state.home)}{name}/"})
+def _environment(state: HomeState, name: str, watch: Watch) -> ProbeEnvironment:
+    environment = setting_for(state, watch.card(name))
+    return environment._replace(env=environment.env | {MARK: f"{mark_of(state.home)}{name}/"})
 
 
 class Follower:
+    """The source of a `stream` watch. It keeps the command running, with back-off on failure."""
+
     is_busy = False
 
     def __init__(self, name: str, watch: Watch, wake: Callable[[], None]) -> None:
@@ -43,11 +45,12 @@ class Follower:
         self._stream: Stream | None = None
         self._started_at: datetime | None = None
 
-    def look(self, state: HomeState, watch_state: WatchState, *, may_start: bool) -> WatchState:
+    def collect(self, state: HomeState, watch_state: WatchState, *, may_start: bool) -> WatchState:
+        """Return the watch's state with the stream's new lines, and start the stream if due."""
         now, stream = state.now, self._stream
         if stream and self._started_at:
             ending = stream.ending  # read first, so that its last lines are taken
-            watch_state = watch_state.hearing(stream.take(), now, self._watch.dedupe)
+            watch_state = watch_state.with_stream_lines(stream.take(), now, self._watch.dedupe)
             if now >= self._started_at + _STEADY_AFTER:
                 watch_state, self.wake_at = watch_state.recovered(), None
             return self._fail(self.close(watch_state, now), ending, now) if ending else watch_state
@@ -55,19 +58,20 @@ class Follower:
             self.wake_at = None
         elif self.wake_at is None or not now < self.wake_at < now + timedelta(days=1):
             try:
-                setting = _setting(state, self._name, self._watch)
+                environment = _environment(state, self._name, self._watch)
             except (Refusal, OSError) as error:
                 return self._fail(watch_state, f"cannot run: {error}", now)
-            self._stream, self._started_at = Stream(self._watch, setting, self._wake), now
+            self._stream, self._started_at = Stream(self._watch, environment, self._wake), now
             self.wake_at = now + _STEADY_AFTER if watch_state.failures else None
         return watch_state
 
     def close(self, watch_state: WatchState, now: datetime) -> WatchState:
+        """Stop the stream, and return the watch's state with its last lines."""
         stream, self._stream = self._stream, None
         if stream is None:
             return watch_state
         stream.stop()
-        return watch_state.hearing(stream.take(), now, self._watch.dedupe)
+        return watch_state.with_stream_lines(stream.take(), now, self._watch.dedupe)
 
     def _fail(self, watch_state: WatchState, trouble: str, now: datetime) -> WatchState:
         watch_state = watch_state.failing(trouble, now)
@@ -76,20 +80,23 @@ class Follower:
 
 
 class Sampler:
+    """The source of a `poll` or `path` watch. It compares each sample with the one before."""
+
     def __init__(self, name: str, watch: Watch, wake: Callable[[], None], home: Home) -> None:
         self.wake_at: datetime | None = None
         self._name, self._watch, self._wake = name, watch, wake
-        self._is_ignored = own_records(home)
+        self._is_ignored = home_records_filter(home)
         self._events = PathEvents(wake, self._is_ignored)
         self._taking: Poll | PathScan | None = None
         self._started_at: datetime | None = None
-        self._as_of: datetime | None = None  # when the changes in the sample in hand came
+        self._as_of: datetime | None = None  # the time to record for this sample's changes
 
     @property
     def is_busy(self) -> bool:
         return self._taking is not None
 
-    def look(self, state: HomeState, watch_state: WatchState, *, may_start: bool) -> WatchState:
+    def collect(self, state: HomeState, watch_state: WatchState, *, may_start: bool) -> WatchState:
+        """Return the watch's state with a finished sample's changes, and start the next if due."""
         now, self.wake_at = state.now, None
         if self._taking:
             if (sample := self._taking.sample) is None:
@@ -97,7 +104,7 @@ class Sampler:
             self._taking, watch_state = None, self._compare(watch_state, sample, now)
         if not may_start:
             return watch_state
-        # A look right after its own card tells that card's changes from later ones.
+        # Sample as soon as the watch's card ends, to separate its changes from later ones.
         ended_at, last = own_work(state.board, watch_state, now).ended_at, self._started_at
         follows_card = bool(last and ended_at and last < ended_at <= now)
         if follows_card or self._due_at(watch_state, now) <= now:
@@ -113,7 +120,10 @@ class Sampler:
         return watch_state
 
     def _await_scan(self, state: HomeState, watch_state: WatchState) -> WatchState:
-        """One that hangs cannot be ended. It counts as a failure each time the limit passes."""
+        """Count a failure each time that a running scan exceeds the time limit.
+
+        A scan that hangs cannot be stopped, so it is left running.
+        """
         assert self._started_at
         limit = timedelta(seconds=state.board.config.precheck_timeout)
         if state.now >= self._started_at + limit:
@@ -135,17 +145,18 @@ class Sampler:
     def _start(self, state: HomeState, watch_state: WatchState) -> WatchState:
         watch = self._watch
         try:
-            setting = _setting(state, self._name, watch)
+            environment = _environment(state, self._name, watch)
         except (Refusal, OSError) as error:
             return watch_state.failing(f"cannot be looked at: {error}", state.now)
         if watch.poll:
-            self._taking = Poll(watch, setting, state.board.config.precheck_timeout, self._wake)
+            self._taking = Poll(watch, environment, state.board.config.precheck_timeout, self._wake)
         else:
             self._events.hinted = False
-            self._taking = PathScan(watch, setting, self._events, self._is_ignored, self._wake)
+            self._taking = PathScan(watch, environment, self._events, self._is_ignored, self._wake)
         return watch_state
 
     def _compare(self, watch_state: WatchState, sample: Sample, now: datetime) -> WatchState:
+        """Return the watch's state with a sample as its baseline, and any changes as waiting."""
         if sample.trouble:
             return watch_state.failing(sample.trouble, now)
         before, watch_state = (
@@ -159,4 +170,4 @@ class Sampler:
         else:
             changes = list(filter(self._watch.wants, file_changes(before, sample.lines)))
         seen = LineCounts(lines=Counter(head(line, LONGEST_LINE) for line in changes))
-        return watch_state.seeing(seen, self._as_of or now)
+        return watch_state.with_changes(seen, self._as_of or now)

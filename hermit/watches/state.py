@@ -1,4 +1,4 @@
-"""Where a watch has got to, and when what it has seen may be told."""
+"""Defines a watch's saved state, and decides when the changes that it has seen are reported."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -20,9 +20,9 @@ from hermit.watches.changes import LineCounts
 
 FAILURES_BEFORE_ALERT = 5
 MOST_IN_A_CHAIN = 5
-_LINES_TOLD = 40
+_LINES_REPORTED = 40
 _LINES_REMEMBERED = 1000
-_MOST_DEBOUNCES = 12  # or what never goes quiet would never be told
+_MOST_DEBOUNCES = 12  # or a source that never goes quiet would never be reported
 _LONGEST_BACKOFF = 5 * MINUTE
 _ECHO = timedelta(seconds=3)  # a change this soon after a card's end may be that card's doing
 _AN_HOUR = timedelta(hours=1)
@@ -30,46 +30,55 @@ _AN_HOUR = timedelta(hours=1)
 
 @record
 class WatchState:
-    aim: str = key(Word(), "A hash of what is watched. The baseline is of that.", "")
+    """What a watch remembers: its baseline, unreported changes, past reports and failures."""
+
+    aim: str = key(Word(), "A hash of the command or path that the baseline is from.", "")
     baseline: tuple[str, ...] | None = key(ListOf(Text()), "The last output, or the files.", None)
 
-    waiting: LineCounts = key(Nested(LineCounts), "Changes that have not been told.", LineCounts())
+    waiting: LineCounts = key(Nested(LineCounts), "Changes not yet reported.", LineCounts())
     first_at: datetime | None = key(Time(), "When the first of them came.", None)
-    last_at: datetime | None = key(Time(), "And the last.", None)
+    last_at: datetime | None = key(Time(), "When the last of them came.", None)
     recent: dict[str, datetime] = key(MapOf(Time()), "When each line was new, by its hash.", {})
-    repeats: int = key(Integer(), "Lines left out as repeats since it last told.", 0)
+    repeats: int = key(Integer(), "Lines left out as repeats since the last report.", 0)
 
-    told: tuple[datetime, ...] = key(ListOf(Time()), "The last hour's notices or cards.", ())
-    times_told: int = key(Integer(), "How many there have been in all.", 0)
+    told: tuple[datetime, ...] = key(ListOf(Time()), "When it reported in the last hour.", ())
+    times_told: int = key(Integer(), "How many notices or cards it has made in all.", 0)
     card: str | None = key(Word(), "Its latest card.", None)
-    making: str | None = key(Word(), "What waits has been told if this card exists.", None)
+    making: str | None = key(Word(), "The card being created for the waiting changes.", None)
     chain: int = key(Integer(), "Cards in a row, each for changes during the one before.", 0)
 
-    failures: int = key(Integer(), "In a row.", 0)
-    trouble: str | None = key(Text(), "The last of them.", None)
-    failing_since: datetime | None = key(Time(), "The first of them.", None)
-    alerted_at: datetime | None = key(Time(), "When failures were last told.", None)
+    failures: int = key(Integer(), "Failures in a row.", 0)
+    trouble: str | None = key(Text(), "The cause of the last failure.", None)
+    failing_since: datetime | None = key(Time(), "When the failures began.", None)
+    alerted_at: datetime | None = key(Time(), "When the last alert of failures was sent.", None)
 
-    def aimed_at(self, aim: str) -> "WatchState":
-        """Another command or path begins with a new baseline. What waits is still told."""
+    def for_target(self, aim: str) -> "WatchState":
+        """Return the state for watching a target, which has no baseline if the target is new.
+
+        Changes that were already waiting are still reported.
+        """
         if aim == self.aim:
             return self
         return replace(self.recovered(), aim=aim, baseline=None, recent={}, alerted_at=None)
 
-    def seeing(self, seen: LineCounts, at: datetime) -> "WatchState":
+    def with_changes(self, seen: LineCounts, at: datetime) -> "WatchState":
+        """Return the state with these changes added to those that wait to be reported."""
         if not seen.total:
             return self
-        waiting = self.waiting.plus(seen, _LINES_TOLD)
+        waiting = self.waiting.plus(seen, _LINES_REPORTED)
         return replace(self, waiting=waiting, first_at=self.first_at or at, last_at=at)
 
-    def hearing(self, heard: LineCounts, at: datetime, dedupe: float) -> "WatchState":
-        """A stream's lines. One that was told lately is only counted."""
-        if not heard.total:
+    def with_stream_lines(self, lines: LineCounts, at: datetime, dedupe: float) -> "WatchState":
+        """Return the state with a stream's new lines added to the waiting changes.
+
+        A line that was reported within the last `dedupe` seconds is only counted as a repeat.
+        """
+        if not lines.total:
             return self
         since = at - timedelta(seconds=dedupe)
         recent = {digest: when for digest, when in self.recent.items() if when > since}
         news, repeats = {}, self.repeats
-        for line, count in heard.lines.items():
+        for line, count in lines.lines.items():
             digest = sha256(line.encode()).hexdigest()[:12]
             if digest in recent and line not in self.waiting.lines:
                 repeats += count
@@ -78,9 +87,10 @@ class WatchState:
                 recent.setdefault(digest, at)
         recent = dict(list(recent.items())[-_LINES_REMEMBERED:])
         counted_in = replace(self, recent=recent, repeats=repeats)
-        return counted_in.seeing(replace(heard, lines=news), at)
+        return counted_in.with_changes(replace(lines, lines=news), at)
 
-    def having_told(self, now: datetime) -> "WatchState":
+    def after_report(self, now: datetime) -> "WatchState":
+        """Return the state after the waiting changes have been reported."""
         told = (*(each for each in self.told if now - _AN_HOUR < each <= now), now)
         emptied = replace(self, waiting=LineCounts(), first_at=None, last_at=None, repeats=0)
         return replace(emptied, told=told, times_told=self.times_told + 1, making=None)
@@ -93,11 +103,16 @@ class WatchState:
         return replace(self, failures=0, trouble=None, failing_since=None)
 
     def backoff(self, watch: Watch) -> timedelta:
+        """Return how long to wait before the next try, after the current run of failures."""
         longest = max(_LONGEST_BACKOFF, watch.every or 0)
         return timedelta(seconds=backoff(self.failures, first=2.0, longest=longest))
 
     def owes_alert(self, now: datetime) -> bool:
-        """Once for each run of failures, and hourly at most for what keeps coming and going."""
+        """Return whether the operator should now be alerted that the watch keeps failing.
+
+        There is one alert for each run of failures, and at most one an hour for a watch that keeps
+        failing and recovering.
+        """
         if self.failures < FAILURES_BEFORE_ALERT or self.failing_since is None:
             return False
         if self.alerted_at is None or is_ahead(self.alerted_at, now):
@@ -106,13 +121,14 @@ class WatchState:
 
 
 class OwnWork(NamedTuple):
-    """A watch's latest card, with the cards that its worker created."""
+    """The progress of a watch's latest card, together with the cards that its worker created."""
 
-    open_card: str | None
-    ended_at: datetime | None
+    open_card: str | None  # one of those cards that is still in the queue
+    ended_at: datetime | None  # when the last of them left the queue
 
 
 def own_work(board: Board, watch_state: WatchState, now: datetime) -> OwnWork:
+    """Return the progress of a watch's latest card, and of the cards that it created."""
     if watch_state.card is None:
         return OwnWork(None, None)
     family = [each for each in board.cards.values() if lineage_under(each)[0] == watch_state.card]
@@ -124,23 +140,28 @@ def own_work(board: Board, watch_state: WatchState, now: datetime) -> OwnWork:
 
 
 def is_echo(watch_state: WatchState, work: OwnWork) -> bool:
-    """Whether its own card may have caused all that waits. Nothing shows who made a change."""
+    """Return whether the watch's own card may have caused all the waiting changes.
+
+    Nothing shows who made a change, so this is judged by the time alone.
+    """
     return bool(
         work.ended_at and watch_state.last_at and watch_state.last_at <= work.ended_at + _ECHO
     )
 
 
 class WatchDelay(NamedTuple):
+    """The reason why a watch does not report its waiting changes yet, and until when."""
+
     cause: str
     until: datetime | None = None
-    is_loop: bool = False
+    is_loop: bool = False  # the watch's own cards seem to keep triggering it
 
 
-def hold_on(
+def report_delay(
     board: Board, watch: Watch, watch_state: WatchState, now: datetime
 ) -> WatchDelay | None:
-    """Why the changes that wait are not told now."""
-    if watch.makes is WatchOutput.CARD and (hold := _hold_on_card(board, watch_state, now)):
+    """Return why a watch's waiting changes cannot be reported now, or None if they can."""
+    if watch.makes is WatchOutput.CARD and (hold := _card_delay(board, watch_state, now)):
         return hold
     if (free_at := _limited_until(watch, watch_state, now)) and free_at > now:
         return WatchDelay(f"it has reached its limit of {watch.max_per_hour} an hour", free_at)
@@ -149,7 +170,8 @@ def hold_on(
     return None
 
 
-def _hold_on_card(board: Board, watch_state: WatchState, now: datetime) -> WatchDelay | None:
+def _card_delay(board: Board, watch_state: WatchState, now: datetime) -> WatchDelay | None:
+    """Return why a watch cannot make a card now: a pause, an unfinished card or a loop."""
     if pause := board.pause(now):
         return WatchDelay("the home is paused", pause[1].until)
     work = own_work(board, watch_state, now)
@@ -164,24 +186,28 @@ def _hold_on_card(board: Board, watch_state: WatchState, now: datetime) -> Watch
 
 
 def _quiet_at(watch: Watch, watch_state: WatchState) -> datetime:
+    """Return when the debounce of the waiting changes ends."""
     assert watch_state.first_at and watch_state.last_at
     debounce = timedelta(seconds=watch.debounce)
     return min(watch_state.last_at + debounce, watch_state.first_at + _MOST_DEBOUNCES * debounce)
 
 
 def _limited_until(watch: Watch, watch_state: WatchState, now: datetime) -> datetime | None:
+    """Return when the watch's hourly rate limit allows another report, if it was reached."""
     told = [each for each in watch_state.told if each <= now]  # the clock may have been set back
     return told[-watch.max_per_hour] + _AN_HOUR if len(told) >= watch.max_per_hour else None
 
 
 def remarks(watch: Watch, watch_state: WatchState, now: datetime) -> list[str]:
-    """On what was held back or left out."""
-    said = []
+    """Return sentences for a report on what the rate limit delayed, and on omitted repeats."""
+    sentences = []
     free_at = _limited_until(watch, watch_state, now)
     if free_at and watch_state.first_at and free_at > _quiet_at(watch, watch_state):
         changes = counted(watch_state.waiting.total, "change")
         held = f"{changes} for {roughly(now - watch_state.first_at)}"
-        said.append(f"Its limit of {watch.max_per_hour} an hour held back {held}.")
+        sentences.append(f"Its limit of {watch.max_per_hour} an hour held back {held}.")
     if watch_state.repeats:
-        said.append(f"It left out {counted(watch_state.repeats, 'repeat')} of lines told before.")
-    return said
+        sentences.append(
+            f"It left out {counted(watch_state.repeats, 'repeat')} of lines reported before."
+        )
+    return sentences

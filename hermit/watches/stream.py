@@ -1,4 +1,4 @@
-"""Following a command's lines beside the watcher, in bounded memory and processor time."""
+"""Reads the output of a watch's `stream` command in a thread, with limited memory and CPU time."""
 
 import os
 import re
@@ -15,70 +15,81 @@ from hermit.routines.probe import ProbeEnvironment
 from hermit.supervisor.child_process import MARK, end_marked, leashed
 from hermit.watches.changes import LONGEST_LINE, LineCounts
 
-_LONGEST_READ = 8_000  # of a line
+_LONGEST_READ = 8_000  # the bytes that are kept of one line
 _MOST_KEPT = 1000
 _WAKE_EVERY = 1.0
-_REST = 9  # times as long as it worked, so that a flood takes a tenth of a core and then waits
-_READS_AFTER_THE_END = 32  # a child may hold the pipe, and go on
+# The thread sleeps this many times as long as it worked, so a flood takes a tenth of a core.
+_SLEEP_FACTOR = 9
+_READS_AFTER_THE_END = 32  # limited, since a child may keep writing to the pipe
 _KEY_EDGE = re.compile(rb"-----(BEGIN|END) [A-Z ]*PRIVATE KEY-----")
 _LONGEST_KEY = 200  # lines
 
 
 class LineBuffer:
-    """Whole lines from pieces of output. A long one is cut, and a private key loses its inside."""
+    """A buffer that splits chunks of output into whole lines.
+
+    It cuts long lines, and drops the contents of private keys.
+    """
 
     def __init__(self) -> None:
         self._partial = b""
-        self._of_key = 0
+        self._key_lines_left = 0
 
     def feed(self, data: bytes) -> list[bytes]:
+        """Add a chunk of output, and return the lines that it completes."""
         *whole, partial = (self._partial + data).replace(b"\r", b"\n").split(b"\n")
         self._partial = partial[:_LONGEST_READ]
         return [line[:_LONGEST_READ] for line in whole if not self._is_inside_key(line)]
 
     def _is_inside_key(self, line: bytes) -> bool:
-        was_inside = self._of_key > 0
+        was_inside = self._key_lines_left > 0
         if edges := _KEY_EDGE.findall(line):
-            self._of_key = _LONGEST_KEY if edges[-1] == b"BEGIN" else 0
+            self._key_lines_left = _LONGEST_KEY if edges[-1] == b"BEGIN" else 0
         elif was_inside:
-            self._of_key -= 1
+            self._key_lines_left -= 1
         return was_inside
 
 
 class Stream:
-    """`ending` is set, and `wake` is called, once it is over."""
+    """One run of a watch's `stream` command, whose matching lines a thread collects.
 
-    def __init__(self, watch: Watch, setting: ProbeEnvironment, wake: Callable[[], None]) -> None:
+    When the command ends, `ending` is set to the reason and `wake` is called.
+    """
+
+    def __init__(
+        self, watch: Watch, environment: ProbeEnvironment, wake: Callable[[], None]
+    ) -> None:
         self.ending: str | None = None
-        self._watch, self._setting, self._wake = watch, setting, wake
-        self._heard, self._lock = LineCounts(), Lock()
+        self._watch, self._environment, self._wake = watch, environment, wake
+        self._collected, self._lock = LineCounts(), Lock()
         self._lines, self._errors = LineBuffer(), b""
         self._stopped = Event()
-        self._bell, self._ringer = os.pipe()
+        self._stop_reader, self._stop_writer = os.pipe()  # closing it interrupts `select`
         self._thread = Thread(target=self._run)
         self._thread.start()
 
     def take(self) -> LineCounts:
+        """Return the lines that have been collected since the last call."""
         with self._lock:
-            heard, self._heard = self._heard, LineCounts()
-        return heard
+            collected, self._collected = self._collected, LineCounts()
+        return collected
 
     def stop(self) -> None:
         self._stopped.set()
-        os.close(self._ringer)
+        os.close(self._stop_writer)
         self._thread.join()
-        os.close(self._bell)
+        os.close(self._stop_reader)
 
     def _run(self) -> None:
-        setting = self._setting
+        environment = self._environment
         try:
-            with leashed(self._watch.subject, setting.directory, setting.env) as process:
+            with leashed(self._watch.subject, environment.directory, environment.env) as process:
                 self._follow(process)
             if not self._stopped.is_set():
-                end_marked(setting.env[MARK])
+                end_marked(environment.env[MARK])
                 self._keep(b"\n")
-            said = setting.last_words(self._errors)
-            self.ending = f"exited {process.returncode}" + (f": {said}" if said else "")
+            error_text = environment.last_words(self._errors)
+            self.ending = f"exited {process.returncode}" + (f": {error_text}" if error_text else "")
         except (OSError, ValueError) as error:
             self.ending = f"could not be started: {error}"
         self._wake()
@@ -89,16 +100,16 @@ class Stream:
         pipes, woke_at = [out, process.stderr.fileno()], 0.0
         while process.poll() is None and not self._stopped.is_set():
             self._read(pipes, out, _WAKE_EVERY if pipes else 0.05)
-            if self._heard.lines and time.monotonic() >= woke_at + _WAKE_EVERY:
+            if self._collected.lines and time.monotonic() >= woke_at + _WAKE_EVERY:
                 woke_at = time.monotonic()
                 self._wake()
         for _ in range(1 if self._stopped.is_set() else _READS_AFTER_THE_END):
             self._read(pipes, out, 0)
 
-    def _read(self, pipes: list[int], out: int, patience: float) -> None:
-        readable = select.select([*pipes, self._bell], [], [], patience)[0]
+    def _read(self, pipes: list[int], out: int, timeout: float) -> None:
+        readable = select.select([*pipes, self._stop_reader], [], [], timeout)[0]
         began = time.thread_time()
-        for pipe in set(readable) - {self._bell}:
+        for pipe in set(readable) - {self._stop_reader}:
             data = os.read(pipe, 65_536)
             if not data:
                 pipes.remove(pipe)
@@ -106,13 +117,13 @@ class Stream:
                 self._keep(data)
             else:
                 self._errors = (self._errors + data)[-_LONGEST_READ:]
-        self._stopped.wait(_REST * (time.thread_time() - began))
+        self._stopped.wait(_SLEEP_FACTOR * (time.thread_time() - began))
 
     def _keep(self, data: bytes) -> None:
         wanted: Counter[str] = Counter()
         for raw, count in Counter(self._lines.feed(data)).items():
-            line = self._setting.clean(raw).rstrip()
+            line = self._environment.clean(raw).rstrip()
             if self._watch.wants(line):
                 wanted[head(line, LONGEST_LINE)] += count
         with self._lock:
-            self._heard = self._heard.plus(LineCounts(lines=wanted), _MOST_KEPT)
+            self._collected = self._collected.plus(LineCounts(lines=wanted), _MOST_KEPT)

@@ -1,4 +1,4 @@
-"""Watches: what each looks at, what it holds back, and whether it is failing."""
+"""Shows watches as text or JSON: what each observes, what it holds back, and any failures."""
 
 from hermit.model.fields.field_types import Json
 from hermit.model.fields.time_format import local_time, spell_duration, spell_time
@@ -9,7 +9,7 @@ from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.system.terminal import Terminal
 from hermit.views.standing_orders import assignee_lines, is_watched, standstill_lines
 from hermit.watches import saved_states
-from hermit.watches.state import WatchState, hold_on
+from hermit.watches.state import WatchState, report_delay
 
 _SETTINGS = ("stream", "poll", "path", "every", "match", "makes")
 
@@ -18,7 +18,9 @@ def watch_json(state: HomeState, saved: SavedRecord[Watch]) -> Json:
     watch, watch_state = saved.record, saved_states.stored(state.home, saved.name)
     problems = (each for each in state.board.other_problems if each.path == saved.file.path)
     is_waiting = watch and watch.enabled and watch_state.waiting.total
-    hold = hold_on(state.board, watch, watch_state, state.now) if watch and is_waiting else None
+    hold = (
+        report_delay(state.board, watch, watch_state, state.now) if watch and is_waiting else None
+    )
     return {
         "name": saved.name,
         "file": saved.file.path,
@@ -59,6 +61,7 @@ def watch_lines(state: HomeState, terminal: Terminal) -> list[str]:
 
 
 def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) -> list[str]:
+    """Return the lines that describe one watch."""
     watch, facts = saved.record, watch_json(state, saved)
     name = terminal.paint(saved.name, "bold")
     if watch is None:
@@ -68,14 +71,16 @@ def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) ->
     lines = [f"{name}  {terminal.paint(status, 'red') if status == 'failing' else status}"]
     lines += terminal.block(f"{watch.kind}{every}: {watch.subject}", "    ")
     lines += terminal.block(f"match: {watch.match}", "    ") if watch.match else []
-    for text in _doings(state, watch, saved_states.stored(state.home, saved.name), facts["held"]):
+    for text in _activity(state, watch, saved_states.stored(state.home, saved.name), facts["held"]):
         lines += terminal.wrap(text, "    ")
     if watch.makes is WatchOutput.CARD:
         lines += assignee_lines(state, watch.card(saved.name), terminal)
     return lines
 
 
-def _doings(state: HomeState, watch: Watch, watch_state: WatchState, held: str | None) -> list[str]:
+def _activity(
+    state: HomeState, watch: Watch, watch_state: WatchState, held: str | None
+) -> list[str]:
     texts = [f"makes a {watch.makes}"]
     if watch_state.told:
         last = local_time(watch_state.told[-1], state.board.config.zone)

@@ -12,7 +12,7 @@ from hermit.model.schedules.watch import Watch
 from hermit.model.schedules.watch_source import Pattern
 from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
 from hermit.watches.changes import LineCounts, file_changes, output_changes
-from hermit.watches.state import WatchState, hold_on, remarks
+from hermit.watches.state import WatchState, remarks, report_delay
 from hermit.watches.stream import LineBuffer
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -30,7 +30,7 @@ def test_a_flood_keeps_its_first_and_last_lines_and_counts_the_rest():
     watch_state = WatchState()
     for batch in range(50):
         lines = (str(batch * 1000 + number) for number in range(1000))
-        watch_state = watch_state.hearing(heap(*lines), at(batch), 3600)
+        watch_state = watch_state.with_stream_lines(heap(*lines), at(batch), 3600)
     rows = watch_state.waiting.text().split("\n")
     assert (rows[0], rows[20], rows[-1]) == ("0", "[49,960 more lines left out]", "49999")
     assert len(json.dumps(to_json(watch_state))) < 50_000
@@ -38,27 +38,31 @@ def test_a_flood_keeps_its_first_and_last_lines_and_counts_the_rest():
 
 
 def test_a_line_is_told_once_within_dedupe_and_its_repeats_are_counted():
-    watch_state = WatchState().hearing(heap("a"), at(0), 60).hearing(heap("b", "a"), at(1), 60)
+    watch_state = (
+        WatchState()
+        .with_stream_lines(heap("a"), at(0), 60)
+        .with_stream_lines(heap("b", "a"), at(1), 60)
+    )
     assert watch_state.waiting.text() == "b\na  [2 times]"
-    watch_state = watch_state.having_told(at(2)).hearing(heap("a"), at(59), 60)
+    watch_state = watch_state.after_report(at(2)).with_stream_lines(heap("a"), at(59), 60)
     assert watch_state.waiting.total == 0
-    watch_state = watch_state.hearing(heap("a"), at(61), 60)
+    watch_state = watch_state.with_stream_lines(heap("a"), at(61), 60)
     assert watch_state.waiting.text() == "a"
     said = remarks(Watch(stream="x"), watch_state, at(70))
-    assert said == ["It left out 1 repeat of lines told before."]
+    assert said == ["It left out 1 repeat of lines reported before."]
 
 
 def test_what_never_goes_quiet_is_told_all_the_same():
     watch, watch_state, held = Watch(stream="x", debounce=5), WatchState(), []
     for second in range(62):
-        watch_state = watch_state.seeing(heap(str(second)), at(second))
-        held.append(hold_on(Board(), watch, watch_state, at(second)) is not None)
+        watch_state = watch_state.with_changes(heap(str(second)), at(second))
+        held.append(report_delay(Board(), watch, watch_state, at(second)) is not None)
     assert held.index(False) == 60
 
 
 def test_a_clock_that_was_set_back_holds_nothing_up():
-    watch_state = WatchState().having_told(at(90_000)).seeing(heap("a"), at(90_001))
-    assert hold_on(Board(), Watch(stream="x", max_per_hour=1), watch_state, at(0)) is None
+    watch_state = WatchState().after_report(at(90_000)).with_changes(heap("a"), at(90_001))
+    assert report_delay(Board(), Watch(stream="x", max_per_hour=1), watch_state, at(0)) is None
 
 
 def test_backoff_doubles_up_to_five_minutes_or_the_interval():

@@ -1,4 +1,7 @@
-"""What the statuses of a Backlog.md project mean. Its config only names them, in order."""
+"""Maps the statuses of a Backlog.md project to Hermit's statuses.
+
+A project's config only lists its statuses in order, so their meaning is inferred.
+"""
 
 import re
 
@@ -15,17 +18,19 @@ _HELD |= dict.fromkeys(("review", "inreview"), Status.REVIEW)
 
 
 class Statuses:
+    """The statuses that one Backlog.md project has configured, and which of them means done."""
+
     def __init__(self, configured: tuple[str, ...]) -> None:
-        self._names = names = [_plain(each) for each in configured]
-        # Backlog.md takes the last for done, but people add others behind it.
+        self._names = names = [_normalised(each) for each in configured]
+        # Backlog.md treats the last status as done, but people add others after it.
         ends = [each for each in _DONE if each in names]
         ends += [each for each in reversed(names) if each not in (*_CANCELLED, *_HELD)]
         self._done = ends[0] if ends else "done"
         self._after_done = names[names.index(self._done) + 1 :] if ends else []
 
     def place(self, folder: str, status: str) -> tuple[Status, str | None]:
-        """Where a card goes, and the doubt that keeps it in triage/, if there is one."""
-        name = _plain(status)
+        """Return a card's status in Hermit and, if doubt keeps it in triage/, the reason."""
+        name = _normalised(status)
         if name in _CANCELLED:
             return Status.ARCHIVED, None
         if folder == "completed" or name in ("done", self._done):
@@ -39,6 +44,9 @@ class Statuses:
         return Status.TRIAGE, "is not in the config"
 
 
-def _plain(status: str) -> str:
-    """Letter case, spaces, punctuation and emoji do not count, unless they are all there is."""
+def _normalised(status: str) -> str:
+    """Return a status in lower case, without spaces, punctuation or emoji, for comparison.
+
+    A status that consists only of those is returned unchanged.
+    """
     return re.sub(r"[\W_]", "", status.lower()) or status

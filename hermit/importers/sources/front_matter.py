@@ -1,6 +1,7 @@
-"""Front matter as other tools write it, which is not always YAML.
+"""Parses front matter as other tools write it, which is not always valid YAML.
 
-Each key is read by itself, so one that YAML refuses is taken as typed and costs no other.
+Each key is parsed separately. A value that is invalid YAML is taken as plain text, and does not
+affect the other keys.
 """
 
 import re
@@ -20,12 +21,13 @@ _SIMPLY_QUOTED = re.compile(r"'[^']*'|\"[^\"\\]*\"")
 
 
 def read_document(text: str) -> tuple[dict[str, Value], str]:
-    """The keys, and the text below them."""
+    """Return the keys in a document's front matter, and the text below it."""
     parts = split(text)
     return read_keys(parts.front), parts.body
 
 
 def read_keys(text: str) -> dict[str, Value]:
+    """Parse `key: value` lines. Raise `Unreadable` for merge conflicts or conflicting keys."""
     if re.search(r"(?m)^<{7} ", text):
         raise Unreadable("conflict markers from a merge; keep one side and remove them")
     _, *pieces = _KEY.split(text)

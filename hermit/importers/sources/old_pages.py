@@ -1,9 +1,9 @@
-"""Reading a source's Markdown as pages of knowledge."""
+"""Reads another tool's Markdown files as knowledge pages, for an import."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.importers.batch import ImportBatch, ImportedPage, mark
+from hermit.importers.batch import ImportBatch, ImportedPage, fingerprint
 from hermit.importers.sources.front_matter import read_document
 from hermit.importers.sources.source_files import files_under, read_text
 from hermit.importers.sources.values import moment, words
@@ -17,30 +17,43 @@ _ENDINGS = (".md", ".markdown", ".txt")
 
 
 def read_pages(
-    batch: ImportBatch, folder: Path, shelf: PageFolder, project: str, under: str = ""
+    batch: ImportBatch, folder: Path, page_folder: PageFolder, project: str, under: str = ""
 ) -> None:
+    """Add every text file under a folder to the batch, with `under` before each page's name."""
     for file in files_under(folder):
         parts = file.relative_to(folder).with_suffix("").parts
         where = str(file.relative_to(folder.parent))
         if file.suffix.lower() not in _ENDINGS:
-            batch.gap(where, "it is not a page of text, and is left out")
+            batch.warn(where, "it is not a page of text, and is left out")
         elif ".archive" in parts:
             name = "/".join(each for each in (under, *parts) if each not in ("", ".archive"))
             read_page(batch, file, PageFolder.ARCHIVE, project, name)
         elif file.name.lower() != "readme.md" or not under:
-            read_page(batch, file, shelf, project, "/".join(filter(None, (under, *parts))))
+            read_page(batch, file, page_folder, project, "/".join(filter(None, (under, *parts))))
 
 
-def read_page(batch: ImportBatch, file: Path, shelf: PageFolder, project: str, name: str) -> None:
+def read_page(
+    batch: ImportBatch, file: Path, page_folder: PageFolder, project: str, name: str
+) -> None:
     with batch.reading(f"{file.parent.name}/{file.name}"):
         text = read_text(file)
         # It is the same page after an edit or an archiving, and after its project is renamed.
-        marks = (mark("page", project, shelf, name), mark("page", name, text))
-        batch.pages.append(ImportedPage(marks=marks, shelf=shelf, name=name, text=_readable(text)))
+        fingerprints = (
+            fingerprint("page", project, page_folder, name),
+            fingerprint("page", name, text),
+        )
+        batch.pages.append(
+            ImportedPage(
+                fingerprints=fingerprints, page_folder=page_folder, name=name, text=_readable(text)
+            )
+        )
 
 
 def _readable(text: str) -> str:
-    """Front matter that Hermit would refuse is written again, with every value kept."""
+    """Return a page's text, with its front matter rewritten if Hermit could not parse it.
+
+    Every value is kept. A key that Hermit does not know gets the prefix `x-`.
+    """
     with suppress(Unreadable):
         read_front(split(text), None)
         return text

@@ -1,4 +1,4 @@
-"""Telling which tool a path is from."""
+"""Recognises which tool a path to import belongs to, and calls that tool's reader."""
 
 from os.path import expanduser
 from pathlib import Path
@@ -13,6 +13,7 @@ _WANTED = "give a Hermes kanban.db, a .claude-code-hermit folder or a Backlog.md
 
 
 def read_source(typed: str, progress: Progress) -> ImportBatch:
+    """Read the board at a path. Refuse a path that holds no known board, or several."""
     path = Path(expanduser(typed)).resolve()
     if not typed or not path.exists():
         raise Refusal(f"there is no {typed or 'path'}; {_WANTED}")
@@ -35,7 +36,7 @@ def read_source(typed: str, progress: Progress) -> ImportBatch:
     ((read, place),) = found
     batch = read(place, progress)
     for board in sorted(place.parent.glob("kanban/boards/*/kanban.db")) if place.is_file() else []:
-        batch.gap(board.parent.name, f"this is another board: hermit board.import {board}")
+        batch.warn(board.parent.name, f"this is another board: hermit board.import {board}")
     return batch
 
 

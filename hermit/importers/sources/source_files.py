@@ -1,4 +1,7 @@
-"""Reading a source's files. No link is followed, since it could lead to any file at all."""
+"""Reads the files of a tool that is being imported.
+
+Symbolic links are never followed, since one could lead to any file on the machine.
+"""
 
 import os
 from datetime import UTC, datetime
@@ -11,6 +14,7 @@ from hermit.store.yaml.page_text import decoded
 
 
 def read_text(file: Path) -> str:
+    """Return a file's text with Unix line endings. Raise `Unreadable` if it is not a text file."""
     if fault := fault_of(file.lstat()):
         raise Unreadable(fault)
     text = decoded(read_content(file).data)
@@ -20,7 +24,10 @@ def read_text(file: Path) -> str:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Without hidden files. A link to a folder is listed as a file, so that it is reported."""
+    """Return the files at any depth under a folder, sorted and without hidden files.
+
+    A link to a folder is listed as a file, so that the import warns about it.
+    """
     found = []
     for parent, folders, names in os.walk(folder, onerror=_unless_absent):
         links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
@@ -38,5 +45,5 @@ def saved_at(file: Path) -> datetime:
 
 
 def secrets_in(*env_files: Path) -> list[str]:
-    """Return the source's own keys, which its workers may have quoted."""
+    """Return the secrets in the other tool's env files, which its workers may have quoted."""
     return secrets_in_files(map(str, env_files))

@@ -1,4 +1,4 @@
-"""Opening a database that may be in use, without touching it.
+"""Opens a copy of an SQLite database that may be in use, and leaves the original untouched.
 
 Even a read-only connection makes `-wal` and `-shm` files beside a database, and an immutable one
 misses what is still in the WAL. So the files are copied, and the copy is opened.
@@ -14,14 +14,15 @@ from tempfile import TemporaryDirectory
 
 from hermit.model.errors import Refusal
 
-_PATIENCE = 10.0
+_COPY_TIMEOUT = 10.0
 _WAL_HEADER = 32
 
 
 @contextmanager
 def opened_copy(database: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a connection to a temporary copy of a database. Retry if it changes meanwhile."""
     with TemporaryDirectory() as folder:
-        copy, deadline = Path(folder, "copy.db"), time.monotonic() + _PATIENCE
+        copy, deadline = Path(folder, "copy.db"), time.monotonic() + _COPY_TIMEOUT
         while not _copy_whole(database, copy):
             if time.monotonic() > deadline:
                 raise Refusal(f"{database} keeps changing; stop what writes to it, and try again")
@@ -31,7 +32,10 @@ def opened_copy(database: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _copy_whole(database: Path, copy: Path) -> bool:
-    """A WAL that only grew is fine: SQLite leaves out a transaction that is not whole."""
+    """Copy a database with its WAL and journal, and return whether the copy is consistent.
+
+    A WAL that only grew meanwhile is fine, because SQLite ignores an incomplete transaction.
+    """
     before = _stamp(database)
     shutil.copyfile(database, copy)
     for ending in ("-wal", "-journal"):
@@ -42,7 +46,7 @@ def _copy_whole(database: Path, copy: Path) -> bool:
 
 
 def _stamp(database: Path) -> tuple[int, int, bytes]:
-    """The WAL's header changes whenever the WAL starts over."""
+    """Return a value that changes when a database is written to, or its WAL starts over."""
     status, header = database.stat(), b""
     with suppress(FileNotFoundError), open(f"{database}-wal", "rb") as wal:
         header = wal.read(_WAL_HEADER)

@@ -1,4 +1,4 @@
-"""Reading another tool's values, which may be of any type or missing."""
+"""Converts another tool's values, which may be missing or of any type, for an import."""
 
 import json
 import math
@@ -13,10 +13,11 @@ from hermit.model.text import one_line
 
 _DAY_FIRST = re.compile(r"(\d\d)[-/.](\d\d)[-/.](\d\d)")
 _YEARS = range(1971, 3000)
-_LARGEST = 10**15  # that a record's whole number may be
+_LARGEST = 10**15  # the limit for an integer in a record
 
 
 def text_of(value: object) -> str:
+    """Return any value as text: "" for None, and JSON for a list, a dict or a boolean."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, dict | list | bool):
@@ -25,21 +26,24 @@ def text_of(value: object) -> str:
 
 
 def prose(value: object) -> str | None:
+    """Return a value as text of any length, or None if it is blank."""
     text = text_of(value)
     return text if text.strip() else None
 
 
 def word(value: object) -> str:
+    """Return a value as one line of at most 200 characters."""
     return one_line(text_of(value), 200)
 
 
 def words(value: object) -> tuple[str, ...]:
-    """One value stands for a list of one."""
+    """Return a list's items as distinct short lines. A single value counts as a list of one."""
     items = value if isinstance(value, list | tuple) else [value]
     return tuple(dict.fromkeys(filter(None, map(word, items))))
 
 
 def amount(value: object) -> float | None:
+    """Return a value as a number, ignoring a leading `$`, or None if it is no usable number."""
     with suppress(ValueError):
         number = float(text_of(value).removeprefix("$"))
         return number if math.isfinite(number) and abs(number) < _LARGEST else None
@@ -47,11 +51,15 @@ def amount(value: object) -> float | None:
 
 
 def whole(value: object) -> int:
+    """Return a value as an integer, or 0 if it is not a number."""
     return int(amount(value) or 0)
 
 
 def moment(value: object) -> datetime | None:
-    """From epoch seconds, ISO or DD-MM-YY. Without a zone it is in UTC."""
+    """Parse a time from epoch seconds, ISO 8601 or DD-MM-YY, or return None.
+
+    A time without a zone is taken as UTC.
+    """
     text = text_of(value).strip()
     if short := _DAY_FIRST.fullmatch(text):
         text = f"20{short[3]}-{short[2]}-{short[1]}"
@@ -64,19 +72,23 @@ def moment(value: object) -> datetime | None:
 
 
 def parsed_json(text: object) -> object:
-    """None if it is not JSON."""
+    """Return the value that JSON text holds, or None if the text is not JSON."""
     with suppress(ValueError, RecursionError):
         return json.loads(text_of(text))
     return None
 
 
 def json_object(text: object) -> dict[str, object]:
+    """Return the object that JSON text holds, or an empty dict for any other text."""
     found = parsed_json(text)
     return found if isinstance(found, dict) else {}
 
 
 def facts_of(values: Mapping[str, object], *, without: str) -> Facts:
-    """Whatever is left over, as text. `without` names the keys that have found a place."""
+    """Return, as text, the non-empty fields that Hermit has no key for.
+
+    `without` lists the fields that were mapped to Hermit's keys, separated by spaces.
+    """
     placed = without.split()
     facts: Facts = {}
     for name, value in values.items():

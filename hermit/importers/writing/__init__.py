@@ -1,1 +1,1 @@
-"""Writing what was read from another tool into a home."""
+"""Writes what was read from another tool into a home."""

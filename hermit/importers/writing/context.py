@@ -1,4 +1,4 @@
-"""What the writers of one import share."""
+"""Holds the state that the writers of one import share, and the import's result."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,25 +12,30 @@ from hermit.store.transaction.draft import Draft
 
 @dataclass(kw_only=True)
 class ImportResult:
+    """What an import added, renamed and warned about, for the summary that it prints."""
+
     tool: str
     added: Counter[str] = field(default_factory=Counter)  # by noun
     known: int = 0  # cards, proposals, pages and routines that an earlier import brought
     to_release: int = 0
     renamed: list[tuple[str, str]] = field(default_factory=list)
-    gaps: list[ImportWarning] = field(default_factory=list)
+    warnings: list[ImportWarning] = field(default_factory=list)
 
 
 @record
 class ImportContext:
+    """The draft, ledger, result and secrets that every writer of one import uses."""
+
     draft: Draft
     ledger: Ledger
     result: ImportResult
     secrets: list[str]
     progress: Progress
 
-    def gap(self, where: str, message: str, *, damaged: bool = False) -> None:
-        self.result.gaps.append(ImportWarning(where, message, damaged))
+    def warn(self, where: str, message: str, *, damaged: bool = False) -> None:
+        self.result.warnings.append(ImportWarning(where, message, damaged))
 
     def note(self, noun: str, id: str) -> None:
+        """Count an added record in the result, and name it in the commit message."""
         self.result.added[noun] += 1
         self.draft.note("imported", id, OPERATOR)

@@ -1,7 +1,7 @@
-"""The files of imported cards and sessions.
+"""Writes the files of imported cards and sessions, without parsing them again.
 
-Parsing a file takes a few milliseconds, which is too long for thousands. So these are written in
-one go, and the cache is told what they read as.
+Parsing a file takes a few milliseconds, which is too long for thousands. So each file is rendered
+in one go, and its record is put straight into the index's cache.
 """
 
 from dataclasses import replace
@@ -20,12 +20,13 @@ FACTS = "x-imported"
 
 
 def facts_text(facts: Facts) -> str:
+    """Return the `x-imported` YAML block, which keeps the fields that Hermit has no key for."""
     lines = (f"  {inline(name)}: {inline(value)}" for name, value in facts.items())
     return "\n".join([f"{FACTS}:", *lines])
 
 
 def card_text(card: Card) -> bytes:
-    """Of a card that has a log."""
+    """Render a card as YAML, with its `x-` keys before its log. The card must have a log."""
     own = "".join(f"{text}\n" for text in card.own.values())
     # Text is indented or quoted, so only a key can begin a line.
     fields, key, rest = render(card).partition(b"\nlog:\n")
@@ -33,7 +34,10 @@ def card_text(card: Card) -> bytes:
 
 
 def write_card(draft: Draft, id: str, card: Card, month: datetime, data: bytes) -> Entry:
-    """`data` is its `card_text`, and `month` says where it goes if it is archived."""
+    """Write a card to the folder that its log ends in, and add it to the board and the cache.
+
+    `data` is the card's `card_text`. `month` chooses the dated folder of an archived card.
+    """
     status = next(each.to for each in reversed(card.log) if each.to)
     path, content = card_path(id, status, month), Content(data)
     lines = enumerate(data.split(b"\n"), 1)
@@ -46,7 +50,10 @@ def write_card(draft: Draft, id: str, card: Card, month: datetime, data: bytes) 
 
 
 def move_card(draft: Draft, entry: Entry, event: Event) -> Entry:
-    """As `Draft.log`, which it leaves every file to that is not as the import wrote it."""
+    """Log an event that moves a card, as `Draft.log` does but without parsing the file.
+
+    A file that is no longer exactly as the import wrote it is left to `Draft.log`.
+    """
     content = draft.content(entry.path)
     if event.to is entry.status or not content or content.data != card_text(entry.card):
         return draft.log(entry, event)

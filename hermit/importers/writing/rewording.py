@@ -1,4 +1,4 @@
-"""Changing every text of a haul, wherever it stands."""
+"""Rewrites every string in an import's batch, to remove secrets or to update ids."""
 
 import re
 from collections.abc import Callable
@@ -17,10 +17,12 @@ from hermit.workers.environment import read_secrets, values_to_hide
 
 T = TypeVar("T")
 
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def reworded(value: T, change: Callable[[str], str]) -> T:
+def map_strings(value: T, change: Callable[[str], str]) -> T:
+    """Return a copy of nested records, lists and dicts with `change` applied to each string."""
+
     def of(each: Any) -> Any:
         kind = type(each)
         if kind is str:
@@ -39,7 +41,7 @@ def reworded(value: T, change: Callable[[str], str]) -> T:
 
 
 def secrets_of(home: Home, batch: ImportBatch) -> list[str]:
-    """The home's, the environment's and the source's."""
+    """Return the secrets to redact: those of the home, the environment and the other tool."""
     own, problems = read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))  # its values could not be kept out of the history
@@ -47,17 +49,18 @@ def secrets_of(home: Home, batch: ImportBatch) -> list[str]:
 
 
 def without_secrets(batch: ImportBatch, secrets: list[str]) -> ImportBatch:
+    """Return a copy of a batch with its secrets redacted, and a warning if it had any."""
     removed = 0
 
     @cache
     def clean(text: str) -> str:
         nonlocal removed
-        cleaned = without_keys(_HALF_A_CHARACTER.sub("\ufffd", text), secrets)
+        cleaned = without_keys(_SURROGATE.sub("\ufffd", text), secrets)
         removed += cleaned.count(MARK) > text.count(MARK)
         return cleaned
 
     batch.secrets = []
-    cleaned = reworded(batch, clean)
+    cleaned = map_strings(batch, clean)
     if removed:
-        cleaned.gap("secrets", f"{MARK} stands for a key in {counted(removed, 'text')}")
+        cleaned.warn("secrets", f"{MARK} stands for a key in {counted(removed, 'text')}")
     return cleaned

@@ -1,10 +1,10 @@
-"""Filing past runs and past cost as sessions."""
+"""Writes another tool's past runs and past costs as ended sessions."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
-from hermit.importers.batch import Facts, ImportedCost, ImportedRun, Mark
+from hermit.importers.batch import Facts, Fingerprint, ImportedCost, ImportedRun
 from hermit.importers.writing.context import ImportContext
 from hermit.importers.writing.record_files import write_session
 from hermit.model.cards.events import IMPORT, EventType
@@ -16,11 +16,12 @@ from hermit.model.text import head
 _LONGEST_TEXT, _LONGEST_NOTE, _MOST_NOTES = 40_000, 1000, 20
 
 
-def _session_id(started_at: datetime, own: Mark) -> str:
+def _session_id(started_at: datetime, own: Fingerprint) -> str:
     return f"{started_at.astimezone(UTC):%Y%m%d-%H%M%S}-{own.hex()[:10]}"
 
 
-def file_run(filing: ImportContext, card: str, run: ImportedRun) -> Session:
+def write_run(context: ImportContext, card: str, run: ImportedRun) -> Session:
+    """Write a run as an ended session of a card, and cut any text that is too long."""
     was_cut = False
 
     def cut(text: str, limit: int = _LONGEST_TEXT) -> str:
@@ -34,9 +35,9 @@ def file_run(filing: ImportContext, card: str, run: ImportedRun) -> Session:
         return tuple(cut(each, _LONGEST_NOTE) for each in texts[-_MOST_NOTES:])
 
     session = Session(
-        id=_session_id(run.started_at, run.mark),
+        id=_session_id(run.started_at, run.fingerprint),
         card=card,
-        profile=IMPORT,  # so that no profile here answers for another tool's work
+        profile=IMPORT,  # so that another tool's work counts against no profile here
         source=IMPORT,
         started_at=run.started_at,
         ended_at=run.ended_at,
@@ -52,37 +53,40 @@ def file_run(filing: ImportContext, card: str, run: ImportedRun) -> Session:
         for name, value in run.facts.items()
     }
     if was_cut:
-        filing.gap(card, f"its run {session.id} is too long, and is cut")
-    write_session(filing.draft, session, facts)
-    filing.result.added["run"] += 1
+        context.warn(card, f"its run {session.id} is too long, and is cut")
+    write_session(context.draft, session, facts)
+    context.result.added["run"] += 1
     return session
 
 
-def file_spends(filing: ImportContext, spends: Iterable[ImportedCost]) -> None:
-    """One session for each day, piece of work and source, so that each counts on its own day."""
-    ledger, zone = filing.ledger, filing.draft.board.config.zone
+def write_costs(context: ImportContext, costs: Iterable[ImportedCost]) -> None:
+    """Write the costs that are new as sessions, one for each day, piece of work and source.
+
+    That way each cost counts towards the day on which it was spent.
+    """
+    ledger, zone = context.ledger, context.draft.board.config.zone
     days: dict[tuple[date, str, str | None], list[ImportedCost]] = defaultdict(list)
-    for spend in spends:
-        is_counted = spend.part_of and ledger.name_of([spend.part_of]) is not None
-        if not is_counted and ledger.is_new(spend.mark):
-            days[spend.at.astimezone(zone).date(), spend.work, spend.source].append(spend)
+    for cost in costs:
+        is_counted = cost.part_of and ledger.name_of([cost.part_of]) is not None
+        if not is_counted and ledger.is_new(cost.fingerprint):
+            days[cost.at.astimezone(zone).date(), cost.work, cost.source].append(cost)
     for (day, work, source), rows in days.items():
         started_at, usage = min(row.at for row in rows), _usage(day, rows)
         session = Session(
-            id=_session_id(started_at, rows[0].mark),
+            id=_session_id(started_at, rows[0].fingerprint),
             card=work,
             profile=IMPORT,
             source=f"{IMPORT}:{source}" if source else IMPORT,
             started_at=started_at,
             ended_at=max(row.at for row in rows),
             outcome=EventType.COMPLETED,
-            summary=f"What {filing.result.tool} estimated that it spent.",
+            summary=f"What {context.result.tool} estimated that it spent.",
             tokens=tokens_in(usage),
             cost_usd=cost_in(usage),
             usage=usage,
         )
-        write_session(filing.draft, session, {})
-        filing.result.added["cost record"] += len(rows)
+        write_session(context.draft, session, {})
+        context.result.added["cost record"] += len(rows)
 
 
 def _usage(day: date, rows: list[ImportedCost]) -> tuple[Usage, ...]:

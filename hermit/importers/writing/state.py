@@ -1,4 +1,7 @@
-"""Filing proposals, pages, routines and memory. They are few, so each is read back first."""
+"""Writes imported proposals, pages, routines and memory into the home's `state/` folder.
+
+There are few of these, so each file is parsed before it is written, to be sure that it is valid.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,8 +13,8 @@ from hermit.importers.batch import (
     ImportedPage,
     ImportedProposal,
     ImportedRoutine,
-    distinct_marks,
-    mark,
+    distinct_fingerprints,
+    fingerprint,
 )
 from hermit.importers.writing.context import ImportContext
 from hermit.importers.writing.naming import Names, slug
@@ -43,21 +46,27 @@ Old = TypeVar("Old", ImportedProposal, ImportedPage, ImportedRoutine)
 _MENTION = re.compile(r"\bPROP-(\d{1,9})\b(?:-\w+)*")
 
 
-def _new_ones(filing: ImportContext, records: list[Old]) -> Iterator[Old]:
-    for old, marks in zip(records, distinct_marks(each.marks for each in records), strict=True):
-        if (name := filing.ledger.name_of(marks)) is None:
-            yield replace(old, marks=marks)
+def _new_ones(context: ImportContext, records: list[Old]) -> Iterator[Old]:
+    """Yield the records that no earlier import brought, and count the others."""
+    for old, fingerprints in zip(
+        records, distinct_fingerprints(each.fingerprints for each in records), strict=True
+    ):
+        if (name := context.ledger.name_of(fingerprints)) is None:
+            yield replace(old, fingerprints=fingerprints)
         else:
-            filing.ledger.enter(marks, name)
-            filing.result.known += 1
+            context.ledger.enter(fingerprints, name)
+            context.result.known += 1
 
 
-def proposal_ids(filing: ImportContext, proposals: list[ImportedProposal]) -> dict[str, str]:
-    """By their old ids. A number is kept unless the home has got that far already."""
-    known = {old.id: filing.ledger.name_of(old.marks) for old in proposals}
+def proposal_ids(context: ImportContext, proposals: list[ImportedProposal]) -> dict[str, str]:
+    """Return each proposal's id in this home, by its id in the other tool.
+
+    A proposal keeps its number unless the home's own proposals have already reached it.
+    """
+    known = {old.id: context.ledger.name_of(old.fingerprints) for old in proposals}
     ids = {old_id: id for old_id, id in known.items() if id}
     new = sorted((old for old in proposals if old.id not in ids), key=lambda old: old.created_at)
-    first_free = next_number(filing.draft.state) if new else 1
+    first_free = next_number(context.draft.state) if new else 1
     numbers: set[int] = set()
     for old in new:
         if old.number and old.number >= first_free and old.number not in numbers:
@@ -66,12 +75,15 @@ def proposal_ids(filing: ImportContext, proposals: list[ImportedProposal]) -> di
     others = [old for old in new if old.id not in ids]
     for number, old in enumerate(others, max(numbers, default=first_free - 1) + 1):
         ids[old.id] = proposal_id(number)
-        filing.result.renamed.append((old.id, ids[old.id]))
+        context.result.renamed.append((old.id, ids[old.id]))
     return ids
 
 
-def following(proposals: list[ImportedProposal], ids: dict[str, str]) -> Callable[[str], str]:
-    """Makes a text name each proposal by its id here. A bare number means its oldest."""
+def id_replacer(proposals: list[ImportedProposal], ids: dict[str, str]) -> Callable[[str], str]:
+    """Return a function that replaces the old proposal ids in a text with the new ones.
+
+    A bare number that several proposals share means the oldest of them.
+    """
     newest_first = sorted(proposals, key=lambda old: old.created_at, reverse=True)
     by_number = {old.number: ids[old.id] for old in newest_first}
 
@@ -84,9 +96,13 @@ def following(proposals: list[ImportedProposal], ids: dict[str, str]) -> Callabl
     return lambda text: _MENTION.sub(renamed, text)
 
 
-def file_proposal(filing: ImportContext, old: ImportedProposal, old_id: str, id: str) -> None:
-    """It has no exact change and no signal, so an old yes has nothing to apply or to measure."""
-    draft, origin = filing.draft, f"imported from {filing.result.tool}"
+def write_proposal(context: ImportContext, old: ImportedProposal, old_id: str, id: str) -> None:
+    """Write an imported proposal to the folder of its status.
+
+    It has no exact change and no signal, so nothing is applied or measured for one that was
+    accepted in the other tool.
+    """
+    draft, origin = context.draft, f"imported from {context.result.tool}"
     log = [
         ProposalEvent(
             at=old.created_at,
@@ -96,7 +112,7 @@ def file_proposal(filing: ImportContext, old: ImportedProposal, old_id: str, id:
         )
     ]
     if old.status is ProposalStatus.PROPOSED:
-        # The operator's own doing, so that it is not announced as news.
+        # Logged as the operator's event, so that no notice announces the proposal.
         log.append(
             ProposalEvent(
                 at=draft.now, event=ProposalEventType.MOVED, by=OPERATOR, to=old.status, text=origin
@@ -109,80 +125,89 @@ def file_proposal(filing: ImportContext, old: ImportedProposal, old_id: str, id:
         )
     proposal = Proposal(title=old.title, category=old.category, problem=old.text, log=tuple(log))
     path = f"{PROPOSALS}/{old.status}/{id}.yaml"
-    facts = facts_text({"from": filing.result.tool, "id": old_id} | old.facts)
+    facts = facts_text({"from": context.result.tool, "id": old_id} | old.facts)
     data = render(proposal, editor_hint("proposal", path)) + f"{facts}\n".encode()
-    if _write(filing, old_id, path, data, read_proposal):
-        filing.ledger.enter(old.marks, id)
-        filing.note("proposal", id)
+    if _write(context, old_id, path, data, read_proposal):
+        context.ledger.enter(old.fingerprints, id)
+        context.note("proposal", id)
 
 
 def _write(
-    filing: ImportContext, where: str, path: str, data: bytes, read: Callable[[bytes], object]
+    context: ImportContext, where: str, path: str, data: bytes, read: Callable[[bytes], object]
 ) -> bool:
+    """Write a file if `read` can parse it, and warn otherwise. Return whether it was written."""
     try:
         if len(data) > MAX_RECORD_BYTES:
             raise Unreadable(TOO_LARGE)
         read(data)
     except Unreadable as error:
-        filing.gap(where, str(error), damaged=True)
+        context.warn(where, str(error), damaged=True)
         return False
-    filing.draft.write(path, Content(data))
+    context.draft.write(path, Content(data))
     return True
 
 
-def file_pages(filing: ImportContext, pages: list[ImportedPage]) -> None:
-    draft = filing.draft
+def write_pages(context: ImportContext, pages: list[ImportedPage]) -> None:
+    """Write the knowledge pages that are new, each under a name that is valid and free."""
+    draft = context.draft
     taken = {
         str(file.relative_to(draft.home.root).with_suffix("")).casefold()
         for file in (draft.home.root / KNOWLEDGE).rglob("*.*")
     }
-    for old in _new_ones(filing, pages):
-        name, start = old.name, f"{KNOWLEDGE}/{old.shelf}"
+    for old in _new_ones(context, pages):
+        name, start = old.name, f"{KNOWLEDGE}/{old.page_folder}"
         if place_of(f"{start}/{name}.md").role is not FileRole.PLAIN or "/." in f"/{name}":
             name = slug(name)
         while f"{start}/{name}".casefold() in taken:
-            name = f"{name[:200]}-{old.marks[0].hex()[:5]}"
+            name = f"{name[:200]}-{old.fingerprints[0].hex()[:5]}"
         path = f"{start}/{name}.md"
 
         def read(data: bytes, path: str = path) -> object:
             return read_page(path, data, 0, draft.board.config.zone)
 
-        if _write(filing, old.name, path, old.text.encode(), read):
+        if _write(context, old.name, path, old.text.encode(), read):
             taken.add(f"{start}/{name}".casefold())
-            filing.result.renamed += [(old.name, name)] if name != old.name else []
-            filing.ledger.enter(old.marks, name)
-            filing.note("page", path)
+            context.result.renamed += [(old.name, name)] if name != old.name else []
+            context.ledger.enter(old.fingerprints, name)
+            context.note("page", path)
 
 
-def file_routines(filing: ImportContext, batch: ImportBatch) -> None:
-    state, config = filing.draft.state, filing.draft.board.config
+def write_routines(context: ImportContext, batch: ImportBatch) -> None:
+    """Write the new routines as disabled, and enter those that were enabled for release."""
+    state, config = context.draft.state, context.draft.board.config
     names = Names(state.routines)
     own = (each.record for each in state.routines.values())
     jobs = {each.report or each.chore for each in own if each and each.enabled} - {None}
-    for old in _new_ones(filing, batch.routines):
-        name = names.take(old.name.lower(), old.marks[0])
+    for old in _new_ones(context, batch.routines):
+        name = names.take(old.name.lower(), old.fingerprints[0])
         path = f"{ROUTINES}/{name}.yaml"
         facts = facts_text({"from": batch.tool, "id": old.name} | old.facts)
         data = render(replace(old.routine, enabled=False), editor_hint("routine", path))
         data += f"{facts}\n".encode()
-        if not _write(filing, old.name, path, data, lambda d: read_record(Routine, load(d), None)):
+        if not _write(context, old.name, path, data, lambda d: read_record(Routine, load(d), None)):
             continue
-        filing.result.renamed += [(old.name, name)] if name != old.name.lower() else []
-        filing.ledger.enter(old.marks, name)
-        filing.note("routine", path)
+        context.result.renamed += [(old.name, name)] if name != old.name.lower() else []
+        context.ledger.enter(old.fingerprints, name)
+        context.note("routine", path)
         if (old.routine.report or old.routine.chore) in jobs:
-            filing.gap(f"routine {name}", "one of this home's does that job, so it stays disabled")
+            context.warn(
+                f"routine {name}", "one of this home's does that job, so it stays disabled"
+            )
         elif old.routine.enabled:
-            filing.ledger.routines.append(name)
-    if filing.result.added["routine"] and batch.timezone not in (None, config.timezone):
+            context.ledger.routines.append(name)
+    if context.result.added["routine"] and batch.timezone not in (None, config.timezone):
         fix = f"to keep their hours: hermit config.set timezone {batch.timezone}"
-        filing.gap("routines", f"they follow this home's time zone; {fix}")
+        context.warn("routines", f"they follow this home's time zone; {fix}")
 
 
-def file_memory(filing: ImportContext, facts: list[str]) -> None:
-    """The whole of it is a page as well, so a fact that is refused here is not lost."""
-    for fact in (each for each in facts if filing.ledger.is_new(mark("fact", each))):
+def write_memory(context: ImportContext, facts: list[str]) -> None:
+    """Add the new facts to the home's memory.
+
+    The other tool's whole memory is also imported as a page, so a fact that is refused here is not
+    lost.
+    """
+    for fact in (each for each in facts if context.ledger.is_new(fingerprint("fact", each))):
         try:
-            filing.result.added["fact"] += remember(filing.draft, fact, IMPORT).startswith("Rem")
+            context.result.added["fact"] += remember(context.draft, fact, IMPORT).startswith("Rem")
         except Refusal as refusal:
-            filing.gap("memory", f"“{one_line(fact, 40)}” is only on its page: {refusal}")
+            context.warn("memory", f"“{one_line(fact, 40)}” is only on its page: {refusal}")

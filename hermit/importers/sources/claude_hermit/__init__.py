@@ -1,1 +1,1 @@
-"""Reading a claude-code-hermit folder."""
+"""Reads the folder of claude-code-hermit, another agent tool, for an import."""

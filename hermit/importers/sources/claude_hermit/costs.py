@@ -1,12 +1,12 @@
-"""Its cost log, which has a row for each turn."""
+"""Reads claude-code-hermit's cost log, which has one row for each turn."""
 
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from hermit.importers.batch import ImportBatch, ImportedCost, Mark, mark
-from hermit.importers.sources.claude_hermit.reports import Closed
+from hermit.importers.batch import Fingerprint, ImportBatch, ImportedCost, fingerprint
+from hermit.importers.sources.claude_hermit.reports import ClosedSession
 from hermit.importers.sources.values import amount, json_object, moment, whole, word
 from hermit.model.cards.events import IMPORT
 from hermit.model.errors import Unreadable
@@ -15,7 +15,8 @@ from hermit.model.money.usage import Tokens
 _TRUSTED_ATTRIBUTION = 2
 
 
-def read(file: Path, closed: list[Closed], batch: ImportBatch) -> None:
+def read(file: Path, closed: list[ClosedSession], batch: ImportBatch) -> None:
+    """Add the cost log's rows to the batch, and the totals of sessions older than the log."""
     rows: list[ImportedCost] = []
     if file.exists():
         with batch.reading(file.name), open(file, encoding="utf-8-sig", errors="replace") as lines:
@@ -23,20 +24,20 @@ def read(file: Path, closed: list[Closed], batch: ImportBatch) -> None:
             for number, line in enumerate(map(str.strip, lines), 1):
                 seen[line] += 1
                 with batch.reading(f"{file.name}:{number}"):
-                    rows += [_spend(line, mark("cost", line, seen[line]))] if line else []
+                    rows += [_cost(line, fingerprint("cost", line, seen[line]))] if line else []
     ends = [each.total.at for each in closed]
     for row in rows:
         report = next(iter(closed[(place := bisect_left(ends, row.at)) : place + 1]), None)
         if report and report.started_at <= row.at:
-            row = replace(row, work=report.total.work, part_of=report.total.mark)
-        batch.spends.append(row)
+            row = replace(row, work=report.total.work, part_of=report.total.fingerprint)
+        batch.costs.append(row)
     # A report's total is made from the log, so it counts only where the log does not reach.
     first = min((row.at for row in rows), default=None)
     earlier = (each.total for each in closed if first is None or each.total.at < first)
-    batch.spends += (total for total in earlier if (total.cost_usd or 0) > 0)
+    batch.costs += (total for total in earlier if (total.cost_usd or 0) > 0)
 
 
-def _spend(line: str, own: Mark) -> ImportedCost:
+def _cost(line: str, own: Fingerprint) -> ImportedCost:
     row = json_object(line)
     at = moment(row.get("timestamp"))
     if at is None:
@@ -48,7 +49,7 @@ def _spend(line: str, own: Mark) -> ImportedCost:
     is_trusted = whole(row.get("source_attribution_version")) >= _TRUSTED_ATTRIBUTION
     cost = amount(row.get("estimated_cost_usd"))
     return ImportedCost(
-        mark=own,
+        fingerprint=own,
         at=at,
         work=IMPORT,
         source=word(row.get("source")) or None if is_trusted else None,

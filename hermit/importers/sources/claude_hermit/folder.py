@@ -1,10 +1,10 @@
-"""The folder as a whole: what is in it, and what lies beside it."""
+"""Finds a claude-code-hermit folder, and reads it and the related files of its project."""
 
 import os
 import re
 from pathlib import Path
 
-from hermit.importers.batch import ImportBatch, ImportedCard, Progress, mark
+from hermit.importers.batch import ImportBatch, ImportedCard, Progress, fingerprint
 from hermit.importers.sources.claude_hermit import costs, proposals, reports, routines
 from hermit.importers.sources.claude_hermit.markdown import read_record
 from hermit.importers.sources.old_pages import read_page, read_pages
@@ -20,11 +20,12 @@ from hermit.model.text import one_line
 
 NAME = ".claude-code-hermit"
 _READ = ("config.json", "proposals", "sessions", "raw", "compiled", "memory", "MEMORY.md")
-_ITS_MACHINERY = ("bin", "templates", "state")
-_ORDERS = ("OPERATOR.md", "HEARTBEAT.md")
+_INTERNAL_FOLDERS = ("bin", "templates", "state")
+_INSTRUCTION_FILES = ("OPERATOR.md", "HEARTBEAT.md")
 
 
 def folder_in(path: Path) -> Path | None:
+    """Return the claude-code-hermit folder, given that folder or its project, or else None."""
     if (path / NAME).is_dir():
         return path / NAME
     config = path / "config.json"
@@ -33,8 +34,9 @@ def folder_in(path: Path) -> Path | None:
 
 
 def read(root: Path, progress: Progress) -> ImportBatch:
+    """Read the routines, proposals, sessions, costs, pages and memory of claude-code-hermit."""
     project = root.parent
-    batch = ImportBatch(tool="claude-code-hermit", place=mark(root))
+    batch = ImportBatch(tool="claude-code-hermit", place=fingerprint(root))
     batch.secrets += secrets_in(project / ".env", *project.glob(".claude.local/channels/*/.env"))
     with batch.reading("config.json"):
         _read_config(root, batch)
@@ -42,17 +44,17 @@ def read(root: Path, progress: Progress) -> ImportBatch:
     closed = reports.read(root / "sessions", batch, progress)
     costs.read(project / ".claude" / "cost-log.jsonl", closed, batch)
     _read_open_work(root / "sessions", batch)
-    for shelf in (PageFolder.COMPILED, PageFolder.RAW):
-        read_pages(batch, root / shelf, shelf, project.name)
+    for page_folder in (PageFolder.COMPILED, PageFolder.RAW):
+        read_pages(batch, root / page_folder, page_folder, project.name)
     _read_memory(root, batch)
     for name in sorted(os.listdir(root)):
-        if name in _ORDERS:
+        if name in _INSTRUCTION_FILES:
             read_page(
                 batch, root / name, PageFolder.COMPILED, project.name, f"old-{name[:-3].lower()}"
             )
-            batch.gap(name, f"it is kept as a page; copy what still holds to state/{name}")
-        elif name not in (*_READ, *_ITS_MACHINERY) and not name.startswith("."):
-            batch.gap(name, "it has no counterpart, and is left out")
+            batch.warn(name, f"it is kept as a page; copy what still holds to state/{name}")
+        elif name not in (*_READ, *_INTERNAL_FOLDERS) and not name.startswith("."):
+            batch.warn(name, "it has no counterpart, and is left out")
     return batch
 
 
@@ -66,29 +68,33 @@ def _read_config(root: Path, batch: ImportBatch) -> None:
     routines.read(config.get("routines"), root.parent, batch)
     placed = ("routines", "timezone", "_hermit_versions")
     if others := [name for name, value in config.items() if value and name not in placed]:
-        batch.gap("config.json", f"these settings are left out: {', '.join(others)}")
+        batch.warn("config.json", f"these settings are left out: {', '.join(others)}")
 
 
 def _read_open_work(folder: Path, batch: ImportBatch) -> None:
-    for name, was in {"SHELL.md": "in progress", "NEXT-TASK.md": "next"}.items():
+    """Add the current task and the next task to the batch, as cards."""
+    for name, source_status in {"SHELL.md": "in progress", "NEXT-TASK.md": "next"}.items():
         if (file := folder / name).exists():
             with batch.reading(f"sessions/{name}"):
                 record = read_record(file)
                 task = record.section("Task") or ("" if name == "SHELL.md" else record.body)
                 if title := one_line(task.lstrip("# ").partition("\n")[0], 200):
                     old = ImportedCard(
-                        marks=(mark("claude-code-hermit", title),),
+                        fingerprints=(fingerprint("claude-code-hermit", title),),
                         id=title,
                         card=Card(title=title, body=record.body + "\n"),
-                        was=was,
-                        goes_to=Status.TODO,
+                        source_status=source_status,
+                        target_status=Status.TODO,
                         created_at=saved_at(file),
                     )
                     batch.cards += [] if batch.cards and batch.cards[0].id == title else [old]
 
 
 def _read_memory(root: Path, batch: ImportBatch) -> None:
-    """Claude Code keeps a project's memory in a folder that is named after the project's path."""
+    """Add the project's memory files to the batch, both as pages and as facts to remember.
+
+    Claude Code keeps a project's memory in a folder that is named after the project's path.
+    """
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     own = claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root.parent)) / "memory"
     indexes = [each / "MEMORY.md" for each in (own, root / "memory", root)]
@@ -100,4 +106,4 @@ def _read_memory(root: Path, batch: ImportBatch) -> None:
         with batch.reading("MEMORY.md"):
             batch.memory += (fact.text for fact in facts_in(read_text(file)))
     if not any(map(Path.exists, indexes)):
-        batch.gap("memory", f"none was found in {own}")
+        batch.warn("memory", f"none was found in {own}")

@@ -1,9 +1,15 @@
-"""Its proposals."""
+"""Reads claude-code-hermit's proposals for an import."""
 
 import re
 from pathlib import Path
 
-from hermit.importers.batch import ImportBatch, ImportedProposal, Progress, counting, mark
+from hermit.importers.batch import (
+    ImportBatch,
+    ImportedProposal,
+    Progress,
+    fingerprint,
+    with_progress,
+)
 from hermit.importers.sources.claude_hermit.markdown import read_record
 from hermit.importers.sources.source_files import files_under, saved_at
 from hermit.importers.sources.values import facts_of, moment, word
@@ -17,13 +23,13 @@ _CATEGORIES = {each.value: each for each in Category} | {"constraint": Category.
 
 
 def read(folder: Path, batch: ImportBatch, progress: Progress) -> None:
-    for file in counting(files_under(folder), "reading proposals", progress):
+    for file in with_progress(files_under(folder), "reading proposals", progress):
         where = f"proposals/{file.name}"
         if file.suffix == ".md" and (numbered := _NUMBER.match(file.name)):
             with batch.reading(where):
                 batch.proposals.append(_proposal(file, int(numbered[1]), folder.parent.parent.name))
         else:
-            batch.gap(where, "it is not named like a proposal, and is left out")
+            batch.warn(where, "it is not named like a proposal, and is left out")
 
 
 def _proposal(file: Path, number: int, project: str) -> ImportedProposal:
@@ -37,8 +43,8 @@ def _proposal(file: Path, number: int, project: str) -> ImportedProposal:
     created = keys.get("created")
     created_at = moment(created) or saved_at(file)
     return ImportedProposal(
-        # Numbers repeat, so it goes by its whole name.
-        marks=(mark("proposal", file.stem, created or project),),
+        # Numbers repeat, so a proposal is identified by its whole file name.
+        fingerprints=(fingerprint("proposal", file.stem, created or project),),
         id=file.stem,
         number=number,
         title=title,

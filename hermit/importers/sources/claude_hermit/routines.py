@@ -1,10 +1,13 @@
-"""Its routines. Those that come with it become Hermit's own reports and chores."""
+"""Reads claude-code-hermit's routines for an import.
+
+Its built-in routines are converted to Hermit's own reports and chores.
+"""
 
 import re
 from dataclasses import replace
 from pathlib import Path
 
-from hermit.importers.batch import ImportBatch, ImportedRoutine, mark
+from hermit.importers.batch import ImportBatch, ImportedRoutine, fingerprint
 from hermit.importers.sources.values import facts_of, text_of, word, words
 from hermit.model.errors import Unreadable
 from hermit.model.schedules.routine import Chore, Report, Routine
@@ -38,7 +41,7 @@ def _read_one(name: str, entry: dict[str, object], project: Path, batch: ImportB
     skill, where = word(invocation).partition(" ")[0], f"routine {name}"
     routine = _NATIVE.get(skill.removeprefix(_OWN))
     if "--scheduled-checks" in invocation or (skill.startswith(_OWN) and routine is None):
-        batch.gap(where, "it looks after claude-code-hermit itself, and is left out")
+        batch.warn(where, "it looks after claude-code-hermit itself, and is left out")
         return
     if routine is None:
         # Its skill, and the files that it works on, are the project's.
@@ -47,18 +50,24 @@ def _read_one(name: str, entry: dict[str, object], project: Path, batch: ImportB
         routine = Routine(body=body, model=model, workspace=str(project))
     for key in ("precheck", "expect_artifact"):
         if entry.get(key):
-            batch.gap(where, f"its {key} is kept as text, and has no effect")
-    marks = (mark("routine", project.name, name, invocation), mark("routine", entry))
-    if all(marks[0] != each.marks[0] for each in batch.routines):
+            batch.warn(where, f"its {key} is kept as text, and has no effect")
+    fingerprints = (
+        fingerprint("routine", project.name, name, invocation),
+        fingerprint("routine", entry),
+    )
+    if all(fingerprints[0] != each.fingerprints[0] for each in batch.routines):
         schedule, enabled = _schedule(entry), entry.get("enabled") is True
         routine = replace(routine, title=name, schedule=schedule, enabled=enabled)
         facts = facts_of(entry, without="id schedule enabled")
-        batch.routines.append(ImportedRoutine(marks=marks, name=name, routine=routine, facts=facts))
+        batch.routines.append(
+            ImportedRoutine(fingerprints=fingerprints, name=name, routine=routine, facts=facts)
+        )
     else:
-        batch.gap(where, "an earlier one has the same id and skill, so it is left out")
+        batch.warn(where, "an earlier one has the same id and skill, so it is left out")
 
 
 def _schedule(entry: dict[str, object]) -> str:
+    """Return a routine's cron schedule, from its `schedule` or from its `time` and `days`."""
     typed = word(entry.get("schedule"))
     if not typed and (clock := re.fullmatch(r"(\d\d?):(\d\d)", word(entry.get("time")))):
         days = ",".join(day[:3] for day in words(entry.get("days"))) or "*"
