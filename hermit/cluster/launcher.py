@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from hermit.cluster.files.transfer import Transfer
-from hermit.cluster.link import Link, NodeLost
+from hermit.cluster.link import NodeLink, NodeLost
 from hermit.cluster.wire import Message, code_version, message
 from hermit.model.cards.events import EventType, Stage
 from hermit.model.errors import Refusal
@@ -76,7 +76,7 @@ class RemoteLauncher:
         )
         self._lease = lease.Lease(run, self._cluster.lease)
         self._top = Path(launch.workspace)
-        self._link: Link | None = None
+        self._link: NodeLink | None = None
         self._transfer: Transfer | None = None
         self._command: Sequence[str] = ()
         self._answers: list[Message] = []
@@ -119,7 +119,7 @@ class RemoteLauncher:
         if self._link:
             return
         log = Path(self._launch.log).with_name("ray.log")
-        self._link = Link(self._cluster, self._launch.env, log, self._lease.renew)
+        self._link = NodeLink(self._cluster, self._launch.env, log, self._lease.renew)
         self._loop.watch(self._link.wire.wakeup, lambda: None)
         self._transfer = Transfer(self._launch, self._top)
         try:

@@ -27,7 +27,7 @@ class NodeLost(Exception):
     """The node is out of reach."""
 
 
-class Link:
+class NodeLink:
     """A supervisor's connection to one node, which also answers the node's lease pings.
 
     `renew` returns whether the node's lease may be renewed. What Ray prints goes to the file `log`.

@@ -42,7 +42,7 @@ def missing_extra(cluster: RayCluster) -> str | None:
 
 
 def main() -> None:
-    relay = Relay(from_json(RayCluster, json.loads(sys.argv[1])))
+    relay = RayRelay(from_json(RayCluster, json.loads(sys.argv[1])))
     threading.Thread(target=relay.read_supervisor, daemon=True).start()
     relay.run_then_exit(relay.probe if LOOK in sys.argv else relay.run)
 
@@ -51,7 +51,7 @@ def _gist(error: BaseException) -> str:
     return one_line(str(error), 300) or type(error).__name__
 
 
-class Relay:
+class RayRelay:
     """Connects standard input and output to a Ray actor on a suitable node."""
 
     def __init__(self, cluster: RayCluster) -> None:

@@ -1,1 +1,1 @@
-"""The git work on the user's project: worktrees, saving a card's work, and landing it."""
+"""Does the git work on the user's project: worktrees, saving a card's work, and landing it."""

@@ -1,1 +1,1 @@
-"""Recognising secrets and planted instructions in text, and removing them."""
+"""Recognises secrets and prompt injection in text, and removes or marks them."""

@@ -1,4 +1,4 @@
-"""Finding secrets inside compressed files and archives: gzip, bzip2, xz, tar and zip."""
+"""Finds secrets inside compressed files and archives: gzip, bzip2, xz, tar and zip."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,16 +17,16 @@ _MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 
 def secrets_within(content: bytes | mmap, redactor: Redactor) -> set[bytes]:
     """Return the secrets that a file's content holds, as it is or unpacked."""
-    found, room = set[bytes](), MOST_UNPACKED
+    found, bytes_left = set[bytes](), MOST_UNPACKED
 
     def search(data: bytes | mmap, depth: int) -> None:
-        nonlocal room
+        nonlocal bytes_left
         found.update(redactor.found_in(data))
         for member in _members(data) if depth < _MOST_NESTED else ():
-            if room <= 0:
+            if bytes_left <= 0:
                 return
-            unpacked = _read(member, room)
-            room -= len(unpacked)
+            unpacked = _read(member, bytes_left)
+            bytes_left -= len(unpacked)
             search(unpacked, depth + 1)
 
     if redactor.knows_any:

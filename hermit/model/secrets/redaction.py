@@ -1,4 +1,4 @@
-"""Finding secrets in text, and replacing them. `secret_values` says which values are secret."""
+"""Finds secrets in text and redacts them. `secret_values` decides which values are secret."""
 
 import base64
 import json
@@ -43,16 +43,20 @@ COMMITTED = "committed"
 
 
 class Secret(NamedTuple):
-    """A secret value, where it is from, and where it counts.
+    """A secret value, with the variable that it is from and the places where it is redacted.
 
-    Secrets are handed around as text, `packed`. A value by itself is such a text too.
+    Secrets are passed around as strings, in the form that `packed` gives. A bare value is a valid
+    packed secret too.
     """
 
     value: str
     variable: str = ""  # the name that messages and `not_secret` know it by
-    # A name: the value counts where it is assigned to that, however short it is, and by itself
-    # unless it could be an ordinary word or number. IN_A_LOGIN is the same for `user:value@host`.
-    # ANYWHERE: it counts by itself. Empty: so it does, but in code only if it is long.
+    # Where the value is redacted:
+    # - A variable's name: where it is assigned to that name, however short it is. Also elsewhere,
+    #   unless it could be an ordinary word or number.
+    # - IN_A_LOGIN: the same, with `user:value@host` in place of the assignment.
+    # - ANYWHERE: everywhere.
+    # - Empty: everywhere, but in code only if it is long.
     label: str = ""
     # COMMITTED, if the project's files have it already. Then it does not count in code.
     committed: str = ""
@@ -69,7 +73,7 @@ class Secret(NamedTuple):
 
     @property
     def is_a_word(self) -> bool:
-        """Whether it counts anywhere, though it is a word that any program may have."""
+        """Return whether the value is redacted everywhere, although it is a plain word."""
         return self.label == ANYWHERE and re.fullmatch(r"[A-Za-z_]+", self.value) is not None
 
 
@@ -82,7 +86,7 @@ class _Rule(NamedTuple):
 
     @property
     def is_literal(self) -> bool:
-        """Whether the match is no longer than its beginning."""
+        """Return whether the rule matches just one fixed string."""
         return self.beginnings == (self.hidden,)
 
 
@@ -110,11 +114,11 @@ class Redactor:
         self.knows_any = bool(self._rules)
 
     def clean(self, text: str) -> str:
-        """Return the text with a mark in the place of each secret."""
+        """Return the text with each secret replaced by `[redacted]`."""
         return self.clean_bytes(_encoded(text)).decode(errors="surrogatepass")
 
     def clean_bytes(self, content: bytes, *, before: bytes = b"") -> bytes:
-        """Return the content with a mark in the place of each secret. It follows on `before`."""
+        """Return the content with each secret redacted. `before` is the text that preceded it."""
         content, parts, at = before + content, [], len(before)
         for start, end in self._spans(content):
             if end > at:
@@ -145,7 +149,7 @@ class Redactor:
         return min(new, default=None)
 
     def settled_length(self, content: bytes) -> int:
-        """Return how much of `content` holds no secret that more content could still complete."""
+        """Return how many leading bytes can be redacted now, whatever content follows them."""
         line = max(content.rfind(b"\n") + 1, len(content) - LONGEST_SECRET)
         starts = [len(content), *self._unfinished(content, line)]
         for match in sorted(self._matches(content), key=lambda match: -match.start()):
@@ -183,7 +187,7 @@ class Redactor:
         return spans
 
     def _cut_short(self, content: bytes) -> Iterator[tuple[int, int]]:
-        """Yield the first parts of values that were cut by a shortening of the text."""
+        """Yield the spans of secrets that were truncated, and end in an ellipsis."""
         for cut in re.finditer(_ELLIPSIS, content):
             for value in self._values:
                 before = content[max(cut.start() - len(value), 0) : cut.start()]

@@ -1,4 +1,4 @@
-"""Which values of variables and of settings files are secret, and which are plain."""
+"""Decides which values of variables and of settings files are secret."""
 
 import base64
 import re

@@ -1,4 +1,4 @@
-"""Reading the names and values of env files and other settings files, to look for secrets.
+"""Reads the names and values in env files and other settings files, to look for secrets.
 
 A value that programs read in different ways is given once for each reading.
 """

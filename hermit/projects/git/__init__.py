@@ -1,1 +1,1 @@
-"""Reading and writing the commits, hooks and filters of a project's repository."""
+"""Reads and writes the commits, hooks and filters of a project's repository."""

@@ -1,4 +1,4 @@
-"""Reading and writing commits, without a work tree and without hooks."""
+"""Reads and writes commits, without a work tree and without hooks."""
 
 import os
 import re
@@ -32,7 +32,7 @@ class Commit(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, ...]:
-        """What a rebase keeps: the author, the date and the message."""
+        """Return the parts of a commit that a rebase keeps: author, date and message."""
         return (*self.author.values(), self.message)
 
 

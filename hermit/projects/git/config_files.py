@@ -1,4 +1,4 @@
-"""Reading and writing git's config files, and telling which settings are safe to pass on."""
+"""Reads and writes git's config files, and tells which settings are safe to pass on."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What a branch changes."""
+"""Compares two commits or trees, as lists of changed files or as a patch."""
 
 from hermit.model.cards.file_changes import Changes
 from hermit.projects.git.repo import Repo

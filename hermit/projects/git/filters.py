@@ -1,4 +1,4 @@
-"""Git's clean and smudge filters, such as LFS and git-crypt, in a worktree."""
+"""Supports git's clean and smudge filters, such as LFS and git-crypt, in a worktree."""
 
 import re
 import shutil
@@ -25,7 +25,7 @@ def has_own_filters(project: Repo) -> bool:
 
 
 def copy_filter_data(project: Repo, git_folder: Path) -> None:
-    """Give a new worktree's git folder what filters keep in the checkout's, such as a key.
+    """Copy the data of git's filters, such as a key, to a new worktree's git folder.
 
     A filter asks git for the git folder, and a worktree has one of its own. Only small things are
     copied, and only in a repository that has a filter other than LFS.

@@ -1,4 +1,4 @@
-"""Finding the project's git hooks, which Hermit runs as a part of a card's check."""
+"""Finds the project's git hooks, which Hermit runs as a part of a card's check."""
 
 import os
 from pathlib import Path

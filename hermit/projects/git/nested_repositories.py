@@ -1,4 +1,7 @@
-"""Repositories inside a worktree. A worker writes their config, and git would run what it names."""
+"""Inspects submodules and other repositories inside a worktree, without trusting them.
+
+A worker can write their config, and git would run any program that the config names.
+"""
 
 import shlex
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ from hermit.projects.git.config_files import is_harmless
 from hermit.projects.git.repo import Repo
 
 SUBMODULE_MODE = "160000"
-# With any less, git would run itself in each submodule.
+# Without this flag, git would run itself in each submodule, with that submodule's config.
 STAY_OUT = "--ignore-submodules=dirty"
 
 
@@ -31,7 +34,10 @@ def not_checked_out(git: Repo) -> list[str]:
 
 
 def has_changes(folder: Path) -> bool:
-    """Return whether a repository has uncommitted changes. One that cannot be asked safely has."""
+    """Return whether a nested repository has uncommitted changes.
+
+    One whose config is not safe to run git with counts as changed.
+    """
     if not (folder / ".git").exists():
         return False
     git = Repo(folder)
@@ -41,6 +47,7 @@ def has_changes(folder: Path) -> bool:
 
 
 def _is_safe_to_ask(git: Repo) -> bool:
+    """Return whether the repository's own config has only settings that start no program."""
     words = git.names("config", "--list", "--name-only", "--show-scope", "-z")
     scoped = zip(words[::2], words[1::2], strict=True)
     own = (name for scope, name in scoped if scope in ("local", "worktree"))

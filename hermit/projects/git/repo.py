@@ -1,4 +1,4 @@
-"""A checkout of the user's project, or one of its worktrees."""
+"""Runs git in a checkout of the user's project, or in one of its worktrees."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -11,11 +11,11 @@ from hermit.model.errors import Refusal
 from hermit.system import old_git
 from hermit.system.git_calls import GitFailed, run_git
 
-# Nothing may go on in the background, or settle a conflict unseen.
+# Git must not work in the background, or resolve a conflict without saying so.
 _QUIET = {"gc.auto": "0", "maintenance.auto": "false", "rerere.enabled": "false"}
 _QUIET["core.safecrlf"] = "false"  # it would refuse to save a file over its line ends
 
-_STAND_IN = {
+_FALLBACK_IDENTITY = {
     "GIT_AUTHOR_NAME": "Hermit",
     "GIT_AUTHOR_EMAIL": "hermit@localhost",
     "GIT_COMMITTER_NAME": "Hermit",
@@ -36,7 +36,7 @@ def _settings(version: tuple[int, ...]) -> dict[str, str]:
 
 
 def listing(names: Iterable[str]) -> bytes:
-    """File names, for a git command that takes `-z`."""
+    """Return file names separated by NUL, as input for a git command that takes `-z`."""
     return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
@@ -52,19 +52,22 @@ class Repo:
         return run_git(self.top, *arguments, env=variables | dict(env or {}), **options)
 
     def text(self, *arguments: str, data: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        """Run git, and return what it prints as text, without the last line break."""
         return os.fsdecode(self.run(*arguments, data=data, env=env)).removesuffix("\n")
 
     def answer(self, *arguments: str) -> str | None:
-        """For a question to which git says no by failing."""
+        """Run git and return what it prints, or None if it fails, as some commands do for "no"."""
         try:
             return self.text(*arguments)
         except GitFailed:
             return None
 
     def names(self, *arguments: str) -> list[str]:
+        """Run a git command that has `-z`, and return the entries that it prints."""
         return self.text(*arguments).split("\0")[:-1]
 
     def commit(self, ref: str) -> str | None:
+        """Return the id of the commit that `ref` names, or None if there is none."""
         return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
     def tree(self, commit: str) -> str:
@@ -76,6 +79,7 @@ class Repo:
             self.run("update-ref", "--stdin", data=os.fsencode(orders))
 
     def contains(self, ref: str, commit: str) -> bool:
+        """Return whether `commit` is `ref` or one of its ancestors."""
         return self.answer("merge-base", "--is-ancestor", commit, ref) is not None
 
     def ignored(self, names: Iterable[str]) -> set[str]:
@@ -89,8 +93,9 @@ class Repo:
         )
         return {name.removeprefix("./") for name in os.fsdecode(printed).split("\0")[:-1]}
 
-    def path_of(self, question: str) -> Path:
-        return Path(self.text("rev-parse", "--path-format=absolute", question)).resolve()
+    def path_of(self, flag: str) -> Path:
+        """Return the absolute path that a flag of `git rev-parse`, such as `--git-dir`, gives."""
+        return Path(self.text("rev-parse", "--path-format=absolute", flag)).resolve()
 
     def checkouts_of(self, ref: str) -> list[Path]:
         """Return this repository's work trees that are on the branch, and whose folders exist.
@@ -105,16 +110,16 @@ class Repo:
         return [each.resolve() for each in folders if each.exists() and not self._is_foreign(each)]
 
     def _is_foreign(self, folder: Path) -> bool:
-        """Whether the folder is a work tree of another repository."""
+        """Return whether the folder is a work tree of another repository."""
         with suppress(GitFailed):
             return Repo(folder).path_of("--git-common-dir") != self.path_of("--git-common-dir")
         return False
 
     @cached_property
     def identity(self) -> dict[str, str]:
-        """The variables that a commit needs. There are none if the user has told git a name."""
+        """Return the variables that make Hermit a commit's author, if git has no user set."""
         known = self.answer("config", "user.name") and self.answer("config", "user.email")
-        return {} if known else _STAND_IN
+        return {} if known else _FALLBACK_IDENTITY
 
     def has_lost_upstream(self, branch: str) -> bool:
         """Return whether a local branch follows one that its remote has deleted or renamed."""
@@ -145,7 +150,7 @@ class Repo:
 
 
 def open_project(folder: str) -> tuple[Repo, str]:
-    """The repository that holds the project, and the project's place in it."""
+    """Return the repository that holds the project, and the project's path inside it."""
     fix = "correct `project` in state/config.yaml"
     if not os.path.isdir(folder):
         raise Refusal(f"the project {folder} is not a directory; {fix}")

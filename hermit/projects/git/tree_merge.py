@@ -1,4 +1,4 @@
-"""Merging two commits into a tree, without touching any checkout."""
+"""Merges two commits into a tree, without touching any checkout."""
 
 import os
 import tempfile
@@ -16,7 +16,7 @@ _HAS_MERGE_TREE = (2, 38)
 
 
 class MergeResult(NamedTuple):
-    """What git makes of a merge by itself."""
+    """The result of git's automatic merge: a tree, and the files that conflict."""
 
     tree: str  # a file that conflicts has markers in it
     conflicts: dict[str, list[TreeEntry]]  # by path, the versions that conflict

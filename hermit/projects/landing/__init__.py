@@ -1,1 +1,1 @@
-"""Making the commits that land a card's work, and moving the base branch to them."""
+"""Makes the commits that land a card's work, and moves the base branch to them."""

@@ -1,4 +1,4 @@
-"""Moving one of the user's branches forward. Git itself refuses whatever would lose their work.
+"""Fast-forwards one of the user's branches. Git itself refuses whatever would lose their work.
 
 Git can be killed, or a filter can fail, when half of the files are written. So a journal is
 written first, from which the checkout is put back at once, or by the next landing.
@@ -80,7 +80,7 @@ def _fast_forward(project: Repo, journal: _Journal, lock: int) -> None:
         try:
             Repo(Path(journal.checkout)).run(*merge, holding=(lock,))
         except GitFailed as error:
-            # An editor's own look at git holds that lock for a moment.
+            # An editor that runs `git status` holds that lock for a moment.
             if "index.lock" not in str(error) or not tries_left:
                 raise
             time.sleep(0.1)
@@ -89,25 +89,26 @@ def _fast_forward(project: Repo, journal: _Journal, lock: int) -> None:
 
 
 def finish_advance(project: Repo, *, was_killed: bool = True) -> str | None:
-    """Finish the last move if the branch did move, and else take back what git wrote.
+    """Finish the last fast-forward if the branch did move, or else undo what git wrote.
 
-    Returns what was done to the checkout, in words, if anything. Hold the landing's lock.
+    Returns a description of what was done to the checkout, if anything. The caller must hold the
+    landing's lock.
     """
     file = _journal_file(project)
     if not file.exists():
         return None
-    journal, said = _Journal(**json.loads(file.read_bytes())), None
+    journal, remark = _Journal(**json.loads(file.read_bytes())), None
     git = Repo(Path(journal.checkout)) if journal.checkout else project
     if git.top.exists():
         written = [n for n, stamp in journal.stamps.items() if stamp_of(git.top / n) != stamp]
         if was_killed:
             _remove_locks(git, journal.ref, file, [git.top / name for name in written])
         if written and not project.contains(journal.ref, journal.commit):
-            said = _put_back(git, journal.commit, written)
+            remark = _put_back(git, journal.commit, written)
     if project.contains(journal.ref, journal.commit):
         project.update_refs(journal.records)
     file.unlink()
-    return said
+    return remark
 
 
 def _remove_locks(git: Repo, ref: str, journal: Path, written: list[Path]) -> None:

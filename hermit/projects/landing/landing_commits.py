@@ -1,4 +1,4 @@
-"""The commits with which a card's work lands: by merge, squash or rebase."""
+"""Plans and writes the commits with which a card's work lands: by merge, squash or rebase."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -189,6 +189,7 @@ def _replayed(
 
 
 def _as_one(commits: list[Commit], tree: str, owners: Mapping[str, CardTip]) -> _Step:
+    """Return one step with this tree that combines several commits and their messages."""
     ordinary = [commit for commit in commits if not commit.is_merge]
     message = "\n\n".join(dict.fromkeys(commit.message.strip() for commit in ordinary))
     first = (ordinary or commits)[0]
@@ -196,6 +197,8 @@ def _as_one(commits: list[Commit], tree: str, owners: Mapping[str, CardTip]) -> 
 
 
 def _in_a_line(base: str, steps: list[_Step], card: CardTip) -> list[PlannedCommit]:
+    """Return the steps as a linear chain of planned commits on top of `base`."""
+
     def chained() -> Iterator[PlannedCommit]:
         parent = base
         for number, step in enumerate(steps):
@@ -207,5 +210,6 @@ def _in_a_line(base: str, steps: list[_Step], card: CardTip) -> list[PlannedComm
 
 
 def _messages(commit: Commit, owner: CardTip, card: CardTip) -> Messages:
+    """Return the messages to try for a commit: its own, its card's, and the landing card's."""
     given = (text.strip() for text in (commit.message, owner.message, card.message))
     return tuple(dict.fromkeys(filter(None, given)))

@@ -1,1 +1,1 @@
-"""The private copy of git's data that a confined worker gets in its worktree."""
+"""Gives a confined worker a private copy of git's data, and brings its commits back."""

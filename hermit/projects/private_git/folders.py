@@ -1,4 +1,4 @@
-"""Reading a repository's refs and config, and writing the folders of a private copy of them."""
+"""Reads a repository's refs and config, and writes the folders of a private copy of them."""
 
 import os
 import re
@@ -186,7 +186,7 @@ def copy_state_back(copy: Path, real: Path) -> None:
 
 
 def _copy_entry(entry: Path, folder: Path) -> None:
-    """Copy a file or a folder with its times, by which git judges an index."""
+    """Copy a file or a folder with its times, which git needs to tell if an index is current."""
     if entry.is_dir():
         shutil.copytree(entry, folder / entry.name, symlinks=True)
     else:
@@ -213,7 +213,10 @@ def _copy_hooks(copy: Path, real: Path) -> None:
 
 
 def make_reader(reader: Path, copy: Path, settings: Sequence[Setting]) -> None:
-    """Make a repository at `reader` that has the copy's refs, and nothing else of the copy."""
+    """Make a repository through which git can safely read the refs of the private copy.
+
+    It is made at `reader`, and has the copy's refs but not its config or hooks.
+    """
     reader.mkdir(mode=0o700, exist_ok=True)
     (reader / "HEAD").write_bytes(_NO_BRANCH)
     _write_config(reader, settings)
@@ -225,7 +228,10 @@ def make_reader(reader: Path, copy: Path, settings: Sequence[Setting]) -> None:
 
 
 def head_reader(reader: Path, copy: Path) -> GitFolder:
-    """Make a worktree of the reader that has the HEAD of the copied git folder `copy`."""
+    """Return a git folder through which the HEAD of the private copy can be safely read.
+
+    It is made as a worktree of the repository `reader`. `copy` is the copied git folder.
+    """
     folder = reader / "worktrees/own"
     remove_folder(folder)
     folder.mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""Bringing the objects and LFS files of a private copy into the repository, trusting none of them.
+"""Brings the objects and LFS files of a private copy into the repository, trusting none.
 
 Each is hashed again on the way, so it can only arrive under the name that its content has.
 """
@@ -24,7 +24,7 @@ _MOST_FAILURES = 200  # finding one bad object among a million takes 20
 
 
 def import_objects(store: Path, reader: GitFolder) -> Iterator[str]:
-    """Add the sound objects in the folder `store` to those of `reader`, and yield remarks."""
+    """Add the valid objects in the folder `store` to the repository, and yield any remarks."""
     files = [Path(each) for each in walk_files(store)]
     # Alternates would lead to other repositories, and a commit graph or a bitmap can lie.
     others = [file for file in files if not _OBJECT_FILE.fullmatch(str(file.relative_to(store)))]

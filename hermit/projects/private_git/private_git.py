@@ -62,12 +62,16 @@ class _Record:
 
     @property
     def own(self) -> list[tuple[str, str]]:
-        """The name and the id of each ref and stash that a program made."""
+        """Return the name and the id of each ref and stash that a program made."""
         return [*self.refs.items(), *((STASH, commit) for commit, _ in self.stashes)]
 
 
 class PrivateGit:
-    """`git_folder` is the worktree's folder in the repository's `worktrees/`. Hold its lock."""
+    """The private copy of git's data for one worktree, in which a confined program works.
+
+    `git_folder` is the worktree's folder in the repository's `worktrees/`. The caller must hold the
+    worktree's lock.
+    """
 
     def __init__(self, git_folder: Path) -> None:
         self.checkout = git_folder / "hermit-private"
@@ -167,8 +171,8 @@ class PrivateGit:
             aside = self.checkout.rename(f"{self.checkout}.set-aside-{os.urandom(3).hex()}")
             remarks.append(f"its refs could not be read ({error}), and are now in {aside}")
         else:
-            remarks += [*self._move_branch(record, refs), *self._settle_head(record, refs)]
-            remarks += self._keep(record, refs, stashes)
+            remarks += [*self._move_branch(record, refs), *self._carry_head(record, refs)]
+            remarks += self._keep_refs(record, refs, stashes)
         record.is_open, record.snapshot = False, {}
         self._write_record(record)
         remove_folder(self.checkout)
@@ -182,9 +186,8 @@ class PrivateGit:
         files.copy_state_back(self._own_copy, git.path)
         merged = git.commit("MERGE_HEAD")
         if not merged or not self._with_whole_history({merged}):
-            (git.path / "MERGE_HEAD").unlink(
-                missing_ok=True
-            )  # the next save would make it a parent
+            # The next save would make the incomplete commit a parent.
+            (git.path / "MERGE_HEAD").unlink(missing_ok=True)
         real = git.path / "index"
         if real.exists() and filecmp.cmp(index, real, shallow=False):
             return
@@ -207,8 +210,8 @@ class PrivateGit:
         elif now != tip:
             yield f"{branch.removeprefix('refs/heads/')} was changed outside the sandbox meanwhile"
 
-    def _settle_head(self, record: _Record, refs: Mapping[str, str]) -> Iterator[str]:
-        """Leave HEAD on the card's branch, or detached. Other names mean nothing outside."""
+    def _carry_head(self, record: _Record, refs: Mapping[str, str]) -> Iterator[str]:
+        """Leave HEAD on the card's branch or detached, as other branches are the copy's alone."""
         git, left = self._worktree, files.head_reader(self.record_folder, self._own_copy)
         named = left.answer("symbolic-ref", "-q", "HEAD")
         if named and named == record.branch:
@@ -222,10 +225,14 @@ class PrivateGit:
         else:
             git.text("update-ref", "--no-deref", "HEAD", commit or record.start)
 
-    def _keep(
+    def _keep_refs(
         self, record: _Record, refs: Mapping[str, str], stashes: list[tuple[str, str]]
     ) -> list[str]:
-        """Record what the program made for the next one, and name each commit that only it has."""
+        """Record the program's refs and stashes for the next program, and return remarks.
+
+        Each commit that nothing else has gets a ref under `refs/hermit/aside/`, so that it is not
+        lost.
+        """
         before = {self._aside_name(*each) for each in record.own}
         changed = {name: id for name, id in refs.items() if record.snapshot.get(name) != id}
         made = (name for name in changed if name not in record.snapshot)
@@ -245,7 +252,7 @@ class PrivateGit:
         if orders := "".join((*gone, *kept)):
             self._project.text("update-ref", "--no-deref", "--stdin", data=orders)
         return [
-            f"its {_spoken(name)} is not on the card's branch, and is kept as {ref}"
+            f"its {_display_name(name)} is not on the card's branch, and is kept as {ref}"
             for ref, (name, _) in wanted.items()
             if ref not in before
         ]
@@ -285,7 +292,7 @@ class PrivateGit:
         return {id for part in parts for id in self._with_whole_history(part)}
 
     def _aside_name(self, name: str, id: str) -> str:
-        words = re.findall(r"\w+", f"{self.name} {_spoken(name)}", re.ASCII)
+        words = re.findall(r"\w+", f"{self.name} {_display_name(name)}", re.ASCII)
         return f"refs/hermit/aside/{'-'.join(words)[:160]}-{id[:8]}"
 
     def _read_record(self) -> _Record:
@@ -301,7 +308,7 @@ class PrivateGit:
         replace_synced(self.record_folder / "record.json", json.dumps(vars(record)).encode())
 
 
-def _spoken(ref: str) -> str:
+def _display_name(ref: str) -> str:
     """Return a ref's name for a remark, such as "branch try" or "stash"."""
     return (
         ref.replace("refs/heads/", "branch ", 1)

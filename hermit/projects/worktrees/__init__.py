@@ -1,1 +1,1 @@
-"""A card's worktree and branch: preparing it, merging into it, and saving it."""
+"""Manages a card's worktree and branch: prepares them, merges into them, and saves the work."""

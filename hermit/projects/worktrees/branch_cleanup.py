@@ -1,4 +1,4 @@
-"""Rewriting a card's newest commits, so that they are fit to land.
+"""Rewrites a card's newest commits, so that they are fit to land.
 
 Only commits that no other branch or tag has are rewritten.
 """
@@ -20,7 +20,7 @@ from hermit.projects.worktrees.screening import CommitFilter
 def tidy(
     git: Repo, branch: Branch, tip: str, drafts: Collection[str], message: str, screen: CommitFilter
 ) -> str:
-    """Return the new tip of a branch.
+    """Rewrite a branch's own commits so that they can land, and return its new tip.
 
     - A merge commit that holds more than the merge is split in two, since `git rebase` drops merge
       commits. `message` is for the second part.

@@ -1,4 +1,7 @@
-"""Which files of a worktree tools make again by themselves. Those are neither saved nor missed."""
+"""Recognises the files of a worktree that tools can make again, such as caches.
+
+Hermit does not commit them, and does not count them as unsaved work.
+"""
 
 import os
 from collections.abc import Collection

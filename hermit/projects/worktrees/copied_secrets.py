@@ -1,4 +1,4 @@
-"""The secrets in the files that a project keeps out of git, such as its `.env`."""
+"""Finds the secrets in the files that a project keeps out of git, such as its `.env`."""
 
 import glob
 import os
@@ -24,7 +24,7 @@ from hermit.projects.worktrees.untracked_files import stamp_of
 from hermit.system.folders import walk_files
 from hermit.system.git_calls import GitFailed
 
-# By path, a file's stamp and the offsets of its parts that hold a secret. It has no value.
+# By path, a file's stamp and the offsets of its parts that hold a secret, but never the secret.
 Findings = dict[str, tuple[str, list[int]]]
 
 _PART_BYTES = 1_000_000  # searched at once
@@ -140,7 +140,7 @@ def _is_for_secrets(name: str) -> bool:
 
 
 def without_placeholders(project: str, secrets: Collection[str], base: str | None) -> list[str]:
-    """Return the secrets that are no placeholders. Those that the project has committed are marked.
+    """Return the secrets without placeholders, and mark those that the project has committed.
 
     A committed value is a placeholder if a sample such as `.env.example` has it, if it is short or
     a usual default, or if it is a word that the project also uses for other things.

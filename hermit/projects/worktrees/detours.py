@@ -1,4 +1,4 @@
-"""Bringing a worktree back to its card's branch, after a worker has left it somewhere else.
+"""Brings a worktree back to its card's branch, after a worker has left it somewhere else.
 
 A worker may end its session in the middle of a bisect or a rebase, or on an older commit. The files
 then lack work that the branch has, so committing them as they are would silently undo that work.
@@ -16,7 +16,7 @@ _REFS = ("--branches", "--remotes", "--tags")
 
 
 class Detour(NamedTuple):
-    """Where a worktree is, when that is not on its branch's work."""
+    """The state of a worktree that a worker has left on another commit, or in a rebase."""
 
     tip: str  # of the card's branch
     head: str
@@ -44,7 +44,7 @@ def find_detour(tree: Worktree, branch: Branch) -> Detour | None:
 
 
 def with_own_changes(git: Repo, detour: Detour, content: str) -> str | None:
-    """Return the branch's files with what the worker changed on its detour, as a tree.
+    """Return a tree of the branch's files plus what the worker changed while off the branch.
 
     `content` is the tree of the worktree's files. The result is None if the changes conflict with
     the branch, or if it is not certain which changes are the worker's.

@@ -1,4 +1,4 @@
-"""Merging other branches into a worktree."""
+"""Merges other branches into a worktree."""
 
 import re
 from collections.abc import Mapping
@@ -18,6 +18,8 @@ PLAIN_MERGE = ("merge", "--quiet", "--no-autostash", "--no-verify-signatures", "
 
 
 class Conflict(NamedTuple):
+    """A branch that could not be merged, with the files that conflict."""
+
     branch: str
     files: list[str]
 
@@ -59,7 +61,7 @@ def merge_cleanly(tree: Worktree, tips: Mapping[str, str], reused: list[str]) ->
 
 
 def open_conflict(tree: Worktree, name: str, commit: str, reused: list[str]) -> Conflict | None:
-    """Leave a merge half done, for a worker to finish."""
+    """Merge a branch, and leave any conflict in the worktree for a worker to resolve."""
     files = _merge_branch(tree, name, commit, reused)
     tree.notes.conflicts = sorted({*tree.notes.conflicts, *files})
     tree.notes.as_merged = {file: untracked_files.stamp_of(tree.git.top / file) for file in files}
@@ -86,7 +88,7 @@ def untouched_conflicts(tree: Worktree) -> list[str]:
 
 
 def _merge_branch(tree: Worktree, name: str, commit: str, reused: list[str]) -> list[str]:
-    """Return the files in conflict. If there are any, the merge is left open."""
+    """Merge a branch, and return the files in conflict. If any, the merge is left open."""
     git, message = tree.git, ("--no-edit", "--no-gpg-sign", "-m", merge_message(name))
     _undo_checks(tree)
     try:
@@ -107,7 +109,7 @@ def _merge_branch(tree: Worktree, name: str, commit: str, reused: list[str]) -> 
 
 
 def _undo_checks(tree: Worktree) -> None:
-    """A tracked file that `setup` or `verify` changed, such as a lock file, is in the way."""
+    """Restore the tracked files that `setup` or `verify` changed, which would block a merge."""
     now = untracked_files.stamps(tree.git)
     changed = tree.git.names("diff", "--name-only", "-z", "--no-renames", STAY_OUT)
     if names := [name for name in changed if tree.notes.made.get(name) == now.get(name)]:

@@ -1,4 +1,4 @@
-"""Telling a card's own commits from those that its branch merely carries.
+"""Tells a card's own commits from those that its branch has from the base or a parent.
 
 Git takes every commit that the base lacks for the branch's work. That is wrong once the base has
 been rebased or reset, and once a parent card has landed as other commits. So Hermit keeps refs
@@ -63,22 +63,22 @@ class UnlandedWork:
 
     @cached_property
     def shared(self) -> list[str]:
-        """The newest commits of the branch that are not its own work."""
+        """Return the newest commits of the branch that are not its own work."""
         return (self.git.answer("merge-base", "--all", self.tip, *self._excluded) or "").split()
 
     @cached_property
     def commits(self) -> list[Commit]:
-        """The card's own commits, with those of its parents that have not landed, oldest first."""
+        """Return the card's own commits, with its unlanded parents', oldest first."""
         return read_commits(self.git, self.tip, "--not", *self.shared)
 
     @cached_property
     def builds_on_base(self) -> bool:
-        """Whether the base has every commit that the card's own build on."""
+        """Return whether the base has every commit that the card's own commits build on."""
         return all(self.git.contains(self.base, commit) for commit in self.shared)
 
     @cached_property
     def fork(self) -> str:
-        """A commit that differs from the tip by the card's own work and by nothing else."""
+        """Return a commit that differs from the tip by the card's own work and nothing else."""
         fork, *others = self.shared or [self.base]
         for other in others:
             merged = merge_commits(self.git, fork, other)
@@ -90,17 +90,17 @@ class UnlandedWork:
 
     @cached_property
     def files(self) -> list[str]:
-        """The paths that the work creates, changes or deletes."""
+        """Return the paths that the work creates, changes or deletes."""
         return changes_between(self.git, self.fork, self.tip).names
 
     @cached_property
     def merge_target(self) -> str:
-        """A commit with the base's files, into which git merges the card's own work alone."""
+        """Return a commit with the base's files, into which git merges only the card's work."""
         return base_accounting_for(self.git, self.base, self.base_name, self.shared)
 
     @cached_property
     def merged(self) -> MergeResult:
-        """What the base holds once the work has landed."""
+        """Return what the base would hold once the work has landed, with any conflicts."""
         return merge_commits(self.git, self.merge_target, self.tip)
 
     def landing_records(self, slugs: Iterable[str]) -> str:
@@ -166,7 +166,7 @@ def forget_landing(git: Repo, branch: Branch, base_name: str) -> None:
 
 
 def inherit_records(git: Repo, branch: Branch, parents: Iterable[Branch]) -> None:
-    """Record that what is not a parent's own work is not its child's either."""
+    """Copy the parents' records to a card's branch, so that it knows what is not its work."""
     names = {name for parent in parents for name in _record_names(git, parent)}
     names -= set(_record_names(git, branch) if names else ())
     _write_records(git, branch, (name for name in names if not name.startswith("drafts/")))

@@ -1,4 +1,4 @@
-"""What a new worktree lacks: the project's ignored files, and a way to its own code."""
+"""Gives a new worktree what it lacks: ignored files, and search paths that lead to its code."""
 
 import glob
 import os
@@ -33,7 +33,10 @@ _MANIFEST = re.compile(
 
 
 def copy_files(project: Repo, tree: Worktree, prefix: str, patterns: Sequence[str]) -> list[str]:
-    """Nothing is overwritten. Returns the patterns that match no file."""
+    """Copy the files that `copy` names into a worktree, and return the unmatched patterns.
+
+    No file is overwritten.
+    """
     unmatched = []
     for pattern in patterns:
         if os.path.isabs(pattern) or ".." in Path(pattern).parts:
@@ -86,9 +89,10 @@ def _copy(project: Repo, tree: Worktree, name: str) -> None:
 
 
 def environment_in(git: Repo, directory: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """An editable install leads to the user's checkout, so tests would pass on broken code.
+    """Return the environment with PYTHONPATH and PATH leading to the worktree's own code.
 
-    Python looks in PYTHONPATH first, so that is where the worktree's own sources are named.
+    An editable install points at the user's checkout, so tests would pass on broken code. Python
+    looks in PYTHONPATH first, so the worktree's sources are named there.
     """
     changed = dict(git.identity) | dict(env)
     if sources := _python_sources(git):
@@ -112,7 +116,7 @@ def _python_sources(git: Repo) -> list[Path]:
 
 
 def _hides_python(folder: Path) -> bool:
-    """A `types.py` or `json/` on the path would stand in for the standard library's."""
+    """Return whether a folder has a module, such as `types.py`, that hides a standard one."""
     modules = {path.stem for path in folder.glob("*.py")}
     modules |= {path.parent.name for path in folder.glob("*/__init__.py")}
     return not modules.isdisjoint(sys.stdlib_module_names - {"test"})

@@ -1,4 +1,4 @@
-"""How conflicts were resolved: telling that from other changes, and using it again.
+"""Remembers how merge conflicts were resolved, so that the same conflict is resolved once.
 
 Git's own `rerere` is not used, since its cache would switch it on for the user's merges too.
 """
@@ -68,14 +68,14 @@ def _lines_of(first: bytes, count: bytes) -> slice:
 def remember(git: Repo, commits: Iterable[Commit], tip: str) -> None:
     """Keep the resolutions in these commits, for any card that meets the same conflicts.
 
-    One that a later commit up to `tip` has changed was not the last word, and is not kept.
+    A resolution that a later commit up to `tip` has changed is not kept.
     """
     orders = {}
     for conflict, marked, merge in _conflicts_in(git, commits):
         after, final = entry_in(git, merge.tree, conflict.name), entry_in(git, tip, conflict.name)
-        is_last_word = _resolution(git, marked, after) == _resolution(git, marked, final)
+        is_final = _resolution(git, marked, after) == _resolution(git, marked, final)
         is_unfit = after and (not after.is_file or _CONFLICT.search(_text(git, after)))
-        if is_unfit or not is_last_word:
+        if is_unfit or not is_final:
             continue
         rows = [f"100644 blob {_store(git, conflict.text)}\tbefore\n"]
         rows += [f"{after.mode} blob {after.id}\tafter\n"] if after else []

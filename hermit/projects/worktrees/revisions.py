@@ -1,6 +1,7 @@
-"""A revision: the state of a card's work that is shown and approved.
+"""Names and compares revisions, the states of a card's work that are shown and approved.
 
-It is a commit's id. If the worktree has uncommitted edits, `+` and the id of their tree follow.
+A revision is a commit's id. If the worktree has uncommitted edits, `+` and the id of their tree
+follow.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Committing what is in a worktree, whatever state its worker left git in."""
+"""Commits what is in a worktree, whatever state its worker left git in."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ def save(
     that no failed attempt lands, and the one that it replaces stays under the branch's records.
     """
     git = tree.git
-    _release(tree)
+    _remove_stale_locks(tree)
     files = untracked_files.sort(git, tree.notes, secrets)
     content = _stage(git, files.fit, {})
     # The worker may have switched to another branch, or be in the middle of a merge.
@@ -59,12 +59,13 @@ def save(
 def end_detour(tree: Worktree, branch: Branch, secrets: Redactor) -> tuple[str, bool] | None:
     """Check out the branch again if the worktree has left it, with the worker's changes on top.
 
-    Returns a remark on that, and whether the changes came along. Otherwise they are set aside.
+    Returns a remark on that, and whether the changes could be applied. If they could not, they are
+    kept under `refs/hermit/aside/`.
     """
     git, detour = tree.git, detours.find_detour(tree, branch)
     if detour is None:
         return None
-    _release(tree)
+    _remove_stale_locks(tree)
     content = content_of(tree, secrets)
     files = detours.with_own_changes(git, detour, content)
     remark = f"the worktree was left {detour}, and is back on {branch.name}"
@@ -81,10 +82,11 @@ def end_detour(tree: Worktree, branch: Branch, secrets: Redactor) -> tuple[str, 
 def latest_tip(
     project: Repo, branch: Branch, folder: Path, secrets: Redactor, base: str
 ) -> str | None:
-    """Commit what was changed by hand in the worktree, and return the branch's tip. Hold its lock.
+    """Commit what was changed by hand in the worktree, and return the branch's tip.
 
-    An approved branch is refused if it has changed since, and nothing is committed on it. If it has
-    landed too, the result is None instead: the base has all of it that was approved.
+    The caller must hold the worktree's lock. An approved branch is refused if it has changed since,
+    and nothing is committed on it. If it has landed too, the result is None instead: the base has
+    all of it that was approved.
     """
     tip, tree = find_tip(project, branch), _worktree_to_save(project, branch, folder)
     if tip is None:
@@ -142,7 +144,7 @@ def _revision(project: Repo, tip: str, tree: Worktree | None, secrets: Redactor)
 
 
 def content_of(tree: Worktree, secrets: Redactor) -> str:
-    """The id of a git tree of the worktree as it is. Its own index is not touched."""
+    """Return the id of a git tree of the worktree's files, without touching its index."""
     files = untracked_files.sort(tree.git, tree.notes, secrets)
     with tempfile.TemporaryDirectory() as folder:
         index = shutil.copy2(tree.git_folder / "index", Path(folder) / "index")
@@ -153,7 +155,7 @@ def content_of(tree: Worktree, secrets: Redactor) -> str:
 
 
 def set_aside(tree: Worktree, start: str, ref: str, message: str, secrets: Redactor) -> bool:
-    """Keep what differs from `start` under `ref`. Returns whether anything does."""
+    """Save what differs from the commit `start` under `ref`, and return whether anything does."""
     git = tree.git
     content, head = content_of(tree, secrets), git.commit("HEAD") or start
     if head == start and content == git.tree(start):
@@ -163,17 +165,18 @@ def set_aside(tree: Worktree, start: str, ref: str, message: str, secrets: Redac
 
 
 def take_back(tree: Worktree, branch: Branch, start: str, secrets: Redactor) -> None:
-    """Return to `start`. Only for changes that have been set aside."""
-    _release(tree)
+    """Reset the worktree and its branch to `start`. Call `set_aside` first, or work is lost."""
+    _remove_stale_locks(tree)
     _stage(tree.git, untracked_files.sort(tree.git, tree.notes, secrets).fit, {})
     tree.git.run("read-tree", "--reset", "-u", start)
     _put_on_branch(tree, branch, start)
 
 
 def recover(tree: Worktree, branch: Branch, secrets: Redactor) -> str | None:
-    """What a reviewer or a check left, when it was cut short, is not the card's work.
+    """Undo what an interrupted review or check left in the worktree.
 
-    Returns the ref under which it is kept, if there was any.
+    Those changes are not the card's work. Returns the ref under which they are kept, if there were
+    any.
     """
     start, ref = tree.notes.return_to, f"refs/hermit/aside/{branch.slug}-{os.urandom(3).hex()}"
     if start is None:
@@ -184,8 +187,8 @@ def recover(tree: Worktree, branch: Branch, secrets: Redactor) -> str | None:
     return ref if differs else None
 
 
-def _release(tree: Worktree) -> None:
-    """The worker's processes are gone, so a lock of theirs guards nothing."""
+def _remove_stale_locks(tree: Worktree) -> None:
+    """Remove git's stale lock files. The worker's processes are gone, so none is in use."""
     for name in ("index.lock", "HEAD.lock", "reftable/tables.list.lock"):
         (tree.git_folder / name).unlink(missing_ok=True)
 

@@ -1,4 +1,4 @@
-"""Finding what must not land in a commit, whoever made the commit."""
+"""Finds what must not land in a commit, whoever made it: secrets, copies and large files."""
 
 import os
 from collections.abc import Collection
@@ -27,11 +27,11 @@ _PUBLISHED = ("--exclude=*/hermit/*", "--remotes")
 
 @record
 class CommitFilter:
-    """What must stay out of a card's commits."""
+    """Finds and removes what must stay out of a card's commits, such as secrets."""
 
     secrets: Redactor
     copied: Collection[str] = ()  # files that the project keeps out of git
-    limits_size: bool = False
+    limits_size: bool = False  # whether a file over the size limit must stay out too
 
     def unfit_changes(self, git: Repo, old: str, new: str) -> dict[str, TreeEntry | None]:
         """Return the paths whose change between two trees must not land, each as it was before.
@@ -64,7 +64,10 @@ class CommitFilter:
         return {name: before[name] for name, id in after.items() if is_unfit(name, id)}
 
     def unfit_files(self, git: Repo, commit: Commit) -> dict[str, TreeEntry | None]:
-        """Return the unfit paths that a commit has from no parent, each as the first has it."""
+        """Return the paths that a commit changes from every parent, and that must not land.
+
+        Each comes with its entry in the first parent.
+        """
         parents = commit.parents or (git.text("mktree", data=b""),)
         first, *others = (self.unfit_changes(git, each, commit.tree) for each in parents)
         return {name: was for name, was in first.items() if all(name in each for each in others)}
@@ -111,7 +114,7 @@ class CommitFilter:
         return self.secrets.variables_of(found | self.secrets.found_in(os.fsencode(name)))
 
     def clean_message(self, message: str) -> str:
-        """Return a commit's message, redacted. It is no code, so a key's shape counts too."""
+        """Redact known secrets, and text that looks like a key, in a commit's message."""
         return Redactor(()).clean(self.secrets.clean(message))
 
     def redacted_merge(self, git: Repo, merge: Commit) -> str:
@@ -133,13 +136,13 @@ class CommitFilter:
 
     def _secrets_in(self, git: Repo, sizes: dict[str, int]) -> dict[str, set[bytes]]:
         batches: list[list[str]] = []
-        room = 0
+        bytes_left = 0
         for id, size in sizes.items() if self.secrets.knows_any else ():
-            if size >= room:
+            if size >= bytes_left:
                 batches.append([])
-                room = _BATCH_BYTES
+                bytes_left = _BATCH_BYTES
             batches[-1].append(id)
-            room -= size
+            bytes_left -= size
         blobs = (blob for batch in batches for blob in read_objects(git, batch))
         return {id: found for id, content in blobs if (found := self._found_in(git, content))}
 

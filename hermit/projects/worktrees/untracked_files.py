@@ -1,4 +1,4 @@
-"""The files of a worktree that are not in git: whose they are, and which may be committed."""
+"""Tracks a worktree's uncommitted files: who made them, and which may be committed."""
 
 import filecmp
 import json
@@ -28,11 +28,11 @@ _GONE, _CACHE, _UNREAD = "gone", "cache", "unread: "
 
 @dataclass
 class WorktreeNotes:
-    """What Hermit knows of one worktree. It is kept beside git's own data on it."""
+    """Hermit's record of one worktree, which is kept in the worktree's git folder."""
 
-    prepared: list[str | None] | None = None  # what the last `setup` that succeeded went by
-    made: dict[str, str] = field(default_factory=dict)  # by `copy`, `setup` and `verify`
-    copied: list[str] = field(default_factory=list)
+    prepared: list[str | None] | None = None  # the inputs of the last `setup` that succeeded
+    made: dict[str, str] = field(default_factory=dict)  # stamps of what Hermit's own steps wrote
+    copied: list[str] = field(default_factory=list)  # the files that `copy` put there
     # While a reviewer or a check runs, the commit to return to if their supervisor is killed.
     return_to: str | None = None
     conflicts: list[str] = field(default_factory=list)  # files that Hermit's merges marked
@@ -58,10 +58,10 @@ class WorktreeNotes:
 class SortedFiles(NamedTuple):
     """A worktree's unsaved files, by whether they may be committed."""
 
-    fit: list[str]
-    unfit: dict[str, str]  # each with the reason
-    caches: list[str]  # left out and not missed, although git does not ignore them
-    secrets: dict[str, set[bytes]]  # those of `unfit` that are so for a secret, with what they hold
+    fit: list[str]  # may be committed
+    unfit: dict[str, str]  # may not be committed, each with the reason
+    caches: list[str]  # not committed, since tools make them again, but not ignored by git
+    secrets: dict[str, set[bytes]]  # the unfit files that hold secrets, with those secrets
 
 
 def stamps(git: Repo) -> dict[str, str]:
@@ -115,7 +115,10 @@ def stamp_of(path: Path) -> str:
 
 @contextmanager
 def making(git: Repo, notes: WorktreeNotes) -> Iterator[None]:
-    """What is written meanwhile is Hermit's own doing, unless it was the worker's before."""
+    """Record the files written during the block as Hermit's, so that they are not committed.
+
+    A file that the worker had already changed stays the worker's.
+    """
     theirs = set(unsaved(git, notes))
     yield
     notes.made = {name: stamp for name, stamp in stamps(git).items() if name not in theirs}
@@ -192,7 +195,7 @@ def _unfit(git: Repo, name: str) -> str | None:
 
 
 def _sort_by_secrets(git: Repo, name: str, secrets: Redactor, files: SortedFiles) -> None:
-    """Enter a file that is fit in every other way."""
+    """Add a file that passes every other test to `files`, as unfit if it holds a secret."""
     path, reason = git.top / name, "it holds a secret"
     found = secrets.found_in(os.fsencode(name))
     try:
@@ -212,7 +215,7 @@ def _sort_by_secrets(git: Repo, name: str, secrets: Redactor, files: SortedFiles
 
 
 def held_work(git: Repo, notes: WorktreeNotes, secrets: Redactor, project: Path) -> str | None:
-    """Return what to tell of the work that a secret keeps off the branch, if there is any.
+    """Return a message about the work that a secret keeps off the branch, if there is any.
 
     The rest must not land without it. A mere copy of a file that the project keeps out of git is
     not a part of the work. `project` is the folder that has the originals.
@@ -225,20 +228,20 @@ def held_work(git: Repo, notes: WorktreeNotes, secrets: Redactor, project: Path)
         is_tracked = git.answer("rev-parse", "-q", "--verify", f"HEAD:{name}")
         return not is_tracked and (git.top / name).is_file() and any(same)
 
-    told = [
+    findings = [
         f"{head(secrets.clean(name), 150)} holds {describe(secrets.variables_of(found))}"
         for name, found in sorted(held.items())
         if not is_mere_copy(name)
     ]
-    if not told:
+    if not findings:
         return None
-    more = f" (and {len(told) - 5} more)" if len(told) > 5 else ""
+    more = f" (and {len(findings) - 5} more)" if len(findings) > 5 else ""
     fix = "take the value out and read it from the environment, or delete the file"
-    return f"{', '.join(told[:5])}{more}, and cannot be committed; {fix}; {IF_NO_SECRET}"
+    return f"{', '.join(findings[:5])}{more}, and cannot be committed; {fix}; {IF_NO_SECRET}"
 
 
 def new_secrets(git: Repo, name: str, secrets: Redactor, commits: Iterable[str]) -> set[bytes]:
-    """Return the secrets that a file of a work tree holds, and has in none of these commits."""
+    """Return the secrets in a work tree's file that none of these commits has in that file."""
     found = secrets_in_file(git.top / name, secrets)
     for commit in commits if found else ():
         with suppress(GitFailed):  # the commit lacks the file

@@ -1,4 +1,4 @@
-"""A card's worktree: making it, finding it again, and removing it once nothing can be lost."""
+"""Creates a card's worktree, finds it again, and removes it once nothing can be lost."""
 
 import os
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from hermit.system.git_calls import GitFailed
 
 
 def lock_of(folder: Path) -> Path:
-    """Held by whoever works in the worktree, or removes it."""
+    """Return the lock file that is held by whoever works in a worktree or removes it."""
     return folder.with_name(f".{folder.name}.lock")
 
 
@@ -41,13 +41,16 @@ def behind_upstream(project: Repo, base: str) -> str | None:
 
 
 def find_tip(project: Repo, branch: Branch) -> str | None:
-    """A branch that was deleted is still known by its marker."""
+    """Return the tip of a card's branch, or its last saved tip if the branch was deleted.
+
+    The result is None if Hermit never made the branch.
+    """
     saved = project.commit(branch.marker)
     return saved and (project.commit(branch.ref) or saved)
 
 
 def claim_branch(project: Repo, branch: Branch, base: str) -> str | None:
-    """Make the branch if it is not there. Returns a remark if it had to be brought back."""
+    """Create a card's branch if it is missing, and return a remark if it had been deleted."""
     tip, saved = project.commit(branch.ref), project.commit(branch.marker)
     if tip and not saved:
         cause = f"the project has a branch {branch.name} that was not made for this card"
@@ -96,7 +99,7 @@ class Worktree:
 
     @classmethod
     def find(cls, project: Repo, folder: Path) -> "Worktree | None":
-        """None unless the folder is a whole worktree of this project, made by Hermit."""
+        """Return the worktree in a folder, or None unless Hermit made it whole for this project."""
         with suppress(GitFailed):
             top, common = folder.resolve(), project.path_of("--git-common-dir")
             git = Repo(top)
@@ -127,6 +130,10 @@ class Worktree:
 
     @classmethod
     def open(cls, project: Repo, folder: Path, branch: Branch, remarks: list[str]) -> "Worktree":
+        """Return the card's worktree, and create it if it is missing.
+
+        A folder in its place that git no longer knows is moved aside, with a note in `remarks`.
+        """
         others = [each for each in project.checkouts_of(branch.ref) if each != folder.resolve()]
         if others:
             cause = f"the branch {branch.name} is checked out in {others[0]}"
@@ -145,6 +152,7 @@ class Worktree:
 
     @contextmanager
     def making(self) -> Iterator[None]:
+        """Record the files written during the block as Hermit's, and not as the card's work."""
         before = self.notes.return_to
         self.return_to(before or self.git.commit("HEAD"))
         with untracked_files.making(self.git, self.notes):
@@ -165,6 +173,7 @@ class Worktree:
                 self.git.run("update-ref", "--no-deref", "HEAD", head)
 
     def return_to(self, commit: str | None) -> None:
+        """Record the commit to go back to if the supervisor is killed. None clears it."""
         self.notes.return_to = commit
         self.write_notes()
 
@@ -173,7 +182,7 @@ class Worktree:
         self.write_notes()
 
     def first_unsaved(self, branch: Branch) -> str | None:
-        """Something that removing the worktree would lose."""
+        """Return one thing that removing the worktree would lose, or None if there is nothing."""
         PrivateGit(self.git_folder).carry_back()
         head = self.git.commit("HEAD")
         if head is None or not self.git.contains(branch.ref, head):

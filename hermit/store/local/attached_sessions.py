@@ -1,4 +1,4 @@
-"""The conversations that the operator has taken over: where they are, and what they have cost.
+"""Tracks the conversations that the operator has taken over, and what they have cost.
 
 `takeovers/` has a locked file for each that is open, so that no worker starts in its directory.
 `attached/` has `ID.open` from the start of each, which becomes `ID.json` once its cost is known.
@@ -24,6 +24,7 @@ from hermit.system.atomic_writes import replace_synced
 
 @contextmanager
 def taken_over(home: Home, session: Session) -> Iterator[None]:
+    """Mark a session's workspace as in use by the operator during the block."""
     file = _lock_of(home, session.id)
     file.parent.mkdir(exist_ok=True)
     busy = Refusal(f"{session.id} is open in another terminal; leave it there first")
@@ -39,7 +40,10 @@ def taken_over(home: Home, session: Session) -> Iterator[None]:
 
 
 def directories(home: Home) -> list[str]:
-    """A file that a killed command left is not locked, and counts for nothing."""
+    """Return the workspaces in which the operator has a conversation open.
+
+    A file that a killed command left is not locked, and is ignored.
+    """
     found = []
     for file in (home.private / "takeovers").glob("*"):
         with suppress(FileNotFoundError):
@@ -61,7 +65,7 @@ def note_start(
 
 
 def settle(home: Home, zone: tzinfo | None, own: str | None = None) -> None:
-    """Record the cost of each conversation that has been left.
+    """Record the cost of each conversation that the operator has closed.
 
     `own` is a session that the caller has taken over, and whose CLI is not running.
     """
@@ -82,7 +86,7 @@ def settle(home: Home, zone: tzinfo | None, own: str | None = None) -> None:
 
 
 def paid_since(home: Home, zone: tzinfo | None, day: date) -> list[Session]:
-    """Return, as sessions, what the conversations that were settled from that day on cost."""
+    """Return, as sessions, the costs of the conversations that were closed since `day`."""
     settle(home, zone)
     files = (home.private / "attached").glob("*.json")
     start = datetime.combine(day, time(), zone).timestamp()

@@ -1,4 +1,4 @@
-"""What the operator was last shown of a card's work, a card's powers, or a proposal.
+"""Remembers what the operator was last shown of a card's work or powers, or of a proposal.
 
 An approval is for what was shown, and a sync may come between the two. These records are kept in
 this clone only.
@@ -24,7 +24,7 @@ ON_REQUEST = "diff"  # the place for a diff that was asked for; a notice's place
 
 
 def note_shown(home: Home, entry: Entry, revision: str | None, place: str = ON_REQUEST) -> None:
-    """Remember what a diff showed, unless it is of work that is still going on.
+    """Remember which revision a diff showed, unless the card's worker is still running.
 
     A notice may be sent several times, and its buttons are for the first diff that it had.
     """
@@ -37,7 +37,7 @@ def note_shown(home: Home, entry: Entry, revision: str | None, place: str = ON_R
 
 
 def last_shown(home: Home, entry: Entry, place: str = ON_REQUEST) -> str | None:
-    """Return the revision that was last shown there, since the card's worker last ran."""
+    """Return the revision last shown in `place`, if the card's worker has not run since."""
     try:
         result, _, revision = (_folder(home, entry) / place).read_text().rpartition(" ")
     except FileNotFoundError:
@@ -56,7 +56,7 @@ def note_powers_shown(home: Home, entry: Entry) -> None:
 
 
 def note_powers_replaced(home: Home, entry: Entry, before: Card) -> None:
-    """Take the powers that a pull has replaced as shown, unless others are on record.
+    """Record a card's powers from before a pull as shown, unless others are on record.
 
     The operator may have read them in a notice, in `status` or in the file.
     """
@@ -79,13 +79,13 @@ def note_proposal_shown(home: Home, id: str, proposal: Proposal) -> None:
 
 
 def note_proposal_offered(home: Home, id: str, proposal: Proposal) -> None:
-    """Take a proposal as shown when it is filed or announced, unless a version is on record."""
+    """Record a proposal as shown when it is filed or announced, unless a version is on record."""
     if _recall(_proposal_file(home, id)) is None:
         note_proposal_shown(home, id, proposal)
 
 
 def note_proposal_saved(home: Home, id: str, before: Proposal, after: Proposal) -> None:
-    """Take the operator's own edit of a proposal as shown, if what it replaced was."""
+    """Record the operator's own edit of a proposal as shown, if they had seen the old text."""
     if not is_unseen_proposal(home, id, before):
         note_proposal_shown(home, id, after)
 
@@ -115,7 +115,7 @@ def _proposal_file(home: Home, id: str) -> Path:
 
 
 def _remember(file: Path, stamp: str) -> None:
-    """Write a record. What a worker looks at is not shown to the operator."""
+    """Write a record, unless a worker ran the command, since then the operator saw nothing."""
     if not os.environ.get("HERMIT_SESSION") and _recall(file) != stamp:
         with suppress(OSError):  # a full disk must not hide a card
             file.parent.mkdir(exist_ok=True)

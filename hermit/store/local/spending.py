@@ -1,9 +1,9 @@
-"""What the sessions have cost, as the caps count it.
+"""Adds up what sessions have cost, as the budget's caps count it.
 
-The session files say it first, and `attached_sessions.py` for the operator's own turns. This clone
-also keeps each cost in a ledger that only grows, `spent/DAY` in its folder of workspaces, so that
-deleting a session's file or restoring a backup gives no money back. Without the ledger, the files
-and git's history give the same figures.
+Costs come from the session files, and from `attached_sessions.py` for the operator's own turns.
+This clone also keeps each cost in a ledger that only grows, `spent/DAY` in its state directory, so
+that deleting a session's file or restoring a backup gives no money back. Without the ledger, the
+files and git's history give the same figures.
 """
 
 from collections import defaultdict
@@ -28,12 +28,12 @@ _Costs = dict[str, dict[str, Spent]]  # by day, then by session
 
 
 def books_since(state: HomeState, day: date) -> EndedSessions:
-    """Returns the paid sessions since that day, and those that may have run into it."""
+    """Return the sessions with a cost since a day, and earlier ones that may have run into it."""
     return ended_since(state, _earliest_start(state, day), only_paid=True)
 
 
 def budget_state_of(state: HomeState) -> BudgetState:
-    """Returns the caps with what is spent. A cost that the ledger lacks is added to it."""
+    """Return the caps with what has been spent, and add any missing cost to the ledger."""
     board, config = state.board, state.board.config
     today = state.now.astimezone(config.zone).date()
     since = min(period.first_day(today) for period in config.budget.caps)
@@ -51,7 +51,7 @@ def budget_state_of(state: HomeState) -> BudgetState:
         booked.update(key.partition(" ")[0] for key in costs)
         if costs:
             spent[day] = total(costs.values())
-    in_sight = {run.id for run in state.home.runs.all()} | board.live.keys()
+    known_ids = {run.id for run in state.home.runs.all()} | board.live.keys()
     # A file that claims to end a running session must not hide what that goes on to spend.
     running = {id for id, session in board.live.items() if not session.outcome}
     return BudgetState(
@@ -60,18 +60,18 @@ def budget_state_of(state: HomeState) -> BudgetState:
         grants=state.unapproved.grants_in_force(state.home_record),
         spent={day: each.usd for day, each in spent.items()},
         billed={day: each.billed_usd for day, each in spent.items()},
-        counted=tuple(sorted(booked & in_sight - running)),
+        counted=tuple(sorted(booked & known_ids - running)),
     )
 
 
 def record(state: HomeState, sessions: Iterable[Session]) -> None:
-    """Adds the cost of these ended sessions to the ledger. Adding one twice changes nothing."""
+    """Add the cost of these ended sessions to the ledger. Adding one twice changes nothing."""
     for day, costs in _costs(state, sessions).items():
         _append(state.home, day, costs)
 
 
 def record_pulled(state: HomeState) -> None:
-    """Adds the sessions whose files a pull has just changed or removed."""
+    """Add to the ledger the sessions whose files a pull has just changed or removed."""
     seen, head = state.snapshot.seen, state.snapshot.head.commit
     pulled = state.arrivals.written if seen and head and seen != head else {}
     if any(path.startswith(SESSIONS) and is_cold(path) for path in pulled):
@@ -79,7 +79,7 @@ def record_pulled(state: HomeState) -> None:
 
 
 def _bring_forward(home: Home, in_files: _Costs, today: str) -> None:
-    """Adds each cost of a later day to today's, once. It was recorded while the clock was ahead."""
+    """Count each cost with a future date as today's, once. The clock was ahead at the time."""
     in_ledger = (file.name for file in (home.outside / _FOLDER).glob("[0-9]*"))
     later = [day for day in {*in_files, *in_ledger} if day > today]
     done = _read(home, _BROUGHT_FORWARD) if later else {}
@@ -99,7 +99,7 @@ def _earliest_start(state: HomeState, day: date) -> date:
 
 
 def _rebuild(state: HomeState, today: date) -> _Costs:
-    """Fills a new ledger with the sessions whose files a commit has changed or removed."""
+    """Fill a new ledger with the sessions whose files a commit has changed or removed."""
     home, head = state.home, state.snapshot.head.commit
     mark = home.outside / _FOLDER / _REBUILT
     if head is None or mark.exists():
@@ -114,7 +114,7 @@ def _rebuild(state: HomeState, today: date) -> _Costs:
 
 
 def _replaced(state: HomeState, *commits: str) -> list[Session]:
-    """Returns the ended sessions that these commits changed or removed, as they were before."""
+    """Return the ended sessions that these commits changed or removed, as they were before."""
     changes = state.index.history.replaced_in(SESSIONS, *commits)
     earlier = {old for path, old, _ in changes if old and is_cold(path)}
     return list(filter(None, (state.index.read_past(Session, each, None) for each in earlier)))
@@ -146,7 +146,10 @@ def _read(home: Home, day: str) -> dict[str, Spent]:
 
 
 def _append(home: Home, day: str, costs: dict[str, Spent]) -> bool:
-    """Returns False if the disk is full or read-only. The files still count then."""
+    """Append costs to a day's ledger, and return False if the disk is full or read-only.
+
+    The session files still count then.
+    """
     if not costs:
         return True
     lines = "".join(f"{each.usd} {each.billed_usd} {id} .\n" for id, each in costs.items())

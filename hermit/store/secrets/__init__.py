@@ -1,1 +1,1 @@
-"""Finding a home's secrets, and keeping them out of its commits."""
+"""Finds a home's secrets, and keeps them out of its commits."""

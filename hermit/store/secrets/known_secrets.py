@@ -1,4 +1,4 @@
-"""All the secrets that a home knows: those of its secrets file, its project and its environment."""
+"""Collects a home's secrets from its secrets file, its project and the environment."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from hermit.store.layout import PACKS, SECRETS, SHIPPED, SKILLS
 from hermit.store.scan.cache import Cache
 
 _CODE = (f"{SKILLS}/", f"{PACKS}/", f"{SHIPPED}/", "schemas/")
-# Hermit writes these itself, so a mark in the place of one would give the password away.
+# Hermit writes these words itself, so redacting one of them would reveal that it is a password.
 _OWN_WORDS = {
     *(*Status, *EventType, *Stage),
     *("worker", "watcher", "session", "profile", "routine", "project", "branch", "budget"),
@@ -36,12 +36,16 @@ class KnownSecrets:
     """
 
     def __init__(self, home: Home, board: Board, copied: Callable[[], Iterable[str]]) -> None:
-        """`copied` gives the patterns of `copy` that cards, routines and watches have."""
+        """Read nothing yet. `copied` gives the `copy` patterns of cards, routines and watches."""
         self._home, self._board, self._copied = home, board, copied
 
     @cached_property
     def values(self) -> list[str]:
-        """The secrets, as a `Redactor` takes them. A term of Hermit's counts only if assigned."""
+        """Return the secrets, packed for a `Redactor`.
+
+        A value that is also one of Hermit's own words, such as `worker`, counts only where it is
+        assigned.
+        """
         secrets = map(Secret.unpack, self._with_own(self._of_project, self._board.config.base))
         return [
             each.packed for each in secrets if not (each.is_a_word and each.value in _OWN_WORDS)
@@ -49,19 +53,19 @@ class KnownSecrets:
 
     @cached_property
     def redactor(self) -> Redactor:
-        """The redactor for text that people and agents write."""
+        """Return the redactor for text that people and agents write."""
         return Redactor(self.values)
 
     @cached_property
     def for_code(self) -> Redactor:
-        """The redactor for Hermit's own records and code, where a password may be a keyword."""
+        """Return the redactor for Hermit's records and code, where a password may be a keyword."""
         secrets = (each._replace(committed="") for each in map(Secret.unpack, self.values))
         return Redactor((each.packed for each in secrets if not each.is_a_word), for_code=True)
 
     def including(
         self, patterns: Iterable[str], files: Iterable[str], base: str | None
     ) -> list[str]:
-        """Return the secrets, with those that more patterns of `copy` and files add."""
+        """Return the secrets, plus those in further `copy` patterns and files."""
         found = {*self._of_project, *self._in_files(patterns, files)}
         return self._with_own(sorted(found), base)
 
@@ -75,7 +79,7 @@ class KnownSecrets:
         return self._suspects.would_change(content)
 
     def clean(self, text: str) -> str:
-        """Return the text with a mark in the place of each secret."""
+        """Return the text with each secret replaced by `[redacted]`."""
         is_suspect = self.may_be_in(text.encode(errors="surrogatepass"))
         return self.redactor.clean(text) if is_suspect else text
 
@@ -98,7 +102,7 @@ class KnownSecrets:
 
     @cached_property
     def _own(self) -> list[str]:
-        """The secrets of the secrets file and of the environment."""
+        """Return the secrets of the secrets file and of the environment."""
         try:
             text = decoded(Path(self._board.root, SECRETS).read_bytes())
         except OSError:
@@ -136,13 +140,13 @@ class KnownSecrets:
         return self.without_exempt(found)
 
     def _with_own(self, secrets: list[str], base: str | None) -> list[str]:
-        """Return the home's own secrets, and those of the project's that are no placeholders."""
+        """Return the home's own secrets, plus the project's `secrets` without placeholders."""
         if secrets and self._project:
             secrets = copied_secrets.without_placeholders(self._project, secrets, base)
         return list(map(self._outside_own_paths, (*self._own, *secrets)))
 
     def _outside_own_paths(self, packed: str) -> str:
-        """Return a secret that does not count within the paths of the home and of its project."""
+        """Return the secret, set not to match within the paths of the home and its project."""
         secret = Secret.unpack(packed)
         if not (secret.value in self._board.root or secret.value in (self._project or "")):
             return packed
@@ -155,7 +159,7 @@ class KnownSecrets:
 
     @cached_property
     def _own_paths(self) -> set[str]:
-        """The folders that Hermit names in what it prints, each also as it is written with `~`."""
+        """Return the folders that Hermit names in its output, also as written with `~`."""
         paths = {self._board.root, self._project or "", str(self._home.identity.outside_folder)}
         return paths | {path.replace(f"{self._board.user_home}/", "~/", 1) for path in paths}
 

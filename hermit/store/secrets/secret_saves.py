@@ -1,4 +1,4 @@
-"""Keeping secrets out of the home's commits, whether a person or Hermit wrote the file."""
+"""Keeps secrets out of the home's commits, whether a person or Hermit wrote the file."""
 
 import os
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def held_saves(index: Index, listings: Listings, secrets: KnownSecrets) -> dict[
 def _with_new_secret(
     index: Index, file: File, listings: Listings, secrets: KnownSecrets
 ) -> File | None:
-    """Return the file with its fault, if it holds a secret that git does not have of it."""
+    """Return the file with a fault if it holds a secret that its committed version lacks."""
     try:
         data = _searchable(index.content(file).data)
     except Raced:
@@ -65,7 +65,10 @@ def _searchable(data: bytes) -> bytes:
 
 
 def redacted_file(path: str, data: bytes, redactor: Redactor) -> bytes:
-    """Return a file without its secrets. YAML stays readable, though the mark is a list."""
+    """Return a file's content with its secrets redacted.
+
+    In YAML, a redacted value is quoted, since a bare `[redacted]` would be read as a list.
+    """
     if path.endswith((".yaml", ".yml")):
         with suppress(Unreadable):
             data = _with_values_redacted(data, redactor)

@@ -1,4 +1,4 @@
-"""Setting a value in `state/secrets.env`, and keeping that file and its copies out of git."""
+"""Sets values in `state/secrets.env`, and keeps that file and its copies out of git."""
 
 import os
 from contextlib import suppress
@@ -32,7 +32,10 @@ def keep_out_of_git(home: Home) -> None:
 
 
 def save_secret(home: Home, name: str, value: str) -> None:
-    """`value` must need no quotes. The file's other lines stay as they are."""
+    """Set one variable in the secrets file, and leave its other lines as they are.
+
+    `value` is written without quotes, so it must need none.
+    """
     from dotenv import set_key
 
     file = home.root / SECRETS
