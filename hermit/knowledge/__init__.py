@@ -1,1 +1,1 @@
-"""What a home remembers: facts about the operator, notes and topic pages."""
+"""Keeps what a home remembers: facts about the operator, raw notes and topic pages."""

@@ -1,4 +1,4 @@
-"""The weekly card that turns chat and raw notes into memory and topic pages."""
+"""Creates the weekly card in which an agent turns chat and raw notes into memory and pages."""
 
 from datetime import datetime, timedelta
 
@@ -21,7 +21,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.workers.briefs.distillation import KEY_PREFIX, chat_since
 
-_AT_FIRST = timedelta(days=14)
+_DEFAULT_LOOKBACK = timedelta(days=14)
 _MOST_NOTES = 60
 _TASK = """\
 Distil what is new since {since}: the raw notes listed here, and any chat at the end of this brief.
@@ -35,18 +35,22 @@ changed, and do not repeat the chat."""
 
 @record
 class _Distilled:
-    at: datetime = key(Time(), "When the last one was begun.")
+    at: datetime = key(Time(), "When the last distillation was begun.")
 
 
 def distil(state: HomeState, transact: Transact) -> str | None:
-    """Returns the card's id, if there was anything new."""
+    """Create a distillation card and return its id, or return None if none is needed.
+
+    No card is made if nothing is new, if an earlier one is still queued, or if there is no agent
+    profile.
+    """
     file, config = state.home.private / "distilled.json", state.board.config
     own = [each for each in state.board.cards.values() if each.source == DISTILLATION]
     failed = [each for each in own if each.has_failed]
     last = private_records.load(_Distilled, file)
     last = None if last and is_ahead(last.at, state.now) else last
-    # What a failed one was given is still to be done.
-    since = last.at if last and not failed else state.now - _AT_FIRST
+    # After a failed distillation, its notes and chat must be covered again.
+    since = last.at if last and not failed else state.now - _DEFAULT_LOOKBACK
     assignee = thinker_of(state.board)
     if assignee is None:
         return None

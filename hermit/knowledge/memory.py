@@ -1,4 +1,4 @@
-"""Remembering and forgetting the operator's facts, in MEMORY.md."""
+"""Adds and removes the facts about the operator in MEMORY.md."""
 
 from json import detect_encoding
 
@@ -16,7 +16,11 @@ _NEW = b"<!-- Facts and preferences, one a line. Every agent's brief has them. -
 
 
 def remember(draft: Draft, typed: str, by: str = OPERATOR) -> str:
-    """Returns what to tell whoever asked."""
+    """Add a fact to MEMORY.md, and return the reply for whoever asked.
+
+    A fact that holds a secret is refused. So is one that looks like prompt injection, unless it
+    comes from the operator.
+    """
     fact = memory.read_fact(typed)
     screened = screen(fact, draft.state.secrets.values)
     if screened.keys:
@@ -33,6 +37,7 @@ def remember(draft: Draft, typed: str, by: str = OPERATOR) -> str:
 
 
 def forget(draft: Draft, typed: str, by: str = OPERATOR) -> str:
+    """Remove a fact from MEMORY.md, and return the reply for whoever asked."""
     content, old = _read(draft)
     new, fact = memory.without_fact(old, typed)
     _write(draft, content, new)

@@ -1,4 +1,4 @@
-"""How a worker writes a raw note, or brings a topic page up to date."""
+"""Writes a worker's raw notes, and its changes to topic pages."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _TOPIC = re.compile(rf"\w[\w .-]{{0,{_LONGEST_NAME - 1}}}")
 def write_note(
     draft: Draft, title: str, text: str, tags: Sequence[str], *, by: str, card: str
 ) -> str:
-    """Returns its path. The same note again adds nothing."""
+    """Write a raw note and return its path. Repeating a note on the same day adds nothing."""
     title, text = one_line(_clean(draft, title), 120), _clean(draft, text).strip()
     day = draft.now.astimezone(draft.board.config.zone).date()
     name = f"{day}-{_slug(title) or 'note'}"
@@ -39,7 +39,7 @@ def write_note(
             return taken[chosen]
         number += 1
         chosen = f"{name}-{number}"
-    _check_room(PageFolder.RAW, len(taken))
+    _check_page_limit(PageFolder.RAW, len(taken))
     front = {"title": title, "created": spell_time(draft.now), "by": by, "card": card}
     path = f"{KNOWLEDGE}/{PageFolder.RAW}/{chosen}.md"
     _create(draft, path, front, _tags(draft, tags), text, by)
@@ -49,7 +49,11 @@ def write_note(
 def write_topic(
     draft: Draft, topic: str, text: str, tags: Sequence[str], replaces: str | None, *, by: str
 ) -> str:
-    """Returns its path. Only a passage that is quoted is replaced, so none is lost unseen."""
+    """Create a topic page or add text to it, and return its path.
+
+    With `replaces`, the text replaces that exact passage. Nothing else is ever replaced, so a
+    worker cannot overwrite text that it has not read.
+    """
     taken = read_pages(draft.state, [PageFolder.COMPILED]).paths(PageFolder.COMPILED)
     topic, text = topic.strip().removesuffix(".md"), _clean(draft, text).strip()
     if topic not in taken and (not _TOPIC.fullmatch(topic) or _clean(draft, topic) != topic):
@@ -64,7 +68,7 @@ def write_topic(
         return path
     if replaces:
         raise Refusal(f"there is no page {topic}; leave out `replaces` to start it")
-    _check_room(PageFolder.COMPILED, len(taken))
+    _check_page_limit(PageFolder.COMPILED, len(taken))
     path = f"{KNOWLEDGE}/{PageFolder.COMPILED}/{_slug(topic) or 'topic'}.md"
     front = {"title": one_line(page_text.first_heading(text) or topic, 120)}
     _create(draft, path, front | {"updated": spell_time(draft.now)}, _tags(draft, tags), text, by)
@@ -95,9 +99,9 @@ def _is_file(draft: Draft, path: str) -> bool:
     return file is not None and not file.fault
 
 
-def _check_room(shelf: PageFolder, count: int) -> None:
-    if count >= MOST_PAGES[shelf]:
-        raise Refusal(f"{shelf}/ is full at {count:,} pages; add to a topic page that exists")
+def _check_page_limit(page_folder: PageFolder, count: int) -> None:
+    if count >= MOST_PAGES[page_folder]:
+        raise Refusal(f"{page_folder}/ is full at {count:,} pages; add to a topic page that exists")
 
 
 def _create(
@@ -136,6 +140,7 @@ def _update(
 
 
 def _edited(body: str, text: str, replaces: str | None, line_end: str) -> str:
+    """Return a page's body with the text appended, or put in place of the passage `replaces`."""
     text = text.replace("\n", line_end)
     if replaces is None:
         if f"{line_end}{text}{line_end}" in f"{line_end}{body}{line_end}":
@@ -153,7 +158,7 @@ def _edited(body: str, text: str, replaces: str | None, line_end: str) -> str:
 
 
 def _take_save(draft: Draft, path: str, content: Content) -> None:
-    """A save by hand gets its own commit first, as the operator's."""
+    """Commit any uncommitted save of the page first, as the operator's."""
     git, head = draft.home.git, draft.state.snapshot.head.commit
     committed = git.tree(head, [path]).get(path) if head else None
     if committed != content.version(git.hash_name):

@@ -1,4 +1,4 @@
-"""The watcher's duty to archive the raw notes that are old, and that nothing cites."""
+"""Archives the raw notes that are old and that nothing cites, as a periodic job."""
 
 import re
 from collections.abc import Iterator
@@ -22,24 +22,28 @@ _OTHER_CITERS = ("state/proposals/*/*.y*ml", "state/skills/**/*.md", MEMORY, OPE
 
 
 class RetentionJob:
-    """It asks for no wake-up: an hour late does no harm, and the watcher looks by itself."""
+    """The periodic job that archives expired raw notes, at most once an hour.
+
+    It never asks to be woken: an hour's delay does no harm, and the watcher wakes regularly anyway.
+    """
 
     def __init__(self) -> None:
-        self._looked_at: datetime | None = None
+        self._checked_at: datetime | None = None
 
     def close(self) -> None:
-        self._looked_at = None
+        self._checked_at = None
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
-        is_recent = self._looked_at and timedelta() <= state.now - self._looked_at < _EVERY
+        is_recent = self._checked_at and timedelta() <= state.now - self._checked_at < _EVERY
         if not (is_recent or state.board.config_edit):
             if expired_notes(state):
                 transact(_archive)
-            self._looked_at = state.now
+            self._checked_at = state.now
         return NextRun()
 
 
 def expired_notes(state: HomeState) -> list[Page]:
+    """Return the raw notes past their retention time, except foundational or cited ones."""
     kept_for = timedelta(days=state.board.config.knowledge.raw_retention_days)
     notes = read_pages(state, [PageFolder.RAW]).readable
     old = [each for each in notes if state.now - each.at > kept_for and not each.is_foundational]
@@ -51,7 +55,10 @@ def expired_notes(state: HomeState) -> list[Page]:
 
 
 def _texts(state: HomeState, leaving_out: set[str]) -> Iterator[str]:
-    """Also of files that are broken: what they cite is wanted once they are mended."""
+    """Yield the lower-case text of each file that could cite a note.
+
+    Broken files are included, because what they cite is needed once they are mended.
+    """
     root, pages = state.home.root, read_pages(state)
     paths = {*pages.paths(PageFolder.COMPILED).values(), *pages.paths(PageFolder.RAW).values()}
     paths |= {
@@ -74,7 +81,11 @@ def _front_of(text: str) -> str:
 
 
 def _is_cited(note: Page, everything: str, front_matter: str) -> bool:
-    """In prose its bare name may be just a word. In front matter, as under `sources`, it counts."""
+    """Return whether a note is linked to in any text, or named in any front matter.
+
+    A bare name in prose does not count, since it may be an ordinary word. In front matter, as under
+    `sources`, it does.
+    """
     file = note.path.rpartition("/")[2].lower()
     stem = file.rpartition(".")[0]
     if stem not in everything:
@@ -90,7 +101,7 @@ def _archive(draft: Draft) -> None:
     committed = git.tree(head, [f"{KNOWLEDGE}/{PageFolder.RAW}"]) if head else {}
     for note in expired_notes(draft.state):
         file = draft.on_disk(note.path)
-        # One with a save that has not been taken is in someone's hands.
+        # Skip a note with an uncommitted save, since someone is editing it.
         if file and file.version == committed.get(note.path):
             draft.write(_free_path(draft, note), draft.content(note.path))
             draft.write(note.path, None)

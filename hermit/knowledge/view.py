@@ -1,4 +1,4 @@
-"""The home's pages: listing them, showing one, and what is amiss with them."""
+"""Lists and shows a home's knowledge pages, and reports their problems and warnings."""
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -22,7 +22,7 @@ from hermit.workers.briefs.knowledge import catalog_of
 
 
 def in_order(pages: Pages) -> list[Page]:
-    return [page for shelf in PageFolder for page in in_catalog_order(pages.on(shelf))]
+    return [page for folder in PageFolder for page in in_catalog_order(pages.on(folder))]
 
 
 def page_json(page: Page) -> Json:
@@ -52,7 +52,10 @@ def _with_tags(page: Page) -> str:
 
 
 def find_page(state: HomeState, typed: str) -> Page:
-    """By its name, its path or a part of either. A topic page comes before a note of that name."""
+    """Return the page with this name or path, or a part of either.
+
+    A topic page is preferred to a raw note of the same name.
+    """
     pages = read_pages(state, PageFolder)
     paths = {f"{s}/{name}": path for s in PageFolder for name, path in pages.paths(s).items()}
     wanted = typed.removeprefix(f"{KNOWLEDGE}/").removesuffix(".md")
@@ -70,6 +73,7 @@ def text_of(state: HomeState, page: Page) -> str:
 
 
 def body_of(state: HomeState, page: Page) -> str:
+    """Return a page's text without its front matter."""
     return split(text_of(state, page)).body.strip()
 
 
@@ -79,6 +83,7 @@ def problems_of(state: HomeState) -> list[Problem]:
 
 
 def size_warning(state: HomeState, pages: Pages) -> str | None:
+    """Return a warning if there are more topic pages than the config recommends."""
     count, most = len(pages.on(PageFolder.COMPILED)), state.board.config.knowledge.working_set_warn
     if count <= most:
         return None

@@ -1,4 +1,4 @@
-"""A worker's calls on what the home remembers."""
+"""Implements a worker's knowledge tools: `recall`, `remember`, `forget`, `jot` and `learn`."""
 
 from hermit.knowledge import memory, pages
 from hermit.knowledge.recall import search
@@ -24,28 +24,30 @@ MOST_CHANGES = 20  # by one session
 
 
 def recall(state: HomeState, caller: Entry, call: Recall) -> str:
+    """Run a worker's search, and return the results screened for secrets and prompt injection."""
     home, config = state.home, state.board.config
     question = search.read_question(
         call.query, state.now, config.zone, kind=call.kind, since=call.since, until=call.until
     )
     hits = search.recall(home, question, may_read_chat=caller.is_chat)
-    told = "\n\n".join(_told(state, hit) for hit in hits) or "Nothing has those words."
-    screened = screen(told, state.secrets.values)
+    results = "\n\n".join(_hit_text(state, hit) for hit in hits) or "Nothing has those words."
+    screened = screen(results, state.secrets.values)
     return f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
 
 
-def _told(state: HomeState, hit: Hit) -> str:
+def _hit_text(state: HomeState, hit: Hit) -> str:
     day = hit.at.astimezone(state.board.config.zone).date()
     heading = one_line(f"{hit.kind} {hit.id}, {day}, in {state.home.root / hit.path}")
     return "\n".join([heading, *map(quoted, filter(None, dict.fromkeys([hit.title, hit.snippet])))])
 
 
 def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writing) -> str:
+    """Carry out a worker's call that changes the memory or a page, and return the reply."""
     distils_chat = isinstance(call, Remember) and chat_for(draft.state, caller)
     if isinstance(call, MemoryCall) and not (caller.is_chat or distils_chat):
         raise Refusal("only a conversation with the operator may change MEMORY.md; use `jot`")
     if isinstance(call, Jot) and caller.source == DISTILLATION:
-        # It would be cause for next week's, and so on for ever.
+        # A new raw note would trigger next week's distillation, and so on for ever.
         raise Refusal("a distillation writes no raw notes; use `learn`, or leave it out")
     _count(draft, session_id)
     match call:
@@ -63,7 +65,10 @@ def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writ
 
 
 def _count(draft: Draft, session_id: str) -> None:
-    """The home's lock is held until the count is written, so calls at once cannot pass it."""
+    """Count one change by a session, and refuse it if the session has reached its limit.
+
+    The home's lock is held until the count is written, so concurrent calls cannot exceed the limit.
+    """
     tally = draft.home.runs.of(session_id).folder / "knowledge"
     made = tally.stat().st_size if tally.exists() else 0
     if made >= MOST_CHANGES:

@@ -1,1 +1,1 @@
-"""Making a home, upgrading it, and preparing it for Docker."""
+"""Creates a home, upgrades it, and prepares it for Docker."""

@@ -1,1 +1,1 @@
-"""The dashboard."""
+"""Serves the dashboard, and renders the published pages."""

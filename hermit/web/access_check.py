@@ -1,4 +1,6 @@
-"""Admits only a browser that has opened the printed address, at a known host, from our own pages.
+"""Restricts the dashboard to a browser that has opened the address that `hermit serve` printed.
+
+A request must also name a known host, and a change must come from the dashboard's own pages.
 
 A browser sends a host's cookies to all of its ports, so a cookie alone must open nothing. The pages
 are under a random path, and the cookie is for that path only. A request needs both. A server on
@@ -38,7 +40,10 @@ _PUBLIC_SCRIPT = "/static/entrance.js"
 
 
 class AccessCheck:
-    """Wraps the dashboard's app. The first of the addresses is the one that is printed."""
+    """The ASGI middleware that checks each request to the dashboard and adds security headers.
+
+    The first of the addresses is the one that is printed.
+    """
 
     def __init__(self, app: ASGIApp, addresses: Sequence[DashboardAddress], token: str) -> None:
         self._app, self._addresses, self._token = app, addresses, token
@@ -66,6 +71,7 @@ class AccessCheck:
         await answer(scope, receive, send_with_headers)
 
     def _instead_of_page(self, request: Request, *, knows_path: bool) -> Response | None:
+        """Return a refusal or a login redirect, or None if the request may reach the dashboard."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         address = next((each for each in self._addresses if each.host == host), None)
         if address is None:
@@ -75,7 +81,7 @@ class AccessCheck:
         if not is_ours and (origin is not None or not only_reads):
             return PlainTextResponse(_FOREIGN_ORIGIN, 403)
         if only_reads and _is_same(request.query_params.get("token", ""), self._token):
-            return self._welcome(request, address)
+            return self._log_in(request, address)
         if knows_path and _is_same(request.cookies.get(self._cookie_name, ""), self._cookie_value):
             return None
         if only_reads and request.scope["path"] == _PUBLIC_SCRIPT:
@@ -85,7 +91,7 @@ class AccessCheck:
             return HTMLResponse(rendering.fragment("locked", cause=_NO_TOKEN, script=script), 401)
         return PlainTextResponse(_NO_TOKEN, 401)
 
-    def _welcome(self, request: Request, address: DashboardAddress) -> Response:
+    def _log_in(self, request: Request, address: DashboardAddress) -> Response:
         """Exchange the token for the secret path and its cookie."""
         folder = f"{address.path}/{self._secret_path}/"
         page = folder + quote(request.scope["path"].rpartition("/")[2])

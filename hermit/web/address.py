@@ -1,4 +1,4 @@
-"""An address at which a browser may ask for the dashboard."""
+"""Parses the addresses at which a browser may ask for the dashboard."""
 
 import re
 from urllib.parse import urlsplit
@@ -13,6 +13,8 @@ _PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 
 @record
 class DashboardAddress:
+    """The scheme, host and path prefix of one address of the dashboard."""
+
     scheme: str
     host: str  # as a browser sends it: with the port, unless that is the usual one
     path: str = ""  # with no slash at its end
@@ -23,6 +25,7 @@ class DashboardAddress:
 
 
 def read_address(typed: str) -> DashboardAddress:
+    """Parse a URL, such as that of `--public-url`. Refuse any but a plain HTTP or HTTPS one."""
     refusal = Refusal(f"--public-url must be like https://example.org/hermit, not {typed[:80]!r}")
     try:
         parts = urlsplit(typed.strip())

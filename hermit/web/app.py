@@ -1,4 +1,4 @@
-"""The dashboard's addresses, and what answers at each."""
+"""Routes the dashboard's URLs to the code that answers them."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -32,7 +32,7 @@ from hermit.web.pages.routines_page import routines_page
 from hermit.web.reader import Reader
 from hermit.web.stale import Stale
 
-# Each has the template of its name.
+# Each page is rendered with the template of the same name.
 _PAGES: Mapping[str, Callable[[PageContext, Query], Context]] = {
     "board": board_page,
     "needs": needs_page,
@@ -49,6 +49,8 @@ _LARGEST_FORM = 1_000_000
 
 
 class Dashboard:
+    """The dashboard's web application: its pages, form posts, live events and files."""
+
     def __init__(self, home: Home, feed: ChangeFeed, reader: Reader) -> None:
         self._home, self._feed, self._reader = home, feed, reader
 
@@ -73,7 +75,7 @@ class Dashboard:
             try:
                 context = _PAGES[name](page_context, query) | {"query": query}
             except Refusal as refusal:
-                missing = rendering.page("missing", page_context, {"cause": _words(refusal)})
+                missing = rendering.page("missing", page_context, {"cause": _error_text(refusal)})
                 return HTMLResponse(missing, _status(request, 404))
             return HTMLResponse(rendering.page(name, page_context, context))
 
@@ -83,7 +85,7 @@ class Dashboard:
         try:
             said = await run_in_threadpool(carry_out, self._home, await _form_of(request))
         except (Refusal, OSError) as error:
-            refusal = rendering.fragment("refusal", cause=_words(error))
+            refusal = rendering.fragment("refusal", cause=_error_text(error))
             headers = _event("refused", stale=isinstance(error, Stale))
             return HTMLResponse(refusal, _status(request, 409), headers)
         finally:
@@ -109,7 +111,7 @@ class Dashboard:
                 entry = entry_named(page_context, query)
                 return artifacts.served(self._home.root, entry, query.get("name", ""))
             except Refusal as refusal:
-                return PlainTextResponse(_words(refusal), 404)
+                return PlainTextResponse(_error_text(refusal), 404)
 
         return await self._reader.read(find)
 
@@ -132,18 +134,22 @@ async def _form_of(request: Request) -> PostedForm:
 
 
 def _status(request: Request, failure: int) -> int:
-    """A page shows a refusal itself, and a browser would log any other status as an error."""
+    """Return the HTTP status for a refusal, which is 200 for a request from htmx.
+
+    The page shows such a refusal itself, and a browser would log any other status as an error.
+    """
     return 200 if "hx-request" in request.headers else failure
 
 
 def _event(name: str, **detail: object) -> dict[str, str]:
+    """Return the header that makes htmx fire an event in the page."""
     return {"HX-Trigger": json.dumps({f"hermit:{name}": detail})}
 
 
-def _words(error: Exception) -> str:
+def _error_text(error: Exception) -> str:
     return one_line(str(error)) + ("" if isinstance(error, Refusal) else "; mend that, and retry")
 
 
 def _failed(request: Request, error: Exception) -> Response:
-    """The home cannot be read at all."""
-    return PlainTextResponse(_words(error), 503)
+    """Return the response for when the home cannot be read at all."""
+    return PlainTextResponse(_error_text(error), 503)

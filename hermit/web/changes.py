@@ -1,4 +1,7 @@
-"""What each form does. Each calls the action of the command that it is named for."""
+"""Carries out the forms that the dashboard posts.
+
+Each form calls the same action as the command that it is named for.
+"""
 
 from collections.abc import Callable, Mapping
 
@@ -30,7 +33,7 @@ YOUR_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 
 
 class PostedForm(dict[str, str]):
-    """A field that was not sent is empty."""
+    """The fields of a posted form. A field that was not sent reads as an empty string."""
 
     def __missing__(self, name: str) -> str:
         return ""
@@ -42,13 +45,13 @@ def _edit(draft: Draft, id: str, form: PostedForm) -> Entry:
 
 
 def _approve(draft: Draft, id: str, form: PostedForm) -> Entry:
-    note_powers_shown(draft.home, draft.board.cards[id])  # the form's stamp is of these
+    note_powers_shown(draft.home, draft.board.cards[id])  # the form's stamp proves it
     return moves.approve(draft, id, form["shown"])
 
 
 def _accept(draft: Draft, id: str, reason: str | None) -> ProposalDecision:
     filed = draft.state.proposals.get(id)
-    note_proposal_shown(draft.home, filed.id, filed.proposal)  # the form's stamp is of this
+    note_proposal_shown(draft.home, filed.id, filed.proposal)  # the form's stamp proves it
     return proposals.accept(draft, id)
 
 
@@ -72,7 +75,7 @@ _ON_A_PROPOSAL: Mapping[str, Callable[[Draft, str, str | None], ProposalDecision
     "proposal.dismiss": proposals.dismiss,
     "proposal.revert": lambda draft, id, reason: reverting.revert(draft, id),
 }
-_SAID = {"card.edit": "Saved.", "card.comment": "Your comment is added."}
+_CONFIRMATIONS = {"card.edit": "Saved.", "card.comment": "Your comment is added."}
 
 
 def _on_a_card(home: Home, form: PostedForm) -> str:
@@ -84,7 +87,7 @@ def _on_a_card(home: Home, form: PostedForm) -> str:
         lambda draft, entry: action(draft, entry.id, form),
         stale.file_stamp if name == "card.edit" else stale.card_stamp,
     )
-    return _SAID.get(name) or _where(entry)
+    return _CONFIRMATIONS.get(name) or _where(entry)
 
 
 def _where(entry: Entry) -> str:
@@ -111,7 +114,7 @@ def _on_a_proposal(home: Home, form: PostedForm) -> str:
 
 
 def _pause(home: Home, form: PostedForm) -> str:
-    """It carries no stamp, since a pause is never refused as stale."""
+    """Pause the home. The form has no stamp, since a pause is never refused as out of date."""
     committed = pauses.pause(home, pauses.read_pause(None, None))
     return "Paused." if committed else "Paused. Git is busy, so the watcher commits this later."
 
@@ -171,7 +174,7 @@ _CHANGES: Mapping[str, Callable[[Home, PostedForm], str]] = {
 
 
 def carry_out(home: Home, form: PostedForm) -> str:
-    """Returns what to tell the operator."""
+    """Do what a posted form asks, and return the message to show to the operator."""
     if form["do"] not in _CHANGES:
         raise Refusal(f"the dashboard cannot do {form['do'][:40]!r}; reload the page")
     return _CHANGES[form["do"]](home, form)

@@ -1,4 +1,7 @@
-"""Telling open pages that the home has changed. An event is only a hint: a page then asks again."""
+"""Tells the dashboard's open pages when the home has changed.
+
+An event is only a hint: the page then fetches its content again.
+"""
 
 import asyncio
 import os
@@ -17,14 +20,16 @@ from hermit.store.local.watcher_status import Presence
 from hermit.system.folders import allow_deep_walks
 from hermit.watches.path_events import CHANGES
 
-# Ages go on, pauses run out, and some file systems send no events.
+# Pages refresh at least this often: ages grow, pauses end, and some file systems send no events.
 _LONGEST_QUIET = 60.0
-_GATHER, _BREATH = 0.03, 0.15
-# Of the files in `.git/hermit/`. A look at the home touches others, which is no change.
+_DEBOUNCE, _MIN_INTERVAL = 0.03, 0.15
+# The files in `.git/hermit/` that pages depend on. Merely reading the home touches the others.
 _SHOWN = {"seen", "session.json", "started", "watcher.json", "heartbeat.json", "subscriptions.json"}
 
 
 class ChangeFeed(FileSystemEventHandler):
+    """A listener for the home's file events, which passes them on as server-sent events."""
+
     def __init__(self, home: Home) -> None:
         self.changes = 0
         self._outputs = 0
@@ -47,7 +52,7 @@ class ChangeFeed(FileSystemEventHandler):
         self._observer.join()
 
     def keep_watching(self) -> None:
-        """Sessions come and go, and a watch ends with its folder."""
+        """Update the set of watched folders, since sessions' folders come and go."""
         home = self._home
         folders = {home.root / "board": True, home.root / "state": True, home.private: False}
         folders |= {home.runs.folder: True, home.private / "outbox": False}
@@ -69,11 +74,11 @@ class ChangeFeed(FileSystemEventHandler):
                 self, str(key[0]), recursive=recursive, event_filter=CHANGES
             )
         except FileNotFoundError:
-            pass  # it went just now
+            pass  # it was just deleted
         except OSError as error:
             if not self._has_warned:
-                told = f"file events are not available ({error}); pages update once a minute"
-                print(f"hermit: {told}", file=sys.stderr)
+                warning = f"file events are not available ({error}); pages update once a minute"
+                print(f"hermit: {warning}", file=sys.stderr)
             self._has_warned = True
 
     def on_any_event(self, event: FileSystemEvent) -> None:
@@ -85,7 +90,7 @@ class ChangeFeed(FileSystemEventHandler):
             self._outputs += 1
             self._wake()
         elif path == self._watcher_lock:
-            if event.event_type == "closed":  # it has ended; anything else is its pulse
+            if event.event_type == "closed":  # the watcher ended; other events are routine
                 self.note_change()
         elif path.parent == home.private or path.is_relative_to(home.runs.folder):
             if path.name in _SHOWN or path.parent == home.runs.folder or self._is_new_folder(event):
@@ -110,7 +115,7 @@ class ChangeFeed(FileSystemEventHandler):
             loop.call_soon_threadsafe(woken.set)
 
     async def stream(self, changes_seen: str) -> AsyncIterator[str]:
-        """Server-sent events, for a page that was drawn after that many changes."""
+        """Yield server-sent events for a page that was rendered after `changes_seen` changes."""
         woken, loop = asyncio.Event(), asyncio.get_running_loop()
         self._streams[woken] = loop
         outputs_seen, due = -1, loop.time() + _LONGEST_QUIET
@@ -124,9 +129,9 @@ class ChangeFeed(FileSystemEventHandler):
                 if outputs_seen != self._outputs:
                     outputs_seen = self._outputs
                     yield "data: printed\n\n"
-                await asyncio.sleep(_BREATH)
+                await asyncio.sleep(_MIN_INTERVAL)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(woken.wait(), due - loop.time())
-                await asyncio.sleep(_GATHER)
+                await asyncio.sleep(_DEBOUNCE)
         finally:
             del self._streams[woken]

@@ -1,4 +1,4 @@
-"""Anyone's Markdown as HTML that runs nothing and loads nothing."""
+"""Renders untrusted Markdown as HTML that runs no script and loads nothing."""
 
 import re
 
@@ -20,8 +20,9 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 
 
 def markdown(text: str, top_heading: int = 3) -> Markup:
-    """`top_heading` is the level that `#` gets, so that the text fits under the page's own.
+    """Render Markdown as safe HTML, without secrets.
 
+    `top_heading` is the level that `#` gets, so that the text fits under the page's own headings.
     HTML is shown as text, an image becomes a link to it, and a relative link leads nowhere.
     """
     text = shown(printable(text))  # before Markdown takes a `*` out of a secret

@@ -1,4 +1,4 @@
-"""One look at the home, with what every page shows of it. Pages share it until a file changes."""
+"""Holds one reading of the home, which the dashboard's pages share until a file changes."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -17,6 +17,8 @@ Context = dict[str, Any]  # what a template is given
 
 
 class PageContext:
+    """One reading of the home, with the facts that every page of the dashboard shows."""
+
     def __init__(self, state: HomeState, changes: int) -> None:
         self.state, self.board, self.now = state, state.board, state.now
         self.changes = changes  # how many the feed had counted before this look
@@ -35,6 +37,7 @@ class PageContext:
 
     @property
     def needs(self) -> int:
+        """Return how many cards, proposals and problems wait for the operator."""
         return len(self.waiting) + len(self.proposals) + len(self.problems)
 
     @property

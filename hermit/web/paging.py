@@ -1,4 +1,4 @@
-"""One page of a long list."""
+"""Splits a long list into pages."""
 
 import math
 import re
@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 @record
 class ListPage(Generic[T]):
+    """One page of a long list, with the list's length and the number of its last page."""
+
     shown: Sequence[T]
     total: int
     number: int
@@ -20,7 +22,10 @@ class ListPage(Generic[T]):
 
 
 def page_of(every: Sequence[T], query: Query, size: int) -> ListPage[T]:
-    """A list shrinks while it is read, so a page past the end is the last one."""
+    """Return the page of a list that the query asks for.
+
+    A list can shrink while someone reads it, so a page past the end gives the last page.
+    """
     typed, last = query.get("page", ""), max(math.ceil(len(every) / size), 1)
     number = min(int(typed), last) if re.fullmatch(r"[1-9][0-9]{0,8}", typed) else 1
     shown = every[(number - 1) * size : number * size]

@@ -1,4 +1,4 @@
-"""The one thread that reads the home for pages. Its index stays open, so a second look is quick."""
+"""Reads the home for the dashboard's pages, in one thread."""
 
 import asyncio
 import time
@@ -16,10 +16,12 @@ from hermit.web.page_context import PageContext
 T = TypeVar("T")
 
 _FRESH_FOR = 5.0
-_LOOKS_AN_INDEX = 1000  # it remembers every version that it has read
+_LOOKS_PER_INDEX = 1000  # then it is reopened, since it keeps every version it has read
 
 
 class Reader:
+    """The one thread that reads the home for pages. Its index stays open, so rereading is fast."""
+
     def __init__(self, home: Home, feed: ChangeFeed) -> None:
         self._home, self._feed = home, feed
         self._thread = ThreadPoolExecutor(1, "reader")
@@ -35,6 +37,8 @@ class Reader:
         self._thread.shutdown()
 
     async def read(self, work: Callable[[PageContext], T]) -> T:
+        """Return the result of `work` on a current reading of the home, from the one thread."""
+
         def attempt() -> T:
             try:
                 return work(self._current())
@@ -51,7 +55,7 @@ class Reader:
         if self._page_context and is_fresh and self._page_context.changes == self._feed.changes:
             return self._page_context
         self._looks += 1
-        if self._looks % _LOOKS_AN_INDEX == 0:
+        if self._looks % _LOOKS_PER_INDEX == 0:
             self._index.__exit__()
             self._index = Index(self._home)
         self._feed.keep_watching()

@@ -1,4 +1,7 @@
-"""The templates, and what they may call. Whatever they print is redacted and escaped."""
+"""Renders the dashboard's templates, and defines the filters and functions that they can call.
+
+Everything that a template prints is redacted and escaped.
+"""
 
 import re
 from datetime import datetime
@@ -24,12 +27,12 @@ from hermit.web.page_context import Context, PageContext
 from hermit.web.pages import graph
 from hermit.web.pages.diffs import diff_lines
 
-# In backticks, or from `hermit` to the end of its clause.
+# A command is in backticks, or runs from `hermit` to the end of its clause.
 _COMMAND = re.compile(r"`([^`\n]+)`|\b(hermit [a-z][^;(\n]*[^;(\s])")
 
 
 def _key(text: object) -> str:
-    """For an element's id, which a card's cannot always be."""
+    """Return a short hash to use as an HTML id, which a card's id is not always valid as."""
     return sha256(str(text).encode(errors="replace")).hexdigest()[:10]
 
 
@@ -79,18 +82,20 @@ _TEMPLATES.globals |= {
 
 
 def fragment(name: str, /, **context: object) -> bytes:
+    """Render a template that needs no reading of the home."""
     # A file's name need not be UTF-8.
     return _TEMPLATES.get_template(f"{name}.html").render(context).encode(errors="replace")
 
 
 def page(name: str, page_context: PageContext, context: Context) -> bytes:
+    """Render a whole page, with the helpers that format times and stamp forms."""
     state, zone = page_context.state, page_context.board.config.zone
 
     def when(moment: datetime) -> Markup:
         span = page_context.now - moment
-        told = f"{roughly(span)} ago" if moment <= page_context.now else f"in {roughly(-span)}"
+        relative = f"{roughly(span)} ago" if moment <= page_context.now else f"in {roughly(-span)}"
         element = Markup('<time datetime="{}" title="{}">{}</time>')
-        return element.format(moment.isoformat(), local_time(moment, zone), told)
+        return element.format(moment.isoformat(), local_time(moment, zone), relative)
 
     return fragment(
         name,

@@ -1,4 +1,4 @@
-"""Listening on loopback, until a signal ends it."""
+"""Runs the dashboard's server on the loopback interface, until a signal ends it."""
 
 import secrets
 import socket
@@ -19,6 +19,7 @@ _HIGHEST_PORT = 65_535
 
 
 def serve(home: Home, port: int, public_url: str | None, announce: Callable[[str], None]) -> None:
+    """Serve the dashboard until stopped, after passing its address and token to `announce`."""
     addresses = [read_address(public_url)] if public_url else []
     with _listen(port) as listener, ChangeFeed(home) as feed, Reader(home, feed) as reader:
         port = listener.getsockname()[1]
@@ -54,6 +55,6 @@ class _Server(uvicorn.Server):
         self._feed = feed
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """It waits for every answer to end, and an open page's stream never would."""
+        """End the event streams first, since uvicorn waits for every response to finish."""
         self._feed.end_streams()
         await super().shutdown(sockets)

@@ -1,4 +1,7 @@
-"""The state that a form is drawn from, and acting only while it still holds."""
+"""Refuses a dashboard form if what it acts on has changed since the page was rendered.
+
+Each form carries a *stamp*, which identifies the state of the card or file that it showed.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,24 +21,29 @@ T = TypeVar("T")
 
 
 class Stale(Refusal):
+    """The refusal of a form whose card or file has changed since the page was rendered."""
+
     def __init__(self, subject: str) -> None:
         cause = f"{subject} has changed since this was drawn, so nothing was done"
         super().__init__(f"{cause}; look at it as it is now, and try again")
 
 
 def card_stamp(state: HomeState, entry: Entry) -> str:
-    """A card that Hermit has not taken yet has no log to go by."""
+    """Return the stamp that identifies a card's state, for a form that acts on the card.
+
+    A card that is not committed yet has no log to go by, so its file's version is used.
+    """
     return stamp_of(state, entry.id) if entry.tally.arrival else file_stamp(state, entry)
 
 
 def file_stamp(state: HomeState, entry: Entry) -> str:
-    """For an edit, which any other save makes stale. It is of the version that was read."""
+    """Return the version of a card's file as it was read, so that any save makes an edit stale."""
     file = state.snapshot.files.get(entry.path)
     return file.version.split()[-1] if file and file.version else "gone"
 
 
 def path_stamp(state: HomeState, subject: str) -> str:
-    """Of a path in the home, or of the budget."""
+    """Return the stamp that identifies the state of a file in the home, or of the budget."""
     file = state.snapshot.files.get(subject)
     return file.version.split()[-1] if file and file.version else stamp_of(state, subject)
 
@@ -47,6 +55,8 @@ def change_card(
     work: Callable[[Draft, Entry], T],
     stamping: Callable[[HomeState, Entry], str] = card_stamp,
 ) -> T:
+    """Run `work` on a card in a transaction, or raise `Stale` if its stamp has changed."""
+
     def if_unchanged(draft: Draft) -> T | Stale:
         draft.state.cards.load([id])
         if problem := draft.board.broken_cards.get(id):
@@ -55,17 +65,20 @@ def change_card(
         if seen is None or stamping(draft.state, seen) != stamp:
             raise Stale(id)
         entry = take_card(draft, id)
-        # A twin's edit shows only once it is taken, so that much is committed.
-        return work(draft, entry) if _said(entry.card) == _said(seen.card) else Stale(id)
+        # A duplicate's edit shows only after the merge. Return `Stale`, so the merge is committed.
+        return work(draft, entry) if _content(entry.card) == _content(seen.card) else Stale(id)
 
     return _unless_stale(as_operator(home, if_unchanged))
 
 
-def _said(card: Card) -> Card:
+def _content(card: Card) -> Card:
+    """Return a card without its log and reply, for comparing its content."""
     return replace(card, log=(), reply=None)
 
 
 def change_proposal(home: Home, id: str, stamp: str, work: Callable[[Draft], T]) -> T:
+    """Run `work` in a transaction, or raise `Stale` if the proposal's stamp has changed."""
+
     def if_unchanged(draft: Draft) -> T | Stale:
         seen = draft.state.proposals.get(id)
         if path_stamp(draft.state, seen.path) != stamp:
@@ -78,6 +91,8 @@ def change_proposal(home: Home, id: str, stamp: str, work: Callable[[Draft], T])
 
 
 def change_file(home: Home, subject: str, stamp: str, work: Callable[[Draft], T]) -> T:
+    """Run `work` in a transaction, or raise `Stale` if the file's stamp has changed."""
+
     def if_unchanged(draft: Draft) -> T:
         if path_stamp(draft.state, subject) != stamp:
             raise Stale(subject.lstrip("/"))

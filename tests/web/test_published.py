@@ -65,7 +65,7 @@ def test_a_template_sends_the_reader_nowhere_and_comes_to_an_end(home, user, mon
     home.run("board.export", "--html", user / "site")
     assert f'<main class="stack">\n{kept}\n' in (user / "site/dashboard.html").read_text()
 
-    monkeypatch.setattr(own_template, "PATIENCE", 0.05)
+    monkeypatch.setattr(own_template, "TIMEOUT", 0.05)
     home.write("state/dashboard.html", "{% for n in range(99999) %}" * 3 + "{% endfor %}" * 3)
     assert "it ran past" in home.refusal("board.export", "--html", user / "site")
 

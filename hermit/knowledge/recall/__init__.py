@@ -1,1 +1,1 @@
-"""Full-text search over a home's cards, sessions, proposals and pages."""
+"""Provides full-text search of a home's cards, sessions, proposals, pages and chat."""

@@ -1,4 +1,7 @@
-"""Searching a home. The indexes are caches: deleting or damaging one loses nothing."""
+"""Opens, refreshes and searches a home's full-text indexes.
+
+The indexes are caches: deleting or damaging one loses nothing.
+"""
 
 import heapq
 import os
@@ -17,13 +20,13 @@ from hermit.store.layout import ARTIFACTS, PACKS, SHIPPED, SKILLS
 from hermit.system.locks import locked
 
 INDEX = "recall.sqlite"
-_PATIENCE = 120.0  # another process may be building it
+_LOCK_TIMEOUT = 120.0  # another process may be building it
 # Damaged bytes can also come back as a row that makes no sense.
 _DAMAGE = (sqlite3.DatabaseError, ValueError, TypeError, OverflowError, MemoryError)
 
 
 def search(home: Home, question: RecallQuery, *, with_chat: bool) -> list[Hit]:
-    """The best first."""
+    """Return the records that match a query, best first."""
     if len(question.text) > LONGEST_QUERY:
         raise Refusal(f"a query may have {LONGEST_QUERY:,} characters; ask with fewer words")
     terms = terms_of(question.text)
@@ -35,7 +38,7 @@ def search(home: Home, question: RecallQuery, *, with_chat: bool) -> list[Hit]:
         # It has an index of its own, since a sandboxed worker can read `.git`.
         logs = IndexedTree("/", (str(chats),), lambda path: Path(path).parent == chats)
         found.append(_search(home.outside / INDEX, logs, question, terms))
-    # The scores of two indexes cannot be compared, so they take turns where that decides nothing.
+    # Scores from two indexes cannot be compared, so rank by matched terms and alternate on ties.
     ranked = heapq.merge(*map(enumerate, found), key=lambda each: (-each[1].terms, each[0]))
     return [hit for _, hit in islice(ranked, question.limit)]
 
@@ -49,10 +52,11 @@ def _is_searched(folder: str) -> bool:
 
 
 def _search(file: Path, tree: IndexedTree, question: RecallQuery, terms: Terms) -> list[Hit]:
+    """Search one index. Rebuild it if it is damaged, and work in memory if it is unwritable."""
     if os.access(file.parent, os.W_OK):
         busy = Refusal("another hermit process is still building the index; try again")
         with locked(
-            file.with_suffix(".lock"), _PATIENCE, busy=busy, waiting_for="the index to be built"
+            file.with_suffix(".lock"), _LOCK_TIMEOUT, busy=busy, waiting_for="the index to be built"
         ):
             for _ in ("as it is", "rebuilt"):
                 with suppress(*_DAMAGE), closing(sqlite3.connect(file)) as database:

@@ -1,7 +1,7 @@
-"""The words in a file that are worth finding.
+"""Extracts the searchable text from a home's files, for the full-text index.
 
 Values are picked out by their keys, and not parsed as YAML. That is many times faster, which a
-rebuild needs, and it finds a record that is broken too.
+rebuild needs, and it also works on a broken file.
 """
 
 import json
@@ -15,7 +15,7 @@ from hermit.model.knowledge.recall import RecallRecord, RecordType
 from hermit.store.layout import MEMORY, PROPOSALS, SESSIONS, FileRole, place_of
 from hermit.store.yaml.page_text import PageParts, first_heading, place_of_page, split
 
-_TOLD_IN_A_SESSION = (
+_SESSION_TEXT_KEYS = (
     *("summary", "question", "error", "findings", "lessons", "blockers", "progress", "answer"),
     "denials",
 )
@@ -29,7 +29,10 @@ _ITEM = re.compile(rf"^[ \t]*(?:- +)?({_QUOTED}[ \t]*$)?", re.MULTILINE)
 
 
 def source_of(path: str) -> RecordType | None:
-    """A chat's path is absolute, since it lies outside the home."""
+    """Return the type of record that a file holds, or None if the file is not searched.
+
+    A chat log's path is absolute, since it lies outside the home.
+    """
     if path.startswith("/"):
         return RecordType.CHAT if re.search(r"/\d{4}-\d\d\.jsonl$", path) else None
     role = place_of(path).role
@@ -49,6 +52,7 @@ def source_of(path: str) -> RecordType | None:
 def records_in(
     kind: RecordType, path: str, data: bytes, saved_at: datetime
 ) -> Iterator[RecallRecord]:
+    """Yield the searchable records in a file: one for each exchange of a chat, otherwise one."""
     text = re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data), errors="replace"))
     name = path.rpartition("/")[2].rpartition(".")[0]
     if kind is RecordType.CHAT:
@@ -63,7 +67,7 @@ def records_in(
 
 
 def _values(text: str) -> dict[str, str]:
-    """Each top-level key's text."""
+    """Return the raw text of each top-level key of a YAML or JSON file."""
     with suppress(ValueError, RecursionError):
         if text.lstrip().startswith("{"):
             pairs = json.loads(text).items()
@@ -94,14 +98,14 @@ def _moment(typed: str | None) -> datetime | None:
 def _card_or_proposal(kind: RecordType, name: str, text: str, saved_at: datetime) -> RecallRecord:
     values = _values(text)
     log = values.get("log", "")
-    told = [_prose(value) for key, value in values.items() if key not in _SETTINGS]
-    told += map(_unquoted, _LOGGED_TEXT.findall(log))
+    texts = [_prose(value) for key, value in values.items() if key not in _SETTINGS]
+    texts += map(_unquoted, _LOGGED_TEXT.findall(log))
     times = filter(None, map(_moment, _LOGGED_TIME.findall(log)))
     return RecallRecord(
         kind=kind,
         id=name,
         title=_prose(values.get("title", "")),
-        text="\n".join(told) if values else text,
+        text="\n".join(texts) if values else text,
         at=max(times, default=saved_at),
     )
 
@@ -111,7 +115,7 @@ def _session(name: str, values: dict[str, str], saved_at: datetime) -> RecallRec
         kind=RecordType.SESSION,
         id=name,
         title=f"{_prose(values.get('card', ''))}: {_prose(values.get('outcome', 'running'))}",
-        text="\n".join(_prose(values[key]) for key in _TOLD_IN_A_SESSION if key in values),
+        text="\n".join(_prose(values[key]) for key in _SESSION_TEXT_KEYS if key in values),
         at=_moment(values.get("ended_at")) or _moment(values.get("started_at")) or saved_at,
     )
 

@@ -1,4 +1,4 @@
-"""Bringing the full-text index up to date with the files, without looking at each of 50,000."""
+"""Updates the full-text index from the files, without checking every file of a large home."""
 
 import json
 import os
@@ -16,7 +16,8 @@ from hermit.store.layout import SESSIONS
 from hermit.store.scan.files import fault_of, read_content
 from hermit.system.git_calls import GitFailed
 
-# A save in place leaves its folder's stamp alone. So many files are looked at all the same.
+# A save in place does not change its folder's stamp (times, size and inode), so up to this many
+# files are checked even in folders that seem unchanged.
 ALWAYS_CHECKED = 3000
 _SHARE_IN_A_LARGE_HOME = 10
 _HISTORY = ("board/archived", SESSIONS, "state/knowledge/archive")
@@ -30,7 +31,7 @@ class IndexedTree(NamedTuple):
 
     root: str
     tops: tuple[str, ...]
-    enters: Callable[[str], bool]
+    enters: Callable[[str], bool]  # whether to index a subfolder
     git: Git | None = None
 
 
@@ -42,6 +43,7 @@ class _Folder(NamedTuple):
 
 
 def refresh(database: sqlite3.Connection, tree: IndexedTree) -> None:
+    """Index the files that are new or changed, and drop those that are gone."""
     known = {row[0]: _Folder(*row) for row in database.execute("SELECT * FROM folders")}
     committed = _folders_committed_to(database, tree.git) if tree.git else set()
     waiting, unchanged = list(tree.tops), []
@@ -64,17 +66,20 @@ def refresh(database: sqlite3.Connection, tree: IndexedTree) -> None:
 
 
 def _worth_checking(unchanged: list[_Folder]) -> Iterator[_Folder]:
-    """In a large home, only where people edit."""
+    """Yield the seemingly unchanged folders whose files are checked anyway, smallest first.
+
+    In a large home fewer files are checked, and only in the folders that people edit.
+    """
     is_large = sum(folder.size for folder in unchanged) > ALWAYS_CHECKED
-    room = ALWAYS_CHECKED // _SHARE_IN_A_LARGE_HOME if is_large else ALWAYS_CHECKED
+    remaining = ALWAYS_CHECKED // _SHARE_IN_A_LARGE_HOME if is_large else ALWAYS_CHECKED
     for folder in sorted(unchanged, key=lambda each: each.size):
-        if folder.size <= room and not (is_large and folder.path.startswith(_HISTORY)):
-            room -= folder.size
+        if folder.size <= remaining and not (is_large and folder.path.startswith(_HISTORY)):
+            remaining -= folder.size
             yield folder
 
 
 def _folders_committed_to(database: sqlite3.Connection, git: Git) -> set[str] | None:
-    """Since the last refresh. None if that cannot be told."""
+    """Return the folders that commits changed since the last refresh, or None if unknown."""
     head = git.head().commit
     (last,) = database.execute("SELECT max(value) FROM marks WHERE name = 'head'").fetchone()
     if head == last:
@@ -91,6 +96,7 @@ def _folders_committed_to(database: sqlite3.Connection, git: Git) -> set[str] | 
 
 
 def _stamp(status: os.stat_result) -> str:
+    """Return a value that changes when a file does, or `_UNSETTLED` if it changed just now."""
     if time.time() - status.st_ctime < _TICK:
         return _UNSETTLED
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"

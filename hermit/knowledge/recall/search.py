@@ -1,4 +1,4 @@
-"""Recall, for whoever asks: the operator, a conversation, or another worker."""
+"""Parses a recall query and runs it, for the operator, a conversation or a worker."""
 
 import re
 from datetime import datetime, time, timedelta, tzinfo
@@ -21,6 +21,7 @@ def read_question(
     until: str | None = None,
     limit: int = 10,
 ) -> RecallQuery:
+    """Return the query for a search text and its filters as typed, or refuse a bad one."""
     if not text.strip():
         raise Refusal("the query is empty; say what to look for")
     end = read_moment(until, now, zone) if until else None
@@ -32,6 +33,7 @@ def read_question(
 
 
 def recall(home: Home, question: RecallQuery, *, may_read_chat: bool) -> list[Hit]:
+    """Search the home, and also the chat if it is logged and the caller may read it."""
     is_logged = recall_settings(home).channel_log
     if question.kinds == (RecordType.CHAT,) and not may_read_chat:
         raise Refusal("only the operator and a conversation may recall chat; leave out the kind")

@@ -1,4 +1,4 @@
-"""What recall needs of the config. Reading all of it would take longer than the search does."""
+"""Caches the settings that recall needs, as reading the config takes longer than a search."""
 
 import json
 from contextlib import suppress
@@ -10,6 +10,7 @@ from hermit.store.layout import CONFIG
 
 
 def recall_settings(home: Home) -> RecallSettings:
+    """Return recall's settings, from the cache if the config has not changed."""
     copy, digest = home.private / "recall.json", _digest_of_config(home)
     with suppress(OSError, ValueError, KeyError, TypeError):
         return RecallSettings(*json.loads(copy.read_bytes())[digest])
@@ -21,7 +22,7 @@ def recall_settings(home: Home) -> RecallSettings:
         file = index.scanner.look(CONFIG)
         config = index.read(Config, file, None) if file else None
         if not isinstance(config, Config):
-            # Only a survey knows the last good version.
+            # The config is missing or broken, and only a full look finds its last good version.
             config, digest = look(index).board.config, None
     settings = RecallSettings(config.timezone, config.knowledge.channel_log)
     if digest and digest == _digest_of_config(home):

@@ -1,4 +1,4 @@
-"""The full-text index's tables: putting records in, and finding them."""
+"""Defines the SQLite tables of the full-text index, and writes and queries them."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ _SNIPPET_WORDS, _SNIPPET_CHARACTERS = 28, 60
 
 
 def put(database: sqlite3.Connection, path: str, records: Iterable[RecallRecord]) -> None:
-    """In place of what that file held."""
+    """Replace a file's records in the index with these."""
     old = database.execute("SELECT number FROM records WHERE path = ?", (path,)).fetchall()
     database.executemany("DELETE FROM words WHERE rowid = ?", old)
     database.executemany("DELETE FROM records WHERE number = ?", old)
@@ -55,7 +55,7 @@ def put(database: sqlite3.Connection, path: str, records: Iterable[RecallRecord]
 
 
 def find(database: sqlite3.Connection, question: RecallQuery, terms: Terms) -> list[Hit]:
-    """The best first."""
+    """Return the records that match a query, best first."""
     match = _any_of(terms.subject)
     if terms.framing:
         match = f"({match}) AND ({_any_of(terms.subject + terms.framing)})"
@@ -86,7 +86,10 @@ def find(database: sqlite3.Connection, question: RecallQuery, terms: Terms) -> l
 
 
 def _any_of(terms: Iterable[str]) -> str:
-    """A term has only letters, digits and spaces, and inside quotes none of them is syntax."""
+    """Return an FTS5 query that matches any of the terms.
+
+    A term has only letters, digits and spaces, so inside quotes it needs no escaping.
+    """
     return " OR ".join(f'"{term}"' for term in terms)
 
 

@@ -1,4 +1,4 @@
-"""What recall found."""
+"""Shows the results of a recall search as text or JSON."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -21,7 +21,7 @@ def _heading(hit: Hit, zone: tzinfo | None) -> str:
     return f"{hit.kind} {hit.id}, {hit.at.astimezone(zone):%Y-%m-%d}"
 
 
-def _told(hit: Hit) -> str:
+def _excerpt(hit: Hit) -> str:
     return hit.snippet if hit.title in hit.snippet else f"{hit.title} · {hit.snippet}"
 
 
@@ -29,11 +29,12 @@ def hit_lines(hits: Sequence[Hit], zone: tzinfo | None, terminal: Terminal) -> l
     lines = []
     for hit in hits:
         lines.append(terminal.paint(_heading(hit, zone), "bold"))
-        lines += terminal.wrap(_told(hit), "  ", most=4)
+        lines += terminal.wrap(_excerpt(hit), "  ", most=4)
         lines += [terminal.paint(f"  {hit.path}", "dim"), ""]
     return lines[:-1] or [NOTHING]
 
 
 def hits_for_a_phone(hits: Sequence[Hit], zone: tzinfo | None) -> str:
-    told = (f"{_heading(hit, zone)}\n{one_line(_told(hit), 300)}" for hit in hits)
-    return "\n\n".join(told) or NOTHING
+    """Return search results as short plain text, for a chat."""
+    entries = (f"{_heading(hit, zone)}\n{one_line(_excerpt(hit), 300)}" for hit in hits)
+    return "\n\n".join(entries) or NOTHING

@@ -1,1 +1,1 @@
-"""Writing the files that run a home in a container."""
+"""Writes the files that run a home in a Docker container."""

@@ -1,4 +1,4 @@
-"""A subscription's token for a container, where the login of the user's own CLI does not reach."""
+"""Gives the agents in a container a subscription token, as they cannot use the user's login."""
 
 import re
 
@@ -16,7 +16,10 @@ from hermit.store.transaction.draft import Draft
 
 
 def without_login(board: Board, secrets: dict[str, str], kind: WorkerKind) -> list[str]:
-    """The profiles that pass on no credential. Inside, the secrets file is their only source."""
+    """Return the profiles of this kind whose workers would have no credential in a container.
+
+    Inside a container, a credential comes only from the secrets file or the profile's own `env`.
+    """
     usable = {name for name in credential_names(kind) if secrets.get(name)}
     return [
         name
@@ -28,7 +31,10 @@ def without_login(board: Board, secrets: dict[str, str], kind: WorkerKind) -> li
 
 
 def read_token(typed: str) -> str:
-    """Nothing of a wrong one is repeated, since it may be another secret."""
+    """Validate a pasted subscription token, and return it without white space.
+
+    The refusal never repeats a wrong value, since that may be another secret.
+    """
     token = "".join(typed.split())
     if token and not re.fullmatch(r"sk-ant-oat[A-Za-z0-9_-]{8,500}", token):
         raise Refusal("that is not what `claude setup-token` prints, which starts with sk-ant-oat")
@@ -40,6 +46,7 @@ def save_token(home: Home, token: str) -> None:
 
 
 def pass_token_on(draft: Draft, profiles: list[str]) -> None:
+    """Add the subscription token's variable to the `pass_env` of each of these profiles."""
     for name in profiles:
         take_file(draft, settings.path_of(draft.state, name))
     for name in profiles:

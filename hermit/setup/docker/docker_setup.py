@@ -1,4 +1,4 @@
-"""Writing a home's Docker files, without harm to what the user has changed in them."""
+"""Writes a home's Docker files, without losing the user's edits to them."""
 
 import json
 import re
@@ -23,21 +23,28 @@ from hermit.system.atomic_writes import replace_synced
 
 _WRITTEN = ".written.json"  # the hash of each file as Hermit last wrote it
 _DOMAIN = re.compile(r"\.?([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]{1,62}")
-_NOT_ROOT = 1000
+_NON_ROOT_ID = 1000
 
 
 @record
 class DockerFiles:
+    """The result of `hermit docker.setup`: which files it wrote, kept and backed up."""
+
     container: Container
     changed: list[str]
-    kept: list[str]  # with the user's edits
+    kept: list[str]  # left alone, because the user has edited them
     backups: list[str]
 
 
 def set_up(
     state: HomeState, folder: Path, *, secure: bool | None, allow: Sequence[str], force: bool
 ) -> DockerFiles:
-    """`None` leaves `secure` as it was, so that an upgrade cannot drop it by oversight."""
+    """Write or update the Docker files in a folder.
+
+    If a file that the user edited needs an update, refuse unless `force` is set, which backs the
+    file up. `secure=None` keeps the previous choice, so that an upgrade cannot turn it off by
+    oversight.
+    """
     require_operator()
     before = _last_written(folder)
     secure = "squid.conf" in before if secure is None else secure
@@ -74,6 +81,7 @@ def set_up(
 
 
 def _last_written(folder: Path) -> dict[str, str]:
+    """Return the hash of each file as Hermit last wrote it. Refuse a folder of other files."""
     if not (folder / _WRITTEN).exists():
         if folder.exists() and any(folder.iterdir()):
             raise Refusal(f"{folder} holds files of your own; name another folder with --path")
@@ -109,8 +117,8 @@ def _container(state: HomeState, folder: Path, wheel: str, secure: bool) -> Cont
         root=home.root,
         folder=folder,
         mounts=_mounts(state),
-        uid=owner.st_uid or _NOT_ROOT,
-        gid=owner.st_gid or _NOT_ROOT,
+        uid=owner.st_uid or _NON_ROOT_ID,
+        gid=owner.st_gid or _NON_ROOT_ID,
         zone=board.config.timezone or machine_zone() or "UTC",
         agents=tuple(kind for kind in AGENT_KINDS if kind in kinds) or (DEFAULT_AGENT,),
         wheel=wheel,
@@ -119,7 +127,10 @@ def _container(state: HomeState, folder: Path, wheel: str, secure: bool) -> Cont
 
 
 def _mounts(state: HomeState) -> tuple[Path, ...]:
-    """A hard link cannot cross mounts, so a work tree and its `.git` come as one."""
+    """Return the folders to mount in the container: the repositories of the home and project.
+
+    A hard link cannot cross mounts, so a work tree and its `.git` share one mount.
+    """
     home, project = state.home, state.board.config.project
     if not home.git.directory.is_relative_to(home.git.top):
         fix = "use a home with its own .git folder"
@@ -143,7 +154,10 @@ def _mounts(state: HomeState) -> tuple[Path, ...]:
 
 
 def _domains(file: Path, agents: Sequence[WorkerKind], allow: Sequence[str]) -> bytes | None:
-    """The list is the user's once it exists, so only `allow` adds to it."""
+    """Return the new content of the list of allowed domains, or None if it needs no change.
+
+    Once the file exists it belongs to the user, so only `allow` adds to it.
+    """
     wanted = [_read_domain(typed) for each in allow for typed in each.split(",")]
     if file.exists():
         data = file.read_bytes()

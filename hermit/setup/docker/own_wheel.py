@@ -1,4 +1,7 @@
-"""The Hermit that is running, as a wheel. No index has it, and its source tree may be gone."""
+"""Builds a wheel of the running Hermit, to install in a Docker image.
+
+No package index has Hermit, and the source tree that it was installed from may be gone.
+"""
 
 import io
 from base64 import urlsafe_b64encode
@@ -13,7 +16,7 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: hermit\nRoot-Is-Purelib: true\nTag: py
 
 
 def own_wheel() -> tuple[str, bytes]:
-    """Its file name and its bytes, which are the same for the same source."""
+    """Return the wheel's file name and content. The same source always gives the same bytes."""
     installed = own_distribution()
     package, stem = Path(hermit.__file__).parent, f"hermit_board-{installed.version}"
     files = {

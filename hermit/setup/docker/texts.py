@@ -1,4 +1,4 @@
-"""The Dockerfile, the compose file and the proxy's rules."""
+"""Generates the text of the Dockerfile, the compose file and the proxy's rules."""
 
 import os
 from pathlib import Path
@@ -127,19 +127,22 @@ networks:
 
 @record
 class Container:
+    """The values that a home's Docker files are generated from."""
+
     name: str
     root: Path
-    folder: Path  # where these files are
+    folder: Path  # where the Docker files are written
     mounts: tuple[Path, ...]
     uid: int
     gid: int
     zone: str
     agents: tuple[WorkerKind, ...]
-    wheel: str
-    secure: bool
+    wheel: str  # the file name of Hermit's wheel
+    secure: bool  # the network is reached only through a proxy with an allow-list
 
 
 def texts(container: Container) -> dict[str, str]:
+    """Return the text of each Docker file, by file name."""
     dockerfile = _DOCKERFILE.format(
         packages=" ".join(adapter_for(each).npm_package for each in container.agents),
         wheel=container.wheel,
@@ -157,7 +160,7 @@ def texts(container: Container) -> dict[str, str]:
 
 
 def _quoted(value: object) -> str:
-    """Compose takes `$` for a variable, even in quotes."""
+    """Quote a value for the compose file, doubling `$`, which Compose expands even in quotes."""
     if not str(value).isprintable():
         raise Refusal(f"Docker cannot be given the path {str(value)!a}; rename the folder")
     return as_json(str(value).replace("$", "$$"))

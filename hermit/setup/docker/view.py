@@ -1,4 +1,4 @@
-"""What `docker.setup` has written, what stands in the way, and what comes next."""
+"""Builds the output of `hermit docker.setup`: what it wrote, any warnings, and the next steps."""
 
 import shlex
 

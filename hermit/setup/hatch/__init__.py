@@ -1,1 +1,1 @@
-"""Making a new home."""
+"""Creates a new home, for `hermit hatch`."""

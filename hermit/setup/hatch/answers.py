@@ -1,4 +1,4 @@
-"""What the user has told hatch, and putting that into a new home or one that exists."""
+"""Writes the user's answers to `hermit hatch` into a new or an existing home."""
 
 from dataclasses import field
 from json import detect_encoding
@@ -16,8 +16,8 @@ from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft
 
-# On a flat plan dollars are an estimate, and what runs out is the plan's limit. What is billed
-# all the same, such as extra usage or a later login's tokens, still pauses at the caps.
+# On a subscription, dollars are only an estimate, and the plan's limit is what runs out. Use that
+# is really billed, such as extra usage or a later login's tokens, still pauses at the caps.
 BILLED_USE_PAUSES = {"budget.billed_action": "pause"}
 FOR_A_SUBSCRIPTION = {
     "budget.action": "alert",
@@ -28,10 +28,10 @@ FOR_A_SUBSCRIPTION = {
 
 @record
 class HatchAnswers:
-    """Whatever is absent stays as it is."""
+    """The user's answers to `hermit hatch`. Anything that is not answered stays as it is."""
 
     notes: dict[str, str] = field(default_factory=dict)  # for OPERATOR.md, by topic
-    settings: dict[str, str] = field(default_factory=dict)  # the config's, as typed
+    settings: dict[str, str] = field(default_factory=dict)  # config keys, with values as typed
     agent: WorkerKind | None = None
     model: str | None = None
 
@@ -45,11 +45,16 @@ def _decoded(data: bytes) -> tuple[str, str]:
 
 
 def notes_in(data: bytes) -> dict[str, str]:
+    """Return the answers that the content of OPERATOR.md already holds, by topic."""
     return answers_in(_decoded(data)[0])
 
 
 def profile_for(board: Board, agent: WorkerKind | None) -> str:
-    """The default profile, or the one that stands in its place for another agent."""
+    """Return the name of the profile that should be the default for this agent.
+
+    That is the current default if it runs this agent, or else a profile of this agent with the same
+    workspace, or else the name for a new profile.
+    """
     name = board.config.default_profile
     default = board.profiles.get(name)
     if agent is None or (default and default.kind is agent):
@@ -62,7 +67,7 @@ def profile_for(board: Board, agent: WorkerKind | None) -> str:
 
 
 def revise(draft: Draft, answers: HatchAnswers) -> list[str]:
-    """In a home that exists. Returns the files that changed."""
+    """Apply the answers to an existing home, and return the files that changed."""
     if answers.notes:
         take_file(draft, OPERATOR_NOTES)
     if answers.settings or answers.agent:
@@ -76,6 +81,7 @@ def revise(draft: Draft, answers: HatchAnswers) -> list[str]:
 
 
 def apply(draft: Draft, answers: HatchAnswers) -> list[str]:
+    """Write the answers to OPERATOR.md, the config and the profiles. Return the changed files."""
     changed = _write_notes(draft, answers.notes) if answers.notes else []
     name = profile_for(draft.board, answers.agent)
     edits: list[tuple[str, str, str | None]] = [(*each, None) for each in answers.settings.items()]
@@ -101,7 +107,11 @@ def _write_notes(draft: Draft, notes: dict[str, str]) -> list[str]:
 
 
 def _add_profile(draft: Draft, name: str, agent: WorkerKind) -> list[str]:
-    """It works where the default profile does, under the same checks. That one stays as it is."""
+    """Add a profile for an agent, unless it exists, and return the files that were written.
+
+    The new profile copies the default profile's workspace and checks. The default profile's file
+    does not change.
+    """
     board, path = draft.board, settings.path_of(draft.state, name)
     if name in board.profiles and board.profiles[name].kind is agent:
         return []

@@ -1,4 +1,4 @@
-"""Making a home."""
+"""Chooses where a new home goes, and creates it."""
 
 import os
 import shutil
@@ -32,11 +32,11 @@ _FOLDERS = ("board", "state", "schemas", ".vscode")
 
 @record
 class HomeLocation:
-    """Where a home is to be."""
+    """Where a new home will be created, and which project it will work on."""
 
     folder: Path  # as the user named it
-    root: Path
-    shares_repository: bool
+    root: Path  # the home itself, which is a subfolder if `folder` is in use
+    shares_repository: bool  # it is committed to an existing repository, as with `--here`
     project: Path | None
 
     @property
@@ -45,6 +45,11 @@ class HomeLocation:
 
 
 def choose_site(folder: Path, *, here: bool) -> HomeLocation:
+    """Return where to create a home, given the folder that the user named.
+
+    If the folder is already in use, it becomes the project and the home goes in a subfolder. With
+    `here`, the home goes in the folder itself and shares its repository.
+    """
     folder = Path(expanduser(folder)).resolve()
     if folder.exists() and not folder.is_dir():
         raise Refusal(f"{folder} is a file; name a folder with --path")
@@ -57,7 +62,7 @@ def choose_site(folder: Path, *, here: bool) -> HomeLocation:
         if not folder.is_dir():
             raise Refusal(f"{folder} does not exist; leave out --here to make a new repository")
         return HomeLocation(
-            folder=folder, root=folder, shares_repository=True, project=_own(folder)
+            folder=folder, root=folder, shares_repository=True, project=_shared_project(folder)
         )
     if _is_in_use(folder):
         return HomeLocation(
@@ -67,22 +72,26 @@ def choose_site(folder: Path, *, here: bool) -> HomeLocation:
     return HomeLocation(folder=folder, root=folder, shares_repository=False, project=project)
 
 
-def _own(folder: Path) -> Path | None:
-    """The project of a home that shares its repository. A folder with no code is not one."""
+def _shared_project(folder: Path) -> Path | None:
+    """Return the project of a home that shares a repository. A folder with no code is none."""
     if (folder / ".git").exists() or Repo(folder).answer("ls-files"):
         return folder
     return _repository_around(folder)
 
 
 def _repository_around(folder: Path) -> Path | None:
-    """One at the user's home directory keeps their settings, and is no project."""
+    """Return the top of the git repository that contains a folder, if there is one.
+
+    A repository at the user's home directory is ignored: it holds their settings, and is no
+    project.
+    """
     existing = next(each for each in (folder, *folder.parents) if each.is_dir())
     top = Repo(existing).answer("rev-parse", "--show-toplevel")
     return Path(top) if top and Path(top) != Path.home().resolve() else None
 
 
 def _is_in_use(folder: Path) -> bool:
-    """What a hatch that was killed leaves behind does not count."""
+    """Return whether a folder has files or commits, other than what a killed hatch leaves."""
     if not folder.is_dir():
         return os.path.lexists(folder)
     names = set(os.listdir(folder)) - {".git", ".DS_Store"}
@@ -100,17 +109,20 @@ def _holds_files(path: Path) -> bool:
 def files_for(
     site: HomeLocation, suggestion: Suggestion | None, *, accepted: bool, agent: WorkerKind
 ) -> dict[str, bytes]:
-    """Refused if something is in their way."""
+    """Return the files of a new home, or refuse if existing files are in their way."""
     project = os.path.relpath(site.project, site.root) if site.project else None
     files = starter_files.home_files(project, suggestion, accepted=accepted, agent=agent)
-    _require_room(site, files)
+    _require_no_conflicts(site, files)
     return files
 
 
 def hatch(
     site: HomeLocation, suggestion: Suggestion | None, answers: HatchAnswers, *, accepted: bool
 ) -> Home:
-    """The commit comes last, so that a home that exists is whole."""
+    """Create a home, and remove what was made if that fails.
+
+    The commit comes last, so a home that exists is always complete.
+    """
     require_operator()
     agent = answers.agent or DEFAULT_AGENT
     files = files_for(site, suggestion, accepted=accepted, agent=agent)
@@ -120,8 +132,8 @@ def hatch(
     if site.shares_repository:
         del beside[starter_files.EDITOR_FILE]
     files |= beside | starter_files.pristine_copies(beside)
-    with ExitStack() as unless_made:
-        undo = _Undo(site.root, unless_made)
+    with ExitStack() as cleanup:
+        undo = _Undo(site.root, cleanup)
         if not site.shares_repository:
             _make_repository(site.root, undo)
             _hide_from_project(site, undo)
@@ -141,13 +153,13 @@ def hatch(
             draft.note(HATCHED, "home", OPERATOR)
 
         as_operator(home, write_all)
-        unless_made.pop_all()
+        cleanup.pop_all()
     (home.root / SECRETS).touch(mode=0o600)
     known_homes.remember(home.root)
     return home
 
 
-def _require_room(site: HomeLocation, files: dict[str, bytes]) -> None:
+def _require_no_conflicts(site: HomeLocation, files: dict[str, bytes]) -> None:
     wanted = ("board", "state", *(path for path in files if path.startswith("schemas/")))
     taken = [site.root / name for name in wanted if _holds_files(site.root / name)]
     if (site.root / "schemas").is_file():
@@ -159,16 +171,18 @@ def _require_room(site: HomeLocation, files: dict[str, bytes]) -> None:
 
 
 class _Undo:
-    """Takes back what a refused hatch made, unless another has made a home there meanwhile."""
+    """The clean-up of a failed hatch, which is skipped if another process made a home there."""
 
     def __init__(self, root: Path, stack: ExitStack) -> None:
         self._root, self._stack = root, stack
 
     def if_new(self, path: Path) -> None:
+        """Arrange to remove a path on failure, if it does not exist yet."""
         if not os.path.lexists(path):
             self._stack.callback(self._remove, path)
 
     def keep_text_of(self, file: Path) -> None:
+        """Arrange to restore a file to its current state on failure."""
         if file.exists():
             self._stack.callback(self._restore, file, file.read_bytes())
         self.if_new(file)
@@ -193,25 +207,29 @@ def _make_repository(root: Path, undo: _Undo) -> None:
         undo.if_new(path)
     root.mkdir(parents=True, exist_ok=True)
     if not (root / ".git").exists():
-        # Whatever the user's default: every git reads these refs, also cron's and a container's.
+        # Override the user's ref format: even an old git, in cron or a container, reads files.
         as_files = {"GIT_DEFAULT_REF_FORMAT": "files"}
         run_git(root, "init", "--quiet", "--template=", "--initial-branch=main", env=as_files)
 
 
 def _tasks_file(folder: Path) -> Path | None:
-    """The one that invoke would load there."""
+    """Return the tasks file that Invoke would load in a folder, if there is one."""
     candidates = (folder / "tasks.py", folder / "tasks" / "__init__.py")
     return next((each for each in candidates if os.path.lexists(each)), None)
 
 
 def lacks_tasks(site: HomeLocation) -> bool:
-    """Whether the folder has invoke tasks of the user's own, without Hermit's."""
+    """Return whether the folder has no Invoke tasks file that includes Hermit's commands."""
     tasks = _tasks_file(site.folder)
     return not (tasks and tasks.is_file() and b"hermit.tasks" in tasks.read_bytes())
 
 
 def _hide_from_project(site: HomeLocation, undo: _Undo) -> None:
-    """The home is its own repository, so one around it must not list it as untracked."""
+    """Add a home to the git excludes of the repository around it, so it is not untracked there.
+
+    A home in a subfolder also gets a `tasks.py` beside it, if there is none, and that is excluded
+    too.
+    """
     hidden = [f"{site.root.name}/"]
     if site.is_nested and not _tasks_file(site.folder):
         undo.if_new(site.folder / "tasks.py")

@@ -1,4 +1,7 @@
-"""The lines of OPERATOR.md that hatch asks for. The rest of that file is the user's own."""
+"""Reads and writes the lines of OPERATOR.md that hold hatch's answers, such as "My name: Ann".
+
+The rest of that file belongs to the user, and is left alone.
+"""
 
 import re
 from collections.abc import Mapping
@@ -12,6 +15,7 @@ _COMMENT = re.compile(r"(?s)<!--.*?(-->|\Z)")
 
 
 def read_answer(topic: str, typed: str) -> str:
+    """Return a typed answer as one line, or refuse one that is unsafe to put in OPERATOR.md."""
     answer = " ".join(typed.split())
     if len(answer) > _LONGEST:
         fix = "write the rest into state/OPERATOR.md"
@@ -26,7 +30,7 @@ def read_answer(topic: str, typed: str) -> str:
 
 
 def _line(text: str, topic: str) -> re.Match[str] | None:
-    """Its answer ends with the line, or where a comment begins."""
+    """Find a topic's line outside comments. Its answer ends at the line's end or at a comment."""
     hidden = [range(*each.span()) for each in _COMMENT.finditer(text)]
     pattern = rf"^((?:[-*+][ \t]+)?My {topic}:)([^\r\n]*?)(?=[ \t]*(?:<!--|\r|$))(\r?\n)?"
     lines = re.finditer(pattern, text, re.MULTILINE | re.IGNORECASE)
@@ -38,7 +42,7 @@ def answers_in(text: str) -> dict[str, str]:
 
 
 def with_answers(text: str, answers: Mapping[str, str]) -> str:
-    """An empty answer removes its line."""
+    """Return the text with each answer's line added or updated. An empty answer removes it."""
     for topic, answer in answers.items():
         line = _line(text, topic)
         if line is None:

@@ -1,4 +1,4 @@
-"""What hatch finds out about the machine: its time zone, its agents, and who pays for them."""
+"""Finds out, for hatch, the machine's time zone, its agent CLIs, and who pays for their use."""
 
 import os
 import shutil
@@ -15,10 +15,12 @@ from hermit.workers.invocation import program_of
 
 @record
 class Payer:
+    """The account that pays for the work of one agent profile."""
+
     profile: str
     kind: WorkerKind
     account: Account
-    unpassed: tuple[str, ...]  # credentials that are at hand, and that its workers do not get
+    unpassed: tuple[str, ...]  # credentials that are set, but not passed to its workers
 
 
 def machine_zone() -> str | None:
@@ -34,7 +36,10 @@ def agents_found() -> dict[WorkerKind, str]:
 
 
 def payers(profiles: Mapping[str, Profile], secrets: Mapping[str, str]) -> list[Payer]:
-    """One for each agent's profile. Those that start their CLI alike share one question to it."""
+    """Return who pays for each agent profile, by asking the agent's CLI.
+
+    Profiles that start their CLI in the same way share one query.
+    """
     asked: dict[str, Account] = {}
     found = []
     for name, profile in sorted(profiles.items()):
@@ -55,6 +60,9 @@ def payers(profiles: Mapping[str, Profile], secrets: Mapping[str, str]) -> list[
 
 
 def is_on_subscription(payers: list[Payer]) -> bool:
-    """The caps are the whole home's, so they must stay binding if any profile may pay by use."""
+    """Return whether every profile that can run is paid for by a subscription.
+
+    The caps apply to the whole home, so they must stay binding if any profile may be billed by use.
+    """
     billings = {each.account.billing for each in payers}
     return billings - {Billing.NO_LOGIN, Billing.NOT_INSTALLED} == {Billing.SUBSCRIPTION}

@@ -1,4 +1,4 @@
-"""The files of a new home."""
+"""Generates the files of a new home."""
 
 import json
 from collections.abc import Mapping
@@ -90,9 +90,10 @@ def home_files(
     accepted: bool = True,
     agent: WorkerKind = DEFAULT_AGENT,
 ) -> dict[str, bytes]:
-    """Everything in `board/`, `state/` and `schemas/`.
+    """Return everything that a new home has in `board/`, `state/` and `schemas/`, by path.
 
-    A suggestion brings the coder. One that is not accepted is written as comments.
+    With a suggestion for the project, the home also gets the profile `coder`. A suggestion that is
+    not accepted is written as comments.
     """
     plain = templates(agent, coder=agent if suggestion else None)
     files = plain | pristine_copies(plain)
@@ -113,7 +114,7 @@ def home_files(
 
 
 def templates(agent: WorkerKind, *, coder: WorkerKind | None) -> dict[str, bytes]:
-    """The files in `board/` and `state/` that are the user's to change, with nothing filled in."""
+    """Return the user-editable files of `board/` and `state/`, with no settings filled in."""
     texts = {
         layout.CONFIG: _config({}),
         layout.OPERATOR_NOTES: _OPERATOR,
@@ -135,12 +136,16 @@ def templates(agent: WorkerKind, *, coder: WorkerKind | None) -> dict[str, bytes
 
 
 def templates_beside() -> dict[str, bytes]:
-    """Those outside `board/` and `state/`. A home has them unless the project has its own."""
+    """Return the starter files outside `board/` and `state/`: tasks.py and editor settings.
+
+    A home gets them unless the project has its own.
+    """
     editor_settings = json.dumps(_COMPLETION, indent=2) + "\n"
     return {TASKS_FILE: TASKS.encode(), EDITOR_FILE: editor_settings.encode()}
 
 
 def pristine_copies(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return copies of the files for `state/shipped/`, which an upgrade compares edits with."""
     return {copy_path(OWNER, path): data for path, data in files.items()}
 
 
@@ -163,7 +168,7 @@ def _agent(kind: WorkerKind) -> str:
 
 
 def profile_like(other: Profile | None, name: str, agent: WorkerKind) -> bytes:
-    """A new profile, with those of another's keys that do not depend on its CLI."""
+    """Return a new profile's file, with the keys of `other` that do not depend on the agent."""
     given = to_json(other) if other else {}
     shared = ("workspace", "instructions", "max_workers", "may_assign", *keys_of(SafetySettings))
     lines = [f"{key}: {inline(given[key])}\n" for key in shared if key in given]
@@ -175,7 +180,7 @@ def read_profile(data: bytes) -> Profile:
 
 
 def board_of(files: dict[str, bytes]) -> Board:
-    """The settings and the profiles that a new home's files give."""
+    """Return a board that has the config and the profiles in a new home's files."""
     board = Board(config=read_record(Config, load(files[layout.CONFIG]), None))
     for path, data in files.items():
         role, name, _ = layout.place_of(path)

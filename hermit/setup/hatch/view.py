@@ -1,4 +1,4 @@
-"""What hatch says about the project, the agents and the money."""
+"""Builds what `hermit hatch` prints about the project, the agents and the budget."""
 
 from hermit.agents.base import Billing, adapter_for
 from hermit.model.money.budget import Budget, BudgetAction
@@ -20,7 +20,7 @@ def agent_lines(found: dict[WorkerKind, str]) -> list[str]:
 
 
 def payer_lines(payers: list[Payer]) -> list[str]:
-    """Profiles with the same account share their lines."""
+    """Return lines that say who pays for each profile, grouping profiles with one account."""
     alike: dict[tuple[object, ...], list[Payer]] = {}
     for each in payers:
         alike.setdefault((each.kind, each.account, each.unpassed), []).append(each)

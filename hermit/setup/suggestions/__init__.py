@@ -1,1 +1,1 @@
-"""Working out a project's `setup`, `verify` and landing method from its files."""
+"""Works out a project's `setup`, `verify` and landing method from its files and history."""

@@ -1,4 +1,4 @@
-"""Which way of landing a project's history shows: merge commits, squashes, or a straight line."""
+"""Infers from a project's git history whether work is merged, squashed or rebased there."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ _SQUASHED = re.compile(r"\((pull request )?[#!]\d+\)$|^Merged PR \d+:")
 
 
 class LandingHabit(NamedTuple):
+    """The landing method that a project's history shows, and the evidence for it."""
+
     method: LandingMethod | None  # None if the history does not tell
     reason: str
 
@@ -27,7 +29,7 @@ class _Commit(NamedTuple):
 
 
 def landing_habit(git: Repo, branch: str) -> LandingHabit:
-    """Judge by the latest commits that were made on the branch itself."""
+    """Infer the landing method from the latest commits that were made on the branch itself."""
     commits = list(islice(_made_on(git, branch), _JUDGED))
     merges = sum(len(each.parents) > 1 for each in commits)
     squashes = sum(

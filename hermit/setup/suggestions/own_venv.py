@@ -1,4 +1,4 @@
-"""The virtual environment in the user's checkout, and the Python that can make one like it."""
+"""Inspects the virtual environment in the user's checkout, and finds a Python to match it."""
 
 import os
 import re
@@ -20,6 +20,8 @@ _INSTALLERS = frozenset({"pip", "setuptools", "wheel", "uv"})
 
 @record
 class OwnVenv:
+    """The Python virtual environment in the user's own checkout of the project."""
+
     folder: Path
     settings: dict[str, str]  # of its pyvenv.cfg
 
@@ -37,7 +39,7 @@ class OwnVenv:
 
     @property
     def version(self) -> str:
-        """Its Python's version, such as 3.12."""
+        """Return the major and minor version of the environment's Python, such as 3.12."""
         full = self.settings.get("version") or self.settings.get("version_info", "")
         return ".".join(full.split(".")[:2])
 
@@ -67,9 +69,11 @@ class OwnVenv:
 
 
 class Interpreter(NamedTuple):
+    """A Python on this machine that can create a worktree's virtual environment."""
+
     command: str
     version: str
-    has_ensurepip: bool  # Debian and Ubuntu ship it apart, in python3-venv
+    has_ensurepip: bool  # Debian and Ubuntu ship it separately, in python3-venv
 
 
 def package_name(requirement: str) -> str:
@@ -93,7 +97,10 @@ def interpreter_for(checkout: Path, venv: OwnVenv | None) -> Interpreter | None:
 
 
 def _probe(name: str, checkout: Path) -> Interpreter | None:
-    """Ask a Python about itself. In the checkout, so that pyenv reads its .python-version."""
+    """Run a Python to learn its version and whether it has ensurepip, or return None.
+
+    It runs in the checkout, so that pyenv reads the project's .python-version.
+    """
     # The project's environment may be active in this shell, but will not be for the watcher.
     outside = (each for each in os.get_exec_path() if not Path(each).is_relative_to(checkout))
     program = shutil.which(name, path=os.pathsep.join(outside))

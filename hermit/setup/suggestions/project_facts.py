@@ -1,4 +1,4 @@
-"""What a project's files say about its tests and dependencies. Nothing of it is run."""
+"""Reads what a project's files say about its tests and dependencies, without running them."""
 
 import json
 import re
@@ -20,13 +20,14 @@ class Caveat(NamedTuple):
 
 @record
 class ProjectFiles:
-    """What a new worktree would hold."""
+    """The files that a new worktree of the project would have."""
 
     folder: Path  # the user's own checkout
     names: frozenset[str]
     read: Callable[[str], bytes]
 
     def has(self, *patterns: str) -> bool:
+        """Return whether any file at the project's top level matches one of the glob patterns."""
         on_top = [name for name in self.names if "/" not in name]
         return any(fnmatchcase(name, pattern) for name in on_top for pattern in patterns)
 
@@ -34,6 +35,7 @@ class ProjectFiles:
         return self.read(name).decode("utf-8-sig", errors="replace") if name in self.names else ""
 
     def parsed(self, name: str, parse: Callable[[str], object]) -> object:
+        """Return a file's text as `parse` reads it, or None if that fails."""
         try:
             return parse(self.text(name))
         except ValueError:
@@ -41,7 +43,7 @@ class ProjectFiles:
 
 
 def facts_of(files: ProjectFiles) -> dict[str, str]:
-    """Return the values for the names in all recipes but Python's. An unknown one is absent."""
+    """Return the values for the placeholders in all recipes but Python's, where known."""
     found = {
         **_node(files),
         "cargo_strictness": " --locked" if files.has("Cargo.lock") else "",

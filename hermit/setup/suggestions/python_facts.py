@@ -1,4 +1,4 @@
-"""What a Python project's files say about its tests, and about the environment that they need."""
+"""Works out from a Python project's files how to build its environment and run its tests."""
 
 import ast
 import configparser
@@ -31,6 +31,8 @@ Lists = dict[str, Any]
 
 
 class PythonProject:
+    """A project's Python files, from which its install and test commands are derived."""
+
     def __init__(self, files: ProjectFiles) -> None:
         self._files = files
         self._pyproject = files.parsed("pyproject.toml", tomllib.loads)
@@ -39,7 +41,7 @@ class PythonProject:
         self._groups = table(self._pyproject, "dependency-groups")
 
     def facts(self) -> dict[str, str]:
-        """Return the values for the names in Python's recipes."""
+        """Return the values for the placeholders in Python's recipes, where known."""
         found = {
             "python_tests": self._tests,
             "uv_install": self._uv_install() if self._files.has("uv.lock") else None,
@@ -72,7 +74,7 @@ class PythonProject:
 
     @cached_property
     def _tests(self) -> str | None:
-        """What follows `python -m`."""
+        """Return what follows `python -m` to run the tests, or None if there are no tests."""
         files = self._files
         modules = sorted(name for name in files.names if _TEST_MODULE.search(name))
         if not modules:
@@ -95,7 +97,7 @@ class PythonProject:
 
     @cached_property
     def _tools(self) -> list[str]:
-        """The programs that `verify` and the git hooks run."""
+        """Return the programs that `verify` and the git hooks need, such as pytest."""
         is_needed = {
             "pytest": self._tests == "pytest",
             "pre-commit": self._files.has(".pre-commit-config.yaml"),
@@ -112,7 +114,10 @@ class PythonProject:
         )
 
     def _chosen(self, lists: Lists) -> list[str]:
-        """Return the list for the tests, and the one for the hooks. All together might conflict."""
+        """Return the names of the extras or groups that the tests and the git hooks need.
+
+        The others are left out, because installing them all might conflict.
+        """
         ranked = [name for name in dict.fromkeys((*_USUAL_LISTS, *lists)) if name in lists]
         with_pytest = [name for name in ranked if "pytest" in _packages(lists[name])]
         chosen = (with_pytest or [name for name in ranked if name in _USUAL_LISTS])[:1]
@@ -189,7 +194,10 @@ class PythonProject:
 
     @cached_property
     def _by_uv(self) -> bool:
-        """Whether uv stands in for pip. It is not the default, since it ignores pip's settings."""
+        """Return whether to install with uv instead of pip.
+
+        uv is not the default, since it ignores pip's settings.
+        """
         lacks_pip = self._interpreter is not None and not self._interpreter.has_ensurepip
         is_wanted = lacks_pip or (self._venv is not None and self._venv.is_made_by_uv)
         return is_wanted and shutil.which("uv") is not None
@@ -200,7 +208,7 @@ class PythonProject:
 
     @property
     def _is_package(self) -> bool:
-        """A pyproject.toml may hold nothing but the settings of tools."""
+        """Return whether the project is installable. A pyproject.toml may only configure tools."""
         declared = table(self._pyproject, "project") or table(self._pyproject, "build-system")
         return bool(declared) or self._files.has("setup.py")
 
@@ -211,7 +219,10 @@ class PythonProject:
 
     @property
     def _uses_pip(self) -> bool:
-        """A stray script, such as a tasks.py, does not make a Python project."""
+        """Return whether this is a Python project that has no lock file of uv or Poetry.
+
+        A stray script, such as a tasks.py, does not make it a Python project.
+        """
         has_code = self._files.has("*.py", "pytest.ini", *_PYTEST_SETTINGS) or bool(self._venv)
         is_python = self._has_manifest or (self._tests is not None and has_code)
         return is_python and not self._files.has("uv.lock", "poetry.lock")

@@ -1,4 +1,4 @@
-"""How the usual kinds of project are prepared and tested.
+"""Lists the `setup` and `verify` commands for the usual kinds of project.
 
 Every `setup` installs into the worktree, from the worktree's own files. It fails if a dependency
 does not exist or a lock file is out of date, and it can be run again.
@@ -11,15 +11,19 @@ from hermit.model.fields.records import record
 
 @record
 class Recipe:
-    """Names in braces are filled in by `suggestions`. A command with an unknown one is left out."""
+    """The `setup` and `verify` commands for one kind of project, and how to recognise it.
+
+    The commands can have placeholders in braces, which `suggestions.py` fills in. A command with an
+    unknown placeholder is left out.
+    """
 
     name: str
-    signs: tuple[str, ...]  # any of these files
+    marker_files: tuple[str, ...]  # the project must have one of these files
     program: str  # must be on the PATH
     setup: str | None = None
     verify: str
-    needs: str | None = None  # a name that must be known
-    rivals: tuple[str, ...] = ()  # none of these files
+    needs: str | None = None  # a placeholder that must be known
+    excluded_by: tuple[str, ...] = ()  # the project must have none of these files
 
 
 # The requirements files that tests need. Those for docs or production might conflict with them.
@@ -28,10 +32,10 @@ REQUIREMENTS = re.compile(
 )
 
 
-def _python(tool: str, signs: tuple[str, ...], program: str, install: str) -> Recipe:
+def _python(tool: str, marker_files: tuple[str, ...], program: str, install: str) -> Recipe:
     return Recipe(
         name=f"Python with {tool}",
-        signs=signs,
+        marker_files=marker_files,
         program=program,
         needs=install,
         setup=f"{{{install}}}",
@@ -46,12 +50,14 @@ _PYTHON = (
 )
 
 
-def _node(program: str, signs: tuple[str, ...], setup: str, rivals: tuple[str, ...] = ()) -> Recipe:
+def _node(
+    program: str, marker_files: tuple[str, ...], setup: str, excluded_by: tuple[str, ...] = ()
+) -> Recipe:
     return Recipe(
         name=f"Node with {program}",
-        signs=signs,
+        marker_files=marker_files,
         program=program,
-        rivals=rivals,
+        excluded_by=excluded_by,
         setup=f"{program} {setup}",
         # Without CI, some test runners wait for changes and never end.
         verify=f"CI=true {program} run {{node_tests}}",
@@ -64,26 +70,32 @@ _NODE = (
     _node("yarn", ("yarn.lock",), "install {yarn_strictness}"),
     _node("bun", ("bun.lock", "bun.lockb"), "install --frozen-lockfile"),
     _node("npm", ("package-lock.json", "npm-shrinkwrap.json"), "ci"),
-    _node("npm", ("package.json",), "install --no-package-lock", rivals=_NOT_NPM),
+    _node("npm", ("package.json",), "install --no-package-lock", excluded_by=_NOT_NPM),
 )
 _RUST = Recipe(
     name="Rust",
-    signs=("Cargo.toml",),
+    marker_files=("Cargo.toml",),
     program="cargo",
     setup="cargo fetch{cargo_strictness}",
     verify="cargo test",
 )
 _GO = Recipe(
-    name="Go", signs=("go.mod",), program="go", setup="go mod download", verify="go test ./..."
+    name="Go",
+    marker_files=("go.mod",),
+    program="go",
+    setup="go mod download",
+    verify="go test ./...",
 )
 
 # Of each language, the first recipe that fits is taken.
 LANGUAGES = (_PYTHON, _NODE, (_RUST,), (_GO,))
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 # For a project whose languages give no `verify`. A target may need tools that a worker lacks.
-LAST_RESORT = (Recipe(name="Make", signs=MAKEFILES, program="make", verify="make {make_tests}"),)
+LAST_RESORT = (
+    Recipe(name="Make", marker_files=MAKEFILES, program="make", verify="make {make_tests}"),
+)
 
-# Nothing that is named for production: a worker's tests have no business there.
+# Ignored files to copy to worktrees. None is for production, which a worker's tests must not touch.
 WORTH_COPYING = (
     *(".env", ".env.local", ".env.development", ".env.development.local"),
     *(".env.test", ".env.test.local", ".dev.vars", ".npmrc", ".python-version"),

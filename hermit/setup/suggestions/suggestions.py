@@ -1,4 +1,4 @@
-"""What hatch suggests for a project's worktrees. It runs none of the project's code."""
+"""Suggests the settings for a project's worktrees, without running any of the project's code."""
 
 import shlex
 import shutil
@@ -19,7 +19,9 @@ from hermit.system.git_calls import GitFailed
 
 @record
 class Suggestion:
-    kinds: tuple[str, ...] = ()  # what the project was taken for
+    """The `setup`, `copy`, `verify` and landing method that hatch suggests for a project."""
+
+    kinds: tuple[str, ...] = ()  # the recipes that fit, such as "Python with uv"
     setup: str | None = None
     copy: tuple[str, ...] = ()
     verify: str | None = None
@@ -35,7 +37,7 @@ class Suggestion:
 
 
 def suggest(folder: Path) -> Suggestion | None:
-    """None if the folder is not in a git checkout."""
+    """Return the suggested settings for a project, or None if it is not in a git checkout."""
     git = Repo(folder)
     if git.answer("rev-parse", "--is-inside-work-tree") != "true":
         return None
@@ -104,9 +106,12 @@ def _files_to_commit(git: Repo) -> ProjectFiles:
 def _first(
     recipes: Sequence[Recipe], files: ProjectFiles, facts: Mapping[str, str], missing: list[str]
 ) -> Recipe | None:
-    """The programs of those that would have fitted are added to `missing`."""
+    """Return the first recipe that fits the project and whose program is installed.
+
+    The program of each earlier recipe that fits but is not installed is added to `missing`.
+    """
     for recipe in recipes:
-        if not files.has(*recipe.signs) or files.has(*recipe.rivals):
+        if not files.has(*recipe.marker_files) or files.has(*recipe.excluded_by):
             continue
         has_use = _filled(recipe.setup, facts) or _filled(recipe.verify, facts)
         if has_use and (recipe.needs is None or recipe.needs in facts):

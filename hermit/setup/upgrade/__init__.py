@@ -1,1 +1,1 @@
-"""Bringing a home up to the installed version of Hermit."""
+"""Upgrades a home to the installed version of Hermit."""

@@ -1,4 +1,7 @@
-"""Rewriting a home's records for a later format. Raising `FORMAT` takes a row in `MIGRATIONS`."""
+"""Rewrites a home's records for a later file format.
+
+Whoever raises `FORMAT` must add a row to `MIGRATIONS`.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -10,8 +13,10 @@ Files = Mapping[str, bytes]
 
 
 class Migration(NamedTuple):
-    format: int  # that it leads to
-    about: str  # for the user
+    """One step that converts a home's files to the next format."""
+
+    format: int  # the format that it converts to
+    about: str  # a description for the user
     rewrite: Callable[[Files], Files]  # from all the files, by path, to all of them afterwards
 
 
@@ -20,11 +25,12 @@ MIGRATIONS: tuple[Migration, ...] = ()
 
 
 def due(present_format: int) -> list[Migration]:
+    """Return the migrations that a home of this format needs, in order."""
     return [each for each in MIGRATIONS if each.format > present_format]
 
 
 def changes(draft: Draft, migrations: list[Migration]) -> dict[str, bytes | None]:
-    """What each file that changes would hold, or None if it goes. Nothing is written."""
+    """Return each migrated file's new content, or None for a deleted one. Nothing is written."""
     if not migrations:
         return {}
     index = draft.state.index

@@ -1,4 +1,4 @@
-"""Bringing a home's `schemas/` up to this version of Hermit."""
+"""Updates a home's `schemas/` folder to this version of Hermit."""
 
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from hermit.store.yaml.schemas import schema_files
 
 
 def stale_schemas(home: Home) -> dict[str, bytes]:
-    """Each schema that is missing or differs, with what it should hold."""
+    """Return the correct content of each schema that is missing or differs, by path."""
     return {
         path: data
         for path, data in schema_files().items()

@@ -1,4 +1,4 @@
-"""Bringing the files that a home was hatched with up to this version's."""
+"""Plans the update of a home's starter files to those of this version of Hermit."""
 
 from hermit.model.fields.records import record
 from hermit.model.settings.profile import AGENT_KINDS, DEFAULT_AGENT
@@ -13,9 +13,11 @@ _NAMED = (FileRole.CONFIG, FileRole.PROFILE, FileRole.ROUTINE)
 
 @record
 class Templates:
+    """The starter files as a home received them, and as this version of Hermit has them."""
+
     before: dict[str, bytes]  # as the home got them
-    after: dict[str, bytes]
-    has_copies: bool  # of `after`, in state/shipped/
+    after: dict[str, bytes]  # as this version has them
+    has_copies: bool  # state/shipped/ already matches `after`
 
 
 def templates_of(draft: Draft) -> Templates:
@@ -29,7 +31,7 @@ def templates_of(draft: Draft) -> Templates:
 
 
 def _successors(before: dict[str, bytes]) -> dict[str, bytes]:
-    """What hatch writes only for some homes is renewed only where it did."""
+    """Return this version's starter files, with the optional ones only if the home got them."""
     chosen = (kind for kind in AGENT_KINDS if f"{PROFILES}/{kind}.yaml" in before)
     agent = next((kind for kind in chosen if kind is not DEFAULT_AGENT), DEFAULT_AGENT)
     coder = agent if starter_files.CODER_FILE in before else None
@@ -42,30 +44,37 @@ def _successors(before: dict[str, bytes]) -> dict[str, bytes]:
 def plan_templates(
     draft: Draft, templates: Templates, migrated: dict[str, bytes | None]
 ) -> list[FileUpdate]:
-    """Nothing is written. A file in `migrated` is merged as it is there."""
+    """Return what to do with each starter file that this version changes. Nothing is written.
+
+    For a file in `migrated`, the migrated content is what gets merged.
+    """
     before, after = templates.before, templates.after
-    shipments = []
+    file_updates = []
     for path in sorted({*before, *after}):
         if before.get(path) == after.get(path):
             continue
         if _is_the_users(draft, path, is_new=path not in before):
-            shipments.append(FileUpdate(path, UpdateAction.KEPT, None))
+            file_updates.append(FileUpdate(path, UpdateAction.KEPT, None))
             continue
         content = draft.content(path)
         mine = migrated.get(path, content.data if content else None)
-        if shipment := updates.shipment_of(path, before.get(path), mine, after.get(path)):
-            shipments.append(shipment)
-    return shipments
+        if file_update := updates.shipment_of(path, before.get(path), mine, after.get(path)):
+            file_updates.append(file_update)
+    return file_updates
 
 
 def _is_the_users(draft: Draft, path: str, *, is_new: bool) -> bool:
-    """Whether it is a link or the like, goes by another spelling, or was deleted before it came."""
+    """Return whether an upgrade must leave a starter file's path alone.
+
+    That is so if the path is a link or no regular file. For a new starter file, it is also so if
+    the user has a file of that name in another spelling, or once deleted one.
+    """
     state = draft.state
     folder = (draft.home.root / path).parent
     if folder.resolve() != folder:
         return True
-    # A survey lists no hidden file. Listed, it is replaced as any other is: only if it still
-    # holds what was read.
+    # A look lists no hidden files. Add this one, so that like any other file it is replaced
+    # only if it still holds what was read.
     if file := state.index.scanner.look(path):
         state.snapshot.files.setdefault(path, file)
         return bool(file.fault)

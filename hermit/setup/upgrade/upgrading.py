@@ -1,4 +1,4 @@
-"""Moving a home to the installed version, in one commit."""
+"""Upgrades a home to the installed version of Hermit, in one commit."""
 
 from dataclasses import replace
 from functools import partial
@@ -28,27 +28,33 @@ from hermit.store.transaction.draft import Draft
 
 @record
 class Upgrade:
+    """The plan of an upgrade: everything that it would change in the home."""
+
     old: HomeRecord
     new: HomeRecord
     migrations: list[Migration]
-    migrated: dict[str, bytes | None]
+    migrated: dict[str, bytes | None]  # new content by path; None deletes the file
     templates: Templates
-    shipments: list[FileUpdate]
+    file_updates: list[FileUpdate]  # what happens to each changed starter file
     schemas: dict[str, bytes]
-    keeps: list[str]  # for the folders that are new
+    keep_files: list[str]  # the `.gitkeep` files of the folders that are new
 
     @property
     def is_behind(self) -> bool:
-        """Whether the home is of an earlier Hermit. A schema can be stale for other reasons."""
+        """Return whether the home's files are from an earlier version of Hermit.
+
+        Stale schemas do not count, since they can have other causes.
+        """
         return self.old != self.new or not self.templates.has_copies
 
     @property
     def is_due(self) -> bool:
-        return self.is_behind or bool(self.schemas or self.keeps)
+        """Return whether the upgrade would change anything."""
+        return self.is_behind or bool(self.schemas or self.keep_files)
 
 
 def plan_upgrade(draft: Draft) -> Upgrade:
-    """Nothing is written."""
+    """Return what an upgrade would change, and write nothing."""
     require_known(draft.home.root)
     old = draft.state.home_record
     due = migrations.due(old.format)
@@ -60,9 +66,9 @@ def plan_upgrade(draft: Draft) -> Upgrade:
         migrations=due,
         migrated=migrated,
         templates=templates,
-        shipments=plan_templates(draft, templates, migrated),
+        file_updates=plan_templates(draft, templates, migrated),
         schemas=stale_schemas(draft.home),
-        keeps=[path for path in starter_files.KEEPS if not (draft.home.root / path).exists()],
+        keep_files=[path for path in starter_files.KEEPS if not (draft.home.root / path).exists()],
     )
 
 
@@ -74,7 +80,10 @@ def upgrade(home: Home) -> Upgrade:
 
 
 def _take_saves_to_migrate(draft: Draft) -> None:
-    """In a transaction of its own, since taking a card may rewrite or move it."""
+    """Commit the settled saves, if a migration is due.
+
+    This needs a transaction of its own, since taking a card's save may rewrite or move the card.
+    """
     if migrations.due(draft.state.home_record.format):
         intake.take_settled(draft)
 
@@ -86,15 +95,15 @@ def _upgrade(draft: Draft) -> Upgrade:
     if plan.migrations and (intake.pending(draft.state) or draft.replacements()):
         raise Refusal("a file was just changed, and has not settled; try again in a few seconds")
     draft.seal()
-    files = plan.migrated | {each.path: each.data for each in plan.shipments if each.is_written}
+    files = plan.migrated | {each.path: each.data for each in plan.file_updates if each.is_written}
     for path in (HOME_RECORD, *files):
         _commit_hand_edit(draft, path)
-    for path, data in (files | dict.fromkeys(plan.keeps, b"")).items():
+    for path, data in (files | dict.fromkeys(plan.keep_files, b"")).items():
         write_target(draft, path, data)
     updates.keep_copies(draft, starter_files.OWNER, plan.templates.after)
     write_schemas(draft, plan.schemas)
     write_home_record(draft, plan.new)
-    # Not the operator's, so `board.undo` passes over it.
+    # Recorded as the watcher's commit, so that `board.undo` skips it.
     draft.note("upgraded", "home", WATCHER, f"to {plan.new.version}")
     if draft.home.root.name == NESTED:
         draft.afterwards.append(partial(_renew_projects_tasks, draft.home.root.parent, plan))
@@ -102,7 +111,7 @@ def _upgrade(draft: Draft) -> Upgrade:
 
 
 def _commit_hand_edit(draft: Draft, path: str) -> None:
-    """Also to a file whose saves the watcher does not take, such as tasks.py."""
+    """Commit the user's edit of a file, even of one that the watcher ignores, such as tasks.py."""
     if place_of(path).role not in (FileRole.STRAY, FileRole.IGNORED):
         commit_save(draft, path)
         return
@@ -114,7 +123,10 @@ def _commit_hand_edit(draft: Draft, path: str) -> None:
 
 
 def _renew_projects_tasks(project: Path, plan: Upgrade) -> None:
-    """The one that hatch put beside the home. No git has it, so only an untouched one is."""
+    """Update the tasks.py that hatch put beside the home, if the user has not changed it.
+
+    No repository tracks that file, so an edit to it could not be recovered.
+    """
     file, name = project / starter_files.TASKS_FILE, starter_files.TASKS_FILE
     old, new = plan.templates.before.get(name), plan.templates.after.get(name)
     if new and new != old and file.is_file() and file.read_bytes() == old:

@@ -1,4 +1,4 @@
-"""What an upgrade does, what it leaves to you, and whether one is due."""
+"""Shows what an upgrade does and what it leaves to the user, and whether one is due."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ from hermit.views.overview import Overview
 
 
 def newer_packs(state: HomeState) -> list[Json]:
-    """The installed built-in packs of which this Hermit has a later version."""
+    """Return the installed built-in packs of which this Hermit has a later version."""
     rows: list[Json] = []
     for name, pack in manifests(state).items():
         is_built_in = name in sources.built_in_names() and origin_of(state, name)[1].source == name
@@ -34,7 +34,7 @@ def newer_packs(state: HomeState) -> list[Json]:
 
 def _new_routines(plan: Upgrade) -> list[Json]:
     rows: list[Json] = []
-    for each in plan.shipments:
+    for each in plan.file_updates:
         record = each.fate is UpdateAction.ADDED and read_shipped(each.path, each.data or b"")
         if isinstance(record, Routine):
             name, wakes = place_of(each.path).name, not (record.report or record.run)
@@ -51,7 +51,7 @@ def upgrade_json(plan: Upgrade, packs: list[Json], *, dry_run: bool) -> Json:
         "migrations": [{"format": each.format, "about": each.about} for each in plan.migrations],
         "migrated": list(plan.migrated),
         "schemas": list(plan.schemas),
-        "files": shipments_json(plan.shipments),
+        "files": shipments_json(plan.file_updates),
         "routines": _new_routines(plan),
         "packs": packs,
     }
@@ -63,16 +63,18 @@ def upgrade_lines(plan: Upgrade, packs: list[Json], *, dry_run: bool) -> list[st
         lines.append(f"  migrated {counted(len(plan.migrated), 'file')}")
     if plan.schemas:
         lines.append(f"  {UpdateAction.UPDATED:<9}{counted(len(plan.schemas), 'file')} in schemas/")
-    lines += shipment_lines(plan.shipments)
+    lines += shipment_lines(plan.file_updates)
     lines += _routine_lines(_new_routines(plan))
     for pack in packs:
-        told = f"The pack {pack['name']} is at {pack['installed']}, and {pack['available']} is here"
-        lines.append(one_line(f"{told}: hermit pack.update {pack['name']}"))
+        versions = (
+            f"The pack {pack['name']} is at {pack['installed']}, and {pack['available']} is here"
+        )
+        lines.append(one_line(f"{versions}: hermit pack.update {pack['name']}"))
     if not plan.is_due:
         return [*lines, f"The home is up to date with Hermit {plan.new.version}."]
     if dry_run:
         return [*lines, f"Nothing was changed. `hermit upgrade` does this, for {plan.new.version}."]
-    conflicts = sum(each.fate is UpdateAction.CONFLICT for each in plan.shipments)
+    conflicts = sum(each.fate is UpdateAction.CONFLICT for each in plan.file_updates)
     left = f" {counted(conflicts, 'conflict')}: see above." if conflicts else ""
     return [*lines, f"Upgraded the home to Hermit {plan.new.version}.{left}"]
 
@@ -87,6 +89,7 @@ def _routine_lines(routines: list[Json]) -> list[str]:
 
 
 def findings(overview: Overview) -> Iterator[Finding]:
+    """Yield the doctor's finding on whether the home needs `hermit upgrade`."""
     plan = plan_upgrade(Draft(overview.state))
     if plan.is_behind:
         cause = f"the home's files are of an earlier Hermit than this {plan.new.version}"

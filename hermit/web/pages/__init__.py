@@ -1,1 +1,1 @@
-"""The dashboard's pages, with one module for each and a few parts that they share."""
+"""Gathers the data for the dashboard's pages, with one module for each and a few shared parts."""

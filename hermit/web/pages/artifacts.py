@@ -1,4 +1,4 @@
-"""A card's files: listing them, and serving one so that it can never run."""
+"""Lists a card's artifacts and attachments, and serves them so that they cannot run script."""
 
 import os
 from collections.abc import Iterator
@@ -26,6 +26,8 @@ _IMAGES = {
 
 
 class Artifact(NamedTuple):
+    """One file in a card's artifacts folder, as the card's page lists it."""
+
     name: str  # its path in the card's folder
     size: int
     is_image: bool
@@ -43,11 +45,12 @@ def _walk(folder: str) -> Iterator[Artifact]:
 
 
 def _is_direct(location: str) -> bool:
-    """Whether it has no link and no `..` in it."""
+    """Return whether a path has no symbolic link and no `..` in it."""
     return "\0" not in location and os.path.realpath(location) == location
 
 
 def served(root: Path, entry: Entry, name: str) -> FileResponse:
+    """Return a card's file as an image, as plain text, or else as a download."""
     location = f"{root}/{artifacts_of(entry)}/{name}"
     if not (_is_direct(location) and os.path.isfile(location)):
         raise Refusal(f"{entry.id} has no file {name[:200]!r} in its own folder")

@@ -1,4 +1,4 @@
-"""The board: its columns, narrowed by the filters."""
+"""Gathers the data for the dashboard's board page: its columns, narrowed by the filters."""
 
 from functools import partial
 
@@ -11,7 +11,7 @@ from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.pages.needs import first_needs
 from hermit.web.paging import page_of
 
-_A_COLUMN, _A_COLUMN_ALONE = 15, 100
+_COLUMN_SIZE, _SINGLE_COLUMN_SIZE = 15, 100
 _NEEDS_SHOWN = 3
 _MOST_TAGS = 200
 
@@ -30,10 +30,10 @@ def board_page(page_context: PageContext, query: Query) -> Context:
         selected(page_context.board, selection) if selection.is_narrowed else page_context.columns
     )
     if only:
-        columns = {only: page_of(groups[only], query, _A_COLUMN_ALONE)}
+        columns = {only: page_of(groups[only], query, _SINGLE_COLUMN_SIZE)}
     else:
         shown = (status for status in Status if status is not Status.ARCHIVED)
-        columns = {status: page_of(groups[status], {}, _A_COLUMN) for status in shown}
+        columns = {status: page_of(groups[status], {}, _COLUMN_SIZE) for status in shown}
     cards = [entry.card for group in page_context.columns.values() for entry in group]
     return {
         "needs": first_needs(page_context, _NEEDS_SHOWN),
@@ -48,7 +48,7 @@ def board_page(page_context: PageContext, query: Query) -> Context:
 
 
 def _remark(page_context: PageContext, entry: Entry) -> str | None:
-    """What its column does not say already."""
+    """Return a line on a card's progress or why it waits, unless its column already says that."""
     session = page_context.board.live.get(entry.session or "")
     if session and session.progress:
         return one_line(session.progress[-1], 200)

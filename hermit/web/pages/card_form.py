@@ -1,4 +1,4 @@
-"""A card's fields as a form shows them, and which of them a form has changed."""
+"""Converts a card's fields to the text of its edit form, and finds which fields were changed."""
 
 from collections.abc import Mapping
 from datetime import tzinfo
@@ -14,6 +14,7 @@ FIELDS = (
 
 
 def drawn_fields(card: Card, zone: tzinfo | None) -> dict[str, str]:
+    """Return the text that the edit form shows for each of a card's fields."""
     not_before = card.not_before and f"{card.not_before.astimezone(zone):%Y-%m-%d %H:%M}"
     values = {
         "title": " ".join(card.title.split()),
@@ -31,5 +32,8 @@ def drawn_fields(card: Card, zone: tzinfo | None) -> dict[str, str]:
 
 
 def changed_fields(form: Mapping[str, str], drawn: Mapping[str, str]) -> dict[str, str]:
-    """A field that was left alone keeps its exact value, which a form cannot always show."""
+    """Return the posted fields that differ from what the form showed.
+
+    A field that was left alone keeps its exact value, which a form cannot always show.
+    """
     return {name: form[name] for name in FIELDS if name in form and form[name] != drawn.get(name)}

@@ -1,4 +1,4 @@
-"""One card."""
+"""Gathers the data for the dashboard's page of one card."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -99,5 +99,9 @@ def _history(page_context: PageContext, entry: Entry) -> list[LoggedCommit]:
 
 @lru_cache(maxsize=64)
 def _commits(home: Home, ids: frozenset[str], path: str, version: str | None) -> list[LoggedCommit]:
-    """Git reads the whole history for this, so it is kept until the card is committed again."""
+    """Return a card's latest commits.
+
+    Git reads the whole history for this. `path` and `version` are only part of the cache key, so
+    that the result is reused until the card is committed again.
+    """
     return recent(home, "HEAD", ids, _MOST_COMMITS)[::-1]

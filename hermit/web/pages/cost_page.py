@@ -1,4 +1,4 @@
-"""What the work has cost, against the budget."""
+"""Gathers the data for the dashboard's cost page: what the work has cost, against the budget."""
 
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -8,10 +8,12 @@ from hermit.budget.view import Costs, budget_json, caveats, standings
 from hermit.web.page_context import Context, PageContext, Query
 
 _MOST_ROWS = 12
-_CAP_IN_SIGHT = 8  # a cap this many times the dearest day would flatten the bars
+_CAP_IN_SIGHT = 8  # a cap over this many times the costliest day would flatten the bars
 
 
 class DayCost(NamedTuple):
+    """What was spent on one day, which is one bar of the cost chart."""
+
     day: date
     usd: float
 

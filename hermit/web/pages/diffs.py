@@ -1,4 +1,4 @@
-"""A patch, line by line, for showing."""
+"""Splits a patch into classified lines, for the dashboard to colour."""
 
 import re
 from typing import NamedTuple
@@ -11,12 +11,14 @@ _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 
 
 class DiffLine(NamedTuple):
+    """One line of a patch, with its kind, such as `added`, `removed`, `hunk` or `file`."""
+
     kind: str
     text: str
 
 
 def diff_lines(patch: str) -> list[DiffLine]:
-    """If it is too long for a page, its last line says so."""
+    """Return a patch's lines. If it is too long for a page, it is cut and the last line says so."""
     texts = visible(patch[:_MOST_CHARACTERS]).removesuffix("\n").split("\n")
     lines, named, left = [], None, 0
     for text in texts[:_MOST_LINES]:
@@ -41,7 +43,7 @@ def diff_lines(patch: str) -> list[DiffLine]:
 
 
 def _file_in(heading: str) -> str:
-    """`diff --git a/x b/x` and `+++ b/x` are both `x`."""
+    """Return the file that a heading names: `x` for both `diff --git a/x b/x` and `+++ b/x`."""
     if heading.startswith("+++ "):
         return heading.removeprefix("+++ b/").removesuffix("\t")
     paths = heading.removeprefix("diff --git ")

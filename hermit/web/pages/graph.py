@@ -1,4 +1,4 @@
-"""Where to draw a card's parents and children: a column for each generation."""
+"""Lays out the drawing of a card's parents and children, with a column for each generation."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,6 +14,8 @@ _GENERATIONS, _MOST_A_COLUMN = 2, 8
 
 @record
 class DrawnCard:
+    """One card in the drawing of parents and children, with its position in pixels."""
+
     id: str
     entry: Entry | None  # None for a parent that does not exist, or cannot be read
     x: int
@@ -22,12 +24,14 @@ class DrawnCard:
 
 @record
 class DrawnGraph:
+    """The drawing of a card's parents and children: its boxes, SVG paths and size."""
+
     nodes: list[DrawnCard]
     curves: list[str]
     width: int
     height: int
     children: list[str]
-    left_out: int
+    left_out: int  # how many related cards did not fit
 
 
 def graph_of(board: Board, entry: Entry) -> DrawnGraph:
@@ -39,9 +43,9 @@ def graph_of(board: Board, entry: Entry) -> DrawnGraph:
     def parents(id: str) -> Sequence[str]:
         return board.cards[id].card.parents if id in board.cards else ()
 
-    met = {entry.id}
-    before = _generations(entry.id, parents, met)
-    after = _generations(entry.id, lambda id: sorted(children[id]), met)
+    seen = {entry.id}
+    before = _generations(entry.id, parents, seen)
+    after = _generations(entry.id, lambda id: sorted(children[id]), seen)
     columns = [*before[::-1], [entry.id], *after]
     rows = max(map(len, columns))
     nodes = {
@@ -61,17 +65,17 @@ def graph_of(board: Board, entry: Entry) -> DrawnGraph:
         width=(len(columns) - 1) * _ACROSS + WIDTH + 2,
         height=(rows - 1) * _DOWN + HEIGHT + 2,
         children=sorted(children[entry.id]),
-        left_out=len(met) - len(nodes),
+        left_out=len(seen) - len(nodes),
     )
 
 
 def _generations(
-    start: str, relatives: Callable[[str], Sequence[str]], met: set[str]
+    start: str, relatives: Callable[[str], Sequence[str]], seen: set[str]
 ) -> list[list[str]]:
     columns = [[start]]
     for _ in range(_GENERATIONS):
-        found = [each for id in columns[-1] for each in relatives(id) if each not in met]
-        met.update(found)
+        found = [each for id in columns[-1] for each in relatives(id) if each not in seen]
+        seen.update(found)
         columns.append(list(dict.fromkeys(found))[:_MOST_A_COLUMN])
     return list(filter(None, columns[1:]))
 

@@ -1,4 +1,4 @@
-"""What the home remembers: its pages, and recall."""
+"""Gathers the data for the dashboard's knowledge pages: the list, a search, and one page."""
 
 from hermit.knowledge import view as knowledge_view
 from hermit.knowledge.recall import search
@@ -11,13 +11,13 @@ from hermit.web.links import link
 from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.paging import page_of
 
-_A_PAGE, _MOST_HITS = 50, 30
+_PAGE_SIZE, _MOST_HITS = 50, 30
 
 
 def knowledge_page(page_context: PageContext, query: Query) -> Context:
     state = page_context.state
     shown = {
-        "page": page_of(knowledge_view.in_order(read_pages(state)), query, _A_PAGE),
+        "page": page_of(knowledge_view.in_order(read_pages(state)), query, _PAGE_SIZE),
         "memory": operator_notes(state, MEMORY).strip(),
         "kinds": list(RecordType),
         "hits": None,

@@ -1,4 +1,4 @@
-"""What waits for the operator, each with all that is needed to answer it."""
+"""Gathers what waits for the operator, with all that the dashboard shows for answering it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,9 +20,9 @@ from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.paging import page_of
 from hermit.workers.briefs.brief import result_of
 
-_A_PAGE = 10
-_AROUND = 2
-# Any other file may hold a secret, or be a link.
+_PAGE_SIZE = 10
+_CONTEXT_LINES = 2
+# The files whose lines are shown with a problem. Any other may hold a secret, or be a link.
 _QUOTED = (
     FileRole.CARD,
     FileRole.PROPOSAL,
@@ -36,18 +36,22 @@ _ORDER = ("question", "review", "approval", "proposal", "problem", "waiting")
 
 @record
 class CardNeed:
+    """A card that waits for the operator, with its question or the diff to review."""
+
     kind: str
     entry: Entry
     why: Why
-    question: str | None = None  # a call that asks for a permission, with its line ends
+    question: str | None = None  # a request for permission, with its line breaks kept
     options: tuple[str, ...] = ()
     summary: str = ""
     diff: Diff | None = None
-    no_diff: str | None = None  # why there is none
+    no_diff: str | None = None  # why there is no diff
 
 
 @record
 class ProposalNeed:
+    """A proposal as the dashboard shows it for a decision, with its diff and its signal."""
+
     kind: str = "proposal"
     filed: ProposalEntry
     shown: Json
@@ -55,12 +59,16 @@ class ProposalNeed:
 
 
 class Numbered(NamedTuple):
+    """One line of a file, with its line number."""
+
     number: int
     text: str
 
 
 @record
 class ProblemNeed:
+    """A problem in a file, with the lines around it."""
+
     kind: str = "problem"
     problem: Problem
     lines: list[Numbered]
@@ -103,13 +111,16 @@ def problem_need(page_context: PageContext, problem: Problem) -> ProblemNeed:
     if file is None or file.fault or place_of(problem.path).role not in _QUOTED:
         return ProblemNeed(problem=problem, lines=[])
     texts = page_context.state.index.content(file).data.decode(errors="replace").splitlines()
-    first = max(problem.line - 1 - _AROUND, 0)
-    around = enumerate(texts[first : problem.line + _AROUND], first + 1)
+    first = max(problem.line - 1 - _CONTEXT_LINES, 0)
+    around = enumerate(texts[first : problem.line + _CONTEXT_LINES], first + 1)
     return ProblemNeed(problem=problem, lines=[Numbered(n, text[:300]) for n, text in around])
 
 
 def _by_kind(page_context: PageContext) -> list[list[Callable[[], Need]]]:
-    """Working one out can take a diff, so that is left until it is shown."""
+    """Return, for each kind of thing that waits, a function to build each one.
+
+    Building one can need a diff, so that is put off until it is shown.
+    """
     found: dict[str, list[Callable[[], Need]]] = {kind: [] for kind in _ORDER}
     for entry, why in page_context.waiting:
         found[kind_of(entry, why)].append(partial(card_need, page_context, entry))
@@ -123,7 +134,7 @@ def _by_kind(page_context: PageContext) -> list[list[Callable[[], Need]]]:
 
 
 def first_needs(page_context: PageContext, count: int) -> list[Need]:
-    """One of each kind comes before a second of any."""
+    """Return the first things that wait for the operator, taking one of each kind in turn."""
     in_turns = (each for turn in zip_longest(*_by_kind(page_context)) for each in turn if each)
     return [work_out() for work_out in islice(in_turns, count)]
 
@@ -138,10 +149,10 @@ def need_of_card(page_context: PageContext, entry: Entry) -> Need | None:
 
 
 def needs_page(page_context: PageContext, query: Query) -> Context:
-    page = page_of([each for kind in _by_kind(page_context) for each in kind], query, _A_PAGE)
+    page = page_of([each for kind in _by_kind(page_context) for each in kind], query, _PAGE_SIZE)
     needs = [work_out() for work_out in page.shown]
     return {
         "page": page,
         "needs": needs,
-        "notices": page_context.overview.notices()[::-1][:_A_PAGE],
+        "notices": page_context.overview.notices()[::-1][:_PAGE_SIZE],
     }

@@ -1,4 +1,4 @@
-"""The end of what a worker has printed."""
+"""Reads the end of a worker's output, for the dashboard."""
 
 import os
 import re
@@ -18,9 +18,9 @@ def end_of_output(state: HomeState, session_id: str) -> str:
     log, data = state.home.session_log(session_id), b""
     for path in (log, f"{log}.1"):  # a full log is renamed
         with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
-            size, room = file.seek(0, os.SEEK_END), _MOST_BYTES - len(data)
-            file.seek(max(size - room, 0))
-            data = file.read(room) + data
+            size, remaining = file.seek(0, os.SEEK_END), _MOST_BYTES - len(data)
+            file.seek(max(size - remaining, 0))
+            data = file.read(remaining) + data
     text = data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
     cut = "[earlier output: hermit card.log]\n…" if len(data) == _MOST_BYTES else ""
     return cut + state.secrets.clean(printable(text))

@@ -1,4 +1,4 @@
-"""The reports that code writes, in the words that the commands print."""
+"""Gathers the data for the dashboard's reports page, in the words that the commands print."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ _SHOWN = (Report.BRIEF, Report.WEEKLY, Report.HEALTH, Report.EVOLUTION)
 
 
 class ReportSection(NamedTuple):
+    """One paragraph of a report, with its heading if it has one."""
+
     title: str | None
     lines: list[str]
 

@@ -1,4 +1,4 @@
-"""Routines, with their next and last runs."""
+"""Gathers the data for the dashboard's routines page: their next and last runs."""
 
 from datetime import datetime
 
@@ -17,6 +17,8 @@ _LAST_RUNS = 4
 
 @record
 class RoutineRow:
+    """One routine in the dashboard's list, with its next and last runs or its problem."""
+
     saved: SavedRecord[Routine]
     next: datetime | None = None
     last: tuple[Slot, ...] = ()  # newest first
@@ -25,13 +27,13 @@ class RoutineRow:
 
 def routines_page(page_context: PageContext, query: Query) -> Context:
     state, config = page_context.state, page_context.board.config
-    pulse = stored_pulse(state.home) or HeartbeatState(at=page_context.now)
+    heartbeat_state = stored_pulse(state.home) or HeartbeatState(at=page_context.now)
     return {
         "rows": [_row(state, saved) for saved in state.routines.values()],
-        "next_beat": next_beat(config, pulse, page_context.now)
+        "next_beat": next_beat(config, heartbeat_state, page_context.now)
         if config.heartbeat.enabled
         else None,
-        "alerts": [*pulse.by_code.values(), *pulse.by_model.values()],
+        "alerts": [*heartbeat_state.by_code.values(), *heartbeat_state.by_model.values()],
     }
 
 

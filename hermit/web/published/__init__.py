@@ -1,1 +1,1 @@
-"""Pages that stand by themselves, to be put anywhere."""
+"""Renders and publishes self-contained HTML pages, which can be hosted anywhere."""

@@ -1,4 +1,4 @@
-"""Where a page can be put: in a folder, through a command, or through an MCP tool."""
+"""Delivers a published page to its backend: a folder, a command or an MCP tool."""
 
 import os
 import re
@@ -16,7 +16,7 @@ from hermit.store.home import Home
 from hermit.system.atomic_writes import replace_synced
 from hermit.web.published.pages import Rendered
 
-PATIENCE = 60.0
+TIMEOUT = 60.0
 _OURS = b'<meta name="generator" content="Hermit">'
 _USUAL_ARGUMENTS = {"name": "{name}", "title": "{title}", "content": "{html}"}
 
@@ -26,7 +26,7 @@ def directory_of(home: Home, typed: str) -> Path:
 
 
 def write_page(home: Home, folder: Path, page: Rendered) -> Path:
-    """It never replaces a file that is not one of these pages."""
+    """Write a page to a folder and return its path. Never replace a file that is not Hermit's."""
     if any(folder.resolve().is_relative_to(home.root / each) for each in ("board", "state")):
         raise Refusal(f"{folder} is among the home's records; choose a folder outside them")
     file, data = folder / f"{page.name}.html", page.html.encode(errors="replace")
@@ -40,6 +40,7 @@ def write_page(home: Home, folder: Path, page: Rendered) -> Path:
 
 
 def remove_page(folder: Path, name: str) -> None:
+    """Delete a page from a folder, if Hermit wrote it."""
     file = folder / f"{name}.html"
     if file.exists() and _OURS in file.read_bytes():
         file.unlink()
@@ -61,11 +62,14 @@ def send(home: Home, backend: Backend, page: Rendered, env: Mapping[str, str]) -
                 name: re.sub(r"\{(name|title|html|file)\}", lambda found: values[found[1]], typed)
                 for name, typed in (backend.arguments or _USUAL_ARGUMENTS).items()
             }
-            call_tool(backend, arguments, env, PATIENCE)
+            call_tool(backend, arguments, env, TIMEOUT)
 
 
 def _run(home: Home, command: str, page: Rendered, file: Path, env: Mapping[str, str]) -> None:
-    """A page's name and title reach it as variables, so they are never part of the command."""
+    """Run the backend's command with the page on its standard input, and refuse if it fails.
+
+    The page's name and title are passed as variables, so they are never part of the command.
+    """
     named = {"HERMIT_PAGE": page.name, "HERMIT_PAGE_FILE": str(file)}
     named["HERMIT_PAGE_TITLE"] = one_line(page.title)
     with open(file, "rb") as html, tempfile.TemporaryFile() as output:
@@ -79,13 +83,13 @@ def _run(home: Home, command: str, page: Rendered, file: Path, env: Mapping[str,
             start_new_session=True,
         )
         try:
-            status = child.wait(PATIENCE)
+            status = child.wait(TIMEOUT)
         except subprocess.TimeoutExpired:
             with suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             child.wait()
-            raise Refusal(f"the command ran past {PATIENCE:.0f}s") from None
+            raise Refusal(f"the command ran past {TIMEOUT:.0f}s") from None
         output.seek(max(output.tell() - 2000, 0))
-        said = last_line(output.read().decode(errors="replace"))
+        last_output = last_line(output.read().decode(errors="replace"))
     if status:
-        raise Refusal(f"the command exited {status}" + (f": {said}" if said else ""))
+        raise Refusal(f"the command exited {status}" + (f": {last_output}" if last_output else ""))

@@ -1,4 +1,4 @@
-"""Calling one tool of an MCP server of the user's."""
+"""Publishes a page by calling a tool of one of the user's MCP servers."""
 
 import os
 from collections.abc import Mapping
@@ -14,14 +14,14 @@ from hermit.model.text import one_line
 from hermit.store.extras import require_extra
 
 
-def call_tool(backend: Backend, arguments: Json, env: Mapping[str, str], patience: float) -> None:
+def call_tool(backend: Backend, arguments: Json, env: Mapping[str, str], timeout: float) -> None:
     require_extra("mcp")
     import anyio
 
     server = _server_of(backend, env)
 
     async def call() -> str | None:
-        with anyio.fail_after(patience):
+        with anyio.fail_after(timeout):
             return await _call(server, backend.tool or "", arguments, env)
 
     try:
@@ -44,7 +44,7 @@ def _server_of(backend: Backend, env: Mapping[str, str]) -> Json:
 
 
 async def _call(server: Json, tool: str, arguments: Json, env: Mapping[str, str]) -> str | None:
-    """Returns what the tool complains of, if anything."""
+    """Call the tool, and return its error message, or None if it succeeded."""
     from mcp import Client, types
 
     with open(os.devnull, "w", encoding="utf-8") as nowhere:

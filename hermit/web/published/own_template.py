@@ -1,4 +1,7 @@
-"""The user's dashboard template. An agent may have drafted it, so it is kept within bounds."""
+"""Renders the user's own template for the published dashboard.
+
+An agent may have drafted the template, so its running time and its HTML are restricted.
+"""
 
 import signal
 from collections.abc import Iterator
@@ -13,7 +16,7 @@ from hermit.model.fields.field_types import Json
 from hermit.model.text import one_line
 from hermit.store.layout import DASHBOARD
 
-PATIENCE = 5.0  # seconds of the processor's time
+TIMEOUT = 5.0  # seconds of the processor's time
 _SHAPES = {"svg", "g", "path", "rect", "circle", "line", "polyline", "polygon", "text"}
 _TAGS = nh3.ALLOWED_TAGS | _SHAPES | {"style", "section", "main", "progress", "meter", "tfoot"}
 _GEOMETRY = "viewBox d x y x1 y1 x2 y2 cx cy r rx points fill stroke stroke-width transform"
@@ -22,8 +25,9 @@ _ATTRIBUTES = nh3.ALLOWED_ATTRIBUTES | {"*": _ANYWHERE | set(_GEOMETRY.split())}
 
 
 def rendered(templates: Environment, file: Path, values: Json) -> str:
+    """Render a template file, and remove any script and other unsafe HTML from the result."""
     try:
-        with _in_time():
+        with _time_limit():
             html = templates.from_string(file.read_text(encoding="utf-8-sig")).render(values)
     except Exception as error:  # a template can raise anything
         line = f":{error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
@@ -34,15 +38,18 @@ def rendered(templates: Environment, file: Path, values: Json) -> str:
 
 
 @contextmanager
-def _in_time() -> Iterator[None]:
-    """Without end, it would hold up every page, and nobody would be told."""
+def _time_limit() -> Iterator[None]:
+    """Raise `TimeoutError` in the block once it has used too much processor time.
+
+    A template that never ended would hold up every page, and nobody would be told.
+    """
 
     def stop(*_: object) -> None:
-        raise TimeoutError(f"it ran past {PATIENCE:g}s")
+        raise TimeoutError(f"it ran past {TIMEOUT:g}s")
 
     earlier = signal.signal(signal.SIGVTALRM, stop)
     # It repeats, since Jinja swallows an error while it works out a constant.
-    signal.setitimer(signal.ITIMER_VIRTUAL, PATIENCE, 0.1)
+    signal.setitimer(signal.ITIMER_VIRTUAL, TIMEOUT, 0.1)
     try:
         yield
     finally:

@@ -1,4 +1,7 @@
-"""Rendering the pages. None holds the time of day, so one changes only when its content does."""
+"""Renders the published pages as HTML.
+
+No page shows the time of day, so a page changes only when its content does.
+"""
 
 import html
 import re
@@ -36,18 +39,22 @@ _MOST_CARDS, _MOST_DECIDED = 50, 100
 
 
 class Rendered(NamedTuple):
+    """A page that is ready to publish."""
+
     name: str  # its file is NAME.html
     title: str
     html: str
 
 
 class Failed(NamedTuple):
+    """A page that could not be rendered, and the reason."""
+
     name: str
     cause: str
 
 
 def render_pages(state: HomeState, wanted: Callable[[str], bool]) -> list[Rendered | Failed]:
-    """One that fails hides no other."""
+    """Render each wanted page. A page that fails is returned as `Failed`, and the rest go on."""
     topics = read_pages(state, [PageFolder.COMPILED]).readable
     makers: dict[str, tuple[str, Callable[[HomeState], str]]] = {
         "dashboard": ("Dashboard", _dashboard),
@@ -68,7 +75,7 @@ def render_pages(state: HomeState, wanted: Callable[[str], bool]) -> list[Render
 
 
 def _redactor(state: HomeState) -> Redactor:
-    """It knows each secret also as it would stand in HTML."""
+    """Return a redactor for the home's secrets, both as they are and as escaped in HTML."""
     secrets, problems = read_secrets(state.home)
     if problems:
         raise Refusal(f"{problems[0]}; until then no page can be cleared of secrets")
@@ -78,7 +85,10 @@ def _redactor(state: HomeState) -> Redactor:
 
 
 def _name_of(page: Page) -> str:
-    """Names that differ only in what a file name cannot hold still get a file each."""
+    """Return the name of a topic page's HTML file.
+
+    A hash is added if the name had to be changed, so that two pages never share a file.
+    """
     safe = re.sub(r"[^a-z0-9_-]+", "-", page.name.lower())[:80]
     mark = "" if safe == page.name else "-" + sha256(page.name.encode()).hexdigest()[:6]
     return f"knowledge-{safe}{mark}"
@@ -86,7 +96,7 @@ def _name_of(page: Page) -> str:
 
 @cache
 def _templates() -> ImmutableSandboxedEnvironment:
-    """An agent may have drafted the dashboard's, so it can call nothing of Python's."""
+    """Return the Jinja environment, sandboxed because an agent may have drafted a template."""
     templates = ImmutableSandboxedEnvironment(
         loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,

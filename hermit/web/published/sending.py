@@ -1,4 +1,4 @@
-"""Publishing each page that has changed since it was last published."""
+"""Publishes each page that has changed since it was last published."""
 
 import os
 import sys
@@ -30,12 +30,14 @@ class _Published:
 
 
 class PublishResult(NamedTuple):
+    """The names of the pages that were sent, and a message for each that failed."""
+
     sent: list[str]
     failures: list[str]
 
 
 def main() -> None:
-    """For the watcher, which reads the last line of its standard error."""
+    """Publish in a process that the watcher starts. It reads the last line of standard error."""
     require_extra("web", SystemExit)
     try:
         with Index(Home.at(Path(sys.argv[1]))) as index:
@@ -46,7 +48,7 @@ def main() -> None:
 
 
 def publish(state: HomeState, *, again: bool = False) -> PublishResult:
-    """`again` sends also what has not changed."""
+    """Send the changed pages to the backend, or with `again` all of them."""
     settings = state.board.config.artifacts
     if settings is None or settings.backend is None:
         raise Refusal("there is nowhere to publish to; hermit config.set artifacts.backend DIR")
@@ -72,7 +74,7 @@ def _publish(state: HomeState, settings: Publishing, again: bool) -> PublishResu
             if isinstance(page, Failed):
                 raise Refusal(page.cause)
             digest = sha256(repr((backend, page)).encode(errors="replace")).hexdigest()[:24]
-            # A folder can be looked at, so a page that was deleted there comes back.
+            # A folder is always checked, so that a page that was deleted there comes back.
             if again or backend.directory or digests.get(page.name) != digest:
                 backends.send(home, backend, page, {**os.environ, **secrets})
                 outcome.sent.append(page.name)

@@ -17,7 +17,7 @@ document.addEventListener("hermit:done", ({ target: form, detail }) => {
   toastTimer = setTimeout(() => (toast.textContent = ""), 4000);
 });
 
-// So that the old values do not show again while the new page is on its way.
+// Keep the old values from showing again while the new page loads.
 function keepAsDrawn(form) {
   for (const field of form.querySelectorAll("input, textarea")) field.defaultValue = field.value;
 }
@@ -31,7 +31,7 @@ function lockText(form, isLocked) {
   for (const field of form.querySelectorAll("input, textarea")) field.readOnly = isLocked;
 }
 
-// In the form, since the banner goes with the next update.
+// Show the warning in the form, since the next update removes the banner.
 function showDoubt(form) {
   const doubt = document.getElementById("doubt").content.cloneNode(true);
   form.querySelector(".refusal").replaceChildren(doubt);

@@ -87,7 +87,7 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
   showTrouble(detail.xhr.responseText.slice(0, 500) || NOT_CONNECTED);
 });
 
-// A browser has only six connections to a server, so a tab that is not seen gives its own up.
+// A browser has only six connections to a server, so a hidden tab closes its connection.
 function listen(seen = "") {
   stream?.close();
   if (document.hidden) return;
