@@ -1,4 +1,4 @@
-"""Finding out which account would pay for a profile's work. No secret is kept or shown."""
+"""Finds out which account would pay for a profile's work, without keeping or showing any secret."""
 
 import json
 import shutil
@@ -10,7 +10,7 @@ from hermit.agents.base import Account, AgentAdapter, Billing, Env, adapter_for
 from hermit.model.money.subscription import PAYERS_BY_USE, is_switched_on
 from hermit.model.settings.profile import Profile, WorkerKind
 
-PATIENCE = 10.0  # seconds for a CLI to say who is logged in
+TIMEOUT = 10.0  # seconds for a CLI to say who is logged in
 
 
 def credential_names(kind: WorkerKind) -> list[str]:
@@ -19,7 +19,7 @@ def credential_names(kind: WorkerKind) -> list[str]:
 
 
 def account_of(profile: Profile, env: Env) -> Account:
-    """Return the account of an agent's profile. This may start the CLI to ask it."""
+    """Return the account that would pay for an agent profile. This may start the CLI to ask it."""
     adapter = adapter_for(profile.kind)
     command = profile.command or [adapter.program]
     if not (profile.cluster or shutil.which(command[0], path=env["PATH"])):
@@ -33,7 +33,7 @@ def account_of(profile: Profile, env: Env) -> Account:
     try:
         return adapter.ask_account(partial(_run, command, env), _stored_plan(adapter, env))
     except subprocess.TimeoutExpired:
-        return _unknown(f"it did not answer within {PATIENCE:g} seconds")
+        return _unknown(f"it did not answer within {TIMEOUT:g} seconds")
     except OSError as error:
         return _unknown(f"it could not be started: {error.strerror}")
     except (ValueError, KeyError, TypeError):
@@ -41,7 +41,7 @@ def account_of(profile: Profile, env: Env) -> Account:
 
 
 def pays_by_use(kind: WorkerKind, env: Env, *, is_local: bool) -> bool:
-    """Return whether a worker has a key, or a stored login whose plan is not known to be flat.
+    """Return whether a worker has an API key, or a login whose plan is not known to be flat-rate.
 
     This starts no program, so it is quick enough to ask for every session.
     """
@@ -93,7 +93,7 @@ def _run(command: Sequence[str], env: Env, arguments: Sequence[str]) -> tuple[in
         capture_output=True,
         cwd="/",  # so that no project's settings count
         env=env,
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
         errors="replace",
     )
     return ran.returncode, ran.stdout, ran.stderr

@@ -2,7 +2,7 @@
 
 To add an agent, add its name to `WorkerKind`, and a folder of that name here whose `adapter.py`
 defines `ADAPTER`. If a variable can make the agent bill by the token, list that in
-`model.money.subscription.PAYERS_BY_USE`, since the plan reads it and cannot import an adapter.
+`model.money.subscription.PAYERS_BY_USE`, which code in `model/` reads without importing adapters.
 """
 
 from abc import ABC, abstractmethod
@@ -188,7 +188,7 @@ class AgentAdapter(ABC):
 
     @abstractmethod
     def prepare_node(self, folder: Path, directory: str, deny_rules: Sequence[str]) -> list[str]:
-        """Fit a session to a node, after `command_line`, and return any further arguments."""
+        """Adapt a session to a node, after `command_line`, and return any further arguments."""
 
     # `profile.show`
 

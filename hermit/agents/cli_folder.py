@@ -1,7 +1,7 @@
-"""An agent CLI's own folder in the sandbox: its state can change, and the user's set-up cannot.
+"""Sandbox rules for an agent CLI's own folder: its state may change, but not the user's settings.
 
 With bubblewrap the folder itself is writable, since a CLI renews its login there under a lock that
-it shares with its other runs. With Landlock the CLI gets a copy, whose login is kept in step.
+it shares with its other runs. With Landlock the CLI gets a copy, whose login is kept in sync.
 """
 
 import glob
@@ -35,13 +35,13 @@ def links_below(folders: Iterable[Path]) -> list[Path]:
 
 @record
 class CliFolder:
-    """What is where in an agent CLI's folder."""
+    """The layout of the folder where an agent's CLI keeps its login, settings and transcripts."""
 
     path: Path
-    variable: str  # the one that moves the folder
-    login: str
+    variable: str  # the environment variable that moves the folder
+    login: str  # the name of its login file
     transcripts: str  # the folder of its conversations
-    state: tuple[str, ...]  # patterns; every other entry is protected
+    state: tuple[str, ...]  # patterns of the entries that it may change; the rest is protected
     needed: tuple[str, ...]  # the protected entries that a worker reads; the others are hidden
     # Folders that hold other conversations' data, or scripts that the user's sessions would run.
     throwaway: tuple[str, ...]
@@ -49,14 +49,14 @@ class CliFolder:
     own_transcripts: Callable[[str], list[str]]
     # What the CLI would obey if it appeared. Only what exists can be protected.
     folders: tuple[str, ...]
-    files: Mapping[str, str]  # each with a text that means nothing
+    files: Mapping[str, str]  # each with a placeholder text that has no effect
 
-    def walls(self, directory: str) -> PathRules:
-        """Return the walls for a worker in `directory`, without other places' conversations."""
+    def path_rules(self, directory: str) -> PathRules:
+        """Return the path rules for a worker in `directory`. They hide other conversations."""
         transcripts = self.path / self.transcripts
         own = [transcripts / name for name in self.own_transcripts(directory)]
         try:
-            self._fill()
+            self._create_missing()
             for folder in own:
                 folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -64,7 +64,7 @@ class CliFolder:
         entries = [name for name in sorted(os.listdir(self.path)) if name not in self.throwaway]
         protected = [name for name in entries if not any(fnmatch(name, p) for p in self.state)]
         # A hidden file looks empty, and a CLI would complain that this is no JSON.
-        shown = (*self.needed, *filter(self._is_as_made, self.files))
+        shown = (*self.needed, *filter(self._is_placeholder, self.files))
         unneeded = (self.path / name for name in protected if name not in shown)
         links = links_below(self.path / name for name in self.needed)
         return PathRules(
@@ -76,6 +76,7 @@ class CliFolder:
         )
 
     def place(self) -> CliPlace:
+        """Return the part of this description that the supervisor's sandbox needs."""
         return CliPlace(
             folder=str(self.path),
             variable=self.variable,
@@ -96,13 +97,14 @@ class CliFolder:
         root, name = self.path / self.transcripts, glob.escape(conversation or "")
         return [*root.rglob(f"*{name}.jsonl"), *root.glob(f"*/{name}/**/*.jsonl")]
 
-    def _is_as_made(self, name: str) -> bool:
-        """Return whether a file still has the text that `_fill` gave it."""
+    def _is_placeholder(self, name: str) -> bool:
+        """Return whether a file still has the placeholder text that Hermit gave it."""
         with suppress(OSError):
             return (self.path / name).read_bytes() == self.files[name].encode()
         return False
 
-    def _fill(self) -> None:
+    def _create_missing(self) -> None:
+        """Create the missing folders and placeholder files, so that they can be protected."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name in (*self.throwaway, *self.folders):
             with suppress(FileExistsError):

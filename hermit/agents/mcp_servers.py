@@ -1,4 +1,4 @@
-"""What the agents' MCP servers have in common, whichever CLI starts them."""
+"""Filters and expands the configs of MCP servers, in the same way for every agent's CLI."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ _OURS = re.compile(r"\b(?:hermit(?:-board)?(?:\[[\w,]*\])?|invoke|inv)\s+mcp\b")
 
 
 def _is_ours(server: object) -> bool:
+    """Return whether an MCP server's command is `hermit mcp`."""
     words = [server.get("command"), server.get("args")] if isinstance(server, dict) else []
     flat = (word for each in words for word in (each if isinstance(each, list) else [each]))
     return _OURS.search(" ".join(map(str, flat))) is not None
@@ -30,5 +31,5 @@ def for_a_worker(inherited: Json, profile: Profile) -> Json:
 
 
 def expanded(text: str, env: Mapping[str, str]) -> str:
-    """Return the text with the value of each `${NAME}` in it that is set."""
+    """Return the text with each `${NAME}` replaced by that variable's value, if it is set."""
     return re.sub(r"\$\{(\w+)\}", lambda name: env.get(name[1], name[0]), text)

@@ -1,4 +1,4 @@
-"""List prices, from the data that comes with genai-prices. Nothing is fetched."""
+"""Looks up models' list prices in the data that comes with genai-prices. Nothing is fetched."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -25,6 +25,7 @@ def list_prices(provider_id: str, named: str | None = None) -> dict[str, tuple[R
 
 
 def _rates(model: ModelInfo) -> tuple[Rate, ...]:
+    """Return a model's current rates, one for each tier of request size."""
     listed = model.get_prices(datetime.now(UTC))
     if listed.input_mtok is None or listed.output_mtok is None:
         return ()
@@ -49,6 +50,7 @@ def _or_else(
 
 
 def _above(start: int, price: Decimal | TieredPrices) -> float:
+    """Return the price that applies to a request of more than `start` tokens."""
     if not isinstance(price, TieredPrices):
         return float(price)
     reached = [tier.price for tier in price.tiers if tier.start <= start]

@@ -1,4 +1,4 @@
-"""What a supervisor learns from an agent's CLI, whichever it is."""
+"""The interface through which a supervisor reads the output of any agent's CLI."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -16,37 +16,42 @@ _LONGEST_LINE = 16_000_000
 
 
 class AgentStream(Protocol):
-    began: bool  # it has come so far that its hooks must have checked in
-    signs_of_life: int
-    conversation: str | None
+    """Parses an agent CLI's output as it arrives, and holds what is known of the run so far."""
+
+    began: bool  # the CLI has come so far that its SessionStart hook must have run
+    signs_of_life: int  # how many events have shown real activity
+    conversation: str | None  # the CLI's id for it, by which it is resumed
     model: str | None
-    retry_at: datetime | None
-    last_words: str
+    retry_at: datetime | None  # when the rate limit that it has hit resets
+    last_words: str  # the model's latest message
     fatal: Ending | None  # a reason to end the run without waiting for it
     has_finished: bool  # its model has ended its turn by itself
     context: int | None  # how many tokens its latest request read
     skills: tuple[str, ...]  # that it has called
-    windows: tuple[UsageWindow, ...]
+    windows: tuple[UsageWindow, ...]  # how much of its plan's usage limits is used
     remarks: list[str]  # for the session
 
     @property
     def usage(self) -> tuple[Usage, ...]:
-        """Of all its starts together."""
+        """Return the tokens and cost of all the CLI's starts in this session together."""
 
     def starting(self, left: float) -> list[str]:
-        """Before each start of the CLI: its last arguments. It may spend `left`."""
+        """Prepare for a start of the CLI, and return the last arguments of its command line.
+
+        `left` is how many dollars it may still spend.
+        """
 
     def feed(self, data: bytes) -> None:
-        """Take more of its standard output."""
+        """Parse the next chunk of the CLI's standard output."""
 
     def feed_errors(self, data: bytes) -> None:
-        """Take more of its standard error."""
+        """Parse the next chunk of the CLI's standard error."""
 
     def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
-        """Read what only the files that its hooks have named can tell, from `since` on."""
+        """Read the CLI's transcript files from `since` on, for what its output leaves out."""
 
     def failure(self) -> Ending | None:
-        """What went wrong, once it has exited."""
+        """Return the failure that the CLI reported, if any. Call this once it has exited."""
 
 
 def server_missing(name: str, state: str) -> str:
@@ -60,12 +65,12 @@ def say_nothing(text: str) -> None:
 
 
 def is_outage(status: object) -> bool:
-    """Whether an HTTP status says that the provider may do better later."""
+    """Return whether an HTTP status means a temporary failure, so that a later retry may work."""
     return isinstance(status, int) and (status in (408, 429) or status >= 500)
 
 
 class JsonLines:
-    """Turns chunks of output into events. A line of an unknown shape goes to `say`."""
+    """Parses chunks of output as JSON lines for `take`. A line that fails goes to `say`."""
 
     def __init__(self, take: Callable[[Json], None], say: Callable[[str], None]) -> None:
         self._take, self._say = take, say

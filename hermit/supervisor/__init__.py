@@ -1,1 +1,1 @@
-"""The process that owns one worker: its streams, its tools, its limits and its end."""
+"""The supervisor: the process that runs one worker, answers its tools and enforces its limits."""

@@ -1,4 +1,4 @@
-"""One attempt, from preparing its workspace to its outcome."""
+"""Runs one session from start to end: prepares the workspace, runs the worker, checks its work."""
 
 from dataclasses import replace
 from functools import partial
@@ -24,99 +24,113 @@ _CLEAN_UP = (
 
 
 def attempt(launch: Launch, runtime: SessionRuntime) -> Ending:
+    """Run a session in its workspace, or land its card, and return how the session ended."""
     if launch.worktree:
         return _in_worktree(launch, runtime, launch.worktree)
-    return _on_site(launch, runtime, Workspace(launch, runtime))
+    return _in_workspace(launch, runtime, Workspace(launch, runtime))
 
 
 def _in_worktree(launch: Launch, runtime: SessionRuntime, orders: WorktreeOrders) -> Ending:
+    """Run a session or a landing while holding the lock of the card's worktree."""
     from hermit.projects.worktrees.worktree import lock_of
     from hermit.supervisor.workspaces.landing import Landing
     from hermit.supervisor.workspaces.worktree import WorktreeWorkspace
     from hermit.supervisor.workspaces.worktree_steps import holding
 
-    site = WorktreeWorkspace(launch, runtime, orders)
+    workspace = WorktreeWorkspace(launch, runtime, orders)
     try:
         with holding(lock_of(Path(orders.folder)), runtime):
             if launch.session.stage is Stage.LAND:
-                return Landing(launch, runtime, orders, site.remark).land()
-            return _on_site(launch, runtime, site)
+                return Landing(launch, runtime, orders, workspace.remark).land()
+            return _in_workspace(launch, runtime, workspace)
     except Stopped as stopped:
         return stopped.ending
     except (Refusal, OSError) as error:
         return Ending(EventType.SPAWN_FAILED, str(error))
 
 
-def _on_site(launch: Launch, runtime: SessionRuntime, site: Workspace) -> Ending:
-    ending = site.prepare() or runtime.stop_asked()
+def _in_workspace(launch: Launch, runtime: SessionRuntime, workspace: Workspace) -> Ending:
+    """Prepare the workspace, run the worker in it, and save the work however the worker ends."""
+    ending = workspace.prepare() or runtime.stop_asked()
     try:
         try:
-            ending = ending or _work(launch, runtime, site)
+            ending = ending or _work(launch, runtime, workspace)
             runtime.clear()
         except Stopped as stopped:
             ending = stopped.ending
-        site.close()
+        workspace.close()
     except (Refusal, OSError) as error:
         if ending is None or ending.outcome is EventType.COMPLETED:
             return Ending(EventType.FAILED, f"its work could not be saved: {error}")
-        site.remark(f"its work could not be saved: {error}")
+        workspace.remark(f"its work could not be saved: {error}")
     assert ending
     return ending
 
 
-def _work(launch: Launch, runtime: SessionRuntime, site: Workspace) -> Ending:
-    if site.opening and launch.resumption:  # a conversation that goes on does not read the brief
-        launch = replace(launch, resumption=f"{site.opening}\n{launch.resumption}")
+def _work(launch: Launch, runtime: SessionRuntime, workspace: Workspace) -> Ending:
+    """Run the worker and any clean-up pass, then check the work if the worker completed."""
+    if workspace.preface and launch.resumption:  # a resumed agent does not read the brief
+        launch = replace(launch, resumption=f"{workspace.preface}\n{launch.resumption}")
     worker = Worker(launch, runtime)
     expectation = Expectation(launch.expect, runtime.launcher.directory, launch.expect_since)
-    go_on = partial(_go_on, launch, runtime, worker)
+    continue_with = partial(_continue_with, launch, runtime, worker)
 
     def resolve(prompt: str) -> Ending:
         runtime.tool_handler.update(work_done=False)
-        return go_on(prompt)
+        return continue_with(prompt)
 
-    def settled(ending: Ending) -> Ending:
-        return (site.settle(resolve) or ending) if ending.outcome is EventType.COMPLETED else ending
+    def finished(ending: Ending) -> Ending:
+        return (
+            (workspace.finish_merges(resolve) or ending)
+            if ending.outcome is EventType.COMPLETED
+            else ending
+        )
 
     if earlier := launch.session.finishes:
         runtime.output.say(
             f"[hermit] the work was done in {earlier}, and is only checked and saved"
         )
-        ending = settled(resolve(site.opening) if site.opening else Ending(EventType.COMPLETED))
+        ending = finished(
+            resolve(workspace.preface) if workspace.preface else Ending(EventType.COMPLETED)
+        )
     else:
-        ending = settled(worker.work())
-    if ending.outcome is EventType.COMPLETED and _wants_clean_up(launch, site):
+        ending = finished(worker.work())
+    if ending.outcome is EventType.COMPLETED and _wants_clean_up(launch, workspace):
         runtime.output.say("[hermit] clean-up pass")
-        ending = go_on(_CLEAN_UP)
-        # It has completed once, and `verify` judges the rest.
+        ending = continue_with(_CLEAN_UP)
+        # The worker has completed once, so it need not do so again. `verify` judges the rest.
         forgot = ending.outcome is EventType.PROTOCOL_VIOLATION
-        ending = settled(Ending(EventType.COMPLETED) if forgot else ending)
+        ending = finished(Ending(EventType.COMPLETED) if forgot else ending)
     runtime.tool_handler.closed = "its worker has ended"
     if ending.outcome is EventType.COMPLETED:
         ending = expectation.failure() or ending
     if ending.outcome is EventType.COMPLETED:
         runtime.tool_handler.is_verifying = True
-        failure = site.check()
+        failure = workspace.check()
         runtime.tool_handler.is_verifying = False
         return failure or ending
     return ending
 
 
-def _wants_clean_up(launch: Launch, site: Workspace) -> bool:
+def _wants_clean_up(launch: Launch, workspace: Workspace) -> bool:
     if launch.quality_gate is QualityGate.BALANCED:
-        return site.changes().touch_code
+        return workspace.changes().touch_code
     return launch.quality_gate is QualityGate.QUALITY
 
 
-def _go_on(launch: Launch, runtime: SessionRuntime, worker: Worker, prompt: str) -> Ending:
-    """An agent goes on in its conversation. Any other program is started again."""
+def _continue_with(launch: Launch, runtime: SessionRuntime, worker: Worker, prompt: str) -> Ending:
+    """Give a worker that has completed one more turn with `prompt`, and return how that ended.
+
+    An agent continues its conversation. Any other program is started again, with the prompt added
+    to its brief.
+    """
     if stop := runtime.stop_asked():
         return stop
     tool_handler = runtime.tool_handler
     earlier = tool_handler.session.summary
     tool_handler.reopen()
     if launch.kind.is_agent:
-        ending = worker.go_on(prompt)
+        ending = worker.continue_with(prompt)
     else:
         with open(launch.brief, "a", encoding="utf-8", errors="replace") as brief:
             brief.write(f"\n# You have completed once, and this is left\n\n{prompt}\n")

@@ -1,4 +1,4 @@
-"""Running `verify` and `setup`: outside the worker, and with a time limit."""
+"""Runs `verify`, `setup` and git hooks, each apart from the worker and with a time limit."""
 
 from hermit.model.cards.events import EventType
 from hermit.model.fields.time_format import roughly
@@ -13,10 +13,14 @@ _OUTPUT_LENGTH = 3_600
 def run_check(
     runtime: SessionRuntime, name: str, command: str, limit: float, failure: EventType
 ) -> Ending | None:
-    """Runs a command, and returns how it failed, with the end of its output, or None."""
+    """Run a shell command for at most `limit` seconds, and return None if it succeeds.
+
+    If it fails, return an ending with the outcome `failure` and the end of the command's output. If
+    the session is asked to stop meanwhile, return that ending.
+    """
     runtime.output.say(f"[hermit] {name}: {command}")
     runtime.printed()
-    runtime.tool_handler.refused_lately.clear()
+    runtime.tool_handler.recent_refusals.clear()
     try:
         check = runtime.start(["/bin/sh", "-c", command], None, runtime.output.write)
     except (OSError, ValueError) as error:
@@ -26,25 +30,25 @@ def run_check(
         runtime.tick()
         stop = runtime.stop_asked()
         if stop and stop.error == PAUSE_STOP:
-            stop = None  # it spends nothing
+            stop = None  # a check costs no money, so a pause lets it finish
     status = check.returncode
     # Read now, before a shell adds that it was terminated.
     printed = runtime.printed() if status is None else ""
     runtime.clear()
     if name == "setup" and status == 0:
-        _tell_of_leftovers(runtime)
+        _report_leftovers(runtime)
     if stop or status == 0:
         return stop
     how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
     failed = f"`{head(command, 200)}` {how}"
-    if runtime.tool_handler.refused_lately:
-        failed += f" ({head(advice(runtime.tool_handler.refused_lately), 300)})"
+    if runtime.tool_handler.recent_refusals:
+        failed += f" ({head(advice(runtime.tool_handler.recent_refusals), 300)})"
     printed = tail(printed if status is None else runtime.printed(), _OUTPUT_LENGTH)
     return Ending(failure, f"{failed}: {printed}" if printed else failed)
 
 
-def _tell_of_leftovers(runtime: SessionRuntime) -> None:
-    """Names the programs that `setup` left running: in the session, its output and the brief."""
+def _report_leftovers(runtime: SessionRuntime) -> None:
+    """Report the programs that `setup` left running, in the session, its output and the brief."""
     if not runtime.launcher.ended:
         return
     named = ", ".join(
@@ -54,4 +58,4 @@ def _tell_of_leftovers(runtime: SessionRuntime) -> None:
     if remark not in runtime.tool_handler.session.remarks:
         runtime.tool_handler.remark([remark])
         runtime.output.say(f"[hermit] {remark}")
-        runtime.tell_worker("What no longer runs", f"{remark}.")
+        runtime.add_to_brief("What no longer runs", f"{remark}.")

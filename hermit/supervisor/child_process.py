@@ -1,4 +1,4 @@
-"""A command whose processes end with the watcher, also when that is killed."""
+"""Runs a shell command whose processes end with the watcher, even if the watcher is killed."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from hermit.supervisor.processes import send
 
 MARK = "HERMIT_WATCH"
 # Standard input is a pipe that only Hermit holds open. When it closes, the whole group is killed.
-_LEASH = """\
+_WRAPPER_SCRIPT = """\
 exec 3<&0 </dev/null
 { read _ <&3; kill -s KILL 0; } >/dev/null 2>&1 &
 /bin/sh -c "$1" 3<&-
@@ -23,8 +23,9 @@ exit $status"""
 def leashed(
     command: str, directory: str, env: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a shell command, and kill its processes when the block ends or this process dies."""
     with subprocess.Popen(
-        ["/bin/sh", "-c", _LEASH, "sh", command],
+        ["/bin/sh", "-c", _WRAPPER_SCRIPT, "sh", command],
         cwd=directory,
         env=env,
         stdin=subprocess.PIPE,
@@ -43,7 +44,10 @@ def leashed(
 
 
 def end_marked(prefix: str) -> None:
-    """Those that left their group, as `timeout` does, are known by their environment."""
+    """Kill every process whose variable `HERMIT_WATCH` starts with `prefix`.
+
+    This finds the processes that have left their process group, as `timeout` does.
+    """
     import psutil
 
     marked = []

@@ -1,4 +1,4 @@
-"""Asking a session's supervisor. Each request is one JSON object, and so is its reply."""
+"""Sends requests to a session's supervisor. Each request and each reply is one JSON object."""
 
 import json
 import socket
@@ -7,7 +7,7 @@ LONGEST_REQUEST = 2_000_000
 
 
 def ask(address: str, request: dict[str, object]) -> tuple[bool, str]:
-    """Whether the request was granted, and the text of the reply."""
+    """Send a request to the supervisor's socket. Return whether it succeeded, and the reply."""
     data = json.dumps(request).encode()
     if len(data) > LONGEST_REQUEST:
         return False, "the text is too long; put it in a file"
@@ -24,4 +24,5 @@ def ask(address: str, request: dict[str, object]) -> tuple[bool, str]:
 
 
 def reply(ok: bool, text: str) -> bytes:
+    """Encode a supervisor's reply in the form that `ask` reads."""
     return json.dumps({"ok": ok, "text": text}).encode()

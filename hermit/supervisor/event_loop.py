@@ -1,4 +1,4 @@
-"""The one event loop of a process that owns workers."""
+"""The event loop of a process that runs workers: a supervisor, or Hermit on a cluster's node."""
 
 import os
 import selectors
@@ -14,8 +14,10 @@ CHUNK = 65_536
 
 
 class Loop:
+    """An event loop that reads from pipes and sockets, and reaps child processes."""
+
     def __init__(self) -> None:
-        self.family = ChildProcesses()
+        self.children = ChildProcesses()
         self.clock = AwakeClock()
         self.each_tick: list[Callable[[], None]] = []
         self._selector = selectors.DefaultSelector()
@@ -29,12 +31,13 @@ class Loop:
     def watch(self, descriptor: int, when_readable: Callable[[], object]) -> None:
         self._selector.register(descriptor, selectors.EVENT_READ, when_readable)
 
-    def forget(self, descriptor: int) -> None:
+    def unwatch(self, descriptor: int) -> None:
         self._selector.unregister(descriptor)
 
     def tick(self, longest: float = TICK) -> None:
+        """Wait up to `longest` seconds for input, handle it, reap children and run `each_tick`."""
         for key, _ in self._selector.select(longest):
             key.data()
-        self.family.reap()
+        self.children.reap()
         for callback in self.each_tick:
             callback()

@@ -1,4 +1,4 @@
-"""The sandbox's first program: it starts the real one, and tells the supervisor how that ended.
+"""The first program in a sandbox. It starts the real program, and reports how that ended.
 
 bubblewrap passes no signal on, and makes a death by a signal look like an exit code.
 """
@@ -14,10 +14,11 @@ from contextlib import suppress
 
 
 def main() -> None:
-    """Start the program that the supervisor names on the socket that is its argument.
+    """Start the program that the supervisor asks for, wait for it, and report its exit status.
 
-    It sends the listening sockets that were asked for, then a line when it has tried to start, and
-    one at the end.
+    The only argument is the descriptor of a socket to the supervisor. On it, this sends the
+    listening sockets that were asked for, then a line with the error from starting the program
+    (empty if it started), and finally a line with the exit status.
     """
     channel = int(sys.argv[1])
     os.set_inheritable(channel, False)
@@ -38,12 +39,12 @@ def main() -> None:
         else:
             program = subprocess.Popen(command, env=env, close_fds=False, start_new_session=True)
     except (OSError, ValueError) as error:
-        _tell(channel, repr(error) if "\n" in str(error) else str(error))
+        _send_line(channel, repr(error) if "\n" in str(error) else str(error))
         return
-    _tell(channel, "")
+    _send_line(channel, "")
     threading.Thread(target=_relay_interrupts, args=(channel, program.pid), daemon=True).start()
     status = program.wait()
-    _tell(channel, str(status))
+    _send_line(channel, str(status))
     sys.exit(128 - status if status < 0 else status)
 
 
@@ -63,11 +64,12 @@ def _hand_over_listeners(channel: int, ports: list[int]) -> list[int]:
 
 
 def _relay_interrupts(channel: int, pid: int) -> None:
+    """Send the program SIGINT for each byte that the supervisor writes to the channel."""
     with suppress(OSError):
         while os.read(channel, 1):
             os.kill(pid, signal.SIGINT)
 
 
-def _tell(channel: int, line: str) -> None:
+def _send_line(channel: int, line: str) -> None:
     with suppress(OSError):  # the supervisor has died
         os.write(channel, os.fsencode(line + "\n"))

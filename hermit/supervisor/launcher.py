@@ -1,4 +1,4 @@
-"""What starts, hears and ends a session's processes: on this machine, or on a cluster's node."""
+"""The interface for starting and ending a session's programs, here or on a cluster's node."""
 
 import socket
 from collections.abc import Callable, Iterable, Sequence
@@ -17,22 +17,25 @@ Serve = Callable[[socket.socket, Judge], None]  # answers one call of a tool or 
 
 
 class Stopped(Exception):
-    """The attempt cannot go on. None of its processes is left."""
+    """Raised when a session cannot go on. None of its processes is left by then."""
 
     def __init__(self, ending: Ending) -> None:
         self.ending = ending
 
 
 class Process(Protocol):
+    """A program that a launcher has started."""
+
     @property
     def returncode(self) -> int | None:
-        """As `Popen` has it. It is set while the loop ticks."""
+        """Return the exit status as `Popen` does, or None. The event loop's tick sets it."""
 
 
 class Launcher(Protocol):
-    """Whenever none of its processes runs, the workspace is whole on the supervisor's machine.
+    """Starts a session's programs, passes on their output, and ends them.
 
-    `worker_command`, `start` and `clear` may raise `Stopped`.
+    Whenever none of the programs is running, the workspace on the supervisor's machine is up to
+    date. `worker_command`, `start` and `clear` may raise `Stopped`.
     """
 
     directory: str  # where its programs run, as the supervisor's machine names it
@@ -46,21 +49,24 @@ class Launcher(Protocol):
     def close(self) -> None: ...
 
     def enter(self, tree: "Worktree", directory: Path) -> None:
-        """From now on programs run in this folder of a worktree, and find its code."""
+        """Run later programs in this folder of a worktree, set up to import the worktree's code."""
 
     def worker_command(self) -> Sequence[str]:
-        """It names files of the machine on which it runs."""
+        """Return the worker's command line, with the paths of the machine on which it runs."""
 
     def start(
         self, command: Sequence[str], stdin: IO[bytes] | None, out: Sink, err: Sink | None
     ) -> Process:
-        """Raises `OSError` if it does not start. Without `err`, both streams go to `out`."""
+        """Start a program, and pass its output to `out` and its standard error to `err`.
+
+        Without `err`, both streams go to `out`. Raises `OSError` if the program does not start.
+        """
 
     def interrupt(self) -> None:
         """Send SIGINT to the program that was started last."""
 
     def clear(self) -> list[str]:
-        """End every process, and return only when they are all gone, with any remarks."""
+        """End every process, wait until all are gone, and return any remarks for the session."""
 
     def to_open(self, asked: Sequence[str]) -> tuple[str, ...]:
         """Return what the operator must allow for the access that a worker asks for.
@@ -69,4 +75,4 @@ class Launcher(Protocol):
         """
 
     def transcripts(self, named: Iterable[str]) -> Iterable[str]:
-        """Where the files that an agent's hooks have named can be read here."""
+        """Return local paths for the transcript files that an agent's hooks have named."""

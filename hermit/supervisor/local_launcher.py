@@ -1,4 +1,4 @@
-"""The launcher for the machine that it is on. A cluster's node uses it too."""
+"""The `Launcher` that runs programs on the current machine. A cluster's node uses it too."""
 
 import os
 import signal
@@ -32,10 +32,10 @@ _MOST_NAMED = 5
 
 
 class LocalLauncher:
-    """Starts a session's programs on this machine.
+    """Starts a session's programs on this machine, in the sandbox if the session has one.
 
-    `spared` gives the children that are not the session's, and `refused` is told the paths and
-    hosts that the sandbox has refused.
+    `serve` answers a tool call. `spared` returns the ids of child processes that must not be ended
+    with the session's. `refused` is called with the paths and hosts that the sandbox has refused.
     """
 
     keeps_setup = True
@@ -75,7 +75,7 @@ class LocalLauncher:
     def _judge(self, event: Json) -> Denial | None:
         denial = verdict(self._launch, event)
         if self._sandbox and not denial:
-            self._sandbox.see_call(event)
+            self._sandbox.note_tool_call(event)
         self._report_refused()
         return denial
 
@@ -111,14 +111,14 @@ class LocalLauncher:
         self, command: Sequence[str], stdin: IO[bytes] | None, out: Sink, err: Sink | None
     ) -> Process:
         env = self._with_port(self.env)
-        with ExitStack() as given_away:
-            tether = given_away.enter_context(self._run.open_tether())
-            ends = [self._pipe_to(sink, given_away) for sink in (out, err) if sink]
+        with ExitStack() as child_ends:
+            tether = child_ends.enter_context(self._run.open_tether())
+            ends = [self._pipe_to(sink, child_ends) for sink in (out, err) if sink]
             streams: dict[str, Any] = {"stdout": ends[0], "stderr": ends[-1]}
             streams["stdin"] = stdin or subprocess.DEVNULL
             if self._sandbox:
                 confined = self._sandbox.start(self.directory, env, tether.fileno(), **streams)
-                self._loop.family.add(confined.process, confined.status)
+                self._loop.children.add(confined.process, confined.status)
                 self._last = confined
                 confined.begin(command, env)
                 return confined.process
@@ -130,26 +130,27 @@ class LocalLauncher:
                 start_new_session=True,
                 **streams,
             )
-            self._loop.family.add(self._last)
+            self._loop.children.add(self._last)
             return self._last
 
     def _with_port(self, env: dict[str, str]) -> dict[str, str]:
-        """Adds the session's `PORT`, which is the same for all its programs, unless one is set."""
+        """Add the session's `PORT`, which is the same for all its programs, unless one is set."""
         if "PORT" in env:
             return env
         self._port = self._port or self._exit.enter_context(reserved_port())
         return env | {"PORT": str(self._port)}
 
-    def _pipe_to(self, sink: Sink, given_away: ExitStack) -> int:
+    def _pipe_to(self, sink: Sink, child_ends: ExitStack) -> int:
+        """Make a pipe whose data goes to `sink`, and return its writing end."""
         reading, writing = os.pipe()
-        given_away.callback(os.close, writing)
+        child_ends.callback(os.close, writing)
         os.set_blocking(reading, False)
         self._pipes[reading] = sink
-        self._loop.watch(reading, partial(self._carry, reading))
+        self._loop.watch(reading, partial(self._read_pipe, reading))
         return writing
 
-    def _carry(self, pipe: int) -> bool:
-        """False once there is nothing more to read for now."""
+    def _read_pipe(self, pipe: int) -> bool:
+        """Pass one chunk from a pipe to its sink. Return False if there was nothing to read."""
         try:
             data = os.read(pipe, CHUNK)
         except BlockingIOError:
@@ -163,7 +164,7 @@ class LocalLauncher:
         return bool(data)
 
     def _close(self, pipe: int) -> None:
-        self._loop.forget(pipe)
+        self._loop.unwatch(pipe)
         os.close(pipe)
         del self._pipes[pipe]
 
@@ -176,13 +177,13 @@ class LocalLauncher:
     def clear(self) -> list[str]:
         loop = self._loop
         deadline = loop.clock.now() + _AFTER_TERMINATE
-        if loop.family.reap():
-            # A sandbox's first process is about to end, and a search takes longer. A program that
-            # was started last, in the background, gets the time to take its own name.
+        if loop.children.reap():
+            # Wait briefly: a sandbox's first process is about to end, and a search takes longer.
+            # A program that was just started in the background also gets the time to `exec`.
             loop.tick(TICK / 5)
         asked: set[int] = set()
         self.ended = ()
-        while living := loop.family.living(self._run, sparing=self._spared()):
+        while living := loop.children.living(self._run, sparing=self._spared()):
             self.ended = self.ended or self._command_lines(living)
             if loop.clock.now() < deadline:
                 processes.send((each for each in living if each.pid not in asked), signal.SIGTERM)
@@ -193,7 +194,7 @@ class LocalLauncher:
         for pipe in list(self._pipes):
             # Bounded, since a process that is out of reach may hold the other end.
             for _ in range(64):
-                if not self._carry(pipe):
+                if not self._read_pipe(pipe):
                     break
             if pipe in self._pipes:
                 self._close(pipe)
@@ -201,7 +202,7 @@ class LocalLauncher:
         return self._sandbox.tidy() if self._sandbox else []
 
     def _command_lines(self, living: Iterable["psutil.Process"]) -> list[str]:
-        """Returns what the processes run, oldest first, without the sandbox's own."""
+        """Return the processes' command lines, oldest first, without the sandbox's own."""
         import psutil
 
         of_sandbox = self._launch.sandbox and self._launch.sandbox.program

@@ -1,4 +1,4 @@
-"""The supervisor's process. It waits for its orders, and ends when the outcome is on disk."""
+"""The supervisor's entry point. It waits for its launch, and exits once the outcome is on disk."""
 
 import gc
 import json
@@ -27,7 +27,8 @@ _ERROR_LENGTH = 4000
 
 
 def main() -> None:
-    gc.freeze()  # or its exit would go through all that it has imported
+    """Read a `Launch` from standard input, run that session, and save its outcome."""
+    gc.freeze()  # so that the garbage collection at exit skips everything imported so far
     try:
         launch = from_json(Launch, json.load(sys.stdin.buffer))
     except ValueError:
@@ -38,12 +39,12 @@ def main() -> None:
     launch = _with_relative_paths(launch)
     runs = Runs(Path(launch.private))
     run = SupervisedRun(folder=runs.of(launch.session.id).folder, launch=launch)
-    _leave(run, _supervise(launch, run))
+    _save_outcome(run, _supervise(launch, run))
     runs.wake_watcher()
 
 
 def _with_relative_paths(launch: Launch) -> Launch:
-    """Name the home from the current folder, so that it is found also after a move."""
+    """Make the paths into the home relative, so that they still work if the home is moved."""
 
     def relative(path: str) -> str:
         return os.path.relpath(os.path.realpath(path))
@@ -62,7 +63,10 @@ def _with_relative_paths(launch: Launch) -> Launch:
 
 
 def import_ahead() -> None:
-    """What an agent's long session first uses when an install may have replaced it."""
+    """Import the modules that an agent's session would otherwise load on first use.
+
+    The session may be long, and an upgrade of Hermit may have replaced them by then.
+    """
     for module in ("psutil", "hermit.supervisor.guard.judging", "hermit.supervisor.guard.walking"):
         import_module(module)
     all_adapters()
@@ -80,8 +84,11 @@ def _supervise(launch: Launch, run: Run) -> Session:
     return replace(runtime.tool_handler.session, outcome=outcome, error=error, ended_at=ended_at)
 
 
-def _leave(run: Run, session: Session) -> None:
-    """On a full disk, wait for room: to exit now would make finished work look like a crash."""
+def _save_outcome(run: Run, session: Session) -> None:
+    """Save the ended session, and keep retrying while the disk is full.
+
+    Exiting without it would make finished work look like a crash.
+    """
     while run.folder.exists():
         try:
             run.save(session)

@@ -1,4 +1,4 @@
-"""Killing a shell card's processes as soon as its supervisor dies, also with no watcher.
+"""Kills a shell card's processes as soon as its supervisor dies, even if no watcher is running.
 
 Only the supervisor can learn the card's exit status. A card that went on to its end without one
 would count as crashed, and would do its work a second time.

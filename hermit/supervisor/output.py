@@ -1,4 +1,4 @@
-"""A worker's output. However much it prints, this takes bounded memory and bounded disk."""
+"""Logs a worker's output, in bounded memory and disk space however much the worker prints."""
 
 import os
 from contextlib import suppress
@@ -10,7 +10,7 @@ _TAIL_BYTES = 65_536
 
 
 class Output:
-    """A session's output log, and the end of it. Secrets are redacted before either has them."""
+    """A session's output log, with its last part kept in memory. Secrets are redacted in both."""
 
     def __init__(self, path: str, redactor: Redactor) -> None:
         self._path, self._redactor = path, redactor
@@ -20,11 +20,11 @@ class Output:
         self._descriptor: int | None = None
 
     def write(self, data: bytes) -> None:
-        """Add a piece of a program's output. What may be the start of a secret waits for more."""
+        """Log a chunk of output. What may be the start of a secret is held until more comes."""
         self._append(self._stream.feed(data))
 
     def flush(self) -> None:
-        """Write out what waits. Call it once the programs have ended."""
+        """Log the text that `write` has held back. Call this once the programs have ended."""
         if rest := self._stream.flush():
             self._append(rest)
 
@@ -43,11 +43,11 @@ class Output:
             self._size += os.write(self._descriptor, data)
 
     def say(self, text: str) -> None:
-        """Add a whole line."""
+        """Log a whole line of text."""
         self._append(self._redactor.clean(text.rstrip()).encode(errors="replace") + b"\n")
 
     def take_tail(self) -> str:
-        """Return the end of what was written since this was last asked."""
+        """Return the end of the output that was logged since the last call."""
         self.flush()
         tail, self._tail = self._tail, b""
         return tail.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")

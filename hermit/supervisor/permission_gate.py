@@ -1,4 +1,4 @@
-"""Deciding which of Claude Code's permission prompts reach the operator.
+"""Decides which of Claude Code's permission prompts reach the operator.
 
 The CLI prompts for some calls whatever its list of allowed tools says, such as an edit under
 `.vscode/` or an `rm` with a variable, and it does not say why it prompts. Its deny rules and
@@ -26,18 +26,18 @@ _FILE_CONTENTS = ("content", "old_string", "new_string", "new_source")
 
 
 class PermissionGate:
-    """Knows what one session may do without asking."""
+    """Decides, for one session, which tool calls may go ahead without asking the operator."""
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._hooks_asking: defaultdict[str, list[str]] = defaultdict(list)
 
     def hook_asks(self, tool: str, reason: str) -> None:
-        """Notes that a hook wants a call of this tool confirmed. The CLI's prompt follows."""
+        """Note that a project's hook wants a call of this tool confirmed. A prompt follows."""
         self._hooks_asking[tool].append(reason)
 
     def reason_to_ask(self, call: ToolCall, directory: str, *, is_confined: bool) -> str | None:
-        """Returns why the operator must be asked, or None if the call goes ahead."""
+        """Return why the operator must be asked about a call, or None if it may go ahead."""
         launch, of_hooks = self._launch, self._hooks_asking[call.tool]
         of_hook = of_hooks.pop(0) if of_hooks else None
         if call.digest in launch.permitted or call.family in launch.permitted_tools:
@@ -58,7 +58,7 @@ class PermissionGate:
         return None
 
     def _allows_all_of(self, tool: str) -> bool:
-        """Whether no call of the tool is outside the profile. The CLI judges narrower rules."""
+        """Return whether the profile allows every call of a tool. The CLI checks narrow rules."""
         allows_everything = self._launch.permission_mode is PermissionMode.BYPASS_PERMISSIONS
         return allows_everything or not {tool, f"{tool}(*)"}.isdisjoint(self._launch.tools)
 
@@ -75,14 +75,14 @@ def _edits_the_clis_settings(call: ToolCall) -> bool:
 
 
 def _ask_rules(settings: Path) -> Iterator[str]:
-    """Yields a settings file's `permissions.ask`. The CLI ignores a file that cannot be read."""
+    """Yield a settings file's `permissions.ask`. Like the CLI, ignore an unreadable file."""
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
         if settings.is_file():
             yield from map(str, json.loads(settings.read_bytes())["permissions"]["ask"])
 
 
 def _may_apply(rule: str, call: ToolCall) -> bool:
-    """Whether a rule such as `Bash(git push *)` may be why the CLI prompts.
+    """Return whether a rule such as `Bash(git push *)` may be why the CLI prompts for a call.
 
     It errs towards yes: the rule's fixed parts need only occur in the call, in their order.
     """

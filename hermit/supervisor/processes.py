@@ -1,4 +1,4 @@
-"""Finding every process of a session, also those that left its group or lost their parent."""
+"""Finds every process of a session, including those that left its group or lost their parent."""
 
 import os
 import subprocess
@@ -16,18 +16,22 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 class ChildProcesses:
-    """A supervisor's descendants."""
+    """Tracks and reaps this process's descendants. On Linux it also adopts their orphans."""
 
     def __init__(self) -> None:
         self._adopts_orphans = adopt_orphans()
         self._children: dict[int, tuple[subprocess.Popen[bytes], Callable[[int], int]]] = {}
 
     def add(self, child: subprocess.Popen[bytes], status_of: Callable[[int], int] = int) -> None:
-        """`status_of` is for a child that only stands for another process."""
+        """Track a child, so that `reap` sets its `returncode`.
+
+        For a child that only wraps another program, `status_of` turns the child's exit status into
+        that program's.
+        """
         self._children[child.pid] = child, status_of
 
     def reap(self) -> bool:
-        """Collect those that have ended. True if any child is left."""
+        """Collect the children that have ended, and return whether any child is left."""
         while True:
             try:
                 pid, status = os.waitpid(-1, os.WNOHANG)
@@ -40,6 +44,7 @@ class ChildProcesses:
                 child.returncode = status_of(os.waitstatus_to_exitcode(status))
 
     def living(self, run: Run, sparing: Collection[int]) -> list["Process"]:
+        """Return the session's live processes, except the children `sparing` and theirs."""
         if not self.reap() and self._adopts_orphans:
             return []
         import psutil
@@ -53,6 +58,7 @@ class ChildProcesses:
 
 
 def adopt_orphans() -> bool:
+    """Make this process the parent of its orphaned descendants, and return whether that worked."""
     if sys.platform != "linux":
         return False
     import ctypes
@@ -61,7 +67,7 @@ def adopt_orphans() -> bool:
 
 
 def marked(run: Run) -> list["Process"]:
-    """The processes that have the session's id in their environment, or hold its tether."""
+    """Return the processes with the session's id in their environment, or its tether file open."""
     import psutil
 
     found, tether = [], os.path.realpath(run.tether)
@@ -76,6 +82,7 @@ def marked(run: Run) -> list["Process"]:
 
 
 def send(processes: Iterable["Process"], number: int) -> None:
+    """Send a signal to each process, ignoring any that is gone or may not be signalled."""
     import psutil
 
     for process in processes:

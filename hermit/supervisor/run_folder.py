@@ -1,4 +1,4 @@
-"""A session's folder in `.git/hermit/runs/`: all that its supervisor and the watcher share.
+"""The folders in `.git/hermit/runs/`, through which each supervisor and the watcher communicate.
 
 docs/development/internals.md says what each combination of these files means.
 """
@@ -22,12 +22,16 @@ _TETHER_DESCRIPTOR = 50
 
 
 class WorkerNews(NamedTuple):
+    """A message for a running agent about a change to its card, such as a new comment."""
+
     text: str
     orders: str  # the card's digest, for an agent that has read this far
 
 
 @record
 class Run:
+    """The folder of one session that is running or not yet collected, and the files in it."""
+
     folder: Path
 
     @property
@@ -36,12 +40,12 @@ class Run:
 
     @property
     def lock(self) -> Path:
-        """Held by the supervisor, for as long as it lives."""
+        """Return the path of the lock file that the supervisor holds for as long as it lives."""
         return self.folder / "lock"
 
     @property
     def tether(self) -> Path:
-        """Held open by the worker and whatever it starts, so that they can be found."""
+        """Return the path of the file that the session's processes hold open, to be found by."""
         return self.folder / "tether"
 
     def open_tether(self) -> IO[bytes]:
@@ -51,36 +55,39 @@ class Run:
 
     @property
     def lease(self) -> Path:
-        """There while processes of the session may be running on a cluster's node."""
+        """Return the path of the file that exists while the session may be running on a node."""
         return self.folder / "lease"
 
     @property
     def errors(self) -> Path:
-        """The supervisor's own standard error."""
+        """Return the path of the file that takes the supervisor's own standard error."""
         return self.folder / "errors"
 
     @property
     def is_alive(self) -> bool:
+        """Return whether the session's supervisor is still running."""
         return locks.is_held(self.lock)
 
     def mark_started(self, boot: str) -> None:
+        """Record that the worker is starting, with the id of the machine's current boot."""
         replace_synced(self.folder / "started", boot.encode())
 
     def started_in(self) -> str | None:
-        """The boot of the machine in which the worker was started, if it was."""
+        """Return the id of the boot in which the worker was started, or None if it never was."""
         return self._read("started")
 
     def save(self, session: Session) -> None:
         replace_synced(self.folder / "session.json", json.dumps(to_json(session)).encode())
 
     def session(self) -> Session | None:
-        """The session so far. It has an outcome once every process of it is gone."""
+        """Return the session as last saved. It has an outcome once all its processes are gone."""
         try:
             return from_json(Session, json.loads(self._read("session.json") or ""))
         except ValueError:
             return None
 
     def ask_to_stop(self, reason: str) -> None:
+        """Ask the supervisor to interrupt the session. The first reason given is the one kept."""
         if self.stop_reason() is None:
             # A link needs no block of its own, so this works on a full disk.
             with suppress(FileExistsError, FileNotFoundError):
@@ -93,16 +100,17 @@ class Run:
             return None
 
     def tell(self, news: WorkerNews) -> None:
-        """Leave a line for the agent, which reads it at its next tool call."""
+        """Leave a message for the agent, which reads it at its next tool call."""
         with suppress(OSError), open(self.folder / "news", "a", encoding="utf-8") as file:
             file.write(json.dumps(news) + "\n")
 
     def news(self) -> list[WorkerNews]:
+        """Return all the messages that were left for the agent, oldest first."""
         whole_lines = (self._read("news") or "").split("\n")[:-1]
         return [WorkerNews(*json.loads(line)) for line in whole_lines]
 
     def remove(self) -> None:
-        # Without its session the folder is no run, so a kill half-way leaves only litter.
+        # A folder without this file is not a run, so a kill half-way leaves only unused files.
         (self.folder / "session.json").unlink(missing_ok=True)
         with suppress(OSError):
             remove_folder(self.folder)
@@ -115,6 +123,8 @@ class Run:
 
 
 class Runs:
+    """All the run folders of a home, and the budget state that their supervisors share."""
+
     def __init__(self, private: Path) -> None:
         self.folder = private / "runs"
         self.signals = private / "signals"
@@ -130,17 +140,18 @@ class Runs:
             return []
 
     def budget_state(self) -> BudgetState | None:
-        """What every supervisor adds the live sessions' cost to."""
+        """Return the budget as last published. Supervisors add the live sessions' cost to it."""
         try:
             return from_json(BudgetState, json.loads(self._budget_state.read_bytes()))
         except (OSError, ValueError, TypeError, AttributeError):
             return None
 
     def publish(self, budget_state: BudgetState) -> None:
+        """Write the budget's state for the supervisors to read, if it has changed."""
         if budget_state != self.budget_state():
             replace_synced(self._budget_state, json.dumps(to_json(budget_state)).encode())
 
     def wake_watcher(self) -> None:
-        """Only a hint: the watcher also looks by itself while any session is live."""
+        """Hint to the watcher that it should run a step. It also polls while a session is live."""
         with suppress(OSError):
             (self.signals / "wake").write_bytes(b"")

@@ -1,4 +1,4 @@
-"""Where a session's programs run, as the rest of the supervisor sees it, whatever the launcher."""
+"""Runs a session's programs for the rest of the supervisor, whichever launcher is in use."""
 
 import signal
 import socket
@@ -31,13 +31,18 @@ _CLUSTER_LAUNCHER = "hermit.cluster.launcher"
 
 
 class SessionRuntime:
+    """One session's event loop, launcher, output log and tool handler.
+
+    Use it as a context manager. Leaving the block ends every process of the session.
+    """
+
     def __init__(self, launch: Launch, run: Run) -> None:
         self._run, self._loop, self._brief = run, Loop(), launch.brief
         self.tool_handler: ToolHandler = ToolHandler(
-            launch, run, self._loop.family, lambda: self.launcher
+            launch, run, self._loop.children, lambda: self.launcher
         )
         self.clock = self._loop.clock
-        self.heard_at = 0.0
+        self.active_at = 0.0  # when a program last printed something or called a tool
         self.output = Output(launch.log, self.tool_handler.redactor)
         self.launcher: Launcher = self._launcher_for(launch)
         self._signalled: str | None = None
@@ -51,7 +56,7 @@ class SessionRuntime:
                 self._run,
                 self._loop,
                 self._serve,
-                lambda: self.tool_handler.helpers,
+                lambda: self.tool_handler.helper_pids,
                 self.tool_handler.record_refused,
             )
         remote: Launcher = import_module(_CLUSTER_LAUNCHER).RemoteLauncher(
@@ -76,11 +81,12 @@ class SessionRuntime:
         self._signalled = f"its supervisor was sent {signal.Signals(number).name}"
 
     def stop_asked(self) -> Ending | None:
+        """Return the ending to use if the session was asked to stop or got a signal, or None."""
         reason = self._run.stop_reason() or self._signalled
         return Ending(EventType.INTERRUPTED, reason) if reason else None
 
     def printed(self) -> str:
-        """The end of the output since this was last asked, fit to be committed."""
+        """Return the end of the output since the last call, cleaned so that it can be committed."""
         return self.tool_handler.clean(self.output.take_tail()).strip()
 
     def start(
@@ -90,28 +96,31 @@ class SessionRuntime:
         out: Listener,
         err: Listener | None = None,
     ) -> Process:
-        """Without `err`, both streams go to `out`, in the order in which they were written."""
-        to_err = partial(self._hear, err) if err else None
+        """Start a program, and pass its output to `out` and its standard error to `err`.
+
+        Without `err`, both streams go to `out`, in the order in which they were written.
+        """
+        to_err = partial(self._on_output, err) if err else None
         try:
-            process = self.launcher.start(command, stdin, partial(self._hear, out), to_err)
+            process = self.launcher.start(command, stdin, partial(self._on_output, out), to_err)
         except SandboxFailed as error:
             self.clear()
             raise OSError(f"{error}: {last_line(self.printed())}") from None
-        self.heard_at = self.clock.now()
+        self.active_at = self.clock.now()
         return process
 
-    def _hear(self, listener: Listener, data: bytes) -> None:
+    def _on_output(self, listener: Listener, data: bytes) -> None:
         if listener(data) is not False:
-            self.heard_at = self.clock.now()
+            self.active_at = self.clock.now()
 
     def _serve(self, connection: socket.socket, judge: Judge) -> None:
-        self.heard_at = self.clock.now()
+        self.active_at = self.clock.now()
         self.tool_handler.serve(connection, judge)
         if self._done_at_complete and isinstance(self.tool_handler.answer, Complete):
             self.tool_handler.update(work_done=True)
 
-    def tell_worker(self, title: str, text: str) -> None:
-        """Adds a section to the end of the worker's brief."""
+    def add_to_brief(self, title: str, text: str) -> None:
+        """Add a section to the end of the worker's brief."""
         with open(self._brief, "a", encoding="utf-8", errors="replace") as brief:
             brief.write(f"\n# {title}\n\n{text}\n")
 
@@ -119,7 +128,10 @@ class SessionRuntime:
         self._loop.tick()
 
     def interrupt(self, process: Process) -> None:
-        """An agent CLI reports its cost on SIGINT, and on no other signal."""
+        """Send a program SIGINT, and wait a few seconds for it to exit.
+
+        An agent's CLI reports its cost on SIGINT, and on no other signal.
+        """
         if process.returncode is None:
             self.launcher.interrupt()
         deadline = self.clock.now() + _AFTER_INTERRUPT
@@ -128,6 +140,6 @@ class SessionRuntime:
 
     def clear(self) -> None:
         """End every process of the session. This returns only when they are all gone."""
-        # Not said in the output, whose end is the worker's last words.
+        # The remarks stay out of the output, whose end is reported as the worker's own.
         self.tool_handler.remark(self.launcher.clear())
         self.output.flush()

@@ -1,4 +1,4 @@
-"""What an agent CLI's hooks are told: to stop, to read the news, or to end the card properly."""
+"""Answers an agent's hooks: denies tool calls, delivers messages, and stops or reminds it."""
 
 from collections.abc import Callable
 
@@ -21,12 +21,15 @@ _NOT_A_SUBAGENTS = "Only the main agent ends the card. Report to it."
 _READ_FIRST = "Read this first, then call the tool again if it still fits."
 _COMPLETE = f"mcp__{BOARD_SERVER}__complete"
 _ANSWER_TOOLS = (_COMPLETE, f"mcp__{BOARD_SERVER}__block")
-_LONGEST_CAPSULE, _NOTE_IN_CAPSULE = 1_200, 180
+_LONGEST_RECAP, _NOTE_IN_RECAP = 1_200, 180
 _LONGEST_NEWS = 9_000  # the CLI shows the model only a preview of more
 
 
 class Steering:
-    """`update` sets keys of the session, and `denied` records a call that the guard refused."""
+    """Controls a running agent through the replies to its CLI's hooks.
+
+    `update` sets keys of the session, and `denied` records a call that the guard denied.
+    """
 
     def __init__(
         self,
@@ -37,14 +40,18 @@ class Steering:
     ) -> None:
         self._denied = denied
         self._launch, self._run, self._update = launch, run, update
-        self.checked_in = False
+        self.checked_in = False  # whether the SessionStart hook has run, so hooks work
         self.transcripts: list[str] = []  # the agent's own, then its subagents'
-        self.untold_refusals: list[str] = []  # of the sandbox
+        self.unreported_refusals: list[str] = []  # by the sandbox; the agent has yet to be told
         self._reminders = 0
         self._news_read = 0
 
     def reply_to(self, event: Json, closed: str | None, answered: bool, judge: Judge) -> Json:
-        """`closed` is why the session is ending, if it is."""
+        """Return the reply to one hook event.
+
+        `closed` is why the session is ending, if it is. `answered` is whether the agent may exit
+        without a reminder to complete or block. `judge` asks the guard.
+        """
         transcript = event.get("transcript_path")
         if isinstance(transcript, str) and transcript not in self.transcripts:
             self.transcripts.append(transcript)
@@ -52,7 +59,7 @@ class Steering:
             case "SessionStart":
                 self.checked_in = True
                 if event.get("source") == "compact":
-                    return hook.reminder(self._capsule())
+                    return hook.reminder(self._recap())
             case "PreToolUse":
                 reason = closed or self._run.stop_reason()
                 return hook.stop(reason) if reason else self._before_tool(event, judge)
@@ -61,14 +68,16 @@ class Steering:
                 return {"decision": "block", "reason": _REMINDER}
         return {}
 
-    def _capsule(self) -> str:
-        session, told = self._run.session(), self._launch.capsule
+    def _recap(self) -> str:
+        """Return what an agent is told again after its context was compacted."""
+        session, text = self._run.session(), self._launch.capsule
         notes = {"progress": session.progress, "blocker": session.blockers} if session else {}
         for name, texts in notes.items():
-            told += f"\nYour last {name}: {one_line(texts[-1], _NOTE_IN_CAPSULE)}" if texts else ""
-        return head(told, _LONGEST_CAPSULE)
+            text += f"\nYour last {name}: {one_line(texts[-1], _NOTE_IN_RECAP)}" if texts else ""
+        return head(text, _LONGEST_RECAP)
 
     def _before_tool(self, event: Json, judge: Judge) -> Json:
+        """Return the reply to a tool call: the guard's denial, or any messages for the agent."""
         answers = event.get("tool_name") in _ANSWER_TOOLS
         if not answers and (denial := judge(event)):
             self._denied(call_text(event), denial.cause)
@@ -76,18 +85,18 @@ class Steering:
         if event.get("agent_id"):
             return hook.denial(_NOT_A_SUBAGENTS) if answers else {}
         news = self._take_news()
-        # A card that is complete needed none of them, and a request for access knows of them.
+        # An agent that completes did not need what was refused. One that asks for access knows.
         given = event.get("tool_input")
         asks = answers and isinstance(given, dict) and given.get("access")
-        if self.untold_refusals and not (asks or event.get("tool_name") == _COMPLETE):
-            news = f"{news}\n\n{told_to_agent(self.untold_refusals)}".strip()
-            self.untold_refusals.clear()
+        if self.unreported_refusals and not (asks or event.get("tool_name") == _COMPLETE):
+            news = f"{news}\n\n{told_to_agent(self.unreported_refusals)}".strip()
+            self.unreported_refusals.clear()
         if not news:
             return {}
         return hook.denial(f"{_READ_FIRST}\n\n{news}") if answers else hook.context(news)
 
     def _take_news(self) -> str:
-        """As many items as fit. The rest wait for the next tool call."""
+        """Return as many unread messages as fit in a reply. The rest wait for the next call."""
         text = ""
         for item, orders in self._run.news()[self._news_read :]:
             if text and len(text) + len(item) > _LONGEST_NEWS:

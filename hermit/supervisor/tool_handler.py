@@ -1,4 +1,4 @@
-"""Where a worker's tool calls are answered, and its session is kept up to date."""
+"""Answers a worker's tool calls and hooks, and keeps the session's record up to date."""
 
 import json
 import socket
@@ -51,35 +51,40 @@ _DENIALS_KEPT, _DENIAL_PART = 20, 300
 
 
 class ToolHandler:
-    """Answers one session's tool calls. `launcher` gives the launcher, which is made later."""
+    """Answers one session's tool calls, and holds and saves the session's record.
+
+    `launcher` is a function that returns the launcher, because that is made after this object.
+    """
 
     def __init__(
-        self, launch: Launch, run: Run, family: ChildProcesses, launcher: Callable[[], Launcher]
+        self, launch: Launch, run: Run, children: ChildProcesses, launcher: Callable[[], Launcher]
     ) -> None:
-        self._launch, self._run, self._family, self._launcher = launch, run, family, launcher
+        self._launch, self._run, self._children, self._launcher = launch, run, children, launcher
         self.gate = PermissionGate(launch)
         self.redactor = Redactor(launch.secrets)
         self.session = launch.session
         self.answer: tools.Complete | tools.Block | None = None
         self.closed: str | None = None  # why no more calls are taken
-        self.is_verifying = False  # so a pack's command is passed on, though it is closed
-        self.is_asking = False  # it waits at a prompt of its CLI
-        self.malformed: str | None = None  # what was wrong with its last structured answer
+        self.is_verifying = False  # during the check, a pack's command runs despite `closed`
+        self.is_asking = False  # the agent waits at a prompt of its CLI
+        self.malformed: str | None = None  # what was wrong with the last structured answer
         self.steering = Steering(launch, run, self.update, self._record_denial)
         self._alerted = False
-        self.refused_lately: list[str] = []  # by the sandbox; a check empties it as it starts
+        self.recent_refusals: list[str] = []  # by the sandbox; a check empties it as it starts
         self._board_calls: list[subprocess.Popen[bytes]] = []
 
     @property
-    def helpers(self) -> list[int]:
-        """The processes that are changing the board for the worker. They are left to finish."""
+    def helper_pids(self) -> list[int]:
+        """Return the ids of the processes that change the board for the worker. They may finish."""
         self._board_calls = [call for call in self._board_calls if call.returncode is None]
         return [call.pid for call in self._board_calls]
 
     def clean(self, text: str) -> str:
+        """Return the text without secrets and unprintable characters."""
         return self.redactor.clean(printable(self.redactor.clean(text)))
 
     def update(self, **values: Any) -> None:
+        """Set keys of the session, and save it to the run folder if it changed."""
         session = replace(self.session, **values)
         if session != self.session:
             self.session = session
@@ -88,19 +93,21 @@ class ToolHandler:
                 self._run.save(session)
 
     def remark(self, texts: Iterable[str]) -> None:
+        """Add remarks to the session, without secrets and without repeating any."""
         remarks = (*self.session.remarks, *map(self.clean, texts))
         self.update(remarks=tuple(dict.fromkeys(remarks)))
 
     def record_refused(self, refused: Iterable[str]) -> None:
-        """Keep the paths and hosts that the sandbox has refused, and have the agent told."""
+        """Record the paths and hosts that the sandbox refused, and queue them for the agent."""
         for each in (one_line(self.clean(each), _DENIAL_PART) for each in refused):
-            if each not in self.refused_lately and len(self.refused_lately) < _DENIALS_KEPT:
-                self.refused_lately.append(each)
+            if each not in self.recent_refusals and len(self.recent_refusals) < _DENIALS_KEPT:
+                self.recent_refusals.append(each)
             if each not in self.session.refused and len(self.session.refused) < _DENIALS_KEPT:
                 self.update(refused=(*self.session.refused, each))
-                self.steering.untold_refusals.append(each)
+                self.steering.unreported_refusals.append(each)
 
     def serve(self, connection: socket.socket, judge: Judge) -> None:
+        """Read one tool call or hook event from a connection, and answer it."""
         connection.settimeout(2.0)
         with connection, suppress(OSError):
             try:
@@ -112,6 +119,7 @@ class ToolHandler:
                     connection.sendall(reply(True, text))
 
     def _handle(self, request: Json, connection: socket.socket, judge: Judge) -> str | None:
+        """Return the reply to a request, or None if a helper process will send the reply."""
         if isinstance(request.get("hook"), dict):
             if request["hook"].get("hook_event_name") == "PermissionRequest":
                 return json.dumps(self._answer_codex(request["hook"]))
@@ -149,10 +157,14 @@ class ToolHandler:
 
     @property
     def _only_answers(self) -> bool:
-        """A reflection would otherwise make cards and pages past its gates."""
+        """Return whether the worker may only answer, and not change the board.
+
+        A reflection could otherwise create cards and pages without passing its gates.
+        """
         return self._launch.asked is not None and self._launch.asked.shape.needs_no_tools
 
     def _tools(self) -> list[Json]:
+        """Return the descriptions of the tools that this worker is offered."""
         launch = self._launch
         answer = RECORDS[launch.asked.shape] if launch.asked else None
         listed = tools.described(
@@ -168,12 +180,12 @@ class ToolHandler:
         return listed
 
     def _answer_codex(self, event: Json) -> Json:
-        """Answers Codex, which wants a command such as `rm -f` approved. The guard allows it."""
+        """Answer Codex's request to approve a command, such as `rm -f`, that the guard allowed."""
         goes_ahead = event.get("tool_name") == "Bash" and self._launcher().is_confined
         return hook.approval(self.closed or (None if goes_ahead else _NOT_APPROVED))
 
     def _answer_prompt(self, request: Json) -> Json:
-        """Answers a prompt of Claude Code's, at which the CLI would wait for a person."""
+        """Answer a prompt of Claude Code's, at which the CLI would wait for a person."""
         try:
             call = ToolCall(str(request["tool_name"]), dict(request["input"]))
             if call.tool != QUESTION_TOOL:
@@ -185,7 +197,7 @@ class ToolHandler:
             return _denied("Hermit could not read that; ask with `block`.")
 
     def _decide(self, call: ToolCall) -> Json:
-        """Allows a call, denies it, or asks the operator about it."""
+        """Allow a call that Claude Code prompts for, deny it, or ask the operator about it."""
         if self.closed:
             return _denied(self.closed)
         launcher = self._launcher()
@@ -198,7 +210,7 @@ class ToolHandler:
         return self._ask_operator(question, permission=call.digest, permission_tool=call.family)
 
     def _ask_operator(self, block: tools.Block, **about_the_call: str) -> Json:
-        """Ends the session with a question. The operator's answer resumes its conversation."""
+        """End the session with a question. The operator's answer resumes the conversation."""
         if not (self.answer or self.closed):
             self.answer, self.closed, self.is_asking = block, _ASKED, True
             options = tuple(map(self.clean, block.options))
@@ -206,7 +218,7 @@ class ToolHandler:
         return _denied(self.closed or "You have already ended the card.")
 
     def keep_reply(self, text: str) -> None:
-        """A chat's text stays out of the session, which is committed."""
+        """Write a chat's answer to its own file, and not to the session, which is committed."""
         assert self._launch.reply
         replace_synced(Path(self._launch.reply), text.encode(errors="replace"))
         self.answer = tools.Complete(summary=text)
@@ -217,6 +229,7 @@ class ToolHandler:
         return self.clean(value) if isinstance(value, str) else value
 
     def _take_answer(self, answer: tools.Complete | tools.Block) -> str:
+        """Record the worker's call of `complete` or `block`, and return the reply to it."""
         if self.answer and self.answer != answer:
             raise Refusal(f"this session has already called {type(self.answer).__name__.lower()}")
         if self._launch.reply:
@@ -238,7 +251,7 @@ class ToolHandler:
         return "Recorded. It takes effect when you exit, so stop now."
 
     def _checked(self, structured: str | None) -> str | None:
-        """A worker that is refused here can still mend its answer."""
+        """Return a structured answer, cleaned. Refuse an invalid one, so the worker can fix it."""
         if self._launch.asked is None:
             return None
         structured = structured and self.clean(structured)
@@ -250,7 +263,7 @@ class ToolHandler:
         return structured
 
     def reopen(self) -> None:
-        """Its worker has completed, and is asked for more."""
+        """Accept tool calls again from a worker that has completed and is given another turn."""
         self.answer = self.closed = None
 
     def _note(self, key: str, text: str) -> str:
@@ -261,14 +274,17 @@ class ToolHandler:
         return "Noted."
 
     def _record_denial(self, call: str, cause: str) -> None:
-        """Secrets go before the text is cut, or half of one could stay."""
+        """Record a call that the guard denied, and notify the operator of the first one.
+
+        Secrets are redacted before the text is shortened, or half of one could remain.
+        """
         call, cause = (one_line(self.clean(part), _DENIAL_PART) for part in (call, cause))
-        told = f"{call} ({cause})"
-        self.update(denials=(*self.session.denials, told)[-_DENIALS_KEPT:])
+        denial = f"{call} ({cause})"
+        self.update(denials=(*self.session.denials, denial)[-_DENIALS_KEPT:])
         if not self._alerted:
             # The call is denied all the same, and the next denial tries again.
             with suppress(OSError):
-                self._alert(told)
+                self._alert(denial)
                 self._alerted = True
 
     def _alert(self, denial: str) -> None:
@@ -285,8 +301,8 @@ class ToolHandler:
         self._start_helper(self._launch.guard.alert_command, to_json(notice), subprocess.DEVNULL)
 
     def _pass_to_board(self, name: str, call: tools.Call, connection: socket.socket) -> None:
-        """A `hermit` process does it and replies by itself, so nothing here waits for git."""
-        if len(self.helpers) >= _MOST_BOARD_CALLS:
+        """Start a `hermit` process to run the tool and reply, so nothing here waits for git."""
+        if len(self.helper_pids) >= _MOST_BOARD_CALLS:
             raise Refusal("too many calls at once; make them one after another")
         request = {"session": self.session.id, "tool": name, "arguments": to_json(call)}
         connection.setblocking(True)
@@ -297,7 +313,7 @@ class ToolHandler:
             orders.write(json.dumps(request).encode())
             orders.seek(0)
             helper = subprocess.Popen(command, stdin=orders, stdout=output)
-        self._family.add(helper)
+        self._children.add(helper)
         self._board_calls.append(helper)
 
 
@@ -306,6 +322,7 @@ def _denied(message: str) -> Json:
 
 
 def request_from(connection: socket.socket) -> Json:
+    """Read one JSON request from a connection. Raises `Refusal` if it is invalid or too long."""
     with connection.makefile("rb") as stream:
         data = stream.read(LONGEST_REQUEST)
     try:

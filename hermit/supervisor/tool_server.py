@@ -1,4 +1,4 @@
-"""The board's tools, as an MCP server on standard input and output.
+"""An MCP server on standard input and output that offers an agent the board's tools.
 
 The MCP SDK takes over a second to import, and the part of the protocol used here is small.
 """
@@ -16,6 +16,7 @@ _PARSE_ERROR, _NO_SUCH_METHOD, _INVALID_PARAMS = -32700, -32601, -32602
 
 
 def main() -> None:
+    """Answer MCP requests, passing tool calls to the supervisor whose socket is the argument."""
     for line in sys.stdin.buffer:
         if line.strip() and (response := _respond(sys.argv[1], line)):
             print(json.dumps({"jsonrpc": "2.0", **response}), flush=True)

@@ -1,4 +1,4 @@
-"""Running the worker, within its limits, and judging how it ended."""
+"""Runs a session's worker within its limits, and decides the outcome from how it ended."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -40,14 +40,19 @@ def _stream_for(launch: Launch, runtime: SessionRuntime) -> AgentStream | None:
     return adapter_for(launch.kind).stream(say, launch.agent.prices, zone, hook_asks)
 
 
-def _hear(stream: AgentStream, data: bytes) -> bool:
-    """The CLI goes on printing that it waits while a tool hangs. That is still silence."""
+def _feed(stream: AgentStream, data: bytes) -> bool:
+    """Feed output to an agent's stream, and return whether it showed real activity.
+
+    While a tool hangs, the CLI keeps printing that it is waiting. That counts as silence.
+    """
     before = stream.signs_of_life
     stream.feed(data)
     return stream.signs_of_life > before
 
 
 class Worker:
+    """The worker of one session. This starts it, watches its limits and decides its outcome."""
+
     def __init__(self, launch: Launch, runtime: SessionRuntime) -> None:
         self._launch, self._runtime = launch, runtime
         self._tool_handler, self._output = runtime.tool_handler, runtime.output
@@ -61,10 +66,11 @@ class Worker:
             self._stream.conversation = launch.session.conversation
 
     def work(self) -> Ending:
+        """Run the worker on its brief, or resume its conversation, and return how it ended."""
         if (stream := self._stream) and self._launch.resumption:
             stream.conversation = self._launch.session.conversation
-            told = (self._launch.resumption, self._tool_handler.session.setup_leftovers)
-            ending = self.go_on("\n\n".join(filter(None, told)))
+            parts = (self._launch.resumption, self._tool_handler.session.setup_leftovers)
+            ending = self.continue_with("\n\n".join(filter(None, parts)))
             if stream.began or ending.outcome not in (
                 EventType.FAILED,
                 EventType.PROTOCOL_VIOLATION,
@@ -75,34 +81,38 @@ class Worker:
             self._tool_handler.update(resumes=None)
         with open(self._launch.brief, "rb") as brief:
             is_shell = self._launch.kind is WorkerKind.SHELL
-            return self._see_through(partial(self._start, None if is_shell else brief))
+            return self._run_to_end(partial(self._start, None if is_shell else brief))
 
-    def go_on(self, prompt: str) -> Ending:
+    def continue_with(self, prompt: str) -> Ending:
         """Give an agent that has ended another turn, in the same conversation."""
         self._answered_at = None
-        return self._see_through(partial(self._resume, prompt))
+        return self._run_to_end(partial(self._resume, prompt))
 
-    def _see_through(self, start: Callable[[], Process]) -> Ending:
+    def _run_to_end(self, start: Callable[[], Process]) -> Ending:
+        """Start the worker with `start`, wait for it, and return how it ended.
+
+        An agent that has gone silent is interrupted and resumed, once.
+        """
         launch, stream = self._launch, self._stream
         try:
             worker = start()
             cut_short = self._watch(worker)
-            if stream and stream.conversation and self._is_nudge(cut_short):
+            if stream and stream.conversation and self._should_nudge(cut_short):
                 worker = self._nudge()
                 cut_short = self._watch(worker)
         except (OSError, ValueError) as error:
             return Ending(EventType.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
         printed = self._runtime.printed()
-        said = self._tool_handler.clean(stream.last_words) if stream else printed
+        final_text = self._tool_handler.clean(stream.last_words) if stream else printed
         if launch.reply:
-            printed = ""  # it is the chat's, and an error is committed
+            printed = ""  # chat text must not get into an error, which is committed
             has_ended = stream.has_finished if stream else not (worker.returncode or cut_short)
-            if has_ended and said and not self._tool_handler.answer:
-                self._tool_handler.keep_reply(said)
+            if has_ended and final_text and not self._tool_handler.answer:
+                self._tool_handler.keep_reply(final_text)
         elif self._tool_handler.session.summary is None:
-            self._tool_handler.update(summary=tail(said, _SUMMARY_LENGTH) or None)
+            self._tool_handler.update(summary=tail(final_text, _SUMMARY_LENGTH) or None)
         assert worker.returncode is not None
-        ending = self._judge(worker.returncode, cut_short, last_line(printed))
+        ending = self._outcome(worker.returncode, cut_short, last_line(printed))
         if ending.outcome is EventType.COMPLETED:
             self._tool_handler.update(work_done=True)
         if ending.outcome is EventType.OVER_BUDGET and self._held_to_budget and self._card_left > 0:
@@ -111,10 +121,14 @@ class Worker:
 
     @property
     def _card_left(self) -> float:
+        """Return the dollars that the card may still spend."""
         return self._launch.cost_left - (self._tool_handler.session.cost_usd or 0.0)
 
     def _allowance(self) -> float:
-        """The CLI is told it too, since it knows prices that the list lacks."""
+        """Return the dollars that the agent may spend, within the card's cap and the budget.
+
+        The CLI is given this limit too, since it knows prices that Hermit's price list lacks.
+        """
         home_left = budget_left(self._launch)
         self._held_to_budget = home_left is not None and home_left < self._card_left
         return self._card_left if home_left is None else min(home_left, self._card_left)
@@ -131,18 +145,19 @@ class Worker:
                 killed_if_orphaned(start, has_broker=has_broker)
             )
         command = [*command, *more, *stream.starting(self._allowance())]
-        return self._runtime.start(command, stdin, partial(_hear, stream), self._hear_errors)
+        return self._runtime.start(command, stdin, partial(_feed, stream), self._feed_errors)
 
-    def _hear_errors(self, data: bytes) -> None:
+    def _feed_errors(self, data: bytes) -> None:
         assert self._stream
         self._stream.feed_errors(data)
         self._output.write(data)
 
-    def _is_nudge(self, ending: Ending | None) -> bool:
+    def _should_nudge(self, ending: Ending | None) -> bool:
         is_stale = ending is not None and ending.outcome is EventType.STALE
         return is_stale and not (self._tool_handler.answer or self._nudged)
 
     def _nudge(self) -> Process:
+        """Resume an agent that was interrupted for its silence, and tell it why."""
         self._nudged = True
         silence = roughly(self._launch.heartbeat_within)
         self._output.say(f"[hermit] silent for {silence}: interrupted, and resumed")
@@ -158,11 +173,11 @@ class Worker:
             return self._start(prompt, (*self._launch.agent.resume, stream.conversation))
 
     def _watch(self, worker: Process) -> Ending | None:
-        """Wait until every process is gone. Returns why the worker was ended, if it was."""
+        """Wait until every process is gone. Return why Hermit ended the worker, if it did."""
         ending = None
         while worker.returncode is None and ending is None:
             self._runtime.tick()
-            self._publish()
+            self._update_session()
             if worker.returncode is None:
                 ending = self._runtime.stop_asked() or self._limit_passed() or self._agent_fault()
         if ending:
@@ -175,7 +190,7 @@ class Worker:
         try:
             self._runtime.clear()
         finally:
-            self._publish()
+            self._update_session()
         return ending or self._agent_fault()
 
     def _is_shell_done(self, worker: Process) -> bool:
@@ -183,7 +198,8 @@ class Worker:
         has_objected = tool_handler.malformed or isinstance(tool_handler.answer, tools.Block)
         return self._is_local_shell and worker.returncode == 0 and not has_objected
 
-    def _publish(self) -> None:
+    def _update_session(self) -> None:
+        """Copy what the agent's stream has reported, such as its cost, into the session."""
         if stream := self._stream:
             launcher = self._runtime.launcher
             transcripts = launcher.transcripts(self._tool_handler.steering.transcripts)
@@ -202,12 +218,13 @@ class Worker:
             )
 
     def _limit_passed(self) -> Ending | None:
+        """Return an ending if the worker is out of time, is silent, or has nothing left to do."""
         launch, now = self._launch, self._runtime.clock.now()
         if now > launch.max_runtime:
             return Ending(
                 EventType.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}"
             )
-        silence = now - self._runtime.heard_at
+        silence = now - self._runtime.active_at
         if now > launch.stale_after and silence > launch.heartbeat_within:
             return Ending(EventType.STALE, f"silent for {roughly(silence)}")
         if self._tool_handler.is_asking:
@@ -219,6 +236,7 @@ class Worker:
         return None
 
     def _agent_fault(self) -> Ending | None:
+        """Return an ending if the agent's hooks do not run, or its stream shows a fatal error."""
         stream = self._stream
         if stream and stream.began and not self._tool_handler.steering.checked_in:
             cause = "Hermit's hooks did not check in, so the agent could not be steered"
@@ -227,13 +245,14 @@ class Worker:
             )
         return stream.fatal if stream else None
 
-    def _judge(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
+    def _outcome(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
+        """Return the outcome of a worker that exited with `status`, or that Hermit cut short."""
         answer, is_shell = self._tool_handler.answer, self._launch.kind is WorkerKind.SHELL
         if isinstance(answer, tools.Block):
             return Ending(EventType.BLOCKED)
         if answer and not is_shell:
             return Ending(EventType.COMPLETED)
-        # It may have gone first: by the shutdown's own signal, or because a hook stopped it.
+        # A worker that is to stop may exit first: from a shutdown's signal, or stopped by a hook.
         finished = is_shell and status == 0
         if cut_short := cut_short or (None if finished else self._runtime.stop_asked()):
             return cut_short

@@ -298,7 +298,7 @@ def test_a_key_pays_only_once_the_profile_passes_it_on(user, real_agents, monkey
 )
 def test_a_cli_that_hangs_or_babbles_leaves_the_payer_unknown(user, monkeypatch, script, said):
     (user / ".claude").mkdir()
-    monkeypatch.setattr(accounts, "PATIENCE", 0.2 if "sleep" in script else 60)
+    monkeypatch.setattr(accounts, "TIMEOUT", 0.2 if "sleep" in script else 60)
     profile = Profile(kind=WorkerKind.CLAUDE, command=("sh", "-c", script))
     account = accounts.account_of(profile, {"HOME": str(user), "PATH": "/usr/bin:/bin"})
     assert account.billing is accounts.Billing.UNKNOWN and said in account.payer

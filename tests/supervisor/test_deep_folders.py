@@ -11,7 +11,7 @@ import pytest
 from hermit.cluster.files.mirror import Mirror
 from hermit.model.secrets.redaction import Redactor
 from hermit.supervisor.workspaces import artifacts
-from hermit.supervisor.workspaces.file_changes import Listing
+from hermit.supervisor.workspaces.file_changes import DirectorySnapshot
 from hermit.system.folders import TOO_DEEP, TOO_LONG, remove_folder, walk_files
 from tests.support.deep_folders import DEEP, LONG, nest, nesting
 
@@ -105,11 +105,11 @@ def test_a_listing_that_was_cut_short_claims_no_deletion(user, monkeypatch):
     for name in "abc":
         (user / "place" / name).mkdir(parents=True)
         (user / "place" / name / "file").touch()
-    before = Listing(str(user / "place"))
-    monkeypatch.setattr("hermit.supervisor.workspaces.file_changes._MOST_LOOKED_AT", 4)
-    after = Listing(str(user / "place"))
+    before = DirectorySnapshot(str(user / "place"))
+    monkeypatch.setattr("hermit.supervisor.workspaces.file_changes._MOST_ENTRIES", 4)
+    after = DirectorySnapshot(str(user / "place"))
 
-    assert (list(after.stamps), after.is_whole) == (["a/file"], False)
+    assert (list(after.stamps), after.is_complete) == (["a/file"], False)
     assert after.since(before).deleted == []
 
 

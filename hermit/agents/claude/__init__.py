@@ -1,1 +1,1 @@
-"""Claude Code: its command line, its output, its login and its settings."""
+"""Support for Claude Code: its command line, its output, its login and its settings."""

@@ -1,4 +1,4 @@
-"""Claude Code's command line, settings and MCP servers for one session."""
+"""Builds Claude Code's command line, settings and MCP servers for one session."""
 
 import json
 import os
@@ -25,7 +25,7 @@ _PLUGIN_FOLDERS = {Inherited.SKILLS: "skills", Inherited.SUBAGENTS: "agents"}
 
 
 def variables(profile: Profile) -> dict[str, str]:
-    """What the profile's own `env` does not set otherwise."""
+    """Return the default variables for Claude Code. The profile's own `env` overrides them."""
     chosen = (
         {"CLAUDE_CODE_SUBAGENT_MODEL": profile.subagent_model} if profile.subagent_model else {}
     )
@@ -36,7 +36,7 @@ def variables(profile: Profile) -> dict[str, str]:
         # The CLI's own background tasks keep it alive, and each wakes the model when it ends, even
         # after `complete`. A command that ends in `&` does neither, so the brief suggests that.
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-        # The profile rests, with growing delays, so the CLI need not hold a place for minutes.
+        # Hermit backs off the profile, so the CLI need not keep a session retrying for minutes.
         "CLAUDE_CODE_MAX_RETRIES": "3",
         # An unattended agent would write to the user's own memory, where git does not see it.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
@@ -47,7 +47,7 @@ def variables(profile: Profile) -> dict[str, str]:
 def command_line(
     profile: Profile, model: str, env: Mapping[str, str], folder: Path, socket: Path
 ) -> list[str]:
-    """Writes the files that the command line names into the session's `folder`."""
+    """Return a session's command line, and write the files that it names into `folder`."""
     servers = mcp_servers(profile, env) | {BOARD_SERVER: _board_server(socket)}
     settings = {
         "disableAllHooks": False,
@@ -68,7 +68,7 @@ def command_line(
         *(profile.command or [PROGRAM]),
         *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
         "--include-hook-events",
-        # The project's CLAUDE.md holds. The user's own hooks and allowances do not.
+        # The project's CLAUDE.md applies. The user's own hooks and allow rules do not.
         *("--setting-sources", "project", "--settings", str(folder / "settings.json")),
         *("--strict-mcp-config", "--mcp-config", str(folder / "mcp.json")),
         *("--permission-mode", mode),
@@ -80,11 +80,12 @@ def command_line(
 
 
 def tools(profile: Profile) -> list[str]:
+    """Return the profile's `tools`, without those that start subagents unless it may delegate."""
     left_out = () if profile.delegate else _DELEGATING
     return [tool for tool in profile.tools if tool.partition("(")[0] not in left_out]
 
 
-def confine(folder: Path, walls: PathRules, workspace: str, socket: str) -> None:
+def confine(folder: Path, rules: PathRules, workspace: str, socket: str) -> None:
     """Turn on the CLI's own sandbox, in the settings that `command_line` has written."""
     path = folder / "settings.json"
     settings = json.loads(path.read_bytes())
@@ -94,26 +95,26 @@ def confine(folder: Path, walls: PathRules, workspace: str, socket: str) -> None
         "allowUnsandboxedCommands": False,
         "autoAllowBashIfSandboxed": False,  # `tools` still decides
         "filesystem": {
-            "allowWrite": walls.writable,
-            "denyWrite": walls.protected,
-            "denyRead": walls.hidden,
-            "allowRead": [*walls.readable, *walls.writable, workspace],
+            "allowWrite": rules.writable,
+            "denyWrite": rules.protected,
+            "denyRead": rules.hidden,
+            "allowRead": [*rules.readable, *rules.writable, workspace],
         },
         "network": {"allowUnixSockets": [socket], "allowLocalBinding": True},
     }
     # Its sandbox holds only commands, and takes the hosts that they may reach from this rule.
     settings["permissions"]["allow"] = ["WebFetch(domain:*)"]
     # A rule has no exceptions, so a hidden folder with something to show gets none.
-    shown = [Path(each) for each in (*walls.readable, workspace)]
-    closed = [each for each in walls.hidden if not any(p.is_relative_to(each) for p in shown)]
-    for tool, paths in (("Edit", walls.protected), ("Read", closed)):
-        rules = (f"{tool}(/{each}{inside})" for each in paths for inside in ("", "/**"))
-        settings["permissions"]["deny"] += rules
+    shown = [Path(each) for each in (*rules.readable, workspace)]
+    closed = [each for each in rules.hidden if not any(p.is_relative_to(each) for p in shown)]
+    for tool, paths in (("Edit", rules.protected), ("Read", closed)):
+        denied = (f"{tool}(/{each}{inside})" for each in paths for inside in ("", "/**"))
+        settings["permissions"]["deny"] += denied
     path.write_text(json.dumps(settings), encoding="utf-8")
 
 
 def deny_also(folder: Path, rules: Sequence[str]) -> None:
-    """Add to the settings that `command_line` has written."""
+    """Add deny rules to the settings that `command_line` has written."""
     path = folder / "settings.json"
     settings = json.loads(path.read_bytes())
     settings["permissions"]["deny"] += rules
@@ -121,7 +122,10 @@ def deny_also(folder: Path, rules: Sequence[str]) -> None:
 
 
 def own_folder(env: Mapping[str, str]) -> CliFolder:
-    """Return what is where in the CLI's folder. The account is there only if a variable says so."""
+    """Return a description of the folder that holds Claude Code's login and conversations.
+
+    The account file, `.claude.json`, is in that folder only if `CLAUDE_CONFIG_DIR` is set.
+    """
     files = {"settings.json": "{}\n", "settings.local.json": "{}\n", "CLAUDE.md": ""}
     account = {".claude.json": "{}\n"} if env.get("CLAUDE_CONFIG_DIR") else {}
     return CliFolder(
@@ -147,14 +151,14 @@ def own_folder(env: Mapping[str, str]) -> CliFolder:
 def _transcripts_of(directory: str) -> list[str]:
     """Return the folder in which the CLI keeps a directory's conversations.
 
-    A long name gets a hash that only the CLI can work out, so then all are open.
+    A long name gets a hash that only the CLI can work out, so then every conversation is shown.
     """
     name = re.sub(r"[^A-Za-z0-9]", "-", os.path.realpath(directory))
     return [name if len(name) <= _LONGEST_FOLDER_NAME and directory.isascii() else ""]
 
 
 def account_rules(env: Mapping[str, str], folder: Path) -> PathRules:
-    """Return walls that show `.claude.json` without what it says of projects and MCP servers.
+    """Return path rules that show `.claude.json` without its projects and MCP servers.
 
     The CLI keeps its account there, and the key of a Console login. The copy goes in `folder`.
     """
@@ -169,12 +173,15 @@ def account_rules(env: Mapping[str, str], folder: Path) -> PathRules:
 
 
 def _tools_of(server: str) -> str:
-    """The rule that allows a server's tools, whose names have `_` for any odd character."""
+    """Return the rule that allows an MCP server's tools. The CLI writes odd characters as `_`."""
     return "mcp__" + re.sub(r"[^A-Za-z0-9_-]", "_", server)
 
 
 def _hook(event: str, socket: Path) -> Json:
-    """In exec form, since a project's settings can make the CLI skip a shell command."""
+    """Return the config for one hook, as a program with arguments.
+
+    A project's settings can make the CLI skip a hook that is a shell command.
+    """
     program, *arguments = python_command("hermit.supervisor.hook", stdlib_only=True)
     hook = {"type": "command", "command": program, "args": [*arguments, str(socket)], "timeout": 30}
     return hook | {"onFailure": "block"} if event == "PreToolUse" else hook
@@ -199,7 +206,11 @@ def _user_json(path: Path) -> Json:
 
 
 def deny_rules(env: Mapping[str, str]) -> list[str]:
-    """The user's own. One wrong type in the settings would make the CLI drop every hook."""
+    """Return the deny rules from the user's own settings for Claude Code.
+
+    Their types are checked, since one wrong type in the settings would make the CLI drop every
+    hook.
+    """
     path = _user_folder(env) / "settings.json"
     permissions = _user_json(path).get("permissions", {})
     rules = permissions.get("deny", []) if isinstance(permissions, dict) else None
@@ -209,12 +220,17 @@ def deny_rules(env: Mapping[str, str]) -> list[str]:
 
 
 def _anchored(rule: str, folder: Path) -> str:
-    """A path with one leading slash starts from its settings file. With two it is absolute."""
+    """Return a rule with its path made absolute, so that it works from another settings file.
+
+    For the CLI, a path with one leading slash starts at its settings file, and with two is
+    absolute.
+    """
     relative = re.fullmatch(r"(Read|Edit|Write|Glob|Grep)\((/(?!/).*)\)", rule)
     return f"{relative[1]}(/{folder.absolute()}{relative[2]})" if relative else rule
 
 
 def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
+    """Return the profile's MCP servers and those that it inherits, in Claude Code's format."""
     servers: Json = {}
     if Inherited.MCP_SERVERS in profile.inherit:
         folder = Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME", "/"))
@@ -231,12 +247,16 @@ def _server(server: McpServer) -> Json:
 
 
 def inherited_folders(profile: Profile, env: Mapping[str, str]) -> list[Path]:
+    """Return the user's folders of skills and subagents that the profile inherits."""
     names = (name for kind, name in _PLUGIN_FOLDERS.items() if kind in profile.inherit)
     return [folder for name in names if (folder := _user_folder(env) / name).is_dir()]
 
 
 def _plugin(profile: Profile, env: Mapping[str, str], folder: Path) -> list[str]:
-    """The user's skills and subagents come in as a plugin, without the rest of their settings."""
+    """Make a plugin of the user's skills and subagents, and return the arguments that load it.
+
+    A plugin brings these in without the rest of the user's settings.
+    """
     sources = inherited_folders(profile, env)
     if not sources:
         return []

@@ -1,4 +1,4 @@
-"""Reading Claude Code's `stream-json` output: what it did, what it cost, and why it stopped."""
+"""Reads Claude Code's `stream-json` output: what it did, what that cost, and why it stopped."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -30,7 +30,10 @@ _PLAN_LIMITS = ("five_hour", "seven_day")
 
 
 class ClaudeStream:
-    """Follows one CLI's output. `hook_asks` gets the tool and the reason of a hook's `ask`."""
+    """The `AgentStream` for Claude Code.
+
+    `hook_asks` is called with the tool and the reason when a project's hook wants a call confirmed.
+    """
 
     def __init__(
         self,
@@ -73,10 +76,10 @@ class ClaudeStream:
         self._lines.feed(data)
 
     def feed_errors(self, data: bytes) -> None:
-        """Its standard output tells everything."""
+        """Ignore standard error, since Claude Code reports everything on standard output."""
 
     def catch_up(self, transcripts: Iterable[str], since: datetime) -> None:
-        """Its output tells everything."""
+        """Ignore the transcripts, since Claude Code reports everything on standard output."""
 
     def _event(self, event: Json) -> None:
         if event.get("type") == "tool_progress":
@@ -84,13 +87,13 @@ class ClaudeStream:
         self.signs_of_life += 1
         match event.get("type"), event.get("subtype"):
             case "system", "init":
-                self._began(event)
+                self._on_init(event)
             case "system", "api_retry":
-                self._retrying(event)
+                self._on_retry(event)
             case "system", "hook_response" if event.get("hook_event") == "PreToolUse":
-                self._hook_response(event)
+                self._on_hook_response(event)
             case "assistant", _:
-                self._assistant(event)
+                self._on_assistant(event)
             case "stream_event", _ if event["event"]["type"] == "message_delta":
                 written = int(event["event"]["usage"]["output_tokens"])
                 self._meter.correct(str(event.get("api_message_id")), written)
@@ -99,11 +102,11 @@ class ClaudeStream:
                 for block in _blocks(event, "tool_result"):
                     self._say("  ← " + one_line(_text_of(block.get("content"))[:2000], 300))
             case "rate_limit_event", _:
-                self._limits(event["rate_limit_info"])
+                self._on_rate_limit(event["rate_limit_info"])
             case "result", _:
-                self._totals(event)
+                self._on_result(event)
 
-    def _began(self, event: Json) -> None:
+    def _on_init(self, event: Json) -> None:
         self.began = True
         self._has_key = event.get("apiKeySource") != "none"
         if self._has_key:
@@ -117,21 +120,22 @@ class ClaudeStream:
                 self._say(f"[hermit] the MCP server {name} is {state}")
                 self.remarks.append(server_missing(name, state))
 
-    def _retrying(self, event: Json) -> None:
+    def _on_retry(self, event: Json) -> None:
         status, error = event.get("error_status"), event.get("error")
         self._say(f"[claude] retry {event.get('attempt')} after {status or ''} {error}")
         # One retry may renew a login. The CLI would go on for minutes.
         if error in _HALTING_ERRORS and event["attempt"] > 1:
             self.fatal = Ending(EventType.PROFILE_HALTED, _halted(f"{status} {error}", error))
 
-    def _hook_response(self, event: Json) -> None:
+    def _on_hook_response(self, event: Json) -> None:
         with suppress(ValueError, KeyError, TypeError):  # most hooks print no decision
-            said = json.loads(event["stdout"])["hookSpecificOutput"]
-            if said["permissionDecision"] == "ask":
+            output = json.loads(event["stdout"])["hookSpecificOutput"]
+            if output["permissionDecision"] == "ask":
                 tool = str(event["hook_name"]).partition(":")[2]
-                self._hook_asks(tool, str(said.get("permissionDecisionReason") or ""))
+                self._hook_asks(tool, str(output.get("permissionDecisionReason") or ""))
 
-    def _limits(self, limit: Json) -> None:
+    def _on_rate_limit(self, limit: Json) -> None:
+        """Record the usage windows, and any reset time, from a rate limit event."""
         if limit.get("status") == "rejected" and limit.get("resetsAt"):
             self.retry_at = datetime.fromtimestamp(limit["resetsAt"], UTC)
         # Older versions name only the window that is nearly used up.
@@ -150,7 +154,7 @@ class ClaudeStream:
         has_limit = reported or limit.get("rateLimitType") in _PLAN_LIMITS
         self._meter.report_plan(in_plan=bool(has_limit) and not (is_extra or self._has_key))
 
-    def _assistant(self, event: Json) -> None:
+    def _on_assistant(self, event: Json) -> None:
         message = event["message"]
         self._api_error = event.get("error")
         # There is an event for each block of a message, and each repeats the message's usage.
@@ -177,8 +181,12 @@ class ClaudeStream:
                 f"→ {block['name']} {head(json.dumps(block['input'], ensure_ascii=False), 500)}"
             )
 
-    def _totals(self, result: Json) -> None:
-        """Its other totals also cover earlier parts of the conversation, which are counted."""
+    def _on_result(self, result: Json) -> None:
+        """Record the CLI's final result, and correct the usage to its figures for this run.
+
+        The result's other totals also cover earlier parts of the conversation, which are already
+        counted.
+        """
         self._result = result
         self.has_finished = result.get("terminal_reason") == "completed" and not self.failure()
         if self.has_finished and result.get("result"):
@@ -192,24 +200,24 @@ class ClaudeStream:
             self._meter.settle(figures, datetime.now(self._zone).date())
 
     def failure(self) -> Ending | None:
-        """What went wrong, by the CLI's own fields. The words of a message decide nothing."""
+        """Return the failure that the CLI reported, going by its fields and not its wording."""
         result = self._result
         if result is None or not result.get("is_error"):
             return None
         if result.get("subtype") == "error_max_budget_usd":
             return OVER_BUDGET
-        said = str(result.get("result") or "; ".join(map(str, result.get("errors") or [])))
-        said = said or str(result.get("terminal_reason") or result.get("subtype"))
+        message = str(result.get("result") or "; ".join(map(str, result.get("errors") or [])))
+        message = message or str(result.get("terminal_reason") or result.get("subtype"))
         if result.get("terminal_reason") != "api_error":
-            return Ending(EventType.FAILED, said)
+            return Ending(EventType.FAILED, message)
         status = result.get("api_error_status")
         if self._api_error in _HALTING_ERRORS or status in HALTING_STATUSES:
-            return Ending(EventType.PROFILE_HALTED, _halted(said, self._api_error))
+            return Ending(EventType.PROFILE_HALTED, _halted(message, self._api_error))
         unreachable = status is None and self._api_error in (None, "unknown", "server_error")
         if unreachable or is_outage(status):
-            return Ending(EventType.RATE_LIMITED, said)
+            return Ending(EventType.RATE_LIMITED, message)
         return Ending(
-            EventType.RATE_LIMITED if self._api_error == "rate_limit" else EventType.FAILED, said
+            EventType.RATE_LIMITED if self._api_error == "rate_limit" else EventType.FAILED, message
         )
 
 
@@ -222,10 +230,11 @@ def _tokens(usage: Json) -> Tokens:
     )
 
 
-def _halted(said: str, error: str | None) -> str:
+def _halted(message: str, error: str | None) -> str:
+    """Return the cause and the fix for a failed login or payment."""
     if error == "billing_error":
-        return f"billing failed ({said}); add credit to the account"
-    return f"login failed ({said}); run `claude auth login`, or check the key in pass_env"
+        return f"billing failed ({message}); add credit to the account"
+    return f"login failed ({message}); run `claude auth login`, or check the key in pass_env"
 
 
 def _blocks(event: Json, kind: str) -> list[Json]:
@@ -242,7 +251,7 @@ def _text_of(content: Any) -> str:
 
 
 def replies_since(transcripts: Iterable[Path], since: datetime) -> Iterable[bytes]:
-    """Return the last line of each reply from `since` on, since that line has its whole usage."""
+    """Return the transcripts' last line for each reply from `since` on. It has the full usage."""
     replies: dict[str, bytes] = {}
 
     def take(event: Json) -> None:

@@ -1,1 +1,1 @@
-"""Codex: its command line, its output, its login and its settings."""
+"""Support for Codex: its command line, its output, its login and its settings."""

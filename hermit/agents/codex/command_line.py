@@ -1,7 +1,7 @@
-"""Codex's command line for one session.
+"""Builds Codex's command line for one session.
 
-Codex keeps its login and its conversations in the user's own folder. Hermit changes no
-setting there: the user's config is left out, and every setting goes on the command line.
+Codex keeps its login and its conversations in the user's own folder. Hermit changes no setting
+there: the user's config is left out, and every setting goes on the command line.
 """
 
 import json
@@ -48,7 +48,7 @@ _SETTINGS = {
     "features.shell_snapshot": False,
     "features.plugins": False,
     "features.apps": False,
-    # The profile rests, with growing delays, so the CLI need not hold a place in an outage.
+    # Hermit backs off the profile, so the CLI need not keep a session running through an outage.
     "features.unbounded_connection_retries": False,
     "check_for_update_on_startup": False,
 }
@@ -57,10 +57,12 @@ _SETTINGS = {
 def command_line(
     profile: Profile, model: str | None, env: Mapping[str, str], socket: Path
 ) -> tuple[list[str], dict[str, str]]:
-    """The arguments, and the variables that they name."""
+    """Return the command line for a session, and the environment variables to add for it."""
     check(profile, env)
     hidden: dict[str, str] = {}
-    servers = {name: _hiding(each, hidden) for name, each in mcp_servers(profile, env).items()}
+    servers = {
+        name: _with_values_hidden(each, hidden) for name, each in mcp_servers(profile, env).items()
+    }
     servers[BOARD_SERVER] = _board_server(socket)
     # Only Codex's log tells of a server that it has started without.
     is_optional = not all(each.get("required") for each in servers.values())
@@ -97,7 +99,7 @@ def command_line(
 
 
 def check(profile: Profile, env: Mapping[str, str]) -> None:
-    """Raises `Refusal` for what keeps Codex from starting, such as a limit that it cannot keep."""
+    """Raise `Refusal` if Codex cannot start with the user's settings or obey the profile."""
     _user_config(env)
     _user_hooks(env)
     if profile.tools != keys_of(Profile)["tools"].default:
@@ -109,13 +111,13 @@ def check(profile: Profile, env: Mapping[str, str]) -> None:
             raise Refusal(f"Codex cannot use `sse`, as the MCP server {name} does; use `http`")
 
 
-def confined(command: Sequence[str], walls: PathRules) -> tuple[str, ...]:
-    """Returns a command line of `command_line`, with Codex's own sandbox turned on."""
+def confined(command: Sequence[str], rules: PathRules) -> tuple[str, ...]:
+    """Return a command from `command_line` with Codex's own sandbox turned on."""
     # In that sandbox, an approval would be one to leave it.
     asking = f"approval_policy={inline_toml(_SETTINGS['approval_policy'])}"
     command = ['approval_policy="never"' if word == asking else word for word in command]
     place = command.index(f"sandbox_mode={inline_toml(_SETTINGS['sandbox_mode'])}")
-    allowed = {"network_access": True, "writable_roots": list(walls.writable)}
+    allowed = {"network_access": True, "writable_roots": list(rules.writable)}
     settings = (
         'sandbox_mode="workspace-write"',
         "-c",
@@ -125,6 +127,7 @@ def confined(command: Sequence[str], walls: PathRules) -> tuple[str, ...]:
 
 
 def own_folder(env: Mapping[str, str]) -> CliFolder:
+    """Return a description of the folder that holds Codex's login and conversations."""
     return CliFolder(
         path=_user_folder(env),
         variable="CODEX_HOME",
@@ -151,7 +154,7 @@ def _transcripts_of(directory: str) -> list[str]:
 
 
 def _hook(event: str, socket: Path) -> Json:
-    """With `exec`, the hook's parent is the CLI itself."""
+    """Return the config for one hook. Its command uses `exec`, so that its parent is the CLI."""
     relay = python_command("hermit.supervisor.hook", stdlib_only=True)
     command = shlex.join(["exec", *relay, str(socket), WorkerKind.CODEX])
     hook = {"type": "command", "command": command, "timeout": 30}
@@ -164,6 +167,7 @@ def _board_server(socket: Path) -> Json:
 
 
 def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
+    """Return the profile's MCP servers and those that it inherits, in Codex's format."""
     servers: Json = {}
     if Inherited.MCP_SERVERS in profile.inherit:
         servers = _user_config(env).get("mcp_servers", {})
@@ -175,7 +179,10 @@ def mcp_servers(profile: Profile, env: Mapping[str, str]) -> Json:
 
 
 def _server(server: McpServer, env: Mapping[str, str]) -> Json:
-    """Unless it is required, Codex starts without it, and does not say so."""
+    """Return Codex's config for one of the profile's MCP servers.
+
+    The server is marked as required, since Codex would otherwise start silently without it.
+    """
     if server.url:
         headers = _expanded(server.headers, env)
         return {"url": server.url, "http_headers": headers, "required": True}
@@ -192,8 +199,11 @@ def _expanded(values: Mapping[str, str], env: Mapping[str, str]) -> dict[str, st
     return {name: expanded(text, env) for name, text in values.items()}
 
 
-def _hiding(server: Json, hidden: dict[str, str]) -> Json:
-    """Every user of a machine can read a command line, so these values travel in variables."""
+def _with_values_hidden(server: Json, hidden: dict[str, str]) -> Json:
+    """Return a server's config with its headers and variables moved into `hidden`.
+
+    Every user of a machine can read a command line, so these values go in environment variables.
+    """
 
     def hide(values: Json) -> dict[str, str]:
         names = {name: f"{_HIDDEN}{len(hidden) + place}" for place, name in enumerate(values)}
@@ -230,7 +240,7 @@ def _user_config(env: Mapping[str, str]) -> Json:
 
 
 def _user_hooks(env: Mapping[str, str]) -> list[str]:
-    """Codex names a hook by its file, its event and its place there."""
+    """Return the names of the user's hooks. Codex names one by its file, event and position."""
     folder = _user_folder(env)
     path = folder / "hooks.json"
     try:
@@ -246,17 +256,21 @@ def _user_hooks(env: Mapping[str, str]) -> list[str]:
 
 
 def _user_skills(env: Mapping[str, str]) -> list[Path]:
-    """Codex keeps its own in `.system`."""
+    """Return the `SKILL.md` files of the user's skills, without Codex's own in `.system`."""
     roots = (_user_folder(env) / "skills", Path(env.get("HOME", "/")) / ".agents/skills")
     folders = (each for root in roots for each in root.glob("[!.]*"))
     return sorted(file for folder in folders for file in folder.rglob("SKILL.md"))
 
 
 def inherited(profile: Profile, env: Mapping[str, str]) -> list[Path]:
-    """Codex loads the user's subagents whatever it is told."""
+    """Return the paths of the user's skills and subagents that a worker gets.
+
+    The subagents are always included, since Codex loads them whatever it is told.
+    """
     skills = _user_skills(env) if Inherited.SKILLS in profile.inherit else []
     return [*(file.parent for file in skills), *sorted(_user_folder(env).glob("agents/*.toml"))]
 
 
 def rule_files(env: Mapping[str, str]) -> list[Path]:
+    """Return the user's files of rules for Codex's commands."""
     return sorted(_user_folder(env).glob("rules/*.rules"))

@@ -1,7 +1,8 @@
-"""Reading `codex exec --json`: what it did, what it cost, and why it stopped.
+"""Reads the output of `codex exec --json`: what Codex did, what that cost, and why it stopped.
 
-Its output has tokens only at the end, leaves subagents out, and gives an error as mere text.
-Its transcripts have each request's tokens and each error's code, as they happen.
+The output has token counts only at the end, leaves subagents out, and gives an error as plain text.
+So this also reads Codex's transcripts, which have each request's tokens and each error's code as
+they happen.
 """
 
 import json
@@ -19,7 +20,7 @@ from hermit.model.money.usage import Tokens, Usage, UsageWindow, cost_in
 from hermit.model.sessions.session import Ending
 from hermit.model.text import head, one_line
 
-_PASSING_ERRORS = (
+_TEMPORARY_ERRORS = (
     *("rate_limit_exceeded", "server_overloaded", "internal_server_error"),
     *("http_connection_failed", "response_stream_connection_failed"),
     *("response_stream_disconnected", "response_too_many_failed_attempts"),
@@ -45,6 +46,8 @@ class _Transcript:
 
 
 class CodexStream:
+    """The `AgentStream` for Codex, which reads its output and its transcripts."""
+
     def __init__(self, say: Callable[[str], None], prices: Prices, zone: tzinfo | None) -> None:
         self._say, self._meter, self._zone = say, Meter(prices), zone
         self._lines = JsonLines(self._event, say)
@@ -130,6 +133,7 @@ class CodexStream:
         self.retry_at = self._resets_at if self._failed else None
 
     def _record(self, record: Json) -> None:
+        """Take the token counts, rate limits or error code from one line of a transcript."""
         payload = record["payload"]
         if datetime.fromisoformat(record["timestamp"]) < self._since:
             return
@@ -146,6 +150,7 @@ class CodexStream:
                 self._error_codes[error["message"]] = error.get("codex_error_info")
 
     def _count(self, model: str, request: Tokens) -> None:
+        """Add the cost of one request to the session's usage."""
         self.model = self.model or model
         self._requests += 1
         self.context = max(self.context or 0, request.read)  # a subagent's is most often smaller
@@ -157,32 +162,34 @@ class CodexStream:
             self._say(f"[hermit] {model} has no known price, so it counts like the latest GPT")
 
     def failure(self) -> Ending | None:
-        said = self._failed
-        if said is None:
+        message = self._failed
+        if message is None:
             return None
-        code, status = _code_and_status(self._error_codes.get(said))
+        code, status = _code_and_status(self._error_codes.get(message))
         if code == "usage_limit_exceeded":
             # A plan's limit, which resets, has the same code as an account without credit.
-            if self._resets_at or "usage limit" in said:
-                return Ending(EventType.RATE_LIMITED, said)
-            return _billing_failed(said)
+            if self._resets_at or "usage limit" in message:
+                return Ending(EventType.RATE_LIMITED, message)
+            return _billing_failed(message)
         if status == 402:
-            return _billing_failed(said)
+            return _billing_failed(message)
         if code == "unauthorized" or status in HALTING_STATUSES:
             fix = "run `codex login`, or check the key in pass_env"
-            return Ending(EventType.PROFILE_HALTED, f"login failed ({said}); {fix}")
+            return Ending(EventType.PROFILE_HALTED, f"login failed ({message}); {fix}")
         # A connection that is closed at once has no code of its own.
-        is_cut_off = code in _PASSING_ERRORS or "error sending request" in said
-        passing = is_outage(status) if status else is_cut_off
-        return Ending(EventType.RATE_LIMITED if passing else EventType.FAILED, said)
+        is_cut_off = code in _TEMPORARY_ERRORS or "error sending request" in message
+        is_temporary = is_outage(status) if status else is_cut_off
+        return Ending(EventType.RATE_LIMITED if is_temporary else EventType.FAILED, message)
 
 
-def _billing_failed(said: str) -> Ending:
-    return Ending(EventType.PROFILE_HALTED, f"billing failed ({said}); add credit to the account")
+def _billing_failed(message: str) -> Ending:
+    return Ending(
+        EventType.PROFILE_HALTED, f"billing failed ({message}); add credit to the account"
+    )
 
 
 def _code_and_status(info: object) -> tuple[object, object]:
-    """A code is a word, or an object whose one key is that word."""
+    """Return an error's code and HTTP status. Codex gives a word, or an object keyed by it."""
     if isinstance(info, dict) and info:
         code, details = next(iter(info.items()))
         return code, details.get("http_status_code") if isinstance(details, dict) else None
@@ -190,6 +197,7 @@ def _code_and_status(info: object) -> tuple[object, object]:
 
 
 def _windows(limits: Json) -> tuple[UsageWindow, ...]:
+    """Return the usage windows of a plan, from the rate limits that Codex reports."""
     return tuple(
         UsageWindow(
             name=name,
@@ -202,7 +210,7 @@ def _windows(limits: Json) -> tuple[UsageWindow, ...]:
 
 
 def _tokens(usage: Json) -> Tokens:
-    """Codex's `input_tokens` includes those of the cache."""
+    """Convert Codex's token counts, in which `input_tokens` includes the cached tokens."""
     cache_read = int(usage.get("cached_input_tokens") or 0)
     cache_write = int(usage.get("cache_write_input_tokens") or 0)
     return Tokens(
@@ -214,6 +222,7 @@ def _tokens(usage: Json) -> Tokens:
 
 
 def _call(item: Json) -> str:
+    """Return a tool call as a line for the session's log."""
     match item["type"]:
         case "command_execution":
             return str(item["command"])
@@ -226,6 +235,7 @@ def _call(item: Json) -> str:
 
 
 def _result(item: Json) -> str:
+    """Return a tool call's result as text for the session's log."""
     if item["type"] == "command_execution":
         return str(item["aggregated_output"] or f"exit {item['exit_code']}")
     if error := item.get("error"):

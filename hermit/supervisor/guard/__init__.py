@@ -1,1 +1,1 @@
-"""The guard: it judges an agent's tool call before it runs. `judging.judge` is the way in."""
+"""The guard, which allows or denies an agent's tool call. Its entry point is `judging.judge`."""

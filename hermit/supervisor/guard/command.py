@@ -1,4 +1,4 @@
-"""One program with its arguments, and reading those as most programs do."""
+"""One command of a shell script, and the parsing of its arguments by the usual conventions."""
 
 import os
 from collections.abc import Sequence
@@ -10,18 +10,26 @@ from hermit.supervisor.guard.shell import Shell
 
 
 class Arguments(NamedTuple):
+    """A command's arguments, split into options and operands."""
+
     options: list[tuple[str, str]]  # `-rf` is `-r` and `-f`; each with its value, if it has one
     operands: list[str]
 
     def has(self, names: str) -> bool:
+        """Return whether any of the options in `names`, separated by spaces, was given."""
         return any(name in names.split() for name, _ in self.options)
 
     def values(self, names: str) -> list[str]:
+        """Return the values given for the options in `names`, separated by spaces."""
         return [value for name, value in self.options if name in names.split()]
 
 
 def split(words: Sequence[str], valued: str = "", *, in_front: bool = False) -> Arguments:
-    """`valued` are the options that take a value. `in_front` ends them at the first operand."""
+    """Split a command's arguments into options and operands.
+
+    `valued` lists the options that take a value, separated by spaces. With `in_front`, the options
+    end at the first operand.
+    """
     takes_value, rest = valued.split(), iter(words)
     options: list[tuple[str, str]] = []
     operands: list[str] = []
@@ -44,9 +52,11 @@ def split(words: Sequence[str], valued: str = "", *, in_front: bool = False) -> 
 
 @record
 class ShellCommand:
+    """One program with its expanded arguments, and the state of the shell that would run it."""
+
     words: Sequence[str]
     shell: Shell
-    input: str  # what it would read
+    input: str  # its standard input, as far as that is known
 
     @property
     def program(self) -> str:
@@ -60,7 +70,10 @@ class ShellCommand:
         return split(self.arguments, valued, in_front=in_front)
 
     def begins(self, wanted: Sequence[str]) -> bool:
-        """Whether it has these first words, which may hold `*`. Options count in any place."""
+        """Return whether the command starts with the words `wanted`, which may contain `*`.
+
+        An option in `wanted` may be anywhere among the command's arguments.
+        """
         if not fnmatchcase(self.program, os.path.basename(wanted[0])):
             return False
         asked, given = split(wanted[1:]), self.split()

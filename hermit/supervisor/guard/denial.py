@@ -1,4 +1,4 @@
-"""The guard's no."""
+"""The exception with which the guard denies a tool call."""
 
 from hermit.model.fields.field_types import Json
 
@@ -7,6 +7,8 @@ SIMPLIFY = "Write it more simply, or as several smaller calls."
 
 
 class Denial(Exception):
+    """Raised to deny a tool call. It has the cause, and advice for the agent."""
+
     def __init__(self, cause: str, advice: str = ASK) -> None:
         super().__init__(cause)
         self.cause, self.advice = cause, advice
@@ -17,7 +19,7 @@ class Denial(Exception):
 
 
 def call_text(event: Json) -> str:
-    """The tool's name, and what it was called on."""
+    """Return a tool call as one text for the record: the tool's name and its input."""
     given, tool = event.get("tool_input"), str(event.get("tool_name"))
     values = given.values() if isinstance(given, dict) else ()
     text = " ".join(value for value in values if isinstance(value, str))

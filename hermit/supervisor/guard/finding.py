@@ -1,4 +1,4 @@
-"""What `find` would find, and what it would do with that."""
+"""Predicts which paths a `find` command would match, and which commands it would run on them."""
 
 import os
 from fnmatch import fnmatch
@@ -14,6 +14,7 @@ _SECRETS = "state/secrets.env"
 
 
 def found_by(command: ShellCommand) -> list[str]:
+    """Return paths that stand for what a `find` command would match, without searching the disk."""
     words = [word for word in command.arguments if word not in ("-H", "-L", "-P")]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
     tests = list(takewhile(lambda word: word not in _RUNNING, words))
@@ -29,6 +30,7 @@ def found_by(command: ShellCommand) -> list[str]:
 
 
 def _passes(root: str, below: str, tests: list[str]) -> bool:
+    """Return whether the path `below`, under `root`, would pass the tests of a `find` command."""
     path, names = os.path.join(root, below), below.split("/")
     wanted: list[bool] = []
     for place, (test, value) in enumerate(zip(tests, [*tests[1:], ""], strict=False)):
@@ -52,6 +54,7 @@ def _passes(root: str, below: str, tests: list[str]) -> bool:
 
 
 def commands_of_find(command: ShellCommand) -> list[ShellCommand]:
+    """Return the commands that `find` would run through `-exec`, `-delete` and the like."""
     actions, words = [], iter(command.arguments)
     for word in words:
         if word == "-delete":

@@ -1,4 +1,4 @@
-"""What a git command would do: to files, and to a remote."""
+"""Predicts what a git command would do to files and to a remote."""
 
 import os
 import subprocess
@@ -25,6 +25,8 @@ _SHOWING = ("add", "diff", "grep", "blame", "hash-object")
 
 
 class GitCommand(NamedTuple):
+    """A git command line, split into its subcommand, arguments and `-c` settings."""
+
     verb: str
     given: Arguments
     settings: list[str]
@@ -39,6 +41,7 @@ class GitCommand(NamedTuple):
         return cls(verb, split(rest, _VALUED.get(verb, "-m --message")), before.values("-c"), shell)
 
     def touches(self, places: GuardedPaths) -> list[Touch]:
+        """Return the paths that the command would read, change or delete."""
         given, locate = self.given, self.shell.locate
         paths = [locate(each) for each in given.operands]
         if self.verb == "clean" and given.has("-n --dry-run"):
@@ -53,6 +56,7 @@ class GitCommand(NamedTuple):
         return touches
 
     def _cleaned(self, folders: list[str], places: GuardedPaths) -> list[Touch]:
+        """Return what `git clean` would delete in these folders."""
         touches = [Touch(Use.DELETE_ALL, os.path.join(each, ANY_NAME)) for each in folders]
         # Only a second `-f` removes a repository inside, and only `-x` what is ignored.
         takes_ignored = self.given.has("-x -X") and not self.given.has("-e --exclude")
@@ -65,9 +69,13 @@ class GitCommand(NamedTuple):
         return touches
 
     def _changes_the_home(self, places: GuardedPaths) -> bool:
-        """A home that shares the workspace's repository cannot be kept from the work there."""
-        only_looks = self.verb == "stash" and self.given.operands[:1] in (["list"], ["show"])
-        if self.verb not in _CHANGING.split() or only_looks:
+        """Return whether the command would change the home's own repository.
+
+        A repository that the home shares with the workspace does not count, since the worker needs
+        it.
+        """
+        only_reads = self.verb == "stash" and self.given.operands[:1] in (["list"], ["show"])
+        if self.verb not in _CHANGING.split() or only_reads:
             return False
         top = top_of(places.resolve(self.shell.directory))
         return top == places.home and top != top_of(places.workspace)
@@ -92,6 +100,7 @@ class GitCommand(NamedTuple):
 
     @property
     def switches_to(self) -> str | None:
+        """Return the branch that the command checks out, if it checks one out."""
         if self.verb not in ("checkout", "switch"):
             return None
         named = self.given.values(_VALUED[self.verb]) or self.given.operands
@@ -99,15 +108,22 @@ class GitCommand(NamedTuple):
         return named[0] if is_branch else None
 
     def default_branch_pushed(self, base: str | None, switched_to: str | None) -> str | None:
+        """Return the default branch that a push may update, or words for it, or else None.
+
+        `base` counts as a default branch. `switched_to` is the branch that an earlier command of
+        the same script checked out.
+        """
         given = self.given
-        heads = self._ask("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD")
+        heads = self._git_output(
+            "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD"
+        )
         defaults = {"main", "master", *heads, *filter(None, [base])}
         if given.has("--all --branches"):
             return "every branch"
         for refspec in given.operands[1:] or ([] if given.has("--tags") else ["HEAD"]):
             branch = refspec.rpartition(":")[2].removeprefix("refs/heads/")
             if branch in ("HEAD", "@"):
-                current = self._ask("symbolic-ref", "--short", "HEAD")
+                current = self._git_output("symbolic-ref", "--short", "HEAD")
                 branch = switched_to or next(iter(current), UNKNOWN)
             if branch in defaults:
                 return branch
@@ -115,6 +131,6 @@ class GitCommand(NamedTuple):
                 return "a branch that is not named"
         return None
 
-    def _ask(self, *arguments: str) -> list[str]:
+    def _git_output(self, *arguments: str) -> list[str]:
         command = ["git", "-C", self.shell.directory, *arguments]
         return subprocess.run(command, capture_output=True, text=True, timeout=2).stdout.split()

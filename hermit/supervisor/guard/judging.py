@@ -1,4 +1,4 @@
-"""Judging one tool call. It reads the disk to resolve paths, and runs nothing of the call."""
+"""Judges one tool call. This reads the disk to resolve paths, and runs no part of the call."""
 
 import glob
 import os
@@ -18,7 +18,10 @@ _PATHS = ("file_path", "notebook_path", "path")
 
 
 def judge(event: Json, orders: GuardOrders, env: Mapping[str, str]) -> Denial | None:
-    """`event` is what the hook relays, and `env` is the worker's environment."""
+    """Return the guard's denial of a tool call, or None if the call is allowed.
+
+    `event` is what the hook relays, and `env` is the worker's environment.
+    """
     try:
         _check(event, orders, env)
     except Denial as denial:
@@ -38,7 +41,7 @@ def _check(event: Json, orders: GuardOrders, env: Mapping[str, str]) -> None:
     if tool in _SHELL_TOOLS:
         from hermit.supervisor.guard.walking import Walk  # the parser is slow to import
 
-        Walk(policy).whole(_text(given, "command"), shell)
+        Walk(policy).check(_text(given, "command"), shell)
         return
     for use, path in _touches(tool, given, shell):
         is_in_home = path == "~" or path.startswith("~/")
@@ -47,6 +50,7 @@ def _check(event: Json, orders: GuardOrders, env: Mapping[str, str]) -> None:
 
 
 def _text(given: Json, *names: str) -> str:
+    """Return the first of these fields of a tool's input that is text, or deny the call."""
     for name in names:
         if isinstance(given.get(name), str):
             return str(given[name])
@@ -54,6 +58,7 @@ def _text(given: Json, *names: str) -> str:
 
 
 def _touches(tool: str, given: Json, shell: Shell) -> Touches:
+    """Yield each path that a tool other than a shell would use, and how."""
     if tool == "apply_patch":
         yield from patched_by(_text(given, "command"))
     elif tool in _EDITING_TOOLS:

@@ -1,4 +1,4 @@
-"""The commands that each level denies by their words."""
+"""The commands that each guard level denies, recognised by their first words."""
 
 import re
 
@@ -24,7 +24,10 @@ _REMOTE_PATH = re.compile(r"[\w.@-]+:(?![:/]/)")
 
 
 def denied_as(command: ShellCommand, level: GuardLevel) -> tuple[GuardLevel, str] | None:
-    """The level that first denies the command, and for what, if this level does."""
+    """Return why `level` denies a command, or None if it does not.
+
+    The result has the lowest level that denies the command, and the kind of action, such as "ssh".
+    """
     for (first, what), listed in _BY_WORDS.items():
         is_trial = what == "publishing" and "--dry-run" in command.arguments
         applies = level.includes(first) and not is_trial

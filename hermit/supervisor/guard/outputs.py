@@ -1,4 +1,4 @@
-"""What a command would print, as far as a later command's paths or script depend on it."""
+"""Predicts what a command would print, where a later command's paths or script may depend on it."""
 
 import os
 
@@ -11,6 +11,7 @@ _FILTERS = ("head", "tail", "sort", "uniq", "tee", "tac", "grep", "egrep", "rg")
 
 
 def output_of(command: ShellCommand) -> str:
+    """Return what a command would print, with placeholders for the parts that are not known."""
     name, shell, given = command.program, command.shell, command.split()
     first = next(iter(given.operands), "")
     match name:
@@ -51,6 +52,7 @@ def output_of(command: ShellCommand) -> str:
 
 
 def _temporary(command: ShellCommand) -> str:
+    """Return the path that a `mktemp` command would print."""
     given = command.split("-p --suffix")
     folder = next(filter(None, given.values("-p --tmpdir")), None)
     if given.operands and not given.has("-t -p --tmpdir"):
@@ -71,7 +73,7 @@ def _of_git(command: ShellCommand) -> str:
 
 
 def top_of(folder: str) -> str | None:
-    """The top of the git work tree that a folder is in."""
+    """Return the top folder of the git work tree that a folder is in, if it is in one."""
     while os.path.isabs(folder) and folder != "/":
         if os.path.exists(os.path.join(folder, ".git")):
             return folder

@@ -1,4 +1,4 @@
-"""Where a path leads, and what lies there."""
+"""Resolves paths for the guard, and recognises secrets, credentials and what may be deleted."""
 
 import glob
 import os
@@ -21,11 +21,15 @@ _TEMPORARY = ("/tmp", "/var/tmp")
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Return whether a path is the folder itself or lies under it."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 class GuardedPaths:
-    """Every path that it is given or holds has its links resolved."""
+    """The paths that the guard protects, and tests for whether a path is one of them.
+
+    The paths that it holds have their links resolved. Those given to its tests must have, too.
+    """
 
     def __init__(self, orders: GuardOrders, env: Mapping[str, str]) -> None:
         self._orders, self._env = orders, env
@@ -37,7 +41,10 @@ class GuardedPaths:
         self.secrets = self.resolve(orders.secrets)
 
     def resolve(self, path: str, *, last_link: bool = True) -> str:
-        """Files share their folders, so each of those is looked up once."""
+        """Return a path with its links resolved, except the last part if `last_link` is False.
+
+        Many files share a folder, so each folder's result is cached.
+        """
         folder, name = os.path.split(path)
         if name in ("", ".", ".."):
             return os.path.realpath(path)
@@ -47,12 +54,13 @@ class GuardedPaths:
         return os.path.realpath(path) if last_link and os.path.islink(path) else path
 
     def is_secrets(self, path: str) -> bool:
-        """An editor's copy of the file counts too."""
+        """Return whether a path is the home's secrets file, or an editor's copy of it."""
         named = self.resolve(self._orders.secrets, last_link=False)
         return path == self.secrets or path.startswith(named)
 
     @cached_property
     def credentials(self) -> list[str]:
+        """Return the paths of the user's credentials, including the logins of the agents' CLIs."""
         paths = [os.path.join(self.user, each) for each in _CREDENTIALS.split()]
         # A CLI's login counts in its usual place, and also where a variable has moved it.
         for env in ({"HOME": self.user}, {**self._env, "HOME": self.user}):
@@ -68,21 +76,24 @@ class GuardedPaths:
 
     @cached_property
     def _roots(self) -> dict[str, bool]:
-        """Folders, and whether what is under each may be deleted."""
+        """Return the folders that decide about deletion, each with whether its content may go."""
         temporary = filter(None, (*_TEMPORARY, self._env.get("TMPDIR")))
         valued = (self.user, self.home, *self._orders.valued)
         roots = {self.resolve(each): True for each in temporary}
         return roots | {self.resolve(each): False for each in valued} | {self.workspace: True}
 
     def is_disposable(self, path: str) -> bool:
-        """The nearest root decides, since a project can lie in the temporary folder."""
+        """Return whether a path may be deleted recursively: in the workspace or a temp folder.
+
+        The nearest enclosing root decides, since a project can lie in the temporary folder.
+        """
         if any(is_within(root, path) for root in self._roots):
             return False
         above = [root for root in self._roots if is_within(path, root)]
         return bool(above) and self._roots[max(above, key=len)]
 
     def fits(self, pattern: str, path: str) -> bool:
-        """Whether the path is what a rule names, or lies under it."""
+        """Return whether a path matches a rule's pattern, or lies under a match."""
         pattern = pattern.rstrip("/").removeprefix("**/") or "/"
         if "/" not in pattern and pattern not in ("~", ".", ".."):
             inside = path.removeprefix(self.workspace) if is_within(path, self.workspace) else path
@@ -92,7 +103,7 @@ class GuardedPaths:
         return fnmatchcase(path, whole) or fnmatchcase(path, f"{whole}/*")
 
     def start_of(self, pattern: str) -> tuple[str, str]:
-        """The folder before a pattern's first wildcard, and the rest of the pattern."""
+        """Return the folder before a pattern's first wildcard, and the rest of the pattern."""
         names = pattern.split("/")
         count = next(
             (place for place, name in enumerate(names) if glob.has_magic(name)), len(names)

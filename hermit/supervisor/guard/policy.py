@@ -1,4 +1,4 @@
-"""The rules, in their order: those of every level, the added denials, then the level's own."""
+"""The guard's rules, in order: those of every level, the operator's denials, then the level's."""
 
 import os
 import shlex
@@ -23,7 +23,7 @@ _WHOLE = (Use.REMOVE, Use.CHANGE_ALL, Use.DELETE_ALL)
 
 
 class Policy:
-    """For one tool call. Each check raises `Denial`."""
+    """The guard's rules, applied to one tool call. Each `check_` method raises `Denial` to deny."""
 
     def __init__(self, orders: GuardOrders, env: Mapping[str, str]) -> None:
         self._orders, self._rules, self._level = orders, orders.rules, orders.level
@@ -31,6 +31,7 @@ class Policy:
         self._switched_to: str | None = None
 
     def check_tool(self, tool: str) -> None:
+        """Deny a tool that a rule of the operator's names."""
         for rule in self._rules:
             for name in rule.deny_tool:
                 # A server's name stands for all of its tools.
@@ -38,6 +39,7 @@ class Policy:
                     raise _by_rule(rule, f"the tool {name}")
 
     def allows(self, command: ShellCommand) -> bool:
+        """Return whether a rule of the operator's allows the command explicitly."""
         allowed = (words for rule in self._rules for words in rule.allow)
         return any(command.begins(self._words(each)) for each in allowed)
 
@@ -46,7 +48,10 @@ class Policy:
         return [user + each[1:] if each.startswith("~/") else each for each in shlex.split(typed)]
 
     def check_command(self, command: ShellCommand, *, is_wrapper: bool) -> None:
-        """A wrapper's words are judged as those of the command that it runs."""
+        """Deny a shell command that a rule forbids, or that would use a forbidden path.
+
+        For a wrapper, such as `env`, the paths are checked later, with the command that it runs.
+        """
         git = GitCommand.of(command) if command.program == "git" else None
         touches = git.touches(self._places) if git else [] if is_wrapper else touches_of(command)
         for touch in touches:
@@ -76,6 +81,7 @@ class Policy:
             raise Denial(cause, "If the card asks for a push, name a branch of your own.")
 
     def check_touch(self, touch: Touch) -> None:
+        """Deny a use of a path that the rules forbid."""
         use, is_standard = touch.use, self._level.includes(GuardLevel.STANDARD)
         if is_unknown(touch.path):
             if use is Use.DELETE_ALL and is_standard:
@@ -90,12 +96,13 @@ class Policy:
         only_link = use in (Use.REMOVE, Use.DELETE_ALL)
         for path in dict.fromkeys([named, named if only_link else self._places.resolve(named)]):
             self._check_home(use, path)
-            self._check_added(use, path)
+            self._check_operator_rules(use, path)
             allowed = (pattern for rule in self._rules for pattern in rule.allow_path)
             if is_standard and not any(self._places.fits(each, path) for each in allowed):
                 self._check_standard(use, path)
 
     def _check_home(self, use: Use, path: str) -> None:
+        """Deny any use of the home's secrets, and any change to its records."""
         places = self._places
         holds_secrets = path == os.path.dirname(places.secrets) and os.path.exists(places.secrets)
         if places.is_secrets(path):
@@ -106,14 +113,15 @@ class Policy:
             if is_within(path, records) or (use in _WHOLE and is_within(records, path)):
                 raise Denial(f"it would change the home's records in {records}", _USE_THE_BOARD)
 
-    def _check_added(self, use: Use, path: str) -> None:
+    def _check_operator_rules(self, use: Use, path: str) -> None:
+        """Deny a path that a rule of the operator's names."""
         for rule in self._rules:
             for pattern in (*rule.deny_path, *(rule.deny_write if use.changes else ())):
-                if self._places.fits(pattern, path) or self._takes_along(use, path, pattern):
+                if self._places.fits(pattern, path) or self._reaches(use, path, pattern):
                     raise _by_rule(rule, f"{'changing' if use.changes else 'reading'} {pattern}")
 
-    def _takes_along(self, use: Use, path: str, pattern: str) -> bool:
-        """Whether it acts on a whole folder that holds the one place that a rule names."""
+    def _reaches(self, use: Use, path: str, pattern: str) -> bool:
+        """Return whether an action on a whole folder would reach a path that a rule names."""
         is_search = use is Use.READ_ALL and not is_within(path, self._places.workspace)
         if use not in _WHOLE and not is_search:
             return False
@@ -122,6 +130,7 @@ class Policy:
         return is_one_place and is_within(place, path) and os.path.exists(place)
 
     def _check_standard(self, use: Use, path: str) -> None:
+        """Deny the use of credentials, and a recursive delete of what is not disposable."""
         places = self._places
         inside = (each for each in places.credentials if is_within(each, path))
         is_search = use is Use.READ_ALL and not is_within(path, places.workspace)

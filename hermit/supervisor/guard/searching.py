@@ -1,4 +1,7 @@
-"""Whether `grep -r` would print a line of a file. A project may hold the home, secrets and all."""
+"""Predicts whether `grep -r` would print a line of a given file.
+
+The guard needs this because a project may contain the home, and so the home's secrets.
+"""
 
 import os
 import re
@@ -13,6 +16,7 @@ _NOT_LITERAL_IF_EXTENDED = r"\\[a-zA-Z<>]|\[[^]]*\]+|\{[\d,]+\}|(?<!\\)[.*^$()+?
 
 
 def would_print(command: ShellCommand, file: str) -> bool:
+    """Return whether the command is a recursive `grep` that would print a line of `file`."""
     given = command.split(SEARCH_OPTIONS)
     is_deep = command.program in ("grep", "egrep", "fgrep") and given.has("-r -R --recursive")
     if not is_deep or given.has("-l -L -c -q") or not os.path.isfile(file):
@@ -40,7 +44,10 @@ def would_print(command: ShellCommand, file: str) -> bool:
 
 
 def _fits(pattern: str, line: str, is_extended: bool) -> bool:
-    """By its literal parts alone, since a regular expression can take for ever."""
+    """Return whether a line may match a pattern, going by the pattern's literal parts alone.
+
+    Running the regular expression itself could take unbounded time.
+    """
     for choice in re.split(r"(?<!\\)\|" if is_extended else r"\\\|", pattern):
         parts = re.split(_NOT_LITERAL_IF_EXTENDED if is_extended else _NOT_LITERAL, choice)
         if all(part.replace("\\", "") in line for part in parts):

@@ -1,4 +1,4 @@
-"""Parsing a shell command with tree-sitter, and stepping around what its grammar misreads."""
+"""Parses a shell command with tree-sitter, and works around what its grammar misreads."""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +30,8 @@ _MISREAD = [
 
 
 class Script(NamedTuple):
+    """A parsed shell script: its syntax tree, and the heredocs that were taken out of it."""
+
     root: Node
     # The heredocs that the shell expands, each as a string, by the path that stands for it.
     expanded: dict[str, Node]
@@ -41,7 +43,10 @@ def _parser() -> Parser:
 
 
 def _root_of(source: bytes, shell: Shell) -> Node:
-    """Some nonsense takes the parser a minute, so a first run is cut off when the time is up."""
+    """Parse the source, and return the root of its tree, or deny the call when time is up.
+
+    Some malformed input takes the parser a minute, so a trial run is cut off at the deadline.
+    """
     _parser().parse(lambda start, _: b"" if shell.is_late else source[start : start + 1024])
     shell.check_time()
     return _parser().parse(source).root_node
@@ -52,7 +57,10 @@ def text_of(node: Node) -> str:
 
 
 def parse(command: str, shell: Shell) -> Script:
-    """Heredocs are lifted out first: the grammar fails on lines like `python <<E 2>&1 | tail`."""
+    """Parse a shell command. Raises `Denial` if it is too long or is not valid bash.
+
+    Heredocs are taken out first, since the grammar fails on lines like `python <<E 2>&1 | tail`.
+    """
     if len(command) > LONGEST_COMMAND:
         cause = f"the command is longer than {LONGEST_COMMAND:,} characters"
         raise Denial(cause, "Write long text with the tool for files, or in several parts.")
@@ -81,7 +89,7 @@ def _first_heredoc(source: bytes, shell: Shell) -> re.Match[bytes] | None:
 
 
 def _split_heredoc(start: re.Match[bytes], text: bytes) -> tuple[str, bytes]:
-    """Its body, and what follows it."""
+    """Return a heredoc's body, and the source that follows it."""
     word = re.escape(re.sub(rb"""['"\\]""", b"", start[2]))
     end = re.search(rb"(?m)^" + (rb"\t*" if start[1] else b"") + word + rb"(?:\n|\Z|(?=\)))", text)
     body, after = (text[: end.start()], text[end.end() :]) if end else (text, b"")
@@ -89,7 +97,10 @@ def _split_heredoc(start: re.Match[bytes], text: bytes) -> tuple[str, bytes]:
 
 
 def _as_string(body: str, shell: Shell) -> Node:
-    """The same text in double quotes. The quotes inside a substitution are the shell's own."""
+    """Parse a heredoc's body as a double-quoted string, which the shell expands in the same way.
+
+    Quotes in the body are escaped, except inside a substitution, where they are shell syntax.
+    """
     text = _QUOTE_OR_KEPT.sub(lambda found: '\\"' if found[0] == '"' else found[0], body)
     nodes = _descendants(_tree(f': "{text}"'.encode(), shell))
     return next(each for each in nodes if each.type == "string")
@@ -107,7 +118,7 @@ def _tree(source: bytes, shell: Shell) -> Node:
 
 
 def _descendants(root: Node) -> Iterator[Node]:
-    """In the order of the text."""
+    """Yield a node and all the nodes under it, in the order of the source text."""
     waiting = [root]
     while waiting:
         node = waiting.pop()

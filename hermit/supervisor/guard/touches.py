@@ -1,4 +1,4 @@
-"""The paths that a command would read, change or delete."""
+"""Predicts which paths a command would read, change or delete."""
 
 import os
 import re
@@ -10,6 +10,8 @@ from hermit.supervisor.guard.command import Arguments, ShellCommand
 
 
 class Use(Enum):
+    """What a command does to a path. The `_ALL` kinds include everything under the path."""
+
     READ = auto()
     READ_ALL = auto()  # with everything under it
     WRITE = auto()
@@ -23,15 +25,17 @@ class Use(Enum):
 
 
 class Touch(NamedTuple):
+    """One path that a command would use, and how it would use it."""
+
     use: Use
     path: str
 
 
 Touches = Iterator[tuple[Use, str]]
 
-# These show nothing of what a file holds, or use a key without showing it.
-_BLIND = """echo printf ls stat test [ du df tree dirname basename realpath readlink find cd pushd
-    which type ssh ssh-add ssh-keygen ssh-copy-id export read trap"""
+# These programs print nothing of a file's content, or use a key without printing it.
+_NON_READERS = """echo printf ls stat test [ du df tree dirname basename realpath readlink find cd
+    pushd which type ssh ssh-add ssh-keygen ssh-copy-id export read trap"""
 # Each with its options whose value is not one of its files.
 _WRITERS = {
     "tee": "",
@@ -55,11 +59,12 @@ _PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(Add|Update|Delete) File|Move to): (.+
 
 
 def touches_of(command: ShellCommand) -> list[Touch]:
+    """Return the paths that a command would read, change or delete, going by its arguments."""
     return [Touch(use, command.shell.locate(path)) for use, path in _touches(command) if path]
 
 
 def patched_by(patch: str) -> Touches:
-    """For Codex's `apply_patch`."""
+    """Yield the paths that a patch for Codex's `apply_patch` would write or remove."""
     for verb, path in _PATCHED.findall(patch):
         yield Use.REMOVE if verb == "Delete" else Use.WRITE, path
 
@@ -88,14 +93,14 @@ def _touches(command: ShellCommand) -> Touches:
             yield from patched_by("\n".join([*command.arguments, command.input]))
         case _ if name in _WRITERS and not (name.endswith("zip") and given.has("-c")):
             yield from _each(Use.WRITE, command.split(_WRITERS[name]).operands)
-        case _ if name not in _BLIND.split():
+        case _ if name not in _NON_READERS.split():
             options = _OUTPUTS.get(name, "")
             yield from _each(Use.WRITE, command.split(options).values(options))
             yield from _named_in(command)
 
 
 def _named_in(command: ShellCommand) -> Touches:
-    """Of a program that is not known, any word may be a file that it reads."""
+    """Yield every argument as a path that is read, since an unknown program may read any."""
     for word in command.arguments:
         yield Use.READ, word
         if after_sign := re.match(r"(?:[\w-]+=@?|@)(.+)", word):
@@ -107,6 +112,7 @@ def _each(use: Use, paths: list[str]) -> Touches:
 
 
 def _copied(command: ShellCommand) -> Touches:
+    """Yield the paths that `cp`, `mv`, `ln`, `install`, `rsync` or `scp` would use."""
     name = command.program
     valued = {"rsync": "-e --exclude --include", "scp": "-i -o -P -F", "install": "-t -m -o -g"}
     given = command.split(valued.get(name, "-t -S --target-directory"))
@@ -128,6 +134,7 @@ def _copied(command: ShellCommand) -> Touches:
 
 
 def _searched(name: str, given: Arguments) -> Touches:
+    """Yield the paths that a search program such as `grep` would read."""
     files = given.operands[not given.has("-e -f --regexp --file") :]
     is_deep = name.endswith("grep") and given.has("-r -R --recursive")
     # ripgrep passes over what is hidden or ignored, and so over secrets and credentials.
@@ -137,6 +144,7 @@ def _searched(name: str, given: Arguments) -> Touches:
 
 
 def _edited(command: ShellCommand) -> Touches:
+    """Yield the files that a program such as `sed` would read, or edit in place."""
     name = command.program
     given = command.split("-e -f -F -v -M -I --expression --file")
     has_script = name != "perl" and not given.has("-e -f --expression --file")
@@ -148,6 +156,7 @@ def _edited(command: ShellCommand) -> Touches:
 
 
 def _archived(command: ShellCommand) -> Touches:
+    """Yield the paths that `tar` or `zip` would read and write."""
     if command.program == "zip":
         operands = command.split("-x").operands
         yield from _each(Use.WRITE, operands[:1])

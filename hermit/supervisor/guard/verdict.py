@@ -1,4 +1,4 @@
-"""Asking the guard. It reads the disk, so it is asked on the machine where the worker runs."""
+"""Asks the guard about a tool call. It reads the disk, so it runs on the worker's machine."""
 
 from collections.abc import Callable
 
@@ -10,11 +10,12 @@ Judge = Callable[[Json], Denial | None]
 
 
 def verdict(launch: Launch, event: Json) -> Denial | None:
+    """Return the guard's denial of a tool call, or None. An error in the guard is a denial."""
     if launch.guard is None:
         return None
     try:
         from hermit.supervisor.guard.judging import judge  # only an agent's session needs it
 
         return judge(event, launch.guard, launch.env)
-    except Exception as error:  # a gate fails closed
+    except Exception as error:  # fail closed
         return Denial(f"it could not be checked ({error!r:.200})", SIMPLIFY)

@@ -1,4 +1,4 @@
-"""Going through a script as a shell would, down every branch, and having each step judged."""
+"""Walks through a script as a shell would, down every branch, and checks each command."""
 
 import os
 from collections.abc import Sequence
@@ -23,7 +23,11 @@ _LONGEST_LOOP = 200
 
 
 class Walk:
-    """Each method raises `Denial`, or returns what its part of the script would print."""
+    """Checks one shell script against the guard's policy, without running it.
+
+    A method that visits a part of the script raises `Denial`, or returns what that part would
+    print.
+    """
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -32,78 +36,83 @@ class Walk:
         self._traps: list[str] = []
         self._depth = 0
 
-    def whole(self, text: str, shell: Shell) -> None:
+    def check(self, text: str, shell: Shell) -> None:
+        """Check a script, and then the traps that it has set."""
         self._script(text, shell)
         while self._traps:
             shell.check_time()
             self._script(self._traps.pop(), shell)
 
-    def _script(self, text: str, shell: Shell, given: str = "") -> str:
+    def _script(self, text: str, shell: Shell, stdin: str = "") -> str:
         if self._depth >= _DEEPEST_SCRIPT:
             raise Denial("its scripts are nested too deeply", SIMPLIFY)
         script = parse(text, shell)
         self._heredocs |= script.expanded
         self._depth += 1
-        printed = self._node(script.root, shell, given)
+        printed = self._node(script.root, shell, stdin)
         self._depth -= 1
         return printed
 
-    def _node(self, node: Node, shell: Shell, given: str, redirects: Sequence[Node] = ()) -> str:
-        """`given` is its input. The grammar hangs a last command's `redirects` on its list."""
+    def _node(self, node: Node, shell: Shell, stdin: str, redirects: Sequence[Node] = ()) -> str:
+        """Check one node of the syntax tree, and return what it would print.
+
+        `stdin` is the node's input. `redirects` come from an enclosing list, to which the grammar
+        attaches those of the list's last command.
+        """
         shell.check_time()
         parts = [each for each in node.named_children if each.type != "comment"]
         match node.type:
             case "redirected_statement" if body := node.child_by_field_name("body"):
                 own = [each for each in parts if each != body]
-                return self._node(body, shell, given, [*own, *redirects])
+                return self._node(body, shell, stdin, [*own, *redirects])
             case "list" | "negated_command":
-                return self._list(node, shell, given, redirects)
+                return self._list(node, shell, stdin, redirects)
             case "pipeline":
                 for part in parts[:-1]:
-                    given = self._node(part, shell.subshell(), given)
-                return self._node(parts[-1], shell.subshell(), given, redirects)
+                    stdin = self._node(part, shell.subshell(), stdin)
+                return self._node(parts[-1], shell.subshell(), stdin, redirects)
             case "command":
-                return self._simple(parts, shell, given, redirects)
+                return self._simple(parts, shell, stdin, redirects)
         for redirect in redirects:
-            given = self._redirect(redirect, shell, given)
-        return self._compound(node, parts, shell, given)
+            stdin = self._redirect(redirect, shell, stdin)
+        return self._compound(node, parts, shell, stdin)
 
-    def _list(self, node: Node, shell: Shell, given: str, redirects: Sequence[Node]) -> str:
-        """A long `a && b && c` is a deep tree, so it is unrolled."""
+    def _list(self, node: Node, shell: Shell, stdin: str, redirects: Sequence[Node]) -> str:
+        """Check a list such as `a && b && c`. A long one is a deep tree, so it is unrolled."""
         later: list[Node] = []
         is_either = any(each.type == "||" for each in node.children)
         while node.type in ("list", "negated_command"):
             node, *rest = (each for each in node.named_children if each.type != "comment")
             later += rest
         *first, last = node, *reversed(later)
-        outputs = [self._all(first, shell, given), self._node(last, shell, given, redirects)]
+        outputs = [self._all(first, shell, stdin), self._node(last, shell, stdin, redirects)]
         # As in `git rev-parse --show-toplevel || pwd`, of which only one prints.
         return outputs[0] if is_either and outputs[0] == outputs[1] else _joined(outputs)
 
-    def _compound(self, node: Node, parts: list[Node], shell: Shell, given: str) -> str:
+    def _compound(self, node: Node, parts: list[Node], shell: Shell, stdin: str) -> str:
         match node.type:
             case "subshell" | "command_substitution" | "process_substitution":
-                return self._all(parts, shell.subshell(), given)
+                return self._all(parts, shell.subshell(), stdin)
             case "variable_assignment":
                 self._assign(node, shell)
             case "function_definition":
                 self._functions[text_of(parts[0])] = parts[1]
             case "for_statement":
-                return self._for(node, shell, given)
+                return self._for(node, shell, stdin)
             case "while_statement":
-                lines = given.splitlines() or [UNKNOWN]
+                lines = stdin.splitlines() or [UNKNOWN]
                 return _joined([self._all(parts, shell, line) for line in lines])
             case "file_redirect":
-                return self._redirect(node, shell, given)
+                return self._redirect(node, shell, stdin)
             case _:
-                return self._all(parts, shell, given)
+                return self._all(parts, shell, stdin)
         return ""
 
-    def _all(self, nodes: Sequence[Node], shell: Shell, given: str) -> str:
-        return _joined([self._node(each, shell, given) for each in nodes])
+    def _all(self, nodes: Sequence[Node], shell: Shell, stdin: str) -> str:
+        return _joined([self._node(each, shell, stdin) for each in nodes])
 
     def _expander(self, shell: Shell) -> Expander:
-        return Expander(shell, partial(self._node, shell=shell, given=""))
+        return Expander(shell, partial(self._node, shell=shell, stdin=""))
 
     def _words(self, nodes: Sequence[Node], shell: Shell) -> list[str]:
         return [word for node in nodes for word in self._expander(shell).words(node)]
@@ -119,18 +128,18 @@ class Walk:
             text = (shell.variables.get(name, "") if adds else "") + text
             shell.variables[name] = text if len(text) <= LONGEST_COMMAND else UNKNOWN
 
-    def _for(self, node: Node, shell: Shell, given: str) -> str:
+    def _for(self, node: Node, shell: Shell, stdin: str) -> str:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         assert variable and body
         listed, printed = node.children_by_field_name("value"), []
         values = self._words(listed, shell) if listed else shell.lists.get("@")
-        for value in _told_apart(values or [UNKNOWN]):
+        for value in _values_to_check(values or [UNKNOWN]):
             shell.variables[text_of(variable)] = value
-            printed.append(self._node(body, shell, given))
+            printed.append(self._node(body, shell, stdin))
         return _joined(printed)
 
-    def _redirect(self, node: Node, shell: Shell, given: str) -> str:
-        """Returns the input that the command then has."""
+    def _redirect(self, node: Node, shell: Shell, stdin: str) -> str:
+        """Check a redirect's file, and return the standard input that the command then has."""
         if text_of(node).startswith(HERE_STRING):
             return self._expander(shell).text(node.named_children[1])
         operator = next(each.type for each in node.children if not each.is_named)
@@ -142,20 +151,21 @@ class Walk:
             use = Use.WRITE if ">" in operator else Use.READ
             self._policy.check_touch(Touch(use, shell.locate(path)))
             if use is Use.READ:
-                given = shell.streams.get(path, UNKNOWN)
-        return given
+                stdin = shell.streams.get(path, UNKNOWN)
+        return stdin
 
-    def _simple(self, parts: list[Node], shell: Shell, given: str, more: Sequence[Node]) -> str:
+    def _simple(self, parts: list[Node], shell: Shell, stdin: str, more: Sequence[Node]) -> str:
+        """Check a simple command, with its redirects and the assignments in front of it."""
         typed, assignments = [], []
         for part in (*parts, *more):
             if part.type == "file_redirect":
-                given = self._redirect(part, shell, given)
+                stdin = self._redirect(part, shell, stdin)
                 # The grammar takes the words after a redirect for more of its files.
                 typed += part.children_by_field_name("destination")[1:]
             elif part.type == "variable_assignment":
                 assignments.append(part)
             elif part.type == "subshell":  # as in `time (make)`
-                self._node(part, shell, given)
+                self._node(part, shell, stdin)
             else:
                 typed.append(part)
         words = self._words(typed, shell)
@@ -164,11 +174,12 @@ class Walk:
         earlier = {name: shell.variables.get(name, UNKNOWN) for name in names}
         for assignment in assignments:
             self._assign(assignment, shell)
-        printed = self._run(ShellCommand(words=words, shell=shell, input=given)) if words else ""
+        printed = self._run(ShellCommand(words=words, shell=shell, input=stdin)) if words else ""
         shell.variables |= earlier
         return printed
 
     def _run(self, command: ShellCommand) -> str:
+        """Check a command and any function, script or command that it runs. Return its output."""
         command.shell.check_time()
         if body := self._functions.pop(command.words[0], None):
             # While it is out of the table, a function that calls itself comes to an end.
@@ -193,6 +204,7 @@ class Walk:
         return UNKNOWN if printed == DOWNLOADED and self._policy.allows(command) else printed
 
     def _change_shell(self, command: ShellCommand) -> None:
+        """Apply a builtin such as `cd` or `read` to the modelled shell."""
         shell, operands = command.shell, command.split().operands
         match command.program, operands:
             case "cd", ["-"]:
@@ -216,8 +228,8 @@ class Walk:
                 self._traps.append(script)
 
 
-def _told_apart(values: list[str]) -> list[str]:
-    """In a long loop, the later files of one folder are judged as one."""
+def _values_to_check(values: list[str]) -> list[str]:
+    """Return the values to check a loop with. In a long loop, later files count once per folder."""
     folders = (os.path.dirname(each) for each in values[_LONGEST_LOOP:])
     return [*values[:_LONGEST_LOOP], *{os.path.join(each, ANY_NAME): None for each in folders}]
 

@@ -1,4 +1,4 @@
-"""From a word as it is typed to the words that a program gets: quotes, `~`, variables, patterns."""
+"""Expands shell words as a shell would: quotes, `~`, variables, braces and glob patterns."""
 
 import glob
 import os
@@ -12,7 +12,7 @@ from hermit.supervisor.guard.shell import ANY_NAME, UNKNOWN, Shell
 from hermit.supervisor.guard.syntax import text_of
 
 _SPECIAL = "*?[{,}~ \t\n"
-# While a word is put together, a quoted character goes as a stand-in that means nothing.
+# While a word is put together, a placeholder stands for each quoted special character.
 _QUOTE = {ord(each): 0xE100 + place for place, each in enumerate(_SPECIAL)}
 _UNQUOTE = {quoted: plain for plain, quoted in _QUOTE.items()}
 _EMPTY = "\ue1ff"  # keeps `""` a word
@@ -22,19 +22,23 @@ _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 
 
 class Expander(NamedTuple):
+    """Expands the words of a script, using the state of a modelled shell."""
+
     shell: Shell
     output_of: Callable[[Node], str]  # judges a substitution, and gives what it would print
 
     def words(self, node: Node) -> list[str]:
+        """Return the arguments that one word of the script expands to."""
         fields = re.findall(r"[^ \t\n]+", self._marked(node, in_quotes=False))
         patterns = [self._with_home(each) for field in fields for each in self._braces(field)]
         return [word for pattern in patterns for word in matches(pattern, self.shell)]
 
     def text(self, node: Node) -> str:
-        """As in an assignment, where nothing is split or matched."""
+        """Expand a word as in an assignment, without splitting it or matching files."""
         return _plain(self._with_home(self._marked(node, in_quotes=False)))
 
     def _marked(self, node: Node, in_quotes: bool) -> str:
+        """Expand a word's quotes and substitutions, with placeholders for quoted characters."""
         typed = text_of(node)
         match node.type:
             case "raw_string":
@@ -52,7 +56,7 @@ class Expander(NamedTuple):
             case "process_substitution":
                 values = [self.shell.add_stream(self.output_of(node))]
             case "arithmetic_expansion" | "brace_expression":
-                self._look_inside(node)
+                self._check_substitutions(node)
                 values = [ANY_NAME]
             case _:
                 return re.sub(
@@ -63,7 +67,10 @@ class Expander(NamedTuple):
         return " ".join(values).translate({ord(each): _QUOTE[ord(each)] for each in "{,}~"})
 
     def _string(self, node: Node) -> str:
-        """The grammar leaves line ends out of a string's parts, so this goes by their places."""
+        """Expand a double-quoted string.
+
+        The grammar leaves line ends out of a string's parts, so this goes by their byte offsets.
+        """
         source, parts, done = node.text or b"", [], 1
         for child in node.named_children:
             if child.type != "string_content":
@@ -75,7 +82,8 @@ class Expander(NamedTuple):
         return "".join([*parts, _in_double_quotes(source[done:-1])])
 
     def _values(self, node: Node) -> list[str]:
-        self._look_inside(node)
+        """Return the values of a variable's expansion. An array may have several."""
+        self._check_substitutions(node)
         typed = text_of(node).strip()
         if typed in ("$$", "$RANDOM", "${RANDOM}", "$?", "$!"):
             return [ANY_NAME]
@@ -93,7 +101,7 @@ class Expander(NamedTuple):
         return [UNKNOWN if value is None else value]
 
     def _trimmed(self, typed: str) -> str:
-        """Returns a variable without its start or its end, as in `${name%.txt}`, if it is known."""
+        """Return a variable without its start or its end, as in `${name%.txt}`, if it is known."""
         found = re.fullmatch(r"\$\{(\w+)(%%?|##?)(.*)\}", typed)
         value = found and self.shell.value_of(found[1])
         if not found or not value:
@@ -110,12 +118,13 @@ class Expander(NamedTuple):
             return UNKNOWN
         return value.rpartition(pattern[0])[0] if pattern[0] in value else value
 
-    def _look_inside(self, node: Node) -> None:
+    def _check_substitutions(self, node: Node) -> None:
+        """Check every command substitution that is nested in a node."""
         for child in node.named_children:
             if child.type in _SUBSTITUTIONS:
                 self.output_of(child)
             else:
-                self._look_inside(child)
+                self._check_substitutions(child)
 
     def _braces(self, word: str) -> list[str]:
         self.shell.check_time()
@@ -137,7 +146,7 @@ class Expander(NamedTuple):
 
 
 def matches(pattern: str, shell: Shell) -> list[str]:
-    """The files that a pattern matches, else the pattern itself, as in a shell."""
+    """Return the files that a pattern matches, or else the pattern itself, as a shell does."""
     if not glob.has_magic(pattern):
         return [_plain(pattern)]
     found = [""]
@@ -152,6 +161,7 @@ def matches(pattern: str, shell: Shell) -> list[str]:
 
 
 def _plain(marked: str) -> str:
+    """Return a word with the placeholders for quoted characters turned back into those."""
     return marked.translate(_UNQUOTE).replace(_EMPTY, "")
 
 
@@ -161,6 +171,6 @@ def _in_double_quotes(typed: bytes) -> str:
 
 
 def _ansi(typed: str) -> str:
-    """The text of `$'...'`."""
+    """Return the text of a `$'...'` string, with its common escapes decoded."""
     meant = {"n": "\n", "t": "\t", "'": "'", '"': '"', "\\": "\\"}
     return re.sub(r"\\(.)", lambda escape: meant.get(escape[1], escape[0]), typed)

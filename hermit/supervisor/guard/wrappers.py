@@ -1,4 +1,4 @@
-"""Programs that run another command, or a script."""
+"""Finds the command or script that a program such as `env`, `xargs` or `bash -c` would run."""
 
 import re
 import shlex
@@ -34,7 +34,7 @@ _ASSIGNMENT = re.compile(r"\w+=.*", re.S)
 
 
 def wrapped(command: ShellCommand) -> list[ShellCommand]:
-    """The commands that this one would start."""
+    """Return the commands that this command would start, if it is a wrapper such as `env`."""
     name, arguments = command.program, command.arguments
     if name == "find":
         return commands_of_find(command)
@@ -68,6 +68,7 @@ def wrapped(command: ShellCommand) -> list[ShellCommand]:
 
 
 def _filled(words: list[str], holders: list[str], listed: str) -> list[list[str]]:
+    """Return the command lines that `xargs` would build from `words` and its input, `listed`."""
     items = listed.splitlines()
     if holders:
         return [[word.replace(holders[0], item) for word in words] for item in items]
@@ -76,7 +77,7 @@ def _filled(words: list[str], holders: list[str], listed: str) -> list[list[str]
 
 
 def script_of(command: ShellCommand) -> tuple[str, list[str]] | None:
-    """The shell script that it would run, with its arguments, if that is not in a file."""
+    """Return the shell script that a command would run, and its arguments, unless it is a file."""
     name = command.program
     if name == "eval":
         return " ".join(command.arguments), command.shell.lists.get("@", [])
@@ -93,13 +94,16 @@ def script_of(command: ShellCommand) -> tuple[str, list[str]] | None:
         return (given.operands[0], given.operands[2:]) if given.operands else None
     text = _piped_program(command, [] if given.has("-s") else given.operands)
     if text == "" and name in _SHELLS:
-        # Codex can type into a running program, and no hook hears of that.
+        # Codex can type into a running program, and no hook is run for that.
         raise Denial("what is typed into a shell cannot be checked", "Run each command by itself.")
     return None if text is None else (text, given.operands[not given.has("-s") :])
 
 
 def runs_download(command: ShellCommand) -> bool:
-    """For a shell, this holds of a command in its script."""
+    """Return whether a command would run code that was just downloaded.
+
+    For `curl | sh`, this is true of the command inside the shell's script, and not of `sh` itself.
+    """
     if command.words[0].startswith(DOWNLOADED):
         return True
     if not _INTERPRETER.fullmatch(command.program):
@@ -111,6 +115,7 @@ def runs_download(command: ShellCommand) -> bool:
 
 
 def _piped_program(command: ShellCommand, operands: list[str]) -> str | None:
+    """Return the code that an interpreter would read from a pipe or heredoc, or None for a file."""
     if not operands or operands[0] in ("-", "/dev/stdin"):
         return command.input
     return command.shell.streams.get(operands[0])

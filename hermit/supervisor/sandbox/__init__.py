@@ -1,1 +1,1 @@
-"""Confining a session's programs: the files that they see and the hosts they reach."""
+"""Confines a session's programs: limits the files that they see and the hosts that they reach."""

@@ -1,4 +1,4 @@
-"""bubblewrap's command line for a set of walls, and whether it works on this machine."""
+"""Builds bubblewrap's command line, and tests whether bubblewrap works on this machine."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ OWN_NETWORK = "--unshare-net"
 
 
 def find_working() -> str:
-    """The program's path. Raises `Refusal` if it is missing, or cannot make a sandbox here."""
+    """Return bubblewrap's path. Raises `Refusal` if it is missing or does not work here."""
     if program := shutil.which("bwrap"):
         return _tried(os.path.abspath(program))
     raise Refusal("bubblewrap is not installed; install it, as with `apt install bubblewrap`")
@@ -38,7 +38,7 @@ def arguments(
 ) -> list[str]:
     """Return bubblewrap's options for these mounts. `temp` becomes the sandbox's /tmp.
 
-    `copies` has, for a hidden folder, one to show in its place.
+    `copies` maps a hidden folder to another folder that is shown in its place.
     """
     words, at_last = list(_BASE), []
     for path, mount in sorted((mounts.by_path | dict.fromkeys(copies, Mount.HIDE)).items()):

@@ -1,4 +1,4 @@
-"""What no mount can protect: a link, and a name that is not there yet. Both are put right after."""
+"""Restores the protected paths that no mount can protect: links, and names not yet in use."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,11 +7,13 @@ from pathlib import Path
 
 
 class SandboxCleanup:
+    """Records protected links and unused names before a program runs, and restores them after."""
+
     def __init__(self) -> None:
         self._links: dict[Path, str | None] = {}  # None for a name that must stay free
 
     def expect(self, protected: Iterable[Path]) -> None:
-        """`protected` are in folders that the worker may change."""
+        """Record the current state of protected paths that lie in folders the worker may change."""
         for path in protected:
             if path.is_symlink():
                 self._links[path] = os.readlink(path)
@@ -19,7 +21,7 @@ class SandboxCleanup:
                 self._links[path] = None  # git would read its config from where this points
 
     def undo(self) -> list[str]:
-        """Call it when every process is gone. Returns what was done, in words."""
+        """Restore the recorded paths, and return remarks on that. Every process must be gone."""
         remarks = list(self._restore())
         self._links = {}
         return remarks

@@ -1,4 +1,4 @@
-"""What of a repository a confined worker may change: enough to commit, and nothing that is run."""
+"""The path rules for a git repository: a worker may commit, but not change what git would run."""
 
 import os
 from collections.abc import Iterable
@@ -18,14 +18,14 @@ _POINTERS = ("commondir", "gitdir", "config.worktree", "hermit.json")
 
 
 def of_worktree(top: Path, private: "PrivateGit") -> PathRules:
-    """Return the walls of a worktree of Hermit's, whose git data is in `private`."""
+    """Return the path rules for a card's worktree, whose git data is in `private`."""
     # The copy's folders are listed because a mount cannot be replaced by a link.
     writable = (top, private.checkout, private.common, private.modules)
     return PathRules(writable=tuple(map(str, writable)), protected=(str(top / ".git"),))
 
 
 def of_checkout(directory: Path, opened: Iterable[str]) -> PathRules:
-    """Return the walls of a checkout of the user's own, if `directory` is in one.
+    """Return the path rules for the user's own checkout, if `directory` is in one.
 
     Its git folder is read-only unless it lies in one of `opened`. The worker has no branch of its
     own there, and whoever can commit can also move the user's branches and damage their objects.
@@ -43,8 +43,8 @@ def of_checkout(directory: Path, opened: Iterable[str]) -> PathRules:
         closed = PathRules(readable=(str(common),), read_only=(str(common),), protected=fixed)
         return closed + _hooks(top)
     others = [each for each in common.glob("worktrees/*") if each != own]
-    walls = PathRules(writable=(str(common),), protected=tuple(map(str, others)))
-    return walls + _protecting(top, own, common) + _others_work(own, common) + _hooks(top)
+    rules = PathRules(writable=(str(common),), protected=tuple(map(str, others)))
+    return rules + _protecting(top, own, common) + _others_work(own, common) + _hooks(top)
 
 
 def checkout_around(directory: Path) -> Path | None:
@@ -63,7 +63,7 @@ def git_folders_of(directory: Path) -> list[Path]:
 
 
 def _git_folder(top: Path) -> Path | None:
-    """None for a link that the repository does not confirm."""
+    """Return a checkout's git folder, or None if its `.git` is a link that git does not confirm."""
     link = top / ".git"
     if link.is_symlink():
         return None
@@ -78,6 +78,7 @@ def _git_folder(top: Path) -> Path | None:
 
 
 def _protecting(top: Path, own: Path, common: Path) -> PathRules:
+    """Return rules that protect a repository's config, its hooks and the files that locate them."""
     # Only what exists can be protected.
     with suppress(OSError):
         (common / "hooks").mkdir(exist_ok=True)

@@ -1,7 +1,8 @@
-"""Setting aside the git config and hooks that a confined program has left in its folders.
+"""Sets aside the git config and hooks that a confined program has left in its folders.
 
-A worker can make a repository wherever it can write, and the user's git would obey that later.
-Git itself is only asked to parse a config file, since it would obey too.
+A worker can make a repository wherever it can write, and the user's git would later run what that
+names. Git itself is only asked to parse a config file, since any other git command could run it
+too.
 """
 
 import os
@@ -19,11 +20,11 @@ _LONGEST_FILE = 1_000_000
 
 
 class NestedGit:
-    """What git would obey in the folders `tops`, as it was before a program ran.
+    """A snapshot of the git configs and hooks in the folders `tops`, taken before a program runs.
 
     `passable` is one more folder that a `.git` link may lead through. The first of `tops` is the
-    workspace. If that `is_hermits`, a repository there is an earlier worker's, whose supervisor may
-    have been killed, so it counts as new.
+    workspace. If Hermit made that workspace (`is_hermits`), a repository in it is an earlier
+    worker's, whose supervisor may have been killed, so it counts as new.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class NestedGit:
         workers = [tops[0], *([passable.parent] if passable else [])] if is_hermits else []
         found = (
             path
-            for path in self._obeyed()
+            for path in self._git_control_files()
             if not (".git" in path.parts and any(map(path.is_relative_to, workers)))
         )
         before = {path: _identity(path) for path in found}
@@ -42,12 +43,12 @@ class NestedGit:
         self._configs = {path: _read(path) for path in before if path.name in _CONFIGS}
 
     def set_aside_changes(self) -> list[str]:
-        """Rename what is new and could start a program, and return remarks on that.
+        """Rename each new config or hook that could start a program, and return remarks on that.
 
         Every process must be gone.
         """
         remarks = []
-        for path in dict.fromkeys(self._obeyed()):
+        for path in dict.fromkeys(self._git_control_files()):
             try:
                 if _identity(path) not in self._known and (aside := self._set_aside(path)):
                     remarks.append(f"git would have obeyed {path}, so that is now in {aside}")
@@ -55,7 +56,7 @@ class NestedGit:
                 remarks.append(f"git obeys {path}, which could not be set aside ({error})")
         return remarks
 
-    def _obeyed(self) -> Iterator[Path]:
+    def _git_control_files(self) -> Iterator[Path]:
         """Yield each config, hook and link to a git folder that the program could change."""
         waiting, seen = list[Path](), set[Path]()
         for top in self._tops:
@@ -70,7 +71,7 @@ class NestedGit:
                     waiting.append(path.parent)
         while waiting:
             path = waiting.pop()
-            if path in seen or not os.path.lexists(path) or not self._is_open(path):
+            if path in seen or not os.path.lexists(path) or not self._is_writable(path):
                 continue
             seen.add(path)
             if os.path.islink(path) or not os.path.isdir(path):
@@ -84,10 +85,11 @@ class NestedGit:
                 files.append(hooks)
             else:
                 files += (each for each in _listed(hooks) if each.suffix != ".sample")
-            yield from (each for each in files if os.path.lexists(each) and self._is_open(each))
+            yield from (each for each in files if os.path.lexists(each) and self._is_writable(each))
             waiting.append(path / "commondir")
 
-    def _is_open(self, path: Path) -> bool:
+    def _is_writable(self, path: Path) -> bool:
+        """Return whether a path lies in the searched folders, and the program could write to it."""
         return self._mounts.at(path) is Mount.WRITE and any(map(path.is_relative_to, self._tops))
 
     def _is_skipped(self, folder: os.DirEntry[str] | Path) -> bool:
@@ -100,10 +102,12 @@ class NestedGit:
         return False
 
     def _stays_inside(self, link: Path) -> bool:
-        """Return whether a link leads to a place that is searched too, by no other place."""
+        """Return whether a link leads to a searched folder, without passing a link outside them."""
         target = _target(link)
-        ways = [*self._tops, *filter(None, [self._passable])]
-        is_direct = all(any(map(each.is_relative_to, ways)) for each, _ in links_on_the_way(target))
+        allowed = [*self._tops, *filter(None, [self._passable])]
+        is_direct = all(
+            any(map(each.is_relative_to, allowed)) for each, _ in links_on_the_way(target)
+        )
         return is_direct and any(map(Path(os.path.realpath(target)).is_relative_to, self._tops))
 
     def _set_aside(self, path: Path) -> Path | None:
@@ -129,7 +133,7 @@ class NestedGit:
 
 
 def _identity(path: Path) -> tuple[object, ...]:
-    """Return what changes when a file does, and stays when the folder around it is moved."""
+    """Return a value that changes when a file does, but not when the folder around it is moved."""
     with suppress(OSError):
         status = path.lstat()
         target = os.path.realpath(_target(path)) if path.name in _LINKS else None
@@ -146,7 +150,7 @@ def _target(link: Path) -> str:
 
 
 def _read(path: Path) -> bytes:
-    """Return the start of a plain file, and nothing of anything else."""
+    """Return the first megabyte of a regular file, or no bytes for anything else."""
     with suppress(OSError):
         if path.is_file():
             with open(path, "rb") as file:
@@ -155,7 +159,7 @@ def _read(path: Path) -> bytes:
 
 
 def _listed(folder: Path) -> list[Path]:
-    """Return a folder's entries, but for those that were set aside."""
+    """Return a folder's entries, except those that were set aside."""
     with suppress(OSError):
         return [each for each in folder.iterdir() if ".set-aside-" not in each.name]
     return []

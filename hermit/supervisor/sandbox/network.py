@@ -1,4 +1,4 @@
-"""A session's own network: its loopback, the variables that lead out of it, and its proxy."""
+"""A confined session's network: its own loopback, its proxy, and the variables that name that."""
 
 import os
 import socket
@@ -47,14 +47,14 @@ class SessionNetwork:
         }
 
     def serve(self, descriptors: Iterable[int]) -> None:
-        """Take over the listening sockets that a sandbox has made on `ports`."""
+        """Serve the listening sockets that a sandbox has opened on `ports`."""
         for descriptor in descriptors if self._orders else ():
             os.set_inheritable(descriptor, False)
             listener = socket.socket(fileno=descriptor)
             port = listener.getsockname()[1]
-            self._started().serve(listener, port if port in self.ports[1:] else None)
+            self._ensure_proxy().serve(listener, port if port in self.ports[1:] else None)
 
-    def _started(self) -> "Proxy":
+    def _ensure_proxy(self) -> "Proxy":
         from hermit.supervisor.sandbox.proxy import Proxy  # asyncio is slow to import
 
         assert self._orders
@@ -66,17 +66,18 @@ class SessionNetwork:
         if not is_listed(self._orders.unreported, asked):
             self._refused(str(Access("connect", str(asked))))
 
-    def hear(self, output: bytes) -> None:
-        """Note the machine's local ports that a program's output shows it to have tried.
+    def scan_output(self, output: bytes) -> None:
+        """Scan a program's output for failed connections to the machine's own local ports.
 
         Those connections end on the session's own loopback, so the proxy never sees them.
         """
         for port in sorted(ports_refused_in(output) - {*self.ports} if self._orders else ()):
             self._note_refusal(Destination("localhost", port))
 
-    def hang_up(self) -> None:
+    def close_connections(self) -> None:
+        """Close the proxy's sockets and connections, but keep the proxy for the next program."""
         if self._proxy:
-            self._proxy.hang_up()
+            self._proxy.close_connections()
 
     def close(self) -> None:
         if self._proxy:

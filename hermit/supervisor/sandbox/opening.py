@@ -1,4 +1,4 @@
-"""Opening paths of the sandbox, so that the operator's yes opens exactly what was shown."""
+"""Checks requests for more access, so that an approval allows exactly what was shown."""
 
 import os
 from collections.abc import Iterable
@@ -10,9 +10,9 @@ from hermit.supervisor.sandbox.mounts import Mount, Mounts, links_on_the_way, re
 
 
 def needed_for(asked: Access, mounts: Mounts) -> Access:
-    """Return the access to put to the operator, with the links in its path followed.
+    """Return the access to ask the operator for, with the links in its path resolved.
 
-    Raises `Refusal` if a yes would change nothing, since the worker would then ask for ever.
+    Raises `Refusal` if an approval would change nothing, since the worker would then ask for ever.
     """
     if asked.verb == "connect":
         return asked

@@ -1,4 +1,4 @@
-"""Trying a sandbox before Hermit relies on it."""
+"""Runs a trial command, to test a sandbox before Hermit relies on it."""
 
 import os
 import subprocess
@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 from hermit.model.text import one_line
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 
 
 def failure_of(command: Sequence[str]) -> str | None:
     """Run a command, and return why it failed, in one line without a semicolon, if it did."""
     try:
         result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE, cwd="/"
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT, cwd="/"
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        said = str(error)
+        cause = str(error)
     else:
         if result.returncode == 0:
             return None
-        said = os.fsdecode(result.stderr).strip() or f"exit {result.returncode}"
-    return one_line(said, 200).replace(";", ",")
+        cause = os.fsdecode(result.stderr).strip() or f"exit {result.returncode}"
+    return one_line(cause, 200).replace(";", ",")

@@ -1,4 +1,4 @@
-"""The one way out of a session's own network: an HTTP proxy that passes only what is allowed.
+"""The HTTP proxy through which a confined session reaches the hosts that it is allowed.
 
 It runs in a thread of the supervisor, outside the sandbox, and serves listening sockets that were
 made inside it. A program that ignores the proxy reaches nothing.
@@ -19,16 +19,16 @@ from hermit.model.settings.sandbox import NetworkMode, NetworkOrders
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _CHUNK = 65_536
-_PATIENCE = 60.0  # for a request's head, and for a connection
+_TIMEOUT = 60.0  # for a request's head, and for a connection
 _FOR_THE_PROXY = (b"proxy-", b"connection:", b"keep-alive:")
 
 
-class _Refused(Exception):
+class _NotAllowed(Exception):
     """The destination is not allowed."""
 
 
 class Proxy:
-    """Serves one session. `refused` is called, in its thread, with each host turned away."""
+    """The HTTP proxy of one session. Its thread calls `refused` with each host that it denies."""
 
     def __init__(self, orders: NetworkOrders, refused: Callable[[Destination], None]) -> None:
         self._orders, self._refused = orders, refused
@@ -39,7 +39,7 @@ class Proxy:
         self._thread.start()
 
     def serve(self, listener: socket.socket, forward_to: int | None = None) -> None:
-        """Answer proxy requests on the socket, or pass it on to a port of the real loopback."""
+        """Answer proxy requests on a socket, or forward it to the machine's port `forward_to`."""
         handle = partial(self._forward, forward_to) if forward_to else self._answer
 
         async def start() -> None:
@@ -49,7 +49,7 @@ class Proxy:
 
         asyncio.run_coroutine_threadsafe(start(), self._loop).result()
 
-    def hang_up(self) -> None:
+    def close_connections(self) -> None:
         """Close every socket and connection, once the programs that used them are gone."""
 
         async def close() -> None:
@@ -62,7 +62,7 @@ class Proxy:
         asyncio.run_coroutine_threadsafe(close(), self._loop).result()
 
     def close(self) -> None:
-        self.hang_up()
+        self.close_connections()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -73,22 +73,23 @@ class Proxy:
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
     ) -> None:
-        async def converse() -> None:
+        async def handle_client() -> None:
             try:
                 with suppress(OSError, EOFError, asyncio.LimitOverrunError):
                     await handle((reader, writer))
             finally:
                 writer.close()
 
-        self._clients.add(client := self._loop.create_task(converse()))
+        self._clients.add(client := self._loop.create_task(handle_client()))
         client.add_done_callback(self._clients.discard)
 
     async def _forward(self, port: int, client: Streams) -> None:
-        await _join(client, await asyncio.open_connection("localhost", port))
+        await _relay(client, await asyncio.open_connection("localhost", port))
 
     async def _answer(self, client: Streams) -> None:
+        """Answer one proxy request: refuse it, or connect the client to its destination."""
         reader, writer = client
-        head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _PATIENCE)
+        head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _TIMEOUT)
         first, *headers = head.removesuffix(b"\r\n\r\n").split(b"\r\n")
         try:
             method, target, version = first.decode("ascii").split(" ")
@@ -98,10 +99,10 @@ class Proxy:
                 raise ValueError(target)
             asked = Destination.of(url.hostname, url.port or (443 if is_tunnel else 80))
             upstream = self._users_proxy(url)
-            server = await asyncio.wait_for(self._connect(asked, upstream), _PATIENCE)
+            server = await asyncio.wait_for(self._connect(asked, upstream), _TIMEOUT)
         except ValueError:
             return writer.write(_reply("400 Bad Request", "This is an HTTP proxy."))
-        except _Refused:
+        except _NotAllowed:
             self._refused(asked)
             return writer.write(_reply("403 Forbidden", f"Hermit's sandbox refused {asked}."))
         except OSError as error:
@@ -116,13 +117,13 @@ class Proxy:
             lines += [] if is_tunnel else [b"Connection: close"]
             server[1].write(b"\r\n".join(lines) + b"\r\n\r\n")
         if upstream is None:
-            return await _join(client, server)
+            return await _relay(client, server)
         # The user's proxy would take whatever follows for another request, to any host.
         if is_tunnel:
             answer = await server[0].readuntil(b"\r\n\r\n")
             writer.write(answer)
             if answer.split(b" ")[1:2] == [b"200"]:
-                return await _join(client, server)
+                return await _relay(client, server)
         with suppress(ValueError):
             await _send_body(reader, server[1], [] if is_tunnel else headers)
             await _pump(server[0], writer)
@@ -149,7 +150,7 @@ class Proxy:
         addresses = [asked.host]
         if not is_listed(self._orders.hosts, asked):
             if self._orders.mode is not NetworkMode.PUBLIC:
-                raise _Refused
+                raise _NotAllowed
             try:
                 found = await self._loop.getaddrinfo(*asked, type=socket.SOCK_STREAM)
             except socket.gaierror:
@@ -158,7 +159,7 @@ class Proxy:
                 found = []  # behind a proxy, often only the proxy can look names up
             addresses = [str(each[4][0]) for each in found]
             if not all(is_public(each) and not _is_this_machine(each) for each in addresses):
-                raise _Refused
+                raise _NotAllowed
         if upstream:
             is_secure = upstream.scheme == "https"
             port = upstream.port or (443 if is_secure else 80)
@@ -217,8 +218,8 @@ async def _send_body(
         await send(size + 2)
 
 
-async def _join(client: Streams, server: Streams) -> None:
-    """Carry bytes both ways, until the server has said all."""
+async def _relay(client: Streams, server: Streams) -> None:
+    """Copy bytes in both directions, until the server has finished sending."""
     sending = asyncio.create_task(_pump(client[0], server[1]))
     try:
         await _pump(server[0], client[1])

@@ -1,7 +1,7 @@
-"""Noticing which paths and local ports the sandbox kept from a program.
+"""Detects which paths and local ports the sandbox has refused a program.
 
-The kernel tells nobody but the program, so this reads the errors that it prints, and the paths
-that an agent's file tools are given. A refusal that a program keeps quiet about is missed.
+The kernel tells nobody but the program, so this reads the errors that it prints, and the paths that
+an agent's file tools are given. A refusal that a program keeps quiet about is missed.
 """
 
 import os
@@ -58,7 +58,7 @@ def ports_refused_in(output: bytes) -> set[int]:
 
 
 def _errors(output: bytes, fault: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    """Yield the words of each fault, and its line with a colon in their place."""
+    """Yield each match of `fault` in the output, and its line with a colon in the match's place."""
     text = output.decode(errors="replace")
     for found in islice(fault.finditer(text), _MOST_FAULTS):
         before = _LINE_END.split(text[max(found.start() - _AROUND, 0) : found.start()])[-1]
@@ -75,7 +75,7 @@ def _paths_in_errors(output: bytes) -> Iterator[tuple[str, bool]]:
 
 
 def _path_at_start(text: str) -> str:
-    """Return the longest start of the text that exists, with the word that goes on from there."""
+    """Return the path that the text starts with, using the disk to decide where it ends."""
     ends = [found.start() for found in re.finditer(r"[.,;)\]]*(?: |$)", text)]
     folder = next((end for end in range(len(text), 0, -1) if _is_folder_at(text, end)), 0)
     whole = [end for end in ends if end >= folder]

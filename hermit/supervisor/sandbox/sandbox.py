@@ -1,4 +1,4 @@
-"""Starting a session's programs in a sandbox, so that they behave as they would outside."""
+"""Starts a session's programs in a sandbox, with the signals and exit status they have outside."""
 
 import glob
 import marshal
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from hermit.projects.private_git.private_git import PrivateGit
     from hermit.supervisor.sandbox.landlock.start import LandlockPlan
 
-# By these a session's processes are found. No other may reach bubblewrap, which runs outside.
+# These variables identify a session's processes. bubblewrap runs unconfined, so it gets no others.
 _MARKS = ("HERMIT_SESSION", "HERMIT_HOME")
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 _LONGEST_ERROR = 400
 _MOST_LISTENERS = 200
 _FIXED_VENV = (
@@ -41,7 +41,7 @@ _FIXED_VENV = (
 
 
 class SandboxFailed(OSError):
-    """bubblewrap has said why, on the program's standard error."""
+    """Raised when the sandbox cannot be made. The cause is on the program's standard error."""
 
 
 class Confined:
@@ -58,9 +58,9 @@ class Confined:
         self.process, self._channel, self._network = process, channel, network
 
     def begin(self, command: Sequence[str], env: Mapping[str, str]) -> None:
-        """Raises `OSError` if it does not start."""
+        """Start the command inside the sandbox. Raises `OSError` if it does not start."""
         line = b""
-        self._channel.settimeout(_PATIENCE)
+        self._channel.settimeout(_TIMEOUT)
         with suppress(OSError):
             network = self._network
             orders: Any = (list(command), network.environment(env), network.ports, self._plan)
@@ -80,10 +80,13 @@ class Confined:
             self._channel.send(b"!", socket.MSG_NOSIGNAL)
 
     def status(self, of_bubblewrap: int) -> int:
-        """The program's own, as `Popen` would give it. Ask once, when bubblewrap has ended."""
+        """Return the program's own exit status, as `Popen` would give it.
+
+        Call this once, when bubblewrap has ended with the status `of_bubblewrap`.
+        """
         with self._channel, suppress(OSError, ValueError):
             return int(self._channel.recv(100))
-        # Nothing was left inside to tell.
+        # The sandbox's first program died before it could report.
         return 128 - of_bubblewrap if of_bubblewrap > 128 else of_bubblewrap or 1
 
     def close(self) -> None:
@@ -100,7 +103,7 @@ class Sandbox:
         self._git: PrivateGit | None = None
         self._is_git_open = False
         self._remarks: list[str] = []
-        self._planted = SandboxCleanup()
+        self._cleanup = SandboxCleanup()
         self._nested: NestedGit | None = None
         self._mounts: Mounts | None = None
         self._refused: list[str] = []
@@ -115,8 +118,8 @@ class Sandbox:
         self._of_workspace = git_rules.of_worktree(top, self._git)
         self._git_link = top / ".git"
 
-    def _workspace_walls(self) -> PathRules:
-        """Found once, before any worker has had the chance to change them."""
+    def _workspace_rules(self) -> PathRules:
+        """Return the workspace's path rules. They are found once, before any worker runs."""
         if self._of_workspace is None:
             self._of_workspace = PathRules(writable=(str(self._workspace),))
             if self._orders.in_checkout:
@@ -126,11 +129,11 @@ class Sandbox:
     def start(
         self, directory: str, env: Mapping[str, str], tether: int, **streams: Any
     ) -> Confined:
-        """The sandbox, with nothing running in it until `begin`."""
+        """Start an empty sandbox. `Confined.begin` then runs a command in it."""
         self._open_git()
-        walls = self._walls()
-        plan = self._landlock_plan(walls, directory) if self._orders.program == LANDLOCK else None
-        wrapper = [] if plan else self._bubblewrap_command(walls, directory)
+        rules = self._path_rules()
+        plan = self._landlock_plan(rules, directory) if self._orders.program == LANDLOCK else None
+        wrapper = [] if plan else self._bubblewrap_command(rules, directory)
         ours, theirs = socket.socketpair()
         with theirs:
             first = python_command("hermit.supervisor.inside", stdlib_only=True)
@@ -155,53 +158,54 @@ class Sandbox:
                 raise OSError(f"its git data could not be prepared: {error}") from None
             self._is_git_open = True
 
-    def _walls(self) -> PathRules:
-        """Return the walls for the next program, and make its temporary folder."""
+    def _path_rules(self) -> PathRules:
+        """Return the path rules for the next program, and make its temporary folder."""
         (self._folder / TEMP.name).mkdir(parents=True, exist_ok=True)
-        walls = self._orders + self._workspace_walls()
+        rules = self._orders + self._workspace_rules()
         # Only now, since on a cluster's node the conversation arrives after the orders.
         resumed = {
             os.path.dirname(file) for each in self._orders.resumed for file in glob.glob(each)
         }
-        return walls + PathRules(writable=tuple(resumed))
+        return rules + PathRules(writable=tuple(resumed))
 
-    def _note_mounts(self, walls: PathRules, mounts: Mounts) -> None:
+    def _note_mounts(self, rules: PathRules, mounts: Mounts) -> None:
+        """Remember the mounts, and record the state that `tidy` compares with afterwards."""
         self._mounts = mounts
-        places = (Path(each).parent.resolve() / Path(each).name for each in walls.protected)
+        places = (Path(each).parent.resolve() / Path(each).name for each in rules.protected)
         exposed = [path for path in places if mounts.at(path) is Mount.WRITE]
-        self._planted.expect(exposed)
+        self._cleanup.expect(exposed)
         if self._nested is None:
             git, own = self._git, self._git_link.parent if self._git else self._workspace
             tops = [own.resolve(), *real(self._orders.opened), *([git.modules] if git else [])]
             is_hermits = git or not self._orders.in_checkout
             self._nested = NestedGit(tops, mounts, git.checkout if git else None, bool(is_hermits))
 
-    def _landlock_plan(self, walls: PathRules, directory: str) -> "LandlockPlan":
+    def _landlock_plan(self, rules: PathRules, directory: str) -> "LandlockPlan":
         from hermit.supervisor.sandbox.landlock import landlock
 
         cli, git_config = self._orders.cli, self._folder.resolve() / "config/git"
-        mounts = landlock.mounts_for(walls, cli)
+        mounts = landlock.mounts_for(rules, cli)
         repaired = [git_config, *([self._git_link] if self._git else [])]
-        plan = landlock.plan_for(walls, mounts, cli, directory, self._folder, repaired)
+        plan = landlock.plan_for(rules, mounts, cli, directory, self._folder, repaired)
         if top := self._orders.checkout:
-            landlock.allow_reading(plan, tracked_files.tracked_in(Path(top), walls))
-        self._note_mounts(walls, mounts)
-        landlock.renew(git_config, self._folder / "git-config")
+            landlock.allow_reading(plan, tracked_files.tracked_in(Path(top), rules))
+        self._note_mounts(rules, mounts)
+        landlock.reset_folder(git_config, self._folder / "git-config")
         if self._git:
             self._git.lock_link()
             plan["kept"] = str(self._git_link)
             plan["replaced"][plan["kept"]] = str(self._git.pointer)
         return plan
 
-    def _bubblewrap_command(self, walls: PathRules, directory: str) -> list[str]:
-        temp, empty_file, mounts = self._folder / TEMP.name, self._folder / "empty", Mounts(walls)
+    def _bubblewrap_command(self, rules: PathRules, directory: str) -> list[str]:
+        temp, empty_file, mounts = self._folder / TEMP.name, self._folder / "empty", Mounts(rules)
         empty_file.touch()
-        self._note_mounts(walls, mounts)
+        self._note_mounts(rules, mounts)
         copies = {}
         if self._orders.checkout:
             top, copy = Path(self._orders.checkout), self._folder / "checkout"
             if not copy.exists():
-                tracked_files.copy_files(tracked_files.tracked_in(top, walls), top, copy)
+                tracked_files.copy_files(tracked_files.tracked_in(top, rules), top, copy)
             copies[top] = copy
         words = bubblewrap.arguments(mounts, temp, empty_file, copies)
         words += [bubblewrap.OWN_NETWORK] if self._orders.network else []
@@ -210,39 +214,42 @@ class Sandbox:
         return [self._orders.program, *words, "--chdir", os.path.realpath(directory), "--"]
 
     def hear(self, output: bytes) -> None:
-        """Note the paths and ports that a program's output shows it to have been refused."""
+        """Scan a program's output for paths and ports that the sandbox has refused it."""
         if self._mounts:
             output = self._unfinished_line + output  # an error may be printed in several parts
             self._unfinished_line = output.rpartition(b"\n")[2][-_LONGEST_ERROR:]
             self._refused += map(str, refused_in(output, self._mounts))
-            self._network.hear(output)
+            self._network.scan_output(output)
             venvs = set(fixed_venvs_in(output, self._mounts))
             self._remarks += (_FIXED_VENV.format(venv=venv) for venv in venvs)
 
-    def see_call(self, event: Json) -> None:
-        """Note the path of an agent's file tool if it is closed. Its error may not name it."""
+    def note_tool_call(self, event: Json) -> None:
+        """Record a refusal if an agent's file tool is called on a path that the sandbox denies.
+
+        The tool's own error may not name the path.
+        """
         given, writes = event.get("tool_input") or {}, event.get("tool_name") in EDITING_TOOLS
         path = given.get("file_path") or given.get("path") if isinstance(given, dict) else None
         if self._mounts and isinstance(path, str) and path.startswith("/") and path.isprintable():
             self._refused += map(str, filter(None, [refused_at(path, self._mounts, writes=writes)]))
 
     def to_open(self, asked: Sequence[str]) -> tuple[str, ...]:
-        """Return the asked access with its paths as they really are. See `opening.needed_for`."""
+        """Return the access that was asked for, with links resolved. See `opening.needed_for`."""
         mounts = self._mounts
         return tuple(str(needed_for(Access.read(each), mounts)) for each in asked) if mounts else ()
 
     def take_refused(self) -> list[str]:
-        """Return the paths and hosts that were refused since this was last asked."""
+        """Return the paths and hosts that were refused since the last call."""
         # The proxy's thread may add one meanwhile.
         return list(dict.fromkeys([self._refused.pop(0) for _ in range(len(self._refused))]))
 
     def tidy(self) -> list[str]:
-        """Undo what the programs planted, and carry their commits into the repository.
+        """Undo the programs' changes to protected paths, and move their commits to the repository.
 
         Call it whenever every process is gone. Returns remarks for the session.
         """
-        self._network.hang_up()
-        remarks, self._remarks = [*self._remarks, *self._planted.undo()], []
+        self._network.close_connections()
+        remarks, self._remarks = [*self._remarks, *self._cleanup.undo()], []
         if self._nested:
             remarks += self._nested.set_aside_changes()
             self._nested = None

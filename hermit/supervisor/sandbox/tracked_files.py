@@ -1,4 +1,4 @@
-"""The tracked files of the checkout around a directory workspace, which its worker may read.
+"""Lets a worker read the tracked files of the checkout that its directory workspace lies in.
 
 A folder that was shown whole would also show a file that the user saves there during the run. So
 Landlock allows each tracked file by itself. bubblewrap cannot mount so many, and gets a copy.
@@ -18,11 +18,11 @@ from hermit.supervisor.sandbox.mounts import real
 _MOST_FILES, _MOST_BYTES = 50_000, 500_000_000  # in the copy
 
 
-def tracked_in(top: Path, walls: PathRules) -> list[Path]:
-    """Return the checkout's tracked files of which the walls say nothing, the shallowest first."""
+def tracked_in(top: Path, rules: PathRules) -> list[Path]:
+    """Return the checkout's tracked files that no path rule covers, the shallowest first."""
     from hermit.projects.git.repo import Repo
 
-    places = real((*walls.hidden, *walls.readable, *walls.writable))
+    places = real((*rules.hidden, *rules.readable, *rules.writable))
     others = tuple(f"{each.relative_to(top)}/" for each in places if top in each.parents)
     try:
         names = {name for name in Repo(top).names("ls-files", "-z") if name}
@@ -39,7 +39,7 @@ def tracked_in(top: Path, walls: PathRules) -> list[Path]:
 def copy_files(files: Iterable[Path], top: Path, copy: Path) -> None:
     """Copy files from below `top` into the folder `copy`, as far as the limits allow."""
     copy.mkdir()
-    room = _MOST_BYTES
+    bytes_left = _MOST_BYTES
     for _, file in zip(range(_MOST_FILES), files, strict=False):
         target = copy / file.relative_to(top)
         with suppress(OSError):  # the user has deleted it
@@ -49,13 +49,13 @@ def copy_files(files: Iterable[Path], top: Path, copy: Path) -> None:
                 target.symlink_to(os.readlink(file))
             elif stat.S_ISDIR(status.st_mode):  # a submodule
                 target.mkdir()
-            elif stat.S_ISREG(status.st_mode) and status.st_size <= room:
-                room -= status.st_size
+            elif stat.S_ISREG(status.st_mode) and status.st_size <= bytes_left:
+                bytes_left -= status.st_size
                 _copy_unless_redirected(file, target)
 
 
 def _copy_unless_redirected(file: Path, target: Path) -> None:
-    """Copy a file, unless another card's worker has just put a link on the way to it."""
+    """Copy a file, unless another card's worker has just put a symbolic link into its path."""
     with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as source:
         if os.readlink(opened := f"/proc/self/fd/{source.fileno()}") == str(file):
             shutil.copy2(opened, target)

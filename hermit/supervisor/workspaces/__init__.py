@@ -1,1 +1,1 @@
-"""Preparing a session's workspace, and keeping or landing what was made there."""
+"""Prepares a session's workspace, and saves or lands the work that was done there."""

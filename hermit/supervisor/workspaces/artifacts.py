@@ -1,4 +1,4 @@
-"""Choosing which files of a scratch workspace go into the home's history."""
+"""Chooses which files of a scratch workspace are committed to the home as artifacts."""
 
 import os
 import stat
@@ -17,11 +17,14 @@ _LONGEST_PATH = 400  # within the workspace; it also bounds how deep the home's 
 
 
 class ArtifactSelection(NamedTuple):
+    """The files of a scratch workspace to commit, and why the others are left out."""
+
     kept: list[str]  # relative to the workspace
     reasons: list[str]  # what stays behind, and why
 
 
 def select(workspace: str, redactor: Redactor) -> ArtifactSelection:
+    """Choose the files to commit, smallest first, within the limits and without any secret."""
     reasons: list[str] = []
     sizes: dict[str, int] = {}
     for name, size in _files(workspace, redactor, reasons):
@@ -29,22 +32,23 @@ def select(workspace: str, redactor: Redactor) -> ArtifactSelection:
         if len(sizes) > MAX_FILES:
             return ArtifactSelection([], [f"all of it is in {workspace}: over {MAX_FILES:,} files"])
 
-    kept, runtime = [], MAX_BYTES
+    kept, bytes_left = [], MAX_BYTES
     for name in sorted(sizes, key=lambda each: sizes[each]):
         location = os.path.join(workspace, name)
-        if sizes[name] > runtime:
+        if sizes[name] > bytes_left:
             reasons.append(f"{location}: over the limit of 25 MB")
         elif reason := _unfit(location, name, redactor):
             reasons.append(f"{location}: {reason}")
         else:
             kept.append(name)
-            runtime -= sizes[name]
+            bytes_left -= sizes[name]
     if len(reasons) > _MOST_REASONS:
         reasons[_MOST_REASONS:] = [f"and {len(reasons) - _MOST_REASONS} more in {workspace}"]
     return ArtifactSelection(sorted(kept), reasons)
 
 
 def _files(workspace: str, redactor: Redactor, reasons: list[str]) -> Iterator[tuple[str, int]]:
+    """Yield the name and size of each regular file, and add to `reasons` for what is skipped."""
     waiting = [workspace]
     while waiting:
         folder = waiting.pop()
@@ -71,6 +75,7 @@ def _files(workspace: str, redactor: Redactor, reasons: list[str]) -> Iterator[t
 
 
 def _unfit(location: str, name: str, redactor: Redactor) -> str | None:
+    """Return why a file cannot be committed, if it is unreadable or holds a secret."""
     try:
         with open(location, "rb") as file:
             content = file.read()

@@ -1,4 +1,4 @@
-"""The merges that a card's branch needs before its work: its parents' branches, and the base."""
+"""Merges into a card's branch what its work needs: its parents' branches, and the base."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -64,7 +64,10 @@ def _replacing_earlier_tips(project: Repo, branch: Branch, parent: Branch, tip: 
 
 
 class BranchMerges:
-    """Merges tips into a worktree. Git holds one merge at a time, so conflicts come one by one."""
+    """Merges branches into a worktree, and leaves their conflicts to the worker.
+
+    Git holds one merge at a time, so the worker gets the conflicts one by one.
+    """
 
     def __init__(
         self, tree: Worktree, branch: Branch, tips: dict[str, str], remark: Callable[[str], None]
@@ -73,7 +76,7 @@ class BranchMerges:
         self.handed_over: set[str] = set()  # the branches whose conflicts the worker was given
 
     def merge_cleanly(self) -> list[Conflict]:
-        """Merge each tip that needs no worker, and return the conflicts of the others."""
+        """Merge each branch that merges without conflict, and return the others' conflicts."""
         tips, reused = merging.still_to_merge(self._tree.git, self._tips), list[str]()
         conflicts = merging.merge_cleanly(self._tree, tips, reused)
         if len(conflicts) < len(tips):
@@ -83,7 +86,7 @@ class BranchMerges:
         return conflicts
 
     def hand_over(self, conflicts: list[Conflict]) -> Conflict | None:
-        """Leave the first of these merges open for the worker."""
+        """Start the first merge that still conflicts, and leave it for the worker to resolve."""
         for name, _ in conflicts:
             reused: list[str] = []
             conflict = merging.open_conflict(self._tree, name, self._tips[name], reused)

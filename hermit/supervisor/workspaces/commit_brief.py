@@ -1,4 +1,4 @@
-"""The part of a brief that tells a worker how the project writes its commits."""
+"""Writes the section of a brief that tells a worker how the project words its commits."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _SUBJECTS_SHOWN = 8
 def commit_section(
     project: Repo, orders: WorktreeOrders, hooks: Sequence[str], kind: WorkerKind
 ) -> str:
-    """Return the section's text. `hooks` are the names of those that will check the work."""
+    """Return the brief's section on commit messages. `hooks` names the git hooks that will run."""
     how = (
         "`complete` a `commit_message`"
         if kind.is_agent
@@ -33,7 +33,7 @@ def commit_section(
 
 
 def _recent_subjects(project: Repo, orders: WorktreeOrders) -> str:
-    """Return the newest subjects of the base, without those of a home that shares it."""
+    """Return the base's latest commit subjects, except those of a home in the same repository."""
     outside_home = (f":(top,exclude,literal){folder}" for folder in orders.records)
     log = ("log", f"-{_SUBJECTS_SHOWN}", "--no-merges", "--no-show-signature", "--format=%s")
     plain = {"GIT_LITERAL_PATHSPECS": "0"}

@@ -1,4 +1,4 @@
-"""Running the project's `pre-commit` and `commit-msg` hooks, confined like `verify`."""
+"""Runs the project's `pre-commit` and `commit-msg` hooks, in the same sandbox as `verify`."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ _MESSAGE_FILE = ".hermit-commit-message"
 
 
 class CommitHooks:
-    """The hooks of one worktree. They run once for all of the work, which they see as staged."""
+    """The git hooks of one worktree. They run once on all of the work, which they see as staged."""
 
     def __init__(
         self, launch: Launch, runtime: SessionRuntime, tree: Worktree, orders: WorktreeOrders
@@ -55,7 +55,7 @@ class CommitHooks:
         return self._tree.git.names("diff", "--name-only", "-z", "--no-renames", STAY_OUT)
 
     def choose_message(self, since: str, messages: Iterable[str]) -> str | Ending:
-        """Return the first message that `commit-msg` accepts, as it leaves it, or else why not."""
+        """Return the first message that `commit-msg` accepts, with its edits, or the failure."""
         file, failures = self._tree.git.top / _MESSAGE_FILE, []
         for message in dict.fromkeys(messages):
             if COMMIT_MSG not in self._hooks:

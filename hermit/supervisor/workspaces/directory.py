@@ -1,4 +1,4 @@
-"""Where a worker works: a plain directory here, and a worktree in `worktree_site`."""
+"""The workspace that is a plain directory. `worktree.py` extends it for git worktrees."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ from hermit.model.text import head
 from hermit.supervisor.checks import run_check
 from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.workspaces import artifacts
-from hermit.supervisor.workspaces.file_changes import Listing
+from hermit.supervisor.workspaces.file_changes import DirectorySnapshot
 
 _MOST_LISTED = 200
 
@@ -20,20 +20,24 @@ class Workspace:
 
     def __init__(self, launch: Launch, runtime: SessionRuntime) -> None:
         self._launch, self._runtime = launch, runtime
-        self._before: Listing | None = None
-        self.opening = ""  # what the worker must read before anything else
+        self._before: DirectorySnapshot | None = None
+        self.preface = ""  # what the worker must read before anything else
 
     def prepare(self) -> Ending | None:
-        """Returns why the worker cannot start, if it cannot."""
-        self._before = Listing(self._launch.workspace)
+        """Get the workspace ready. Return an ending if the worker cannot start."""
+        self._before = DirectorySnapshot(self._launch.workspace)
         return None
 
-    def settle(self, go_on: Callable[[str], Ending]) -> Ending | None:
-        """The worker has completed. Returns why that does not count, if it does not."""
+    def finish_merges(self, continue_with: Callable[[str], Ending]) -> Ending | None:
+        """Finish any merges after the worker has completed. Return an ending if that fails.
+
+        `continue_with` gives the worker another turn with a prompt. A plain directory has no
+        merges.
+        """
         return None
 
     def check(self) -> Ending | None:
-        """Check the completed work. Returns how the check failed, if it did."""
+        """Run the card's `verify` on the completed work. Return an ending if it fails."""
         launch = self._launch
         if (verify := launch.session.verify) is None:
             return None
@@ -42,14 +46,15 @@ class Workspace:
         )
 
     def changes(self) -> Changes:
+        """Return the files that were created, changed and deleted since `prepare`."""
         assert self._before
-        now = Listing(self._launch.workspace)
-        if not now.is_whole:
+        now = DirectorySnapshot(self._launch.workspace)
+        if not now.is_complete:
             self.remark("it has too many files, or folders too deep, to list every change")
         return now.since(self._before)
 
     def close(self) -> None:
-        """Every process is gone. Record in the session what they left."""
+        """Record the changed files and the artifacts in the session. Every process must be gone."""
         launch, tool_handler = self._launch, self._runtime.tool_handler
         if self._before:
             self._record(self.changes())
@@ -59,10 +64,11 @@ class Workspace:
             tool_handler.update(artifacts=paths, not_kept=tuple(map(tool_handler.clean, reasons)))
 
     def remark(self, text: str) -> None:
+        """Add a remark to the session and to its output, unless the session has it already."""
         tool_handler = self._runtime.tool_handler
-        if (said := tool_handler.clean(text)) not in tool_handler.session.remarks:
-            self._runtime.output.say(f"[hermit] {said}")
-            tool_handler.update(remarks=(*tool_handler.session.remarks, said))
+        if (cleaned := tool_handler.clean(text)) not in tool_handler.session.remarks:
+            self._runtime.output.say(f"[hermit] {cleaned}")
+            tool_handler.update(remarks=(*tool_handler.session.remarks, cleaned))
 
     def _record(self, changes: Changes) -> None:
         self._runtime.tool_handler.update(
@@ -75,6 +81,6 @@ class Workspace:
 def shortened(
     runtime: SessionRuntime, texts: Sequence[str], most: int = _MOST_LISTED
 ) -> tuple[str, ...]:
-    """Return a list as a session may keep it: bounded, and without secrets."""
+    """Return a list of texts that is fit to store in a session: bounded, and without secrets."""
     shown = [head(runtime.tool_handler.clean(text), 400) for text in texts[:most]]
     return (*shown, *([f"… and {len(texts) - most:,} more"] if len(texts) > most else []))

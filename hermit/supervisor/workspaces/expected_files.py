@@ -1,4 +1,4 @@
-"""`expect`: a run that says it succeeded, and wrote nothing, does not count."""
+"""Enforces a card's `expect` key: a session fails if it did not write the files named there."""
 
 import glob
 import os
@@ -11,8 +11,13 @@ from hermit.model.sessions.session import Ending
 
 
 class Expectation:
+    """The files that a session must write, with their state before the worker starts."""
+
     def __init__(self, patterns: Sequence[str], directory: str, since: datetime | None) -> None:
-        """What was written `since` is the work of the sessions that this one resumes."""
+        """Record the files' state. A pattern with a file written after `since` is already met.
+
+        Such a file is the work of the sessions that this one resumes.
+        """
         self._directory = directory
         self._before: dict[str, set[tuple[str, int, int]]] = {}
         for pattern in patterns:
@@ -21,6 +26,7 @@ class Expectation:
                 self._before[pattern] = stamps
 
     def failure(self) -> Ending | None:
+        """Return a failed ending if a pattern matches no new or changed file, or else None."""
         for pattern, before in self._before.items():
             if self._stamps(pattern) <= before:
                 state = "did not change" if before else "is missing or empty"
@@ -28,7 +34,7 @@ class Expectation:
         return None
 
     def _stamps(self, pattern: str) -> set[tuple[str, int, int]]:
-        """Of the files that have something in them. A dated name can be given as a glob."""
+        """Return the name, size and time of each non-empty file that a name or glob matches."""
         named = os.path.expanduser(pattern.strip())
         stamps = set()
         for name in {named, *glob.glob(named, root_dir=self._directory)}:

@@ -1,4 +1,4 @@
-"""Which files a worker created, changed and deleted in a directory, going by their times."""
+"""Finds the files that a worker created, changed and deleted, going by their sizes and times."""
 
 import os
 from contextlib import suppress
@@ -6,20 +6,20 @@ from contextlib import suppress
 from hermit.model.cards.file_changes import Changes
 from hermit.system.folders import TOO_DEEP, TOO_LONG, walk_files
 
-_MOST_LOOKED_AT = 100_000
+_MOST_ENTRIES = 100_000
 _NOT_ENTERED = {".git", ".hermit", ".venv", "node_modules", "__pycache__"}
 
 
-class Listing:
+class DirectorySnapshot:
     """The files of a directory at one moment, each with its size and times."""
 
     def __init__(self, directory: str) -> None:
         self.stamps: dict[str, tuple[int, int, int]] = {}
-        self._looked_at = 0
+        self._entry_count = 0
         self._has_deep_folders = False
         start = len(os.path.join(directory, ""))
         for file in walk_files(directory, skip=self._skips, unread=self._note_unread):
-            self._looked_at += 1
+            self._entry_count += 1
             if self._is_cut_short:
                 break
             with suppress(OSError):
@@ -28,10 +28,11 @@ class Listing:
                 self.stamps[file.path[start:]] = stamp
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
+        """Return whether the listing is complete: it met no limit on file count or depth."""
         return not (self._is_cut_short or self._has_deep_folders)
 
-    def since(self, earlier: "Listing") -> Changes:
+    def since(self, earlier: "DirectorySnapshot") -> Changes:
         """Return what differs from an earlier listing.
 
         A file that lies past the end of a listing is not known to be missing from it. A folder that
@@ -46,10 +47,10 @@ class Listing:
 
     @property
     def _is_cut_short(self) -> bool:
-        return self._looked_at > _MOST_LOOKED_AT
+        return self._entry_count > _MOST_ENTRIES
 
     def _skips(self, folder: os.DirEntry[str]) -> bool:
-        self._looked_at += 1
+        self._entry_count += 1
         return folder.name in _NOT_ENTERED or self._is_cut_short
 
     def _note_unread(self, folder: str, reason: str) -> None:

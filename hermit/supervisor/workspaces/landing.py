@@ -1,4 +1,4 @@
-"""Landing a card: make its commits apart from the user's checkout, check them, then advance."""
+"""Lands a card: makes its commits outside the user's checkout, checks them, then moves the base."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -32,10 +32,10 @@ from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.workspaces.commit_hooks import CommitHooks
 from hermit.supervisor.workspaces.worktree_steps import (
     enter,
-    furnish,
     holding,
     left_behind,
     list_not_kept,
+    run_setup,
 )
 from hermit.system.folders import remove_folder
 
@@ -68,6 +68,7 @@ class Landing:
         self._lock = -1  # the descriptor of the project's landing lock, while that is held
 
     def land(self) -> Ending:
+        """Land the card under the project's landing lock, and retry if the base moves meanwhile."""
         # In the project, so that it also holds between two homes.
         lock = self._project.path_of("--git-common-dir") / "hermit-landing"
         with holding(lock, self._runtime) as self._lock:
@@ -93,6 +94,7 @@ class Landing:
         self._remark(f"the project had no local branch {base}, so it was made from origin/{base}")
 
     def _tip(self) -> str:
+        """Return the latest commit of the card's branch. Refuse if the branch is gone."""
         orders, project = self._orders, self._project
         if tip := saving.latest_tip(
             project, orders.branch, Path(orders.folder), self._secrets, orders.base
@@ -102,7 +104,7 @@ class Landing:
         raise Refusal(f"the branch {orders.branch.name} is gone from {orders.project}")
 
     def _require_whole_work(self) -> None:
-        """Refuse to land a branch that lacks a part of its work, since that holds a secret."""
+        """Refuse to land if a part of the work was kept off the branch for holding a secret."""
         originals = self._project.top / self._orders.prefix
         for folder in self._worktrees():
             tree = Worktree.find(self._project, folder)
@@ -116,7 +118,7 @@ class Landing:
         return UnlandedWork(self._project, branch, self._orders.base, tip)
 
     def _parents_to_carry(self, tip: str) -> list[CardTip]:
-        """Return the parents whose work lands with this card. Each must be in its branch whole."""
+        """Return the parents whose work lands with this card, whose branch must hold all of it."""
         carried = []
         for parent in self._orders.parents:
             theirs = find_tip(self._project, parent)
@@ -176,14 +178,14 @@ class Landing:
 
     @property
     def _slugs(self) -> list[str]:
-        """The short names of the card and of the parents that land with it."""
+        """Return the short names of the card and of the parents that land with it."""
         return [card.branch.rpartition("/")[2] for card in reversed(self._cards)]
 
     def _worktrees(self) -> list[Path]:
         return [Path(self._orders.folder).with_name(slug) for slug in self._slugs]
 
     def _plan(self, work: UnlandedWork) -> list[PlannedCommit]:
-        """Return the commits to land. A message may be older than a secret that it holds."""
+        """Return the commits to land, redacted again, since a secret may have been added since."""
         planned = plan_commits(work, self._orders.landing, self._cards, self._orders.title)
         screen = CommitFilter(secrets=self._secrets)
 
@@ -197,7 +199,8 @@ class Landing:
     def _require_fit(self, work: UnlandedWork, commit: str) -> None:
         """Refuse a secret or a large file in any commit that the base would gain.
 
-        Saving the branch leaves those that another branch or a tag has, or that were not yet known.
+        Saving the branch does not remove those that another branch or a tag has, or secrets that
+        were not yet known.
         """
         fix = f"take it out of the history of {self._orders.branch.name}"
         if cause := CommitFilter(secrets=self._secrets).first_secret(
@@ -226,7 +229,7 @@ class Landing:
         tree = Worktree.make(self._project, self._folder, "--detach", commit)
         try:
             enter(runtime, tree, orders)
-            failure = furnish(launch, runtime, tree, orders, self._remark)
+            failure = run_setup(launch, runtime, tree, orders, self._remark)
             setup_failed = failure and failure.outcome is EventType.SPAWN_FAILED
             if failure and setup_failed and manifests_among(work.files, orders.setup):
                 return failure._replace(outcome=EventType.VERIFY_FAILED)  # so its worker mends it
@@ -258,6 +261,11 @@ class Landing:
         return None
 
     def _advance(self, work: UnlandedWork, commit: str) -> Ending | None:
+        """Move the base to the checked commit. Return None if the landing must be tried again.
+
+        If the base has only gained changes to the home's records, the commits are remade on top of
+        it without another check.
+        """
         # The home may share this branch, and must not commit to it half-way through.
         with holding(Path(self._launch.private) / "lock", self._runtime):
             if stop := self._runtime.stop_asked():

@@ -1,4 +1,4 @@
-"""A session in a card's worktree: from its parents' branches to its own last commit."""
+"""The workspace that is a card's git worktree, from merging its parents to saving its work."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,10 +32,10 @@ from hermit.supervisor.workspaces.commit_hooks import CommitHooks
 from hermit.supervisor.workspaces.directory import Workspace
 from hermit.supervisor.workspaces.worktree_steps import (
     enter,
-    furnish,
     left_behind,
     list_not_kept,
-    preparation_of,
+    run_setup,
+    setup_inputs,
 )
 
 _LONGEST_PATCH = 40_000
@@ -58,17 +58,21 @@ class WorktreeWorkspace(Workspace):
         self._orders, self._project = orders, Repo(Path(orders.project))
         self._secrets = Redactor(launch.secrets, for_code=True)
         self._start: str | None = None  # the commit that the worker was given
-        self._prepared: list[str | None] | None = None  # what this session's `setup` went by
+        self._prepared: list[str | None] | None = None  # the inputs of this session's `setup`
         self._has_completed, self._has_passed = launch.session.work_done, False
 
     def prepare(self) -> Ending | None:
+        """Open the worktree, merge in what it needs, run `setup` and finish the brief.
+
+        Returns an ending if the worker cannot start.
+        """
         launch, runtime, orders = self._launch, self._runtime, self._orders
         self._open()
         for remark in PrivateGit(self._tree.git_folder).carry_back():
             self.remark(remark)
         if ref := saving.recover(self._tree, orders.branch, self._secrets):
             self.remark(f"a review or a check was cut short, and what it had changed is in {ref}")
-        self._end_detour()
+        self._return_to_branch()
         conflicts = []
         if still_open := merging.unmerged_files(self._tree.git):
             conflict: Conflict | None = Conflict("the branches", still_open)
@@ -82,7 +86,7 @@ class WorktreeWorkspace(Workspace):
             return failure
         if orders.reads_only:
             self._tree.return_to(self._tree.git.commit("HEAD"))
-            self._show(conflicts)
+            self._brief_reader(conflicts)
         else:
             conflict = conflict or self._merges.hand_over(conflicts)
         if conflict and launch.kind is WorkerKind.SHELL:
@@ -94,16 +98,20 @@ class WorktreeWorkspace(Workspace):
         return None
 
     def _first_setup(self, conflict: Conflict | None) -> Ending | None:
-        """Run `setup` before the worker, who gets to mend a manifest that the branch has broken."""
-        failure = furnish(self._launch, self._runtime, self._tree, self._orders, self.remark)
+        """Run `setup` before the worker starts, and return an ending if it fails.
+
+        If a conflict or the branch's own change to a manifest may be the cause, the worker starts
+        all the same, so that it can fix that.
+        """
+        failure = run_setup(self._launch, self._runtime, self._tree, self._orders, self.remark)
         if failure and failure.outcome is EventType.SPAWN_FAILED:
             is_work = self._launch.session.stage is Stage.WORK
             if conflict or (is_work and manifests_among(self._work().files, self._orders.setup)):
                 self.remark(head(failure.error or "", 300))
-                told = f"{quoted(failure.error or '')}\n\nIt runs again after you complete."
-                self._add_to_brief("Your directory is not set up", told)
+                text = f"{quoted(failure.error or '')}\n\nIt runs again after you complete."
+                self._runtime.add_to_brief("Your directory is not set up", text)
                 return None
-        self._prepared = preparation_of(self._tree, self._orders)
+        self._prepared = setup_inputs(self._tree, self._orders)
         return failure
 
     def _open(self) -> None:
@@ -124,45 +132,48 @@ class WorktreeWorkspace(Workspace):
     def _work(self) -> UnlandedWork:
         return UnlandedWork(self._project, self._orders.branch, self._orders.base)
 
-    def _show(self, conflicts: list[Conflict]) -> None:
-        """Tell a worker that only reads what could not be merged, and a reviewer the diff."""
+    def _brief_reader(self, conflicts: list[Conflict]) -> None:
+        """Add the unmerged branches to a read-only worker's brief, and the diff to a reviewer's."""
         git = self._tree.git
         if conflicts:
-            told = "\n".join(f"- {conflict}" for conflict in conflicts)
-            self._add_to_brief("Branches that are not merged", f"Read these with git:\n{told}")
+            text = "\n".join(f"- {conflict}" for conflict in conflicts)
+            self._runtime.add_to_brief(
+                "Branches that are not merged", f"Read these with git:\n{text}"
+            )
         if self._launch.session.stage is Stage.REVIEW:
             fork = self._work().fork
             patch = quoted(head(differences.patch_between(git, fork, "HEAD"), _LONGEST_PATCH))
-            told = f"`git diff {fork[:12]} HEAD` shows all of it.\n\n{patch or 'It is empty.'}"
-            self._add_to_brief("The diff", told)
+            text = f"`git diff {fork[:12]} HEAD` shows all of it.\n\n{patch or 'It is empty.'}"
+            self._runtime.add_to_brief("The diff", text)
 
     def _finish_brief(self, conflict: Conflict | None) -> None:
+        """Add the section on commits to the brief, and put first any conflict or reset of git."""
         launch, brief = self._launch, Path(self._launch.brief)
         if launch.kind is not WorkerKind.SHELL and not self._orders.reads_only:
-            told = commit_section(self._project, self._orders, self._hooks().names, launch.kind)
-            self._add_to_brief("Your commit", told)
+            text = commit_section(self._project, self._orders, self._hooks().names, launch.kind)
+            self._runtime.add_to_brief("Your commit", text)
         first = []
         if conflict:
             first.append(f"# A conflict to resolve first\n\n{_RESOLVE.format(conflict=conflict)}\n")
         if not self._orders.reads_only and (remark := self._tree.notes.detour):
             self._tree.notes.detour = None
             self._tree.write_notes()
-            if not launch.session.finishes:  # no worker starts only to hear this
+            if not launch.session.finishes:  # no worker is started only to be told this
                 first.append(f"# Git was put back\n\n{_PUT_BACK.format(remark=remark)}\n")
         if first:
-            self.opening = "\n".join(first)
-            brief.write_bytes(f"{self.opening}\n".encode(errors="replace") + brief.read_bytes())
+            self.preface = "\n".join(first)
+            brief.write_bytes(f"{self.preface}\n".encode(errors="replace") + brief.read_bytes())
 
-    def _add_to_brief(self, title: str, text: str) -> None:
-        with open(self._launch.brief, "a", encoding="utf-8", errors="replace") as brief:
-            brief.write(f"\n# {title}\n\n{text}\n")
+    def finish_merges(self, continue_with: Callable[[str], Ending]) -> Ending | None:
+        """Save the completed work and finish its merges. Return an ending if that fails.
 
-    def settle(self, go_on: Callable[[str], Ending]) -> Ending | None:
-        """Git holds one merge at a time, so the worker gets its conflicts one after another."""
+        Git holds one merge at a time, so `continue_with` gives the worker one turn for each
+        conflict.
+        """
         self._has_completed = True
         while not self._orders.reads_only:
-            self._require_whole()
-            if set_aside := self._end_detour():
+            self._require_intact()
+            if set_aside := self._return_to_branch():
                 return Ending(EventType.VERIFY_FAILED, set_aside)
             if marked := merging.files_with_markers(self._tree):
                 return Ending(
@@ -191,7 +202,7 @@ class WorktreeWorkspace(Workspace):
                 return Ending(
                     EventType.CONFLICT, f"{conflict}; resolve that in {self._orders.folder}"
                 )
-            ending = go_on(_RESOLVE.format(conflict=conflict))
+            ending = continue_with(_RESOLVE.format(conflict=conflict))
             if ending.outcome is not EventType.COMPLETED:
                 return ending
         return None
@@ -208,6 +219,7 @@ class WorktreeWorkspace(Workspace):
         return failure
 
     def _held_work(self) -> Ending | None:
+        """Return a failed ending if a part of the work had to be kept off the branch."""
         tree, originals = self._tree, self._project.top / self._orders.prefix
         cause = untracked_files.held_work(tree.git, tree.notes, self._secrets, originals)
         if cause and not self._launch.kind.is_agent:
@@ -218,10 +230,11 @@ class WorktreeWorkspace(Workspace):
         return Ending(EventType.VERIFY_FAILED, cause) if cause else None
 
     def _setup_again(self) -> Ending | None:
+        """Run `setup` again if the worker has changed a manifest or what was installed."""
         is_installed = untracked_files.is_still_installed(self._tree.git, self._tree.notes)
-        if is_installed and self._prepared == preparation_of(self._tree, self._orders):
+        if is_installed and self._prepared == setup_inputs(self._tree, self._orders):
             return None
-        failure = furnish(self._launch, self._runtime, self._tree, self._orders, self.remark)
+        failure = run_setup(self._launch, self._runtime, self._tree, self._orders, self.remark)
         if failure and failure.outcome is EventType.SPAWN_FAILED:
             return failure._replace(outcome=EventType.VERIFY_FAILED)
         return failure
@@ -230,7 +243,7 @@ class WorktreeWorkspace(Workspace):
         return CommitHooks(self._launch, self._runtime, self._tree, self._orders)
 
     def _run_hooks(self) -> Ending | None:
-        """Run the hooks on the card's work. What they mend is committed, as a developer would."""
+        """Run the git hooks on the card's work, and commit any files that they fix."""
         hooks = self._hooks()
         if not hooks.names:
             return None
@@ -265,12 +278,13 @@ class WorktreeWorkspace(Workspace):
         return differences.changes_between(self._project, self._start, self._orders.branch.ref)
 
     def close(self) -> None:
+        """Commit or set aside what the worker left, and record the result in the session."""
         if self._start is None:
             return
-        self._require_whole()
+        self._require_intact()
         tree, orders = self._tree, self._orders
         if not orders.reads_only:
-            self._end_detour()
+            self._return_to_branch()
         if orders.reads_only or merging.unmerged_files(tree.git):
             ref = f"refs/hermit/aside/{self._launch.session.id}"
             if saving.set_aside(tree, self._start, ref, self._message(), self._secrets):
@@ -300,8 +314,11 @@ class WorktreeWorkspace(Workspace):
             if not self._orders.is_reviewed:  # or else its landing does, once it is approved
                 resolutions.remember(project, work.commits, work.tip)
 
-    def _end_detour(self) -> str | None:
-        """Return to the branch if the worktree has left it. Say so if work had to be set aside."""
+    def _return_to_branch(self) -> str | None:
+        """Return the worktree to its branch if it has left it, as in a bisect or a rebase.
+
+        Returns a remark if some of the work had to be set aside for that.
+        """
         ended = saving.end_detour(self._tree, self._orders.branch, self._secrets)
         if ended is None:
             return None
@@ -311,12 +328,14 @@ class WorktreeWorkspace(Workspace):
         self._tree.write_notes()
         return None if has_all else remark
 
-    def _require_whole(self) -> None:
+    def _require_intact(self) -> None:
+        """Refuse to go on if the worktree was removed or damaged."""
         if Worktree.find(self._project, self._tree.git.top) is None:
             cause = f"its worktree {self._orders.folder} was removed or damaged while it ran"
             raise Refusal(f"{cause}; the next attempt starts from the branch's last commit")
 
     def _save(self, *, as_draft: bool = True) -> None:
+        """Commit the worktree's changes to the card's branch, and record what was left out."""
         tree, message = self._tree, self._message()
         branch = self._orders.branch
         if tip := self._project.commit(branch.ref):

@@ -1,4 +1,4 @@
-"""The steps that working in a worktree and landing from one have in common."""
+"""The steps that a session in a worktree and a landing have in common."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ from hermit.system import locks
 
 @contextmanager
 def holding(lock: Path, runtime: SessionRuntime) -> Iterator[int]:
-    """Wait for a lock, unless the session is asked to stop. Yields its descriptor."""
+    """Wait for a lock and hold it, yielding its descriptor. Raises `Stopped` if asked to stop."""
     lock.parent.mkdir(parents=True, exist_ok=True)
     notes = runtime.tool_handler.session.progress
     while (descriptor := locks.acquire(lock, patience=0.2)) is None:
@@ -41,22 +41,25 @@ def holding(lock: Path, runtime: SessionRuntime) -> Iterator[int]:
 
 
 def enter(runtime: SessionRuntime, tree: Worktree, orders: WorktreeOrders) -> None:
-    """From now on the room's processes run in the worktree, and find its code."""
+    """Make the session's later programs run in the worktree, and use the worktree's code."""
     directory = tree.git.top / orders.prefix
     if not directory.is_dir():
         raise Refusal(f"{orders.base} has no folder {orders.prefix}; commit the project first")
     runtime.launcher.enter(tree, directory)
 
 
-def furnish(
+def run_setup(
     launch: Launch,
     runtime: SessionRuntime,
     tree: Worktree,
     orders: WorktreeOrders,
     remark: Callable[[str], None],
 ) -> Ending | None:
-    """Run `copy` and `setup`, unless they have succeeded there with these same manifests."""
-    wanted, project = preparation_of(tree, orders), Repo(Path(orders.project))
+    """Run the project's `copy` and `setup` in a worktree, and return an ending if that fails.
+
+    Both are skipped if they have already succeeded there with the same manifests.
+    """
+    wanted, project = setup_inputs(tree, orders), Repo(Path(orders.project))
     lasts = runtime.launcher.keeps_setup
     if lasts and tree.notes.prepared == wanted and is_still_installed(tree.git, tree.notes):
         return None
@@ -79,8 +82,8 @@ def furnish(
     return failure
 
 
-def preparation_of(tree: Worktree, orders: WorktreeOrders) -> list[str | None]:
-    """Return all that `copy` and `setup` go by. They run again when it changes."""
+def setup_inputs(tree: Worktree, orders: WorktreeOrders) -> list[str | None]:
+    """Return the inputs of `copy` and `setup`. Both run again when these change."""
     manifests = orders.setup and preparation.manifests_digest(tree.git, orders.setup)
     return [orders.setup, *orders.copy, manifests]
 
@@ -91,4 +94,5 @@ def left_behind(tree: Worktree, files: SortedFiles) -> list[str]:
 
 
 def list_not_kept(runtime: SessionRuntime, lines: list[str]) -> None:
+    """Record in the session the files that could not be saved."""
     runtime.tool_handler.update(not_kept=shortened(runtime, lines, most=20))

@@ -1,1 +1,1 @@
-"""Deciding which files and hosts a session may reach."""
+"""Decides which files and hosts a session may reach."""

@@ -1,4 +1,4 @@
-"""What a card's sessions may reach, by its profile, the config and the operator's answers."""
+"""Works out what a card's sessions may reach, from its profile, the config and granted access."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Git's config files, which a worker gets without the logins in them."""
+"""Gives a worker copies of git's config files with the logins removed."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,18 +17,19 @@ _MADE_LATER = ("worktrees", "lfs")
 _DEEPEST_SUBMODULE = 6
 
 
-def walls_without_logins(
-    env: Mapping[str, str], walls: PathRules, workspace: str, folder: Path, granted: Sequence[str]
+def rules_without_logins(
+    env: Mapping[str, str], rules: PathRules, workspace: str, folder: Path, granted: Sequence[str]
 ) -> PathRules:
-    """Return walls that show a copy for each config file of git's that holds a login.
+    """Return path rules that replace each git config file that holds a login with a clean copy.
 
-    The copies go in `folder`. A file that the profile names itself is shown as it is.
+    The copies go in `folder`. A file in `granted`, which the profile names itself, is shown as it
+    is.
     """
     user = user_folder(env)
     waiting = [Path("/etc/gitconfig"), user / ".gitconfig", config_folder(env) / "git/config"]
     own = git_rules.git_folders_of(Path(workspace).resolve())
-    named = map(Path, (*walls.readable, *walls.protected))
-    # Of a repository that the worker may change, the walls name the config.
+    named = map(Path, (*rules.readable, *rules.protected))
+    # Of a repository that the worker may change, the rules name the config.
     folders = {*own, *(path.parent if path.name == "config" else path for path in named)}
     waiting += (file for each in sorted(folders) for file in _configs_in(each))
     seen, replaced = {os.path.realpath(path) for path in granted}, dict[str, str]()
@@ -49,7 +50,7 @@ def walls_without_logins(
                 copy.write_bytes(config_files.config_text(config_files.without_logins(settings)))
                 replaced[str(file)] = str(copy)
     copies = PathRules(protected=tuple(replaced), replaced=replaced)
-    mounts = Mounts(walls + PathRules(readable=tuple(map(str, own))))
+    mounts = Mounts(rules + PathRules(readable=tuple(map(str, own))))
     for file in real(replaced):
         if file.name == "config" and mounts.at(file.parent) is Mount.READ:
             copies += _shown_by_entries(file.parent)
@@ -57,7 +58,7 @@ def walls_without_logins(
 
 
 def _shown_by_entries(folder: Path) -> PathRules:
-    """Return walls that hide a folder, and show what it holds.
+    """Return path rules that hide a folder, and show each of its entries separately.
 
     Git saves its config as a new file, which would end a mount in a folder that is shown whole.
     """

@@ -63,7 +63,7 @@ _COMMENT = re.compile(r"(?:^|\s)[#;].*")
 
 
 def hosts_for(profile: Profile, runs: WorkerKind, env: Mapping[str, str]) -> set[str]:
-    """Return the hosts that a session needs whatever its card. `runs` is the kind that starts."""
+    """Return the hosts that every session of a profile needs. `runs` is the kind that starts."""
     # A script may start any agent, so a cloud that the variables choose counts for every kind.
     hosts = {*REGISTRIES, *(host for each in all_adapters() for host in each.cloud_hosts(env))}
     texts = [value for name, value in env.items() if _NAMES_A_HOST.fullmatch(name)]
@@ -102,7 +102,7 @@ def hosts_of_project(checkout: Path) -> set[str]:
 
 
 def _source_in(name: str) -> str:
-    """Return the pattern of a source of packages in this file, or nothing if it names none."""
+    """Return the pattern that finds package sources in a file of this name, or "" for none."""
     return next((each for files, each in _SOURCES_IN.items() if re.fullmatch(files, name)), "")
 
 
@@ -118,7 +118,7 @@ def _is_another_machine(entry: str) -> bool:
 
 
 def _lines(files: Iterable[Path]) -> Iterator[str]:
-    """Yield the lines of these files that hold an address, and are no comment and no proxy."""
+    """Yield the lines of these files that hold a URL, except comments and proxy settings."""
     for file in files:
         with suppress(OSError):
             for line in file.read_text(encoding="utf-8", errors="replace").splitlines():

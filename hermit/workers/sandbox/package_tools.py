@@ -1,8 +1,8 @@
-"""Folders and settings that let package managers work in the sandbox.
+"""Sets up the folders and settings that let package managers work in the sandbox.
 
-The user's own caches and tool folders hold code that runs outside, so they stay read-only, and a
-worker fills others. `XDG_DATA_HOME` and `XDG_STATE_HOME` are not moved: version managers find the
-user's programs by the one, and Hermit finds its files by the other.
+The user's own caches and tool folders hold code that runs outside the sandbox, so they stay
+read-only, and a worker gets separate ones. `XDG_DATA_HOME` and `XDG_STATE_HOME` are not moved:
+version managers find the user's programs by the first, and Hermit finds its files by the second.
 """
 
 import os
@@ -44,19 +44,19 @@ _REWRITTEN_BY_UV = (
 
 
 def prepare(
-    caches: Path, private: Path, env: Mapping[str, str], walls: PathRules, granted: Sequence[str]
+    caches: Path, private: Path, env: Mapping[str, str], rules: PathRules, granted: Sequence[str]
 ) -> tuple[dict[str, str], PathRules]:
-    """Fill both folders. Returns the variables that lead the tools there, and walls to add.
+    """Set up a session's package caches and config, and return the variables and rules to add.
 
-    `caches` is shared with other cards. `private` is this session's, and is made anew.
-    `granted` are the paths that the profile itself opens.
+    `caches` is shared with other cards. `private` is this session's, and is made anew. `granted`
+    are the paths that the profile itself allows.
     """
     caches.mkdir(parents=True, exist_ok=True)
     remove_folder(private)
     private.mkdir(mode=0o700, parents=True)
-    of_settings = _walls_of_settings(env, private, granted)
+    of_settings = _rules_for_settings(env, private, granted)
     users = {name: _users_folder(name, env) for name in _FOLDERS}
-    closed = (name for name in users if not any(map(users[name].is_relative_to, walls.writable)))
+    closed = (name for name in users if not any(map(users[name].is_relative_to, rules.writable)))
     own = {name: caches / name.lower() for name in closed}
     if cargo := own.get("CARGO_HOME"):  # Cargo keeps its settings with its cache
         for settings in users["CARGO_HOME"].glob("config*"):
@@ -67,7 +67,7 @@ def prepare(
             _offer_pythons(users["UV_PYTHON_INSTALL_DIR"], pythons, private)
 
     config, pnpm = private / "config", (users | own)["PNPM_HOME"]
-    _mirror_config(config_folder(env), config, pnpm / "store", walls + of_settings)
+    _mirror_config(config_folder(env), config, pnpm / "store", rules + of_settings)
     # With XDG_CONFIG_HOME set, Bun looks only there, and would ask the public registry instead.
     if (bunfig := str(user_folder(env) / ".bunfig.toml")) in of_settings.readable:
         with suppress(FileExistsError):
@@ -92,11 +92,12 @@ def prepare(
     copies = of_settings.replaced
     variables |= {name: copies[file] for name, file in named.items() if file in copies}
     # Git's config could switch off the hooks that check the work.
-    own_walls = PathRules(writable=(str(caches), str(config)), protected=(str(config / "git"),))
-    return variables, own_walls + of_settings
+    own_rules = PathRules(writable=(str(caches), str(config)), protected=(str(config / "git"),))
+    return variables, own_rules + of_settings
 
 
 def _users_folder(name: str, env: Mapping[str, str]) -> Path:
+    """Return the user's own folder for a variable such as `CARGO_HOME`."""
     usual, data = _FOLDERS[name], env.get("XDG_DATA_HOME")
     if data and usual.startswith(".local/share/"):
         usual = os.path.join(data, usual.removeprefix(".local/share/"))
@@ -105,7 +106,7 @@ def _users_folder(name: str, env: Mapping[str, str]) -> Path:
 
 @contextmanager
 def _opened(cache: Path) -> Iterator[int]:
-    """Make a folder in `caches` and open it. A worker may swap it for a link at any moment."""
+    """Make a cache folder and yield its descriptor, since a worker may swap it for a link."""
     cache.mkdir(exist_ok=True)
     descriptor = os.open(cache, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
@@ -140,17 +141,17 @@ def _mirror(source: Path, target: Path, copied: Sequence[Path] = ()) -> None:
             (target / entry.name).symlink_to(entry)
 
 
-def _mirror_config(users: Path, config: Path, store: Path, walls: PathRules) -> None:
-    """Make a config folder that shows the user's settings, and takes those that a tool adds."""
+def _mirror_config(users: Path, config: Path, store: Path, rules: PathRules) -> None:
+    """Make a writable config folder with links to the user's settings, so tools can add theirs."""
     (config / "pnpm").mkdir(parents=True)
     # Before version 11, the only variable that pnpm takes for its store makes npm warn.
     of_pnpm, settings = str(users / "pnpm/rc"), b""
     with suppress(OSError):
-        settings = Path(walls.replaced.get(of_pnpm, of_pnpm)).read_bytes()
+        settings = Path(rules.replaced.get(of_pnpm, of_pnpm)).read_bytes()
     (config / "pnpm/rc").write_bytes(settings + os.fsencode(f"\nstore-dir={store}\n"))
     _mirror(users / "git", config / "git")
     # A link to what is hidden would only keep a tool from making its own folder.
-    opened = [Path(each) for each in (*walls.readable, *walls.writable)]
+    opened = [Path(each) for each in (*rules.readable, *rules.writable)]
     shown = [path for path in opened if users in path.parents and os.path.exists(path)]
     shown += users.glob("*") if any(map(users.is_relative_to, opened)) else ()
     for path in sorted(shown):
@@ -160,11 +161,11 @@ def _mirror_config(users: Path, config: Path, store: Path, walls: PathRules) -> 
             if link.is_dir():
                 _mirror(path, link)
             elif not os.path.lexists(link):
-                link.symlink_to(walls.replaced.get(str(path), path))
+                link.symlink_to(rules.replaced.get(str(path), path))
 
 
-def _walls_of_settings(env: Mapping[str, str], folder: Path, granted: Sequence[str]) -> PathRules:
-    """Return walls that show the tools' settings, with a copy for each file that holds a login.
+def _rules_for_settings(env: Mapping[str, str], folder: Path, granted: Sequence[str]) -> PathRules:
+    """Return path rules that show the tools' settings, with a clean copy of any that has a login.
 
     The copies go in `folder`. A file that the profile names itself is shown as it is.
     """

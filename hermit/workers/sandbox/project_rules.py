@@ -1,4 +1,4 @@
-"""What a worker on a project sees of the user's own checkout, and may change of other ones."""
+"""Path rules for what a worker sees of the user's checkout, and may change in other ones."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "requirements.txt")
 
 
 def walls_for_worktree(top: Path) -> PathRules:
-    """Return walls that hide the checkout, but for its git data, hooks and installed packages.
+    """Return path rules that hide the user's checkout, except its git data, hooks and packages.
 
     The worker has the tracked files in its worktree. The others may be anything, such as a
     `.env.production` that is saved while it runs.
@@ -31,8 +31,8 @@ def walls_for_worktree(top: Path) -> PathRules:
     return PathRules(private=(str(top),), readable=tuple(map(str, shown)))
 
 
-def walls_for_directory(top: Path, opened: Sequence[str]) -> PathRules:
-    """Return walls for a directory in a checkout, which hide the rest unless it is in `opened`.
+def rules_for_directory(top: Path, opened: Sequence[str]) -> PathRules:
+    """Return path rules for a directory workspace, which hide its checkout unless it is `opened`.
 
     The supervisor shows the tracked files again, since git would otherwise take them for deleted.
     """
@@ -45,10 +45,10 @@ def _name_in(top: Path, path: Path) -> str:
     return os.path.relpath(os.path.realpath(path), top)
 
 
-def walls_of_repositories(opened: Sequence[Path]) -> PathRules:
-    """Return walls that protect what git would run, in the repositories of writable folders.
+def rules_for_repositories(opened: Sequence[Path]) -> PathRules:
+    """Return path rules that protect the git config and hooks of repositories in writable folders.
 
-    Those are the folders themselves, and what lies one or two levels below.
+    This covers the folders `opened` themselves, and what lies one or two levels below them.
     """
     levels = (
         top.glob(f"{'*/' * depth}{sign}")
@@ -118,7 +118,7 @@ def _hook_files(git: Repo, tracked: Collection[str]) -> Iterator[Path]:
 
 
 def _paths_in(script: Path, top: Path) -> Iterator[Path]:
-    """Yield the files that the words of a script may mean, from its folder or from `top`."""
+    """Yield the files that a script's words may name, relative to its folder or to `top`."""
     with suppress(OSError), open(script, "rb") as file:
         text = os.fsdecode(file.read(_LONGEST_HOOK)).replace(str(top), " ")
         for word in set(re.findall(r"[\w.@+-][\w./@+-]*", text)):

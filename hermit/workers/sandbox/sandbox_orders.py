@@ -1,4 +1,4 @@
-"""A session's orders for the sandbox."""
+"""Builds a session's sandbox orders: the paths and hosts that it may reach, and its environment."""
 
 import os
 import re
@@ -38,11 +38,11 @@ from hermit.workers import skills
 from hermit.workers.invocation import MissingAgent
 from hermit.workers.sandbox import git_logins, known_hosts, package_tools, user_paths
 from hermit.workers.sandbox.project_rules import (
-    walls_for_directory,
+    rules_for_directory,
+    rules_for_repositories,
     walls_for_worktree,
-    walls_of_repositories,
 )
-from hermit.workers.sandbox.toolchains import may_follow, toolchains, walls_of_scripts
+from hermit.workers.sandbox.toolchains import may_follow, rules_for_scripts, toolchains
 from hermit.workers.workspaces import SCRATCH_FOLDERS
 
 # The keys for signing are hidden, and nothing may repack shared objects in the background.
@@ -81,21 +81,21 @@ ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
 
 
 class HomePaths(NamedTuple):
-    """What a sandbox must know of the home, on the machine where the worker runs."""
+    """The paths of a home that a sandbox needs to know, on the machine where the worker runs."""
 
-    outside: Path
+    outside: Path  # the home's state directory
     root: Path
     project: str | None
-    walls: Callable[[Sequence[str]], PathRules]  # around the home, given what the worker may change
+    walls: Callable[[Sequence[str]], PathRules]  # the home's rules, given the writable paths
 
 
 def home_paths(state: HomeState) -> HomePaths:
     home = state.home
-    return HomePaths(home.outside, home.root, state.board.project, partial(_of_home, state))
+    return HomePaths(home.outside, home.root, state.board.project, partial(_home_rules, state))
 
 
 def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: SandboxMode) -> Launch:
-    """Add the sandbox's orders. `profile` is as `card_access` has it for the card.
+    """Return the launch with sandbox orders added. `profile` comes from `profile_for_card`.
 
     Raises `Refusal` if the profile needs a sandbox, and there is none.
     """
@@ -103,27 +103,27 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
         return launch
     try:
         program = confiner_of(profile)
-    except Refusal as lack:
+    except Refusal as refusal:
         if needs_sandbox(profile, mode):
-            raise MissingAgent(f"it needs a sandbox, but {lack}") from None
-        return _remarking(launch, f"it ran without a sandbox, since {lack}")
+            raise MissingAgent(f"it needs a sandbox, but {refusal}") from None
+        return _with_remark(launch, f"it ran without a sandbox, since {refusal}")
     own = Path(launch.brief).parent
-    walls = PathRules(readable=(str(own), launch.socket))
-    walls += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
+    rules = PathRules(readable=(str(own), launch.socket))
+    rules += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
     if program is None:
-        return _remarking(_confined_by_its_cli(launch, walls), ONLY_THE_CLIS)
+        return _with_remark(_confined_by_its_cli(launch, rules), ONLY_THE_CLIS)
     is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
     checkout = None
     if not (is_scratch or launch.remote):
         with suppress(GitFailed):
             if launch.worktree:
-                walls += walls_for_worktree(Path(launch.worktree.project))
+                rules += walls_for_worktree(Path(launch.worktree.project))
             elif top := _checkout_around(launch):
-                walls += walls_for_directory(top, opened_by(of_home, profile, launch.env))
-                checkout = str(top) if str(top) in walls.hidden else None
+                rules += rules_for_directory(top, opened_by(of_home, profile, launch.env))
+                checkout = str(top) if str(top) in rules.hidden else None
     caches = _caches_for(launch, is_scratch=is_scratch)
     orders, env = orders_for(
-        of_home, program, walls, profile, launch.kind, launch.env, own, launch.workspace, caches
+        of_home, program, rules, profile, launch.kind, launch.env, own, launch.workspace, caches
     )
     orders = replace(orders, in_checkout=not is_scratch, checkout=checkout)
     if launch.kind.is_agent and (conversation := launch.session.conversation):
@@ -168,7 +168,7 @@ def _caches_for(launch: Launch, *, is_scratch: bool) -> str:
 
 def opened_by(of_home: HomePaths, profile: Profile, env: Mapping[str, str]) -> tuple[str, ...]:
     """Return the paths that a profile makes writable or readable."""
-    return _places(of_home, env, (*profile.writable, *profile.readable))
+    return _absolute_paths(of_home, env, (*profile.writable, *profile.readable))
 
 
 def needs_sandbox(profile: Profile, mode: SandboxMode) -> bool:
@@ -184,35 +184,38 @@ def confiner_of(profile: Profile) -> str | None:
     if sys.platform != "darwin":
         try:
             return bubblewrap.find_working()
-        except Refusal as lack:
-            cause, _, fix = str(lack).rpartition("; ")
+        except Refusal as refusal:
+            cause, _, fix = str(refusal).rpartition("; ")
         from hermit.supervisor.sandbox.landlock import landlock
 
         try:
             return landlock.find_working()
-        except Refusal as lack:
-            raise Refusal(f"{cause}, and {lack}; {fix}, or set `sandbox: off`") from None
+        except Refusal as refusal:
+            raise Refusal(f"{cause}, and {refusal}; {fix}, or set `sandbox: off`") from None
     if not profile.kind.is_agent:
         raise Refusal(f"{ONLY_THE_CLIS}; set `sandbox: off` in this profile")
     return None
 
 
-def _remarking(launch: Launch, remark: str) -> Launch:
+def _with_remark(launch: Launch, remark: str) -> Launch:
     remarks = (*launch.session.remarks, remark)
     return replace(launch, session=replace(launch.session, remarks=remarks))
 
 
-def _confined_by_its_cli(launch: Launch, walls: PathRules) -> Launch:
+def _confined_by_its_cli(launch: Launch, rules: PathRules) -> Launch:
     adapter = adapter_if_agent(launch.kind)
-    return adapter.confined_by_itself(launch, walls) if adapter else launch
+    return adapter.confined_by_itself(launch, rules) if adapter else launch
 
 
 def walls_of(
     of_home: HomePaths, profile: Profile, runs: WorkerKind, env: Mapping[str, str], workspace: str
 ) -> PathRules:
-    """`runs` is the kind that is started. For a landing it is not the profile's."""
-    writable = _places(of_home, env, profile.writable)
-    readable = _places(of_home, env, profile.readable)
+    """Return the basic path rules for a worker, which cover the user's files, the home and Hermit.
+
+    `runs` is the kind of worker that is started. For a landing it is not the profile's kind.
+    """
+    writable = _absolute_paths(of_home, env, profile.writable)
+    readable = _absolute_paths(of_home, env, profile.readable)
     for path in writable:
         if not os.path.exists(path):
             raise Refusal(f"`writable` names {path}, which is not there; make it, or remove that")
@@ -220,7 +223,7 @@ def walls_of(
     require_fixed("readable", readable, (workspace, *writable))
     # The workspace is shown anyway, and the worker could put a link in the place of these.
     readable = tuple(path for path in readable if not _is_in(path, Path(workspace).resolve()))
-    users = user_paths.walls(env)
+    users = user_paths.user_rules(env)
     for kind in AGENT_KINDS:
         if kind is not runs:
             folder = adapter_for(kind).own_folder(env)
@@ -229,24 +232,28 @@ def walls_of(
             )
     granted = real(writable + readable)
     hidden = (path for path in users.hidden if Path(os.path.realpath(path)) not in granted)
-    walls = replace(users, hidden=tuple(hidden)) + PathRules(writable=writable, readable=readable)
-    walls += walls_of_repositories(real(writable))
+    rules = replace(users, hidden=tuple(hidden)) + PathRules(writable=writable, readable=readable)
+    rules += rules_for_repositories(real(writable))
     # Git ignores it, so a hook that was put there would not show in a diff.
-    walls += PathRules(protected=(f"{workspace}/.claude/settings.local.json",))
+    rules += PathRules(protected=(f"{workspace}/.claude/settings.local.json",))
     if runs.is_agent and sys.platform != "darwin":
-        walls += adapter_for(runs).own_folder(env).walls(workspace)
+        rules += adapter_for(runs).own_folder(env).path_rules(workspace)
         above = (folder / name for folder in Path(workspace).parents for name in _INSTRUCTIONS)
-        walls += PathRules(readable=tuple(str(file) for file in above if file.is_file()))
-    return walls + of_home.walls((workspace, *writable)) + _of_hermit(of_home.outside, workspace)
+        rules += PathRules(readable=tuple(str(file) for file in above if file.is_file()))
+    return rules + of_home.walls((workspace, *writable)) + _hermit_rules(of_home.outside, workspace)
 
 
-def _places(of_home: HomePaths, env: Mapping[str, str], typed: Sequence[str]) -> tuple[str, ...]:
+def _absolute_paths(
+    of_home: HomePaths, env: Mapping[str, str], typed: Sequence[str]
+) -> tuple[str, ...]:
+    """Return a setting's paths as absolute ones. A relative one starts at the project or home."""
     start, user = of_home.project or of_home.root, user_paths.user_folder(env)
     paths = (f"{user}{each[1:]}" if each.partition("/")[0] == "~" else each for each in typed)
     return tuple(os.path.normpath(os.path.join(start, path)) for path in paths)
 
 
-def _of_home(state: HomeState, writable: Sequence[str]) -> PathRules:
+def _home_rules(state: HomeState, writable: Sequence[str]) -> PathRules:
+    """Return path rules that keep the home's records read-only, and hide its secrets."""
     home, project = state.home, state.board.project
     protected = [home.root / name for name in ("board", "state", "schemas", "tasks.py")]
     protected += [home.git.directory / "hermit", home.git.common / "config"]
@@ -288,8 +295,11 @@ def _is_in(path: str, folder: Path) -> bool:
     return Path(path).resolve().is_relative_to(folder)
 
 
-def _of_hermit(outside: Path, workspace: str) -> PathRules:
-    """Its own code, and every session's folders and sockets, also those of other homes."""
+def _hermit_rules(outside: Path, workspace: str) -> PathRules:
+    """Return path rules that protect Hermit's code, and hide all sessions' folders and sockets.
+
+    That includes the sessions of other homes.
+    """
     code = [os.path.dirname(hermit.__file__)]
     if sys.prefix != sys.base_prefix:
         code.append(sys.prefix)
@@ -306,7 +316,7 @@ def _of_hermit(outside: Path, workspace: str) -> PathRules:
 def orders_for(
     of_home: HomePaths,
     program: str,
-    walls: PathRules,
+    rules: PathRules,
     profile: Profile,
     runs: WorkerKind,
     env: Mapping[str, str],
@@ -314,18 +324,22 @@ def orders_for(
     workspace: str,
     caches_name: str = PROJECT_CACHES,
 ) -> tuple[SandboxOrders, dict[str, str]]:
-    """Return the orders, and the environment for the inside. `folder` is the session's own."""
+    """Return the sandbox's orders and the worker's environment. `folder` is the session's own."""
     caches, private = of_home.outside / "caches" / caches_name, folder / "sandbox"
     inside = {**env, "PATH": user_paths.reachable(env["PATH"])}
     granted = opened_by(of_home, profile, env)
-    for_tools, of_tools = package_tools.prepare(caches, private, inside, walls, granted)
+    for_tools, of_tools = package_tools.prepare(caches, private, inside, rules, granted)
     # A worker changes the project by landing its work.
-    places = (workspace, of_home.project or workspace, *_places(of_home, env, profile.writable))
-    walls += _of_programs(profile, runs, inside, walls.private, real(places))
+    places = (
+        workspace,
+        of_home.project or workspace,
+        *_absolute_paths(of_home, env, profile.writable),
+    )
+    rules += _program_rules(profile, runs, inside, rules.private, real(places))
     if runs.is_agent:
-        walls += adapter_for(runs).path_rules(env, private)
+        rules += adapter_for(runs).path_rules(env, private)
     inside |= for_tools
-    walls += of_tools + git_logins.walls_without_logins(env, walls, workspace, private, granted)
+    rules += of_tools + git_logins.rules_without_logins(env, rules, workspace, private, granted)
     inside["TMPDIR"] = str(TEMP)
     inside["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # a checkout is shown in several mounts
     place = int(env["GIT_CONFIG_COUNT"]) if env.get("GIT_CONFIG_COUNT", "").isdecimal() else 0
@@ -334,30 +348,30 @@ def orders_for(
     inside["GIT_CONFIG_COUNT"] = str(place + len(_GIT))
 
     orders = SandboxOrders(
-        writable=walls.writable,
-        protected=walls.protected,
-        private=walls.private,
-        hidden=walls.hidden,
-        readable=walls.readable,
-        throwaway=(*walls.throwaway, "/var/tmp"),
-        replaced=walls.replaced,
+        writable=rules.writable,
+        protected=rules.protected,
+        private=rules.private,
+        hidden=rules.hidden,
+        readable=rules.readable,
+        throwaway=(*rules.throwaway, "/var/tmp"),
+        replaced=rules.replaced,
         program=program,
         folder=str(private),
-        opened=_places(of_home, env, profile.writable),
+        opened=_absolute_paths(of_home, env, profile.writable),
         network=_network_orders(profile, runs, env),
         cli=adapter_for(runs).own_folder(env).place() if runs.is_agent else None,
     )
     return orders, inside
 
 
-def _of_programs(
+def _program_rules(
     profile: Profile,
     runs: WorkerKind,
     env: Mapping[str, str],
     private: Sequence[str],
     changeable: Sequence[Path],
 ) -> PathRules:
-    """Return walls that show a worker's programs, and the files that its settings name."""
+    """Return path rules that show a worker's programs, and the files that its settings name."""
     commands, variables = [list(profile.command)], list(env.items())
     if adapter := adapter_if_agent(runs):
         for server in adapter.mcp_servers(profile, env).values():
@@ -371,14 +385,15 @@ def _of_programs(
     named = [*(part for value in values for part in value.split(":")), *chain(*commands)]
     named += map(str, adapter.linked_paths(profile, env) if adapter else ())
     shared = user_paths.shared_folders(env)
-    walls = PathRules(readable=tuple(sorted(toolchains(env, named, shared, changeable))))
+    rules = PathRules(readable=tuple(sorted(toolchains(env, named, shared, changeable))))
     commands = [[word for word in each if may_follow(word, changeable)] for each in commands]
-    return walls + walls_of_scripts(commands, [*shared, *real(private)])
+    return rules + rules_for_scripts(commands, [*shared, *real(private)])
 
 
 def _network_orders(
     profile: Profile, runs: WorkerKind, env: Mapping[str, str]
 ) -> NetworkOrders | None:
+    """Return the hosts and proxies for a session's network, or None if the network is open."""
     if profile.network is NetworkMode.OPEN:
         return None
     # Hermit's proxy logs in to the user's, so that login stays outside the sandbox.

@@ -1,4 +1,4 @@
-"""The user's settings for package managers, which a worker gets without the logins in them."""
+"""Finds the user's settings for package managers, and removes the logins from a worker's copy."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Finding the folders that a worker's programs need, outside the system's own.
+"""Finds the folders that a worker's programs need, outside the system's own.
 
 A program on the PATH may be a link into a version manager's folder, and looks for its libraries
 beside itself. The folder above a `bin` may also be one where the user keeps anything, so it is
@@ -40,10 +40,10 @@ def toolchains(
     shared: Collection[Path],
     changeable: Collection[Path],
 ) -> set[str]:
-    """Return what a worker with this environment must see to run its PATH, `programs` and Hermit.
+    """Return the paths that a worker must see to run its PATH, `programs` and Hermit.
 
-    `shared` are folders, such as the user's own, that are never shown whole. `changeable` is as
-    for `may_follow`.
+    `shared` are folders, such as the user's home folder, that are never shown whole. `changeable`
+    are the folders that a worker can change.
     """
     user = Path(env.get("HOME") or Path.home())
     data = Path(env.get("XDG_DATA_HOME") or user / ".local/share")
@@ -88,7 +88,7 @@ def _links_out_of(folder: Path) -> list[Path]:
 
 
 def _installation(folder: Path) -> Iterator[Path]:
-    """Yield what the programs in a folder need of the folder above, and of what it builds on."""
+    """Yield the paths that the programs in a `bin` folder need, such as the `lib` beside it."""
     if "node_modules" in folder.parts:
         yield Path(*folder.parts[: folder.parts.index("node_modules") + 1])
     if folder.name not in ("bin", "sbin", "shims"):
@@ -102,7 +102,7 @@ def _installation(folder: Path) -> Iterator[Path]:
 
 
 def python_behind(venv: Path) -> Iterator[Path]:
-    """Yield what a folder needs of the Python that it builds on, if it is a virtual environment."""
+    """Yield the paths of the Python that a virtual environment uses, if the folder is one."""
     if (venv / "pyvenv.cfg").exists() and (python := venv / "bin/python").is_symlink():
         yield python  # for the links on its way
         top = python.resolve().parent.parent
@@ -110,8 +110,8 @@ def python_behind(venv: Path) -> Iterator[Path]:
         yield from (top / part for part in _PARTS_OF_A_PREFIX if part != "share")
 
 
-def walls_of_scripts(commands: Iterable[list[str]], shared: Collection[Path]) -> PathRules:
-    """Return walls that show the files beside each script in these command lines.
+def rules_for_scripts(commands: Iterable[list[str]], shared: Collection[Path]) -> PathRules:
+    """Return path rules that show the files beside each script in these command lines.
 
     That is its package or else its folder, without the env files. Where that would show one of
     `shared`, it is only the scripts of the same kind beside it.

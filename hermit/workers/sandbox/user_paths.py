@@ -1,4 +1,4 @@
-"""The user's own places, as a sandbox treats them: what is private, and what tools need."""
+"""Lists which of the user's paths a sandbox hides, and which it shows because tools need them."""
 
 import os
 import re
@@ -60,7 +60,7 @@ def config_folder(env: Mapping[str, str]) -> Path:
 
 
 def shared_folders(env: Mapping[str, str]) -> list[Path]:
-    """Return the folders that hold so much of the user's that only a setting may show one whole."""
+    """Return broad folders such as ~/Documents, which are shown whole only if a setting says so."""
     users = {user_folder(env), user_folder(os.environ)}
     moved = (Path(value) for name, value in env.items() if re.fullmatch("XDG_.*_HOME", name))
     places = (*(user / name for user in users for name in _SHARED), *moved)
@@ -80,8 +80,8 @@ def _plain_settings(env: Mapping[str, str]) -> list[str]:
     return list(map(str, shown))
 
 
-def walls(env: Mapping[str, str]) -> PathRules:
-    """Return walls that hide the user's files, but for the settings of tools.
+def user_rules(env: Mapping[str, str]) -> PathRules:
+    """Return path rules that hide the user's files, except the settings of tools.
 
     Credentials stay hidden, and the files that run later stay protected, even where a profile opens
     the user's whole folder.
@@ -107,6 +107,9 @@ def walls(env: Mapping[str, str]) -> PathRules:
 
 
 def reachable(path: str) -> str:
-    """A PATH without detours through a hidden folder. Version managers keep links in /run/user."""
+    """Return a PATH with the entries that lead through a hidden folder resolved.
+
+    Version managers keep links in /run/user, which the sandbox hides.
+    """
     folders = path.split(os.pathsep)
     return os.pathsep.join(os.path.realpath(f) if f.startswith(_SERVICES) else f for f in folders)

@@ -193,10 +193,10 @@ def test_a_login_is_kept_in_step_and_no_other_file_gets_in(tmp_path):
     login = LoginCopy(str(real), str(copy))
     for changed, follows, token in ((copy, real, 2), (real, copy, 3)):
         save(changed, {"token": token})
-        login.step()
+        login.sync()
         assert json.loads(follows.read_text()) == {"token": token}
     copy.unlink()
     copy.symlink_to(other)
-    login.step()
+    login.sync()
 
     assert json.loads(real.read_text()) == {"token": 3}

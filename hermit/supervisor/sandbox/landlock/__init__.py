@@ -1,1 +1,1 @@
-"""Confining programs with Landlock, where bubblewrap does not work."""
+"""Confines programs with Landlock, on machines where bubblewrap does not work."""

@@ -1,8 +1,8 @@
-"""Answering the calls that Landlock cannot judge: `connect`, `listen`, `chmod` and signals.
+"""The broker, which decides the calls that Landlock cannot: `connect`, `listen`, `chmod`, signals.
 
-The broker is the confined program's parent, and is not confined. It makes a call itself, on its
-own copy of the arguments, since a program could change them after they were checked. Only a signal
-is left to the kernel: its target is a plain number.
+The broker is the confined program's parent, and is not confined. It makes a call itself, on its own
+copy of the arguments, since a program could change them after they were checked. Only a signal is
+left to the kernel: its target is a plain number.
 
 The broker also stands in for two kinds of mount. It shows one file for another, to a program that
 opens it with no flags, as git does. And it keeps a read-only file in a writable folder from being
@@ -65,11 +65,13 @@ class _Call:
         return ctypes.c_int(self._arguments[argument]).value
 
     def memory(self, argument: int, length: int) -> bytes:
+        """Read bytes from the thread's memory, at the address that an argument holds."""
         with open(f"/proc/{self.thread}/mem", "rb", buffering=0) as memory:
             self._require_waiting()
             return os.pread(memory.fileno(), length, self._arguments[argument])
 
     def path(self, argument: int) -> bytes:
+        """Read the path that an argument points to."""
         path, is_whole, _ = self.memory(argument, _LONGEST_PATH).partition(b"\0")
         if not (path and is_whole):
             raise _error(errno.ENAMETOOLONG if path else errno.ENOENT)
@@ -99,7 +101,7 @@ class _Call:
 
     @contextmanager
     def file(self, path: bytes, folder: int = _CURRENT_FOLDER) -> Iterator[str]:
-        """Yield a name that keeps leading to the file which the thread means by a path."""
+        """Open the file that the thread means by a path, and yield a stable name for it."""
         own = f"/proc/{self.thread}".encode()
         start = own + (b"/cwd" if folder == _CURRENT_FOLDER else b"/fd/%d" % folder)
         if path.startswith(b"/proc/self/"):
@@ -117,7 +119,7 @@ def _closing(descriptor: int) -> Iterator[int]:
 
 
 class Broker:
-    """Judges the calls of one program and of all that it starts.
+    """Decides the system calls that seccomp passes on, for one program and all that it starts.
 
     `writable` are the paths that it may change, and `sockets` the others that it may connect to.
     `ports` maps each loopback port that it may ask for to the real one, and is None for an open
@@ -175,6 +177,7 @@ class Broker:
             _respond(*task)
 
     def _signal(self, call: _Call) -> int:
+        """Let a signal through only if its target is a confined process."""
         target = call.integer(0)
         if target < -1:  # a group lies within one session, and the program began its own
             if not any(_group_of(pid) == -target for pid in descendants()):
@@ -195,7 +198,7 @@ class Broker:
         return self._kept is not None and os.path.samestat(status, self._kept)
 
     def _open(self, call: _Call, folder: int, path_at: int) -> int | None:
-        """Give the program a file's stand-in. Any other call goes on, and Landlock judges it."""
+        """Open a replaced file's substitute for the program. Leave any other `open` to Landlock."""
         with suppress(OSError, OverflowError), call.file(call.path(path_at), folder) as file:
             if shown := self._replaced.get(os.readlink(file)):
                 with _closing(os.open(shown, os.O_RDONLY)) as descriptor:
@@ -232,6 +235,7 @@ class Broker:
             yield entry + path[len(bare) :]
 
     def _listen(self, call: _Call) -> None:
+        """Make a socket listen, only on loopback if the network is limited, and remember it."""
         with call.socket() as server:
             is_closed_network = self._ports is not None and server.family != socket.AF_UNIX
             if is_closed_network and not server.getsockopt(
@@ -262,7 +266,7 @@ class Broker:
         seccomp.system_call(self._numbers["connect"], client.fileno(), address, len(address))
 
     def _allowed(self, address: bytes) -> bytes:
-        """Return the internet address to use for the one that was asked for."""
+        """Return the internet address to connect to for the one asked for, or raise `OSError`."""
         if self._ports is None:
             return address
         family, port = struct.unpack_from("H", address)[0], int.from_bytes(address[2:4], "big")
@@ -285,6 +289,7 @@ class Broker:
 
 
 def _respond(listener: int, call: _Call, handler: Callable[[_Call], int | None]) -> None:
+    """Run a call's handler, and send its result or its error back to the waiting thread."""
     flags, failure = 0, 0
     try:
         flags = handler(call) or 0

@@ -1,4 +1,4 @@
-"""Landlock's rules for a set of walls, and whether it works on this machine.
+"""Turns path rules into Landlock's rules, and tests whether Landlock works on this machine.
 
 Landlock mounts nothing and only allows. So a folder with a hidden part has its other entries
 allowed one by one, the CLI gets a copy of its folder, and what would have to be protected inside a
@@ -26,33 +26,33 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 @cache  # only a success is remembered
 def find_working() -> str:
-    """Return its name. Raises `Refusal` if Landlock cannot confine a program here."""
+    """Return the name that stands for Landlock. Raises `Refusal` if it does not work here."""
     command = python_command("hermit.supervisor.sandbox.landlock.start", stdlib_only=True)
     if failure := failure_of(command):
         raise Refusal(f"Landlock does not work here ({failure})")
     return LANDLOCK
 
 
-def mounts_for(walls: PathRules, cli: CliPlace | None) -> Mounts:
+def mounts_for(rules: PathRules, cli: CliPlace | None) -> Mounts:
     """Return the mounts without the CLI's own folder, of which the program gets a copy."""
     if cli is None:
-        return Mounts(walls)
-    others = tuple(path for path in walls.writable if path != cli.folder)
-    return Mounts(replace(walls, writable=others, hidden=(*walls.hidden, cli.folder)))
+        return Mounts(rules)
+    others = tuple(path for path in rules.writable if path != cli.folder)
+    return Mounts(replace(rules, writable=others, hidden=(*rules.hidden, cli.folder)))
 
 
 def plan_for(
-    walls: PathRules,
+    rules: PathRules,
     mounts: Mounts,
     cli: CliPlace | None,
     directory: str,
     folder: Path,
     repaired: Collection[Path],
 ) -> LandlockPlan:
-    """Return the plan for one program, and make what it needs in the session's `folder`.
+    """Return the plan that confines one program, and make what it needs in the session's `folder`.
 
-    `repaired` are protected paths that the caller sees to. Raises `OSError` if any other
-    cannot be protected.
+    `repaired` are the protected paths that the caller protects by other means. Raises `OSError` if
+    any other path cannot be protected.
     """
     for path, mount in sorted(mounts.by_path.items()):
         is_exposed = mount is not Mount.WRITE and mounts.at(path.parent) is Mount.WRITE
@@ -66,19 +66,19 @@ def plan_for(
     rights |= {temp: WRITE, "/proc": READ}
     rights.setdefault(os.path.realpath(PACKAGE_PARENT), LIST)  # or Python would not find Hermit
     # Such as the home's `state/`, which the reading commands of `hermit` list.
-    holders = {path.parent for path in real(walls.readable)} & set(real(walls.hidden))
+    holders = {path.parent for path in real(rules.readable)} & set(real(rules.hidden))
     rights = dict.fromkeys(map(str, holders), LIST) | rights
     rights.setdefault("/dev/shm", WRITE & ~LIST)  # Python's and Chromium's locks need it
     plan = LandlockPlan(
         directory=directory,
         rights=rights,
-        sockets=[str(path) for path in real(walls.readable) if path.is_socket()],
+        sockets=[str(path) for path in real(rules.readable) if path.is_socket()],
         variables={"TMPDIR": temp, "CLAUDE_CODE_TMPDIR": temp},
         login=None,
         replaced={str(file): str(shown) for file, shown in mounts.replaced.items()},
     )
     # A shell complains of a start-up file that it may not read, and not of an empty one.
-    start_up = (path for path in walls.protected if os.path.basename(path) in SHELL_FILES)
+    start_up = (path for path in rules.protected if os.path.basename(path) in SHELL_FILES)
     plan["replaced"] |= {str(file): os.devnull for file in real(start_up) if not mounts.shows(file)}
     if cli:
         _copy_cli_folder(cli, mounts, folder.resolve() / "cli", plan)
@@ -86,13 +86,13 @@ def plan_for(
 
 
 def allow_reading(plan: LandlockPlan, files: Iterable[Path]) -> None:
-    """Let the program read these files, but for any that has become a folder or a link."""
+    """Let the program read these files, except any that has become a folder or a link."""
     plain = (str(file) for file in files if os.path.isfile(file) and not os.path.islink(file))
     plan["rights"] |= {file: READ for file in plain if file not in plan["replaced"]}
 
 
-def renew(folder: Path, original: Path) -> None:
-    """Give a folder back the content that it had at the first call, which `original` keeps."""
+def reset_folder(folder: Path, original: Path) -> None:
+    """Reset a folder to the content that it had at the first call, which is kept in `original`."""
     if not original.exists():
         shutil.copytree(folder, original, symlinks=True)
         return
@@ -101,6 +101,7 @@ def renew(folder: Path, original: Path) -> None:
 
 
 def _rights(mounts: Mounts) -> Iterator[tuple[str, int]]:
+    """Yield each path that Landlock must allow, with its rights, so as to match the mounts."""
     closed = {path for path in mounts.by_path if not mounts.shows(path)}
     closed |= {*mounts.replaced, Path("/dev")}
     divided = {parent for path in closed for parent in path.parents}
@@ -122,7 +123,7 @@ def _rights(mounts: Mounts) -> Iterator[tuple[str, int]]:
 
 
 def _copy_cli_folder(cli: CliPlace, mounts: Mounts, copy: Path, plan: LandlockPlan) -> None:
-    """Make the CLI a folder of links to what it may see of the user's, and add it to `plan`."""
+    """Give the agent's CLI a folder of links to the visible parts of the user's CLI folder."""
     users = Path(cli.folder).resolve()
     remove_folder(copy)
     copy.mkdir(mode=0o700)

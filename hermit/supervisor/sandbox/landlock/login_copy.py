@@ -1,6 +1,6 @@
-"""Keeping a confined CLI's copy of its login in step with the user's, in both directions.
+"""Keeps a confined CLI's copy of its login in sync with the user's, in both directions.
 
-A renewal makes the old login useless, so each side must get the other's at once.
+Renewing a login makes the old one useless, so each side must get the other's at once.
 """
 
 import json
@@ -15,31 +15,32 @@ _MOST_BYTES = 1_000_000
 
 
 class LoginCopy:
-    """Makes the copy. The folder that holds it is the program's to change."""
+    """A copy of the user's login file, in a folder that the confined program may change."""
 
     def __init__(self, real: str, copy: str) -> None:
         self._real, self._copy = os.path.realpath(real), copy
-        self._agreed: bytes | None = None
+        self._last_synced: bytes | None = None
         self._lock = threading.Lock()
-        self.step()
+        self.sync()
 
-    def keep_in_step(self) -> None:
+    def sync_forever(self) -> None:
+        """Sync the two files several times a second, for ever."""
         while True:
             time.sleep(_INTERVAL)
-            self.step()
+            self.sync()
 
-    def step(self) -> None:
-        """Pass on whichever side has changed. If both have, the user's holds."""
-        with self._lock, suppress(OSError):  # the next step tries again
+    def sync(self) -> None:
+        """Copy whichever file has changed over the other. If both have, the user's wins."""
+        with self._lock, suppress(OSError):  # the next call tries again
             if (real := _read(self._real)) is None:
                 return  # the user has logged out, or the file is being written
-            if real != self._agreed:
+            if real != self._last_synced:
                 _replace(self._copy, real)
-                self._agreed = real
+                self._last_synced = real
             elif (copy := _read(self._copy)) not in (None, real):
                 assert copy
                 _replace(self._real, copy)
-                self._agreed = copy
+                self._last_synced = copy
 
 
 def _read(path: str) -> bytes | None:

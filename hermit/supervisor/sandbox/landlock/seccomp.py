@@ -1,4 +1,4 @@
-"""The system call filter that closes what Landlock leaves open.
+"""The seccomp filter, which restricts the system calls that Landlock does not cover.
 
 It refuses some calls, and passes those that need a judgement to `broker.py`. It uses only the
 standard library, since the sandbox's first program loads it.
@@ -132,18 +132,19 @@ def install(*, allows_udp: bool, replaces_files: bool, keeps_a_file: bool) -> in
 
 
 def _program(allows_udp: bool, replaces_files: bool, keeps_a_file: bool) -> list[Instruction]:
-    known, absent = numbers(), _answer(_ERRNO | errno.ENOSYS)
+    """Return the filter as a list of BPF instructions."""
+    known, absent = numbers(), _return(_ERRNO | errno.ENOSYS)
     # A Unix datagram socket can send to any path without connecting.
-    streams = _when(1, (socket.SOCK_STREAM, socket.SOCK_SEQPACKET), _answer(_ALLOW), mask=0xF)
-    internet = _when(2, (0, socket.IPPROTO_TCP), _when(1, (1,), _answer(_ALLOW), mask=0xF))
+    streams = _when(1, (socket.SOCK_STREAM, socket.SOCK_SEQPACKET), _return(_ALLOW), mask=0xF)
+    internet = _when(2, (0, socket.IPPROTO_TCP), _when(1, (1,), _return(_ALLOW), mask=0xF))
     if allows_udp:
-        internet += _when(1, (socket.SOCK_DGRAM,), _answer(_ALLOW), mask=0xF)
-    refuse = _answer(_REFUSE)
+        internet += _when(1, (socket.SOCK_DGRAM,), _return(_ALLOW), mask=0xF)
+    refuse = _return(_REFUSE)
     bodies = {
         "socket": [
             *_when(0, (socket.AF_UNIX,), streams),
             *_when(0, (socket.AF_INET, socket.AF_INET6), internet),
-            *_when(0, (_NETLINK,), _when(2, (0,), _answer(_ALLOW))),  # lists the interfaces
+            *_when(0, (_NETLINK,), _when(2, (0,), _return(_ALLOW))),  # lists the interfaces
             *refuse,
         ],
         "socketpair": [*_when(0, (socket.AF_UNIX,), streams), *refuse],
@@ -155,15 +156,15 @@ def _program(allows_udp: bool, replaces_files: bool, keeps_a_file: bool) -> list
         "seccomp": _refusing_flag(1, _NEW_LISTENER),
         "fcntl": _when(1, _SET_OWNER_FCNTLS, refuse),
         "ioctl": _when(1, _REFUSED_IOCTLS, refuse),
-        "prlimit64": [*_when(0, (0,), _answer(_ALLOW)), *refuse],  # a limit can end a process
+        "prlimit64": [*_when(0, (0,), _return(_ALLOW)), *refuse],  # a limit can end a process
         # It seems to succeed. The broker could not read the calls of such a process.
-        "prctl": _when(0, (_SET_DUMPABLE,), _answer(_ERRNO)),
-        **{name: _answer(_NOTIFY) for name in _BROKERED if name in known},
+        "prctl": _when(0, (_SET_DUMPABLE,), _return(_ERRNO)),
+        **{name: _return(_NOTIFY) for name in _BROKERED if name in known},
         **{name: absent for name in known if name.startswith(_ABSENT)},
         # An access list is an extended attribute, and would do what `chmod` does.
-        **{name: _answer(_ERRNO | errno.ENOTSUP) for name in known if "xattr" in name},
+        **{name: _return(_ERRNO | errno.ENOTSUP) for name in known if "xattr" in name},
     }
-    notify = _answer(_NOTIFY)
+    notify = _return(_NOTIFY)
     if replaces_files:  # git and the shells read with no flag, and most other programs with one
         flags = 0xFFFFFFFF & ~_LARGE_FILE[os.uname().machine]
         opening = {name: at for name, at in (("open", 1), ("openat", 2)) if name in known}
@@ -174,11 +175,11 @@ def _program(allows_udp: bool, replaces_files: bool, keeps_a_file: bool) -> list
     program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _MACHINES[os.uname().machine][1]), *absent]
     program += [(_LOAD, 0, 0, 0), (_IF_AT_LEAST, 0, 1, _X32_CALLS), *absent]
     for name, body in bodies.items():
-        program += [(_IF_EQUAL, 0, len(body) + 1, known[name]), *body, *_answer(_ALLOW)]
-    return program + _answer(_ALLOW)
+        program += [(_IF_EQUAL, 0, len(body) + 1, known[name]), *body, *_return(_ALLOW)]
+    return program + _return(_ALLOW)
 
 
-def _answer(action: int) -> list[Instruction]:
+def _return(action: int) -> list[Instruction]:
     return [(_RETURN, 0, 0, action)]
 
 
@@ -197,4 +198,4 @@ def _when(
 
 
 def _refusing_flag(argument: int, flag: int) -> list[Instruction]:
-    return [_load(argument), (_IF_ANY_BIT, 0, 1, flag), *_answer(_REFUSE)]
+    return [_load(argument), (_IF_ANY_BIT, 0, 1, flag), *_return(_REFUSE)]

@@ -1,6 +1,7 @@
-"""Starting a program under Landlock and seccomp, from the sandbox's first program.
+"""Starts a program under Landlock and seccomp.
 
-That first program stays outside as the broker. This uses only the standard library.
+This runs in the sandbox's first program (`inside.py`), which stays unconfined and acts as the
+broker. It uses only the standard library.
 """
 
 import errno
@@ -29,7 +30,7 @@ _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS, _CAPABILITIES_VERSION = 36, 38, 0x20080
 
 
 class LandlockPlan(TypedDict):
-    """How to confine one program. The supervisor makes it."""
+    """The description of how to confine one program, which the supervisor makes and sends."""
 
     directory: str
     rights: dict[str, int]  # by path, for all that lies below it
@@ -41,7 +42,11 @@ class LandlockPlan(TypedDict):
 
 
 class LandlockedProgram:
-    """A confined program. `ports` is as `Broker` takes it."""
+    """A program that runs under Landlock, with this process as its broker.
+
+    `ports` maps each loopback port that the program may connect to onto the real port. It is None
+    for an open network.
+    """
 
     def __init__(
         self,
@@ -74,7 +79,7 @@ class LandlockedProgram:
         broker = Broker(writable, plan["sockets"], ports, replaced, plan.get("kept"))
         threading.Thread(target=broker.serve, args=(listener,), daemon=True).start()
         if self._login:
-            threading.Thread(target=self._login.keep_in_step, daemon=True).start()
+            threading.Thread(target=self._login.sync_forever, daemon=True).start()
         signal.signal(signal.SIGTERM, lambda *_: self._kill_if_abandoned())
 
     def wait(self) -> int:
@@ -84,7 +89,7 @@ class LandlockedProgram:
         self._process.returncode = os.waitstatus_to_exitcode(ended[1])
         self._kill_if_abandoned()
         if self._login:
-            self._login.step()
+            self._login.sync()
         return self._process.returncode
 
     def _kill_if_abandoned(self) -> None:
@@ -102,6 +107,7 @@ def _is_device(path: str) -> bool:
 
 
 def _ruleset(rights: Mapping[str, int]) -> int:
+    """Create a Landlock ruleset with these rights by path, and return its descriptor."""
     # The program itself connects nowhere: the broker does that for it.
     handled = struct.pack("QQ", WRITE, _CONNECT_TCP)
     ruleset = seccomp.system_call(_CREATE_RULESET, handled, len(handled), 0)
@@ -118,6 +124,7 @@ def _ruleset(rights: Mapping[str, int]) -> int:
 
 
 def _confine(ruleset: int, broker: socket.socket, plan: LandlockPlan, *, allows_udp: bool) -> None:
+    """Confine the calling process, and send the broker the seccomp filter's descriptor."""
     numbers = seccomp.numbers()
     seccomp.system_call(numbers["prctl"], _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     # With root's capabilities it could read the environment of processes outside.
@@ -132,7 +139,7 @@ def _confine(ruleset: int, broker: socket.socket, plan: LandlockPlan, *, allows_
 
 
 def main() -> None:
-    """Try the sandbox with a program that needs the broker, and say why if it fails."""
+    """Test whether Landlock and the broker work on this machine, and exit with the cause if not."""
     try:
         if (abi := seccomp.system_call(_CREATE_RULESET, 0, 0, 1)) < ABI:
             sys.exit(f"this kernel has version {abi} of it, and Linux 6.7 brought version {ABI}")
