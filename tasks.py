@@ -1,4 +1,4 @@
-"""Hermit's commands, and those for working on Hermit itself. `./inv --list` shows them."""
+"""Defines the tasks for working on Hermit, beside its own commands. `./inv --list` shows them."""
 
 import os
 import shutil
@@ -81,7 +81,7 @@ def bench(c: Context, part: str = "", sizes: str = "") -> None:
 
 @command(cards="How many cards to work.", seed="Chooses the kills and the edits.")
 def soak(c: Context, cards: int = 1000, seed: int = 1) -> None:
-    """Work a large board under random kills and edits, and check that nothing is lost."""
+    """Run a large board under random kills and edits, and check that nothing is lost."""
     _python("-m", "tools.soak", str(cards), str(seed))
 
 

@@ -1,15 +1,15 @@
-"""The commands. A task parses its arguments, calls an action or a report, and prints.
+"""Defines the `hermit` commands. Each parses its arguments, calls an action or a view, and prints.
 
-Each imports what it needs when it runs, so that no command pays for the others.
+Each command imports what it needs only when it runs, so that it does not slow the others' start.
 """
 
 import atexit
 import gc
 import sys
 
-# invoke turns this off, and then every command would compile Hermit anew.
+# invoke turns bytecode caching off, and then every command would compile Hermit anew.
 sys.dont_write_bytecode = False
-# Reading a board makes many objects and no garbage, so the usual threshold only wastes time.
+# Reading a board makes many objects and no garbage, so frequent collection only wastes time.
 gc.freeze()
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)
@@ -23,7 +23,11 @@ namespace: Collection
 
 
 def __getattr__(name: str) -> Collection:
-    """`namespace`, on first use. Only under `invoke` is the command line ours to read."""
+    """Build the Invoke `namespace` on first use.
+
+    Under `invoke`, the command line says which commands to load. Otherwise it belongs to another
+    program, and all of them are loaded.
+    """
     global namespace
     if name != "namespace":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

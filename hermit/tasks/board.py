@@ -1,4 +1,4 @@
-"""The board as a whole."""
+"""Commands that show, check and maintain the board as a whole."""
 
 from typing import TYPE_CHECKING
 
@@ -121,7 +121,7 @@ def tail(
         ids = set() if card is None else ids_of(state, card)
     head, zone = state.snapshot.head.commit, state.board.config.zone
 
-    def tell(commits: list["LoggedCommit"]) -> None:
+    def print_commits(commits: list["LoggedCommit"]) -> None:
         if not json:
             print_lines(tail_lines(commits, zone, Terminal.current()))
         elif follow:
@@ -129,9 +129,9 @@ def tail(
         else:
             print_json(events_json(commits))
 
-    tell(recent(state.home, head, ids, most) if head else [])
+    print_commits(recent(state.home, head, ids, most) if head else [])
     for commits in arrivals(state.home, head, ids) if follow else ():
-        tell(commits)
+        print_commits(commits)
 
 
 @command(since="Count only the work since then: 7d, '2h ago', 2026-12-01.")
@@ -166,7 +166,7 @@ def graph(
     dot: bool = False,
     json: bool = False,
 ) -> None:
-    """Show which cards wait for which. Each is under its parent."""
+    """Show which cards wait for which. Each card is listed under its parent."""
     from hermit.system.terminal import Terminal
     from hermit.views.graph_view import CardGraph
 

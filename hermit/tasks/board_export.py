@@ -1,4 +1,4 @@
-"""The board, for use elsewhere."""
+"""Defines `hermit board.export`, which exports the board for use elsewhere."""
 
 import sys
 from os.path import expanduser
@@ -24,7 +24,7 @@ def export(
     json: bool = False,
     csv: bool = False,
 ) -> None:
-    """Give the board as JSON or CSV, or as pages that stand by themselves."""
+    """Export the board as JSON or CSV, or as self-contained HTML pages."""
     if bool(html) + publish + csv > 1 or (csv and json) or not (html or publish or csv or json):
         raise Refusal("say where to: give one of --json, --csv, --html DIR and --publish")
     if html or publish:
@@ -40,7 +40,7 @@ def _print_board(json: bool) -> None:
         if json:
             print_json(board_as_json(state))
         else:
-            # As bytes: it is UTF-8 whatever the terminal is, and has its own line ends.
+            # Write bytes: the CSV is UTF-8 whatever the terminal is, and has its own line ends.
             sys.stdout.buffer.write(board_as_csv(state).encode(errors="replace"))
 
 

@@ -1,4 +1,4 @@
-"""Bringing in another tool's board."""
+"""Defines `hermit board.import` and `board.release`, which bring in another tool's board."""
 
 import sys
 
@@ -6,15 +6,15 @@ from invoke.context import Context
 
 from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
-_TOLD_EVERY = 1000
+_LOG_EVERY = 1000
 
 
 def _show_progress(doing: str, done: int, of: int) -> None:
-    """A terminal keeps one line up to date. A log gets a line for each thousand."""
+    """Print progress: one updating line on a terminal, or else a line for each thousand."""
     line = f"{doing}: {done:,} of {of:,}"
     if sys.stderr.isatty() and (done % 50 == 0 or done == of):
         print(line, end="\n" if done == of else "\r", file=sys.stderr, flush=True)
-    elif not sys.stderr.isatty() and done % _TOLD_EVERY == 0:
+    elif not sys.stderr.isatty() and done % _LOG_EVERY == 0:
         print(line, file=sys.stderr, flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Syncing with a git remote."""
+"""Defines `hermit board.sync`, which syncs the home with a git remote."""
 
 from invoke.context import Context
 

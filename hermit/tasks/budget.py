@@ -1,4 +1,4 @@
-"""The limits on spending."""
+"""Commands that show and extend the limits on spending."""
 
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def show(c: Context, json: bool = False) -> None:
     """Show each cap, what is spent of it, and how much of a subscription is used."""
     with reading() as state:
-        _tell(state, json)
+        _print_budget(state, json)
 
 
 @command(
@@ -30,10 +30,10 @@ def extend(c: Context, amount: str, period: str | None = None, json: bool = Fals
     chosen = choice("--period", period, Period) if period else None
     changing(lambda draft: caps.extend(draft, usd, chosen))
     with reading() as state:
-        _tell(state, json)
+        _print_budget(state, json)
 
 
-def _tell(state: "HomeState", json: bool) -> None:
+def _print_budget(state: "HomeState", json: bool) -> None:
     from hermit.budget.view import budget_json, budget_lines
     from hermit.model.rules.why import paused
     from hermit.system.terminal import Terminal

@@ -1,4 +1,4 @@
-"""One card."""
+"""Commands that add, show or change one card."""
 
 import sys
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def add(
         card = Card(**cards.read_fields(draft, typed), parents=parents)
         return cards.add(draft, card, read_status(status))
 
-    change_and_tell(work, json)
+    change_and_print(work, json)
 
 
 @command(
@@ -128,9 +128,9 @@ def edit(
         with reading() as state:
             card_id, path = editing.file_of(state, id)
         editing.open_in_editor(path)
-        change_and_tell(lambda draft: intake.take_card(draft, card_id), json)
+        change_and_print(lambda draft: intake.take_card(draft, card_id), json)
     else:
-        change_and_tell(lambda draft: cards.edit(draft, id, cards.read_fields(draft, typed)), json)
+        change_and_print(lambda draft: cards.edit(draft, id, cards.read_fields(draft, typed)), json)
 
 
 @command()
@@ -222,7 +222,10 @@ def log(
 
 
 def _print_output(pieces: Iterable["SessionOutput"]) -> bool:
-    """Hermit's own remarks go to standard error. Returns whether there was any output."""
+    """Print a worker's output, and return whether there was any.
+
+    Hermit's own remarks go to standard error.
+    """
     last = None
     for piece in pieces:
         if last and last.session != piece.session:
@@ -241,7 +244,7 @@ def move(c: Context, id: str, status: str, force: bool = False, json: bool = Fal
     from hermit.actions.cards import moves
     from hermit.model.cards.events import read_status
 
-    change_and_tell(lambda draft: moves.move(draft, id, read_status(status), force=force), json)
+    change_and_print(lambda draft: moves.move(draft, id, read_status(status), force=force), json)
 
 
 @command(assignee="A profile, or `human`.")
@@ -249,7 +252,7 @@ def assign(c: Context, id: str, assignee: str, json: bool = False) -> None:
     """Give a card to a profile. A session that is running goes on."""
     from hermit.actions.cards import cards
 
-    change_and_tell(lambda draft: cards.assign(draft, id, assignee), json)
+    change_and_print(lambda draft: cards.assign(draft, id, assignee), json)
 
 
 @command(parent="The card that must be done first.")
@@ -257,7 +260,7 @@ def link(c: Context, id: str, parent: str, json: bool = False) -> None:
     """Make a card wait for another."""
     from hermit.actions.cards import cards
 
-    change_and_tell(lambda draft: cards.link(draft, id, parent), json)
+    change_and_print(lambda draft: cards.link(draft, id, parent), json)
 
 
 @command(parent="The card that it need not wait for.")
@@ -265,7 +268,7 @@ def unlink(c: Context, id: str, parent: str, json: bool = False) -> None:
     """Stop a card from waiting for another."""
     from hermit.actions.cards import cards
 
-    change_and_tell(lambda draft: cards.unlink(draft, id, parent), json)
+    change_and_print(lambda draft: cards.unlink(draft, id, parent), json)
 
 
 @command(text="The comment.")
@@ -274,7 +277,7 @@ def comment(c: Context, id: str, text: str, json: bool = False) -> None:
     from hermit.actions.cards import cards
     from hermit.actions.intake import intake
 
-    change_and_tell(lambda draft: cards.comment(draft, intake.take_card(draft, id), text), json)
+    change_and_print(lambda draft: cards.comment(draft, intake.take_card(draft, id), text), json)
 
 
 @command(reason="Why.")
@@ -282,26 +285,26 @@ def block(c: Context, id: str, reason: str | None = None, json: bool = False) ->
     """Hold a card, and end its worker."""
     from hermit.actions.cards import moves
 
-    change_and_tell(lambda draft: moves.block(draft, id, reason), json)
+    change_and_print(lambda draft: moves.block(draft, id, reason), json)
 
 
 @command(reply="Your answer to its question.", force=_FORCE_HELP)
 def unblock(
     c: Context, id: str, reply: str | None = None, force: bool = False, json: bool = False
 ) -> None:
-    """Let a blocked card run again, with fresh counts."""
+    """Let a blocked card run again, with its counts (such as failures and attempts) reset."""
     from hermit.actions.cards import moves
 
-    change_and_tell(lambda draft: moves.unblock(draft, id, reply, force=force), json)
+    change_and_print(lambda draft: moves.unblock(draft, id, reply, force=force), json)
 
 
 @command(summary="The result, which its children read.")
 def complete(c: Context, id: str, summary: str | None = None, json: bool = False) -> None:
-    """Count a card as done, by you."""
+    """Mark a card as done, by you."""
     from hermit.actions.cards import moves
     from hermit.model.cards.events import Status
 
-    change_and_tell(lambda draft: moves.move(draft, id, Status.DONE, text=summary), json)
+    change_and_print(lambda draft: moves.move(draft, id, Status.DONE, text=summary), json)
 
 
 @command()
@@ -310,4 +313,4 @@ def archive(c: Context, id: str, json: bool = False) -> None:
     from hermit.actions.cards import moves
     from hermit.model.cards.events import Status
 
-    change_and_tell(lambda draft: moves.move(draft, id, Status.ARCHIVED), json)
+    change_and_print(lambda draft: moves.move(draft, id, Status.ARCHIVED), json)

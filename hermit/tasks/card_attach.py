@@ -1,10 +1,10 @@
-"""Keeping a file with a card."""
+"""Defines `hermit card.attach`, which keeps a file with a card."""
 
 from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
-from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import command, print_lines
 
 if TYPE_CHECKING:
@@ -33,6 +33,6 @@ def attach(c: Context, id: str, file: str, json: bool = False) -> None:
         entry, path = attachments.attach(draft, intake.take_card(draft, id), attachment, OPERATOR)
         return entry
 
-    change_and_tell(work, json)
+    change_and_print(work, json)
     if not json:
         print_lines([f"Attached as {path}"])

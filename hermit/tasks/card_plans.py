@@ -1,8 +1,8 @@
-"""Having an agent plan a card."""
+"""Defines the commands that have an agent plan a card: specify, decompose and swarm."""
 
 from invoke.context import Context
 
-from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import command
 
 _HELP = {
@@ -16,7 +16,7 @@ def _ask(id: str, shape: str, assignee: str | None, note: str | None, json: bool
     from hermit.actions.cards.plans import ask_for
     from hermit.model.sessions.answers import AnswerType
 
-    change_and_tell(lambda draft: ask_for(draft, id, AnswerType(shape), assignee, note), json)
+    change_and_print(lambda draft: ask_for(draft, id, AnswerType(shape), assignee, note), json)
 
 
 @command(**_HELP)

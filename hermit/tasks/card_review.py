@@ -1,19 +1,19 @@
-"""Reviewing a card's work, and landing it."""
+"""Defines the commands that review a card's work and land it: approve, reject, diff and land."""
 
 import sys
 
 from invoke.context import Context
 
-from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import command, print_json, print_lines, reading
 
 
 @command()
 def approve(c: Context, id: str, json: bool = False) -> None:
-    """Accept a card in review/, or let one that a worker or a pull brought run."""
+    """Accept a card in review/, or allow a card that came from a worker or a pull to run."""
     from hermit.actions.cards import moves
 
-    change_and_tell(lambda draft: moves.approve(draft, id), json)
+    change_and_print(lambda draft: moves.approve(draft, id), json)
 
 
 @command(reason="What must change. Its worker reads this.")
@@ -21,7 +21,7 @@ def reject(c: Context, id: str, reason: str | None = None, json: bool = False) -
     """Send a card's result back to its worker, or cancel one that waits for approval."""
     from hermit.actions.cards import moves
 
-    change_and_tell(lambda draft: moves.reject(draft, id, reason), json)
+    change_and_print(lambda draft: moves.reject(draft, id, reason), json)
 
 
 @command(names="List the files only.")

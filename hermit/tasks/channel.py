@@ -1,4 +1,4 @@
-"""How Hermit reaches you, and what it has to tell you."""
+"""Commands that set up and test how Hermit reaches you, and show its undelivered notices."""
 
 import os
 import re
@@ -74,7 +74,11 @@ def setup(c: Context, service: str, api_url: str | None = None) -> None:
 
 
 def _token(name: str, service: str) -> str:
-    """One from the environment is saved too, since cron gives the watcher none."""
+    """Return the bot's token, from the environment or by asking for it.
+
+    The caller also saves a token from the environment, since a watcher that cron starts would not
+    have that variable.
+    """
     from hermit.tasks.cli import prompts
 
     def read(typed: str) -> str:

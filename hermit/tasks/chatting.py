@@ -1,4 +1,4 @@
-"""Reading messages from a terminal or a pipe, and printing their answers."""
+"""Runs `hermit chat`: reads messages from a terminal or a pipe, and prints the answers."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,10 @@ _LEAVING = ("exit", "quit", "/exit", "/quit")
 
 
 def converse(talk: TerminalChat, name: str, message: str | None) -> None:
-    """Only on a terminal does it go on after a refusal."""
+    """Send `message`, or else each line of input, and print the answers.
+
+    A refusal ends the conversation, except on a terminal.
+    """
     is_live = message is None and sys.stdin.isatty()
     if is_live:
         print_lines([f"{one_line(name)} is listening. `help` lists the commands; Ctrl-D leaves."])

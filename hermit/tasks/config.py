@@ -1,4 +1,4 @@
-"""The home's settings, and its profiles'."""
+"""Commands that show and change the settings of the home and of its profiles."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""What the work has cost."""
+"""Commands that show what the work has cost."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""A tour in a temporary home. Its workers are shell commands: real processes, and no model."""
+"""Defines `hermit demo`, a tour in a temporary home whose workers are shell commands."""
 
 import os
 import shlex
@@ -80,7 +80,7 @@ class _Tour:
 
 @command()
 def demo(c: Context) -> None:
-    """Work a small board in a temporary home. It needs no key and calls no model."""
+    """Run a small board in a temporary home. It needs no key and calls no model."""
     from tempfile import TemporaryDirectory
 
     from hermit.actions.commands import require_operator

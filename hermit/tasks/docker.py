@@ -1,4 +1,4 @@
-"""Running a home in a container."""
+"""Commands for running a home in a container."""
 
 import sys
 from os.path import expanduser
@@ -65,7 +65,7 @@ def setup(
 
 
 def _log_in(state: "HomeState", *, asks: bool, quietly: bool) -> list[str]:
-    """Returns Claude's profiles that still have no login."""
+    """Give the Claude profiles a subscription token, and return those still without a login."""
     from hermit.agents.claude.adapter import SUBSCRIPTION_TOKEN
     from hermit.model.settings.profile import WorkerKind
     from hermit.setup.docker import container_login

@@ -1,4 +1,4 @@
-"""The optional libraries."""
+"""Commands that install Hermit's optional libraries."""
 
 import shlex
 import subprocess

@@ -1,4 +1,4 @@
-"""Making a home, and changing the answers that made it."""
+"""Defines `hermit hatch`, which creates a home or changes the answers that it was made with."""
 
 import sys
 from os.path import expanduser

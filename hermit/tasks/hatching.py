@@ -1,4 +1,7 @@
-"""The course of `hatch`: it looks, asks, writes in one commit, and then makes its two offers."""
+"""Runs the steps of `hermit hatch`: inspect, ask, and write the home in one commit.
+
+Afterwards it offers to install the watcher, and to add a first card.
+"""
 
 from dataclasses import replace
 
@@ -36,10 +39,10 @@ from hermit.workers.environment import read_secrets
 
 @record
 class HatchRequest:
-    """The flags. `None` is a question that none of them has answered."""
+    """The flags given to `hermit hatch`. `None` means that no flag answered that question."""
 
     answers: HatchAnswers
-    asks: bool
+    asks: bool  # questions may be asked on the terminal
     advanced: bool | None
     suggestions: bool | None
     first_card: str | None
@@ -47,10 +50,11 @@ class HatchRequest:
 
 
 def make(request: HatchRequest, site: hatch.HomeLocation) -> None:
+    """Create a new home, asking the open questions first if there is a terminal."""
     suggestion = suggest(site.project) if site.project else None
     found = machine_facts.agents_found()
     agent = request.answers.agent or next(iter(found), DEFAULT_AGENT)
-    # Before the first question, so that nobody answers them all for a place that is refused.
+    # Check the place first, so that nobody answers every question only to be refused.
     files = hatch.files_for(site, suggestion, accepted=True, agent=agent)
     answers, accepted, advanced = request.answers, request.suggestions is not False, False
     if request.asks:
@@ -101,7 +105,7 @@ def make(request: HatchRequest, site: hatch.HomeLocation) -> None:
 
 
 def revise(request: HatchRequest, home: Home) -> None:
-    """What is not answered anew stays as it is."""
+    """Change the answers of an existing home. Whatever is not answered again stays as it is."""
     state, answers = _look(home), request.answers
     has_cards = bool(state.cards.ids)
     if request.asks:
@@ -158,7 +162,10 @@ def _ask_again(request: HatchRequest, home: Home, board: Board) -> HatchAnswers:
 
 
 def _offer(request: HatchRequest, home: Home, *, has_cards: bool) -> tuple[bool, bool]:
-    """Whether a card was added, and whether the watcher is installed."""
+    """Offer to install the watcher and to add a first card.
+
+    Return whether a card was added, and whether the watcher is installed.
+    """
     title, install = request.first_card, request.install_watcher
     is_installed = installed(home.private, home.root) is not None
     try:
@@ -178,7 +185,7 @@ def _offer(request: HatchRequest, home: Home, *, has_cards: bool) -> tuple[bool,
 
 
 def _add_card(home: Home, title: str) -> None:
-    """Its key keeps the same command, run again, from adding it twice."""
+    """Add the first card, with a key so that repeating the command does not add it twice."""
     typed = {"title": title, "key": f"hatch: {title}"}
     entry = as_operator(
         home, lambda draft: cards.add(draft, Card(**cards.read_fields(draft, typed)))

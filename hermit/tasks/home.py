@@ -1,4 +1,4 @@
-"""The home as a whole."""
+"""Commands that list your homes, choose the clone that starts work, and approve pulled files."""
 
 from invoke.context import Context
 
@@ -66,7 +66,9 @@ def approve(c: Context, path: str = "", json: bool = False) -> None:
     """Put pulled settings, skills and code in force in this clone."""
     from hermit.sync import pulled_files
 
-    _tell("approved", changing(lambda draft: pulled_files.approve(draft, path or None)), json)
+    _print_paths(
+        "approved", changing(lambda draft: pulled_files.approve(draft, path or None)), json
+    )
 
 
 @command(path=_PATH)
@@ -74,10 +76,10 @@ def reject(c: Context, path: str = "", json: bool = False) -> None:
     """Commit the earlier version of pulled settings, skills and code again."""
     from hermit.sync import pulled_files
 
-    _tell("rejected", changing(lambda draft: pulled_files.reject(draft, path or None)), json)
+    _print_paths("rejected", changing(lambda draft: pulled_files.reject(draft, path or None)), json)
 
 
-def _tell(verb: str, paths: list[str], json: bool) -> None:
+def _print_paths(verb: str, paths: list[str], json: bool) -> None:
     if json:
         print_json({verb: paths})
     else:

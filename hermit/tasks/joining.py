@@ -1,4 +1,4 @@
-"""For a project that has invoke tasks of its own."""
+"""Adds Hermit's commands to a project that has Invoke tasks of its own."""
 
 from types import ModuleType
 from typing import Any
@@ -9,7 +9,7 @@ from hermit.tasks import namespace
 
 
 def with_hermit(names: dict[str, Any]) -> Collection:
-    """The tasks among a tasks file's `globals()`, and Hermit's under the names that are left.
+    """Return the tasks in a tasks file's `globals()`, plus Hermit's whose names are free.
 
     Importing Hermit's namespace alone would hide the project's tasks from invoke.
     """

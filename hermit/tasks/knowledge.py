@@ -1,4 +1,4 @@
-"""What the home remembers."""
+"""Commands that list, show and check the home's topic pages and raw notes."""
 
 import sys
 from dataclasses import asdict

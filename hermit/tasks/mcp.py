@@ -1,4 +1,4 @@
-"""The board as an MCP server."""
+"""Defines `hermit mcp`, which serves the board as an MCP server."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Serving the operator's commands through the MCP SDK."""
+"""Serves the operator's commands as MCP tools, on standard input and output."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from hermit import __version__
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json
 from hermit.system.programs import python_command
-from hermit.tasks.mcp_tools import VERBS, McpTool
+from hermit.tasks.mcp_tools import TOOLS, McpTool
 
 _LONGEST_ANSWER = 80_000
 _INSTRUCTIONS = """\
@@ -43,7 +43,11 @@ def serve() -> None:
 
 
 def _refuse_workers() -> None:
-    """A CLI may start its servers with a clean environment, so its own is looked at too."""
+    """Refuse to serve inside a worker's session.
+
+    An agent's CLI may start its servers with a clean environment, so the parent processes are
+    checked too.
+    """
     me = psutil.Process()
     for process in (me, *me.parents()):
         with suppress(psutil.Error):
@@ -54,21 +58,21 @@ def _refuse_workers() -> None:
 async def _list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
     tools = [
         types.Tool(
-            name=verb.name,
-            description=verb.description,
-            input_schema=verb.schema,
-            annotations=types.ToolAnnotations(read_only_hint=verb.only_reads),
+            name=tool.name,
+            description=tool.description,
+            input_schema=tool.schema,
+            annotations=types.ToolAnnotations(read_only_hint=tool.only_reads),
         )
-        for verb in VERBS.values()
+        for tool in TOOLS.values()
     ]
     return types.ListToolsResult(tools=tools)
 
 
 async def _call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
     try:
-        if call.name not in VERBS:
+        if call.name not in TOOLS:
             raise Refusal(f"there is no tool {call.name[:80]}")
-        texts, failed = await _run(VERBS[call.name], call.arguments or {})
+        texts, failed = await _run(TOOLS[call.name], call.arguments or {})
     except (Refusal, OSError, ValueError) as error:
         texts, failed = [str(error)], True
     content: list[types.ContentBlock] = [types.TextContent(text=_cut(each)) for each in texts]
@@ -82,18 +86,19 @@ def _cut(text: str) -> str:
     return f"{cut}\n{text[:_LONGEST_ANSWER]}"
 
 
-async def _run(verb: McpTool, given: Json) -> tuple[list[str], bool]:
-    """In a process of its own, so that a pause never waits for a slow call."""
-    call = {"command": verb.command, "values": verb.values(given)}
+async def _run(tool: McpTool, given: Json) -> tuple[list[str], bool]:
+    """Run a tool's command, and return its output and whether it failed.
+
+    The command runs in a process of its own, so that a pause never waits for a slow call.
+    """
+    call = {"command": tool.command, "values": tool.values(given)}
     env = {**os.environ, "VISUAL": "false", "EDITOR": "false"}
     if home := given.get("home"):
         env["HERMIT_HOME"] = os.path.abspath(os.path.expanduser(str(home)))
     command = python_command("hermit.tasks.mcp_tools")
     done = await anyio.run_process(command, input=json.dumps(call).encode(), env=env, check=False)
-    said, complained = (
-        each.decode(errors="replace").strip() for each in (done.stdout, done.stderr)
-    )
+    output, errors = (each.decode(errors="replace").strip() for each in (done.stdout, done.stderr))
     # `doctor` exits with 1 when it has found something, and that is an answer.
-    failed = done.returncode != 0 and bool(complained or not said)
-    # A warning comes apart from the JSON, which must still parse.
-    return [each for each in (said, complained) if each] or ["Done."], failed
+    failed = done.returncode != 0 and bool(errors or not output)
+    # A warning is returned separately, so that the JSON still parses.
+    return [each for each in (output, errors) if each] or ["Done."], failed

@@ -1,4 +1,7 @@
-"""Which commands are MCP tools. Each tool is its command, so the two cannot differ."""
+"""Lists the commands that are offered as MCP tools, and derives each tool from its command.
+
+A tool has no code of its own, so it cannot behave differently from its command.
+"""
 
 import inspect
 import json
@@ -29,13 +32,15 @@ _CHANGES = """
     watch.add watch.enable watch.disable watch.remove config.set config.unset
     proposal.accept proposal.defer proposal.dismiss proposal.revert
 """
-# These are for a terminal, or never return. A tool's value for each is fixed, if it has one.
+# Flags that a client cannot choose, since the other value needs a terminal or never returns.
 _FIXED = {"json": True, "yes": True, "watch": False, "follow": False, "advanced": False}
 _FORMATS = ("mermaid", "dot")  # each in place of JSON
 _HOME = "The home's folder. Default: HERMIT_HOME, else the one that the client was started in."
 
 
 class McpTool(NamedTuple):
+    """One command as an MCP tool, with a description and schema taken from the command."""
+
     command: str
     only_reads: bool
 
@@ -68,7 +73,7 @@ class McpTool(NamedTuple):
         }
 
     def values(self, given: Json) -> Json:
-        """As a command line would have given them."""
+        """Check a client's arguments, and return them as a command line would have given them."""
         schema = self.schema
         given = {name: value for name, value in given.items() if value is not None}
         for name in given.keys() - schema["properties"].keys():
@@ -108,10 +113,10 @@ def _read(name: str, kind: str, value: Any) -> Any:
     return value if kind == "boolean" or isinstance(value, str) else json.dumps(value)
 
 
-VERBS = {
-    verb.name: verb
+TOOLS = {
+    tool.name: tool
     for commands, only_reads in ((_READS, True), (_CHANGES, False))
-    for verb in (McpTool(command, only_reads) for command in commands.split())
+    for tool in (McpTool(command, only_reads) for command in commands.split())
 }
 
 

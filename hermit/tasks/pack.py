@@ -1,4 +1,4 @@
-"""Packs, which stack a domain on a home."""
+"""Commands that manage packs: plug-ins that add profiles, routines, skills and commands."""
 
 import sys
 from os.path import expanduser
@@ -40,7 +40,7 @@ def list_packs(c: Context, json: bool = False) -> None:
 
 @command(source="A built-in pack's name, a folder, or a git URL.", yes=_YES)
 def add(c: Context, source: str, yes: bool = False, json: bool = False) -> None:
-    """Show what a pack would install, and install it on your yes."""
+    """Show what a pack would install, and install it if you agree."""
     from hermit.actions.commands import require_operator
     from hermit.packs.sources import fetch
     from hermit.store.installed_packs import pack_names
@@ -101,7 +101,7 @@ def _install(bundle: "PackFiles", yes: bool, json: bool, *, is_new: bool) -> Non
     lines += (
         f"Still to do, since {cause}: {fix}" for cause, fix in checking.lacks(state.home, pack)
     )
-    _tell(done, json, [*lines, *printable(pack.next or "").splitlines() * is_new])
+    _print_result(done, json, [*lines, *printable(pack.next or "").splitlines() * is_new])
 
 
 def _require_yes(json: bool) -> None:
@@ -113,7 +113,7 @@ def _require_yes(json: bool) -> None:
         raise Refusal("nothing was changed")
 
 
-def _tell(plan: "InstallPlan", json: bool, lines: list[str]) -> None:
+def _print_result(plan: "InstallPlan", json: bool, lines: list[str]) -> None:
     from hermit.shipped_files.view import shipments_json
 
     if json:
@@ -134,7 +134,7 @@ def remove(c: Context, name: str, json: bool = False) -> None:
         return plan
 
     done = changing(take_out)
-    _tell(done, json, [*shipment_lines(done.shipments), f"Removed {done.name}."])
+    _print_result(done, json, [*shipment_lines(done.shipments), f"Removed {done.name}."])
 
 
 @command(path="A new folder. Its name is the pack's.")

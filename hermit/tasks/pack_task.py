@@ -1,4 +1,8 @@
-"""Making a pack's function a command, which a worker can use without having the pack's secrets."""
+"""Turns a pack's function into a command.
+
+A worker's call is relayed to its supervisor and run outside the session, so that the worker can use
+the command without having the pack's secrets.
+"""
 
 import inspect
 import json
@@ -23,7 +27,7 @@ RELAYED_FOR: ContextVar[str | None] = ContextVar("session", default=None)
 
 
 class PackTask(Command):
-    """Only these can be relayed."""
+    """A command that a pack defines. Only such commands can be relayed for a worker."""
 
 
 def task(
@@ -34,7 +38,12 @@ def task(
     repeated: Iterable[str] = (),
     **help: str,
 ) -> Callable[[Callable[..., None]], PackTask]:
-    """The function takes a `Pack`, then text, flags and lists of text. Each keyword is a help."""
+    """Return a decorator that makes a pack's function a command.
+
+    The function takes a `Pack`, and then arguments that are text, flags or lists of text. Each
+    keyword is the help for the argument of that name. Workers may call the command only if
+    `for_workers` is set.
+    """
 
     def decorate(function: Callable[..., None]) -> PackTask:
         pack = function.__module__.partition(".")[0].removeprefix(PACKAGE)
@@ -64,7 +73,10 @@ def _parameters(function: Callable[..., None]) -> list[inspect.Parameter]:
 
 
 def _checked(function: Callable[..., None], given: Json) -> Json:
-    """A worker can send any JSON, and the function expects what a command line gives."""
+    """Return the arguments, or refuse them unless they fit the function's parameters.
+
+    A worker can send any JSON, and the function expects what a command line gives.
+    """
     parameters = {each.name: each for each in _parameters(function)}
     required = {name for name, each in parameters.items() if each.default is each.empty}
     if not required <= given.keys() <= parameters.keys():
@@ -91,7 +103,7 @@ def _relay(name: str, values: Json) -> None:
 
 
 def _command_line(name: str, function: Callable[..., None], values: Json) -> str:
-    """The one way to write this call, which is what an approval is for."""
+    """Return the canonical command line for a call, which is what the operator approves."""
     words = ["hermit", name]
     for parameter in _parameters(function):
         flag = "--" + parameter.name.strip("_").replace("_", "-")

@@ -1,4 +1,4 @@
-"""The commands of a home's packs. A pack's code is loaded only when one of them is asked for."""
+"""Loads the commands of a home's packs. A pack's code is imported only when it is asked for."""
 
 import importlib
 import importlib.machinery as machinery
@@ -24,10 +24,11 @@ from hermit.tasks.pack_task import PACKAGE, RELAYED_FOR, PackTask
 
 class _Uncached(machinery.SourceFileLoader):
     def set_data(self, path: str, data: object, *, _mode: int = 0) -> None:
-        """Compiled files would be committed."""
+        """Write no bytecode cache, since the compiled files would be committed."""
 
 
 def commands_of(root: Path, name: str) -> Collection:
+    """Import a pack's tasks.py and return its commands. Refuse code that awaits approval."""
     folder = root / PACKS / name
     if not (folder / "tasks.py").exists():
         return Collection(name)
@@ -43,7 +44,7 @@ def commands_of(root: Path, name: str) -> Collection:
 
 
 def add_to(namespace: Collection, words: Sequence[str]) -> None:
-    """Those that the command line names, or all for a list."""
+    """Add the commands of the packs that the command line names, or of all packs for a list."""
     with suppress(Refusal):
         root = find_root()
         for name in pack_names(root):
@@ -58,7 +59,7 @@ def add_to(namespace: Collection, words: Sequence[str]) -> None:
 
 
 def main() -> None:
-    """One command, for a worker or for `doctor`."""
+    """Run one pack command, given as JSON on standard input, for a worker or for `doctor`."""
     call = json.load(sys.stdin.buffer)
     name, _, task = call["command"].partition(".")
     try:

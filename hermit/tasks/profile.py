@@ -1,4 +1,4 @@
-"""Profiles: the ways in which work is done. To add one, save state/profiles/NAME.yaml."""
+"""Commands for profiles, which say how work is done. To add one, save state/profiles/NAME.yaml."""
 
 from invoke.context import Context
 
@@ -9,7 +9,7 @@ _NAME_HELP = "The profile's name."
 
 @command("list")
 def list_profiles(c: Context, json: bool = False) -> None:
-    """List the profiles, and say which are halted or resting."""
+    """List the profiles, and say which are halted or resting (rate-limited)."""
     from hermit.system.terminal import Terminal
     from hermit.views.profile_view import list_lines, profile_rows
 
@@ -37,7 +37,7 @@ def show(c: Context, name: str, json: bool = False) -> None:
 
 @command(name=_NAME_HELP)
 def resume(c: Context, name: str) -> None:
-    """Let a halted or resting profile work again."""
+    """Let a halted or resting (rate-limited) profile work again."""
     from hermit.actions.pauses import resume_profile
 
     print_lines([f"{changing(lambda draft: resume_profile(draft, name))} may work again."])

@@ -1,4 +1,4 @@
-"""Proposed changes to the home, and your yes or no."""
+"""Commands that show proposed changes to the home, and accept or decline them."""
 
 import sys
 from pathlib import Path
@@ -71,7 +71,7 @@ def add(c: Context, file: str, json: bool = False) -> None:
     _show(changing(lambda draft: propose(draft, proposal, OPERATOR)), json)
 
 
-def _tell(decided: "ProposalDecision", json: bool) -> None:
+def _print_decision(decided: "ProposalDecision", json: bool) -> None:
     from hermit.proposals.view import summary_json
 
     if decided.asks_again:
@@ -88,7 +88,7 @@ def accept(c: Context, id: str, json: bool = False) -> None:
     """Apply a proposal's exact change, in one commit. One with none becomes a card."""
     from hermit.proposals import proposals
 
-    _tell(changing(lambda draft: proposals.accept(draft, id)), json)
+    _print_decision(changing(lambda draft: proposals.accept(draft, id)), json)
 
 
 @command(id=_ID_HELP, reason=_REASON_HELP)
@@ -96,7 +96,7 @@ def defer(c: Context, id: str, reason: str | None = None, json: bool = False) ->
     """Put a proposal aside for later."""
     from hermit.proposals import proposals
 
-    _tell(changing(lambda draft: proposals.defer(draft, id, reason)), json)
+    _print_decision(changing(lambda draft: proposals.defer(draft, id, reason)), json)
 
 
 @command(id=_ID_HELP, reason=_REASON_HELP)
@@ -104,7 +104,7 @@ def dismiss(c: Context, id: str, reason: str | None = None, json: bool = False) 
     """Say no to a proposal."""
     from hermit.proposals import proposals
 
-    _tell(changing(lambda draft: proposals.dismiss(draft, id, reason)), json)
+    _print_decision(changing(lambda draft: proposals.dismiss(draft, id, reason)), json)
 
 
 @command(id=_ID_HELP)
@@ -112,7 +112,7 @@ def revert(c: Context, id: str, json: bool = False) -> None:
     """Undo an accepted proposal in a new commit, and put it back in proposed/."""
     from hermit.proposals import reverting
 
-    _tell(changing(lambda draft: reverting.revert(draft, id)), json)
+    _print_decision(changing(lambda draft: reverting.revert(draft, id)), json)
 
 
 @command()

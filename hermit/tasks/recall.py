@@ -1,4 +1,4 @@
-"""Searching everything that the home remembers."""
+"""Defines `hermit recall`, which searches everything that the home remembers."""
 
 import os
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Reports that code writes."""
+"""Commands that print reports on the home's work, which are computed without a model."""
 
 from invoke.context import Context
 

@@ -1,11 +1,11 @@
-"""Routines: cards that are made on a schedule."""
+"""Commands for routines, which create cards or send reports on a schedule."""
 
 from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
 from hermit.model.errors import Refusal, Unreadable
-from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import (
     changing,
     command,
@@ -39,7 +39,7 @@ _FIELD_HELP = {
 }
 
 
-def _tell(name: str, json: bool) -> None:
+def _print_routine(name: str, json: bool) -> None:
     from hermit.reports.routine_view import lines_of, routine_json
     from hermit.system.terminal import Terminal
     from hermit.views.standing_orders import standstill_lines
@@ -84,7 +84,7 @@ def add(
     fields = {key: read_argument(Routine, key, text, None) for key, text in typed.items()}
     routine = Routine(**fields, batch=batch)
     path = changing(lambda draft: named_files.add(draft, ROUTINES, name, routine))
-    _tell(place_of(path).name, json)
+    _print_routine(place_of(path).name, json)
 
 
 @command("list")
@@ -143,7 +143,7 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     elif text is None:
         job = DueRoutine(saved.name, routine)
         job = job if force else prechecked(state, job)
-        change_and_tell(lambda draft: run_now(draft, job), json)
+        change_and_print(lambda draft: run_now(draft, job), json)
     elif json:
         print_json({"report": text})
     else:
@@ -170,7 +170,7 @@ def _switch(name: str, enabled: bool, json: bool) -> None:
     from hermit.actions.named_files import switch
 
     found = changing(lambda draft: switch(draft, draft.state.routines, name, "routine", enabled))
-    _tell(found, json)
+    _print_routine(found, json)
 
 
 @command(name=_NAME_HELP)

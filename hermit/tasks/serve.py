@@ -1,4 +1,4 @@
-"""The dashboard's server."""
+"""Defines `hermit serve`, which serves the dashboard."""
 
 from invoke.context import Context
 

@@ -1,4 +1,4 @@
-"""Sessions: each is one attempt by one worker."""
+"""Commands for sessions. A session is one run of one worker on one card."""
 
 import sys
 

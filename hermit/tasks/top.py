@@ -1,4 +1,4 @@
-"""The commands that belong to no group."""
+"""Defines the commands that belong to no group: status, doctor, pause, resume and chat."""
 
 import os
 import sys
@@ -46,7 +46,7 @@ def doctor(
     root = find_root().resolve()
     in_session = bool(os.environ.get("HERMIT_SESSION"))
     more = {} if in_session else {"channels": checking.findings, "packs": pack_view.findings}
-    findings = examine(root, None if quick or in_session else _tell_terminal, more)
+    findings = examine(root, None if quick or in_session else _print_progress, more)
     sound = all(finding.level is not Level.FAULT for finding in findings)
     if json:
         print_json(
@@ -58,7 +58,7 @@ def doctor(
         raise Exit(code=1)
 
 
-def _tell_terminal(text: str) -> None:
+def _print_progress(text: str) -> None:
     if sys.stderr.isatty():
         print(one_line(text), file=sys.stderr, flush=True)
 
@@ -75,12 +75,13 @@ def pause(c: Context, reason: str | None = None, for_: str | None = None) -> Non
     span = f" for {spell_duration(parse_duration(for_))}" if for_ else ""
     print_lines([f"Paused{span}. `hermit resume` ends it.{note}"])
     with reading() as state:
-        print_lines(_not_there_yet(state.board.other_dispatcher))
+        print_lines(_sync_reminder(state.board.other_dispatcher))
 
 
-def _not_there_yet(dispatcher: str | None) -> list[str]:
-    told = f"The clone on {dispatcher} starts the work, and learns of this only by a sync."
-    return [told, "→ hermit board.sync"] if dispatcher else []
+def _sync_reminder(dispatcher: str | None) -> list[str]:
+    """Return a reminder to sync, if another clone is the one that starts work."""
+    reminder = f"The clone on {dispatcher} starts the work, and learns of this only by a sync."
+    return [reminder, "→ hermit board.sync"] if dispatcher else []
 
 
 @command()
@@ -94,12 +95,12 @@ def resume(c: Context) -> None:
     if other := board.pause(now):
         why = paused(board, other[0], now)
         lines = [f"Still paused: {one_line(why.cause)}", f"→ {why.fix}"]
-    print_lines(lines + _not_there_yet(board.other_dispatcher if lifted else None))
+    print_lines(lines + _sync_reminder(board.other_dispatcher if lifted else None))
 
 
 @command(message="Send this one message, and leave with its answer.")
 def chat(c: Context, message: str | None = None) -> None:
-    """Talk to the agent. It is the conversation of your phone, with the same commands."""
+    """Talk to the agent. It is the same conversation as on your phone, with the same commands."""
     from hermit.channels.chat.terminal import TerminalChat
     from hermit.tasks.chatting import converse
 

@@ -1,4 +1,4 @@
-"""Moving a home to the installed version."""
+"""Defines `hermit upgrade`, which moves a home to the installed version."""
 
 from invoke.context import Context
 

@@ -1,11 +1,11 @@
-"""Watches: changes outside the board that become notices or cards."""
+"""Commands for watches, which turn changes outside the board into notices or cards."""
 
 from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
 from hermit.model.errors import Refusal
-from hermit.tasks.cli.card_output import change_and_tell
+from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ _FIELD_HELP = {
     "run": "A shell command, which makes them shell cards.",
     "assignee": "A profile for its cards. With plain words, the profile that drafts it.",
     "workspace": "`scratch`, `worktree`, or a directory.",
-    "debounce": "Tell changes together after this much quiet. Default: 5s.",
-    "dedupe": "Do not tell a stream's line again for this long. Default: 1h.",
+    "debounce": "Report changes together after this much quiet. Default: 5s.",
+    "dedupe": "Do not report a stream's line again for this long. Default: 1h.",
     "max_per_hour": "How many notices or cards. Default: 6.",
 }
 
 
-def _tell(name: str, json: bool) -> None:
+def _print_watch(name: str, json: bool) -> None:
     from hermit.system.terminal import Terminal
     from hermit.views.standing_orders import standstill_lines
     from hermit.watches.view import lines_of, watch_json
@@ -73,7 +73,7 @@ def add(
         flag = others[0].replace("_", "-")
         raise Refusal(f"--{flag} does not go with plain words; say that in the words too")
     else:
-        change_and_tell(lambda draft: ask_for_watch(draft, name, assignee), json)
+        change_and_print(lambda draft: ask_for_watch(draft, name, assignee), json)
 
 
 def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
@@ -103,7 +103,7 @@ def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
             watch = replace(watch, path=os.path.abspath(watch.path))
         return named_files.add(draft, WATCHES, name, watch)
 
-    _tell(place_of(changing(work)).name, json)
+    _print_watch(place_of(changing(work)).name, json)
 
 
 @command("list")
@@ -123,7 +123,7 @@ def _switch(name: str, enabled: bool, json: bool) -> None:
     from hermit.actions.named_files import switch
 
     found = changing(lambda draft: switch(draft, draft.state.watches, name, "watch", enabled))
-    _tell(found, json)
+    _print_watch(found, json)
 
 
 @command(name=_NAME_HELP)

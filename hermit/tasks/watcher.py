@@ -1,4 +1,4 @@
-"""The watcher, which takes your edits and starts the work."""
+"""Commands for the watcher, the background process that commits your edits and starts the work."""
 
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ def start(c: Context) -> None:
     from hermit.watcher.service import service
 
     home = find_home()
-    _tell(home, service.start(home))
+    _print_result(home, service.start(home))
 
 
 @command()
@@ -39,10 +39,10 @@ def ensure(c: Context) -> None:
     from hermit.watcher.service import service
 
     home = find_home()
-    _tell(home, service.ensure(home))
+    _print_result(home, service.ensure(home))
 
 
-def _tell(home: "Home", ensured: "EnsureResult") -> None:
+def _print_result(home: "Home", ensured: "EnsureResult") -> None:
     from hermit.watcher.service.service import EnsureResult
     from hermit.watcher.service.status import standing_of
 

@@ -1,4 +1,4 @@
-"""Hatch's questions. One that a flag has answered is not asked, and nothing here writes."""
+"""Asks the questions of `hermit hatch`, except those that a flag answered. It writes nothing."""
 
 from dataclasses import replace
 from functools import partial
@@ -42,6 +42,7 @@ def wants_advanced() -> bool:
 
 
 def ask_notes(answers: HatchAnswers, current: dict[str, str]) -> HatchAnswers:
+    """Ask the questions for OPERATOR.md, offering the current answers as defaults."""
     notes = dict(answers.notes)
     open_topics = [topic for topic in _NOTES if topic not in notes]
     if open_topics:
@@ -54,7 +55,10 @@ def ask_notes(answers: HatchAnswers, current: dict[str, str]) -> HatchAnswers:
 
 
 def ask_zone(answers: HatchAnswers, config: Config) -> HatchAnswers:
-    """It is written even if it is the machine's, so that it holds in a container too."""
+    """Ask for the time zone.
+
+    The answer is written even if it is the machine's zone, so that it holds in a container too.
+    """
     if "timezone" in answers.settings:
         return answers
     zone = _ask_setting("timezone", "Your time zone", config.timezone or machine_zone() or "")
@@ -68,7 +72,10 @@ def ask_agent(default: WorkerKind) -> WorkerKind:
 
 
 def ask_advanced(answers: HatchAnswers, board: Board, suggested: dict[str, str]) -> HatchAnswers:
-    """Only what differs from the config is kept, so a default stays a default."""
+    """Ask for the model, the budget and the protections.
+
+    Only an answer that differs from the config is kept, so that a default stays a default.
+    """
     print_lines([""])
     model, chosen = answers.model, dict(answers.settings)
     profile = board.profiles.get(profile_for(board, answers.agent))

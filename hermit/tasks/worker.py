@@ -1,4 +1,4 @@
-"""What a worker can say, from inside its session."""
+"""Commands that a worker runs from inside its session."""
 
 import os
 import sys

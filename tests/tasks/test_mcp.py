@@ -10,7 +10,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 from hermit import __version__
-from hermit.tasks.mcp_tools import VERBS
+from hermit.tasks.mcp_tools import TOOLS
 from tests.support.agents.claude import KEY, PORT
 from tests.support.agents.messages_api import finish, say, use
 from tests.support.rig import HERMIT
@@ -63,14 +63,14 @@ def test_a_client_reads_and_steers_the_board(home, user):
 
 
 def test_every_tool_describes_itself_and_the_skills_name_only_tools(home):
-    for verb in VERBS.values():
+    for verb in TOOLS.values():
         assert verb.description and all(
             p["description"] for p in verb.schema["properties"].values()
         )
     plugin = Path(home.run("mcp", "--plugin").strip())
-    arguments = {name for verb in VERBS.values() for name in verb.schema["properties"]}
+    arguments = {name for verb in TOOLS.values() for name in verb.schema["properties"]}
     texts = " ".join(file.read_text() for file in plugin.glob("skills/*/SKILL.md"))
-    assert set(re.findall(r"`([a-z]+_[a-z]+)`", texts)) <= VERBS.keys() | arguments
+    assert set(re.findall(r"`([a-z]+_[a-z]+)`", texts)) <= TOOLS.keys() | arguments
     assert json.loads((plugin / ".claude-plugin/plugin.json").read_text())["version"] == __version__
 
 

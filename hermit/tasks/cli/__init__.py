@@ -1,1 +1,1 @@
-"""The command line itself: loading commands, help, completion and errors."""
+"""Implements the command line itself: loading commands, help, completion and errors."""

@@ -1,4 +1,4 @@
-"""What a command that changes a card says afterwards."""
+"""Prints the result of a command that changes a card."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from hermit.store.transaction.draft import Draft
 
 
-def change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
-    """Say where the card is now, and what it waits for if that needs the operator."""
+def change_and_print(work: Callable[["Draft"], "Entry"], json: bool) -> None:
+    """Change a card, and print where it is now and whether it waits for the operator."""
     from hermit.model.cards.events import WAITING, EventType
     from hermit.model.rules.why import approves_elsewhere
     from hermit.system.terminal import Terminal
@@ -28,8 +28,8 @@ def change_and_tell(work: Callable[["Draft"], "Entry"], json: bool) -> None:
     if entry.status in WAITING and (why.needs_operator or why.code in ("no_watcher", "paused")):
         terminal = Terminal.current()
         lines += [*terminal.wrap(why.cause, "  "), *terminal.fix(why.fix, "  ")]
-    is_let_go = entry.status in WAITING and entry.card.log[-1].event is EventType.APPROVED
-    if is_let_go and approves_elsewhere(state.board):
-        told = f"An approval here does not count; approve it on {state.board.other_dispatcher}."
-        lines += Terminal.current().wrap(told, "  ")
+    is_just_approved = entry.status in WAITING and entry.card.log[-1].event is EventType.APPROVED
+    if is_just_approved and approves_elsewhere(state.board):
+        warning = f"An approval here does not count; approve it on {state.board.other_dispatcher}."
+        lines += Terminal.current().wrap(warning, "  ")
     print_lines(lines)

@@ -1,4 +1,4 @@
-"""Which modules of `hermit.tasks` hold which commands."""
+"""Lists which modules of `hermit.tasks` hold which commands."""
 
 # The first module's docstring describes the group.
 GROUPS = {

@@ -1,4 +1,4 @@
-"""What every task shares: how it refuses, how it opens the home, and how it prints."""
+"""Provides what every command shares: its decorator, error handling, the home, and printing."""
 
 import gc
 import inspect
@@ -35,6 +35,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 class Command(Task[Any]):
+    """An Invoke task that has no short flags, and that keeps the help for its arguments."""
+
     def __init__(self, body: Callable[..., None], help: dict[str, str], **options: Any) -> None:
         super().__init__(body, help=help, auto_shortflags=False, **options)
         self.meanings = dict(help)  # invoke empties `help` as it builds a parser
@@ -43,7 +45,11 @@ class Command(Task[Any]):
 def command(
     called: str | None = None, /, repeated: Iterable[str] = (), **help: str
 ) -> Callable[[Callable[..., None]], Command]:
-    """Make a task. Each keyword is the help for the argument of that name."""
+    """Return a decorator that makes a function a command.
+
+    Each keyword is the help for the argument of that name. `called` replaces the function's name,
+    and `repeated` lists the flags that can be given more than once.
+    """
 
     def decorate(body: Callable[..., None]) -> Command:
         code = inspect.unwrap(body).__code__
@@ -59,7 +65,7 @@ def _refusing_in_one_line(body: Callable[..., None]) -> Callable[..., None]:
     @wraps(body)
     def run(context: Context, *arguments: Any, **values: Any) -> None:
         sys.dont_write_bytecode = False  # invoke has turned it on again since the import
-        with ending_plainly():
+        with errors_as_exits():
             _refuse_flags_as_text(body, values)
             _refuse_dry(body, context)
             body(context, *arguments, **values)
@@ -68,8 +74,8 @@ def _refusing_in_one_line(body: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def ending_plainly() -> Iterator[None]:
-    """A refusal, an interrupt or a stream that fails ends in an `Exit`, not in a traceback."""
+def errors_as_exits() -> Iterator[None]:
+    """Turn a refusal, an interrupt or an OS error into an `Exit`, instead of a traceback."""
     _open_closed_streams()
     try:
         try:
@@ -87,7 +93,11 @@ def ending_plainly() -> Iterator[None]:
 
 
 def _open_closed_streams() -> None:
-    """In this order each gets its own number, which the next file opened would have otherwise."""
+    """Open /dev/null for any standard stream that is closed.
+
+    Opened in this order, each gets its usual file descriptor, which the next file to be opened
+    would otherwise take.
+    """
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             nothing = open(os.devnull, mode)  # noqa: SIM115
@@ -99,7 +109,7 @@ def _flush_or_discard() -> None:
     try:
         sys.stdout.flush()
     except OSError:
-        # Or Python would try again as it exits, and complain.
+        # Discard the output, or Python would try again as it exits and print an error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise
 
@@ -109,7 +119,10 @@ def flag_of(parameter: str) -> str:
 
 
 def _refuse_flags_as_text(body: Callable[..., None], values: dict[str, Any]) -> None:
-    """invoke takes an unknown flag for a missing argument: `card.add --help` would add a card."""
+    """Refuse a required argument whose value looks like a flag.
+
+    invoke takes an unknown flag for a missing argument, so `card.add --help` would add a card.
+    """
     _, *parameters = inspect.signature(body).parameters.values()
     for parameter in parameters:
         value = str(values.get(parameter.name))
@@ -120,7 +133,7 @@ def _refuse_flags_as_text(body: Callable[..., None], values: dict[str, Any]) -> 
 
 
 def _refuse_dry(body: Callable[..., None], context: Context) -> None:
-    """invoke accepts its own --dry after any task, and the task would then act for real."""
+    """Refuse invoke's own --dry, which it accepts after any task while the task acts for real."""
     if context.config.run.dry:
         has_own = "dry_run" in inspect.signature(body).parameters
         fix = "write --dry-run" if has_own else "this command has no dry run"
@@ -129,11 +142,12 @@ def _refuse_dry(body: Callable[..., None], context: Context) -> None:
 
 @contextmanager
 def reading(*, cold: bool = False) -> Iterator["HomeState"]:
+    """Yield the current state of the home, for a command that only reads it."""
     from hermit.store.home import find_home
     from hermit.store.scan.index import Index
     from hermit.store.transaction.transaction import look
 
-    # A large board is many objects and no garbage. In a cycle, they are not even freed at exit.
+    # A large board is many objects and no garbage. A reference cycle even skips freeing them.
     gc.set_threshold(1_000_000)
     with Index(find_home()) as index:
         state = look(index, cold=cold)
@@ -143,6 +157,7 @@ def reading(*, cold: bool = False) -> Iterator["HomeState"]:
 
 
 def changing(work: Callable[["Draft"], T]) -> T:
+    """Run `work` in a transaction as the operator, and return its result."""
     from hermit.actions.commands import as_operator
     from hermit.store.home import find_home
 

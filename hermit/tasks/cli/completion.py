@@ -1,4 +1,7 @@
-"""Completion in a shell. invoke's own fails on an open quote, and knows no pack."""
+"""Completes `hermit` commands and flags in a shell.
+
+invoke's own completion fails on an open quote, and does not know the commands of packs.
+"""
 
 from collections.abc import Sequence
 
@@ -41,7 +44,7 @@ def script_for(shell: str) -> str:
 
 
 def candidates(typed: Sequence[str]) -> list[str]:
-    """What the last word, which may be empty, could become."""
+    """Return the completions of the last word typed, which may be empty."""
     *before, current = typed or [""]
     if before and before not in (["--help"], ["-h"], ["help"]):
         offered = _flags(before) if current.startswith("-") else []

@@ -1,4 +1,4 @@
-"""What `--help` prints: for the program, for a group, and for a command."""
+"""Builds what `--help` prints: for the program, for a group, and for a command."""
 
 import inspect
 from collections.abc import Sequence
@@ -73,7 +73,7 @@ def usage_of(name: str, task: Task[Any]) -> str:
 
 
 def arguments_of(task: Task[Any]) -> list[tuple[str, str]]:
-    """Each as it is typed, with its meaning."""
+    """Return each of a command's arguments as it is typed, with its help."""
     task.help = dict(getattr(task, "meanings", task.help))
     return [(_as_typed(each), each.help or "") for each in task.get_arguments()]
 

@@ -1,4 +1,4 @@
-"""Loading only the commands that a command line names.
+"""Loads only the commands that a command line names.
 
 invoke builds and copies a parser for every task that it is shown, which takes longer than most
 commands do.
@@ -16,7 +16,7 @@ _LISTING = ("-l", "--list", "--complete")
 
 
 def commands_for(words: Sequence[str]) -> Collection:
-    """Those that the words name. For a list, or where they name none, it is all of them."""
+    """Return the commands that the words name, or all of them for a list or if none is named."""
     commands = Collection("top")
     commands.__doc__ = "The commands that belong to no group."
     commands.tasks, commands.collections = _Singles(), _Groups()  # type: ignore[no-untyped-call]
@@ -29,7 +29,7 @@ def commands_for(words: Sequence[str]) -> Collection:
 
 
 def commands_near(word: str) -> Collection:
-    """The commands of the pack that the word starts with, or else all of Hermit's own."""
+    """Return the commands of the pack that the word starts with, or else all of Hermit's own."""
     return commands_for([word.partition(".")[0] + "."])
 
 
@@ -50,7 +50,10 @@ def _add_all(commands: Collection) -> None:
 
 
 def _add_packs(commands: Collection, words: Sequence[str]) -> None:
-    """Only a word that could be a pack's command, or a list, is worth a look at the home."""
+    """Add the commands of the home's packs, if the words could name one or ask for a list.
+
+    Otherwise the home is not read at all.
+    """
     prefixes = {word.partition(".")[0] for word in words[:2] if "." in word and " " not in word}
     if prefixes - GROUPS.keys() or {"-l", "--list"} & {*words}:
         from hermit.tasks import pack_tasks
@@ -63,7 +66,9 @@ def _tasks_of(module: str) -> Collection:
 
 
 class _Group(Collection):
-    shown: set[str] | None = None  # to invoke's parser; None is all
+    """A group of commands that shows invoke's parser only those that are needed."""
+
+    shown: set[str] | None = None  # None shows all
 
     @property
     def task_names(self) -> dict[str, list[str]]:
@@ -73,7 +78,7 @@ class _Group(Collection):
 
 
 class _Groups(Lexicon):
-    """A tasks.py can look up any group, whatever the command line names."""
+    """The groups by name, each loaded on first use, so that a tasks.py can look up any of them."""
 
     def __missing__(self, name: str) -> _Group:
         parts = [_tasks_of(module) for module in GROUPS[name]]

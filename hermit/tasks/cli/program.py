@@ -1,4 +1,4 @@
-"""The `hermit` program: invoke's, with its own help, completion and words for a mistake."""
+"""Runs the `hermit` program: invoke's, with Hermit's own help, completion and error messages."""
 
 import sys
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from invoke.program import Program
 from hermit import __version__
 from hermit.model.errors import Refusal
 from hermit.tasks.cli.catalog import SINGLES
-from hermit.tasks.cli.command import ending_plainly, print_lines
+from hermit.tasks.cli.command import errors_as_exits, print_lines
 from hermit.tasks.cli.loading import commands_for
 
 
@@ -31,7 +31,7 @@ class _Hermit(Program):
 
 def run(words: Sequence[str]) -> None:
     try:
-        with ending_plainly():
+        with errors_as_exits():
             _dispatch(words)
     except Exit as exit:
         if exit.message:

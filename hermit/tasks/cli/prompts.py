@@ -1,4 +1,4 @@
-"""Asking on a terminal. Ctrl-C and the end of input both raise `KeyboardInterrupt`."""
+"""Asks questions on a terminal. Ctrl-C and the end of input both raise `KeyboardInterrupt`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +24,8 @@ def _console() -> Iterator[Console]:
 
 
 def agrees(question: str, *, default: bool = True) -> bool:
+    """Ask a yes-or-no question, and return whether the answer is yes."""
+
     class YesOrNo(Confirm):
         def process_response(self, value: str) -> bool:
             word = value.strip().lower()
@@ -44,7 +46,7 @@ def choose(question: str, choices: Sequence[str], default: str) -> str:
 
 
 def ask(question: str, default: str, read: Callable[[str], T], *, secret: bool = False) -> T:
-    """Again and again, for as long as `read` refuses the answer."""
+    """Ask a question until `read` accepts the answer, and return what `read` makes of it."""
     with _console() as console:
         while True:
             try:
@@ -59,5 +61,5 @@ def _text(question: str, default: str, console: Console) -> str:
 
 
 def _secret(question: str) -> str:
-    """rich would show the question before it turns the echo off."""
+    """Ask for a secret without echo. rich would show the question before it turns echo off."""
     return getpass(f"{question}: ")

@@ -1,4 +1,4 @@
-"""A command line that invoke could not parse, as one line with the cause and the fix."""
+"""Explains a command line that invoke could not parse, in one line with the cause and the fix."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from hermit.model.errors import did_you_mean, nearest
 from hermit.tasks.cli.command import flag_of
 from hermit.tasks.cli.loading import commands_near
 
-# What a chat or other programs call it.
+# Hermit's command for each name that a chat or another program uses.
 _GUESSES = {
     **ON_THE_COMMAND_LINE,
     **dict.fromkeys(["unblock", "card.retry", "card.answer", "card.reply"], "card.unblock"),
@@ -70,7 +70,10 @@ def _cause(error: ParseError, context: ParserContext, words: Sequence[str]) -> s
 
 
 def _flag_hint(typed: str, known: Sequence[str]) -> str:
-    """By meaning first: `--cron` looks like `--run`, and means `--schedule`."""
+    """Return a "did you mean" for a flag, by meaning first and by spelling second.
+
+    `--cron` looks like `--run`, but means `--schedule`.
+    """
     from hermit.store.yaml.own_keys import keys_also_called
 
     for name in keys_also_called(typed.lstrip("-").replace("-", "_").lower()):
@@ -80,7 +83,10 @@ def _flag_hint(typed: str, known: Sequence[str]) -> str:
 
 
 def _unknown_flag(context: ParserContext, words: Sequence[str]) -> str | None:
-    """invoke may have taken it for an argument, and stumbled only on the word after it."""
+    """Return the first flag that the command does not have, if any.
+
+    invoke may have taken that flag for an argument, and failed only on the word after it.
+    """
     remaining = iter(words)
     for word in remaining:
         flag, has_value, _ = word.partition("=")
