@@ -1,1 +1,4 @@
-"""Each thing that can be done to a card or a home, once. Every surface calls these."""
+"""The actions: the functions that change a card or a home.
+
+The command line, the dashboard and the chats all call these, so each change is written only once.
+"""

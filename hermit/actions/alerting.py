@@ -1,4 +1,8 @@
-"""Posting a notice for a supervisor, which stays too small to open the home itself."""
+"""The program that a supervisor runs to post a notice to the operator.
+
+It is a separate process so that the supervisor stays small, and never loads the code that opens a
+home.
+"""
 
 import json
 import sys
@@ -11,4 +15,5 @@ from hermit.store.local import outbox
 
 
 def main() -> None:
+    """Post the JSON notice on standard input to the outbox of the home in the first argument."""
     outbox.post(Home.at(Path(sys.argv[1])), from_json(Notice, json.load(sys.stdin.buffer)))

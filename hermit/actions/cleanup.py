@@ -1,4 +1,7 @@
-"""Removing what Hermit made and no longer needs. Whatever is in doubt stays, and is listed."""
+"""Removes the workspaces, worktrees, branches and logs that are no longer needed (`board.gc`).
+
+Anything that may hold unsaved work is kept, and listed with the reason.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -29,6 +32,8 @@ _UNOWNED = "no readable card owns it"
 
 @record
 class Leftover:
+    """A folder or branch that a cleanup removed or kept, with its size and the reason."""
+
     kind: str  # `workspace`, `worktree`, `branch` or `log`
     path: str
     bytes: int
@@ -37,13 +42,16 @@ class Leftover:
 
 @dataclass(kw_only=True)
 class Cleanup:
+    """The result of `hermit board.gc`: what was removed, and what was kept."""
+
     dry_run: bool
     removed: list[Leftover] = field(default_factory=list)
     kept: list[Leftover] = field(default_factory=list)
-    packed: bool = False
+    packed: bool = False  # whether the home has a repository of its own, which `git gc` packs
 
 
 def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
+    """Remove what finished cards left behind, and session logs older than `keep_logs` seconds."""
     require_operator()
     result = Cleanup(dry_run=dry_run, packed=is_own_repository(home))
     with Index(home) as index:
@@ -51,20 +59,22 @@ def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
         with home_lock(home):
             state = HomeState(index, index.snapshot(), clock())
             state.cards.load(state.cards.ids)
-            verdicts = list(_workspaces(state))
-            _remove((each for each in verdicts if each.spent), result)
+            candidates = list(_workspaces(state))
+            _remove((each for each in candidates if each.removable), result)
         _remove(_logs(state, keep_logs), result)
-        _clear_project(state, result)
-    result.kept += [each.leftover() for each in verdicts if not each.spent]
+        _clean_project(state, result)
+    result.kept += [each.leftover() for each in candidates if not each.removable]
     if result.packed and not dry_run:
         home.git.run("-c", "gc.packRefs=false", "gc", "--quiet")
     return result
 
 
-class _Verdict(NamedTuple):
+class _Candidate(NamedTuple):
+    """A folder that the cleanup has examined, with whether it can be removed and why."""
+
     kind: str
     folder: Path
-    spent: bool
+    removable: bool
     reason: str
 
     def leftover(self) -> Leftover:
@@ -72,27 +82,27 @@ class _Verdict(NamedTuple):
         return Leftover(kind=self.kind, path=str(self.folder), bytes=size, reason=self.reason)
 
 
-def _remove(spent: Iterable[_Verdict], result: Cleanup) -> None:
-    for verdict in spent:
-        found = verdict.leftover()
+def _remove(removable: Iterable[_Candidate], result: Cleanup) -> None:
+    for candidate in removable:
+        found = candidate.leftover()
         try:
             if not result.dry_run:
-                remove_folder(verdict.folder)
+                remove_folder(candidate.folder)
         except OSError as error:
             result.kept.append(replace(found, reason=f"it could not be removed: {error}"))
         else:
             result.removed.append(found)
 
 
-def _clear_project(state: HomeState, result: Cleanup) -> None:
+def _clean_project(state: HomeState, result: Cleanup) -> None:
     folders = worktree_cleanup.worktree_folders(state)
     for folder in sorted(folders - worktree_cleanup.owners_of(state, folders).keys()):
-        result.kept.append(_Verdict("worktree", folder, False, _UNOWNED).leftover())
-    for spent in worktree_cleanup.spent_worktrees(state):
-        found = _Verdict(
-            "worktree", spent.folder, True, f"all of it is on {spent.branch.name}"
+        result.kept.append(_Candidate("worktree", folder, False, _UNOWNED).leftover())
+    for worktree in worktree_cleanup.finished_worktrees(state):
+        found = _Candidate(
+            "worktree", worktree.folder, True, f"all of it is on {worktree.branch.name}"
         ).leftover()
-        if reason := worktree_cleanup.remove_if_saved(spent, dry_run=result.dry_run):
+        if reason := worktree_cleanup.remove_if_saved(worktree, dry_run=result.dry_run):
             result.kept.append(replace(found, reason=reason))
         else:
             result.removed.append(found)
@@ -104,7 +114,8 @@ def _folders_in(parent: Path) -> list[Path]:
     return sorted(each for each in parent.glob("*") if each.is_dir() and not each.is_symlink())
 
 
-def _workspaces(state: HomeState) -> Iterator[_Verdict]:
+def _workspaces(state: HomeState) -> Iterator[_Candidate]:
+    """Yield the scratch workspaces of finished or unknown cards, unless a card still uses them."""
     board = state.board
     owners = {entry.first_id: entry for entry in board.cards.values()}
     named = {board.workspace(entry.card) for entry in board.cards.values()}
@@ -115,11 +126,11 @@ def _workspaces(state: HomeState) -> Iterator[_Verdict]:
         if any(place.is_relative_to(folder.resolve()) for place in in_use):
             continue
         if entry is None:
-            yield _Verdict("workspace", folder, False, _UNOWNED)
+            yield _Candidate("workspace", folder, False, _UNOWNED)
         elif entry.status in FINISHED and entry.id not in board.card_edits:
             unsaved = _first_unsaved(state, entry, folder)
             reason = f"{short_path(unsaved)} was never saved" if unsaved else _ALL_SAVED
-            yield _Verdict("workspace", folder, unsaved is None, reason)
+            yield _Candidate("workspace", folder, unsaved is None, reason)
 
 
 def _first_unsaved(state: HomeState, entry: Entry, workspace: Path) -> str | None:
@@ -147,7 +158,8 @@ def _first_unsaved(state: HomeState, entry: Entry, workspace: Path) -> str | Non
     return None
 
 
-def _logs(state: HomeState, keep: float) -> Iterator[_Verdict]:
+def _logs(state: HomeState, keep: float) -> Iterator[_Candidate]:
+    """Yield the log folders of finished cards' sessions that ended over `keep` seconds ago."""
     board, home = state.board, state.home
     unfinished = (entry for entry in board.cards.values() if entry.status not in FINISHED)
     wanted = {*board.live, *(id for entry in unfinished for id in entry.card.sessions)}
@@ -158,7 +170,7 @@ def _logs(state: HomeState, keep: float) -> Iterator[_Verdict]:
         if session is None or session.card in board.broken_cards:
             continue
         if (state.now - (session.ended_at or session.started_at)).total_seconds() >= keep:
-            yield _Verdict("log", folder, True, f"an old session of {session.card}")
+            yield _Candidate("log", folder, True, f"an old session of {session.card}")
 
 
 def _size(folder: Path) -> int:

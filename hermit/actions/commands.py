@@ -1,4 +1,4 @@
-"""How a command changes a home: in one transaction, or not at all."""
+"""Runs an action in a transaction, so that a command changes a home completely or not at all."""
 
 import os
 from collections.abc import Callable
@@ -18,11 +18,13 @@ T = TypeVar("T")
 
 
 def require_operator() -> None:
+    """Raise a refusal if this process runs inside a worker's session."""
     if os.environ.get("HERMIT_SESSION"):
         raise Refusal("inside a session, hermit only reads; act with `hermit worker.*` instead")
 
 
 def as_operator(home: Home, work: Callable[[Draft], T]) -> T:
+    """Run `work` in a transaction and return its result, but refuse if a worker is the caller."""
     require_operator()
     return change(home, work)
 
@@ -35,13 +37,17 @@ def change(
     cold: bool = False,
     settle: float | None = None,
 ) -> T:
-    """`work` may be called more than once, so it must do nothing outside its draft."""
+    """Run `work` in a transaction on the home, and return its result.
+
+    The transaction is retried if a file changes meanwhile. So `work` may be called more than once,
+    and must change nothing outside its draft.
+    """
 
     def attempt() -> T:
         with transaction(index, patience=patience, cold=cold, settle=settle) as draft:
             take_from_git(draft)
             result = work(draft)
-            _file_what_follows(draft)
+            _refile_queued_cards(draft)
         stop_what_must_end(draft.state)
         return result
 
@@ -50,7 +56,7 @@ def change(
 
 
 def transact_in(home: Home) -> Callable[[Callable[[Draft], None]], bool]:
-    """For a command that does one of the watcher's duties itself."""
+    """Return a function that runs work in a transaction, for a command that runs a periodic job."""
 
     def transact(work: Callable[[Draft], None]) -> bool:
         change(home, work)
@@ -59,8 +65,11 @@ def transact_in(home: Home) -> Callable[[Callable[[Draft], None]], bool]:
     return transact
 
 
-def _file_what_follows(draft: Draft) -> None:
-    """So that the folders are right with no watcher running. Only a watcher starts work."""
+def _refile_queued_cards(draft: Draft) -> None:
+    """Move the changed cards and their children to the queue folder that now fits each.
+
+    This keeps the folders right when no watcher is running. Only a watcher starts work.
+    """
     board, changed = draft.board, set(draft.changed_cards)
     for entry in list(board.cards.values()):
         concerned = entry.id in changed or not changed.isdisjoint(entry.card.parents)

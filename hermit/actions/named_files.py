@@ -1,4 +1,4 @@
-"""Adding and removing a routine or a watch, and switching one on or off."""
+"""The actions that add, remove, enable and disable the file of a routine or a watch."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -26,7 +26,10 @@ T = TypeVar("T", bound=Template)
 def find(
     state: HomeState, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
 ) -> tuple[SavedRecord[T], T]:
-    """One that can be read, by any unambiguous part of its name."""
+    """Return the routine or watch that `typed` names, and refuse if its file is unreadable.
+
+    Any unambiguous part of the name will do.
+    """
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     if saved.record is None:
         problems = state.board.other_problems
@@ -35,7 +38,7 @@ def find(
 
 
 def file_named(draft: Draft, folder: str, name: str) -> str | None:
-    """Also one that this transaction adds."""
+    """Return the path of the file with this name in `folder`, even one that this draft adds."""
     path, snapshot = f"{folder}/{name}.yaml", draft.state.snapshot
     same = (each for each in snapshot.files if place_of(each) == place_of(path))
     if (file := draft.on_disk(path)) and file.fault:
@@ -44,7 +47,7 @@ def file_named(draft: Draft, folder: str, name: str) -> str | None:
 
 
 def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = OPERATOR) -> str:
-    """Returns its path."""
+    """Write a new routine or watch into `folder`, and return its path."""
     name, noun = typed_name.strip().lower(), type(record).__name__.lower()
     if not FILE_NAME.fullmatch(name):
         raise Refusal(f"{typed_name[:80]!r} cannot name a {noun}; use letters, digits and dashes")
@@ -63,6 +66,7 @@ def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = 
 
 
 def set_enabled(draft: Draft, saved: SavedRecord[T], enabled: bool) -> None:
+    """Enable or disable a routine or watch, by editing the `enabled` key of its file."""
     path = saved.file.path
     draft.state.unapproved.refuse_changing(path)
     if saved.record and saved.record.enabled == enabled:
@@ -81,7 +85,7 @@ def set_enabled(draft: Draft, saved: SavedRecord[T], enabled: bool) -> None:
 def switch(
     draft: Draft, known: Mapping[str, SavedRecord[T]], typed: str, noun: str, enabled: bool
 ) -> str:
-    """Returns its whole name."""
+    """Enable or disable the routine or watch that `typed` names, and return its full name."""
     saved, _ = find(draft.state, known, typed, noun)
     set_enabled(draft, saved, enabled)
     return saved.name
@@ -90,7 +94,10 @@ def switch(
 def remove(
     draft: Draft, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
 ) -> SavedRecord[T]:
-    """Also one that cannot be read. Its last save is committed first, so nothing is lost."""
+    """Delete the file of a routine or watch, even an unreadable one, and return what it was.
+
+    Its last save is committed first, so nothing is lost.
+    """
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     take_file(draft, saved.file.path)
     draft.write(saved.file.path, None)

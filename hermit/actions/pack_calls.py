@@ -1,4 +1,8 @@
-"""Running a pack's command for a worker. It runs out here, so the worker never has its secrets."""
+"""Runs a pack's command on behalf of a worker.
+
+The command runs outside the worker's process and sandbox, so the worker never has the pack's
+secrets.
+"""
 
 import json
 import os
@@ -13,14 +17,17 @@ from hermit.store.home import Home
 from hermit.system.programs import python_command
 from hermit.workers.secrets import secrets_of_home
 
-FOR_A_WORKER = 300.0
+WORKER_TIMEOUT = 300.0
 _LONGEST_OUTPUT = 100_000
 
 
 def run_task(
     home: Home, command: str, values: Json, session_id: str | None, patience: float
 ) -> tuple[bool, str]:
-    """Whether it succeeded, and what it printed."""
+    """Run a pack's command, and return whether it succeeded and its output with secrets redacted.
+
+    The command is killed after `patience` seconds.
+    """
     env = {name: value for name, value in os.environ.items() if not name.startswith("HERMIT_")}
     call = {"command": command, "values": values, "session": session_id}
     with tempfile.TemporaryFile() as output:
@@ -41,7 +48,7 @@ def run_task(
             child.wait()
             return False, f"{command} ran past {patience:.0f}s, and may have been done in part"
         output.seek(0)
-        said = printable(output.read(4 * _LONGEST_OUTPUT).decode(errors="replace"))
-    # Read now, since the command may have renewed a token.
-    said = secrets_of_home(home).clean(said)
-    return child.returncode == 0, head(said, _LONGEST_OUTPUT)
+        text = printable(output.read(4 * _LONGEST_OUTPUT).decode(errors="replace"))
+    # Read the secrets only now, since the command may have renewed a token.
+    text = secrets_of_home(home).clean(text)
+    return child.returncode == 0, head(text, _LONGEST_OUTPUT)

@@ -1,4 +1,4 @@
-"""Pausing and resuming the home or one profile."""
+"""The actions that pause and resume the whole home, and that resume one profile."""
 
 import os
 from contextlib import suppress
@@ -30,6 +30,7 @@ _OPERATORS_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 
 
 def read_pause(reason: str | None, duration: str | None) -> Pause:
+    """Return the pause that a typed reason and duration, such as `2h`, describe."""
     now = clock()
     try:
         until = now + timedelta(seconds=parse_duration(duration)) if duration else None
@@ -40,13 +41,16 @@ def read_pause(reason: str | None, duration: str | None) -> Pause:
 
 
 def pause(home: Home, record: Pause) -> bool:
-    """In force at once, whatever state git is in. False if it could not be committed yet."""
-    put_in_force(home, record)
+    """Pause the home at once, whatever state git is in.
+
+    Return False if the pause, although in force, could not be committed yet.
+    """
+    write_pause_file(home, record)
     with Index(home) as index:
         state = look(index)
         stop_what_must_end(state)
         if record.reason and (reason := state.secrets.clean(record.reason)) != record.reason:
-            put_in_force(home, replace(record, reason=reason))
+            write_pause_file(home, replace(record, reason=reason))
     try:
         change(home, lambda draft: _commit_pause(draft, record), patience=1.0)
     except (Refusal, OSError):
@@ -54,8 +58,11 @@ def pause(home: Home, record: Pause) -> bool:
     return True
 
 
-def put_in_force(home: Home, record: Pause) -> None:
-    """The file is enough: each supervisor looks for it."""
+def write_pause_file(home: Home, record: Pause) -> None:
+    """Write the operator's pause file, without a commit.
+
+    The file is enough to pause the home, since each supervisor checks for it.
+    """
     require_operator()
     path = home.root / _OPERATORS_PAUSE
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,22 +78,27 @@ def _commit_pause(draft: Draft, record: Pause) -> None:
 
 
 def resume(draft: Draft) -> bool:
-    """Lift the operator's pause, and no other. False if there was none."""
+    """Lift the operator's pause, and no other. Return False if there was none."""
     return lift(draft, FileRole.PAUSE, OPERATOR, "home", OPERATOR)
 
 
 def has_run_out(board: Board, now: datetime) -> bool:
+    """Return whether the operator's timed pause has expired, and this clone should remove it."""
     own = board.pauses.get(OPERATOR)
     return own is not None and not own.holds(now) and not board.other_dispatcher
 
 
 def lift_if_run_out(draft: Draft) -> None:
-    """If its file stayed, a `touch` of it would pause nothing."""
+    """Remove the file of the operator's pause if it has expired.
+
+    If the expired file stayed, a `touch` of it would not pause the home.
+    """
     if has_run_out(draft.board, draft.now):
         lift(draft, FileRole.PAUSE, OPERATOR, "home", WATCHER)
 
 
 def resume_profile(draft: Draft, typed: str) -> str:
+    """Let a halted or rate-limited profile start cards again, and return its full name."""
     board = draft.board
     known = {*board.profiles, *board.broken_profiles, *board.profile_pauses}
     name = resolve(typed.lower(), known, "profile", "profile.list")
@@ -96,6 +108,10 @@ def resume_profile(draft: Draft, typed: str) -> str:
 
 
 def lift(draft: Draft, role: FileRole, name: str, subject: str, by: str) -> bool:
+    """Remove the pause called `name`, of the home or a profile, and return whether there was one.
+
+    `subject` is what the commit message says was resumed.
+    """
     snapshot = draft.state.snapshot
     known = snapshot.files.keys() | snapshot.committed.keys()
     paths = [path for path in known if place_of(path)[:2] == (role, name)]
@@ -115,13 +131,17 @@ def lift(draft: Draft, role: FileRole, name: str, subject: str, by: str) -> bool
 
 
 def overrule_pulled(draft: Draft, paths: list[str]) -> None:
-    """Ends the wait for approval of these files, which the operator has just decided on here."""
+    """Drop the pulled changes to these files from those that wait for approval.
+
+    The operator has just made a decision about the same files in this clone.
+    """
     waiting = draft.state.unapproved.waiting
     if overruled := [path for path in paths if waiting.pop(path, None) is not None]:
         draft.afterwards += [partial(release, draft.home, overruled), draft.home.runs.wake_watcher]
 
 
 def write_home_record(draft: Draft, record: HomeRecord) -> None:
+    """Replace the home's own record, committing any pending save of its file first."""
     take_file(draft, HOME_RECORD)
     draft.write(HOME_RECORD, Content(render(record)))
     draft.state.home_record = record

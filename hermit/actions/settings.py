@@ -1,4 +1,4 @@
-"""Changing a key of the config or of a profile, as a careful save would."""
+"""Changes one key of the config or of a profile, and leaves the rest of its file as it is."""
 
 from typing import Any
 
@@ -21,25 +21,32 @@ from hermit.store.yaml.tree import load
 
 @record
 class Rewrite:
+    """The text of the config or a profile, before and after one key is changed."""
+
     path: str
     setting: Setting
     old: bytes
     new: bytes
-    record: Config | Profile  # what the new text says
+    record: Config | Profile  # the settings that the new text holds
 
     @property
     def changes(self) -> bool:
+        """Return whether the new text differs from the old."""
         return self.new != self.old
 
 
 def setting_named(key: str, profile: str | None) -> Setting:
+    """Return the setting for a dotted key: a profile's if `profile` is given, else the config's."""
     if profile is None:
         return find_setting(Config, key)
     return find_setting(Profile, key, f"config.list --profile {profile}")
 
 
 def profile_named(state: HomeState, typed: str | None) -> str | None:
-    """Only a whole name will do: a part of one could change the wrong profile."""
+    """Return the name of the profile that the user typed, and refuse an unknown one.
+
+    Only a whole name is accepted, since a part of one could change the wrong profile.
+    """
     if typed is None:
         return None
     name, known = typed.strip().lower(), {*state.board.profiles, *state.board.broken_profiles}
@@ -50,7 +57,10 @@ def profile_named(state: HomeState, typed: str | None) -> str | None:
 
 
 def path_of(state: HomeState, profile: str | None) -> str:
-    """The file in force, which may end in `.yml` or have capitals in its name."""
+    """Return the path of a profile's file, or of the config if `profile` is None.
+
+    The file in use may end in `.yml`, or have capitals in its name.
+    """
     wanted = (FileRole.CONFIG, "") if profile is None else (FileRole.PROFILE, profile)
     snapshot = state.snapshot
     found = sorted(path for path in snapshot.files if place_of(path)[:2] == wanted)
@@ -60,11 +70,14 @@ def path_of(state: HomeState, profile: str | None) -> str:
 
 def check(key: str, typed: str) -> None:
     """Refuse a value that no config could hold."""
-    _value(Config, setting_named(key, None), typed)
+    _parse_value(Config, setting_named(key, None), typed)
 
 
-def _value(record: type, setting: Setting, typed: str | None) -> Any:
-    """It is tried alone first, so that a fault of its own is not blamed on the file."""
+def _parse_value(record: type, setting: Setting, typed: str | None) -> Any:
+    """Parse and validate a typed value for a setting.
+
+    The value is tried in an empty file, so that a mistake in it is not blamed on the real file.
+    """
     try:
         value = read_value(setting, typed)
         read_values(record, load(with_setting(b"", setting, value)), None)
@@ -75,7 +88,7 @@ def _value(record: type, setting: Setting, typed: str | None) -> Any:
 
 
 def require_no_secret(state: HomeState, typed: str, what: str = "that value") -> None:
-    """Refuse a setting or a command that holds a secret. Redacted, it would be wrong."""
+    """Refuse a setting or a command that holds a secret, since redacting it would break it."""
     if state.secrets.clean(typed) != typed:
         redactor = state.secrets.redactor
         variables = redactor.variables_of(redactor.found_in(typed.encode(errors="replace")))
@@ -85,7 +98,10 @@ def require_no_secret(state: HomeState, typed: str, what: str = "that value") ->
 
 
 def rewrite(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
-    """The file as it would be, with nothing written. `None` unsets the key."""
+    """Return a settings file as it would be with `key` set, without writing it.
+
+    A `typed` of None unsets the key.
+    """
     profile = profile_named(draft.state, profile)
     path = path_of(draft.state, profile)
     draft.state.unapproved.refuse_changing(path)
@@ -103,9 +119,10 @@ def rewrite_text(
     typed: str | None,
     profile: str | None = None,
 ) -> Rewrite:
+    """Return the settings text `old` with `key` set, and refuse if the result is invalid."""
     record: type[Config | Profile] = Config if profile is None else Profile
     setting = setting_named(key, profile)
-    value = _value(record, setting, typed)
+    value = _parse_value(record, setting, typed)
     require_no_secret(state, typed or "")
     try:
         new = with_setting(old, setting, value)
@@ -116,7 +133,10 @@ def rewrite_text(
 
 
 def write(draft: Draft, key: str, typed: str | None, profile: str | None = None) -> Rewrite:
-    """For a caller that has taken the file's last save, and notes the change itself."""
+    """Set a key in the draft and on its board, without describing the change for the commit.
+
+    The caller must have committed any pending save of the file, and must note the change itself.
+    """
     done = rewrite(draft, key, typed, profile)
     if not done.changes:
         return done
@@ -134,7 +154,10 @@ def write(draft: Draft, key: str, typed: str | None, profile: str | None = None)
 def change(
     draft: Draft, key: str, typed: str | None, profile: str | None = None, by: str = OPERATOR
 ) -> Rewrite:
-    """A save that is still settling is committed first, as the operator's own."""
+    """Set a key of the config or a profile, or unset it if `typed` is None.
+
+    A pending save of the file is committed first, as the operator's own.
+    """
     take_file(draft, path_of(draft.state, profile_named(draft.state, profile)))
     done = write(draft, key, typed, profile)
     if done.changes:

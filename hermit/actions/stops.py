@@ -1,4 +1,4 @@
-"""Ending workers. This never waits for git or for the home's lock."""
+"""Asks running workers to stop. This never waits for git or for the home's lock."""
 
 from hermit.model.cards.events import Status
 from hermit.model.errors import Refusal
@@ -12,6 +12,7 @@ from hermit.store.transaction.transaction import UnlockedHomeState
 
 
 def stop_what_must_end(state: HomeState) -> None:
+    """Ask each session to stop whose card has left running/, or whose work is paused."""
     board = state.board
     for session_id, reason in sessions_to_stop(board, state.now).items():
         session, run = board.live[session_id], state.home.runs.of(session_id)
@@ -22,7 +23,11 @@ def stop_what_must_end(state: HomeState) -> None:
 
 
 def _has_really_left(state: HomeState, session: Session) -> bool:
-    """A card also seems moved while Hermit rewrites it, and when git shows another commit."""
+    """Return whether a session's card was really moved out of running/.
+
+    A card also seems to have moved while Hermit rewrites it, and while git has another commit
+    checked out.
+    """
     if isinstance(state, UnlockedHomeState):
         return False
     change = state.cards.changes.get(session.card)
@@ -32,15 +37,18 @@ def _has_really_left(state: HomeState, session: Session) -> bool:
         if just_placed and change.file.path not in state.snapshot.committed:
             return False
     # On another branch, only a move that was made there counts.
-    return not git_busy.is_off_branch(state.home, state.snapshot.head) or _runs_here(state, session)
+    return not git_busy.is_off_branch(state.home, state.snapshot.head) or _is_committed_as_running(
+        state, session
+    )
 
 
-def _runs_here(state: HomeState, session: Session) -> bool:
+def _is_committed_as_running(state: HomeState, session: Session) -> bool:
     places = map(place_of, state.snapshot.committed)
     return any(name == session.card and status is Status.RUNNING for _, name, status in places)
 
 
 def kill_session(state: HomeState, session_id: str) -> None:
+    """Ask one running session to stop, on the operator's behalf."""
     session = state.board.live.get(session_id)
     run = state.home.runs.of(session_id)
     if session is None or session.outcome or not run.is_alive:

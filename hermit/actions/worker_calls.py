@@ -1,4 +1,7 @@
-"""The tools with which a worker reads and changes cards. Its supervisor runs this for each call."""
+"""The tools with which a worker reads and changes the board.
+
+A supervisor runs this module as a program for each such tool call.
+"""
 
 import json
 import sys
@@ -32,16 +35,17 @@ from hermit.store.transaction.transaction import look
 from hermit.supervisor.client import reply
 from hermit.workers.briefs import brief
 
-# Leaves a card's file room for its log, whatever workers say.
-_ROOM_FOR_COMMENTS = 100_000
-_MOST_ATTACHMENTS = 20  # by workers, on one card
-_MOST_LISTED = 100
-_MOST_NOTICES, _LONGEST_NOTICE = 3, 1000
+# This leaves room in a card's file for its log, however much workers comment.
+_MAX_COMMENT_CHARACTERS = 100_000
+_MAX_ATTACHMENTS = 20  # by workers, on one card
+_MAX_LISTED = 100
+_MAX_NOTICES, _LONGEST_NOTICE = 3, 1000
 # The features that answer some tools. They build on this package, so they are imported on use.
 _KNOWLEDGE, _DRAFTING = "hermit.knowledge.worker_tools", "hermit.proposals.drafting"
 
 
 def main() -> None:
+    """Read one tool call as JSON from standard input, perform it, and print the reply."""
     request = json.load(sys.stdin.buffer)
     try:
         call = tools.read_call(request["tool"], request["arguments"])
@@ -52,6 +56,7 @@ def main() -> None:
 
 
 def perform(home: Home, session_id: str, call: tools.Call) -> str:
+    """Carry out a tool call of a session's worker, and return the text of the answer."""
     match call:
         case tools.Show():
             with Index(home) as index:
@@ -86,7 +91,7 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
 
 
 def _caller(state: HomeState, session_id: str) -> tuple[Entry, str]:
-    """The worker's card, and its profile."""
+    """Return the calling session's card and profile name, or refuse if it has lost its card."""
     session = state.board.live.get(session_id)
     entry = state.board.card_of(session) if session else None
     if session is None or entry is None or entry.session != session_id:
@@ -123,39 +128,43 @@ def _list(state: HomeState, call: tools.Board) -> str:
     rows = [
         f"{each.status}/{each.id}: {one_line(each.card.title, 100)}"
         f" ({one_line(explainer.why(each.id).cause, 200)})"
-        for each in shown[:_MOST_LISTED]
+        for each in shown[:_MAX_LISTED]
     ]
-    if len(shown) > _MOST_LISTED:
-        rows.append(f"and {len(shown) - _MOST_LISTED:,} more; narrow it with `search`")
+    if len(shown) > _MAX_LISTED:
+        rows.append(f"and {len(shown) - _MAX_LISTED:,} more; narrow it with `search`")
     return brief.quoted("\n".join(rows)) or "There is no such card."
 
 
 def _notify(state: HomeState, session_id: str, call: tools.Notify) -> str:
-    """Each of a card's few messages has a key of its own, which is how they are counted."""
+    """Post a worker's message to the operator, up to a limit for each card.
+
+    Each message has a numbered key in the outbox, which is how they are counted.
+    """
     entry, profile = _caller(state, session_id)
     if len(call.text) > _LONGEST_NOTICE:
         raise Refusal(f"that is over {_LONGEST_NOTICE:,} characters; put the rest in your summary")
     text = f"{profile}, on {entry.id}:\n{call.text}"
-    for number in range(_MOST_NOTICES):
+    for number in range(_MAX_NOTICES):
         key = f"notify {entry.first_id} {number}"
         notice = Notice(at=state.now, topic=Topic.AGENT, text=text, card=entry.id, key=key)
         if not outbox.is_known(state.home, notice):
             outbox.post(state.home, notice)
             return "It goes to the operator within their active hours."
-    raise Refusal(f"a card may send {_MOST_NOTICES} messages; put the rest in your summary")
+    raise Refusal(f"a card may send {_MAX_NOTICES} messages; put the rest in your summary")
 
 
 def _relay(home: Home, session_id: str, call: tools.Relay) -> str:
+    """Run a pack's command for the worker, and return its output."""
     try:
         values = dict(json.loads(call.values))
     except (ValueError, TypeError):
         raise Refusal("`values` must be a JSON object") from None
-    passed, said = pack_calls.run_task(
-        home, call.command, values, session_id, pack_calls.FOR_A_WORKER
+    passed, output = pack_calls.run_task(
+        home, call.command, values, session_id, pack_calls.WORKER_TIMEOUT
     )
     if not passed:
-        raise Refusal(said.strip().removeprefix("hermit: "))
-    return said
+        raise Refusal(output.strip().removeprefix("hermit: "))
+    return output
 
 
 def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:
@@ -170,9 +179,9 @@ def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:
 def _comment(draft: Draft, session_id: str, call: tools.Comment) -> str:
     own, profile = _caller(draft.state, session_id)
     entry = take_card(draft, call.card or own.id, at_once=False)
-    if sum(len(each.text or "") + 100 for each in entry.card.comments) > _ROOM_FOR_COMMENTS:
+    if sum(len(each.text or "") + 100 for each in entry.card.comments) > _MAX_COMMENT_CHARACTERS:
         raise Refusal(f"{entry.id} has no room for more comments; use a note or a file")
-    cards.comment(draft, entry, call.text, profile, tell=entry.id != own.id)
+    cards.comment(draft, entry, call.text, profile, notify_worker=entry.id != own.id)
     return f"Commented on {entry.id}."
 
 
@@ -181,7 +190,7 @@ def _link(draft: Draft, session_id: str, call: tools.Link) -> str:
     entry = take_card(draft, call.card, at_once=False)
     parent = draft.state.entry(call.parent)
     if parent.id not in entry.card.parents:
-        if obstacle := _why_not_wait(draft.board, entry, parent, own):
+        if obstacle := _link_obstacle_for_worker(draft.board, entry, parent, own):
             raise Refusal(f"{entry.id} cannot wait for {parent.id}: {obstacle}")
         event = Event(
             at=draft.now, event=EventType.LINKED, by=profile, text=f"waits for {parent.id}"
@@ -190,7 +199,7 @@ def _link(draft: Draft, session_id: str, call: tools.Link) -> str:
     return f"{entry.id} waits for {parent.id}."
 
 
-def _why_not_wait(board: Board, entry: Entry, parent: Entry, own: Entry) -> str | None:
+def _link_obstacle_for_worker(board: Board, entry: Entry, parent: Entry, own: Entry) -> str | None:
     if entry.id == own.id:
         return "it is your own card; block, and name the card to wait for"
     if entry.status not in (*WAITING, Status.TRIAGE):
@@ -218,21 +227,24 @@ def _attach(
 ) -> str:
     own, profile = _caller(draft.state, session_id)
     entry = take_card(draft, call.card or own.id, at_once=False)
-    entry, path = attachments.attach(draft, entry, attachment, profile, tell=entry.id != own.id)
+    entry, path = attachments.attach(
+        draft, entry, attachment, profile, notify_worker=entry.id != own.id
+    )
     # Counted afterwards, since the same file again adds nothing.
     made = sum(each.event is EventType.ATTACHED and each.by != OPERATOR for each in entry.card.log)
-    if made > _MOST_ATTACHMENTS:
-        cause = f"workers have attached {_MOST_ATTACHMENTS} files to {entry.id}"
+    if made > _MAX_ATTACHMENTS:
+        cause = f"workers have attached {_MAX_ATTACHMENTS} files to {entry.id}"
         raise Refusal(f"{cause}, which is the limit; name the file in your summary instead")
     return f"Attached to {entry.id} as {draft.home.root}/{path}"
 
 
 def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
+    """Create a card for a worker, and hold it in triage/ if it needs the operator's approval."""
     origin, creator = _caller(draft.state, session_id)
-    if existing := cards.with_key(draft, call.key):
-        return _receipt(existing)
+    if existing := cards.find_by_key(draft, call.key):
+        return _creation_reply(existing)
     ancestry = lineage_under(origin)
-    _check_bounds(draft, origin)
+    _check_creation_limits(draft, origin)
     profile = draft.board.profiles.get(creator)
     passes_on = not call.run and profile is not None and profile.kind is not WorkerKind.SHELL
     card = Card(
@@ -250,18 +262,18 @@ def _create(draft: Draft, session_id: str, call: tools.Create) -> str:
     reason = needs_approval(draft.board, card, origin, creator)
     status = Status.TRIAGE if reason else Status.TODO
     entry = cards.create(draft, card, status, creator, "/".join(ancestry))
-    return _receipt(holds.hold(draft, entry, reason) if reason else entry)
+    return _creation_reply(holds.hold(draft, entry, reason) if reason else entry)
 
 
-def _receipt(entry: Entry) -> str:
-    """The card's id, and on a second line why it is held, if it is."""
+def _creation_reply(entry: Entry) -> str:
+    """Return the new card's id, and on a second line why it is held, if it is."""
     arrival = entry.tally.arrival
     if arrival is None or arrival.event is not EventType.NEEDS_APPROVAL:
         return entry.id
     return f"{entry.id}\nIt waits in triage/ for the operator's approval: {arrival.text}."
 
 
-def _check_bounds(draft: Draft, origin: Entry) -> None:
+def _check_creation_limits(draft: Draft, origin: Entry) -> None:
     config, ancestry = draft.board.config, lineage_under(origin)
     draft.state.cards.load(draft.state.cards.ids)
     if room_under(draft.board, origin):

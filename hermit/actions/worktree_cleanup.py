@@ -1,4 +1,4 @@
-"""Removing the worktrees of finished cards. Their branches keep the work."""
+"""Removes the worktrees of finished cards, whose branches keep the work, and landed branches."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,13 +41,15 @@ def reconnect_worktrees(state: HomeState) -> None:
 
 
 def owners_of(state: HomeState, folders: list[Path]) -> dict[Path, Entry]:
+    """Return the card that each worktree folder belongs to, leaving out folders that have none."""
     state.cards.load(folder.name for folder in folders)
     worked = (each for each in state.board.cards.values() if each.card.sessions)
     by_slug = {slug_of(each): each for each in worked} if folders else {}
     return {folder: by_slug[folder.name] for folder in folders if folder.name in by_slug}
 
 
-def spent_worktrees(state: HomeState) -> Iterator[FinishedWorktree]:
+def finished_worktrees(state: HomeState) -> Iterator[FinishedWorktree]:
+    """Yield the worktrees of finished cards that no card or session still uses."""
     board = state.board
     owners = owners_of(state, worktree_folders(state))
     unfinished = (each.card for each in board.cards.values() if each.status not in FINISHED)
@@ -59,15 +61,15 @@ def spent_worktrees(state: HomeState) -> Iterator[FinishedWorktree]:
             yield FinishedWorktree(board.project, folder, branch_of(entry), len(entry.card.log))
 
 
-def remove_if_saved(spent: FinishedWorktree, *, dry_run: bool = False) -> str | None:
-    """Returns why it stays, if it does."""
+def remove_if_saved(worktree: FinishedWorktree, *, dry_run: bool = False) -> str | None:
+    """Remove a worktree if all its work is on its branch. Otherwise return why it is kept."""
     in_use = Refusal("it is in use")
     try:
-        with locks.locked(lock_of(spent.folder), 1.0, busy=in_use):
-            tree = Worktree.find(open_project(spent.project)[0], spent.folder)
+        with locks.locked(lock_of(worktree.folder), 1.0, busy=in_use):
+            tree = Worktree.find(open_project(worktree.project)[0], worktree.folder)
             if tree is None:
                 return "git does not know it as a worktree of the project"
-            if unsaved := tree.first_unsaved(spent.branch):
+            if unsaved := tree.first_unsaved(worktree.branch):
                 return f"{unsaved} was never saved"
             if not dry_run:
                 tree.remove()
@@ -97,6 +99,7 @@ def remove_landed_branches(state: HomeState, *, dry_run: bool) -> Iterator[str]:
 
 
 def _merged_tip(state: HomeState, project: Repo, entry: Entry, branch: Branch) -> str | None:
+    """Return the last commit of a branch, if all of it has landed and it is not checked out."""
     bases = [each.base for each in state.sessions_of(entry) if each.base]
     tip = project.commit(branch.ref)
     if not (tip and bases and project.commit(f"refs/heads/{bases[-1]}")):

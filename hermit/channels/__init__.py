@@ -1,1 +1,1 @@
-"""Reaching the operator, and hearing them: Telegram, Discord, push and the terminal."""
+"""Sends notices to the operator, and receives their messages: Telegram, Discord, push, terminal."""

@@ -1,4 +1,4 @@
-"""Trying the channels: for `doctor` without sending, and for `channel.test` with a message."""
+"""Tests the channels for `doctor` without sending, and for `channel.test` with a message."""
 
 import asyncio
 import logging
@@ -25,6 +25,7 @@ _FIRST_SETUP = f"`{_SETUP} telegram` or `{_SETUP} discord`"
 
 
 def findings(overview: Overview) -> Iterator[Finding]:
+    """Yield what `hermit doctor` reports about each channel, without sending a message."""
     home = overview.state.home
     settings = ResolvedChannels.of(home, overview.board.config)
     routes = routes_of(home, settings)
@@ -40,10 +41,10 @@ def findings(overview: Overview) -> Iterator[Finding]:
 
 
 def _finding(home: Home, settings: ResolvedChannels, route: Route) -> Finding:
-    error = _attempt(route, lambda: _reach(settings, route))
+    error = _attempt(route, lambda: _check_connection(settings, route))
     if error:
-        told = settings.redactor.clean(str(error))
-        return _failing(warning if isinstance(error, Unavailable) else fault, route.name, told)
+        cause = settings.redactor.clean(str(error))
+        return _failing(warning if isinstance(error, Unavailable) else fault, route.name, cause)
     if isinstance(route, ChatRoute) and not settings.channels.bots[route.service].allowed_users:
         cause = f"{route.name} has no allowed_users, so nobody is heard"
         return fault("channels", cause, f"{_SETUP} {route.name}")
@@ -53,22 +54,22 @@ def _finding(home: Home, settings: ResolvedChannels, route: Route) -> Finding:
     return ok("channels", f"{route.name} is set up{name}")
 
 
-def _failing(level: Callable[[str, str, str], Finding], name: str, told: str) -> Finding:
-    return level("channels", f"{name}: {told}", "mend that, then: hermit channel.test")
+def _failing(level: Callable[[str, str, str], Finding], name: str, cause: str) -> Finding:
+    return level("channels", f"{name}: {cause}", "mend that, then: hermit channel.test")
 
 
-async def _reach(settings: ResolvedChannels, route: Route) -> None:
+async def _check_connection(settings: ResolvedChannels, route: Route) -> None:
     if isinstance(route, ChatRoute):
-        await route.line()
+        await route.transport()
     elif route.name == "push":
         require_extra(route.name)
         for number, url in enumerate(settings.push_urls, 1):
-            if cause := push.check(settings.filled(url)):
+            if cause := push.check(settings.expand_secrets(url)):
                 raise TransportError(f"address {number}: {cause}")
 
 
 def send_tests(home: Home, settings: ResolvedChannels, only: str | None) -> dict[str, str | None]:
-    """For each channel, why its message failed, if it did."""
+    """Send a test message on each channel, or `only` on one. Return each one's error, or None."""
     routes = [each for each in routes_of(home, settings) if only in (None, each.name)]
     if not routes:
         cause = f"{only} is not set up" if only else "no channel is set up"

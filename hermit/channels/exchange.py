@@ -1,4 +1,7 @@
-"""The process that runs the channels. It is apart from the watcher, so it can never stall it."""
+"""The process that sends notices and receives chat messages for a home.
+
+It is separate from the watcher, so that a slow network can never stall the watcher.
+"""
 
 import asyncio
 import logging
@@ -22,12 +25,15 @@ from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import look
 from hermit.system import locks
 
-_STEADY = 30.0  # a line that listened for this long has recovered
+_RECOVERED_AFTER = 30.0  # seconds of listening without an error, after which the back-off resets
 _TYPING_EVERY = 5.0
 
 
 def main() -> None:
-    """Its arguments are the home and, to deliver what is due and leave, the word `once`."""
+    """Run the channels of the home in the first argument.
+
+    With `once` as the second argument, only deliver the notices that are due, and exit.
+    """
     home = Home.at(Path(sys.argv[1]))
     logging.disable()  # the libraries log addresses, and those hold tokens
     if locks.acquire(lock_of(home), patience=10.0) is None:
@@ -41,18 +47,20 @@ def main() -> None:
 
 
 class ChannelProcess:
+    """Runs the tasks that deliver the outbox, listen to each bot and handle the inbox."""
+
     def __init__(self, home: Home, settings: ResolvedChannels) -> None:
         self._home, self._settings = home, settings
         self._routes = routes_of(home, settings)
         self._chats = [route for route in self._routes if isinstance(route, ChatRoute)]
         self._sender, self._inbox = OutboxSender(home, settings, self._routes), Inbox(home)
-        self._mail, self._talk = asyncio.Event(), asyncio.Event()
+        self._inbox_changed, self._chat_changed = asyncio.Event(), asyncio.Event()
 
     async def run(self, *, once: bool) -> None:
-        """It ends with its standard input, which the watcher holds."""
+        """Run until the watcher closes standard input or, with `once`, all that is due is sent."""
         jobs = [self._follow_watcher(), self._sender.run(once=once)]
         if not once:
-            jobs += [self._read_mail(), self._show_typing(), *map(self._listen, self._chats)]
+            jobs += [self._handle_inbox(), self._show_typing(), *map(self._listen, self._chats)]
         tasks = [asyncio.create_task(job) for job in jobs]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -65,6 +73,7 @@ class ChannelProcess:
             await asyncio.gather(*(each.close() for each in self._routes), return_exceptions=True)
 
     async def _follow_watcher(self) -> None:
+        """Wake the sender whenever the watcher writes to standard input. Return at its end."""
         nudged = asyncio.Event()
         os.set_blocking(0, False)
         asyncio.get_running_loop().add_reader(0, nudged.set)
@@ -74,57 +83,63 @@ class ChannelProcess:
                 if not os.read(0, 4096):
                     asyncio.get_running_loop().remove_reader(0)
                     return
-                self._sender.news.set()
+                self._sender.wakeup.set()
 
     async def _listen(self, route: ChatRoute) -> None:
+        """Put allowed users' messages into the inbox, and reconnect with back-off on errors."""
         allowed = self._settings.channels.bots[route.service].allowed_users
-        backoff, strangers = RouteHealth(), set[int]()
+        backoff, unknown_users = RouteHealth(), set[int]()
 
-        async def hear(heard: IncomingMessage) -> None:
-            if str(heard.user) in allowed:
-                await asyncio.to_thread(self._inbox.take, route.service, heard)
+        async def on_message(incoming: IncomingMessage) -> None:
+            if str(incoming.user) in allowed:
+                await asyncio.to_thread(self._inbox.add, route.service, incoming)
                 route.backoff.succeed()
-                self._mail.set()
-            elif heard.user not in strangers and len(strangers) < 100:
-                strangers.add(heard.user)
-                print(f"{route.name}: user {heard.user} is not in allowed_users", flush=True)
+                self._inbox_changed.set()
+            elif incoming.user not in unknown_users and len(unknown_users) < 100:
+                unknown_users.add(incoming.user)
+                print(f"{route.name}: user {incoming.user} is not in allowed_users", flush=True)
 
         while True:
             began = time.monotonic()
             try:
-                line = await route.line()
+                transport = await route.transport()
                 channel_errors.clear(self._home, route.name)
-                await line.listen(hear)
+                await transport.listen(on_message)
             except TransportError as error:
-                if time.monotonic() - began > _STEADY:
+                if time.monotonic() - began > _RECOVERED_AFTER:
                     backoff.succeed()
                 backoff.fail(error)
-                route.lost()
-                told = self._settings.redactor.clean(str(error))
-                channel_errors.note(self._home, route.name, told, alert=isinstance(error, BadToken))
+                route.require_login()
+                cause = self._settings.redactor.clean(str(error))
+                channel_errors.note(
+                    self._home, route.name, cause, alert=isinstance(error, BadToken)
+                )
             await asyncio.sleep(max(backoff.until - time.monotonic(), 0.1))
 
-    async def _read_mail(self) -> None:
+    async def _handle_inbox(self) -> None:
         while True:
-            self._mail.clear()
-            await asyncio.to_thread(self._inbox.work_through)
-            self._sender.news.set()
-            self._talk.set()
-            await self._mail.wait()
+            self._inbox_changed.clear()
+            await asyncio.to_thread(self._inbox.handle_all)
+            self._sender.wakeup.set()
+            self._chat_changed.set()
+            await self._inbox_changed.wait()
 
     async def _show_typing(self) -> None:
         routes = {route.service: route for route in self._chats}
-        while await self._talk.wait():
-            self._talk.clear()
+        while await self._chat_changed.wait():
+            self._chat_changed.clear()
             while places := self._being_answered():
                 for place in places:
                     with suppress(TransportError, KeyError):
-                        await (await routes[place.service].line()).typing(place.address)
+                        await (await routes[place.service].transport()).typing(place.address)
                 await asyncio.sleep(_TYPING_EVERY)
 
     def _being_answered(self) -> list[ChatDestination]:
-        first = (said for chat in chats_of(self._home) for said in chat.waiting()[:1])
-        answered = (said for said in first if said.text and not said.is_held)
+        """Return the chats for which an agent is writing an answer now."""
+        first = (message for chat in chats_of(self._home) for message in chat.waiting()[:1])
+        answered = (message for message in first if message.text and not message.is_held)
         return [
-            ChatDestination.named(said.origin) for said in answered if not said.is_from_terminal
+            ChatDestination.named(message.origin)
+            for message in answered
+            if not message.is_from_terminal
         ]

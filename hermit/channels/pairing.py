@@ -1,4 +1,7 @@
-"""Finding the operator's numeric id: they send the bot a code that only their terminal shows."""
+"""Pairs a bot with the operator, who sends it a code that only their terminal shows.
+
+That message gives Hermit the operator's numeric user id on the chat service.
+"""
 
 import asyncio
 import logging
@@ -23,14 +26,17 @@ from hermit.store.transaction.draft import Draft
 from hermit.system.locks import locked
 
 _PATIENCE = 600.0
-_MOST_WRONG = 20
+_MAX_WRONG_CODES = 20
 _PAIRED = "You are paired with Hermit. Send `help` to see what you can do here."
 
 
 def pair(
     home: Home, settings: ResolvedChannels, service: ChatService, show: Callable[[str, str], None]
 ) -> str:
-    """`show` gets the bot's name and the code. Returns the id of whoever sent that."""
+    """Wait for someone to send a new code to the bot, and return that user's id.
+
+    `show` is called with the bot's name and the code.
+    """
     logging.disable()  # the libraries log addresses, and those hold tokens
     with _sole_listener(home):
         try:
@@ -42,6 +48,7 @@ def pair(
 
 
 def allow(draft: Draft, service: ChatService, user: str, api_url: str | None) -> None:
+    """Add a user to a bot's `allowed_users` in the config, and set its `api_url` if given."""
     channels = draft.board.config.channels
     bot = (channels and channels.bots.get(service)) or Bot()
     users = ",".join(dict.fromkeys([*bot.allowed_users, user]))
@@ -52,6 +59,7 @@ def allow(draft: Draft, service: ChatService, user: str, api_url: str | None) ->
 
 @contextmanager
 def _sole_listener(home: Home) -> Iterator[None]:
+    """Have the watcher stop listening to the bots, and hold the listener's lock meanwhile."""
     busy = Refusal("something else listens to the bot; end any other `channel.setup`")
     with locked(wanted_lock_of(home), 1.0, busy=busy):
         home.runs.wake_watcher()
@@ -62,26 +70,28 @@ def _sole_listener(home: Home) -> Iterator[None]:
 async def _await_code(
     home: Home, settings: ResolvedChannels, service: ChatService, show: Callable[[str, str], None]
 ) -> str:
-    line, code = settings.line(home, service), f"{secrets.randbelow(10**8):08}"
+    transport, code = settings.make_transport(home, service), f"{secrets.randbelow(10**8):08}"
     known = settings.channels.bots[service].allowed_users
     sender = asyncio.get_running_loop().create_future()
     wrong = 0
 
-    async def hear(heard: IncomingMessage) -> None:
+    async def on_message(incoming: IncomingMessage) -> None:
         nonlocal wrong
-        if code in heard.text.split():
-            # The service gives it again unless it is acknowledged, and it is no message.
-            Inbox(home).pass_over(service, heard)
+        if code in incoming.text.split():
+            # The service may deliver the code again, and it must not then reach the agent.
+            Inbox(home).ignore(service, incoming)
             if not sender.done():
-                sender.set_result(heard)
-        elif str(heard.user) in known or (sender.done() and heard.user == sender.result().user):
-            Inbox(home).take(service, heard)
-        elif heard.text.isdigit() and (wrong := wrong + 1) > _MOST_WRONG:
+                sender.set_result(incoming)
+        elif str(incoming.user) in known or (
+            sender.done() and incoming.user == sender.result().user
+        ):
+            Inbox(home).add(service, incoming)
+        elif incoming.text.isdigit() and (wrong := wrong + 1) > _MAX_WRONG_CODES:
             raise Refusal("someone is guessing at the code; run this again for a new one")
 
     try:
-        name = await line.open()
-        listening = asyncio.create_task(line.listen(hear))
+        name = await transport.open()
+        listening = asyncio.create_task(transport.listen(on_message))
         show(name, code)
         await asyncio.wait([sender, listening], timeout=_PATIENCE, return_when="FIRST_COMPLETED")
         if listening.done():
@@ -90,12 +100,12 @@ async def _await_code(
         await asyncio.wait([listening])
         if not sender.done():
             raise TimeoutError
-        return await _greet(line, sender.result())
+        return await _greet(transport, sender.result())
     finally:
-        await line.close()
+        await transport.close()
 
 
-async def _greet(line: ChatTransport, heard: IncomingMessage) -> str:
+async def _greet(transport: ChatTransport, incoming: IncomingMessage) -> str:
     with suppress(TransportError):
-        await line.send(heard.chat, OutgoingMessage(text=_PAIRED))
-    return str(heard.user)
+        await transport.send(incoming.chat, OutgoingMessage(text=_PAIRED))
+    return str(incoming.user)

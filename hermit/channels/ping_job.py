@@ -1,4 +1,4 @@
-"""Calling `ping_url`, so that a service of the operator's notices when the calls stop."""
+"""The periodic job that calls `ping_url`, so that a monitoring service notices if Hermit stops."""
 
 import threading
 from contextlib import suppress
@@ -17,14 +17,18 @@ _PATIENCE = 20.0
 
 
 class PingJob:
-    """A watcher that is in trouble, or waits for git, does not get as far as its duties."""
+    """Requests `ping_url` once a minute, on a thread.
+
+    A watcher that is failing, or waiting for git, does not run its jobs. So the pings stop then
+    too.
+    """
 
     def __init__(self) -> None:
         self._last: datetime | None = None
         self._call: threading.Thread | None = None
 
     def close(self) -> None:
-        """A call that is under way ends by itself."""
+        """Do nothing: a request that is under way ends by itself."""
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         config, now = state.board.config, state.now
@@ -44,7 +48,7 @@ def _ping(home: Home, settings: ResolvedChannels) -> None:
     from urllib.request import urlopen
 
     try:
-        urlopen(settings.filled(settings.config.ping_url or ""), timeout=_PATIENCE).close()
+        urlopen(settings.expand_secrets(settings.config.ping_url or ""), timeout=_PATIENCE).close()
     except (OSError, ValueError, HTTPException, TransportError) as error:
         channel_errors.note(
             home, PING, settings.redactor.clean(f"it failed ({error}); check the address")

@@ -1,4 +1,4 @@
-"""Which channels a home has, with their secrets filled in."""
+"""Combines the config's channel settings with the secrets that they need."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _OFF = ("off", "none", "false", "no")
 
 
 class ChatDestination(NamedTuple):
-    """A chat on a service."""
+    """One chat on one service, which is written as a name such as `telegram-user-42`."""
 
     service: ChatService
     address: ChatAddress
@@ -34,12 +34,15 @@ class ChatDestination(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> "ChatDestination":
+        """Parse a name such as `telegram-user-42`."""
         service, kind, id = name.split("-", 2)
         return cls(ChatService(service), ChatAddress(id, is_user=kind == "user"))
 
 
 @record
 class ResolvedChannels:
+    """A home's config together with its secrets, from which its channels are opened."""
+
     config: Config
     secrets: Mapping[str, str]
 
@@ -53,16 +56,18 @@ class ResolvedChannels:
 
     @property
     def push_urls(self) -> list[str]:
-        """As typed, so with no secret filled in."""
+        """Return the push addresses as the config has them, with no secret filled in."""
         return [each for each in self.channels.push or () if each.lower() not in (_DESKTOP, *_OFF)]
 
     @property
     def uses_desktop(self) -> bool:
+        """Return whether there is a desktop, and `channels.push` is unset or names `desktop`."""
         typed = self.channels.push
-        return (typed is None or _DESKTOP in map(str.lower, typed)) and push.desktop()
+        return (typed is None or _DESKTOP in map(str.lower, typed)) and push.has_desktop()
 
     @property
     def reaches_anyone(self) -> bool:
+        """Return whether there is any channel by which a notice can be delivered."""
         return bool(self.channels.bots or self.push_urls or self.uses_desktop)
 
     @property
@@ -71,41 +76,49 @@ class ResolvedChannels:
         return Redactor([*self.secrets.values(), *named])
 
     def with_bot(self, service: ChatService, api_url: str | None) -> "ResolvedChannels":
+        """Return these settings with a bot for `service`, which the config may not have yet."""
         bot = self.channels.bots.get(service) or Bot()
         bots: dict[str, Any] = {service: replace(bot, api_url=api_url or bot.api_url)}
         return replace(self, config=replace(self.config, channels=replace(self.channels, **bots)))
 
     def secret(self, name: str) -> str:
+        """Return a secret from the secrets file or the environment, or raise `BadToken`."""
         value = (self.secrets.get(name) or os.environ.get(name, "")).strip()
         if not value:
             raise BadToken(f"{name} is not set; add it to {SECRETS}")
         return value
 
-    def filled(self, text: str) -> str:
+    def expand_secrets(self, text: str) -> str:
+        """Replace each `${NAME}` in a text by that secret."""
         return re.sub(r"\$\{(\w+)\}", lambda found: self.secret(found[1]), text)
 
-    def home_chat(self, service: ChatService) -> ChatDestination | None:
-        """Where its notices go."""
+    def notice_chat(self, service: ChatService) -> ChatDestination | None:
+        """Return where a bot sends notices: its `chat`, or else to its first allowed user."""
         bot = self.channels.bots[service]
         if bot.chat:
             return ChatDestination(service, ChatAddress(bot.chat))
         first = bot.allowed_users[:1]
         return ChatDestination(service, ChatAddress(first[0], is_user=True)) if first else None
 
-    def line(self, home: Home, service: ChatService) -> ChatTransport:
+    def make_transport(self, home: Home, service: ChatService) -> ChatTransport:
+        """Create the transport for a chat service, without logging in."""
         require_extra(service)
         bot = self.channels.bots.get(service) or Bot()
-        token, url = self.secret(service.token_name), bot.api_url and self.filled(bot.api_url)
-        memory = home.private / "channels" / f"{service}.json"
-        memory.parent.mkdir(exist_ok=True)
+        token, url = (
+            self.secret(service.token_name),
+            bot.api_url and self.expand_secrets(bot.api_url),
+        )
+        state_file = home.private / "channels" / f"{service}.json"
+        state_file.parent.mkdir(exist_ok=True)
         if service is ChatService.TELEGRAM:
             from hermit.channels.telegram.transport import TelegramTransport
 
-            return TelegramTransport(token, url, memory)
+            return TelegramTransport(token, url, state_file)
         from hermit.channels.discord.transport import DiscordTransport
 
-        return DiscordTransport(token, url, memory, bot.allowed_users)
+        return DiscordTransport(token, url, state_file, bot.allowed_users)
 
 
 def require_extra(extra: str) -> None:
+    """Raise `BadToken` unless the optional libraries for a channel are installed."""
     extras.require_extra(extra, BadToken)

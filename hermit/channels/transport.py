@@ -1,4 +1,7 @@
-"""What Hermit needs of a chat service. A line only carries text, and decides nothing."""
+"""The interface that each chat service implements, with its message and error types.
+
+A transport only carries messages, and decides nothing.
+"""
 
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
@@ -7,23 +10,29 @@ from hermit.model.fields.records import record
 
 
 class Button(NamedTuple):
+    """A button under a chat message."""
+
     label: str
     data: str  # comes back when it is pressed; ASCII, at most 64 characters
 
 
 class ChatFile(NamedTuple):
+    """A file that is attached to an outgoing message."""
+
     name: str
     data: bytes  # at most 8 MB
 
 
 class ChatAddress(NamedTuple):
+    """The id of a chat on a service, or of a user whose private chat is meant."""
+
     id: str  # a whole number
     is_user: bool = False  # the private chat with that user, and not a chat of that id
 
 
 @record
 class OutgoingMessage:
-    """Plain text: nothing in it may become markup, a mention or a link's preview."""
+    """A message to send. It is plain text, and must not become markup, a mention or a preview."""
 
     text: str
     buttons: tuple[Button, ...] = ()  # at most 10
@@ -39,18 +48,18 @@ class IncomingMessage:
     chat: ChatAddress  # in a private chat, the user's own
     text: str = ""  # without the mention that addressed it; empty for a picture or a voice note
     replies_to: str | None = None  # an id that `send` gave
-    button: str | None = None  # its data
+    button: str | None = None  # the `data` of the button that was pressed
 
 
-Hear = Callable[[IncomingMessage], Awaitable[None]]
+MessageHandler = Callable[[IncomingMessage], Awaitable[None]]
 
 
 class TransportError(Exception):
-    """Its text is one line, with the cause and the fix, and never holds the token."""
+    """A channel's failure. The message is one line, with the cause and the fix, but no token."""
 
 
 class Unavailable(TransportError):
-    """It may work later."""
+    """A temporary failure. `retry_after` is the wait in seconds that the service asked for."""
 
     def __init__(self, text: str, retry_after: float | None = None) -> None:
         super().__init__(text)
@@ -58,33 +67,38 @@ class Unavailable(TransportError):
 
 
 class BadToken(TransportError):
-    """Nothing works until the token or the address is mended."""
+    """A failure that lasts until the operator fixes the token, the address or the installation."""
 
 
 class Undeliverable(TransportError):
-    """The service will not take this message for this address."""
+    """The service refuses this message for this address, though it may take others."""
 
 
 class ChatTransport(Protocol):
-    """Each method raises a `TransportError`, and none of its library's own."""
+    """A bot's connection to a chat service. Its methods raise only `TransportError`."""
 
     async def open(self) -> str:
         """Log in, and return the bot's name. It is called again after a failure."""
 
-    async def listen(self, hear: Hear) -> None:
-        """Pass on what arrives, in order, until it is cancelled or fails.
+    async def listen(self, on_message: MessageHandler) -> None:
+        """Call `on_message` with each message that arrives, in order, until cancelled or failing.
 
-        It is called again after a failure, and then passes on what it has missed. An update counts
-        as received only once `hear` has returned. It may be passed on twice, and is never lost.
+        After a failure this is called again, and then passes on what it has missed. A message
+        counts as received only once `on_message` has returned. So it may be passed on twice, but is
+        never lost.
         """
 
     def split(self, text: str) -> list[str]:
-        """Into pieces that `send` takes."""
+        """Split a text into pieces that are short enough for `send`."""
 
     async def send(self, to: ChatAddress, message: OutgoingMessage) -> str:
-        """Return the id by which a reply names it, unique on this line. It needs no `listen`."""
+        """Send a message, and return the unique id by which a reply will refer to it.
+
+        This works whether or not `listen` is running.
+        """
 
     async def typing(self, to: ChatAddress) -> None:
         """Show for some seconds that an answer is being written."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Close the connection to the service."""

@@ -1,1 +1,1 @@
-"""Keeping clones in step through a git remote."""
+"""Keeps the clones of a home the same, through a git remote."""

@@ -1,4 +1,4 @@
-"""The process in which the watcher syncs, or without `sync.every` only fetches."""
+"""The process in which the watcher syncs or, without `sync.every`, only fetches."""
 
 import json
 import sys
@@ -13,9 +13,10 @@ from hermit.sync.syncing import check_dispatcher, sync
 
 
 def main() -> None:
+    """Sync the home in the first argument, with the JSON settings in the second."""
     home, settings = Home.at(Path(sys.argv[1])), from_json(SyncSettings, json.loads(sys.argv[2]))
     if settings.every:
-        with suppress(Refusal):  # it is on record, and on the board
+        with suppress(Refusal):  # the sync has recorded its failure, and the board shows it
             sync(home, settings)
         return
     try:

@@ -1,4 +1,4 @@
-"""The operator's own sync and takeover, which first commit whatever has been saved."""
+"""The commands `board.sync` and `home.takeover`, which first commit whatever has been saved."""
 
 import time
 from dataclasses import replace
@@ -24,18 +24,23 @@ from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import clock, home_lock, look
 from hermit.store.yaml.rendering import render
 from hermit.sync.errors import SyncError
-from hermit.sync.syncing import Synced, exchange, sync
+from hermit.sync.syncing import Synced, sync, sync_attempt
 from hermit.watches import saved_states
 
 
 def sync_now(home: Home, remote: str | None, *, rejoin: bool) -> Synced:
+    """Commit pending saves, and then sync. `rejoin` allows a rewritten or unrelated history."""
     require_operator()
     settings = _commit_saves(home)
     return sync(home, replace(settings, remote=remote or settings.remote), rejoin=rejoin)
 
 
 def _commit_saves(home: Home) -> SyncSettings:
-    """It waits for a deletion to count, and not for a file that is still being written."""
+    """Commit every pending save without the usual debounce, and return the sync settings.
+
+    This waits the moment that a deletion needs to count, but not for a file that is still being
+    written.
+    """
 
     def take(draft: Draft) -> tuple[SyncSettings, float]:
         due = (each.takes_at for each in intake.pending(draft.state) if each.takes_at)
@@ -53,7 +58,10 @@ def _commit_saves(home: Home) -> SyncSettings:
 
 
 def _collect_outcomes(draft: Draft) -> None:
-    """A clone that has handed over may have no watcher to do it, and the work would be redone."""
+    """Record the outcome of each session that has ended in this clone.
+
+    A clone that has handed over may have no watcher to do that, and the work would be done again.
+    """
     for session_id in list(draft.board.live):
         session = draft.home.runs.of(session_id).session()
         if session and session.outcome:
@@ -62,9 +70,10 @@ def _collect_outcomes(draft: Draft) -> None:
 
 
 def take_over(home: Home, *, force: bool) -> Synced | None:
-    """Ask the dispatcher to stand down for this clone, or with `force` replace it at once.
+    """Make this clone the dispatcher: ask the current one to stop, or with `force` replace it.
 
-    Returns the sync that carried this, if one did. The current branch becomes the home's.
+    Return the result of the sync that pushed the change, or None if nothing was pushed. The current
+    branch becomes the home's branch.
     """
     require_operator()
     git_busy.adopt_branch(home, home.git.head())
@@ -75,32 +84,35 @@ def take_over(home: Home, *, force: bool) -> Synced | None:
             cause = f"with no git remote, the clone on {other} cannot be asked to stand down"
             raise Refusal(f"{cause}; if it is gone for good: hermit home.takeover --force")
         cursors.start_over_at_takeover(home)
-        saved_states.forget_all_but(home, set())  # their baselines are of this clone's last turn
-        with home_lock(home):  # whoever asks to work from here has seen that it is not paused
+        saved_states.forget_all_but(home, set())  # they date from when it last dispatched
+        with home_lock(home):  # a takeover approves any pulled end of a pause
             release_resumes(home)
     synced = None
     try:
-        synced = _through_a_push(home, settings, force) if has_remote else None
-    except SyncError as trouble:
+        synced = _take_over_by_push(home, settings, force) if has_remote else None
+    except SyncError as error:
         if not force:
-            fix = f"{trouble.fix} (or, if the other clone is gone for good: --force)"
-            raise SyncError(trouble.code, trouble.cause, fix) from None
+            fix = f"{error.fix} (or, if the other clone is gone for good: --force)"
+            raise SyncError(error.code, error.cause, fix) from None
     if synced is None:
         sync_state.save(home, replace(sync_state.stored(home), replaced_by=None))
         change(home, lambda draft: become_dispatcher(draft, OPERATOR))
-    change(home, intake.take_settled)  # which judges the cards that were pulled meanwhile
+    change(home, intake.take_settled)  # holds any pulled card that needs approval
     return synced
 
 
-def _through_a_push(home: Home, settings: SyncSettings, force: bool) -> Synced:
-    """The commit reaches the remote before this clone's branch, so no refused one is acted on."""
-    with exchange(home, settings) as open_exchange:
-        for _ in open_exchange.tries():
-            commit = _takeover_commit(home, open_exchange.receive(), force)
-            if open_exchange.send(commit):
-                open_exchange.take(commit)
+def _take_over_by_push(home: Home, settings: SyncSettings, force: bool) -> Synced:
+    """Push the takeover commit, and only then add it to this clone's branch.
+
+    In that order, this clone never acts on a takeover that the remote has rejected.
+    """
+    with sync_attempt(home, settings) as attempt:
+        for _ in attempt.tries():
+            commit = _takeover_commit(home, attempt.receive(), force)
+            if attempt.send(commit):
+                attempt.merge(commit)
                 break
-    return open_exchange.synced
+    return attempt.synced
 
 
 def _takeover_commit(home: Home, parent: str, force: bool) -> str:

@@ -1,4 +1,4 @@
-"""The ways in which a sync fails."""
+"""The error that a failed sync raises, and the codes for its causes."""
 
 from enum import StrEnum, auto
 
@@ -6,6 +6,8 @@ from hermit.model.errors import Refusal
 
 
 class SyncErrorCause(StrEnum):
+    """The kinds of reason for which a sync fails."""
+
     NO_REMOTE = auto()
     REMOTE_UNREACHABLE = auto()
     PUSH_REJECTED = auto()
@@ -16,6 +18,8 @@ class SyncErrorCause(StrEnum):
 
 
 class SyncError(Refusal):
+    """A failed sync, with a code, a cause and a fix that the board can show."""
+
     def __init__(self, code: SyncErrorCause, cause: str, fix: str) -> None:
         super().__init__(f"{cause}; {fix}")
         self.code, self.cause, self.fix = code, cause, fix

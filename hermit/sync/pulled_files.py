@@ -1,4 +1,4 @@
-"""Approving a pulled file that could run a program or spend money or rejecting it."""
+"""Approves or rejects pulled files that could run a program or spend money."""
 
 import json
 import os
@@ -24,7 +24,10 @@ _SHOWN = "shown.json"
 
 
 def chosen(state: HomeState, typed: str | None) -> list[str]:
-    """All that waits, a folder of it, or one file by any unambiguous part of its path."""
+    """Return the pulled files that wait for approval, and that `typed` names.
+
+    None names them all. A text names a folder, or one file by any unambiguous part of its path.
+    """
     waiting = sorted(state.unapproved.waiting)
     if not waiting:
         raise Refusal("no pulled file waits for approval; for a card, use `hermit card.approve`")
@@ -35,7 +38,11 @@ def chosen(state: HomeState, typed: str | None) -> list[str]:
 
 
 def note_shown(state: HomeState, paths: list[str]) -> None:
-    """An approval is for what the operator read, and a sync may come between the two."""
+    """Record which versions of these pulled files the operator has been shown.
+
+    An approval is for what the operator read, and a sync may come between the reading and the
+    approval.
+    """
     if paths and not os.environ.get("HERMIT_SESSION"):
         shown = _shown(state.home) | {path: state.unapproved.pulled(path) for path in paths}
         replace_synced(state.home.private / _SHOWN, json.dumps(shown).encode())
@@ -49,6 +56,7 @@ def _shown(home: Home) -> dict[str, Version]:
 
 
 def approve(draft: Draft, typed: str | None) -> list[str]:
+    """Put the pulled files that `typed` names into force, and return their paths."""
     unapproved, shown = draft.state.unapproved, _shown(draft.home)
     paths = chosen(draft.state, typed)
     for path in paths:
@@ -63,12 +71,15 @@ def approve(draft: Draft, typed: str | None) -> list[str]:
 
 
 def reject(draft: Draft, typed: str | None) -> list[str]:
-    """In a commit, which the next sync takes to the other clones."""
+    """Revert the pulled files that `typed` names, and return their paths.
+
+    This makes a commit, which the next sync takes to the other clones.
+    """
     unapproved, paths = draft.state.unapproved, chosen(draft.state, typed)
     for path in filter(is_tended, paths):
         commit_save(draft, path)
     for path in paths:
-        if path == HOME_RECORD:  # which clone dispatches is no part of the question
+        if path == HOME_RECORD:  # reject only its budget grants, not who dispatches
             record = draft.state.home_record
             write_home_record(draft, replace(record, grants=unapproved.grants_in_force(record)))
         elif is_tended(path):

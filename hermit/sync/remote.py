@@ -1,4 +1,4 @@
-"""The git remote: fetching the home's branch, and pushing it. No push is ever forced."""
+"""Fetches and pushes the home's branch. No push is ever forced."""
 
 import os
 import re
@@ -21,22 +21,30 @@ from hermit.system.git_calls import GitFailed, clean_environment, git_command
 # Of git's variables, these say how to reach a remote.
 _TRANSPORT = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_TERMINAL_PROMPT")
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
-_MOVED_ON = ("fetch first", "non-fast-forward", "failed to update ref", "incorrect old value")
+_REMOTE_MOVED_ERRORS = (
+    "fetch first",
+    "non-fast-forward",
+    "failed to update ref",
+    "incorrect old value",
+)
 _ONLY_THE_BRANCH = ("--no-recurse-submodules", "--no-progress")
 
 
 @record
 class Remote:
+    """The git remote, and the branch on it, that a home syncs with."""
+
     home: Home
     name: str
-    branch: str  # there, in full
+    branch: str  # the full ref name on the remote, such as refs/heads/main
     timeout: float
 
     @classmethod
     def of(cls, home: Home, own_branch: str, settings: SyncSettings) -> "Remote":
+        """Choose the remote: `sync.remote`, the branch's upstream, `origin`, or the only one."""
         names = os.fsdecode(home.git.run("remote")).split()
         tracking = f"branch.{own_branch.removeprefix('refs/heads/')}"
-        upstream = _setting(home, f"{tracking}.remote")
+        upstream = _git_config(home, f"{tracking}.remote")
         usual = (upstream, "origin", names[0] if len(names) == 1 else None)
         name = settings.remote or next((each for each in usual if each in names), None)
         if name is None and names:
@@ -51,21 +59,22 @@ class Remote:
             named = f" {one_line(name, 60)}{did_you_mean(name, names)}" if name else ""
             fix = f"add it: git remote add {one_line(name or 'origin', 60)} URL"
             raise SyncError(SyncErrorCause.NO_REMOTE, f"this clone has no git remote{named}", fix)
-        branch = _setting(home, f"{tracking}.merge") if name == upstream else None
+        branch = _git_config(home, f"{tracking}.merge") if name == upstream else None
         return cls(home=home, name=name, branch=branch or own_branch, timeout=settings.timeout)
 
     @property
     def identity(self) -> str:
-        """A hash, since an address can hold a password."""
-        address = _setting(self.home, f"remote.{self.name}.url")
+        """Return a hash of the remote's URL and branch. The URL itself can hold a password."""
+        address = _git_config(self.home, f"remote.{self.name}.url")
         return sha256(os.fsencode(f"{address} {self.branch}")).hexdigest()[:16]
 
     def last_fetched(self) -> str | None:
+        """Return the commit of git's own remote-tracking branch, if there is one."""
         branch = self.branch.removeprefix("refs/heads/")
         return self.home.git.resolve(f"refs/remotes/{self.name}/{branch}")
 
     def fetch(self) -> str | None:
-        """The branch's commit there, if it has the branch."""
+        """Fetch the branch and return its commit, or None if the remote has no such branch."""
         fetched = f"refs/hermit/fetched/{self.home.clone_id}"
         options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", *_ONLY_THE_BRANCH)
         done = self._run("fetch", "--quiet", *options, "--", self.name, f"+{self.branch}:{fetched}")
@@ -76,7 +85,7 @@ class Remote:
         raise self._unreachable(done.stderr)
 
     def push(self, commit: str) -> bool:
-        """False if another clone has pushed since the fetch."""
+        """Push a commit to the branch. Return False if another clone has pushed since the fetch."""
         options = ("--porcelain", "--no-verify", "--no-follow-tags", "--no-signed")
         refspec = f"{commit}:{self.branch}"
         done = self._run("push", *options, *_ONLY_THE_BRANCH, "--", self.name, refspec)
@@ -85,25 +94,25 @@ class Remote:
         refused = [line.split("\t")[-1] for line in done.stdout.splitlines() if line[:1] == "!"]
         if not refused and not re.search("denied|permission|40[13]", done.stderr, re.IGNORECASE):
             raise self._unreachable(done.stderr)
-        if any(words in "".join(refused) for words in _MOVED_ON):
+        if any(words in "".join(refused) for words in _REMOTE_MOVED_ERRORS):
             return False
-        said = _told(" ".join([*refused, done.stderr]))
+        error_text = _summarize_error(" ".join([*refused, done.stderr]))
         fix = "allow this clone to push to that branch, then: hermit board.sync"
-        if "currently checked out" in said:
-            said = "it has that branch checked out"
+        if "currently checked out" in error_text:
+            error_text = "it has that branch checked out"
             fix = "sync through a bare repository, as `git clone --bare` makes"
         raise SyncError(
-            SyncErrorCause.PUSH_REJECTED, f"{self.name} rejected the push ({said})", fix
+            SyncErrorCause.PUSH_REJECTED, f"{self.name} rejected the push ({error_text})", fix
         )
 
-    def _unreachable(self, said: str) -> SyncError:
-        cause = f"{self.name} cannot be reached ({_told(said)})"
+    def _unreachable(self, error_text: str) -> SyncError:
+        cause = f"{self.name} cannot be reached ({_summarize_error(error_text)})"
         return SyncError(
             SyncErrorCause.REMOTE_UNREACHABLE, cause, f"see: git ls-remote {self.name}"
         )
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """In this process's group, so that git can ask a terminal for a password."""
+        """Run git with a timeout, in this process's group so that it can ask for a password."""
         env = {name: value for name, value in os.environ.items() if name.startswith(_TRANSPORT)}
         env |= settings_in_environment(old_git.sync_settings())
         with subprocess.Popen(
@@ -124,7 +133,10 @@ class Remote:
 
 
 def _end_with_children(pid: int) -> None:
-    """Git removes its locks at SIGTERM, and leaves ssh running."""
+    """Kill a git process's children, such as ssh, and send git itself SIGTERM.
+
+    On SIGTERM git removes its locks, but it would leave ssh running.
+    """
     import psutil
 
     for child in psutil.Process(pid).children(recursive=True):
@@ -133,14 +145,14 @@ def _end_with_children(pid: int) -> None:
     os.kill(pid, signal.SIGTERM)
 
 
-def _setting(home: Home, name: str) -> str | None:
+def _git_config(home: Home, name: str) -> str | None:
     try:
         return os.fsdecode(home.git.run("config", "--get", name)).strip()
     except GitFailed:
         return None
 
 
-def _told(said: str) -> str:
-    """Without git's advice, which follows an empty line."""
-    first = said.strip().partition("\n\n")[0].replace("fatal: ", "").replace("remote: ", "")
+def _summarize_error(error_text: str) -> str:
+    """Return git's error as one line, without credentials or the advice after an empty line."""
+    first = error_text.strip().partition("\n\n")[0].replace("fatal: ", "").replace("remote: ", "")
     return one_line(_CREDENTIALS.sub("", first), 300)

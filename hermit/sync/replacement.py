@@ -1,4 +1,4 @@
-"""Learning from a fetch that another clone has forced a takeover, before anything is merged."""
+"""Detects from a fetch, before anything is merged, that another clone has forced a takeover."""
 
 from contextlib import suppress
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""One sync: fetch, merge, push. The home is never locked while the network is used."""
+"""Runs one sync: fetch, merge and push. The home is never locked while the network is in use."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -26,25 +26,28 @@ _TRIES = 8
 
 @dataclass(kw_only=True)
 class Synced:
+    """What one sync did."""
+
     remote: str
-    received: int = 0  # commits
+    received: int = 0  # how many commits
     sent: int = 0
-    new_branch: str | None = None  # if the push made it there
-    notes: list[CommitNote] = field(default_factory=list)
+    new_branch: str | None = None  # the branch's name, if the push created it on the remote
+    notes: list[CommitNote] = field(default_factory=list)  # on what both sides had changed
 
 
 def sync(home: Home, settings: SyncSettings, *, rejoin: bool = False) -> Synced:
-    with exchange(home, settings, rejoin=rejoin) as open_exchange:
-        for _ in open_exchange.tries():
-            open_exchange.receive()
+    """Fetch, merge and push, and start again if another clone pushed in the meantime."""
+    with sync_attempt(home, settings, rejoin=rejoin) as attempt:
+        for _ in attempt.tries():
+            attempt.receive()
             _stand_down_if_asked(home)
-            if open_exchange.send(open_exchange.head()[0]):
+            if attempt.send(attempt.head()[0]):
                 break
-    return open_exchange.synced
+    return attempt.synced
 
 
 def _stand_down_if_asked(home: Home) -> None:
-    """Answer a takeover in the sync that brought it, also where no watcher runs."""
+    """Hand over to a clone that has asked to be the dispatcher, even if no watcher runs here."""
     with suppress(FileNotFoundError):  # a transaction has set it aside; the next sync sees it
         if b"successor:" in (home.root / HOME_RECORD).read_bytes():
             from hermit.actions.commands import change  # slow to import, and seldom needed
@@ -54,10 +57,10 @@ def _stand_down_if_asked(home: Home) -> None:
 
 
 @contextmanager
-def exchange(
+def sync_attempt(
     home: Home, settings: SyncSettings, *, rejoin: bool = False
 ) -> Iterator["SyncAttempt"]:
-    """One at a time. However it ends, the board can say so."""
+    """Hold the lock that allows one sync at a time, and record its result for the board to show."""
     with _lock(home, settings):
         try:
             yield SyncAttempt(home, settings, rejoin)
@@ -93,6 +96,8 @@ def _record_failure(home: Home, error: Exception) -> None:
 
 
 class SyncAttempt:
+    """The steps of one sync with the remote, which count what they did in `synced`."""
+
     def __init__(self, home: Home, settings: SyncSettings, rejoin: bool) -> None:
         self._home, self._git, self._rejoin = home, home.git, rejoin
         self._remote = remote = Remote.of(home, self.head()[1], settings)
@@ -100,38 +105,40 @@ class SyncAttempt:
         self._tip: str | None = None
         if (state := sync_state.stored(home)).remote != remote.identity:
             packing.adopt_if_hatched(home)
-            # Git's own note of the remote is of the old address, if that has changed.
+            # If the remote's URL has changed, git's tracking branch is still that of the old one.
             shared = None if state.remote else remote.last_fetched()
             sync_state.save(home, replace(state, remote=remote.identity, tip=shared))
 
     def tries(self) -> Iterator[int]:
+        """Yield once for each try at pushing, and raise a `SyncError` if all are used up."""
         yield from range(_TRIES)
         cause = f"{self._remote.name} rejected {_TRIES} pushes, since it had moved on each time"
         raise SyncError(SyncErrorCause.PUSH_REJECTED, cause, "try again: hermit board.sync")
 
     def receive(self) -> str:
-        """Returns HEAD, which then has all that the remote has."""
+        """Fetch and merge the remote's commits, and return the new HEAD."""
         self._tip = tip = self._remote.fetch()
         try:
             self._refuse_rewritten(tip)
             if tip:
-                self.take(tip)
+                self.merge(tip)
                 self._remember(synced_at=clock(), tip=tip, replaced_by=None)
         except Refusal:
             note_replacement(self._home, tip)
             raise
         return self.head()[0]
 
-    def take(self, commit: str) -> None:
+    def merge(self, commit: str) -> None:
+        """Merge a commit into this clone's branch, unless the branch has it already."""
         head = self.head()[0]
         if not self._git.is_ancestor(commit, head):
-            from hermit.sync.merge.merging import merge  # most syncs find nothing
+            from hermit.sync.merge.merging import merge  # imported late: most syncs need no merge
 
             self.synced.notes += merge(self._home, commit, self._remote.name, rejoin=self._rejoin)
             self.synced.received += History(self._git).count(commit, head)
 
     def send(self, commit: str) -> bool:
-        """False if another clone was quicker."""
+        """Push a commit unless the remote has it. Return False if another clone pushed first."""
         if commit != self._tip:
             if not self._remote.push(commit):
                 return False
@@ -151,7 +158,10 @@ class SyncAttempt:
         return head.commit, head.branch
 
     def _refuse_rewritten(self, tip: str | None) -> None:
-        """A push would bring back what someone may have removed on purpose, such as a secret."""
+        """Refuse to sync if the remote no longer has the commit of the last sync.
+
+        A push would bring back what someone may have removed on purpose, such as a secret.
+        """
         shared = sync_state.stored(self._home).tip
         if self._rejoin or shared is None or shared == tip:
             return

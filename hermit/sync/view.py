@@ -1,4 +1,4 @@
-"""What a sync did, and the pulled files that wait for approval."""
+"""Shows what a sync or a takeover did, and the pulled files that wait for approval."""
 
 import shlex
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from hermit.views.board_view import paragraphs, sync_json
 from hermit.views.diff_view import painted
 from hermit.views.overview import Overview
 
-_MOST = 10
+_MAX_NOTES = 10
 
 
 def _held_cards(overview: Overview) -> list[str]:
@@ -26,6 +26,7 @@ def _held_cards(overview: Overview) -> list[str]:
 
 
 def synced_json(overview: Overview, synced: Synced | None) -> Json:
+    """Return the result of a sync for `--json`, with what now waits for approval."""
     return sync_json(overview) | {
         "remote": synced and synced.remote,
         "received": synced.received if synced else 0,
@@ -39,17 +40,18 @@ def synced_json(overview: Overview, synced: Synced | None) -> Json:
 
 
 def synced_lines(overview: Overview, synced: Synced, terminal: Terminal) -> list[str]:
+    """Return the result of a sync for the terminal, with what now waits for approval."""
     moved = (("received", synced.received), ("sent", synced.sent))
-    told = ", ".join(f"{verb} {counted(count, 'commit')}" for verb, count in moved if count)
-    lines = [f"Synced with {synced.remote}: {told or 'nothing new'}."]
+    text = ", ".join(f"{verb} {counted(count, 'commit')}" for verb, count in moved if count)
+    lines = [f"Synced with {synced.remote}: {text or 'nothing new'}."]
     if synced.new_branch:
         # A plain clone is empty where the remote's default branch has another name.
         clone = f"git clone --branch {shlex.quote(synced.new_branch)} URL"
         lines += terminal.fix(f"on another machine: {clone}", "  ")
-    for note in synced.notes[:_MOST]:
+    for note in synced.notes[:_MAX_NOTES]:
         lines += terminal.wrap(f"{note.id}: {note.text}", "  ")
-    if len(synced.notes) > _MOST:
-        lines.append(f"  and {len(synced.notes) - _MOST:,} more; --json lists them")
+    if len(synced.notes) > _MAX_NOTES:
+        lines.append(f"  and {len(synced.notes) - _MAX_NOTES:,} more; --json lists them")
     return lines + _approvals(overview, terminal)
 
 
@@ -65,6 +67,7 @@ def _approvals(overview: Overview, terminal: Terminal) -> list[str]:
 
 
 def takeover_lines(overview: Overview, synced: Synced | None, terminal: Terminal) -> list[str]:
+    """Return what `home.takeover` prints: which clone dispatches now, and what to do next."""
     board = overview.board
     if board.other_dispatcher:
         asked = f"Asked the clone on {board.other_dispatcher} to stand down."
@@ -73,12 +76,12 @@ def takeover_lines(overview: Overview, synced: Synced | None, terminal: Terminal
             *terminal.fix("there and then here, unless `sync.every` does it: hermit board.sync"),
             *terminal.fix("if that machine is gone: hermit home.takeover --force"),
         ]
-    heard = "" if synced else "Nothing was pushed, so any other goes on until it has this commit."
-    lines = terminal.wrap(f"This clone starts the work now. {heard}".strip())
+    caveat = "" if synced else "Nothing was pushed, so any other goes on until it has this commit."
+    lines = terminal.wrap(f"This clone starts the work now. {caveat}".strip())
     running = sorted(board.live[id].card for id in board.elsewhere)
     if running:
-        told = f"Still running in the other clone, and not started again: {', '.join(running)}"
-        lines += terminal.wrap(told)
+        text = f"Still running in the other clone, and not started again: {', '.join(running)}"
+        lines += terminal.wrap(text)
         lines += terminal.fix(
             f"if it is gone: hermit card.move {shlex.quote(running[0])} todo", "  "
         )
@@ -89,6 +92,7 @@ def takeover_lines(overview: Overview, synced: Synced | None, terminal: Terminal
 
 
 def pulled_json(state: HomeState, paths: Sequence[str]) -> list[Json]:
+    """Return the path and the diff of each of these pulled files."""
     return [{"path": path, "diff": _diff(state, path)} for path in paths]
 
 
@@ -105,6 +109,7 @@ def _diff(state: HomeState, path: str) -> str:
 
 
 def pulled_lines(rows: Sequence[Json], terminal: Terminal) -> list[str]:
+    """Format the rows from `pulled_json` for the terminal, with how to approve or reject them."""
     if not rows:
         return ["No pulled file waits for approval."]
     diffs = ([painted(line, terminal) for line in row["diff"].splitlines()] for row in rows)

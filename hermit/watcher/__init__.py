@@ -1,1 +1,1 @@
-"""The loop that advances a home, and what keeps it running."""
+"""The watcher: a home's background process, which commits saves and starts and ends sessions."""

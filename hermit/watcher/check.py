@@ -1,4 +1,7 @@
-"""What cron runs each minute. When all is well it loads neither invoke nor git."""
+"""The program that cron runs each minute, to start the watcher again if it has died or hangs.
+
+When all is well it loads neither Invoke nor git, so the check is cheap.
+"""
 
 import os
 import sys
@@ -10,6 +13,7 @@ from hermit.system.programs import python_command
 
 
 def main() -> None:
+    """Run `hermit watcher.ensure`, unless the watcher is healthy or was stopped on purpose."""
     private, root = map(Path, sys.argv[1:])
     if not (private.is_dir() and root.is_dir()):
         fix = "run `hermit watcher.start` in its new place, or drop its line with `crontab -e`"

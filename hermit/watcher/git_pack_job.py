@@ -17,7 +17,7 @@ class GitPackJob:
 
     def __init__(self) -> None:
         self._git: BackgroundProcess | None = None
-        self._packed: str | None = None  # the commit at which it was last started
+        self._packed: str | None = None  # the commit at which `git gc` was last started
         self._next_at = 0.0
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:

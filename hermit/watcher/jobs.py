@@ -1,4 +1,4 @@
-"""What the watcher does by the clock, between its steps."""
+"""The list of the watcher's periodic jobs, and the code that runs them between its steps."""
 
 from collections.abc import Callable, Sequence
 from typing import Self
@@ -45,45 +45,56 @@ class PeriodicJobs:
         routines = RoutinesJob(wake, reporter, {} if until_idle else CHORES)
         always: list[PeriodicJob] = [routines, ConversationsJob(), RetentionJob(), SignalsJob()]
         always.append(PublishJob(wake, until_idle=until_idle))
-        lasting: list[PeriodicJob] = [HeartbeatJob(), ReflectionJob(), WatchesJob(wake), PingJob()]
-        lasting = [] if until_idle else lasting
-        # The channels come last, to carry what the others have to say.
-        jobs = [*always, *lasting, ChannelsJob(wake, until_idle=until_idle)]
+        long_running: list[PeriodicJob] = [
+            HeartbeatJob(),
+            ReflectionJob(),
+            WatchesJob(wake),
+            PingJob(),
+        ]
+        long_running = [] if until_idle else long_running
+        # The channels come last, so that they deliver the notices that the other jobs post.
+        jobs = [*always, *long_running, ChannelsJob(wake, until_idle=until_idle)]
         upkeep: list[PeriodicJob] = [WorktreeCleanupJob(), GitPackJob()]
         return cls(jobs, SyncJob(wake, until_idle=until_idle), upkeep)
 
     def tick_upkeep(self, state: HomeState, transact: Transact) -> None:
-        """Give each upkeep job its turn."""
+        """Run each housekeeping job once."""
         for job in self._upkeep:
             job.tick(state, transact)
 
     def must_sync_first(self, state: HomeState) -> bool:
-        """Whether nothing may start yet, since another clone may have taken over."""
-        return self._syncer is not None and self._syncer.holds_work(state)
+        """Return whether work must wait for a sync, since another clone may have taken over."""
+        return self._syncer is not None and self._syncer.must_sync_first(state)
 
-    def sound_alarm(self, state: HomeState, cause: str) -> None:
+    def report_stall(self, state: HomeState, cause: str) -> None:
+        """Tell the operator, through the channels, that the watcher is stalled and why."""
         for job in self._jobs:
             if isinstance(job, ChannelsJob) and not state.board.other_dispatcher:
-                job.sound_alarm(state, cause)
+                job.report_stall(state, cause)
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
-        """One that fails does not keep the others from their turn."""
+        """Run each job that belongs in this clone once, and return when the next one is due.
+
+        A job that fails does not keep the others from running. The first error is raised
+        afterwards.
+        """
         jobs: list[PeriodicJob] = [self._syncer] if self._syncer else []
         if state.board.other_dispatcher:
             self.close()
         else:
             jobs += self._jobs
-        found, failures = [], []
+        next_runs, failures = [], []
         for job in jobs:
             try:
-                found.append(job.tick(state, transact))
+                next_runs.append(job.tick(state, transact))
             except Exception as error:
                 failures.append(error)
         if failures:
             raise failures[0]
-        wake_at = min(filter(None, (each.wake_at for each in found)), default=None)
-        return NextRun(wake_at, any(each.busy for each in found))
+        wake_at = min(filter(None, (each.wake_at for each in next_runs)), default=None)
+        return NextRun(wake_at, any(each.busy for each in next_runs))
 
     def close(self) -> None:
+        """Stop the jobs that run only in the clone that dispatches."""
         for job in self._jobs:
             job.close()

@@ -1,4 +1,7 @@
-"""What systemd and launchd run: `ensure` each minute, for as long as it is installed."""
+"""The process that systemd or launchd runs, which checks each minute that the watcher is running.
+
+It exits once the watcher is uninstalled, or installed in another way.
+"""
 
 import signal
 import sys
@@ -18,17 +21,18 @@ _EVERY = 60.0
 
 
 class _UnitStopped(BaseException):
-    pass
+    """Raised by the SIGTERM handler when systemd or launchd stops this process."""
 
 
 def main() -> None:
+    """Keep a watcher running for the home whose path is the first argument."""
     try:
-        _keep(Home.at(Path(sys.argv[1])))
+        _keep_watcher_running(Home.at(Path(sys.argv[1])))
     except (Refusal, OSError) as error:
         sys.exit(f"hermit: {error}")
 
 
-def _keep(home: Home) -> None:
+def _keep_watcher_running(home: Home) -> None:
     installation = installed(home.private, home.root)
     code = NewCode(home.root)
     handover.reap_inherited_children()
@@ -36,15 +40,15 @@ def _keep(home: Home) -> None:
         signal.signal(signal.SIGTERM, _stop)
         while installation and installed(home.private, home.root) == installation:
             if code.is_ready():
-                handover.start_over()
+                handover.restart_in_place()
             note_check(home.private)
             try:
                 service.ensure(home)
             except (Refusal, OSError) as error:
-                Log(home).say(str(error))
+                Log(home).write(str(error))
             time.sleep(_EVERY)
     except _UnitStopped:
-        # The watcher goes with its unit. That is not remembered, so it comes back with it too.
+        # Stop the watcher with its unit. The stop is not recorded, so it restarts with the unit.
         if watcher := lock_holder.find(Presence(home.private)):
             lock_holder.end(watcher)
 

@@ -1,4 +1,4 @@
-"""One look at the home, and whatever follows from it."""
+"""One step of the watcher: scan the home, commit saves, end and start sessions, and run jobs."""
 
 import time
 from collections.abc import Callable
@@ -39,20 +39,20 @@ _JOB_PATIENCE = 1.0
 
 @record
 class StepResult:
-    """What the watcher has to wait for."""
+    """What a step of the watcher did, and when the next step is needed."""
 
-    changed: bool = False  # it should look again at once
+    changed: bool = False  # the step changed something, so the next should follow at once
     wake_at: datetime | None = None
     busy: bool = False  # a worker runs, or a retry or an edit is pending
-    watchful: bool = False  # something may happen that sends no event
-    cold_edits: bool = False
-    files: int = 0  # that the look covered
-    expects_work: bool = False
-    untaken: str | None = None  # a change that was due, and that the step left as it was
+    must_poll: bool = False  # something may happen that sends no file event
+    cold_edits: bool = False  # a file that only a full scan covers has an uncommitted change
+    files: int = 0  # how many files the scan covered
+    expects_work: bool = False  # a session may start soon, so keep a spare supervisor ready
+    stuck_save: str | None = None  # a save that was due to be committed, but was not
 
 
-class _Due:
-    """What one look at the home has found to do."""
+class _DueWork:
+    """The work that one scan of the home has found for the watcher."""
 
     def __init__(self, state: HomeState) -> None:
         self.state = state
@@ -78,59 +78,59 @@ class _Due:
 
 
 class Stepper:
-    """Takes the watcher's steps. `settle` overrides the debounce time, and `say` logs a line."""
+    """Takes the watcher's steps. `settle` overrides the debounce time, and `log` logs a line."""
 
     def __init__(
         self,
         index: Index,
         dispatcher: Dispatcher,
         settle: float | None,
-        say: Callable[[str], None],
+        log: Callable[[str], None],
         jobs: PeriodicJobs | None = None,
     ) -> None:
         self._index, self._dispatcher = index, dispatcher
-        self._settle, self._say = settle, say
+        self._settle, self._log = settle, log
         self._jobs = jobs or PeriodicJobs()
         self._ticked_at = time.monotonic()
         self._has_begun = False
 
-    def step(self, *, thorough: bool) -> StepResult:
-        """Look at the home once, and do all that follows from it.
+    def step(self, *, full_scan: bool) -> StepResult:
+        """Scan the home once, and do all that follows from it.
 
-        `thorough` also covers the files that the plan does not depend on.
+        `full_scan` also covers the files that have no effect on which cards start.
         """
-        state = look(self._index, cold=thorough, settle=self._settle)
+        state = look(self._index, cold=full_scan, settle=self._settle)
         stop_what_must_end(state)
-        self._say_if_a_copy(state)
+        self._log_if_a_copy(state)
         if self._jobs.must_sync_first(state):
-            return self._take_only_saves(state, thorough)
-        self._keep_up(state, thorough)
-        due = _Due(state)
-        took = self._take_saves(due, thorough)
+            return self._take_only_saves(state, full_scan)
+        self._housekeeping(state, full_scan)
+        due = _DueWork(state)
+        took = self._take_saves(due, full_scan)
         advanced = self._collect_and_start(due, took)
         return self._tick_jobs(state, _result(due, took=took, changed=took or advanced))
 
-    def _say_if_a_copy(self, state: HomeState) -> None:
+    def _log_if_a_copy(self, state: HomeState) -> None:
         """At the first step in a copy of another home, say that nothing will start here."""
         if not self._has_begun and state.board.copy_of:
             reason = why.other_dispatcher(state.board, state.now)
-            self._say(f"{reason.cause}; {reason.fix}")
+            self._log(f"{reason.cause}; {reason.fix}")
         self._has_begun = True
 
-    def _keep_up(self, state: HomeState, thorough: bool) -> None:
+    def _housekeeping(self, state: HomeState, full_scan: bool) -> None:
         """Do the housekeeping that changes no card."""
-        if thorough:
+        if full_scan:
             clear_litter(state)
             keep_out_of_git(state.home)
             self._index.prune(state.snapshot, state.board.config.zone)
         self._jobs.tick_upkeep(state, self._transact)
 
-    def _take_saves(self, due: _Due, thorough: bool) -> bool:
+    def _take_saves(self, due: _DueWork, full_scan: bool) -> bool:
         """Commit what was saved by hand or pulled, and return whether anything was taken."""
         if not due.has_intake:
             return False
         try:
-            if self._transact(intake.take_settled, cold=thorough):
+            if self._transact(intake.take_settled, cold=full_scan):
                 return True
         except (Raced, OSError):
             if due.has_work():  # one file that cannot be taken must not hold up every other card
@@ -139,7 +139,7 @@ class Stepper:
         # A pulled card may be taken as it is, with no commit.
         return bool(due.saves) and journal.last_seen(due.state.home) != due.state.snapshot.seen
 
-    def _collect_and_start(self, due: _Due, took: bool) -> bool:
+    def _collect_and_start(self, due: _DueWork, took: bool) -> bool:
         """Record the sessions that have ended and carry out the plan. Return whether any did."""
         still_current = None if due.has_intake else due.state
         if (took or due.has_work()) and self._advance(due.ended, still_current):
@@ -147,17 +147,18 @@ class Stepper:
         # A session that was never claimed is cleared away without a commit.
         return any(not due.state.home.runs.of(each.id).folder.exists() for each in due.ended)
 
-    def _take_only_saves(self, state: HomeState, thorough: bool) -> StepResult:
+    def _take_only_saves(self, state: HomeState, full_scan: bool) -> StepResult:
         """Commit what was saved by hand, which could be in the way of a sync."""
         if any(is_settled(each.takes_at, state.now) for each in intake.pending(state)):
-            self._transact(intake.take_settled, cold=thorough)
-        return StepResult(busy=True, watchful=True)
+            self._transact(intake.take_settled, cold=full_scan)
+        return StepResult(busy=True, must_poll=True)
 
-    def sound_alarm(self, cause: str) -> None:
-        self._jobs.sound_alarm(look(self._index, settle=self._settle), cause)
+    def report_stall(self, cause: str) -> None:
+        """Tell the operator, through the channels, that the watcher is stalled and why."""
+        self._jobs.report_stall(look(self._index, settle=self._settle), cause)
 
     def _tick_jobs(self, state: HomeState, result: StepResult) -> StepResult:
-        """Give the periodic jobs their turn. They wait up to a second for the board to be still."""
+        """Run the periodic jobs. While the board keeps changing, they run only once a second."""
         if result.changed:
             if time.monotonic() < self._ticked_at + _JOB_PATIENCE:
                 return result
@@ -165,7 +166,7 @@ class Stepper:
         if not _is_trustworthy(state):
             return result
         if self._jobs.must_sync_first(state):  # the machine may have slept during this step
-            return replace(result, busy=True, watchful=True)
+            return replace(result, busy=True, must_poll=True)
         self._ticked_at = time.monotonic()
         changes: list[bool] = []
 
@@ -187,6 +188,8 @@ class Stepper:
         )
 
     def _advance(self, ended: list[Session], recent: HomeState | None = None) -> bool:
+        """Record the ended sessions, move and start cards, and return whether anything changed."""
+
         def advance(draft: Draft) -> None:
             if not self._jobs.must_sync_first(draft.state):
                 self._dispatcher.advance(draft, ended, standbys)
@@ -197,7 +200,7 @@ class Stepper:
     def _transact(
         self, work: Callable[[Draft], None], *, cold: bool = False, recent: HomeState | None = None
     ) -> bool:
-        """Whether anything changed."""
+        """Run `work` in a transaction, log its commits, and return whether anything changed."""
         try:
             with transaction(
                 self._index, cold=cold, settle=self._settle, patience=_LOCK_PATIENCE, recent=recent
@@ -210,18 +213,22 @@ class Stepper:
             self._index.mark_unwritable(error.file.version, error.message)
             raise Raced(error.file.path) from None
         for commit in draft.commits:
-            self._say(commit.message.partition("\n")[0])
+            self._log(commit.message.partition("\n")[0])
         return bool(draft.commits or draft.replacements())
 
 
 def _is_trustworthy(state: HomeState) -> bool:
-    """Otherwise the files may be another branch's, or half-way."""
+    """Return whether the scanned files can be relied on to be the board.
+
+    While another process holds the home's lock, during a merge, or on another branch, they may be
+    half-written or belong to that branch.
+    """
     return not (
         isinstance(state, UnlockedHomeState) or git_busy.obstacle(state.home, state.snapshot.head)
     )
 
 
-def _result(due: _Due, *, took: bool, changed: bool) -> StepResult:
+def _result(due: _DueWork, *, took: bool, changed: bool) -> StepResult:
     """Return what the watcher has to wait for after a step."""
     state, plan = due.state, Plan() if changed else due.plan
     edits = intake.pending(state)
@@ -237,11 +244,11 @@ def _result(due: _Due, *, took: bool, changed: bool) -> StepResult:
         changed=changed,
         wake_at=plan.wake_at,
         busy=bool(changed or edits or running or retrying),
-        watchful=bool(edits or running or state.snapshot.keeping),
+        must_poll=bool(edits or running or state.snapshot.keeping),
         cold_edits=any(is_cold(each.path) for each in state.file_changes),
         files=len(state.snapshot.files),
         expects_work=bool(edits or running) and not state.board.other_dispatcher,
-        untaken=_name_of(due.saves[0]) if due.saves and not took else None,
+        stuck_save=_name_of(due.saves[0]) if due.saves and not took else None,
     )
 
 
@@ -252,5 +259,5 @@ def _name_of(change: intake.Change) -> str:
 
 
 def _is_paused(board: Board, card_id: str, now: datetime) -> bool:
-    rest = board.profile_pauses.get(board.worker(board.cards[card_id]))
-    return bool(board.pause(now) or (rest and rest.holds(now)))
+    pause = board.profile_pauses.get(board.worker(board.cards[card_id]))
+    return bool(board.pause(now) or (pause and pause.holds(now)))

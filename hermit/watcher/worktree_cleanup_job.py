@@ -4,9 +4,9 @@ from threading import Thread
 
 from hermit.actions.worktree_cleanup import (
     FinishedWorktree,
+    finished_worktrees,
     reconnect_worktrees,
     remove_if_saved,
-    spent_worktrees,
 )
 from hermit.periodic_job import NextRun, Transact
 from hermit.store.scan.home_state import HomeState
@@ -19,19 +19,19 @@ class WorktreeCleanupJob:
     """
 
     def __init__(self) -> None:
-        self._judged: set[FinishedWorktree] = set()  # one that stays is left to `board.gc`
-        self._has_swept = False
+        self._tried: set[FinishedWorktree] = set()  # one that stays is left to `board.gc`
+        self._has_reconnected = False
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         if not state.snapshot.cold:
             return NextRun()
-        if not self._has_swept:
-            self._has_swept = True
+        if not self._has_reconnected:
+            self._has_reconnected = True
             reconnect_worktrees(state)
-        spent = set(spent_worktrees(state))
-        if new := spent - self._judged:
+        finished = set(finished_worktrees(state))
+        if new := finished - self._tried:
             Thread(target=_remove_all, args=(new,)).start()
-        self._judged = spent
+        self._tried = finished
         return NextRun()
 
     def close(self) -> None:

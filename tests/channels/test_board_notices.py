@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from hermit.channels.chat.commands import read_order
+from hermit.channels.chat.commands import parse_command
 from hermit.channels.notices import board_notices
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
@@ -40,8 +40,8 @@ def test_a_word_that_is_within_an_id_by_chance_acts_on_no_card(home):
     home.card("fix-snowplough", "review")
     assert "send that whole id" in home.refusal("chat", "--message", "approve no")
     assert "is in done/" in home.run("chat", "--message", "approve snowplough")
-    assert read_order("answer in French please") is None
+    assert parse_command("answer in French please") is None
 
 
 def test_a_button_reaches_a_card_whose_id_is_a_small_word():
-    assert read_order("/answer later Red").arguments == ("later", "Red")
+    assert parse_command("/answer later Red").arguments == ("later", "Red")

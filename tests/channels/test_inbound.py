@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
-from hermit.channels.chat.commands import COMMANDS, read_order
+from hermit.channels.chat.commands import COMMANDS, parse_command
 from hermit.tasks import namespace
 from tests.support.channels.phone import ME, STRANGER
 from tests.support.channels.telegram_api import TelegramApi
@@ -49,7 +49,7 @@ from tests.support.rig import wait_for
     ],
 )
 def test_what_is_a_command_and_what_is_for_the_agent(text, order):
-    read = read_order(text)
+    read = parse_command(text)
     assert (read and (read.command.name, *read.arguments)) == order
 
 

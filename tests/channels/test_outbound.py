@@ -160,8 +160,8 @@ def test_a_service_that_hangs_does_not_hold_up_the_board(home, phone):
 def plan(topics, now, sent_at=()):
     at = now - timedelta(minutes=1)
     notices = [Notice(at=at, topic=t, text="", key=str(n)) for n, t in enumerate(topics)]
-    parcels, wake_at = plan_delivery(notices, Config(timezone="UTC"), sent_at, now)
-    return [[each.topic for each in parcel] for parcel in parcels], wake_at
+    batches, wake_at = plan_delivery(notices, Config(timezone="UTC"), sent_at, now)
+    return [[each.topic for each in batch] for batch in batches], wake_at
 
 
 @pytest.mark.parametrize("topic", Topic)
@@ -171,8 +171,8 @@ def test_at_night_only_what_is_urgent_goes(topic):
 
 
 def test_a_question_keeps_its_own_message_in_a_burst():
-    parcels, _ = plan([Topic.REVIEW, Topic.QUESTION, Topic.STUCK, Topic.ALERT], NOON)
-    assert parcels == [["question"], ["review", "stuck", "alert"]]
+    batches, _ = plan([Topic.REVIEW, Topic.QUESTION, Topic.STUCK, Topic.ALERT], NOON)
+    assert batches == [["question"], ["review", "stuck", "alert"]]
 
 
 def test_a_steady_stream_is_held_back_apart_from_what_is_urgent():

@@ -28,8 +28,8 @@ class Kept(Route):
         super().__init__(home, SETTINGS)
         self.got = []
 
-    async def send(self, parcel, message):
-        self.got.append([notice.key for notice in parcel])
+    async def send(self, batch, message):
+        self.got.append([notice.key for notice in batch])
 
 
 class Desktop(Kept, DesktopRoute):
@@ -91,6 +91,6 @@ def test_a_digest_looks_at_the_board_once_and_goes_even_if_that_fails(place, mon
         raise OSError("the disk is failing")
 
     monkeypatch.setattr(composing, "look", look)
-    parcel = [notice(f"c{n}", Topic.REVIEW, card=f"c{n}", with_diff=True) for n in range(20)]
-    file = composing.compose(place, parcel, SETTINGS.redactor, in_chat=True).attachment.data
+    batch = [notice(f"c{n}", Topic.REVIEW, card=f"c{n}", with_diff=True) for n in range(20)]
+    file = composing.compose(place, batch, SETTINGS.redactor, in_chat=True).attachment.data
     assert len(looks) == 1 and b"the disk is failing" in file and b"send: diff c19" in file

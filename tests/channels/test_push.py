@@ -158,7 +158,7 @@ def test_no_address_is_no_delivery():
 
 def test_a_test_has_no_desktop_and_asking_imports_no_apprise():
     code = "import sys, hermit.channels.notices.push as p\n"
-    code += "print(p.desktop(), 'apprise' in sys.modules)"
+    code += "print(p.has_desktop(), 'apprise' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n"
 
 
@@ -193,9 +193,9 @@ def test_under_another_home_the_desktop_is_left_alone(screen, user):
 
 @pytest.mark.parametrize("missing", ["bus", "wayland-0", "../../notify-send"])
 def test_a_desktop_needs_a_bus_a_display_and_the_program(own_screen, missing):
-    assert push.desktop()
+    assert push.has_desktop()
     (own_screen / missing).unlink()
-    assert not push.desktop()
+    assert not push.has_desktop()
 
 
 def test_the_desktop_gets_text_as_text_and_is_told_of_a_cut(own_screen, user):

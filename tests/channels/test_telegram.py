@@ -12,7 +12,7 @@ from telegram import Update, User
 
 from hermit.channels.telegram import requests, transport
 from hermit.channels.telegram.transport import TelegramTransport
-from hermit.channels.telegram.updates import heard_in
+from hermit.channels.telegram.updates import incoming_message
 from hermit.channels.transport import (
     BadToken,
     Button,
@@ -206,7 +206,7 @@ def test_a_send_does_not_wait_for_the_poll(rig, api):
 def test_what_is_heard(text, fields, expected):
     api = TelegramApi(port=1)
     api.say(42, text, **fields)
-    heard = heard_in(Update.de_json(api.unconfirmed[0], None), User(**BOT))
+    heard = incoming_message(Update.de_json(api.unconfirmed[0], None), User(**BOT))
     assert (heard and heard.text) == expected
 
 

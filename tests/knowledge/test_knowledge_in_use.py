@@ -4,7 +4,7 @@ import pytest
 
 from hermit.actions import worker_calls
 from hermit.channels.chat.command_context import CommandContext
-from hermit.channels.chat.commands import read_order
+from hermit.channels.chat.commands import parse_command
 from hermit.knowledge import worker_tools
 from hermit.model.errors import Refusal
 from hermit.model.sessions.knowledge_tools import Jot
@@ -23,7 +23,7 @@ def send(home, text):
     ask = CommandContext(
         home=opened, id="message", chat=Chat(opened, "terminal"), origin="terminal"
     )
-    return read_order(text).run(ask).text
+    return parse_command(text).run(ask).text
 
 
 def test_a_brief_has_the_memory_and_a_screened_catalog_within_its_budget(home):
@@ -50,7 +50,7 @@ def test_a_brief_has_the_memory_and_a_screened_catalog_within_its_budget(home):
 
 @pytest.mark.parametrize("text", ["forget it", "Forget that, go on", "remember when we moved?"])
 def test_a_turn_of_phrase_goes_to_the_agent(text):
-    assert read_order(text) is None
+    assert parse_command(text) is None
 
 
 def test_a_worker_writes_and_recalls_but_has_no_secrets_chat_or_memory(home, monkeypatch):

@@ -96,7 +96,7 @@ def test_a_month(claude, enclosure, calendar, home, monkeypatch):
             plant(home, at, "release", summary=f"{HOW} for 1.{day}")
         if day in (5, 6):
             plant(home, at, "fetch", outcome=EventType.FAILED, error=FLAKY)
-        calendar.settle(thorough=True)
+        calendar.settle(full_scan=True)
         calendar.run_for(days=1)
         if day == 20:
             assert not is_mended and not (home.root / "state/skills/release").exists()

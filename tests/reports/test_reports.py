@@ -235,7 +235,7 @@ def test_a_routine_sends_the_brief_under_one_heading(home, calendar):
     home.write("state/config.yaml", "settle: 0s\ntimezone: UTC\nheartbeat: {enabled: false}\n")
     home.add_starter_routines()
     home.card("poem", "review")
-    calendar.settle(thorough=True)
+    calendar.settle(full_scan=True)
     calendar.run_for(hours=9)
     texts = [each["text"] for each in home.json("channel.outbox") if each["topic"] == "report"]
     assert any(each.startswith("Morning brief, since") and "poem" in each for each in texts)

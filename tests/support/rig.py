@@ -195,7 +195,7 @@ class TempHome:
             try:
                 for _ in range(50):
                     with suppress(Raced):
-                        if not stepper.step(thorough=True).changed:
+                        if not stepper.step(full_scan=True).changed:
                             return
                 raise AssertionError("the watcher never comes to rest")
             finally:

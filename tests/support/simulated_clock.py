@@ -40,16 +40,16 @@ class Calendar:
 
     def step(self):
         """One step, for a test that does not wait until nothing is going on."""
-        return self._stepper.step(thorough=False)
+        return self._stepper.step(full_scan=False)
 
-    def settle(self, thorough=False):
+    def settle(self, full_scan=False):
         """Step until nothing is going on. Returns when the watcher would wake."""
         outlooks = []
 
         def is_idle():
             # As in the watcher, a step that changes something is followed by another at once.
             for _ in range(_STEPS_AT_ONCE):
-                outlooks.append(self._stepper.step(thorough=thorough))
+                outlooks.append(self._stepper.step(full_scan=full_scan))
                 if not outlooks[-1].changed:
                     break
             return not outlooks[-1].busy

@@ -158,7 +158,7 @@ def test_a_stream_of_events_that_leads_to_nothing_is_looked_at_less_often(home, 
     with FileEvents(Home.at(home.root), print) as hints:
         for number in range(31):
             if number == 30:
-                hints.paid_off()
+                hints.reset_backoff()
             hints.wake()
             hints.wait(60)
     assert (breaths[0], breaths[29], breaths[30]) == (0.01, 0.25, 0.01)
@@ -193,7 +193,7 @@ def test_until_idle_gives_up_on_a_change_that_is_never_taken(home):
 
 
 def test_a_fault_in_a_step_shows_and_does_not_end_the_watcher(home):
-    watcher = altered_watcher(home, "loop.Stepper.step = lambda self, thorough: 1 / 0", **PIPES)
+    watcher = altered_watcher(home, "loop.Stepper.step = lambda self, full_scan: 1 / 0", **PIPES)
     assert "a fault in Hermit: ZeroDivisionError" in wait_for(lambda: trouble(home))
     watcher.terminate()
     output, _ = watcher.communicate(timeout=PATIENCE)

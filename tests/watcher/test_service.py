@@ -58,10 +58,10 @@ def test_the_log_is_bounded_and_an_open_descriptor_goes_on_writing_to_it(home):
     log = Log(Home.at(home.root))
     with open(log.open(), "wb", buffering=0) as errors:
         for _ in range(50):
-            log.say("x" * 100_000)
+            log.write("x" * 100_000)
         errors.write(b"last words\n")
     assert sum(file.stat().st_size for file in log.path.parent.glob("watcher.log*")) < 2_300_000
-    assert log.last_words(0) == "last words"
+    assert log.last_line_after(0) == "last words"
 
 
 def test_stop_leaves_workers_running_and_is_remembered_until_start(home, user):
@@ -142,10 +142,10 @@ def test_a_long_step_is_no_hang_but_an_endless_one_is(home, user, monkeypatch):
         return condition()
 
     spin = f"open('{user}/spinning', 'w') and any(False for _ in iter(int, 1))"
-    watcher = altered_watcher(home, f"loop.Stepper.step = lambda self, thorough: {spin}")
+    watcher = altered_watcher(home, f"loop.Stepper.step = lambda self, full_scan: {spin}")
     wait_for((user / "spinning").exists)
     age_the_beat(home)
-    monkeypatch.setattr(lock_holder, "comes_true", a_spell_of_work)
+    monkeypatch.setattr(lock_holder, "wait_until", a_spell_of_work)
     monkeypatch.setattr(lock_holder, "MOST_BUSY_CHECKS", 2)
 
     verdicts = [
@@ -155,7 +155,7 @@ def test_a_long_step_is_no_hang_but_an_endless_one_is(home, user, monkeypatch):
 
 
 def test_a_pid_on_file_that_does_not_hold_the_lock_is_never_signalled(home, monkeypatch, impatient):
-    monkeypatch.setattr(lock_holder, "_NAME_PATIENCE", 0.1)
+    monkeypatch.setattr(lock_holder, "_PID_PATIENCE", 0.1)
     bystander = home.spawn("999", program=["sleep"])
     presence = Presence(home.private)
     presence.announce(WatcherState(pid=bystander.pid))

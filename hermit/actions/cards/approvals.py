@@ -1,4 +1,4 @@
-"""Binding the approval of a card's result, or of its powers, to what the operator was shown."""
+"""Ensures that an approval covers only what the operator was shown: a diff, or a card's powers."""
 
 import shlex
 from collections.abc import Sequence
@@ -25,7 +25,10 @@ UNSEEN_POWERS = "a pull changed what it runs, or where"
 
 
 class ChangedSinceShown(Refusal):
-    """A card is not what the operator was shown. `view` is the command that shows it as it is."""
+    """The refusal of an approval because the card has changed since the operator was shown it.
+
+    `view` names the `card.*` command that shows the card as it is now.
+    """
 
     def __init__(
         self, card_id: str, changes: str, view: str = "diff", details: Sequence[str] = ()
@@ -38,9 +41,10 @@ class ChangedSinceShown(Refusal):
 
 
 def revision_shown(state: HomeState, entry: Entry, place: str = ON_REQUEST) -> str | None:
-    """Return the revision that an approval is for.
+    """Return the revision of a card's work that the operator's approval would be for.
 
-    It is that of the last diff; without one, the approved one, or else what the worker left.
+    That is the revision of the last diff shown. Without one, it is the revision approved earlier,
+    or else the one that the worker left.
     """
     known = last_shown(state.home, entry, place) or entry.tally.approved
     sessions = (state.ended_session(id) for id in reversed(entry.card.work_sessions))
@@ -50,7 +54,7 @@ def revision_shown(state: HomeState, entry: Entry, place: str = ON_REQUEST) -> s
 def with_revision(draft: Draft, entry: Entry, event: Event, shown: str | None = None) -> Event:
     """Return the operator's event, with the revision that it approves if it approves a result.
 
-    `shown` is for a surface that knows which revision it has shown.
+    A caller that knows which revision it has shown passes that as `shown`.
     """
     if not (entry.is_unlanded and _approves_result(entry, event)):
         return event
@@ -72,7 +76,7 @@ def approves_unseen_powers(draft: Draft, entry: Entry, event: Event) -> bool:
 
 
 def log_if_as_shown(draft: Draft, entry: Entry, event: Event, shown: str | None = None) -> Entry:
-    """Log the operator's event. An approval is refused if what it is for has changed."""
+    """Log the operator's event, but refuse an approval if the card changed since it was shown."""
     if approves_unseen_powers(draft, entry, event):
         raise ChangedSinceShown(entry.id, UNSEEN_POWERS, "why", power_lines(entry.card.powers))
     event = with_revision(draft, entry, event, shown)
@@ -82,9 +86,10 @@ def log_if_as_shown(draft: Draft, entry: Entry, event: Event, shown: str | None 
 
 
 def changes_since_revision(state: HomeState, entry: Entry, revision: str) -> str | None:
-    """Say how a card's work differs from a revision, if it does.
+    """Describe how a card's work differs from a revision, or return None if it does not.
 
-    A clone that lacks the project or the branch cannot tell. The landing checks again.
+    A clone that lacks the project or the branch cannot tell, and also returns None. The landing
+    checks again.
     """
     try:
         project = project_of(state)[0]

@@ -1,4 +1,4 @@
-"""Committing what a worker left in its scratch workspace. An edit of the operator's stays."""
+"""Commits the files that a worker left in its scratch workspace, as the card's artifacts."""
 
 import os
 from dataclasses import replace
@@ -10,10 +10,14 @@ from hermit.model.sessions.session import Session
 from hermit.store.scan.files import read_content
 from hermit.store.transaction.draft import Draft
 
-_MOST_REASONS = 50
+_MAX_REASONS = 50
 
 
 def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Session:
+    """Add a session's artifacts to the draft, and return the session with the kept ones listed.
+
+    A file that the operator has edited or attached is never overwritten or deleted.
+    """
     deleted = _deleted_since_last_attempt(draft, entry, session) if entry else []
     paths = [*session.artifacts, *deleted]
     if not paths:
@@ -39,16 +43,19 @@ def keep_artifacts(draft: Draft, entry: Entry | None, session: Session) -> Sessi
             continue
         if path in attached:
             not_kept.append(f"{source}: an attachment is at {path}")
-        elif is_untouched(path) and not is_in_the_way(draft.home.root, path):
+        elif is_untouched(path) and not has_blocked_parent(draft.home.root, path):
             draft.write(path, content)
             kept.append(path)
         else:
             not_kept.append(f"{source}: something else, or an edit of yours, is at {path}")
-    return replace(session, artifacts=tuple(kept), not_kept=tuple(not_kept[:_MOST_REASONS]))
+    return replace(session, artifacts=tuple(kept), not_kept=tuple(not_kept[:_MAX_REASONS]))
 
 
 def _deleted_since_last_attempt(draft: Draft, entry: Entry, session: Session) -> list[str]:
-    """After a completion the workspace starts empty, so what is missing then was not deleted."""
+    """Return the artifacts of the previous session that this session's worker deleted.
+
+    After a completion the workspace starts empty, so a file that is missing then was not deleted.
+    """
     earlier_ids = entry.card.sessions[:-1]
     last = draft.state.ended_session(earlier_ids[-1]) if earlier_ids else None
     if last is None or last.outcome is EventType.COMPLETED or last.workspace != session.workspace:
@@ -63,10 +70,11 @@ def _folder_of(path: str) -> str:
 
 
 def _source_of(session: Session, path: str) -> str:
+    """Return the file in the workspace from which the artifact at `path` is copied."""
     return f"{session.workspace}{path.removeprefix(_folder_of(path))}"
 
 
-def is_in_the_way(root: Path, path: str) -> bool:
-    """Whether a file or a link is where this path needs a folder."""
+def has_blocked_parent(root: Path, path: str) -> bool:
+    """Return whether a file or a symbolic link is where this path needs a folder."""
     folders = (root / parent for parent in Path(path).parents)
     return any(each.is_symlink() or os.path.isfile(each) for each in folders)

@@ -1,4 +1,4 @@
-"""Keeping a file with a card. A file is read and checked before the home is locked."""
+"""Attaches files to cards. Each file is read and checked before the home is locked."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from hermit.actions.cards import worker_news
-from hermit.actions.cards.artifacts import is_in_the_way
+from hermit.actions.cards.artifacts import has_blocked_parent
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Event, EventType
 from hermit.model.errors import Refusal
@@ -30,6 +30,8 @@ _LONGEST_STEM, _LONGEST_SUFFIX = 150, 20  # in bytes; a file system allows 255 f
 
 
 class Attachment(NamedTuple):
+    """A file that has been read and checked, and is ready to be attached to a card."""
+
     name: str
     content: Content
 
@@ -56,19 +58,19 @@ def read_for_worker(
 
 def _require_readable_secrets(home: Home) -> None:
     if problems := read_secrets(home)[1]:
-        # Its values could not be kept out of the history.
+        # If the secrets file is unreadable, the attachment cannot be checked for its values.
         raise Refusal(str(problems[0]))
 
 
 def _read(typed: str, location: str, secrets: Iterable[str]) -> Attachment:
     try:
-        _require_fit(typed, os.lstat(location))
+        _require_small_regular_file(typed, os.lstat(location))
         with open(os.open(location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1) or b""
     except OSError as error:
         raise Refusal(f"{typed} cannot be read ({error.strerror}); check the path") from None
     _require_small(typed, len(data))  # it may have grown
-    name = _plain_name(os.path.basename(typed))
+    name = _safe_name(os.path.basename(typed))
     redactor = Redactor(secrets)
     if is_env_file(os.path.basename(location)) or is_env_file(name):
         raise Refusal(f"{typed} is an env file, which is never committed; attach another file")
@@ -79,7 +81,7 @@ def _read(typed: str, location: str, secrets: Iterable[str]) -> Attachment:
     return Attachment(name, Content(data))
 
 
-def _require_fit(typed: str, status: os.stat_result) -> None:
+def _require_small_regular_file(typed: str, status: os.stat_result) -> None:
     if not stat.S_ISREG(status.st_mode):
         raise Refusal(f"{typed} is not a regular file; attach one file, such as an archive")
     _require_small(typed, status.st_size)
@@ -90,8 +92,8 @@ def _require_small(typed: str, size: int) -> None:
         raise Refusal(f"{typed} is over the limit of 25 MB; give its path in a comment instead")
 
 
-def _plain_name(name: str) -> str:
-    """One that means nothing to git, and that any file system can hold."""
+def _safe_name(name: str) -> str:
+    """Return a version of a file name that is not special to git, and fits any file system."""
     name = re.sub(r"[^\w.+ -]", "_", unicodedata.normalize("NFC", name))
     stem, suffix = os.path.splitext(re.sub(r"^[. -]", "_", name))
     return (_cut(stem, _LONGEST_STEM) + _cut(suffix, _LONGEST_SUFFIX)).rstrip(". ") or "_"
@@ -102,25 +104,29 @@ def _cut(text: str, most_bytes: int) -> str:
 
 
 def attach(
-    draft: Draft, entry: Entry, attachment: Attachment, by: str, *, tell: bool = True
+    draft: Draft, entry: Entry, attachment: Attachment, by: str, *, notify_worker: bool = True
 ) -> tuple[Entry, str]:
-    """Returns the card, and the file's path in the home. No file is ever replaced."""
+    """Attach a file to a card, and return the card and the file's path in the home.
+
+    No file is ever replaced: a name that is taken gets a number. Attaching the same file again
+    changes nothing.
+    """
     folder = attachments_folder(entry)
     _require_usable(draft, entry, f"{folder}/{attachment.name}")
     version = attachment.content.version(draft.home.git.hash_name)
     for path in _paths_for(folder, attachment.name):
         if not os.path.lexists(draft.home.root / path):
             break
-        there = draft.on_disk(path)
-        if there and there.version == version and path in entry.card.attachments:
+        existing = draft.on_disk(path)
+        if existing and existing.version == version and path in entry.card.attachments:
             return entry, path
     draft.write(path, attachment.content)
     name = os.path.basename(path)
     entry = draft.log(
         entry, Event(at=draft.now, event=EventType.ATTACHED, by=by, source=path, text=name)
     )
-    if tell:
-        worker_news.tell_of_attachment(draft, entry, by, path)
+    if notify_worker:
+        worker_news.report_attachment(draft, entry, by, path)
     return entry, path
 
 
@@ -130,7 +136,7 @@ def _require_usable(draft: Draft, entry: Entry, path: str) -> None:
     if not is_one_name or place_of(path).role is not FileRole.PLAIN:
         cause = f"{entry.id} was created as {entry.first_id!r}, which cannot name a folder"
         raise Refusal(f"{cause}; copy the card under a new name")
-    if is_in_the_way(draft.home.root, path):
+    if has_blocked_parent(draft.home.root, path):
         raise Refusal(f"a file or a link is in the way of {os.path.dirname(path)}/; move it away")
 
 

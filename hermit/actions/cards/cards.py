@@ -1,4 +1,4 @@
-"""Adding a card, and changing what it says."""
+"""The actions that add a card, edit its fields, link it to parents and comment on it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -33,10 +33,12 @@ def read_fields(draft: Draft, typed: Mapping[str, str | None]) -> dict[str, Any]
 
 
 def find_parents(draft: Draft, typed: Sequence[str]) -> tuple[str, ...]:
+    """Return the full ids of the cards that the user named, without repeats."""
     return tuple(dict.fromkeys(map(draft.state.find, typed)))
 
 
-def with_key(draft: Draft, key: str | None) -> Entry | None:
+def find_by_key(draft: Draft, key: str | None) -> Entry | None:
+    """Return the card that has this deduplication `key`, if any."""
     if key is None:
         return None
     draft.state.cards.load(draft.state.cards.ids)
@@ -44,8 +46,8 @@ def with_key(draft: Draft, key: str | None) -> Entry | None:
 
 
 def add(draft: Draft, card: Card, status: Status = Status.TODO) -> Entry:
-    """With a key that a card already has, this adds nothing and returns that card."""
-    return with_key(draft, card.key) or create(draft, card, status, OPERATOR)
+    """Add a card for the operator. If a card already has its `key`, return that one instead."""
+    return find_by_key(draft, card.key) or create(draft, card, status, OPERATOR)
 
 
 def create(
@@ -56,6 +58,10 @@ def create(
     source: str | None = None,
     id: str | None = None,
 ) -> Entry:
+    """Put a new card on the board, and log who created it.
+
+    A card for the queue goes to whichever of `todo/`, `scheduled/` and `ready/` fits it.
+    """
     card = replace(card, **draft.clean_fields({name: getattr(card, name) for name in PROSE}))
     entry = draft.new_entry(card, status, id)
     if status in QUEUED:
@@ -67,6 +73,7 @@ def create(
 
 
 def edit(draft: Draft, typed: str, fields: Mapping[str, Any]) -> Entry:
+    """Set fields of the card that `typed` names, and tell its worker if it is running."""
     entry = take_card(draft, typed)
     changed = {
         name: new
@@ -77,11 +84,12 @@ def edit(draft: Draft, typed: str, fields: Mapping[str, Any]) -> Entry:
         return entry
     event = Event(at=draft.now, event=EventType.EDITED, by=OPERATOR, text=", ".join(changed))
     entry = draft.log(entry, event, **changed)
-    worker_news.tell_of_edit(draft, entry)
+    worker_news.report_edit(draft, entry)
     return entry
 
 
 def assign(draft: Draft, typed: str, assignee: str) -> Entry:
+    """Give the card that `typed` names to another profile."""
     entry = take_card(draft, typed)
     name = read_argument(Card, "assignee", assignee, None)
     if name == entry.card.assignee:
@@ -92,6 +100,7 @@ def assign(draft: Draft, typed: str, assignee: str) -> Entry:
 
 
 def link(draft: Draft, typed: str, typed_parent: str) -> Entry:
+    """Make the card that `typed` names wait for a parent."""
     entry = take_card(draft, typed)
     parent = draft.state.find(typed_parent)
     if parent in entry.card.parents:
@@ -103,7 +112,10 @@ def link(draft: Draft, typed: str, typed_parent: str) -> Entry:
 
 
 def unlink(draft: Draft, typed: str, typed_parent: str) -> Entry:
-    """The parent is looked for among the card's own, since it may no longer exist."""
+    """Remove a parent from the card that `typed` names.
+
+    The parent's name is matched against the card's own list, since that card may no longer exist.
+    """
     entry = take_card(draft, typed)
     parent = resolve(typed_parent, entry.card.parents, "parent", f"card.show {entry.id}")
     event = Event(at=draft.now, event=EventType.UNLINKED, by=OPERATOR, text=f"from {parent}")
@@ -111,18 +123,21 @@ def unlink(draft: Draft, typed: str, typed_parent: str) -> Entry:
 
 
 def comment(
-    draft: Draft, entry: Entry, text: str, by: str = OPERATOR, *, tell: bool = True
+    draft: Draft, entry: Entry, text: str, by: str = OPERATOR, *, notify_worker: bool = True
 ) -> Entry:
-    said = read_text(text)
-    if said is None:
+    """Add a comment to a card's log, and by default pass it on to the card's running worker."""
+    comment_text = read_text(text)
+    if comment_text is None:
         raise Refusal("the comment is empty; give its text")
-    entry = draft.log(entry, Event(at=draft.now, event=EventType.COMMENTED, by=by, text=said))
-    if tell:
-        worker_news.tell_of_comment(draft, entry, by, said)
+    entry = draft.log(
+        entry, Event(at=draft.now, event=EventType.COMMENTED, by=by, text=comment_text)
+    )
+    if notify_worker:
+        worker_news.report_comment(draft, entry, by, comment_text)
     return entry
 
 
 def read_text(typed: str | None) -> str | None:
-    """A comment, reason or summary from a command line."""
+    """Return a typed comment, reason or summary, validated and stripped, or None if it is empty."""
     text: str | None = read_argument(Event, "text", (typed or "").strip(), None)
     return text

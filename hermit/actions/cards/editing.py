@@ -1,4 +1,4 @@
-"""Opening a card in the user's editor."""
+"""Opens a card's file in the user's editor."""
 
 import os
 import subprocess
@@ -11,13 +11,14 @@ from hermit.store.scan.home_state import HomeState
 
 
 def file_of(state: HomeState, typed: str) -> tuple[str, Path]:
-    """A card's id and its file. For an unreadable card, that is the file with the problem."""
+    """Return a card's id and file. For an unreadable card, that is the file with the problem."""
     card_id = state.find(typed)
     found = state.board.broken_cards.get(card_id) or state.board.cards[card_id]
     return card_id, state.home.root / found.path
 
 
 def open_in_editor(path: Path) -> None:
+    """Open a file in `$VISUAL`, `$EDITOR` or vi, and wait for the editor to exit."""
     require_operator()
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor and not sys.stdin.isatty():

@@ -1,4 +1,4 @@
-"""Holding a card in triage/ until the operator approves it."""
+"""Holds a card in triage/ until the operator approves it, as when a pull changed what it runs."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -15,6 +15,7 @@ from hermit.store.transaction.draft import Draft
 
 
 def hold(draft: Draft, entry: Entry, reason: str) -> Entry:
+    """Move a card to triage/ to wait for the operator's approval."""
     return draft.log(entry, hold_event(draft, reason))
 
 
@@ -25,30 +26,41 @@ def hold_event(draft: Draft, reason: str) -> Event:
     )
 
 
-def judge_pull(draft: Draft, change: CardChange, before_twins: Mapping[str, Entry]) -> None:
-    """Call it once the card and its twins are taken, so that it judges what they came to."""
+def hold_if_pull_needs_approval(
+    draft: Draft, change: CardChange, before_duplicates: Mapping[str, Entry]
+) -> None:
+    """Hold a card in triage/ if a pull changed it in a way that needs approval.
+
+    Call this after the card and its duplicates have been merged, so that it checks the result.
+    `before_duplicates` holds the board's cards from before that merge.
+    """
     if change.pulled is None:
         return
     board = draft.board
-    is_put_off = change.id in board.broken_cards
+    is_deferred = change.id in board.broken_cards
     if entry := board.cards.get(change.id):
-        is_put_off |= not _judge(draft, entry, change.pulled)
-    # A twin can also edit a card of another name, or become a new one.
+        is_deferred |= not _hold_if_needed(draft, entry, change.pulled)
+    # A duplicate can also edit a card of another name, or become a new one.
     for other in list(board.cards.values()) if change.twins else []:
-        earlier = before_twins.get(other.id)
+        earlier = before_duplicates.get(other.id)
         if other.id != change.id and other is not earlier:
-            _judge(draft, other, PulledCard(earlier.card if earlier else None, [other.card]))
+            _hold_if_needed(
+                draft, other, PulledCard(earlier.card if earlier else None, [other.card])
+            )
     draft.seal()
 
-    if is_put_off:
-        # Before the commit, after which nothing else would show that it was pulled.
+    if is_deferred:
+        # Record this before the commit. After it, nothing else would show that the card was pulled.
         set_unjudged(draft.home, [change.id], to=True)
     else:
         draft.afterwards.append(partial(set_unjudged, draft.home, change.ids, to=False))
 
 
-def _judge(draft: Draft, entry: Entry, pulled: PulledCard) -> bool:
-    """False if that must wait until this clone could start the card."""
+def _hold_if_needed(draft: Draft, entry: Entry, pulled: PulledCard) -> bool:
+    """Hold one pulled card if it needs approval, and return whether the matter is decided.
+
+    It is left undecided until this clone could start the card.
+    """
     reason = pull_needs_approval(draft.board, entry, pulled.known, pulled.versions)
     if reason and (draft.board.other_dispatcher or draft.board.runs_elsewhere(entry.id)):
         set_unjudged(draft.home, [entry.id], to=True)

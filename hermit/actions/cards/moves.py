@@ -1,4 +1,4 @@
-"""The operator's moves by command. Each means the same as moving the file."""
+"""The commands that move a card, such as block and approve. Each equals moving the card's file."""
 
 from hermit.actions.cards.approvals import changes_since_revision, log_if_as_shown
 from hermit.actions.cards.cards import read_text
@@ -15,6 +15,7 @@ from hermit.store.transaction.draft import Draft
 def move(
     draft: Draft, typed: str, to: Status, *, text: str | None = None, force: bool = False
 ) -> Entry:
+    """Move the card that `typed` names to another status, with `text` as the reason."""
     return _move(draft, take_card(draft, typed), to, read_text(text), force)
 
 
@@ -30,6 +31,7 @@ def _move(
 
 
 def _refuse_same_loop(entry: Entry, force: bool) -> None:
+    """Refuse to requeue an unchanged card whose worker has asked the same question twice."""
     loop = entry.tally.loop
     if loop and loop.digest == entry.card.text_digest and not force:
         fix = f"rewrite it with `hermit card.edit {entry.id}`, or add --force"
@@ -37,6 +39,7 @@ def _refuse_same_loop(entry: Entry, force: bool) -> None:
 
 
 def block(draft: Draft, typed: str, reason: str | None) -> Entry:
+    """Move an open card to blocked/, where it stays until the operator unblocks it."""
     entry = take_card(draft, typed)
     if entry.status in FINISHED:
         raise Refusal(f"{entry.id} is finished; to reopen it: hermit card.move {entry.id} blocked")
@@ -44,6 +47,7 @@ def block(draft: Draft, typed: str, reason: str | None) -> Entry:
 
 
 def unblock(draft: Draft, typed: str, reply: str | None, *, force: bool = False) -> Entry:
+    """Return a blocked card to the queue, with an optional reply to its worker's question."""
     entry = take_card(draft, typed)
     if entry.status is not Status.BLOCKED and entry.tally.loop is None:
         cause = f"{entry.id} is in {entry.status}/, not blocked"

@@ -1,4 +1,7 @@
-"""Asking for a plan. It is an ordinary card, and the card that it is for waits for it."""
+"""Asks an agent to specify a card, split it into pieces, or plan a swarm for it.
+
+The request is an ordinary card, which becomes a parent of the card that is being planned.
+"""
 
 from hermit.actions.cards import cards
 from hermit.actions.intake.intake import take_card
@@ -37,7 +40,7 @@ _TASKS = {
 def ask_for(
     draft: Draft, typed: str, shape: AnswerType, planner: str | None, note: str | None
 ) -> Entry:
-    """Returns the card that will make the plan."""
+    """Add and return a card in which the profile `planner` plans the card that `typed` names."""
     board = draft.board
     planner = (planner or board.config.default_profile).lower()
     if not board.can_think(planner):
@@ -63,7 +66,10 @@ def ask_for(
 
 
 def _target(draft: Draft, typed: str) -> Entry:
-    """Words that name no card are a new one, which nothing starts until it is planned."""
+    """Return the card that `typed` names, or add one if `typed` is several words that name none.
+
+    The new card goes to triage/, so that nothing starts it before it is planned.
+    """
     is_id = any(typed.lower() in id.lower() for id in draft.state.cards.ids)
     if is_id or len(typed.split()) < 2:
         return take_card(draft, typed)
@@ -87,6 +93,7 @@ def _require_plannable(draft: Draft, target: Entry, shape: AnswerType) -> None:
 
 
 def obstacle_to_plan(target: Entry) -> str | None:
+    """Return why a card cannot be planned now, or None if it can."""
     if target.status in (*FINISHED, Status.REVIEW, Status.RUNNING):
         return f"{target.id} is in {target.status}/, so it cannot be planned"
     if target.tally.awaits_approval:

@@ -1,4 +1,4 @@
-"""The operator's `reply`: a comment, and on a blocked card the answer."""
+"""Handles the operator's `reply` on a card, which adds a comment and unblocks a blocked card."""
 
 import json
 from contextlib import suppress
@@ -17,7 +17,7 @@ from hermit.store.transaction.draft import Draft
 
 
 def reply_events(draft: Draft, entry: Entry, text: str) -> list[Event]:
-    """Return the events of a reply. One that allows something is also recorded here."""
+    """Return the events to log for a reply, and record any permission that the reply grants."""
     if entry.is_asking and entry.card.sessions and not _came_by_git(draft, entry):
         _record_permission(draft, entry, text)
     events = [
@@ -33,7 +33,7 @@ def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
     asking = draft.state.ended_session(entry.card.sessions[-1])
     if asking is None:
         return
-    # Its session's file could have been changed since the question was put on the card.
+    # The session's file could have been changed since the question was put on the card.
     question = entry.tally.last_block.text if entry.tally.last_block else None
     is_shown = asking.access and (question or "").startswith(
         question_with("", asking.access).strip()
@@ -47,7 +47,7 @@ def _record_permission(draft: Draft, entry: Entry, answer: str) -> None:
 
 def _add_to_profile(draft: Draft, asking: Session, profile: Profile) -> None:
     """Write the access into the profile. If its file cannot be changed, the card still has it."""
-    from hermit.actions import settings  # it takes cards in, which reads replies
+    from hermit.actions import settings  # an import cycle, by way of the intake
 
     wider = allowing(profile, asking.access)
     with suppress(Refusal):
@@ -57,7 +57,7 @@ def _add_to_profile(draft: Draft, asking: Session, profile: Profile) -> None:
 
 
 def _came_by_git(draft: Draft, entry: Entry) -> bool:
-    """Whether the card has a `reply:` that was not saved here, as when a pull has brought it."""
+    """Return whether the card has a `reply:` that was not saved here, such as a pulled one."""
     snapshot = draft.state.snapshot
     file = snapshot.files.get(entry.path)
     is_saved_here = file is not None and file.version != snapshot.committed.get(entry.path)
@@ -65,6 +65,9 @@ def _came_by_git(draft: Draft, entry: Entry) -> bool:
 
 
 def is_stale_reply(saved: Card, log: tuple[Event, ...]) -> bool:
-    """Whether this buffer's reply was taken after the buffer was loaded."""
+    """Return whether a saved card repeats a reply that Hermit has already logged.
+
+    That happens when an editor saves again without having reloaded the file.
+    """
     text = (saved.reply or "").strip()
     return any(event.reply and event.text == text and event not in saved.log for event in log)

@@ -1,1 +1,1 @@
-"""Committing the files that a person has saved, moved or deleted by hand."""
+"""The intake, which commits the files that a person has saved, moved or deleted by hand."""

@@ -1,4 +1,7 @@
-"""Taking what was done by hand: committing it as the operator's, and logging what it means."""
+"""Commits the changes that were made by hand as the operator's, and logs what each one means.
+
+To *take* a change is to add it to the draft with its events, such as `created` for a new card.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,7 +11,7 @@ from hermit.actions.cards import holds, worker_news
 from hermit.actions.cards.approvals import UNSEEN_POWERS, approves_unseen_powers, with_revision
 from hermit.actions.cards.holds import hold_event
 from hermit.actions.cards.replies import is_stale_reply, reply_events
-from hermit.actions.intake import late_copies, pulled_comments
+from hermit.actions.intake import duplicates, pulled_comments
 from hermit.actions.intake.stale_fields import fields_to_restore
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
@@ -22,34 +25,43 @@ from hermit.store.scan.home_state import FileChange, HomeState
 from hermit.store.scan.proposal_changes import ProposalChange
 from hermit.store.transaction.draft import Draft
 
+# The files that Hermit puts back if they are deleted.
 _RESTORED = {HOME_RECORD, *(f"{folder}/{KEEP}" for folder in FOLDERS)}
-_MOST_COMMITS = 50  # more changes than this at once share one
+_MAX_COMMITS = 50  # more changes than this at once share one commit
 
 
 Change = CardChange | FileChange | ProposalChange
 # By kind of change, the module whose `take` commits it. Features build on this package, so they are
-# imported on use. They come last, since a yes to a proposal is for its target as that is by then.
+# imported on use. They come last, since accepting a proposal applies to its target's latest save.
 _TAKEN_BY_FEATURES = {ProposalChange: "hermit.proposals.intake"}
 
 
 def pending(state: HomeState) -> list[Change]:
+    """Return every change to a card, file or proposal that the intake has yet to commit."""
     proposals = state.proposals.changes.values()
     return [*state.cards.changes.values(), *state.file_changes, *proposals]
 
 
 def take_settled(draft: Draft) -> None:
+    """Commit the changes by hand whose debounce time has passed."""
     _take(draft, (each for each in pending(draft.state) if is_settled(each.takes_at, draft.now)))
 
 
 def take_from_git(draft: Draft) -> None:
-    """Review what other commits did. After Hermit's next commit that could not be told apart."""
+    """Act on the changes that other commits, such as pulled ones, made to cards and proposals.
+
+    This must happen before Hermit's next commit, after which they could not be told from its own.
+    """
     _take(draft, (each for each in draft.state.cards.changes.values() if each.from_git))
     proposals = draft.state.proposals.changes.values()
     _take(draft, (each for each in proposals if each.from_git and each.takes_at))
 
 
 def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
-    """The card that a command is about, with any save of it taken first."""
+    """Return the card that `typed` names, after committing any pending save of it.
+
+    With `at_once` false, a save whose debounce time has not passed causes a refusal instead.
+    """
     card_id = draft.state.find(typed)
     if change := draft.state.cards.changes.get(card_id):
         if change.takes_at is None:
@@ -93,7 +105,7 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
             _take_file(draft, each)
         elif each.id not in reused and not each.old_id:
             _take_card(draft, each)
-        if len(chosen) <= _MOST_COMMITS:
+        if len(chosen) <= _MAX_COMMITS:
             draft.seal()
     # Last, and together: their children must have been taken, and may be renamed themselves.
     for change in renames:
@@ -104,13 +116,14 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
     if chosen:
         draft.seal()
     for change in cards:
-        before_twins = dict(draft.board.cards) if change.pulled and change.twins else {}
-        late_copies.take_twins(draft, change, id_is_reused=change.id in reused)
-        holds.judge_pull(draft, change, before_twins)
-        pulled_comments.carry_over(draft, change)
+        before_duplicates = dict(draft.board.cards) if change.pulled and change.twins else {}
+        duplicates.take_duplicates(draft, change, id_is_reused=change.id in reused)
+        holds.hold_if_pull_needs_approval(draft, change, before_duplicates)
+        pulled_comments.copy_to_log(draft, change)
 
 
 def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
+    """Return the ids of the newly saved cards that have the id of a deleted or renamed card."""
     state = draft.state
     by_hand = [each for each in changes if each.saved and not each.from_git]
     new = {each.id for each in by_hand if not each.before}
@@ -119,7 +132,7 @@ def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
 
 
 def _came_back_unreadable(state: HomeState, change: CardChange) -> bool:
-    """Whether this mends a file that was saved, and so committed, after its card was deleted."""
+    """Return whether a save repairs an unreadable file that appeared after its card was deleted."""
     file, committed, git = change.file, state.snapshot.committed, state.home.git
     if change.old_id or not (file and change.before and file.path in committed):
         return False
@@ -180,10 +193,11 @@ def _take_card(draft: Draft, change: CardChange) -> None:
 
 
 def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
+    """Log the events for a readable save of a card, and tell its worker what changed."""
     entry, before = draft.board.cards[change.id], change.before
     restored = fields_to_restore(draft.state, entry.id, saved, before) if before else {}
     entry = replace(entry, card=replace(entry.card, **restored))
-    events = _what_was_done(draft, change, entry)
+    events = _events_for(draft, change, entry)
     reply = None if is_stale_reply(saved, entry.card.log) else saved.reply
     if reply:
         # A card that is being sent to triage/ stays there.
@@ -198,14 +212,15 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
         draft.seal()
     entry = draft.log(entry, *events, reply=None, **restored)
     if edited:
-        worker_news.tell_of_edit(draft, entry)
+        worker_news.report_edit(draft, entry)
     elif change.from_git and change.local_before and before:
-        worker_news.tell_of_pull(draft, entry, change.local_before, before)
+        worker_news.report_pull(draft, entry, change.local_before, before)
     if reply:
-        worker_news.tell_of_comment(draft, entry, OPERATOR, reply)
+        worker_news.report_comment(draft, entry, OPERATOR, reply)
 
 
-def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
+def _events_for(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
+    """Return the events that say how a card was created, renamed or moved by hand."""
     now = draft.now
     if change.before is None:
         created = Event(at=now, event=EventType.CREATED, by=OPERATOR, to=entry.status, id=entry.id)
@@ -216,7 +231,7 @@ def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event
         events.append(Event(at=now, event=EventType.RENAMED, by=OPERATOR, id=entry.id, text=text))
     if change.rewound:
         events.append(rewound(now))
-    elif entry.status is not entry.tally.folder and not _escapes_its_hold(change, entry):
+    elif entry.status is not entry.tally.folder and not _is_pulled_out_of_triage(change, entry):
         move = operator_move(entry, entry.status, now)
         if approves_unseen_powers(draft, entry, move):
             events.append(hold_event(draft, f"{UNSEEN_POWERS} since you were shown it"))
@@ -225,12 +240,16 @@ def _what_was_done(draft: Draft, change: CardChange, entry: Entry) -> list[Event
     return events
 
 
-def _escapes_its_hold(change: CardChange, entry: Entry) -> bool:
-    """A pulled move is no approval. The card goes back when the pull is judged."""
+def _is_pulled_out_of_triage(change: CardChange, entry: Entry) -> bool:
+    """Return whether a pull moved a card that waits for approval into the queue.
+
+    Such a move is not an approval. `hold_if_pull_needs_approval` sends the card back.
+    """
     return bool(change.pulled) and entry.tally.awaits_approval and entry.status in QUEUED
 
 
 def _relink_children(draft: Draft, old_id: str, new_id: str) -> None:
+    """Replace a renamed card's old id in its children's `parents`."""
     board = draft.board
     for child in list(board.cards.values()):
         if old_id in child.card.parents and child.id not in board.card_edits:

@@ -1,4 +1,4 @@
-"""Comments from another clone. Their log gives way to this one's, but what was said is kept."""
+"""Keeps the comments on a pulled card, although this clone's log replaces the pulled one."""
 
 from dataclasses import replace
 
@@ -8,7 +8,8 @@ from hermit.store.scan.card_changes import CardChange
 from hermit.store.transaction.draft import Draft
 
 
-def carry_over(draft: Draft, change: CardChange) -> None:
+def copy_to_log(draft: Draft, change: CardChange) -> None:
+    """Add to a card's log the comments that only its pulled version has."""
     state = draft.state
     entry = draft.board.cards.get(change.id)
     if not (change.from_git and change.before and entry) or change.id in draft.board.broken_cards:
@@ -21,5 +22,5 @@ def carry_over(draft: Draft, change: CardChange) -> None:
             if not any((c.at, c.text) == (comment.at, comment.text) for c in entry.card.comments):
                 # Not as a reply: it answered the card as that clone had it.
                 entry = draft.log(entry, replace(comment, reply=False))
-                worker_news.tell_of_comment(draft, entry, comment.by, comment.text or "")
+                worker_news.report_comment(draft, entry, comment.by, comment.text or "")
     draft.seal()

@@ -1,4 +1,4 @@
-"""A buffer that was loaded before a command changed its card must not take that change back."""
+"""Keeps a save from an outdated editor buffer from reverting what a command changed since."""
 
 from typing import Any
 
@@ -9,7 +9,11 @@ from hermit.store.scan.home_state import HomeState
 
 
 def fields_to_restore(state: HomeState, card_id: str, saved: Card, before: Card) -> dict[str, Any]:
-    """The fields that events missing from the buffer's log have set, and its author left alone."""
+    """Return the fields that a save would revert by accident, with the values to keep.
+
+    These are the fields that were set by events missing from the saved log, and that the person who
+    saved did not touch.
+    """
     missed = [event for event in before.log if _fields_set_by(event) and event not in saved.log]
     names = {name for event in missed for name in _fields_set_by(event)}
     differing = [name for name in names if getattr(saved, name) != getattr(before, name)]

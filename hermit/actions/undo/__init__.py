@@ -1,1 +1,1 @@
-"""Undoing one of the operator's commits by adding another."""
+"""The `undo` action, which reverts one of the operator's commits by adding another."""

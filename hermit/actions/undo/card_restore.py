@@ -1,4 +1,4 @@
-"""Putting cards back as they were before a commit. Their logs only grow."""
+"""Puts cards back as they were before a commit. Their logs are added to, never shortened."""
 
 from collections.abc import Mapping, Set
 from dataclasses import replace
@@ -16,8 +16,8 @@ from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.card_text import differences, read_card, rewrite, with_keys
 
-TWIN = "twin"  # the event of a commit that only keeps the bytes of a second save
-# These leave a card where the operator put it.
+TWIN = "twin"  # the event of a commit that only keeps the bytes of a duplicate
+# The events that leave a card where the operator put it, so that its move can still be undone.
 _NOT_MOVES = {
     *(
         EventType.FILED,
@@ -33,11 +33,11 @@ _NOT_MOVES = {
 
 
 class CannotUndo(Exception):
-    """The message is the cause and the fix."""
+    """Raised when a commit cannot be undone. The message gives the cause and the fix."""
 
 
-class _Past(NamedTuple):
-    """A card's file on one side of the commit."""
+class _CardVersion(NamedTuple):
+    """A card's file as it was just before, or just after, the commit that is being undone."""
 
     path: str
     data: bytes
@@ -45,68 +45,72 @@ class _Past(NamedTuple):
 
 
 class CardUndoer:
-    """`since` holds the events that each id has had after the commit."""
+    """Reverts what the commit `target` did to cards.
+
+    `since` maps each card's id to the events that the card has had after that commit.
+    """
 
     def __init__(self, draft: Draft, target: LoggedCommit, since: Mapping[str, Set[str]]) -> None:
         self._draft, self._board = draft, draft.board
         self._target, self._since = target, since
-        self.touched: list[str] = []
-        self.held: list[str] = []
+        self.touched: list[str] = []  # the ids of the cards that the undo changed
+        self.held: list[str] = []  # those that went to triage/ instead of the queue
 
     def restore(self, changes: list[Difference]) -> None:
-        before: dict[str, _Past] = {}
-        after: dict[str, _Past] = {}
+        """Revert these changes to card files in the draft, or raise `CannotUndo`."""
+        before: dict[str, _CardVersion] = {}
+        after: dict[str, _CardVersion] = {}
         # Where a card had two files, the one that stayed is the real one, so it comes last.
         for path, old, new in sorted(changes, key=lambda change: bool(change.old and change.new)):
             if old:
-                before[place_of(path).name] = self._past(path, old)
+                before[place_of(path).name] = self._read_version(path, old)
             if new:
-                after[place_of(path).name] = self._past(path, new)
+                after[place_of(path).name] = self._read_version(path, new)
         for card_id in before.keys() | after.keys():
             if card_id in self._board.card_edits or card_id in self._draft.changed_cards:
                 raise CannotUndo(f"{card_id} has just been changed again; edit it yourself")
 
         for card_id, made in after.items():
             if was := before.pop(card_id, None) or self._renamed_from(made, before):
-                self._change_back(card_id, was, made)
+                self._undo_change(card_id, was, made)
             else:
                 self._remove(card_id, made)
         for card_id, was in before.items():
             if (EventType.DELETED, card_id) in self._target.events:
-                self._bring_back(card_id, was)
+                self._undelete(card_id, was)
         self._refuse_orphans()
 
-    def _past(self, path: str, version: Version) -> _Past:
+    def _read_version(self, path: str, version: Version) -> _CardVersion:
         _, card_id, status = place_of(path)
         card = self._draft.state.index.read_past(Card, version, self._board.config.zone)
         entry = Entry.of(card_id, status, path, card) if card else None
-        return _Past(path, self._draft.home.git.blob(version), entry)
+        return _CardVersion(path, self._draft.home.git.blob(version), entry)
 
     @staticmethod
-    def _renamed_from(made: _Past, before: dict[str, _Past]) -> _Past | None:
+    def _renamed_from(made: _CardVersion, before: dict[str, _CardVersion]) -> _CardVersion | None:
         created = made.entry and made.entry.tally.created
         for card_id, was in before.items():
             if created and was.entry and was.entry.tally.created == created:
                 return before.pop(card_id)
         return None
 
-    def _note(self, to: Status | None, more: str = "", new_id: str | None = None) -> Event:
+    def _undone_event(self, to: Status | None, more: str = "", new_id: str | None = None) -> Event:
         subject = self._target.subject.partition(": ")[2]
         text = f"took back {self._target.commit[:7]} ({one_line(subject, 60)}){more}"
         now = self._draft.now
         return Event(at=now, event=EventType.UNDONE, by=OPERATOR, to=to, id=new_id, text=text)
 
-    def _way_back(self, was: Entry) -> list[Event]:
-        """The events that return a card to its folder, or to triage/ in place of the queue."""
+    def _return_events(self, was: Entry) -> list[Event]:
+        """Return the events that move a card back to its folder, or to triage/ if it was queued."""
         if was.status in QUEUED:
             self.held.append(was.id)
-            return [self._note(Status.TRIAGE, f"; in {was.status}/ it could have started")]
+            return [self._undone_event(Status.TRIAGE, f"; in {was.status}/ it could have started")]
         if was.status is Status.ARCHIVED and was.satisfies_children:
             # Its children count it only if it was archived from done/.
-            return [self._note(Status.DONE), self._note(Status.ARCHIVED)]
+            return [self._undone_event(Status.DONE), self._undone_event(Status.ARCHIVED)]
         reason = was.tally.arrival and was.tally.arrival.text
         held_for = f"; it is held for: {reason}" if reason and was.status is Status.BLOCKED else ""
-        return [self._note(was.status, held_for)]
+        return [self._undone_event(was.status, held_for)]
 
     def _refuse_if_changed(self, card_id: str, harmless: Set[str]) -> None:
         if later := self._since.get(card_id, set()) - harmless:
@@ -114,7 +118,7 @@ class CardUndoer:
             fix = f"see `hermit card.show {card_id}`, and change it yourself"
             raise CannotUndo(f"{card_id} has changed since ({what}); {fix}")
 
-    def _remove(self, card_id: str, made: _Past) -> None:
+    def _remove(self, card_id: str, made: _CardVersion) -> None:
         self._refuse_if_changed(card_id, {EventType.FILED, TWIN})
         found = self._board.cards.pop(card_id, None) or self._board.broken_cards.pop(card_id, None)
         if found is None:
@@ -123,59 +127,60 @@ class CardUndoer:
         self._draft.note(EventType.DELETED, card_id, OPERATOR, "by undo")
         self.touched.append(card_id)
 
-    def _bring_back(self, card_id: str, was: _Past) -> None:
+    def _undelete(self, card_id: str, was: _CardVersion) -> None:
         if card_id in self._draft.state.cards.ids:
             raise CannotUndo(f"{card_id} is on the board again; see `hermit card.show {card_id}`")
         entry = self._readable(was)
-        self._draft.log(entry, *self._way_back(entry), source=Content(was.data), reply=None)
+        self._draft.log(entry, *self._return_events(entry), source=Content(was.data), reply=None)
         self.touched.append(card_id)
 
-    def _readable(self, was: _Past) -> Entry:
+    def _readable(self, was: _CardVersion) -> Entry:
         if was.entry is None or not was.entry.card.log:
             fix = f"see it with `git show {self._target.commit[:7]}`, and edit it yourself"
             raise CannotUndo(f"before that, {was.path} was not a card that Hermit had read; {fix}")
         return was.entry
 
-    def _change_back(self, card_id: str, was: _Past, made: _Past) -> None:
+    def _undo_change(self, card_id: str, was: _CardVersion, made: _CardVersion) -> None:
+        """Revert the commit's edit, move, rename or comment on a card that it did not create."""
         old = self._readable(was)
         if made.entry is None:
-            self._mend(card_id, was, made)
+            self._undo_unreadable_save(card_id, was, made)
             return
         logged = made.entry.card.log[len(old.card.log) :]
         own = [event for event in logged if event.by == OPERATOR]
-        edited = self._text(was.data) != self._text(made.data)
+        edited = self._without_log(was.data) != self._without_log(made.data)
         if not (own or edited):
             return  # it was only filed, as a result of what happened to another card
         if card_id not in self._board.cards or card_id in self._board.broken_cards:
             raise CannotUndo(f"{card_id} is gone or unreadable since; see `hermit board.show`")
         entry = self._board.cards[card_id]
-        source = self._unedited(entry, was.data, made.data)
+        source = self._without_edit(entry, was.data, made.data)
 
-        events = [self._note(None)]
+        events = [self._undone_event(None)]
         if any(event.to for event in own) and not {old.status, made.entry.status} <= QUEUED:
             self._refuse_if_changed(card_id, _NOT_MOVES)
-            events = self._way_back(old)
+            events = self._return_events(old)
         if old.id != card_id:
             entry = self._rename_back(entry, old.id)
             events[0] = replace(events[0], id=old.id)
         entry = self._draft.log(entry, *events, source=source, reply=None)
         if edited:
-            worker_news.tell_of_edit(self._draft, entry)
-        for said in (
+            worker_news.report_edit(self._draft, entry)
+        for comment in (
             event.text for event in own if event.event is EventType.COMMENTED and event.text
         ):
             # Workers read every comment in the log, so it has to be taken back there.
-            entry = cards.comment(self._draft, entry, f"Disregard this: {one_line(said, 200)}")
+            entry = cards.comment(self._draft, entry, f"Disregard this: {one_line(comment, 200)}")
         self.touched += [card_id, entry.id]
 
-    def _mend(self, card_id: str, was: _Past, made: _Past) -> None:
+    def _undo_unreadable_save(self, card_id: str, was: _CardVersion, made: _CardVersion) -> None:
         """Take back a save that made the card unreadable."""
         current, old = self._draft.content(made.path), self._readable(was)
         if current is None or current.data != made.data or card_id in self._board.cards:
             raise CannotUndo(f"{made.path} has changed since; edit it yourself")
         self._board.broken_cards.pop(card_id, None)
         stays = was.path == made.path and (old.session or old.status not in QUEUED)
-        events = [self._note(None)] if stays else self._way_back(old)
+        events = [self._undone_event(None)] if stays else self._return_events(old)
         if was.path != made.path:
             self._draft.write(made.path, None)
         self._draft.log(old, *events, source=current._replace(data=was.data), reply=None)
@@ -189,18 +194,18 @@ class CardUndoer:
         folder, _, name = entry.path.rpartition("/")
         return replace(entry, id=old_id, path=f"{folder}/{old_id}{name[len(entry.id) :]}")
 
-    def _text(self, data: bytes) -> bytes:
-        """A card's file without its log."""
+    def _without_log(self, data: bytes) -> bytes:
+        """Return a card's file without its log."""
         try:
             return rewrite(data, {}, (), self._board.config.zone)[0]
         except Unreadable:
             return data
 
-    def _unedited(self, entry: Entry, before: bytes, after: bytes) -> Content:
-        """The card's file with the commit's edit taken out, and later edits left in."""
+    def _without_edit(self, entry: Entry, before: bytes, after: bytes) -> Content:
+        """Return the card's file with the commit's edit taken out, and later edits left in."""
         current = self._draft.content(entry.path)
         assert current, f"{entry.path} is on the board, so it has a file"
-        if self._text(current.data) == self._text(after):
+        if self._without_log(current.data) == self._without_log(after):
             return current._replace(data=before)
         keys = differences(before, after)
         again = {name.lower() for name in differences(current.data, after)}
@@ -215,6 +220,7 @@ class CardUndoer:
         return current._replace(data=data)
 
     def _refuse_orphans(self) -> None:
+        """Refuse an undo that would remove a card which another card has as a parent."""
         removed = set(self.touched) - self._board.cards.keys()
         for child in self._board.cards.values():
             for parent in removed.intersection(child.card.parents):

@@ -1,4 +1,4 @@
-"""Undoing one of the operator's commits by adding another. This never starts work."""
+"""Undoes one of the operator's commits by adding another. An undo never lets a card start."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ from hermit.store.transaction.draft import Draft
 
 # The trailer by which an undo names the commit that it undid.
 REVERTED = "reverted"
-_SHORT = 12
+_SHORT_HASH = 12
 _BY_OPERATOR = ("--fixed-strings", f"--author=<{OPERATOR}@hermit.invalid>")
 # While a card waits for one of these, no resume, free worker or retry can start it.
 _HELD_BY_ITSELF = {
@@ -36,6 +36,8 @@ _HELD_BY_ITSELF = {
 
 @record
 class Undone:
+    """The result of an undo: the commit that was reverted, and the cards and files that changed."""
+
     commit: str
     subject: str
     cards: dict[str, Status | None]  # where each is now; None if it was removed
@@ -44,6 +46,7 @@ class Undone:
 
 
 def undo(home: Home, named: str | None) -> Undone:
+    """Revert the commit that is `named`, or by default the operator's latest change."""
     if named is None:
         # With no watcher running, the last change may be one that is not committed yet.
         as_operator(home, intake.take_settled)
@@ -52,7 +55,7 @@ def undo(home: Home, named: str | None) -> Undone:
 
 def _undo(draft: Draft, named: str | None) -> Undone:
     head = draft.state.snapshot.head.commit or "HEAD"
-    target = _named(draft, head, named) if named else _last(draft, head)
+    target = _named_commit(draft, head, named) if named else _last_undoable(draft, head)
     try:
         return _revert(draft, head, target)
     except CannotUndo as obstacle:
@@ -61,19 +64,24 @@ def _undo(draft: Draft, named: str | None) -> Undone:
 
 
 def note_reverted(draft: Draft, commit: str) -> None:
-    """Call it last: a proposal's own `reverted` names the proposal."""
-    draft.note(REVERTED, commit[:_SHORT], OPERATOR)
+    """Record in the commit message that this draft reverts `commit`.
+
+    Call this last. A proposal notes a `reverted` event of its own, and only the last one is read as
+    a commit.
+    """
+    draft.note(REVERTED, commit[:_SHORT_HASH], OPERATOR)
 
 
 def _reverted_by(logged: LoggedCommit) -> str | None:
+    """Return the short hash of the commit that this commit undid, if it is an undo."""
     return next((id for event, id in reversed(logged.events) if event == REVERTED), None)
 
 
-def _standing(newest_first: Iterable[LoggedCommit]) -> Iterator[LoggedCommit]:
-    """The commits that are not undos, and have not been undone."""
+def _still_in_effect(newest_first: Iterable[LoggedCommit]) -> Iterator[LoggedCommit]:
+    """Yield the commits that are not undos, and have not been undone."""
     reverted = set()
     for logged in newest_first:
-        if logged.commit[:_SHORT] in reverted:
+        if logged.commit[:_SHORT_HASH] in reverted:
             continue
         if target := _reverted_by(logged):
             reverted.add(target)
@@ -81,7 +89,7 @@ def _standing(newest_first: Iterable[LoggedCommit]) -> Iterator[LoggedCommit]:
             yield logged
 
 
-def _last(draft: Draft, head: str) -> LoggedCommit:
+def _last_undoable(draft: Draft, head: str) -> LoggedCommit:
     pending = [edit.path for edit in draft.board.card_edits.values()]
     pending += [change.path for change in draft.state.file_changes]
     pending += draft.state.proposals.changes
@@ -89,7 +97,7 @@ def _last(draft: Draft, head: str) -> LoggedCommit:
         cause = f"{pending[0]} was just changed, and is not committed yet"
         raise Refusal(f"{cause}; try again in a few seconds, or name a commit")
     history = draft.state.index.history
-    for logged in _standing(history.walk(*_BY_OPERATOR, head)):
+    for logged in _still_in_effect(history.walk(*_BY_OPERATOR, head)):
         changes = history.differences(logged.commit)
         if any(change.path == HOME_RECORD and change.old is None for change in changes):
             break
@@ -99,13 +107,13 @@ def _last(draft: Draft, head: str) -> LoggedCommit:
 
 
 def _is_bookkeeping(logged: LoggedCommit, changes: list[Difference]) -> bool:
-    """Keeping the bytes of a second save of a card, or removing one that changed nothing."""
+    """Return whether a commit only records a duplicate, or removes one that changed nothing."""
     events = {event for event, _ in logged.events}
     only_removes_cards = all(not c.new and place_of(c.path).role is FileRole.CARD for c in changes)
     return events == {TWIN} or (only_removes_cards and EventType.DELETED not in events)
 
 
-def _named(draft: Draft, head: str, named: str) -> LoggedCommit:
+def _named_commit(draft: Draft, head: str, named: str) -> LoggedCommit:
     history, listing = draft.state.index.history, "`hermit board.tail` lists them"
     commit = None if named.startswith("-") else draft.home.git.resolve(named)
     found = history.commits("--no-walk", commit) if commit else []
@@ -118,13 +126,13 @@ def _named(draft: Draft, head: str, named: str) -> LoggedCommit:
 
 
 def _events_since(draft: Draft, head: str, target: LoggedCommit) -> dict[str, set[str]]:
-    """What has happened to each id since, and still stands."""
+    """Return the events that each id has had since `target`, leaving out those that were undone."""
     later = draft.state.index.history.commits(f"{target.commit}..{head}")
-    standing = list(_standing([*later, target]))
-    if target not in standing and target.commit[:_SHORT] in map(_reverted_by, later):
+    in_effect = list(_still_in_effect([*later, target]))
+    if target not in in_effect and target.commit[:_SHORT_HASH] in map(_reverted_by, later):
         raise CannotUndo("it is already undone; `hermit board.tail` shows the history")
     since: dict[str, set[str]] = defaultdict(set)
-    for logged in standing:
+    for logged in in_effect:
         for event, id in logged.events if logged is not target else ():
             since[id].add(event)
     return since
@@ -140,10 +148,10 @@ def _revert(draft: Draft, head: str, target: LoggedCommit) -> Undone:
 
     if of_files:
         _restore_files(draft, of_files)
-    before = _prospects(draft)
+    before = _startable_cards(draft)
     undoer = CardUndoer(draft, target, since)
     undoer.restore(of_cards)
-    for card_id, _, _ in sorted(_prospects(draft) - before):
+    for card_id, _, _ in sorted(_startable_cards(draft) - before):
         if card_id in board.card_edits:
             raise CannotUndo(
                 f"that could start {card_id}, which was just saved; move it to triage/"
@@ -166,8 +174,8 @@ def _revert(draft: Draft, head: str, target: LoggedCommit) -> Undone:
     )
 
 
-def _prospects(draft: Draft) -> set[tuple[str, str, str]]:
-    """Each card that could start, with what it would run and what it still waits for."""
+def _startable_cards(draft: Draft) -> set[tuple[str, str, str]]:
+    """Return the id, the hash of the powers and the wait reason of each card that could start."""
     board, found = draft.board, set()
     for entry in board.cards.values():
         if entry.status in QUEUED and entry.session is None:
@@ -178,6 +186,7 @@ def _prospects(draft: Draft) -> set[tuple[str, str, str]]:
 
 
 def _restore_files(draft: Draft, changes: list[Difference]) -> None:
+    """Revert the changes to files other than cards, unless that could let a card start."""
     board = draft.board
     for path, _, _ in changes:
         if place_of(path).role in (FileRole.HOME, FileRole.LIVE_SESSION):
@@ -187,7 +196,9 @@ def _restore_files(draft: Draft, changes: list[Difference]) -> None:
 
     def startable() -> tuple[set[str], set[str]]:
         settled = replace(board, card_edits={}, profile_edits={}, config_edit=None)
-        return {id for id, _, _ in _prospects(draft)}, set(make_plan(settled, draft.now).claims)
+        return {id for id, _, _ in _startable_cards(draft)}, set(
+            make_plan(settled, draft.now).claims
+        )
 
     (free, claimed), zone = startable(), board.config.timezone
     for change in changes:
@@ -212,10 +223,11 @@ def _restore_file(draft: Draft, change: Difference) -> None:
     content = Content.of(change.old, draft.home.git.blob(change.old)) if change.old else None
     draft.write(path, content)
     draft.note(EventType.UNDONE, path, OPERATOR)
-    _put_in_force(draft, path, change.old)
+    _apply_to_board(draft, path, change.old)
 
 
-def _put_in_force(draft: Draft, path: str, version: Version | None) -> None:
+def _apply_to_board(draft: Draft, path: str, version: Version | None) -> None:
+    """Update the draft's board with a restored version of the config, a profile or a pause."""
     board, index = draft.board, draft.state.index
     role, name, _ = place_of(path)
     if role is FileRole.CONFIG:

@@ -1,1 +1,1 @@
-"""What the operator sends in a chat: commands, replies and conversations with an agent."""
+"""Handles what the operator sends in a chat: commands, replies and conversations with an agent."""

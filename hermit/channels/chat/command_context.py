@@ -1,4 +1,4 @@
-"""What a chat command is given, and what it gives back."""
+"""The context that every chat command receives, and the reply that it returns."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from hermit.actions.commands import as_operator
 from hermit.actions.intake.intake import take_card
-from hermit.channels.chat.delays import must_wait
+from hermit.channels.chat.delays import delay_message
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
 from hermit.model.notice import Notice
@@ -25,26 +25,33 @@ T = TypeVar("T")
 
 
 class CommandReply(NamedTuple):
+    """The answer that a chat command sends back to the operator."""
+
     text: str
-    card: str | None = None
-    on_reply: str | None = None  # the command that a reply to it completes
-    with_diff: bool = False
+    card: str | None = None  # the id of the card that the answer is about
+    on_reply: str | None = None  # a command, which the text of a reply to this answer completes
+    with_diff: bool = False  # attach that card's diff
 
 
 @record
 class CommandContext:
+    """The message that a chat command came in, with the means to read and change the home."""
+
     home: Home
-    id: str  # the same if the message comes again
+    id: str  # the message's id, which is the same if it is delivered again
     chat: Chat
-    origin: str  # where the answer goes
-    notice: Notice | None = None  # whose button was pressed, or that was replied to
+    origin: str  # the chat or terminal that the answer goes to
+    notice: Notice | None = None  # the notice whose button was pressed, or that was replied to
 
     @contextmanager
     def reading(self) -> Iterator[HomeState]:
+        """Scan the home, and yield its state for reading."""
         with Index(self.home) as index:
             yield look(index)
 
     def change(self, work: Callable[[Draft], T]) -> T:
+        """Run `work` in a transaction as the operator, unless `notice` is out of date."""
+
         def if_unchanged(draft: Draft) -> T:
             if self.notice and self.notice.card in draft.board.card_edits:
                 take_card(draft, self.notice.card or "")
@@ -54,22 +61,24 @@ class CommandContext:
         return as_operator(self.home, if_unchanged)
 
     def require_unchanged(self, state: HomeState) -> None:
+        """Refuse if the command answers a notice whose subject has changed since it was sent."""
         notice = self.notice
         if notice and not action_tokens.still_holds(state, notice):
             entry = state.board.cards.get(notice.card or "")
             now = f" It is in {entry.status}/; send: why {entry.id}" if entry else " Send: status"
             raise Refusal(f"{notice.card or 'That'} has changed since, so nothing was done.{now}")
 
-    def say(self, text: str) -> None:
-        """Pass a message to the agent. It is kept in the chat's log, so it is redacted first."""
+    def send_to_agent(self, text: str) -> None:
+        """Queue a message for the agent. It is redacted first, since the chat's log keeps it."""
         text = secrets_of_home(self.home).clean(text)
         self.chat.add(ChatMessage(id=self.id, at=clock(), origin=self.origin, text=text))
 
-    def stall(self) -> str | None:
-        """Why no answer can come, where the watcher is in no state to say so itself."""
+    def stall_message(self) -> str | None:
+        """Return why no answer can come, if the watcher is stalled and cannot say so itself."""
         with self.reading() as state:
             stalls = [each for each in Overview(state).stalls if each.code != "no_watcher"]
-        return must_wait(stalls[0]) if stalls else None
+        return delay_message(stalls[0]) if stalls else None
 
     def close_conversation(self) -> None:
+        """Queue a request to end the conversation, so that the next message starts a new one."""
         self.chat.add(ChatMessage(id=self.id, at=clock(), origin=self.origin))

@@ -1,6 +1,6 @@
-"""What the command line calls each chat command, so that either understands the other."""
+"""Maps each chat command to its command-line name, so that each place understands both names."""
 
-# Where two are the same command, a command line that is pasted into a chat means the first.
+# Where two words map to one task, a command line that is pasted into a chat means the first.
 ON_THE_COMMAND_LINE = {
     "board": "board.show",
     "why": "card.why",

@@ -1,4 +1,7 @@
-"""The chat commands. Code answers them, so they cost nothing and work during a pause."""
+"""Parses and runs the chat commands, such as `status` and `approve ID`.
+
+No model is involved, so the commands cost nothing and work during a pause.
+"""
 
 import re
 from collections.abc import Callable
@@ -40,23 +43,25 @@ from hermit.system.terminal import Terminal
 from hermit.views.diff_view import diff_of
 from hermit.views.overview import Overview
 
-# These would fit a part of some id, and are far more likely the start of a sentence.
+# These words could match part of a card's id, but far more likely continue an ordinary sentence.
 _NO_ID = r"(?!(?:it|the|this|that|them|all|my|me|a|an|not|to|is|if|in|later|now)\b(?!-))"
 _ID = rf"{_NO_ID}(\S+)"
 _TEXT = r"(\S.*)"
-# Only by its name: "accept 2" may be about the agent's second option, and "defer 3 days" a wish.
+# A proposal needs its full name: "accept 2" or "defer 3 days" may be meant for the agent.
 _PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
 _ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
 _REASON = rf"(?:\s+{_TEXT})?"
 _SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
-_ALSO = {"unblock": "retry"}  # as the command line and the dashboard call it
+_ALIASES = {"unblock": "retry"}  # as the command line and the dashboard call it
 
 
 class ChatCommand(NamedTuple):
+    """The definition of one chat command: its help, its arguments and its function."""
+
     usage: str
     meaning: str
-    arguments: str  # a pattern; a message that it does not fit is not this command
-    run: Callable[..., CommandReply]  # takes an `CommandContext`, and the pattern's groups
+    arguments: str  # a regular expression; a message that does not match it is not this command
+    run: Callable[..., CommandReply]  # takes a `CommandContext`, and the pattern's groups
     repeatable: bool = True  # doing it twice, after a crash, does no harm
 
     @property
@@ -65,86 +70,101 @@ class ChatCommand(NamedTuple):
 
 
 class ParsedCommand(NamedTuple):
+    """A chat command together with the arguments that a message gave it."""
+
     command: ChatCommand
     arguments: tuple[str | None, ...]
 
-    def run(self, ask: CommandContext) -> CommandReply:
-        return self.command.run(ask, *self.arguments)
+    def run(self, context: CommandContext) -> CommandReply:
+        return self.command.run(context, *self.arguments)
 
     @property
     def pause(self) -> Pause | None:
-        """So that it can take hold before its turn comes."""
+        """Return the pause that this command asks for, if it is `pause` or `snooze`.
+
+        The inbox applies that pause at once, without waiting for earlier messages to be handled.
+        """
         with suppress(Refusal):
             if self.command.run in (_pause, _snooze):
                 return _pause_of(self.arguments[0], timed=self.command.run is _snooze)
         return None
 
 
-def read_order(text: str) -> ParsedCommand | None:
-    """None for a message to the agent. What starts with a slash is never one."""
-    if pasted := _read_pasted(text):
+def parse_command(text: str) -> ParsedCommand | None:
+    """Return the command in a message, or None if the message is meant for the agent.
+
+    A word that starts with a slash is always a command. An unknown one gives the help.
+    """
+    if pasted := _parse_command_line(text):
         return pasted
     found = re.fullmatch(r"\s*(/?)(\w+)[.!?,:]*(?:\s+(.*?))?\s*", text, re.DOTALL)
     if found is None:
         return None
     slash, word, rest = found[1], found[2].lower(), found[3] or ""
-    command = COMMANDS.get("help" if slash and word == "start" else _ALSO.get(word, word))
+    command = COMMANDS.get("help" if slash and word == "start" else _ALIASES.get(word, word))
     pattern = command.arguments if command else ""
     if slash:  # a card may be called `later`, and a proposal anything
         pattern = pattern.replace(_NO_ID, "").replace(_PROPOSAL, _ANY_PROPOSAL)
-    fits = re.fullmatch(pattern, rest, re.DOTALL | re.IGNORECASE)
-    if command and fits:
-        return ParsedCommand(command, fits.groups())
+    match = re.fullmatch(pattern, rest, re.DOTALL | re.IGNORECASE)
+    if command and match:
+        return ParsedCommand(command, match.groups())
     if command and (slash or not rest):
         return _usage_of(command)
     return ParsedCommand(COMMANDS["help"], ()) if slash else None
 
 
-def _read_pasted(text: str) -> ParsedCommand | None:
-    """A fix as the command line has it, which notices show too. The agent could not run it."""
+def _parse_command_line(text: str) -> ParsedCommand | None:
+    """Parse a pasted `hermit ...` command line as the equivalent chat command, if there is one.
+
+    Notices show their fixes in that form, and the agent could not run them.
+    """
     found = re.fullmatch(r"\s*hermit +([a-z.]+)(?: +(.*?))?\s*", text, re.IGNORECASE)
     if found is None:
         return None
     task, rest = found[1].lower(), found[2] or ""
-    if task in ("status", "pause", "resume"):  # they have one name, and may begin a sentence
-        return read_order(f"{task} {rest}")
+    if task in ("status", "pause", "resume"):  # same name in a chat; may begin a sentence
+        return parse_command(f"{task} {rest}")
     word = next((word for word, same in ON_THE_COMMAND_LINE.items() if same == task), None)
     if word is None:
         return None
     # Flags and quotes mean nothing here, and would become a part of the text.
     if re.search(r"""(?:^|\s)-|["']""", rest):
         return _usage_of(COMMANDS["answer" if "--reply" in rest else word])
-    return read_order(f"/{word} {rest}")
+    return parse_command(f"/{word} {rest}")
 
 
 def _usage_of(command: ChatCommand) -> ParsedCommand:
+    """Return a command that only replies with how `command` is used."""
     return ParsedCommand(
-        command._replace(run=lambda ask: CommandReply(f"Send: {command.usage}")), ()
+        command._replace(run=lambda context: CommandReply(f"Send: {command.usage}")), ()
     )
 
 
-def _tidy(typed: str) -> str:
+def _strip_punctuation(typed: str) -> str:
     return typed.rstrip(".!?,:")
 
 
-def _meant(draft: Draft, typed: str) -> str:
-    """A sentence's word may be within some id by chance, so it must be whole words of that."""
-    card_id = draft.state.find(_tidy(typed))
-    if f"-{_tidy(typed)}-".lower() not in f"-{card_id}-".lower():
+def _resolve_whole_words(draft: Draft, typed: str) -> str:
+    """Return the id of the card that `typed` names, which must be whole words of that id.
+
+    A word of an ordinary sentence could otherwise match the middle of some id by chance.
+    """
+    card_id = draft.state.find(_strip_punctuation(typed))
+    if f"-{_strip_punctuation(typed)}-".lower() not in f"-{card_id}-".lower():
         raise Refusal(f"Nothing was done. If you mean {card_id}, send that whole id.")
     return card_id
 
 
-def _help(ask: CommandContext) -> CommandReply:
+def _help(context: CommandContext) -> CommandReply:
     lines = [f"{each.usage}: {each.meaning}" for each in COMMANDS.values()]
     return CommandReply(
         "\n".join([*lines, "", "These cost nothing. Anything else goes to the agent."])
     )
 
 
-def _why(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as state:
-        card_id = state.find(_tidy(typed))
+def _why(context: CommandContext, typed: str) -> CommandReply:
+    with context.reading() as state:
+        card_id = state.find(_strip_punctuation(typed))
         why = Overview(state).why(card_id)
         if why.powers:
             note_powers_shown(state.home, state.entry(card_id))
@@ -153,138 +173,150 @@ def _why(ask: CommandContext, typed: str) -> CommandReply:
 
 
 def _pause_of(words: str | None, *, timed: bool) -> Pause:
+    """Read `words` as the duration of a pause or else, unless `timed` is set, as its reason."""
     try:
-        return pauses.read_pause(None, _tidy(re.sub(r"(?i)^for\s+", "", words or "")) or None)
+        return pauses.read_pause(
+            None, _strip_punctuation(re.sub(r"(?i)^for\s+", "", words or "")) or None
+        )
     except Refusal:
         if timed:
             raise
         return pauses.read_pause(one_line(words or "", 200), None)
 
 
-def _pause(ask: CommandContext, words: str | None, *, timed: bool = False) -> CommandReply:
+def _pause(context: CommandContext, words: str | None, *, timed: bool = False) -> CommandReply:
     record = _pause_of(words, timed=timed)
-    pauses.pause(ask.home, record)
-    with ask.reading() as state:
+    pauses.pause(context.home, record)
+    with context.reading() as state:
         until = record.until and local_time(record.until, state.board.config.zone)
     return CommandReply(f"Paused{f' until {until}' if until else ''}. Send `resume` to go on.")
 
 
-def _snooze(ask: CommandContext, words: str) -> CommandReply:
-    return _pause(ask, words, timed=True)
+def _snooze(context: CommandContext, words: str) -> CommandReply:
+    return _pause(context, words, timed=True)
 
 
-def _resume(ask: CommandContext) -> CommandReply:
-    lifted = ask.change(pauses.resume)
-    with ask.reading() as state:
+def _resume(context: CommandContext) -> CommandReply:
+    lifted = context.change(pauses.resume)
+    with context.reading() as state:
         holds = phone_views.holds(Overview(state))
     return CommandReply("\n".join(["Resumed." if lifted else "You had not paused it.", *holds]))
 
 
-def _changed(ask: CommandContext, work: Callable[[Draft], Entry]) -> CommandReply:
-    entry = ask.change(work)
-    with ask.reading() as state:
+def _change_card(context: CommandContext, work: Callable[[Draft], Entry]) -> CommandReply:
+    """Run an action on a card, and reply with the card's status and with what holds up work."""
+    entry = context.change(work)
+    with context.reading() as state:
         holds = phone_views.holds(Overview(state))
     return CommandReply("\n".join([f"{entry.id} is in {entry.status}/", *holds]))
 
 
-def _add(ask: CommandContext, text: str) -> CommandReply:
+def _add(context: CommandContext, text: str) -> CommandReply:
     first, _, rest = text.partition("\n")
     title = one_line(first, 200)
     body = rest.strip() if title == first.strip() else text
 
     def add(draft: Draft) -> Entry:
         fields = cards.read_fields(draft, {"title": title, "body": body or None})
-        return cards.add(draft, Card(**fields, key=ask.id))
+        return cards.add(draft, Card(**fields, key=context.id))
 
-    return _changed(ask, add)
+    return _change_card(context, add)
 
 
-def _approve(ask: CommandContext, typed: str) -> CommandReply:
+def _approve(context: CommandContext, typed: str) -> CommandReply:
     def approve(draft: Draft) -> Entry:
-        entry, notice = take_card(draft, _meant(draft, typed)), ask.notice
+        entry, notice = take_card(draft, _resolve_whole_words(draft, typed)), context.notice
         if notice and notice.topic is Topic.APPROVAL and notice.subject == entry.id:
-            ask.require_unchanged(draft.state)  # again, now that any twin is taken
+            context.require_unchanged(draft.state)  # again, now that any duplicate is merged
             note_powers_shown(draft.home, entry)
         # A review's button is for the diff that came with it, whatever was shown since.
         place = notice.id if notice and notice.topic is Topic.REVIEW else ON_REQUEST
         return moves.approve(draft, entry.id, revision_shown(draft.state, entry, place))
 
     try:
-        return _changed(ask, approve)
+        return _change_card(context, approve)
     except ChangedSinceShown as changed:
         id = changed.card_id
         fix = f"Send `{changed.view} {id}`, and then `approve {id}`."
         raise Refusal(f"{changed.cause}. {fix}{changed.details}") from None
 
 
-def _reject(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
+def _reject(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
     if reason:
-        return _changed(ask, lambda draft: moves.reject(draft, _meant(draft, typed), reason))
-    with ask.reading() as state:
-        card_id = state.find(_tidy(typed))
+        return _change_card(
+            context, lambda draft: moves.reject(draft, _resolve_whole_words(draft, typed), reason)
+        )
+    with context.reading() as state:
+        card_id = state.find(_strip_punctuation(typed))
     text = f"What must change? Reply to this message, or send: reject {card_id} REASON"
     return CommandReply(text, card=card_id, on_reply=f"reject {card_id}")
 
 
-def _answer(ask: CommandContext, typed: str, text: str) -> CommandReply:
-    return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), text))
+def _answer(context: CommandContext, typed: str, text: str) -> CommandReply:
+    return _change_card(
+        context, lambda draft: moves.unblock(draft, _resolve_whole_words(draft, typed), text)
+    )
 
 
-def _retry(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as state:
-        is_profile = _tidy(typed).lower() in state.board.profile_pauses
+def _retry(context: CommandContext, typed: str) -> CommandReply:
+    with context.reading() as state:
+        is_profile = _strip_punctuation(typed).lower() in state.board.profile_pauses
     if not is_profile:
-        return _changed(ask, lambda draft: moves.unblock(draft, _meant(draft, typed), None))
-    name = ask.change(lambda draft: pauses.resume_profile(draft, _tidy(typed)))
+        return _change_card(
+            context, lambda draft: moves.unblock(draft, _resolve_whole_words(draft, typed), None)
+        )
+    name = context.change(lambda draft: pauses.resume_profile(draft, _strip_punctuation(typed)))
     return CommandReply(f"{name} takes cards again.")
 
 
-def _diff(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as state:
-        diff = diff_of(state, state.entry(_tidy(typed)))
+def _diff(context: CommandContext, typed: str) -> CommandReply:
+    with context.reading() as state:
+        diff = diff_of(state, state.entry(_strip_punctuation(typed)))
     counts = f"{len(diff.created)} new, {len(diff.changed)} changed, {len(diff.deleted)} deleted"
     return CommandReply(f"The files of {diff.id}: {counts}", card=diff.id, with_diff=True)
 
 
-def _extend(ask: CommandContext, typed: str) -> CommandReply:
-    amount = caps.read_amount(_tidy(typed))
-    ask.change(lambda draft: caps.extend(draft, amount))
-    with ask.reading() as state:
+def _extend(context: CommandContext, typed: str) -> CommandReply:
+    amount = caps.read_amount(_strip_punctuation(typed))
+    context.change(lambda draft: caps.extend(draft, amount))
+    with context.reading() as state:
         lines = [*phone_views.caps(state), *phone_views.holds(Overview(state))]
     return CommandReply("\n".join(lines))
 
 
-def _accept(ask: CommandContext, typed: str) -> CommandReply:
+def _accept(context: CommandContext, typed: str) -> CommandReply:
     def accept(draft: Draft) -> ProposalDecision:
         filed = draft.state.proposals.get(typed)
-        if ask.notice and ask.notice.subject == filed.path:  # its stamp is of what it showed
+        if (
+            context.notice and context.notice.subject == filed.path
+        ):  # the notice showed this version
             note_proposal_shown(draft.home, filed.id, filed.proposal)
         return proposals.accept(draft, typed)
 
-    decided = ask.change(accept)
+    decided = context.change(accept)
     again = f"\nTo see the change as it is now, send: /show {decided.filed.id}"
     return CommandReply(decided.text + again * decided.asks_again)
 
 
-def _defer(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
-    return CommandReply(ask.change(lambda draft: proposals.defer(draft, typed, reason)).text)
+def _defer(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    return CommandReply(context.change(lambda draft: proposals.defer(draft, typed, reason)).text)
 
 
-def _dismiss(ask: CommandContext, typed: str, reason: str | None) -> CommandReply:
-    return CommandReply(ask.change(lambda draft: proposals.dismiss(draft, typed, reason)).text)
+def _dismiss(context: CommandContext, typed: str, reason: str | None) -> CommandReply:
+    return CommandReply(context.change(lambda draft: proposals.dismiss(draft, typed, reason)).text)
 
 
-def _show(ask: CommandContext, typed: str) -> CommandReply:
-    with ask.reading() as state:
+def _show(context: CommandContext, typed: str) -> CommandReply:
+    with context.reading() as state:
         filed = state.proposals.get(typed)
         note_proposal_shown(state.home, filed.id, filed.proposal)
         return CommandReply("\n".join(proposal_lines(state, filed, Terminal())))
 
 
-def _brief(ask: CommandContext, since: str | None) -> CommandReply:
-    with ask.reading() as state:
+def _brief(context: CommandContext, since: str | None) -> CommandReply:
+    with context.reading() as state:
         zone = state.board.config.zone
-        start = read_moment(_tidy(since), state.now, zone) if since else None
+        start = read_moment(_strip_punctuation(since), state.now, zone) if since else None
         return CommandReply(
             "\n".join(brief_lines(brief_of(state, occasion_now(state), start), zone))
         )
@@ -294,14 +326,16 @@ def _report(report: Report) -> Callable[[CommandContext], CommandReply]:
     return _view(lambda overview: [report_text(overview.state, report)])
 
 
-def _new(ask: CommandContext) -> CommandReply:
-    ask.close_conversation()
+def _new(context: CommandContext) -> CommandReply:
+    context.close_conversation()
     return CommandReply("This conversation is closed. The next starts from its handoff.")
 
 
 def _view(show: Callable[[Overview], list[str]]) -> Callable[[CommandContext], CommandReply]:
-    def run(ask: CommandContext) -> CommandReply:
-        with ask.reading() as state:
+    """Return a command that replies with the lines that `show` makes of the board."""
+
+    def run(context: CommandContext) -> CommandReply:
+        with context.reading() as state:
             return CommandReply("\n".join(show(Overview(state))))
 
     return run

@@ -1,4 +1,4 @@
-"""The watcher's duty to the chats: each message becomes a card in its turn, and gets its answer."""
+"""The periodic job that turns each chat message into a card, and sends back the agent's answer."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from hermit.actions.cards import cards
-from hermit.channels.chat.delays import delay_of, is_open, must_wait
+from hermit.channels.chat.delays import delay_message, delay_of, is_open
 from hermit.model.board import Board
 from hermit.model.cards.card import SCRATCH, Card, Entry
 from hermit.model.cards.events import WATCHER, Event, EventType, Status
@@ -29,8 +29,10 @@ _BEHIND = Why(BEHIND, "I am still on an earlier message", NOTHING)
 
 
 class ConversationsJob:
+    """Answers the waiting messages of each chat in order, and closes idle conversations."""
+
     def close(self) -> None:
-        """It holds nothing."""
+        """Do nothing: this job keeps no state in memory."""
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         closings = [_tick(state, transact, chat) for chat in chats_of(state.home)]
@@ -38,7 +40,7 @@ class ConversationsJob:
 
 
 def _tick(state: HomeState, transact: Transact, chat: Chat) -> datetime | None:
-    """Returns when its conversation closes by itself."""
+    """Advance one chat's waiting messages, and return when its conversation closes by itself."""
     while True:
         closes_at = _close_if_due(state, chat)
         waiting = chat.waiting()
@@ -50,7 +52,11 @@ def _tick(state: HomeState, transact: Transact, chat: Chat) -> datetime | None:
 
 
 def _close_if_due(state: HomeState, chat: Chat) -> datetime | None:
-    """A message that came in time keeps it open, unless it has grown too large."""
+    """Queue the end of a conversation that has expired, or else return when it expires.
+
+    A message that arrived in time keeps the conversation open, unless its context has grown too
+    large.
+    """
     config, conversation, waiting = state.board.config, chat.conversation(), chat.waiting()
     closes_at = conversation.closes_at(config.chat, config.zone)
     if closes_at is None or state.now < closes_at:
@@ -63,38 +69,41 @@ def _close_if_due(state: HomeState, chat: Chat) -> datetime | None:
 
 
 def _advance(state: HomeState, transact: Transact, chat: Chat, waiting: list[ChatMessage]) -> bool:
-    """Whether the first message is dealt with."""
-    said = waiting[0]
-    entry = state.board.cards.get(said.id)
-    if state.board.is_being_edited(said.id):
+    """Take the next step for the first waiting message, and return whether it is finished."""
+    message = waiting[0]
+    entry = state.board.cards.get(message.id)
+    if state.board.is_being_edited(message.id):
         return False
-    if entry is None and not said.has_card:
-        if said.text is None and not _can_hand_off(state, chat):
-            chat.save(chat.conversation().closed(said.id, None))
-            chat.remove(said)
+    if entry is None and not message.has_card:
+        if message.text is None and not _can_hand_off(state, chat):
+            chat.save(chat.conversation().closed(message.id, None))
+            chat.remove(message)
             return True
-        if lack := _lack_of_profile(state.board):
-            _conclude(state, chat, said, None, lack)
-            chat.remove(said)
+        if error := _missing_profile_error(state.board):
+            _finish_turn(state, chat, message, None, error)
+            chat.remove(message)
             return True
-        transact(partial(_make_card, said))
-        chat.update(replace(said, has_card=True))
+        transact(partial(_make_card, message))
+        chat.update(replace(message, has_card=True))
         return False
     cause = None
     if entry and _is_dropped(entry, waiting):
         cause = "you closed the conversation, and the call was not allowed"
     elif entry and is_open(entry):
-        _say_why(chat, waiting, delay_of(state, entry))
+        _explain_delays(chat, waiting, delay_of(state, entry))
         return False
-    _conclude(state, chat, said, entry, cause)
+    _finish_turn(state, chat, message, entry, cause)
     if entry and entry.status in _ARCHIVING:
-        transact(partial(_archive, said))
-    chat.remove(said)
+        transact(partial(_archive, message))
+    chat.remove(message)
     return True
 
 
 def _is_dropped(turn: Entry, waiting: list[ChatMessage]) -> bool:
-    """`new` must not wait behind a question that the operator leaves unanswered."""
+    """Return whether the operator sent `new` instead of answering this turn's question.
+
+    `new` must not wait forever behind a question that stays unanswered.
+    """
     asked = turn.tally.arrival if turn.is_asking else None
     return bool(asked and any(each.text is None and each.at >= asked.at for each in waiting[1:]))
 
@@ -103,8 +112,12 @@ def _profile(board: Board) -> str:
     return board.config.chat.profile or board.config.default_profile
 
 
-def _lack_of_profile(board: Board) -> str | None:
-    """A card would keep the wrong name, and hold up the chat even once the setting is mended."""
+def _missing_profile_error(board: Board) -> str | None:
+    """Return an error message if the profile for chats does not exist.
+
+    No card is made then. It would keep the wrong name, and hold up the chat even after the setting
+    is fixed.
+    """
     name = _profile(board)
     if name in board.profiles or name in board.broken_profiles:
         return None
@@ -117,55 +130,61 @@ def _can_hand_off(state: HomeState, chat: Chat) -> bool:
     return last is not None and last.conversation is not None
 
 
-def _make_card(said: ChatMessage, draft: Draft) -> None:
+def _make_card(message: ChatMessage, draft: Draft) -> None:
     settings = draft.board.config.chat
-    if said.id not in draft.state.cards.ids:
+    if message.id not in draft.state.cards.ids:
         card = Card(
-            title="Answer a message" if said.text else "Close a conversation",
+            title="Answer a message" if message.text else "Close a conversation",
             assignee=_profile(draft.board),
             model=settings.model,
             workspace=SCRATCH,
         )
-        cards.create(draft, card, Status.TODO, WATCHER, said.source, said.id)
+        cards.create(draft, card, Status.TODO, WATCHER, message.source, message.id)
 
 
-def _archive(said: ChatMessage, draft: Draft) -> None:
-    if (entry := draft.board.cards.get(said.id)) and (kind := _ARCHIVING.get(entry.status)):
+def _archive(message: ChatMessage, draft: Draft) -> None:
+    if (entry := draft.board.cards.get(message.id)) and (kind := _ARCHIVING.get(entry.status)):
         draft.log(entry, Event(at=draft.now, event=kind, by=WATCHER, to=Status.ARCHIVED))
 
 
-def _say_why(chat: Chat, waiting: list[ChatMessage], delay: Why | None) -> None:
-    for place, said in enumerate(waiting):
+def _explain_delays(chat: Chat, waiting: list[ChatMessage], delay: Why | None) -> None:
+    """Tell the operator why each waiting message has no answer yet, once for each reason."""
+    for place, message in enumerate(waiting):
         reason = delay
         if reason is None and any(each.text for each in waiting[:place]):
-            reason = None if said.told_why else _BEHIND
-        if said.text and reason and reason.code != said.told_why:
-            _tell(chat, said, reason.code, must_wait(reason))
-            chat.update(replace(said, told_why=reason.code))
-        elif delay is None and said.is_held:
-            chat.update(replace(said, told_why=BEHIND))
+            reason = None if message.told_why else _BEHIND
+        if message.text and reason and reason.code != message.told_why:
+            _send(chat, message, reason.code, delay_message(reason))
+            chat.update(replace(message, told_why=reason.code))
+        elif delay is None and message.is_held:
+            chat.update(replace(message, told_why=BEHIND))
 
 
-def _conclude(
-    state: HomeState, chat: Chat, said: ChatMessage, entry: Entry | None, cause: str | None
+def _finish_turn(
+    state: HomeState, chat: Chat, message: ChatMessage, entry: Entry | None, cause: str | None
 ) -> None:
-    """Each step can be done again after a crash."""
+    """Send the answer to a message, or why there is none, and update the conversation.
+
+    Each step is safe to repeat after a crash.
+    """
     config, conversation = state.board.config, chat.conversation()
     sessions = state.sessions_of(entry) if entry else []
     answer = _answer_of(state, sessions[-1]) if sessions else None
-    if conversation.last_turn == said.id:
+    if conversation.last_turn == message.id:
         pass  # only its card is left to archive
-    elif said.text is None:
-        chat.save(conversation.closed(said.id, answer))
+    elif message.text is None:
+        chat.save(conversation.closed(message.id, answer))
     elif answer is None:
-        cause = cause or (Overview(state).why(said.id).cause if entry else "its card was deleted")
-        _tell(chat, said, "answer", f"I could not answer that: {cause}")
+        cause = cause or (
+            Overview(state).why(message.id).cause if entry else "its card was deleted"
+        )
+        _send(chat, message, "answer", f"I could not answer that: {cause}")
     else:
-        _tell(chat, said, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))
-        exchange = ChatTurn(at=state.now, card=said.id, said=said.text, answer=answer)
+        _send(chat, message, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))
+        turn = ChatTurn(at=state.now, card=message.id, said=message.text, answer=answer)
         if config.knowledge.channel_log:
-            chat.log(exchange)
-        chat.save(conversation.after(said, exchange, sessions[-1].id, sessions[-1].context or 0))
+            chat.log(turn)
+        chat.save(conversation.after(message, turn, sessions[-1].id, sessions[-1].context or 0))
     if not config.knowledge.channel_log:
         for session in sessions:
             with suppress(OSError):
@@ -178,11 +197,11 @@ def _answer_of(state: HomeState, session: Session) -> str | None:
     return file.read_text(encoding="utf-8") if is_there else None
 
 
-def _tell(chat: Chat, said: ChatMessage, kind: str, text: str) -> None:
-    if said.is_from_terminal:
-        chat.leave_for_terminal(said, kind, text)
+def _send(chat: Chat, message: ChatMessage, kind: str, text: str) -> None:
+    if message.is_from_terminal:
+        chat.leave_for_terminal(message, kind, text)
     else:
-        key = f"chat {said.id} {kind}"
+        key = f"chat {message.id} {kind}"
         outbox.post(
-            chat.home, Notice(at=clock(), topic=Topic.CHAT, text=text, to=said.origin, key=key)
+            chat.home, Notice(at=clock(), topic=Topic.CHAT, text=text, to=message.origin, key=key)
         )

@@ -1,4 +1,4 @@
-"""Why an answer in a chat must wait, and what to send about it."""
+"""Explains why the answer to a chat message has to wait."""
 
 from hermit.channels.chat import phone_views
 from hermit.model.cards.card import Entry
@@ -19,11 +19,12 @@ _NO_WAIT = (
 
 
 def is_open(turn: Entry) -> bool:
+    """Return whether a chat turn's card is still queued, running or waiting for an answer."""
     return turn.status in QUEUED or turn.is_asking
 
 
 def delay_of(state: HomeState, turn: Entry) -> Why | None:
-    """None while it is on its way."""
+    """Return what holds up a chat turn's card, or None if it is making progress."""
     overview = Overview(state)
     why = overview.why(turn.id)
     if turn.is_asking:
@@ -36,6 +37,7 @@ def delay_of(state: HomeState, turn: Entry) -> Why | None:
     return None if why.code in _NO_WAIT else why
 
 
-def must_wait(delay: Why) -> str:
+def delay_message(delay: Why) -> str:
+    """Return the text that tells the operator about a delay, and how to end it."""
     step = "" if delay.fix == NOTHING else f"\n→ {delay.fix}"
     return f"The answer must wait: {delay.cause}{step}"

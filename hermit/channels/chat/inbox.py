@@ -1,4 +1,7 @@
-"""What the operator has sent. It is on disk before it is acknowledged, and is acted on once."""
+"""Stores the operator's incoming chat messages, and acts on each of them once.
+
+A message is written to disk before the chat service is told that it has arrived.
+"""
 
 import time
 from dataclasses import replace
@@ -8,7 +11,7 @@ from pathlib import Path
 from hermit.actions import pauses
 from hermit.channels.chat import threads
 from hermit.channels.chat.command_context import CommandContext, CommandReply
-from hermit.channels.chat.commands import COMMANDS, ParsedCommand, read_order
+from hermit.channels.chat.commands import COMMANDS, ParsedCommand, parse_command
 from hermit.channels.settings import ChatDestination
 from hermit.channels.transport import IncomingMessage
 from hermit.model.errors import Refusal
@@ -29,7 +32,9 @@ _URGENT = "pause"
 
 
 @record
-class _Letter:
+class _StoredMessage:
+    """An incoming message or button press, as it waits on disk to be handled."""
+
     id: str = key(Word(), "The same if the service delivers it again.")
     place: str = key(Word(), "The chat that it came from.")
     text: str = key(Text(), "What it says.", "")
@@ -39,78 +44,83 @@ class _Letter:
 
 
 class Inbox:
+    """The queue on disk of the messages that allowed users have sent to the bot."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._waiting = home.private / "channels" / "inbox"
-        self.done = home.private / "channels" / "heard"
+        self._done = home.private / "channels" / "heard"
 
-    def take(self, service: ChatService, heard: IncomingMessage) -> None:
-        """From an allowed user."""
-        letter = _Letter(
-            id=_id_of(service, heard),
-            place=str(ChatDestination(service, heard.chat)),
-            text=heard.text,
-            replies_to=heard.replies_to,
-            button=heard.button,
+    def add(self, service: ChatService, incoming: IncomingMessage) -> None:
+        """Queue a message from an allowed user, unless it is known. A pause applies at once."""
+        message = _StoredMessage(
+            id=_id_of(service, incoming),
+            place=str(ChatDestination(service, incoming.chat)),
+            text=incoming.text,
+            replies_to=incoming.replies_to,
+            button=incoming.button,
         )
-        # In this order, since it is marked as done before it stops waiting.
-        if any(self._waiting.glob(f"*-{letter.id}.json")) or (self.done / letter.id).exists():
+        # Check in this order, since a message is marked as done before it leaves the queue.
+        if any(self._waiting.glob(f"*-{message.id}.json")) or (self._done / message.id).exists():
             return
-        order = _order_in(letter, self._notice_of(letter))
-        if order and (pause := order.pause):
-            pauses.put_in_force(self._home, pause)
-        private_records.save(letter, self._waiting / f"{time.time_ns()}-{letter.id}.json")
+        parsed = _parse(message, self._notice_of(message))
+        if parsed and (pause := parsed.pause):
+            pauses.write_pause_file(self._home, pause)
+        private_records.save(message, self._waiting / f"{time.time_ns()}-{message.id}.json")
 
-    def pass_over(self, service: ChatService, heard: IncomingMessage) -> None:
-        self._mark_done(_id_of(service, heard))
+    def ignore(self, service: ChatService, incoming: IncomingMessage) -> None:
+        """Mark a message as handled, so that it is not acted on if it is delivered again."""
+        self._mark_done(_id_of(service, incoming))
 
     def _mark_done(self, id: str) -> None:
-        self.done.mkdir(parents=True, exist_ok=True)
-        (self.done / id).touch()
+        self._done.mkdir(parents=True, exist_ok=True)
+        (self._done / id).touch()
 
-    def work_through(self) -> None:
+    def handle_all(self) -> None:
+        """Act on each waiting message in order, and post the replies to the outbox."""
         while files := sorted(self._waiting.glob("*.json")):
-            letter = private_records.load(_Letter, files[0])
-            if letter and not (self.done / letter.id).exists():
-                self._handle(letter, files[0])
-                self._mark_done(letter.id)
+            message = private_records.load(_StoredMessage, files[0])
+            if message and not (self._done / message.id).exists():
+                self._handle(message, files[0])
+                self._mark_done(message.id)
             files[0].unlink()
 
-    def _handle(self, letter: _Letter, file: Path) -> None:
+    def _handle(self, message: _StoredMessage, file: Path) -> None:
         try:
-            reply = self._act(letter, file)
+            reply = self._act(message, file)
         except (Refusal, OSError) as error:
             reply = CommandReply(one_line(str(error)))
-        except Exception as error:  # or this letter would hold up every later one
+        except Exception as error:  # or this message would hold up every later one
             reply = CommandReply(f"That failed, by a fault in Hermit: {one_line(repr(error))}")
         if reply:
-            self._post(letter, reply)
+            self._post(message, reply)
 
-    def _act(self, letter: _Letter, file: Path) -> CommandReply | None:
-        notice = self._notice_of(letter)
-        order = _order_in(letter, notice)
-        chat = Chat(self._home, letter.place)
-        ask = CommandContext(home=self._home, id=letter.id, chat=chat, origin=letter.place)
-        if order is None:
-            return _pass_on(ask, letter, notice)
-        if letter.begun and not order.command.repeatable:
+    def _act(self, message: _StoredMessage, file: Path) -> CommandReply | None:
+        notice = self._notice_of(message)
+        parsed = _parse(message, notice)
+        chat = Chat(self._home, message.place)
+        context = CommandContext(home=self._home, id=message.id, chat=chat, origin=message.place)
+        if parsed is None:
+            return _forward_to_agent(context, message, notice)
+        if message.begun and not parsed.command.repeatable:
             return CommandReply(
                 "Hermit was stopped while it did that. Send `status`, to see if it did."
             )
-        private_records.save(replace(letter, begun=True), file)
-        if _command_through(notice, letter):
-            ask = replace(ask, notice=notice)
-            with ask.reading() as state:
-                ask.require_unchanged(state)
-        return order.run(ask)
+        private_records.save(replace(message, begun=True), file)
+        if _command_from_notice(notice, message):
+            context = replace(context, notice=notice)
+            with context.reading() as state:
+                context.require_unchanged(state)
+        return parsed.run(context)
 
-    def _notice_of(self, letter: _Letter) -> Notice | None:
-        if letter.button:
-            return outbox.recall(self._home, letter.button.partition(":")[0])
-        service = ChatDestination.named(letter.place).service
-        return threads.notice_of(self._home, service, letter.replies_to or "")
+    def _notice_of(self, message: _StoredMessage) -> Notice | None:
+        """Return the notice that a message replies to, or whose button was pressed, if any."""
+        if message.button:
+            return outbox.recall(self._home, message.button.partition(":")[0])
+        service = ChatDestination.named(message.place).service
+        return threads.notice_of(self._home, service, message.replies_to or "")
 
-    def _post(self, letter: _Letter, reply: CommandReply) -> None:
+    def _post(self, message: _StoredMessage, reply: CommandReply) -> None:
         notice = Notice(
             at=clock(),
             topic=Topic.CHAT,
@@ -118,8 +128,8 @@ class Inbox:
             card=reply.card,
             on_reply=reply.on_reply,
             with_diff=reply.with_diff,
-            to=letter.place,
-            key=f"reply {letter.id}",
+            to=message.place,
+            key=f"reply {message.id}",
         )
         if reply.on_reply and reply.card:
             with Index(self._home) as index:
@@ -127,44 +137,56 @@ class Inbox:
         outbox.post(self._home, notice)
 
 
-def _id_of(service: ChatService, heard: IncomingMessage) -> str:
-    return f"{service}-{sha256(heard.id.encode()).hexdigest()[:12]}"
+def _id_of(service: ChatService, incoming: IncomingMessage) -> str:
+    return f"{service}-{sha256(incoming.id.encode()).hexdigest()[:12]}"
 
 
-def _order_in(letter: _Letter, notice: Notice | None) -> ParsedCommand | None:
-    if command := _command_through(notice, letter):
+def _parse(message: _StoredMessage, notice: Notice | None) -> ParsedCommand | None:
+    if command := _command_from_notice(notice, message):
         # With a slash, so that it is never taken for a sentence.
-        return read_order("/" + command.removeprefix("/"))
-    return None if letter.button else read_order(letter.text)
+        return parse_command("/" + command.removeprefix("/"))
+    return None if message.button else parse_command(message.text)
 
 
-def _command_through(notice: Notice | None, letter: _Letter) -> str | None:
-    """What a press of its button, or a reply to it, stands for. A button's words press it too."""
+def _command_from_notice(notice: Notice | None, message: _StoredMessage) -> str | None:
+    """Return the command that a press of a notice's button, or a reply to the notice, stands for.
+
+    A reply that consists of a button's label counts as a press of that button.
+    """
     if notice is None:
         return None
-    words = letter.text.strip().rstrip(".!").casefold()
+    words = message.text.strip().rstrip(".!").casefold()
     for number, offer in enumerate(notice.offers):
         is_named = words == offer.label.casefold() and words != _URGENT
-        if letter.button == f"{notice.id}:{number}" or (is_named and not letter.button):
+        if message.button == f"{notice.id}:{number}" or (is_named and not message.button):
             return offer.command
-    is_answer = not letter.button and _answers(letter, notice)
-    return f"{notice.on_reply} {letter.text}" if is_answer else None
+    is_answer = not message.button and _is_answer_to(message, notice)
+    return f"{notice.on_reply} {message.text}" if is_answer else None
 
 
-def _answers(letter: _Letter, notice: Notice) -> bool:
-    """An answer may well begin with `add`. A bare `pause` is too urgent to be mistaken for one."""
-    text = letter.text.strip()
+def _is_answer_to(message: _StoredMessage, notice: Notice) -> bool:
+    """Return whether a reply to a notice is an answer to it, and not a command.
+
+    An answer may well begin with a command word such as `add`, so a command needs its slash here.
+    The exception is a bare `pause`, which is too urgent to be mistaken for an answer.
+    """
+    text = message.text.strip()
     first_word = text.lower().partition(" ")[0]
     is_command = text.lower().rstrip(".!") == _URGENT or first_word in _WITH_SLASH
     return bool(notice.on_reply and text and not is_command)
 
 
-def _pass_on(ask: CommandContext, letter: _Letter, notice: Notice | None) -> CommandReply | None:
-    if letter.button:
+def _forward_to_agent(
+    context: CommandContext, message: _StoredMessage, notice: Notice | None
+) -> CommandReply | None:
+    """Queue an ordinary message for the agent, and return a reply only if there is a problem."""
+    if message.button:
         return CommandReply("That button is too old, so nothing was done. Send: status")
-    if not letter.text.strip():
+    if not message.text.strip():
         return CommandReply("I can read only text.")
     about = quoted(head(notice.text, 1000)) if notice else ""
-    ask.say(f"In reply to this notice:\n{about}\n\n{letter.text}" if about else letter.text)
-    stall = ask.stall()
+    context.send_to_agent(
+        f"In reply to this notice:\n{about}\n\n{message.text}" if about else message.text
+    )
+    stall = context.stall_message()
     return CommandReply(stall) if stall else None

@@ -1,4 +1,4 @@
-"""The chat commands for memory and recall."""
+"""The chat commands `recall`, `remember` and `forget`."""
 
 from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.knowledge import memory
@@ -13,15 +13,18 @@ FACT_TO_FORGET = r"(?!(?:about\s+)?(?:it|that|this)\b(?:\W*\Z|[,.;!]))(?:(?:abou
 _MOST_HITS = 5
 
 
-def recall(ask: CommandContext, query: str) -> CommandReply:
+def recall(context: CommandContext, query: str) -> CommandReply:
+    """Search the home's history and chats, and reply with the best few hits."""
     question = RecallQuery(text=query, limit=_MOST_HITS)
-    hits = search.recall(ask.home, question, may_read_chat=True)
-    return CommandReply(hits_for_a_phone(hits, recall_settings(ask.home).zone))
+    hits = search.recall(context.home, question, may_read_chat=True)
+    return CommandReply(hits_for_a_phone(hits, recall_settings(context.home).zone))
 
 
-def remember(ask: CommandContext, text: str) -> CommandReply:
-    return CommandReply(ask.change(lambda draft: memory.remember(draft, text)))
+def remember(context: CommandContext, text: str) -> CommandReply:
+    """Add a fact to the memory that every brief includes."""
+    return CommandReply(context.change(lambda draft: memory.remember(draft, text)))
 
 
-def forget(ask: CommandContext, text: str) -> CommandReply:
-    return CommandReply(ask.change(lambda draft: memory.forget(draft, text)))
+def forget(context: CommandContext, text: str) -> CommandReply:
+    """Remove a fact from the memory that every brief includes."""
+    return CommandReply(context.change(lambda draft: memory.forget(draft, text)))

@@ -1,4 +1,4 @@
-"""The board, the status and the cost, in lines that read well on a phone."""
+"""Formats the board, the status and the cost as short lines that read well on a phone."""
 
 from hermit.budget.costs import CostGrouping, sums
 from hermit.budget.view import Costs, caveats, price_text, standings
@@ -11,31 +11,34 @@ from hermit.store.scan.home_state import HomeState
 from hermit.views.board_view import CardFilter, selected
 from hermit.views.overview import Overview
 
-_MOST = 8
+_MAX_ROWS = 8
 
 
 def holds(overview: Overview) -> list[str]:
+    """Return a line for each thing that keeps work from starting, with its fix."""
     others = (hold for hold in overview.holds() if hold.code != WaitReason.PAUSED)
     return [f"{hold.cause}\n→ {hold.fix}" for hold in (*others, *pauses(overview))]
 
 
 def pauses(overview: Overview) -> list[Why]:
-    """Each with the chat command that ends it."""
+    """Return each pause that is in force, with the chat command that ends it as its fix."""
     found = []
     for name, pause in overview.board.pauses.items():
         if pause.holds(overview.now):
             left = f" for another {roughly(pause.until - overview.now)}" if pause.until else ""
-            told = f"Paused by {name}{left}" + (f": {pause.reason}" if pause.reason else "")
+            cause = f"Paused by {name}{left}" + (f": {pause.reason}" if pause.reason else "")
             step = "extend 10" if pause.event is EventType.OVER_BUDGET else "resume"
-            found.append(Why(WaitReason.PAUSED, told, step))
+            found.append(Why(WaitReason.PAUSED, cause, step))
     return found
 
 
 def caps(state: HomeState) -> list[str]:
+    """Return a line for each of the budget's caps, with what has been spent against it."""
     return [f"{standing}." for standing in standings(state)]
 
 
 def status(overview: Overview) -> list[str]:
+    """Return the reply to `status`: what is running, and what needs the operator."""
     groups = selected(overview.board, CardFilter())
     counts = ", ".join(f"{len(cards):,} {folder}" for folder, cards in groups.items() if cards)
     waiting = [
@@ -54,30 +57,32 @@ def status(overview: Overview) -> list[str]:
         *held,
         counts or "No cards yet.",
         *caps(overview.state)[:1],
-        *_part("Running", running),
-        *_part("Needs you", waiting),
-        *_part("Problems", problems),
+        *_section("Running", running),
+        *_section("Needs you", waiting),
+        *_section("Problems", problems),
         *(["Nothing needs you."] if not (held or waiting or problems) else []),
     ]
 
 
 def board(overview: Overview) -> list[str]:
+    """Return the reply to `board`: the first few cards of each status."""
     lines = []
     for folder, entries in selected(overview.board, CardFilter()).items():
         rows = [f"{each.id}: {one_line(each.card.title, 80)}" for each in entries]
-        lines += _part(folder.title(), rows, 3 if folder is Status.DONE else _MOST)
+        lines += _section(folder.title(), rows, 3 if folder is Status.DONE else _MAX_ROWS)
     return [*holds(overview), *(lines or ["No cards yet. To add one, send: add TEXT"])]
 
 
 def cost(overview: Overview) -> list[str]:
+    """Return the reply to `cost`: the spending in total, by day and by source."""
     costs = Costs(overview.state)
     lines = [*caps(overview.state), f"{price_text(costs.total)} since {costs.since}."]
     for by in (CostGrouping.DAY, CostGrouping.SOURCE):
         rows = [f"{each.name}: {price_text(each)}" for each in sums(costs.charges, by)]
-        lines += _part(f"By {by}", rows, 5)
+        lines += _section(f"By {by}", rows, 5)
     return [*lines, *caveats(costs)]
 
 
-def _part(title: str, rows: list[str], most: int = _MOST) -> list[str]:
+def _section(title: str, rows: list[str], most: int = _MAX_ROWS) -> list[str]:
     more = [f"and {len(rows) - most:,} more"] if len(rows) > most else []
     return ["", f"{title}:", *(f"• {row}" for row in rows[:most]), *more] if rows else []

@@ -1,4 +1,7 @@
-"""The conversation in a terminal. With no watcher, it starts and collects its own turns."""
+"""Runs `hermit chat`, the conversation with an agent in a terminal.
+
+If no watcher is running, it starts the session for each turn and records its outcome by itself.
+"""
 
 import time
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from secrets import token_hex
 from hermit.actions.commands import change, require_operator, transact_in
 from hermit.actions.intake import intake
 from hermit.channels.chat.command_context import CommandContext
-from hermit.channels.chat.commands import read_order
+from hermit.channels.chat.commands import parse_command
 from hermit.channels.chat.conversations import ConversationsJob
 from hermit.channels.chat.delays import delay_of, is_open
 from hermit.channels.notices.composing import diff_text
@@ -31,44 +34,52 @@ _POLL = 0.1
 
 
 class TerminalChat:
-    """It joins the conversation of the first allowed user on the primary service, if any."""
+    """A chat in the terminal.
+
+    If a bot is set up, this joins the conversation in the chat that the primary bot sends notices
+    to.
+    """
 
     def __init__(self, state: HomeState) -> None:
         require_operator()
         self._home, self._board = state.home, state.board
         settings = ResolvedChannels.of(state.home, state.board.config)
-        places = filter(None, map(settings.home_chat, settings.channels.bots))
+        places = filter(None, map(settings.notice_chat, settings.channels.bots))
         self._chat = Chat(state.home, str(next(places, TERMINAL)))
 
     def unread(self) -> list[str]:
+        """Return the answers that wait for the terminal, and mark them as read."""
         return self._chat.take_for_terminal()
 
     def send(self, text: str) -> Iterator[str]:
-        """The answer, or why it must wait. Then it comes with the next `hermit chat`."""
-        ask = CommandContext(
+        """Send a command or a message, and yield the answer or the reason why it must wait.
+
+        An answer that must wait is shown by the next `hermit chat`.
+        """
+        context = CommandContext(
             home=self._home, id=f"chat-{token_hex(6)}", chat=self._chat, origin=TERMINAL
         )
-        if order := read_order(text):
-            reply = order.run(ask)
+        if command := parse_command(text):
+            reply = command.run(context)
             yield (
                 diff_text(self._home, reply.card) if reply.with_diff and reply.card else reply.text
             )
         elif self._board.other_dispatcher:
             raise Refusal(f"{why.other_dispatcher(self._board, clock()).cause}; chat there")
         else:
-            ask.say(text)
+            context.send_to_agent(text)
         # A command, such as `resume`, may have freed an earlier message.
-        if self._own_message() is None or self._board.other_dispatcher:
+        if self._unanswered_message() is None or self._board.other_dispatcher:
             return
-        if stall := ask.stall():
+        if stall := context.stall_message():
             yield stall
         else:
-            yield from self._follow()
+            yield from self._await_answer()
 
-    def _follow(self) -> Iterator[str]:
+    def _await_answer(self) -> Iterator[str]:
         with Index(self._home) as index, Supervisors(self._home) as supervisors:
             dispatcher = Dispatcher(supervisors, only_chat=True)
-            while self._is_on_its_way(index):
+            while self._is_answer_coming(index):
                 if Presence(self._home.private).running() is None:
                     _step(look(index), dispatcher)
                     supervisors.keep_spare(False)
@@ -76,22 +87,23 @@ class TerminalChat:
                 time.sleep(_POLL)
         yield from self.unread()
 
-    def _own_message(self) -> ChatMessage | None:
-        """The latest that has no answer yet."""
+    def _unanswered_message(self) -> ChatMessage | None:
+        """Return the latest message from the terminal that has no answer yet."""
         own = (each for each in reversed(self._chat.waiting()) if each.is_from_terminal)
         return next((each for each in own if each.text), None)
 
-    def _is_on_its_way(self, index: Index) -> bool:
-        said = self._own_message()
-        if said is None or not said.is_held:
-            return said is not None
-        state, first = look(index), next(iter(self._chat.waiting()), said)
+    def _is_answer_coming(self, index: Index) -> bool:
+        message = self._unanswered_message()
+        if message is None or not message.is_held:
+            return message is not None
+        state, first = look(index), next(iter(self._chat.waiting()), message)
         turn = state.board.cards.get(first.id)
         delay = delay_of(state, turn) if turn and is_open(turn) else None
-        return delay is None or delay.code != said.told_why
+        return delay is None or delay.code != message.told_why
 
 
 def _step(state: HomeState, dispatcher: Dispatcher) -> None:
+    """Do the part of a watcher's step that a chat needs, for when no watcher is running."""
     ended = [each for each in ended_sessions(state) if each.is_chat]
     if any(is_settled(each.takes_at, state.now) for each in intake.pending(state)):
         change(state.home, intake.take_settled)  # a turn waits for a saved profile or config

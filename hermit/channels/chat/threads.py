@@ -1,4 +1,4 @@
-"""Which notice each sent message was, so that a reply to it can be understood."""
+"""Records which notice each sent chat message carried, so that a reply to it can be understood."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -15,11 +15,13 @@ def folder(home: Home) -> Path:
 
 
 def remember(home: Home, service: ChatService, message_id: str, notice: Notice) -> None:
+    """Record that the chat message with this id carried `notice`."""
     folder(home).mkdir(parents=True, exist_ok=True)
     replace_synced(_file(home, service, message_id), notice.id.encode())
 
 
 def notice_of(home: Home, service: ChatService, message_id: str) -> Notice | None:
+    """Return the notice that the chat message with this id carried, if that is still known."""
     file = _file(home, service, message_id)
     return outbox.recall(home, file.read_text(encoding="ascii")) if file.exists() else None
 

@@ -1,7 +1,7 @@
-"""Staying connected to Discord's gateway, and resuming its session.
+"""Keeps a connection to Discord's gateway open, and resumes its session after a disconnect.
 
-discord.py speaks the protocol, but its own loop is not used. That one falls back on Discord's
-public address, reconnects without a pause, and forgets the session when it fails.
+discord.py implements the protocol, but its reconnect loop is not used. That loop falls back on
+Discord's public address, reconnects without a pause, and forgets the session when it fails.
 """
 
 import asyncio
@@ -26,10 +26,15 @@ _SESSION_IS_OVER = (4007, 4009)
 
 
 class Gateway:
+    """The websocket over which Discord sends the bot its events."""
+
     def __init__(
         self, rest: DiscordRest, handlers: Mapping[str, Callable[[Payload], None]]
     ) -> None:
-        """`handlers` are by event. After READY, what came before it will not be replayed."""
+        """Prepare to call `handlers`, which are keyed by the name of the event.
+
+        A READY event means a new session, in which earlier events will not be replayed.
+        """
         self._rest, self._handlers = rest, handlers
         self._session: str | None = None
         self._sequence: int | None = None
@@ -37,17 +42,18 @@ class Gateway:
         self._next_connection = self._next_session = 0.0
 
     async def run(self) -> NoReturn:
-        fruitless = 0
-        while fruitless < _TRIES:
+        """Receive events and reconnect as needed, until a `TransportError` ends it."""
+        failed_tries = 0
+        while failed_tries < _TRIES:
             before = self._session, self._sequence
             try:
                 await self._read(await self._connect())
             except ReconnectWebSocket:
                 pass
             except ConnectionClosed as closed:
-                raise _closure(closed.code) from None
+                raise _error_for_close_code(closed.code) from None
             has_progressed = self._session and (self._session, self._sequence) != before
-            fruitless = 0 if has_progressed else fruitless + 1
+            failed_tries = 0 if has_progressed else failed_tries + 1
         raise Unavailable("Discord's gateway keeps hanging up; wait for it, or check the network")
 
     async def _connect(self) -> DiscordWebSocket:
@@ -58,7 +64,7 @@ class Gateway:
         address, self._resume_at = self._resume_at, None
         address = address or await self._ask_for_address()
         client = await self._rest.client()
-        async with self._rest.explaining():
+        async with self._rest.translating_errors():
             socket = await DiscordWebSocket.from_client(
                 client,
                 initial=True,  # or it sleeps
@@ -69,7 +75,7 @@ class Gateway:
             )
         if not self._session:
             self._next_session = time.monotonic() + SECONDS_BETWEEN_SESSIONS
-        # Events as they come and in order, without the library's caches and its task for each.
+        # Handle events directly and in order, bypassing the library's caches and per-event tasks.
         socket._discord_parsers = dict(self._handlers)
         return socket
 
@@ -91,7 +97,7 @@ class Gateway:
 
     async def _read(self, socket: DiscordWebSocket) -> NoReturn:
         try:
-            async with self._rest.explaining(patience=None):
+            async with self._rest.translating_errors(patience=None):
                 while True:
                     await socket.poll_event()
         finally:
@@ -105,7 +111,7 @@ class Gateway:
                     await socket.close()  # with a code that leaves the session open
 
 
-def _closure(code: int) -> TransportError:
+def _error_for_close_code(code: int) -> TransportError:
     if code == 4004:
         return BadToken(REFUSED_TOKEN)
     if code == 4011:

@@ -1,4 +1,4 @@
-"""Passing on what people say on Discord, in order, with what was said while nobody listened."""
+"""Receives Discord messages in order, including those sent while Hermit was not connected."""
 
 import asyncio
 import logging
@@ -11,31 +11,33 @@ from functools import partial
 from discord.utils import time_snowflake
 
 from hermit.channels.discord.gateway import Gateway
-from hermit.channels.discord.messages import chat_of, heard_message, heard_press
+from hermit.channels.discord.messages import chat_of, incoming_message, incoming_press
 from hermit.channels.discord.rest import DiscordRest, Payload
 from hermit.channels.discord.saved_state import DiscordState
 from hermit.channels.transport import (
     ChatAddress,
-    Hear,
     IncomingMessage,
+    MessageHandler,
     TransportError,
     Undeliverable,
 )
 
 _log = logging.getLogger(__name__)
-_Step = Callable[[Hear], Awaitable[None]]
+_Step = Callable[[MessageHandler], Awaitable[None]]
 _PAGE = 100
 _BUTTON_PRESS = 3  # a type of interaction
 _ACKNOWLEDGED = 6  # a type of answer to one, which shows nothing
 
 
 class DiscordInbox:
-    def __init__(self, rest: DiscordRest, memory: DiscordState, users: Sequence[str]) -> None:
-        self._rest, self._memory, self._users = rest, memory, users
+    """Passes on live events from the gateway, and reads missed messages from the chats' history."""
+
+    def __init__(self, rest: DiscordRest, state: DiscordState, users: Sequence[str]) -> None:
+        self._rest, self._state, self._users = rest, state, users
         self._began = time_snowflake(datetime.now(UTC), high=True)  # an id is also a time
-        # It outlives a failure of `listen`, since a resumed session does not repeat it.
+        # The backlog outlives a failure of `listen`: a resumed session does not repeat its events.
         self._backlog: deque[_Step] = deque()
-        self._stirred = asyncio.Event()
+        self._wakeup = asyncio.Event()
         self._caught_up_on: set[int] = set()  # ids that may also be in the backlog
         self._acknowledgements: set[asyncio.Task[None]] = set()
         handlers = {
@@ -46,23 +48,24 @@ class DiscordInbox:
         self._gateway = Gateway(rest, handlers)
 
     def follow(self, chat: ChatAddress) -> None:
-        """Catch up on it from now on. Its older history is left alone."""
-        self._memory.follow(chat, self._began)
+        """Include a chat when catching up on missed messages, but not its history from before."""
+        self._state.follow(chat, self._began)
 
-    async def listen(self, hear: Hear) -> None:
+    async def listen(self, on_message: MessageHandler) -> None:
+        """Call `on_message` with each message and button press, until cancelled or disconnected."""
         for user in self._users:
             self.follow(ChatAddress(user, is_user=True))
-        # A task of its own, so that a slow `hear` delays no acknowledgement.
+        # A task of its own, so that a slow `on_message` delays no acknowledgement.
         reading = asyncio.create_task(self._gateway.run())
-        reading.add_done_callback(lambda _: self._stirred.set())
+        reading.add_done_callback(lambda _: self._wakeup.set())
         try:
             while self._backlog or not reading.done():
                 if self._backlog:
-                    await self._backlog[0](hear)
+                    await self._backlog[0](on_message)
                     self._backlog.popleft()
                 else:
-                    await self._stirred.wait()
-                    self._stirred.clear()
+                    await self._wakeup.wait()
+                    self._wakeup.clear()
             reading.result()
         finally:
             reading.cancel()
@@ -75,7 +78,7 @@ class DiscordInbox:
 
     def _queue(self, step: _Step) -> None:
         self._backlog.append(step)
-        self._stirred.set()
+        self._wakeup.set()
 
     def _on_message(self, message: Payload) -> None:
         chat = chat_of(message, message["author"])
@@ -84,63 +87,66 @@ class DiscordInbox:
     def _on_interaction(self, interaction: Payload) -> None:
         if interaction["type"] != _BUTTON_PRESS:
             return
-        press = heard_press(interaction)
-        self._memory.presses[press.id] = press
-        self._memory.save()
+        press = incoming_press(interaction)
+        self._state.presses[press.id] = press
+        self._state.save()
         task = asyncio.create_task(self._acknowledge(interaction))
         self._acknowledgements.add(task)
         task.add_done_callback(self._acknowledgements.discard)
         self._queue_event(press.id, partial(self._pass_press, press))
 
     def _queue_event(self, id: str, step: _Step) -> None:
-        async def unless_caught_up_on(hear: Hear) -> None:
+        async def unless_caught_up_on(on_message: MessageHandler) -> None:
             if int(id) in self._caught_up_on:
                 self._caught_up_on.remove(int(id))
             else:
-                await step(hear)
+                await step(on_message)
 
         self._queue(unless_caught_up_on)
 
     async def _acknowledge(self, interaction: Payload) -> None:
-        # Under these names, the library lets no press wait for another's rate limit.
+        # With these parameter names, the library gives each press a rate limit of its own.
         path = "/interactions/{webhook_id}/{webhook_token}/callback"
         names = {"webhook_id": interaction["id"], "webhook_token": interaction["token"]}
-        with suppress(TransportError):  # too late for a replayed press, which counts all the same
+        with suppress(TransportError):  # fails for a replayed press, which still counts
             route = self._rest.route("POST", path, **names)
             await self._rest.request(route, json={"type": _ACKNOWLEDGED})
 
-    async def _pass_press(self, press: IncomingMessage, hear: Hear) -> None:
-        await hear(press)
-        self._memory.presses.pop(press.id, None)
-        self._memory.save()
+    async def _pass_press(self, press: IncomingMessage, on_message: MessageHandler) -> None:
+        await on_message(press)
+        self._state.presses.pop(press.id, None)
+        self._state.save()
 
-    async def _pass_message(self, message: Payload, chat: ChatAddress, hear: Hear) -> None:
+    async def _pass_message(
+        self, message: Payload, chat: ChatAddress, on_message: MessageHandler
+    ) -> None:
         id = int(message["id"])
-        if heard := heard_message(message, chat, self._rest.bot["id"]):
-            if str(heard.user) in self._users:
-                self._memory.follow(chat, id - 1)
-            await hear(heard)
-        if chat in self._memory.read_up_to:
-            self._memory.read_up_to[chat] = id
-            if heard:  # a server's chatter is not worth a write
-                self._memory.save()
+        if incoming := incoming_message(message, chat, self._rest.bot["id"]):
+            if str(incoming.user) in self._users:
+                self._state.follow(chat, id - 1)
+            await on_message(incoming)
+        if chat in self._state.read_up_to:
+            self._state.read_up_to[chat] = id
+            if incoming:  # messages that are not for the bot are not worth a write
+                self._state.save()
 
-    async def _catch_up(self, hear: Hear) -> None:
+    async def _catch_up(self, on_message: MessageHandler) -> None:
+        """Pass on, oldest first, what arrived while there was no gateway session."""
         missed = await self._unread()
         if missed:
             # Chats are read in turn. One read early may since have got a message that comes first.
             newest = max(missed)
             missed = {id: step for id, step in (await self._unread()).items() if id <= newest}
         for id in sorted(missed):
-            await missed[id](hear)
+            await missed[id](on_message)
         self._caught_up_on = set(missed)
-        self._memory.save()
+        self._state.save()
 
     async def _unread(self) -> dict[int, _Step]:
         unread: dict[int, _Step] = {}
-        for press in self._memory.presses.values():
+        for press in self._state.presses.values():
             unread[int(press.id)] = partial(self._pass_press, press)
-        for chat, last in list(self._memory.read_up_to.items()):
+        for chat, last in list(self._state.read_up_to.items()):
             if chat.is_user and chat.id not in self._users:
                 continue
             try:

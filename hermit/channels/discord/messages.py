@@ -1,4 +1,4 @@
-"""Hermit's messages in Discord's form, and Discord's in Hermit's."""
+"""Converts between Hermit's messages and the JSON of Discord's API."""
 
 import re
 
@@ -23,6 +23,7 @@ _MARKUP = re.compile(
 
 
 def escape(text: str) -> str:
+    """Escape a text so that Discord shows it literally, with no markup, mention or link preview."""
     return _MARKUP.sub(_escaped, text)
 
 
@@ -33,10 +34,12 @@ def _escaped(found: re.Match[str]) -> str:
 
 
 def split(text: str) -> list[str]:
+    """Split a text into pieces that fit Discord's limit once they are escaped."""
     return splitting.split(text, _TEXT_LIMIT, lambda piece: splitting.utf16_length(escape(piece)))
 
 
 def payload_of(message: OutgoingMessage, nonce: str) -> Payload:
+    """Return the JSON that sends a message. Discord drops a repeat that has the same `nonce`."""
     buttons = [_button(place, button) for place, button in enumerate(message.buttons)]
     starts = range(0, len(buttons), _BUTTONS_IN_A_ROW)
     rows = [buttons[start : start + _BUTTONS_IN_A_ROW] for start in starts]
@@ -59,21 +62,25 @@ def _button(place: int, button: Button) -> Payload:
 
 
 def chat_of(event: Payload, user: Payload) -> ChatAddress:
-    """For the gateway's events only. A channel's history names no server."""
+    """Return the chat in which a gateway event happened.
+
+    Do not use this for a message from a channel's history, which does not name its server.
+    """
     if event.get("guild_id"):
         return ChatAddress(event["channel_id"])
     return ChatAddress(user["id"], is_user=True)
 
 
-def heard_press(interaction: Payload) -> IncomingMessage:
+def incoming_press(interaction: Payload) -> IncomingMessage:
+    """Convert the event for a button press into an `IncomingMessage`."""
     user = interaction.get("user") or interaction["member"]["user"]
     data = interaction["data"]["custom_id"].partition(":")[2]
     chat = chat_of(interaction, user)
     return IncomingMessage(id=interaction["id"], user=int(user["id"]), chat=chat, button=data)
 
 
-def heard_message(message: Payload, chat: ChatAddress, bot: str) -> IncomingMessage | None:
-    """None unless a person wrote it to the bot, whose id is `bot`."""
+def incoming_message(message: Payload, chat: ChatAddress, bot: str) -> IncomingMessage | None:
+    """Convert a Discord message, or return None unless a person wrote it to the user id `bot`."""
     author = message["author"]
     if author.get("bot") or author.get("system") or message.get("webhook_id"):
         return None

@@ -1,4 +1,4 @@
-"""Requests to Discord through discord.py, and what each failure means."""
+"""Makes requests to Discord's REST API through discord.py, and translates its errors."""
 
 import asyncio
 import re
@@ -30,6 +30,8 @@ _PATIENCE = 60  # seconds, for the largest attachment on a slow link
 
 
 class DiscordRest:
+    """A client for Discord's REST API, which logs in on first use and raises `TransportError`."""
+
     def __init__(self, token: str, api_url: str | None) -> None:
         self._token = token.strip()
         self._root = (api_url or "https://discord.com").rstrip("/")
@@ -39,7 +41,7 @@ class DiscordRest:
         self.bot: Payload = {}
 
     async def log_in(self) -> None:
-        """A client that is in use is kept, and only its token is checked."""
+        """Log in or, if a client is logged in already, only check that its token still works."""
         if self._client:
             await self.request(self.route("GET", "/users/@me"))
         await self.client()
@@ -51,10 +53,11 @@ class DiscordRest:
 
     async def request(self, route: Route, **options: Any) -> Any:
         client = await self.client()
-        async with self.explaining():
+        async with self.translating_errors():
             return await client.http.request(route, **options)
 
     async def channel_of(self, chat: ChatAddress) -> str:
+        """Return the id of a chat's channel, opening a private channel with a user if necessary."""
         if not chat.is_user:
             return chat.id
         if chat.id not in self._private_channels:
@@ -73,24 +76,27 @@ class DiscordRest:
             await client.close()
 
     @asynccontextmanager
-    async def explaining(self, patience: float | None = _PATIENCE) -> AsyncIterator[None]:
-        """The library's errors are not chained, since some hold the request's headers."""
+    async def translating_errors(self, patience: float | None = _PATIENCE) -> AsyncIterator[None]:
+        """Limit a block to `patience` seconds, and turn library errors into `TransportError`.
+
+        The library's errors are not chained, since some hold the request's headers.
+        """
         try:
             async with asyncio.timeout(patience):
                 yield
         except discord.LoginFailure:
             raise BadToken(REFUSED_TOKEN) from None
         except discord.RateLimited as error:
-            raise _too_fast(error.retry_after) from None
+            raise _rate_limited(error.retry_after) from None
         except discord.HTTPException as error:
-            raise _refusal(error.status, error.code, self._quoted(error.text)) from None
+            raise _refusal(error.status, error.code, self._quotable(error.text)) from None
         except aiohttp.InvalidURL:
             raise BadToken("channels.discord.api_url is not an address; correct it") from None
         except (aiohttp.ClientError, OSError) as error:
-            cause = self._quoted(str(error)) or "no answer in time"
+            cause = self._quotable(str(error)) or "no answer in time"
             raise Unavailable(f"Discord cannot be reached ({cause}); check the network") from None
 
-    def _quoted(self, text: str) -> str:
+    def _quotable(self, text: str) -> str:
         return " ".join(text.replace(self._token, "[token]").split())[:200]
 
     async def _logged_in_client(self) -> discord.Client:
@@ -99,7 +105,7 @@ class DiscordRest:
         client = await _new_client()
         try:
             self.route("GET", "/users/@me")  # which the library then asks of the same server
-            async with self.explaining():
+            async with self.translating_errors():
                 self.bot = dict(await client.http.static_login(self._token))
         except BaseException as error:
             await client.close()
@@ -122,11 +128,14 @@ async def _new_client() -> discord.Client:
 async def _raise_if_unavailable(
     session: object, context: object, ended: aiohttp.TraceRequestEndParams
 ) -> None:
-    """The library would sleep and try five times. When to try again is the caller's choice."""
+    """Raise at once for a rate limit, a server error, or an answer that is not Discord's.
+
+    The library would sleep and try five times, but when to retry is the caller's choice.
+    """
     response = ended.response
     if response.status == 429:
         async with response:
-            raise _too_fast(await _retry_after(response))
+            raise _rate_limited(await _retry_after(response))
     if response.status >= 500:
         response.close()
         raise Unavailable(f"Discord has trouble of its own (HTTP {response.status}); wait for it")
@@ -143,7 +152,7 @@ async def _retry_after(response: aiohttp.ClientResponse) -> float | None:
     return None
 
 
-def _too_fast(retry_after: float | None) -> Unavailable:
+def _rate_limited(retry_after: float | None) -> Unavailable:
     return Unavailable("Discord asks for fewer requests; wait for it", retry_after)
 
 

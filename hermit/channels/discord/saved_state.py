@@ -1,4 +1,4 @@
-"""What the Discord line keeps over a restart, since Discord keeps no place for a bot."""
+"""Saves how far each Discord chat has been read, since Discord does not track that for a bot."""
 
 import json
 import logging
@@ -12,12 +12,15 @@ _log = logging.getLogger(__name__)
 
 
 class DiscordState:
-    """A file that is missing or damaged makes a first start."""
+    """The read position in each chat and the unhandled button presses, kept in a file.
+
+    A missing or damaged file is treated as a first start.
+    """
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self.read_up_to: dict[ChatAddress, int] = {}  # a message's id
-        self.presses: dict[str, IncomingMessage] = {}  # not yet passed on, and in no history
+        self.read_up_to: dict[ChatAddress, int] = {}  # the id of each chat's last read message
+        self.presses: dict[str, IncomingMessage] = {}  # unhandled; no chat's history has them
         with suppress(OSError, ValueError, TypeError, KeyError):
             self._load()
 
@@ -30,12 +33,13 @@ class DiscordState:
             )
 
     def follow(self, chat: ChatAddress, after: int) -> None:
+        """Start tracking a chat from the message id `after`, unless it is tracked already."""
         if chat not in self.read_up_to:
             self.read_up_to[chat] = after
             self.save()
 
     def save(self) -> None:
-        """A full disk must not cut the operator off, so it is only logged."""
+        """Write the file. A failure is only logged: a full disk must not cut the operator off."""
         presses = [(each.id, each.user, each.chat, each.button) for each in self.presses.values()]
         kept = {"read_up_to": list(self.read_up_to.items()), "presses": presses}
         try:

@@ -1,4 +1,4 @@
-"""The line to Discord. Importing it imports discord.py, which is an extra, and slow to load."""
+"""The chat transport for Discord. Importing it imports discord.py, a slow-loading extra."""
 
 import io
 import json
@@ -13,23 +13,31 @@ from hermit.channels.discord import messages
 from hermit.channels.discord.inbox import DiscordInbox
 from hermit.channels.discord.rest import DiscordRest
 from hermit.channels.discord.saved_state import DiscordState
-from hermit.channels.transport import ChatAddress, Hear, OutgoingMessage
+from hermit.channels.transport import ChatAddress, MessageHandler, OutgoingMessage
 
 
 class DiscordTransport:
-    def __init__(self, token: str, api_url: str | None, memory: Path, users: Sequence[str]) -> None:
-        """`users` are those whose private chats are caught up on. Others are heard too."""
+    """The `ChatTransport` that sends and receives messages as a Discord bot."""
+
+    def __init__(
+        self, token: str, api_url: str | None, state_file: Path, users: Sequence[str]
+    ) -> None:
+        """Prepare a bot that catches up on missed messages in its private chats with `users`.
+
+        Live messages from other users are passed on too.
+        """
         self._rest = DiscordRest(token, api_url)
-        self._inbox = DiscordInbox(self._rest, DiscordState(memory), users)
-        # Of sends that failed, but may have arrived. Discord knows a nonce for some minutes.
+        self._inbox = DiscordInbox(self._rest, DiscordState(state_file), users)
+        # The nonces of sends that failed, but may have arrived. A retry uses the same nonce, which
+        # Discord remembers for some minutes.
         self._nonces: dict[int, str] = {}
 
     async def open(self) -> str:
         await self._rest.log_in()
         return str(self._rest.bot["username"])
 
-    async def listen(self, hear: Hear) -> None:
-        await self._inbox.listen(hear)
+    async def listen(self, on_message: MessageHandler) -> None:
+        await self._inbox.listen(on_message)
 
     def split(self, text: str) -> list[str]:
         return messages.split(text)

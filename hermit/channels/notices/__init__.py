@@ -1,1 +1,1 @@
-"""What Hermit sends to the operator, and the routes by which it is delivered."""
+"""Makes the notices that Hermit sends to the operator, and delivers them."""

@@ -1,4 +1,7 @@
-"""Turning what waits for the operator into notices. They follow from the board, so none is lost."""
+"""Posts a notice for everything on the board that waits for the operator.
+
+The notices are computed from the board each time, so a crash cannot lose one.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,25 +28,26 @@ from hermit.views.board_view import CardFilter, selected
 from hermit.views.overview import Overview
 from hermit.workers.briefs.brief import result_of
 
-_NEWS_FOR = timedelta(seconds=outbox.REMEMBERED_FOR / 2)
-_RESULT_FOR = timedelta(days=1)
+_MAX_AGE = timedelta(seconds=outbox.REMEMBERED_FOR / 2)
+_MAX_RESULT_AGE = timedelta(days=1)
 _MOST_OPTIONS = 8
 
 
 def announce(state: HomeState) -> None:
+    """Post the notices that the board calls for, and withdraw unsent ones whose cause is gone."""
     home, overview = state.home, Overview(state)
-    standing = [*_of_cards(overview), *_of_halts(state), *_of_problems(overview)]
-    standing += _of_pulled_files(overview)
+    current = [*_of_cards(overview), *_of_halts(state), *_of_problems(overview)]
+    current += _of_pulled_files(overview)
     open_ones = [each for each in state.proposals.open if _is_settled(state, each)]
-    standing += _of_proposals(state, open_ones)
-    keys = {notice.key for notice in standing} | set(map(key_of, state.proposals.open))
+    current += _of_proposals(state, open_ones)
+    keys = {notice.key for notice in current} | set(map(key_of, state.proposals.open))
     for notice in outbox.notices(home):
         if notice.topic.is_standing and notice.key not in keys:
             outbox.withdraw(home, notice)
-    for notice in standing:
+    for notice in current:
         outbox.post(home, notice)
-    if state.snapshot.cold:  # only such a look sees every problem
-        _forget_mended(overview)
+    if state.snapshot.cold:  # only a full scan sees every problem
+        _forget_fixed_problems(overview)
     for entry in state.board.cards.values():
         if entry.status is Status.DONE:
             _announce_result(state, entry)
@@ -56,15 +60,16 @@ def _of_cards(overview: Overview) -> Iterator[Notice]:
         arrival = entry.tally.arrival
         if arrival is None or not entry.taken:
             continue
-        # One in the queue can come to need the operator without moving.
-        if entry.status not in QUEUED and state.now - arrival.at > _NEWS_FOR:
+        # A card in the queue can come to need the operator without moving.
+        if entry.status not in QUEUED and state.now - arrival.at > _MAX_AGE:
             continue
-        is_own_doing = arrival.by == OPERATOR and entry.status is not Status.TODO
-        if not (is_own_doing or (entry.is_chat and not entry.is_asking)):
+        is_by_operator = arrival.by == OPERATOR and entry.status is not Status.TODO
+        if not (is_by_operator or (entry.is_chat and not entry.is_asking)):
             yield action_tokens.stamped(state, _of_card(state, entry, arrival, reason), entry.id)
 
 
 def _of_card(state: HomeState, entry: Entry, arrival: Event, reason: Why) -> Notice:
+    """Return the notice for a card that needs the operator, with the buttons that fit it."""
     id, title = entry.id, one_line(entry.card.title, 200)
     notice = Notice(
         at=state.now,
@@ -106,8 +111,8 @@ def _of_card(state: HomeState, entry: Entry, arrival: Event, reason: Why) -> Not
 def _powers(entry: Entry) -> str:
     """Return the card's body, and in full the powers that the operator approves."""
     card = entry.card
-    told = "\n".join(power_lines(card.powers))
-    return f"{head(card.body or '', 3000)}\n\n{told}".strip()
+    powers = "\n".join(power_lines(card.powers))
+    return f"{head(card.body or '', 3000)}\n\n{powers}".strip()
 
 
 def _is_settled(state: HomeState, filed: ProposalEntry) -> bool:
@@ -117,27 +122,27 @@ def _is_settled(state: HomeState, filed: ProposalEntry) -> bool:
 def _of_proposals(state: HomeState, proposals: list[ProposalEntry]) -> Iterator[Notice]:
     for filed in proposals:
         last = filed.proposal.log[-1]
-        is_own_doing = last.by == OPERATOR and last.event in (
+        is_by_operator = last.by == OPERATOR and last.event in (
             ProposalEventType.MOVED,
             ProposalEventType.REVERTED,
         )
-        if not is_own_doing and state.now - last.at < _NEWS_FOR:
+        if not is_by_operator and state.now - last.at < _MAX_AGE:
             yield notice_of(state, filed)
 
 
 def _of_halts(state: HomeState) -> Iterator[Notice]:
-    """Each day that a halt lasts gives it a new key."""
+    """Yield a notice for each halted profile. Its key changes daily, so it is sent each day."""
     for name, pause in state.board.profile_pauses.items():
         path = f"{PROFILE_PAUSES}/{name}.yaml"
         file = state.snapshot.files.get(path)
         if file and pause.event is EventType.PROFILE_HALTED:
-            told = why.profile_paused(state.board, name, state.now)
+            reason = why.profile_paused(state.board, name, state.now)
             days = timedelta(seconds=max(state.now.timestamp() - file.placed_at, 0)).days
             notice = Notice(
                 at=state.now,
                 topic=Topic.HALT,
-                text=told.cause,
-                fix=told.fix,
+                text=reason.cause,
+                fix=reason.fix,
                 offers=(NoticeAction(label="Try again", command=f"retry {name}"),),
                 key=f"halt {name} {file.placed_at} {days}",
             )
@@ -145,20 +150,25 @@ def _of_halts(state: HomeState) -> Iterator[Notice]:
 
 
 def _of_pulled_files(overview: Overview) -> Iterator[Notice]:
-    if told := overview.unapproved():
+    if reason := overview.unapproved():
         unapproved = overview.state.unapproved
         key = f"pulled {[(path, unapproved.pulled(path)) for path in sorted(unapproved.waiting)]}"
-        yield Notice(at=overview.now, topic=Topic.APPROVAL, text=told.cause, fix=told.fix, key=key)
+        yield Notice(
+            at=overview.now, topic=Topic.APPROVAL, text=reason.cause, fix=reason.fix, key=key
+        )
 
 
 def _of_problems(overview: Overview) -> Iterator[Notice]:
-    """Not while the file is being typed in. One that is mended and breaks again is told again."""
+    """Yield a notice for each problem in a file that is not still being edited.
+
+    A problem that is fixed and then comes back is reported again.
+    """
     state = overview.state
     edits = [(each.path, each.takes_at) for each in state.board.card_edits.values()]
     edits += [(each.path, each.takes_at) for each in state.file_changes]
-    in_hand = {path for path, takes_at in edits if not is_settled(takes_at, state.now)}
+    being_edited = {path for path, takes_at in edits if not is_settled(takes_at, state.now)}
     for problem in overview.problems():
-        if problem.path not in in_hand:
+        if problem.path not in being_edited:
             _problem_mark(state, problem).touch()
             yield Notice(
                 at=state.now,
@@ -170,12 +180,12 @@ def _of_problems(overview: Overview) -> Iterator[Notice]:
 
 
 def _problem_key(problem: Problem) -> str:
-    """Without its line, which another edit of the file may shift."""
+    """Return the key of a problem's notice. It omits the line, which another edit may shift."""
     return f"problem {problem.path} {problem.message}"
 
 
 def _problem_marks(state: HomeState) -> Path:
-    """An empty file for each problem that has been posted, by its notice's id."""
+    """Return the folder that has an empty file, named by notice id, for each posted problem."""
     folder = state.home.private / "channels" / "problems"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -185,17 +195,18 @@ def _problem_mark(state: HomeState, problem: Problem) -> Path:
     return _problem_marks(state) / id_of(_problem_key(problem))
 
 
-def _forget_mended(overview: Overview) -> None:
+def _forget_fixed_problems(overview: Overview) -> None:
     state = overview.state
-    standing = {_problem_mark(state, problem) for problem in overview.problems()}
-    for mark in set(_problem_marks(state).iterdir()) - standing:
+    current = {_problem_mark(state, problem) for problem in overview.problems()}
+    for mark in set(_problem_marks(state).iterdir()) - current:
         outbox.forget(state.home, mark.name)
         mark.unlink()
 
 
 def _announce_result(state: HomeState, entry: Entry) -> None:
+    """Post the summary of a card that was recently done, if its routine has `notify` set."""
     arrival = entry.tally.arrival
-    if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _RESULT_FOR:
+    if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _MAX_RESULT_AGE:
         return
     names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
     routines = (state.routines[name].record for name in names if name in state.routines)

@@ -1,4 +1,4 @@
-"""How notices read in a chat, and in a push message."""
+"""Turns notices into the text, buttons and attachment of a chat or push message."""
 
 from collections.abc import Sequence
 
@@ -16,21 +16,24 @@ from hermit.system.display import shown
 from hermit.system.terminal import Terminal
 from hermit.views.diff_view import diff_lines, diff_of
 
-_LONGEST_INLINE = 1500  # of a report or a result; the whole goes as a file
+_LONGEST_INLINE = 1500  # characters of a report or a result; the full text goes as a file
 _LONGEST_FILE = 2_000_000  # characters, which is within both services' limits
 _MOST_IN_DIGEST = 15
 _LABEL = 40
 
 
 def compose(
-    home: Home, parcel: Sequence[Notice], redactor: Redactor, *, in_chat: bool
+    home: Home, batch: Sequence[Notice], redactor: Redactor, *, in_chat: bool
 ) -> OutgoingMessage:
-    """Where there are no buttons, the text says what to run."""
-    first = parcel[0]
+    """Return the message for a batch of notices, redacted. Several notices become a digest.
+
+    Outside a chat there are no buttons, so the text says which command to run.
+    """
+    first = batch[0]
     name, content, buttons = "", "", tuple[Button, ...]()
-    if len(parcel) > 1:
-        text = _digest(parcel, in_chat)
-        name, content = "notices.txt", _in_full(home, parcel)
+    if len(batch) > 1:
+        text = _digest(batch, in_chat)
+        name, content = "notices.txt", _in_full(home, batch)
     else:
         body = first.text
         if first.with_diff and first.card:
@@ -59,7 +62,7 @@ def diff_text(home: Home, card_id: str, place: str = ON_REQUEST) -> str:
 
 
 def _diffs(home: Home, card_ids: Sequence[str], place: str | None = None) -> dict[str, str]:
-    """From one look, which takes a while on a large board."""
+    """Return the diffs of several cards from a single scan, since a large board is slow to scan."""
     if not card_ids:
         return {}
     try:
@@ -82,6 +85,7 @@ def _diff(state: HomeState, card_id: str, place: str | None) -> str:
 
 
 def _next_step(notice: Notice, in_chat: bool) -> str | None:
+    """Return the closing lines of a notice, which tell the operator how to respond."""
     if in_chat and notice.topic is Topic.QUESTION:
         cut = any(len(offer.label) > _LABEL for offer in notice.offers)
         options = "".join(f"- {offer.label}\n" for offer in notice.offers) if cut else ""
@@ -90,7 +94,7 @@ def _next_step(notice: Notice, in_chat: bool) -> str | None:
     if not (in_chat and notice.offers):
         return advice
     lines = [
-        # Trying again is no use until the cause is mended.
+        # Trying again is no use until the cause is fixed.
         advice if notice.topic in (Topic.STUCK, Topic.HALT) else None,
         "Or send: " + ", or ".join(offer.command for offer in notice.offers),
         notice.on_reply and "A reply to this message starts it again, with your words.",
@@ -98,23 +102,24 @@ def _next_step(notice: Notice, in_chat: bool) -> str | None:
     return "\n".join(filter(None, lines))
 
 
-def _digest(parcel: Sequence[Notice], in_chat: bool) -> str:
-    ranked = sorted(parcel, key=lambda notice: not notice.topic.is_standing)
-    lines = [f"{counted(len(parcel), 'notice')}. The file has them in full."]
+def _digest(batch: Sequence[Notice], in_chat: bool) -> str:
+    ranked = sorted(batch, key=lambda notice: not notice.topic.is_standing)
+    lines = [f"{counted(len(batch), 'notice')}. The file has them in full."]
     for notice in ranked[:_MOST_IN_DIGEST]:
         step = f"{notice.on_reply} TEXT" if notice.topic is Topic.QUESTION else ""
         step = step or ", or ".join(offer.command for offer in notice.offers)
         step = (in_chat and step) or notice.fix or ""
         lines.append(f"\n• {one_line(notice.text, 200)}" + (f"\n  → {step}" if step else ""))
-    if len(parcel) > _MOST_IN_DIGEST:
-        lines.append(f"\nand {len(parcel) - _MOST_IN_DIGEST:,} more")
+    if len(batch) > _MOST_IN_DIGEST:
+        lines.append(f"\nand {len(batch) - _MOST_IN_DIGEST:,} more")
     return "\n".join(lines)
 
 
-def _in_full(home: Home, parcel: Sequence[Notice]) -> str:
-    changed = [each.card for each in parcel if each.with_diff and each.card]
+def _in_full(home: Home, batch: Sequence[Notice]) -> str:
+    """Return the file that is attached to a digest, with each notice's full text and diff."""
+    changed = [each.card for each in batch if each.with_diff and each.card]
     diffs, parts = _diffs(home, changed[:_MOST_IN_DIGEST]), []
-    for notice in parcel:
+    for notice in batch:
         lines = [notice.text, notice.fix and f"→ {notice.fix}"]
         if notice.with_diff and notice.card:
             lines.append(diffs.get(notice.card, f"For its diff, send: diff {notice.card}"))

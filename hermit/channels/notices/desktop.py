@@ -1,6 +1,6 @@
-"""Notifications on this machine's screen, by notify-send or osascript.
+"""Shows notifications on this machine's screen, with notify-send or osascript.
 
-Apprise's own plugins for the desktop need system libraries or programs that pip does not bring.
+Apprise's own plugins for the desktop need system libraries or programs that pip does not install.
 """
 
 import html
@@ -24,18 +24,19 @@ _APPLESCRIPT = (
 )
 
 
-def desktop() -> bool:
-    """Whether this user has a screen here that can be reached."""
+def has_desktop() -> bool:
+    """Return whether this user has a desktop on this machine that can show notifications."""
     if sys.platform == "darwin":
         return _is_own_home() and Path("/dev/console").stat().st_uid == os.getuid()
     return bool(shutil.which("notify-send") and _session_bus())
 
 
 def send_to_desktop(title: str, text: str) -> None:
-    if not desktop():
+    """Show a notification, or raise `Unavailable`."""
+    if not has_desktop():
         fix = "log in to one that has notify-send, or give channels.push another address"
         raise Unavailable(f"No desktop can be reached: {fix}")
-    command = _command(_fitted(title), _fitted(text))
+    command = _command(_truncated(title), _truncated(text))
     env = os.environ | {"DBUS_SESSION_BUS_ADDRESS": _session_bus() or ""}
     if sys.platform != "darwin":
         env["LC_ALL"] = "C.UTF-8"  # in cron's locale it refuses all but ASCII
@@ -49,8 +50,8 @@ def send_to_desktop(title: str, text: str) -> None:
     except OSError as error:
         raise Unavailable(f"{command[0]} does not start ({error.strerror}): install it") from None
     if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())[:200]
-        raise Unavailable(f"The desktop took no notification ({said or 'no reason'}): {fix}")
+        error_text = " ".join(done.stderr.decode(errors="replace").split())[:200]
+        raise Unavailable(f"The desktop took no notification ({error_text or 'no reason'}): {fix}")
 
 
 def _command(title: str, text: str) -> list[str]:
@@ -62,7 +63,7 @@ def _command(title: str, text: str) -> list[str]:
     return ["notify-send", "--app-name=Hermit", "--", title or "Hermit", body]
 
 
-def _fitted(text: str) -> str:
+def _truncated(text: str) -> str:
     text = text.replace("\0", "").encode(errors="replace").decode()
     if (over := len(text) - _MOST_CHARACTERS) > 0:
         return f"{text[:_MOST_CHARACTERS]}… ({over} more characters)"
@@ -70,7 +71,11 @@ def _fitted(text: str) -> str:
 
 
 def _session_bus() -> str | None:
-    """A server's login has a bus too, so there must also be a display. Cron names neither."""
+    """Return the address of the D-Bus of the user's desktop session, if there is one.
+
+    A login on a server has a bus too, so there must also be a display. Under cron, the environment
+    names neither.
+    """
     named = os.environ.get("DBUS_SESSION_BUS_ADDRESS")
     if named and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return named
@@ -82,7 +87,10 @@ def _session_bus() -> str | None:
 
 
 def _is_own_home() -> bool:
-    """What runs under another HOME, as a test does, must not go looking for the user's screen."""
+    """Return whether HOME is the user's real home directory.
+
+    A process with another HOME, such as a test, must not go looking for the user's screen.
+    """
     try:
         return Path.home().samefile(pwd.getpwuid(os.getuid()).pw_dir)
     except (KeyError, OSError, RuntimeError):  # a container's user may have no account or home

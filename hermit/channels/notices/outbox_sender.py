@@ -1,4 +1,4 @@
-"""Carrying the outbox to the operator. A notice leaves it only once it is delivered."""
+"""Delivers the notices in the outbox. A notice is removed only once it has been delivered."""
 
 import asyncio
 import time
@@ -19,54 +19,67 @@ from hermit.store.local import channel_errors, outbox, private_records
 from hermit.store.transaction.transaction import clock
 
 _AFTER_UNDELIVERABLE = 600.0
-_LAST_SEND = 3.0
+_FINISH_PATIENCE = 3.0
 _TIMES_KEPT = 20
 _LONGEST_SLEEP = 60.0  # the machine may have slept, or its clock been set
 
 
 @record
-class _Pace:
-    """On disk, since without a bot each delivery has a process of its own."""
+class _SendTimes:
+    """When the latest messages were sent, for the rate limit.
 
-    sent_at: tuple[datetime, ...] = key(ListOf(Time()), "The latest parcels, but chat's.", ())
+    This is kept on disk because, without a bot, each delivery has a process of its own.
+    """
+
+    sent_at: tuple[datetime, ...] = key(ListOf(Time()), "Not counting chat replies.", ())
 
 
 class OutboxSender:
+    """Sends each notice in the outbox by the first route that works."""
+
     def __init__(self, home: Home, settings: ResolvedChannels, routes: Sequence[Route]) -> None:
         self._home, self._settings, self._routes = home, settings, routes
-        self._pace_file = home.private / "channels" / "pace.json"
-        self._sent_at = (private_records.load(_Pace, self._pace_file) or _Pace()).sent_at
-        self._passed_over: dict[tuple[str, str], float] = {}  # by route and notice: until when
+        self._send_times_file = home.private / "channels" / "pace.json"
+        self._sent_at = (
+            private_records.load(_SendTimes, self._send_times_file) or _SendTimes()
+        ).sent_at
+        self._skipped_until: dict[tuple[str, str], float] = {}  # by route name and notice id
         self._sending = asyncio.Lock()
-        self.news = asyncio.Event()
+        self.wakeup = asyncio.Event()
 
     async def run(self, *, once: bool = False) -> None:
-        """`once` ends it when all that is due is delivered, or no way is left to try."""
+        """Deliver notices as they fall due.
+
+        With `once`, return when all that is due has been delivered, or no route is left to try.
+        """
         while True:
-            self.news.clear()
+            self.wakeup.clear()
             config, now = self._settings.config, clock()
-            parcels, wake_at = plan_delivery(self._waiting(), config, self._sent_at, now)
+            batches, wake_at = plan_delivery(self._waiting(), config, self._sent_at, now)
             delivered = []
-            for parcel in parcels:
+            for batch in batches:
                 async with self._sending:
-                    # Its cause may have gone while the earlier ones were sent.
-                    standing = [each for each in parcel if outbox.is_known(self._home, each)]
-                    delivered.append(not standing or await self._deliver(standing))
+                    # A notice may have been withdrawn while the earlier ones were sent.
+                    still_wanted = [each for each in batch if outbox.is_known(self._home, each)]
+                    delivered.append(not still_wanted or await self._deliver(still_wanted))
             if any(delivered):
                 continue
             due = split_by_hours(self._waiting(), config, now)[0]
-            if once and not any(self._may_yet_go(each) for each in due):
+            if once and not any(self._has_working_route(each) for each in due):
                 return
-            rests = [route.backoff.until - time.monotonic() for route in self._routes]
-            waits = [rest for rest in rests if parcels and rest > 0]
+            backoffs = [route.backoff.until - time.monotonic() for route in self._routes]
+            waits = [seconds for seconds in backoffs if batches and seconds > 0]
             waits += [(wake_at - now).total_seconds()] if wake_at else []
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.news.wait(), min([*waits, _LONGEST_SLEEP]))
+                await asyncio.wait_for(self.wakeup.wait(), min([*waits, _LONGEST_SLEEP]))
 
     async def finish_sending(self) -> None:
-        """Before it is cancelled, or a message could arrive and yet be sent again."""
+        """Wait briefly for a send in progress, and keep another from starting.
+
+        Call this before cancelling `run`, or a message could arrive and still be sent again.
+        """
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._sending.acquire(), _LAST_SEND)
+            await asyncio.wait_for(self._sending.acquire(), _FINISH_PATIENCE)
 
     def _waiting(self) -> list[Notice]:
         return [each for each in outbox.notices(self._home) if self._routes_for(each)]
@@ -77,42 +90,46 @@ class OutboxSender:
             route
             for route in self._routes
             if wanted in (None, route.name)
-            and self._passed_over.get((route.name, notice.id), 0.0) <= time.monotonic()
+            and self._skipped_until.get((route.name, notice.id), 0.0) <= time.monotonic()
         ]
 
-    def _may_yet_go(self, notice: Notice) -> bool:
+    def _has_working_route(self, notice: Notice) -> bool:
         return any(not route.backoff.is_down for route in self._routes_for(notice))
 
-    async def _deliver(self, parcel: list[Notice]) -> bool:
-        """A route that is only resting is waited for. The next stands in for one that is down."""
-        for route in self._routes_for(parcel[-1]):
-            part = [each for each in parcel if route in self._routes_for(each)]
-            is_rested = route.backoff.until <= time.monotonic()
-            if is_rested and await self._send(route, part):
+    async def _deliver(self, batch: list[Notice]) -> bool:
+        """Try the routes in order, and return whether one delivered the batch.
+
+        A route in a short back-off is waited for. Only a route that is down is replaced by the
+        next.
+        """
+        for route in self._routes_for(batch[-1]):
+            part = [each for each in batch if route in self._routes_for(each)]
+            is_ready = route.backoff.until <= time.monotonic()
+            if is_ready and await self._send(route, part):
                 self._record_delivery(route, part)
                 return True
-            if not route.backoff.is_down and route in self._routes_for(parcel[-1]):
+            if not route.backoff.is_down and route in self._routes_for(batch[-1]):
                 return False
         return False
 
-    def _record_delivery(self, route: Route, parcel: list[Notice]) -> None:
+    def _record_delivery(self, route: Route, batch: list[Notice]) -> None:
         if isinstance(route, DesktopRoute) and any(each.in_chat for each in self._routes):
-            # Nobody may be at the desk, so the chat still gets it.
-            self._pass_over(route, parcel, float("inf"))
+            # The operator may be away from the screen, so the notice also goes to the chat.
+            self._skip(route, batch, float("inf"))
             return
-        outbox.remove(self._home, parcel)
-        if not parcel[0].to:
+        outbox.remove(self._home, batch)
+        if not batch[0].to:
             self._sent_at = (*self._sent_at, clock())[-_TIMES_KEPT:]
-            private_records.save(_Pace(sent_at=self._sent_at), self._pace_file)
+            private_records.save(_SendTimes(sent_at=self._sent_at), self._send_times_file)
 
-    async def _send(self, route: Route, parcel: list[Notice]) -> bool:
+    async def _send(self, route: Route, batch: list[Notice]) -> bool:
         home, redactor = self._home, self._settings.redactor
-        message = await asyncio.to_thread(compose, home, parcel, redactor, in_chat=route.in_chat)
+        message = await asyncio.to_thread(compose, home, batch, redactor, in_chat=route.in_chat)
         try:
-            await route.send(parcel, message)
+            await route.send(batch, message)
         except TransportError as error:
             if isinstance(error, Undeliverable):
-                self._pass_over(route, parcel, _AFTER_UNDELIVERABLE)
+                self._skip(route, batch, _AFTER_UNDELIVERABLE)
             else:
                 route.backoff.fail(error)
             lasting = not isinstance(error, Unavailable)
@@ -122,6 +139,6 @@ class OutboxSender:
         channel_errors.clear(home, route.name)
         return True
 
-    def _pass_over(self, route: Route, parcel: list[Notice], seconds: float) -> None:
-        for notice in parcel:
-            self._passed_over[route.name, notice.id] = time.monotonic() + seconds
+    def _skip(self, route: Route, batch: list[Notice], seconds: float) -> None:
+        for notice in batch:
+            self._skipped_until[route.name, notice.id] = time.monotonic() + seconds

@@ -1,4 +1,7 @@
-"""One-way notifications, through Apprise. An address is a secret, so no error repeats one."""
+"""Sends one-way push notifications through Apprise.
+
+A push address is a secret, so no error message includes one.
+"""
 
 import json
 import logging
@@ -7,14 +10,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hermit.channels.notices import splitting
-from hermit.channels.notices.desktop import desktop, send_to_desktop
+from hermit.channels.notices.desktop import has_desktop, send_to_desktop
 from hermit.channels.transport import BadToken, ChatFile, TransportError, Unavailable
 from hermit.store.extras import require_extra
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
 
-__all__ = ["check", "desktop", "send", "send_to_desktop"]
+__all__ = ["check", "has_desktop", "send", "send_to_desktop"]
 
 _SECONDS = 30  # for one message to one address
 _NTFY_BYTES = 4000  # past 4,096 its server makes a file of a message, or refuses it
@@ -25,7 +28,7 @@ _MENTION_OR_LINK = re.compile(r"(?<![A-Za-z0-9])@(?=\S)|@(?=everyone|here|room)|
 
 
 def send(urls: Sequence[str], title: str, text: str, attachment: ChatFile | None) -> None:
-    """To every address. It counts as delivered if one has taken it."""
+    """Send a notification to every address, and raise only if all of them fail."""
     failures: list[tuple[int, TransportError]] = []
     for number, url in enumerate(urls, 1):
         try:
@@ -34,15 +37,15 @@ def send(urls: Sequence[str], title: str, text: str, attachment: ChatFile | None
             failures.append((number, error))
     causes = "; ".join(f"push address {number}: {error}" for number, error in failures)
     if len(failures) == len(urls):
-        may_heal = any(isinstance(error, Unavailable) for _, error in failures)
-        kind = Unavailable if may_heal else BadToken
+        is_temporary = any(isinstance(error, Unavailable) for _, error in failures)
+        kind = Unavailable if is_temporary else BadToken
         raise kind(causes or "There is no push address: add one to channels.push")
     if failures:
         logging.getLogger(__name__).warning(causes)
 
 
 def check(url: str) -> str | None:
-    """Why the address is not valid, and the fix. Nothing is sent."""
+    """Return why a push address is invalid and how to fix it, or None. Nothing is sent."""
     try:
         _service(url)
     except BadToken as error:
@@ -81,14 +84,14 @@ def _send_to(service: "NotifyBase", title: str, text: str, attachment: ChatFile 
     for piece in first:
         _notify(service, title, piece)
     if attachment:
-        if service.attachment_support and _takes_file(service, title, last, attachment):
+        if service.attachment_support and _try_with_file(service, title, last, attachment):
             return
         last += f"\n\n({attachment.name[:40]} could not be attached.)"
     _notify(service, title, last)
 
 
-def _takes_file(service: "NotifyBase", title: str, text: str, attachment: ChatFile) -> bool:
-    """A server may be set to take no files, or only small ones."""
+def _try_with_file(service: "NotifyBase", title: str, text: str, attachment: ChatFile) -> bool:
+    """Send with an attachment, and return whether that worked. A server may refuse files."""
     try:
         _notify(service, title, text, attachment)
     except Unavailable:
@@ -102,8 +105,8 @@ def _notify(service: "NotifyBase", title: str, text: str, file: ChatFile | None 
 
     attach = AttachMemory(content=file.data, name=file.name) if file else None
     result = Apprise(service).notify(
-        _inert(text, service),
-        _inert(" ".join(title.split()), service),  # it may become a header
+        _defuse_markup(text, service),
+        _defuse_markup(" ".join(title.split()), service),  # it may become a header
         body_format=NotifyFormat.TEXT,  # so it is escaped for a service that reads markup
         attach=attach,
         timeout=_SECONDS,
@@ -116,7 +119,8 @@ def _notify(service: "NotifyBase", title: str, text: str, file: ChatFile | None 
     raise Unavailable(f"{service.service_name} {cause}: check the network and the address")
 
 
-def _inert(text: str, service: "NotifyBase") -> str:
+def _defuse_markup(text: str, service: "NotifyBase") -> str:
+    """Break up mentions and links with a zero-width space, if the service might interpret them."""
     text = text.encode(errors="replace").decode()
     if str(service.service_name) in _LITERAL_SERVICES:
         return text

@@ -1,4 +1,4 @@
-"""Cutting long text to a service's limit, at the most natural break that fits."""
+"""Splits a long text into pieces that fit a service's limit, at the most natural breaks."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -7,12 +7,15 @@ _BREAKS = ("\n\n", "\n", " ")
 
 
 def utf16_length(text: str) -> int:
-    """Both services count an emoji as two."""
+    """Return a text's length as Telegram and Discord count it, with an emoji as two."""
     return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def split(text: str, limit: int, length: Callable[[str], int] = utf16_length) -> list[str]:
-    """`length` measures a piece as it will be sent. It is never less than `len`."""
+    """Split a text into pieces of at most `limit`, preferably between paragraphs, lines or words.
+
+    `length` measures a piece as it will be sent, and must never give less than `len`.
+    """
     pieces, rest = [], text.strip()
     while rest:
         end = _end_of_piece(rest[: limit + 1], limit, length)

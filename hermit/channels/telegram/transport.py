@@ -1,4 +1,4 @@
-"""The line to Telegram, by long polling."""
+"""The chat transport for Telegram, which receives messages by long polling."""
 
 import asyncio
 import re
@@ -18,13 +18,13 @@ from telegram import (
 from telegram.constants import ChatAction, MessageLimit
 
 from hermit.channels.notices import splitting
-from hermit.channels.telegram.requests import connect, line_errors
-from hermit.channels.telegram.updates import heard_in, id_of
+from hermit.channels.telegram.requests import connect, translating_errors
+from hermit.channels.telegram.updates import id_of, incoming_message
 from hermit.channels.transport import (
     Button,
     ChatAddress,
     ChatFile,
-    Hear,
+    MessageHandler,
     OutgoingMessage,
     TransportError,
 )
@@ -34,40 +34,44 @@ _UPLOAD_SECONDS = 120
 _SPINNER_SECONDS = 2  # the next update waits for it
 _ROW_WIDTH = 30  # characters of labels that fit side by side on a phone
 
-_LIVE_WORD = re.compile(r"(?<!\w)@\w+|(?<![\w/<>])/\w++(?:@\w+)?(?![/<>])", re.ASCII)
+_TAPPABLE_WORD = re.compile(r"(?<!\w)@\w+|(?<![\w/<>])/\w++(?:@\w+)?(?![/<>])", re.ASCII)
 
 
 class TelegramTransport:
-    """Telegram itself keeps each update until a poll confirms it, for a day at most.
+    """The `ChatTransport` that sends and receives messages as a Telegram bot.
 
-    A file whose text is too long for a caption goes as two messages. `memory` has a line with the
-    ids of each such pair, so that a reply to either names the same one.
+    Telegram itself keeps each update until a poll confirms it, for a day at most.
+
+    A file whose text is too long for a caption goes as two messages. `state_file` has a line with
+    the ids of each such pair, so that a reply to either counts as a reply to the text.
     """
 
-    def __init__(self, token: str, api_url: str | None, memory: Path) -> None:
-        self._token, self._api_url, self._memory = token.strip(), api_url, memory
+    def __init__(self, token: str, api_url: str | None, state_file: Path) -> None:
+        self._token, self._api_url, self._state_file = token.strip(), api_url, state_file
         self._bot: Bot | None = None
         self._me: User | None = None
-        self._files_ahead: dict[tuple[ChatAddress, ChatFile], str] = {}  # their text has yet to go
+        self._files_ahead: dict[tuple[ChatAddress, ChatFile], str] = {}  # sent, unlike their text
 
     async def open(self) -> str:
         self._me = None
         _, me = await self._logged_in()
         return me.name
 
-    async def listen(self, hear: Hear) -> None:
+    async def listen(self, on_message: MessageHandler) -> None:
         bot, me = await self._logged_in()
         offset = None
         while True:
-            with line_errors(self._token):
+            with translating_errors(self._token):
                 updates = await bot.get_updates(
                     offset,
                     timeout=_POLL_SECONDS,
                     allowed_updates=[Update.MESSAGE, Update.CALLBACK_QUERY],
                 )
             for update in updates:
-                if heard := heard_in(update, me):
-                    await hear(replace(heard, replies_to=self._as_sent(heard.replies_to)))
+                if incoming := incoming_message(update, me):
+                    await on_message(
+                        replace(incoming, replies_to=self._text_message_id(incoming.replies_to))
+                    )
                 if update.callback_query:
                     await self._stop_spinner(bot, update.callback_query.id)
             # An offset is used once: after a quiet week the numbers may start again below it.
@@ -86,12 +90,12 @@ class TelegramTransport:
             self._files_ahead[to, file] = await self._send_file(to, file, "", ())
         sent = await self._send_text(to, text, message.buttons)
         if file_id := self._files_ahead.pop((to, file), None):
-            self._remember(file_id, sent)
+            self._record_pair(file_id, sent)
         return sent
 
     async def typing(self, to: ChatAddress) -> None:
         bot, _ = await self._logged_in()
-        with line_errors(self._token, to.id):
+        with translating_errors(self._token, to.id):
             await bot.send_chat_action(to.id, ChatAction.TYPING)
 
     async def close(self) -> None:
@@ -100,18 +104,18 @@ class TelegramTransport:
             await bot.request.shutdown()
 
     async def _logged_in(self) -> tuple[Bot, User]:
-        with line_errors(self._token):
+        with translating_errors(self._token):
             bot = self._bot = self._bot or connect(self._token, self._api_url)
             me = self._me = self._me or await bot.get_me()
         return bot, me
 
     async def _send_text(self, to: ChatAddress, text: str, buttons: tuple[Button, ...]) -> str:
         bot, me = await self._logged_in()
-        with line_errors(self._token, to.id):
+        with translating_errors(self._token, to.id):
             sent = await bot.send_message(
                 to.id,
                 text,
-                entities=_inert(text),
+                entities=_code_entities(text),
                 link_preview_options=LinkPreviewOptions(is_disabled=True),
                 reply_markup=_keyboard(buttons),
             )
@@ -121,13 +125,13 @@ class TelegramTransport:
         self, to: ChatAddress, file: ChatFile, caption: str, buttons: tuple[Button, ...]
     ) -> str:
         bot, me = await self._logged_in()
-        with line_errors(self._token, to.id):
+        with translating_errors(self._token, to.id):
             sent = await bot.send_document(
                 to.id,
                 file.data or b"\n",  # Telegram takes no empty file
                 filename=_encodable(file.name),
                 caption=caption,
-                caption_entities=_inert(caption),
+                caption_entities=_code_entities(caption),
                 reply_markup=_keyboard(buttons),
                 write_timeout=_UPLOAD_SECONDS,
                 read_timeout=_UPLOAD_SECONDS,
@@ -135,22 +139,23 @@ class TelegramTransport:
             return id_of(sent, me)
 
     async def _stop_spinner(self, bot: Bot, press: str) -> None:
-        """Telegram refuses this for a press that has waited, which counts all the same."""
-        with suppress(TransportError), line_errors(self._token):
+        """Acknowledge a button press. Telegram refuses this for an old one, which still counts."""
+        with suppress(TransportError), translating_errors(self._token):
             await asyncio.wait_for(bot.answer_callback_query(press), _SPINNER_SECONDS)
 
-    def _remember(self, file_id: str, text_id: str) -> None:
+    def _record_pair(self, file_id: str, text_id: str) -> None:
         # Both have arrived, so a full disk must not have them sent again.
         with suppress(OSError):
-            self._memory.parent.mkdir(parents=True, exist_ok=True)
-            self._memory.touch(mode=0o600)
-            with self._memory.open("a") as file:
+            self._state_file.parent.mkdir(parents=True, exist_ok=True)
+            self._state_file.touch(mode=0o600)
+            with self._state_file.open("a") as file:
                 file.write(f"\n{file_id} {text_id}")
 
-    def _as_sent(self, replied_to: str | None) -> str | None:
+    def _text_message_id(self, replied_to: str | None) -> str | None:
+        """Return `replied_to` or, if that is a file that was sent apart, the id of its text."""
         if replied_to:
             with suppress(OSError):
-                for line in self._memory.read_text(errors="replace").splitlines():
+                for line in self._state_file.read_text(errors="replace").splitlines():
                     file_id, _, text_id = line.partition(" ")
                     if file_id == replied_to and text_id:
                         return text_id
@@ -161,9 +166,9 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _inert(text: str) -> list[MessageEntity]:
-    """Telegram makes @name a mention and /word a command to tap, unless it is marked as code."""
-    spans = [match.span() for match in _LIVE_WORD.finditer(text)]
+def _code_entities(text: str) -> list[MessageEntity]:
+    """Mark each @name and /word as code, or Telegram would make it a mention or a command."""
+    spans = [match.span() for match in _TAPPABLE_WORD.finditer(text)]
     last = MessageLimit.MESSAGE_ENTITIES - 1
     if len(spans) > last:  # it ignores any further marks, so the last one covers the rest
         spans[last:] = [(spans[last][0], spans[-1][1])]

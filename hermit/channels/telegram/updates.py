@@ -1,4 +1,4 @@
-"""Which of Telegram's updates are a person speaking to the bot, and what they say."""
+"""Picks out the Telegram updates in which a person addresses the bot, and converts them."""
 
 import re
 
@@ -9,7 +9,8 @@ from hermit.channels.transport import ChatAddress, IncomingMessage
 _GROUPS = (Chat.GROUP, Chat.SUPERGROUP)
 
 
-def heard_in(update: Update, bot: User) -> IncomingMessage | None:
+def incoming_message(update: Update, bot: User) -> IncomingMessage | None:
+    """Convert an update, or return None unless it is a person's message or press for the bot."""
     if update.callback_query:
         return _press(update.callback_query, bot)
     if update.message:
@@ -18,7 +19,11 @@ def heard_in(update: Update, bot: User) -> IncomingMessage | None:
 
 
 def id_of(message: Message, bot: User) -> str:
-    """Each bot and chat counts its own messages. An update's number may come round again."""
+    """Return a unique id for a Telegram message.
+
+    Each bot and chat numbers its own messages, so all three are included. An update's number would
+    not do, since it may be used again.
+    """
     return f"{bot.id}:{message.chat.id}:{message.message_id}"
 
 
@@ -45,21 +50,21 @@ def _message(message: Message, bot: User) -> IncomingMessage | None:
         return None  # a notice, such as of a pinned message
     earlier = message.reply_to_message
     is_reply = earlier and earlier.from_user and earlier.from_user.id == bot.id
-    is_borrowed = message.forward_origin or message.via_bot  # somebody else wrote its words
+    is_forwarded = message.forward_origin or message.via_bot  # somebody else wrote its words
     if message.chat.type != Chat.PRIVATE:
-        is_addressed = is_reply or (not is_borrowed and _calls(message, bot))
+        is_addressed = is_reply or (not is_forwarded and _addresses_bot(message, bot))
         if message.chat.type not in _GROUPS or not is_addressed:
             return None
     return IncomingMessage(
         id=id_of(message, bot),
         user=sender.id,
         chat=_address(message.chat),
-        text=_quoted(message.text or "") if is_borrowed else _without_name(message, bot),
+        text=_quoted(message.text or "") if is_forwarded else _without_name(message, bot),
         replies_to=id_of(earlier, bot) if earlier and is_reply else None,
     )
 
 
-def _calls(message: Message, bot: User) -> bool:
+def _addresses_bot(message: Message, bot: User) -> bool:
     entities = message.parse_entities() | message.parse_caption_entities()
     for entity, text in entities.items():
         _, at, name = text.lower().partition("@")
@@ -73,7 +78,10 @@ def _calls(message: Message, bot: User) -> bool:
 
 
 def _without_name(message: Message, bot: User) -> str:
-    """In the middle of a sentence the name stays, since it is one of the words."""
+    """Return a message's text without the bot's @name at its start, at its end or on a command.
+
+    In the middle of a sentence the name stays, since it is one of the words.
+    """
     name = rf"@{re.escape(str(bot.username))}\b"
     text = (message.text or "").strip()
     text = re.sub(rf"^{name}[,:]?\s*|\s{name}$", "", text, flags=re.IGNORECASE)

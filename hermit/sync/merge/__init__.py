@@ -1,1 +1,1 @@
-"""Merging another clone's commits with this clone's, record by record."""
+"""Merges another clone's commits with this clone's, record by record."""

@@ -1,4 +1,4 @@
-"""Merging cards: one file for each, with both sides' fields and both sides' logs."""
+"""Merges cards in a sync: each ends up as one file, with the fields and logs of both sides."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,52 +22,58 @@ _ITEM_BY_ITEM = ("parents", "tags")
 
 
 def merge_cards(sides: Sides) -> set[str]:
-    """Returns the paths that it has dealt with."""
+    """Put the merged cards into `sides.result`, and return the paths that this has dealt with."""
     matches = match_cards(sides)
     copies = (copy for each in matches for copy in (each.base, each.ours, each.theirs) if copy)
     paths = {copy.path for copy in copies}
     sides.result |= dict.fromkeys(paths)
     names = [_new_names(matches, side) for side in ("base", "ours", "theirs")]
     for match in matches:
-        _Merger(sides, match, names).merge()
+        _CardMerger(sides, match, names).merge()
     return paths | sides.result.keys()
 
 
 def _new_names(matches: Sequence[CardMatch], side: str) -> dict[str, str]:
-    """From what one side calls a parent, to what it is called afterwards."""
-    copies = ((getattr(match, side), match.repeats or match) for match in matches)
+    """Map the ids that cards have on one side to their ids after the merge, where those differ."""
+    copies = ((getattr(match, side), match.same_work_as or match) for match in matches)
     return {copy.id: match.id for copy, match in copies if copy and copy.id != match.id}
 
 
-class _Merger:
+class _CardMerger:
+    """Merges the versions of one card, and records in its log what it had to decide."""
+
     def __init__(self, sides: Sides, match: CardMatch, names: Sequence[Mapping[str, str]]) -> None:
         self._sides, self._match, self._names = sides, match, names
         self._now, self._zone = sides.state.now, sides.state.board.config.zone
-        self._said: list[str] = []
+        self._remarks: list[str] = []
 
     def merge(self) -> None:
         base, ours, theirs = self._match.base, self._match.ours, self._match.theirs
         if ours and theirs and ours.entry and theirs.entry:
-            self._of_both(ours, ours.entry, theirs, theirs.entry)
+            self._merge_both(ours, ours.entry, theirs, theirs.entry)
         elif ours and theirs:
-            self._of_the_readable(ours, theirs)
-        elif (only := ours or theirs) and not _is_as(only, base):
+            self._take_readable(ours, theirs)
+        elif (only := ours or theirs) and not _is_same(only, base):
             if base:
-                self._said.append("one clone deleted it while another changed it, so it is kept")
-            self._of_one(only, hold=base is not None)
+                self._remarks.append("one clone deleted it while another changed it, so it is kept")
+            self._take_one(only, hold=base is not None)
 
-    def _of_the_readable(self, ours: CardCopy, theirs: CardCopy) -> None:
+    def _take_readable(self, ours: CardCopy, theirs: CardCopy) -> None:
+        """Keep one of two versions that cannot be merged, because at least one is unreadable."""
         base, sides = self._match.base, self._sides
-        if _is_as(ours, base) or _is_as(theirs, base) or _is_as(ours, theirs):
-            self._of_one(theirs if _is_as(ours, base) else ours)
+        if _is_same(ours, base) or _is_same(theirs, base) or _is_same(ours, theirs):
+            self._take_one(theirs if _is_same(ours, base) else ours)
             return
         kept, lost, side = (
             (theirs, ours, sides.ours) if theirs.entry else (ours, theirs, sides.theirs)
         )
-        self._tell_of_other("one clone's version cannot be read, so it was not merged", side, lost)
-        self._of_one(kept)
+        self._remark_on_lost_version(
+            "one clone's version cannot be read, so it was not merged", side, lost
+        )
+        self._take_one(kept)
 
-    def _of_one(self, copy: CardCopy, *, hold: bool = False) -> None:
+    def _take_one(self, copy: CardCopy, *, hold: bool = False) -> None:
+        """Use one side's version. With `hold`, an open card goes to triage/."""
         if copy.entry is None:
             self._keep(copy, copy.path)
             return
@@ -79,17 +85,17 @@ class _Merger:
         data = self._sides.content(copy.version).data
         self._write(copy, [data], {"parents": parents}, log, status, to)
 
-    def _of_both(self, ours: CardCopy, own: Entry, theirs: CardCopy, other: Entry) -> None:
+    def _merge_both(self, ours: CardCopy, own: Entry, theirs: CardCopy, other: Entry) -> None:
         base, sides = self._match.base, self._sides
         joined = join(own, other, place_of(base.path).status if base else None)
         if joined.overruled:
-            self._said.append(
+            self._remarks.append(
                 f"two clones moved it, and {joined.folder}/ wins over {joined.overruled}/"
             )
         if ours.id != theirs.id and base and base.id not in (ours.id, theirs.id):
-            self._said.append(f"another clone had renamed it {theirs.id}")
+            self._remarks.append(f"another clone had renamed it {theirs.id}")
         if base and base.id != self._match.id and base.entry and not base.entry.card.log:
-            self._said.append(f"it was renamed from {base.id}")  # which no log may say yet
+            self._remarks.append(f"it was renamed from {base.id}")  # which no log may say yet
 
         mine, yours = (sides.content(copy.version).data for copy in (ours, theirs))
         old = sides.content(base.version).data if base else b""
@@ -97,7 +103,9 @@ class _Merger:
             choices = [yours if mine == old else mine]
         else:
             choices = [*self._merged_text(old, mine, yours, theirs), mine]
-        fields = self._lists(base.entry.card if base and base.entry else None, own.card, other.card)
+        fields = self._merged_lists(
+            base.entry.card if base and base.entry else None, own.card, other.card
+        )
         in_place = theirs if other.status is joined.folder else ours
         self._write(in_place, choices, fields, joined.log, joined.folder)
 
@@ -109,13 +117,13 @@ class _Merger:
                     cause = (
                         f"two clones changed {', '.join(conflicts)}, and the later sync's is kept"
                     )
-                    self._tell_of_other(cause, self._sides.theirs, other)
+                    self._remark_on_lost_version(cause, self._sides.theirs, other)
                 return [data]
-        self._tell_unmerged()
+        self._remark_unmerged()
         return []
 
-    def _lists(self, base: Card | None, ours: Card, theirs: Card) -> dict[str, Any]:
-        """What either side has added is added, and what either has removed is removed."""
+    def _merged_lists(self, base: Card | None, ours: Card, theirs: Card) -> dict[str, Any]:
+        """Merge `parents` and `tags` item by item, applying both sides' additions and removals."""
         fields = {}
         for name in _ITEM_BY_ITEM:
             lists = [getattr(card, name) if card else () for card in (base, ours, theirs)]
@@ -136,22 +144,22 @@ class _Merger:
         status: Status,
         to: Status | None = None,
     ) -> None:
-        """The first of `choices` that makes a readable card."""
+        """Write the merged card, using the first text in `choices` that makes a readable card."""
         match = self._match
-        if match.lost_its_id:
-            self._said.append(f"it was {match.lost_its_id}, which another clone's card is too")
-        if match.repeats:
-            self._said.append(f"another clone added the same work, as {match.repeats.id}")
+        if match.former_id:
+            self._remarks.append(f"it was {match.former_id}, which another clone's card is too")
+        if match.same_work_as:
+            self._remarks.append(f"another clone added the same work, as {match.same_work_as.id}")
             to = Status.ARCHIVED
         for data in choices:
-            whole_log = (*log, *self._remark(log, to))
-            if self._is_written(like, data, fields, whole_log, to or status):
-                self._tell_history()
+            whole_log = (*log, *self._merged_events(log, to))
+            if self._try_write(like, data, fields, whole_log, to or status):
+                self._note_in_commit()
                 return
-            self._tell_unmerged()
+            self._remark_unmerged()
         self._keep(match.ours or like, (match.ours or like).path)
 
-    def _is_written(
+    def _try_write(
         self,
         like: CardCopy,
         data: bytes,
@@ -167,20 +175,21 @@ class _Merger:
             except Unreadable:
                 return False
         path = like.path if place_of(like.path).status is to else card_path("-", to, self._now)
-        self._sides.put(self._named(path, like), data, like.version)
+        self._sides.put(self._with_final_id(path, like), data, like.version)
         return True
 
     def _keep(self, copy: CardCopy, path: str) -> None:
-        self._sides.result[self._named(path, copy)] = copy.version
-        self._tell_history()
+        self._sides.result[self._with_final_id(path, copy)] = copy.version
+        self._note_in_commit()
 
-    def _named(self, path: str, like: CardCopy) -> str:
+    def _with_final_id(self, path: str, like: CardCopy) -> str:
         suffix = like.path[like.path.rindex(".") :]
         return f"{path.rpartition('/')[0]}/{self._match.id}{suffix}"
 
-    def _remark(self, log: tuple[Event, ...], to: Status | None) -> list[Event]:
+    def _merged_events(self, log: tuple[Event, ...], to: Status | None) -> list[Event]:
+        """Return a `merged` event with the remarks for the card's log, if there are any."""
         match = self._match
-        if not (self._said and log):
+        if not (self._remarks and log):
             return []
         is_new_name = tally_of(log).id != match.id
         remark = Event(
@@ -189,26 +198,26 @@ class _Merger:
             by=WATCHER,
             to=to,
             id=match.id if is_new_name else None,
-            source=match.lost_its_id if match.base is None else None,
-            text=one_line("; ".join(self._said)),
+            source=match.former_id if match.base is None else None,
+            text=one_line("; ".join(self._remarks)),
         )
         return [remark]
 
-    def _tell_unmerged(self) -> None:
+    def _remark_unmerged(self) -> None:
         theirs = self._match.theirs
-        if theirs and self._match.ours and not any("do not fit" in each for each in self._said):
+        if theirs and self._match.ours and not any("do not fit" in each for each in self._remarks):
             cause = "two clones' changes do not fit together, and the later sync's are kept"
-            self._tell_of_other(cause, self._sides.theirs, theirs)
+            self._remark_on_lost_version(cause, self._sides.theirs, theirs)
 
-    def _tell_of_other(self, cause: str, side: Side, copy: CardCopy) -> None:
-        self._said.append(f"{cause} (the other: {self._sides.where_is(side, copy.path)})")
+    def _remark_on_lost_version(self, cause: str, side: Side, copy: CardCopy) -> None:
+        self._remarks.append(f"{cause} (the other: {self._sides.show_command(side, copy.path)})")
 
-    def _tell_history(self) -> None:
-        if self._said:
-            self._sides.note(self._match.id, "; ".join(self._said))
+    def _note_in_commit(self) -> None:
+        if self._remarks:
+            self._sides.note(self._match.id, "; ".join(self._remarks))
 
 
-def _is_as(copy: CardCopy, other: CardCopy | None) -> bool:
+def _is_same(copy: CardCopy, other: CardCopy | None) -> bool:
     return other is not None and (copy.path, copy.version) == (other.path, other.version)
 
 

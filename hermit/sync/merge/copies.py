@@ -1,4 +1,4 @@
-"""Each side's copy of a card, and which copies are of one card."""
+"""Reads the cards on each side of a merge, and follows a card through renames and deletions."""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -13,6 +13,8 @@ from hermit.sync.merge.sides import Side, Sides
 
 
 class CardCopy(NamedTuple):
+    """A card's file as one side of a merge, or the merge base, has it."""
+
     id: str
     path: str
     version: Version
@@ -21,15 +23,18 @@ class CardCopy(NamedTuple):
 
 @dataclass(kw_only=True)
 class CardMatch:
-    """One card. A side that has no copy never had it, or has deleted it."""
+    """The versions of one card in the merge base and on both sides.
 
-    id: str  # afterwards
+    A side that has no copy never had the card, or has deleted it.
+    """
+
+    id: str  # the card's id after the merge
     base: CardCopy | None = None
     ours: CardCopy | None = None
     theirs: CardCopy | None = None
     deleted: Entry | None = None  # as it last was on the side that deleted it
-    lost_its_id: str | None = None  # to another card
-    repeats: "CardMatch | None" = None  # the card that another clone added for the same work
+    former_id: str | None = None  # the id that it had to give up, because another card has it too
+    same_work_as: "CardMatch | None" = None  # the card that another clone added for the same work
 
     @property
     def entries(self) -> list[Entry]:
@@ -42,22 +47,22 @@ class CardMatch:
 
 
 class SideCards:
-    """The cards of one side. Each is read when it is asked for."""
+    """The cards on one side of a merge. Each is read when it is first asked for."""
 
     def __init__(self, sides: Sides, side: Side) -> None:
         self._sides, self._side = sides, side
         self.paths = paths_by_id(side.files)
         self.changed = set(paths_by_id(side.changed))
         self.copy = cache(self._copy)
-        self._renamed_from: dict[str, str] = {}  # of cards that were matched by what they say
+        self._renamed_from: dict[str, str] = {}  # old ids, for cards matched by their content
 
     def versions(self, ids: set[str]) -> list[Version]:
         return [self._side.files[path] for id in ids for path in self.paths.get(id, [])]
 
     def _copy(self, id: str) -> CardCopy | None:
-        """Of several files, the one with the longest log. The others are its twins."""
+        """Return a card's file. Of several, the one with the longest log is the real one."""
         copies = (self._read(path, self._side.files[path]) for path in self.paths.get(id, []))
-        return max(copies, key=_claim, default=None)
+        return max(copies, key=_rank, default=None)
 
     def _read(self, path: str, version: Version) -> CardCopy:
         _, id, status = place_of(path)
@@ -65,16 +70,19 @@ class SideCards:
         return CardCopy(id, path, version, Entry.of(id, status, path, card) if card else None)
 
     def before_deletion(self, old: Entry) -> Entry | None:
-        """A card of the base may have run on this side before it was deleted."""
+        """Return the last version that a card had on this side before it was deleted here.
+
+        The card may have run between the merge base and its deletion.
+        """
         later = (
             entry
-            for entry in self._bygone
+            for entry in self._past_versions
             if old.card.log and goes_on_from(entry.card, old.card, old.id)
         )
         return max(later, key=lambda entry: len(entry.card.log), default=None)
 
     @cached_property
-    def _bygone(self) -> list[Entry]:
+    def _past_versions(self) -> list[Entry]:
         written = self._sides.ever_written(self._side)
         paths = (path for paths in paths_by_id(written).values() for path in paths)
         versions = [(path, version) for path in paths for version in sorted(written[path])]
@@ -82,7 +90,7 @@ class SideCards:
         return list(filter(None, (self._read(*each).entry for each in versions)))
 
     def successor(self, old: CardCopy, base: "SideCards") -> CardCopy | None:
-        """What has become of a card of the base, under whatever name."""
+        """Return this side's version of a card of the merge base, even if it was renamed."""
         same_name = self.copy(old.id)
         if old.entry is None or (same_name and are_alike(old, same_name)):
             return same_name
@@ -95,7 +103,7 @@ class SideCards:
     def _renamed_without_a_log(self, old: Card, old_id: str, base: "SideCards") -> CardCopy | None:
         """Find a card that plain git pushed, and that was renamed before Hermit had logged it.
 
-        Nothing in the file has its old name, so it is known by what it says.
+        Nothing in the file has its old name, so it is recognised by its content.
         """
         if old.log:
             return None
@@ -128,10 +136,11 @@ def _likeness(old: Card, new: Card) -> int:
     return (old.title == new.title) + (bool(task) and task == (new.run or new.body))
 
 
-def _claim(copy: CardCopy) -> tuple[int, bool]:
+def _rank(copy: CardCopy) -> tuple[int, bool]:
     entry = copy.entry
     return (len(entry.card.log), entry.taken) if entry else (-1, False)
 
 
 def are_alike(one: CardCopy, other: CardCopy) -> bool:
+    """Return whether two files may be versions of one card. An unreadable file may be any card."""
     return not (one.entry and other.entry) or is_same_card(one.entry.card, other.entry.card)

@@ -1,4 +1,4 @@
-"""Merging a file that is neither a card nor a proposal, where both sides have changed it."""
+"""Merges a file that both sides have changed, and that is neither a card nor a proposal."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -25,10 +25,11 @@ from hermit.system.line_merge import merge_lines
 R = TypeVar("R")
 
 _LISTS_OF_NOTES = (OPERATOR_NOTES, MEMORY, CHECKLIST)
-_GUESSED = (EventType.CRASHED, EventType.INTERRUPTED)
+_PRESUMED_OUTCOMES = (EventType.CRASHED, EventType.INTERRUPTED)
 
 
 def merge_file(sides: Sides, path: str) -> None:
+    """Put the merged version of one file into `sides.result`, by the rule for its kind."""
     ours, theirs = sides.ours.files.get(path), sides.theirs.files.get(path)
     role = place_of(path).role
     sides.result[path] = ours or theirs
@@ -37,31 +38,36 @@ def merge_file(sides: Sides, path: str) -> None:
     elif role is FileRole.HOME:
         _merge_home_record(sides, path, ours, theirs)
     elif role in (FileRole.PAUSE, FileRole.PROFILE_PAUSE):
-        _choose(sides, path, Pause, _how_long)
+        _choose(sides, path, Pause, _pause_end)
     elif path.startswith(f"{SESSIONS}/"):
-        _choose(sides, path, Session, _how_well_known)
+        _choose(sides, path, Session, _session_rank)
     else:
         _merge_text(sides, path, ours, theirs)
 
 
-def _choose(sides: Sides, path: str, record: type[R], worth: Callable[[R | None], float]) -> None:
+def _choose(sides: Sides, path: str, record: type[R], rank: Callable[[R | None], float]) -> None:
+    """Keep whichever side's version of a file has the higher `rank`, or theirs in a tie."""
     versions = (sides.theirs.files[path], sides.ours.files[path])
-    sides.result[path] = max(versions, key=lambda each: worth(sides.read(record, path, each)))
+    sides.result[path] = max(versions, key=lambda each: rank(sides.read(record, path, each)))
 
 
-def _how_long(pause: Pause | None) -> float:
+def _pause_end(pause: Pause | None) -> float:
     return pause.until.timestamp() if pause and pause.until else float("inf")
 
 
-def _how_well_known(session: Session | None) -> float:
-    """A clone that did not run it could only give it up, and knows nothing of its cost."""
+def _session_rank(session: Session | None) -> float:
+    """Rank a version of a session, so that the one from the clone that ran it wins.
+
+    Any other clone could only presume that it crashed or was interrupted, and does not know its
+    cost.
+    """
     if session is None:
         return -1.0
-    return (session.cost_usd or 0.0) + (session.outcome not in _GUESSED)
+    return (session.cost_usd or 0.0) + (session.outcome not in _PRESUMED_OUTCOMES)
 
 
 def _merge_home_record(sides: Sides, path: str, ours: Version, theirs: Version) -> None:
-    """Of two takeovers, the one that reached the remote stands."""
+    """Merge the home's own record. Of two takeovers, the one that reached the remote wins."""
     own, other = (sides.read(HomeRecord, path, version) for version in (ours, theirs))
     if not (own and other):
         sides.result[path] = theirs if other else ours
@@ -70,9 +76,9 @@ def _merge_home_record(sides: Sides, path: str, ours: Version, theirs: Version) 
     base = sides.read(HomeRecord, path, old) if old else None
     is_only_ours = base is not None and base.dispatcher == other.dispatcher
     newer = own if is_newer(own.version or "0", other.version or "0") else other
-    # One that both have added counts once: after a rewritten history, it is the same one.
+    # A grant that both sides added counts once: after a rewritten history, it is the same grant.
     added = Counter(own.grants) - (Counter(base.grants if base else ()) | Counter(other.grants))
-    # A request that is new on the remote goes to whichever clone dispatches now.
+    # A takeover request that is new on the remote goes to whichever clone dispatches now.
     asker = own if base and is_only_ours and base.successor == other.successor else other
     merged = replace(
         own if is_only_ours else other,
@@ -86,6 +92,7 @@ def _merge_home_record(sides: Sides, path: str, ours: Version, theirs: Version) 
 
 
 def _merge_text(sides: Sides, path: str, ours: Version, theirs: Version) -> None:
+    """Merge a settings file key by key, or any other by lines. In a conflict, ours wins."""
     versions = (sides.base.files.get(path), ours, theirs)
     old, own, other = (sides.content(each).data if each else b"" for each in versions)
     merged, lost = None, "it"
@@ -100,6 +107,6 @@ def _merge_text(sides: Sides, path: str, ours: Version, theirs: Version) -> None
     if merged is not None:
         sides.put(path, merged, ours)
     if lost:
-        elsewhere = sides.where_is(sides.theirs, path)
+        elsewhere = sides.show_command(sides.theirs, path)
         cause = f"two clones changed {lost}, and the later sync's is kept"
         sides.note(path, f"{cause} (the other: {elsewhere})")

@@ -1,4 +1,4 @@
-"""Which cards a sync has to look at, and what each is called afterwards."""
+"""Pairs up the cards on the two sides of a merge, and decides each card's id afterwards."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -12,12 +12,12 @@ from hermit.sync.merge.sides import Sides
 
 
 def match_cards(sides: Sides) -> list[CardMatch]:
-    """Every card that either side has changed, if theirs has changed any."""
+    """Return a match for each card that either side has changed, or none if theirs changed none."""
     base, ours, theirs = (SideCards(sides, each) for each in (sides.base, sides.ours, sides.theirs))
     if not theirs.changed:
         return []
     changed = ours.changed | theirs.changed
-    sides.load(version for shelf in (base, ours, theirs) for version in shelf.versions(changed))
+    sides.load(version for cards in (base, ours, theirs) for version in cards.versions(changed))
 
     matches = []
     for old in filter(None, map(base.copy, sorted(changed))):
@@ -30,21 +30,21 @@ def match_cards(sides: Sides) -> list[CardMatch]:
     own_new = _new(ours, {match.ours.id for match in matches if match.ours})
     other_new = _new(theirs, {match.theirs.id for match in matches if match.theirs})
     for id, other in other_new.items():
-        is_one = id in own_new and _are_one(own_new[id], other)
-        matches.append(CardMatch(id=id, ours=own_new.pop(id) if is_one else None, theirs=other))
+        is_same = id in own_new and _are_same_card(own_new[id], other)
+        matches.append(CardMatch(id=id, ours=own_new.pop(id) if is_same else None, theirs=other))
     matches += [CardMatch(id=id, ours=own) for id, own in own_new.items()]
 
-    _part_namesakes(matches)
-    _find_repeats(matches)
+    _resolve_id_clashes(matches)
+    _mark_repeated_work(matches)
     return matches
 
 
-def _new(shelf: SideCards, matched: set[str]) -> dict[str, CardCopy]:
-    return {id: copy for id in sorted(shelf.changed - matched) if (copy := shelf.copy(id))}
+def _new(cards: SideCards, matched: set[str]) -> dict[str, CardCopy]:
+    return {id: copy for id in sorted(cards.changed - matched) if (copy := cards.copy(id))}
 
 
-def _are_one(ours: CardCopy, theirs: CardCopy) -> bool:
-    """Of two that each side has added under one name."""
+def _are_same_card(ours: CardCopy, theirs: CardCopy) -> bool:
+    """Return whether two cards that the two sides added under one id are really the same card."""
     if not (ours.entry and theirs.entry):
         return ours.version == theirs.version
     own, other = ours.entry.card, theirs.entry.card
@@ -53,38 +53,45 @@ def _are_one(ours: CardCopy, theirs: CardCopy) -> bool:
     return bool(own.log and other.log) and is_same_card(own, other)
 
 
-def _part_namesakes(matches: list[CardMatch]) -> None:
-    """One that has run keeps the id, since its branch and its artifacts are named after it."""
+def _resolve_id_clashes(matches: list[CardMatch]) -> None:
+    """Give a new id to all but one of the different cards that share an id.
+
+    A card that has run keeps the id, since its branch and its artifacts are named after it.
+    """
     by_id: dict[str, list[CardMatch]] = defaultdict(list)
     for match in matches:
         if match.ours or match.theirs:
             by_id[match.id].append(match)
-    for id, namesakes in by_id.items():
-        for match in sorted(namesakes, key=_has_first_call, reverse=True)[1:]:
-            match.id, match.lost_its_id = new_card_id(id), id
+    for id, clashing in by_id.items():
+        for match in sorted(clashing, key=_precedence, reverse=True)[1:]:
+            match.id, match.former_id = new_card_id(id), id
 
 
-def _has_first_call(match: CardMatch) -> tuple[bool, bool]:
-    """Otherwise ours gives way, since no other clone knows of it yet."""
+def _precedence(match: CardMatch) -> tuple[bool, bool]:
+    """Rank a card in a clash: one that has run wins, and then the remote's.
+
+    Ours gives way because no other clone knows of it yet.
+    """
     return match.has_run, match.theirs is not None
 
 
-def _find_repeats(matches: list[CardMatch]) -> None:
-    by_purpose: dict[str, list[CardMatch]] = defaultdict(list)
+def _mark_repeated_work(matches: list[CardMatch]) -> None:
+    """Mark each new card that has not run, if the other side added a card for the same work."""
+    by_key: dict[str, list[CardMatch]] = defaultdict(list)
     for match in matches:
-        if match.base is None and (purpose := _purpose(match)):
-            by_purpose[purpose].append(match)
-    for alike in by_purpose.values():
-        first, *others = sorted(alike, key=_has_first_call, reverse=True)
+        if match.base is None and (key := _deduplication_key(match)):
+            by_key[key].append(match)
+    for alike in by_key.values():
+        first, *others = sorted(alike, key=_precedence, reverse=True)
         for match in others:
             is_from_the_other_side = (match.ours is None) != (first.ours is None)
             is_open = match.entries[0].status not in FINISHED and not match.has_run
             if is_from_the_other_side and is_open:
-                match.repeats = first
+                match.same_work_as = first
 
 
-def _purpose(match: CardMatch) -> str | None:
-    """What makes adding a card again add nothing: its `key`, or the proposal that it is for."""
+def _deduplication_key(match: CardMatch) -> str | None:
+    """Return what identifies a card's work: its `key`, or the proposal that it is for."""
     if not match.entries:
         return None
     card, created = match.entries[0].card, match.entries[0].tally.created

@@ -1,4 +1,4 @@
-"""Joining the remote's commits with this clone's, in one transaction."""
+"""Merges the remote's commits into this clone's branch and files, in one transaction."""
 
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -30,7 +30,10 @@ _REGULAR = ("100644", "100755")
 
 
 def merge(home: Home, theirs: str, remote: str, *, rejoin: bool = False) -> list[CommitNote]:
-    """Returns what both sides had changed. What arrives is then reviewed like any pull."""
+    """Merge the commit `theirs`, and return notes on what both sides had changed.
+
+    What arrives then goes through the intake, like any other pull.
+    """
 
     def attempt() -> list[CommitNote]:
         change(home, lambda draft: None)
@@ -57,8 +60,8 @@ def _merge(state: HomeState, lock: int, theirs: str, remote: str, rejoin: bool) 
     if base == theirs:
         return []
     sides = Sides(state, base, theirs)
-    _require_known(sides, remote)
-    _decide(sides)
+    _require_known_format(sides, remote)
+    _merge_trees(sides)
     changes = sides.changes
     sides.load(changes.values())
     placed = replacements(sides, changes)
@@ -82,8 +85,11 @@ def _merge_base(git: Git, ours: str, theirs: str) -> str | None:
         return None
 
 
-def _require_known(sides: Sides, remote: str) -> None:
-    """Once such a record had arrived, this Hermit would refuse the whole home."""
+def _require_known_format(sides: Sides, remote: str) -> None:
+    """Refuse to merge a home record that this version of Hermit cannot work with.
+
+    Once such a record had arrived, this Hermit would refuse the whole home.
+    """
     version = sides.theirs.files.get(HOME_RECORD)
     if version and version.startswith(_REGULAR) and HOME_RECORD in sides.theirs.changed:
         try:
@@ -93,11 +99,12 @@ def _require_known(sides: Sides, remote: str) -> None:
             raise SyncError(SyncErrorCause.CANNOT_MERGE, f"on {remote}, {cause}", fix) from None
 
 
-def _decide(sides: Sides) -> None:
+def _merge_trees(sides: Sides) -> None:
+    """Decide the merged version of every path that the remote has changed, in `sides.result`."""
     base, ours, theirs = sides.base, sides.ours, sides.theirs
-    refused = set(_not_for_the_disk(sides))
+    refused = set(_unsafe_paths(sides))
     for path in refused:
-        # As if they had left it alone.
+        # Treat the path as if the remote had not changed it.
         theirs.changed.discard(path)
         theirs.files.pop(path, None)
         if path in base.files:
@@ -111,11 +118,15 @@ def _decide(sides: Sides) -> None:
         else:
             raise SyncError(SyncErrorCause.CANNOT_MERGE, f"two clones have changed {path}", BY_HAND)
     for path in sorted(refused):
-        sides.note(path, f"it was left out: {sides.where_is(theirs, path)}")
+        sides.note(path, f"it was left out: {sides.show_command(theirs, path)}")
 
 
-def _not_for_the_disk(sides: Sides) -> Iterator[str]:
-    """Secrets, links, names that would leave the home, and what a file of ours is in the way of."""
+def _unsafe_paths(sides: Sides) -> Iterator[str]:
+    """Yield the paths that the remote has changed, but that must not be written to this disk.
+
+    These are the secrets file, links, names that would leave the home, and paths where a file on
+    one side is a folder on the other.
+    """
     ours, theirs = sides.ours, sides.theirs
     added = {path for path in ours.changed if path in ours.files}
     folders = {str(folder) for path in added for folder in PurePosixPath(path).parents}

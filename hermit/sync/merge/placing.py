@@ -1,4 +1,4 @@
-"""What a merge does to the work tree. It replaces no file that has changes of its own."""
+"""Works out which files on disk a merge replaces. It never replaces an uncommitted change."""
 
 import os
 from collections.abc import Mapping
@@ -15,9 +15,13 @@ _LATER = "it is synced once that is committed, or now by: hermit board.sync"
 
 
 def replacements(sides: Sides, changes: Mapping[str, Version | None]) -> list[Replacement]:
-    """Without trust, a file such as tasks.py stays off the disk until it is approved."""
+    """Return the files to write or remove for a merge, or raise if one has uncommitted changes.
+
+    Unless the config trusts pulls, a file such as tasks.py stays off the disk until the operator
+    approves it.
+    """
     state, home = sides.state, sides.state.home
-    _refuse_records_in_hand(sides, changes)
+    _refuse_records_being_edited(sides, changes)
     _refuse_staged(sides, [path for path in changes if not is_tended(path)])
     withheld = ledger(home)
     placed, newly_withheld = [], {}
@@ -51,20 +55,23 @@ def _is_schema(path: str) -> bool:
 
 
 def _keeping_mode(content: Content, old: File | None) -> Content:
-    """Git knows only whether a file is executable."""
+    """Give new content the old file's permissions, since git knows only the executable bit."""
     kept = content._replace(mode=os.lstat(old.location).st_mode & 0o777) if old else content
     return kept if kept.git_mode == content.git_mode else content
 
 
-def _refuse_records_in_hand(sides: Sides, changes: Mapping[str, Version | None]) -> None:
-    """A card that was moved or renamed by hand is in hand at another path."""
+def _refuse_records_being_edited(sides: Sides, changes: Mapping[str, Version | None]) -> None:
+    """Refuse to merge a change to a card or proposal that has an uncommitted change here.
+
+    This goes by id, since a card that was moved or renamed by hand is at another path.
+    """
     state = sides.state
-    in_hand = {
+    being_edited = {
         FileRole.CARD: {id for change in state.cards.changes.values() for id in change.ids},
         FileRole.PROPOSAL: state.proposals.changes.keys(),
     }
     for role, id, _ in map(place_of, changes):
-        if id in in_hand.get(role, ()):
+        if id in being_edited.get(role, ()):
             raise SyncError(SyncErrorCause.BEING_EDITED, f"{id} is being edited", _LATER)
 
 

@@ -1,4 +1,4 @@
-"""Merging proposals. Of two that took the same number, ours gets the next."""
+"""Merges proposals in a sync. If both sides used one number, ours gets the next free number."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -22,7 +22,7 @@ from hermit.store.yaml.proposal_text import with_log
 from hermit.sync.merge.sides import Side, Sides
 from hermit.sync.merge.yaml_merge import merge_keys
 
-# A yes has been applied, so it wins over a no that did not know of it.
+# An accepted proposal has been applied already, so that wins over the other clone's dismissal.
 _PRECEDENCE = (
     *(ProposalStatus.RESOLVED, ProposalStatus.ACCEPTED),
     *(ProposalStatus.DISMISSED, ProposalStatus.DEFERRED, ProposalStatus.PROPOSED),
@@ -40,7 +40,7 @@ class _Copy(NamedTuple):
 
 
 def merge_proposals(sides: Sides) -> set[str]:
-    """Returns the paths that it has dealt with: those of the proposals that both have changed."""
+    """Merge the proposals that both sides have changed, and return the paths dealt with."""
     dealt_with = set()
     for id in sorted(_ids(sides.ours.changed) & _ids(sides.theirs.changed)):
         base, ours, theirs = (_copy(sides, x, id) for x in (sides.base, sides.ours, sides.theirs))
@@ -50,7 +50,7 @@ def merge_proposals(sides: Sides) -> set[str]:
         if not (ours and theirs) or ours == theirs:
             if only := ours or theirs:
                 sides.result[only.path] = only.version
-        elif base is None and not _are_one(ours, theirs):
+        elif base is None and not _are_same_proposal(ours, theirs):
             sides.result[theirs.path] = theirs.version
             _renumber(sides, id, ours)
         else:
@@ -68,7 +68,7 @@ def _copy(sides: Sides, side: Side, id: str) -> _Copy | None:
     return max(copies, key=lambda copy: len(copy.log), default=None)
 
 
-def _are_one(ours: _Copy, theirs: _Copy) -> bool:
+def _are_same_proposal(ours: _Copy, theirs: _Copy) -> bool:
     if not (ours.proposal and theirs.proposal):
         return False
     return replace(ours.proposal, log=()) == replace(theirs.proposal, log=())
@@ -90,21 +90,21 @@ def _merge(sides: Sides, id: str, base: _Copy | None, ours: _Copy, theirs: _Copy
     moved = [each for each in (ours, theirs) if base is None or each.path != base.path]
     winner = min(moved or [ours], key=lambda each: _PRECEDENCE.index(standing_of(each.path)))
     log = ending_with(interleave(ours.log, theirs.log), winner.log[-1:])
-    said = []
+    remarks = []
     if len(moved) == 2 and standing_of(ours.path) is not standing_of(theirs.path):
-        said.append(f"two clones moved it, and {standing_of(winner.path)}/ wins")
-    other = f"(the other: {sides.where_is(sides.theirs, theirs.path)})"
+        remarks.append(f"two clones moved it, and {standing_of(winner.path)}/ wins")
+    other = f"(the other: {sides.show_command(sides.theirs, theirs.path)})"
     old, own, new = (sides.content(x.version).data if x else b"" for x in (base, ours, theirs))
     try:
         data, conflicts = merge_keys(old, own, new, ["log"])
         if conflicts:
-            said.append(f"two clones changed {', '.join(conflicts)} {other}")
-        data = _with_remark(sides, data, tuple(log), "; ".join(said))
+            remarks.append(f"two clones changed {', '.join(conflicts)} {other}")
+        data = _with_remark(sides, data, tuple(log), "; ".join(remarks))
     except Unreadable:
-        winner, data, said = ours, own, [f"two clones' changes do not fit together {other}"]
+        winner, data, remarks = ours, own, [f"two clones' changes do not fit together {other}"]
     sides.put(winner.path, data, winner.version)
-    if said:
-        sides.note(id, "; ".join(said))
+    if remarks:
+        sides.note(id, "; ".join(remarks))
 
 
 def _with_remark(sides: Sides, data: bytes, log: tuple[ProposalEvent, ...], text: str) -> bytes:

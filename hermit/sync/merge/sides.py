@@ -1,4 +1,4 @@
-"""The two histories that a sync joins, and the tree that they come to."""
+"""The three trees of a merge (the base, ours and theirs), and the result built from them."""
 
 import os
 import shlex
@@ -21,14 +21,20 @@ BY_HAND = "merge it yourself with `git pull`, then: hermit board.sync"
 
 @record
 class Side:
+    """The home's files in one commit of a merge: the base, ours or theirs."""
+
     commit: str
     # Every card and proposal, and each path that either side has changed.
     files: dict[str, Version]
-    changed: set[str]  # since the base
+    changed: set[str]  # the paths that differ from the base
 
 
 class Sides:
-    """`result` starts as our tree, and holds only what has been decided otherwise."""
+    """A merge in progress: the base, this clone's side, the remote's side, and the result.
+
+    `result` holds only the paths that have been decided, with None for a removal. Every other path
+    stays as it is in our tree.
+    """
 
     def __init__(self, state: HomeState, base: str | None, theirs: str) -> None:
         self.state, self._index, git = state, state.index, state.home.git
@@ -46,11 +52,11 @@ class Sides:
         self.base = Side(commit=base, files=old, changed=set())
         self.ours, self.theirs = _side(head, old, own), _side(theirs, old, other)
         self.result: dict[str, Version | None] = {}
-        self.notes: list[CommitNote] = []  # of what both had changed
+        self.notes: list[CommitNote] = []  # for the commit message, on what both sides changed
         self._contents: dict[Version, Content] = {}
 
     def load(self, versions: Iterable[Version | None]) -> None:
-        """One git process for all that will be read."""
+        """Read these versions of files into the cache, with a single git process."""
         wanted = set(filter(None, versions)) - self._contents.keys()
         for version, data in self._index.history.blobs(wanted).items() if wanted else ():
             self._contents[version] = Content.of(version, data)
@@ -60,6 +66,7 @@ class Sides:
         return self._contents[version]
 
     def read(self, record: type[R], path: str, version: Version) -> R | None:
+        """Parse a version of a file as a `record`, or return None if it is invalid."""
         if version in self._contents:
             self._index.scanner.fresh[version] = self._contents[version]
         zone = self.state.board.config.zone
@@ -67,24 +74,30 @@ class Sides:
         return None if isinstance(reading, Problem) else reading
 
     def ever_written(self, side: Side) -> dict[str, set[Version]]:
-        """What has stood at each path of the board since the base."""
+        """Return every version that each path of the board has had on a side since the base."""
         commits = self._index.history.commit_ids(side.commit, f"^{self.base.commit}")
         return self._git.written_by(commits, ["board"])
 
     def put(self, path: str, data: bytes, like: Version) -> None:
+        """Make `data` the merged content of a path, with the file mode of the version `like`."""
         content = self.content(like)._replace(data=data)
         self.result[path] = version = content.version(self._git.hash_name)
         self._contents[version] = content
 
-    def where_is(self, side: Side, path: str) -> str:
+    def show_command(self, side: Side, path: str) -> str:
+        """Return the git command that prints one side's version of a file."""
         return f"git show {side.commit[:10]}:{shlex.quote(self._git.prefix + path)}"
 
     def note(self, id: str, text: str) -> None:
+        """Add a remark about a card or a file to the message of the merge commit."""
         self.notes.append(CommitNote(EventType.MERGED, id, WATCHER, text))
 
     @property
     def changes(self) -> dict[str, Version | None]:
-        """To our tree. Removals come first, since a folder may take the place of a file."""
+        """Return how the result differs from our tree.
+
+        Removals come first, since a folder may take the place of a file.
+        """
         changed = (each for each in self.result.items() if each[1] != self.ours.files.get(each[0]))
         return dict(sorted(changed, key=lambda each: (each[1] is not None, each[0])))
 
@@ -106,6 +119,6 @@ def _inside(git: Git, changes: list[Difference]) -> list[Difference]:
 
 
 def _differences(git: Git, old: str, new: str) -> list[Difference]:
-    """In the whole repository."""
+    """Return the differences between two commits in the whole repository, not only the home."""
     options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
     return read_differences(os.fsdecode(git.run("diff-tree", *options, old, new)).split("\0"))

@@ -1,4 +1,4 @@
-"""Merging two versions of a YAML file key by key. Every comment of either is kept."""
+"""Merges two versions of a YAML file key by key, and keeps the comments of both."""
 
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -11,18 +11,23 @@ _Path = tuple[str, ...]
 
 
 class Merged(NamedTuple):
+    """A merged YAML file, and the keys that were in conflict."""
+
     data: bytes
     conflicts: list[str]  # the keys that both changed, which have our value
 
 
-def merge_keys(base: bytes, ours: bytes, theirs: bytes, apart: Collection[str] = ()) -> Merged:
-    """The keys in `apart` are left to the caller. Raises `Unreadable`."""
+def merge_keys(base: bytes, ours: bytes, theirs: bytes, skip: Collection[str] = ()) -> Merged:
+    """Merge two YAML texts that both come from `base`. In a conflict, our value wins.
+
+    The keys in `skip` are left for the caller to merge. Raises `Unreadable` if a text is invalid.
+    """
     old, own, other = load(base), load(ours), load(theirs)
     comments = splice.comments_of(old)
     only_they_commented = splice.comments_of(own) == comments != splice.comments_of(other)
     document = other if ours == base or only_they_commented else own
     start, conflicts = document, []
-    values = (_values(each, apart) for each in (old, own, other))
+    values = (_values(each, skip) for each in (old, own, other))
     for path, is_ours, is_conflict in _decisions((), *values):
         if is_conflict:
             conflicts.append(".".join(path))
@@ -34,15 +39,15 @@ def merge_keys(base: bytes, ours: bytes, theirs: bytes, apart: Collection[str] =
     return Merged(_with_comments(document, missing).encode(), conflicts)
 
 
-def _values(document: Document, apart: Collection[str] = ()) -> dict[str, Any]:
+def _values(document: Document, skip: Collection[str] = ()) -> dict[str, Any]:
     pairs = document.pairs.items()
-    return {name: splice.value_of(value) for name, (_, value) in pairs if name not in apart}
+    return {name: splice.value_of(value) for name, (_, value) in pairs if name not in skip}
 
 
 def _decisions(
     path: _Path, base: Any, ours: Any, theirs: Any
 ) -> Iterator[tuple[_Path, bool, bool]]:
-    """For each key that differs: whether our value wins, and whether both changed it."""
+    """Yield the path of each key that differs, whether ours wins, and whether both changed it."""
     if ours == theirs:
         return
     is_conflict = base not in (ours, theirs)
@@ -65,7 +70,7 @@ def _copied(document: Document, source: Document, path: _Path) -> Document:
 
 
 def _with_comments(document: Document, comments: list[str]) -> Document:
-    """They go at the top, since their own place may be gone."""
+    """Add comments at the top of a document, since their original place may be gone."""
     if not comments:
         return document
     text = document.text.removeprefix("\ufeff")

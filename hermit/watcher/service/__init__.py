@@ -1,1 +1,1 @@
-"""Keeping the watcher running in the background, with cron, systemd or launchd."""
+"""Keeps the watcher running in the background, with cron, systemd or launchd."""

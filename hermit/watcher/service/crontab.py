@@ -1,4 +1,4 @@
-"""A home's line in the user's crontab. Every other line is kept, byte for byte."""
+"""Adds and removes a home's line in the user's crontab, keeping every other line byte for byte."""
 
 import os
 import shlex
@@ -10,8 +10,10 @@ from hermit.store.local.installation import Installation
 
 
 def add(installation: Installation) -> bool:
-    """False if the line was there already."""
-    wanted = os.fsencode(f"* * * * * /bin/sh {_quoted(installation.script)}") + _mark(installation)
+    """Add the line that checks the watcher each minute. Return False if it was there already."""
+    wanted = os.fsencode(f"* * * * * /bin/sh {_quoted(installation.script)}") + _marker(
+        installation
+    )
     lines = _read()
     if [line for line in lines if _is_own(line, installation)] == [wanted]:
         return False
@@ -20,7 +22,7 @@ def add(installation: Installation) -> bool:
 
 
 def remove(installation: Installation) -> bool:
-    """False if there was no such line."""
+    """Remove the home's line from the crontab. Return False if there was none."""
     lines = _read()
     others = [line for line in lines if not _is_own(line, installation)]
     if others != lines:
@@ -28,16 +30,20 @@ def remove(installation: Installation) -> bool:
     return others != lines
 
 
-def _mark(installation: Installation) -> bytes:
+def _marker(installation: Installation) -> bytes:
+    """Return the trailing comment that identifies a home's line in the crontab."""
     return os.fsencode(f" # hermit, with the saved PATH, for {_quoted(installation.root)}")
 
 
 def _is_own(line: bytes, installation: Installation) -> bool:
-    return line.rstrip().endswith(_mark(installation)) and not line.lstrip().startswith(b"#")
+    return line.rstrip().endswith(_marker(installation)) and not line.lstrip().startswith(b"#")
 
 
 def _quoted(path: str) -> str:
-    """cron ends a command at a bare `%`, and some crons halve a pair of backslashes."""
+    """Quote a path for both cron and the shell.
+
+    Cron ends a command at a bare `%`, and some crons turn a pair of backslashes into one.
+    """
     quoted = shlex.quote(path)
     if "%" in path and quoted == path:
         quoted = f"'{path}'"
@@ -71,6 +77,6 @@ def _crontab(argument: str, data: bytes = b"") -> subprocess.CompletedProcess[by
 
 
 def _refusal(verb: str, result: subprocess.CompletedProcess[bytes]) -> Refusal:
-    said = one_line(os.fsdecode(result.stderr), 200) or f"exit {result.returncode}"
-    cause = f"your crontab could not be {verb} ({said}), so nothing was changed"
+    error = one_line(os.fsdecode(result.stderr), 200) or f"exit {result.returncode}"
+    cause = f"your crontab could not be {verb} ({error}), so nothing was changed"
     return Refusal(f"{cause}; mend that, or install with --systemd or --launchd")

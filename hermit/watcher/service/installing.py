@@ -1,4 +1,4 @@
-"""Having cron, systemd or launchd keep the watcher running."""
+"""Installs and uninstalls the cron line or the service that keeps a home's watcher running."""
 
 import os
 import shlex
@@ -20,15 +20,18 @@ from hermit.watcher.service import crontab, saved_environment, units
 
 
 def install(home: Home, scheduler: str) -> tuple[Installation, bool]:
-    """It replaces any earlier installation. The flag says whether anything changed."""
+    """Have `scheduler` (cron, systemd or launchd) keep the watcher running.
+
+    This replaces any earlier installation. Return the new one, and whether anything changed.
+    """
     require_operator()
     wanted = _installation(home, scheduler)
     _require_printable(wanted)
     script, text = Path(wanted.script), _script(home, scheduler)
-    with _turn(home):
-        earlier = _earlier(home)
+    with _install_lock(home):
+        earlier = _previous_installation(home)
         added = _add(wanted)
-        if earlier and _entry(earlier) != _entry(wanted):
+        if earlier and _identity(earlier) != _identity(wanted):
             try:
                 _remove(earlier)
             except (Refusal, OSError):
@@ -43,10 +46,13 @@ def install(home: Home, scheduler: str) -> tuple[Installation, bool]:
 
 
 def uninstall(home: Home) -> bool:
-    """A watcher that runs is left running. False if nothing was installed."""
+    """Remove the home's cron line or service, and return False if nothing was installed.
+
+    A watcher that is running is left running.
+    """
     require_operator()
-    with _turn(home):
-        if earlier := _earlier(home):
+    with _install_lock(home):
+        if earlier := _previous_installation(home):
             _remove(earlier)
             Path(earlier.script).unlink(missing_ok=True)
             removed = True
@@ -71,13 +77,13 @@ def follow_move(home: Home) -> bool:
     if script.parent != home.outside or not script.is_file():  # a copy has its original's record
         return False
     _require_printable(moved)
-    with _turn(home):
+    with _install_lock(home):
         _add(moved)
         # A home that was made in the old place since may have the old line now.
-        if _entry(earlier) != _entry(moved) and not home_in(Path(earlier.root)):
+        if _identity(earlier) != _identity(moved) and not home_in(Path(earlier.root)):
             _remove(earlier)
         saved = script.read_bytes().rpartition(b"\nexec ")[0]
-        replace_synced(script, saved + os.fsencode(f"\n{_last_line(home, moved.scheduler)}\n"))
+        replace_synced(script, saved + os.fsencode(f"\n{_exec_line(home, moved.scheduler)}\n"))
         save_installation(home.private, moved)
     return True
 
@@ -97,16 +103,20 @@ def _installation(home: Home, scheduler: str) -> Installation:
     )
 
 
-def _earlier(home: Home) -> Installation | None:
-    """A home that was moved answers for its old entry. A copy leaves the original's alone."""
+def _previous_installation(home: Home) -> Installation | None:
+    """Return the installation that this home may replace or remove, if there is one.
+
+    A home that was moved still owns the entry for its old path. A copy of a home does not own the
+    original's.
+    """
     earlier = recorded(home.private)
     if earlier and home_in(Path(earlier.root)) is None:
         return earlier
     return installed(home.private, home.root)
 
 
-def _entry(installation: Installation) -> str:
-    """What tells one line or unit from another."""
+def _identity(installation: Installation) -> str:
+    """Return the path that distinguishes one cron line or service from another."""
     return installation.unit or installation.root
 
 
@@ -119,18 +129,21 @@ def _remove(installation: Installation) -> bool:
 
 
 def _script(home: Home, scheduler: str) -> bytes:
-    """The environment is kept here, since cron's limit for a line is shorter than many a PATH."""
+    """Return the shell script that the scheduler runs, which sets the saved environment.
+
+    The environment is kept in a script because many a PATH is longer than cron allows a line to be.
+    """
     saved = sorted(saved_environment.to_save(home).items())
     lines = [
         "# Written by `hermit watcher.install`. Run that again to save another environment.",
         f"umask {saved_environment.umask():03o}",
         *(f"export {name}={shlex.quote(value)}" for name, value in saved),
-        _last_line(home, scheduler),
+        _exec_line(home, scheduler),
     ]
     return os.fsencode("\n".join(lines) + "\n")
 
 
-def _last_line(home: Home, scheduler: str) -> str:
+def _exec_line(home: Home, scheduler: str) -> str:
     if scheduler == "cron":
         command = [*python_command("hermit.watcher.check", stdlib_only=True), str(home.private)]
     else:
@@ -139,8 +152,8 @@ def _last_line(home: Home, scheduler: str) -> str:
 
 
 @contextmanager
-def _turn(home: Home) -> Iterator[None]:
-    """All of a user's homes share one crontab."""
+def _install_lock(home: Home) -> Iterator[None]:
+    """Hold a lock that covers all of the user's homes, since they share one crontab."""
     busy = Refusal("another watcher.install or watcher.uninstall is running; end that one")
     with locked(
         home.outside.parent / "install.lock", 60.0, busy=busy, waiting_for="another installation"

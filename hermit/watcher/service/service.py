@@ -1,4 +1,4 @@
-"""Starting and stopping the watcher in the background, and seeing to it that one runs."""
+"""Starts and stops the background watcher, and replaces one that has died or hangs."""
 
 import subprocess
 import threading
@@ -18,17 +18,20 @@ from hermit.watcher.log import Log
 from hermit.watcher.service import lock_holder
 
 _START_PATIENCE = 60.0
-_TURN_PATIENCE = 180.0
+_LOCK_PATIENCE = 180.0
 
 
 class EnsureResult(Enum):
-    RUNNING = auto()
+    """What a check that the watcher is running found, or did."""
+
+    RUNNING = auto()  # one was running already
     STARTED = auto()
-    REPLACED = auto()
-    STOPPED = auto()
+    REPLACED = auto()  # one that hung was ended, and another started
+    STOPPED = auto()  # the operator stopped it, so none was started
 
 
 def start(home: Home) -> EnsureResult:
+    """Start the watcher in the background unless one is running, even if it was stopped before."""
     require_operator()
     presence = Presence(home.private)
     if (state := presence.running()) and state.until_idle:
@@ -39,10 +42,13 @@ def start(home: Home) -> EnsureResult:
 
 
 def stop(home: Home) -> bool:
-    """It stays stopped until `start` or an installation. False if none was running."""
+    """Stop the watcher, and return False if none was running.
+
+    It stays stopped until `hermit watcher.start` or `hermit watcher.install`.
+    """
     require_operator()
     presence = Presence(home.private)
-    with _turn(home):
+    with _service_lock(home):
         watcher = lock_holder.find(presence)
         presence.remember_stop()
         if watcher:
@@ -51,17 +57,18 @@ def stop(home: Home) -> bool:
 
 
 def ensure(home: Home) -> EnsureResult:
+    """Start a watcher if none is running, or replace a hung one, unless the operator stopped it."""
     require_operator()
     presence = Presence(home.private)
     hung = None
     if not presence.is_stopped() and presence.running() and presence.is_silent():
         watcher = lock_holder.find(presence)
         hung = watcher if watcher and lock_holder.is_hung(home, watcher) else None
-    with _turn(home):
+    with _service_lock(home):
         if presence.is_stopped():
             return EnsureResult.STOPPED
         if hung and hung == lock_holder.find(presence):
-            Log(home).say(f"the watcher (pid {hung.pid}) hangs, and is replaced")
+            Log(home).write(f"the watcher (pid {hung.pid}) hangs, and is replaced")
             lock_holder.end(hung)
         if presence.running():
             return EnsureResult.RUNNING
@@ -70,12 +77,15 @@ def ensure(home: Home) -> EnsureResult:
 
 
 @contextmanager
-def _turn(home: Home) -> Iterator[None]:
-    """Or a check that began before a stop could start the watcher after it."""
+def _service_lock(home: Home) -> Iterator[None]:
+    """Hold the lock for starting and stopping the watcher.
+
+    Without it, a check that began before a stop could start the watcher after the stop.
+    """
     busy = Refusal("another command is still starting or stopping the watcher; end that one")
     with locked(
         home.private / "service.lock",
-        _TURN_PATIENCE,
+        _LOCK_PATIENCE,
         busy=busy,
         waiting_for="another start or stop",
     ):
@@ -83,10 +93,11 @@ def _turn(home: Home) -> Iterator[None]:
 
 
 def _launch(home: Home) -> None:
+    """Start a detached watcher process, and wait until it is ready or has failed."""
     presence, log = Presence(home.private), Log(home)
     log.trim()
     with open(log.open(), "ab") as output:
-        logged = output.tell()
+        log_size = output.tell()
         process = subprocess.Popen(
             [*python_command("hermit.watcher.detached"), home.root],
             stdin=subprocess.DEVNULL,
@@ -95,13 +106,13 @@ def _launch(home: Home) -> None:
             cwd="/",
             start_new_session=True,
         )
-    threading.Thread(target=process.wait, daemon=True).start()  # a caller that stays reaps it
+    threading.Thread(target=process.wait, daemon=True).start()  # reaps it if this process lives on
 
     def is_ready() -> bool:
         state = presence.running()
         return state is not None and state.pid == process.pid and state.started_at is not None
 
-    if not lock_holder.comes_true(
+    if not lock_holder.wait_until(
         lambda: process.returncode is not None or is_ready(), _START_PATIENCE
     ):
         if presence.running():
@@ -111,5 +122,5 @@ def _launch(home: Home) -> None:
     status = process.returncode
     if status is not None and not presence.running():
         how = death_by(-status, memory_ran_out=False) if status < 0 else f"exit {status}"
-        said = one_line(log.last_words(logged), 300) or how
-        raise Refusal(f"the watcher did not start: {said} (see {log.path})")
+        error = one_line(log.last_line_after(log_size), 300) or how
+        raise Refusal(f"the watcher did not start: {error} (see {log.path})")

@@ -1,4 +1,4 @@
-"""How a home's watcher stands: whether it runs, and what would start it again."""
+"""Reports whether a home's watcher is running, and which scheduler would start it again."""
 
 from datetime import UTC, datetime
 
@@ -12,20 +12,23 @@ from hermit.watcher.log import Log
 
 @record
 class WatcherStatus:
+    """What `hermit watcher.status` shows about a home's watcher and its installation."""
+
     home: str
     running: bool
     pid: int | None
     started_at: str | None
-    silent: bool
-    trouble: str | None
+    silent: bool  # it is running, but has given no sign of life for a while
+    trouble: str | None  # why its steps are failing
     stopped: bool  # by watcher.stop, so that nothing starts it again
     installed: str | None  # cron, systemd or launchd
-    checked_at: str | None  # when that last looked
+    checked_at: str | None  # when that scheduler last checked the watcher
     checks_overdue: bool
-    log: str
+    log: str  # the path of the log file
 
 
 def standing_of(home: Home) -> WatcherStatus:
+    """Return the current status of a home's watcher."""
     presence = Presence(home.private)
     running = presence.running()
     state = running or WatcherState()
@@ -40,39 +43,40 @@ def standing_of(home: Home) -> WatcherStatus:
         trouble=state.trouble,
         stopped=presence.is_stopped(),
         installed=installation.scheduler if installation else None,
-        checked_at=_spell(checked) if checked else None,
+        checked_at=_format_time(checked) if checked else None,
         checks_overdue=checked is not None and is_overdue(home.private),
         log=str(Log(home).path),
     )
 
 
-def _spell(moment: float) -> str:
+def _format_time(moment: float) -> str:
     return spell_time(to_millisecond(datetime.fromtimestamp(moment, UTC)))
 
 
-def describe(standing: WatcherStatus) -> list[str]:
-    lines = [f"Home:      {standing.home}", f"Watcher:   {_watcher(standing)}"]
-    if standing.trouble:
-        lines.append(f"Trouble:   {standing.trouble}")
-    return [*lines, f"Installed: {_installation(standing)}", f"Log:       {standing.log}"]
+def describe(status: WatcherStatus) -> list[str]:
+    """Return a watcher's status as lines for the terminal."""
+    lines = [f"Home:      {status.home}", f"Watcher:   {_watcher(status)}"]
+    if status.trouble:
+        lines.append(f"Trouble:   {status.trouble}")
+    return [*lines, f"Installed: {_installation(status)}", f"Log:       {status.log}"]
 
 
-def _watcher(standing: WatcherStatus) -> str:
-    if not standing.running:
-        state = "stopped by you" if standing.stopped else "not running"
+def _watcher(status: WatcherStatus) -> str:
+    if not status.running:
+        state = "stopped by you" if status.stopped else "not running"
         return f"{state}; `hermit watcher.start` starts it"
-    running = f"running (pid {standing.pid or 'unknown'})"
-    if standing.silent:
+    running = f"running (pid {status.pid or 'unknown'})"
+    if status.silent:
         return f"{running}, but silent; `hermit watcher.start` replaces it if it hangs"
-    return f"{running} since {standing.started_at}" if standing.started_at else running
+    return f"{running} since {status.started_at}" if status.started_at else running
 
 
-def _installation(standing: WatcherStatus) -> str:
-    scheduler = standing.installed
+def _installation(status: WatcherStatus) -> str:
+    scheduler = status.installed
     if scheduler is None:
         return "no; `hermit watcher.install` keeps it running, also after a restart"
-    if standing.checked_at and not standing.checks_overdue:
-        return f"in {scheduler}, which last checked at {standing.checked_at}"
-    when = f"since {standing.checked_at}" if standing.checked_at else "yet"
+    if status.checked_at and not status.checks_overdue:
+        return f"in {scheduler}, which last checked at {status.checked_at}"
+    when = f"since {status.checked_at}" if status.checked_at else "yet"
     fix = "start cron" if scheduler == "cron" else "enable the unit"
     return f"in {scheduler}, which has not checked {when}; if that lasts a minute, {fix}"

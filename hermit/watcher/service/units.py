@@ -1,4 +1,7 @@
-"""A home's systemd unit or launchd agent. Ending either one leaves the workers running."""
+"""Writes and removes a home's systemd unit or launchd agent.
+
+Stopping either one leaves the workers running.
+"""
 
 import os
 import plistlib
@@ -27,6 +30,7 @@ WantedBy=default.target
 
 
 def path_for(scheduler: str, root: Path) -> Path:
+    """Return where the systemd or launchd file for the home at `root` belongs."""
     name = f"hermit-{sha256(os.fsencode(root)).hexdigest()[:10]}"
     if scheduler == "launchd":
         return Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
@@ -35,9 +39,13 @@ def path_for(scheduler: str, root: Path) -> Path:
 
 
 def add(installation: Installation) -> bool:
-    """False if the file was there already."""
+    """Write the systemd or launchd file. Return False if it was up to date already."""
     unit = _file(installation)
-    data = _agent(installation) if installation.scheduler == "launchd" else _service(installation)
+    data = (
+        _launchd_plist(installation)
+        if installation.scheduler == "launchd"
+        else _systemd_unit(installation)
+    )
     if unit.exists() and unit.read_bytes() == data:
         return False
     unit.parent.mkdir(parents=True, exist_ok=True)
@@ -46,7 +54,7 @@ def add(installation: Installation) -> bool:
 
 
 def remove(installation: Installation) -> bool:
-    """False if there was no such file."""
+    """Remove the systemd or launchd file. Return False if there was none."""
     unit = _file(installation)
     existed = unit.exists()
     (unit.parent / "default.target.wants" / unit.name).unlink(missing_ok=True)
@@ -55,6 +63,7 @@ def remove(installation: Installation) -> bool:
 
 
 def commands_to_enable(installation: Installation) -> list[str]:
+    """Return the shell commands that the user must run to activate the service."""
     unit = _file(installation)
     if installation.scheduler == "launchd":
         return [f"launchctl bootstrap gui/{os.getuid()} {shlex.quote(str(unit))}"]
@@ -70,14 +79,14 @@ def _file(installation: Installation) -> Path:
     return Path(installation.unit)
 
 
-def _service(installation: Installation) -> bytes:
+def _systemd_unit(installation: Installation) -> bytes:
     script = installation.script
     for special, escaped in (("\\", "\\\\"), ('"', '\\"'), ("%", "%%"), ("$", "$$")):
         script = script.replace(special, escaped)
     return _SERVICE.format(root=installation.root.replace("%", "%%"), script=script).encode()
 
 
-def _agent(installation: Installation) -> bytes:
+def _launchd_plist(installation: Installation) -> bytes:
     agent = {
         "Label": _file(installation).stem,
         "ProgramArguments": ["/bin/sh", installation.script],

@@ -1,4 +1,8 @@
-"""A twin is a save at a path that its card has left. It is an edit, never a second run."""
+"""Merges duplicates, which are saves at a path that a card has left, into the real card.
+
+A duplicate counts as an edit, and never makes the card run a second time. If the real card is
+finished or gone, the duplicate becomes a new card in triage/.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,36 +19,42 @@ from hermit.store.transaction.draft import Draft, Unwritable
 from hermit.store.transaction.replaced_files import LateSave
 from hermit.store.yaml.card_text import Differences, differences, is_fragment, read_card, with_keys
 
-_KEPT = "twin"
+_DUPLICATE_EVENT = "twin"
 
 
-def take_twins(draft: Draft, change: CardChange, *, id_is_reused: bool) -> None:
-    """Each gets two commits: its own bytes, and then what they come to."""
+def take_duplicates(draft: Draft, change: CardChange, *, id_is_reused: bool) -> None:
+    """Merge each duplicate of a card into the real card.
+
+    Each gets two commits: one that keeps its exact bytes in the history, and one with the merged
+    result.
+    """
     on_disk = change.twins
     if id_is_reused and change.file:
         del draft.board.cards[change.id]
         on_disk = [change.file, *on_disk]
-    for caught in change.late_saves:
-        _take_caught(draft, change, caught)
+    for late_save in change.late_saves:
+        _take_late_save(draft, change, late_save)
         draft.seal()
     for file in on_disk:
         content = _commit_bytes(draft, change.id, file)
         if change.id not in draft.board.broken_cards:
             draft.write(file.path, None)
-            _absorb(draft, change.id, file, content, _changed_keys(draft, file, content))
+            _apply_duplicate(draft, change.id, file, content, _changed_keys(draft, file, content))
             draft.seal()
 
 
 def _commit_bytes(draft: Draft, card_id: str, file: File) -> Content:
+    """Commit a duplicate as it was saved, apart from secrets, and return that content."""
     content = draft.redacted(file.path, draft.state.index.content(file))
     draft.commit_only(file.path, content)
-    draft.note(_KEPT, card_id, OPERATOR, f"saved again at {file.path}")
+    draft.note(_DUPLICATE_EVENT, card_id, OPERATOR, f"saved again at {file.path}")
     draft.seal()
     return content
 
 
-def _take_caught(draft: Draft, change: CardChange, caught: LateSave) -> None:
-    file = caught.file
+def _take_late_save(draft: Draft, change: CardChange, late_save: LateSave) -> None:
+    """Merge a save that arrived while Hermit was replacing or moving the card's file."""
+    file = late_save.file
     content = _commit_bytes(draft, change.id, file)
     draft.consume(file)
     draft.keep(file.path)
@@ -52,18 +62,18 @@ def _take_caught(draft: Draft, change: CardChange, caught: LateSave) -> None:
     usable = _read(draft, content.data) or is_fragment(content.data)
     stuck = change.id in draft.board.broken_cards or file.version in draft.state.index.unwritable()
     if not usable or stuck or change.id not in draft.board.cards:
-        # Where it would have landed a moment later, and where its problem can be seen.
-        if not saved_since and file.path not in (twin.path for twin in change.twins):
+        # Put the save back at its path, as if it had come a moment later, so its problem shows.
+        if not saved_since and file.path not in (duplicate.path for duplicate in change.twins):
             draft.write(file.path, content)
             draft.board.cards.pop(change.id, None)
         draft.note(EventType.EDITED, change.id, OPERATOR)
         return
-    base = caught.base.read_bytes() if caught.base.exists() else None
+    base = late_save.base.read_bytes() if late_save.base.exists() else None
     keys = _changed_keys(draft, file, content, base)
     if saved_since and change.file:
         later = _changed_keys(draft, change.file, draft.state.index.content(change.file), base)
         keys = {name: save for name, save in keys.items() if name not in later}
-    _absorb(draft, change.id, file, content, keys)
+    _apply_duplicate(draft, change.id, file, content, keys)
 
 
 def _read(draft: Draft, data: bytes) -> Card | None:
@@ -76,7 +86,7 @@ def _read(draft: Draft, data: bytes) -> Card | None:
 def _changed_keys(
     draft: Draft, file: File, content: Content, base: bytes | None = None
 ) -> Differences:
-    """What the save changed, against the last readable version that was seen at its path."""
+    """Return the keys that a save changed, compared with the last readable version at its path."""
     state = draft.state
     head = state.snapshot.head.commit
     if base and _read(draft, base):
@@ -90,27 +100,33 @@ def _changed_keys(
 
 
 def _version_copied(draft: Draft, file: File, content: Content) -> bytes | None:
-    """For a twin at a path that is new to its card, as after a merge: the first with its log."""
+    """Return the oldest version of the card that has the same log as this duplicate.
+
+    That is the base for a duplicate at a path where its card has never been, as after a merge.
+    """
     state, zone = draft.state, draft.board.config.zone
-    head, twin = state.snapshot.head.commit, _read(draft, content.data)
-    if not (head and twin and twin.log):
+    head, duplicate = state.snapshot.head.commit, _read(draft, content.data)
+    if not (head and duplicate and duplicate.log):
         return None
     for version in reversed(state.index.history.card_versions(head, place_of(file.path).name)):
         earlier = state.index.read_past(Card, version, zone)
-        if earlier and earlier.log == twin.log:
+        if earlier and earlier.log == duplicate.log:
             return draft.home.git.blob(version)
     return None
 
 
-def _absorb(draft: Draft, card_id: str, file: File, content: Content, keys: Differences) -> None:
+def _apply_duplicate(
+    draft: Draft, card_id: str, file: File, content: Content, keys: Differences
+) -> None:
+    """Apply a duplicate's changes to its card, or make a new card if that is finished or gone."""
     real = draft.board.cards.get(card_id) or _renamed_from(draft, card_id)
-    over = real is None or real.status in FINISHED
-    target = (_earlier_spin_off(draft, file) if over else None) or real
-    twin = _read(draft, content.data)
+    is_finished = real is None or real.status in FINISHED
+    target = (_card_created_from(draft, file) if is_finished else None) or real
+    duplicate = _read(draft, content.data)
     if target is None:
-        _spin_off(draft, file, content, f"{card_id} had been deleted or renamed")
+        _create_from_duplicate(draft, file, content, f"{card_id} had been deleted or renamed")
         return
-    if twin and is_stale_reply(twin, target.card.log):
+    if duplicate and is_stale_reply(duplicate, target.card.log):
         keys = {name: save for name, save in keys.items() if name != "reply"}
     old = draft.content(target.path)
     assert old
@@ -123,7 +139,9 @@ def _absorb(draft: Draft, card_id: str, file: File, content: Content, keys: Diff
         draft.note(EventType.EDITED, card_id, OPERATOR, "which changed nothing")
     elif target.status in FINISHED:
         reason = f"{card_id} was already finished"
-        _spin_off(draft, file, content if twin else merged, reason, with_reply="reply" in keys)
+        _create_from_duplicate(
+            draft, file, content if duplicate else merged, reason, with_reply="reply" in keys
+        )
     else:
         _merge(draft, target, card, merged)
 
@@ -136,31 +154,38 @@ def _merge(draft: Draft, target: Entry, card: Card, merged: Content) -> None:
     events = reply_events(draft, entry, card.reply) if card.reply else []
     entry = draft.log(entry, *events, source=merged, reply=None)
     if edited:
-        worker_news.tell_of_edit(draft, entry)
+        worker_news.report_edit(draft, entry)
     if card.reply:
-        worker_news.tell_of_comment(draft, entry, OPERATOR, card.reply)
+        worker_news.report_comment(draft, entry, OPERATOR, card.reply)
 
 
-def _free_cards(draft: Draft) -> Iterator[Entry]:
+def _cards_not_being_edited(draft: Draft) -> Iterator[Entry]:
     board = draft.board
     return (entry for entry in board.cards.values() if not board.is_being_edited(entry.id))
 
 
 def _renamed_from(draft: Draft, old_id: str) -> Entry | None:
-    named = (each for each in _free_cards(draft) if any(e.id == old_id for e in each.card.log))
+    named = (
+        each
+        for each in _cards_not_being_edited(draft)
+        if any(e.id == old_id for e in each.card.log)
+    )
     return next(named, None)
 
 
-def _earlier_spin_off(draft: Draft, file: File) -> Entry | None:
-    """An editor that is still open saves again and again. That makes one card, not many."""
-    for entry in _free_cards(draft):
+def _card_created_from(draft: Draft, file: File) -> Entry | None:
+    """Return the card in triage/ that an earlier duplicate at this path became, if any.
+
+    An editor that is still open saves again and again. That should make one card, not many.
+    """
+    for entry in _cards_not_being_edited(draft):
         created = entry.tally.created
         if entry.status is Status.TRIAGE and created and created.source == file.path:
             return entry
     return None
 
 
-def _spin_off(
+def _create_from_duplicate(
     draft: Draft, file: File, content: Content, reason: str, *, with_reply: bool = True
 ) -> None:
     card = _read(draft, content.data)
