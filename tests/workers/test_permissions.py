@@ -4,13 +4,19 @@ import inspect
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pytest
+
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import Status
 from hermit.model.rules.permissions import inheriting, needs_approval
 from hermit.model.settings.profile import Profile, WorkerKind
+from hermit.store.home import Home
+from hermit.store.scan.index import Index
+from hermit.store.transaction.transaction import look
 from hermit.supervisor.client import ask
 from hermit.tasks import namespace
+from hermit.workers.sandbox.card_access import profile_for_card
 from tests.support.held_session import Held, waiting_profile
 
 
@@ -58,7 +64,20 @@ def test_what_a_card_inherits_from_its_creators_needs_no_approval(home, user):
     assert (card["verify"], card["setup"]) == ("true", "make")
 
 
-def test_a_card_inherits_the_workshop_and_the_check_only_where_it_works_alike():
+@pytest.mark.parametrize(("has_files", "network"), [(True, "listed"), (False, "public")])
+def test_a_worker_cannot_reach_more_hosts_through_a_scratch_card(home, user, has_files, network):
+    waiting_profile(home)
+    home.profile("claude", kind="claude")
+    worker = Held.start(home, workspace=str(user) if has_files else "scratch")
+    made = worker.run("worker.create", "More", "--workspace", "scratch", "--assignee", "claude")
+
+    with Index(Home.at(home.root)) as index:
+        state = look(index)
+        profile = profile_for_card(state, state.entry(made), state.board.profiles["claude"])
+    assert profile.network == network
+
+
+def test_a_card_inherits_the_workspace_settings_and_the_check_only_where_it_works_alike():
     coder = Profile(kind=WorkerKind.CLAUDE, workspace="worktree", verify="pytest", setup="make")
     other, script = Profile(kind=WorkerKind.CLAUDE), Profile(kind=WorkerKind.COMMAND)
     board = Board(profiles={"coder": coder, "other": other, "script": script})

@@ -62,6 +62,7 @@ def _at_least_as_restricted(board: Board, creator: Profile) -> set[str]:
         if _is_guarded_no_less(each, creator, config)
         and _confinement(each, config) >= _confinement(creator, config)
         and _reaches_no_more(each, creator, config)
+        and _opens_no_more_paths(each, creator, config)
         and each.cluster_address == creator.cluster_address
     }
 
@@ -81,11 +82,38 @@ def _reaches_no_more(other: Profile, creator: Profile, config: SafetySettings) -
     """Return whether a profile's `network` and `hosts` open nothing that the creator's do not."""
     if creator.sandbox_under(config) is SandboxMode.OFF:
         return True
-    modes = [None, *NetworkMode]
+    modes = [None, *NetworkMode]  # the default is never wider: see `stems_from_listed_card`
     own, theirs = (modes.index(each.network or config.network) for each in (creator, other))
     is_no_wider = theirs <= own or modes[theirs] is NetworkMode.LISTED
     has_all = modes[own] is NetworkMode.OPEN or set(other.hosts) <= {*creator.hosts, *config.hosts}
     return is_no_wider and has_all
+
+
+def _opens_no_more_paths(other: Profile, creator: Profile, config: SafetySettings) -> bool:
+    """Return whether a profile's `writable` and `readable` add no path to the creator's."""
+    return creator.sandbox_under(config) is SandboxMode.OFF or (
+        set(other.writable) <= set(creator.writable)
+        and set(other.readable) <= {*creator.readable, *creator.writable}
+    )
+
+
+def stems_from_listed_card(board: Board, entry: Entry) -> bool:
+    """Return whether a worker that was limited to `network: listed` led to this card.
+
+    Such a worker could copy the user's files into a new card, so that card's default is `listed`
+    too. A card that is no longer on the board counts as limited.
+    """
+
+    def is_listed(origin: Entry | None) -> bool:
+        if origin is None:
+            return True
+        has_files = not origin.is_chat and board.workspace(origin.card) != SCRATCH
+        names = (board.assignee(origin.card), board.reviewer(origin.card))
+        profiles = [board.profiles[name] for name in names if name in board.profiles]
+        modes = {each.network_under(board.config, has_files=has_files) for each in profiles}
+        return NetworkMode.LISTED in modes if modes else has_files
+
+    return any(is_listed(board.cards.get(id)) for id in lineage(entry))
 
 
 def _confinement(profile: Profile, config: SafetySettings) -> int:

@@ -10,6 +10,7 @@ from hermit.model.board import Board
 from hermit.model.cards.card import SCRATCH, WORKTREE, Entry
 from hermit.model.cards.events import EventType
 from hermit.model.rules.access import Access, allowing
+from hermit.model.rules.permissions import stems_from_listed_card
 from hermit.model.settings.profile import Profile
 from hermit.model.settings.sandbox import SandboxMode
 from hermit.store.local import grants
@@ -22,6 +23,8 @@ def profile_for_card(state: HomeState, entry: Entry, profile: Profile) -> Profil
     board = state.board
     if profile.sandbox_under(board.config) is SandboxMode.OFF:
         return profile
+    if stems_from_listed_card(board, entry):
+        profile = replace(profile, network=profile.network_under(board.config, has_files=True))
     profile = profile_in(board, profile, SCRATCH if entry.is_chat else board.workspace(entry.card))
     for event in entry.card.log:
         is_question = event.event is EventType.BLOCKED and event.session

@@ -83,12 +83,14 @@ def test_a_bad_rule_is_a_problem_with_its_line(home, rule, message):
     assert problem["line"] == 4 and message in problem["message"]
 
 
-def test_a_worker_may_assign_only_to_agents_that_are_held_no_less(home):
+def test_a_worker_may_assign_only_to_agents_that_are_at_least_as_restricted(home):
     profiles = {
         "strict": {"guard": "strict"},
         "loose": {"guard": "minimal"},
         "open": {"sandbox": "off"},
         "ruled": {"guard_rules": [{"deny": "make deploy"}]},
+        "reader": {"readable": ["~/notes"]},
+        "writer": {"writable": ["~/notes"]},
         "excused": {"guard_rules": [{"allow": "sudo"}]},
     }
     for name, fields in profiles.items():
@@ -102,4 +104,6 @@ def test_a_worker_may_assign_only_to_agents_that_are_held_no_less(home):
     assert may_assign("claude") == {"strict", "ruled"}
     assert may_assign("strict") == may_assign("ruled") == set()
     assert may_assign("loose") == {"claude", "strict", "ruled"}
+    assert may_assign("reader") == {"claude", "strict", "ruled"}
+    assert may_assign("writer") == {"claude", "strict", "ruled", "reader"}
     assert may_assign("script") == {"claude", *profiles}
