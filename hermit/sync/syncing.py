@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hermit.model.errors import Refusal
-from hermit.model.settings.config import SyncSettings
+from hermit.model.settings.config import HomeRecord, SyncSettings
 from hermit.model.text import one_line
 from hermit.store.git import git_busy, packing
 from hermit.store.git.commits import CommitNote
@@ -18,7 +18,7 @@ from hermit.store.local.sync_state import SyncState
 from hermit.store.transaction.transaction import clock
 from hermit.sync.errors import SyncError, SyncErrorCause
 from hermit.sync.remote import Remote
-from hermit.sync.replacement import note_replacement
+from hermit.system.git_calls import GitFailed
 from hermit.system.locks import locked
 
 _TRIES = 8
@@ -75,7 +75,35 @@ def check_dispatcher(home: Home, settings: SyncSettings) -> None:
     """Fetch, only to learn whether another clone has forced a takeover."""
     with _lock(home, settings):
         if branch := home.git.head().branch:
-            note_replacement(home, Remote.of(home, branch, settings).fetch())
+            _note_forced_takeover(home, Remote.of(home, branch, settings).fetch())
+
+
+def _note_forced_takeover(home: Home, tip: str | None) -> None:
+    """Record whether the remote's commit names another clone as the new dispatcher.
+
+    This needs only a fetch, so it works even when the merge fails or is not wanted.
+    """
+    state, host = sync_state.stored(home), tip and _new_dispatchers_host(home, tip)
+    if host != state.replaced_by:
+        sync_state.save(home, replace(state, replaced_by=host))
+
+
+def _new_dispatchers_host(home: Home, tip: str) -> str | None:
+    git, shared = home.git, None
+    with suppress(GitFailed):
+        shared = git.run("merge-base", "HEAD", tip).decode().strip()
+    if shared in (None, tip):  # with no history in common, it is another home
+        return None
+    versions = [git.tree(commit, [HOME_RECORD]).get(HOME_RECORD) for commit in (shared, tip)]
+    if versions[0] == versions[1]:
+        return None
+    from hermit.store.scan.index import Index  # slow to import, and seldom needed
+
+    with Index(home) as index:
+        before, theirs = (index.read_past(HomeRecord, v, None) if v else None for v in versions)
+    if theirs is None or theirs.dispatcher in (None, home.clone_id, before and before.dispatcher):
+        return None
+    return theirs.host or "another machine"
 
 
 def _lock(home: Home, settings: SyncSettings) -> AbstractContextManager[int]:
@@ -124,7 +152,7 @@ class SyncAttempt:
                 self.merge(tip)
                 self._remember(synced_at=clock(), tip=tip, replaced_by=None)
         except Refusal:
-            note_replacement(self._home, tip)
+            _note_forced_takeover(self._home, tip)
             raise
         return self.head()[0]
 

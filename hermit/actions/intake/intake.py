@@ -11,7 +11,7 @@ from hermit.actions.cards import holds, worker_news
 from hermit.actions.cards.approvals import UNSEEN_POWERS, approves_unseen_powers, with_revision
 from hermit.actions.cards.holds import hold_event
 from hermit.actions.cards.replies import is_stale_reply, reply_events
-from hermit.actions.intake import duplicates, pulled_comments
+from hermit.actions.intake import duplicates
 from hermit.actions.intake.stale_fields import fields_to_restore
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
@@ -119,7 +119,7 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
         before_duplicates = dict(draft.board.cards) if change.pulled and change.twins else {}
         duplicates.take_duplicates(draft, change, id_is_reused=change.id in reused)
         holds.hold_if_pull_needs_approval(draft, change, before_duplicates)
-        pulled_comments.copy_to_log(draft, change)
+        _keep_pulled_comments(draft, change)
 
 
 def _reused_ids(draft: Draft, changes: list[CardChange]) -> set[str]:
@@ -246,6 +246,27 @@ def _is_pulled_out_of_triage(change: CardChange, entry: Entry) -> bool:
     Such a move is not an approval. `hold_if_pull_needs_approval` sends the card back.
     """
     return bool(change.pulled) and entry.tally.awaits_approval and entry.status in QUEUED
+
+
+def _keep_pulled_comments(draft: Draft, change: CardChange) -> None:
+    """Add to a card's log the comments that only its pulled version has.
+
+    This clone's log replaces the pulled one, so they would otherwise be lost.
+    """
+    state = draft.state
+    entry = draft.board.cards.get(change.id)
+    if not (change.from_git and change.before and entry) or change.id in draft.board.broken_cards:
+        return
+    for file in filter(None, (change.file, *change.twins)):
+        if state.snapshot.committed.get(file.path) != file.version:
+            continue
+        pulled = state.index.read_past(Card, file.version, draft.board.config.zone)
+        for comment in pulled.comments if pulled else ():
+            if not any((c.at, c.text) == (comment.at, comment.text) for c in entry.card.comments):
+                # Not as a reply: it answered the card as that clone had it.
+                entry = draft.log(entry, replace(comment, reply=False))
+                worker_news.report_comment(draft, entry, comment.by, comment.text or "")
+    draft.seal()
 
 
 def _relink_children(draft: Draft, old_id: str, new_id: str) -> None:

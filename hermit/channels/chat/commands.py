@@ -16,18 +16,16 @@ from hermit.budget import caps
 from hermit.channels.chat import phone_views
 from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
-from hermit.channels.chat.memory_commands import (
-    FACT_TO_FORGET,
-    FACT_TO_REMEMBER,
-    forget,
-    recall,
-    remember,
-)
+from hermit.knowledge import memory
+from hermit.knowledge.recall import search
+from hermit.knowledge.recall.settings import recall_settings
+from hermit.knowledge.recall.view import hits_for_a_phone
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.powers import power_lines
 from hermit.model.errors import Refusal
 from hermit.model.fields.past_times import read_moment
 from hermit.model.fields.time_format import local_time
+from hermit.model.knowledge.recall import RecallQuery
 from hermit.model.notice import Topic
 from hermit.model.rules.pause import Pause
 from hermit.model.schedules.routine import Report
@@ -52,6 +50,10 @@ _PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
 _ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
 _REASON = rf"(?:\s+{_TEXT})?"
 _SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
+# "Remember when we moved?" and "forget it" are meant for the agent.
+_TO_REMEMBER = r"(?!.*[?\uff1f]\Z)(?:that\s+)?(\S.*)"
+_TO_FORGET = r"(?!(?:about\s+)?(?:it|that|this)\b(?:\W*\Z|[,.;!]))(?:(?:about|that)\s+)?(\S.*)"
+_MOST_HITS = 5
 _ALIASES = {"unblock": "retry"}  # as the command line and the dashboard call it
 
 
@@ -326,6 +328,23 @@ def _report(report: Report) -> Callable[[CommandContext], CommandReply]:
     return _view(lambda overview: [report_text(overview.state, report)])
 
 
+def _recall(context: CommandContext, query: str) -> CommandReply:
+    """Search the home's history and chats, and reply with the best few hits."""
+    question = RecallQuery(text=query, limit=_MOST_HITS)
+    hits = search.recall(context.home, question, may_read_chat=True)
+    return CommandReply(hits_for_a_phone(hits, recall_settings(context.home).zone))
+
+
+def _remember(context: CommandContext, text: str) -> CommandReply:
+    """Add a fact to the memory that every brief includes."""
+    return CommandReply(context.change(lambda draft: memory.remember(draft, text)))
+
+
+def _forget(context: CommandContext, text: str) -> CommandReply:
+    """Remove a fact from the memory that every brief includes."""
+    return CommandReply(context.change(lambda draft: memory.forget(draft, text)))
+
+
 def _new(context: CommandContext) -> CommandReply:
     context.close_conversation()
     return CommandReply("This conversation is closed. The next starts from its handoff.")
@@ -360,11 +379,9 @@ COMMANDS = {
         ChatCommand("diff ID", "what a card changed, as a file", _ID, _diff),
         ChatCommand("cost", "what has been spent", "", _view(phone_views.cost)),
         ChatCommand("extend 10", "allow so many dollars more", r"(\$?-?[\d.,]+)", _extend, False),
-        ChatCommand("recall QUERY", "search all that has happened", _TEXT, recall),
-        ChatCommand(
-            "remember TEXT", "tell every agent this from now on", FACT_TO_REMEMBER, remember
-        ),
-        ChatCommand("forget TEXT", "take such a fact back", FACT_TO_FORGET, forget, False),
+        ChatCommand("recall QUERY", "search all that has happened", _TEXT, _recall),
+        ChatCommand("remember TEXT", "tell every agent this from now on", _TO_REMEMBER, _remember),
+        ChatCommand("forget TEXT", "take such a fact back", _TO_FORGET, _forget, False),
         ChatCommand("show PROP-001", "a proposal, and its change", _PROPOSAL, _show),
         ChatCommand("accept PROP-001", "make that change", _PROPOSAL, _accept, False),
         ChatCommand("defer PROP-001", "leave it for later", _PROPOSAL + _REASON, _defer),
