@@ -24,7 +24,7 @@ def _generated_files():
 
 
 def outdated_files():
-    """What each should hold, by its path."""
+    """Return the text that each outdated generated file should hold, by its path."""
     return {
         path: data
         for path, data in _generated_files().items()

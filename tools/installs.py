@@ -40,6 +40,8 @@ for module in pkgutil.walk_packages(hermit.__path__, "hermit."):
 
 
 class Case(NamedTuple):
+    """One way to install Hermit that is tried."""
+
     python: str
     source: str
     extras: str
@@ -102,7 +104,7 @@ class Stranger:
 
 
 def build(builder, python):
-    """The checkout's files as they are now, as a repository and as a wheel."""
+    """Build a repository and a wheel from the checkout's files as they are now."""
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     listed = subprocess.check_output(listing, cwd=CHECKOUT, text=True).split("\0")
     names = [name for name in listed if (CHECKOUT / name).is_file()]
@@ -191,7 +193,7 @@ def from_conda_forge(scratch, spec):
 
 
 def at_hand(stranger):
-    """A Python 3.11 that the stranger may run. One under root's HOME is not."""
+    """Return a Python 3.11 that another user may run, which rules out one under root's HOME."""
     for python in (Path(sys.executable).resolve(), "python3.11"):
         if stranger.attempt(f"{python} -V").stdout.startswith("Python 3.11."):
             return python

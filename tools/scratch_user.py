@@ -11,7 +11,7 @@ from tests.support.rig import clean_environment
 
 @contextmanager
 def scratch_user(**variables):
-    """A temporary HOME, with a clean environment."""
+    """Provide a temporary HOME, with a clean environment."""
     with tempfile.TemporaryDirectory() as folder:
         user = Path(folder).resolve()
         with mock.patch.dict(os.environ, clean_environment(user) | variables, clear=True):

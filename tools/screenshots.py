@@ -1,4 +1,4 @@
-"""Takes screenshots of the sample board: python -m tools.screenshots FOLDER"""
+"""Takes screenshots of the sample board: `python -m tools.screenshots FOLDER`."""
 
 import sys
 from pathlib import Path

@@ -29,6 +29,8 @@ _SCRIPTS = {
 
 
 class Soak:
+    """A long run of random edits and commands against a live watcher."""
+
     def __init__(self, home, ledger, count, seed):
         self.home, self.ledger, self.count = home, ledger, count
         self.random = random.Random(seed)

@@ -55,7 +55,7 @@ def clean_up(home: Home, keep_logs: float, *, dry_run: bool) -> Cleanup:
     require_operator()
     result = Cleanup(dry_run=dry_run, packed=is_own_repository(home))
     with Index(home) as index:
-        # With the lock held, no card is reopened and claimed between the look and the removal.
+        # With the lock held, no card is reopened and claimed between the scan and the removal.
         with home_lock(home):
             state = HomeState(index, index.snapshot(), clock())
             state.cards.load(state.cards.ids)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hermit.actions.intake.intake import take_from_git
-from hermit.actions.stops import stop_what_must_end
+from hermit.actions.stops import stop_moved_or_paused_sessions
 from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType
 from hermit.model.errors import Refusal
 from hermit.model.rules.plan import folder_for
@@ -48,7 +48,7 @@ def change(
             take_from_git(draft)
             result = work(draft)
             _refile_queued_cards(draft)
-        stop_what_must_end(draft.state)
+        stop_moved_or_paused_sessions(draft.state)
         return result
 
     with Index(home) as index:

@@ -10,7 +10,7 @@ from hermit.model.cards.template import Template
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.ids import resolve
 from hermit.model.proposals.proposal import FILE_NAME
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.store.transaction.draft import Draft
@@ -40,7 +40,7 @@ def find(
 def file_named(draft: Draft, folder: str, name: str) -> str | None:
     """Return the path of the file with this name in `folder`, even one that this draft adds."""
     path, snapshot = f"{folder}/{name}.yaml", draft.state.snapshot
-    same = (each for each in snapshot.files if place_of(each) == place_of(path))
+    same = (each for each in snapshot.files if classify_path(each) == classify_path(path))
     if (file := draft.on_disk(path)) and file.fault:
         return path
     return path if draft.content(path) else next(same, None)

@@ -8,7 +8,7 @@ from functools import partial
 
 from hermit.actions.commands import change, require_operator
 from hermit.actions.intake.intake import take_file
-from hermit.actions.stops import stop_what_must_end
+from hermit.actions.stops import stop_moved_or_paused_sessions
 from hermit.model.board import Board
 from hermit.model.cards.events import OPERATOR, WATCHER
 from hermit.model.errors import Refusal, Unreadable
@@ -17,12 +17,12 @@ from hermit.model.ids import resolve
 from hermit.model.rules.pause import Pause
 from hermit.model.settings.config import HomeRecord
 from hermit.store.home import Home
-from hermit.store.layout import HOME_RECORD, PAUSES, FileRole, place_of
+from hermit.store.layout import HOME_RECORD, PAUSES, FileRole, classify_path
 from hermit.store.scan.files import Content
 from hermit.store.scan.index import Index
 from hermit.store.scan.unapproved import release
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.store.yaml.reading import read_argument
 from hermit.store.yaml.rendering import render
 
@@ -47,8 +47,8 @@ def pause(home: Home, record: Pause) -> bool:
     """
     write_pause_file(home, record)
     with Index(home) as index:
-        state = look(index)
-        stop_what_must_end(state)
+        state = read_home(index)
+        stop_moved_or_paused_sessions(state)
         if record.reason and (reason := state.secrets.clean(record.reason)) != record.reason:
             write_pause_file(home, replace(record, reason=reason))
     try:
@@ -82,18 +82,18 @@ def resume(draft: Draft) -> bool:
     return lift(draft, FileRole.PAUSE, OPERATOR, "home", OPERATOR)
 
 
-def has_run_out(board: Board, now: datetime) -> bool:
+def has_expired(board: Board, now: datetime) -> bool:
     """Return whether the operator's timed pause has expired, and this clone should remove it."""
     own = board.pauses.get(OPERATOR)
     return own is not None and not own.holds(now) and not board.other_dispatcher
 
 
-def lift_if_run_out(draft: Draft) -> None:
+def lift_if_expired(draft: Draft) -> None:
     """Remove the file of the operator's pause if it has expired.
 
     If the expired file stayed, a `touch` of it would not pause the home.
     """
-    if has_run_out(draft.board, draft.now):
+    if has_expired(draft.board, draft.now):
         lift(draft, FileRole.PAUSE, OPERATOR, "home", WATCHER)
 
 
@@ -103,7 +103,7 @@ def resume_profile(draft: Draft, typed: str) -> str:
     known = {*board.profiles, *board.broken_profiles, *board.profile_pauses}
     name = resolve(typed.lower(), known, "profile", "profile.list")
     if not lift(draft, FileRole.PROFILE_PAUSE, name, name, OPERATOR):
-        raise Refusal(f"{name} is neither halted nor resting; see `hermit status`")
+        raise Refusal(f"{name} is neither halted nor rate-limited; see `hermit status`")
     return name
 
 
@@ -114,13 +114,15 @@ def lift(draft: Draft, role: FileRole, name: str, subject: str, by: str) -> bool
     """
     snapshot = draft.state.snapshot
     known = snapshot.files.keys() | snapshot.committed.keys()
-    paths = [path for path in known if place_of(path)[:2] == (role, name)]
+    paths = [path for path in known if classify_path(path)[:2] == (role, name)]
     for path in paths:
         if path in snapshot.files:
             take_file(draft, path)
         draft.write(path, None)
     waiting = draft.state.unapproved.waiting
-    pulled = [path for path in waiting if place_of(path)[:2] == (role, name) and by == OPERATOR]
+    pulled = [
+        path for path in waiting if classify_path(path)[:2] == (role, name) and by == OPERATOR
+    ]
     overrule_pulled(draft, pulled)
     if paths or pulled:
         draft.note("resumed", subject, by)

@@ -10,7 +10,7 @@ from hermit.model.fields.records import record
 from hermit.model.secrets.redaction import IF_NO_SECRET, describe
 from hermit.model.settings.config import Config
 from hermit.model.settings.profile import Profile
-from hermit.store.layout import CONFIG, PROFILES, SECRETS, FileRole, place_of
+from hermit.store.layout import CONFIG, PROFILES, SECRETS, FileRole, classify_path
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
@@ -63,7 +63,7 @@ def path_of(state: HomeState, profile: str | None) -> str:
     """
     wanted = (FileRole.CONFIG, "") if profile is None else (FileRole.PROFILE, profile)
     snapshot = state.snapshot
-    found = sorted(path for path in snapshot.files if place_of(path)[:2] == wanted)
+    found = sorted(path for path in snapshot.files if classify_path(path)[:2] == wanted)
     committed = [path for path in found if path in snapshot.committed]
     return (committed or found or [CONFIG if profile is None else f"{PROFILES}/{profile}.yaml"])[0]
 
@@ -145,7 +145,7 @@ def write(draft: Draft, key: str, typed: str | None, profile: str | None = None)
     if isinstance(done.record, Config):
         draft.board.config = done.record
     else:
-        name = place_of(done.path).name
+        name = classify_path(done.path).name
         draft.board.profiles[name] = done.record
         draft.board.broken_profiles.pop(name, None)
     return done

@@ -5,13 +5,13 @@ from hermit.model.errors import Refusal
 from hermit.model.rules.plan import is_paused, sessions_to_stop
 from hermit.model.sessions.session import PAUSE_STOP, Session
 from hermit.store.git import git_busy
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.debounce import DELETED_AFTER
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.transaction import UnlockedHomeState
 
 
-def stop_what_must_end(state: HomeState) -> None:
+def stop_moved_or_paused_sessions(state: HomeState) -> None:
     """Ask each session to stop whose card has left running/, or whose work is paused."""
     board = state.board
     for session_id, reason in sessions_to_stop(board, state.now).items():
@@ -43,7 +43,7 @@ def _has_really_left(state: HomeState, session: Session) -> bool:
 
 
 def _is_committed_as_running(state: HomeState, session: Session) -> bool:
-    places = map(place_of, state.snapshot.committed)
+    places = map(classify_path, state.snapshot.committed)
     return any(name == session.card and status is Status.RUNNING for _, name, status in places)
 
 

@@ -21,7 +21,7 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.rules.permissions import inheriting, lineage_under, may_delay, needs_approval
 from hermit.model.rules.why import Explainer
 from hermit.model.sessions import tools
-from hermit.model.sessions.expected_answer import room_under
+from hermit.model.sessions.expected_answer import cards_left_under
 from hermit.model.sessions.knowledge_tools import Recall, Writing
 from hermit.model.settings.profile import WorkerKind
 from hermit.model.text import head, one_line
@@ -31,7 +31,7 @@ from hermit.store.local import outbox
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.supervisor.client import reply
 from hermit.workers.briefs import brief
 
@@ -60,16 +60,16 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
     match call:
         case tools.Show():
             with Index(home) as index:
-                return _show(look(index), session_id, call)
+                return _show(read_home(index), session_id, call)
         case tools.Board():
             with Index(home) as index:
-                return _list(look(index), call)
+                return _list(read_home(index), call)
         case tools.Notify():
             with Index(home) as index:
-                return _notify(look(index), session_id, call)
+                return _notify(read_home(index), session_id, call)
         case Recall():
             with Index(home) as index:
-                state = look(index)
+                state = read_home(index)
             caller, _ = _caller(state, session_id)
             return str(import_module(_KNOWLEDGE).recall(state, caller, call))
         case tools.Relay():
@@ -214,7 +214,7 @@ def _link_obstacle_for_worker(board: Board, entry: Entry, parent: Entry, own: En
 
 def _read_attachment(home: Home, session_id: str, call: tools.Attach) -> attachments.Attachment:
     with Index(home) as index:
-        state = look(index)
+        state = read_home(index)
     entry, name = _caller(state, session_id)
     workspace, profile = state.board.live[session_id].workspace, state.board.profiles.get(name)
     if workspace is None or profile is None:
@@ -276,7 +276,7 @@ def _creation_reply(entry: Entry) -> str:
 def _check_creation_limits(draft: Draft, origin: Entry) -> None:
     config, ancestry = draft.board.config, lineage_under(origin)
     draft.state.cards.load(draft.state.cards.ids)
-    if room_under(draft.board, origin):
+    if cards_left_under(draft.board, origin):
         return
     most = config.max_created_cards
     cause = f"workers have created {most} cards under {ancestry[0]} (max_created_cards)"

@@ -23,7 +23,7 @@ class AgentStream(Protocol):
     conversation: str | None  # the CLI's id for it, by which it is resumed
     model: str | None
     retry_at: datetime | None  # when the rate limit that it has hit resets
-    last_words: str  # the model's latest message
+    last_error_line: str  # the model's latest message
     fatal: Ending | None  # a reason to end the run without waiting for it
     has_finished: bool  # its model has ended its turn by itself
     context: int | None  # how many tokens its latest request read

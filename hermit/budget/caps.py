@@ -38,7 +38,7 @@ _LARGEST_EXTENSION = 100_000
 _HEADING = f"# Hermit writes this again while a cap is reached. To spend more: {EXTEND}"
 
 
-def matters(state: HomeState, plan: Plan) -> bool:
+def needs_checking(state: HomeState, plan: Plan) -> bool:
     """Return whether the budget needs checking in this step of the watcher.
 
     It does if this clone dispatches, and either an agent is starting, running or has just ended, or
@@ -53,14 +53,14 @@ def matters(state: HomeState, plan: Plan) -> bool:
     return AUTHORITY in board.pauses or any(profile.kind.is_agent for profile in profiles)
 
 
-def look_at_budget(state: HomeState) -> bool:
+def check_budget(state: HomeState) -> bool:
     """Publish the budget and post its warnings, and return whether its pause must change."""
     budget_state = budget_state_of(state)
     _announce(state, budget_state)
     return _differs(state, budget_state.pause(state.board.live.values(), state.now))
 
 
-def keep_budget(draft: Draft, by: str = WATCHER) -> bool:
+def update_budget_pause(draft: Draft, by: str = WATCHER) -> bool:
     """Write or lift the budget's pause as spending requires, and return whether it did."""
     board, budget_state = draft.board, budget_state_of(draft.state)
     # First, since a collected session must be in the published budget before its folder goes.
@@ -101,9 +101,9 @@ def _announce(state: HomeState, budget_state: BudgetState) -> None:
     """Publish the budget to supervisors, and post any notices about it to the operator."""
     tell_supervisors(state.home, budget_state)
     with suppress(OSError):
-        for standing in budget_state.standings(state.board.live.values(), state.now):
-            if standing.spent_usd >= WARN_AT * standing.cap_usd:
-                outbox.post(state.home, _notice(state, budget_state, standing))
+        for spend in budget_state.period_spends(state.board.live.values(), state.now):
+            if spend.spent_usd >= WARN_AT * spend.cap_usd:
+                outbox.post(state.home, _notice(state, budget_state, spend))
         for notice in (*_unpriced_notices(state), *_subscription_notices(state)):
             outbox.post(state.home, notice)
 
@@ -153,31 +153,31 @@ def _at_work(state: HomeState) -> Iterator[tuple[Session, Profile]]:
             yield session, profile
 
 
-def _notice(state: HomeState, budget_state: BudgetState, standing: PeriodSpend) -> Notice:
+def _notice(state: HomeState, budget_state: BudgetState, spend: PeriodSpend) -> Notice:
     """Return the notice that a cap is nearly or fully reached."""
-    key = f"budget {standing.period} {standing.since}"
+    key = f"budget {spend.period} {spend.since}"
     notice = Notice(
-        at=state.now, topic=Topic.BUDGET, text=f"{standing}.", fix="hermit cost.reflect", key=key
+        at=state.now, topic=Topic.BUDGET, text=f"{spend}.", fix="hermit cost.reflect", key=key
     )
-    if not standing.is_reached:
+    if not spend.is_reached:
         return notice
     pauses, only_billed = (
-        budget_state.pauses_at(standing),
+        budget_state.pauses_at(spend),
         budget_state.budget.pauses_only_on_billed,
     )
-    key += f" {standing.cap_usd} {BudgetAction.PAUSE if pauses else BudgetAction.ALERT}"
+    key += f" {spend.cap_usd} {BudgetAction.PAUSE if pauses else BudgetAction.ALERT}"
     if not pauses:
         cause = "the cap only alerts"
         if only_billed:
-            cause = f"a flat plan covers all but {dollars(standing.billed_usd)} of that"
-        return replace(notice, text=f"{standing}. Work goes on: {cause}.", key=key)
-    spent = str(standing)
+            cause = f"a flat plan covers all but {dollars(spend.billed_usd)} of that"
+        return replace(notice, text=f"{spend}. Work goes on: {cause}.", key=key)
+    spent = str(spend)
     if only_billed:
-        spent += f", {dollars(standing.billed_usd)} of it {BY_BILLED}"
-    text = f"Paused until {local_time(standing.until, budget_state.zone)}: {spent}."
+        spent += f", {dollars(spend.billed_usd)} of it {BY_BILLED}"
+    text = f"Paused until {local_time(spend.until, budget_state.zone)}: {spent}."
     offer = NoticeAction(label="Spend $10 more", command="extend 10")
     paused = replace(notice, topic=Topic.BUDGET_PAUSE, text=text, fix=EXTEND, key=key)
-    return action_tokens.stamped(state, replace(paused, offers=(offer,)), action_tokens.BUDGET)
+    return action_tokens.with_token(state, replace(paused, offers=(offer,)), action_tokens.BUDGET)
 
 
 def read_amount(typed: str) -> float:
@@ -197,12 +197,12 @@ def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
     """
     state, live = draft.state, draft.board.live.values()
     budget_state = budget_state_of(state)
-    standings = budget_state.standings(live, draft.now)
+    period_spends = budget_state.period_spends(live, draft.now)
     if period:
-        chosen = [each for each in standings if each.period is period]
+        chosen = [each for each in period_spends if each.period is period]
     else:
-        tightest = min(standings, key=lambda standing: standing.left_usd)
-        chosen = [each for each in standings if each.is_reached] or [tightest]
+        tightest = min(period_spends, key=lambda spend: spend.left_usd)
+        chosen = [each for each in period_spends if each.is_reached] or [tightest]
     if not chosen:
         raise Refusal(f"there is no {period} cap to extend; set budget.{period}_usd for one")
     today = draft.now.astimezone(draft.board.config.zone).date()
@@ -212,4 +212,4 @@ def extend(draft: Draft, amount: float, period: Period | None = None) -> None:
     overrule_pulled(draft, [HOME_RECORD])
     caps = " and ".join(each.period for each in chosen)
     draft.note("extended", AUTHORITY, OPERATOR, f"the {caps} cap by {dollars(amount)}")
-    keep_budget(draft, OPERATOR)
+    update_budget_pause(draft, OPERATOR)

@@ -7,12 +7,12 @@ from datetime import date, timedelta
 from hermit.budget.cost_drivers import drivers
 from hermit.budget.costs import CostGrouping, CostTotal, charges_of, sums, total
 from hermit.model.fields.field_types import Json, to_json
-from hermit.model.fields.time_format import dollars, local_time, spell_time
+from hermit.model.fields.time_format import dollars, format_time, local_time
 from hermit.model.money.budget import BudgetAction
 from hermit.model.money.budget_state import PeriodSpend
 from hermit.model.money.subscription import uses_login
 from hermit.model.text import counted
-from hermit.store.local.spending import books_since, budget_state_of
+from hermit.store.local.spending import budget_state_of, paid_sessions_since
 from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
 from hermit.views.board_view import paragraphs
@@ -29,7 +29,7 @@ class Costs:
         self.state, self.zone = state, state.board.config.zone
         today = state.now.astimezone(self.zone).date()
         self.since = since or today - timedelta(days=_DAYS - 1)
-        books = books_since(state, self.since)
+        books = paid_sessions_since(state, self.since)
         sessions = state.board.live | {each.id: each for each in books.sessions}
         self.charges = charges_of(sessions.values(), self.since, self.zone)
         self.total, self.unreadable = total(self.charges), books.unreadable
@@ -41,9 +41,9 @@ class Costs:
         return any(uses_login(profiles[name]) for name in used & profiles.keys())
 
 
-def standings(state: HomeState) -> list[PeriodSpend]:
+def period_spends(state: HomeState) -> list[PeriodSpend]:
     """Return how much of each cap has been spent in its current period."""
-    return budget_state_of(state).standings(state.board.live.values(), state.now)
+    return budget_state_of(state).period_spends(state.board.live.values(), state.now)
 
 
 def budget_json(state: HomeState) -> Json:
@@ -54,9 +54,9 @@ def budget_json(state: HomeState) -> Json:
         "pauses_only_on_billed": budget.pauses_only_on_billed,
         "caps": [
             each._asdict()
-            | {"since": each.since.isoformat(), "until": spell_time(each.until)}
+            | {"since": each.since.isoformat(), "until": format_time(each.until)}
             | {"left_usd": round(each.left_usd, 6), "reached": each.is_reached}
-            for each in standings(state)
+            for each in period_spends(state)
         ],
         "max_utilization": budget.max_utilization,
         "subscriptions": [
@@ -72,7 +72,7 @@ def budget_lines(state: HomeState, terminal: Terminal) -> list[str]:
     """Return a sentence for each cap, and for each usage limit of a subscription."""
     config, lines = state.board.config, []
     then = "alerts" if config.budget.action is BudgetAction.ALERT else "pauses"
-    for each in standings(state):
+    for each in period_spends(state):
         until = local_time(each.until, config.zone)
         shown = f"{each}; Hermit {then} at the cap, which resets at {until}"
         if config.budget.pauses_only_on_billed:

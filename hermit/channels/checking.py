@@ -46,7 +46,7 @@ def _finding(home: Home, settings: ResolvedChannels, route: Route) -> Finding:
         cause = settings.redactor.clean(str(error))
         return _failing(warning if isinstance(error, Unavailable) else fault, route.name, cause)
     if isinstance(route, ChatRoute) and not settings.channels.bots[route.service].allowed_users:
-        cause = f"{route.name} has no allowed_users, so nobody is heard"
+        cause = f"{route.name} has no allowed_users, so it accepts no messages"
         return fault("channels", cause, f"{_SETUP} {route.name}")
     if trouble := channel_errors.of(home, route.name):
         return warning("channels", f"{route.name} last failed: {trouble}", "hermit channel.test")

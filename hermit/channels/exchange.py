@@ -22,7 +22,7 @@ from hermit.store.home import Home
 from hermit.store.local import channel_errors
 from hermit.store.local.chats import chats_of
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.system import locks
 
 _RECOVERED_AFTER = 30.0  # seconds of listening without an error, after which the back-off resets
@@ -39,7 +39,7 @@ def main() -> None:
     if locks.acquire(lock_of(home), patience=10.0) is None:
         sys.exit("another process runs the channels")
     with Index(home) as index:
-        settings = ResolvedChannels.of(home, look(index).board.config)
+        settings = ResolvedChannels.of(home, read_home(index).board.config)
     try:
         asyncio.run(ChannelProcess(home, settings).run(once=sys.argv[2:] == ["once"]))
     except Exception as error:  # a traceback could show a token

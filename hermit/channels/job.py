@@ -176,4 +176,4 @@ class ChannelsJob:
         if time.monotonic() >= self._pruned_at + _DAY:
             self._pruned_at = time.monotonic()
             handled = threads.folder(home).with_name("heard")
-            outbox.forget_old(outbox.told_folder(home), threads.folder(home), handled)
+            outbox.forget_old(outbox.delivered_folder(home), threads.folder(home), handled)

@@ -21,7 +21,7 @@ from hermit.cluster.wire import Message, code_version, message
 from hermit.model.cards.events import EventType, Stage
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import to_json
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import CANNOT_START, Ending
 from hermit.model.text import one_line
@@ -216,7 +216,7 @@ class RemoteLauncher:
             )
             raise Stopped(Ending(EventType.FAILED, f"{cause}: {self._unsaved}"))
         if gone.fields["lapsed"]:
-            silence = f"had no word from the home for {roughly(self._cluster.lease)}"
+            silence = f"had no word from the home for {rough_duration(self._cluster.lease)}"
             raise Stopped(Ending(EventType.CRASHED, f"its node {node} {silence}, and ended it"))
         return []
 
@@ -224,8 +224,8 @@ class RemoteLauncher:
         """Wait out a lost node's lease, and return the error that ends the session."""
         self._note_loss(lost)
         node, may_have_run = self._tool_handler.session.node, self._has_started or self._program
-        self._tool_handler.update(awaits=lease.awaited(node))
-        while left := lease.left_of(self._run):
+        self._tool_handler.update(awaits=lease.waiting_text(node))
+        while left := lease.seconds_left(self._run):
             time.sleep(min(left, 1.0))
         self._lease.release()
         self._program = None

@@ -19,12 +19,12 @@ from typing import Any, NoReturn
 from hermit.cluster import ray_actor
 from hermit.cluster.wire import Message, encoded, message
 from hermit.model.fields.field_types import from_json
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.settings.cluster import RayCluster
 from hermit.model.text import one_line
 
-LOOK = "--look"  # only say whether the cluster has a node that would do
-TO_CONNECT = 30.0
+PROBE_FLAG = "--look"  # only say whether the cluster has a node that would do
+CONNECT_TIMEOUT = 30.0
 _EXIT_TIMEOUT = 5.0
 _POLL = 1.0
 _NOT_INSTALLED = "the extra `ray` is not installed; run `hermit extra.add ray`"
@@ -44,7 +44,7 @@ def missing_extra(cluster: RayCluster) -> str | None:
 def main() -> None:
     relay = RayRelay(from_json(RayCluster, json.loads(sys.argv[1])))
     threading.Thread(target=relay.read_supervisor, daemon=True).start()
-    relay.run_then_exit(relay.probe if LOOK in sys.argv else relay.run)
+    relay.run_then_exit(relay.probe if PROBE_FLAG in sys.argv else relay.run)
 
 
 def _gist(error: BaseException) -> str:
@@ -111,8 +111,8 @@ class RayRelay:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         self._ray = import_module("ray")
         # Left to itself, Ray tries for many minutes.
-        patience = min(self._cluster.wait, TO_CONNECT)
-        silence = f"{self._where} did not answer in {roughly(patience)}"
+        patience = min(self._cluster.wait, CONNECT_TIMEOUT)
+        silence = f"{self._where} did not answer in {rough_duration(patience)}"
         watchdog = threading.Timer(patience, self._refuse, [silence])
         watchdog.start()
         try:
@@ -180,7 +180,7 @@ class RayRelay:
         while not ray.wait([first], timeout=_POLL)[0]:
             lack = self._missing_resources()
             if time.monotonic() > began + cluster.wait:
-                busy = f"for {roughly(cluster.wait)} there was not {wanted}"
+                busy = f"for {rough_duration(cluster.wait)} there was not {wanted}"
                 self._refuse(lack or busy)
             self._send(message("awaits", text=f"a node: {lack}" if lack else wanted))
         return bytes(ray.get(first))

@@ -8,7 +8,7 @@ from hermit.model.cards.events import Status
 from hermit.model.proposals.candidates import Candidates, EvidenceVerdict, TriageVerdict
 from hermit.model.rules.permissions import lineage_under
 from hermit.model.sessions.answers import SuggestedCards, WatchDraft, read_answer
-from hermit.model.sessions.expected_answer import asked_of
+from hermit.model.sessions.expected_answer import answer_expected_of
 from hermit.model.sessions.session import Session
 from hermit.model.text import one_line
 from hermit.reflection import candidate_review
@@ -23,7 +23,7 @@ def apply_answer(draft: Draft, entry: Entry, session: Session) -> None:
     """Act on a completed card's answer: a plan, suggested cards, a watch or a reflection."""
     if entry.card.plan_for:
         apply_plan(draft, entry, session)
-    elif asked := asked_of(draft.board, entry, session.stage):
+    elif asked := answer_expected_of(draft.board, entry, session.stage):
         answer = read_answer(asked, session.answer)
         if isinstance(answer, SuggestedCards):
             _suggest(draft, entry, session, answer)
@@ -41,7 +41,7 @@ def waiting_suggestions(board: Board) -> list[Entry]:
     return [each for each in held if each.is_by_worker and _SUGGESTED in each.card.tags]
 
 
-def room_for_suggestions(board: Board) -> int:
+def suggestions_left(board: Board) -> int:
     """Return how many more suggested cards may be added to triage/."""
     return max(_MOST_SUGGESTIONS - len(waiting_suggestions(board)), 0)
 
@@ -49,6 +49,6 @@ def room_for_suggestions(board: Board) -> int:
 def _suggest(draft: Draft, origin: Entry, session: Session, answer: SuggestedCards) -> None:
     known = {each.card.title.casefold() for each in draft.board.cards.values()}
     new = [each for each in answer.suggestions if one_line(each.title, 300).casefold() not in known]
-    for each in new[: room_for_suggestions(draft.board)]:
+    for each in new[: suggestions_left(draft.board)]:
         card = Card(title=one_line(each.title, 300), body=each.body, tags=(_SUGGESTED,))
         cards.create(draft, card, Status.TRIAGE, session.profile, "/".join(lineage_under(origin)))

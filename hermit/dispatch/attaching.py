@@ -31,7 +31,7 @@ from hermit.store.local import attached_sessions
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.supervisor import processes
 from hermit.supervisor.run_folder import Run
 from hermit.system.locks import locked
@@ -51,7 +51,7 @@ class AttachCommand(NamedTuple):
     kind: WorkerKind
 
 
-def conversation_of(state: HomeState, session: Session) -> AttachCommand:
+def attach_command_for(state: HomeState, session: Session) -> AttachCommand:
     """Return the command that opens a session's conversation in the operator's terminal.
 
     Raises `Refusal` if the conversation cannot be opened, so call this before stopping the worker.
@@ -136,7 +136,7 @@ def wait_until_gone(run: Run) -> None:
         time.sleep(_POLL)
 
 
-def converse(conversation: AttachCommand) -> int:
+def run_attached(conversation: AttachCommand) -> int:
     """Run the agent's CLI in this terminal, and return its exit status.
 
     While the CLI runs, Ctrl-C goes to it and does not stop Hermit.
@@ -156,7 +156,7 @@ def cost_counted(home: Home, session: Session, conversation: AttachCommand) -> I
     The cost is counted however the block is left.
     """
     with Index(home) as index:
-        state = look(index)
+        state = read_home(index)
     zone, since = state.board.config.zone, clock()
     attached_sessions.settle(home, zone, own=session.id)  # or an earlier one would count this too
     folder = adapter_for(conversation.kind).own_folder(conversation.env)
@@ -176,7 +176,7 @@ def worktree_held(home: Home, session: Session) -> Iterator[None]:
     While the worktree is locked, nothing lands from it or removes it.
     """
     with Index(home) as index:
-        state = look(index)
+        state = read_home(index)
     entry = _card_of(state.board, session)
     if entry is None or session.branch is None:
         yield
@@ -202,7 +202,7 @@ def _note_branch(session: Session, name: str, draft: Draft) -> None:
         )
 
 
-def how_to_go_on(board: Board, session: Session) -> list[str]:
+def next_steps(board: Board, session: Session) -> list[str]:
     """Return the lines that tell the operator what to do with the card after a takeover."""
     entry = _card_of(board, session)
     lines = [f"The work is in {session.workspace}."]

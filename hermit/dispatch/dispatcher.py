@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from hermit.actions.intake.intake import take_from_git
-from hermit.actions.pauses import has_run_out, lift_if_run_out
+from hermit.actions.pauses import has_expired, lift_if_expired
 from hermit.budget import caps
 from hermit.dispatch.collection import apply_late_verdict, awaiting_verdict, collect
-from hermit.dispatch.role import become_dispatcher, is_handover_requested, stand_down_if_asked
+from hermit.dispatch.role import become_dispatcher, hand_over_if_requested, is_handover_requested
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, Event, EventType, Stage, Status
-from hermit.model.cards.transitions import rewound
+from hermit.model.cards.transitions import lost_session_event
 from hermit.model.errors import Refusal
 from hermit.model.ids import new_session_id
 from hermit.model.rules.plan import Plan, make_plan
@@ -41,7 +41,7 @@ def is_due(state: HomeState, plan: Plan) -> bool:
     if state.board.other_dispatcher:
         return False
     unclaimed = state.home_record.dispatcher is None
-    if has_run_out(state.board, state.now) or is_handover_requested(state):
+    if has_expired(state.board, state.now) or is_handover_requested(state):
         return True
     return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(state.board))
 
@@ -63,15 +63,15 @@ class Dispatcher:
         if draft.state.home_record.dispatcher is None:
             become_dispatcher(draft, WATCHER)
             draft.seal()
-        stand_down_if_asked(draft)
+        hand_over_if_requested(draft)
         for session in ended:
             draft.seal()  # one commit for each author; the rest of the step joins the last
             collect(draft, session)
         for entry in [] if draft.board.other_dispatcher else awaiting_verdict(draft.board):
             apply_late_verdict(draft, entry)
-        lift_if_run_out(draft)
+        lift_if_expired(draft)
         plan = plan_for(draft.state)
-        if caps.matters(draft.state, plan) and caps.keep_budget(draft):
+        if caps.needs_checking(draft.state, plan) and caps.update_budget_pause(draft):
             plan = plan_for(draft.state)
         if self._only_chat:
             plan = Plan(claims=[id for id in plan.claims if draft.board.cards[id].is_chat])
@@ -86,7 +86,7 @@ class Dispatcher:
         If the worker cannot be started, the session is collected at once as `spawn_failed`.
         """
         if lost := forgotten_claim(draft.home, entry):
-            draft.log(entry, replace(rewound(draft.now), source=lost))
+            draft.log(entry, replace(lost_session_event(draft.now), source=lost))
             return
         stage = entry.tally.stage
         session = Session(
@@ -121,7 +121,7 @@ class Dispatcher:
         draft.board.live[session.id] = launch.session
         # In this order: if the claim cannot be remembered, its worker does not start.
         remember = partial(remember_claim, draft.home, entry, session.id)
-        draft.afterwards[:0] = [remember, partial(standby.go, launch)]
+        draft.afterwards[:0] = [remember, partial(standby.send_launch, launch)]
         if launch.budget_state:
             # First of all, or the supervisor could stop its worker for a cap that was just raised.
             draft.afterwards.insert(

@@ -45,8 +45,8 @@ def ending_of(state: HomeState, listed: Session) -> Session | None:
     elif left := processes.marked(run):
         processes.send(left, signal.SIGKILL)
         return None
-    elif session and lease.left_of(run):
-        if session.awaits != (awaited := lease.awaited(session.node)):
+    elif session and lease.seconds_left(run):
+        if session.awaits != (awaited := lease.waiting_text(session.node)):
             with suppress(OSError):
                 run.save(replace(session, awaits=awaited))
         return None
@@ -107,7 +107,7 @@ def _error_suffix(run: Run) -> str:
     return f": {one_line(line, 200)}" if line else ""
 
 
-def clear_litter(state: HomeState) -> None:
+def remove_unused_runs(state: HomeState) -> None:
     """Remove the folders of supervisors that were never given a session."""
     for run in state.home.runs.all():
         if run.id not in state.board.live and not run.is_alive and run.session() is None:

@@ -11,14 +11,14 @@ from hermit.actions.cards import moves
 from hermit.actions.cards.approvals import log_if_as_shown
 from hermit.actions.commands import as_operator, change
 from hermit.actions.intake.intake import take_card
-from hermit.actions.stops import stop_what_must_end
+from hermit.actions.stops import stop_moved_or_paused_sessions
 from hermit.dispatch.collection import collect
 from hermit.dispatch.dispatcher import Dispatcher, plan_for
 from hermit.dispatch.endings import ending_of
 from hermit.model.cards.branches import branch_of
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Stage, Status
-from hermit.model.cards.transitions import landing
+from hermit.model.cards.transitions import landing_event
 from hermit.model.errors import Refusal
 from hermit.model.rules import why
 from hermit.model.rules.waiting import WaitReason
@@ -29,7 +29,7 @@ from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.workers.standby import Supervisors
 from hermit.workers.worktrees import last_landing, project_of
 
@@ -59,7 +59,7 @@ def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
         raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
     if entry.status is Status.REVIEW:
         entry = moves.approve(draft, entry.id, shown)
-    return log_if_as_shown(draft, entry, landing(OPERATOR, draft.now), shown)
+    return log_if_as_shown(draft, entry, landing_event(OPERATOR, draft.now), shown)
 
 
 def _unlanded_if_lost(draft: Draft, entry: Entry) -> Entry:
@@ -81,7 +81,7 @@ def _is_landing(entry: Entry) -> bool:
     return entry.tally.stage is Stage.LAND and entry.status in QUEUED
 
 
-def see_through(home: Home, asked: Entry) -> tuple[HomeState, str]:
+def run_landing(home: Home, asked: Entry) -> tuple[HomeState, str]:
     """Run landings until this card's has ended, and return the home's state and the card's id.
 
     This also returns if the landing has to wait for something that will not soon be over. The id is
@@ -90,8 +90,8 @@ def see_through(home: Home, asked: Entry) -> tuple[HomeState, str]:
     with Index(home) as index, Supervisors(home) as supervisors:
         dispatcher = Dispatcher(supervisors)
         while True:
-            state = look(index)
-            stop_what_must_end(state)
+            state = read_home(index)
+            stop_moved_or_paused_sessions(state)
             same = (id for id, each in state.board.cards.items() if each.first_id == asked.first_id)
             card_id = next(same, asked.id)
             entry, plan = state.board.cards.get(card_id), plan_for(state)

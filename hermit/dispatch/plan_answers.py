@@ -13,7 +13,7 @@ from hermit.model.cards.events import HUMAN, OPERATOR, Event, EventType, Stage, 
 from hermit.model.errors import Refusal
 from hermit.model.rules.permissions import lineage_under, needs_approval
 from hermit.model.sessions.answers import AnswerType, Pieces, PlannedTask, Spec, Swarm, read_answer
-from hermit.model.sessions.expected_answer import asked_of, target_of
+from hermit.model.sessions.expected_answer import answer_expected_of, target_of
 from hermit.model.sessions.session import Session
 from hermit.model.text import counted, head, one_line
 from hermit.store.transaction.draft import Draft
@@ -36,7 +36,7 @@ def with_answer_checked(draft: Draft, entry: Entry, session: Session) -> Session
             question = f"the plan was not applied, since {obstacle}. Plan again?"
             return replace(session, outcome=EventType.BLOCKED, question=question)
     try:
-        if asked := asked_of(draft.board, entry, session.stage):
+        if asked := answer_expected_of(draft.board, entry, session.stage):
             read_answer(asked, session.answer)
     except Refusal as refusal:
         return replace(session, outcome=EventType.PROTOCOL_VIOLATION, error=str(refusal))
@@ -45,7 +45,7 @@ def with_answer_checked(draft: Draft, entry: Entry, session: Session) -> Session
 
 def apply_plan(draft: Draft, plan: Entry, session: Session) -> None:
     """Apply the answer of the planner's card `plan` to the card that it plans for."""
-    asked, target = asked_of(draft.board, plan, Stage.WORK), target_of(draft.board, plan)
+    asked, target = answer_expected_of(draft.board, plan, Stage.WORK), target_of(draft.board, plan)
     if asked is None or target is None:
         return
     applier = _PlanApplier(draft, plan, target, session.profile)
@@ -124,22 +124,26 @@ class _PlanApplier:
         self, task: PlannedTask, after: tuple[str, ...], delivers: AnswerType | None = None
     ) -> str:
         draft, board, whole = self._draft, self._draft.board, self._target.card
-        workshop, place, own = board.workshop(whole), board.workspace(whole), board.assignee(whole)
+        workspace_settings, place, own = (
+            board.workspace_settings(whole),
+            board.workspace(whole),
+            board.assignee(whole),
+        )
         inherited = Card(
             title=one_line(task.title, 300),
             body="\n\n".join(filter(None, [task.body, self._context()])),
-            assignee=task.assignee or (own if board.can_think(own) else self._planner),
+            assignee=task.assignee or (own if board.reads_briefs(own) else self._planner),
             parents=after or self._parents,
             priority=whole.priority,
             tags=whole.tags,
             not_before=whole.not_before,
             workspace=place if place in (SCRATCH, WORKTREE) else whole.workspace or place,
-            verify=None if delivers else workshop.verify,
-            base=workshop.base,
-            landing=workshop.landing,
-            hooks=workshop.hooks,
-            setup=workshop.setup,
-            copy=workshop.copy,
+            verify=None if delivers else workspace_settings.verify,
+            base=workspace_settings.base,
+            landing=workspace_settings.landing,
+            hooks=workspace_settings.hooks,
+            setup=workspace_settings.setup,
+            copy=workspace_settings.copy,
             delivers=delivers,
         )
         reason = self._needs_approval(inherited)

@@ -11,12 +11,12 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 
 
-def naming_this_clone(state: HomeState) -> HomeRecord:
+def with_this_clone_dispatching(state: HomeState) -> HomeRecord:
     """Return the home's record with this clone as its dispatcher."""
     return _naming(state.home_record, state.home.clone_id, socket.gethostname())
 
 
-def asking_for_handover(state: HomeState) -> HomeRecord:
+def with_handover_request(state: HomeState) -> HomeRecord:
     """Return the home's record with a request to hand the dispatcher's role to this clone."""
     host = socket.gethostname()
     return replace(state.home_record, successor=state.home.clone_id, successor_host=host)
@@ -30,7 +30,7 @@ def note_of(record: HomeRecord, by: str) -> CommitNote:
 
 
 def become_dispatcher(draft: Draft, by: str) -> None:
-    _write(draft, naming_this_clone(draft.state), by)
+    _write(draft, with_this_clone_dispatching(draft.state), by)
     draft.board.other_dispatcher = None
 
 
@@ -38,7 +38,7 @@ def is_handover_requested(state: HomeState) -> bool:
     return state.home_record.successor is not None and not state.board.other_dispatcher
 
 
-def stand_down_if_asked(draft: Draft) -> None:
+def hand_over_if_requested(draft: Draft) -> None:
     """Hand the dispatcher's role to the clone that has asked for it, if one has.
 
     This commit follows every claim that this clone has made, so the successor has them all

@@ -6,7 +6,7 @@ from hermit.model.board import Board
 from hermit.model.cards.card import DISCOVERY, HEARTBEAT, OWN_SOURCES, Entry
 from hermit.model.cards.events import EventType
 from hermit.model.fields.past_times import is_ahead
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.rules.permissions import lineage
 from hermit.model.text import one_line
 
@@ -24,12 +24,13 @@ def alerts_in(board: Board, now: datetime) -> dict[str, str]:
         if session and not session.outcome:
             quiet = now - (session.progress_at or session.started_at)
             if quiet > timedelta(seconds=settings.stale_threshold):
-                text = f"{entry.id} has been running for {roughly(quiet)} with no note of progress"
+                length = rough_duration(quiet)
+                text = f"{entry.id} has been running for {length} with no note of progress"
                 found[f"stale {session.id}"] = f"{text}; see `hermit card.log {entry.id}`"
         elif arrival and entry.is_asking:
             waited = now - arrival.at
             if waited > timedelta(seconds=settings.waiting_timeout):
-                text = f"{entry.id} has waited {roughly(waited)} for an answer"
+                text = f"{entry.id} has waited {rough_duration(waited)} for an answer"
                 found[f"question {arrival.session}"] = (
                     f"{text}: {one_line(arrival.text or '', 200)}"
                 )

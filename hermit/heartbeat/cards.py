@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hermit.dispatch.answers import room_for_suggestions
+from hermit.dispatch.answers import suggestions_left
 from hermit.model.board import Board
 from hermit.model.cards.card import SCRATCH, Card
 from hermit.model.cards.events import Status
@@ -36,7 +36,7 @@ def check_card(board: Board, checklist: str, open_alerts: Mapping[str, OpenAlert
 
 def discovery_card(board: Board) -> Card:
     """Return the card that asks an agent to suggest work for an idle board."""
-    task = _DISCOVER.format(room=room_for_suggestions(board))
+    task = _DISCOVER.format(room=suggestions_left(board))
     return _card(board, "Discover what is worth doing", [task], AnswerType.SUGGESTIONS)
 
 

@@ -11,13 +11,13 @@ from hashlib import sha256
 from pathlib import Path
 
 from hermit.actions.cards import cards
-from hermit.dispatch.answers import room_for_suggestions
+from hermit.dispatch.answers import suggestions_left
 from hermit.heartbeat.alerts import alerts_in, has_changed, others_cards
 from hermit.heartbeat.cards import check_card, discovery_card
 from hermit.model.cards.card import DISCOVERY, HEARTBEAT, Card, Entry
 from hermit.model.cards.events import QUEUED, WATCHER, Status
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import roughly, spell_time
+from hermit.model.fields.time_format import format_time, rough_duration
 from hermit.model.ids import new_card_id
 from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.answers import Alerts, AnswerType, ExpectedAnswer, read_answer
@@ -45,17 +45,17 @@ from hermit.workers.worktrees import project_of, records_in
 _MOST_ALERTS = 20
 
 
-def pulse_file(home: Home) -> Path:
+def state_file(home: Home) -> Path:
     """Return the path of the file that holds the heartbeat's state."""
     return home.private / "heartbeat.json"
 
 
-def stored_pulse(home: Home) -> HeartbeatState | None:
+def saved_state(home: Home) -> HeartbeatState | None:
     """Return the heartbeat's saved state, or None if there is none."""
-    return private_records.load(HeartbeatState, pulse_file(home))
+    return private_records.load(HeartbeatState, state_file(home))
 
 
-def next_beat(config: Config, saved: HeartbeatState, now: datetime) -> datetime:
+def next_heartbeat(config: Config, saved: HeartbeatState, now: datetime) -> datetime:
     """Return when the next heartbeat is due, within the home's active hours."""
     due_at = saved.at + timedelta(seconds=config.heartbeat.every)
     return next_within(config.active_hours, max(due_at, now), config.zone)
@@ -69,20 +69,20 @@ class HeartbeatJob:
 
     def tick(self, state: HomeState, transact: Transact) -> NextRun:
         config, now = state.board.config, state.now
-        saved = stored_pulse(state.home)
+        saved = saved_state(state.home)
         if saved is None or saved.at > now + timedelta(days=1):
             saved = _save(state, HeartbeatState(at=now))
         saved = _read_answer(state, saved)
         pause = state.board.pause(now)
         if pause or state.board.config_edit or not config.heartbeat.enabled:
             return NextRun(pause[1].until if pause else None)
-        if next_beat(config, saved, now) <= now:
+        if next_heartbeat(config, saved, now) <= now:
             saved = _beat(state, saved, transact)
-        return NextRun(next_beat(config, saved, now))
+        return NextRun(next_heartbeat(config, saved, now))
 
 
 def _save(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
-    private_records.save(saved, pulse_file(state.home))
+    private_records.save(saved, state_file(state.home))
     return saved
 
 
@@ -95,7 +95,7 @@ def _beat(state: HomeState, saved: HeartbeatState, transact: Transact) -> Heartb
     board, now = state.board, state.now
     found = alerts_in(board, now)
     saved = replace(
-        saved, by_code=_post_new_alerts(state, saved.by_code, found, spell_time(saved.at))
+        saved, by_code=_post_new_alerts(state, saved.by_code, found, format_time(saved.at))
     )
     saved = _send_digest(state, saved)
 
@@ -139,7 +139,7 @@ def _is_worth_a_check(state: HomeState, last: HeartbeatRun | None, inputs: str) 
 
 def _may_discover(state: HomeState, last: HeartbeatRun | None) -> bool:
     board = state.board
-    if board.config.idle_behavior is not IdleBehavior.DISCOVER or not room_for_suggestions(board):
+    if board.config.idle_behavior is not IdleBehavior.DISCOVER or not suggestions_left(board):
         return False
     at_work = (Status.READY, Status.RUNNING)
     is_idle = not any(each.status in at_work for each in others_cards(board))
@@ -214,7 +214,7 @@ def _send_digest(state: HomeState, saved: HeartbeatState) -> HeartbeatState:
     alerts = due_for_digest(saved, state.now)
     if not alerts:
         return saved
-    lines = [f"- {each.text} (for {roughly(state.now - each.since)})" for each in alerts]
-    text, key = "\n".join(["Still open:", *lines]), f"digest {spell_time(saved.at)}"
+    lines = [f"- {each.text} (for {rough_duration(state.now - each.since)})" for each in alerts]
+    text, key = "\n".join(["Still open:", *lines]), f"digest {format_time(saved.at)}"
     outbox.post(state.home, Notice(at=state.now, topic=Topic.DIGEST, text=text, key=key))
     return replace(saved, digest_at=state.now)

@@ -19,7 +19,7 @@ from hermit.store.home import Home
 from hermit.store.layout import MEMORY
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 
 
 def import_into(
@@ -40,7 +40,7 @@ def import_into(
 
     if dry_run:
         with Index(home) as index:
-            return work(Draft(look(index)))  # a draft that is never applied
+            return work(Draft(read_home(index)))  # a draft that is never applied
     return as_operator(home, work)
 
 

@@ -8,12 +8,12 @@ from hermit.model.cards.events import QUEUED, WATCHER, Status
 from hermit.model.fields.field_types import Time, key
 from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.ids import new_card_id
 from hermit.model.knowledge.page import PageFolder
 from hermit.model.text import one_line, quoted
 from hermit.periodic_job import Transact
-from hermit.reflection.cards import thinker_of
+from hermit.reflection.cards import reflecting_profile
 from hermit.routines.cards import supersede
 from hermit.store.local import private_records
 from hermit.store.pages import read_pages
@@ -51,7 +51,7 @@ def distil(state: HomeState, transact: Transact) -> str | None:
     last = None if last and is_ahead(last.at, state.now) else last
     # After a failed distillation, its notes and chat must be covered again.
     since = last.at if last and not failed else state.now - _DEFAULT_LOOKBACK
-    assignee = thinker_of(state.board)
+    assignee = reflecting_profile(state.board)
     if assignee is None:
         return None
     notes = [page for page in read_pages(state, [PageFolder.RAW]).readable if page.at > since]
@@ -70,7 +70,7 @@ def distil(state: HomeState, transact: Transact) -> str | None:
         failure_limit=1,
         max_runtime=1800.0,
         max_cost_usd=min(2.0, config.max_cost_usd),
-        key=KEY_PREFIX + spell_time(since),
+        key=KEY_PREFIX + format_time(since),
     )
     card_id = new_card_id(DISTILLATION)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Refusal, Unreadable
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.knowledge.page import PageFolder
 from hermit.model.knowledge.search_words import fold, words_of
 from hermit.model.secrets.screening import without_keys
@@ -40,7 +40,7 @@ def write_note(
         number += 1
         chosen = f"{name}-{number}"
     _check_page_limit(PageFolder.RAW, len(taken))
-    front = {"title": title, "created": spell_time(draft.now), "by": by, "card": card}
+    front = {"title": title, "created": format_time(draft.now), "by": by, "card": card}
     path = f"{KNOWLEDGE}/{PageFolder.RAW}/{chosen}.md"
     _create(draft, path, front, _tags(draft, tags), text, by)
     return path
@@ -71,7 +71,7 @@ def write_topic(
     _check_page_limit(PageFolder.COMPILED, len(taken))
     path = f"{KNOWLEDGE}/{PageFolder.COMPILED}/{_slug(topic) or 'topic'}.md"
     front = {"title": one_line(page_text.first_heading(text) or topic, 120)}
-    _create(draft, path, front | {"updated": spell_time(draft.now)}, _tags(draft, tags), text, by)
+    _create(draft, path, front | {"updated": format_time(draft.now)}, _tags(draft, tags), text, by)
     return path
 
 
@@ -128,7 +128,7 @@ def _update(
     line_end = "\r\n" if "\r\n" in old else "\n"
     parts = page_text.split(old)
     body = _edited(parts.body, text, replaces, line_end)
-    values: dict[str, Any] = {"updated": spell_time(draft.now)}
+    values: dict[str, Any] = {"updated": format_time(draft.now)}
     if added := [tag for tag in tags if tag not in page.tags]:
         values["tags"] = [*page_text.read_front(parts, zone).tags, *added]
     elif body == parts.body:

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from hermit.model.errors import Problem, Refusal
 from hermit.model.fields.field_types import Json
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.ids import resolve
 from hermit.model.knowledge.memory import LONGEST_MEMORY
 from hermit.model.knowledge.page import Page, PageFolder, in_catalog_order
@@ -33,7 +33,7 @@ def page_json(page: Page) -> Json:
         "title": page.title,
         "summary": short_summary(page),
         "tags": list(page.tags),
-        "at": spell_time(page.at),
+        "at": format_time(page.at),
     }
 
 

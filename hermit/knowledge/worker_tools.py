@@ -26,7 +26,7 @@ MOST_CHANGES = 20  # by one session
 def recall(state: HomeState, caller: Entry, call: Recall) -> str:
     """Run a worker's search, and return the results screened for secrets and prompt injection."""
     home, config = state.home, state.board.config
-    question = search.read_question(
+    question = search.read_query(
         call.query, state.now, config.zone, kind=call.kind, since=call.since, until=call.until
     )
     hits = search.recall(home, question, may_read_chat=caller.is_chat)

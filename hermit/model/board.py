@@ -82,7 +82,7 @@ class Board:
         """Return the card's assignee, or the profile that is the default for such a card."""
         return card.assignee or (SHELL_PROFILE if card.run else self.config.default_profile)
 
-    def can_think(self, name: str) -> bool:
+    def reads_briefs(self, name: str) -> bool:
         """Return whether a profile of this name exists and reads a brief, as a shell does not."""
         profile = self.profiles.get(name)
         return profile is not None and profile.kind is not WorkerKind.SHELL
@@ -96,7 +96,7 @@ class Board:
         if card.reviewer or not card.goal:
             return card.reviewer
         assignee = self.assignee(card)
-        return assignee if self.can_think(assignee) else self.config.default_profile
+        return assignee if self.reads_briefs(assignee) else self.config.default_profile
 
     def worker(self, entry: Entry) -> str:
         """Return the profile that runs the card's next session, or `watcher` for a landing."""
@@ -105,7 +105,7 @@ class Board:
             return WATCHER
         return (stage is Stage.REVIEW and self.reviewer(entry.card)) or self.assignee(entry.card)
 
-    def workshop(self, card: Card) -> WorkspaceSettings:
+    def workspace_settings(self, card: Card) -> WorkspaceSettings:
         """Return the card's workspace settings, with defaults from its profile and the config."""
         return in_force(card, self.profiles.get(self.assignee(card)), self.config)
 

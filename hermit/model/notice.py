@@ -36,13 +36,13 @@ class Topic(StrEnum):
         return self in _URGENT
 
     @property
-    def is_standing(self) -> bool:
+    def is_about_board_state(self) -> bool:
         """Return whether such a notice reports a state of the board, and expires when that ends."""
-        return self in _STANDING
+        return self in _ABOUT_BOARD_STATE
 
 
 _URGENT = {Topic.QUESTION, Topic.HALT, Topic.BUDGET_PAUSE, Topic.RESULT, Topic.REPORT, Topic.CHAT}
-_STANDING = {
+_ABOUT_BOARD_STATE = {
     *(Topic.QUESTION, Topic.REVIEW, Topic.APPROVAL, Topic.STUCK),
     *(Topic.HALT, Topic.PROBLEM, Topic.PROPOSAL),
 }

@@ -10,11 +10,11 @@ from hermit.model.ids import resolve
 from hermit.model.settings.pack import Origin
 from hermit.packs.sources import PackFiles
 from hermit.proposals.applying import write_target
-from hermit.proposals.edits import FileEdit, diff_lines, present_text
+from hermit.proposals.edits import FileEdit, current_content, diff_lines
 from hermit.shipped_files import updates
 from hermit.shipped_files.updates import FileUpdate, UpdateAction
 from hermit.store.installed_packs import manifest_path, pack_names
-from hermit.store.layout import PACKS, FileRole, place_of
+from hermit.store.layout import PACKS, FileRole, classify_path
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.rendering import render
@@ -36,7 +36,7 @@ class InstallPlan:
 def origin_of(state: HomeState, typed: str) -> tuple[str, Origin]:
     """Return the name of the installed pack that `typed` matches, and where it came from."""
     name = resolve(typed.lower(), pack_names(state.home.root), "installed pack", "pack.list")
-    file = state.index.scanner.look(_origin_path(name))
+    file = state.index.scanner.read_file(_origin_path(name))
     origin = state.index.read(Origin, file, None) if file else None
     if isinstance(origin, Problem):
         raise Refusal(str(origin))
@@ -57,7 +57,7 @@ def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
     files = {path: data for path, data in bundle.files.items() if path not in not_ours}
     shipments = [
         _left_over(each, files[each.path]) if each.path not in before else each
-        for each in updates.plan_shipping(draft, before, files)
+        for each in updates.plan_updates(draft, before, files)
     ]
     is_installed = name in pack_names(draft.home.root)
     already_reported = origin_of(draft.state, name)[1].not_ours if is_installed else ()
@@ -68,7 +68,7 @@ def plan_install(draft: Draft, bundle: PackFiles) -> InstallPlan:
     ]
     origin = Origin(source=bundle.source, not_ours=tuple(not_ours))
     shipped = {each.path: each.data for each in shipments}
-    manifest = shipped.get(manifest_path(name), present_text(draft, manifest_path(name)))
+    manifest = shipped.get(manifest_path(name), current_content(draft, manifest_path(name)))
     return InstallPlan(
         name=name, shipments=shipments, files=files, origin=origin, manifest=manifest
     )
@@ -88,9 +88,10 @@ def _left_over(update: FileUpdate, new: bytes) -> FileUpdate:
 
 def _is_taken(draft: Draft, path: str) -> bool:
     """Return whether the home has this file, even under another spelling such as `Coder.yml`."""
-    if place_of(path).role in _NAMED:
+    if classify_path(path).role in _NAMED:
         return (
-            named_files.file_named(draft, path.rpartition("/")[0], place_of(path).name) is not None
+            named_files.file_named(draft, path.rpartition("/")[0], classify_path(path).name)
+            is not None
         )
     return (draft.home.root / path).exists()
 
@@ -103,7 +104,7 @@ def plan_removal(draft: Draft, name: str) -> InstallPlan:
     """
     before = updates.shipped_before(draft, _owner(name))
     manifest = manifest_path(name)
-    others = [each for each in updates.plan_shipping(draft, before, {}) if each.path != manifest]
+    others = [each for each in updates.plan_updates(draft, before, {}) if each.path != manifest]
     return InstallPlan(
         name=name,
         shipments=[FileUpdate(manifest, UpdateAction.REMOVED, None), *others],
@@ -116,7 +117,11 @@ def carry_out(draft: Draft, plan: InstallPlan, text: str) -> None:
     """Write a plan's changes to the draft, with `text` as the commit's note."""
     origin = render(plan.origin) if plan.origin else None
     has_files = updates.shipped_before(draft, _owner(plan.name)) == plan.files
-    if has_files and not plan.shipments and present_text(draft, _origin_path(plan.name)) == origin:
+    if (
+        has_files
+        and not plan.shipments
+        and current_content(draft, _origin_path(plan.name)) == origin
+    ):
         return
     updates.ship(draft, _owner(plan.name), plan.shipments, plan.files)
     write_target(draft, _origin_path(plan.name), origin)

@@ -29,7 +29,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.secrets.secrets_file import save_secret
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
 from hermit.system.locks import locked
@@ -214,4 +214,4 @@ class Pack:
     @contextmanager
     def _read_state(self) -> Iterator[HomeState]:
         with Index(self._home) as index:
-            yield look(index)
+            yield read_home(index)

@@ -16,7 +16,7 @@ from hermit.model.fields.records import record
 from hermit.model.settings.pack import MANIFEST, Pack
 from hermit.model.text import one_line
 from hermit.shipped_files.updates import read_shipped
-from hermit.store.layout import PACKS, FileRole, place_of
+from hermit.store.layout import PACKS, FileRole, classify_path
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
 from hermit.system.git_calls import clean_environment
@@ -92,13 +92,13 @@ def _read(source: str, folder: Path) -> PackFiles:
     for name, data in own.items():
         is_shared = name.partition("/")[0] in _SHARED_FOLDERS
         path = f"state/{name}" if is_shared else f"{PACKS}/{manifest.name}/{name}"
-        if place_of(path).role is FileRole.STRAY:
-            raise Refusal(f"{source}: {name}: {place_of(path).name}")
+        if classify_path(path).role is FileRole.STRAY:
+            raise Refusal(f"{source}: {name}: {classify_path(path).name}")
         try:
             read_shipped(path, data)
         except Unreadable as error:
             raise Refusal(f"{source}: {name}:{error.line}: {error}") from None
-        if place_of(path).role is not FileRole.IGNORED:
+        if classify_path(path).role is not FileRole.IGNORED:
             files[path] = data
     return PackFiles(source=source, manifest=manifest, files=files)
 

@@ -12,7 +12,7 @@ from hermit.model.settings.profile import Profile
 from hermit.model.text import one_line
 from hermit.packs import checking, sources
 from hermit.packs.installing import InstallPlan, origin_of
-from hermit.proposals.edits import visible
+from hermit.proposals.edits import escape_invisible
 from hermit.shipped_files.updates import UpdateAction, read_shipped
 from hermit.shipped_files.view import shipment_lines
 from hermit.store.installed_packs import manifest_path, manifests
@@ -61,7 +61,7 @@ def _manifest_afterwards(plan: InstallPlan) -> object:
 def _rules(pack: object) -> list[str]:
     rules = pack.guard_rules if isinstance(pack, Pack) else ()
     entries = (entry for rule in rules for entry in sorted(rule.entries((*DENYING, *ALLOWING))))
-    return [visible(f"{verb}: {value}") for verb, value in entries]
+    return [escape_invisible(f"{verb}: {value}") for verb, value in entries]
 
 
 def _powers(record: object) -> list[str]:

@@ -16,7 +16,7 @@ from hermit.model.settings.config import Config
 from hermit.model.text import one_line, quoted
 from hermit.proposals.edits import changed_targets, edits_of, target_digests
 from hermit.proposals.log import log
-from hermit.store.layout import FileRole, is_cold, place_of
+from hermit.store.layout import FileRole, classify_path, is_cold
 from hermit.store.local.shown_revisions import is_unseen_proposal
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft
@@ -123,5 +123,5 @@ def write_target(draft: Draft, path: str, data: bytes | None) -> None:
     """Write or delete a file that a proposal changes, and reload the config if it is that."""
     old = draft.content(path) or Content(b"")
     draft.write(path, None if data is None else old._replace(data=data))
-    if place_of(path).role is FileRole.CONFIG:
+    if classify_path(path).role is FileRole.CONFIG:
         draft.board.config = read_record(Config, load(data or b""), None)

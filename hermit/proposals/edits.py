@@ -60,7 +60,7 @@ def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
     return paths
 
 
-def present_text(draft: Draft, path: str) -> bytes | None:
+def current_content(draft: Draft, path: str) -> bytes | None:
     """Return a file's current content, or None if it does not exist.
 
     Refuse a path that leads through a link, or at which no file could be saved and read.
@@ -71,7 +71,7 @@ def present_text(draft: Draft, path: str) -> bytes | None:
         raise Refusal(f"{path} is reached through a link; make that a real folder")
     if any(each.exists() and not each.is_dir() for each in (folder, folder.parent)):
         raise Refusal(f"a file is in the way of {path}; move it, or choose another name")
-    if layout.place_of(path).role in (layout.FileRole.STRAY, layout.FileRole.IGNORED):
+    if layout.classify_path(path).role in (layout.FileRole.STRAY, layout.FileRole.IGNORED):
         raise Refusal(f"{path} would not be read; choose another name")
     if (file := draft.on_disk(path)) and file.fault:
         raise Refusal(f"{path}: {file.fault}")
@@ -86,7 +86,7 @@ def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
     edits = []
     for key, path in target_paths(draft, proposal).items():
         draft.state.unapproved.refuse_changing(path)
-        old = present_text(draft, path)
+        old = current_content(draft, path)
         try:
             new = _new_text(draft, proposal, key, path, old)
         except Unreadable as error:
@@ -168,7 +168,7 @@ def target_digests(draft: Draft, proposal: Proposal, since: float | None = None)
         names = [f"config.{name}" for name in proposal.config] if key == "config" else [path]
         digests |= dict.fromkeys(names, _UNKNOWN)
         with suppress(Refusal, Unreadable):
-            data, file = present_text(draft, path), draft.on_disk(path)
+            data, file = current_content(draft, path), draft.on_disk(path)
             if since is None or file is None or file.saved_at <= since:
                 digests |= {name: _digest(key, name, data) for name in names}
     return digests
@@ -201,7 +201,7 @@ def diff_lines(edit: FileEdit) -> Iterator[str]:
         yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
 
-def visible(diff: str) -> str:
+def escape_invisible(diff: str) -> str:
     """Return a diff with its control and invisible characters escaped.
 
     The operator accepts the whole diff, so a terminal must not hide or obey any part of it.

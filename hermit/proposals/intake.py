@@ -16,12 +16,12 @@ from hermit.model.proposals.proposal import (
     ProposalEventType,
     ProposalStatus,
 )
-from hermit.proposals import late_copies
+from hermit.proposals import duplicates
 from hermit.proposals.applying import apply, ask_again, why_ask_again
 from hermit.proposals.edits import edits_of
 from hermit.proposals.log import alert, log, new_targets, note_edit
 from hermit.store.git.reflog import Reflog
-from hermit.store.layout import standing_of
+from hermit.store.layout import proposal_status_of
 from hermit.store.local.shown_revisions import note_proposal_saved
 from hermit.store.scan.ended_sessions import ended_since
 from hermit.store.scan.files import File, Raced
@@ -42,11 +42,11 @@ def take(draft: Draft, changes: Sequence[ProposalChange]) -> None:
             if (present := draft.on_disk(file.path)) is None or present.version != file.version:
                 raise Raced(file.path)
         if change.file and change.saved:
-            saves = late_copies.commit_duplicates(draft, change)
+            saves = duplicates.commit_duplicates(draft, change)
             filed = _with_trusted_log(draft, change, change.file, change.saved, deleted)
             _take_saved(draft, change, change.file, filed)
             draft.seal()
-            late_copies.merge(draft, change.id, saves)
+            duplicates.merge(draft, change.id, saves)
         else:
             _keep_as_it_is(draft, change)
         draft.seal()
@@ -60,7 +60,7 @@ def _keep_as_it_is(draft: Draft, change: ProposalChange) -> None:
         draft.note("saved", change.id, OPERATOR, "but it cannot be read")
     else:
         draft.note(EventType.DELETED, change.id, OPERATOR)
-    late_copies.restore_raced_saves(draft, change)
+    duplicates.restore_raced_saves(draft, change)
 
 
 def _as_left(draft: Draft, change: ProposalChange) -> Proposal | None:
@@ -89,7 +89,7 @@ def _with_trusted_log(
             events = ()
     proposal = replace(saved, log=events)
     return ProposalEntry(
-        id=change.id, status=standing_of(file.path), path=file.path, proposal=proposal
+        id=change.id, status=proposal_status_of(file.path), path=file.path, proposal=proposal
     )
 
 
@@ -108,7 +108,7 @@ def _take_saved(draft: Draft, change: ProposalChange, file: File, filed: Proposa
         if not noted:
             draft.note(EventType.EDITED if change.left else EventType.CREATED, filed.id, OPERATOR)
         log(draft, filed, *noted)
-    duplicates = (*change.twins, *(each.file for each in change.late_saves))
+    duplicates = (*change.duplicates, *(each.file for each in change.late_saves))
     for path in (*change.gone, *(each.path for each in duplicates)):
         draft.keep(path)
 
@@ -175,7 +175,7 @@ def _why_not_accepted(draft: Draft, change: ProposalChange, file: File) -> str |
 
 
 def _was_committed_here(draft: Draft, file: File) -> bool:
-    """Return whether only this clone's commits wrote the file since Hermit's last look.
+    """Return whether only this clone's commits wrote the file since Hermit's last scan.
 
     That is so after the operator's own `git mv` and `git commit`.
     """

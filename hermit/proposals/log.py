@@ -43,7 +43,7 @@ def log(
         data, proposal = with_log(old.data, filed.proposal.log + events, draft.board.config.zone)
     except Unreadable as error:
         raise Unwritable(filed.path, str(error), draft.on_disk(filed.path)) from None
-    # Outside proposed/, a file is read again here, and may have been saved since the look.
+    # Outside proposed/, a file is read again here, and may have been saved since the scan.
     if replace(proposal, log=()) != replace(filed.proposal, log=()):
         raise Raced(filed.path)
     if path != filed.path:

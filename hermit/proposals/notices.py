@@ -4,7 +4,7 @@ from hermit.model.errors import Refusal
 from hermit.model.notice import Notice, NoticeAction, Topic
 from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
 from hermit.model.text import head, one_line
-from hermit.proposals.edits import diff_of, visible
+from hermit.proposals.edits import diff_of, escape_invisible
 from hermit.store import action_tokens
 from hermit.store.local.shown_revisions import note_proposal_offered
 from hermit.store.scan.home_state import HomeState
@@ -16,7 +16,7 @@ def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
     """Return the notice for a proposal, with its whole diff, and record that it was offered."""
     proposal, id = filed.proposal, filed.id
     try:
-        diff = visible(diff_of(state, proposal)) if proposal.change else None
+        diff = escape_invisible(diff_of(state, proposal)) if proposal.change else None
         effect = (
             f"Accepting makes this change:\n{diff}" if diff else "Accepting makes a card of it."
         )
@@ -34,7 +34,7 @@ def notice_of(state: HomeState, filed: ProposalEntry) -> Notice:
         key=key_of(filed),
     )
     note_proposal_offered(state.home, filed.id, filed.proposal)
-    return action_tokens.stamped(state, notice, filed.path)
+    return action_tokens.with_token(state, notice, filed.path)
 
 
 def key_of(filed: ProposalEntry) -> str:

@@ -1,7 +1,7 @@
 """Chooses the number of a new proposal."""
 
 from hermit.model.proposals.proposal import number_in
-from hermit.store.layout import PROPOSALS, place_of
+from hermit.store.layout import PROPOSALS, classify_path
 from hermit.store.scan.home_state import HomeState
 from hermit.system.git_calls import GitFailed
 
@@ -27,4 +27,4 @@ def _highest_in_history(state: HomeState) -> int:
 
 def _numbers(state: HomeState, commits: str) -> list[int]:
     paths = state.index.history.paths_ever_in(PROPOSALS, commits)
-    return [number_in(place_of(path).name) or 0 for path in paths]
+    return [number_in(classify_path(path).name) or 0 for path in paths]

@@ -17,11 +17,11 @@ from hermit.model.proposals.proposal import (
 )
 from hermit.model.settings.config import Config
 from hermit.proposals.applying import ProposalDecision, commit_save, write_target
-from hermit.proposals.edits import present_text, target_digests
+from hermit.proposals.edits import current_content, target_digests
 from hermit.proposals.log import log, was_just_logged
 from hermit.proposals.proposals import take_proposal
 from hermit.store.git.git import Difference
-from hermit.store.layout import CHECKLIST, OPERATOR_NOTES, FileRole, place_of
+from hermit.store.layout import CHECKLIST, OPERATOR_NOTES, FileRole, classify_path
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.settings_text import with_setting
@@ -42,7 +42,9 @@ def revert(draft: Draft, typed: str, by: str = OPERATOR) -> ProposalDecision:
     commit = _acceptance(draft, filed, yes)
     differences = draft.state.index.history.differences(commit)
     edits = [
-        e for e in differences if place_of(e.path).role not in (FileRole.PROPOSAL, FileRole.CARD)
+        e
+        for e in differences
+        if classify_path(e.path).role not in (FileRole.PROPOSAL, FileRole.CARD)
     ]
     restored = {each.path: _without(draft, each, commit) for each in edits}
     for path in restored:
@@ -88,7 +90,9 @@ def _acceptance(draft: Draft, filed: ProposalEntry, yes: ProposalEvent) -> str:
         if logged.at != yes.at.replace(microsecond=0):
             continue
         changes = index.history.differences(logged.commit)
-        written = (each.new for each in changes if place_of(each.path).role is FileRole.PROPOSAL)
+        written = (
+            each.new for each in changes if classify_path(each.path).role is FileRole.PROPOSAL
+        )
         readings = (index.read_past(Proposal, version, zone) for version in written if version)
         if any(each and each.log[:1] == first and each.yes == yes for each in readings):
             return logged.commit
@@ -98,14 +102,14 @@ def _acceptance(draft: Draft, filed: ProposalEntry, yes: ProposalEvent) -> str:
 
 def _without(draft: Draft, edit: Difference, commit: str) -> bytes | None:
     """Return a file's current content without the accepted change, or None to delete the file."""
-    git, present = draft.home.git, present_text(draft, edit.path)
+    git, present = draft.home.git, current_content(draft, edit.path)
     old, new = (git.blob(version) if version else None for version in (edit.old, edit.new))
     if present in (old, new):
         return old
     fix = f"edit it yourself; `git show {commit[:7]}` has the change"
     restored = None
     if present is not None and old is not None and new is not None:
-        if place_of(edit.path).role is FileRole.CONFIG:
+        if classify_path(edit.path).role is FileRole.CONFIG:
             restored = _without_settings(present, old, new)
         elif edit.path in (CHECKLIST, OPERATOR_NOTES):
             restored = _without_lines(present, new.removeprefix(old))

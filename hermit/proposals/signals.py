@@ -88,7 +88,7 @@ def changed_at(state: HomeState, filed: ProposalEntry) -> datetime | None:
 
 def figures(signal: Signal, measured: Measurement) -> str:
     """Return a signal's name with its figures before and after the change."""
-    before, after = signal.spell(measured.before), signal.spell(measured.after)
+    before, after = signal.format_value(measured.before), signal.format_value(measured.after)
     return f"{signal.label}: {before} before, {after} after"
 
 

@@ -6,9 +6,9 @@ from hermit.model.fields.time_format import local_time
 from hermit.model.proposals.proposal import ProposalEntry, ProposalStatus
 from hermit.model.text import counted, one_line
 from hermit.proposals.applying import why_targets_differ
-from hermit.proposals.edits import diff_of, visible
+from hermit.proposals.edits import diff_of, escape_invisible
 from hermit.proposals.signals import changed_at, figures, measurement_of
-from hermit.store.layout import standing_of
+from hermit.store.layout import proposal_status_of
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.system.terminal import Terminal
@@ -20,7 +20,12 @@ def list_json(state: HomeState, status: ProposalStatus | None = None) -> list[Js
     """Return a summary of each proposal. An unreadable one is listed too, with its problem."""
     rows: dict[str, Json] = {each.id: summary_json(each) for each in state.proposals.all()}
     for id, problem in state.proposals.broken.items():
-        unread = {"id": id, "title": None, "status": standing_of(problem.path), "category": None}
+        unread = {
+            "id": id,
+            "title": None,
+            "status": proposal_status_of(problem.path),
+            "category": None,
+        }
         rows[id] = rows.get(id, unread | {"path": problem.path}) | {"error": str(problem)}
     return [row for row in rows.values() if status in (None, row["status"])]
 
@@ -115,7 +120,7 @@ def signal_text(state: HomeState, filed: ProposalEntry) -> str | None:
         result = "It helped" if verdict.to is ProposalStatus.RESOLVED else "It was not seen to help"
         return f"{figures(signal, measured)}, over {wanted}. {result}."
     if changed_at(state, filed) is None:
-        now = f"{signal.label}: {signal.spell(measured.before)} now"
+        now = f"{signal.label}: {signal.format_value(measured.before)} now"
         return f"{now}. It is measured again over {wanted}, once the change is made."
     return f"{figures(signal, measured)}. {measured.counted} of {wanted} so far."
 
@@ -132,7 +137,9 @@ def _effect_lines(shown: Json, terminal: Terminal) -> list[str]:
     if shown["diff"] == "":
         lines = ["The home already is as it asks, so accepting changes nothing."]
     elif shown["diff"]:
-        diff = (_painted(line, terminal) for line in visible(shown["diff"]).split("\n")[:-1])
+        diff = (
+            _painted(line, terminal) for line in escape_invisible(shown["diff"]).split("\n")[:-1]
+        )
         lines = ["Accepting makes this change:", *diff]
     if shown["would_ask_again"]:
         lines += terminal.wrap(f"{shown['would_ask_again']}, so a first yes only asks again.")

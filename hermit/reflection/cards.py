@@ -46,10 +46,10 @@ words above. Only a proposal that was accepted and did not help may be followed 
 the same end. In doubt, say no."""
 
 
-def thinker_of(board: Board) -> str | None:
+def reflecting_profile(board: Board) -> str | None:
     """Return the profile that reflects and distils, or None if it cannot read a brief."""
     name = board.config.reflection.profile or board.config.default_profile
-    return None if name in board.profiles and not board.can_think(name) else name
+    return None if name in board.profiles and not board.reads_briefs(name) else name
 
 
 def reflect_card(state: HomeState, triggers: Sequence[ReflectionTrigger]) -> Card:
@@ -116,7 +116,7 @@ def _card(
     return Card(
         title=title,
         body="\n\n".join([task, *sections]) + "\n",
-        assignee=thinker_of(state.board),
+        assignee=reflecting_profile(state.board),
         workspace=SCRATCH,
         priority=-1,
         delivers=shape,

@@ -9,13 +9,13 @@ from hermit.model.fields.past_times import is_ahead
 from hermit.model.schedules.routine import Chore
 from hermit.periodic_job import NextRun, Transact
 from hermit.reflection import candidate_review
-from hermit.reflection.cards import reflect_card, thinker_of
+from hermit.reflection.cards import reflect_card, reflecting_profile
 from hermit.reflection.triggers import (
     LOOKS_BACK,
     LastReflection,
     RecentWork,
     after_showing,
-    occasions,
+    current_triggers,
 )
 from hermit.routines.cards import supersede
 from hermit.store.home import Home
@@ -63,7 +63,7 @@ def obstacle(state: HomeState) -> str | None:
         return f"{min(proposals.broken)} cannot be read; see `hermit board.check`"
     if any(each.source == REFLECTION and each.status in QUEUED for each in board.cards.values()):
         return "a reflection is under way; wait for it"
-    return None if thinker_of(board) else "no profile can reflect; set reflection.profile"
+    return None if reflecting_profile(board) else "no profile can reflect; set reflection.profile"
 
 
 def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False) -> str | None:
@@ -79,13 +79,13 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
     past = RecentWork(
         sessions=sorted(sessions, key=lambda each: (each.ended_at or each.started_at, each.id)),
         proposals=state.proposals.all(),
-        thinkers=frozenset(filter(board.can_think, board.profiles)),
+        thinkers=frozenset(filter(board.reads_briefs, board.profiles)),
         reflected=_last_reflection(state),
         least=settings.graduation_min_sessions,
         now=state.now,
         zone=board.config.zone,
     )
-    due = occasions(past)
+    due = current_triggers(past)
     if not any(each.is_pressing or not only_pressing for each in due):
         return None
     made: list[str] = []
@@ -108,7 +108,7 @@ def _has_agent_work(state: HomeState) -> bool:
     """
     board = state.board
     worked = (each for each in board.cards.values() if each.card.sessions)
-    if any(board.can_think(board.assignee(each.card)) for each in worked):
+    if any(board.reads_briefs(board.assignee(each.card)) for each in worked):
         return True
     return bool(ended_since(state, (state.now - LOOKS_BACK).date(), only_paid=True).sessions)
 

@@ -78,7 +78,7 @@ class RecentWork:
         return moment is not None and (self.reflected.at is None or moment > self.reflected.at)
 
 
-def occasions(past: RecentWork) -> list[ReflectionTrigger]:
+def current_triggers(past: RecentWork) -> list[ReflectionTrigger]:
     """Return every current reason to reflect.
 
     There is none in a home where only shell cards have run, since its owner has not asked for a

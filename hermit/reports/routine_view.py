@@ -3,16 +3,16 @@
 from datetime import datetime
 from itertools import islice
 
-from hermit.heartbeat.job import next_beat, stored_pulse
+from hermit.heartbeat.job import next_heartbeat, saved_state
 from hermit.model.fields.field_types import Json, to_json
-from hermit.model.fields.time_format import local_time, roughly, spell_duration
+from hermit.model.fields.time_format import format_duration, local_time, rough_duration
 from hermit.model.schedules.routine import Routine
 from hermit.model.settings.heartbeat import HeartbeatState
 from hermit.routines import cursors
 from hermit.routines.slots import Slot, SlotResult
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.system.terminal import Terminal, cells
-from hermit.views.standing_orders import assignee_lines, standstill_lines
+from hermit.views.not_running import assignee_lines, not_running_lines
 
 
 def next_times(
@@ -52,18 +52,20 @@ def routine_lines(state: HomeState, terminal: Terminal) -> list[str]:
     widest = max(map(cells, state.routines), default=0)
     lines = [line for each in saved for line in lines_of(state, each, terminal, widest)]
     lines = lines or ["No routines yet. Add one: hermit routine.add NAME --every 1d --body TEXT"]
-    return [*lines, "", *_heartbeat_lines(state, terminal), *standstill_lines(state, terminal)]
+    return [*lines, "", *_heartbeat_lines(state, terminal), *not_running_lines(state, terminal)]
 
 
 def _heartbeat_lines(state: HomeState, terminal: Terminal) -> list[str]:
     config, now = state.board.config, state.now
     if not config.heartbeat.enabled:
         return ["The heartbeat is disabled."]
-    pulse = stored_pulse(state.home) or HeartbeatState(at=now)
-    upcoming = local_time(next_beat(config, pulse, now), config.zone)
-    lines = [f"The heartbeat is every {spell_duration(config.heartbeat.every)}, next {upcoming}."]
-    for alert in (*pulse.by_code.values(), *pulse.by_model.values()):
-        lines += terminal.wrap(f"open for {roughly(now - alert.since)}: {alert.text}", "    ")
+    heartbeat = saved_state(state.home) or HeartbeatState(at=now)
+    upcoming = local_time(next_heartbeat(config, heartbeat, now), config.zone)
+    lines = [f"The heartbeat is every {format_duration(config.heartbeat.every)}, next {upcoming}."]
+    for alert in (*heartbeat.by_code.values(), *heartbeat.by_model.values()):
+        lines += terminal.wrap(
+            f"open for {rough_duration(now - alert.since)}: {alert.text}", "    "
+        )
     return lines
 
 
@@ -74,7 +76,7 @@ def lines_of(
     routine, name = saved.record, terminal.paint(saved.name, "bold")
     if routine is None:
         return [name, *terminal.wrap(routine_json(state, saved)["problem"], "    ")]
-    when = routine.schedule or f"every {spell_duration(routine.every or 0)}"
+    when = routine.schedule or f"every {format_duration(routine.every or 0)}"
     upcoming = local_time(next_times(state, saved, state.now, 1)[0], state.board.config.zone)
     status = f"next {upcoming}" if routine.enabled else "disabled"
     gap = " " * (widest - cells(saved.name))

@@ -31,7 +31,7 @@ class DueRoutine(NamedTuple):
         return self.routine.card(self.name, "Its precheck printed this.", self.output)
 
 
-def in_the_way(state: HomeState, name: str) -> Entry | None:
+def blocking_card(state: HomeState, name: str) -> Entry | None:
     """Return an earlier card of a routine that keeps the routine from creating another.
 
     That is any open card of the routine that is not in review and has not failed, such as one that
@@ -56,7 +56,7 @@ def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
     groups: dict[str, list[DueRoutine]] = {}
     for job in jobs:
         card = job.card
-        shares = job.routine.batch and board.can_think(board.assignee(card))
+        shares = job.routine.batch and board.reads_briefs(board.assignee(card))
         settings = replace(card, title="", body=None, skills=(), tags=(), expect=(), priority=0)
         same = repr(replace(settings, assignee=board.assignee(card))) if shares else job.name
         groups.setdefault(same, []).append(job)
@@ -124,7 +124,7 @@ def prechecked(state: HomeState, job: DueRoutine) -> DueRoutine:
 
 
 def _refuse_if_busy(state: HomeState, name: str) -> None:
-    if entry := in_the_way(state, name):
+    if entry := blocking_card(state, name):
         cause = f"its card {entry.id} is still in {entry.status}/"
         raise Refusal(f"{cause}; see `hermit card.why {entry.id}`")
 

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from hermit.model.cards.card import Entry
-from hermit.model.fields.time_format import spell_time, to_millisecond
+from hermit.model.fields.time_format import format_time, to_millisecond
 from hermit.model.notice import Notice, Topic
 from hermit.model.schedules.routine import Routine
 from hermit.routines.slots import MISSES_BEFORE_ALERT, Cursor, Slot, cursor_for
@@ -78,7 +78,7 @@ def record(state: HomeState, name: str, cursor: Cursor, slot: Slot) -> None:
             topic=Topic.ROUTINE,
             text=f"The routine {name} has missed {after.misses:,} times in a row: {slot.text}",
             fix="hermit routine.list",
-            key=f"missed {name} {spell_time(slot.at)}",
+            key=f"missed {name} {format_time(slot.at)}",
         )
         outbox.post(state.home, notice)
     save(state.home, name, after)

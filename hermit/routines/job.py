@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hermit.model.cards.events import WATCHER
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.ids import new_card_id
 from hermit.model.notice import Notice, Topic
 from hermit.model.schedules.routine import Chore, Report, Routine
@@ -131,7 +131,7 @@ class RoutinesJob:
         """Start a slot's precheck, or skip the slot if an earlier card is still open."""
         name, routine, _ = firing.job
         self._firing[name] = firing
-        if entry := making.in_the_way(state, name):
+        if entry := making.blocking_card(state, name):
             self._end(state, firing, SlotResult.SKIPPED, f"{entry.id} was still in {entry.status}/")
         elif routine.precheck:
             try:
@@ -191,7 +191,7 @@ class RoutinesJob:
         if not self._reporter.is_quick(state, report):
             self._wake()
         elif news := self._reporter.news_of(state, report):
-            title, key = routine.title or name, f"report {name} {spell_time(firing.at)}"
+            title, key = routine.title or name, f"report {name} {format_time(firing.at)}"
             text = news if title in _BRIEFS and news.startswith(_BRIEFS) else f"{title}\n\n{news}"
             outbox.post(state.home, Notice(at=state.now, topic=Topic.REPORT, text=text, key=key))
             self._reporter.note_told(state, report)

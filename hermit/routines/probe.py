@@ -11,12 +11,12 @@ from typing import NamedTuple
 from hermit.model.board import Board
 from hermit.model.cards.card import Card
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.text import head, last_line, one_line, printable
 from hermit.store.scan.home_state import HomeState
-from hermit.supervisor.child_process import leashed
+from hermit.supervisor.child_process import started_with_watcher
 from hermit.workers import environment
 
 LONGEST_OUTPUT = 16_000
@@ -38,7 +38,7 @@ class ProbeEnvironment(NamedTuple):
         text = data.decode(errors="replace").replace("\r\n", "\n")
         return self.redactor.clean(printable(self.redactor.clean(text)))
 
-    def last_words(self, errors: bytes) -> str:
+    def last_error_line(self, errors: bytes) -> str:
         """Return the last line of a command's standard error, redacted and shortened."""
         return one_line(last_line(self.clean(errors)), 300)
 
@@ -116,7 +116,9 @@ class Probe:
 
     def _run(self, command: str) -> None:
         try:
-            with leashed(command, self._setting.directory, self._setting.env) as process:
+            with started_with_watcher(
+                command, self._setting.directory, self._setting.env
+            ) as process:
                 self.finding = self._follow(process)
         except (OSError, ValueError) as error:
             self.finding = ProbeResult(None, "", f"could not be started: {error}")
@@ -141,7 +143,7 @@ class Probe:
                     printed[pipe] = (printed[pipe] + data)[: self._longest + _PAST_THE_CUT]
                 else:
                     still_open.remove(pipe)
-        how = f"ran past {roughly(self._limit)}" if status is None else f"exited {status}"
-        said = self._setting.last_words(printed[err])
+        how = f"ran past {rough_duration(self._limit)}" if status is None else f"exited {status}"
+        said = self._setting.last_error_line(printed[err])
         output = head(self._setting.clean(printed[out]).strip(), self._longest)
         return ProbeResult(status, output, f"{how}: {said}" if said else how, bool(said))

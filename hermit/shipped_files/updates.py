@@ -10,8 +10,8 @@ from typing import NamedTuple
 from hermit.model.errors import Unreadable
 from hermit.model.settings.pack import MANIFEST, Pack
 from hermit.proposals.applying import commit_save, write_target
-from hermit.proposals.edits import FileEdit, diff_lines, present_text
-from hermit.store.layout import PACKS, SHIPPED, place_of
+from hermit.proposals.edits import FileEdit, current_content, diff_lines
+from hermit.store.layout import PACKS, SHIPPED, classify_path
 from hermit.store.scan.unapproved import SETTINGS
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.reading import read_record
@@ -73,11 +73,11 @@ def shipped_before(draft: Draft, owner: str) -> dict[str, bytes]:
 def read_shipped(path: str, data: bytes) -> object:
     """Parse a shipped file into its record, if it has one, or raise `Unreadable`."""
     is_manifest = path.count("/") == 3 and path.startswith(PACKS) and path.endswith(f"/{MANIFEST}")
-    record = Pack if is_manifest else SETTINGS.get(place_of(path).role)
+    record = Pack if is_manifest else SETTINGS.get(classify_path(path).role)
     return read_record(record, load(data), None) if record else None
 
 
-def plan_shipping(
+def plan_updates(
     draft: Draft, before: Mapping[str, bytes], after: Mapping[str, bytes]
 ) -> list[FileUpdate]:
     """Plan the update of each file that differs between two shipped versions.
@@ -86,13 +86,13 @@ def plan_shipping(
     """
     changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     found = (
-        shipment_of(path, before.get(path), present_text(draft, path), after.get(path))
+        update_of(path, before.get(path), current_content(draft, path), after.get(path))
         for path in changed
     )
     return list(filter(None, found))
 
 
-def shipment_of(
+def update_of(
     path: str,
     base: bytes | None,
     mine: bytes | None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hermit.model.fields.field_types import Json
-from hermit.proposals.edits import visible
+from hermit.proposals.edits import escape_invisible
 from hermit.shipped_files.updates import FileUpdate, UpdateAction
 
 _REMARKS = {
@@ -26,5 +26,5 @@ def shipment_lines(shipments: Sequence[FileUpdate]) -> list[str]:
     lines = []
     for each in sorted(shipments, key=lambda shipment: shipment.fate is UpdateAction.CONFLICT):
         lines.append(f"  {each.fate:<9}{each.path}{_REMARKS.get(each.fate, '')}")
-        lines += (f"      {line}" for line in visible(each.missed).splitlines()[2:])
+        lines += (f"      {line}" for line in escape_invisible(each.missed).splitlines()[2:])
     return lines

@@ -10,20 +10,20 @@ from hermit.store.scan.home_state import HomeState
 BUDGET = f"/{AUTHORITY}"  # neither a card's id nor a path in the home
 
 
-def stamped(state: HomeState, notice: Notice, subject: str) -> Notice:
+def with_token(state: HomeState, notice: Notice, subject: str) -> Notice:
     """Return the notice with a subject, and a hash of that subject's present state.
 
     `subject` is a card's id, a path in the home, or `BUDGET`.
     """
-    return replace(notice, subject=subject, stamp=stamp_of(state, subject))
+    return replace(notice, subject=subject, stamp=token_of(state, subject))
 
 
-def still_holds(state: HomeState, notice: Notice) -> bool:
+def is_token_current(state: HomeState, notice: Notice) -> bool:
     """Return whether a notice's subject is unchanged since the notice was stamped."""
-    return notice.subject is None or notice.stamp == stamp_of(state, notice.subject)
+    return notice.subject is None or notice.stamp == token_of(state, notice.subject)
 
 
-def stamp_of(state: HomeState, subject: str) -> str:
+def token_of(state: HomeState, subject: str) -> str:
     """Return a hash of the present state of a card, a file or the budget."""
     return sha256(repr(_state(state, subject)).encode()).hexdigest()[:16]
 
@@ -35,7 +35,7 @@ def _state(state: HomeState, subject: str) -> object:
         reached_since = [period.first_day(today) for period in config.budget.caps]
         return config.budget, state.home_record.grants, reached_since
     if "/" in subject:
-        file = state.index.scanner.look(subject)
+        file = state.index.scanner.read_file(subject)
         return file and file.version
     entry = state.board.cards.get(subject)
     if entry is None or (arrival := entry.tally.arrival) is None:

@@ -13,7 +13,7 @@ from hermit.store.scan.files import File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.journal import last_seen
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 
 
 def pack_names(root: Path) -> list[str]:
@@ -36,7 +36,7 @@ def manifests(state: HomeState) -> dict[str, Pack | Problem]:
     unapproved = state.unapproved
     for name in sorted({*pack_names(state.home.root), *unapproved.names_under(PACKS)}):
         path = manifest_path(name)
-        file = state.index.scanner.look(path)
+        file = state.index.scanner.read_file(path)
         if (earlier := unapproved.waiting.get(path)) is not None:
             file = File.in_history(path, earlier) if earlier else None
         if file:
@@ -50,7 +50,7 @@ def require_approved(root: Path, name: str) -> None:
     if not ledger(home) and last_seen(home) == home.git.head().commit:
         return  # which saves scanning the home
     with Index(home) as index:
-        if name in look(index).unapproved.names_under(PACKS):
+        if name in read_home(index).unapproved.names_under(PACKS):
             raise Refusal(f"a pull has changed the pack {name}; first see `{SEE_PULLED}`")
 
 

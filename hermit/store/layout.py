@@ -105,12 +105,12 @@ _BY_FOLDER = {
 
 
 @lru_cache(maxsize=200_000)
-def place_of(path: str) -> PathInfo:
+def classify_path(path: str) -> PathInfo:
     """Classify a path in the home, by its name alone."""
     if usual := _USUAL_CARD.fullmatch(path):
         return PathInfo(FileRole.CARD, usual[2], Status(usual[1]))
     folder, _, file = path.rpartition("/")
-    if is_gits_own(path):
+    if has_dot_git(path):
         return PathInfo(
             FileRole.STRAY, "git cannot store a file under this name; rename it or remove it"
         )
@@ -196,19 +196,21 @@ def _among_proposals(folder: str, name: str | None) -> PathInfo:
     return PathInfo(FileRole.PROPOSAL, name.strip().upper())
 
 
-def standing_of(path: str) -> ProposalStatus:
+def proposal_status_of(path: str) -> ProposalStatus:
     """Return the status of the proposal at this path, which its folder gives."""
     return PROPOSAL_FOLDERS[path.rpartition("/")[0]]
 
 
-def is_gits_own(path: str) -> bool:
+def has_dot_git(path: str) -> bool:
     """Return whether a path has a part that git takes for `.git`, and so cannot store."""
     return _GITS_OWN.search(path) is not None
 
 
-def is_tended(path: str) -> bool:
+def is_scanned(path: str) -> bool:
     """Return whether Hermit scans this path, and commits what is saved there."""
-    return path.startswith(("board/", "state/")) and place_of(path).role is not FileRole.IGNORED
+    return (
+        path.startswith(("board/", "state/")) and classify_path(path).role is not FileRole.IGNORED
+    )
 
 
 def is_cold(path: str) -> bool:

@@ -9,7 +9,7 @@ from datetime import tzinfo
 from hermit.model.errors import Problem, Unreadable
 from hermit.model.fields.records import record
 from hermit.model.knowledge.page import Page, PageFolder
-from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, FileRole, place_of
+from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, FileRole, classify_path
 from hermit.store.scan.conflict_copies import is_conflict_copy
 from hermit.store.scan.files import fault_of, read_content
 from hermit.store.scan.home_state import HomeState
@@ -93,7 +93,7 @@ def _files(
         return
     for entry in entries:
         path = f"{folder}/{entry.name}"
-        is_no_page = place_of(path).role is FileRole.IGNORED or is_conflict_copy(path)
+        is_no_page = classify_path(path).role is FileRole.IGNORED or is_conflict_copy(path)
         if is_no_page or entry.name.lower().endswith(_ATTACHMENTS):
             continue
         try:

@@ -1,7 +1,7 @@
 """Runs `verify`, `setup` and git hooks, each apart from the worker and with a time limit."""
 
 from hermit.model.cards.events import EventType
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.rules.access import advice
 from hermit.model.sessions.session import CANNOT_START, PAUSE_STOP, SETUP_LEFTOVERS, Ending
 from hermit.model.text import head, one_line, tail
@@ -39,7 +39,7 @@ def run_check(
         _report_leftovers(runtime)
     if stop or status == 0:
         return stop
-    how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
+    how = f"ran past {rough_duration(limit)}" if status is None else f"exited {status}"
     failed = f"`{head(command, 200)}` {how}"
     if runtime.tool_handler.recent_refusals:
         failed += f" ({head(advice(runtime.tool_handler.recent_refusals), 300)})"

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from hermit.supervisor.processes import send
 
-MARK = "HERMIT_WATCH"
+WATCH_VARIABLE = "HERMIT_WATCH"
 # Standard input is a pipe that only Hermit holds open. When it closes, the whole group is killed.
 _WRAPPER_SCRIPT = """\
 exec 3<&0 </dev/null
@@ -20,7 +20,7 @@ exit $status"""
 
 
 @contextmanager
-def leashed(
+def started_with_watcher(
     command: str, directory: str, env: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Start a shell command, and kill its processes when the block ends or this process dies."""
@@ -39,11 +39,11 @@ def leashed(
             was_cut_short = process.poll() is None
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            if was_cut_short and MARK in env:
-                end_marked(env[MARK])
+            if was_cut_short and WATCH_VARIABLE in env:
+                kill_marked(env[WATCH_VARIABLE])
 
 
-def end_marked(prefix: str) -> None:
+def kill_marked(prefix: str) -> None:
     """Kill every process whose variable `HERMIT_WATCH` starts with `prefix`.
 
     This finds the processes that have left their process group, as `timeout` does.
@@ -53,6 +53,8 @@ def end_marked(prefix: str) -> None:
     marked = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process.pid != os.getpid() and process.environ().get(MARK, "").startswith(prefix):
+            if process.pid != os.getpid() and process.environ().get(WATCH_VARIABLE, "").startswith(
+                prefix
+            ):
                 marked.append(process)
     send(marked, signal.SIGKILL)

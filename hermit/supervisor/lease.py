@@ -15,7 +15,7 @@ from hermit.system.atomic_writes import replace_synced
 _DRIFT, _TO_KILL = 1.05, 1.0
 
 
-def left_of(run: Run) -> float:
+def seconds_left(run: Run) -> float:
     """Return the seconds until a session's lease runs out, or 0 if it has none.
 
     The monotonic clock starts again at a boot, so after one the lease is counted from the boot.
@@ -28,7 +28,7 @@ def left_of(run: Run) -> float:
     return max(0.0, until - now if until - now <= length else length - now)
 
 
-def awaited(node: str | None) -> str:
+def waiting_text(node: str | None) -> str:
     """Return the words that tell the user that a session is waiting for a lease to run out."""
     return f"the lease of {node} to run out, since its worker can no longer be seen"
 

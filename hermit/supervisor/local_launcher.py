@@ -158,7 +158,7 @@ class LocalLauncher:
         if data:
             self._pipes[pipe](data)
             if self._sandbox:
-                self._sandbox.hear(data)
+                self._sandbox.scan_output(data)
         else:
             self._close(pipe)
         return bool(data)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hermit.model.fields.field_types import Json
-from hermit.model.rules.access import told_to_agent
+from hermit.model.rules.access import message_for_agent
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.tools import BOARD_SERVER
 from hermit.model.text import head, one_line
@@ -89,7 +89,7 @@ class Steering:
         given = event.get("tool_input")
         asks = answers and isinstance(given, dict) and given.get("access")
         if self.unreported_refusals and not (asks or event.get("tool_name") == _COMPLETE):
-            news = f"{news}\n\n{told_to_agent(self.unreported_refusals)}".strip()
+            news = f"{news}\n\n{message_for_agent(self.unreported_refusals)}".strip()
             self.unreported_refusals.clear()
         if not news:
             return {}

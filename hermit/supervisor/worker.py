@@ -9,7 +9,7 @@ from typing import IO
 from hermit.agents.base import adapter_for
 from hermit.agents.stream import AgentStream
 from hermit.model.cards.events import EventType
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.money.usage import cost_in, tokens_in
 from hermit.model.sessions import tools
 from hermit.model.sessions.launch import Launch
@@ -103,7 +103,7 @@ class Worker:
         except (OSError, ValueError) as error:
             return Ending(EventType.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
         printed = self._runtime.printed()
-        final_text = self._tool_handler.clean(stream.last_words) if stream else printed
+        final_text = self._tool_handler.clean(stream.last_error_line) if stream else printed
         if launch.reply:
             printed = ""  # chat text must not get into an error, which is committed
             has_ended = stream.has_finished if stream else not (worker.returncode or cut_short)
@@ -159,7 +159,7 @@ class Worker:
     def _nudge(self) -> Process:
         """Resume an agent that was interrupted for its silence, and tell it why."""
         self._nudged = True
-        silence = roughly(self._launch.heartbeat_within)
+        silence = rough_duration(self._launch.heartbeat_within)
         self._output.say(f"[hermit] silent for {silence}: interrupted, and resumed")
         return self._resume(_NUDGE.format(silence=silence))
 
@@ -222,11 +222,11 @@ class Worker:
         launch, now = self._launch, self._runtime.clock.now()
         if now > launch.max_runtime:
             return Ending(
-                EventType.TIMED_OUT, f"ran past max_runtime, {roughly(launch.max_runtime)}"
+                EventType.TIMED_OUT, f"ran past max_runtime, {rough_duration(launch.max_runtime)}"
             )
         silence = now - self._runtime.active_at
         if now > launch.stale_after and silence > launch.heartbeat_within:
-            return Ending(EventType.STALE, f"silent for {roughly(silence)}")
+            return Ending(EventType.STALE, f"silent for {rough_duration(silence)}")
         if self._tool_handler.is_asking:
             return Ending(EventType.INTERRUPTED, self._tool_handler.closed)
         if self._tool_handler.answer and launch.kind is not WorkerKind.SHELL:
@@ -245,7 +245,7 @@ class Worker:
             )
         return stream.fatal if stream else None
 
-    def _outcome(self, status: int, cut_short: Ending | None, last_words: str) -> Ending:
+    def _outcome(self, status: int, cut_short: Ending | None, last_error_line: str) -> Ending:
         """Return the outcome of a worker that exited with `status`, or that Hermit cut short."""
         answer, is_shell = self._tool_handler.answer, self._launch.kind is WorkerKind.SHELL
         if isinstance(answer, tools.Block):
@@ -267,7 +267,8 @@ class Worker:
         if status:
             outcome = EventType.RATE_LIMITED if status == TEMPORARY_FAILURE else EventType.FAILED
             return Ending(
-                outcome, f"exit {status}: {last_words}" if last_words else f"exit {status}"
+                outcome,
+                f"exit {status}: {last_error_line}" if last_error_line else f"exit {status}",
             )
         if is_shell:
             return Ending(EventType.COMPLETED)

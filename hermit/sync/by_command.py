@@ -6,7 +6,12 @@ from dataclasses import replace
 from hermit.actions.commands import change, require_operator
 from hermit.actions.intake import intake
 from hermit.dispatch.collection import collect
-from hermit.dispatch.role import asking_for_handover, become_dispatcher, naming_this_clone, note_of
+from hermit.dispatch.role import (
+    become_dispatcher,
+    note_of,
+    with_handover_request,
+    with_this_clone_dispatching,
+)
 from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Refusal
 from hermit.model.settings.config import SyncSettings
@@ -21,7 +26,7 @@ from hermit.store.scan.files import Content
 from hermit.store.scan.index import Index
 from hermit.store.scan.unapproved import release_resumes
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import clock, home_lock, look
+from hermit.store.transaction.transaction import clock, home_lock, read_home
 from hermit.store.yaml.rendering import render
 from hermit.sync.errors import SyncError
 from hermit.sync.syncing import Synced, sync, sync_attempt
@@ -118,9 +123,9 @@ def _take_over_by_push(home: Home, settings: SyncSettings, force: bool) -> Synce
 def _takeover_commit(home: Home, parent: str, force: bool) -> str:
     """Build the commit that names this clone as the dispatcher, or as its successor."""
     with Index(home) as index:
-        state = look(index)
+        state = read_home(index)
     must_ask = state.board.other_dispatcher and not force
-    record = asking_for_handover(state) if must_ask else naming_this_clone(state)
+    record = with_handover_request(state) if must_ask else with_this_clone_dispatching(state)
     if record == state.home_record:
         return parent
     commit = PendingCommit(

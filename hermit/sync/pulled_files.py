@@ -13,7 +13,7 @@ from hermit.model.rules.why import SEE_PULLED
 from hermit.proposals.applying import commit_save
 from hermit.store.git.git import Git, Version
 from hermit.store.home import Home
-from hermit.store.layout import HOME_RECORD, is_tended
+from hermit.store.layout import HOME_RECORD, is_scanned
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.unapproved import release
@@ -23,7 +23,7 @@ from hermit.system.atomic_writes import replace_synced
 _SHOWN = "shown.json"
 
 
-def chosen(state: HomeState, typed: str | None) -> list[str]:
+def select_waiting(state: HomeState, typed: str | None) -> list[str]:
     """Return the pulled files that wait for approval, and that `typed` names.
 
     None names them all. A text names a folder, or one file by any unambiguous part of its path.
@@ -58,11 +58,11 @@ def _shown(home: Home) -> dict[str, Version]:
 def approve(draft: Draft, typed: str | None) -> list[str]:
     """Put the pulled files that `typed` names into force, and return their paths."""
     unapproved, shown = draft.state.unapproved, _shown(draft.home)
-    paths = chosen(draft.state, typed)
+    paths = select_waiting(draft.state, typed)
     for path in paths:
         if shown and shown.get(path) != unapproved.pulled(path):
             raise Refusal(f"you have not seen {path} as it is now; first: {SEE_PULLED}")
-        if not is_tended(path):
+        if not is_scanned(path):
             if unapproved.on_disk(path) != unapproved.waiting[path]:
                 raise Refusal(f"{path} has changes of your own; commit them, or undo them")
             draft.place(path, _content(draft.home.git, unapproved.pulled(path)))
@@ -75,14 +75,14 @@ def reject(draft: Draft, typed: str | None) -> list[str]:
 
     This makes a commit, which the next sync takes to the other clones.
     """
-    unapproved, paths = draft.state.unapproved, chosen(draft.state, typed)
-    for path in filter(is_tended, paths):
+    unapproved, paths = draft.state.unapproved, select_waiting(draft.state, typed)
+    for path in filter(is_scanned, paths):
         commit_save(draft, path)
     for path in paths:
         if path == HOME_RECORD:  # reject only its budget grants, not who dispatches
             record = draft.state.home_record
             write_home_record(draft, replace(record, grants=unapproved.grants_in_force(record)))
-        elif is_tended(path):
+        elif is_scanned(path):
             draft.write(path, _content(draft.home.git, unapproved.waiting[path]))
         else:
             draft.keep(path)

@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from hermit.model.errors import did_you_mean
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.settings.config import SyncSettings
 from hermit.model.text import one_line
 from hermit.store.git.git import settings_in_environment
@@ -127,7 +127,7 @@ class Remote:
                 printed = git.communicate(timeout=self.timeout)
             except subprocess.TimeoutExpired:
                 _end_with_children(git.pid)
-                limit = roughly(self.timeout)
+                limit = rough_duration(self.timeout)
                 raise self._unreachable(f"no end to the {arguments[0]} in {limit}") from None
         return subprocess.CompletedProcess(arguments, git.returncode, *printed)
 

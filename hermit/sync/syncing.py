@@ -51,9 +51,9 @@ def _stand_down_if_asked(home: Home) -> None:
     with suppress(FileNotFoundError):  # a transaction has set it aside; the next sync sees it
         if b"successor:" in (home.root / HOME_RECORD).read_bytes():
             from hermit.actions.commands import change  # slow to import, and seldom needed
-            from hermit.dispatch.role import stand_down_if_asked
+            from hermit.dispatch.role import hand_over_if_requested
 
-            change(home, stand_down_if_asked)
+            change(home, hand_over_if_requested)
 
 
 @contextmanager

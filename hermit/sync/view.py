@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from hermit.model.fields.field_types import Json
 from hermit.model.text import counted
-from hermit.proposals.edits import FileEdit, diff_lines, visible
-from hermit.store.layout import is_tended
+from hermit.proposals.edits import FileEdit, diff_lines, escape_invisible
+from hermit.store.layout import is_scanned
 from hermit.store.scan.files import read_content
 from hermit.store.scan.home_state import HomeState
 from hermit.sync.syncing import Synced
@@ -100,12 +100,12 @@ def _diff(state: HomeState, path: str) -> str:
     git, unapproved = state.home.git, state.unapproved
     earlier, pulled = unapproved.waiting[path], unapproved.pulled(path)
     new = b""
-    if pulled and is_tended(path):
+    if pulled and is_scanned(path):
         new = read_content(state.home.root / path).data
     elif pulled:
         new = git.blob(pulled)
     diff = "".join(diff_lines(FileEdit(path, git.blob(earlier) if earlier else None, new)))
-    return visible(diff or f"{path}: only its mode differs, or it is empty\n")
+    return escape_invisible(diff or f"{path}: only its mode differs, or it is empty\n")
 
 
 def pulled_lines(rows: Sequence[Json], terminal: Terminal) -> list[str]:

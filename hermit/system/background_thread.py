@@ -6,7 +6,7 @@ from threading import Lock, Thread
 
 
 @contextmanager
-def meanwhile(work: Callable[[], None]) -> Iterator[None]:
+def in_background(work: Callable[[], None]) -> Iterator[None]:
     """Run `work` in a thread while the block runs, and wait for it at the block's end.
 
     However the block is left, the work is then over or will never begin. If the block itself

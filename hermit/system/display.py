@@ -1,6 +1,6 @@
 """Redacting what is shown or sent, since a record may be older than a secret that it holds.
 
-A process shows the home that it has last looked at, so it goes by the secrets of that look.
+A process shows the home that it has last looked at, so it goes by the secrets of that scan.
 """
 
 from collections.abc import Callable

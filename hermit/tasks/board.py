@@ -55,9 +55,9 @@ def show(
 
     def overview_of(state: "HomeState") -> Overview:
         if at is not None:
-            from hermit.views.past import survey_at
+            from hermit.views.past import state_at
 
-            state = survey_at(state, at)
+            state = state_at(state, at)
         if selection.covers_archived:
             state.cards.load(state.cards.ids)
         return Overview(state, past=at is not None)
@@ -69,10 +69,10 @@ def show(
         if json:
             print_json(board_json(overview_of(state), selection))
         elif watch:
-            from hermit.store.transaction.transaction import look
+            from hermit.store.transaction.transaction import read_home
             from hermit.views import live_view
 
-            live_view.watch(lambda: draw(look(state.index)))
+            live_view.watch(lambda: draw(read_home(state.index)))
         else:
             print_lines(draw(state))
 
@@ -114,7 +114,7 @@ def tail(
     from json import dumps
 
     from hermit.system.terminal import Terminal
-    from hermit.views.tail import arrivals, events_json, ids_of, recent, tail_lines
+    from hermit.views.tail import events_json, ids_of, new_commits, recent, tail_lines
 
     most = whole_number("--limit", limit) or None
     with reading() as state:
@@ -130,7 +130,7 @@ def tail(
             print_json(events_json(commits))
 
     print_commits(recent(state.home, head, ids, most) if head else [])
-    for commits in arrivals(state.home, head, ids) if follow else ():
+    for commits in new_commits(state.home, head, ids) if follow else ():
         print_commits(commits)
 
 

@@ -194,7 +194,7 @@ def log(
     """Show what a card's worker printed."""
     from json import dumps
 
-    from hermit.store.transaction.transaction import look
+    from hermit.store.transaction.transaction import read_home
     from hermit.views import worker_output as output
 
     with reading() as state:
@@ -215,7 +215,7 @@ def log(
         else:
             printed = _print_output(pieces)
             if follow and not session:
-                print(f"[hermit] {output.how_it_stands(look(index), entry)}", file=sys.stderr)
+                print(f"[hermit] {output.status_line(read_home(index), entry)}", file=sys.stderr)
             elif not printed:
                 said = "has printed nothing" if chosen else "has not run yet"
                 print(f"[hermit] {chosen or entry.id} {said}", file=sys.stderr)

@@ -21,11 +21,11 @@ def attach(c: Context, id: str, file: str, json: bool = False) -> None:
     from hermit.model.cards.events import OPERATOR
     from hermit.store.home import find_home
     from hermit.store.scan.index import Index
-    from hermit.store.transaction.transaction import look
+    from hermit.store.transaction.transaction import read_home
 
     require_operator()
     with Index(find_home()) as index:
-        attachment = attachments.read_for_operator(look(index), file)
+        attachment = attachments.read_for_operator(read_home(index), file)
     path = ""
 
     def work(draft: "Draft") -> "Entry":

@@ -13,10 +13,10 @@ _HELP = {
 
 
 def _ask(id: str, shape: str, assignee: str | None, note: str | None, json: bool) -> None:
-    from hermit.actions.cards.plans import ask_for
+    from hermit.actions.cards.plans import request_plan
     from hermit.model.sessions.answers import AnswerType
 
-    change_and_print(lambda draft: ask_for(draft, id, AnswerType(shape), assignee, note), json)
+    change_and_print(lambda draft: request_plan(draft, id, AnswerType(shape), assignee, note), json)
 
 
 @command(**_HELP)

@@ -48,7 +48,7 @@ def diff(c: Context, id: str, names: bool = False, json: bool = False) -> None:
 @command()
 def land(c: Context, id: str, json: bool = False) -> None:
     """Add a card's work to its base, if the project's hooks and `verify` pass on the result."""
-    from hermit.dispatch.landing import ask_to_land, see_through
+    from hermit.dispatch.landing import ask_to_land, run_landing
     from hermit.store.home import find_home
     from hermit.views.card_view import card_json
     from hermit.views.landing_view import landing_result
@@ -57,7 +57,7 @@ def land(c: Context, id: str, json: bool = False) -> None:
     asked = ask_to_land(home, id)
     if sys.stderr.isatty():
         print(f"Landing {asked.id}. `hermit card.log {asked.id}` shows its check.", file=sys.stderr)
-    state, card_id = see_through(home, asked)
+    state, card_id = run_landing(home, asked)
     entry = state.entry(card_id)
     result = landing_result(state, entry)
     if json:

@@ -34,7 +34,7 @@ def list_settings(c: Context, profile: str | None = None, json: bool = False) ->
 @command(key=_KEY_HELP, profile=_PROFILE_HELP)
 def get(c: Context, key: str, profile: str | None = None, json: bool = False) -> None:
     """Print one setting's value."""
-    from hermit.views.settings_view import config_problems, setting_rows, spell
+    from hermit.views.settings_view import config_problems, format_setting, setting_rows
 
     with reading() as state:
         (row,) = setting_rows(state, profile, key)
@@ -44,7 +44,7 @@ def get(c: Context, key: str, profile: str | None = None, json: bool = False) ->
     elif row["value"] is None:
         _warn([f"{row['key']} is not set. {row['meaning']}"])
     else:
-        print_lines([printable(spell(row["value"])).rstrip("\n")])
+        print_lines([printable(format_setting(row["value"])).rstrip("\n")])
 
 
 @command(
@@ -68,7 +68,7 @@ def unset(c: Context, key: str, profile: str | None = None, json: bool = False) 
 
 def _change(key: str, value: str | None, profile: str | None, json: bool) -> None:
     from hermit.actions import settings
-    from hermit.views.settings_view import setting_rows, spell
+    from hermit.views.settings_view import format_setting, setting_rows
 
     done, state = changing(lambda draft: (settings.change(draft, key, value, profile), draft.state))
     (row,) = setting_rows(state, profile, key)
@@ -78,7 +78,7 @@ def _change(key: str, value: str | None, profile: str | None, json: bool) -> Non
     if json:
         print_json(row | {"path": done.path, "changed": done.changes})
         return
-    shown = one_line(spell(row["value"]), 200) or "not set"
+    shown = one_line(format_setting(row["value"]), 200) or "not set"
     print_lines([f"{row['key']} is {'now' if done.changes else 'already'} {shown} ({done.path})"])
 
 

@@ -79,8 +79,8 @@ def hatch(
     from hermit.model.cards.card import Card
     from hermit.model.settings.profile import AGENT_KINDS
     from hermit.setup.hatch.answers import HatchAnswers
-    from hermit.setup.hatch.hatch import choose_site
-    from hermit.setup.hatch.introduction import TOPICS, read_answer
+    from hermit.setup.hatch.hatch import choose_location
+    from hermit.setup.hatch.operator_answers import TOPICS, read_answer
     from hermit.store.home import Home, existing_home_in
     from hermit.store.yaml.reading import read_argument
     from hermit.tasks import hatching, wizard
@@ -114,7 +114,7 @@ def hatch(
         if existing := existing_home_in(Path(expanduser(path))):
             hatching.revise(request, Home.at(existing))
             return
-        site = choose_site(Path(path), here=here)
+        site = choose_location(Path(path), here=here)
         if not (yes or request.asks):
             raise Refusal("nothing was made; add --yes to make the home without being asked")
         hatching.make(request, site)

@@ -29,7 +29,7 @@ from hermit.store.local import known_homes
 from hermit.store.local.installation import installed
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.tasks import wizard
 from hermit.tasks.cli import prompts
 from hermit.tasks.cli.command import print_lines
@@ -130,7 +130,7 @@ def revise(request: HatchRequest, home: Home) -> None:
 
 def _look(home: Home) -> HomeState:
     with Index(home) as index:
-        return look(index)
+        return read_home(index)
 
 
 def _ask_basics(
@@ -199,6 +199,6 @@ def _install(home: Home) -> None:
     except Refusal as refusal:
         raise Refusal(f"the home is complete, but no watcher was installed: {refusal}") from None
     lines = ["Installed in your crontab. cron starts the watcher within a minute."]
-    if left_behind := saved_environment.left_behind(home):
+    if left_behind := saved_environment.unsaved_variables(home):
         lines += [f"Not saved, since they may be secret: {one_line(', '.join(left_behind))}"]
     print_lines(lines)

@@ -47,12 +47,12 @@ def takeover(c: Context, force: bool = False, json: bool = False) -> None:
 @command(path=_PATH)
 def pulled(c: Context, path: str = "", json: bool = False) -> None:
     """Show the pulled settings, skills and code that wait for your approval."""
-    from hermit.sync.pulled_files import chosen, note_shown
+    from hermit.sync.pulled_files import note_shown, select_waiting
     from hermit.sync.view import pulled_json, pulled_lines
     from hermit.system.terminal import Terminal
 
     with reading() as state:
-        paths = chosen(state, path or None) if state.unapproved.waiting else []
+        paths = select_waiting(state, path or None) if state.unapproved.waiting else []
         rows = pulled_json(state, paths)
         note_shown(state, paths)
     if json:

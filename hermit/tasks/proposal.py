@@ -118,14 +118,14 @@ def revert(c: Context, id: str, json: bool = False) -> None:
 @command()
 def stopped(c: Context, json: bool = False) -> None:
     """List the candidates that a gate of reflection stopped, and why."""
-    from hermit.model.fields.time_format import local_time, spell_time
+    from hermit.model.fields.time_format import format_time, local_time
     from hermit.reflection import candidate_review
     from hermit.system.terminal import Terminal
 
     with reading() as state:
         stops, zone = candidate_review.stopped(state), state.board.config.zone
     if json:
-        print_json([each._asdict() | {"at": spell_time(each.at)} for each in stops])
+        print_json([each._asdict() | {"at": format_time(each.at)} for each in stops])
         return
     terminal, lines = Terminal.current(), []
     for each in stops:

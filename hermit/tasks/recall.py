@@ -34,7 +34,7 @@ def recall(
     most = whole_number("--limit", limit) or 2**31
     home = find_home()
     zone = recall_settings(home).zone
-    question = search.read_question(
+    question = search.read_query(
         query, datetime.now(UTC), zone, kind=kind, since=since, until=until, limit=most
     )
     is_operator = not os.environ.get("HERMIT_SESSION")

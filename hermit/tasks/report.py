@@ -20,7 +20,7 @@ def brief(
 ) -> None:
     """Show what needs you, what was done, and what comes next."""
     from hermit.model.fields.past_times import read_moment
-    from hermit.reports.summaries.brief import BriefType, brief_lines, brief_of, occasion_now
+    from hermit.reports.summaries.brief import BriefType, brief_lines, brief_of, brief_type_now
 
     flags = {BriefType.MORNING: morning, BriefType.EVENING: evening}
     chosen = [each for each, is_set in flags.items() if is_set]
@@ -32,7 +32,7 @@ def brief(
         start = None if since is None else read_moment(since, state.now, zone)
         if start and start > state.now:
             raise Refusal(f"--since {since} is in the future; give a past time, such as 10d")
-        record = brief_of(state, chosen[0] if chosen else occasion_now(state), start)
+        record = brief_of(state, chosen[0] if chosen else brief_type_now(state), start)
     _show(record, brief_lines(record, zone), json)
 
 

@@ -42,7 +42,7 @@ _FIELD_HELP = {
 def _print_routine(name: str, json: bool) -> None:
     from hermit.reports.routine_view import lines_of, routine_json
     from hermit.system.terminal import Terminal
-    from hermit.views.standing_orders import standstill_lines
+    from hermit.views.not_running import not_running_lines
 
     with reading() as state:
         saved = state.routines[name]
@@ -50,7 +50,7 @@ def _print_routine(name: str, json: bool) -> None:
             print_json(routine_json(state, saved))
         else:
             terminal = Terminal.current()
-            print_lines([*lines_of(state, saved, terminal), *standstill_lines(state, terminal)])
+            print_lines([*lines_of(state, saved, terminal), *not_running_lines(state, terminal)])
 
 
 @command(name=_NAME_HELP, batch="Share a card with like routines due together.", **_FIELD_HELP)
@@ -78,13 +78,13 @@ def add(
     typed = {key: text for key, text in locals().items() if key in _FIELD_HELP and text is not None}
     from hermit.actions import named_files
     from hermit.model.schedules.routine import Routine
-    from hermit.store.layout import ROUTINES, place_of
+    from hermit.store.layout import ROUTINES, classify_path
     from hermit.store.yaml.reading import read_argument
 
     fields = {key: read_argument(Routine, key, text, None) for key, text in typed.items()}
     routine = Routine(**fields, batch=batch)
     path = changing(lambda draft: named_files.add(draft, ROUTINES, name, routine))
-    _print_routine(place_of(path).name, json)
+    _print_routine(classify_path(path).name, json)
 
 
 @command("list")

@@ -75,7 +75,7 @@ def attach(c: Context, id: str) -> None:
     require_operator()
     with reading() as state:
         session = find_session(state, id)
-        conversation = attaching.conversation_of(state, session)
+        conversation = attaching.attach_command_for(state, session)
         run = state.home.runs.of(session.id)
     if not (sys.stdout.isatty() and sys.stdin.isatty()):
         raise Refusal("session.attach needs a terminal; run it in one, or with `ssh -t`")
@@ -88,8 +88,8 @@ def attach(c: Context, id: str) -> None:
             attaching.worktree_held(state.home, session),
             attaching.cost_counted(state.home, session, conversation),
         ):
-            status = attaching.converse(conversation)
+            status = attaching.run_attached(conversation)
     with reading() as state:
-        print_lines(attaching.how_to_go_on(state.board, session))
+        print_lines(attaching.next_steps(state.board, session))
     if status:
         raise Refusal(f"{conversation.command[0]} exited with {status}; see what it printed above")

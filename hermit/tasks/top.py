@@ -67,12 +67,12 @@ def _print_progress(text: str) -> None:
 def pause(c: Context, reason: str | None = None, for_: str | None = None) -> None:
     """Start nothing more, and interrupt every worker but shell cards."""
     from hermit.actions import pauses
-    from hermit.model.fields.time_format import parse_duration, spell_duration
+    from hermit.model.fields.time_format import format_duration, parse_duration
     from hermit.store.home import find_home
 
     committed = pauses.pause(find_home(), pauses.read_pause(reason, for_))
     note = "" if committed else " Git is busy, so the watcher commits this later."
-    span = f" for {spell_duration(parse_duration(for_))}" if for_ else ""
+    span = f" for {format_duration(parse_duration(for_))}" if for_ else ""
     print_lines([f"Paused{span}. `hermit resume` ends it.{note}"])
     with reading() as state:
         print_lines(_sync_reminder(state.board.other_dispatcher))

@@ -32,7 +32,7 @@ _FIELD_HELP = {
 
 def _print_watch(name: str, json: bool) -> None:
     from hermit.system.terminal import Terminal
-    from hermit.views.standing_orders import standstill_lines
+    from hermit.views.not_running import not_running_lines
     from hermit.watches.view import lines_of, watch_json
 
     with reading() as state:
@@ -40,7 +40,7 @@ def _print_watch(name: str, json: bool) -> None:
         if json:
             print_json(watch_json(state, saved))
         else:
-            print_lines([*lines_of(state, saved, terminal), *standstill_lines(state, terminal)])
+            print_lines([*lines_of(state, saved, terminal), *not_running_lines(state, terminal)])
 
 
 @command(name="Its name. Or say in plain words what to watch, for a draft.", **_FIELD_HELP)
@@ -84,7 +84,7 @@ def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
     from hermit.actions.commands import require_operator
     from hermit.model.schedules.watch import Watch
     from hermit.routines.probe import directory_for
-    from hermit.store.layout import WATCHES, place_of
+    from hermit.store.layout import WATCHES, classify_path
     from hermit.store.yaml.reading import read_argument
 
     require_operator()
@@ -103,7 +103,7 @@ def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
             watch = replace(watch, path=os.path.abspath(watch.path))
         return named_files.add(draft, WATCHES, name, watch)
 
-    _print_watch(place_of(changing(work)).name, json)
+    _print_watch(classify_path(changing(work)).name, json)
 
 
 @command("list")

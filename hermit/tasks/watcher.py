@@ -44,13 +44,13 @@ def ensure(c: Context) -> None:
 
 def _print_result(home: "Home", ensured: "EnsureResult") -> None:
     from hermit.watcher.service.service import EnsureResult
-    from hermit.watcher.service.status import standing_of
+    from hermit.watcher.service.status import status_of
 
-    standing = standing_of(home)
-    which = f"(pid {standing.pid or 'unknown'})"
+    current = status_of(home)
+    which = f"(pid {current.pid or 'unknown'})"
     lines = {
         EnsureResult.RUNNING: [f"The watcher is already running {which}."],
-        EnsureResult.STARTED: [f"Started the watcher {which}.", f"Its log: {standing.log}"],
+        EnsureResult.STARTED: [f"Started the watcher {which}.", f"Its log: {current.log}"],
         EnsureResult.REPLACED: [f"The watcher hung. Started a new one {which}."],
         EnsureResult.STOPPED: ["You stopped the watcher. `hermit watcher.start` starts it."],
     }
@@ -77,13 +77,13 @@ def status(c: Context, json: bool = False) -> None:
     from dataclasses import asdict
 
     from hermit.store.home import find_home
-    from hermit.watcher.service.status import describe, standing_of
+    from hermit.watcher.service.status import describe, status_of
 
-    standing = standing_of(find_home())
+    current = status_of(find_home())
     if json:
-        print_json(asdict(standing))
+        print_json(asdict(current))
     else:
-        print_lines(describe(standing))
+        print_lines(describe(current))
 
 
 @command(
@@ -98,7 +98,7 @@ def install(c: Context, systemd: bool = False, launchd: bool = False) -> None:
     if systemd and launchd:
         raise Refusal("a home has one installation; choose --systemd or --launchd")
     home = find_home()
-    left_behind = saved_environment.left_behind(home)
+    left_behind = saved_environment.unsaved_variables(home)
     scheduler = "systemd" if systemd else "launchd" if launchd else "cron"
     installation, changed = installing.install(home, scheduler)
     where = installation.unit or "your crontab"
@@ -121,11 +121,11 @@ def install(c: Context, systemd: bool = False, launchd: bool = False) -> None:
 def uninstall(c: Context) -> None:
     """Remove the crontab line or the unit. A watcher that runs is left running."""
     from hermit.store.home import find_home
-    from hermit.store.local.watcher_status import Presence
+    from hermit.store.local.watcher_status import WatcherStatusFiles
     from hermit.watcher.service import installing
 
     home = find_home()
     lines = ["Uninstalled." if installing.uninstall(home) else "Nothing was installed."]
-    if Presence(home.private).running():
+    if WatcherStatusFiles(home.private).running():
         lines.append("The watcher still runs. `hermit watcher.stop` stops it.")
     print_lines(lines)

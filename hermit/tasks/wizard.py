@@ -9,12 +9,12 @@ from hermit.model.fields.field_types import Choice
 from hermit.model.settings.config import Config
 from hermit.model.settings.profile import AGENT_KINDS, Profile, WorkerKind
 from hermit.setup.hatch.answers import FOR_A_SUBSCRIPTION, HatchAnswers, profile_for
-from hermit.setup.hatch.introduction import read_answer
 from hermit.setup.hatch.machine_facts import machine_zone
+from hermit.setup.hatch.operator_answers import read_answer
 from hermit.store.yaml.reading import read_argument
 from hermit.tasks.cli import prompts
 from hermit.tasks.cli.command import print_lines
-from hermit.views.settings_view import as_written, spell
+from hermit.views.settings_view import as_written, format_setting
 
 _NOTES = {
     "name": "What should agents call you?",
@@ -87,7 +87,7 @@ def ask_advanced(answers: HatchAnswers, board: Board, suggested: dict[str, str])
         if key in chosen:
             continue
         setting = settings.setting_named(key, None)
-        now = spell(as_written(setting, setting.value_in(board.config)))
+        now = format_setting(as_written(setting, setting.value_in(board.config)))
         if isinstance(form := setting.declared.form, Choice):
             _, has_default, default = setting.declared.meaning.rstrip(".").partition("Default: ")
             question += f" [{'/'.join(form.options)}]" + f" ({default})" * bool(

@@ -12,7 +12,7 @@ from hermit.model.cards.events import FINISHED, Status
 from hermit.model.errors import Problem
 from hermit.model.fields.field_types import Json
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import local_time, roughly, spell_time
+from hermit.model.fields.time_format import format_time, local_time, rough_duration
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
 from hermit.model.text import counted, one_line
@@ -98,7 +98,7 @@ def board_json(overview: Overview, selection: CardFilter) -> Json:
     return {
         "home": board.root,
         "watcher": {"running": None if overview.past else overview.watcher is not None},
-        "at": spell_time(overview.now),
+        "at": format_time(overview.now),
         "commit": overview.state.snapshot.head.commit,
         "cards": [card_row(board, entry) for entry in entries],
         "problems": [asdict(problem) for problem in overview.problems()],
@@ -113,7 +113,7 @@ def sync_json(overview: Overview) -> Json:
     return {
         "other_dispatcher": overview.board.other_dispatcher,
         "awaits_handover": overview.board.awaits_handover,
-        "synced_at": synced_at and spell_time(synced_at),
+        "synced_at": synced_at and format_time(synced_at),
     }
 
 
@@ -257,7 +257,7 @@ class BoardText:
 
     def _age(self, entry: Entry) -> str:
         arrival = entry.tally.arrival
-        return roughly(self._overview.now - arrival.at) if arrival else "new"
+        return rough_duration(self._overview.now - arrival.at) if arrival else "new"
 
     def _remark(self, entry: Entry) -> list[str]:
         """Return the lines under a card's row, which give its progress or why it waits."""
@@ -274,6 +274,6 @@ class BoardText:
         elif why.code not in SAID_ABOVE:
             texts.append(why.cause)
         if why.code != WaitReason.SETTLING and edit and edit.takes_at and edit.takes_at > now:
-            texts.append(f"just saved; settles in {roughly(edit.takes_at - now)}")
+            texts.append(f"just saved; settles in {rough_duration(edit.takes_at - now)}")
         lines = (line for text in texts for line in self._terminal.wrap(text, _INDENT, most=2))
         return [self._terminal.paint(line, "dim") for line in lines]

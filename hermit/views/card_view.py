@@ -5,7 +5,7 @@ from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import Event, EventType
 from hermit.model.cards.powers import power_lines
 from hermit.model.fields.field_types import Duration, Json, keys_of, to_json
-from hermit.model.fields.time_format import local_time, spell_duration
+from hermit.model.fields.time_format import format_duration, local_time
 from hermit.model.rules.why import NOTHING, Why
 from hermit.model.text import one_line
 from hermit.store.attachment_paths import attachments_of
@@ -62,7 +62,7 @@ def fields_of(board: Board, entry: Entry) -> dict[str, str]:
     fields = {"assignee": board.assignee(card)}
     for name, value in to_json(card).items():
         if isinstance(keys_of(Card)[name].form, Duration):
-            value = spell_duration(value)
+            value = format_duration(value)
         if isinstance(value, bool):
             value = str(value).lower()
         if name not in _SHOWN_APART:

@@ -8,9 +8,9 @@ from dataclasses import asdict
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
 from hermit.model.fields.field_types import Json, to_json
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.text import decoded
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.home_state import HomeState
 from hermit.system.display import shown_data
 from hermit.views.card_view import card_json
@@ -53,7 +53,9 @@ def board_as_csv(state: HomeState) -> str:
     """Return a CSV table with one row for each card, including unreadable ones."""
     rows = [_row(state, entry) for entry in _entries(state)]
     for id, problem in sorted(state.board.broken_cards.items()):
-        rows.append({"id": id, "status": place_of(problem.path).status, "problem": str(problem)})
+        rows.append(
+            {"id": id, "status": classify_path(problem.path).status, "problem": str(problem)}
+        )
     rows, text = shown_data(rows), io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
@@ -73,8 +75,8 @@ def _row(state: HomeState, entry: Entry) -> Json:
         "priority": card.priority,
         "parents": ", ".join(card.parents),
         "tags": ", ".join(card.tags),
-        "created_at": created and spell_time(created.at),
-        "done_at": spell_time(done[-1]) if done else None,
+        "created_at": created and format_time(created.at),
+        "done_at": format_time(done[-1]) if done else None,
         "sessions": len(card.sessions),
         "cost_usd": round(sum(costs), 6) if costs else None,
         "run": card.run,

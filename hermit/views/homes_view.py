@@ -11,7 +11,7 @@ from hermit.store.local.installation import installed
 from hermit.store.local.known_homes import known_roots
 from hermit.store.scan.index import Index
 from hermit.store.scan.lost_folders import is_home
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.system.terminal import Terminal
 from hermit.views.overview import Overview
 from hermit.views.status import status_json
@@ -49,7 +49,7 @@ def _state(root: Path) -> Json:
 
 def _read(home: Home) -> Json:
     with Index(home) as index:
-        overview = Overview(look(index))
+        overview = Overview(read_home(index))
         status = status_json(overview)
     installation = installed(home.private, home.root)
     return {

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
 from hermit.model.errors import Problem
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.notice import Notice
 from hermit.model.rules import why
 from hermit.model.rules.waiting import WaitReason
@@ -13,7 +13,7 @@ from hermit.model.rules.why import Explainer, Why
 from hermit.store.git import git_busy
 from hermit.store.installed_packs import problems_in_packs
 from hermit.store.local import outbox, sync_state
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.store.operator_notes import problems_in_notes
 from hermit.store.pages import problems_in_pages
 from hermit.store.scan.home_state import HomeState
@@ -40,7 +40,7 @@ class Overview:
     def __init__(self, state: HomeState, *, past: bool = False) -> None:
         self.state, self.board, self.now = state, state.board, state.now
         self.past = past
-        self.watcher = None if past else Presence(state.home.private).running()
+        self.watcher = None if past else WatcherStatusFiles(state.home.private).running()
         self.stalls = [] if past else self._stalls()
         self._explainer = Explainer(self.board, self.now, next(iter(self.stalls), None))
 
@@ -77,7 +77,7 @@ class Overview:
     def notices(self) -> list[Notice]:
         """Return the outbox's notices, except a chat's and those that repeat the board."""
         waiting = [] if self.past else outbox.notices(self.state.home)
-        return [each for each in waiting if not (each.topic.is_standing or each.to)]
+        return [each for each in waiting if not (each.topic.is_about_board_state or each.to)]
 
     def needing_operator(self, groups: Mapping[Status, Sequence[Entry]]) -> list[tuple[Entry, Why]]:
         """Return the cards in `groups` that wait for the operator, each with its reason.
@@ -98,7 +98,7 @@ class Overview:
         if board.other_dispatcher:
             holds.append(why.other_dispatcher(board, now))
         holds += [] if self.past else filter(None, (self.sync_trouble(), self.unapproved()))
-        holds += filter(None, (why.share_kept(board, name, now) for name in board.profiles))
+        holds += filter(None, (why.share_used_up(board, name, now) for name in board.profiles))
         paused = (name for name, pause in board.profile_pauses.items() if pause.holds(now))
         return [*self.stalls, *holds, *(why.profile_paused(board, name, now) for name in paused)]
 
@@ -107,7 +107,7 @@ class Overview:
         state = sync_state.stored(self.state.home)
         if not (state.code and state.failing_since):
             return None
-        since = roughly(self.now - state.failing_since)
+        since = rough_duration(self.now - state.failing_since)
         return Why(state.code, f"sync fails, first {since} ago: {state.cause}", state.fix)
 
     def unapproved(self) -> Why | None:
@@ -123,8 +123,8 @@ class Overview:
         elif self.watcher.trouble:
             cause = f"the watcher cannot go on: {self.watcher.trouble}"
             stalls.append(Why("watcher_trouble", cause, "hermit doctor"))
-        elif (presence := Presence(home.private)).is_silent():
-            silence = roughly(self.now.timestamp() - presence.last_beat())
+        elif (presence := WatcherStatusFiles(home.private)).is_silent():
+            silence = rough_duration(self.now.timestamp() - presence.last_beat())
             cause = f"the watcher has been silent for {silence}, and may be hung"
             stalls.append(Why("watcher_hung", cause, "hermit watcher.start"))
         obstacle = git_busy.obstacle(home, self.state.snapshot.head) or git_busy.lasting_index_lock(

@@ -6,14 +6,14 @@ from hermit.model.errors import Refusal
 from hermit.model.fields.past_times import read_moment as read_moment
 from hermit.model.fields.time_format import local_time
 from hermit.store.git.git import Head
-from hermit.store.layout import HOME_RECORD, HOT, FileRole, place_of
+from hermit.store.layout import HOME_RECORD, HOT, FileRole, classify_path
 from hermit.store.scan.files import Content, File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Snapshot
 from hermit.system import display
 
 
-def survey_at(present: HomeState, typed: str) -> HomeState:
+def state_at(present: HomeState, typed: str) -> HomeState:
     """Return the home's state at the time or commit that the user typed.
 
     Raises `Refusal` if the home did not exist then.
@@ -31,7 +31,7 @@ def survey_at(present: HomeState, typed: str) -> HomeState:
         cause = f"this home did not exist at {local_time(moment, zone)}"
         raise Refusal(f"{cause}; give a later time, from `hermit board.tail`")
 
-    tree = {path: v for path, v in tree.items() if place_of(path).role is not FileRole.IGNORED}
+    tree = {path: v for path, v in tree.items() if classify_path(path).role is not FileRole.IGNORED}
     blobs = index.history.blobs(set(tree.values()))
     index.scanner.fresh |= {version: Content(data) for version, data in blobs.items()}
     snapshot = Snapshot(
@@ -47,6 +47,6 @@ def survey_at(present: HomeState, typed: str) -> HomeState:
     past = HomeState(index, snapshot, moment)
     display.redact_with(present.secrets.clean_for_display)  # today's secrets, and not the past's
     # A HomeState also finds the sessions that are running now, so drop those.
-    then = {place.name for place in map(place_of, tree) if place.role is FileRole.LIVE_SESSION}
+    then = {place.name for place in map(classify_path, tree) if place.role is FileRole.LIVE_SESSION}
     past.board.live = {id: session for id, session in past.board.live.items() if id in then}
     return past

@@ -10,7 +10,7 @@ from hermit.agents.base import adapter_for
 from hermit.model.cards.card import SCRATCH
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, from_json, to_json
-from hermit.model.fields.time_format import roughly, spell_time
+from hermit.model.fields.time_format import format_time, rough_duration
 from hermit.model.ids import resolve
 from hermit.model.rules.permissions import may_assign
 from hermit.model.rules.why import profile_paused
@@ -65,7 +65,7 @@ def _status(state: HomeState, name: str) -> Json:
         "state": "resting" if pause.until else "halted",
         "cause": why.cause,
         "fix": why.fix,
-        "until": pause.until and spell_time(pause.until),
+        "until": pause.until and format_time(pause.until),
     }
 
 
@@ -220,7 +220,7 @@ def _labelled_for_launcher(facts: Json) -> list[tuple[str, str]]:
     if facts["launcher"] is None:
         return []
     cluster = from_json(RayCluster, facts["launcher"]["ray"])
-    times = f"waits {roughly(cluster.wait)} for one; lease {roughly(cluster.lease)}"
+    times = f"waits {rough_duration(cluster.wait)} for one; lease {rough_duration(cluster.lease)}"
     return [
         ("runs on", f"a node of the Ray cluster at {cluster.address} ({times})"),
         ("resources", cluster.demand_text),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json, to_json
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.ids import resolve
 from hermit.model.rules.access import advice
 from hermit.model.sessions.session import Session
@@ -44,7 +44,7 @@ def _cost(session: Session) -> str:
 
 
 def _took(session: Session, now: datetime) -> str:
-    return roughly((session.ended_at or now) - session.started_at)
+    return rough_duration((session.ended_at or now) - session.started_at)
 
 
 def session_table(sessions: Iterable[Session], now: datetime, terminal: Terminal) -> list[str]:

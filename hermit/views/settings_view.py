@@ -9,7 +9,7 @@ from hermit.model.fields.field_types import Json, keys_of
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.settings.config import Config
 from hermit.model.settings.profile import Profile
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.home_state import HomeState
 from hermit.store.yaml.rendering import as_typed, inline
 from hermit.system.terminal import Terminal
@@ -21,7 +21,7 @@ def as_written(setting: Setting, value: Any) -> Any:
     return None if value is None else as_typed(setting.declared.form, value)
 
 
-def spell(written: Any) -> str:
+def format_setting(written: Any) -> str:
     """Return a value from `as_written` as the text that `hermit config.set` accepts."""
     if written is None:
         return ""
@@ -69,14 +69,14 @@ def config_problems(state: HomeState) -> list[str]:
     While there is one, the values that are shown are not those in the file.
     """
     problems = state.board.other_problems
-    return [str(each) for each in problems if place_of(each.path).role is FileRole.CONFIG]
+    return [str(each) for each in problems if classify_path(each.path).role is FileRole.CONFIG]
 
 
 def list_lines(rows: list[Json], terminal: Terminal) -> list[str]:
     """Return the rows from `setting_rows` as text, with changed settings in bold."""
     lines = []
     for row in rows:
-        value, default = (spell(row[each]) or "not set" for each in ("value", "default"))
+        value, default = (format_setting(row[each]) or "not set" for each in ("value", "default"))
         is_default = row["value"] == row["default"]
         note = "(default)" if is_default else f"(default: {default})"
         said = f"{row['key']}: {value} {'' if is_default and row['value'] is None else note}"

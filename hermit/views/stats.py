@@ -12,7 +12,7 @@ from hermit.model.board import Board
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FINISHED, EventType, Status
 from hermit.model.fields.field_types import Json
-from hermit.model.fields.time_format import local_time, roughly, spell_time
+from hermit.model.fields.time_format import format_time, local_time, rough_duration
 from hermit.system.terminal import Terminal
 
 
@@ -62,7 +62,7 @@ def stats_json(board: Board, now: datetime, since: datetime | None) -> Json:
             arrived = entry.tally.arrival.at, entry.id
             oldest[entry.status] = min(oldest.get(entry.status, arrived), arrived)
     return {
-        "since": since and spell_time(since),
+        "since": since and format_time(since),
         "counts": {status: counts[status] for status in Status},
         "unreadable": len(board.broken_cards.keys() - board.cards.keys()),
         "longest_in": {
@@ -79,14 +79,14 @@ def stats_lines(board: Board, stats: Json, since: datetime | None, terminal: Ter
     folders = [("FOLDER", "CARDS", "LONGEST THERE")]
     for status, count in stats["counts"].items():
         longest = stats["longest_in"].get(status)
-        text = f"{roughly(longest['seconds'])}  {longest['id']}" if longest else ""
+        text = f"{rough_duration(longest['seconds'])}  {longest['id']}" if longest else ""
         folders.append((status, f"{count:,}", text))
     if stats["unreadable"]:
         folders.append(("unreadable", f"{stats['unreadable']:,}", "see hermit board.check"))
     work: list[tuple[str, ...]] = [("ASSIGNEE", "OPEN", "DONE", "SESSIONS", "MEDIAN", "COST")]
     for name, each in [*stats["assignees"].items(), ("all", stats)]:
         counts = (f"{each[key]:,}" for key in ("open", "done", "sessions"))
-        took = "-" if each["median_seconds"] is None else roughly(each["median_seconds"])
+        took = "-" if each["median_seconds"] is None else rough_duration(each["median_seconds"])
         work.append((name, *counts, took, f"${each['cost_usd']:,.2f}"))
     period = f"Since {local_time(since, board.config.zone)}" if since else "Since the beginning"
     outcomes = ", ".join(f"{count:,} {name}" for name, count in stats["outcomes"].items())

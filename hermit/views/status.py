@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from hermit.model.cards.events import Status
 from hermit.model.fields.field_types import Json, to_json
-from hermit.model.fields.time_format import roughly, spell_time
+from hermit.model.fields.time_format import format_time, rough_duration
 from hermit.system.terminal import Terminal, shorten
 from hermit.views.board_view import CardFilter, heading_lines, paragraphs, selected, why_json
 from hermit.views.notice_view import newest_lines
@@ -38,7 +38,7 @@ def status_json(overview: Overview) -> Json:
                 "session": session.id,
                 "card": session.card,
                 "profile": session.profile,
-                "started_at": spell_time(session.started_at),
+                "started_at": format_time(session.started_at),
                 "progress": session.progress[-1] if session.progress else None,
                 "cost_usd": session.cost_usd,
             }
@@ -75,7 +75,7 @@ def _title(name: str, count: int, most: int, listing: str, style: str, terminal:
 def _running(overview: Overview, terminal: Terminal) -> list[str]:
     rows = []
     for session in overview.board.live.values():
-        took = roughly(overview.now - session.started_at)
+        took = rough_duration(overview.now - session.started_at)
         cost = f"${session.cost_usd:.2f}" if session.cost_usd else ""
         progress = session.progress[-1] if session.progress else ""
         state = f"ended: {session.outcome}" if session.outcome else progress

@@ -7,7 +7,7 @@ from datetime import tzinfo
 from itertools import islice
 
 from hermit.model.fields.field_types import Json
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.store.git.history import History, LoggedCommit
 from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
@@ -43,7 +43,7 @@ def recent(home: Home, commits: str, ids: Collection[str], most: int | None) -> 
     return list(islice(found, most))[::-1]
 
 
-def arrivals(home: Home, seen: str | None, ids: Collection[str]) -> Iterator[list[LoggedCommit]]:
+def new_commits(home: Home, seen: str | None, ids: Collection[str]) -> Iterator[list[LoggedCommit]]:
     """Yield the commits after `seen` in batches as they are made, without end."""
     while True:
         head = home.git.head().commit
@@ -57,7 +57,7 @@ def events_json(commits: list[LoggedCommit]) -> list[Json]:
     """Return one JSON object for each event in the commits."""
     return [
         {
-            "at": spell_time(each.at),
+            "at": format_time(each.at),
             "event": event,
             "id": id,
             "author": each.author,

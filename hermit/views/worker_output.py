@@ -19,7 +19,7 @@ from hermit.model.secrets.redaction import Redactor, StreamRedactor
 from hermit.model.text import one_line, printable
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.views.overview import Overview
 
 _CHUNK = 1 << 20
@@ -121,7 +121,7 @@ def output_of(state: HomeState, session_id: str) -> Iterator[SessionOutput]:
 def follow_session(index: Index, session_id: str) -> Iterator[SessionOutput]:
     """Yield a session's output as it is written, until the session ends."""
     run = index.home.runs.of(session_id)
-    redactor = look(index).secrets.redactor
+    redactor = read_home(index).secrets.redactor
     with closing(LogReader(index.home.session_log(session_id), redactor)) as reader:
         while True:
             alive = run.is_alive
@@ -138,7 +138,7 @@ def follow_card(index: Index, entry: Entry) -> Iterator[SessionOutput]:
     """
     done = set(entry.card.sessions[:-1])
     while True:
-        state = look(index)
+        state = read_home(index)
         current = _same_card(state, entry)
         sessions = [id for id in current.card.sessions if id not in done] if current else []
         for session_id in sessions:
@@ -150,7 +150,7 @@ def follow_card(index: Index, entry: Entry) -> Iterator[SessionOutput]:
             time.sleep(_POLL * 3)
 
 
-def how_it_stands(state: HomeState, entry: Entry) -> str:
+def status_line(state: HomeState, entry: Entry) -> str:
     """Return one line with a card's current status and the reason for it."""
     current = _same_card(state, entry)
     if current is None:

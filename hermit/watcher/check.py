@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from hermit.store.local.installation import note_check
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.system.programs import python_command
 
 
@@ -19,7 +19,7 @@ def main() -> None:
         fix = "run `hermit watcher.start` in its new place, or drop its line with `crontab -e`"
         sys.exit(f"hermit: {root} was moved or removed; {fix}")
     note_check(private)
-    presence = Presence(private)
+    presence = WatcherStatusFiles(private)
     if presence.is_stopped() or (presence.running() and not presence.is_silent()):
         return
     # cron mails whatever is printed, and only a failure is worth that.

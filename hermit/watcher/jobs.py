@@ -41,7 +41,7 @@ class PeriodicJobs:
     @classmethod
     def all(cls, wake: Callable[[], None], *, until_idle: bool) -> Self:
         """Return the jobs of a real watcher. A new job is added here."""
-        reporter = Reporter(computed.is_quick, computed.news_of, computed.note_told)
+        reporter = Reporter(computed.is_quick, computed.news_of, computed.note_sent)
         routines = RoutinesJob(wake, reporter, {} if until_idle else CHORES)
         always: list[PeriodicJob] = [routines, ConversationsJob(), RetentionJob(), SignalsJob()]
         always.append(PublishJob(wake, until_idle=until_idle))

@@ -11,7 +11,7 @@ from pathlib import Path
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
 from hermit.store.local.installation import installed, note_check
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.watcher import handover
 from hermit.watcher.log import Log
 from hermit.watcher.new_code import NewCode
@@ -49,7 +49,7 @@ def _keep_watcher_running(home: Home) -> None:
             time.sleep(_EVERY)
     except _UnitStopped:
         # Stop the watcher with its unit. The stop is not recorded, so it restarts with the unit.
-        if watcher := lock_holder.find(Presence(home.private)):
+        if watcher := lock_holder.find(WatcherStatusFiles(home.private)):
             lock_holder.end(watcher)
 
 

@@ -18,14 +18,14 @@ from hermit.actions.commands import require_operator
 from hermit.dispatch.dispatcher import Dispatcher
 from hermit.model.cards.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.notice import Notice, Topic
 from hermit.model.text import one_line
 from hermit.store.git.git_busy import GitBusy
 from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.local import outbox
-from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.store.local.watcher_status import WatcherState, WatcherStatusFiles
 from hermit.store.scan.files import Raced
 from hermit.store.scan.hinted_scan import HintedScanner
 from hermit.store.scan.index import Index
@@ -105,7 +105,7 @@ def _reinstall_if_moved(home: Home, log: LogLine) -> None:
 @contextmanager
 def _watcher_lock(home: Home, until_idle: bool) -> Iterator[int]:
     """Hold the lock that allows one watcher for each home, and yield its file descriptor."""
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     lock = handover.inherited_lock(presence.lock)
     if lock is None:
         # Wait briefly: a command that checks whether a watcher runs holds the lock for a moment.
@@ -154,10 +154,10 @@ class _Loop:
         log: LogLine,
     ) -> None:
         self._index, self._home = index, index.home
-        self._lock, self._presence = lock, Presence(index.home.private)
+        self._lock, self._presence = lock, WatcherStatusFiles(index.home.private)
         self._events, self._stepper = events, stepper
         self._supervisors, self._code, self._log = supervisors, code, log
-        self._state = WatcherState(pid=os.getpid(), started_at=spell_time(clock()))
+        self._state = WatcherState(pid=os.getpid(), started_at=format_time(clock()))
         self._stopping, self._is_looping = False, True
         self._rescan_at = 0.0
         self._failures = 0

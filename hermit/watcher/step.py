@@ -8,10 +8,10 @@ from datetime import datetime
 from functools import cached_property
 
 from hermit.actions.intake import intake
-from hermit.actions.stops import stop_what_must_end
+from hermit.actions.stops import stop_moved_or_paused_sessions
 from hermit.budget import caps
 from hermit.dispatch.dispatcher import Dispatcher, is_due, plan_for
-from hermit.dispatch.endings import clear_litter, ended_sessions
+from hermit.dispatch.endings import ended_sessions, remove_unused_runs
 from hermit.model.board import Board
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
@@ -29,7 +29,7 @@ from hermit.store.scan.index import Index
 from hermit.store.secrets.secrets_file import keep_out_of_git
 from hermit.store.transaction import journal
 from hermit.store.transaction.draft import Draft, Unwritable
-from hermit.store.transaction.transaction import UnlockedHomeState, look, transaction
+from hermit.store.transaction.transaction import UnlockedHomeState, read_home, transaction
 from hermit.watcher.jobs import PeriodicJobs
 
 # Short, because workers cannot be stopped while the watcher waits.
@@ -73,8 +73,8 @@ class _DueWork:
         """Return whether a session has ended, a card can move, or the budget calls for a change."""
         if self.ended or is_due(self.state, self.plan):
             return True
-        matters = caps.matters(self.state, self.plan) and _is_trustworthy(self.state)
-        return matters and caps.look_at_budget(self.state)
+        matters = caps.needs_checking(self.state, self.plan) and _is_trustworthy(self.state)
+        return matters and caps.check_budget(self.state)
 
 
 class Stepper:
@@ -99,8 +99,8 @@ class Stepper:
 
         `full_scan` also covers the files that have no effect on which cards start.
         """
-        state = look(self._index, cold=full_scan, settle=self._settle)
-        stop_what_must_end(state)
+        state = read_home(self._index, cold=full_scan, settle=self._settle)
+        stop_moved_or_paused_sessions(state)
         self._log_if_a_copy(state)
         if self._jobs.must_sync_first(state):
             return self._take_only_saves(state, full_scan)
@@ -120,7 +120,7 @@ class Stepper:
     def _housekeeping(self, state: HomeState, full_scan: bool) -> None:
         """Do the housekeeping that changes no card."""
         if full_scan:
-            clear_litter(state)
+            remove_unused_runs(state)
             keep_out_of_git(state.home)
             self._index.prune(state.snapshot, state.board.config.zone)
         self._jobs.tick_upkeep(state, self._transact)
@@ -155,14 +155,14 @@ class Stepper:
 
     def report_stall(self, cause: str) -> None:
         """Tell the operator, through the channels, that the watcher is stalled and why."""
-        self._jobs.report_stall(look(self._index, settle=self._settle), cause)
+        self._jobs.report_stall(read_home(self._index, settle=self._settle), cause)
 
     def _tick_jobs(self, state: HomeState, result: StepResult) -> StepResult:
         """Run the periodic jobs. While the board keeps changing, they run only once a second."""
         if result.changed:
             if time.monotonic() < self._ticked_at + _JOB_PATIENCE:
                 return result
-            state = look(self._index, settle=self._settle)
+            state = read_home(self._index, settle=self._settle)
         if not _is_trustworthy(state):
             return result
         if self._jobs.must_sync_first(state):  # the machine may have slept during this step
@@ -172,7 +172,7 @@ class Stepper:
 
         def transact(work: Callable[[Draft], None]) -> bool:
             def after_others(draft: Draft) -> None:
-                if draft.board.other_dispatcher:  # a sync has handed over since the look
+                if draft.board.other_dispatcher:  # a sync has handed over since the scan
                     raise Raced(HOME_RECORD)
                 intake.take_from_git(draft)
                 work(draft)

@@ -12,7 +12,7 @@ from hermit.model.cards.card import SCRATCH, Card, Entry
 from hermit.model.cards.events import OPERATOR, Status
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.fields.field_types import keys_of
-from hermit.model.fields.time_format import spell_duration
+from hermit.model.fields.time_format import format_duration
 from hermit.model.notice import Notice, Topic
 from hermit.model.schedules.watch import Watch
 from hermit.model.sessions.answers import AnswerType, WatchDraft
@@ -45,8 +45,8 @@ def ask_for_watch(draft: Draft, words: str, drafter: str | None) -> Entry:
     """Create the card in which an agent drafts a watch from the operator's words."""
     board = draft.board
     drafter = (drafter or board.config.default_profile).lower()
-    if not board.can_think(drafter):
-        hint = did_you_mean(drafter, filter(board.can_think, board.profiles))
+    if not board.reads_briefs(drafter):
+        hint = did_you_mean(drafter, filter(board.reads_briefs, board.profiles))
         raise Refusal(f"there is no profile {drafter} that can draft it{hint}; give --assignee")
     card = Card(
         title=f"Draft a watch: {one_line(words, 200)}",
@@ -88,7 +88,7 @@ def _free_name(draft: Draft, wished: str) -> str:
 
 def _described(watch: Watch) -> str:
     lines = [f"{watch.kind}: {watch.subject}"]
-    lines += [f"every: {spell_duration(watch.every)}"] if watch.every else []
+    lines += [f"every: {format_duration(watch.every)}"] if watch.every else []
     lines += [f"match: {watch.match}"] if watch.match else []
     lines += [f"makes: {watch.makes}"]
     lines += [f"body: {head(watch.body, 2000)}"] if watch.body else []

@@ -7,7 +7,7 @@ from hermit.model.schedules.watch import Watch
 from hermit.periodic_job import NextRun, Transact
 from hermit.store.layout import FileRole
 from hermit.store.scan.home_state import HomeState, SavedRecord
-from hermit.supervisor.child_process import end_marked
+from hermit.supervisor.child_process import kill_marked
 from hermit.watches import saved_states
 from hermit.watches.runner import WatchRunner
 from hermit.watches.sources import mark_of
@@ -29,7 +29,7 @@ class WatchesJob:
         """Bring the runners up to date with the files, collect their changes, and report them."""
         board = state.board
         if not self._has_begun and saved_states.any_saved(state.home):
-            end_marked(mark_of(state.home))  # the commands that a killed watcher left running
+            kill_marked(mark_of(state.home))  # the commands that a killed watcher left running
         self._has_begun = True
         if board.config_edit:
             return NextRun()

@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import MINUTE, roughly
+from hermit.model.fields.time_format import MINUTE, rough_duration
 from hermit.model.schedules.watch import Watch
 from hermit.model.text import head
 from hermit.routines.probe import ProbeEnvironment, setting_for
 from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
-from hermit.supervisor.child_process import MARK
+from hermit.supervisor.child_process import WATCH_VARIABLE
 from hermit.watches.changes import LONGEST_LINE, LineCounts, file_changes, output_changes
 from hermit.watches.path_events import PathEvents
 from hermit.watches.samples import PathScan, Poll, Sample, home_records_filter
@@ -31,7 +31,9 @@ def mark_of(home: Home) -> str:
 
 def _environment(state: HomeState, name: str, watch: Watch) -> ProbeEnvironment:
     environment = setting_for(state, watch.card(name))
-    return environment._replace(env=environment.env | {MARK: f"{mark_of(state.home)}{name}/"})
+    return environment._replace(
+        env=environment.env | {WATCH_VARIABLE: f"{mark_of(state.home)}{name}/"}
+    )
 
 
 class Follower:
@@ -128,7 +130,9 @@ class Sampler:
         limit = timedelta(seconds=state.board.config.precheck_timeout)
         if state.now >= self._started_at + limit:
             self._started_at = state.now
-            watch_state = watch_state.failing(f"takes over {roughly(limit)} to scan", state.now)
+            watch_state = watch_state.failing(
+                f"takes over {rough_duration(limit)} to scan", state.now
+            )
         self.wake_at = self._started_at + limit
         return watch_state
 

@@ -11,7 +11,7 @@ from hermit.model.cards.events import QUEUED
 from hermit.model.fields.field_types import Integer, ListOf, MapOf, Nested, Text, Time, Word, key
 from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import MINUTE, roughly
+from hermit.model.fields.time_format import MINUTE, rough_duration
 from hermit.model.rules.permissions import lineage_under
 from hermit.model.schedules.watch import Watch
 from hermit.model.schedules.watch_source import WatchOutput
@@ -204,7 +204,7 @@ def remarks(watch: Watch, watch_state: WatchState, now: datetime) -> list[str]:
     free_at = _limited_until(watch, watch_state, now)
     if free_at and watch_state.first_at and free_at > _quiet_at(watch, watch_state):
         changes = counted(watch_state.waiting.total, "change")
-        held = f"{changes} for {roughly(now - watch_state.first_at)}"
+        held = f"{changes} for {rough_duration(now - watch_state.first_at)}"
         sentences.append(f"Its limit of {watch.max_per_hour} an hour held back {held}.")
     if watch_state.repeats:
         sentences.append(

@@ -12,7 +12,7 @@ from threading import Event, Lock, Thread
 from hermit.model.schedules.watch import Watch
 from hermit.model.text import head
 from hermit.routines.probe import ProbeEnvironment
-from hermit.supervisor.child_process import MARK, end_marked, leashed
+from hermit.supervisor.child_process import WATCH_VARIABLE, kill_marked, started_with_watcher
 from hermit.watches.changes import LONGEST_LINE, LineCounts
 
 _LONGEST_READ = 8_000  # the bytes that are kept of one line
@@ -83,12 +83,14 @@ class Stream:
     def _run(self) -> None:
         environment = self._environment
         try:
-            with leashed(self._watch.subject, environment.directory, environment.env) as process:
+            with started_with_watcher(
+                self._watch.subject, environment.directory, environment.env
+            ) as process:
                 self._follow(process)
             if not self._stopped.is_set():
-                end_marked(environment.env[MARK])
+                kill_marked(environment.env[WATCH_VARIABLE])
                 self._keep(b"\n")
-            error_text = environment.last_words(self._errors)
+            error_text = environment.last_error_line(self._errors)
             self.ending = f"exited {process.returncode}" + (f": {error_text}" if error_text else "")
         except (OSError, ValueError) as error:
             self.ending = f"could not be started: {error}"

@@ -1,13 +1,13 @@
 """Shows watches as text or JSON: what each observes, what it holds back, and any failures."""
 
 from hermit.model.fields.field_types import Json
-from hermit.model.fields.time_format import local_time, spell_duration, spell_time
+from hermit.model.fields.time_format import format_duration, format_time, local_time
 from hermit.model.schedules.watch import Watch
 from hermit.model.schedules.watch_source import WatchOutput
 from hermit.model.text import counted
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.system.terminal import Terminal
-from hermit.views.standing_orders import assignee_lines, is_watched, standstill_lines
+from hermit.views.not_running import assignee_lines, is_watched, not_running_lines
 from hermit.watches import saved_states
 from hermit.watches.state import WatchState, report_delay
 
@@ -29,11 +29,11 @@ def watch_json(state: HomeState, saved: SavedRecord[Watch]) -> Json:
         "state": _state(state, watch, watch_state),
         **{name: watch and getattr(watch, name) for name in _SETTINGS},
         "told": watch_state.times_told,
-        "told_at": spell_time(watch_state.told[-1]) if watch_state.told else None,
+        "told_at": format_time(watch_state.told[-1]) if watch_state.told else None,
         "card": watch_state.card,
         "waiting": watch_state.waiting.total,
         "held": hold and hold.cause,
-        "held_until": spell_time(hold.until) if hold and hold.until else None,
+        "held_until": format_time(hold.until) if hold and hold.until else None,
         "repeats": watch_state.repeats,
         "failures": watch_state.failures,
         "trouble": watch_state.trouble,
@@ -57,7 +57,7 @@ def watch_lines(state: HomeState, terminal: Terminal) -> list[str]:
     if not state.watches:
         return ["No watches yet. Add one: hermit watch.add NAME --path FOLDER"]
     lines = [line for each in state.watches.values() for line in lines_of(state, each, terminal)]
-    return [*lines, *standstill_lines(state, terminal)]
+    return [*lines, *not_running_lines(state, terminal)]
 
 
 def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) -> list[str]:
@@ -67,7 +67,7 @@ def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) ->
     if watch is None:
         return [name, *terminal.wrap(facts["problem"], "    ")]
     status = facts["state"].replace("_", " ")
-    every = f" every {spell_duration(watch.every)}" if watch.every else ""
+    every = f" every {format_duration(watch.every)}" if watch.every else ""
     lines = [f"{name}  {terminal.paint(status, 'red') if status == 'failing' else status}"]
     lines += terminal.block(f"{watch.kind}{every}: {watch.subject}", "    ")
     lines += terminal.block(f"match: {watch.match}", "    ") if watch.match else []

@@ -25,7 +25,7 @@ from hermit.store.local.shown_revisions import note_powers_shown, note_proposal_
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.web import stale
 from hermit.web.pages.card_form import changed_fields, drawn_fields
 
@@ -136,7 +136,7 @@ def _extend(home: Home, form: PostedForm) -> str:
 
 def _on_a_routine(home: Home, form: PostedForm) -> str:
     with Index(home) as index:
-        state = look(index)
+        state = read_home(index)
         saved, routine = named_files.find(state, state.routines, form["id"], "routine")
         path, stamp = saved.file.path, form["stamp"]
         if stale.path_stamp(state, path) != stamp:

@@ -16,7 +16,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from hermit.store.home import Home
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.system.folders import allow_deep_walks
 from hermit.watches.path_events import CHANGES
 
@@ -34,7 +34,7 @@ class ChangeFeed(FileSystemEventHandler):
         self.changes = 0
         self._outputs = 0
         self._home = home
-        self._watcher_lock = Presence(home.private).lock
+        self._watcher_lock = WatcherStatusFiles(home.private).lock
         self._observer = Observer()
         self._watches: dict[tuple[Path, int], ObservedWatch] = {}
         self._removed: set[Path] = set()  # one that is made again may get the same inode

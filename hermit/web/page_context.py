@@ -21,7 +21,7 @@ class PageContext:
 
     def __init__(self, state: HomeState, changes: int) -> None:
         self.state, self.board, self.now = state, state.board, state.now
-        self.changes = changes  # how many the feed had counted before this look
+        self.changes = changes  # how many the feed had counted before this scan
         self.overview = Overview(state)
         self.holds = self.overview.holds()
         self.problems = self.overview.problems()

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 from hermit.store.home import Home
 from hermit.store.scan.files import Raced
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look, retrying
+from hermit.store.transaction.transaction import read_home, retrying
 from hermit.web.feed import ChangeFeed
 from hermit.web.page_context import PageContext
 
@@ -61,7 +61,7 @@ class Reader:
         self._feed.keep_watching()
         changes = self._feed.changes
         self._page_context, self._looked_at = (
-            PageContext(look(self._index), changes),
+            PageContext(read_home(self._index), changes),
             time.monotonic(),
         )
         return self._page_context

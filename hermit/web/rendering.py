@@ -12,10 +12,10 @@ from markupsafe import Markup
 
 from hermit.budget.view import price_text
 from hermit.model.cards.events import Status
-from hermit.model.fields.time_format import dollars, local_time, roughly, spell_duration
+from hermit.model.fields.time_format import dollars, format_duration, local_time, rough_duration
 from hermit.model.rules.why import NOTHING
 from hermit.model.text import counted, one_line
-from hermit.proposals.edits import visible
+from hermit.proposals.edits import escape_invisible
 from hermit.reports.summaries.short_lines import share
 from hermit.store.action_tokens import BUDGET
 from hermit.system.display import shown
@@ -63,11 +63,11 @@ _TEMPLATES.filters |= {
     "dollars": dollars,
     "price": price_text,
     "share": share,
-    "roughly": roughly,
-    "duration": spell_duration,
+    "roughly": rough_duration,
+    "duration": format_duration,
     "counted": counted,
     "one_line": one_line,
-    "visible": visible,
+    "visible": escape_invisible,
     "diff_lines": diff_lines,
     "thousands": "{:,}".format,
 }
@@ -93,7 +93,11 @@ def page(name: str, page_context: PageContext, context: Context) -> bytes:
 
     def when(moment: datetime) -> Markup:
         span = page_context.now - moment
-        relative = f"{roughly(span)} ago" if moment <= page_context.now else f"in {roughly(-span)}"
+        relative = (
+            f"{rough_duration(span)} ago"
+            if moment <= page_context.now
+            else f"in {rough_duration(-span)}"
+        )
         element = Markup('<time datetime="{}" title="{}">{}</time>')
         return element.format(moment.isoformat(), local_time(moment, zone), relative)
 

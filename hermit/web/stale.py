@@ -12,7 +12,7 @@ from hermit.actions.intake.intake import take_card
 from hermit.model.cards.card import Card, Entry
 from hermit.model.errors import Refusal
 from hermit.proposals.proposals import take_proposal
-from hermit.store.action_tokens import stamp_of
+from hermit.store.action_tokens import token_of
 from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
@@ -33,7 +33,7 @@ def card_stamp(state: HomeState, entry: Entry) -> str:
 
     A card that is not committed yet has no log to go by, so its file's version is used.
     """
-    return stamp_of(state, entry.id) if entry.tally.arrival else file_stamp(state, entry)
+    return token_of(state, entry.id) if entry.tally.arrival else file_stamp(state, entry)
 
 
 def file_stamp(state: HomeState, entry: Entry) -> str:
@@ -45,7 +45,7 @@ def file_stamp(state: HomeState, entry: Entry) -> str:
 def path_stamp(state: HomeState, subject: str) -> str:
     """Return the stamp that identifies the state of a file in the home, or of the budget."""
     file = state.snapshot.files.get(subject)
-    return file.version.split()[-1] if file and file.version else stamp_of(state, subject)
+    return file.version.split()[-1] if file and file.version else token_of(state, subject)
 
 
 def change_card(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hermit.agents.accounts import pays_by_use
 from hermit.model.sessions.launch import Launch
 from hermit.model.settings.profile import WorkerKind
-from hermit.store.layout import PAUSES, FileRole, place_of
+from hermit.store.layout import PAUSES, FileRole, classify_path
 from hermit.store.local.spending import budget_state_of
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.stop_conditions import pause_files
@@ -35,7 +35,7 @@ def _is_inactive(state: HomeState, path: str) -> bool:
 
     The dispatcher found no pause in force, but a file may have been added or changed since then.
     """
-    if place_of(path).role is not FileRole.PAUSE:
+    if classify_path(path).role is not FileRole.PAUSE:
         return True
-    scanned, present = state.snapshot.files.get(path), state.index.scanner.look(path)
+    scanned, present = state.snapshot.files.get(path), state.index.scanner.read_file(path)
     return scanned is not None and present is not None and scanned.version == present.version

@@ -108,7 +108,7 @@ def profile_variables(profile: Profile, secrets: Mapping[str, str]) -> dict[str,
     return {name: available[name] for name in profile.pass_env if name in available} | profile.env
 
 
-def for_ray(secrets: Mapping[str, str]) -> dict[str, str]:
+def ray_variables(secrets: Mapping[str, str]) -> dict[str, str]:
     """Return the `RAY_` variables among the secrets, for the process that talks to Ray alone."""
     return {name: value for name, value in secrets.items() if name.startswith("RAY_")}
 

@@ -10,7 +10,7 @@ from hermit.model.cards.card import DISTILLATION, SCRATCH, WORKTREE, Entry
 from hermit.model.cards.events import EventType, Stage
 from hermit.model.errors import Refusal
 from hermit.model.sessions.answers import ExpectedAnswer
-from hermit.model.sessions.expected_answer import asked_of
+from hermit.model.sessions.expected_answer import answer_expected_of
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Inherited, Profile, WorkerKind
@@ -30,7 +30,7 @@ from hermit.workers.invocation import (
     program_of,
 )
 from hermit.workers.remote_orders import for_cluster
-from hermit.workers.resuming import capsule, with_completed_work, with_resumption
+from hermit.workers.resuming import card_reminder, with_completed_work, with_resumption
 from hermit.workers.sandbox.card_access import profile_for_card
 from hermit.workers.sandbox.sandbox_orders import home_paths, sandboxed
 from hermit.workers.secrets import secrets_of_card
@@ -96,7 +96,7 @@ def _base_launch(
     environment.put_hermit_on_path(home)
     if card.plan_for:
         state.cards.load(state.cards.ids)
-    asked = asked_of(board, entry, session.stage)
+    asked = answer_expected_of(board, entry, session.stage)
     is_work_stage = session.stage is Stage.WORK
     is_work = is_work_stage and asked is None and entry.source != DISTILLATION
     session = replace(
@@ -109,7 +109,7 @@ def _base_launch(
     brief, socket = folder / "brief.md", environment.socket_path(home.outside, session.id)
     # Files left by a worker that has read the chat may quote it, so they are not committed.
     keeps_files = board.workspace(card) == SCRATCH and is_work_stage and not reads_chat
-    gate = board.workshop(card).quality_gate
+    gate = board.workspace_settings(card).quality_gate
     return Launch(
         session=session,
         kind=profile.kind,
@@ -177,7 +177,7 @@ def _after_earlier_sessions(launch: Launch, state: HomeState, entry: Entry, brie
     if launch.kind.is_agent:
         saved = " What you had left uncommitted has been committed." if launch.worktree else ""
         again = f"This is your brief as it now stands. Its other sections still hold.{saved}"
-        launch = replace(launch, capsule=capsule(entry))
+        launch = replace(launch, capsule=card_reminder(entry))
         launch = with_resumption(launch, state, entry, f"{again}\n\n{brief}")
     return with_completed_work(launch, state, entry)
 
@@ -215,7 +215,7 @@ def _verify_command(state: HomeState, entry: Entry, session: Session) -> str | N
         return None
     if entry.card.delivers or entry.source == DISTILLATION:
         return entry.card.verify
-    return state.board.workshop(entry.card).verify
+    return state.board.workspace_settings(entry.card).verify
 
 
 def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | None:

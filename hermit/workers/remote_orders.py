@@ -48,7 +48,7 @@ def for_cluster(
         profile=replace(profile, env=chosen, pass_env=(), launcher=None),
         run=entry.card.run,
         sandbox=sandbox,
-        walls=home_paths(state).walls(()),
+        walls=home_paths(state).rules(()),
         deny=tuple(adapter.deny_rules(launch.env)) if adapter else (),
         skills=str(copies) if copies else None,
         home=str(home.root),
@@ -58,7 +58,7 @@ def for_cluster(
         carried=tuple(carried),
         conversation=_last_conversation(launch, state),
     )
-    return replace(launch, remote=orders, env=environment.for_ray(secrets))
+    return replace(launch, remote=orders, env=environment.ray_variables(secrets))
 
 
 def _last_conversation(launch: Launch, state: HomeState) -> str | None:

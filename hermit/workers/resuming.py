@@ -164,7 +164,7 @@ def _answer_to(entry: Entry, asking: Session) -> str:
     return "\n".join(filter(None, comments))
 
 
-def capsule(entry: Entry) -> str:
+def card_reminder(entry: Entry) -> str:
     """Return the short reminder of its card that an agent gets after its context is compacted.
 
     The supervisor adds the latest notes to it.

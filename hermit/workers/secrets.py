@@ -15,7 +15,7 @@ from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.secrets.known_secrets import KnownSecrets
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.workers.environment import read_secrets, values_to_hide
 from hermit.workers.worktrees import worktree_of
 
@@ -23,14 +23,19 @@ from hermit.workers.worktrees import worktree_of
 def secrets_of_home(home: Home) -> KnownSecrets:
     """Return a home's secrets, for a caller that has no `HomeState`."""
     with Index(home) as index:
-        return look(index).secrets
+        return read_home(index).secrets
 
 
 def secrets_of_card(state: HomeState, entry: Entry, profile: Profile) -> list[str]:
     """Return the home's secrets, and those that the profile and `copy` give to this card."""
-    known, workshop = state.secrets, state.board.workshop(entry.card)
+    known, workspace_settings = state.secrets, state.board.workspace_settings(entry.card)
     given = known.without_exempt(values_to_hide(profile, read_secrets(state.home)[0]))
-    return [*given, *known.including(workshop.copy or (), _copies(state, entry), workshop.base)]
+    return [
+        *given,
+        *known.including(
+            workspace_settings.copy or (), _copies(state, entry), workspace_settings.base
+        ),
+    ]
 
 
 def code_redactor(state: HomeState, entry: Entry) -> Redactor:

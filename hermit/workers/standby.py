@@ -18,7 +18,7 @@ from hermit.system.atomic_writes import sync_folder
 from hermit.system.programs import python_command
 
 
-class Standby:
+class WaitingSupervisor:
     """A supervisor process that has been started, and waits for a launch on its input."""
 
     def __init__(self, home: Home) -> None:
@@ -49,7 +49,7 @@ class Standby:
         run.save(launch.session)
         sync_folder(run.folder.parent)
 
-    def go(self, launch: Launch) -> None:
+    def send_launch(self, launch: Launch) -> None:
         """Send the launch to the supervisor, which then starts the worker."""
         assert self.process.stdin
         # If it has died, its lock is free and it left no mark, so the card is requeued.
@@ -77,8 +77,8 @@ class Supervisors:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._spare: Standby | None = None
-        self._started: list[Standby] = []
+        self._spare: WaitingSupervisor | None = None
+        self._started: list[WaitingSupervisor] = []
 
     def __enter__(self) -> Self:
         return self
@@ -91,7 +91,7 @@ class Supervisors:
         """Return the supervisors that were started and have not been seen to exit."""
         return [each.process for each in self._started]
 
-    def take(self) -> Standby:
+    def take(self) -> WaitingSupervisor:
         """Return the spare supervisor if it is still usable, or else start a new one."""
         spare, self._spare = self._spare, None
         if spare and spare.process.poll() is None and spare.run.folder.exists():
@@ -109,6 +109,6 @@ class Supervisors:
             self._spare.dismiss()
             self._spare = None
 
-    def _start(self) -> Standby:
-        self._started.append(Standby(self._home))
+    def _start(self) -> WaitingSupervisor:
+        self._started.append(WaitingSupervisor(self._home))
         return self._started[-1]

@@ -47,7 +47,10 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
     """
     board, stage = state.board, entry.tally.stage
     project, prefix = project_of(state)
-    workshop, parents = board.workshop(entry.card), list(_ancestors_with_branches(state, entry))
+    workspace_settings, parents = (
+        board.workspace_settings(entry.card),
+        list(_ancestors_with_branches(state, entry)),
+    )
     finished = [each for each in parents if each.satisfies_children]
     reopened = [each for each in parents if each.is_unlanded and each not in finished]
     if stage is Stage.LAND and reopened:
@@ -77,13 +80,13 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
         title=_subject(state, entry),
         given_message=given,
         summaries=summaries,
-        landing=workshop.landing or LandingMethod.MERGE,
+        landing=workspace_settings.landing or LandingMethod.MERGE,
         is_reviewed=bool(entry.card.review or board.reviewer(entry.card)),
-        hooks=workshop.hooks is not False,
+        hooks=workspace_settings.hooks is not False,
         parents=() if stage is Stage.REVIEW else tuple(map(described, finished)),
         merge_base=entry.tally.landing_failed and stage is Stage.WORK,
-        setup=workshop.setup,
-        copy=workshop.copy or (),
+        setup=workspace_settings.setup,
+        copy=workspace_settings.copy or (),
         reads_only=stage is Stage.REVIEW or entry.card.delivers is not None,
         unlanded=tuple(map(branch_of, unlanded)),
         records=records_in(state.home, project),
@@ -118,7 +121,7 @@ def _message_and_summaries(state: HomeState, entry: Entry) -> tuple[str | None, 
     newest_first = [session for id in ids if id and (session := state.ended_session(id))]
     given = next(filter(None, (session.commit_message for session in newest_first)), None)
     completed = (each for each in reversed(newest_first) if each.outcome is EventType.COMPLETED)
-    has_summaries = state.board.can_think(state.board.assignee(entry.card))
+    has_summaries = state.board.reads_briefs(state.board.assignee(entry.card))
     return given, tuple(each.summary for each in completed if each.summary and has_summaries)
 
 
@@ -147,7 +150,7 @@ def _base(state: HomeState, entry: Entry, parents: list[Entry], project: Repo) -
     """
     of_parents = filter(None, (_last_base(state, each) for each in parents))
     inherited = (base for base in of_parents if not project.has_lost_upstream(base))
-    default = state.board.workshop(entry.card).base
+    default = state.board.workspace_settings(entry.card).base
     return entry.card.base or _last_base(state, entry) or next(inherited, default)
 
 

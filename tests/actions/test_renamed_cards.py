@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from tests.support.hand_edits import Job, cards, change, step_until, step_until_in
 from tests.support.rig import wait_for
 
@@ -181,7 +181,7 @@ pathlib.Path(".git/index.lock").unlink()
 
 def test_a_program_that_commits_without_a_break_is_trouble_until_it_stops(home, user):
     def trouble():
-        return getattr(Presence(home.private).running(), "trouble", None)
+        return getattr(WatcherStatusFiles(home.private).running(), "trouble", None)
 
     home.card("a", run="true")
     home.spawn(user / "enough", program=[sys.executable, "-c", COMMITTER], stdin=subprocess.DEVNULL)

@@ -82,10 +82,10 @@ def test_each_cap_counts_its_own_days_and_a_collected_session_once():
     spent["2031-01-01"] = 100  # while the clock was wrong
     budget = Budget(weekly_usd=50, monthly_usd=90)
     budget_state = BudgetState(budget=budget, timezone="UTC", spent=spent, counted=("old",))
-    standings = budget_state.standings([live("old", 2), live("new", 1)], NOON)
+    period_spends = budget_state.period_spends([live("old", 2), live("new", 1)], NOON)
 
-    assert [each.spent_usd for each in standings] == [3, 7, 15]
-    assert [f"{each.until:%m-%d}" for each in standings] == ["03-11", "03-15", "04-01"]
+    assert [each.spent_usd for each in period_spends] == [3, 7, 15]
+    assert [f"{each.until:%m-%d}" for each in period_spends] == ["03-11", "03-15", "04-01"]
 
 
 def test_a_day_ends_at_midnight_in_the_homes_zone_also_when_the_clocks_change():

@@ -2,7 +2,7 @@ import pytest
 
 from hermit.builtin_packs.forge.api import Api
 from hermit.builtin_packs.forge.deploying import follow, plan_for, start
-from hermit.builtin_packs.forge.estate import Organization
+from hermit.builtin_packs.forge.inventory import Organization
 from hermit.builtin_packs.forge.settings import Settings
 from hermit.model.errors import Refusal
 from tests.support.packs.forge_api import TOKEN, TRIGGER, Forge

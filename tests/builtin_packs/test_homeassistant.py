@@ -6,7 +6,7 @@ import pytest
 
 from hermit.builtin_packs.homeassistant.calls import typed_call
 from hermit.builtin_packs.homeassistant.drafts import read_draft, version_of
-from hermit.builtin_packs.homeassistant.house import read_house
+from hermit.builtin_packs.homeassistant.entities import read_house
 from hermit.builtin_packs.homeassistant.permitting import why_ask
 from hermit.builtin_packs.homeassistant.settings import Settings
 from hermit.pack_api import Refusal

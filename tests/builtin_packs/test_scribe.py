@@ -6,8 +6,8 @@ import pytest
 
 from hermit.builtin_packs.scribe.filing import IN_DOUBT, file_once
 from hermit.builtin_packs.scribe.github import GitHub as Client
+from hermit.builtin_packs.scribe.issue_text import compose
 from hermit.builtin_packs.scribe.ledger import FilingLog
-from hermit.builtin_packs.scribe.letter import compose
 from hermit.builtin_packs.scribe.scrubbing import scrub
 from hermit.builtin_packs.scribe.settings import Settings
 from hermit.model.errors import Refusal

@@ -6,13 +6,13 @@ from hermit.channels.chat.commands import parse_command
 from hermit.channels.notices import board_notices
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 
 
 def told(home, days=0):
     home.step()
     with Index(Home.at(home.root)) as index:
-        state = look(index, cold=True, settle=0.0)
+        state = read_home(index, cold=True, settle=0.0)
         state.now = datetime.now(UTC) + timedelta(days=days)
         board_notices.announce(state)
     return [each["topic"] for each in home.json("channel.outbox", "--clear")]

@@ -90,7 +90,7 @@ def test_a_digest_looks_at_the_board_once_and_goes_even_if_that_fails(place, mon
         looks.append(index)
         raise OSError("the disk is failing")
 
-    monkeypatch.setattr(composing, "look", look)
+    monkeypatch.setattr(composing, "read_home", look)
     batch = [notice(f"c{n}", Topic.REVIEW, card=f"c{n}", with_diff=True) for n in range(20)]
     file = composing.compose(place, batch, SETTINGS.redactor, in_chat=True).attachment.data
     assert len(looks) == 1 and b"the disk is failing" in file and b"send: diff c19" in file

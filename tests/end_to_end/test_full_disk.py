@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from hermit.model.errors import Refusal
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from tests.support.crashing import assert_at_rest, cards_of, come_to_rest, runs_of, shim_git
 from tests.support.ledger import Ledger
 from tests.support.rig import CHECKOUT, TempHome, wait_for
@@ -103,7 +103,9 @@ def finished_work_waits_for_room_and_is_not_done_again(home, disk, ledger):
         go.touch()
         wait_for(lambda: not home.workers(), "the worker to end")
         edit.rename(home.root / "board/triage/c.yaml")
-        wait_for(lambda: Presence(home.private).running().trouble, "the watcher to say so")
+        wait_for(
+            lambda: WatcherStatusFiles(home.private).running().trouble, "the watcher to say so"
+        )
         assert "space" in home.run("board.show")
     home.wait_until_in("a", "done")
     watcher.terminate()

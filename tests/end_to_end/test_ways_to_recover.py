@@ -15,7 +15,7 @@ from hermit.model.sessions.session import Session
 from hermit.store.home import Home
 from hermit.store.layout import MAX_RECORD_BYTES
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.store.yaml.rendering import render
 from hermit.system import locks
 from hermit.watches.state import WatchState, own_work
@@ -151,7 +151,7 @@ def test_a_card_that_ended_a_year_ahead_is_no_news_and_holds_no_watch(home, cale
     home.card("x", run="true")
     calendar.settle()
     with Index(Home.at(home.root)) as index:
-        board = look(index).board
+        board = read_home(index).board
     watch_state = WatchState(card="x")
 
     def noticed(now):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermit.model.errors import Unreadable
-from hermit.model.fields.time_format import parse_duration, parse_time, spell_duration
+from hermit.model.fields.time_format import format_duration, parse_duration, parse_time
 from hermit.model.ids import new_card_id
 from hermit.model.secrets.redaction import Redactor
 
@@ -30,7 +30,7 @@ def test_an_unclear_duration_is_refused(typed):
 @given(st.integers(0, 10**9))
 def test_a_duration_reads_back_as_it_was_written(milliseconds):
     seconds = milliseconds / 1000
-    assert parse_duration(spell_duration(seconds)) == pytest.approx(seconds)
+    assert parse_duration(format_duration(seconds)) == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hermit.store.home import Home
 from hermit.store.scan import proposal_changes
 from hermit.store.scan.index import Index
 from hermit.store.scan.scan import Scanner
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from tests.support.proposal_files import (
     GUIDANCE,
     HEAD,
@@ -219,7 +219,7 @@ def test_a_look_lists_old_proposals_only_when_a_folder_has_changed(home, monkeyp
         Scanner, "under", lambda self, tops, **how: listed.extend(tops) or under(self, tops, **how)
     )
     with Index(Home.at(home.root)) as index:
-        assert [each.id for each in look(index).proposals.open] == ["PROP-002"]
+        assert [each.id for each in read_home(index).proposals.open] == ["PROP-002"]
         assert "state/proposals" not in listed
         move(home, "deferred")
-        assert list(look(index).proposals.changes) == ["PROP-001"]
+        assert list(read_home(index).proposals.changes) == ["PROP-001"]

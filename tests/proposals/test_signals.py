@@ -14,7 +14,7 @@ from hermit.store.home import Home
 from hermit.store.layout import ended_session_path
 from hermit.store.scan.ended_sessions import ended_since, read_ahead
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.store.yaml.rendering import render
 from tests.support.proposal_files import GUIDANCE, folder_of, propose, steps, told
 
@@ -85,7 +85,7 @@ def tick(home, job):
     """Returns how many commits it made."""
     count, place = len(home.subjects()), Home.at(home.root)
     with Index(place) as index:
-        while job.tick(look(index), lambda work: bool(change(place, work))).busy:
+        while job.tick(read_home(index), lambda work: bool(change(place, work))).busy:
             pass
     return len(home.subjects()) - count
 
@@ -142,7 +142,7 @@ def test_the_reader_gives_sessions_in_order_and_names_what_it_cannot_read(home):
     broken = ended_session_path(f"{clock():%Y%m%d}-000000-zzzzz")
     home.write(broken, "[")
     with Index(Home.at(home.root)) as index:
-        ended = ended_since(look(index), (clock() - timedelta(days=1)).date())
+        ended = ended_since(read_home(index), (clock() - timedelta(days=1)).date())
     first, second = ended.sessions
     assert (first.started_at < second.started_at, ended.unreadable) == (True, [broken])
 
@@ -151,7 +151,7 @@ def test_a_long_history_is_read_a_little_at_a_time(home):
     record(home, 0.1, 0.2, 0.3)
     day = (clock() - timedelta(days=1)).date()
     with Index(Home.at(home.root)) as index:
-        state = look(index)
+        state = read_home(index)
         done = [read_ahead(state, day, seconds=0) for _ in range(3)]
         assert (done[0], done[-1], len(ended_since(state, day).sessions)) == (False, True, 3)
 

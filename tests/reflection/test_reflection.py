@@ -11,7 +11,7 @@ from hermit.model.money.usage import Usage
 from hermit.model.proposals.evidence import fault_in_evidence, repeat_of
 from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, ProposalStatus, Skill
 from hermit.model.sessions.session import Session
-from hermit.reflection.triggers import LastReflection, RecentWork, after_showing, occasions
+from hermit.reflection.triggers import LastReflection, RecentWork, after_showing, current_triggers
 
 NOW = datetime(2027, 3, 20, 7, tzinfo=UTC)
 FULL = "No space left on device"
@@ -68,22 +68,22 @@ def paid(number, days_ago, usd):
     ],
 )
 def test_what_is_worth_a_reflection(sessions, words):
-    found = [each.text for each in occasions(past(*sessions))]
+    found = [each.text for each in current_triggers(past(*sessions))]
     assert len(found) == bool(words) and (not words or words in found[0])
 
 
 def test_a_week_of_work_is_and_a_home_of_shell_cards_never_is():
     work = [ended(n) for n in (1, 2, 3)]
-    assert occasions(past(*work, reflected_hours_ago=24 * 7))[0].text == "a week has passed"
+    assert current_triggers(past(*work, reflected_hours_ago=24 * 7))[0].text == "a week has passed"
     shell = past(failed(1, profile="shell"), failed(2, profile="shell"))
-    assert occasions(shell) and not occasions(replace(shell, thinkers=frozenset()))
+    assert current_triggers(shell) and not current_triggers(replace(shell, thinkers=frozenset()))
 
 
 def test_a_fault_that_lasts_wakes_the_model_only_as_it_doubles():
     shown, woken = {}, []
     for count in range(1, 31):
         state = past(*(failed(n) for n in range(1, count + 1)), shown=shown)
-        if due := occasions(state):
+        if due := current_triggers(state):
             woken.append(count)
             shown = after_showing(state, due).shown
     assert woken == [2, 4, 8, 16]
@@ -93,8 +93,8 @@ def test_a_fault_that_lasts_wakes_the_model_only_as_it_doubles():
 def test_a_procedure_is_not_new_when_its_first_session_is_forgotten():
     runs = [ended(n, summary=f"{HOW} for {who}") for n, who in enumerate("abcd", 1)]
     first = past(*runs[:3])
-    shown = after_showing(first, occasions(first)).shown
-    assert shown and occasions(past(*runs[1:], shown=shown)) == []
+    shown = after_showing(first, current_triggers(first)).shown
+    assert shown and current_triggers(past(*runs[1:], shown=shown)) == []
 
 
 @pytest.mark.parametrize(
@@ -195,8 +195,8 @@ def test_a_no_is_not_asked_again_and_twins_meet_in_triage(home, user):
     home.script_profile("thinker", THINKER.replace("from the root", "with care"))
     home.card("c")
     home.until_idle()
-    twins = [idea("Test first", "Run the tests"), idea("Mind the folder", "from the root")]
-    reflect(home, user, [refused, *twins], agreed, YES)
+    duplicates = [idea("Test first", "Run the tests"), idea("Mind the folder", "from the root")]
+    reflect(home, user, [refused, *duplicates], agreed, YES)
 
     assert "was turned down in" in home.json("proposal.stopped")[0]["why"]
     first, second = home.json("proposal.list")

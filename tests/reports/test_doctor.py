@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from hermit.store.local import installation
-from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.store.local.watcher_status import WatcherState, WatcherStatusFiles
 from hermit.system import locks
 
 
@@ -43,7 +43,7 @@ def test_no_watcher_is_a_fault_once_a_card_waits_for_one_unless_it_was_stopped(h
 
 
 def test_a_watchers_trouble_is_told(home):
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     lock = locks.acquire(presence.lock)
     presence.announce(WatcherState(pid=os.getpid(), trouble="No space left on device"))
     found = findings(home, "watcher")

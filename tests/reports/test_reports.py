@@ -9,7 +9,7 @@ import pytest
 from hermit.model.fields.time_format import to_millisecond
 from hermit.model.schedules.routine import Report
 from hermit.reports.summaries import activity
-from hermit.reports.summaries.computed import is_quick, news_of, note_told, report_text
+from hermit.reports.summaries.computed import is_quick, news_of, note_sent, report_text
 from hermit.store.home import Home
 from hermit.store.local import channel_errors
 from hermit.store.transaction import transaction
@@ -41,7 +41,7 @@ def news(report, *, delivered=True):
     with reading() as state:
         text = news_of(state, report)
         if text and delivered:
-            note_told(state, report)
+            note_sent(state, report)
     return text
 
 
@@ -175,13 +175,13 @@ def test_weeks_are_compared_and_a_broken_session_hides_no_other(home, clock):
     text = home.run("report.evolution")
     assert "█▁▃ cost $2.00\n█·▁ failures 0%" in text and "torn.yaml" in text
     weekly = home.run("report.weekly")
-    assert "Spent $2.00, after $0.00 the week before." in weekly and "Pin the version." in weekly
+    assert "Spent $2.00 ($0.00 the week before)." in weekly and "Pin the version." in weekly
 
 
 def test_a_history_that_is_not_cached_is_read_a_little_at_a_time(home, clock, monkeypatch):
     for id in "abc":
         ended(home, id, clock())
-    monkeypatch.setattr(activity, "_A_MOMENT", 0)
+    monkeypatch.setattr(activity, "_TIME_SLICE", 0)
     with reading() as state:
         assert [is_quick(state, Report.WEEKLY) for _ in range(3)] == [False, False, True]
 

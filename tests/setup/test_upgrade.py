@@ -19,7 +19,7 @@ from hermit.setup.upgrade.migrations import Migration
 from hermit.store import home_version
 from hermit.store.home import Home
 from hermit.store.local import outbox
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.system.programs import python_command
 from tests.support.hand_edits import append, change, step_until_in
 from tests.support.rig import CHECKOUT, PATIENCE, TempHome, is_alive, run_here, wait_for
@@ -283,7 +283,11 @@ class Installed:
 
 
 def test_a_watcher_restarts_on_new_code_once_that_works_and_its_workers_go_on(home, user):
-    installed, presence, log = Installed(user / "site"), Presence(home.private), user / "log"
+    installed, presence, log = (
+        Installed(user / "site"),
+        WatcherStatusFiles(home.private),
+        user / "log",
+    )
     for name in ("early", "late"):
         home.card(name, run=f"touch ~/{name}; until test -e ~/end-{name}; do sleep 0.05; done")
     with open(log, "w") as output:

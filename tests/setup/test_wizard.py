@@ -8,7 +8,7 @@ import pytest
 
 from hermit.agents import accounts
 from hermit.model.settings.profile import Profile, WorkerKind
-from hermit.setup.hatch.introduction import answers_in, with_answers
+from hermit.setup.hatch.operator_answers import answers_in, with_answers
 from tests.setup.test_hatch import commit, contents, git, hatch, refusal
 from tests.support.agents.enclosure import PROGRAMS, UNSHARE, unavailable
 from tests.support.crontab import table as table  # keeps the real crontab out of reach

@@ -6,7 +6,7 @@ from hermit.store.home import Home
 from hermit.store.pages import read_pages
 from hermit.store.scan.conflict_copies import is_conflict_copy
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.workers.skills import skills_of
 from tests.support.crashing import come_to_rest
 
@@ -57,7 +57,7 @@ def test_no_copy_of_a_card_a_routine_a_watch_or_a_profile_is_in_force(home):
     copies = {f"{folder}/pay{mark}.yaml" for folder in records for mark in MARKED + NUMBERED}
     assert reported(home) == copies
     with Index(Home.at(home.root)) as index:
-        state = look(index)
+        state = read_home(index)
     profiles = [name for name in state.board.profiles if name.startswith("pay")]
     assert [*state.board.cards, *state.routines, *state.watches, *profiles] == ["pay"] * 4
     assert len(list(home.root.glob("state/sessions/2*/*.yaml"))) == 1
@@ -74,7 +74,7 @@ def test_no_copy_of_a_skill_or_a_page_reaches_a_worker(home):
         home.write(path, "# Pay\n")
     home.step()
     with Index(Home.at(home.root)) as index:
-        state = look(index, cold=True)
+        state = read_home(index, cold=True)
         assert (skills_of(state), read_pages(state).readable) == ([], [])
     assert all(path in home.attempt("board.check").out for path in paths)
 
@@ -89,7 +89,7 @@ def test_a_name_that_a_person_would_choose_is_a_card(home, name):
 
 def in_force(home):
     with Index(Home.at(home.root)) as index:
-        state = look(index)
+        state = read_home(index)
     return sorted([*state.board.cards, *state.routines, *state.watches])
 
 

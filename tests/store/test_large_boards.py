@@ -12,7 +12,7 @@ from hermit.store.scan import hinted_scan, scan
 from hermit.store.scan.hinted_scan import LARGE, HintedScanner
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.watcher.file_events import FileEvents
 from tests.support.rig import wait_for
 
@@ -29,7 +29,9 @@ def findings(index, now):
     state = HomeState(index, index.snapshot(), now, settle=0.0)
     unread = state.cards.ids - state.board.cards.keys()
     state.cards.load(unread)
-    changes = {id: (each.file, each.gone, each.twins) for id, each in state.cards.changes.items()}
+    changes = {
+        id: (each.file, each.gone, each.duplicates) for id, each in state.cards.changes.items()
+    }
     board = state.board
     problems = board.broken_cards, sorted(map(str, board.other_problems))
     return state.snapshot.files, board.cards, unread, changes, problems, board.real_paths
@@ -99,10 +101,10 @@ def test_a_look_asks_only_after_what_has_changed(home, monkeypatch):
     place, asked, lstat = Home.at(home.root), [], os.lstat
     with Index(place) as index:
         index.scanner = HintedScanner(place, index.cache, set)
-        look(index)
+        read_home(index)
         home.run("card.comment", "c7", "Hello")
         monkeypatch.setattr(os, "lstat", lambda path: asked.append(str(path)) or lstat(path))
-        assert look(index).board.cards["c7"].card.comments
+        assert read_home(index).board.cards["c7"].card.comments
     assert {path.rpartition("/")[2] for path in asked if "/triage/c" in path} == {"c7.yaml"}
 
 

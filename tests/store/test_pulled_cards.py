@@ -7,7 +7,7 @@ import pytest
 from hermit.channels.notices import board_notices
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from tests.support.crashing import cards_of
 from tests.support.rig import TempHome
 
@@ -88,7 +88,7 @@ def test_whoever_is_asked_to_approve_a_card_is_shown_its_base(home, laptop):
     assert "base: production" in home.run("card.why", "job")
     assert "base: production" in home.run("chat", "--message", "why job")
     with Index(Home.at(home.root)) as index:
-        board_notices.announce(look(index))
+        board_notices.announce(read_home(index))
     assert "base: production" in home.json("channel.outbox")[0]["text"]
 
 

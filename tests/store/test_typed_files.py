@@ -12,7 +12,7 @@ from hermit.model.cards.card import Card
 from hermit.model.errors import Unreadable
 from hermit.model.settings.config import Config
 from hermit.model.settings.profile import Profile
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
 from tests.support.hand_edits import cards, step_until_in
@@ -217,7 +217,7 @@ def test_another_encoding_is_a_problem(encoding):
     a.yaml.tmp a.yaml.tmp.12.345 a.yaml___jb_tmp___ a.yaml.crswap sedAb12Cd .DS_Store""".split(),  # noqa: SIM905
 )
 def test_editors_own_files_are_ignored(name):
-    assert place_of(f"board/todo/{name}").role is FileRole.IGNORED
+    assert classify_path(f"board/todo/{name}").role is FileRole.IGNORED
 
 
 def test_strays_are_reported_and_neither_run_nor_committed(home):

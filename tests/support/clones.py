@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from tests.support.rig import TempHome
 
 
@@ -71,7 +71,7 @@ def replace_in(file, old, new):
 def cards_of(clone):
     """The archived ones too."""
     with Index(Home.at(clone.root)) as index:
-        state = look(index)
+        state = read_home(index)
         state.cards.load(state.cards.ids)
     assert not state.board.broken_cards
     return state.board.cards

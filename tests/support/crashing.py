@@ -12,7 +12,7 @@ from unittest import mock
 
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from tests.support.rig import wait_for
 
 _CHANGES = ("rename", "replace", "link", "symlink", "unlink", "mkdir", "rmdir", "fsync")
@@ -128,7 +128,7 @@ def come_to_rest(home):
 
 def cards_of(home):
     with Index(Home.at(home.root)) as index:
-        state = look(index)
+        state = read_home(index)
     assert not state.board.broken_cards
     return state.board.cards
 

@@ -23,7 +23,7 @@ from hermit.dispatch.dispatcher import Dispatcher
 from hermit.setup.hatch import starter_files
 from hermit.store.home import Home
 from hermit.store.local.identity import IDENTITY_FILE
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.store.scan.files import Raced
 from hermit.store.scan.index import Index
 from hermit.tasks.cli.program import run as run_hermit
@@ -183,7 +183,7 @@ class TempHome:
 
     def start_watcher(self, watcher=None):
         watcher = watcher or self.watcher()
-        presence = Presence(self.private)
+        presence = WatcherStatusFiles(self.private)
         wait_for(lambda: getattr(presence.running(), "pid", 0) == watcher.pid, "the watcher")
         return watcher
 

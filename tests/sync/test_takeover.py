@@ -6,7 +6,7 @@ import time
 from hermit.routines import cursors
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from tests.support.clones import converge, cut_off, sync
 from tests.support.crashing import come_to_rest
 from tests.support.ledger import Ledger
@@ -120,7 +120,7 @@ def test_the_new_dispatcher_owes_no_slot_from_before_the_handover(home, hub):
     sync(home, laptop)
 
     with Index(Home.at(laptop.root)) as index:
-        state = look(index)
+        state = read_home(index)
     saved = state.routines["r"]
     handed_over = int(home.git("log", "-1", "--format=%ct", "--", "state/home.yaml"))
     assert cursors.current(state, saved, saved.record).through.timestamp() == handed_over

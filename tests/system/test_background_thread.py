@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from hermit.system.background_thread import meanwhile
+from hermit.system.background_thread import in_background
 
 
 def test_ctrl_c_waits_for_the_work_however_often_it_is_pressed():
@@ -21,7 +21,7 @@ def test_ctrl_c_waits_for_the_work_however_often_it_is_pressed():
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt), meanwhile(work):
+        with pytest.raises(KeyboardInterrupt), in_background(work):
             in_block.set()
         assert done
     finally:
@@ -29,5 +29,5 @@ def test_ctrl_c_waits_for_the_work_however_often_it_is_pressed():
 
 
 def test_the_works_failure_is_raised():
-    with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 / 0):
+    with pytest.raises(ZeroDivisionError), in_background(lambda: 1 / 0):
         pass

@@ -17,7 +17,7 @@ from rich.cells import cell_len
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import Status
-from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.store.local.watcher_status import WatcherState, WatcherStatusFiles
 from hermit.system import locks
 from hermit.system.terminal import Terminal
 from hermit.views.graph_view import CardGraph
@@ -122,7 +122,7 @@ def test_showing_the_board_imports_nothing_heavy_once_its_cache_is_warm(home):
 
 
 def test_a_silent_watcher_is_not_shown_as_healthy(home):
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     lock = locks.acquire(presence.lock)
     try:
         presence.announce(WatcherState(pid=os.getpid()))

@@ -14,7 +14,7 @@ from hermit.store.home import Home
 from hermit.store.yaml.reading import read_values
 from hermit.store.yaml.settings_text import read_value, with_setting
 from hermit.store.yaml.tree import load
-from hermit.views.settings_view import as_written, spell
+from hermit.views.settings_view import as_written, format_setting
 from tests.support.rig import CHECKOUT, TempHome, run_here
 
 BLOCK = (
@@ -76,7 +76,9 @@ def test_a_value_is_read_back_as_it_was_meant(key, typed, expected):
 @pytest.mark.parametrize("record", [Config, Profile])
 def test_every_default_can_be_set_as_it_is_shown(record):
     for setting in (each for each in settings_of(record) if each.default is not None):
-        new = changed(b"", setting.name, spell(as_written(setting, setting.default)), record)
+        new = changed(
+            b"", setting.name, format_setting(as_written(setting, setting.default)), record
+        )
         assert setting.value_in(read_values(record, load(new), None)) == setting.default
 
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermit.store.home import Home
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.system.programs import python_command
 from hermit.watcher.file_events import FileEvents
 from tests.support.rig import HERMIT, PATIENCE, TempHome, is_alive, wait_for
@@ -32,7 +32,7 @@ def altered_watcher(home, alteration, *flags, **options):
 
 def wait_until_ready(home, watcher):
     def is_ready():
-        state = Presence(home.private).running()
+        state = WatcherStatusFiles(home.private).running()
         return state and state.pid == watcher.pid and state.started_at
 
     wait_for(is_ready, "the watcher")
@@ -125,7 +125,7 @@ def move_that_can_never_be_made(home):
 def looks_in(home, seconds):
     beats, deadline = set(), time.monotonic() + seconds
     while time.monotonic() < deadline:
-        beats.add(Presence(home.private).last_beat())
+        beats.add(WatcherStatusFiles(home.private).last_beat())
         time.sleep(0.002)
     return len(beats) - 1
 

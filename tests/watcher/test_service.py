@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from hermit.store.home import Home
-from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.store.local.watcher_status import WatcherState, WatcherStatusFiles
 from hermit.system import locks
 from hermit.watcher.log import Log
 from hermit.watcher.service import lock_holder
@@ -25,7 +25,7 @@ def pid_of_watcher(home):
 
 def age_the_beat(home):
     long_ago = time.time() - 8 * 3600
-    os.utime(Presence(home.private).lock, (long_ago, long_ago))
+    os.utime(WatcherStatusFiles(home.private).lock, (long_ago, long_ago))
 
 
 @pytest.fixture
@@ -157,7 +157,7 @@ def test_a_long_step_is_no_hang_but_an_endless_one_is(home, user, monkeypatch):
 def test_a_pid_on_file_that_does_not_hold_the_lock_is_never_signalled(home, monkeypatch, impatient):
     monkeypatch.setattr(lock_holder, "_PID_PATIENCE", 0.1)
     bystander = home.spawn("999", program=["sleep"])
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     presence.announce(WatcherState(pid=bystander.pid))
     with open(locks.acquire(presence.lock)):
         age_the_beat(home)

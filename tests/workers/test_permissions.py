@@ -13,7 +13,7 @@ from hermit.model.rules.permissions import inheriting, needs_approval
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.supervisor.client import ask
 from hermit.tasks import namespace
 from hermit.workers.sandbox.card_access import profile_for_card
@@ -72,7 +72,7 @@ def test_a_worker_cannot_reach_more_hosts_through_a_scratch_card(home, user, has
     made = worker.run("worker.create", "More", "--workspace", "scratch", "--assignee", "claude")
 
     with Index(Home.at(home.root)) as index:
-        state = look(index)
+        state = read_home(index)
         profile = profile_for_card(state, state.entry(made), state.board.profiles["claude"])
     assert profile.network == network
 

@@ -1,4 +1,4 @@
-"""Measures the figures in docs/contact/dashboard.md: python -m tools.bench.dashboard CARDS"""
+"""Measures the figures in docs/contact/dashboard.md: `python -m tools.bench.dashboard CARDS`."""
 
 import os
 import statistics

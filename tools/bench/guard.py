@@ -29,7 +29,7 @@ def milliseconds(event):
 
 
 def as_the_agent():
-    """It asks about the commands as a CLI would, and runs none."""
+    """Ask the guard about the commands as an agent's CLI would, and run none of them."""
     milliseconds({"hook_event_name": "SessionStart"})
     lines = []
     for name, command in COMMANDS.items():

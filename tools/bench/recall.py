@@ -24,7 +24,7 @@ QUESTIONS = {
 
 
 def fill(home, records):
-    """A year's worth: half sessions, and half cards but for one page in a hundred."""
+    """Fill a home with a year's records: half sessions, half cards, and one page in a hundred."""
     chance = random.Random(1)
 
     def prose(length):

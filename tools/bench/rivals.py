@@ -33,7 +33,7 @@ def _run(command, folder, text=""):
 
 
 def hermes(folder, cards):
-    """Returns its commands, each with the folder to run it in."""
+    """Set up a Hermes board, and return its commands, each with the folder to run it in."""
     folder.mkdir()
     in_home = ["env", f"HERMES_HOME={folder}"]
     kanban = [*in_home, _HERMES, "kanban"]

@@ -21,7 +21,7 @@ def milliseconds(home, card):
 
 
 def private_git_milliseconds(folder, refs):
-    """The time to make a worktree's private git data and to carry one commit back."""
+    """Measure the time to make a worktree's private git data and to carry one commit back."""
     project, times = Project(folder / "project"), []
     orders = "".join(f"create refs/tags/v{number} main\n" for number in range(refs))
     subprocess.run(["git", "update-ref", "--stdin"], input=orders.encode(), cwd=project.root)

@@ -25,12 +25,12 @@ def seconds(command, folder):
 
 
 def megabytes(command, folder):
-    """The peak of its largest process."""
+    """Return the peak memory of a command's largest process."""
     return int(subprocess.check_output([sys.executable, "-c", _PEAK, *command], cwd=folder)) / 1024
 
 
 def in_turns(commands, rounds):
-    """The median seconds of each (command, folder), after two rounds that fill the caches."""
+    """Return the median seconds of each (command, folder), after two rounds to fill the caches."""
     samples = [[seconds(*each) for each in commands] for _ in range(2 + rounds)]
     return [statistics.median(times) for times in zip(*samples[2:], strict=True)]
 

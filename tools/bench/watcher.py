@@ -21,6 +21,8 @@ _PATIENCE = 600
 
 
 class Stamps:
+    """A file to which each card's command appends the time at which it ran."""
+
     def __init__(self, file):
         self._file = file
         self.command = f"date +%s.%N >> {file}"
@@ -43,7 +45,7 @@ def _wait_until_in(home, id, folder):
 
 
 def _draft(home, cards):
-    """Saves them in triage/, and waits until they are committed."""
+    """Save cards in triage/, and wait until they are committed."""
     files = [home.card(id, "triage", **fields) for id, fields in cards.items()]
     _wait_until(lambda: all(file.exists() and "log:" in file.read_text() for file in files))
     time.sleep(STAMPS_SETTLE)

@@ -30,7 +30,7 @@ def _commit(step, at, number):
 
 
 def _write_day(home, steps):
-    """`steps` are (time, step)."""
+    """Write one day's commits to the history. `steps` are pairs of a time and a step."""
     stream = "".join(_commit(step, at, number) for number, (at, step) in enumerate(steps, 1))
     parent = home.git("rev-parse", "HEAD")
     settings = ("-c", "fastimport.unpackLimit=100000", "-c", "core.logAllRefUpdates=false")

@@ -19,7 +19,7 @@ from hermit.model.secrets.secret_values import is_env_file
 from hermit.model.settings.profile import Profile
 from hermit.store.attachment_paths import attachments_folder
 from hermit.store.home import Home
-from hermit.store.layout import MAX_FILE_BYTES, FileRole, place_of
+from hermit.store.layout import MAX_FILE_BYTES, FileRole, classify_path
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
@@ -133,7 +133,7 @@ def attach(
 def _require_usable(draft: Draft, entry: Entry, path: str) -> None:
     # The first id is from the log, which may have come from another clone.
     is_one_name = "/" not in entry.first_id and entry.first_id not in (".", "..")
-    if not is_one_name or place_of(path).role is not FileRole.PLAIN:
+    if not is_one_name or classify_path(path).role is not FileRole.PLAIN:
         cause = f"{entry.id} was created as {entry.first_id!r}, which cannot name a folder"
         raise Refusal(f"{cause}; copy the card under a new name")
     if has_blocked_parent(draft.home.root, path):

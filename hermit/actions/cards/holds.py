@@ -6,7 +6,7 @@ from functools import partial
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, Event, EventType, Status
 from hermit.model.cards.tally import tally_of
-from hermit.model.cards.transitions import landing
+from hermit.model.cards.transitions import landing_event
 from hermit.model.rules.permissions import pull_needs_approval
 from hermit.store.local.shown_revisions import note_powers_replaced
 from hermit.store.scan.card_changes import CardChange
@@ -41,7 +41,7 @@ def hold_if_pull_needs_approval(
     if entry := board.cards.get(change.id):
         is_deferred |= not _hold_if_needed(draft, entry, change.pulled)
     # A duplicate can also edit a card of another name, or become a new one.
-    for other in list(board.cards.values()) if change.twins else []:
+    for other in list(board.cards.values()) if change.duplicates else []:
         earlier = before_duplicates.get(other.id)
         if other.id != change.id and other is not earlier:
             _hold_if_needed(
@@ -70,6 +70,6 @@ def _hold_if_needed(draft: Draft, entry: Entry, pulled: PulledCard) -> bool:
             note_powers_replaced(draft.home, entry, pulled.known)
         if entry.lands_next:
             # It is held on its way to the landing, so that an approval lands it.
-            entry = draft.log(entry, landing(WATCHER, draft.now))
+            entry = draft.log(entry, landing_event(WATCHER, draft.now))
         hold(draft, entry, reason)
     return True

@@ -9,7 +9,7 @@ from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
 from hermit.model.cards.events import FINISHED, OPERATOR, Event, EventType, Status
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.sessions.answers import AnswerType
-from hermit.model.sessions.expected_answer import room_under
+from hermit.model.sessions.expected_answer import cards_left_under
 from hermit.model.text import one_line
 from hermit.store.transaction.draft import Draft
 
@@ -37,14 +37,14 @@ _TASKS = {
 }
 
 
-def ask_for(
+def request_plan(
     draft: Draft, typed: str, shape: AnswerType, planner: str | None, note: str | None
 ) -> Entry:
     """Add and return a card in which the profile `planner` plans the card that `typed` names."""
     board = draft.board
     planner = (planner or board.config.default_profile).lower()
-    if not board.can_think(planner):
-        hint = did_you_mean(planner, filter(board.can_think, board.profiles))
+    if not board.reads_briefs(planner):
+        hint = did_you_mean(planner, filter(board.reads_briefs, board.profiles))
         raise Refusal(f"there is no profile {planner} that can plan{hint}; give --assignee")
     target = _target(draft, typed)
     _require_plannable(draft, target, shape)
@@ -55,7 +55,7 @@ def ask_for(
         assignee=planner,
         priority=target.card.priority,
         workspace=place if place in (SCRATCH, WORKTREE) else target.card.workspace or place,
-        base=board.workshop(target.card).base,
+        base=board.workspace_settings(target.card).base,
         delivers=shape,
         plan_for=target.first_id,
     )
@@ -87,7 +87,7 @@ def _require_plannable(draft: Draft, target: Entry, shape: AnswerType) -> None:
         if parent.card.plan_for and parent.status not in FINISHED:
             raise Refusal(f"{id} is being planned already; see `hermit card.why {parent.id}`")
     draft.state.cards.load(draft.state.cards.ids)
-    if shape is not AnswerType.SPEC and room_under(board, target) < 2:
+    if shape is not AnswerType.SPEC and cards_left_under(board, target) < 2:
         fix = "raise max_created_cards or max_created_depth in state/config.yaml"
         raise Refusal(f"there is no room for more cards under {id}; {fix}")
 

@@ -12,7 +12,7 @@ from hermit.actions.cards.replies import is_stale_reply, reply_events
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import FINISHED, OPERATOR, Event, EventType, Status
 from hermit.model.errors import Unreadable
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.card_changes import CardChange
 from hermit.store.scan.files import Content, File
 from hermit.store.transaction.draft import Draft, Unwritable
@@ -28,7 +28,7 @@ def take_duplicates(draft: Draft, change: CardChange, *, id_is_reused: bool) -> 
     Each gets two commits: one that keeps its exact bytes in the history, and one with the merged
     result.
     """
-    on_disk = change.twins
+    on_disk = change.duplicates
     if id_is_reused and change.file:
         del draft.board.cards[change.id]
         on_disk = [change.file, *on_disk]
@@ -63,7 +63,7 @@ def _take_late_save(draft: Draft, change: CardChange, late_save: LateSave) -> No
     stuck = change.id in draft.board.broken_cards or file.version in draft.state.index.unwritable()
     if not usable or stuck or change.id not in draft.board.cards:
         # Put the save back at its path, as if it had come a moment later, so its problem shows.
-        if not saved_since and file.path not in (duplicate.path for duplicate in change.twins):
+        if not saved_since and file.path not in (duplicate.path for duplicate in change.duplicates):
             draft.write(file.path, content)
             draft.board.cards.pop(change.id, None)
         draft.note(EventType.EDITED, change.id, OPERATOR)
@@ -108,7 +108,7 @@ def _version_copied(draft: Draft, file: File, content: Content) -> bytes | None:
     head, duplicate = state.snapshot.head.commit, _read(draft, content.data)
     if not (head and duplicate and duplicate.log):
         return None
-    for version in reversed(state.index.history.card_versions(head, place_of(file.path).name)):
+    for version in reversed(state.index.history.card_versions(head, classify_path(file.path).name)):
         earlier = state.index.read_past(Card, version, zone)
         if earlier and earlier.log == duplicate.log:
             return draft.home.git.blob(version)

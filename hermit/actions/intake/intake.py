@@ -15,9 +15,9 @@ from hermit.actions.intake import duplicates
 from hermit.actions.intake.stale_fields import fields_to_restore
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
-from hermit.model.cards.transitions import operator_move, rewound
+from hermit.model.cards.transitions import lost_session_event, operator_move
 from hermit.model.errors import Refusal
-from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, FileRole, place_of
+from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, FileRole, classify_path
 from hermit.store.scan.card_changes import CardChange
 from hermit.store.scan.debounce import is_settled
 from hermit.store.scan.files import Content, Raced
@@ -116,7 +116,7 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
     if chosen:
         draft.seal()
     for change in cards:
-        before_duplicates = dict(draft.board.cards) if change.pulled and change.twins else {}
+        before_duplicates = dict(draft.board.cards) if change.pulled and change.duplicates else {}
         duplicates.take_duplicates(draft, change, id_is_reused=change.id in reused)
         holds.hold_if_pull_needs_approval(draft, change, before_duplicates)
         _keep_pulled_comments(draft, change)
@@ -145,14 +145,14 @@ def _came_back_unreadable(state: HomeState, change: CardChange) -> bool:
     arrived = git.tree(found[0], [file.path])[file.path]
     if state.index.read_past(Card, arrived, zone):
         return False
-    places = map(place_of, git.tree(found[1], ["board"]))
+    places = map(classify_path, git.tree(found[1], ["board"]))
     return not any(role is FileRole.CARD and id == change.id for role, id, _ in places)
 
 
 def _take_file(draft: Draft, change: FileChange) -> None:
     state, path, file = draft.state, change.path, change.file
     state.file_changes.remove(change)
-    role, name, _ = place_of(path)
+    role, name, _ = classify_path(path)
     if role is FileRole.CONFIG:
         draft.board.config_edit = None
     elif role is FileRole.PROFILE:
@@ -230,7 +230,7 @@ def _events_for(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
         text = f"from {change.old_id}"
         events.append(Event(at=now, event=EventType.RENAMED, by=OPERATOR, id=entry.id, text=text))
     if change.rewound:
-        events.append(rewound(now))
+        events.append(lost_session_event(now))
     elif entry.status is not entry.tally.folder and not _is_pulled_out_of_triage(change, entry):
         move = operator_move(entry, entry.status, now)
         if approves_unseen_powers(draft, entry, move):
@@ -257,7 +257,7 @@ def _keep_pulled_comments(draft: Draft, change: CardChange) -> None:
     entry = draft.board.cards.get(change.id)
     if not (change.from_git and change.before and entry) or change.id in draft.board.broken_cards:
         return
-    for file in filter(None, (change.file, *change.twins)):
+    for file in filter(None, (change.file, *change.duplicates)):
         if state.snapshot.committed.get(file.path) != file.version:
             continue
         pulled = state.index.read_past(Card, file.version, draft.board.config.zone)

@@ -11,12 +11,12 @@ from hermit.model.errors import Unreadable
 from hermit.model.text import one_line
 from hermit.store.git.git import Difference, Version
 from hermit.store.git.history import LoggedCommit
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.card_text import differences, read_card, rewrite, with_keys
 
-TWIN = "twin"  # the event of a commit that only keeps the bytes of a duplicate
+DUPLICATE_EVENT = "twin"  # the event of a commit that only keeps the bytes of a duplicate
 # The events that leave a card where the operator put it, so that its move can still be undone.
 _NOT_MOVES = {
     *(
@@ -27,7 +27,7 @@ _NOT_MOVES = {
         EventType.LINKED,
         EventType.UNLINKED,
     ),
-    *(TWIN, EventType.ATTACHED),
+    *(DUPLICATE_EVENT, EventType.ATTACHED),
     *(EventType.INTERRUPTED, "session_ended"),  # the end of the worker that the move stopped
 }
 
@@ -63,9 +63,9 @@ class CardUndoer:
         # Where a card had two files, the one that stayed is the real one, so it comes last.
         for path, old, new in sorted(changes, key=lambda change: bool(change.old and change.new)):
             if old:
-                before[place_of(path).name] = self._read_version(path, old)
+                before[classify_path(path).name] = self._read_version(path, old)
             if new:
-                after[place_of(path).name] = self._read_version(path, new)
+                after[classify_path(path).name] = self._read_version(path, new)
         for card_id in before.keys() | after.keys():
             if card_id in self._board.card_edits or card_id in self._draft.changed_cards:
                 raise CannotUndo(f"{card_id} has just been changed again; edit it yourself")
@@ -81,7 +81,7 @@ class CardUndoer:
         self._refuse_orphans()
 
     def _read_version(self, path: str, version: Version) -> _CardVersion:
-        _, card_id, status = place_of(path)
+        _, card_id, status = classify_path(path)
         card = self._draft.state.index.read_past(Card, version, self._board.config.zone)
         entry = Entry.of(card_id, status, path, card) if card else None
         return _CardVersion(path, self._draft.home.git.blob(version), entry)
@@ -119,7 +119,7 @@ class CardUndoer:
             raise CannotUndo(f"{card_id} has changed since ({what}); {fix}")
 
     def _remove(self, card_id: str, made: _CardVersion) -> None:
-        self._refuse_if_changed(card_id, {EventType.FILED, TWIN})
+        self._refuse_if_changed(card_id, {EventType.FILED, DUPLICATE_EVENT})
         found = self._board.cards.pop(card_id, None) or self._board.broken_cards.pop(card_id, None)
         if found is None:
             raise CannotUndo(f"{made.path} is already gone; name another commit")

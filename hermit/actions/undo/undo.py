@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hermit.actions.commands import as_operator
 from hermit.actions.intake import intake
-from hermit.actions.undo.card_restore import TWIN, CannotUndo, CardUndoer
+from hermit.actions.undo.card_restore import DUPLICATE_EVENT, CannotUndo, CardUndoer
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
@@ -19,7 +19,7 @@ from hermit.model.text import one_line
 from hermit.store.git.git import Difference, Version
 from hermit.store.git.history import LoggedCommit
 from hermit.store.home import Home
-from hermit.store.layout import HOME_RECORD, FileRole, place_of
+from hermit.store.layout import HOME_RECORD, FileRole, classify_path
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft
 
@@ -109,8 +109,10 @@ def _last_undoable(draft: Draft, head: str) -> LoggedCommit:
 def _is_bookkeeping(logged: LoggedCommit, changes: list[Difference]) -> bool:
     """Return whether a commit only records a duplicate, or removes one that changed nothing."""
     events = {event for event, _ in logged.events}
-    only_removes_cards = all(not c.new and place_of(c.path).role is FileRole.CARD for c in changes)
-    return events == {TWIN} or (only_removes_cards and EventType.DELETED not in events)
+    only_removes_cards = all(
+        not c.new and classify_path(c.path).role is FileRole.CARD for c in changes
+    )
+    return events == {DUPLICATE_EVENT} or (only_removes_cards and EventType.DELETED not in events)
 
 
 def _named_commit(draft: Draft, head: str, named: str) -> LoggedCommit:
@@ -142,7 +144,7 @@ def _revert(draft: Draft, head: str, target: LoggedCommit) -> Undone:
     board = draft.board
     since = _events_since(draft, head, target)
     changes = draft.state.index.history.differences(target.commit)
-    of_cards = [change for change in changes if place_of(change.path).role is FileRole.CARD]
+    of_cards = [change for change in changes if classify_path(change.path).role is FileRole.CARD]
     of_files = [change for change in changes if change not in of_cards]
     draft.state.cards.load(draft.state.cards.ids)
 
@@ -189,7 +191,7 @@ def _restore_files(draft: Draft, changes: list[Difference]) -> None:
     """Revert the changes to files other than cards, unless that could let a card start."""
     board = draft.board
     for path, _, _ in changes:
-        if place_of(path).role in (FileRole.HOME, FileRole.LIVE_SESSION):
+        if classify_path(path).role in (FileRole.HOME, FileRole.LIVE_SESSION):
             raise CannotUndo(
                 f"{path} is Hermit's own; name another commit from `hermit board.tail`"
             )
@@ -212,7 +214,7 @@ def _restore_files(draft: Draft, changes: list[Difference]) -> None:
 
 
 def _restore_file(draft: Draft, change: Difference) -> None:
-    path, role = change.path, place_of(change.path).role
+    path, role = change.path, classify_path(change.path).role
     if role in (FileRole.PAUSE, FileRole.PROFILE_PAUSE) and change.new:
         resume = "resume" if role is FileRole.PAUSE else "profile.resume"
         fix = f"use `hermit {resume}`, or name an earlier commit from `hermit board.tail`"
@@ -229,7 +231,7 @@ def _restore_file(draft: Draft, change: Difference) -> None:
 def _apply_to_board(draft: Draft, path: str, version: Version | None) -> None:
     """Update the draft's board with a restored version of the config, a profile or a pause."""
     board, index = draft.board, draft.state.index
-    role, name, _ = place_of(path)
+    role, name, _ = classify_path(path)
     if role is FileRole.CONFIG:
         restored = index.read_past(Config, version, None) if version else Config()
         board.config = restored or board.config

@@ -58,7 +58,7 @@ class ClaudeStream:
         self.context: int | None = None
         self.skills: tuple[str, ...] = ()
         self.remarks: list[str] = []
-        self.last_words = ""
+        self.last_error_line = ""
         self.fatal: Ending | None = None
 
     @property
@@ -172,7 +172,7 @@ class ClaudeStream:
         for block in _blocks(event, "text"):
             self._say(block["text"])
             if not event.get("parent_tool_use_id"):
-                self.last_words = block["text"]
+                self.last_error_line = block["text"]
         for block in _blocks(event, "tool_use"):
             if block["name"] == "Skill":
                 name = one_line(str(block["input"].get("skill")).rpartition(":")[2], 60)
@@ -190,7 +190,7 @@ class ClaudeStream:
         self._result = result
         self.has_finished = result.get("terminal_reason") == "completed" and not self.failure()
         if self.has_finished and result.get("result"):
-            self.last_words = str(result["result"])
+            self.last_error_line = str(result["result"])
         by_model = result.get("model_usage_since_last_result", result.get("modelUsage")) or {}
         figures = {
             str(model): (_tokens(usage), float(usage["costUSD"]))

@@ -70,7 +70,7 @@ class CodexStream:
         self.context: int | None = None
         self.skills: tuple[str, ...] = ()
         self.remarks: list[str] = []
-        self.last_words = ""
+        self.last_error_line = ""
         self.fatal: Ending | None = None
 
     @property
@@ -115,8 +115,8 @@ class CodexStream:
             return
         self.began = True
         if kind == "agent_message":
-            self.last_words = str(item["text"])
-            self._say(self.last_words)
+            self.last_error_line = str(item["text"])
+            self._say(self.last_error_line)
         elif not ended:
             self._say("→ " + head(_call(item), 500))
         elif kind != "reasoning":

@@ -8,7 +8,7 @@ from hashlib import sha256
 from hermit.pack_api import Declined, Refusal
 
 from .api import Api
-from .estate import Organization
+from .inventory import Organization
 from .records import Deployment, ForgeServer, Site
 
 _POLL_EVERY = 5.0

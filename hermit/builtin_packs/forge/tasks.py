@@ -8,7 +8,7 @@ from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
 from .api import TOKEN, Api
 from .deploying import DeployPlan, follow, plan_for, start
-from .estate import Organization
+from .inventory import Organization
 from .records import Deployment, ForgeServer, Site
 from .settings import Settings
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from hermit.pack_api import Refusal
 
-from .house import ENTITY_ID, ids_in
+from .entities import ENTITY_ID, ids_in
 
 _LONGEST_DATA = 10_000
 _IDLE_STEPS = {"delay", "wait_template", "wait_for_trigger", "condition", "variables", "stop"}

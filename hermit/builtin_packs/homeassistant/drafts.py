@@ -11,7 +11,7 @@ from hermit.pack_api import Refusal
 
 from .calls import calls_in, section
 from .client import Client
-from .house import ENTITY_ID, House, ids_in
+from .entities import ENTITY_ID, House, ids_in
 
 _LONGEST = 20_000
 _ID = re.compile(r"[A-Za-z0-9_-]{1,100}")

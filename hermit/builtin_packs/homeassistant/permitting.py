@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .calls import Call, calls_in, section, words_in
-from .house import ENTITY_ID, House
+from .entities import ENTITY_ID, House
 
 Automations = Mapping[str, Mapping[str, Any]]
 

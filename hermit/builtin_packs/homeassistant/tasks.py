@@ -13,7 +13,7 @@ from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 from .calls import typed_call
 from .client import TOKEN, Client, connected
 from .drafts import as_yaml, checked_id, faults_of, read_draft, read_services, version_of
-from .house import ALWAYS_PROTECTED, ENTITY_ID, Entity, House, read_house
+from .entities import ALWAYS_PROTECTED, ENTITY_ID, Entity, House, read_house
 from .permitting import why_ask
 from .settings import FILE, Settings
 

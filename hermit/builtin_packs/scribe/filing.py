@@ -8,8 +8,8 @@ from dataclasses import replace
 from hermit.pack_api import Declined, Refusal
 
 from .github import GitHub
+from .issue_text import Submission
 from .ledger import Filing, FilingLog
-from .letter import Submission
 
 # A request whose answer was lost may still take effect for this many seconds.
 IN_DOUBT = 600

@@ -7,7 +7,7 @@ from typing import Any
 
 from hermit.pack_api import Declined, Refusal, Service
 
-from .letter import Submission
+from .issue_text import Submission
 from .settings import Settings
 
 TOKEN = "SCRIBE_GITHUB_TOKEN"

@@ -11,8 +11,8 @@ from hermit.pack_api import Pack, Refusal, print_json, print_lines, task
 
 from .filing import file_once
 from .github import TOKEN, GitHub
+from .issue_text import Submission, compose
 from .ledger import FilingLog
-from .letter import Submission, compose
 from .scrubbing import scrub
 from .settings import Settings, read_settings
 

@@ -17,7 +17,7 @@ from hermit.store.local.chats import Chat
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.views.overview import Overview
 from hermit.workers.secrets import secrets_of_home
 
@@ -47,7 +47,7 @@ class CommandContext:
     def reading(self) -> Iterator[HomeState]:
         """Scan the home, and yield its state for reading."""
         with Index(self.home) as index:
-            yield look(index)
+            yield read_home(index)
 
     def change(self, work: Callable[[Draft], T]) -> T:
         """Run `work` in a transaction as the operator, unless `notice` is out of date."""
@@ -63,7 +63,7 @@ class CommandContext:
     def require_unchanged(self, state: HomeState) -> None:
         """Refuse if the command answers a notice whose subject has changed since it was sent."""
         notice = self.notice
-        if notice and not action_tokens.still_holds(state, notice):
+        if notice and not action_tokens.is_token_current(state, notice):
             entry = state.board.cards.get(notice.card or "")
             now = f" It is in {entry.status}/; send: why {entry.id}" if entry else " Send: status"
             raise Refusal(f"{notice.card or 'That'} has changed since, so nothing was done.{now}")

@@ -19,7 +19,7 @@ from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
 from hermit.knowledge import memory
 from hermit.knowledge.recall import search
 from hermit.knowledge.recall.settings import recall_settings
-from hermit.knowledge.recall.view import hits_for_a_phone
+from hermit.knowledge.recall.view import hits_for_chat
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.powers import power_lines
 from hermit.model.errors import Refusal
@@ -33,7 +33,7 @@ from hermit.model.text import one_line
 from hermit.proposals import proposals
 from hermit.proposals.applying import ProposalDecision
 from hermit.proposals.view import proposal_lines
-from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now
+from hermit.reports.summaries.brief import brief_lines, brief_of, brief_type_now
 from hermit.reports.summaries.computed import report_text
 from hermit.store.local.shown_revisions import ON_REQUEST, note_powers_shown, note_proposal_shown
 from hermit.store.transaction.draft import Draft
@@ -320,7 +320,7 @@ def _brief(context: CommandContext, since: str | None) -> CommandReply:
         zone = state.board.config.zone
         start = read_moment(_strip_punctuation(since), state.now, zone) if since else None
         return CommandReply(
-            "\n".join(brief_lines(brief_of(state, occasion_now(state), start), zone))
+            "\n".join(brief_lines(brief_of(state, brief_type_now(state), start), zone))
         )
 
 
@@ -332,7 +332,7 @@ def _recall(context: CommandContext, query: str) -> CommandReply:
     """Search the home's history and chats, and reply with the best few hits."""
     question = RecallQuery(text=query, limit=_MOST_HITS)
     hits = search.recall(context.home, question, may_read_chat=True)
-    return CommandReply(hits_for_a_phone(hits, recall_settings(context.home).zone))
+    return CommandReply(hits_for_chat(hits, recall_settings(context.home).zone))
 
 
 def _remember(context: CommandContext, text: str) -> CommandReply:

@@ -25,7 +25,7 @@ from hermit.store.home import Home
 from hermit.store.local import outbox, private_records
 from hermit.store.local.chats import Chat
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 
 _WITH_SLASH = {f"/{name}" for name in COMMANDS}
 _URGENT = "pause"
@@ -133,7 +133,7 @@ class Inbox:
         )
         if reply.on_reply and reply.card:
             with Index(self._home) as index:
-                notice = action_tokens.stamped(look(index), notice, reply.card)
+                notice = action_tokens.with_token(read_home(index), notice, reply.card)
         outbox.post(self._home, notice)
 
 

@@ -1,9 +1,9 @@
 """Formats the board, the status and the cost as short lines that read well on a phone."""
 
 from hermit.budget.costs import CostGrouping, sums
-from hermit.budget.view import Costs, caveats, price_text, standings
+from hermit.budget.view import Costs, caveats, period_spends, price_text
 from hermit.model.cards.events import EventType, Status
-from hermit.model.fields.time_format import dollars, roughly
+from hermit.model.fields.time_format import dollars, rough_duration
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
 from hermit.model.text import one_line
@@ -25,7 +25,9 @@ def pauses(overview: Overview) -> list[Why]:
     found = []
     for name, pause in overview.board.pauses.items():
         if pause.holds(overview.now):
-            left = f" for another {roughly(pause.until - overview.now)}" if pause.until else ""
+            left = (
+                f" for another {rough_duration(pause.until - overview.now)}" if pause.until else ""
+            )
             cause = f"Paused by {name}{left}" + (f": {pause.reason}" if pause.reason else "")
             step = "extend 10" if pause.event is EventType.OVER_BUDGET else "resume"
             found.append(Why(WaitReason.PAUSED, cause, step))
@@ -34,7 +36,7 @@ def pauses(overview: Overview) -> list[Why]:
 
 def caps(state: HomeState) -> list[str]:
     """Return a line for each of the budget's caps, with what has been spent against it."""
-    return [f"{standing}." for standing in standings(state)]
+    return [f"{spend}." for spend in period_spends(state)]
 
 
 def status(overview: Overview) -> list[str]:
@@ -46,7 +48,7 @@ def status(overview: Overview) -> list[str]:
     ]
     problems = [one_line(str(problem), 200) for problem in overview.problems()]
     running = [
-        f"{each.card}, for {roughly(overview.now - each.started_at)}"
+        f"{each.card}, for {rough_duration(overview.now - each.started_at)}"
         + (f", {dollars(each.cost_usd)}" if each.cost_usd else "")
         + (f": {one_line(each.progress[-1], 100)}" if each.progress else "")
         for each in overview.board.live.values()

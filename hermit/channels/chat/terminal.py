@@ -23,11 +23,11 @@ from hermit.model.errors import Refusal
 from hermit.model.rules import why
 from hermit.model.sessions.chat import TERMINAL, ChatMessage
 from hermit.store.local.chats import Chat
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.store.scan.debounce import is_settled
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import clock, look
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.workers.standby import Supervisors
 
 _POLL = 0.1
@@ -80,8 +80,8 @@ class TerminalChat:
         with Index(self._home) as index, Supervisors(self._home) as supervisors:
             dispatcher = Dispatcher(supervisors, only_chat=True)
             while self._is_answer_coming(index):
-                if Presence(self._home.private).running() is None:
-                    _step(look(index), dispatcher)
+                if WatcherStatusFiles(self._home.private).running() is None:
+                    _step(read_home(index), dispatcher)
                     supervisors.keep_spare(False)
                 yield from self.unread()
                 time.sleep(_POLL)
@@ -96,7 +96,7 @@ class TerminalChat:
         message = self._unanswered_message()
         if message is None or not message.is_held:
             return message is not None
-        state, first = look(index), next(iter(self._chat.waiting()), message)
+        state, first = read_home(index), next(iter(self._chat.waiting()), message)
         turn = state.board.cards.get(first.id)
         delay = delay_of(state, turn) if turn and is_open(turn) else None
         return delay is None or delay.code != message.told_why

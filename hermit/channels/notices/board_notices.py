@@ -12,7 +12,7 @@ from hermit.model.cards.card import Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
 from hermit.model.cards.powers import power_lines
 from hermit.model.errors import Problem
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.notice import Notice, NoticeAction, Topic, id_of
 from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
 from hermit.model.rules import why
@@ -42,7 +42,7 @@ def announce(state: HomeState) -> None:
     current += _of_proposals(state, open_ones)
     keys = {notice.key for notice in current} | set(map(key_of, state.proposals.open))
     for notice in outbox.notices(home):
-        if notice.topic.is_standing and notice.key not in keys:
+        if notice.topic.is_about_board_state and notice.key not in keys:
             outbox.withdraw(home, notice)
     for notice in current:
         outbox.post(home, notice)
@@ -65,7 +65,7 @@ def _of_cards(overview: Overview) -> Iterator[Notice]:
             continue
         is_by_operator = arrival.by == OPERATOR and entry.status is not Status.TODO
         if not (is_by_operator or (entry.is_chat and not entry.is_asking)):
-            yield action_tokens.stamped(state, _of_card(state, entry, arrival, reason), entry.id)
+            yield action_tokens.with_token(state, _of_card(state, entry, arrival, reason), entry.id)
 
 
 def _of_card(state: HomeState, entry: Entry, arrival: Event, reason: Why) -> Notice:
@@ -77,7 +77,7 @@ def _of_card(state: HomeState, entry: Entry, arrival: Event, reason: Why) -> Not
         text=f"{title} ({id})\n{reason.cause}",
         fix=reason.fix,
         card=id,
-        key=f"card {entry.first_id} {spell_time(arrival.at)} {reason.code}",
+        key=f"card {entry.first_id} {format_time(arrival.at)} {reason.code}",
     )
     if entry.is_asking:
         session = state.ended_session(arrival.session or "")
@@ -146,7 +146,7 @@ def _of_halts(state: HomeState) -> Iterator[Notice]:
                 offers=(NoticeAction(label="Try again", command=f"retry {name}"),),
                 key=f"halt {name} {file.placed_at} {days}",
             )
-            yield action_tokens.stamped(state, notice, path)
+            yield action_tokens.with_token(state, notice, path)
 
 
 def _of_pulled_files(overview: Overview) -> Iterator[Notice]:

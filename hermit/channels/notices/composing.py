@@ -11,7 +11,7 @@ from hermit.store.home import Home
 from hermit.store.local.shown_revisions import ON_REQUEST, note_shown
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.system.display import shown
 from hermit.system.terminal import Terminal
 from hermit.views.diff_view import diff_lines, diff_of
@@ -67,7 +67,7 @@ def _diffs(home: Home, card_ids: Sequence[str], place: str | None = None) -> dic
         return {}
     try:
         with Index(home) as index:
-            state = look(index)
+            state = read_home(index)
             return {id: shown(_diff(state, id, place)) for id in card_ids}
     except Exception as error:  # or this notice would hold up every later one
         return dict.fromkeys(card_ids, f"The diff could not be made: {one_line(str(error))}\n")
@@ -103,7 +103,7 @@ def _next_step(notice: Notice, in_chat: bool) -> str | None:
 
 
 def _digest(batch: Sequence[Notice], in_chat: bool) -> str:
-    ranked = sorted(batch, key=lambda notice: not notice.topic.is_standing)
+    ranked = sorted(batch, key=lambda notice: not notice.topic.is_about_board_state)
     lines = [f"{counted(len(batch), 'notice')}. The file has them in full."]
     for notice in ranked[:_MOST_IN_DIGEST]:
         step = f"{notice.on_reply} TEXT" if notice.topic is Topic.QUESTION else ""

@@ -63,7 +63,7 @@ def read(database: Path, progress: Progress) -> ImportBatch:
         tables = _tables(connection, database, batch)
     is_named_board = database.match("*/kanban/boards/*/*")
     batch.secrets += secrets_in(database.parents[3 if is_named_board else 0] / ".env")
-    reader = _Reader(database, tables, batch)
+    reader = _RowConverter(database, tables, batch)
     for number, row in enumerate(with_progress(tables["tasks"], "reading cards", progress), 1):
         id = word(row.get("id"))
         with batch.reading(id or f"tasks, row {number}", card=id):
@@ -97,7 +97,7 @@ def _tables(
     return tables
 
 
-class _Reader:
+class _RowConverter:
     """A converter from the rows of a Hermes database to the cards of a batch."""
 
     def __init__(self, database: Path, tables: dict[str, list[Row]], batch: ImportBatch) -> None:

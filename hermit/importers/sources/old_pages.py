@@ -8,7 +8,7 @@ from hermit.importers.sources.front_matter import read_document
 from hermit.importers.sources.source_files import files_under, read_text
 from hermit.importers.sources.values import moment, words
 from hermit.model.errors import Unreadable
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.knowledge.page import PageFolder
 from hermit.store.yaml.page_text import read_front, split
 from hermit.store.yaml.rendering import inline
@@ -65,7 +65,7 @@ def _readable(text: str) -> str:
         elif name == "tags":
             front[name] = words(value)
         elif name in ("created", "updated") and (at := moment(value)):
-            front[name] = spell_time(at)
+            front[name] = format_time(at)
         elif value:
             front[f"x-{name}"] = value
     lines = "".join(f"{name}: {inline(value)}\n" for name, value in front.items())

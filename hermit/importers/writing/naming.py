@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from hermit.importers.batch import Fingerprint, fingerprint
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 
 _SAFE = re.compile(r"[A-Za-z0-9](?:[\w-]|\.(?=\w)){0,59}", re.ASCII)
 
@@ -21,7 +21,7 @@ class Names:
 
     def is_free(self, name: str) -> bool:
         """Return whether a name is unused, and is valid as the name of a card's file."""
-        is_card = place_of(f"board/triage/{name}.yaml").role is FileRole.CARD
+        is_card = classify_path(f"board/triage/{name}.yaml").role is FileRole.CARD
         return bool(_SAFE.fullmatch(name)) and is_card and name.casefold() not in self._taken
 
     def take(self, wanted: str, own: Fingerprint) -> str:

@@ -32,7 +32,14 @@ from hermit.model.proposals.proposal import (
 from hermit.model.schedules.routine import Routine
 from hermit.model.text import one_line
 from hermit.proposals.numbers import next_number
-from hermit.store.layout import MAX_RECORD_BYTES, PROPOSALS, ROUTINES, TOO_LARGE, FileRole, place_of
+from hermit.store.layout import (
+    MAX_RECORD_BYTES,
+    PROPOSALS,
+    ROUTINES,
+    TOO_LARGE,
+    FileRole,
+    classify_path,
+)
 from hermit.store.scan.files import Content
 from hermit.store.yaml.page_text import KNOWLEDGE, read_page
 from hermit.store.yaml.proposal_text import read_proposal
@@ -156,7 +163,7 @@ def write_pages(context: ImportContext, pages: list[ImportedPage]) -> None:
     }
     for old in _new_ones(context, pages):
         name, start = old.name, f"{KNOWLEDGE}/{old.page_folder}"
-        if place_of(f"{start}/{name}.md").role is not FileRole.PLAIN or "/." in f"/{name}":
+        if classify_path(f"{start}/{name}.md").role is not FileRole.PLAIN or "/." in f"/{name}":
             name = slug(name)
         while f"{start}/{name}".casefold() in taken:
             name = f"{name[:200]}-{old.fingerprints[0].hex()[:5]}"

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 from hermit.model.errors import Unreadable
 from hermit.model.knowledge.recall import RecallRecord, RecordType
-from hermit.store.layout import MEMORY, PROPOSALS, SESSIONS, FileRole, place_of
+from hermit.store.layout import MEMORY, PROPOSALS, SESSIONS, FileRole, classify_path
 from hermit.store.yaml.page_text import PageParts, first_heading, place_of_page, split
 
 _SESSION_TEXT_KEYS = (
@@ -35,7 +35,7 @@ def source_of(path: str) -> RecordType | None:
     """
     if path.startswith("/"):
         return RecordType.CHAT if re.search(r"/\d{4}-\d\d\.jsonl$", path) else None
-    role = place_of(path).role
+    role = classify_path(path).role
     if role is FileRole.CARD:
         return RecordType.CARD
     if role in (FileRole.IGNORED, FileRole.STRAY):

@@ -35,7 +35,7 @@ class IndexedTree(NamedTuple):
     git: Git | None = None
 
 
-class _Folder(NamedTuple):
+class _IndexedFolder(NamedTuple):
     path: str
     stamp: str
     size: int
@@ -44,7 +44,7 @@ class _Folder(NamedTuple):
 
 def refresh(database: sqlite3.Connection, tree: IndexedTree) -> None:
     """Index the files that are new or changed, and drop those that are gone."""
-    known = {row[0]: _Folder(*row) for row in database.execute("SELECT * FROM folders")}
+    known = {row[0]: _IndexedFolder(*row) for row in database.execute("SELECT * FROM folders")}
     committed = _folders_committed_to(database, tree.git) if tree.git else set()
     waiting, unchanged = list(tree.tops), []
     while waiting:
@@ -65,7 +65,7 @@ def refresh(database: sqlite3.Connection, tree: IndexedTree) -> None:
         _check(database, tree, folder.path, folder)
 
 
-def _worth_checking(unchanged: list[_Folder]) -> Iterator[_Folder]:
+def _worth_checking(unchanged: list[_IndexedFolder]) -> Iterator[_IndexedFolder]:
     """Yield the seemingly unchanged folders whose files are checked anyway, smallest first.
 
     In a large home fewer files are checked, and only in the folders that people edit.
@@ -110,8 +110,8 @@ def _stamp_of_folder(tree: IndexedTree, path: str) -> str:
 
 
 def _check(
-    database: sqlite3.Connection, tree: IndexedTree, path: str, old: _Folder | None
-) -> _Folder:
+    database: sqlite3.Connection, tree: IndexedTree, path: str, old: _IndexedFolder | None
+) -> _IndexedFolder:
     stamp = _stamp_of_folder(tree, path)
     stamps, folders = {}, []
     with suppress(OSError), os.scandir(os.path.join(tree.root, path)) as listing:
@@ -126,7 +126,7 @@ def _check(
                     folders.append(entry.name)
     _match_files(database, tree, path, stamps)
     stamp = _UNSETTLED if _UNSETTLED in stamps.values() else stamp
-    folder = _Folder(path, stamp, len(stamps), json.dumps(sorted(folders)))
+    folder = _IndexedFolder(path, stamp, len(stamps), json.dumps(sorted(folders)))
     if folder != old:
         database.execute("REPLACE INTO folders VALUES (?, ?, ?, ?)", folder)
     return folder

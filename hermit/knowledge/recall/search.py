@@ -11,7 +11,7 @@ from hermit.model.knowledge.recall import Hit, RecallQuery, RecordType, read_kin
 from hermit.store.home import Home
 
 
-def read_question(
+def read_query(
     text: str,
     now: datetime,
     zone: tzinfo | None,

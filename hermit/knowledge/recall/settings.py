@@ -16,14 +16,14 @@ def recall_settings(home: Home) -> RecallSettings:
         return RecallSettings(*json.loads(copy.read_bytes())[digest])
     from hermit.model.settings.config import Config
     from hermit.store.scan.index import Index
-    from hermit.store.transaction.transaction import look
+    from hermit.store.transaction.transaction import read_home
 
     with Index(home) as index:
-        file = index.scanner.look(CONFIG)
+        file = index.scanner.read_file(CONFIG)
         config = index.read(Config, file, None) if file else None
         if not isinstance(config, Config):
-            # The config is missing or broken, and only a full look finds its last good version.
-            config, digest = look(index).board.config, None
+            # The config is missing or broken, and only a full scan finds its last good version.
+            config, digest = read_home(index).board.config, None
     settings = RecallSettings(config.timezone, config.knowledge.channel_log)
     if digest and digest == _digest_of_config(home):
         with suppress(OSError):

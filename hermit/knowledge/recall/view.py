@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import tzinfo
 
 from hermit.model.fields.field_types import Json
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.knowledge.recall import Hit
 from hermit.model.text import one_line
 from hermit.system.terminal import Terminal
@@ -14,7 +14,7 @@ NOTHING = "Nothing has those words."
 
 def hit_json(hit: Hit) -> Json:
     found = {"kind": hit.kind, "id": hit.id, "path": hit.path, "snippet": hit.snippet}
-    return found | {"title": hit.title, "at": spell_time(hit.at)}
+    return found | {"title": hit.title, "at": format_time(hit.at)}
 
 
 def _heading(hit: Hit, zone: tzinfo | None) -> str:
@@ -34,7 +34,7 @@ def hit_lines(hits: Sequence[Hit], zone: tzinfo | None, terminal: Terminal) -> l
     return lines[:-1] or [NOTHING]
 
 
-def hits_for_a_phone(hits: Sequence[Hit], zone: tzinfo | None) -> str:
+def hits_for_chat(hits: Sequence[Hit], zone: tzinfo | None) -> str:
     """Return search results as short plain text, for a chat."""
     entries = (f"{_heading(hit, zone)}\n{one_line(_excerpt(hit), 300)}" for hit in hits)
     return "\n\n".join(entries) or NOTHING

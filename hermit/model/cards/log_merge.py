@@ -137,7 +137,7 @@ def is_same_card(one: Card, other: Card) -> bool:
     return any(event.event is EventType.CREATED and event in other.log for event in one.log)
 
 
-def goes_on_from(card: Card, before: Card, old_id: str) -> bool:
+def is_renamed_from(card: Card, before: Card, old_id: str) -> bool:
     """Return whether `card` is the card `before`, renamed from `old_id` by hand or by a sync."""
     had_name = any(event.id == old_id for event in card.log)
     return had_name and not (before.log and _created_at(before).isdisjoint(_created_at(card)))

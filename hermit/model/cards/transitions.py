@@ -82,13 +82,13 @@ def check(event: Event, source: Status) -> None:
         raise AssertionError(f"{event.event} cannot move a card from {source} to {event.to}")
 
 
-def rewound(now: datetime) -> Event:
+def lost_session_event(now: datetime) -> Event:
     """Return the event that holds a card in triage/ because its log has lost a session."""
     text = "a reset or an old copy took a session out of its log, so it may have run already"
     return Event(at=now, event=EventType.REWOUND, by=WATCHER, to=Status.TRIAGE, text=text)
 
 
-def landing(by: str, now: datetime) -> Event:
+def landing_event(by: str, now: datetime) -> Event:
     """Return the event that queues a done card to be landed."""
     return Event(at=now, event=EventType.LANDING, by=by, to=Status.READY, stage=Stage.LAND)
 

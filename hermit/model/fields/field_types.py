@@ -143,7 +143,7 @@ class Time(FieldType):
         return time_format.parse_time(typed, zone)
 
     def to_json(self, value: Any) -> Any:
-        return time_format.spell_time(value)
+        return time_format.format_time(value)
 
     def from_json(self, value: Any) -> Any:
         return datetime.fromisoformat(value)

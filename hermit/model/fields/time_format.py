@@ -44,7 +44,7 @@ def parse_duration(typed: str) -> float:
     return seconds
 
 
-def spell_duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Format a duration exactly, in a form that `parse_duration` reads back."""
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE)):
         if seconds and seconds % size == 0:
@@ -52,7 +52,7 @@ def spell_duration(seconds: float) -> str:
     return f"{seconds:.3f}".rstrip("0").rstrip(".") + "s"
 
 
-def roughly(span: timedelta | float) -> str:
+def rough_duration(span: timedelta | float) -> str:
     """Format a duration rounded to one unit, such as `45s`, `12m`, `3h` or `9d`."""
     seconds = max(0.0, span.total_seconds() if isinstance(span, timedelta) else span)
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE)):
@@ -110,7 +110,7 @@ def _parse_written_time(typed: str) -> datetime:
     return moment
 
 
-def spell_time(moment: datetime) -> str:
+def format_time(moment: datetime) -> str:
     """Format a time as UTC in ISO form, with milliseconds if it has any."""
     precision = "milliseconds" if moment.microsecond >= 1000 else "seconds"
     return moment.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")

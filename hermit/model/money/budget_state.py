@@ -68,7 +68,7 @@ class BudgetState:
     def zone(self) -> tzinfo | None:
         return zone_named(self.timezone)
 
-    def standings(self, live: Iterable[Session], now: datetime) -> list[PeriodSpend]:
+    def period_spends(self, live: Iterable[Session], now: datetime) -> list[PeriodSpend]:
         """Return the spending against each cap, including that of the running sessions."""
         zone = self.zone
         today = now.astimezone(zone).date()
@@ -88,25 +88,25 @@ class BudgetState:
 
     def left(self, live: Iterable[Session], now: datetime) -> float | None:
         """Return what may be spent before the home pauses, or None if no cap is in the way."""
-        standings = self.standings(live, now)
+        period_spends = self.period_spends(live, now)
         if self.budget.action is BudgetAction.PAUSE:
-            return min(standing.left_usd for standing in standings)
-        billed = (each for each in standings if each.billed_usd > 0)
+            return min(spend.left_usd for spend in period_spends)
+        billed = (each for each in period_spends if each.billed_usd > 0)
         left = min((max(each.cap_usd - each.billed_usd, 0.0) for each in billed), default=None)
         return left if self.budget.pauses_only_on_billed else None
 
-    def pauses_at(self, standing: PeriodSpend) -> bool:
+    def pauses_at(self, spend: PeriodSpend) -> bool:
         """Return whether this cap pauses the home now."""
         if self.budget.action is BudgetAction.PAUSE:
-            return standing.is_reached
-        return self.budget.pauses_only_on_billed and standing.is_reached_by_billed
+            return spend.is_reached
+        return self.budget.pauses_only_on_billed and spend.is_reached_by_billed
 
     def pause(self, live: Iterable[Session], now: datetime) -> Pause | None:
         """Return the pause that the budget calls for now, or None if no cap does."""
-        reached = list(filter(self.pauses_at, self.standings(live, now)))
+        reached = list(filter(self.pauses_at, self.period_spends(live, now)))
         if not reached:
             return None
-        last = max(reached, key=lambda standing: standing.until)
+        last = max(reached, key=lambda spend: spend.until)
         reason = f"the {last.period} cap of {dollars(last.cap_usd)} is reached"
         if self.budget.pauses_only_on_billed:
             reason += f" {BY_BILLED}"

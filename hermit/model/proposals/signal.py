@@ -77,14 +77,14 @@ class Signal:
             and (self.card or "") in session.card.lower()
         )
 
-    def spell(self, figure: float | None) -> str:
+    def format_value(self, figure: float | None) -> str:
         """Format a value of this signal as dollars, a duration or a percentage."""
         if figure is None:
             return "unknown"
         if self.measure is Measure.COST:
             return f"${figure:,.2f}" if figure >= 0.1 else f"${figure:.4f}"
         if self.measure is Measure.DURATION:
-            return time_format.spell_duration(round(figure, None if figure >= 10 else 1))
+            return time_format.format_duration(round(figure, None if figure >= 10 else 1))
         return f"{figure:.0%}"
 
     @property

@@ -85,7 +85,7 @@ def advice(refused: Iterable[str]) -> str:
     return f"the sandbox refused these, which the profile's key can allow: {', '.join(described)}"
 
 
-def told_to_agent(refused: Iterable[str]) -> str:
+def message_for_agent(refused: Iterable[str]) -> str:
     """Return a message for an agent: what was refused, and how to ask for it."""
     listed = "\n".join(f"- {each}" for each in refused)
     return (

@@ -60,7 +60,7 @@ def _rejection(board: Board, entry: Entry, session: Session, ended: Event) -> Ev
     rejected = replace(ended, event=EventType.REJECTED, text=head(ended.text or "", _REASONS_LIMIT))
     if session.stage is Stage.WORK:
         return replace(rejected, to=Status.BLOCKED)  # so the verifier's children wait
-    can_fix = board.can_think(board.assignee(entry.card))
+    can_fix = board.reads_briefs(board.assignee(entry.card))
     if can_fix and entry.tally.rejections + 1 < board.config.review_rounds:
         return replace(rejected, to=Status.READY, stage=Stage.WORK)
     return replace(rejected, to=Status.REVIEW)

@@ -87,7 +87,7 @@ def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -
         ]
     if session.outcome not in (EventType.CONFLICT, EventType.VERIFY_FAILED):
         return []
-    if not board.can_think(board.assignee(entry.card)):
+    if not board.reads_briefs(board.assignee(entry.card)):
         # A command cannot mend that, and must not run twice. Unblocked, it is landed again.
         fix = f"merge {session.base} into {session.branch} and mend it there"
         return [replace(ended, to=Status.BLOCKED, text=f"{ended.text}; {fix}")]

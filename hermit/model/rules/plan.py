@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType, Stage, Status
-from hermit.model.cards.transitions import landing
+from hermit.model.cards.transitions import landing_event
 from hermit.model.rules.waiting import Wait, WaitReason, WorkerSlots, wait_of
 from hermit.model.sessions.session import CHANGED_IN_LANDING, PAUSE_STOP, Session
 from hermit.model.settings.profile import WorkerKind
@@ -88,7 +88,7 @@ def _move_on_from_done(
     if arrival is None or in_use or board.config_edit:
         return
     if entry.lands_next:
-        plan.moves[entry.id] = landing(WATCHER, now)
+        plan.moves[entry.id] = landing_event(WATCHER, now)
     elif entry.is_unlanded:
         return
     elif now < arrival.at + keep:

@@ -110,7 +110,7 @@ def _wait_for_own_keys(board: Board, entry: Entry, now: datetime) -> Wait | None
     if (reviewer := board.reviewer(card)) and assignee != HUMAN:
         if reviewer in board.broken_profiles:
             return Wait(WaitReason.PROBLEM, Status.TODO, reviewer)
-        if not board.can_think(reviewer):
+        if not board.reads_briefs(reviewer):
             return Wait(WaitReason.UNKNOWN_REVIEWER, Status.TODO, reviewer)
     if profile and not board.project and board.workspace(card) == WORKTREE:
         return Wait(WaitReason.NO_PROJECT, Status.TODO)

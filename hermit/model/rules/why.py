@@ -13,7 +13,7 @@ from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FAILURES, OPERATOR, QUEUED, Event, EventType, Stage, Status
 from hermit.model.cards.graph import Roots
 from hermit.model.errors import Problem, did_you_mean, nearest
-from hermit.model.fields.time_format import local_time, roughly
+from hermit.model.fields.time_format import local_time, rough_duration
 from hermit.model.money.subscription import full_window
 from hermit.model.rules.completions import UNCHECKED, UNREAD
 from hermit.model.rules.permissions import lineage
@@ -96,14 +96,15 @@ class Explainer:
         if session.id in self._board.elsewhere:
             return self._running_elsewhere(entry, session)
         doing = _DOING[session.stage]
-        cause = f"{session.profile} has been {doing} for {roughly(self._now - session.started_at)}"
+        length = rough_duration(self._now - session.started_at)
+        cause = f"{session.profile} has been {doing} for {length}"
         if session.progress:
             cause += f": {session.progress[-1]}"
         return Why("running", cause, f"hermit card.log {shlex.quote(entry.id)} --follow")
 
     def _running_elsewhere(self, entry: Entry, session: Session) -> Why:
         board = self._board
-        began = f"{session.profile} began it {roughly(self._now - session.started_at)} ago"
+        began = f"{session.profile} began it {rough_duration(self._now - session.started_at)} ago"
         if board.other_dispatcher:
             return Why("running", f"{began}, in another clone", "for news: hermit board.sync")
         cause = f"{began} in the clone that dispatched then, and no outcome has arrived"
@@ -231,7 +232,7 @@ class Explainer:
     def _waiting(self, entry: Entry, wait: Wait) -> Why:
         board, reason, subject = self._board, wait.reason, wait.subject
         id = shlex.quote(entry.id)
-        left = roughly(wait.until - self._now) if wait.until else None
+        left = rough_duration(wait.until - self._now) if wait.until else None
         match reason:
             case WaitReason.SETTLING if left:
                 return Why(reason, f"{subject} was just saved, and takes effect in {left}", NOTHING)
@@ -250,7 +251,7 @@ class Explainer:
                 guess = nearest(subject, board.profiles, cutoff=0) or "PROFILE"
                 return Why(reason, cause, f"hermit card.assign {id} {guess}", True)
             case WaitReason.UNKNOWN_REVIEWER:
-                able = list(filter(board.can_think, board.profiles))
+                able = list(filter(board.reads_briefs, board.profiles))
                 cause = (
                     f"there is no profile {subject} that can review{did_you_mean(subject, able)}"
                 )
@@ -279,7 +280,7 @@ class Explainer:
                 return paused(board, subject, self._now)
             case WaitReason.PROFILE_HALTED | WaitReason.RATE_LIMITED:
                 return profile_paused(board, subject, self._now)
-            case WaitReason.MAX_UTILIZATION if hold := share_kept(board, subject, self._now):
+            case WaitReason.MAX_UTILIZATION if hold := share_used_up(board, subject, self._now):
                 return hold
             case WaitReason.OTHER_DISPATCHER:
                 return other_dispatcher(board, self._now)
@@ -375,7 +376,7 @@ def approves_elsewhere(board: Board) -> bool:
 def _freshness(board: Board, now: datetime) -> str:
     if board.synced_at is None:
         return "has never run `hermit board.sync`"
-    return f"last synced {roughly(now - board.synced_at)} ago"
+    return f"last synced {rough_duration(now - board.synced_at)} ago"
 
 
 def unapproved(paths: list[str]) -> Why:
@@ -390,7 +391,7 @@ def paused(board: Board, authority: str, now: datetime) -> Why:
     pause = board.pauses[authority]
     cause = f"{board.root} is paused by {authority}"
     if pause.until:
-        cause += f" for another {roughly(pause.until - now)}"
+        cause += f" for another {rough_duration(pause.until - now)}"
     if pause.is_misdated(now):
         cause += ", because the clock has been set back since"
     if pause.reason:
@@ -406,19 +407,20 @@ def profile_paused(board: Board, name: str, now: datetime) -> Why:
     pause = board.profile_pauses[name]
     resume = f"hermit profile.resume {shlex.quote(name)}"
     if pause.event is EventType.RATE_LIMITED and pause.until:
-        cause = f"{name} is rate-limited for another {roughly(pause.until - now)}: {pause.reason}"
+        left = rough_duration(pause.until - now)
+        cause = f"{name} is rate-limited for another {left}: {pause.reason}"
         return Why(WaitReason.RATE_LIMITED, cause, f"wait, or to try now: {resume}")
     cause = f"{name} is halted: {pause.reason or 'no reason given'}"
     return Why(WaitReason.PROFILE_HALTED, cause, f"mend that, then {resume}")
 
 
-def share_kept(board: Board, name: str, now: datetime) -> Why | None:
+def share_used_up(board: Board, name: str, now: datetime) -> Why | None:
     """Explain that a profile has used its share of a subscription, or return None if not."""
     window = full_window(board, name, now)
     if window is None:
         return None
     cause = (
-        f"{name} starts no card for {roughly(window.resets_at - now)}: its subscription's "
+        f"{name} starts no card for {rough_duration(window.resets_at - now)}: its subscription's "
         f"{window.name} limit is {window.used:.0%} used, and the rest is kept for you"
     )
     return Why(WaitReason.MAX_UTILIZATION, cause, "wait, or raise budget.max_utilization")

@@ -17,7 +17,7 @@ def target_of(board: Board, plan: Entry) -> Entry | None:
     return next((each for each in waiting if plan.card.plan_for in (each.id, each.first_id)), None)
 
 
-def asked_of(board: Board, entry: Entry, stage: Stage) -> ExpectedAnswer | None:
+def answer_expected_of(board: Board, entry: Entry, stage: Stage) -> ExpectedAnswer | None:
     """Return the structured answer that the card's session must give, or None if there is none.
 
     For a plan, `board` must include the archived cards, which count towards the limits.
@@ -27,12 +27,12 @@ def asked_of(board: Board, entry: Entry, stage: Stage) -> ExpectedAnswer | None:
         return None
     if not shape.makes_work:
         return ExpectedAnswer(shape=shape)
-    assignees = (*sorted(filter(board.can_think, board.profiles)), HUMAN)
-    cards_left = room_under(board, target_of(board, entry) or entry)
+    assignees = (*sorted(filter(board.reads_briefs, board.profiles)), HUMAN)
+    cards_left = cards_left_under(board, target_of(board, entry) or entry)
     return ExpectedAnswer(shape=shape, assignees=assignees, most_cards=cards_left)
 
 
-def room_under(board: Board, origin: Entry) -> int:
+def cards_left_under(board: Board, origin: Entry) -> int:
     """Return how many more cards workers may create under this one."""
     ancestry, config = lineage_under(origin), board.config
     if len(ancestry) > config.max_created_depth:
@@ -41,7 +41,7 @@ def room_under(board: Board, origin: Entry) -> int:
     return max(config.max_created_cards - made, 0)
 
 
-def whole_among(board: Board, typed: str, ids: Collection[str]) -> set[str]:
+def original_among(board: Board, typed: str, ids: Collection[str]) -> set[str]:
     """Return the id of the original card, if `typed` matches only it, its plan and its pieces.
 
     A plan and its pieces are named after their card, so a part of that card's id matches them all.

@@ -13,7 +13,7 @@ from hermit.projects.git.repo import Repo
 
 SUBMODULE_MODE = "160000"
 # Without this flag, git would run itself in each submodule, with that submodule's config.
-STAY_OUT = "--ignore-submodules=dirty"
+SKIP_SUBMODULES = "--ignore-submodules=dirty"
 
 
 def _submodules(git: Repo) -> list[str]:
@@ -43,7 +43,7 @@ def has_changes(folder: Path) -> bool:
     git = Repo(folder)
     if not _is_safe_to_ask(git):
         return True
-    return bool(git.text("status", "--porcelain", STAY_OUT) or with_changes(git))
+    return bool(git.text("status", "--porcelain", SKIP_SUBMODULES) or with_changes(git))
 
 
 def _is_safe_to_ask(git: Repo) -> bool:

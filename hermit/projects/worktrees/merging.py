@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hermit.model.cards.commit_messages import merge_message
 from hermit.projects.git.commits import check_out
-from hermit.projects.git.nested_repositories import STAY_OUT
+from hermit.projects.git.nested_repositories import SKIP_SUBMODULES
 from hermit.projects.git.repo import Repo, listing
 from hermit.projects.worktrees import resolutions, untracked_files
 from hermit.projects.worktrees.worktree import Worktree
@@ -111,6 +111,6 @@ def _merge_branch(tree: Worktree, name: str, commit: str, reused: list[str]) -> 
 def _undo_checks(tree: Worktree) -> None:
     """Restore the tracked files that `setup` or `verify` changed, which would block a merge."""
     now = untracked_files.stamps(tree.git)
-    changed = tree.git.names("diff", "--name-only", "-z", "--no-renames", STAY_OUT)
+    changed = tree.git.names("diff", "--name-only", "-z", "--no-renames", SKIP_SUBMODULES)
     if names := [name for name in changed if tree.notes.made.get(name) == now.get(name)]:
         tree.git.run("checkout-index", "--force", "-u", "-z", "--stdin", data=listing(names))

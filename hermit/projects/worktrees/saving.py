@@ -164,7 +164,7 @@ def set_aside(tree: Worktree, start: str, ref: str, message: str, secrets: Redac
     return True
 
 
-def take_back(tree: Worktree, branch: Branch, start: str, secrets: Redactor) -> None:
+def reset_worktree(tree: Worktree, branch: Branch, start: str, secrets: Redactor) -> None:
     """Reset the worktree and its branch to `start`. Call `set_aside` first, or work is lost."""
     _remove_stale_locks(tree)
     _stage(tree.git, untracked_files.sort(tree.git, tree.notes, secrets).fit, {})
@@ -182,7 +182,7 @@ def recover(tree: Worktree, branch: Branch, secrets: Redactor) -> str | None:
     if start is None:
         return None
     if differs := set_aside(tree, start, ref, "Left by a review or a check\n", secrets):
-        take_back(tree, branch, start, secrets)
+        reset_worktree(tree, branch, start, secrets)
     tree.return_to(None)
     return ref if differs else None
 

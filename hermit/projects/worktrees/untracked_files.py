@@ -66,7 +66,9 @@ class SortedFiles(NamedTuple):
 
 def stamps(git: Repo) -> dict[str, str]:
     """Return each file that differs from the index, ignored ones too, with its stamp."""
-    changed = git.names("diff", "--name-only", "-z", "--no-renames", nested_repositories.STAY_OUT)
+    changed = git.names(
+        "diff", "--name-only", "-z", "--no-renames", nested_repositories.SKIP_SUBMODULES
+    )
     found = {
         name: stamp_of(git.top / name)
         for name in (*changed, *nested_repositories.with_changes(git))
@@ -214,7 +216,9 @@ def _sort_by_secrets(git: Repo, name: str, secrets: Redactor, files: SortedFiles
         files.fit.append(name)
 
 
-def held_work(git: Repo, notes: WorktreeNotes, secrets: Redactor, project: Path) -> str | None:
+def secrets_blocking_commit(
+    git: Repo, notes: WorktreeNotes, secrets: Redactor, project: Path
+) -> str | None:
     """Return a message about the work that a secret keeps off the branch, if there is any.
 
     The rest must not land without it. A mere copy of a file that the project keeps out of git is

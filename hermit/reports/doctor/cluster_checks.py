@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from hermit.model.settings.cluster import RayCluster
 from hermit.views.findings import Finding, fault, ok
 from hermit.views.overview import Overview
-from hermit.workers.environment import for_ray, read_secrets
+from hermit.workers.environment import ray_variables, read_secrets
 
 _USUAL_FIX = "start the cluster or a node, or correct the profile's `launcher`"
 
@@ -30,7 +30,7 @@ def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iter
             yield ok("cluster", f"{about}, which was not asked")
         else:
             progress(f"asking the Ray cluster at {cluster.address}")
-            if trouble := _trouble(cluster, for_ray(read_secrets(overview.state.home)[0])):
+            if trouble := _trouble(cluster, ray_variables(read_secrets(overview.state.home)[0])):
                 cause, _, fix = trouble.partition("; ")
                 yield fault("cluster", f"profile {name}: {cause}", fix or _USUAL_FIX)
             else:
@@ -40,11 +40,11 @@ def clusters(overview: Overview, progress: Callable[[str], None] | None) -> Iter
 def _trouble(cluster: RayCluster, settings: Mapping[str, str]) -> str | None:
     """Contact a cluster, and return why it cannot run a worker, or None if it can."""
     from hermit.cluster.link import relay_command
-    from hermit.cluster.ray_relay import LOOK
+    from hermit.cluster.ray_relay import PROBE_FLAG
     from hermit.cluster.wire import read_message
 
     with subprocess.Popen(
-        relay_command(cluster, LOOK),
+        relay_command(cluster, PROBE_FLAG),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

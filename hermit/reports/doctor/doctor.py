@@ -28,7 +28,7 @@ from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.layout import SECRETS
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import HomeBusy, home_lock, look
+from hermit.store.transaction.transaction import HomeBusy, home_lock, read_home
 from hermit.system import old_git
 from hermit.system.git_calls import GitFailed
 from hermit.views.findings import Finding, fault, ok, warning
@@ -69,7 +69,7 @@ def examine(
         for name, check in _HOME_CHECKS.items():
             run(name, partial(check, home))
         with Index(home) as index:
-            state = look(index, cold=True)
+            state = read_home(index, cold=True)
             state.cards.load(state.cards.ids)
             overview = Overview(state)
         for name, board_check in {**_BOARD_CHECKS, **(more or {})}.items():

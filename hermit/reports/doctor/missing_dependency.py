@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermit.projects.git.repo import Repo
-from hermit.reports.doctor.breakage import PYTHON_TESTS, is_own_file
+from hermit.reports.doctor.broken_code import PYTHON_TESTS, is_own_file
 
 _NAME = "hermit-doctor-missing"
 _PATH = f"/dev/null/{_NAME}"  # nothing can be inside a device

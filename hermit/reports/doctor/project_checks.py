@@ -22,7 +22,7 @@ from hermit.projects.git.hooks import find_hooks
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.worktree import base_commit
 from hermit.reports.doctor import commit_checks
-from hermit.reports.doctor.breakage import broken_sources, files_changed
+from hermit.reports.doctor.broken_code import broken_sources, files_changed
 from hermit.reports.doctor.missing_dependency import broken_manifests
 from hermit.reports.doctor.trial import Trial, TrialFailure, trial
 from hermit.setup.suggestions.own_venv import VENV_NAMES
@@ -45,7 +45,7 @@ class _ProfileGroup:
 
     names: tuple[str, ...]
     profile: Profile
-    workshop: WorkspaceSettings
+    workspace_settings: WorkspaceSettings
     project: Path | None
 
     def __str__(self) -> str:
@@ -53,7 +53,7 @@ class _ProfileGroup:
 
     @property
     def runs_hooks(self) -> bool:
-        return self.workshop.hooks is not False
+        return self.workspace_settings.hooks is not False
 
     def file_of(self, key: str) -> str:
         """Return the file from which these profiles get a key: a profile or the config."""
@@ -83,18 +83,18 @@ def _profile_groups(board: Board) -> list[_ProfileGroup]:
     folder = Path(board.project) if board.project else None
     for name, profile in sorted(board.profiles.items()):
         if profile.workspace == WORKTREE:
-            workshop = replace(in_force(profile, board.config), quality_gate=None)
+            workspace_settings = replace(in_force(profile, board.config), quality_gate=None)
             sandbox = (profile.sandbox_under(board.config), profile.writable, profile.readable)
             network = (profile.network, profile.hosts)
             key = (
-                workshop,
+                workspace_settings,
                 sandbox,
                 network,
                 frozenset(profile.env.items()),
                 frozenset(profile.pass_env),
             )
             group = groups.get(key) or _ProfileGroup(
-                names=(), profile=profile, workshop=workshop, project=folder
+                names=(), profile=profile, workspace_settings=workspace_settings, project=folder
             )
             groups[key] = replace(group, names=(*group.names, name))
     return list(groups.values())
@@ -123,7 +123,7 @@ def project(overview: Overview, progress: Progress | None) -> Iterator[Finding]:
     shared: list[Finding] = []
     for group in _profile_groups(board):
         try:
-            base = group.workshop.base or repo.default_branch()
+            base = group.workspace_settings.base or repo.default_branch()
             commit = base_commit(repo, base)
             if not repo.answer("ls-tree", "--name-only", f"{commit}:{prefix}"):
                 raise Refusal(f"{base} has no files of the project; commit them")
@@ -161,11 +161,11 @@ def _trial_findings(
     progress: Progress | None,
 ) -> Iterator[Finding]:
     """Try a group's `copy`, `setup` and `verify` in a new worktree, and yield the findings."""
-    workshop, limit = group.workshop, overview.board.config.verify_timeout
-    if not workshop.verify:
+    workspace_settings, limit = group.workspace_settings, overview.board.config.verify_timeout
+    if not workspace_settings.verify:
         cause = f"{group}: there is no `verify`, so nothing checks a worker's work"
         yield warning("verify", cause, f"add `verify: COMMAND` to {PROFILES}/{group.names[0]}.yaml")
-    has_commands = workshop.setup or workshop.copy or workshop.verify
+    has_commands = workspace_settings.setup or workspace_settings.copy or workspace_settings.verify
     has_hooks = group.runs_hooks and find_hooks(repo, repo.top)
     if not (has_commands or has_hooks or has_own_filters(repo)):
         return
@@ -177,7 +177,7 @@ def _trial_findings(
     # A list, so that the worktree is gone before anyone sees a finding.
     with trial(overview.state.home, group.profile, repo, prefix, commit) as worktree:
         found = []
-        for pattern in worktree.copy(repo, prefix, workshop.copy or ()):
+        for pattern in worktree.copy(repo, prefix, workspace_settings.copy or ()):
             cause = f"{group}: `copy` names {pattern}, which the project does not have"
             found.append(warning("copy", cause, f"make it, or correct {group.file_of('copy')}"))
         found += _command_findings(worktree, repo, group, limit, progress)
@@ -190,7 +190,10 @@ def _command_findings(
     worktree: Trial, repo: Repo, group: _ProfileGroup, limit: float, progress: Progress
 ) -> Iterator[Finding]:
     """Run `setup`, `verify` and the hook, and then check that breaking the project fails."""
-    for key, command in (("setup", group.workshop.setup), ("verify", group.workshop.verify)):
+    for key, command in (
+        ("setup", group.workspace_settings.setup),
+        ("verify", group.workspace_settings.verify),
+    ):
         if command:
             progress(f"  {key}: {command}")
             failure = worktree.run(command, limit)
@@ -203,9 +206,9 @@ def _command_findings(
     if group.runs_hooks:
         yield from commit_checks.hook_findings(worktree, repo, str(group), limit)
         yield from _refusals(worktree, group, "the pre-commit hook")
-    if group.workshop.verify:
-        yield _on_broken_code(worktree, group, group.workshop.verify, limit, progress)
-        for manifests in broken_manifests(worktree.directory, group.workshop.verify):
+    if group.workspace_settings.verify:
+        yield _on_broken_code(worktree, group, group.workspace_settings.verify, limit, progress)
+        for manifests in broken_manifests(worktree.directory, group.workspace_settings.verify):
             yield _on_broken_dependency(worktree, group, manifests, limit, progress)
 
 
@@ -233,7 +236,7 @@ def _caveats(group: _ProfileGroup) -> Iterator[Finding]:
 def _borrowed_environment(group: _ProfileGroup) -> Iterator[Finding]:
     """Warn of a `verify` that runs in the virtual environment of the user's own checkout."""
     for name in VENV_NAMES:
-        if f"{group.project}/{name}/" in (group.workshop.verify or ""):
+        if f"{group.project}/{name}/" in (group.workspace_settings.verify or ""):
             cause = (
                 f"{group}: `verify` uses your checkout's {name}, so an agent cannot add a "
                 "dependency, and a changed one is not tested"
@@ -245,16 +248,16 @@ def _fix_for_environment(group: _ProfileGroup) -> str:
     """Return the commands that give these profiles the `setup` that hatch would suggest today."""
     suggestion = suggest(group.project) if group.project else None
     commands = []
-    if suggestion and suggestion.setup and suggestion.setup != group.workshop.setup:
+    if suggestion and suggestion.setup and suggestion.setup != group.workspace_settings.setup:
         commands += group.commands_to_set("setup", suggestion.setup)
     if suggestion and suggestion.setup:
         # The user's own check is kept, and only led to the worktree's environment.
-        verify = group.workshop.verify or ""
+        verify = group.workspace_settings.verify or ""
         for name in VENV_NAMES:
             own = f"{group.project}/{name}/"
             verify = verify.replace(shlex.quote(f"{own}bin/python"), ".venv/bin/python")
             verify = verify.replace(own, ".venv/")
-        if verify != group.workshop.verify:
+        if verify != group.workspace_settings.verify:
             commands += group.commands_to_set("verify", verify)
     by_hand = f"have `setup` in {group.file_of('setup')} install the dependencies in the worktree"
     return " && ".join(commands) or by_hand
@@ -271,7 +274,10 @@ def _on_broken_dependency(
     names = ", ".join(str(path.relative_to(worktree.directory)) for path in manifests)
     about = f"a dependency that does not exist in {names}"
     with files_changed(manifests):
-        for key, command in (("setup", group.workshop.setup), ("verify", group.workshop.verify)):
+        for key, command in (
+            ("setup", group.workspace_settings.setup),
+            ("verify", group.workspace_settings.verify),
+        ):
             if not command:
                 continue
             progress(f"  {key} again, with {about}")

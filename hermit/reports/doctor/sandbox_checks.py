@@ -12,7 +12,7 @@ from hermit.model.settings.profile import Profile
 from hermit.model.settings.sandbox import SandboxMode
 from hermit.views.findings import Finding, fault, ok, warning
 from hermit.views.overview import Overview
-from hermit.workers.sandbox.sandbox_orders import ONLY_THE_CLIS, confiner_of, needs_sandbox
+from hermit.workers.sandbox.sandbox_orders import MACOS_LIMIT, needs_sandbox, sandbox_program
 
 
 def sandbox(overview: Overview) -> Iterator[Finding]:
@@ -52,10 +52,10 @@ def _finding(profile: Profile, mode: SandboxMode) -> Finding | None:
     if mode is SandboxMode.OFF:
         return ok("sandbox", "`sandbox` is off") if profile.kind.is_agent else None
     try:
-        program = confiner_of(profile)
+        program = sandbox_program(profile)
     except Refusal as refusal:
         cause, _, fix = str(refusal).rpartition("; ")
         if needs_sandbox(profile, mode):
             return fault("sandbox", f"no worker starts, since {cause}", fix)
         return warning("sandbox", f"workers run without a sandbox, since {cause}", fix)
-    return ok("sandbox", f"workers are confined by {program}" if program else ONLY_THE_CLIS)
+    return ok("sandbox", f"workers are confined by {program}" if program else MACOS_LIMIT)

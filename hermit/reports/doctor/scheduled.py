@@ -39,7 +39,7 @@ def _channels(state: HomeState) -> Iterator[Finding]:
             yield warning("channels", f"{each.name}: {each.trouble}", "hermit channel.test")
 
 
-def worth_telling(state: HomeState, findings: list[Finding]) -> list[Finding]:
+def findings_to_report(state: HomeState, findings: list[Finding]) -> list[Finding]:
     """Return the findings that a routine should report.
 
     While no work has run lately, warnings about how work would be done are left out.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from hermit.model.cards.card import WORKTREE
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.settings.sandbox import SandboxMode
@@ -22,7 +22,7 @@ from hermit.projects.worktrees import copied_secrets, preparation
 from hermit.projects.worktrees.worktree import Worktree, lock_of
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.supervisor import processes
 from hermit.supervisor.output import Output
 from hermit.supervisor.run_folder import Run
@@ -34,7 +34,7 @@ from hermit.system.ports import reserved_port
 from hermit.workers import environment
 from hermit.workers.sandbox import sandbox_orders
 from hermit.workers.sandbox.card_access import profile_in
-from hermit.workers.sandbox.project_rules import walls_for_worktree
+from hermit.workers.sandbox.project_rules import rules_for_worktree
 from hermit.workers.worktrees import project_of
 
 _TICK = 0.05
@@ -69,20 +69,20 @@ class Trial:
         If this machine has no sandbox they run without one, which another check reports.
         """
         with Index(home) as index:
-            state = look(index)
+            state = read_home(index)
         try:
             is_off = profile.sandbox_under(state.board.config) is SandboxMode.OFF
-            program = None if is_off else sandbox_orders.confiner_of(profile)
+            program = None if is_off else sandbox_orders.sandbox_program(profile)
         except Refusal:
             program = None
         if program:
             place, folder = str(self.directory), self._run.folder
             of_home = sandbox_orders.home_paths(state)
-            walls = sandbox_orders.walls_of(of_home, profile, WorkerKind.SHELL, self._env, place)
-            walls += walls_for_worktree(project_of(state)[0].top)
+            rules = sandbox_orders.base_rules(of_home, profile, WorkerKind.SHELL, self._env, place)
+            rules += rules_for_worktree(project_of(state)[0].top)
             profile = profile_in(state.board, profile, WORKTREE)
             orders, self._env = sandbox_orders.orders_for(
-                of_home, program, walls, profile, WorkerKind.SHELL, self._env, folder, place
+                of_home, program, rules, profile, WorkerKind.SHELL, self._env, folder, place
             )
             self._sandbox = Sandbox(orders, place)
             self._sandbox.enter_worktree(self.tree.git.top, self.tree.git_folder)
@@ -148,7 +148,7 @@ class Trial:
         lines = self._output.take_tail().strip().splitlines()
         if status == 0:
             return None
-        how = f"ran past {roughly(limit)}" if status is None else f"exited {status}"
+        how = f"ran past {rough_duration(limit)}" if status is None else f"exited {status}"
         return TrialFailure(
             how, tail("\n".join(lines[-_OUTPUT_LINES:]), _OUTPUT_LENGTH), status is None
         )
@@ -169,7 +169,7 @@ class Trial:
         data = os.read(process.stdout.fileno(), _CHUNK)
         self._output.write(data)
         if self._sandbox:
-            self._sandbox.hear(data)
+            self._sandbox.scan_output(data)
         return bool(data)
 
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator
 
 from hermit.model.cards.events import Status
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.text import counted
 from hermit.store.home import Home
 from hermit.store.local.installation import installed, is_overdue, last_check, recorded
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.views.findings import Finding, fault, ok, warning
 from hermit.views.overview import Overview
 
@@ -16,7 +16,7 @@ from hermit.views.overview import Overview
 def liveness(overview: Overview) -> Iterator[Finding]:
     """Yield whether the watcher is running and able to work."""
     home, watcher, start = overview.state.home, overview.watcher, "hermit watcher.start"
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     if watcher is None and presence.is_stopped():
         yield warning("watcher", "you stopped the watcher, so nothing moves", start)
     elif watcher is None:
@@ -45,7 +45,7 @@ def installation(home: Home) -> Iterator[Finding]:
         cause = f"it was installed for {earlier.root}" if earlier else "it is not installed"
         yield warning(check, f"nothing restarts the watcher after a reboot: {cause}", install)
     elif checked is None or is_overdue(home.private):
-        when = f"for {roughly(time.time() - checked)}" if checked else "yet"
+        when = f"for {rough_duration(time.time() - checked)}" if checked else "yet"
         fix = "start cron" if found.scheduler == "cron" else f"enable {found.unit}"
         message = f"{found.scheduler} has not checked on the watcher {when}"
         yield warning(check, message, f"if that lasts a minute, {fix}")

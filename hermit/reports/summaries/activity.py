@@ -8,7 +8,7 @@ from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import Status
 from hermit.model.sessions.session import Session
 from hermit.reports.summaries.track_record import Figures, TimeRange, end_of, figures_of, finish_of
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.ended_sessions import EndedSessions, ended_since, read_ahead
 from hermit.store.scan.files import File
 from hermit.store.scan.home_state import HomeState
@@ -85,7 +85,7 @@ def _archived_files(state: HomeState, first_month: str = "") -> dict[str, File]:
     for path, file in state.snapshot.files.items():
         month = _MONTH.match(path)
         if path.startswith(_ARCHIVED) and not (month and month[1] < first_month):
-            place = place_of(path)
+            place = classify_path(path)
             if place.role is FileRole.CARD and place.name not in state.board.cards:
                 files[place.name] = file
     return files

@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
 
-from hermit.budget.view import price_text, standings
+from hermit.budget.view import period_spends, price_text
 from hermit.model.cards.events import WAITING, EventType
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import local_time, roughly
+from hermit.model.fields.time_format import local_time, rough_duration
 from hermit.reports.summaries import attention_items, short_lines
 from hermit.reports.summaries.activity import Activity
 from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
@@ -42,7 +42,7 @@ class Brief:
     unreadable: list[str]
 
 
-def occasion_now(state: HomeState) -> BriefType:
+def brief_type_now(state: HomeState) -> BriefType:
     """Return the morning's type of brief before noon, and the evening's from then on."""
     hour = state.now.astimezone(state.board.config.zone).hour
     return BriefType.MORNING if hour < _NOON else BriefType.EVENING
@@ -77,7 +77,7 @@ def brief_of(state: HomeState, occasion: BriefType, since: datetime | None = Non
         decided=attention_items.decided_proposals(state, span),
         running=_running(state),
         queued=_queued(state, needs),
-        budget=list(map(str, standings(state))),
+        budget=list(map(str, period_spends(state))),
         unreadable=activity.unreadable,
     )
 
@@ -87,7 +87,9 @@ def _running(state: HomeState) -> list[AttentionItem]:
         AttentionItem(
             kind="running",
             subject=each.card,
-            text=": ".join([f"for {roughly(state.now - each.started_at)}", *each.progress[-1:]]),
+            text=": ".join(
+                [f"for {rough_duration(state.now - each.started_at)}", *each.progress[-1:]]
+            ),
             at=each.started_at,
         )
         for each in state.board.live.values()
@@ -124,9 +126,9 @@ def brief_lines(brief: Brief, zone: tzinfo | None) -> list[str]:
         short_lines.needs(brief.needs),
         [*short_lines.work(figures), *landed, *spent, *budget],
         short_lines.finished(brief.finished),
-        short_lines.matters("Skipped routines", brief.skipped),
-        short_lines.matters("Proposals decided", brief.decided),
-        short_lines.matters("Running", brief.running),
-        short_lines.matters(queued, brief.queued),
+        short_lines.titled_list("Skipped routines", brief.skipped),
+        short_lines.titled_list("Proposals decided", brief.decided),
+        short_lines.titled_list("Running", brief.running),
+        short_lines.titled_list(queued, brief.queued),
         short_lines.unreadable(brief.unreadable),
     )

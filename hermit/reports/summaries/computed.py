@@ -10,7 +10,7 @@ from hermit.model.schedules.routine import Report
 from hermit.reports.doctor.scheduled import checkup, checkup_lines
 from hermit.reports.summaries import reported_items
 from hermit.reports.summaries.activity import read_some
-from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now, usual_start
+from hermit.reports.summaries.brief import brief_lines, brief_of, brief_type_now, usual_start
 from hermit.reports.summaries.evolution import USUAL_WEEKS, evolution_lines, evolution_of
 from hermit.reports.summaries.health import health_lines, health_of
 from hermit.reports.summaries.news import FINDERS
@@ -35,7 +35,7 @@ def _lines(state: HomeState, report: Report) -> list[str]:
         case Report.COST:
             return cost_lines(Costs(state), Terminal())
         case Report.BRIEF:
-            return brief_lines(brief_of(state, occasion_now(state)), zone)
+            return brief_lines(brief_of(state, brief_type_now(state)), zone)
         case Report.WEEKLY:
             return weekly_lines(weekly_of(state), zone)
         case Report.HEALTH:
@@ -57,7 +57,7 @@ def is_quick(state: HomeState, report: Report) -> bool:
 def news_of(state: HomeState, report: Report) -> str | None:
     """Return a report's text for a routine to send, or None if it has nothing new.
 
-    The same items stay new until `note_told` is called.
+    The same items stay new until `note_sent` is called.
     """
     if report not in FINDERS:
         return report_text(state, report)
@@ -66,16 +66,16 @@ def news_of(state: HomeState, report: Report) -> str | None:
         before = replace(before, at=None)
     lines, marks = FINDERS[report](state, before)
     # After a silence the next report goes on from the same moment, so no cost is left out.
-    at = state.now if lines else before.at or usual_start(state, occasion_now(state))
+    at = state.now if lines else before.at or usual_start(state, brief_type_now(state))
     reported_items.propose(
         state.home, report, reported_items.ReportedItems(at=at, marks=tuple(sorted(marks)))
     )
     if not lines:
-        note_told(state, report)  # what has gone is forgotten, and is news if it comes back
+        note_sent(state, report)  # what has gone is forgotten, and is news if it comes back
     return "\n".join(lines) or None
 
 
-def note_told(state: HomeState, report: Report) -> None:
+def note_sent(state: HomeState, report: Report) -> None:
     """Record that the text from `news_of` has been sent.
 
     Call this once that text is in the outbox.

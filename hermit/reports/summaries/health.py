@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from hermit.budget.view import standings
+from hermit.budget.view import period_spends
 from hermit.heartbeat.alerts import alerts_in
-from hermit.heartbeat.job import stored_pulse
+from hermit.heartbeat.job import saved_state
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import roughly
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.knowledge.page import PageFolder
 from hermit.model.sessions.session import Session
 from hermit.model.text import counted
@@ -69,7 +69,7 @@ def health_of(state: HomeState) -> Health:
         channels=channel_states(state),
         fragile=fragile_areas(ended.sessions),
         stale_proposals=[
-            replace(each, text=f"open for {roughly(state.now - each.at)}: {each.text}")
+            replace(each, text=f"open for {rough_duration(state.now - each.at)}: {each.text}")
             for each in attention_items.open_proposals(state)
             if each.at and state.now - each.at > _STALE
         ],
@@ -81,13 +81,13 @@ def health_of(state: HomeState) -> Health:
 
 
 def _alerts(state: HomeState) -> Iterator[AttentionItem]:
-    for standing in standings(state):
-        if standing.is_reached:
-            yield AttentionItem(kind="budget", text=str(standing), fix="hermit budget.show")
+    for spend in period_spends(state):
+        if spend.is_reached:
+            yield AttentionItem(kind="budget", text=str(spend), fix="hermit budget.show")
     for text in alerts_in(state.board, state.now).values():
         yield AttentionItem(kind="alert", text=text)
-    pulse = stored_pulse(state.home)
-    for name, alert in pulse.by_model.items() if pulse else ():
+    heartbeat = saved_state(state.home)
+    for name, alert in heartbeat.by_model.items() if heartbeat else ():
         yield AttentionItem(kind="checklist", subject=name, text=alert.text, at=alert.since)
 
 
@@ -135,7 +135,7 @@ def health_lines(health: Health) -> list[str]:
         short_lines.to_act_on("Routines in trouble", health.ailing_routines),
         short_lines.to_act_on("Channels in trouble", health.channel_troubles),
         fragile_lines(health.fragile),
-        short_lines.matters("Stale proposals", health.stale_proposals),
+        short_lines.titled_list("Stale proposals", health.stale_proposals),
     )
     channels = ", ".join(each.name for each in health.channels)
     counts = [
@@ -146,6 +146,6 @@ def health_lines(health: Health) -> list[str]:
     return short_lines.joined(
         amiss or ["Nothing is amiss."],
         counts,
-        short_lines.matters(f"Lessons of {LOOKS_BACK.days} days", health.lessons),
+        short_lines.titled_list(f"Lessons of {LOOKS_BACK.days} days", health.lessons),
         short_lines.unreadable(health.unreadable),
     )

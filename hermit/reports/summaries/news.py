@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from hermit.model.schedules.routine import Report
-from hermit.reports.doctor.scheduled import checkup, checkup_lines, worth_telling
+from hermit.reports.doctor.scheduled import checkup, checkup_lines, findings_to_report
 from hermit.reports.summaries.activity import Activity
 from hermit.reports.summaries.attention_items import AttentionItem
-from hermit.reports.summaries.brief import brief_lines, brief_of, occasion_now
+from hermit.reports.summaries.brief import brief_lines, brief_of, brief_type_now
 from hermit.reports.summaries.evolution import evolution_lines, evolution_of
 from hermit.reports.summaries.health import health_lines, health_of
-from hermit.reports.summaries.reported_items import ReportedItems, mark_of, without_figures
+from hermit.reports.summaries.reported_items import ReportedItems, fingerprint_of, without_figures
 from hermit.reports.summaries.track_record import WEEK
 from hermit.reports.summaries.weekly import weekly_lines, weekly_of
 from hermit.store.scan.home_state import HomeState
@@ -30,7 +30,7 @@ def _marks(items: Iterable[AttentionItem]) -> set[str]:
     An item with a time is identified by that, since its text may be worded differently later.
     """
     return {
-        mark_of(x.kind, x.subject, x.at.timestamp() if x.at else without_figures(x.text))
+        fingerprint_of(x.kind, x.subject, x.at.timestamp() if x.at else without_figures(x.text))
         for x in items
         if x.is_news
     }
@@ -43,7 +43,7 @@ def _news(
 
 
 def _brief(state: HomeState, reported: ReportedItems) -> ReportNews:
-    brief = brief_of(state, occasion_now(state), reported.at)
+    brief = brief_of(state, brief_type_now(state), reported.at)
     marks = _marks([*brief.needs.all, *brief.skipped, *brief.decided])
     lines = brief_lines(brief, state.board.config.zone)
     return _news(lines, marks, reported, has_work=brief.figures.has_work or bool(brief.landed))
@@ -71,8 +71,8 @@ def _evolution(state: HomeState, reported: ReportedItems) -> ReportNews:
 def _health(state: HomeState, reported: ReportedItems) -> ReportNews:
     health = health_of(state)
     marks = _marks([*health.alerts, *health.channel_troubles, *health.stale_proposals])
-    marks |= {mark_of("ailing", each.subject) for each in health.ailing_routines}
-    marks |= {mark_of(each.area, each.name) for each in health.fragile}
+    marks |= {fingerprint_of("ailing", each.subject) for each in health.ailing_routines}
+    marks |= {fingerprint_of(each.area, each.name) for each in health.fragile}
     return _news(health_lines(health), marks, reported)
 
 
@@ -83,7 +83,7 @@ def _marks_of_findings(findings: Iterable[Finding]) -> set[str]:
     news, and a fault that becomes a warning is not.
     """
     return {
-        mark_of(level, each.check, without_figures(each.message))
+        fingerprint_of(level, each.check, without_figures(each.message))
         for each in findings
         for level in (each.level, Level.WARNING)
     }
@@ -92,7 +92,7 @@ def _marks_of_findings(findings: Iterable[Finding]) -> set[str]:
 def _doctor(state: HomeState, reported: ReportedItems) -> ReportNews:
     findings = checkup(state)
     known = _marks_of_findings(findings).intersection(reported.marks)
-    new = [x for x in worth_telling(state, findings) if _marks_of_findings([x]) - known]
+    new = [x for x in findings_to_report(state, findings) if _marks_of_findings([x]) - known]
     lines = checkup_lines("New findings", new) if new else []
     return ReportNews(lines, known | _marks_of_findings(new))
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from hermit.model.fields.field_types import Json
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 
 
 def report_json(record: Any) -> Json:
@@ -14,4 +14,4 @@ def report_json(record: Any) -> Json:
 
 
 def _with_times_spelt(pairs: list[tuple[str, object]]) -> Json:
-    return {name: spell_time(x) if isinstance(x, datetime) else x for name, x in pairs}
+    return {name: format_time(x) if isinstance(x, datetime) else x for name, x in pairs}

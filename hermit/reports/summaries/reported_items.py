@@ -31,7 +31,7 @@ def without_figures(text: str) -> str:
     return _FIGURE.sub("#", text)
 
 
-def mark_of(*parts: object) -> str:
+def fingerprint_of(*parts: object) -> str:
     """Return a short fingerprint of the values that identify an item."""
     return sha256(ascii(list(map(str, parts))).encode()).hexdigest()[:16]
 

@@ -22,7 +22,7 @@ def part(title: str, rows: Sequence[str]) -> list[str]:
     return _titled(title, shown, len(rows))
 
 
-def matters(title: str, found: Sequence[AttentionItem]) -> list[str]:
+def titled_list(title: str, found: Sequence[AttentionItem]) -> list[str]:
     """Return a titled list of the first few items, with one short line each."""
     return part(title, list(map(_row, found)))
 
@@ -54,7 +54,7 @@ def needs(waiting: AttentionItems) -> list[str]:
         to_act_on("Needs you", waiting.cards),
         to_act_on("Problems", waiting.problems),
         to_act_on("Not landed", waiting.unlanded),
-        matters("Proposals to decide", waiting.proposals),
+        titled_list("Proposals to decide", waiting.proposals),
     )
     return lines or ["Nothing needs you."]
 

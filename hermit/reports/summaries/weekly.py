@@ -77,8 +77,8 @@ def weekly_lines(weekly: Weekly, zone: tzinfo | None) -> list[str]:
         short_lines.part("Spent by source", costs),
         short_lines.finished(weekly.finished),
         fragile_lines(weekly.fragile),
-        short_lines.matters("Skipped routines", weekly.skipped),
-        short_lines.matters("Proposals decided", weekly.decided),
-        short_lines.matters("Lessons", weekly.lessons),
+        short_lines.titled_list("Skipped routines", weekly.skipped),
+        short_lines.titled_list("Proposals decided", weekly.decided),
+        short_lines.titled_list("Lessons", weekly.lessons),
         short_lines.unreadable(weekly.unreadable),
     )

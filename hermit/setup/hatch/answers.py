@@ -11,7 +11,7 @@ from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
 from hermit.model.settings.profile import WorkerKind
 from hermit.setup.hatch import starter_files
-from hermit.setup.hatch.introduction import answers_in, with_answers
+from hermit.setup.hatch.operator_answers import answers_in, with_answers
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import Draft

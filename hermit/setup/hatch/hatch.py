@@ -44,7 +44,7 @@ class HomeLocation:
         return self.root != self.folder
 
 
-def choose_site(folder: Path, *, here: bool) -> HomeLocation:
+def choose_location(folder: Path, *, here: bool) -> HomeLocation:
     """Return where to create a home, given the folder that the user named.
 
     If the folder is already in use, it becomes the project and the home goes in a subfolder. With

@@ -25,7 +25,7 @@ TASKS_FILE, EDITOR_FILE = "tasks.py", ".vscode/settings.json"
 KEEPS = tuple(f"{folder}/{layout.KEEP}" for folder in layout.FOLDERS)
 OWNER = "hermit"  # in state/shipped/
 # For the end of a tasks.py that is the user's own.
-TASKS_LINE = "from hermit.tasks.joining import with_hermit; ns = with_hermit(globals())"
+TASKS_LINE = "from hermit.tasks.project_tasks import with_hermit; ns = with_hermit(globals())"
 TASKS = '''"""Hermit's commands. `invoke --list` shows them."""
 
 from hermit.tasks import namespace
@@ -183,7 +183,7 @@ def board_of(files: dict[str, bytes]) -> Board:
     """Return a board that has the config and the profiles in a new home's files."""
     board = Board(config=read_record(Config, load(files[layout.CONFIG]), None))
     for path, data in files.items():
-        role, name, _ = layout.place_of(path)
+        role, name, _ = layout.classify_path(path)
         if role is layout.FileRole.PROFILE:
             board.profiles[name] = read_profile(data)
     return board

@@ -5,7 +5,7 @@ from hermit.model.settings.profile import AGENT_KINDS, DEFAULT_AGENT
 from hermit.setup.hatch import starter_files
 from hermit.shipped_files import updates
 from hermit.shipped_files.updates import FileUpdate, UpdateAction
-from hermit.store.layout import PROFILES, FileRole, place_of
+from hermit.store.layout import PROFILES, FileRole, classify_path
 from hermit.store.transaction.draft import Draft
 
 _NAMED = (FileRole.CONFIG, FileRole.PROFILE, FileRole.ROUTINE)
@@ -58,7 +58,7 @@ def plan_templates(
             continue
         content = draft.content(path)
         mine = migrated.get(path, content.data if content else None)
-        if file_update := updates.shipment_of(path, before.get(path), mine, after.get(path)):
+        if file_update := updates.update_of(path, before.get(path), mine, after.get(path)):
             file_updates.append(file_update)
     return file_updates
 
@@ -73,14 +73,16 @@ def _is_the_users(draft: Draft, path: str, *, is_new: bool) -> bool:
     folder = (draft.home.root / path).parent
     if folder.resolve() != folder:
         return True
-    # A look lists no hidden files. Add this one, so that like any other file it is replaced
+    # A scan lists no hidden files. Add this one, so that like any other file it is replaced
     # only if it still holds what was read.
-    if file := state.index.scanner.look(path):
+    if file := state.index.scanner.read_file(path):
         state.snapshot.files.setdefault(path, file)
         return bool(file.fault)
     if not is_new:
         return False
-    if place_of(path).role in _NAMED and place_of(path) in map(place_of, state.snapshot.files):
+    if classify_path(path).role in _NAMED and classify_path(path) in map(
+        classify_path, state.snapshot.files
+    ):
         return True
     head = state.snapshot.head.commit
     return bool(head and state.index.history.latest_change(head, path))

@@ -22,7 +22,7 @@ from hermit.shipped_files import updates
 from hermit.shipped_files.updates import FileUpdate
 from hermit.store.home import NESTED, Home
 from hermit.store.home_version import require_known
-from hermit.store.layout import HOME_RECORD, FileRole, place_of
+from hermit.store.layout import HOME_RECORD, FileRole, classify_path
 from hermit.store.transaction.draft import Draft
 
 
@@ -112,7 +112,7 @@ def _upgrade(draft: Draft) -> Upgrade:
 
 def _commit_hand_edit(draft: Draft, path: str) -> None:
     """Commit the user's edit of a file, even of one that the watcher ignores, such as tasks.py."""
-    if place_of(path).role not in (FileRole.STRAY, FileRole.IGNORED):
+    if classify_path(path).role not in (FileRole.STRAY, FileRole.IGNORED):
         commit_save(draft, path)
         return
     head, file = draft.state.snapshot.head.commit, draft.on_disk(path)

@@ -13,7 +13,7 @@ from hermit.shipped_files.updates import UpdateAction, read_shipped
 from hermit.shipped_files.view import shipment_lines, shipments_json
 from hermit.store.home_version import is_newer
 from hermit.store.installed_packs import manifests
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.views.findings import Finding, ok, warning
@@ -37,7 +37,7 @@ def _new_routines(plan: Upgrade) -> list[Json]:
     for each in plan.file_updates:
         record = each.fate is UpdateAction.ADDED and read_shipped(each.path, each.data or b"")
         if isinstance(record, Routine):
-            name, wakes = place_of(each.path).name, not (record.report or record.run)
+            name, wakes = classify_path(each.path).name, not (record.report or record.run)
             rows.append({"name": name, "can_wake_a_model": wakes})
     return rows
 

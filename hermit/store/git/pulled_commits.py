@@ -9,7 +9,7 @@ from hermit.model.settings.config import Config
 from hermit.store.git.git import Version
 from hermit.store.git.reflog import CommitsByOrigin, Reflog
 from hermit.store.home import Home
-from hermit.store.layout import HOT, FileRole, place_of
+from hermit.store.layout import HOT, FileRole, classify_path
 from hermit.store.scan.files import File
 from hermit.store.scan.index import Index, Snapshot
 from hermit.system.atomic_writes import replace_synced
@@ -96,4 +96,4 @@ def _all_trust(configs: Sequence[Config | None]) -> bool:
 
 
 def _config_paths(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if place_of(path).role is FileRole.CONFIG]
+    return [path for path in paths if classify_path(path).role is FileRole.CONFIG]

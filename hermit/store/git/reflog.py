@@ -27,7 +27,7 @@ class _Move(NamedTuple):
     action: str
 
 
-class _Commit(NamedTuple):
+class _CommitFacts(NamedTuple):
     """A commit's parents, and its author, time and subject, which a rebase leaves unchanged."""
 
     parents: list[str]
@@ -75,7 +75,7 @@ class Reflog:
             return False
         return len(last_two) == 2 and (last_two[0][1], last_two[1][0]) == (BY_SYNC, start)
 
-    def _made_here(self, known: dict[str, _Commit]) -> set[str]:
+    def _made_here(self, known: dict[str, _CommitFacts]) -> set[str]:
         own: set[str] = set()
         signatures: set[str] = set()
         previous = None
@@ -105,16 +105,16 @@ class Reflog:
             return []
         return [_Move(*fields) for fields in reversed(lines)]
 
-    def _commits(self, *revisions: str) -> dict[str, _Commit]:
+    def _commits(self, *revisions: str) -> dict[str, _CommitFacts]:
         lines = self._log(f"%H%x00%P%x00{_SIGNATURE}", *revisions)
-        return {commit: _Commit(parents.split(), mark) for commit, parents, mark in lines}
+        return {commit: _CommitFacts(parents.split(), mark) for commit, parents, mark in lines}
 
     def _log(self, layout: str, *arguments: str) -> list[list[str]]:
         output = self._git.run("log", "--no-show-signature", f"--format={layout}", *arguments, "--")
         return [line.split("\0", 2) for line in output.decode(errors="replace").split("\n")[:-1]]
 
 
-def _line_back(known: dict[str, _Commit], commit: str, stop: str) -> Iterator[str]:
+def _line_back(known: dict[str, _CommitFacts], commit: str, stop: str) -> Iterator[str]:
     """Yield a commit and its ancestors, until `stop`, a merge or an unknown commit."""
     while commit != stop and commit in known and len(known[commit].parents) == 1:
         yield commit

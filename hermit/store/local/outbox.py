@@ -40,8 +40,8 @@ def is_known(home: Home, notice: Notice) -> bool:
 
 
 def _is_minor(notice: Notice) -> bool:
-    """Return whether a notice may be dropped. An urgent or a standing one never is."""
-    return not (notice.topic.is_urgent or notice.topic.is_standing)
+    """Return whether a notice may be dropped. One that is urgent or needs an answer never is."""
+    return not (notice.topic.is_urgent or notice.topic.is_about_board_state)
 
 
 def _drop_oldest(home: Home, newest: Notice) -> None:
@@ -97,7 +97,7 @@ def folder(home: Home) -> Path:
     return home.private / "outbox"
 
 
-def told_folder(home: Home) -> Path:
+def delivered_folder(home: Home) -> Path:
     """Return the folder in which delivered notices are remembered."""
     return home.private / "told"
 
@@ -107,4 +107,4 @@ def _waiting(home: Home, notice_id: str) -> Path:
 
 
 def _delivered(home: Home, notice_id: str) -> Path:
-    return told_folder(home) / f"{notice_id}.json"
+    return delivered_folder(home) / f"{notice_id}.json"

@@ -27,7 +27,7 @@ _LONGEST_PERIOD = timedelta(days=31)
 _Costs = dict[str, dict[str, Spent]]  # by day, then by session
 
 
-def books_since(state: HomeState, day: date) -> EndedSessions:
+def paid_sessions_since(state: HomeState, day: date) -> EndedSessions:
     """Return the sessions with a cost since a day, and earlier ones that may have run into it."""
     return ended_since(state, _earliest_start(state, day), only_paid=True)
 
@@ -38,7 +38,7 @@ def budget_state_of(state: HomeState) -> BudgetState:
     today = state.now.astimezone(config.zone).date()
     since = min(period.first_day(today) for period in config.budget.caps)
     attached = attached_sessions.paid_since(state.home, config.zone, since)
-    in_files = _costs(state, [*books_since(state, since).sessions, *attached])
+    in_files = _costs(state, [*paid_sessions_since(state, since).sessions, *attached])
     in_history = _rebuild(state, today)
     _bring_forward(state.home, in_files, str(today))
     spent: dict[str, Spent] = {}

@@ -24,7 +24,7 @@ class WatcherState:
     trouble: str | None = None  # what makes its steps fail
 
 
-class Presence:
+class WatcherStatusFiles:
     """The watcher's lock and status files in `private`, which is the home's folder in `.git`."""
 
     def __init__(self, private: Path) -> None:

@@ -13,11 +13,11 @@ from functools import cached_property
 from hermit.model.board import Board, PendingEdit
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import QUEUED, Status
-from hermit.model.cards.log_merge import goes_on_from
+from hermit.model.cards.log_merge import is_renamed_from
 from hermit.model.cards.tally import tally_of
 from hermit.model.errors import Problem
 from hermit.store.git.pulled_commits import PulledCommits
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.debounce import AT_ONCE, Debouncer, is_settled, latest
 from hermit.store.scan.files import File
 from hermit.store.scan.index import Index, Snapshot
@@ -40,7 +40,7 @@ class CardChange:
     local_before: Card | None = None
     old_id: str | None = None  # if it was renamed
     gone: list[str] = field(default_factory=list)  # committed paths where it no longer is
-    twins: list[File] = field(default_factory=list)  # other files with the same id
+    duplicates: list[File] = field(default_factory=list)  # other files with the same id
     late_saves: list[LateSave] = field(default_factory=list)
     touched: bool = True  # False if the real file is unchanged, and only duplicates are to be taken
     from_git: bool = False  # someone else's commit or reset is involved, or its log is from history
@@ -92,7 +92,7 @@ class CardChangeDetector:
         )
         self._late_saves: dict[str, list[LateSave]] = defaultdict(list)
         for each in snapshot.caught:
-            if (place := place_of(each.file.path)).role is FileRole.CARD:
+            if (place := classify_path(each.file.path)).role is FileRole.CARD:
                 self._late_saves[place.name].append(each)
         self._unwritable = index.unwritable()
         self.changes: dict[str, CardChange] = {}
@@ -142,7 +142,7 @@ class CardChangeDetector:
             if (file := self._unchanged_file(id)) is None:
                 changed.append(id)
             else:
-                is_archived = place_of(file.path).status is Status.ARCHIVED
+                is_archived = classify_path(file.path).status is Status.ARCHIVED
                 (archived if is_archived else unchanged)[id] = file
         board.cards |= self._unchanged.entries
         self._index.preload(Card, list(unchanged.values()), self._zone)
@@ -182,7 +182,7 @@ class CardChangeDetector:
 
         A file that was committed, but not by Hermit, must still be taken.
         """
-        _, id, status = place_of(file.path)
+        _, id, status = classify_path(file.path)
         card = self._read(file)
         if isinstance(card, Problem):
             self._board.broken_cards[id] = card
@@ -219,7 +219,7 @@ class CardChangeDetector:
         self._find_pull(change, files)
         is_deferred = id in self._board.broken_cards or self._board.runs_elsewhere(id)
         to_judge = change.pulled and (change.from_git or not is_deferred)
-        if change.touched or change.twins or change.late_saves or change.gone or to_judge:
+        if change.touched or change.duplicates or change.late_saves or change.gone or to_judge:
             change.takes_at = self._takes_at(change)
             self.changes[id] = change
 
@@ -249,7 +249,7 @@ class CardChangeDetector:
         elif (last_id := tally_of(change.before.log).id) and last_id != change.id:
             self._follow_rename_back(change, saved, last_id)
         log = change.before.log if change.before else ()
-        status = place_of(file.path).status
+        status = classify_path(file.path).status
         entry = Entry.of(change.id, status, file.path, replace(saved, log=log))
         self._board.cards[change.id] = entry
         change.touched |= not entry.taken or saved.log != log
@@ -279,7 +279,7 @@ class CardChangeDetector:
                 self._board.broken_cards.setdefault(change.id, problem)
             is_new = not file.fault and self._snapshot.committed.get(file.path) != file.version
             if is_new or not (problem or change.saved is None):
-                change.twins.append(file)
+                change.duplicates.append(file)
 
     def _duplicate_problem(self, file: File) -> Problem | None:
         from hermit.store.yaml.card_text import is_fragment
@@ -309,7 +309,9 @@ class CardChangeDetector:
             return False
         new = (paths[0] for other, paths in self._present.items() if other not in self._baseline)
         readings = (self._read(self._snapshot.files[path]) for path in new)
-        return any(isinstance(card, Card) and goes_on_from(card, before, id) for card in readings)
+        return any(
+            isinstance(card, Card) and is_renamed_from(card, before, id) for card in readings
+        )
 
     def _card_to_continue(self, id: str, files: list[File]) -> Card | None:
         """Return the card whose log is continued: Hermit's last, or a longer one from a pull."""
@@ -330,7 +332,7 @@ class CardChangeDetector:
         folder = tally_of(before.log).folder if before else None
 
         def rank(file: File) -> tuple[bool, bool, bool, bool, float]:
-            in_place = place_of(file.path).status is folder
+            in_place = classify_path(file.path).status is folder
             # If a card with a duplicate was moved by hand, its log tells the two apart.
             card = self._read(file)
             up_to_date = bool(before and isinstance(card, Card) and card.log == before.log)
@@ -353,7 +355,7 @@ class CardChangeDetector:
             if before and _has_run(before) and tally_of(before.log).id == old_id:
                 self._rename(change, old_id, before)
                 assert change.file
-                change.rewound = place_of(change.file.path).status in QUEUED
+                change.rewound = classify_path(change.file.path).status in QUEUED
 
     def _follow_rename_back(self, change: CardChange, saved: Card, last_id: str) -> None:
         """Handle a card whose earlier name has been brought back by git."""
@@ -382,7 +384,7 @@ class CardChangeDetector:
     def _takes_at(self, change: CardChange) -> datetime | None:
         """Return when a change has settled, or `None` while one of its files is being written."""
         debouncer, now, file = self._debouncer, self._now, change.file
-        moments = [debouncer.of_duplicate(duplicate) for duplicate in change.twins]
+        moments = [debouncer.of_duplicate(duplicate) for duplicate in change.duplicates]
         moments += [debouncer.of_duplicate(each.file) for each in change.late_saves]
         if change.from_git:
             return AT_ONCE
@@ -422,7 +424,7 @@ class CardChangeDetector:
         """Mark the card on the board as being edited, until its change is taken."""
         if change.file is None and not change.late_saves and is_settled(change.takes_at, self._now):
             return
-        pending = [*change.twins, *(each.file for each in change.late_saves)]
+        pending = [*change.duplicates, *(each.file for each in change.late_saves)]
         shown = change.file if change.file and change.touched else next(iter(pending), change.file)
         edit = PendingEdit(path=shown.path if shown else change.gone[0], takes_at=change.takes_at)
         self._board.card_edits[change.id] = edit

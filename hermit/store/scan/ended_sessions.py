@@ -8,7 +8,7 @@ from datetime import date
 
 from hermit.model.fields.records import record
 from hermit.model.sessions.session import Session
-from hermit.store.layout import SESSIONS, FileRole, place_of
+from hermit.store.layout import SESSIONS, FileRole, classify_path
 from hermit.store.scan.files import Raced
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
@@ -18,7 +18,7 @@ _CLOCK_GRAIN_NS = 2_000_000_000  # of the coarsest file system
 
 
 @dataclass
-class _Folder:
+class _CachedDay:
     """The cached sessions that began on one day. Hermit never rewrites an ended session."""
 
     changed_ns: int = 0
@@ -69,10 +69,10 @@ def _days_since(state: HomeState, day: date) -> list[str]:
     return [f"{SESSIONS}/{name}" for name in names if name >= day.isoformat() and name[0].isdigit()]
 
 
-def _folder(index: Index, path: str, only_paid: bool, deadline: float = math.inf) -> _Folder:
+def _folder(index: Index, path: str, only_paid: bool, deadline: float = math.inf) -> _CachedDay:
     """Return one day's sessions, after reading the files that are not cached yet."""
     key = f"{'paid' if only_paid else 'ended'} {path}"
-    folder: _Folder = index.cache.get(key) or _Folder()
+    folder: _CachedDay = index.cache.get(key) or _CachedDay()
     location = index.home.root / path
     try:
         changed_ns = location.stat().st_mtime_ns
@@ -80,7 +80,7 @@ def _folder(index: Index, path: str, only_paid: bool, deadline: float = math.inf
             return folder
         paths = {f"{path}/{name}" for name in os.listdir(location) if name.endswith(".yaml")}
     except (FileNotFoundError, NotADirectoryError):
-        return _Folder()
+        return _CachedDay()
     folder.sessions = {each: session for each, session in folder.sessions.items() if each in paths}
     new, folder.unreadable = paths - folder.read, set()
     left = set(new)
@@ -99,8 +99,8 @@ def _folder(index: Index, path: str, only_paid: bool, deadline: float = math.inf
     return folder
 
 
-def _read(index: Index, path: str, folder: _Folder, only_paid: bool) -> None:
-    file = index.scanner.look(path) if place_of(path).role is FileRole.PLAIN else None
+def _read(index: Index, path: str, folder: _CachedDay, only_paid: bool) -> None:
+    file = index.scanner.read_file(path) if classify_path(path).role is FileRole.PLAIN else None
     if file is None:
         return
     try:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hermit.store.home import Home
-from hermit.store.layout import FileRole, is_cold, place_of
+from hermit.store.layout import FileRole, classify_path, is_cold
 from hermit.store.scan.cache import Cache
 from hermit.store.scan.files import File
 from hermit.store.scan.scan import TICK, TOPS, FolderListing, Scan, Scanner, Stamp, stamp_of
@@ -98,7 +98,7 @@ class HintedScanner(Scanner):
         files = before.files.copy() if paths else before.files
         for path in paths:
             files.pop(path, None)
-            if place_of(path).role is not FileRole.IGNORED and (file := self.look(path)):
+            if classify_path(path).role is not FileRole.IGNORED and (file := self.read_file(path)):
                 files[path] = file
         self._listings[folder] = _Listing(stamp if is_old else None, names, files)
         return paths

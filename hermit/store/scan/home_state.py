@@ -18,7 +18,7 @@ from hermit.model.rules.pause import Pause
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.secrets.redaction import MARK
-from hermit.model.sessions.expected_answer import whole_among
+from hermit.model.sessions.expected_answer import original_among
 from hermit.model.sessions.session import Session
 from hermit.model.settings.config import FORMAT, Config, HomeRecord
 from hermit.model.settings.profile import RESERVED_NAMES, Profile
@@ -28,9 +28,9 @@ from hermit.store.layout import (
     HOME_RECORD,
     SKILLS,
     FileRole,
+    classify_path,
     ended_session_path,
     is_cold,
-    place_of,
 )
 from hermit.store.local import attached_sessions, subscriptions, sync_state
 from hermit.store.scan.card_changes import CardChangeDetector
@@ -119,7 +119,7 @@ class HomeState:
         self.board = Board(root=str(self.home.root), user_home=os.path.expanduser("~"))
         self._by_role: dict[FileRole, list[File]] = {role: [] for role in FileRole}
         for path, file in others.files.items():
-            self._by_role[place_of(path).role].append(file)
+            self._by_role[classify_path(path).role].append(file)
         self.arrivals = PulledCommits(self.index, snapshot)
         self.unapproved = Unapproved(self.index, snapshot, self.arrivals, self.now)
         self.home_record = self._read_home_record()
@@ -137,7 +137,9 @@ class HomeState:
 
     def committed_names(self, role: FileRole) -> set[str]:
         """Return the names of the committed files of a role, which must not be the cards."""
-        return {place.name for place in map(place_of, self._others.committed) if place.role is role}
+        return {
+            place.name for place in map(classify_path, self._others.committed) if place.role is role
+        }
 
     def find(self, typed: str) -> str:
         """Return a card's id from any unambiguous part of it, preferring unarchived cards."""
@@ -149,7 +151,7 @@ class HomeState:
             current = self.board.cards.keys() | self.board.broken_cards.keys()
             if any(typed.lower() in id.lower() for id in current):
                 known = current
-            known = whole_among(self.board, typed, known) or known
+            known = original_among(self.board, typed, known) or known
         card_id = resolve(typed, known, "card", "board.show --all")
         self.cards.load([card_id])
         return card_id
@@ -169,7 +171,7 @@ class HomeState:
         """Return the ended session with this id, or `None` if it is missing or unreadable."""
         if session_id in self.just_ended:
             return self.just_ended[session_id]
-        file = self.index.scanner.look(ended_session_path(session_id))
+        file = self.index.scanner.read_file(ended_session_path(session_id))
         reading = self.index.read(Session, file, None) if file and "/" not in session_id else None
         return reading if isinstance(reading, Session) else None
 
@@ -231,7 +233,7 @@ class HomeState:
         committed = self.snapshot.committed
         files = self.unapproved.in_force(role, self._by_role[role])
         for file in sorted(files, key=lambda f: (f.path not in committed, f.path)):
-            first = chosen.setdefault(place_of(file.path).name, file)
+            first = chosen.setdefault(classify_path(file.path).name, file)
             if first is not file:
                 message = f"{first.path} has the same name and is the one in force; remove one"
                 self.board.other_problems.append(Problem(path=file.path, message=message))
@@ -254,7 +256,7 @@ class HomeState:
                 self.board.profiles[name] = reading
 
     def _name_what_is_unapproved(self) -> None:
-        board, places = self.board, map(place_of, self.unapproved.waiting)
+        board, places = self.board, map(classify_path, self.unapproved.waiting)
         pulled = {name for role, name, _ in places if role is FileRole.PROFILE}
         board.unapproved_profiles = pulled - board.profiles.keys()
         board.unapproved_skills = self.unapproved.names_under(SKILLS)
@@ -286,7 +288,7 @@ class HomeState:
                     reading = Pause(reason=f"{file.path} cannot be read")
                 if file.path in self.unapproved.waiting:
                     reading = replace(reading, reason=PULLED_RESUME)
-                pauses, name = self._pauses(role), place_of(file.path).name
+                pauses, name = self._pauses(role), classify_path(file.path).name
                 if name not in pauses or reading.holds(self.now):
                     pauses[name] = reading
 
@@ -301,11 +303,11 @@ class HomeState:
                 if not run.is_alive:
                     self.board.unsupervised.add(session.id)
         for file in self._by_role[FileRole.LIVE_SESSION]:
-            if place_of(file.path).name not in self.board.live:
+            if classify_path(file.path).name not in self.board.live:
                 reading = self.index.read(Session, file, None)
                 if isinstance(reading, Problem):
                     self.board.other_problems.append(reading)
-                elif reading.id == place_of(file.path).name:
+                elif reading.id == classify_path(file.path).name:
                     self.board.live[reading.id] = reading
                     if reading.clone not in (None, self.home.clone_id):
                         self.board.elsewhere.add(reading.id)
@@ -313,7 +315,7 @@ class HomeState:
     def _report_strays(self) -> None:
         """Report as problems the files that Hermit does not recognise or cannot read."""
         for file in self._by_role[FileRole.STRAY]:
-            message = file.fault or place_of(file.path).name
+            message = file.fault or classify_path(file.path).name
             self.board.other_problems.append(Problem(path=file.path, message=message))
         faulty = (file for file in self._by_role[FileRole.PLAIN] if file.fault)
         self.board.other_problems += [
@@ -329,17 +331,17 @@ class HomeState:
                     settled = debouncer.of_immediate(file) if at_once else debouncer.of_save(file)
                     self._add_change(FileChange(path=file.path, file=file, takes_at=settled))
         for path in self._others.committed.keys() - self._others.files.keys():
-            if place_of(path).role not in _NOT_FILE_CHANGES:
+            if classify_path(path).role not in _NOT_FILE_CHANGES:
                 settled = debouncer.of_deletion(path, self.now)
                 self._add_change(FileChange(path=path, file=None, takes_at=settled))
         for file, _ in snapshot.caught:
-            if place_of(file.path).role not in (FileRole.CARD, FileRole.PROPOSAL):
+            if classify_path(file.path).role not in (FileRole.CARD, FileRole.PROPOSAL):
                 settled = debouncer.of_immediate(file)
                 self._add_change(FileChange(path=file.path, file=file, takes_at=settled))
 
     def _add_change(self, change: FileChange) -> None:
         self.file_changes.append(change)
-        role, name, _ = place_of(change.path)
+        role, name, _ = classify_path(change.path)
         edit = PendingEdit(path=change.path, takes_at=change.takes_at)
         if role is FileRole.CONFIG:
             self.board.config_edit = edit
@@ -356,6 +358,6 @@ def _patterns_of_copy(index: Index, partition: Partition, zone: tzinfo | None) -
         yield from entry.card.copy or ()
     records = {FileRole.CARD: Card, FileRole.ROUTINE: Routine, FileRole.WATCH: Watch}
     for path, file in partition.others.files.items():
-        if (record := records.get(place_of(path).role)) and not is_cold(path):
+        if (record := records.get(classify_path(path).role)) and not is_cold(path):
             with suppress(Raced):  # it has been saved again since this scan
                 yield from getattr(index.read(record, file, zone), "copy", None) or ()

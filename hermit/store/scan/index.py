@@ -13,7 +13,7 @@ from hermit.store.git.git import Head, Version
 from hermit.store.git.history import History
 from hermit.store.git.trees import Trees
 from hermit.store.home import Home
-from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE, FileRole, place_of
+from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE, FileRole, classify_path
 from hermit.store.scan.cache import Cache
 from hermit.store.scan.files import Content, File, Raced, read_content
 from hermit.store.scan.scan import Scanner
@@ -125,7 +125,7 @@ class Index:
     def partition(self, snapshot: Snapshot) -> Partition:
         """Split a snapshot into the cards that are still unchanged, and everything else."""
         maybe_changed = snapshot.maybe_changed if snapshot is self._latest else None
-        with_late_saves = (place_of(each.file.path).name for each in snapshot.caught)
+        with_late_saves = (classify_path(each.file.path).name for each in snapshot.caught)
         return split_unchanged(self._unchanged, snapshot.listings, maybe_changed, with_late_saves)
 
     def remember_unchanged(self, snapshot: Snapshot, partition: Partition, newly: int) -> None:
@@ -196,7 +196,7 @@ class Index:
         """Return the versions to fall back on, newest first, for an unreadable committed one."""
         key = f"past {path!a} {version}"
         if self.cache.get(key) is None:
-            place = place_of(path)
+            place = classify_path(path)
             if place.role is FileRole.CARD:
                 self.cache.put(key, self.history.card_versions(commit, place.name))
             else:
@@ -240,7 +240,7 @@ def _key(record: type, version: Version, zone: tzinfo | None) -> str:
 
 
 def _card_ids(paths: Iterable[str]) -> set[str]:
-    return {place.name for place in map(place_of, paths) if place.role is FileRole.CARD}
+    return {place.name for place in map(classify_path, paths) if place.role is FileRole.CARD}
 
 
 def _parse(record: type[R], data: bytes, zone: tzinfo | None) -> R | tuple[int, str]:

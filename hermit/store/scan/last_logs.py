@@ -8,7 +8,7 @@ from functools import cached_property
 from hermit.model.cards.card import Card
 from hermit.model.cards.events import EventType
 from hermit.model.cards.tally import tally_of
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.index import Index, Snapshot
 
 _LOGGED_ID = re.compile(r"""[\s{,]id: ["']?([^\s,}"']+)""")
@@ -86,7 +86,7 @@ def paths_by_id(paths: Iterable[str]) -> dict[str, list[str]]:
     """Group the paths of cards by id, and leave out all other paths."""
     found: dict[str, list[str]] = {}
     for path in paths:
-        role, id, _ = place_of(path)
+        role, id, _ = classify_path(path)
         if role is FileRole.CARD:
             found.setdefault(id, []).append(path)
     return found

@@ -13,7 +13,7 @@ from enum import Enum, auto
 from hermit.model.cards.card import Card
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.files import File
 from hermit.store.scan.index import Index, Snapshot
 
@@ -50,7 +50,7 @@ def copy_problem(
     file_named: Callable[[str], File | None],
 ) -> str | None:
     """Say what is wrong with a record's file, if it is likely to be another's conflict copy."""
-    role = place_of(file.path).role
+    role = classify_path(file.path).role
     record = _RECORDS.get(role)
     for name, suffix in _splits(file.path):
         # Cards are often repeated on purpose, and a profile runs nothing by itself.
@@ -108,9 +108,11 @@ def _beside_at_first(index: Index, snapshot: Snapshot, path: str, name: str) -> 
         return None
     key = f"beside {path!a} {version} {name!a}"
     if index.cache.get(key) is None:
-        git, role = index.home.git, place_of(path).role
+        git, role = index.home.git, classify_path(path).role
         added = index.history.latest_change(head, path, "A")
         folder = "board" if role is FileRole.CARD else path.rpartition("/")[0]
         tree = git.tree(added[0], [folder]) if added else {}
-        index.cache.put(key, [(p, v) for p, v in tree.items() if place_of(p)[:2] == (role, name)])
+        index.cache.put(
+            key, [(p, v) for p, v in tree.items() if classify_path(p)[:2] == (role, name)]
+        )
     return next((File.in_history(*each) for each in index.cache.get(key)), None)

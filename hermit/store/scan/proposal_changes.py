@@ -20,9 +20,9 @@ from hermit.store.layout import (
     PROPOSAL_FOLDERS,
     PROPOSALS,
     FileRole,
+    classify_path,
     is_cold,
-    place_of,
-    standing_of,
+    proposal_status_of,
 )
 from hermit.store.scan.debounce import AT_ONCE, Debouncer, latest
 from hermit.store.scan.files import File
@@ -43,14 +43,14 @@ class ProposalChange:
     saved: Proposal | None = None  # None if it, or a second file of its name, cannot be read
     left: dict[str, Version]  # its files as Hermit last left them
     committed: dict[str, Version]
-    twins: list[File] = field(default_factory=list)
+    duplicates: list[File] = field(default_factory=list)
     late_saves: list[LateSave] = field(default_factory=list)
     takes_at: datetime | None = AT_ONCE
 
     @property
     def files(self) -> list[File]:
         """Return the proposal's real file, followed by its duplicates."""
-        return [self.file, *self.twins] if self.file else []
+        return [self.file, *self.duplicates] if self.file else []
 
     @property
     def gone(self) -> list[str]:
@@ -201,7 +201,7 @@ class ProposalChangeDetector:
             )
             if found := [files[path] for path in present[id]]:
                 change.file = self._real_file(change, found)
-                change.twins = [file for file in found if file is not change.file]
+                change.duplicates = [file for file in found if file is not change.file]
                 self._enter(change, change.file)
             if self._needs_taking(change):
                 change.takes_at = self._takes_at(change)
@@ -233,7 +233,7 @@ class ProposalChangeDetector:
         if problem := next((each for each in readings if isinstance(each, Problem)), None):
             self.broken[change.id] = problem
         if isinstance(saved := readings[0], Proposal):
-            status = standing_of(file.path)
+            status = proposal_status_of(file.path)
             self._entries[change.id] = ProposalEntry(
                 id=change.id, status=status, path=file.path, proposal=saved
             )
@@ -244,13 +244,13 @@ class ProposalChangeDetector:
             return False
         if change.late_saves or not change.is_committed:
             return True
-        return bool(change.saved and (change.twins or not self._entries[change.id].is_taken))
+        return bool(change.saved and (change.duplicates or not self._entries[change.id].is_taken))
 
     def _takes_at(self, change: ProposalChange) -> datetime | None:
         debouncer, file = self._debouncer, change.file
         if change.is_committed and not change.late_saves:
             return AT_ONCE
-        moments = [debouncer.of_duplicate(duplicate) for duplicate in change.twins]
+        moments = [debouncer.of_duplicate(duplicate) for duplicate in change.duplicates]
         moments += [debouncer.of_duplicate(each.file) for each in change.late_saves]
         if file is None:
             moments += [debouncer.of_deletion(path, self._now) for path in change.gone]
@@ -269,7 +269,7 @@ class ProposalChangeDetector:
 def _by_id(paths: Iterable[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = defaultdict(list)
     for path in paths:
-        if path.startswith(PROPOSALS) and (place := place_of(path)).role is FileRole.PROPOSAL:
+        if path.startswith(PROPOSALS) and (place := classify_path(path)).role is FileRole.PROPOSAL:
             found[place.name].append(path)
     return found
 

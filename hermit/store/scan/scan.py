@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hermit.store.git.git import Version
 from hermit.store.home import Home
-from hermit.store.layout import COLD, HOT_WITHIN, FileRole, is_cold, place_of
+from hermit.store.layout import COLD, HOT_WITHIN, FileRole, classify_path, is_cold
 from hermit.store.scan.cache import Cache
 from hermit.store.scan.files import Content, File, fault_of, read_content
 
@@ -65,7 +65,7 @@ class Scanner:
         """List all the files under these folders."""
         return self._walk(tops, True, self._list)
 
-    def look(self, path: str, location: str | None = None) -> File | None:
+    def read_file(self, path: str, location: str | None = None) -> File | None:
         """Read one file as it is now, or return `None` if it is not there."""
         location = location or f"{self._root}/{path}"
         try:
@@ -104,7 +104,7 @@ class Scanner:
             path = f"{folder}/{entry.name}"
             if entry.is_dir(follow_symlinks=False):
                 found.folders.append(entry.name)
-            elif (before := known.get(path)) or place_of(path).role is not FileRole.IGNORED:
+            elif (before := known.get(path)) or classify_path(path).role is not FileRole.IGNORED:
                 try:
                     status = os.lstat(location := entry.path)
                     placed_at = status.st_ctime

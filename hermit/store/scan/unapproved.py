@@ -27,9 +27,9 @@ from hermit.store.layout import (
     PACKS,
     SKILLS,
     FileRole,
+    classify_path,
     is_cold,
-    is_tended,
-    place_of,
+    is_scanned,
 )
 from hermit.store.scan.files import File
 from hermit.store.scan.index import Index, Snapshot
@@ -53,7 +53,7 @@ PULLED_RESUME = f"a pull ended this pause, and that waits for approval; see `{SE
 def can_run(path: str) -> bool:
     """Return whether the file at this path can decide what programs run."""
     is_code = path == DASHBOARD or path.startswith((f"{SKILLS}/", f"{PACKS}/"))
-    return is_tended(path) and (is_code or place_of(path).role in SETTINGS)
+    return is_scanned(path) and (is_code or classify_path(path).role in SETTINGS)
 
 
 def release(home: Home, paths: Iterable[str]) -> None:
@@ -64,7 +64,7 @@ def release(home: Home, paths: Iterable[str]) -> None:
 
 def release_resumes(home: Home) -> None:
     """Approve every pulled change that ends a pause. Call it under the home's lock."""
-    release(home, [path for path in ledger(home) if place_of(path).role in _PAUSES])
+    release(home, [path for path in ledger(home) if classify_path(path).role in _PAUSES])
 
 
 class Unapproved:
@@ -80,7 +80,7 @@ class Unapproved:
         self._waited = set(self.waiting)
         # A clone that does not dispatch spends nothing, and would have to approve all that the
         # dispatcher does. It keeps these on record, since a later pull may make it the dispatcher.
-        spending = [path for path in self.waiting if place_of(path).role in _SPENDING]
+        spending = [path for path in self.waiting if classify_path(path).role in _SPENDING]
         for path in spending if spending and not self._may_dispatch() else []:
             del self.waiting[path]
 
@@ -91,7 +91,7 @@ class Unapproved:
 
     def in_force(self, role: FileRole, files: Iterable[File]) -> list[File]:
         """Return the files of a role, with the earlier version of each that waits for approval."""
-        held = {p: v for p, v in self.waiting.items() if place_of(p).role is role}
+        held = {p: v for p, v in self.waiting.items() if classify_path(p).role is role}
         earlier = (File.in_history(path, version) for path, version in held.items() if version)
         return [*(file for file in files if file.path not in held), *earlier]
 
@@ -123,7 +123,7 @@ class Unapproved:
 
     def pulled(self, path: str) -> Version:
         """Return the version of a file that an approval would put in force."""
-        return self.on_disk(path) if is_tended(path) else self.committed.get(path, "")
+        return self.on_disk(path) if is_scanned(path) else self.committed.get(path, "")
 
     def on_disk(self, path: str) -> Version:
         """Return a file's version on disk, or why it is unreadable, or "" if it is missing."""
@@ -132,8 +132,8 @@ class Unapproved:
 
     def _file(self, path: str) -> File | None:
         """Return a file as the snapshot lists it, or from the disk if snapshots leave it out."""
-        is_listed = is_tended(path) and not is_cold(path)
-        return self._snapshot.files.get(path) if is_listed else self._index.scanner.look(path)
+        is_listed = is_scanned(path) and not is_cold(path)
+        return self._snapshot.files.get(path) if is_listed else self._index.scanner.read_file(path)
 
     @cached_property
     def committed(self) -> dict[str, Version]:
@@ -151,7 +151,9 @@ class Unapproved:
         snapshot, pulled_commits = self._snapshot, self._pulled_commits
         if snapshot.seen == snapshot.head.commit:
             return {}
-        paths = [p for p in pulled_commits.written if can_run(p) or place_of(p).role in _SPENDING]
+        paths = [
+            p for p in pulled_commits.written if can_run(p) or classify_path(p).role in _SPENDING
+        ]
         files = list(filter(None, map(self._file, paths)))
         if not paths or pulled_commits.are_trusted(files):
             return {}
@@ -209,7 +211,7 @@ class Unapproved:
     def _last_good(self, path: str, version: Version) -> Version:
         """Return `version`, or for a broken config the earlier one that was in force instead."""
         index, start = self._index, self._pulled_commits.start
-        if not (version and start) or place_of(path).role is not FileRole.CONFIG:
+        if not (version and start) or classify_path(path).role is not FileRole.CONFIG:
             return version
         if index.read_past(Config, version, None):
             return version
@@ -217,12 +219,12 @@ class Unapproved:
         return next((each for each in earlier if index.read_past(Config, each, None)), "")
 
     def _waits(self, path: str, in_force: Version) -> bool:
-        present, role = self.on_disk(path), place_of(path).role
+        present, role = self.on_disk(path), classify_path(path).role
         if role is FileRole.HOME:
             return self._extends_budget(in_force)
         if role in _SPENDING:
             return self._ends_pause(path, in_force)
-        if not is_tended(path):
+        if not is_scanned(path):
             # A sync commits such a file, and leaves the earlier version on the disk.
             return present != self.committed.get(path, "")
         return present != in_force and not self._only_stops(path, in_force, present)
@@ -232,7 +234,7 @@ class Unapproved:
 
         Deleting the config or a pack does not count, since its guard rules would be gone.
         """
-        role = place_of(path).role
+        role = classify_path(path).role
         if not present:
             return role is not FileRole.CONFIG and not path.startswith(f"{PACKS}/")
         record, file = _SWITCHED.get(role), self._file(path)

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from hermit.model.cards.card import Entry
 from hermit.model.fields.records import record
 from hermit.store.git.git import Version
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.files import File
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ def split_unchanged(
     changed = {
         path for path in maybe_changed if not listings.agree(path, unchanged.versions.get(path))
     }
-    cards = (place.name for place in map(place_of, changed) if place.role is FileRole.CARD)
+    cards = (place.name for place in map(classify_path, changed) if place.role is FileRole.CARD)
     dropped = [id for id in (*changed_ids, *cards) if id in unchanged.paths]
     changed.update(unchanged.paths[id] for id in dropped)
     return Partition(unchanged.without(dropped), listings.only(sorted(changed)))

@@ -116,8 +116,10 @@ class KnownSecrets:
 
     @cached_property
     def _of_project(self) -> list[str]:
-        workshops = (self._board.config, *self._board.profiles.values())
-        patterns = (each for workshop in workshops for each in workshop.copy or ())
+        all_settings = (self._board.config, *self._board.profiles.values())
+        patterns = (
+            each for workspace_settings in all_settings for each in workspace_settings.copy or ()
+        )
         return self._in_files({".env", *patterns, *self._copied()}, ()) if self._project else []
 
     @cached_property

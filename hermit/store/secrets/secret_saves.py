@@ -7,7 +7,7 @@ from contextlib import suppress
 from hermit.model.errors import Unreadable
 from hermit.model.secrets.redaction import IF_NO_SECRET, Redactor, describe
 from hermit.model.text import decoded
-from hermit.store.layout import SECRETS, FileRole, place_of
+from hermit.store.layout import SECRETS, FileRole, classify_path
 from hermit.store.scan.files import File, Raced
 from hermit.store.scan.index import Index
 from hermit.store.scan.unchanged_cards import Listings
@@ -26,7 +26,7 @@ def held_saves(index: Index, listings: Listings, secrets: KnownSecrets) -> dict[
     held, committed = {}, listings.committed
     versions = set(committed.values())
     for path, file in listings.files.items():
-        is_taken = file.version in versions or place_of(path).role is FileRole.STRAY
+        is_taken = file.version in versions or classify_path(path).role is FileRole.STRAY
         if file.fault or (is_taken and path in committed):
             continue
         if secrets.clean(path) != path and path not in committed:

@@ -11,7 +11,7 @@ from hermit.model.errors import Refusal, Unreadable
 from hermit.model.ids import new_card_id
 from hermit.store.git.commits import CommitNote, PendingCommit
 from hermit.store.git.git import Version
-from hermit.store.layout import HOME_RECORD, SESSIONS, card_path, is_cold, is_tended, place_of
+from hermit.store.layout import HOME_RECORD, SESSIONS, card_path, classify_path, is_cold, is_scanned
 from hermit.store.scan.files import Content, File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.secrets.secret_saves import redacted_file
@@ -50,9 +50,9 @@ class Draft:
         """Return the file that is at a path on disk, whatever this draft has written there."""
         snapshot = self.state.snapshot
         if path not in self._found:
-            listed = is_tended(path) and (snapshot.cold or not is_cold(path))
+            listed = is_scanned(path) and (snapshot.cold or not is_cold(path))
             self._found[path] = (
-                snapshot.files.get(path) if listed else self._index.scanner.look(path)
+                snapshot.files.get(path) if listed else self._index.scanner.read_file(path)
             )
         return self._found[path]
 
@@ -141,7 +141,7 @@ class Draft:
     def _version_in_git(self, path: str) -> Version | None:
         if path in self._committed:
             return self._committed[path]
-        if not is_tended(path) or (is_cold(path) and not self.state.snapshot.cold):
+        if not is_scanned(path) or (is_cold(path) and not self.state.snapshot.cold):
             return "unknown"
         return self.state.snapshot.committed.get(path)
 
@@ -173,7 +173,7 @@ class Draft:
         This is the only way in which a card changes. `source` is the text to start from, in place
         of the card's file. Returns the card's new entry.
         """
-        from hermit.store.yaml.card_text import rewrite, room_after
+        from hermit.store.yaml.card_text import bytes_to_reserve, rewrite
 
         events = tuple(replace(e, text=self.clean(e.text)) if e.text else e for e in events)
         fields, status = self.clean_fields(fields), entry.status
@@ -184,7 +184,7 @@ class Draft:
         old = source or self.content(entry.path)
         assert old, f"{entry.path} is on the board, so it has a file"
         zone = self.board.config.zone
-        reserve = room_after(events, is_running=entry.tally.open_session is not None)
+        reserve = bytes_to_reserve(events, is_running=entry.tally.open_session is not None)
         try:
             data, card = rewrite(old.data, fields, (*entry.card.log, *events), zone, reserve)
         except Unreadable as error:
@@ -203,7 +203,7 @@ class Draft:
 
     def _path_for(self, entry: Entry, status: Status) -> str:
         unfiled = status is Status.ARCHIVED and entry.path.count("/") == 2
-        if status is place_of(entry.path).status and not unfiled:
+        if status is classify_path(entry.path).status and not unfiled:
             return entry.path
         path = card_path(entry.id, status, self.now, entry.path[entry.path.rindex(".") :])
         if self._written.get(path) or (path not in self._written and self.on_disk(path)):
@@ -213,7 +213,7 @@ class Draft:
     def _first_file(self, entry: Entry) -> File | None:
         """Return the card's file as it is on disk, wherever this draft has moved it since."""
         files = (self.on_disk(entry.path), *self._found.values())
-        return next((f for f in files if f and place_of(f.path).name == entry.id), None)
+        return next((f for f in files if f and classify_path(f.path).name == entry.id), None)
 
 
 def _subject_text(event: Event, entry: Entry) -> str | None:

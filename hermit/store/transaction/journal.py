@@ -26,7 +26,7 @@ from hermit.store.home import Home
 from hermit.store.scan.files import Content, Raced, is_being_written, read_content
 from hermit.system import old_git
 from hermit.system.atomic_writes import replace_synced, sync_folder, write_synced
-from hermit.system.background_thread import meanwhile
+from hermit.system.background_thread import in_background
 from hermit.system.git_calls import GitFailed, GitKilled
 
 SPARE_BYTES = 2_000_000  # for git's trees and index
@@ -226,7 +226,7 @@ class Applier:
             self._write_new_files(changes)
             self._prepare_index(versions)
 
-        with meanwhile(stage):
+        with in_background(stage):
             new = build()
         if not is_pull:
             write_synced(self._folder / "seen", new.encode())

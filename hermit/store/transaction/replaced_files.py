@@ -56,7 +56,7 @@ def _review_folder(folder: Path, scanner: Scanner, late_saves: list[LateSave]) -
         path, _, expected = journal.files[number]
         # Asked first: once it has no writer, what is read next is final.
         written = is_being_written(folder / name)
-        file = scanner.look(path, str(folder / name))
+        file = scanner.read_file(path, str(folder / name))
         if file is None:
             continue
         quiet = time.time() - file.placed_at > (_QUIET_UNSEEN if written is None else _QUIET)

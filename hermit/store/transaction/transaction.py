@@ -53,7 +53,7 @@ def home_lock(home: Home, patience: float = LOCK_PATIENCE) -> Iterator[int]:
         yield lock
 
 
-def look(index: Index, *, cold: bool = False, settle: float | None = None) -> HomeState:
+def read_home(index: Index, *, cold: bool = False, settle: float | None = None) -> HomeState:
     """Read the home as it is now. This takes the lock only if a transaction is half-way.
 
     `cold` includes the folders that only grow, and `settle` overrides the config's.

@@ -27,7 +27,7 @@ _FULL = (
 )
 
 
-def room_after(events: Sequence[Event], *, is_running: bool) -> int:
+def bytes_to_reserve(events: Sequence[Event], *, is_running: bool) -> int:
     """Return how many bytes must stay free after these events, so that a session can end."""
     kinds = {event.event for event in events}
     if EventType.CLAIMED in kinds:

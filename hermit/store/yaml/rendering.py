@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hermit.model.fields.field_types import Duration, FieldType, Nested, keys_of, to_json
-from hermit.model.fields.time_format import spell_duration
+from hermit.model.fields.time_format import format_duration
 
 _SAFE_START = re.compile(r"[^\W\d_]|[/(]|\./")
 _SAFE_IN_FLOW = re.compile(r"[\w./-]+")
@@ -78,7 +78,7 @@ def _is_word(item: Any) -> bool:
 def as_typed(form: FieldType, value: Any) -> Any:
     """Return a value as a person would write it: `2h`, not 7200. A record shows its defaults."""
     if isinstance(form, Duration):
-        return RawScalar(spell_duration(value))
+        return RawScalar(format_duration(value))
     if isinstance(form, Nested):
         given = ((name, each, getattr(value, name)) for name, each in keys_of(form.record).items())
         return {

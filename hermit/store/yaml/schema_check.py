@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from hermit.model.errors import Problem, Unreadable
 from hermit.model.text import one_line
-from hermit.store.layout import FileRole, is_cold, place_of
+from hermit.store.layout import FileRole, classify_path, is_cold
 from hermit.store.scan.files import File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.yaml import tree
@@ -41,7 +41,7 @@ def schema_mismatches(state: HomeState, *, skip: Container[str]) -> list[Problem
     results: dict[tuple[str, str], list[tuple[int, str]]] = {}
     found = []
     for file in _files_to_check(state, skip):
-        key = (_SCHEMAS[place_of(file.path).role], file.version)
+        key = (_SCHEMAS[classify_path(file.path).role], file.version)
         if key not in known and key not in results:
             results[key] = list(_mismatches(key[0], state.index.content(file).data))
         for line, message in results.setdefault(key, known.get(key, [])):
@@ -54,7 +54,7 @@ def schema_mismatches(state: HomeState, *, skip: Container[str]) -> list[Problem
 def _files_to_check(state: HomeState, skip: Container[str]) -> list[File]:
     cards, others = list[File](), list[File]()
     for path, file in state.snapshot.files.items():
-        role = place_of(path).role
+        role = classify_path(path).role
         if role in _SCHEMAS and not (file.fault or path in skip or is_cold(path)):
             (cards if role is FileRole.CARD else others).append(file)
     return [*others, *sorted(cards, key=lambda file: -file.saved_at)[:MOST_CARDS]]

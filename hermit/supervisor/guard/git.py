@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hermit.supervisor.guard.command import Arguments, ShellCommand, split
 from hermit.supervisor.guard.outputs import top_of
-from hermit.supervisor.guard.places import GuardedPaths, is_within
+from hermit.supervisor.guard.paths import GuardedPaths, is_within
 from hermit.supervisor.guard.shell import ANY_NAME, UNKNOWN, Shell
 from hermit.supervisor.guard.touches import Touch, Use
 

@@ -3,7 +3,7 @@
 import os
 
 from hermit.supervisor.guard.command import ShellCommand
-from hermit.supervisor.guard.finding import found_by
+from hermit.supervisor.guard.find_command import found_by
 from hermit.supervisor.guard.shell import ANY_NAME, DOWNLOADED, UNKNOWN
 
 _DOWNLOADERS = ("curl", "wget", "fetch", "http", "https", "xh")

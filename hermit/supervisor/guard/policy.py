@@ -12,7 +12,7 @@ from hermit.supervisor.guard import levels
 from hermit.supervisor.guard.command import ShellCommand
 from hermit.supervisor.guard.denial import Denial
 from hermit.supervisor.guard.git import GitCommand
-from hermit.supervisor.guard.places import GuardedPaths, is_within
+from hermit.supervisor.guard.paths import GuardedPaths, is_within
 from hermit.supervisor.guard.searching import would_print
 from hermit.supervisor.guard.shell import is_unknown, shown
 from hermit.supervisor.guard.touches import Touch, Use, touches_of

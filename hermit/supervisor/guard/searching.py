@@ -8,7 +8,7 @@ import re
 from fnmatch import fnmatch
 
 from hermit.supervisor.guard.command import ShellCommand
-from hermit.supervisor.guard.places import is_within
+from hermit.supervisor.guard.paths import is_within
 from hermit.supervisor.guard.touches import SEARCH_OPTIONS
 
 _NOT_LITERAL = r"\\[a-zA-Z<>(){}+?]|\[[^]]*\]+|(?<!\\)[.*^$]"

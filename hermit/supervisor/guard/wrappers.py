@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hermit.supervisor.guard.command import ShellCommand, split
 from hermit.supervisor.guard.denial import Denial
-from hermit.supervisor.guard.finding import commands_of_find
+from hermit.supervisor.guard.find_command import commands_of_find
 from hermit.supervisor.guard.shell import DOWNLOADED, UNKNOWN
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")

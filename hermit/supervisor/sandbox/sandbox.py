@@ -213,7 +213,7 @@ class Sandbox:
             words += ["--ro-bind", str(self._git.pointer), str(self._git_link)]
         return [self._orders.program, *words, "--chdir", os.path.realpath(directory), "--"]
 
-    def hear(self, output: bytes) -> None:
+    def scan_output(self, output: bytes) -> None:
         """Scan a program's output for paths and ports that the sandbox has refused it."""
         if self._mounts:
             output = self._unfinished_line + output  # an error may be printed in several parts

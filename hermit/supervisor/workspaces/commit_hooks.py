@@ -13,7 +13,7 @@ from hermit.model.sessions.session import Ending
 from hermit.model.text import one_line
 from hermit.projects.git.differences import changes_between
 from hermit.projects.git.hooks import COMMIT_MSG, PRE_COMMIT, find_hooks
-from hermit.projects.git.nested_repositories import STAY_OUT
+from hermit.projects.git.nested_repositories import SKIP_SUBMODULES
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.worktree import Worktree
 from hermit.supervisor.checks import run_check
@@ -52,7 +52,7 @@ class CommitHooks:
         return failure, list(dict.fromkeys((*changed, *staged)))
 
     def _unstaged(self) -> list[str]:
-        return self._tree.git.names("diff", "--name-only", "-z", "--no-renames", STAY_OUT)
+        return self._tree.git.names("diff", "--name-only", "-z", "--no-renames", SKIP_SUBMODULES)
 
     def choose_message(self, since: str, messages: Iterable[str]) -> str | Ending:
         """Return the first message that `commit-msg` accepts, with its edits, or the failure."""

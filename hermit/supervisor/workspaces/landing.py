@@ -108,7 +108,7 @@ class Landing:
         originals = self._project.top / self._orders.prefix
         for folder in self._worktrees():
             tree = Worktree.find(self._project, folder)
-            held = tree and untracked_files.held_work(
+            held = tree and untracked_files.secrets_blocking_commit(
                 tree.git, tree.notes, self._secrets, originals
             )
             if held:

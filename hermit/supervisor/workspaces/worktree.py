@@ -221,7 +221,9 @@ class WorktreeWorkspace(Workspace):
     def _held_work(self) -> Ending | None:
         """Return a failed ending if a part of the work had to be kept off the branch."""
         tree, originals = self._tree, self._project.top / self._orders.prefix
-        cause = untracked_files.held_work(tree.git, tree.notes, self._secrets, originals)
+        cause = untracked_files.secrets_blocking_commit(
+            tree.git, tree.notes, self._secrets, originals
+        )
         if cause and not self._launch.kind.is_agent:
             # A program cannot act on the advice, and what it has done must not be done twice.
             self._runtime.tool_handler.update(held=True)
@@ -291,7 +293,7 @@ class WorktreeWorkspace(Workspace):
                 why = "it was only to read" if orders.reads_only else "its merge is still open"
                 self.remark(f"{why}, so its changes are not on the branch, but in {ref}")
                 if orders.reads_only:
-                    saving.take_back(tree, orders.branch, self._start, self._secrets)
+                    saving.reset_worktree(tree, orders.branch, self._start, self._secrets)
             tree.return_to(None)
         else:
             self._save()

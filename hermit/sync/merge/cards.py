@@ -11,7 +11,7 @@ from hermit.model.cards.log_merge import join
 from hermit.model.cards.tally import tally_of
 from hermit.model.errors import Unreadable
 from hermit.model.text import one_line
-from hermit.store.layout import card_path, place_of
+from hermit.store.layout import card_path, classify_path
 from hermit.store.yaml.card_text import rewrite
 from hermit.sync.merge.copies import CardCopy, CardMatch
 from hermit.sync.merge.matching import match_cards
@@ -79,7 +79,7 @@ class _CardMerger:
             return
         card, status, log = copy.entry.card, copy.entry.status, copy.entry.card.log
         if (deleted := self._match.deleted) and (base := self._match.base):
-            log, status, _ = join(copy.entry, deleted, place_of(base.path).status)
+            log, status, _ = join(copy.entry, deleted, classify_path(base.path).status)
         parents = _renamed(card.parents, self._names[1 if copy is self._match.ours else 2])
         to = Status.TRIAGE if hold and status not in FINISHED else None
         data = self._sides.content(copy.version).data
@@ -87,7 +87,7 @@ class _CardMerger:
 
     def _merge_both(self, ours: CardCopy, own: Entry, theirs: CardCopy, other: Entry) -> None:
         base, sides = self._match.base, self._sides
-        joined = join(own, other, place_of(base.path).status if base else None)
+        joined = join(own, other, classify_path(base.path).status if base else None)
         if joined.overruled:
             self._remarks.append(
                 f"two clones moved it, and {joined.folder}/ wins over {joined.overruled}/"
@@ -174,7 +174,7 @@ class _CardMerger:
                 data, _ = rewrite(data, fields, log, self._zone)
             except Unreadable:
                 return False
-        path = like.path if place_of(like.path).status is to else card_path("-", to, self._now)
+        path = like.path if classify_path(like.path).status is to else card_path("-", to, self._now)
         self._sides.put(self._with_final_id(path, like), data, like.version)
         return True
 

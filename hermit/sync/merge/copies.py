@@ -5,9 +5,9 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from hermit.model.cards.card import Card, Entry
-from hermit.model.cards.log_merge import goes_on_from, is_same_card
+from hermit.model.cards.log_merge import is_renamed_from, is_same_card
 from hermit.store.git.git import Version
-from hermit.store.layout import place_of
+from hermit.store.layout import classify_path
 from hermit.store.scan.last_logs import paths_by_id
 from hermit.sync.merge.sides import Side, Sides
 
@@ -65,7 +65,7 @@ class SideCards:
         return max(copies, key=_rank, default=None)
 
     def _read(self, path: str, version: Version) -> CardCopy:
-        _, id, status = place_of(path)
+        _, id, status = classify_path(path)
         card = self._sides.read(Card, path, version)
         return CardCopy(id, path, version, Entry.of(id, status, path, card) if card else None)
 
@@ -77,7 +77,7 @@ class SideCards:
         later = (
             entry
             for entry in self._past_versions
-            if old.card.log and goes_on_from(entry.card, old.card, old.id)
+            if old.card.log and is_renamed_from(entry.card, old.card, old.id)
         )
         return max(later, key=lambda entry: len(entry.card.log), default=None)
 
@@ -96,7 +96,7 @@ class SideCards:
             return same_name
         for id in sorted(self.changed - base.paths.keys()):
             new = self.copy(id)
-            if new and new.entry and goes_on_from(new.entry.card, old.entry.card, old.id):
+            if new and new.entry and is_renamed_from(new.entry.card, old.entry.card, old.id):
                 return new
         return same_name or self._renamed_without_a_log(old.entry.card, old.id, base)
 

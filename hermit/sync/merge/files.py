@@ -13,7 +13,7 @@ from hermit.model.sessions.session import Session
 from hermit.model.settings.config import HomeRecord
 from hermit.store.git.git import Version
 from hermit.store.home_version import is_newer
-from hermit.store.layout import CHECKLIST, MEMORY, OPERATOR_NOTES, SESSIONS, FileRole, place_of
+from hermit.store.layout import CHECKLIST, MEMORY, OPERATOR_NOTES, SESSIONS, FileRole, classify_path
 from hermit.store.scan.unapproved import SETTINGS
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.rendering import render
@@ -31,7 +31,7 @@ _PRESUMED_OUTCOMES = (EventType.CRASHED, EventType.INTERRUPTED)
 def merge_file(sides: Sides, path: str) -> None:
     """Put the merged version of one file into `sides.result`, by the rule for its kind."""
     ours, theirs = sides.ours.files.get(path), sides.theirs.files.get(path)
-    role = place_of(path).role
+    role = classify_path(path).role
     sides.result[path] = ours or theirs
     if not (ours and theirs):
         sides.note(path, "one clone deleted it while another changed it, so it is kept")
@@ -96,7 +96,7 @@ def _merge_text(sides: Sides, path: str, ours: Version, theirs: Version) -> None
     versions = (sides.base.files.get(path), ours, theirs)
     old, own, other = (sides.content(each).data if each else b"" for each in versions)
     merged, lost = None, "it"
-    if record := SETTINGS.get(place_of(path).role):
+    if record := SETTINGS.get(classify_path(path).role):
         with suppress(Unreadable):
             data, conflicts = merge_keys(old, own, other)
             read_record(record, load(data), sides.state.board.config.zone)

@@ -12,7 +12,7 @@ from hermit.store.git.commits import CommitNote, PendingCommit
 from hermit.store.git.git import Git
 from hermit.store.home import Home
 from hermit.store.home_version import require_known_record
-from hermit.store.layout import HOME_RECORD, SECRETS, is_gits_own, is_tended
+from hermit.store.layout import HOME_RECORD, SECRETS, has_dot_git, is_scanned
 from hermit.store.scan.files import Raced
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
@@ -113,7 +113,7 @@ def _merge_trees(sides: Sides) -> None:
     for path in sorted(theirs.changed - dealt_with):
         if ours.files.get(path) in (base.files.get(path), theirs.files.get(path)):
             sides.result[path] = theirs.files.get(path)
-        elif is_tended(path):
+        elif is_scanned(path):
             merge_file(sides, path)
         else:
             raise SyncError(SyncErrorCause.CANNOT_MERGE, f"two clones have changed {path}", BY_HAND)
@@ -136,7 +136,7 @@ def _unsafe_paths(sides: Sides) -> Iterator[str]:
         if not (is_regular or path.startswith(("board/", "state/"))):
             cause = f"the remote has changed {path}, which is a link or a submodule"
             raise SyncError(SyncErrorCause.CANNOT_MERGE, cause, BY_HAND)
-        escapes = is_gits_own(f"/{path}") or not {"", ".", ".."}.isdisjoint(path.split("/"))
+        escapes = has_dot_git(f"/{path}") or not {"", ".", ".."}.isdisjoint(path.split("/"))
         collides = path in folders or not added.isdisjoint(map(str, PurePosixPath(path).parents))
         is_secrets = path.casefold() == SECRETS
         if escapes or is_secrets or not is_regular or (collides and path in theirs.files):

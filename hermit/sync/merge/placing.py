@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from hermit.store.git.git import Version
 from hermit.store.git.pulled_commits import ledger, save_ledger
-from hermit.store.layout import FileRole, is_tended, place_of
+from hermit.store.layout import FileRole, classify_path, is_scanned
 from hermit.store.scan.files import Content, File
 from hermit.store.transaction.journal import Replacement
 from hermit.sync.errors import SyncError, SyncErrorCause
@@ -22,25 +22,25 @@ def replacements(sides: Sides, changes: Mapping[str, Version | None]) -> list[Re
     """
     state, home = sides.state, sides.state.home
     _refuse_records_being_edited(sides, changes)
-    _refuse_staged(sides, [path for path in changes if not is_tended(path)])
+    _refuse_staged(sides, [path for path in changes if not is_scanned(path)])
     withheld = ledger(home)
     placed, newly_withheld = [], {}
     for path, version in changes.items():
-        file = state.index.scanner.look(path)
+        file = state.index.scanner.read_file(path)
         if file and os.path.isdir(file.location) and not os.path.islink(file.location):
             file = None  # the transaction removes it if it is left empty
         present = (file.version or file.fault) if file else None
         if present == version:
             continue
         expected = sides.ours.files.get(path)
-        if not is_tended(path) and path in withheld:
+        if not is_scanned(path) and path in withheld:
             expected = withheld[path] or None
         if present != expected:
-            fix = _LATER if is_tended(path) else "commit it or move it away, and sync again"
+            fix = _LATER if is_scanned(path) else "commit it or move it away, and sync again"
             raise SyncError(
                 SyncErrorCause.BEING_EDITED, f"{path} has changes that are not committed", fix
             )
-        if is_tended(path) or _is_schema(path) or state.board.config.trusts_pulls:
+        if is_scanned(path) or _is_schema(path) or state.board.config.trusts_pulls:
             content = _keeping_mode(sides.content(version), file) if version else None
             placed.append(Replacement(path, f"{home.root}/{path}", present, content))
         else:
@@ -70,7 +70,7 @@ def _refuse_records_being_edited(sides: Sides, changes: Mapping[str, Version | N
         FileRole.CARD: {id for change in state.cards.changes.values() for id in change.ids},
         FileRole.PROPOSAL: state.proposals.changes.keys(),
     }
-    for role, id, _ in map(place_of, changes):
+    for role, id, _ in map(classify_path, changes):
         if id in being_edited.get(role, ()):
             raise SyncError(SyncErrorCause.BEING_EDITED, f"{id} is being edited", _LATER)
 

@@ -17,7 +17,7 @@ from hermit.model.proposals.proposal import (
 )
 from hermit.proposals.numbers import next_number
 from hermit.store.git.git import Version
-from hermit.store.layout import FileRole, place_of, standing_of
+from hermit.store.layout import FileRole, classify_path, proposal_status_of
 from hermit.store.yaml.proposal_text import with_log
 from hermit.sync.merge.sides import Side, Sides
 from hermit.sync.merge.yaml_merge import merge_keys
@@ -59,11 +59,11 @@ def merge_proposals(sides: Sides) -> set[str]:
 
 
 def _ids(paths: set[str]) -> set[str]:
-    return {place.name for place in map(place_of, paths) if place.role is FileRole.PROPOSAL}
+    return {place.name for place in map(classify_path, paths) if place.role is FileRole.PROPOSAL}
 
 
 def _copy(sides: Sides, side: Side, id: str) -> _Copy | None:
-    paths = (path for path in side.files if place_of(path)[:2] == (FileRole.PROPOSAL, id))
+    paths = (path for path in side.files if classify_path(path)[:2] == (FileRole.PROPOSAL, id))
     copies = (_Copy(p, side.files[p], sides.read(Proposal, p, side.files[p])) for p in paths)
     return max(copies, key=lambda copy: len(copy.log), default=None)
 
@@ -88,11 +88,11 @@ def _renumber(sides: Sides, id: str, copy: _Copy) -> None:
 
 def _merge(sides: Sides, id: str, base: _Copy | None, ours: _Copy, theirs: _Copy) -> None:
     moved = [each for each in (ours, theirs) if base is None or each.path != base.path]
-    winner = min(moved or [ours], key=lambda each: _PRECEDENCE.index(standing_of(each.path)))
+    winner = min(moved or [ours], key=lambda each: _PRECEDENCE.index(proposal_status_of(each.path)))
     log = ending_with(interleave(ours.log, theirs.log), winner.log[-1:])
     remarks = []
-    if len(moved) == 2 and standing_of(ours.path) is not standing_of(theirs.path):
-        remarks.append(f"two clones moved it, and {standing_of(winner.path)}/ wins")
+    if len(moved) == 2 and proposal_status_of(ours.path) is not proposal_status_of(theirs.path):
+        remarks.append(f"two clones moved it, and {proposal_status_of(winner.path)}/ wins")
     other = f"(the other: {sides.show_command(sides.theirs, theirs.path)})"
     old, own, new = (sides.content(x.version).data if x else b"" for x in (base, ours, theirs))
     try:

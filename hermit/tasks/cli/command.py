@@ -145,12 +145,12 @@ def reading(*, cold: bool = False) -> Iterator["HomeState"]:
     """Yield the current state of the home, for a command that only reads it."""
     from hermit.store.home import find_home
     from hermit.store.scan.index import Index
-    from hermit.store.transaction.transaction import look
+    from hermit.store.transaction.transaction import read_home
 
     # A large board is many objects and no garbage. A reference cycle even skips freeing them.
     gc.set_threshold(1_000_000)
     with Index(find_home()) as index:
-        state = look(index, cold=cold)
+        state = read_home(index, cold=cold)
         cycle: list[object] = [state]
         cycle.append(cycle)
         yield state

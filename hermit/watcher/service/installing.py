@@ -12,7 +12,7 @@ from hermit.actions.commands import require_operator
 from hermit.model.errors import Refusal
 from hermit.store.home import Home, home_in
 from hermit.store.local.installation import Installation, installed, recorded, save_installation
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.system.atomic_writes import replace_synced
 from hermit.system.locks import locked
 from hermit.system.programs import python_command
@@ -41,7 +41,7 @@ def install(home: Home, scheduler: str) -> tuple[Installation, bool]:
         if is_new:
             replace_synced(script, text)
             save_installation(home.private, wanted)
-    Presence(home.private).forget_stop()
+    WatcherStatusFiles(home.private).forget_stop()
     return wanted, added or is_new
 
 

@@ -10,7 +10,7 @@ import psutil
 
 from hermit.model.errors import Refusal
 from hermit.store.home import Home
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.supervisor.processes import send
 from hermit.system.machine import AwakeClock
 
@@ -35,7 +35,7 @@ def wait_until(condition: Callable[[], object], patience: float) -> bool:
     return True
 
 
-def find(presence: Presence) -> psutil.Process | None:
+def find(presence: WatcherStatusFiles) -> psutil.Process | None:
     """Return the watcher's process, or None if no watcher is running.
 
     The recorded pid may have been reused, so it counts only if that process has the lock file open.
@@ -52,7 +52,7 @@ def find(presence: Presence) -> psutil.Process | None:
     return None
 
 
-def _has_lock_open(process: psutil.Process, presence: Presence) -> bool:
+def _has_lock_open(process: psutil.Process, presence: WatcherStatusFiles) -> bool:
     lock = os.path.realpath(presence.lock)
     return any(file.path == lock for file in process.open_files())
 
@@ -63,7 +63,7 @@ def is_hung(home: Home, watcher: psutil.Process) -> bool:
     An old sign of life proves nothing after the machine was suspended, so the watcher is woken and
     given time to respond.
     """
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     beat, cpu_before = presence.last_beat(), _cpu_time(watcher)
     home.runs.wake_watcher()
     if wait_until(lambda: presence.last_beat() != beat or not presence.running(), ANSWER_PATIENCE):

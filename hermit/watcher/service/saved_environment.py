@@ -8,7 +8,7 @@ import os
 from hermit.model.settings.profile import DEFAULT_AGENT, Profile
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.workers.environment import read_secrets, worker_environment
 
 
@@ -29,10 +29,10 @@ def umask() -> int:
     return mask
 
 
-def left_behind(home: Home) -> list[str]:
+def unsaved_variables(home: Home) -> list[str]:
     """Return the variables that workers get from this shell, but would not under a scheduler."""
     with Index(home) as index:
-        profiles = look(index).board.profiles.values()
+        profiles = read_home(index).board.profiles.values()
     passed = {name for profile in profiles for name in profile.pass_env if name in os.environ}
     passed |= {name for name, value in _default_variables(home).items() if _has_password(value)}
     return sorted(passed - to_save(home).keys() - read_secrets(home)[0].keys())

@@ -10,7 +10,7 @@ from hermit.actions.commands import require_operator
 from hermit.model.errors import Refusal
 from hermit.model.text import one_line
 from hermit.store.home import Home
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.system.locks import locked
 from hermit.system.machine import death_by
 from hermit.system.programs import python_command
@@ -33,7 +33,7 @@ class EnsureResult(Enum):
 def start(home: Home) -> EnsureResult:
     """Start the watcher in the background unless one is running, even if it was stopped before."""
     require_operator()
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     if (state := presence.running()) and state.until_idle:
         cause = f"a watcher that leaves once it is idle is running (pid {state.pid})"
         raise Refusal(f"{cause}; wait for it, or run `hermit watcher.stop` first")
@@ -47,7 +47,7 @@ def stop(home: Home) -> bool:
     It stays stopped until `hermit watcher.start` or `hermit watcher.install`.
     """
     require_operator()
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     with _service_lock(home):
         watcher = lock_holder.find(presence)
         presence.remember_stop()
@@ -59,7 +59,7 @@ def stop(home: Home) -> bool:
 def ensure(home: Home) -> EnsureResult:
     """Start a watcher if none is running, or replace a hung one, unless the operator stopped it."""
     require_operator()
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     hung = None
     if not presence.is_stopped() and presence.running() and presence.is_silent():
         watcher = lock_holder.find(presence)
@@ -94,7 +94,7 @@ def _service_lock(home: Home) -> Iterator[None]:
 
 def _launch(home: Home) -> None:
     """Start a detached watcher process, and wait until it is ready or has failed."""
-    presence, log = Presence(home.private), Log(home)
+    presence, log = WatcherStatusFiles(home.private), Log(home)
     log.trim()
     with open(log.open(), "ab") as output:
         log_size = output.tell()

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 
 from hermit.model.fields.records import record
-from hermit.model.fields.time_format import spell_time, to_millisecond
+from hermit.model.fields.time_format import format_time, to_millisecond
 from hermit.store.home import Home
 from hermit.store.local.installation import installed, is_overdue, last_check
-from hermit.store.local.watcher_status import Presence, WatcherState
+from hermit.store.local.watcher_status import WatcherState, WatcherStatusFiles
 from hermit.watcher.log import Log
 
 
@@ -27,9 +27,9 @@ class WatcherStatus:
     log: str  # the path of the log file
 
 
-def standing_of(home: Home) -> WatcherStatus:
+def status_of(home: Home) -> WatcherStatus:
     """Return the current status of a home's watcher."""
-    presence = Presence(home.private)
+    presence = WatcherStatusFiles(home.private)
     running = presence.running()
     state = running or WatcherState()
     installation = installed(home.private, home.root)
@@ -50,7 +50,7 @@ def standing_of(home: Home) -> WatcherStatus:
 
 
 def _format_time(moment: float) -> str:
-    return spell_time(to_millisecond(datetime.fromtimestamp(moment, UTC)))
+    return format_time(to_millisecond(datetime.fromtimestamp(moment, UTC)))
 
 
 def describe(status: WatcherStatus) -> list[str]:

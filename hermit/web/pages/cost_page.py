@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from hermit.budget.costs import CostGrouping, sums
-from hermit.budget.view import Costs, budget_json, caveats, standings
+from hermit.budget.view import Costs, budget_json, caveats, period_spends
 from hermit.web.page_context import Context, PageContext, Query
 
 _MOST_ROWS = 12
@@ -28,7 +28,7 @@ def cost_page(page_context: PageContext, query: Query) -> Context:
     dearest, cap = max(each.usd for each in days), config.budget.daily_usd
     return {
         "costs": costs,
-        "standings": standings(page_context.state),
+        "period_spends": period_spends(page_context.state),
         "subscriptions": budget_json(page_context.state)["subscriptions"],
         "days": days,
         "top": (max(dearest, cap) if cap <= dearest * _CAP_IN_SIGHT else dearest) or 1.0,

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hermit.proposals.edits import visible
+from hermit.proposals.edits import escape_invisible
 
 _MOST_LINES, _MOST_CHARACTERS = 3000, 300_000
 _KINDS = {"+": "added", "-": "removed"}
@@ -19,7 +19,7 @@ class DiffLine(NamedTuple):
 
 def diff_lines(patch: str) -> list[DiffLine]:
     """Return a patch's lines. If it is too long for a page, it is cut and the last line says so."""
-    texts = visible(patch[:_MOST_CHARACTERS]).removesuffix("\n").split("\n")
+    texts = escape_invisible(patch[:_MOST_CHARACTERS]).removesuffix("\n").split("\n")
     lines, named, left = [], None, 0
     for text in texts[:_MOST_LINES]:
         if left and not text.startswith("\\"):

@@ -26,7 +26,7 @@ def knowledge_page(page_context: PageContext, query: Query) -> Context:
     if not (text := query.get("query", "").strip()):
         return shown
     try:
-        question = search.read_question(
+        question = search.read_query(
             text,
             page_context.now,
             page_context.board.config.zone,

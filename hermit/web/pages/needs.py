@@ -14,7 +14,7 @@ from hermit.model.proposals.proposal import ProposalEntry
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
 from hermit.proposals.view import proposal_json, signal_text
-from hermit.store.layout import FileRole, place_of
+from hermit.store.layout import FileRole, classify_path
 from hermit.views.diff_view import Diff, diff_of
 from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.paging import page_of
@@ -108,7 +108,7 @@ def proposal_need(page_context: PageContext, filed: ProposalEntry) -> ProposalNe
 
 def problem_need(page_context: PageContext, problem: Problem) -> ProblemNeed:
     file = page_context.state.snapshot.files.get(problem.path)
-    if file is None or file.fault or place_of(problem.path).role not in _QUOTED:
+    if file is None or file.fault or classify_path(problem.path).role not in _QUOTED:
         return ProblemNeed(problem=problem, lines=[])
     texts = page_context.state.index.content(file).data.decode(errors="replace").splitlines()
     first = max(problem.line - 1 - _CONTEXT_LINES, 0)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from hermit.heartbeat.job import next_beat, stored_pulse
+from hermit.heartbeat.job import next_heartbeat, saved_state
 from hermit.model.fields.records import record
 from hermit.model.schedules.routine import Routine
 from hermit.model.settings.heartbeat import HeartbeatState
@@ -27,10 +27,10 @@ class RoutineRow:
 
 def routines_page(page_context: PageContext, query: Query) -> Context:
     state, config = page_context.state, page_context.board.config
-    heartbeat_state = stored_pulse(state.home) or HeartbeatState(at=page_context.now)
+    heartbeat_state = saved_state(state.home) or HeartbeatState(at=page_context.now)
     return {
         "rows": [_row(state, saved) for saved in state.routines.values()],
-        "next_beat": next_beat(config, heartbeat_state, page_context.now)
+        "next_beat": next_heartbeat(config, heartbeat_state, page_context.now)
         if config.heartbeat.enabled
         else None,
         "alerts": [*heartbeat_state.by_code.values(), *heartbeat_state.by_model.values()],

@@ -15,14 +15,14 @@ from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
-from hermit.budget.view import standings
+from hermit.budget.view import period_spends
 from hermit.knowledge.view import body_of
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Json
 from hermit.model.knowledge.page import Page, PageFolder
 from hermit.model.proposals.proposal import ProposalStatus
 from hermit.model.secrets.redaction import Redactor
-from hermit.proposals.edits import visible
+from hermit.proposals.edits import escape_invisible
 from hermit.proposals.view import proposal_json, signal_text
 from hermit.reports.summaries.weekly import weekly_lines, weekly_of
 from hermit.store.layout import DASHBOARD
@@ -104,7 +104,7 @@ def _templates() -> ImmutableSandboxedEnvironment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"markdown": markdown, "visible": visible}
+    templates.filters |= {"markdown": markdown, "visible": escape_invisible}
     return templates
 
 
@@ -145,7 +145,7 @@ def _board_values(state: HomeState) -> Json:
         "counts": {folder.value: len(cards) for folder, cards in groups.items()},
         "problems": [str(problem) for problem in overview.problems()[:_MOST_CARDS]],
         "proposals": [{"id": p.id, "title": p.proposal.title} for p in state.proposals.open],
-        "caps": [str(standing) for standing in standings(state)],
+        "caps": [str(spend) for spend in period_spends(state)],
     }
 
 

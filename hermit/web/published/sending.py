@@ -17,7 +17,7 @@ from hermit.store.home import Home
 from hermit.store.local import private_records
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import look
+from hermit.store.transaction.transaction import read_home
 from hermit.system.locks import locked
 from hermit.workers.environment import read_secrets
 
@@ -41,7 +41,7 @@ def main() -> None:
     require_extra("web", SystemExit)
     try:
         with Index(Home.at(Path(sys.argv[1]))) as index:
-            failures = publish(look(index)).failures
+            failures = publish(read_home(index)).failures
     except (Refusal, OSError) as error:
         failures = [str(error)]
     sys.exit("; ".join(failures) or None)

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from hermit.agents.base import adapter_for
 from hermit.model.cards.card import DISTILLATION, HEARTBEAT, REFLECTION, SCRATCH, Card, Entry
 from hermit.model.cards.events import OPERATOR, Event, EventType, Stage, Status
-from hermit.model.fields.time_format import spell_time
+from hermit.model.fields.time_format import format_time
 from hermit.model.secrets.screening import WARNING, Screened, screen
-from hermit.model.sessions.expected_answer import asked_of, target_of
+from hermit.model.sessions.expected_answer import answer_expected_of, target_of
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Profile
 from hermit.model.settings.safety import Escalation, escalation
@@ -82,7 +82,7 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
     """Return the brief for a session: the rules, the card, its history and how to end."""
     board, is_agent = state.board, profile.kind.is_agent
     in_review, target = session.stage is Stage.REVIEW, target_of(board, entry)
-    asked = asked_of(board, entry, session.stage)
+    asked = answer_expected_of(board, entry, session.stage)
     only_answers = asked is not None and asked.shape.needs_no_tools
     ending = _AGENT_ENDING if only_answers else f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}"
     sections = {
@@ -155,7 +155,7 @@ def _rejections(entry: Entry, *, in_review: bool) -> str:
             answered, unanswered = unanswered, []
     rejections = [*answered, *unanswered] if in_review else unanswered
     items = [
-        f"{each.by}, at {spell_time(each.at)}:\n{quoted(each.text or '')}" for each in rejections
+        f"{each.by}, at {format_time(each.at)}:\n{quoted(each.text or '')}" for each in rejections
     ]
     return _newest_that_fit(items, LIMITS["rejections"], "rejections")
 
@@ -215,7 +215,7 @@ def _fields_text(card: Card) -> str:
 
 def comments_text(entry: Entry) -> str:
     items = [
-        f"{event.by}, at {spell_time(event.at)}:\n{quoted(head(event.text or '', 8_000))}"
+        f"{event.by}, at {format_time(event.at)}:\n{quoted(head(event.text or '', 8_000))}"
         for event in entry.card.comments
     ]
     return _newest_that_fit(items, LIMITS["comments"], "comments")

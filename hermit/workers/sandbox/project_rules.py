@@ -18,7 +18,7 @@ _HOOKS_PATH = re.compile(r'^\s*hookspath\s*=\s*"?([^"\n]*[^"\s])', re.IGNORECASE
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "requirements.txt")
 
 
-def walls_for_worktree(top: Path) -> PathRules:
+def rules_for_worktree(top: Path) -> PathRules:
     """Return path rules that hide the user's checkout, except its git data, hooks and packages.
 
     The worker has the tracked files in its worktree. The others may be anything, such as a
@@ -37,7 +37,7 @@ def rules_for_directory(top: Path, opened: Sequence[str]) -> PathRules:
     The supervisor shows the tracked files again, since git would otherwise take them for deleted.
     """
     is_opened = any(map(top.is_relative_to, opened))
-    return walls_for_worktree(top) + PathRules(hidden=() if is_opened else (str(top),))
+    return rules_for_worktree(top) + PathRules(hidden=() if is_opened else (str(top),))
 
 
 def _name_in(top: Path, path: Path) -> str:

@@ -40,7 +40,7 @@ from hermit.workers.sandbox import git_logins, known_hosts, package_tools, user_
 from hermit.workers.sandbox.project_rules import (
     rules_for_directory,
     rules_for_repositories,
-    walls_for_worktree,
+    rules_for_worktree,
 )
 from hermit.workers.sandbox.toolchains import may_follow, rules_for_scripts, toolchains
 from hermit.workers.workspaces import SCRATCH_FOLDERS
@@ -77,7 +77,7 @@ _NOT_TO_SHOW = re.compile(r"HOME|PATH|TMPDIR|PWD|XDG_.*|HERMIT_.*")
 _INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md")  # an agent reads those above its workspace too
 _OF_A_HOME = ("board", "state", ".git/hermit")
 PROJECT_CACHES = "project"
-ONLY_THE_CLIS = "on macOS only an agent's own commands are confined, by its CLI"
+MACOS_LIMIT = "on macOS only an agent's own commands are confined, by its CLI"
 
 
 class HomePaths(NamedTuple):
@@ -86,7 +86,7 @@ class HomePaths(NamedTuple):
     outside: Path  # the home's state directory
     root: Path
     project: str | None
-    walls: Callable[[Sequence[str]], PathRules]  # the home's rules, given the writable paths
+    rules: Callable[[Sequence[str]], PathRules]  # the home's rules, given the writable paths
 
 
 def home_paths(state: HomeState) -> HomePaths:
@@ -102,22 +102,22 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     if mode is SandboxMode.OFF:
         return launch
     try:
-        program = confiner_of(profile)
+        program = sandbox_program(profile)
     except Refusal as refusal:
         if needs_sandbox(profile, mode):
             raise MissingAgent(f"it needs a sandbox, but {refusal}") from None
         return _with_remark(launch, f"it ran without a sandbox, since {refusal}")
     own = Path(launch.brief).parent
     rules = PathRules(readable=(str(own), launch.socket))
-    rules += walls_of(of_home, profile, launch.kind, launch.env, launch.workspace)
+    rules += base_rules(of_home, profile, launch.kind, launch.env, launch.workspace)
     if program is None:
-        return _with_remark(_confined_by_its_cli(launch, rules), ONLY_THE_CLIS)
+        return _with_remark(_confined_by_its_cli(launch, rules), MACOS_LIMIT)
     is_scratch = Path(launch.workspace).parent == of_home.outside / SCRATCH_FOLDERS
     checkout = None
     if not (is_scratch or launch.remote):
         with suppress(GitFailed):
             if launch.worktree:
-                rules += walls_for_worktree(Path(launch.worktree.project))
+                rules += rules_for_worktree(Path(launch.worktree.project))
             elif top := _checkout_around(launch):
                 rules += rules_for_directory(top, opened_by(of_home, profile, launch.env))
                 checkout = str(top) if str(top) in rules.hidden else None
@@ -176,7 +176,7 @@ def needs_sandbox(profile: Profile, mode: SandboxMode) -> bool:
     return mode is SandboxMode.ON or (mode is SandboxMode.AUTO and profile.kind.is_agent)
 
 
-def confiner_of(profile: Profile) -> str | None:
+def sandbox_program(profile: Profile) -> str | None:
     """Return bubblewrap's path, else Landlock's name, or None where the CLI confines itself.
 
     Raises `Refusal` if nothing can confine the profile's workers.
@@ -193,7 +193,7 @@ def confiner_of(profile: Profile) -> str | None:
         except Refusal as refusal:
             raise Refusal(f"{cause}, and {refusal}; {fix}, or set `sandbox: off`") from None
     if not profile.kind.is_agent:
-        raise Refusal(f"{ONLY_THE_CLIS}; set `sandbox: off` in this profile")
+        raise Refusal(f"{MACOS_LIMIT}; set `sandbox: off` in this profile")
     return None
 
 
@@ -207,7 +207,7 @@ def _confined_by_its_cli(launch: Launch, rules: PathRules) -> Launch:
     return adapter.confined_by_itself(launch, rules) if adapter else launch
 
 
-def walls_of(
+def base_rules(
     of_home: HomePaths, profile: Profile, runs: WorkerKind, env: Mapping[str, str], workspace: str
 ) -> PathRules:
     """Return the basic path rules for a worker, which cover the user's files, the home and Hermit.
@@ -240,7 +240,7 @@ def walls_of(
         rules += adapter_for(runs).own_folder(env).path_rules(workspace)
         above = (folder / name for folder in Path(workspace).parents for name in _INSTRUCTIONS)
         rules += PathRules(readable=tuple(str(file) for file in above if file.is_file()))
-    return rules + of_home.walls((workspace, *writable)) + _hermit_rules(of_home.outside, workspace)
+    return rules + of_home.rules((workspace, *writable)) + _hermit_rules(of_home.outside, workspace)
 
 
 def _absolute_paths(

@@ -6,7 +6,7 @@ An editor makes a duplicate when it saves at the old path of a proposal that has
 from dataclasses import replace
 from typing import NamedTuple
 
-from hermit.actions.undo.card_restore import TWIN
+from hermit.actions.undo.card_restore import DUPLICATE_EVENT
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.errors import Unreadable
 from hermit.model.proposals.proposal import Proposal, ProposalEntry
@@ -29,7 +29,7 @@ class ProposalSave(NamedTuple):
 def commit_duplicates(draft: Draft, change: ProposalChange) -> list[ProposalSave]:
     """Commit each duplicate's content and delete its file. The caller commits the deletion."""
     index, saves = draft.state.index, []
-    for file in change.twins:
+    for file in change.duplicates:
         saves.append(ProposalSave(file, index.content(file), _last_at(draft, file)))
     for file, base in change.late_saves:
         opened = base.read_bytes() if base.exists() else _last_at(draft, file)
@@ -39,7 +39,7 @@ def commit_duplicates(draft: Draft, change: ProposalChange) -> list[ProposalSave
         if change.file and save.file.path != change.file.path:
             draft.write(save.file.path, None)
         draft.commit_only(save.file.path, save.content)
-        draft.note(TWIN, change.id, OPERATOR, f"saved again at {save.file.path}")
+        draft.note(DUPLICATE_EVENT, change.id, OPERATOR, f"saved again at {save.file.path}")
         draft.seal()
     return saves
 
@@ -94,7 +94,7 @@ def restore_raced_saves(draft: Draft, change: ProposalChange) -> None:
         draft.seal()
         draft.consume(file)
         draft.commit_only(file.path, content)
-        draft.note(TWIN, change.id, OPERATOR, f"saved again at {file.path}")
+        draft.note(DUPLICATE_EVENT, change.id, OPERATOR, f"saved again at {file.path}")
         draft.seal()
         draft.write(file.path, draft.content(file.path) or content)
         draft.note(EventType.EDITED, change.id, OPERATOR)

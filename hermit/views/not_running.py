@@ -3,18 +3,18 @@
 from hermit.model.cards.card import Card
 from hermit.model.cards.events import HUMAN
 from hermit.model.errors import did_you_mean
-from hermit.store.local.watcher_status import Presence
+from hermit.store.local.watcher_status import WatcherStatusFiles
 from hermit.store.scan.home_state import HomeState
 from hermit.system.terminal import Terminal
 
 
 def is_watched(state: HomeState) -> bool:
     """Return whether this clone dispatches, and has a watcher that stays up when idle."""
-    watcher = Presence(state.home.private).running()
+    watcher = WatcherStatusFiles(state.home.private).running()
     return not (watcher is None or watcher.until_idle or state.board.other_dispatcher)
 
 
-def standstill_lines(state: HomeState, terminal: Terminal) -> list[str]:
+def not_running_lines(state: HomeState, terminal: Terminal) -> list[str]:
     """Return why no routine or watch runs here: another dispatcher, no watcher or a pause."""
     if other := state.board.other_dispatcher:
         return terminal.wrap(f"This clone does not dispatch. {other} does, and keeps the counts.")
