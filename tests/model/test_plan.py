@@ -144,7 +144,7 @@ def test_a_card_does_not_start_while_it_or_its_settings_are_being_saved():
         model.board.profile_edits = {"claude": edit} if pending == "profile" else {}
         model.board.config_edit = edit if pending == "config" else None
         assert model.dispatch() == []
-        assert "taken in 7s" in model.why("card").cause
+        assert "takes effect in 7s" in model.why("card").cause
 
 
 def test_a_pause_starts_nothing_and_stops_all_but_shell_cards():

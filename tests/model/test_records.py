@@ -1,5 +1,6 @@
 """A record behaves as the frozen dataclass that it stands for."""
 
+import ast
 import pickle
 from dataclasses import FrozenInstanceError, asdict, field, replace
 
@@ -40,4 +41,7 @@ def test_it_is_frozen_and_takes_only_its_own_keywords():
 
 def test_outside_the_packs_a_value_that_never_changes_is_no_dataclass():
     files = (file for file in CHECKOUT.glob("hermit/**/*.py") if "builtin_packs" not in file.parts)
-    assert [file.name for file in files if "@dataclass(frozen" in file.read_text()] == []
+    candidates = (file for file in files if "@dataclass(frozen" in file.read_text())
+    nodes = (node for file in candidates for node in ast.walk(ast.parse(file.read_text())))
+    classes = (node for node in nodes if isinstance(node, ast.ClassDef))
+    assert [each.name for each in classes if "@dataclass(frozen" in ast.unparse(each)] == []

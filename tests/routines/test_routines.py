@@ -115,7 +115,7 @@ def test_an_open_card_skips_the_slot_and_repeated_misses_alert_once(home, calend
     calendar.run_for(hours=6)
     assert (len(cards(home)), slots(home, "job")) == (1, [("fired", 1), ("skipped", 5)])
     (notice,) = notices(home)
-    assert "missed 3 times running" in notice and "still in blocked/" in notice
+    assert "missed 3 times in a row" in notice and "still in blocked/" in notice
     assert "still in blocked/" in home.refusal("routine.run", "job")
     assert "NOTICES (1)" in home.run("board.show")
     home.run("channel.outbox", "--clear")
