@@ -31,6 +31,10 @@ def test_a_program_that_an_earlier_release_starts_is_where_it_was(module):
     assert f"`{module}`" in (CHECKOUT / "docs/start/upgrading.md").read_text()
 
 
+def test_the_line_that_projects_have_in_their_tasks_file_still_imports():
+    assert callable(import_module(".".join(("hermit", "tasks", "joining"))).with_hermit)
+
+
 def test_every_module_that_the_source_names_as_text_exists():
     texts = (file.read_text() for file in CHECKOUT.glob("hermit/**/*.py"))
     named = {name for text in texts for name in re.findall(r'"(hermit(?:\.\w+){2,})"', text)}

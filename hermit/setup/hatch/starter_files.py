@@ -25,7 +25,7 @@ TASKS_FILE, EDITOR_FILE = "tasks.py", ".vscode/settings.json"
 KEEPS = tuple(f"{folder}/{layout.KEEP}" for folder in layout.FOLDERS)
 OWNER = "hermit"  # in state/shipped/
 # For the end of a tasks.py that is the user's own.
-TASKS_LINE = "from hermit.tasks.project_tasks import with_hermit; ns = with_hermit(globals())"
+TASKS_LINE = "from hermit.tasks.joining import with_hermit; ns = with_hermit(globals())"
 TASKS = '''"""Hermit's commands. `invoke --list` shows them."""
 
 from hermit.tasks import namespace

@@ -1,4 +1,7 @@
-"""Adds Hermit's commands to a project that has Invoke tasks of its own."""
+"""Adds Hermit's commands to a project that has Invoke tasks of its own.
+
+Projects import this module by name in their `tasks.py`, so it may not move.
+"""
 
 from types import ModuleType
 from typing import Any
