@@ -1,4 +1,4 @@
-"""Acts on a worker's structured answer, in the transaction that completes its card."""
+"""Applies a worker's structured answer, such as a plan, when its card is completed."""
 
 from hermit.actions.cards import cards
 from hermit.dispatch.plan_answers import apply_plan

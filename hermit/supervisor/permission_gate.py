@@ -33,7 +33,10 @@ class PermissionGate:
         self._hooks_asking: defaultdict[str, list[str]] = defaultdict(list)
 
     def hook_asks(self, tool: str, reason: str) -> None:
-        """Note that a project's hook wants a call of this tool confirmed. A prompt follows."""
+        """Record that one of the project's own agent hooks wants the operator to confirm a call.
+
+        The CLI then requests permission for that tool, and `reason` is shown with the question.
+        """
         self._hooks_asking[tool].append(reason)
 
     def reason_to_ask(self, call: ToolCall, directory: str, *, is_confined: bool) -> str | None:

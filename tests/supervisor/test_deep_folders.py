@@ -119,7 +119,7 @@ def test_a_mirror_sends_what_a_path_can_reach_and_names_the_rest(user):
     nest(theirs.root, LONG)
     (theirs.root / "top.txt").write_text("hello")
     for each in theirs.changes(lambda name: False):
-        ours.take(each)
+        ours.receive(each)
 
     assert (ours.root / "top.txt").read_text() == "hello"
     [remark] = theirs.take_remarks()

@@ -220,7 +220,7 @@ def deny_rules(env: Mapping[str, str]) -> list[str]:
 
 
 def _anchored(rule: str, folder: Path) -> str:
-    """Return a rule with its path made absolute, so that it works from another settings file.
+    """Return a permission rule with its path made absolute, for use in another settings file.
 
     For the CLI, a path with one leading slash starts at its settings file, and with two is
     absolute.

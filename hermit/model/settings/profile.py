@@ -88,7 +88,7 @@ class McpServer:
 
 @record
 class Profile(SafetySettings):
-    """One way to do work. Its file name is its name, which cards give as `assignee`."""
+    """A kind of worker, with its program and limits. Cards give its file's name as `assignee`."""
 
     kind: WorkerKind = key(Choice(WorkerKind), "What sort of worker it starts.")
     description: str | None = key(Text(), "What it is good for.", None)

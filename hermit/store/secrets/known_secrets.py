@@ -148,7 +148,11 @@ class KnownSecrets:
         return list(map(self._outside_own_paths, (*self._own, *secrets)))
 
     def _outside_own_paths(self, packed: str) -> str:
-        """Return the secret, set not to match within the paths of the home and its project."""
+        """Exempt a secret from redaction where it is part of the home's or the project's path.
+
+        With the password `shop2024` and the project `~/shop2024`, a mark in printed paths would
+        give the password away. The argument and the result are texts from `Secret.packed`.
+        """
         secret = Secret.unpack(packed)
         if not (secret.value in self._board.root or secret.value in (self._project or "")):
             return packed

@@ -117,9 +117,9 @@ def problem_need(page_context: PageContext, problem: Problem) -> ProblemNeed:
 
 
 def _by_kind(page_context: PageContext) -> list[list[Callable[[], Need]]]:
-    """Return, for each kind of thing that waits, a function to build each one.
+    """Return what waits for the operator, by kind, as functions that each build one page entry.
 
-    Building one can need a diff, so that is put off until it is shown.
+    An entry can need a diff, so it is built only when it is shown.
     """
     found: dict[str, list[Callable[[], Need]]] = {kind: [] for kind in _ORDER}
     for entry, why in page_context.waiting:
