@@ -24,7 +24,7 @@ from hermit.model.sessions import tools
 from hermit.model.sessions.expected_answer import cards_left_under
 from hermit.model.sessions.knowledge_tools import Recall, Writing
 from hermit.model.settings.profile import WorkerKind
-from hermit.model.text import head, one_line
+from hermit.model.text import head, one_line, quoted
 from hermit.store.attachment_paths import attachments_of
 from hermit.store.home import Home
 from hermit.store.local import outbox
@@ -33,7 +33,8 @@ from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import read_home
 from hermit.supervisor.client import reply
-from hermit.workers.briefs import brief
+from hermit.workers.briefs.brief import comments_text
+from hermit.workers.briefs.card_content import card_text, result_of
 
 # This leaves room in a card's file for its log, however much workers comment.
 _MAX_COMMENT_CHARACTERS = 100_000
@@ -104,14 +105,14 @@ def _caller(state: HomeState, session_id: str) -> tuple[Entry, str]:
 def _show(state: HomeState, session_id: str, call: tools.Show) -> str:
     entry = state.entry(call.card) if call.card else _caller(state, session_id)[0]
     heading = f"{entry.id} is in {entry.status}/, for {state.board.assignee(entry.card)}."
-    parts = [heading, head(brief.card_text(entry), tools.MAX_TEXT), brief.comments_text(entry)]
+    parts = [heading, head(card_text(entry), tools.MAX_TEXT), comments_text(entry)]
     if entry.card.parents:
         parts.append(f"Parents: {', '.join(entry.card.parents)}")
     attached = attachments_of(state.board.root, entry)
     parts.append("\n".join(f"Attachment: {state.home.root}/{path}" for path in attached))
     if entry.satisfies_children:
-        summary, artifacts = brief.result_of(state, entry)
-        parts.append(f"Its summary:\n{brief.quoted(summary)}")
+        summary, artifacts = result_of(state, entry)
+        parts.append(f"Its summary:\n{quoted(summary)}")
         parts.append("\n".join(f"File: {state.home.root}/{path}" for path in artifacts[:200]))
     return "\n\n".join(filter(None, parts))
 
@@ -132,7 +133,7 @@ def _list(state: HomeState, call: tools.Board) -> str:
     ]
     if len(shown) > _MAX_LISTED:
         rows.append(f"and {len(shown) - _MAX_LISTED:,} more; narrow it with `search`")
-    return brief.quoted("\n".join(rows)) or "There is no such card."
+    return quoted("\n".join(rows)) or "There is no such card."
 
 
 def _notify(state: HomeState, session_id: str, call: tools.Notify) -> str:

@@ -12,7 +12,7 @@ from hermit.store.attachment_paths import attachments_of
 from hermit.system.terminal import Terminal
 from hermit.views.board_view import card_row
 from hermit.views.overview import Overview
-from hermit.workers.briefs.brief import result_of
+from hermit.workers.briefs.card_content import result_of
 
 _SHOWN_APART = ("title", "body", "assignee", "log")
 

@@ -13,7 +13,7 @@ from hermit.store.layout import SECRETS
 from hermit.store.local import outbox
 from hermit.store.scan.home_state import HomeState
 from hermit.system.programs import python_command
-from hermit.workers.briefs.brief import screening_of
+from hermit.workers.briefs.card_content import screening_of
 
 
 def with_guard(launch: Launch, state: HomeState, profile: Profile) -> Launch:

@@ -9,13 +9,13 @@ from hermit.model.secrets.redaction import Redactor
 from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.copied_secrets import is_in_packages
-from hermit.projects.worktrees.untracked_files import stamp_of
 from hermit.projects.worktrees.worktree import Worktree
 from hermit.store.home import Home
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.secrets.known_secrets import KnownSecrets
 from hermit.store.transaction.transaction import read_home
+from hermit.system.file_stamps import file_stamp
 from hermit.workers.environment import read_secrets, values_to_hide
 from hermit.workers.worktrees import worktree_of
 
@@ -54,5 +54,5 @@ def _copies(state: HomeState, entry: Entry) -> Iterator[str]:
     project, folder = state.board.project, worktree_of(state.home, entry)
     if project and folder.exists() and (tree := Worktree.find(Repo(Path(project)), folder)):
         for name in filterfalse(is_in_packages, tree.notes.copied):
-            if tree.notes.made.get(name) == stamp_of(folder / name):
+            if tree.notes.made.get(name) == file_stamp(folder / name):
                 yield str(folder / name)

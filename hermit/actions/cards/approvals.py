@@ -9,7 +9,6 @@ from hermit.model.cards.card import Entry
 from hermit.model.cards.events import QUEUED, Event, EventType, Stage, Status
 from hermit.model.cards.powers import power_lines
 from hermit.model.errors import Refusal
-from hermit.projects.worktrees.revisions import changes_since
 from hermit.store.local.shown_revisions import (
     ON_REQUEST,
     forget_shown,
@@ -18,8 +17,6 @@ from hermit.store.local.shown_revisions import (
 )
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
-from hermit.workers.secrets import code_redactor
-from hermit.workers.worktrees import current_revision_of, project_of
 
 UNSEEN_POWERS = "a pull changed what it runs, or where"
 
@@ -91,6 +88,11 @@ def changes_since_revision(state: HomeState, entry: Entry, revision: str) -> str
     A clone that lacks the project or the branch cannot tell, and also returns None. The landing
     checks again.
     """
+    # Every command that changes a card loads this module, and few of them need the project.
+    from hermit.projects.worktrees.revisions import changes_since
+    from hermit.workers.secrets import code_redactor
+    from hermit.workers.worktrees import current_revision_of, project_of
+
     try:
         project = project_of(state)[0]
     except Refusal:

@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from hermit.model.cards.card import Card, Entry
-from hermit.model.text import head
+from hermit.model.text import head, quoted
 from hermit.store.transaction.draft import Draft
 from hermit.supervisor.run_folder import WorkerNews
-from hermit.workers.briefs.brief import card_text, quoted
+from hermit.workers.briefs.card_content import card_text
 
 
 def report_edit(draft: Draft, entry: Entry) -> None:

@@ -26,7 +26,7 @@ from hermit.store.scan.debounce import is_settled
 from hermit.store.scan.home_state import HomeState
 from hermit.views.board_view import CardFilter, selected
 from hermit.views.overview import Overview
-from hermit.workers.briefs.brief import result_of
+from hermit.workers.briefs.card_content import result_of
 
 _MAX_AGE = timedelta(seconds=outbox.REMEMBERED_FOR / 2)
 _MAX_RESULT_AGE = timedelta(days=1)

@@ -16,8 +16,8 @@ from hermit.projects.git.commits import check_out, entry_in
 from hermit.projects.git.differences import changes_between
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.merging import PLAIN_MERGE
-from hermit.projects.worktrees.untracked_files import stamp_of
 from hermit.system.atomic_writes import replace_synced
+from hermit.system.file_stamps import file_stamp
 from hermit.system.git_calls import GitFailed, GitKilled
 
 _LOCK_TRIES = 20
@@ -47,7 +47,7 @@ def advance(project: Repo, ref: str, commit: str, records: str, lock: int) -> No
     """
     checkout = next(iter(project.checkouts_of(ref)), None)
     names = changes_between(project, ref, commit).names
-    stamps = {name: stamp_of(checkout / name) for name in names} if checkout else {}
+    stamps = {name: file_stamp(checkout / name) for name in names} if checkout else {}
     journal = _Journal(
         ref=ref,
         commit=commit,
@@ -100,7 +100,7 @@ def finish_advance(project: Repo, *, was_killed: bool = True) -> str | None:
     journal, remark = _Journal(**json.loads(file.read_bytes())), None
     git = Repo(Path(journal.checkout)) if journal.checkout else project
     if git.top.exists():
-        written = [n for n, stamp in journal.stamps.items() if stamp_of(git.top / n) != stamp]
+        written = [n for n, stamp in journal.stamps.items() if file_stamp(git.top / n) != stamp]
         if was_killed:
             _remove_locks(git, journal.ref, file, [git.top / name for name in written])
         if written and not project.contains(journal.ref, journal.commit):

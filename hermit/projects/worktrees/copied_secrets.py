@@ -20,7 +20,7 @@ from hermit.model.secrets.secret_values import (
 from hermit.model.secrets.settings_files import settings_in, variables_in
 from hermit.model.text import decoded
 from hermit.projects.git.repo import Repo
-from hermit.projects.worktrees.untracked_files import stamp_of
+from hermit.system.file_stamps import file_stamp
 from hermit.system.folders import walk_files
 from hermit.system.git_calls import GitFailed
 
@@ -93,7 +93,7 @@ def _without_data(secrets: Iterable[str]) -> set[str]:
 
 def _secrets_in_file(path: str, findings: Findings) -> set[str]:
     """Return a file's secrets, and note in `findings` where they are."""
-    stamp = stamp_of(Path(os.path.realpath(path) if os.path.islink(path) else path))
+    stamp = file_stamp(Path(os.path.realpath(path) if os.path.islink(path) else path))
     searched_at, offsets = findings.get(path, ("", []))
     if searched_at != stamp:
         offsets = list(range(0, os.path.getsize(path), _PART_BYTES))

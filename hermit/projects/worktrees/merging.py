@@ -10,6 +10,7 @@ from hermit.projects.git.nested_repositories import SKIP_SUBMODULES
 from hermit.projects.git.repo import Repo, listing
 from hermit.projects.worktrees import resolutions, untracked_files
 from hermit.projects.worktrees.worktree import Worktree
+from hermit.system.file_stamps import file_stamp
 from hermit.system.git_calls import GitFailed
 
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
@@ -64,7 +65,7 @@ def open_conflict(tree: Worktree, name: str, commit: str, reused: list[str]) -> 
     """Merge a branch, and leave any conflict in the worktree for a worker to resolve."""
     files = _merge_branch(tree, name, commit, reused)
     tree.notes.conflicts = sorted({*tree.notes.conflicts, *files})
-    tree.notes.as_merged = {file: untracked_files.stamp_of(tree.git.top / file) for file in files}
+    tree.notes.as_merged = {file: file_stamp(tree.git.top / file) for file in files}
     tree.write_notes()
     return Conflict(name, files) if files else None
 
@@ -82,9 +83,7 @@ def untouched_conflicts(tree: Worktree) -> list[str]:
     """Return the conflicting files that are as git left them. Binary ones show no markers."""
     stamps = tree.notes.as_merged
     names = unmerged_files(tree.git) if stamps else []
-    return [
-        name for name in names if untracked_files.stamp_of(tree.git.top / name) == stamps.get(name)
-    ]
+    return [name for name in names if file_stamp(tree.git.top / name) == stamps.get(name)]
 
 
 def _merge_branch(tree: Worktree, name: str, commit: str, reused: list[str]) -> list[str]:

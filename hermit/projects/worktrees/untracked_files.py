@@ -17,13 +17,14 @@ from hermit.model.text import head
 from hermit.projects.git import filters, nested_repositories
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees import caches
+from hermit.system.file_stamps import GONE, UNREAD, file_stamp
 from hermit.system.folders import walk_files
 from hermit.system.git_calls import GitFailed
 
 MAX_BYTES = 25_000_000
 _MOST_INSTALLED = 50
-# These stand in the place of a stamp.
-_GONE, _CACHE, _UNREAD = "gone", "cache", "unread: "
+# This stands in the place of a cache's stamp.
+_CACHE = "cache"
 
 
 @dataclass
@@ -70,7 +71,7 @@ def stamps(git: Repo) -> dict[str, str]:
         "diff", "--name-only", "-z", "--no-renames", nested_repositories.SKIP_SUBMODULES
     )
     found = {
-        name: stamp_of(git.top / name)
+        name: file_stamp(git.top / name)
         for name in (*changed, *nested_repositories.with_changes(git))
     }
 
@@ -82,13 +83,13 @@ def stamps(git: Repo) -> dict[str, str]:
         if caches.is_cache(git, name_of(path)):
             found[name_of(path)] = _CACHE
         elif os.path.lexists(f"{path}/.git"):
-            found[f"{name_of(path)}/"] = stamp_of(Path(path))
+            found[f"{name_of(path)}/"] = file_stamp(Path(path))
         else:
             return False
         return True
 
     def note_unread(folder: str, reason: str) -> None:
-        found[name_of(folder)] = _UNREAD + reason
+        found[name_of(folder)] = UNREAD + reason
 
     untracked = git.names("ls-files", "-z", "--others", "--directory")
     for name in (*untracked, *(f"{each}/" for each in nested_repositories.not_checked_out(git))):
@@ -96,23 +97,12 @@ def stamps(git: Repo) -> dict[str, str]:
         if is_one_item(path):
             continue
         if not name.endswith("/"):
-            found[name] = stamp_of(Path(path))
+            found[name] = file_stamp(Path(path))
             continue
         for file in walk_files(path, skip=lambda each: is_one_item(each.path), unread=note_unread):
             if (file.is_symlink() or file.is_file()) and file.name not in caches.FILES:
-                found[name_of(file.path)] = stamp_of(Path(file.path))
+                found[name_of(file.path)] = file_stamp(Path(file.path))
     return found
-
-
-def stamp_of(path: Path) -> str:
-    """Return a text that changes whenever the file does."""
-    try:
-        status = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return _GONE
-    except OSError as error:
-        return f"{_UNREAD}{error.strerror}"
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 @contextmanager
@@ -132,7 +122,7 @@ def record_installed(git: Repo, notes: WorktreeNotes, before: Collection[str]) -
     `before` names the untracked files from before it ran. A `.venv` that the project does not
     ignore would otherwise be committed by the worker's `git add -A`.
     """
-    new = (name for name, stamp in notes.made.items() if name not in before and stamp != _GONE)
+    new = (name for name, stamp in notes.made.items() if name not in before and stamp != GONE)
     names = {*filter(caches.is_worth_naming, new), *notes.installed}
     present = (name for name in names if os.path.lexists(git.top / name))
     notes.installed = sorted(present, key=lambda name: (name.count("/"), name))[:_MOST_INSTALLED]
@@ -170,8 +160,8 @@ def sort(git: Repo, notes: WorktreeNotes, secrets: Redactor) -> SortedFiles:
         if stamp == _CACHE:
             if name not in ignored and caches.is_worth_naming(name):
                 found.caches.append(name)
-        elif stamp.startswith(_UNREAD):
-            found.unfit[name] = stamp.removeprefix(_UNREAD)
+        elif stamp.startswith(UNREAD):
+            found.unfit[name] = stamp.removeprefix(UNREAD)
         elif name not in visible:
             found.unfit[name] = "git ignores it, or it is in a submodule"
         elif name in notes.copied:
@@ -189,7 +179,7 @@ def _unfit(git: Repo, name: str) -> str | None:
         return "it is a repository of its own"
     if nested_repositories.has_changes(path):
         return "it is a submodule, and has uncommitted changes of its own"
-    if stamp_of(path) == _GONE or not stat.S_ISREG(path.lstat().st_mode):
+    if file_stamp(path) == GONE or not stat.S_ISREG(path.lstat().st_mode):
         return None
     if path.stat().st_size > MAX_BYTES and not filters.is_in_lfs(git, name):
         return "it is over the limit of 25 MB"

@@ -18,7 +18,7 @@ from hermit.store.layout import FileRole, classify_path
 from hermit.views.diff_view import Diff, diff_of
 from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.paging import page_of
-from hermit.workers.briefs.brief import result_of
+from hermit.workers.briefs.card_content import result_of
 
 _PAGE_SIZE = 10
 _CONTEXT_LINES = 2

@@ -6,22 +6,21 @@ Each section has a length limit, so the whole brief has one too.
 from collections.abc import Iterable, Mapping, Sequence
 
 from hermit.agents.base import adapter_for
-from hermit.model.cards.card import DISTILLATION, HEARTBEAT, REFLECTION, SCRATCH, Card, Entry
-from hermit.model.cards.events import OPERATOR, Event, EventType, Stage, Status
+from hermit.model.cards.card import SCRATCH, Entry
+from hermit.model.cards.events import Event, EventType, Stage
 from hermit.model.fields.time_format import format_time
-from hermit.model.secrets.screening import WARNING, Screened, screen
 from hermit.model.sessions.expected_answer import answer_expected_of, target_of
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Profile
 from hermit.model.settings.safety import Escalation, escalation
-from hermit.model.text import head, one_line, tail
-from hermit.model.text import quoted as quoted
+from hermit.model.text import head, one_line, quoted, tail
 from hermit.store.attachment_paths import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.scan.home_state import HomeState
 from hermit.workers.briefs import answers as brief_answers
 from hermit.workers.briefs import knowledge, siblings
+from hermit.workers.briefs.card_content import card_text, result_of
 
 # The longest that each section may be, in characters.
 LIMITS = {
@@ -125,7 +124,7 @@ def join_sections(opening: str, sections: Mapping[str, str]) -> str:
 
 
 def _card(state: HomeState, entry: Entry) -> str:
-    text = _cut(card_text(entry, _secrets(state)), "card", f"see {_file(state, entry)}")
+    text = _cut(card_text(entry, state.secrets.values), "card", f"see {_file(state, entry)}")
     if any(event.event is EventType.DECOMPOSED for event in entry.card.log):
         text += f"\n\n{_WHOLE}"
     return text
@@ -171,48 +170,6 @@ def _result(state: HomeState, entry: Entry) -> str:
     return _cut(text, "result", "look in the directory")
 
 
-def card_text(entry: Entry, secrets: Iterable[str] = ()) -> str:
-    """Return a card's text for a brief, with any text from outside screened.
-
-    A card that a worker created is quoted, so that it cannot pass for the operator's words.
-    """
-    screened, created = _screened(entry, secrets), entry.tally.created
-    text = f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
-    if created is None or not entry.is_by_worker:
-        return text
-    return f"A worker ({created.by}) created this card. What it asks:\n{quoted(text)}"
-
-
-def screening_of(state: HomeState, entry: Entry) -> Screened:
-    """Return the card's text after screening, with what the screening found in it."""
-    return _screened(entry, _secrets(state))
-
-
-def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
-    text, maker = _fields_text(entry.card), entry.source.partition(":")[0]
-    if maker not in (HEARTBEAT, REFLECTION, DISTILLATION, "routine", "watch"):
-        return Screened(text, 0, ())
-    # The output of a precheck or a watch is quoted. The rest of such a card is the operator's.
-    return screen(text, secrets, only_quoted=maker != HEARTBEAT)
-
-
-def _secrets(state: HomeState) -> Iterable[str]:
-    return state.secrets.values
-
-
-def _fields_text(card: Card) -> str:
-    parts = [card.title.strip(), (card.body or "").strip()]
-    if card.goal:
-        parts.append(f"It is done when: {card.goal}")
-    if card.run:
-        parts.append(f"Its command: {card.run}")
-    if card.skills:
-        parts.append(f"Use these skills: {', '.join(card.skills)}")
-    if card.own:
-        parts.append("Its other keys:\n" + "\n".join(card.own.values()))
-    return "\n\n".join(filter(None, parts))
-
-
 def comments_text(entry: Entry) -> str:
     items = [
         f"{event.by}, at {format_time(event.at)}:\n{quoted(head(event.text or '', 8_000))}"
@@ -253,21 +210,6 @@ def _parents(state: HomeState, entry: Entry) -> str:
 def _siblings(state: HomeState, entry: Entry) -> str:
     text = siblings.siblings_text(state.board, entry, LIMITS["siblings"] - 400)
     return _cut(text, "siblings", "the `board` tool lists the cards")
-
-
-def result_of(state: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
-    """Return a finished card's summary and the paths of its artifacts."""
-    sessions = entry.card.work_sessions
-    last = state.session(sessions[-1]) if sessions else None
-    completions = (each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW))
-    ends = [
-        each for each in completions if each.event not in (EventType.LANDED, EventType.NOT_LANDED)
-    ]
-    by_hand = [each for each in ends[-1:] if each.by == OPERATOR]
-    worked = not by_hand or by_hand[0].event is EventType.APPROVED
-    parts = [last.summary if last and worked else None, *(each.text for each in by_hand)]
-    summary = "\n\n".join(filter(None, parts))
-    return summary, last.artifacts if last else ()
 
 
 def _parent(state: HomeState, parent: Entry, max_length: int) -> str:

@@ -1,0 +1,62 @@
+"""What a card asks for and what it produced, as text for a brief, a notice or a view."""
+
+from collections.abc import Iterable
+
+from hermit.model.cards.card import DISTILLATION, HEARTBEAT, REFLECTION, Card, Entry
+from hermit.model.cards.events import OPERATOR, EventType, Status
+from hermit.model.secrets.screening import WARNING, Screened, screen
+from hermit.model.text import quoted
+from hermit.store.scan.home_state import HomeState
+
+
+def card_text(entry: Entry, secrets: Iterable[str] = ()) -> str:
+    """Return a card's text for a brief, with any text from outside screened.
+
+    A card that a worker created is quoted, so that it cannot pass for the operator's words.
+    """
+    screened, created = _screened(entry, secrets), entry.tally.created
+    text = f"{WARNING}\n\n{screened.text}" if screened.suspects else screened.text
+    if created is None or not entry.is_by_worker:
+        return text
+    return f"A worker ({created.by}) created this card. What it asks:\n{quoted(text)}"
+
+
+def screening_of(state: HomeState, entry: Entry) -> Screened:
+    """Return the card's text after screening, with what the screening found in it."""
+    return _screened(entry, state.secrets.values)
+
+
+def _screened(entry: Entry, secrets: Iterable[str]) -> Screened:
+    text, maker = _fields_text(entry.card), entry.source.partition(":")[0]
+    if maker not in (HEARTBEAT, REFLECTION, DISTILLATION, "routine", "watch"):
+        return Screened(text, 0, ())
+    # The output of a precheck or a watch is quoted. The rest of such a card is the operator's.
+    return screen(text, secrets, only_quoted=maker != HEARTBEAT)
+
+
+def _fields_text(card: Card) -> str:
+    parts = [card.title.strip(), (card.body or "").strip()]
+    if card.goal:
+        parts.append(f"It is done when: {card.goal}")
+    if card.run:
+        parts.append(f"Its command: {card.run}")
+    if card.skills:
+        parts.append(f"Use these skills: {', '.join(card.skills)}")
+    if card.own:
+        parts.append("Its other keys:\n" + "\n".join(card.own.values()))
+    return "\n\n".join(filter(None, parts))
+
+
+def result_of(state: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
+    """Return a finished card's summary and the paths of its artifacts."""
+    sessions = entry.card.work_sessions
+    last = state.session(sessions[-1]) if sessions else None
+    completions = (each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW))
+    ends = [
+        each for each in completions if each.event not in (EventType.LANDED, EventType.NOT_LANDED)
+    ]
+    by_hand = [each for each in ends[-1:] if each.by == OPERATOR]
+    worked = not by_hand or by_hand[0].event is EventType.APPROVED
+    parts = [last.summary if last and worked else None, *(each.text for each in by_hand)]
+    summary = "\n\n".join(filter(None, parts))
+    return summary, last.artifacts if last else ()
