@@ -13,12 +13,11 @@ from hermit.store.layout import KEEP, MAX_RECORD_BYTES, TOO_LARGE, FileRole, cla
 from hermit.store.scan.conflict_copies import is_conflict_copy
 from hermit.store.scan.files import fault_of, read_content
 from hermit.store.scan.home_state import HomeState
+from hermit.store.scan.scan import TICK, stamp_of
 from hermit.store.yaml.page_text import KNOWLEDGE, place_of_page, read_page
 from hermit.system.folders import MAX_DEPTH
 
 IN_USE = (PageFolder.COMPILED, PageFolder.RAW)
-# A file can change again within its file system's clock tick without changing its stamp.
-_TICK = 2.0
 _ATTACHMENTS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf", ".csv", ".json")
 
 _Known = dict[str, tuple[object, Page | Problem]]
@@ -70,13 +69,13 @@ def _readings(state: HomeState, folder: PageFolder) -> list[Page | Problem]:
     settled: _Known = {}
     readings = []
     for path, status in sorted(_files(state, f"{KNOWLEDGE}/{folder}")):
-        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+        stamp = stamp_of(status)
         known_stamp, reading = known.get(path, (None, None))
         if reading is None or known_stamp != stamp:
             reading = _read(f"{state.home.root}/{path}", path, status, zone)
         if reading is not None:
             readings.append(reading)
-            if time.time() - status.st_ctime > _TICK:
+            if time.time() - status.st_ctime > TICK:
                 settled[path] = (stamp, reading)
     if settled != known:
         cache.put(key, settled)

@@ -146,7 +146,7 @@ def test_it_covers_every_kind_and_filters_by_kind_and_date(home):
 @pytest.fixture
 def settled(monkeypatch):
     """As if every file were old enough for its stamp to be trusted."""
-    monkeypatch.setattr(refresh, "_TICK", -1.0)
+    monkeypatch.setattr(refresh, "TICK", -1.0)
 
 
 def test_it_follows_edits_moves_and_deletions(home, settled):

@@ -14,6 +14,7 @@ from hermit.knowledge.recall import tables
 from hermit.store.git.git import Git
 from hermit.store.layout import SESSIONS
 from hermit.store.scan.files import fault_of, read_content
+from hermit.store.scan.scan import TICK, stamp_of
 from hermit.system.git_calls import GitFailed
 
 # A save in place does not change its folder's stamp (times, size and inode), so up to this many
@@ -21,8 +22,6 @@ from hermit.system.git_calls import GitFailed
 ALWAYS_CHECKED = 3000
 _SHARE_IN_A_LARGE_HOME = 10
 _HISTORY = ("board/archived", SESSIONS, "state/knowledge/archive")
-# A file can change again within its file system's clock tick without changing its stamp.
-_TICK = 2.0
 _UNSETTLED = "new"
 
 
@@ -97,9 +96,9 @@ def _folders_committed_to(database: sqlite3.Connection, git: Git) -> set[str] | 
 
 def _stamp(status: os.stat_result) -> str:
     """Return a value that changes when a file does, or `_UNSETTLED` if it changed just now."""
-    if time.time() - status.st_ctime < _TICK:
+    if time.time() - status.st_ctime < TICK:
         return _UNSETTLED
-    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+    return " ".join(map(str, stamp_of(status)))
 
 
 def _stamp_of_folder(tree: IndexedTree, path: str) -> str:
