@@ -1,5 +1,6 @@
 """What holds wherever a worker runs."""
 
+import os
 import shlex
 
 import psutil
@@ -13,7 +14,9 @@ from tests.support.project import COMPLETE, last_run
 from tests.support.rig import signal_each, wait_for
 
 # One child leaves the group, sheds its variables and ignores SIGTERM.
-STUBBORN = "setsid env -i sh -c 'trap \"\" TERM; exec sleep 654' &"
+# The length tells this test's process from that of a case which runs at the same time.
+STUBBORN_SECONDS = f"654.{os.getpid()}"
+STUBBORN = f"setsid env -i sh -c 'trap \"\" TERM; exec sleep {STUBBORN_SECONDS}' &"
 
 
 def shell(place, **fields):
@@ -22,7 +25,7 @@ def shell(place, **fields):
 
 def stubborn_ones():
     found = psutil.process_iter(["cmdline"])
-    return [each for each in found if each.info["cmdline"] == ["sleep", "654"]]
+    return [each for each in found if each.info["cmdline"] == ["sleep", STUBBORN_SECONDS]]
 
 
 @pytest.mark.first_case
