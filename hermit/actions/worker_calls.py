@@ -33,6 +33,7 @@ from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import read_home
 from hermit.supervisor.client import reply
+from hermit.system.display import shown
 from hermit.workers.briefs.brief import comments_text
 from hermit.workers.briefs.card_content import card_text, result_of
 
@@ -50,10 +51,10 @@ def main() -> None:
     request = json.load(sys.stdin.buffer)
     try:
         call = tools.read_call(request["tool"], request["arguments"])
-        answer = reply(True, perform(Home.at(Path(sys.argv[1])), request["session"], call))
+        ok, text = True, perform(Home.at(Path(sys.argv[1])), request["session"], call)
     except (Refusal, OSError) as error:
-        answer = reply(False, str(error))
-    sys.stdout.buffer.write(answer)
+        ok, text = False, str(error)
+    sys.stdout.buffer.write(reply(ok, shown(text)))
 
 
 def perform(home: Home, session_id: str, call: tools.Call) -> str:
@@ -120,19 +121,19 @@ def _show(state: HomeState, session_id: str, call: tools.Show) -> str:
 def _list(state: HomeState, call: tools.Board) -> str:
     board, wanted = state.board, (call.search or "").casefold()
     explainer = Explainer(board, state.now, None)
-    shown = [
+    listed = [
         entry
         for entry in sorted(board.cards.values(), key=lambda e: (e.status in FINISHED, e.rank))
         if entry.status is not Status.ARCHIVED and not entry.is_chat
         if wanted in f"{entry.id} {entry.card.title} {entry.card.body or ''}".casefold()
     ]
     rows = [
-        f"{each.status}/{each.id}: {one_line(each.card.title, 100)}"
-        f" ({one_line(explainer.why(each.id).cause, 200)})"
-        for each in shown[:_MAX_LISTED]
+        f"{each.status}/{each.id}: {one_line(shown(each.card.title), 100)}"
+        f" ({one_line(shown(explainer.why(each.id).cause), 200)})"
+        for each in listed[:_MAX_LISTED]
     ]
-    if len(shown) > _MAX_LISTED:
-        rows.append(f"and {len(shown) - _MAX_LISTED:,} more; narrow it with `search`")
+    if len(listed) > _MAX_LISTED:
+        rows.append(f"and {len(listed) - _MAX_LISTED:,} more; narrow it with `search`")
     return quoted("\n".join(rows)) or "There is no such card."
 
 

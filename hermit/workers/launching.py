@@ -15,6 +15,7 @@ from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Inherited, Profile, WorkerKind
 from hermit.store.scan.home_state import HomeState
+from hermit.system.display import shown
 from hermit.system.programs import python_command
 from hermit.workers import environment, skills, workspaces, worktrees
 from hermit.workers.briefs import distillation
@@ -54,6 +55,7 @@ def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
     worker, with_skills = without_tools or profile, without_tools is None
     launch = _with_command(launch, state, entry, worker, with_skills=with_skills)
     launch = turn.orders(launch) if turn else _after_earlier_sessions(launch, state, entry, brief)
+    launch = _with_redacted_prompts(launch)
     launch = with_guard(with_pauses_and_budget(launch, state), state, profile)
 
     mode = card_profile.sandbox_under(state.board.config)
@@ -145,11 +147,10 @@ def _write_brief(
     turn: TurnOrders | None,
     chat: str,
 ) -> str:
-    """Write the session's brief to its file, and return the text."""
+    """Write the session's brief to its file, without secrets, and return the text."""
     text = turn.brief(profile) if turn else brief_for(state, entry, profile, launch.session)
-    text = join_sections(
-        text.rstrip(), {"Skills": skills.catalog(state, profile), "The chat": chat}
-    )
+    sections = {"Skills": skills.catalog(state, profile), "The chat": chat}
+    text = shown(join_sections(text.rstrip(), sections))
     Path(launch.brief).write_bytes(text.encode(errors="replace"))
     return text
 
@@ -180,6 +181,14 @@ def _after_earlier_sessions(launch: Launch, state: HomeState, entry: Entry, brie
         launch = replace(launch, capsule=card_reminder(entry))
         launch = with_resumption(launch, state, entry, f"{again}\n\n{brief}")
     return with_completed_work(launch, state, entry)
+
+
+def _with_redacted_prompts(launch: Launch) -> Launch:
+    """Redact what an agent is told besides its brief. A card may be older than a secret in it."""
+    resumption, capsule = launch.resumption, launch.capsule
+    return replace(
+        launch, resumption=resumption and shown(resumption), capsule=capsule and shown(capsule)
+    )
 
 
 def _profile(state: HomeState, entry: Entry, session: Session) -> Profile:

@@ -12,6 +12,7 @@ from hermit.model.sessions.session import PAUSE_STOP, Session
 from hermit.model.text import one_line, quoted
 from hermit.store.local import grants
 from hermit.store.scan.home_state import HomeState
+from hermit.system.display import shown
 
 _INTERRUPTED = (
     "Hermit interrupted you, and you can now go on where you stopped. A command that was running "
@@ -173,9 +174,9 @@ def card_reminder(entry: Entry) -> str:
     lines = [
         f"You work the card {one_line(entry.id, 60)}; the board's `show` tool has it in full. "
         "End it with `complete` or `block`.",
-        f"It says: {one_line(card.title, 150)}",
+        f"It says: {one_line(shown(card.title), 150)}",
         # Outside text in a body is quoted, and is safe only with the lines around it.
-        one_line((card.body or "").partition("\n>")[0], 200),
+        one_line(shown(card.body or "").partition("\n>")[0], 200),
     ]
     if block:
         replies = [each.text or "" for each in card.comments if each.reply and each.at >= block.at]

@@ -1,8 +1,13 @@
 """No secret reaches the home's history, whether it is typed, saved by hand or printed."""
 
+import json
+import subprocess
+
 import pytest
 
+from hermit.system.programs import python_command
 from tests.support.agents.messages_api import bash, finish
+from tests.support.project import COMPLETE
 from tests.support.web.server import Served
 
 TOKEN = "made-up-0123456789abcdef"
@@ -172,3 +177,22 @@ def test_what_an_agents_tools_print_is_redacted_also_where_it_is_shortened(home,
     claude.work(bash("echo $TOKEN; printf %0260d 0; echo $TOKEN"), *finish())
     (log,) = user.glob(".local/state/hermit/*/sessions/*/output.log")
     assert "← [redacted] 000" in log.read_text() and "0[redacted]…" in log.read_text()
+
+
+def test_a_worker_is_not_given_a_value_that_became_a_secret_later(home, user):
+    home.script_profile("bot", f"(hermit worker.show --card old; cat) > {user}/given; {COMPLETE}")
+    home.card("old", title="Use later-0123", assignee="human")
+    home.card("cut", title="x" * 90 + " later-0123 and more", assignee="human")
+    home.card("job", body="Log in with later-0123", assignee="human")
+    home.step()
+    home.write("state/secrets.env", "NEW_TOKEN=later-0123\n")
+    home.run("card.assign", "job", "bot")
+    home.until_idle()
+    given = (user / "given").read_text()
+    assert "later-" not in given
+    assert "Use [redacted]" in given and "Log in with [redacted]" in given
+
+    request = json.dumps({"session": "", "tool": "board", "arguments": {}})
+    program = [*python_command("hermit.actions.worker_calls"), home.root]
+    listed = subprocess.check_output(program, input=request, text=True)
+    assert "later-" not in listed and "Use [redacted]" in listed

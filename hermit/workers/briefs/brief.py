@@ -18,6 +18,7 @@ from hermit.store.attachment_paths import attachments_of
 from hermit.store.layout import OPERATOR_NOTES
 from hermit.store.operator_notes import operator_notes
 from hermit.store.scan.home_state import HomeState
+from hermit.system.display import shown
 from hermit.workers.briefs import answers as brief_answers
 from hermit.workers.briefs import knowledge, siblings
 from hermit.workers.briefs.card_content import card_text, result_of
@@ -217,7 +218,7 @@ def _parent(state: HomeState, parent: Entry, max_length: int) -> str:
     answers = [event.text or "" for event in parent.card.comments if event.reply]
     result = summary or (answers[-1] if answers else "(no summary)")
     lines = [
-        f"## {parent.id}: {one_line(parent.card.title, 120)}",
+        f"## {parent.id}: {one_line(shown(parent.card.title), 120)}",
         head(quoted(result), max_length // 2),
     ]
     if parent.tally.branch:

@@ -7,6 +7,7 @@ from hermit.model.cards.card import Entry
 from hermit.model.cards.events import EventType
 from hermit.model.rules.permissions import lineage
 from hermit.model.text import one_line, quoted
+from hermit.system.display import shown
 
 _INTRO = (
     "Other workers do these pieces of {whole}. Leave their work, and the files that it needs, to "
@@ -32,10 +33,10 @@ def siblings_text(board: Board, entry: Entry, max_length: int) -> str:
         else:
             order = "runs side by side with yours"
         heading = f"## {sibling.id} {order}"
-        title = one_line(sibling.card.title, _LONGEST_TITLE)
+        title = one_line(shown(sibling.card.title), _LONGEST_TITLE)
         share = min(max_length // len(siblings) - len(heading) - len(title) - 20, _LONGEST_GIST)
         own_text = (sibling.card.body or "").partition(_SHARED_TEXT)[0]
-        gist = one_line(own_text, share) if share > 20 else ""
+        gist = one_line(shown(own_text), share) if share > 20 else ""
         parts.append(heading + "\n" + quoted(f"{title}\n{gist}"))
     return "\n\n".join(parts)
 
