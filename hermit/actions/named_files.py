@@ -8,6 +8,7 @@ from hermit.actions.settings import require_no_secret
 from hermit.model.cards.events import OPERATOR, EventType
 from hermit.model.cards.template import Template
 from hermit.model.errors import Refusal, Unreadable
+from hermit.model.flows.flow import Flow
 from hermit.model.ids import resolve
 from hermit.model.proposals.proposal import FILE_NAME
 from hermit.store.layout import classify_path
@@ -21,12 +22,13 @@ from hermit.store.yaml.schemas import editor_hint
 from hermit.store.yaml.tree import load
 
 T = TypeVar("T", bound=Template)
+R = TypeVar("R", bound=Template | Flow)
 
 
 def find(
-    state: HomeState, known: Mapping[str, SavedRecord[T]], typed: str, noun: str
-) -> tuple[SavedRecord[T], T]:
-    """Return the routine or watch that `typed` names, and refuse if its file is unreadable.
+    state: HomeState, known: Mapping[str, SavedRecord[R]], typed: str, noun: str
+) -> tuple[SavedRecord[R], R]:
+    """Return the flow, routine or watch that `typed` names, and refuse if its file is unreadable.
 
     Any unambiguous part of the name will do.
     """
@@ -46,8 +48,10 @@ def file_named(draft: Draft, folder: str, name: str) -> str | None:
     return path if draft.content(path) else next(same, None)
 
 
-def add(draft: Draft, folder: str, typed_name: str, record: Template, by: str = OPERATOR) -> str:
-    """Write a new routine or watch into `folder`, and return its path."""
+def add(
+    draft: Draft, folder: str, typed_name: str, record: Template | Flow, by: str = OPERATOR
+) -> str:
+    """Write a new flow, routine or watch into `folder`, and return its path."""
     name, noun = typed_name.strip().lower(), type(record).__name__.lower()
     if not FILE_NAME.fullmatch(name):
         raise Refusal(f"{typed_name[:80]!r} cannot name a {noun}; use letters, digits and dashes")

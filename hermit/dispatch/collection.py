@@ -11,6 +11,7 @@ from hermit.actions.cards.carried import note_carried
 from hermit.dispatch import profile_pauses
 from hermit.dispatch.answers import apply_answer
 from hermit.dispatch.plan_answers import with_answer_checked
+from hermit.dispatch.up_to_date import record_result
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, EventType, Stage, Status
@@ -134,6 +135,8 @@ def apply_verdict(draft: Draft, entry: Entry, session: Session) -> None:
     entry = draft.log(entry, *events, parents=parents)
     if entry.card.delivers and events[0].event is EventType.COMPLETED:
         apply_answer(draft, entry, session)
+    if events[0].event is EventType.COMPLETED:
+        record_result(draft, entry, session)
     if session.outcome is EventType.LANDED:
         note_carried(draft, entry, session)
     worked = session.outcome is EventType.COMPLETED and session.stage is Stage.WORK

@@ -1,5 +1,6 @@
 """Runs the dispatcher's part of a step: collect ended sessions, then start and move cards."""
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,6 +12,8 @@ from hermit.budget import caps
 from hermit.dispatch import profile_pauses
 from hermit.dispatch.collection import apply_late_verdict, awaiting_verdict, collect
 from hermit.dispatch.role import become_dispatcher, hand_over_if_requested, is_handover_requested
+from hermit.dispatch.up_to_date import UpToDateChecks, complete_as_up_to_date
+from hermit.flows.fan_out import fan_out
 from hermit.model.cards.card import WORKTREE, Entry
 from hermit.model.cards.events import WATCHER, EventType, Stage
 from hermit.model.cards.transitions import claim_event, lost_session_event
@@ -29,6 +32,9 @@ from hermit.store.yaml.rendering import render
 from hermit.workers.invocation import MissingAgent, UnusableProfile
 from hermit.workers.launching import launch_for
 from hermit.workers.standby import Supervisors
+from hermit.workers.up_to_date import Verdict, is_checked, remember_sources
+
+_SETTLING_TIME = 0.5  # for the cards that need no worker, in one transaction
 
 
 def plan_for(state: HomeState) -> Plan:
@@ -46,7 +52,9 @@ def is_due(state: HomeState, plan: Plan) -> bool:
     unclaimed = state.home_record.dispatcher is None
     if has_expired(state.board, state.now) or is_handover_requested(state) or mended(state.board):
         return True
-    return bool(unclaimed or plan.claims or plan.moves or awaiting_verdict(state.board))
+    return bool(
+        unclaimed or plan.claims or plan.fan_outs or plan.moves or awaiting_verdict(state.board)
+    )
 
 
 class Dispatcher:
@@ -54,6 +62,7 @@ class Dispatcher:
 
     def __init__(self, supervisors: Supervisors, *, only_chat: bool = False) -> None:
         self._supervisors, self._only_chat = supervisors, only_chat
+        self.checks = UpToDateChecks()
         self.missing_agent: str | None = None  # the message, if an agent's CLI was not found
 
     def advance(self, draft: Draft, ended: Sequence[Session], unless_committed: ExitStack) -> None:
@@ -75,18 +84,58 @@ class Dispatcher:
         lift_if_expired(draft)
         if not draft.board.other_dispatcher:
             profile_pauses.resume_mended(draft)
-        plan = plan_for(draft.state)
-        if caps.needs_checking(draft.state, plan) and caps.update_budget_pause(draft):
-            plan = plan_for(draft.state)
+        plan = self._plan_within_budget(draft)
         if self._only_chat:
             turns = [id for id in plan.claims if draft.board.cards[id].is_chat]
             plan = Plan(claims=turns, routes=plan.routes)
-        for card_id in plan.claims:
-            self.claim(draft, draft.board.cards[card_id], plan.routes[card_id], unless_committed)
+        plan, verdicts = (
+            (plan, {}) if self._only_chat else self._settle_without_workers(draft, plan)
+        )
+        for entry in [draft.board.cards[id] for id in plan.claims]:
+            if entry.id in verdicts or not is_checked(entry):
+                route, verdict = plan.routes[entry.id], verdicts.get(entry.id)
+                self.claim(draft, entry, route, unless_committed, verdict)
         for card_id, event in plan.moves.items():
             draft.log(draft.board.cards[card_id], event)
 
-    def claim(self, draft: Draft, entry: Entry, route: Route, unless_committed: ExitStack) -> None:
+    def _settle_without_workers(self, draft: Draft, plan: Plan) -> tuple[Plan, dict[str, Verdict]]:
+        """Fan out the cards with `each`, and complete those that are up to date.
+
+        Returns the plan that then holds, and the verdicts of the cards that were found out of date.
+        """
+        verdicts: dict[str, Verdict] = {}
+        deadline, cards = time.monotonic() + _SETTLING_TIME, draft.board.cards
+        while time.monotonic() < deadline:
+            has_settled = bool(plan.fan_outs)
+            for card_id in plan.fan_outs:
+                fan_out(draft, cards[card_id])
+            for entry in [cards[id] for id in plan.claims if id not in verdicts]:
+                verdict = self.checks.verdict(draft.state, entry) if is_checked(entry) else None
+                if verdict and verdict.changes:
+                    verdicts[entry.id] = verdict
+                elif verdict:
+                    complete_as_up_to_date(draft, entry, verdict)
+                    has_settled = True
+            if not has_settled:
+                break
+            plan = self._plan_within_budget(draft)
+        self.checks.keep_only(plan.claims)
+        return plan, verdicts
+
+    def _plan_within_budget(self, draft: Draft) -> Plan:
+        plan = plan_for(draft.state)
+        if caps.needs_checking(draft.state, plan) and caps.update_budget_pause(draft):
+            return plan_for(draft.state)
+        return plan
+
+    def claim(
+        self,
+        draft: Draft,
+        entry: Entry,
+        route: Route,
+        unless_committed: ExitStack,
+        verdict: Verdict | None = None,
+    ) -> None:
         """Move a card to running/, and arrange for its worker to start after the commit.
 
         If the worker cannot be started, the session is collected at once as `spawn_failed`.
@@ -101,6 +150,8 @@ class Dispatcher:
             card=entry.id,
             commit=draft.state.snapshot.head.commit,
             orders=entry.card.landing_digest if stage is Stage.LAND else entry.card.orders_digest,
+            fingerprint=verdict.fingerprint if verdict else None,
+            outdated=draft.clean(verdict.changes) if verdict and verdict.changes else None,
             profile=route.profile,
             instead_of=own if route.profile != own else None,
             routed_since=route.cause if route.profile != own else None,
@@ -123,6 +174,8 @@ class Dispatcher:
                 self.missing_agent = str(refusal)
             collect(draft, replace(failed, ended_at=draft.now))
             return
+        if verdict and verdict.sources is not None:
+            remember_sources(draft.state, session.id, verdict.sources)
         standby = self._supervisors.take()
         unless_committed.callback(standby.dismiss)
         standby.assign(launch)

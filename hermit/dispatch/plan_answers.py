@@ -5,11 +5,12 @@ The whole plan is applied in the transaction that completes the planner's card, 
 
 from dataclasses import replace
 
-from hermit.actions.cards import cards
-from hermit.actions.cards.holds import hold
+from hermit.actions.cards.holds import hold, hold_event
+from hermit.actions.cards.planned import PlannedCard, add_plan
 from hermit.actions.cards.plans import obstacle_to_plan
 from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
 from hermit.model.cards.events import HUMAN, OPERATOR, Event, EventType, Stage, Status
+from hermit.model.cards.plans import PIECE_CONTEXT
 from hermit.model.errors import Refusal
 from hermit.model.rules.permissions import lineage_under, needs_approval
 from hermit.model.sessions.answers import AnswerType, Pieces, PlannedTask, Spec, Swarm, read_answer
@@ -64,6 +65,7 @@ class _PlanApplier:
     def __init__(self, draft: Draft, plan: Entry, target: Entry, planner: str) -> None:
         self._draft, self._plan, self._target, self._planner = draft, plan, target, planner
         self._parents = tuple(each for each in target.card.parents if each != plan.id)
+        self._is_draft = bool(plan.tally.created and plan.tally.created.drafted)
 
     def specify(self, spec: Spec) -> None:
         """Add a goal, acceptance criteria and exclusions to the planned card.
@@ -84,29 +86,39 @@ class _PlanApplier:
         self._draft.log(self._target, event, body=body, goal=goal, parents=self._parents)
 
     def decompose(self, plan: Pieces) -> None:
-        ids: dict[str, str] = {}
-        for piece in plan.in_order():
-            ids[piece.name] = self._create(
-                piece, tuple(dict.fromkeys(map(ids.__getitem__, piece.after)))
-            )
-        self._wait_for(list(ids.values()), f"into {counted(len(ids), 'piece')}")
+        pieces = [self._piece(each.name, each, each.after) for each in plan.in_order()]
+        self._add(pieces, f"into {counted(len(pieces), 'piece')}")
 
     def swarm(self, plan: Swarm) -> None:
-        workers = tuple(self._create(task, ()) for task in plan.workers)
-        verifier = self._create(plan.verifier, workers, AnswerType.VERDICT)
-        text = f"into {counted(len(workers), 'worker')} and a verifier"
-        self._wait_for([*workers, verifier], text)
+        workers = [self._piece(f"worker-{n}", task, ()) for n, task in enumerate(plan.workers, 1)]
+        names = tuple(each.step for each in workers)
+        verifier = self._piece("verifier", plan.verifier, names, AnswerType.VERDICT)
+        self._add([*workers, verifier], f"into {counted(len(workers), 'worker')} and a verifier")
 
-    def _wait_for(self, ids: list[str], text: str) -> None:
-        """Make the pieces parents of the planned card, and queue that card if it was held.
+    def _add(self, pieces: list[PlannedCard], text: str) -> None:
+        """Add the pieces as parents of the planned card, and queue that card if it was held.
 
-        By asking for the plan, the operator has already said that the card is to run.
+        By asking for the plan, the operator has already said that the card is to run. Only a draft
+        waits for another approval.
         """
-        events = [self._event(EventType.DECOMPOSED, text)]
-        if self._was_held_before_planning():
-            moved = Event(at=self._draft.now, event=EventType.MOVED, by=OPERATOR, to=Status.TODO)
-            events.append(moved)
-        self._draft.log(self._target, *events, parents=(*self._parents, *ids))
+        draft, source = self._draft, "/".join(lineage_under(self._target))
+        reasons = [self._needs_approval(each.card) for each in pieces]
+        pieces = [
+            each._replace(status=Status.TRIAGE) if reason or self._is_draft else each
+            for each, reason in zip(pieces, reasons, strict=True)
+        ]
+        entries = add_plan(draft, pieces, self._planner, source=source, drafted=self._is_draft)
+        held = {each.id: reason for each, reason in zip(entries, reasons, strict=True) if reason}
+        for card_id, reason in held.items():
+            hold(draft, draft.board.cards[card_id], reason)
+        events = [replace(self._event(EventType.DECOMPOSED, text), drafted=self._is_draft)]
+        if self._is_draft:
+            waits = f"its plan is a draft, split {text} in triage/; approving releases them"
+            also = "".join(f"; {id}: {reason}" for id, reason in held.items())
+            events.append(hold_event(draft, waits + also))
+        elif self._was_held_before_planning():
+            events.append(Event(at=draft.now, event=EventType.MOVED, by=OPERATOR, to=Status.TODO))
+        draft.log(self._target, *events, parents=(*self._parents, *(each.id for each in entries)))
 
     def _was_held_before_planning(self) -> bool:
         """Return whether the planned card has been held since before the plan was asked for.
@@ -120,29 +132,27 @@ class _PlanApplier:
     def _event(self, kind: EventType, text: str) -> Event:
         return Event(at=self._draft.now, event=kind, by=self._planner, text=text)
 
-    def _create(
-        self, task: PlannedTask, after: tuple[str, ...], delivers: AnswerType | None = None
-    ) -> str:
-        draft, board, whole = self._draft, self._draft.board, self._target.card
+    def _piece(
+        self,
+        name: str,
+        task: PlannedTask,
+        after: tuple[str, ...],
+        delivers: AnswerType | None = None,
+    ) -> PlannedCard:
+        board, whole = self._draft.board, self._target.card
         own = board.assignee(whole)
         inherited = Card(
             title=one_line(task.title, 300),
             body="\n\n".join(filter(None, [task.body, self._context()])),
             assignee=task.assignee or (own if board.reads_briefs(own) else self._planner),
-            parents=after or self._parents,
+            parents=() if after else self._parents,
             priority=whole.priority,
             tags=whole.tags,
             not_before=whole.not_before,
             delivers=delivers,
         )
-        inherited = self._placed(inherited, task.project)
-        reason = self._needs_approval(inherited)
-        status = Status.TRIAGE if reason else Status.TODO
-        source = "/".join(lineage_under(self._target))
-        entry = cards.create(draft, inherited, status, self._planner, source)
-        if reason:
-            hold(draft, entry, reason)
-        return entry.id
+        placed, step = self._placed(inherited, task.project), self._draft.clean(one_line(name, 60))
+        return PlannedCard(name, placed, after, details={"step": step})
 
     def _placed(self, piece: Card, project: str | None) -> Card:
         """Return a piece with its project and workspace, and the settings that go with them.
@@ -185,5 +195,5 @@ class _PlanApplier:
         """Return the text of the whole card, with which each piece's body ends."""
         whole = self._target.card
         text = "\n\n".join(filter(None, [whole.title, whole.body, whole.goal]))
-        intro = f"This is one part of {self._target.id}. Do only your part. The whole reads:"
+        intro = f"{PIECE_CONTEXT}{self._target.id}. Do only your part. The whole reads:"
         return f"{intro}\n\n{head(text.strip(), _CONTEXT_LENGTH)}\n"

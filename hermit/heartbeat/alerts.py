@@ -49,7 +49,7 @@ def others_cards(board: Board) -> list[Entry]:
         return entry.first_id in own or "".join(lineage(entry)[:1]).startswith(prefixes)
 
     def is_news(entry: Entry) -> bool:
-        return not entry.is_chat and entry.source not in OWN_SOURCES
+        return not (entry.is_chat or entry.is_up_to_date) and entry.source not in OWN_SOURCES
 
     return [each for each in board.cards.values() if not is_own(each) and is_news(each)]
 

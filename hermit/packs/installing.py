@@ -19,7 +19,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.rendering import render
 
-_NAMED = (FileRole.PROFILE, FileRole.ROUTINE, FileRole.WATCH)
+_NAMED = (FileRole.PROFILE, FileRole.ROUTINE, FileRole.WATCH, FileRole.FLOW)
 
 
 @record

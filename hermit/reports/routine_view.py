@@ -49,13 +49,14 @@ def history_of(state: HomeState, saved: SavedRecord[Routine], routine: Routine) 
 
 def _runs_by_hand(state: HomeState, name: str, routine: Routine) -> list[Slot]:
     # Of the archive, which only grows, read just the cards that are named as this routine's are.
-    slug = new_card_id(routine.card(name).title).rpartition("-")[0]
+    slug = new_card_id(routine.flow or routine.card(name).title).rpartition("-")[0]
     state.cards.load(id for id in state.cards.ids if id.startswith(slug))
-    return [
-        Slot(at=created.at, result=SlotResult.BY_HAND, card=entry.id)
+    by_hand = {
+        entry.flow_run or entry.id: created.at
         for entry in cursors.cards_of(state, name)
         if (created := entry.tally.created) and created.by == OPERATOR
-    ]
+    }
+    return [Slot(at=at, result=SlotResult.BY_HAND, card=id) for id, at in by_hand.items()]
 
 
 def _other_chore_runs(state: HomeState, chore: Chore, slots: tuple[Slot, ...]) -> list[Slot]:
@@ -125,10 +126,11 @@ def lines_of(
     status = f"next {upcoming}" if routine.enabled else "disabled"
     gap = " " * (widest - cells(saved.name))
     sends = f"  sends the {routine.report} report" if routine.report else ""
+    sends += f"  starts the flow {routine.flow}" if routine.flow else ""
     lines = [f"{name}{gap}  {when:12}  {status}{sends}"]
     for slot in history_of(state, saved, routine)[-3:]:
         lines += terminal.wrap(_slot_text(state, slot), "    ")
-    if not routine.is_upkeep:
+    if not (routine.is_upkeep or routine.flow):
         lines += assignee_lines(state, routine.card(saved.name), terminal)
     return lines
 
@@ -139,4 +141,7 @@ def _slot_text(state: HomeState, slot: Slot) -> str:
     if slot.result in (SlotResult.FIRED, SlotResult.BY_HAND):
         entry = state.board.cards.get(slot.card or "")
         text += f" {slot.card}" + (f", now in {entry.status}/" if entry else "")
+        text += ", up to date" if entry and entry.is_up_to_date else ""
+        runs = () if entry else (run for run in state.current_runs() if run.id == slot.card)
+        text += "".join(f", now {run.state.replace('_', ' ')}" for run in runs)
     return f"{text}: {slot.text}" if slot.text else text

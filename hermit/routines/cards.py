@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hermit.actions.cards import cards
+from hermit.flows.starting import request_from, start
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import FINISHED, OPERATOR, WATCHER, Event, EventType, Status
+from hermit.model.cards.graph import Roots
 from hermit.model.errors import Refusal
 from hermit.model.schedules.routine import Routine
 from hermit.model.text import one_line
@@ -25,6 +27,7 @@ class DueRoutine(NamedTuple):
     name: str
     routine: Routine
     output: str = ""  # of its precheck
+    force: bool = False  # run it even if it is up to date
 
     @property
     def card(self) -> Card:
@@ -39,12 +42,17 @@ def blocking_card(state: HomeState, name: str) -> Entry | None:
     """
     not_in_the_way = (*FINISHED, Status.REVIEW)
     open_cards = (each for each in cards_of(state, name) if each.status not in not_in_the_way)
-    return next((each for each in open_cards if not each.has_failed), None)
+    failed = {each.id for each in failed_cards(state, name)}
+    return next((each for each in open_cards if each.id not in failed), None)
 
 
 def failed_cards(state: HomeState, name: str) -> list[Entry]:
-    """Return a routine's cards that have failed."""
-    return [each for each in cards_of(state, name) if each.has_failed]
+    """Return a routine's cards that have failed, and the steps of its flow that wait for those."""
+    roots, own = Roots(state.board), cards_of(state, name)
+    failed = {each.id for each in own if each.has_failed}
+    stuck = (each for each in own if each.flow_run and each.status is Status.TODO)
+    failed |= {each.id for each in stuck if roots.of(each.id) in failed}
+    return [each for each in own if each.id in failed]
 
 
 def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
@@ -56,7 +64,9 @@ def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
     groups: dict[str, list[DueRoutine]] = {}
     for job in jobs:
         card = job.card
-        shares = job.routine.batch and board.reads_briefs(board.assignee(card))
+        shares = (
+            job.routine.batch and not job.routine.flow and board.reads_briefs(board.assignee(card))
+        )
         settings = replace(card, title="", body=None, skills=(), tags=(), expect=(), priority=0)
         same = repr(replace(settings, assignee=board.assignee(card))) if shares else job.name
         groups.setdefault(same, []).append(job)
@@ -66,10 +76,17 @@ def batches(board: Board, jobs: Sequence[DueRoutine]) -> list[list[DueRoutine]]:
 def make_card(
     draft: Draft, jobs: Sequence[DueRoutine], by: str, card_id: str | None = None
 ) -> Entry:
-    """Create one card for the due routines, and archive their earlier failed cards."""
+    """Create one card for the due routines, and archive their earlier failed cards.
+
+    For a routine with `flow` this starts a run with the id `card_id`, and returns its first card.
+    """
     card = jobs[0].card if len(jobs) == 1 else _shared([job.card for job in jobs])
-    source = "/".join(source_of(job.name) for job in jobs)
-    entry = cards.create(draft, card, Status.TODO, by, source, card_id)
+    source, force = "/".join(source_of(job.name) for job in jobs), jobs[0].force
+    if jobs[0].routine.flow:
+        details = {"by": by, "source": source, "id": card_id, "force": force}
+        entry = start(draft, request_from(jobs[0].routine, card.body, **details)).entries[0]
+    else:
+        entry = cards.create(draft, card, Status.TODO, by, source, card_id, forced=force)
     for job in jobs:
         supersede(draft, failed_cards(draft.state, job.name), entry)
     return entry
@@ -77,7 +94,7 @@ def make_card(
 
 def supersede(draft: Draft, failed: Sequence[Entry], new: Entry) -> None:
     """Archive failed cards as replaced by `new`, except any that is being edited."""
-    board, text = draft.board, f"by {new.id}"
+    board, text = draft.board, f"by {new.flow_run or new.id}"
     for entry in failed:
         if not board.is_being_edited(entry.id):
             event = Event(

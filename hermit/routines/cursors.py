@@ -42,7 +42,7 @@ def current(state: HomeState, saved: SavedRecord[Routine], routine: Routine) -> 
     if known is None:
         made = (each.tally.created for each in cards_of(state, saved.name))
         since = max([since, *(created.at for created in made if created), *_taken_over_at(state)])
-    elif known.pending and known.pending.card in state.cards.ids:
+    elif known.pending and state.cards.made_as([known.pending.card or ""]):
         known = known.after(known.pending)  # the watcher died just after its commit
     return cursor_for(routine, known, since, state.now)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from hermit.flows.starting import NotStarted, is_being_edited
 from hermit.model.cards.events import WATCHER
 from hermit.model.errors import Refusal
 from hermit.model.fields.time_format import format_time
@@ -129,7 +130,7 @@ class RoutinesJob:
 
     def _begin(self, state: HomeState, firing: _Firing) -> None:
         """Start a slot's precheck, or skip the slot if an earlier card is still open."""
-        name, routine, _ = firing.job
+        name, routine = firing.job.name, firing.job.routine
         self._firing[name] = firing
         if entry := making.blocking_card(state, name):
             self._end(state, firing, SlotResult.SKIPPED, f"{entry.id} was still in {entry.status}/")
@@ -171,11 +172,15 @@ class RoutinesJob:
         jobs = []
         for firing in firings:
             routine, pending = firing.job.routine, firing.cursor.pending
-            if pending and pending.card in state.cards.ids:
+            if pending and state.cards.made_as([pending.card or ""]):
                 # Its transaction failed late, and the next one has finished it.
                 del self._firing[firing.job.name]
                 continue
-            if firing.precheck or (routine.batch and batch_waits):
+            if (
+                firing.precheck
+                or (routine.batch and batch_waits)
+                or is_being_edited(state, routine.flow)
+            ):
                 continue
             if routine.report:
                 self._send_report(state, firing, routine.report)
@@ -187,7 +192,7 @@ class RoutinesJob:
             self._make_card(state, batch, transact)
 
     def _send_report(self, state: HomeState, firing: _Firing, report: Report) -> None:
-        name, routine, _ = firing.job
+        name, routine = firing.job.name, firing.job.routine
         if not self._reporter.is_quick(state, report):
             self._wake()
         elif news := self._reporter.news_of(state, report):
@@ -231,7 +236,16 @@ class RoutinesJob:
         def make(draft: Draft) -> None:
             making.make_card(draft, jobs, WATCHER, card_id)
 
-        transact(make)
+        try:
+            transact(make)
+        except NotStarted as refusal:
+            self._end(state, firings[0], SlotResult.SKIPPED, str(refusal))
+            text, fix = f"The routine {jobs[0].name}: {refusal}", "hermit routine.list"
+            key = f"flow {jobs[0].name} {day:%F} {refusal}"
+            outbox.post(
+                state.home, Notice(at=state.now, topic=Topic.ROUTINE, text=text, fix=fix, key=key)
+            )
+            return
         for firing, slot in zip(firings, slots, strict=True):
             del self._firing[firing.job.name]
             cursors.record(state, firing.job.name, firing.cursor, slot)

@@ -26,6 +26,8 @@ LIVE_SESSIONS = "state/sessions/live"
 ARTIFACTS = "state/artifacts"
 ROUTINES = "state/routines"
 WATCHES = "state/watches"
+FLOWS = "state/flows"
+RESULTS = "state/results"
 SKILLS = "state/skills"
 PACKS = "state/packs"
 SHIPPED = "state/shipped"
@@ -41,7 +43,7 @@ TOO_LARGE = "the file is over the limit of 1 MB; move the long text to a file of
 PROPOSAL_FOLDERS = {f"{PROPOSALS}/{status}": status for status in ProposalStatus}
 FOLDERS = (
     *(f"board/{status}" for status in Status),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, SKILLS),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ARTIFACTS, ROUTINES, WATCHES, FLOWS, SKILLS),
     *PROPOSAL_FOLDERS,
     *("state/knowledge/raw", "state/knowledge/compiled"),
 )
@@ -50,9 +52,9 @@ _TEXTS = (OPERATOR_NOTES, MEMORY, CHECKLIST, DASHBOARD)
 # only grow, and are scanned on a slow timer.
 HOT = (
     *("board", CONFIG, "state/config.yml", HOME_RECORD, *_TEXTS),
-    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, PROPOSED),
+    *(PROFILES, PAUSES, LIVE_SESSIONS, ROUTINES, WATCHES, FLOWS, PROPOSED),
 )
-COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge", PACKS, SHIPPED)
+COLD = (SESSIONS, ARTIFACTS, SKILLS, PROPOSALS, "state/knowledge", PACKS, SHIPPED, RESULTS)
 HOT_WITHIN = {SESSIONS: LIVE_SESSIONS, PROPOSALS: PROPOSED}  # hot folders inside cold ones
 
 _EDITORS_OWN = re.compile(
@@ -77,6 +79,7 @@ class FileRole(Enum):
     PROFILE = auto()
     ROUTINE = auto()
     WATCH = auto()
+    FLOW = auto()
     PROPOSAL = auto()
     PAUSE = auto()
     PROFILE_PAUSE = auto()
@@ -98,6 +101,7 @@ _BY_FOLDER = {
     PROFILES: FileRole.PROFILE,
     ROUTINES: FileRole.ROUTINE,
     WATCHES: FileRole.WATCH,
+    FLOWS: FileRole.FLOW,
     PAUSES: FileRole.PAUSE,
     PROFILE_PAUSES: FileRole.PROFILE_PAUSE,
     LIVE_SESSIONS: FileRole.LIVE_SESSION,
@@ -222,6 +226,11 @@ def card_path(card_id: str, status: Status, now: datetime, suffix: str = ".yaml"
     """Return the path of a card with this status. Archived cards have a folder for each month."""
     folder = f"{status}/{now:%Y-%m}" if status is Status.ARCHIVED else status
     return f"board/{folder}/{card_id}{suffix}"
+
+
+def result_path(work: str) -> str:
+    """Return the path of the file that names the last session to complete a piece of work."""
+    return f"{RESULTS}/{work[-2:]}/{work}.yaml"
 
 
 def live_session_path(session_id: str) -> str:

@@ -16,6 +16,7 @@ from hermit.supervisor.worker import Worker
 from hermit.supervisor.workspaces.directory import Workspace
 from hermit.supervisor.workspaces.expected_files import Expectation
 from hermit.supervisor.workspaces.pull_request import PullRequestLanding
+from hermit.supervisor.workspaces.targets import with_targets
 
 _CLEAN_UP = (
     "Before your work is checked, make one clean-up pass over what you changed: remove dead code, "
@@ -103,11 +104,13 @@ def _work(launch: Launch, runtime: SessionRuntime, workspace: Workspace) -> Endi
         ending = finished(Ending(EventType.COMPLETED) if forgot else ending)
     runtime.tool_handler.closed = "its worker has ended"
     if ending.outcome is EventType.COMPLETED:
-        ending = expectation.failure() or ending
+        ending = expectation.failure(launch.targets) or ending
     if ending.outcome is EventType.COMPLETED:
         runtime.tool_handler.is_verifying = True
         failure = workspace.check()
         runtime.tool_handler.is_verifying = False
+        if launch.targets and not failure:
+            runtime.tool_handler.update(fingerprint=with_targets(launch, workspace.files()))
         return failure or ending
     return ending
 

@@ -2,6 +2,7 @@
 
 from hermit.model.cards.events import EventType
 from hermit.model.fields.time_format import rough_duration
+from hermit.model.flows.parameters import with_variables
 from hermit.model.rules.access import advice
 from hermit.model.sessions.session import CANNOT_START, PAUSE_STOP, SETUP_LEFTOVERS, Ending
 from hermit.model.text import head, one_line, tail
@@ -22,7 +23,9 @@ def run_check(
     runtime.printed()
     runtime.tool_handler.recent_refusals.clear()
     try:
-        check = runtime.start(["/bin/sh", "-c", command], None, runtime.output.write)
+        check = runtime.start(
+            with_variables(["/bin/sh", "-c", command], runtime.params), None, runtime.output.write
+        )
     except (OSError, ValueError) as error:
         runtime.output.end_check(f"could not start: {error}", failed=True)
         return Ending(failure, f"{CANNOT_START} `{name}`: {error}")

@@ -48,7 +48,7 @@ class SessionRuntime:
             lambda: self.launcher,
             lambda step: self.output.record(step),
         )
-        self.clock = self._loop.clock
+        self.clock, self.params = self._loop.clock, launch.params
         self.active_at = 0.0  # when a program last printed something or called a tool
         redactor, file = self.tool_handler.redactor, Path(launch.log).with_name(TRANSCRIPT_FILE)
         transcript = TranscriptWriter(str(file), redactor) if launch.agent else None

@@ -10,6 +10,7 @@ from hermit.agents.base import adapter_for
 from hermit.agents.stream import AgentStream, StreamContext
 from hermit.model.cards.events import EventType
 from hermit.model.fields.time_format import rough_duration
+from hermit.model.flows.parameters import with_variables
 from hermit.model.money.usage import cost_in, tokens_in
 from hermit.model.sessions import tools
 from hermit.model.sessions.launch import Launch
@@ -173,6 +174,8 @@ class Worker:
 
     def _start(self, stdin: IO[bytes] | None, more: Sequence[str] = ()) -> Process:
         command, stream = self._runtime.launcher.worker_command(), self._stream
+        if self._launch.kind is WorkerKind.SHELL:
+            command = with_variables(command, self._launch.params)
         if stream is None:
             start = partial(self._runtime.start, command, stdin, self._output.write)
             if not self._is_local_shell:

@@ -25,6 +25,8 @@ _FIELD_HELP = {
     "base": "The branch that its worktree starts from and lands on.",
     "landing": "How its work lands: merge, squash, rebase or pull_request.",
     "verify": "A command that must pass before it counts as done.",
+    "sources": "Files that the work is made from, with commas between them, e.g. 'src/**'.",
+    "targets": "Files that it leaves. It runs again only if one of these or a source changes.",
     "model": "The model, instead of the profile's.",
     "effort": "How much the model thinks: low, medium, high, xhigh or max.",
     "goal": "What must be true for it to be done.",
@@ -32,7 +34,7 @@ _FIELD_HELP = {
     "max_runtime": "The longest session, e.g. 30m.",
     "max_cost_usd": "What its sessions may cost together.",
 }
-_FORCE_HELP = "Requeue it even though it is in a block loop and has not been rewritten."
+_FORCE_HELP = "Run it even though it is up to date, or is in a block loop and was not rewritten."
 
 
 @command(
@@ -65,6 +67,8 @@ def add(
     project: str | None = None,
     workspace: str | None = None,
     verify: str | None = None,
+    sources: str | None = None,
+    targets: str | None = None,
     base: str | None = None,
     landing: str | None = None,
     review: bool = False,
@@ -120,6 +124,8 @@ def edit(
     project: str | None = None,
     workspace: str | None = None,
     verify: str | None = None,
+    sources: str | None = None,
+    targets: str | None = None,
     base: str | None = None,
     landing: str | None = None,
     review: str | None = None,

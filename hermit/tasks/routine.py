@@ -10,6 +10,7 @@ from hermit.tasks.cli.card_output import change_and_print
 from hermit.tasks.cli.command import (
     changing,
     command,
+    named_values,
     print_json,
     print_lines,
     reading,
@@ -28,6 +29,7 @@ _FIELD_HELP = {
     "title": "The title of its cards. Default: its name.",
     "body": "What its cards are to do.",
     "run": "A shell command, which makes them shell cards.",
+    "flow": "Start this flow, instead of making one card.",
     "skills": "Skills for the agent to use, with commas between them.",
     "assignee": "A profile.",
     "model": "The model, instead of the profile's.",
@@ -36,6 +38,8 @@ _FIELD_HELP = {
     "workspace": "`scratch`, `worktree`, or a directory.",
     "verify": "A command that must pass before a card is done.",
     "expect": "A file that must change for a run to count.",
+    "sources": "Files that the work is made from, with commas between them, e.g. 'src/**'.",
+    "targets": "Files that it leaves. It runs again only if one of these or a source changes.",
     "precheck": "A command: exit 0 makes the card, and exit 1 does not.",
     "late": "How late a slot may still fire.",
     "report": "Send this report, and make no card: status, cost, brief, weekly, health, evolution "
@@ -58,7 +62,9 @@ def _print_routine(name: str, json: bool) -> None:
 
 
 @command(
+    repeated=("param",),
     name=_NAME_HELP,
+    param="A parameter of its flow, as NAME=VALUE. Can be repeated.",
     batch="Share a card with like routines due together.",
     body_file=BODY_FILE_HELP,
     **_FIELD_HELP,
@@ -72,6 +78,8 @@ def add(
     body: str | None = None,
     body_file: str | None = None,
     run: str | None = None,
+    flow: str | None = None,
+    param: list[str] | None = None,
     skills: str | None = None,
     assignee: str | None = None,
     model: str | None = None,
@@ -79,6 +87,8 @@ def add(
     project: str | None = None,
     workspace: str | None = None,
     verify: str | None = None,
+    sources: str | None = None,
+    targets: str | None = None,
     expect: str | None = None,
     precheck: str | None = None,
     late: str | None = None,
@@ -96,10 +106,12 @@ def add(
     from hermit.store.yaml.reading import read_argument
 
     fields = {key: read_argument(Routine, key, text, None) for key, text in typed.items()}
-    routine = Routine(**fields, batch=batch)
+    routine = Routine(**fields, batch=batch, params=named_values("--param", param))
 
     def work(draft: "Draft") -> str:
         refuse_unused_command(draft.board, routine)
+        if routine.flow and (fault := draft.state.fault_in_flow(routine)):
+            raise Refusal(fault)
         return named_files.add(draft, ROUTINES, name, routine)
 
     _print_routine(classify_path(changing(work)).name, json)
@@ -144,7 +156,10 @@ def next_slots(
         print_lines(f"{each:%a %Y-%m-%d %H:%M:%S %z}" for each in times)
 
 
-@command(name=_NAME_HELP, force="Make the card without asking its precheck.")
+@command(
+    name=_NAME_HELP,
+    force="Make the card without asking its precheck, and run it even if it is up to date.",
+)
 def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     """Make a routine's card now. Its schedule goes on as before."""
     from hermit.actions.commands import require_operator
@@ -159,7 +174,7 @@ def run(c: Context, name: str, force: bool = False, json: bool = False) -> None:
     if routine.chore:
         _do_chore(routine.chore, json)
     elif text is None:
-        job = DueRoutine(saved.name, routine)
+        job = DueRoutine(saved.name, routine, force=force)
         job = job if force else prechecked(state, job)
         change_and_print(lambda draft: run_now(draft, job), json)
     elif json:

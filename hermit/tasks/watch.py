@@ -6,7 +6,14 @@ from invoke.context import Context
 
 from hermit.model.errors import Refusal
 from hermit.tasks.cli.card_output import change_and_print
-from hermit.tasks.cli.command import changing, command, print_json, print_lines, reading
+from hermit.tasks.cli.command import (
+    changing,
+    command,
+    named_values,
+    print_json,
+    print_lines,
+    reading,
+)
 
 if TYPE_CHECKING:
     from hermit.store.transaction.draft import Draft
@@ -24,6 +31,7 @@ _FIELD_HELP = {
     "run": "A shell command, which makes them shell cards.",
     "assignee": "A profile for its cards. With plain words, the profile that drafts it.",
     "workspace": "`scratch`, `worktree`, or a directory.",
+    "flow": "Start this flow for a change.",
     "debounce": "Report changes together after this much quiet. Default: 5s.",
     "dedupe": "Do not report a stream's line again for this long. Default: 1h.",
     "max_per_hour": "How many notices or cards. Default: 6.",
@@ -43,7 +51,12 @@ def _print_watch(name: str, json: bool) -> None:
             print_lines([*lines_of(state, saved, terminal), *not_running_lines(state, terminal)])
 
 
-@command(name="Its name. Or say in plain words what to watch, for a draft.", **_FIELD_HELP)
+@command(
+    repeated=("param",),
+    param="A parameter of its flow, as NAME=VALUE. Can be repeated.",
+    name="Its name. Or say in plain words what to watch, for a draft.",
+    **_FIELD_HELP,
+)
 def add(
     c: Context,
     name: str,
@@ -58,6 +71,8 @@ def add(
     run: str | None = None,
     assignee: str | None = None,
     workspace: str | None = None,
+    flow: str | None = None,
+    param: list[str] | None = None,
     debounce: str | None = None,
     dedupe: str | None = None,
     max_per_hour: str | None = None,
@@ -68,7 +83,7 @@ def add(
     from hermit.watches.drafts import ask_for_watch
 
     if len(name.split()) < 2 or typed.keys() & {"stream", "poll", "path"}:
-        _add_as_typed(name, typed, json)
+        _add_as_typed(name, typed, named_values("--param", param), json)
     elif others := sorted(typed.keys() - {"assignee"}):
         flag = others[0].replace("_", "-")
         raise Refusal(f"--{flag} does not go with plain words; say that in the words too")
@@ -76,7 +91,7 @@ def add(
         change_and_print(lambda draft: ask_for_watch(draft, name, assignee), json)
 
 
-def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
+def _add_as_typed(name: str, typed: dict[str, str], params: dict[str, str], json: bool) -> None:
     import os
     from dataclasses import replace
 
@@ -90,12 +105,14 @@ def _add_as_typed(name: str, typed: dict[str, str], json: bool) -> None:
     require_operator()
     if not typed.keys() & {"stream", "poll", "path"}:
         raise Refusal("say what to watch: give --stream, --poll or --path, or a sentence in quotes")
-    if typed.keys() & {"body", "run"}:
+    if typed.keys() & {"body", "run"} and "flow" not in typed:
         typed.setdefault("makes", "card")
     fields = {key: read_argument(Watch, key, text, None) for key, text in typed.items()}
 
     def work(draft: "Draft") -> str:
-        watch = Watch(**fields)
+        watch = Watch(**fields, params=params)
+        if watch.flow and (fault := draft.state.fault_in_flow(watch)):
+            raise Refusal(fault)
         start = directory_for(draft.board, watch.card(name))
         is_typed_elsewhere = os.getcwd() != start and not watch.workspace
         if watch.path and is_typed_elsewhere and not watch.path.startswith("~"):

@@ -20,6 +20,7 @@ from hermit.store.local import sync_state
 from hermit.system.terminal import Terminal, cells, fit, shorten
 from hermit.views.notice_view import newest_lines
 from hermit.views.overview import Overview
+from hermit.views.run_view import run_line
 
 _SCREEN_LINES = 24
 _INDENT = " " * 6
@@ -141,6 +142,7 @@ def card_row(board: Board, entry: Entry) -> Json:
         "assignee": board.assignee(card),
         "project": board.project_name(card),
         "pull_request": entry.tally.pull_request,
+        "flow_run": entry.flow_run,
         "priority": card.priority,
         "parents": card.parents,
         "tags": card.tags,
@@ -200,7 +202,7 @@ class BoardText:
         problems, waiting = overview.problems(), overview.needing_operator(groups)
         parts = [self._problems(problems), self._needs_you(waiting)]
         if not selection.is_narrowed:
-            parts.append(newest_lines(overview.notices(), self._terminal))
+            parts += [newest_lines(overview.notices(), self._terminal), self._runs()]
         shown_above = {entry.id for entry, _ in waiting}
         for status, entries in groups.items():
             parts.append(self._folder(status, [e for e in entries if e.id not in shown_above]))
@@ -244,6 +246,16 @@ class BoardText:
             lines += [row, *terminal.wrap(why.cause, _INDENT, most=4)]
             lines += terminal.fix(why.fix, _INDENT)
         return self._part("NEEDS YOU", len(waiting), "yellow", lines, "add --limit 0")
+
+    def _runs(self) -> list[str]:
+        """Return a line for each run of a flow that is not finished."""
+        unfinished = [run for run in self._overview.state.current_runs() if run.unfinished]
+        shown, width = unfinished[: self._limit], self._terminal.width
+        widest = max((cells(run.id) for run in shown), default=0)
+        lines = [
+            fit(f"  {run_line(run, self._overview.now, widest)}", width).rstrip() for run in shown
+        ]
+        return self._part("FLOWS", len(unfinished), "bold", lines, "hermit flow.runs")
 
     def _folder(self, status: Status, entries: list[Entry]) -> list[str]:
         shown, lines = entries[: self._limit], []

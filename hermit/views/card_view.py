@@ -65,10 +65,14 @@ def fields_of(board: Board, entry: Entry) -> dict[str, str]:
             value = format_duration(value)
         if isinstance(value, bool):
             value = str(value).lower()
+        if isinstance(value, dict):
+            value = card.powers[name]
         if name not in _SHOWN_APART:
             fields[name] = ", ".join(value) if isinstance(value, list) else str(value)
     if len(board.projects) > 1 and (project := board.project_name(card)):
         fields["project"] = project
+    if entry.flow_run:
+        fields["flow"] = f"step {entry.step} of {entry.flow_run}"
     if entry.issue and (created := entry.tally.created):
         fields["issue"] = created.link or entry.issue
     if entry.tally.pull_request:

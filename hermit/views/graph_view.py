@@ -81,13 +81,11 @@ class CardGraph:
 
     def text(self, terminal: Terminal) -> list[str]:
         """Return the graph as trees of text, followed by a count of the cards with no links."""
-        children, parents = _adjacency(self.links), _adjacency(_reversed_links(self.links))
-        forest = _Forest(self.nodes, children, terminal)
-        # A cycle with nothing above it has no root, so any of its cards stands in.
-        for id in sorted(children, key=lambda each: each in parents):
-            forest.draw(id)
-        lines = forest.lines[1:]
-        alone = [id for id in self.nodes if id not in children and id not in parents]
+        linked = {id for link in self.links for id in link}
+        lines = tree_lines(
+            {id: n for id, n in self.nodes.items() if id in linked}, self.links, terminal
+        )
+        alone = self.nodes.keys() - linked
         if not lines:
             return ["No card here waits for another. To make one: hermit card.link CHILD PARENT"]
         if alone:
@@ -96,6 +94,19 @@ class CardGraph:
                 terminal.paint(f"And {counted(len(alone), 'card')} with no links.", "dim"),
             ]
         return lines
+
+
+def tree_lines(
+    nodes: Mapping[str, GraphCard], links: Sequence[tuple[str, str]], terminal: Terminal
+) -> list[str]:
+    """Draw cards as trees of text, each under its first parent. A link is a parent and a child."""
+    children, parents = _adjacency(links), _adjacency(_reversed_links(links))
+    forest = _Forest(nodes, children, terminal)
+    # A cycle with nothing above it has no root, so any of its cards stands in.
+    for id in sorted(children, key=lambda each: each in parents):
+        forest.draw(id)
+    forest.draw_alone([id for id in nodes if id not in children and id not in parents])
+    return forest.lines[1:]
 
 
 class _Forest:
@@ -114,6 +125,12 @@ class _Forest:
         while trees:
             self.lines.append("")
             trees += self._tree(trees.popleft())
+
+    def draw_alone(self, ids: Sequence[str]) -> None:
+        """Add a list of cards that have no links to `lines`."""
+        self.lines += [""] if ids else []
+        for id in ids:
+            self._tree(id)
 
     def _tree(self, root: str) -> list[str]:
         """Draw one tree, and return the cards whose branches were too deep to draw in it."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import Status
+from hermit.model.cards.events import WAITING, Status
 from hermit.model.errors import Problem
 from hermit.model.fields.time_format import rough_duration
 from hermit.model.money.budget import AUTHORITY
@@ -53,15 +53,30 @@ class Overview:
         return self._explainer.why(card_id)
 
     def why_in_full(self, card_id: str) -> Why:
-        """Return a card's reason, adding that another clone dispatches, if one does.
+        """Return a card's reason, with what only a view of that one card has room for.
 
-        This is for a card that is shown without the board's heading, which would say so.
+        That is why it is not up to date, and that another clone dispatches.
         """
-        reason = self.why(card_id)
+        reason, entry = self.why(card_id), self.board.cards.get(card_id)
+        if entry and (entry.card.sources or entry.card.targets) and not self.past:
+            reason = reason._replace(cause=reason.cause + self._up_to_date_text(entry))
         if not self.board.other_dispatcher or reason.code == WaitReason.OTHER_DISPATCHER:
             return reason
         elsewhere = why.other_dispatcher(self.board, self.now).cause
         return reason._replace(cause=f"{reason.cause} ({elsewhere})")
+
+    def _up_to_date_text(self, entry: Entry) -> str:
+        """Say what has changed since a card's last success: now, or when its worker started."""
+        from hermit.workers.up_to_date import Check, is_checked
+
+        parents = map(self.board.cards.get, entry.card.parents)
+        is_next = entry.status in WAITING and all(p and p.satisfies_children for p in parents)
+        if is_next and is_checked(entry):
+            changes = Check(self.state, entry).verdict().changes
+            return f". It must run, since {changes}" if changes else ". It is up to date so far"
+        sessions = filter(None, map(self.state.session, entry.card.work_sessions[-1:]))
+        outdated = next((each.outdated for each in sessions), None)
+        return f". It had to run, since {outdated}" if outdated and not entry.is_up_to_date else ""
 
     @property
     def card_problems(self) -> dict[str, Problem]:

@@ -6,6 +6,7 @@ from hermit.model.cards.card import Card
 from hermit.model.cards.events import Event
 from hermit.model.fields import field_types
 from hermit.model.fields.field_types import FieldType, Key, keys_of
+from hermit.model.flows.flow import Flow, Step
 from hermit.model.proposals.proposal import Proposal
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
@@ -20,6 +21,7 @@ _FILES: dict[type, str] = {
     Profile: "state/profiles/NAME.yaml",
     Card: "board/STATUS/ID.yaml",
     Routine: "state/routines/NAME.yaml",
+    Flow: "state/flows/NAME.yaml",
     Pack: "state/packs/NAME/pack.yaml",
     Watch: "state/watches/NAME.yaml",
     Proposal: "state/proposals/proposed/ID.yaml",
@@ -72,7 +74,8 @@ def _rows(name: str, declared: Key) -> Iterator[str]:
     # Nobody types a card's log.
     if isinstance(form, field_types.Nested) and form.record is not Event:
         for inner, each in keys_of(form.record).items():
-            if not (form.record is IssueSettings and each is keys_of(Card).get(inner)):
+            is_a_cards = each is keys_of(Card).get(inner)
+            if not (form.record in (IssueSettings, Step) and is_a_cards):
                 yield from _rows(f"{name}.{inner}", each)
 
 
@@ -89,6 +92,8 @@ def _kind(form: FieldType) -> str:
             return " or ".join(f"`{option}`" for option in form.options)
         case field_types.Nested():
             return "a group of keys"
+        case field_types.TextOrList():
+            return form.expects
         case field_types.ListOf():
             return f"a list, each {_kind(form.item)}"
         case field_types.MapOf():

@@ -19,7 +19,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from hermit.store.home import Home
-from hermit.store.layout import PAUSES, PROFILES, PROPOSALS, ROUTINES, WATCHES
+from hermit.store.layout import FLOWS, PAUSES, PROFILES, PROPOSALS, ROUTINES, WATCHES
 from hermit.system.folders import allow_deep_walks
 from hermit.watches.path_events import CHANGES
 
@@ -55,6 +55,7 @@ class FileEvents(events.FileSystemEventHandler):
             home.root / PROFILES: False,
             home.root / ROUTINES: False,
             home.root / WATCHES: False,
+            home.root / FLOWS: False,
             home.root / PAUSES: True,
             home.root / PROPOSALS: True,
             home.runs.signals: False,
@@ -83,7 +84,10 @@ class FileEvents(events.FileSystemEventHandler):
     @property
     def must_poll(self) -> bool:
         """Return whether some changes may send no event, so that the watcher has to poll."""
-        return self._sends_no_events or self._observer is None or None in self._watched_inodes
+        inodes = zip(self._folders, self._watched_inodes, strict=False)
+        # A home may be older than its folder of flows. The watch on state/ sees that one appear.
+        is_missing = any(inode is None and not folder.match(FLOWS) for folder, inode in inodes)
+        return self._sends_no_events or self._observer is None or is_missing
 
     def keep_watching(self) -> None:
         """Start watching the folders, or start again if one was replaced or events were lost.

@@ -40,6 +40,7 @@ from hermit.watcher.new_code import WRITING_PACKAGES, NewCode, import_all
 from hermit.watcher.service import installing
 from hermit.watcher.step import Stepper, StepResult
 from hermit.workers.standby import Supervisors
+from hermit.workers.up_to_date import Verdict
 
 RESCAN_EVERY = 30.0
 # A full rescan checks every file, so a large home gets one less often.
@@ -135,10 +136,17 @@ class _UpgradeAwareDispatcher(Dispatcher):
         super().__init__(supervisors)
         self._code = code
 
-    def claim(self, draft: Draft, entry: Entry, route: Route, unless_committed: ExitStack) -> None:
+    def claim(
+        self,
+        draft: Draft,
+        entry: Entry,
+        route: Route,
+        unless_committed: ExitStack,
+        verdict: Verdict | None = None,
+    ) -> None:
         self._code.check()
         if not self._code.has_changed:
-            super().claim(draft, entry, route, unless_committed)
+            super().claim(draft, entry, route, unless_committed, verdict)
 
 
 class _Loop:

@@ -109,7 +109,12 @@ class Stepper:
         due = _DueWork(state)
         took = self._take_saves(due, full_scan)
         advanced = self._collect_and_start(due, took)
-        return self._tick_jobs(state, _result(due, took=took, changed=took or advanced))
+        result = _result(due, took=took, changed=took or advanced)
+        if not result.changed:
+            self._dispatcher.checks.keep_only(due.plan.claims)
+        if self._dispatcher.checks.is_busy:
+            result = replace(result, busy=True, must_poll=True)
+        return self._tick_jobs(state, result)
 
     def _log_if_a_copy(self, state: HomeState) -> None:
         """At the first step in a copy of another home, say that nothing will start here."""

@@ -7,11 +7,11 @@ from datetime import datetime
 from hashlib import sha256
 
 from hermit.actions.cards import cards
+from hermit.flows.starting import NotStarted, is_being_edited, request_from, start
 from hermit.model.cards.events import WATCHER, Status
 from hermit.model.ids import new_card_id
 from hermit.model.notice import Notice, Topic
 from hermit.model.schedules.watch import Watch
-from hermit.model.schedules.watch_source import WatchOutput
 from hermit.model.text import quoted
 from hermit.periodic_job import Transact
 from hermit.routines.probe import directory_for
@@ -57,7 +57,7 @@ class WatchRunner:
         """Collect the new changes from the source, and send an alert if it keeps failing."""
         self._now, watch_state = state.now, self._watch_state
         if watch_state.making:  # the watcher died, or the transaction failed
-            is_made = watch_state.making in state.cards.ids
+            is_made = state.cards.made_as([watch_state.making])
             watch_state = (
                 _with_card(state, watch_state) if is_made else replace(watch_state, making=None)
             )
@@ -71,7 +71,7 @@ class WatchRunner:
         Return when to try again if the delay ends at a known time, and otherwise None.
         """
         watch_state = self._watch_state
-        if not watch_state.waiting.total:
+        if not watch_state.waiting.total or is_being_edited(state, self.watch.flow):
             return None
         hold = report_delay(state.board, self.watch, watch_state, state.now)
         if hold and hold.is_loop:
@@ -79,7 +79,7 @@ class WatchRunner:
         if hold:
             return hold.until
         notes = remarks(self.watch, watch_state, state.now)
-        if self.watch.makes is WatchOutput.CARD:
+        if self.watch.makes_cards:
             self._make_card(state, notes, transact)
         else:
             self._post(state, self._notice_text(*notes), f"saw {watch_state.waiting.total}")
@@ -129,11 +129,20 @@ class WatchRunner:
         card = self.watch.card(name, origin, self._watch_state.waiting.text())
 
         def make(draft: Draft) -> None:
-            cards.create(draft, card, Status.TODO, WATCHER, f"watch:{name}", card_id)
+            if self.watch.flow:
+                details = {"by": WATCHER, "source": f"watch:{name}", "id": card_id}
+                start(draft, request_from(self.watch, card.body, **details))
+            else:
+                cards.create(draft, card, Status.TODO, WATCHER, f"watch:{name}", card_id)
 
         self._save(replace(self._watch_state, making=card_id))
-        transact(make)
-        self._save(_with_card(state, self._watch_state))
+        try:
+            transact(make)
+        except NotStarted as refusal:
+            self._post(state, self._notice_text(f"No card was made: {refusal}."), "not started")
+            self._save(replace(self._watch_state, making=None).after_report(state.now))
+        else:
+            self._save(_with_card(state, self._watch_state))
 
 
 def _with_card(state: HomeState, watch_state: WatchState) -> WatchState:

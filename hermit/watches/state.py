@@ -8,13 +8,13 @@ from typing import NamedTuple
 from hermit.model.backoff import backoff
 from hermit.model.board import Board
 from hermit.model.cards.events import QUEUED
+from hermit.model.cards.graph import Roots
 from hermit.model.fields.field_types import Integer, ListOf, MapOf, Nested, Text, Time, Word, key
 from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import MINUTE, rough_duration
 from hermit.model.rules.permissions import lineage_under
 from hermit.model.schedules.watch import Watch
-from hermit.model.schedules.watch_source import WatchOutput
 from hermit.model.text import counted
 from hermit.watches.changes import LineCounts
 
@@ -131,8 +131,12 @@ def own_work(board: Board, watch_state: WatchState, now: datetime) -> OwnWork:
     """Return the progress of a watch's latest card, and of the cards that it created."""
     if watch_state.card is None:
         return OwnWork(None, None)
-    family = [each for each in board.cards.values() if lineage_under(each)[0] == watch_state.card]
-    if unfinished := [each.id for each in family if each.status in QUEUED]:
+    first, roots = watch_state.card, Roots(board)
+    made = {first, *(each.first_id for each in board.cards.values() if each.flow_run == first)}
+    family = [each for each in board.cards.values() if lineage_under(each)[0] in made]
+    failed = {each.id for each in family if each.has_failed and each.flow_run}
+    queued = (each.id for each in family if each.status in QUEUED)
+    if unfinished := [id for id in queued if not (failed and roots.of(id) in failed)]:
         return OwnWork(unfinished[0], None)
     arrivals = (each.tally.arrival for each in family)
     ends = (each.at for each in arrivals if each and not is_ahead(each.at, now))
@@ -161,7 +165,7 @@ def report_delay(
     board: Board, watch: Watch, watch_state: WatchState, now: datetime
 ) -> WatchDelay | None:
     """Return why a watch's waiting changes cannot be reported now, or None if they can."""
-    if watch.makes is WatchOutput.CARD and (hold := _card_delay(board, watch_state, now)):
+    if watch.makes_cards and (hold := _card_delay(board, watch_state, now)):
         return hold
     if (free_at := _limited_until(watch, watch_state, now)) and free_at > now:
         return WatchDelay(f"it has reached its limit of {watch.max_per_hour} an hour", free_at)

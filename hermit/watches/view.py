@@ -3,7 +3,6 @@
 from hermit.model.fields.field_types import Json
 from hermit.model.fields.time_format import format_duration, format_time, local_time
 from hermit.model.schedules.watch import Watch
-from hermit.model.schedules.watch_source import WatchOutput
 from hermit.model.text import counted
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.system.terminal import Terminal
@@ -73,7 +72,7 @@ def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) ->
     lines += terminal.block(f"match: {watch.match}", "    ") if watch.match else []
     for text in _activity(state, watch, saved_states.stored(state.home, saved.name), facts["held"]):
         lines += terminal.wrap(text, "    ")
-    if watch.makes is WatchOutput.CARD:
+    if watch.makes_cards and not watch.flow:
         lines += assignee_lines(state, watch.card(saved.name), terminal)
     return lines
 
@@ -81,7 +80,7 @@ def lines_of(state: HomeState, saved: SavedRecord[Watch], terminal: Terminal) ->
 def _activity(
     state: HomeState, watch: Watch, watch_state: WatchState, held: str | None
 ) -> list[str]:
-    texts = [f"makes a {watch.makes}"]
+    texts = [f"starts the flow {watch.flow}" if watch.flow else f"makes a {watch.makes}"]
     if watch_state.told:
         last = local_time(watch_state.told[-1], state.board.config.zone)
         texts[0] += f"; {watch_state.times_told:,} so far, the last at {last}"

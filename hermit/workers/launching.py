@@ -9,6 +9,7 @@ from hermit.model.cards.branches import WorktreeOrders
 from hermit.model.cards.card import DISTILLATION, SCRATCH, WORKTREE, Entry
 from hermit.model.cards.events import EventType, Stage
 from hermit.model.errors import Refusal
+from hermit.model.flows.parameters import named_by_commands
 from hermit.model.rules.routing import model_for
 from hermit.model.sessions.answers import ExpectedAnswer
 from hermit.model.sessions.expected_answer import answer_expected_of
@@ -131,6 +132,8 @@ def _base_launch(
         asked=asked,
         may_remember=reads_chat,
         expect=card.expect if is_work_stage else (),
+        targets=card.targets if is_work_stage else (),
+        params=named_by_commands(card),
         quality_gate=gate if is_work and profile.kind.is_agent else None,
         brief=str(brief),
         log=str(home.session_log(session.id)),

@@ -14,6 +14,7 @@ from hermit.model.settings.sandbox import SandboxMode
 from hermit.store.attachment_paths import attachments_folder
 from hermit.store.scan.home_state import HomeState
 from hermit.workers import environment, skills, workspaces
+from hermit.workers.briefs.card_content import card_with_result
 from hermit.workers.sandbox.card_access import profile_for_card
 from hermit.workers.sandbox.sandbox_orders import home_paths
 
@@ -34,7 +35,9 @@ def for_cluster(
     assert profile.cluster
     home, board = state.home, state.board
     secrets, _ = environment.read_secrets(home)
-    parents = (board.cards[id] for id in entry.card.parents if id in board.cards)
+    parents = (
+        card_with_result(state, board.cards[id]) for id in entry.card.parents if id in board.cards
+    )
     carried = [*map(workspaces.artifacts_of, parents), attachments_folder(entry)]
     copies = None
     if profile.kind is not WorkerKind.SHELL:

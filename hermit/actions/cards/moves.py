@@ -1,6 +1,7 @@
 """The commands that move a card, such as block and approve. Each equals moving the card's file."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hermit.actions.cards import worker_news
 from hermit.actions.cards.approvals import (
@@ -37,7 +38,8 @@ def _move(
     if to in QUEUED:
         _refuse_same_loop(entry, force)
         to = folder_for(draft.board, entry, draft.now)
-    return log_if_as_shown(draft, entry, operator_move(entry, to, draft.now, text), shown)
+    event = replace(operator_move(entry, to, draft.now, text), forced=force and to in QUEUED)
+    return log_if_as_shown(draft, entry, event, shown)
 
 
 def _refuse_same_loop(entry: Entry, force: bool) -> None:

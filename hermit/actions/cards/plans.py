@@ -38,9 +38,18 @@ _TASKS = {
 
 
 def request_plan(
-    draft: Draft, typed: str, shape: AnswerType, planner: str | None, note: str | None
+    draft: Draft,
+    typed: str,
+    shape: AnswerType,
+    planner: str | None,
+    note: str | None,
+    *,
+    as_draft: bool = False,
 ) -> Entry:
-    """Add and return a card in which the profile `planner` plans the card that `typed` names."""
+    """Add and return a card in which the profile `planner` plans the card that `typed` names.
+
+    With `as_draft`, the plan's pieces will wait in triage/ until that card is approved.
+    """
     board = draft.board
     planner = (planner or board.config.default_profile).lower()
     if not board.reads_briefs(planner):
@@ -60,7 +69,7 @@ def request_plan(
         delivers=shape,
         plan_for=target.first_id,
     )
-    entry = cards.create(draft, plan, Status.TODO, OPERATOR)
+    entry = cards.create(draft, plan, Status.TODO, OPERATOR, drafted=as_draft)
     waits = Event(at=draft.now, event=EventType.LINKED, by=OPERATOR, text=f"waits for {entry.id}")
     draft.log(target, waits, parents=(*target.card.parents, entry.id))
     return entry

@@ -216,11 +216,16 @@ def _announce_result(state: HomeState, entry: Entry) -> None:
     arrival = entry.tally.arrival
     if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _MAX_RESULT_AGE:
         return
+    if entry.is_up_to_date:
+        return
     names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
     routines = (state.routines[name].record for name in names if name in state.routines)
     is_answer = any(map(is_follow_up, entry.card.log))
     if not (is_answer or any(routine and routine.notify for routine in routines)):
         return
+    is_step = entry.flow_run and not is_answer
+    if is_step and any(entry.id in each.card.parents for each in state.board.cards.values()):
+        return  # the last steps speak for the run
     key = f"result {entry.first_id} {entry.card.work_sessions[-1:]}"
     notice = Notice(at=state.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
     if not outbox.is_known(state.home, notice) and (summary := result_of(state, entry)[0]):

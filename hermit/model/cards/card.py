@@ -25,10 +25,12 @@ from hermit.model.fields.field_types import (
     FlagOrName,
     Integer,
     ListOf,
+    MapOf,
     Name,
     Nested,
     PathText,
     Text,
+    TextOrList,
     Time,
     Word,
     key,
@@ -55,9 +57,16 @@ _HASHED_IN_PLACE = {
     "land",
     "copy",
 }
-_GIVING_UP = (EventType.GAVE_UP, EventType.OVER_BUDGET, EventType.PROTOCOL_VIOLATION)
+_GIVING_UP = (
+    EventType.GAVE_UP,
+    EventType.OVER_BUDGET,
+    EventType.PROTOCOL_VIOLATION,
+    EventType.FAN_OUT_FAILED,
+)
 _AFTER_A_LANDING = (EventType.NOT_LANDED, EventType.UNDONE, EventType.CHECKED, EventType.LANDED)
-_AUTOMATIC_SOURCE = re.compile("|".join(["(?:routine|watch|channel|pack|issue):.+", *OWN_SOURCES]))
+_AUTOMATIC_SOURCE = re.compile(
+    "|".join(["(?:routine|watch|channel|pack|issue|flow):.+", *OWN_SOURCES])
+)
 
 
 @record
@@ -86,6 +95,37 @@ class Card(WorkspaceSettings):
         PathText(), "`scratch`, `worktree`, or a directory.", None, power=True
     )
     expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change for a run to count.", ())
+    sources: tuple[str, ...] = key(
+        ListOf(Text()),
+        "Files that the work is made from. It is not done again until one changes.",
+        (),
+        power=True,
+    )
+    targets: tuple[str, ...] = key(
+        ListOf(Text()),
+        "Files that the work must leave. It is done again if one changes or is missing.",
+        (),
+        power=True,
+    )
+    each: str | tuple[str, ...] | None = key(
+        TextOrList(),
+        "Make one card for each `{{item}}` of a list, a parameter, a glob, or a parent's file.",
+        None,
+        power=True,
+    )
+    max_items: int | None = key(
+        Integer(),
+        "The most cards that `each` may make. Default: 200.",
+        None,
+        minimum=1,
+        maximum=1000,
+    )
+    params: dict[str, str] = key(
+        MapOf(Text()),
+        "Values that its commands get as variables, if they name them.",
+        {},
+        power=True,
+    )
     review: bool | str = key(
         FlagOrName(),
         "Stop in review/ for your approval. A profile's name reviews it first.",
@@ -254,6 +294,26 @@ class Entry:
         if created and created.source and self.source.startswith(ISSUE_SOURCE):
             return created.source.partition("#")[2]
         return None
+
+    @property
+    def flow(self) -> str | None:
+        """Return the name of the flow that the card is a step of, if it is."""
+        return self.tally.created.flow if self.tally.created else None
+
+    @property
+    def flow_run(self) -> str | None:
+        """Return the id of the run of that flow."""
+        return self.tally.created.run if self.tally.created else None
+
+    @property
+    def step(self) -> str | None:
+        """Return the card's name in its flow or its plan."""
+        return self.tally.created.step if self.tally.created else None
+
+    @property
+    def is_up_to_date(self) -> bool:
+        """Return whether the card was last completed without a worker, by an earlier result."""
+        return self.tally.up_to_date_with is not None
 
     @property
     def sources(self) -> list[str]:

@@ -12,6 +12,7 @@ WATCHER = "watcher"
 HUMAN = "human"
 IMPORT = "import"  # who made an imported record
 ISSUE_SOURCE = "issue:"  # how the source of an issue's card begins: `issue:PROJECT#ID`
+FLOW_SOURCE = "flow:"  # how the source of a step begins, if the operator started its flow
 CHAT_SOURCE = "channel:"  # how the source of a conversation's turn begins
 
 
@@ -76,6 +77,9 @@ class EventType(StrEnum):
     CLAIMED = auto()
     REQUEUED = auto()
     COMPLETED = auto()
+    UP_TO_DATE = auto()
+    FANNED_OUT = auto()
+    FAN_OUT_FAILED = auto()
     CRASHED = auto()
     FAILED = auto()
     SPAWN_FAILED = auto()
@@ -152,11 +156,16 @@ class Event:
     link: str | None = key(Word(), "The address of its issue or its pull request.", None)
     cost_usd: float | None = key(Dollars(), "What that session cost.", None)
     source: str | None = key(
-        Text(), "The card, file, issue, comment or check that it came from.", None
+        Text(), "The card, session, file, issue, comment or check that it came from.", None
     )
     digest: str | None = key(
         Word(), "A hash of the fields, or the revision, that it is about.", None
     )
     code: str | None = key(Text(), "The start of the lines that a comment is on.", None)
+    flow: str | None = key(Word(), "The flow that the card is a step of.", None)
+    run: str | None = key(Word(), "The run of that flow.", None)
+    step: str | None = key(Word(), "The card's name in its flow or its plan.", None)
+    forced: bool = key(Flag(), "The card is to run even if it is up to date.", False)
+    drafted: bool = key(Flag(), "The plan is to wait in triage/ for your approval.", False)
     reply: bool = key(Flag(), "The comment was a reply.", False)
     text: str | None = key(Text(), "The comment, question, error or note.", None)

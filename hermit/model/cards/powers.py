@@ -17,6 +17,8 @@ def powers_of(record: object) -> dict[str, str]:
             continue
         if isinstance(value, bool):
             powers[name] = str(value).lower()
+        elif isinstance(value, dict):
+            powers[name] = "\n".join(f"{each}={text}" for each, text in value.items())
         elif value:
             powers[name] = ", ".join(value) if isinstance(value, tuple) else str(value)
     return powers

@@ -35,6 +35,8 @@ class Tally:
     arrival: Event | None = None  # the event that put the card in its folder
     was_done: bool = False  # in done/, or archived from there
     awaits_approval: bool = False
+    is_forced: bool = False  # it runs even if it is up to date, until it is next done
+    up_to_date_with: str | None = None  # the session whose result it was completed with
 
     stage: Stage = Stage.WORK
     branch: str | None = None  # the card's branch, once there is work on it
@@ -165,6 +167,12 @@ class Tally:
     def _move(self, event: Event, to: Status) -> None:
         is_put_away = to is Status.ARCHIVED and event.event is not EventType.CANCELLED
         self.was_done = to is Status.DONE or (self.was_done and is_put_away)
+        if event.forced or (self.is_forced and to is Status.DONE):
+            self.is_forced = event.forced
+        if event.event is EventType.UP_TO_DATE:
+            self.up_to_date_with = event.source
+        elif self.up_to_date_with and to is not Status.ARCHIVED:
+            self.up_to_date_with = None
         self.folder = to
         self.arrival = event
         self.running_under = None

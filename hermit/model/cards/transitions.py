@@ -39,6 +39,9 @@ BY_HERMIT: dict[EventType, Transition] = {
     EventType.FILED: Transition(QUEUED, WAITING),
     EventType.CLAIMED: Transition(QUEUED, _RUNNING),
     EventType.COMPLETED: Transition(_RUNNING, {Status.DONE, Status.REVIEW, Status.READY}),
+    EventType.UP_TO_DATE: Transition(QUEUED, {Status.DONE}),
+    EventType.FANNED_OUT: Transition(QUEUED, {Status.DONE}),
+    EventType.FAN_OUT_FAILED: Transition(QUEUED, {Status.BLOCKED}),
     EventType.REVIEWED: Transition(_RUNNING, {Status.DONE, Status.REVIEW}),
     EventType.REJECTED: Transition(
         {Status.RUNNING, Status.DONE}, {Status.READY, Status.REVIEW, Status.BLOCKED}
@@ -67,7 +70,7 @@ BY_HERMIT: dict[EventType, Transition] = {
     EventType.BLOCK_LOOP_DETECTED: Transition(_RUNNING, {Status.TRIAGE}),
     EventType.NEEDS_APPROVAL: Transition(_ANY - FINISHED, {Status.TRIAGE}),
     EventType.ARCHIVED: Transition({Status.DONE}, {Status.ARCHIVED}),
-    EventType.SUPERSEDED: Transition({Status.BLOCKED}, {Status.ARCHIVED}),
+    EventType.SUPERSEDED: Transition({Status.BLOCKED, Status.TODO}, {Status.ARCHIVED}),
     EventType.REWOUND: Transition(_ANY, {Status.TRIAGE}),
     EventType.MERGED: Transition(_ANY - FINISHED, {Status.TRIAGE, Status.ARCHIVED}),
 }
@@ -101,6 +104,9 @@ def claim_event(session: Session, project: str | None = None) -> Event:
         text += f", in place of {session.instead_of}, since {session.routed_since}"
     if session.is_probe:
         text += ", to try whether its halt is over"
+    if session.outdated:
+        text += f", since {session.outdated}"
+    is_plain = not (stage or session.instead_of or session.is_probe or session.outdated)
     return Event(
         at=session.started_at,
         event=EventType.CLAIMED,
@@ -109,7 +115,7 @@ def claim_event(session: Session, project: str | None = None) -> Event:
         session=session.id,
         stage=stage,
         project=project,
-        text=text if stage or session.instead_of or session.is_probe else None,
+        text=None if is_plain else text,
     )
 
 

@@ -225,6 +225,21 @@ class ListOf(FieldType):
         return tuple(self.item.from_json(item) for item in value)
 
 
+class TextOrList(ListOf):
+    """A field type for one text or a list of texts, where the two mean different things."""
+
+    expects = "text or a list"
+
+    def __init__(self) -> None:
+        super().__init__(Text())
+
+    def to_json(self, value: Any) -> Any:
+        return value if isinstance(value, str) else list(value)
+
+    def from_json(self, value: Any) -> Any:
+        return value if isinstance(value, str) else tuple(value)
+
+
 class MapOf(FieldType):
     """A field type for a mapping from names to values of one type."""
 

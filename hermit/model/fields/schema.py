@@ -31,9 +31,15 @@ def _of_form(form: FieldType, as_typed: bool) -> Json:
         case field_types.ListOf():
             item = _of_form(form.item, as_typed)
             many = {"type": "array", "items": item}
-            return {"anyOf": [many, item]} if as_typed else many
+            takes_one = as_typed or isinstance(form, field_types.TextOrList)
+            return {"anyOf": [many, item]} if takes_one else many
         case field_types.MapOf():
-            return {"type": "object", "additionalProperties": _of_form(form.item, as_typed)}
+            item = _of_form(form.item, as_typed)
+            may_be_bare = as_typed and item.get("required") == []
+            return {
+                "type": "object",
+                "additionalProperties": _or_empty(item) if may_be_bare else item,
+            }
         case field_types.Choice():
             return {"type": "string", "enum": [str(option) for option in form.options]}
         case field_types.FlagOrName():

@@ -200,8 +200,8 @@ def _is_held_for(card: Card, power: str) -> bool:
         return card.land
     if power == "hooks":
         return not card.hooks
-    # These are judged by what they name.
-    return power not in ("project", "workspace", "assignee", "review")
+    # These are judged by what they name, and `params` by the commands that name them.
+    return power not in ("params", "project", "workspace", "assignee", "review")
 
 
 def _named_directory(board: Board, card: Card) -> str | None:

@@ -19,6 +19,7 @@ class Plan:
     """What the watcher should do next: the cards to start and to move, and why the rest wait."""
 
     claims: list[str] = field(default_factory=list)  # in the order to start them
+    fan_outs: list[str] = field(default_factory=list)  # cards with `each` that are due
     routes: dict[str, Route] = field(default_factory=dict)  # who takes each card that could start
     moves: dict[str, Event] = field(default_factory=dict)
     waits: dict[str, Wait] = field(default_factory=dict)
@@ -49,6 +50,8 @@ def make_plan(board: Board, now: datetime) -> Plan:
                 )
             elif (wait := wait_of(board, entry, now)) and wait.reason not in PROFILE_WAITS:
                 _hold(plan, board, entry, wait, now)
+            elif entry.card.each is not None:
+                plan.fan_outs.append(entry.id)
             else:
                 plan.routes[entry.id] = route_of(board, entry, now)
                 unstaffed |= {entry.id: wait} if wait else {}

@@ -72,6 +72,8 @@ def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
             or _wait_after_last_attempt(board, entry, now)
             or _wait_for_home(board, entry, now)
         )
+    if entry.card.each is not None:
+        return _wait_for_parents(board, entry) or _wait_to_fan_out(board, entry, now)
     return (
         _wait_for_parents(board, entry)
         or _wait_for_own_keys(board, entry, now)
@@ -105,6 +107,17 @@ def _wait_for_parents(board: Board, entry: Entry) -> Wait | None:
         if parent is None or not parent.satisfies_children:
             return Wait(WaitReason.WAITING_ON_PARENT, Status.TODO, parent_id)
     return None
+
+
+def _wait_to_fan_out(board: Board, entry: Entry, now: datetime) -> Wait | None:
+    """Hold a card with `each`. It needs no worker, but its children's files must be rewritten."""
+    for child in (e for e in board.cards.values() if entry.id in e.card.parents):
+        if wait := _wait_for_edits(board, child):
+            is_broken = wait.reason is WaitReason.PROBLEM
+            return Wait(WaitReason.SETTLING, None, child.path) if is_broken else wait
+    if entry.card.not_before and now < entry.card.not_before:
+        return Wait(WaitReason.NOT_BEFORE, Status.SCHEDULED, until=entry.card.not_before)
+    return _wait_after_last_attempt(board, entry, now) or _wait_for_home(board, entry, now)
 
 
 def _wait_for_pull_requests(board: Board, entry: Entry) -> Wait | None:

@@ -134,6 +134,8 @@ class Explainer:
             arrival = None  # moved by hand, and not taken yet
         if entry.status is Status.DONE and entry.is_unlanded:
             return self._unlanded(entry, arrival)
+        if entry.satisfies_children and (why := _done_without_a_worker(entry)):
+            return why
         if entry.status is Status.DONE or entry.satisfies_children:
             return Why(EventType.COMPLETED, "it is done", NOTHING)
         if entry.status is Status.ARCHIVED:
@@ -215,6 +217,8 @@ class Explainer:
             case EventType.REJECTED:
                 cause = f"{arrival.by}'s verdict is no: {one_line(text, 600)}"
                 fix = f"mend that, then hermit card.unblock {id} (to overrule it: card.complete)"
+            case EventType.FAN_OUT_FAILED:
+                cause, fix = text, f"mend that in {entry.path}, then hermit card.unblock {id}"
             case EventType.GAVE_UP:
                 cause, fix = self._gave_up(entry, text)
             case EventType.PROTOCOL_VIOLATION:
@@ -389,6 +393,17 @@ _PASS_BY_THEMSELVES = {
     WaitReason.WORKSPACE_BUSY,
     WaitReason.LANDING_BUSY,
 }
+
+
+def _done_without_a_worker(entry: Entry) -> Why | None:
+    """Explain a finished card that was up to date or has fanned out, or return None."""
+    done = next((each for each in reversed(entry.card.log) if each.to is Status.DONE), None)
+    if done and done.event is EventType.UP_TO_DATE:
+        fix = f"to run it anyway: hermit card.move {shlex.quote(entry.id)} todo --force"
+        return Why(done.event, f"no worker was needed: {done.text}", fix)
+    if done and done.event is EventType.FANNED_OUT:
+        return Why(done.event, f"it has fanned out {done.text}", NOTHING)
+    return None
 
 
 def _in_review(entry: Entry, arrival: Event | None) -> Why:

@@ -65,6 +65,7 @@ class Routine(Template):
 
     def check(self) -> None:
         """Raise `Unreadable` if the schedule is missing, or if two keys conflict."""
+        Template.check(self)
         if self.schedule and self.every:
             raise Unreadable("it has both `schedule` and `every`; keep one", self.lines["every"])
         if not (self.schedule or self.every):
@@ -72,7 +73,7 @@ class Routine(Template):
         if zones := [name for name in _ZONE_KEYS if name in self.lines]:
             message = "a routine has no zone of its own; set `timezone` in state/config.yaml"
             raise Unreadable(message, self.lines[zones[0]])
-        given = [name for name in ("report", "chore", "run", "body") if getattr(self, name)]
+        given = [name for name in ("report", "chore", "flow", "run", "body") if getattr(self, name)]
         if self.is_upkeep and len(given) > 1:
             message = (
                 f"with `{given[0]}` it makes no card of its own, so `{given[1]}` would be lost"

@@ -31,11 +31,19 @@ class Watch(Template, WatchSource):
         maximum=3600,
     )
 
+    @property
+    def makes_cards(self) -> bool:
+        """Return whether a change becomes a card or a run of a flow, and not a notice."""
+        return self.makes is WatchOutput.CARD or self.flow is not None
+
     def check(self) -> None:
         """Raise `Unreadable` if the source is invalid, or a card's key is set for a notice."""
+        Template.check(self)
         if fault := self.fault():
             raise Unreadable(fault[1], self.lines.get(fault[0], 1))
-        for name in to_json(self) if self.makes is WatchOutput.NOTICE else ():
+        if self.flow and self.makes is WatchOutput.NOTICE and "makes" in self.lines:
+            raise Unreadable("with `flow` it makes no notice; remove `makes`", self.lines["makes"])
+        for name in () if self.makes_cards else to_json(self):
             if name in keys_of(Card) and name not in _ALSO_FOR_NOTICES:
                 message = f"`{name}` is for a card, and this makes a notice; add `makes: card`"
                 raise Unreadable(message, self.lines[name])

@@ -5,9 +5,9 @@ The descriptions of the keys are shown to the model. Hermit validates each answe
 
 import json
 from enum import StrEnum, auto
-from graphlib import CycleError, TopologicalSorter
 
-from hermit.model.errors import Refusal, did_you_mean
+from hermit.model.cards.plans import in_order
+from hermit.model.errors import Refusal
 from hermit.model.fields.arguments import read_arguments
 from hermit.model.fields.field_types import (
     Choice,
@@ -101,16 +101,8 @@ class Pieces:
         by_name = {piece.name: piece for piece in self.pieces}
         if len(by_name) < len(self.pieces):
             raise Refusal("two pieces have the same name; give each its own")
-        for piece in self.pieces:
-            if unknown := [name for name in piece.after if name not in by_name]:
-                hint = did_you_mean(unknown[0], by_name)
-                raise Refusal(f"{piece.name} comes after {unknown[0]}, which is no piece{hint}")
-        sorter = TopologicalSorter({piece.name: piece.after for piece in self.pieces})
-        try:
-            return [by_name[name] for name in sorter.static_order()]
-        except CycleError as error:
-            cycle = " → ".join(error.args[1])
-            raise Refusal(f"the pieces wait for each other in a cycle: {cycle}") from None
+        order = in_order({piece.name: piece.after for piece in self.pieces}, "piece")
+        return [by_name[name] for name in order]
 
 
 @record

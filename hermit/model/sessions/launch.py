@@ -51,6 +51,8 @@ class Launch:
     )
     quality_gate: QualityGate | None = key(Choice(QualityGate), "For an agent's work.", None)
     expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change.", ())
+    targets: tuple[str, ...] = key(ListOf(Text()), "Files that must be there afterwards.", ())
+    params: dict[str, str] = key(MapOf(Text()), "Variables for the commands that name them.", {})
     expect_since: datetime | None = key(Time(), "When the work that it resumes began.", None)
     brief: str = key(Text(), "The file that holds its brief.")
     log: str = key(Text(), "The file for its output.")

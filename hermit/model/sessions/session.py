@@ -18,6 +18,7 @@ from hermit.model.fields.field_types import (
 )
 from hermit.model.fields.records import record
 from hermit.model.money.usage import CostBasis, Tokens, Usage, UsageWindow
+from hermit.model.sessions.fingerprint import Fingerprint
 from hermit.model.settings.agents import Effort
 
 # The reason given to a worker that a pause interrupts.
@@ -52,6 +53,10 @@ class Session:
     commit: str | None = key(Word(), "The commit of the card that the worker was given.", None)
     orders: str | None = key(Word(), "A hash of the card as its worker last read it.", None)
     verify: str | None = key(Text(), "The check that it had to pass.", None)
+    fingerprint: Fingerprint | None = key(
+        Nested(Fingerprint), "Hashes of its card's text, sources and targets.", None
+    )
+    outdated: str | None = key(Text(), "Why its card was not up to date.", None)
     profile: str = key(Word(), "The profile that worked.")
     instead_of: str | None = key(Word(), "The card's own profile, if this is another.", None)
     routed_since: str | None = key(Text(), "Why the card went to this other profile.", None)

@@ -78,6 +78,7 @@ _COMPLETION = {
         "schemas/profile.schema.json": ["state/profiles/*.yaml"],
         "schemas/routine.schema.json": ["state/routines/*.yaml"],
         "schemas/watch.schema.json": ["state/watches/*.yaml"],
+        "schemas/flow.schema.json": ["state/flows/*.yaml"],
         "schemas/proposal.schema.json": ["state/proposals/*/*.yaml"],
         "schemas/pause.schema.json": ["state/pauses/**/*.yaml"],
     }

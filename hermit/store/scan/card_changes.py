@@ -127,6 +127,12 @@ class CardChangeDetector:
         )
         return self._snapshot.files[paths[0]] if paths else None
 
+    def made_as(self, ids: Iterable[str]) -> set[str]:
+        """Return the ids of these cards, or for the id of a flow's run those of its cards."""
+        wanted = set(ids)
+        starts = tuple(f"{id}-" for id in wanted)
+        return {id for id in self.ids if id in wanted or id.startswith(starts)} if wanted else set()
+
     def load(self, card_ids: Iterable[str]) -> None:
         """Put these cards on the board, if they are archived."""
         paths, board = self._unchanged.paths, self._board

@@ -11,14 +11,18 @@ from typing import Generic, TypeVar
 from hermit.model.board import Board, PendingEdit
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import QUEUED, Status
-from hermit.model.errors import Problem, Refusal
+from hermit.model.cards.template import Template
+from hermit.model.errors import Problem, Refusal, did_you_mean
 from hermit.model.fields.records import record
+from hermit.model.flows.flow import Flow, fault_in_name
+from hermit.model.flows.runs import FlowRun, runs_among
 from hermit.model.ids import resolve, slug_of_title
 from hermit.model.rules.pause import Pause
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.secrets.redaction import MARK
 from hermit.model.sessions.expected_answer import original_among
+from hermit.model.sessions.fingerprint import LastResult
 from hermit.model.sessions.session import Session
 from hermit.model.settings.config import FORMAT, Config, HomeRecord
 from hermit.model.settings.profile import RESERVED_NAMES, Profile
@@ -31,6 +35,7 @@ from hermit.store.layout import (
     classify_path,
     ended_session_path,
     is_cold,
+    result_path,
 )
 from hermit.store.local import attached_sessions, subscriptions, sync_state
 from hermit.store.scan.card_changes import CardChangeDetector
@@ -62,7 +67,7 @@ class FileChange:
 
 @record
 class SavedRecord(Generic[R]):
-    """A routine or a watch, together with its name and its file."""
+    """A flow, a routine or a watch, together with its name and its file."""
 
     name: str
     file: File
@@ -83,6 +88,7 @@ class HomeState:
         self.home = index.home
         self.file_changes: list[FileChange] = []
         self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
+        self.just_recorded: dict[str, LastResult] = {}  # likewise
         partition = index.partition(snapshot)
         self._read_settings(snapshot, partition.others)
         # The settings say where the project's secrets are, and may themselves hold one.
@@ -97,6 +103,7 @@ class HomeState:
         settle = self.board.config.settle if settle is None else settle
         debouncer = Debouncer(self.home.root, settle, index.missing_since, cold=snapshot.cold)
         self._name_what_is_unapproved()
+        self.flows = self._read_saved(Flow, FileRole.FLOW)
         self.routines = self._read_saved(Routine, FileRole.ROUTINE)
         self.watches = self._read_saved(Watch, FileRole.WATCH)
         self._read_pauses()
@@ -205,6 +212,21 @@ class HomeState:
         reading = self.index.read(Session, file, None) if file and "/" not in session_id else None
         return reading if isinstance(reading, Session) else None
 
+    def current_runs(self) -> list[FlowRun]:
+        """Return the runs of flows that have a card outside the archive, newest first."""
+        cards = self.board.cards
+        on_board = (each.flow_run for each in cards.values() if each.status is not Status.ARCHIVED)
+        if not (ids := set(filter(None, on_board))):
+            return []
+        self.cards.load(self.cards.made_as(ids))
+        return runs_among(self.board, (each for each in cards.values() if each.flow_run in ids))
+
+    def last_result(self, work: str) -> LastResult | None:
+        """Return which session last completed a piece of work, if any has."""
+        file = self.index.scanner.read_file(result_path(work))
+        reading = self.just_recorded.get(work) or (file and self.index.read(LastResult, file, None))
+        return reading if isinstance(reading, LastResult) else None
+
     def sessions_of(self, entry: Entry) -> list[Session]:
         """Return the readable sessions that a card's log names."""
         return [session for id in entry.card.sessions if (session := self.session(id))]
@@ -295,6 +317,31 @@ class HomeState:
         message = projects.unknown(record.project or "")
         return Problem(path=file.path, line=record.lines.get("project", 1), message=message)
 
+    def _unknown_name(self, name: str, file: File, record: object) -> Problem | None:
+        """Return the problem of a flow, routine or watch that is not in its own file alone."""
+        if isinstance(record, Flow):
+            if fault := fault_in_name(name):
+                return Problem(path=file.path, message=fault)
+            steps = (record.defaults, *record.steps.values())
+            return next(filter(None, (self._unknown_project(file, each) for each in steps)), None)
+        if isinstance(record, Template) and record.flow and (fault := self.fault_in_flow(record)):
+            return Problem(path=file.path, line=record.lines.get("flow", 1), message=fault)
+        return self._unknown_project(file, record)
+
+    def fault_in_flow(self, template: Template) -> str | None:
+        """Return why a routine or a watch cannot start the flow that it names, if it cannot."""
+        name = template.flow or ""
+        if name not in self.flows:
+            return (
+                f"there is no flow {name}{did_you_mean(name, self.flows)}; see `hermit flow.list`"
+            )
+        try:
+            if flow := self.flows[name].record:
+                flow.values(template.params)
+        except Refusal as refusal:
+            return f"the flow {name} cannot start: {refusal}; correct `params`"
+        return None
+
     def _name_what_is_unapproved(self) -> None:
         board, places = self.board, map(classify_path, self.unapproved.waiting)
         pulled = {name for role, name, _ in places if role is FileRole.PROFILE}
@@ -305,7 +352,7 @@ class HomeState:
         found: dict[str, SavedRecord[R]] = {}
         for name, file in sorted(self._one_for_each_name(role).items()):
             reading = self.index.read(record, file, self.board.config.zone)
-            reading = self._unknown_project(file, reading) or reading
+            reading = self._unknown_name(name, file, reading) or reading
             if isinstance(reading, Problem):
                 self.board.other_problems.append(reading)
             found[name] = SavedRecord(

@@ -37,8 +37,20 @@ _RECORDS: dict[FileRole, type[Card]] = {
     FileRole.ROUTINE: Routine,
     FileRole.WATCH: Watch,
 }
-_COMMAND = ("run", "body", "report", "chore", "stream", "poll", "path")
-_SETTING = ("workspace", "assignee", "model", "skills", "precheck", "match", "makes", "base")
+_COMMAND = ("run", "body", "flow", "report", "chore", "stream", "poll", "path")
+_SETTING = (
+    "workspace",
+    "assignee",
+    "model",
+    "skills",
+    "precheck",
+    "match",
+    "makes",
+    "base",
+    "params",
+    "sources",
+    "targets",
+)
 _SCHEDULE = ("schedule", "every")
 
 

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from hermit.model.errors import Refusal
+from hermit.model.flows.flow import Flow
 from hermit.model.money.budget import BudgetExtension
 from hermit.model.rules.pause import Pause
 from hermit.model.rules.why import SEE_PULLED
@@ -39,6 +40,7 @@ SETTINGS: dict[FileRole, type] = {
     FileRole.PROFILE: Profile,
     FileRole.ROUTINE: Routine,
     FileRole.WATCH: Watch,
+    FileRole.FLOW: Flow,
 }
 _SWITCHED: dict[FileRole, type[Routine | Watch]] = {
     FileRole.ROUTINE: Routine,

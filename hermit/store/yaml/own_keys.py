@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from hermit.model.cards.card import Card
 from hermit.model.errors import Unreadable, nearest
 from hermit.model.fields.field_types import Nested, keys_of
+from hermit.model.flows.flow import Flow, Parameter, Step
 from hermit.model.money.budget import Budget
 from hermit.model.money.prices import StatedPrices
 from hermit.model.proposals.proposal import NamedRoutine, NamedWatch, Proposal, Skill
@@ -23,6 +24,7 @@ from hermit.model.settings.heartbeat import HeartbeatSettings
 from hermit.model.settings.pack import Pack
 from hermit.model.settings.profile import Profile
 from hermit.model.settings.projects import IssueSettings, ProjectSettings
+from hermit.store.yaml.tree import Node
 
 # A card must not choose these for itself.
 _PROTECTIONS = ("sandbox", "guard", "guard_rules")
@@ -40,6 +42,9 @@ _CLOSED = (
     StatedPrices,
     SyncSettings,
 )
+_IN_A_FLOW = (Flow, Parameter, Step)
+# Many ordinary words are close to these, such as `source`, so only a flow takes one for a typo.
+_SHORT_KEYS = ("sources", "targets", "params", "each", "max_items")
 
 # Other tools' names for Hermit's keys.
 _SYNONYMS: dict[type, dict[str, str]] = {
@@ -51,6 +56,20 @@ _SYNONYMS: dict[type, dict[str, str]] = {
         "max_runtime": "timeout",
         "priority": "prio",
     },
+    Step: {
+        "parents": "needs requires",
+        "run": "cmds script",
+        "sources": "inputs",
+        "targets": "outputs generates",
+        "each": "for for_each matrix items",
+        "body": "prompt description",
+    },
+    Flow: {
+        "steps": "tasks jobs",
+        "params": "parameters inputs vars args",
+        "description": "title desc",
+    },
+    Parameter: {"help": "description desc"},
     Routine: {"schedule": "cron at when", "every": "interval", "enabled": "disabled active paused"},
     Watch: {
         "match": "filter pattern regex grep",
@@ -111,6 +130,7 @@ _OWN_WORDS = {
     *("blog", "logo", "long", "loc", "lot", "mode", "modal", "goat", "fun", "tabs", "titles"),
     *("preview", "reviewer", "reviewers", "reviewed", "kids", "projects", "efforts"),
     *("project_id", "projected", "protect"),
+    *("slow", "low", "flaw", "flows", "follow", "glow", "wolf"),
     *("lang", "lane", "hand", "band", "case", "bash", "delivery", "deliverable", "deliverables"),
 }
 
@@ -121,7 +141,7 @@ def check_own_key(record: type, name: str, line: int) -> None:
         return
     if record in _CLOSED:
         raise Unreadable(f"`{name}` is not a key; use {', '.join(keys_of(record))}", line)
-    if name in _OWN_WORDS:
+    if name in _OWN_WORDS and record not in _IN_A_FLOW:
         return
     if record in (Card, Proposal) and name == "status":
         raise Unreadable("the folder is the status; remove `status:` and move the file", line)
@@ -139,16 +159,26 @@ def check_own_key(record: type, name: str, line: int) -> None:
     if meant := _key_meant(record, name):
         fix = f"did you mean `{meant}`? If the key is your own, name it `x-{name}`"
         raise Unreadable(f"`{name}` is not a key; {fix}", line)
+    if record in _IN_A_FLOW:
+        fix = f"if it is your own, name it `x-{name}`"
+        keys = "a card's keys" if record is Step else ", ".join(keys_of(record))
+        raise Unreadable(f"`{name}` is not a key here; use {keys}, or {fix}", line)
     if record in (NamedRoutine, NamedWatch):
         raise Unreadable(f"`{name}` is not a key, and would not be saved; remove it", line)
 
 
-def is_own_use(record: type, name: str, value: str | None) -> bool:
+def is_own_use(record: type, name: str, node: Node) -> bool:
     """Return whether a card uses one of Hermit's words in a sense of the user's own.
 
     On many boards `effort` is an estimate, such as `3d`, and `project` may be a list. A misspelt
-    level of effort is no estimate.
+    level of effort is no estimate. `sources` may be addresses, and `params` may have any shape.
     """
+    value = node.text
+    if name in _SHORT_KEYS and record is not Step and issubclass(record, Card):
+        if name == "params":
+            return node.pairs is None or any(each.text is None for _, each in node.pairs)
+        texts = (each.text for each in ([node] if node.items is None else node.items))
+        return name in ("sources", "targets") and any(t is None or "://" in t for t in texts)
     if name == "project":
         return value is None and issubclass(record, Card)
     if name != "effort" or not issubclass(record, Card):
@@ -170,6 +200,7 @@ def _key_meant(record: type, name: str) -> str | None:
     if meant := next(keys_also_called(word, record.__mro__), None):
         return meant
     known = [*keys_of(record), *(_PROTECTIONS if issubclass(record, Card) else ())]
+    known = [each for each in known if record in _IN_A_FLOW or each not in _SHORT_KEYS]
     typos = (each for each in known if _is_typo(word, each))
     # The second test is slow, and a file may hold thousands of keys.
     alike = [each for each in known if len(set(each) - set(word)) <= len(each) // 3]

@@ -11,6 +11,7 @@ from hermit.model.errors import Refusal, Unreadable
 from hermit.model.fields import field_types
 from hermit.model.fields.field_types import FieldType, Key, keys_of
 from hermit.model.fields.schema import schema_of
+from hermit.model.flows.flow import Parameter, Step
 from hermit.model.proposals.proposal import Proposal, ProposedSettings
 from hermit.model.settings.profile import Profile
 from hermit.store.scan.cache import shared
@@ -24,10 +25,12 @@ R = TypeVar("R")
 _LONGEST_WORD = 1000
 _COMMANDS = ("run", "verify", "setup", "precheck", "poll", "stream")
 _PATHS = ("workspace", "project", "path", "directory")
+# These may be given as a name with nothing after its colon.
+_NAMED_ALONE = (Parameter, Step)
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "more than", "maximum": "at most"}
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~\n]|^\w+=")
-# A comma inside brackets belongs to its word, as in the tool `Bash(cut -d,:*)`.
-_WORD = re.compile(r"(?:\([^()]*\)|[^,])+")
+# A comma inside brackets belongs to its word, as in `Bash(cut -d,:*)` or `*.{c,h}`.
+_WORD = re.compile(r"(?:\([^()]*\)|\{[^{}]*\}|[^,])+")
 
 
 def read_record(record: type[R], document: Document, zone: tzinfo | None) -> R:
@@ -123,7 +126,7 @@ class _Reader:
             lines[name] = key.line
             if name not in known:
                 check_own_key(record, name, key.line)
-            if name not in known or (is_own_use(record, name, value.text) and not value.is_null):
+            if name not in known or (is_own_use(record, name, value) and not value.is_null):
                 end = key.end if value.is_blank else value.end
                 own[key.text or ""] = self._document.text[key.start : end].rstrip()
             elif (read := self._key(record, name, key, value)) is not None:
@@ -166,8 +169,12 @@ class _Reader:
 
     def _value(self, form: FieldType, node: Node) -> Any:
         self._check_nothing_dropped(form, node, node)
+        if isinstance(form, field_types.TextOrList) and node.items is None:
+            return self._value(form.item, node)
         if isinstance(form, field_types.ListOf):
             return self._list(form.item, node)
+        if isinstance(form, field_types.Nested) and form.record in _NAMED_ALONE and node.is_null:
+            return form.record()
         if isinstance(form, ProposedSettings) and node.pairs is not None:
             return self._settings(form.item, node.pairs)
         if isinstance(form, field_types.MapOf) and node.pairs is not None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
-from hermit.model.fields.field_types import Duration, FieldType, Nested, keys_of, to_json
+from hermit.model.fields.field_types import Duration, FieldType, MapOf, Nested, keys_of, to_json
 from hermit.model.fields.time_format import format_duration
 
 _SAFE_START = re.compile(r"[^\W\d_]|[/(]|\./")
@@ -99,10 +99,19 @@ def as_typed(form: FieldType, value: Any) -> Any:
 def render(record: object, heading: str = "") -> bytes:
     """Return the text of a new YAML file for a record."""
     lines = [heading] if heading else []
-    for name, value in to_json(record).items():
-        form = keys_of(type(record))[name].form
-        first, *rest = after_colon(
-            as_typed(form, value) if isinstance(form, Duration) else value, ""
-        )
+    for name, value in _keys_to_write(record).items():
+        first, *rest = after_colon(value, "")
         lines += [f"{name}:{first}", *rest]
     return "".join(line + "\n" for line in lines).encode()
+
+
+def _keys_to_write(record: object) -> Block:
+    """Return a record's keys for its file. A named record, such as a step, becomes a block."""
+    values = Block(to_json(record))
+    for name in values:
+        form, value = keys_of(type(record))[name].form, getattr(record, name)
+        if isinstance(form, Duration):
+            values[name] = as_typed(form, value)
+        elif isinstance(form, MapOf) and isinstance(form.item, Nested):
+            values[name] = Block({key: _keys_to_write(each) for key, each in value.items()})
+    return values

@@ -25,6 +25,7 @@ _CACHE_KEY = "schema mismatches"
 _SCHEMAS = {
     FileRole.CARD: "card",
     FileRole.CONFIG: "config",
+    FileRole.FLOW: "flow",
     FileRole.HOME: "home",
     FileRole.PAUSE: "pause",
     FileRole.PROFILE: "profile",

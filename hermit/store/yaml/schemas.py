@@ -5,6 +5,7 @@ import json
 from hermit.model.cards.card import Card
 from hermit.model.fields.field_types import Json
 from hermit.model.fields.schema import schema_of
+from hermit.model.flows.flow import Flow
 from hermit.model.proposals.proposal import Proposal
 from hermit.model.rules.pause import Pause
 from hermit.model.schedules.routine import Routine
@@ -16,6 +17,7 @@ from hermit.model.settings.profile import Profile
 _RECORDS: dict[str, type] = {
     "card": Card,
     "config": Config,
+    "flow": Flow,
     "home": HomeRecord,
     "pause": Pause,
     "profile": Profile,

@@ -1,6 +1,7 @@
 """The workspace that is a plain directory. `worktree.py` extends it for git worktrees."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from hermit.model.cards.events import EventType
 from hermit.model.cards.file_changes import Changes
@@ -11,6 +12,9 @@ from hermit.supervisor.checks import run_check
 from hermit.supervisor.session_runtime import SessionRuntime
 from hermit.supervisor.workspaces import artifacts
 from hermit.supervisor.workspaces.file_changes import DirectorySnapshot
+
+if TYPE_CHECKING:
+    from hermit.projects.card_files import DirectoryFiles
 
 _MOST_LISTED = 200
 
@@ -44,6 +48,12 @@ class Workspace:
         return run_check(
             self._runtime, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED
         )
+
+    def files(self) -> "DirectoryFiles":
+        """Return the files as a later card will find them, once the work has been saved."""
+        from hermit.projects.card_files import DirectoryFiles  # most cards have no targets
+
+        return DirectoryFiles(self._launch.workspace)
 
     def changes(self) -> Changes:
         """Return the files that were created, changed and deleted since `prepare`."""

@@ -1,6 +1,5 @@
-"""Enforces a card's `expect` key: a session fails if it did not write the files named there."""
+"""Fails a session that did not write the files in `expect`, or did not leave those in `targets`."""
 
-import glob
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,19 +24,25 @@ class Expectation:
             if not (since and any(at >= since.timestamp() * 1e9 for _, _, at in stamps)):
                 self._before[pattern] = stamps
 
-    def failure(self) -> Ending | None:
-        """Return a failed ending if a pattern matches no new or changed file, or else None."""
-        for pattern, before in self._before.items():
+    def failure(self, targets: Sequence[str]) -> Ending | None:
+        """Return a failed ending if a pattern matches no new or changed file, or else None.
+
+        A target only has to be there, since a tool like make leaves alone what needs no change.
+        """
+        wanted = [("expect", pattern, before) for pattern, before in self._before.items()]
+        wanted += [("targets", each, set()) for each in targets if not each.startswith("!")]
+        for key, pattern, before in wanted:
             if self._stamps(pattern) <= before:
                 state = "did not change" if before else "is missing or empty"
-                return Ending(EventType.VERIFY_FAILED, f"{pattern} {state}, and `expect` names it")
+                return Ending(EventType.VERIFY_FAILED, f"{pattern} {state}, and `{key}` names it")
         return None
 
     def _stamps(self, pattern: str) -> set[tuple[str, int, int]]:
         """Return the name, size and time of each non-empty file that a name or glob matches."""
-        named = os.path.expanduser(pattern.strip())
+        from hermit.system.file_patterns import files_in  # most cards name no file
+
         stamps = set()
-        for name in {named, *glob.glob(named, root_dir=self._directory)}:
+        for name in files_in(self._directory, pattern):
             with suppress(OSError, ValueError):
                 status = os.stat(os.path.join(self._directory, name))
                 if status.st_size:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hermit.model.cards.branches import CACHES_LEFT_OFF, WorktreeOrders
 from hermit.model.cards.commit_messages import commit_message
@@ -38,6 +39,9 @@ from hermit.supervisor.workspaces.worktree_steps import (
     run_setup,
     setup_inputs,
 )
+
+if TYPE_CHECKING:
+    from hermit.projects.card_files import DirectoryFiles
 
 _LONGEST_PATCH = 40_000
 _RESOLVE = (
@@ -278,6 +282,11 @@ class WorktreeWorkspace(Workspace):
     def _new_commits(self) -> list[str]:
         """Return the commits that this session has added to the branch."""
         return self._project.text("rev-list", f"{self._start}..{self._orders.branch.ref}").split()
+
+    def files(self) -> "DirectoryFiles":
+        from hermit.projects.card_files import CommittedFiles
+
+        return CommittedFiles(self._project, self._orders.prefix, self._orders.branch.ref)
 
     def changes(self) -> Changes:
         assert self._start

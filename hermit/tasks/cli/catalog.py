@@ -10,6 +10,7 @@ GROUPS = {
     "cost": ["cost"],
     "docker": ["docker"],
     "extra": ["extra"],
+    "flow": ["flow"],
     "home": ["home"],
     "knowledge": ["knowledge"],
     "pack": ["pack"],
@@ -40,7 +41,7 @@ SINGLES = {
 # The order of `hermit --help`. What is in no section comes last.
 SECTIONS = {
     "Start": ["demo", "hatch", "status", "doctor"],
-    "Work": ["board", "card", "session", "profile", "project", "worker"],
+    "Work": ["board", "card", "flow", "session", "profile", "project", "worker"],
     "Leave it running": ["watcher", "routine", "watch", "pause", "resume", "budget", "cost"],
     "Keep in touch": ["chat", "serve", "channel", "report", "mcp"],
     "Learn": ["recall", "knowledge", "proposal"],

@@ -194,6 +194,14 @@ def whole_number(flag: str, typed: str) -> int:
     return int(typed)
 
 
+def named_values(flag: str, typed: list[str] | None) -> dict[str, str]:
+    """Return the values of a flag that is repeated as NAME=VALUE."""
+    pairs = [each.partition("=") for each in typed or ()]
+    if bare := [name for name, equals, _ in pairs if not equals]:
+        raise Refusal(f"write {flag} NAME=VALUE, not {bare[0][:60]!r}")
+    return {name.strip(): value for name, _, value in pairs}
+
+
 def choice(flag: str, typed: str, options: type[E]) -> E:
     try:
         return options(typed.strip().lower())

@@ -25,6 +25,10 @@ def commands_for(words: Sequence[str]) -> Collection:
     _add_packs(commands, words)
     if not commands or any(word.startswith(_LISTING) for word in words):
         _add_all(commands)
+    if "flow" in commands.collections:
+        from hermit.tasks import flow_tasks
+
+        flow_tasks.add_to(commands.collections["flow"], words)
     return commands
 
 

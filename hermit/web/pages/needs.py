@@ -33,6 +33,7 @@ _QUOTED = (
     FileRole.PROPOSAL,
     FileRole.ROUTINE,
     FileRole.WATCH,
+    FileRole.FLOW,
     FileRole.CONFIG,
     FileRole.PROFILE,
 )

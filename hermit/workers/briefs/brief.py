@@ -343,6 +343,9 @@ def _workspace_text(state: HomeState, entry: Entry, session: Session) -> str:
         text += " It is the operator's own. If it is in a git checkout, do not switch branches."
     if entry.card.expect and session.stage is Stage.WORK:
         text += f"\nThe run counts only if you write: {head(', '.join(entry.card.expect), 1000)}"
+    if entry.card.targets and session.stage is Stage.WORK:
+        targets = head(", ".join(t for t in entry.card.targets if not t.startswith("!")), 1000)
+        text += f"\nWhen you complete, these files must be there and not be empty: {targets}"
     if session.verify:
         text += f"\nAfter you complete, this must pass there: {head(session.verify, 1000)}"
     return text

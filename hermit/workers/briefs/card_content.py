@@ -46,13 +46,29 @@ def _fields_text(card: Card) -> str:
         parts.append(f"Its command: {card.run}")
     if card.skills:
         parts.append(f"Use these skills: {', '.join(card.skills)}")
+    if card.sources:
+        parts.append(f"Its sources: {', '.join(card.sources)}")
+    unsaid = {name: value for name, value in card.params.items() if value not in "\n".join(parts)}
+    parts += (f"Its parameter {name}:\n{quoted(value)}" for name, value in unsaid.items())
     if card.own:
         parts.append("Its other keys:\n" + "\n".join(card.own.values()))
     return "\n\n".join(filter(None, parts))
 
 
+def card_with_result(state: HomeState, entry: Entry) -> Entry:
+    """Return the card whose result an up-to-date card was completed with, or else that card."""
+    session = (
+        state.ended_session(entry.tally.up_to_date_with) if entry.tally.up_to_date_with else None
+    )
+    state.cards.load([session.card] if session else [])
+    return state.board.cards.get(session.card, entry) if session else entry
+
+
 def result_of(state: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
     """Return a finished card's summary and the paths of its artifacts."""
+    if entry.tally.up_to_date_with:
+        success = state.ended_session(entry.tally.up_to_date_with)
+        return (success.summary or "", success.artifacts) if success else ("", ())
     sessions = entry.card.work_sessions
     last = state.session(sessions[-1]) if sessions else None
     completions = (each for each in entry.card.log if each.to in (Status.DONE, Status.REVIEW))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import EventType
+from hermit.model.cards.plans import PIECE_CONTEXT
 from hermit.model.rules.permissions import lineage
 from hermit.model.text import one_line, quoted
 from hermit.system.display import shown
@@ -13,8 +14,6 @@ _INTRO = (
     "Other workers do these pieces of {whole}. Leave their work, and the files that it needs, to "
     "them. The `show` tool reads any of them in full."
 )
-# Each piece's body ends with the text of the whole card, which starts with these words.
-_SHARED_TEXT = "This is one part of "
 _LONGEST_TITLE, _LONGEST_GIST = 120, 600
 
 
@@ -35,7 +34,7 @@ def siblings_text(board: Board, entry: Entry, max_length: int) -> str:
         heading = f"## {sibling.id} {order}"
         title = one_line(shown(sibling.card.title), _LONGEST_TITLE)
         share = min(max_length // len(siblings) - len(heading) - len(title) - 20, _LONGEST_GIST)
-        own_text = (sibling.card.body or "").partition(_SHARED_TEXT)[0]
+        own_text = (sibling.card.body or "").partition(PIECE_CONTEXT)[0]
         gist = one_line(shown(own_text), share) if share > 20 else ""
         parts.append(heading + "\n" + quoted(f"{title}\n{gist}"))
     return "\n\n".join(parts)

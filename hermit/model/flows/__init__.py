@@ -1,0 +1,1 @@
+"""Flows: their files, their parameters, and the runs that their cards make up."""

@@ -1,0 +1,83 @@
+"""The fingerprint of a piece of work: hashes of all that decides whether it must be done again."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+
+from hermit.model.cards.card import Entry
+from hermit.model.fields.field_types import MapOf, Word, key
+from hermit.model.fields.records import record
+from hermit.model.flows.parameters import ITEM
+from hermit.model.ids import slug_of_title
+from hermit.model.text import one_line
+
+# A hash of each file's contents, by the file's name.
+FileHashes = Mapping[str, str]
+
+_MOST_NAMED = 3
+
+
+@record
+class Fingerprint:
+    """What a session's work was made from, and what it made."""
+
+    work: str = key(Word(), "A name that is the same each time this work is done.")
+    text: str = key(Word(), "A hash of the card's text.")
+    params: dict[str, str] = key(MapOf(Word()), "A hash of each parameter that it names.", {})
+    sources: str | None = key(Word(), "A hash of its sources, before the work.", None)
+    targets: str | None = key(Word(), "A hash of its targets, once they had passed.", None)
+
+
+@record
+class LastResult:
+    """The session that last completed a piece of work. Hermit writes it."""
+
+    card: str = key(Word(), "That session's card.")
+    session: str = key(Word(), "The session, which holds the fingerprint.")
+
+
+def digest(value: object) -> str:
+    """Return a short hash of plain data."""
+    return sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def digest_of_files(hashes: FileHashes) -> str:
+    return digest(sorted(hashes.items()))
+
+
+def fingerprint_of(entry: Entry, place: tuple[str, ...]) -> Fingerprint:
+    """Return a card's fingerprint, without its files. `place` says where it works.
+
+    The same work is the same step of a flow, the same routine or watch, or else the same title.
+    """
+    card = entry.card
+    if entry.flow:
+        name = f"flow {entry.flow} {entry.step}"
+    else:
+        name = entry.source if entry.source.startswith(("routine:", "watch:")) else card.title
+    identity = digest((name.strip(), card.params.get(ITEM), place))
+    keys = (card.verify, card.skills, card.expect, card.sources, card.targets, card.attachments)
+    return Fingerprint(
+        work=f"{slug_of_title(name if entry.flow else 'work')[:40]}-{identity}",
+        text=digest((card.orders_digest, keys)),
+        params={name: digest(value) for name, value in card.params.items()},
+    )
+
+
+def changes_in_text(before: Fingerprint, now: Fingerprint) -> list[str]:
+    """Describe how a card's parameters or text differ from those of its last success."""
+    names = sorted({name for name, _ in before.params.items() ^ now.params.items()})
+    changed = [f"the parameter {name} has changed" for name in names]
+    return changed or (["its text has changed"] if before.text != now.text else [])
+
+
+def changes_in_files(noun: str, before: FileHashes | None, now: FileHashes) -> list[str]:
+    """Name the first few files that differ. `before` is None if this machine has no list."""
+    changes = [
+        f"the {noun} {one_line(name, 200)} "
+        + ("is missing" if name not in now else "has changed" if name in before else "is new")
+        for before in ([] if before is None else [before])
+        for name in sorted({name for name, _ in before.items() ^ now.items()})
+    ]
+    if len(changes) > _MOST_NAMED:
+        changes[_MOST_NAMED:] = [f"{len(changes) - _MOST_NAMED:,} more {noun}s differ"]
+    return changes or [f"its {noun}s have changed"]

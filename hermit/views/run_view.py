@@ -1,0 +1,20 @@
+"""Formats the one line that sums up a run of a flow."""
+
+from datetime import datetime
+
+from hermit.model.fields.time_format import rough_duration
+from hermit.model.flows.runs import FlowRun
+
+
+def run_line(run: FlowRun, now: datetime, id_width: int = 0) -> str:
+    """Return a run's id, state, progress, cost and age."""
+    done = sum(each.satisfies_children for each in run.entries)
+    skipped = sum(each.is_up_to_date for each in run.entries)
+    facts = [
+        run.state.replace("_", " "),
+        f"{done:,} of {len(run.entries):,} done"
+        + (f" ({skipped:,} up to date)" if skipped else ""),
+        f"${run.cost_usd:.2f}",
+        f"began {rough_duration(now - run.started_at)} ago",
+    ]
+    return f"{run.id:<{id_width}}  {' · '.join(facts)}"

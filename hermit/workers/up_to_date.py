@@ -1,0 +1,183 @@
+"""Decides whether a card with `sources` or `targets` is up to date, and otherwise says why not.
+
+`state/results/` names the session that last completed each piece of work, and that session holds
+its fingerprint. The lists of files beside a session's log only let a reason name a file.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hermit.model.cards.card import SCRATCH, Entry
+from hermit.model.cards.events import EventType, Stage, Status
+from hermit.model.cards.line_comments import is_follow_up
+from hermit.model.errors import Refusal
+from hermit.model.sessions.fingerprint import (
+    FileHashes,
+    Fingerprint,
+    changes_in_files,
+    changes_in_text,
+    digest_of_files,
+    fingerprint_of,
+)
+from hermit.model.sessions.session import Session
+from hermit.model.text import one_line
+from hermit.projects.card_files import DirectoryFiles
+from hermit.store.scan.home_state import HomeState
+from hermit.supervisor.workspaces.targets import TARGETS_FILE
+from hermit.system import file_patterns
+from hermit.system.atomic_writes import replace_synced
+from hermit.workers import card_files
+
+SOURCES_FILE = "sources.json"
+_TAKEN_BACK = (EventType.REJECTED, EventType.CANCELLED, EventType.UNDONE)
+_NO_SOURCES = "`sources` match no file"
+_IN_SCRATCH = ", since a scratch folder starts empty; give it a `workspace`, or absolute paths"
+
+
+class Success(NamedTuple):
+    """The last completion of a piece of work, which nobody has rejected or has yet to review."""
+
+    entry: Entry
+    session: Session
+    fingerprint: Fingerprint
+
+
+class Verdict(NamedTuple):
+    """Whether a card is up to date, with the fingerprint that its next session would have."""
+
+    changes: str | None  # why it must run, or None if it is up to date
+    fingerprint: Fingerprint | None = None
+    sources: FileHashes | None = None
+    success: Success | None = None
+    unmatched: tuple[str, ...] = ()  # patterns of `sources` that match nothing
+
+
+def is_checked(entry: Entry) -> bool:
+    """Return whether a card's next session depends on whether it is up to date."""
+    card = entry.card
+    has_files = bool(card.sources or card.targets)
+    return has_files and entry.tally.stage is Stage.WORK and not card.delivers and card.each is None
+
+
+class Check:
+    """One check of one card. Making it reads the board, and `verdict` reads only the files.
+
+    So `verdict`, which may have much to hash, can run in another thread.
+    """
+
+    def __init__(self, state: HomeState, entry: Entry) -> None:
+        board, self._card, self._home = state.board, entry.card, state.home
+        workspace, project = board.workspace(entry.card), board.project_name(entry.card)
+        base = board.workspace_settings(entry.card).base
+        self._is_scratch = workspace == SCRATCH
+        self._fingerprint = fingerprint_of(entry, (workspace, project or "", base or ""))
+        self._success, self._obstacle = _last_success(state, self._fingerprint.work)
+        self._obstacle = _reason_to_run(entry, self._success) or self._obstacle
+        self._inputs: DirectoryFiles | None = None
+        with suppress(Refusal):  # the card cannot start either, and will say why
+            self._fetch = card_files.fetch_command(state, entry)
+            self._outputs = self._inputs = card_files.files_at_start(state, entry)
+            if self._success:
+                self._outputs = card_files.files_left_by(state, self._success.entry, entry)
+
+    def verdict(self) -> Verdict:
+        """Compare the card and its files with its last success."""
+        if self._inputs is None:
+            return Verdict("its files cannot be read")
+        if self._fetch:
+            card_files.fetch(self._fetch)
+        cache_file = self._home.outside / "hashes" / f"{self._fingerprint.work}.json"
+        cached = _load(cache_file) or {}
+        cache = dict(cached)
+        try:
+            verdict = self._compare(self._inputs, cache)
+        except (Refusal, OSError) as error:
+            return Verdict(f"its files cannot be compared: {one_line(str(error), 300)}")
+        with suppress(OSError):
+            if cache != cached:
+                cache_file.parent.mkdir(parents=True, exist_ok=True)
+                replace_synced(cache_file, json.dumps(cache).encode())
+        return verdict
+
+    def _compare(self, inputs: DirectoryFiles, cache: file_patterns.HashCache) -> Verdict:
+        card = self._card
+        found = {each: inputs.matching(each) for each in file_patterns.included(card.sources)}
+        # A file that the work itself writes is compared as it was afterwards, so only as a target.
+        excluded = [*card.sources, *(f"!{each}" for each in file_patterns.included(card.targets))]
+        names = file_patterns.without_excluded((n for ns in found.values() for n in ns), excluded)
+        sources = inputs.hashes(names, cache)
+        fingerprint = replace(self._fingerprint, sources=digest_of_files(sources))
+        if found and not any(found.values()):
+            changes = [_NO_SOURCES + (_IN_SCRATCH if self._is_scratch else "")]
+        elif self._obstacle or self._success is None:
+            changes = [self._obstacle or "it has not succeeded before"]
+        else:
+            changes = self._changes_since(self._success, fingerprint, sources, cache)
+        unmatched = tuple(pattern for pattern, matches in found.items() if not matches)
+        return Verdict("; ".join(changes) or None, fingerprint, sources, self._success, unmatched)
+
+    def _changes_since(
+        self, last: Success, now: Fingerprint, sources: FileHashes, cache: file_patterns.HashCache
+    ) -> list[str]:
+        before, folder = last.fingerprint, self._home.session_folder(last.session.id)
+        changes = changes_in_text(before, now)
+        if before.sources != now.sources:
+            changes += changes_in_files("source", _load(folder / SOURCES_FILE), sources)
+        if self._card.targets and not changes:
+            targets = self._outputs.hashes(self._outputs.names(self._card.targets), cache)
+            if not targets:
+                changes.append(f"the target {one_line(self._card.targets[0], 200)} is missing")
+            elif before.targets != digest_of_files(targets):
+                changes += changes_in_files("target", _load(folder / TARGETS_FILE), targets)
+        return changes
+
+
+def _load(file: Path) -> Any:
+    """Return the contents of a JSON file, or None if it is gone or damaged."""
+    with suppress(OSError, ValueError):
+        return json.loads(file.read_bytes())
+    return None
+
+
+def _reason_to_run(entry: Entry, success: Success | None) -> str | None:
+    """Return why a card must run whatever its files are, if it must."""
+    if entry.tally.is_forced:
+        return "you forced it"
+    if entry.tally.follow_up or entry.tally.landing_failed or _is_sent_back(entry):
+        return "it was sent back to its worker"
+    if entry.is_unlanded and not (success and success.entry.id == entry.id):
+        return "its branch has unfinished work"
+    return None
+
+
+def _is_sent_back(entry: Entry) -> bool:
+    ends = (
+        e for e in reversed(entry.card.log) if e.event is EventType.REJECTED or e.to is Status.DONE
+    )
+    return next((each.event is EventType.REJECTED for each in ends), False)
+
+
+def _last_success(state: HomeState, work: str) -> tuple[Success | None, str | None]:
+    """Return the last success of a piece of work, or else why its last completion is none."""
+    if (last := state.last_result(work)) is None:
+        return None, None
+    state.cards.load([last.card])
+    entry, session = state.board.cards.get(last.card), state.ended_session(last.session)
+    if not (entry and session and session.fingerprint):
+        return None, f"the record of its last success, {last.card}, is gone"
+    log = entry.card.log
+    since = log[max((n for n, e in enumerate(log) if e.session == session.id), default=len(log)) :]
+    if any(each.event in _TAKEN_BACK or is_follow_up(each) for each in since):
+        return None, f"its last result, in {entry.id}, was not kept"
+    if not any(each.to is Status.DONE for each in since):
+        return None, f"its last result, in {entry.id}, has not been approved"
+    return Success(entry, session, session.fingerprint), None
+
+
+def remember_sources(state: HomeState, session_id: str, sources: FileHashes) -> None:
+    """Save the list of a session's sources beside its log."""
+    with suppress(OSError):  # only the names in a later reason depend on it
+        (state.home.session_folder(session_id) / SOURCES_FILE).write_text(json.dumps(sources))
