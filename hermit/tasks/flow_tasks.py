@@ -39,7 +39,8 @@ class _FlowCommand(Command):
 
     def get_arguments(self, ignore_unknown_help: bool | None = None) -> list[Argument]:
         def argument(name: str, meaning: str, **options: Any) -> Argument:
-            return Argument(name.replace("_", "-"), attr_name=name, help=meaning, **options)
+            alias = name if "_" in name else None
+            return Argument(name.replace("_", "-"), attr_name=alias, help=meaning, **options)
 
         switches = (argument(*each, kind=bool, default=False) for each in _SWITCHES.items())
         return [*(argument(*each) for each in self._takes_value.items()), *switches]
