@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
+from hermit.actions.cards.drafted_plans import follow_decisions
 from hermit.actions.intake.intake import take_from_git
 from hermit.actions.stops import stop_moved_or_paused_sessions
 from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType
@@ -68,6 +69,7 @@ def change(
 def _draft_change(draft: Draft, work: Callable[[Draft], T]) -> T:
     take_from_git(draft)
     result = work(draft)
+    follow_decisions(draft, take_saves=True)
     _refile_queued_cards(draft)
     return result
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
+from hermit.actions.cards.drafted_plans import follow_decisions
 from hermit.actions.intake.intake import take_from_git
 from hermit.actions.pauses import has_expired, lift_if_expired
 from hermit.budget import caps
@@ -19,6 +20,7 @@ from hermit.model.cards.events import WATCHER, EventType, Stage
 from hermit.model.cards.transitions import claim_event, lost_session_event
 from hermit.model.errors import Refusal
 from hermit.model.ids import new_session_id
+from hermit.model.rules.drafted_plans import drafts_to_follow
 from hermit.model.rules.plan import Plan, make_plan
 from hermit.model.rules.probing import mended
 from hermit.model.rules.routing import Route
@@ -52,6 +54,8 @@ def is_due(state: HomeState, plan: Plan) -> bool:
     unclaimed = state.home_record.dispatcher is None
     if has_expired(state.board, state.now) or is_handover_requested(state) or mended(state.board):
         return True
+    if drafts_to_follow(state.board):
+        return True
     return bool(
         unclaimed or plan.claims or plan.fan_outs or plan.moves or awaiting_verdict(state.board)
     )
@@ -84,13 +88,15 @@ class Dispatcher:
         lift_if_expired(draft)
         if not draft.board.other_dispatcher:
             profile_pauses.resume_mended(draft)
+            follow_decisions(draft)
         plan = self._plan_within_budget(draft)
         if self._only_chat:
             turns = [id for id in plan.claims if draft.board.cards[id].is_chat]
             plan = Plan(claims=turns, routes=plan.routes)
-        plan, verdicts = (
-            (plan, {}) if self._only_chat else self._settle_without_workers(draft, plan)
-        )
+        verdicts: dict[str, Verdict] = {}
+        # The artifacts of a session that was just collected are not on disk until the next step.
+        if not (self._only_chat or ended or draft.changed_cards):
+            plan, verdicts = self._settle_without_workers(draft, plan)
         for entry in [draft.board.cards[id] for id in plan.claims]:
             if entry.id in verdicts or not is_checked(entry):
                 route, verdict = plan.routes[entry.id], verdicts.get(entry.id)

@@ -92,4 +92,3 @@ def record_result(draft: Draft, entry: Entry, session: Session) -> None:
     if session.fingerprint:
         last = LastResult(card=entry.id, session=session.id)
         draft.write(result_path(session.fingerprint.work), Content(render(last)))
-        draft.state.just_recorded[session.fingerprint.work] = last

@@ -13,7 +13,7 @@ from hermit.model.flows.runs import FlowRun
 from hermit.model.text import counted, one_line
 from hermit.store.layout import FLOWS
 from hermit.store.scan.home_state import HomeState, SavedRecord
-from hermit.system.terminal import Terminal, cells, fit
+from hermit.system.terminal import Terminal
 from hermit.views.board_view import card_row
 from hermit.views.card_view import why_lines
 from hermit.views.graph_view import GraphCard, tree_lines
@@ -138,8 +138,7 @@ def preview_lines(
 
 def runs_lines(runs: list[FlowRun], overview: Overview, terminal: Terminal) -> list[str]:
     """Return one line for each run."""
-    widest = max((cells(run.id) for run in runs), default=0)
-    lines = [fit(run_line(run, overview.now, widest), terminal.width).rstrip() for run in runs]
+    lines = [line for run in runs for line in terminal.wrap(run_line(run, overview.now))]
     return lines or ["No flow has run lately; --all also shows the archived runs."]
 
 

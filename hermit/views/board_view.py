@@ -250,11 +250,8 @@ class BoardText:
     def _runs(self) -> list[str]:
         """Return a line for each run of a flow that is not finished."""
         unfinished = [run for run in self._overview.state.current_runs() if run.unfinished]
-        shown, width = unfinished[: self._limit], self._terminal.width
-        widest = max((cells(run.id) for run in shown), default=0)
-        lines = [
-            fit(f"  {run_line(run, self._overview.now, widest)}", width).rstrip() for run in shown
-        ]
+        texts = (run_line(run, self._overview.now) for run in unfinished[: self._limit])
+        lines = [line for text in texts for line in self._terminal.wrap(text, "  ")]
         return self._part("FLOWS", len(unfinished), "bold", lines, "hermit flow.runs")
 
     def _folder(self, status: Status, entries: list[Entry]) -> list[str]:

@@ -6,7 +6,7 @@ from hermit.model.fields.time_format import rough_duration
 from hermit.model.flows.runs import FlowRun
 
 
-def run_line(run: FlowRun, now: datetime, id_width: int = 0) -> str:
+def run_line(run: FlowRun, now: datetime) -> str:
     """Return a run's id, state, progress, cost and age."""
     done = sum(each.satisfies_children for each in run.entries)
     skipped = sum(each.is_up_to_date for each in run.entries)
@@ -17,4 +17,4 @@ def run_line(run: FlowRun, now: datetime, id_width: int = 0) -> str:
         f"${run.cost_usd:.2f}",
         f"began {rough_duration(now - run.started_at)} ago",
     ]
-    return f"{run.id:<{id_width}}  {' · '.join(facts)}"
+    return f"{run.id}: {' · '.join(facts)}"

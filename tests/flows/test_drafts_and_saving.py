@@ -31,7 +31,8 @@ def test_a_draft_waits_to_be_edited_and_approving_the_card_releases_it(home, dra
     home.run("card.edit", post, "--title", "Post it")
     home.step()
     home.move("big", "todo") if by_hand else home.run("card.approve", "big")
-    home.step()
+    if by_hand:
+        home.until_idle()
     assert [home.folder(id) for id in (notes, post, "big")] == ["ready", "todo", "todo"]
     assert (home.json("card.show", "big")["parents"], home.problems()) == ([notes, post], [])
 

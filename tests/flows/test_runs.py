@@ -39,7 +39,7 @@ def test_invoke_adds_all_the_cards_in_one_commit_and_an_edit_does_not_reach_them
     notes, publish = home.json("card.show", ids["notes"]), home.json("card.show", ids["publish"])
     assert (notes["title"], notes["review"]) == ("Write the notes for 2.4", True)
     assert (publish["title"], publish["parents"]) == ("publish", [ids["notes"], ids["build"]])
-    assert f"FLOWS (1)\n  {run['id']}  waiting · 0 of 3 done · $0.00" in home.run("board.show")
+    assert f"FLOWS (1)\n  {run['id']}: waiting · 0 of 3 done · $0.00" in home.run("board.show")
     home.assert_sound()
 
 

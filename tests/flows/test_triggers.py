@@ -9,7 +9,7 @@ HUMAN = {"assignee": "human"}
 
 
 def next_slot(calendar):
-    calendar.now = max(calendar.now, datetime.now(UTC)) + timedelta(minutes=61)
+    calendar.now = calendar.now + timedelta(minutes=61)
     calendar.settle()
 
 
@@ -21,7 +21,7 @@ def test_a_routine_starts_one_run_at_a_time_and_replaces_one_that_failed(home, c
         "routine.add", "r", "--every", "1h", "--flow", "night"
     )
     home.run("routine.add", "r", "--every", "1h", "--flow", "night", "--param", "word=hi")
-    calendar.now = datetime.now(UTC) + timedelta(seconds=2)
+    calendar.now = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2)
     calendar.settle()
     next_slot(calendar)
     next_slot(calendar)
@@ -47,7 +47,7 @@ def test_a_routine_that_could_not_start_its_flow_says_why(home, calendar):
     lost, typo = home.problems()
     assert (lost["line"], "no effect beside `flow`" in lost["message"]) == (3, True)
     assert (typo["line"], "did you mean night?" in typo["message"]) == (2, True)
-    calendar.now = datetime.now(UTC) + timedelta(seconds=2)
+    calendar.now = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2)
     calendar.settle()
     next_slot(calendar)
     assert any("`max_items` is 1" in notice["text"] for notice in home.json("channel.outbox"))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from hermit.actions.cards.drafted_plans import follow_decision
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import QUEUED, Event, EventType, Stage, Status
 from hermit.model.cards.powers import power_lines
@@ -85,7 +84,7 @@ def log_if_as_shown(draft: Draft, entry: Entry, event: Event, shown: str | None 
     event = with_revision(draft, entry, event, shown)
     if event.commit and (changes := changes_since_revision(draft.state, entry, event.commit)):
         raise ChangedSinceShown(entry.id, changes)
-    return follow_decision(draft, draft.log(entry, event), event)
+    return draft.log(entry, event)
 
 
 def changes_since_revision(state: HomeState, entry: Entry, revision: str) -> str | None:

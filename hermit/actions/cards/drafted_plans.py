@@ -1,52 +1,49 @@
-"""Releases or cancels the pieces of a drafted plan, when the operator decides on the whole card."""
+"""Releases or cancels the pieces of a drafted plan, once the operator has decided on its card."""
 
+from hermit.actions.intake.intake import take_cards
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import OPERATOR, Event, EventType, Status
+from hermit.model.cards.events import FINISHED, OPERATOR, Event, EventType, Status
 from hermit.model.cards.graph import exists
 from hermit.model.cards.transitions import operator_move
+from hermit.model.rules.drafted_plans import decided_drafts, drafts_to_follow
 from hermit.model.rules.plan import folder_for
 from hermit.store.transaction.draft import Draft
 
 
-def follow_decision(draft: Draft, whole: Entry, decision: Event) -> Entry:
-    """Move a card's drafted pieces as the operator's event on that card implies. Return the card.
+def follow_decisions(draft: Draft, *, take_saves: bool = False) -> None:
+    """Queue the drafted pieces of each approved card, and cancel those of a finished one.
 
-    An approval releases them, and a cancellation cancels them.
+    With `take_saves`, edits of the pieces are committed now. Otherwise the plan waits for them.
     """
-    if not any(each.drafted and each.event is EventType.DECOMPOSED for each in whole.card.log):
-        return whole
     board = draft.board
-    draft.state.cards.load(whole.card.parents)
-    parents = [board.cards[id] for id in whole.card.parents if id in board.cards]
-    pieces = [each for each in parents if _is_still_a_draft(each)]
-    if decision.event is EventType.CANCELLED:
-        for piece in (each for each in pieces if not board.is_being_edited(each.id)):
-            draft.log(piece, operator_move(piece, Status.ARCHIVED, draft.now))
-    elif decision.event is EventType.APPROVED and pieces:
-        dropped = {id for id in whole.card.parents if not exists(board, id)}
-        dropped |= {e.id for e in parents if e.status is Status.ARCHIVED and not e.tally.was_done}
-        for piece in (each for each in pieces if not board.is_being_edited(each.id)):
-            piece = _without_parents(draft, piece, dropped)
-            draft.log(piece, operator_move(piece, folder_for(board, piece, draft.now), draft.now))
-        return _without_parents(draft, whole, dropped)
-    return whole
+    for whole_id in draft.changed_cards & decided_drafts(board).keys() if take_saves else ():
+        take_cards(draft, board.cards[whole_id].card.parents)
+    for whole_id, pieces in drafts_to_follow(board).items():
+        whole = board.cards[whole_id]
+        for piece in pieces:
+            to = Status.ARCHIVED
+            if whole.status not in FINISHED:
+                piece = _without_dropped_parents(draft, piece)
+                to = folder_for(board, piece, draft.now)
+            draft.log(piece, operator_move(piece, to, draft.now, f"with {whole_id}"))
+        if whole.status not in FINISHED:
+            _without_dropped_parents(draft, whole)
 
 
-def _is_still_a_draft(piece: Entry) -> bool:
-    """Return whether a piece has been in triage/ since it was drafted.
-
-    One that was held there later, as after a pull, needs an approval of its own.
-    """
-    created, arrival = piece.tally.created, piece.tally.arrival
-    is_unmoved = created and arrival and created.drafted and arrival.at == created.at
-    return bool(is_unmoved) and piece.status is Status.TRIAGE
-
-
-def _without_parents(draft: Draft, entry: Entry, dropped: set[str]) -> Entry:
+def _without_dropped_parents(draft: Draft, entry: Entry) -> Entry:
     """Unlink a card from the pieces that the operator has deleted or cancelled."""
-    if gone := [each for each in entry.card.parents if each in dropped]:
+
+    def is_dropped(id: str) -> bool:
+        parent = draft.board.cards.get(id)
+        if parent is None:
+            return not exists(draft.board, id)
+        is_piece = parent.tally.created is not None and parent.tally.created.drafted
+        return is_piece and parent.status is Status.ARCHIVED and not parent.tally.was_done
+
+    draft.state.cards.load(entry.card.parents)
+    if gone := list(filter(is_dropped, entry.card.parents)):
         text = f"from {', '.join(gone)}"
         event = Event(at=draft.now, event=EventType.UNLINKED, by=OPERATOR, text=text)
-        kept = tuple(each for each in entry.card.parents if each not in dropped)
+        kept = tuple(each for each in entry.card.parents if each not in gone)
         return draft.log(entry, event, parents=kept)
     return entry

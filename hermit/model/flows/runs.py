@@ -1,12 +1,15 @@
 """A run of a flow: the cards that were added when it was started, with one state and one cost."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum, auto
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FINISHED, Status
+from hermit.model.cards.plans import BadLink, in_order
 from hermit.model.fields.records import record
 
 
@@ -72,5 +75,15 @@ def runs_among(board: Board, entries: Iterable[Entry]) -> list[FlowRun]:
     for id, members in grouped.items():
         live = filter(None, (board.live.get(each.tally.open_session or "") for each in members))
         cost = sum(session.cost_usd or 0.0 for session in live)
-        runs.append(FlowRun(id=id, entries=tuple(members), live_cost_usd=cost))
+        runs.append(FlowRun(id=id, entries=_in_order(members), live_cost_usd=cost))
     return sorted(runs, key=lambda run: (run.started_at, run.id), reverse=True)
+
+
+def _in_order(entries: list[Entry]) -> tuple[Entry, ...]:
+    """Return a run's cards with parents first, and otherwise by id, with numbers as numbers."""
+    padded = {re.sub(r"\d+", lambda digits: digits[0].zfill(6), e.id) + e.id: e for e in entries}
+    by_id = {each.id: each for _, each in sorted(padded.items())}
+    links = {id: [p for p in each.card.parents if p in by_id] for id, each in by_id.items()}
+    with suppress(BadLink):  # an edit has made a cycle, which is a problem of its own
+        return tuple(by_id[id] for id in in_order(links, "card"))
+    return tuple(by_id.values())

@@ -218,7 +218,7 @@ class Explainer:
                 cause = f"{arrival.by}'s verdict is no: {one_line(text, 600)}"
                 fix = f"mend that, then hermit card.unblock {id} (to overrule it: card.complete)"
             case EventType.FAN_OUT_FAILED:
-                cause, fix = text, f"mend that in {entry.path}, then hermit card.unblock {id}"
+                cause, fix = text, f"mend that, or edit its file; then hermit card.unblock {id}"
             case EventType.GAVE_UP:
                 cause, fix = self._gave_up(entry, text)
             case EventType.PROTOCOL_VIOLATION:

@@ -88,7 +88,6 @@ class HomeState:
         self.home = index.home
         self.file_changes: list[FileChange] = []
         self.just_ended: dict[str, Session] = {}  # by a transaction that is not on disk yet
-        self.just_recorded: dict[str, LastResult] = {}  # likewise
         partition = index.partition(snapshot)
         self._read_settings(snapshot, partition.others)
         # The settings say where the project's secrets are, and may themselves hold one.
@@ -224,7 +223,7 @@ class HomeState:
     def last_result(self, work: str) -> LastResult | None:
         """Return which session last completed a piece of work, if any has."""
         file = self.index.scanner.read_file(result_path(work))
-        reading = self.just_recorded.get(work) or (file and self.index.read(LastResult, file, None))
+        reading = self.index.read(LastResult, file, None) if file else None
         return reading if isinstance(reading, LastResult) else None
 
     def sessions_of(self, entry: Entry) -> list[Session]:
