@@ -21,7 +21,7 @@ from hermit.model.rules.plan import folder_for
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import PROSE, Draft
 from hermit.store.yaml.reading import read_argument
-from hermit.store.yaml.rendering import render
+from hermit.store.yaml.rendering import render, render_log
 
 
 def read_fields(draft: Draft, typed: Mapping[str, str | None]) -> dict[str, Any]:
@@ -86,7 +86,10 @@ def create(
     created = Event(
         at=draft.now, event=EventType.CREATED, by=by, to=entry.status, id=entry.id, source=source
     )
-    entry = draft.log(entry, replace(created, **details), source=Content(render(card)))
+    created = replace(created, **details)
+    # With the event in its text already, the file is parsed once, and not again after a splice.
+    text = render(replace(card, log=())) + render_log([created])
+    entry = draft.log(entry, created, source=Content(text))
     return note_unused_command(draft, entry)
 
 

@@ -81,8 +81,8 @@ def runs_among(board: Board, entries: Iterable[Entry]) -> list[FlowRun]:
 
 def _in_order(entries: list[Entry]) -> tuple[Entry, ...]:
     """Return a run's cards with parents first, and otherwise by id, with numbers as numbers."""
-    padded = {re.sub(r"\d+", lambda digits: digits[0].zfill(6), e.id) + e.id: e for e in entries}
-    by_id = {each.id: each for _, each in sorted(padded.items())}
+    entries.sort(key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(6), each.id))
+    by_id = {each.id: each for each in entries}
     links = {id: [p for p in each.card.parents if p in by_id] for id, each in by_id.items()}
     with suppress(BadLink):  # an edit has made a cycle, which is a problem of its own
         return tuple(by_id[id] for id in in_order(links, "card"))

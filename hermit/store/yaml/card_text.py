@@ -80,7 +80,7 @@ def _with_texts_cut(log: tuple[Event, ...], wanted: int) -> tuple[Event, ...]:
 def _rewritten(
     data: bytes, fields: Mapping[str, Any], log: tuple[Event, ...], zone: tzinfo | None
 ) -> tuple[bytes, Card]:
-    document = load(data)
+    document = original = load(data)
     old = read_record(Card, document, zone)
     for name, value in fields.items():
         if value != getattr(old, name):
@@ -90,7 +90,7 @@ def _rewritten(
     if log != old.log:
         document = _with_log(document, old.log, log)
 
-    new = read_record(Card, document, zone)
+    new = old if document is original else read_record(Card, document, zone)
     meant = replace(old, **fields, log=log)
     for name in keys_of(Card):
         if getattr(new, name) != getattr(meant, name):

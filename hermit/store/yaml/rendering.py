@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -103,6 +103,11 @@ def render(record: object, heading: str = "") -> bytes:
         first, *rest = after_colon(value, "")
         lines += [f"{name}:{first}", *rest]
     return "".join(line + "\n" for line in lines).encode()
+
+
+def render_log(events: Sequence[object]) -> bytes:
+    """Return the `log` key with which the file of a new card ends."""
+    return ("log:" + "\n".join(after_colon(list(map(to_json, events)), "")) + "\n").encode()
 
 
 def _keys_to_write(record: object) -> Block:
