@@ -20,7 +20,7 @@ from hermit.model.settings.sandbox import NetworkMode
 from hermit.store.scan.home_state import HomeState
 from hermit.system.display import shown
 from hermit.system.programs import python_command
-from hermit.workers import environment, skills, workspaces, worktrees
+from hermit.workers import environment, parent_files, skills, workspaces, worktrees
 from hermit.workers.briefs import distillation
 from hermit.workers.briefs.brief import brief_for, join_sections
 from hermit.workers.budget_orders import with_pauses_and_budget
@@ -121,6 +121,8 @@ def _base_launch(
     # Files left by a worker that has read the chat may quote it, so they are not committed.
     keeps_files = board.workspace(card) == SCRATCH and is_work_stage and not reads_chat
     gate = board.workspace_settings(card).quality_gate
+    parents = parent_files.artifact_folders(state, entry)
+    env = env | parent_files.link_folders(folder, home.root, parents)
     return Launch(
         session=session,
         kind=profile.kind,
@@ -133,6 +135,7 @@ def _base_launch(
         may_remember=reads_chat,
         expect=card.expect if is_work_stage else (),
         targets=card.targets if is_work_stage else (),
+        parents=parents,
         params=named_by_commands(card),
         quality_gate=gate if is_work and profile.kind.is_agent else None,
         brief=str(brief),

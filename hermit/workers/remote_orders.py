@@ -13,8 +13,7 @@ from hermit.model.settings.profile import Profile, WorkerKind
 from hermit.model.settings.sandbox import SandboxMode
 from hermit.store.attachment_paths import attachments_folder
 from hermit.store.scan.home_state import HomeState
-from hermit.workers import environment, skills, workspaces
-from hermit.workers.briefs.card_content import card_with_result
+from hermit.workers import environment, skills
 from hermit.workers.sandbox.card_access import profile_for_card
 from hermit.workers.sandbox.sandbox_orders import home_paths
 
@@ -35,10 +34,7 @@ def for_cluster(
     assert profile.cluster
     home, board = state.home, state.board
     secrets, _ = environment.read_secrets(home)
-    parents = (
-        card_with_result(state, board.cards[id]) for id in entry.card.parents if id in board.cards
-    )
-    carried = [*map(workspaces.artifacts_of, parents), attachments_folder(entry)]
+    carried = [*launch.parents.values(), attachments_folder(entry)]
     copies = None
     if profile.kind is not WorkerKind.SHELL:
         carried.append(_PAGES)

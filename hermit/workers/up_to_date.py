@@ -5,8 +5,10 @@ its fingerprint. The lists of files beside a session's log only let a reason nam
 """
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ from hermit.model.sessions.fingerprint import (
     Fingerprint,
     changes_in_files,
     changes_in_text,
+    digest,
     digest_of_files,
     fingerprint_of,
 )
@@ -29,12 +32,15 @@ from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.workspaces.targets import TARGETS_FILE
 from hermit.system import file_patterns
 from hermit.system.atomic_writes import replace_synced
+from hermit.system.folders import walk_files
 from hermit.workers import card_files
+from hermit.workers.briefs.card_content import card_with_result
+from hermit.workers.parent_files import artifact_folders
 
 SOURCES_FILE = "sources.json"
 _TAKEN_BACK = (EventType.REJECTED, EventType.CANCELLED, EventType.UNDONE)
 _NO_SOURCES = "`sources` match no file"
-_IN_SCRATCH = ", since a scratch folder starts empty; give it a `workspace`, or absolute paths"
+_IN_SCRATCH = ", since a scratch folder starts empty; give a `workspace`, or name a parent's file"
 
 
 class Success(NamedTuple):
@@ -74,6 +80,11 @@ class Check:
         base = board.workspace_settings(entry.card).base
         self._is_scratch = workspace == SCRATCH
         self._fingerprint = fingerprint_of(entry, (workspace, project or "", base or ""))
+        if entry.card.parents and not entry.card.sources:
+            self._fingerprint = replace(
+                self._fingerprint, parents=_results_of_parents(state, entry)
+            )
+        self._parents = artifact_folders(state, entry)
         self._success, self._obstacle = _last_success(state, self._fingerprint.work)
         self._obstacle = _reason_to_run(entry, self._success) or self._obstacle
         self._inputs: DirectoryFiles | None = None
@@ -104,11 +115,15 @@ class Check:
 
     def _compare(self, inputs: DirectoryFiles, cache: file_patterns.HashCache) -> Verdict:
         card = self._card
-        found = {each: inputs.matching(each) for each in file_patterns.included(card.sources)}
+        patterns, artifacts = file_patterns.included(card.sources), self._artifacts_of_parents()
+        found = {p: [*inputs.matching(p), *file_patterns.among(artifacts, p)] for p in patterns}
         # A file that the work itself writes is compared as it was afterwards, so only as a target.
         excluded = [*card.sources, *(f"!{each}" for each in file_patterns.included(card.targets))]
-        names = file_patterns.without_excluded((n for ns in found.values() for n in ns), excluded)
+        names = file_patterns.without_excluded(chain(*found.values()), excluded)
         sources = inputs.hashes(names, cache)
+        for name in artifacts.keys() & names:
+            (kept,) = file_patterns.hashes_of("/", [artifacts[name]], cache).values() or [""]
+            sources[name] = sources.get(name, "") + kept
         fingerprint = replace(self._fingerprint, sources=digest_of_files(sources))
         if found and not any(found.values()):
             changes = [_NO_SOURCES + (_IN_SCRATCH if self._is_scratch else "")]
@@ -118,6 +133,15 @@ class Check:
             changes = self._changes_since(self._success, fingerprint, sources, cache)
         unmatched = tuple(pattern for pattern, matches in found.items() if not matches)
         return Verdict("; ".join(changes) or None, fingerprint, sources, self._success, unmatched)
+
+    def _artifacts_of_parents(self) -> dict[str, str]:
+        """Return the path of each of the parents' artifacts, by its name as PARENT/FILE."""
+        folders = {name: self._home.root / folder for name, folder in self._parents.items()}
+        return {
+            f"{name}/{os.path.relpath(file.path, folder)}": file.path
+            for name, folder in (folders.items() if self._card.sources else ())
+            for file in walk_files(folder)
+        }
 
     def _changes_since(
         self, last: Success, now: Fingerprint, sources: FileHashes, cache: file_patterns.HashCache
@@ -133,6 +157,14 @@ class Check:
             elif before.targets != digest_of_files(targets):
                 changes += changes_in_files("target", _load(folder / TARGETS_FILE), targets)
         return changes
+
+
+def _results_of_parents(state: HomeState, entry: Entry) -> str:
+    """Return a hash that changes whenever one of a card's parents has really been done again."""
+    parents = filter(None, map(state.board.cards.get, entry.card.parents))
+    results = (card_with_result(state, each) for each in parents if each.card.each is None)
+    own = {each.source for each in entry.card.log if each.event is EventType.UP_TO_DATE}
+    return digest(sorted({(*e.card.work_sessions[-1:], e.first_id)[0] for e in results} - own))
 
 
 def _load(file: Path) -> Any:

@@ -188,3 +188,21 @@ def test_a_pipe_and_a_loop_of_links_are_hashed_without_being_followed(tmp_path):
     (tmp_path / "loop").symlink_to(".")
     files = DirectoryFiles(str(tmp_path))
     assert files.hashes(files.names(["**"]), {}) == {"loop": ".", "pipe": "special"}
+
+
+def test_a_step_in_a_scratch_folder_follows_its_parents_artifacts(home, site):
+    count = 'wc -c < "$HERMIT_PARENTS/first/word" > size'
+    steps = {
+        "first": {"run": f"cut -c1 {site}/src/a.txt > word", "sources": f"{site}/src"},
+        "named": {"parents": "first", "run": count, "sources": "first/word", "targets": "size"},
+        "unnamed": {"parents": "first", "run": count, "targets": "size"},
+    }
+    save_flow(home, "chain", steps)
+    assert run_flow(home, "chain")["state"] == "done"
+    assert worked(run_flow(home, "chain")) == []
+    (site / "src/a.txt").write_text("another word with the same letter")
+    run = run_flow(home, "chain")
+    assert (run["state"], worked(run)) == ("done", ["first", "unnamed"])
+    assert "a parent has a new result" in home.why(by_step(run)["unnamed"])["cause"]
+    (site / "src/a.txt").write_text("z")
+    assert worked(run_flow(home, "chain")) == ["first", "named", "unnamed"]

@@ -43,4 +43,9 @@ def test_the_tutorial_works_and_prints_what_it_shows(user):
     for (_, shown), printed in zip(steps(), outputs, strict=True):
         assert list(lines_missing(shown, printed)) == [], printed
     done = sorted(file.stem for file in user.glob("tutorial/board/done/*.yaml"))
-    assert done == ["count", "list", "price", "sign"]
+    assert [id for id in done if not id.startswith("menu-")] == ["count", "list", "price", "sign"]
+    sessions = (file.read_text() for file in user.glob("tutorial/state/sessions/2*/*.yaml"))
+    steps_run = sorted(
+        step for text in sessions for step in re.findall(r"card: menu-\w+-(\w+)", text)
+    )
+    assert steps_run == ["drinks", "food", "food", "print", "print"]

@@ -15,6 +15,7 @@ from hermit.model.sessions.launch import Launch
 from hermit.model.settings.sandbox import PathRules
 from hermit.workers import environment, skills
 from hermit.workers.invocation import check_program, invocation_of
+from hermit.workers.parent_files import link_folders
 from hermit.workers.sandbox.sandbox_orders import HomePaths, sandboxed
 
 # The variables in which Ray tells a worker its share of the node.
@@ -48,6 +49,7 @@ def launch_here(launch: Launch, folders: Folders, directory: str) -> Launch:
     environment.put_hermit_in(folders.outside / "bin")
     env["PATH"] = f"{folders.outside / 'bin'}{os.pathsep}{env['PATH']}"
     env |= environment.session_variables(launch.session, folders.home, socket, brief)
+    env |= link_folders(folder, folders.home, launch.parents)
     command, env = invocation_of(profile, orders.run, launch.session.model, env, folder)
     if adapter := adapter_if_agent(profile.agent_name):
         if orders.skills and adapter.loads_skills:

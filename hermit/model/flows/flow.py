@@ -21,7 +21,7 @@ MAX_VALUE_LENGTH = 20_000
 COMMAND_NAMES = ("list", "show", "run", "runs", "cancel", "save")
 # Every flow's command has these flags.
 _FLAG_NAMES = ("json", "force", "dry_run", "help")
-_STEP_NAME = re.compile(r"\w[\w-]{0,59}")
+STEP_NAME = re.compile(r"\w[\w-]{0,59}")
 _FLOW_NAME = re.compile(r"[^\W_](?:[^\W_]|-){0,59}")  # invoke would turn a `_` into a dash
 
 
@@ -112,7 +112,7 @@ class Flow:
 
     def _faults(self, name: str, card: Card) -> Iterator[tuple[str, str]]:
         """Yield each key of a step that is wrong, with what is wrong with it."""
-        if not _STEP_NAME.fullmatch(name):
+        if not STEP_NAME.fullmatch(name):
             yield "", "this cannot name a step; use letters, digits, `-` and `_`"
         known = {*self.params, *([ITEM] if card.each is not None else [])}
         for key_name in keys_of(Step).keys() - {"each"}:

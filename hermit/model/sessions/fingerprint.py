@@ -23,6 +23,7 @@ class Fingerprint:
     work: str = key(Word(), "A name that is the same each time this work is done.")
     text: str = key(Word(), "A hash of the card's text.")
     params: dict[str, str] = key(MapOf(Word()), "A hash of each parameter that it names.", {})
+    parents: str | None = key(Word(), "Without sources: a hash of its parents' results.", None)
     sources: str | None = key(Word(), "A hash of its sources, before the work.", None)
     targets: str | None = key(Word(), "A hash of its targets, once they had passed.", None)
 
@@ -64,10 +65,11 @@ def fingerprint_of(entry: Entry, place: tuple[str, ...]) -> Fingerprint:
 
 
 def changes_in_text(before: Fingerprint, now: Fingerprint) -> list[str]:
-    """Describe how a card's parameters or text differ from those of its last success."""
+    """Describe how a card's parameters, text or parents differ from those of its last success."""
     names = sorted({name for name, _ in before.params.items() ^ now.params.items()})
     changed = [f"the parameter {name} has changed" for name in names]
-    return changed or (["its text has changed"] if before.text != now.text else [])
+    changed = changed or (["its text has changed"] if before.text != now.text else [])
+    return changed + (["a parent has a new result"] if before.parents != now.parents else [])
 
 
 def changes_in_files(noun: str, before: FileHashes | None, now: FileHashes) -> list[str]:

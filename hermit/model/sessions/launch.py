@@ -53,6 +53,7 @@ class Launch:
     expect: tuple[str, ...] = key(ListOf(Text()), "Files that must change.", ())
     targets: tuple[str, ...] = key(ListOf(Text()), "Files that must be there afterwards.", ())
     params: dict[str, str] = key(MapOf(Text()), "Variables for the commands that name them.", {})
+    parents: dict[str, str] = key(MapOf(Text()), "Where in the home each parent's files are.", {})
     expect_since: datetime | None = key(Time(), "When the work that it resumes began.", None)
     brief: str = key(Text(), "The file that holds its brief.")
     log: str = key(Text(), "The file for its output.")
