@@ -10,7 +10,7 @@ from hermit.tasks.cli.command import command, print_lines
 
 @command(plugin="Only print the folder of the Claude Code plugin that wraps it.")
 def mcp(c: Context, plugin: bool = False) -> None:
-    """Serve your commands to an MCP client, on standard input and output."""
+    """Serve your commands to an MCP client. It talks on standard input and output."""
     if plugin:
         print_lines([str(Path(__file__).parent.parent / "plugin")])
         return

@@ -6,8 +6,12 @@ from importlib import import_module
 import pytest
 from invoke import Collection
 
+from hermit.model.flows.flow import Flow
 from hermit.packs.sources import built_in_names
+from hermit.store.yaml.reading import read_record
+from hermit.store.yaml.tree import load
 from hermit.tasks import namespace
+from hermit.tasks.cli.command import flag_of
 from tests.support.manual import PAGES, README, anchors_of, fences_in, links_in, spans_in
 from tests.support.rig import CHECKOUT
 from tools.generated import outdated_files
@@ -28,7 +32,20 @@ def flags():
         tasks = import_module(f"hermit.builtin_packs.{name}.tasks")
         of_packs.add_collection(Collection.from_module(tasks), name)
     parsers = [*namespace.to_contexts(), *of_packs.to_contexts()]
-    return {parser.name: {*parser.flag_names(), "--help"} for parser in parsers}
+    known = {parser.name: {*parser.flag_names(), "--help"} for parser in parsers}
+    for name, text in flows_in_the_manual():
+        params = read_record(Flow, load(text.encode()), None).params
+        known[f"flow.{name}"] = known["flow.run"] - {"--name", "--param"} | {*map(flag_of, params)}
+    return known
+
+
+def flows_in_the_manual():
+    """The name and text of each flow that a page writes, or that a built-in pack ships."""
+    yield "release", fences_in(CHECKOUT / "docs/work/flows.md")[0][1]
+    tutorial = (CHECKOUT / "docs/start/tutorial.md").read_text()
+    yield from re.findall(r"state/flows/(\w+).yaml <<'END'\n(.*?)END\n", tutorial, re.DOTALL)
+    for file in CHECKOUT.glob("hermit/builtin_packs/*/flows/*.yaml"):
+        yield file.stem, file.read_text()
 
 
 def groups_in(flags):

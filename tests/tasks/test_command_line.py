@@ -105,7 +105,7 @@ def test_a_packs_commands_have_help_suggestions_and_completion(home, hermit):
         (["card.un"], ["card.unblock", "card.unlink"]),
         (["--help", "doct"], ["doctor"]),
         (["--v"], ["--version"]),
-        (["card.add", "'an open quote", "--ta"], ["--tag", "--tags"]),
+        (["card.add", "'an open quote", "--ta"], ["--tag", "--tags", "--targets"]),
         (["card.add", "x", "--body", "-"], []),
         (["card.attach", "x", ""], []),
         (["nothing", "-"], []),
