@@ -138,7 +138,8 @@ def test_a_worktree_step_is_compared_with_its_base_and_lends_its_unlanded_branch
     }
     steps["twice"]["parents"] = "copy"
     save_flow(home, "docs", steps, defaults={"workspace": "worktree"})
-    run_flow(home, "docs")
+    first = by_step(run_flow(home, "docs"))
+    assert home.why(first["copy"])["cause"] == f"it is done, and lands as a part of {first['use']}"
     second = run_flow(home, "docs")
     assert (second["state"], worked(second)) == ("done", ["use"])
     home.run("card.land", by_step(second)["use"])

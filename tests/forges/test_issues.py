@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.flows import save_flow
 from tests.support.forges.rig import BOT, OUTSIDER
 from tests.support.team import on_github_and_in_full_on_gitea
 from tests.support.team import team as team
@@ -217,3 +218,33 @@ def test_labelling_again_does_not_release_a_card_that_waits_for_approval(team, h
         team.poll()
 
     assert home.why("shop-1")["code"] == "needs_approval" and team.rounds("shop-1") == []
+
+
+def test_a_label_starts_a_flow_whose_last_step_is_the_issues_card(team, home, forge):
+    human = {"assignee": "human", "body": "Mind {{what}}."}
+    steps = {"test": human, "fix": human | {"parents": "test"}}
+    save_flow(home, "two", steps | {"other": human}, params={"what": {}})
+    team.configure(issues={"flow": "two", "params": {"what": "this"}, "review": True})
+    number = forge.open_issue("It breaks", "See {{what}}", labels=["hermit"])
+    team.poll()
+    assert ids(home) == [] and "must end in one step" in home.run("board.show", "--json")
+
+    save_flow(home, "two", steps, params={"what": {}})
+    home.step()
+    team.poll()
+    forge.comment(number, "Only on Mondays")
+    team.poll()
+    last, first = (home.json("card.show", id) for id in ids(home))
+    assert (last["id"], last["title"], last["parents"]) == ("shop-1", "It breaks", ["shop-1-test"])
+    assert (first["review"], last["review"], first["project"]) == (False, True, "shop")
+    for card in (first, last):
+        assert card["body"].startswith("Mind this.") and "> See {{what}}" in card["body"]
+        assert "Only on Mondays" in json.dumps(card["events"])
+
+    forge.unlabel(number, "hermit")
+    team.poll()
+    assert home.json("flow.show", "shop-1")["state"] == "cancelled"
+    forge.label(number, "hermit")
+    team.poll()
+    assert [home.folder(id) for id in ids(home)] == ["todo", "todo"]
+    assert home.json("card.show", "shop-1-test")["body"] == first["body"]

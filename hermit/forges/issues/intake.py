@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from hermit.actions.cards.cards import create
 from hermit.actions.cards.holds import hold
 from hermit.actions.commands import change
+from hermit.flows.runs import run_of
+from hermit.flows.starting import NotStarted, is_being_edited
 from hermit.forges import comments
 from hermit.forges.base import Comment, Issue, Labelling, Unavailable
 from hermit.forges.issues import cards
@@ -15,7 +17,7 @@ from hermit.forges.issues.reporting import question_subject
 from hermit.forges.issues.trackers import tracker_for
 from hermit.forges.poll import Poll, current
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import WATCHER, Event, EventType, Stage, Status
+from hermit.model.cards.events import FINISHED, WATCHER, Event, EventType, Stage, Status
 from hermit.model.errors import Refusal
 from hermit.model.settings.projects import IssueSettings
 from hermit.store.transaction.draft import Draft
@@ -66,7 +68,7 @@ class Intake:
             self._ledger.update(id, updated=None, is_settled=False)
             is_open = not (cards.is_finished(known[id]) or cards.was_withdrawn(known[id]))
             if is_open and (why := self._tracker.why_withdrawn(id, cards.label_of(known[id]))):
-                self._withdrawn.append((known[id], why))
+                self._withdrawn += [(each, why) for each in self._open_cards(known[id])]
 
     def cancel_withdrawn(self) -> None:
         """Cancel the cards whose issues were withdrawn, unless they have landed meanwhile.
@@ -75,6 +77,11 @@ class Intake:
         """
         for seen, why in self._withdrawn:
             self._poll.log(seen, partial(_cancelled, why))
+
+    def _open_cards(self, entry: Entry) -> list[Entry]:
+        """Return the unfinished steps of an issue's flow, if any, and then the issue's card."""
+        steps = (each for each in run_of(self._poll.state, entry) if each.id != entry.id)
+        return [*(each for each in steps if each.status not in FINISHED), entry]
 
     def _has_changed(self, issue: Issue) -> bool:
         """Return whether an issue must be read. A version is a second, so each is read twice."""
@@ -94,12 +101,14 @@ class Intake:
         elif entry is None or cards.is_finished(entry) or self._pass_on_comments(issue, entry):
             self._mark_read(issue, card)
 
-    def _pass_on_comments(self, issue: Issue, seen: Entry) -> bool:
-        """Add an issue's new comments to its card. Returns False if the card cannot take them now.
-
-        The first one after the worker's question is its answer.
-        """
+    def _pass_on_comments(self, issue: Issue, entry: Entry) -> bool:
+        """Add an issue's new comments to its cards. Returns False if one cannot take them now."""
         written = self._tracker.comments(issue.id)
+        taken = [self._pass_on(written, each) for each in self._open_cards(entry)]
+        return all(taken)
+
+    def _pass_on(self, written: list[Comment], seen: Entry) -> bool:
+        """Add new comments to one card. The first one after its worker's question is the answer."""
         if not (new := comments.new_comments(seen, written, self._tracker.is_trusted)):
             return True
         subject = None if self._settings.command else question_subject(seen)
@@ -137,25 +146,49 @@ class Intake:
                 continue
             if earlier and not (earlier.status is Status.ARCHIVED and current(draft, earlier)):
                 continue
-            entry = self._reopen(draft, earlier, each) if earlier else self._create(draft, each)
-            if said := [comments.comment_event(draft, entry, c) for c in each.comments]:
-                entry = draft.log(entry, *said)
-            if not each.labelling.is_certain:
-                hold(draft, entry, _EDITED)
-            elif entry.tally.awaits_approval:  # a label does not stand in for the operator
-                hold(draft, entry, _STILL_HELD)
-            made.append((each.issue, entry.id))
+            if is_being_edited(draft.state, self._settings.flow):
+                continue
+            try:
+                entries = (
+                    self._reopen(draft, earlier, each) if earlier else self._create(draft, each)
+                )
+            except NotStarted as refusal:
+                self._poll.troubles.append(f"issue {each.issue.id}: {refusal}")
+                continue
+            for entry in entries:
+                if said := [comments.comment_event(draft, entry, c) for c in each.comments]:
+                    entry = draft.log(entry, *said)
+                if not each.labelling.is_certain:
+                    hold(draft, entry, _EDITED)
+                elif entry.tally.awaits_approval:  # a label does not stand in for the operator
+                    hold(draft, entry, _STILL_HELD)
+            made.append((each.issue, entries[-1].id))
         return made
 
-    def _create(self, draft: Draft, new: _NewIssue) -> Entry:
-        project = self._poll.project
+    def _create(self, draft: Draft, new: _NewIssue) -> list[Entry]:
+        """Create an issue's card, and return it after the other steps of its flow, if any."""
+        project, details = self._poll.project, self._details(new)
+        if self._settings.flow:
+            last = cards.start_flow(
+                draft, project, self._settings, new.issue, new.labelling, details
+            )
+            return [*(each for each in run_of(draft.state, last) if each.id != last.id), last]
         card = cards.card_for(project, self._settings, new.labelling)
-        source = cards.source_for(project, new.issue)
-        id, details = cards.id_for(project, new.issue), self._details(new)
-        return create(draft, card, Status.TODO, WATCHER, source, id, **details)
+        source, id = cards.source_for(project, new.issue), cards.id_for(project, new.issue)
+        return [create(draft, card, Status.TODO, WATCHER, source, id, **details)]
 
-    def _reopen(self, draft: Draft, entry: Entry, new: _NewIssue) -> Entry:
+    def _reopen(self, draft: Draft, entry: Entry, new: _NewIssue) -> list[Entry]:
+        """Bring back the cards that were cancelled with an issue, and return them, its own last."""
+        others = (each for each in run_of(draft.state, entry) if each.id != entry.id)
+        steps = [each for each in others if each.status is Status.ARCHIVED and current(draft, each)]
+        withdrawn = [*filter(cards.was_withdrawn, steps), entry]
+        return [self._reopen_card(draft, each, new) for each in withdrawn]
+
+    def _reopen_card(self, draft: Draft, entry: Entry, new: _NewIssue) -> Entry:
         card = cards.card_for(self._poll.project, self._settings, new.labelling)
+        if entry.flow_run:
+            title = card.title if entry.issue else entry.card.title
+            card = replace(card, title=title, body=cards.body_with_issue(entry.card, new.labelling))
         event = Event(at=draft.now, event=EventType.REOPENED, by=WATCHER, to=Status.TODO)
         moves = [each.event for each in entry.card.log if each.to]
         if moves[-2] is EventType.CHECKED and card.body == entry.card.body:

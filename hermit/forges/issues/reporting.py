@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from hermit.forges import comments
 from hermit.forges.base import Declined
-from hermit.forges.issues.cards import cards_by_issue
+from hermit.forges.issues.cards import cards_by_issue, speaking_for
 from hermit.forges.issues.ledger import Ledger
 from hermit.forges.poll import Poll
 from hermit.model.cards.card import Entry
@@ -34,8 +34,9 @@ def report(poll: Poll, settings: IssueSettings, ledger: Ledger) -> None:
         if entry is None and poll.board.is_being_edited(seen.card or ""):
             continue
         try:
-            is_asked = entry is not None and settings.ask and _ask(poll, ledger, id, entry)
-            writes += _show(poll, ledger, id, state_in_words(entry, is_asked=is_asked))
+            step = entry and speaking_for(poll.state, entry)
+            is_asked = step is not None and settings.ask and _ask(poll, ledger, id, step)
+            writes += _show(poll, ledger, id, state_in_words(step, is_asked=is_asked))
         except Declined as declined:
             if entry and entry.status is not Status.ARCHIVED:
                 poll.troubles.append(f"issue {id}: {declined}")

@@ -10,8 +10,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hermit.model.board import Board
-from hermit.model.cards.card import Entry
-from hermit.model.cards.events import FAILURES, OPERATOR, QUEUED, Event, EventType, Stage, Status
+from hermit.model.cards.card import WORKTREE, Entry
+from hermit.model.cards.events import (
+    FAILURES,
+    FINISHED,
+    OPERATOR,
+    QUEUED,
+    Event,
+    EventType,
+    Stage,
+    Status,
+)
 from hermit.model.cards.graph import Roots
 from hermit.model.errors import Problem, did_you_mean, nearest
 from hermit.model.fields.time_format import local_time, rough_duration
@@ -162,7 +171,7 @@ class Explainer:
             return self._with_pull_request(entry)
         if arrival and arrival.event is EventType.NOT_LANDED:
             return Why(EventType.NOT_LANDED, arrival.text or "", f"mend that, then {land}", True)
-        if whole := self._whole_of(entry):
+        if whole := self._whole_of(entry) or self._later_step(entry):
             return Why(
                 EventType.COMPLETED, f"it is done, and lands as a part of {whole.id}", NOTHING
             )
@@ -188,6 +197,28 @@ class Explainer:
         if not self._board.share_project(whole, piece):
             return None
         return whole if whole.status is not Status.DONE or whole.is_unlanded else None
+
+    def _later_step(self, step: Entry) -> Entry | None:
+        """Return the last step of a flow that builds on this one's branch, and has yet to land."""
+        board, ids, found = self._board, [step.id], None
+        for id in ids if step.flow_run else ():
+            for child in (each for each in self._children.get(id, ()) if each.id not in ids):
+                ids.append(child.id)
+                is_open = child.status not in FINISHED
+                is_to_land = is_open or (child.status is Status.DONE and child.is_unlanded)
+                has_branch = board.workspace(child.card) == WORKTREE
+                if is_to_land and has_branch and board.share_project(child, step):
+                    found = child
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[Entry]]:
+        """Return the steps of flows, by the id of each card that they wait for."""
+        children: dict[str, list[Entry]] = {}
+        for entry in self._board.cards.values():
+            for parent in entry.card.parents if entry.flow_run else ():
+                children.setdefault(parent, []).append(entry)
+        return children
 
     def _held_by_hermit(self, entry: Entry, arrival: Event) -> Why | None:
         id = shlex.quote(entry.id)

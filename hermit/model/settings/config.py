@@ -131,6 +131,8 @@ class Config(SafetySettings):
 
     def check(self) -> None:
         """Raise `Unreadable` if a project's name or the backend for published pages is invalid."""
+        for issues in filter(None, (each.issues for each in self.projects.values())):
+            issues.check()
         check_names(self.project, list(self.projects), self.lines)
         backend = self.artifacts.backend if self.artifacts else None
         if backend and (fault := backend.fault()):

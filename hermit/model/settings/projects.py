@@ -27,9 +27,11 @@ class IssueSettings(Template):
         ListOf(Word()), "Variables for that command, from state/secrets.env or the watcher.", ()
     )
 
-    # The issue and its project decide these.
+    # The issue and its project decide these, and an issue has one card or one flow.
     title: str = ""
     project: str | None = None
+    each: str | tuple[str, ...] | None = None
+    max_items: int | None = None
 
 
 @record
