@@ -81,7 +81,7 @@ class ForgeApi:
         self.address = address.rstrip("/")
         self._dialect, self._token, self._token_name = dialect, token, token_name
         self._headers = {**dialect.headers, "Authorization": f"Bearer {token}"}
-        self._cache = ResponseCache(cache, token) if cache else None
+        self.cache = ResponseCache(cache, token) if cache else None
 
     def get(self, path: str, query: Query | None = None) -> Any:
         """Return the JSON at a path."""
@@ -94,6 +94,11 @@ class ForgeApi:
     def all(self, path: str, query: Query | None = None, *, key: str | None = None) -> list[Any]:
         """Return every row of a list. `key` names the rows, if each page is an object."""
         return list(self.rows(path, query, key=key))
+
+    def first_page(self, path: str, query: Query) -> Reply:
+        """Return the first page of a list, with its headers."""
+        size = {self._dialect.page_size_parameter: _PAGE_SIZE}
+        return self.request("GET", path, {"page": 1, **query, **size})
 
     def rows(
         self,
@@ -162,7 +167,7 @@ class ForgeApi:
     ) -> Reply:
         """Send a request, and return its reply or raise `ForgeError`."""
         url = self.address + path + (f"?{urlencode(query, errors='replace')}" if query else "")
-        cache = self._cache if method == "GET" else None
+        cache = self.cache if method == "GET" else None
         kept = cache.get(url) if cache else None
         headers = self._headers | ({"If-None-Match": kept.etag} if kept else {})
         response, _ = self._follow(method, url, headers, json=fields)

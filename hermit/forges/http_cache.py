@@ -29,24 +29,35 @@ class ResponseCache:
 
     def get(self, url: str) -> CachedResponse | None:
         """Return the last response from an address, or None if none is kept."""
-        file = self._file(url)
         try:
-            etag, link, content = zlib.decompress(file.read_bytes()).split(b"\n", 2)
-            os.utime(file)
+            etag, link, content = self.read(url).split(b"\n", 2)
             return CachedResponse(etag.decode("ascii"), link.decode(), content)
-        except (OSError, ValueError, zlib.error):
+        except ValueError:
             return None
 
     def put(self, url: str, response: CachedResponse) -> None:
-        """Keep a response, if the disk allows.
+        """Keep the response from an address."""
+        etag, link, content = response
+        self.write(url, b"\n".join([etag.encode(), link.encode(), content]))
+
+    def read(self, name: str) -> bytes:
+        """Return what is kept under a name. It is empty if the file is missing or damaged."""
+        file = self._file(name)
+        try:
+            os.utime(file)
+            return zlib.decompress(file.read_bytes())
+        except (OSError, zlib.error):
+            return b""
+
+    def write(self, name: str, data: bytes) -> None:
+        """Keep data under a name, if the disk allows.
 
         The file is written in place: zlib's checksum tells a reader when it is not whole.
         """
-        data = b"\n".join([response.etag.encode(), response.link.encode(), response.content])
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._file(url).touch(mode=0o600)
-            self._file(url).write_bytes(zlib.compress(data, 1))
+            self._file(name).touch(mode=0o600)
+            self._file(name).write_bytes(zlib.compress(data, 1))
             if self._writes % _WRITES_BETWEEN_PRUNINGS == 0:
                 self._prune()
             self._writes += 1
@@ -60,6 +71,6 @@ class ResponseCache:
             if count > MOST_FILES or size > MOST_BYTES:
                 file.unlink(missing_ok=True)
 
-    def _file(self, url: str) -> Path:
-        digest = sha256(f"{self._token} {url}".encode()).hexdigest()[:32]
+    def _file(self, name: str) -> Path:
+        digest = sha256(f"{self._token} {name}".encode()).hexdigest()[:32]
         return self._folder / f"{digest}.response"

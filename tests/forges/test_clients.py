@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -20,6 +21,7 @@ from hermit.forges.base import (
     Verdict,
 )
 from hermit.forges.gitea import client as gitea_client
+from hermit.forges.gitea import issue_list
 from hermit.forges.locating import Location, connect, git_login, locate
 from hermit.model.errors import Refusal
 from hermit.model.settings.forge import ForgeKind, ForgeSettings, MergeMethod
@@ -112,6 +114,35 @@ def test_labelled_issues_are_whole_over_several_pages_and_hold_nothing_else(forg
     assert issues[0][1:7] == ("Task 0", "Do it", forge.issues()[1].url, WRITER, True, ("Hermit",))
     assert [each.id for each in client.labelled_issues("a,b &c=/#é")] == [odd]
     assert client.labelled_issues("unknown") == []
+
+
+@pytest.mark.long
+def test_a_long_list_that_is_kept_for_gitea_shows_every_change(gitea, user, monkeypatch):
+    def listed():
+        gitea.front.reset()
+        issues = gitea.client(user / "cache").labelled_issues("hermit")
+        queries = [each.query for each in gitea.requests if "since" not in each.query]
+        assert issues == gitea.client().labelled_issues("hermit")
+        return "whole" if any(each.get("page") == "2" for each in queries) else "changes"
+
+    unlabelled = [gitea.open_issue("Later") for _ in range(2)]
+    ids = [gitea.open_issue("Task", labels=["hermit"]) for _ in range(2 * PAGE_SIZE)]
+    time.sleep(3)  # so that these are not among the changes of the next look
+    assert [listed(), listed()] == ["whole", "changes"]
+    gitea.comment(ids[0], "News")
+    gitea.edit_issue(ids[1], body="Edited")
+    gitea.label(unlabelled.pop(), "hermit")
+    assert listed() == "changes"
+
+    gitea.label(unlabelled.pop(), "hermit")  # with the next step, the count stays the same
+    for withdraw in (gitea.close, gitea.delete_issue, lambda id: gitea.unlabel(id, "hermit")):
+        withdraw(ids.pop(2))
+        assert [listed(), listed()] == ["whole", "changes"]
+    for file in (user / "cache").iterdir():
+        file.write_bytes(file.read_bytes()[:-5])
+    assert listed() == "whole"
+    monkeypatch.setattr(issue_list, "KEPT_FOR", 0)
+    assert listed() == "whole"
 
 
 def test_an_issue_is_none_only_if_it_is_gone_and_its_repository_is_not(forge):

@@ -17,6 +17,7 @@ from hermit.forges.base import (
     Verdict,
 )
 from hermit.forges.gitea import checks
+from hermit.forges.gitea.issue_list import open_issues
 from hermit.forges.gitea.permissions import infer_can_write
 from hermit.forges.http_api import Dialect, ForgeApi, reads_replies, segment
 from hermit.forges.http_forge import (
@@ -79,8 +80,7 @@ class Gitea(HttpForge):
         defined = self._api.all(f"{self._path}/labels")
         names = [each["name"] for each in defined if is_same_name(each["name"], label)]
         wanted = {"labels": names[0]} if len(names) == 1 and "," not in label else {}
-        rows = self._api.all(f"{self._path}/issues", {"type": "issues", "state": "open", **wanted})
-        return with_label(issues_from(rows), label)
+        return with_label(open_issues(self._api, self._path, wanted), label)
 
     @reads_replies
     def labelling(self, issue: Issue, label: str) -> Labelling | None:
