@@ -113,7 +113,7 @@ class Check(NamedTuple):
     state: CheckState
     text: str  # its description or summary, with any annotations
     url: str
-    at: datetime  # when it got this state
+    at: datetime | None  # when it got this state, if the forge says
 
 
 class Verdict(StrEnum):

@@ -21,10 +21,11 @@ from hermit.workers.briefs.brief import LIMITS
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 PULL = PullRequest("1", "url", PullState.OPEN, Head("a/b", "hermit/x"), "head", "main", False)
+MAX_PENDING = timedelta(hours=2)
 
 
-def check(state, name="ci", text=""):
-    return Check("1", name, CheckState(state), text, "", NOW)
+def check(state, name="ci", text="", at=NOW):
+    return Check("1", name, CheckState(state), text, "", at)
 
 
 def review(verdict, by="a", commit="head", lines=(), id="1"):
@@ -32,14 +33,14 @@ def review(verdict, by="a", commit="head", lines=(), id="1"):
 
 
 def judged(checks=(), base=(), reviews=(), answered=(), minutes=0, pull=PULL):
-    judgement = judge(
-        Facts(pull, checks, base, reviews, answered), NOW + timedelta(minutes=minutes)
-    )
+    facts = Facts(pull, checks, base, reviews, answered, NOW)
+    judgement = judge(facts, NOW + timedelta(minutes=minutes), MAX_PENDING)
     return "sent back" if judgement.sends_back else f"{judgement.standing}: {judgement.cause}"
 
 
 LINE = [LineComment("a.py", 1, "No")]
 APPROVED, FAILED, PASSED = [review("approved")], [check("failed")], [check("passed")]
+PENDING = [check("pending", "slow")]
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,13 @@ APPROVED, FAILED, PASSED = [review("approved")], [check("failed")], [check("pass
         ({"checks": FAILED}, "sent back"),
         ({"checks": [*FAILED, check("pending", "slow")]}, "are running"),
         ({"checks": [*FAILED, check("pending", "slow")], "minutes": 16}, "sent back"),
+        ({"checks": [check("failed", at=None), *PENDING], "minutes": 16}, "sent back"),
+        ({"checks": PENDING, "minutes": 119}, "pull_request: its checks are running"),
+        ({"checks": PENDING, "minutes": 121}, "check_stuck: the check slow has been pending"),
+        ({"checks": [check("pending", at=None)], "minutes": 121}, "for over 2h"),
+        ({"checks": [check("pending", at=NOW + MAX_PENDING)], "minutes": 121}, "are running"),
+        ({"checks": [*FAILED, *PENDING], "minutes": 121}, "sent back"),
+        ({"checks": [*FAILED, *PENDING], "answered": ["checks:head"], "minutes": 121}, "stuck"),
         ({"checks": FAILED, "base": [check("pending")]}, "are running"),
         ({"checks": FAILED, "base": [check("failed", "other")]}, "sent back"),
         (
@@ -106,7 +114,7 @@ def test_it_is_mergeable_only_if_green_and_approved_at_this_head(checks, base, r
 def test_the_reasons_keep_the_end_of_each_log_and_fit_a_brief():
     checks = [check("failed", f"job-{n}", "text\n" * 5_000) for n in range(7)]
     asking = review("changes_requested", lines=LINE * 3_000)
-    judgement = judge(Facts(PULL, checks, (), [asking], ()), NOW)
+    judgement = judge(Facts(PULL, checks, (), [asking], (), NOW), NOW, MAX_PENDING)
     text = reasons_text(judgement, lambda each: "noise\n" * 9_000 + f"end of {each.name}")
 
     assert all(f"end of job-{n}" in text for n in range(5)) and "job-5, job-6" in text

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.channels.test_board_notices import told
 from tests.support.forges.front import Reply
 from tests.support.forges.rig import OUTSIDER
 from tests.support.project import Project
@@ -114,6 +115,26 @@ def test_a_check_that_fails_on_the_base_too_is_not_the_cards_fault(team, home, f
     team.poll()
 
     assert len(team.rounds()) == 1 and "on main too" in home.why("x")["cause"]
+
+
+@pytest.mark.long
+def test_a_check_that_stays_pending_comes_to_the_operator_once(team, home, forge):
+    pull = team.open_pull()
+    forge.set_check(pull.commit, "ci", "pending")
+    team.poll()
+    assert home.json("status")["needs_you"] == [] and told(home) == []
+
+    team.configure(forge={"max_pending": "1s"})
+    wait_for(lambda: team.poll() or home.json("status")["needs_you"], "the check to be stuck")
+    why = home.why("x")
+    assert why["code"] == "check_stuck" and "ci has been pending for over 1s" in why["cause"]
+    assert told(home) == ["stuck"]
+    team.poll()
+    assert told(home) == [] and len(team.rounds()) == 1
+
+    forge.set_check(pull.commit, "ci", "passed")
+    team.poll()
+    assert home.json("status")["needs_you"] == []
 
 
 @pytest.mark.parametrize(

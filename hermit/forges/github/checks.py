@@ -32,7 +32,8 @@ def checks_of(api: ForgeApi, repository_path: str, commit: str) -> list[Check]:
     checks += [_from_run(api, repository_path, each) for each in latest_runs.values()]
     # If a status and a check run share a name, GitHub requires both, so the worse one counts.
     checks.sort(key=lambda each: _BEST_FIRST.index(each.state))
-    return sorted({each.name: each for each in checks}.values(), key=lambda e: (e.at, e.name))
+    worst, now = {each.name: each for each in checks}.values(), datetime.now(UTC)
+    return sorted(worst, key=lambda each: (each.at or now, each.name))
 
 
 def log_of(api: ForgeApi, repository_path: str, check: Check) -> str:
@@ -69,7 +70,7 @@ def _from_run(api: ForgeApi, repository_path: str, run: Json) -> Check:
         state=state,
         text="\n".join(filter(None, parts)),
         url=run["html_url"] or run["details_url"] or "",
-        at=datetime.fromisoformat(at) if at else datetime.now(UTC),
+        at=datetime.fromisoformat(at) if at else None,
     )
 
 

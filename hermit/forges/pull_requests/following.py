@@ -1,6 +1,7 @@
 """Takes each card that has a pull request one step on, by what the forge and the remote say."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from hermit.actions.commands import change
 from hermit.forges import comments
@@ -162,10 +163,11 @@ class _PullRequestCard:
             publishing.land_again(poll, entry)
             return None
         checks = self._forge.checks(pull.commit)
-        facts = Facts(
-            pull, checks, self._base_checks(pull, base, checks), reviews, comments.sources_in(entry)
-        )
-        judgement = judging.judge(facts, poll.state.now)
+        base_checks, arrival = self._base_checks(pull, base, checks), entry.tally.arrival
+        assert arrival
+        facts = Facts(pull, checks, base_checks, reviews, comments.sources_in(entry), arrival.at)
+        max_pending = timedelta(seconds=poll.settings.max_pending)
+        judgement = judging.judge(facts, poll.state.now, max_pending)
         if judgement.sends_back:
             self._send_back(pull, judgement)
             return None
@@ -260,6 +262,7 @@ def _status(pull: PullRequest, judgement: Judgement, entry: Entry) -> PullReques
     fixes = {
         Standing.PULL_REQUEST: NOTHING,
         Standing.MERGEABLE: f"merge it: {pull.url}",
+        Standing.CHECK_STUCK: "rerun it there, or if it is only slow, raise `forge.max_pending`",
         Standing.CHECK_FAILED: (
             f"mend or rerun it there, or hermit card.reject {entry.id} --reason TEXT"
         ),

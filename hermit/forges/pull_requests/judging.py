@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from hermit.forges.base import Check, CheckState, LineComment, PullRequest, Review, Verdict
+from hermit.model.fields.time_format import rough_duration
 from hermit.model.text import head, quoted, tail
 
 # How long a failure waits for the other checks, so that one round can mend all of them.
@@ -20,6 +21,7 @@ class Standing(StrEnum):
 
     PULL_REQUEST = auto()  # it waits for checks or people
     CHECK_FAILED = auto()  # in a way that another round would not mend
+    CHECK_STUCK = auto()  # it has been pending for too long
     MERGEABLE = auto()
 
 
@@ -60,6 +62,7 @@ class Facts(NamedTuple):
     base_checks: Sequence[Check]  # of the base's last commit, and of the one that it leaves
     reviews: Sequence[Feedback]
     answered: Collection[str]  # the reviews and checks that the card has had already
+    waiting_since: datetime  # when the card's last commit was ready to be pushed
 
 
 class Judgement(NamedTuple):
@@ -80,8 +83,8 @@ def source_of_checks(pull: PullRequest) -> str:
     return f"checks:{pull.commit}"
 
 
-def judge(facts: Facts, now: datetime) -> Judgement:
-    """Return what a pull request calls for."""
+def judge(facts: Facts, now: datetime, max_pending: timedelta) -> Judgement:
+    """Return what a pull request calls for. A check is stuck once pending for `max_pending`."""
     failed = _with_state(facts.checks, CheckState.FAILED)
     of_base = _names(_with_state(facts.base_checks, CheckState.FAILED))
     own = [each for each in failed if _name(each) not in of_base]
@@ -89,7 +92,12 @@ def judge(facts: Facts, now: datetime) -> Judgement:
     to_mend = [] if source_of_checks(facts.pull) in facts.answered else own
     if asking or (to_mend and not _is_too_early(facts, to_mend, now)):
         return Judgement(Standing.PULL_REQUEST, reviews=asking, checks=to_mend)
-    if to_mend or _with_state(facts.checks, CheckState.PENDING):
+    pending = _with_state(facts.checks, CheckState.PENDING)
+    stuck = [each for each in pending if now - _time_of(each, facts) > max_pending]
+    if stuck and not to_mend:
+        cause = f"{_listed(stuck)} has been pending for over {rough_duration(max_pending)}"
+        return Judgement(Standing.CHECK_STUCK, cause)
+    if to_mend or pending:
         return Judgement(Standing.PULL_REQUEST, "its checks are running")
     if own:
         cause = f"{_listed(own)} still fails, and the card's worker has pushed nothing for it"
@@ -124,7 +132,12 @@ def _is_too_early(facts: Facts, failed: Sequence[Check], now: datetime) -> bool:
     """Return whether another check is still running, or one of these on the base."""
     on_base = _names(_with_state(facts.base_checks, CheckState.PENDING)) & _names(failed)
     is_running = on_base or _with_state(facts.checks, CheckState.PENDING)
-    return bool(is_running) and now < min(each.at for each in failed) + PATIENCE
+    return bool(is_running) and now < min(_time_of(each, facts) for each in failed) + PATIENCE
+
+
+def _time_of(check: Check, facts: Facts) -> datetime:
+    """Return when a check got its state. GitHub may give no time for one that never started."""
+    return check.at or facts.waiting_since
 
 
 def _by_reviews(facts: Facts) -> Judgement:

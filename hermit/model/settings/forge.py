@@ -40,6 +40,9 @@ class ForgeSettings:
         Word(), "The variable that holds the token. Default: GITHUB_TOKEN or GITEA_TOKEN.", None
     )
     every: float = key(Duration(), "How often the forge is asked for news.", 60.0, minimum=1)
+    max_pending: float = key(
+        Duration(), "How long a check may stay pending before you are told.", 7200.0, minimum=1
+    )
     draft: bool = key(Flag(), "Open pull requests as drafts.", False)
     merge: bool = key(Flag(), "Merge a pull request once it is approved and green.", False)
     merge_method: MergeMethod | None = key(
