@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
-from hermit.model.cards.events import WATCHER, Stage
+from hermit.model.cards.events import WATCHER, Event, Stage
+from hermit.model.cards.tally import tally_of
 from hermit.model.cards.workspace_settings import (
     LandingMethod,
     WorkspaceSettings,
@@ -181,8 +182,22 @@ class Board:
     def project_of(self, card: Card) -> Project | None:
         """Return a card's project, or None if there is none or its name is unknown.
 
-        A card in a directory belongs to the project that has the directory.
+        A card stays in the project that has its work, whatever its keys say since. So its branch is
+        still found, and its pull request is never looked for in another repository.
         """
+        return self.project_left_behind(card) or self._project_asked_for(card)
+
+    def project_left_behind(self, card: Card) -> Project | None:
+        """Return the project that has a card's work, if the card's keys now lead elsewhere."""
+        claim = _last_worktree_claim(card) if len(self.projects) > 1 else None
+        project = self.projects.get(claim.project or "") if claim else None
+        if claim is None or project is None or project is self._project_asked_for(card):
+            return None
+        tally = tally_of(card.log)
+        return project if tally.branch or tally.open_session == claim.session else None
+
+    def _project_asked_for(self, card: Card) -> Project | None:
+        """Return the project that a card's keys lead to. A directory counts before a name."""
         named = self._project_by_name(card)
         if len(self.projects) < 2 or (place := self.workspace(card)) in (SCRATCH, WORKTREE):
             return named
@@ -196,9 +211,9 @@ class Board:
         """Return the card's project. A card that has run keeps its own, if the defaults change."""
         projects = self.projects
         if len(projects) > 1 and not card.project:
-            last = next((each.project for each in reversed(card.log) if each.project), None)
-            if last and last in projects:
-                return projects[last]
+            claim = _last_worktree_claim(card)
+            if claim and (last := projects.get(claim.project or "")):
+                return last
         name = self._name_asked_for(card)
         return projects.get(name) if name else projects.default
 
@@ -242,3 +257,8 @@ class Board:
     def cost_limit(self, card: Card) -> float:
         """Return how many dollars all the card's sessions together may cost."""
         return card.max_cost_usd or self.config.max_cost_usd
+
+
+def _last_worktree_claim(card: Card) -> Event | None:
+    """Return the event that last started a session of the card in a project's worktree."""
+    return next((each for each in reversed(card.log) if each.project), None)

@@ -201,7 +201,11 @@ def _base(state: HomeState, entry: Entry, parents: list[Entry], project: Repo) -
 
 
 def _last_base(state: HomeState, entry: Entry) -> str | None:
-    sessions = (state.ended_session(id) for id in reversed(entry.card.sessions))
+    """Return the base that a card last had, unless that was in another of the projects."""
+    projects, own = state.board.projects, state.board.project_of(entry.card)
+    elsewhere = {e.session for e in entry.card.log if projects.get(e.project or "", own) is not own}
+    ids = (id for id in reversed(entry.card.sessions) if id not in elsewhere)
+    sessions = map(state.ended_session, ids)
     return next((each.base for each in sessions if each and each.fork), None)
 
 

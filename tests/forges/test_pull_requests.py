@@ -470,3 +470,26 @@ def test_no_token_is_sent_to_a_second_forge(team, home, forge, user):
     home.card("job", project="docs", workspace="worktree", run="true", failure_limit=1)
     home.until_idle()
     assert "would be sent both" in home.json("card.runs", "job")[0]["error"]
+
+
+@pytest.mark.long
+def test_a_pull_request_is_still_followed_if_its_card_names_another_project(
+    team, home, forge, user
+):
+    Project(user / "docs")
+    shop = {"path": "~/shop", "landing": "pull_request", "forge": forge.settings}
+    home.configure(projects={"shop": shop, "docs": {"path": "~/docs"}})
+    pull = team.open_pull()
+    assert "has work in the project shop" in home.refusal("card.edit", "x", "--project", "docs")
+
+    file = home.file_of("x")
+    file.write_text(file.read_text().replace('project: "shop"', "project: docs"))
+    forge.set_check(pull.commit, "ci", "failed")
+    team.poll()
+    team.poll()
+    assert "rejected" in home.events("x") and len(team.rounds()) == 1
+    assert "has work in the project shop" in home.why("x")["cause"]
+
+    forge.merge(pull.number)
+    team.poll()
+    assert "landed" in home.events("x") and home.folder("x") == "done"

@@ -84,6 +84,59 @@ def test_a_card_that_has_run_keeps_its_project_when_the_default_changes(home, sh
     assert "x" in shop.files_on("main") and "x" not in docs.files_on("main")
 
 
+@pytest.mark.long
+def test_a_card_with_work_cannot_move_to_another_project(home, shop, docs):
+    home.profile("local", kind="shell", workspace=str(docs.root))
+    home.card("x", run="touch x", project="shop")
+    home.card("y", run="touch y", workspace="worktree")
+    home.until_idle()
+    home.run("card.edit", "y", "--project", "shop")
+    home.run("card.edit", "y", "--project", "", "--workspace", "")
+    for command in (
+        ("card.edit", "x", "--project", "docs"),
+        ("card.edit", "x", "--workspace", str(docs.root)),
+        ("card.assign", "y", "local"),
+    ):
+        assert "has work in the project shop" in home.refusal(*command)
+
+    file = home.file_of("x")
+    file.write_text(file.read_text().replace('project: "shop"', "project: docs"))
+    home.until_idle()
+    (problem,) = home.problems()
+    assert "has work in the project shop" in problem["message"]
+    assert file.read_text().splitlines()[problem["line"] - 1] == "project: docs"
+    assert home.json("card.diff", "x")["created"] == ["x"]
+    assert "has work in the project shop" in home.refusal("card.land", "x")
+    home.until_idle()
+    assert "x" not in shop.files_on("main") | docs.files_on("main")
+
+    home.run("card.edit", "x", "--project", "shop")
+    home.until_idle()
+    assert "x" in shop.files_on("main") and home.problems() == []
+
+
+@pytest.mark.long
+def test_a_card_that_changed_nothing_moves_and_takes_the_other_projects_base(home, shop, docs):
+    docs.git("branch", "-m", "trunk")
+    home.card("x", run="test -e docs.txt && touch x", project="shop", land=True, failure_limit=1)
+    home.until_idle()
+    home.run("card.edit", "x", "--project", "docs")
+    home.run("card.unblock", "x")
+    home.until_idle()
+
+    assert docs.files_on("trunk") == {"docs.txt", "x"}
+
+
+@pytest.mark.long
+def test_a_running_card_cannot_move_to_another_project(home, user, docs):
+    home.card("x", run=f"touch x; until test -e {user}/go; do sleep 0.1; done", project="shop")
+    home.step()
+
+    assert "has work in the project shop" in home.refusal("card.edit", "x", "--project", "docs")
+    (user / "go").touch()
+    home.until_idle()
+
+
 def test_a_child_reads_the_summary_and_diff_of_a_parent_in_another_project(home, user, shop, docs):
     api = "echo 'GET /orders' > api.txt; hermit worker.complete --summary 'Added orders'"
     home.script_profile("coder", api)

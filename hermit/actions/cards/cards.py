@@ -18,6 +18,7 @@ from hermit.model.cards.graph import link_obstacle
 from hermit.model.errors import Refusal
 from hermit.model.ids import resolve
 from hermit.model.rules.plan import folder_for
+from hermit.model.rules.problems import change_of_project
 from hermit.store.scan.files import Content
 from hermit.store.transaction.draft import PROSE, Draft
 from hermit.store.yaml.reading import read_argument
@@ -102,6 +103,8 @@ def edit(draft: Draft, typed: str, fields: Mapping[str, Any]) -> Entry:
         return entry
     if changed.keys() & {"run", "assignee"}:
         refuse_unused_command(draft.board, replace(entry.card, **changed))
+    if changed.keys() & {"project", "workspace", "assignee"}:
+        _refuse_change_of_project(draft, replace(entry.card, **changed))
     event = Event(at=draft.now, event=EventType.EDITED, by=OPERATOR, text=", ".join(changed))
     entry = draft.log(entry, event, **changed)
     worker_news.report_edit(draft, entry)
@@ -118,9 +121,15 @@ def assign(draft: Draft, typed: str, assignee: str) -> Entry:
     # A card that an agent already has may go to another, as `card.why` suggests after a halt.
     if not has_unused_command(draft.board, entry.card):
         refuse_unused_command(draft.board, assigned)
+    _refuse_change_of_project(draft, assigned)  # a profile may have a directory of its own
     to = draft.board.assignee(assigned)
     event = Event(at=draft.now, event=EventType.ASSIGNED, by=OPERATOR, text=f"to {to}")
     return draft.log(entry, event, assignee=name)
+
+
+def _refuse_change_of_project(draft: Draft, edited: Card) -> None:
+    if message := change_of_project(draft.board, edited):
+        raise Refusal(message)
 
 
 def link(draft: Draft, typed: str, typed_parent: str) -> Entry:

@@ -1,7 +1,8 @@
 """Finds the problems that no single file shows: a missing parent, project or command."""
 
 from hermit.model.board import Board
-from hermit.model.cards.events import FINISHED, QUEUED
+from hermit.model.cards.card import Card
+from hermit.model.cards.events import QUEUED, Status
 from hermit.model.cards.graph import cycles, exists
 from hermit.model.errors import Problem, did_you_mean
 from hermit.model.rules.waiting import lacks_command, unknown_project
@@ -17,10 +18,13 @@ def card_problems(board: Board) -> dict[str, Problem]:
     in_cycle = cycles(board)
     suggestions = _SUGGESTIONS
     for entry in board.cards.values():
-        if entry.status in FINISHED or entry.id in problems:
+        if entry.status is Status.ARCHIVED or entry.id in problems:
             continue
-        missing = [parent for parent in entry.card.parents if not exists(board, parent)]
-        if missing:
+        if message := change_of_project(board, entry.card):
+            key = "project" if entry.card.project else "workspace"
+        elif entry.status is Status.DONE:
+            continue
+        elif missing := [parent for parent in entry.card.parents if not exists(board, parent)]:
             hint = did_you_mean(missing[0], set(board.cards) - {entry.id}) if suggestions else ""
             suggestions = max(0, suggestions - 1)
             key = "parents"
@@ -39,3 +43,12 @@ def card_problems(board: Board) -> dict[str, Problem]:
         line = entry.card.lines.get(key, 1)
         problems[entry.id] = Problem(path=entry.path, line=line, message=message)
     return problems
+
+
+def change_of_project(board: Board, card: Card) -> str | None:
+    """Return the cause and the fix, if a card's keys would take it away from its work."""
+    left = board.project_left_behind(card)
+    if left is None:
+        return None
+    cause = f"the card has work in the project {left.name}, so it cannot move to another"
+    return f"{cause}; keep its `project` and `workspace` in {left.name}, and add a new card"

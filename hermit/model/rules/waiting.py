@@ -66,6 +66,8 @@ def wait_of(board: Board, entry: Entry, now: datetime) -> Wait | None:
 
 def wait_once_taken(board: Board, entry: Entry, now: datetime) -> Wait | None:
     """Return what would keep a card from starting once all pending saves had been committed."""
+    if left := board.project_left_behind(entry.card):
+        return Wait(WaitReason.PROBLEM, Status.TODO, left.name)
     if entry.tally.stage is Stage.LAND:
         return (
             _wait_for_pull_requests(board, entry)
