@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from hermit.forges.base import Declined, Unavailable
-from hermit.forges.locating import find_token, git_login, locate
-from hermit.model.errors import Refusal
+from hermit.forges.locating import Location, git_login
 from hermit.model.settings.forge import ForgeSettings
 from hermit.projects.git.remotes import remotes_of
 from hermit.projects.git.repo import Repo
@@ -30,20 +30,25 @@ class BaseGone(Declined):
     """A fetch of a branch that the remote does not have, as after it was renamed or deleted."""
 
 
+class Login(NamedTuple):
+    """A forge, and the token with which git may log in there."""
+
+    location: Location
+    token: str
+
+
 class GitRemote:
     """The remote that has a project's base, and the one that gets its cards' branches.
 
     Over HTTP, git logs in to the forge with Hermit's token. Otherwise it uses the user's own login.
     """
 
-    def __init__(self, repo: Repo, settings: ForgeSettings, secrets: Mapping[str, str]) -> None:
+    def __init__(self, repo: Repo, settings: ForgeSettings, login: Login | None) -> None:
         self._repo, self.names = repo, remotes_of(repo, settings)
         self._login: dict[str, str] = {}
-        with suppress(Refusal):  # a request to the forge's API says what is missing
-            location = locate(repo, settings)
-            token = find_token(location, settings, secrets)
-            for name in self.names:
-                self._login |= git_login(location, token, repo.text("remote", "get-url", name))
+        if login:
+            for name in set(self.names):
+                self._login |= git_login(*login, repo.text("remote", "get-url", name))
 
     def fetch(self, bases: Iterable[str]) -> None:
         """Fetch the cards' branches, and these bases, each of which is REMOTE/BRANCH."""

@@ -5,13 +5,14 @@ from functools import cached_property
 
 from hermit.actions.commands import change
 from hermit.forges.base import Declined, Forge
-from hermit.forges.git_remote import GitRemote
+from hermit.forges.git_remote import GitRemote, Login
 from hermit.forges.locating import Location, connect, find_token, locate, token_variable
 from hermit.forges.public_text import public_text, public_title
 from hermit.forges.shared_tokens import require_own_token
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Event
 from hermit.model.errors import Refusal
+from hermit.model.rules.forge_use import earlier_forges
 from hermit.model.secrets.redaction import MARK
 from hermit.model.settings.projects import Project
 from hermit.projects.git.repo import Repo, open_project
@@ -49,7 +50,7 @@ class Poll:
 
     @cached_property
     def remote(self) -> GitRemote:
-        return GitRemote(self.repo, self.settings, self.secrets)
+        return GitRemote(self.repo, self.settings, Login(self.location, self._token))
 
     @cached_property
     def secrets(self) -> dict[str, str]:
@@ -57,7 +58,8 @@ class Poll:
         secrets, problems = read_secrets(self.home)
         if problems:  # a secret that cannot be read cannot be kept off the forge
             raise Refusal(str(problems[0]))
-        require_own_token(self.board, self.repo, self.settings, secrets)
+        earlier = earlier_forges(self.board, self.project)
+        require_own_token(self.project.forge, self.location, earlier, secrets)
         return dict(secrets)
 
     @cached_property

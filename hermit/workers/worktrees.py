@@ -19,6 +19,7 @@ from hermit.model.cards.events import EventType, Stage, Status
 from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import to_json
+from hermit.model.rules.forge_use import earlier_forges
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.sessions.session import Session
 from hermit.model.settings.forge import ForgeSettings
@@ -120,7 +121,10 @@ def _base_and_pull_request(
         return base or repository.default_branch(), None
     forge = project.settings.forge
     remotes, base = remotes_of(repository, forge), remote_base(repository, forge, base)
-    arguments = (str(state.home.root), str(repository.top), json.dumps(to_json(forge)), base)
+    forges = (
+        json.dumps(to_json(f)) for f in (project.forge, *earlier_forges(state.board, project))
+    )
+    arguments = (str(state.home.root), str(repository.top), base, *forges)
     return base, PullRequestOrders(
         remote=remotes.base,
         push_to=remotes.push,

@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-from hermit.model.fields.field_types import Choice, Duration, Flag, Word, key
+from hermit.model.fields.field_types import Choice, Duration, Flag, Nested, Text, Word, key
 from hermit.model.fields.records import record
 from hermit.model.settings.channels import Url
 
@@ -48,3 +48,12 @@ class ForgeSettings:
     merge_method: MergeMethod | None = key(
         Choice(MergeMethod), "How it is merged. Default: a way that the repository allows.", None
     )
+
+
+@record
+class ProjectForge:
+    """All that it takes to find one project's forge, without reading the config."""
+
+    project: str = key(Word(), "The project's name.")
+    path: str = key(Text(), "The project's folder.")
+    settings: ForgeSettings = key(Nested(ForgeSettings), "The project's `forge`.", ForgeSettings())

@@ -9,7 +9,7 @@ from hermit.model.cards.workspace_settings import WorkspaceSettings
 from hermit.model.errors import Unreadable, did_you_mean
 from hermit.model.fields.field_types import Flag, ListOf, Nested, Text, Word, key
 from hermit.model.fields.records import record
-from hermit.model.settings.forge import ForgeSettings
+from hermit.model.settings.forge import ForgeSettings, ProjectForge
 
 _NAME = re.compile(r"\w[\w-]{0,59}")
 
@@ -57,6 +57,11 @@ class Project:
     path: str
     settings: ProjectSettings
     is_listed: bool = True  # in `projects`, and not only as the path in the config's `project`
+
+    @property
+    def forge(self) -> ProjectForge:
+        """Return what it takes to find the project's forge."""
+        return ProjectForge(project=self.name, path=self.path, settings=self.settings.forge)
 
 
 def is_name(typed: str) -> bool:

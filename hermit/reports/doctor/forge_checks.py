@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hermit.model.cards.card import Card
 from hermit.model.errors import Refusal
+from hermit.model.rules.forge_use import lands_by_pull_request, uses_forge
 from hermit.model.settings.projects import Project
 from hermit.store.layout import PROFILES, SECRETS
 from hermit.views.findings import Finding, fault, ok, warning
@@ -14,21 +15,16 @@ from hermit.workers.worktrees import remote_base
 
 def forges(overview: Overview, *, may_ask: bool) -> Iterator[Finding]:
     """Check the forge of each project that uses one. With `may_ask`, the forge itself is asked."""
-    from hermit.forges.shared_tokens import lands_by_pull_request, takes_issues
-
     for project in overview.board.projects.values():
-        pushes = lands_by_pull_request(overview.board, project)
         try:
-            if takes_issues(project) or pushes:
-                yield from _findings(overview, project, may_ask=may_ask, pushes=pushes)
+            if uses_forge(overview.board, project):
+                yield from _findings(overview, project, may_ask=may_ask)
         except Refusal as refusal:
             cause, _, fix = str(refusal).rpartition("; ")
             yield fault("forge", f"{project.name}: {cause or fix}", fix)
 
 
-def _findings(
-    overview: Overview, project: Project, *, may_ask: bool, pushes: bool
-) -> Iterator[Finding]:
+def _findings(overview: Overview, project: Project, *, may_ask: bool) -> Iterator[Finding]:
     # These load an HTTP client, which most homes do not need.
     from hermit.forges.locating import token_variable
     from hermit.forges.poll import Poll
@@ -51,7 +47,7 @@ def _findings(
         return
     account = poll.forge.account()
     poll.forge.default_branch()  # which fails if the token cannot see the repository
-    if pushes:
+    if pushes := lands_by_pull_request(overview.board, project):
         base = overview.board.workspace_settings(Card(title="", project=project.name)).base
         poll.remote.fetch([remote_base(poll.repo, poll.settings, base)])
     is_fork = location.head_repository != location.repository
