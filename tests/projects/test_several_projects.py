@@ -160,6 +160,7 @@ def test_a_plan_spans_projects_and_each_piece_has_its_own_settings(home, user, s
     ]
     home.script_profile("planner", answering({"pieces": pieces}), may_assign=["coder"])
     home.script_profile("coder", f"touch $HERMIT_CARD; {COMPLETE}")
+    home.run("config.set", "projects.Docs.description", "The users' manual.")
     home.card("whole", "triage", assignee="coder", project="shop", land=True)
     home.run("card.decompose", "whole", "--assignee", "planner")
     home.until_idle()
@@ -170,7 +171,29 @@ def test_a_plan_spans_projects_and_each_piece_has_its_own_settings(home, user, s
     assert words(shop) == {"shop.txt", "code", "whole"}
     assert words(docs) == {"docs.txt", "manual"}
     brief = next(b for b in user.glob(".local/**/brief.md") if "Your answer" in b.read_text())
-    assert "this card's is shop" in brief.read_text() and "others are: docs." in brief.read_text()
+    assert "this card's is shop" in brief.read_text()
+    assert "- shop: no description. Its check is `test -e shop.txt`.\n" in brief.read_text()
+    assert "- docs: The users' manual. Its check is `test -e docs.txt`.\n" in brief.read_text()
+
+
+@pytest.mark.long
+def test_a_piece_of_an_issues_plan_does_not_land_in_another_project(home, user, shop, docs):
+    (user / "issues").write_text('[{"id": 7, "title": "Export"}]')
+    issues = {"command": f"cat {user}/issues", "assignee": "coder", "land": True}
+    projects = {"shop": {"path": "~/shop", "issues": issues}, "docs": {"path": "~/docs"}}
+    pieces = [{"name": "a", "title": "Code"}, {"name": "b", "title": "Manual", "project": "docs"}]
+    home.script_profile("planner", answering({"pieces": pieces}))
+    home.script_profile("coder", f"touch $HERMIT_CARD; {COMPLETE}")
+    home.configure(projects=projects, max_workers=0)
+    home.until_idle()
+    home.run("card.decompose", "shop-7", "--assignee", "planner")
+    home.configure(max_workers=2)
+    home.until_idle()
+
+    piece = home.json("card.show", "manual")
+    assert (piece["project"], piece["status"], piece["land"]) == ("docs", "done", False)
+    assert home.why("manual")["code"] == "not_landed" and docs.files_on("main") == {"docs.txt"}
+    assert "shop-7" in shop.files_on("main")
 
 
 def test_a_workers_card_stays_in_its_project_unless_the_operator_approves(home, shop, docs):

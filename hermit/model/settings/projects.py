@@ -37,6 +37,7 @@ class ProjectSettings(WorkspaceSettings):
     """One entry of the config's `projects`."""
 
     path: str = key(Text(), "Its folder, in a git checkout.")
+    description: str | None = key(Text(), "What it holds, for a planner to choose by.", None)
     forge: ForgeSettings = key(
         Nested(ForgeSettings), "Where its issues and pull requests are.", ForgeSettings()
     )

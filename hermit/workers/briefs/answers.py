@@ -1,8 +1,9 @@
 """Builds the part of a brief that asks for a structured answer, such as a verdict or a plan."""
 
 from hermit.model.board import Board
-from hermit.model.cards.card import Card
+from hermit.model.cards.card import WORKTREE, Card
 from hermit.model.cards.events import HUMAN
+from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.sessions.answers import AnswerType, ExpectedAnswer
 from hermit.model.text import one_line
 
@@ -12,9 +13,13 @@ directory against what the card asks, and against its goal if it has one. Do not
 word for anything that you can check. Change nothing: say what must change."""
 
 _PROJECTS = """\
-A card works on one project, and this card's is {own}. The others are: {others}.
-For work on one of those, add its name to that piece as `"project"`. You cannot see them from here,
-so say in the piece's body what it must achieve, and not how."""
+A card works on one project, and this card's is {own}. The projects are:
+
+{projects}
+
+For work on another project, add its name to that piece as `"project"`. You cannot see the others
+from here, so say in the piece's body what it must achieve, and not how. Such a piece lands by
+itself. If it comes after a piece of another project, it reads that piece's summary and diff."""
 
 _EXAMPLES = {
     AnswerType.VERDICT: '{"passed": false, "reasons": "what you checked, and what must change"}',
@@ -57,9 +62,8 @@ def answer_text(board: Board, card: Card, asked: ExpectedAnswer, *, is_agent: bo
         )
         parts.append("\n".join(_assignee(board, name) for name in asked.assignees[:60]))
     if len(asked.projects) > 1:
-        own = board.project_key(card)
-        others = [name for name in asked.projects if name != own]
-        parts.append(_PROJECTS.format(own=own or "none", others=", ".join(others[:60])))
+        projects = "\n".join(_project(board, name) for name in asked.projects[:60])
+        parts.append(_PROJECTS.format(own=board.project_key(card) or "none", projects=projects))
     return "\n\n".join(parts)
 
 
@@ -67,3 +71,15 @@ def _assignee(board: Board, name: str) -> str:
     if name == HUMAN:
         return f"- {name}: the operator. Whatever comes after it waits until they have time."
     return f"- {name}: {one_line(board.profiles[name].description or 'no description', 200)}"
+
+
+def _project(board: Board, name: str) -> str:
+    """Return a line on what a project holds, and on how its work is checked and landed."""
+    description = board.projects[name].settings.description or "no description"
+    settings = board.workspace_settings(Card(title="", project=name, workspace=WORKTREE))
+    facts = [one_line(description, 200).rstrip(".")]
+    if settings.verify:
+        facts.append(f"Its check is `{one_line(settings.verify, 100)}`")
+    if settings.landing is LandingMethod.PULL_REQUEST:
+        facts.append("Its work lands by pull request")
+    return f"- {name}: {'. '.join(facts)}."
