@@ -137,7 +137,9 @@ class ForgeApi:
     def _is_last_page(self, reply: Reply, rows_so_far: int, is_counted: bool) -> bool:
         """Return whether a page that links to no next one is known to end its list."""
         if reply.is_cached:  # an ETag covers one page, so a full page stays the same as more come
-            return False
+            # A count in the body is covered too.
+            count = reply.body.get("total_count") if isinstance(reply.body, dict) else None
+            return count == rows_so_far
         if self._dialect.links_every_page:
             return True
         total = reply.headers.get("x-total-count", "")

@@ -472,6 +472,21 @@ def test_a_new_process_asks_only_what_changed_and_misses_no_new_page(github, use
     assert poll() == ids and set(github.front.statuses) == {200}
 
 
+def test_unchanged_checks_take_one_request_a_page_and_miss_no_new_page(github, user):
+    github.api.page_size, commit = 2, github.push("main", {"a.txt": "a\n"})
+
+    def poll():
+        github.front.statuses.clear()
+        return sorted(each.name for each in github.client(user / "cache").checks(commit))
+
+    for name in "ab":
+        github.set_status(commit, name, "passed")
+    github.set_check(commit, "c", "passed")
+    assert poll() == poll() == ["a", "b", "c"] and github.front.statuses == [304, 304]
+    github.set_status(commit, "d", "failed")
+    assert poll() == ["a", "b", "c", "d"]
+
+
 def test_the_cache_is_bounded_and_may_be_unwritable(github, user, monkeypatch):
     monkeypatch.setattr(http_cache, "MOST_FILES", 2)
     for _ in range(4):
