@@ -189,6 +189,19 @@ def test_an_outage_cancels_nothing_and_a_lost_answer_writes_nothing_twice(team, 
 
 
 @pytest.mark.long
+def test_no_request_is_sent_while_a_rate_limit_lasts(team, home, forge):
+    if forge.kind == "gitea":
+        pytest.skip("it has no rate limit")
+    forge.rate_limit(600)
+    team.poll()
+    asked = len(forge.requests)
+    team.poll()
+
+    assert len(forge.requests) == asked == 1
+    assert any("rate limit" in each["cause"] for each in home.json("status")["holds"])
+
+
+@pytest.mark.long
 def test_a_merge_that_leaves_work_behind_does_not_cancel_the_card(team, home, forge):
     number = forge.open_issue("Add it", labels=["hermit"])
     team.poll()

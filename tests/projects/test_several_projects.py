@@ -41,6 +41,16 @@ def test_a_card_works_is_checked_and_lands_in_the_project_that_it_names(home, sh
     assert "did you mean" in home.refusal("board.show", "--project", "doc")
 
 
+@pytest.mark.long
+def test_a_routines_cards_work_in_the_project_that_it_names(home, shop, docs):
+    home.write("state/routines/r.yaml", "every: 1h\nrun: touch r\nproject: docs\nland: true\n")
+    home.step()
+    home.run("routine.run", "r")
+    home.until_idle()
+
+    assert "r" in docs.files_on("main") and "r" not in shop.files_on("main")
+
+
 def test_what_the_config_and_a_profile_say_of_code_holds_in_no_other_project(home, user, shop):
     docs = Project(user / "docs")
     home.configure(project="~/shop", setup="echo shop", base="main", copy=[".env"])

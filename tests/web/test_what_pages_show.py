@@ -40,6 +40,18 @@ def test_a_search_finds_tags_archived_cards_and_words_in_any_order(home):
     assert found("migrate", "--status", "triage") == ["one"]
 
 
+@pytest.mark.long
+def test_the_board_is_filtered_by_project(home, served):
+    home.configure(projects={name: {"path": f"~/{name}"} for name in ("shop", "docs")})
+    home.card("a", "triage", title="Checkout flow", project="shop")
+    home.card("b", "triage", title="Users handbook", project="docs")
+    home.step()
+
+    assert "Checkout flow" in served.page("/") and "Users handbook" in served.page("/")
+    filtered = served.page("/?project=docs")
+    assert "card:b" in filtered and "card:a" not in filtered
+
+
 def test_cards_reports_and_topic_pages_hide_nothing(home, served):
     home.card("old", "archived", title="The parent")
     home.card("prints", run="echo '# not *Markdown*'; ln -s /etc/hostname outside")
