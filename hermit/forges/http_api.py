@@ -81,7 +81,7 @@ class ForgeApi:
         self.address = address.rstrip("/")
         self._dialect, self._token, self._token_name = dialect, token, token_name
         self._headers = {**dialect.headers, "Authorization": f"Bearer {token}"}
-        self._cache = ResponseCache(cache, token) if cache else None
+        self.cache = ResponseCache(cache, token) if cache else None
 
     def get(self, path: str, query: Query | None = None) -> Any:
         """Return the JSON at a path."""
@@ -94,6 +94,11 @@ class ForgeApi:
     def all(self, path: str, query: Query | None = None, *, key: str | None = None) -> list[Any]:
         """Return every row of a list. `key` names the rows, if each page is an object."""
         return list(self.rows(path, query, key=key))
+
+    def first_page(self, path: str, query: Query) -> Reply:
+        """Return the first page of a list, with its headers."""
+        size = {self._dialect.page_size_parameter: _PAGE_SIZE}
+        return self.request("GET", path, {"page": 1, **query, **size})
 
     def rows(
         self,
@@ -132,7 +137,9 @@ class ForgeApi:
     def _is_last_page(self, reply: Reply, rows_so_far: int, is_counted: bool) -> bool:
         """Return whether a page that links to no next one is known to end its list."""
         if reply.is_cached:  # an ETag covers one page, so a full page stays the same as more come
-            return False
+            # A count in the body is covered too.
+            count = reply.body.get("total_count") if isinstance(reply.body, dict) else None
+            return count == rows_so_far
         if self._dialect.links_every_page:
             return True
         total = reply.headers.get("x-total-count", "")
@@ -162,7 +169,7 @@ class ForgeApi:
     ) -> Reply:
         """Send a request, and return its reply or raise `ForgeError`."""
         url = self.address + path + (f"?{urlencode(query, errors='replace')}" if query else "")
-        cache = self._cache if method == "GET" else None
+        cache = self.cache if method == "GET" else None
         kept = cache.get(url) if cache else None
         headers = self._headers | ({"If-None-Match": kept.etag} if kept else {})
         response, _ = self._follow(method, url, headers, json=fields)

@@ -19,6 +19,7 @@ from hermit.model.cards.events import EventType, Stage, Status
 from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import to_json
+from hermit.model.rules.forge_use import earlier_forges
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.sessions.session import Session
 from hermit.model.settings.forge import ForgeSettings
@@ -120,7 +121,10 @@ def _base_and_pull_request(
         return base or repository.default_branch(), None
     forge = project.settings.forge
     remotes, base = remotes_of(repository, forge), remote_base(repository, forge, base)
-    arguments = (str(state.home.root), str(repository.top), json.dumps(to_json(forge)), base)
+    forges = (
+        json.dumps(to_json(f)) for f in (project.forge, *earlier_forges(state.board, project))
+    )
+    arguments = (str(state.home.root), str(repository.top), base, *forges)
     return base, PullRequestOrders(
         remote=remotes.base,
         push_to=remotes.push,
@@ -201,7 +205,11 @@ def _base(state: HomeState, entry: Entry, parents: list[Entry], project: Repo) -
 
 
 def _last_base(state: HomeState, entry: Entry) -> str | None:
-    sessions = (state.ended_session(id) for id in reversed(entry.card.sessions))
+    """Return the base that a card last had, unless that was in another of the projects."""
+    projects, own = state.board.projects, state.board.project_of(entry.card)
+    elsewhere = {e.session for e in entry.card.log if projects.get(e.project or "", own) is not own}
+    ids = (id for id in reversed(entry.card.sessions) if id not in elsewhere)
+    sessions = map(state.ended_session, ids)
     return next((each.base for each in sessions if each and each.fork), None)
 
 

@@ -41,6 +41,16 @@ def test_a_card_works_is_checked_and_lands_in_the_project_that_it_names(home, sh
     assert "did you mean" in home.refusal("board.show", "--project", "doc")
 
 
+@pytest.mark.long
+def test_a_routines_cards_work_in_the_project_that_it_names(home, shop, docs):
+    home.write("state/routines/r.yaml", "every: 1h\nrun: touch r\nproject: docs\nland: true\n")
+    home.step()
+    home.run("routine.run", "r")
+    home.until_idle()
+
+    assert "r" in docs.files_on("main") and "r" not in shop.files_on("main")
+
+
 def test_what_the_config_and_a_profile_say_of_code_holds_in_no_other_project(home, user, shop):
     docs = Project(user / "docs")
     home.configure(project="~/shop", setup="echo shop", base="main", copy=[".env"])
@@ -84,6 +94,59 @@ def test_a_card_that_has_run_keeps_its_project_when_the_default_changes(home, sh
     assert "x" in shop.files_on("main") and "x" not in docs.files_on("main")
 
 
+@pytest.mark.long
+def test_a_card_with_work_cannot_move_to_another_project(home, shop, docs):
+    home.profile("local", kind="shell", workspace=str(docs.root))
+    home.card("x", run="touch x", project="shop")
+    home.card("y", run="touch y", workspace="worktree")
+    home.until_idle()
+    home.run("card.edit", "y", "--project", "shop")
+    home.run("card.edit", "y", "--project", "", "--workspace", "")
+    for command in (
+        ("card.edit", "x", "--project", "docs"),
+        ("card.edit", "x", "--workspace", str(docs.root)),
+        ("card.assign", "y", "local"),
+    ):
+        assert "has work in the project shop" in home.refusal(*command)
+
+    file = home.file_of("x")
+    file.write_text(file.read_text().replace('project: "shop"', "project: docs"))
+    home.until_idle()
+    (problem,) = home.problems()
+    assert "has work in the project shop" in problem["message"]
+    assert file.read_text().splitlines()[problem["line"] - 1] == "project: docs"
+    assert home.json("card.diff", "x")["created"] == ["x"]
+    assert "has work in the project shop" in home.refusal("card.land", "x")
+    home.until_idle()
+    assert "x" not in shop.files_on("main") | docs.files_on("main")
+
+    home.run("card.edit", "x", "--project", "shop")
+    home.until_idle()
+    assert "x" in shop.files_on("main") and home.problems() == []
+
+
+@pytest.mark.long
+def test_a_card_that_changed_nothing_moves_and_takes_the_other_projects_base(home, shop, docs):
+    docs.git("branch", "-m", "trunk")
+    home.card("x", run="test -e docs.txt && touch x", project="shop", land=True, failure_limit=1)
+    home.until_idle()
+    home.run("card.edit", "x", "--project", "docs")
+    home.run("card.unblock", "x")
+    home.until_idle()
+
+    assert docs.files_on("trunk") == {"docs.txt", "x"}
+
+
+@pytest.mark.long
+def test_a_running_card_cannot_move_to_another_project(home, user, docs):
+    home.card("x", run=f"touch x; until test -e {user}/go; do sleep 0.1; done", project="shop")
+    home.step()
+
+    assert "has work in the project shop" in home.refusal("card.edit", "x", "--project", "docs")
+    (user / "go").touch()
+    home.until_idle()
+
+
 def test_a_child_reads_the_summary_and_diff_of_a_parent_in_another_project(home, user, shop, docs):
     api = "echo 'GET /orders' > api.txt; hermit worker.complete --summary 'Added orders'"
     home.script_profile("coder", api)
@@ -107,6 +170,7 @@ def test_a_plan_spans_projects_and_each_piece_has_its_own_settings(home, user, s
     ]
     home.script_profile("planner", answering({"pieces": pieces}), may_assign=["coder"])
     home.script_profile("coder", f"touch $HERMIT_CARD; {COMPLETE}")
+    home.run("config.set", "projects.Docs.description", "The users' manual.")
     home.card("whole", "triage", assignee="coder", project="shop", land=True)
     home.run("card.decompose", "whole", "--assignee", "planner")
     home.until_idle()
@@ -117,7 +181,29 @@ def test_a_plan_spans_projects_and_each_piece_has_its_own_settings(home, user, s
     assert words(shop) == {"shop.txt", "code", "whole"}
     assert words(docs) == {"docs.txt", "manual"}
     brief = next(b for b in user.glob(".local/**/brief.md") if "Your answer" in b.read_text())
-    assert "this card's is shop" in brief.read_text() and "others are: docs." in brief.read_text()
+    assert "this card's is shop" in brief.read_text()
+    assert "- shop: no description. Its check is `test -e shop.txt`.\n" in brief.read_text()
+    assert "- docs: The users' manual. Its check is `test -e docs.txt`.\n" in brief.read_text()
+
+
+@pytest.mark.long
+def test_a_piece_of_an_issues_plan_does_not_land_in_another_project(home, user, shop, docs):
+    (user / "issues").write_text('[{"id": 7, "title": "Export"}]')
+    issues = {"command": f"cat {user}/issues", "assignee": "coder", "land": True}
+    projects = {"shop": {"path": "~/shop", "issues": issues}, "docs": {"path": "~/docs"}}
+    pieces = [{"name": "a", "title": "Code"}, {"name": "b", "title": "Manual", "project": "docs"}]
+    home.script_profile("planner", answering({"pieces": pieces}))
+    home.script_profile("coder", f"touch $HERMIT_CARD; {COMPLETE}")
+    home.configure(projects=projects, max_workers=0)
+    home.until_idle()
+    home.run("card.decompose", "shop-7", "--assignee", "planner")
+    home.configure(max_workers=2)
+    home.until_idle()
+
+    piece = home.json("card.show", "manual")
+    assert (piece["project"], piece["status"], piece["land"]) == ("docs", "done", False)
+    assert home.why("manual")["code"] == "not_landed" and docs.files_on("main") == {"docs.txt"}
+    assert "shop-7" in shop.files_on("main")
 
 
 def test_a_workers_card_stays_in_its_project_unless_the_operator_approves(home, shop, docs):

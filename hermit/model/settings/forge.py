@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-from hermit.model.fields.field_types import Choice, Duration, Flag, Word, key
+from hermit.model.fields.field_types import Choice, Duration, Flag, Nested, Text, Word, key
 from hermit.model.fields.records import record
 from hermit.model.settings.channels import Url
 
@@ -40,8 +40,20 @@ class ForgeSettings:
         Word(), "The variable that holds the token. Default: GITHUB_TOKEN or GITEA_TOKEN.", None
     )
     every: float = key(Duration(), "How often the forge is asked for news.", 60.0, minimum=1)
+    max_pending: float = key(
+        Duration(), "How long a check may stay pending before you are told.", 7200.0, minimum=1
+    )
     draft: bool = key(Flag(), "Open pull requests as drafts.", False)
     merge: bool = key(Flag(), "Merge a pull request once it is approved and green.", False)
     merge_method: MergeMethod | None = key(
         Choice(MergeMethod), "How it is merged. Default: a way that the repository allows.", None
     )
+
+
+@record
+class ProjectForge:
+    """All that it takes to find one project's forge, without reading the config."""
+
+    project: str = key(Word(), "The project's name.")
+    path: str = key(Text(), "The project's folder.")
+    settings: ForgeSettings = key(Nested(ForgeSettings), "The project's `forge`.", ForgeSettings())
