@@ -44,6 +44,7 @@ _MAX_LISTED = 100
 _MAX_NOTICES, _LONGEST_NOTICE = 3, 1000
 # The features that answer some tools. They build on this package, so they are imported on use.
 _KNOWLEDGE, _DRAFTING = "hermit.knowledge.worker_tools", "hermit.proposals.drafting"
+_FLOWS = "hermit.flows.offers"
 
 
 def main() -> None:
@@ -78,6 +79,8 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
             return _relay(home, session_id, call)
         case tools.Draft():
             return change(home, lambda draft: _draft(draft, session_id, call))
+        case tools.Flow():
+            return change(home, lambda draft: _offer_flow(draft, session_id, call))
         case tools.Comment():
             return change(home, lambda draft: _comment(draft, session_id, call))
         case tools.Create():
@@ -171,6 +174,10 @@ def _relay(home: Home, session_id: str, call: tools.Relay) -> str:
 
 def _draft(draft: Draft, session_id: str, call: tools.Draft) -> str:
     return str(import_module(_DRAFTING).propose(draft, *_caller(draft.state, session_id), call))
+
+
+def _offer_flow(draft: Draft, session_id: str, call: tools.Flow) -> str:
+    return str(import_module(_FLOWS).offer(draft, *_caller(draft.state, session_id), call))
 
 
 def _write_knowledge(draft: Draft, session_id: str, call: Writing) -> str:

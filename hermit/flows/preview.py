@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hermit.flows.fan_out import most_items
-from hermit.model.cards.card import Entry
+from hermit.model.cards.card import Card, Entry
 from hermit.model.flows.runs import FlowRun
 from hermit.model.text import counted
 from hermit.store.scan.home_state import HomeState
@@ -28,17 +28,15 @@ def predict(state: HomeState, run: FlowRun) -> dict[str, Prediction]:
     return predictions
 
 
-def fan_out_text(entry: Entry) -> str:
+def fan_out_text(card: Card) -> str:
     """Say how many cards a card with `each` may yet become."""
-    source = entry.card.each if isinstance(entry.card.each, str) else "its list"
-    return (
-        f"a card for each item of {source}, and at most {counted(most_items(entry.card), 'card')}"
-    )
+    source = card.each if isinstance(card.each, str) else "its list"
+    return f"a card for each item of {source}, and at most {counted(most_items(card), 'card')}"
 
 
 def _prediction(state: HomeState, entry: Entry, is_after_work: bool) -> Prediction:
     if entry.card.each is not None:
-        return Prediction("fan_out", fan_out_text(entry))
+        return Prediction("fan_out", fan_out_text(entry.card))
     if not is_checked(entry):
         return Prediction("run", "would run")
     if changes := Check(state, entry).verdict().changes:

@@ -1,10 +1,10 @@
 """Formats flows and their runs, as text and as JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from hermit.flows.preview import Prediction, fan_out_text
 from hermit.model.board import Board
-from hermit.model.cards.card import Entry
+from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import FINISHED, Status
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import format_time
@@ -101,9 +101,7 @@ def run_json(
 
 def run_lines(overview: Overview, run: FlowRun, terminal: Terminal) -> list[str]:
     """Return a run's state and cost, the graph of its cards, and what it needs from you."""
-    labels = {
-        e.id: ("up to date" if e.is_up_to_date else _status(e), e.card.title) for e in run.entries
-    }
+    labels = {each.id: (status_in_run(each), each.card.title) for each in run.entries}
     lines = [
         terminal.paint(run_line(run, overview.now), "bold"),
         "",
@@ -115,11 +113,22 @@ def run_lines(overview: Overview, run: FlowRun, terminal: Terminal) -> list[str]
     return lines
 
 
+def bound_lines(steps: Iterable[tuple[str | None, Card]]) -> list[str]:
+    """Return a line for each step that has yet to fan out, with the most cards that it may make."""
+    fanning_out = ((name, card) for name, card in steps if card.each is not None)
+    return [f"{name} will become {fan_out_text(card)}" for name, card in fanning_out]
+
+
+def start_summary(run: FlowRun) -> list[str]:
+    """Return a line that says that a run has started, and then the bound of each fan-out."""
+    bounds = bound_lines((each.step, each.card) for each in run.entries)
+    return [f"{run.id} has started, with {counted(len(run.entries), 'card')}", *bounds]
+
+
 def started_lines(run: FlowRun, terminal: Terminal) -> list[str]:
     """Return what a command says once it has started a run."""
-    lines = [f"{run.id} has started, with {counted(len(run.entries), 'card')}"]
-    for entry in (each for each in run.entries if each.card.each is not None):
-        lines += terminal.wrap(f"{entry.step} will become {fan_out_text(entry)}", "  ")
+    first, *bounds = start_summary(run)
+    lines = [first, *(line for bound in bounds for line in terminal.wrap(bound, "  "))]
     return [*lines, *terminal.fix(f"hermit flow.show {run.id}", "  ")]
 
 
@@ -131,9 +140,14 @@ def preview_lines(
     lines = [*_graph(run, labels, terminal), ""]
     for entry in (each for each in run.entries if predictions[each.id].text != "would run"):
         lines += terminal.wrap(f"{_short_id(run, entry.id)}: {predictions[entry.id].text}")
+    return [*lines, preview_summary(predictions)]
+
+
+def preview_summary(predictions: Mapping[str, Prediction]) -> str:
+    """Return the sentences that sum up a dry run."""
     skipped = sum(each.action == "skip" for each in predictions.values())
-    total = f"{counted(len(run.entries), 'card')}, of which {skipped:,} would be skipped."
-    return [*lines, f"{total} This was a dry run, so nothing was changed."]
+    total = f"{counted(len(predictions), 'card')}, of which {skipped:,} would be skipped."
+    return f"{total} This was a dry run, so nothing was changed."
 
 
 def runs_lines(runs: list[FlowRun], overview: Overview, terminal: Terminal) -> list[str]:
@@ -143,7 +157,10 @@ def runs_lines(runs: list[FlowRun], overview: Overview, terminal: Terminal) -> l
     return lines or ["No flow has run lately; --all also shows the archived runs."]
 
 
-def _status(entry: Entry) -> str:
+def status_in_run(entry: Entry) -> str:
+    """Return a card's folder, or for a finished card `done`, `up to date` or `cancelled`."""
+    if entry.is_up_to_date:
+        return "up to date"
     is_cancelled = entry.status is Status.ARCHIVED and not entry.tally.was_done
     return "cancelled" if is_cancelled else "done" if entry.status in FINISHED else entry.status
 

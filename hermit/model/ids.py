@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections.abc import Collection
 from datetime import datetime
+from hashlib import sha256
 from random import SystemRandom
 
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.text import one_line
 
 _SLUG_LENGTH = 24
+_KEYED_SUFFIX_LENGTH = 7
 _READ_OF_A_TITLE = 1_000
 _SEPARATORS = ("Zs", "Zl", "Zp", "Pd", "Po", "Ps", "Pe")  # spaces, dashes, stops and brackets
 # No vowels, so that a suffix never spells a word, and nothing that looks like something else.
@@ -25,10 +27,23 @@ def new_card_id(title: str) -> str:
 
     The suffix keeps two clones from choosing the same id.
     """
+    return f"{_short_slug(title)}-{_suffix()}"
+
+
+def card_id_for_key(title: str, key: str) -> str:
+    """Return an id that is always the same for one `key`, so that a repeated request is known.
+
+    Its suffix is longer than a random one, since a clash would pass for a repeat.
+    """
+    digest = sha256(key.encode(errors="replace")).digest()[:_KEYED_SUFFIX_LENGTH]
+    return f"{_short_slug(title)}-{''.join(_ALPHABET[byte % len(_ALPHABET)] for byte in digest)}"
+
+
+def _short_slug(title: str) -> str:
     slug = slug_of_title(title)
     if len(slug) > _SLUG_LENGTH:
         slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0] or slug[:_SLUG_LENGTH]
-    return f"{slug or 'card'}-{_suffix()}"
+    return slug or "card"
 
 
 def slug_of_title(title: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hermit.model.cards.card import Entry
 from hermit.model.errors import Refusal
 from hermit.model.fields.time_format import local_time
+from hermit.model.flows.messages import describe
 from hermit.model.sessions.chat import LONGEST_HANDOFF, ChatMessage, Conversation
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Session
@@ -26,6 +27,11 @@ _TOOLS = """\
 say so: its worker knows only what you write in it. You cannot change a routine, a watch or a
 setting yourself: `draft` it, and the operator gets a button to confirm it. The operator can also
 send `status`, `pause`, `approve ID` and the like, which code answers; `help` lists them."""
+_FLOWS = """\
+A flow is a job of several steps that the operator has written down. If one fits what they ask for,
+offer it with `flow` and do not `create` its cards. Ask for a required value that they have not
+given. They can send `runs` to see how a run is going, and `cancel RUN`. The flows are:"""
+_LONGEST_FLOW_LIST = 6_000
 _CLOSING = f"""\
 This conversation is being closed, and the operator does not read this turn. As your final text,
 write a handoff of at most {LONGEST_HANDOFF // 2:,} characters for the next conversation, which will
@@ -58,6 +64,7 @@ class TurnOrders:
         sections = {
             **brief.common_sections(self._state, profile),
             "What you can do": _TOOLS if profile.kind.is_agent else "",
+            "Flows": self._flows() if profile.kind.is_agent else "",
             "The handoff from your last conversation": quoted(conversation.handoff or ""),
             "The latest messages": quoted("\n".join(recent)),
             "First": f"Before you answer, use the skill {skill}." if skill else "",
@@ -75,7 +82,8 @@ class TurnOrders:
             return launch
         last = state.ended_session(self._conversation.session or "")
         if last and last.conversation and is_same_work(last, launch.session):
-            launch = resume_conversation(launch, last, self._new_memory(last) + message)
+            news = self._new_memory(last) + self._new_flows(last)
+            launch = resume_conversation(launch, last, news + message)
         return with_resumption(launch, state, self._entry, message)
 
     def _new_memory(self, last: Session) -> str:
@@ -88,6 +96,19 @@ class TurnOrders:
             return ""
         facts = memory_text(self._state) or "(none)"
         return f"The operator's facts and preferences are now:\n{facts}\n\n"
+
+    def _flows(self) -> str:
+        """Return the text that tells the agent of the flows, or "" if none can start."""
+        flows = ((name, saved.record) for name, saved in self._state.flows.items())
+        listed = "\n\n".join("\n".join(describe(name, flow)) for name, flow in flows if flow)
+        return listed and f"{_FLOWS}\n{quoted(head(listed, _LONGEST_FLOW_LIST))}"
+
+    def _new_flows(self, last: Session) -> str:
+        """Return that text if a flow has been saved since the last turn started, else ""."""
+        saves = (each.file.saved_at for each in self._state.flows.values() if each.record)
+        return (
+            f"{self._flows()}\n\n" if max(saves, default=0) >= last.started_at.timestamp() else ""
+        )
 
     def _message(self) -> str:
         """Return the operator's message, or the request for a handoff if this turn closes."""

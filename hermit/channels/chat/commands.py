@@ -13,7 +13,7 @@ from hermit.actions.cards import cards, moves
 from hermit.actions.cards.approvals import ChangedSinceShown, revision_shown
 from hermit.actions.intake.intake import take_card
 from hermit.budget import caps
-from hermit.channels.chat import phone_views
+from hermit.channels.chat import flow_commands, phone_views
 from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
 from hermit.knowledge import memory
@@ -25,6 +25,7 @@ from hermit.model.cards.powers import power_lines
 from hermit.model.errors import Refusal
 from hermit.model.fields.past_times import read_moment
 from hermit.model.fields.time_format import local_time
+from hermit.model.flows.messages import AFTER_NAME
 from hermit.model.knowledge.recall import RecallQuery
 from hermit.model.notice import Topic
 from hermit.model.rules.pause import Pause
@@ -48,6 +49,8 @@ _TEXT = r"(\S.*)"
 # A proposal needs its full name: "accept 2" or "defer 3 days" may be meant for the agent.
 _PROPOSAL = r"(prop[-_ ]?\d+)[.!?,:]*"
 _ANY_PROPOSAL = r"(prop[-_ ]?\d+|\S+?)[.!?,:]*"
+_FLOW = rf"([\w-]+)[.!]?{AFTER_NAME}"
+_RUN = rf"{_NO_ID}([\w-]+)[.!?]*"
 _REASON = rf"(?:\s+{_TEXT})?"
 _SINCE = r"(?:(?:since\s+)?(\d.*|yesterday))?"
 # "Remember when we moved?" and "forget it" are meant for the agent.
@@ -377,6 +380,15 @@ COMMANDS = {
         ChatCommand("reject ID REASON", "send it back", _ID + _REASON, _reject, False),
         ChatCommand("retry ID", "try a blocked card or a halted profile again", _ID, _retry, False),
         ChatCommand("diff ID", "what a card changed, as a file", _ID, _diff),
+        ChatCommand("flows", "the flows that you can start", "", flow_commands.list_flows),
+        ChatCommand(
+            "flow NAME version=2.4",
+            "start one; add `dry-run` or `force`",
+            _FLOW,
+            flow_commands.start_flow,
+        ),
+        ChatCommand("runs", "their runs; also `runs RUN`", f"(?:{_RUN})?", flow_commands.show_runs),
+        ChatCommand("cancel RUN", "cancel a run", _RUN, flow_commands.cancel_run, False),
         ChatCommand("cost", "what has been spent", "", _view(phone_views.cost)),
         ChatCommand("extend 10", "allow so many dollars more", r"(\$?-?[\d.,]+)", _extend, False),
         ChatCommand("recall QUERY", "search all that has happened", _TEXT, _recall),

@@ -59,9 +59,9 @@ def status(overview: Overview) -> list[str]:
         *held,
         counts or "No cards yet.",
         *caps(overview.state)[:1],
-        *_section("Running", running),
-        *_section("Needs you", waiting),
-        *_section("Problems", problems),
+        *section("Running", running),
+        *section("Needs you", waiting),
+        *section("Problems", problems),
         *(["Nothing needs you."] if not (held or waiting or problems) else []),
     ]
 
@@ -71,7 +71,7 @@ def board(overview: Overview) -> list[str]:
     lines = []
     for folder, entries in selected(overview.board, CardFilter()).items():
         rows = [f"{each.id}: {one_line(each.card.title, 80)}" for each in entries]
-        lines += _section(folder.title(), rows, 3 if folder is Status.DONE else _MAX_ROWS)
+        lines += section(folder.title(), rows, 3 if folder is Status.DONE else _MAX_ROWS)
     return [*holds(overview), *(lines or ["No cards yet. To add one, send: add TEXT"])]
 
 
@@ -81,10 +81,11 @@ def cost(overview: Overview) -> list[str]:
     lines = [*caps(overview.state), f"{price_text(costs.total)} since {costs.since}."]
     for by in (CostGrouping.DAY, CostGrouping.SOURCE):
         rows = [f"{each.name}: {price_text(each)}" for each in sums(costs.charges, by)]
-        lines += _section(f"By {by}", rows, 5)
+        lines += section(f"By {by}", rows, 5)
     return [*lines, *caveats(costs)]
 
 
-def _section(title: str, rows: list[str], most: int = _MAX_ROWS) -> list[str]:
+def section(title: str, rows: list[str], most: int = _MAX_ROWS) -> list[str]:
+    """Return a blank line, a title and the first few rows, or nothing if there are no rows."""
     more = [f"and {len(rows) - most:,} more"] if len(rows) > most else []
     return ["", f"{title}:", *(f"• {row}" for row in rows[:most]), *more] if rows else []

@@ -162,6 +162,14 @@ class Draft(CandidateChange):
 
 
 @record
+class Flow:
+    """Offer to start one of the operator's flows. It starts only if the operator confirms."""
+
+    name: str = key(Word(), "The flow's name.")
+    params: tuple[str, ...] = key(ListOf(Text()), "Its parameters, each as NAME=VALUE.", ())
+
+
+@record
 class Relay:
     """A pack's command, which `hermit` passes on from inside a session."""
 
@@ -171,10 +179,10 @@ class Relay:
 
 _OwnCall = Complete | Block | Heartbeat | Note  # which the supervisor answers itself
 _CardCall = Show | Board | Comment | Create | Link | Attach
-Call = _OwnCall | _CardCall | Notify | Draft | Relay | Recall | Writing
+Call = _OwnCall | _CardCall | Notify | Draft | Flow | Relay | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
-ONLY_IN_CHAT = (*get_args(MemoryCall), Draft)
+ONLY_IN_CHAT = (*get_args(MemoryCall), Draft, Flow)
 _NOT_IN_CHAT = (*get_args(_OwnCall), Attach, Notify)
 PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 
