@@ -19,12 +19,14 @@ from hermit.web import rendering
 from hermit.web.changes import carry_out
 from hermit.web.chat import DashboardChat
 from hermit.web.feed import ChangeFeed
+from hermit.web.flow_forms import preview_flow
 from hermit.web.forms import Outcome, PostedForm
 from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.pages import artifacts
 from hermit.web.pages.board_page import board_page
 from hermit.web.pages.card_page import card_page, entry_named
 from hermit.web.pages.cost_page import cost_page
+from hermit.web.pages.flow_pages import flows_page, run_page
 from hermit.web.pages.knowledge_pages import knowledge_page, topic_page
 from hermit.web.pages.needs import needs_page
 from hermit.web.pages.output import output_part
@@ -46,6 +48,8 @@ _PAGES: Mapping[str, Callable[[PageContext, Query], Context]] = {
     "proposals": proposals_page,
     "proposal": proposal_page,
     "cost": cost_page,
+    "flows": flows_page,
+    "run": run_page,
     "routines": routines_page,
     "knowledge": knowledge_page,
     "page": topic_page,
@@ -93,14 +97,21 @@ class Dashboard:
 
     async def _change(self, request: Request) -> Response:
         try:
-            outcome = await run_in_threadpool(self._carry_out, await _form_of(request))
+            form = await _form_of(request)
+            if form["dry_run"]:
+                return await run_in_threadpool(self._preview, form)
+            outcome = await run_in_threadpool(self._carry_out, form)
         except (Refusal, OSError) as error:
             refusal = rendering.fragment("refusal", cause=_error_text(error))
             headers = _event("refused", stale=isinstance(error, Stale))
             return HTMLResponse(refusal, _status(request, 409), headers)
         finally:
             self._feed.note_change()
-        return HTMLResponse("", headers=_event("done", said=outcome.said, undo=outcome.undo))
+        return HTMLResponse("", headers=_event("done", **outcome._asdict()))
+
+    def _preview(self, form: PostedForm) -> Response:
+        preview = rendering.fragment("flow_preview", **preview_flow(self._home, form))
+        return HTMLResponse(preview, headers={"HX-Retarget": "find .preview"})
 
     def _carry_out(self, form: PostedForm) -> Outcome:
         return self._chat.send(form) if form["do"] == "chat" else carry_out(self._home, form)

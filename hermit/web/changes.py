@@ -31,7 +31,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import read_home
-from hermit.web import stale
+from hermit.web import flow_forms, stale
 from hermit.web.card_lookup import picked_ids
 from hermit.web.forms import Outcome, PostedForm, UndoOffer
 from hermit.web.pages.card_form import changed_fields, drawn_fields
@@ -266,6 +266,8 @@ _CHANGES: Mapping[str, Callable[[Home, PostedForm], Outcome]] = {
     **dict.fromkeys(("routine.run", "routine.enable", "routine.disable"), _on_a_routine),
     "card.add": _add,
     "selection": change_selected,
+    "flow.run": flow_forms.start_flow,
+    "flow.cancel": flow_forms.cancel_run,
     "undo": _undo,
     "pause": _pause,
     "resume": _resume,

@@ -20,6 +20,7 @@ class Outcome(NamedTuple):
 
     said: str
     undo: Mapping[str, str] | None = None  # the fields of the form that takes the change back
+    leads_to: str | None = None  # the address of the page to show next
 
 
 class UndoOffer:

@@ -14,6 +14,7 @@ from hermit.budget.view import price_text
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
 from hermit.model.fields.time_format import dollars, format_duration, local_time, rough_duration
+from hermit.model.rules.drafted_plans import drafted_pieces
 from hermit.model.rules.why import EXTEND, NOTHING
 from hermit.model.text import counted, escape_invisible, one_line, printable
 from hermit.reports.summaries.short_lines import share
@@ -85,6 +86,7 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.globals |= {
     "link": link,
+    "drafted_pieces": drafted_pieces,
     "statuses": list(Status),
     "node_size": (graph.WIDTH, graph.HEIGHT),
     "NOTHING": NOTHING,

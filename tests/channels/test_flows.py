@@ -94,11 +94,11 @@ def test_a_flow_is_listed_rehearsed_started_once_shown_and_cancelled(home, relea
     assert "started already" in send(home, message)
     (run,) = home.json("flow.runs")
     assert version_of(home, run) == "2.4; $(id)"
-    assert f"{run['id']}  waiting · 0 of 2 done · $0.00" in send(home, "runs")
+    assert f"{run['id']}: waiting · 0 of 2 done · $0.00" in send(home, "runs")
     assert "Cards:\n• list: ready\n• page" in send(home, "runs release")
 
     assert "Nothing was done" in send(home, "cancel ease")
-    assert f"{run['id']}  cancelled" in send(home, "cancel release")
+    assert f"{run['id']}: cancelled" in send(home, "cancel release")
     assert "started already" in send(home, message)
     assert "has started" in send(home, message, id="two")
 

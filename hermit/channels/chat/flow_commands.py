@@ -4,7 +4,6 @@ from hermit.actions.commands import rehearse_as_operator
 from hermit.channels.chat import phone_views
 from hermit.channels.chat.command_context import CommandContext, CommandReply
 from hermit.flows import runs, view
-from hermit.flows.ordering import cards_in_order
 from hermit.flows.preview import predict
 from hermit.flows.starting import RunRequest, find_flow, start
 from hermit.model.errors import Refusal
@@ -82,10 +81,7 @@ def show_runs(context: CommandContext, typed: str | None) -> CommandReply:
 def _run_lines(overview: Overview, run: FlowRun) -> list[str]:
     reasons = ((each.id, overview.why(each.id)) for each in run.entries)
     needs = [f"{id}: {one_line(why.cause, 200)}" for id, why in reasons if why.needs_operator]
-    rows = [
-        f"{one_line(each.card.title, 80)}: {view.status_in_run(each)}"
-        for each in cards_in_order(run)
-    ]
+    rows = [f"{one_line(each.card.title, 80)}: {view.status_in_run(each)}" for each in run.entries]
     return [
         run_line(run, overview.now),
         *(phone_views.holds(overview) if run.unfinished else []),

@@ -6,12 +6,18 @@ from hermit.model.cards.events import FINISHED, Status
 from hermit.model.rules.permissions import lineage
 
 
-def decided_drafts(board: Board) -> dict[str, list[Entry]]:
-    """Return the pieces that wait in triage/, by the id of their approved or finished card."""
+def drafted_pieces(board: Board) -> dict[str, list[Entry]]:
+    """Return the pieces that wait in triage/, by the first id of the card that was planned."""
     waiting: dict[str, list[Entry]] = {}
     for entry in board.cards.values():
         if entry.status is Status.TRIAGE and _is_still_a_draft(entry):
             waiting.setdefault("".join(lineage(entry)[-1:]), []).append(entry)
+    return waiting
+
+
+def decided_drafts(board: Board) -> dict[str, list[Entry]]:
+    """Return the pieces that wait in triage/, by the id of their approved or finished card."""
+    waiting = drafted_pieces(board)
     wholes = (each for each in board.cards.values() if each.first_id in waiting) if waiting else ()
     decided = (e for e in wholes if e.status in FINISHED or not e.tally.awaits_approval)
     return {each.id: waiting[each.first_id] for each in decided}

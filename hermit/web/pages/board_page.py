@@ -46,11 +46,11 @@ def board_page(page_context: PageContext, query: Query) -> Context:
         "is_narrowed": selection.is_narrowed,
         "assignees": sorted({page_context.board.assignee(card) for card in cards}),
         "tags": sorted({tag.lower() for card in cards for tag in card.tags})[:_MOST_TAGS],
-        "remark": partial(_remark, page_context),
+        "remark": partial(remark_on, page_context),
     }
 
 
-def _remark(page_context: PageContext, entry: Entry) -> str | None:
+def remark_on(page_context: PageContext, entry: Entry) -> str | None:
     """Return a line on a card's progress or why it waits, unless its column already says that."""
     session = page_context.board.live.get(entry.session or "")
     if session and session.progress:

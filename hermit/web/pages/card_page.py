@@ -15,6 +15,7 @@ from hermit.web.card_lookup import exact_id
 from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.pages import artifacts
 from hermit.web.pages.card_form import drawn_fields
+from hermit.web.pages.freshness import freshness_of
 from hermit.web.pages.graph import graph_of
 from hermit.web.pages.landings import landing_of
 from hermit.web.pages.needs import need_of_card, problem_need
@@ -73,6 +74,7 @@ def card_page(page_context: PageContext, query: Query) -> Context:
         "output": end_of_output(state, watched or ""),
         "artifacts": artifacts.listed(state.home.root, entry),
         "most_artifacts": artifacts.MOST_LISTED,
+        "freshness": freshness_of(state, entry),
         "history": _history(page_context, entry),
         "most_commits": _MOST_COMMITS,
     }

@@ -1,7 +1,8 @@
 """Lays out the drawing of a card's parents and children, with a column for each generation."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
@@ -10,7 +11,7 @@ from hermit.store.scan.home_state import HomeState
 
 WIDTH, HEIGHT = 164, 46
 _ACROSS, _DOWN = WIDTH + 36, HEIGHT + 12
-_GENERATIONS, _MOST_A_COLUMN = 2, 8
+_GENERATIONS, MOST_A_COLUMN = 2, 8
 
 
 @record
@@ -31,7 +32,7 @@ class DrawnGraph:
     curves: list[str]
     width: int
     height: int
-    children: list[str]
+    children: tuple[str, ...] = ()
     left_out: int  # how many related cards did not fit
 
 
@@ -53,12 +54,22 @@ def graph_of(state: HomeState, entry: Entry) -> DrawnGraph:
     seen = {entry.id}
     before = _generations(entry.id, parents, seen)
     after = _generations(entry.id, lambda id: sorted(children[id]), seen)
-    columns = [*before[::-1], [entry.id], *after]
+    drawn = lay_out([*before[::-1], [entry.id], *after], parents, board.cards, total=len(seen))
+    return replace(drawn, children=tuple(sorted(children[entry.id])))
+
+
+def lay_out(
+    columns: list[list[str]],
+    parents: Callable[[str], Sequence[str]],
+    cards: Mapping[str, Entry],
+    total: int,
+) -> DrawnGraph:
+    """Return the drawing of these columns of ids, which are some of `total` related cards."""
     rows = max(map(len, columns))
     nodes = {
         id: DrawnCard(
             id=id,
-            entry=board.cards.get(id),
+            entry=cards.get(id),
             x=1 + across * _ACROSS,
             y=1 + down * _DOWN + (rows - len(column)) * _DOWN // 2,
         )
@@ -71,8 +82,7 @@ def graph_of(state: HomeState, entry: Entry) -> DrawnGraph:
         curves=[_curve(parent, child) for parent, child in links if parent.x < child.x],
         width=(len(columns) - 1) * _ACROSS + WIDTH + 2,
         height=(rows - 1) * _DOWN + HEIGHT + 2,
-        children=sorted(children[entry.id]),
-        left_out=len(seen) - len(nodes),
+        left_out=total - len(nodes),
     )
 
 
@@ -83,7 +93,7 @@ def _generations(
     for _ in range(_GENERATIONS):
         found = [each for id in columns[-1] for each in relatives(id) if each not in seen]
         seen.update(found)
-        columns.append(list(dict.fromkeys(found))[:_MOST_A_COLUMN])
+        columns.append(list(dict.fromkeys(found))[:MOST_A_COLUMN])
     return list(filter(None, columns[1:]))
 
 
