@@ -44,7 +44,7 @@ def cancel(draft: Draft, typed: str) -> FlowRun:
     The name of a flow will do if only one of its runs is unfinished.
     """
     unfinished = [run for run in draft.state.current_runs() if run.unfinished]
-    fitting = [run for run in unfinished if typed.lower() in run.id]
+    fitting = [run for run in unfinished if typed.lower() in run.id or typed == run.flow]
     run = fitting[0] if len(fitting) == 1 else find_run(draft.state, typed)
     take_cards(draft, [each.id for each in run.entries])
     run = find_run(draft.state, run.id)

@@ -1,5 +1,7 @@
 """Carries out the dashboard's forms that preview a flow, start it, and cancel a run."""
 
+from hashlib import sha256
+
 from hermit.actions.commands import as_operator, rehearse_as_operator
 from hermit.flows import runs, view
 from hermit.flows.preview import predict
@@ -19,12 +21,13 @@ PARAMETER = "param."  # how the name of a parameter's field begins
 
 
 def flow_stamp(state: HomeState, name: str, current: list[FlowRun]) -> str:
-    """Return the stamp of a flow's form: the version of its file, and its latest run in `current`.
+    """Return the stamp of a flow's form: a hash of its file's version and its `current` runs.
 
     Starting a run changes the stamp, so a form that is sent twice starts one run.
     """
-    latest = next((each.id for each in current if each.flow == name), "")
-    return f"{stale.path_stamp(state, state.flows[name].file.path)} {latest}".strip()
+    version = stale.path_stamp(state, state.flows[name].file.path)
+    ids = sorted(each.id for each in current if each.flow == name)
+    return sha256(repr((version, ids)).encode()).hexdigest()[:16]
 
 
 def exact_run(state: HomeState, id: str) -> FlowRun:

@@ -7,12 +7,14 @@ import subprocess
 from pathlib import Path
 
 import anyio
+import pytest
 from mcp import Client, StdioServerParameters
 
 from hermit import __version__
 from hermit.tasks.mcp_tools import TOOLS
 from tests.support.agents.claude import KEY, PORT
 from tests.support.agents.messages_api import finish, say, use
+from tests.support.flows import save_flow
 from tests.support.rig import HERMIT
 
 SKILLS = ("brief", "doctor", "hatch", "proposals", "recall", "routines", "settings", "watches")
@@ -57,6 +59,36 @@ def test_a_client_reads_and_steers_the_board(home, user):
             assert not (await call("hatch", home="~/second"))[0]
             _, shown = await call("board_show", home="~/second")
             assert json.loads(shown)["cards"] == []
+
+    anyio.run(use_it)
+    home.assert_sound()
+
+
+@pytest.mark.long
+def test_a_client_lists_rehearses_starts_shows_and_cancels_a_flow(home):
+    steps = {"notes": {"title": "Notes for {{version}}"}}
+    save_flow(home, "release", steps, params={"version": {"help": "The new version"}})
+    server = StdioServerParameters(
+        command=HERMIT[0], args=[*HERMIT[1:], "mcp"], env=dict(os.environ), cwd=home.root
+    )
+
+    async def use_it():
+        async with Client(server) as client:
+
+            async def call(tool, **arguments):
+                result = await client.call_tool(tool, arguments)
+                text = result.content[0].text
+                return text if result.is_error else json.loads(text)
+
+            assert [list(flow["params"]) for flow in await call("flow_list")] == [["version"]]
+            assert await call("flow_run", name="release") == home.refusal("flow.run", "release")
+            wanted = {"name": "release", "param": ["version=1.10 --force $(x)=y"]}
+            assert (await call("flow_run", **wanted, dry_run=True))["cards"][0]["would"] == "run"
+            assert await call("flow_runs") == []
+            run = await call("flow_run", **wanted)
+            (card,) = (await call("flow_show", name=run["id"]))["cards"]
+            assert card["title"] == "Notes for 1.10 --force $(x)=y"
+            assert (await call("flow_cancel", run=run["id"]))["state"] == "cancelled"
 
     anyio.run(use_it)
     home.assert_sound()

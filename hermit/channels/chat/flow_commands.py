@@ -79,9 +79,10 @@ def show_runs(context: CommandContext, typed: str | None) -> CommandReply:
 
 
 def _run_lines(overview: Overview, run: FlowRun) -> list[str]:
+    open_first = sorted(run.entries, key=lambda each: each.satisfies_children)
     reasons = ((each.id, overview.why(each.id)) for each in run.entries)
     needs = [f"{id}: {one_line(why.cause, 200)}" for id, why in reasons if why.needs_operator]
-    rows = [f"{one_line(each.card.title, 80)}: {view.status_in_run(each)}" for each in run.entries]
+    rows = [f"{one_line(each.card.title, 80)}: {view.status_in_run(each)}" for each in open_first]
     return [
         run_line(run, overview.now),
         *(phone_views.holds(overview) if run.unfinished else []),
@@ -94,7 +95,7 @@ def cancel_run(context: CommandContext, typed: str) -> CommandReply:
     """Cancel the run that has this id, or the one unfinished run of the flow with this name."""
 
     def cancel(draft: Draft) -> str:
-        run = runs.cancel(draft, typed)
+        run = runs.cancel(draft, typed.lower())
         if typed.lower() not in (run.id, run.flow):
             raise Refusal(f"Nothing was done. If you mean {run.id}, send that whole id.")
         return run_line(run, draft.now)

@@ -336,6 +336,11 @@ class Entry:
         return asked and self.status is Status.BLOCKED
 
     @property
+    def why_no_session(self) -> str:
+        """Return the words that follow the id of a card that has had no session, to say why."""
+        return "needed no worker" if self.satisfies_children else "has not run yet"
+
+    @property
     def has_failed(self) -> bool:
         """Return whether the card is blocked because Hermit has stopped trying it.
 

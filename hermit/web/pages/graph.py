@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from math import inf
+from statistics import fmean
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
@@ -11,6 +13,7 @@ from hermit.store.scan.home_state import HomeState
 
 WIDTH, HEIGHT = 164, 46
 _ACROSS, _DOWN = WIDTH + 36, HEIGHT + 12
+_LANE = 10  # the height that a link takes in a column that it skips
 _GENERATIONS, MOST_A_COLUMN = 2, 8
 
 
@@ -65,25 +68,43 @@ def lay_out(
     total: int,
 ) -> DrawnGraph:
     """Return the drawing of these columns of ids, which are some of `total` related cards."""
-    rows = max(map(len, columns))
-    nodes = {
-        id: DrawnCard(
-            id=id,
-            entry=cards.get(id),
-            x=1 + across * _ACROSS,
-            y=1 + down * _DOWN + (rows - len(column)) * _DOWN // 2,
-        )
-        for across, column in enumerate(columns)
-        for down, id in enumerate(column)
-    }
-    links = ((nodes[p], node) for id, node in nodes.items() for p in parents(id) if p in nodes)
+    across = {id: number for number, column in enumerate(columns) for id in column}
+    links = [(p, id) for id in across for p in parents(id) if across.get(p, inf) < across[id]]
+    middles = _middles(columns, across, links)
+    half = max(abs(y) for column in middles for y in column.values()) + HEIGHT // 2 + 1
+    middles = [{id: y + half for id, y in column.items()} for column in middles]
     return DrawnGraph(
-        nodes=list(nodes.values()),
-        curves=[_curve(parent, child) for parent, child in links if parent.x < child.x],
+        nodes=[
+            DrawnCard(id=id, entry=cards.get(id), x=_left(n), y=middles[n][id] - HEIGHT // 2)
+            for id, n in across.items()
+        ],
+        curves=[_curve(parent, child, across, middles) for parent, child in links],
         width=(len(columns) - 1) * _ACROSS + WIDTH + 2,
-        height=(rows - 1) * _DOWN + HEIGHT + 2,
-        left_out=total - len(nodes),
+        height=2 * half,
+        left_out=total - len(across),
     )
+
+
+def _middles(
+    columns: list[list[str]], across: Mapping[str, int], links: list[tuple[str, str]]
+) -> list[dict[str, int]]:
+    """Return, for each column, how far below the drawing's middle each of its ids is.
+
+    A link that skips a column gets a lane there, under its parent's id. Behind a box, it would seem
+    to start from that box.
+    """
+    middles: list[dict[str, int]] = []
+    for number, column in enumerate(columns):
+        before = middles[-1] if middles else {}
+        wanted = {p: float(before[p]) for p, child in links if across[p] < number < across[child]}
+        heights = dict.fromkeys(wanted, _LANE) | dict.fromkeys(column, _DOWN)
+        for id in column:
+            wanted[id] = fmean([before[p] for p, child in links if child == id] or [0])
+        y, places = -sum(heights.values()) // 2, {}
+        for id in sorted(wanted, key=wanted.__getitem__):
+            places[id], y = y + heights[id] // 2, y + heights[id]
+        middles.append(places)
+    return middles
 
 
 def _generations(
@@ -97,8 +118,19 @@ def _generations(
     return list(filter(None, columns[1:]))
 
 
-def _curve(parent: DrawnCard, child: DrawnCard) -> str:
-    x1, y1 = parent.x + WIDTH, parent.y + HEIGHT // 2
-    x2, y2 = child.x, child.y + HEIGHT // 2
-    middle = (x1 + x2) // 2
-    return f"M{x1} {y1} C{middle} {y1} {middle - 8} {y2} {x2} {y2}"
+def _left(column: int) -> int:
+    return 1 + column * _ACROSS
+
+
+def _curve(
+    parent: str, child: str, across: Mapping[str, int], middles: list[dict[str, int]]
+) -> str:
+    """Return the SVG path of a link, which follows the parent's lane up to the child's column."""
+    path = [f"M{_left(across[parent]) + WIDTH} {middles[across[parent]][parent]}"]
+    for column in range(across[parent] + 1, across[child] + 1):
+        is_last = column == across[child]
+        y1, y2 = middles[column - 1][parent], middles[column][child if is_last else parent]
+        middle = _left(column) - (_ACROSS - WIDTH) // 2
+        path.append(f"C{middle} {y1} {middle - 8} {y2} {_left(column)} {y2}")
+        path += [] if is_last else [f"h{WIDTH}"]
+    return " ".join(path)

@@ -5,7 +5,8 @@ import { showOnNextPage } from "./toast.js";
 
 const callbacks = Idiomorph.defaults.callbacks;
 const { beforeNodeMorphed } = callbacks;
-callbacks.beforeNodeMorphed = (node, fresh) => !node.matches?.(".preview") && beforeNodeMorphed(node, fresh);
+callbacks.beforeNodeMorphed = (node, fresh) =>
+  node.matches?.(".preview") ? node.dataset.stamp !== fresh.dataset.stamp : beforeNodeMorphed(node, fresh);
 
 // A preview is of the values that it was asked with.
 function clearPreview({ target }) {
