@@ -61,7 +61,8 @@ def session_named(state: HomeState, typed: str) -> Session:
     entry = state.entry(typed)
     sessions = [each for each in state.sessions_of(entry) if each.stage is Stage.WORK]
     if not sessions:
-        raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {shlex.quote(entry.id)}`")
+        fix = f"see `hermit card.why {shlex.quote(entry.id)}`"
+        raise Refusal(f"{entry.id} {entry.why_no_session}; {fix}")
     usable = (each for each in reversed(sessions) if each.conversation or not each.outcome)
     return next(usable, sessions[-1])
 

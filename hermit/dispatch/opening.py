@@ -42,7 +42,7 @@ def opened(state: HomeState, entry: Entry, *, merge: bool = False) -> Iterator[O
     if entry.tally.open_session:
         raise Refusal(f"{entry.id} is running; first stop it with `hermit card.block {id}`")
     if not sessions:
-        raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {id}`")
+        raise Refusal(f"{entry.id} {entry.why_no_session}; see `hermit card.why {id}`")
     base = next((each.base for each in reversed(sessions) if each.base), None)
     if base is None:
         if state.board.workspace(entry.card) == SCRATCH:

@@ -211,11 +211,13 @@ def runs(c: Context, id: str, json: bool = False) -> None:
     from hermit.views.session_view import run_lines, session_json
 
     with reading() as state:
-        sessions = state.sessions_of(state.entry(id))
+        entry = state.entry(id)
+        sessions = state.sessions_of(entry)
     if json:
         print_json([session_json(session) for session in sessions])
     else:
-        print_lines(run_lines(sessions, state.now, Terminal.current()))
+        lines = run_lines(sessions, state.now, Terminal.current())
+        print_lines(lines or [f"It {entry.why_no_session}."])
 
 
 @command(id=SELECTION_HELP, status="The folder.", force=_FORCE_HELP)

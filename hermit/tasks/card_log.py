@@ -68,7 +68,7 @@ def log(
             if follow and not session:
                 print(f"[hermit] {output.status_line(read_home(index), entry)}", file=sys.stderr)
             elif not printed:
-                said = "has printed nothing" if chosen else "has not run yet"
+                said = "has printed nothing" if chosen else entry.why_no_session
                 print(f"[hermit] {chosen or entry.id} {said}", file=sys.stderr)
 
 

@@ -84,7 +84,7 @@ def diff_of(state: HomeState, entry: Entry, *, since_review: bool = False) -> Di
     """
     sessions = state.sessions_of(entry)
     if not sessions:
-        raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {entry.id}`")
+        raise Refusal(f"{entry.id} {entry.why_no_session}; see `hermit card.why {entry.id}`")
     if on_branch := [each for each in sessions if each.branch]:
         return _of_branch(state, entry, on_branch, since_review)
     found = Diff(id=entry.id, workspace=sessions[-1].workspace, review=last_review(entry.card.log))

@@ -75,7 +75,7 @@ def run_lines(sessions: list[Session], now: datetime, terminal: Terminal) -> lis
             lines += terminal.wrap(f"[hermit] {advice(session.refused)}", "    ", most=6)
         for reason in session.not_kept:
             lines += terminal.wrap(f"[hermit] not kept: {reason}", "    ")
-    return lines or ["It has not run yet."]
+    return lines
 
 
 def session_lines(session: Session, terminal: Terminal) -> list[str]:

@@ -22,6 +22,7 @@ class _Totals:
 
     open: int = 0
     done: int = 0
+    up_to_date: int = 0  # how often a card was completed without a worker, by an earlier result
     outcomes: Counter[str] = field(default_factory=Counter)
     seconds: list[float] = field(default_factory=list)
     cost_usd: float = 0.0
@@ -32,6 +33,7 @@ class _Totals:
         claims = {e.session: e.at for e in entry.card.log if e.event is EventType.CLAIMED}
         self.open += entry.status not in FINISHED
         self.done += entry.satisfies_children and any(event.to is Status.DONE for event in log)
+        self.up_to_date += sum(event.event is EventType.UP_TO_DATE for event in log)
         for event in log:
             if event.session in claims and event.event is not EventType.CLAIMED:
                 self.outcomes[event.event] += 1
@@ -43,6 +45,7 @@ class _Totals:
         return {
             "open": self.open,
             "done": self.done,
+            "up_to_date": self.up_to_date,
             "sessions": self.outcomes.total(),
             "outcomes": dict(self.outcomes.most_common()),
             "median_seconds": round(median(self.seconds), 3) if self.seconds else None,
@@ -90,10 +93,12 @@ def stats_lines(board: Board, stats: Json, since: datetime | None, terminal: Ter
         work.append((name, *counts, took, f"${each['cost_usd']:,.2f}"))
     period = f"Since {local_time(since, board.config.zone)}" if since else "Since the beginning"
     outcomes = ", ".join(f"{count:,} {name}" for name, count in stats["outcomes"].items())
+    reused = f"Up to date, with no session: {stats['up_to_date']:,}"
     return [
         *terminal.table(folders, header=True),
         "",
         terminal.paint(period, "bold"),
         *terminal.table(work, header=True),
         *(["", *terminal.wrap(f"Outcomes: {outcomes}")] if outcomes else []),
+        *(["", reused] if stats["up_to_date"] else []),
     ]

@@ -5,7 +5,7 @@ import time
 from datetime import UTC, date, datetime, timedelta
 
 from hermit.model.cards.card import Card, Entry
-from hermit.model.cards.events import Status
+from hermit.model.cards.events import EventType, Status
 from hermit.model.sessions.session import Session
 from hermit.reports.summaries.track_record import Figures, TimeRange, end_of, figures_of, finish_of
 from hermit.store.layout import FileRole, classify_path
@@ -33,6 +33,14 @@ class Activity:
     def figures(self, span: TimeRange | None = None) -> Figures:
         """Return the totals for a part of the period, or by default for all of it."""
         return figures_of(span or self.span, self.finishes, self.sessions)
+
+    def cards_with(self, kind: EventType) -> list[str]:
+        """Return the ids of the cards that had an event of this kind in the period."""
+        return [
+            entry.id
+            for entry in self.cards
+            if any(each.event is kind and self.span.holds(each.at) for each in entry.card.log)
+        ]
 
     def sessions_in(self, span: TimeRange) -> list[Session]:
         """Return the sessions that ended in a part of the period."""

@@ -7,6 +7,7 @@ from hermit.budget.view import period_spends, price_text
 from hermit.model.cards.events import WAITING, EventType
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import local_time, rough_duration
+from hermit.model.text import counted
 from hermit.reports.summaries import attention_items, short_lines
 from hermit.reports.summaries.activity import Activity
 from hermit.reports.summaries.attention_items import AttentionItem, AttentionItems
@@ -34,6 +35,7 @@ class Brief:
     figures: Figures
     finished: list[FinishedCard]  # newest first
     landed: list[str]
+    up_to_date: list[str]  # the cards that were completed without a worker
     skipped: list[AttentionItem]
     decided: list[AttentionItem]
     running: list[AttentionItem]
@@ -66,13 +68,8 @@ def brief_of(state: HomeState, occasion: BriefType, since: datetime | None = Non
         needs=needs,
         figures=activity.figures(),
         finished=activity.finishes,
-        landed=[
-            entry.id
-            for entry in activity.cards
-            if any(
-                each.event is EventType.LANDED and span.holds(each.at) for each in entry.card.log
-            )
-        ],
+        landed=activity.cards_with(EventType.LANDED),
+        up_to_date=activity.cards_with(EventType.UP_TO_DATE),
         skipped=list(attention_items.skipped_routines(state, span)),
         decided=attention_items.decided_proposals(state, span),
         running=_running(state),
@@ -118,13 +115,15 @@ def brief_lines(brief: Brief, zone: tzinfo | None) -> list[str]:
     """Return a brief report as text."""
     figures = brief.figures
     landed = [f"{len(brief.landed):,} landed."] if brief.landed else []
+    reused = len(brief.up_to_date)
+    up_to_date = [f"{counted(reused, 'card')} up to date, with no worker."] if reused else []
     spent = [f"Spent {price_text(figures.cost)}."] if figures.cost.sessions else []
     budget = [f"{each}." for each in brief.budget] if spent else []
     queued = "Queued for the night" if brief.occasion is BriefType.EVENING else "Queued"
     return short_lines.joined(
         [f"{_TITLES[brief.occasion]}, since {local_time(figures.since, zone)}"],
         short_lines.needs(brief.needs),
-        [*short_lines.work(figures), *landed, *spent, *budget],
+        [*short_lines.work(figures), *landed, *up_to_date, *spent, *budget],
         short_lines.finished(brief.finished),
         short_lines.titled_list("Skipped routines", brief.skipped),
         short_lines.titled_list("Proposals decided", brief.decided),

@@ -13,6 +13,7 @@ from hermit.model.sessions.session import Session
 
 WEEK = timedelta(days=7)
 _BACK_IN_DONE = (EventType.LANDED, EventType.CHECKED, EventType.NOT_LANDED, EventType.UNDONE)
+_WITHOUT_A_WORKER = (EventType.UP_TO_DATE, EventType.FANNED_OUT)
 _FAILURE = Signal(measure=Measure.FAILURE_RATE)
 
 
@@ -67,13 +68,16 @@ def is_upkeep(source: str) -> bool:
 def finish_of(entry: Entry) -> FinishedCard | None:
     """Return when and how a card was finished, or None unless a worker brought it to done.
 
-    Coming back to done after a landing is not a second finish.
+    Coming back to done after a landing, or as up to date, is not a second finish.
     """
     if not entry.tally.was_done or is_upkeep(entry.source):
         return None
     log = entry.card.log
     claims = [n for n, event in enumerate(log) if event.event is EventType.CLAIMED]
     arrivals = [n for n, event in enumerate(log) if event.to is Status.DONE]
+    arrivals = [n for n in arrivals if log[n].event not in _WITHOUT_A_WORKER]
+    if not arrivals:
+        return None
     end = max((n for n in arrivals if log[n].event not in _BACK_IN_DONE), default=arrivals[-1])
     if not claims or claims[0] > end:
         return None
