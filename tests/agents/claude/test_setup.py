@@ -25,7 +25,7 @@ def test_by_default_it_gets_the_listed_tools_and_none_of_the_users_setup(agent, 
     request = agent.api.requests[0]
     offered = request.tools.keys() - {"DeferredToolPlaceholder"}
     files, web = {"Read", "Edit", "Write", "Glob", "Grep"}, {"WebSearch", "WebFetch"}
-    hidden = {"remember", "forget", "draft", "relay"}
+    hidden = {"remember", "forget", "draft", "flow", "relay"}
     board_tools = {f"mcp__board__{name}" for name in TOOLS.keys() - hidden}
     assert offered == {"Bash", "Agent", "Skill", "AskUserQuestion", *files, *web, *board_tools}
     assert "Knits a scarf" not in request.text and "Finds fault" not in request.text
