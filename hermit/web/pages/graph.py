@@ -1,7 +1,10 @@
 """Lays out the drawing of a card's parents and children, with a column for each generation."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from math import inf
+from statistics import fmean
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
@@ -10,7 +13,8 @@ from hermit.store.scan.home_state import HomeState
 
 WIDTH, HEIGHT = 164, 46
 _ACROSS, _DOWN = WIDTH + 36, HEIGHT + 12
-_GENERATIONS, _MOST_A_COLUMN = 2, 8
+_LANE = 10  # the height that a link takes in a column that it skips
+_GENERATIONS, MOST_A_COLUMN = 2, 8
 
 
 @record
@@ -31,7 +35,7 @@ class DrawnGraph:
     curves: list[str]
     width: int
     height: int
-    children: list[str]
+    children: tuple[str, ...] = ()
     left_out: int  # how many related cards did not fit
 
 
@@ -53,27 +57,54 @@ def graph_of(state: HomeState, entry: Entry) -> DrawnGraph:
     seen = {entry.id}
     before = _generations(entry.id, parents, seen)
     after = _generations(entry.id, lambda id: sorted(children[id]), seen)
-    columns = [*before[::-1], [entry.id], *after]
-    rows = max(map(len, columns))
-    nodes = {
-        id: DrawnCard(
-            id=id,
-            entry=board.cards.get(id),
-            x=1 + across * _ACROSS,
-            y=1 + down * _DOWN + (rows - len(column)) * _DOWN // 2,
-        )
-        for across, column in enumerate(columns)
-        for down, id in enumerate(column)
-    }
-    links = ((nodes[p], node) for id, node in nodes.items() for p in parents(id) if p in nodes)
+    drawn = lay_out([*before[::-1], [entry.id], *after], parents, board.cards, total=len(seen))
+    return replace(drawn, children=tuple(sorted(children[entry.id])))
+
+
+def lay_out(
+    columns: list[list[str]],
+    parents: Callable[[str], Sequence[str]],
+    cards: Mapping[str, Entry],
+    total: int,
+) -> DrawnGraph:
+    """Return the drawing of these columns of ids, which are some of `total` related cards."""
+    across = {id: number for number, column in enumerate(columns) for id in column}
+    links = [(p, id) for id in across for p in parents(id) if across.get(p, inf) < across[id]]
+    middles = _middles(columns, across, links)
+    half = max(abs(y) for column in middles for y in column.values()) + HEIGHT // 2 + 1
+    middles = [{id: y + half for id, y in column.items()} for column in middles]
     return DrawnGraph(
-        nodes=list(nodes.values()),
-        curves=[_curve(parent, child) for parent, child in links if parent.x < child.x],
+        nodes=[
+            DrawnCard(id=id, entry=cards.get(id), x=_left(n), y=middles[n][id] - HEIGHT // 2)
+            for id, n in across.items()
+        ],
+        curves=[_curve(parent, child, across, middles) for parent, child in links],
         width=(len(columns) - 1) * _ACROSS + WIDTH + 2,
-        height=(rows - 1) * _DOWN + HEIGHT + 2,
-        children=sorted(children[entry.id]),
-        left_out=len(seen) - len(nodes),
+        height=2 * half,
+        left_out=total - len(across),
     )
+
+
+def _middles(
+    columns: list[list[str]], across: Mapping[str, int], links: list[tuple[str, str]]
+) -> list[dict[str, int]]:
+    """Return, for each column, how far below the drawing's middle each of its ids is.
+
+    A link that skips a column gets a lane there, under its parent's id. Behind a box, it would seem
+    to start from that box.
+    """
+    middles: list[dict[str, int]] = []
+    for number, column in enumerate(columns):
+        before = middles[-1] if middles else {}
+        wanted = {p: float(before[p]) for p, child in links if across[p] < number < across[child]}
+        heights = dict.fromkeys(wanted, _LANE) | dict.fromkeys(column, _DOWN)
+        for id in column:
+            wanted[id] = fmean([before[p] for p, child in links if child == id] or [0])
+        y, places = -sum(heights.values()) // 2, {}
+        for id in sorted(wanted, key=wanted.__getitem__):
+            places[id], y = y + heights[id] // 2, y + heights[id]
+        middles.append(places)
+    return middles
 
 
 def _generations(
@@ -83,12 +114,23 @@ def _generations(
     for _ in range(_GENERATIONS):
         found = [each for id in columns[-1] for each in relatives(id) if each not in seen]
         seen.update(found)
-        columns.append(list(dict.fromkeys(found))[:_MOST_A_COLUMN])
+        columns.append(list(dict.fromkeys(found))[:MOST_A_COLUMN])
     return list(filter(None, columns[1:]))
 
 
-def _curve(parent: DrawnCard, child: DrawnCard) -> str:
-    x1, y1 = parent.x + WIDTH, parent.y + HEIGHT // 2
-    x2, y2 = child.x, child.y + HEIGHT // 2
-    middle = (x1 + x2) // 2
-    return f"M{x1} {y1} C{middle} {y1} {middle - 8} {y2} {x2} {y2}"
+def _left(column: int) -> int:
+    return 1 + column * _ACROSS
+
+
+def _curve(
+    parent: str, child: str, across: Mapping[str, int], middles: list[dict[str, int]]
+) -> str:
+    """Return the SVG path of a link, which follows the parent's lane up to the child's column."""
+    path = [f"M{_left(across[parent]) + WIDTH} {middles[across[parent]][parent]}"]
+    for column in range(across[parent] + 1, across[child] + 1):
+        is_last = column == across[child]
+        y1, y2 = middles[column - 1][parent], middles[column][child if is_last else parent]
+        middle = _left(column) - (_ACROSS - WIDTH) // 2
+        path.append(f"C{middle} {y1} {middle - 8} {y2} {_left(column)} {y2}")
+        path += [] if is_last else [f"h{WIDTH}"]
+    return " ".join(path)
