@@ -59,6 +59,7 @@ class ChannelsJob:
         self._settings_source: object = None
         self._reaches_anyone = False
         self._announced_commit: str | None = None
+        self._results_commit: str | None = None
         self._announce_at = self._start_at = self._pruned_at = -_DAY
         self._tried: set[str] = set()
         self._crashes = 0
@@ -75,6 +76,9 @@ class ChannelsJob:
             self._reaches_anyone = settings.reaches_anyone
         if not self._reaches_anyone:
             self.close()
+            if state.snapshot.head.commit != self._results_commit:
+                board_notices.post_results_for_the_board(state)
+                self._results_commit = state.snapshot.head.commit
             return NextRun()
         waits = [self._announce(state), *self._keep_process(state, settings)]
         soonest = min((each for each in waits if each is not None), default=None)

@@ -3,6 +3,7 @@
 Code decides whether anything has changed, and only then is a model asked.
 """
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,8 @@ from hermit.model.cards.events import QUEUED, WATCHER, Status
 from hermit.model.errors import Refusal
 from hermit.model.fields.time_format import format_time, rough_duration
 from hermit.model.ids import new_card_id
+from hermit.model.knowledge.memory import facts_in
+from hermit.model.knowledge.search_words import words_of
 from hermit.model.notice import Notice, Topic
 from hermit.model.sessions.answers import Alerts, AnswerType, ExpectedAnswer, read_answer
 from hermit.model.settings.active_hours import next_within
@@ -43,6 +46,8 @@ from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.workers.worktrees import records_in
 
+_UNDERLINED_HEADING = re.compile(r"^[^-*+\s].*\n[=-]{3,} *$", re.MULTILINE)
+_MARKS = re.compile(r"^(?:#.*|\d+[.)]|\[[ xX]?\])|\*+$")
 _MOST_ALERTS = 20
 
 
@@ -101,7 +106,7 @@ def _beat(state: HomeState, saved: HeartbeatState, transact: Transact) -> Heartb
     saved = _send_digest(state, saved)
 
     checklist = operator_notes(state, CHECKLIST).strip()
-    if not _has_items(checklist):
+    if not has_items(checklist):
         saved = replace(saved, by_model={})
     elif _is_worth_a_check(state, saved.check, inputs := _inputs(state, checklist)):
         card = check_card(board, checklist, saved.by_model)
@@ -116,8 +121,11 @@ def _beat(state: HomeState, saved: HeartbeatState, transact: Transact) -> Heartb
     return _save(state, replace(saved, at=now))
 
 
-def _has_items(checklist: str) -> bool:
-    return any(line.strip() and not line.startswith("#") for line in checklist.splitlines())
+def has_items(checklist: str) -> bool:
+    """Return whether a checklist has more than headings, introductions and empty bullets."""
+    lines = facts_in(_UNDERLINED_HEADING.sub("", checklist))
+    texts = (_MARKS.sub("", each.text) for each in lines)
+    return any(words_of(text) and not text.endswith(":") for text in texts)
 
 
 def _inputs(state: HomeState, text: str) -> str:

@@ -4,6 +4,7 @@ from hermit.knowledge import memory, pages
 from hermit.knowledge.recall import search
 from hermit.model.cards.card import DISTILLATION, Entry
 from hermit.model.errors import Refusal
+from hermit.model.knowledge.forgetting import states
 from hermit.model.knowledge.recall import Hit
 from hermit.model.secrets.screening import WARNING, screen
 from hermit.model.sessions.knowledge_tools import (
@@ -18,7 +19,7 @@ from hermit.model.sessions.knowledge_tools import (
 from hermit.model.text import one_line, quoted
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
-from hermit.workers.briefs.distillation import chat_for
+from hermit.workers.briefs.distillation import chat_for, forgotten_for
 
 MOST_CHANGES = 20  # by one session
 
@@ -49,6 +50,8 @@ def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writ
     if isinstance(call, Jot) and caller.source == DISTILLATION:
         # A new raw note would trigger next week's distillation, and so on for ever.
         raise Refusal("a distillation writes no raw notes; use `learn`, or leave it out")
+    if isinstance(call, Remember):
+        _refuse_forgotten(draft.state, caller, call.fact)
     _count(draft, session_id)
     match call:
         case Remember():
@@ -62,6 +65,13 @@ def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writ
             topic, text = call.topic, call.text
             path = pages.write_topic(draft, topic, text, call.tags, call.replaces, by=profile)
     return f"It is in {draft.home.root}/{path}"
+
+
+def _refuse_forgotten(state: HomeState, caller: Entry, fact: str) -> None:
+    if any(states(fact, each) and states(each, fact) for each in forgotten_for(state, caller)):
+        raise Refusal(
+            "the operator has had that forgotten, and has not said it since; leave it out"
+        )
 
 
 def _count(draft: Draft, session_id: str) -> None:

@@ -56,6 +56,7 @@ def setting_for(state: HomeState, card: Card) -> ProbeEnvironment:
 def setting_with(state: HomeState, profile: Profile, directory: str) -> ProbeEnvironment:
     """Return the environment for a command that runs with a profile's variables."""
     home, board = state.home, state.board
+    profile = environment.in_zone(profile, board.config)
     secrets, problems = environment.read_secrets(home)
     if problems:
         raise Refusal(str(problems[0]))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hermit.model.cards.card import Entry
 from hermit.model.errors import Refusal
-from hermit.model.fields.time_format import local_time
+from hermit.model.fields.time_format import moment_in_words
 from hermit.model.flows.messages import describe
 from hermit.model.sessions.chat import LONGEST_HANDOFF, ChatMessage, Conversation
 from hermit.model.sessions.launch import Launch
@@ -114,7 +114,7 @@ class TurnOrders:
         """Return the operator's message, or the request for a handoff if this turn closes."""
         config, message = self._state.board.config, self._chat_message
         if message.text:
-            sent_at = local_time(message.at, config.zone)
+            sent_at = moment_in_words(message.at, config.zone)
             return f"The operator writes, at {sent_at}:\n\n{message.text}"
         skill = config.shutdown_skill
         return (f"First use the skill {skill}. " if skill else "") + _CLOSING

@@ -9,12 +9,14 @@ import re
 import shlex
 import stat
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from hermit.model.errors import Problem, Refusal
 from hermit.model.secrets.redaction import Secret
 from hermit.model.secrets.secret_values import named_secrets
 from hermit.model.sessions.session import Session
+from hermit.model.settings.config import Config
 from hermit.model.settings.profile import Profile
 from hermit.store.home import Home
 from hermit.store.layout import SECRETS
@@ -92,6 +94,13 @@ def profile_environment(profile: Profile, secrets: Mapping[str, str]) -> dict[st
     env |= {name: without_logins(url) for name, url in _inherited(*_PACKAGE_SOURCES).items()}
     env |= profile_variables(profile, secrets)
     return env | {"PATH": env.get("PATH") or os.environ.get("PATH", os.defpath)}
+
+
+def in_zone(profile: Profile, config: Config) -> Profile:
+    """Return the profile with the config's `timezone` as `TZ`, unless it chooses that itself."""
+    if config.timezone is None or "TZ" in profile.pass_env:
+        return profile
+    return replace(profile, env={"TZ": config.timezone} | profile.env)
 
 
 def _inherited(*names: str) -> dict[str, str]:

@@ -44,7 +44,7 @@ def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
 
     Raises `Refusal` if the worker cannot be started.
     """
-    card_profile = _profile(state, entry, session)
+    card_profile = environment.in_zone(_profile(state, entry, session), state.board.config)
     env = _environment(state, card_profile)
     profile = _profile_for_stage(card_profile, entry, session)
     check_program(session.profile, profile, env["PATH"])
@@ -115,6 +115,7 @@ def _base_launch(
     )
     if is_work:
         session = replace(session, skills=card.skills, sent_back=_rejection(entry))
+        session = replace(session, remarks=tuple(skills.missing(state, card.skills)))
     folder = home.session_folder(session.id)
     folder.mkdir(mode=0o700, parents=True)
     brief, socket = folder / "brief.md", environment.socket_path(home.outside, session.id)
@@ -163,7 +164,7 @@ def _write_brief(
 ) -> str:
     """Write the session's brief to its file, without secrets, and return the text."""
     text = turn.brief(profile) if turn else brief_for(state, entry, profile, launch.session)
-    sections = {"Skills": skills.catalog(state, profile), "The chat": chat}
+    sections = {"Skills": skills.catalog(state, profile, entry.card.skills), "The chat": chat}
     text = shown(join_sections(text.rstrip(), sections))
     Path(launch.brief).write_bytes(text.encode(errors="replace"))
     return text

@@ -1,11 +1,13 @@
 """Schedules and slots, with time passed in."""
 
+import calendar
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
+from cronsim import CronSim
 
 from hermit.model.errors import Unreadable
 from hermit.model.fields.field_types import from_json, to_json
@@ -129,3 +131,29 @@ def test_a_clock_that_is_set_back_repeats_nothing():
 def test_active_hours_are_in_the_homes_zone_and_may_cross_midnight(hours, now, then):
     moment = next_within(Hours().parse(hours, None), at(f"2027-01-{now}", BERLIN), BERLIN)
     assert moment == at(f"2027-01-{then}", BERLIN)
+
+
+def random_field(random, low, high, names=()):
+    def part():
+        first = random.randint(low, high)
+        last = random.choice([first, random.randint(first, high)])
+        step = random.choice(["", "", f"/{random.randint(1, 9)}"])
+        if last - low < len(names) and random.random() < 0.3:
+            ends = [random.choice([names[each - low], each]) for each in (first, last)]
+            return f"{ends[0]}-{ends[1]}{step}"
+        return random.choice([f"{first}", f"{first:02}", f"{first}-{last}{step}", f"{first}{step}"])
+
+    listed = ",".join(part() for _ in range(random.randint(1, 3)))
+    return random.choice(["*", f"*/{random.randint(1, 9)}", listed, listed])
+
+
+def test_a_schedule_means_what_it_does_to_a_second_library_that_follows_crontab():
+    random, start = Random(5), datetime(2027, 1, 1)  # noqa: DTZ001
+    months = [name.lower() for name in calendar.month_abbr[1:]]
+    days = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
+    bounds = [(0, 59), (0, 23), (1, 28), (1, 12, months), (0, 7, days)]
+    drawn = (" ".join(random_field(random, *each) for each in bounds) for _ in range(300))
+    for schedule in ["0 14-14 * * *", "0 8 * * 3-3", "0 0 */2 * mon", *drawn]:
+        ours = cron_times(Cron().parse(schedule, None), start.replace(tzinfo=UTC), UTC)
+        theirs = (each.replace(tzinfo=UTC) for each in CronSim(schedule, start))
+        assert list(islice(ours, 8)) == list(islice(theirs, 8)), schedule

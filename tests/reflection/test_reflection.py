@@ -12,6 +12,7 @@ from hermit.model.proposals.evidence import fault_in_evidence, repeat_of
 from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, ProposalStatus, Skill
 from hermit.model.sessions.session import Session
 from hermit.reflection.triggers import LastReflection, RecentWork, after_showing, current_triggers
+from tests.support.project import brief_of, last_run
 
 NOW = datetime(2027, 3, 20, 7, tzinfo=UTC)
 FULL = "No space left on device"
@@ -247,3 +248,28 @@ def test_chat_and_notes_are_distilled_once_and_the_chat_stays_out_of_git(home):
     assert "psst" not in home.git("log", "-p", "--", ":!state/profiles")
     home.write("state/knowledge/raw/ahead.md", "---\ncreated: 2999-01-01\n---\nSome day.\n")
     assert "Nothing is due" in home.run("routine.run", "distillation")
+
+
+def test_a_forgotten_fact_stays_forgotten_until_it_is_said_again(home, user):
+    script = """
+    case "$(cat)" in
+      *Distil*) hermit worker.remember 'The operator drinks green teas'
+                hermit worker.complete --summary ok;;
+      *) echo Noted;;
+    esac"""
+    home.script_profile("thinker", script)
+    home.configure(default_profile="thinker")
+    home.add_starter_routines()
+    home.step()
+
+    def distilled():
+        card = home.json("routine.run", "distillation")["id"]
+        home.until_idle()
+        return brief_of(home, user, last_run(home, card)), home.root / "state/MEMORY.md"
+
+    for said in ("remember Drinks green tea", "My tea is green", "forget green tea", "Hello"):
+        home.run("chat", "--message", said)
+    brief, memory = distilled()
+    assert "> Hello" in brief and "My tea" not in brief and "green" not in memory.read_text()
+    home.run("chat", "--message", "I do drink green tea after all")
+    assert "green teas" in distilled()[1].read_text()

@@ -256,3 +256,13 @@ def test_a_routine_withdrawn_during_its_precheck_makes_no_card(home, user, comma
     wait_for(lambda: not is_alive(int((user / "pid").read_text())))
     assert cards(home) == []
     assert "ran past" not in home.run("routine.list")
+
+
+def test_with_no_channel_a_result_is_a_notice_on_the_board_and_in_the_brief(home):
+    routine(home, "logs", every="1d", run="echo FOUND A CRASH")
+    for _ in range(2):
+        home.run("routine.run", "logs")
+        home.until_idle()
+    assert notices(home) == ["logs\n\nFOUND A CRASH"]
+    assert "FOUND A CRASH" in home.run("board.show")
+    assert "FOUND A CRASH" in home.run("report.brief", "--since", "1h")

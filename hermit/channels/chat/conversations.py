@@ -181,7 +181,9 @@ def _finish_turn(
         _send(chat, message, "answer", f"I could not answer that: {cause}")
     else:
         _send(chat, message, "answer", "\n\n".join(filter(None, [answer, config.sign_off])))
-        turn = ChatTurn(at=state.now, card=message.id, said=message.text, answer=answer)
+        turn = ChatTurn(
+            at=state.now, said_at=message.at, card=message.id, said=message.text, answer=answer
+        )
         if config.knowledge.channel_log:
             chat.log(turn)
         chat.save(conversation.after(message, turn, sessions[-1].id, sessions[-1].context or 0))

@@ -49,9 +49,18 @@ def announce(state: HomeState) -> None:
         outbox.post(home, notice)
     if state.snapshot.cold:  # only a full scan sees every problem
         _forget_fixed_problems(overview)
-    for entry in state.board.cards.values():
-        if entry.status is Status.DONE:
-            _announce_result(state, entry)
+    for notice in _of_results(state):
+        outbox.post(home, notice)
+
+
+def post_results_for_the_board(state: HomeState) -> None:
+    """Post the results of routines in a home with no channel, where only the board shows them.
+
+    Nothing delivers them, so each replaces one with the same text, and the oldest may be dropped.
+    """
+    for notice in _of_results(state) if state.routines else ():
+        outbox.remove(state.home, [e for e in outbox.notices(state.home) if e.text == notice.text])
+        outbox.post(state.home, replace(notice, topic=Topic.ROUTINE))
 
 
 def _of_cards(overview: Overview) -> Iterator[Notice]:
@@ -208,10 +217,15 @@ def _forget_fixed_problems(overview: Overview) -> None:
         mark.unlink()
 
 
-def _announce_result(state: HomeState, entry: Entry) -> None:
-    """Post the summary of a card that was recently done, if it answers a reply.
+def _of_results(state: HomeState) -> list[Notice]:
+    done = [each for each in state.board.cards.values() if each.status is Status.DONE]
+    return [notice for entry in done for notice in _of_result(state, entry)]
 
-    So is that of a card whose routine has `notify` set.
+
+def _of_result(state: HomeState, entry: Entry) -> Iterator[Notice]:
+    """Yield the summary of a card that was recently done, unless it has been posted.
+
+    The card must answer a reply, or come from a routine that has `notify` set.
     """
     arrival = entry.tally.arrival
     if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _MAX_RESULT_AGE:
@@ -230,4 +244,4 @@ def _announce_result(state: HomeState, entry: Entry) -> None:
     notice = Notice(at=state.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
     if not outbox.is_known(state.home, notice) and (summary := result_of(state, entry)[0]):
         text = f"{one_line(entry.card.title, 200)}\n\n{summary}"
-        outbox.post(state.home, replace(notice, text=text))
+        yield replace(notice, text=text)

@@ -126,6 +126,12 @@ def to_millisecond(moment: datetime) -> datetime:
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
 
 
+def moment_in_words(moment: datetime, zone: tzinfo | None) -> str:
+    """Return a moment for a model to read, such as `Monday 2027-01-04 22:16 Asia/Tokyo (+0900)`."""
+    local = moment.astimezone(zone)
+    return f"{local:%A %Y-%m-%d %H:%M} {zone or local.tzname()} ({local:%z})"
+
+
 def zone_named(name: str | None) -> tzinfo | None:
     """Return the time zone of this name. None stands for the machine's, as in `datetime`."""
     if name is None:

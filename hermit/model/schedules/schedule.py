@@ -13,6 +13,8 @@ from hermit.model.fields.field_types import FieldType
 
 _ALIASES = ("hourly", "daily", "weekly", "monthly", "yearly", "annually", "midnight")
 _A_LEAP_YEAR = datetime(2028, 1, 1)  # noqa: DTZ001
+_MONTHS, _DAYS = "jan feb mar apr may jun jul aug sep oct nov dec", "sun mon tue wed thu fri sat"
+_RANGE_OF_ONE = re.compile(r"\b0*(\d+)-0*\1\b(?:/0*[1-9]\d*)?")
 _RANDOM_FIELD = re.compile(r"\b[rh]\b")
 
 
@@ -22,7 +24,7 @@ class Cron(FieldType):
     expects = "five cron fields, such as `0 9 * * mon-fri`, or `daily`"
 
     def parse(self, typed: str, zone: tzinfo | None) -> Any:
-        from croniter import CroniterBadDateError, CroniterError, croniter
+        from croniter import CroniterBadDateError, CroniterError
 
         text = " ".join(typed.lower().split())
         if text.removeprefix("@") in _ALIASES:
@@ -31,12 +33,33 @@ class Cron(FieldType):
         if len(text.split()) != 5 or _RANDOM_FIELD.search(text):
             return super().parse(typed, zone)
         try:
-            croniter(text, _A_LEAP_YEAR).get_next(datetime)
+            _iterator(text, _A_LEAP_YEAR).get_next(datetime)
         except CroniterBadDateError:
             raise Unreadable(f"`{text}` never comes; correct its day or its month") from None
         except (CroniterError, ValueError):
             return super().parse(typed, zone)
         return text
+
+
+def _iterator(schedule: str, after: datetime) -> Any:
+    """Return croniter's iterator for a schedule, made to read it as crontab(5) does.
+
+    croniter takes a range such as `3-3` for the whole cycle, and ends `1/2` on Saturday. By default
+    it also takes a day field that starts with `*`, such as `*/2`, for a restricted one.
+    """
+    from croniter import croniter
+
+    fields = schedule.split()
+    if len(fields) == 5:
+        fields[3:] = _as_numbers(fields[3], _MONTHS, 1), _as_numbers(fields[4], _DAYS, 0)
+        fields[4] = re.sub(r"(?<![^,])([1-7])/", r"\1-7/", fields[4])
+    text = _RANGE_OF_ONE.sub(r"\1", " ".join(fields))
+    return croniter(text, after, implement_cron_bug=True)
+
+
+def _as_numbers(field: str, names: str, first: int) -> str:
+    listed = names.split()
+    return re.sub("|".join(listed), lambda name: str(listed.index(name[0]) + first), field)
 
 
 def wall_time(moment: datetime, zone: tzinfo | None) -> datetime:
@@ -56,9 +79,7 @@ def cron_times(schedule: str, after: datetime, zone: tzinfo | None) -> Iterator[
 
     croniter is given no zone, since with one it yields a repeated time twice.
     """
-    from croniter import croniter
-
-    wall_times = croniter(schedule, wall_time(after, zone))
+    wall_times = _iterator(schedule, wall_time(after, zone))
     while True:
         moment = moment_of(wall_times.get_next(datetime), zone)
         if moment > after:

@@ -80,6 +80,7 @@ class ChatTurn:
 
     at: datetime = key(Time(), "When it was answered.")
     card: str = key(Word(), "Its turn.")
+    said_at: datetime | None = key(Time(), "When the operator wrote.", None)
     said: str = key(Text(), "By the operator.")
     answer: str = key(Text(), "By the agent.")
 

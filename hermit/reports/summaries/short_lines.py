@@ -71,7 +71,11 @@ def work(figures: Figures) -> list[str]:
 
 def finished(finishes: Sequence[FinishedCard]) -> list[str]:
     """Return the section that lists finished cards."""
-    return part("Finished", [f"{each.id}: {each.title}" for each in finishes])
+    rows = []
+    for each in finishes[:_MOST]:
+        rows.append(f"• {one_line(f'{each.id}: {each.title}', _LINE)}")
+        rows += [f"  {one_line(each.result, _LINE)}"] if each.result else []
+    return _titled("Finished", rows, len(finishes))
 
 
 def unreadable(paths: Sequence[str]) -> list[str]:

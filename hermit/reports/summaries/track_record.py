@@ -34,6 +34,7 @@ class FinishedCard:
 
     id: str
     title: str
+    result: str | None  # a line of its summary
     at: datetime
     unaided: bool  # the operator added nothing to its log between its first claim and done
 
@@ -82,7 +83,11 @@ def finish_of(entry: Entry) -> FinishedCard | None:
     if not claims or claims[0] > end:
         return None
     unaided = all(event.by != OPERATOR for event in log[claims[0] : end + 1])
-    return FinishedCard(id=entry.id, title=entry.card.title, at=log[end].at, unaided=unaided)
+    completions = (each for each in reversed(log) if each.event is EventType.COMPLETED)
+    result = next((each.text for each in completions), None)
+    return FinishedCard(
+        id=entry.id, title=entry.card.title, result=result, at=log[end].at, unaided=unaided
+    )
 
 
 def end_of(session: Session) -> datetime:

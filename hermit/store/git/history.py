@@ -43,6 +43,16 @@ class History:
                 return
             yield from (change.new for change in changes if change.new)
 
+    def changes_since(
+        self, commit: str, path: str, since: datetime
+    ) -> Iterator[tuple[datetime, Difference]]:
+        """Yield each change to a path since a moment, newest first, with its time."""
+        pathspec, age = self._pathspec(path), f"--max-age={int(since.timestamp())}"
+        for line in filter(None, self._log("--format=%H %aI", age, commit, "--", pathspec)):
+            id, at = line.split()
+            for change in self._changes("--no-walk", id, "--", pathspec):
+                yield datetime.fromisoformat(at), change
+
     def card_versions(self, commit: str, card_id: str, limit: int = 20) -> list[Version]:
         """Return the versions that a card's file has had, in any folder, newest first."""
         prefix, name = escape_glob(self._git.prefix), escape_glob(card_id)

@@ -11,7 +11,7 @@ from hermit.model.cards.card import SCRATCH, Entry
 from hermit.model.cards.events import Event, EventType, Stage
 from hermit.model.cards.line_comments import Review, reviews_in
 from hermit.model.cards.tally import tally_of
-from hermit.model.fields.time_format import format_time
+from hermit.model.fields.time_format import format_time, moment_in_words
 from hermit.model.sessions.expected_answer import answer_expected_of, target_of
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Profile
@@ -115,6 +115,7 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
         "What its worker says": _result(state, entry) if in_review else "",
         "Where you work": _workspace_text(state, entry, session),
         "Servers": "" if only_answers else _servers(state, entry, profile),
+        "The time": f"It is {moment_in_words(state.now, board.config.zone)}.",
         "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
         "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": answer_text(board, entry.card, asked, is_agent=is_agent) if asked else "",
