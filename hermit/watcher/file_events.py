@@ -15,12 +15,11 @@ from typing import Self
 
 import psutil
 from watchdog import events
-from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from hermit.store.home import Home
 from hermit.store.layout import PAUSES, PROFILES, PROPOSALS, ROUTINES, WATCHES
-from hermit.system.folders import allow_deep_walks
+from hermit.system.file_observer import new_observer
 from hermit.watches.path_events import CHANGES
 
 # These file systems send no events for changes that another machine, or a VM's host, makes.
@@ -99,8 +98,7 @@ class FileEvents(events.FileSystemEventHandler):
         self._stop()
         self.require_full_scan()
         self._watched_inodes, self._must_renew = inodes, False
-        allow_deep_walks()
-        observer = Observer()
+        observer = new_observer()
         try:
             observer.start()
             for folder, recursive in self._folders.items():

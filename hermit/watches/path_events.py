@@ -10,8 +10,9 @@ from pathlib import Path
 from threading import Lock
 
 from watchdog import events
-from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
+
+from hermit.system.file_observer import new_observer
 
 CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -49,7 +50,7 @@ class PathEvents(events.FileSystemEventHandler):
             wanted = {(path, deep, os.stat(path).st_ino) for path, deep in _folders(pattern)}
             if wanted == self._armed:
                 return
-            observer = Observer()
+            observer = new_observer()
             observer.start()
             for path, deep, _ in wanted:
                 with suppress(OSError):
