@@ -17,7 +17,7 @@ def hooks_folder(project: Repo) -> Path:
         path for scope, path in zip(words[::2], words[1::2], strict=True) if scope != "command"
     ]
     if not chosen:
-        return project.path_of("--git-common-dir") / "hooks"
+        return project.common_folder / "hooks"
     folder = Path(os.path.normpath(project.top / chosen[-1]))
     is_work_file = folder.is_relative_to(project.top) and ".git" not in folder.parts
     return folder.relative_to(project.top) if is_work_file else folder

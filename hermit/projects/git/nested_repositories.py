@@ -16,20 +16,21 @@ SUBMODULE_MODE = "160000"
 SKIP_SUBMODULES = "--ignore-submodules=dirty"
 
 
-def _submodules(git: Repo) -> list[str]:
+def submodules_of(git: Repo) -> list[str]:
+    """Return the paths of the submodules in the index, but for any that is now a symbolic link."""
     entries = (each.partition("\t") for each in git.names("ls-files", "-z", "--stage"))
     names = (name for about, _, name in entries if about.startswith(SUBMODULE_MODE))
     return [name for name in names if not (git.top / name).is_symlink()]
 
 
-def with_changes(git: Repo) -> list[str]:
-    """Return the submodules that have uncommitted changes of their own."""
-    return [name for name in _submodules(git) if has_changes(git.top / name)]
+def with_changes(git: Repo, submodules: Sequence[str]) -> list[str]:
+    """Return those of the submodules that have uncommitted changes of their own."""
+    return [name for name in submodules if has_changes(git.top / name)]
 
 
-def not_checked_out(git: Repo) -> list[str]:
-    """Return the submodules that are plain folders, whose files git passes over."""
-    folders = {name: git.top / name for name in _submodules(git)}
+def not_checked_out(git: Repo, submodules: Sequence[str]) -> list[str]:
+    """Return those of the submodules that are plain folders, whose files git passes over."""
+    folders = {name: git.top / name for name in submodules}
     return [name for name, at in folders.items() if at.is_dir() and not (at / ".git").exists()]
 
 
@@ -43,7 +44,8 @@ def has_changes(folder: Path) -> bool:
     git = Repo(folder)
     if not _is_safe_to_ask(git):
         return True
-    return bool(git.text("status", "--porcelain", SKIP_SUBMODULES) or with_changes(git))
+    status = git.text("status", "--porcelain", SKIP_SUBMODULES)
+    return bool(status or with_changes(git, submodules_of(git)))
 
 
 def _is_safe_to_ask(git: Repo) -> bool:

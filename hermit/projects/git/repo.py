@@ -84,6 +84,15 @@ class Repo:
         """Return the id of the commit that `ref` names, or None if there is none."""
         return self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
+    def commits(self, *refs: str) -> list[str | None]:
+        """Return what `commit` does for each of these refs, but from one git process."""
+        questions = os.fsencode("".join(f"{ref}^{{commit}}\n" for ref in refs))
+        try:
+            lines = self.text("cat-file", "--batch-check=%(objectname)", data=questions).split("\n")
+        except GitFailed:  # one damaged commit must not hide the others
+            return [self.commit(ref) for ref in refs]
+        return [None if " " in line else line for line in lines]  # as in "NAME missing"
+
     def tree(self, commit: str) -> str:
         return self.text("rev-parse", f"{commit}^{{tree}}")
 
@@ -111,6 +120,21 @@ class Repo:
         """Return the absolute path that a flag of `git rev-parse`, such as `--git-dir`, gives."""
         return Path(self.text("rev-parse", "--path-format=absolute", flag)).resolve()
 
+    def paths_of(self, *flags: str) -> list[Path]:
+        """Return what `path_of` does for each of these flags, but from one git process."""
+        lines = self.text("rev-parse", "--path-format=absolute", *flags).split("\n")
+        if len(lines) != len(flags):  # a path has a line break in it
+            return [self.path_of(flag) for flag in flags]
+        return [Path(line).resolve() for line in lines]
+
+    @cached_property
+    def common_folder(self) -> Path:
+        """Return the git folder that all of the repository's work trees share.
+
+        Git is asked only once, so this cannot show that a worker has changed its worktree's link.
+        """
+        return self.path_of("--git-common-dir")
+
     def checkouts_of(self, ref: str) -> list[Path]:
         """Return this repository's work trees that are on the branch, and whose folders exist.
 
@@ -126,7 +150,7 @@ class Repo:
     def _is_foreign(self, folder: Path) -> bool:
         """Return whether the folder is a work tree of another repository."""
         with suppress(GitFailed):
-            return Repo(folder).path_of("--git-common-dir") != self.path_of("--git-common-dir")
+            return Repo(folder).common_folder != self.common_folder
         return False
 
     @cached_property

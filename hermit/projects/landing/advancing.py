@@ -36,7 +36,7 @@ class _Journal:
 
 
 def _journal_file(project: Repo) -> Path:
-    return project.path_of("--git-common-dir") / "hermit-landing.json"
+    return project.common_folder / "hermit-landing.json"
 
 
 def advance(project: Repo, ref: str, commit: str, records: str, lock: int) -> None:
@@ -118,7 +118,7 @@ def _remove_locks(git: Repo, ref: str, journal: Path, written: list[Path]) -> No
         return path.lstat().st_mtime if os.path.lexists(path) else 0.0
 
     began, ended = modified(journal), max(map(modified, (journal, *written))) + _CLOCK_SLACK
-    own, common = git.path_of("--git-dir"), git.path_of("--git-common-dir")
+    own, common = git.paths_of("--git-dir", "--git-common-dir")
     locks = [own / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
     locks += [
         common / f"{ref}.lock",

@@ -32,28 +32,36 @@ def save(
     files = untracked_files.sort(git, tree.notes, secrets)
     content = _stage(git, files.fit, {})
     # The worker may have switched to another branch, or be in the middle of a merge.
-    heads = [commit for ref in (branch.ref, "HEAD", "MERGE_HEAD") if (commit := git.commit(ref))]
-    heads = heads or [git.text("rev-parse", branch.marker)]
-    latest = git.text("merge-base", "--independent", *heads).split()
-    parents = [commit for commit in dict.fromkeys(heads) if commit in latest]
+    last_saved, *heads = git.commits(branch.marker, branch.ref, "HEAD", "MERGE_HEAD")
+    parents = _independent(git, [*filter(None, heads)] or [git.text("rev-parse", branch.marker)])
     tip, drafts = parents[0], tree.notes.drafts if as_draft else []
     is_new = len(parents) > 1 or content != git.tree(tip)
     if tip in drafts and not is_new:
         is_new = git.text("log", "-1", "--no-show-signature", "--format=%B", tip).strip() != message
     if is_new:
         tip = write_commit(git, content, parents, message)
-    if tip != git.commit(branch.marker):
+    untidied = tip
+    if tip != last_saved:
         # The operator may commit a large file on purpose.
         screen = CommitFilter(secrets=secrets, copied=tree.notes.copied, limits_size=as_draft)
         tip = with_rebased_parents(git, branch, tidy(git, branch, tip, drafts, message, screen))
     git.update_refs("".join(f"update {branch.records}/drafts/{id} {id}\n" for id in drafts))
     _put_on_branch(tree, branch, tip)
-    if git.tree(tip) != content:  # what was taken out of its commits stays in the worktree
-        git.run("reset", "--quiet")
+    if tip != untidied and git.tree(tip) != content:
+        git.run("reset", "--quiet")  # what was taken out of its commits stays in the worktree
         files = untracked_files.sort(git, tree.notes, secrets)
     if as_draft:
         tree.set_drafts([tip] if is_new or tip in drafts else [])
     return files
+
+
+def _independent(git: Repo, commits: Sequence[str]) -> list[str]:
+    """Return, in their order, those of the commits that no other of them has as an ancestor."""
+    distinct = list(dict.fromkeys(commits))
+    if len(distinct) == 1:
+        return distinct
+    latest = git.text("merge-base", "--independent", *distinct).split()
+    return [commit for commit in distinct if commit in latest]
 
 
 def end_detour(tree: Worktree, branch: Branch, secrets: Redactor) -> tuple[str, bool] | None:

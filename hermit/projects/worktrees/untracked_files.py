@@ -70,9 +70,10 @@ def stamps(git: Repo) -> dict[str, str]:
     changed = git.names(
         "diff", "--name-only", "-z", "--no-renames", nested_repositories.SKIP_SUBMODULES
     )
+    submodules = nested_repositories.submodules_of(git)
     found = {
         name: file_stamp(git.top / name)
-        for name in (*changed, *nested_repositories.with_changes(git))
+        for name in (*changed, *nested_repositories.with_changes(git, submodules))
     }
 
     def name_of(path: str) -> str:
@@ -92,7 +93,8 @@ def stamps(git: Repo) -> dict[str, str]:
         found[name_of(folder)] = UNREAD + reason
 
     untracked = git.names("ls-files", "-z", "--others", "--directory")
-    for name in (*untracked, *(f"{each}/" for each in nested_repositories.not_checked_out(git))):
+    plain_folders = nested_repositories.not_checked_out(git, submodules)
+    for name in (*untracked, *(f"{each}/" for each in plain_folders)):
         path = str(git.top / name)
         if is_one_item(path):
             continue

@@ -49,13 +49,13 @@ def find_tip(project: Repo, branch: Branch) -> str | None:
 
     The result is None if Hermit never made the branch.
     """
-    saved = project.commit(branch.marker)
-    return saved and (project.commit(branch.ref) or saved)
+    tip, saved = project.commits(branch.ref, branch.marker)
+    return saved and (tip or saved)
 
 
 def claim_branch(project: Repo, branch: Branch, base: str) -> str | None:
     """Create a card's branch if it is missing, and return a remark if it had been deleted."""
-    tip, saved = project.commit(branch.ref), project.commit(branch.marker)
+    tip, saved = project.commits(branch.ref, branch.marker)
     if tip and not saved:
         cause = f"the project has a branch {branch.name} that was not made for this card"
         raise Refusal(f"{cause}; rename that branch")
@@ -80,7 +80,7 @@ def reconnect(project: Repo, folder: Path) -> None:
         if not link.is_file():
             return
         old = _named_in(link)
-        if (new := project.path_of("--git-common-dir") / "worktrees" / old.name) == old:
+        if (new := project.common_folder / "worktrees" / old.name) == old:
             return
         back = _named_in(new / "gitdir")
         # With `worktree.useRelativePaths`, the move has broken the way back too.
@@ -105,15 +105,13 @@ class Worktree:
     def find(cls, project: Repo, folder: Path) -> "Worktree | None":
         """Return the worktree in a folder, or None unless Hermit made it whole for this project."""
         with suppress(GitFailed):
-            top, common = folder.resolve(), project.path_of("--git-common-dir")
-            git = Repo(top)
+            git = Repo(folder.resolve())
             reconnect(project, folder)
+            top, common, own = git.paths_of("--show-toplevel", "--git-common-dir", "--git-dir")
             # Without its .git file, git would answer for whatever repository lies above it.
-            is_top = git.path_of("--show-toplevel") == git.top
-            if is_top and git.path_of("--git-common-dir") == common:
-                git_folder = git.path_of("--git-dir")
-                if notes := WorktreeNotes.read(git_folder):
-                    return cls(git, git_folder, notes)
+            is_linked = top == git.top and common == project.common_folder
+            if is_linked and (notes := WorktreeNotes.read(own)):
+                return cls(git, own, notes)
         return None
 
     @classmethod

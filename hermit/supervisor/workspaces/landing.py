@@ -77,7 +77,7 @@ class Landing:
     def land(self) -> Ending:
         """Land the card under the project's landing lock, and retry if the base moves meanwhile."""
         # In the project, so that it also holds between two homes.
-        lock = self._project.path_of("--git-common-dir") / "hermit-landing"
+        lock = self._project.common_folder / "hermit-landing"
         with holding(lock, self._runtime) as self._lock:
             if put_back := finish_advance(self._project):
                 self._remark(f"an earlier landing was cut short, and {put_back}")
