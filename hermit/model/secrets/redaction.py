@@ -178,7 +178,7 @@ class Redactor:
         for rule in self._rules:
             # Far quicker than the pattern, which is then seldom compiled.
             for each in rule.beginnings:
-                if content.find(each, 0) >= 0:
+                if _contains(content, each):
                     yield from re.finditer(rule.pattern, content)
                     break
 
@@ -295,6 +295,15 @@ def _encodings(value: str) -> Iterator[bytes]:
 def _is_ordinary(value: bytes) -> bool:
     """Return whether a value is words or a number, which other text could well hold too."""
     return re.fullmatch(rb"[A-Z]?[a-z]*(?:[-_ .:/][A-Z]?[a-z]*)*|[A-Z_]+|[\d.]+", value) is not None
+
+
+def _contains(content: bytes | mmap, part: bytes) -> bool:
+    """Return whether `part` is in the content.
+
+    A search for one byte is many times quicker, so it first skips to where `part` could begin.
+    """
+    start = content.find(part[:1], 0)
+    return start >= 0 and content.find(part, start) >= 0
 
 
 def _overlap(text: bytes, value: bytes) -> int:
