@@ -37,14 +37,16 @@ _FORKED_AGAIN = (
     "hermit.actions.alerting",
     "hermit.actions.worker_calls",
     "hermit.channels.exchange",
+    "hermit.forges.fetching",
+    "hermit.forges.polling",
     "hermit.sync.background",
     "hermit.tasks.pack_tasks",
     "hermit.web.published.sending",
 )
 _PRELOADED = (
-    *("actions", "agents", "budget", "dispatch", "heartbeat", "knowledge", "model", "packs"),
-    *("projects", "proposals", "reflection", "reports", "routines", "setup", "shipped_files"),
-    *("store", "supervisor", "system", "views", "watcher", "watches", "workers"),
+    *("actions", "agents", "budget", "dispatch", "forges", "heartbeat", "knowledge", "model"),
+    *("packs", "projects", "proposals", "reflection", "reports", "routines", "setup"),
+    *("shipped_files", "store", "supervisor", "system", "views", "watcher", "watches", "workers"),
 )
 _SLOW_MODULES = (
     *("croniter", "dateutil.parser", "dotenv", "git", "jsonschema", "tomllib", "zoneinfo"),
