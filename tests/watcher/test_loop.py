@@ -281,7 +281,7 @@ def test_until_idle_fails_if_it_is_stopped_first(home, user):
     "alteration",
     [
         "file_events.FileEvents.on_any_event = lambda self, event: None; loop.RESCAN_EVERY = 0.3",
-        "loop.RESCAN_EVERY = 9999; file_events.Observer.start = lambda self: open('/')",
+        "loop.RESCAN_EVERY = 9999; type(file_events.new_observer()).start = lambda self: open('/')",
     ],
     ids=["lost", "not available"],
 )
