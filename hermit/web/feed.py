@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Self
 
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
 from hermit.store.home import Home
 from hermit.store.local.chats import chats_folder
 from hermit.store.local.watcher_status import WatcherStatusFiles
-from hermit.system.file_observer import new_observer
+from hermit.system.folders import allow_deep_walks
 from hermit.watches.path_events import CHANGES
 
 # Pages refresh at least this often: ages grow, pauses end, and some file systems send no events.
@@ -35,13 +36,14 @@ class ChangeFeed(FileSystemEventHandler):
         self._outputs = 0
         self._home = home
         self._watcher_lock = WatcherStatusFiles(home.private).lock
-        self._observer = new_observer()
+        self._observer = Observer()
         self._watches: dict[tuple[Path, int], ObservedWatch] = {}
         self._removed: set[Path] = set()  # one that is made again may get the same inode
         self._streams: dict[asyncio.Event, asyncio.AbstractEventLoop] = {}
         self._has_ended = self._has_warned = False
 
     def __enter__(self) -> Self:
+        allow_deep_walks()
         self._observer.start()
         self.keep_watching()
         return self
