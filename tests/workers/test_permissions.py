@@ -191,14 +191,22 @@ READS = {
     "proposal.stopped": "",
     "board.export": "--csv",
     "mcp": "--plugin",
-    **dict.fromkeys(["pack.list", "project.list"], ""),
+    **dict.fromkeys(["pack.list", "project.list", "flow.list", "flow.runs"], ""),
+    "flow.show": "x",
     "config.get": "max_workers",
     "routine.next": "x",
     "profile.show": "bot",
     "session.show": "{session}",
 }
 # The machine may have no agent CLI, a scratch card has no branch, and the home lacks the rest.
-MAY_FIND_FAULT = {"doctor", "card.diff", "routine.next", "knowledge.show", "proposal.show"}
+MAY_FIND_FAULT = {
+    "doctor",
+    "card.diff",
+    "routine.next",
+    "knowledge.show",
+    "proposal.show",
+    "flow.show",
+}
 # What it takes for these to set about a change.
 FLAGS = {"hatch": "--yes --path {user}/new", "watcher.run": "--until-idle"}
 

@@ -131,7 +131,8 @@ class Cache:
                 for outdated in self._path.parent.iterdir():
                     if not outdated.name.startswith(self._path.name):
                         outdated.unlink(missing_ok=True)
-            self._connection = sqlite3.connect(self._path, timeout=0.2)
+            # A state finds its secrets on first use, which may be in the thread that shows a page.
+            self._connection = sqlite3.connect(self._path, timeout=0.2, check_same_thread=False)
             self._connection.execute("PRAGMA synchronous = OFF")
             self._connection.execute("CREATE TABLE IF NOT EXISTS cache (key PRIMARY KEY, value)")
         return self._connection
