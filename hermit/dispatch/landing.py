@@ -21,6 +21,7 @@ from hermit.model.cards.events import OPERATOR, QUEUED, WATCHER, Event, EventTyp
 from hermit.model.cards.transitions import landing_event
 from hermit.model.errors import Refusal
 from hermit.model.rules import why
+from hermit.model.rules.failing_tests import refuse_landing_alone
 from hermit.model.rules.routing import Route
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.sessions.session import Session
@@ -60,6 +61,7 @@ def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:
     if not entry.is_unlanded:
         state = "has landed already" if entry.tally.landed else "has no branch with work on it"
         raise Refusal(f"{entry.id} {state}; see `hermit card.diff {entry.id}`")
+    refuse_landing_alone(entry)
     if entry.status is Status.REVIEW:
         entry = moves.approve(draft, entry.id, shown)
     return log_if_as_shown(draft, entry, landing_event(OPERATOR, draft.now), shown)

@@ -22,6 +22,7 @@ from hermit.model.flows.each import InParameter, items_source
 from hermit.model.flows.flow import MAX_CARDS, Flow
 from hermit.model.flows.runs import FlowRun
 from hermit.model.ids import new_card_id, slug_of_title
+from hermit.model.rules.failing_tests import failing_command
 from hermit.model.rules.why import SEE_PULLED
 from hermit.model.text import counted
 from hermit.store.git.commits import CommitNote
@@ -105,6 +106,7 @@ def plan_run(draft: Draft, request: RunRequest) -> tuple[str, list[PlannedCard]]
         plan = []
         for name, card in _steps(flow, request, values):
             refuse_unused_command(draft.board, card)
+            failing_command(draft.board, card)  # which refuses a step that has none
             plan += _cards_of_step(
                 draft, f"{run_id}-{slug_of_title(name)[:30] or 'step'}", name, card
             )

@@ -13,6 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 import hermit
 from hermit.model.errors import Refusal, Unreadable, did_you_mean
 from hermit.model.fields.records import record
+from hermit.model.flows.flow import fault_in_name
 from hermit.model.settings.pack import MANIFEST, Pack
 from hermit.model.text import one_line
 from hermit.shipped_files.updates import read_shipped
@@ -22,7 +23,8 @@ from hermit.store.yaml.tree import load
 from hermit.system.git_calls import clean_environment
 
 BUILT_IN = Path(hermit.__file__).parent / "builtin_packs"
-_SHARED_FOLDERS = ("profiles", "routines", "watches", "skills")  # they go among the home's own
+# Their files go among the home's own.
+_SHARED_FOLDERS = ("profiles", "routines", "watches", "flows", "skills")
 _URL = re.compile(r"(?:https?|ssh|git|file)://\S+|[\w.-]+@[\w.-]+:\S+")
 _MOST_FILES, _MOST_BYTES = 300, 5_000_000
 _CLONE_TIMEOUT = 120
@@ -94,6 +96,9 @@ def _read(source: str, folder: Path) -> PackFiles:
         path = f"state/{name}" if is_shared else f"{PACKS}/{manifest.name}/{name}"
         if classify_path(path).role is FileRole.STRAY:
             raise Refusal(f"{source}: {name}: {classify_path(path).name}")
+        role, stem = classify_path(path)[:2]
+        if role is FileRole.FLOW and (fault := fault_in_name(stem)):
+            raise Refusal(f"{source}: {name}: {fault}")
         try:
             read_shipped(path, data)
         except Unreadable as error:

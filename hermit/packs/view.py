@@ -6,6 +6,7 @@ from hermit.model.cards.powers import power_lines
 from hermit.model.cards.template import Template
 from hermit.model.errors import Problem, Unreadable
 from hermit.model.fields.field_types import Json, to_json
+from hermit.model.flows.flow import Flow
 from hermit.model.settings.guard_rules import ALLOWING, DENYING
 from hermit.model.settings.pack import MANIFEST, Pack
 from hermit.model.settings.profile import Profile
@@ -64,12 +65,23 @@ def _rules(pack: object) -> list[str]:
 
 
 def _powers(record: object) -> list[str]:
-    """Return what a routine or a watch runs and when, or every setting of a profile."""
+    """Return what a routine, a watch or a flow's steps run, or every setting of a profile."""
+    if isinstance(record, Flow):
+        return _flow_powers(record)
     if isinstance(record, Template):
         timing = {name: str(value) for name, value in to_json(record).items() if name in _TIMING}
         return power_lines(timing | record.powers)
     values = to_json(record) if isinstance(record, Profile) else {}
     return power_lines({name: str(value) for name, value in values.items() if name not in _PROSE})
+
+
+def _flow_powers(flow: Flow) -> list[str]:
+    """Return each step's powers, after the parameters' defaults, which its commands may get."""
+    defaults = {f"default of {name}": p.default for name, p in flow.params.items() if p.default}
+    lines = power_lines(defaults)
+    for name, card in flow.cards().items():
+        lines += [f"step {name}", *(f"  {line}" for line in power_lines(card.powers))]
+    return lines
 
 
 def pack_rows(state: HomeState) -> list[Json]:

@@ -9,15 +9,23 @@ from hermit.model.text import head, one_line, tail
 from hermit.supervisor.session_runtime import SessionRuntime
 
 _OUTPUT_LENGTH = 3_600
+_DID_NOT_RUN = (126, 127)  # the shell could not execute, or not find, a program
 
 
 def run_check(
-    runtime: SessionRuntime, name: str, command: str, limit: float, failure: EventType
+    runtime: SessionRuntime,
+    name: str,
+    command: str,
+    limit: float,
+    failure: EventType,
+    *,
+    must_fail: bool = False,
 ) -> Ending | None:
     """Run a shell command for at most `limit` seconds, and return None if it succeeds.
 
     If it fails, return an ending with the outcome `failure` and the end of the command's output. If
-    the session is asked to stop meanwhile, return that ending.
+    the session is asked to stop meanwhile, return that ending. With `must_fail`, a command
+    succeeds by running and exiting with an error.
     """
     runtime.output.begin_check(name, command)
     runtime.printed()
@@ -40,10 +48,11 @@ def run_check(
     printed = runtime.printed() if status is None else ""
     runtime.clear()
     how = f"ran past {rough_duration(limit)}" if status is None else f"exited {status}"
-    runtime.output.end_check("was stopped" if stop else how, failed=status != 0)
+    is_as_wanted = status not in (None, 0, *_DID_NOT_RUN) if must_fail else status == 0
+    runtime.output.end_check("was stopped" if stop else how, failed=not is_as_wanted)
     if name == "setup" and status == 0:
         _report_leftovers(runtime)
-    if stop or status == 0:
+    if stop or is_as_wanted:
         return stop
     failed = f"`{head(command, 200)}` {how}"
     if runtime.tool_handler.recent_refusals:

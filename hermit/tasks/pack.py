@@ -1,4 +1,4 @@
-"""Commands that manage packs: plug-ins that add profiles, routines, skills and commands."""
+"""Commands that manage packs: plug-ins that add profiles, routines, flows, skills and commands."""
 
 import sys
 from os.path import expanduser

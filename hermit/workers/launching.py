@@ -248,12 +248,14 @@ def _verify_command(state: HomeState, entry: Entry, session: Session) -> str | N
     """Return the `verify` command for a session, if it has one.
 
     A review has none. A card that changes no code gets only its own command, and not a default one.
+    A card that fixes a failing test, and has no `verify`, gets that test's command.
     """
     if session.stage is Stage.REVIEW:
         return None
     if entry.card.delivers or entry.source == DISTILLATION:
         return entry.card.verify
-    return state.board.workspace_settings(entry.card).verify
+    verify = state.board.workspace_settings(entry.card).verify
+    return verify or next((t.command for t in worktrees.failing_tests_before(state, entry)), None)
 
 
 def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | None:

@@ -8,17 +8,19 @@ from pathlib import Path
 
 from hermit.model.cards.branches import (
     Branch,
+    FailingTest,
     PullRequestOrders,
     WorktreeOrders,
     branch_of,
     slug_of,
 )
-from hermit.model.cards.card import Entry
+from hermit.model.cards.card import WORKTREE, Entry
 from hermit.model.cards.commit_messages import commit_message
 from hermit.model.cards.events import EventType, Stage, Status
 from hermit.model.cards.workspace_settings import LandingMethod
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import to_json
+from hermit.model.rules.failing_tests import failing_command, refuse_landing_alone
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.sessions.session import Session
 from hermit.model.settings.forge import ForgeSettings
@@ -56,9 +58,12 @@ def current_revision_of(home: Home, project: Repo, entry: Entry, secrets: Redact
 def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
     """Return what a supervisor needs to prepare, save and land a card's worktree.
 
-    Raises `Refusal` if a landing would bring in the work of a parent that is no longer done.
+    Raises `Refusal` if a landing would bring in the work of a parent that is no longer done, or
+    only a failing test.
     """
     board, stage = state.board, entry.tally.stage
+    if stage is Stage.LAND:
+        refuse_landing_alone(entry)
     project, prefix = repository_of(state, entry)
     workspace_settings, parents = (
         board.workspace_settings(entry.card),
@@ -103,9 +108,22 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
         setup=workspace_settings.setup,
         copy=workspace_settings.copy or (),
         reads_only=stage is Stage.REVIEW or entry.card.delivers is not None,
+        must_fail=failing_command(board, entry.card) if stage is Stage.WORK else None,
+        failing_tests=failing_tests_before(state, entry),
         unlanded=tuple(map(branch_of, unlanded)),
         records=records_in(state.home, project),
         pull_request=pull_request,
+    )
+
+
+def failing_tests_before(state: HomeState, entry: Entry) -> tuple[FailingTest, ...]:
+    """Return the failing tests that a card's ancestors have added, and that it must make pass."""
+    if state.board.workspace(entry.card) != WORKTREE or entry.card.delivers:
+        return ()
+    return tuple(
+        FailingTest(branch=branch_of(each), command=command)
+        for each in _ancestors_with_branches(state, entry)
+        if each.is_unlanded and (command := failing_command(state.board, each.card))
     )
 
 

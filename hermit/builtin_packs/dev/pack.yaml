@@ -1,6 +1,6 @@
 name: dev
-version: "1.1"
-description: A coder and a reviewer, a push guard, and pull requests for checked and approved work.
+version: "1.2"
+description: A coder, a reviewer, two flows, a push guard, and pull requests for approved work.
 hermit: ">=0.1"
 checks: [check]
 guard_rules:

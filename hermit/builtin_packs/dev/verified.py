@@ -28,6 +28,8 @@ def verified_work(card: dict[str, Any], sessions: list[dict[str, Any]]) -> Verif
     Raises `Refusal` unless the card is done, and its last work passed the `verify` that it has now.
     """
     id, status = card["id"], card["status"]
+    if card.get("adds_failing_test"):
+        raise Refusal(f"{id} only adds a failing test; use the card that has the fix")
     if status == "review":
         raise Refusal(f"{id} waits for review; see `hermit card.diff {id}`, then approve it")
     if status not in ("done", "archived"):

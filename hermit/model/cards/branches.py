@@ -46,6 +46,14 @@ def records_of(marker: str) -> str:
 
 
 @record
+class FailingTest:
+    """The test of an earlier card with `adds_failing_test`, which this card must make pass."""
+
+    branch: Branch = key(Nested(Branch), "That card's branch.")
+    command: str = key(Text(), "The command that fails there.")
+
+
+@record
 class PullRequestOrders:
     """What a supervisor needs to know of a card that lands by a pull request."""
 
@@ -75,6 +83,10 @@ class WorktreeOrders:
     setup: str | None = key(Text(), "Prepares the worktree.", None)
     copy: tuple[str, ...] = key(ListOf(Text()), "Patterns of files to copy to it.", ())
     reads_only: bool = key(Flag(), "What the worker changes is kept off the branch.", False)
+    must_fail: str | None = key(Text(), "The command that the card's new test must fail.", None)
+    failing_tests: tuple[FailingTest, ...] = key(
+        ListOf(Nested(FailingTest)), "Its parents' tests, which have not landed.", ()
+    )
     unlanded: tuple[Branch, ...] = key(ListOf(Nested(Branch)), "What a landing may carry.", ())
     records: tuple[str, ...] = key(ListOf(Text()), "The home's folders in this repository.", ())
     pull_request: PullRequestOrders | None = key(

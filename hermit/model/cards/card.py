@@ -23,6 +23,7 @@ from hermit.model.fields.field_types import (
     Duration,
     Flag,
     FlagOrName,
+    FlagOrParameter,
     Integer,
     ListOf,
     MapOf,
@@ -124,6 +125,13 @@ class Card(WorkspaceSettings):
         MapOf(Text()),
         "Values that its commands get as variables, if they name them.",
         {},
+        power=True,
+    )
+    adds_failing_test: bool | str = key(
+        FlagOrParameter(),
+        "Its work must make `verify` fail, and lands only with a child that makes it pass. A "
+        "parameter's name uses that parameter's command instead, unless it is empty.",
+        False,
         power=True,
     )
     review: bool | str = key(

@@ -101,6 +101,18 @@ class FlagOrName(Flag):
             return word
 
 
+class FlagOrParameter(FlagOrName):
+    """A field type for true, false or a parameter's name."""
+
+    expects = "true, false or a parameter's name"
+
+    def parse(self, typed: str, zone: tzinfo | None) -> Any:
+        try:
+            return Flag().parse(typed, zone)
+        except Unreadable:
+            return typed.strip()
+
+
 class Integer(FieldType):
     """A field type for a whole number."""
 

@@ -92,7 +92,8 @@ class Flow:
             raise Unreadable(f"a flow has 1 to {MAX_CARDS:,} steps", self.lines.get("steps", 1))
         for name, declared in self.params.items():
             if fault := _fault_in_parameter(name):
-                raise Unreadable(fault, min(declared.lines.values(), default=self.lines["params"]))
+                line = min(declared.lines.values(), default=self.lines.get("params", 1))
+                raise Unreadable(fault, line)
         if self.defaults and self.defaults.parents:
             message = "`parents` cannot be a default; give it to each step"
             raise Unreadable(message, self.defaults.lines["parents"])
@@ -118,6 +119,9 @@ class Flow:
         for key_name in keys_of(Step).keys() - {"each"}:
             for text in parameters.texts_of(getattr(card, key_name)):
                 yield from ((key_name, each) for each in _faults_in_text(key_name, text, known))
+        for each in set(parameters.texts_of(card.adds_failing_test)) - self.params.keys():
+            cause = f"`adds_failing_test`: {each[:80]} is no parameter"
+            yield "adds_failing_test", f"{cause}{did_you_mean(each, self.params)}; or write true"
         if card.each is not None:
             yield from (("each", each) for each in self._faults_in_each(card))
 

@@ -49,6 +49,7 @@ def named_by(card: Card, params: Mapping[str, str]) -> dict[str, str]:
     texts = (text for key in (*PROSE_KEYS, *PATTERN_KEYS) for text in texts_of(getattr(card, key)))
     names = {name for text in texts for name in placeholders_in(text)}
     names |= named_by_commands(replace(card, params=dict(params))).keys()
+    names.update(texts_of(card.adds_failing_test))
     return {name: value for name, value in params.items() if name in names}
 
 

@@ -43,3 +43,11 @@ def patch_between(git: Repo, old: str, new: str) -> str:
     prefixes, readable = ("--src-prefix=a/", "--dst-prefix=b/"), {"core.quotePath": "false"}
     patch = git.run("diff", *_AS_A_PATCH, *prefixes, old, new, "--", settings=readable)
     return patch.decode(errors="replace")
+
+
+def added_blocks(git: Repo, old: str, new: str, name: str) -> list[bytes]:
+    """Return each run of lines that one file has gained."""
+    bare = ("--text", "--no-renames", "--unified=0", "--inter-hunk-context=0")
+    hunks = git.run("diff", *_PLAIN, *bare, old, new, "--", name).split(b"\n@@ ")[1:]
+    added = ([line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == b"+"] for hunk in hunks)
+    return [b"\n".join(lines) for lines in added if lines]

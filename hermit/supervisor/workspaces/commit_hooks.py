@@ -32,6 +32,8 @@ class CommitHooks:
     ) -> None:
         self._launch, self._runtime, self._tree, self._orders = launch, runtime, tree, orders
         self._hooks = find_hooks(Repo(Path(orders.project)), tree.git.top) if orders.hooks else {}
+        if orders.must_fail:  # the hook may run the tests, and sees this work later with the fix
+            self._hooks.pop(PRE_COMMIT, None)
         self.names = list(self._hooks)
 
     def check_files(self, since: str, names: Sequence[str]) -> tuple[Ending | None, list[str]]:

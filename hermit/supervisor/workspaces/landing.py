@@ -256,11 +256,12 @@ class Landing:
             if failure and setup_failed and manifests_among(work.files, orders.setup):
                 return failure._replace(outcome=EventType.VERIFY_FAILED)  # so its worker mends it
             failure = failure or self._run_hooks(tree, onto, planned, commit)
-            if failure or not verify:
-                return failure
-            return run_check(
-                runtime, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED
-            )
+            tests = (each.command for each in orders.failing_tests)
+            for command in dict.fromkeys(filter(None, [verify, *tests])):
+                failure = failure or run_check(
+                    runtime, "verify", command, launch.verify_timeout, EventType.VERIFY_FAILED
+                )
+            return failure
         finally:
             tree.remove()
 

@@ -31,6 +31,7 @@ from hermit.supervisor.workspaces.branch_merges import BranchMerges, tips_to_mer
 from hermit.supervisor.workspaces.commit_brief import commit_section
 from hermit.supervisor.workspaces.commit_hooks import CommitHooks
 from hermit.supervisor.workspaces.directory import Workspace
+from hermit.supervisor.workspaces.failing_tests import FailingTestChecks
 from hermit.supervisor.workspaces.worktree_steps import (
     enter,
     fetch,
@@ -89,6 +90,9 @@ class WorktreeWorkspace(Workspace):
         # Before a conflict is opened, since its markers may be in the files that `setup` reads.
         is_set_up = conflict and runtime.launcher.keeps_setup
         if not is_set_up and (failure := self._first_setup(conflict)):
+            return failure
+        must_fail = None if conflict else orders.must_fail
+        if must_fail and (failure := self._tests().passes_on_base(must_fail)):
             return failure
         if orders.reads_only:
             self._tree.return_to(self._tree.git.commit("HEAD"))
@@ -220,11 +224,18 @@ class WorktreeWorkspace(Workspace):
         failure = None
         if not self._orders.reads_only:
             failure = self._held_work() or self._setup_again() or self._run_hooks()
-        if failure is None and self._launch.session.verify:
+        if failure is None and self._orders.must_fail:
+            failure = self._tests().fails_now(self._orders.must_fail)
+        elif failure is None and self._launch.session.verify:
             with self._tree.making():
                 failure = super().check()
+            for test in self._orders.failing_tests:
+                failure = failure or self._tests().is_fixed(test)
         self._has_passed = failure is None
         return failure
+
+    def _tests(self) -> FailingTestChecks:
+        return FailingTestChecks(self._launch, self._runtime, self._tree, self._orders, self.remark)
 
     def _held_work(self) -> Ending | None:
         """Return a failed ending if a part of the work had to be kept off the branch."""

@@ -12,6 +12,7 @@ from hermit.model.cards.events import Event, EventType, Stage
 from hermit.model.cards.line_comments import Review, reviews_in
 from hermit.model.cards.tally import tally_of
 from hermit.model.fields.time_format import format_time
+from hermit.model.rules.failing_tests import failing_command
 from hermit.model.sessions.expected_answer import answer_expected_of, target_of
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import Profile
@@ -25,6 +26,7 @@ from hermit.system.display import shown
 from hermit.workers.briefs import diffs, handoff, knowledge, siblings
 from hermit.workers.briefs.answers import REVIEW, answer_text
 from hermit.workers.briefs.card_content import card_text, result_of
+from hermit.workers.worktrees import failing_tests_before
 
 # The longest that each section may be, in characters.
 LIMITS = {
@@ -346,6 +348,17 @@ def _workspace_text(state: HomeState, entry: Entry, session: Session) -> str:
     if entry.card.targets and session.stage is Stage.WORK:
         targets = head(", ".join(t for t in entry.card.targets if not t.startswith("!")), 1000)
         text += f"\nWhen you complete, these files must be there and not be empty: {targets}"
-    if session.verify:
-        text += f"\nAfter you complete, this must pass there: {head(session.verify, 1000)}"
-    return text
+    return "\n".join([text, *_check_lines(state, entry, session)])
+
+
+def _check_lines(state: HomeState, entry: Entry, session: Session) -> list[str]:
+    """Return a line for each command that Hermit runs once the worker has completed."""
+    if session.stage is Stage.REVIEW:
+        return []
+    if failing := failing_command(state.board, entry.card):
+        return [f"After you complete, your test must make this fail there: {head(failing, 1000)}"]
+    commands = [session.verify, *(each.command for each in failing_tests_before(state, entry))]
+    return [
+        f"After you complete, this must pass there: {head(command, 1000)}"
+        for command in dict.fromkeys(filter(None, commands))
+    ]
