@@ -15,6 +15,7 @@ from hermit.actions import named_files, settings
 from hermit.model.errors import Refusal, Unreadable
 from hermit.model.fields.dotted_keys import find_setting
 from hermit.model.fields.field_types import keys_of
+from hermit.model.flows.flow import Flow
 from hermit.model.proposals.proposal import NamedRoutine, NamedWatch, Proposal
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
@@ -43,7 +44,8 @@ class FileEdit(NamedTuple):
 def target_paths(draft: Draft, proposal: Proposal) -> dict[str, str]:
     """Return the file that each part of a proposal's change goes to, by the part's key."""
     paths = {}
-    for key, folder in (("routine", layout.ROUTINES), ("watch", layout.WATCHES)):
+    folders = {"routine": layout.ROUTINES, "watch": layout.WATCHES, "flow": layout.FLOWS}
+    for key, folder in folders.items():
         if named := getattr(proposal, key):
             existing = named_files.file_named(draft, folder, named.name)
             paths[key] = existing or f"{folder}/{named.name}.yaml"
@@ -99,6 +101,10 @@ def edits_of(draft: Draft, proposal: Proposal) -> list[FileEdit]:
 def _new_text(draft: Draft, proposal: Proposal, key: str, path: str, old: bytes | None) -> bytes:
     if key in ("routine", "watch"):
         return _saved(draft, getattr(proposal, key), key, path, old)
+    if key == "flow":
+        new = render_values(typed_values(proposal.flow, without=["name"]), editor_hint(key, path))
+        read_record(Flow, load(new), draft.board.config.zone)
+        return new
     if key in ("skill", "dashboard"):
         whole = proposal.skill.content if key == "skill" and proposal.skill else proposal.dashboard
         return ((whole or "").removesuffix("\n") + "\n").encode(errors="replace")

@@ -4,7 +4,7 @@ The judge and triage are cards. Each step is taken when the card before it compl
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -24,8 +24,11 @@ from hermit.proposals.edits import edits_of
 from hermit.proposals.from_models import proposal_from
 from hermit.proposals.proposals import propose
 from hermit.reflection.cards import MOST_CANDIDATES, has_seen_all, judge_card, triage_card
+from hermit.reflection.recent_work import recent_repeats
+from hermit.reflection.repeated_jobs import LEAST_REPEATS, Job, flow_behind
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
+from hermit.workers.skills import skills_of
 
 _STOPPED = re.compile(r"stopped by (?P<gate>\w+): (?P<title>.*?) \| (?P<why>.*)", re.DOTALL)
 _KEY = re.compile(r"candidate (?P<session>\S+) (?P<number>\d+) \S+")
@@ -56,7 +59,7 @@ def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candid
                 raise Refusal(f"a reflection may have {MOST_CANDIDATES} candidates")
             proposal = _checked(draft, candidate)
             _refuse_second_try(draft.state, proposal)
-            card = judge_card(draft.state, proposal)
+            card = judge_card(draft.state, proposal, _repeats_behind(draft.state, proposal))
         except Refusal as refusal:
             entry = _stop(draft, entry, "code", candidate.title, str(refusal))
         else:
@@ -93,9 +96,36 @@ def _checked(draft: Draft, candidate: Candidate) -> Proposal:
         raise Refusal(fault)
     if broken := state.proposals.broken:
         raise Refusal(f"it could be a repeat of {min(broken)}, which cannot be read")
+    _refuse_what_a_flow_does(state, proposal)
     if proposal.change and not edits_of(draft, proposal):
         raise Refusal("the home already is as it asks")
     return proposal
+
+
+def _refuse_what_a_flow_does(state: HomeState, proposal: Proposal) -> None:
+    """Raise `Refusal` for a flow that exists, or a new skill whose evidence is a flow's runs."""
+    if proposal.flow and proposal.flow.name in state.flows:
+        raise Refusal(f"the flow {proposal.flow.name} exists already")
+    if proposal.skill and all(each.name != proposal.skill.name for each in skills_of(state)):
+        sessions = list(filter(None, (state.ended_session(e.session) for e in proposal.evidence)))
+        state.cards.load(each.card for each in sessions)
+        flows = {flow_behind(each, state.board.cards) for each in sessions}
+        if len(flows) == 1 and (flow := flows.pop()):
+            raise Refusal(f"it cites only runs of the flow {flow}, which are meant to repeat")
+
+
+def _repeats_behind(state: HomeState, proposal: Proposal) -> Sequence[Job]:
+    """Return the times that a proposed flow's job was done, or none if it proposes no flow.
+
+    Raises `Refusal` unless the evidence is from two of those times, and code has counted three.
+    """
+    if proposal.flow is None:
+        return ()
+    cited = {each.session for each in proposal.evidence}
+    for jobs in recent_repeats(state):
+        if sum(any(each.id in cited for each in job.sessions.values()) for job in jobs) >= 2:
+            return jobs
+    raise Refusal(f"its evidence is not from a job that was done {LEAST_REPEATS} times by hand")
 
 
 def _refuse_second_try(state: HomeState, proposal: Proposal) -> None:

@@ -10,6 +10,7 @@ from hermit.model.schedules.routine import Chore
 from hermit.periodic_job import NextRun, Transact
 from hermit.reflection import candidate_review
 from hermit.reflection.cards import reflect_card, reflecting_profile
+from hermit.reflection.recent_work import recent_repeats, recent_sessions
 from hermit.reflection.triggers import (
     LOOKS_BACK,
     LastReflection,
@@ -74,16 +75,16 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
     board, settings = state.board, state.board.config.reflection
     if obstacle(state) or not _has_agent_work(state):
         return None
-    ended = ended_since(state, (state.now - LOOKS_BACK).date()).sessions
-    sessions = [each for each in ended if not each.is_imported]
     past = RecentWork(
-        sessions=sorted(sessions, key=lambda each: (each.ended_at or each.started_at, each.id)),
+        sessions=recent_sessions(state),
         proposals=state.proposals.all(),
         thinkers=frozenset(filter(board.reads_briefs, board.profiles)),
         reflected=_last_reflection(state),
         least=settings.graduation_min_sessions,
         now=state.now,
         zone=board.config.zone,
+        cards=board.cards,
+        repeats=recent_repeats(state),
     )
     due = current_triggers(past)
     if not any(each.is_pressing or not only_pressing for each in due):

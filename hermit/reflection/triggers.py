@@ -5,13 +5,14 @@ Most of the time there is none, and no model is called.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import field
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from hermit.budget.cost_drivers import spikes
 from hermit.budget.costs import charges_of
-from hermit.model.cards.card import OWN_SOURCES
-from hermit.model.cards.events import FAILURES, EventType, Stage
+from hermit.model.cards.card import OWN_SOURCES, Entry
+from hermit.model.cards.events import FAILURES, EventType
 from hermit.model.fields.field_types import Integer, MapOf, Time, key
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import dollars
@@ -19,15 +20,14 @@ from hermit.model.proposals.evidence import masked, share_words, words_in
 from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
 from hermit.model.sessions.session import Session
 from hermit.model.text import last_line, one_line
+from hermit.reflection.repeated_jobs import LEAST_REPEATS, MOST_COMPARED, Job, account_of, is_by_hand
 
 LOOKS_BACK = timedelta(days=30)
 _FIRST_DAYS = timedelta(days=3)
 _WEEK = timedelta(days=7)
 _LESSONS_AT_ONCE = 3
 _LEAST_SPIKE = 1.0  # dollars
-_LEAST_REPEATS = 3  # of a procedure
-_MOST_COMPARED, _FEWEST_WORDS = 300, 6
-_SPIKE, _PROCEDURE = "spike ", "procedure "
+_SPIKE, _PROCEDURE, _JOB = "spike ", "procedure ", "job "
 _WENT_WRONG = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.OVER_BUDGET}
 
 
@@ -49,6 +49,7 @@ class ReflectionTrigger(NamedTuple):
     sessions: Sequence[Session] = ()
     pattern: str | None = None  # a key that identifies the pattern across reflections
     is_pressing: bool = True  # whether it starts a reflection before the daily routine does
+    repeats: Sequence[Job] = ()  # each time that a job was done, if that is the reason
 
 
 @record
@@ -62,6 +63,8 @@ class RecentWork:
     least: int  # sessions that a pattern needs
     now: datetime
     zone: tzinfo | None
+    cards: Mapping[str, Entry] = field(default_factory=dict)  # those of the latest sessions
+    repeats: Sequence[Sequence[Job]] = ()  # the jobs that were done at least three times
 
     @property
     def work(self) -> list[Session]:
@@ -106,7 +109,8 @@ def after_showing(past: RecentWork, shown: Iterable[ReflectionTrigger]) -> LastR
 
 def _patterns(past: RecentWork) -> list[ReflectionTrigger]:
     agent_work = past.agent_work
-    return [*_repeated_errors(past.work), *_corrections(agent_work), *_procedures(past, agent_work)]
+    repeated = [*_jobs(past), *_procedures(past, agent_work)]
+    return [*_repeated_errors(past.work), *_corrections(agent_work), *repeated]
 
 
 def _has_grown(past: RecentWork, trigger: ReflectionTrigger) -> bool:
@@ -150,36 +154,44 @@ def _corrections(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
         yield ReflectionTrigger(text, group, f"skill {skill}")
 
 
+def _jobs(past: RecentWork) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger for each job that was done at least three times, and could be a flow."""
+    for jobs in past.repeats:
+        text = f"one job was done {len(jobs)} times: {one_line(jobs[-1].steps[-1].card.title, 200)}"
+        sessions, name = [each.last_session for each in jobs], _name_of(past, _JOB, jobs[0].asked)
+        yield ReflectionTrigger(text, sessions, name, is_pressing=False, repeats=jobs)
+
+
 def _procedures(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
     """Yield a trigger for each group of cards whose work was described in similar words.
 
-    Work from a routine, a watch or a skill is left out, since it is already a procedure.
+    Work from a routine, a watch, a flow or a skill is left out, since it is already a procedure. So
+    is that of a repeated job, which has a trigger of its own.
     """
     groups: list[tuple[frozenset[str], dict[str, Session]]] = []
-    for session in sessions[-_MOST_COMPARED:]:
-        words = words_in(masked(" ".join([*session.progress, session.summary or ""])))
-        is_by_hand = not (session.skills or session.source.startswith(("routine:", "watch:")))
-        is_work = session.outcome is EventType.COMPLETED and session.stage is Stage.WORK
-        if is_by_hand and is_work and len(words) >= _FEWEST_WORDS:
+    in_jobs = {card for jobs in past.repeats for job in jobs for card in job.sessions}
+    for session in sessions[-MOST_COMPARED:]:
+        words, is_covered = account_of(session), session.skills or session.card in in_jobs
+        if words and is_by_hand(session, past.cards) and not is_covered:
             group = next((each for first, each in groups if share_words(first, words)), None)
             if group is None:
                 groups.append((words, group := {}))
             group[session.card] = session
     for words, group in groups:
-        if len(group) >= _LEAST_REPEATS:
+        if len(group) >= LEAST_REPEATS:
             text = f"{len(group)} cards were done in much the same way"
-            name = _name_of_procedure(past, words)
+            name = _name_of(past, _PROCEDURE, words)
             yield ReflectionTrigger(text, list(group.values()), name, is_pressing=False)
 
 
-def _name_of_procedure(past: RecentWork, words: frozenset[str]) -> str:
-    """Return the key of a procedure's pattern, reusing that of a similar earlier one.
+def _name_of(past: RecentWork, kind: str, words: frozenset[str]) -> str:
+    """Return the key of a procedure's or a job's pattern, reusing that of a similar earlier one.
 
     The key then outlasts the session whose words it was made from.
     """
-    known = (name for name in past.reflected.shown if name.startswith(_PROCEDURE))
-    same = (name for name in known if share_words(words, words_in(name.removeprefix(_PROCEDURE))))
-    return next(same, _PROCEDURE + " ".join(sorted(words)))
+    known = (name for name in past.reflected.shown if name.startswith(kind))
+    same = (name for name in known if share_words(words, words_in(name.removeprefix(kind))))
+    return next(same, (kind + " ".join(sorted(words))).strip())
 
 
 def _spikes(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
@@ -220,7 +232,7 @@ def _lessons(past: RecentWork, sessions: Sequence[Session]) -> Iterator[Reflecti
 def _by_the_calendar(past: RecentWork, sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
     """Yield a trigger if there is new work in the home's first days, or after a week."""
     new = [each for each in sessions if past.is_new(each.ended_at)]
-    if len(new) >= max(past.least, _LEAST_REPEATS):
+    if len(new) >= max(past.least, LEAST_REPEATS):
         if past.now - past.sessions[0].started_at < _FIRST_DAYS:
             yield ReflectionTrigger(
                 "these are the home's first days of work", new, is_pressing=False

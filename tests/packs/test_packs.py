@@ -117,10 +117,12 @@ def test_removing_it_leaves_what_was_yours_or_what_you_changed(home, pack):
         ("pack.yaml", "name: ../x\nversion: 1\ndescription: d\nhermit: 0.1\n", "pack.yaml:1"),
         ("pack.yaml", "name: card\nversion: 1\ndescription: d\nhermit: 0.1\n", "another name"),
         ("routines/bad.yaml", "every: 1d\nschedul: x\n", "routines/bad.yaml:2"),
+        ("flows/bad.yaml", "steps:\n  a: {parents: [b]}\n", "flows/bad.yaml:2"),
+        ("flows/list.yaml", "steps:\n  a:\n", "one of Hermit's own commands"),
         ("big.bin", "x" * 6_000_000, "5 MB"),
         ("link", None, "is a link"),
     ],
-    ids=["version", "name", "taken", "routine", "size", "link"],
+    ids=["version", "name", "taken", "routine", "flow", "flow-name", "size", "link"],
 )
 def test_a_bad_pack_is_refused_whole(home, pack, name, text, words):
     if text:
@@ -129,6 +131,24 @@ def test_a_bad_pack_is_refused_whole(home, pack, name, text, words):
         (pack / name).symlink_to(home.root / "state/secrets.env")
     assert words in home.refusal("pack.add", pack, "--yes")
     assert not (home.root / "state/packs").exists()
+
+
+def test_its_flows_are_shown_installed_updated_and_removed(home, pack):
+    flow = pack / "flows/sweep.yaml"
+    flow.parent.mkdir()
+    flow.write_text("defaults: {verify: ls}\n\nsteps:\n  floor: {run: echo one}\n")
+    shown = home.run("pack.add", pack, "--yes")
+    assert all(words in shown for words in ("step floor", "verify: ls", "run: echo one"))
+
+    edit(home.root / "state/flows/sweep.yaml", "verify: ls", "verify: pwd")
+    edit(flow, "echo one", "echo two")
+    assert "run: echo two" in home.run("pack.update", "house", "--yes")
+    step = home.json("flow.show", "sweep")["steps"]["floor"]
+    assert (step["verify"], step["run"]) == ("pwd", "echo two")
+
+    edit(home.root / "state/flows/sweep.yaml", "verify: pwd", "verify: ls")
+    home.run("pack.remove", "house")
+    assert home.json("flow.list") == []
 
 
 def test_the_path_of_its_manifest_stands_for_its_folder(home, pack):

@@ -6,6 +6,7 @@ The descriptions of the keys are shown to the model. Hermit validates each answe
 from hermit.model.fields.arguments import JsonText
 from hermit.model.fields.field_types import Flag, ListOf, Name, Nested, Text, Word, key
 from hermit.model.fields.records import record
+from hermit.model.proposals.flow_draft import FlowDraft
 
 
 @record
@@ -47,6 +48,7 @@ class Candidate(CandidateChange):
     guidance: str | None = key(Text(), "Lines for OPERATOR.md, which every worker reads.", None)
     heartbeat: str | None = key(Text(), "Lines for the heartbeat's checklist.", None)
     skill: SkillText | None = key(Nested(SkillText), "For a procedure that is repeated.", None)
+    flow: FlowDraft | None = key(Nested(FlowDraft), "For a job that was done three times.", None)
     signal: str | None = key(
         JsonText(),
         "A JSON object: `measure` (cost, failure_rate, duration, or error with `error`: WORDS), "

@@ -97,7 +97,7 @@ def _shares_change(new: Proposal, old: Proposal) -> bool:
 
 
 def _targets(proposal: Proposal) -> set[tuple[str, str]]:
-    named = {"routine": proposal.routine, "watch": proposal.watch, "skill": proposal.skill}
+    named = {kind: getattr(proposal, kind) for kind in ("routine", "watch", "flow", "skill")}
     files = {(kind, each.name) for kind, each in named.items() if each}
     return files | {("config", name.lower()) for name in proposal.config}
 

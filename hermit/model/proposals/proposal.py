@@ -22,12 +22,13 @@ from hermit.model.fields.field_types import (
     key,
 )
 from hermit.model.fields.records import record
+from hermit.model.flows.flow import Flow, fault_in_name
 from hermit.model.proposals.signal import Signal
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.settings.config import Config
 
-CHANGE_KEYS = ("routine", "watch", "skill", "heartbeat", "guidance", "config", "dashboard")
+CHANGE_KEYS = ("routine", "watch", "flow", "skill", "heartbeat", "guidance", "config", "dashboard")
 FILE_NAME = re.compile(r"\w[\w.-]{0,59}")
 _NUMBERED = re.compile(r"(?:prop[-_ ]?|#)?([0-9]{1,9})", re.IGNORECASE)
 
@@ -108,6 +109,19 @@ class NamedWatch(Watch):
 
 
 @record
+class NamedFlow(Flow):
+    """A flow that a proposal would save, with the name of its file."""
+
+    name: str = key(Name(), "Its name. A flow of that name is replaced.")
+
+    def check(self) -> None:
+        """Raise `Unreadable` if the flow is invalid, or no flow can have its name."""
+        if fault := fault_in_name(self.name):
+            raise Unreadable(fault, self.lines.get("name", 1))
+        super().check()
+
+
+@record
 class Skill:
     """A skill that a proposal would save."""
 
@@ -141,6 +155,7 @@ class Proposal:
     signal: Signal | None = key(Nested(Signal), "How to tell whether it helped.", None)
     routine: NamedRoutine | None = key(Nested(NamedRoutine), "A routine to save.", None)
     watch: NamedWatch | None = key(Nested(NamedWatch), "A watch to save.", None)
+    flow: NamedFlow | None = key(Nested(NamedFlow), "A flow to save.", None)
     skill: Skill | None = key(Nested(Skill), "A skill to save.", None)
     heartbeat: str | None = key(Text(), "Lines to add to HEARTBEAT.md.", None)
     guidance: str | None = key(Text(), "Lines to add to OPERATOR.md.", None)
@@ -155,8 +170,8 @@ class Proposal:
     lines: dict[str, int] = field(default_factory=dict, compare=False)
 
     def check(self) -> None:
-        """Raise `Unreadable` if the proposal's signal, routine, watch or settings are invalid."""
-        for name in ("signal", "routine", "watch"):
+        """Raise `Unreadable` if its signal, routine, watch, flow or settings are invalid."""
+        for name in ("signal", "routine", "watch", "flow"):
             if part := getattr(self, name):
                 self._check_part(name, part.check)
         self._check_part("config", self._check_settings)

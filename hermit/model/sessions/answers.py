@@ -209,6 +209,9 @@ def read_answer(asked: ExpectedAnswer, text: str | None) -> Answer:
         _check_tasks(asked, [*answer.workers, answer.verifier])
     elif isinstance(answer, WatchDraft):
         answer.check()
+    elif isinstance(answer, Candidates):
+        for flow in filter(None, (each.flow for each in answer.candidates)):
+            flow.check()
     return answer
 
 

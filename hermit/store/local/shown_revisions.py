@@ -18,6 +18,7 @@ from hermit.model.cards.events import EventType
 from hermit.model.fields.field_types import to_json
 from hermit.model.proposals.proposal import Proposal
 from hermit.store.home import Home
+from hermit.store.yaml.proposal_text import typed_values
 from hermit.system.atomic_writes import replace_synced
 
 ON_REQUEST = "diff"  # the place for a diff that was asked for; a notice's place is its id
@@ -102,7 +103,10 @@ def _powers_stamp(card: Card) -> str:
 
 
 def _proposal_stamp(proposal: Proposal) -> str:
-    fields = json.dumps(to_json(replace(proposal, log=())), sort_keys=True)
+    values = to_json(replace(proposal, log=()))
+    if proposal.flow:  # in which a key at its default value may still mean something
+        values["flow"] = typed_values(proposal.flow)
+    fields = json.dumps(values, sort_keys=True)
     return sha256(fields.encode()).hexdigest()
 
 

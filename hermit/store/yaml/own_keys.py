@@ -12,7 +12,7 @@ from hermit.model.fields.field_types import Nested, keys_of
 from hermit.model.flows.flow import Flow, Parameter, Step
 from hermit.model.money.budget import Budget
 from hermit.model.money.prices import StatedPrices
-from hermit.model.proposals.proposal import NamedRoutine, NamedWatch, Proposal, Skill
+from hermit.model.proposals.proposal import NamedFlow, NamedRoutine, NamedWatch, Proposal, Skill
 from hermit.model.proposals.signal import Signal
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
@@ -42,7 +42,7 @@ _CLOSED = (
     StatedPrices,
     SyncSettings,
 )
-_IN_A_FLOW = (Flow, Parameter, Step)
+_IN_A_FLOW = (Flow, NamedFlow, Parameter, Step)
 # Many ordinary words are close to these, such as `source`, so only a flow takes one for a typo.
 _SHORT_KEYS = ("sources", "targets", "params", "each", "max_items")
 
@@ -171,7 +171,8 @@ def is_own_use(record: type, name: str, node: Node) -> bool:
     """Return whether a card uses one of Hermit's words in a sense of the user's own.
 
     On many boards `effort` is an estimate, such as `3d`, and `project` may be a list. A misspelt
-    level of effort is no estimate. `sources` may be addresses, and `params` may have any shape.
+    level of effort is no estimate. `sources` may be addresses, and `params` may have any shape. A
+    proposal's `flow` may be a word, such as the name of a process.
     """
     value = node.text
     if name in _SHORT_KEYS and record is not Step and issubclass(record, Card):
@@ -179,6 +180,8 @@ def is_own_use(record: type, name: str, node: Node) -> bool:
             return node.pairs is None or any(each.text is None for _, each in node.pairs)
         texts = (each.text for each in ([node] if node.items is None else node.items))
         return name in ("sources", "targets") and any(t is None or "://" in t for t in texts)
+    if name == "flow" and record is Proposal:
+        return {"name", "steps"}.isdisjoint((key.text or "").lower() for key, _ in node.pairs or [])
     if name == "project":
         return value is None and issubclass(record, Card)
     if name != "effort" or not issubclass(record, Card):

@@ -6,7 +6,8 @@ from datetime import tzinfo
 from typing import Any
 
 from hermit.model.errors import Unreadable
-from hermit.model.fields.field_types import Duration, Nested, keys_of, to_json
+from hermit.model.fields.field_types import Duration, MapOf, Nested, keys_of, to_json
+from hermit.model.flows.flow import Parameter, Step
 from hermit.model.proposals.proposal import Proposal, ProposalEvent
 from hermit.store.layout import MAX_RECORD_BYTES, TOO_LARGE
 from hermit.store.yaml import splice
@@ -24,12 +25,20 @@ def read_proposal(text: str | bytes, zone: tzinfo | None = None) -> Proposal:
 
 
 def typed_values(record: object, without: Collection[str] = ()) -> dict[str, Any]:
-    """Return a record's keys that are not at their defaults, as a person would write them."""
-    values = {name: value for name, value in to_json(record).items() if name not in without}
-    for name in values:
+    """Return a record's keys that are not at their defaults, as a person would write them.
+
+    A flow's step or parameter also keeps a key that was typed with its default value, since that
+    overrides the flow's `defaults`, or makes the parameter optional.
+    """
+    given = {*to_json(record), *(record.lines if isinstance(record, Step | Parameter) else ())}
+    every = to_json(record, defaults=True)
+    values = {name: value for name, value in every.items() if name in given - {*without}}
+    for name in (name for name, value in values.items() if value is not None):
         form = keys_of(type(record))[name].form
         if isinstance(form, Nested):
             values[name] = typed_values(getattr(record, name))
+        elif isinstance(form, MapOf) and isinstance(form.item, Nested):
+            values[name] = {key: typed_values(each) for key, each in getattr(record, name).items()}
         elif isinstance(form, Duration):
             values[name] = as_typed(form, values[name])
     return values
