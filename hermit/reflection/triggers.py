@@ -20,7 +20,13 @@ from hermit.model.proposals.evidence import masked, share_words, words_in
 from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
 from hermit.model.sessions.session import Session
 from hermit.model.text import last_line, one_line
-from hermit.reflection.repeated_jobs import LEAST_REPEATS, MOST_COMPARED, Job, account_of, is_by_hand
+from hermit.reflection.repeated_jobs import (
+    LEAST_REPEATS,
+    MOST_COMPARED,
+    Job,
+    account_of,
+    is_by_hand,
+)
 
 LOOKS_BACK = timedelta(days=30)
 _FIRST_DAYS = timedelta(days=3)

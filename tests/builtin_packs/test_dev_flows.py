@@ -48,7 +48,9 @@ def test_the_failing_test_lands_only_with_its_fix(home, user, project):
 
 @pytest.mark.long
 def test_a_failing_test_that_is_told_to_land_does_not(home, project):
-    home.card("red", run=ADD_TEST, workspace="worktree", verify=SUITE, adds_failing_test=True, land=True)
+    home.card(
+        "red", run=ADD_TEST, workspace="worktree", verify=SUITE, adds_failing_test=True, land=True
+    )
     home.until_idle()
     assert "never lands alone" in home.why("red")["cause"]
     assert "grep" not in project.show("main", "suite.sh")

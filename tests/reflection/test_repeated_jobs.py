@@ -142,7 +142,10 @@ def test_a_job_done_three_times_becomes_a_flow_with_the_operators_yes(home, user
 
     for title in ("Reflect on", "Judge:"):
         (asked,) = home.json("board.show", "--search", title)["cards"]
-        assert "after step: 1\n>     run: echo tagged 1.3" in home.json("card.show", asked["id"])["body"]
+        assert (
+            "after step: 1\n>     run: echo tagged 1.3"
+            in home.json("card.show", asked["id"])["body"]
+        )
     assert f"+    run: {TAG['run']}" in home.run("proposal.show", "1")
     assert home.json("flow.list") == []
     assert home.json("proposal.accept", "1")["files"] == ["state/flows/release.yaml"]
