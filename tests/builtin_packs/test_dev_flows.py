@@ -38,7 +38,7 @@ def test_the_failing_test_lands_only_with_its_fix(home, user, project):
 
     assert f"must make this fail there: {SUITE}" in brief_of(home, user, last_run(home, test))
     assert f"must pass there: {SUITE}" in brief_of(home, user, last_run(home, fix))
-    assert not home.why(test)["needs_operator"]
+    assert f"lands as a part of {fix}" in home.why(test)["cause"]
     assert "never lands alone" in home.refusal("card.land", test)
     assert "only adds a failing test" in attempt(home, "dev.pr", test).stderr
     home.run("card.land", fix)

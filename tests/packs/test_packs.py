@@ -125,6 +125,7 @@ def test_removing_it_leaves_what_was_yours_or_what_you_changed(home, pack):
     ids=["version", "name", "taken", "routine", "flow", "flow-name", "size", "link"],
 )
 def test_a_bad_pack_is_refused_whole(home, pack, name, text, words):
+    (pack / name).parent.mkdir(exist_ok=True)
     if text:
         (pack / name).write_text(text)
     else:

@@ -141,7 +141,7 @@ def test_a_job_done_three_times_becomes_a_flow_with_the_operators_yes(home, user
     reflect(home, user, [IDEA | {"evidence": evidence_in(home), "flow": FLOW}], AGREED, YES)
 
     for title in ("Reflect on", "Judge:"):
-        (asked,) = home.json("board.show", "--search", title)["cards"]
+        (asked,) = (c for c in home.json("board.show")["cards"] if c["title"].startswith(title))
         assert (
             "after step: 1\n>     run: echo tagged 1.3"
             in home.json("card.show", asked["id"])["body"]

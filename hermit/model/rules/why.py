@@ -10,8 +10,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hermit.model.board import Board
-from hermit.model.cards.card import Entry
-from hermit.model.cards.events import FAILURES, OPERATOR, QUEUED, Event, EventType, Stage, Status
+from hermit.model.cards.card import WORKTREE, Entry
+from hermit.model.cards.events import (
+    FAILURES,
+    FINISHED,
+    OPERATOR,
+    QUEUED,
+    Event,
+    EventType,
+    Stage,
+    Status,
+)
 from hermit.model.cards.graph import Roots
 from hermit.model.errors import Problem, did_you_mean, nearest
 from hermit.model.fields.time_format import local_time, rough_duration
@@ -162,10 +171,14 @@ class Explainer:
             return self._with_pull_request(entry)
         if arrival and arrival.event is EventType.NOT_LANDED:
             return Why(EventType.NOT_LANDED, arrival.text or "", f"mend that, then {land}", True)
-        if whole := self._whole_of(entry):
+        if whole := self._whole_of(entry) or self._next_step_of(entry):
             return Why(
                 EventType.COMPLETED, f"it is done, and lands as a part of {whole.id}", NOTHING
             )
+        if entry.card.adds_failing_test:
+            fix = f"hermit card.add TITLE --parent {shlex.quote(entry.id)} --workspace worktree"
+            cause = "its test fails, and no card is there to fix that"
+            return Why(EventType.NOT_LANDED, cause, f"{fix} (to drop it: card.archive)", True)
         cause = f"it is done, and its branch {entry.tally.branch} is not landed"
         return Why(EventType.NOT_LANDED, cause, f"{land} (to drop it instead: card.archive)", True)
 
@@ -188,6 +201,18 @@ class Explainer:
         if not self._board.share_project(whole, piece):
             return None
         return whole if whole.status is not Status.DONE or whole.is_unlanded else None
+
+    def _next_step_of(self, step: Entry) -> Entry | None:
+        """Return a child that is yet to land the work of a flow's step, or a failing test."""
+        board, is_test = self._board, step.card.adds_failing_test
+        for child in board.cards.values() if step.flow_run or is_test else ():
+            if step.id in child.card.parents and (is_test or child.flow_run == step.flow_run):
+                is_open = child.status not in FINISHED
+                will_land = is_open or (child.status is Status.DONE and child.is_unlanded)
+                builds_on_it = board.workspace(child.card) == WORKTREE and not child.card.delivers
+                if will_land and builds_on_it and board.share_project(child, step):
+                    return child
+        return None
 
     def _held_by_hermit(self, entry: Entry, arrival: Event) -> Why | None:
         id = shlex.quote(entry.id)
