@@ -41,7 +41,7 @@ which code can tell whether it helped. Do not propose an earlier proposal again,
 _OFFER_A_FLOW = """\
 Code has counted a job that was done at least three times, and its steps are below. If it really is
 one job that will come again, give a `flow`, which the operator then starts with one command. Prefer
-that to a skill. Cite a summary from each time, and use the category `capability`:
+that to a skill. Cite a summary from each time, use the category `capability`, and give no `signal`:
 
 "flow": {"name": "NAME", "description": "...",
   "params": [{"name": "version", "help": "..."}],

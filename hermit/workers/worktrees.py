@@ -118,7 +118,8 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
 
 def failing_tests_before(state: HomeState, entry: Entry) -> tuple[FailingTest, ...]:
     """Return the failing tests that a card's ancestors have added, and that it must make pass."""
-    if state.board.workspace(entry.card) != WORKTREE or entry.card.delivers:
+    changes_code = state.board.workspace(entry.card) == WORKTREE and not entry.card.delivers
+    if not changes_code and entry.tally.stage is not Stage.LAND:
         return ()
     return tuple(
         FailingTest(branch=branch_of(each), command=command)

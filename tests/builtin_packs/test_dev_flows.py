@@ -8,6 +8,7 @@ from hermit.packs.sources import BUILT_IN
 from tests.support.flows import by_step, run_flow
 from tests.support.packs.pack_commands import attempt
 from tests.support.project import COMPLETE, Project, brief_of, last_run
+from tests.support.rig import wait_for
 
 SUITE = "sh -e suite.sh"
 FILES = {"total": "3\n", "suite.sh": "test -f total\n"}
@@ -103,6 +104,22 @@ def test_the_fix_must_pass_a_test_that_still_shows_the_bug(home, project, script
     session = last_run(home, fix)
     assert words in session["error"] if words else session["outcome"] == "completed"
     assert project.show(f"hermit/{fix}", "total") == ("4" if FIX in script else "3")
+
+
+@pytest.mark.long
+def test_a_kill_while_the_fix_is_taken_out_does_not_lose_it(home, user, project):
+    hang = "test -f ~/hung || { touch ~/hung; sleep 600; }"
+    corrected = f"echo 'grep -x 4 total || {{ {hang}; false; }}' > suite.sh"
+    once = f"test -f ~/hung || {{ {FIX}; {corrected}; }}"
+    script = f"case $HERMIT_CARD in *-test) {ADD_TEST};; *) {once};; esac"
+    home.script_profile("coder", f"{script}; {COMPLETE}", verify=SUITE)
+    home.configure(failure_limit=2)
+    fix = by_step(home.json("flow.bugfix", "--bug", "The total is wrong"))["fix"]
+    home.start_watcher()
+    wait_for((user / "hung").exists)
+    home.kill_everything()
+    home.until_idle()
+    assert home.folder(fix) == "done" and project.show(f"hermit/{fix}", "total") == "4"
 
 
 @pytest.mark.long

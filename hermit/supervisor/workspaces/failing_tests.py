@@ -15,7 +15,7 @@ from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.session import Ending
 from hermit.model.text import head
 from hermit.projects.git.differences import added_blocks, changes_between
-from hermit.projects.git.repo import Repo
+from hermit.projects.git.repo import Repo, listing
 from hermit.projects.worktrees.own_work import UnlandedWork
 from hermit.projects.worktrees.worktree import Worktree, find_tip
 from hermit.supervisor.checks import run_check
@@ -115,7 +115,8 @@ class FailingTestChecks:
     def _restore(self, commit: str, names: Sequence[str]) -> None:
         # Python and make take a file that changes twice in one second for unchanged.
         time.sleep(1.05 - time.time() % 1)
-        self._tree.git.run("restore", f"--source={commit}", "--staged", "--worktree", "--", *names)
+        flags = ("--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul")
+        self._tree.git.run("restore", f"--source={commit}", *flags, data=listing(names))
 
 
 def _explained(

@@ -245,7 +245,7 @@ class Landing:
         launch, runtime, orders = self._launch, self._runtime, self._orders
         verify = launch.session.verify
         has_hooks = orders.hooks and hooks.find_hooks(self._project, self._project.top)
-        if not (verify or orders.setup or has_hooks):
+        if not (verify or orders.setup or has_hooks or orders.failing_tests):
             return None
         remove_folder(self._folder)  # left by a landing that was killed
         tree = Worktree.make(self._project, self._folder, "--detach", commit)
