@@ -41,7 +41,7 @@ def test_the_failing_test_lands_only_with_its_fix(home, user, project):
     assert f"must pass there: {SUITE}" in brief_of(home, user, last_run(home, fix))
     assert f"lands as a part of {fix}" in home.why(test)["cause"]
     assert "never lands alone" in home.refusal("card.land", test)
-    assert "only adds a failing test" in attempt(home, "dev.pr", test).stderr
+    assert "only adds a failing test" in attempt(home, "dev.pr", test).err
     home.run("card.land", fix)
     assert project.show("main", "total") == "4" and "grep 4" in project.show("main", "suite.sh")
     assert home.events(test)[-1] == "landed"
