@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
+from hermit.builtin_packs.dev.verified import verified_work
+from hermit.model.errors import Refusal
 from hermit.packs.sources import BUILT_IN
 from tests.support.flows import by_step, run_flow
-from tests.support.packs.pack_commands import attempt
 from tests.support.project import COMPLETE, Project, brief_of, last_run
 from tests.support.rig import wait_for
 
@@ -41,7 +42,8 @@ def test_the_failing_test_lands_only_with_its_fix(home, user, project):
     assert f"must pass there: {SUITE}" in brief_of(home, user, last_run(home, fix))
     assert f"lands as a part of {fix}" in home.why(test)["cause"]
     assert "never lands alone" in home.refusal("card.land", test)
-    assert "only adds a failing test" in attempt(home, "dev.pr", test).err
+    with pytest.raises(Refusal, match="only adds a failing test"):
+        verified_work(home.json("card.show", test), home.json("card.runs", test))
     home.run("card.land", fix)
     assert project.show("main", "total") == "4" and "grep 4" in project.show("main", "suite.sh")
     assert home.events(test)[-1] == "landed"
@@ -151,6 +153,12 @@ def test_both_flows_work_in_another_project(home, user, project):
     (update,) = by_step(run_flow(home, "update-dependencies", "--project", "other")).values()
     home.run("card.land", update)
     assert other.show("main", "lock") == "2.0"
+
+
+def test_a_card_may_still_name_a_failing_test_in_a_key_of_its_own(home):
+    home.card("flaky", "triage", failing_test="test_total")
+    home.step()
+    assert home.problems() == []
 
 
 def test_an_earlier_install_gets_the_flows_by_an_update(home, user):

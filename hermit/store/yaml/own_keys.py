@@ -129,7 +129,7 @@ _MISPLACED: dict[type, dict[str, str]] = {
 _OWN_WORDS = {
     *("blog", "logo", "long", "loc", "lot", "mode", "modal", "goat", "fun", "tabs", "titles"),
     *("preview", "reviewer", "reviewers", "reviewed", "kids", "projects", "efforts"),
-    *("project_id", "projected", "protect"),
+    *("project_id", "projected", "protect", "failing_test", "failing_tests"),
     *("slow", "low", "flaw", "flows", "follow", "glow", "wolf"),
     *("lang", "lane", "hand", "band", "case", "bash", "delivery", "deliverable", "deliverables"),
 }
