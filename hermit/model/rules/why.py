@@ -171,7 +171,7 @@ class Explainer:
             return self._with_pull_request(entry)
         if arrival and arrival.event is EventType.NOT_LANDED:
             return Why(EventType.NOT_LANDED, arrival.text or "", f"mend that, then {land}", True)
-        if whole := self._whole_of(entry) or self._next_step_of(entry):
+        if whole := self._whole_of(entry) or self._later_step(entry):
             return Why(
                 EventType.COMPLETED, f"it is done, and lands as a part of {whole.id}", NOTHING
             )
@@ -202,17 +202,28 @@ class Explainer:
             return None
         return whole if whole.status is not Status.DONE or whole.is_unlanded else None
 
-    def _next_step_of(self, step: Entry) -> Entry | None:
-        """Return a child that is yet to land the work of a flow's step, or a failing test."""
-        board, is_test = self._board, step.card.adds_failing_test
-        for child in board.cards.values() if step.flow_run or is_test else ():
-            if step.id in child.card.parents and (is_test or child.flow_run == step.flow_run):
+    def _later_step(self, step: Entry) -> Entry | None:
+        """Return the last step of a flow that builds on this one's branch, and has yet to land."""
+        board, ids, found = self._board, [step.id], None
+        for id in ids if step.flow_run or step.card.adds_failing_test else ():
+            for child in (each for each in self._children.get(id, ()) if each.id not in ids):
+                ids.append(child.id)
                 is_open = child.status not in FINISHED
-                will_land = is_open or (child.status is Status.DONE and child.is_unlanded)
-                builds_on_it = board.workspace(child.card) == WORKTREE and not child.card.delivers
-                if will_land and builds_on_it and board.share_project(child, step):
-                    return child
-        return None
+                is_to_land = is_open or (child.status is Status.DONE and child.is_unlanded)
+                has_branch = board.workspace(child.card) == WORKTREE
+                if is_to_land and has_branch and board.share_project(child, step):
+                    found = child
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[Entry]]:
+        """Return the steps of flows, and the fixes of failing tests, by each parent's id."""
+        children: dict[str, list[Entry]] = {}
+        tests = {id for id, each in self._board.cards.items() if each.card.adds_failing_test}
+        for entry in self._board.cards.values():
+            for parent in (id for id in entry.card.parents if entry.flow_run or id in tests):
+                children.setdefault(parent, []).append(entry)
+        return children
 
     def _held_by_hermit(self, entry: Entry, arrival: Event) -> Why | None:
         id = shlex.quote(entry.id)

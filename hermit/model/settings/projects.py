@@ -9,7 +9,7 @@ from hermit.model.cards.workspace_settings import WorkspaceSettings
 from hermit.model.errors import Unreadable, did_you_mean
 from hermit.model.fields.field_types import Flag, ListOf, Nested, Text, Word, key
 from hermit.model.fields.records import record
-from hermit.model.settings.forge import ForgeSettings
+from hermit.model.settings.forge import ForgeSettings, ProjectForge
 
 _NAME = re.compile(r"\w[\w-]{0,59}")
 
@@ -27,9 +27,11 @@ class IssueSettings(Template):
         ListOf(Word()), "Variables for that command, from state/secrets.env or the watcher.", ()
     )
 
-    # The issue and its project decide these.
+    # The issue and its project decide these, and an issue has one card or one flow.
     title: str = ""
     project: str | None = None
+    each: str | tuple[str, ...] | None = None
+    max_items: int | None = None
 
 
 @record
@@ -37,6 +39,7 @@ class ProjectSettings(WorkspaceSettings):
     """One entry of the config's `projects`."""
 
     path: str = key(Text(), "Its folder, in a git checkout.")
+    description: str | None = key(Text(), "What it holds, for a planner to choose by.", None)
     forge: ForgeSettings = key(
         Nested(ForgeSettings), "Where its issues and pull requests are.", ForgeSettings()
     )
@@ -57,6 +60,11 @@ class Project:
     path: str
     settings: ProjectSettings
     is_listed: bool = True  # in `projects`, and not only as the path in the config's `project`
+
+    @property
+    def forge(self) -> ProjectForge:
+        """Return what it takes to find the project's forge."""
+        return ProjectForge(project=self.name, path=self.path, settings=self.settings.forge)
 
 
 def is_name(typed: str) -> bool:

@@ -1,6 +1,7 @@
 description: Show a bug with a failing test, then fix it
 params:
-  bug: {help: "What goes wrong, in a line"}
+  # With this default, an issue can start the flow. Its text is added to each step.
+  bug: {help: "What goes wrong, in a line", default: the reported bug}
   details: {help: "How to reproduce it, and what should happen", default: ""}
   test:
     help: A command that passes now, and that will run the new test. If empty, `verify` is used
@@ -19,7 +20,7 @@ steps:
       as skipped or as expected to fail.
 
       In your summary, name the test, quote its failure, and say where you think the cause is.
-      If you cannot reproduce the bug, block and say what you tried.
+      If this card describes no bug, or you cannot reproduce it, block and say what you need.
 
       {{details}}
   fix:
