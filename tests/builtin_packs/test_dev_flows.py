@@ -10,6 +10,7 @@ from hermit.packs.sources import BUILT_IN
 from tests.support.flows import by_step, run_flow
 from tests.support.project import COMPLETE, Project, brief_of, last_run
 from tests.support.rig import wait_for
+from tests.support.team import team as team
 
 SUITE = "sh -e suite.sh"
 FILES = {"total": "3\n", "suite.sh": "test -f total\n"}
@@ -47,6 +48,17 @@ def test_the_failing_test_lands_only_with_its_fix(home, user, project):
     home.run("card.land", fix)
     assert project.show("main", "total") == "4" and "grep 4" in project.show("main", "suite.sh")
     assert home.events(test)[-1] == "landed"
+
+
+@pytest.mark.long
+def test_a_failing_test_by_hand_waits_for_a_child_with_the_fix(home, project):
+    keys = {"workspace": "worktree", "verify": SUITE}
+    home.card("red", run=ADD_TEST, adds_failing_test=True, **keys)
+    home.until_idle()
+    assert "no card is there to fix that" in home.why("red")["cause"]
+    home.card("green", run=FIX, parents=["red"], **keys)
+    home.until_idle()
+    assert "lands as a part of green" in home.why("red")["cause"]
 
 
 @pytest.mark.long
@@ -133,6 +145,22 @@ def test_a_test_command_is_checked_beside_verify_until_the_landing(home, project
     home.run("card.move", fix, "done")
     assert home.attempt("card.land", fix).status == 1
     assert "grep" not in project.show("main", "suite.sh")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_a_labelled_issue_becomes_one_pull_request_with_the_test_and_the_fix(team, home, forge):
+    home.run("pack.add", "dev", "--yes")
+    issues = {"label": "bug", "flow": "bugfix", "land": True}
+    team.configure(verify="test ! -e check || sh check", issues=issues)
+    team.will("if test -e check; then echo 4 > a.txt; else echo 'grep 4 a.txt' > check; fi")
+    number = forge.open_issue("The total is wrong", "It says 3", labels=["bug"])
+    team.poll()
+
+    assert "> It says 3" in team.brief("shop-1-test")
+    assert team.pull.title == "The total is wrong" and f"Closes #{number}" in team.pull.body
+    assert team.project.show(team.head(), "check") == "grep 4 a.txt"
+    assert team.project.show(team.head(), "a.txt") == "4"
 
 
 def test_it_does_not_start_without_a_command_that_runs_the_tests(home, project):
