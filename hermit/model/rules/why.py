@@ -175,6 +175,10 @@ class Explainer:
             return Why(
                 EventType.COMPLETED, f"it is done, and lands as a part of {whole.id}", NOTHING
             )
+        if entry.card.adds_failing_test:
+            fix = f"hermit card.add TITLE --parent {shlex.quote(entry.id)} --workspace worktree"
+            cause = "its test fails, and no card is there to fix that"
+            return Why(EventType.NOT_LANDED, cause, f"{fix} (to drop it: card.archive)", True)
         cause = f"it is done, and its branch {entry.tally.branch} is not landed"
         return Why(EventType.NOT_LANDED, cause, f"{land} (to drop it instead: card.archive)", True)
 
@@ -201,7 +205,7 @@ class Explainer:
     def _later_step(self, step: Entry) -> Entry | None:
         """Return the last step of a flow that builds on this one's branch, and has yet to land."""
         board, ids, found = self._board, [step.id], None
-        for id in ids if step.flow_run else ():
+        for id in ids if step.flow_run or step.card.adds_failing_test else ():
             for child in (each for each in self._children.get(id, ()) if each.id not in ids):
                 ids.append(child.id)
                 is_open = child.status not in FINISHED
@@ -213,10 +217,11 @@ class Explainer:
 
     @cached_property
     def _children(self) -> dict[str, list[Entry]]:
-        """Return the steps of flows, by the id of each card that they wait for."""
+        """Return the steps of flows, and the fixes of failing tests, by each parent's id."""
         children: dict[str, list[Entry]] = {}
+        tests = {id for id, each in self._board.cards.items() if each.card.adds_failing_test}
         for entry in self._board.cards.values():
-            for parent in entry.card.parents if entry.flow_run else ():
+            for parent in (id for id in entry.card.parents if entry.flow_run or id in tests):
                 children.setdefault(parent, []).append(entry)
         return children
 

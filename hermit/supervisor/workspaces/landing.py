@@ -245,7 +245,7 @@ class Landing:
         launch, runtime, orders = self._launch, self._runtime, self._orders
         verify = launch.session.verify
         has_hooks = orders.hooks and hooks.find_hooks(self._project, self._project.top)
-        if not (verify or orders.setup or has_hooks):
+        if not (verify or orders.setup or has_hooks or orders.failing_tests):
             return None
         remove_folder(self._folder)  # left by a landing that was killed
         tree = Worktree.make(self._project, self._folder, "--detach", commit)
@@ -256,11 +256,12 @@ class Landing:
             if failure and setup_failed and manifests_among(work.files, orders.setup):
                 return failure._replace(outcome=EventType.VERIFY_FAILED)  # so its worker mends it
             failure = failure or self._run_hooks(tree, onto, planned, commit)
-            if failure or not verify:
-                return failure
-            return run_check(
-                runtime, "verify", verify, launch.verify_timeout, EventType.VERIFY_FAILED
-            )
+            tests = (each.command for each in orders.failing_tests)
+            for command in dict.fromkeys(filter(None, [verify, *tests])):
+                failure = failure or run_check(
+                    runtime, "verify", command, launch.verify_timeout, EventType.VERIFY_FAILED
+                )
+            return failure
         finally:
             tree.remove()
 
