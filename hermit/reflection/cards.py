@@ -31,7 +31,7 @@ _SESSIONS, _EARLIER, _SKILLS, _PROPOSAL = 12_000, 12_000, 5_000, 7_000  # in cha
 _JOBS, _FLOWS, _MOST_JOBS = 9_000, 1_500, 2  # in characters, and how many jobs are shown
 _REFLECT = """\
 Look for a pattern in the sessions below that a change to this home would end or make cheaper, and
-answer with at most {most} candidates. None is a good answer, and the usual one.
+answer with at most {most} candidates. An empty list is a good answer, and the usual one.
 
 Each needs evidence from at least {least} different sessions: words copied exactly from one line
 below, without its label. Code looks for each quote in its session, and a judge then reads them.
@@ -41,7 +41,8 @@ which code can tell whether it helped. Do not propose an earlier proposal again,
 _OFFER_A_FLOW = """\
 Code has counted a job that was done at least three times, and its steps are below. If it really is
 one job that will come again, give a `flow`, which the operator then starts with one command. Prefer
-that to a skill. Cite a summary from each time, use the category `capability`, and give no `signal`:
+that to a skill. Put it in a candidate with the category `capability`, in place of any other change
+and of the `signal`. Quote one session from each time. This shows the form, and not the steps:
 
 "flow": {"name": "NAME", "description": "...",
   "params": [{"name": "version", "help": "..."}],
@@ -51,12 +52,14 @@ that to a skill. Cite a summary from each time, use the category `capability`, a
 - Keep the steps that the job had, with their order, commands, checks and reviews. Invent no
   command. A step with `run` is a shell command, and any other goes to an agent.
 - Make a parameter of each value that differed between the times. Write it as {{name}} in `title`,
-  `body` and `goal`, and as "$name" in `run` and `verify`. Without a `default` it is required.
+  `body` and `goal`, and as "$name" in `run` and `verify`, where it must not stand inside single
+  quotes. Without a `default` it is required.
 - A step's agent will not see these sessions, so put what it needs into `body`.
 - A step may also have `assignee`, `project`, `workspace`, `verify`, `goal`, `review`, `expect`,
   `sources` and `targets`. Copy them from the steps below."""
 _HAS_FLOWS = """\
-The runs of this home's flows are meant to repeat. Propose no flow or new skill for their work."""
+These flows exist already, and their runs are meant to repeat. Propose no flow or new skill for the
+work that one of them does."""
 _JUDGE = """\
 Someone claims the pattern below. Each quote is really in its session. Judge only whether the
 evidence, read in its context, shows that pattern: not whether the change is a good one. Sessions

@@ -12,6 +12,8 @@ steps:
     title: "Add a failing test: {{bug}}"
     adds_failing_test: test
     body: |
+      {{details}}
+
       Write the smallest test that shows this bug. Do not fix the bug: the next card does that.
 
       Put the test beside the project's tests of that code, in their style. Assert the right
@@ -21,18 +23,16 @@ steps:
 
       In your summary, name the test, quote its failure, and say where you think the cause is.
       If this card describes no bug, or you cannot reproduce it, block and say what you need.
-
-      {{details}}
   fix:
     title: "Fix: {{bug}}"
     parents: [test]
     body: |
+      {{details}}
+
       Your branch has a test that fails because of this bug. Run it, find the cause, and fix that
-      with the smallest change that is right for other inputs too. The test needs no duplicate.
+      with the smallest change that is right for other inputs too. Add tests for those if you like.
 
       Do not remove, skip or weaken the test. If it has a mistake, correct that and say so: Hermit
       then runs your version without your fix, and it must still fail there.
 
       The test lands with your fix, so describe both in your summary, with the bug's cause.
-
-      {{details}}
