@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from importlib import import_module
 
-from hermit.actions.cards import holds, worker_news
+from hermit.actions.cards import worker_news
 from hermit.actions.cards.approvals import UNSEEN_POWERS, approves_unseen_powers, with_revision
-from hermit.actions.cards.holds import hold_event
+from hermit.actions.cards.holds import PullJudge
 from hermit.actions.cards.replies import is_stale_reply, reply_events
 from hermit.actions.cards.unused_command import note_unused_command
 from hermit.actions.intake import duplicates
 from hermit.actions.intake.stale_fields import fields_to_restore
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
-from hermit.model.cards.transitions import lost_session_event, operator_move
+from hermit.model.cards.transitions import hold_event, lost_session_event, operator_move
 from hermit.model.errors import Refusal
 from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, FileRole, classify_path
 from hermit.store.scan.card_changes import CardChange
@@ -130,11 +130,13 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
         _relink_children(draft, change.old_id, change.id)
     if chosen:
         draft.seal()
+    pulls = PullJudge(draft)
     for change in cards:
         before_duplicates = dict(draft.board.cards) if change.pulled and change.duplicates else {}
         duplicates.take_duplicates(draft, change, id_is_reused=change.id in reused)
-        holds.hold_if_pull_needs_approval(draft, change, before_duplicates)
+        pulls.judge(change, before_duplicates)
         _keep_pulled_comments(draft, change)
+    pulls.finish()
 
 
 def _grouped_by_commit(
@@ -260,7 +262,7 @@ def _events_for(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
     elif entry.status is not entry.tally.folder and not _is_pulled_out_of_triage(change, entry):
         move = operator_move(entry, entry.status, now)
         if approves_unseen_powers(draft, entry, move):
-            events.append(hold_event(draft, f"{UNSEEN_POWERS} since you were shown it"))
+            events.append(hold_event(f"{UNSEEN_POWERS} since you were shown it", now))
         else:
             events.append(with_revision(draft, entry, move))
     return events
@@ -269,7 +271,7 @@ def _events_for(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
 def _is_pulled_out_of_triage(change: CardChange, entry: Entry) -> bool:
     """Return whether a pull moved a card that waits for approval into the queue.
 
-    Such a move is not an approval. `hold_if_pull_needs_approval` sends the card back.
+    Such a move is not an approval. `PullJudge` sends the card back.
     """
     return bool(change.pulled) and entry.tally.awaits_approval and entry.status in QUEUED
 

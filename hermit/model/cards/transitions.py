@@ -119,6 +119,11 @@ def lost_session_event(now: datetime) -> Event:
     return Event(at=now, event=EventType.REWOUND, by=WATCHER, to=Status.TRIAGE, text=text)
 
 
+def hold_event(reason: str, now: datetime) -> Event:
+    """Return the event that sends a card to triage/ to wait for approval."""
+    return Event(at=now, event=EventType.NEEDS_APPROVAL, by=WATCHER, to=Status.TRIAGE, text=reason)
+
+
 def landing_event(by: str, now: datetime) -> Event:
     """Return the event that queues a done card to be landed."""
     return Event(at=now, event=EventType.LANDING, by=by, to=Status.READY, stage=Stage.LAND)

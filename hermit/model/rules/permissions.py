@@ -11,7 +11,7 @@ from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
 from hermit.model.cards.events import FINISHED, HUMAN, QUEUED, EventType, Stage, Status
 from hermit.model.cards.graph import path_up
 from hermit.model.cards.powers import powers_of
-from hermit.model.cards.tally import tally_of
+from hermit.model.cards.tally import Tally, tally_of
 from hermit.model.cards.workspace_settings import in_force
 from hermit.model.settings.agents import DEFAULT_AGENT, AgentName
 from hermit.model.settings.guard_rules import ALLOWING, DENYING
@@ -21,6 +21,7 @@ from hermit.model.settings.sandbox import NetworkMode, SandboxMode
 
 _DEFAULT_AGENT_PROFILE = plain_profile(DEFAULT_AGENT)
 _RELEASED_BY_PULL = "a pull or a reset let it go, and only an approval in this clone counts"
+PULLED_WHILE_FINISHED = "a pull set what it runs, or where, while it was finished"
 _POWER_LABELS = {"land": "`land`", "hooks": "`hooks: false`"}
 _STAGE_CHANGED_BY_PULL = {
     Stage.WORK: "a pull took it out of its review or its landing",
@@ -230,6 +231,20 @@ def pull_needs_approval(
     return None
 
 
+def needs_approval_to_reopen(
+    board: Board, entry: Entry, known: Card | None, pulled: list[Card]
+) -> bool:
+    """Return whether a pull has left a finished card in a state that must not run unapproved.
+
+    The arguments are those of `pull_needs_approval`, which holds no finished card.
+    """
+    brings = bool(_added_powers(board, entry.card, None, _pull_may_assign(board)))
+    tally = tally_of(known.log if known else ())
+    if tally.awaits_approval or _gained_pull_request(entry, tally):
+        return True
+    return _changed_powers(entry, known, pulled, brings) if known else brings
+
+
 def _pulled_stage(entry: Entry, known: Card | None) -> str | None:
     """Return a reason for approval if a pull changed the card's stage, or asks to land it.
 
@@ -248,9 +263,13 @@ def _pulled_stage(entry: Entry, known: Card | None) -> str | None:
         return None
     if entry.tally.stage is not tally.stage:
         return _STAGE_CHANGED_BY_PULL[entry.tally.stage]
-    if entry.tally.follows_pull_request and not tally.follows_pull_request:
+    if _gained_pull_request(entry, tally):
         return "a pull gave it a pull request, to which its work would be pushed unasked"
     return None
+
+
+def _gained_pull_request(entry: Entry, known: Tally) -> bool:
+    return entry.tally.follows_pull_request and not known.follows_pull_request
 
 
 def _pulled_change(entry: Entry, known: Card, pulled: list[Card], *, brings: bool) -> str | None:
@@ -259,13 +278,18 @@ def _pulled_change(entry: Entry, known: Card, pulled: list[Card], *, brings: boo
     if tally.folder in FINISHED and brings:
         # A finished card is never held, so an earlier pull may have put anything into it.
         return "a pull reopened it"
-    # If only the card as it is now differs, the operator made the change.
-    changed = _differ(known, entry.card) and any(_differ(known, each) for each in pulled)
-    if changed and (brings or was_ever_held(known)):
+    if _changed_powers(entry, known, pulled, brings):
         return "a pull changed what it runs, or where"
     if tally.awaits_approval and (entry.status in QUEUED or not entry.tally.awaits_approval):
         return _RELEASED_BY_PULL
     return None
+
+
+def _changed_powers(entry: Entry, known: Card, pulled: list[Card], brings: bool) -> bool:
+    """Return whether a pull changed the powers of a card that needs approval, or ever did."""
+    # If only the card as it is now differs, the operator made the change.
+    changed = _differ(known, entry.card) and any(_differ(known, each) for each in pulled)
+    return changed and (brings or was_ever_held(known))
 
 
 def _differ(known: Card, card: Card) -> bool:

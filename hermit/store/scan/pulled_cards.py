@@ -3,7 +3,6 @@
 To *judge* a pulled card is to decide whether it must wait for the operator's approval.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,13 +13,10 @@ from hermit.model.cards.card import Card
 from hermit.model.rules.permissions import was_ever_held
 from hermit.store.git.git import Version
 from hermit.store.git.pulled_commits import PulledCommits
-from hermit.store.home import Home
+from hermit.store.local.pulled_marks import UNJUDGED
 from hermit.store.scan.files import File
 from hermit.store.scan.index import Index, Snapshot
 from hermit.store.scan.last_logs import paths_by_id
-from hermit.system.atomic_writes import replace_synced
-
-_UNJUDGED = "unjudged.json"
 
 
 class PulledCard(NamedTuple):
@@ -38,7 +34,7 @@ class PulledCards:
     ) -> None:
         self._index, self._snapshot, self._board = index, snapshot, board
         self._pulled_commits = pulled_commits
-        self._unjudged = unjudged(index.home)
+        self._unjudged = UNJUDGED.read(index.home)
 
     def to_judge_anyway(self) -> set[str]:
         """Return the ids of cards that must be judged though they match the baseline."""
@@ -99,19 +95,3 @@ def _by_card(written: dict[str, set[Version]]) -> dict[str, set[Version]]:
     for id, paths in paths_by_id(written).items():
         found[id].update(*(written[path] for path in paths))
     return {id: versions for id, versions in found.items() if versions}
-
-
-def unjudged(home: Home) -> set[str]:
-    """Return the ids of pulled cards that are judged once this clone can read and start them."""
-    try:
-        return set(json.loads((home.private / _UNJUDGED).read_bytes()))
-    except FileNotFoundError:
-        return set()
-
-
-def set_unjudged(home: Home, ids: Iterable[str], *, to: bool) -> None:
-    """Add cards to the unjudged ones, or remove them. Call it under the home's lock."""
-    before = unjudged(home)
-    after = before.union(ids) if to else before.difference(ids)
-    if after != before:
-        replace_synced(home.private / _UNJUDGED, json.dumps(sorted(after)).encode())

@@ -16,6 +16,7 @@ from hermit.store.scan.files import Content, File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.secrets.secret_saves import redacted_file
 from hermit.store.transaction.journal import Replacement
+from hermit.store.transaction.reopening import with_hold_if_unapproved
 
 # The fields of a card in which `[redacted]` can stand for a secret, and do no harm.
 PROSE = ("title", "body", "goal", "tags")
@@ -180,7 +181,8 @@ class Draft:
         """
         from hermit.store.yaml.card_text import bytes_to_reserve, rewrite
 
-        events = tuple(replace(e, text=self.clean(e.text)) if e.text else e for e in events)
+        checked = with_hold_if_unapproved(self, entry, events)
+        events = tuple(replace(e, text=self.clean(e.text)) if e.text else e for e in checked)
         fields, status = self.clean_fields(fields), entry.status
         for event in events:
             transitions.check(event, status)

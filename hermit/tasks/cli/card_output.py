@@ -78,7 +78,9 @@ def _notes(state: "HomeState", entries: list["Entry"]) -> list[str]:
     """
     from hermit.model.cards.events import WAITING, EventType
     from hermit.model.rules.why import approves_elsewhere
+    from hermit.store.local.shown_revisions import note_powers_shown
     from hermit.system.terminal import Terminal
+    from hermit.views.card_view import why_lines
     from hermit.views.overview import Overview
 
     overview, terminal = Overview(state), Terminal.current()
@@ -92,6 +94,12 @@ def _notes(state: "HomeState", entries: list["Entry"]) -> list[str]:
             explained.add(why.code)
             cause = why.cause if is_for_all or len(entries) == 1 else f"{entry.id}: {why.cause}"
             lines += [*terminal.wrap(cause, "  "), *terminal.fix(why.fix, "  ")]
+    for entry in entries:
+        if entry.card.log[-1].event is EventType.NEEDS_APPROVAL:
+            why = overview.why(entry.id)
+            cause = why.cause if len(entries) == 1 else f"{entry.id}: {why.cause}"
+            lines += why_lines(why._replace(cause=cause), terminal)
+            note_powers_shown(state.home, entry)
     is_just_approved = any(entry.card.log[-1].event is EventType.APPROVED for entry in waiting)
     if is_just_approved and approves_elsewhere(state.board):
         warning = f"An approval here does not count; approve it on {state.board.other_dispatcher}."
