@@ -59,6 +59,7 @@ class ChannelsJob:
         self._settings_source: object = None
         self._reaches_anyone = False
         self._announced_commit: str | None = None
+        self._answered_commit: str | None = None
         self._announce_at = self._start_at = self._pruned_at = -_DAY
         self._tried: set[str] = set()
         self._crashes = 0
@@ -75,6 +76,7 @@ class ChannelsJob:
             self._reaches_anyone = settings.reaches_anyone
         if not self._reaches_anyone:
             self.close()
+            self._announce_answers(state)
             return NextRun()
         waits = [self._announce(state), *self._keep_process(state, settings)]
         soonest = min((each for each in waits if each is not None), default=None)
@@ -120,6 +122,12 @@ class ChannelsJob:
         self._announced_commit = commit
         self._announce_at = time.monotonic() + min(wait, _MAX_ANNOUNCE_GAP)
         return None
+
+    def _announce_answers(self, state: HomeState) -> None:
+        """Post the answers to follow-ups, for `status` and the dashboard to show."""
+        if (commit := state.snapshot.head.commit) != self._answered_commit:
+            board_notices.announce_answers(state)
+            self._answered_commit = commit
 
     def _keep_process(self, state: HomeState, settings: ResolvedChannels) -> list[float]:
         """Start or wake the channels' process, and return the seconds until it needs checking."""

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from functools import partial
 
-from hermit.actions.cards import moves, selection
+from hermit.actions.cards import moves
 from hermit.actions.cards.approvals import log_if_as_shown
 from hermit.actions.commands import change
 from hermit.actions.intake.intake import take_card
@@ -36,13 +36,6 @@ from hermit.workers.worktrees import last_landing, repository_of
 
 _POLL = 0.1
 _SOON_OVER = (WaitReason.LANDING_BUSY, WaitReason.RETRY_DELAY, WaitReason.STOPPING)
-
-
-def queue_landings(draft: Draft, typed: str) -> tuple[list[Entry], bool, HomeState]:
-    """Queue what `typed` names to land. Return the cards, if it is a selection, and the state."""
-    if selection.is_selection(draft.state, typed):
-        return selection.change_each(draft, typed, queue_landing), True, draft.state
-    return [queue_landing(draft, typed)], False, draft.state
 
 
 def queue_landing(draft: Draft, typed: str, shown: str | None = None) -> Entry:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from hermit.model.fields.field_types import Json
-from hermit.model.text import counted, escape_invisible
+from hermit.model.text import counted, escape_invisible, printable
 from hermit.proposals.edits import FileEdit, diff_lines
 from hermit.store.layout import is_scanned
 from hermit.store.scan.files import read_content
@@ -12,10 +12,11 @@ from hermit.store.scan.home_state import HomeState
 from hermit.sync.syncing import Synced
 from hermit.system.terminal import Terminal
 from hermit.views.board_view import paragraphs, sync_json
-from hermit.views.diff_view import painted
 from hermit.views.overview import Overview
 
 _MAX_NOTES = 10
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def _held_cards(overview: Overview) -> list[str]:
@@ -112,9 +113,17 @@ def pulled_lines(rows: Sequence[Json], terminal: Terminal) -> list[str]:
     """Format the rows from `pulled_json` for the terminal, with how to approve or reject them."""
     if not rows:
         return ["No pulled file waits for approval."]
-    diffs = ([painted(line, terminal) for line in row["diff"].splitlines()] for row in rows)
+    diffs = ([_painted(line, terminal) for line in row["diff"].splitlines()] for row in rows)
     choices = [
         *terminal.fix("to put it in force: hermit home.approve [--path PATH]"),
         *terminal.fix("to put the earlier version back: hermit home.reject [--path PATH]"),
     ]
     return paragraphs([*diffs, choices])
+
+
+def _painted(line: str, terminal: Terminal) -> str:
+    """Return one line of a patch in its colour, if the terminal has colours."""
+    if not terminal.colour:
+        return line
+    colour = "bold" if line.startswith("diff ") else _COLOURS.get(line[:1])
+    return terminal.paint(printable(line), colour) if colour else printable(line)

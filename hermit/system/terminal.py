@@ -105,6 +105,15 @@ class Terminal(NamedTuple):
             lines[most - 1 :] = [_start(lines[most - 1], line_width - 2).rstrip() + " …"]
         return [indent + line for line in lines]
 
+    def paragraphs(self, text: str, indent: str = "") -> list[str]:
+        """Wrap text into lines that fit, keeping its own line breaks and indents."""
+        lines = []
+        for line in self.block(text, ""):
+            own_indent = line[: len(line) - len(line.lstrip())]
+            fits = cells(indent + line) <= self.width
+            lines += [(indent + line).rstrip()] if fits else self.wrap(line, indent + own_indent)
+        return lines
+
     def fix(self, text: str, indent: str = "") -> list[str]:
         """Format the fix for a problem as lines that start with an arrow.
 

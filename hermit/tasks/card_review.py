@@ -77,7 +77,7 @@ def diff(
 
     from hermit.store.local.shown_revisions import note_shown
     from hermit.system.terminal import Terminal
-    from hermit.views.diff_view import diff_lines, diff_of
+    from hermit.views.diff_view import diff_of, lines_for_reading, overview_lines
 
     with reading() as state:
         entry = state.entry(id)
@@ -89,8 +89,14 @@ def diff(
         return
     if since_review and not found.since:
         print("hermit: there is no earlier review to compare with, so this is all", file=sys.stderr)
-    terminal, is_read = Terminal.current(), sys.stdout.isatty()
-    print_lines(diff_lines(found, terminal, names_only=names, for_reading=is_read, full=full))
+    terminal = Terminal.current()
+    if sys.stdout.isatty():
+        print_lines(lines_for_reading(found, terminal, names_only=names, full=full))
+        return
+    print_lines(overview_lines(found, terminal))
+    if found.patch and not names:
+        sys.stdout.buffer.write(b"\n" + found.patch)
+        sys.stdout.buffer.flush()
 
 
 @command(
@@ -123,12 +129,15 @@ def open_card(
 @command(id=SELECTION_HELP)
 def land(c: Context, id: str, json: bool = False, dry_run: bool = False) -> None:
     """Add a card's work to its base or to a pull request, if the hooks and `verify` pass."""
-    from hermit.dispatch.landing import queue_landings
+    from hermit.actions.cards.selection import change_named
+    from hermit.dispatch.landing import queue_landing
     from hermit.model.errors import Refusal
     from hermit.views.card_view import card_json
     from hermit.views.landing_view import landing_result
 
-    asked, is_selection, state = changing(lambda draft: queue_landings(draft, id), dry_run=dry_run)
+    asked, is_selection, state = changing(
+        lambda draft: change_named(draft, id, queue_landing), dry_run=dry_run
+    )
     cards, failures = [], []
     for entry in asked:
         if dry_run:

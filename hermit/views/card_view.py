@@ -2,7 +2,7 @@
 
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
-from hermit.model.cards.events import Event, EventType
+from hermit.model.cards.events import Event
 from hermit.model.cards.powers import power_lines
 from hermit.model.fields.field_types import Duration, Json, keys_of, to_json
 from hermit.model.fields.time_format import format_duration, local_time
@@ -27,7 +27,7 @@ def card_json(board: Board, entry: Entry) -> Json:
 
 def why_lines(why: Why, terminal: Terminal) -> list[str]:
     """Return the lines that say why a card has its status, and what to do about it."""
-    lines = terminal.wrap(f"{why.code}: {why.cause}")
+    lines = terminal.paragraphs(f"{why.code}: {why.cause}")
     lines += (f"  {line}" for line in power_lines(dict(why.powers)))
     if why.fix != NOTHING:
         lines += terminal.fix(why.fix)
@@ -88,6 +88,4 @@ def _event(board: Board, event: Event, terminal: Terminal) -> list[str]:
     line += f", ${event.cost_usd:.2f}" if event.cost_usd else ""
     if event.text is None:
         return [line]
-    indent = " " * 6
-    whole = event.event in (EventType.COMMENTED, EventType.REJECTED) and "\n" in event.text
-    return [line, *(terminal.block if whole else terminal.wrap)(event.text, indent)]
+    return [line, *terminal.paragraphs(event.text, " " * 6)]

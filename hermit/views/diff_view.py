@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from hermit.model.cards.branches import Branch, branch_of
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Stage
 from hermit.model.cards.file_changes import Changes
@@ -13,18 +12,17 @@ from hermit.model.sessions.session import Session
 from hermit.model.text import printable
 from hermit.projects.git import differences
 from hermit.projects.git.differences import FileCount
-from hermit.projects.git.repo import Repo
-from hermit.projects.git.tree_merge import merge_commits, with_ancestors
-from hermit.projects.worktrees.own_work import UnlandedWork
-from hermit.projects.worktrees.revisions import commit_of, files_of
+from hermit.projects.worktrees.revisions import files_of
 from hermit.projects.worktrees.worktree import Worktree
 from hermit.store.scan.home_state import HomeState
+from hermit.system.display import shown
 from hermit.system.terminal import Terminal
 from hermit.views.diffs.files import FileDiff, split_patch
+from hermit.workers.diff_sides import WorkToCompare
 from hermit.workers.secrets import code_redactor
-from hermit.workers.worktrees import current_revision_of, remote_base, repository_of, worktree_of
+from hermit.workers.worktrees import current_revision_of, repository_of, worktree_of
 
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_NOT_IN_JSON = ("patch", "tree", "review")
 
 
 @dataclass(kw_only=True)
@@ -42,6 +40,7 @@ class Diff:
     deleted: list[str] = field(default_factory=list)
     not_kept: list[str] = field(default_factory=list)
     diff: str = ""
+    patch: bytes = b""  # like `diff`, but with any bytes that are not UTF-8 as they are
     files: list[FileDiff] = field(default_factory=list)
     tree: str | None = None  # the commit or tree that has the files as they are shown
     review: Review | None = None  # the operator's last, which the work is an answer to
@@ -55,9 +54,7 @@ class Diff:
         ]
         comments = self.review.comments if self.review else []
         said = [{"at": each.place, "text": each.text} for each in comments]
-        plain = {
-            name: value for name, value in vars(self).items() if name not in ("tree", "review")
-        }
+        plain = {name: value for name, value in vars(self).items() if name not in _NOT_IN_JSON}
         return plain | {"files": files, "comments": said}
 
     def comments_on(self, file: FileDiff) -> list[LineComment]:
@@ -76,17 +73,19 @@ class Diff:
         self.created, self.changed, self.deleted = changes
 
 
-def diff_of(state: HomeState, entry: Entry, *, since_review: bool = False) -> Diff:
+def diff_of(
+    state: HomeState, entry: Entry, *, since_review: bool = False, only_file: str | None = None
+) -> Diff:
     """Return what a card has changed, or raise `Refusal` if it has not run.
 
     With `since_review`, only what has changed since the operator's last review is returned, if
-    that can be told.
+    that can be told. With `only_file`, the patch is made for just the file of that name.
     """
     sessions = state.sessions_of(entry)
     if not sessions:
         raise Refusal(f"{entry.id} has not run yet; see `hermit card.why {entry.id}`")
     if on_branch := [each for each in sessions if each.branch]:
-        return _of_branch(state, entry, on_branch, since_review)
+        return _of_branch(state, entry, on_branch, since_review, only_file)
     found = Diff(id=entry.id, workspace=sessions[-1].workspace, review=last_review(entry.card.log))
     found.list_files(_touched([each for each in sessions if each.stage is Stage.WORK]))
     return found
@@ -110,12 +109,16 @@ def _touched(sessions: list[Session]) -> Changes:
     )
 
 
-def _of_branch(state: HomeState, entry: Entry, sessions: list[Session], since_review: bool) -> Diff:
+def _of_branch(
+    state: HomeState,
+    entry: Entry,
+    sessions: list[Session],
+    since_review: bool,
+    only_file: str | None,
+) -> Diff:
     """Return the diff of a card's branch against its base, with secrets redacted."""
-    project, branch = repository_of(state, entry)[0], branch_of(entry)
-    base = entry.card.base or sessions[-1].base or project.default_branch()
-    if state.board.lands_by_pull_request(entry) and (own := state.board.project_of(entry.card)):
-        base = remote_base(project, own.settings.forge, base)
+    work = WorkToCompare.of(state, entry, repository_of(state, entry)[0])
+    project, branch, base = work.project, work.branch, work.base
     tree = Worktree.find(project, worktree_of(state.home, entry))
     found = Diff(id=entry.id, branch=branch.name, base=base, landed=entry.tally.landed)
     worked = [each for each in sessions if each.stage is Stage.WORK]
@@ -130,71 +133,64 @@ def _of_branch(state: HomeState, entry: Entry, sessions: list[Session], since_re
         old, new = next((each for each in recorded[::-1] if each[0] != each[1]), recorded[-1])
     elif revision := current_revision_of(state.home, project, entry, secrets):
         found.commit = revision
-        old, new = UnlandedWork(project, branch, base, commit_of(revision)).fork, files_of(revision)
+        old, new = work.fork(revision), files_of(revision)
         found.review = last_review(entry.card.log)
-        reviewed = found.review.event.digest if found.review and since_review else None
-        if reviewed and (then := _as_reviewed(project, branch, base, reviewed, old)):
-            found.since, old = reviewed, then
+        if since_review and (then := work.as_reviewed(old)):
+            found.since, old = work.reviewed, then
     else:
         raise Refusal(
             f"{project.top} has no branch {branch.name}; see `hermit card.runs {entry.id}`"
         )
     changes, found.tree = differences.changes_between(project, old, new), new
     found.list_files(Changes(*(list(map(secrets.clean, names)) for names in changes)))
-    found.diff = secrets.clean(differences.patch_between(project, old, new))
-    counts = [
+    counts, paths = differences.counts_between(project, old, new), []
+    if asked := next((each for each in counts if secrets.clean(each.name) == only_file), None):
+        paths = asked.paths
+        counts = differences.counts_between(project, old, new, paths)
+    patch = differences.exact_patch_between(project, old, new, paths)
+    text = patch.decode(errors="replace")
+    found.diff = secrets.clean(text)
+    redacted = shown(found.diff)
+    found.patch = patch if redacted == text else redacted.encode()
+    named = [
         FileCount(secrets.clean(name), old_name and secrets.clean(old_name), added, removed)
-        for name, old_name, added, removed in differences.counts_between(project, old, new)
+        for name, old_name, added, removed in counts
     ]
-    found.files = split_patch(found.diff, counts)
+    found.files = split_patch(found.diff, named)
     return found
 
 
-def _as_reviewed(project: Repo, branch: Branch, base: str, revision: str, fork: str) -> str | None:
-    """Return a tree with the work as it was reviewed, or None if the project no longer has that.
+def overview_lines(diff: Diff, terminal: Terminal) -> list[str]:
+    """Return what stands above a patch: the branch, the files, and the review that it answers.
 
-    What the card has since taken in from its base is added, so that it does not look like work.
+    `git apply` passes over these lines, since they come before the first file's heading.
     """
-    commit = project.commit(commit_of(revision))
-    if not (commit and (tree := project.answer("rev-parse", f"{files_of(revision)}^{{tree}}"))):
-        return None
-    earlier = UnlandedWork(project, branch, base, commit)
-    if project.tree(earlier.fork) == project.tree(fork):
-        return tree
-    then = with_ancestors(project, tree, [earlier.fork])
-    now = with_ancestors(project, project.tree(fork), [earlier.fork])
-    return merge_commits(project, then, now).tree
+    review = (
+        _review_lines(diff, diff.review.comments, terminal) if diff.review and diff.since else []
+    )
+    return [*_heading(diff), *_file_list(diff), *review]
 
 
-def diff_lines(
-    diff: Diff,
-    terminal: Terminal,
-    *,
-    names_only: bool,
-    for_reading: bool = False,
-    full: bool = False,
-) -> list[str]:
-    """Return a diff as text: its branch, its files and, unless `names_only`, their changes.
-
-    `for_reading` numbers and colours the lines, and folds long files unless `full`. Otherwise the
-    whole text is a valid patch, since git ignores what comes before the first hunk's header.
-    """
+def lines_for_reading(diff: Diff, terminal: Terminal, *, names_only: bool, full: bool) -> list[str]:
+    """Return a diff with its lines numbered and coloured. Long files are folded unless `full`."""
     lines = [*_heading(diff), *_file_list(diff)]
-    lines += [f"  not on the branch: {printable(each)}" for each in diff.not_kept]
-    if diff.review and (diff.since or for_reading):
-        lines += ["", *terminal.wrap(f"You sent it back: {diff.review.event.text}")]
-        comments = diff.other_comments if for_reading and not names_only else diff.review.comments
-        lines += [line for c in comments for line in terminal.wrap(f"{c.place}: {c.text}", "  ")]
+    if diff.review:
+        comments = diff.review.comments if names_only else diff.other_comments
+        lines += _review_lines(diff, comments, terminal)
         lines += [] if diff.since or not diff.commit else ["--since-review shows only what is new."]
-    if names_only or not diff.diff:
+    if names_only:
         return lines
-    if not for_reading:
-        return [*lines, "", *(painted(line, terminal) for line in diff.diff[:-1].split("\n"))]
     from hermit.views.diffs.terminal_view import file_lines  # it loads the lexers
 
     for file in diff.files:
         lines += file_lines(file, diff.comments_on(file), terminal, unfold=full)
     return lines
+
+
+def _review_lines(diff: Diff, comments: list[LineComment], terminal: Terminal) -> list[str]:
+    assert diff.review
+    lines = ["", *terminal.wrap(f"You sent it back: {diff.review.event.text}")]
+    return lines + [line for c in comments for line in terminal.wrap(f"{c.place}: {c.text}", "  ")]
 
 
 def _heading(diff: Diff) -> list[str]:
@@ -205,19 +201,16 @@ def _heading(diff: Diff) -> list[str]:
 
 
 def _file_list(diff: Diff) -> list[str]:
+    renamed = [each for each in diff.files if each.old_name]
+    in_renames = {name for each in renamed for name in (each.name, each.old_name)}
     lists = {"created": diff.created, "changed": diff.changed, "deleted": diff.deleted}
     counts = {each.name: f"  {each.counts}" for each in diff.files}
     files = [
         f"  {how}  {name if name.isprintable() else ascii(name)}{counts.get(name, '')}"
         for how, names in lists.items()
         for name in names
+        if name not in in_renames
     ]
-    return files or ["It has changed no file."]
-
-
-def painted(line: str, terminal: Terminal) -> str:
-    """Return one line of a patch in its colour, if the terminal has colours."""
-    if not terminal.colour:
-        return line
-    colour = "bold" if line.startswith("diff ") else _COLOURS.get(line[:1])
-    return terminal.paint(printable(line), colour) if colour else printable(line)
+    files += [f"  renamed  {each.label}  {each.counts}" for each in renamed]
+    not_kept = [f"  not on the branch: {printable(each)}" for each in diff.not_kept]
+    return [*(files or ["It has changed no file."]), *not_kept]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import Status
+from hermit.model.cards.events import EventType, Status
 from hermit.model.errors import Problem
 from hermit.model.fields.time_format import rough_duration
 from hermit.model.money.budget import AUTHORITY
@@ -11,6 +11,7 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.rules import why
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Explainer, Why
+from hermit.model.text import one_line
 from hermit.store.git import git_busy
 from hermit.store.installed_packs import problems_in_packs
 from hermit.store.local import outbox, sync_state
@@ -53,11 +54,17 @@ class Overview:
         return self._explainer.why(card_id)
 
     def why_in_full(self, card_id: str) -> Why:
-        """Return a card's reason, adding that another clone dispatches, if one does.
+        """Return the reason for a card that is shown by itself.
 
-        This is for a card that is shown without the board's heading, which would say so.
+        It adds the answers that a question offers. If another clone dispatches, it adds that too,
+        which the board's heading would say.
         """
-        reason = self.why(card_id)
+        reason, entry = self.why(card_id), self.board.cards.get(card_id)
+        arrival = entry.tally.arrival if entry and entry.is_asking else None
+        asking = self.state.ended_session(arrival.session or "") if arrival else None
+        if asking and asking.options and reason.code == EventType.BLOCKED:
+            offered = "".join(f"\n  - {one_line(each)}" for each in asking.options)
+            reason = reason._replace(cause=f"{reason.cause}\nIt offers these answers:{offered}")
         if not self.board.other_dispatcher or reason.code == WaitReason.OTHER_DISPATCHER:
             return reason
         elsewhere = why.other_dispatcher(self.board, self.now).cause

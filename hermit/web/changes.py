@@ -36,7 +36,7 @@ from hermit.web.card_lookup import picked_ids
 from hermit.web.forms import Outcome, PostedForm, UndoOffer
 from hermit.web.pages.card_form import changed_fields, drawn_fields
 from hermit.web.pages.review.comments import read_comments
-from hermit.web.selection import change_selected
+from hermit.web.selection_form import change_selected
 
 YOUR_PAUSE = f"{PAUSES}/{OPERATOR}.yaml"
 

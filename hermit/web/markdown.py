@@ -71,17 +71,23 @@ def _with_mentions(tokens: list[Token], mentions: Mentions, inside: set[str]) ->
             if is_in_link and (page := mentions.page_address(str(token.attrs["href"]))):
                 token.attrs["href"] = page
                 inside.add(page)
-        if is_in_link or token.type != "text":
-            yield token
-            continue
-        for text, address in mentions.split(token.content):
-            piece = Token("text", "", 0, content=text)
+        for piece, address in [(token, None)] if is_in_link else _pieces(token, mentions):
             if address:
                 inside.add(address)
                 opening = Token("link_open", "a", 1, attrs={"href": address})
                 yield from (opening, piece, Token("link_close", "a", -1))
             else:
                 yield piece
+
+
+def _pieces(token: Token, mentions: Mentions) -> list[tuple[Token, str | None]]:
+    """Return a token's pieces, each with the address that it names. Code is never split."""
+    if token.type not in ("text", "code_inline"):
+        return [(token, None)]
+    pieces = [(text, address) for text, address in mentions.split(token.content) if text]
+    if token.type == "code_inline":
+        return [(token, pieces[0][1] if len(pieces) == 1 else None)]
+    return [(Token("text", "", 0, content=text), address) for text, address in pieces]
 
 
 def _only_safe_links(inside: set[str], tag: str, attribute: str, value: str) -> str | None:

@@ -19,6 +19,7 @@ from hermit.model.text import counted, escape_invisible, one_line, printable
 from hermit.reports.summaries.short_lines import share
 from hermit.store.action_tokens import BUDGET
 from hermit.system.display import shown
+from hermit.views.diffs.files import split_plain_patch
 from hermit.web import stale
 from hermit.web.changes import YOUR_PAUSE
 from hermit.web.links import link
@@ -81,6 +82,7 @@ _TEMPLATES.filters |= {
     "printable": printable,
     "visible": escape_invisible,
     "diff_lines": diff_lines,
+    "split_plain_patch": split_plain_patch,
     "thousands": "{:,}".format,
 }
 _TEMPLATES.globals |= {

@@ -25,6 +25,9 @@ def test_a_body_comes_from_standard_input_or_a_file(home, user, pipe):
     assert card["body"] == "Строка\n- two\n"
     (user / "body.md").write_bytes(b"\xef\xbb\xbfOne\r\nTwo\r\n")
     assert home.json("card.edit", "job", "--body-file", "~/body.md")["body"] == "One\nTwo\n"
+    for data in ("\ufeffCafé\r\nTwo\r\n".encode("utf-16-le"), "Café\rTwo\r".encode()):
+        pipe(data)
+        assert home.json("card.edit", "job", "--body", "-")["body"] == "Café\nTwo\n"
     pipe(b"Look around\n")
     home.run("routine.add", "look", "--every", "1h", "--body", "-")
     assert "Look around" in (home.root / "state/routines/look.yaml").read_text()

@@ -1,7 +1,6 @@
 """The dashboard in Chromium. Every test ends with no error in the console."""
 
 import threading
-from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -9,33 +8,12 @@ from playwright.sync_api import expect
 
 from tests.support import proposal_files
 from tests.support.project import COMPLETE, Project
-from tests.support.rig import PATIENCE, wait_for
-from tests.support.web.browser import DESKTOP, OTHER_PORT, PHONE, PUBLIC_URL, enclosed_chromium
+from tests.support.rig import wait_for
+from tests.support.web.browser import DESKTOP, OTHER_PORT, PHONE, PUBLIC_URL
 from tests.support.web.gestures import column, drag_by_finger, drop, fits_the_screen, pick_up, press
 
 pytestmark = pytest.mark.xdist_group("browser")  # so that only one worker starts Chromium
-expect.set_options(timeout=PATIENCE * 1000)
 ASKS = "hermit worker.block --reason 'Which colour?'"
-
-
-# Not for the whole run: while Playwright is open, no other test could start an event loop.
-@pytest.fixture(scope="module")
-def chromium():
-    with enclosed_chromium() as made:
-        yield made
-
-
-@pytest.fixture
-def open_page(chromium, home):
-    pages = []
-
-    def opened(device=DESKTOP):
-        pages.append(stack.enter_context(chromium.tab(chromium.serve(home), **device)))
-        return pages[-1]
-
-    with ExitStack() as stack:
-        yield opened
-        assert [error for page in pages for error in page.errors] == []
 
 
 @pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])

@@ -3,6 +3,10 @@
 import pytest
 
 from hermit.model.errors import Refusal
+from hermit.projects.git.differences import FileCount
+from hermit.proposals.edits import FileEdit
+from hermit.proposals.edits import diff_lines as unified_lines
+from hermit.views.diffs.files import FileDiff, split_patch, split_plain_patch
 from hermit.web.address import read_address
 from hermit.web.markdown import markdown
 from hermit.web.pages.diffs import diff_lines
@@ -53,7 +57,7 @@ def test_a_diff_hides_no_changed_line():
     heading = "diff --git a/x b/x\nindex 1..2\n--- a/x\n+++ b/x\n"
     patch = f"{heading}@@ -1,2 +1,2 @@\n same\n--- a/y\n+++ b/y\u202e\n"
     patch += "diff --git a/z b/z\nold mode 100644\n"
-    assert diff_lines(patch) == [
+    assert diff_lines(split_patch(patch, [FileCount(name, None, 1, 1) for name in "xz"])) == [
         ("file", "x"),
         ("hunk", "@@ -1,2 +1,2 @@"),
         ("same", " same"),
@@ -62,4 +66,14 @@ def test_a_diff_hides_no_changed_line():
         ("file", "z"),
         ("hunk", "old mode 100644"),
     ]
-    assert "too long" in diff_lines(heading + "@@ -0,0 +1,5000 @@\n" + "+x\n" * 5000)[-1].text
+    long = FileDiff("x", None, 5000, 0, heading + "@@ -0,0 +1,5000 @@\n" + "+x\n" * 5000)
+    assert "too long" in diff_lines([long])[-1].text
+
+
+def test_a_proposals_diff_has_each_file_and_every_line():
+    edits = [FileEdit("x", b"same\n-- a/y\n", b"same\n++ b/y\n"), FileEdit("z", None, b"new\n")]
+    patch = "".join(line for edit in edits for line in unified_lines(edit))
+    assert [text for kind, text in diff_lines(split_plain_patch(patch)) if kind != "hunk"] == [
+        *("x", " same", "--- a/y", "+++ b/y"),
+        *("z", "+new"),
+    ]

@@ -5,11 +5,11 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
+from hermit.model.fields.time_format import dollars
 from tests.support.agents.messages_api import bash, finish
 from tests.support.project import COMPLETE
 from tests.support.web.browser import DESKTOP, PHONE
-from tests.support.web.gestures import press
-from tests.web.test_in_a_browser import chromium, open_page  # noqa: F401 (fixtures)
+from tests.support.web.gestures import fits_the_screen, press
 
 pytestmark = pytest.mark.xdist_group("browser")
 CODE = "".join(f"def step{number}():\\n    return {number}\\n" for number in range(1, 11))
@@ -28,18 +28,10 @@ def press_and_go_on(page, name):
     page.wait_for_url(lambda url: url != address)
 
 
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
 @pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
 @pytest.mark.first_case
 def test_five_cards_are_reviewed_one_is_mended_and_all_land(
-    open_page,  # noqa: F811
-    home,
-    project,
-    claude,
-    device,
+    open_page, home, project, claude, device
 ):
     claude.profile(workspace="worktree", verify="test -f größe.py")
     write = f"printf '{CODE}' > größe.py; seq 3500 > uv.lock; echo {DOT} | base64 -d > shot.gif"
@@ -59,7 +51,7 @@ def test_five_cards_are_reviewed_one_is_mended_and_all_land(
     page.locator("#pictures img").scroll_into_view_if_needed()
     expect(page.locator("#pictures img")).to_have_js_property("naturalWidth", 1)
     expect(page.locator(".line .keyword").first).to_have_text("def")
-    assert page.locator(".line").count() < 30 and fits(page)
+    assert page.locator(".line").count() < 30 and fits_the_screen(page)
 
     number(page, "größe.py", 4).click()
     page.get_by_label("Comment on größe.py:4").fill("Return <b>two</b>")
@@ -81,7 +73,7 @@ def test_five_cards_are_reviewed_one_is_mended_and_all_land(
     expect(page.locator(".line:is(.added, .removed) code")).to_have_text(["return 2", "return TWO"])
     expect(page.locator(".line.added + .earlier")).to_contain_text("Return <b>two</b>")
     expect(page.locator(".draft")).to_have_count(0)
-    assert fits(page)
+    assert fits_the_screen(page)
     press_and_go_on(page, "Approve and land")
     home.until_idle()
     assert {"a.md", "b.md", "c.md", "d.md", "größe.py"} <= {
@@ -91,7 +83,7 @@ def test_five_cards_are_reviewed_one_is_mended_and_all_land(
     home.assert_sound()
 
 
-def test_the_keys_and_what_changes_under_the_reader(open_page, home, project):  # noqa: F811
+def test_the_keys_and_what_changes_under_the_reader(open_page, home, project):
     script = f"seq 3 > a.txt; seq 900 > big.txt; {COMPLETE}"
     home.script_profile("bot", script, workspace="worktree")
     home.card("job", assignee="bot", review=True)
@@ -102,9 +94,13 @@ def test_the_keys_and_what_changes_under_the_reader(open_page, home, project):  
     for keys, text in [("jc", "Keep it"), ("jJJc", "Why three?")]:
         page.keyboard.type(keys + text)
         page.keyboard.press("Escape")
+    page.keyboard.type("?")
+    expect(page.get_by_role("dialog", name="Keys")).to_contain_text("Comment on the chosen lines")
+    page.keyboard.press("Escape")
     page.keyboard.type("]")
     page.keyboard.press("Enter")
     expect(number(page, "big.txt", 900)).to_be_attached()
+    expect(page.locator(".file > summary .chip")).to_have_text(["Created"])
 
     (project.worktrees()[0] / "sneaked").write_text("unread\n")
     page.once("dialog", lambda question: question.accept())
@@ -128,3 +124,23 @@ def test_the_keys_and_what_changes_under_the_reader(open_page, home, project):  
     page.goto(f"{page.folder}/review?id=job")
     home.until_idle()
     expect(page.locator("#outdated")).to_be_visible()
+
+
+@pytest.mark.long
+def test_a_follow_up_is_answered_on_the_cards_page_and_in_a_notice(open_page, home, claude):
+    first = claude.work(*finish("Written"))
+    page = open_page()
+    page.goto(f"{page.folder}/card?id=x")
+    page.get_by_label("Ask its agent").fill("Why so short?")
+    press(page, "Follow up")
+    expect(page.locator("#heading")).to_contain_text("board/ready/")
+    claude.api.script(*finish("You asked for **less**"))
+    claude.until_idle()
+
+    expect(page.locator("#said .prose")).to_have_text(["Why so short?", "You asked for less"])
+    runs = home.json("card.runs", "x")
+    assert runs[-1]["resumes"] == first["id"]
+    expect(page.locator("#facts")).to_contain_text(dollars(sum(each["cost_usd"] for each in runs)))
+    page.goto(f"{page.folder}/needs")
+    page.locator("#notices li", has_text="You asked for").get_by_role("link").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("x")

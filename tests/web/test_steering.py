@@ -11,8 +11,8 @@ from unittest import mock
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.rig import PATIENCE, clean_environment
-from tests.support.web.browser import DESKTOP, PHONE, enclosed_chromium
+from tests.support.rig import clean_environment
+from tests.support.web.browser import DESKTOP, PHONE
 from tests.support.web.gestures import (
     column,
     double_tap,
@@ -24,13 +24,6 @@ from tests.support.web.gestures import (
 )
 
 pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.first_case]
-expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with enclosed_chromium() as made:
-        yield made
 
 
 @pytest.fixture(scope="module", params=[DESKTOP, PHONE], ids=["desktop", "phone"])
@@ -302,6 +295,61 @@ def test_selected_cards_change_in_one_commit_with_one_undo(home, page):
     expect(column(page, "triage").locator(".card")).to_have_count(3)
 
 
+@pytest.mark.long
+def test_shift_click_ticks_a_range_and_all_ticks_a_column(home, page):
+    for number in range(4):
+        home.card(f"draft-{number}", "triage")
+    for id in ("held-1", "held-2"):
+        home.card(id, "blocked")
+    home.step()
+    visit(page)
+
+    def ticked():
+        boxes = page.locator(".pick :checked").all()
+        return [box.get_attribute("name").removeprefix("card:") for box in boxes]
+
+    page.get_by_label("Select draft-3").click()
+    page.get_by_label("Select draft-1").click(modifiers=["Shift"])
+    assert ticked() == ["draft-1", "draft-2", "draft-3"]
+    press(page, "Select all shown in blocked")
+    expect(page.locator(".selection")).to_contain_text("5 selected")
+    page.get_by_label("What to do with them").select_option("Archive")
+    press(page, "Apply")
+    expect(page.locator("#toast")).to_have_text("Changed 5 cards.")
+    assert [card["id"] for card in home.json("board.show")["cards"]] == ["draft-0"]
+
+
+@pytest.mark.long
+def test_j_and_k_go_on_to_the_next_and_the_previous_page(home, page):
+    for number in range(11):
+        home.card(f"result-{number:02}", "review")
+    home.step()
+    visit(page, "needs#need=0")
+    focused = page.locator(".need:focus h3")
+    expect(focused).to_have_text("result-00")
+    page.keyboard.type("j" * 9)
+    expect(focused).to_have_text("result-09")
+    page.keyboard.press("j")
+    expect(focused).to_have_text("result-10")
+    assert page.url.endswith("page=2")
+    page.keyboard.press("k")
+    expect(focused).to_have_text("result-09")
+
+
+@pytest.mark.long
+def test_j_goes_from_the_boards_last_need_to_the_next_one(home, page):
+    for number in range(5):
+        home.card(f"next-{number}", "review")
+    home.step()
+    visit(page)
+    focused = page.locator(".need:focus h3")
+    page.keyboard.type("jjj")
+    expect(focused).to_have_text("next-2")
+    page.keyboard.press("j")
+    page.wait_for_url("**/needs")
+    expect(focused).to_have_text("next-3")
+
+
 def test_the_keyboard_goes_through_what_needs_you_and_no_one_key_approves(home, page):
     home.card("a-held", "blocked")
     home.card("b-result", "review")
@@ -340,7 +388,7 @@ def test_the_chat_answers_commands_at_once_and_messages_through_the_watcher(home
     visit(page, "chat")
     for text, answer in (("help", "approve"), ("<b>hello</b>", "once a watcher runs")):
         page.get_by_label("Your message").fill(text)
-        page.keyboard.press("Control+Enter")
+        page.keyboard.press("Enter" if text == "help" and not is_phone(page) else "Control+Enter")
         expect(page.locator("#conversation")).to_contain_text(answer)
     home.until_idle()
     expect(page.locator(".answer").last).to_have_text("heard: <b>hello</b>")

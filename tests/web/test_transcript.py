@@ -4,20 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from hermit.model.sessions.transcript import Step, StepKind
-from tests.support.rig import PATIENCE, wait_for
+from tests.support.rig import wait_for
 from tests.support.transcripts import Transcript
-from tests.support.web.browser import DESKTOP, PHONE, enclosed_chromium
+from tests.support.web.browser import DESKTOP, PHONE
 from tests.support.web.server import Served
 
 pytestmark = pytest.mark.xdist_group("browser")
-expect.set_options(timeout=PATIENCE * 1000)
 HTML = "<img src=x onerror=alert(1)> **stars**"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with enclosed_chromium() as made:
-        yield made
 
 
 @pytest.fixture

@@ -2,10 +2,12 @@
 
 import json
 import re
+from html import unescape
 
 import pytest
 
 from tests.support import proposal_files
+from tests.support.project import COMPLETE
 from tests.support.rig import wait_for
 from tests.support.spending import spend
 from tests.support.web.server import Served
@@ -46,6 +48,7 @@ def test_cards_reports_and_topic_pages_hide_nothing(home, served):
     home.write("board/review/job.yaml", "title: Job\nparents: [old]\nx-ticket: ABC-1\n")
     home.write("state/knowledge/compiled/other.md", "# Other\n")
     topic = "See [[other]], [this](./other.md), [[job]], PROP-001 and [not](../do).\n"
+    topic += "Also `PROP-001`, but not `cat PROP-001`.\n"
     home.write("state/knowledge/compiled/topic.md", topic)
     proposal_files.write(home, proposal_files.GUIDANCE)
     home.until_idle()
@@ -55,7 +58,7 @@ def test_cards_reports_and_topic_pages_hide_nothing(home, served):
     assert '<a href="./card?id=job">job</a>: ' in served.page("/reports")
     assert re.findall(r'href="\./([^"]+)" rel', served.page("/page?id=topic")) == [
         *["page?id=state%2Fknowledge%2Fcompiled%2Fother.md"] * 2,
-        *["card?id=job", "proposal?id=PROP-001"],
+        *["card?id=job", "proposal?id=PROP-001", "proposal?id=PROP-001"],
     ]
     assert served.get("/page?id=state/knowledge/compiled/oth.md").status == 404
 
@@ -163,6 +166,49 @@ def test_the_selection_is_tagged_or_assigned_whole_or_not_at_all(home, served):
     form = selection(served, "one", "two") | {"how": "move:done"}
     home.file_of("two").unlink()
     assert (served.post(form).status, home.folder("one")) == (409, "triage")
+
+
+def test_the_forms_refuse_a_command_for_an_agent(home, served):
+    home.card("job", "triage", run="make")
+    home.step()
+    adding = {"do": "card.add", "title": "Other", "run": "make", "assignee": "claude"}
+    editing = served.form("/card?id=job", "card.edit") | {"assignee": "claude"}
+    assigning = selection(served, "job") | {"how": "assign", "text": "claude"}
+    for form in (adding, editing, assigning):
+        answer = served.post(form)
+        assert answer.status == 409 and "since claude is an agent" in answer.text
+    assert "because of job" in answer.text
+    assert [(c["id"], c["assignee"]) for c in home.json("board.show")["cards"]] == [
+        ("job", "shell")
+    ]
+
+
+@pytest.mark.long
+def test_a_tick_does_not_approve_a_card_to_run(home, served):
+    home.script_profile("maker", f"hermit worker.create Risky --run true; {COMPLETE}")
+    home.card("job", assignee="maker")
+    home.until_idle()
+    served.catch_up()
+    id = home.json("card.show", "risky")["id"]
+    answer = served.post(selection(served, id) | {"how": "move:todo"})
+    assert "waits for your approval to run" in answer.text and home.folder(id) == "triage"
+
+
+@pytest.mark.long
+def test_comments_on_lines_stay_on_the_cards_page_and_one_file_unfolds(home, served, project):
+    project.commit({"old[1].lock": "".join(f"{number}\n" for number in range(1, 30))})
+    script = "mv 'old[1].lock' 'new[1].lock'; echo added >> 'new[1].lock'; echo other > new1.lock"
+    home.card("job", run=script, workspace="worktree", review=True)
+    home.until_idle()
+    served.catch_up()
+    addresses = re.findall(r'hx-get="\.(/review[^"]+file=[^"]+)"', served.page("/review?id=job"))
+    pages = [served.page(unescape(address)) for address in addresses]
+    added = [re.findall(r'"line added">.*?<code>(\w+)', page) for page in pages]
+    assert added == [["other"], ["added"]]
+
+    home.run("card.reject", "job", "--at", "new1.lock:1: Not this")
+    served.catch_up()
+    assert re.search(r"<pre>other</pre>.*1: Not this", served.page("/card?id=job"), re.DOTALL)
 
 
 def test_a_form_never_settles_for_a_longer_name(home, served):

@@ -135,3 +135,16 @@ def test_a_worker_whose_card_was_moved_can_no_longer_change_the_board(home, work
 def test_worker_commands_are_refused_outside_a_session(user, command):
     result = run_here(*f"worker.{command}".split())
     assert result.status == 1 and "works only inside a session" in result.err
+
+
+def test_a_question_keeps_its_lines_and_its_end(home):
+    question = "Two ways:\n\n1. Keep it\n    x = 1\n" + "word " * 500 + "the end"
+    home.script_profile("asker", f"hermit worker.block --reason '{question}' --option Keep")
+    home.card("job", assignee="asker")
+    home.until_idle()
+    assert home.json("card.show", "job")["events"][-1]["text"] == question
+    why = home.run("card.why", "job")
+    assert "asks: Two ways:\n\n1. Keep it\n    x = 1\n" in why
+    assert "the end\nIt offers these answers:\n  - Keep\n" in why
+    assert max(map(len, why.splitlines())) <= 80
+    assert "\n1. Keep it" not in home.run("report.brief")

@@ -9,9 +9,11 @@ from hermit.model.cards.line_comments import LineComment
 from hermit.model.errors import Refusal, did_you_mean
 from hermit.model.text import counted, head, printable
 from hermit.projects.git.commits import entry_in
+from hermit.projects.git.differences import removed_lines
 from hermit.projects.git.repo import Repo
 from hermit.projects.worktrees.revisions import files_of
 from hermit.store.transaction.draft import Draft
+from hermit.workers.diff_sides import WorkToCompare
 from hermit.workers.worktrees import repository_of
 
 MOST_COMMENTS, _MOST_CHARACTERS = 100, 16_000  # so that a brief has room for all of them
@@ -35,8 +37,12 @@ def annotations(
         if (text := read_text(each.text)) is None:
             raise Refusal(f"the comment at {each.place} is empty; say what must change there")
         code = each.code
-        if repository and revision and not (code or each.is_old):
-            code = _lines_at(repository, files_of(revision), each)
+        if repository and revision and not code:
+            if each.is_old:
+                work = WorkToCompare.of(draft.state, entry, repository)
+                code = _removed_lines_at(work, revision, each)
+            else:
+                code = _lines_at(repository, files_of(revision), each)
         start = "\n".join(draft.clean(printable(code)).split("\n")[:_QUOTED_LINES])
         events.append(
             Event(
@@ -66,3 +72,21 @@ def _lines_at(repository: Repo, tree: str, comment: LineComment) -> str:
     if comment.last > len(lines):
         raise Refusal(f"{comment.path} has only {counted(len(lines), 'line')}; correct the number")
     return "\n".join(lines[comment.first - 1 : comment.last])
+
+
+def _removed_lines_at(work: WorkToCompare, revision: str, comment: LineComment) -> str:
+    """Return the removed lines that a comment is on. Raises `Refusal` if no diff has them.
+
+    The numbers may be those of the whole diff, or of the diff since the last review. If they fit
+    both and mean different lines there, nothing is returned, so that no wrong line is quoted.
+    """
+    fork, found = work.fork(revision), set()
+    for old in filter(None, (fork, work.as_reviewed(fork))):
+        removed = removed_lines(work.project, old, files_of(revision), comment.path)
+        if comment.first in removed and comment.last in removed:
+            lines = (text for n, text in removed.items() if comment.first <= n <= comment.last)
+            found.add("\n".join(lines))
+    if found:
+        return found.pop() if len(found) == 1 else ""
+    fix = "name the file as `hermit card.diff` does, with the left number of a line marked -"
+    raise Refusal(f"the card's work has removed no such line as {comment.place}; {fix}")

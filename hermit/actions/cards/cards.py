@@ -123,6 +123,21 @@ def assign(draft: Draft, typed: str, assignee: str) -> Entry:
     return draft.log(entry, event, assignee=name)
 
 
+def tag(draft: Draft, typed: str, tags: Sequence[str]) -> Entry:
+    """Give a card each of these tags that it does not have yet, in any case."""
+    entry = take_card(draft, typed)
+    present = {each.lower() for each in entry.card.tags}
+    added = [each for each in tags if each.lower() not in present]
+    return edit(draft, entry.id, {"tags": (*entry.card.tags, *added)})
+
+
+def untag(draft: Draft, typed: str, tags: Sequence[str]) -> Entry:
+    """Take these tags, in any case, off a card."""
+    entry, unwanted = take_card(draft, typed), {each.lower() for each in tags}
+    kept = tuple(each for each in entry.card.tags if each.lower() not in unwanted)
+    return edit(draft, entry.id, {"tags": kept})
+
+
 def link(draft: Draft, typed: str, typed_parent: str) -> Entry:
     """Make the card that `typed` names wait for a parent."""
     entry = take_card(draft, typed)

@@ -10,7 +10,7 @@ from hermit.actions.cards.approvals import (
     revision_shown,
 )
 from hermit.actions.cards.cards import read_text
-from hermit.actions.cards.replies import has_finished, reply_events, why_no_follow_up
+from hermit.actions.cards.replies import reply_events, why_no_answer
 from hermit.actions.intake.intake import take_card
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FINISHED, OPERATOR, QUEUED, Event, EventType, Stage, Status
@@ -78,15 +78,8 @@ def reply(draft: Draft, typed: str, text: str | None) -> Entry:
         raise Refusal("the reply is empty; give its text")
     if entry.status is Status.BLOCKED or entry.tally.loop:
         return unblock(draft, entry.id, said)
-    if entry.status in FINISHED and not has_finished(entry):
-        raise Refusal(f"{entry.id} was cancelled; first: hermit card.move {entry.id} todo")
-    if entry.tally.stage is Stage.LAND and entry.status is Status.RUNNING:
-        raise Refusal(f"{entry.id} is being landed, so nobody would answer; reply once that ends")
-    would_run_again = has_finished(entry) or entry.tally.stage is Stage.LAND
-    if would_run_again and (cause := why_no_follow_up(draft.board, entry)):
-        raise Refusal(
-            f"nobody would answer on {entry.id}: {cause}; add a card, or use card.comment"
-        )
+    if cause := why_no_answer(draft.board, entry):
+        raise Refusal(cause)
     entry = draft.log(entry, *reply_events(draft, entry, said))
     worker_news.report_comment(draft, entry, OPERATOR, said)
     return entry

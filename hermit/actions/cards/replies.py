@@ -2,11 +2,22 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 
 from hermit.actions.cards.approvals import revision_reviewed
 from hermit.model.board import Board
 from hermit.model.cards.card import OWN_SOURCES, Card, Entry
-from hermit.model.cards.events import OPERATOR, Event, EventType, Stage, Status
+from hermit.model.cards.events import (
+    FINISHED,
+    OPERATOR,
+    QUEUED,
+    WATCHER,
+    Event,
+    EventType,
+    Stage,
+    Status,
+)
 from hermit.model.cards.transitions import operator_move
 from hermit.model.errors import Refusal
 from hermit.model.rules.access import SETTINGS, Scope, allowing, question_with, scope_of
@@ -18,28 +29,57 @@ from hermit.model.text import one_line
 from hermit.store.local import grants
 from hermit.store.transaction.draft import Draft
 
+_ONLY_KEPT = "That reply is only kept as a comment, since"
+
 
 def reply_events(draft: Draft, entry: Entry, text: str) -> list[Event]:
-    """Return the events to log for a reply, and record any permission that the reply grants."""
+    """Return the events to log for a reply, and record any permission that the reply grants.
+
+    A `reply:` in a file cannot be refused. If nobody would answer it, it is kept as a comment, and
+    the log says why.
+    """
+    said = Event(at=draft.now, event=EventType.COMMENTED, by=OPERATOR, text=text.strip())
+    if cause := why_no_answer(draft.board, entry):
+        return [said, replace(said, by=WATCHER, text=f"{_ONLY_KEPT} {cause}.")]
     if entry.is_asking and entry.card.sessions and not _came_by_git(draft, entry):
         _record_permission(draft, entry, text)
-    events = [
-        Event(at=draft.now, event=EventType.COMMENTED, by=OPERATOR, reply=True, text=text.strip())
-    ]
+    events = [replace(said, reply=True)]
     if entry.status is Status.BLOCKED and entry.tally.folder is Status.BLOCKED:
         events.append(operator_move(entry, folder_for(draft.board, entry, draft.now), draft.now))
-    elif has_finished(entry) and not why_no_follow_up(draft.board, entry):
+    elif _has_finished(entry):
         events.append(_follow_up(draft, entry, text.strip()))
     return events
 
 
-def has_finished(entry: Entry) -> bool:
+def why_no_answer(board: Board, entry: Entry) -> str | None:
+    """Return why nobody would answer a reply to a card, and what to do, or None if someone would.
+
+    A reply that is saved together with a move is a note on that move, and needs no answer.
+    """
+    if entry.status is not entry.tally.folder:
+        return None
+    if entry.status in FINISHED and not _has_finished(entry):
+        return f"{entry.id} was cancelled; first: hermit card.move {entry.id} todo"
+    is_landing = entry.tally.stage is Stage.LAND and entry.status in QUEUED
+    if is_landing and entry.status is Status.RUNNING:
+        return f"{entry.id} is being landed, so nobody would answer; reply once that ends"
+    if (is_landing or _has_finished(entry)) and (cause := _why_no_agent(board, entry)):
+        return f"nobody would answer on {entry.id}: {cause}; add a card, or use card.comment"
+    return None
+
+
+def takes_follow_up(board: Board, entry: Entry) -> bool:
+    """Return whether a card has finished, and a reply would let its agent go on."""
+    return _has_finished(entry) and not why_no_answer(board, entry)
+
+
+def _has_finished(entry: Entry) -> bool:
     """Return whether a card's worker has left a result, and the card has not been moved since."""
     has_result = entry.status is Status.REVIEW or entry.tally.was_done
     return has_result and entry.status is entry.tally.folder
 
 
-def why_no_follow_up(board: Board, entry: Entry) -> str | None:
+def _why_no_agent(board: Board, entry: Entry) -> str | None:
     """Return why no agent can answer a reply to a finished card, or None if one can."""
     profile = board.profiles.get(board.assignee(entry.card))
     if not (profile and profile.kind.is_agent and entry.card.work_sessions):
@@ -103,4 +143,6 @@ def is_stale_reply(saved: Card, log: tuple[Event, ...]) -> bool:
     That happens when an editor saves again without having reloaded the file.
     """
     text = (saved.reply or "").strip()
-    return any(event.reply and event.text == text and event not in saved.log for event in log)
+    kept = (event for event, after in pairwise(log) if (after.text or "").startswith(_ONLY_KEPT))
+    replies = [*kept, *(event for event in log if event.reply)]
+    return any(event.text == text and event not in saved.log for event in replies)

@@ -1,6 +1,7 @@
 """Applies one action to a selection of cards, such as `a,b,c`, `tag:NAME` or `status:FOLDER`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from hermit.actions.intake.intake import take_card, take_cards
 from hermit.model.cards.card import Entry
@@ -76,13 +77,27 @@ def _in_folder(state: HomeState, folder: str) -> set[str]:
     return found
 
 
-def change_each(draft: Draft, typed: str, action: CardAction) -> list[Entry]:
-    """Apply an action to each card of a selection in one commit, and return the changed cards.
+class Changed(NamedTuple):
+    """The cards that an action has changed, and the home as it is afterwards."""
 
-    If the action refuses one card, this raises a `Refusal` that names it, and the transaction
-    changes nothing.
+    entries: list[Entry]
+    is_selection: bool  # or else one card was named
+    state: HomeState
+
+
+def change_named(draft: Draft, typed: str, action: CardAction) -> Changed:
+    """Apply an action to the one card that `typed` names, or to each card of its selection."""
+    if is_selection(draft.state, typed):
+        return Changed(change_each(draft, select(draft.state, typed), action), True, draft.state)
+    return Changed([action(draft, typed)], False, draft.state)
+
+
+def change_each(draft: Draft, selected: Mapping[str, bool], action: CardAction) -> list[Entry]:
+    """Apply an action to each card in one commit, and return the cards as they then are.
+
+    `selected` is as `select` returns it. If the action refuses one card, this raises a `Refusal`
+    that names it, and the transaction changes nothing.
     """
-    selected = select(draft.state, typed)
     # Saves by hand get commits of their own. Taken later, they would split this one.
     take_cards(draft, selected)
     changed = []
@@ -98,13 +113,13 @@ def change_each(draft: Draft, typed: str, action: CardAction) -> list[Entry]:
 
 
 def _refuse_approval_to_run(before: Entry, after: Entry) -> None:
-    """Refuse a change that lets a held card run, when only a tag or a folder selected the card.
+    """Refuse a change that lets a held card run, when the card was not named by itself.
 
     A worker or a pull can add such a card at any moment, so the operator may never have seen it.
     """
     logged = after.card.log[len(before.card.log) :]
     if before.tally.awaits_approval and any(each.event is EventType.APPROVED for each in logged):
-        cause = "it waits for your approval to run, which a tag or a folder cannot give"
+        cause = "it waits for your approval to run, which a tag, a folder or a tick cannot give"
         raise Refusal(f"{cause}; read `hermit card.why {before.id}`, and name it by its id")
 
 

@@ -78,14 +78,14 @@ def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
 
 
 def take_cards(draft: Draft, card_ids: Collection[str]) -> None:
-    """Commit any pending saves of these cards at once, with the rest of any `mv` that moved one."""
+    """Commit any pending saves of these cards at once, with the rest of their `mv` or `rm`."""
     changes = draft.state.cards.changes
     named = {id: changes[id] for id in card_ids if id in changes}
     for change in named.values():
         if change.takes_at is None:
             raise Raced(draft.board.card_edits[change.id].path)
-    moves = {each.bulk_move for each in named.values() if each.bulk_move}
-    _take(draft, [each for each in changes.values() if each.id in named or each.bulk_move in moves])
+    bulk = {each.bulk_change for each in named.values() if each.bulk_change}
+    _take(draft, [c for c in changes.values() if c.id in named or c.bulk_change in bulk])
 
 
 def take_file(draft: Draft, path: str) -> None:
@@ -142,11 +142,11 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
 def _grouped_by_commit(
     changes: list[CardChange | FileChange],
 ) -> list[list[CardChange | FileChange]]:
-    """Return each change in a group of its own, except that the cards of one `mv` share a group."""
+    """Return each change in a group of its own. The cards of one `mv` or `rm` share one."""
     groups: dict[str | int, list[CardChange | FileChange]] = {}
     for number, change in enumerate(changes):
-        bulk_move = change.bulk_move if isinstance(change, CardChange) else None
-        groups.setdefault(bulk_move or number, []).append(change)
+        bulk = change.bulk_change if isinstance(change, CardChange) else None
+        groups.setdefault(bulk or number, []).append(change)
     return list(groups.values())
 
 
@@ -226,7 +226,7 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     restored = fields_to_restore(draft.state, entry.id, saved, before) if before else {}
     entry = replace(entry, card=replace(entry.card, **restored))
     events = _events_for(draft, change, entry)
-    reply = None if is_stale_reply(saved, entry.card.log) else saved.reply
+    reply = None if saved.reply and is_stale_reply(saved, entry.card.log) else saved.reply
     if reply:
         # A card that is being sent to triage/ stays there.
         held = replace(entry, status=Status.TRIAGE) if change.rewound else entry

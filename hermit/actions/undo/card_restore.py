@@ -9,6 +9,7 @@ from hermit.actions.cards import cards, worker_news
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
 from hermit.model.errors import Unreadable
+from hermit.model.rules.why import DRAFT_AGAIN
 from hermit.model.text import one_line
 from hermit.store.git.git import Difference, Version
 from hermit.store.git.history import LoggedCommit
@@ -114,6 +115,8 @@ class CardUndoer:
         if was.status is Status.ARCHIVED and was.satisfies_children:
             # Its children count it only if it was archived from done/.
             return [self._undone_event(Status.DONE), self._undone_event(Status.ARCHIVED)]
+        if _is_draft(was):
+            return [self._undone_event(Status.TRIAGE, DRAFT_AGAIN)]
         reason = was.tally.arrival and was.tally.arrival.text
         held_for = f"; it is held for: {reason}" if reason and was.status is Status.BLOCKED else ""
         return [self._undone_event(was.status, held_for)]
@@ -236,3 +239,13 @@ class CardUndoer:
             for parent in removed.intersection(child.card.parents):
                 unlink = f"hermit card.unlink {child.id} {parent}"
                 raise CannotUndo(f"{child.id} has {parent} as a parent; first: {unlink}")
+
+
+def _is_draft(entry: Entry) -> bool:
+    """Return whether a card is in triage/ because the operator chose that, and so needs nobody."""
+    arrival = entry.tally.arrival
+    if entry.status is not Status.TRIAGE or arrival is None or arrival.by != OPERATOR:
+        return False
+    if arrival.event is EventType.UNDONE:
+        return (arrival.text or "").endswith(DRAFT_AGAIN)
+    return arrival.source is None

@@ -49,9 +49,19 @@ def announce(state: HomeState) -> None:
         outbox.post(home, notice)
     if state.snapshot.cold:  # only a full scan sees every problem
         _forget_fixed_problems(overview)
-    for entry in state.board.cards.values():
-        if entry.status is Status.DONE:
-            _announce_result(state, entry)
+    announce_answers(state)
+    for entry in _recently_done(state):
+        if _is_from_notifying_routine(state, entry):
+            _post_result(state, entry)
+
+
+def announce_answers(state: HomeState) -> None:
+    """Post the answers to follow-ups on cards that are done again."""
+    for entry in _recently_done(state):
+        # An answer that waited in review/ has been read there.
+        marks = (e for e in reversed(entry.card.log) if is_follow_up(e) or e.to is Status.REVIEW)
+        if (last := next(marks, None)) and is_follow_up(last):
+            _post_result(state, entry)
 
 
 def _of_cards(overview: Overview) -> Iterator[Notice]:
@@ -208,19 +218,22 @@ def _forget_fixed_problems(overview: Overview) -> None:
         mark.unlink()
 
 
-def _announce_result(state: HomeState, entry: Entry) -> None:
-    """Post the summary of a card that was recently done, if it answers a reply.
+def _recently_done(state: HomeState) -> Iterator[Entry]:
+    """Yield the cards that a worker or a landing has put in done/ within the last day."""
+    for entry in state.board.cards.values():
+        arrival = entry.tally.arrival if entry.status is Status.DONE else None
+        if arrival and arrival.by != OPERATOR and state.now - arrival.at <= _MAX_RESULT_AGE:
+            yield entry
 
-    So is that of a card whose routine has `notify` set.
-    """
-    arrival = entry.tally.arrival
-    if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _MAX_RESULT_AGE:
-        return
+
+def _is_from_notifying_routine(state: HomeState, entry: Entry) -> bool:
     names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
     routines = (state.routines[name].record for name in names if name in state.routines)
-    is_answer = any(map(is_follow_up, entry.card.log))
-    if not (is_answer or any(routine and routine.notify for routine in routines)):
-        return
+    return any(routine and routine.notify for routine in routines)
+
+
+def _post_result(state: HomeState, entry: Entry) -> None:
+    """Post the summary of a card's last work, once."""
     key = f"result {entry.first_id} {entry.card.work_sessions[-1:]}"
     notice = Notice(at=state.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
     if not outbox.is_known(state.home, notice) and (summary := result_of(state, entry)[0]):

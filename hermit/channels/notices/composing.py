@@ -14,7 +14,7 @@ from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import read_home
 from hermit.system.display import shown
 from hermit.system.terminal import Terminal
-from hermit.views.diff_view import diff_lines, diff_of
+from hermit.views.diff_view import diff_of, overview_lines
 
 _LONGEST_INLINE = 1500  # characters of a report or a result; the full text goes as a file
 _LONGEST_FILE = 2_000_000  # characters, which is within both services' limits
@@ -81,7 +81,8 @@ def _diff(state: HomeState, card_id: str, place: str | None) -> str:
         return f"{refusal}\n"
     if place:
         note_shown(state.home, entry, found.commit, place)
-    return "\n".join(diff_lines(found, Terminal(), names_only=False)) + "\n"
+    overview = "\n".join(overview_lines(found, Terminal()))
+    return f"{overview}\n\n{found.diff}" if found.diff else f"{overview}\n"
 
 
 def _next_step(notice: Notice, in_chat: bool) -> str | None:

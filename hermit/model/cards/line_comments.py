@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 from hermit.model.cards.events import OPERATOR, Event, EventType
 from hermit.model.errors import Refusal
 
-# The path is as short as it can be, since the comment may hold a colon and a number too.
-_TYPED = re.compile(r"(.+?):(old )?(\d{1,9})(?:-(\d{1,9}))?(?::\s*(.*)|\s*)", re.DOTALL)
+# The path is as short as it can be, since the comment may hold a colon and a number too. A
+# column, as in the `a.py:12:5` that compilers and editors give, is passed over.
+_TYPED = re.compile(r"(.+?):(old )?(\d{1,9})(?:-(\d{1,9})|:\d{1,9})?(?::\s*(.*)|\s*)", re.DOTALL)
 
 
 class LineComment(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import Event, EventType, Stage, Status
-from hermit.model.cards.tally import tally_of
+from hermit.model.cards.tally import Tally, tally_of
 from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, ReviewVerdict, read_answer
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import WorkerKind
@@ -14,6 +14,7 @@ from hermit.model.text import counted, head, last_line, one_line
 UNREAD = "it finished before it could read your last edit or comment"
 UNCHECKED = "its `verify` changed while it ran, and the new one has not been run"
 _REASONS_LIMIT = 4000
+_STOPPED_LANDING = (EventType.NOT_LANDED, EventType.UNDONE)
 
 
 def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Event:
@@ -43,22 +44,37 @@ def completion(board: Board, entry: Entry, session: Session, ended: Event) -> Ev
     elif session.not_kept:  # in a scratch workspace, one entry may stand for many files
         notes.append("(not all of its files were kept)")
     ended = replace(ended, text=" ".join(filter(None, notes)) or None)
-    if _has_only_answered(entry, session):
-        return replace(ended, to=Status.DONE)
+    if before := _done_before_answer(entry, session):
+        return _after_answer(entry, before, ended)
     if board.reviewer(card) and not in_review:
         return replace(ended, to=Status.READY, stage=Stage.REVIEW, digest=card.verify_digest)
     return replace(ended, to=Status.REVIEW if entry.needs_review else Status.DONE)
 
 
-def _has_only_answered(entry: Entry, session: Session) -> bool:
-    """Return whether a follow-up on a card that was done has left nothing to review."""
+def _done_before_answer(entry: Entry, session: Session) -> Tally | None:
+    """Return the tally of a done card from before a follow-up, if that left nothing to review."""
     follow_up = entry.tally.follow_up
-    if follow_up is None or session.stage is not Stage.WORK or session.tip != session.fork:
-        return False
+    if follow_up is None or session.stage is not Stage.WORK:
+        return None
     place = entry.card.log.index(follow_up)
+    before = tally_of(entry.card.log[:place])
     is_first_try = sum(e.event is EventType.CLAIMED for e in entry.card.log[place:]) == 1
     has_changed = session.created_files or session.changed_files or session.deleted_files
-    return tally_of(entry.card.log[:place]).was_done and is_first_try and not has_changed
+    is_accepted = session.tip in (session.fork, before.approved) or not entry.card.review
+    return before if before.was_done and is_first_try and is_accepted and not has_changed else None
+
+
+def _after_answer(entry: Entry, before: Tally, ended: Event) -> Event:
+    """Return the event that makes a card done again, with the approval that its work had.
+
+    In done/, a card whose landing was stopped or undone would land by itself. That waits instead.
+    """
+    if ended.branch is None:  # it has nothing to land
+        return replace(ended, to=Status.DONE)
+    was_stopped = before.arrival and before.arrival.event in _STOPPED_LANDING
+    if was_stopped and entry.lands_by_itself:
+        return replace(ended, to=Status.REVIEW)
+    return replace(ended, to=Status.DONE, commit=before.approved)
 
 
 def _was_checked(card: Card, session: Session) -> bool:

@@ -12,12 +12,12 @@ from hermit.model.cards.graph import link_obstacle
 from hermit.model.cards.tally import Tally, tally_of
 from hermit.model.rules.completions import completion
 from hermit.model.sessions.session import CHANGED_IN_LANDING, Session
-from hermit.model.text import counted, one_line
+from hermit.model.text import counted, one_line, printable
 
 # A worker that never starts is requeued for free this often. Then it is a failure.
 MAX_FALSE_STARTS = 3
 _TEXT_LIMIT = 300
-QUESTION_LIMIT = 2000  # in a card's log; the session keeps the whole question
+_ERROR_LIMIT = 2000
 
 
 class SessionResult(NamedTuple):
@@ -74,7 +74,7 @@ def _holds_work(entry: Entry, session: Session) -> bool:
 
 
 def _full_error(session: Session) -> str:
-    return one_line(session.error or "", QUESTION_LIMIT)
+    return one_line(session.error or "", _ERROR_LIMIT)
 
 
 def _after_landing(board: Board, entry: Entry, session: Session, ended: Event) -> list[Event]:
@@ -118,7 +118,7 @@ def _blocked(board: Board, entry: Entry, session: Session, ended: Event) -> Sess
 
     The same question twice in a row, on an unchanged card, is a block loop and goes to triage/.
     """
-    question = one_line(session.question or "no reason given", QUESTION_LIMIT)
+    question = printable(session.question or "").strip() or "no reason given"
     digest = entry.card.text_digest
     asked = replace(ended, by=session.profile, text=question, digest=digest)
 
@@ -141,9 +141,7 @@ def _blocked(board: Board, entry: Entry, session: Session, ended: Event) -> Sess
         return SessionResult([replace(asked, to=Status.BLOCKED)])
     if obstacle := link_obstacle(board, entry.id, session.waits_for):
         text = f"{question} (it asked to wait for {session.waits_for}, but {obstacle})"
-        return SessionResult(
-            [replace(asked, to=Status.BLOCKED, text=one_line(text, QUESTION_LIMIT))]
-        )
+        return SessionResult([replace(asked, to=Status.BLOCKED, text=text)])
     given_up = _give_up(board, entry, asked, tally_of([*entry.card.log, asked]))
     return SessionResult(given_up or [replace(asked, to=Status.TODO)], session.waits_for)
 

@@ -28,6 +28,7 @@ from hermit.model.text import counted, one_line
 NOTHING = "nothing to do"
 PULL_REQUEST = "pull_request"  # the code of a card that waits in its pull request
 SEE_PULLED = "hermit home.pulled"
+DRAFT_AGAIN = "; it is a draft again"  # how the text of such an undo ends
 EXTEND = "hermit budget.extend 10"
 
 
@@ -234,6 +235,8 @@ class Explainer:
                 cause, fix = text, f"to let it spend that much again: hermit card.unblock {id}"
             case EventType.UNDONE if entry.status is Status.BLOCKED:
                 cause, fix = text, f"hermit card.unblock {id}"
+            case EventType.UNDONE if text.endswith(DRAFT_AGAIN):
+                return None
             case EventType.REWOUND | EventType.UNDONE | EventType.MERGED:
                 cause, fix = text, f"to run it: hermit card.move {id} todo"
             case _:

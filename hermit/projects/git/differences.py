@@ -1,5 +1,7 @@
 """Compares two commits or trees, as lists of changed files or as a patch."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hermit.model.cards.file_changes import Changes
@@ -7,6 +9,7 @@ from hermit.projects.git.repo import Repo
 
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-relative")
 _AS_A_PATCH = (*_PLAIN, "--find-renames", "--submodule=short")
+_HUNK = re.compile(r"@@ -(\d+)")
 
 
 def changes_between(git: Repo, old: str, new: str) -> Changes:
@@ -27,10 +30,16 @@ class FileCount(NamedTuple):
     added: int | None  # None for a binary file
     removed: int | None
 
+    @property
+    def paths(self) -> list[str]:
+        """Return the file's name, and its old one if it was renamed."""
+        return [self.name, self.old_name] if self.old_name else [self.name]
 
-def counts_between(git: Repo, old: str, new: str) -> list[FileCount]:
-    """Return the counts of each file, in the order of `patch_between`."""
-    parts, counts = iter(git.names("diff", *_AS_A_PATCH, "--numstat", "-z", old, new, "--")), []
+
+def counts_between(git: Repo, old: str, new: str, paths: Sequence[str] = ()) -> list[FileCount]:
+    """Return the counts of each file, or of those at `paths`, in the order of the patch."""
+    listed = git.names("diff", *_AS_A_PATCH, "--numstat", "-z", old, new, "--", *paths)
+    parts, counts = iter(listed), []
     for part in parts:
         added, removed, name = part.split("\t", 2)
         old_name, name = (None, name) if name else (next(parts), next(parts))
@@ -40,6 +49,39 @@ def counts_between(git: Repo, old: str, new: str) -> list[FileCount]:
 
 
 def patch_between(git: Repo, old: str, new: str) -> str:
-    prefixes, readable = ("--src-prefix=a/", "--dst-prefix=b/"), {"core.quotePath": "false"}
-    patch = git.run("diff", *_AS_A_PATCH, *prefixes, old, new, "--", settings=readable)
-    return patch.decode(errors="replace")
+    """Return the patch as text, for reading."""
+    return _patch(git, old, new, ()).decode(errors="replace")
+
+
+def exact_patch_between(git: Repo, old: str, new: str, paths: Sequence[str] = ()) -> bytes:
+    """Return the patch as `git apply` needs it, of all files or of those at `paths`.
+
+    A binary file is named by its whole hash. Its content is left out, since it cannot be redacted.
+    """
+    return _patch(git, old, new, paths, "--full-index")
+
+
+def removed_lines(git: Repo, old: str, new: str, path: str) -> dict[int, str]:
+    """Return the lines that were removed from a file, by their old numbers.
+
+    A renamed file is found by either of its names.
+    """
+    file = next((each for each in counts_between(git, old, new) if path in each.paths), None)
+    patch = _patch(git, old, new, file.paths).decode(errors="replace") if file else ""
+    removed, number = {}, None
+    for line in patch.split("\n"):
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+        elif line.startswith("diff --git "):
+            number = None
+        elif number is not None and not line.startswith(("+", "\\")):
+            if line.startswith("-"):
+                removed[number] = line[1:]
+            number += 1
+    return removed
+
+
+def _patch(git: Repo, old: str, new: str, paths: Sequence[str], *flags: str) -> bytes:
+    flags += ("--src-prefix=a/", "--dst-prefix=b/")
+    readable = {"core.quotePath": "false"}
+    return git.run("diff", *_AS_A_PATCH, *flags, old, new, "--", *paths, settings=readable)

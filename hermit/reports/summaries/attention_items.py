@@ -10,7 +10,7 @@ from hermit.model.fields.records import record
 from hermit.model.proposals.proposal import ProposalEventType
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
-from hermit.model.text import counted
+from hermit.model.text import counted, one_line
 from hermit.reports.summaries.track_record import TimeRange, is_upkeep
 from hermit.routines import cursors
 from hermit.routines.slots import SlotResult, due
@@ -79,7 +79,7 @@ def _of_card(entry: Entry, why: Why) -> AttentionItem:
     return AttentionItem(
         kind=kind,
         subject=entry.id,
-        text=why.cause,
+        text=one_line(why.cause, 2000),
         fix=why.fix,
         at=entry.tally.arrival.at if entry.tally.arrival else None,
         is_news=kind not in _CHOSEN and not is_upkeep(entry.source),

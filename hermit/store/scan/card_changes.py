@@ -18,7 +18,7 @@ from hermit.model.cards.tally import tally_of
 from hermit.model.errors import Problem
 from hermit.store.git.pulled_commits import PulledCommits
 from hermit.store.layout import FileRole, classify_path
-from hermit.store.scan.bulk_moves import moved_together
+from hermit.store.scan.bulk_changes import made_together, moved_together
 from hermit.store.scan.debounce import AT_ONCE, Debouncer, is_settled, latest
 from hermit.store.scan.files import File
 from hermit.store.scan.index import Index, Snapshot
@@ -49,7 +49,7 @@ class CardChange:
     rewound: bool = False  # an older version has come back, whose log lacks a session
     is_copy: bool = False  # it looks like a conflict copy, so it is committed and not run
     takes_at: datetime | None = AT_ONCE  # when it settles, or None while a file is being written
-    bulk_move: str | None = None  # if one `mv` moved it with others, the first of their ids
+    bulk_change: str | None = None  # if one `mv` or `rm` took it with others, the first's id
 
     @property
     def is_only_moved(self) -> bool:
@@ -57,6 +57,12 @@ class CardChange:
         is_special = self.old_id or self.from_git or self.pulled or self.duplicates
         is_same = self.saved is not None and self.saved == self.before
         return bool(self.gone) and is_same and not (is_special or self.late_saves)
+
+    @property
+    def is_only_deleted(self) -> bool:
+        """Return whether the file of a card that Hermit knew was deleted by hand."""
+        is_special = self.from_git or self.pulled or self.late_saves
+        return bool(self.file is None and self.gone and self.before and not is_special)
 
     @property
     def ids(self) -> list[str]:
@@ -166,13 +172,14 @@ class CardChangeDetector:
         for id in sorted(changed):
             self._detect_change(id)
         renamed = {change.old_id for change in self.changes.values()}
-        for id in (self._baseline.keys() | self._committed.keys()) - self._present.keys():
+        for id in sorted((self._baseline.keys() | self._committed.keys()) - self._present.keys()):
             if id not in renamed and id not in self.changes:
                 self._detect_change(id)
         self.load([parent for id in self.linked() for parent in board.cards[id].card.parents])
         self._hold_renames_for_children()
         self._join_possible_renames()
         self._join_bulk_moves()
+        self._join_bulk_deletions()
         for change in self.changes.values():
             self._mark_pending(change)
 
@@ -439,7 +446,18 @@ class CardChangeDetector:
             ids = [classify_path(file.path).name for file in group]
             takes_at = self._debouncer.of_bulk_move(group)
             for id in ids:
-                self.changes[id].bulk_move, self.changes[id].takes_at = ids[0], takes_at
+                self.changes[id].bulk_change, self.changes[id].takes_at = ids[0], takes_at
+
+    def _join_bulk_deletions(self) -> None:
+        """Mark the cards that one `rm` deleted, and let them settle together."""
+        settle_at = {
+            each.id: each.takes_at
+            for each in self.changes.values()
+            if each.is_only_deleted and each.takes_at
+        }
+        for ids in made_together(sorted(settle_at), lambda id: settle_at[id].timestamp()):
+            for id in ids:
+                self.changes[id].bulk_change, self.changes[id].takes_at = ids[0], settle_at[ids[-1]]
 
     def _mark_pending(self, change: CardChange) -> None:
         """Mark the card on the board as being edited, until its change is taken."""

@@ -1,7 +1,9 @@
 """Reads the text for `--body -` and `--body-file`."""
 
+import io
 import os
 import sys
+from codecs import BOM_UTF16_LE
 from typing import BinaryIO
 
 from hermit.model.errors import Refusal
@@ -39,7 +41,9 @@ def _read_text(stream: BinaryIO, name: str) -> str:
         raise Refusal(f"{name} is over the limit of 1 MB for a card; use `hermit card.attach`")
     not_text = f"{name} is not UTF-8 text; convert it, or use `hermit card.attach`"
     try:
-        text = data.decode("utf-8-sig")
+        # PowerShell's `>` writes UTF-16.
+        encoding = "utf-16" if data.startswith(BOM_UTF16_LE) else "utf-8-sig"
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeDecodeError:
         raise Refusal(not_text) from None
     if "\0" in text:
@@ -47,4 +51,4 @@ def _read_text(stream: BinaryIO, name: str) -> str:
     if not text.strip():
         # A command that failed earlier in a pipeline must not wipe a card's body.
         raise Refusal(f"{name} is empty; for no body, write --body ''")
-    return text.replace("\r\n", "\n")
+    return text

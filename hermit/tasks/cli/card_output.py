@@ -32,16 +32,13 @@ def change_cards_and_print(
     from hermit.views.card_view import card_json
 
     def guarded(draft: "Draft", card_id: str) -> "Entry":
-        if is_reply:
+        if is_reply and (dry_run or selection.is_selection(draft.state, typed)):
             selection.refuse_if_asking_permission(draft, card_id)
         return action(draft, card_id)
 
-    def work(draft: "Draft") -> tuple[list["Entry"], bool, "HomeState"]:
-        if selection.is_selection(draft.state, typed):
-            return selection.change_each(draft, typed, guarded), True, draft.state
-        return [(guarded if dry_run else action)(draft, typed)], False, draft.state
-
-    changed, is_selection, state = changing(work, dry_run=dry_run)
+    changed, is_selection, state = changing(
+        lambda draft: selection.change_named(draft, typed, guarded), dry_run=dry_run
+    )
     if not (is_selection or dry_run):
         _print_card(state, changed[0].id, json)
         return

@@ -17,6 +17,9 @@ _LOCK_FILES = (
 )
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 _HEADING = re.compile(r"^(?=diff --git )", re.MULTILINE)  # a file's own lines have a sign first
+# In a patch with lines of context, no changed line stands right before a hunk's heading.
+_PLAIN_HEADING = re.compile(r"^--- (?:a/.*|/dev/null)\n\+\+\+ b/(.*)\n(?=@@ )", re.MULTILINE)
+_HOW = {"new file mode": "created", "deleted file mode": "deleted"}
 _NOTES = ("old mode", "new mode", "new file mode 1007", "new file mode 12", "new file mode 16")
 
 
@@ -45,6 +48,12 @@ class FileDiff(NamedTuple):
             return "a lock file"
         is_huge = (self.added or 0) + (self.removed or 0) > MOST_LINES
         return "a large change" if is_huge or len(self.patch) > _MOST_CHARACTERS else None
+
+    @property
+    def how(self) -> str | None:
+        """Return `created` or `deleted`, or None for a file that is there before and after."""
+        found = [how for mark, how in _HOW.items() if f"\n{mark} " in self.patch]
+        return found[0] if len(found) == 1 else None  # one that has become a link has both
 
     @property
     def counts(self) -> str:
@@ -85,3 +94,13 @@ def split_patch(patch: str, counts: Sequence[FileCount]) -> list[FileDiff]:
     if len(texts) != len(counts):  # a secret in two names has made them one, or hides a heading
         return [FileDiff("all files", None, 0, 0, patch)]
     return [FileDiff(*count, text) for count, text in zip(counts, texts, strict=True)]
+
+
+def split_plain_patch(patch: str) -> list[FileDiff]:
+    """Return each file of a unified diff that git did not make, such as a proposal's."""
+    before, *parts = _PLAIN_HEADING.split(patch)
+    texts = [("all files", before)] if before else []  # a secret has hidden a heading
+    texts += zip(parts[::2], parts[1::2], strict=True)
+    return [
+        FileDiff(name, None, text.count("\n+"), text.count("\n-"), text) for name, text in texts
+    ]

@@ -17,7 +17,7 @@ def file_lines(
 ) -> Iterator[str]:
     """Yield one file's heading, the last review's comments on it, and its lines."""
     yield ""
-    yield terminal.paint(f"{file.label}  {file.counts}", "bold")
+    yield terminal.paint("  ".join(filter(None, (file.label, file.how, file.counts))), "bold")
     for each in comments:
         yield from terminal.wrap(f"You wrote at {each.place}: {each.text}", "  ")
     if file.folded and not unfold:

@@ -1,11 +1,13 @@
 """Gathers the data for the dashboard's page of one card."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from hermit.actions.cards.replies import has_finished, why_no_follow_up
+from hermit.actions.cards.replies import takes_follow_up
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import FAILURES, OPERATOR, Event, EventType
+from hermit.model.cards.line_comments import is_follow_up
 from hermit.model.sessions.session import Session
 from hermit.store.git.history import LoggedCommit
 from hermit.store.home import Home
@@ -22,6 +24,8 @@ from hermit.web.pages.output import end_of_output
 
 _MOST_COMMITS, _MOST_SESSIONS = 30, 30
 _SHOWN_APART = ("parents", "children", "attachments")
+_SAID = (EventType.COMMENTED, EventType.ANNOTATED, EventType.REJECTED)
+_WORDED_BY_HERMIT = (EventType.CREATED, EventType.UNDONE)
 _TONES: dict[EventType | None, str] = {
     None: "running",
     **dict.fromkeys((EventType.COMPLETED, EventType.REVIEWED), "completed"),
@@ -59,13 +63,14 @@ def card_page(page_context: PageContext, query: Query) -> Context:
         "entry": entry,
         "ids_in_address": {id: query["id"]},
         "landing": landing_of(page_context, entry),
-        "remarks": _remarks(entry),
+        "remarks": _remarks(entry, sessions),
+        "cost": sum(each.cost_usd or 0.0 for each in entry.card.log),
         "not_kept": list(dict.fromkeys(name for each in sessions for name in each.not_kept)),
         "why": page_context.overview.why(id),
         "need": need_of_card(page_context, entry),
         "facts": {name: text for name, text in facts.items() if name not in _SHOWN_APART},
         "drawn": drawn_fields(entry.card, board.config.zone),
-        "takes_follow_up": has_finished(entry) and not why_no_follow_up(board, entry),
+        "takes_follow_up": takes_follow_up(board, entry),
         "graph": graph_of(state, entry),
         "timeline": _timeline(page_context, sessions[-_MOST_SESSIONS:]),
         "earlier_sessions": len(sessions[:-_MOST_SESSIONS]),
@@ -78,15 +83,24 @@ def card_page(page_context: PageContext, query: Query) -> Context:
     }
 
 
-def _remarks(entry: Entry) -> list[Event]:
-    """Return a card's comments, and the events for which someone gave a reason or a result."""
+def _remarks(entry: Entry, sessions: list[Session]) -> list[Event]:
+    """Return what was said on a card: comments, reasons, and the agent's answers to follow-ups."""
+    summaries: dict[str | None, str | None] = {each.id: each.summary for each in sessions}
+    remarks, awaits_answer = [], False
+    for event in entry.card.log:
+        if is_follow_up(event):
+            awaits_answer = True  # its text is the comment before it
+        elif awaits_answer and event.event is EventType.COMPLETED and event.session:
+            awaits_answer = False
+            remarks.append(replace(event, text=summaries.get(event.session) or event.text))
+        elif event.event in _SAID or _is_decision_with_reason(event):
+            remarks.append(event)
+    return remarks
 
-    def has_reason(event: Event) -> bool:
-        is_decision = event.by == OPERATOR and event.to and event.event is not EventType.CREATED
-        return bool(event.text and (is_decision or event.event is EventType.REJECTED))
 
-    comments = set(entry.card.comments)
-    return [event for event in entry.card.log if event in comments or has_reason(event)]
+def _is_decision_with_reason(event: Event) -> bool:
+    is_decision = event.by == OPERATOR and event.to and event.event not in _WORDED_BY_HERMIT
+    return bool(is_decision and event.text)
 
 
 def _timeline(page_context: PageContext, sessions: list[Session]) -> list[SessionBar]:

@@ -11,11 +11,8 @@ from hermit.model.errors import Problem, Refusal
 from hermit.model.fields.field_types import Json
 from hermit.model.fields.records import record
 from hermit.model.proposals.proposal import ProposalEntry
-from hermit.model.rules.outcomes import QUESTION_LIMIT
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Why
-from hermit.model.sessions.session import Session
-from hermit.model.text import one_line
 from hermit.proposals.reverting import applied_diff
 from hermit.proposals.view import proposal_json, signal_text
 from hermit.store.layout import FileRole, classify_path
@@ -41,12 +38,11 @@ _ORDER = ("question", "review", "approval", "proposal", "problem", "waiting")
 
 @record
 class CardNeed:
-    """A card that waits for the operator, with its question or the diff to review."""
+    """A card that waits for the operator, with its question's options or the diff to review."""
 
     kind: str
     entry: Entry
     why: Why
-    question: str | None = None  # in full, where the card's log has one shortened line
     options: tuple[str, ...] = ()
     summary: str = ""
     diff: Diff | None = None
@@ -95,8 +91,7 @@ def card_need(page_context: PageContext, entry: Entry) -> CardNeed:
     state, why = page_context.state, page_context.overview.why(entry.id)
     kind, sessions = kind_of(entry, why), entry.card.sessions
     if kind == "question" and sessions and (session := state.session(sessions[-1])):
-        question, options = _whole_question(entry, session), session.options
-        return CardNeed(kind=kind, entry=entry, why=why, question=question, options=options)
+        return CardNeed(kind=kind, entry=entry, why=why, options=session.options)
     if kind != "review" and why.code != EventType.NOT_LANDED:
         return CardNeed(kind=kind, entry=entry, why=why)
     summary = result_of(state, entry)[0]
@@ -105,13 +100,6 @@ def card_need(page_context: PageContext, entry: Entry) -> CardNeed:
     except Refusal as refusal:
         return CardNeed(kind=kind, entry=entry, why=why, summary=summary, no_diff=str(refusal))
     return CardNeed(kind=kind, entry=entry, why=why, summary=summary, diff=diff)
-
-
-def _whole_question(entry: Entry, session: Session) -> str | None:
-    """Return the question as the worker wrote it, if it is the one that the card's log records."""
-    logged = (entry.tally.arrival and entry.tally.arrival.text) or ""
-    is_same = one_line(session.question or "", QUESTION_LIMIT) == logged
-    return session.question if session.permission or is_same else None
 
 
 def proposal_need(page_context: PageContext, filed: ProposalEntry) -> ProposalNeed:

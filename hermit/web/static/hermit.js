@@ -62,10 +62,13 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+// Ctrl+Enter sends any text. In the chat so does Enter, except on a phone, which has no Shift+Enter.
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea")) {
-    event.target.form.requestSubmit();
-  }
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("textarea")) return;
+  const isMessage = event.target.closest("#composer") && !event.shiftKey && matchMedia("(pointer: fine)").matches;
+  if (!(event.ctrlKey || event.metaKey || isMessage)) return;
+  event.preventDefault();
+  event.target.form.requestSubmit();
 });
 
 // A filter becomes the page's address, so that an update, a reload and a bookmark all keep it.

@@ -13,13 +13,16 @@ function focusNeed(need) {
   need?.scrollIntoView({ block: need.offsetHeight > innerHeight * 0.7 ? "start" : "nearest" });
 }
 
+// The link to another page says how many of its needs have been gone through on this one.
+const placeOn = (link, by) => (by > 0 ? link.dataset.moreNeeds || 0 : -1);
+
 function step(by) {
   const needs = allNeeds();
   const next = focusedNeed() ? needs[needs.indexOf(focusedNeed()) + by] : needs[0];
   const otherPage = document.querySelector(by > 0 ? "[data-more-needs]" : "[data-earlier-needs]");
   if (next) focusNeed(next);
-  else if (otherPage) location.assign(`${otherPage.href}#${by > 0 ? "first" : "last"}`);
-  else if (!document.getElementById("needs") && by > 0) location.assign("./needs#first");
+  else if (otherPage) location.assign(`${otherPage.href}#need=${placeOn(otherPage, by)}`);
+  else if (!document.getElementById("needs") && by > 0) location.assign("./needs#need=0");
 }
 
 function focusAnswer() {
@@ -46,7 +49,7 @@ const SHORTCUTS = {
   r: focusAnswer,
   a: focusNextButton,
   u: () => document.getElementById("undo").focus(),
-  n: () => location.assign("./needs#first"),
+  n: () => location.assign("./needs#need=0"),
   b: () => location.assign("./"),
   c: () => document.getElementById("adder").showModal(),
   "/": () => document.querySelector("input[type=search]")?.focus(),
@@ -77,10 +80,10 @@ document.addEventListener("htmx:afterSettle", () => {
 });
 
 function focusByAddress() {
-  const place = { "#first": 0, "#last": -1 }[location.hash];
+  const place = location.hash.match(/^#need=(-?\d+)$/)?.[1];
   if (place === undefined) return;
   history.replaceState(null, "", location.pathname + location.search);
-  focusNeed(allNeeds().at(place));
+  focusNeed(allNeeds().at(place) ?? allNeeds().at(-1));
 }
 window.addEventListener("hashchange", focusByAddress);
 focusByAddress();

@@ -98,20 +98,21 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
     asked = answer_expected_of(board, entry, session.stage)
     only_answers = asked is not None and asked.shape.needs_no_tools
     ending = _AGENT_ENDING if only_answers else f"{_AGENT_ENDING}\n\n{_AGENT_TOOLS}"
+    follow_up = None if in_review else _reply_to_answer(entry)
     sections = {
         **common_sections(state, profile),
         "You are the reviewer": REVIEW if in_review else "",
         f"The card: {entry.id}": _card(state, entry),
         "The card to plan": _to_plan(state, target) if target else "",
         "Attached files": _attachments(state, entry),
-        "Comments, oldest first": comments_text(entry),
+        "Comments, oldest first": comments_text(entry, without=follow_up),
         "What its parents did": _parents(state, entry),
         "What its parents changed in other projects": diffs.diffs_text(state, entry),
         "The other pieces of its plan": _siblings(state, entry),
         "You take over": handoff.handoff_text(state, entry, session),
         "Earlier attempts": _attempts(state, entry, session.stage),
         "It was sent back": _rejections(entry, in_review=in_review),
-        "The operator follows up": "" if in_review else _follow_up(entry),
+        "The operator follows up": _follow_up(entry, follow_up) if follow_up else "",
         "What its worker says": _result(state, entry) if in_review else "",
         "Where you work": _workspace_text(state, entry, session),
         "Servers": "" if only_answers else _servers(state, entry, profile),
@@ -184,14 +185,19 @@ def _rejection(review: Review) -> str:
     return "\n\n".join(parts)
 
 
-def _follow_up(entry: Entry) -> str:
-    """Return the operator's reply to work that had been completed, with how to answer it."""
+def _reply_to_answer(entry: Entry) -> Event | None:
+    """Return the operator's reply that has reopened the card, until its worker has answered it."""
     if (reopened := entry.tally.follow_up) is None:
-        return ""
+        return None
     before = entry.card.log[: entry.card.log.index(reopened)]
-    said = next((each.text for each in reversed(before) if each.reply), reopened.text)
-    landed = _HAS_LANDED if tally_of(before).landed else ""
-    return f"{_FOLLOW_UP.format(landed=landed)}\n\noperator:\n{quoted(head(said or '', 8_000))}"
+    return next((each for each in reversed(before) if each.reply), reopened)
+
+
+def _follow_up(entry: Entry, reply: Event) -> str:
+    """Return the operator's reply to work that had been completed, with how to answer it."""
+    has_landed = tally_of(entry.card.log[: entry.card.log.index(reply)]).landed
+    how = _FOLLOW_UP.format(landed=_HAS_LANDED if has_landed else "")
+    return f"{how}\n\n{_comment(reply)}"
 
 
 def _speaker(event: Event) -> str:
@@ -214,11 +220,13 @@ def _result(state: HomeState, entry: Entry) -> str:
     return _cut(text, "result", "look in the directory")
 
 
-def comments_text(entry: Entry) -> str:
-    items = [
-        f"{_speaker(event)}:\n{quoted(head(event.text or '', 8_000))}"
-        for event in entry.card.comments
-    ]
+def _comment(event: Event) -> str:
+    return f"{_speaker(event)}:\n{quoted(head(event.text or '', 8_000))}"
+
+
+def comments_text(entry: Entry, without: Event | None = None) -> str:
+    """Return a card's newest comments, apart from one that the brief has elsewhere."""
+    items = [_comment(event) for event in entry.card.comments if event != without]
     return _newest_that_fit(items, LIMITS["comments"], "comments")
 
 
@@ -289,7 +297,7 @@ def _attempts(state: HomeState, entry: Entry, stage: Stage) -> str:
     ]
     text = _newest_that_fit(items, LIMITS["attempts"], "attempts")
     if block := entry.tally.last_block:
-        text += f"\n\nYour last question was:\n{quoted(block.text or '')}\n"
+        text += f"\n\nYour last question was:\n{quoted(head(block.text or '', 2_000))}\n"
         text += "If you must ask the same thing again, mark the block as a repeat."
     return text
 

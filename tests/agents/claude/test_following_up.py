@@ -1,5 +1,7 @@
 """A rejection or a reply goes on in the real Claude Code's own conversation."""
 
+import pytest
+
 from tests.channels.test_board_notices import told
 from tests.support.agents.messages_api import bash, finish
 
@@ -22,7 +24,7 @@ def test_a_rejection_and_replies_go_on_before_and_after_landing(claude, home, pr
 
     reject = ["card.reject", "x", "--at", "a.txt:1: Make it two"]
     assert "> Make it two" in go_on(reject, bash("echo two > a.txt"), *finish("Two"))
-    assert "> Why two?" in go_on(["card.reply", "x", "Why two?"], *finish("You asked"))
+    assert go_on(["card.reply", "x", "Why two?"], *finish("You asked")).count("> Why two?") == 1
     assert home.folder("x") == "review"
     home.run("card.land", "x")
     project.commit({"b.txt": "newer\n"})
@@ -42,6 +44,38 @@ def test_a_rejection_and_replies_go_on_before_and_after_landing(claude, home, pr
     home.run("card.land", "x")
     assert (project.show("main", "c.txt"), project.show("main", "a.txt")) == ("newer", "two")
     home.assert_sound()
+
+
+@pytest.mark.long
+def test_approved_work_stays_approved_while_its_agent_only_answers(claude, home, project):
+    claude.profile(workspace="worktree")
+    claude.work(bash("echo one > a.txt"), *finish("Wrote one"), review=True)
+    home.run("card.approve", "x")
+
+    def folder_after(*replies):
+        claude.api.script(*replies, *finish("So"))
+        home.run("card.reply", "x", "Why?")
+        claude.until_idle()
+        return home.folder("x")
+
+    assert [folder_after(), folder_after()] == ["done", "done"]
+    assert [each["topic"] for each in home.json("channel.outbox")] == ["result"] * 2
+    commit = "git -c user.name=b -c user.email=b@b commit -qam"
+    hidden = f"echo two > a.txt; {commit} two; echo one > a.txt; {commit} one"
+    assert folder_after(bash(hidden)) == "review"
+
+
+@pytest.mark.long
+def test_an_answer_does_not_restart_a_landing_that_was_refused(claude, home, project):
+    claude.profile(workspace="worktree")
+    project.write({"a.txt": "the operator's, and not committed\n"})
+    claude.work(bash("echo one > a.txt"), *finish("Wrote one"), land=True)
+    assert home.events("x")[-1] == "not_landed"
+    project.git("checkout", "a.txt")
+    claude.api.script(*finish("Because"))
+    home.run("card.reply", "x", "Why?")
+    claude.until_idle()
+    assert (home.folder("x"), project.show("main", "a.txt")) == ("review", "a")
 
 
 def test_a_reply_in_the_file_of_a_done_card_finds_its_files_again(claude, home):
@@ -71,3 +105,10 @@ def test_a_reply_that_nobody_would_answer_is_refused(home):
     assert "empty" in home.refusal("card.reply", "draft", " ")
     home.run("card.reply", "draft", "Keep it short")
     assert (home.events("draft")[-1], home.folder("draft")) == ("commented", "triage")
+
+    buffer = home.file_of("shell").read_text() + "reply: Why?\n"
+    for _ in range(2):  # the second save is from an editor that has not reloaded the file
+        home.file_of("shell").write_text(buffer)
+        home.step()
+    assert home.events("shell")[-3:] == ["completed", "commented", "commented"]
+    assert "no agent has worked on it" in home.json("card.show", "shell")["events"][-1]["text"]

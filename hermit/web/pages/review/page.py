@@ -7,7 +7,7 @@ from hermit.views.diff_view import Diff, diff_of
 from hermit.web.card_lookup import exact_id
 from hermit.web.page_context import Context, PageContext, Query
 from hermit.web.pages.review.pictures import pictures_of
-from hermit.web.pages.review.rows import MOST_ROWS, shown_files, unfolded
+from hermit.web.pages.review.rows import MOST_ROWS, ShownFile, shown_files, unfolded
 from hermit.workers.briefs.card_content import result_of
 
 
@@ -17,8 +17,8 @@ def review_page(page_context: PageContext, query: Query) -> Context:
     By default it shows what has changed since the last review, and with `all` everything. With
     `file` it has only that file's rows. With `live` it has only what an open page keeps current.
     """
-    state, queue = page_context.state, _to_review(page_context)
-    id = query.get("id") or next(iter(queue), None)
+    state = page_context.state
+    id = query.get("id") or next(iter(_to_review(page_context)), None)
     if id is None:
         return {"entry": None}
     entry = state.entry(exact_id(state, id))
@@ -27,19 +27,20 @@ def review_page(page_context: PageContext, query: Query) -> Context:
         return context | {"only": "stamp"}
     diff, no_diff = None, None
     try:
-        diff = diff_of(state, entry, since_review=not query.get("all"))
+        diff = diff_of(state, entry, since_review=not query.get("all"), only_file=query.get("file"))
     except Refusal as refusal:
         no_diff = str(refusal)
     if "file" in query:
-        is_same = diff is not None and diff.tree == query.get("tree")
-        named = [each for each in diff.files if each.name == query["file"]] if diff else []
-        file = unfolded(diff, named[0]) if diff and is_same and named else None
-        return context | {"only": "file", "file": file}
-    return (context | _neighbours(queue, entry.id) | _results(page_context, entry, diff)) | {
-        "diff": diff,
-        "no_diff": no_diff,
-        "files": list(shown_files(diff)) if diff else [],
-    }
+        return context | {"only": "file", "file": diff and _asked_file(diff, query)}
+    context |= _neighbours(_to_review(page_context), entry.id) | _results(page_context, entry, diff)
+    files = list(shown_files(diff)) if diff else []
+    return context | {"diff": diff, "no_diff": no_diff, "files": files}
+
+
+def _asked_file(diff: Diff, query: Query) -> ShownFile | None:
+    """Return the file to unfold, or None if the work has changed since its page was loaded."""
+    named = [each for each in diff.files if each.name == query["file"]]
+    return unfolded(diff, named[0]) if named and diff.tree == query.get("tree") else None
 
 
 def _to_review(page_context: PageContext) -> list[str]:

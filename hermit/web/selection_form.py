@@ -1,8 +1,9 @@
-"""Changes all the cards that are selected on the board, in one commit or not at all."""
+"""Carries out the form that changes all the cards which are ticked on the board."""
 
 from collections.abc import Callable, Mapping
 
 from hermit.actions.cards import cards, moves
+from hermit.actions.cards.selection import change_each
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import QUEUED, read_status
 from hermit.model.errors import Refusal
@@ -16,33 +17,21 @@ from hermit.web.forms import Outcome, PostedForm, UndoOffer
 _SELECTED = "card:"
 
 
-def _move(draft: Draft, entry: Entry, folder: str) -> Entry:
-    to = read_status(folder)
+def _move(draft: Draft, id: str, folder: str) -> Entry:
+    entry, to = draft.board.cards[id], read_status(folder)
     is_there = entry.status is to or (to in QUEUED and entry.status in QUEUED)
-    return entry if is_there else moves.move(draft, entry.id, to)
+    return entry if is_there else moves.move(draft, id, to)
 
 
-def _read_tags(draft: Draft, typed: str) -> tuple[str, ...]:
-    return tuple(cards.read_fields(draft, {"tags": typed})["tags"])
+def _read_tags(draft: Draft, typed: str) -> list[str]:
+    return list(cards.read_fields(draft, {"tags": typed})["tags"])
 
 
-def _tag(draft: Draft, entry: Entry, typed: str) -> Entry:
-    present = {tag.lower() for tag in entry.card.tags}
-    added = [tag for tag in _read_tags(draft, typed) if tag.lower() not in present]
-    return cards.edit(draft, entry.id, {"tags": (*entry.card.tags, *added)})
-
-
-def _untag(draft: Draft, entry: Entry, typed: str) -> Entry:
-    unwanted = {tag.lower() for tag in _read_tags(draft, typed)}
-    kept = tuple(tag for tag in entry.card.tags if tag.lower() not in unwanted)
-    return cards.edit(draft, entry.id, {"tags": kept})
-
-
-_ACTIONS: Mapping[str, Callable[[Draft, Entry, str], Entry]] = {
+_ACTIONS: Mapping[str, Callable[[Draft, str, str], Entry]] = {
     "move": _move,
-    "tag": _tag,
-    "untag": _untag,
-    "assign": lambda draft, entry, name: cards.assign(draft, entry.id, name),
+    "tag": lambda draft, id, typed: cards.tag(draft, id, _read_tags(draft, typed)),
+    "untag": lambda draft, id, typed: cards.untag(draft, id, _read_tags(draft, typed)),
+    "assign": cards.assign,
 }
 
 
@@ -55,14 +44,17 @@ def change_selected(home: Home, form: PostedForm) -> Outcome:
     }
     how, _, folder = form["how"].partition(":")
     argument, undo = folder or form["text"].strip(), UndoOffer()
-    if not stamps or how not in _ACTIONS:
+    action = _ACTIONS.get(how)
+    if not stamps or action is None:
         raise Refusal("select some cards, and choose what to do with them")
     if not argument:
         raise Refusal(f"give the {'assignee' if how == 'assign' else 'tag'}")
 
     def work(draft: Draft, entries: list[Entry]) -> int:
-        undo.watching(draft)
-        return sum(_ACTIONS[how](draft, entry, argument) != entry for entry in entries)
+        # Shift-click and All tick cards that the operator may not have read, as a folder does.
+        ticked = {entry.id: False for entry in entries}
+        after = change_each(undo.watching(draft), ticked, lambda d, id: action(d, id, argument))
+        return sum(old != new for old, new in zip(entries, after, strict=True))
 
     changed = stale.change_cards(home, stamps, work)
     unchanged = f" {len(stamps) - changed:,} needed no change." if changed < len(stamps) else ""

@@ -1,4 +1,4 @@
-"""One `mv` of many cards, which is one commit and one undo."""
+"""One `mv` or one `rm` of many cards, which is one commit and one undo."""
 
 import time
 from datetime import timedelta
@@ -8,12 +8,13 @@ import pytest
 from hermit.actions.commands import as_operator
 from hermit.actions.intake import intake
 from hermit.store.home import Home
-from hermit.store.scan.bulk_moves import moved_together
+from hermit.store.scan.bulk_changes import moved_together
 from hermit.store.scan.files import File
 from hermit.store.scan.home_state import HomeState
 from hermit.store.scan.index import Index
 from hermit.store.transaction.transaction import clock
 from tests.support.crashing import killed_at
+from tests.support.rig import wait_for
 
 
 def add_cards(home, count):
@@ -39,6 +40,23 @@ def test_one_mv_is_one_commit_in_which_each_card_has_its_event(home):
     last = home.json("board.tail", "--card", "c11")[-1]
     assert (last["event"], last["id"], last["author"]) == ("blocked", "c11", "operator")
     assert home.json("board.undo")["cards"] == dict.fromkeys(ids, "triage")
+    assert "NEEDS YOU" not in home.run("board.show")  # they are drafts, as before
+    home.assert_sound()
+
+
+@pytest.mark.long
+def test_one_rm_is_one_commit_and_one_undo(home):
+    *ids, earlier = add_cards(home, 7)
+    home.run("card.block", ids[0])
+    home.run("card.move", earlier, "done")
+    commits = len(home.subjects())
+    home.file_of(earlier).unlink()
+    time.sleep(1)
+    for id in ids:
+        home.file_of(id).unlink()
+    wait_for(lambda: home.step() or not home.git("status", "--porcelain"))
+    assert home.subjects()[commits:] == [f"{earlier}: deleted", "c00, c01, c02 and 3 more: deleted"]
+    assert home.json("board.undo")["cards"] == dict.fromkeys(ids, "triage") | {ids[0]: "blocked"}
     home.assert_sound()
 
 
