@@ -29,6 +29,9 @@ def why_lines(why: Why, terminal: Terminal) -> list[str]:
     """Return the lines that say why a card has its status, and what to do about it."""
     lines = terminal.paragraphs(f"{why.code}: {why.cause}")
     lines += (f"  {line}" for line in power_lines(dict(why.powers)))
+    if why.options:
+        lines.append("It offers these answers:")
+        lines += (line for each in why.options for line in terminal.wrap(f"- {each}", "  "))
     if why.fix != NOTHING:
         lines += terminal.fix(why.fix)
     return lines

@@ -11,7 +11,6 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.rules import why
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Explainer, Why
-from hermit.model.text import one_line
 from hermit.store.git import git_busy
 from hermit.store.installed_packs import problems_in_packs
 from hermit.store.local import outbox, sync_state
@@ -62,9 +61,8 @@ class Overview:
         reason, entry = self.why(card_id), self.board.cards.get(card_id)
         arrival = entry.tally.arrival if entry and entry.is_asking else None
         asking = self.state.ended_session(arrival.session or "") if arrival else None
-        if asking and asking.options and reason.code == EventType.BLOCKED:
-            offered = "".join(f"\n  - {one_line(each)}" for each in asking.options)
-            reason = reason._replace(cause=f"{reason.cause}\nIt offers these answers:{offered}")
+        if asking and reason.code == EventType.BLOCKED:
+            reason = reason._replace(options=asking.options)
         if not self.board.other_dispatcher or reason.code == WaitReason.OTHER_DISPATCHER:
             return reason
         elsewhere = why.other_dispatcher(self.board, self.now).cause

@@ -108,7 +108,7 @@ def test_a_reply_does_not_run_a_program_again_that_waits_to_land(home, project):
     change(Home.at(home.root), lambda draft: queue_landing(draft, "job"))
     assert "no agent has worked on it" in home.refusal("card.reply", "job", "Why?")
 
-    with open(home.file_of("job"), "a") as file:
+    with open(home.move("job", "todo"), "a") as file:
         print("reply: Why?", file=file)
     home.until_idle()
     assert home.outcomes("job") == ["completed", "landed"]

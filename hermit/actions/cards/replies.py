@@ -54,9 +54,10 @@ def reply_events(draft: Draft, entry: Entry, text: str) -> list[Event]:
 def why_no_answer(board: Board, entry: Entry) -> str | None:
     """Return why nobody would answer a reply to a card, and what to do, or None if someone would.
 
-    A reply that is saved together with a move is a note on that move, and needs no answer.
+    A reply that is saved together with a move is a note on that move, and needs no answer. A change
+    of folder within the queue is no move.
     """
-    if entry.status is not entry.tally.folder:
+    if entry.status is not entry.tally.folder and not {entry.status, entry.tally.folder} <= QUEUED:
         return None
     if entry.status in FINISHED and not _has_finished(entry):
         return f"{entry.id} was cancelled; first: hermit card.move {entry.id} todo"

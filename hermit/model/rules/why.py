@@ -40,6 +40,7 @@ class Why(NamedTuple):
     fix: str
     needs_operator: bool = False
     powers: tuple[tuple[str, str], ...] = ()  # the keys that the approval in `fix` binds
+    options: tuple[str, ...] = ()  # the answers that a question offers
 
 
 # What helps when every attempt ends the same way.

@@ -18,7 +18,7 @@ def test_a_call_that_needs_a_permission_waits_for_the_operators_yes(
     assert (asked["outcome"], asked["options"]) == ("blocked", OPTIONS)
     cause = home.why("x")["cause"]
     assert "May I run this command? You are asked because the profile's `tools` allow only" in cause
-    assert "`Bash(ls *)`" in cause and f"``` touch {user}/ran ```" in cause
+    assert "`Bash(ls *)`" in cause and f"```\ntouch {user}/ran\n```" in cause
     assert not (user / "ran").exists()
 
     home.run("card.unblock", "x", "--reply", answer)
