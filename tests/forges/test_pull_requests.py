@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.channels.test_board_notices import told
 from tests.support.forges.front import Reply
 from tests.support.forges.rig import OUTSIDER
 from tests.support.project import Project
@@ -114,6 +115,26 @@ def test_a_check_that_fails_on_the_base_too_is_not_the_cards_fault(team, home, f
     team.poll()
 
     assert len(team.rounds()) == 1 and "on main too" in home.why("x")["cause"]
+
+
+@pytest.mark.long
+def test_a_check_that_stays_pending_comes_to_the_operator_once(team, home, forge):
+    pull = team.open_pull()
+    forge.set_check(pull.commit, "ci", "pending")
+    team.poll()
+    assert home.json("status")["needs_you"] == [] and told(home) == []
+
+    team.configure(forge={"max_pending": "1s"})
+    wait_for(lambda: team.poll() or home.json("status")["needs_you"], "the check to be stuck")
+    why = home.why("x")
+    assert why["code"] == "check_stuck" and "ci has been pending for over 1s" in why["cause"]
+    assert told(home) == ["stuck"]
+    team.poll()
+    assert told(home) == [] and len(team.rounds()) == 1
+
+    forge.set_check(pull.commit, "ci", "passed")
+    team.poll()
+    assert home.json("status")["needs_you"] == []
 
 
 @pytest.mark.parametrize(
@@ -449,3 +470,26 @@ def test_no_token_is_sent_to_a_second_forge(team, home, forge, user):
     home.card("job", project="docs", workspace="worktree", run="true", failure_limit=1)
     home.until_idle()
     assert "would be sent both" in home.json("card.runs", "job")[0]["error"]
+
+
+@pytest.mark.long
+def test_a_pull_request_is_still_followed_if_its_card_names_another_project(
+    team, home, forge, user
+):
+    Project(user / "docs")
+    shop = {"path": "~/shop", "landing": "pull_request", "forge": forge.settings}
+    home.configure(projects={"shop": shop, "docs": {"path": "~/docs"}})
+    pull = team.open_pull()
+    assert "has work in the project shop" in home.refusal("card.edit", "x", "--project", "docs")
+
+    file = home.file_of("x")
+    file.write_text(file.read_text().replace('project: "shop"', "project: docs"))
+    forge.set_check(pull.commit, "ci", "failed")
+    team.poll()
+    team.poll()
+    assert "rejected" in home.events("x") and len(team.rounds()) == 1
+    assert "has work in the project shop" in home.why("x")["cause"]
+
+    forge.merge(pull.number)
+    team.poll()
+    assert "landed" in home.events("x") and home.folder("x") == "done"

@@ -51,7 +51,7 @@ def announce(state: HomeState) -> None:
         _forget_fixed_problems(overview)
     announce_answers(state)
     for entry in _recently_done(state):
-        if _is_from_notifying_routine(state, entry):
+        if _is_from_notifying_routine(state, entry) and not _has_later_step(state, entry):
             _post_result(state, entry)
 
 
@@ -222,7 +222,8 @@ def _recently_done(state: HomeState) -> Iterator[Entry]:
     """Yield the cards that a worker or a landing has put in done/ within the last day."""
     for entry in state.board.cards.values():
         arrival = entry.tally.arrival if entry.status is Status.DONE else None
-        if arrival and arrival.by != OPERATOR and state.now - arrival.at <= _MAX_RESULT_AGE:
+        is_recent = arrival is not None and state.now - arrival.at <= _MAX_RESULT_AGE
+        if arrival and is_recent and arrival.by != OPERATOR and not entry.is_up_to_date:
             yield entry
 
 
@@ -230,6 +231,12 @@ def _is_from_notifying_routine(state: HomeState, entry: Entry) -> bool:
     names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
     routines = (state.routines[name].record for name in names if name in state.routines)
     return any(routine and routine.notify for routine in routines)
+
+
+def _has_later_step(state: HomeState, entry: Entry) -> bool:
+    """Return whether a card is a flow's step that others follow. The last ones speak for a run."""
+    cards = state.board.cards.values()
+    return bool(entry.flow_run) and any(entry.id in each.card.parents for each in cards)
 
 
 def _post_result(state: HomeState, entry: Entry) -> None:

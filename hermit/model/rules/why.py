@@ -10,8 +10,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hermit.model.board import Board
-from hermit.model.cards.card import Entry
-from hermit.model.cards.events import FAILURES, OPERATOR, QUEUED, Event, EventType, Stage, Status
+from hermit.model.cards.card import WORKTREE, Entry
+from hermit.model.cards.events import (
+    FAILURES,
+    FINISHED,
+    OPERATOR,
+    QUEUED,
+    Event,
+    EventType,
+    Stage,
+    Status,
+)
 from hermit.model.cards.graph import Roots
 from hermit.model.errors import Problem, did_you_mean, nearest
 from hermit.model.fields.time_format import local_time, rough_duration
@@ -136,6 +145,8 @@ class Explainer:
             arrival = None  # moved by hand, and not taken yet
         if entry.status is Status.DONE and entry.is_unlanded:
             return self._unlanded(entry, arrival)
+        if entry.satisfies_children and (why := _done_without_a_worker(entry)):
+            return why
         if entry.status is Status.DONE or entry.satisfies_children:
             return Why(EventType.COMPLETED, "it is done", NOTHING)
         if entry.status is Status.ARCHIVED:
@@ -162,7 +173,7 @@ class Explainer:
             return self._with_pull_request(entry)
         if arrival and arrival.event is EventType.NOT_LANDED:
             return Why(EventType.NOT_LANDED, arrival.text or "", f"mend that, then {land}", True)
-        if whole := self._whole_of(entry):
+        if whole := self._whole_of(entry) or self._later_step(entry):
             return Why(
                 EventType.COMPLETED, f"it is done, and lands as a part of {whole.id}", NOTHING
             )
@@ -188,6 +199,28 @@ class Explainer:
         if not self._board.share_project(whole, piece):
             return None
         return whole if whole.status is not Status.DONE or whole.is_unlanded else None
+
+    def _later_step(self, step: Entry) -> Entry | None:
+        """Return the last step of a flow that builds on this one's branch, and has yet to land."""
+        board, ids, found = self._board, [step.id], None
+        for id in ids if step.flow_run else ():
+            for child in (each for each in self._children.get(id, ()) if each.id not in ids):
+                ids.append(child.id)
+                is_open = child.status not in FINISHED
+                is_to_land = is_open or (child.status is Status.DONE and child.is_unlanded)
+                has_branch = board.workspace(child.card) == WORKTREE
+                if is_to_land and has_branch and board.share_project(child, step):
+                    found = child
+        return found
+
+    @cached_property
+    def _children(self) -> dict[str, list[Entry]]:
+        """Return the steps of flows, by the id of each card that they wait for."""
+        children: dict[str, list[Entry]] = {}
+        for entry in self._board.cards.values():
+            for parent in entry.card.parents if entry.flow_run else ():
+                children.setdefault(parent, []).append(entry)
+        return children
 
     def _held_by_hermit(self, entry: Entry, arrival: Event) -> Why | None:
         id = shlex.quote(entry.id)
@@ -217,6 +250,8 @@ class Explainer:
             case EventType.REJECTED:
                 cause = f"{arrival.by}'s verdict is no: {one_line(text, 600)}"
                 fix = f"mend that, then hermit card.unblock {id} (to overrule it: card.complete)"
+            case EventType.FAN_OUT_FAILED:
+                cause, fix = text, f"mend that, or edit its file; then hermit card.unblock {id}"
             case EventType.GAVE_UP:
                 cause, fix = self._gave_up(entry, text)
             case EventType.PROTOCOL_VIOLATION:
@@ -393,6 +428,17 @@ _PASS_BY_THEMSELVES = {
     WaitReason.WORKSPACE_BUSY,
     WaitReason.LANDING_BUSY,
 }
+
+
+def _done_without_a_worker(entry: Entry) -> Why | None:
+    """Explain a finished card that was up to date or has fanned out, or return None."""
+    done = next((each for each in reversed(entry.card.log) if each.to is Status.DONE), None)
+    if done and done.event is EventType.UP_TO_DATE:
+        fix = f"to run it anyway: hermit card.move {shlex.quote(entry.id)} todo --force"
+        return Why(done.event, f"no worker was needed: {done.text}", fix)
+    if done and done.event is EventType.FANNED_OUT:
+        return Why(done.event, f"it has fanned out {done.text}", NOTHING)
+    return None
 
 
 def _in_review(entry: Entry, arrival: Event | None) -> Why:
