@@ -6,6 +6,8 @@ from tests.support.agents.messages_api import finish
 from tests.support.clones import replace_in, sync
 from tests.support.project import COMPLETE
 
+pytestmark = pytest.mark.long
+
 
 def pull_an_edit(home, laptop, old, new):
     sync(home, laptop)
@@ -51,7 +53,6 @@ def by(*commands):
         renamed_and_moved,
     ],
 )
-@pytest.mark.first_case
 def test_it_is_held_however_it_is_reopened_and_one_approval_lasts(home, laptop, reopen):
     pull_a_check(home, laptop)
     id = reopen(home)
@@ -62,7 +63,6 @@ def test_it_is_held_however_it_is_reopened_and_one_approval_lasts(home, laptop, 
     assert home.json("card.move", id, "todo")["status"] == "ready"
 
 
-@pytest.mark.long
 def test_a_pulled_approval_does_not_count(home, laptop):
     pull_a_check(home, laptop)
     home.run("card.move", "job", "todo")
@@ -74,7 +74,6 @@ def test_a_pulled_approval_does_not_count(home, laptop):
     assert home.folder("job") == "triage"
 
 
-@pytest.mark.long
 def test_a_pull_that_changes_no_power_holds_nothing(home, laptop):
     home.configure(max_workers=0)
     home.card("job", "done", verify="true", body="Before")
@@ -83,7 +82,6 @@ def test_a_pull_that_changes_no_power_holds_nothing(home, laptop):
     assert home.json("card.move", "job", "todo")["status"] == "ready"
 
 
-@pytest.mark.long
 def test_a_card_that_arrived_finished_is_held_also_after_a_takeover(home, hub, laptop):
     home.configure(max_workers=0)
     desk = hub.clone("desk")
@@ -94,7 +92,6 @@ def test_a_card_that_arrived_finished_is_held_also_after_a_takeover(home, hub, l
     assert laptop.json("home.takeover", "--force")["needs_approval"]["cards"] == ["job"]
 
 
-@pytest.mark.long
 def test_a_held_card_that_was_completed_is_still_held_when_it_is_sent_back(home, laptop):
     laptop.card("job", run="echo theirs")
     sync(laptop, home)
@@ -102,7 +99,6 @@ def test_a_held_card_that_was_completed_is_still_held_when_it_is_sent_back(home,
     assert home.json("card.reject", "job", "--reason", "Again")["status"] == "triage"
 
 
-@pytest.mark.long
 def test_a_landing_runs_a_pulled_check_only_once_it_is_approved(home, project, laptop, user):
     home.script_profile("bot", f"echo new > a.txt; {COMPLETE}", workspace="worktree")
     home.card("job", assignee="bot", verify="test -f a.txt")
@@ -117,7 +113,6 @@ def test_a_landing_runs_a_pulled_check_only_once_it_is_approved(home, project, l
     assert project.show("main", "a.txt") == "new"
 
 
-@pytest.mark.long
 def test_a_follow_up_waits_for_the_approval_and_then_goes_on(claude, home, laptop, user):
     first = claude.work(*finish("Done"), verify="echo mine")
     home.file_of("x").rename(home.root / "board/done/job.yaml")
