@@ -76,9 +76,7 @@ class ChannelsJob:
             self._reaches_anyone = settings.reaches_anyone
         if not self._reaches_anyone:
             self.close()
-            if state.snapshot.head.commit != self._results_commit:
-                board_notices.post_results_for_the_board(state)
-                self._results_commit = state.snapshot.head.commit
+            self._announce_results(state)
             return NextRun()
         waits = [self._announce(state), *self._keep_process(state, settings)]
         soonest = min((each for each in waits if each is not None), default=None)
@@ -124,6 +122,12 @@ class ChannelsJob:
         self._announced_commit = commit
         self._announce_at = time.monotonic() + min(wait, _MAX_ANNOUNCE_GAP)
         return None
+
+    def _announce_results(self, state: HomeState) -> None:
+        """Post the results that only the board will show, since no channel is set up."""
+        if (commit := state.snapshot.head.commit) != self._results_commit:
+            board_notices.announce_results(state, has_channel=False)
+            self._results_commit = commit
 
     def _keep_process(self, state: HomeState, settings: ResolvedChannels) -> list[float]:
         """Start or wake the channels' process, and return the seconds until it needs checking."""

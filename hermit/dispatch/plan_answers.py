@@ -5,12 +5,13 @@ The whole plan is applied in the transaction that completes the planner's card, 
 
 from dataclasses import replace
 
-from hermit.actions.cards.holds import hold, hold_event
+from hermit.actions.cards.holds import hold
 from hermit.actions.cards.planned import PlannedCard, add_plan
 from hermit.actions.cards.plans import obstacle_to_plan
 from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
 from hermit.model.cards.events import HUMAN, OPERATOR, Event, EventType, Stage, Status
 from hermit.model.cards.plans import PIECE_CONTEXT
+from hermit.model.cards.transitions import hold_event
 from hermit.model.errors import Refusal
 from hermit.model.rules.permissions import lineage_under, needs_approval
 from hermit.model.sessions.answers import AnswerType, Pieces, PlannedTask, Spec, Swarm, read_answer
@@ -115,7 +116,7 @@ class _PlanApplier:
         if self._is_draft:
             waits = f"its plan is a draft, split {text} in triage/; approving releases them"
             also = "".join(f"; {id}: {reason}" for id, reason in held.items())
-            events.append(hold_event(draft, waits + also))
+            events.append(hold_event(waits + also, draft.now))
         elif self._was_held_before_planning():
             events.append(Event(at=draft.now, event=EventType.MOVED, by=OPERATOR, to=Status.TODO))
         draft.log(self._target, *events, parents=(*self._parents, *(each.id for each in entries)))

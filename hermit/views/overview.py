@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import WAITING, Status
+from hermit.model.cards.events import WAITING, EventType, Status
 from hermit.model.errors import Problem
 from hermit.model.fields.time_format import rough_duration
 from hermit.model.money.budget import AUTHORITY
@@ -55,9 +55,14 @@ class Overview:
     def why_in_full(self, card_id: str) -> Why:
         """Return a card's reason, with what only a view of that one card has room for.
 
-        That is why it is not up to date, and that another clone dispatches.
+        That is the answers that its question offers, why it is not up to date, and that another
+        clone dispatches.
         """
         reason, entry = self.why(card_id), self.board.cards.get(card_id)
+        arrival = entry.tally.arrival if entry and entry.is_asking else None
+        asking = self.state.ended_session(arrival.session or "") if arrival else None
+        if asking and reason.code == EventType.BLOCKED:
+            reason = reason._replace(options=asking.options)
         if entry and (entry.card.sources or entry.card.targets) and not self.past:
             reason = reason._replace(cause=reason.cause + self._up_to_date_text(entry))
         if not self.board.other_dispatcher or reason.code == WaitReason.OTHER_DISPATCHER:

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from importlib import import_module
 
-from hermit.actions.cards import holds, worker_news
+from hermit.actions.cards import worker_news
 from hermit.actions.cards.approvals import UNSEEN_POWERS, approves_unseen_powers, with_revision
-from hermit.actions.cards.holds import hold_event
+from hermit.actions.cards.holds import PullJudge
 from hermit.actions.cards.replies import is_stale_reply, reply_events
 from hermit.actions.cards.unused_command import note_unused_command
 from hermit.actions.intake import duplicates
 from hermit.actions.intake.stale_fields import fields_to_restore
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import OPERATOR, QUEUED, Event, EventType, Status
-from hermit.model.cards.transitions import lost_session_event, operator_move
+from hermit.model.cards.transitions import hold_event, lost_session_event, operator_move
 from hermit.model.errors import Refusal
 from hermit.store.layout import FOLDERS, HOME_RECORD, KEEP, FileRole, classify_path
 from hermit.store.scan.card_changes import CardChange
@@ -78,14 +78,14 @@ def take_card(draft: Draft, typed: str, *, at_once: bool = True) -> Entry:
 
 
 def take_cards(draft: Draft, card_ids: Collection[str]) -> None:
-    """Commit any pending saves of these cards at once, with the rest of any `mv` that moved one."""
+    """Commit any pending saves of these cards at once, with the rest of their `mv` or `rm`."""
     changes = draft.state.cards.changes
     named = {id: changes[id] for id in card_ids if id in changes}
     for change in named.values():
         if change.takes_at is None:
             raise Raced(draft.board.card_edits[change.id].path)
-    moves = {each.bulk_move for each in named.values() if each.bulk_move}
-    _take(draft, [each for each in changes.values() if each.id in named or each.bulk_move in moves])
+    bulk = {each.bulk_change for each in named.values() if each.bulk_change}
+    _take(draft, [c for c in changes.values() if c.id in named or c.bulk_change in bulk])
 
 
 def take_file(draft: Draft, path: str) -> None:
@@ -130,21 +130,23 @@ def _take_cards_and_files(draft: Draft, chosen: list[CardChange | FileChange]) -
         _relink_children(draft, change.old_id, change.id)
     if chosen:
         draft.seal()
+    pulls = PullJudge(draft)
     for change in cards:
         before_duplicates = dict(draft.board.cards) if change.pulled and change.duplicates else {}
         duplicates.take_duplicates(draft, change, id_is_reused=change.id in reused)
-        holds.hold_if_pull_needs_approval(draft, change, before_duplicates)
+        pulls.judge(change, before_duplicates)
         _keep_pulled_comments(draft, change)
+    pulls.finish()
 
 
 def _grouped_by_commit(
     changes: list[CardChange | FileChange],
 ) -> list[list[CardChange | FileChange]]:
-    """Return each change in a group of its own, except that the cards of one `mv` share a group."""
+    """Return each change in a group of its own. The cards of one `mv` or `rm` share one."""
     groups: dict[str | int, list[CardChange | FileChange]] = {}
     for number, change in enumerate(changes):
-        bulk_move = change.bulk_move if isinstance(change, CardChange) else None
-        groups.setdefault(bulk_move or number, []).append(change)
+        bulk = change.bulk_change if isinstance(change, CardChange) else None
+        groups.setdefault(bulk or number, []).append(change)
     return list(groups.values())
 
 
@@ -224,7 +226,7 @@ def _take_saved(draft: Draft, change: CardChange, saved: Card) -> None:
     restored = fields_to_restore(draft.state, entry.id, saved, before) if before else {}
     entry = replace(entry, card=replace(entry.card, **restored))
     events = _events_for(draft, change, entry)
-    reply = None if is_stale_reply(saved, entry.card.log) else saved.reply
+    reply = None if saved.reply and is_stale_reply(saved, entry.card.log) else saved.reply
     if reply:
         # A card that is being sent to triage/ stays there.
         held = replace(entry, status=Status.TRIAGE) if change.rewound else entry
@@ -260,7 +262,7 @@ def _events_for(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
     elif entry.status is not entry.tally.folder and not _is_pulled_out_of_triage(change, entry):
         move = operator_move(entry, entry.status, now)
         if approves_unseen_powers(draft, entry, move):
-            events.append(hold_event(draft, f"{UNSEEN_POWERS} since you were shown it"))
+            events.append(hold_event(f"{UNSEEN_POWERS} since you were shown it", now))
         else:
             events.append(with_revision(draft, entry, move))
     return events
@@ -269,7 +271,7 @@ def _events_for(draft: Draft, change: CardChange, entry: Entry) -> list[Event]:
 def _is_pulled_out_of_triage(change: CardChange, entry: Entry) -> bool:
     """Return whether a pull moved a card that waits for approval into the queue.
 
-    Such a move is not an approval. `hold_if_pull_needs_approval` sends the card back.
+    Such a move is not an approval. `PullJudge` sends the card back.
     """
     return bool(change.pulled) and entry.tally.awaits_approval and entry.status in QUEUED
 

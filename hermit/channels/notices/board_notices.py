@@ -49,18 +49,29 @@ def announce(state: HomeState) -> None:
         outbox.post(home, notice)
     if state.snapshot.cold:  # only a full scan sees every problem
         _forget_fixed_problems(overview)
-    for notice in _of_results(state):
-        outbox.post(home, notice)
+    announce_results(state, has_channel=True)
 
 
-def post_results_for_the_board(state: HomeState) -> None:
-    """Post the results of routines in a home with no channel, where only the board shows them.
+def announce_results(state: HomeState, *, has_channel: bool) -> None:
+    """Post the answers to follow-ups, and the summaries of routines' cards, that are new.
 
-    Nothing delivers them, so each replaces one with the same text, and the oldest may be dropped.
+    With no channel the board shows them, and nothing takes them away. A routine's result then
+    replaces one with the same text, and has a topic of which the outbox keeps only so many.
     """
-    for notice in _of_results(state) if state.routines else ():
-        outbox.remove(state.home, [e for e in outbox.notices(state.home) if e.text == notice.text])
-        outbox.post(state.home, replace(notice, topic=Topic.ROUTINE))
+    for entry in _recently_done(state):
+        # An answer that waited in review/ has been read there.
+        marks = (e for e in reversed(entry.card.log) if is_follow_up(e) or e.to is Status.REVIEW)
+        if (last := next(marks, None)) and is_follow_up(last):
+            notice = _of_result(state, entry)
+        elif _is_from_notifying_routine(state, entry) and not _has_later_step(state, entry):
+            notice = _of_result(state, entry)
+            if notice and not has_channel:
+                notice, waiting = replace(notice, topic=Topic.ROUTINE), outbox.notices(state.home)
+                outbox.remove(state.home, [each for each in waiting if each.text == notice.text])
+        else:
+            continue
+        if notice:
+            outbox.post(state.home, notice)
 
 
 def _of_cards(overview: Overview) -> Iterator[Notice]:
@@ -217,31 +228,32 @@ def _forget_fixed_problems(overview: Overview) -> None:
         mark.unlink()
 
 
-def _of_results(state: HomeState) -> list[Notice]:
-    done = [each for each in state.board.cards.values() if each.status is Status.DONE]
-    return [notice for entry in done for notice in _of_result(state, entry)]
+def _recently_done(state: HomeState) -> Iterator[Entry]:
+    """Yield the cards that a worker or a landing has put in done/ within the last day."""
+    for entry in state.board.cards.values():
+        arrival = entry.tally.arrival if entry.status is Status.DONE else None
+        is_recent = arrival is not None and state.now - arrival.at <= _MAX_RESULT_AGE
+        if arrival and is_recent and arrival.by != OPERATOR and not entry.is_up_to_date:
+            yield entry
 
 
-def _of_result(state: HomeState, entry: Entry) -> Iterator[Notice]:
-    """Yield the summary of a card that was recently done, unless it has been posted.
-
-    The card must answer a reply, or come from a routine that has `notify` set.
-    """
-    arrival = entry.tally.arrival
-    if arrival is None or arrival.by == OPERATOR or state.now - arrival.at > _MAX_RESULT_AGE:
-        return
-    if entry.is_up_to_date:
-        return
+def _is_from_notifying_routine(state: HomeState, entry: Entry) -> bool:
     names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
     routines = (state.routines[name].record for name in names if name in state.routines)
-    is_answer = any(map(is_follow_up, entry.card.log))
-    if not (is_answer or any(routine and routine.notify for routine in routines)):
-        return
-    is_step = entry.flow_run and not is_answer
-    if is_step and any(entry.id in each.card.parents for each in state.board.cards.values()):
-        return  # the last steps speak for the run
+    return any(routine and routine.notify for routine in routines)
+
+
+def _has_later_step(state: HomeState, entry: Entry) -> bool:
+    """Return whether a card is a flow's step that others follow. The last ones speak for a run."""
+    cards = state.board.cards.values()
+    return bool(entry.flow_run) and any(entry.id in each.card.parents for each in cards)
+
+
+def _of_result(state: HomeState, entry: Entry) -> Notice | None:
+    """Return the notice with the summary of a card's last work, unless it has been posted."""
     key = f"result {entry.first_id} {entry.card.work_sessions[-1:]}"
     notice = Notice(at=state.now, topic=Topic.RESULT, text="", card=entry.id, key=key)
     if not outbox.is_known(state.home, notice) and (summary := result_of(state, entry)[0]):
         text = f"{one_line(entry.card.title, 200)}\n\n{summary}"
-        yield replace(notice, text=text)
+        return replace(notice, text=text)
+    return None

@@ -20,9 +20,8 @@ steps:
       4. If a package needs more than a small change, keep its old version and go on with the rest.
 
       In your summary, list each direct dependency that changed with its old and new version, and
-      each that you held back, with the reason.
-      If nothing is out of date, change nothing and say so. If you
-      cannot reach the registry, block: that does not mean that nothing is out of date.
+      each that you held back, with the reason. If nothing is out of date, change nothing and say
+      so. If you cannot reach the registry, block: that does not mean that nothing is out of date.
     goal: >-
       The packages are updated as asked, or the summary says why one was not. Each lock file agrees
       with its manifest. No test or check was removed, skipped or weakened, and the code has
