@@ -29,7 +29,7 @@ def propose(draft: Draft, caller: Entry, profile: str, call: tools.Draft) -> str
         raise Refusal("only a conversation with the operator may draft; `note` a lesson instead")
     category = Category.ROUTINE if call.routine or call.watch else Category.IMPROVEMENT
     config = draft.board.config
-    proposal = proposal_from(call, config.zone, category=category)
+    proposal = proposal_from(call, draft.state, category=category)
     if not proposal.change:
         raise Refusal("give the `routine`, `watch`, `config` or `dashboard` that you propose")
     id = proposals.propose(draft, proposal, profile, config.reflection.max_open)

@@ -89,7 +89,7 @@ def take_verdict(
 def _checked(draft: Draft, candidate: Candidate) -> Proposal:
     """Return a candidate as a proposal, or raise `Refusal` if it fails the checks in code."""
     state, config = draft.state, draft.board.config
-    proposal = proposal_from(candidate, config.zone)
+    proposal = proposal_from(candidate, state)
     least = config.reflection.graduation_min_sessions
     fault = fault_in_evidence(proposal.evidence, state.ended_session, least)
     if fault := fault or repeat_of(proposal, state.proposals.all()):
@@ -145,7 +145,7 @@ def _case_of(state: HomeState, stop: RejectedCandidate) -> Proposal | None:
         return None
     try:
         candidate = _candidate_of(state, state.board.cards[stop.card])
-        return proposal_from(candidate, state.board.config.zone)
+        return proposal_from(candidate, state)
     except Refusal:
         return None
 

@@ -32,7 +32,10 @@ class CandidateChange:
     title: str = key(Text(), "What is proposed, in a line.")
     problem: str = key(Text(), "What is wrong or wanted today, and what that costs.")
     routine: str | None = key(
-        JsonText(), "A JSON object: `name`, `schedule` (cron) or `every`, `body` or `run`.", None
+        JsonText(),
+        "A JSON object: `name`, `schedule` (cron) or `every`, `body` or `run`. To change one, "
+        "give its `name` and only the keys that change; null removes one.",
+        None,
     )
     config: str | None = key(
         JsonText(), 'A JSON object of settings, such as {"budget.daily_usd": 10}.', None

@@ -149,7 +149,8 @@ class Draft(CandidateChange):
     watch: str | None = key(
         JsonText(),
         "A JSON object: `name`, one of `stream`, `poll` (with `every`) or `path`, perhaps `match`, "
-        "and `makes: card` with a `body` if a notice is not enough.",
+        "and `makes: card` with a `body` if a notice is not enough. A watch that exists keeps the "
+        "keys that you leave out.",
         None,
     )
     dashboard: str | None = key(
