@@ -5,7 +5,7 @@ The whole plan is applied in the transaction that completes the planner's card, 
 
 from dataclasses import replace
 
-from hermit.actions.cards.holds import hold, hold_event
+from hermit.actions.cards.holds import hold_event
 from hermit.actions.cards.planned import PlannedCard, add_plan
 from hermit.actions.cards.plans import obstacle_to_plan
 from hermit.model.cards.card import SCRATCH, WORKTREE, Card, Entry
@@ -110,7 +110,8 @@ class _PlanApplier:
         entries = add_plan(draft, pieces, self._planner, source=source, drafted=self._is_draft)
         held = {each.id: reason for each, reason in zip(entries, reasons, strict=True) if reason}
         for card_id, reason in held.items():
-            hold(draft, draft.board.cards[card_id], reason)
+            event = replace(hold_event(draft, reason), drafted=self._is_draft)
+            draft.log(draft.board.cards[card_id], event)
         events = [replace(self._event(EventType.DECOMPOSED, text), drafted=self._is_draft)]
         if self._is_draft:
             waits = f"its plan is a draft, split {text} in triage/; approving releases them"

@@ -4,16 +4,14 @@ from collections.abc import Collection
 from threading import Thread
 
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import WATCHER, Event, EventType, Status
 from hermit.model.sessions.fingerprint import LastResult
 from hermit.model.sessions.session import Session
-from hermit.model.text import one_line
 from hermit.store.layout import result_path
 from hermit.store.scan.files import Content
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
 from hermit.store.yaml.rendering import render
-from hermit.workers.up_to_date import Check, Verdict
+from hermit.workers.up_to_date import Check, Verdict, completion
 
 _PATIENCE = 0.05  # most checks take less, and then their card is settled in the same step
 
@@ -65,26 +63,9 @@ class UpToDateChecks:
 
 
 def complete_as_up_to_date(draft: Draft, entry: Entry, verdict: Verdict) -> None:
-    """Move a card to done/, with the result of its last success.
-
-    If that result is on a branch that has not landed, its card becomes a parent, so that the
-    children's worktrees get the branch.
-    """
-    assert verdict.success
-    earlier, session, _ = verdict.success
-    text = f"nothing has changed since {'it ran' if earlier.id == entry.id else earlier.id}"
-    if verdict.unmatched:
-        text += f" (no file matches {one_line(', '.join(verdict.unmatched), 200)})"
-    event = Event(
-        at=draft.now,
-        event=EventType.UP_TO_DATE,
-        by=WATCHER,
-        to=Status.DONE,
-        source=session.id,
-        text=text,
-    )
-    lends_branch = earlier.is_unlanded and earlier.id not in (entry.id, *entry.card.parents)
-    draft.log(entry, event, parents=(*entry.card.parents, *[earlier.id] * lends_branch))
+    """Move a card to done/, with the result of its last success."""
+    event, parents = completion(entry, verdict, draft.now)
+    draft.log(entry, event, parents=parents)
 
 
 def record_result(draft: Draft, entry: Entry, session: Session) -> None:

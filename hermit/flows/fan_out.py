@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hermit.actions.cards.planned import PlannedCard, add_plan
-from hermit.model.cards.card import Card, Entry
+from hermit.actions.cards.planned import PlannedCard, add_plan, refuse_unwritable
+from hermit.model.cards.card import SCRATCH, Card, Entry
 from hermit.model.cards.events import OPERATOR, WATCHER, Event, EventType, Status
 from hermit.model.errors import Refusal
 from hermit.model.flows import parameters
@@ -52,14 +52,22 @@ def _texts(state: HomeState, entry: Entry) -> Iterator[str]:
                 raise Refusal(f"`each`: {name} is not in `params`; for one item, write a list")
             yield from re.split(r"[,\n]", card.params[name])
         case Glob(pattern):
-            from hermit.workers.card_files import files_at_start
-
-            files = files_at_start(state, entry)
-            yield from files.names([parameters.in_pattern(pattern, card.params)])
+            yield from _file_names(state, entry, parameters.in_pattern(pattern, card.params))
         case Lines():
             yield from _lines(state, entry, source)
         case _:
             yield from source.items
+
+
+def _file_names(state: HomeState, entry: Entry, pattern: str) -> list[str]:
+    """Return the names of the files in a card's workspace that a pattern matches."""
+    from hermit.system.file_patterns import is_absolute
+    from hermit.workers.card_files import files_at_start
+
+    if state.board.workspace(entry.card) == SCRATCH and not is_absolute(pattern):
+        cause = f"`each` looks for {one_line(pattern, 200)}, but a scratch folder starts empty"
+        raise Refusal(f"{cause}; give a `workspace`")
+    return files_at_start(state, entry).names([pattern])
 
 
 def _lines(state: HomeState, entry: Entry, source: Lines) -> Iterator[str]:
@@ -87,18 +95,20 @@ def card_for_item(card: Card, item: str) -> Card:
 def fan_out(draft: Draft, entry: Entry) -> None:
     """Add a card for each item, make the children wait for them, and complete the card itself.
 
-    The card is blocked instead if its items cannot be read, or are too many.
+    The card is blocked instead if its items cannot be read, are too many, or do not fit in a card.
     """
     ended = Event(at=draft.now, event=EventType.FANNED_OUT, by=WATCHER, to=Status.DONE)
     try:
-        items = items_of(draft.state, entry)
+        cards = [card_for_item(entry.card, item) for item in items_of(draft.state, entry)]
+        for card in cards:
+            refuse_unwritable(draft, card)
     except (Refusal, OSError) as error:
         failed = replace(ended, event=EventType.FAN_OUT_FAILED, to=Status.BLOCKED, text=str(error))
         draft.log(entry, failed)
         return
     plan = (
-        PlannedCard(entry.step or "", card_for_item(entry.card, item), id=f"{entry.id}-{number}")
-        for number, item in enumerate(items, 1)
+        PlannedCard(entry.step or "", card, id=f"{entry.id}-{number}")
+        for number, card in enumerate(cards, 1)
     )
     source = entry.source if entry.source != OPERATOR else None
     details = {"flow": entry.flow, "run": entry.flow_run, "forced": entry.tally.is_forced}

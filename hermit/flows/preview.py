@@ -1,13 +1,15 @@
 """Predicts which cards of a run that has only been drafted would be skipped as up to date."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from hermit.flows.fan_out import most_items
 from hermit.model.cards.card import Entry
+from hermit.model.cards.events import Status
 from hermit.model.flows.runs import FlowRun
 from hermit.model.text import counted
 from hermit.store.scan.home_state import HomeState
-from hermit.workers.up_to_date import Check, is_checked
+from hermit.workers.up_to_date import Check, Verdict, completion, is_checked
 
 
 class Prediction(NamedTuple):
@@ -20,12 +22,23 @@ class Prediction(NamedTuple):
 def predict(state: HomeState, run: FlowRun) -> dict[str, Prediction]:
     """Return a prediction for each card of a run, by id. The run's parents must come first."""
     predictions: dict[str, Prediction] = {}
-    after_work: set[str] = set()  # the cards before which some other card might change a file
-    for entry in run.entries:
-        if any(id in after_work or predictions[id].action == "run" for id in entry.card.parents):
-            after_work.add(entry.id)
-        predictions[entry.id] = _prediction(state, entry, entry.id in after_work)
+    try:
+        for entry in run.entries:
+            is_after_work = any(predictions[id].action != "skip" for id in entry.card.parents)
+            verdict = Check(state, entry).verdict() if is_checked(entry) else None
+            predictions[entry.id] = _prediction(entry, verdict, is_after_work)
+            if verdict and not verdict.changes:
+                state.board.cards[entry.id] = _as_if_skipped(state, entry, verdict)
+    finally:
+        state.board.cards.update({each.id: each for each in run.entries})
     return predictions
+
+
+def _as_if_skipped(state: HomeState, entry: Entry, verdict: Verdict) -> Entry:
+    """Return a card as its children will find it: done, with the result of its last success."""
+    event, parents = completion(entry, verdict, state.now)
+    card = replace(entry.card, parents=parents, log=(*entry.card.log, event))
+    return Entry.of(entry.id, Status.DONE, entry.path, card)
 
 
 def fan_out_text(entry: Entry) -> str:
@@ -36,12 +49,12 @@ def fan_out_text(entry: Entry) -> str:
     )
 
 
-def _prediction(state: HomeState, entry: Entry, is_after_work: bool) -> Prediction:
+def _prediction(entry: Entry, verdict: Verdict | None, is_after_work: bool) -> Prediction:
     if entry.card.each is not None:
         return Prediction("fan_out", fan_out_text(entry))
-    if not is_checked(entry):
+    if verdict is None:
         return Prediction("run", "would run")
-    if changes := Check(state, entry).verdict().changes:
+    if changes := verdict.changes:
         is_waiting_for_files = is_after_work and changes.startswith("`sources` match no")
         return Prediction("run", "would run" if is_waiting_for_files else f"would run: {changes}")
     if is_after_work:

@@ -1,11 +1,12 @@
 """Starts a run of a flow: adds the cards of all its steps in one transaction."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
 from typing import Any
 
 from hermit.actions.cards import cards
-from hermit.actions.cards.planned import PlannedCard, add_plan
+from hermit.actions.cards.planned import PlannedCard, add_plan, refuse_unwritable
 from hermit.actions.cards.unused_command import refuse_unused_command
 from hermit.actions.intake.intake import take_file
 from hermit.actions.named_files import find
@@ -22,10 +23,8 @@ from hermit.model.flows.each import InParameter, items_source
 from hermit.model.flows.flow import MAX_CARDS, Flow
 from hermit.model.flows.runs import FlowRun
 from hermit.model.ids import new_card_id, slug_of_title
-from hermit.model.rules.why import SEE_PULLED
 from hermit.model.text import counted
 from hermit.store.git.commits import CommitNote
-from hermit.store.layout import FileRole, classify_path
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.store.transaction.draft import Draft
 
@@ -72,9 +71,8 @@ def request_from(template: Template, context: str | None, **fields: Any) -> RunR
 
 def find_flow(state: HomeState, name: str) -> tuple[SavedRecord[Flow], Flow]:
     """Return the flow that a name means, and refuse if it cannot be read or is not approved."""
-    places = map(classify_path, state.unapproved.waiting)
-    if name.lower() not in state.flows and (FileRole.FLOW, name.lower()) in (p[:2] for p in places):
-        raise Refusal(f"a pull brought the flow {name}, which waits for approval: {SEE_PULLED}")
+    if name.lower() not in state.flows and (pulled := state.pulled_flow_text(name.lower())):
+        raise Refusal(pulled)
     return find(state, state.flows, name, "flow")
 
 
@@ -102,14 +100,15 @@ def plan_run(draft: Draft, request: RunRequest) -> tuple[str, list[PlannedCard]]
         for name, value in values.items():
             require_no_secret(draft.state, value, f"the value of {name}")
         cards.require_project(draft, request.defaults.get("project"))
-        plan = []
+        plan, ids = [], _ids_of_steps(run_id, flow)
         for name, card in _steps(flow, request, values):
             refuse_unused_command(draft.board, card)
-            plan += _cards_of_step(
-                draft, f"{run_id}-{slug_of_title(name)[:30] or 'step'}", name, card
-            )
+            plan += _cards_of_step(draft, ids[name], name, card)
             if len(plan) > MAX_CARDS:
                 raise Refusal(f"it would make more than {MAX_CARDS:,} cards")
+        if request.by != OPERATOR:  # a command ends with any refusal, but the watcher must go on
+            for each in plan:
+                refuse_unwritable(draft, each.card)
     except Refusal as refusal:
         raise NotStarted(f"the flow {saved.name} was not started: {refusal}") from None
     return run_id, plan
@@ -123,6 +122,16 @@ def add_run(draft: Draft, request: RunRequest, run_id: str, plan: list[PlannedCa
     entries = add_plan(draft, plan, request.by, **details)
     draft.lead(CommitNote("started", run_id, request.by, counted(len(entries), "card")))
     return FlowRun(id=run_id, entries=tuple(entries))
+
+
+def _ids_of_steps(run_id: str, flow: Flow) -> dict[str, str]:
+    """Return the id of each step's card. Names that would share an id get their step's number."""
+    slugs = {name: slug_of_title(name)[:30] or "step" for name in flow.steps}
+    counts = Counter(slugs.values())
+    return {
+        name: f"{run_id}-{slug}" + (f"-step{number}" if counts[slug] > 1 else "")
+        for number, (name, slug) in enumerate(slugs.items(), 1)
+    }
 
 
 def _steps(flow: Flow, request: RunRequest, values: dict[str, str]) -> Iterator[tuple[str, Card]]:
@@ -159,7 +168,7 @@ def _cards_of_step(draft: Draft, id: str, name: str, step: Card) -> list[Planned
         items = (
             fan_out.items_of(draft.state, Entry.of(id, Status.TODO, "", card)) if is_known else []
         )
-    except Refusal as refusal:
+    except (Refusal, OSError) as refusal:
         raise Refusal(f"{name}: {refusal}") from None
     # With no items the card stays as it is, so that its children still wait for its parents.
     return [

@@ -10,7 +10,7 @@ from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import format_time
 from hermit.model.flows.flow import Flow
 from hermit.model.flows.runs import FlowRun
-from hermit.model.text import counted, one_line
+from hermit.model.text import counted, flag_of, one_line
 from hermit.store.layout import FLOWS
 from hermit.store.scan.home_state import HomeState, SavedRecord
 from hermit.system.terminal import Terminal
@@ -43,7 +43,7 @@ def flow_json(state: HomeState, saved: SavedRecord[Flow]) -> Json:
 
 def usage_of(name: str, flow: Flow) -> str:
     """Return the command that starts a flow, with its parameters."""
-    flags = ((f"--{name.replace('_', '-')} VALUE", each) for name, each in flow.params.items())
+    flags = ((f"{flag_of(name)} VALUE", each) for name, each in flow.params.items())
     return " ".join([f"hermit flow.{name}", *(f if p.is_required else f"[{f}]" for f, p in flags)])
 
 

@@ -66,3 +66,9 @@ def escape_invisible(diff: str) -> str:
     if not _UNUSUAL.search(text):
         return text
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def flag_of(parameter: str) -> str:
+    """Return the flag that invoke makes of a parameter's name."""
+    name = parameter.strip("_").replace("_", "-")
+    return f"-{name}" if len(name) == 1 else f"--{name}"

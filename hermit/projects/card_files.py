@@ -84,6 +84,11 @@ class CommittedFiles(DirectoryFiles):
                     blobs[path] = new if current in (old, new) else f"{new}+{current}"
         return {os.path.relpath(f"/{path}", f"/{self._prefix}"): id for path, id in blobs.items()}
 
+    def has_work_of(self, branch: str) -> bool:
+        """Return whether merging a branch would leave these files as they are."""
+        merged = CommittedFiles(self._repo, self._prefix, self._base, [*self._branches, branch])
+        return self._repo.commit(branch) is not None and merged._blobs == self._blobs
+
     def matching(self, pattern: str) -> list[str]:
         if file_patterns.is_absolute(pattern):
             return super().matching(pattern)

@@ -10,7 +10,7 @@ import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from wcmatch import glob
 
@@ -41,11 +41,23 @@ def included(patterns: Iterable[str]) -> list[str]:
     return [each for each in patterns if not each.startswith("!")]
 
 
+@contextmanager
+def _refusing_if_invalid(pattern: str) -> Iterator[None]:
+    """Turn the error of a pattern that cannot be used into a `Refusal`."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:  # the library does not export the classes of its errors
+        raise Refusal(f"the pattern {pattern[:200]!r} cannot be used: {error}") from None
+
+
 def among(names: Iterable[str], pattern: str) -> list[str]:
     """Return those of the file names that a pattern matches."""
-    pattern = os.path.normpath(os.path.expanduser(pattern.strip()))
-    within = "**" if pattern == "." else f"{pattern}/**"
-    matcher = glob.compile([pattern, within, glob.escape(pattern)], flags=_FLAGS)
+    with _refusing_if_invalid(pattern):
+        pattern = os.path.normpath(os.path.expanduser(pattern.strip()))
+        within = "**" if pattern == "." else f"{pattern}/**"
+        matcher = glob.compile([pattern, within, glob.escape(pattern)], flags=_FLAGS)
     skipped = _SKIPPED - {*pattern.split("/")}
     return [name for name in names if matcher.match(name) and skipped.isdisjoint(name.split("/"))]
 
@@ -61,7 +73,7 @@ def without_excluded(names: Iterable[str], patterns: Sequence[str]) -> list[str]
 def files_in(directory: str, pattern: str) -> list[str]:
     """Return the names of the files that a pattern matches, as seen from a directory.
 
-    Raises `Refusal` if that means looking at too many.
+    Raises `Refusal` if that means looking at too many, or if the pattern cannot be used.
     """
     names = []
     for name in _candidates(directory, pattern.strip()):
@@ -78,8 +90,9 @@ def _candidates(directory: str, pattern: str) -> Iterator[str]:
     """
     start = re.split(r"(?:^|(?<=/))(?:\*\*|[^/{]*\{[^}]*/)", pattern, maxsplit=1)[0] or "."
     skipped = _SKIPPED - {*pattern.split("/")}
-    found = [os.path.expanduser(pattern)]  # a name such as `app/[id].tsx` may be meant as it is
-    found += glob.glob(start, root_dir=directory, flags=_FLAGS & ~glob.NODOTDIR)
+    with _refusing_if_invalid(pattern):
+        found = [os.path.expanduser(pattern)]  # a name such as `app/[id].tsx` may be meant as it is
+        found += glob.glob(start, root_dir=directory, flags=_FLAGS & ~glob.NODOTDIR)
     for name in dict.fromkeys(map(os.path.normpath, found)):
         location = os.path.join(directory, name)
         if not os.path.isdir(location):

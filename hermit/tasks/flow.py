@@ -42,7 +42,10 @@ def start_and_print(
     predictions = predict(state, run) if dry_run else None
     if json:
         print_json(view.run_json(state.board, run, predictions))
-    elif predictions:
+        return
+    if pulled := state.pulled_flow_text(run.flow):
+        print_lines(terminal.wrap(f"This is the earlier version, since {pulled}"))
+    if predictions:
         print_lines(view.preview_lines(run, predictions, terminal))
     else:
         print_lines([*view.started_lines(run, terminal), *not_running_lines(state, terminal)])
@@ -71,7 +74,7 @@ def show(c: Context, name: str, json: bool = False) -> None:
     from hermit.views.overview import Overview
 
     with reading() as state:
-        if name.lower() in state.flows:
+        if name.lower() in state.flows or state.pulled_flow_text(name.lower()):
             saved, flow = find_flow(state, name)
             data, lines = (
                 view.flow_json(state, saved),

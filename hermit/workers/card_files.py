@@ -37,6 +37,15 @@ def files_left_by(state: HomeState, finished: Entry, seen_from: Entry) -> Direct
     return DirectoryFiles(str(artifacts) if place == SCRATCH else place)
 
 
+def other_branches_in(state: HomeState, finished: Entry, entry: Entry) -> dict[str, str]:
+    """Return the unlanded branches that `finished` builds on and `entry` does not, by card."""
+    if not finished.is_unlanded:
+        return {}
+    shared = {each.id for each in worktrees.ancestors_with_branches(state, entry)}
+    earlier = worktrees.ancestors_with_branches(state, finished)
+    return {e.id: branch_of(e).ref for e in earlier if e.is_unlanded and e.id not in shared}
+
+
 def fetch_command(state: HomeState, entry: Entry) -> tuple[str, ...]:
     """Return the command that fetches a card's base, if the card starts from a remote's."""
     if state.board.workspace(entry.card) != WORKTREE:

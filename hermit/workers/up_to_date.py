@@ -8,12 +8,13 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hermit.model.cards.card import SCRATCH, Entry
-from hermit.model.cards.events import EventType, Stage, Status
+from hermit.model.cards.events import WATCHER, Event, EventType, Stage, Status
 from hermit.model.cards.line_comments import is_follow_up
 from hermit.model.errors import Refusal
 from hermit.model.sessions.fingerprint import (
@@ -27,11 +28,12 @@ from hermit.model.sessions.fingerprint import (
 )
 from hermit.model.sessions.session import Session
 from hermit.model.text import one_line
-from hermit.projects.card_files import DirectoryFiles
+from hermit.projects.card_files import CommittedFiles, DirectoryFiles
 from hermit.store.scan.home_state import HomeState
 from hermit.supervisor.workspaces.targets import TARGETS_FILE
 from hermit.system import file_patterns
 from hermit.system.atomic_writes import replace_synced
+from hermit.system.file_patterns import among
 from hermit.system.folders import walk_files
 from hermit.workers import card_files
 from hermit.workers.briefs.card_content import card_with_result
@@ -88,11 +90,13 @@ class Check:
         self._success, self._obstacle = _last_success(state, self._fingerprint.work)
         self._obstacle = _reason_to_run(entry, self._success) or self._obstacle
         self._inputs: DirectoryFiles | None = None
+        self._branches: dict[str, str] = {}
         with suppress(Refusal):  # the card cannot start either, and will say why
             self._fetch = card_files.fetch_command(state, entry)
             self._outputs = self._inputs = card_files.files_at_start(state, entry)
             if self._success:
                 self._outputs = card_files.files_left_by(state, self._success.entry, entry)
+                self._branches = card_files.other_branches_in(state, self._success.entry, entry)
 
     def verdict(self) -> Verdict:
         """Compare the card and its files with its last success."""
@@ -116,11 +120,12 @@ class Check:
     def _compare(self, inputs: DirectoryFiles, cache: file_patterns.HashCache) -> Verdict:
         card = self._card
         patterns, artifacts = file_patterns.included(card.sources), self._artifacts_of_parents()
-        found = {p: [*inputs.matching(p), *file_patterns.among(artifacts, p)] for p in patterns}
+        found = {p: [*inputs.matching(p), *among(artifacts, p)] for p in patterns}
+        names = file_patterns.without_excluded(chain(*found.values()), card.sources)
         # A file that the work itself writes is compared as it was afterwards, so only as a target.
-        excluded = [*card.sources, *(f"!{each}" for each in file_patterns.included(card.targets))]
-        names = file_patterns.without_excluded(chain(*found.values()), excluded)
-        sources = inputs.hashes(names, cache)
+        written = (n for p in file_patterns.included(card.targets) for n in among(names, p))
+        targets = file_patterns.without_excluded(written, card.targets)
+        sources = inputs.hashes(sorted({*names} - {*targets}), cache)
         for name in artifacts.keys() & names:
             (kept,) = file_patterns.hashes_of("/", [artifacts[name]], cache).values() or [""]
             sources[name] = sources.get(name, "") + kept
@@ -131,8 +136,17 @@ class Check:
             changes = [self._obstacle or "it has not succeeded before"]
         else:
             changes = self._changes_since(self._success, fingerprint, sources, cache)
+            changes = changes or self._outdated_work_in_branch(inputs)
         unmatched = tuple(pattern for pattern, matches in found.items() if not matches)
         return Verdict("; ".join(changes) or None, fingerprint, sources, self._success, unmatched)
+
+    def _outdated_work_in_branch(self, inputs: DirectoryFiles) -> list[str]:
+        """Say if the last success's branch would bring back work that has been replaced since."""
+        if isinstance(inputs, CommittedFiles):
+            for card_id, branch in self._branches.items():
+                if not inputs.has_work_of(branch):
+                    return [f"its last result has not landed, and builds on the outdated {card_id}"]
+        return []
 
     def _artifacts_of_parents(self) -> dict[str, str]:
         """Return the path of each of the parents' artifacts, by its name as PARENT/FILE."""
@@ -202,11 +216,30 @@ def _last_success(state: HomeState, work: str) -> tuple[Success | None, str | No
         return None, f"the record of its last success, {last.card}, is gone"
     log = entry.card.log
     since = log[max((n for n, e in enumerate(log) if e.session == session.id), default=len(log)) :]
-    if any(each.event in _TAKEN_BACK or is_follow_up(each) for each in since):
+    is_dropped = entry.status is Status.ARCHIVED and entry.is_unlanded
+    if is_dropped or any(each.event in _TAKEN_BACK or is_follow_up(each) for each in since):
         return None, f"its last result, in {entry.id}, was not kept"
     if not any(each.to is Status.DONE for each in since):
         return None, f"its last result, in {entry.id}, has not been approved"
     return Success(entry, session, session.fingerprint), None
+
+
+def completion(entry: Entry, verdict: Verdict, now: datetime) -> tuple[Event, tuple[str, ...]]:
+    """Return the event that completes an up-to-date card, and the parents that it then has.
+
+    If its last success is on a branch that has not landed, that card becomes a parent, so that the
+    children's worktrees get the branch.
+    """
+    assert verdict.success
+    earlier, session, _ = verdict.success
+    text = f"nothing has changed since {'it ran' if earlier.id == entry.id else earlier.id}"
+    if verdict.unmatched:
+        text += f" (no file matches {one_line(', '.join(verdict.unmatched), 200)})"
+    event = Event(
+        at=now, event=EventType.UP_TO_DATE, by=WATCHER, to=Status.DONE, source=session.id, text=text
+    )
+    lends_branch = earlier.is_unlanded and earlier.id not in (entry.id, *entry.card.parents)
+    return event, (*entry.card.parents, *[earlier.id] * lends_branch)
 
 
 def remember_sources(state: HomeState, session_id: str, sources: FileHashes) -> None:

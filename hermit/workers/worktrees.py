@@ -63,7 +63,7 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
     project, prefix = repository_of(state, entry)
     workspace_settings, parents = (
         board.workspace_settings(entry.card),
-        list(_ancestors_with_branches(state, entry)),
+        list(ancestors_with_branches(state, entry)),
     )
     finished = [each for each in parents if each.satisfies_children]
     reopened = [each for each in parents if each.is_unlanded and each not in finished]
@@ -174,7 +174,7 @@ def _message_and_summaries(state: HomeState, entry: Entry) -> tuple[str | None, 
     return given, tuple(each.summary for each in completed if each.summary and has_summaries)
 
 
-def _ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
+def ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
     """Yield the card's ancestors that have a branch in its project, the nearest first.
 
     The search stops at an ancestor that has landed, since all before it is in the base.

@@ -1,7 +1,15 @@
 """Plans that wait as drafts, and plans that are written down as flows."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
 import pytest
 
+from hermit.model.board import Board
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import Event, EventType, Status
+from hermit.model.rules.drafted_plans import decided_drafts
 from tests.projects.test_plans import by_title, planner
 from tests.support.flows import by_step
 
@@ -56,3 +64,49 @@ def test_a_plan_is_saved_as_a_flow_with_parameters(home, drafted):
     assert notes["body"].startswith("Not 12.45, nor {{this}}.\n\nThis is one part of a larger job.")
     assert (whole["title"], len(whole["parents"])) == ("Release 3.0", 3)
     home.assert_sound()
+
+
+def test_a_fan_out_is_saved_once_and_parameters_are_kept(home, user):
+    (user / "dir").mkdir()
+    (user / "dir/list").write_text("a\nb\n")
+    home.card("x", title="Scan", assignee="human", workspace="~/dir")
+    home.card("many", title="Fix {{item}}", parents=["x"], each="x/list", assignee="human")
+    home.card("gone", assignee="human")
+    home.card("end", title="End", parents=["many", "gone"], params={"to": "me"}, run='echo "$to"')
+    home.step()
+    home.run("card.complete", "x")
+    home.run("card.archive", "gone")
+    home.step()
+    assert len(home.json("card.show", "end")["parents"]) == 4
+    saved = home.json("flow.save", "end", "--name", "job")
+    assert [*saved["steps"]] == ["scan", "fix-item", "end"]
+    fix = saved["steps"]["fix-item"]
+    assert (fix["title"], fix["each"]) == ("Fix {{item}}", "scan/list")
+    assert saved["params"] == {"to": {"help": "", "default": "me"}}
+
+
+@pytest.mark.long
+def test_the_pieces_of_a_piece_are_saved_too(home):
+    planner(home, {"pieces": [{"name": n, "title": n, "assignee": "human"} for n in "ab"]})
+    home.card("big", assignee="human")
+    home.run("card.decompose", "big")
+    home.until_idle()
+    home.run("card.decompose", by_title(home)["a"]["id"])
+    home.until_idle()
+    steps = home.json("flow.save", "big", "--name", "job")["steps"]
+    assert sorted(len(each.get("parents", ())) for each in steps.values()) == [0, 0, 0, 2, 2]
+
+
+def test_a_piece_that_is_held_again_is_not_released_with_its_draft():
+    at = datetime(2026, 1, 1, tzinfo=UTC)
+    event = partial(Event, at=at, to=Status.TRIAGE)
+    created = event(event=EventType.CREATED, by="bot", source="big", drafted=True)
+    held = event(event=EventType.NEEDS_APPROVAL, by="watcher")
+
+    def released(*log):
+        piece = Entry.of("piece", Status.TRIAGE, "", Card(title="Piece", log=log))
+        whole = Entry.of("big", Status.TODO, "", Card(title="Big"))
+        return [*decided_drafts(Board(cards={"piece": piece, "big": whole}))]
+
+    assert released(created, replace(held, drafted=True)) == ["big"]
+    assert released(created, held) == []

@@ -1,5 +1,7 @@
 """Steps with `each`, which become one card for each item."""
 
+import pytest
+
 from tests.support.flows import by_step, run_flow, save_flow
 
 
@@ -75,3 +77,29 @@ def test_a_late_fan_out_over_its_bound_waits_for_the_operator(home, user):
     home.run("card.unblock", ids["many"])
     home.step()
     assert titles(home.json("flow.runs")[0], "many") == ["many {{item}}", "many a", "many b"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"each": ["x" * 900], "body": "{{item}}" * 2_000}, "over the limit of 1 MB"),
+        ({"each": "~/*{1..5000}"}, "cannot be used"),
+        ({"each": "docs/*.md", "run": "true"}, "a scratch folder starts empty"),
+    ],
+)
+def test_a_fan_out_that_is_refused_holds_up_no_other_card(home, keys, cause):
+    home.card("many", **keys)
+    home.card("fine", each=["a"], assignee="human")
+    home.step()
+    home.step()
+    assert (home.folder("many"), home.folder("fine")) == ("blocked", "done")
+    assert cause in home.why("many")["cause"]
+    assert len(home.json("board.show")["cards"]) == 3
+
+
+def test_no_two_steps_share_an_id(home):
+    save_flow(home, "many", {"a_b": {}, "a-b": {}})
+    run = home.json("flow.many")
+    assert [*by_step(run).values()] == [f"{run['id']}-a-b-step{number}" for number in (1, 2)]
+    save_flow(home, "many", {"test": {"each": ["x"]}, "test-1": {}})
+    assert "test-1: the cards of test, which has `each`" in home.refusal("flow.many")

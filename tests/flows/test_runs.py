@@ -118,6 +118,37 @@ def test_a_pulled_flow_waits_for_approval(home):
         laptop.step()
         sync(laptop, home)
     assert "waits for approval" in home.refusal("flow.new")
+    assert "waits for approval" in home.refusal("flow.show", "new")
+    assert "waits for approval" in home.refusal(
+        "routine.add", "r", "--every", "1d", "--flow", "new"
+    )
     assert "state/flows/new.yaml" in home.run("home.pulled")
     home.run("home.approve")
     assert home.json("flow.new")["state"] == "waiting"
+
+
+@pytest.mark.long
+def test_a_flow_says_that_it_starts_without_a_pulled_change(home):
+    save_flow(home, "job", {"old": {"run": "true"}})
+    home.step()
+    with Hub(home) as hub:
+        laptop = hub.clone("laptop")
+        save_flow(laptop, "job", {"new": {"run": "true"}})
+        laptop.step()
+        sync(laptop, home)
+    assert "This is the earlier version" in home.run("flow.job")
+    assert [*by_step(home.json("flow.runs")[0])] == ["old"]
+
+
+def test_a_parameter_of_one_letter_is_shown_with_the_flag_that_works(home):
+    save_flow(home, "job", {"a": {"title": "Take {{n}}"}}, params={"n": {}})
+    assert "hermit flow.job -n VALUE" in home.run("flow.list")
+    assert home.json("flow.job", "-n", "3")["cards"][0]["title"] == "Take 3"
+
+
+def test_a_value_from_a_file_that_a_step_copies_is_a_secret(home, project):
+    project.commit({".gitignore": "local.conf\n"})
+    (project.root / "local.conf").write_text("API_TOKEN=k8Jq2mZx7Lw4Rv9Tn3Yb\n")
+    step = {"workspace": "worktree", "copy": "local.conf", "run": 'echo "$key"'}
+    save_flow(home, "job", {"a": step}, params={"key": {}})
+    assert "secret" in home.refusal("flow.job", "--key", "k8Jq2mZx7Lw4Rv9Tn3Yb")

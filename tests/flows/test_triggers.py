@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.support.flows import save_flow
 from tests.support.rig import wait_for
 
@@ -39,8 +41,15 @@ def test_a_routine_starts_one_run_at_a_time_and_replaces_one_that_failed(home, c
     assert [run["state"] for run in home.json("flow.runs")] == ["waiting", "cancelled"]
 
 
-def test_a_routine_that_could_not_start_its_flow_says_why(home, calendar):
-    save_flow(home, "night", {"a": {"each": ["x", "y"], "max_items": 1}})
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        ({"each": ["x", "y"], "max_items": 1}, "`max_items` is 1"),
+        ({"each": ["x", "y" * 900], "body": "{{item}}" * 2_000}, "over the limit of 1 MB"),
+    ],
+)
+def test_a_routine_that_could_not_start_its_flow_says_why(home, calendar, step, cause):
+    save_flow(home, "night", {"a": step})
     home.write("state/routines/typo.yaml", "every: 1h\nflow: nihgt\n")
     home.write("state/routines/lost.yaml", "every: 1h\nflow: night\nverify: pytest\n")
     home.write("state/routines/r.yaml", "every: 1h\nflow: night\n")
@@ -50,7 +59,7 @@ def test_a_routine_that_could_not_start_its_flow_says_why(home, calendar):
     calendar.now = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=2)
     calendar.settle()
     next_slot(calendar)
-    assert any("`max_items` is 1" in notice["text"] for notice in home.json("channel.outbox"))
+    assert any(cause in notice["text"] for notice in home.json("channel.outbox"))
     assert home.json("flow.runs") == []
 
 

@@ -139,7 +139,11 @@ def test_a_worktree_step_is_compared_with_its_base_and_lends_its_unlanded_branch
     steps["twice"]["parents"] = "copy"
     save_flow(home, "docs", steps, defaults={"workspace": "worktree"})
     first = by_step(run_flow(home, "docs"))
-    assert home.why(first["copy"])["cause"] == f"it is done, and lands as a part of {first['use']}"
+    assert home.why(first["copy"])["cause"] == (
+        f"it is done, and lands as a part of {first['use']}. "
+        "It had to run, since it has not succeeded before"
+    )
+    assert [c["would"] for c in home.json("flow.docs", "--dry-run")["cards"]][:2] == ["skip"] * 2
     second = run_flow(home, "docs")
     assert (second["state"], worked(second)) == ("done", ["use"])
     home.run("card.land", by_step(second)["use"])
@@ -195,11 +199,12 @@ def test_a_step_in_a_scratch_folder_follows_its_parents_artifacts(home, site):
     count = 'wc -c < "$HERMIT_PARENTS/first/word" > size'
     steps = {
         "first": {"run": f"cut -c1 {site}/src/a.txt > word", "sources": f"{site}/src"},
-        "named": {"parents": "first", "run": count, "sources": "first/word", "targets": "size"},
+        "named": {"parents": "first", "run": count, "sources": "first/word", "targets": "*"},
         "unnamed": {"parents": "first", "run": count, "targets": "size"},
     }
     save_flow(home, "chain", steps)
     assert run_flow(home, "chain")["state"] == "done"
+    assert {card["would"] for card in home.json("flow.chain", "--dry-run")["cards"]} == {"skip"}
     assert worked(run_flow(home, "chain")) == []
     (site / "src/a.txt").write_text("another word with the same letter")
     run = run_flow(home, "chain")
@@ -207,3 +212,59 @@ def test_a_step_in_a_scratch_folder_follows_its_parents_artifacts(home, site):
     assert "a parent has a new result" in home.why(by_step(run)["unnamed"])["cause"]
     (site / "src/a.txt").write_text("z")
     assert worked(run_flow(home, "chain")) == ["first", "named", "unnamed"]
+
+
+def test_a_file_that_is_taken_out_of_the_targets_is_still_a_source(home, site):
+    targets = ["**", "!src"]
+    home.card("x", workspace=str(site), run="cat src/* > out", sources="src", targets=targets)
+    home.until_idle()
+    (site / "src/a.txt").write_text("new")
+    home.run("card.move", "x", "todo")
+    assert "the source src/a.txt has changed" in home.why("x")["cause"]
+
+
+@pytest.mark.long
+def test_a_reply_to_one_card_does_not_make_the_next_run_again(home, site):
+    keys = {"title": "Copy", "workspace": str(site), **copying("src/a.txt", "a.out")}
+    home.card("first", **keys)
+    home.until_idle()
+    home.run("card.comment", "first", "Once more")
+    home.run("card.move", "first", "todo")
+    home.until_idle()
+    assert "since you have commented on it" in home.why("first")["cause"]
+    home.configure(max_workers=0)
+    for id, own_keys in {"same": {}, "told": {}, "other": {"customer": "acme"}}.items():
+        home.card(id, **keys, **own_keys)
+    home.step()
+    home.run("card.comment", "told", "In French")
+    assert home.why("same")["cause"].endswith("It is up to date so far")
+    for id in ("told", "other"):
+        assert home.why(id)["cause"].endswith("its text has changed")
+
+
+def test_a_pattern_that_cannot_be_used_fails_the_check_and_says_so(home):
+    home.card("x", run="true", sources="~/{1..5000}", expect="{1..5000}", failure_limit=1)
+    home.step()
+    home.until_idle()
+    assert home.outcomes("x") == ["verify_failed"]
+    assert "`expect`: the pattern '{1..5000}' cannot be used" in home.why("x")["cause"]
+
+
+@pytest.mark.long
+def test_a_branch_is_not_lent_if_it_was_dropped_or_builds_on_outdated_work(home, project):
+    project.commit({"a.txt": "a1\n", "b.txt": "b\n"})
+    steps = {
+        "a": {"run": "cut -c1 a.txt > a.out", "sources": "a.txt", "targets": "a.out"},
+        "b": {"run": "cp b.txt b.out", "sources": "b.txt", "targets": "b.out", "parents": "a"},
+        "all": {"run": "cat a.out b.out > all.out", "parents": "b"},
+    }
+    save_flow(home, "docs", steps, defaults={"workspace": "worktree"})
+    run_flow(home, "docs")
+    project.commit({"a.txt": "a2\n"})
+    assert worked(run_flow(home, "docs")) == ["a", "all"]
+    project.commit({"a.txt": "z\n"})
+    run = run_flow(home, "docs")
+    assert (run["state"], worked(run)) == ("done", ["a", "all", "b"])
+    assert "builds on the outdated" in home.why(by_step(run)["b"])["cause"]
+    home.run("card.archive", by_step(run)["b"])
+    assert "was not kept" in home.json("flow.docs", "--dry-run")["cards"][1]["reason"]

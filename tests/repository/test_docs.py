@@ -7,11 +7,11 @@ import pytest
 from invoke import Collection
 
 from hermit.model.flows.flow import Flow
+from hermit.model.text import flag_of
 from hermit.packs.sources import built_in_names
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
 from hermit.tasks import namespace
-from hermit.tasks.cli.command import flag_of
 from tests.support.manual import PAGES, README, anchors_of, fences_in, links_in, spans_in
 from tests.support.rig import CHECKOUT
 from tools.generated import outdated_files

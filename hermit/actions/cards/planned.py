@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 from hermit.actions.cards import cards
 from hermit.model.cards.card import Card, Entry
 from hermit.model.cards.events import Status
-from hermit.store.transaction.draft import Draft
+from hermit.model.errors import Refusal, Unreadable
+from hermit.store.transaction.draft import PROSE, Draft
+from hermit.store.yaml.rendering import render
+
+_ROOM_TO_GROW = 100_000  # for a card's parents and its log
 
 
 class PlannedCard(NamedTuple):
@@ -19,6 +23,20 @@ class PlannedCard(NamedTuple):
     id: str | None = None
     status: Status = Status.TODO
     details: Mapping[str, Any] = {}  # for its `created` event, beside those of the whole plan
+
+
+def refuse_unwritable(draft: Draft, card: Card) -> None:
+    """Raise `Refusal` if a card's file could not be written, and change nothing.
+
+    This is for a caller whose transaction must go on, since `add_plan` would stop half-way.
+    """
+    from hermit.store.yaml.card_text import rewrite
+
+    card = replace(card, **draft.clean_fields({name: getattr(card, name) for name in PROSE}))
+    try:
+        rewrite(render(card), {}, (), draft.board.config.zone, _ROOM_TO_GROW)
+    except Unreadable as error:
+        raise Refusal(f"a card cannot be written: {error}") from None
 
 
 def add_plan(draft: Draft, plan: Iterable[PlannedCard], by: str, **details: Any) -> list[Entry]:

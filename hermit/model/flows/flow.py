@@ -114,6 +114,9 @@ class Flow:
         """Yield each key of a step that is wrong, with what is wrong with it."""
         if not STEP_NAME.fullmatch(name):
             yield "", "this cannot name a step; use letters, digits, `-` and `_`"
+        stem, _, number = name.rpartition("-")
+        if number.isdigit() and stem in self.steps and self.steps[stem].each is not None:
+            yield "", f"the cards of {stem}, which has `each`, get such names; choose another"
         known = {*self.params, *([ITEM] if card.each is not None else [])}
         for key_name in keys_of(Step).keys() - {"each"}:
             for text in parameters.texts_of(getattr(card, key_name)):

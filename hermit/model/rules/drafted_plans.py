@@ -34,4 +34,4 @@ def _is_still_a_draft(piece: Entry) -> bool:
     One that was held there later, as after a pull, needs an approval of its own.
     """
     created, arrival = piece.tally.created, piece.tally.arrival
-    return bool(created and arrival and created.drafted and arrival.at == created.at)
+    return bool(created and arrival and created.drafted and arrival.drafted)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from hashlib import sha256
 
-from hermit.model.cards.card import Entry
+from hermit.model.cards.card import Card, Entry
+from hermit.model.cards.events import OPERATOR, EventType, Status
 from hermit.model.fields.field_types import MapOf, Word, key
 from hermit.model.fields.records import record
 from hermit.model.flows.parameters import ITEM
@@ -22,6 +23,7 @@ class Fingerprint:
 
     work: str = key(Word(), "A name that is the same each time this work is done.")
     text: str = key(Word(), "A hash of the card's text.")
+    replies: str | None = key(Word(), "A hash of your comments since it first started.", None)
     params: dict[str, str] = key(MapOf(Word()), "A hash of each parameter that it names.", {})
     parents: str | None = key(Word(), "Without sources: a hash of its parents' results.", None)
     sources: str | None = key(Word(), "A hash of its sources, before the work.", None)
@@ -57,11 +59,30 @@ def fingerprint_of(entry: Entry, place: tuple[str, ...]) -> Fingerprint:
         name = entry.source if entry.source.startswith(("routine:", "watch:")) else card.title
     identity = digest((name.strip(), card.params.get(ITEM), place))
     keys = (card.verify, card.skills, card.expect, card.sources, card.targets, card.attachments)
+    first_comments, replies = _comments(card)
+    orders = (card.text_digest, card.goal, card.run, first_comments, sorted(card.own.values()))
     return Fingerprint(
         work=f"{slug_of_title(name if entry.flow else 'work')[:40]}-{identity}",
-        text=digest((card.orders_digest, keys)),
+        text=digest((orders, keys)),
+        replies=digest(replies) if replies else None,
         params={name: digest(value) for name, value in card.params.items()},
     )
+
+
+def _comments(card: Card) -> tuple[list[str | None], list[str | None]]:
+    """Return the operator's comments from before the card first started, and the later ones.
+
+    The later ones answer or correct that one card. The next card for the same work lacks them, and
+    must not undo their result for that reason alone.
+    """
+    first: list[str | None] = []
+    later: list[str | None] = []
+    has_started = False
+    for event in card.log:
+        has_started |= event.to in (Status.RUNNING, Status.DONE)
+        if event.event is EventType.COMMENTED and event.by == OPERATOR:
+            (later if has_started else first).append(event.text)
+    return first, later
 
 
 def changes_in_text(before: Fingerprint, now: Fingerprint) -> list[str]:
@@ -69,6 +90,7 @@ def changes_in_text(before: Fingerprint, now: Fingerprint) -> list[str]:
     names = sorted({name for name, _ in before.params.items() ^ now.params.items()})
     changed = [f"the parameter {name} has changed" for name in names]
     changed = changed or (["its text has changed"] if before.text != now.text else [])
+    changed += ["you have commented on it"] if now.replies not in (None, before.replies) else []
     return changed + (["a parent has a new result"] if before.parents != now.parents else [])
 
 

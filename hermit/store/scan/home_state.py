@@ -18,6 +18,7 @@ from hermit.model.flows.flow import Flow, fault_in_name
 from hermit.model.flows.runs import FlowRun, runs_among
 from hermit.model.ids import resolve, slug_of_title
 from hermit.model.rules.pause import Pause
+from hermit.model.rules.why import SEE_PULLED
 from hermit.model.schedules.routine import Routine
 from hermit.model.schedules.watch import Watch
 from hermit.model.secrets.redaction import MARK
@@ -331,7 +332,7 @@ class HomeState:
         """Return why a routine or a watch cannot start the flow that it names, if it cannot."""
         name = template.flow or ""
         if name not in self.flows:
-            return (
+            return self.pulled_flow_text(name) or (
                 f"there is no flow {name}{did_you_mean(name, self.flows)}; see `hermit flow.list`"
             )
         try:
@@ -340,6 +341,13 @@ class HomeState:
         except Refusal as refusal:
             return f"the flow {name} cannot start: {refusal}; correct `params`"
         return None
+
+    def pulled_flow_text(self, name: str) -> str | None:
+        """Say that a flow, or a change to it, came by a pull and waits for approval, if it does."""
+        if (FileRole.FLOW, name) not in (classify_path(p)[:2] for p in self.unapproved.waiting):
+            return None
+        what = "a change to the flow" if name in self.flows else "the flow"
+        return f"a pull brought {what} {name}, which waits for approval: {SEE_PULLED}"
 
     def _name_what_is_unapproved(self) -> None:
         board, places = self.board, map(classify_path, self.unapproved.waiting)
@@ -440,11 +448,18 @@ class HomeState:
 
 
 def _patterns_of_copy(index: Index, partition: Partition, zone: tzinfo | None) -> Iterator[str]:
-    """Yield the patterns of `copy` that routines, watches and cards outside the archive have."""
+    """Yield the patterns of `copy` that flows, routines, watches and unarchived cards have."""
     for entry in partition.unchanged.entries.values():
         yield from entry.card.copy or ()
-    records = {FileRole.CARD: Card, FileRole.ROUTINE: Routine, FileRole.WATCH: Watch}
+    records: dict[FileRole, type] = {
+        FileRole.CARD: Card,
+        FileRole.FLOW: Flow,
+        FileRole.ROUTINE: Routine,
+        FileRole.WATCH: Watch,
+    }
     for path, file in partition.others.files.items():
         if (record := records.get(classify_path(path).role)) and not is_cold(path):
             with suppress(Raced):  # it has been saved again since this scan
-                yield from getattr(index.read(record, file, zone), "copy", None) or ()
+                read = index.read(record, file, zone)
+                parts = (read.defaults, *read.steps.values()) if isinstance(read, Flow) else (read,)
+                yield from (each for part in parts for each in getattr(part, "copy", None) or ())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from hermit.model.cards.events import EventType
+from hermit.model.errors import Refusal
 from hermit.model.sessions.session import Ending
 
 
@@ -20,7 +21,9 @@ class Expectation:
         self._directory = directory
         self._before: dict[str, set[tuple[str, int, int]]] = {}
         for pattern in patterns:
-            stamps = self._stamps(pattern)
+            stamps = set()
+            with suppress(Refusal):  # `failure` will report it
+                stamps = self._stamps(pattern)
             if not (since and any(at >= since.timestamp() * 1e9 for _, _, at in stamps)):
                 self._before[pattern] = stamps
 
@@ -32,7 +35,11 @@ class Expectation:
         wanted = [("expect", pattern, before) for pattern, before in self._before.items()]
         wanted += [("targets", each, set()) for each in targets if not each.startswith("!")]
         for key, pattern, before in wanted:
-            if self._stamps(pattern) <= before:
+            try:
+                stamps = self._stamps(pattern)
+            except Refusal as refusal:
+                return Ending(EventType.VERIFY_FAILED, f"`{key}`: {refusal}")
+            if stamps <= before:
                 state = "did not change" if before else "is missing or empty"
                 return Ending(EventType.VERIFY_FAILED, f"{pattern} {state}, and `{key}` names it")
         return None

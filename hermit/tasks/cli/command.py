@@ -17,7 +17,7 @@ from invoke.exceptions import Exit
 from invoke.tasks import Task
 
 from hermit.model.errors import Refusal, did_you_mean
-from hermit.model.text import one_line
+from hermit.model.text import flag_of, one_line
 from hermit.system.display import shown, shown_data
 
 if TYPE_CHECKING:
@@ -113,10 +113,6 @@ def _flush_or_discard() -> None:
         # Discard the output, or Python would try again as it exits and print an error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise
-
-
-def flag_of(parameter: str) -> str:
-    return "--" + parameter.strip("_").replace("_", "-")
 
 
 def _refuse_flags_as_text(body: Callable[..., None], values: dict[str, Any]) -> None:

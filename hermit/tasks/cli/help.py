@@ -10,9 +10,9 @@ from invoke.parser.argument import Argument
 from invoke.tasks import Task
 
 from hermit.model.errors import Refusal
+from hermit.model.text import flag_of
 from hermit.system.terminal import Terminal
 from hermit.tasks.cli.catalog import SECTIONS
-from hermit.tasks.cli.command import flag_of
 from hermit.tasks.cli.loading import commands_for, commands_near
 from hermit.tasks.cli.usage_errors import no_such_command
 

@@ -9,7 +9,7 @@ from invoke.parser.context import ParserContext
 
 from hermit.channels.chat.command_words import ON_THE_COMMAND_LINE
 from hermit.model.errors import did_you_mean, nearest
-from hermit.tasks.cli.command import flag_of
+from hermit.model.text import flag_of
 from hermit.tasks.cli.loading import commands_near
 
 # Hermit's command for each name that a chat or another program uses.
