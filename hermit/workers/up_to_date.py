@@ -196,6 +196,8 @@ def _reason_to_run(entry: Entry, success: Success | None) -> str | None:
         return "it was sent back to its worker"
     if entry.is_unlanded and not (success and success.entry.id == entry.id):
         return "its branch has unfinished work"
+    if success and entry.card.review not in (False, success.entry.card.review):
+        return f"its last result, in {success.entry.id}, did not have this review"
     return None
 
 

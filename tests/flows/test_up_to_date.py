@@ -242,6 +242,7 @@ def test_a_reply_to_one_card_does_not_make_the_next_run_again(home, site):
         assert home.why(id)["cause"].endswith("its text has changed")
 
 
+@pytest.mark.long
 def test_a_pattern_that_cannot_be_used_fails_the_check_and_says_so(home):
     home.card("x", run="true", sources="~/{1..5000}", expect="{1..5000}", failure_limit=1)
     home.step()
@@ -268,3 +269,14 @@ def test_a_branch_is_not_lent_if_it_was_dropped_or_builds_on_outdated_work(home,
     assert "builds on the outdated" in home.why(by_step(run)["b"])["cause"]
     home.run("card.archive", by_step(run)["b"])
     assert "was not kept" in home.json("flow.docs", "--dry-run")["cards"][1]["reason"]
+
+
+@pytest.mark.long
+def test_a_result_that_nobody_reviewed_does_not_stand_in_for_a_review(home, site):
+    keys = {"title": "Copy", "workspace": str(site), **copying("src/a.txt", "a.out")}
+    home.card("first", **keys)
+    home.until_idle()
+    home.configure(max_workers=0)
+    home.card("second", review=True, **keys)
+    home.step()
+    assert home.why("second")["cause"].endswith("in first, did not have this review")
