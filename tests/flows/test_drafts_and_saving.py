@@ -110,3 +110,15 @@ def test_a_piece_that_is_held_again_is_not_released_with_its_draft():
 
     assert released(created, replace(held, drafted=True)) == ["big"]
     assert released(created, held) == []
+
+
+@pytest.mark.long
+def test_approving_a_draft_releases_a_piece_that_it_names_as_held(home):
+    piece = {"name": "a", "title": "part", "assignee": "bot"}
+    planner(home, {"pieces": [piece]}, may_assign=["planner"])
+    home.card("big")
+    home.run("card.decompose", "big", "--draft")
+    home.until_idle()
+    assert "the assignee bot" in home.why("big")["cause"]
+    home.run("card.approve", "big")
+    assert by_title(home)["part"]["status"] == "ready"
