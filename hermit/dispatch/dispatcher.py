@@ -24,6 +24,7 @@ from hermit.model.rules.drafted_plans import drafts_to_follow
 from hermit.model.rules.plan import Plan, make_plan
 from hermit.model.rules.probing import mended
 from hermit.model.rules.routing import Route
+from hermit.model.rules.same_work import is_checked
 from hermit.model.sessions.session import Session
 from hermit.store.layout import live_session_path
 from hermit.store.local.claims import forgotten_claim, remember_claim
@@ -34,7 +35,7 @@ from hermit.store.yaml.rendering import render
 from hermit.workers.invocation import MissingAgent, UnusableProfile
 from hermit.workers.launching import launch_for
 from hermit.workers.standby import Supervisors
-from hermit.workers.up_to_date import Verdict, is_checked, remember_sources
+from hermit.workers.up_to_date import Verdict, remember_sources
 
 _SETTLING_TIME = 0.5  # for the cards that need no worker, in one transaction
 

@@ -9,6 +9,7 @@ from hermit.model.fields.time_format import rough_duration
 from hermit.model.money.budget import AUTHORITY
 from hermit.model.notice import Notice, Topic
 from hermit.model.rules import why
+from hermit.model.rules.same_work import is_checked
 from hermit.model.rules.waiting import WaitReason
 from hermit.model.rules.why import Explainer, Why
 from hermit.store.git import git_busy
@@ -72,7 +73,7 @@ class Overview:
 
     def _up_to_date_text(self, entry: Entry) -> str:
         """Say what has changed since a card's last success: now, or when its worker started."""
-        from hermit.workers.up_to_date import Check, is_checked
+        from hermit.workers.up_to_date import Check
 
         parents = map(self.board.cards.get, entry.card.parents)
         is_next = entry.status in WAITING and all(p and p.satisfies_children for p in parents)

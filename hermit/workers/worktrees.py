@@ -68,7 +68,7 @@ def orders_for(state: HomeState, entry: Entry) -> WorktreeOrders:
     project, prefix = repository_of(state, entry)
     workspace_settings, parents = (
         board.workspace_settings(entry.card),
-        list(_ancestors_with_branches(state, entry)),
+        list(ancestors_with_branches(state, entry)),
     )
     finished = [each for each in parents if each.satisfies_children]
     reopened = [each for each in parents if each.is_unlanded and each not in finished]
@@ -124,7 +124,7 @@ def failing_tests_before(state: HomeState, entry: Entry) -> tuple[FailingTest, .
         return ()
     return tuple(
         FailingTest(branch=branch_of(each), command=command)
-        for each in _ancestors_with_branches(state, entry)
+        for each in ancestors_with_branches(state, entry)
         if each.is_unlanded and (command := failing_command(state.board, each.card))
     )
 
@@ -193,7 +193,7 @@ def _message_and_summaries(state: HomeState, entry: Entry) -> tuple[str | None, 
     return given, tuple(each.summary for each in completed if each.summary and has_summaries)
 
 
-def _ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
+def ancestors_with_branches(state: HomeState, entry: Entry) -> Iterator[Entry]:
     """Yield the card's ancestors that have a branch in its project, the nearest first.
 
     The search stops at an ancestor that has landed, since all before it is in the base.

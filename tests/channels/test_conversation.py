@@ -135,11 +135,11 @@ def test_each_permission_of_a_turn_is_asked_in_the_chat_and_new_drops_it(claude,
     claude.profile(tools=["Bash(ls *)"])
     first, second = (messages_api.bash(f"touch {user}/{name}") for name in ("one", "two"))
     claude.api.script(first, first, second, say("Afresh."))
-    asked, step = chat(enclosure, "touch both")
+    *asked, step = chat(enclosure, "touch both")
     assert f"touch {user}/one" in asked
 
     allow = step.removeprefix("→ send: ").partition(",")[0]
-    assert f"touch {user}/two" in chat(enclosure, allow)[-2]
+    assert f"touch {user}/two" in chat(enclosure, allow)
     told = chat(enclosure, "new", "hello")
     assert "you closed the conversation" in told[1] and told[-1] == "Afresh."
     assert (user / "one").exists() and not (user / "two").exists()

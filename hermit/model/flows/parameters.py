@@ -19,6 +19,7 @@ COMMAND_KEYS = ("run", "verify", "setup")
 # A backslash before the braces keeps them as text.
 _PLACEHOLDER = re.compile(r"(\\?)\{\{ *([A-Za-z_][\w-]*) *\}\}")
 _VARIABLE = re.compile(r"\$\{?#?([a-z][a-z0-9_]*)\b")
+_ARITHMETIC = re.compile(r"\$\(\((.*?)\)\)(?!\))")
 _WILDCARD = re.compile(r"[][*?{}\\]|^[!~]")
 
 
@@ -34,8 +35,9 @@ def placeholders_in(text: str) -> Iterator[str]:
 
 
 def variables_in(command: str | None) -> set[str]:
-    """Return the names that a command uses as `$name` or `${name}`."""
-    return set(_VARIABLE.findall(command or ""))
+    """Return the names that a command uses as `$name` or `${name}`, or inside `$((...))`."""
+    sums = " ".join(_ARITHMETIC.findall(command or ""))
+    return {*_VARIABLE.findall(command or ""), *re.findall(rf"\b{NAME.pattern}\b", sums)}
 
 
 def named_by_commands(card: Card) -> dict[str, str]:

@@ -16,6 +16,7 @@ from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.time_format import HOUR
 from hermit.model.projects import is_within
 from hermit.model.rules.routing import HoldKind, route_of
+from hermit.model.rules.same_work import is_checked, work_of
 from hermit.model.sessions.session import Session
 from hermit.model.settings.profile import WorkerKind
 
@@ -42,6 +43,7 @@ class WaitReason(StrEnum):
     MAX_UTILIZATION = auto()
     OTHER_DISPATCHER = auto()
     WORKSPACE_BUSY = auto()
+    SAME_WORK = auto()
     LANDING_BUSY = auto()
     AT_CAPACITY = auto()
 
@@ -236,6 +238,7 @@ class WorkerSlots:
         # Hermit's own folders are each one card's, although they may lie under a user's directory.
         self._directories = {each.workspace: each.card for each in live if each.workspace}
         self._directories |= dict.fromkeys(board.taken_over, "your `session.attach`")
+        self._work = {each.fingerprint.work: each.card for each in live if each.fingerprint}
         self._own = {each.workspace for each in live if self._is_in_own_folder(each)}
 
     def take(self, entry: Entry, name: str) -> Wait | None:
@@ -253,11 +256,15 @@ class WorkerSlots:
         limit = board.profiles[name].max_workers
         if limit is not None and self._by_profile[name] >= limit:
             return Wait(WaitReason.AT_CAPACITY, Status.READY, name)
+        work = work_of(board, entry) if is_checked(entry) else ""
+        if work in self._work:  # its result may leave this card nothing to do
+            return Wait(WaitReason.SAME_WORK, Status.READY, self._work[work])
         workspace = board.workspace(entry.card)
         if workspace.startswith("/"):
             if user := self._user_of(workspace):
                 return Wait(WaitReason.WORKSPACE_BUSY, Status.READY, user)
             self._directories[workspace] = entry.id
+        self._work |= {work: entry.id} if work else {}
         self._total += 1
         self._by_profile[name] += 1
         return None

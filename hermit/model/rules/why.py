@@ -370,6 +370,9 @@ class Explainer:
                 return self._unstaffed(entry, subject)
             case WaitReason.OTHER_DISPATCHER:
                 return other_dispatcher(board, self._now)
+            case WaitReason.SAME_WORK:
+                cause = f"{subject} is doing the same work, after which this may be up to date"
+                return Why(reason, cause, NOTHING)
             case WaitReason.WORKSPACE_BUSY:
                 return Why(reason, f"{subject} is working in the same directory", NOTHING)
         limit = board.profiles[subject].max_workers if subject else board.config.max_workers
@@ -431,6 +434,7 @@ _PASS_BY_THEMSELVES = {
     WaitReason.STOPPING,
     WaitReason.AT_CAPACITY,
     WaitReason.WORKSPACE_BUSY,
+    WaitReason.SAME_WORK,
     WaitReason.LANDING_BUSY,
 }
 
