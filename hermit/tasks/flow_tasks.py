@@ -6,17 +6,16 @@ This reads only the flows' files. The command itself starts the version that is 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from invoke.collection import Collection
 from invoke.context import Context
 from invoke.parser.argument import Argument
 
-from hermit.model.errors import Refusal, Unreadable
+from hermit.model.errors import Refusal
 from hermit.model.flows.flow import Flow, fault_in_name
-from hermit.store.home import find_root
-from hermit.store.layout import FLOWS, MAX_RECORD_BYTES, FileRole, classify_path
+from hermit.store.home import find_home, find_root
+from hermit.store.layout import FLOWS, FileRole, classify_path
 from hermit.tasks.cli.command import Command, command
 from hermit.tasks.flow import START_HELP, start_and_print
 
@@ -49,27 +48,37 @@ class _FlowCommand(Command):
 def add_to(group: Collection, words: Sequence[str]) -> None:
     """Add the home's flows to the group `flow`: the one that the words name, or else all."""
     with suppress(Refusal, OSError):
-        places = ((classify_path(f"{FLOWS}/{f.name}"), f) for f in (find_root() / FLOWS).iterdir())
-        files = {place.name: file for place, file in places if place.role is FileRole.FLOW}
-        named = {name for name in files if f"flow.{name}" in words}
-        for name in sorted(named or files):
-            if not fault_in_name(name) and name not in group.tasks:
-                group.add_task(_command_for(name, files[name], words), name)
+        found = (f"{FLOWS}/{each.name}" for each in (find_root() / FLOWS).iterdir())
+        paths = {classify_path(p).name: p for p in found if classify_path(p).role is FileRole.FLOW}
+        named = {name for name in paths if f"flow.{name}" in words}
+        wanted = {name: paths[name] for name in sorted(named or paths) if not fault_in_name(name)}
+        for name, flow in _read(wanted).items() if wanted else ():
+            group.add_task(_command_for(name, flow, words), name)
 
 
-def _command_for(name: str, file: Path, words: Sequence[str]) -> Command:
-    from hermit.store.yaml.reading import read_record
-    from hermit.store.yaml.tree import load
+def _read(paths: dict[str, str]) -> dict[str, Flow | None]:
+    """Return each flow, or None if it cannot be read. The index's cache spares the parsing."""
+    from hermit.store.scan.files import Raced
+    from hermit.store.scan.index import Index
 
-    with suppress(Unreadable, OSError):
-        if file.is_file() and file.stat().st_size <= MAX_RECORD_BYTES:
-            flow = read_record(Flow, load(file.read_bytes()), None)
-            params = {
-                key: f"{each.help.strip().rstrip('.')}. ".removeprefix(". ")
-                + ("Required." if each.is_required else f"Default: {each.default or 'empty'}.")
-                for key, each in flow.params.items()
-            }
-            return _FlowCommand(name, flow.description.strip() or f"Start the flow {name}.", params)
+    flows: dict[str, Flow | None] = dict.fromkeys(paths)
+    with Index(find_home()) as index:
+        for name, path in paths.items():
+            with suppress(Raced):
+                file = index.scanner.read_file(path)
+                reading = index.read(Flow, file, None) if file else None
+                flows[name] = reading if isinstance(reading, Flow) else None
+    return flows
+
+
+def _command_for(name: str, flow: Flow | None, words: Sequence[str]) -> Command:
+    if flow:
+        params = {
+            key: f"{each.help.strip().rstrip('.')}. ".removeprefix(". ")
+            + ("Required." if each.is_required else f"Default: {each.default or 'empty'}.")
+            for key, each in flow.params.items()
+        }
+        return _FlowCommand(name, flow.description.strip() or f"Start the flow {name}.", params)
     # It takes any flag, so that the user hears of the file's problem and not of a flag.
     flags = (m[1].replace("-", "_") for word in words if (m := re.match(r"--([a-z][\w-]*)", word)))
     return _FlowCommand(name, _UNREADABLE, {each: "" for each in flags if each not in _SWITCHES})
