@@ -66,7 +66,7 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
                 return _show(read_home(index), session_id, call)
         case tools.Board():
             with Index(home) as index:
-                return _list(read_home(index), call)
+                return list_cards(read_home(index), call)
         case tools.Notify():
             with Index(home) as index:
                 return _notify(read_home(index), session_id, call)
@@ -121,7 +121,8 @@ def _show(state: HomeState, session_id: str, call: tools.Show) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _list(state: HomeState, call: tools.Board) -> str:
+def list_cards(state: HomeState, call: tools.Board) -> str:
+    """Return the answer of the `board` tool."""
     board, wanted = state.board, (call.search or "").casefold()
     explainer = Explainer(board, state.now, None)
     listed = [
@@ -130,6 +131,8 @@ def _list(state: HomeState, call: tools.Board) -> str:
         if entry.status is not Status.ARCHIVED and not entry.is_chat
         if wanted in f"{entry.id} {entry.card.title} {entry.card.body or ''}".casefold()
     ]
+    done = [] if wanted else [each for each in listed if each.status is Status.DONE]
+    listed = listed[: len(listed) - len(done)]
     rows = [
         f"{each.status}/{each.id}: {one_line(shown(each.card.title), 100)}"
         f" ({one_line(shown(explainer.why(each.id).cause), 200)})"
@@ -137,6 +140,8 @@ def _list(state: HomeState, call: tools.Board) -> str:
     ]
     if len(listed) > _MAX_LISTED:
         rows.append(f"and {len(listed) - _MAX_LISTED:,} more; narrow it with `search`")
+    if done:
+        rows.append(f"{len(done):,} done, which `search` finds")
     return quoted("\n".join(rows)) or "There is no such card."
 
 

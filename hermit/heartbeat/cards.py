@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hermit.dispatch.answers import suggestions_left
 from hermit.model.board import Board
 from hermit.model.cards.card import SCRATCH, Card
-from hermit.model.cards.events import Status
+from hermit.model.cards.events import FINISHED
 from hermit.model.sessions.answers import AnswerType
 from hermit.model.settings.heartbeat import OpenAlert
 from hermit.model.text import head, one_line, quoted
@@ -60,8 +60,9 @@ def _card(board: Board, title: str, parts: list[str], shape: AnswerType) -> Card
 
 
 def _board_text(board: Board) -> str:
-    on_board = (each for each in board.cards.values() if each.status is not Status.ARCHIVED)
-    cards = sorted(on_board, key=lambda each: (each.status is Status.DONE, each.rank))
+    open_cards = [each for each in board.cards.values() if each.status not in FINISHED]
+    cards = sorted(open_cards, key=lambda each: each.rank)
     rows = [f"{each.status}/{each.id}: {one_line(each.card.title, 80)}" for each in cards]
     rows[_MOST_LISTED:] = [f"and {len(rows) - _MOST_LISTED:,} more"] * (len(rows) > _MOST_LISTED)
-    return "The board:\n" + quoted("\n".join(rows)) if rows else "The board is empty."
+    listed = "The open cards:\n" + quoted("\n".join(rows)) if rows else "No card is open."
+    return f"{listed}\n\nThe `board` tool's `search` finds cards that are done."

@@ -28,9 +28,10 @@ Distil what is new since {since}: the raw notes listed here, and any chat at the
 
 Use `learn` for what will stay true, on a topic page that exists if one fits, and name the raw note
 that it comes from. Use `remember` only for a fact or a preference that the operator stated in the
-chat, in so many words. Leave out what is passing, what is known already, and what is private to
-the chat and of no use to later work. Change nothing else. In your summary, name the pages that you
-changed, and do not repeat the chat."""
+chat, in so many words. If it outdates a fact that is remembered, give that fact as `replaces`.
+Leave out what is passing, what is known already, and what is private to the chat and of no use to
+later work. Change nothing else. In your summary, name the pages that you changed, and do not repeat
+the chat."""
 
 
 @record

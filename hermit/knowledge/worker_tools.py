@@ -55,7 +55,8 @@ def write(draft: Draft, session_id: str, caller: Entry, profile: str, call: Writ
     _count(draft, session_id)
     match call:
         case Remember():
-            return memory.remember(draft, call.fact, profile)
+            outdated = [memory.forget(draft, call.replaces, profile)] if call.replaces else []
+            return "\n".join([*outdated, memory.remember(draft, call.fact, profile)])
         case Forget():
             return memory.forget(draft, call.fact, profile)
         case Jot():

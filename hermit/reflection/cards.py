@@ -69,7 +69,8 @@ Decide whether the candidate below is worth the operator's attention. It must re
 consequence, and offer a concrete change. It must also be new: not an earlier proposal in other
 words, whatever became of that, and not already settled by the memory below or by the operator's
 words above. Only a proposal that was accepted and did not help may be followed by another way to
-the same end. In doubt, say no."""
+the same end. A candidate with no exact change becomes a card once it is accepted, so judge whether
+an agent could act on it as written. In doubt, say no."""
 
 
 def reflecting_profile(board: Board) -> str | None:

@@ -200,10 +200,10 @@ def learn(
     print_lines([_call("learn", topic=topic, text=text, replaces=replaces, tags=tag or [])])
 
 
-@command(fact="One sentence.")
-def remember(c: Context, fact: str) -> None:
+@command(fact="One sentence.", replaces="A remembered fact that this one makes outdated.")
+def remember(c: Context, fact: str, replaces: str | None = None) -> None:
     """Add a fact to MEMORY.md. Only a conversation may."""
-    print_lines([_call("remember", fact=fact)])
+    print_lines([_call("remember", fact=fact, replaces=replaces)])
 
 
 @command(fact="The fact, or words that only it has.")

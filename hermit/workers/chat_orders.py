@@ -26,7 +26,8 @@ _TOOLS = """\
 `board` and `show` read the cards. For anything that takes more than a moment, `create` a card and
 say so: its worker knows only what you write in it. You cannot change a routine, a watch or a
 setting yourself: `draft` it, and the operator gets a button to confirm it. The operator can also
-send `status`, `pause`, `approve ID` and the like, which code answers; `help` lists them."""
+send `status`, `pause`, `approve ID` and the like, which code answers; `help` lists them.
+If a call is refused, say so in your answer: a chat cannot `block`, whatever the refusal says."""
 _FLOWS = """\
 A flow is a job of several steps that the operator has written down. If one fits what they ask for,
 offer it with `flow` and do not `create` its cards. Ask for a required value that they have not

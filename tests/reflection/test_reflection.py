@@ -232,19 +232,21 @@ def test_chat_and_notes_are_distilled_once_and_the_chat_stays_out_of_git(home):
       *Distil*'> I take my tea, psst, green'*)
         echo psst > notes.txt
         hermit worker.jot --title Later --text 'Look at this next week'
-        hermit worker.remember 'Likes green tea' && hermit worker.complete --summary ok;;
+        hermit worker.remember 'Likes green tea' --replaces coffee &&
+         hermit worker.complete --summary ok;;
       *) echo Noted;;
     esac"""
     home.script_profile("thinker", script)
     home.configure(default_profile="thinker", verify="false")
     home.add_starter_routines()
+    home.write("state/MEMORY.md", "- Likes coffee\n")
     home.step()
     assert "Nothing is due" in home.run("routine.run", "distillation")
     home.run("chat", "--message", "I take my tea, psst, green")
     home.run("routine.run", "distillation")
     home.until_idle()
 
-    assert "Likes green tea" in (home.root / "state/MEMORY.md").read_text()
+    assert (home.root / "state/MEMORY.md").read_text() == "- Likes green tea\n"
     assert "psst" not in home.git("log", "-p", "--", ":!state/profiles")
     home.write("state/knowledge/raw/ahead.md", "---\ncreated: 2999-01-01\n---\nSome day.\n")
     assert "Nothing is due" in home.run("routine.run", "distillation")

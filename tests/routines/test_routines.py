@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hermit.routines import cursors
+from tests.support.project import COMPLETE, brief_of, last_run
 from tests.support.rig import is_alive, wait_for
 from tests.support.simulated_clock import YEAR
 
@@ -266,3 +267,16 @@ def test_with_no_channel_a_result_is_a_notice_on_the_board_and_in_the_brief(home
     assert notices(home) == ["logs\n\nFOUND A CRASH"]
     assert "FOUND A CRASH" in home.run("board.show")
     assert "FOUND A CRASH" in home.run("report.brief", "--since", "1h")
+
+
+def test_a_routines_worker_is_told_who_reads_its_summary(home, user):
+    home.script_profile("bot", COMPLETE)
+    routine(home, "news", every="1d", assignee="bot")
+    card = home.json("routine.run", "news")["id"]
+    home.card("plain", assignee="bot")
+    home.until_idle()
+    told = [
+        "is sent to the operator" in brief_of(home, user, last_run(home, id))
+        for id in (card, "plain")
+    ]
+    assert told == [True, False]

@@ -27,7 +27,7 @@ from hermit.store.scan.debounce import is_settled
 from hermit.store.scan.home_state import HomeState
 from hermit.views.board_view import CardFilter, selected
 from hermit.views.overview import Overview
-from hermit.workers.briefs.card_content import result_of
+from hermit.workers.briefs.card_content import is_reported, result_of
 
 _MAX_AGE = timedelta(seconds=outbox.REMEMBERED_FOR / 2)
 _MAX_RESULT_AGE = timedelta(days=1)
@@ -63,7 +63,7 @@ def announce_results(state: HomeState, *, has_channel: bool) -> None:
         marks = (e for e in reversed(entry.card.log) if is_follow_up(e) or e.to is Status.REVIEW)
         if (last := next(marks, None)) and is_follow_up(last):
             notice = _of_result(state, entry)
-        elif _is_from_notifying_routine(state, entry) and not _has_later_step(state, entry):
+        elif is_reported(state, entry):
             notice = _of_result(state, entry)
             if notice and not has_channel:
                 notice, waiting = replace(notice, topic=Topic.ROUTINE), outbox.notices(state.home)
@@ -235,18 +235,6 @@ def _recently_done(state: HomeState) -> Iterator[Entry]:
         is_recent = arrival is not None and state.now - arrival.at <= _MAX_RESULT_AGE
         if arrival and is_recent and arrival.by != OPERATOR and not entry.is_up_to_date:
             yield entry
-
-
-def _is_from_notifying_routine(state: HomeState, entry: Entry) -> bool:
-    names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
-    routines = (state.routines[name].record for name in names if name in state.routines)
-    return any(routine and routine.notify for routine in routines)
-
-
-def _has_later_step(state: HomeState, entry: Entry) -> bool:
-    """Return whether a card is a flow's step that others follow. The last ones speak for a run."""
-    cards = state.board.cards.values()
-    return bool(entry.flow_run) and any(entry.id in each.card.parents for each in cards)
 
 
 def _of_result(state: HomeState, entry: Entry) -> Notice | None:

@@ -21,7 +21,7 @@ class Recall:
 
 @record
 class Jot:
-    """Keep a raw note that other cards can recall. It is archived unless a page cites it."""
+    """Keep details that may not last, for a card that searches for them with `recall`."""
 
     title: str = key(Text(), "What it is about, in a few words.")
     text: str = key(Text(), "The note, in Markdown.")
@@ -43,6 +43,7 @@ class Remember:
     """Keep a fact or a preference that the operator has told you, for every later brief."""
 
     fact: str = key(Text(), "One sentence.")
+    replaces: str | None = key(Text(), "A remembered fact that this one makes outdated.", None)
 
 
 @record

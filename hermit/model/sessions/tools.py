@@ -82,7 +82,7 @@ class Heartbeat:
 
 @record
 class Note:
-    """Record something in your session. The next attempt at the card reads it."""
+    """Record progress, a finding, a blocker or a lesson, for a later attempt at this card."""
 
     text: str = key(Text(), "The note.")
     kind: NoteKind = key(Choice(NoteKind), "What sort of note it is.", NoteKind.PROGRESS)
@@ -90,7 +90,7 @@ class Note:
 
 @record
 class Comment:
-    """Leave a comment on a card. By default, your own."""
+    """Tell a card's workers and readers something. By default, it goes on your own card."""
 
     text: str = key(Text(), "The comment.")
     card: str | None = key(Word(), "Another card's id.", None)
@@ -130,7 +130,7 @@ class Attach:
 
 @record
 class Board:
-    """List the open cards, and whatever holds the board up."""
+    """List the open cards, each with why it waits. A `search` also finds those that are done."""
 
     search: str | None = key(Text(), "Only cards that hold this text.", None)
 

@@ -25,7 +25,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.system.display import shown
 from hermit.workers.briefs import diffs, handoff, knowledge, siblings
 from hermit.workers.briefs.answers import REVIEW, answer_text
-from hermit.workers.briefs.card_content import card_text, result_of
+from hermit.workers.briefs.card_content import card_text, is_reported, result_of
 from hermit.workers.worktrees import failing_tests_before
 
 # The longest that each section may be, in characters.
@@ -74,6 +74,10 @@ before a step that cannot be undone and that the card does not call for.""",
 _PULL_REQUEST = """\
 Hermit pushes your work to a pull request, and posts your summary there: as its description or, if \
 the card was sent back, as the answer. So write the summary for its reviewers."""
+_OF_A_ROUTINE = """\
+A routine made this card, and your summary is sent to the operator as a message. So write the result
+itself there, such as what you found, with the most important thing first. Do not give an account of
+your work. If there is nothing to report, say that in a line."""
 _PORT = """\
 Other cards run on this machine too. Let any server of yours listen on the port in the variable
 `PORT`, and not on its usual one, where another card's server may answer."""
@@ -85,8 +89,11 @@ End in one of two ways, with the board's tools. Stopping without either counts a
 - `complete`, with a summary of what you did and where the result is.
 - `block`, with a question that can be answered in a line, if you cannot go on."""
 _AGENT_TOOLS = """\
-Use `note` for a finding, a blocker or a lesson, and `create` for work apart from this card.
-`recall` searches earlier work, and `learn` keeps what later cards will need."""
+`create` adds a card for work apart from this one, and `recall` searches earlier work. Most cards
+need nothing but the summary. For anything more, choose by who is to read it:
+- `note`: a later attempt at this card. `comment`: whoever works on or reads another card.
+- `learn`: every later card, for what will stay true. `jot`: only one that searches, for the rest.
+- `notify`: the operator, at once, for what cannot wait until you complete."""
 _COMMAND_ENDING = """\
 End in one of two ways. Exiting without either counts as a failed run.
 - `hermit worker.complete --summary TEXT`
@@ -120,6 +127,7 @@ def brief_for(state: HomeState, entry: Entry, profile: Profile, session: Session
         "Servers": "" if only_answers else _servers(state, entry, profile),
         "The time": f"It is {moment_in_words(state.now, board.config.zone)}.",
         "When to ask": "" if asked else _WHEN_TO_ASK[escalation(profile, board.config)],
+        "Who reads your summary": _OF_A_ROUTINE if not asked and is_reported(state, entry) else "",
         "How to end": ending if is_agent else _COMMAND_ENDING,
         "Your answer": answer_text(board, entry.card, asked, is_agent=is_agent) if asked else "",
     }

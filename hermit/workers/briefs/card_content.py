@@ -79,3 +79,16 @@ def result_of(state: HomeState, entry: Entry) -> tuple[str, tuple[str, ...]]:
     parts = [last.summary if last and worked else None, *(each.text for each in by_hand)]
     summary = "\n\n".join(filter(None, parts))
     return summary, last.artifacts if last else ()
+
+
+def is_reported(state: HomeState, entry: Entry) -> bool:
+    """Return whether a routine sends this card's summary to the operator.
+
+    Of a flow's steps, only the last ones speak for the run.
+    """
+    names = [each.removeprefix("routine:") for each in entry.sources if each.startswith("routine:")]
+    routines = (state.routines[name].record for name in names if name in state.routines)
+    if not any(routine and routine.notify for routine in routines):
+        return False
+    cards = state.board.cards.values()
+    return not (entry.flow_run and any(entry.id in each.card.parents for each in cards))

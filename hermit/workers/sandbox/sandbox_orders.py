@@ -56,8 +56,10 @@ _IN_THE_BRIEF = """
 You can write in your directory and in /tmp, which is your own. The system and your tools are
 read-only, and the user's other files are hidden, so they seem not to exist. {network}
 Package managers have caches of their own. If the work needs more, do not look for a way round:
-block, with the paths or hosts in `access`.
+{then}.
 """
+_ON_A_CARD = "block, with the paths or hosts in `access`"
+_IN_A_CHAT = "say in your answer what you cannot reach, or create a card for that work"
 _GIT_IN_A_WORKTREE = """\
 You can commit, stash, fetch and make branches, but git's refs, config and hooks are a private copy:
 only your own branch and the commit that you end on become the card's work.
@@ -141,7 +143,9 @@ def sandboxed(launch: Launch, of_home: HomePaths, profile: Profile, mode: Sandbo
     if folder and (conversation := launch.session.conversation):
         orders = replace(orders, resumed=folder.globs_for(conversation))
     with open(launch.brief, "a", encoding="utf-8") as brief:
-        brief.write(_IN_THE_BRIEF.format(network=_NETWORKS[profile.network or NetworkMode.LISTED]))
+        network = _NETWORKS[profile.network or NetworkMode.LISTED]
+        then = _IN_A_CHAT if launch.reply else _ON_A_CARD
+        brief.write(_IN_THE_BRIEF.format(network=network, then=then))
         if launch.worktree:
             brief.write(_GIT_IN_A_WORKTREE)
         elif not (is_scratch or launch.remote):
