@@ -40,7 +40,8 @@ def test_the_landed_commits_hold_the_work_and_survive_a_rebase(user, seed):
     grow(project, random.Random(seed))
     work = UnlandedWork(git, BRANCH, "main")
     card = CardTip(BRANCH.name, work.tip, "The card")
-    for method in LandingMethod:
+    # The commits of a pull request are planned as those of a merge.
+    for method in (LandingMethod.MERGE, LandingMethod.SQUASH, LandingMethod.REBASE):
         landed = write_planned(git, plan_commits(work, method, [card], "job"), {}, sign=False)
         assert git.tree(landed) == git.tree(work.tip) and git.contains(landed, work.base)
         merges = project.git("rev-list", "--merges", f"main..{landed}").split()

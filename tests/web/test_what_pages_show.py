@@ -139,7 +139,7 @@ def test_a_landing_says_how_it_ended(home, served, project):
     home.until_idle()
     for id, ending in (("lands", "Landed"), ("clashes", "Did not land")):
         said = outcome(served, served.form("/needs", "card.land", id))
-        assert said == {"said": f"“{id}” is queued to land.", "undo": None}
+        assert said == {"said": f"“{id}” is queued to land.", "undo": None, "leads_to": None}
         assert ">Landing<" in served.page("/needs")
         home.until_idle()
         served.catch_up()

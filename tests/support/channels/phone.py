@@ -25,6 +25,8 @@ class Phone:
         self.api.say(ME, text, replies_to and replies_to.id)
 
     def press(self, message, label):
+        # The bot may send before it listens, and Discord fails a press that nobody hears.
+        self.wait_until_heard()
         self.api.press(ME, message, label)
 
     def next(self):
