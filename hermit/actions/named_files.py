@@ -34,8 +34,7 @@ def find(
     """
     saved = known[resolve(typed.lower(), known, noun, f"{noun}.list")]
     if saved.record is None:
-        problems = state.board.other_problems
-        raise Refusal(str(next(each for each in problems if each.path == saved.file.path)))
+        raise Refusal(str(state.problem_of(saved)))
     return saved, saved.record
 
 

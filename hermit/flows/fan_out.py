@@ -62,24 +62,24 @@ def _texts(state: HomeState, entry: Entry) -> Iterator[str]:
 def _file_names(state: HomeState, entry: Entry, pattern: str) -> list[str]:
     """Return the names of the files in a card's workspace that a pattern matches."""
     from hermit.system.file_patterns import is_absolute
-    from hermit.workers.card_files import files_at_start
+    from hermit.workers.card_files import WorkspaceFiles
 
     if state.board.workspace(entry.card) == SCRATCH and not is_absolute(pattern):
         cause = f"`each` looks for {one_line(pattern, 200)}, but a scratch folder starts empty"
         raise Refusal(f"{cause}; give a `workspace`")
-    return files_at_start(state, entry).names([pattern])
+    return WorkspaceFiles(state, entry).at_start().names([pattern])
 
 
 def _lines(state: HomeState, entry: Entry, source: Lines) -> Iterator[str]:
     """Yield the lines of a parent's file. If that step has fanned out too, each card has one."""
-    from hermit.workers.card_files import files_left_by
+    from hermit.workers.card_files import WorkspaceFiles
 
     parents = filter(None, map(state.board.cards.get, entry.card.parents))
     named = [each for each in parents if source.parent in (each.id, each.step)]
     if not named:
         raise Refusal(f"`each` reads a file of {source.parent}, which is not in `parents`")
     for parent in (each for each in named if each.card.each is None):
-        if (data := files_left_by(state, parent, parent).read(source.file)) is None:
+        if (data := WorkspaceFiles(state, parent).left_by(parent).read(source.file)) is None:
             raise Refusal(f"{parent.id} has left no file {source.file}, and `each` names it")
         yield from decoded(data).splitlines()
 

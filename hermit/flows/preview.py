@@ -10,7 +10,7 @@ from hermit.model.flows.runs import FlowRun
 from hermit.model.rules.same_work import is_checked
 from hermit.model.text import counted
 from hermit.store.scan.home_state import HomeState
-from hermit.workers.up_to_date import Check, Verdict, completion
+from hermit.workers.up_to_date import NO_SOURCES, Check, Verdict, completion
 
 
 class Prediction(NamedTuple):
@@ -54,7 +54,7 @@ def _prediction(entry: Entry, verdict: Verdict | None, is_after_work: bool) -> P
     if verdict is None:
         return Prediction("run", "would run")
     if changes := verdict.changes:
-        is_waiting_for_files = is_after_work and changes.startswith("`sources` match no")
+        is_waiting_for_files = is_after_work and changes.startswith(NO_SOURCES)
         return Prediction("run", "would run" if is_waiting_for_files else f"would run: {changes}")
     if is_after_work:
         return Prediction("depends", "would be skipped, unless an earlier step changes its files")

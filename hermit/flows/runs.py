@@ -30,12 +30,13 @@ def find_run(state: HomeState, typed: str) -> FlowRun:
     return runs[resolve(typed, runs, "run", "flow.runs --all")]
 
 
-def run_of(state: HomeState, entry: Entry) -> list[Entry]:
-    """Return the cards of the run that a card belongs to, or that card alone if it has none."""
+def other_steps(state: HomeState, entry: Entry) -> list[Entry]:
+    """Return the other cards of the run that a card belongs to, if it belongs to one."""
     if entry.flow_run is None:
-        return [entry]
+        return []
     state.cards.load(state.cards.made_as([entry.flow_run]))
-    return [each for each in state.board.cards.values() if each.flow_run == entry.flow_run]
+    cards = state.board.cards.values()
+    return [each for each in cards if each.flow_run == entry.flow_run and each.id != entry.id]
 
 
 def cancel(draft: Draft, typed: str) -> FlowRun:

@@ -7,7 +7,7 @@ from typing import Any
 
 from hermit.actions import named_files
 from hermit.model.cards.card import Entry
-from hermit.model.cards.events import EventType, Status
+from hermit.model.cards.events import EventType
 from hermit.model.cards.plans import PIECE_CONTEXT, in_order
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import keys_of
@@ -15,7 +15,7 @@ from hermit.model.flows import parameters
 from hermit.model.flows.each import Lines, items_source
 from hermit.model.flows.flow import MAX_CARDS, Flow, Parameter, Step, fault_in_name
 from hermit.model.flows.parameters import ITEM
-from hermit.model.ids import slug_of_title
+from hermit.model.ids import short_slug
 from hermit.model.rules.permissions import lineage
 from hermit.model.text import one_line
 from hermit.store.layout import FLOWS
@@ -24,7 +24,6 @@ from hermit.store.transaction.draft import Draft
 from hermit.workers.briefs.card_content import card_with_result
 
 _OF_ONE_RUN = ("parents", "not_before")
-_LONGEST_NAME = 24
 _WHOLE = (
     "The steps before this one have done the pieces. Put their results together, and check them."
 )
@@ -90,9 +89,8 @@ def _parents_to_repeat(state: HomeState, child: Entry) -> Iterator[Entry]:
     fan_outs = {each.id for each in parents if each.card.each is not None}
     for parent in parents:
         is_item = ITEM in parent.card.params and parent.first_id.rpartition("-")[0] in fan_outs
-        is_cancelled = parent.status is Status.ARCHIVED and not parent.tally.was_done
         is_last_success = parent.id == card_with_result(state, child).id
-        if not (is_item or is_cancelled or is_last_success or parent.card.plan_for):
+        if not (is_item or parent.is_cancelled or is_last_success or parent.card.plan_for):
             yield parent
 
 
@@ -112,10 +110,7 @@ def _was_planned(entry: Entry) -> bool:
 
 
 def _short_name(entry: Entry) -> str:
-    words = slug_of_title(entry.step or entry.card.title)
-    is_long = len(words) > _LONGEST_NAME
-    cut = words[: _LONGEST_NAME + 1].rpartition("-")[0] if is_long else words
-    return cut or words[:_LONGEST_NAME] or "step"
+    return short_slug(entry.step or entry.card.title, "step")
 
 
 def _step(entry: Entry, params: Mapping[str, str], names: Mapping[str, str]) -> Step:

@@ -154,9 +154,9 @@ def _named_by_each(card: Card, values: Mapping[str, str]) -> dict[str, str]:
     if not isinstance(card.each, str):
         return {}
     source = items_source(card.each)
-    is_parameter = isinstance(source, InParameter)
-    names = source if is_parameter else parameters.placeholders_in(card.each)
-    return {name: values[name] for name in names if isinstance(name, str)}
+    if isinstance(source, InParameter):
+        return {source.name: values[source.name]}
+    return {name: values[name] for name in parameters.placeholders_in(card.each)}
 
 
 def _cards_of_step(draft: Draft, id: str, name: str, step: Card) -> list[PlannedCard]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from hermit.flows.preview import Prediction, fan_out_text
 from hermit.model.board import Board
 from hermit.model.cards.card import Card, Entry
-from hermit.model.cards.events import FINISHED, Status
+from hermit.model.cards.events import FINISHED
 from hermit.model.fields.field_types import Json, to_json
 from hermit.model.fields.time_format import format_time
 from hermit.model.flows.flow import Flow
@@ -26,7 +26,6 @@ _MOST_EXPLAINED = 5
 def flow_json(state: HomeState, saved: SavedRecord[Flow]) -> Json:
     """Return a flow's description, parameters and steps, or its problem, as JSON."""
     flow = saved.record
-    problems = (each for each in state.board.other_problems if each.path == saved.file.path)
     params = {
         name: {"help": each.help, "default": None if each.is_required else each.default}
         for name, each in (flow.params if flow else {}).items()
@@ -37,7 +36,7 @@ def flow_json(state: HomeState, saved: SavedRecord[Flow]) -> Json:
         "description": flow and flow.description,
         "params": params,
         "steps": {name: to_json(card) for name, card in (flow.cards() if flow else {}).items()},
-        "problem": next(map(str, problems), None),
+        "problem": state.problem_of(saved),
     }
 
 
@@ -160,8 +159,9 @@ def status_in_run(entry: Entry) -> str:
     """Return a card's folder, or for a finished card `done`, `up to date` or `cancelled`."""
     if entry.is_up_to_date:
         return "up to date"
-    is_cancelled = entry.status is Status.ARCHIVED and not entry.tally.was_done
-    return "cancelled" if is_cancelled else "done" if entry.status in FINISHED else entry.status
+    if entry.is_cancelled:
+        return "cancelled"
+    return "done" if entry.status in FINISHED else entry.status
 
 
 def _short_id(run: FlowRun, card_id: str) -> str:

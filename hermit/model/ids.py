@@ -27,7 +27,7 @@ def new_card_id(title: str) -> str:
 
     The suffix keeps two clones from choosing the same id.
     """
-    return f"{_short_slug(title)}-{_suffix()}"
+    return f"{short_slug(title)}-{_suffix()}"
 
 
 def card_id_for_key(title: str, key: str) -> str:
@@ -36,14 +36,15 @@ def card_id_for_key(title: str, key: str) -> str:
     Its suffix is longer than a random one, since a clash would pass for a repeat.
     """
     digest = sha256(key.encode(errors="replace")).digest()[:_KEYED_SUFFIX_LENGTH]
-    return f"{_short_slug(title)}-{''.join(_ALPHABET[byte % len(_ALPHABET)] for byte in digest)}"
+    return f"{short_slug(title)}-{''.join(_ALPHABET[byte % len(_ALPHABET)] for byte in digest)}"
 
 
-def _short_slug(title: str) -> str:
+def short_slug(title: str, if_empty: str = "card") -> str:
+    """Return the start of a title's slug, which ends with a whole word if it can."""
     slug = slug_of_title(title)
     if len(slug) > _SLUG_LENGTH:
         slug = slug[: _SLUG_LENGTH + 1].rpartition("-")[0] or slug[:_SLUG_LENGTH]
-    return slug or "card"
+    return slug or if_empty
 
 
 def slug_of_title(title: str) -> str:

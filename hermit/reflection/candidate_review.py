@@ -24,7 +24,7 @@ from hermit.proposals.edits import edits_of
 from hermit.proposals.from_models import proposal_from
 from hermit.proposals.proposals import propose
 from hermit.reflection.cards import MOST_CANDIDATES, has_seen_all, judge_card, triage_card
-from hermit.reflection.recent_work import recent_repeats
+from hermit.reflection.recent_work import recent_repeats, recent_sessions
 from hermit.reflection.repeated_jobs import LEAST_REPEATS, Job, flow_behind
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
@@ -122,7 +122,7 @@ def _repeats_behind(state: HomeState, proposal: Proposal) -> Sequence[Job]:
     if proposal.flow is None:
         return ()
     cited = {each.session for each in proposal.evidence}
-    for jobs in recent_repeats(state):
+    for jobs in recent_repeats(state, recent_sessions(state)):
         if sum(any(each.id in cited for each in job.sessions.values()) for job in jobs) >= 2:
             return jobs
     raise Refusal(f"its evidence is not from a job that was done {LEAST_REPEATS} times by hand")

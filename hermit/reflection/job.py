@@ -75,8 +75,9 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
     board, settings = state.board, state.board.config.reflection
     if obstacle(state) or not _has_agent_work(state):
         return None
+    sessions = recent_sessions(state)
     past = RecentWork(
-        sessions=recent_sessions(state),
+        sessions=sessions,
         proposals=state.proposals.all(),
         thinkers=frozenset(filter(board.reads_briefs, board.profiles)),
         reflected=_last_reflection(state),
@@ -84,7 +85,7 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
         now=state.now,
         zone=board.config.zone,
         cards=board.cards,
-        repeats=recent_repeats(state),
+        repeats=recent_repeats(state, sessions),
     )
     due = current_triggers(past)
     if not any(each.is_pressing or not only_pressing for each in due):

@@ -26,7 +26,7 @@ def recent_sessions(state: HomeState) -> list[Session]:
     return sessions
 
 
-def recent_repeats(state: HomeState) -> list[list[Job]]:
-    """Return each job that was recently done at least three times, as a list of those times."""
+def recent_repeats(state: HomeState, sessions: list[Session]) -> list[list[Job]]:
+    """Return each job that the `recent_sessions` did at least three times, as a list of those."""
     flows = filter(None, (each.record for each in state.flows.values()))
-    return repeated_jobs(recent_sessions(state), state.board.cards, flows)
+    return repeated_jobs(sessions, state.board.cards, flows)

@@ -76,7 +76,6 @@ def routine_json(state: HomeState, saved: SavedRecord[Routine]) -> Json:
     cursor = cursors.current(state, saved, routine) if routine else None
     history = history_of(state, saved, routine) if routine else ()
     runs = routine is not None and routine.enabled
-    problems = (each for each in state.board.other_problems if each.path == saved.file.path)
     return {
         "name": saved.name,
         "path": saved.file.path,
@@ -87,7 +86,7 @@ def routine_json(state: HomeState, saved: SavedRecord[Routine]) -> Json:
         "next": next_times(state, saved, state.now, 1)[0].isoformat() if runs else None,
         "misses": cursor.misses if cursor else 0,
         "slots": [to_json(slot, defaults=True) for slot in history],
-        "problem": next(map(str, problems), None),
+        "problem": state.problem_of(saved),
     }
 
 

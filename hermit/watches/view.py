@@ -15,7 +15,6 @@ _SETTINGS = ("stream", "poll", "path", "every", "match", "makes")
 
 def watch_json(state: HomeState, saved: SavedRecord[Watch]) -> Json:
     watch, watch_state = saved.record, saved_states.stored(state.home, saved.name)
-    problems = (each for each in state.board.other_problems if each.path == saved.file.path)
     is_waiting = watch and watch.enabled and watch_state.waiting.total
     hold = (
         report_delay(state.board, watch, watch_state, state.now) if watch and is_waiting else None
@@ -36,7 +35,7 @@ def watch_json(state: HomeState, saved: SavedRecord[Watch]) -> Json:
         "repeats": watch_state.repeats,
         "failures": watch_state.failures,
         "trouble": watch_state.trouble,
-        "problem": next(map(str, problems), None),
+        "problem": state.problem_of(saved),
     }
 
 

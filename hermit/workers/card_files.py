@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from hermit.model.cards.branches import WorktreeOrders, branch_of
@@ -16,25 +17,39 @@ from hermit.workers.briefs.card_content import card_with_result
 _FETCH_TIMEOUT = 120.0
 
 
-def files_at_start(state: HomeState, entry: Entry) -> DirectoryFiles:
-    """Return the files that a card's worker would find in its workspace."""
-    place = state.board.workspace(entry.card)
-    if place == WORKTREE:
-        return _committed(worktrees.orders_for(state, entry), ())
-    return DirectoryFiles(None if place == SCRATCH else place)
+class WorkspaceFiles:
+    """The files of one card's workspace. A worktree's orders take git calls, so they are kept."""
 
+    def __init__(self, state: HomeState, entry: Entry) -> None:
+        self._state, self._entry = state, entry
+        self._place = state.board.workspace(entry.card)
 
-def files_left_by(state: HomeState, finished: Entry, seen_from: Entry) -> DirectoryFiles:
-    """Return the files of the workspace of `seen_from`, with what `finished` has left in it.
+    @cached_property
+    def _orders(self) -> WorktreeOrders:
+        return worktrees.orders_for(self._state, self._entry)
 
-    A scratch card leaves its artifacts. A worktree card leaves its branch, until that has landed.
-    """
-    finished, place = card_with_result(state, finished), state.board.workspace(seen_from.card)
-    if place == WORKTREE:
-        own = [branch_of(finished).ref] if finished.is_unlanded else []
-        return _committed(worktrees.orders_for(state, seen_from), own)
-    artifacts = state.home.root / workspaces.artifacts_of(finished)
-    return DirectoryFiles(str(artifacts) if place == SCRATCH else place)
+    def at_start(self) -> DirectoryFiles:
+        """Return the files that the card's worker would find."""
+        if self._place == WORKTREE:
+            return _committed(self._orders, ())
+        return DirectoryFiles(None if self._place == SCRATCH else self._place)
+
+    def left_by(self, finished: Entry) -> DirectoryFiles:
+        """Return the files with what a finished card has left among them.
+
+        A scratch card leaves its artifacts. A worktree card leaves its branch, until that lands.
+        """
+        finished = card_with_result(self._state, finished)
+        if self._place == WORKTREE:
+            own = [branch_of(finished).ref] if finished.is_unlanded else []
+            return _committed(self._orders, own)
+        artifacts = self._state.home.root / workspaces.artifacts_of(finished)
+        return DirectoryFiles(str(artifacts) if self._place == SCRATCH else self._place)
+
+    def fetch_command(self) -> tuple[str, ...]:
+        """Return the command that fetches the card's base, if it starts from a remote's."""
+        pull_request = self._orders.pull_request if self._place == WORKTREE else None
+        return pull_request.fetch if pull_request else ()
 
 
 def other_branches_in(state: HomeState, finished: Entry, entry: Entry) -> dict[str, str]:
@@ -44,14 +59,6 @@ def other_branches_in(state: HomeState, finished: Entry, entry: Entry) -> dict[s
     shared = {each.id for each in worktrees.ancestors_with_branches(state, entry)}
     earlier = worktrees.ancestors_with_branches(state, finished)
     return {e.id: branch_of(e).ref for e in earlier if e.is_unlanded and e.id not in shared}
-
-
-def fetch_command(state: HomeState, entry: Entry) -> tuple[str, ...]:
-    """Return the command that fetches a card's base, if the card starts from a remote's."""
-    if state.board.workspace(entry.card) != WORKTREE:
-        return ()
-    pull_request = worktrees.orders_for(state, entry).pull_request
-    return pull_request.fetch if pull_request else ()
 
 
 def fetch(command: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ from hermit.workers.parent_files import artifact_folders
 
 SOURCES_FILE = "sources.json"
 _TAKEN_BACK = (EventType.REJECTED, EventType.CANCELLED, EventType.UNDONE)
-_NO_SOURCES = "`sources` match no file"
+NO_SOURCES = "`sources` match no file"
 _IN_SCRATCH = ", since a scratch folder starts empty; give a `workspace`, or name a parent's file"
 
 
@@ -83,11 +83,12 @@ class Check:
         self._obstacle = _reason_to_run(entry, self._success) or self._obstacle
         self._inputs: DirectoryFiles | None = None
         self._branches: dict[str, str] = {}
+        files = card_files.WorkspaceFiles(state, entry)
         with suppress(Refusal):  # the card cannot start either, and will say why
-            self._fetch = card_files.fetch_command(state, entry)
-            self._outputs = self._inputs = card_files.files_at_start(state, entry)
+            self._fetch = files.fetch_command()
+            self._outputs = self._inputs = files.at_start()
             if self._success:
-                self._outputs = card_files.files_left_by(state, self._success.entry, entry)
+                self._outputs = files.left_by(self._success.entry)
                 self._branches = card_files.other_branches_in(state, self._success.entry, entry)
 
     def verdict(self) -> Verdict:
@@ -123,7 +124,7 @@ class Check:
             sources[name] = sources.get(name, "") + kept
         fingerprint = replace(self._fingerprint, sources=digest_of_files(sources))
         if found and not any(found.values()):
-            changes = [_NO_SOURCES + (_IN_SCRATCH if self._is_scratch else "")]
+            changes = [NO_SOURCES + (_IN_SCRATCH if self._is_scratch else "")]
         elif self._obstacle or self._success is None:
             changes = [self._obstacle or "it has not succeeded before"]
         else:
@@ -170,7 +171,8 @@ def _results_of_parents(state: HomeState, entry: Entry) -> str:
     parents = filter(None, map(state.board.cards.get, entry.card.parents))
     results = (card_with_result(state, each) for each in parents if each.card.each is None)
     own = {each.source for each in entry.card.log if each.event is EventType.UP_TO_DATE}
-    return digest(sorted({(*e.card.work_sessions[-1:], e.first_id)[0] for e in results} - own))
+    latest = {e.card.work_sessions[-1] if e.card.work_sessions else e.first_id for e in results}
+    return digest(sorted(latest - own))
 
 
 def _load(file: Path) -> Any:

@@ -16,7 +16,9 @@ def follow_decisions(draft: Draft, *, take_saves: bool = False) -> None:
     With `take_saves`, edits of the pieces are committed now. Otherwise the plan waits for them.
     """
     board = draft.board
-    for whole_id in draft.changed_cards & decided_drafts(board).keys() if take_saves else ():
+    if not (decided := decided_drafts(board)):
+        return
+    for whole_id in draft.changed_cards & decided.keys() if take_saves else ():
         take_cards(draft, board.cards[whole_id].card.parents)
     for whole_id, pieces in drafts_to_follow(board).items():
         whole = board.cards[whole_id]
@@ -38,7 +40,7 @@ def _without_dropped_parents(draft: Draft, entry: Entry) -> Entry:
         if parent is None:
             return not exists(draft.board, id)
         is_piece = parent.tally.created is not None and parent.tally.created.drafted
-        return is_piece and parent.status is Status.ARCHIVED and not parent.tally.was_done
+        return is_piece and parent.is_cancelled
 
     draft.state.cards.load(entry.card.parents)
     if gone := list(filter(is_dropped, entry.card.parents)):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from hermit.flows.runs import run_of
+from hermit.flows.runs import other_steps
 from hermit.flows.starting import NotStarted, add_run, plan_run, request_from
 from hermit.forges.base import Issue, Labelling
 from hermit.forges.comments import visible
@@ -89,12 +89,14 @@ def body_with_issue(step: Card, labelling: Labelling) -> str:
 
 def speaking_for(state: HomeState, entry: Entry) -> Entry:
     """Return the step of an issue's flow whose state is the issue's: else the issue's card."""
-    steps = [each for each in run_of(state, entry) if each.id != entry.id]
+    if entry.status is not Status.TODO:
+        return entry
+    steps = other_steps(state, entry)
     for status in (Status.BLOCKED, Status.TRIAGE, Status.REVIEW, Status.RUNNING):
         found = sorted(
             (e for e in steps if e.status is status), key=lambda e: (not e.is_asking, e.id)
         )
-        if found and entry.status is Status.TODO:
+        if found:
             return found[0]
     return entry
 

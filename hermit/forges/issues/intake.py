@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hermit.actions.cards.cards import create
 from hermit.actions.cards.holds import hold
 from hermit.actions.commands import change
-from hermit.flows.runs import run_of
+from hermit.flows.runs import other_steps
 from hermit.flows.starting import NotStarted, is_being_edited
 from hermit.forges import comments
 from hermit.forges.base import Comment, Issue, Labelling, Unavailable
@@ -80,7 +80,7 @@ class Intake:
 
     def _open_cards(self, entry: Entry) -> list[Entry]:
         """Return the unfinished steps of an issue's flow, if any, and then the issue's card."""
-        steps = (each for each in run_of(self._poll.state, entry) if each.id != entry.id)
+        steps = other_steps(self._poll.state, entry)
         return [*(each for each in steps if each.status not in FINISHED), entry]
 
     def _has_changed(self, issue: Issue) -> bool:
@@ -172,14 +172,14 @@ class Intake:
             last = cards.start_flow(
                 draft, project, self._settings, new.issue, new.labelling, details
             )
-            return [*(each for each in run_of(draft.state, last) if each.id != last.id), last]
+            return [*other_steps(draft.state, last), last]
         card = cards.card_for(project, self._settings, new.labelling)
         source, id = cards.source_for(project, new.issue), cards.id_for(project, new.issue)
         return [create(draft, card, Status.TODO, WATCHER, source, id, **details)]
 
     def _reopen(self, draft: Draft, entry: Entry, new: _NewIssue) -> list[Entry]:
         """Bring back the cards that were cancelled with an issue, and return them, its own last."""
-        others = (each for each in run_of(draft.state, entry) if each.id != entry.id)
+        others = other_steps(draft.state, entry)
         steps = [each for each in others if each.status is Status.ARCHIVED and current(draft, each)]
         withdrawn = [*filter(cards.was_withdrawn, steps), entry]
         return [self._reopen_card(draft, each, new) for each in withdrawn]

@@ -79,7 +79,7 @@ def _show(poll: Poll, ledger: Ledger, id: str, state: str) -> bool:
 
 def state_in_words(entry: Entry | None, *, is_asked: bool) -> str:
     """Return a card's state for anyone to read. It has no text of the card, and no error."""
-    if entry is None or (entry.status is Status.ARCHIVED and not entry.tally.was_done):
+    if entry is None or entry.is_cancelled:
         return "The work on this was cancelled."
     tally, arrival = entry.tally, entry.tally.arrival
     pull_request = f" Its pull request is {tally.pull_request}" if tally.pull_request else ""

@@ -370,6 +370,11 @@ class Entry:
         return self.status is Status.ARCHIVED and self.tally.was_done
 
     @property
+    def is_cancelled(self) -> bool:
+        """Return whether the card was archived without being done."""
+        return self.status is Status.ARCHIVED and not self.tally.was_done
+
+    @property
     def is_unlanded(self) -> bool:
         """Return whether the card's branch holds work that has not been landed."""
         return self.tally.branch is not None and not self.tally.landed

@@ -86,12 +86,13 @@ def changes_in_text(before: Fingerprint, now: Fingerprint) -> list[str]:
 
 def changes_in_files(noun: str, before: FileHashes | None, now: FileHashes) -> list[str]:
     """Name the first few files that differ. `before` is None if this machine has no list."""
+    if before is None or before == now:
+        return [f"its {noun}s have changed"]
     changes = [
         f"the {noun} {one_line(name, 200)} "
         + ("is missing" if name not in now else "has changed" if name in before else "is new")
-        for before in ([] if before is None else [before])
         for name in sorted({name for name, _ in before.items() ^ now.items()})
     ]
     if len(changes) > _MOST_NAMED:
         changes[_MOST_NAMED:] = [f"{len(changes) - _MOST_NAMED:,} more {noun}s differ"]
-    return changes or [f"its {noun}s have changed"]
+    return changes

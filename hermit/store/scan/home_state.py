@@ -212,6 +212,11 @@ class HomeState:
         reading = self.index.read(Session, file, None) if file and "/" not in session_id else None
         return reading if isinstance(reading, Session) else None
 
+    def problem_of(self, saved: SavedRecord[R]) -> str | None:
+        """Return what is wrong with the file of a flow, a routine or a watch, if anything is."""
+        problems = (each for each in self.board.other_problems if each.path == saved.file.path)
+        return next(map(str, problems), None)
+
     def current_runs(self) -> list[FlowRun]:
         """Return the runs of flows that have a card outside the archive, newest first."""
         cards = self.board.cards

@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hermit.flows.runs import all_runs
-from hermit.flows.view import bound_lines, flow_json, status_in_run
+from hermit.flows.view import bound_lines, status_in_run
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import Status
 from hermit.model.fields.records import record
@@ -68,7 +68,7 @@ def _row(state: HomeState, saved: SavedRecord[Flow], current: list[FlowRun]) -> 
         path=saved.file.path,
         flow=saved.record,
         stamp=flow_stamp(state, saved.name, current),
-        problem=None if saved.record else flow_json(state, saved)["problem"],
+        problem=None if saved.record else state.problem_of(saved),
     )
 
 
