@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Mapping
-from functools import cache
 from json import dumps
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hermit.model.errors import Refusal
-
-if TYPE_CHECKING:
-    import httpx
+from hermit.model.rules.proxies import BadProxy
 
 _TIMEOUT, _MOST_BYTES = 20.0, 30_000_000
 _USUAL_PORTS = {"http": 80, "https": 443}
@@ -70,30 +67,24 @@ def send(
     """
     import httpx
 
+    from hermit.system.http_client import http_client
+
     body = None if json is None else dumps(json).encode()
     if body:
         headers = {"Content-Type": "application/json", **headers}
     content, deadline = bytearray(), time.monotonic() + _TIMEOUT
+    client = http_client(_TIMEOUT)
     try:
-        with _client().stream(method, url, params=params, content=body, headers=headers) as reply:
+        with client.stream(method, url, params=params, content=body, headers=headers) as reply:
             for chunk in reply.iter_bytes():
                 content += chunk
                 if keep_last:
                     del content[:-keep_last]
                 if len(content) > _MOST_BYTES or time.monotonic() > deadline:
                     raise NoResponse("too large or too slow", is_over_limit=True)
+    except (BadProxy, httpx.ProxyError) as error:
+        raise NoResponse(f"proxy: {error}") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         # The error's own text may quote a header.
         raise NoResponse(type(error).__name__) from None
     return HttpResponse(reply.status_code, reply.headers, bytes(content))
-
-
-@cache
-def _client() -> "httpx.Client":
-    """Return the HTTP client that all requests share.
-
-    Creating a client is slow, since it loads every certificate.
-    """
-    import httpx
-
-    return httpx.Client(timeout=_TIMEOUT, limits=httpx.Limits(max_keepalive_connections=0))
