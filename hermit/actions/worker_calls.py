@@ -241,6 +241,8 @@ def _attach(
 ) -> str:
     own, profile = _caller(draft.state, session_id)
     entry = take_card(draft, call.card or own.id, at_once=False)
+    if entry.is_chat:
+        raise Refusal("a conversation keeps no files; give the `card` that is to get this one")
     entry, path = attachments.attach(
         draft, entry, attachment, profile, notify_worker=entry.id != own.id
     )

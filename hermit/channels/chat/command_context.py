@@ -1,7 +1,8 @@
 """The context that every chat command receives, and the reply that it returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from hermit.actions.commands import as_operator
@@ -68,10 +69,15 @@ class CommandContext:
             now = f" It is in {entry.status}/; send: why {entry.id}" if entry else " Send: status"
             raise Refusal(f"{notice.card or 'That'} has changed since, so nothing was done.{now}")
 
-    def send_to_agent(self, text: str) -> None:
-        """Queue a message for the agent. It is redacted first, since the chat's log keeps it."""
-        text = secrets_of_home(self.home).clean(text)
-        self.chat.add(ChatMessage(id=self.id, at=clock(), origin=self.origin, text=text))
+    def send_to_agent(self, text: str, files: Sequence[Path] = ()) -> None:
+        """Queue a message for the agent, with copies of the files that came with it.
+
+        The text is redacted first, since the chat's log keeps it.
+        """
+        names = tuple(file.name for file in files)
+        text = secrets_of_home(self.home).clean(text.strip() or f"(sent {', '.join(names)})")
+        message = ChatMessage(id=self.id, at=clock(), origin=self.origin, text=text, files=names)
+        self.chat.add(message, files)
 
     def stall_message(self) -> str | None:
         """Return why no answer can come, if the watcher is stalled and cannot say so itself."""

@@ -51,6 +51,7 @@ class ChatMessage:
     at: datetime = key(Time(), "When it came.")
     origin: str = key(Word(), "The chat that gets the answer, `terminal` or `dashboard`.")
     text: str | None = key(Text(), "Without one, it asks for the handoff.", None)
+    files: tuple[str, ...] = key(ListOf(Text()), "The names of the files that came with it.", ())
     has_card: bool = key(Flag(), "Its card has been made.", False)
     told_why: str | None = key(Word(), "The reason for which it was last said to wait.", None)
 

@@ -184,7 +184,7 @@ Call = _OwnCall | _CardCall | Notify | Draft | Flow | Relay | Recall | Writing
 
 TOOLS: dict[str, type[Call]] = {tool.__name__.lower(): tool for tool in get_args(Call)}
 ONLY_IN_CHAT = (*get_args(MemoryCall), Draft, Flow)
-_NOT_IN_CHAT = (*get_args(_OwnCall), Attach, Notify)
+_NOT_IN_CHAT = (*get_args(_OwnCall), Notify)
 PERMISSION_TOOL = "permission"  # Claude Code calls it, and does not show it to the model
 
 

@@ -1,18 +1,23 @@
 """Keeps each chat's waiting messages, conversation and log in the state directory."""
 
 import json
+import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from hermit.model.fields.field_types import from_json, to_json
+from hermit.model.fields.time_format import DAY
 from hermit.model.sessions.chat import ChatMessage, ChatTurn, Conversation
 from hermit.store.home import Home
 from hermit.store.local import private_records
+from hermit.system.folders import remove_folder
 
 REPLY = "reply.md"  # in a session's folder
+FILES_KEPT_FOR = 30 * DAY
+_FILES, _RECEIVED = "files", "received-"
 
 
 class Chat:
@@ -32,13 +37,16 @@ class Chat:
         files = sorted(self.folder.glob("waiting/*.json"))
         return list(filter(None, (private_records.load(ChatMessage, file) for file in files)))
 
-    def add(self, message: ChatMessage, *, first: bool = False) -> None:
-        """Queue a message, unless it is already known, and wake the watcher.
+    def add(self, message: ChatMessage, files: Sequence[Path] = (), *, first: bool = False) -> None:
+        """Queue a message with copies of its files, unless it is known, and wake the watcher.
 
         With `first`, the message goes to the front of the queue.
         """
         if self._file_of(message) is None and message.id != self.conversation().last_turn:
             chats_folder(self.home).mkdir(mode=0o700, parents=True, exist_ok=True)
+            for file in files:
+                self.extras_of(message, _FILES).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, self.extras_of(message, _FILES) / file.name)
             name = f"{0 if first else time.time_ns()}-{message.id}.json"
             private_records.save(message, self.folder / "waiting" / name)
             self.home.runs.wake_watcher()
@@ -49,9 +57,31 @@ class Chat:
             private_records.save(message, file)
 
     def remove(self, message: ChatMessage) -> None:
-        """Remove a message from the queue."""
+        """Remove a message from the queue, with what was kept for it."""
         if file := self._file_of(message):
             file.unlink(missing_ok=True)
+        remove_folder(self.extras_of(message))
+
+    def extras_of(self, message: ChatMessage, name: str = "") -> Path:
+        """Return the folder of what is kept for a message while it waits, or an entry in it."""
+        return self.folder / "extras" / message.id / name
+
+    def hand_over_files(self, message: ChatMessage) -> None:
+        """Copy a message's files into the workspace, and delete old messages' files there.
+
+        The agent can write in the workspace, so whatever is at the folder's path is replaced and
+        never followed.
+        """
+        for folder in self.workspace.glob(f"{_RECEIVED}*"):
+            is_old = folder.lstat().st_mtime < time.time() - FILES_KEPT_FOR
+            if is_old or folder == self.received_folder(message):
+                remove_folder(folder)
+        if message.files:
+            shutil.copytree(self.extras_of(message, _FILES), self.received_folder(message))
+
+    def received_folder(self, message: ChatMessage) -> Path:
+        """Return the folder in the workspace in which the agent finds a message's files."""
+        return self.workspace / f"{_RECEIVED}{message.id}"
 
     def conversation(self) -> Conversation:
         """Return the saved state of the conversation, or a new one."""
