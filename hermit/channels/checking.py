@@ -60,7 +60,9 @@ def _failing(level: Callable[[str, str, str], Finding], name: str, cause: str) -
 
 async def _check_connection(settings: ResolvedChannels, route: Route) -> None:
     if isinstance(route, ChatRoute):
-        await route.transport()
+        transport, place = await route.transport(), settings.notice_chat(route.service)
+        if place and (problem := await transport.hearing_problem(place.address)):
+            raise Unavailable(problem)
     elif route.name == "push":
         require_extra(route.name)
         for number, url in enumerate(settings.push_urls, 1):

@@ -11,22 +11,30 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hermit.channels.chat.inbox import Inbox
+from hermit.channels.chat.inbox import Inbox, MissingFile
 from hermit.channels.job import lock_of
 from hermit.channels.notices.outbox_sender import OutboxSender
 from hermit.channels.notices.routes import ChatRoute, RouteHealth, routes_of
 from hermit.channels.settings import ChatDestination, ResolvedChannels
-from hermit.channels.transport import BadToken, IncomingMessage, TransportError
+from hermit.channels.transport import (
+    BadToken,
+    IncomingMessage,
+    MessagesDiverted,
+    TransportError,
+    Unavailable,
+)
+from hermit.model.notice import Notice, Topic
 from hermit.model.text import one_line
 from hermit.store.home import Home
-from hermit.store.local import channel_errors
+from hermit.store.local import channel_errors, outbox
 from hermit.store.local.chats import chats_of
 from hermit.store.scan.index import Index
-from hermit.store.transaction.transaction import read_home
+from hermit.store.transaction.transaction import clock, read_home
 from hermit.system import locks
 
 _RECOVERED_AFTER = 30.0  # seconds of listening without an error, after which the back-off resets
 _TYPING_EVERY = 5.0
+_DOWNLOAD_WAITS = (2.0, 5.0, 15.0)  # seconds between the tries
 
 
 def main() -> None:
@@ -88,10 +96,10 @@ class ChannelProcess:
     async def _listen(self, route: ChatRoute) -> None:
         """Put allowed users' messages into the inbox, and reconnect with back-off on errors."""
         allowed = self._settings.channels.bots[route.service].allowed_users
-        backoff, unknown_users = RouteHealth(), set[int]()
+        backoff, unknown_users = RouteHealth(), set[str]()
 
         async def on_message(incoming: IncomingMessage) -> None:
-            if str(incoming.user) in allowed:
+            if incoming.user in allowed:
                 await asyncio.to_thread(self._inbox.add, route.service, incoming)
                 route.backoff.succeed()
                 self._inbox_changed.set()
@@ -114,15 +122,50 @@ class ChannelProcess:
                 channel_errors.note(
                     self._home, route.name, cause, alert=isinstance(error, BadToken)
                 )
+                if isinstance(error, MessagesDiverted):
+                    self._alert_of_diversion(cause)
             await asyncio.sleep(max(backoff.until - time.monotonic(), 0.1))
+
+    def _alert_of_diversion(self, cause: str) -> None:
+        """Tell the operator, once a day, that messages may have been lost.
+
+        Unlike a channel's other alerts, this one is not withdrawn when the channel next works.
+        """
+        now = clock()
+        text = f"{cause}. Until then, what you send may never reach Hermit, not even `pause`."
+        key = f"diverted {now:%F} {cause}"
+        with suppress(OSError):
+            outbox.post(self._home, Notice(at=now, topic=Topic.ALERT, text=text, key=key))
 
     async def _handle_inbox(self) -> None:
         while True:
             self._inbox_changed.clear()
-            await asyncio.to_thread(self._inbox.handle_all)
+            missing = await asyncio.to_thread(self._inbox.handle_all)
             self._sender.wakeup.set()
             self._chat_changed.set()
-            await self._inbox_changed.wait()
+            await (self._fetch(missing) if missing else self._inbox_changed.wait())
+
+    async def _fetch(self, missing: MissingFile) -> None:
+        """Give the inbox a file that it waits for, or the reason why it cannot have it.
+
+        The listeners go on meanwhile, so a slow download does not delay `pause`.
+        """
+        try:
+            data = await self._download(missing)
+            await asyncio.to_thread(self._inbox.save_file, missing, data)
+        except (TransportError, OSError) as error:
+            cause = self._settings.redactor.clean(one_line(str(error)))
+            await asyncio.to_thread(self._inbox.give_up_on, missing, cause)
+
+    async def _download(self, missing: MissingFile) -> bytes:
+        route = next((each for each in self._chats if each.service is missing.service), None)
+        if route is None:
+            raise BadToken(f"{missing.service} is no longer set up")
+        for wait in _DOWNLOAD_WAITS:
+            with suppress(Unavailable):
+                return await (await route.transport()).download(missing.file)
+            await asyncio.sleep(wait)
+        return await (await route.transport()).download(missing.file)
 
     async def _show_typing(self) -> None:
         routes = {route.service: route for route in self._chats}

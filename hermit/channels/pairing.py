@@ -82,9 +82,7 @@ async def _await_code(
             Inbox(home).ignore(service, incoming)
             if not sender.done():
                 sender.set_result(incoming)
-        elif str(incoming.user) in known or (
-            sender.done() and incoming.user == sender.result().user
-        ):
+        elif incoming.user in known or (sender.done() and incoming.user == sender.result().user):
             Inbox(home).add(service, incoming)
         elif incoming.text.isdigit() and (wrong := wrong + 1) > _MAX_WRONG_CODES:
             raise Refusal("someone is guessing at the code; run this again for a new one")
@@ -108,4 +106,4 @@ async def _await_code(
 async def _greet(transport: ChatTransport, incoming: IncomingMessage) -> str:
     with suppress(TransportError):
         await transport.send(incoming.chat, OutgoingMessage(text=_PAIRED))
-    return str(incoming.user)
+    return incoming.user

@@ -24,19 +24,28 @@ _OFF = ("off", "none", "false", "no")
 
 
 class ChatDestination(NamedTuple):
-    """One chat on one service, which is written as a name such as `telegram-user-42`."""
+    """One chat on one service, which is written as a name such as `telegram-user-42`.
+
+    A topic counts as a chat of its own, such as `telegram-topic7-chat--1001234`.
+    """
 
     service: ChatService
     address: ChatAddress
 
     def __str__(self) -> str:
-        return f"{self.service}-{'user' if self.address.is_user else 'chat'}-{self.address.id}"
+        id, is_user, topic = self.address
+        within = f"topic{topic}-" if topic else ""
+        return f"{self.service}-{within}{'user' if is_user else 'chat'}-{id}"
 
     @classmethod
     def named(cls, name: str) -> "ChatDestination":
         """Parse a name such as `telegram-user-42`."""
         service, kind, id = name.split("-", 2)
-        return cls(ChatService(service), ChatAddress(id, is_user=kind == "user"))
+        topic = None
+        if kind.startswith("topic"):
+            topic = int(kind.removeprefix("topic"))
+            kind, id = id.split("-", 1)
+        return cls(ChatService(service), ChatAddress(id, kind == "user", topic))
 
 
 @record

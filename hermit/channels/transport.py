@@ -6,6 +6,7 @@ A transport only carries messages, and decides nothing.
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol
 
+from hermit.model.fields.field_types import Integer, Text, key
 from hermit.model.fields.records import record
 
 
@@ -26,8 +27,9 @@ class ChatFile(NamedTuple):
 class ChatAddress(NamedTuple):
     """The id of a chat on a service, or of a user whose private chat is meant."""
 
-    id: str  # a whole number
+    id: str
     is_user: bool = False  # the private chat with that user, and not a chat of that id
+    topic: int | None = None  # one of the topics into which Telegram can divide a chat
 
 
 @record
@@ -38,17 +40,36 @@ class OutgoingMessage:
     buttons: tuple[Button, ...] = ()  # at most 10
     attachment: ChatFile | None = None
 
+    def without_attachment(self) -> "OutgoingMessage":
+        """Return the message for a service that cannot carry its file, with a line that says so."""
+        if self.attachment is None:
+            return self
+        text = f"{self.text}\n\n({self.attachment.name[:40]} could not be attached.)"
+        return OutgoingMessage(text=text, buttons=self.buttons)
+
+
+@record
+class IncomingFile:
+    """A picture or a file that came with a message, and is not downloaded yet."""
+
+    name: str = key(Text(), "Its name.")
+    size: int = key(Integer(), "In bytes, or 0 if the service does not say.", 0)
+    source: str = key(Text(), "What the transport needs to download it.")
+
 
 @record
 class IncomingMessage:
     """A person's message to the bot, or a press of one of its buttons."""
 
     id: str  # the same if the service delivers it again, and never else
-    user: int
+    user: str  # as `allowed_users` has it
     chat: ChatAddress  # in a private chat, the user's own
-    text: str = ""  # without the mention that addressed it; empty for a picture or a voice note
+    text: str = ""  # without the mention that addressed it; the caption, if there are files
+    files: tuple[IncomingFile, ...] = ()
     replies_to: str | None = None  # an id that `send` gave
     button: str | None = None  # the `data` of the button that was pressed
+    edits: str | None = None  # the id of the earlier message that now has this text
+    problem: str | None = None  # what to answer instead of acting, such as why it is unreadable
 
 
 MessageHandler = Callable[[IncomingMessage], Awaitable[None]]
@@ -64,6 +85,10 @@ class Unavailable(TransportError):
     def __init__(self, text: str, retry_after: float | None = None) -> None:
         super().__init__(text)
         self.retry_after = retry_after
+
+
+class MessagesDiverted(Unavailable):
+    """Something else takes the bot's messages, though the bot can still send."""
 
 
 class BadToken(TransportError):
@@ -96,6 +121,12 @@ class ChatTransport(Protocol):
 
         This works whether or not `listen` is running.
         """
+
+    async def download(self, file: IncomingFile) -> bytes:
+        """Return the content of a file that came with a message, even from before a restart."""
+
+    async def hearing_problem(self, chat: ChatAddress) -> str | None:
+        """Return which messages in a chat the service hides from the bot, and the fix, if any."""
 
     async def typing(self, to: ChatAddress) -> None:
         """Show for some seconds that an answer is being written."""

@@ -251,6 +251,7 @@ async def test_it_hears_people_in_private(rig, api):
         question = await line.send(ME, HELLO)
         answer = api.say(42, "blue", replies_to=question)
         api.redeliver()
+        api.edit()
         api.edit("red")
         api.say(42, "a bot", author={"id": "5", "bot": True})
         api.say(42, "a webhook", webhook_id="6")
@@ -261,11 +262,39 @@ async def test_it_hears_people_in_private(rig, api):
     assert texts == [
         "blue",
         "blue",
+        "red",
         "> approve x\n> pause",
         "a stranger, with a code for the setup",
     ]
-    expected = IncomingMessage(id=answer, user=42, chat=ME, text="blue", replies_to=question)
+    expected = IncomingMessage(id=answer, user="42", chat=ME, text="blue", replies_to=question)
     assert rig.heard[:2] == [expected, expected]
+    assert rig.heard[2].edits == answer != rig.heard[2].id
+
+
+@pytest.mark.parametrize("may_read", [False, True])
+def test_a_reply_with_its_ping_off_is_read_or_else_explained(rig, api, may_read):
+    async def reply():
+        async with rig.listening(line := rig.line()):
+            question = await line.send(ROOM, CHOICE)
+            api.say(42, "chatter", channel=CHANNEL)
+            api.say(42, "blue", replies_to=question, channel=CHANNEL, ping=False)
+            return await rig.texts()
+
+    api.gateway.may_read_content = may_read
+    assert rig.run(reply()) == ["blue" if may_read else ""]
+    assert ("with the ping on" in str(rig.heard[0].problem)) is not may_read
+
+
+@story
+async def test_files_come_with_their_caption_and_are_downloaded_on_request(rig, api):
+    async with rig.listening(rig.line()):
+        api.say(42, "compare", files=[("a.png", b"one"), ("b.pdf", b"two")])
+        assert await rig.texts() == ["compare"]
+    first, second = rig.heard[0].files
+    assert (first.name, first.size, await rig.line().download(second)) == ("a.png", 3, b"two")
+    api.files.clear()
+    with pytest.raises(Undeliverable, match="HTTP 404"):
+        await rig.line().download(first)
 
 
 @story
@@ -280,7 +309,7 @@ async def test_in_a_server_it_hears_only_what_is_meant_for_it(rig, api):
         api.press(42, api.sent[0], "No")
         assert await rig.texts() == ["status", "blue", "reject:x"]
     assert [heard.replies_to for heard in rig.heard] == [None, question, None]
-    assert {(heard.user, heard.chat) for heard in rig.heard} == {(42, ROOM)}
+    assert {(heard.user, heard.chat) for heard in rig.heard} == {("42", ROOM)}
 
 
 @story
@@ -294,7 +323,7 @@ async def test_a_press_is_acknowledged_while_it_is_busy_and_outlives_a_restart(r
     for _ in range(2):
         async with rig.listening(rig.line()):
             assert await rig.texts() == ["before", "approve:x", "after"]
-    assert rig.heard[1] == IncomingMessage(id=id, user=42, chat=ME, button="approve:x")
+    assert rig.heard[1] == IncomingMessage(id=id, user="42", chat=ME, button="approve:x")
 
 
 @story

@@ -112,6 +112,19 @@ def test_where_a_file_is_not_taken_the_text_arrives_and_says_so(server):
     assert messages == ["Look\n\n(x.diff could not be attached.)"] * 2
 
 
+def test_no_service_leaves_out_a_file_without_a_word(server, monkeypatch):
+    from apprise.plugins.pushover import NotifyPushover
+    from apprise.plugins.slack import NotifySlack
+
+    monkeypatch.setattr(NotifyPushover, "notify_url", f"http://{server.host}/pushover")
+    monkeypatch.setattr(NotifySlack, "webhook_url", f"http://{server.host}/slack")
+    push.send([f"pover://{'u' * 30}@{'t' * 30}"], "Review", "Look", DIFF)
+    [message] = parse_qs(server.taken.pop().body.decode())["message"]
+    assert message == "Look\n\n(x.diff could not be attached.)"
+    push.send(["slack://T1JJ3T3L2/A1BRTD4JD/madeupmadeupmadeupmadeup"], "Review", "Look", DIFF)
+    assert b"x.diff goes with this, unless Slack leaves it out" in server.taken.pop().body
+
+
 def test_one_address_is_enough_and_the_others_are_logged(server, log):
     server.status = lambda path: 500 if "hush-path" in path else 200
     push.send(["nonsense://hush", server.json, server.ntfy], "Title", "Text", None)

@@ -6,10 +6,12 @@ import logging
 import socket
 import traceback
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import pytest
 from telegram import Update, User
 
+from hermit.channels import incoming_files
 from hermit.channels.telegram import requests, transport
 from hermit.channels.telegram.transport import TelegramTransport
 from hermit.channels.telegram.updates import incoming_message
@@ -18,6 +20,7 @@ from hermit.channels.transport import (
     Button,
     ChatAddress,
     ChatFile,
+    MessagesDiverted,
     OutgoingMessage,
     Unavailable,
     Undeliverable,
@@ -116,8 +119,8 @@ def test_a_question_is_answered_by_a_reply_and_by_a_button(rig, api):
     api.say(42, "yes", replies_to=api.sent[0])
     api.press(42, api.sent[0], "Reject")
     reply, press = rig.hear(2)
-    assert (reply.user, reply.chat, reply.text, reply.replies_to) == (42, ME, "yes", asked)
-    assert (press.user, press.chat, press.button) == (42, ME, "r:1")
+    assert (reply.user, reply.chat, reply.text, reply.replies_to) == ("42", ME, "yes", asked)
+    assert (press.user, press.chat, press.button) == ("42", ME, "r:1")
     rig.until(lambda: not api.spinning and not api.unconfirmed)
 
 
@@ -186,7 +189,7 @@ def test_a_send_does_not_wait_for_the_poll(rig, api):
         ("pause", {"via_bot": BOT | {"id": 5}}, "> pause"),
         ("", {"voice": {"file_id": "f", "file_unique_id": "f", "duration": 1}}, ""),
         ("", {"connected_website": "a.example"}, None),
-        ("pause", {"kind": "edited_message"}, None),
+        ("", {"kind": "edited_message", "location": {"latitude": 1, "longitude": 2}}, None),
         ("/pause", {"kind": "channel_post", "chat": GROUP}, None),
         ("pause", {"from": BOT | {"id": 5}}, None),
         ("pause", {"chat": GROUP}, None),
@@ -206,7 +209,7 @@ def test_a_send_does_not_wait_for_the_poll(rig, api):
 def test_what_is_heard(text, fields, expected):
     api = TelegramApi(port=1)
     api.say(42, text, **fields)
-    heard = incoming_message(Update.de_json(api.unconfirmed[0], None), User(**BOT))
+    heard = incoming_message([Update.de_json(api.unconfirmed[0], None)], User(**BOT))
     assert (heard and heard.text) == expected
 
 
@@ -325,11 +328,74 @@ def test_a_server_that_never_answers_is_given_up(rig, monkeypatch):
 def test_a_webhook_and_another_reader_are_told_apart(rig, api):
     api.webhook = True
     rig.listen()
-    with pytest.raises(Unavailable, match="deleteWebhook"):
+    with pytest.raises(MessagesDiverted, match="deleteWebhook"):
         rig.end_of_listening()
     api.webhook = False
     rig.listen()
     rig.until(lambda: api.polls)
     api.answer(f"/bot{TOKEN}/getUpdates", {})
-    with pytest.raises(Unavailable, match="Another program"):
+    with pytest.raises(MessagesDiverted, match="Another program"):
         rig.end_of_listening()
+
+
+def test_an_answer_stays_in_its_topic_for_as_long_as_that_exists(rig, api):
+    api.say(42, "lunch?", chat=GROUP, topic=7)  # it replies to a topic that the bot has started
+    api.say(42, "/status", chat=GROUP, topic=7)
+    api.say(42, "/status", chat=GROUP, message_thread_id=8)  # a chain of replies is no topic
+    in_topic, outside = rig.hear(2)
+    assert (in_topic.text, in_topic.replies_to, outside.chat.topic) == ("/status", None, None)
+    rig.send("🦀" * 513, to=in_topic.chat, buttons=BUTTONS, attachment=DIFF)
+    api.press(42, api.sent[1], "Reject")
+    assert rig.hear(3)[2].chat == in_topic.chat
+    api.deleted_topics.add(7)
+    rig.send("Late", to=in_topic.chat)
+    assert [sent.message.get("message_thread_id") for sent in api.sent] == [7, 7, None]
+
+
+def test_whoever_adds_the_bot_to_a_group_is_told_what_privacy_mode_hides(rig, api):
+    api.privacy_mode, api.administers = True, {GROUP - 1}
+    api.say(42, "", chat=GROUP - 1, new_chat_members=[BOT])
+    api.say(42, "", chat=GROUP, new_chat_members=[BOT | {"id": 5}])
+    api.say(42, "@hermit_test_bot pause", chat=GROUP)
+    api.say(42, "", chat=GROUP, new_chat_members=[BOT])
+    [heard] = rig.hear(1)
+    assert (heard.user, heard.chat) == ("42", ChatAddress(str(GROUP)))
+    assert "/pause@hermit_test_bot" in heard.problem and "/setprivacy" in heard.problem
+    assert rig.run(rig.line.hearing_problem(ME)) is None
+    api.privacy_mode = False
+    assert rig.run(rig.line.hearing_problem(heard.chat)) is None
+
+
+def test_an_album_is_one_message_though_its_parts_come_in_two_polls(rig, api, monkeypatch):
+    async def second_part_comes(seconds):
+        if len(api.files) == 1:
+            api.send_file(42, b"two", "b.pdf", "@hermit_test_bot compare", **album)
+
+    album = {"chat": GROUP, "media_group_id": "9"}
+    monkeypatch.setattr(transport, "asyncio", SimpleNamespace(sleep=second_part_comes))
+    api.send_file(42, b"one", **album)
+    [heard] = rig.hear(1)
+    assert (heard.text, [file.name for file in heard.files]) == ("compare", ["photo.jpg", "b.pdf"])
+    assert api.downloads == []
+    rig.restart()
+    assert [rig.run(rig.line.download(file)) for file in heard.files] == [b"one", b"two"]
+
+
+def test_a_download_that_fails_says_why_without_the_token(rig, api, user, monkeypatch):
+    def refuse():
+        raise Refusal(502, "Bad Gateway")
+
+    api.send_file(42, b"12345", size=0)
+    [file] = rig.hear(1)[0].files
+    monkeypatch.setattr(incoming_files, "MAX_BYTES", 4)
+    for before, kind, words in [(None, Undeliverable, "20 MB"), (refuse, Unavailable, "502")]:
+        api.before_download = before
+        with pytest.raises(kind) as caught:
+            rig.run(rig.line.download(file))
+        assert_fit_to_show(caught, words)
+
+
+def test_a_file_is_read_where_a_local_server_has_put_it(rig, api, user):
+    (user / "photo").write_bytes(b"pixels")
+    api.send_file(42, user / "photo", size=6)
+    assert rig.run(rig.line.download(rig.hear(1)[0].files[0])) == b"pixels"

@@ -63,6 +63,8 @@ class Gateway:
         # If the session's own address fails, the next try asks for another.
         address, self._resume_at = self._resume_at, None
         address = address or await self._ask_for_address()
+        if not self._session:
+            await self._rest.update_intents()
         client = await self._rest.client()
         async with self._rest.translating_errors():
             socket = await DiscordWebSocket.from_client(

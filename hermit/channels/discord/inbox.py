@@ -11,7 +11,12 @@ from functools import partial
 from discord.utils import time_snowflake
 
 from hermit.channels.discord.gateway import Gateway
-from hermit.channels.discord.messages import chat_of, incoming_message, incoming_press
+from hermit.channels.discord.messages import (
+    chat_of,
+    incoming_edit,
+    incoming_message,
+    incoming_press,
+)
 from hermit.channels.discord.rest import DiscordRest, Payload
 from hermit.channels.discord.saved_state import DiscordState
 from hermit.channels.transport import (
@@ -43,6 +48,7 @@ class DiscordInbox:
         handlers = {
             "READY": lambda _: self._queue(self._catch_up),
             "MESSAGE_CREATE": self._on_message,
+            "MESSAGE_UPDATE": self._on_edit,
             "INTERACTION_CREATE": self._on_interaction,
         }
         self._gateway = Gateway(rest, handlers)
@@ -84,6 +90,10 @@ class DiscordInbox:
         chat = chat_of(message, message["author"])
         self._queue_event(message["id"], partial(self._pass_message, message, chat))
 
+    def _on_edit(self, message: Payload) -> None:
+        if edit := incoming_edit(message, self._rest.bot["id"]):
+            self._queue(lambda on_message: on_message(edit))
+
     def _on_interaction(self, interaction: Payload) -> None:
         if interaction["type"] != _BUTTON_PRESS:
             return
@@ -122,7 +132,7 @@ class DiscordInbox:
     ) -> None:
         id = int(message["id"])
         if incoming := incoming_message(message, chat, self._rest.bot["id"]):
-            if str(incoming.user) in self._users:
+            if incoming.user in self._users:
                 self._state.follow(chat, id - 1)
             await on_message(incoming)
         if chat in self._state.read_up_to:

@@ -1,16 +1,29 @@
 """Converts between Hermit's messages and the JSON of Discord's API."""
 
 import re
+from dataclasses import replace
 
 from discord import MessageFlags
 
 from hermit.channels.discord.rest import Payload
 from hermit.channels.notices import splitting
-from hermit.channels.transport import Button, ChatAddress, IncomingMessage, OutgoingMessage
+from hermit.channels.transport import (
+    Button,
+    ChatAddress,
+    IncomingFile,
+    IncomingMessage,
+    OutgoingMessage,
+)
+from hermit.model.text import quoted
 
 _TEXT_LIMIT, _LABEL_LIMIT, _BUTTONS_IN_A_ROW = 2000, 80, 5
 _PLAIN, _REPLY = 0, 19  # the other types of message are Discord's own, such as "pinned a message"
 _ROW, _BUTTON, _GREY = 1, 2, 2
+_HIDDEN_REPLY = (
+    "Discord hid that reply from me, since its ping was off. Send it again with the ping on. "
+    "To let me read such replies, switch on Message Content Intent on the Bot page of Discord's "
+    "developer portal, and restart the watcher."
+)
 
 # The library's own escaping lets mentions, numbered lists and some links through.
 _MARKUP = re.compile(
@@ -76,7 +89,7 @@ def incoming_press(interaction: Payload) -> IncomingMessage:
     user = interaction.get("user") or interaction["member"]["user"]
     data = interaction["data"]["custom_id"].partition(":")[2]
     chat = chat_of(interaction, user)
-    return IncomingMessage(id=interaction["id"], user=int(user["id"]), chat=chat, button=data)
+    return IncomingMessage(id=interaction["id"], user=user["id"], chat=chat, button=data)
 
 
 def incoming_message(message: Payload, chat: ChatAddress, bot: str) -> IncomingMessage | None:
@@ -91,13 +104,31 @@ def incoming_message(message: Payload, chat: ChatAddress, bot: str) -> IncomingM
     is_mentioned = any(user["id"] == bot for user in message["mentions"])
     if not (chat.is_user or is_mentioned or replies_to):
         return None
-    text = _text_of(message, bot)
-    user = int(author["id"])
-    return IncomingMessage(id=message["id"], user=user, chat=chat, text=text, replies_to=replies_to)
+    forwarded = [each["message"] for each in message.get("message_snapshots") or ()]
+    written = forwarded[0] if forwarded else message
+    content = written.get("content", "")
+    files = tuple(
+        IncomingFile(name=each["filename"], size=each["size"], source=each["url"])
+        for each in written.get("attachments", ())
+    )
+    is_hidden = not (chat.is_user or is_mentioned or content or files)
+    return IncomingMessage(
+        id=message["id"],
+        user=author["id"],
+        chat=chat,
+        text=quoted(content) if forwarded else re.sub(rf"<@!?{bot}> *", "", content).strip(),
+        files=files,
+        replies_to=replies_to,
+        problem=_HIDDEN_REPLY if is_hidden else None,
+    )
 
 
-def _text_of(message: Payload, bot: str) -> str:
-    if forwarded := message.get("message_snapshots"):
-        lines = forwarded[0]["message"].get("content", "").splitlines()
-        return "\n".join(f"> {line}" for line in lines)
-    return re.sub(rf"<@!?{bot}> *", "", message["content"]).strip()
+def incoming_edit(message: Payload, bot: str) -> IncomingMessage | None:
+    """Convert the event for a changed message, or return None unless a person edited its text."""
+    if not message.get("edited_timestamp"):
+        return None  # Discord has changed it, such as by adding a link's preview
+    incoming = incoming_message(message, chat_of(message, message["author"]), bot)
+    if not incoming or not incoming.text:
+        return None
+    id = f"{incoming.id}:edit:{message['edited_timestamp']}"
+    return replace(incoming, id=id, edits=incoming.id, files=())

@@ -26,6 +26,7 @@ REFUSED_TOKEN = (
 )
 _NOT_DISCORD = "the server does not answer as Discord does; check channels.discord.api_url"
 _CLOSED_TO_PRIVATE_MESSAGES = (50007, 50278)
+_MAY_READ_CONTENT = 1 << 18 | 1 << 19  # an application's flags, if it is verified and if not
 _PATIENCE = 60  # seconds, for the largest attachment on a slow link
 
 
@@ -38,6 +39,7 @@ class DiscordRest:
         self._client: discord.Client | None = None
         self._logging_in = asyncio.Lock()
         self._private_channels: dict[str, str] = {}  # by user
+        self._intents = discord.Intents(dm_messages=True, guild_messages=True)
         self.bot: Payload = {}
 
     async def log_in(self) -> None:
@@ -55,6 +57,15 @@ class DiscordRest:
         client = await self.client()
         async with self.translating_errors():
             return await client.http.request(route, **options)
+
+    async def update_intents(self) -> None:
+        """Have the next gateway session ask for the text of all messages, if the bot may.
+
+        Without that, a reply in a server has no text unless it pings the bot. But Discord refuses
+        a session that asks for it before the bot's owner has switched it on.
+        """
+        application = await self.request(self.route("GET", "/oauth2/applications/@me"))
+        self._intents.message_content = bool(application.get("flags", 0) & _MAY_READ_CONTENT)
 
     async def channel_of(self, chat: ChatAddress) -> str:
         """Return the id of a chat's channel, opening a private channel with a user if necessary."""
@@ -102,7 +113,7 @@ class DiscordRest:
     async def _logged_in_client(self) -> discord.Client:
         if not re.fullmatch(r"[!-~]+", self._token):
             raise BadToken(REFUSED_TOKEN)
-        client = await _new_client()
+        client = await _new_client(self._intents)
         try:
             self.route("GET", "/users/@me")  # which the library then asks of the same server
             async with self.translating_errors():
@@ -115,12 +126,11 @@ class DiscordRest:
         return client
 
 
-async def _new_client() -> discord.Client:
+async def _new_client(intents: discord.Intents) -> discord.Client:
     for warning in ("warn_nacl", "warn_dave"):  # that it cannot join voice calls
         setattr(discord.VoiceClient, warning, False)
     trace = aiohttp.TraceConfig()
     trace.on_request_end.append(_raise_if_unavailable)
-    intents = discord.Intents(dm_messages=True, guild_messages=True)
     client = discord.Client(intents=intents, http_trace=trace, max_ratelimit_timeout=30)
     return await client.__aenter__()
 

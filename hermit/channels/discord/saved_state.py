@@ -29,7 +29,7 @@ class DiscordState:
         self.read_up_to = {ChatAddress(*chat): int(last) for chat, last in kept["read_up_to"]}
         for id, user, chat, data in kept["presses"]:
             self.presses[id] = IncomingMessage(
-                id=id, user=user, chat=ChatAddress(*chat), button=data
+                id=id, user=str(user), chat=ChatAddress(*chat), button=data
             )
 
     def follow(self, chat: ChatAddress, after: int) -> None:

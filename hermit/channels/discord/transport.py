@@ -13,7 +13,8 @@ from hermit.channels.discord import messages
 from hermit.channels.discord.inbox import DiscordInbox
 from hermit.channels.discord.rest import DiscordRest
 from hermit.channels.discord.saved_state import DiscordState
-from hermit.channels.transport import ChatAddress, MessageHandler, OutgoingMessage
+from hermit.channels.incoming_files import download_url
+from hermit.channels.transport import ChatAddress, IncomingFile, MessageHandler, OutgoingMessage
 
 
 class DiscordTransport:
@@ -55,6 +56,13 @@ class DiscordTransport:
             self._nonces[key] = nonce
             raise
         return str(sent["id"])
+
+    async def download(self, file: IncomingFile) -> bytes:
+        return await download_url(file.source)
+
+    async def hearing_problem(self, chat: ChatAddress) -> str | None:
+        """Return None: the bot learns of each reply that Discord hides, and answers it."""
+        return None
 
     async def typing(self, to: ChatAddress) -> None:
         channel = await self._rest.channel_of(to)

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING
 
 from hermit.channels.notices import splitting
 from hermit.channels.notices.desktop import has_desktop, send_to_desktop
-from hermit.channels.transport import BadToken, ChatFile, TransportError, Unavailable
+from hermit.channels.transport import (
+    BadToken,
+    ChatFile,
+    OutgoingMessage,
+    TransportError,
+    Unavailable,
+)
 from hermit.store.extras import require_extra
 
 if TYPE_CHECKING:
@@ -24,6 +30,9 @@ _NTFY_BYTES = 4000  # past 4,096 its server makes a file of a message, or refuse
 
 # Any other service may read Markdown or mentions in what Apprise gives it as plain text.
 _LITERAL_SERVICES = {"ntfy", "JSON", "XML", "Form", "E-Mail", "Gotify", "Pushover"}
+# Apprise reports success even where it leaves out a file, so these lists say what becomes of one.
+_CARRIES_FILES = {"ntfy", "JSON", "XML", "Form", "E-Mail", "Telegram", "Discord", "Pushbullet"}
+_CARRIES_ONLY_PICTURES = {"Pushover", "Pushsafer"}
 _MENTION_OR_LINK = re.compile(r"(?<![A-Za-z0-9])@(?=\S)|@(?=everyone|here|room)|<(?=!)|\](?=\()")
 
 
@@ -83,15 +92,18 @@ def _send_to(service: "NotifyBase", title: str, text: str, attachment: ChatFile 
     *first, last = pieces
     for piece in first:
         _notify(service, title, piece)
-    if attachment:
-        if service.attachment_support and _try_with_file(service, title, last, attachment):
-            return
-        last += f"\n\n({attachment.name[:40]} could not be attached.)"
-    _notify(service, title, last)
+    if not (attachment and _try_with_file(service, title, last, attachment)):
+        message = OutgoingMessage(text=last, attachment=attachment)
+        _notify(service, title, message.without_attachment().text)
 
 
 def _try_with_file(service: "NotifyBase", title: str, text: str, attachment: ChatFile) -> bool:
     """Send with an attachment, and return whether that worked. A server may refuse files."""
+    name = str(service.service_name)
+    if not service.attachment_support or name in _CARRIES_ONLY_PICTURES:
+        return False
+    if name not in _CARRIES_FILES:
+        text += f"\n\n({attachment.name[:40]} goes with this, unless {name} leaves it out.)"
     try:
         _notify(service, title, text, attachment)
     except Unavailable:

@@ -103,16 +103,17 @@ class ChatRoute(Route):
             fix = f"hermit channel.setup {self.service}"
             raise BadToken(f"it has no allowed_users, so nobody to write to; {fix}")
         transport, ids = await self.transport(), tuple(notice.id for notice in batch)
-        *first, last = transport.split(message.text)
-        pieces = [*(OutgoingMessage(text=text) for text in first), replace(message, text=last)]
-        for number in range(self._pieces_sent.get(ids, 0), len(pieces)):
+        pieces = _pieces(transport, message)
+        number = self._pieces_sent.get(ids, 0)
+        while number < len(pieces):
             try:
                 sent = await transport.send(place.address, pieces[number])
             except Undeliverable:
                 if pieces[number].attachment is None:
                     raise
-                sent = await transport.send(place.address, replace(pieces[number], attachment=None))
-            self._pieces_sent[ids] = number + 1
+                pieces[number:] = _pieces(transport, pieces[number].without_attachment())
+                continue
+            self._pieces_sent[ids] = number = number + 1
             if len(batch) == 1:
                 threads.remember(self._home, self.service, sent, batch[0])
         self._pieces_sent.pop(ids, None)
@@ -120,6 +121,12 @@ class ChatRoute(Route):
     async def close(self) -> None:
         if self._transport:
             await self._transport.close()
+
+
+def _pieces(transport: ChatTransport, message: OutgoingMessage) -> list[OutgoingMessage]:
+    """Split a message into pieces that fit. The last one has its buttons and its file."""
+    *first, last = transport.split(message.text)
+    return [*(OutgoingMessage(text=text) for text in first), replace(message, text=last)]
 
 
 class PushRoute(Route):
@@ -144,7 +151,7 @@ class DesktopRoute(Route):
 
     async def send(self, batch: Sequence[Notice], message: OutgoingMessage) -> None:
         title = self._settings.config.agent_name
-        await asyncio.to_thread(push.send_to_desktop, title, message.text)
+        await asyncio.to_thread(push.send_to_desktop, title, message.without_attachment().text)
 
 
 def routes_of(home: Home, settings: ResolvedChannels) -> list[Route]:

@@ -12,7 +12,14 @@ from telegram import Bot
 from telegram.error import NetworkError, TelegramError, TimedOut
 from telegram.request import HTTPXRequest
 
-from hermit.channels.transport import BadToken, TransportError, Unavailable, Undeliverable
+from hermit.channels.incoming_files import TOO_LARGE
+from hermit.channels.transport import (
+    BadToken,
+    MessagesDiverted,
+    TransportError,
+    Unavailable,
+    Undeliverable,
+)
 
 PATIENCE = 20.0  # seconds for each step of a request, on top of a long poll's own wait
 
@@ -68,7 +75,13 @@ def connect(token: str, api_url: str | None) -> Bot:
         write_timeout=PATIENCE,
         pool_timeout=PATIENCE,
     )
-    return Bot(token, base_url=f"{root}/bot", request=request, get_updates_request=request)
+    return Bot(
+        token,
+        base_url=f"{root}/bot",
+        base_file_url=f"{root}/file/bot",
+        request=request,
+        get_updates_request=request,
+    )
 
 
 def _is_web_address(text: str) -> bool:
@@ -119,10 +132,14 @@ def _transport_error(refusal: _ApiError, token: str, chat: str | None) -> Transp
         return BadToken(f"Telegram knows no such bot: {_FIX_TOKEN}, and {_CHECK_URL}")
     if status == 409 and "webhook" in description.lower():
         fix = "remove it with the Bot API's deleteWebhook, or give this home a bot of its own"
-        return Unavailable(f"Telegram hands this bot's messages to a webhook: {fix}")
+        return MessagesDiverted(f"Telegram hands this bot's messages to a webhook: {fix}")
     if status == 409:
         fix = "stop it, or give this home a bot of its own"
-        return Unavailable(f"Another program reads this Telegram bot's messages: {fix}")
+        return MessagesDiverted(f"Another program reads this Telegram bot's messages: {fix}")
+    if "file is too big" in description:
+        return Undeliverable(TOO_LARGE)
+    if "file_id" in description:
+        return Unavailable("Telegram does not hand it over")
     if chat is None:
         return Unavailable(f"Telegram refuses the bot ({description}): {_CHECK_URL}")
     if moved_to := details.get("migrate_to_chat_id"):

@@ -9,6 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from aiohttp import web
 
@@ -86,6 +87,7 @@ class DiscordApi:
         self.acknowledged = []  # the ids of presses, if it was in time
         self.closed_to = set()  # users who take no private messages
         self.forbidden = set()  # channels
+        self.files = {}  # the content of each attachment, by its id
         self.retry_after = 0.2
         self.before_history = None  # called with whose history is asked for
         self.gateway = Gateway(TOKEN, BOT)
@@ -122,8 +124,11 @@ class DiscordApi:
         return any(session.connection for session in list(self.gateway.sessions.values()))
 
     @_in_its_thread
-    def say(self, user, text, replies_to=None, channel=None, **fields):
-        """In private, or in a server's `channel`. `replies_to` is a `Sent`, or its id."""
+    def say(self, user, text, replies_to=None, channel=None, ping=True, files=(), **fields):
+        """In private, or in a server's `channel`. `replies_to` is a `Sent`, or its id.
+
+        Each of `files` is a name and its bytes.
+        """
         where = channel or self._private_channel(user)
         message = self._message(where, {"id": str(user), "username": f"user{user}"}, text)
         if re.search(rf"<@!?{BOT['id']}>", text):
@@ -133,11 +138,17 @@ class DiscordApi:
             replied = next((each for each in self._history[where] if each["id"] == id), None)
             message |= {"type": 19, "referenced_message": replied}
             message["message_reference"] = {"type": 0, "message_id": id, "channel_id": where}
-            if replied:  # a reply pings, unless its writer turns that off
+            if replied and ping:
                 message["mentions"].append(replied["author"])
+        for name, data in files:
+            self.files[id := self._new_id()] = data
+            url = f"{self.url}/attachments/{id}?ex=made-up"
+            message["attachments"].append(
+                {"id": id, "filename": name, "size": len(data), "url": url}
+            )
         message |= fields
-        if channel and BOT not in message["mentions"]:
-            message["content"] = ""  # it takes a privileged intent
+        if channel and BOT not in message["mentions"] and not self.gateway.is_reading_content:
+            message |= {"content": "", "attachments": []}
         self._last_event = self._post(message)
         return message["id"]
 
@@ -158,10 +169,13 @@ class DiscordApi:
         return id
 
     @_in_its_thread
-    def edit(self, text):
-        """The last thing said."""
+    def edit(self, text=None):
+        """The last thing said. Without a text, Discord only adds the preview of a link."""
         _, message, intent = self._last_event
-        self.gateway.dispatch("MESSAGE_UPDATE", message | {"content": text}, intent)
+        change = {"embeds": [{"type": "link"}], "edited_timestamp": None}
+        if text:
+            change = {"content": text, "edited_timestamp": datetime.now(UTC).isoformat()}
+        self.gateway.dispatch("MESSAGE_UPDATE", message | change, intent)
 
     @_in_its_thread
     def redeliver(self):
@@ -222,6 +236,8 @@ class DiscordApi:
             web.get("/gateway", self.gateway.connect),
             web.get("/resume", self.gateway.connect),
             web.get("/api/v10/users/@me", self._get_bot),
+            web.get("/attachments/{id}", self._get_attachment),
+            web.get("/api/v10/oauth2/applications/@me", self._get_application),
             web.get("/api/v10/gateway/bot", self._get_gateway),
             web.post("/api/v10/users/@me/channels", self._open_private_channel),
             web.get("/api/v10/channels/{channel}/messages", self._get_messages),
@@ -253,6 +269,13 @@ class DiscordApi:
 
     async def _get_bot(self, request):
         return _json(BOT)
+
+    async def _get_application(self, request):
+        return _json({"id": BOT["id"], "flags": self.gateway.may_read_content << 19})
+
+    async def _get_attachment(self, request):
+        data = self.files.get(request.match_info["id"])
+        return web.Response(status=404) if data is None else web.Response(body=data)
 
     async def _get_gateway(self, request):
         limit = {"total": 1000, "remaining": self.gateway.sessions_left}

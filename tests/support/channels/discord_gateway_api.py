@@ -10,7 +10,8 @@ from aiohttp import WSMsgType, web
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, INVALID_SESSION, HELLO, HEARTBEAT_ACK = 0, 1, 2, 6, 9, 10, 11
 GUILD_MESSAGES, DIRECT_MESSAGES = 1 << 9, 1 << 12
-_PRIVILEGED = 1 << 1 | 1 << 8 | 1 << 15
+_MESSAGE_CONTENT = 1 << 15
+_PRIVILEGED = 1 << 1 | 1 << 8 | _MESSAGE_CONTENT
 
 
 class Connection:
@@ -49,6 +50,11 @@ class Gateway:
         self.close_code = None  # with which every login is refused
         self.sessions_left = 1000
         self.heartbeats = self.identifies = self.resumes = 0
+        self.may_read_content = False  # the switch in the developer portal
+
+    @property
+    def is_reading_content(self):
+        return any(session.intents & _MESSAGE_CONTENT for session in self.sessions.values())
 
     def dispatch(self, name, data, intent=0):
         for session in self.sessions.values():
@@ -114,7 +120,7 @@ class Gateway:
         return self.close_code or log_in(request, connection, data)
 
     def _identify(self, request, connection, data):
-        if data["intents"] & _PRIVILEGED:
+        if data["intents"] & _PRIVILEGED & ~(_MESSAGE_CONTENT if self.may_read_content else 0):
             return 4014
         self.identifies += 1
         self.sessions_left -= 1

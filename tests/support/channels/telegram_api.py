@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
@@ -66,6 +67,10 @@ def _chat(chat):
     return {"id": chat, "type": "private" if chat > 0 else "supergroup"}
 
 
+def _in_topic(topic):
+    return {"message_thread_id": topic, "is_topic_message": True}
+
+
 def _keys(message):
     rows = message.get("reply_markup", {}).get("inline_keyboard", [])
     return [key for row in rows for key in row]
@@ -79,9 +84,15 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def do_GET(self):
+        self._respond(self.server.api.download)
+
     def do_POST(self):
+        self._respond(lambda path: self.server.api.answer(path, self._fields()))
+
+    def _respond(self, answer):
         try:
-            status, body = self.server.api.answer(unquote(self.path), self._fields())
+            status, body = answer(unquote(self.path))
         except Refusal as refusal:
             status, body = refusal.status, refusal.body
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -117,6 +128,12 @@ class TelegramApi:
         self.spinning = set()  # presses that the bot has not answered
         self.blocked_by = set()
         self.webhook = False
+        self.privacy_mode = False  # a real bot starts with it on
+        self.administers = set()  # groups
+        self.deleted_topics = set()
+        self.files = {}  # the content of each, by its id
+        self.downloads = []  # the ids of the files that the bot has asked for
+        self.before_download = None  # called first; it may wait, or raise a `Refusal`
         self.unconfirmed = []
         self.polls = 0
         self.next_update_id = 500
@@ -146,7 +163,7 @@ class TelegramApi:
             server.shutdown()
             server.server_close()
 
-    def say(self, user, text, replies_to=None, *, chat=None, kind="message", **fields):
+    def say(self, user, text, replies_to=None, *, chat=None, kind="message", topic=None, **fields):
         """`replies_to` is one of `sent`, or its id. A group's id is negative."""
         message = {"message_id": next(self._ids), "date": int(time.time()), "from": _person(user)}
         if replies_to is not None:
@@ -155,7 +172,46 @@ class TelegramApi:
             chat = chat or earlier.to
         if text:
             message |= {"text": text, "entities": [each for _, each in _entities(text)]}
-        self._queue({kind: message | {"chat": _chat(chat or user)} | fields})
+        if topic:
+            start = {"message_id": topic, "date": 1, "chat": _chat(chat or user), "from": BOT}
+            start["forum_topic_created"] = {"name": "A topic", "icon_color": 7322096}
+            message = {"reply_to_message": start} | message | _in_topic(topic)
+        message |= {"chat": _chat(chat or user)} | fields
+        if not self._is_hidden(message):
+            self._queue({kind: message})
+        return message["message_id"]
+
+    def send_file(self, user, data, name=None, caption="", *, size=None, **fields):
+        """Without a name it is a photo, which comes in two sizes. `size` is what is claimed."""
+        id = f"file{next(self._ids)}"
+        self.files[id] = data
+        file = {
+            "file_id": id,
+            "file_unique_id": id,
+            "file_size": len(data) if size is None else size,
+        }
+        if name:
+            fields["document"] = file | {"file_name": name}
+        else:
+            small = {"file_id": "small", "file_unique_id": "small", "width": 90, "height": 60}
+            fields["photo"] = [small, file | {"width": 1280, "height": 853}]
+        if caption:
+            fields["caption"] = caption
+            fields["caption_entities"] = [each for _, each in _entities(caption)]
+        return self.say(user, "", **fields)
+
+    def edit(self, user, id, text, **fields):
+        self.say(
+            user, text, kind="edited_message", message_id=id, edit_date=next(self._ids), **fields
+        )
+
+    def _is_hidden(self, message):
+        """Whether privacy mode keeps it from the bot."""
+        chat, text = message["chat"]["id"], message.get("text", message.get("caption"))
+        if not self.privacy_mode or chat > 0 or chat in self.administers or text is None:
+            return False
+        is_reply = message.get("reply_to_message", {}).get("from") == BOT
+        return not (is_reply or re.match(rf"/\w+@{BOT['username']}", text))
 
     def press(self, user, sent, label):
         data = _keys(sent.message)[sent.buttons.index(label)]["callback_data"]
@@ -188,7 +244,9 @@ class TelegramApi:
         if match and match[1] != TOKEN:
             raise Refusal(401, "Unauthorized")
         methods = {
-            "getme": lambda fields: BOT,
+            "getme": lambda fields: BOT | {"can_read_all_group_messages": not self.privacy_mode},
+            "getchatmember": self._get_chat_member,
+            "getfile": self._get_file,
             "getupdates": self._get_updates,
             "sendmessage": self._send_message,
             "senddocument": self._send_document,
@@ -204,6 +262,36 @@ class TelegramApi:
                 if how is not None:  # None lets one send through
                     return self._fail(how)
             return 200, {"ok": True, "result": methods[name](fields)}
+
+    def download(self, path):
+        id = path.removeprefix(f"/file/bot{TOKEN}/documents/")
+        if self.before_download:
+            self.before_download()
+        if id not in self.files:
+            raise Refusal(404, "Not Found")
+        return 200, self.files[id]
+
+    def _get_file(self, fields):
+        id = fields["file_id"]
+        self.downloads.append(id)
+        if id not in self.files:
+            raise Refusal(400, "Bad Request: wrong file_id or the file is temporarily unavailable")
+        if isinstance(self.files[id], Path):  # as a server that is run with --local answers
+            return {"file_id": id, "file_unique_id": id, "file_path": str(self.files[id])}
+        if len(self.files[id]) > 20 * 2**20:
+            raise Refusal(400, "Bad Request: file is too big")
+        return {"file_id": id, "file_unique_id": id, "file_path": f"documents/{id}"}
+
+    def _get_chat_member(self, fields):
+        if self._recipient(fields) not in self.administers:
+            return {"status": "member", "user": BOT}
+        rights = (
+            *("be_edited", "manage_chat", "delete_messages", "manage_video_chats", "change_info"),
+            *("restrict_members", "promote_members", "invite_users"),
+            *("post_stories", "edit_stories", "delete_stories"),
+        )
+        member = {"status": "administrator", "user": BOT, "is_anonymous": False}
+        return member | {f"can_{right}": False for right in rights}
 
     def _fail(self, how):
         if isinstance(how, tuple):
@@ -244,6 +332,8 @@ class TelegramApi:
         if poll != self.polls:
             raise Refusal(409, "Conflict: terminated by other getUpdates request")
         updates, self._again = due(), []
+        if kinds := json.loads(fields.get("allowed_updates", "[]")):
+            updates = [each for each in updates if each.keys() & set(kinds)]
         return updates[: min(int(fields.get("limit", 100)), 100)]
 
     def _send_message(self, fields):
@@ -270,6 +360,10 @@ class TelegramApi:
         to = self._recipient(fields)
         message = {"message_id": next(self._ids), "date": int(time.time()), "from": BOT}
         message |= {"chat": _chat(to)} | content
+        if topic := int(fields.get("message_thread_id", 0)):
+            if topic in self.deleted_topics:
+                raise Refusal(400, "Bad Request: message thread not found")
+            message |= _in_topic(topic)
         if "reply_markup" in fields:
             message["reply_markup"] = json.loads(fields["reply_markup"])
         if not all(1 <= len(key["callback_data"].encode()) <= 64 for key in _keys(message)):
