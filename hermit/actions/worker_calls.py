@@ -44,7 +44,7 @@ _MAX_LISTED = 100
 _MAX_NOTICES, _LONGEST_NOTICE = 3, 1000
 # The features that answer some tools. They build on this package, so they are imported on use.
 _KNOWLEDGE, _DRAFTING = "hermit.knowledge.worker_tools", "hermit.proposals.drafting"
-_FLOWS = "hermit.flows.offers"
+_FLOWS, _CODE_GATE = "hermit.flows.offers", "hermit.reflection.code_gate"
 
 
 def main() -> None:
@@ -75,6 +75,11 @@ def perform(home: Home, session_id: str, call: tools.Call) -> str:
                 state = read_home(index)
             caller, _ = _caller(state, session_id)
             return str(import_module(_KNOWLEDGE).recall(state, caller, call))
+        case tools.Complete(answer=str(answer)):  # only to check a reflection's candidates
+            with Index(home) as index:
+                state = read_home(index)
+                caller, _ = _caller(state, session_id)
+                return str(import_module(_CODE_GATE).faults_to_mend(state, caller, answer))
         case tools.Relay():
             return _relay(home, session_id, call)
         case tools.Draft():

@@ -7,7 +7,7 @@ from hermit.model.errors import Refusal, Unreadable
 from hermit.model.fields.arguments import JsonText
 from hermit.model.fields.field_types import Json, keys_of, to_json
 from hermit.model.proposals.candidates import Candidate, CandidateChange
-from hermit.model.proposals.proposal import Proposal
+from hermit.model.proposals.proposal import CHAT_QUOTE, Proposal
 from hermit.store.scan.home_state import HomeState
 from hermit.store.yaml.proposal_text import read_proposal, typed_values
 from hermit.store.yaml.rendering import as_json
@@ -31,6 +31,9 @@ def proposal_from(change: CandidateChange, state: HomeState, **more: str) -> Pro
             values[name] = _with_present_keys(given, present.record if present else None)
     if isinstance(change, Candidate) and change.flow:
         values["flow"] = typed_values(change.flow.as_flow())
+    if isinstance(change, Candidate) and values.pop("chat_messages", None):
+        cited = [{"session": id, "quote": CHAT_QUOTE} for id in change.chat_messages]
+        values["evidence"] = [*values.get("evidence", ()), *cited]
     try:
         return read_proposal(as_json(values).encode(), state.board.config.zone)
     except Unreadable as error:

@@ -4,7 +4,9 @@ Only the final verdict is committed. Figures on the way to it are computed when 
 """
 
 from datetime import datetime, timedelta
+from functools import partial
 
+from hermit.model.cards.card import Entry
 from hermit.model.cards.events import WATCHER, Status
 from hermit.model.proposals.proposal import (
     ProposalEntry,
@@ -13,6 +15,7 @@ from hermit.model.proposals.proposal import (
     ProposalStatus,
 )
 from hermit.model.proposals.signal import LOOKS_BACK, Measurement, Signal, measure
+from hermit.model.sessions.session import Session
 from hermit.periodic_job import NextRun, Transact
 from hermit.proposals.log import alert, log
 from hermit.store.scan.ended_sessions import ended_since, read_ahead
@@ -67,8 +70,15 @@ def measurement_of(state: HomeState, filed: ProposalEntry) -> Measurement:
     start = changed_at(state, filed) or state.now
     yes = filed.proposal.yes
     ended = ended_since(state, (start - LOOKS_BACK).date()).sessions
-    sessions = [each for each in ended if not each.is_imported]
-    return measure(signal, (each for each in sessions if not yes or each.card != yes.card), start)
+    sessions = (e for e in ended if not e.is_imported and (not yes or e.card != yes.card))
+    return measure(signal, sessions, start, partial(_card_of, state))
+
+
+def _card_of(state: HomeState, session: Session) -> Entry | None:
+    """Return an ended session's card, even if that has been archived or renamed."""
+    state.cards.load([session.card])
+    renamed = (each for each in state.board.cards.values() if each.first_id == session.card)
+    return state.board.cards.get(session.card) or next(renamed, None)
 
 
 def changed_at(state: HomeState, filed: ProposalEntry) -> datetime | None:
@@ -104,7 +114,9 @@ def _give_verdicts(draft: Draft) -> None:
 def _give_verdict(draft: Draft, filed: ProposalEntry, measured: Measurement) -> None:
     assert filed.proposal.signal and filed.proposal.yes
     text = figures(filed.proposal.signal, measured)
-    if not measured.helped:
+    if measured.helped:
+        alert(draft, filed, f"helped; {text}")
+    else:
         result = "could not be compared" if measured.before is None else "did not help"
         verb = "show" if filed.proposal.yes.card else "revert"
         alert(draft, filed, f"{result}; {text}", f"hermit proposal.{verb} {filed.id}")

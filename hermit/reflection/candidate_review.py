@@ -15,20 +15,18 @@ from hermit.model.cards.events import QUEUED, WATCHER, Event, EventType, Status
 from hermit.model.errors import Refusal
 from hermit.model.ids import new_card_id
 from hermit.model.proposals.candidates import Candidate, Candidates, EvidenceVerdict, TriageVerdict
-from hermit.model.proposals.evidence import fault_in_evidence, is_same_case, repeat_of
+from hermit.model.proposals.evidence import is_same_case
 from hermit.model.proposals.proposal import Proposal
 from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
 from hermit.model.sessions.session import Session
 from hermit.model.text import one_line
-from hermit.proposals.edits import edits_of
-from hermit.proposals.from_models import proposal_from
 from hermit.proposals.proposals import propose
 from hermit.reflection.cards import MOST_CANDIDATES, has_seen_all, judge_card, triage_card
+from hermit.reflection.code_gate import checked, usable_proposal
 from hermit.reflection.recent_work import recent_repeats, recent_sessions
-from hermit.reflection.repeated_jobs import LEAST_REPEATS, Job, flow_behind
+from hermit.reflection.repeated_jobs import LEAST_REPEATS, Job
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
-from hermit.workers.skills import skills_of
 
 _STOPPED = re.compile(r"stopped by (?P<gate>\w+): (?P<title>.*?) \| (?P<why>.*)", re.DOTALL)
 _KEY = re.compile(r"candidate (?P<session>\S+) (?P<number>\d+) \S+")
@@ -57,13 +55,16 @@ def take_candidates(draft: Draft, entry: Entry, session: Session, answer: Candid
         try:
             if number >= MOST_CANDIDATES:
                 raise Refusal(f"a reflection may have {MOST_CANDIDATES} candidates")
-            proposal = _checked(draft, candidate)
+            proposal = checked(draft.state, candidate, entry)
             _refuse_second_try(draft.state, proposal)
             card = judge_card(draft.state, proposal, _repeats_behind(draft.state, proposal))
         except Refusal as refusal:
             entry = _stop(draft, entry, "code", candidate.title, str(refusal))
         else:
             start(draft, replace(card, key=f"candidate {session.id} {number} judge"))
+            if candidate.signal and not proposal.signal:
+                text = f"{one_line(candidate.title, 200)} goes on without its invalid signal"
+                entry = _comment(draft, entry, text)
 
 
 def take_verdict(
@@ -75,43 +76,16 @@ def take_verdict(
         _stop(draft, entry, gate, title, verdict.objection)
         return
     try:
-        # Again, since another proposal may have come meanwhile.
-        proposal = _checked(draft, _candidate_of(draft.state, entry))
-        if isinstance(verdict, TriageVerdict) and has_seen_all(draft.state, entry.card):
+        # Again, since another proposal may have come, or its target may have been edited.
+        candidate, origin = _candidate_of(draft.state, entry)
+        proposal = checked(draft.state, candidate, draft.state.entry(origin.card))
+        if isinstance(verdict, TriageVerdict) and has_seen_all(draft.state, entry.card, proposal):
             propose(draft, proposal, session.profile, draft.board.config.reflection.max_open)
         else:
             key = (entry.card.key or "").rpartition(" ")[0] + f" triage-{session.id}"
             start(draft, replace(triage_card(draft.state, proposal), key=key))
     except Refusal as refusal:
         _stop(draft, entry, "code", title, str(refusal))
-
-
-def _checked(draft: Draft, candidate: Candidate) -> Proposal:
-    """Return a candidate as a proposal, or raise `Refusal` if it fails the checks in code."""
-    state, config = draft.state, draft.board.config
-    proposal = proposal_from(candidate, state)
-    least = config.reflection.graduation_min_sessions
-    fault = fault_in_evidence(proposal.evidence, state.ended_session, least)
-    if fault := fault or repeat_of(proposal, state.proposals.all()):
-        raise Refusal(fault)
-    if broken := state.proposals.broken:
-        raise Refusal(f"it could be a repeat of {min(broken)}, which cannot be read")
-    _refuse_what_a_flow_does(state, proposal)
-    if proposal.change and not edits_of(draft, proposal):
-        raise Refusal("the home already is as it asks")
-    return proposal
-
-
-def _refuse_what_a_flow_does(state: HomeState, proposal: Proposal) -> None:
-    """Raise `Refusal` for a flow that exists, or a new skill whose evidence is a flow's runs."""
-    if proposal.flow and proposal.flow.name in state.flows:
-        raise Refusal(f"the flow {proposal.flow.name} exists already")
-    if proposal.skill and all(each.name != proposal.skill.name for each in skills_of(state)):
-        sessions = list(filter(None, (state.ended_session(e.session) for e in proposal.evidence)))
-        state.cards.load(each.card for each in sessions)
-        flows = {flow_behind(each, state.board.cards) for each in sessions}
-        if len(flows) == 1 and (flow := flows.pop()):
-            raise Refusal(f"it cites only runs of the flow {flow}, which are meant to repeat")
 
 
 def _repeats_behind(state: HomeState, proposal: Proposal) -> Sequence[Job]:
@@ -144,26 +118,30 @@ def _case_of(state: HomeState, stop: RejectedCandidate) -> Proposal | None:
     if stop.gate == "code" or stop.why.startswith(_NO_VERDICT):
         return None
     try:
-        candidate = _candidate_of(state, state.board.cards[stop.card])
-        return proposal_from(candidate, state)
+        candidate, _ = _candidate_of(state, state.board.cards[stop.card])
+        return usable_proposal(state, candidate)
     except Refusal:
         return None
 
 
-def _candidate_of(state: HomeState, gate: Entry) -> Candidate:
-    """Return the candidate that a judge's or triage's card is about."""
+def _candidate_of(state: HomeState, gate: Entry) -> tuple[Candidate, Session]:
+    """Return the candidate that a judge's or triage's card is about, and the session it is from."""
     found = _KEY.fullmatch(gate.card.key or "")
     session = state.ended_session(found["session"]) if found else None
     if found and session and session.source == REFLECTION:
         answer = read_answer(ExpectedAnswer(shape=AnswerType.CANDIDATES), session.answer)
         if isinstance(answer, Candidates) and int(found["number"]) < len(answer.candidates):
-            return answer.candidates[int(found["number"])]
+            return answer.candidates[int(found["number"])], session
     raise Refusal("the session that proposed it is gone")
 
 
 def _stop(draft: Draft, entry: Entry, gate: str, title: str, why: str) -> Entry:
     """Record a candidate's rejection as a comment on the card."""
     text = f"stopped by {gate}: {one_line(title, 200).replace('|', '/')} | {one_line(why, 600)}"
+    return _comment(draft, entry, text)
+
+
+def _comment(draft: Draft, entry: Entry, text: str) -> Entry:
     return draft.log(entry, Event(at=draft.now, event=EventType.COMMENTED, by=WATCHER, text=text))
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from hermit.model.cards.card import REFLECTION
 from hermit.model.cards.events import QUEUED
 from hermit.model.fields.past_times import is_ahead
+from hermit.model.proposals.corrections import is_correction
 from hermit.model.schedules.routine import Chore
 from hermit.periodic_job import NextRun, Transact
 from hermit.reflection import candidate_review
 from hermit.reflection.cards import reflect_card, reflecting_profile
 from hermit.reflection.recent_work import recent_repeats, recent_sessions
 from hermit.reflection.triggers import (
-    LOOKS_BACK,
     LastReflection,
     RecentWork,
     after_showing,
@@ -24,6 +24,8 @@ from hermit.store.local import private_records
 from hermit.store.scan.ended_sessions import ended_since, read_ahead
 from hermit.store.scan.home_state import HomeState
 from hermit.store.transaction.draft import Draft
+from hermit.workers.briefs.distillation import chat_since
+from hermit.workers.briefs.reflection import LOOKS_BACK, recent_chat
 
 _SOON = timedelta(seconds=0.1)
 
@@ -86,6 +88,7 @@ def reflect(state: HomeState, transact: Transact, *, only_pressing: bool = False
         zone=board.config.zone,
         cards=board.cards,
         repeats=recent_repeats(state, sessions),
+        corrected_at=[each.at for each in recent_chat(state).values() if is_correction(each.said)],
     )
     due = current_triggers(past)
     if not any(each.is_pressing or not only_pressing for each in due):
@@ -112,7 +115,10 @@ def _has_agent_work(state: HomeState) -> bool:
     worked = (each for each in board.cards.values() if each.card.sessions)
     if any(board.reads_briefs(board.assignee(each.card)) for each in worked):
         return True
-    return bool(ended_since(state, (state.now - LOOKS_BACK).date(), only_paid=True).sessions)
+    since = state.now - LOOKS_BACK
+    return bool(
+        ended_since(state, since.date(), only_paid=True).sessions or chat_since(state, since)
+    )
 
 
 class ReflectionJob:

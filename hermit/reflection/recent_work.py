@@ -3,9 +3,9 @@
 from hermit.model.rules.permissions import lineage
 from hermit.model.sessions.session import Session
 from hermit.reflection.repeated_jobs import MOST_COMPARED, Job, repeated_jobs
-from hermit.reflection.triggers import LOOKS_BACK
 from hermit.store.scan.ended_sessions import ended_since
 from hermit.store.scan.home_state import HomeState
+from hermit.workers.briefs.reflection import LOOKS_BACK
 
 
 def recent_sessions(state: HomeState) -> list[Session]:

@@ -12,14 +12,14 @@ from typing import NamedTuple
 from hermit.budget.cost_drivers import spikes
 from hermit.budget.costs import charges_of
 from hermit.model.cards.card import OWN_SOURCES, Entry
-from hermit.model.cards.events import FAILURES, EventType
+from hermit.model.cards.events import FAILURES, EventType, Stage
 from hermit.model.fields.field_types import Integer, MapOf, Time, key
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import dollars
 from hermit.model.proposals.evidence import masked, share_words, words_in
 from hermit.model.proposals.proposal import ProposalEntry, ProposalEventType
 from hermit.model.sessions.session import Session
-from hermit.model.text import last_line, one_line
+from hermit.model.text import counted, last_line, one_line
 from hermit.reflection.repeated_jobs import (
     LEAST_REPEATS,
     MOST_COMPARED,
@@ -27,11 +27,11 @@ from hermit.reflection.repeated_jobs import (
     account_of,
     is_by_hand,
 )
+from hermit.workers.briefs.reflection import LOOKS_BACK
 
-LOOKS_BACK = timedelta(days=30)
 _FIRST_DAYS = timedelta(days=3)
-_WEEK = timedelta(days=7)
-_LESSONS_AT_ONCE = 3
+_DAY, _WEEK = timedelta(days=1), timedelta(days=7)
+_LESSONS_AT_ONCE = _CORRECTIONS_AT_ONCE = 3
 _LEAST_SPIKE = 1.0  # dollars
 _SPIKE, _PROCEDURE, _JOB = "spike ", "procedure ", "job "
 _WENT_WRONG = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.OVER_BUDGET}
@@ -57,6 +57,11 @@ class ReflectionTrigger(NamedTuple):
     is_pressing: bool = True  # whether it starts a reflection before the daily routine does
     repeats: Sequence[Job] = ()  # each time that a job was done, if that is the reason
 
+    @property
+    def is_repeated_work(self) -> bool:
+        """Return whether its sessions did the same thing, which could be a skill or a flow."""
+        return (self.pattern or "").startswith((_PROCEDURE, _JOB))
+
 
 @record
 class RecentWork:
@@ -71,6 +76,7 @@ class RecentWork:
     zone: tzinfo | None
     cards: Mapping[str, Entry] = field(default_factory=dict)  # those of the latest sessions
     repeats: Sequence[Sequence[Job]] = ()  # the jobs that were done at least three times
+    corrected_at: Sequence[datetime] = ()  # when the operator corrected the agent in a chat
 
     @property
     def work(self) -> list[Session]:
@@ -94,9 +100,10 @@ def current_triggers(past: RecentWork) -> list[ReflectionTrigger]:
     model.
     """
     sessions, agent_work = past.work, past.agent_work
-    if not agent_work:
+    if not (agent_work or past.corrected_at):
         return []
-    found = [each for each in _patterns(past) if _has_grown(past, each)]
+    found = [*_chat_corrections(past)]
+    found += [each for each in _patterns(past) if _has_grown(past, each)]
     found += [*_spikes(past, sessions), *_verdicts(past), *_lessons(past, agent_work)]
     return [*found, *_by_the_calendar(past, agent_work)]
 
@@ -116,7 +123,12 @@ def after_showing(past: RecentWork, shown: Iterable[ReflectionTrigger]) -> LastR
 def _patterns(past: RecentWork) -> list[ReflectionTrigger]:
     agent_work = past.agent_work
     repeated = [*_jobs(past), *_procedures(past, agent_work)]
-    return [*_repeated_errors(past.work), *_corrections(agent_work), *repeated]
+    return [
+        *_repeated_errors(past.work),
+        *_corrected_skills(agent_work),
+        *repeated,
+        *_sent_back(agent_work),
+    ]
 
 
 def _has_grown(past: RecentWork, trigger: ReflectionTrigger) -> bool:
@@ -143,7 +155,7 @@ def _repeated_errors(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]
         yield ReflectionTrigger(text, list(group.values()), f"trouble {words[:200]}")
 
 
-def _corrections(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+def _corrected_skills(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
     """Yield a trigger for each skill that was corrected.
 
     A skill counts as corrected when its session left a lesson, or its work was sent back.
@@ -158,6 +170,30 @@ def _corrections(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
     for skill, group in by_skill.items():
         text = f"the skill {skill} was corrected in {len(group)} sessions"
         yield ReflectionTrigger(text, group, f"skill {skill}")
+
+
+def _sent_back(sessions: Sequence[Session]) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger with one session for each card whose work was sent back."""
+    redone = {each.card: each for each in sessions if each.sent_back}
+    group = [each for each in sessions if redone.get(each.card) is each]
+    if group:
+        text = f"the work of {len(group)} cards was sent back"
+        yield ReflectionTrigger(text, group, "sent back", is_pressing=False)
+
+
+def _chat_corrections(past: RecentWork) -> Iterator[ReflectionTrigger]:
+    """Yield a trigger if the operator has corrected the agent in a chat since the last reflection.
+
+    Its sessions are the last few of the day before each correction, which may be about one of them.
+    """
+    new = list(filter(past.is_new, past.corrected_at))
+    work = [each for each in past.work if not each.is_chat and each.stage is Stage.WORK]
+    before = ([each for each in work if at - _DAY < each.started_at < at][-3:] for at in new)
+    sessions = {each.id: each for latest in before for each in latest}
+    if new:
+        text = f"{counted(len(new), 'new message')} in the chat may correct a result"
+        is_pressing = len(new) >= _CORRECTIONS_AT_ONCE
+        yield ReflectionTrigger(text, list(sessions.values()), is_pressing=is_pressing)
 
 
 def _jobs(past: RecentWork) -> Iterator[ReflectionTrigger]:

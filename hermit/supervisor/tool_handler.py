@@ -19,7 +19,8 @@ from hermit.model.notice import Notice, Topic
 from hermit.model.rules import access
 from hermit.model.secrets.redaction import Redactor
 from hermit.model.sessions import tools
-from hermit.model.sessions.answers import RECORDS, read_answer
+from hermit.model.sessions.answers import RECORDS, AnswerType, read_answer
+from hermit.model.sessions.chat_privacy import without_workers_words
 from hermit.model.sessions.launch import Launch
 from hermit.model.sessions.permission_prompts import (
     QUESTION_TOOL,
@@ -33,6 +34,7 @@ from hermit.model.settings.profile import PermissionMode
 from hermit.model.text import head, one_line, printable
 from hermit.supervisor import hook
 from hermit.supervisor.agent_login import AgentLogin
+from hermit.supervisor.candidate_check import CandidateCheck
 from hermit.supervisor.client import LONGEST_REQUEST, reply
 from hermit.supervisor.guard.verdict import Judge
 from hermit.supervisor.launcher import Launcher
@@ -49,6 +51,7 @@ _NOT_APPROVED = (
     "Codex wants this call approved, and Hermit approves only commands in its own sandbox. "
     "Do it in a safer way, such as `rm` without `-f`, or block."
 )
+_ANSWER_REFUSED = "its answer was refused; `hermit card.log` shows why"
 _DENIALS_KEPT, _DENIAL_PART = 20, 300
 
 
@@ -80,6 +83,7 @@ class ToolHandler:
         self.steering = Steering(
             launch, run, self.update, self._record_denial, record, lambda: launcher().seen_directory
         )
+        self._check_candidates = CandidateCheck(launch)
         self._alerted = False
         self.recent_refusals: list[str] = []  # by the sandbox; a check empties it as it starts
         self._board_calls: list[subprocess.Popen[bytes]] = []
@@ -97,6 +101,8 @@ class ToolHandler:
     def update(self, **values: Any) -> None:
         """Set keys of the session, and save it to the run folder if it changed."""
         session = replace(self.session, **values)
+        if self._launch.hides_words:
+            session = without_workers_words(session)
         if session != self.session:
             self.session = session
             # On a full disk it is saved with the outcome, which is tried until it works.
@@ -276,8 +282,10 @@ class ToolHandler:
         structured = structured and self.clean(structured)
         try:
             read_answer(self._launch.asked, structured)
+            if structured and self._launch.asked.shape is AnswerType.CANDIDATES:
+                self._check_candidates(structured)
         except Refusal as refusal:
-            self.malformed = str(refusal)
+            self.malformed = _ANSWER_REFUSED if self._launch.hides_words else str(refusal)
             raise
         return structured
 

@@ -128,8 +128,9 @@ class Worker:
             return Ending(EventType.SPAWN_FAILED, f"{CANNOT_START} {launch.command[0]}: {error}")
         printed = self._runtime.printed()
         final_text = self._tool_handler.clean(stream.last_error_line) if stream else printed
-        if launch.reply:
+        if launch.reply or launch.hides_words:
             printed = ""  # chat text must not get into an error, which is committed
+        if launch.reply:
             has_ended = stream.has_finished if stream else not (worker.returncode or cut_short)
             if has_ended and final_text and not self._tool_handler.answer:
                 self._tool_handler.keep_reply(final_text)

@@ -10,6 +10,7 @@ from hermit.model.cards.card import DISTILLATION, SCRATCH, WORKTREE, Entry
 from hermit.model.cards.events import EventType, Stage
 from hermit.model.errors import Refusal
 from hermit.model.flows.parameters import named_by_commands
+from hermit.model.proposals.corrections import sends_work_back
 from hermit.model.rules.routing import model_for
 from hermit.model.sessions.answers import ExpectedAnswer
 from hermit.model.sessions.expected_answer import answer_expected_of
@@ -21,7 +22,7 @@ from hermit.store.scan.home_state import HomeState
 from hermit.system.display import shown
 from hermit.system.programs import python_command
 from hermit.workers import environment, parent_files, skills, workspaces, worktrees
-from hermit.workers.briefs import distillation
+from hermit.workers.briefs import distillation, reflection
 from hermit.workers.briefs.brief import brief_for, join_sections
 from hermit.workers.budget_orders import with_pauses_and_budget
 from hermit.workers.chat_orders import TurnOrders
@@ -49,7 +50,7 @@ def launch_for(state: HomeState, entry: Entry, session: Session) -> Launch:
     profile = _profile_for_stage(card_profile, entry, session)
     check_program(session.profile, profile, env["PATH"])
     turn = TurnOrders(state, entry) if entry.is_chat else None
-    chat = distillation.chat_for(state, entry)
+    chat = distillation.chat_for(state, entry) or reflection.chat_for(state, entry)
 
     launch = _base_launch(state, entry, session, profile, turn, env, reads_chat=bool(chat))
     brief = _write_brief(launch, state, entry, profile, turn, chat)
@@ -132,8 +133,8 @@ def _base_launch(
         env=env | environment.session_variables(session, home.root, socket, brief),
         workspace=str(workspace),
         worktree=worktree,
-        asked=asked,
-        may_remember=reads_chat,
+        asked=asked and replace(asked, reads_chat=reads_chat),
+        may_remember=reads_chat and entry.source == DISTILLATION,
         expect=card.expect if is_work_stage else (),
         targets=card.targets if is_work_stage else (),
         parents=parents,
@@ -164,7 +165,11 @@ def _write_brief(
 ) -> str:
     """Write the session's brief to its file, without secrets, and return the text."""
     text = turn.brief(profile) if turn else brief_for(state, entry, profile, launch.session)
-    sections = {"Skills": skills.catalog(state, profile, entry.card.skills), "The chat": chat}
+    sections = {
+        "Skills": skills.catalog(state, profile, entry.card.skills),
+        "The tool calls": reflection.calls_for(state, entry),
+        "The chat": chat,
+    }
     text = shown(join_sections(text.rstrip(), sections))
     Path(launch.brief).write_bytes(text.encode(errors="replace"))
     return text
@@ -273,6 +278,6 @@ def _without_tools(profile: Profile, asked: ExpectedAnswer | None) -> Profile | 
 
 
 def _rejection(entry: Entry) -> str | None:
-    """Return the text of the card's rejection, but only for the first session after it."""
+    """Return why the card's work was sent back, but only for the first session after that."""
     since = takewhile(lambda event: event.event is not EventType.CLAIMED, reversed(entry.card.log))
-    return next((event.text for event in since if event.event is EventType.REJECTED), None)
+    return next((event.text for event in since if sends_work_back(event)), None)

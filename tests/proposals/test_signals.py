@@ -37,6 +37,10 @@ def session(minute, start=NOON, seconds=10, **fields):
     return replace(plain, **fields)
 
 
+def no_card(session):
+    return None
+
+
 @pytest.mark.parametrize(
     ("what", "earlier", "later", "expected"),
     [
@@ -53,7 +57,7 @@ def session(minute, start=NOON, seconds=10, **fields):
 def test_each_measure(what, earlier, later, expected):
     signal = Signal(measure=what, sessions=1, error="disk full")
     found = measure(
-        signal, [session(2, **FAILED), session(1, **later), session(-1, **earlier)], NOON
+        signal, [session(2, **FAILED), session(1, **later), session(-1, **earlier)], NOON, no_card
     )
     assert (found.before, found.after, found.helped) == expected
 
@@ -71,7 +75,7 @@ def test_each_measure(what, earlier, later, expected):
 )
 def test_only_matching_sessions_that_began_after_the_change_count(other):
     signal = Signal(measure=Measure.DURATION, source="routine:backup", profile="shell", card="back")
-    assert measure(signal, [session(1), session(2, **other)], NOON).counted == 1
+    assert measure(signal, [session(1), session(2, **other)], NOON, no_card).counted == 1
 
 
 def record(home, *minutes, **fields):
@@ -101,7 +105,8 @@ def test_a_fix_that_helps_is_resolved_and_only_the_verdict_is_committed(home):
     assert "100% before, 0% after. 1 of 2 sessions" in home.run("proposal.show", "1")
     record(home, 2)
     assert [tick(home, job), tick(home, job)] == [1, 0]
-    assert (folder_of(home), told(home)) == ("resolved", [])
+    assert folder_of(home) == "resolved"
+    assert told(home) == ["PROP-001 (Tidy up) helped; failure rate: 100% before, 0% after"]
     shown = home.json("proposal.show", "1")["measurement"]
     assert shown == {"before": 1, "after": 0, "counted": 2, "wanted": 2, "helped": True}
     home.assert_sound()
@@ -129,6 +134,33 @@ def test_one_that_became_a_card_is_measured_from_when_that_is_done(home):
     record(home, 1, 2)
     tick(home, signals.SignalsJob())
     assert folder_of(home) == "resolved"
+
+
+@pytest.mark.parametrize(
+    ("what", "verdict"), [("failure_rate", "0% before, 0% after"), ("sent back", "50% after")]
+)
+@pytest.mark.first_case
+def test_work_decides_nothing_while_in_review_and_counts_as_sent_back_once_rejected(
+    home, what, verdict
+):
+    def counted():
+        return home.json("proposal.show", "1")["measurement"]["counted"]
+
+    record(home, -1)
+    propose(home, GUIDANCE + f"signal: {{measure: {what}, sessions: 2}}\n")
+    home.run("proposal.accept", "1")
+    for id in "ab":
+        home.card(id, run="true", review=True)
+    home.until_idle()
+    assert counted() == 0
+    home.run("card.approve", "a")
+    home.run("card.reject", "b", "--reason", "Wrong currency")
+    home.until_idle()
+    home.run("card.approve", "b")
+    assert counted() == (2 if what == "sent back" else 1)
+    record(home, 1)
+    tick(home, signals.SignalsJob())
+    assert any(verdict in each for each in told(home))
 
 
 def test_no_session_is_read_while_no_signal_is_open(home, monkeypatch):

@@ -13,6 +13,7 @@ from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, P
 from hermit.model.sessions.session import Session
 from hermit.reflection.triggers import LastReflection, RecentWork, after_showing, current_triggers
 from tests.support.project import brief_of, last_run
+from tests.support.reflections import YES
 
 NOW = datetime(2027, 3, 20, 7, tzinfo=UTC)
 FULL = "No space left on device"
@@ -114,7 +115,7 @@ def test_a_procedure_is_not_new_when_its_first_session_is_forgotten():
 def test_evidence_must_really_be_there(cited, words):
     known = {each.id: each for each in (failed(1), failed(2), failed(3, source="reflection"))}
     evidence = [Evidence(session=id, quote=quote) for id, quote in cited]
-    fault = fault_in_evidence(evidence, known.get, 2)
+    fault = fault_in_evidence(evidence, known.get, 2, {})
     assert words in fault if words else fault is None
 
 
@@ -148,7 +149,6 @@ def test_code_knows_a_rewording_by_its_evidence_or_its_change(status, new, words
     assert f"the {words} of PROP-001" in found if words else found is None
 
 
-YES = {"recurs": True, "has_consequence": True, "is_concrete": True, "is_new": True, "reasons": "r"}
 THINKER = """
 brief=$(cat)
 case "$brief" in

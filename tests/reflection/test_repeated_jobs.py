@@ -12,8 +12,9 @@ from hermit.model.flows.flow import Flow, Step
 from hermit.model.sessions.answers import AnswerType, ExpectedAnswer, read_answer
 from hermit.reflection.repeated_jobs import repeated_jobs
 from hermit.reflection.triggers import current_triggers
-from tests.reflection.test_reflection import HOW, YES, ended, past, reflect
+from tests.reflection.test_reflection import HOW, ended, past, reflect
 from tests.support.flows import run_flow, save_flow
+from tests.support.reflections import AGREED, YES
 
 LONG_AGO = datetime.now(UTC) - timedelta(days=1)
 
@@ -117,7 +118,6 @@ case "$(cat)" in
 esac
 hermit worker.complete --summary ok --answer "$(cat ~/$gate.json)"
 """
-AGREED = {"shows_pattern": True, "reasons": "r"}
 
 
 @pytest.fixture

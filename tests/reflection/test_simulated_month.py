@@ -14,7 +14,8 @@ from hermit.model.cards.events import EventType
 from hermit.model.sessions.session import Session
 from hermit.store.layout import ended_session_path
 from hermit.store.yaml.rendering import render
-from tests.support.agents.messages_api import board, finish, say, use
+from tests.support.agents.messages_api import finish, use
+from tests.support.reflections import script_reflections
 
 FULL = "No space left on device"
 HOW = "Bumped the version, wrote the changelog, tagged it and built the wheel"
@@ -28,7 +29,8 @@ WORDS = [
 def cited(request, words):
     """The sessions in a reflection's brief that hold these words."""
     parts = re.split(r"\n> (?=\d{8}-\d{6}-)", request.text)[1:]
-    return [{"session": part.split()[0], "quote": words} for part in parts if words in part][:3]
+    ids = (id for part in parts if words in part for id in re.findall(r"\d{8}-\d{6}-\w+", part))
+    return [{"session": id, "quote": words} for id in ids][:3]
 
 
 def reflect(request):
@@ -49,11 +51,7 @@ def reflect(request):
     if found and found[0]["title"] == "Prune the cache":
         made_up = [each | {"quote": "Everyone hates Mondays"} for each in found[0]["evidence"]]
         found.append(found[0] | {"title": "Skip Mondays", "evidence": made_up})
-    return board("complete", summary="Looked.", answer={"candidates": found})
-
-
-def answering(reply):
-    return lambda request: say("Done.") if request.results else reply(request)
+    return found
 
 
 def plant(home, at, name, **fields):
@@ -75,12 +73,7 @@ def test_a_month(claude, enclosure, calendar, home, monkeypatch):
         "title: Retry downloads\ncategory: bug\nproblem: Mirrors drop us.\n"
         f"evidence: [{{session: 20200101-000000-old, quote: {FLAKY}}}]\n",
     )
-    ruling = {"shows_pattern": True, "reasons": "It does."}
-    triage = dict.fromkeys(["recurs", "has_consequence", "is_concrete", "is_new"], True)
-    api.script_for("Look for a pattern", answering(reflect))
-    for words, answer in (("Someone claims", ruling), ("Decide whether", triage)):
-        reply = board("complete", summary="Judged.", answer=answer | {"reasons": "So."})
-        api.script_for(words, answering(lambda request, reply=reply: reply))
+    script_reflections(api, reflect)
     api.script(*finish())
     home.card("start")
     calendar.settle()

@@ -47,15 +47,21 @@ class Candidate(CandidateChange):
     """An improvement that a reflection suggests. It becomes a proposal if it passes the gates."""
 
     category: str = key(Name(), "improvement, routine, capability, guardrail or bug.")
-    evidence: tuple[Citation, ...] = key(ListOf(Nested(Citation)), "Where the pattern shows.")
-    guidance: str | None = key(Text(), "Lines for OPERATOR.md, which every worker reads.", None)
-    heartbeat: str | None = key(Text(), "Lines for the heartbeat's checklist.", None)
+    evidence: tuple[Citation, ...] = key(ListOf(Nested(Citation)), "Where the pattern shows.", ())
+    chat_messages: tuple[str, ...] = key(
+        ListOf(Word()), "The ids of the chat's messages in which it shows, without their text.", ()
+    )
+    guidance: str | None = key(
+        Text(), "Lines to add to OPERATOR.md, which every worker reads.", None
+    )
+    heartbeat: str | None = key(Text(), "Lines to add to the heartbeat's checklist.", None)
     skill: SkillText | None = key(Nested(SkillText), "For a procedure that is repeated.", None)
     flow: FlowDraft | None = key(Nested(FlowDraft), "For a job that was done three times.", None)
     signal: str | None = key(
         JsonText(),
-        "A JSON object: `measure` (cost, failure_rate, duration, or error with `error`: WORDS), "
-        "`sessions`, and perhaps `source`, `profile` or `card` to narrow it.",
+        "A JSON object: `measure` (cost, failure_rate, duration, sent_back, or error with `error`: "
+        "WORDS), `sessions` (how many to wait for), and perhaps `source` (such as routine:NAME), "
+        "`profile` or `card` to narrow it.",
         None,
     )
 
@@ -84,10 +90,13 @@ class EvidenceVerdict:
 class TriageVerdict:
     """A model's judgement of whether a candidate is worth proposing to the operator."""
 
-    recurs: bool = key(Flag(), "It has happened more than once, and will again.")
+    recurs: bool = key(Flag(), "It will happen again unless something changes.")
     has_consequence: bool = key(Flag(), "It costs real time, money or trust.")
     is_concrete: bool = key(Flag(), "There is a definite change to say yes to.")
     is_new: bool = key(Flag(), "No earlier proposal, memory or guidance covers it, in any words.")
+    loses_nothing: bool = key(
+        Flag(), "The diff drops or alters nothing that the problem does not call for."
+    )
     reasons: str = key(Text(), "Why, in a sentence or two. Name what covers it, if anything does.")
 
     @property
@@ -98,6 +107,7 @@ class TriageVerdict:
             "it does not recur": self.recurs,
             "it has no real consequence": self.has_consequence,
             "it has no concrete change": self.is_concrete,
+            "its change loses something": self.loses_nothing,
         }
         found = [fault for fault, passed in faults.items() if not passed]
         return f"{', and '.join(found)}: {self.reasons}" if found else None

@@ -1,10 +1,12 @@
 """Checks without a model that a proposal's quotes are real, and that its idea is new."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from hermit.model.cards.card import REFLECTION
+from hermit.model.proposals.corrections import is_correction
 from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, ProposalStatus
+from hermit.model.sessions.chat import ChatTurn
 from hermit.model.sessions.session import Session
 from hermit.model.text import one_line
 
@@ -32,28 +34,42 @@ def quotable(session: Session) -> Iterator[tuple[str, str]]:
 
 
 def fault_in_evidence(
-    evidence: Iterable[Evidence], find: Callable[[str], Session | None], least: int
+    evidence: Iterable[Evidence],
+    find: Callable[[str], Session | None],
+    least: int,
+    chat: Mapping[str, ChatTurn],
 ) -> str | None:
     """Return what is wrong with a proposal's evidence, or None if it holds.
 
     Each quote must be in its session, and at least `least` different sessions must be cited. `find`
-    returns an ended session by its id.
+    returns an ended session by its id, and `chat` has the turns that may be cited. A correction
+    counts as two sessions: the one that went wrong, and the one in which the operator said so.
     """
-    cited = set()
+    cited: dict[str, int] = {}
     for each in evidence:
-        session, quote = find(each.session), plain(each.quote)
-        shown = repr(one_line(each.quote, 80))
-        if session is None:
-            return f"there is no ended session {one_line(each.session, 40)}"
-        if session.source == REFLECTION:
-            return f"{session.id} is a reflection's own session"
-        if len(quote) < _SHORTEST_QUOTE:
-            return f"the quote {shown} is too short to show anything"
-        if not any(quote in plain(text) for _, text in quotable(session)):
-            return f"the quote {shown} is not in {session.id}"
-        cited.add(session.id)
-    if len(cited) < least:
-        return f"it cites {len(cited)} of the {least} different sessions that it needs"
+        if each.is_from_chat and each.session not in chat:
+            return f"the chat has no message {one_line(each.session, 40)}"
+        if each.is_from_chat:
+            cited[each.session] = 2 if is_correction(chat[each.session].said) else 1
+        elif fault := _fault_in_quote(each, find(each.session)):
+            return fault
+        else:
+            cited.setdefault(each.session, 1)
+    if (count := sum(cited.values())) < least:
+        return f"it cites {count} of the {least} different sessions that it needs"
+    return None
+
+
+def _fault_in_quote(piece: Evidence, session: Session | None) -> str | None:
+    quote, shown = plain(piece.quote), repr(one_line(piece.quote, 80))
+    if session is None:
+        return f"there is no ended session {one_line(piece.session, 40)}"
+    if session.source == REFLECTION:
+        return f"{session.id} is a reflection's own session"
+    if len(quote) < _SHORTEST_QUOTE:
+        return f"the quote {shown} is too short to show anything"
+    if not any(quote in plain(text) for _, text in quotable(session)):
+        return f"the quote {shown} is not in {session.id}"
     return None
 
 
@@ -80,7 +96,8 @@ def _shares_evidence(new: Proposal, old: Proposal, *, in_the_same_session: bool)
     """Return whether at least half of the new proposal's quotes are like the old one's."""
 
     def is_known(piece: Evidence) -> bool:
-        same = (e for e in old.evidence if e.session == piece.session or not in_the_same_session)
+        anywhere = not (in_the_same_session or piece.is_from_chat)
+        same = (each for each in old.evidence if anywhere or each.session == piece.session)
         return any(_overlap(masked(piece.quote), masked(each.quote)) for each in same)
 
     return bool(new.evidence) and 2 * sum(map(is_known, new.evidence)) >= len(new.evidence)

@@ -29,6 +29,7 @@ from hermit.model.schedules.watch import Watch
 from hermit.model.settings.config import Config
 
 CHANGE_KEYS = ("routine", "watch", "flow", "skill", "heartbeat", "guidance", "config", "dashboard")
+CHAT_QUOTE = "(a message in the chat, whose text is not kept in git)"
 FILE_NAME = re.compile(r"\w[\w.-]{0,59}")
 _NUMBERED = re.compile(r"(?:prop[-_ ]?|#)?([0-9]{1,9})", re.IGNORECASE)
 
@@ -92,6 +93,11 @@ class Evidence:
 
     session: str = key(Word(), "A session's id.")
     quote: str = key(Text(), "Words from that session.")
+
+    @property
+    def is_from_chat(self) -> bool:
+        """Return whether it stands for the operator's message that this session answered."""
+        return self.quote == CHAT_QUOTE
 
 
 @record

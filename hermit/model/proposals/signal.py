@@ -1,21 +1,25 @@
 """The signal: the figure that is measured to tell whether an accepted proposal helped."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum, auto
+from itertools import islice
 from typing import Any
 
-from hermit.model.cards.events import BLAMELESS, FAILURES, EventType, Stage
+from hermit.model.cards.card import OWN_SOURCES, Entry
+from hermit.model.cards.events import BLAMELESS, FAILURES, FINISHED, EventType, Stage, Status
 from hermit.model.errors import Unreadable
 from hermit.model.fields import time_format
 from hermit.model.fields.field_types import Choice, Integer, Name, Text, key
 from hermit.model.fields.records import record
+from hermit.model.proposals.corrections import sends_work_back
 from hermit.model.sessions.session import Session
 
 LOOKS_BACK = timedelta(days=30)  # how long before a change its sessions count as the baseline
 _SAMPLE_BEFORE = 20  # a rare failure would not show among as few sessions as are waited for
 _LEAST_GAIN = 0.2  # less than this could be chance
 _FAILED = FAILURES | {EventType.PROTOCOL_VIOLATION, EventType.GAVE_UP, EventType.OVER_BUDGET}
+_DISCARDED = (EventType.CANCELLED, EventType.PULL_REQUEST_CLOSED)
 
 
 class Measure(StrEnum):
@@ -25,6 +29,37 @@ class Measure(StrEnum):
     FAILURE_RATE = auto()
     DURATION = auto()
     ERROR = auto()
+    SENT_BACK = auto()
+
+
+class Acceptance(StrEnum):
+    """What became of the work that a session completed."""
+
+    KEPT = auto()
+    IN_REVIEW = auto()
+    SENT_BACK = auto()
+
+
+def acceptance_of(session: Session, entry: Entry | None) -> Acceptance:
+    """Return what became of a session's work, according to its card's log.
+
+    Work that was cancelled before it was done, or whose pull request was closed, was sent back too.
+    """
+    if entry is None or session.id not in entry.card.work_sessions:
+        return Acceptance.KEPT
+    latest, was_done = None, False
+    for event in entry.card.log:
+        if event.event is EventType.CLAIMED and event.stage is None:
+            latest, was_done = event.session, False
+        was_done |= event.to is Status.DONE
+        is_discarded = event.event in _DISCARDED and not was_done
+        # A verifier's session logs a rejection too, which is of other work.
+        if latest == session.id != event.session and (sends_work_back(event) or is_discarded):
+            return Acceptance.SENT_BACK
+    tally = entry.tally
+    is_awaited = entry.status is Status.REVIEW or tally.stage is Stage.REVIEW
+    is_open = entry.status not in FINISHED and (is_awaited or tally.follows_pull_request)
+    return Acceptance.IN_REVIEW if is_open and latest == session.id else Acceptance.KEPT
 
 
 class _Measure(Choice):
@@ -54,11 +89,15 @@ class Signal:
         if self.error and self.measure is not Measure.ERROR:
             raise Unreadable("`error` has no effect here; remove it, or write `measure: error`")
 
-    def figure(self, session: Session) -> float | None:
+    def figure(self, session: Session, acceptance: Acceptance = Acceptance.KEPT) -> float | None:
         """Return this signal's value for one session, or None if the session does not count."""
-        if session.ended_at is None or not self._matches(session):
+        if session.ended_at is None or not self.matches(session):
             return None
         match self.measure:
+            case Measure.SENT_BACK:
+                is_own = session.is_chat or session.source in OWN_SOURCES
+                has_result = session.outcome is EventType.COMPLETED and not is_own
+                return float(acceptance is Acceptance.SENT_BACK) if has_result else None
             case Measure.COST:
                 return session.cost_usd
             case Measure.DURATION:
@@ -68,7 +107,8 @@ class Signal:
             case Measure.ERROR:
                 return float(_plain(self.error or "") in _plain(_error_text(session)))
 
-    def _matches(self, session: Session) -> bool:
+    def matches(self, session: Session) -> bool:
+        """Return whether a session is of the kind that this signal is measured in."""
         return (
             session.stage is Stage.WORK
             and session.outcome not in BLAMELESS
@@ -92,6 +132,8 @@ class Signal:
         """Return the signal's name for a reader, such as `mean cost`."""
         if self.measure is Measure.ERROR:
             return f"sessions with {_plain(self.error or '')!r}"
+        if self.measure is Measure.SENT_BACK:
+            return "work sent back"
         return "failure rate" if self.measure is Measure.FAILURE_RATE else f"mean {self.measure}"
 
 
@@ -130,24 +172,48 @@ class Measurement:
         return self.before > 0 and round(self.after / self.before, 9) <= 1 - _LEAST_GAIN
 
 
-def measure(signal: Signal, sessions: Iterable[Session], changed_at: datetime) -> Measurement:
+def measure(
+    signal: Signal,
+    sessions: Iterable[Session],
+    changed_at: datetime,
+    card_of: Callable[[Session], Entry | None],
+) -> Measurement:
     """Compute a signal's mean over the sessions before `changed_at`, and over those after.
 
-    A session that began before the change counts as before it, whenever it ended.
+    A session that began before the change counts as before it, whenever it ended. `card_of` is
+    asked only about as many sessions as are needed, since it may read a file.
     """
-    before: list[float] = []
-    after: list[float] = []
-    for session in sorted(sessions, key=lambda each: (each.started_at, each.id)):
-        figure = signal.figure(session)
-        if figure is not None and changed_at - session.started_at <= LOOKS_BACK:
-            (before if session.started_at < changed_at else after).append(figure)
-    before, after = before[-max(signal.sessions, _SAMPLE_BEFORE) :], after[: signal.sessions]
+
+    def figures(chosen: Iterable[Session]) -> Iterator[float]:
+        for session in chosen:
+            entry = card_of(session) if session.outcome is EventType.COMPLETED else None
+            acceptance = acceptance_of(session, entry)
+            figure = signal.figure(session, acceptance)
+            if figure is not None and _can_decide(signal, session, acceptance):
+                yield figure
+
+    matching = sorted(filter(signal.matches, sessions), key=lambda each: (each.started_at, each.id))
+    earlier = [each for each in matching if changed_at - LOOKS_BACK <= each.started_at < changed_at]
+    later = (each for each in matching if each.started_at >= changed_at)
+    before = list(islice(figures(reversed(earlier)), max(signal.sessions, _SAMPLE_BEFORE)))
+    after = list(islice(figures(later), signal.sessions))
     return Measurement(
         before=_mean(before),
         after=_mean(after),
         counted=len(after),
         wanted=signal.sessions,
     )
+
+
+def _can_decide(signal: Signal, session: Session, acceptance: Acceptance) -> bool:
+    """Return whether a session may count towards a verdict, given what became of its work.
+
+    Work that was sent back, and the session that redid it, count only for `sent_back`, since work
+    that is cheap or quick because it is wrong shows no gain. Work in review may yet be sent back.
+    """
+    if signal.measure is Measure.SENT_BACK:
+        return acceptance is not Acceptance.IN_REVIEW
+    return acceptance is Acceptance.KEPT and session.sent_back is None
 
 
 def _mean(figures: list[float]) -> float | None:

@@ -194,6 +194,7 @@ class ExpectedAnswer:
     assignees: tuple[str, ...] = key(ListOf(Name()), "Whom a plan may give cards to.", ())
     projects: tuple[str, ...] = key(ListOf(Word()), "The projects that a plan may name.", ())
     most_cards: int = key(Integer(), "How many cards a plan may make.", 0)
+    reads_chat: bool = key(Flag(), "Its brief has chat, so its prose is not committed.", False)
 
 
 def read_answer(asked: ExpectedAnswer, text: str | None) -> Answer:

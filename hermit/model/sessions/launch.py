@@ -89,6 +89,11 @@ class Launch:
     may_remember: bool = key(Flag(), "It reads a chat, so it may add to MEMORY.md.", False)
 
     @property
+    def hides_words(self) -> bool:
+        """Return whether the session keeps none of its worker's prose, since that read the chat."""
+        return self.asked is not None and self.asked.reads_chat
+
+    @property
     def agent_name(self) -> AgentName | None:
         """Return the agent that the session starts, or None for any other worker."""
         return self.agent.name if self.agent else None

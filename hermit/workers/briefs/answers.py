@@ -38,7 +38,7 @@ _EXAMPLES = {
     AnswerType.RULING: '{"shows_pattern": false, "reasons": "..."}',
     AnswerType.TRIAGE: (
         '{"recurs": true, "has_consequence": true, "is_concrete": true, "is_new": false,\n'
-        ' "reasons": "..."}'
+        ' "loses_nothing": true, "reasons": "..."}'
     ),
     AnswerType.PIECES: (
         '{"pieces": [{"name": "a", "title": "...", "body": "...", "assignee": "PROFILE"},\n'

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from hermit.agents.base import adapter_of
-from hermit.model.cards.card import SCRATCH, Entry
+from hermit.model.cards.card import REFLECTION, SCRATCH, Entry
 from hermit.model.cards.events import Event, EventType, Stage
 from hermit.model.cards.line_comments import Review, reviews_in
 from hermit.model.cards.tally import tally_of
@@ -33,6 +33,7 @@ LIMITS = {
     "operator": 8_000,
     "instructions": 8_000,
     "card": 24_000,
+    "reflection": 64_000,  # in place of "card", for a card whose worker cannot read files
     "comments": 12_000,
     "parents": 16_000,
     "siblings": 8_000,
@@ -153,7 +154,8 @@ def join_sections(opening: str, sections: Mapping[str, str]) -> str:
 
 
 def _card(state: HomeState, entry: Entry) -> str:
-    text = _cut(card_text(entry, state.secrets.values), "card", f"see {_file(state, entry)}")
+    part = "reflection" if entry.source == REFLECTION else "card"
+    text = _cut(card_text(entry, state.secrets.values), part, f"see {_file(state, entry)}")
     if any(event.event is EventType.DECOMPOSED for event in entry.card.log):
         text += f"\n\n{_WHOLE}"
     return text
