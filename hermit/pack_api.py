@@ -22,8 +22,9 @@ from hermit.model.fields.field_types import Integer as Whole
 from hermit.model.settings.forge import ForgeKind
 from hermit.packs.forge_access import RemoteForge, connect_github, record_pull_request
 from hermit.packs.runtime import Pack
-from hermit.packs.service import Service
+from hermit.packs.service import Service, http_client
 from hermit.system.atomic_writes import replace_synced as replace_file
+from hermit.system.network import git_proxy_variables, is_private_host, users_proxy
 from hermit.tasks.cli.command import print_json, print_lines
 from hermit.tasks.pack_task import task
 
@@ -50,6 +51,9 @@ __all__ = [
     "Whole",
     "Word",
     "connect_github",
+    "git_proxy_variables",
+    "http_client",
+    "is_private_host",
     "key",
     "print_json",
     "print_lines",
@@ -59,4 +63,5 @@ __all__ = [
     "replace_file",
     "scrub",
     "task",
+    "users_proxy",
 ]

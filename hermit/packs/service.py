@@ -1,13 +1,24 @@
-"""An HTTP client for packs, with a bearer token and limits on time and size."""
+"""The HTTP clients for packs. They connect through the user's proxy."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from hermit.forges.http import HttpResponse, NoResponse, require_plain_token, send
 from hermit.model.errors import Refusal
 
+if TYPE_CHECKING:
+    import httpx
+
+
+def http_client(timeout: float, headers: Mapping[str, str] | None = None) -> "httpx.Client":
+    """Return an `httpx.Client`, for the requests that `Service` cannot make."""
+    from hermit.system import http_client  # httpx is slow to import
+
+    return http_client.http_client(timeout, headers)
+
 
 class Service:
-    """A web API at one address, which is called with a bearer token."""
+    """A web API at one address, which is called with a bearer token and within limits."""
 
     def __init__(
         self, name: str, address: str, *, secret: str, token: str, headers: Mapping[str, str]

@@ -20,7 +20,7 @@ from hermit.shipped_files.updates import read_shipped
 from hermit.store.layout import PACKS, FileRole, classify_path
 from hermit.store.yaml.reading import read_record
 from hermit.store.yaml.tree import load
-from hermit.system.git_calls import clean_environment
+from hermit.system.git_calls import clean_environment, transport_variables
 
 BUILT_IN = Path(hermit.__file__).parent / "builtin_packs"
 # Their files go among the home's own.
@@ -69,7 +69,7 @@ def fetch(typed: str) -> PackFiles:
 
 def _clone(url: str, folder: str) -> None:
     command = ["git", "clone", "--quiet", "--depth=1", "--", url, folder]
-    env = clean_environment() | {"GIT_TERMINAL_PROMPT": "0"}
+    env = clean_environment() | transport_variables() | {"GIT_TERMINAL_PROMPT": "0"}
     try:
         done = subprocess.run(command, env=env, capture_output=True, timeout=_CLONE_TIMEOUT)
     except subprocess.TimeoutExpired:

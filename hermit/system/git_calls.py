@@ -46,8 +46,11 @@ def clean_environment() -> dict[str, str]:
 
 
 def transport_variables() -> dict[str, str]:
-    """Return those of git's variables in this process that say how to reach a remote."""
-    return {name: value for name, value in os.environ.items() if name.startswith(_TRANSPORT)}
+    """Return the variables that tell git how to reach a remote: its own, and the proxies."""
+    from hermit.system.network import git_proxy_variables  # most commands reach no remote
+
+    own = {name: value for name, value in os.environ.items() if name.startswith(_TRANSPORT)}
+    return own | git_proxy_variables()
 
 
 def git_command(folder: Path, *arguments: str) -> list[str]:

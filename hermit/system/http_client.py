@@ -4,7 +4,6 @@ Import it inside the function that needs it, since httpx is slow to import.
 """
 
 import math
-import os
 import socket
 import ssl
 import struct
@@ -15,7 +14,7 @@ from typing import Any
 import httpx
 from socksio import SOCKSError
 
-from hermit.model.rules.proxies import proxy_for, proxy_settings
+from hermit.system.network import users_proxy
 
 
 def http_client(
@@ -36,13 +35,13 @@ def _certificates() -> ssl.SSLContext:
 
 
 class _ProxyChoosingTransport(httpx.BaseTransport):
-    """Sends each request directly, or through the proxy that `proxy_for` chooses."""
+    """Sends each request directly, or through the proxy that `users_proxy` chooses."""
 
     def __init__(self, timeout: float, verify: ssl.SSLContext) -> None:
         self._timeout, self._verify = timeout, verify
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        proxy = proxy_for(str(request.url), proxy_settings(os.environ))
+        proxy = users_proxy(str(request.url))
         limits = httpx.Limits(max_keepalive_connections=0)
         transport = httpx.HTTPTransport(verify=self._verify, proxy=proxy, limits=limits)
         request.extensions = {**request.extensions, "trace": _SocksHandshake(self._timeout)}

@@ -1,5 +1,6 @@
 """Installs the watcher for `watcher.install` and `hatch`, and says what is left for the user."""
 
+from hermit.actions.commands import require_operator
 from hermit.agents.claude.adapter import SUBSCRIPTION_TOKEN
 from hermit.model.settings.agents import AgentName
 from hermit.reports.doctor import login_checks, watcher_checks
@@ -15,6 +16,8 @@ from hermit.watcher.service import installing, launchd, saved_environment, units
 
 def install(home: Home, chosen: str | None) -> Installation:
     """Install the watcher with the chosen scheduler, or else the default one, and print how."""
+    require_operator()
+    proxies = saved_environment.save_proxy_logins(home)
     left_behind = saved_environment.unsaved_variables(home)
     installation, changed = installing.install(home, chosen or installing.default_scheduler(home))
     where = installation.unit or "your crontab"
@@ -23,6 +26,11 @@ def install(home: Home, chosen: str | None) -> Installation:
         lines.append("launchd was not used, since you are not logged in at this Mac's desktop.")
     lines += _how_it_starts(installation)
     lines.append("`hermit doctor` checks that your agents can log in there.")
+    for name, is_saved in proxies.items():
+        if is_saved:
+            lines.append(f"{name} holds a password, so the watcher reads it from {SECRETS}.")
+        else:
+            lines.append(f"The watcher uses the {name} in {SECRETS}, which is not this shell's.")
     if left_behind:
         lines += [
             "",

@@ -21,6 +21,7 @@ from hermit.packs.runtime import Pack
 from hermit.store.home import find_home
 from hermit.supervisor.client import ask
 from hermit.tasks.cli.command import Command, command, print_lines
+from hermit.workers.saved_proxies import use_saved_proxies
 
 PACKAGE = "hermit_pack_"
 RELAYED_FOR: ContextVar[str | None] = ContextVar("session", default=None)
@@ -59,8 +60,9 @@ def task(
                     f"inside a session, {name} is not allowed; ask the operator to run it"
                 )
             else:
-                line = _command_line(name, function, values)
-                function(Pack(pack, find_home(), line, RELAYED_FOR.get()), **values)
+                home, line = find_home(), _command_line(name, function, values)
+                use_saved_proxies(home)  # a precheck is given no address that holds a password
+                function(Pack(pack, home, line, RELAYED_FOR.get()), **values)
 
         made = command(called, repeated, **help)(run)
         return PackTask(made.body, made.meanings, name=called, iterable=list(repeated))

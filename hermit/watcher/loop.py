@@ -39,6 +39,7 @@ from hermit.watcher.jobs import PeriodicJobs
 from hermit.watcher.new_code import WRITING_PACKAGES, NewCode, import_all
 from hermit.watcher.service import installing
 from hermit.watcher.step import Stepper, StepResult
+from hermit.workers.saved_proxies import use_saved_proxies
 from hermit.workers.standby import Supervisors
 from hermit.workers.up_to_date import Verdict
 
@@ -67,6 +68,7 @@ def run(home: Home, log: LogLine, *, until_idle: bool = False) -> None:
     """
     require_operator()
     require_known(home.root)
+    use_saved_proxies(home)
     code = NewCode(home.root)
     if not until_idle:
         # Import these now. After an upgrade, a lazy import would load the new version's module

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hermit.model.errors import Problem, Refusal
+from hermit.model.rules.proxies import PROXY_VARIABLES
 from hermit.model.secrets.redaction import Secret
 from hermit.model.secrets.secret_values import named_secrets
 from hermit.model.sessions.session import Session
@@ -31,10 +32,7 @@ _CERTIFICATES = (
     *("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "CARGO_HTTP_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "npm_config_cafile", "NPM_CONFIG_CAFILE"),
 )
-_PROXIES = (
-    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
-    "NODE_USE_ENV_PROXY",
-)
+_PROXIES = (*PROXY_VARIABLES, "NODE_USE_ENV_PROXY")
 # Where packages come from. Without its address, a tool would ask the public index instead.
 _PACKAGE_SOURCES = (
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_NO_INDEX", "PIP_TRUSTED_HOST"),

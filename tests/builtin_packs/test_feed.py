@@ -1,6 +1,12 @@
 """The pack `feed`, against a site on loopback."""
 
 import gzip
+import json
+import sqlite3
+import time
+from contextlib import closing
+from dataclasses import astuple
+from email.utils import formatdate
 
 import pytest
 
@@ -15,6 +21,7 @@ from hermit.store.home import Home
 from hermit.store.local import outbox
 from hermit.tasks.pack_task import RELAYED_FOR
 from tests.support.packs.feed_site import Site, item, rss
+from tests.support.proxies import SCHEMES, UsersProxy, forbid_lookups
 
 # Its first session claims to be done, and files nothing.
 EDITOR = r"""
@@ -114,7 +121,9 @@ def test_each_bad_source_fails_alone_and_you_are_told_once(home, pack, ledger, s
     (user / "local.xml").write_bytes(rss(item("private")))
     packed = {"Content-Encoding": "gzip"}
     bad = {
-        "gone": ((410, {}, b""), "HTTP 410"),
+        "lost": ((404, {}, b""), "HTTP 404"),
+        "json": (b'{"items": []}', "not an RSS"),
+        "torn": (b'{"version": "https://jsonfeed.org/version/1", "it', "cannot be parsed"),
         "page": (b"<html><body>Hello</body></html>", "not an RSS"),
         "path": (bytes(user / "local.xml"), "not an RSS"),
         "cut": (rss(item("cut"))[:40], "XML is damaged"),
@@ -137,9 +146,92 @@ def test_each_bad_source_fails_alone_and_you_are_told_once(home, pack, ledger, s
         assert cause in ledger.health(site.url(name)).error
     assert site.answered.count(("good", 304)) == 3 and site.answered.count(("busy", 429)) == 1
     (notice,) = told(home)
-    assert "3 times in a row: 9" in notice
-    with pytest.raises(Refusal, match="9 of 11 sources keep failing"):
+    assert "3 times in a row: 11" in notice
+    with pytest.raises(Refusal, match="11 of 13 sources keep failing"):
         tasks.check.body.__wrapped__.__wrapped__(pack)
+
+
+def test_only_a_permanent_redirect_to_a_feed_is_remembered(pack, ledger, site):
+    site.pages |= {"new": (307, {"Location": "/mirror"}, b""), "mirror": rss(item("one"))}
+    site.pages |= {"portal": b"<html>Log in</html>", "via": (301, {"Location": "/mirror"}, b"")}
+    follow(pack, site, old=(301, {"Location": "/new"}, b""))
+    follow(pack, site, caught=(301, {"Location": "/portal"}, b""))
+    follow(pack, site, lent=(302, {"Location": "/via"}, b""))
+    for _ in range(3):
+        collect(pack, ledger)
+    asked = [name for name, _ in site.answered]
+    assert [asked.count(name) for name in ("old", "new", "caught", "lent")] == [1, 3, 3, 3]
+    moves = [row["moved_to"] for row in tasks._health_of(pack, Registry(pack.folder))]
+    assert moves == [site.url("new"), None, None] and titles(ledger) == ["one"]
+
+
+def test_a_feed_that_is_gone_is_reported_once_and_not_asked_again(home, pack, ledger, site):
+    follow(pack, site, gone=(410, {}, b""))
+    for _ in range(4):
+        collect(pack, ledger)
+    (notice,) = told(home)
+    assert "gone for good: 1" in notice and site.answered == [("gone", 410)]
+    assert ledger.health(site.url("gone")).state(0) == "gone"
+    ledger.forget(site.url("gone"))
+    follow(pack, site, gone=(302, {"Location": "/mirror"}, b""))
+    site.pages["mirror"] = 410, {}, b""
+    collect(pack, ledger)
+    assert ledger.health(site.url("gone")).state(0) == "failed"
+
+
+def test_retry_after_may_be_a_date(pack, ledger, site):
+    now = time.time()
+    dates = {"soon": formatdate(now + 3600, usegmt=True), "old": "Sun Nov  6 08:49:37 1994"}
+    dates |= {"far": "Fri, 31 Dec 9999 23:59:59 GMT", "odd": "tomorrow"}
+    follow(pack, site, **{name: (503, {"Retry-After": at}, b"") for name, at in dates.items()})
+    collect(pack, ledger)
+    waits = [max(0, ledger.health(site.url(name)).rest_until - now) for name in dates]
+    assert waits == pytest.approx([3600, 0, 86_400, 0], abs=240)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_redirect_is_followed_behind_a_proxy(pack, ledger, site, scheme, monkeypatch):
+    site.pages["a"] = 302, {"Location": "http://cdn.test/b"}, b""
+    site.pages["b"] = rss(item("comet"))
+    site.pages["in"] = 302, {"Location": site.url("b")}, b""
+    Registry(pack.folder).add(source_of(f"http://news.test/{name}") for name in ("a", "in"))
+    forbid_lookups(monkeypatch)
+    with UsersProxy(scheme, ports={80: site.server_port}) as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        collect(pack, ledger)
+    assert titles(ledger) == ["comet"] and proxy.hosts == {"news.test", "cdn.test"}
+    assert "private address" in ledger.health("http://news.test/in").error
+
+
+def test_a_json_feed_is_read():
+    items = [
+        {"id": 7, "content_html": "<p>A</p><script>x</script>b", "url": "javascript:x"},
+        {"id": "b", "title": "Vec<T>", "summary": "a < b", "content_text": "long", "url": None},
+        {"id": "c", "title": ["odd"], "date_published": "soon"},
+        "no item",
+    ]
+    items[1] |= {
+        "external_url": "https://a.example/b",
+        "date_modified": "1970-01-01T02:00:00+01:00",
+    }
+    feed = json.dumps({"version": "https://jsonfeed.org/version/1.1", "items": items})
+    answer = downloading.FeedResponse(url="", body=f"\n{feed}".encode("utf-8-sig"))
+    assert [astuple(each) for each in entries.entries_of(answer)] == [
+        ("b", "Vec<T>", "https://a.example/b", "a < b", 3600),
+        ("7", "A b", "", "A b", None),
+        ("c", "(no title)", "", "", None),
+    ]
+
+
+def test_the_database_of_the_first_version_is_kept(pack):
+    columns = "etag, modified, tried_at, read_at, new_at, rest_until, failures, error, dropped"
+    with closing(sqlite3.connect(pack.data / "ledger.sqlite")) as old, old:
+        old.execute(f"create table sources (url primary key, {columns})")
+        old.execute("insert into sources values ('u', null, null, 1, 1, 1, 0, 0, null, 5)")
+    for _ in range(2):
+        with opened(pack.data) as ledger:
+            ledger.save(health := ledger.health("u"))
+        assert (health.dropped, health.state(2)) == (5, "ok")
 
 
 def test_a_source_that_never_answers_hides_no_other(pack, ledger, site, monkeypatch):

@@ -1,5 +1,6 @@
 """The pack `fitness`: the real stravalib, against a stand-in for Strava."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -13,7 +14,7 @@ from hermit.builtin_packs.fitness.activity import StravaActivity
 from hermit.builtin_packs.fitness.analyses import file_analysis, hand_out
 from hermit.builtin_packs.fitness.limits import RateLimited, rest_until
 from hermit.builtin_packs.fitness.memory import recall, remember
-from hermit.builtin_packs.fitness.settings import Settings, Weighting
+from hermit.builtin_packs.fitness.settings import STRAVA, Settings, Weighting
 from hermit.builtin_packs.fitness.strava import REFRESH, SECRET, connected
 from hermit.builtin_packs.fitness.training_load import load_of, ratio_of, weeks_of
 from hermit.model.errors import Refusal
@@ -22,6 +23,7 @@ from hermit.store.home import Home
 from hermit.store.local import outbox
 from hermit.system import locks
 from tests.support.packs.strava_api import CLIENT_SECRET, CODE, StravaApi, run_on
+from tests.support.proxies import SCHEMES, UsersProxy
 
 COACH = r"""
 id=$(sed -n 's/^> Activity \([0-9]*\),.*/\1/p')
@@ -203,3 +205,27 @@ def test_weeks_run_from_monday_and_empty_ones_count():
     weeks = weeks_of([replace(HOUR, day=day) for day in days], DAY, Settings())
     assert [each.activities for each in weeks] == [1, 0, 0, 0, 1, 1]
     assert ratio_of(weeks) == 4 and ratio_of(weeks_of([HOUR], DAY, Settings())) is None
+
+
+def test_a_stravalib_that_asks_the_new_host_of_the_api_works(pack, api, monkeypatch):
+    def on_new_host(_, path):
+        return path if path.startswith("http") else f"https://api-v3.strava.com/{path.strip('/')}"
+
+    monkeypatch.setattr("stravalib.protocol.ApiV3.resolve_url", on_new_host)
+    assert read(pack) == []
+    monkeypatch.setattr("stravalib.protocol.ApiV3.resolve_url", lambda *_: "https://other.test/")
+    with pytest.raises(Refusal, match="does not know"):
+        read(pack)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_each_of_stravas_hosts_is_asked_through_the_proxy(pack, scheme, monkeypatch):
+    hosts = ["www.strava.com", "api-v3.strava.com"]
+    with socket.socket() as closed, UsersProxy(scheme, login=("me", "p@ss")) as proxy:
+        closed.bind(("127.0.0.1", 0))
+        proxy.ports[443] = closed.getsockname()[1]
+        monkeypatch.setenv("all_proxy", proxy.url)
+        for host in hosts:
+            with transport.BoundedSession(pack, STRAVA) as session, pytest.raises(OSError):
+                session.get(f"https://{host}/athlete")
+    assert proxy.destinations == [(host, 443) for host in hosts]

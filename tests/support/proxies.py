@@ -152,3 +152,15 @@ def _copy(source, sink):
             sink.sendall(data)
     with suppress(OSError):
         sink.shutdown(socket.SHUT_WR)
+
+
+def forbid_lookups(monkeypatch):
+    """Have this process find no name under `.test`, without asking a name server."""
+    look_up = socket.getaddrinfo
+
+    def only_local(host, *arguments, **options):
+        if str(host).endswith(".test"):
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_local)

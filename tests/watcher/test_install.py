@@ -144,7 +144,9 @@ def test_without_cron_the_other_ways_are_named(home, user, monkeypatch):
     assert home.run("watcher.uninstall") == "Nothing was installed.\n"
 
 
-def test_no_secret_is_saved_and_those_that_workers_would_miss_are_named(home, user, monkeypatch):
+def test_only_a_proxys_password_is_saved_and_what_workers_would_miss_is_named(
+    home, user, monkeypatch
+):
     home.script_profile("bot", "true", pass_env=["SHELLS_KEY", "FILED_KEY", "UNSET_KEY"])
     home.write("state/secrets.env", "FILED_KEY=filed\n")
     for name in ("SHELLS_KEY", "FILED_KEY", "ANTHROPIC_API_KEY"):
@@ -152,10 +154,16 @@ def test_no_secret_is_saved_and_those_that_workers_would_miss_are_named(home, us
     monkeypatch.setenv("HTTPS_PROXY", "http://me:made-up-secret@127.0.0.1:1")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", "/some/folder")
 
-    assert "may be secret: HTTPS_PROXY, SHELLS_KEY\n" in home.run("watcher.install")
+    assert "may be secret: SHELLS_KEY\n" in home.run("watcher.install")
     assert "export CLAUDE_CONFIG_DIR=/some/folder" in Path(installation_of(home).script).read_text()
     files = (path for path in user.rglob("*") if path.is_file())
-    assert [path for path in files if b"made-up-secret" in path.read_bytes()] == []
+    secrets = home.root / "state/secrets.env"
+    assert [path for path in files if b"made-up-secret" in path.read_bytes()] == [secrets]
+
+    monkeypatch.setenv("HTTPS_PROXY", "http://me:another@127.0.0.1:1")
+    assert "state/secrets.env, which is not this shell's" in home.run("watcher.install")
+    proxy = "HTTPS_PROXY=http://me:made-up-secret@127.0.0.1:1"
+    assert secrets.read_text() == f"FILED_KEY=filed\n{proxy}\n"
 
 
 def test_a_moved_home_says_so_and_replaces_its_line_and_a_copy_adds_one(home, table, user):

@@ -1,5 +1,5 @@
 name: dev
-version: "1.2"
+version: "1.3"
 description: A coder, a reviewer, two flows, a push guard, and pull requests for approved work.
 hermit: ">=0.1"
 checks: [check]

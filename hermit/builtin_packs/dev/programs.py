@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from hermit.pack_api import Refusal
+from hermit.pack_api import Refusal, git_proxy_variables
 
 _TIMEOUT = 120
 
@@ -18,7 +18,7 @@ def attempt(
 
     `settings` are added to git's config, by variables, since they may hold a token.
     """
-    env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+    env = os.environ | git_proxy_variables() | {"GIT_TERMINAL_PROMPT": "0"}
     for name, value in (settings or {}).items():
         number = int(env.get("GIT_CONFIG_COUNT") or 0)
         env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}

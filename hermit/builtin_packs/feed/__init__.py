@@ -1,1 +1,1 @@
-"""The `feed` pack: follows RSS and Atom feeds, and writes a brief of what is new."""
+"""The `feed` pack: follows RSS, Atom and JSON feeds, and writes a brief of what is new."""

@@ -24,13 +24,16 @@ def collect(pack: Pack, ledger: FeedDatabase) -> str:
     # If time runs out, those that were left are first in the next round.
     in_turn = sorted(known.values(), key=lambda each: each.tried_at)
     now = time.time()
-    requests = [FeedRequest(h.url, h.etag, h.modified) for h in in_turn if h.rest_until <= now]
+    due = [each for each in in_turn if each.rest_until <= now and not each.is_gone]
+    requests = [FeedRequest(each.url, each.etag, each.modified, each.moved_to) for each in due]
     after = []
     for response in download(requests) if requests else ():
         after.append(_store_download(ledger, settings, known[response.url], response))
         ledger.save(after[-1])
         ledger.commit()
-    _notify_of_failures(pack, [each for each in after if each.failures == FAILING_AFTER])
+    failing = [each for each in after if each.failures == FAILING_AFTER and not each.is_gone]
+    _notify(pack, f"Feeds that have failed {FAILING_AFTER} times in a row", failing)
+    _notify(pack, "Feeds that are gone for good", [each for each in after if each.is_gone])
     failed = sum(1 for each in after if each.failures)
     waiting = len(ledger.items(ItemStage.WAITING)) + len(ledger.items(ItemStage.IN_BRIEF))
     sources = f"{len(after) - failed} read, {failed} failed, {len(known) - len(after)} put off"
@@ -49,7 +52,7 @@ def _store_download(
         entries = [] if response.body is None else entries_of(response)
     except FeedError as failure:
         error = "".join(filter(str.isprintable, str(failure)))[:200]
-        return replace(health, failures=health.failures + 1, error=error)
+        return replace(health, failures=health.failures + 1, error=error, is_gone=response.is_gone)
     unseen = [each for each in entries if ledger.see(health.url, each)]
     if health.read_at:
         # A site that moves may give its whole archive new ids and links.
@@ -64,6 +67,7 @@ def _store_download(
         new_at=now if new or not health.read_at else health.new_at,
         failures=0,
         error=None,
+        moved_to=response.moved_to,  # only now, so that a redirect to a login page is not kept
         dropped=health.dropped + ledger.add(health.url, new),
     )
 
@@ -79,9 +83,8 @@ def _first_few(
     return entries[: min(settings.first_items, free)]
 
 
-def _notify_of_failures(pack: Pack, failing: list[SourceHealth]) -> None:
+def _notify(pack: Pack, heading: str, failing: list[SourceHealth]) -> None:
     if failing:
         lines = [f"- {each.url}: {each.error}" for each in failing[:10]]
-        head = f"Feeds that have failed {FAILING_AFTER} times in a row: {len(failing)}."
-        text = "\n".join([head, *lines, "See `hermit feed.list`."])
+        text = "\n".join([f"{heading}: {len(failing)}.", *lines, "See `hermit feed.list`."])
         pack.notify(text, f"failing {failing[0].tried_at}")

@@ -2,16 +2,19 @@
 
 import gzip
 import io
-import ipaddress
-import socket
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import TYPE_CHECKING
+
+from hermit.pack_api import http_client, is_private_host
 
 if TYPE_CHECKING:
     import httpx
@@ -20,9 +23,12 @@ MOST_BYTES = 10_000_000
 FOR_ONE, FOR_ALL = 15.0, 35.0  # seconds; a precheck has 60
 _AT_ONCE, _MOST_REDIRECTS = 24, 5
 _TOO_LARGE, _TOO_SLOW = "it is larger than 10 MB", "it answers too slowly"
+_FOR_GOOD = (HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.PERMANENT_REDIRECT)
+_LONGEST_REST = 86_400
 _HEADERS = {
     "User-Agent": "Hermit feed reader",
-    "Accept": "application/atom+xml, application/rss+xml, application/xml;q=0.9, */*;q=0.5",
+    "Accept": "application/atom+xml, application/rss+xml, application/feed+json,"
+    " application/xml;q=0.9, */*;q=0.5",
     "Accept-Encoding": "gzip",
 }
 
@@ -38,6 +44,7 @@ class FeedRequest:
     url: str
     etag: bytes | None = None
     modified: bytes | None = None
+    moved_to: str | None = None  # the address to ask in place of `url`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +59,8 @@ class FeedResponse:
     etag: bytes | None = None
     modified: bytes | None = None
     rest: float = 0  # the seconds that the server asked to wait, in Retry-After
+    moved_to: str | None = None  # where permanent redirects have led, now or earlier
+    is_gone: bool = False  # the server says that the feed was removed for good
 
 
 def download(questions: list[FeedRequest]) -> Iterator[FeedResponse]:
@@ -59,8 +68,6 @@ def download(questions: list[FeedRequest]) -> Iterator[FeedResponse]:
 
     A feed whose turn did not come before the deadline yields nothing.
     """
-    import httpx
-
     waiting: SimpleQueue[FeedRequest] = SimpleQueue()
     answers: SimpleQueue[FeedResponse] = SimpleQueue()
     asked_at: dict[str, float] = {}
@@ -76,7 +83,7 @@ def download(questions: list[FeedRequest]) -> Iterator[FeedResponse]:
                 answers.put(_download_one(client, question))
                 del asked_at[question.url]
 
-    with httpx.Client(headers=_HEADERS, timeout=FOR_ONE) as client:
+    with http_client(FOR_ONE, _HEADERS) as client:
         for _ in questions[:_AT_ONCE]:
             # No timeout ends a name lookup or dripping headers, so nothing waits for these.
             Thread(target=work, daemon=True).start()
@@ -105,35 +112,51 @@ def _download_one(client: "httpx.Client", question: FeedRequest) -> FeedResponse
 
 def _follow(client: "httpx.Client", question: FeedRequest) -> FeedResponse:
     """Download one feed, following redirects except those to another host that is private."""
+    import httpx
+
     conditions = {b"If-None-Match": question.etag, b"If-Modified-Since": question.modified}
     headers = {name: value for name, value in conditions.items() if value}
-    request = client.build_request("GET", question.url, headers=headers)
-    own_host, deadline = request.url.host, time.monotonic() + FOR_ONE
+    request = client.build_request("GET", question.moved_to or question.url, headers=headers)
+    own_host, deadline = httpx.URL(question.url).host, time.monotonic() + FOR_ONE
+    address, is_permanent = request.url, True
     for _ in range(_MOST_REDIRECTS + 1):
+        if request.url.host != own_host and is_private_host(request.url.host):
+            raise FeedError(f"it redirects to the private address {request.url.host}")
         response = client.send(request, stream=True)
         try:
             if response.next_request is None:
-                return _read(question.url, response, deadline)
+                result = _read(question.url, response, deadline)
+                moved_to = None if address == httpx.URL(question.url) else str(address)
+                # Where a temporary redirect leads, a 410 says nothing of the feed's own address.
+                return replace(result, moved_to=moved_to, is_gone=result.is_gone and is_permanent)
         finally:
             response.close()
         request = response.next_request
-        if request.url.host != own_host and _is_private(request.url.host):
-            raise FeedError(f"it redirects to the private address {request.url.host}")
+        is_permanent &= response.status_code in _FOR_GOOD
+        address = request.url if is_permanent else address
     raise FeedError("it redirects in a circle")
 
 
-def _is_private(host: str) -> bool:
-    found = socket.getaddrinfo(host, None)
-    return any(not ipaddress.ip_address(each[4][0]).is_global for each in found)
+def _seconds_to_wait(retry_after: str) -> float:
+    """Return the wait that a Retry-After header asks for, in seconds or as a date, up to a day."""
+    if retry_after.isdecimal():
+        return min(float(retry_after), _LONGEST_REST)
+    try:
+        until = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return 0
+    wait = until.replace(tzinfo=until.tzinfo or UTC).timestamp() - time.time()
+    return max(0, min(wait, _LONGEST_REST))
 
 
 def _read(url: str, response: "httpx.Response", deadline: float) -> FeedResponse:
-    if response.status_code == 304:
+    status = response.status_code
+    if status == HTTPStatus.NOT_MODIFIED:
         return FeedResponse(url=url)
     if not response.is_success:
-        wait = response.headers.get("Retry-After", "")
-        rest = min(float(wait), 86_400) if wait.isdecimal() else 0
-        return FeedResponse(url=url, error=f"HTTP {response.status_code}", rest=rest)
+        rest = _seconds_to_wait(response.headers.get("Retry-After", ""))
+        is_gone = status == HTTPStatus.GONE
+        return FeedResponse(url=url, error=f"HTTP {status}", rest=rest, is_gone=is_gone)
     body = bytearray()
     # Raw, since httpx would unpack a small answer into any amount of memory.
     for chunk in response.iter_raw():

@@ -1,11 +1,14 @@
 """Parses a feed into plain entries of limited size, and identifies repeated entries."""
 
 import calendar
+import codecs
 import io
+import json
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -15,6 +18,7 @@ from .downloading import FeedError, FeedResponse
 
 TO_PARSE = 10.0  # seconds of processor time
 _TRACKING = ("utm_", "fbclid", "gclid", "mc_cid", "mc_eid")
+_NOT_A_FEED = "it is not an RSS, Atom or JSON feed"
 _INLINE_TAGS = {"a", "b", "code", "em", "i", "span", "strong", "sub", "sup"}
 
 
@@ -57,24 +61,43 @@ class _TooLong(BaseException):
 
 def entries_of(answer: FeedResponse) -> list[FeedEntry]:
     """Parse a downloaded feed and return its entries, newest first, or raise `FeedError`."""
-    import feedparser  # type: ignore[import-untyped]
-
-    headers = {"content-type": answer.content_type, "content-location": answer.found_at}
+    body = answer.body or b""
+    is_json = body.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
     try:
         with _cpu_time_limit():
-            # As a stream: feedparser takes plain bytes for a file's name, and opens it.
-            stream = io.BytesIO(answer.body or b"")
-            parsed = feedparser.parse(stream, response_headers=headers, sanitize_html=False)
-            entries = [_entry(each) for each in parsed.entries]
+            entries = _json_entries(answer) if is_json else _xml_entries(answer)
+    except FeedError:
+        raise
     except _TooLong:
         raise FeedError("it takes too long to parse") from None
     except Exception as error:  # feedparser lets many kinds out on damaged input
         raise FeedError(f"it cannot be parsed ({type(error).__name__})") from None
+    return sorted(entries, key=lambda each: -(each.published or 0))
+
+
+def _xml_entries(answer: FeedResponse) -> list[FeedEntry]:
+    """Return the entries of an RSS or Atom feed."""
+    import feedparser  # type: ignore[import-untyped]
+
+    headers = {"content-type": answer.content_type, "content-location": answer.found_at}
+    # As a stream: feedparser takes plain bytes for a file's name, and opens it.
+    stream = io.BytesIO(answer.body or b"")
+    parsed = feedparser.parse(stream, response_headers=headers, sanitize_html=False)
+    entries = [_xml_entry(each) for each in parsed.entries]
     if not entries and not parsed.get("version"):
-        raise FeedError("it is not an RSS or Atom feed")
+        raise FeedError(_NOT_A_FEED)
     if not entries and isinstance(parsed.get("bozo_exception"), SAXException):
         raise FeedError("its XML is damaged")
-    return sorted(entries, key=lambda each: -(each.published or 0))
+    return entries
+
+
+def _json_entries(answer: FeedResponse) -> list[FeedEntry]:
+    """Return the entries of a JSON Feed, in version 1 or 1.1."""
+    feed = json.loads((answer.body or b"").decode("utf-8-sig", errors="replace"))
+    items = feed.get("items")
+    if "jsonfeed.org/version/" not in str(feed.get("version")) or not isinstance(items, list):
+        raise FeedError(_NOT_A_FEED)
+    return [_json_entry(each) for each in items if isinstance(each, dict)]
 
 
 @contextmanager
@@ -93,17 +116,42 @@ def _cpu_time_limit() -> Iterator[None]:
         signal.signal(signal.SIGVTALRM, before)
 
 
-def _entry(parsed: Any) -> FeedEntry:
+def _xml_entry(parsed: Any) -> FeedEntry:
     given = dict(parsed)  # its own `get` warns of keys that stand in for others
+
+    def text(key: str) -> str:
+        kind = (given.get(f"{key}_detail") or {}).get("type")
+        return _plain(given.get(key, ""), is_html=kind != "text/plain")
+
     when = given.get("published_parsed") or given.get("updated_parsed")
-    summary = _plain(given.get("summary", ""), given.get("summary_detail"))[:400]
-    title = _plain(given.get("title", ""), given.get("title_detail"))[:200]
+    published = calendar.timegm(when) if when else None
+    link = given.get("link", "")
+    return _entry(given.get("id", ""), text("title"), link, text("summary"), published)
+
+
+def _json_entry(item: dict[str, Any]) -> FeedEntry:
+    def first(*keys: str) -> str:
+        """Return the first of these values that is text. An id may be a number."""
+        return next((str(item[k]) for k in keys if item.get(k) and type(item[k]) in (str, int)), "")
+
+    summary = _plain(first("summary", "content_text"), is_html=False)
+    summary = summary or _plain(first("content_html"), is_html=True)
+    try:
+        when = datetime.fromisoformat(first("date_published", "date_modified").upper())
+        published = when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    except ValueError:
+        published = None
+    title = _plain(first("title"), is_html=False)
+    return _entry(first("id"), title, first("url", "external_url"), summary, published)
+
+
+def _entry(guid: str, title: str, link: str, summary: str, published: float | None) -> FeedEntry:
     return FeedEntry(
-        guid=given.get("id", ""),
-        title=title or summary[:80] or "(no title)",
-        link=_web_link(given.get("link", "")),
-        summary=summary,
-        published=calendar.timegm(when) if when else None,
+        guid=guid,
+        title=title[:200] or summary[:80] or "(no title)",
+        link=_web_link(link),
+        summary=summary[:400],
+        published=published,
     )
 
 
@@ -116,9 +164,9 @@ def _web_link(link: str) -> str:
     return link if is_web and link.isprintable() and len(link) <= 500 else ""
 
 
-def _plain(text: str, detail: Any) -> str:
+def _plain(text: str, *, is_html: bool) -> str:
     text = text[:20_000]
-    if not detail or detail["type"] != "text/plain":
+    if is_html:
         reader = _TextExtractor()
         reader.feed(text)
         reader.close()

@@ -21,9 +21,13 @@ class SourceHealth:
     failures: int = 0  # in a row
     error: str | None = None
     dropped: int = 0  # items that never reached a brief, since too many waited
+    moved_to: str | None = None  # the address that is asked instead, after a permanent redirect
+    is_gone: bool = False  # it answered 410, and is not asked again
 
     def state(self, now: float) -> str:
-        """Return `new`, `ok`, `quiet`, `failed` or, after repeated failures, `failing`."""
+        """Return `new`, `ok`, `quiet`, `gone`, `failed` or, after repeated failures, `failing`."""
+        if self.is_gone:
+            return "gone"
         if self.failures:
             return "failing" if self.failures >= FAILING_AFTER else "failed"
         if not self.read_at:

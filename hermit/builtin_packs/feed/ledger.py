@@ -24,6 +24,8 @@ create table if not exists items (
     id integer primary key autoincrement, source, title, link, summary, score, stage
 );
 """
+# An earlier version of the pack made the table `sources` without these.
+_LATER_COLUMNS = ("moved_to", "is_gone")
 
 
 class ItemStage(StrEnum):
@@ -64,7 +66,8 @@ class FeedDatabase:
 
     def save(self, health: SourceHealth) -> None:
         """Store a source's health."""
-        self._sql("replace into sources values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(health))
+        values = astuple(health)
+        self._sql(f"replace into sources values ({', '.join('?' * len(values))})", values)
 
     def see(self, url: str, entry: FeedEntry) -> bool:
         """Record an entry as seen, and return whether it is new.
@@ -127,9 +130,22 @@ def opened(folder: Path) -> Iterator[FeedDatabase]:
     try:
         with closing(sqlite3.connect(file, timeout=30)) as database, database:
             database.executescript(_TABLES)
+            _add_later_columns(database)
             yield FeedDatabase(database)
     except sqlite3.DatabaseError as error:
         raise Refusal(f"{file}: {error}; if that lasts, delete it to start afresh") from None
+
+
+def _add_later_columns(database: sqlite3.Connection) -> None:
+    def missing() -> list[str]:
+        present = {row[1] for row in database.execute("pragma table_info(sources)")}
+        return [name for name in _LATER_COLUMNS if name not in present]
+
+    if missing():
+        database.execute("begin immediate")  # another command may be adding them too
+        for name in missing():
+            database.execute(f"alter table sources add column {name}")
+        database.commit()
 
 
 def _mark(name: str) -> bytes:

@@ -1,6 +1,6 @@
 name: feed
-version: "1.0"
-description: Follows RSS and Atom feeds, and writes a daily brief and a weekly synthesis.
+version: "1.1"
+description: Follows RSS, Atom and JSON feeds, and writes a daily brief and a weekly synthesis.
 hermit: ">=0.1"
 needs:
   feedparser: hermit-board[feed]

@@ -67,6 +67,8 @@ def list_(pack: Pack, json: bool = False) -> None:
     lines = []
     for row in rows:
         lines.append(f"{row['state']:8}{row['name']}  {row['url']}")
+        if row["moved_to"]:
+            lines.append(f"{'':8}moved to {pack.clean(row['moved_to'])}")
         if row["error"]:
             lines.append(f"{'':8}{row['error']} ({row['failures']} in a row)")
         if row["dropped"]:
@@ -135,7 +137,7 @@ def check(pack: Pack) -> None:
     if registry.problems:
         raise Refusal(registry.problems[0])
     rows = _health_of(pack, registry)
-    if failing := [row["name"] for row in rows if row["state"] == "failing"]:
+    if failing := [row["name"] for row in rows if row["state"] in ("failing", "gone")]:
         named = ", ".join(failing[:5])
         raise Refusal(
             f"{len(failing)} of {len(rows)} sources keep failing ({named}); see feed.list"
@@ -171,6 +173,7 @@ def _health_of(pack: Pack, registry: Registry) -> list[dict[str, Any]]:
             "failures": health.failures,
             "error": health.error,
             "dropped": health.dropped,
+            "moved_to": health.moved_to,
         }
         for source, health in zip(registry.sources, healths, strict=True)
     ]

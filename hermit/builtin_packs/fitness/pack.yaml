@@ -1,5 +1,5 @@
 name: fitness
-version: "1.0"
+version: "1.1"
 description: Analyses each new Strava activity, and sends a weekly training load.
 hermit: ">=0.1"
 needs:

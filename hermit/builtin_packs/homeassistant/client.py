@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from hermit.pack_api import Refusal
+from hermit.pack_api import Refusal, is_private_host, users_proxy
 
 from .settings import FILE
 
@@ -30,8 +30,10 @@ class UnknownCommand(Refusal):
 class Client:
     """An open connection to Home Assistant."""
 
-    def __init__(self, url: str, token: str, connection: "ClientConnection") -> None:
-        self._url, self._token, self._connection = url, token, connection
+    def __init__(
+        self, url: str, token: str, connection: "ClientConnection", proxy: str | None
+    ) -> None:
+        self._url, self._token, self._connection, self._proxy = url, token, connection, proxy
         self._last_id = 0
         self.version = ""
 
@@ -85,7 +87,8 @@ class Client:
         url = f"{self._url}/api/config/automation/config/{quote(id, safe='')}"
         headers = {"Authorization": f"Bearer {self._token}"}
         body, deadline = bytearray(), time.monotonic() + PATIENCE
-        http = httpx.Client(timeout=PATIENCE, trust_env=False, verify=ssl.create_default_context())
+        verify = ssl.create_default_context()
+        http = httpx.Client(timeout=PATIENCE, trust_env=False, proxy=self._proxy, verify=verify)
         try:
             with http, http.stream(method, url, headers=headers, json=config) as answer:
                 for chunk in answer.iter_bytes():
@@ -123,8 +126,9 @@ def connected(url: str, token: str) -> Iterator[Client]:
             if parts.scheme not in ("http", "https") or not parts.hostname:
                 raise Refusal(f"`url` must begin with http:// or https://; mend it in {FILE}")
             port = parts.port or (443 if parts.scheme == "https" else 80)
-            # With a socket of ours the library takes no proxy, and follows no redirect.
-            own = stack.enter_context(socket.create_connection((parts.hostname, port), PATIENCE))
+            proxy = _proxy_for(url, parts.hostname)
+            # With a socket of ours the library chooses no proxy, and follows no redirect.
+            own = stack.enter_context(_open_socket(parts.hostname, port, proxy))
             address = parts._replace(scheme=parts.scheme.replace("http", "ws")).geturl()
             opening = connect(
                 f"{address}/api/websocket", sock=own, open_timeout=PATIENCE, max_size=LARGEST
@@ -133,6 +137,26 @@ def connected(url: str, token: str) -> Iterator[Client]:
         except (OSError, WebSocketException, ValueError) as error:
             cause = f"cannot reach Home Assistant at {url} ({error})"
             raise Refusal(f"{cause}; start it, or mend `url` in {FILE}") from None
-        client = Client(url, token, connection)
+        client = Client(url, token, connection, proxy)
         client.log_in()
         yield client
+
+
+def _proxy_for(url: str, host: str) -> str | None:
+    """Return the user's proxy for Home Assistant, or None if that is on the local network.
+
+    There it usually speaks plain HTTP, so a proxy would see the token.
+    """
+    return None if host.endswith(".local") or is_private_host(host) else users_proxy(url)
+
+
+def _open_socket(host: str, port: int, proxy: str | None) -> socket.socket:
+    if proxy is None:
+        return socket.create_connection((host, port), PATIENCE)
+    from python_socks import ProxyError
+    from python_socks.sync import Proxy
+
+    try:
+        return Proxy.from_url(proxy, rdns=True).connect(host, port, PATIENCE)
+    except ProxyError as error:
+        raise OSError(f"the proxy says: {error}") from None

@@ -1,5 +1,5 @@
 name: homeassistant
-version: "0.1"
+version: "0.2"
 description: Reads Home Assistant, calls its services and drafts automations. Locks, alarms and covers need your approval.
 hermit: ">=0.1"
 needs:

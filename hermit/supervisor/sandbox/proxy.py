@@ -14,6 +14,7 @@ from functools import partial
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from hermit.model.rules.network import Destination, is_listed, is_public
+from hermit.model.rules.proxies import BadProxy, proxy_for
 from hermit.model.settings.sandbox import NetworkMode, NetworkOrders
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -98,15 +99,17 @@ class Proxy:
             if not url.hostname or url.scheme != ("https" if is_tunnel else "http"):
                 raise ValueError(target)
             asked = Destination.of(url.hostname, url.port or (443 if is_tunnel else 80))
-            upstream = self._users_proxy(url)
-            server = await asyncio.wait_for(self._connect(asked, upstream), _TIMEOUT)
+            proxy = self._users_proxy(url)
+            server = await asyncio.wait_for(self._connect(asked, proxy), _TIMEOUT)
         except ValueError:
             return writer.write(_reply("400 Bad Request", "This is an HTTP proxy."))
         except _NotAllowed:
             self._refused(asked)
             return writer.write(_reply("403 Forbidden", f"Hermit's sandbox refused {asked}."))
-        except OSError as error:
+        except (OSError, BadProxy) as error:
             return writer.write(_reply("502 Bad Gateway", f"{asked} cannot be reached: {error}"))
+        # Through a SOCKS proxy, the connection leads to the destination itself.
+        upstream = proxy if proxy and proxy.scheme != "socks5" else None
         if is_tunnel and upstream is None:
             writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
         else:
@@ -131,15 +134,9 @@ class Proxy:
 
     def _users_proxy(self, url: SplitResult) -> SplitResult | None:
         """Return the proxy that the user's own variables name for this address."""
-        proxies = self._orders.proxies
         scheme = "http" if url.port == 80 else url.scheme  # Yarn asks for a tunnel for that too
-        if not (address := proxies.get(scheme) or proxies.get("all")):
-            return None
-        from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-        if proxy_bypass_environment(url.netloc.rpartition("@")[2], proxies):
-            return None
-        return urlsplit(address if "://" in address else f"http://{address}")
+        address = proxy_for(f"{scheme}://{url.netloc}", self._orders.proxies)
+        return urlsplit(address) if address else None
 
     async def _connect(self, asked: Destination, upstream: SplitResult | None) -> Streams:
         """Connect to the destination, or to the user's proxy for it, if it is allowed.
@@ -160,14 +157,26 @@ class Proxy:
             addresses = [str(each[4][0]) for each in found]
             if not all(is_public(each) and not _is_this_machine(each) for each in addresses):
                 raise _NotAllowed
+        if upstream and upstream.scheme == "socks5":
+            return await _connect_by_socks(upstream, asked)
         if upstream:
-            is_secure = upstream.scheme == "https"
-            port = upstream.port or (443 if is_secure else 80)
-            return await asyncio.open_connection(upstream.hostname, port, ssl=is_secure or None)
+            tls = upstream.scheme == "https" or None
+            return await asyncio.open_connection(upstream.hostname, upstream.port, ssl=tls)
         for address in addresses[:-1]:
             with suppress(OSError):
                 return await asyncio.wait_for(asyncio.open_connection(address, asked.port), 5)
         return await asyncio.open_connection(addresses[-1], asked.port, happy_eyeballs_delay=0.25)
+
+
+async def _connect_by_socks(proxy: SplitResult, asked: Destination) -> Streams:
+    from python_socks import ProxyError
+    from python_socks.async_.asyncio import Proxy as SocksProxy
+
+    try:
+        connection = await SocksProxy.from_url(proxy.geturl(), rdns=True).connect(*asked)
+    except ProxyError as error:
+        raise OSError(f"the SOCKS proxy says: {error}") from None
+    return await asyncio.open_connection(sock=connection)
 
 
 def _is_this_machine(address: str) -> bool:

@@ -9,7 +9,9 @@ from hermit.model.settings.agents import DEFAULT_AGENT
 from hermit.model.settings.profile import plain_profile
 from hermit.store.home import Home
 from hermit.store.scan.index import Index
+from hermit.store.secrets.secrets_file import save_secret
 from hermit.store.transaction.transaction import read_home
+from hermit.system.network import proxy_variables
 from hermit.workers.environment import read_secrets, worker_environment
 
 
@@ -21,6 +23,21 @@ def to_save(home: Home) -> dict[str, str]:
     saved.pop("TMPDIR", None)  # that folder may be removed when the user logs out
     folders = dict.fromkeys(folder for folder in os.get_exec_path() if os.path.isabs(folder))
     return saved | {"PATH": os.pathsep.join(folders)}
+
+
+def save_proxy_logins(home: Home) -> dict[str, bool]:
+    """Add this shell's proxy variables that hold a password to `state/secrets.env`.
+
+    A value that the file has already is kept. Return whether the file now has this shell's value,
+    by the variable's name.
+    """
+    secrets, is_saved = read_secrets(home)[0], {}
+    for name, value in proxy_variables().items():
+        if _has_password(value) and value.isprintable():
+            if name not in secrets:
+                save_secret(home, name, value)
+            is_saved[name] = secrets.get(name, value) == value
+    return is_saved
 
 
 def umask() -> int:

@@ -12,6 +12,7 @@ from hermit.model.settings.profile import Inherited, Profile, WorkerKind
 from hermit.model.settings.publishing import Backend
 from hermit.model.text import one_line
 from hermit.store.extras import require_extra
+from hermit.system.network import proxy_variables
 
 
 def call_tool(backend: Backend, arguments: Json, env: Mapping[str, str], timeout: float) -> None:
@@ -68,8 +69,9 @@ def _transport(server: Json, env: Mapping[str, str], errors: Any) -> Any:
         if server.get("type") == "sse":
             return sse_client(url, headers)
         return streamable_http_client(url, http_client=create_mcp_http_client(headers))
+    variables = proxy_variables() | filled(server.get("env", {}))
     program = StdioServerParameters(
-        command=server["command"], args=server.get("args", []), env=filled(server.get("env", {}))
+        command=server["command"], args=server.get("args", []), env=variables
     )
     return stdio_client(program, errors)
 

@@ -17,6 +17,7 @@ from hermit.agents.base import adapter_for, adapter_if_agent, all_adapters
 from hermit.agents.cli_folder import CliFolder
 from hermit.agents.mcp_servers import expanded
 from hermit.model.errors import Refusal
+from hermit.model.rules.proxies import proxy_settings
 from hermit.model.sessions.launch import Launch
 from hermit.model.settings.agents import KNOWN_AGENTS, AgentName
 from hermit.model.settings.profile import Profile
@@ -440,13 +441,9 @@ def _network_orders(
         for name, value in (*sorted(os.environ.items()), *sorted(profile.env.items()))
     }
     passed = {name.lower(): env[name] for name in profile.pass_env if name in env}
-    names = {scheme: f"{scheme}_proxy" for scheme in ("http", "https", "all", "no")}
-    proxies = {scheme: (variables | passed).get(name, "") for scheme, name in names.items()}
     return NetworkOrders(
         mode=profile.network or NetworkMode.LISTED,
         hosts=tuple(sorted({*profile.hosts, *known_hosts.hosts_for(profile, runs, env)})),
         unreported=known_hosts.TELEMETRY,
-        proxies={
-            scheme: url for scheme, url in proxies.items() if url and not url.startswith("socks")
-        },
+        proxies=proxy_settings(variables | passed),
     )
