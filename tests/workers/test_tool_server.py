@@ -1,19 +1,20 @@
 """The board's tools over MCP, spoken to as a client would."""
 
 import json
+import socket
 import subprocess
 
 from jsonschema import Draft202012Validator
 
 from hermit.model.sessions.answers import RECORDS
 from hermit.model.sessions.tools import described
-from hermit.supervisor.client import ask
+from hermit.supervisor.client import ask, reply
 from hermit.system.programs import python_command
 
 
-def exchange(socket, *messages):
+def exchange(address, *messages):
     lines = (m if isinstance(m, str) else json.dumps({"jsonrpc": "2.0", **m}) for m in messages)
-    command = [*python_command("hermit.supervisor.tool_server", stdlib_only=True), socket]
+    command = [*python_command("hermit.supervisor.tool_server", stdlib_only=True), address]
     server = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
     assert (server.returncode, server.stderr) == (0, "")
     return [json.loads(line) for line in server.stdout.splitlines()]
@@ -92,3 +93,39 @@ def test_a_call_with_no_supervisor_is_an_error_for_the_model():
     (response,) = exchange("nowhere", call("heartbeat", {}))
     assert response["result"]["isError"]
     assert "the session may be over" in response["result"]["content"][0]["text"]
+
+
+def test_a_running_call_holds_up_no_ping_and_a_cancelled_one_gets_no_answer(user):
+    def send(*messages):
+        server.stdin.writelines(f"{json.dumps(each)}\n" for each in messages)
+        server.stdin.flush()
+
+    def next_call():
+        connection, _ = supervisor.accept()
+        with connection.makefile("rb") as stream:
+            return connection, json.load(stream)["tool"]
+
+    def cancel(id):
+        return {"method": "notifications/cancelled", "params": {"requestId": id}}
+
+    address = str(user / "socket")
+    command = [*python_command("hermit.supervisor.tool_server", stdlib_only=True), address]
+    with (
+        socket.create_server(address, family=socket.AF_UNIX) as supervisor,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as server,
+    ):
+        send(*(call(name, {}) | {"id": name} for name in ("running", "waiting", "wanted")))
+        running, _ = next_call()
+        send(cancel("unknown"), {"method": "notifications/cancelled"}, {"id": 9, "method": "ping"})
+        assert json.loads(server.stdout.readline())["id"] == 9
+
+        send(cancel("waiting"), cancel("running"))
+        wanted, name = next_call()
+        assert name == "wanted"
+        for connection in (running, wanted):
+            with connection:
+                connection.sendall(reply(True, "done"))
+        server.stdin.close()
+        assert [json.loads(line)["id"] for line in server.stdout] == ["wanted"]
