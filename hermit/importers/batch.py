@@ -165,6 +165,7 @@ class ImportBatch:
     routines: list[ImportedRoutine] = field(default_factory=list)
     memory: list[str] = field(default_factory=list)
     timezone: str | None = None  # of its routines
+    private_file: Path | None = None  # if git ignores this file, it is meant to get none of these
     secrets: list[str] = field(default_factory=list)
     warnings: list[ImportWarning] = field(default_factory=list)
 

@@ -14,12 +14,26 @@ from hermit.importers.writing.context import ImportContext, ImportResult
 from hermit.importers.writing.rewording import map_strings, secrets_of, without_secrets
 from hermit.importers.writing.sessions import write_costs, write_run
 from hermit.model.cards.events import OPERATOR
+from hermit.model.errors import Refusal
 from hermit.store.git.commits import CommitNote
 from hermit.store.home import Home
 from hermit.store.layout import MEMORY
 from hermit.store.scan.index import Index
 from hermit.store.transaction.draft import Draft
 from hermit.store.transaction.transaction import read_home
+
+
+def require_private_home(home: Home, batch: ImportBatch) -> None:
+    """Refuse to commit another tool's records to the very repository that ignores them."""
+    file = batch.private_file
+    if file is None or not file.is_relative_to(home.git.top):
+        return
+    ignored = ("ls-files", "--others", "--ignored", "--exclude-standard", "--", str(file))
+    if home.git.run(*ignored):
+        cause = (
+            f"this home would commit {batch.tool}'s records to {home.git.top}, which ignores them"
+        )
+        raise Refusal(f"{cause}; use a home with its own repository, or add --commit-ignored")
 
 
 def import_into(

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
+from hermit.model.home_names import NESTED_NAMES
 from hermit.model.sessions.transcript import TRANSCRIPT_FILE
 from hermit.store.git.git import Git
 from hermit.store.home_version import require_known
 from hermit.store.local import known_homes
-from hermit.store.local.identity import NESTED as NESTED
 from hermit.store.local.identity import Identity, identity_of, private_folder
 from hermit.store.scan.lost_folders import is_home, refuse_if_state_is_lost
 
@@ -93,15 +93,19 @@ class Home:
 
 def home_in(folder: Path) -> Path | None:
     """Return the folder itself if it is a home, or else the home that is nested in it, if any."""
-    return next(filter(is_home, (folder, folder / NESTED)), None)
+    return next(filter(is_home, _places_in(folder)), None)
 
 
 def existing_home_in(folder: Path) -> Path | None:
     """Return what `home_in` does, but refuse a home that has lost its `state/`."""
     if (root := home_in(folder)) is None:
-        refuse_if_state_is_lost(folder)
-        refuse_if_state_is_lost(folder / NESTED)
+        for place in _places_in(folder):
+            refuse_if_state_is_lost(place)
     return root
+
+
+def _places_in(folder: Path) -> list[Path]:
+    return [folder, *(folder / name for name in NESTED_NAMES)]
 
 
 def find_root() -> Path:

@@ -15,13 +15,14 @@ from contextlib import contextmanager, suppress
 from wcmatch import glob
 
 from hermit.model.errors import Refusal
+from hermit.model.home_names import NESTED_NAMES
 from hermit.system.folders import walk_files
 
 MAX_FILES = 200_000
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.NODOTDIR | glob.GLOBTILDE
 # Tools write these folders as a side effect, so a wildcard does not lead into them.
 _SKIPPED = frozenset(
-    {".git", ".hermit", ".venv", "node_modules", "__pycache__"}
+    {".git", *NESTED_NAMES, ".venv", "node_modules", "__pycache__"}
     | {".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
 # A file that was written this recently could change again without changing its times.

@@ -20,20 +20,26 @@ def _show_progress(doing: str, done: int, of: int) -> None:
 
 @command(
     "import",
-    path="A Hermes kanban.db, a claude-code-hermit project or a Backlog.md project.",
+    path="A Hermes kanban.db, or a project of hermitd, claude-code-hermit or Backlog.md.",
+    commit_ignored="Import even into the repository whose .gitignore keeps hermitd's records out.",
     dry_run="Only say what would be imported.",
 )
-def import_board(c: Context, path: str, dry_run: bool = False, json: bool = False) -> None:
+def import_board(
+    c: Context, path: str, dry_run: bool = False, json: bool = False, commit_ignored: bool = False
+) -> None:
     """Bring in another tool's cards, history and routines. Nothing starts."""
     from hermit.actions.commands import require_operator
-    from hermit.importers.importing import import_into
+    from hermit.importers.importing import import_into, require_private_home
     from hermit.importers.sources.recognising import read_source
     from hermit.importers.view import import_json, import_lines
     from hermit.store.home import find_home
 
     require_operator()
     home = find_home()
-    result = import_into(home, read_source(path, _show_progress), _show_progress, dry_run=dry_run)
+    batch = read_source(path, _show_progress)
+    if not commit_ignored:
+        require_private_home(home, batch)
+    result = import_into(home, batch, _show_progress, dry_run=dry_run)
     if json:
         print_json(import_json(result, dry_run=dry_run))
     else:

@@ -87,6 +87,7 @@ def make(request: HatchRequest, site: hatch.HomeLocation) -> None:
 
     home = hatch.hatch(site, suggestion, answers, accepted=accepted)
     lines = [""] * request.asks + [f"Made a home in {home.root}"]
+    lines += hatch_view.hermitd_lines(site)
     lines += hatch_view.project_lines(site, suggestion, accepted=accepted)
     lines += [""] if request.asks else ["", *hatch_view.payer_lines(shown)]
     lines += hatch_view.budget_lines(_look(home).board.config.budget, shown)

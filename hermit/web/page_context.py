@@ -6,8 +6,8 @@ from typing import Any
 
 from hermit.model.cards.card import Entry
 from hermit.model.cards.events import OPERATOR, Status
+from hermit.model.home_names import NESTED_NAMES
 from hermit.model.rules.why import Why
-from hermit.store.home import NESTED
 from hermit.store.scan.home_state import HomeState
 from hermit.views.board_view import CardFilter, selected
 from hermit.views.overview import Overview
@@ -43,7 +43,7 @@ class PageContext:
     @property
     def name(self) -> str:
         root = self.state.home.root
-        return root.parent.name if root.name == NESTED else root.name
+        return root.parent.name if root.name in NESTED_NAMES else root.name
 
     @property
     def is_paused_by_you(self) -> bool:

@@ -88,6 +88,22 @@ def claude_hermit(project, **config):
     return write(project / ".claude-code-hermit/config.json", json.dumps(settings)).parent
 
 
+def hermitd(project, **config):
+    settings = {"_hermit_versions": {"hermitd": "1.4.44"}} | config
+    write(project / ".hermit/state/runtime.json", "{}")
+    return write(project / ".hermit/config.json", json.dumps(settings)).parent
+
+
+def hermitd_task(root, number, title, body="## Progress\n\n## Outcome\n", **keys):
+    id, at = f"T-20260302-{number:06}", "2026-03-02T10:00:00.000Z"
+    usual = {"id": id, "type": "task", "title": title, "summary": title, "created": at}
+    usual |= {"status": "closed" if "closed_by" in keys else "open", "owner": "resident"}
+    usual |= {"waiting_on": None, "result": None, "muted": False, "claims": []}
+    front = "".join(f"{name}: {json.dumps(value)}\n" for name, value in (usual | keys).items())
+    write(root / f"tasks/{id}.md", f"---\n{front}---\n{body}")
+    return id
+
+
 def proposal(root, stem, status="proposed", more="", body="## Problem\nThe glaze cracks.\n"):
     front = f'id: {stem}\ntitle: "About {stem[9:]}"\nstatus: {status}\n{more}'
     created = "" if "created:" in more else "created: 2026-03-02T10:00:00+01:00\n"

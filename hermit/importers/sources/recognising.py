@@ -9,7 +9,9 @@ from hermit.importers.sources.claude_hermit import folder as claude_hermit
 from hermit.model.errors import Refusal, Unreadable
 
 _SQLITE = b"SQLite format 3\0"
-_WANTED = "give a Hermes kanban.db, a .claude-code-hermit folder or a Backlog.md project"
+_WANTED = (
+    "give a Hermes kanban.db, the folder of hermitd or claude-code-hermit, or a Backlog.md project"
+)
 
 
 def read_source(typed: str, progress: Progress) -> ImportBatch:

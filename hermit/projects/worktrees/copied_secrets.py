@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from hermit.model.home_names import NESTED_NAMES
 from hermit.model.secrets.redaction import ANYWHERE, COMMITTED, LONGEST_SECRET, Redactor, Secret
 from hermit.model.secrets.secret_values import (
     NAME_HINTS,
@@ -32,7 +33,7 @@ _MOST_VALUES = 1000  # a name that has more is a field of some data, and no sett
 _KEY_FILE = r".*\.(?:key|pem|token|secret)|\.(?:npmrc|netrc|pypirc|yarnrc.*)"
 _PROGRAMS = (".py", ".rb", ".php", ".js", ".mjs", ".cjs", ".ts", ".go", ".java", ".cs", ".exs")
 # These hold other people's published code, whose tests are full of made-up passwords.
-_PACKAGES = {"node_modules", "site-packages", "vendor", "Pods", ".git", ".hermit"}
+_PACKAGES = {"node_modules", "site-packages", "vendor", "Pods", ".git", *NESTED_NAMES}
 _SAMPLES = [f":(top,icase)*{word}*" for word in ("example", "sample", "template", ".dist")]
 _MAY_HOLD_ONE = rf"""(?:{NAME_HINTS})[\w.-]{{0,60}}+["']?(?: *[=:>,]| \S+$)|:[^\s@]{{1,200}}+@"""
 

@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from hermit.model.errors import Refusal
+from hermit.model.home_names import NESTED_NAMES
 from hermit.projects.git.hooks import untracked_hook_files
 from hermit.projects.git.nested_repositories import SUBMODULE_MODE
 from hermit.projects.git.repo import Repo
@@ -76,7 +77,7 @@ def manifests_digest(git: Repo, setup: str) -> str:
 
 def _copy(project: Repo, tree: Worktree, name: str) -> None:
     source, target = project.top / name, tree.git.top / name
-    if {".git", ".hermit"} & set(Path(name).parts):
+    if {".git", *NESTED_NAMES} & set(Path(name).parts):
         return
     if source.is_dir() and not source.is_symlink():
         for child in os.listdir(source):

@@ -10,6 +10,7 @@ from hermit.actions.commands import as_operator, require_operator
 from hermit.model.cards.events import OPERATOR
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
+from hermit.model.home_names import BESIDE_HERMITD, NESTED
 from hermit.model.settings.agents import DEFAULT_AGENT, AgentName
 from hermit.projects.git.repo import Repo
 from hermit.setup.hatch import answers as hatch_answers
@@ -18,10 +19,11 @@ from hermit.setup.hatch.answers import HatchAnswers
 from hermit.setup.suggestions.suggestions import Suggestion
 from hermit.store.git.git import Git, NotARepository, escape_glob
 from hermit.store.git.packing import mark_own_repository
-from hermit.store.home import NESTED, Home
+from hermit.store.home import Home
 from hermit.store.layout import HOME_RECORD, SECRETS
 from hermit.store.local import known_homes
 from hermit.store.scan.files import Content
+from hermit.store.scan.hermitd_folder import is_hermitd_folder
 from hermit.store.scan.lost_folders import is_home
 from hermit.store.transaction.draft import Draft
 from hermit.system.git_calls import GitFailed, run_git
@@ -58,6 +60,8 @@ def choose_location(folder: Path, *, here: bool) -> HomeLocation:
     for each in (folder, *folder.parents):
         if each.name in ("board", "state") and is_home(each.parent):
             raise Refusal(f"{folder} is a part of the home {each.parent}; hatch somewhere else")
+        if each.name == NESTED and is_hermitd_folder(each):
+            raise Refusal(f"{each} is hermitd's folder; hatch in its project, {each.parent}")
     if here:
         if not folder.is_dir():
             raise Refusal(f"{folder} does not exist; leave out --here to make a new repository")
@@ -65,8 +69,9 @@ def choose_location(folder: Path, *, here: bool) -> HomeLocation:
             folder=folder, root=folder, shares_repository=True, project=_shared_project(folder)
         )
     if _is_in_use(folder):
+        name = BESIDE_HERMITD if is_hermitd_folder(folder / NESTED) else NESTED
         return HomeLocation(
-            folder=folder, root=folder / NESTED, shares_repository=False, project=folder
+            folder=folder, root=folder / name, shares_repository=False, project=folder
         )
     project = None if (folder / ".git").exists() else _repository_around(folder)
     return HomeLocation(folder=folder, root=folder, shares_repository=False, project=project)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hermit.agents.base import Billing, adapter_for
+from hermit.model.home_names import NESTED
 from hermit.model.money.budget import Budget, BudgetAction
 from hermit.model.settings.agents import KNOWN_AGENTS, AgentName
 from hermit.model.settings.profile import WorkerKind
@@ -13,6 +14,7 @@ from hermit.setup.hatch.machine_facts import Payer, is_on_subscription
 from hermit.setup.hatch.starter_files import CODER_FILE
 from hermit.setup.suggestions.suggestions import Suggestion
 from hermit.store.layout import CONFIG, PROFILES, SECRETS
+from hermit.store.scan.hermitd_folder import is_hermitd_folder
 
 _NO_VERIFY = "No test command was recognised. Until you set `verify`, no work is checked."
 _BILLED = (Billing.BY_USE, Billing.OTHER_PLAN)
@@ -87,6 +89,14 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
 def _landing(suggestion: Suggestion) -> str:
     method, reason = suggestion.landing
     return f"landing: {method or 'merge, the default'} ({one_line(reason)})"
+
+
+def hermitd_lines(site: HomeLocation) -> list[str]:
+    """Return the line that offers to import hermitd's state, if the folder has any."""
+    if not is_hermitd_folder(site.folder / NESTED):
+        return []
+    command = f"hermit board.import {NESTED}"
+    return [f"{NESTED}/ is hermitd's, and stays as it is. To bring its tasks over: {command}"]
 
 
 def project_lines(

@@ -11,6 +11,7 @@ from hermit.actions.pauses import write_home_record
 from hermit.model.cards.events import OPERATOR, WATCHER, EventType
 from hermit.model.errors import Refusal
 from hermit.model.fields.records import record
+from hermit.model.home_names import NESTED_NAMES
 from hermit.model.settings.config import HomeRecord
 from hermit.proposals.applying import commit_save, write_target
 from hermit.setup.hatch import starter_files
@@ -20,7 +21,7 @@ from hermit.setup.upgrade.schema_update import stale_schemas, write_schemas
 from hermit.setup.upgrade.template_update import Templates, plan_templates, templates_of
 from hermit.shipped_files import updates
 from hermit.shipped_files.updates import FileUpdate
-from hermit.store.home import NESTED, Home
+from hermit.store.home import Home
 from hermit.store.home_version import require_known
 from hermit.store.layout import HOME_RECORD, FileRole, classify_path
 from hermit.store.transaction.draft import Draft
@@ -105,7 +106,7 @@ def _upgrade(draft: Draft) -> Upgrade:
     write_home_record(draft, plan.new)
     # Recorded as the watcher's commit, so that `board.undo` skips it.
     draft.note("upgraded", "home", WATCHER, f"to {plan.new.version}")
-    if draft.home.root.name == NESTED:
+    if draft.home.root.name in NESTED_NAMES:
         draft.afterwards.append(partial(_renew_projects_tasks, draft.home.root.parent, plan))
     return plan
 

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hermit.model.errors import Refusal
 from hermit.model.fields.field_types import Integer, Text, key
 from hermit.model.fields.records import record
+from hermit.model.home_names import NESTED_NAMES
 from hermit.store.git.git import Git
 from hermit.store.local import claim_count, known_homes, private_records
 from hermit.system import locks
@@ -25,7 +26,6 @@ from hermit.system.atomic_writes import replace_link
 if TYPE_CHECKING:
     from hermit.supervisor.run_folder import Run
 
-NESTED = ".hermit"  # the name of a home inside its project
 IDENTITY_FILE = "identity.json"
 _ID_LINK = "clone"
 
@@ -212,7 +212,7 @@ def _first_outside(root: Path, id: str) -> str:
 
 
 def _outside_name(root: Path, id: str) -> str:
-    name = root.parent.name if root.name == NESTED else root.name
+    name = root.parent.name if root.name in NESTED_NAMES else root.name
     return f"{name}-{_digest(f'{root}{id}')}"
 
 

@@ -4,10 +4,11 @@ import os
 from contextlib import suppress
 
 from hermit.model.cards.file_changes import Changes
+from hermit.model.home_names import NESTED_NAMES
 from hermit.system.folders import TOO_DEEP, TOO_LONG, walk_files
 
 _MOST_ENTRIES = 100_000
-_NOT_ENTERED = {".git", ".hermit", ".venv", "node_modules", "__pycache__"}
+_NOT_ENTERED = {".git", *NESTED_NAMES, ".venv", "node_modules", "__pycache__"}
 
 
 class DirectorySnapshot:

@@ -17,6 +17,7 @@ from hermit.agents.base import adapter_for, adapter_if_agent, all_adapters
 from hermit.agents.cli_folder import CliFolder
 from hermit.agents.mcp_servers import expanded
 from hermit.model.errors import Refusal
+from hermit.model.home_names import NESTED_NAMES
 from hermit.model.rules.proxies import proxy_settings
 from hermit.model.sessions.launch import Launch
 from hermit.model.settings.agents import KNOWN_AGENTS, AgentName
@@ -30,7 +31,6 @@ from hermit.model.settings.sandbox import (
     SandboxMode,
     SandboxOrders,
 )
-from hermit.store.home import NESTED
 from hermit.store.layout import SECRETS
 from hermit.store.local import known_homes
 from hermit.store.scan.home_state import HomeState
@@ -300,7 +300,7 @@ def _home_rules(state: HomeState, writable: Sequence[str]) -> PathRules:
             protected.append(home.root)
     with suppress(OSError):
         if (
-            home.root.name == NESTED
+            home.root.name in NESTED_NAMES
             and b"hermit.tasks" in (home.root.parent / "tasks.py").read_bytes()
         ):
             protected.append(home.root.parent / "tasks.py")

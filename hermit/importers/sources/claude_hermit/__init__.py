@@ -1,1 +1,1 @@
-"""Reads the folder of claude-code-hermit, another agent tool, for an import."""
+"""Reads the state of hermitd, which was called claude-code-hermit, for an import."""

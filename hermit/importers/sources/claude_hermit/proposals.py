@@ -1,4 +1,4 @@
-"""Reads claude-code-hermit's proposals for an import."""
+"""Reads the proposal files of claude-code-hermit, which hermitd keeps in an archive."""
 
 import re
 from pathlib import Path
@@ -32,6 +32,10 @@ def read(folder: Path, batch: ImportBatch, progress: Progress) -> None:
             batch.warn(where, "it is not named like a proposal, and is left out")
 
 
+def category_of(value: object) -> Category:
+    return _CATEGORIES.get(word(value).lower(), Category.IMPROVEMENT)
+
+
 def _proposal(file: Path, number: int, project: str) -> ImportedProposal:
     keys, body = read_record(file)
     title = word(keys.get("title")) or _HEADING_START.sub("", word(first_heading(body)))
@@ -48,7 +52,7 @@ def _proposal(file: Path, number: int, project: str) -> ImportedProposal:
         id=file.stem,
         number=number,
         title=title,
-        category=_CATEGORIES.get(word(keys.get("category")).lower(), Category.IMPROVEMENT),
+        category=category_of(keys.get("category")),
         text=f"{body or title}\n",
         status=ProposalStatus(status),
         created_at=created_at,

@@ -1,4 +1,4 @@
-"""Reads claude-code-hermit's routines for an import.
+"""Reads the routines of claude-code-hermit or hermitd for an import.
 
 Its built-in routines are converted to Hermit's own reports and chores.
 """
@@ -13,9 +13,10 @@ from hermit.model.errors import Unreadable
 from hermit.model.schedules.routine import Chore, Report, Routine
 from hermit.model.schedules.schedule import Cron
 
-_OWN = "claude-code-hermit:"
+_OWN, _OWN_IN_HERMITD = "claude-code-hermit:", "hermitd:"  # before the names of its own skills
 _NATIVE = {
     "reflect": Routine(chore=Chore.REFLECT),
+    "dream": Routine(chore=Chore.DISTIL),
     "brief": Routine(report=Report.BRIEF),
     "weekly-review": Routine(report=Report.WEEKLY),
     "hermit-doctor": Routine(report=Report.DOCTOR),
@@ -38,21 +39,21 @@ def read(entries: object, project: Path, batch: ImportBatch) -> None:
 
 def _read_one(name: str, entry: dict[str, object], project: Path, batch: ImportBatch) -> None:
     invocation = text_of(entry["skill"]).strip().lstrip("/")
-    skill, where = word(invocation).partition(" ")[0], f"routine {name}"
+    skill, where = _as_before(word(invocation)).partition(" ")[0], f"routine {name}"
     routine = _NATIVE.get(skill.removeprefix(_OWN))
     if "--scheduled-checks" in invocation or (skill.startswith(_OWN) and routine is None):
-        batch.warn(where, "it looks after claude-code-hermit itself, and is left out")
+        batch.warn(where, f"it is a job of {batch.tool} itself, and is left out")
         return
     if routine is None:
         # Its skill, and the files that it works on, are the project's.
         body = f"Use this skill: /{invocation}\n"
         model = word(entry.get("model")) or None
         routine = Routine(body=body, model=model, workspace=str(project))
-    for key in ("precheck", "expect_artifact"):
-        if entry.get(key):
+        for key in filter(entry.get, ("precheck", "expect_artifact")):
             batch.warn(where, f"its {key} is kept as text, and has no effect")
+    name = name.removeprefix(_OWN_IN_HERMITD)
     fingerprints = (
-        fingerprint("routine", project.name, name, invocation),
+        fingerprint("routine", project.name, name, _as_before(invocation)),
         fingerprint("routine", entry),
     )
     if all(fingerprints[0] != each.fingerprints[0] for each in batch.routines):
@@ -64,6 +65,11 @@ def _read_one(name: str, entry: dict[str, object], project: Path, batch: ImportB
         )
     else:
         batch.warn(where, "an earlier one has the same id and skill, so it is left out")
+
+
+def _as_before(invocation: str) -> str:
+    """Return the call of one of hermitd's own skills as claude-code-hermit spelled it."""
+    return re.sub(f"^{_OWN_IN_HERMITD}", _OWN, invocation)
 
 
 def _schedule(entry: dict[str, object]) -> str:
