@@ -62,6 +62,8 @@ def paid(number, days_ago, usd):
         ([ended(n, 50 if n < 3 else 1, lessons=(f"Wait {n}s",)) for n in (1, 2, 3)], None),
         ([ended(n, summary=f"{HOW} for 1.{n}") for n in (1, 2, 3)], "much the same way"),
         ([ended(n, summary=HOW, source="routine:x") for n in (1, 2, 3)], None),
+        ([ended(n, sent_back="Too long") for n in (1, 2)], "2 cards was sent back"),
+        ([ended(n, card="a", sent_back="Too long") for n in (1, 2)], None),
         ([paid(1, 4, 0.5), paid(2, 3, 0.5), paid(3, 0, 9)], "cost $9.00"),
         (
             [ended(n, card="a", skills=("ship",), sent_back=n > 1 and "Wrong") for n in (1, 2, 3)],
