@@ -199,14 +199,17 @@ def _calls_line(state: HomeState, sessions: Iterable[Session]) -> str:
 
 
 def _alike(sessions: Iterable[Session]) -> list[list[Session]]:
-    """Group the sessions that failed in the same way, apart from numbers and ids.
+    """Group the sessions of one source that failed with the same error, apart from numbers and ids.
 
-    Any other session is a group of its own.
+    Any other session is a group of its own. An error such as `exit 1` says too little, so the
+    output must then be the same too. So must any lessons, which would otherwise not be shown.
     """
     groups: dict[object, list[Session]] = {}
     for session in sessions:
-        texts = (masked(text) for _, text in quotable(session))
-        failure = (session.source, session.profile, session.outcome, *texts)
+        is_bare = len((session.error or "").split()) <= 2
+        texts = (session.error, session.summary if is_bare else None, session.sent_back)
+        words = (masked(text or "") for text in (*texts, *session.lessons))
+        failure = (session.source, session.profile, session.outcome, *words)
         groups.setdefault(failure if session.error else session.id, []).append(session)
     return list(groups.values())
 
@@ -222,7 +225,7 @@ def _sessions_text(state: HomeState, groups: Iterable[Sequence[Session]], limit:
         latest = ", ".join(each.id for each in others[-_LIKE_SESSIONS_NAMED:])
         return (
             f"{text}\n  (This happened {len(group)} times since {others[0].started_at:%Y-%m-%d}. "
-            f"These sessions have the same words, apart from numbers and ids: {latest})"
+            f"These sessions had the same error, apart from numbers and ids: {latest})"
         )
 
     return _fitting(map(group_text, groups), limit)

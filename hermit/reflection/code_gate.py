@@ -62,7 +62,7 @@ def faults_to_mend(state: HomeState, reflection: Entry, answer: str) -> str:
     for number, candidate in enumerate(given.candidates[:MOST_CANDIDATES], 1):
         try:
             proposal = proposal_from(candidate, state)
-            _check_evidence(state, proposal, least=0)
+            _check_evidence(state, proposal, least=1)
             _check_change(state, proposal, reflection)
             _check_signal(state, proposal)
         except Refusal as refusal:

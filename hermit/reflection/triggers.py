@@ -14,6 +14,7 @@ from hermit.budget.costs import charges_of
 from hermit.model.cards.card import OWN_SOURCES, Entry
 from hermit.model.cards.events import FAILURES, EventType, Stage
 from hermit.model.fields.field_types import Integer, MapOf, Time, key
+from hermit.model.fields.past_times import is_ahead
 from hermit.model.fields.records import record
 from hermit.model.fields.time_format import dollars
 from hermit.model.proposals.evidence import masked, share_words, words_in
@@ -186,7 +187,7 @@ def _chat_corrections(past: RecentWork) -> Iterator[ReflectionTrigger]:
 
     Its sessions are the last few of the day before each correction, which may be about one of them.
     """
-    new = list(filter(past.is_new, past.corrected_at))
+    new = [at for at in past.corrected_at if past.is_new(at) and not is_ahead(at, past.now)]
     work = [each for each in past.work if not each.is_chat and each.stage is Stage.WORK]
     before = ([each for each in work if at - _DAY < each.started_at < at][-3:] for at in new)
     sessions = {each.id: each for latest in before for each in latest}

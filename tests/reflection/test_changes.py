@@ -36,7 +36,8 @@ def failures(home, count=2):
     home.write(ORDERS, ROUTINE)
     for number in range(count):
         at, error = clock() - timedelta(hours=number + 1), f"exit 1: /tmp/{number}: {FULL}"
-        plant(home, at, "orders", source="routine:orders", outcome=EventType.FAILED, error=error)
+        failed = {"outcome": EventType.FAILED, "error": error, "summary": "Tried " + "x" * number}
+        plant(home, at, "orders", source="routine:orders", **failed)
     home.step()
     with reading() as state:
         return [{"session": each.id, "quote": FULL} for each in recent_sessions(state)][:2]

@@ -129,14 +129,15 @@ def test_one_correction_waits_for_the_morning_and_three_do_not():
         found = current_triggers(replace(past(), sessions=[], corrected_at=times))
         return [each.is_pressing for each in found]
 
-    assert [due(), due(30), due(1), due(1, 2, 3)] == [[], [], [False], [True]]
+    assert due() == due(30) == due(-5) == []
+    assert (due(1), due(1, 2, 3)) == ([False], [True])
 
 
 # It repeats the chat in every way that a worker can.
 GOSSIP = """
 brief=$(cat)
 said=$(echo "$brief" | grep 'I asked for' | tr -d '>')
-id=$(echo "$brief" | sed -n 's/^The message \\([^,]*\\),.*/\\1/p')
+id=$(echo "$brief" | sed -n 's/^The operator.s message \\([^,]*\\),.*/\\1/p')
 answer() { hermit worker.complete --summary "Read $said" --answer "$1"; }
 idea() {
   answer '{"candidates": [{"title": "Euros", "category": "bug", "guidance": "Use euros.",

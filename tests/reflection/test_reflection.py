@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hermit.model.cards.events import EventType
+from hermit.model.cards.events import Event, EventType
 from hermit.model.money.usage import Usage
+from hermit.model.proposals.corrections import sends_work_back
 from hermit.model.proposals.evidence import fault_in_evidence, repeat_of
 from hermit.model.proposals.proposal import Evidence, Proposal, ProposalEntry, ProposalStatus, Skill
 from hermit.model.sessions.session import Session
@@ -74,6 +75,12 @@ def paid(number, days_ago, usd):
 def test_what_is_worth_a_reflection(sessions, words):
     found = [each.text for each in current_triggers(past(*sessions))]
     assert len(found) == bool(words) and (not words or words in found[0])
+
+
+@pytest.mark.parametrize(("reply", "sends_back"), [("No, in euros", True), ("And glaze?", False)])
+def test_a_reply_sends_work_back_only_if_it_corrects_it(reply, sends_back):
+    event = Event(at=NOW, event=EventType.REOPENED, by="operator", text=reply)
+    assert sends_work_back(event) == sends_back
 
 
 def test_a_week_of_work_is_and_a_home_of_shell_cards_never_is():

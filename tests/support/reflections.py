@@ -33,4 +33,6 @@ def script_reflections(api, candidates_for, judge=AGREED, triage=YES, summary="L
 
 def message_ids(request, words):
     """The ids of the chat's messages in a reflection's brief that have these words."""
-    return re.findall(rf"The message (\S+), on \S+\n> .*{re.escape(words)}", request.text)
+    return re.findall(
+        rf"The operator's message (\S+), on \S+\n> .*{re.escape(words)}", request.text
+    )

@@ -192,7 +192,8 @@ def measure(
             if figure is not None and _can_decide(signal, session, acceptance):
                 yield figure
 
-    matching = sorted(filter(signal.matches, sessions), key=lambda each: (each.started_at, each.id))
+    measured = (each for each in sessions if signal.figure(each) is not None)
+    matching = sorted(measured, key=lambda each: (each.started_at, each.id))
     earlier = [each for each in matching if changed_at - LOOKS_BACK <= each.started_at < changed_at]
     later = (each for each in matching if each.started_at >= changed_at)
     before = list(islice(figures(reversed(earlier)), max(signal.sessions, _SAMPLE_BEFORE)))

@@ -26,15 +26,16 @@ _TO_REFLECT = """\
 These are some of the operator's latest messages, oldest first. Look only for corrections: where the
 operator says that a result was wrong, or how it should be from now on. Propose the change that
 spares them from saying it again, in the routine or skill whose result it was, or else as
-`guidance`. One clear correction is enough. A request for this one time is none.
+`guidance`. A request for this one time is no correction. A clear correction counts as evidence from
+two sessions, so it needs no quote. If a session above has the corrected result, quote that too.
 
-The chat is private, and your answer is committed to git. So put a message's id in `chat_messages`,
-and never quote the chat, in `evidence` or anywhere else. Write in your own words, and repeat no
-more of it than the change needs."""
+The chat is private, and your answer is committed to git. So cite a message only by its id, as
+"chat_messages": ["ID"] in the candidate, and never quote the chat, in `evidence` or anywhere else.
+Write in your own words, and repeat no more of it than the change needs."""
 _TO_JUDGE = """\
 The claim cites messages from the operator's chat. Each is here, after the exchange before it. One
-message shows the pattern if it clearly corrects a result, in a way that holds for later ones too.
-A request for one time only shows nothing."""
+message is enough to show the pattern, if it clearly corrects the kind of result that the claim is
+about, and would hold for the next such result too. A request for one time only shows nothing."""
 
 
 def recent_chat(state: HomeState) -> dict[str, ChatTurn]:
@@ -67,7 +68,8 @@ def _chat_text(
     """Return the chosen turns. Each of those `in_context` comes with the turn before it."""
     earlier = {before for before, id in pairwise(chat) if id in in_context}
     turns = [
-        f"The message {id}, on {turn.at:%Y-%m-%d}:\n{quoted(one_line(turn.said, _MESSAGE))}\n"
+        f"The operator's message {id}, on {turn.at:%Y-%m-%d}:\n"
+        f"{quoted(one_line(turn.said, _MESSAGE))}\n"
         f"The agent's answer:\n{quoted(one_line(turn.answer, _ANSWER))}"
         for id, turn in chat.items()
         if id in earlier or id in in_context or id in others
